@@ -1,0 +1,90 @@
+// Package limits states the sizes that roomd accepts, so that the SDKs, the
+// router and the room runtime refuse the same things in the same words.
+package limits
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// ProtocolVersion is the version of the play protocol.
+const ProtocolVersion = 1
+
+// Sizes in bytes.
+const (
+	Text           = 256      // an actor, key, request id, entity id, or the name of a timer, input, command or message
+	Reason         = 1 << 10  // a rejection, or the detail of a kick or an ending; longer ones are cut
+	InputBody      = 1 << 10  // one input
+	Body           = 64 << 10 // one command, answer or message
+	Params         = 16 << 10 // a room's parameters, its result, or a join's payload
+	Claims         = 4 << 10  // a token's custom claims
+	PropertyBytes  = 4 << 10  // all of a room's properties
+	State          = 4 << 20  // a room's declared state
+	KeptResults    = 64 << 10 // results kept for one session beyond the newest
+	PendingBytes   = 1 << 20  // one session's commands that wait for a result
+	Request        = 1 << 20  // one frame or call from a client
+	Response       = 16 << 20 // one frame or response to a client
+	ClientBacklog  = 8 << 20  // frames that wait for one client
+	MessagesOfTurn = 4 << 20  // all messages that a game sends in one turn
+)
+
+// Counts.
+const (
+	Properties      = 32
+	Entities        = 50_000
+	Fields          = 64 // of one entity
+	Timers          = 1000
+	Seats           = 1000 // for players, and again for spectators
+	TickRate        = 240
+	InputsPerTick   = 8   // of one seat; the oldest give way
+	PendingCommands = 256 // of one session
+	Nesting         = 32  // levels in one value
+)
+
+// CheckText refuses a name or id that is empty, too long or not UTF-8.
+func CheckText(what, text string) error {
+	switch {
+	case text == "":
+		return fmt.Errorf("%s is empty", what)
+	case !utf8.ValidString(text):
+		return fmt.Errorf("%s %q is not valid UTF-8", what, text)
+	case len(text) > Text:
+		return CheckSize(what, len(text), Text)
+	}
+	return nil
+}
+
+// CheckSize refuses a size over its limit.
+func CheckSize(what string, size, limit int) error {
+	if size > limit {
+		return fmt.Errorf("%s is %d bytes: the limit is %d", what, size, limit)
+	}
+	return nil
+}
+
+// CheckProperties refuses a set of properties that is too large or badly named.
+func CheckProperties(properties map[string]string) error {
+	if len(properties) > Properties {
+		return fmt.Errorf("there are %d properties: the limit is %d", len(properties), Properties)
+	}
+	size := 0
+	for name, value := range properties {
+		if err := CheckText("a property's name", name); err != nil {
+			return err
+		}
+		if !utf8.ValidString(value) {
+			return fmt.Errorf("property %q is not valid UTF-8", name)
+		}
+		size += len(name) + len(value)
+	}
+	return CheckSize("the set of properties", size, PropertyBytes)
+}
+
+// CutReason makes any text fit to send as a reason.
+func CutReason(text string) string {
+	if len(text) > Reason {
+		text = text[:Reason-len("...")] + "..."
+	}
+	return strings.ToValidUTF8(text, "?")
+}
