@@ -1,0 +1,60 @@
+package roomtype
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// Word spells a value of any of the API's enums as people write it:
+// "release_seat" for GRACE_END_POLICY_RELEASE_SEAT. It is empty for the
+// unspecified value, and the number for one that this version does not know.
+func Word(value protoreflect.Enum) string {
+	return word(value.Descriptor(), value.Number())
+}
+
+func word(enum protoreflect.EnumDescriptor, n protoreflect.EnumNumber) string {
+	value := enum.Values().ByNumber(n)
+	switch {
+	case n == 0:
+		return ""
+	case value == nil:
+		return strconv.Itoa(int(n))
+	}
+	prefix := strings.TrimSuffix(string(enum.Values().ByNumber(0).Name()), "UNSPECIFIED")
+	return strings.ToLower(strings.TrimPrefix(string(value.Name()), prefix))
+}
+
+// ParseWord finds the value that Word spells as text.
+func ParseWord(enum protoreflect.EnumDescriptor, text string) (protoreflect.EnumNumber, bool) {
+	for i := 1; i < enum.Values().Len(); i++ {
+		if n := enum.Values().Get(i).Number(); word(enum, n) == text {
+			return n, true
+		}
+	}
+	return 0, false
+}
+
+// Choices lists an enum's words for a message: "replace, close or wait".
+func Choices(enum protoreflect.EnumDescriptor) string {
+	var words []string
+	for i := 1; i < enum.Values().Len(); i++ {
+		words = append(words, word(enum, enum.Values().Get(i).Number()))
+	}
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " or " + words[last]
+}
+
+// FormatDuration spells d without trailing zero units: "1m", not "1m0s".
+func FormatDuration(d time.Duration) string {
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}
