@@ -1,0 +1,135 @@
+// Package cli is the roomd command.
+//
+// A command is a struct of kong flags with a method Run(ctx context.Context,
+// env *Env) error, and a field in root. Results go to standard output, as one
+// JSON value under --json; a failure's cause goes to standard error.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+)
+
+type root struct {
+	Flags Flags `embed:"" group:"Flags of every command:"`
+
+	// commands
+}
+
+// Flags are shared by every command, and may come before or after its name.
+// A command may not declare a flag of the same name: it reads these from Env.
+type Flags struct {
+	DataDir string        `help:"Folder of a development cluster (default: .roomd, unless --addr is given)." placeholder:"DIR"`
+	Addr    []string      `help:"gRPC addresses of routers, separated by commas." placeholder:"HOST:PORT"`
+	Token   string        `help:"Token to call the cluster with (default: the data folder's operator token)."`
+	JSON    bool          `help:"Print one JSON value, or one a line for a stream."`
+	Timeout time.Duration `help:"How long to wait for the cluster's answer." default:"15s"`
+}
+
+// Env is what a command runs with. Its DataDir is empty unless the flag or its
+// variable was given; Dir applies the default.
+type Env struct {
+	Flags
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// The process's exit statuses.
+const (
+	exitOK     = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// Main runs the process's command line and returns its exit status. The first
+// interrupt cancels the command's context. A second ends the process, unless
+// the command listens for signals itself.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	return Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+// Run runs one command line and returns its exit status.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	var commands root
+	helped := false
+	parser := kong.Must(&commands,
+		kong.Name("roomd"),
+		kong.Description("Run and operate a cluster of rooms that outlive their hosts. Start with: roomd dev"),
+		kong.DefaultEnvars("ROOMD"),
+		kong.PostBuild(ignoreEmptyVariables),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Writers(stdout, stderr),
+		kong.Exit(func(int) { helped = true }),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parsed, err := parser.Parse(args)
+	if helped {
+		return exitOK
+	}
+	if err == nil {
+		err = commands.Flags.settle(parsed)
+	}
+	if err != nil {
+		report(stderr, fmt.Errorf("%w (see --help)", err))
+		return exitUsage
+	}
+	if err := parsed.Run(&Env{commands.Flags, stdin, stdout, stderr}); err != nil {
+		report(stderr, err)
+		return exitFailed
+	}
+	return exitOK
+}
+
+// ignoreEmptyVariables makes ROOMD_X= mean the same as no ROOMD_X.
+func ignoreEmptyVariables(k *kong.Kong) error {
+	return kong.Visit(k.Model, func(node kong.Visitable, next kong.Next) error {
+		if flag, ok := node.(*kong.Flag); ok {
+			flag.Tag.Envs = slices.DeleteFunc(slices.Clone(flag.Tag.Envs), func(name string) bool {
+				value, set := os.LookupEnv(name)
+				return set && value == ""
+			})
+		}
+		return next(nil)
+	})
+}
+
+// settle checks the flags, and lets a cluster named on the command line win
+// over another that the environment names.
+func (f *Flags) settle(parsed *kong.Context) error {
+	typed := func(name string) bool {
+		return slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
+	}
+	if typed("data-dir") && !typed("addr") && len(f.Addr) > 0 {
+		f.Addr = nil
+		if !typed("token") {
+			f.Token = ""
+		}
+	}
+	if f.Timeout <= 0 {
+		return errors.New("--timeout must be more than 0s")
+	}
+	return nil
+}
+
+// report prints a failure. Its text may quote users', so each line is escaped.
+func report(w io.Writer, err error) {
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		_, _ = fmt.Fprintln(w, "roomd:", escape(line))
+	}
+}

@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/resolver"
+	"google.golang.org/grpc/resolver/manual"
+	"google.golang.org/grpc/status"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/internal/limits"
+)
+
+const (
+	connectTimeout = 3 * time.Second
+	retryWindow    = 3 * time.Second
+	retryPause     = 200 * time.Millisecond
+)
+
+// Dir is the data folder: the one given, or the default.
+func (e *Env) Dir() string { return cmp.Or(e.DataDir, devfile.DefaultDir) }
+
+// Target is a cluster and the token to call it with.
+type Target struct {
+	Addrs []string // its routers' gRPC addresses
+	Token string
+}
+
+// Target finds the cluster that the flags name. With --addr, a data folder
+// supplies the token only if it too was given, so that a development token is
+// never sent elsewhere by default.
+func (e *Env) Target() (Target, error) {
+	t := Target{Token: strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(e.Token), "Bearer "))}
+	for _, addr := range e.Addr {
+		if addr = strings.TrimSpace(addr); addr == "" {
+			continue
+		}
+		_, port, _ := net.SplitHostPort(addr)
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+			return Target{}, fmt.Errorf("--addr %q is not a router's gRPC address: write HOST:PORT", addr)
+		}
+		t.Addrs = append(t.Addrs, addr)
+	}
+	if len(t.Addrs) == 0 || (t.Token == "" && e.DataDir != "") {
+		dev, err := devfile.Read(e.Dir())
+		if err != nil {
+			return Target{}, err
+		}
+		t.Token = cmp.Or(t.Token, dev.AdminToken)
+		if len(t.Addrs) == 0 {
+			for _, router := range dev.Routers {
+				t.Addrs = append(t.Addrs, router.GRPC)
+			}
+		}
+	}
+	switch {
+	case len(t.Addrs) == 0:
+		return Target{}, fmt.Errorf("the cluster in %s has no router running", e.Dir())
+	case t.Token == "":
+		return Target{}, errors.New("a token is needed: give --token or ROOMD_TOKEN")
+	case strings.ContainsFunc(t.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return Target{}, errors.New("bad token: it holds spaces or characters that no token has")
+	}
+	return t, nil
+}
+
+// Conn is a connection that spreads calls over the routers that answer. The
+// errors of its unary calls read as plain sentences, and work with apierr.
+type Conn struct {
+	*grpc.ClientConn
+	addrs   []string
+	timeout time.Duration
+}
+
+// Dial prepares a connection to the cluster. Each unary call on it is given
+// --timeout. The caller closes it.
+func (e *Env) Dial() (*Conn, error) {
+	target, err := e.Target()
+	if err != nil {
+		return nil, err
+	}
+	var state resolver.State
+	for _, addr := range target.Addrs {
+		state.Endpoints = append(state.Endpoints, resolver.Endpoint{Addresses: []resolver.Address{{Addr: addr, ServerName: addr}}})
+	}
+	routers := manual.NewBuilderWithScheme("roomd")
+	routers.InitialState(state)
+	redial := backoff.DefaultConfig
+	redial.BaseDelay, redial.MaxDelay = retryPause, time.Second
+
+	conn := &Conn{addrs: target.Addrs, timeout: e.Timeout}
+	conn.ClientConn, err = grpc.NewClient("roomd:///routers",
+		grpc.WithResolvers(routers),
+		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"round_robin":{}}]}`),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: connectTimeout}),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithPerRPCCredentials(bearer(target.Token)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limits.Response)),
+		grpc.WithUnaryInterceptor(conn.invoke),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", strings.Join(target.Addrs, ", "), err)
+	}
+	return conn, nil
+}
+
+func (c *Conn) invoke(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	return c.explain(invoke(ctx, method, req, reply, cc, opts...))
+}
+
+var (
+	errUnreachable = errors.New("cannot reach the cluster")
+	errInterrupted = errors.New("interrupted")
+)
+
+// explain turns a gRPC error into one for people.
+func (c *Conn) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	s, addrs := status.Convert(err), strings.Join(c.addrs, ", ")
+	if len(s.Details()) > 0 {
+		return apierr.From(err)
+	}
+	switch s.Code() {
+	case codes.Canceled:
+		return errInterrupted
+	case codes.DeadlineExceeded:
+		return apierr.New(apierr.Unavailable, "no answer from the cluster at %s within %s", addrs, c.timeout)
+	case codes.Unavailable:
+		return fmt.Errorf("%w at %s: %w", errUnreachable, addrs, apierr.New(apierr.Unavailable, "%s", transportCause(s.Message())))
+	default:
+		return apierr.From(err)
+	}
+}
+
+// transportCause drops the layers that gRPC wraps around a network error.
+func transportCause(message string) string {
+	if strings.Contains(message, "server preface") {
+		return "nothing there answers in gRPC: check that this is a router's gRPC port"
+	}
+	if i := strings.LastIndex(message, ": "); i >= 0 {
+		message = message[i+len(": "):]
+	}
+	return strings.Trim(message, `"\`)
+}
+
+// call makes one call that is safe to repeat. For a few seconds it repeats
+// after a retryable error, each time through the next router that answers.
+func call[Req, Resp any](ctx context.Context, c *Conn, method func(context.Context, Req, ...grpc.CallOption) (Resp, error), req Req) (Resp, error) {
+	giveUp := time.Now().Add(min(retryWindow, c.timeout))
+	for attempt := 1; ; attempt++ {
+		resp, err := method(ctx, req)
+		if err == nil || !apierr.From(err).Detail.GetRetryable() || time.Now().Add(retryPause).After(giveUp) {
+			return resp, err
+		}
+		// One router may die during a call, but a cluster that is not there should be reported at once.
+		if errors.Is(err, errUnreachable) && attempt > 1 {
+			return resp, err
+		}
+		select {
+		case <-ctx.Done():
+			return resp, errInterrupted
+		case <-time.After(retryPause):
+		}
+	}
+}
+
+type bearer string
+
+func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{"authorization": "Bearer " + string(b)}, nil
+}
+
+func (bearer) RequireTransportSecurity() bool { return false }
