@@ -1,0 +1,99 @@
+package stores
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"sync"
+)
+
+// Restartable is a store that can be stopped and started again, with the same
+// data and address, to stage an outage.
+type Restartable struct {
+	dir, addr string
+	start     func(dir, addr string) (stop func(), err error)
+
+	mu   sync.Mutex
+	stop func() // nil while stopped
+}
+
+// RestartableEtcd starts an etcd in dir.
+func RestartableEtcd(dir string) (*Restartable, error) {
+	return newRestartable(dir, func(dir, addr string) (func(), error) {
+		etcd, err := StartEtcd(dir, addr)
+		if err != nil {
+			return nil, err
+		}
+		return etcd.Close, nil
+	})
+}
+
+// RestartableNATS starts a NATS in dir.
+func RestartableNATS(dir string) (*Restartable, error) {
+	return newRestartable(dir, func(dir, addr string) (func(), error) {
+		nats, err := StartNATS(dir, addr)
+		if err != nil {
+			return nil, err
+		}
+		return nats.Close, nil
+	})
+}
+
+func newRestartable(dir string, start func(dir, addr string) (func(), error)) (*Restartable, error) {
+	addr, err := FreeAddr("127.0.0.1")
+	if err != nil {
+		return nil, err
+	}
+	r := &Restartable{dir: dir, addr: addr, start: start}
+	if err := r.Start(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Addr is the host:port that clients dial.
+func (r *Restartable) Addr() string { return r.addr }
+
+// Start starts the store, unless it is running.
+func (r *Restartable) Start() (err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stop == nil {
+		r.stop, err = r.start(r.dir, r.addr)
+	}
+	return err
+}
+
+// Stop stops the store, if it is running.
+func (r *Restartable) Stop() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stop != nil {
+		r.stop()
+		r.stop = nil
+	}
+}
+
+// Systems take ports for outgoing connections and for port 0 from 32768 up.
+const firstPort, lastPort = 10_000, 32_767
+
+// handedOut holds the addresses that FreeAddr has returned.
+var handedOut sync.Map
+
+// FreeAddr finds a free port of ip for a server that will stop and come back.
+// The system never gives that port away by itself, as it could one from port 0.
+func FreeAddr(ip string) (string, error) {
+	err := errors.New("all were handed out before")
+	for range 100 {
+		addr := net.JoinHostPort(ip, fmt.Sprint(firstPort+rand.IntN(lastPort-firstPort+1)))
+		if _, taken := handedOut.LoadOrStore(addr, true); taken {
+			continue
+		}
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", addr); err == nil {
+			return addr, listener.Close()
+		}
+	}
+	return "", fmt.Errorf("find a free port on %s: %w", ip, err)
+}
