@@ -1,0 +1,162 @@
+// Package daemon is what router and host processes share: flags, logging,
+// health checks, signals, and the ties to a parent that started them.
+//
+// It links no store server, so a game's binary stays small.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/internal/limits"
+)
+
+// maxReplicas is JetStream's own limit.
+const maxReplicas = 5
+
+// Flags are the flags of every router and host. Each also has a ROOMD_ variable.
+type Flags struct {
+	Name      string   `help:"Name, unique in the cluster and the same at each start (default: ${default_name})."`
+	Etcd      []string `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT"`
+	NATS      []string `help:"Addresses of NATS, separated by commas." placeholder:"HOST:PORT" name:"nats"`
+	KeyFile   string   `help:"File that holds the cluster's key, at least 32 bytes of text." placeholder:"FILE"`
+	DataDir   string   `help:"Folder of a development cluster, which supplies --etcd, --nats and --key-file (default: .roomd, if none of them is given)." placeholder:"DIR"`
+	HTTP      string   `help:"Address for /healthz and /readyz." default:"${default_http}" name:"http"`
+	Replicas  int      `help:"Copies that JetStream keeps of each room's log." default:"1"`
+	LogLevel  string   `help:"Least level to log: ${enum}." default:"info" enum:"debug,info,warn,error"`
+	LogJSON   bool     `help:"Log in JSON." name:"log-json"`
+	ReadyFile string   `help:"File to write the process's id and addresses to, once it is ready." hidden:""`
+	Lifeline  bool     `help:"Stop at a line on standard input, and exit at once when it ends." hidden:""`
+}
+
+// Program describes a command line that embeds Flags.
+type Program struct {
+	Name, Description string
+	// DefaultName says in words what --name defaults to.
+	DefaultName string
+	DefaultHTTP string
+}
+
+// Main parses args into commands, a kong grammar, runs the chosen command, and
+// returns the exit status.
+func (p Program) Main(ctx context.Context, commands any, args []string) int {
+	parser := kong.Must(commands,
+		kong.Name(p.Name),
+		kong.Description(p.Description),
+		kong.DefaultEnvars("ROOMD"),
+		kong.PostBuild(ignoreEmptyVariables),
+		kong.Vars{"default_name": p.DefaultName, "default_http": p.DefaultHTTP},
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v (see --help)\n", p.Name, err)
+		return 2
+	}
+	if err := parsed.Run(); err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", p.Name, err)
+		return 1
+	}
+	return 0
+}
+
+// ignoreEmptyVariables makes ROOMD_X= mean the same as no ROOMD_X.
+func ignoreEmptyVariables(k *kong.Kong) error {
+	return kong.Visit(k.Model, func(node kong.Visitable, next kong.Next) error {
+		if flag, ok := node.(*kong.Flag); ok {
+			flag.Tag.Envs = slices.DeleteFunc(slices.Clone(flag.Tag.Envs), func(name string) bool {
+				value, set := os.LookupEnv(name)
+				return set && value == ""
+			})
+		}
+		return next(nil)
+	})
+}
+
+// Resolve checks the flags, fills in what a dev cluster supplies, and loads the key.
+func (f *Flags) Resolve() (auth.Key, error) {
+	if f.Name != "" {
+		if err := limits.CheckText("--name", f.Name); err != nil {
+			return auth.Key{}, err
+		}
+	}
+	if f.Replicas < 1 || f.Replicas > maxReplicas {
+		return auth.Key{}, fmt.Errorf("--replicas is %d: choose 1 to %d", f.Replicas, maxReplicas)
+	}
+	if err := f.findCluster(); err != nil {
+		return auth.Key{}, err
+	}
+	return auth.LoadKey(f.KeyFile)
+}
+
+func (f *Flags) findCluster() error {
+	f.Etcd, f.NATS = addresses(f.Etcd), addresses(f.NATS)
+	noneGiven := len(f.Etcd) == 0 && len(f.NATS) == 0 && f.KeyFile == ""
+	if f.DataDir == "" && noneGiven {
+		f.DataDir = devfile.DefaultDir
+	}
+	if f.DataDir != "" && len(f.missing()) > 0 {
+		file, err := devfile.Read(f.DataDir)
+		if errors.Is(err, devfile.ErrNoCluster) {
+			return fmt.Errorf("%w, or name a cluster with --etcd, --nats and --key-file", err)
+		} else if err != nil {
+			return err
+		}
+		if len(f.Etcd) == 0 {
+			f.Etcd = file.Etcd
+		}
+		if len(f.NATS) == 0 {
+			f.NATS = file.NATS
+		}
+		if f.KeyFile == "" {
+			f.KeyFile = file.KeyFile
+		}
+	}
+	if missing := f.missing(); len(missing) > 0 {
+		return fmt.Errorf("missing %s: give all of --etcd, --nats and --key-file, or a dev cluster's --data-dir", strings.Join(missing, " and "))
+	}
+	return nil
+}
+
+func (f *Flags) missing() (flags []string) {
+	if len(f.Etcd) == 0 {
+		flags = append(flags, "--etcd")
+	}
+	if len(f.NATS) == 0 {
+		flags = append(flags, "--nats")
+	}
+	if f.KeyFile == "" {
+		flags = append(flags, "--key-file")
+	}
+	return flags
+}
+
+// addresses tidies a list as people type it: "a, b,".
+func addresses(list []string) (tidy []string) {
+	for _, addr := range list {
+		if addr = strings.TrimSpace(addr); addr != "" {
+			tidy = append(tidy, addr)
+		}
+	}
+	return tidy
+}
+
+// Logger makes the log that the flags ask for, on standard error.
+func (f *Flags) Logger() *slog.Logger {
+	options := &slog.HandlerOptions{Level: map[string]slog.Level{
+		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError,
+	}[f.LogLevel]}
+	if f.LogJSON {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
+}

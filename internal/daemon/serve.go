@@ -1,0 +1,152 @@
+package daemon
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/roomd-dev/roomd/internal/devfile"
+)
+
+const (
+	readyPoll   = 10 * time.Millisecond
+	httpTimeout = 10 * time.Second
+)
+
+// Service is a router or a host.
+type Service interface {
+	// Run serves until ctx ends, and then stops cleanly.
+	Run(ctx context.Context) error
+	// Ready is nil, or why the service cannot take work now.
+	Ready() error
+}
+
+// Info is what a process writes to its --ready-file. Its parent may know only
+// the id of a wrapper, such as `go run`, and not which ports were free.
+type Info struct {
+	Name  string   `json:"name"`
+	PID   int      `json:"pid"`
+	GRPC  string   `json:"grpc"` // a router's API, or a host's link
+	HTTP  string   `json:"http"`
+	Types []string `json:"types,omitempty"` // the room types that a host's games declare
+}
+
+// Listen listens on the address that a flag gave.
+func Listen(flag, addr string) (net.Listener, error) {
+	if _, _, err := net.SplitHostPort(addr); err != nil {
+		return nil, fmt.Errorf("%s %q is not an address: write HOST:PORT, such as 127.0.0.1:7400", flag, addr)
+	}
+	listener, err := net.Listen("tcp", addr)
+	const windowsAddrInUse = syscall.Errno(10048)
+	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsAddrInUse) {
+		return nil, fmt.Errorf("listen on %s: the port is already in use: stop what holds it, or choose another with %s (port 0 picks a free one)", addr, flag)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", flag, addr, err)
+	}
+	return listener, nil
+}
+
+// Serve runs a service with its health checks until ctx ends, a signal comes
+// or the lifeline says to stop. It fills in the name, id and HTTP address of info.
+func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, info Info) error {
+	listener, err := Listen("--http", f.HTTP)
+	if err != nil {
+		return err
+	}
+	info.Name, info.PID, info.HTTP = f.Name, os.Getpid(), listener.Addr().String()
+
+	// Later signals are caught too, so that they cannot cut the parking of rooms short.
+	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer release()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if f.Lifeline {
+		// A read of standard input cannot be interrupted, so this ends with the process.
+		go watchLifeline(os.Stdin, stop, func() {
+			log.Error("exiting: standard input ended, so the parent process is gone")
+			os.Exit(1)
+		})
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	server := &http.Server{
+		Handler:           health(ctx, service),
+		ReadHeaderTimeout: httpTimeout,
+		IdleTimeout:       httpTimeout,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}
+	group.Go(func() error {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			return fmt.Errorf("serve HTTP on %s: %w", info.HTTP, err)
+		}
+		return nil
+	})
+	group.Go(func() error { return f.announce(ctx, log, service, info) })
+	group.Go(func() error {
+		defer server.Close()
+		defer stop()
+		err := service.Run(ctx)
+		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+			return nil
+		}
+		return err
+	})
+	return group.Wait()
+}
+
+func watchLifeline(lifeline io.Reader, stop, orphaned func()) {
+	for lines := bufio.NewScanner(lifeline); lines.Scan(); {
+		stop()
+	}
+	orphaned()
+}
+
+func (f *Flags) announce(ctx context.Context, log *slog.Logger, service Service, info Info) error {
+	poll := time.NewTicker(readyPoll)
+	defer poll.Stop()
+	for service.Ready() != nil {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-poll.C:
+		}
+	}
+	log.Info("ready", "name", info.Name, "grpc", info.GRPC, "http", info.HTTP)
+	if f.ReadyFile == "" {
+		return nil
+	}
+	return devfile.WriteJSON(f.ReadyFile, info)
+}
+
+// health serves /healthz, which says that the process lives, and /readyz,
+// which says that it can take work or why not.
+func health(ctx context.Context, service Service) http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		err := service.Ready()
+		if ctx.Err() != nil {
+			err = errors.New("stopping")
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ok\n")
+	})
+	return mux
+}
