@@ -1,0 +1,104 @@
+// Package entity encodes declared state, finds what changed in it, and keeps a
+// client's replica of it.
+//
+// Whatever this package encodes, it decodes again: text need not be valid
+// UTF-8, and lists may be of any length. Values nest at most limits.Nesting deep.
+package entity
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/roomd-dev/roomd/internal/limits"
+)
+
+var (
+	encoder = newEncoder()
+	decoder = newDecoder(cbor.DecOptions{MaxNestedLevels: limits.Nesting})
+	// An entity's fields are gathered into a map, which is one level more.
+	entityDecoder = newDecoder(cbor.DecOptions{MaxNestedLevels: limits.Nesting + 1})
+	strictDecoder = newDecoder(cbor.DecOptions{
+		MaxNestedLevels:   limits.Nesting,
+		DupMapKey:         cbor.DupMapKeyEnforcedAPF,
+		ExtraReturnErrors: cbor.ExtraDecErrorUnknownField,
+		FieldNameMatching: cbor.FieldNameMatchingCaseSensitive,
+	})
+)
+
+func newEncoder() cbor.EncMode {
+	options := cbor.CoreDetEncOptions()
+	options.Time = cbor.TimeRFC3339Nano
+	mode, err := options.EncMode()
+	if err != nil {
+		panic(err)
+	}
+	return mode
+}
+
+func newDecoder(options cbor.DecOptions) cbor.DecMode {
+	options.UTF8 = cbor.UTF8DecodeInvalid
+	options.MaxArrayElements = math.MaxInt32
+	options.MaxMapPairs = math.MaxInt32
+	mode, err := options.DecMode()
+	if err != nil {
+		panic(err)
+	}
+	return mode
+}
+
+// Marshal encodes v as one CBOR item, the same bytes for the same value.
+// Nil gives no bytes.
+func Marshal(v any) ([]byte, error) {
+	if v == nil {
+		return nil, nil
+	}
+	data, err := encoder.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	if err := Wellformed(data); err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// Unmarshal decodes one CBOR item into v, and leaves v alone if data is empty.
+// Field names match in any case. It also accepts what JSON makes of a value:
+// 1.0 for an integer, a decimal string for a 64-bit integer or an integer map
+// key, base64 for bytes, and "NaN" or "Infinity" for a float.
+func Unmarshal(data []byte, v any) error {
+	if len(data) == 0 {
+		return nil
+	}
+	return decodeLoosely(decoder, data, v)
+}
+
+func decodeLoosely(mode cbor.DecMode, data []byte, v any) error {
+	err := mode.Unmarshal(data, v)
+	if err == nil {
+		return nil
+	}
+	if _, mismatch := errors.AsType[*cbor.UnmarshalTypeError](err); !mismatch {
+		return err
+	}
+	root, _, err := parse(data, limits.Nesting+1)
+	if err != nil {
+		return err
+	}
+	return mode.Unmarshal(appendCoerced(nil, root, reflect.TypeOf(v)), v)
+}
+
+// Wellformed refuses anything but exactly one CBOR item within the nesting limit.
+func Wellformed(data []byte) error {
+	if len(data) == 0 {
+		return errors.New("not one CBOR item: it is empty")
+	}
+	if err := decoder.Wellformed(data); err != nil {
+		return fmt.Errorf("not one CBOR item: %w", err)
+	}
+	return nil
+}
