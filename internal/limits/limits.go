@@ -13,8 +13,8 @@ const ProtocolVersion = 1
 
 // Sizes in bytes.
 const (
-	Text           = 256      // an actor, key, request id, or the name of a timer, input, command or message
-	EntityID       = 1 << 10  // leaves room for a game to build an id from actors
+	Text           = 256      // an actor, key, request id, or the name of an input, command or message
+	EntityID       = 1 << 10  // an entity id or a timer name, which a game may build from actors
 	Reason         = 1 << 10  // a rejection, or the detail of a kick or an ending; longer ones are cut
 	InputBody      = 1 << 10  // one input
 	Body           = 64 << 10 // one command, answer or message

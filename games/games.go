@@ -1,0 +1,11 @@
+// Package games lists the games that the stock host carries.
+package games
+
+import (
+	"github.com/roomd-dev/roomd/games/arena"
+	"github.com/roomd-dev/roomd/games/tally"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
+
+// All returns every stock game, each with a room type of its own name.
+func All() []room.Game { return []room.Game{arena.Game(), tally.Game()} }

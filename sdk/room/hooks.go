@@ -1,0 +1,139 @@
+package room
+
+import (
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+)
+
+// Hooks is a game's code for one room. Every hook is optional.
+type Hooks struct {
+	// Created runs once in a room's life, with its creator's parameters. An
+	// error refuses them and closes the room.
+	Created func(r *Room, params Body) error
+	// Resumed runs in place of Created after a transfer, a failover or a
+	// panic. Declared state is back; rebuild whatever else the game needs.
+	Resumed func(r *Room)
+	// Admit decides on a request for a seat. An error refuses it, and its text
+	// goes to the client. A return to a seat that is still held does not ask.
+	Admit func(r *Room, j Join) error
+	// Joined runs when an actor has taken a seat.
+	Joined func(r *Room, j Join)
+	// Left runs when a seat has been given up for good.
+	Left func(r *Room, seat Seat, why LeaveReason)
+	// GraceStarted runs when a connection drops. The seat is held until the
+	// room's clock reads deadline.
+	GraceStarted func(r *Room, who Actor, deadline time.Duration)
+	// GraceEnded runs when the actor is back, or the deadline has passed and
+	// Left is about to follow.
+	GraceEnded func(r *Room, who Actor, returned bool)
+	// Command applies a command and may answer it. An error rejects it, and its
+	// text goes to the client; changes that the hook has made still stand.
+	// Without this hook every command is rejected.
+	Command func(r *Room, c Command) (answer any, err error)
+	// Timer runs when a timer is due.
+	Timer func(r *Room, name string)
+	// Notice warns of what the platform is about to do with the room.
+	Notice func(r *Room, n Notice)
+	// Tick runs at every tick, after the hooks of that tick's events.
+	Tick func(r *Room)
+	// Closing runs when the platform, not the game, closes a running room.
+	// What it returns is the room's result.
+	Closing func(r *Room, why CloseReason) (result any)
+}
+
+// Actor is a player's identity: any text of 1 to 256 bytes.
+type Actor string
+
+// Seat is an actor's place in a room.
+type Seat struct {
+	Actor     Actor
+	Spectator bool // the actor only watches
+	InGrace   bool // the connection has dropped, and the seat is being held
+}
+
+// Join is a request for a seat.
+type Join struct {
+	Actor     Actor
+	Spectator bool
+	Reserved  bool           // the room's creator reserved a seat for the actor
+	Claims    map[string]any // the token's custom claims, which its issuer vouches for; numbers are json.Number
+	Payload   Body           // what the client sent along, which nobody vouches for
+}
+
+// Command is something that a player wants done. In the history that survives,
+// each is applied exactly once, in the order sent.
+type Command struct {
+	Actor Actor
+	Name  string
+	Body  Body
+}
+
+// Body is an encoded value: one CBOR item, or empty. Passed as an answer, a
+// message or a result, it is sent as it is.
+type Body []byte
+
+// NewBody encodes a value. Nil gives an empty body.
+func NewBody(v any) (Body, error) {
+	if body, ok := v.(Body); ok && len(body) == 0 {
+		return nil, nil
+	}
+	return entity.Marshal(v)
+}
+
+// Decode fills what v points to, matching field names in any case. An empty
+// body leaves it alone.
+func (b Body) Decode(v any) error { return entity.Unmarshal(b, v) }
+
+// MarshalCBOR lets a body be part of a larger value. An empty one is null.
+func (b Body) MarshalCBOR() ([]byte, error) {
+	if len(b) == 0 {
+		return []byte{0xf6}, nil
+	}
+	return b, nil
+}
+
+// UnmarshalCBOR lets part of a larger value be kept for decoding later.
+func (b *Body) UnmarshalCBOR(data []byte) error {
+	*b = append(Body(nil), data...)
+	return nil
+}
+
+// LeaveReason says why a seat was given up.
+type LeaveReason string
+
+// The reasons that Hooks.Left is given.
+const (
+	Left    LeaveReason = "left"    // the actor chose to
+	Kicked  LeaveReason = "kicked"  // the game called Kick
+	Expired LeaveReason = "expired" // the grace window ran out
+)
+
+// CloseReason says why the platform is closing a room.
+type CloseReason string
+
+// The reasons that Hooks.Closing is given.
+const (
+	CloseRequested    CloseReason = "requested"     // by a backend or an operator
+	CloseEmpty        CloseReason = "empty"         // no players for Type.EmptyTimeout
+	CloseGraceExpired CloseReason = "grace_expired" // under the policy CloseRoom
+	CloseMaxLifetime  CloseReason = "max_lifetime"  // the room reached Type.MaxLifetime
+)
+
+// Notice is a warning from the platform. Players get it too.
+type Notice struct {
+	Action   NoticeAction
+	Reason   string        // "drain", "shutdown", or a CloseReason
+	Deadline time.Duration // on the room's clock: the earliest that it will happen
+}
+
+// NoticeAction is what a notice announces.
+type NoticeAction string
+
+// The things that a notice can announce.
+const (
+	NoticeTransfer NoticeAction = "transfer" // the room will move, and lose nothing
+	NoticeClose    NoticeAction = "close"    // the room will close
+	NoticeWait     NoticeAction = "wait"     // the room will stop and wait for its host to return
+	NoticeCancel   NoticeAction = "cancel"   // the previous notice no longer holds
+)

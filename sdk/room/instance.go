@@ -1,0 +1,170 @@
+package room
+
+import (
+	"bytes"
+	crand "crypto/rand"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"runtime/debug"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Instance is a game running one room, as its host drives it. Games do not use it.
+//
+// When a hook panics, Start or Turn returns an error of one line that also has
+// a method `Stack() string`, and the instance takes no more turns. The Changes
+// that they return belong to the caller.
+type Instance struct {
+	room     Room
+	hooks    Hooks
+	hook     string // the one that is running, or ran last
+	handled  uint64
+	handling atomic.Uint64
+	failure  error
+}
+
+// Start begins or resumes a room, and returns its whole declared state in
+// Changes.State. It does not alter s. Games do not call it.
+func (g Game) Start(s *roomdv1.Start) (*Instance, *roomdv1.Changes, error) {
+	build, err := g.describe()
+	if err != nil {
+		return nil, nil, err
+	}
+	i := &Instance{room: newRoom(g, s)}
+	changes, err := i.start(g, build, s)
+	if err != nil {
+		return nil, nil, err
+	}
+	return i, changes, nil
+}
+
+func newRoom(g Game, s *roomdv1.Start) Room {
+	var seed [32]byte
+	_, _ = crand.Read(seed[:]) // It never fails.
+	r := Room{
+		id:         s.GetRoomId(),
+		typeName:   s.GetType().GetName(),
+		rand:       rand.New(rand.NewChaCha8(seed)),
+		tick:       s.GetTick(),
+		nowUS:      s.GetTimeUs(),
+		world:      newWorld(g.Kinds),
+		timers:     timers{dueUS: map[string]int64{}},
+		properties: map[string]string{},
+		locked:     s.GetState().GetLocked(),
+		seatOf:     map[Actor]*Seat{},
+		out:        &roomdv1.Changes{},
+	}
+	if rate := s.GetType().GetTickRate(); rate > 0 {
+		r.step = time.Second / time.Duration(rate)
+	}
+	maps.Copy(r.properties, s.GetState().GetProperties())
+	for _, timer := range s.GetState().GetTimers() {
+		r.timers.set(timer.GetName(), timer.GetDueUs())
+	}
+	for _, seat := range s.GetSeats() {
+		r.seat(Seat{Actor: Actor(seat.GetActor()), Spectator: seat.GetSpectator(), InGrace: seat.GetInGrace()})
+	}
+	return r
+}
+
+func (i *Instance) start(g Game, build *roomdv1.Game, s *roomdv1.Start) (_ *roomdv1.Changes, err error) {
+	defer i.catch(&err)
+	r := &i.room
+	if s.GetResumed() {
+		if err := i.restore(g, build, s.GetState()); err != nil {
+			return nil, fmt.Errorf("restore state: %w", err)
+		}
+	}
+	i.hook = "New"
+	i.hooks = g.New()
+	switch {
+	case s.GetResumed() && i.hooks.Resumed != nil:
+		i.hook = "Resumed"
+		i.hooks.Resumed(r)
+	case !s.GetResumed() && i.hooks.Created != nil:
+		i.hook = "Created"
+		if err := i.hooks.Created(r, bytes.Clone(s.GetParams())); err != nil {
+			r.ending = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_REFUSED, Detail: rejection(err)}
+		}
+	}
+	i.seeOffKicked()
+
+	// Nothing has been reported yet, so every entity and timer counts as new.
+	all := i.report()
+	state := &roomdv1.State{
+		Schema: build.GetSchema(), Properties: r.Properties(), Timers: all.GetSetTimers(), Blob: r.Blob(), Locked: r.locked,
+	}
+	for _, e := range all.GetEntities() {
+		state.Entities = append(state.Entities,
+			&roomdv1.Entity{Id: e.GetId(), Kind: e.GetKind(), Fields: e.GetFields(), Audience: e.GetAudience()})
+	}
+	return &roomdv1.Changes{State: state, Messages: all.GetMessages(), Kicks: all.GetKicks(), Close: all.GetClose()}, nil
+}
+
+// Turn runs one tick: the hooks of its events in order, then Hooks.Tick. It
+// stops early if the room closes.
+func (i *Instance) Turn(t *roomdv1.Turn) (_ *roomdv1.Changes, err error) {
+	if i.failure != nil {
+		return nil, i.failure
+	}
+	defer i.catch(&err)
+	r := &i.room
+	r.tick, r.nowUS, r.inputs = t.GetTick(), t.GetTimeUs(), t.GetInputs()
+	for _, event := range t.GetEvents() {
+		if r.ending != nil {
+			break
+		}
+		i.handling.Store(event.GetId())
+		i.handle(event)
+		i.seeOffKicked()
+		i.handled = event.GetId()
+		i.handling.Store(0)
+	}
+	if r.ending == nil && i.hooks.Tick != nil {
+		i.hook = "Tick"
+		i.hooks.Tick(r)
+		i.seeOffKicked()
+	}
+	return i.report(), nil
+}
+
+// Handling returns the id of the event whose hook is running or panicked, or 0.
+// Any goroutine may call it.
+func (i *Instance) Handling() uint64 { return i.handling.Load() }
+
+// report hands over all that changed since the last report.
+func (i *Instance) report() *roomdv1.Changes {
+	r := &i.room
+	changes := r.out
+	changes.Handled = i.handled
+	changes.Entities = r.world.changes()
+	changes.SetTimers, changes.CancelTimers = r.timers.changes()
+	if r.ending != nil {
+		changes.Close = proto.CloneOf(r.ending)
+	}
+	r.out, r.inputs, r.messageBytes = &roomdv1.Changes{}, nil, 0
+	return changes
+}
+
+func (i *Instance) catch(err *error) {
+	if value := recover(); value != nil {
+		cause := strings.Join(strings.Fields(fmt.Sprint(value)), " ")
+		i.failure = &panicError{limits.CutReason("game panicked in " + i.hook + ": " + cause), string(debug.Stack())}
+		*err = i.failure
+	}
+}
+
+type panicError struct{ text, stack string }
+
+func (e *panicError) Error() string { return e.text }
+
+// Stack is the stack of the goroutine as it panicked.
+func (e *panicError) Stack() string { return e.stack }

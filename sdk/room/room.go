@@ -1,0 +1,211 @@
+package room
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Room is a game's handle on one room. Use it only inside that room's hooks.
+type Room struct {
+	id, typeName string
+	step         time.Duration
+	rand         *rand.Rand
+	tick         uint64
+	nowUS        int64
+
+	world      world
+	timers     timers
+	properties map[string]string
+	blob       []byte
+	locked     bool
+	seats      []*Seat
+	seatOf     map[Actor]*Seat
+	ending     *roomdv1.Ending
+
+	// Of the current turn.
+	inputs       []*roomdv1.TurnInput
+	out          *roomdv1.Changes
+	messageBytes int
+	kicked       []Seat // those for whom Left has yet to run
+}
+
+// ID is the room's id.
+func (r *Room) ID() string { return r.id }
+
+// Type is the name of the room's type.
+func (r *Room) Type() string { return r.typeName }
+
+// Tick is the number of the current tick. After a failover it may go back.
+func (r *Room) Tick() uint64 { return r.tick }
+
+// Now reads the room's clock, which starts at 0 and stands still while no host
+// runs the room.
+func (r *Room) Now() time.Duration { return time.Duration(r.nowUS) * time.Microsecond }
+
+// Step is the fixed time that one tick stands for, or 0 if the room has no tick rate.
+func (r *Room) Step() time.Duration { return r.step }
+
+// Rand is a cryptographic random source. It is seeded anew whenever the room
+// resumes, so a deal that is rewound does not come out the same.
+func (r *Room) Rand() *rand.Rand { return r.rand }
+
+// Seats lists the seats of players and spectators in the order taken.
+func (r *Room) Seats() []Seat {
+	seats := make([]Seat, len(r.seats))
+	for i, seat := range r.seats {
+		seats[i] = *seat
+	}
+	return seats
+}
+
+// Seat finds an actor's seat.
+func (r *Room) Seat(who Actor) (Seat, bool) {
+	if seat := r.seatOf[who]; seat != nil {
+		return *seat, true
+	}
+	return Seat{}, false
+}
+
+// Kick takes an actor's seat away with no grace, and reports whether there was
+// one. The actor is told the reason. Hooks.Left runs once the current hook returns.
+func (r *Room) Kick(who Actor, reason string) bool {
+	seat, ok := r.unseat(who)
+	if ok {
+		r.kicked = append(r.kicked, seat)
+		r.out.Kicks = append(r.out.Kicks, &roomdv1.Kick{Actor: string(who), Reason: limits.CutReason(reason)})
+	}
+	return ok
+}
+
+func (r *Room) seat(seat Seat) {
+	r.seats, r.seatOf[seat.Actor] = append(r.seats, &seat), &seat
+}
+
+func (r *Room) unseat(who Actor) (Seat, bool) {
+	seat, ok := r.Seat(who)
+	if ok {
+		delete(r.seatOf, who)
+		r.seats = slices.DeleteFunc(r.seats, func(s *Seat) bool { return s.Actor == who })
+	}
+	return seat, ok
+}
+
+// Locked reports whether the room is locked.
+func (r *Room) Locked() bool { return r.locked }
+
+// SetLocked locks or unlocks the room. Only reserved actors may take a new seat
+// in a locked room; those who hold a seat may always return to it.
+func (r *Room) SetLocked(locked bool) {
+	if locked != r.locked {
+		r.locked, r.out.Locked = locked, &locked
+	}
+}
+
+// Properties returns a copy of the room's properties.
+func (r *Room) Properties() map[string]string { return maps.Clone(r.properties) }
+
+// SetProperty sets a property, which clients and listings see and join-or-create
+// filters on. It panics past 32 properties or 4 KiB in all.
+func (r *Room) SetProperty(name, value string) {
+	name, value = validText(name), validText(value)
+	if old, ok := r.properties[name]; ok && old == value {
+		return
+	}
+	next := r.Properties()
+	next[name] = value
+	if err := limits.CheckProperties(next); err != nil {
+		panic(fmt.Errorf("set property %.80q: %w", name, err))
+	}
+	r.properties, r.out.Properties = next, &roomdv1.Properties{Values: maps.Clone(next)}
+}
+
+// DeleteProperty removes a property, if the room has it.
+func (r *Room) DeleteProperty(name string) {
+	name = validText(name)
+	if _, ok := r.properties[name]; ok {
+		delete(r.properties, name)
+		r.out.Properties = &roomdv1.Properties{Values: r.Properties()}
+	}
+}
+
+// Blob returns a copy of the room's blob.
+func (r *Room) Blob() []byte { return bytes.Clone(r.blob) }
+
+// SetBlob replaces the blob: bytes that are stored with the room and that no
+// client gets. It counts toward the 4 MiB of declared state.
+func (r *Room) SetBlob(blob []byte) {
+	must(limits.CheckSize("the blob", len(blob), limits.State))
+	if !bytes.Equal(blob, r.blob) {
+		r.blob = bytes.Clone(blob)
+		r.out.Blob = append([]byte{}, blob...) // Nil would mean unchanged.
+	}
+}
+
+// Send sends a message to one actor, at most once: one who is not connected
+// misses it. It panics if the body does not encode or is over 64 KiB.
+func (r *Room) Send(to Actor, name string, body any) { r.send(Only(to), name, body) }
+
+// Broadcast is Send to every player and spectator.
+func (r *Room) Broadcast(name string, body any) { r.send(Everyone(), name, body) }
+
+func (r *Room) send(to Audience, name string, body any) {
+	name = validText(name)
+	must(limits.CheckText("a message's name", name))
+	message := &roomdv1.Message{Name: name, Body: mustEncode("message", name, body, limits.Body)}
+	r.messageBytes += len(name) + len(message.Body)
+	must(limits.CheckSize("the sum of this tick's messages", r.messageBytes, limits.MessagesOfTurn))
+	r.out.Messages = append(r.out.Messages, &roomdv1.OutgoingMessage{Message: message, Audience: to.wire()})
+}
+
+// Close ends the room once the current hook returns. Every client gets the
+// result, which may be nil and may take up to 16 KiB. Only the first call counts.
+func (r *Room) Close(result any) {
+	if r.ending == nil {
+		r.ending = &roomdv1.Ending{
+			Reason: roomdv1.CloseReason_CLOSE_REASON_FINISHED,
+			Result: mustEncode("the result of room", r.id, result, limits.Params),
+		}
+	}
+}
+
+// Inputs yields this tick's inputs of one name: in seat order, and for each seat
+// in the order sent. It skips those whose body does not decode as a T.
+func Inputs[T any](r *Room, name string) iter.Seq2[Actor, T] {
+	return func(yield func(Actor, T) bool) {
+		var value *T
+		for _, input := range r.inputs {
+			who := Actor(input.GetActor())
+			if input.GetName() != name || r.seatOf[who] == nil {
+				continue
+			}
+			if value == nil {
+				value = new(T)
+			}
+			var zero T
+			*value = zero
+			if entity.Unmarshal(input.GetBody(), value) == nil && !yield(who, *value) {
+				return
+			}
+		}
+	}
+}
+
+func mustEncode(what, name string, v any, limit int) []byte {
+	data, err := NewBody(v)
+	if err == nil {
+		err = limits.CheckSize("it", len(data), limit)
+	}
+	if err != nil {
+		panic(fmt.Errorf("encode %s %q: %w", what, name, err))
+	}
+	return data
+}

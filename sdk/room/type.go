@@ -1,0 +1,119 @@
+package room
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Type declares a room type: a game with its rates, limits and policies.
+// A zero value counts as left out, and a type that leaves out a required value
+// is refused when the host starts.
+type Type struct {
+	Name       string // required
+	Game       string // by default, the game that lists the type
+	TickRate   uint32 // ticks per second; at 0 the room runs only when something happens
+	Capacity   uint32 // seats for players; required
+	Spectators uint32 // seats for spectators
+
+	SnapshotInterval time.Duration  // how much a failover may lose; required
+	Grace            time.Duration  // how long a dropped player's seat is held; required
+	OnGraceEnd       GraceEndPolicy // required
+	EmptyTimeout     time.Duration  // how long the room stays open without players; required
+	OnDrain          DrainPolicy    // required
+	OnLoss           LossPolicy     // required
+	Wait             time.Duration  // how long OnLoss: Wait waits; only for that policy
+
+	Notice         time.Duration // how far ahead a transfer is announced; 1 s by default
+	MaxUnprotected time.Duration // how long the room plays on while its writes fail; 10 s by default
+	MaxLifetime    time.Duration // the age at which the room is closed; no limit by default
+}
+
+// GraceEndPolicy says what follows a player's expired grace window.
+type GraceEndPolicy string
+
+// The choices for Type.OnGraceEnd.
+const (
+	ReleaseSeat GraceEndPolicy = "release_seat" // the seat becomes free
+	CloseRoom   GraceEndPolicy = "close_room"   // the room closes
+)
+
+// DrainPolicy says what draining its host does to a room.
+type DrainPolicy string
+
+// The choices for Type.OnDrain.
+const (
+	Transfer DrainPolicy = "transfer" // the room moves, and loses nothing
+	Finish   DrainPolicy = "finish"   // the room plays on until it ends or the deadline comes
+)
+
+// LossPolicy says what follows the loss of a room's host.
+type LossPolicy string
+
+// The choices for Type.OnLoss.
+const (
+	Replace LossPolicy = "replace" // another host resumes from the last snapshot
+	Close   LossPolicy = "close"   // the room closes
+	Wait    LossPolicy = "wait"    // only a host of the same name may resume it, within Type.Wait
+)
+
+func (t Type) declaration(game string) (*roomdv1.RoomType, error) {
+	declared := &roomdv1.RoomType{
+		Name:             t.Name,
+		Game:             cmp.Or(t.Game, game),
+		TickRate:         t.TickRate,
+		Capacity:         t.Capacity,
+		Spectators:       t.Spectators,
+		SnapshotInterval: unlessZero(t.SnapshotInterval),
+		Grace:            unlessZero(t.Grace),
+		EmptyTimeout:     unlessZero(t.EmptyTimeout),
+		Wait:             unlessZero(t.Wait),
+		Notice:           unlessZero(t.Notice),
+		MaxUnprotected:   unlessZero(t.MaxUnprotected),
+		MaxLifetime:      unlessZero(t.MaxLifetime),
+	}
+	if err := cmp.Or(
+		choose(&declared.OnGraceEnd, "on_grace_end", string(t.OnGraceEnd)),
+		choose(&declared.OnDrain, "on_drain", string(t.OnDrain)),
+		choose(&declared.OnLoss, "on_loss", string(t.OnLoss)),
+	); err != nil {
+		return nil, fmt.Errorf("room type %q: %w", t.Name, err)
+	}
+	if err := roomtype.Check(declared); err != nil {
+		return nil, err
+	}
+	roomtype.Fill(declared)
+	return declared, nil
+}
+
+func unlessZero(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
+	}
+	return durationpb.New(d)
+}
+
+// choose sets a policy from its word. An empty word is left for roomtype.Check.
+func choose[E interface {
+	~int32
+	protoreflect.Enum
+}](policy *E, key, word string) error {
+	if word == "" {
+		return nil
+	}
+	enum := (*policy).Descriptor()
+	for i := range enum.Values().Len() {
+		if value := E(enum.Values().Get(i).Number()); value != 0 && strings.EqualFold(roomtype.Word(value), word) {
+			*policy = value
+			return nil
+		}
+	}
+	return fmt.Errorf("%s %q is unknown: choose %s", key, word, roomtype.Choices(enum))
+}
