@@ -23,6 +23,7 @@ const (
 	PropertyBytes  = 4 << 10  // all of a room's properties
 	State          = 4 << 20  // a room's declared state
 	KeptResults    = 64 << 10 // results kept for one session beyond the newest
+	StoredResults  = 1 << 20  // kept results in one snapshot
 	PendingBytes   = 1 << 20  // one session's commands that wait for a result
 	Request        = 1 << 20  // one frame or call from a client
 	Response       = 16 << 20 // one frame or response to a client
@@ -38,22 +39,26 @@ const (
 	Timers          = 1000
 	Seats           = 1000 // for players, and again for spectators
 	TickRate        = 240
-	InputsPerTick   = 8   // of one seat; the oldest give way
-	PendingCommands = 256 // of one session
-	Nesting         = 32  // levels in one value
+	InputsPerTick   = 8    // of one seat; the oldest give way
+	PendingCommands = 256  // of one session
+	FramesPerSecond = 2000 // from one connection, each KiB counting as one more; faster ones are slowed
+	Nesting         = 32   // levels in one value
 )
 
 // CheckText refuses a name or id that is empty, too long or not UTF-8.
-func CheckText(what, text string) error {
+func CheckText(what, text string) error { return checkText(what, text, Text) }
+
+// CheckID is CheckText for the id of an entity or a timer.
+func CheckID(what, id string) error { return checkText(what, id, EntityID) }
+
+func checkText(what, text string, limit int) error {
 	switch {
 	case text == "":
 		return fmt.Errorf("%s is empty", what)
 	case !utf8.ValidString(text):
 		return fmt.Errorf("%s %q is not valid UTF-8", what, text)
-	case len(text) > Text:
-		return CheckSize(what, len(text), Text)
 	}
-	return nil
+	return CheckSize(what, len(text), limit)
 }
 
 // CheckSize refuses a size over its limit.

@@ -1,0 +1,276 @@
+package rooms
+
+import (
+	"slices"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Conn names one attachment of a player's connection. It is never used twice.
+type Conn struct {
+	Link uint64
+	ID   uint64
+}
+
+// client is an attached connection.
+type client struct {
+	conn    Conn
+	actor   string
+	hello   *roomdv1.Hello
+	session *session // nil until it has one
+	entered bool
+
+	sentTick  uint64
+	sentInput uint32
+	held      [][]byte // messages that wait for its entry
+	heldBytes int
+}
+
+// applicant is an actor whose request for a seat waits for the game.
+type applicant struct {
+	join    *roomdv1.TurnJoin
+	session *session
+	work    *work // nil while the actor's previous seat is still leaving
+}
+
+// Attach connects a player: to its seat if it has one, or else to a request for one.
+func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
+	r.observe(now)
+	hello := attach.GetHello()
+	c := &client{conn: conn, actor: attach.GetActor(), hello: hello}
+	r.clients[conn] = c
+	s := r.seatOf[c.actor]
+	switch {
+	case s != nil && s.session.id == hello.GetSession():
+		if r.connect(s.session, c) {
+			r.returnFromGrace(s)
+			r.enter(s)
+		}
+	case hello.GetResume():
+		reason := roomdv1.LeaveReason_LEAVE_REASON_EXPIRED
+		if s != nil {
+			reason = roomdv1.LeaveReason_LEAVE_REASON_REPLACED
+		}
+		r.inOrder(func() { r.dismiss(c, &roomdv1.Ended{Reason: reason}) })
+	case r.stage >= ending:
+		// It hears of a close once that is stored; after a release its router takes it elsewhere.
+	case s != nil && !s.leaving:
+		r.endSession(s.session, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED})
+		s.session = &session{id: hello.GetSession()}
+		r.connect(s.session, c)
+		r.returnFromGrace(s)
+		r.storeSession(s)
+	default:
+		r.apply(c, attach.GetClaimsJson())
+	}
+}
+
+// Detach says that a connection is gone.
+func (r *Room) Detach(now time.Time, conn Conn) {
+	r.observe(now)
+	c := r.clients[conn]
+	if c == nil {
+		return
+	}
+	delete(r.clients, conn)
+	if c.session == nil || c.session.client != c {
+		return
+	}
+	c.session.client = nil
+	if s := r.seatOf[c.actor]; s != nil && s.session == c.session {
+		r.startGrace(s)
+	} else if a := r.applicants[c.actor]; a != nil && a.session == c.session {
+		if a.work == nil || r.events.withdraw(func(w *work) bool { return w == a.work }) {
+			delete(r.applicants, c.actor)
+		}
+	}
+}
+
+// DetachLink says that all of a router's connections are gone.
+func (r *Room) DetachLink(now time.Time, link uint64) {
+	for _, conn := range r.conns() {
+		if conn.Link == link {
+			r.Detach(now, conn)
+		}
+	}
+}
+
+// connect makes c the session's connection, unless a later one is open. A
+// router may reattach a connection that its client has long given up.
+func (r *Room) connect(s *session, c *client) bool {
+	superseded := apierr.New(apierr.Unavailable, "a newer connection of this session is open")
+	if old := s.client; old != nil {
+		if old.hello.GetAttempt() > c.hello.GetAttempt() {
+			r.refuse(c, superseded)
+			return false
+		}
+		r.refuse(old, superseded)
+	}
+	s.client, c.session = c, s
+	return true
+}
+
+// apply asks for a new seat.
+func (r *Room) apply(c *client, claims string) {
+	if a := r.applicants[c.actor]; a != nil {
+		if a.session.id != c.hello.GetSession() {
+			if old := a.session.client; old != nil {
+				r.dismiss(old, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED})
+			}
+			a.session = &session{id: c.hello.GetSession()}
+		}
+		r.connect(a.session, c)
+		return
+	}
+	join := &roomdv1.TurnJoin{
+		Actor:      c.actor,
+		Spectator:  c.hello.GetSpectator(),
+		Reserved:   slices.Contains(r.reserved, c.actor),
+		ClaimsJson: claims,
+		Payload:    c.hello.GetPayload(),
+	}
+	if err := r.vacancy(join); err != nil {
+		r.refuse(c, err)
+		return
+	}
+	a := &applicant{join: join, session: &session{id: c.hello.GetSession()}}
+	r.applicants[c.actor] = a
+	r.connect(a.session, c)
+	if r.seatOf[c.actor] == nil {
+		r.askGame(a)
+	}
+}
+
+func (r *Room) vacancy(join *roomdv1.TurnJoin) *apierr.Error {
+	if r.state.locked && !join.GetReserved() {
+		return r.lockedError()
+	}
+	taken := map[string]bool{}
+	for _, s := range r.seats {
+		if s.spectator == join.GetSpectator() {
+			taken[s.actor] = true
+		}
+	}
+	for actor, a := range r.applicants {
+		if a.join.GetSpectator() == join.GetSpectator() {
+			taken[actor] = true
+		}
+	}
+	seats, role := r.declared().GetSpectators(), "spectators"
+	if !join.GetSpectator() {
+		seats, role = r.declared().GetCapacity(), "players"
+		for _, actor := range r.reserved {
+			taken[actor] = true
+		}
+	}
+	delete(taken, join.GetActor())
+	if len(taken) >= int(seats) {
+		return apierr.New(apierr.RoomFull, "room %s is full: it has %d seats for %s", r.spec.GetId(), seats, role)
+	}
+	return nil
+}
+
+func (r *Room) lockedError() *apierr.Error {
+	return apierr.New(apierr.RoomLocked, "room %s is locked", r.spec.GetId())
+}
+
+func (r *Room) askGame(a *applicant) {
+	a.work = r.events.add(nil, func(outcome *roomdv1.Outcome) {
+		delete(r.applicants, a.join.GetActor())
+		switch c := a.session.client; {
+		case outcome.GetRejection() == "":
+			r.admit(a)
+		case c == nil:
+		case r.state.locked && !a.join.GetReserved():
+			r.refuse(c, r.lockedError())
+		default:
+			r.refuse(c, apierr.New(apierr.Refused, "%s", limits.CutReason(outcome.GetRejection())))
+		}
+	}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Join{Join: a.join}})
+}
+
+func (r *Room) admit(a *applicant) {
+	s := &seat{actor: a.join.GetActor(), spectator: a.join.GetSpectator(), session: a.session}
+	r.addSeat(s)
+	r.reserved = slices.DeleteFunc(r.reserved, func(actor string) bool { return actor == s.actor })
+	r.log.rosterChanged = true
+	r.onceStored(func() {
+		s.announced = true
+		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatJoined{
+			SeatJoined: &roomdv1.SeatJoined{Seat: &roomdv1.Seat{Actor: s.actor, Spectator: s.spectator}},
+		}})
+	})
+	r.storeSession(s)
+	if s.session.client == nil {
+		r.startGrace(s)
+	}
+}
+
+func (r *Room) storeSession(s *seat) {
+	session := s.session
+	r.onceStored(func() {
+		session.stored = true
+		if r.seatOf[s.actor] == s {
+			r.enter(s)
+		}
+	})
+}
+
+func (r *Room) enterWaiting() {
+	for _, s := range r.seats {
+		r.enter(s)
+	}
+}
+
+// enter lets a seat's connection in, once its session is stored and the room
+// has a view to show.
+func (r *Room) enter(s *seat) {
+	c := s.session.client
+	showing := r.stage == running || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
+	if c == nil || c.entered || !s.session.stored || !showing {
+		return
+	}
+	c.entered = true
+	r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED, encode(&roomdv1.PlayResponse{
+		Frame: &roomdv1.PlayResponse_Entered{Entered: &roomdv1.Entered{
+			RoomId:      r.spec.GetId(),
+			Epoch:       r.epoch,
+			Cause:       r.entryCause(c.hello),
+			Actor:       s.actor,
+			NextCommand: s.session.accepted + 1,
+			Seats:       r.seatList(),
+			Properties:  r.state.properties,
+			Type:        r.declared(),
+			Protection:  r.log.protection,
+		}},
+	}))
+	r.sendFullView(c)
+	for _, result := range s.session.results {
+		r.sendResult(c, result)
+	}
+	r.sendDurable(s.session)
+	if notice := r.standingNotice(); notice != nil {
+		r.send(c, notice)
+	}
+	for _, frame := range c.held {
+		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, frame)
+	}
+	c.held = nil
+}
+
+func (r *Room) entryCause(hello *roomdv1.Hello) roomdv1.EntryCause {
+	switch {
+	case !hello.GetResume():
+		return roomdv1.EntryCause_ENTRY_CAUSE_JOINED
+	case hello.GetEpoch() >= r.epoch:
+		return roomdv1.EntryCause_ENTRY_CAUSE_RECONNECT
+	case hello.GetEpoch() < r.failoverEpoch:
+		return roomdv1.EntryCause_ENTRY_CAUSE_FAILOVER
+	default:
+		return roomdv1.EntryCause_ENTRY_CAUSE_TRANSFER
+	}
+}

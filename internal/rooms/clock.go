@@ -1,0 +1,65 @@
+package rooms
+
+import "time"
+
+// clock is a room's own time. It stands still until the first turn of an
+// epoch, and while the room is paused.
+type clock struct {
+	reading time.Duration
+	readAt  time.Time // zero while it stands still
+}
+
+func (c *clock) advance(now time.Time) {
+	if !c.readAt.IsZero() && now.After(c.readAt) {
+		c.reading += now.Sub(c.readAt)
+		c.readAt = now
+	}
+}
+
+func (c *clock) run(now time.Time) { c.readAt = now }
+
+func (c *clock) stop() { c.readAt = time.Time{} }
+
+// when is the moment at which the running clock will show the reading.
+func (c *clock) when(reading time.Duration) time.Time {
+	return c.readAt.Add(reading - c.reading)
+}
+
+// maxCatchUp is how many overdue ticks a room runs after a stall. Older ones are skipped.
+const maxCatchUp = 4
+
+// pace spaces ticks evenly from a whole second, so that they never drift and
+// rooms of one rate tick together and share link batches.
+type pace struct {
+	rate   int64
+	origin time.Time
+	slot   int64
+}
+
+// align picks the first slot that is at least half a period away.
+func (p *pace) align(now time.Time) {
+	if p.rate == 0 {
+		return
+	}
+	p.origin = now.Add(-time.Duration(now.Nanosecond()))
+	p.slot = p.slotAt(now.Add(time.Second/time.Duration(2*p.rate))) + 1
+}
+
+func (p *pace) slotAt(t time.Time) int64 {
+	elapsed := t.Sub(p.origin)
+	return int64(elapsed/time.Second)*p.rate + int64(elapsed%time.Second)*p.rate/int64(time.Second)
+}
+
+func (p *pace) next() time.Time {
+	seconds, part := p.slot/p.rate, p.slot%p.rate
+	return p.origin.Add(time.Duration(seconds)*time.Second + time.Duration(part)*time.Second/time.Duration(p.rate))
+}
+
+// take uses up a slot if one is due.
+func (p *pace) take(now time.Time) bool {
+	if now.Before(p.next()) {
+		return false
+	}
+	p.slot = max(p.slot, p.slotAt(now)-maxCatchUp+1) + 1
+	return true
+}

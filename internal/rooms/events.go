@@ -1,0 +1,89 @@
+package rooms
+
+import (
+	"slices"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// work is something that the authority must handle before it may change what
+// is stored. A snapshot therefore never holds, say, a freed seat whose
+// departure the game has not seen.
+type work struct {
+	// events go to the authority. Work with none only keeps its place in line.
+	events []*roomdv1.TurnEvent
+	seat   *seat
+	// settle makes the change, once the events are handled. The outcome may be nil.
+	settle func(*roomdv1.Outcome)
+}
+
+func (w *work) lastID() uint64 {
+	if len(w.events) == 0 {
+		return 0
+	}
+	return w.events[len(w.events)-1].GetId()
+}
+
+// eventQueue holds work in order. Its length is bounded by the limits on
+// seats, timers and each session's pending commands.
+type eventQueue struct {
+	lastID uint64
+	sent   []*work
+	unsent []*work
+}
+
+func (q *eventQueue) add(s *seat, settle func(*roomdv1.Outcome), events ...*roomdv1.TurnEvent) *work {
+	for _, event := range events {
+		q.lastID++
+		event.Id = q.lastID
+	}
+	w := &work{events: events, seat: s, settle: settle}
+	q.unsent = append(q.unsent, w)
+	return w
+}
+
+// withdraw drops the matching work that the authority has not been given, and
+// reports whether there was any.
+func (q *eventQueue) withdraw(match func(*work) bool) bool {
+	before := len(q.unsent)
+	q.unsent = slices.DeleteFunc(q.unsent, match)
+	return len(q.unsent) < before
+}
+
+func (q *eventQueue) send() []*roomdv1.TurnEvent {
+	var events []*roomdv1.TurnEvent
+	for _, w := range q.unsent {
+		events = append(events, w.events...)
+	}
+	q.sent = append(q.sent, q.unsent...)
+	q.unsent = nil
+	return events
+}
+
+func (q *eventQueue) settle(handled uint64, outcomes []*roomdv1.Outcome) {
+	for len(q.sent) > 0 && q.sent[0].lastID() <= handled {
+		w := q.sent[0]
+		q.sent[0] = nil
+		q.sent = q.sent[1:]
+		for len(outcomes) > 0 && outcomes[0].GetEvent() < w.lastID() {
+			outcomes = outcomes[1:]
+		}
+		var outcome *roomdv1.Outcome
+		if len(outcomes) > 0 && outcomes[0].GetEvent() == w.lastID() {
+			outcome = outcomes[0]
+		}
+		w.settle(outcome)
+	}
+}
+
+// find returns the event with this id if the authority has it and has not handled it.
+func (q *eventQueue) find(id uint64) *roomdv1.TurnEvent {
+	for _, w := range q.sent {
+		for _, event := range w.events {
+			if event.GetId() == id {
+				return event
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package rooms
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	// quietGrace is how long after a resume a missing player goes unannounced.
+	// Most are reattached long before, and nobody needs to hear of them.
+	quietGrace = time.Second
+	// leastResumeGrace keeps a very short grace from costing seats in a failover.
+	leastResumeGrace = 2 * time.Second
+)
+
+// grace is a seat's grace window.
+type grace struct {
+	open bool
+	ends time.Duration
+	// quietUntil is when an open window is announced, or 0 if it has been.
+	quietUntil time.Duration
+	start      *work
+	// known is whether the game has handled a window's start and not yet its
+	// end. It is what snapshots and clients show.
+	known bool
+}
+
+// expected reports whether the seat was connected in the last epoch and has
+// not been reattached yet.
+func (s *seat) expected() bool { return s.grace.open && s.grace.quietUntil != 0 }
+
+func (r *Room) resumeInGrace(s *seat, storedEnd *int64) {
+	if storedEnd != nil {
+		s.grace = grace{open: true, ends: micros(*storedEnd), known: true}
+		return
+	}
+	s.grace = grace{
+		open:       true,
+		ends:       r.clock.reading + max(r.declared().GetGrace().AsDuration(), leastResumeGrace),
+		quietUntil: r.clock.reading + quietGrace,
+	}
+}
+
+func (r *Room) startGrace(s *seat) {
+	if s.grace.open || s.leaving {
+		return
+	}
+	s.grace.open = true
+	s.grace.ends = r.clock.reading + r.declared().GetGrace().AsDuration()
+	r.announceGrace(s)
+}
+
+func (r *Room) announceGrace(s *seat) {
+	s.grace.quietUntil = 0
+	ends := s.grace.ends
+	started := func() *roomdv1.GraceStarted {
+		return &roomdv1.GraceStarted{Actor: s.actor, Left: durationpb.New(max(0, ends-r.clock.reading))}
+	}
+	s.grace.start = r.events.add(s, func(*roomdv1.Outcome) {
+		s.grace.known = true
+		r.inOrder(func() {
+			r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceStarted{GraceStarted: started()}})
+		})
+		r.log.rosterChanged = true
+		r.storeSoon()
+	}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_GraceStarted{GraceStarted: started()}})
+}
+
+func (r *Room) returnFromGrace(s *seat) {
+	if !s.grace.open || s.leaving {
+		return
+	}
+	unannounced := s.expected() || r.events.withdraw(func(w *work) bool { return w == s.grace.start })
+	s.grace.open, s.grace.quietUntil = false, 0
+	if unannounced {
+		return
+	}
+	ended := &roomdv1.GraceEnded{Actor: s.actor, Returned: true}
+	r.events.add(s, func(*roomdv1.Outcome) {
+		s.grace.known = false
+		r.announceGraceEnd(ended)
+	}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_GraceEnded{GraceEnded: ended}})
+}
+
+// announceGraceEnd waits for the store: a failover must not bring back a
+// window that players saw end.
+func (r *Room) announceGraceEnd(ended *roomdv1.GraceEnded) {
+	r.log.rosterChanged = true
+	r.onceStored(func() {
+		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceEnded{GraceEnded: ended}})
+	})
+}
+
+func (r *Room) expireGrace() {
+	for _, s := range r.seats {
+		if !s.grace.open || s.leaving {
+			continue
+		}
+		if s.expected() && r.clock.reading >= s.grace.quietUntil {
+			r.announceGrace(s)
+		}
+		if r.clock.reading >= s.grace.ends {
+			r.expireSeat(s)
+		}
+	}
+}
+
+func (r *Room) expireSeat(s *seat) {
+	s.leaving = true
+	ended := &roomdv1.GraceEnded{Actor: s.actor}
+	r.events.add(s, func(*roomdv1.Outcome) {
+		r.announceGraceEnd(ended)
+		r.removeSeat(s, roomdv1.LeaveReason_LEAVE_REASON_EXPIRED, "")
+	},
+		&roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_GraceEnded{GraceEnded: ended}},
+		leftEvent(s, roomdv1.LeaveReason_LEAVE_REASON_EXPIRED))
+	if !s.spectator && r.declared().GetOnGraceEnd() == roomdv1.GraceEndPolicy_GRACE_END_POLICY_CLOSE_ROOM {
+		r.Close(&roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_GRACE_EXPIRED, Detail: s.actor + " did not return"})
+	}
+}
+
+func (r *Room) nextGraceDeadline() time.Duration {
+	next := never
+	for _, s := range r.seats {
+		switch {
+		case !s.grace.open || s.leaving:
+		case s.expected():
+			next = min(next, s.grace.quietUntil)
+		default:
+			next = min(next, s.grace.ends)
+		}
+	}
+	return next
+}

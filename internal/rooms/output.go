@@ -1,0 +1,140 @@
+package rooms
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Delivery is one frame for some connections, encoded once.
+type Delivery struct {
+	Kind clusterpb.DeliveryKind
+	To   []Recipient
+	// Payload is an encoded Update for DELIVERY_KIND_UPDATE, and else an encoded PlayResponse.
+	Payload []byte
+	// Error is set for DELIVERY_KIND_REFUSED.
+	Error *roomdv1.Error
+}
+
+// Recipient is a connection and, for an update, its own part of it.
+type Recipient struct {
+	Conn      Conn
+	LastInput uint32
+	// Private is an encoded Update to merge into the payload, by appending it.
+	Private []byte
+}
+
+// Output hands over what the room has to say, in order.
+func (r *Room) Output() []Delivery {
+	output := r.output
+	r.output = nil
+	return output
+}
+
+// encode cannot fail: every string in a frame was checked on its way in.
+func encode(m proto.Message) []byte {
+	data, err := proto.Marshal(m)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func (r *Room) deliver(c *client, kind clusterpb.DeliveryKind, payload []byte) {
+	r.output = append(r.output, Delivery{Kind: kind, To: []Recipient{{Conn: c.conn}}, Payload: payload})
+}
+
+func (r *Room) send(c *client, frame *roomdv1.PlayResponse) {
+	r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, encode(frame))
+}
+
+// viewer returns the seat's connection if it has entered.
+func (s *seat) viewer() *client {
+	if c := s.session.client; c != nil && c.entered {
+		return c
+	}
+	return nil
+}
+
+func (r *Room) broadcast(frame *roomdv1.PlayResponse) {
+	var to []Recipient
+	for _, s := range r.seats {
+		if c := s.viewer(); c != nil {
+			to = append(to, Recipient{Conn: c.conn})
+		}
+	}
+	r.deliverFrame(to, encode(frame))
+}
+
+func (r *Room) deliverFrame(to []Recipient, frame []byte) {
+	if len(to) > 0 {
+		r.output = append(r.output, Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, To: to, Payload: frame})
+	}
+}
+
+// sendMessages holds messages for connections that are about to enter, so
+// that a game can greet a player from its join hook.
+func (r *Room) sendMessages(messages []*roomdv1.OutgoingMessage) {
+	for _, outgoing := range messages {
+		frame := encode(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Message{Message: outgoing.GetMessage()}})
+		var to []Recipient
+		for _, s := range r.seats {
+			switch c := s.session.client; {
+			case c == nil || !includes(outgoing.GetAudience(), s.actor):
+			case c.entered:
+				to = append(to, Recipient{Conn: c.conn})
+			case c.heldBytes < limits.MessagesOfTurn:
+				c.held = append(c.held, frame)
+				c.heldBytes += len(frame)
+			}
+		}
+		r.deliverFrame(to, frame)
+	}
+}
+
+func includes(audience *roomdv1.Audience, actor string) bool {
+	return audience == nil || slices.Contains(audience.GetActors(), actor)
+}
+
+// dismiss ends a connection and its session.
+func (r *Room) dismiss(c *client, ended *roomdv1.Ended) {
+	if r.forget(c) {
+		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_ENDED, encode(&roomdv1.PlayResponse{
+			Frame: &roomdv1.PlayResponse_Ended{Ended: ended},
+		}))
+	}
+}
+
+// refuse ends a connection with an error.
+func (r *Room) refuse(c *client, err *apierr.Error) {
+	if r.forget(c) {
+		r.output = append(r.output, Delivery{
+			Kind: clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED, To: []Recipient{{Conn: c.conn}}, Error: err.Detail,
+		})
+	}
+}
+
+func (r *Room) forget(c *client) bool {
+	if r.clients[c.conn] != c {
+		return false
+	}
+	delete(r.clients, c.conn)
+	if c.session != nil && c.session.client == c {
+		c.session.client = nil
+	}
+	return true
+}
+
+// conns lists the attached connections in a fixed order, so that runs repeat exactly.
+func (r *Room) conns() []Conn {
+	return slices.SortedFunc(maps.Keys(r.clients), func(a, b Conn) int {
+		return cmp.Or(cmp.Compare(a.Link, b.Link), cmp.Compare(a.ID, b.ID))
+	})
+}

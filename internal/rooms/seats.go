@@ -1,0 +1,141 @@
+package rooms
+
+import (
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// seat is an actor's place in the room.
+type seat struct {
+	actor     string
+	spectator bool
+	session   *session
+	grace     grace
+	leaving   bool // its departure waits for the game
+	announced bool // its taking is stored, so others may know of it
+}
+
+func (r *Room) addSeat(s *seat) {
+	r.seats = append(r.seats, s)
+	r.seatOf[s.actor] = s
+}
+
+func (r *Room) restoreSeat(stored *clusterpb.StoredSeat) {
+	s := &seat{
+		actor:     stored.GetActor(),
+		spectator: stored.GetSpectator(),
+		session:   restoreSession(stored),
+		announced: true,
+	}
+	r.resumeInGrace(s, stored.GraceEndsUs)
+	r.addSeat(s)
+}
+
+func (s *seat) store() *clusterpb.StoredSeat {
+	stored := &clusterpb.StoredSeat{
+		Actor:     s.actor,
+		Spectator: s.spectator,
+		Session:   s.session.id,
+		Applied:   s.session.applied,
+		Results:   s.session.results,
+		Fatal:     s.session.fatal,
+	}
+	if s.grace.known {
+		stored.GraceEndsUs = new(s.grace.ends.Microseconds())
+	}
+	return stored
+}
+
+func (r *Room) describe(s *seat) *roomdv1.Seat {
+	described := &roomdv1.Seat{Actor: s.actor, Spectator: s.spectator, InGrace: s.grace.known}
+	if s.grace.known {
+		described.GraceLeft = durationpb.New(max(0, s.grace.ends-r.clock.reading))
+	}
+	return described
+}
+
+func (r *Room) seatList() []*roomdv1.Seat {
+	var list []*roomdv1.Seat
+	for _, s := range r.seats {
+		if s.announced {
+			list = append(list, r.describe(s))
+		}
+	}
+	return list
+}
+
+// Leave gives up the connection's seat, after the commands that it sent.
+func (r *Room) Leave(conn Conn) {
+	s := r.playing(conn)
+	if s == nil {
+		return
+	}
+	s.leaving = true
+	r.events.add(s, func(*roomdv1.Outcome) {
+		r.removeSeat(s, roomdv1.LeaveReason_LEAVE_REASON_LEFT, "")
+	}, leftEvent(s, roomdv1.LeaveReason_LEAVE_REASON_LEFT))
+}
+
+func leftEvent(s *seat, reason roomdv1.LeaveReason) *roomdv1.TurnEvent {
+	return &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Left{Left: &roomdv1.SeatLeft{Actor: s.actor, Reason: reason}}}
+}
+
+func (r *Room) applyKicks(kicks []*roomdv1.Kick) {
+	for _, kick := range kicks {
+		if s := r.seatOf[kick.GetActor()]; s != nil {
+			r.removeSeat(s, roomdv1.LeaveReason_LEAVE_REASON_KICKED, limits.CutReason(kick.GetReason()))
+		}
+	}
+}
+
+func (r *Room) removeSeat(s *seat, reason roomdv1.LeaveReason, detail string) {
+	if r.seatOf[s.actor] != s {
+		return
+	}
+	delete(r.seatOf, s.actor)
+	r.seats = slices.DeleteFunc(r.seats, func(other *seat) bool { return other == s })
+	r.events.withdraw(func(w *work) bool { return w.seat == s })
+	if !s.spectator {
+		r.emptySince = r.clock.reading
+	}
+	r.endSession(s.session, &roomdv1.Ended{Reason: reason, Detail: detail})
+	r.log.rosterChanged = true
+	r.onceStored(func() {
+		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatLeft{
+			SeatLeft: &roomdv1.SeatLeft{Actor: s.actor, Reason: reason},
+		}})
+	})
+	if waiting := r.applicants[s.actor]; waiting != nil {
+		r.askGame(waiting)
+	}
+}
+
+// reservationsEnd is when seats stop being held for reserved actors.
+func (r *Room) reservationsEnd() time.Duration {
+	if len(r.reserved) == 0 {
+		return never
+	}
+	return max(r.declared().GetGrace().AsDuration(), leastResumeGrace)
+}
+
+func (r *Room) expireReservations() {
+	if r.clock.reading >= r.reservationsEnd() {
+		r.reserved = nil
+		r.log.rosterChanged = true
+		r.storeSoon()
+	}
+}
+
+func (r *Room) cutRoster() *clusterpb.Roster {
+	roster := &clusterpb.Roster{Properties: r.state.properties, Locked: r.state.locked, Reserved: slices.Clone(r.reserved)}
+	for _, s := range r.seats {
+		roster.Seats = append(roster.Seats, &roomdv1.Seat{Actor: s.actor, Spectator: s.spectator, InGrace: s.grace.known})
+	}
+	return roster
+}

@@ -1,0 +1,191 @@
+package rooms
+
+import (
+	"slices"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// session is one client's use of a seat. Its command numbers move through
+// accepted, applied, cut and durable, in that order.
+type session struct {
+	id     string
+	client *client // nil while it has no connection
+	stored bool
+
+	accepted, applied, cut, durable uint64
+
+	pendingBytes int
+	results      []*roomdv1.CommandResult
+	resultBytes  int
+	fatal        []uint64
+
+	inputs                  []*roomdv1.TurnInput
+	latestInput, takenInput uint32
+}
+
+func restoreSession(stored *clusterpb.StoredSeat) *session {
+	n := stored.GetApplied()
+	s := &session{id: stored.GetSession(), stored: true, accepted: n, applied: n, cut: n, durable: n, fatal: stored.GetFatal()}
+	for _, result := range stored.GetResults() {
+		s.keep(result)
+	}
+	return s
+}
+
+// playing returns the seat for which a connection may act, or nil.
+func (r *Room) playing(conn Conn) *seat {
+	c := r.clients[conn]
+	if c == nil || !c.entered || r.stage != running {
+		return nil
+	}
+	s := r.seatOf[c.actor]
+	if s == nil || s.session != c.session || s.leaving {
+		return nil
+	}
+	return s
+}
+
+// Input queues an input for the next turn.
+func (r *Room) Input(conn Conn, input *roomdv1.Input) {
+	s := r.playing(conn)
+	if s == nil || s.spectator || input.GetSeq() <= s.session.latestInput {
+		return
+	}
+	session := s.session
+	if len(session.inputs) == limits.InputsPerTick {
+		session.inputs = slices.Delete(session.inputs, 0, 1)
+	}
+	session.inputs = append(session.inputs, &roomdv1.TurnInput{Actor: s.actor, Name: input.GetName(), Body: input.GetBody()})
+	session.latestInput = input.GetSeq()
+	r.hasInputs = true
+}
+
+func (r *Room) takeInputs() []*roomdv1.TurnInput {
+	if !r.hasInputs {
+		return nil
+	}
+	r.hasInputs = false
+	inputs := make([]*roomdv1.TurnInput, 0, len(r.seats))
+	for _, s := range r.seats {
+		session := s.session
+		if !s.leaving {
+			inputs = append(inputs, session.inputs...)
+		}
+		clear(session.inputs)
+		session.inputs = session.inputs[:0]
+		session.takenInput = session.latestInput
+	}
+	return inputs
+}
+
+// Command queues a command for the next turn, if it is the one expected.
+func (r *Room) Command(conn Conn, command *roomdv1.Command) {
+	s := r.playing(conn)
+	if s == nil {
+		return
+	}
+	session, seq, size := s.session, command.GetSeq(), len(command.GetBody())
+	session.forget(command.GetAnswered())
+	switch {
+	case seq <= session.accepted:
+		return
+	case seq > session.accepted+1:
+		r.send(session.client, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Gap{
+			Gap: &roomdv1.CommandGap{Expected: session.accepted + 1},
+		}})
+		return
+	case session.accepted-session.applied >= limits.PendingCommands || session.pendingBytes+size > limits.PendingBytes:
+		r.refuse(session.client, apierr.New(apierr.Limit,
+			"too many commands wait for their result: the limit is %d, or %d bytes", limits.PendingCommands, limits.PendingBytes))
+		r.startGrace(s)
+		return
+	}
+	session.accepted = seq
+	session.pendingBytes += size
+	finish := func(outcome *roomdv1.Outcome) {
+		session.pendingBytes -= size
+		r.finishCommand(session, seq, outcome)
+	}
+	if rejection := s.rejection(seq); rejection != "" {
+		r.events.add(s, func(*roomdv1.Outcome) { finish(&roomdv1.Outcome{Rejection: rejection}) })
+		return
+	}
+	r.events.add(s, finish, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Command{Command: &roomdv1.TurnCommand{
+		Actor: s.actor, Session: session.id, Seq: seq, Name: command.GetName(), Body: command.GetBody(),
+	}}})
+}
+
+// rejection is why a command does not reach the game, or "" if it does.
+func (s *seat) rejection(seq uint64) string {
+	switch {
+	case s.spectator:
+		return "spectators cannot send commands"
+	case slices.Contains(s.session.fatal, seq):
+		return "the command made the game fail"
+	}
+	return ""
+}
+
+func (r *Room) finishCommand(s *session, seq uint64, outcome *roomdv1.Outcome) {
+	s.applied = seq
+	s.fatal = slices.DeleteFunc(s.fatal, func(fatal uint64) bool { return fatal <= seq })
+	result := &roomdv1.CommandResult{Seq: seq, Answer: outcome.GetAnswer(), Rejection: limits.CutReason(outcome.GetRejection())}
+	s.keep(result)
+	r.log.changed = true
+	if s.client != nil && s.client.entered {
+		r.sendResult(s.client, result)
+	}
+}
+
+// keep holds a result for a client that may miss it in a reconnect.
+func (s *session) keep(result *roomdv1.CommandResult) {
+	for len(s.results) >= limits.PendingCommands || s.resultBytes > limits.KeptResults {
+		s.forget(s.results[0].GetSeq())
+	}
+	s.results = append(s.results, result)
+	s.resultBytes += resultSize(result)
+}
+
+func (s *session) forget(upTo uint64) {
+	for len(s.results) > 0 && s.results[0].GetSeq() <= upTo {
+		s.resultBytes -= resultSize(s.results[0])
+		s.results = s.results[1:]
+	}
+}
+
+func resultSize(result *roomdv1.CommandResult) int {
+	return len(result.GetAnswer()) + len(result.GetRejection())
+}
+
+func (r *Room) sendResult(c *client, result *roomdv1.CommandResult) {
+	r.send(c, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Result{Result: result}})
+}
+
+func (r *Room) sendDurable(s *session) {
+	if s.client != nil && s.client.entered && s.durable > 0 {
+		r.send(s.client, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Durable{Durable: &roomdv1.Durable{Seq: s.durable}}})
+	}
+}
+
+func (r *Room) markDurable(s *session, seq uint64) {
+	if seq > s.durable {
+		s.durable = seq
+		r.sendDurable(s)
+	}
+}
+
+// endSession tells a session that it is over, once that is stored. The same
+// write stores the effects of the commands applied so far.
+func (r *Room) endSession(s *session, ended *roomdv1.Ended) {
+	applied := s.applied
+	r.onceStored(func() {
+		r.markDurable(s, applied)
+		if s.client != nil {
+			r.dismiss(s.client, ended)
+		}
+	})
+}

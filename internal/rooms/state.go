@@ -1,0 +1,160 @@
+package rooms
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// state is what the game has declared, in encoded form.
+type state struct {
+	entities
+	schema     *roomdv1.Schema
+	properties map[string]string // replaced, never changed in place
+	timers     map[string]*timer
+	blob       []byte
+	locked     bool
+
+	propertiesTouched bool // since clients were last told
+}
+
+type timer struct {
+	*roomdv1.Timer
+	fired bool // the game has been told, and has not yet handled it
+}
+
+// apply reports whether the changes changed anything. After an error the state
+// is half changed and must not be stored or shown.
+func (s *state) apply(changes *roomdv1.Changes) (changed bool, err error) {
+	if whole := changes.GetState(); whole != nil {
+		if err := s.replace(whole); err != nil {
+			return false, err
+		}
+		changed = true
+	}
+	for _, change := range changes.GetEntities() {
+		if err := s.change(change); err != nil {
+			return false, fmt.Errorf("change entity %q: %w", change.GetId(), err)
+		}
+	}
+	for _, name := range changes.GetCancelTimers() {
+		delete(s.timers, name)
+	}
+	if err := s.setTimers(changes.GetSetTimers()); err != nil {
+		return false, err
+	}
+	if properties := changes.GetProperties(); properties != nil {
+		if err := s.setProperties(properties.GetValues()); err != nil {
+			return false, err
+		}
+	}
+	if changes.Blob != nil {
+		s.blob = changes.GetBlob()
+	}
+	if changes.Locked != nil {
+		s.locked = changes.GetLocked()
+	}
+	changed = changed || s.propertiesTouched || changes.Blob != nil || changes.Locked != nil ||
+		len(changes.GetEntities())+len(changes.GetCancelTimers())+len(changes.GetSetTimers()) > 0
+	return changed, limits.CheckSize("the room's declared state", s.entities.bytes+len(s.blob), limits.State)
+}
+
+func (s *state) replace(whole *roomdv1.State) error {
+	s.schema, s.blob, s.locked = whole.GetSchema(), whole.GetBlob(), whole.GetLocked()
+	s.removeAll()
+	for _, e := range whole.GetEntities() {
+		if err := s.spawn(e); err != nil {
+			return fmt.Errorf("spawn entity %q: %w", e.GetId(), err)
+		}
+	}
+	s.timers = nil
+	if err := s.setTimers(whole.GetTimers()); err != nil {
+		return err
+	}
+	return s.setProperties(whole.GetProperties())
+}
+
+func (s *state) setProperties(properties map[string]string) error {
+	if maps.Equal(s.properties, properties) {
+		return nil
+	}
+	s.properties, s.propertiesTouched = properties, true
+	return limits.CheckProperties(properties)
+}
+
+func (s *state) forgetTouches() {
+	s.propertiesTouched = false
+	s.entities.forgetTouches()
+}
+
+func (s *state) store() *roomdv1.State {
+	stored := &roomdv1.State{
+		Schema:     s.schema,
+		Entities:   make([]*roomdv1.Entity, len(s.ordered)),
+		Properties: s.properties,
+		Blob:       s.blob,
+		Locked:     s.locked,
+	}
+	for i, e := range s.ordered {
+		stored.Entities[i] = e.Entity
+	}
+	for _, t := range slices.SortedFunc(maps.Values(s.timers), byDue) {
+		stored.Timers = append(stored.Timers, t.Timer)
+	}
+	return stored
+}
+
+func (s *state) setTimers(timers []*roomdv1.Timer) error {
+	for _, t := range timers {
+		if err := limits.CheckID("a timer's name", t.GetName()); err != nil {
+			return err
+		}
+		if s.timers == nil {
+			s.timers = map[string]*timer{}
+		}
+		s.timers[t.GetName()] = &timer{Timer: t}
+	}
+	if len(s.timers) > limits.Timers {
+		return fmt.Errorf("the room has %d timers: the limit is %d", len(s.timers), limits.Timers)
+	}
+	return nil
+}
+
+// dueTimers marks the timers that are due as fired, and returns them in order.
+func (s *state) dueTimers(now time.Duration) []*timer {
+	var due []*timer
+	for _, t := range s.timers {
+		if !t.fired && t.GetDueUs() <= now.Microseconds() {
+			t.fired = true
+			due = append(due, t)
+		}
+	}
+	slices.SortFunc(due, byDue)
+	return due
+}
+
+// finishTimer forgets a timer that fired, unless the game has set its name anew.
+func (s *state) finishTimer(t *timer) {
+	if s.timers[t.GetName()] == t {
+		delete(s.timers, t.GetName())
+	}
+}
+
+func (s *state) nextTimer() time.Duration {
+	next := never
+	for _, t := range s.timers {
+		if !t.fired && t.GetDueUs() < next.Microseconds() {
+			next = micros(t.GetDueUs())
+		}
+	}
+	return next
+}
+
+func byDue(a, b *timer) int {
+	return cmp.Or(cmp.Compare(a.GetDueUs(), b.GetDueUs()), cmp.Compare(a.GetName(), b.GetName()))
+}

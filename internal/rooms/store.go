@@ -1,0 +1,201 @@
+package rooms
+
+import (
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	protected   = roomdv1.Protection_PROTECTION_PROTECTED
+	unprotected = roomdv1.Protection_PROTECTION_UNPROTECTED
+	paused      = roomdv1.Protection_PROTECTION_PAUSED
+)
+
+// slowWrite is how long a write may take before it counts as failing.
+const slowWrite = time.Second
+
+// logState is where the room stands with its log. One write is in flight at most.
+type logState struct {
+	changed       bool // since the last cut
+	urgent        bool // someone waits for the next write
+	rosterChanged bool
+
+	writing    bool
+	cutAt      time.Time
+	storedAt   time.Time
+	lastCut    []byte // the snapshot that a failed game resumes from
+	protection roomdv1.Protection
+
+	afterNext []func() // run once the next entry is stored
+	afterThis []func() // run once the entry in flight is stored
+}
+
+func (r *Room) storeSoon() { r.log.changed, r.log.urgent = true, true }
+
+// onceStored runs say when all that has happened so far is in the log.
+func (r *Room) onceStored(say func()) {
+	r.storeSoon()
+	r.log.afterNext = append(r.log.afterNext, say)
+}
+
+// inOrder runs say now, unless earlier news still waits for the log.
+func (r *Room) inOrder(say func()) {
+	switch {
+	case len(r.log.afterNext) > 0:
+		r.log.afterNext = append(r.log.afterNext, say)
+	case len(r.log.afterThis) > 0:
+		r.log.afterThis = append(r.log.afterThis, say)
+	default:
+		say()
+	}
+}
+
+// Cut returns the entry to write now, or nil. The driver repeats that write
+// until it is stored, or until it finds the room claimed by another.
+func (r *Room) Cut(now time.Time) *clusterpb.Entry {
+	r.observe(now)
+	if due := r.nextWrite(now); r.log.writing || due.IsZero() || now.Before(due) {
+		return nil
+	}
+	r.stopIfAsked()
+	entry := &clusterpb.Entry{
+		Kind:      clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT,
+		Spec:      r.spec,
+		WrittenAt: timestamppb.New(now),
+	}
+	if r.end.kind != clusterpb.EntryKind_ENTRY_KIND_FAILED {
+		r.log.lastCut = r.cutSnapshot()
+	}
+	entry.Snapshot = r.log.lastCut
+	if r.stage == ending {
+		entry.Kind, entry.Ending = r.end.kind, r.end.ending
+		r.end.cut = true
+	}
+	r.log.afterThis, r.log.afterNext = r.log.afterNext, nil
+	r.log.changed, r.log.urgent, r.log.writing, r.log.cutAt = false, false, true, now
+	return entry
+}
+
+func (r *Room) cutSnapshot() []byte {
+	snapshot := &clusterpb.Snapshot{
+		Tick:          r.tick,
+		TimeUs:        r.clock.reading.Microseconds(),
+		State:         r.state.store(),
+		Reserved:      r.reserved,
+		Params:        r.params,
+		FailoverEpoch: r.failoverEpoch,
+		EmptySinceUs:  r.emptySince.Microseconds(),
+	}
+	resultBytes := 0
+	for _, s := range r.seats {
+		s.session.cut = s.session.applied
+		stored := s.store()
+		// Kept results are a courtesy, and must not make the entry too large to write.
+		if resultBytes += s.session.resultBytes + 8*len(s.session.results); resultBytes > limits.StoredResults {
+			stored.Results = nil
+		}
+		snapshot.Seats = append(snapshot.Seats, stored)
+	}
+	if r.log.rosterChanged {
+		r.log.rosterChanged = false
+		roster := r.cutRoster()
+		r.log.afterNext = append(r.log.afterNext, func() { r.roster, r.reportDue = roster, true })
+	}
+	return encode(snapshot)
+}
+
+// Stored says that the entry from the last Cut is in the log.
+func (r *Room) Stored(now time.Time) {
+	r.clock.advance(now)
+	r.log.writing, r.log.storedAt = false, now
+	if r.stage == claiming {
+		r.stage, r.holdUntil = holding, now.Add(reattachHold)
+	}
+	if r.log.protection == paused && r.stage == running {
+		r.clock.run(now)
+		r.pace.align(now)
+	}
+	r.setProtection(protected)
+	for _, s := range r.seats {
+		r.markDurable(s.session, s.session.cut)
+	}
+	news := r.log.afterThis
+	r.log.afterThis = nil
+	for _, say := range news {
+		say()
+	}
+	if r.end.cut {
+		r.finish()
+	}
+}
+
+// WriteFailed says that an attempt at the write in flight has failed.
+func (r *Room) WriteFailed() {
+	if r.log.writing && r.log.protection == protected {
+		r.setProtection(unprotected)
+	}
+}
+
+func (r *Room) watchWrite(now time.Time) {
+	if !r.log.writing || r.log.protection == paused {
+		return
+	}
+	switch waited := now.Sub(r.log.cutAt); {
+	case waited >= r.pauseAfter():
+		r.clock.stop()
+		r.setProtection(paused)
+	case waited >= slowWrite:
+		r.setProtection(unprotected)
+	}
+}
+
+func (r *Room) pauseAfter() time.Duration {
+	limit := r.declared().GetMaxUnprotected().AsDuration()
+	if r.log.protection == protected {
+		return max(limit, slowWrite)
+	}
+	return limit
+}
+
+func (r *Room) setProtection(protection roomdv1.Protection) {
+	if r.log.protection != protection {
+		r.log.protection = protection
+		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Protection{
+			Protection: &roomdv1.ProtectionChanged{Protection: protection},
+		}})
+	}
+}
+
+func (r *Room) nextWrite(now time.Time) time.Time {
+	switch {
+	case r.stage == done || r.log.protection == paused:
+		return time.Time{}
+	case r.log.writing && r.log.protection == protected:
+		return r.log.cutAt.Add(slowWrite)
+	case r.log.writing:
+		return r.log.cutAt.Add(r.pauseAfter())
+	case r.log.urgent:
+		return now
+	case r.log.changed || r.stage == running && r.countingDown():
+		return r.log.cutAt.Add(r.declared().GetSnapshotInterval().AsDuration())
+	}
+	return time.Time{}
+}
+
+// countingDown reports whether the passing of time is itself worth storing.
+// Without that, a failover would restart a long timer or grace window.
+func (r *Room) countingDown() bool {
+	return len(r.state.timers) > 0 || slices.ContainsFunc(r.seats, func(s *seat) bool { return s.grace.known })
+}
+
+// Progress says how far the room has come.
+func (r *Room) Progress(now time.Time) *roomdv1.Progress {
+	return &roomdv1.Progress{Tick: r.tick, SnapshotAge: durationpb.New(now.Sub(r.log.storedAt)), Protection: r.log.protection}
+}

@@ -1,0 +1,177 @@
+package rooms
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// reattachHold is the longest that a resumed room waits for its players before
+// its first turn, so that they miss no tick of it.
+const reattachHold = 250 * time.Millisecond
+
+const never = time.Duration(math.MaxInt64)
+
+// Turn returns the next turn for the authority, or nil if none is due.
+func (r *Room) Turn(now time.Time) *roomdv1.Turn {
+	r.observe(now)
+	switch {
+	case r.log.protection == paused:
+		return nil
+	case r.stage == holding:
+		if now.Before(r.holdUntil) && slices.ContainsFunc(r.seats, (*seat).expected) {
+			return nil
+		}
+		r.stage = running
+		r.clock.run(now)
+		r.pace.align(now)
+		r.expire(now)
+	case r.stage != running:
+		return nil
+	case r.pace.rate > 0:
+		if !r.pace.take(now) {
+			return nil
+		}
+		r.expire(now)
+	default:
+		r.expire(now)
+		if len(r.events.unsent) == 0 && !r.hasInputs {
+			return nil
+		}
+	}
+	r.tick++
+	return &roomdv1.Turn{
+		Tick:   r.tick,
+		TimeUs: r.clock.reading.Microseconds(),
+		Events: r.events.send(),
+		Inputs: r.takeInputs(),
+	}
+}
+
+// Apply takes the authority's answer to a turn. An error means that the
+// changes break a rule or a limit; the driver must then call Fail.
+func (r *Room) Apply(changes *roomdv1.Changes) error {
+	if r.stage != running {
+		return nil
+	}
+	if err := r.applyState(changes); err != nil {
+		return err
+	}
+	// Views go first, so that a client which has a command's result also sees its effect.
+	r.sendUpdates()
+	r.events.settle(changes.GetHandled(), changes.GetOutcomes())
+	r.enterWaiting()
+	r.sendMessages(r.earlyMessages)
+	r.earlyMessages = nil
+	r.sendMessages(changes.GetMessages())
+	r.applyKicks(changes.GetKicks())
+	r.applyClose(changes.GetClose())
+	return nil
+}
+
+// applyState checks all of the changes, and applies those to declared state.
+func (r *Room) applyState(changes *roomdv1.Changes) error {
+	if err := checkOutput(changes); err != nil {
+		return err
+	}
+	wasLocked := r.state.locked
+	changed, err := r.state.apply(changes)
+	if err != nil {
+		return err
+	}
+	r.log.changed = r.log.changed || changed
+	if r.state.propertiesTouched {
+		r.log.rosterChanged = true
+	}
+	if r.state.locked != wasLocked {
+		r.log.rosterChanged = true
+		r.storeSoon()
+	}
+	return nil
+}
+
+func checkOutput(changes *roomdv1.Changes) error {
+	for _, outcome := range changes.GetOutcomes() {
+		if err := checkValue("a command's answer", outcome.GetAnswer(), limits.Body); err != nil {
+			return err
+		}
+	}
+	total := 0
+	for _, outgoing := range changes.GetMessages() {
+		message := outgoing.GetMessage()
+		if err := limits.CheckText("a message's name", message.GetName()); err != nil {
+			return err
+		}
+		if err := checkValue("a message", message.GetBody(), limits.Body); err != nil {
+			return fmt.Errorf("send %q: %w", message.GetName(), err)
+		}
+		total += len(message.GetName()) + len(message.GetBody())
+	}
+	if err := limits.CheckSize("one turn's messages", total, limits.MessagesOfTurn); err != nil {
+		return err
+	}
+	return checkValue("the result", changes.GetClose().GetResult(), limits.Params)
+}
+
+func checkValue(what string, value []byte, limit int) error {
+	if err := limits.CheckSize(what, len(value), limit); err != nil || len(value) == 0 {
+		return err
+	}
+	if err := entity.Wellformed(value); err != nil {
+		return fmt.Errorf("%s is not one CBOR item: %w", what, err)
+	}
+	return nil
+}
+
+// observe brings the room up to the present.
+func (r *Room) observe(now time.Time) {
+	r.clock.advance(now)
+	r.watchWrite(now)
+}
+
+// expire acts on every deadline that has passed.
+func (r *Room) expire(now time.Time) {
+	r.expireGrace()
+	r.expireReservations()
+	r.fireTimers()
+	r.expireNotice()
+	r.expireRoom(now)
+}
+
+func (r *Room) fireTimers() {
+	for _, timer := range r.state.dueTimers(r.clock.reading) {
+		r.events.add(nil, func(*roomdv1.Outcome) {
+			r.state.finishTimer(timer)
+			r.log.changed = true
+		}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Timer{Timer: timer.Timer}})
+	}
+}
+
+func (r *Room) nextTurn(now time.Time) time.Time {
+	switch {
+	case r.log.protection == paused:
+		return time.Time{}
+	case r.stage == holding:
+		if slices.ContainsFunc(r.seats, (*seat).expected) {
+			return r.holdUntil
+		}
+		return now
+	case r.stage != running:
+		return time.Time{}
+	case r.pace.rate > 0:
+		return r.pace.next()
+	case len(r.events.unsent) > 0 || r.hasInputs:
+		return now
+	}
+	next := r.lifetimeDeadline()
+	deadline := min(r.nextGraceDeadline(), r.reservationsEnd(), r.state.nextTimer(), r.notice.deadline(), r.emptyDeadline())
+	if deadline != never {
+		next = earliest(next, r.clock.when(deadline))
+	}
+	return next
+}
