@@ -1,0 +1,98 @@
+package client
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// silentBeats is how many beats with no frame make a connection dead. Beats are
+// counted, not timed, so that a client that was itself suspended blames no router.
+const silentBeats = 5
+
+// run carries the session over one connection after another until it is over.
+func (s *Session) run(ctx context.Context, c *Client) {
+	defer close(s.done)
+	defer s.end(nil)
+	retry := &retrier{client: c}
+	err := retry.run(ctx,
+		func(ctx context.Context, conn *conn) error { return s.play(ctx, conn, retry) },
+		func(cause *Error) {
+			s.change(func(c *core) {
+				s.failure, c.waitsFor = cause, ""
+				c.interrupt(cause.Message)
+			})
+		})
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	s.change(func(c *core) { c.end(Ended{}, fromStatus(err)) })
+}
+
+// play runs one connection, and returns why it ended.
+func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	var quiet atomic.Int32
+	helpers.Go(func() {
+		for sleep(ctx, beat) {
+			if quiet.Add(1) >= silentBeats {
+				conn.abandon()
+				return
+			}
+			s.change(func(c *core) { c.tick(time.Now()) })
+		}
+	})
+	stream, err := roomdv1.NewPlayServiceClient(conn).Play(ctx)
+	if err != nil {
+		return err
+	}
+	helpers.Go(func() { s.write(ctx, stream) })
+
+	opened := time.Now()
+	for {
+		frame, err := stream.Recv()
+		if err != nil {
+			return cutShort(err)
+		}
+		quiet.Store(0)
+		now := time.Now()
+		var refused *Error
+		var settled bool
+		s.change(func(c *core) {
+			refused = c.receive(frame, now)
+			settled = c.live && !c.awaitsView
+		})
+		if refused != nil {
+			return refused
+		}
+		if settled {
+			// A router that drops the session right after each entry must not get it back at once for ever.
+			retry.progressed(now.Sub(opened) >= beat)
+		}
+	}
+}
+
+// write sends frames until the stream fails. The reader learns the cause.
+func (s *Session) write(ctx context.Context, stream roomdv1.PlayService_PlayClient) {
+	next := func(c *core) *roomdv1.PlayRequest { return c.next(time.Now()) }
+	for frame := read(s, (*core).connect); ; frame = read(s, next) {
+		if frame != nil {
+			if stream.Send(frame) != nil {
+				return
+			}
+			continue
+		}
+		select {
+		case <-s.sendable:
+		case <-ctx.Done():
+			return
+		}
+	}
+}

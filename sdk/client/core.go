@@ -1,0 +1,178 @@
+package client
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// maxInputs is how many inputs wait for a blocked connection. The oldest give way.
+const maxInputs = 64
+
+// core is the play protocol for one session, with no socket, goroutine or
+// clock. Frames go in by receive and come out of next; events collect in events.
+type core struct {
+	hello   *roomdv1.Hello // for the next connection
+	started time.Time      // pings count from here
+
+	live       bool // between Entered and the next interruption
+	recovering bool
+	awaitsView bool // Entered has come, and its full update has not
+	leaving    bool
+	leaveSent  bool
+	pingDue    bool
+	waitsFor   string // what the room last said it was recovering from
+	err        *Error // why the session is over
+
+	roomID     string
+	actor      string
+	seats      roster
+	properties map[string]string
+	protection Protection
+	replica    entity.View
+	view       *View
+	rtt        time.Duration
+
+	inputSeq uint32
+	inputs   []*roomdv1.Input
+	commands outbox
+	events   eventQueue
+}
+
+func newCore(hello *roomdv1.Hello, now time.Time) *core {
+	hello.ProtocolVersion = limits.ProtocolVersion
+	return &core{hello: hello, started: now, protection: Protected}
+}
+
+// connect returns the first frame of a new connection.
+func (c *core) connect() *roomdv1.PlayRequest {
+	c.hello.Attempt++
+	c.pingDue = true
+	return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: proto.CloneOf(c.hello)}}
+}
+
+// next returns the frame to send now, or nil.
+func (c *core) next(now time.Time) *roomdv1.PlayRequest {
+	switch {
+	case c.err != nil:
+		return nil
+	case c.pingDue:
+		c.pingDue = false
+		ping := &roomdv1.Ping{Nonce: uint64(now.Sub(c.started))}
+		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Ping{Ping: ping}}
+	case !c.live:
+		return nil
+	case len(c.inputs) > 0:
+		input := c.inputs[0]
+		c.inputs = slices.Delete(c.inputs, 0, 1)
+		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Input{Input: input}}
+	}
+	if command := c.commands.next(); command != nil {
+		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Command{Command: command}}
+	}
+	// Leave waits for the commands before it, which could not be sent again after it.
+	if c.leaving && !c.leaveSent && c.commands.applied == c.commands.last() {
+		c.leaveSent = true
+		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Leave{Leave: &roomdv1.Leave{}}}
+	}
+	return nil
+}
+
+// maySend is false only if next would return nil.
+func (c *core) maySend() bool {
+	return c.pingDue || c.leaving || len(c.inputs) > 0 || c.commands.sent < c.commands.last()
+}
+
+// tick is called every beat.
+func (c *core) tick(now time.Time) {
+	c.pingDue = true
+	c.commands.tick(now)
+}
+
+func (c *core) mayAct() error {
+	switch {
+	case c.err != nil:
+		return c.err
+	case c.leaving:
+		return refusal(ErrLeft, "the session is leaving the room")
+	case c.hello.GetSpectator():
+		return refusal(ErrForbidden, "a spectator sends no inputs or commands")
+	}
+	return nil
+}
+
+func (c *core) input(name string, body []byte) (uint32, error) {
+	if err := c.mayAct(); err != nil {
+		return 0, err
+	}
+	c.inputSeq++
+	if len(c.inputs) == maxInputs {
+		c.inputs = slices.Delete(c.inputs, 0, 1)
+	}
+	if c.live {
+		c.inputs = append(c.inputs, &roomdv1.Input{Seq: c.inputSeq, Name: name, Body: body})
+	}
+	return c.inputSeq, nil
+}
+
+func (c *core) command(name string, body []byte) (*record, error) {
+	if err := c.mayAct(); err != nil {
+		return nil, err
+	}
+	return c.commands.add(name, body)
+}
+
+// interrupt stops sending until the next Entered.
+func (c *core) interrupt(detail string) {
+	c.live, c.inputs = false, nil
+	if c.hello.GetResume() && !c.recovering {
+		c.recovering = true
+		c.emit(Recovering{Detail: detail})
+	}
+}
+
+// end finishes the session, unless it is over already.
+func (c *core) end(ended Ended, err *Error) {
+	if c.err != nil {
+		return
+	}
+	c.err, c.live, ended.Err = err, false, err
+	c.emit(ended)
+}
+
+func (c *core) emit(events ...Event) {
+	for _, event := range events {
+		c.events.push(event, weight(event))
+	}
+}
+
+// nextEvent returns the oldest unread event, or nil.
+func (c *core) nextEvent() Event {
+	event := c.events.pop()
+	if lagged, ok := event.(Lagged); ok {
+		lagged.View, lagged.Durable = c.view, c.commands.durable
+		lagged.Seats, lagged.Properties = slices.Clone(c.seats), maps.Clone(c.properties)
+		return lagged
+	}
+	return event
+}
+
+// weight is about how many bytes an event keeps alive, beyond its fixed size.
+// An update's weight depends on its frame, so update queues its own event.
+func weight(event Event) int {
+	switch event := event.(type) {
+	case Message:
+		return len(event.Name) + len(event.Body)
+	case Result:
+		return len(event.Answer) + len(event.Rejection)
+	case PropertiesChanged:
+		return limits.PropertyBytes
+	}
+	return 0
+}

@@ -1,0 +1,151 @@
+package client
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Room describes a room.
+type Room struct {
+	ID    string
+	Type  string
+	Phase Phase
+	// Epoch rises each time the room changes host or authority.
+	Epoch uint32
+	// Key is shown to a player only in rooms that they created or sit in.
+	Key        string
+	Listed     bool
+	Locked     bool
+	Properties map[string]string
+	// Capacity counts seats for players.
+	Capacity  int
+	Seats     []Seat
+	CreatedAt time.Time
+	// Detail says why a starting or recovering room is not running.
+	Detail string
+	// Ending is nil until the room closes.
+	Ending *Ending
+	// Progress is set only by [Client.Get], and only if the room's host or log can be reached.
+	Progress *Progress
+}
+
+// Progress is a room's tick and the state of its writes.
+type Progress struct {
+	Tick uint64
+	// SnapshotAge is the time since the last stored write. An idle room makes none.
+	SnapshotAge time.Duration
+	// Protection is empty for a room that is not running.
+	Protection Protection
+}
+
+// Seat is an actor's place in a room.
+type Seat struct {
+	Actor     string
+	Spectator bool
+	// InGrace says that the actor's connection dropped and the seat is being held.
+	InGrace bool
+	// GraceDeadline is when the hold ends, by the local clock. Only sessions know it.
+	GraceDeadline time.Time
+}
+
+// Ending is how a room closed.
+type Ending struct {
+	Reason CloseReason
+	Detail string
+	// Result is the game's result, if it gave one.
+	Result Value
+}
+
+// Phase is where a room is in its life.
+type Phase string
+
+// The phases.
+const (
+	PhaseStarting   Phase = "starting"
+	PhaseRunning    Phase = "running"
+	PhaseRecovering Phase = "recovering"
+	PhaseClosed     Phase = "closed"
+)
+
+// CloseReason says why a room closed.
+type CloseReason string
+
+// The reasons for which a room closes.
+const (
+	CloseFinished      CloseReason = "finished"
+	CloseRequested     CloseReason = "requested"
+	CloseEmpty         CloseReason = "empty"
+	CloseGraceExpired  CloseReason = "grace_expired"
+	CloseAuthorityLost CloseReason = "authority_lost"
+	CloseMaxLifetime   CloseReason = "max_lifetime"
+	CloseGameFailed    CloseReason = "game_failed"
+	CloseUnreadable    CloseReason = "unreadable"
+	CloseRefused       CloseReason = "refused"
+)
+
+// Protection says whether a room's state is reaching the store.
+type Protection string
+
+// The states of a room's writes.
+const (
+	// Protected means that writes work.
+	Protected Protection = "protected"
+	// Unprotected means that the room plays on, and a failover would lose more than usual.
+	Unprotected Protection = "unprotected"
+	// Paused means that the room stands still until writes work again.
+	Paused Protection = "paused"
+)
+
+// enumName is an enum value's name without its prefix, in lower case, or empty if it is unspecified.
+func enumName(value fmt.Stringer, prefix string) string {
+	name := strings.TrimPrefix(value.String(), prefix)
+	if name == "UNSPECIFIED" {
+		return ""
+	}
+	return strings.ToLower(name)
+}
+
+func protectionOf(p roomdv1.Protection) Protection { return Protection(enumName(p, "PROTECTION_")) }
+
+func roomOf(r *roomdv1.Room) Room {
+	room := Room{
+		ID:         r.GetId(),
+		Type:       r.GetType(),
+		Phase:      Phase(enumName(r.GetPhase(), "PHASE_")),
+		Epoch:      r.GetEpoch(),
+		Key:        r.GetKey(),
+		Listed:     r.GetListed(),
+		Locked:     r.GetLocked(),
+		Properties: r.GetProperties(),
+		Capacity:   int(r.GetCapacity()),
+		CreatedAt:  r.GetCreatedAt().AsTime(),
+		Detail:     r.GetDetail(),
+		Ending:     endingOf(r.GetEnding()),
+	}
+	for _, seat := range r.GetSeats() {
+		room.Seats = append(room.Seats, seatOf(seat, time.Now()))
+	}
+	return room
+}
+
+func seatOf(s *roomdv1.Seat, now time.Time) Seat {
+	seat := Seat{Actor: s.GetActor(), Spectator: s.GetSpectator(), InGrace: s.GetInGrace()}
+	if seat.InGrace && s.GetGraceLeft() != nil {
+		seat.GraceDeadline = now.Add(s.GetGraceLeft().AsDuration())
+	}
+	return seat
+}
+
+func endingOf(e *roomdv1.Ending) *Ending {
+	if e == nil {
+		return nil
+	}
+	return &Ending{
+		Reason: CloseReason(enumName(e.GetReason(), "CLOSE_REASON_")),
+		Detail: e.GetDetail(),
+		Result: e.GetResult(),
+	}
+}

@@ -1,0 +1,85 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+)
+
+const (
+	// renewAhead is how long before its expiry a token is renewed, unless that
+	// is more than half of its life.
+	renewAhead = 30 * time.Second
+	// sourceTimeout bounds one call of a token source.
+	sourceTimeout = 10 * time.Second
+)
+
+// tokens keeps a client's current token.
+type tokens struct {
+	source func(context.Context) (string, error)
+
+	lock    chan struct{} // a mutex that a context can stop waiting for
+	token   string
+	renewAt time.Time // zero if the token does not say when it expires
+	expires time.Time
+}
+
+func newTokens(fixed string, source func(context.Context) (string, error)) *tokens {
+	return &tokens{source: source, token: strings.TrimSpace(fixed), lock: make(chan struct{}, 1)}
+}
+
+// get returns the token to send. refused is one that a router called expired, or empty.
+func (t *tokens) get(ctx context.Context, refused string) (string, *Error) {
+	if t.source == nil {
+		return t.token, checkToken(t.token)
+	}
+	select {
+	case t.lock <- struct{}{}:
+		defer func() { <-t.lock }()
+	case <-ctx.Done():
+		return "", refusal(ErrUnavailable, "get a token: %v", ctx.Err())
+	}
+	held := t.token != "" && t.token != refused
+	if held && (t.renewAt.IsZero() || time.Now().Before(t.renewAt)) {
+		return t.token, nil
+	}
+	if err := t.renew(ctx); err != nil && (!held || time.Now().After(t.expires)) {
+		return "", err
+	}
+	return t.token, nil
+}
+
+func (t *tokens) renew(ctx context.Context) *Error {
+	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
+	defer cancel()
+	token, err := t.source(ctx)
+	if err != nil {
+		kind, typed := errors.AsType[*Error](err)
+		if !typed {
+			kind = ErrUnavailable
+		}
+		return refusal(kind, "get a token: %v", err)
+	}
+	token = strings.TrimSpace(token)
+	if err := checkToken(token); err != nil {
+		return err
+	}
+	t.token, t.renewAt, t.expires = token, time.Time{}, time.Time{}
+	var claims jwt.RegisteredClaims
+	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err == nil && claims.ExpiresAt != nil {
+		t.expires = claims.ExpiresAt.Time
+		t.renewAt = t.expires.Add(-min(renewAhead, time.Until(t.expires)/2))
+	}
+	return nil
+}
+
+// checkToken refuses what cannot travel in a header.
+func checkToken(token string) *Error {
+	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return refusal(ErrBadToken, "the token is empty or holds characters that no token has")
+	}
+	return nil
+}

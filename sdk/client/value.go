@@ -1,0 +1,38 @@
+package client
+
+import (
+	"encoding/json"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+)
+
+// Value is an answer, a message's body or a room's result, still encoded as
+// one CBOR item. It is empty if the game gave none.
+type Value []byte
+
+// Decode fills what v points to. An empty Value leaves it alone. A
+// *json.RawMessage gets the value as JSON.
+func (value Value) Decode(v any) (err error) {
+	if raw, ok := v.(*json.RawMessage); ok {
+		*raw, err = entity.ToJSON(value)
+		return err
+	}
+	return entity.Unmarshal(value, v)
+}
+
+// MarshalJSON renders the value as plain JSON, with integers from 2^53 on as strings.
+func (value Value) MarshalJSON() ([]byte, error) { return entity.ToJSON(value) }
+
+// encode turns a user's value, or JSON text in a json.RawMessage, into a body within its limit.
+func encode(what string, v any, limit int) (body []byte, err error) {
+	if text, ok := v.(json.RawMessage); ok {
+		body, err = entity.FromJSON(text)
+	} else {
+		body, err = entity.Marshal(v)
+	}
+	if err != nil {
+		return nil, refusal(ErrInvalid, "encode %s: %v", what, err)
+	}
+	return body, invalid(limits.CheckSize(what, len(body), limit))
+}
