@@ -79,11 +79,10 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.planChildren(); err != nil {
 		return err
 	}
-	// Hosts come first. A router with no hosts would count their absence against
-	// the rooms of the last run, for as long as a host command takes to compile.
 	hosts := c.hosts.children
 	if len(c.config.HostCommand) > 0 {
 		// One host compiles the game, and the others find it in the build cache.
+		// Routers wait too, so that no timer of the last run's rooms runs meanwhile.
 		if err := c.launch(ctx, hosts[:1]); err != nil {
 			return err
 		}

@@ -1,0 +1,131 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/internal/dev/proc"
+)
+
+// Patience bounds each wait of this package. It allows for a very busy machine.
+const Patience = time.Minute
+
+// maxLogBytes is how much of a process's newest output is kept, at least.
+const maxLogBytes = 1 << 20
+
+// Process is a router, a host or a `roomd dev`.
+type Process struct {
+	// Info holds its name, id and addresses.
+	daemon.Info
+	child *proc.Process
+	log   logBuffer
+}
+
+func startProcess(name string, spec proc.Spec) (*Process, error) {
+	p := &Process{Info: daemon.Info{Name: name}}
+	spec.Env, spec.Output = environment(spec.Env), &p.log
+	var err error
+	if p.child, err = proc.Start(spec); err != nil {
+		return nil, fmt.Errorf("start %s: %w", name, err)
+	}
+	p.PID = p.child.PID()
+	return p, nil
+}
+
+// environment is this process's with more added, and none of its ROOMD_ variables.
+func environment(more []string) []string {
+	return append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ROOMD_") }), more...)
+}
+
+// Kill is kill -9, and waits for the end.
+func (p *Process) Kill() { p.child.Kill() }
+
+// Freeze is SIGSTOP.
+func (p *Process) Freeze() error { return Freeze(p.PID) }
+
+// Thaw is SIGCONT.
+func (p *Process) Thaw() error { return Thaw(p.PID) }
+
+// Signal sends a signal.
+func (p *Process) Signal(signal os.Signal) error { return Signal(p.PID, signal) }
+
+// Done is closed once the process has ended.
+func (p *Process) Done() <-chan struct{} { return p.child.Done() }
+
+// Wait waits for the process to end. The error is nil for exit status 0.
+func (p *Process) Wait() error {
+	select {
+	case <-p.Done():
+		return p.child.Wait()
+	case <-time.After(Patience):
+		return fmt.Errorf("%s still runs after %s", p.Name, Patience)
+	}
+}
+
+// Log is what the process has printed so far.
+func (p *Process) Log() string { return p.log.String() }
+
+// Signal sends a signal to a process by its id, such as one from dev.json.
+func Signal(pid int, signal os.Signal) error {
+	if pid <= 0 {
+		return fmt.Errorf("signal process %d: not a process id", pid)
+	}
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = process.Release() }()
+	return process.Signal(signal)
+}
+
+// Eventually calls check until it returns nil. If ctx ends or Patience runs
+// out first, it returns the last error.
+func Eventually(ctx context.Context, check func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	for {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("gave up waiting: %w", err)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (b *logBuffer) Write(data []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.text = append(b.text, data...); len(b.text) > 2*maxLogBytes {
+		b.text = slices.Delete(b.text, 0, len(b.text)-maxLogBytes)
+	}
+	return len(data), nil
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return string(b.text)
+}
+
+func logs(processes []*Process) string {
+	var all strings.Builder
+	for _, p := range processes {
+		fmt.Fprintf(&all, "--- %s (pid %d)\n%s", p.Name, p.PID, p.Log())
+	}
+	return all.String()
+}

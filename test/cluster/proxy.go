@@ -1,0 +1,141 @@
+package cluster
+
+import (
+	"net"
+	"sync"
+
+	"github.com/roomd-dev/roomd/internal/stores"
+)
+
+// Proxy forwards TCP connections on loopback, and fails as a network does.
+type Proxy struct {
+	listener net.Listener
+	target   string
+	workers  sync.WaitGroup
+
+	mu      sync.Mutex
+	changed *sync.Cond
+	state   proxyState
+	conns   map[net.Conn]bool
+}
+
+type proxyState int
+
+const (
+	passing proxyState = iota
+	blackHoled
+	cut
+)
+
+// StartProxy forwards a free port to a loopback address. The caller closes it.
+func StartProxy(target string) (*Proxy, error) {
+	if _, err := stores.Loopback(target); err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{listener: listener, target: target, conns: map[net.Conn]bool{}}
+	p.changed = sync.NewCond(&p.mu)
+	p.workers.Go(func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			p.workers.Go(func() { p.serve(client) })
+		}
+	})
+	return p, nil
+}
+
+// Addr is the address to dial in place of the target.
+func (p *Proxy) Addr() string { return p.listener.Addr().String() }
+
+// BlackHole lets nothing through, on old connections or new, not even a close.
+// As with TCP over a dead link, what was sent arrives after Heal.
+func (p *Proxy) BlackHole() { p.set(blackHoled) }
+
+// Cut closes every connection, and each new one until Heal.
+func (p *Proxy) Cut() { p.set(cut) }
+
+// Heal lets traffic through again.
+func (p *Proxy) Heal() { p.set(passing) }
+
+// Close stops the proxy.
+func (p *Proxy) Close() {
+	_ = p.listener.Close()
+	p.Cut()
+	p.workers.Wait()
+}
+
+func (p *Proxy) set(state proxyState) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.state = state
+	if state == cut {
+		for conn := range p.conns {
+			_ = conn.Close()
+		}
+		clear(p.conns)
+	}
+	p.changed.Broadcast()
+}
+
+// track takes a connection on, unless the proxy is cut.
+func (p *Proxy) track(conn net.Conn) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.state != cut {
+		p.conns[conn] = true
+	}
+	return p.conns[conn]
+}
+
+func (p *Proxy) drop(conn net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.conns, conn)
+	_ = conn.Close()
+}
+
+// passes waits out a black hole, and reports whether conn is still open.
+func (p *Proxy) passes(conn net.Conn) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.state == blackHoled && p.conns[conn] {
+		p.changed.Wait()
+	}
+	return p.conns[conn]
+}
+
+func (p *Proxy) serve(client net.Conn) {
+	defer p.drop(client)
+	if !p.track(client) || !p.passes(client) {
+		return
+	}
+	server, err := net.Dial("tcp", p.target)
+	if err != nil {
+		return
+	}
+	defer p.drop(server)
+	if p.track(server) {
+		p.workers.Go(func() { p.pump(server, client) })
+		p.pump(client, server)
+	}
+}
+
+func (p *Proxy) pump(to, from net.Conn) {
+	defer p.drop(to)
+	buffer := make([]byte, 32<<10)
+	for {
+		n, err := from.Read(buffer)
+		if !p.passes(to) || err != nil {
+			return
+		}
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return
+		}
+	}
+}
