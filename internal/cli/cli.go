@@ -16,6 +16,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 )
@@ -23,7 +24,11 @@ import (
 type root struct {
 	Flags Flags `embed:"" group:"Flags of every command:"`
 
-	// commands
+	Types typesCommands `cmd:"" help:"Declare and list room types."`
+	Rooms roomsCommands `cmd:"" help:"Create, inspect and close rooms."`
+	Hosts hostsCommands `cmd:"" help:"Inspect hosts."`
+	Token tokenCommand  `cmd:"" help:"Make a token."`
+	Key   keyCommand    `cmd:"" help:"Print a new cluster key."`
 }
 
 // Flags are shared by every command, and may come before or after its name.
@@ -77,6 +82,11 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	)
 	if len(args) == 0 {
 		args = []string{"--help"}
+	}
+	// The parser would silently replace the faulty bytes.
+	if i := slices.IndexFunc(args, func(arg string) bool { return !utf8.ValidString(arg) }); i >= 0 {
+		report(stderr, fmt.Errorf("argument %q is not valid UTF-8", args[i]))
+		return exitUsage
 	}
 	parsed, err := parser.Parse(args)
 	if helped {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strconv"
 	"strings"
@@ -132,6 +133,9 @@ func (c *Conn) explain(err error) error {
 	if err == nil {
 		return nil
 	}
+	if errors.Is(err, io.EOF) {
+		return apierr.New(apierr.Unavailable, "the router ended the stream early")
+	}
 	s, addrs := status.Convert(err), strings.Join(c.addrs, ", ")
 	if len(s.Details()) > 0 {
 		return apierr.From(err)
@@ -140,12 +144,16 @@ func (c *Conn) explain(err error) error {
 	case codes.Canceled:
 		return errInterrupted
 	case codes.DeadlineExceeded:
-		return apierr.New(apierr.Unavailable, "no answer from the cluster at %s within %s", addrs, c.timeout)
+		return c.noAnswer()
 	case codes.Unavailable:
 		return fmt.Errorf("%w at %s: %w", errUnreachable, addrs, apierr.New(apierr.Unavailable, "%s", transportCause(s.Message())))
 	default:
 		return apierr.From(err)
 	}
+}
+
+func (c *Conn) noAnswer() error {
+	return apierr.New(apierr.Unavailable, "no answer from the cluster at %s within %s", strings.Join(c.addrs, ", "), c.timeout)
 }
 
 // transportCause drops the layers that gRPC wraps around a network error.
@@ -159,12 +167,17 @@ func transportCause(message string) string {
 	return strings.Trim(message, `"\`)
 }
 
+// rpc is a unary method of a generated client, such as RoomServiceClient.GetRoom.
+type rpc[Client, Req, Resp any] = func(Client, context.Context, Req, ...grpc.CallOption) (Resp, error)
+
 // call makes one call that is safe to repeat. For a few seconds it repeats
 // after a retryable error, each time through the next router that answers.
-func call[Req, Resp any](ctx context.Context, c *Conn, method func(context.Context, Req, ...grpc.CallOption) (Resp, error), req Req) (Resp, error) {
+func call[Client, Req, Resp any](
+	ctx context.Context, c *Conn, service func(grpc.ClientConnInterface) Client, method rpc[Client, Req, Resp], req Req,
+) (Resp, error) {
 	giveUp := time.Now().Add(min(retryWindow, c.timeout))
 	for attempt := 1; ; attempt++ {
-		resp, err := method(ctx, req)
+		resp, err := method(service(c), ctx, req)
 		if err == nil || !apierr.From(err).Detail.GetRetryable() || time.Now().Add(retryPause).After(giveUp) {
 			return resp, err
 		}
@@ -172,11 +185,26 @@ func call[Req, Resp any](ctx context.Context, c *Conn, method func(context.Conte
 		if errors.Is(err, errUnreachable) && attempt > 1 {
 			return resp, err
 		}
-		select {
-		case <-ctx.Done():
-			return resp, errInterrupted
-		case <-time.After(retryPause):
-		}
+		pause(ctx)
+	}
+}
+
+// callOnce is call on a connection of its own, for a command that makes no other.
+func callOnce[Client, Req, Resp any](
+	ctx context.Context, env *Env, service func(grpc.ClientConnInterface) Client, method rpc[Client, Req, Resp], req Req,
+) (resp Resp, err error) {
+	conn, err := env.Dial()
+	if err != nil {
+		return resp, err
+	}
+	defer conn.Close()
+	return call(ctx, conn, service, method, req)
+}
+
+func pause(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(retryPause):
 	}
 }
 

@@ -12,10 +12,11 @@ import (
 // "release_seat" for GRACE_END_POLICY_RELEASE_SEAT. It is empty for the
 // unspecified value, and the number for one that this version does not know.
 func Word(value protoreflect.Enum) string {
-	return word(value.Descriptor(), value.Number())
+	return WordOf(value.Descriptor(), value.Number())
 }
 
-func word(enum protoreflect.EnumDescriptor, n protoreflect.EnumNumber) string {
+// WordOf is Word for a value that was found by reflection.
+func WordOf(enum protoreflect.EnumDescriptor, n protoreflect.EnumNumber) string {
 	value := enum.Values().ByNumber(n)
 	switch {
 	case n == 0:
@@ -30,7 +31,7 @@ func word(enum protoreflect.EnumDescriptor, n protoreflect.EnumNumber) string {
 // ParseWord finds the value that Word spells as text.
 func ParseWord(enum protoreflect.EnumDescriptor, text string) (protoreflect.EnumNumber, bool) {
 	for i := 1; i < enum.Values().Len(); i++ {
-		if n := enum.Values().Get(i).Number(); word(enum, n) == text {
+		if n := enum.Values().Get(i).Number(); WordOf(enum, n) == text {
 			return n, true
 		}
 	}
@@ -41,7 +42,7 @@ func ParseWord(enum protoreflect.EnumDescriptor, text string) (protoreflect.Enum
 func Choices(enum protoreflect.EnumDescriptor) string {
 	var words []string
 	for i := 1; i < enum.Values().Len(); i++ {
-		words = append(words, word(enum, enum.Values().Get(i).Number()))
+		words = append(words, WordOf(enum, enum.Values().Get(i).Number()))
 	}
 	last := len(words) - 1
 	return strings.Join(words[:last], ", ") + " or " + words[last]

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+type hostsCommands struct {
+	List hostsList `cmd:"" help:"List hosts and their rooms."`
+}
+
+type hostView struct {
+	Name        string     `json:"name"`
+	State       string     `json:"state"`
+	Rooms       []string   `json:"rooms"`
+	MaxRooms    uint32     `json:"maxRooms"`
+	Games       []gameView `json:"games"`
+	Incarnation string     `json:"incarnation"`
+	Build       string     `json:"build"`
+	StartedAt   time.Time  `json:"startedAt"`
+	PID         int32      `json:"pid"`
+}
+
+type gameView struct {
+	Name          string `json:"name"`
+	Version       uint32 `json:"version"`
+	OldestVersion uint32 `json:"oldestVersion"`
+	NewestVersion uint32 `json:"newestVersion"`
+}
+
+type hostsList struct{}
+
+func (hostsList) Run(ctx context.Context, env *Env) error {
+	resp, err := callOnce(ctx, env, roomdv1.NewOperatorServiceClient, roomdv1.OperatorServiceClient.ListHosts, &roomdv1.ListHostsRequest{})
+	if err != nil {
+		return err
+	}
+	views, table := []hostView{}, [][]string{{"NAME", "STATE", "ROOMS", "AGE", "PID", "GAMES"}}
+	for _, host := range resp.GetHosts() {
+		v := hostView{
+			Name: host.GetName(), State: roomtype.Word(host.GetState()), Rooms: append([]string{}, host.GetRooms()...),
+			MaxRooms: host.GetMaxRooms(), Games: []gameView{}, Incarnation: host.GetIncarnation(), Build: host.GetBuild(),
+			StartedAt: host.GetStartedAt().AsTime(), PID: host.GetPid(),
+		}
+		var games []string
+		for _, game := range host.GetGames() {
+			version := game.GetSchema().GetVersion()
+			v.Games = append(v.Games, gameView{game.GetName(), version, game.GetOldestVersion(), game.GetNewestVersion()})
+			games = append(games, fmt.Sprintf("%s v%d", game.GetName(), version))
+		}
+		views = append(views, v)
+		table = append(table, []string{
+			v.Name, v.State, fmt.Sprint(len(v.Rooms)), age(time.Now(), v.StartedAt), fmt.Sprint(v.PID), strings.Join(games, ", "),
+		})
+	}
+	return env.print(views, table)
+}

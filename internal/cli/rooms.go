@@ -1,0 +1,227 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+type roomsCommands struct {
+	Create roomsCreate `cmd:"" help:"Create a room, and wait until it runs."`
+	Get    roomsGet    `cmd:"" help:"Describe a room, open or recently closed."`
+	List   roomsList   `cmd:"" help:"List the open rooms."`
+	Watch  roomsWatch  `cmd:"" help:"Print a room now and at each change, until it closes."`
+	Close  roomsClose  `cmd:"" help:"Close a room for good."`
+}
+
+type roomsCreate struct {
+	Type     string   `arg:"" help:"Name of a room type."`
+	Params   string   `help:"Parameters for the game." placeholder:"JSON"`
+	Property []string `help:"A property of the room. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
+	// Not ROOMD_KEY, where someone may keep the cluster's secret.
+	Key       string   `help:"A name to join it by, unique among open rooms." env:"ROOMD_ROOM_KEY"`
+	Unlisted  bool     `help:"Keep it out of players' listings and of join-or-create."`
+	Reserve   []string `help:"Hold a seat for this actor. Repeat for more." placeholder:"ACTOR" sep:"none"`
+	RequestID string   `help:"Running again with the same id gives the same room (default: a new id)." placeholder:"ID"`
+}
+
+func (c *roomsCreate) Run(ctx context.Context, env *Env) error {
+	req := &roomdv1.CreateRoomRequest{
+		Type: c.Type, RequestId: cmp.Or(c.RequestID, rand.Text()), Key: c.Key, Unlisted: c.Unlisted, Reserved: c.Reserve,
+	}
+	var err error
+	if req.Properties, err = parseProperties(c.Property); err != nil {
+		return err
+	}
+	if c.Params != "" {
+		if req.Params, err = entity.FromJSON([]byte(c.Params)); err != nil {
+			return fmt.Errorf("--params: %w", err)
+		}
+	}
+	resp, err := callOnce(ctx, env, roomdv1.NewRoomServiceClient, roomdv1.RoomServiceClient.CreateRoom, req)
+	if apierr.Is(err, apierr.Unavailable) && !errors.Is(err, errUnreachable) {
+		return fmt.Errorf("%w\nthe room may yet start: run this again with --request-id %s to get that room and no second one", err, req.GetRequestId())
+	}
+	if err != nil {
+		return err
+	}
+	return env.printRoom(viewRoom(resp.GetRoom(), nil))
+}
+
+func parseProperties(pairs []string) (map[string]string, error) {
+	properties := map[string]string{}
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, fmt.Errorf("--property %q has no value: write NAME=VALUE", pair)
+		}
+		if _, repeated := properties[name]; repeated {
+			return nil, fmt.Errorf("--property %q is given twice", name)
+		}
+		properties[name] = value
+	}
+	if err := limits.CheckProperties(properties); err != nil {
+		return nil, fmt.Errorf("--property: %w", err)
+	}
+	return properties, nil
+}
+
+type roomsGet struct {
+	ID string `arg:"" help:"The room's id."`
+}
+
+func (c *roomsGet) Run(ctx context.Context, env *Env) error {
+	resp, err := callOnce(ctx, env, roomdv1.NewRoomServiceClient, roomdv1.RoomServiceClient.GetRoom, &roomdv1.GetRoomRequest{Id: c.ID})
+	if err != nil {
+		return err
+	}
+	return env.printRoom(viewRoom(resp.GetRoom(), resp.GetProgress()))
+}
+
+type roomsClose struct {
+	ID     string `arg:"" help:"The room's id."`
+	Detail string `help:"Why, in words that its players get." placeholder:"TEXT"`
+}
+
+func (c *roomsClose) Run(ctx context.Context, env *Env) error {
+	resp, err := callOnce(ctx, env, roomdv1.NewRoomServiceClient, roomdv1.RoomServiceClient.CloseRoom,
+		&roomdv1.CloseRoomRequest{Id: c.ID, Detail: c.Detail})
+	if err != nil {
+		return err
+	}
+	return env.printRoom(viewRoom(resp.GetRoom(), nil))
+}
+
+type roomsList struct {
+	Type     string   `help:"Only rooms of this type."`
+	Property []string `help:"Only rooms with this property. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
+	Closed   bool     `help:"Also rooms that closed recently."`
+	Actor    string   `help:"Only rooms where this actor has a seat."`
+}
+
+const listPageSize = 1000
+
+func (c *roomsList) Run(ctx context.Context, env *Env) error {
+	if c.Closed && c.Actor != "" {
+		return errors.New("--closed cannot go with --actor: a closed room has no seats")
+	}
+	properties, err := parseProperties(c.Property)
+	if err != nil {
+		return err
+	}
+	conn, err := env.Dial()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	find := c.allPages
+	if c.Actor != "" {
+		find = c.ofActor
+	}
+	rooms, err := find(ctx, conn, properties)
+	if err != nil {
+		return err
+	}
+	views, table := []roomView{}, [][]string{roomColumns}
+	for _, room := range rooms {
+		view := viewRoom(room, nil)
+		views, table = append(views, view), append(table, view.row(time.Now()))
+	}
+	return env.print(views, table)
+}
+
+func (c *roomsList) allPages(ctx context.Context, conn *Conn, properties map[string]string) ([]*roomdv1.Room, error) {
+	req := &roomdv1.ListRoomsRequest{Type: c.Type, Properties: properties, IncludeClosed: c.Closed, PageSize: listPageSize}
+	var rooms []*roomdv1.Room
+	for {
+		page, err := call(ctx, conn, roomdv1.NewRoomServiceClient, roomdv1.RoomServiceClient.ListRooms, req)
+		if err != nil {
+			return nil, err
+		}
+		rooms = append(rooms, page.GetRooms()...)
+		if req.PageToken = page.GetNextPageToken(); req.PageToken == "" {
+			return rooms, nil
+		}
+	}
+}
+
+func (c *roomsList) ofActor(ctx context.Context, conn *Conn, properties map[string]string) ([]*roomdv1.Room, error) {
+	resp, err := call(ctx, conn, roomdv1.NewRoomServiceClient, roomdv1.RoomServiceClient.ListActorRooms,
+		&roomdv1.ListActorRoomsRequest{Actor: c.Actor})
+	return slices.DeleteFunc(resp.GetRooms(), func(room *roomdv1.Room) bool {
+		for name, want := range properties {
+			if got, ok := room.GetProperties()[name]; !ok || got != want {
+				return true
+			}
+		}
+		return c.Type != "" && room.GetType() != c.Type
+	}), err
+}
+
+type roomsWatch struct {
+	ID string `arg:"" help:"The room's id."`
+
+	last *roomdv1.Room
+}
+
+// Run outlives routers: once a watch has begun, it is opened again through any
+// of them for as long as --timeout.
+func (c *roomsWatch) Run(ctx context.Context, env *Env) error {
+	conn, err := env.Dial()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	var giveUp time.Time
+	for {
+		heard, err := c.follow(ctx, env, conn)
+		if heard {
+			giveUp = time.Now().Add(env.Timeout)
+		}
+		if err == nil || ctx.Err() != nil {
+			return nil
+		}
+		if !apierr.From(err).Detail.GetRetryable() || time.Now().After(giveUp) {
+			return err
+		}
+		pause(ctx)
+	}
+}
+
+// follow prints one stream until the room closes or the stream fails.
+func (c *roomsWatch) follow(ctx context.Context, env *Env, conn *Conn) (heard bool, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	firstAnswer := time.AfterFunc(env.Timeout, func() { cancel(conn.noAnswer()) })
+	defer firstAnswer.Stop()
+
+	stream, err := roomdv1.NewRoomServiceClient(conn).WatchRoom(ctx, &roomdv1.WatchRoomRequest{Id: c.ID})
+	for err == nil {
+		var resp *roomdv1.WatchRoomResponse
+		if resp, err = stream.Recv(); err != nil {
+			break
+		}
+		firstAnswer.Stop()
+		heard = true
+		if room := resp.GetRoom(); !proto.Equal(room, c.last) {
+			c.last = room
+			view := viewRoom(room, nil)
+			if err := env.print(view, [][]string{view.change(time.Now())}); err != nil || room.GetPhase() == roomdv1.Phase_PHASE_CLOSED {
+				return true, err
+			}
+		}
+	}
+	return heard, cmp.Or(context.Cause(ctx), conn.explain(err))
+}

@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// roomView is a room as --json prints it. Scripts depend on its names.
+type roomView struct {
+	ID          string            `json:"id"`
+	Type        string            `json:"type"`
+	Phase       string            `json:"phase"`
+	Epoch       uint32            `json:"epoch"`
+	Detail      string            `json:"detail"`
+	Key         string            `json:"key"`
+	Listed      bool              `json:"listed"`
+	Locked      bool              `json:"locked"`
+	Properties  map[string]string `json:"properties"`
+	Capacity    uint32            `json:"capacity"`
+	Seats       []seatView        `json:"seats"`
+	CreatedAt   time.Time         `json:"createdAt"`
+	CloseReason string            `json:"closeReason"`
+	CloseDetail string            `json:"closeDetail"`
+	Result      json.RawMessage   `json:"result"`
+	ResultError string            `json:"resultError,omitempty"`
+
+	Tick          *uint64 `json:"tick,omitempty"`
+	SnapshotAgeMs *int64  `json:"snapshotAgeMs,omitempty"`
+	Protection    string  `json:"protection,omitempty"`
+}
+
+type seatView struct {
+	Actor     string `json:"actor"`
+	Spectator bool   `json:"spectator"`
+	InGrace   bool   `json:"inGrace"`
+}
+
+func viewRoom(room *roomdv1.Room, progress *roomdv1.Progress) roomView {
+	v := roomView{
+		ID: room.GetId(), Type: room.GetType(), Phase: roomtype.Word(room.GetPhase()), Epoch: room.GetEpoch(),
+		Detail: room.GetDetail(), Key: room.GetKey(), Listed: room.GetListed(), Locked: room.GetLocked(),
+		Properties: map[string]string{}, Capacity: room.GetCapacity(), Seats: []seatView{},
+		CreatedAt:   room.GetCreatedAt().AsTime(),
+		CloseReason: roomtype.Word(room.GetEnding().GetReason()), CloseDetail: room.GetEnding().GetDetail(),
+	}
+	maps.Copy(v.Properties, room.GetProperties())
+	for _, seat := range room.GetSeats() {
+		v.Seats = append(v.Seats, seatView{seat.GetActor(), seat.GetSpectator(), seat.GetInGrace()})
+	}
+	if result := room.GetEnding().GetResult(); len(result) > 0 {
+		// One game's odd result must not break a listing of every room.
+		if text, err := entity.ToJSON(result); err != nil {
+			v.ResultError = err.Error()
+		} else {
+			v.Result = text
+		}
+	}
+	if progress != nil {
+		v.Tick, v.Protection = new(progress.GetTick()), roomtype.Word(progress.GetProtection())
+		if age := progress.GetSnapshotAge(); age != nil {
+			v.SnapshotAgeMs = new(age.AsDuration().Milliseconds())
+		}
+	}
+	return v
+}
+
+func (e *Env) printRoom(v roomView) error {
+	var table [][]string
+	add := func(label, text string) {
+		if text != "" {
+			table = append(table, []string{label, text})
+		}
+	}
+	add("id", v.ID)
+	add("type", v.Type)
+	add("phase", v.state())
+	add("detail", cmp.Or(v.CloseDetail, v.Detail))
+	add("result", cmp.Or(string(v.Result), v.ResultError))
+	add("epoch", fmt.Sprint(v.Epoch))
+	if v.Tick != nil {
+		add("tick", fmt.Sprint(*v.Tick))
+	}
+	if v.SnapshotAgeMs != nil {
+		add("snapshot age", roomtype.FormatDuration(time.Duration(*v.SnapshotAgeMs)*time.Millisecond))
+	}
+	add("protection", v.Protection)
+	add("created", v.CreatedAt.Format(time.RFC3339))
+	add("key", v.Key)
+	add("access", v.access())
+	for _, pair := range v.propertyPairs() {
+		add("property", pair)
+	}
+	add("players", v.players())
+	for _, seat := range v.Seats {
+		add("seat", seat.String())
+	}
+	return e.print(v, table)
+}
+
+var roomColumns = []string{"ID", "TYPE", "PHASE", "EPOCH", "PLAYERS", "AGE", "KEY", "PROPERTIES"}
+
+func (v roomView) row(now time.Time) []string {
+	return []string{
+		v.ID, v.Type, v.state(), fmt.Sprint(v.Epoch), v.players(), age(now, v.CreatedAt), v.Key, strings.Join(v.propertyPairs(), " "),
+	}
+}
+
+// change is one line of a watch.
+func (v roomView) change(now time.Time) []string {
+	var seats []string
+	for _, seat := range v.Seats {
+		seats = append(seats, seat.String())
+	}
+	return slices.DeleteFunc([]string{
+		now.Format(time.TimeOnly), v.state(), fmt.Sprint("epoch ", v.Epoch), v.players(), strings.Join(seats, ", "),
+		v.access(), strings.Join(v.propertyPairs(), " "), cmp.Or(v.CloseDetail, v.Detail), string(v.Result),
+	}, func(cell string) bool { return cell == "" })
+}
+
+func (v roomView) state() string {
+	if v.CloseReason != "" {
+		return v.Phase + " (" + v.CloseReason + ")"
+	}
+	return v.Phase
+}
+
+func (v roomView) access() string {
+	var words []string
+	if !v.Listed {
+		words = append(words, "unlisted")
+	}
+	if v.Locked {
+		words = append(words, "locked")
+	}
+	return strings.Join(words, ", ")
+}
+
+func (v roomView) players() string {
+	n := 0
+	for _, seat := range v.Seats {
+		if !seat.Spectator {
+			n++
+		}
+	}
+	return fmt.Sprintf("%d/%d", n, v.Capacity)
+}
+
+func (v roomView) propertyPairs() []string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(v.Properties)) {
+		pairs = append(pairs, name+"="+v.Properties[name])
+	}
+	return pairs
+}
+
+func (s seatView) String() string {
+	text := s.Actor
+	if s.Spectator {
+		text += " (spectator)"
+	}
+	if s.InGrace {
+		text += " (in grace)"
+	}
+	return text
+}
+
+func age(now, since time.Time) string {
+	return roomtype.FormatDuration(max(now.Sub(since), 0).Truncate(time.Second))
+}

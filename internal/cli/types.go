@@ -1,0 +1,145 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/roomtype/typeyaml"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+type typesCommands struct {
+	Apply typesApply `cmd:"" help:"Declare all of a YAML file's room types, or none."`
+	Check typesCheck `cmd:"" help:"Check a YAML file and print what it declares. Needs no cluster."`
+	List  typesList  `cmd:"" help:"List the room types in force."`
+}
+
+type typesFile struct {
+	File string `arg:"" help:"A YAML file, or - for standard input."`
+}
+
+func (f typesFile) read(ctx context.Context, env *Env) ([]*roomdv1.RoomType, error) {
+	name, source := "stdin", env.Stdin
+	if f.File != "-" {
+		file, err := os.Open(f.File)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		name, source = f.File, file
+	}
+	// A read of a terminal cannot be cancelled, so an interrupt leaves it behind.
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(io.LimitReader(source, typeyaml.MaxSize+1))
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, errInterrupted
+	case err := <-done:
+		if err != nil {
+			return nil, err
+		}
+		return typeyaml.Parse(name, data)
+	}
+}
+
+type typesApply struct{ typesFile }
+
+func (c *typesApply) Run(ctx context.Context, env *Env) error {
+	types, err := c.read(ctx, env)
+	if err != nil {
+		return err
+	}
+	if _, err := callOnce(ctx, env, roomdv1.NewOperatorServiceClient, roomdv1.OperatorServiceClient.ApplyRoomTypes,
+		&roomdv1.ApplyRoomTypesRequest{Types: types}); err != nil {
+		return err
+	}
+	var views []map[string]any
+	var table [][]string
+	for _, t := range types {
+		views = append(views, viewType(t))
+		table = append(table, []string{"applied " + t.GetName()})
+	}
+	return env.print(views, table)
+}
+
+type typesCheck struct{ typesFile }
+
+func (c *typesCheck) Run(ctx context.Context, env *Env) error {
+	types, err := c.read(ctx, env)
+	if err != nil {
+		return err
+	}
+	var views []map[string]any
+	var table [][]string
+	for i, t := range types {
+		if i > 0 {
+			table = append(table, []string{"---"})
+		}
+		view, fields := viewType(t), t.ProtoReflect().Descriptor().Fields()
+		for j := range fields.Len() {
+			key := string(fields.Get(j).Name())
+			if value, ok := view[key]; ok {
+				table = append(table, []string{key + ":", fmt.Sprint(value)})
+			}
+		}
+		views = append(views, view)
+	}
+	return env.print(views, table)
+}
+
+type typesList struct{}
+
+func (typesList) Run(ctx context.Context, env *Env) error {
+	resp, err := callOnce(ctx, env, roomdv1.NewOperatorServiceClient, roomdv1.OperatorServiceClient.ListRoomTypes,
+		&roomdv1.ListRoomTypesRequest{})
+	if err != nil {
+		return err
+	}
+	views := []map[string]any{}
+	table := [][]string{{"NAME", "GAME", "TICK RATE", "CAPACITY", "SNAPSHOT", "GRACE", "ON DRAIN", "ON LOSS", "FROM"}}
+	for _, declared := range resp.GetTypes() {
+		view := viewType(declared.GetType())
+		view["applied"] = declared.GetApplied()
+		var row []string
+		for _, key := range []string{"name", "game", "tick_rate", "capacity", "snapshot_interval", "grace", "on_drain", "on_loss"} {
+			row = append(row, fmt.Sprint(view[key]))
+		}
+		from := "game"
+		if declared.GetApplied() {
+			from = "applied"
+		}
+		views, table = append(views, view), append(table, append(row, from))
+	}
+	return env.print(views, table)
+}
+
+// viewType gives a declaration the keys and values that it has in YAML.
+func viewType(t *roomdv1.RoomType) map[string]any {
+	view, message := map[string]any{}, t.ProtoReflect()
+	fields := message.Descriptor().Fields()
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		switch key, value := string(field.Name()), message.Get(field); field.Kind() {
+		case protoreflect.EnumKind:
+			view[key] = roomtype.WordOf(field.Enum(), value.Enum())
+		case protoreflect.MessageKind:
+			if d, ok := value.Message().Interface().(*durationpb.Duration); ok && message.Has(field) {
+				view[key] = roomtype.FormatDuration(d.AsDuration())
+			}
+		default:
+			view[key] = value.Interface()
+		}
+	}
+	return view
+}
