@@ -93,6 +93,8 @@ func readDocuments(text string) ([]*yaml.Node, *fault) {
 	switch line := lines[at]; {
 	case tabIndent.MatchString(line):
 		message = "the line is indented with a tab: YAML needs spaces"
+	case strings.HasPrefix(line, "```"):
+		message = "the line is a Markdown code fence: remove it"
 	case tightColon.MatchString(line):
 		message = "a space is missing after the colon"
 	case at > 0 && tightColon.MatchString(lines[at-1]):

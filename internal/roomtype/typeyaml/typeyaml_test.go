@@ -142,6 +142,7 @@ func TestEachFaultIsRefusedOnceWithItsLine(t *testing.T) {
 		{edit("transfer", "*nowhere"), ":9: not valid YAML: unknown anchor 'nowhere'"},
 		{edit("transfer", "trans\x01fer"), ":9: not valid YAML: control characters"},
 		{"&a\n" + clean + "<<: *a", `:12: anchor "a" is merged into itself`},
+		{"```yaml\n" + clean + "```", ":1: the line is a Markdown code fence"},
 		{"hello", ":1: expected a room type"},
 		{"", ":1: the file is empty"},
 		{"# nothing\n---\n[]", ":1: the file is empty"},
