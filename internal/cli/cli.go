@@ -24,6 +24,7 @@ import (
 type root struct {
 	Flags Flags `embed:"" group:"Flags of every command:"`
 
+	Dev   devCommand    `cmd:"" help:"Run a whole cluster on this machine."`
 	Demo  DemoCmd       `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
 	Play  PlayCmd       `cmd:"" help:"Join a room, send commands and print its events."`
 	Types typesCommands `cmd:"" help:"Declare and list room types."`

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/dev"
+	"github.com/roomd-dev/roomd/internal/devfile"
+)
+
+type devCommand struct {
+	Hosts     int      `help:"How many hosts to run." default:"2"`
+	Routers   int      `help:"How many routers to run." default:"1"`
+	GRPC      string   `help:"Loopback address of the first router's gRPC API. Port 0 picks a free port." default:"127.0.0.1:7400" name:"grpc"`
+	HTTP      string   `help:"Loopback address of the first router's HTTP server. Port 0 picks a free port." default:"127.0.0.1:7480" name:"http"`
+	NoRespawn bool     `help:"Leave a dead router or host dead."`
+	LogLevel  string   `help:"Least level that routers and hosts log: ${enum}." default:"warn" enum:"debug,info,warn,error"`
+	Command   []string `help:"After --, the command that runs a host, such as: go run ./mygame" arg:"" optional:"" name:"host-command"`
+}
+
+func (c *devCommand) Run(ctx context.Context, env *Env) error {
+	// A closed terminal, or a pipe whose reader took the same Ctrl-C, must not cost the rooms.
+	caught := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		caught = append(caught, syscall.SIGHUP)
+	}
+	ctx, release := signal.NotifyContext(ctx, caught...)
+	defer release()
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+
+	cluster, err := dev.Start(ctx, dev.Config{
+		DataDir: env.Dir(), Hosts: c.Hosts, Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
+		NoRespawn: c.NoRespawn, HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr,
+	})
+	if err != nil && ctx.Err() != nil {
+		return errInterrupted
+	} else if err != nil {
+		return err
+	}
+	if env.JSON {
+		err = env.printJSON(cluster.File())
+	} else {
+		err = c.welcome(env.Stdout, env.Dir(), cluster.File(), cluster.Types())
+	}
+	if err != nil {
+		return errors.Join(err, cluster.Stop())
+	}
+
+	<-ctx.Done()
+	_, _ = fmt.Fprintln(env.Stderr, "Stopping. Open rooms are saved, and resume at the next start.")
+	// Some wrappers deliver one signal twice, so only a later one ends the process at once.
+	defer time.AfterFunc(time.Second, release).Stop()
+	return cluster.Stop()
+}
+
+// welcome says what runs, and what to try next.
+func (c *devCommand) welcome(out io.Writer, dir string, file devfile.File, types []string) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "roomd dev is ready, with its data in %s. Ctrl-C stops it.\n\n", escape(dir))
+	for i, router := range file.Routers {
+		fmt.Fprintf(&text, "  router-%d\tpid %d\tgRPC %s, HTTP %s\n", i+1, router.PID, router.GRPC, router.HTTP)
+	}
+	for _, host := range file.Hosts {
+		fmt.Fprintf(&text, "  %s\tpid %d\troom types: %s\n", escape(host.Name), host.PID, escape(strings.Join(types, ", ")))
+	}
+	text.WriteString("\nIn another terminal, try:\n")
+	try := func(why, command string) { fmt.Fprintf(&text, "\n  # %s\n  %s\n", why, command) }
+	roomd, dirFlag := typedCommand(), devfile.DirFlag(dir)
+	switch {
+	case len(file.Hosts) == 0:
+		try("Start your game as a host.", "go run ./mygame"+dirFlag)
+	case slices.Contains(types, "tally"):
+		try(`Join a room, then type {"name":"add","body":{"n":1}}`, roomd+" play --type tally --actor alice"+dirFlag)
+	case len(types) > 0:
+		try("Join a room.", roomd+" play --type "+devfile.Quote(types[0])+" --actor alice"+dirFlag)
+	}
+	try("See which host runs each room.", roomd+" hosts list"+dirFlag)
+	if len(file.Hosts) > 0 {
+		try("Kill a room's host (this is "+escape(file.Hosts[0].Name)+"), and watch the match go on.", killCommand(file.Hosts[0].PID))
+	}
+	try("Or let bots play through a failover, and measure the pause.", roomd+" demo")
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(w, text.String()+"\n"); err != nil {
+		return err
+	}
+	return w.Flush()
+}
+
+func killCommand(pid int) string {
+	if runtime.GOOS == "windows" {
+		return fmt.Sprint("taskkill /F /PID ", pid)
+	}
+	return fmt.Sprint("kill -9 ", pid)
+}
+
+// typedCommand is how the user would run roomd again from the working folder.
+func typedCommand() string {
+	self := os.Args[0]
+	// `go run` starts a program from its work folder or from the build cache.
+	folder := filepath.Base(filepath.Dir(self))
+	fresh := folder == "exe" && strings.Contains(self, "go-build")
+	cached := len(folder) > 64 && strings.HasSuffix(folder, "-d")
+	if !fresh && !cached {
+		return devfile.Quote(self)
+	}
+	if _, err := os.Stat(filepath.Join("cmd", "roomd", "main.go")); err == nil {
+		return "go run ./cmd/roomd"
+	}
+	return "go run github.com/roomd-dev/roomd/cmd/roomd"
+}
