@@ -349,9 +349,11 @@ func (x *RoomRecord) GetQuickDeaths() uint32 {
 
 // BarredBuild is a build that does not get a room again.
 type BarredBuild struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Build         string                 `protobuf:"bytes,1,opt,name=build,proto3" json:"build,omitempty"`
-	Cause         string                 `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Build string                 `protobuf:"bytes,1,opt,name=build,proto3" json:"build,omitempty"`
+	Cause string                 `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
+	// Whether the game kept failing, as against failing to restore.
+	GameFailed    bool `protobuf:"varint,3,opt,name=game_failed,json=gameFailed,proto3" json:"game_failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -398,6 +400,13 @@ func (x *BarredBuild) GetCause() string {
 		return x.Cause
 	}
 	return ""
+}
+
+func (x *BarredBuild) GetGameFailed() bool {
+	if x != nil {
+		return x.GameFailed
+	}
+	return false
 }
 
 // Roster is what listings need to know of a room's stored state.
@@ -692,10 +701,12 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\tclosed_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\bclosedAt\x126\n" +
 	"\bfailures\x18\x0e \x03(\v2\x1a.google.protobuf.TimestampR\bfailures\x122\n" +
 	"\x06barred\x18\x0f \x03(\v2\x1a.roomd.cluster.BarredBuildR\x06barred\x12!\n" +
-	"\fquick_deaths\x18\x10 \x01(\rR\vquickDeaths\"9\n" +
+	"\fquick_deaths\x18\x10 \x01(\rR\vquickDeaths\"Z\n" +
 	"\vBarredBuild\x12\x14\n" +
 	"\x05build\x18\x01 \x01(\tR\x05build\x12\x14\n" +
-	"\x05cause\x18\x02 \x01(\tR\x05cause\"\xe8\x01\n" +
+	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x1f\n" +
+	"\vgame_failed\x18\x03 \x01(\bR\n" +
+	"gameFailed\"\xe8\x01\n" +
 	"\x06Roster\x12$\n" +
 	"\x05seats\x18\x01 \x03(\v2\x0e.roomd.v1.SeatR\x05seats\x12E\n" +
 	"\n" +

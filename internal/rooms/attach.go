@@ -90,15 +90,6 @@ func (r *Room) Detach(now time.Time, conn Conn) {
 	}
 }
 
-// DetachLink says that all of a router's connections are gone.
-func (r *Room) DetachLink(now time.Time, link uint64) {
-	for _, conn := range r.conns() {
-		if conn.Link == link {
-			r.Detach(now, conn)
-		}
-	}
-}
-
 // connect makes c the session's connection, unless a later one is open. A
 // router may reattach a connection that its client has long given up.
 func (r *Room) connect(s *session, c *client) bool {

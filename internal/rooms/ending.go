@@ -2,7 +2,6 @@ package rooms
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -11,6 +10,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -52,7 +52,7 @@ func (r *Room) tellClosing(ending *roomdv1.Ending) {
 func closeNotice(reason roomdv1.CloseReason, left time.Duration) *roomdv1.Notice {
 	return &roomdv1.Notice{
 		Action: roomdv1.NoticeAction_NOTICE_ACTION_CLOSE,
-		Reason: strings.ToLower(strings.TrimPrefix(reason.String(), "CLOSE_REASON_")),
+		Reason: roomtype.Word(reason),
 		Left:   durationpb.New(left),
 	}
 }
@@ -144,7 +144,7 @@ func Closed(id string, ending *roomdv1.Ending) *apierr.Error {
 	if ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED {
 		return apierr.New(apierr.Refused, "the game refused to create the room: %s", ending.GetDetail())
 	}
-	return apierr.New(apierr.RoomClosed, "room %s is closed (%s)", id, closeNotice(ending.GetReason(), 0).GetReason())
+	return apierr.New(apierr.RoomClosed, "room %s is closed (%s)", id, roomtype.Word(ending.GetReason()))
 }
 
 func (r *Room) emptyDeadline() time.Duration {

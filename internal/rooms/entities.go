@@ -107,7 +107,7 @@ func (es *entities) setFields(e *held, fields []*roomdv1.Field) error {
 		if len(field.GetValue()) == 0 {
 			return fmt.Errorf("field %q has no value", field.GetName())
 		}
-		if err := checkValue("its value", field.GetValue(), limits.State); err != nil {
+		if err := CheckValue("its value", field.GetValue(), limits.State); err != nil {
 			return fmt.Errorf("field %q: %w", field.GetName(), err)
 		}
 		i := slices.IndexFunc(e.Fields, func(f *roomdv1.Field) bool { return f.GetName() == field.GetName() })

@@ -97,7 +97,7 @@ func (r *Room) applyState(changes *roomdv1.Changes) error {
 
 func checkOutput(changes *roomdv1.Changes) error {
 	for _, outcome := range changes.GetOutcomes() {
-		if err := checkValue("a command's answer", outcome.GetAnswer(), limits.Body); err != nil {
+		if err := CheckValue("a command's answer", outcome.GetAnswer(), limits.Body); err != nil {
 			return err
 		}
 	}
@@ -107,7 +107,7 @@ func checkOutput(changes *roomdv1.Changes) error {
 		if err := limits.CheckText("a message's name", message.GetName()); err != nil {
 			return err
 		}
-		if err := checkValue("a message", message.GetBody(), limits.Body); err != nil {
+		if err := CheckValue("a message", message.GetBody(), limits.Body); err != nil {
 			return fmt.Errorf("send %q: %w", message.GetName(), err)
 		}
 		total += len(message.GetName()) + len(message.GetBody())
@@ -115,10 +115,11 @@ func checkOutput(changes *roomdv1.Changes) error {
 	if err := limits.CheckSize("one turn's messages", total, limits.MessagesOfTurn); err != nil {
 		return err
 	}
-	return checkValue("the result", changes.GetClose().GetResult(), limits.Params)
+	return CheckValue("the result", changes.GetClose().GetResult(), limits.Params)
 }
 
-func checkValue(what string, value []byte, limit int) error {
+// CheckValue refuses a body that is too large, or neither empty nor one CBOR item.
+func CheckValue(what string, value []byte, limit int) error {
 	if err := limits.CheckSize(what, len(value), limit); err != nil || len(value) == 0 {
 		return err
 	}

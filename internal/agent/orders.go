@@ -1,0 +1,82 @@
+package agent
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/rooms"
+)
+
+// obey carries out an order. Orders may repeat, and come late from a deposed supervisor.
+func (a *Agent) obey(order *clusterpb.Order) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r := a.runners[order.GetRoomId()]
+	switch action := order.GetAction().(type) {
+	case *clusterpb.Order_Claim:
+		if !a.parking && (r == nil || r.epoch < order.GetEpoch()) {
+			if r != nil {
+				r.cancel()
+			}
+			a.start(order, action.Claim)
+		}
+		return
+	case *clusterpb.Order_Drop:
+		if r != nil && r.epoch <= order.GetEpoch() {
+			r.cancel()
+			a.publish(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_GONE})
+			delete(a.runners, r.id)
+		}
+		return
+	}
+	if r == nil || r.epoch != order.GetEpoch() {
+		return
+	}
+	r.do(func(room *rooms.Room, now time.Time) {
+		switch action := order.GetAction().(type) {
+		case *clusterpb.Order_Close:
+			room.Close(action.Close)
+		case *clusterpb.Order_Notice:
+			room.Notice(now, action.Notice)
+		case *clusterpb.Order_Release:
+			room.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED)
+		case *clusterpb.Order_Stop:
+			room.Stop(clusterpb.EntryKind_ENTRY_KIND_STOPPED)
+		}
+	})
+}
+
+// start is called with the lock held.
+func (a *Agent) start(order *clusterpb.Order, spec *clusterpb.Spec) {
+	r, ctx := newRunner(a, order, spec)
+	a.runners[r.id] = r
+	a.publish(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLAIMING})
+	a.running.Go(func() { r.run(ctx) })
+}
+
+// report makes this the host's word on the runner's room, unless it has been dropped.
+func (a *Agent) report(r *runner, report *clusterpb.Report) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.runners[r.id] == r {
+		a.publish(r, report)
+	}
+}
+
+// publish is called with the lock held.
+func (a *Agent) publish(r *runner, report *clusterpb.Report) {
+	report.RoomId, report.Epoch, report.Revision = r.id, r.epoch, r.revision
+	r.report = report
+	size := proto.Size(report)
+	for _, l := range a.links {
+		l.push(downstream{report: report}, size)
+	}
+}
+
+func (a *Agent) runner(id string) *runner {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return a.runners[id]
+}

@@ -1,0 +1,232 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// runner drives one room under one epoch, on one goroutine.
+type runner struct {
+	agent    *Agent
+	id       string
+	epoch    uint32
+	revision int64
+	declared *roomdv1.RoomType
+	cancel   context.CancelFunc
+	report   *clusterpb.Report // guarded by the agent's lock
+
+	// The inbox is bounded by the routers' limit on each connection's rate,
+	// and by hangAfter: it is emptied before every turn.
+	mu     sync.Mutex
+	inbox  []mail
+	closed bool
+	wake   chan struct{}
+
+	room   *rooms.Room
+	game   *localGame
+	writer *snapshot.Writer
+	writes sync.WaitGroup
+	fenced error // why the last write was refused
+}
+
+// mail is a frame from a connection, or else a function to run on the room.
+type mail struct {
+	conn  rooms.Conn
+	frame *clusterpb.ConnFrame
+	do    func(*rooms.Room, time.Time)
+}
+
+func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) (*runner, context.Context) {
+	ctx, cancel := context.WithCancel(a.roomsCtx)
+	return &runner{
+		agent:    a,
+		id:       order.GetRoomId(),
+		epoch:    order.GetEpoch(),
+		revision: order.GetRevision(),
+		declared: spec.GetType(),
+		cancel:   cancel,
+		wake:     make(chan struct{}, 1),
+	}, ctx
+}
+
+func (r *runner) log() *slog.Logger { return r.agent.cfg.Log.With("room", r.id, "epoch", r.epoch) }
+
+// post wakes a ticking room only for what cannot wait for its next tick.
+func (r *runner) post(conn rooms.Conn, frame *clusterpb.ConnFrame) {
+	canWait := r.declared.GetTickRate() > 0 && frame.GetInput() != nil
+	r.send(mail{conn: conn, frame: frame}, !canWait)
+}
+
+func (r *runner) do(f func(*rooms.Room, time.Time)) { r.send(mail{do: f}, true) }
+
+// wakeAt is how much mail wakes a room that is not ticking as it should, such as a paused one.
+const wakeAt = 1024
+
+func (r *runner) send(m mail, wake bool) {
+	r.mu.Lock()
+	if !r.closed {
+		r.inbox = append(r.inbox, m)
+	}
+	wake = wake || len(r.inbox) >= wakeAt
+	r.mu.Unlock()
+	if wake {
+		select {
+		case r.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+func (r *runner) run(ctx context.Context) {
+	err := r.claim(ctx)
+	if err == nil {
+		err = r.play(ctx)
+	}
+	dropped := ctx.Err() != nil
+	r.cancel()
+	r.writes.Wait()
+	r.mu.Lock()
+	r.inbox, r.closed = nil, true
+	r.mu.Unlock()
+	r.room, r.game = nil, nil
+	if err != nil && !dropped {
+		r.log().Warn("giving up a room", append([]any{"error", err}, stackOf(err)...)...)
+		r.agent.report(r, snapshot.Verdict(err))
+	}
+}
+
+// claim restores the room and writes it under this epoch. That write is the fence.
+func (r *runner) claim(ctx context.Context) (err error) {
+	game, ok := r.agent.games[r.declared.GetGame()]
+	if !ok {
+		return fmt.Errorf("this build has no game %q", r.declared.GetGame())
+	}
+	r.writer, err = r.agent.logs.Claim(ctx, r.id, r.epoch, func(last *clusterpb.Entry) (_ *clusterpb.Entry, err error) {
+		if r.room, err = rooms.Open(last, r.epoch); err != nil {
+			return nil, fmt.Errorf("%w: %w", snapshot.ErrUnreadable, err)
+		}
+		r.game = &localGame{onHang: r.agent.noteHang}
+		changes, err := r.game.start(game, r.room.Start())
+		if err == nil {
+			err = r.room.Begin(changes)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return r.room.Cut(time.Now()), nil
+	})
+	if err == nil {
+		r.room.Stored(time.Now())
+	}
+	return err
+}
+
+// play returns nil once the room's last entry is stored and reported.
+func (r *runner) play(ctx context.Context) error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var batch []mail
+	for ctx.Err() == nil {
+		batch = r.readMail(batch)
+		if r.fenced != nil {
+			return r.fenced
+		}
+		if turn := r.room.Turn(time.Now()); turn != nil {
+			r.agent.deliver(r.room.Output()) // the game may take long
+			r.takeTurn(turn)
+		}
+		now := time.Now()
+		if entry := r.room.Cut(now); entry != nil {
+			r.writes.Go(func() { r.write(ctx, entry) })
+		}
+		r.agent.deliver(r.room.Output())
+		if report := r.room.Report(); report != nil {
+			r.agent.report(r, report)
+		}
+		if r.room.Done() {
+			return nil
+		}
+		if next := r.room.Next(now); next.IsZero() {
+			timer.Stop()
+		} else {
+			timer.Reset(next.Sub(now))
+		}
+		select {
+		case <-r.wake:
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// readMail empties the inbox, leaving spare in its place, and returns the next spare.
+func (r *runner) readMail(spare []mail) []mail {
+	r.mu.Lock()
+	batch := r.inbox
+	r.inbox = spare
+	r.mu.Unlock()
+	now := time.Now()
+	for _, m := range batch {
+		switch frame := m.frame.GetFrame().(type) {
+		case *clusterpb.ConnFrame_Input:
+			r.room.Input(m.conn, frame.Input)
+		case *clusterpb.ConnFrame_Command:
+			r.room.Command(m.conn, frame.Command)
+		case *clusterpb.ConnFrame_Attach:
+			r.room.Attach(now, m.conn, frame.Attach)
+		case *clusterpb.ConnFrame_Leave:
+			r.room.Leave(m.conn)
+		case *clusterpb.ConnFrame_Detach:
+			r.room.Detach(now, m.conn)
+		}
+		if m.do != nil {
+			m.do(r.room, now)
+		}
+	}
+	clear(batch)
+	return batch[:0]
+}
+
+func (r *runner) takeTurn(turn *roomdv1.Turn) {
+	changes, err := r.game.turn(turn)
+	if err == nil {
+		err = r.room.Apply(changes)
+	}
+	if err != nil {
+		r.log().Error("the game failed; its room goes back to the last snapshot", append([]any{"error", err}, stackOf(err)...)...)
+		r.room.Fail(err.Error(), r.game.instance.Handling())
+	}
+}
+
+func (r *runner) write(ctx context.Context, entry *clusterpb.Entry) {
+	err := r.writer.Write(ctx, entry, func() {
+		r.do(func(room *rooms.Room, _ time.Time) { room.WriteFailed() })
+	})
+	r.do(func(room *rooms.Room, now time.Time) {
+		if r.fenced = err; err == nil {
+			room.Stored(now)
+		}
+	})
+}
+
+// stackOf gives the log attributes that show where a game panicked.
+func stackOf(err error) []any {
+	type panicked interface {
+		error
+		Stack() string
+	}
+	if p, ok := errors.AsType[panicked](err); ok {
+		return []any{"stack", p.Stack()}
+	}
+	return nil
+}

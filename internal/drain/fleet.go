@@ -1,0 +1,143 @@
+package drain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/entity"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Contact is how a router's link to a host stands.
+type Contact int
+
+// The states of a link.
+const (
+	Dialing Contact = iota // nothing is known yet
+	Up
+	Silent  // the host does not answer
+	Refused // nothing listens for that incarnation
+)
+
+// Host is all that is known of one host.
+type Host struct {
+	Record  *clusterpb.HostRecord
+	Leased  bool
+	Contact Contact
+	Status  *clusterpb.HostStatus // the last heard
+	// Rooms counts its rooms, and Ticks adds up their tick rates.
+	Rooms, Ticks int
+}
+
+// Name is the host's name.
+func (h *Host) Name() string { return h.Record.GetRef().GetName() }
+
+// State says whether the host takes rooms.
+func (h *Host) State() roomdv1.HostState {
+	switch {
+	case h.Contact != Up:
+		return roomdv1.HostState_HOST_STATE_UNREACHABLE
+	case h.Status.GetExitsIn() != nil:
+		return roomdv1.HostState_HOST_STATE_DRAINING
+	case !h.Leased || h.Status.GetCannotWrite():
+		return roomdv1.HostState_HOST_STATE_DEGRADED
+	}
+	return roomdv1.HostState_HOST_STATE_READY
+}
+
+// Dead reports whether the host has lost its lease, and also does not answer
+// or cannot write. Losing the lease alone may be etcd's fault.
+func (h *Host) Dead() bool {
+	return !h.Leased && (h.Contact == Silent || h.Contact == Refused || h.Contact == Up && h.Status.GetCannotWrite())
+}
+
+func (h *Host) game(name string) *roomdv1.Game {
+	for _, game := range h.Record.GetGames() {
+		if game.GetName() == name {
+			return game
+		}
+	}
+	return nil
+}
+
+// load weighs a room by how often it ticks, against the size that the host claims for itself.
+func (h *Host) load() float64 { return float64(h.Rooms+h.Ticks) / float64(h.Record.GetMaxRooms()) }
+
+// Fleet is every registered host, by name.
+type Fleet []*Host
+
+// Host returns the host of that name, or nil.
+func (f Fleet) Host(name string) *Host {
+	i, found := slices.BinarySearchFunc(f, name, func(h *Host, name string) int { return cmp.Compare(h.Name(), name) })
+	if !found {
+		return nil
+	}
+	return f[i]
+}
+
+// incarnation returns the host, or nil if that incarnation is no longer registered.
+func (f Fleet) incarnation(ref *clusterpb.HostRef) *Host {
+	if h := f.Host(ref.GetName()); h != nil && h.Record.GetRef().GetIncarnation() == ref.GetIncarnation() {
+		return h
+	}
+	return nil
+}
+
+// obstacle is why a host cannot take a room. A higher rank comes closer to
+// taking it, and so says more about what is missing. The text names no host.
+type obstacle struct {
+	rank int
+	text string
+}
+
+func (h *Host) obstacle(record *clusterpb.RoomRecord) *obstacle {
+	name := record.GetSpec().GetType().GetGame()
+	game := h.game(name)
+	if game == nil {
+		return &obstacle{0, fmt.Sprintf("no host runs the game %q", name)}
+	}
+	if h.State() != roomdv1.HostState_HOST_STATE_READY {
+		return &obstacle{1, fmt.Sprintf("no host that runs the game %q is ready for rooms", name)}
+	}
+	return h.unfit(game, record)
+}
+
+func (h *Host) unfit(game *roomdv1.Game, record *clusterpb.RoomRecord) *obstacle {
+	if err := entity.Compatible(record.GetSchema(), game); err != nil {
+		return &obstacle{2, "no ready host can read its state: " + err.Error()}
+	}
+	for _, barred := range record.GetBarred() {
+		if barred.GetBuild() == h.Record.GetBuild() {
+			return &obstacle{3, barred.GetCause()}
+		}
+	}
+	if h.Rooms >= int(h.Record.GetMaxRooms()) {
+		return &obstacle{4, "every able host is full"}
+	}
+	return nil
+}
+
+// Place picks the least loaded host that can take the room, or says why there is none.
+func (f Fleet) Place(record *clusterpb.RoomRecord) (best *Host, why string) {
+	nearest := &obstacle{0, fmt.Sprintf("no host runs the game %q", record.GetSpec().GetType().GetGame())}
+	if record.GetWaitFor() != "" {
+		nearest = &obstacle{1, "waiting for its host to return"}
+	}
+	for _, h := range f {
+		if record.GetWaitFor() != "" && h.Name() != record.GetWaitFor() {
+			continue
+		}
+		switch o := h.obstacle(record); {
+		case o != nil && o.rank > nearest.rank:
+			nearest = o
+		case o == nil && (best == nil || h.load() < best.load()):
+			best = h
+		}
+	}
+	if best == nil {
+		return nil, nearest.text
+	}
+	return best, ""
+}

@@ -1,0 +1,162 @@
+package drain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	// A build in which a room's game fails this often within failureWindow is barred from the room.
+	maxFailures   = 3
+	failureWindow = time.Minute
+	// maxBarred is how many barred builds a record keeps.
+	maxBarred = 8
+	// quickDeath is how soon after taking a room a host must die for the room to be suspected.
+	quickDeath = 10 * time.Second
+)
+
+// hosted plans for a room that is assigned to a host.
+func (c *planning) hosted() Step {
+	host, report := c.Fleet.incarnation(c.record.GetHost()), c.room.Report
+	if report.GetEpoch() > c.record.GetEpoch() {
+		// Either this record is stale, and the swap fails, or etcd has gone back in time.
+		return c.fenced(report.GetEpoch())
+	}
+	switch report.GetState() {
+	case clusterpb.ReportState_REPORT_STATE_FENCED:
+		return c.fenced(report.GetLogEpoch())
+	case clusterpb.ReportState_REPORT_STATE_REFUSED:
+		c.bar(host, "no ready host can restore it: "+report.GetCause(), false)
+		return c.vacate(c.record.GetPhase())
+	case clusterpb.ReportState_REPORT_STATE_RELEASED:
+		c.noteClaim(host)
+		record := c.edit()
+		record.ReleasedBy, record.QuickDeaths = record.GetHost().GetName(), 0
+		return c.vacate(roomdv1.Phase_PHASE_RUNNING)
+	case clusterpb.ReportState_REPORT_STATE_STOPPED:
+		c.noteClaim(host)
+		return c.lose()
+	case clusterpb.ReportState_REPORT_STATE_FAILED:
+		c.noteClaim(host)
+		return c.failed(host, report.GetCause())
+	}
+	switch {
+	case c.lost(host):
+		c.countDeath()
+		return c.lose()
+	case host.Contact != Up:
+		return Step{}
+	case report == nil:
+		order := c.order()
+		order.Action = &clusterpb.Order_Claim{Claim: c.record.GetSpec()}
+		return Step{Order: order}
+	case report.GetState() != clusterpb.ReportState_REPORT_STATE_RUNNING:
+		return Step{}
+	case !c.record.GetClaimed():
+		c.noteClaim(host)
+		return c.written()
+	}
+	c.Forget(c.id())
+	if closing := c.record.GetClosing(); closing != nil {
+		order := c.order()
+		order.Action = &clusterpb.Order_Close{Close: closing}
+		return Step{Order: order}
+	}
+	return Step{Settled: !host.Dead()}
+}
+
+// lost reports whether to give up on the room's host. A refused connection is
+// enough only where being wrong costs a failover, not the room.
+func (c *planning) lost(host *Host) bool {
+	return host == nil || host.Dead() && (c.Steady || host.Contact == Refused) || host.Contact == Refused && c.replaceable()
+}
+
+// replaceable reports whether any host may take the room after a loss. Nobody
+// has played in a room that is still starting.
+func (c *planning) replaceable() bool {
+	return c.declared().GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_REPLACE || c.record.GetPhase() == roomdv1.Phase_PHASE_STARTING
+}
+
+func (c *planning) noteClaim(host *Host) {
+	if c.record.GetClaimed() {
+		return
+	}
+	record := c.edit()
+	record.Claimed, record.OwnedAt, record.Phase = true, timestamppb.New(c.Now), roomdv1.Phase_PHASE_RUNNING
+	record.Detail, record.WaitFor = "", ""
+	if host != nil {
+		record.Schema = host.game(c.declared().GetGame()).GetSchema()
+	}
+}
+
+func (c *planning) countDeath() {
+	if c.Now.Sub(c.record.GetOwnedAt().AsTime()) < quickDeath {
+		c.edit().QuickDeaths++
+	} else {
+		c.edit().QuickDeaths = 0
+	}
+}
+
+// lose applies the room's loss policy.
+func (c *planning) lose() Step {
+	record := c.edit()
+	record.ReleasedBy, record.Detail = "", "its host was lost"
+	switch {
+	case c.replaceable():
+	case c.declared().GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_WAIT:
+		record.WaitFor = record.GetHost().GetName()
+	case record.GetClosing() == nil:
+		record.Closing = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST, Detail: record.GetDetail()}
+	}
+	return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
+}
+
+// fenced reassigns a room above an epoch that its log has already seen.
+func (c *planning) fenced(epoch uint32) Step {
+	c.edit().Epoch = max(c.record.GetEpoch(), epoch)
+	return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
+}
+
+func (c *planning) failed(host *Host, cause string) Step {
+	record := c.edit()
+	record.Failures = append(slices.DeleteFunc(record.Failures, func(at *timestamppb.Timestamp) bool {
+		return c.Now.Sub(at.AsTime()) > failureWindow
+	}), timestamppb.New(c.Now))
+	record.ReleasedBy, record.Detail, record.QuickDeaths = "", cause, 0
+	if len(record.Failures) >= maxFailures {
+		record.Failures = nil
+		c.bar(host, fmt.Sprintf("its game failed %d times in a minute, and it waits for another build: %s", maxFailures, cause), true)
+	}
+	return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
+}
+
+func (c *planning) bar(host *Host, cause string, gameFailed bool) {
+	if host == nil {
+		return
+	}
+	record := c.edit()
+	record.Barred = append(record.Barred, &clusterpb.BarredBuild{Build: host.Record.GetBuild(), Cause: cause, GameFailed: gameFailed})
+	record.Barred = record.Barred[max(0, len(record.Barred)-maxBarred):]
+}
+
+// vacate takes the room from its owner and, where it can, gives it to the next
+// in the same write.
+func (c *planning) vacate(phase roomdv1.Phase) Step {
+	record := c.edit()
+	if host := c.Fleet.incarnation(record.GetHost()); host != nil {
+		host.Rooms--
+		host.Ticks -= int(c.declared().GetTickRate())
+	}
+	record.Host, record.Claimed = nil, false
+	if record.GetPhase() != roomdv1.Phase_PHASE_STARTING {
+		record.Phase = phase
+	}
+	c.room.Report = nil
+	return c.ownerless()
+}

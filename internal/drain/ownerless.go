@@ -1,0 +1,113 @@
+package drain
+
+import (
+	"slices"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	// From this many quick deaths of its hosts in a row, a room's resumes back
+	// off, so that one fatal room cannot bring down the fleet.
+	backOffFrom = 5
+	maxBackOff  = 30 * time.Second
+	// burialPatience is how long another supervisor gets to finish closing a room.
+	burialPatience = 2 * time.Second
+)
+
+// ownerless plans for a room that has no host.
+func (c *planning) ownerless() Step {
+	if ending := c.overdue(); ending != nil {
+		c.edit().Closing = ending
+		return c.assign(&clusterpb.HostRef{Incarnation: c.self})
+	}
+	if c.record.GetWaitFor() != "" && c.room.Report.GetState() == clusterpb.ReportState_REPORT_STATE_RELEASED {
+		c.edit().WaitFor = ""
+	}
+	host, why := c.Fleet.Place(c.record)
+	if host != nil && c.backingOff() {
+		host, why = nil, "its hosts keep dying soon after they take it, so it is resumed less and less often"
+	}
+	if host != nil {
+		host.Rooms++
+		host.Ticks += int(c.declared().GetTickRate())
+		return c.assign(host.Record.GetRef())
+	}
+	if c.record.GetDetail() != why {
+		c.edit().Detail = why
+	}
+	if c.record.GetPhase() == roomdv1.Phase_PHASE_RUNNING {
+		c.edit().Phase = roomdv1.Phase_PHASE_RECOVERING
+	}
+	step := c.written()
+	if step.Record == nil && c.record.GetWaitFor() != "" && c.room.Report == nil {
+		// The host may have parked the room with no supervisor there to hear of it.
+		step.Job = Examine
+	}
+	return step
+}
+
+func (c *planning) backingOff() bool {
+	deaths := c.record.GetQuickDeaths()
+	if deaths < backOffFrom {
+		return false
+	}
+	return c.Uptime-c.timer().epochSince < min(time.Second<<min(deaths-backOffFrom, 5), maxBackOff)
+}
+
+// overdue returns the ending of an ownerless room that is not to be resumed.
+func (c *planning) overdue() *roomdv1.Ending {
+	if closing := c.record.GetClosing(); closing != nil {
+		return closing
+	}
+	lifetime := c.declared().GetMaxLifetime()
+	if lifetime != nil && c.Now.Sub(c.record.GetSpec().GetCreatedAt().AsTime()) >= lifetime.AsDuration() {
+		return &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_MAX_LIFETIME}
+	}
+	t := c.timer()
+	if c.record.GetWaitFor() != "" {
+		t.awaitedAt = c.Uptime
+		if c.Uptime-t.waitingSince < c.declared().GetWait().AsDuration() {
+			return nil
+		}
+		return &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST, Detail: "its host did not return in time"}
+	}
+	if c.room.Awaited() {
+		t.awaitedAt = c.Uptime
+	}
+	if c.Uptime-t.awaitedAt < c.declared().GetEmptyTimeout().AsDuration()+awaitedLag {
+		return nil
+	}
+	if i := slices.IndexFunc(c.record.GetBarred(), func(b *clusterpb.BarredBuild) bool {
+		return b.GetGameFailed() && b.GetCause() == c.record.GetDetail()
+	}); i >= 0 {
+		return &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_GAME_FAILED, Detail: c.record.GetDetail()}
+	}
+	return &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_EMPTY, Detail: "nobody waited for it, and " + c.record.GetDetail()}
+}
+
+// awaitedLag is how late the news may come that a player waits for a room.
+const awaitedLag = time.Second
+
+// burying plans for a room that a supervisor has assigned to itself, to close it.
+func (c *planning) burying() Step {
+	if c.record.GetHost().GetIncarnation() != c.self {
+		if c.Uptime-c.timer().epochSince < burialPatience {
+			return Step{}
+		}
+		return c.assign(&clusterpb.HostRef{Incarnation: c.self})
+	}
+	switch report := c.room.Report; report.GetState() {
+	case clusterpb.ReportState_REPORT_STATE_FENCED:
+		return c.fenced(report.GetLogEpoch())
+	case clusterpb.ReportState_REPORT_STATE_RELEASED:
+		record := c.edit()
+		record.Closing, record.WaitFor = nil, ""
+		return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
+	case clusterpb.ReportState_REPORT_STATE_REFUSED:
+		return Step{} // the log is in a newer format, and is left alone
+	}
+	return Step{Job: Bury}
+}

@@ -1,0 +1,296 @@
+package presence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Change says what an update of the cache touched.
+type Change struct {
+	Rooms []string
+	// Fleet is whether any host, or the supervisor, changed.
+	Fleet bool
+}
+
+// Cache is a router's copy of presence. While etcd is out of reach it keeps
+// what it last knew.
+type Cache struct {
+	store   *Store
+	log     *slog.Logger
+	changed func(Change)
+
+	mu       sync.RWMutex
+	index    *index
+	revision int64
+	advanced chan struct{} // closed when the revision moves
+}
+
+// NewCache makes an empty cache. Run calls changed after each update, with no lock held.
+func (s *Store) NewCache(log *slog.Logger, changed func(Change)) *Cache {
+	return &Cache{store: s, log: log, changed: changed, index: newIndex(), advanced: make(chan struct{})}
+}
+
+// Run follows etcd until ctx ends.
+func (c *Cache) Run(ctx context.Context) {
+	for {
+		err := c.list(ctx)
+		if err == nil {
+			err = c.watch(ctx)
+		}
+		if !sleep(ctx, renewEvery) {
+			return
+		}
+		c.log.Warn("presence is out of date; reading it again", "error", err)
+	}
+}
+
+func (c *Cache) list(ctx context.Context) error {
+	const page = 2000
+	fresh, from, revision := newIndex(), root, int64(0)
+	var change Change
+	for more := true; more; {
+		pageCtx, cancel := context.WithTimeout(ctx, 5*callTimeout)
+		resp, err := c.store.etcd.Get(pageCtx, from,
+			clientv3.WithRange(clientv3.GetPrefixRangeEnd(root)), clientv3.WithLimit(page), clientv3.WithRev(revision))
+		cancel()
+		if err != nil {
+			return err
+		}
+		if revision == 0 {
+			revision = resp.Header.Revision
+		}
+		for _, kv := range resp.Kvs {
+			c.note(fresh.apply(kv, false, &change))
+			from = string(kv.Key) + "\x00"
+		}
+		more = resp.More
+	}
+	c.mu.Lock()
+	change.Rooms = slices.AppendSeq(change.Rooms, maps.Keys(c.index.rooms))
+	change.Fleet = true
+	c.index = fresh
+	c.advance(revision)
+	c.mu.Unlock()
+	c.changed(change)
+	return nil
+}
+
+func (c *Cache) watch(ctx context.Context) error {
+	// Without this, a watch on a member that has lost its quorum just falls silent.
+	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
+	defer cancel()
+	for resp := range c.store.etcd.Watch(ctx, root, clientv3.WithPrefix(), clientv3.WithRev(c.Revision()+1)) {
+		if err := resp.Err(); err != nil {
+			return err
+		}
+		if len(resp.Events) == 0 {
+			continue
+		}
+		var change Change
+		c.mu.Lock()
+		for _, event := range resp.Events {
+			c.note(c.index.apply(event.Kv, event.Type == clientv3.EventTypeDelete, &change))
+		}
+		c.advance(resp.Events[len(resp.Events)-1].Kv.ModRevision)
+		c.mu.Unlock()
+		c.changed(change)
+	}
+	return errors.New("the watch ended")
+}
+
+func (c *Cache) note(err error) {
+	if err != nil {
+		c.log.Error("leaving alone a record that cannot be read", "error", err)
+	}
+}
+
+func (c *Cache) advance(revision int64) {
+	c.revision = revision
+	close(c.advanced)
+	c.advanced = make(chan struct{})
+}
+
+// Revision is the etcd revision that the cache shows, or 0 before it is first filled.
+func (c *Cache) Revision() int64 {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.revision
+}
+
+// Reach waits until the cache shows the revision, which must be that of a write to presence.
+func (c *Cache) Reach(ctx context.Context, revision int64) error {
+	timeout := time.NewTimer(callTimeout)
+	defer timeout.Stop()
+	for {
+		c.mu.RLock()
+		reached, advanced := c.revision >= revision, c.advanced
+		c.mu.RUnlock()
+		if reached {
+			return nil
+		}
+		select {
+		case <-advanced:
+		case <-timeout.C:
+			return errors.New("news from etcd is late")
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// catchUp waits until the cache shows what etcd now holds under the keys. A
+// miss in the cache proves nothing before this: another router may just have
+// made the write.
+func (c *Cache) catchUp(ctx context.Context, keys ...string) error {
+	var gets []clientv3.Op
+	for _, key := range keys {
+		gets = append(gets, clientv3.OpGet(key, clientv3.WithKeysOnly()))
+	}
+	resp, err := c.store.txn(ctx, nil, gets)
+	if err != nil {
+		return err
+	}
+	revision := int64(0)
+	for _, got := range resp.Responses {
+		for _, kv := range got.GetResponseRange().GetKvs() {
+			revision = max(revision, kv.ModRevision)
+		}
+	}
+	return c.Reach(ctx, revision)
+}
+
+// Room returns a room as cached, or nil.
+func (c *Cache) Room(id string) *Room {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.index.rooms[id]
+}
+
+// Gone reports whether a room that had a record at the revision has none now.
+func (c *Cache) Gone(id string, revision int64) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.revision >= revision && c.index.rooms[id] == nil && c.index.unreadable[key(roomsDir, id)] == nil
+}
+
+// FindRoom returns a room, or nil if etcd confirms that there is none.
+func (c *Cache) FindRoom(ctx context.Context, id string) (*Room, error) {
+	if room := c.Room(id); room != nil {
+		return room, nil
+	}
+	if err := c.catchUp(ctx, key(roomsDir, id)); err != nil {
+		return nil, fmt.Errorf("look for room %q: %w", id, err)
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.index.rooms[id], c.index.unreadable[key(roomsDir, id)]
+}
+
+// FindKey returns the open room with a key, or nil if etcd confirms that there is none.
+func (c *Cache) FindKey(ctx context.Context, roomKey string) (*Room, error) {
+	cached := func() *Room {
+		c.mu.RLock()
+		defer c.mu.RUnlock()
+		return c.index.rooms[c.index.byKey[roomKey]]
+	}
+	if room := cached(); room != nil {
+		return room, nil
+	}
+	if err := c.catchUp(ctx, key(keysDir, hashed(roomKey))); err != nil {
+		return nil, fmt.Errorf("look for key %q: %w", roomKey, err)
+	}
+	return cached(), nil
+}
+
+// FindType returns the declaration now in force under a name, or nil.
+func (c *Cache) FindType(ctx context.Context, name string) (*roomdv1.RoomType, error) {
+	if err := c.catchUp(ctx, key(typesDir, name), key(gameTypesDir, name)); err != nil {
+		return nil, fmt.Errorf("look for room type %q: %w", name, err)
+	}
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.index.declared(name).GetType(), c.index.unreadable[key(typesDir, name)]
+}
+
+// Types lists the declarations in force, by name.
+func (c *Cache) Types() []*roomdv1.DeclaredRoomType {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	names := slices.AppendSeq(slices.Collect(maps.Keys(c.index.types)), maps.Keys(c.index.gameTypes))
+	slices.Sort(names)
+	var types []*roomdv1.DeclaredRoomType
+	for _, name := range slices.Compact(names) {
+		types = append(types, c.index.declared(name))
+	}
+	return types
+}
+
+// Rooms returns the rooms that match, in no order, and the revision that they are of.
+// The match must not call the cache.
+func (c *Cache) Rooms(match func(*Room) bool) ([]*Room, int64) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	var rooms []*Room
+	for _, room := range c.index.rooms {
+		if match(room) {
+			rooms = append(rooms, room)
+		}
+	}
+	return rooms, c.revision
+}
+
+// ActorRooms returns the open rooms where an actor has a seat, by id.
+func (c *Cache) ActorRooms(actor string) []*Room {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	var rooms []*Room
+	for _, id := range slices.Sorted(slices.Values(c.index.byActor[actor])) {
+		if room := c.index.rooms[id]; room != nil {
+			rooms = append(rooms, room)
+		}
+	}
+	return rooms
+}
+
+// Hosts lists the hosts, by name.
+func (c *Cache) Hosts() []Host {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	hosts := make([]Host, 0, len(c.index.hosts))
+	for _, name := range slices.Sorted(maps.Keys(c.index.hosts)) {
+		host := c.index.hosts[name]
+		incarnation := host.Record.GetRef().GetIncarnation()
+		load := c.index.loads[incarnation]
+		host.Leased, host.Rooms, host.Ticks = c.index.leases[name] == incarnation, load.rooms, load.ticks
+		hosts = append(hosts, host)
+	}
+	return hosts
+}
+
+// Awaited reports whether a player waits for the room at any router.
+func (c *Cache) Awaited(id string) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for _, ids := range c.index.awaited {
+		if _, found := slices.BinarySearch(ids, id); found {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Cache) supervisor() elected {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.index.supervisor
+}

@@ -1,0 +1,88 @@
+package presence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// ErrNameTaken means that a host started later has registered under the same name.
+var ErrNameTaken = errors.New("another host has started under this name: give each host its own")
+
+// Host is what presence knows of a host.
+type Host struct {
+	Record   *clusterpb.HostRecord
+	Revision int64
+	Leased   bool
+	// Rooms counts the open rooms assigned to this incarnation, and Ticks adds up their tick rates.
+	Rooms, Ticks int
+}
+
+// HostSession keeps one incarnation of a host registered.
+type HostSession struct {
+	lease
+	record     *clusterpb.HostRecord
+	types      []*roomdv1.RoomType
+	registered bool
+}
+
+// NewHostSession prepares to register a host and the room types that its games declare.
+func (s *Store) NewHostSession(record *clusterpb.HostRecord, types []*roomdv1.RoomType) *HostSession {
+	return &HostSession{lease: lease{store: s}, record: record, types: types}
+}
+
+// Run registers the host, displacing any earlier one of its name, and again
+// whenever its lease is lost, until ctx ends. Its only error is ErrNameTaken.
+func (h *HostSession) Run(ctx context.Context) error { return h.keep(ctx, h.register) }
+
+// Leased reports whether the host surely holds its lease.
+func (h *HostSession) Leased() bool { return h.renewedWithin(leaseTTL) }
+
+func (h *HostSession) register(ctx context.Context, id clientv3.LeaseID) error {
+	ref := h.record.GetRef()
+	hostKey, leaseKey, value := key(hostsDir, ref.GetName()), key(leasesDir, ref.GetName()), encode(h.record)
+	put := []clientv3.Op{
+		clientv3.OpPut(hostKey, value),
+		clientv3.OpPut(leaseKey, encode(&clusterpb.Pointer{To: ref.GetIncarnation()}), clientv3.WithLease(id), clientv3.WithPrevKV()),
+	}
+	if !h.registered {
+		resp, err := h.store.txn(ctx, nil, append(put, putTypes(gameTypesDir, h.types)...))
+		if err != nil {
+			return err
+		}
+		h.registered = true
+		// Losing its lease is how a displaced host that still runs finds out.
+		if old := resp.Responses[1].GetResponsePut().GetPrevKv(); old != nil {
+			_, _ = h.store.etcd.Revoke(ctx, clientv3.LeaseID(old.Lease))
+		}
+		return nil
+	}
+	// With no record, etcd may have lost the types as well.
+	resp, err := h.store.txn(ctx,
+		[]clientv3.Cmp{clientv3.Compare(clientv3.Value(hostKey), "=", value)}, put,
+		clientv3.OpTxn([]clientv3.Cmp{absent(leaseKey)}, append(put, putTypes(gameTypesDir, h.types)...), nil))
+	if err != nil {
+		return err
+	}
+	if !resp.Succeeded && !resp.Responses[0].GetResponseTxn().GetSucceeded() {
+		return fmt.Errorf("register host %s: %w", ref.GetName(), ErrNameTaken)
+	}
+	return nil
+}
+
+// RemoveHost forgets a host, unless it has registered again.
+func (s *Store) RemoveHost(ctx context.Context, host Host) error {
+	name := host.Record.GetRef().GetName()
+	_, err := s.txn(ctx,
+		[]clientv3.Cmp{unchanged(key(hostsDir, name), host.Revision), absent(key(leasesDir, name))},
+		[]clientv3.Op{clientv3.OpDelete(key(hostsDir, name))})
+	if err != nil {
+		return fmt.Errorf("forget host %s: %w", name, err)
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package presence
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// index is etcd's keys, decoded and arranged for the questions that routers ask.
+type index struct {
+	rooms     map[string]*Room
+	byKey     map[string]string   // key to open room
+	byActor   map[string][]string // actor to rooms
+	types     map[string]*roomdv1.RoomType
+	gameTypes map[string]*roomdv1.RoomType
+	hosts     map[string]Host
+	leases    map[string]string // host name to incarnation
+	loads     map[string]load   // by incarnation
+	awaited   map[string][]string
+
+	supervisor elected
+	unreadable map[string]error // by key
+}
+
+type load struct{ rooms, ticks int }
+
+type elected struct {
+	name            string
+	lease, revision int64
+}
+
+func newIndex() *index {
+	return &index{
+		rooms:      map[string]*Room{},
+		byKey:      map[string]string{},
+		byActor:    map[string][]string{},
+		types:      map[string]*roomdv1.RoomType{},
+		gameTypes:  map[string]*roomdv1.RoomType{},
+		hosts:      map[string]Host{},
+		leases:     map[string]string{},
+		loads:      map[string]load{},
+		awaited:    map[string][]string{},
+		unreadable: map[string]error{},
+	}
+}
+
+// apply takes in one key, and notes in change what it touched. A value that
+// cannot be read counts as absent, and is remembered as unreadable.
+func (x *index) apply(kv *mvccpb.KeyValue, deleted bool, change *Change) (err error) {
+	dir, name, _ := strings.Cut(strings.TrimPrefix(string(kv.Key), root), "/")
+	delete(x.unreadable, string(kv.Key))
+	read := func(m proto.Message) bool {
+		if deleted {
+			return false
+		}
+		if err = decode(kv.Value, m); err != nil {
+			err = fmt.Errorf("read %s: %w", kv.Key, err)
+			x.unreadable[string(kv.Key)] = err
+		}
+		return err == nil
+	}
+	switch dir {
+	case roomsDir:
+		record := new(clusterpb.RoomRecord)
+		if !read(record) {
+			record = nil
+		}
+		x.setRecord(name, record, kv.ModRevision)
+		change.Rooms = append(change.Rooms, name)
+	case rostersDir:
+		roster := new(clusterpb.Roster)
+		if !read(roster) {
+			roster = nil
+		}
+		x.setRoster(name, roster)
+		change.Rooms = append(change.Rooms, name)
+	case typesDir:
+		t := new(roomdv1.RoomType)
+		set(x.types, name, t, read(t))
+	case gameTypesDir:
+		t := new(roomdv1.RoomType)
+		set(x.gameTypes, name, t, read(t))
+	case hostsDir:
+		record := new(clusterpb.HostRecord)
+		set(x.hosts, name, Host{Record: record, Revision: kv.ModRevision}, read(record))
+		change.Fleet = true
+	case leasesDir:
+		pointer := new(clusterpb.Pointer)
+		ok := read(pointer)
+		set(x.leases, name, pointer.GetTo(), ok)
+		change.Fleet = true
+	case routersDir:
+		record := new(clusterpb.RouterRecord)
+		ok := read(record)
+		set(x.awaited, name, record.GetAwaited(), ok)
+	case electedDir:
+		x.supervisor = elected{}
+		if pointer := new(clusterpb.Pointer); !deleted {
+			read(pointer)
+			x.supervisor = elected{name: pointer.GetTo(), lease: kv.Lease, revision: kv.ModRevision}
+		}
+		change.Fleet = true
+	}
+	return err
+}
+
+func set[V any](m map[string]V, name string, value V, present bool) {
+	if present {
+		m[name] = value
+	} else {
+		delete(m, name)
+	}
+}
+
+func (x *index) setRecord(id string, record *clusterpb.RoomRecord, revision int64) {
+	room := &Room{Record: record, Revision: revision}
+	if old := x.rooms[id]; old != nil {
+		x.count(old, -1)
+		if key := old.Record.GetSpec().GetKey(); x.byKey[key] == id {
+			delete(x.byKey, key)
+		}
+		room.Roster = old.Roster
+	}
+	if record == nil {
+		x.setRoster(id, nil)
+		delete(x.rooms, id)
+		return
+	}
+	x.rooms[id] = room
+	x.count(room, +1)
+	if key := record.GetSpec().GetKey(); key != "" && !room.Closed() {
+		x.byKey[key] = id
+	}
+}
+
+func (x *index) count(room *Room, sign int) {
+	if host := room.Record.GetHost(); host != nil {
+		l := x.loads[host.GetIncarnation()]
+		l.rooms += sign
+		l.ticks += sign * int(room.Record.GetSpec().GetType().GetTickRate())
+		set(x.loads, host.GetIncarnation(), l, l.rooms > 0)
+	}
+}
+
+// setRoster relies on a record coming before its roster, in a listing as in a transaction.
+func (x *index) setRoster(id string, roster *clusterpb.Roster) {
+	old := x.rooms[id]
+	if old == nil {
+		return
+	}
+	for _, seat := range old.Roster.GetSeats() {
+		ids := slices.DeleteFunc(x.byActor[seat.GetActor()], func(other string) bool { return other == id })
+		set(x.byActor, seat.GetActor(), ids, len(ids) > 0)
+	}
+	for _, seat := range roster.GetSeats() {
+		x.byActor[seat.GetActor()] = append(x.byActor[seat.GetActor()], id)
+	}
+	x.rooms[id] = &Room{Record: old.Record, Revision: old.Revision, Roster: roster}
+}
+
+func (x *index) declared(name string) *roomdv1.DeclaredRoomType {
+	if t := x.types[name]; t != nil {
+		return &roomdv1.DeclaredRoomType{Type: t, Applied: true}
+	}
+	return &roomdv1.DeclaredRoomType{Type: x.gameTypes[name]}
+}

@@ -1,0 +1,79 @@
+package presence
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+)
+
+// RouterSession is a router's lease, with what hangs on it: its candidacy for
+// supervisor, and the rooms for which its players wait.
+type RouterSession struct {
+	lease
+	name      string
+	cache     *Cache
+	displaced bool // it has had its one chance to displace its own predecessor
+
+	awaited      string
+	awaitedUnder int64
+}
+
+// NewRouterSession prepares a session for the named router.
+func (s *Store) NewRouterSession(name string, cache *Cache) *RouterSession {
+	return &RouterSession{lease: lease{store: s}, name: name, cache: cache}
+}
+
+// Run holds the lease until ctx ends.
+func (r *RouterSession) Run(ctx context.Context) {
+	_ = r.keep(ctx, func(context.Context, clientv3.LeaseID) error { return nil })
+}
+
+// Connected reports whether etcd answered within the last second.
+func (r *RouterSession) Connected() bool { return r.renewedWithin(time.Second) }
+
+// Elected reports whether this router is the supervisor, and stands for that
+// post if it is free. A restarted router takes over from its own predecessor
+// without waiting for that one's lease. Two routers may briefly both be elected.
+func (r *RouterSession) Elected(ctx context.Context) bool {
+	id := r.id.Load()
+	if id == 0 {
+		return false
+	}
+	holder := r.cache.supervisor()
+	if holder.lease == id {
+		r.displaced = true
+		return true
+	}
+	if r.Connected() && (holder.lease == 0 || holder.name == r.name && !r.displaced) {
+		resp, err := r.store.txn(ctx, []clientv3.Cmp{unchanged(supervisorKey, holder.revision)}, []clientv3.Op{
+			clientv3.OpPut(supervisorKey, encode(&clusterpb.Pointer{To: r.name}), clientv3.WithLease(clientv3.LeaseID(id))),
+		})
+		return err == nil && resp.Succeeded
+	}
+	return false
+}
+
+// maxAwaited keeps a router's record within what etcd takes in one request.
+const maxAwaited = 50_000
+
+// Await tells the supervisor for which recovering rooms players wait at this
+// router. The ids must be sorted. Calls must not overlap.
+func (r *RouterSession) Await(ctx context.Context, ids []string) error {
+	value, id := encode(&clusterpb.RouterRecord{Awaited: ids[:min(len(ids), maxAwaited)]}), r.id.Load()
+	if id == 0 || value == r.awaited && id == r.awaitedUnder {
+		return nil
+	}
+	_, err := r.store.txn(ctx, nil, []clientv3.Op{
+		clientv3.OpPut(key(routersDir, strconv.FormatInt(id, 16)), value, clientv3.WithLease(clientv3.LeaseID(id))),
+	})
+	if err != nil {
+		return fmt.Errorf("record awaited rooms: %w", err)
+	}
+	r.awaited, r.awaitedUnder = value, id
+	return nil
+}

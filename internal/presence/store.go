@@ -1,0 +1,131 @@
+// Package presence keeps in etcd who is where: hosts, each room's owner, and
+// the actors in each room. Every router follows it in a [Cache].
+//
+// A room's record changes only by compare-and-swap, so acting on a stale cache
+// fails and does no harm. Nothing that happens per tick comes here.
+package presence
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/protobuf/proto"
+)
+
+// Keys are root, a folder and a name. Names that users choose freely are hashed.
+const (
+	root = "/roomd/"
+
+	roomsDir     = "rooms"      // RoomRecord, by room id
+	rostersDir   = "rosters"    // Roster, by room id
+	keysDir      = "keys"       // Pointer to the open room with a key
+	requestsDir  = "requests"   // Pointer to the room that a request created
+	gatesDir     = "gates"      // Pointer to the room that join-or-create made last
+	typesDir     = "types"      // RoomType that an operator applied
+	gameTypesDir = "game-types" // RoomType that a game declared
+	hostsDir     = "hosts"      // HostRecord, by name
+	leasesDir    = "leases"     // Pointer to a host's incarnation, under its lease
+	routersDir   = "routers"    // RouterRecord, under the router's lease
+	electedDir   = "elected"    // Pointer to the supervisor's name, under its lease
+
+	supervisorKey = root + electedDir + "/supervisor"
+)
+
+// A value is one byte of format, then an encoded message.
+const format = 1
+
+// callTimeout bounds one request to etcd.
+const callTimeout = 2 * time.Second
+
+func key(dir, name string) string { return root + dir + "/" + name }
+
+func hashed(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:])
+}
+
+// encode cannot fail: every string in a record was checked on its way in.
+func encode(m proto.Message) string {
+	data, err := proto.MarshalOptions{Deterministic: true}.MarshalAppend([]byte{format}, m)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
+
+func decode(data []byte, m proto.Message) error {
+	switch {
+	case len(data) == 0:
+		return errors.New("it is empty")
+	case data[0] != format:
+		return fmt.Errorf("it is in format %d, and this release reads format %d", data[0], format)
+	}
+	return proto.Unmarshal(data[1:], m)
+}
+
+// Store is a connection to etcd.
+type Store struct{ etcd *clientv3.Client }
+
+// Connect reaches etcd, trying until ctx ends.
+func Connect(ctx context.Context, addrs []string) (*Store, error) {
+	etcd, err := clientv3.New(clientv3.Config{
+		Endpoints:            addrs,
+		Logger:               zap.NewNop(),
+		DialKeepAliveTime:    10 * time.Second,
+		DialKeepAliveTimeout: 3 * time.Second,
+		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
+			// gRPC's own back-off grows to two minutes, and an outage would last that much longer.
+			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 500 * time.Millisecond},
+			MinConnectTimeout: callTimeout,
+		})},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reach etcd at %s: %w", strings.Join(addrs, ","), err)
+	}
+	if _, err := etcd.Get(ctx, supervisorKey); err != nil {
+		_ = etcd.Close()
+		if ctx.Err() != nil {
+			err = errors.New("it does not answer")
+		}
+		return nil, fmt.Errorf("reach etcd at %s: %w", strings.Join(addrs, ","), err)
+	}
+	return &Store{etcd}, nil
+}
+
+// Close ends the connection.
+func (s *Store) Close() { _ = s.etcd.Close() }
+
+func (s *Store) txn(ctx context.Context, when []clientv3.Cmp, then []clientv3.Op, otherwise ...clientv3.Op) (*clientv3.TxnResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	resp, err := s.etcd.Txn(ctx).If(when...).Then(then...).Else(otherwise...).Commit()
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, errors.New("etcd does not answer")
+	}
+	return resp, err
+}
+
+func absent(key string) clientv3.Cmp { return clientv3.Compare(clientv3.CreateRevision(key), "=", 0) }
+
+func unchanged(key string, revision int64) clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(key), "=", revision)
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,160 @@
+package router
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// roomIDLength gives 100 random bits.
+const roomIDLength = 20
+
+func (s roomService) CreateRoom(ctx context.Context, req *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
+	id, err := s.create(ctx, req, nil)
+	if err != nil {
+		return nil, err
+	}
+	room, err := s.awaitStart(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if room.Record.GetSpec().GetType().GetName() != req.GetType() {
+		return nil, apierr.New(apierr.Invalid, "request id %q has already created a room of another type", req.GetRequestId())
+	}
+	return &roomdv1.CreateRoomResponse{Room: s.describe(caller(ctx), room)}, nil
+}
+
+func (r *Router) awaitStart(ctx context.Context, id string) (*presence.Room, error) {
+	return r.follow(ctx, id, func(room *presence.Room) (bool, error) {
+		record := room.Record
+		starting := record.GetPhase() == roomdv1.Phase_PHASE_STARTING
+		switch {
+		case record.GetEnding().GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED:
+			return true, rooms.Closed(id, record.GetEnding())
+		case starting && record.GetHost() == nil && record.GetDetail() != "":
+			return true, apierr.New(apierr.NoHost, "room %s cannot start: %s", id, record.GetDetail())
+		}
+		return !starting, nil
+	})
+}
+
+// create begins a room's log and then records it, for the supervisor to place.
+// It returns the id of the room, which a repeated request has made before. With
+// a gate it may return presence.ErrOvertaken.
+func (r *Router) create(ctx context.Context, req *roomdv1.CreateRoomRequest, gate *presence.Gate) (string, error) {
+	record, err := r.newRecord(ctx, req)
+	if err != nil {
+		return "", err
+	}
+	spec := record.GetSpec()
+	reserved := slices.Compact(slices.Sorted(slices.Values(req.GetReserved())))
+	if seats := spec.GetType().GetCapacity(); len(reserved) > int(seats) {
+		return "", apierr.New(apierr.Invalid, "%d actors are reserved, and a room of type %q has %d seats", len(reserved), req.GetType(), seats)
+	}
+	first, err := rooms.First(spec, req.GetParams(), req.GetProperties(), reserved)
+	if err != nil {
+		return "", invalid(err)
+	}
+	if err := r.logs.Create(ctx, first); err != nil {
+		return "", apierr.New(apierr.Unavailable, "NATS cannot store a new room: %v", err)
+	}
+	id, revision, err := r.store.Create(ctx, record, &clusterpb.Roster{Properties: req.GetProperties(), Reserved: reserved}, gate)
+	if id == "" {
+		return "", unavailable(err) // the record may be stored, so the log must stay
+	}
+	if id != spec.GetId() {
+		_ = r.logs.Remove(ctx, spec.GetId()) // it is swept otherwise
+	}
+	if errors.Is(err, presence.ErrKeyTaken) {
+		return "", apierr.New(apierr.KeyTaken, "an open room already has the key %q", req.GetKey())
+	}
+	if err := r.cache.Reach(ctx, revision); err != nil {
+		return "", unavailable(err)
+	}
+	if errors.Is(err, presence.ErrOvertaken) {
+		return "", err
+	}
+	return id, nil
+}
+
+func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) (*clusterpb.RoomRecord, error) {
+	if err := checkCreate(req); err != nil {
+		return nil, invalid(err)
+	}
+	declared, err := r.findType(ctx, req.GetType())
+	if err != nil {
+		return nil, err
+	}
+	who := caller(ctx)
+	if !who.Grants(req.GetType()) {
+		return nil, apierr.New(apierr.Forbidden, "the token may not create rooms of type %q", req.GetType())
+	}
+	record := &clusterpb.RoomRecord{
+		Phase: roomdv1.Phase_PHASE_STARTING,
+		Spec: &clusterpb.Spec{
+			Id:        strings.ToLower(rand.Text()[:roomIDLength]),
+			Type:      declared,
+			Key:       req.GetKey(),
+			Listed:    !req.GetUnlisted(),
+			CreatedAt: timestamppb.Now(),
+			Creator:   creator(who),
+			RequestId: req.GetRequestId(),
+		},
+	}
+	if host, why := r.fleet().Place(record); host == nil {
+		return nil, apierr.New(apierr.NoHost, "cannot create a room of type %q: %s", req.GetType(), why)
+	}
+	return record, nil
+}
+
+func creator(who auth.Claims) string { return string(who.Scope) + "/" + who.Subject }
+
+func (r *Router) findType(ctx context.Context, name string) (*roomdv1.RoomType, error) {
+	declared, err := r.cache.FindType(ctx, name)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	if declared != nil {
+		return declared, nil
+	}
+	var names []string
+	for _, t := range r.cache.Types() {
+		if caller(ctx).Grants(t.GetType().GetName()) {
+			names = append(names, t.GetType().GetName())
+		}
+	}
+	hint := ""
+	if len(names) > 0 {
+		hint = limits.CutReason(": choose from " + strings.Join(names, ", "))
+	}
+	return nil, apierr.New(apierr.UnknownType, "unknown room type %q%s", name, hint)
+}
+
+func checkCreate(req *roomdv1.CreateRoomRequest) error {
+	errs := []error{
+		limits.CheckText("the room type", req.GetType()),
+		limits.CheckSize("the key", len(req.GetKey()), limits.Text),
+		limits.CheckSize("the request id", len(req.GetRequestId()), limits.Text),
+		limits.CheckProperties(req.GetProperties()),
+		rooms.CheckValue("the parameters' value", req.GetParams(), limits.Params),
+	}
+	for i, actor := range req.GetReserved() {
+		if err := limits.CheckText(fmt.Sprintf("reserved actor %d", i+1), actor); err != nil {
+			return err
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,129 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"slices"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/presence"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// matchLocks lets one caller at a time create a room for a match at this
+// router. Between routers, presence's gates do the same.
+type matchLocks struct {
+	seed  maphash.Seed
+	locks [64]chan struct{}
+}
+
+func newMatchLocks() matchLocks {
+	m := matchLocks{seed: maphash.MakeSeed()}
+	for i := range m.locks {
+		m.locks[i] = make(chan struct{}, 1)
+	}
+	return m
+}
+
+func (m *matchLocks) lock(ctx context.Context, match *roomdv1.Match) (unlock func(), err error) {
+	sum := maphash.String(m.seed, match.GetType())
+	for name, value := range match.GetProperties() {
+		sum += maphash.Comparable(m.seed, [2]string{name, value})
+	}
+	lock := m.locks[sum%uint64(len(m.locks))]
+	select {
+	case lock <- struct{}{}:
+		return func() { <-lock }, nil
+	case <-ctx.Done():
+		return nil, unavailable(ctx.Err())
+	}
+}
+
+// search is one join-or-create.
+type search struct {
+	*Router
+	match     *roomdv1.Match
+	actor     string
+	spectator bool
+	refused   map[string]bool // rooms that turned the actor away
+}
+
+// next returns the room to try next, and whether it was created for this search.
+func (s *search) next(ctx context.Context) (id string, created bool, err error) {
+	for _, room := range s.cache.ActorRooms(s.actor) {
+		if roster := s.roster(room); s.fits(room, roster) && seated(roster, s.actor) {
+			return room.ID(), false, nil
+		}
+	}
+	if id, _ := s.oldestOpen(); id != "" {
+		return id, false, nil
+	}
+	if s.spectator {
+		if _, err := s.findType(ctx, s.match.GetType()); err != nil {
+			return "", false, err
+		}
+		return "", false, apierr.New(apierr.NotFound, "no room of type %q has a free seat for a spectator", s.match.GetType())
+	}
+	unlock, err := s.matching.lock(ctx, s.match)
+	if err != nil {
+		return "", false, err
+	}
+	defer unlock()
+	for {
+		id, revision := s.oldestOpen()
+		if id != "" {
+			return id, false, nil
+		}
+		// The reserved seat keeps others from filling the room before its creator is in.
+		id, err := s.create(ctx, &roomdv1.CreateRoomRequest{
+			Type: s.match.GetType(), Params: s.match.GetParams(), Properties: s.match.GetProperties(), Reserved: []string{s.actor},
+		}, &presence.Gate{Match: s.match, Revision: revision})
+		if !errors.Is(err, presence.ErrOvertaken) {
+			return id, true, err
+		}
+	}
+}
+
+func (s *search) fits(room *presence.Room, roster *clusterpb.Roster) bool {
+	return room.Record.GetSpec().GetType().GetName() == s.match.GetType() && !s.refused[room.ID()] &&
+		hasAll(roster.GetProperties(), s.match.GetProperties())
+}
+
+// oldestOpen sends everyone to the same room, so that rooms fill one by one.
+// It also returns the revision at which it looked.
+func (s *search) oldestOpen() (id string, revision int64) {
+	candidates, revision := s.cache.Rooms(func(room *presence.Room) bool {
+		record := room.Record
+		live := record.GetPhase() == roomdv1.Phase_PHASE_RUNNING ||
+			record.GetPhase() == roomdv1.Phase_PHASE_STARTING && (record.GetHost() != nil || record.GetDetail() == "")
+		return live && record.GetClosing() == nil && record.GetSpec().GetListed() && record.GetSpec().GetType().GetName() == s.match.GetType()
+	})
+	var oldest *clusterpb.Spec
+	for _, room := range candidates {
+		spec, roster := room.Record.GetSpec(), s.roster(room)
+		older := oldest == nil || spec.GetCreatedAt().AsTime().Before(oldest.GetCreatedAt().AsTime())
+		if older && s.fits(room, roster) && s.hasSeat(spec.GetType(), roster) {
+			oldest = spec
+		}
+	}
+	return oldest.GetId(), revision
+}
+
+// hasSeat goes by the stored roster. The room's host has the last word.
+func (s *search) hasSeat(declared *roomdv1.RoomType, roster *clusterpb.Roster) bool {
+	free := int(declared.GetSpectators())
+	if !s.spectator {
+		if slices.Contains(roster.GetReserved(), s.actor) {
+			return true
+		}
+		free = int(declared.GetCapacity()) - len(roster.GetReserved())
+	}
+	for _, seat := range roster.GetSeats() {
+		if seat.GetSpectator() == s.spectator {
+			free--
+		}
+	}
+	return free > 0 && !roster.GetLocked()
+}

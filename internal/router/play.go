@@ -1,0 +1,205 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"golang.org/x/time/rate"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// helloTimeout is how long a new stream may stay quiet.
+const helloTimeout = 10 * time.Second
+
+// Bounds on the length of a session's id.
+const (
+	minSession = 16
+	maxSession = 64
+)
+
+type playService struct {
+	roomdv1.UnimplementedPlayServiceServer
+	*Router
+}
+
+func (s playService) Play(stream roomdv1.PlayService_PlayServer) error {
+	return s.play(stream.Context(), stream.Recv, func(frame []byte) error {
+		// A message of nothing but unknown fields encodes as exactly those bytes.
+		resp := new(roomdv1.PlayResponse)
+		resp.ProtoReflect().SetUnknown(frame)
+		return stream.Send(resp)
+	})
+}
+
+// play carries one connection of a session. Receive must fail once play has returned.
+func (r *Router) play(ctx context.Context, receive func() (*roomdv1.PlayRequest, error), send func(frame []byte) error) error {
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	who := caller(ctx)
+	p := newPlayer(who.Subject, string(who.Custom), end)
+	greeted := make(chan *roomdv1.Hello, 1)
+	go func() { end(r.listen(ctx, p, receive, greeted)) }()
+
+	var hello *roomdv1.Hello
+	select {
+	case hello = <-greeted:
+	case <-time.After(helloTimeout):
+		return apierr.New(apierr.Invalid, "no Hello came within %s", helloTimeout)
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	// Finding a seat may take long, and pings must be answered meanwhile.
+	seated := make(chan struct{})
+	go func() {
+		defer close(seated)
+		r.keepSeated(ctx, p, hello)
+	}()
+	err := p.speak(ctx, r.stopping, send)
+	end(nil)
+	<-seated
+	return err
+}
+
+// keepSeated takes the player to a room and keeps it there until ctx ends or it is refused.
+func (r *Router) keepSeated(ctx context.Context, p *player, hello *roomdv1.Hello) {
+	var err error
+	switch target := hello.GetTarget().(type) {
+	case *roomdv1.Hello_RoomId:
+		if _, err = r.findRoom(ctx, target.RoomId); err == nil {
+			err = r.players.seat(ctx, p, target.RoomId, hello)
+		}
+	case *roomdv1.Hello_Key:
+		err = r.seatByKey(ctx, p, hello)
+	case *roomdv1.Hello_Match:
+		err = r.seatByMatch(ctx, p, hello)
+	}
+	p.push(outgoing{last: true, err: err}, 0)
+}
+
+func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello) error {
+	room, err := r.cache.FindKey(ctx, hello.GetKey())
+	switch {
+	case err != nil:
+		return unavailable(err)
+	case room == nil:
+		return apierr.New(apierr.NotFound, "no open room has the key %q", hello.GetKey())
+	}
+	return r.players.seat(ctx, p, room.ID(), hello)
+}
+
+func (r *Router) seatByMatch(ctx context.Context, p *player, hello *roomdv1.Hello) error {
+	s := &search{Router: r, match: hello.GetMatch(), actor: p.actor, spectator: hello.GetSpectator(), refused: map[string]bool{}}
+	for {
+		id, created, err := s.next(ctx)
+		if err != nil {
+			return err
+		}
+		if _, err = r.awaitStart(ctx, id); err == nil {
+			err = r.players.seat(ctx, p, id, hello)
+			if !apierr.Is(err, apierr.RoomFull) && !apierr.Is(err, apierr.RoomLocked) && !apierr.Is(err, apierr.RoomClosed) {
+				return err
+			}
+		}
+		if created || apierr.Is(err, apierr.Unavailable) {
+			return err
+		}
+		s.refused[id] = true
+	}
+}
+
+// listen reads the client's frames until one is wrong or the connection ends.
+func (r *Router) listen(ctx context.Context, p *player, receive func() (*roomdv1.PlayRequest, error), greeted chan<- *roomdv1.Hello) error {
+	req, err := receive()
+	if errors.Is(err, io.EOF) {
+		return apierr.New(apierr.Invalid, "the stream ended before its Hello")
+	}
+	if err == nil {
+		err = checkHello(req.GetHello())
+	}
+	if err != nil {
+		return err
+	}
+	greeted <- req.GetHello()
+	limiter := rate.NewLimiter(limits.FramesPerSecond, limits.FramesPerSecond)
+	for {
+		req, err := receive()
+		if errors.Is(err, io.EOF) {
+			<-ctx.Done() // it has no more to say, and still listens
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		size, err := r.pass(p, req)
+		if err != nil {
+			return invalid(err)
+		}
+		if cost := 1 + size>>10; !limiter.AllowN(time.Now(), cost) {
+			if err := limiter.WaitN(ctx, cost); err != nil {
+				return unavailable(err)
+			}
+		}
+	}
+}
+
+// pass checks a frame and sends it on its way. It returns the size of its body.
+func (r *Router) pass(p *player, req *roomdv1.PlayRequest) (size int, err error) {
+	var frame clusterpb.ConnFrame
+	switch f := req.GetFrame().(type) {
+	case *roomdv1.PlayRequest_Input:
+		frame.Frame, size = &clusterpb.ConnFrame_Input{Input: f.Input}, len(f.Input.GetBody())
+		f.Input.ProtoReflect().SetUnknown(nil)
+		err = errors.Join(limits.CheckText("an input's name", f.Input.GetName()), rooms.CheckValue("an input's body", f.Input.GetBody(), limits.InputBody))
+	case *roomdv1.PlayRequest_Command:
+		frame.Frame, size = &clusterpb.ConnFrame_Command{Command: f.Command}, len(f.Command.GetBody())
+		f.Command.ProtoReflect().SetUnknown(nil)
+		err = errors.Join(limits.CheckText("a command's name", f.Command.GetName()), rooms.CheckValue("a command's body", f.Command.GetBody(), limits.Body))
+	case *roomdv1.PlayRequest_Leave:
+		frame.Frame = &clusterpb.ConnFrame_Leave{Leave: true}
+	case *roomdv1.PlayRequest_Ping:
+		p.say(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Pong{Pong: &roomdv1.Pong{Nonce: f.Ping.GetNonce()}}})
+	case *roomdv1.PlayRequest_Hello:
+		err = errors.New("a stream has only one Hello")
+	default:
+		size = proto.Size(req) // from a later version of the protocol
+	}
+	if at := p.attachment.Load(); err == nil && frame.Frame != nil && at != nil && at.entered.Load() {
+		frame.Conn = at.conn
+		at.stream.Send(&frame, size)
+	}
+	return size, err
+}
+
+func checkHello(hello *roomdv1.Hello) error {
+	switch n := len(hello.GetSession()); {
+	case hello == nil:
+		return apierr.New(apierr.Invalid, "the first frame must be a Hello")
+	case hello.GetProtocolVersion() != limits.ProtocolVersion:
+		return apierr.New(apierr.ProtocolVersion, "the client speaks protocol version %d, and this router version %d", hello.GetProtocolVersion(), limits.ProtocolVersion)
+	case n < minSession || n > maxSession:
+		return apierr.New(apierr.Invalid, "the session's id is %d bytes: it must be %d to %d", n, minSession, maxSession)
+	case hello.GetResume() && hello.GetRoomId() == "":
+		return apierr.New(apierr.Invalid, "a resume must name its room by id")
+	}
+	err := rooms.CheckValue("the payload", hello.GetPayload(), limits.Params)
+	switch target := hello.GetTarget().(type) {
+	case nil:
+		err = errors.New("the Hello names no room: give an id, a key or a match")
+	case *roomdv1.Hello_Key:
+		err = errors.Join(err, limits.CheckText("the key", target.Key))
+	case *roomdv1.Hello_Match:
+		err = errors.Join(err, limits.CheckText("the room type", target.Match.GetType()), limits.CheckProperties(target.Match.GetProperties()))
+	}
+	if err != nil {
+		return invalid(err)
+	}
+	return nil
+}

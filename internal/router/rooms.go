@@ -1,0 +1,181 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	defaultPage = 100
+	maxPage     = 1000
+	// pageBytes keeps a page under the 4 MiB that gRPC clients take by default.
+	pageBytes = 3 << 20
+	// progressTimeout is how long GetRoom waits for a host, and then for the log.
+	progressTimeout = 500 * time.Millisecond
+)
+
+type roomService struct {
+	roomdv1.UnimplementedRoomServiceServer
+	*Router
+}
+
+func (s roomService) GetRoom(ctx context.Context, req *roomdv1.GetRoomRequest) (*roomdv1.GetRoomResponse, error) {
+	room, err := s.findRoom(ctx, req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	return &roomdv1.GetRoomResponse{Room: s.describe(caller(ctx), room), Progress: s.progress(ctx, room)}, nil
+}
+
+// progress asks the room's host, or failing that its log. It returns nil if neither answers.
+func (r *Router) progress(ctx context.Context, room *presence.Room) *roomdv1.Progress {
+	if owner := r.links.Owner(room.Record); owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING {
+		ctx, cancel := context.WithTimeout(ctx, progressTimeout)
+		defer cancel()
+		if progress, err := owner.Stream.Probe(ctx, room.ID()); err == nil {
+			return progress
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, progressTimeout)
+	defer cancel()
+	head, err := r.logs.Read(ctx, room.ID())
+	if err != nil {
+		return nil
+	}
+	stored, err := rooms.Decode(head.Entry)
+	if err != nil {
+		return nil
+	}
+	return &roomdv1.Progress{Tick: stored.GetTick(), SnapshotAge: durationpb.New(time.Since(head.Entry.GetWrittenAt().AsTime()))}
+}
+
+func (s roomService) ListRooms(ctx context.Context, req *roomdv1.ListRoomsRequest) (*roomdv1.ListRoomsResponse, error) {
+	if req.GetPageSize() > maxPage {
+		return nil, apierr.New(apierr.Invalid, "the page size is %d: the limit is %d", req.GetPageSize(), maxPage)
+	}
+	who := caller(ctx)
+	found, _ := s.cache.Rooms(func(room *presence.Room) bool {
+		spec := room.Record.GetSpec()
+		hidden := room.Closed() && !req.GetIncludeClosed() || who.Scope == auth.Player && (room.Closed() || !spec.GetListed())
+		return !hidden && room.ID() > req.GetPageToken() && (req.GetType() == "" || spec.GetType().GetName() == req.GetType())
+	})
+	slices.SortFunc(found, func(a, b *presence.Room) int { return cmp.Compare(a.ID(), b.ID()) })
+	resp, size := new(roomdv1.ListRoomsResponse), 0
+	for _, room := range found {
+		if !hasAll(s.roster(room).GetProperties(), req.GetProperties()) {
+			continue
+		}
+		if n := len(resp.Rooms); n == int(cmp.Or(req.GetPageSize(), defaultPage)) || size >= pageBytes {
+			resp.NextPageToken = resp.Rooms[n-1].GetId()
+			break
+		}
+		described := s.describe(who, room)
+		resp.Rooms, size = append(resp.Rooms, described), size+proto.Size(described)
+	}
+	return resp, nil
+}
+
+func hasAll(properties, wanted map[string]string) bool {
+	for name, want := range wanted {
+		if value, ok := properties[name]; !ok || value != want {
+			return false
+		}
+	}
+	return true
+}
+
+func (s roomService) WatchRoom(req *roomdv1.WatchRoomRequest, stream roomdv1.RoomService_WatchRoomServer) error {
+	var last *roomdv1.Room
+	_, err := s.follow(stream.Context(), req.GetId(), func(room *presence.Room) (bool, error) {
+		described := s.describe(caller(stream.Context()), room)
+		if proto.Equal(described, last) {
+			return false, nil
+		}
+		last = described
+		return room.Closed(), stream.Send(&roomdv1.WatchRoomResponse{Room: described})
+	})
+	return err
+}
+
+// CloseRoom notes the wish in the record, so that it outlives this call and this router.
+func (s roomService) CloseRoom(ctx context.Context, req *roomdv1.CloseRoomRequest) (*roomdv1.CloseRoomResponse, error) {
+	room, err := s.follow(ctx, req.GetId(), func(room *presence.Room) (bool, error) {
+		if room.Closed() || room.Record.GetClosing() != nil {
+			return room.Closed(), nil
+		}
+		record := proto.CloneOf(room.Record)
+		record.Closing = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_REQUESTED, Detail: limits.CutReason(req.GetDetail())}
+		// Whether this swap wins or loses, the record has changed, and follow comes back.
+		if _, err := s.store.Commit(ctx, []presence.Write{{Room: room, Record: record}}); err != nil {
+			return false, unavailable(err)
+		}
+		return false, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &roomdv1.CloseRoomResponse{Room: s.describe(caller(ctx), room)}, nil
+}
+
+func (s roomService) ListActorRooms(ctx context.Context, req *roomdv1.ListActorRoomsRequest) (*roomdv1.ListActorRoomsResponse, error) {
+	who, actor := caller(ctx), req.GetActor()
+	if who.Scope == auth.Player {
+		if actor = cmp.Or(actor, who.Subject); actor != who.Subject {
+			return nil, apierr.New(apierr.Forbidden, "a player may look up only their own rooms")
+		}
+	}
+	if err := limits.CheckText("the actor", actor); err != nil {
+		return nil, invalid(err)
+	}
+	resp := new(roomdv1.ListActorRoomsResponse)
+	for _, room := range s.cache.ActorRooms(actor) {
+		if seated(s.roster(room), actor) {
+			resp.Rooms = append(resp.Rooms, s.describe(who, room))
+		}
+	}
+	return resp, nil
+}
+
+// roster prefers the owner's report, which etcd follows a moment later.
+func (r *Router) roster(room *presence.Room) *clusterpb.Roster {
+	return cmp.Or(r.links.Owner(room.Record).GetRoster(), room.Roster)
+}
+
+func seated(roster *clusterpb.Roster, actor string) bool {
+	return slices.ContainsFunc(roster.GetSeats(), func(seat *roomdv1.Seat) bool { return seat.GetActor() == actor })
+}
+
+func (r *Router) describe(who auth.Claims, room *presence.Room) *roomdv1.Room {
+	record, spec, roster := room.Record, room.Record.GetSpec(), r.roster(room)
+	described := &roomdv1.Room{
+		Id:         spec.GetId(),
+		Type:       spec.GetType().GetName(),
+		Phase:      record.GetPhase(),
+		Epoch:      record.GetEpoch(),
+		Listed:     spec.GetListed(),
+		Locked:     roster.GetLocked(),
+		Properties: roster.GetProperties(),
+		Capacity:   spec.GetType().GetCapacity(),
+		Seats:      roster.GetSeats(),
+		CreatedAt:  spec.GetCreatedAt(),
+		Detail:     record.GetDetail(),
+		Ending:     record.GetEnding(),
+	}
+	if who.Scope != auth.Player || creator(who) == spec.GetCreator() || seated(roster, who.Subject) {
+		described.Key = spec.GetKey()
+	}
+	return described
+}

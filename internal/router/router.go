@@ -1,0 +1,145 @@
+// Package router serves the public API. It authenticates callers, creates and
+// finds rooms, and carries players' connections to whichever host has their room.
+//
+// It holds nothing that it cannot rebuild from etcd and the hosts' reports.
+package router
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/internal/supervisor"
+)
+
+// connectTimeout is how long the stores get to answer at start.
+const connectTimeout = 5 * time.Second
+
+// Config describes a router.
+type Config struct {
+	// Name is unique among routers, and the same after a restart.
+	Name       string
+	Etcd, NATS []string
+	Replicas   int
+	Key        auth.Key
+	// Listener is for the gRPC API.
+	Listener net.Listener
+	// Retention is how long a closed room can still be looked up.
+	Retention time.Duration
+	Log       *slog.Logger
+}
+
+// Router is one router.
+type Router struct {
+	cfg      Config
+	serving  atomic.Bool
+	stopping chan struct{}
+
+	store    *presence.Store
+	cache    *presence.Cache
+	session  *presence.RouterSession
+	logs     *snapshot.Store
+	links    *link.Pool
+	players  *switchboard
+	watchers watchers
+	matching matchLocks
+}
+
+// New makes a router.
+func New(cfg Config) *Router {
+	return &Router{cfg: cfg, stopping: make(chan struct{}), matching: newMatchLocks()}
+}
+
+// Run serves until ctx ends, and then sends its players to other routers.
+func (r *Router) Run(ctx context.Context) (err error) {
+	connectCtx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if r.store, err = presence.Connect(connectCtx, r.cfg.Etcd); err != nil {
+		return err
+	}
+	defer r.store.Close()
+	if r.logs, err = snapshot.Connect(connectCtx, r.cfg.NATS, r.cfg.Replicas); err != nil {
+		return err
+	}
+	defer r.logs.Close()
+
+	// Links outlive ctx, so that hosts hear of each player that is sent away.
+	lifeCtx, die := context.WithCancel(context.WithoutCancel(ctx))
+	wait := r.start(lifeCtx)
+	defer wait()
+	defer die()
+	for r.cache.Reach(ctx, 1) != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+	}
+	return r.serve(ctx)
+}
+
+// start runs all that the API rests on, and returns a function that waits for its end.
+func (r *Router) start(ctx context.Context) (wait func()) {
+	var super *supervisor.Supervisor
+	changed := func(change presence.Change) {
+		super.Changed(change)
+		r.players.changed(change)
+		r.watchers.notify(change.Rooms)
+	}
+	r.cache = r.store.NewCache(r.cfg.Log, func(change presence.Change) {
+		if change.Fleet {
+			r.links.Follow(ctx, r.cache.Hosts())
+		}
+		changed(change)
+	})
+	r.players = newSwitchboard(r.cache)
+	r.links = link.NewPool(r.cfg.Key, r.cfg.Log, link.Handler{Deliver: r.players.deliver, Changed: changed})
+	r.players.links = r.links
+	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
+	super = supervisor.New(supervisor.Config{
+		Store: r.store, Cache: r.cache, Session: r.session, Logs: r.logs, Links: r.links,
+		Retention: r.cfg.Retention, Log: r.cfg.Log,
+	})
+	var wg sync.WaitGroup
+	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited} {
+		wg.Go(func() { run(ctx) })
+	}
+	return func() {
+		wg.Wait()
+		r.links.Wait()
+	}
+}
+
+// reportAwaited keeps the supervisor from closing a recovering room for which a player waits here.
+func (r *Router) reportAwaited(ctx context.Context) {
+	ticker := time.NewTicker(link.Heartbeat)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			_ = r.session.Await(ctx, r.players.awaited()) // the next tick tries again, and no timer runs without etcd
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Ready returns nil if the router can take players, and else why not. It stays
+// ready through a store's outage, since sessions still resume.
+func (r *Router) Ready() error {
+	select {
+	case <-r.stopping:
+		return errors.New("it is shutting down")
+	default:
+	}
+	if !r.serving.Load() {
+		return errors.New("it has no list of hosts yet")
+	}
+	return nil
+}

@@ -1,0 +1,232 @@
+package router
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// switchboard keeps each player attached to the owner of its room. A player
+// has one attachment at a time, and never one below the highest epoch that it
+// has entered, so nothing from an older epoch reaches it.
+type switchboard struct {
+	cache *presence.Cache
+	links *link.Pool
+
+	mu       sync.Mutex
+	byRoom   map[string]map[*guest]bool
+	byConn   map[uint64]*guest
+	lastConn uint64
+}
+
+// guest is a player's stay in one room. The switchboard's lock guards it.
+type guest struct {
+	*player
+	room   string
+	hello  *roomdv1.Hello // the client's
+	resume bool
+	epoch  uint32
+	told   string // the detail of the last Recovering, if no Entered has followed
+	over   chan error
+}
+
+// attachment is a guest's connection to one host under one epoch.
+type attachment struct {
+	stream  *link.Stream
+	conn    uint64
+	epoch   uint32
+	entered atomic.Bool
+}
+
+func newSwitchboard(cache *presence.Cache) *switchboard {
+	return &switchboard{cache: cache, byRoom: map[string]map[*guest]bool{}, byConn: map[uint64]*guest{}}
+}
+
+// seat keeps a player in a room until its session ends, which gives nil, or it
+// is refused, or ctx ends.
+func (s *switchboard) seat(ctx context.Context, p *player, id string, hello *roomdv1.Hello) error {
+	g := &guest{player: p, room: id, hello: hello, resume: hello.GetResume(), epoch: hello.GetEpoch(), over: make(chan error, 1)}
+	s.mu.Lock()
+	if s.byRoom[id] == nil {
+		s.byRoom[id] = map[*guest]bool{}
+	}
+	s.byRoom[id][g] = true
+	s.steer(g, s.cache.Room(id))
+	s.mu.Unlock()
+	select {
+	case err := <-g.over:
+		return err
+	case <-ctx.Done():
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.remove(g, nil)
+		return context.Cause(ctx)
+	}
+}
+
+func (s *switchboard) remove(g *guest, err error) {
+	if !s.byRoom[g.room][g] {
+		return
+	}
+	s.detach(g)
+	if delete(s.byRoom[g.room], g); len(s.byRoom[g.room]) == 0 {
+		delete(s.byRoom, g.room)
+	}
+	g.over <- err
+}
+
+func (s *switchboard) changed(change presence.Change) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	steerAll := func(id string) {
+		if guests := s.byRoom[id]; len(guests) > 0 {
+			room := s.cache.Room(id)
+			for g := range guests {
+				s.steer(g, room)
+			}
+		}
+	}
+	if change.Fleet {
+		for id := range s.byRoom {
+			steerAll(id)
+		}
+		return
+	}
+	for _, id := range change.Rooms {
+		steerAll(id)
+	}
+}
+
+// steer attaches a guest where its room runs, or tells it why it cannot be.
+func (s *switchboard) steer(g *guest, room *presence.Room) {
+	if room == nil {
+		s.remove(g, noRoom(g.room))
+		return
+	}
+	record := room.Record
+	if at := g.attachment.Load(); at != nil && s.current(at, record) {
+		return
+	}
+	s.detach(g)
+	owner := s.links.Owner(record)
+	ending := record.GetEnding()
+	if owner.GetState() == clusterpb.ReportState_REPORT_STATE_CLOSED {
+		ending = owner.GetEnding() // it is stored, and etcd may be out of reach
+	}
+	switch phase := record.GetPhase(); {
+	case ending != nil && g.resume:
+		g.say(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Ended{
+			Ended: &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED, Ending: ending},
+		}})
+		s.remove(g, nil)
+	case ending != nil:
+		s.remove(g, rooms.Closed(g.room, ending))
+	case phase == roomdv1.Phase_PHASE_STARTING:
+		// Nobody enters before the record says so: until then, any host may start the room afresh.
+	case owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING && owner.GetEpoch() >= g.epoch:
+		s.attach(g, owner)
+	case phase == roomdv1.Phase_PHASE_RECOVERING && record.GetDetail() != "":
+		g.recovering(record.GetDetail())
+	case phase == roomdv1.Phase_PHASE_RECOVERING || s.links.Stream(record.GetHost()) == nil:
+		g.recovering("its host does not answer")
+	}
+}
+
+// current reports whether an attachment should stay. It stays past the record
+// while its host's last frames, sent before a release or a close, are on their way.
+func (s *switchboard) current(at *attachment, record *clusterpb.RoomRecord) bool {
+	running := slices.ContainsFunc(s.links.Reports(record.GetSpec().GetId()), func(report link.Report) bool {
+		return report.Stream == at.stream && report.GetEpoch() == at.epoch && report.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING
+	})
+	owns := record.GetHost().GetIncarnation() == at.stream.Host.GetIncarnation() && record.GetEpoch() <= at.epoch
+	closed := record.GetEnding() != nil && record.GetEpoch() == at.epoch
+	return running && (owns || closed || record.GetReleasedBy() == at.stream.Host.GetName())
+}
+
+func (g *guest) recovering(detail string) {
+	if g.told != detail {
+		g.told = detail
+		g.say(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Recovering{Recovering: &roomdv1.Recovering{Detail: detail}}})
+	}
+}
+
+func (s *switchboard) attach(g *guest, owner link.Report) {
+	s.lastConn++
+	at := &attachment{stream: owner.Stream, conn: s.lastConn, epoch: owner.GetEpoch()}
+	s.byConn[at.conn] = g
+	g.attachment.Store(at)
+	at.stream.Send(&clusterpb.ConnFrame{Conn: at.conn, Frame: &clusterpb.ConnFrame_Attach{Attach: &clusterpb.Attach{
+		RoomId: g.room, Epoch: at.epoch, Actor: g.actor, ClaimsJson: g.claims,
+		Hello: &roomdv1.Hello{
+			Session: g.hello.GetSession(), Attempt: g.hello.GetAttempt(), Resume: g.resume, Epoch: g.epoch,
+			Spectator: g.hello.GetSpectator(), Payload: g.hello.GetPayload(),
+		},
+	}}}, len(g.claims)+len(g.hello.GetPayload()))
+}
+
+func (s *switchboard) detach(g *guest) {
+	if at := g.attachment.Swap(nil); at != nil {
+		delete(s.byConn, at.conn)
+		at.stream.Send(&clusterpb.ConnFrame{Conn: at.conn, Frame: &clusterpb.ConnFrame_Detach{Detach: true}}, 0)
+	}
+}
+
+// deliver fans a host's frame out to its connections.
+func (s *switchboard) deliver(stream *link.Stream, d *clusterpb.Delivery) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, conn := range d.GetConns() {
+		g := s.byConn[conn]
+		if g == nil || g.attachment.Load().stream != stream {
+			continue
+		}
+		o := outgoing{payload: d.GetPayload()}
+		switch d.GetKind() {
+		case clusterpb.DeliveryKind_DELIVERY_KIND_UPDATE:
+			o.update, o.lastInput, o.private = true, nth(d.GetLastInputs(), i), nth(d.GetPrivates(), i)
+		case clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED:
+			at := g.attachment.Load()
+			at.entered.Store(true)
+			g.resume, g.epoch, g.told = true, at.epoch, ""
+		case clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED:
+			s.remove(g, &apierr.Error{Detail: d.GetError()})
+			continue
+		}
+		g.push(o, len(o.payload)+len(o.private))
+		if d.GetKind() == clusterpb.DeliveryKind_DELIVERY_KIND_ENDED {
+			s.remove(g, nil)
+		}
+	}
+}
+
+func nth[T any](items []T, i int) (item T) {
+	if i < len(items) {
+		item = items[i]
+	}
+	return item
+}
+
+// awaited lists, in order, the rooms for which a player waits.
+func (s *switchboard) awaited() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var ids []string
+	for id, guests := range s.byRoom {
+		for g := range guests {
+			if g.attachment.Load() == nil {
+				ids = append(ids, id)
+			}
+			break // a room's guests are attached together
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}

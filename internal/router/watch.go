@@ -1,0 +1,87 @@
+package router
+
+import (
+	"context"
+	"sync"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/presence"
+)
+
+// watchers wakes the calls that wait for a room to change.
+type watchers struct {
+	mu     sync.Mutex
+	byRoom map[string]map[chan struct{}]bool
+}
+
+func (w *watchers) add(id string) (changed chan struct{}, remove func()) {
+	changed = make(chan struct{}, 1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.byRoom == nil {
+		w.byRoom = map[string]map[chan struct{}]bool{}
+	}
+	if w.byRoom[id] == nil {
+		w.byRoom[id] = map[chan struct{}]bool{}
+	}
+	w.byRoom[id][changed] = true
+	return changed, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if delete(w.byRoom[id], changed); len(w.byRoom[id]) == 0 {
+			delete(w.byRoom, id)
+		}
+	}
+}
+
+func (w *watchers) notify(ids []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, id := range ids {
+		for changed := range w.byRoom[id] {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		}
+	}
+}
+
+// follow shows a room to see, now and after each change, until see is done or fails.
+func (r *Router) follow(ctx context.Context, id string, see func(*presence.Room) (done bool, err error)) (*presence.Room, error) {
+	changed, remove := r.watchers.add(id)
+	defer remove()
+	for {
+		room, err := r.findRoom(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		if done, err := see(room); done || err != nil {
+			return room, err
+		}
+		select {
+		case <-changed:
+		case <-r.stopping:
+			return nil, errStopping
+		case <-ctx.Done():
+			return nil, unavailable(ctx.Err())
+		}
+	}
+}
+
+func (r *Router) findRoom(ctx context.Context, id string) (*presence.Room, error) {
+	if err := limits.CheckText("the room's id", id); err != nil {
+		return nil, invalid(err)
+	}
+	room, err := r.cache.FindRoom(ctx, id)
+	switch {
+	case err != nil:
+		return nil, unavailable(err)
+	case room == nil:
+		return nil, noRoom(id)
+	}
+	return room, nil
+}
+
+func noRoom(id string) *apierr.Error { return apierr.New(apierr.NotFound, "there is no room %q", id) }

@@ -1,0 +1,83 @@
+package snapshot
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+)
+
+// A message in a log is, with numbers in big-endian order:
+//
+//	checksum  4 bytes, CRC-32C of all that follows
+//	format    1 byte
+//	epoch     4 bytes
+//	counter   8 bytes, from 1 in each epoch
+//	entry     an encoded clusterpb.Entry
+//
+// The checksum and the format keep their places in every later format.
+const (
+	format     = 1
+	headerSize = 17
+)
+
+var (
+	// ErrUnreadable means that a log is empty or corrupt.
+	ErrUnreadable = errors.New("the log is unreadable")
+	// ErrNewerFormat means that a later release wrote the log.
+	ErrNewerFormat = errors.New("the log is in a newer format")
+
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+// stamp says whose write a message is.
+type stamp struct {
+	epoch   uint32
+	counter uint64
+}
+
+// stored is a message as read from a log.
+type stored struct {
+	stamp
+	seq      uint64
+	checksum uint32
+	entry    *clusterpb.Entry
+}
+
+func encode(by stamp, entry *clusterpb.Entry) ([]byte, error) {
+	data := make([]byte, headerSize, headerSize+proto.Size(entry))
+	data[4] = format
+	binary.BigEndian.PutUint32(data[5:], by.epoch)
+	binary.BigEndian.PutUint64(data[9:], by.counter)
+	data, err := proto.MarshalOptions{}.MarshalAppend(data, entry)
+	if err != nil {
+		return nil, err
+	}
+	binary.BigEndian.PutUint32(data, crc32.Checksum(data[4:], castagnoli))
+	return data, nil
+}
+
+func checksum(data []byte) uint32 { return binary.BigEndian.Uint32(data) }
+
+func decode(seq uint64, data []byte) (stored, error) {
+	if len(data) <= 4 || checksum(data) != crc32.Checksum(data[4:], castagnoli) {
+		return stored{}, fmt.Errorf("%w: the checksum of its last entry is wrong", ErrUnreadable)
+	}
+	if data[4] > format {
+		return stored{}, fmt.Errorf("%w: it is in format %d, and this release reads format %d", ErrNewerFormat, data[4], format)
+	}
+	entry := new(clusterpb.Entry)
+	if len(data) < headerSize || proto.Unmarshal(data[headerSize:], entry) != nil {
+		return stored{}, fmt.Errorf("%w: its last entry does not decode", ErrUnreadable)
+	}
+	return stored{
+		stamp:    stamp{epoch: binary.BigEndian.Uint32(data[5:]), counter: binary.BigEndian.Uint64(data[9:])},
+		seq:      seq,
+		checksum: checksum(data),
+		entry:    entry,
+	}, nil
+}

@@ -1,0 +1,157 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// FencedError means that the log belongs to someone else.
+type FencedError struct {
+	// Epoch is the log's. The room must be assigned above it.
+	Epoch uint32
+}
+
+func (e *FencedError) Error() string { return fmt.Sprintf("the log is claimed at epoch %d", e.Epoch) }
+
+// ClosedError means that the log ends in a tombstone.
+type ClosedError struct{ Ending *roomdv1.Ending }
+
+func (e *ClosedError) Error() string { return "the log ends in a tombstone" }
+
+// A read that calls a log unreadable closes a room, and no write can prove it.
+// So it is believed only once it has held for longer than a deposed leader
+// goes on answering.
+const unreadableFor = time.Second
+
+// Writer appends to one room's log under one epoch, one write at a time.
+type Writer struct {
+	store *Store
+	id    string
+	last  stamp
+	seq   uint64
+}
+
+// Claim takes a room's log for an epoch. It reads the last entry, has succeed
+// make the next from it, and writes that in its place. If the log moves
+// meanwhile it starts again. It keeps trying until ctx ends.
+//
+// Its errors are succeed's own, *FencedError, *ClosedError, ErrUnreadable and
+// ErrNewerFormat. After any of them the log is untouched.
+func (s *Store) Claim(ctx context.Context, id string, epoch uint32, succeed func(last *clusterpb.Entry) (*clusterpb.Entry, error)) (*Writer, error) {
+	for {
+		last, err := s.readFirmly(ctx, id)
+		switch {
+		case err != nil:
+			return nil, err
+		case last.entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE:
+			return nil, &ClosedError{last.entry.GetEnding()}
+		case last.epoch >= epoch:
+			return nil, &FencedError{last.epoch}
+		}
+		entry, err := succeed(last.entry)
+		if err != nil {
+			return nil, err
+		}
+		w := &Writer{store: s, id: id, last: stamp{epoch: epoch}, seq: last.seq}
+		err = w.Write(ctx, entry, func() {})
+		if err == nil {
+			return w, nil
+		}
+		if _, moved := errors.AsType[*FencedError](err); !moved {
+			return nil, err
+		}
+	}
+}
+
+// readFirmly reads until it has an entry, or a verdict on the log.
+func (s *Store) readFirmly(ctx context.Context, id string) (stored, error) {
+	var doubt doubt
+	for wait := range backoff(ctx) {
+		last, err := s.last(ctx, id)
+		if err == nil || doubt.settled(err) {
+			return last, err
+		}
+		wait()
+	}
+	return stored{}, ctx.Err()
+}
+
+// doubt is how long reads have called a log unreadable.
+type doubt struct{ since time.Time }
+
+func (d *doubt) settled(err error) bool {
+	switch {
+	case !errors.Is(err, ErrUnreadable):
+		d.since = time.Time{}
+		return errors.Is(err, ErrNewerFormat)
+	case d.since.IsZero():
+		d.since = time.Now()
+	}
+	return time.Since(d.since) >= unreadableFor
+}
+
+// Write stores an entry in place of the last. It sends the same bytes on the
+// same expected sequence until they are acknowledged or read back, calling
+// failed after each attempt that leaves this open.
+//
+// Its errors are *FencedError, ErrUnreadable, ErrNewerFormat and ctx's. After
+// any of them the Writer is of no more use.
+func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func()) error {
+	next := stamp{epoch: w.last.epoch, counter: w.last.counter + 1}
+	data, err := encode(next, entry)
+	if err != nil {
+		return fmt.Errorf("encode an entry for room %s: %w", w.id, err)
+	}
+	var doubt doubt
+	failing := false
+	for wait := range backoff(ctx) {
+		seq, err := w.store.swap(ctx, w.id, w.seq, data)
+		if err == nil {
+			w.last, w.seq = next, seq
+			return nil
+		}
+		// Even a mismatch may be this very write, stored by an attempt that timed out.
+		last, err := w.store.last(ctx, w.id)
+		switch {
+		case doubt.settled(err):
+			return err
+		case err == nil && last.stamp == next && last.checksum == checksum(data):
+			w.last, w.seq = next, last.seq
+			return nil
+		case err == nil && last.seq > w.seq:
+			return &FencedError{last.epoch}
+		}
+		if !failing {
+			failing = true
+			w.store.failing.Add(1)
+			defer w.store.failing.Add(-1)
+		}
+		failed()
+		wait()
+	}
+	return ctx.Err()
+}
+
+// Verdict turns an error from Claim or Write into the report that tells the
+// supervisor of it. Any other error is the build's failure to restore the room.
+func Verdict(err error) *clusterpb.Report {
+	if fenced, ok := errors.AsType[*FencedError](err); ok {
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_FENCED, LogEpoch: fenced.Epoch}
+	}
+	if closed, ok := errors.AsType[*ClosedError](err); ok {
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLOSED, Ending: closed.Ending}
+	}
+	if errors.Is(err, ErrUnreadable) {
+		return &clusterpb.Report{
+			State:  clusterpb.ReportState_REPORT_STATE_CLOSED,
+			Ending: &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_UNREADABLE, Detail: err.Error()},
+		}
+	}
+	return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_REFUSED, Cause: limits.CutReason(err.Error())}
+}

@@ -1,0 +1,134 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	// maxJobs is how many jobs run at once. The rest are asked for again in a later round.
+	maxJobs    = 256
+	jobTimeout = 10 * time.Second
+)
+
+// jobs does work on rooms' logs, away from the planning loop.
+type jobs struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	logs   *snapshot.Store
+	done   func(id string)
+	wg     sync.WaitGroup
+
+	mu      sync.Mutex
+	running map[string]bool
+	results map[string]*clusterpb.Report
+}
+
+func newJobs(ctx context.Context, logs *snapshot.Store, done func(id string)) *jobs {
+	ctx, cancel := context.WithCancel(ctx)
+	return &jobs{ctx: ctx, cancel: cancel, logs: logs, done: done, running: map[string]bool{}, results: map[string]*clusterpb.Report{}}
+}
+
+func (j *jobs) stop() {
+	j.cancel()
+	j.wg.Wait()
+}
+
+func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
+	id := record.GetSpec().GetId()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.running[id] || len(j.running) >= maxJobs || !j.logs.Healthy() {
+		return
+	}
+	j.running[id] = true
+	j.wg.Go(func() {
+		ctx, cancel := context.WithTimeout(j.ctx, jobTimeout)
+		defer cancel()
+		work := j.examine
+		if job == drain.Bury {
+			work = j.bury
+		}
+		report := work(ctx, record)
+		j.mu.Lock()
+		delete(j.running, id)
+		if report != nil {
+			report.Epoch = record.GetEpoch()
+			j.results[id] = report
+		}
+		j.mu.Unlock()
+		if report != nil {
+			j.done(id)
+		}
+	})
+}
+
+func (j *jobs) result(id string, epoch uint32) *clusterpb.Report {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if report := j.results[id]; report != nil && report.GetEpoch() == epoch {
+		return report
+	}
+	return nil
+}
+
+func (j *jobs) forget(id string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.results, id)
+}
+
+// examine returns nil if the log cannot be reached now.
+func (j *jobs) examine(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
+	head, err := j.logs.Read(ctx, record.GetSpec().GetId())
+	switch {
+	case errors.Is(err, snapshot.ErrUnreadable), errors.Is(err, snapshot.ErrNewerFormat):
+		// Whoever claims the log gives the verdict on it.
+	case err != nil:
+		return nil
+	case head.Entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE:
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLOSED, Ending: head.Entry.GetEnding()}
+	case resumable(head.Entry):
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_RELEASED}
+	}
+	return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_STOPPED}
+}
+
+var errResumable = errors.New("any host may resume the room")
+
+// bury returns nil if the log cannot be reached now.
+func (j *jobs) bury(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
+	ending := record.GetClosing()
+	_, err := j.logs.Claim(ctx, record.GetSpec().GetId(), record.GetEpoch(), func(last *clusterpb.Entry) (*clusterpb.Entry, error) {
+		if ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST && resumable(last) {
+			return nil, errResumable
+		}
+		last.Kind, last.Ending = clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE, ending
+		return last, nil
+	})
+	switch {
+	case err == nil:
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLOSED, Ending: ending}
+	case errors.Is(err, errResumable):
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_RELEASED}
+	case ctx.Err() != nil:
+		return nil
+	}
+	return snapshot.Verdict(err)
+}
+
+// resumable reports whether any able host may go on from an entry, whatever the room's loss policy.
+func resumable(entry *clusterpb.Entry) bool {
+	switch entry.GetKind() {
+	case clusterpb.EntryKind_ENTRY_KIND_CREATED, clusterpb.EntryKind_ENTRY_KIND_RELEASED, clusterpb.EntryKind_ENTRY_KIND_FAILED:
+		return true
+	}
+	return false
+}

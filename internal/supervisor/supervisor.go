@@ -1,0 +1,172 @@
+// Package supervisor carries out drain's plans: it swaps records, gives hosts
+// their orders, and closes rooms that have no owner.
+//
+// Every router runs one, and the elected one acts. Election only saves work:
+// each change is a compare-and-swap, so two supervisors at once are safe.
+package supervisor
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+)
+
+const (
+	// lookEvery is how often rooms that are not settled are planned again.
+	lookEvery = 100 * time.Millisecond
+	// A gap of stall between rounds means that this process was not running.
+	stall = time.Second
+	// steadyAfter is how long after a stall or an outage the supervisor trusts
+	// a host's silence. Hosts need that long to show that they are back.
+	steadyAfter = 2 * time.Second
+)
+
+// Config is what a supervisor works with.
+type Config struct {
+	Store   *presence.Store
+	Cache   *presence.Cache
+	Session *presence.RouterSession
+	Logs    *snapshot.Store
+	Links   *link.Pool
+	// Retention is how long a closed room's record and log are kept.
+	Retention time.Duration
+	Log       *slog.Logger
+}
+
+// Supervisor keeps every room where its policies want it.
+type Supervisor struct {
+	Config
+	elected atomic.Bool
+	wake    chan struct{}
+
+	mu       sync.Mutex
+	dirty    map[string]bool
+	allDirty bool
+
+	uptime      time.Duration
+	lastRound   time.Time
+	steadySince time.Time
+	term        *term // nil unless elected
+}
+
+// term is the supervisor's memory for as long as it stays elected.
+type term struct {
+	planner   *drain.Planner
+	unsettled map[string]bool
+	ordered   map[string]sentOrder
+	jobs      *jobs
+}
+
+// New makes a supervisor.
+func New(cfg Config) *Supervisor {
+	return &Supervisor{Config: cfg, wake: make(chan struct{}, 1), dirty: map[string]bool{}}
+}
+
+// Changed tells the supervisor what to look at again.
+func (s *Supervisor) Changed(change presence.Change) {
+	s.mu.Lock()
+	s.allDirty = s.allDirty || change.Fleet
+	for _, id := range change.Rooms {
+		s.dirty[id] = true
+	}
+	s.mu.Unlock()
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run stands for election, and supervises while elected, until ctx ends.
+func (s *Supervisor) Run(ctx context.Context) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer s.resign()
+	wg.Go(func() { s.sweep(ctx) })
+	ticker := time.NewTicker(lookEvery)
+	defer ticker.Stop()
+	for {
+		look := false
+		select {
+		case <-s.wake:
+		case <-ticker.C:
+			look = true
+		case <-ctx.Done():
+			return
+		}
+		s.keepTime(time.Now())
+		if s.Cache.Revision() == 0 || !s.Session.Elected(ctx) {
+			s.resign()
+			s.takeDirty()
+			continue
+		}
+		s.takeOffice(ctx)
+		s.round(ctx, s.due(look))
+	}
+}
+
+func (s *Supervisor) keepTime(now time.Time) {
+	if gap := now.Sub(s.lastRound); gap < stall && s.Session.Connected() && s.Logs.Healthy() {
+		s.uptime += gap
+	} else {
+		s.steadySince = now
+	}
+	s.lastRound = now
+}
+
+func (s *Supervisor) takeOffice(ctx context.Context) {
+	if s.term != nil {
+		return
+	}
+	s.Log.Info("elected supervisor")
+	s.term = &term{
+		planner:   drain.NewPlanner(rand.Text()),
+		unsettled: map[string]bool{},
+		ordered:   map[string]sentOrder{},
+		jobs:      newJobs(ctx, s.Logs, func(id string) { s.Changed(presence.Change{Rooms: []string{id}}) }),
+	}
+	s.elected.Store(true)
+	s.Changed(presence.Change{Fleet: true})
+}
+
+func (s *Supervisor) resign() {
+	if s.term != nil {
+		s.elected.Store(false)
+		s.term.jobs.stop()
+		s.term = nil
+	}
+}
+
+func (s *Supervisor) takeDirty() (ids map[string]bool, all bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ids, all = s.dirty, s.allDirty
+	s.dirty, s.allDirty = map[string]bool{}, false
+	return ids, all
+}
+
+// due lists the rooms to plan in this round.
+func (s *Supervisor) due(look bool) map[string]bool {
+	ids, all := s.takeDirty()
+	if look {
+		maps.Copy(ids, s.term.unsettled)
+	}
+	if all {
+		open, _ := s.Cache.Rooms(func(room *presence.Room) bool { return !room.Closed() })
+		for _, room := range open {
+			ids[room.ID()] = true
+		}
+		for _, id := range s.Links.Reported() {
+			ids[id] = true
+		}
+	}
+	return ids
+}

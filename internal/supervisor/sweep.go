@@ -1,0 +1,82 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// orphanAge is how old a log that was never claimed, and has no record, must
+// be for its creator to have given up on it.
+const orphanAge = 10 * time.Minute
+
+// sweep removes what nobody needs any more, while this supervisor is elected.
+func (s *Supervisor) sweep(ctx context.Context) {
+	closed := time.NewTicker(min(max(s.Retention/4, lookEvery), 10*time.Second))
+	defer closed.Stop()
+	orphans := time.NewTicker(orphanAge / 2)
+	defer orphans.Stop()
+	for {
+		var work func(context.Context, time.Time) error
+		select {
+		case <-closed.C:
+			work = s.sweepClosed
+		case <-orphans.C:
+			work = s.sweepOrphans
+		case <-ctx.Done():
+			return
+		}
+		if !s.elected.Load() || !s.Session.Connected() || !s.Logs.Healthy() {
+			continue
+		}
+		if err := work(ctx, time.Now()); err != nil && ctx.Err() == nil {
+			s.Log.Warn("old rooms cannot be removed; trying again later", "error", err)
+		}
+	}
+}
+
+// sweepClosed removes the log first, so that a failure leaves the record to say that there is work left.
+func (s *Supervisor) sweepClosed(ctx context.Context, now time.Time) (err error) {
+	rooms, _ := s.Cache.Rooms(func(room *presence.Room) bool {
+		return room.Closed() && now.Sub(room.Record.GetClosedAt().AsTime()) >= s.Retention
+	})
+	var writes []presence.Write
+	for _, room := range rooms {
+		if room.Record.GetEnding().GetReason() != roomdv1.CloseReason_CLOSE_REASON_UNREADABLE {
+			if err = s.Logs.Remove(ctx, room.ID()); err != nil {
+				break
+			}
+		}
+		writes = append(writes, presence.Write{Room: room, Remove: true})
+	}
+	_, commitErr := s.Store.Commit(ctx, writes)
+	return errors.Join(err, commitErr)
+}
+
+// sweepOrphans leaves a claimed log with no record alone: it is a match that etcd has lost.
+func (s *Supervisor) sweepOrphans(ctx context.Context, now time.Time) error {
+	ids, err := s.Logs.Rooms(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if !s.Cache.Gone(id, 0) {
+			continue
+		}
+		head, err := s.Logs.Read(ctx, id)
+		switch {
+		case errors.Is(err, snapshot.ErrUnreadable), errors.Is(err, snapshot.ErrNewerFormat):
+		case err != nil:
+			return err
+		case head.Epoch == 0 && now.Sub(head.Entry.GetWrittenAt().AsTime()) >= orphanAge:
+			if err := s.Logs.Remove(ctx, id); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
