@@ -32,6 +32,9 @@ type root struct {
 	Hosts hostsCommands `cmd:"" help:"Inspect hosts."`
 	Token tokenCommand  `cmd:"" help:"Make a token."`
 	Key   keyCommand    `cmd:"" help:"Print a new cluster key."`
+
+	DevRouter devRouterCommand `cmd:"" hidden:"" name:"dev-router"`
+	DevHost   devHostCommand   `cmd:"" hidden:"" name:"dev-host"`
 }
 
 // Flags are shared by every command, and may come before or after its name.

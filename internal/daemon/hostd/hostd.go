@@ -1,0 +1,110 @@
+// Package hostd is a host's command line, shared by sdk/host and the children
+// of `roomd dev`.
+package hostd
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/roomd-dev/roomd/internal/agent"
+	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
+
+type root struct {
+	Serve serve `cmd:"" default:"withargs" help:"Run rooms for a cluster (the default)."`
+}
+
+type serve struct {
+	daemon.Flags `embed:""`
+	Link         string `help:"Address to listen on for routers." default:"127.0.0.1:0"`
+	Advertise    string `help:"Address at which routers reach this host (default: that of --link)." placeholder:"HOST:PORT"`
+	Build        string `help:"Name of this build (default: a fingerprint of the executable)."`
+	MaxRooms     int    `help:"The most rooms to take." default:"10000"`
+
+	games []room.Game
+}
+
+// Main runs a host with the given games and returns the exit status.
+func Main(ctx context.Context, args []string, games []room.Game) int {
+	return daemon.Program{
+		Name:        filepath.Base(os.Args[0]),
+		Description: "Run this program's games as a host of a roomd cluster. `serve --help` lists the flags.",
+		DefaultName: "the machine's name",
+		DefaultHTTP: "127.0.0.1:0",
+	}.Main(ctx, &root{Serve: serve{games: games}}, args)
+}
+
+// Run serves until the process is told to stop.
+func (s *serve) Run(ctx context.Context) error {
+	if s.MaxRooms < 1 {
+		return fmt.Errorf("--max-rooms is %d: it must be at least 1", s.MaxRooms)
+	}
+	key, err := s.Resolve()
+	if err != nil {
+		return err
+	}
+	listener, err := daemon.Listen("--link", s.Link)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if s.Advertise, err = advertised(s.Advertise, listener.Addr().(*net.TCPAddr)); err != nil {
+		return err
+	}
+	if err := s.identify(); err != nil {
+		return err
+	}
+	log := s.Logger()
+	service, err := agent.New(agent.Config{
+		Name: s.Name, Etcd: s.Etcd, NATS: s.NATS, Replicas: s.Replicas, Key: key, Listener: listener,
+		Advertise: s.Advertise, Build: s.Build, MaxRooms: s.MaxRooms, Games: s.games, Log: log,
+	})
+	if err != nil {
+		return err
+	}
+	info := daemon.Info{GRPC: listener.Addr().String()}
+	for _, game := range s.games {
+		for _, declared := range game.Types {
+			info.Types = append(info.Types, declared.Name)
+		}
+	}
+	return s.Serve(ctx, log, service, info)
+}
+
+// identify fills in the host's name and build, where they were not given.
+func (s *serve) identify() (err error) {
+	if s.Name == "" {
+		if s.Name, err = os.Hostname(); err != nil {
+			return fmt.Errorf("name this host: %w: give --name", err)
+		}
+	}
+	if s.Build == "" {
+		path, err := os.Executable()
+		if err == nil {
+			s.Build, err = daemon.Fingerprint(path)
+		}
+		if err != nil {
+			return fmt.Errorf("%w: give --build", err)
+		}
+	}
+	return nil
+}
+
+// advertised is the address that routers should dial.
+func advertised(given string, listening *net.TCPAddr) (string, error) {
+	if given == "" {
+		if listening.IP.IsUnspecified() {
+			return "", fmt.Errorf("--link listens on every interface, so routers cannot tell where to dial: give --advertise HOST:%d", listening.Port)
+		}
+		return listening.String(), nil
+	}
+	host, port, err := net.SplitHostPort(given)
+	if err != nil || host == "" || net.ParseIP(host).IsUnspecified() || port == "" || port == "0" {
+		return "", fmt.Errorf("--advertise %q is not an address that routers can dial: write HOST:PORT", given)
+	}
+	return given, nil
+}

@@ -1,0 +1,59 @@
+// Package routerd is a router's command line, shared by cmd/router and the
+// children of `roomd dev`.
+package routerd
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/internal/router"
+)
+
+type command struct {
+	daemon.Flags `embed:""`
+	GRPC         string        `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
+	Retention    time.Duration `help:"How long a closed room stays readable." default:"1h"`
+}
+
+// Main runs a router and returns the exit status.
+func Main(ctx context.Context, args []string) int {
+	return daemon.Program{
+		Name:        "router",
+		Description: "Serve the roomd API and carry players to their rooms.",
+		DefaultName: "the machine's name and the gRPC port",
+		DefaultHTTP: "127.0.0.1:7480",
+	}.Main(ctx, &command{}, args)
+}
+
+// Run serves until the process is told to stop.
+func (c *command) Run(ctx context.Context) error {
+	if c.Retention <= 0 {
+		return fmt.Errorf("--retention is %s: it must be more than 0s", c.Retention)
+	}
+	key, err := c.Resolve()
+	if err != nil {
+		return err
+	}
+	listener, err := daemon.Listen("--grpc", c.GRPC)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if c.Name == "" {
+		machine, err := os.Hostname()
+		if err != nil {
+			return fmt.Errorf("name this router: %w: give --name", err)
+		}
+		c.Name = fmt.Sprintf("%s-%d", machine, listener.Addr().(*net.TCPAddr).Port)
+	}
+	log := c.Logger()
+	service := router.New(router.Config{
+		Name: c.Name, Etcd: c.Etcd, NATS: c.NATS, Replicas: c.Replicas, Key: key,
+		Listener: listener, Retention: c.Retention, Log: log,
+	})
+	return c.Serve(ctx, log, service, daemon.Info{GRPC: listener.Addr().String()})
+}

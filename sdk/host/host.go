@@ -1,0 +1,25 @@
+// Package host turns games into a program that joins a roomd cluster and runs
+// their rooms.
+//
+// During development, let the dev cluster start the program:
+//
+//	roomd dev -- go run ./mygame
+//
+// Started with no flags, it joins the dev cluster of the working folder. For
+// any other cluster, give it --etcd, --nats and --key-file, or the variables
+// ROOMD_ETCD, ROOMD_NATS and ROOMD_KEY_FILE.
+package host
+
+import (
+	"context"
+	"os"
+
+	"github.com/roomd-dev/roomd/internal/daemon/hostd"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
+
+// Main reads the command line, runs a host with the given games, and exits.
+// On an interrupt or SIGTERM it first saves every room, for another host to resume.
+func Main(games ...room.Game) {
+	os.Exit(hostd.Main(context.Background(), os.Args[1:], games))
+}
