@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/roomd-dev/roomd/internal/bots"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+// fillers is how many rooms are set up at once.
+const fillers = 8
+
+// progress says what is going on, apart from the results.
+func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+
+// stage is a cluster and the bots that play on it.
+type stage struct {
+	*cluster.Cluster
+	backend *client.Client
+	players []*bots.Bot
+}
+
+func startStage(ctx context.Context, options cluster.Options) (*stage, error) {
+	c, err := cluster.Start(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	backend, err := client.Dial(client.Options{Addrs: c.Addrs(), Token: c.AdminToken})
+	if err != nil {
+		_ = c.Close() // the first error is the cause
+		return nil, err
+	}
+	return &stage{Cluster: c, backend: backend}, nil
+}
+
+// fill creates arena rooms and seats bots in them.
+func (s *stage) fill(ctx context.Context, rooms, playersEach int) error {
+	addrs := s.Addrs()
+	var mu sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(fillers)
+	for i := range rooms {
+		group.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+			defer cancel()
+			room, err := s.backend.Create(ctx, bots.RoomType, client.CreateOptions{})
+			if err != nil {
+				return fmt.Errorf("create a room: %w", err)
+			}
+			first := i % len(addrs) // spreads rooms over the routers
+			for seat := range playersEach {
+				actor := fmt.Sprintf("bot-%d-%d", i, seat)
+				bot, err := bots.Join(ctx, s.backend, slices.Concat(addrs[first:], addrs[:first]), room.ID, actor)
+				if err != nil {
+					return err
+				}
+				mu.Lock()
+				s.players = append(s.players, bot)
+				mu.Unlock()
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// await returns each player's report once all of them satisfy done.
+func (s *stage) await(ctx context.Context, done func(bots.Report) bool) ([]bots.Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	defer cancel()
+	return bots.Await(ctx, s.players, done)
+}
+
+func (s *stage) mark() {
+	for _, bot := range s.players {
+		bot.Mark()
+	}
+}
+
+func (s *stage) close() error {
+	for _, bot := range s.players {
+		bot.Close()
+	}
+	s.backend.Close()
+	return s.Close()
+}

@@ -1,0 +1,42 @@
+// Command bench measures roomd with real processes. Run it inside the checkout:
+//
+//	go run ./bench failover [--json]
+//
+// It exits non-zero if a run fails or a figure misses its target.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// Each benchmark has a method Run(context.Context, *report) error.
+type benchmarks struct {
+	JSON bool `help:"Print one JSON value in place of the table."`
+
+	Failover failover `cmd:"" help:"How long players wait when their host is killed or frozen."`
+}
+
+func main() {
+	var flags benchmarks
+	parsed := kong.Parse(&flags, kong.Name("bench"), kong.Description("Measure roomd with real processes."))
+	parsed.FatalIfErrorf(run(parsed, flags.JSON))
+}
+
+func run(parsed *kong.Context, asJSON bool) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	results := newReport(parsed.Command())
+	if err := parsed.Run(results); err != nil {
+		return err
+	}
+	if err := results.print(os.Stdout, asJSON); err != nil {
+		return err
+	}
+	return results.missed()
+}

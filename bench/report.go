@@ -1,0 +1,73 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+	"text/tabwriter"
+)
+
+// report is what a benchmark found.
+type report struct {
+	Benchmark string   `json:"benchmark"`
+	Workload  string   `json:"workload"`
+	Machine   string   `json:"machine"`
+	Figures   []figure `json:"figures"`
+}
+
+// figure is one measured number.
+type figure struct {
+	Name  string  `json:"name"`
+	Value float64 `json:"value"`
+	Unit  string  `json:"unit"`
+	// AtMost is the target, if there is one.
+	AtMost float64 `json:"atMost,omitempty"`
+}
+
+func newReport(benchmark string) *report {
+	machine := fmt.Sprintf("%s/%s, %d cores, %s", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	return &report{Benchmark: benchmark, Machine: machine}
+}
+
+func (r *report) add(figures ...figure) {
+	for _, f := range figures {
+		f.Value = math.Round(f.Value*10) / 10
+		r.Figures = append(r.Figures, f)
+	}
+}
+
+func (f figure) missed() bool { return f.AtMost > 0 && f.Value > f.AtMost }
+
+func (r *report) missed() (err error) {
+	for _, f := range r.Figures {
+		if f.missed() {
+			err = errors.Join(err, fmt.Errorf("%s is %g %s: the target is at most %g", f.Name, f.Value, f.Unit, f.AtMost))
+		}
+	}
+	return err
+}
+
+func (r *report) print(w io.Writer, asJSON bool) error {
+	if asJSON {
+		return json.NewEncoder(w).Encode(r)
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	text := fmt.Sprintf("%s: %s\n%s\n\nFIGURE\tVALUE\tTARGET\n", r.Benchmark, r.Workload, r.Machine)
+	for _, f := range r.Figures {
+		target := "-"
+		if f.AtMost > 0 {
+			target = fmt.Sprintf("at most %g", f.AtMost)
+		}
+		if f.missed() {
+			target += ": MISSED"
+		}
+		text += fmt.Sprintf("%s\t%g %s\t%s\n", f.Name, f.Value, f.Unit, target)
+	}
+	if _, err := io.WriteString(table, text); err != nil {
+		return err
+	}
+	return table.Flush()
+}
