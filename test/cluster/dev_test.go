@@ -84,7 +84,8 @@ func TestDevIsUsableOnceReadyAndStopsCleanly(t *testing.T) {
 	}
 	for _, router := range file.Routers {
 		cluster.Must(d.Run(t.Context(), "--addr", router.GRPC, "rooms", "create", "tally"))(t)
-		response := cluster.Must(http.Get("http://" + router.HTTP + "/readyz"))(t)
+		response, err := http.Get("http://" + router.HTTP + "/readyz")
+		cluster.Check(t, err)
 		if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
 			t.Errorf("/readyz: %s", response.Status)
 		}
