@@ -23,6 +23,18 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+// exampleCluster starts `roomd dev`, and signs a token for the player ada.
+func exampleCluster() (addr, token string, stop func()) {
+	dev, err := cluster.StartDev(context.Background(), cluster.DevOptions{})
+	if err != nil {
+		panic(err)
+	}
+	if token, err = dev.PlayerToken("ada"); err != nil {
+		panic(err)
+	}
+	return dev.Addrs()[0], token, func() { _ = dev.Close() }
+}
+
 func serve(t *testing.T, router *scripted) string {
 	addr, stop := router.start()
 	t.Cleanup(stop)

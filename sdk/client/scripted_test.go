@@ -99,8 +99,3 @@ func tally(p peer) error {
 	}
 	return nil
 }
-
-func exampleCluster() (addr, token string, stop func()) {
-	addr, stop = (&scripted{play: tally}).start()
-	return addr, "token", stop
-}
