@@ -25,12 +25,19 @@ func frame(format string, args ...any) *roomdv1.PlayResponse {
 	return &resp
 }
 
+// accept gives a core a frame that it must not refuse.
+func accept(c *core, resp *roomdv1.PlayResponse) {
+	if err := c.receive(resp, origin); err != nil {
+		panic(err)
+	}
+}
+
 // entered returns a core that has its first view and no unread event.
 func entered() *core {
 	c := newCore(&roomdv1.Hello{Target: &roomdv1.Hello_Key{Key: "k"}}, origin)
 	c.connect()
-	c.receive(frame(`entered{room_id:"r" epoch:1 next_command:1 seats{actor:"ada"} seats{actor:"bo"}}`), origin)
-	c.receive(frame(`update{full:true}`), origin)
+	accept(c, frame(`entered{room_id:"r" epoch:1 next_command:1 seats{actor:"ada"} seats{actor:"bo"}}`))
+	accept(c, frame(`update{full:true}`))
 	output(c, origin)
 	return c
 }
@@ -185,7 +192,7 @@ func TestCommandsOnTheWireAndKeptAreBounded(t *testing.T) {
 		if sent := len(output(c, origin)); sent != test.onWire {
 			t.Errorf("sent %d commands of %d bytes, want %d", sent, test.size, test.onWire)
 		}
-		c.receive(frame(`durable{seq:1}`), origin)
+		accept(c, frame(`durable{seq:1}`))
 		if r, err := c.command("c", body); err != nil || r.seq != uint64(test.kept)+1 || len(output(c, origin)) != 2 {
 			t.Errorf("one durable command did not make room for one more: %v", err)
 		}
@@ -195,19 +202,19 @@ func TestCommandsOnTheWireAndKeptAreBounded(t *testing.T) {
 func TestUnreadEventsAreDroppedAndTheReaderIsTold(t *testing.T) {
 	c, message := entered(), frame(`message{name:"m"}`)
 	for range maxEvents {
-		c.receive(message, origin)
+		accept(c, message)
 	}
 	if got := len(output(c, origin)); got != maxEvents {
 		t.Fatalf("read %d of %d messages", got, maxEvents)
 	}
 	for range 3 * maxEvents {
-		c.receive(message, origin)
+		accept(c, message)
 	}
-	c.receive(frame(`update{tick:7}`), origin)
+	accept(c, frame(`update{tick:7}`))
 	if held := cap(c.events.events); held != 0 {
 		t.Errorf("an unread queue still has room for %d events", held)
 	}
-	c.receive(frame(`ended{reason:LEAVE_REASON_KICKED}`), origin)
+	c.end(endedOf(frame(`ended{reason:LEAVE_REASON_KICKED}`).GetEnded()))
 	if lagged, ok := c.nextEvent().(Lagged); !ok || lagged.Missed != 3*maxEvents+1 || lagged.View.Tick != 7 {
 		t.Errorf("got %+v", lagged)
 	}
