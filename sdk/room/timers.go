@@ -14,7 +14,7 @@ import (
 // It panics past 1000 timers, or on a name that is empty or over 1024 bytes.
 func (r *Room) SetTimer(name string, after time.Duration) {
 	name = validText(name)
-	must(checkID("a timer's name", name))
+	must(limits.CheckID("a timer's name", name))
 	if _, ok := r.timers.dueUS[name]; !ok && len(r.timers.dueUS) >= limits.Timers {
 		panic(fmt.Sprintf("set timer %.80q: the room has %d timers, which is the limit", name, limits.Timers))
 	}

@@ -3,7 +3,6 @@ package room
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -109,11 +108,10 @@ func choose[E interface {
 		return nil
 	}
 	enum := (*policy).Descriptor()
-	for i := range enum.Values().Len() {
-		if value := E(enum.Values().Get(i).Number()); value != 0 && strings.EqualFold(roomtype.Word(value), word) {
-			*policy = value
-			return nil
-		}
+	n, ok := roomtype.ParseWord(enum, word)
+	if !ok {
+		return fmt.Errorf("%s %q is unknown: choose %s", key, word, roomtype.Choices(enum))
 	}
-	return fmt.Errorf("%s %q is unknown: choose %s", key, word, roomtype.Choices(enum))
+	*policy = E(n)
+	return nil
 }

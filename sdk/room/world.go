@@ -1,8 +1,6 @@
 package room
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,7 +68,7 @@ func (w *world) find(k *kind, id string) *record {
 
 func (w *world) spawn(t *table, id string, value any, audience Audience) error {
 	id = validText(id)
-	err := checkID("its id", id)
+	err := limits.CheckID("its id", id)
 	if other := w.byID[id]; other != nil {
 		err = fmt.Errorf("an entity of kind %q has that id", other.table.kind.name)
 	} else if len(w.byID) >= limits.Entities {
@@ -143,17 +141,9 @@ func (e *record) change() *roomdv1.EntityChange {
 // validText makes a name that came from a player fit for the wire.
 func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
-// checkID checks a name that a game may build from actors' names.
-func checkID(what, id string) error {
-	if id == "" {
-		return errors.New(what + " is empty")
-	}
-	return limits.CheckSize(what, len(id), limits.EntityID)
-}
-
 // must panics on a game's misuse.
-func must(errs ...error) {
-	if err := cmp.Or(errs...); err != nil {
+func must(err error) {
+	if err != nil {
 		panic(err)
 	}
 }

@@ -1,0 +1,16 @@
+package games_test
+
+import (
+	"testing"
+
+	"github.com/roomd-dev/roomd/games"
+)
+
+func TestEachGameHasARoomTypeOfItsName(t *testing.T) {
+	for _, game := range games.All() {
+		_, types, err := game.Describe()
+		if err != nil || len(types) == 0 || types[0].GetName() != game.Name {
+			t.Errorf("%s declares %v, with error %v", game.Name, types, err)
+		}
+	}
+}

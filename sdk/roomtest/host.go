@@ -1,0 +1,183 @@
+package roomtest
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
+
+const (
+	// patience is how much simulated time a room gets for something that takes a few ticks.
+	patience = time.Hour
+	// maxSpins is how often a room may run with no time passing.
+	maxSpins = 100_000
+)
+
+// Failover loses the room's host at this moment. Under the policy room.Close,
+// that closes the room. Otherwise a fresh instance of the game resumes from the
+// last snapshot, and runs the tick or two that it takes for connected players
+// to be back and for their commands since that snapshot to be applied again.
+func (r *Room) Failover() {
+	r.t.Helper()
+	r.mustBeOpen("fail over")
+	if r.declared.GetOnLoss() != roomdv1.LossPolicy_LOSS_POLICY_CLOSE {
+		r.check("resume the room", r.resume(r.game))
+		return
+	}
+	snapshot, err := rooms.Decode(r.stored)
+	r.check("read the last snapshot", err)
+	r.state.replace(snapshot.GetState())
+	r.tick, r.timeUS = snapshot.GetTick(), snapshot.GetTimeUs()
+	r.stored.Ending = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST}
+	for _, p := range r.players {
+		if p.connected() {
+			p.end(&roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED})
+		}
+	}
+}
+
+// Transfer moves the room as a drain would: the game gets its notice and plays
+// on for Type.Notice, and then a fresh instance takes over with nothing lost.
+func (r *Room) Transfer() {
+	r.t.Helper()
+	r.check("transfer the room", r.Upgrade(r.game))
+}
+
+// Upgrade is Transfer to another build of the game. If that build cannot resume
+// the room, it plays on under the old one, and the error says why.
+func (r *Room) Upgrade(build room.Game) error {
+	r.t.Helper()
+	r.mustBeOpen("transfer")
+	if _, _, err := build.Describe(); err != nil {
+		return err
+	}
+	if build.Name != r.game.Name {
+		return fmt.Errorf("the room runs game %q, not %q", r.game.Name, build.Name)
+	}
+	r.core.Notice(r.now, &roomdv1.Notice{
+		Action: roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, Reason: "drain", Left: r.declared.GetNotice(),
+	})
+	r.run(r.declared.GetNotice().AsDuration()+patience, func() bool { return r.warned })
+	r.core.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED)
+	r.await("the room to stop", r.core.Done)
+	if r.closed() {
+		return nil
+	}
+	err := r.resume(build)
+	if err != nil {
+		r.check("take the room back", r.resume(r.game))
+	}
+	return err
+}
+
+// resume starts a new epoch from the log. After an error the log is untouched.
+func (r *Room) resume(build room.Game) error {
+	r.t.Helper()
+	core, err := rooms.Open(r.stored, r.epoch+1)
+	if err != nil {
+		return err
+	}
+	start := core.Start()
+	instance, changes, err := build.Start(start)
+	if err != nil {
+		return err
+	}
+	r.state.apply(changes)
+	if err := core.Begin(changes); err != nil {
+		return err
+	}
+	r.game, r.core, r.instance, r.warned = build, core, instance, false
+	r.epoch, r.tick, r.timeUS = r.epoch+1, start.GetTick(), start.GetTimeUs()
+	for _, p := range r.players {
+		if p.connected() {
+			p.attach()
+		}
+	}
+	r.await("the room to start", func() bool {
+		return r.tick > start.GetTick() && !slices.ContainsFunc(r.players, (*Player).catchingUp)
+	})
+	return nil
+}
+
+func (r *Room) mustBeOpen(action string) {
+	r.t.Helper()
+	if r.closed() {
+		r.t.Fatalf("roomtest: %s: %v", action, rooms.Closed("test", r.stored.GetEnding()))
+	}
+}
+
+// await runs the room until done holds or the room closes.
+func (r *Room) await(what string, done func() bool) {
+	r.t.Helper()
+	r.run(patience, done)
+	if !done() && !r.closed() {
+		r.t.Fatalf("roomtest: waited %v of simulated time for %s", patience, what)
+	}
+}
+
+// run runs the room until done holds, the room stops, or it has nothing more to
+// do within the given time.
+func (r *Room) run(within time.Duration, done func() bool) {
+	r.t.Helper()
+	end := r.now.Add(within)
+	r.flush()
+	for spins := 0; !done() && !r.closed() && !r.core.Done(); spins++ {
+		next := r.core.Next(r.now)
+		switch {
+		case next.IsZero() || next.After(end):
+			return
+		case next.After(r.now):
+			r.now, spins = next, 0
+		case spins > maxSpins:
+			r.t.Fatalf("roomtest: the room ran %d times with no time passing: does a timer keep setting itself to 0?", maxSpins)
+		}
+		r.turn()
+		r.flush()
+	}
+}
+
+func (r *Room) turn() {
+	r.t.Helper()
+	turn := r.core.Turn(r.now)
+	if turn == nil {
+		return
+	}
+	r.tick, r.timeUS = turn.GetTick(), turn.GetTimeUs()
+	changes, err := r.instance.Turn(turn)
+	if err == nil {
+		r.state.apply(changes)
+		err = r.core.Apply(changes)
+	}
+	if err != nil {
+		r.check(fmt.Sprintf("run tick %d", r.tick), err)
+	}
+}
+
+// flush stores what is due, and hands players what the room has said.
+func (r *Room) flush() {
+	if r.closed() {
+		return
+	}
+	for entry := r.core.Cut(r.now); entry != nil; entry = r.core.Cut(r.now) {
+		r.stored = entry
+		r.core.Stored(r.now)
+	}
+	if report := r.core.Report(); report != nil {
+		r.warned = report.GetNoticeOver()
+	}
+	for _, delivery := range r.core.Output() {
+		for _, to := range delivery.To {
+			if i := slices.IndexFunc(r.players, func(p *Player) bool { return p.conn == to.Conn }); i >= 0 {
+				r.players[i].receive(delivery, to)
+			}
+		}
+	}
+	for _, p := range r.players {
+		p.sendCommands()
+	}
+}

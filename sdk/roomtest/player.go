@@ -1,0 +1,195 @@
+package roomtest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
+
+// Join is a request for a seat.
+type Join struct {
+	Actor     room.Actor
+	Spectator bool
+	Claims    map[string]any // the custom claims of the actor's token
+	Payload   any
+}
+
+// Player is one client's session. It knows only what the room has sent it.
+type Player struct {
+	room   *Room
+	actor  room.Actor
+	claims string
+	hello  *roomdv1.Hello
+
+	conn    rooms.Conn // zero while it has no connection
+	entered bool
+	refusal error
+	ended   *roomdv1.Ended
+
+	view      entity.View
+	messages  []Message
+	lastInput uint32
+	commands  []*Result // command n is at n-1
+	sent      int       // how many of them this connection need not send
+	answered  int       // how many of them have a result in this history
+}
+
+// Message is something that the game sent to a player.
+type Message struct {
+	Name string
+	Body room.Body
+}
+
+// Result is the fate of a command. After a failover the command may be applied
+// again, and its result may then change.
+type Result struct {
+	Done   bool // the room has applied or rejected it
+	Answer room.Body
+	Err    error // the rejection
+
+	name string
+	body []byte
+}
+
+// Join seats a player, which takes a tick. It fails the test if the room refuses.
+func (r *Room) Join(actor room.Actor) *Player {
+	r.t.Helper()
+	p, err := r.TryJoin(Join{Actor: actor})
+	r.check(fmt.Sprintf("join %q", actor), err)
+	return p
+}
+
+// TryJoin asks for a seat, and returns the refusal if there is one. Joining an
+// actor who has a seat replaces that actor's session.
+func (r *Room) TryJoin(j Join) (*Player, error) {
+	r.t.Helper()
+	if err := limits.CheckText("the actor", string(j.Actor)); err != nil {
+		return nil, err
+	}
+	if r.closed() {
+		return nil, errors.New(rooms.Closed("test", r.stored.GetEnding()).Error())
+	}
+	p := &Player{room: r, actor: j.Actor, hello: &roomdv1.Hello{
+		Session:   fmt.Sprintf("session-%08d", len(r.players)),
+		Spectator: j.Spectator,
+		Payload:   r.encode("the payload", j.Payload, limits.Params),
+	}}
+	if j.Claims != nil {
+		claims, err := json.Marshal(j.Claims)
+		r.check("encode the claims", err)
+		p.claims = string(claims)
+	}
+	r.players = append(r.players, p)
+	p.attach()
+	r.await("a seat", func() bool { return !p.catchingUp() })
+	if p.refusal != nil {
+		return nil, p.refusal
+	}
+	return p, nil
+}
+
+// Input sends an input, for the next tick. It is lost if the player is not connected.
+func (p *Player) Input(name string, body any) {
+	r := p.room
+	r.t.Helper()
+	r.check("send an input", limits.CheckText("its name", name))
+	p.lastInput++
+	r.core.Input(p.conn, &roomdv1.Input{Seq: p.lastInput, Name: name, Body: r.encode("an input", body, limits.InputBody)})
+}
+
+// Command sends a command, runs the tick that applies it, and returns the
+// game's answer or rejection.
+func (p *Player) Command(name string, body any) (room.Body, error) {
+	p.room.t.Helper()
+	if !p.connected() {
+		return nil, fmt.Errorf("%q is not connected", p.actor)
+	}
+	result := p.Queue(name, body)
+	p.room.await("a command's result", func() bool { return result.Done || !p.connected() })
+	if !result.Done {
+		return nil, fmt.Errorf("the session of %q ended before the command was applied", p.actor)
+	}
+	return result.Answer, result.Err
+}
+
+// Queue sends a command and runs no tick, so that several can meet in one. A
+// player who has dropped sends it on returning.
+func (p *Player) Queue(name string, body any) *Result {
+	r := p.room
+	r.t.Helper()
+	r.check("send a command", limits.CheckText("its name", name))
+	result := &Result{name: name, body: r.encode("a command", body, limits.Body)}
+	p.commands = append(p.commands, result)
+	p.sendCommands()
+	return result
+}
+
+// Drop breaks the player's connection, and runs the tick in which grace starts.
+func (p *Player) Drop() {
+	p.room.t.Helper()
+	p.room.core.Detach(p.room.now, p.conn)
+	p.conn, p.entered = rooms.Conn{}, false
+	p.room.Step(1)
+}
+
+// Return connects a dropped player again, which takes a tick. It is an error if
+// the seat is gone.
+func (p *Player) Return() error {
+	r := p.room
+	r.t.Helper()
+	switch {
+	case p.ended != nil:
+	case r.closed():
+		p.end(&roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED})
+	default:
+		p.attach()
+		r.Step(1)
+		r.await("a return", func() bool { return !p.catchingUp() })
+	}
+	if why, ended := p.Ended(); ended {
+		return fmt.Errorf("the session of %q has ended: %s", p.actor, why.Reason)
+	}
+	return nil
+}
+
+// Leave gives up the seat, after any queued commands, which takes a tick.
+func (p *Player) Leave() {
+	r := p.room
+	r.t.Helper()
+	if !p.connected() {
+		r.t.Fatalf("roomtest: %q cannot leave: it is not connected", p.actor)
+	}
+	r.await("queued commands", func() bool { return p.sent == len(p.commands) || !p.connected() })
+	r.core.Leave(p.conn)
+	r.await("a leave", func() bool { return !p.connected() })
+}
+
+// View is what the player sees now; while dropped, what it last saw.
+func (p *Player) View() View { return View{p.room.t, slices.Collect(p.view.All())} }
+
+// Messages returns the messages that have come since the last call.
+func (p *Player) Messages() []Message {
+	messages := p.messages
+	p.messages = nil
+	return messages
+}
+
+// Departure is why a session ended.
+type Departure struct {
+	Reason room.LeaveReason // one of room's, or "replaced" or "room_closed"
+	Detail string           // the game's words, after a kick
+}
+
+// Ended reports why the session ended, if the player has been told that it has.
+func (p *Player) Ended() (Departure, bool) {
+	reason := roomtype.Word(p.ended.GetReason())
+	return Departure{room.LeaveReason(reason), p.ended.GetDetail()}, p.ended != nil
+}

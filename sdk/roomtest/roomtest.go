@@ -1,0 +1,192 @@
+// Package roomtest runs one room of a game inside a test, with no cluster and
+// on a simulated clock.
+//
+// It drives the same room runtime as a host, so seats, grace, views, snapshots
+// and failover behave as they do in a cluster. What it leaves out is the
+// network and the stores: nothing is delayed, and no write fails. A panic in the
+// game fails the test.
+package roomtest
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
+
+// Options describe the room to create. All are optional.
+type Options struct {
+	Type       string // one of the game's Types; by default the first
+	Params     any    // for the Created hook
+	Properties map[string]string
+	Reserved   []room.Actor
+}
+
+// Room is a room under test. Use it from the test's own goroutine.
+type Room struct {
+	t        testing.TB
+	game     room.Game
+	declared *roomdv1.RoomType
+	now      time.Time
+
+	stored   *clusterpb.Entry // the room's log
+	epoch    uint32
+	core     *rooms.Room
+	instance *room.Instance
+	state    mirror
+	tick     uint64
+	timeUS   int64
+	warned   bool // the notice of a transfer has run out
+
+	players  []*Player
+	lastConn uint64
+}
+
+// New creates a room and runs its first tick. It fails the test if the game
+// is faulty or refuses the parameters.
+func New(t testing.TB, game room.Game, options Options) *Room {
+	t.Helper()
+	r, err := TryNew(t, game, options)
+	if err != nil {
+		t.Fatalf("roomtest: %v", err)
+	}
+	return r
+}
+
+// TryNew is New, but returns the refusal.
+func TryNew(t testing.TB, game room.Game, options Options) (*Room, error) {
+	t.Helper()
+	declared, err := findType(game, options.Type)
+	if err != nil {
+		return nil, err
+	}
+	if err := limits.CheckProperties(options.Properties); err != nil {
+		return nil, err
+	}
+	r := &Room{t: t, declared: declared, now: time.Unix(0, 0)}
+	var reserved []string
+	for _, actor := range options.Reserved {
+		reserved = append(reserved, string(actor))
+	}
+	spec := &clusterpb.Spec{Id: "test", Type: declared, CreatedAt: timestamppb.New(r.now)}
+	params := r.encode("the parameters", options.Params, limits.Params)
+	if r.stored, err = rooms.First(spec, params, options.Properties, reserved); err != nil {
+		return nil, err
+	}
+	if err := r.resume(game); err != nil {
+		return nil, err
+	}
+	if ending := r.stored.GetEnding(); ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED {
+		return nil, errors.New(rooms.Closed(spec.GetId(), ending).Error())
+	}
+	return r, nil
+}
+
+func findType(game room.Game, name string) (*roomdv1.RoomType, error) {
+	_, types, err := game.Describe()
+	if err != nil {
+		return nil, err
+	}
+	if len(types) == 0 {
+		return nil, fmt.Errorf("game %q has no room type: add one to its Types", game.Name)
+	}
+	for _, declared := range types {
+		if name == "" || declared.GetName() == name {
+			return declared, nil
+		}
+	}
+	return nil, fmt.Errorf("game %q has no room type %q", game.Name, name)
+}
+
+// Step runs so many ticks, or fewer if the room closes. In a room with no tick
+// rate it runs only ticks that are due, and no time passes.
+func (r *Room) Step(ticks int) {
+	r.t.Helper()
+	last := r.tick + uint64(max(ticks, 0))
+	var within time.Duration
+	if r.declared.GetTickRate() > 0 {
+		within = time.Duration(ticks) * time.Second
+	}
+	r.run(within, func() bool { return r.tick >= last })
+}
+
+// Advance lets time pass, with all the ticks, timers and deadlines in it.
+func (r *Room) Advance(d time.Duration) {
+	r.t.Helper()
+	end := r.now.Add(max(d, 0))
+	r.run(end.Sub(r.now), func() bool { return false })
+	r.now = end
+}
+
+// Tick is the number of the last tick that ran.
+func (r *Room) Tick() uint64 { return r.tick }
+
+// Now is what the room's clock read at the last tick.
+func (r *Room) Now() time.Duration { return time.Duration(r.timeUS) * time.Microsecond }
+
+// View is all of the room's entities as they are now, whoever may see them.
+func (r *Room) View() View { return r.state.view(r.t) }
+
+// Properties returns the room's properties.
+func (r *Room) Properties() map[string]string { return maps.Clone(r.state.properties) }
+
+// Locked reports whether the room is locked.
+func (r *Room) Locked() bool { return r.state.locked }
+
+// Blob returns the room's blob.
+func (r *Room) Blob() []byte { return slices.Clone(r.state.blob) }
+
+// Close closes the room as a backend or an operator would.
+func (r *Room) Close() {
+	r.t.Helper()
+	r.core.Close(&roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_REQUESTED})
+	r.await("the room to close", r.closed)
+}
+
+// Ending is how a room closed.
+type Ending struct {
+	// Reason is "finished" if the game closed the room, "authority_lost" after a
+	// failover under the policy room.Close, and otherwise a room.CloseReason.
+	Reason room.CloseReason
+	Detail string
+	Result room.Body
+}
+
+// Ending reports how the room closed, if it has.
+func (r *Room) Ending() (Ending, bool) {
+	ending := r.stored.GetEnding()
+	return Ending{room.CloseReason(roomtype.Word(ending.GetReason())), ending.GetDetail(), ending.GetResult()}, r.closed()
+}
+
+func (r *Room) closed() bool { return r.stored.GetEnding() != nil }
+
+func (r *Room) encode(what string, v any, limit int) []byte {
+	r.t.Helper()
+	body, err := room.NewBody(v)
+	r.check("encode "+what, err)
+	r.check("encode "+what, limits.CheckSize("it", len(body), limit))
+	return body
+}
+
+func (r *Room) check(action string, err error) {
+	if err == nil {
+		return
+	}
+	r.t.Helper()
+	var panicked interface{ Stack() string }
+	if errors.As(err, &panicked) {
+		r.t.Fatalf("roomtest: %s: %v\n%s", action, err, panicked.Stack())
+	}
+	r.t.Fatalf("roomtest: %s: %v", action, err)
+}
