@@ -38,7 +38,11 @@ func SecretID(actor string) string { return "secret/" + actor }
 func SecretText(actor string) string { return "private-to-" + actor + "." }
 
 // Clock counts the ticks of the history that survived.
-type Clock struct{ Ticks uint64 }
+type Clock struct {
+	Ticks uint64
+	// ResumedAt is what Ticks was when the room last resumed.
+	ResumedAt uint64
+}
 
 // Ledger is what an actor's commands and inputs have come to.
 type Ledger struct {
@@ -128,7 +132,7 @@ type game struct {
 func (g *game) hooks() room.Hooks {
 	return room.Hooks{
 		Created: created,
-		Resumed: func(r *room.Room) { note(r, "resumed") },
+		Resumed: resumed,
 		Admit:   admit,
 		Joined:  joined,
 		Left:    left,
@@ -161,6 +165,12 @@ func created(r *room.Room, body room.Body) error {
 	pad(r, params.PadBytes)
 	note(r, "created")
 	return nil
+}
+
+func resumed(r *room.Room) {
+	clock, _ := clocks.Get(r, ClockID)
+	clock.ResumedAt = clock.Ticks
+	note(r, "resumed")
 }
 
 func admit(_ *room.Room, j room.Join) error {

@@ -1,0 +1,63 @@
+package failover
+
+import (
+	"testing"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+// playOnDev starts `roomd dev` at an address that a restart keeps, and seats a
+// player in a room of each loss policy.
+func playOnDev(t *testing.T) (d *cluster.Dev, replace, wait, closing *probe.Player) {
+	t.Parallel()
+	d = cluster.NewDev(t, cluster.DevOptions{
+		Flags:       []string{"--grpc=" + cluster.Must(stores.FreeAddr("127.0.0.1"))(t)},
+		HostCommand: []string{probe.Host(t).Binary},
+	})
+	admin := probe.Dial(t, d.AdminToken, d.Addrs()...)
+	play := func(options ...probe.Option) *probe.Player {
+		ann := probe.Join(t, d, create(t, d.API, admin, options...), "ann")
+		ann.KeepCounting(20 * time.Millisecond)
+		ann.CheckLedger()
+		return ann
+	}
+	return d, play(), play(probe.WaitOnLoss(time.Hour)), play(probe.CloseOnLoss, probe.FinishOnDrain)
+}
+
+func TestEveryRoomResumesAfterDevIsStopped(t *testing.T) {
+	d, replace, wait, closing := playOnDev(t)
+	players := []*probe.Player{replace, wait, closing}
+	cluster.Check(t, d.Stop())
+	var seen []uint64
+	for _, p := range players {
+		seen = append(seen, probe.Get[probe.Clock](p.View(), probe.ClockID).Ticks)
+	}
+	// Under another name too, a parked room does not wait for its host.
+	d.Options.Flags = append(d.Options.Flags, "--hosts=1")
+	cluster.Check(t, d.Restart(t.Context()))
+
+	for i, p := range players {
+		if got := probe.Get[probe.Clock](awaitResume(t, p, client.CauseTransfer), probe.ClockID).ResumedAt; got < seen[i] {
+			t.Errorf("room %s resumed at tick %d, though its player saw tick %d", p.RoomID(), got, seen[i])
+		}
+		p.CheckLedger()
+		checkSeats(t, p, "ann")
+	}
+}
+
+func TestLossPoliciesApplyAfterDevIsKilled(t *testing.T) {
+	d, replace, wait, closing := playOnDev(t)
+	d.Kill()
+	cluster.Check(t, d.Restart(t.Context()))
+
+	awaitEnding(t, closing, client.CloseAuthorityLost)
+	for _, p := range []*probe.Player{replace, wait} {
+		awaitResume(t, p, client.CauseFailover)
+		p.CheckLedger()
+		checkSeats(t, p, "ann")
+	}
+}

@@ -1,0 +1,227 @@
+package failover
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+// awaitUnready waits until a process's /readyz fails with these words.
+func awaitUnready(t *testing.T, p *cluster.Process, words string) {
+	t.Helper()
+	cluster.Await(t, func() error {
+		req := cluster.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+p.HTTP+"/readyz", nil))(t)
+		resp, err := http.DefaultClient.Do(req)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		body, _ := io.ReadAll(resp.Body)
+		if resp.StatusCode == http.StatusOK || !strings.Contains(string(body), words) {
+			return fmt.Errorf("/readyz of %s says %s: %s, want %q", p.Name, resp.Status, body, words)
+		}
+		return nil
+	})
+}
+
+// checkCreateRefused calls the API bare, since the SDK would retry.
+func (r *rig) checkCreateRefused(roomType string) {
+	r.t.Helper()
+	resp, err := r.Rooms.CreateRoom(r.t.Context(), &roomdv1.CreateRoomRequest{Type: roomType})
+	if err == nil {
+		r.t.Fatalf("created %v", resp)
+	}
+	if !apierr.From(err).Detail.GetRetryable() || !apierr.Is(err, apierr.NoHost) && !apierr.Is(err, apierr.Unavailable) {
+		r.t.Fatalf("create: %v, want a refusal that says to retry", err)
+	}
+}
+
+func TestRoomsPlayOnWithoutEtcd(t *testing.T) {
+	r := start(t, cluster.Options{Routers: 2, Hosts: 1})
+	routers := r.supervisorFirst()
+	id := create(t, r.API, r.admin, probe.CloseOnLoss)
+	ann := r.join(id, "ann", routers[0].GRPC, routers[1].GRPC)
+	r.addHost("host-2")
+	orphan := r.play()
+	r.awaitHost("host-2", ready, orphan.RoomID())
+	ann.KeepCounting(20 * time.Millisecond)
+
+	r.Etcd.Stop()
+	r.Host("host-2").Kill()
+	r.checkCreateRefused("tally")
+	awaitUnready(t, r.Host("host-1"), "no lease")
+	ann.CheckLedger()
+	routers[0].Kill()
+	awaitReconnect(ann)
+	ann.CheckLedger()
+	r.join(id, "bob").CheckLedger()
+	if moved := r.stored(orphan.RoomID()).Epoch; moved != orphan.View().Epoch || len(probe.Seen[client.Recovering](orphan)) == 0 {
+		t.Errorf("the room that lost its host is at epoch %d, and should be waiting for etcd\n%s", moved, orphan.Story())
+	}
+
+	cluster.Check(t, r.Etcd.Start())
+	awaitResume(t, orphan, client.CauseFailover)
+	orphan.CheckLedger()
+	r.play()
+	checkUnmoved(t, ann)
+	checkSeats(t, ann, "ann", "bob")
+}
+
+func awaitProtection(p *probe.Player, want client.Protection) {
+	probe.Await(p, func(e client.ProtectionChanged) bool { return e.Protection == want })
+}
+
+func TestRoomsPauseWithoutNATS(t *testing.T) {
+	r := start(t, small)
+	ann := r.play(probe.CloseOnLoss, probe.MaxUnprotected(time.Second))
+	bold := r.play(probe.MaxUnprotected(time.Hour))
+	// This room's pause shows that the outage has lasted longer than a lease.
+	hourglass := r.play(probe.MaxUnprotected(4 * time.Second))
+	r.addHost("host-2")
+
+	r.NATS.Stop()
+	awaitProtection(bold, client.Unprotected)
+	provisional := bold.Send(probe.Put{ID: "provisional"})
+	cluster.Check(t, provisional.Answer(probe.Context(t), nil))
+	bob, joined := probe.DialAs(t, r, "bob"), make(chan error, 1)
+	ctx := probe.Context(t)
+	go func() {
+		_, err := bob.Join(ctx, bold.RoomID(), client.JoinOptions{})
+		joined <- err
+	}()
+	awaitProtection(ann, client.Unprotected)
+	awaitProtection(ann, client.Paused)
+	pausedAt := ann.View()
+	cluster.Check(t, ann.Count(3))
+	r.checkCreateRefused("tally")
+
+	awaitProtection(hourglass, client.Paused)
+	bold.AwaitTicks(3)
+	if now := ann.View(); now.Tick != pausedAt.Tick {
+		t.Errorf("the paused room went from tick %d to %d", pausedAt.Tick, now.Tick)
+	}
+	if progress := r.get(ann.RoomID()).Progress; progress != nil && progress.Protection != client.Paused {
+		t.Errorf("the API shows the paused room as %+v", progress)
+	}
+	if durable := durableBefore(bold, bold.View().Epoch+1); durable >= provisional.Seq || len(joined) > 0 {
+		t.Errorf("with no store, command %d is durable and %d joins have returned", durable, len(joined))
+	}
+
+	cluster.Check(t, r.NATS.Start())
+	cluster.Check(t, <-joined)
+	cluster.Check(t, provisional.Durable(probe.Context(t)))
+	for _, p := range []*probe.Player{ann, bold, hourglass} {
+		awaitProtection(p, client.Protected)
+		p.AwaitTicks(3)
+		checkUnmoved(t, p)
+	}
+	r.play()
+}
+
+func TestAHostThatOnlyLostEtcdKeepsItsRooms(t *testing.T) {
+	r := start(t, cluster.Options{Routers: 1})
+	etcd := cluster.NewProxy(t, r.Etcd.Addr())
+	r.addHost("host-1", "--etcd="+etcd.Addr())
+	closing, replace := r.play(probe.CloseOnLoss), r.play()
+
+	etcd.BlackHole()
+	r.awaitHost("host-1", degraded, closing.RoomID(), replace.RoomID())
+	r.checkCreateRefused("tally")
+	r.addHost("host-2")
+	var fresh []string
+	for range 4 { // enough for host-1 to be the less loaded
+		fresh = append(fresh, r.play().RoomID())
+	}
+	r.awaitHost("host-2", ready, fresh...)
+	checkUnmoved(t, closing)
+	checkUnmoved(t, replace)
+
+	etcd.Heal()
+	r.awaitHost("host-1", ready, closing.RoomID(), replace.RoomID())
+	r.awaitHost("host-1", ready, closing.RoomID(), replace.RoomID(), r.play().RoomID())
+	checkUnmoved(t, closing)
+	checkUnmoved(t, replace)
+}
+
+func TestAWriteHeldUpInTheNetworkIsNeverRestored(t *testing.T) {
+	r := start(t, cluster.Options{Routers: 1})
+	etcd, nats := cluster.NewProxy(t, r.Etcd.Addr()), cluster.NewProxy(t, r.NATS.Addr())
+	r.addHost("host-1", "--etcd="+etcd.Addr(), "--nats="+nats.Addr())
+	ann := r.play(probe.MaxUnprotected(time.Hour))
+	successor := r.addHost("host-2")
+
+	// The host still answers routers, but has no lease and cannot write.
+	nats.BlackHole()
+	poke(t, ann)
+	etcd.BlackHole()
+	awaitProtection(ann, client.Unprotected)
+	awaitResume(t, ann, client.CauseFailover)
+	ann.Do(probe.Put{ID: "later", Text: "only the successor knows this"})
+
+	successor.Kill()
+	nats.Heal()
+	etcd.Heal()
+	view := awaitResume(t, ann, client.CauseFailover)
+	if probe.Get[probe.Item](view, "later").Text == "" || probe.Get[probe.Ledger](view, probe.LedgerID("ann")).Inputs != 0 {
+		t.Error("the room went on from what the first host held, not from its successor's snapshot")
+	}
+	ann.CheckLedger()
+}
+
+func TestAnEndingThatEtcdMissedOutlivesItsHost(t *testing.T) {
+	r := start(t, small)
+	players := []*probe.Player{r.play(), r.play(probe.CloseOnLoss), r.play(probe.WaitOnLoss(time.Hour))}
+	r.addHost("host-2")
+	r.Etcd.Stop()
+	for _, p := range players {
+		p.Send(probe.Close{Result: "won"})
+		awaitEnding(t, p, client.CloseFinished)
+	}
+	r.Host("host-1").Kill()
+	cluster.Check(t, r.Etcd.Start())
+
+	for _, p := range players {
+		var result string
+		cluster.Check(t, r.awaitClosed(p.RoomID(), client.CloseFinished).Ending.Result.Decode(&result))
+		if result != "won" {
+			t.Errorf("room %s has the result %q, and its player was told another", p.RoomID(), result)
+		}
+	}
+}
+
+func TestAnOutageOfBothStoresCostsNoRoom(t *testing.T) {
+	t.Parallel()
+	for _, first := range []string{"etcd", "NATS"} {
+		t.Run(first+" returns first", func(t *testing.T) {
+			r := start(t, small)
+			ann := r.play(probe.CloseOnLoss, probe.MaxUnprotected(time.Second))
+			// With no lease and no way to write, the host looks just like a lost one.
+			r.Etcd.Stop()
+			r.NATS.Stop()
+			cluster.Check(t, ann.Count(3))
+			awaitProtection(ann, client.Paused)
+			awaitUnready(t, r.Host("host-1"), "no lease")
+
+			if first == "etcd" {
+				cluster.Check(t, r.Etcd.Start())
+				awaitUnready(t, r.Host("host-1"), "NATS")
+				cluster.Check(t, r.NATS.Start())
+			} else {
+				cluster.Check(t, r.NATS.Start())
+				ann.CheckLedger()
+				cluster.Check(t, r.Etcd.Start())
+			}
+			r.play()
+			checkUnmoved(t, ann)
+		})
+	}
+}

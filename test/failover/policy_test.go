@@ -1,0 +1,167 @@
+package failover
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+func TestEachLossPolicyApplies(t *testing.T) {
+	forEachFault(t, func(r *rig, f fault) {
+		t := r.t
+		replaced, closed := r.play(), r.play(probe.CloseOnLoss)
+		patient, impatient := r.play(probe.WaitOnLoss(time.Hour)), r.play(probe.WaitOnLoss(time.Second))
+		r.addHost("host-2")
+		f.strike(t, r.Host("host-1"))
+		pending := closed.Send(probe.Put{ID: "too late"})
+
+		awaitResume(t, replaced, client.CauseFailover)
+		replaced.CheckLedger()
+		for _, p := range []*probe.Player{closed, impatient} {
+			awaitEnding(t, p, client.CloseAuthorityLost)
+			checkBuried(r, p.RoomID(), client.CloseAuthorityLost)
+		}
+		if err := pending.Durable(probe.Context(t)); !errors.Is(err, client.ErrUnknown) {
+			t.Errorf("a command that was pending at the close: %v, want its fate unknown", err)
+		}
+
+		// All this while host-2 could have taken the room that waits.
+		r.awaitRecovering(patient.RoomID(), "waiting for its host")
+		r.awaitHost("host-2", ready, replaced.RoomID())
+		cluster.Check(t, patient.Count(3))
+		if f.thaws {
+			cluster.Check(t, r.Host("host-1").Thaw())
+		} else {
+			r.addHost("host-1")
+		}
+		awaitResume(t, patient, client.CauseFailover)
+		patient.CheckLedger()
+		r.awaitHost("host-1", ready, patient.RoomID())
+		for _, p := range []*probe.Player{closed, impatient} {
+			checkBuried(r, p.RoomID(), client.CloseAuthorityLost)
+		}
+	})
+}
+
+// checkBuried checks a room from rig.play that closed with no owner: it takes
+// nobody, and its last snapshot is still there.
+func checkBuried(r *rig, id string, reason client.CloseReason) {
+	t := r.t
+	t.Helper()
+	room, last := r.awaitClosed(id, reason), r.stored(id)
+	if kind := last.Entry.GetKind(); kind != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE || last.Epoch != room.Epoch {
+		t.Errorf("the log ends in %s at epoch %d, want a tombstone at %d", kind, last.Epoch, room.Epoch)
+	}
+	if got := last.number(t, probe.LedgerID("ann"), "Applied"); got != 3 {
+		t.Errorf("the last snapshot has %d commands, want the 3 that were durable", got)
+	}
+	cluster.Await(t, func() error {
+		if got := r.get(id).Progress; got == nil || got.Tick != last.GetTick() {
+			return fmt.Errorf("the API shows the progress %+v, want tick %d", got, last.GetTick())
+		}
+		return nil
+	})
+	if _, err := probe.DialAs(t, r, "bob").Join(probe.Context(t), id, client.JoinOptions{}); !errors.Is(err, client.ErrRoomClosed) {
+		t.Errorf("join the closed room: %v", err)
+	}
+}
+
+func TestWithNoHostARoomWaitsAsLongAsAPlayerDoes(t *testing.T) {
+	r := start(t, small)
+	timeout := probe.EmptyTimeout(3 * time.Second)
+	awaited, abandoned, unwanted := r.play(timeout), r.play(timeout), r.play()
+	r.Host("host-1").Kill()
+	const reason = `game "probe"`
+	r.awaitRecovering(awaited.RoomID(), reason)
+	probe.Await[client.Recovering](awaited)
+
+	room := cluster.Must(r.admin.CloseRoom(probe.Context(t), unwanted.RoomID(), "called off"))(t)
+	if ending := awaitEnding(t, unwanted, client.CloseRequested); ending.Detail != "called off" || room.Ending.Detail != ending.Detail {
+		t.Errorf("the player got the ending %+v and the caller %+v", ending, room.Ending)
+	}
+	checkBuried(r, unwanted.RoomID(), client.CloseRequested)
+
+	abandoned.Close()
+	checkBuried(r, abandoned.RoomID(), client.CloseEmpty)
+	r.awaitRecovering(awaited.RoomID(), reason)
+	cluster.Check(t, awaited.Count(3))
+	r.addHost("host-2")
+	awaitResume(t, awaited, client.CauseFailover)
+	awaited.CheckLedger()
+	r.awaitHost("host-2", ready, awaited.RoomID())
+}
+
+// corrupt appends to a room's log a message that no host wrote.
+func (r *rig) corrupt(id string) {
+	r.t.Helper()
+	conn := cluster.Must(nats.Connect(r.NATS.Addr()))(r.t)
+	defer conn.Close()
+	cluster.Must(conn.Request("roomd.room."+id, []byte("this is no snapshot"), cluster.Patience))(r.t)
+}
+
+func (r *rig) hasLog(id string) bool {
+	r.t.Helper()
+	return slices.Contains(cluster.Must(r.logs.Rooms(probe.Context(r.t)))(r.t), id)
+}
+
+func (r *rig) awaitForgotten(id string) {
+	r.t.Helper()
+	cluster.Await(r.t, func() error {
+		if room, err := r.admin.Get(probe.Context(r.t), id); !errors.Is(err, client.ErrNotFound) {
+			return errors.Join(err, fmt.Errorf("room %s is still known: %+v", id, room))
+		}
+		return nil
+	})
+}
+
+var shortRetention = cluster.Options{Routers: 1, Hosts: 1, Router: cluster.Spec{Flags: []string{"--retention=2s"}}}
+
+func TestAnUnreadableLogClosesItsRoomAndIsKept(t *testing.T) {
+	r := start(t, shortRetention)
+	corrupt, empty, sound := r.play(), r.play(), r.play()
+	r.Host("host-1").Kill()
+	r.awaitRecovering(sound.RoomID(), "")
+	r.corrupt(corrupt.RoomID())
+	cluster.Check(t, r.logs.Remove(t.Context(), empty.RoomID()))
+	r.addHost("host-2")
+
+	awaitEnding(t, corrupt, client.CloseUnreadable)
+	awaitEnding(t, empty, client.CloseUnreadable)
+	awaitResume(t, sound, client.CauseFailover)
+	sound.CheckLedger()
+
+	r.awaitForgotten(corrupt.RoomID())
+	if _, err := r.logs.Read(t.Context(), corrupt.RoomID()); !errors.Is(err, snapshot.ErrUnreadable) || !r.hasLog(corrupt.RoomID()) {
+		t.Errorf("the corrupt log was changed or removed: reading it gives %v", err)
+	}
+	if r.hasLog(empty.RoomID()) {
+		t.Error("the empty log was begun again")
+	}
+}
+
+func TestRetentionRemovesOnlyClosedRooms(t *testing.T) {
+	r := start(t, shortRetention)
+	// With no tick rate, the open room's last write is older than the retention time.
+	open, finished := r.play(probe.TickRate(0)), r.play()
+	finished.Send(probe.Close{Result: "won"})
+	awaitEnding(t, finished, client.CloseFinished)
+	r.awaitForgotten(finished.RoomID())
+	if r.hasLog(finished.RoomID()) {
+		t.Error("the record is gone and the log is not")
+	}
+
+	r.addHost("host-2")
+	r.Host("host-1").Kill()
+	awaitResume(t, open, client.CauseFailover)
+	open.CheckLedger()
+}
