@@ -1,0 +1,156 @@
+package api_test
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+// begin makes a test parallel, and bounds all of its calls.
+func begin(t *testing.T) context.Context {
+	t.Parallel()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*cluster.Patience)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+func unique(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:10]) }
+
+// declare applies a new type of the probe game, with seats for two players and a spectator.
+func declare(t *testing.T, c *cluster.Cluster, options ...probe.Option) string {
+	t.Helper()
+	declared := probe.Type(unique("type"), append([]probe.Option{probe.Capacity(2, 1), probe.TickRate(0)}, options...)...)
+	cluster.Check(t, c.Apply(t.Context(), declared))
+	return declared.GetName()
+}
+
+func operator(t *testing.T) *client.Client {
+	t.Helper()
+	return probe.Dial(t, shared.AdminToken, shared.Addrs()...)
+}
+
+func player(t *testing.T, actor string) *client.Client {
+	t.Helper()
+	return probe.DialAs(t, shared, actor)
+}
+
+// plainConn adds no token to its calls.
+func plainConn(t *testing.T, addr string) *grpc.ClientConn {
+	t.Helper()
+	conn := cluster.Must(grpc.NewClient(addr, grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials())))(t)
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func hello(room string) *roomdv1.Hello {
+	return &roomdv1.Hello{ProtocolVersion: limits.ProtocolVersion, Session: rand.Text(), Target: &roomdv1.Hello_RoomId{RoomId: room}}
+}
+
+// greet opens a play stream, and returns nil once it gets a frame.
+func greet(ctx context.Context, conn *grpc.ClientConn, hello *roomdv1.Hello) error {
+	stream, err := roomdv1.NewPlayServiceClient(conn).Play(ctx)
+	if err != nil {
+		return err
+	}
+	_ = stream.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: hello}}) // Recv has the cause
+	_, err = stream.Recv()
+	return err
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+// says checks that there is an error, and that it holds each of the words.
+func says(t *testing.T, err error, words ...string) {
+	t.Helper()
+	if err == nil {
+		t.Errorf("got no error, want one that says %q", words)
+		return
+	}
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			t.Errorf("the error does not say %q: %v", word, err)
+		}
+	}
+}
+
+// refused checks an error of the SDK.
+func refused(t *testing.T, err error, want *client.Error, words ...string) {
+	t.Helper()
+	if got, ok := errors.AsType[*client.Error](err); !ok || got.Code != want.Code || got.Retryable != want.Retryable {
+		t.Errorf("got %#v, want code %s, retryable %t", err, want.Code, want.Retryable)
+		return
+	}
+	says(t, err, words...)
+}
+
+// refusedCall checks the error of a bare gRPC call.
+func refusedCall(t *testing.T, call string, err error, want apierr.Code, words ...string) {
+	t.Helper()
+	if !apierr.Is(err, want) {
+		t.Errorf("%s: got %v, want %s", call, err, want)
+		return
+	}
+	says(t, err, words...)
+}
+
+func ids(rooms []client.Room) (list []string) {
+	for _, room := range rooms {
+		list = append(list, room.ID)
+	}
+	return sorted(list...)
+}
+
+func sorted(items ...string) []string { return slices.Sorted(slices.Values(items)) }
+
+func list(ctx context.Context, t *testing.T, c *client.Client, options client.ListOptions) (rooms []client.Room) {
+	t.Helper()
+	for room, err := range c.List(ctx, options) {
+		cluster.Check(t, err)
+		rooms = append(rooms, room)
+	}
+	return rooms
+}
+
+// awaitRoom waits until a room, as c sees it, is as wanted.
+func awaitRoom(ctx context.Context, t *testing.T, c *client.Client, id string, wanted func(client.Room) bool) (room client.Room) {
+	t.Helper()
+	cluster.Await(t, func() (err error) {
+		if room, err = c.Get(ctx, id); err == nil && !wanted(room) {
+			err = fmt.Errorf("the room is still %+v", room)
+		}
+		return err
+	})
+	return room
+}
+
+func awaitActorRooms(ctx context.Context, t *testing.T, c *client.Client, actor string, want ...string) {
+	t.Helper()
+	cluster.Await(t, func() error {
+		rooms, err := c.ActorRooms(ctx, actor)
+		if err == nil && !slices.Equal(ids(rooms), sorted(want...)) {
+			err = fmt.Errorf("%q is in %v, want %v", actor, ids(rooms), want)
+		}
+		return err
+	})
+}
