@@ -7,21 +7,17 @@
 package agent
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	"google.golang.org/protobuf/types/known/timestamppb"
+	"google.golang.org/grpc"
 
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -34,10 +30,6 @@ import (
 const (
 	// connectTimeout is how long the stores get to answer at start.
 	connectTimeout = 5 * time.Second
-	// parkTimeout is how long rooms get to write their final snapshots at exit.
-	parkTimeout = 10 * time.Second
-	// handoverTimeout is how long the supervisor then gets to hear of them.
-	handoverTimeout = time.Second
 	// maxHangs is how many hung games a host bears with. Their goroutines cannot be ended.
 	maxHangs = 3
 	// maxTypes is how many room types fit in the one transaction that registers a host.
@@ -60,29 +52,34 @@ type Config struct {
 	Build     string
 	MaxRooms  int
 	Games     []room.Game
-	Log       *slog.Logger
+	// DrainDeadline is how long after Drain the host exits, whatever rooms it has left.
+	DrainDeadline time.Duration
+	// Restarts says that a successor starts as soon as this process ends. Rooms
+	// that cannot move then do better to be parked than to wait for the deadline.
+	Restarts bool
+	Log      *slog.Logger
 }
 
-// Agent is one incarnation of a host.
+// Agent is a host.
 type Agent struct {
-	cfg    Config
-	record *clusterpb.HostRecord
-	types  []*roomdv1.RoomType
-	games  map[string]room.Game
+	cfg       Config
+	described []*roomdv1.Game
+	types     []*roomdv1.RoomType
+	games     map[string]room.Game
 
 	logs    *snapshot.Store
 	session atomic.Pointer[presence.HostSession]
 	hangs   atomic.Int32
-	giveUp  chan struct{} // closed at maxHangs
 
 	roomsCtx context.Context
 	running  sync.WaitGroup
 
 	mu       sync.RWMutex
+	ref      *clusterpb.HostRef
 	runners  map[string]*runner
 	links    map[uint64]*routerLink
 	lastLink uint64
-	exitsAt  time.Time // zero until it shuts down
+	shutdown *clusterpb.DrainRecord // nil until Drain
 	parking  bool
 }
 
@@ -95,17 +92,8 @@ func New(cfg Config) (*Agent, error) {
 		return nil, errors.New("a host needs at least one game, and space for at least one room")
 	}
 	a := &Agent{
-		cfg: cfg,
-		record: &clusterpb.HostRecord{
-			Ref:       &clusterpb.HostRef{Name: cfg.Name, Incarnation: rand.Text()},
-			Address:   cmp.Or(cfg.Advertise, cfg.Listener.Addr().String()),
-			Build:     cfg.Build,
-			MaxRooms:  uint32(cfg.MaxRooms),
-			StartedAt: timestamppb.Now(),
-			Pid:       int32(os.Getpid()),
-		},
+		cfg:     cfg,
 		games:   map[string]room.Game{},
-		giveUp:  make(chan struct{}),
 		runners: map[string]*runner{},
 		links:   map[uint64]*routerLink{},
 	}
@@ -129,7 +117,7 @@ func (a *Agent) describeGames() error {
 			declaredBy[t.GetName()] = game.Name
 		}
 		a.games[game.Name] = game
-		a.record.Games, a.types = append(a.record.Games, described), append(a.types, types...)
+		a.described, a.types = append(a.described, described), append(a.types, types...)
 	}
 	if len(a.types) > maxTypes {
 		return fmt.Errorf("the games declare %d room types: the limit is %d, so apply the rest from YAML", len(a.types), maxTypes)
@@ -137,7 +125,7 @@ func (a *Agent) describeGames() error {
 	return nil
 }
 
-// Run serves until ctx ends, and then parks its rooms.
+// Run serves until a drain is over, or until ctx ends, when it parks its rooms.
 func (a *Agent) Run(ctx context.Context) error {
 	connectCtx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
@@ -151,29 +139,36 @@ func (a *Agent) Run(ctx context.Context) error {
 	}
 	defer a.logs.Close()
 
-	// Rooms, links and the lease outlive ctx by the time that parking takes.
+	// Rooms and links outlive ctx by the time that parking takes.
+	var wg sync.WaitGroup
+	defer wg.Wait()
 	lifeCtx, die := context.WithCancel(context.WithoutCancel(ctx))
+	defer a.running.Wait()
 	defer die()
-	group, groupCtx := errgroup.WithContext(lifeCtx)
 	a.roomsCtx = lifeCtx
 	server := a.newServer()
-	session := store.NewHostSession(a.record, a.types)
-	a.session.Store(session)
-	group.Go(func() error { return server.Serve(a.cfg.Listener) })
-	group.Go(func() error { return session.Run(groupCtx) })
-	group.Go(func() error { a.logs.Watch(lifeCtx); return nil })
+	defer server.Stop()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var serveErr atomic.Pointer[error]
+	wg.Go(func() {
+		if err := server.Serve(a.cfg.Listener); err != nil && !errors.Is(err, grpc.ErrServerStopped) {
+			serveErr.Store(&err)
+			fail(err)
+		}
+	})
+	wg.Go(func() { a.logs.Watch(lifeCtx) })
 
-	select {
-	case <-ctx.Done():
-	case <-groupCtx.Done():
-	case <-a.giveUp:
-		err = errHangs
+	for err = errFailing; errors.Is(err, errFailing); {
+		err = a.live(ctx, store)
 	}
-	err = errors.Join(err, a.park())
-	server.Stop()
-	die()
-	a.running.Wait()
-	return errors.Join(group.Wait(), err)
+	if failed := serveErr.Load(); failed != nil {
+		err = errors.Join(err, fmt.Errorf("serve links: %w", *failed))
+	}
+	if a.hangs.Load() >= maxHangs {
+		err = errors.Join(err, errHangs)
+	}
+	return err
 }
 
 // Ready returns nil if the host can take rooms, and else why not.
@@ -182,7 +177,7 @@ func (a *Agent) Ready() error {
 	switch {
 	case session == nil:
 		return errors.New("it has not reached its stores yet")
-	case a.status().GetExitsIn() != nil:
+	case a.status().GetShutdown() != nil:
 		return errors.New("it is shutting down")
 	case !session.Leased():
 		return errors.New("it holds no lease in etcd")
@@ -194,6 +189,7 @@ func (a *Agent) Ready() error {
 
 func (a *Agent) noteHang() {
 	if a.hangs.Add(1) == maxHangs {
-		close(a.giveUp)
+		a.cfg.Log.Error("draining, to exit", "error", errHangs)
+		a.Drain()
 	}
 }

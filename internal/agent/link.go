@@ -58,7 +58,7 @@ func (s linkService) authorize(ctx context.Context) error {
 		return err
 	case claims.Scope != auth.Link:
 		return apierr.New(apierr.Forbidden, "only routers may call a host")
-	case !slices.Contains(metadata.ValueFromIncomingContext(ctx, link.IncarnationHeader), s.record.GetRef().GetIncarnation()):
+	case !slices.Contains(metadata.ValueFromIncomingContext(ctx, link.IncarnationHeader), s.incarnation()):
 		return apierr.New(apierr.NotFound, "another incarnation listens here")
 	}
 	return nil
@@ -83,14 +83,15 @@ func (s linkService) Probe(ctx context.Context, req *clusterpb.ProbeRequest) (*r
 }
 
 func (s linkService) Link(stream clusterpb.LinkService_LinkServer) error {
-	if err := s.authorize(stream.Context()); err != nil {
-		return err
-	}
 	ctx, cut := context.WithCancelCause(stream.Context())
 	defer cut(nil)
 	l := &routerLink{queue: link.NewQueue[downstream](link.Backlog), cut: cut}
 	reports := s.addLink(l)
 	defer s.removeLink(l)
+	// A link is listed before it is checked, so that none outlives the incarnation that it was meant for.
+	if err := s.authorize(ctx); err != nil {
+		return err
+	}
 
 	// Send and Recv end only when this handler returns, so it cannot wait for them.
 	var pulse link.Pulse
@@ -146,7 +147,7 @@ func (a *Agent) receive(stream clusterpb.LinkService_LinkServer, l *routerLink, 
 	attached := map[uint64]*runner{}
 	defer func() {
 		for id, r := range attached {
-			r.post(rooms.Conn{Link: l.id, ID: id}, &clusterpb.ConnFrame{Frame: &clusterpb.ConnFrame_Detach{Detach: true}})
+			r.post(rooms.Conn{Link: l.id, ID: id}, &clusterpb.ConnFrame{Frame: &clusterpb.ConnFrame_Detach{}})
 		}
 	}()
 	for {
@@ -168,7 +169,7 @@ func (a *Agent) receive(stream clusterpb.LinkService_LinkServer, l *routerLink, 
 			if r := attached[frame.GetConn()]; r != nil {
 				r.post(rooms.Conn{Link: l.id, ID: frame.GetConn()}, frame)
 			}
-			if frame.GetDetach() {
+			if frame.GetDetach() != nil {
 				delete(attached, frame.GetConn())
 			}
 		}

@@ -39,7 +39,7 @@ func (a *Agent) obey(order *clusterpb.Order) {
 		case *clusterpb.Order_Close:
 			room.Close(action.Close)
 		case *clusterpb.Order_Notice:
-			room.Notice(now, action.Notice)
+			room.Notice(now, order.GetNoticeId(), action.Notice)
 		case *clusterpb.Order_Release:
 			room.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED)
 		case *clusterpb.Order_Stop:

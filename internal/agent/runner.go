@@ -187,7 +187,11 @@ func (r *runner) readMail(spare []mail) []mail {
 		case *clusterpb.ConnFrame_Leave:
 			r.room.Leave(m.conn)
 		case *clusterpb.ConnFrame_Detach:
-			r.room.Detach(now, m.conn)
+			if frame.Detach.GetHandedOver() {
+				r.room.HandOver(now, m.conn)
+			} else {
+				r.room.Detach(now, m.conn)
+			}
 		}
 		if m.do != nil {
 			m.do(r.room, now)

@@ -10,7 +10,6 @@ import (
 	v1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -269,7 +268,9 @@ type Order struct {
 	//	*Order_Notice
 	//	*Order_Release
 	//	*Order_Stop
-	Action        isOrder_Action `protobuf_oneof:"action"`
+	Action isOrder_Action `protobuf_oneof:"action"`
+	// Tells a notice from its own repeats. It is 0 for one that cancels.
+	NoticeId      int64 `protobuf:"varint,10,opt,name=notice_id,json=noticeId,proto3" json:"notice_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -384,6 +385,13 @@ func (x *Order) GetStop() bool {
 		}
 	}
 	return false
+}
+
+func (x *Order) GetNoticeId() int64 {
+	if x != nil {
+		return x.NoticeId
+	}
+	return 0
 }
 
 type isOrder_Action interface {
@@ -528,13 +536,13 @@ func (x *ConnFrame) GetLeave() bool {
 	return false
 }
 
-func (x *ConnFrame) GetDetach() bool {
+func (x *ConnFrame) GetDetach() *Detach {
 	if x != nil {
 		if x, ok := x.Frame.(*ConnFrame_Detach); ok {
 			return x.Detach
 		}
 	}
-	return false
+	return nil
 }
 
 type isConnFrame_Frame interface {
@@ -558,7 +566,7 @@ type ConnFrame_Leave struct {
 }
 
 type ConnFrame_Detach struct {
-	Detach bool `protobuf:"varint,6,opt,name=detach,proto3,oneof"`
+	Detach *Detach `protobuf:"bytes,6,opt,name=detach,proto3,oneof"`
 }
 
 func (*ConnFrame_Input) isConnFrame_Frame() {}
@@ -648,6 +656,52 @@ func (x *Attach) GetHello() *v1.Hello {
 	return nil
 }
 
+// Detach ends an attachment.
+type Detach struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether the router has sent the player to another router.
+	HandedOver    bool `protobuf:"varint,1,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Detach) Reset() {
+	*x = Detach{}
+	mi := &file_clusterpb_link_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Detach) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Detach) ProtoMessage() {}
+
+func (x *Detach) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_link_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Detach.ProtoReflect.Descriptor instead.
+func (*Detach) Descriptor() ([]byte, []int) {
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Detach) GetHandedOver() bool {
+	if x != nil {
+		return x.HandedOver
+	}
+	return false
+}
+
 // HostBatch is what a host had queued for a router. The first one holds a
 // report for each of its rooms.
 type HostBatch struct {
@@ -662,7 +716,7 @@ type HostBatch struct {
 
 func (x *HostBatch) Reset() {
 	*x = HostBatch{}
-	mi := &file_clusterpb_link_proto_msgTypes[5]
+	mi := &file_clusterpb_link_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +728,7 @@ func (x *HostBatch) String() string {
 func (*HostBatch) ProtoMessage() {}
 
 func (x *HostBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[5]
+	mi := &file_clusterpb_link_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +741,7 @@ func (x *HostBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostBatch.ProtoReflect.Descriptor instead.
 func (*HostBatch) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{5}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *HostBatch) GetDeliveries() []*Delivery {
@@ -715,15 +769,17 @@ func (x *HostBatch) GetStatus() *HostStatus {
 type HostStatus struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	CannotWrite bool                   `protobuf:"varint,1,opt,name=cannot_write,json=cannotWrite,proto3" json:"cannot_write,omitempty"`
-	// If set, the host is shutting down and will be gone after this long.
-	ExitsIn       *durationpb.Duration `protobuf:"bytes,2,opt,name=exits_in,json=exitsIn,proto3" json:"exits_in,omitempty"`
+	// Set once the host is shutting down.
+	Shutdown *DrainRecord `protobuf:"bytes,2,opt,name=shutdown,proto3" json:"shutdown,omitempty"`
+	// Whether it is stopping all of its rooms, and so takes none back.
+	Parking       bool `protobuf:"varint,3,opt,name=parking,proto3" json:"parking,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HostStatus) Reset() {
 	*x = HostStatus{}
-	mi := &file_clusterpb_link_proto_msgTypes[6]
+	mi := &file_clusterpb_link_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -735,7 +791,7 @@ func (x *HostStatus) String() string {
 func (*HostStatus) ProtoMessage() {}
 
 func (x *HostStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[6]
+	mi := &file_clusterpb_link_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -748,7 +804,7 @@ func (x *HostStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostStatus.ProtoReflect.Descriptor instead.
 func (*HostStatus) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HostStatus) GetCannotWrite() bool {
@@ -758,11 +814,18 @@ func (x *HostStatus) GetCannotWrite() bool {
 	return false
 }
 
-func (x *HostStatus) GetExitsIn() *durationpb.Duration {
+func (x *HostStatus) GetShutdown() *DrainRecord {
 	if x != nil {
-		return x.ExitsIn
+		return x.Shutdown
 	}
 	return nil
+}
+
+func (x *HostStatus) GetParking() bool {
+	if x != nil {
+		return x.Parking
+	}
+	return false
 }
 
 // Delivery is one frame for some of a router's connections.
@@ -782,7 +845,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_clusterpb_link_proto_msgTypes[7]
+	mi := &file_clusterpb_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -794,7 +857,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[7]
+	mi := &file_clusterpb_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -807,7 +870,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Delivery) GetKind() DeliveryKind {
@@ -866,8 +929,8 @@ type Report struct {
 	Cause string `protobuf:"bytes,7,opt,name=cause,proto3" json:"cause,omitempty"`
 	// The epoch that the log showed, when it was too high.
 	LogEpoch uint32 `protobuf:"varint,8,opt,name=log_epoch,json=logEpoch,proto3" json:"log_epoch,omitempty"`
-	// The notice that stands, if any.
-	Notice v1.NoticeAction `protobuf:"varint,9,opt,name=notice,proto3,enum=roomd.v1.NoticeAction" json:"notice,omitempty"`
+	// The id of the notice that stands, or 0.
+	NoticeId int64 `protobuf:"varint,9,opt,name=notice_id,json=noticeId,proto3" json:"notice_id,omitempty"`
 	// Whether that notice's time has run out.
 	NoticeOver    bool `protobuf:"varint,10,opt,name=notice_over,json=noticeOver,proto3" json:"notice_over,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -876,7 +939,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_clusterpb_link_proto_msgTypes[8]
+	mi := &file_clusterpb_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +951,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[8]
+	mi := &file_clusterpb_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +964,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{8}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Report) GetRoomId() string {
@@ -960,11 +1023,11 @@ func (x *Report) GetLogEpoch() uint32 {
 	return 0
 }
 
-func (x *Report) GetNotice() v1.NoticeAction {
+func (x *Report) GetNoticeId() int64 {
 	if x != nil {
-		return x.Notice
+		return x.NoticeId
 	}
-	return v1.NoticeAction(0)
+	return 0
 }
 
 func (x *Report) GetNoticeOver() bool {
@@ -978,12 +1041,12 @@ var File_clusterpb_link_proto protoreflect.FileDescriptor
 
 const file_clusterpb_link_proto_rawDesc = "" +
 	"\n" +
-	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x17clusterpb/records.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x14roomd/v1/error.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"'\n" +
+	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x17clusterpb/records.proto\x1a\x14roomd/v1/error.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"'\n" +
 	"\fProbeRequest\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"m\n" +
 	"\vRouterBatch\x12,\n" +
 	"\x06orders\x18\x01 \x03(\v2\x14.roomd.cluster.OrderR\x06orders\x120\n" +
-	"\x06frames\x18\x02 \x03(\v2\x18.roomd.cluster.ConnFrameR\x06frames\"\xa7\x02\n" +
+	"\x06frames\x18\x02 \x03(\v2\x18.roomd.cluster.ConnFrameR\x06frames\"\xc4\x02\n" +
 	"\x05Order\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -993,15 +1056,17 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x05close\x18\x06 \x01(\v2\x10.roomd.v1.EndingH\x00R\x05close\x12*\n" +
 	"\x06notice\x18\a \x01(\v2\x10.roomd.v1.NoticeH\x00R\x06notice\x12\x1a\n" +
 	"\arelease\x18\b \x01(\bH\x00R\arelease\x12\x14\n" +
-	"\x04stop\x18\t \x01(\bH\x00R\x04stopB\b\n" +
-	"\x06action\"\xe3\x01\n" +
+	"\x04stop\x18\t \x01(\bH\x00R\x04stop\x12\x1b\n" +
+	"\tnotice_id\x18\n" +
+	" \x01(\x03R\bnoticeIdB\b\n" +
+	"\x06action\"\xfa\x01\n" +
 	"\tConnFrame\x12\x12\n" +
 	"\x04conn\x18\x01 \x01(\x04R\x04conn\x12'\n" +
 	"\x05input\x18\x02 \x01(\v2\x0f.roomd.v1.InputH\x00R\x05input\x12-\n" +
 	"\acommand\x18\x03 \x01(\v2\x11.roomd.v1.CommandH\x00R\acommand\x12/\n" +
 	"\x06attach\x18\x04 \x01(\v2\x15.roomd.cluster.AttachH\x00R\x06attach\x12\x16\n" +
-	"\x05leave\x18\x05 \x01(\bH\x00R\x05leave\x12\x18\n" +
-	"\x06detach\x18\x06 \x01(\bH\x00R\x06detachB\a\n" +
+	"\x05leave\x18\x05 \x01(\bH\x00R\x05leave\x12/\n" +
+	"\x06detach\x18\x06 \x01(\v2\x15.roomd.cluster.DetachH\x00R\x06detachB\a\n" +
 	"\x05frame\"\x95\x01\n" +
 	"\x06Attach\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
@@ -1009,17 +1074,21 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x05actor\x18\x03 \x01(\tR\x05actor\x12\x1f\n" +
 	"\vclaims_json\x18\x04 \x01(\tR\n" +
 	"claimsJson\x12%\n" +
-	"\x05hello\x18\x05 \x01(\v2\x0f.roomd.v1.HelloR\x05hello\"\xa8\x01\n" +
+	"\x05hello\x18\x05 \x01(\v2\x0f.roomd.v1.HelloR\x05hello\")\n" +
+	"\x06Detach\x12\x1f\n" +
+	"\vhanded_over\x18\x01 \x01(\bR\n" +
+	"handedOver\"\xa8\x01\n" +
 	"\tHostBatch\x127\n" +
 	"\n" +
 	"deliveries\x18\x01 \x03(\v2\x17.roomd.cluster.DeliveryR\n" +
 	"deliveries\x12/\n" +
 	"\areports\x18\x02 \x03(\v2\x15.roomd.cluster.ReportR\areports\x121\n" +
-	"\x06status\x18\x03 \x01(\v2\x19.roomd.cluster.HostStatusR\x06status\"e\n" +
+	"\x06status\x18\x03 \x01(\v2\x19.roomd.cluster.HostStatusR\x06status\"\x81\x01\n" +
 	"\n" +
 	"HostStatus\x12!\n" +
-	"\fcannot_write\x18\x01 \x01(\bR\vcannotWrite\x124\n" +
-	"\bexits_in\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\aexitsIn\"\xcf\x01\n" +
+	"\fcannot_write\x18\x01 \x01(\bR\vcannotWrite\x126\n" +
+	"\bshutdown\x18\x02 \x01(\v2\x1a.roomd.cluster.DrainRecordR\bshutdown\x12\x18\n" +
+	"\aparking\x18\x03 \x01(\bR\aparking\"\xcf\x01\n" +
 	"\bDelivery\x12/\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1b.roomd.cluster.DeliveryKindR\x04kind\x12\x14\n" +
 	"\x05conns\x18\x02 \x03(\x04R\x05conns\x12\x18\n" +
@@ -1027,7 +1096,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\vlast_inputs\x18\x04 \x03(\rR\n" +
 	"lastInputs\x12\x1a\n" +
 	"\bprivates\x18\x05 \x03(\fR\bprivates\x12%\n" +
-	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xe2\x02\n" +
+	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xcf\x02\n" +
 	"\x06Report\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -1036,8 +1105,8 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x06roster\x18\x05 \x01(\v2\x15.roomd.cluster.RosterR\x06roster\x12(\n" +
 	"\x06ending\x18\x06 \x01(\v2\x10.roomd.v1.EndingR\x06ending\x12\x14\n" +
 	"\x05cause\x18\a \x01(\tR\x05cause\x12\x1b\n" +
-	"\tlog_epoch\x18\b \x01(\rR\blogEpoch\x12.\n" +
-	"\x06notice\x18\t \x01(\x0e2\x16.roomd.v1.NoticeActionR\x06notice\x12\x1f\n" +
+	"\tlog_epoch\x18\b \x01(\rR\blogEpoch\x12\x1b\n" +
+	"\tnotice_id\x18\t \x01(\x03R\bnoticeId\x12\x1f\n" +
 	"\vnotice_over\x18\n" +
 	" \x01(\bR\n" +
 	"noticeOver*\x90\x01\n" +
@@ -1074,54 +1143,54 @@ func file_clusterpb_link_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_link_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_clusterpb_link_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_clusterpb_link_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_clusterpb_link_proto_goTypes = []any{
-	(DeliveryKind)(0),           // 0: roomd.cluster.DeliveryKind
-	(ReportState)(0),            // 1: roomd.cluster.ReportState
-	(*ProbeRequest)(nil),        // 2: roomd.cluster.ProbeRequest
-	(*RouterBatch)(nil),         // 3: roomd.cluster.RouterBatch
-	(*Order)(nil),               // 4: roomd.cluster.Order
-	(*ConnFrame)(nil),           // 5: roomd.cluster.ConnFrame
-	(*Attach)(nil),              // 6: roomd.cluster.Attach
-	(*HostBatch)(nil),           // 7: roomd.cluster.HostBatch
-	(*HostStatus)(nil),          // 8: roomd.cluster.HostStatus
-	(*Delivery)(nil),            // 9: roomd.cluster.Delivery
-	(*Report)(nil),              // 10: roomd.cluster.Report
-	(*Spec)(nil),                // 11: roomd.cluster.Spec
-	(*v1.Ending)(nil),           // 12: roomd.v1.Ending
-	(*v1.Notice)(nil),           // 13: roomd.v1.Notice
-	(*v1.Input)(nil),            // 14: roomd.v1.Input
-	(*v1.Command)(nil),          // 15: roomd.v1.Command
-	(*v1.Hello)(nil),            // 16: roomd.v1.Hello
-	(*durationpb.Duration)(nil), // 17: google.protobuf.Duration
-	(*v1.Error)(nil),            // 18: roomd.v1.Error
-	(*Roster)(nil),              // 19: roomd.cluster.Roster
-	(v1.NoticeAction)(0),        // 20: roomd.v1.NoticeAction
-	(*v1.Progress)(nil),         // 21: roomd.v1.Progress
+	(DeliveryKind)(0),    // 0: roomd.cluster.DeliveryKind
+	(ReportState)(0),     // 1: roomd.cluster.ReportState
+	(*ProbeRequest)(nil), // 2: roomd.cluster.ProbeRequest
+	(*RouterBatch)(nil),  // 3: roomd.cluster.RouterBatch
+	(*Order)(nil),        // 4: roomd.cluster.Order
+	(*ConnFrame)(nil),    // 5: roomd.cluster.ConnFrame
+	(*Attach)(nil),       // 6: roomd.cluster.Attach
+	(*Detach)(nil),       // 7: roomd.cluster.Detach
+	(*HostBatch)(nil),    // 8: roomd.cluster.HostBatch
+	(*HostStatus)(nil),   // 9: roomd.cluster.HostStatus
+	(*Delivery)(nil),     // 10: roomd.cluster.Delivery
+	(*Report)(nil),       // 11: roomd.cluster.Report
+	(*Spec)(nil),         // 12: roomd.cluster.Spec
+	(*v1.Ending)(nil),    // 13: roomd.v1.Ending
+	(*v1.Notice)(nil),    // 14: roomd.v1.Notice
+	(*v1.Input)(nil),     // 15: roomd.v1.Input
+	(*v1.Command)(nil),   // 16: roomd.v1.Command
+	(*v1.Hello)(nil),     // 17: roomd.v1.Hello
+	(*DrainRecord)(nil),  // 18: roomd.cluster.DrainRecord
+	(*v1.Error)(nil),     // 19: roomd.v1.Error
+	(*Roster)(nil),       // 20: roomd.cluster.Roster
+	(*v1.Progress)(nil),  // 21: roomd.v1.Progress
 }
 var file_clusterpb_link_proto_depIdxs = []int32{
 	4,  // 0: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
 	5,  // 1: roomd.cluster.RouterBatch.frames:type_name -> roomd.cluster.ConnFrame
-	11, // 2: roomd.cluster.Order.claim:type_name -> roomd.cluster.Spec
-	12, // 3: roomd.cluster.Order.close:type_name -> roomd.v1.Ending
-	13, // 4: roomd.cluster.Order.notice:type_name -> roomd.v1.Notice
-	14, // 5: roomd.cluster.ConnFrame.input:type_name -> roomd.v1.Input
-	15, // 6: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
+	12, // 2: roomd.cluster.Order.claim:type_name -> roomd.cluster.Spec
+	13, // 3: roomd.cluster.Order.close:type_name -> roomd.v1.Ending
+	14, // 4: roomd.cluster.Order.notice:type_name -> roomd.v1.Notice
+	15, // 5: roomd.cluster.ConnFrame.input:type_name -> roomd.v1.Input
+	16, // 6: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
 	6,  // 7: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
-	16, // 8: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
-	9,  // 9: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
-	10, // 10: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
-	8,  // 11: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
-	17, // 12: roomd.cluster.HostStatus.exits_in:type_name -> google.protobuf.Duration
-	0,  // 13: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
-	18, // 14: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
-	1,  // 15: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
-	19, // 16: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
-	12, // 17: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
-	20, // 18: roomd.cluster.Report.notice:type_name -> roomd.v1.NoticeAction
+	7,  // 8: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
+	17, // 9: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
+	10, // 10: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
+	11, // 11: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
+	9,  // 12: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
+	18, // 13: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
+	0,  // 14: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
+	19, // 15: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
+	1,  // 16: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
+	20, // 17: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
+	13, // 18: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
 	3,  // 19: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
 	2,  // 20: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
-	7,  // 21: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
+	8,  // 21: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
 	21, // 22: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
 	21, // [21:23] is the sub-list for method output_type
 	19, // [19:21] is the sub-list for method input_type
@@ -1157,7 +1226,7 @@ func file_clusterpb_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_link_proto_rawDesc), len(file_clusterpb_link_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

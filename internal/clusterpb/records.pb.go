@@ -23,6 +23,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// DrainCause says who wants a host drained. Its word is the notices' reason.
+type DrainCause int32
+
+const (
+	DrainCause_DRAIN_CAUSE_UNSPECIFIED DrainCause = 0
+	// An operator.
+	DrainCause_DRAIN_CAUSE_DRAIN DrainCause = 1
+	// The host itself, which exits at the deadline. This one is never stored.
+	DrainCause_DRAIN_CAUSE_SHUTDOWN DrainCause = 2
+	// The supervisor, since the host does not answer or cannot write.
+	DrainCause_DRAIN_CAUSE_HOST_FAILING DrainCause = 3
+)
+
+// Enum value maps for DrainCause.
+var (
+	DrainCause_name = map[int32]string{
+		0: "DRAIN_CAUSE_UNSPECIFIED",
+		1: "DRAIN_CAUSE_DRAIN",
+		2: "DRAIN_CAUSE_SHUTDOWN",
+		3: "DRAIN_CAUSE_HOST_FAILING",
+	}
+	DrainCause_value = map[string]int32{
+		"DRAIN_CAUSE_UNSPECIFIED":  0,
+		"DRAIN_CAUSE_DRAIN":        1,
+		"DRAIN_CAUSE_SHUTDOWN":     2,
+		"DRAIN_CAUSE_HOST_FAILING": 3,
+	}
+)
+
+func (x DrainCause) Enum() *DrainCause {
+	p := new(DrainCause)
+	*p = x
+	return p
+}
+
+func (x DrainCause) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (DrainCause) Descriptor() protoreflect.EnumDescriptor {
+	return file_clusterpb_records_proto_enumTypes[0].Descriptor()
+}
+
+func (DrainCause) Type() protoreflect.EnumType {
+	return &file_clusterpb_records_proto_enumTypes[0]
+}
+
+func (x DrainCause) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use DrainCause.Descriptor instead.
+func (DrainCause) EnumDescriptor() ([]byte, []int) {
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{0}
+}
+
 // Spec is what a room was created with. Its record and its log both hold it,
 // so that a lost record can be rebuilt.
 type Spec struct {
@@ -573,6 +629,67 @@ func (x *HostRecord) GetPid() int32 {
 	return 0
 }
 
+// DrainRecord says that one incarnation of a host is to be emptied.
+type DrainRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Incarnation   string                 `protobuf:"bytes,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Cause         DrainCause             `protobuf:"varint,2,opt,name=cause,proto3,enum=roomd.cluster.DrainCause" json:"cause,omitempty"`
+	Deadline      *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainRecord) Reset() {
+	*x = DrainRecord{}
+	mi := &file_clusterpb_records_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainRecord) ProtoMessage() {}
+
+func (x *DrainRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_records_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainRecord.ProtoReflect.Descriptor instead.
+func (*DrainRecord) Descriptor() ([]byte, []int) {
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *DrainRecord) GetIncarnation() string {
+	if x != nil {
+		return x.Incarnation
+	}
+	return ""
+}
+
+func (x *DrainRecord) GetCause() DrainCause {
+	if x != nil {
+		return x.Cause
+	}
+	return DrainCause_DRAIN_CAUSE_UNSPECIFIED
+}
+
+func (x *DrainRecord) GetDeadline() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Deadline
+	}
+	return nil
+}
+
 // RouterRecord lives as long as its router's lease.
 type RouterRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -584,7 +701,7 @@ type RouterRecord struct {
 
 func (x *RouterRecord) Reset() {
 	*x = RouterRecord{}
-	mi := &file_clusterpb_records_proto_msgTypes[6]
+	mi := &file_clusterpb_records_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +713,7 @@ func (x *RouterRecord) String() string {
 func (*RouterRecord) ProtoMessage() {}
 
 func (x *RouterRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[6]
+	mi := &file_clusterpb_records_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +726,7 @@ func (x *RouterRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouterRecord.ProtoReflect.Descriptor instead.
 func (*RouterRecord) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RouterRecord) GetAwaited() []string {
@@ -629,7 +746,7 @@ type Pointer struct {
 
 func (x *Pointer) Reset() {
 	*x = Pointer{}
-	mi := &file_clusterpb_records_proto_msgTypes[7]
+	mi := &file_clusterpb_records_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +758,7 @@ func (x *Pointer) String() string {
 func (*Pointer) ProtoMessage() {}
 
 func (x *Pointer) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[7]
+	mi := &file_clusterpb_records_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +771,7 @@ func (x *Pointer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pointer.ProtoReflect.Descriptor instead.
 func (*Pointer) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Pointer) GetTo() string {
@@ -726,11 +843,21 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\tmax_rooms\x18\x05 \x01(\rR\bmaxRooms\x129\n" +
 	"\n" +
 	"started_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\x10\n" +
-	"\x03pid\x18\a \x01(\x05R\x03pid\"(\n" +
+	"\x03pid\x18\a \x01(\x05R\x03pid\"\x98\x01\n" +
+	"\vDrainRecord\x12 \n" +
+	"\vincarnation\x18\x01 \x01(\tR\vincarnation\x12/\n" +
+	"\x05cause\x18\x02 \x01(\x0e2\x19.roomd.cluster.DrainCauseR\x05cause\x126\n" +
+	"\bdeadline\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\"(\n" +
 	"\fRouterRecord\x12\x18\n" +
 	"\aawaited\x18\x01 \x03(\tR\aawaited\"\x19\n" +
 	"\aPointer\x12\x0e\n" +
-	"\x02to\x18\x01 \x01(\tR\x02toB/Z-github.com/roomd-dev/roomd/internal/clusterpbb\x06proto3"
+	"\x02to\x18\x01 \x01(\tR\x02to*x\n" +
+	"\n" +
+	"DrainCause\x12\x1b\n" +
+	"\x17DRAIN_CAUSE_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11DRAIN_CAUSE_DRAIN\x10\x01\x12\x18\n" +
+	"\x14DRAIN_CAUSE_SHUTDOWN\x10\x02\x12\x1c\n" +
+	"\x18DRAIN_CAUSE_HOST_FAILING\x10\x03B/Z-github.com/roomd-dev/roomd/internal/clusterpbb\x06proto3"
 
 var (
 	file_clusterpb_records_proto_rawDescOnce sync.Once
@@ -744,48 +871,53 @@ func file_clusterpb_records_proto_rawDescGZIP() []byte {
 	return file_clusterpb_records_proto_rawDescData
 }
 
-var file_clusterpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_clusterpb_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_clusterpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_clusterpb_records_proto_goTypes = []any{
-	(*Spec)(nil),                  // 0: roomd.cluster.Spec
-	(*HostRef)(nil),               // 1: roomd.cluster.HostRef
-	(*RoomRecord)(nil),            // 2: roomd.cluster.RoomRecord
-	(*BarredBuild)(nil),           // 3: roomd.cluster.BarredBuild
-	(*Roster)(nil),                // 4: roomd.cluster.Roster
-	(*HostRecord)(nil),            // 5: roomd.cluster.HostRecord
-	(*RouterRecord)(nil),          // 6: roomd.cluster.RouterRecord
-	(*Pointer)(nil),               // 7: roomd.cluster.Pointer
-	nil,                           // 8: roomd.cluster.Roster.PropertiesEntry
-	(*v1.RoomType)(nil),           // 9: roomd.v1.RoomType
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(v1.Phase)(0),                 // 11: roomd.v1.Phase
-	(*v1.Schema)(nil),             // 12: roomd.v1.Schema
-	(*v1.Ending)(nil),             // 13: roomd.v1.Ending
-	(*v1.Seat)(nil),               // 14: roomd.v1.Seat
-	(*v1.Game)(nil),               // 15: roomd.v1.Game
+	(DrainCause)(0),               // 0: roomd.cluster.DrainCause
+	(*Spec)(nil),                  // 1: roomd.cluster.Spec
+	(*HostRef)(nil),               // 2: roomd.cluster.HostRef
+	(*RoomRecord)(nil),            // 3: roomd.cluster.RoomRecord
+	(*BarredBuild)(nil),           // 4: roomd.cluster.BarredBuild
+	(*Roster)(nil),                // 5: roomd.cluster.Roster
+	(*HostRecord)(nil),            // 6: roomd.cluster.HostRecord
+	(*DrainRecord)(nil),           // 7: roomd.cluster.DrainRecord
+	(*RouterRecord)(nil),          // 8: roomd.cluster.RouterRecord
+	(*Pointer)(nil),               // 9: roomd.cluster.Pointer
+	nil,                           // 10: roomd.cluster.Roster.PropertiesEntry
+	(*v1.RoomType)(nil),           // 11: roomd.v1.RoomType
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(v1.Phase)(0),                 // 13: roomd.v1.Phase
+	(*v1.Schema)(nil),             // 14: roomd.v1.Schema
+	(*v1.Ending)(nil),             // 15: roomd.v1.Ending
+	(*v1.Seat)(nil),               // 16: roomd.v1.Seat
+	(*v1.Game)(nil),               // 17: roomd.v1.Game
 }
 var file_clusterpb_records_proto_depIdxs = []int32{
-	9,  // 0: roomd.cluster.Spec.type:type_name -> roomd.v1.RoomType
-	10, // 1: roomd.cluster.Spec.created_at:type_name -> google.protobuf.Timestamp
-	0,  // 2: roomd.cluster.RoomRecord.spec:type_name -> roomd.cluster.Spec
-	11, // 3: roomd.cluster.RoomRecord.phase:type_name -> roomd.v1.Phase
-	1,  // 4: roomd.cluster.RoomRecord.host:type_name -> roomd.cluster.HostRef
-	10, // 5: roomd.cluster.RoomRecord.owned_at:type_name -> google.protobuf.Timestamp
-	12, // 6: roomd.cluster.RoomRecord.schema:type_name -> roomd.v1.Schema
-	13, // 7: roomd.cluster.RoomRecord.closing:type_name -> roomd.v1.Ending
-	13, // 8: roomd.cluster.RoomRecord.ending:type_name -> roomd.v1.Ending
-	10, // 9: roomd.cluster.RoomRecord.closed_at:type_name -> google.protobuf.Timestamp
-	10, // 10: roomd.cluster.RoomRecord.failures:type_name -> google.protobuf.Timestamp
-	3,  // 11: roomd.cluster.RoomRecord.barred:type_name -> roomd.cluster.BarredBuild
-	14, // 12: roomd.cluster.Roster.seats:type_name -> roomd.v1.Seat
-	8,  // 13: roomd.cluster.Roster.properties:type_name -> roomd.cluster.Roster.PropertiesEntry
-	1,  // 14: roomd.cluster.HostRecord.ref:type_name -> roomd.cluster.HostRef
-	15, // 15: roomd.cluster.HostRecord.games:type_name -> roomd.v1.Game
-	10, // 16: roomd.cluster.HostRecord.started_at:type_name -> google.protobuf.Timestamp
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	11, // 0: roomd.cluster.Spec.type:type_name -> roomd.v1.RoomType
+	12, // 1: roomd.cluster.Spec.created_at:type_name -> google.protobuf.Timestamp
+	1,  // 2: roomd.cluster.RoomRecord.spec:type_name -> roomd.cluster.Spec
+	13, // 3: roomd.cluster.RoomRecord.phase:type_name -> roomd.v1.Phase
+	2,  // 4: roomd.cluster.RoomRecord.host:type_name -> roomd.cluster.HostRef
+	12, // 5: roomd.cluster.RoomRecord.owned_at:type_name -> google.protobuf.Timestamp
+	14, // 6: roomd.cluster.RoomRecord.schema:type_name -> roomd.v1.Schema
+	15, // 7: roomd.cluster.RoomRecord.closing:type_name -> roomd.v1.Ending
+	15, // 8: roomd.cluster.RoomRecord.ending:type_name -> roomd.v1.Ending
+	12, // 9: roomd.cluster.RoomRecord.closed_at:type_name -> google.protobuf.Timestamp
+	12, // 10: roomd.cluster.RoomRecord.failures:type_name -> google.protobuf.Timestamp
+	4,  // 11: roomd.cluster.RoomRecord.barred:type_name -> roomd.cluster.BarredBuild
+	16, // 12: roomd.cluster.Roster.seats:type_name -> roomd.v1.Seat
+	10, // 13: roomd.cluster.Roster.properties:type_name -> roomd.cluster.Roster.PropertiesEntry
+	2,  // 14: roomd.cluster.HostRecord.ref:type_name -> roomd.cluster.HostRef
+	17, // 15: roomd.cluster.HostRecord.games:type_name -> roomd.v1.Game
+	12, // 16: roomd.cluster.HostRecord.started_at:type_name -> google.protobuf.Timestamp
+	0,  // 17: roomd.cluster.DrainRecord.cause:type_name -> roomd.cluster.DrainCause
+	12, // 18: roomd.cluster.DrainRecord.deadline:type_name -> google.protobuf.Timestamp
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_records_proto_init() }
@@ -798,13 +930,14 @@ func file_clusterpb_records_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_records_proto_rawDesc), len(file_clusterpb_records_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   9,
+			NumEnums:      1,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_clusterpb_records_proto_goTypes,
 		DependencyIndexes: file_clusterpb_records_proto_depIdxs,
+		EnumInfos:         file_clusterpb_records_proto_enumTypes,
 		MessageInfos:      file_clusterpb_records_proto_msgTypes,
 	}.Build()
 	File_clusterpb_records_proto = out.File

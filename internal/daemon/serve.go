@@ -67,9 +67,10 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, in
 	}
 	info.Name, info.PID, info.HTTP = f.Name, os.Getpid(), listener.Addr().String()
 
-	// Later signals are caught too, so that they cannot cut the parking of rooms short.
-	ctx, release := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer release()
+	// Signals stay caught to the end, so that none cuts the parking of rooms short.
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	defer signal.Stop(signals)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if f.Lifeline {
@@ -93,6 +94,11 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, in
 		}
 		return nil
 	})
+	group.Go(func() error {
+		f.awaitStop(ctx, log, service, signals)
+		stop()
+		return nil
+	})
 	group.Go(func() error { return f.announce(ctx, log, service, info) })
 	group.Go(func() error {
 		defer server.Close()
@@ -104,6 +110,24 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, in
 		return err
 	})
 	return group.Wait()
+}
+
+// awaitStop returns at the signal that stops the service. One that can drain
+// does so at the first, except for a developer's Ctrl-C.
+func (f *Flags) awaitStop(ctx context.Context, log *slog.Logger, service Service, signals <-chan os.Signal) {
+	drainer, drains := service.(interface{ Drain() })
+	for ; ; drains = false {
+		select {
+		case <-ctx.Done():
+			return
+		case got := <-signals:
+			if !drains || got == os.Interrupt && f.DataDir != "" {
+				return
+			}
+			log.Info("draining; a second signal parks the rooms at once")
+			drainer.Drain()
+		}
+	}
 }
 
 func watchLifeline(lifeline io.Reader, stop, orphaned func()) {

@@ -27,6 +27,8 @@ type Host struct {
 	Leased  bool
 	Contact Contact
 	Status  *clusterpb.HostStatus // the last heard
+	// Drained is the drain stored for this incarnation, or nil.
+	Drained *clusterpb.DrainRecord
 	// Rooms counts its rooms, and Ticks adds up their tick rates.
 	Rooms, Ticks int
 }
@@ -34,12 +36,21 @@ type Host struct {
 // Name is the host's name.
 func (h *Host) Name() string { return h.Record.GetRef().GetName() }
 
+// Drain is the drain in force, or nil. Of two, it is the one that ends first.
+func (h *Host) Drain() *clusterpb.DrainRecord {
+	shutdown := h.Status.GetShutdown()
+	if shutdown == nil || h.Drained != nil && h.Drained.GetDeadline().AsTime().Before(shutdown.GetDeadline().AsTime()) {
+		return h.Drained
+	}
+	return shutdown
+}
+
 // State says whether the host takes rooms.
 func (h *Host) State() roomdv1.HostState {
 	switch {
 	case h.Contact != Up:
 		return roomdv1.HostState_HOST_STATE_UNREACHABLE
-	case h.Status.GetExitsIn() != nil:
+	case h.Drain() != nil:
 		return roomdv1.HostState_HOST_STATE_DRAINING
 	case !h.Leased || h.Status.GetCannotWrite():
 		return roomdv1.HostState_HOST_STATE_DEGRADED
@@ -119,25 +130,61 @@ func (h *Host) unfit(game *roomdv1.Game, record *clusterpb.RoomRecord) *obstacle
 	return nil
 }
 
-// Place picks the least loaded host that can take the room, or says why there is none.
+// Place picks a host for a room, or says why there is none.
 func (f Fleet) Place(record *clusterpb.RoomRecord) (best *Host, why string) {
+	return f.place(record, record.GetReleasedBy())
+}
+
+// place picks the least loaded host that can take the room. For a room that is
+// leaving a host by name, the build being deployed comes first, so that the
+// room need not move again when the next old host goes.
+func (f Fleet) place(record *clusterpb.RoomRecord, leaving string) (best *Host, why string) {
 	nearest := &obstacle{0, fmt.Sprintf("no host runs the game %q", record.GetSpec().GetType().GetGame())}
 	if record.GetWaitFor() != "" {
 		nearest = &obstacle{1, "waiting for its host to return"}
 	}
+	var able Fleet
 	for _, h := range f {
 		if record.GetWaitFor() != "" && h.Name() != record.GetWaitFor() {
 			continue
 		}
-		switch o := h.obstacle(record); {
-		case o != nil && o.rank > nearest.rank:
+		if o := h.obstacle(record); o == nil {
+			able = append(able, h)
+		} else if o.rank > nearest.rank {
 			nearest = o
-		case o == nil && (best == nil || h.load() < best.load()):
-			best = h
 		}
 	}
-	if best == nil {
+	if len(able) == 0 {
 		return nil, nearest.text
 	}
-	return best, ""
+	if from := f.Host(leaving); from != nil {
+		able = able.ofNewBuild(from.Record.GetBuild())
+	}
+	return slices.MinFunc(able, func(a, b *Host) int { return cmp.Compare(a.load(), b.load()) }), ""
+}
+
+// ofNewBuild keeps the hosts of the build that was started last, of those that
+// differ from old. With none of another build, it keeps all.
+func (f Fleet) ofNewBuild(old string) Fleet {
+	var newest *clusterpb.HostRecord
+	for _, h := range f {
+		if h.Record.GetBuild() != old && (newest == nil || h.Record.GetStartedAt().AsTime().After(newest.GetStartedAt().AsTime())) {
+			newest = h.Record
+		}
+	}
+	return slices.DeleteFunc(f, func(h *Host) bool { return newest != nil && h.Record.GetBuild() != newest.GetBuild() })
+}
+
+// takesBack reports whether a host that released a room can have it again, draining or not.
+func (h *Host) takesBack(record *clusterpb.RoomRecord) bool {
+	game := h.game(record.GetSpec().GetType().GetGame())
+	return game != nil && h.healthy() && h.Leased && !h.Status.GetParking() && h.unfit(game, record) == nil
+}
+
+func (h *Host) healthy() bool { return h.Contact == Up && !h.Status.GetCannotWrite() }
+
+// count adds a room to the host's load, or with sign -1 takes it off.
+func (h *Host) count(record *clusterpb.RoomRecord, sign int) {
+	h.Rooms += sign
+	h.Ticks += sign * int(record.GetSpec().GetType().GetTickRate())
 }

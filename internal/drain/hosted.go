@@ -41,7 +41,7 @@ func (c *planning) hosted() Step {
 		return c.vacate(roomdv1.Phase_PHASE_RUNNING)
 	case clusterpb.ReportState_REPORT_STATE_STOPPED:
 		c.noteClaim(host)
-		return c.lose()
+		return c.lose("its host was drained, and it did not finish in time")
 	case clusterpb.ReportState_REPORT_STATE_FAILED:
 		c.noteClaim(host)
 		return c.failed(host, report.GetCause())
@@ -49,7 +49,7 @@ func (c *planning) hosted() Step {
 	switch {
 	case c.lost(host):
 		c.countDeath()
-		return c.lose()
+		return c.lose("its host was lost")
 	case host.Contact != Up:
 		return Step{}
 	case report == nil:
@@ -59,16 +59,19 @@ func (c *planning) hosted() Step {
 	case report.GetState() != clusterpb.ReportState_REPORT_STATE_RUNNING:
 		return Step{}
 	case !c.record.GetClaimed():
+		delete(c.moving, c.id())
 		c.noteClaim(host)
 		return c.written()
 	}
-	c.Forget(c.id())
+	delete(c.timers, c.id())
 	if closing := c.record.GetClosing(); closing != nil {
 		order := c.order()
 		order.Action = &clusterpb.Order_Close{Close: closing}
 		return Step{Order: order}
 	}
-	return Step{Settled: !host.Dead()}
+	step := c.draining(host)
+	step.Settled = step.Settled && !host.Dead()
+	return step
 }
 
 // lost reports whether to give up on the room's host. A refused connection is
@@ -104,9 +107,12 @@ func (c *planning) countDeath() {
 }
 
 // lose applies the room's loss policy.
-func (c *planning) lose() Step {
+func (c *planning) lose(detail string) Step {
 	record := c.edit()
-	record.ReleasedBy, record.Detail = "", "its host was lost"
+	record.Detail = detail
+	if record.GetClaimed() {
+		record.ReleasedBy = ""
+	}
 	switch {
 	case c.replaceable():
 	case c.declared().GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_WAIT:
@@ -150,8 +156,7 @@ func (c *planning) bar(host *Host, cause string, gameFailed bool) {
 func (c *planning) vacate(phase roomdv1.Phase) Step {
 	record := c.edit()
 	if host := c.Fleet.incarnation(record.GetHost()); host != nil {
-		host.Rooms--
-		host.Ticks -= int(c.declared().GetTickRate())
+		host.count(record, -1)
 	}
 	record.Host, record.Claimed = nil, false
 	if record.GetPhase() != roomdv1.Phase_PHASE_STARTING {

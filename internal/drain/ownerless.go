@@ -27,14 +27,17 @@ func (c *planning) ownerless() Step {
 		c.edit().WaitFor = ""
 	}
 	host, why := c.Fleet.Place(c.record)
+	if from := c.Fleet.Host(c.record.GetReleasedBy()); host == nil && from != nil && c.record.GetWaitFor() == "" && from.takesBack(c.record) {
+		host = from
+	}
 	if host != nil && c.backingOff() {
 		host, why = nil, "its hosts keep dying soon after they take it, so it is resumed less and less often"
 	}
 	if host != nil {
-		host.Rooms++
-		host.Ticks += int(c.declared().GetTickRate())
+		host.count(c.record, +1)
 		return c.assign(host.Record.GetRef())
 	}
+	delete(c.moving, c.id())
 	if c.record.GetDetail() != why {
 		c.edit().Detail = why
 	}

@@ -64,6 +64,8 @@ type Step struct {
 	Job   Job
 	// Settled means that nothing is needed until the room or the fleet changes.
 	Settled bool
+	// Queued means that the room is ready to move, and waits for others to arrive.
+	Queued bool
 }
 
 // Planner plans for one supervisor. It remembers only when it began to time
@@ -71,6 +73,10 @@ type Step struct {
 type Planner struct {
 	self   string
 	timers map[string]*timers
+	// moving holds when each room that is between hosts was ordered to leave.
+	moving map[string]time.Time
+	// troubled holds, by incarnation, the Uptime since which a host has not answered or written.
+	troubled map[string]time.Duration
 }
 
 // timers are readings of World.Uptime.
@@ -82,10 +88,15 @@ type timers struct {
 }
 
 // NewPlanner makes a planner for the supervisor with this unique id.
-func NewPlanner(self string) *Planner { return &Planner{self: self, timers: map[string]*timers{}} }
+func NewPlanner(self string) *Planner {
+	return &Planner{self: self, timers: map[string]*timers{}, moving: map[string]time.Time{}}
+}
 
 // Forget drops what the planner remembers of a room.
-func (p *Planner) Forget(id string) { delete(p.timers, id) }
+func (p *Planner) Forget(id string) {
+	delete(p.timers, id)
+	delete(p.moving, id)
+}
 
 // Plan gives the next step for a room.
 func (p *Planner) Plan(world *World, room Room) Step {

@@ -8,6 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
@@ -80,11 +83,11 @@ func (p *Pool) Follow(ctx context.Context, hosts []presence.Host) {
 func (p *Pool) Wait() { p.dialers.Wait() }
 
 func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord) {
-	pause := time.Duration(0)
+	pause, warned := time.Duration(0), false
 	for ctx.Err() == nil {
 		stream := &Stream{Host: host.GetRef(), key: p.key, queue: NewQueue[upstream](Backlog)}
 		err := stream.run(ctx, host.GetAddress(), func(batch *clusterpb.HostBatch) {
-			pause = 0
+			pause, warned = 0, false
 			p.receive(peer, stream, batch)
 		})
 		contact := drain.Silent
@@ -94,8 +97,10 @@ func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord)
 		case pause == 0 && !errors.Is(err, ErrSilent):
 			contact = drain.Dialing // one broken connection says little until a redial has failed too
 		}
-		if p.broke(peer, stream, contact) && contact != drain.Dialing && ctx.Err() == nil {
-			p.log.Warn("a host does not answer", "host", host.GetRef().GetName(), "error", err)
+		p.broke(peer, stream, contact)
+		if !warned && contact != drain.Dialing && ctx.Err() == nil {
+			warned = true
+			p.log.Warn("a host does not answer", "host", host.GetRef().GetName(), "error", status.Convert(err).Message())
 		}
 		select {
 		case <-time.After(pause):
@@ -115,10 +120,9 @@ func (p *Pool) receive(peer *peer, stream *Stream, batch *clusterpb.HostBatch) {
 	}
 	var change presence.Change
 	p.mu.Lock()
-	if status := batch.GetStatus(); status != nil {
-		change.Fleet = peer.stream != stream || status.GetCannotWrite() != peer.status.GetCannotWrite() ||
-			(status.GetExitsIn() == nil) != (peer.status.GetExitsIn() == nil)
-		peer.contact, peer.stream, peer.status = drain.Up, stream, status
+	if said := batch.GetStatus(); said != nil {
+		change.Fleet = peer.stream != stream || !proto.Equal(said, peer.status)
+		peer.contact, peer.stream, peer.status = drain.Up, stream, said
 	}
 	for _, report := range batch.GetReports() {
 		p.forget(report.GetRoomId(), stream)
@@ -133,8 +137,7 @@ func (p *Pool) receive(peer *peer, stream *Stream, batch *clusterpb.HostBatch) {
 	}
 }
 
-// broke reports whether the contact with the host changed.
-func (p *Pool) broke(peer *peer, stream *Stream, contact drain.Contact) bool {
+func (p *Pool) broke(peer *peer, stream *Stream, contact drain.Contact) {
 	p.mu.Lock()
 	change := presence.Change{Fleet: peer.contact != contact}
 	if peer.stream == stream {
@@ -149,7 +152,6 @@ func (p *Pool) broke(peer *peer, stream *Stream, contact drain.Contact) bool {
 	if change.Fleet {
 		p.handler.Changed(change)
 	}
-	return change.Fleet
 }
 
 // forget copies the room's list, since callers of Reports may still hold it.
@@ -212,7 +214,7 @@ func (p *Pool) Fleet(hosts []presence.Host) drain.Fleet {
 	defer p.mu.RUnlock()
 	fleet := make(drain.Fleet, len(hosts))
 	for i, host := range hosts {
-		fleet[i] = &drain.Host{Record: host.Record, Leased: host.Leased, Rooms: host.Rooms, Ticks: host.Ticks}
+		fleet[i] = &drain.Host{Record: host.Record, Leased: host.Leased, Drained: host.Drain, Rooms: host.Rooms, Ticks: host.Ticks}
 		if peer := p.peers[host.Record.GetRef().GetIncarnation()]; peer != nil {
 			fleet[i].Contact, fleet[i].Status = peer.contact, peer.status
 		}

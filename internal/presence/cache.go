@@ -272,9 +272,22 @@ func (c *Cache) Hosts() []Host {
 		incarnation := host.Record.GetRef().GetIncarnation()
 		load := c.index.loads[incarnation]
 		host.Leased, host.Rooms, host.Ticks = c.index.leases[name] == incarnation, load.rooms, load.ticks
+		for _, dir := range []string{drainsDir, failingDir} {
+			if drain := c.index.drains[key(dir, name)]; drain.GetIncarnation() == incarnation {
+				host.Drain = drain
+			}
+		}
 		hosts = append(hosts, host)
 	}
 	return hosts
+}
+
+// FindHosts is Hosts, as of what etcd now holds on the named one.
+func (c *Cache) FindHosts(ctx context.Context, name string) ([]Host, error) {
+	if err := c.catchUp(ctx, key(hostsDir, name), key(drainsDir, name)); err != nil {
+		return nil, fmt.Errorf("look for host %q: %w", name, err)
+	}
+	return c.Hosts(), nil
 }
 
 // Awaited reports whether a player waits for the room at any router.

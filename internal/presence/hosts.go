@@ -19,6 +19,8 @@ type Host struct {
 	Record   *clusterpb.HostRecord
 	Revision int64
 	Leased   bool
+	// Drain is this incarnation's, or nil. The supervisor's hides an operator's.
+	Drain *clusterpb.DrainRecord
 	// Rooms counts the open rooms assigned to this incarnation, and Ticks adds up their tick rates.
 	Rooms, Ticks int
 }
@@ -42,6 +44,18 @@ func (h *HostSession) Run(ctx context.Context) error { return h.keep(ctx, h.regi
 
 // Leased reports whether the host surely holds its lease.
 func (h *HostSession) Leased() bool { return h.renewedWithin(leaseTTL) }
+
+// Failing reports whether the supervisor has drained this incarnation as
+// failing. The host reads that here, since its links may be what fails.
+func (h *HostSession) Failing(ctx context.Context) bool {
+	ref := h.record.GetRef()
+	resp, err := h.store.txn(ctx, nil, []clientv3.Op{clientv3.OpGet(key(failingDir, ref.GetName()))})
+	if err != nil {
+		return false
+	}
+	kvs, drain := resp.Responses[0].GetResponseRange().GetKvs(), new(clusterpb.DrainRecord)
+	return len(kvs) == 1 && decode(kvs[0].Value, drain) == nil && drain.GetIncarnation() == ref.GetIncarnation()
+}
 
 func (h *HostSession) register(ctx context.Context, id clientv3.LeaseID) error {
 	ref := h.record.GetRef()
@@ -80,9 +94,30 @@ func (s *Store) RemoveHost(ctx context.Context, host Host) error {
 	name := host.Record.GetRef().GetName()
 	_, err := s.txn(ctx,
 		[]clientv3.Cmp{unchanged(key(hostsDir, name), host.Revision), absent(key(leasesDir, name))},
-		[]clientv3.Op{clientv3.OpDelete(key(hostsDir, name))})
+		[]clientv3.Op{clientv3.OpDelete(key(hostsDir, name)), clientv3.OpDelete(key(drainsDir, name)), clientv3.OpDelete(key(failingDir, name))})
 	if err != nil {
 		return fmt.Errorf("forget host %s: %w", name, err)
 	}
 	return nil
+}
+
+// SetDrain stores a host's drain for a cause, or with nil removes it. It
+// returns the revision that shows the change, or 0 if there was none.
+func (s *Store) SetDrain(ctx context.Context, name string, cause clusterpb.DrainCause, drain *clusterpb.DrainRecord) (int64, error) {
+	k := key(drainsDir, name)
+	if cause == clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING {
+		k = key(failingDir, name)
+	}
+	op := clientv3.OpDelete(k)
+	if drain != nil {
+		op = clientv3.OpPut(k, encode(drain))
+	}
+	resp, err := s.txn(ctx, nil, []clientv3.Op{op})
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("record the drain of host %s: %w", name, err)
+	case drain == nil && resp.Responses[0].GetResponseDeleteRange().GetDeleted() == 0:
+		return 0, nil
+	}
+	return resp.Header.Revision, nil
 }

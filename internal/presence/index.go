@@ -20,8 +20,9 @@ type index struct {
 	types     map[string]*roomdv1.RoomType
 	gameTypes map[string]*roomdv1.RoomType
 	hosts     map[string]Host
-	leases    map[string]string // host name to incarnation
-	loads     map[string]load   // by incarnation
+	leases    map[string]string                 // host name to incarnation
+	drains    map[string]*clusterpb.DrainRecord // by key
+	loads     map[string]load                   // by incarnation
 	awaited   map[string][]string
 
 	supervisor elected
@@ -44,6 +45,7 @@ func newIndex() *index {
 		gameTypes:  map[string]*roomdv1.RoomType{},
 		hosts:      map[string]Host{},
 		leases:     map[string]string{},
+		drains:     map[string]*clusterpb.DrainRecord{},
 		loads:      map[string]load{},
 		awaited:    map[string][]string{},
 		unreadable: map[string]error{},
@@ -94,6 +96,10 @@ func (x *index) apply(kv *mvccpb.KeyValue, deleted bool, change *Change) (err er
 		pointer := new(clusterpb.Pointer)
 		ok := read(pointer)
 		set(x.leases, name, pointer.GetTo(), ok)
+		change.Fleet = true
+	case drainsDir, failingDir:
+		record := new(clusterpb.DrainRecord)
+		set(x.drains, string(kv.Key), record, read(record))
 		change.Fleet = true
 	case routersDir:
 		record := new(clusterpb.RouterRecord)

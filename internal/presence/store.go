@@ -34,6 +34,8 @@ const (
 	gameTypesDir = "game-types" // RoomType that a game declared
 	hostsDir     = "hosts"      // HostRecord, by name
 	leasesDir    = "leases"     // Pointer to a host's incarnation, under its lease
+	drainsDir    = "drains"     // DrainRecord from an operator, by host name
+	failingDir   = "failing"    // DrainRecord from the supervisor, by host name
 	routersDir   = "routers"    // RouterRecord, under the router's lease
 	electedDir   = "elected"    // Pointer to the supervisor's name, under its lease
 

@@ -70,7 +70,13 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 }
 
 // Detach says that a connection is gone.
-func (r *Room) Detach(now time.Time, conn Conn) {
+func (r *Room) Detach(now time.Time, conn Conn) { r.detach(now, conn, r.startGrace) }
+
+// HandOver says that a connection's router has sent the player to another.
+// Nobody hears of that, unless the player fails to arrive.
+func (r *Room) HandOver(now time.Time, conn Conn) { r.detach(now, conn, r.startQuietGrace) }
+
+func (r *Room) detach(now time.Time, conn Conn, startGrace func(*seat)) {
 	r.observe(now)
 	c := r.clients[conn]
 	if c == nil {
@@ -82,7 +88,7 @@ func (r *Room) Detach(now time.Time, conn Conn) {
 	}
 	c.session.client = nil
 	if s := r.seatOf[c.actor]; s != nil && s.session == c.session {
-		r.startGrace(s)
+		startGrace(s)
 	} else if a := r.applicants[c.actor]; a != nil && a.session == c.session {
 		if a.work == nil || r.events.withdraw(func(w *work) bool { return w == a.work }) {
 			delete(r.applicants, c.actor)

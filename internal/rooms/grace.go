@@ -28,8 +28,8 @@ type grace struct {
 	known bool
 }
 
-// expected reports whether the seat was connected in the last epoch and has
-// not been reattached yet.
+// expected reports whether the platform itself took the seat's connection
+// away, and has not brought it back yet.
 func (s *seat) expected() bool { return s.grace.open && s.grace.quietUntil != 0 }
 
 func (r *Room) resumeInGrace(s *seat, storedEnd *int64) {
@@ -37,11 +37,16 @@ func (r *Room) resumeInGrace(s *seat, storedEnd *int64) {
 		s.grace = grace{open: true, ends: micros(*storedEnd), known: true}
 		return
 	}
-	s.grace = grace{
-		open:       true,
-		ends:       r.clock.reading + max(r.declared().GetGrace().AsDuration(), leastResumeGrace),
-		quietUntil: r.clock.reading + quietGrace,
+	r.startQuietGrace(s)
+}
+
+func (r *Room) startQuietGrace(s *seat) {
+	if s.grace.open || s.leaving {
+		return
 	}
+	s.grace.open = true
+	s.grace.ends = r.clock.reading + max(r.declared().GetGrace().AsDuration(), leastResumeGrace)
+	s.grace.quietUntil = r.clock.reading + quietGrace
 }
 
 func (r *Room) startGrace(s *seat) {

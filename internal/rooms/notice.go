@@ -10,6 +10,7 @@ import (
 
 // noticeState is the supervisor's standing notice, if there is one.
 type noticeState struct {
+	id     int64
 	action roomdv1.NoticeAction
 	reason string
 	ends   time.Duration
@@ -17,23 +18,20 @@ type noticeState struct {
 	over   bool // the game has heard it and its time has run out
 }
 
-// Notice warns the game and its players, or withdraws the warning. Repeating
-// the standing notice does nothing.
-func (r *Room) Notice(now time.Time, notice *roomdv1.Notice) {
+// Notice warns the game and its players, or under id 0 withdraws the warning.
+// Repeating the standing notice's id does nothing.
+func (r *Room) Notice(now time.Time, id int64, notice *roomdv1.Notice) {
 	r.observe(now)
-	action := notice.GetAction()
-	if action == roomdv1.NoticeAction_NOTICE_ACTION_CANCEL {
-		action = roomdv1.NoticeAction_NOTICE_ACTION_UNSPECIFIED
-	}
-	if action == r.notice.action || r.stage > running {
+	if id == r.notice.id || r.stage > running {
 		return
 	}
-	r.notice = noticeState{action: action, reason: notice.GetReason(), ends: r.clock.reading + notice.GetLeft().AsDuration()}
+	r.notice = noticeState{id: id, action: notice.GetAction(), reason: notice.GetReason(), ends: r.clock.reading + notice.GetLeft().AsDuration()}
 	r.reportDue = true
-	r.announce(notice).settle = func(*roomdv1.Outcome) {
-		r.notice.heard = r.notice.action == notice.GetAction()
-	}
+	r.announce(notice).settle = func(*roomdv1.Outcome) { r.notice.heard = id != 0 && id == r.notice.id }
 }
+
+// Noticed reports whether a notice stands.
+func (r *Room) Noticed() bool { return r.notice.id != 0 }
 
 func (r *Room) announce(notice *roomdv1.Notice) *work {
 	r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Notice{Notice: notice}})
@@ -42,7 +40,7 @@ func (r *Room) announce(notice *roomdv1.Notice) *work {
 
 // standingNotice is the notice for a client that enters after it was given.
 func (r *Room) standingNotice() *roomdv1.PlayResponse {
-	if r.notice.action == roomdv1.NoticeAction_NOTICE_ACTION_UNSPECIFIED {
+	if !r.Noticed() {
 		return nil
 	}
 	return &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Notice{Notice: &roomdv1.Notice{

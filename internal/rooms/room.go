@@ -97,6 +97,18 @@ func Decode(entry *clusterpb.Entry) (*clusterpb.Snapshot, error) {
 	return snapshot, nil
 }
 
+// Export gives an entry, written under an epoch, as the API shows it.
+func Export(entry *clusterpb.Entry, epoch uint32) (*roomdv1.Snapshot, error) {
+	r, err := Open(entry, epoch)
+	if err != nil {
+		return nil, err
+	}
+	return &roomdv1.Snapshot{
+		RoomId: r.spec.GetId(), Type: r.declared(), Epoch: epoch, Tick: r.tick, TimeUs: r.start.GetTimeUs(), WrittenAt: entry.GetWrittenAt(),
+		State: r.start.GetState(), Seats: r.start.GetSeats(), Params: r.params, Ending: entry.GetEnding(),
+	}, nil
+}
+
 // Open prepares to run a room from the last entry of its log, under a new epoch.
 func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 	snapshot, err := Decode(entry)
@@ -187,7 +199,7 @@ func (r *Room) Report() *clusterpb.Report {
 		Epoch:      r.epoch,
 		State:      clusterpb.ReportState_REPORT_STATE_RUNNING,
 		Roster:     r.roster,
-		Notice:     r.notice.action,
+		NoticeId:   r.notice.id,
 		NoticeOver: r.notice.over,
 	}
 	if r.stage == done {

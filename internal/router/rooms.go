@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
-	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -23,8 +20,6 @@ const (
 	maxPage     = 1000
 	// pageBytes keeps a page under the 4 MiB that gRPC clients take by default.
 	pageBytes = 3 << 20
-	// progressTimeout is how long GetRoom waits for a host, and then for the log.
-	progressTimeout = 500 * time.Millisecond
 )
 
 type roomService struct {
@@ -38,28 +33,6 @@ func (s roomService) GetRoom(ctx context.Context, req *roomdv1.GetRoomRequest) (
 		return nil, err
 	}
 	return &roomdv1.GetRoomResponse{Room: s.describe(caller(ctx), room), Progress: s.progress(ctx, room)}, nil
-}
-
-// progress asks the room's host, or failing that its log. It returns nil if neither answers.
-func (r *Router) progress(ctx context.Context, room *presence.Room) *roomdv1.Progress {
-	if owner := r.links.Owner(room.Record); owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING {
-		ctx, cancel := context.WithTimeout(ctx, progressTimeout)
-		defer cancel()
-		if progress, err := owner.Stream.Probe(ctx, room.ID()); err == nil {
-			return progress
-		}
-	}
-	ctx, cancel := context.WithTimeout(ctx, progressTimeout)
-	defer cancel()
-	head, err := r.logs.Read(ctx, room.ID())
-	if err != nil {
-		return nil
-	}
-	stored, err := rooms.Decode(head.Entry)
-	if err != nil {
-		return nil
-	}
-	return &roomdv1.Progress{Tick: stored.GetTick(), SnapshotAge: durationpb.New(time.Since(head.Entry.GetWrittenAt().AsTime()))}
 }
 
 func (s roomService) ListRooms(ctx context.Context, req *roomdv1.ListRoomsRequest) (*roomdv1.ListRoomsResponse, error) {

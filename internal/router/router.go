@@ -20,8 +20,13 @@ import (
 	"github.com/roomd-dev/roomd/internal/supervisor"
 )
 
-// connectTimeout is how long the stores get to answer at start.
-const connectTimeout = 5 * time.Second
+const (
+	// connectTimeout is how long the stores get to answer at start.
+	connectTimeout = 5 * time.Second
+	// flushTime is how long links stay open for their last frames. Losing those
+	// costs only grace events for players who are about to be back.
+	flushTime = 100 * time.Millisecond
+)
 
 // Config describes a router.
 type Config struct {
@@ -34,6 +39,8 @@ type Config struct {
 	Listener net.Listener
 	// Retention is how long a closed room can still be looked up.
 	Retention time.Duration
+	// StopDelay is how long it goes on serving once it has turned not ready, for balancers to notice.
+	StopDelay time.Duration
 	Log       *slog.Logger
 }
 
@@ -41,6 +48,7 @@ type Config struct {
 type Router struct {
 	cfg      Config
 	serving  atomic.Bool
+	unready  atomic.Bool
 	stopping chan struct{}
 
 	store    *presence.Store
@@ -81,7 +89,9 @@ func (r *Router) Run(ctx context.Context) (err error) {
 			return nil
 		}
 	}
-	return r.serve(ctx)
+	err = r.serve(ctx)
+	time.Sleep(flushTime)
+	return err
 }
 
 // start runs all that the API rests on, and returns a function that waits for its end.
@@ -98,7 +108,7 @@ func (r *Router) start(ctx context.Context) (wait func()) {
 		}
 		changed(change)
 	})
-	r.players = newSwitchboard(r.cache)
+	r.players = newSwitchboard(r.cache, r.stopping)
 	r.links = link.NewPool(r.cfg.Key, r.cfg.Log, link.Handler{Deliver: r.players.deliver, Changed: changed})
 	r.players.links = r.links
 	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
@@ -133,10 +143,8 @@ func (r *Router) reportAwaited(ctx context.Context) {
 // Ready returns nil if the router can take players, and else why not. It stays
 // ready through a store's outage, since sessions still resume.
 func (r *Router) Ready() error {
-	select {
-	case <-r.stopping:
+	if r.unready.Load() {
 		return errors.New("it is shutting down")
-	default:
 	}
 	if !r.serving.Load() {
 		return errors.New("it has no list of hosts yet")

@@ -45,6 +45,7 @@ var scopes = map[string][]auth.Scope{
 	roomdv1.RoomService_WatchRoom_FullMethodName:       everyone,
 	roomdv1.RoomService_ListActorRooms_FullMethodName:  everyone,
 	roomdv1.RoomService_CloseRoom_FullMethodName:       backends,
+	roomdv1.RoomService_GetSnapshot_FullMethodName:     backends,
 	roomdv1.OperatorService_CreateToken_FullMethodName: backends,
 }
 
@@ -77,7 +78,9 @@ func (r *Router) serve(ctx context.Context) error {
 		return err
 	case <-ctx.Done():
 	}
+	r.unready.Store(true)
 	healthServer.Shutdown()
+	time.Sleep(r.cfg.StopDelay)
 	close(r.stopping)
 	force := time.AfterFunc(stopTimeout, server.Stop)
 	defer force.Stop()

@@ -18,8 +18,9 @@ import (
 // has one attachment at a time, and never one below the highest epoch that it
 // has entered, so nothing from an older epoch reaches it.
 type switchboard struct {
-	cache *presence.Cache
-	links *link.Pool
+	cache    *presence.Cache
+	links    *link.Pool
+	stopping <-chan struct{}
 
 	mu       sync.Mutex
 	byRoom   map[string]map[*guest]bool
@@ -46,8 +47,8 @@ type attachment struct {
 	entered atomic.Bool
 }
 
-func newSwitchboard(cache *presence.Cache) *switchboard {
-	return &switchboard{cache: cache, byRoom: map[string]map[*guest]bool{}, byConn: map[uint64]*guest{}}
+func newSwitchboard(cache *presence.Cache, stopping <-chan struct{}) *switchboard {
+	return &switchboard{cache: cache, stopping: stopping, byRoom: map[string]map[*guest]bool{}, byConn: map[uint64]*guest{}}
 }
 
 // seat keeps a player in a room until its session ends, which gives nil, or it
@@ -175,7 +176,13 @@ func (s *switchboard) attach(g *guest, owner link.Report) {
 func (s *switchboard) detach(g *guest) {
 	if at := g.attachment.Swap(nil); at != nil {
 		delete(s.byConn, at.conn)
-		at.stream.Send(&clusterpb.ConnFrame{Conn: at.conn, Frame: &clusterpb.ConnFrame_Detach{Detach: true}}, 0)
+		detach := new(clusterpb.Detach)
+		select {
+		case <-s.stopping:
+			detach.HandedOver = true
+		default:
+		}
+		at.stream.Send(&clusterpb.ConnFrame{Conn: at.conn, Frame: &clusterpb.ConnFrame_Detach{Detach: detach}}, 0)
 	}
 }
 

@@ -2,6 +2,9 @@ package supervisor
 
 import (
 	"context"
+	"maps"
+	"reflect"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -31,8 +34,10 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 		Fleet:  s.Links.Fleet(hosts),
 	}
 	s.forgetDeadHosts(ctx, world, hosts)
+	s.drainFailingHosts(ctx, world)
 	var writes []presence.Write
-	for id := range ids {
+	for _, id := range s.withQueued(ids) {
+		delete(s.term.queued, id)
 		write, settled := s.step(world, id)
 		if write.Record != nil || write.Roster != nil {
 			writes, settled = append(writes, write), false
@@ -58,6 +63,21 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 	}
 }
 
+// withQueued puts some of the rooms that wait to move after the others, whose
+// arrival may be what they wait for.
+func (s *Supervisor) withQueued(ids map[string]bool) []string {
+	ordered := slices.Collect(maps.Keys(ids))
+	for id := range s.term.queued {
+		if len(ordered) == len(ids)+drain.MaxMoving {
+			break
+		}
+		if !ids[id] {
+			ordered = append(ordered, id)
+		}
+	}
+	return ordered
+}
+
 func (s *Supervisor) step(world *drain.World, id string) (write presence.Write, settled bool) {
 	revision := s.Cache.Revision()
 	room := s.Cache.Room(id)
@@ -79,6 +99,9 @@ func (s *Supervisor) step(world *drain.World, id string) (write presence.Write, 
 	})
 	if step.Order != nil {
 		s.order(world.Now, room.Record.GetHost(), step.Order)
+	}
+	if step.Queued {
+		s.term.queued[id] = true
 	}
 	if step.Job != drain.NoJob {
 		s.term.jobs.start(step.Job, room.Record)
@@ -111,11 +134,16 @@ func (s *Supervisor) dropStrays(id string, room *presence.Room, revision int64) 
 
 func (s *Supervisor) order(now time.Time, host *clusterpb.HostRef, order *clusterpb.Order) {
 	stream, last := s.Links.Stream(host), s.term.ordered[order.GetRoomId()]
-	if stream == nil || last.stream == stream && now.Sub(last.at) < repeatOrder && proto.Equal(last.order, order) {
+	if stream == nil || last.stream == stream && now.Sub(last.at) < repeatOrder && repeats(last.order, order) {
 		return
 	}
 	stream.Order(order)
 	s.term.ordered[order.GetRoomId()] = sentOrder{order: order, stream: stream, at: now}
+}
+
+func repeats(last, order *clusterpb.Order) bool {
+	return last.GetEpoch() == order.GetEpoch() && last.GetNoticeId() == order.GetNoticeId() &&
+		reflect.TypeOf(last.GetAction()) == reflect.TypeOf(order.GetAction())
 }
 
 func (s *Supervisor) logStep(old, next *clusterpb.RoomRecord) {
@@ -130,15 +158,5 @@ func (s *Supervisor) logStep(old, next *clusterpb.RoomRecord) {
 		log.Warn("a room has no host", "detail", next.GetDetail())
 	case next.GetEpoch() > max(old.GetEpoch(), 1) && next.GetHost().GetName() != "":
 		log.Info("moving a room", "from", old.GetHost().GetName(), "to", next.GetHost().GetName())
-	}
-}
-
-func (s *Supervisor) forgetDeadHosts(ctx context.Context, world *drain.World, hosts []presence.Host) {
-	for i, host := range hosts {
-		if world.Steady && host.Rooms == 0 && world.Fleet[i].Dead() && world.Fleet[i].Contact != drain.Up {
-			if err := s.Store.RemoveHost(ctx, host); err != nil && ctx.Err() == nil {
-				s.Log.Warn("a dead host is still listed; trying again", "error", err)
-			}
-		}
 	}
 }

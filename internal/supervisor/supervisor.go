@@ -62,6 +62,7 @@ type Supervisor struct {
 type term struct {
 	planner   *drain.Planner
 	unsettled map[string]bool
+	queued    map[string]bool // the unsettled rooms that wait for their turn to move
 	ordered   map[string]sentOrder
 	jobs      *jobs
 }
@@ -130,6 +131,7 @@ func (s *Supervisor) takeOffice(ctx context.Context) {
 	s.term = &term{
 		planner:   drain.NewPlanner(rand.Text()),
 		unsettled: map[string]bool{},
+		queued:    map[string]bool{},
 		ordered:   map[string]sentOrder{},
 		jobs:      newJobs(ctx, s.Logs, func(id string) { s.Changed(presence.Change{Rooms: []string{id}}) }),
 	}

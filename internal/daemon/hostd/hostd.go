@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/agent"
 	"github.com/roomd-dev/roomd/internal/daemon"
@@ -19,11 +20,13 @@ type root struct {
 }
 
 type serve struct {
-	daemon.Flags `embed:""`
-	Link         string `help:"Address to listen on for routers." default:"127.0.0.1:0"`
-	Advertise    string `help:"Address at which routers reach this host (default: that of --link)." placeholder:"HOST:PORT"`
-	Build        string `help:"Name of this build (default: a fingerprint of the executable)."`
-	MaxRooms     int    `help:"The most rooms to take." default:"10000"`
+	daemon.Flags  `embed:""`
+	Link          string        `help:"Address to listen on for routers." default:"127.0.0.1:0"`
+	Advertise     string        `help:"Address at which routers reach this host (default: that of --link)." placeholder:"HOST:PORT"`
+	Build         string        `help:"Name of this build (default: a fingerprint of the executable)."`
+	MaxRooms      int           `help:"The most rooms to take." default:"10000"`
+	DrainDeadline time.Duration `help:"How long after SIGTERM to exit, whatever rooms are left." default:"20s"`
+	Restarts      bool          `help:"The parent starts a successor at once, so park rooms that cannot move." hidden:""`
 
 	games []room.Game
 }
@@ -42,6 +45,9 @@ func Main(ctx context.Context, args []string, games []room.Game) int {
 func (s *serve) Run(ctx context.Context) error {
 	if s.MaxRooms < 1 {
 		return fmt.Errorf("--max-rooms is %d: it must be at least 1", s.MaxRooms)
+	}
+	if s.DrainDeadline < 0 {
+		return fmt.Errorf("--drain-deadline is %s: it must be at least 0s", s.DrainDeadline)
 	}
 	key, err := s.Resolve()
 	if err != nil {
@@ -62,6 +68,7 @@ func (s *serve) Run(ctx context.Context) error {
 	service, err := agent.New(agent.Config{
 		Name: s.Name, Etcd: s.Etcd, NATS: s.NATS, Replicas: s.Replicas, Key: key, Listener: listener,
 		Advertise: s.Advertise, Build: s.Build, MaxRooms: s.MaxRooms, Games: s.games, Log: log,
+		DrainDeadline: s.DrainDeadline, Restarts: s.Restarts,
 	})
 	if err != nil {
 		return err

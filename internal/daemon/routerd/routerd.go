@@ -17,6 +17,7 @@ type command struct {
 	daemon.Flags `embed:""`
 	GRPC         string        `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
 	Retention    time.Duration `help:"How long a closed room stays readable." default:"1h"`
+	StopDelay    time.Duration `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
 }
 
 // Main runs a router and returns the exit status.
@@ -53,7 +54,7 @@ func (c *command) Run(ctx context.Context) error {
 	log := c.Logger()
 	service := router.New(router.Config{
 		Name: c.Name, Etcd: c.Etcd, NATS: c.NATS, Replicas: c.Replicas, Key: key,
-		Listener: listener, Retention: c.Retention, Log: log,
+		Listener: listener, Retention: c.Retention, StopDelay: c.StopDelay, Log: log,
 	})
 	return c.Serve(ctx, log, service, daemon.Info{GRPC: listener.Addr().String()})
 }

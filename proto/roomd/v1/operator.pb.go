@@ -84,6 +84,63 @@ func (HostState) EnumDescriptor() ([]byte, []int) {
 	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{0}
 }
 
+// DrainAction is what a drain does with a room.
+type DrainAction int32
+
+const (
+	// Never sent.
+	DrainAction_DRAIN_ACTION_UNSPECIFIED DrainAction = 0
+	// It moves once its notice has run.
+	DrainAction_DRAIN_ACTION_MOVE DrainAction = 1
+	// It plays on until it ends or the deadline comes.
+	DrainAction_DRAIN_ACTION_FINISH DrainAction = 2
+	// It should move and cannot, so it plays on.
+	DrainAction_DRAIN_ACTION_BLOCKED DrainAction = 3
+)
+
+// Enum value maps for DrainAction.
+var (
+	DrainAction_name = map[int32]string{
+		0: "DRAIN_ACTION_UNSPECIFIED",
+		1: "DRAIN_ACTION_MOVE",
+		2: "DRAIN_ACTION_FINISH",
+		3: "DRAIN_ACTION_BLOCKED",
+	}
+	DrainAction_value = map[string]int32{
+		"DRAIN_ACTION_UNSPECIFIED": 0,
+		"DRAIN_ACTION_MOVE":        1,
+		"DRAIN_ACTION_FINISH":      2,
+		"DRAIN_ACTION_BLOCKED":     3,
+	}
+)
+
+func (x DrainAction) Enum() *DrainAction {
+	p := new(DrainAction)
+	*p = x
+	return p
+}
+
+func (x DrainAction) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (DrainAction) Descriptor() protoreflect.EnumDescriptor {
+	return file_roomd_v1_operator_proto_enumTypes[1].Descriptor()
+}
+
+func (DrainAction) Type() protoreflect.EnumType {
+	return &file_roomd_v1_operator_proto_enumTypes[1]
+}
+
+func (x DrainAction) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use DrainAction.Descriptor instead.
+func (DrainAction) EnumDescriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{1}
+}
+
 // Scope is what a token allows.
 type Scope int32
 
@@ -129,11 +186,11 @@ func (x Scope) String() string {
 }
 
 func (Scope) Descriptor() protoreflect.EnumDescriptor {
-	return file_roomd_v1_operator_proto_enumTypes[1].Descriptor()
+	return file_roomd_v1_operator_proto_enumTypes[2].Descriptor()
 }
 
 func (Scope) Type() protoreflect.EnumType {
-	return &file_roomd_v1_operator_proto_enumTypes[1]
+	return &file_roomd_v1_operator_proto_enumTypes[2]
 }
 
 func (x Scope) Number() protoreflect.EnumNumber {
@@ -142,7 +199,7 @@ func (x Scope) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Scope.Descriptor instead.
 func (Scope) EnumDescriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{1}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{2}
 }
 
 // ApplyRoomTypesRequest holds declarations.
@@ -567,6 +624,455 @@ func (x *Host) GetPid() int32 {
 	return 0
 }
 
+// DrainHostRequest names a host to drain.
+type DrainHostRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The host's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// How long rooms that finish may play on, up to 30 days. Defaults to 10 minutes.
+	Deadline *durationpb.Duration `protobuf:"bytes,2,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	// Only shows what would happen.
+	DryRun        bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainHostRequest) Reset() {
+	*x = DrainHostRequest{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainHostRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainHostRequest) ProtoMessage() {}
+
+func (x *DrainHostRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainHostRequest.ProtoReflect.Descriptor instead.
+func (*DrainHostRequest) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *DrainHostRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DrainHostRequest) GetDeadline() *durationpb.Duration {
+	if x != nil {
+		return x.Deadline
+	}
+	return nil
+}
+
+func (x *DrainHostRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+// DrainHostResponse holds the drain's plan.
+type DrainHostResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The plan.
+	Drain         *Drain `protobuf:"bytes,1,opt,name=drain,proto3" json:"drain,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainHostResponse) Reset() {
+	*x = DrainHostResponse{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainHostResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainHostResponse) ProtoMessage() {}
+
+func (x *DrainHostResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainHostResponse.ProtoReflect.Descriptor instead.
+func (*DrainHostResponse) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *DrainHostResponse) GetDrain() *Drain {
+	if x != nil {
+		return x.Drain
+	}
+	return nil
+}
+
+// GetDrainRequest names a host.
+type GetDrainRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The host's name.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetDrainRequest) Reset() {
+	*x = GetDrainRequest{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetDrainRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetDrainRequest) ProtoMessage() {}
+
+func (x *GetDrainRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetDrainRequest.ProtoReflect.Descriptor instead.
+func (*GetDrainRequest) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *GetDrainRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// GetDrainResponse holds what is left of a drain.
+type GetDrainResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unset if the host is not being drained.
+	Drain         *Drain `protobuf:"bytes,1,opt,name=drain,proto3" json:"drain,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetDrainResponse) Reset() {
+	*x = GetDrainResponse{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetDrainResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetDrainResponse) ProtoMessage() {}
+
+func (x *GetDrainResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetDrainResponse.ProtoReflect.Descriptor instead.
+func (*GetDrainResponse) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *GetDrainResponse) GetDrain() *Drain {
+	if x != nil {
+		return x.Drain
+	}
+	return nil
+}
+
+// UndrainHostRequest names a host.
+type UndrainHostRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The host's name.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndrainHostRequest) Reset() {
+	*x = UndrainHostRequest{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndrainHostRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndrainHostRequest) ProtoMessage() {}
+
+func (x *UndrainHostRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndrainHostRequest.ProtoReflect.Descriptor instead.
+func (*UndrainHostRequest) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *UndrainHostRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// UndrainHostResponse confirms that the host is not being drained.
+type UndrainHostResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *UndrainHostResponse) Reset() {
+	*x = UndrainHostResponse{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UndrainHostResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UndrainHostResponse) ProtoMessage() {}
+
+func (x *UndrainHostResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UndrainHostResponse.ProtoReflect.Descriptor instead.
+func (*UndrainHostResponse) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{13}
+}
+
+// Drain is the work of emptying one incarnation of a host.
+type Drain struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The host's name.
+	Host string `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
+	// The incarnation that is drained.
+	Incarnation string `protobuf:"bytes,2,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	// Why: "drain" if an operator asked, "shutdown" after a signal, or "host_failing".
+	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	// When rooms that finish are stopped.
+	Deadline *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	// The rooms that are still on the host, or on their way from it, by id.
+	Rooms         []*DrainRoom `protobuf:"bytes,5,rep,name=rooms,proto3" json:"rooms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Drain) Reset() {
+	*x = Drain{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Drain) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Drain) ProtoMessage() {}
+
+func (x *Drain) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Drain.ProtoReflect.Descriptor instead.
+func (*Drain) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Drain) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *Drain) GetIncarnation() string {
+	if x != nil {
+		return x.Incarnation
+	}
+	return ""
+}
+
+func (x *Drain) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *Drain) GetDeadline() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Deadline
+	}
+	return nil
+}
+
+func (x *Drain) GetRooms() []*DrainRoom {
+	if x != nil {
+		return x.Rooms
+	}
+	return nil
+}
+
+// DrainRoom is what a drain does with one room.
+type DrainRoom struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The room's id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Name of its type.
+	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	// What happens to it.
+	Action DrainAction `protobuf:"varint,3,opt,name=action,proto3,enum=roomd.v1.DrainAction" json:"action,omitempty"`
+	// Why, and what follows, for people.
+	Detail string `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
+	// The host that it is likely to move to.
+	Target        string `protobuf:"bytes,5,opt,name=target,proto3" json:"target,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DrainRoom) Reset() {
+	*x = DrainRoom{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DrainRoom) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DrainRoom) ProtoMessage() {}
+
+func (x *DrainRoom) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DrainRoom.ProtoReflect.Descriptor instead.
+func (*DrainRoom) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *DrainRoom) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *DrainRoom) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *DrainRoom) GetAction() DrainAction {
+	if x != nil {
+		return x.Action
+	}
+	return DrainAction_DRAIN_ACTION_UNSPECIFIED
+}
+
+func (x *DrainRoom) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *DrainRoom) GetTarget() string {
+	if x != nil {
+		return x.Target
+	}
+	return ""
+}
+
 // Game is one build of a game, as an authority offers it.
 type Game struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -584,7 +1090,7 @@ type Game struct {
 
 func (x *Game) Reset() {
 	*x = Game{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[8]
+	mi := &file_roomd_v1_operator_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +1102,7 @@ func (x *Game) String() string {
 func (*Game) ProtoMessage() {}
 
 func (x *Game) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[8]
+	mi := &file_roomd_v1_operator_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +1115,7 @@ func (x *Game) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Game.ProtoReflect.Descriptor instead.
 func (*Game) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{8}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Game) GetName() string {
@@ -659,7 +1165,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[9]
+	mi := &file_roomd_v1_operator_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +1177,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[9]
+	mi := &file_roomd_v1_operator_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +1190,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{9}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CreateTokenRequest) GetScope() Scope {
@@ -735,7 +1241,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[10]
+	mi := &file_roomd_v1_operator_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -747,7 +1253,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[10]
+	mi := &file_roomd_v1_operator_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -760,7 +1266,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{10}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CreateTokenResponse) GetToken() string {
@@ -804,7 +1310,32 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\tmax_rooms\x18\a \x01(\rR\bmaxRooms\x129\n" +
 	"\n" +
 	"started_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\x10\n" +
-	"\x03pid\x18\t \x01(\x05R\x03pid\"\x92\x01\n" +
+	"\x03pid\x18\t \x01(\x05R\x03pid\"v\n" +
+	"\x10DrainHostRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x125\n" +
+	"\bdeadline\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bdeadline\x12\x17\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\":\n" +
+	"\x11DrainHostResponse\x12%\n" +
+	"\x05drain\x18\x01 \x01(\v2\x0f.roomd.v1.DrainR\x05drain\"%\n" +
+	"\x0fGetDrainRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"9\n" +
+	"\x10GetDrainResponse\x12%\n" +
+	"\x05drain\x18\x01 \x01(\v2\x0f.roomd.v1.DrainR\x05drain\"(\n" +
+	"\x12UndrainHostRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
+	"\x13UndrainHostResponse\"\xb8\x01\n" +
+	"\x05Drain\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12 \n" +
+	"\vincarnation\x18\x02 \x01(\tR\vincarnation\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\tR\x06reason\x126\n" +
+	"\bdeadline\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12)\n" +
+	"\x05rooms\x18\x05 \x03(\v2\x13.roomd.v1.DrainRoomR\x05rooms\"\x8e\x01\n" +
+	"\tDrainRoom\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12-\n" +
+	"\x06action\x18\x03 \x01(\x0e2\x15.roomd.v1.DrainActionR\x06action\x12\x16\n" +
+	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x16\n" +
+	"\x06target\x18\x05 \x01(\tR\x06target\"\x92\x01\n" +
 	"\x04Game\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06schema\x18\x02 \x01(\v2\x10.roomd.v1.SchemaR\x06schema\x12%\n" +
@@ -826,17 +1357,25 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x10HOST_STATE_READY\x10\x01\x12\x17\n" +
 	"\x13HOST_STATE_DRAINING\x10\x02\x12\x17\n" +
 	"\x13HOST_STATE_DEGRADED\x10\x03\x12\x1a\n" +
-	"\x16HOST_STATE_UNREACHABLE\x10\x04*l\n" +
+	"\x16HOST_STATE_UNREACHABLE\x10\x04*u\n" +
+	"\vDrainAction\x12\x1c\n" +
+	"\x18DRAIN_ACTION_UNSPECIFIED\x10\x00\x12\x15\n" +
+	"\x11DRAIN_ACTION_MOVE\x10\x01\x12\x17\n" +
+	"\x13DRAIN_ACTION_FINISH\x10\x02\x12\x18\n" +
+	"\x14DRAIN_ACTION_BLOCKED\x10\x03*l\n" +
 	"\x05Scope\x12\x15\n" +
 	"\x11SCOPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSCOPE_OPERATOR\x10\x01\x12\x11\n" +
 	"\rSCOPE_BACKEND\x10\x02\x12\x10\n" +
 	"\fSCOPE_PLAYER\x10\x03\x12\x13\n" +
-	"\x0fSCOPE_AUTHORITY\x10\x042\xca\x02\n" +
+	"\x0fSCOPE_AUTHORITY\x10\x042\x9f\x04\n" +
 	"\x0fOperatorService\x12S\n" +
 	"\x0eApplyRoomTypes\x12\x1f.roomd.v1.ApplyRoomTypesRequest\x1a .roomd.v1.ApplyRoomTypesResponse\x12P\n" +
 	"\rListRoomTypes\x12\x1e.roomd.v1.ListRoomTypesRequest\x1a\x1f.roomd.v1.ListRoomTypesResponse\x12D\n" +
-	"\tListHosts\x12\x1a.roomd.v1.ListHostsRequest\x1a\x1b.roomd.v1.ListHostsResponse\x12J\n" +
+	"\tListHosts\x12\x1a.roomd.v1.ListHostsRequest\x1a\x1b.roomd.v1.ListHostsResponse\x12D\n" +
+	"\tDrainHost\x12\x1a.roomd.v1.DrainHostRequest\x1a\x1b.roomd.v1.DrainHostResponse\x12A\n" +
+	"\bGetDrain\x12\x19.roomd.v1.GetDrainRequest\x1a\x1a.roomd.v1.GetDrainResponse\x12J\n" +
+	"\vUndrainHost\x12\x1c.roomd.v1.UndrainHostRequest\x1a\x1d.roomd.v1.UndrainHostResponse\x12J\n" +
 	"\vCreateToken\x12\x1c.roomd.v1.CreateTokenRequest\x1a\x1d.roomd.v1.CreateTokenResponseB3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
 var (
@@ -851,52 +1390,73 @@ func file_roomd_v1_operator_proto_rawDescGZIP() []byte {
 	return file_roomd_v1_operator_proto_rawDescData
 }
 
-var file_roomd_v1_operator_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roomd_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_roomd_v1_operator_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_roomd_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_roomd_v1_operator_proto_goTypes = []any{
 	(HostState)(0),                 // 0: roomd.v1.HostState
-	(Scope)(0),                     // 1: roomd.v1.Scope
-	(*ApplyRoomTypesRequest)(nil),  // 2: roomd.v1.ApplyRoomTypesRequest
-	(*ApplyRoomTypesResponse)(nil), // 3: roomd.v1.ApplyRoomTypesResponse
-	(*ListRoomTypesRequest)(nil),   // 4: roomd.v1.ListRoomTypesRequest
-	(*ListRoomTypesResponse)(nil),  // 5: roomd.v1.ListRoomTypesResponse
-	(*DeclaredRoomType)(nil),       // 6: roomd.v1.DeclaredRoomType
-	(*ListHostsRequest)(nil),       // 7: roomd.v1.ListHostsRequest
-	(*ListHostsResponse)(nil),      // 8: roomd.v1.ListHostsResponse
-	(*Host)(nil),                   // 9: roomd.v1.Host
-	(*Game)(nil),                   // 10: roomd.v1.Game
-	(*CreateTokenRequest)(nil),     // 11: roomd.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),    // 12: roomd.v1.CreateTokenResponse
-	(*RoomType)(nil),               // 13: roomd.v1.RoomType
-	(*timestamppb.Timestamp)(nil),  // 14: google.protobuf.Timestamp
-	(*Schema)(nil),                 // 15: roomd.v1.Schema
-	(*durationpb.Duration)(nil),    // 16: google.protobuf.Duration
+	(DrainAction)(0),               // 1: roomd.v1.DrainAction
+	(Scope)(0),                     // 2: roomd.v1.Scope
+	(*ApplyRoomTypesRequest)(nil),  // 3: roomd.v1.ApplyRoomTypesRequest
+	(*ApplyRoomTypesResponse)(nil), // 4: roomd.v1.ApplyRoomTypesResponse
+	(*ListRoomTypesRequest)(nil),   // 5: roomd.v1.ListRoomTypesRequest
+	(*ListRoomTypesResponse)(nil),  // 6: roomd.v1.ListRoomTypesResponse
+	(*DeclaredRoomType)(nil),       // 7: roomd.v1.DeclaredRoomType
+	(*ListHostsRequest)(nil),       // 8: roomd.v1.ListHostsRequest
+	(*ListHostsResponse)(nil),      // 9: roomd.v1.ListHostsResponse
+	(*Host)(nil),                   // 10: roomd.v1.Host
+	(*DrainHostRequest)(nil),       // 11: roomd.v1.DrainHostRequest
+	(*DrainHostResponse)(nil),      // 12: roomd.v1.DrainHostResponse
+	(*GetDrainRequest)(nil),        // 13: roomd.v1.GetDrainRequest
+	(*GetDrainResponse)(nil),       // 14: roomd.v1.GetDrainResponse
+	(*UndrainHostRequest)(nil),     // 15: roomd.v1.UndrainHostRequest
+	(*UndrainHostResponse)(nil),    // 16: roomd.v1.UndrainHostResponse
+	(*Drain)(nil),                  // 17: roomd.v1.Drain
+	(*DrainRoom)(nil),              // 18: roomd.v1.DrainRoom
+	(*Game)(nil),                   // 19: roomd.v1.Game
+	(*CreateTokenRequest)(nil),     // 20: roomd.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),    // 21: roomd.v1.CreateTokenResponse
+	(*RoomType)(nil),               // 22: roomd.v1.RoomType
+	(*timestamppb.Timestamp)(nil),  // 23: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),    // 24: google.protobuf.Duration
+	(*Schema)(nil),                 // 25: roomd.v1.Schema
 }
 var file_roomd_v1_operator_proto_depIdxs = []int32{
-	13, // 0: roomd.v1.ApplyRoomTypesRequest.types:type_name -> roomd.v1.RoomType
-	6,  // 1: roomd.v1.ListRoomTypesResponse.types:type_name -> roomd.v1.DeclaredRoomType
-	13, // 2: roomd.v1.DeclaredRoomType.type:type_name -> roomd.v1.RoomType
-	9,  // 3: roomd.v1.ListHostsResponse.hosts:type_name -> roomd.v1.Host
+	22, // 0: roomd.v1.ApplyRoomTypesRequest.types:type_name -> roomd.v1.RoomType
+	7,  // 1: roomd.v1.ListRoomTypesResponse.types:type_name -> roomd.v1.DeclaredRoomType
+	22, // 2: roomd.v1.DeclaredRoomType.type:type_name -> roomd.v1.RoomType
+	10, // 3: roomd.v1.ListHostsResponse.hosts:type_name -> roomd.v1.Host
 	0,  // 4: roomd.v1.Host.state:type_name -> roomd.v1.HostState
-	10, // 5: roomd.v1.Host.games:type_name -> roomd.v1.Game
-	14, // 6: roomd.v1.Host.started_at:type_name -> google.protobuf.Timestamp
-	15, // 7: roomd.v1.Game.schema:type_name -> roomd.v1.Schema
-	1,  // 8: roomd.v1.CreateTokenRequest.scope:type_name -> roomd.v1.Scope
-	16, // 9: roomd.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	14, // 10: roomd.v1.CreateTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	2,  // 11: roomd.v1.OperatorService.ApplyRoomTypes:input_type -> roomd.v1.ApplyRoomTypesRequest
-	4,  // 12: roomd.v1.OperatorService.ListRoomTypes:input_type -> roomd.v1.ListRoomTypesRequest
-	7,  // 13: roomd.v1.OperatorService.ListHosts:input_type -> roomd.v1.ListHostsRequest
-	11, // 14: roomd.v1.OperatorService.CreateToken:input_type -> roomd.v1.CreateTokenRequest
-	3,  // 15: roomd.v1.OperatorService.ApplyRoomTypes:output_type -> roomd.v1.ApplyRoomTypesResponse
-	5,  // 16: roomd.v1.OperatorService.ListRoomTypes:output_type -> roomd.v1.ListRoomTypesResponse
-	8,  // 17: roomd.v1.OperatorService.ListHosts:output_type -> roomd.v1.ListHostsResponse
-	12, // 18: roomd.v1.OperatorService.CreateToken:output_type -> roomd.v1.CreateTokenResponse
-	15, // [15:19] is the sub-list for method output_type
-	11, // [11:15] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	19, // 5: roomd.v1.Host.games:type_name -> roomd.v1.Game
+	23, // 6: roomd.v1.Host.started_at:type_name -> google.protobuf.Timestamp
+	24, // 7: roomd.v1.DrainHostRequest.deadline:type_name -> google.protobuf.Duration
+	17, // 8: roomd.v1.DrainHostResponse.drain:type_name -> roomd.v1.Drain
+	17, // 9: roomd.v1.GetDrainResponse.drain:type_name -> roomd.v1.Drain
+	23, // 10: roomd.v1.Drain.deadline:type_name -> google.protobuf.Timestamp
+	18, // 11: roomd.v1.Drain.rooms:type_name -> roomd.v1.DrainRoom
+	1,  // 12: roomd.v1.DrainRoom.action:type_name -> roomd.v1.DrainAction
+	25, // 13: roomd.v1.Game.schema:type_name -> roomd.v1.Schema
+	2,  // 14: roomd.v1.CreateTokenRequest.scope:type_name -> roomd.v1.Scope
+	24, // 15: roomd.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	23, // 16: roomd.v1.CreateTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	3,  // 17: roomd.v1.OperatorService.ApplyRoomTypes:input_type -> roomd.v1.ApplyRoomTypesRequest
+	5,  // 18: roomd.v1.OperatorService.ListRoomTypes:input_type -> roomd.v1.ListRoomTypesRequest
+	8,  // 19: roomd.v1.OperatorService.ListHosts:input_type -> roomd.v1.ListHostsRequest
+	11, // 20: roomd.v1.OperatorService.DrainHost:input_type -> roomd.v1.DrainHostRequest
+	13, // 21: roomd.v1.OperatorService.GetDrain:input_type -> roomd.v1.GetDrainRequest
+	15, // 22: roomd.v1.OperatorService.UndrainHost:input_type -> roomd.v1.UndrainHostRequest
+	20, // 23: roomd.v1.OperatorService.CreateToken:input_type -> roomd.v1.CreateTokenRequest
+	4,  // 24: roomd.v1.OperatorService.ApplyRoomTypes:output_type -> roomd.v1.ApplyRoomTypesResponse
+	6,  // 25: roomd.v1.OperatorService.ListRoomTypes:output_type -> roomd.v1.ListRoomTypesResponse
+	9,  // 26: roomd.v1.OperatorService.ListHosts:output_type -> roomd.v1.ListHostsResponse
+	12, // 27: roomd.v1.OperatorService.DrainHost:output_type -> roomd.v1.DrainHostResponse
+	14, // 28: roomd.v1.OperatorService.GetDrain:output_type -> roomd.v1.GetDrainResponse
+	16, // 29: roomd.v1.OperatorService.UndrainHost:output_type -> roomd.v1.UndrainHostResponse
+	21, // 30: roomd.v1.OperatorService.CreateToken:output_type -> roomd.v1.CreateTokenResponse
+	24, // [24:31] is the sub-list for method output_type
+	17, // [17:24] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_operator_proto_init() }
@@ -911,8 +1471,8 @@ func file_roomd_v1_operator_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_operator_proto_rawDesc), len(file_roomd_v1_operator_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   11,
+			NumEnums:      3,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

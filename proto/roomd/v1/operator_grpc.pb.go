@@ -22,6 +22,9 @@ const (
 	OperatorService_ApplyRoomTypes_FullMethodName = "/roomd.v1.OperatorService/ApplyRoomTypes"
 	OperatorService_ListRoomTypes_FullMethodName  = "/roomd.v1.OperatorService/ListRoomTypes"
 	OperatorService_ListHosts_FullMethodName      = "/roomd.v1.OperatorService/ListHosts"
+	OperatorService_DrainHost_FullMethodName      = "/roomd.v1.OperatorService/DrainHost"
+	OperatorService_GetDrain_FullMethodName       = "/roomd.v1.OperatorService/GetDrain"
+	OperatorService_UndrainHost_FullMethodName    = "/roomd.v1.OperatorService/UndrainHost"
 	OperatorService_CreateToken_FullMethodName    = "/roomd.v1.OperatorService/CreateToken"
 )
 
@@ -39,6 +42,14 @@ type OperatorServiceClient interface {
 	ListRoomTypes(ctx context.Context, in *ListRoomTypesRequest, opts ...grpc.CallOption) (*ListRoomTypesResponse, error)
 	// ListHosts lists hosts, by name.
 	ListHosts(ctx context.Context, in *ListHostsRequest, opts ...grpc.CallOption) (*ListHostsResponse, error)
+	// DrainHost begins to empty a host, or gives its drain a new deadline, and
+	// returns at once. The drain lasts until the host restarts or is undrained.
+	DrainHost(ctx context.Context, in *DrainHostRequest, opts ...grpc.CallOption) (*DrainHostResponse, error)
+	// GetDrain shows what is left of a host's drain.
+	GetDrain(ctx context.Context, in *GetDrainRequest, opts ...grpc.CallOption) (*GetDrainResponse, error)
+	// UndrainHost lets a host take rooms again, and withdraws the notices. It is
+	// refused for a host that is shutting down.
+	UndrainHost(ctx context.Context, in *UndrainHostRequest, opts ...grpc.CallOption) (*UndrainHostResponse, error)
 	// CreateToken signs a token. A backend token may make player tokens.
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
 }
@@ -81,6 +92,36 @@ func (c *operatorServiceClient) ListHosts(ctx context.Context, in *ListHostsRequ
 	return out, nil
 }
 
+func (c *operatorServiceClient) DrainHost(ctx context.Context, in *DrainHostRequest, opts ...grpc.CallOption) (*DrainHostResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DrainHostResponse)
+	err := c.cc.Invoke(ctx, OperatorService_DrainHost_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *operatorServiceClient) GetDrain(ctx context.Context, in *GetDrainRequest, opts ...grpc.CallOption) (*GetDrainResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetDrainResponse)
+	err := c.cc.Invoke(ctx, OperatorService_GetDrain_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *operatorServiceClient) UndrainHost(ctx context.Context, in *UndrainHostRequest, opts ...grpc.CallOption) (*UndrainHostResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UndrainHostResponse)
+	err := c.cc.Invoke(ctx, OperatorService_UndrainHost_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *operatorServiceClient) CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CreateTokenResponse)
@@ -105,6 +146,14 @@ type OperatorServiceServer interface {
 	ListRoomTypes(context.Context, *ListRoomTypesRequest) (*ListRoomTypesResponse, error)
 	// ListHosts lists hosts, by name.
 	ListHosts(context.Context, *ListHostsRequest) (*ListHostsResponse, error)
+	// DrainHost begins to empty a host, or gives its drain a new deadline, and
+	// returns at once. The drain lasts until the host restarts or is undrained.
+	DrainHost(context.Context, *DrainHostRequest) (*DrainHostResponse, error)
+	// GetDrain shows what is left of a host's drain.
+	GetDrain(context.Context, *GetDrainRequest) (*GetDrainResponse, error)
+	// UndrainHost lets a host take rooms again, and withdraws the notices. It is
+	// refused for a host that is shutting down.
+	UndrainHost(context.Context, *UndrainHostRequest) (*UndrainHostResponse, error)
 	// CreateToken signs a token. A backend token may make player tokens.
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	mustEmbedUnimplementedOperatorServiceServer()
@@ -125,6 +174,15 @@ func (UnimplementedOperatorServiceServer) ListRoomTypes(context.Context, *ListRo
 }
 func (UnimplementedOperatorServiceServer) ListHosts(context.Context, *ListHostsRequest) (*ListHostsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListHosts not implemented")
+}
+func (UnimplementedOperatorServiceServer) DrainHost(context.Context, *DrainHostRequest) (*DrainHostResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DrainHost not implemented")
+}
+func (UnimplementedOperatorServiceServer) GetDrain(context.Context, *GetDrainRequest) (*GetDrainResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetDrain not implemented")
+}
+func (UnimplementedOperatorServiceServer) UndrainHost(context.Context, *UndrainHostRequest) (*UndrainHostResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method UndrainHost not implemented")
 }
 func (UnimplementedOperatorServiceServer) CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateToken not implemented")
@@ -204,6 +262,60 @@ func _OperatorService_ListHosts_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _OperatorService_DrainHost_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DrainHostRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).DrainHost(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_DrainHost_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).DrainHost(ctx, req.(*DrainHostRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _OperatorService_GetDrain_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetDrainRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).GetDrain(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_GetDrain_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).GetDrain(ctx, req.(*GetDrainRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _OperatorService_UndrainHost_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UndrainHostRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).UndrainHost(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_UndrainHost_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).UndrainHost(ctx, req.(*UndrainHostRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _OperatorService_CreateToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CreateTokenRequest)
 	if err := dec(in); err != nil {
@@ -240,6 +352,18 @@ var OperatorService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListHosts",
 			Handler:    _OperatorService_ListHosts_Handler,
+		},
+		{
+			MethodName: "DrainHost",
+			Handler:    _OperatorService_DrainHost_Handler,
+		},
+		{
+			MethodName: "GetDrain",
+			Handler:    _OperatorService_GetDrain_Handler,
+		},
+		{
+			MethodName: "UndrainHost",
+			Handler:    _OperatorService_UndrainHost_Handler,
 		},
 		{
 			MethodName: "CreateToken",

@@ -879,6 +879,226 @@ func (x *CloseRoomResponse) GetRoom() *Room {
 	return nil
 }
 
+// GetSnapshotRequest names a room.
+type GetSnapshotRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The room's id.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSnapshotRequest) Reset() {
+	*x = GetSnapshotRequest{}
+	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSnapshotRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSnapshotRequest) ProtoMessage() {}
+
+func (x *GetSnapshotRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSnapshotRequest.ProtoReflect.Descriptor instead.
+func (*GetSnapshotRequest) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *GetSnapshotRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// GetSnapshotResponse holds a room's stored state. It can be larger than the
+// 4 MiB that gRPC clients take by default.
+type GetSnapshotResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The stored state.
+	Snapshot      *Snapshot `protobuf:"bytes,1,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetSnapshotResponse) Reset() {
+	*x = GetSnapshotResponse{}
+	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetSnapshotResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetSnapshotResponse) ProtoMessage() {}
+
+func (x *GetSnapshotResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetSnapshotResponse.ProtoReflect.Descriptor instead.
+func (*GetSnapshotResponse) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *GetSnapshotResponse) GetSnapshot() *Snapshot {
+	if x != nil {
+		return x.Snapshot
+	}
+	return nil
+}
+
+// Snapshot is what a room would resume from.
+type Snapshot struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The room.
+	RoomId string `protobuf:"bytes,1,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	// Its declaration.
+	Type *RoomType `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	// The epoch under which it was written, or 0 if the room never ran.
+	Epoch uint32 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// The last tick that it holds.
+	Tick uint64 `protobuf:"varint,4,opt,name=tick,proto3" json:"tick,omitempty"`
+	// The room's clock.
+	TimeUs int64 `protobuf:"varint,5,opt,name=time_us,json=timeUs,proto3" json:"time_us,omitempty"`
+	// When it was cut.
+	WrittenAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=written_at,json=writtenAt,proto3" json:"written_at,omitempty"`
+	// The declared state.
+	State *State `protobuf:"bytes,7,opt,name=state,proto3" json:"state,omitempty"`
+	// The seats, with what was left of their grace.
+	Seats []*Seat `protobuf:"bytes,8,rep,name=seats,proto3" json:"seats,omitempty"`
+	// The creator's parameters as one CBOR item, or empty.
+	Params []byte `protobuf:"bytes,9,opt,name=params,proto3" json:"params,omitempty"`
+	// How the room closed, if it did.
+	Ending        *Ending `protobuf:"bytes,10,opt,name=ending,proto3" json:"ending,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Snapshot) Reset() {
+	*x = Snapshot{}
+	mi := &file_roomd_v1_rooms_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Snapshot) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Snapshot) ProtoMessage() {}
+
+func (x *Snapshot) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_rooms_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
+func (*Snapshot) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Snapshot) GetRoomId() string {
+	if x != nil {
+		return x.RoomId
+	}
+	return ""
+}
+
+func (x *Snapshot) GetType() *RoomType {
+	if x != nil {
+		return x.Type
+	}
+	return nil
+}
+
+func (x *Snapshot) GetEpoch() uint32 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *Snapshot) GetTick() uint64 {
+	if x != nil {
+		return x.Tick
+	}
+	return 0
+}
+
+func (x *Snapshot) GetTimeUs() int64 {
+	if x != nil {
+		return x.TimeUs
+	}
+	return 0
+}
+
+func (x *Snapshot) GetWrittenAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.WrittenAt
+	}
+	return nil
+}
+
+func (x *Snapshot) GetState() *State {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+func (x *Snapshot) GetSeats() []*Seat {
+	if x != nil {
+		return x.Seats
+	}
+	return nil
+}
+
+func (x *Snapshot) GetParams() []byte {
+	if x != nil {
+		return x.Params
+	}
+	return nil
+}
+
+func (x *Snapshot) GetEnding() *Ending {
+	if x != nil {
+		return x.Ending
+	}
+	return nil
+}
+
 // ListActorRoomsRequest names an actor.
 type ListActorRoomsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -890,7 +1110,7 @@ type ListActorRoomsRequest struct {
 
 func (x *ListActorRoomsRequest) Reset() {
 	*x = ListActorRoomsRequest{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1122,7 @@ func (x *ListActorRoomsRequest) String() string {
 func (*ListActorRoomsRequest) ProtoMessage() {}
 
 func (x *ListActorRoomsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1135,7 @@ func (x *ListActorRoomsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListActorRoomsRequest.ProtoReflect.Descriptor instead.
 func (*ListActorRoomsRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{12}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListActorRoomsRequest) GetActor() string {
@@ -936,7 +1156,7 @@ type ListActorRoomsResponse struct {
 
 func (x *ListActorRoomsResponse) Reset() {
 	*x = ListActorRoomsResponse{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1168,7 @@ func (x *ListActorRoomsResponse) String() string {
 func (*ListActorRoomsResponse) ProtoMessage() {}
 
 func (x *ListActorRoomsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1181,7 @@ func (x *ListActorRoomsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListActorRoomsResponse.ProtoReflect.Descriptor instead.
 func (*ListActorRoomsResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{13}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ListActorRoomsResponse) GetRooms() []*Room {
@@ -975,7 +1195,7 @@ var File_roomd_v1_rooms_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\n" +
-	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x14roomd/v1/state.proto\"\xe7\x03\n" +
+	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xe7\x03\n" +
 	"\x04Room\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12%\n" +
@@ -1047,7 +1267,24 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\"7\n" +
 	"\x11CloseRoomResponse\x12\"\n" +
-	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\"-\n" +
+	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\"$\n" +
+	"\x12GetSnapshotRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"E\n" +
+	"\x13GetSnapshotResponse\x12.\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x12.roomd.v1.SnapshotR\bsnapshot\"\xd8\x02\n" +
+	"\bSnapshot\x12\x17\n" +
+	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12&\n" +
+	"\x04type\x18\x02 \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x12\x14\n" +
+	"\x05epoch\x18\x03 \x01(\rR\x05epoch\x12\x12\n" +
+	"\x04tick\x18\x04 \x01(\x04R\x04tick\x12\x17\n" +
+	"\atime_us\x18\x05 \x01(\x03R\x06timeUs\x129\n" +
+	"\n" +
+	"written_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\x12%\n" +
+	"\x05state\x18\a \x01(\v2\x0f.roomd.v1.StateR\x05state\x12$\n" +
+	"\x05seats\x18\b \x03(\v2\x0e.roomd.v1.SeatR\x05seats\x12\x16\n" +
+	"\x06params\x18\t \x01(\fR\x06params\x12(\n" +
+	"\x06ending\x18\n" +
+	" \x01(\v2\x10.roomd.v1.EndingR\x06ending\"-\n" +
 	"\x15ListActorRoomsRequest\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\">\n" +
 	"\x16ListActorRoomsResponse\x12$\n" +
@@ -1057,14 +1294,15 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x0ePHASE_STARTING\x10\x01\x12\x11\n" +
 	"\rPHASE_RUNNING\x10\x02\x12\x14\n" +
 	"\x10PHASE_RECOVERING\x10\x03\x12\x10\n" +
-	"\fPHASE_CLOSED\x10\x042\xbf\x03\n" +
+	"\fPHASE_CLOSED\x10\x042\x8b\x04\n" +
 	"\vRoomService\x12G\n" +
 	"\n" +
 	"CreateRoom\x12\x1b.roomd.v1.CreateRoomRequest\x1a\x1c.roomd.v1.CreateRoomResponse\x12>\n" +
 	"\aGetRoom\x12\x18.roomd.v1.GetRoomRequest\x1a\x19.roomd.v1.GetRoomResponse\x12D\n" +
 	"\tListRooms\x12\x1a.roomd.v1.ListRoomsRequest\x1a\x1b.roomd.v1.ListRoomsResponse\x12F\n" +
 	"\tWatchRoom\x12\x1a.roomd.v1.WatchRoomRequest\x1a\x1b.roomd.v1.WatchRoomResponse0\x01\x12D\n" +
-	"\tCloseRoom\x12\x1a.roomd.v1.CloseRoomRequest\x1a\x1b.roomd.v1.CloseRoomResponse\x12S\n" +
+	"\tCloseRoom\x12\x1a.roomd.v1.CloseRoomRequest\x1a\x1b.roomd.v1.CloseRoomResponse\x12J\n" +
+	"\vGetSnapshot\x12\x1c.roomd.v1.GetSnapshotRequest\x1a\x1d.roomd.v1.GetSnapshotResponse\x12S\n" +
 	"\x0eListActorRooms\x12\x1f.roomd.v1.ListActorRoomsRequest\x1a .roomd.v1.ListActorRoomsResponseB3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
 var (
@@ -1080,7 +1318,7 @@ func file_roomd_v1_rooms_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_rooms_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roomd_v1_rooms_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_roomd_v1_rooms_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_roomd_v1_rooms_proto_goTypes = []any{
 	(Phase)(0),                     // 0: roomd.v1.Phase
 	(*Room)(nil),                   // 1: roomd.v1.Room
@@ -1095,51 +1333,64 @@ var file_roomd_v1_rooms_proto_goTypes = []any{
 	(*WatchRoomResponse)(nil),      // 10: roomd.v1.WatchRoomResponse
 	(*CloseRoomRequest)(nil),       // 11: roomd.v1.CloseRoomRequest
 	(*CloseRoomResponse)(nil),      // 12: roomd.v1.CloseRoomResponse
-	(*ListActorRoomsRequest)(nil),  // 13: roomd.v1.ListActorRoomsRequest
-	(*ListActorRoomsResponse)(nil), // 14: roomd.v1.ListActorRoomsResponse
-	nil,                            // 15: roomd.v1.Room.PropertiesEntry
-	nil,                            // 16: roomd.v1.CreateRoomRequest.PropertiesEntry
-	nil,                            // 17: roomd.v1.ListRoomsRequest.PropertiesEntry
-	(*Seat)(nil),                   // 18: roomd.v1.Seat
-	(*timestamppb.Timestamp)(nil),  // 19: google.protobuf.Timestamp
-	(*Ending)(nil),                 // 20: roomd.v1.Ending
-	(*durationpb.Duration)(nil),    // 21: google.protobuf.Duration
-	(Protection)(0),                // 22: roomd.v1.Protection
+	(*GetSnapshotRequest)(nil),     // 13: roomd.v1.GetSnapshotRequest
+	(*GetSnapshotResponse)(nil),    // 14: roomd.v1.GetSnapshotResponse
+	(*Snapshot)(nil),               // 15: roomd.v1.Snapshot
+	(*ListActorRoomsRequest)(nil),  // 16: roomd.v1.ListActorRoomsRequest
+	(*ListActorRoomsResponse)(nil), // 17: roomd.v1.ListActorRoomsResponse
+	nil,                            // 18: roomd.v1.Room.PropertiesEntry
+	nil,                            // 19: roomd.v1.CreateRoomRequest.PropertiesEntry
+	nil,                            // 20: roomd.v1.ListRoomsRequest.PropertiesEntry
+	(*Seat)(nil),                   // 21: roomd.v1.Seat
+	(*timestamppb.Timestamp)(nil),  // 22: google.protobuf.Timestamp
+	(*Ending)(nil),                 // 23: roomd.v1.Ending
+	(*durationpb.Duration)(nil),    // 24: google.protobuf.Duration
+	(Protection)(0),                // 25: roomd.v1.Protection
+	(*RoomType)(nil),               // 26: roomd.v1.RoomType
+	(*State)(nil),                  // 27: roomd.v1.State
 }
 var file_roomd_v1_rooms_proto_depIdxs = []int32{
 	0,  // 0: roomd.v1.Room.phase:type_name -> roomd.v1.Phase
-	15, // 1: roomd.v1.Room.properties:type_name -> roomd.v1.Room.PropertiesEntry
-	18, // 2: roomd.v1.Room.seats:type_name -> roomd.v1.Seat
-	19, // 3: roomd.v1.Room.created_at:type_name -> google.protobuf.Timestamp
-	20, // 4: roomd.v1.Room.ending:type_name -> roomd.v1.Ending
-	16, // 5: roomd.v1.CreateRoomRequest.properties:type_name -> roomd.v1.CreateRoomRequest.PropertiesEntry
+	18, // 1: roomd.v1.Room.properties:type_name -> roomd.v1.Room.PropertiesEntry
+	21, // 2: roomd.v1.Room.seats:type_name -> roomd.v1.Seat
+	22, // 3: roomd.v1.Room.created_at:type_name -> google.protobuf.Timestamp
+	23, // 4: roomd.v1.Room.ending:type_name -> roomd.v1.Ending
+	19, // 5: roomd.v1.CreateRoomRequest.properties:type_name -> roomd.v1.CreateRoomRequest.PropertiesEntry
 	1,  // 6: roomd.v1.CreateRoomResponse.room:type_name -> roomd.v1.Room
 	1,  // 7: roomd.v1.GetRoomResponse.room:type_name -> roomd.v1.Room
 	6,  // 8: roomd.v1.GetRoomResponse.progress:type_name -> roomd.v1.Progress
-	21, // 9: roomd.v1.Progress.snapshot_age:type_name -> google.protobuf.Duration
-	22, // 10: roomd.v1.Progress.protection:type_name -> roomd.v1.Protection
-	17, // 11: roomd.v1.ListRoomsRequest.properties:type_name -> roomd.v1.ListRoomsRequest.PropertiesEntry
+	24, // 9: roomd.v1.Progress.snapshot_age:type_name -> google.protobuf.Duration
+	25, // 10: roomd.v1.Progress.protection:type_name -> roomd.v1.Protection
+	20, // 11: roomd.v1.ListRoomsRequest.properties:type_name -> roomd.v1.ListRoomsRequest.PropertiesEntry
 	1,  // 12: roomd.v1.ListRoomsResponse.rooms:type_name -> roomd.v1.Room
 	1,  // 13: roomd.v1.WatchRoomResponse.room:type_name -> roomd.v1.Room
 	1,  // 14: roomd.v1.CloseRoomResponse.room:type_name -> roomd.v1.Room
-	1,  // 15: roomd.v1.ListActorRoomsResponse.rooms:type_name -> roomd.v1.Room
-	2,  // 16: roomd.v1.RoomService.CreateRoom:input_type -> roomd.v1.CreateRoomRequest
-	4,  // 17: roomd.v1.RoomService.GetRoom:input_type -> roomd.v1.GetRoomRequest
-	7,  // 18: roomd.v1.RoomService.ListRooms:input_type -> roomd.v1.ListRoomsRequest
-	9,  // 19: roomd.v1.RoomService.WatchRoom:input_type -> roomd.v1.WatchRoomRequest
-	11, // 20: roomd.v1.RoomService.CloseRoom:input_type -> roomd.v1.CloseRoomRequest
-	13, // 21: roomd.v1.RoomService.ListActorRooms:input_type -> roomd.v1.ListActorRoomsRequest
-	3,  // 22: roomd.v1.RoomService.CreateRoom:output_type -> roomd.v1.CreateRoomResponse
-	5,  // 23: roomd.v1.RoomService.GetRoom:output_type -> roomd.v1.GetRoomResponse
-	8,  // 24: roomd.v1.RoomService.ListRooms:output_type -> roomd.v1.ListRoomsResponse
-	10, // 25: roomd.v1.RoomService.WatchRoom:output_type -> roomd.v1.WatchRoomResponse
-	12, // 26: roomd.v1.RoomService.CloseRoom:output_type -> roomd.v1.CloseRoomResponse
-	14, // 27: roomd.v1.RoomService.ListActorRooms:output_type -> roomd.v1.ListActorRoomsResponse
-	22, // [22:28] is the sub-list for method output_type
-	16, // [16:22] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	15, // 15: roomd.v1.GetSnapshotResponse.snapshot:type_name -> roomd.v1.Snapshot
+	26, // 16: roomd.v1.Snapshot.type:type_name -> roomd.v1.RoomType
+	22, // 17: roomd.v1.Snapshot.written_at:type_name -> google.protobuf.Timestamp
+	27, // 18: roomd.v1.Snapshot.state:type_name -> roomd.v1.State
+	21, // 19: roomd.v1.Snapshot.seats:type_name -> roomd.v1.Seat
+	23, // 20: roomd.v1.Snapshot.ending:type_name -> roomd.v1.Ending
+	1,  // 21: roomd.v1.ListActorRoomsResponse.rooms:type_name -> roomd.v1.Room
+	2,  // 22: roomd.v1.RoomService.CreateRoom:input_type -> roomd.v1.CreateRoomRequest
+	4,  // 23: roomd.v1.RoomService.GetRoom:input_type -> roomd.v1.GetRoomRequest
+	7,  // 24: roomd.v1.RoomService.ListRooms:input_type -> roomd.v1.ListRoomsRequest
+	9,  // 25: roomd.v1.RoomService.WatchRoom:input_type -> roomd.v1.WatchRoomRequest
+	11, // 26: roomd.v1.RoomService.CloseRoom:input_type -> roomd.v1.CloseRoomRequest
+	13, // 27: roomd.v1.RoomService.GetSnapshot:input_type -> roomd.v1.GetSnapshotRequest
+	16, // 28: roomd.v1.RoomService.ListActorRooms:input_type -> roomd.v1.ListActorRoomsRequest
+	3,  // 29: roomd.v1.RoomService.CreateRoom:output_type -> roomd.v1.CreateRoomResponse
+	5,  // 30: roomd.v1.RoomService.GetRoom:output_type -> roomd.v1.GetRoomResponse
+	8,  // 31: roomd.v1.RoomService.ListRooms:output_type -> roomd.v1.ListRoomsResponse
+	10, // 32: roomd.v1.RoomService.WatchRoom:output_type -> roomd.v1.WatchRoomResponse
+	12, // 33: roomd.v1.RoomService.CloseRoom:output_type -> roomd.v1.CloseRoomResponse
+	14, // 34: roomd.v1.RoomService.GetSnapshot:output_type -> roomd.v1.GetSnapshotResponse
+	17, // 35: roomd.v1.RoomService.ListActorRooms:output_type -> roomd.v1.ListActorRoomsResponse
+	29, // [29:36] is the sub-list for method output_type
+	22, // [22:29] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_rooms_proto_init() }
@@ -1148,6 +1399,7 @@ func file_roomd_v1_rooms_proto_init() {
 		return
 	}
 	file_roomd_v1_play_proto_init()
+	file_roomd_v1_room_type_proto_init()
 	file_roomd_v1_state_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1155,7 +1407,7 @@ func file_roomd_v1_rooms_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_rooms_proto_rawDesc), len(file_roomd_v1_rooms_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -24,6 +24,7 @@ const (
 	RoomService_ListRooms_FullMethodName      = "/roomd.v1.RoomService/ListRooms"
 	RoomService_WatchRoom_FullMethodName      = "/roomd.v1.RoomService/WatchRoom"
 	RoomService_CloseRoom_FullMethodName      = "/roomd.v1.RoomService/CloseRoom"
+	RoomService_GetSnapshot_FullMethodName    = "/roomd.v1.RoomService/GetSnapshot"
 	RoomService_ListActorRooms_FullMethodName = "/roomd.v1.RoomService/ListActorRooms"
 )
 
@@ -46,6 +47,9 @@ type RoomServiceClient interface {
 	// CloseRoom returns once the room is closed. Closing a closed room returns
 	// its ending. It needs a backend or operator token.
 	CloseRoom(ctx context.Context, in *CloseRoomRequest, opts ...grpc.CallOption) (*CloseRoomResponse, error)
+	// GetSnapshot returns a room's stored state, hidden entities included, until
+	// the closed room's retention ends. It needs a backend or operator token.
+	GetSnapshot(ctx context.Context, in *GetSnapshotRequest, opts ...grpc.CallOption) (*GetSnapshotResponse, error)
 	// ListActorRooms finds the rooms where an actor has a seat, connected or in
 	// grace. Players may ask only about themselves.
 	ListActorRooms(ctx context.Context, in *ListActorRoomsRequest, opts ...grpc.CallOption) (*ListActorRoomsResponse, error)
@@ -118,6 +122,16 @@ func (c *roomServiceClient) CloseRoom(ctx context.Context, in *CloseRoomRequest,
 	return out, nil
 }
 
+func (c *roomServiceClient) GetSnapshot(ctx context.Context, in *GetSnapshotRequest, opts ...grpc.CallOption) (*GetSnapshotResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetSnapshotResponse)
+	err := c.cc.Invoke(ctx, RoomService_GetSnapshot_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *roomServiceClient) ListActorRooms(ctx context.Context, in *ListActorRoomsRequest, opts ...grpc.CallOption) (*ListActorRoomsResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListActorRoomsResponse)
@@ -147,6 +161,9 @@ type RoomServiceServer interface {
 	// CloseRoom returns once the room is closed. Closing a closed room returns
 	// its ending. It needs a backend or operator token.
 	CloseRoom(context.Context, *CloseRoomRequest) (*CloseRoomResponse, error)
+	// GetSnapshot returns a room's stored state, hidden entities included, until
+	// the closed room's retention ends. It needs a backend or operator token.
+	GetSnapshot(context.Context, *GetSnapshotRequest) (*GetSnapshotResponse, error)
 	// ListActorRooms finds the rooms where an actor has a seat, connected or in
 	// grace. Players may ask only about themselves.
 	ListActorRooms(context.Context, *ListActorRoomsRequest) (*ListActorRoomsResponse, error)
@@ -174,6 +191,9 @@ func (UnimplementedRoomServiceServer) WatchRoom(*WatchRoomRequest, grpc.ServerSt
 }
 func (UnimplementedRoomServiceServer) CloseRoom(context.Context, *CloseRoomRequest) (*CloseRoomResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CloseRoom not implemented")
+}
+func (UnimplementedRoomServiceServer) GetSnapshot(context.Context, *GetSnapshotRequest) (*GetSnapshotResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetSnapshot not implemented")
 }
 func (UnimplementedRoomServiceServer) ListActorRooms(context.Context, *ListActorRoomsRequest) (*ListActorRoomsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListActorRooms not implemented")
@@ -282,6 +302,24 @@ func _RoomService_CloseRoom_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RoomService_GetSnapshot_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetSnapshotRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RoomServiceServer).GetSnapshot(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RoomService_GetSnapshot_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RoomServiceServer).GetSnapshot(ctx, req.(*GetSnapshotRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RoomService_ListActorRooms_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListActorRoomsRequest)
 	if err := dec(in); err != nil {
@@ -322,6 +360,10 @@ var RoomService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CloseRoom",
 			Handler:    _RoomService_CloseRoom_Handler,
+		},
+		{
+			MethodName: "GetSnapshot",
+			Handler:    _RoomService_GetSnapshot_Handler,
 		},
 		{
 			MethodName: "ListActorRooms",

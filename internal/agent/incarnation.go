@@ -1,0 +1,114 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/presence"
+)
+
+// errFailing ends an incarnation that the supervisor has drained as failing.
+// Only a new incarnation or an expired lease lets the supervisor take rooms
+// that it cannot order released, so the host starts a new one.
+var errFailing = errors.New("the supervisor cannot reach this host, or it cannot write")
+
+// live is one incarnation, from its registration until its rooms have stopped.
+func (a *Agent) live(ctx context.Context, store *presence.Store) error {
+	session := store.NewHostSession(a.incarnate(), a.types)
+	a.session.Store(session)
+
+	// The lease outlives ctx by the time that parking takes.
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	leaseCtx, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	ended := make(chan error, 2)
+	wg.Go(func() { ended <- session.Run(leaseCtx) })
+	wg.Go(func() { ended <- watchFailing(leaseCtx, session) })
+
+	for drained := a.newDrainWatch(); ; {
+		select {
+		case <-ctx.Done():
+			return a.shed(parkAll, parkTimeout)
+		case err := <-ended:
+			if !errors.Is(err, errFailing) {
+				return errors.Join(err, a.shed(parkAll, parkTimeout))
+			}
+			a.cfg.Log.Warn("giving up all rooms, to register anew", "error", errors.Join(err, a.shed(byPolicy, failingParkTimeout)))
+			return err
+		case <-time.After(drainPoll):
+			if drained.over() {
+				return a.shed(byPolicy, parkTimeout)
+			}
+		}
+	}
+}
+
+// incarnate forgets all that the last incarnation had, and describes a new one.
+func (a *Agent) incarnate() *clusterpb.HostRecord {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for id, r := range a.runners {
+		r.cancel()
+		delete(a.runners, id)
+	}
+	for _, l := range a.links {
+		l.cut(errFailing)
+	}
+	a.ref, a.parking = &clusterpb.HostRef{Name: a.cfg.Name, Incarnation: rand.Text()}, false
+	return &clusterpb.HostRecord{
+		Ref:       a.ref,
+		Address:   cmp.Or(a.cfg.Advertise, a.cfg.Listener.Addr().String()),
+		Build:     a.cfg.Build,
+		Games:     a.described,
+		MaxRooms:  uint32(a.cfg.MaxRooms),
+		StartedAt: timestamppb.Now(),
+		Pid:       int32(os.Getpid()),
+	}
+}
+
+func (a *Agent) incarnation() string {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return a.ref.GetIncarnation()
+}
+
+// watchFailing returns errFailing once that drain has stood for its whole deadline, by this machine's clock.
+func watchFailing(ctx context.Context, session *presence.HostSession) error {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for seen := time.Duration(0); seen <= drain.FailingDeadline; {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return nil
+		}
+		if seen += time.Second; !session.Failing(ctx) {
+			seen = 0
+		}
+	}
+	return errFailing
+}
+
+func (a *Agent) status() *clusterpb.HostStatus {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return &clusterpb.HostStatus{CannotWrite: !a.logs.Healthy(), Shutdown: a.shutdown, Parking: a.parking}
+}
+
+// tellStatus sends the host's status without waiting for the next heartbeat.
+// It is called with the lock held.
+func (a *Agent) tellStatus() {
+	for _, l := range a.links {
+		l.push(downstream{status: true}, 0)
+	}
+}

@@ -1,0 +1,162 @@
+package drain
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	// MaxMoving is how many rooms are between hosts at once. A room stands
+	// still while it moves, so few at a time keeps each pause short.
+	MaxMoving = 8
+	// moveTimeout is when a move that has stalled stops holding up others.
+	moveTimeout = 2 * time.Second
+
+	// troubleFor is how long a host with a lease may fail to answer, or alone
+	// fail to write, before it is drained.
+	troubleFor = 5 * time.Second
+	// FailingDeadline is how long such a host then has to recover. After that
+	// it gives up its rooms and its incarnation.
+	FailingDeadline = 5 * time.Second
+
+	// transferNotice is the id of the notice for rooms that transfer. That of
+	// other rooms is their deadline, so that a new deadline is announced anew.
+	transferNotice = 1
+)
+
+// draining plans for a running room, whose host may be being drained.
+func (c *planning) draining(host *Host) Step {
+	drain, report, order := host.Drain(), c.room.Report, c.order()
+	if drain == nil {
+		if report.GetNoticeId() == 0 {
+			return Step{Settled: true}
+		}
+		order.Action = &clusterpb.Order_Notice{Notice: &roomdv1.Notice{Action: roomdv1.NoticeAction_NOTICE_ACTION_CANCEL}}
+		return Step{Order: order}
+	}
+	id, notice := Notice(c.Now, drain, c.declared())
+	switch {
+	case report.GetNoticeId() != id:
+		order.NoticeId, order.Action = id, &clusterpb.Order_Notice{Notice: notice}
+	case !report.GetNoticeOver():
+		return Step{Settled: true}
+	case !Transfers(c.declared()):
+		order.Action = &clusterpb.Order_Stop{Stop: true}
+	default:
+		if target, _ := c.Fleet.place(c.record, host.Name()); target == nil {
+			return Step{}
+		}
+		if !c.mayMove() {
+			return Step{Queued: true}
+		}
+		order.Action = &clusterpb.Order_Release{Release: true}
+	}
+	return Step{Order: order}
+}
+
+// Transfers reports whether a drain moves rooms of a type, as against letting them finish.
+func Transfers(declared *roomdv1.RoomType) bool {
+	return declared.GetOnDrain() == roomdv1.DrainPolicy_DRAIN_POLICY_TRANSFER
+}
+
+func (c *planning) mayMove() bool {
+	if _, begun := c.moving[c.id()]; begun {
+		return true
+	}
+	maps.DeleteFunc(c.moving, func(_ string, since time.Time) bool { return c.Now.Sub(since) > moveTimeout })
+	if len(c.moving) >= MaxMoving {
+		return false
+	}
+	c.moving[c.id()] = c.Now
+	return true
+}
+
+var atDeadline = map[roomdv1.LossPolicy]roomdv1.NoticeAction{
+	roomdv1.LossPolicy_LOSS_POLICY_REPLACE: roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER,
+	roomdv1.LossPolicy_LOSS_POLICY_CLOSE:   roomdv1.NoticeAction_NOTICE_ACTION_CLOSE,
+	roomdv1.LossPolicy_LOSS_POLICY_WAIT:    roomdv1.NoticeAction_NOTICE_ACTION_WAIT,
+}
+
+// Notice is what a drain means for a room of a type, and the id that tells it from other notices.
+func Notice(now time.Time, drain *clusterpb.DrainRecord, declared *roomdv1.RoomType) (id int64, notice *roomdv1.Notice) {
+	deadline := drain.GetDeadline().AsTime()
+	id, action, left := deadline.UnixNano(), atDeadline[declared.GetOnLoss()], max(0, deadline.Sub(now))
+	if Transfers(declared) {
+		// Half of what is left goes to the moves themselves.
+		id, action, left = transferNotice, roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, min(declared.GetNotice().AsDuration(), left/2)
+	}
+	return id, &roomdv1.Notice{Action: action, Reason: roomtype.Word(drain.GetCause()), Left: durationpb.New(left)}
+}
+
+// Preview says what becomes of each of the rooms on a host that is being
+// drained. It adds them to the load of the hosts that they would move to.
+func (f Fleet) Preview(host *Host, rooms []*clusterpb.RoomRecord) []*roomdv1.DrainRoom {
+	plans := make([]*roomdv1.DrainRoom, len(rooms))
+	for i, record := range rooms {
+		declared := record.GetSpec().GetType()
+		plan := &roomdv1.DrainRoom{Id: record.GetSpec().GetId(), Type: declared.GetName()}
+		target, why := f.place(record, host.Name())
+		switch {
+		case host.Contact != Up:
+			plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED, "its host does not answer"
+		case host.Status.GetCannotWrite():
+			plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED, "its host cannot write its final snapshot"
+		case !Transfers(declared):
+			plan.Action = roomdv1.DrainAction_DRAIN_ACTION_FINISH
+			plan.Detail = fmt.Sprintf("it plays on; at the deadline on_loss: %s applies", roomtype.Word(declared.GetOnLoss()))
+			if target == nil && declared.GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_REPLACE {
+				plan.Detail += ", and " + why
+			}
+		case target == nil:
+			plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED, why
+		default:
+			target.count(record, +1)
+			plan.Action, plan.Target, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_MOVE, target.Name(), "it moves, and loses nothing"
+		}
+		plans[i] = plan
+	}
+	return plans
+}
+
+// Triage finds the failing hosts that should be drained, and the ones so
+// drained that have recovered. It gives the drain that each should now have.
+func (p *Planner) Triage(world *World) map[*Host]*clusterpb.DrainRecord {
+	anyReady := false
+	for _, host := range world.Fleet {
+		anyReady = anyReady || host.State() == roomdv1.HostState_HOST_STATE_READY
+	}
+	troubled, changes := map[string]time.Duration{}, map[*Host]*clusterpb.DrainRecord{}
+	for _, host := range world.Fleet {
+		failing := host.Drained.GetCause() == clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING
+		// With no host ready, the fault is as likely to be the supervisor's or the store's.
+		if host.healthy() || !anyReady || !world.Steady {
+			if failing {
+				changes[host] = nil
+			}
+			continue
+		}
+		incarnation := host.Record.GetRef().GetIncarnation()
+		since, known := p.troubled[incarnation]
+		if !known {
+			since = world.Uptime
+		}
+		troubled[incarnation] = since
+		if !failing && host.Leased && host.Rooms > 0 && world.Uptime-since >= troubleFor {
+			changes[host] = &clusterpb.DrainRecord{
+				Incarnation: incarnation,
+				Cause:       clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING,
+				Deadline:    timestamppb.New(world.Now.Add(FailingDeadline)),
+			}
+		}
+	}
+	p.troubled = troubled
+	return changes
+}

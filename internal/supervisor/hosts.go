@@ -1,0 +1,37 @@
+package supervisor
+
+import (
+	"context"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/presence"
+)
+
+func (s *Supervisor) forgetDeadHosts(ctx context.Context, world *drain.World, hosts []presence.Host) {
+	for i, host := range hosts {
+		if world.Steady && host.Rooms == 0 && world.Fleet[i].Dead() && world.Fleet[i].Contact != drain.Up {
+			if err := s.Store.RemoveHost(ctx, host); err != nil && ctx.Err() == nil {
+				s.Log.Warn("a dead host is still listed; trying again", "error", err)
+			}
+		}
+	}
+}
+
+func (s *Supervisor) drainFailingHosts(ctx context.Context, world *drain.World) {
+	for host, record := range s.term.planner.Triage(world) {
+		if !s.Session.Connected() {
+			return
+		}
+		revision, err := s.Store.SetDrain(ctx, host.Name(), clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING, record)
+		if err == nil {
+			err = s.Cache.Reach(ctx, revision)
+		}
+		switch {
+		case err != nil:
+			s.Log.Warn("a failing host's drain cannot be updated; trying again", "error", err)
+		case record != nil:
+			s.Log.Warn("draining a host that does not answer or cannot write", "host", host.Name())
+		}
+	}
+}
