@@ -80,6 +80,7 @@ type Agent struct {
 	links    map[uint64]*routerLink
 	lastLink uint64
 	shutdown *clusterpb.DrainRecord // nil until Drain
+	cutOff   bool
 	parking  bool
 }
 

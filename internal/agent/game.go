@@ -44,7 +44,10 @@ func (g *localGame) turn(turn *roomdv1.Turn) (*roomdv1.Changes, error) {
 	return a.changes, a.err
 }
 
-var errExited = errors.New("the game ended its goroutine")
+var (
+	errExited = errors.New("the game ended its goroutine")
+	errHung   = fmt.Errorf("the game hung: one turn took more than %s", hangAfter)
+)
 
 func (g *localGame) call(f func(*answer)) answer {
 	go func() {
@@ -62,5 +65,5 @@ func (g *localGame) call(f func(*answer)) answer {
 		}
 	}
 	g.onHang()
-	return answer{err: fmt.Errorf("the game hung: one turn took more than %s", hangAfter)}
+	return answer{err: errHung}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/rooms"
 )
 
 // errFailing ends an incarnation that the supervisor has drained as failing.
@@ -46,9 +47,22 @@ func (a *Agent) live(ctx context.Context, store *presence.Store) error {
 			a.cfg.Log.Warn("giving up all rooms, to register anew", "error", errors.Join(err, a.shed(byPolicy, failingParkTimeout)))
 			return err
 		case <-time.After(drainPoll):
+			a.suspendIfCutOff(session.Leased())
 			if drained.over() {
 				return a.shed(byPolicy, parkTimeout)
 			}
+		}
+	}
+}
+
+// suspendIfCutOff holds every room still while the host has neither a lease nor a link.
+func (a *Agent) suspendIfCutOff(leased bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if cutOff := !leased && len(a.links) == 0; cutOff != a.cutOff {
+		a.cutOff = cutOff
+		for _, r := range a.runners {
+			r.do(func(room *rooms.Room, now time.Time) { room.Suspend(now, cutOff) })
 		}
 	}
 }

@@ -100,7 +100,9 @@ func (r *runner) run(ctx context.Context) {
 	r.room, r.game = nil, nil
 	if err != nil && !dropped {
 		r.log().Warn("giving up a room", append([]any{"error", err}, stackOf(err)...)...)
-		r.agent.report(r, snapshot.Verdict(err))
+		report := snapshot.Verdict(err)
+		report.GameFailed = errors.Is(err, errHung) || stackOf(err) != nil
+		r.agent.report(r, report)
 	}
 }
 

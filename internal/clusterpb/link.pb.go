@@ -932,7 +932,9 @@ type Report struct {
 	// The id of the notice that stands, or 0.
 	NoticeId int64 `protobuf:"varint,9,opt,name=notice_id,json=noticeId,proto3" json:"notice_id,omitempty"`
 	// Whether that notice's time has run out.
-	NoticeOver    bool `protobuf:"varint,10,opt,name=notice_over,json=noticeOver,proto3" json:"notice_over,omitempty"`
+	NoticeOver bool `protobuf:"varint,10,opt,name=notice_over,json=noticeOver,proto3" json:"notice_over,omitempty"`
+	// Whether a refusal came from the game's panicking or hanging.
+	GameFailed    bool `protobuf:"varint,11,opt,name=game_failed,json=gameFailed,proto3" json:"game_failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1037,6 +1039,13 @@ func (x *Report) GetNoticeOver() bool {
 	return false
 }
 
+func (x *Report) GetGameFailed() bool {
+	if x != nil {
+		return x.GameFailed
+	}
+	return false
+}
+
 var File_clusterpb_link_proto protoreflect.FileDescriptor
 
 const file_clusterpb_link_proto_rawDesc = "" +
@@ -1096,7 +1105,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\vlast_inputs\x18\x04 \x03(\rR\n" +
 	"lastInputs\x12\x1a\n" +
 	"\bprivates\x18\x05 \x03(\fR\bprivates\x12%\n" +
-	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xcf\x02\n" +
+	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xf0\x02\n" +
 	"\x06Report\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -1109,7 +1118,9 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\tnotice_id\x18\t \x01(\x03R\bnoticeId\x12\x1f\n" +
 	"\vnotice_over\x18\n" +
 	" \x01(\bR\n" +
-	"noticeOver*\x90\x01\n" +
+	"noticeOver\x12\x1f\n" +
+	"\vgame_failed\x18\v \x01(\bR\n" +
+	"gameFailed*\x90\x01\n" +
 	"\fDeliveryKind\x12\x18\n" +
 	"\x14DELIVERY_KIND_UPDATE\x10\x00\x12\x17\n" +
 	"\x13DELIVERY_KIND_FRAME\x10\x01\x12\x19\n" +

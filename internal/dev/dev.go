@@ -139,7 +139,7 @@ func (c *Cluster) planChildren() (err error) {
 	}
 	for i := range c.config.Hosts {
 		name := fmt.Sprintf("host-%d", i+1)
-		c.hosts.add(name, command, c.environment(name, "ROOMD_LINK=127.0.0.1:0", "ROOMD_HTTP=127.0.0.1:0"))
+		c.hosts.add(name, command, c.environment(name, "ROOMD_LINK=127.0.0.1:0", "ROOMD_HTTP=127.0.0.1:0", fmt.Sprint("ROOMD_RESTARTS=", !c.config.NoRespawn)))
 	}
 	return nil
 }

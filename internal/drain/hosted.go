@@ -32,7 +32,11 @@ func (c *planning) hosted() Step {
 	case clusterpb.ReportState_REPORT_STATE_FENCED:
 		return c.fenced(report.GetLogEpoch())
 	case clusterpb.ReportState_REPORT_STATE_REFUSED:
-		c.bar(host, "no ready host can restore it: "+report.GetCause(), false)
+		// A room in a transfer has a host to go back to, and need not try again.
+		if report.GetGameFailed() && c.record.GetReleasedBy() == "" {
+			return c.failed(host, report.GetCause())
+		}
+		c.bar(host, "no ready host can restore it: "+report.GetCause(), report.GetGameFailed())
 		return c.vacate(c.record.GetPhase())
 	case clusterpb.ReportState_REPORT_STATE_RELEASED:
 		c.noteClaim(host)

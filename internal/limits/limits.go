@@ -42,6 +42,7 @@ const (
 	InputsPerTick   = 8    // of one seat; the oldest give way
 	PendingCommands = 256  // of one session
 	FramesPerSecond = 2000 // from one connection, each KiB counting as one more; faster ones are slowed
+	Streams         = 1000 // calls and sessions open at once on one connection; more wait
 	Nesting         = 32   // levels in one value
 )
 

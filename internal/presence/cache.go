@@ -212,6 +212,13 @@ func (c *Cache) FindKey(ctx context.Context, roomKey string) (*Room, error) {
 	return cached(), nil
 }
 
+// Requested returns the id of the room that a request created, as cached, or "".
+func (c *Cache) Requested(creator, requestID string) string {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.index.byRequest[[2]string{creator, requestID}]
+}
+
 // FindType returns the declaration now in force under a name, or nil.
 func (c *Cache) FindType(ctx context.Context, name string) (*roomdv1.RoomType, error) {
 	if err := c.catchUp(ctx, key(typesDir, name), key(gameTypesDir, name)); err != nil {

@@ -15,8 +15,9 @@ import (
 // index is etcd's keys, decoded and arranged for the questions that routers ask.
 type index struct {
 	rooms     map[string]*Room
-	byKey     map[string]string   // key to open room
-	byActor   map[string][]string // actor to rooms
+	byKey     map[string]string    // key to open room
+	byRequest map[[2]string]string // creator and request id to room
+	byActor   map[string][]string  // actor to rooms
 	types     map[string]*roomdv1.RoomType
 	gameTypes map[string]*roomdv1.RoomType
 	hosts     map[string]Host
@@ -40,6 +41,7 @@ func newIndex() *index {
 	return &index{
 		rooms:      map[string]*Room{},
 		byKey:      map[string]string{},
+		byRequest:  map[[2]string]string{},
 		byActor:    map[string][]string{},
 		types:      map[string]*roomdv1.RoomType{},
 		gameTypes:  map[string]*roomdv1.RoomType{},
@@ -131,6 +133,7 @@ func (x *index) setRecord(id string, record *clusterpb.RoomRecord, revision int6
 		if key := old.Record.GetSpec().GetKey(); x.byKey[key] == id {
 			delete(x.byKey, key)
 		}
+		delete(x.byRequest, request(old.Record.GetSpec()))
 		room.Roster = old.Roster
 	}
 	if record == nil {
@@ -140,9 +143,16 @@ func (x *index) setRecord(id string, record *clusterpb.RoomRecord, revision int6
 	}
 	x.rooms[id] = room
 	x.count(room, +1)
+	if record.GetSpec().GetRequestId() != "" {
+		x.byRequest[request(record.GetSpec())] = id
+	}
 	if key := record.GetSpec().GetKey(); key != "" && !room.Closed() {
 		x.byKey[key] = id
 	}
+}
+
+func request(spec *clusterpb.Spec) [2]string {
+	return [2]string{spec.GetCreator(), spec.GetRequestId()}
 }
 
 func (x *index) count(room *Room, sign int) {

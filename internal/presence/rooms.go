@@ -1,6 +1,7 @@
 package presence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,12 +123,12 @@ func (w Write) op() (op clientv3.Op, size int) {
 	}
 	switch {
 	case w.Remove:
-		ops = append(ops, clientv3.OpDelete(key(roomsDir, id)))
+		ops = append(ops, clientv3.OpDelete(key(roomsDir, id)), clientv3.OpDelete(key(rostersDir, id)))
 		if spec.GetRequestId() != "" {
 			ops = append(ops, clientv3.OpDelete(requestKey(spec.GetCreator(), spec.GetRequestId())))
 		}
 	case w.Record.GetPhase() == roomdv1.Phase_PHASE_CLOSED && !w.Room.Closed():
-		ops = append(ops, clientv3.OpDelete(key(rostersDir, id)))
+		put(rostersDir, encode(&clusterpb.Roster{Properties: cmp.Or(w.Roster, w.Room.Roster).GetProperties()}))
 		if spec.GetKey() != "" {
 			ops = append(ops, clientv3.OpDelete(key(keysDir, hashed(spec.GetKey()))))
 		}

@@ -53,7 +53,7 @@ func (r *RouterSession) Elected(ctx context.Context) bool {
 		resp, err := r.store.txn(ctx, []clientv3.Cmp{unchanged(supervisorKey, holder.revision)}, []clientv3.Op{
 			clientv3.OpPut(supervisorKey, encode(&clusterpb.Pointer{To: r.name}), clientv3.WithLease(clientv3.LeaseID(id))),
 		})
-		return err == nil && resp.Succeeded
+		return err == nil && resp.Succeeded && r.cache.Reach(ctx, resp.Header.Revision) == nil
 	}
 	return false
 }

@@ -10,6 +10,9 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
+// maxUnsaid bounds the news that joins can pile up while the store is failing.
+const maxUnsaid = 10_000
+
 // Conn names one attachment of a player's connection. It is never used twice.
 type Conn struct {
 	Link uint64
@@ -45,25 +48,31 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	r.clients[conn] = c
 	s := r.seatOf[c.actor]
 	switch {
+	case r.end.kind == clusterpb.EntryKind_ENTRY_KIND_FAILED:
+		// What the room now holds is being discarded. Its router takes the connection to the next epoch.
 	case s != nil && s.session.id == hello.GetSession():
 		if r.connect(s.session, c) {
 			r.returnFromGrace(s)
-			r.enter(s)
+			r.entering = true
 		}
+	case len(r.log.afterNext) >= maxUnsaid:
+		r.refuse(c, apierr.New(apierr.Unavailable, "room %s has too many joins that wait for its store", r.spec.GetId()))
 	case hello.GetResume():
 		reason := roomdv1.LeaveReason_LEAVE_REASON_EXPIRED
 		if s != nil {
 			reason = roomdv1.LeaveReason_LEAVE_REASON_REPLACED
 		}
 		r.inOrder(func() { r.dismiss(c, &roomdv1.Ended{Reason: reason}) })
-	case r.stage >= ending:
+	case r.stage >= ending || r.end.closing != nil:
 		// It hears of a close once that is stored; after a release its router takes it elsewhere.
+	case s != nil && !s.leaving && s.spectator != hello.GetSpectator():
+		r.refuse(c, apierr.New(apierr.Refused, "a seat cannot change between player and spectator: leave room %s first", r.spec.GetId()))
 	case s != nil && !s.leaving:
 		r.endSession(s.session, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED})
 		s.session = &session{id: hello.GetSession()}
 		r.connect(s.session, c)
 		r.returnFromGrace(s)
-		r.storeSession(s)
+		r.storeSession(s.session)
 	default:
 		r.apply(c, attach.GetClaimsJson())
 	}
@@ -201,73 +210,12 @@ func (r *Room) admit(a *applicant) {
 			SeatJoined: &roomdv1.SeatJoined{Seat: &roomdv1.Seat{Actor: s.actor, Spectator: s.spectator}},
 		}})
 	})
-	r.storeSession(s)
+	r.storeSession(s.session)
 	if s.session.client == nil {
 		r.startGrace(s)
 	}
 }
 
-func (r *Room) storeSession(s *seat) {
-	session := s.session
-	r.onceStored(func() {
-		session.stored = true
-		if r.seatOf[s.actor] == s {
-			r.enter(s)
-		}
-	})
-}
-
-func (r *Room) enterWaiting() {
-	for _, s := range r.seats {
-		r.enter(s)
-	}
-}
-
-// enter lets a seat's connection in, once its session is stored and the room
-// has a view to show.
-func (r *Room) enter(s *seat) {
-	c := s.session.client
-	showing := r.stage == running || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
-	if c == nil || c.entered || !s.session.stored || !showing {
-		return
-	}
-	c.entered = true
-	r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED, encode(&roomdv1.PlayResponse{
-		Frame: &roomdv1.PlayResponse_Entered{Entered: &roomdv1.Entered{
-			RoomId:      r.spec.GetId(),
-			Epoch:       r.epoch,
-			Cause:       r.entryCause(c.hello),
-			Actor:       s.actor,
-			NextCommand: s.session.accepted + 1,
-			Seats:       r.seatList(),
-			Properties:  r.state.properties,
-			Type:        r.declared(),
-			Protection:  r.log.protection,
-		}},
-	}))
-	r.sendFullView(c)
-	for _, result := range s.session.results {
-		r.sendResult(c, result)
-	}
-	r.sendDurable(s.session)
-	if notice := r.standingNotice(); notice != nil {
-		r.send(c, notice)
-	}
-	for _, frame := range c.held {
-		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, frame)
-	}
-	c.held = nil
-}
-
-func (r *Room) entryCause(hello *roomdv1.Hello) roomdv1.EntryCause {
-	switch {
-	case !hello.GetResume():
-		return roomdv1.EntryCause_ENTRY_CAUSE_JOINED
-	case hello.GetEpoch() >= r.epoch:
-		return roomdv1.EntryCause_ENTRY_CAUSE_RECONNECT
-	case hello.GetEpoch() < r.failoverEpoch:
-		return roomdv1.EntryCause_ENTRY_CAUSE_FAILOVER
-	default:
-		return roomdv1.EntryCause_ENTRY_CAUSE_TRANSFER
-	}
+func (r *Room) storeSession(s *session) {
+	r.onceStored(func() { s.stored, r.entering = true, true })
 }

@@ -3,20 +3,32 @@ package rooms
 import "time"
 
 // clock is a room's own time. It stands still until the first turn of an
-// epoch, and while the room is paused.
+// epoch, and while the room is paused or suspended.
 type clock struct {
 	reading time.Duration
 	readAt  time.Time // zero while it stands still
+	wakeBy  time.Time // when the driver is due back, if it is
 }
 
+// maxLate is how much of a stall counts as room time. A host that was frozen
+// for a minute must not wake up and expire every seat.
+const maxLate = time.Second
+
 func (c *clock) advance(now time.Time) {
-	if !c.readAt.IsZero() && now.After(c.readAt) {
-		c.reading += now.Sub(c.readAt)
-		c.readAt = now
+	if c.readAt.IsZero() || !now.After(c.readAt) {
+		return
+	}
+	until := now
+	if !c.wakeBy.IsZero() {
+		until = earliest(now, c.wakeBy.Add(maxLate))
+	}
+	c.reading += max(0, until.Sub(c.readAt))
+	if c.readAt = now; until.Before(now) {
+		c.wakeBy = now
 	}
 }
 
-func (c *clock) run(now time.Time) { c.readAt = now }
+func (c *clock) run(now time.Time) { c.readAt, c.wakeBy = now, time.Time{} }
 
 func (c *clock) stop() { c.readAt = time.Time{} }
 

@@ -96,14 +96,19 @@ func (r *Room) stopIfAsked() {
 
 // Fail ends this epoch because the game failed, while handling the event with
 // the given id or, if that is 0, elsewhere. All since the last cut is
-// discarded. A command that was being handled is stored as rejected, since its
-// client will send it again.
+// discarded. A command that was being handled is stored as rejected, and a join
+// is refused, since either would otherwise come again.
 func (r *Room) Fail(cause string, event uint64) {
 	if r.stage > running {
 		return
 	}
-	if command := r.events.find(event).GetCommand(); command != nil {
-		r.markFatal(command)
+	switch handling := r.events.find(event).GetEvent().(type) {
+	case *roomdv1.TurnEvent_Command:
+		r.markFatal(handling.Command)
+	case *roomdv1.TurnEvent_Join:
+		if c := r.applicants[handling.Join.GetActor()].session.client; c != nil {
+			r.refuse(c, apierr.New(apierr.Refused, "the join made the game fail"))
+		}
 	}
 	r.log.afterNext = nil
 	r.end.cause = limits.CutReason(cause)

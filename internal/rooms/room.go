@@ -46,6 +46,7 @@ type Room struct {
 
 	stage     stage
 	holdUntil time.Time
+	suspended bool
 	tick      uint64
 	clock     clock
 	pace      pace
@@ -59,6 +60,7 @@ type Room struct {
 	clients    map[Conn]*client
 	emptySince time.Duration
 	hasInputs  bool
+	entering   bool // some connection may be ready to enter
 
 	log    logState
 	end    endState
@@ -185,7 +187,8 @@ func (r *Room) Done() bool { return r.stage == done }
 // Next is when Turn or Cut may next have something to give, if nothing else
 // happens first. It is zero if there is no such time.
 func (r *Room) Next(now time.Time) time.Time {
-	return earliest(r.nextTurn(now), r.nextWrite(now))
+	r.clock.wakeBy = earliest(r.nextTurn(now), r.nextWrite(now))
+	return r.clock.wakeBy
 }
 
 // Report is the host's word on the room, or nil if the last one still stands.

@@ -118,11 +118,8 @@ func (r *Room) Stored(now time.Time) {
 	if r.stage == claiming {
 		r.stage, r.holdUntil = holding, now.Add(reattachHold)
 	}
-	if r.log.protection == paused && r.stage == running {
-		r.clock.run(now)
-		r.pace.align(now)
-	}
 	r.setProtection(protected)
+	r.keepTime(now)
 	for _, s := range r.seats {
 		r.markDurable(s.session, s.session.cut)
 	}
@@ -131,6 +128,7 @@ func (r *Room) Stored(now time.Time) {
 	for _, say := range news {
 		say()
 	}
+	r.enterWaiting()
 	if r.end.cut {
 		r.finish()
 	}
@@ -149,8 +147,8 @@ func (r *Room) watchWrite(now time.Time) {
 	}
 	switch waited := now.Sub(r.log.cutAt); {
 	case waited >= r.pauseAfter():
-		r.clock.stop()
 		r.setProtection(paused)
+		r.keepTime(now)
 	case waited >= slowWrite:
 		r.setProtection(unprotected)
 	}
@@ -183,7 +181,7 @@ func (r *Room) nextWrite(now time.Time) time.Time {
 		return r.log.cutAt.Add(r.pauseAfter())
 	case r.log.urgent:
 		return now
-	case r.log.changed || r.stage == running && r.countingDown():
+	case r.log.changed || r.stage == running && !r.suspended && r.countingDown():
 		return r.log.cutAt.Add(r.declared().GetSnapshotInterval().AsDuration())
 	}
 	return time.Time{}

@@ -20,8 +20,9 @@ const never = time.Duration(math.MaxInt64)
 // Turn returns the next turn for the authority, or nil if none is due.
 func (r *Room) Turn(now time.Time) *roomdv1.Turn {
 	r.observe(now)
+	r.enterWaiting()
 	switch {
-	case r.log.protection == paused:
+	case r.still():
 		return nil
 	case r.stage == holding:
 		if now.Before(r.holdUntil) && slices.ContainsFunc(r.seats, (*seat).expected) {
@@ -129,6 +130,28 @@ func CheckValue(what string, value []byte, limit int) error {
 	return nil
 }
 
+// Suspend stops the room and its clock, or lets them run again. A host that is
+// cut off from both routers and etcd may already count as lost, and must not
+// run out its players' grace.
+func (r *Room) Suspend(now time.Time, suspended bool) {
+	r.observe(now)
+	r.suspended = suspended
+	r.keepTime(now)
+}
+
+func (r *Room) still() bool { return r.suspended || r.log.protection == paused }
+
+// keepTime stops or restarts the clock after a change of what still reports.
+func (r *Room) keepTime(now time.Time) {
+	switch {
+	case r.still():
+		r.clock.stop()
+	case r.stage == running && r.clock.readAt.IsZero():
+		r.clock.run(now)
+		r.pace.align(now)
+	}
+}
+
 // observe brings the room up to the present.
 func (r *Room) observe(now time.Time) {
 	r.clock.advance(now)
@@ -155,7 +178,9 @@ func (r *Room) fireTimers() {
 
 func (r *Room) nextTurn(now time.Time) time.Time {
 	switch {
-	case r.log.protection == paused:
+	case r.entering && r.showing():
+		return now
+	case r.still():
 		return time.Time{}
 	case r.stage == holding:
 		if slices.ContainsFunc(r.seats, (*seat).expected) {

@@ -101,15 +101,25 @@ func (r *Room) addPrivately(private map[string]*delta, e *held) {
 	}
 }
 
-func (r *Room) sendFullView(c *client) {
-	full := delta{update: roomdv1.Update{Full: true}}
+func (r *Room) sendFullViews(clients []*client) {
+	shared, private := delta{update: roomdv1.Update{Full: true}}, make([]delta, len(clients))
 	for _, e := range r.state.ordered {
-		if includes(e.GetAudience(), c.actor) {
-			full.update.Shown = append(full.update.Shown, e.show())
+		if uniform(e.GetAudience()) {
+			shared.add(e, false, e.GetAudience() == nil)
+			continue
+		}
+		for i, c := range clients {
+			private[i].add(e, false, includes(e.GetAudience(), c.actor))
 		}
 	}
-	c.sentTick, c.sentInput = r.tick, c.session.takenInput
-	r.deliverUpdate([]Recipient{{Conn: c.conn, LastInput: c.sentInput}}, &full)
+	to := make([]Recipient, len(clients))
+	for i, c := range clients {
+		c.sentTick, c.sentInput = r.tick, c.session.takenInput
+		if to[i] = (Recipient{Conn: c.conn, LastInput: c.sentInput}); private[i].filled {
+			to[i].Private = private[i].encode()
+		}
+	}
+	r.deliverUpdate(to, &shared)
 }
 
 // sendLastTick brings every viewer up to the tick at which the room stops.

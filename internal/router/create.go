@@ -24,6 +24,12 @@ const roomIDLength = 20
 
 func (s roomService) CreateRoom(ctx context.Context, req *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
 	id, err := s.create(ctx, req, nil)
+	if err != nil && req.GetRequestId() != "" {
+		// What stops a new room does not stop a repeated request from finding its own.
+		if made := s.cache.Requested(creator(caller(ctx)), req.GetRequestId()); made != "" {
+			id, err = made, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -53,7 +53,7 @@ type search struct {
 // next returns the room to try next, and whether it was created for this search.
 func (s *search) next(ctx context.Context) (id string, created bool, err error) {
 	for _, room := range s.cache.ActorRooms(s.actor) {
-		if roster := s.roster(room); s.fits(room, roster) && seated(roster, s.actor) {
+		if roster := s.roster(room); s.fits(room, roster) && slices.ContainsFunc(roster.GetSeats(), s.own) {
 			return room.ID(), false, nil
 		}
 	}
@@ -84,6 +84,10 @@ func (s *search) next(ctx context.Context) (id string, created bool, err error) 
 			return id, true, err
 		}
 	}
+}
+
+func (s *search) own(seat *roomdv1.Seat) bool {
+	return seat.GetActor() == s.actor && seat.GetSpectator() == s.spectator
 }
 
 func (s *search) fits(room *presence.Room, roster *clusterpb.Roster) bool {

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,8 +17,12 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// helloTimeout is how long a new stream may stay quiet.
-const helloTimeout = 10 * time.Second
+const (
+	// helloTimeout is how long a new stream may stay quiet.
+	helloTimeout = 10 * time.Second
+	// lastWordsTimeout is how long a client gets to read what is left when its session ends.
+	lastWordsTimeout = 30 * time.Second
+)
 
 // Bounds on the length of a session's id.
 const (
@@ -39,7 +44,7 @@ func (s playService) Play(stream roomdv1.PlayService_PlayServer) error {
 	})
 }
 
-// play carries one connection of a session. Receive must fail once play has returned.
+// play carries one connection of a session. Receive and send must fail once play has returned.
 func (r *Router) play(ctx context.Context, receive func() (*roomdv1.PlayRequest, error), send func(frame []byte) error) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
@@ -56,32 +61,36 @@ func (r *Router) play(ctx context.Context, receive func() (*roomdv1.PlayRequest,
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	// Finding a seat may take long, and pings must be answered meanwhile.
-	seated := make(chan struct{})
-	go func() {
-		defer close(seated)
-		r.keepSeated(ctx, p, hello)
-	}()
-	err := p.speak(ctx, r.stopping, send)
-	end(nil)
-	<-seated
-	return err
+	// Send may block until play has returned, so play cannot wait for it.
+	go func() { end(cmp.Or(p.speak(ctx, send), errSpoken)) }()
+	defer context.AfterFunc(r.stopping, func() { end(errStopping) })()
+	p.push(outgoing{last: true, err: r.keepSeated(ctx, p, hello)}, 0)
+	select {
+	case <-ctx.Done():
+	case <-time.After(lastWordsTimeout):
+		end(errTooSlow)
+	}
+	if err := context.Cause(ctx); !errors.Is(err, errSpoken) {
+		return err
+	}
+	return nil
 }
 
+// errSpoken ends a connection that has had its last frame.
+var errSpoken = errors.New("the session has ended")
+
 // keepSeated takes the player to a room and keeps it there until ctx ends or it is refused.
-func (r *Router) keepSeated(ctx context.Context, p *player, hello *roomdv1.Hello) {
-	var err error
-	switch target := hello.GetTarget().(type) {
-	case *roomdv1.Hello_RoomId:
-		if _, err = r.findRoom(ctx, target.RoomId); err == nil {
-			err = r.players.seat(ctx, p, target.RoomId, hello)
-		}
+func (r *Router) keepSeated(ctx context.Context, p *player, hello *roomdv1.Hello) error {
+	switch hello.GetTarget().(type) {
 	case *roomdv1.Hello_Key:
-		err = r.seatByKey(ctx, p, hello)
+		return r.seatByKey(ctx, p, hello)
 	case *roomdv1.Hello_Match:
-		err = r.seatByMatch(ctx, p, hello)
+		return r.seatByMatch(ctx, p, hello)
 	}
-	p.push(outgoing{last: true, err: err}, 0)
+	if _, err := r.findRoom(ctx, hello.GetRoomId()); err != nil {
+		return err
+	}
+	return r.players.seat(ctx, p, hello.GetRoomId(), hello)
 }
 
 func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello) error {

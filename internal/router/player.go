@@ -57,14 +57,12 @@ func (p *player) say(frame *roomdv1.PlayResponse) {
 }
 
 // speak sends what is queued, until the stream's end is reached or ctx ends.
-func (p *player) speak(ctx context.Context, stopping <-chan struct{}, send func([]byte) error) error {
+func (p *player) speak(ctx context.Context, send func([]byte) error) error {
 	const batchBytes = 64 << 10
 	var batch []outgoing
 	for ctx.Err() == nil {
 		select {
 		case <-p.queue.Ready():
-		case <-stopping:
-			return errStopping
 		case <-ctx.Done():
 			continue
 		}

@@ -49,7 +49,8 @@ type Router struct {
 	cfg      Config
 	serving  atomic.Bool
 	unready  atomic.Bool
-	stopping chan struct{}
+	stopping context.Context // ends when calls must
+	stop     context.CancelFunc
 
 	store    *presence.Store
 	cache    *presence.Cache
@@ -63,7 +64,8 @@ type Router struct {
 
 // New makes a router.
 func New(cfg Config) *Router {
-	return &Router{cfg: cfg, stopping: make(chan struct{}), matching: newMatchLocks()}
+	stopping, stop := context.WithCancel(context.Background())
+	return &Router{cfg: cfg, stopping: stopping, stop: stop, matching: newMatchLocks()}
 }
 
 // Run serves until ctx ends, and then sends its players to other routers.
@@ -108,7 +110,7 @@ func (r *Router) start(ctx context.Context) (wait func()) {
 		}
 		changed(change)
 	})
-	r.players = newSwitchboard(r.cache, r.stopping)
+	r.players = newSwitchboard(r.cache, r.stopping.Done())
 	r.links = link.NewPool(r.cfg.Key, r.cfg.Log, link.Handler{Deliver: r.players.deliver, Changed: changed})
 	r.players.links = r.links
 	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
@@ -133,7 +135,7 @@ func (r *Router) reportAwaited(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			_ = r.session.Await(ctx, r.players.awaited()) // the next tick tries again, and no timer runs without etcd
+			_ = r.session.Await(ctx, r.players.review(link.Heartbeat)) // the next tick tries again, and no timer runs without etcd
 		case <-ctx.Done():
 			return
 		}

@@ -56,6 +56,7 @@ func (r *Router) serve(ctx context.Context) error {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.StaticStreamWindowSize(clientWindow),
 		grpc.StaticConnWindowSize(4*clientWindow),
+		grpc.MaxConcurrentStreams(limits.Streams),
 		grpc.MaxRecvMsgSize(limits.Request),
 		grpc.UnaryInterceptor(r.guardCall),
 		grpc.StreamInterceptor(r.guardStream),
@@ -81,7 +82,7 @@ func (r *Router) serve(ctx context.Context) error {
 	r.unready.Store(true)
 	healthServer.Shutdown()
 	time.Sleep(r.cfg.StopDelay)
-	close(r.stopping)
+	r.stop()
 	force := time.AfterFunc(stopTimeout, server.Stop)
 	defer force.Stop()
 	server.GracefulStop()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -37,6 +38,8 @@ type guest struct {
 	epoch  uint32
 	told   string // the detail of the last Recovering, if no Entered has followed
 	over   chan error
+	// stranded is how long the room has counted as running while its host did not answer this router.
+	stranded time.Duration
 }
 
 // attachment is a guest's connection to one host under one epoch.
@@ -161,6 +164,7 @@ func (g *guest) recovering(detail string) {
 
 func (s *switchboard) attach(g *guest, owner link.Report) {
 	s.lastConn++
+	g.stranded = 0
 	at := &attachment{stream: owner.Stream, conn: s.lastConn, epoch: owner.GetEpoch()}
 	s.byConn[at.conn] = g
 	g.attachment.Store(at)
@@ -221,19 +225,32 @@ func nth[T any](items []T, i int) (item T) {
 	return item
 }
 
-// awaited lists, in order, the rooms for which a player waits.
-func (s *switchboard) awaited() []string {
+// maxStranded is longer than it takes the supervisor to give up on a host. Past
+// it, the fault is likely to be this router's, and another may do better.
+const maxStranded = 6 * time.Second
+
+// review sends away guests that have been stranded for too long, given the time
+// since the last review. It lists, in order, the rooms for which a player waits.
+func (s *switchboard) review(elapsed time.Duration) (awaited []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var ids []string
 	for id, guests := range s.byRoom {
+		waits := false
 		for g := range guests {
-			if g.attachment.Load() == nil {
-				ids = append(ids, id)
+			if g.attachment.Load() != nil {
+				break // a room's guests are attached together
 			}
-			break // a room's guests are attached together
+			waits = true
+			if room := s.cache.Room(id); room == nil || room.Record.GetPhase() != roomdv1.Phase_PHASE_RUNNING {
+				g.stranded = 0
+			} else if g.stranded += elapsed; g.stranded >= maxStranded {
+				s.remove(g, apierr.New(apierr.Unavailable, "this router cannot reach the host of room %s", id))
+			}
+		}
+		if waits {
+			awaited = append(awaited, id)
 		}
 	}
-	slices.Sort(ids)
-	return ids
+	slices.Sort(awaited)
+	return awaited
 }

@@ -62,7 +62,7 @@ func (r *Router) follow(ctx context.Context, id string, see func(*presence.Room)
 		}
 		select {
 		case <-changed:
-		case <-r.stopping:
+		case <-r.stopping.Done():
 			return nil, errStopping
 		case <-ctx.Done():
 			return nil, unavailable(ctx.Err())

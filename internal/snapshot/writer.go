@@ -29,6 +29,10 @@ func (e *ClosedError) Error() string { return "the log ends in a tombstone" }
 // goes on answering.
 const unreadableFor = time.Second
 
+// errWentBack means that JetStream has lost writes that it acknowledged. The
+// room then resumes, under a new epoch, from what is left.
+var errWentBack = errors.New("the log has gone back")
+
 // Writer appends to one room's log under one epoch, one write at a time.
 type Writer struct {
 	store *Store
@@ -82,12 +86,12 @@ func (s *Store) readFirmly(ctx context.Context, id string) (stored, error) {
 	return stored{}, ctx.Err()
 }
 
-// doubt is how long reads have called a log unreadable.
+// doubt is how long reads have shown a log that cannot be written to.
 type doubt struct{ since time.Time }
 
 func (d *doubt) settled(err error) bool {
 	switch {
-	case !errors.Is(err, ErrUnreadable):
+	case !errors.Is(err, ErrUnreadable) && !errors.Is(err, errWentBack):
 		d.since = time.Time{}
 		return errors.Is(err, ErrNewerFormat)
 	case d.since.IsZero():
@@ -118,8 +122,13 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 		}
 		// Even a mismatch may be this very write, stored by an attempt that timed out.
 		last, err := w.store.last(ctx, w.id)
-		switch {
-		case doubt.settled(err):
+		if err == nil && last.seq < w.seq {
+			err = errWentBack
+		}
+		switch settled := doubt.settled(err); {
+		case settled && errors.Is(err, errWentBack):
+			return &FencedError{max(last.epoch, next.epoch)}
+		case settled:
 			return err
 		case err == nil && last.stamp == next && last.checksum == checksum(data):
 			w.last, w.seq = next, last.seq

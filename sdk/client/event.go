@@ -83,6 +83,7 @@ type Notice struct {
 
 // Recovering says that the session lost its connection, or the room its
 // authority. Until [Resumed] or [Ended], inputs are dropped and commands wait.
+// It comes again when there is more to say about the cause.
 type Recovering struct{ Detail string }
 
 // Resumed says that the session plays on. An [Updated] with the whole view follows.

@@ -19,6 +19,7 @@ func (c *core) receive(resp *roomdv1.PlayResponse, now time.Time) *Error {
 			c.rtt = rtt
 		}
 	case *roomdv1.PlayResponse_Recovering:
+		c.recovering = c.recovering && c.waitsFor == frame.Recovering.GetDetail()
 		c.waitsFor = frame.Recovering.GetDetail()
 		c.interrupt(c.waitsFor)
 	case *roomdv1.PlayResponse_Ended:

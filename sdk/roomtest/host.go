@@ -59,7 +59,7 @@ func (r *Room) Upgrade(build room.Game) error {
 	if build.Name != r.game.Name {
 		return fmt.Errorf("the room runs game %q, not %q", r.game.Name, build.Name)
 	}
-	r.core.Notice(r.now, &roomdv1.Notice{
+	r.core.Notice(r.now, 1, &roomdv1.Notice{
 		Action: roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, Reason: "drain", Left: r.declared.GetNotice(),
 	})
 	r.run(r.declared.GetNotice().AsDuration()+patience, func() bool { return r.warned })

@@ -1,0 +1,78 @@
+package rooms
+
+import (
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// showing reports whether the room has a view to show.
+func (r *Room) showing() bool {
+	return r.stage == running || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
+}
+
+// enterWaiting lets in every connection whose session is stored. They enter
+// together, so that the view which they share is sent once.
+func (r *Room) enterWaiting() {
+	if !r.entering || !r.showing() {
+		return
+	}
+	r.entering = false
+	var entering []*client
+	for _, s := range r.seats {
+		if c := s.session.client; c != nil && !c.entered && s.session.stored {
+			entering = append(entering, c)
+		}
+	}
+	if len(entering) == 0 {
+		return
+	}
+	seats := r.seatList()
+	for _, c := range entering {
+		c.entered = true
+		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED, encode(&roomdv1.PlayResponse{
+			Frame: &roomdv1.PlayResponse_Entered{Entered: &roomdv1.Entered{
+				RoomId:      r.spec.GetId(),
+				Epoch:       r.epoch,
+				Cause:       r.entryCause(c.hello),
+				Actor:       c.actor,
+				NextCommand: c.session.accepted + 1,
+				Seats:       seats,
+				Properties:  r.state.properties,
+				Type:        r.declared(),
+				Protection:  r.log.protection,
+			}},
+		}))
+	}
+	r.sendFullViews(entering)
+	for _, c := range entering {
+		r.catchUp(c)
+	}
+}
+
+// catchUp sends what a connection that has just entered may have missed.
+func (r *Room) catchUp(c *client) {
+	for _, result := range c.session.results {
+		r.sendResult(c, result)
+	}
+	r.sendDurable(c.session)
+	if notice := r.standingNotice(); notice != nil {
+		r.send(c, notice)
+	}
+	for _, frame := range c.held {
+		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, frame)
+	}
+	c.held = nil
+}
+
+func (r *Room) entryCause(hello *roomdv1.Hello) roomdv1.EntryCause {
+	switch {
+	case !hello.GetResume():
+		return roomdv1.EntryCause_ENTRY_CAUSE_JOINED
+	case hello.GetEpoch() >= r.epoch:
+		return roomdv1.EntryCause_ENTRY_CAUSE_RECONNECT
+	case hello.GetEpoch() < r.failoverEpoch:
+		return roomdv1.EntryCause_ENTRY_CAUSE_FAILOVER
+	default:
+		return roomdv1.EntryCause_ENTRY_CAUSE_TRANSFER
+	}
+}
