@@ -145,3 +145,13 @@ func TestTheClosingHookGivesTheResultOfARequestedClose(t *testing.T) {
 	equal(t, "the ending", []any{ending.Reason, ending.Detail, outcome.Why}, []any{client.CloseRequested, "maintenance", "requested"})
 	equal(t, "the player's ending", probe.Await[client.Ended](ann).Ending, ending)
 }
+
+func TestASpectatorMustLeaveBeforePlaying(t *testing.T) {
+	ctx := begin(t)
+	id := newRoom(ctx, t, client.CreateOptions{}).ID
+	watching := cluster.Must(player(t, "eve").Join(ctx, id, client.JoinOptions{Spectator: true}))(t)
+	_, err := player(t, "eve").Join(ctx, id, client.JoinOptions{})
+	says(t, err, "spectator", "leave")
+	cluster.Check(t, watching.Leave(ctx))
+	probe.Join(t, shared, id, "eve").CheckLedger()
+}

@@ -139,3 +139,21 @@ func TestARequestIDBelongsToItsCaller(t *testing.T) {
 	_, err := ann.Create(ctx, declare(t, shared), options)
 	refused(t, err, client.ErrInvalid, "another type")
 }
+
+func TestARepeatedCreateNeedsNoFreeHost(t *testing.T) {
+	ctx := begin(t)
+	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: cluster.Spec{Flags: []string{"--max-rooms=1"}}})
+	req := &roomdv1.CreateRoomRequest{Type: "tally", RequestId: "once"}
+	id := cluster.Must(c.Rooms.CreateRoom(ctx, req))(t).GetRoom().GetId()
+	_, err := c.Rooms.CreateRoom(ctx, &roomdv1.CreateRoomRequest{Type: "tally"})
+	refusedCall(t, "another create", err, apierr.NoHost)
+	equal(t, "the repeat's room", cluster.Must(c.Rooms.CreateRoom(ctx, req))(t).GetRoom().GetId(), id)
+}
+
+func TestAClosedRoomKeepsItsProperties(t *testing.T) {
+	ctx := begin(t)
+	admin, properties := operator(t), map[string]string{"cup": unique("final")}
+	id := newRoom(ctx, t, client.CreateOptions{Properties: properties}).ID
+	equal(t, "properties", cluster.Must(admin.CloseRoom(ctx, id, ""))(t).Properties, properties)
+	equal(t, "the listing", ids(list(ctx, t, admin, client.ListOptions{Properties: properties, IncludeClosed: true})), []string{id})
+}

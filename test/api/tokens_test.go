@@ -87,11 +87,15 @@ func TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 		roomdv1.RoomService_ListRooms_FullMethodName:          everyone,
 		roomdv1.RoomService_WatchRoom_FullMethodName:          everyone,
 		roomdv1.RoomService_ListActorRooms_FullMethodName:     everyone,
+		roomdv1.RoomService_GetSnapshot_FullMethodName:        backends,
 		roomdv1.RoomService_CloseRoom_FullMethodName:          backends,
 		roomdv1.OperatorService_CreateToken_FullMethodName:    backends,
 		roomdv1.OperatorService_ApplyRoomTypes_FullMethodName: operators,
 		roomdv1.OperatorService_ListRoomTypes_FullMethodName:  operators,
 		roomdv1.OperatorService_ListHosts_FullMethodName:      operators,
+		roomdv1.OperatorService_DrainHost_FullMethodName:      operators,
+		roomdv1.OperatorService_GetDrain_FullMethodName:       operators,
+		roomdv1.OperatorService_UndrainHost_FullMethodName:    operators,
 	}
 	for _, method := range publicMethods {
 		if allowed[method] == nil {
