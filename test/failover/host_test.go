@@ -236,3 +236,23 @@ func TestTimersAndGraceStandStillWithNoHost(t *testing.T) {
 		t.Errorf("the hooks were %q, want one timer, and one grace window and one leave for bob", hooks)
 	}
 }
+
+func TestAThawedHostDoesNotRunTheFrozenTime(t *testing.T) {
+	r := start(t, small)
+	// This room's ending shows that the freeze has lasted a lease and four seconds more.
+	hourglass := r.play(probe.WaitOnLoss(4 * time.Second))
+	ann := r.play(probe.WaitOnLoss(time.Hour))
+	freeze(t, r.Host("host-1"))
+	awaitEnding(t, hourglass, client.CloseAuthorityLost)
+
+	// Nobody has claimed the log, so the host may write to it until it is ordered off.
+	router, stopped, thawed := r.Routers[0], ann.View().Time, time.Now()
+	freeze(t, router)
+	cluster.Check(t, r.Host("host-1").Thaw())
+	awaitLog(t, r.Host("host-1"), "giving up a room", hourglass.RoomID())
+	cluster.Check(t, router.Thaw())
+	const unnoticed = 3 * time.Second // a host may take a short pause for a slow tick
+	if view := awaitResume(t, ann, client.CauseFailover); view.Time > stopped+unnoticed+time.Since(thawed) {
+		t.Errorf("the room's clock ran from %s to %s while its host was frozen", stopped, view.Time)
+	}
+}

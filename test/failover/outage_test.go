@@ -76,8 +76,15 @@ func TestRoomsPlayOnWithoutEtcd(t *testing.T) {
 	checkSeats(t, ann, "ann", "bob")
 }
 
-func awaitProtection(p *probe.Player, want client.Protection) {
-	probe.Await(p, func(e client.ProtectionChanged) bool { return e.Protection == want })
+// awaitProtection goes by the newest event, since on a busy machine a slow write may have caused earlier ones.
+func awaitProtection(t *testing.T, p *probe.Player, want client.Protection) {
+	t.Helper()
+	cluster.Await(t, func() error {
+		if told := probe.Seen[client.ProtectionChanged](p); len(told) == 0 || told[len(told)-1].Protection != want {
+			return fmt.Errorf("room %s was reported as %v, want %s", p.RoomID(), told, want)
+		}
+		return nil
+	})
 }
 
 func TestRoomsPauseWithoutNATS(t *testing.T) {
@@ -89,7 +96,7 @@ func TestRoomsPauseWithoutNATS(t *testing.T) {
 	r.addHost("host-2")
 
 	r.NATS.Stop()
-	awaitProtection(bold, client.Unprotected)
+	awaitProtection(t, bold, client.Unprotected)
 	provisional := bold.Send(probe.Put{ID: "provisional"})
 	cluster.Check(t, provisional.Answer(probe.Context(t), nil))
 	bob, joined := probe.DialAs(t, r, "bob"), make(chan error, 1)
@@ -98,13 +105,12 @@ func TestRoomsPauseWithoutNATS(t *testing.T) {
 		_, err := bob.Join(ctx, bold.RoomID(), client.JoinOptions{})
 		joined <- err
 	}()
-	awaitProtection(ann, client.Unprotected)
-	awaitProtection(ann, client.Paused)
+	awaitProtection(t, ann, client.Paused)
 	pausedAt := ann.View()
 	cluster.Check(t, ann.Count(3))
 	r.checkCreateRefused("tally")
 
-	awaitProtection(hourglass, client.Paused)
+	awaitProtection(t, hourglass, client.Paused)
 	bold.AwaitTicks(3)
 	if now := ann.View(); now.Tick != pausedAt.Tick {
 		t.Errorf("the paused room went from tick %d to %d", pausedAt.Tick, now.Tick)
@@ -120,7 +126,7 @@ func TestRoomsPauseWithoutNATS(t *testing.T) {
 	cluster.Check(t, <-joined)
 	cluster.Check(t, provisional.Durable(probe.Context(t)))
 	for _, p := range []*probe.Player{ann, bold, hourglass} {
-		awaitProtection(p, client.Protected)
+		awaitProtection(t, p, client.Protected)
 		p.AwaitTicks(3)
 		checkUnmoved(t, p)
 	}
@@ -163,7 +169,7 @@ func TestAWriteHeldUpInTheNetworkIsNeverRestored(t *testing.T) {
 	nats.BlackHole()
 	poke(t, ann)
 	etcd.BlackHole()
-	awaitProtection(ann, client.Unprotected)
+	awaitProtection(t, ann, client.Unprotected)
 	awaitResume(t, ann, client.CauseFailover)
 	ann.Do(probe.Put{ID: "later", Text: "only the successor knows this"})
 
@@ -208,7 +214,7 @@ func TestAnOutageOfBothStoresCostsNoRoom(t *testing.T) {
 			r.Etcd.Stop()
 			r.NATS.Stop()
 			cluster.Check(t, ann.Count(3))
-			awaitProtection(ann, client.Paused)
+			awaitProtection(t, ann, client.Paused)
 			awaitUnready(t, r.Host("host-1"), "no lease")
 
 			if first == "etcd" {

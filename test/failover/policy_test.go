@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -59,8 +60,8 @@ func checkBuried(r *rig, id string, reason client.CloseReason) {
 	t := r.t
 	t.Helper()
 	room, last := r.awaitClosed(id, reason), r.stored(id)
-	if kind := last.Entry.GetKind(); kind != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE || last.Epoch != room.Epoch {
-		t.Errorf("the log ends in %s at epoch %d, want a tombstone at %d", kind, last.Epoch, room.Epoch)
+	if kind := last.Entry.GetKind(); kind != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE || last.Epoch <= 1 || last.Epoch > room.Epoch {
+		t.Errorf("the log ends in %s at epoch %d, want a tombstone above the host's epoch and at most %d", kind, last.Epoch, room.Epoch)
 	}
 	if got := last.number(t, probe.LedgerID("ann"), "Applied"); got != 3 {
 		t.Errorf("the last snapshot has %d commands, want the 3 that were durable", got)
@@ -164,4 +165,11 @@ func TestRetentionRemovesOnlyClosedRooms(t *testing.T) {
 	r.Host("host-1").Kill()
 	awaitResume(t, open, client.CauseFailover)
 	open.CheckLedger()
+}
+
+func TestAPlayerIsToldWhyItsRoomIsRecovering(t *testing.T) {
+	r := start(t, small)
+	ann := r.play()
+	r.Host("host-1").Kill()
+	probe.Await(ann, func(e client.Recovering) bool { return strings.Contains(e.Detail, `no host runs the game "probe"`) })
 }

@@ -142,7 +142,11 @@ type stored struct {
 
 func (r *rig) stored(id string) stored {
 	r.t.Helper()
-	head := cluster.Must(r.logs.Read(r.t.Context(), id))(r.t)
+	var head snapshot.Head
+	cluster.Await(r.t, func() (err error) {
+		head, err = r.logs.Read(r.t.Context(), id)
+		return err
+	})
 	return stored{head, cluster.Must(rooms.Decode(head.Entry))(r.t)}
 }
 
