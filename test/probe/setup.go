@@ -12,7 +12,7 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
-// FixedVariable, when set in a host's environment, keeps its game from failing.
+// FixedVariable keeps the game from failing when it is set in a host's environment.
 const FixedVariable = "PROBE_FIXED"
 
 // Host says how to start a host that carries the probe and the stock games.
