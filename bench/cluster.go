@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -84,10 +85,14 @@ func (s *stage) mark() {
 	}
 }
 
-func (s *stage) close() error {
+// finish stops the stage, and shows its logs if the run ended with an error.
+func (s *stage) finish(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() == nil {
+		progress("%s", s.Logs())
+	}
 	for _, bot := range s.players {
 		bot.Close()
 	}
 	s.backend.Close()
-	return s.Close()
+	return errors.Join(err, s.Close())
 }

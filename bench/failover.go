@@ -63,12 +63,7 @@ func (f *failover) measure(ctx context.Context, loss loss, results *report) (err
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil && ctx.Err() == nil {
-			progress("%s", s.Logs())
-		}
-		err = errors.Join(err, s.close())
-	}()
+	defer func() { err = s.finish(ctx, err) }()
 	if err := s.fill(ctx, f.Rooms, f.Players); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 // Command bench measures roomd with real processes. Run it inside the checkout:
 //
 //	go run ./bench failover [--json]
+//	go run ./bench drain [--json]
 //
 // It exits non-zero if a run fails or a figure misses its target.
 package main
@@ -19,6 +20,7 @@ type benchmarks struct {
 	JSON bool `help:"Print one JSON value in place of the table."`
 
 	Failover failover `cmd:"" help:"How long players wait when their host is killed or frozen."`
+	Drain    drain    `cmd:"" help:"How long a host takes to empty, and how long its players wait."`
 }
 
 func main() {
