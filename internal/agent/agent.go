@@ -28,8 +28,6 @@ import (
 )
 
 const (
-	// connectTimeout is how long the stores get to answer at start.
-	connectTimeout = 5 * time.Second
 	// maxHangs is how many hung games a host bears with. Their goroutines cannot be ended.
 	maxHangs = 3
 	// maxTypes is how many room types fit in the one transaction that registers a host.
@@ -44,8 +42,10 @@ var errHangs = fmt.Errorf("games have hung %d times, and only a new process free
 type Config struct {
 	Name       string
 	Etcd, NATS []string
-	Replicas   int
-	Key        auth.Key
+	// StoreWait is how long the stores get to answer at start.
+	StoreWait time.Duration
+	Replicas  int
+	Key       auth.Key
 	// Listener is for routers' links, and Advertise is its address as routers reach it.
 	Listener  net.Listener
 	Advertise string
@@ -128,7 +128,7 @@ func (a *Agent) describeGames() error {
 
 // Run serves until a drain is over, or until ctx ends, when it parks its rooms.
 func (a *Agent) Run(ctx context.Context) error {
-	connectCtx, cancel := context.WithTimeout(ctx, connectTimeout)
+	connectCtx, cancel := context.WithTimeout(ctx, a.cfg.StoreWait)
 	defer cancel()
 	store, err := presence.Connect(connectCtx, a.cfg.Etcd)
 	if err != nil {

@@ -103,11 +103,10 @@ func (a *Agent) shed(which shedding, timeout time.Duration) error {
 			case drain.Transfers(r.declared):
 			case which == parkAll:
 				notice.Action = roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER
-				room.Notice(now, id, notice)
 			default:
 				kind = clusterpb.EntryKind_ENTRY_KIND_STOPPED
 			}
-			if !room.Noticed() {
+			if !room.Warned(notice.GetAction()) {
 				room.Notice(now, id, notice)
 			}
 			room.Stop(kind)

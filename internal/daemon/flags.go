@@ -5,6 +5,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -23,19 +25,22 @@ import (
 // maxReplicas is JetStream's own limit.
 const maxReplicas = 5
 
+const forEver = 100 * 365 * 24 * time.Hour
+
 // Flags are the flags of every router and host. Each also has a ROOMD_ variable.
 type Flags struct {
-	Name      string   `help:"Name, unique in the cluster and the same at each start (default: ${default_name})."`
-	Etcd      []string `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT"`
-	NATS      []string `help:"Addresses of NATS, separated by commas." placeholder:"HOST:PORT" name:"nats"`
-	KeyFile   string   `help:"File that holds the cluster's key, at least 32 bytes of text." placeholder:"FILE"`
-	DataDir   string   `help:"Folder of a development cluster, which supplies --etcd, --nats and --key-file (default: .roomd, if none of them is given)." placeholder:"DIR"`
-	HTTP      string   `help:"Address for /healthz and /readyz." default:"${default_http}" name:"http"`
-	Replicas  int      `help:"Copies that JetStream keeps of each room's log." default:"1"`
-	LogLevel  string   `help:"Least level to log: ${enum}." default:"info" enum:"debug,info,warn,error"`
-	LogJSON   bool     `help:"Log in JSON." name:"log-json"`
-	ReadyFile string   `help:"File to write the process's id and addresses to, once it is ready." hidden:""`
-	Lifeline  bool     `help:"Stop at a line on standard input, and exit at once when it ends." hidden:""`
+	Name      string        `help:"Name, unique in the cluster and the same at each start (default: ${default_name})."`
+	Etcd      []string      `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT"`
+	NATS      []string      `help:"Addresses of NATS, separated by commas." placeholder:"HOST:PORT" name:"nats"`
+	KeyFile   string        `help:"File that holds the cluster's key, at least 32 bytes of text." placeholder:"FILE"`
+	DataDir   string        `help:"Folder of a development cluster, which supplies --etcd, --nats and --key-file (default: .roomd, if none of them is given)." placeholder:"DIR"`
+	HTTP      string        `help:"Address for /healthz and /readyz." default:"${default_http}" name:"http"`
+	Replicas  int           `help:"Copies that JetStream keeps of each room's log." default:"1"`
+	StoreWait time.Duration `help:"How long etcd and NATS get to answer at start; 0s waits for ever." default:"10s"`
+	LogLevel  string        `help:"Least level to log: ${enum}." default:"info" enum:"debug,info,warn,error"`
+	LogJSON   bool          `help:"Log in JSON." name:"log-json"`
+	ReadyFile string        `help:"File to write the process's id and addresses to, once it is ready." hidden:""`
+	Lifeline  bool          `help:"Stop at a line on standard input, and exit at once when it ends." hidden:""`
 }
 
 // Program describes a command line that embeds Flags.
@@ -53,7 +58,7 @@ func (p Program) Main(ctx context.Context, commands any, args []string) int {
 		kong.Name(p.Name),
 		kong.Description(p.Description),
 		kong.DefaultEnvars("ROOMD"),
-		kong.PostBuild(ignoreEmptyVariables),
+		kong.PostBuild(IgnoreEmptyVariables),
 		kong.Vars{"default_name": p.DefaultName, "default_http": p.DefaultHTTP},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
@@ -69,8 +74,8 @@ func (p Program) Main(ctx context.Context, commands any, args []string) int {
 	return 0
 }
 
-// ignoreEmptyVariables makes ROOMD_X= mean the same as no ROOMD_X.
-func ignoreEmptyVariables(k *kong.Kong) error {
+// IgnoreEmptyVariables makes ROOMD_X= mean the same as no ROOMD_X.
+func IgnoreEmptyVariables(k *kong.Kong) error {
 	return kong.Visit(k.Model, func(node kong.Visitable, next kong.Next) error {
 		if flag, ok := node.(*kong.Flag); ok {
 			flag.Tag.Envs = slices.DeleteFunc(slices.Clone(flag.Tag.Envs), func(name string) bool {
@@ -92,6 +97,10 @@ func (f *Flags) Resolve() (auth.Key, error) {
 	if f.Replicas < 1 || f.Replicas > maxReplicas {
 		return auth.Key{}, fmt.Errorf("--replicas is %d: choose 1 to %d", f.Replicas, maxReplicas)
 	}
+	if f.StoreWait < 0 {
+		return auth.Key{}, fmt.Errorf("--store-wait is %s: it must be at least 0s", f.StoreWait)
+	}
+	f.StoreWait = cmp.Or(f.StoreWait, forEver)
 	if err := f.findCluster(); err != nil {
 		return auth.Key{}, err
 	}

@@ -121,7 +121,7 @@ func (f *Flags) awaitStop(ctx context.Context, log *slog.Logger, service Service
 		case <-ctx.Done():
 			return
 		case got := <-signals:
-			if !drains || got == os.Interrupt && f.DataDir != "" {
+			if !drains || got == os.Interrupt && (f.DataDir != "" || f.Lifeline) {
 				return
 			}
 			log.Info("draining; a second signal parks the rooms at once")

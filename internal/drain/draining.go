@@ -26,10 +26,6 @@ const (
 	// FailingDeadline is how long such a host then has to recover. After that
 	// it gives up its rooms and its incarnation.
 	FailingDeadline = 5 * time.Second
-
-	// transferNotice is the id of the notice for rooms that transfer. That of
-	// other rooms is their deadline, so that a new deadline is announced anew.
-	transferNotice = 1
 )
 
 // draining plans for a running room, whose host may be being drained.
@@ -46,7 +42,7 @@ func (c *planning) draining(host *Host) Step {
 	switch {
 	case report.GetNoticeId() != id:
 		order.NoticeId, order.Action = id, &clusterpb.Order_Notice{Notice: notice}
-	case !report.GetNoticeOver():
+	case !report.GetNoticeOver() || host.Status.GetCannotWrite():
 		return Step{Settled: true}
 	case !Transfers(c.declared()):
 		order.Action = &clusterpb.Order_Stop{Stop: true}
@@ -85,13 +81,14 @@ var atDeadline = map[roomdv1.LossPolicy]roomdv1.NoticeAction{
 	roomdv1.LossPolicy_LOSS_POLICY_WAIT:    roomdv1.NoticeAction_NOTICE_ACTION_WAIT,
 }
 
-// Notice is what a drain means for a room of a type, and the id that tells it from other notices.
+// Notice is what a drain means for a room of a type, and its id. That is the deadline,
+// so that a new deadline is announced anew.
 func Notice(now time.Time, drain *clusterpb.DrainRecord, declared *roomdv1.RoomType) (id int64, notice *roomdv1.Notice) {
 	deadline := drain.GetDeadline().AsTime()
 	id, action, left := deadline.UnixNano(), atDeadline[declared.GetOnLoss()], max(0, deadline.Sub(now))
 	if Transfers(declared) {
 		// Half of what is left goes to the moves themselves.
-		id, action, left = transferNotice, roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, min(declared.GetNotice().AsDuration(), left/2)
+		action, left = roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, min(declared.GetNotice().AsDuration(), left/2)
 	}
 	return id, &roomdv1.Notice{Action: action, Reason: roomtype.Word(drain.GetCause()), Left: durationpb.New(left)}
 }

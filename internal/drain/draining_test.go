@@ -290,3 +290,66 @@ func TestAHostThatRecoversLosesOnlyTheSupervisorsDrain(t *testing.T) {
 		t.Errorf("the changes are %v, want only that a's drain ends", changes)
 	}
 }
+
+func TestOneFailedRestoreDoesNotBarTheOnlyBuild(t *testing.T) {
+	s := playing(t, closeIt, "b")
+	s.release()
+	s.report = &clusterpb.Report{State: refused, Epoch: 2, Cause: "it hung", GameFailed: true}
+	if s.plan(); s.record.GetHost().GetName() == "" {
+		t.Errorf("the room has no host: %v", s.record)
+	}
+}
+
+func TestANearerDeadlineShortensATransfersNotice(t *testing.T) {
+	s := playing(t, replace, "b")
+	s.record.Spec.Type.Notice = durationpb.New(2 * time.Minute)
+	s.drain(time.Hour)
+	s.hear()
+	s.Fleet.Host("a").Status = &clusterpb.HostStatus{Shutdown: s.drainOf(bySignal, 20*time.Second)}
+	if notice := s.hear(); notice.GetLeft().AsDuration() != 10*time.Second {
+		t.Errorf("the notice is %v", notice)
+	}
+}
+
+func TestAHostThatCannotWriteIsNotToldToRelease(t *testing.T) {
+	s := playing(t, replace, "b")
+	s.drain(time.Hour)
+	s.Fleet.Host("a").Status = &clusterpb.HostStatus{CannotWrite: true}
+	if step := s.afterNotice(); step.Order != nil {
+		t.Errorf("it gets the order %v", step.Order)
+	}
+	s.Fleet.Host("a").Status = nil
+	if step := s.plan(); !step.Order.GetRelease() {
+		t.Errorf("once it can write, the step is %+v", step)
+	}
+}
+
+func TestARoomThatDidNotFinishPrefersTheNewBuild(t *testing.T) {
+	s := playing(t, replace, "b", "c")
+	s.builds("c", "two", 0)
+	s.Fleet.Host("c").Rooms = 50
+	s.finishes()
+	s.drain(0)
+	s.afterNotice()
+	s.reports(stopped)
+	s.claim("c", 2)
+}
+
+func TestARoomThatLeavesTheNewBuildIsNotSentToTheOld(t *testing.T) {
+	s := playing(t, replace, "b", "c")
+	s.builds("a", "two", -time.Minute)
+	s.builds("b", "one", -time.Hour)
+	s.builds("c", "two", -time.Second)
+	s.Fleet.Host("b").Rooms = 50
+	s.release()
+	s.claim("c", 2)
+}
+
+func TestARoomThatMayBeReplacedOutstaysTheDeadlineWithNowhereToGo(t *testing.T) {
+	s := playing(t, replace)
+	s.finishes()
+	s.drain(0)
+	if step := s.afterNotice(); step != (Step{}) {
+		t.Errorf("the step is %+v, want to look again", step)
+	}
+}

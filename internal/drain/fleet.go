@@ -158,17 +158,17 @@ func (f Fleet) place(record *clusterpb.RoomRecord, leaving string) (best *Host, 
 		return nil, nearest.text
 	}
 	if from := f.Host(leaving); from != nil {
-		able = able.ofNewBuild(from.Record.GetBuild())
+		able = able.ofNewBuild(from.Record)
 	}
 	return slices.MinFunc(able, func(a, b *Host) int { return cmp.Compare(a.load(), b.load()) }), ""
 }
 
 // ofNewBuild keeps the hosts of the build that was started last, of those that
-// differ from old. With none of another build, it keeps all.
-func (f Fleet) ofNewBuild(old string) Fleet {
+// differ from the old host's and started no earlier. With none such, it keeps all.
+func (f Fleet) ofNewBuild(old *clusterpb.HostRecord) Fleet {
 	var newest *clusterpb.HostRecord
 	for _, h := range f {
-		if h.Record.GetBuild() != old && (newest == nil || h.Record.GetStartedAt().AsTime().After(newest.GetStartedAt().AsTime())) {
+		if h.Record.GetBuild() != old.GetBuild() && !h.Record.GetStartedAt().AsTime().Before(cmp.Or(newest, old).GetStartedAt().AsTime()) {
 			newest = h.Record
 		}
 	}
@@ -178,7 +178,7 @@ func (f Fleet) ofNewBuild(old string) Fleet {
 // takesBack reports whether a host that released a room can have it again, draining or not.
 func (h *Host) takesBack(record *clusterpb.RoomRecord) bool {
 	game := h.game(record.GetSpec().GetType().GetGame())
-	return game != nil && h.healthy() && h.Leased && !h.Status.GetParking() && h.unfit(game, record) == nil
+	return game != nil && Transfers(record.GetSpec().GetType()) && h.healthy() && h.Leased && !h.Status.GetParking() && h.unfit(game, record) == nil
 }
 
 func (h *Host) healthy() bool { return h.Contact == Up && !h.Status.GetCannotWrite() }

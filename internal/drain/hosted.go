@@ -32,19 +32,21 @@ func (c *planning) hosted() Step {
 	case clusterpb.ReportState_REPORT_STATE_FENCED:
 		return c.fenced(report.GetLogEpoch())
 	case clusterpb.ReportState_REPORT_STATE_REFUSED:
-		// A room in a transfer has a host to go back to, and need not try again.
-		if report.GetGameFailed() && c.record.GetReleasedBy() == "" {
+		// A room with another build to go back to need not try this one again.
+		from := c.Fleet.Host(c.record.GetReleasedBy())
+		if report.GetGameFailed() && (from == nil || host == nil || from.Record.GetBuild() == host.Record.GetBuild()) {
 			return c.failed(host, report.GetCause())
 		}
 		c.bar(host, "no ready host can restore it: "+report.GetCause(), report.GetGameFailed())
 		return c.vacate(c.record.GetPhase())
 	case clusterpb.ReportState_REPORT_STATE_RELEASED:
 		c.noteClaim(host)
-		record := c.edit()
-		record.ReleasedBy, record.QuickDeaths = record.GetHost().GetName(), 0
-		return c.vacate(roomdv1.Phase_PHASE_RUNNING)
+		return c.released()
 	case clusterpb.ReportState_REPORT_STATE_STOPPED:
 		c.noteClaim(host)
+		if c.replaceable() {
+			return c.released()
+		}
 		return c.lose("its host was drained, and it did not finish in time")
 	case clusterpb.ReportState_REPORT_STATE_FAILED:
 		c.noteClaim(host)
@@ -110,6 +112,12 @@ func (c *planning) countDeath() {
 	}
 }
 
+func (c *planning) released() Step {
+	record := c.edit()
+	record.ReleasedBy, record.QuickDeaths = record.GetHost().GetName(), 0
+	return c.vacate(roomdv1.Phase_PHASE_RUNNING)
+}
+
 // lose applies the room's loss policy.
 func (c *planning) lose(detail string) Step {
 	record := c.edit()
@@ -138,7 +146,10 @@ func (c *planning) failed(host *Host, cause string) Step {
 	record.Failures = append(slices.DeleteFunc(record.Failures, func(at *timestamppb.Timestamp) bool {
 		return c.Now.Sub(at.AsTime()) > failureWindow
 	}), timestamppb.New(c.Now))
-	record.ReleasedBy, record.Detail, record.QuickDeaths = "", cause, 0
+	record.Detail, record.QuickDeaths = cause, 0
+	if record.GetClaimed() {
+		record.ReleasedBy = ""
+	}
 	if len(record.Failures) >= maxFailures {
 		record.Failures = nil
 		c.bar(host, fmt.Sprintf("its game failed %d times in a minute, and it waits for another build: %s", maxFailures, cause), true)

@@ -23,6 +23,7 @@ type lease struct {
 	store   *Store
 	id      atomic.Int64 // 0 while there is none
 	renewed atomic.Pointer[time.Time]
+	misses  int // renewals in a row that failed
 }
 
 // keep holds a lease until ctx ends, and then gives it up. It calls register
@@ -62,11 +63,14 @@ func (l *lease) grant(ctx context.Context, register func(context.Context, client
 
 func (l *lease) renew(ctx context.Context) {
 	sent := time.Now()
-	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
+	// An etcd that is slow, not frozen, needs a longer attempt now and then.
+	ctx, cancel := context.WithTimeout(ctx, renewTimeout<<(l.misses%3))
 	defer cancel()
+	l.misses++
 	switch _, err := l.store.etcd.KeepAliveOnce(ctx, clientv3.LeaseID(l.id.Load())); {
 	case err == nil:
 		l.renewed.Store(&sent)
+		l.misses = 0
 	case errors.Is(err, rpctypes.ErrLeaseNotFound):
 		l.id.Store(0)
 	}

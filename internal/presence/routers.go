@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -33,8 +32,8 @@ func (r *RouterSession) Run(ctx context.Context) {
 	_ = r.keep(ctx, func(context.Context, clientv3.LeaseID) error { return nil })
 }
 
-// Connected reports whether etcd answered within the last second.
-func (r *RouterSession) Connected() bool { return r.renewedWithin(time.Second) }
+// Connected reports whether etcd answered lately.
+func (r *RouterSession) Connected() bool { return r.renewedWithin(leaseTTL * 2 / 3) }
 
 // Elected reports whether this router is the supervisor, and stands for that
 // post if it is free. A restarted router takes over from its own predecessor

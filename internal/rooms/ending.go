@@ -83,12 +83,17 @@ func (r *Room) endAs(kind clusterpb.EntryKind) {
 func (r *Room) Stop(kind clusterpb.EntryKind) {
 	if r.stage <= running && r.end.stopAs == clusterpb.EntryKind_ENTRY_KIND_UNSPECIFIED {
 		r.end.stopAs = kind
-		r.storeSoon()
 	}
 }
 
-func (r *Room) stopIfAsked() {
-	if r.stage <= running && r.end.stopAs != clusterpb.EntryKind_ENTRY_KIND_UNSPECIFIED {
+// stopDue holds a stop back for the one turn in which the game hears of its notice, or of a close.
+func (r *Room) stopDue() bool {
+	owed := r.stage == running && !r.still() && (r.notice.id != 0 && !r.notice.heard || r.end.closing != nil)
+	return r.stage <= running && r.end.stopAs != clusterpb.EntryKind_ENTRY_KIND_UNSPECIFIED && !owed
+}
+
+func (r *Room) stopIfDue() {
+	if r.stopDue() {
 		r.sendLastTick()
 		r.endAs(r.end.stopAs)
 	}

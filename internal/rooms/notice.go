@@ -30,8 +30,10 @@ func (r *Room) Notice(now time.Time, id int64, notice *roomdv1.Notice) {
 	r.announce(notice).settle = func(*roomdv1.Outcome) { r.notice.heard = id != 0 && id == r.notice.id }
 }
 
-// Noticed reports whether a notice stands.
-func (r *Room) Noticed() bool { return r.notice.id != 0 }
+// Warned reports whether the standing notice is of this action, and due within a second.
+func (r *Room) Warned(action roomdv1.NoticeAction) bool {
+	return r.notice.id != 0 && r.notice.action == action && r.clock.reading+time.Second >= r.notice.ends
+}
 
 func (r *Room) announce(notice *roomdv1.Notice) *work {
 	r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Notice{Notice: notice}})
@@ -40,7 +42,7 @@ func (r *Room) announce(notice *roomdv1.Notice) *work {
 
 // standingNotice is the notice for a client that enters after it was given.
 func (r *Room) standingNotice() *roomdv1.PlayResponse {
-	if !r.Noticed() {
+	if r.notice.id == 0 {
 		return nil
 	}
 	return &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Notice{Notice: &roomdv1.Notice{

@@ -64,7 +64,7 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 	if due := r.nextWrite(now); r.log.writing || due.IsZero() || now.Before(due) {
 		return nil
 	}
-	r.stopIfAsked()
+	r.stopIfDue()
 	entry := &clusterpb.Entry{
 		Kind:      clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT,
 		Spec:      r.spec,
@@ -179,7 +179,7 @@ func (r *Room) nextWrite(now time.Time) time.Time {
 		return r.log.cutAt.Add(slowWrite)
 	case r.log.writing:
 		return r.log.cutAt.Add(r.pauseAfter())
-	case r.log.urgent:
+	case r.log.urgent || r.stopDue():
 		return now
 	case r.log.changed || r.stage == running && !r.suspended && r.countingDown():
 		return r.log.cutAt.Add(r.declared().GetSnapshotInterval().AsDuration())

@@ -62,6 +62,9 @@ func (s operatorService) UndrainHost(ctx context.Context, req *roomdv1.UndrainHo
 	if host.Status.GetShutdown() != nil {
 		return nil, apierr.New(apierr.Refused, "host %s is shutting down, which cannot be undone", host.Name())
 	}
+	if host.Drained.GetCause() == clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING {
+		return nil, apierr.New(apierr.Refused, "host %s does not answer or cannot write: that drain ends when it recovers", host.Name())
+	}
 	return &roomdv1.UndrainHostResponse{}, s.setDrain(ctx, host.Name(), nil)
 }
 

@@ -21,8 +21,6 @@ import (
 )
 
 const (
-	// connectTimeout is how long the stores get to answer at start.
-	connectTimeout = 5 * time.Second
 	// flushTime is how long links stay open for their last frames. Losing those
 	// costs only grace events for players who are about to be back.
 	flushTime = 100 * time.Millisecond
@@ -33,8 +31,10 @@ type Config struct {
 	// Name is unique among routers, and the same after a restart.
 	Name       string
 	Etcd, NATS []string
-	Replicas   int
-	Key        auth.Key
+	// StoreWait is how long the stores get to answer at start.
+	StoreWait time.Duration
+	Replicas  int
+	Key       auth.Key
 	// Listener is for the gRPC API.
 	Listener net.Listener
 	// Retention is how long a closed room can still be looked up.
@@ -70,7 +70,7 @@ func New(cfg Config) *Router {
 
 // Run serves until ctx ends, and then sends its players to other routers.
 func (r *Router) Run(ctx context.Context) (err error) {
-	connectCtx, cancel := context.WithTimeout(ctx, connectTimeout)
+	connectCtx, cancel := context.WithTimeout(ctx, r.cfg.StoreWait)
 	defer cancel()
 	if r.store, err = presence.Connect(connectCtx, r.cfg.Etcd); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package stores
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -78,22 +77,26 @@ func (r *Restartable) Stop() {
 // Systems take ports for outgoing connections and for port 0 from 32768 up.
 const firstPort, lastPort = 10_000, 32_767
 
-// handedOut holds the addresses that FreeAddr has returned.
+// handedOut holds the UDP twin of each port that FreeAddr has returned. That
+// keeps it from being handed out again, by this process or another.
 var handedOut sync.Map
 
 // FreeAddr finds a free port of ip for a server that will stop and come back.
 // The system never gives that port away by itself, as it could one from port 0.
 func FreeAddr(ip string) (string, error) {
-	err := errors.New("all were handed out before")
+	var err error
 	for range 100 {
 		addr := net.JoinHostPort(ip, fmt.Sprint(firstPort+rand.IntN(lastPort-firstPort+1)))
-		if _, taken := handedOut.LoadOrStore(addr, true); taken {
+		var marker net.PacketConn
+		if marker, err = net.ListenPacket("udp", addr); err != nil {
 			continue
 		}
 		var listener net.Listener
 		if listener, err = net.Listen("tcp", addr); err == nil {
+			handedOut.Store(addr, marker)
 			return addr, listener.Close()
 		}
+		_ = marker.Close()
 	}
 	return "", fmt.Errorf("find a free port on %s: %w", ip, err)
 }

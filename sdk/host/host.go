@@ -19,7 +19,7 @@ import (
 )
 
 // Main reads the command line, runs a host with the given games, and exits.
-// On an interrupt or SIGTERM it first saves every room, for another host to resume.
+// SIGTERM drains the host first, and a second signal parks its rooms at once.
 func Main(games ...room.Game) {
 	os.Exit(hostd.Main(context.Background(), os.Args[1:], games))
 }

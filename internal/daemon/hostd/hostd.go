@@ -66,7 +66,7 @@ func (s *serve) Run(ctx context.Context) error {
 	}
 	log := s.Logger()
 	service, err := agent.New(agent.Config{
-		Name: s.Name, Etcd: s.Etcd, NATS: s.NATS, Replicas: s.Replicas, Key: key, Listener: listener,
+		Name: s.Name, Etcd: s.Etcd, NATS: s.NATS, Replicas: s.Replicas, StoreWait: s.StoreWait, Key: key, Listener: listener,
 		Advertise: s.Advertise, Build: s.Build, MaxRooms: s.MaxRooms, Games: s.games, Log: log,
 		DrainDeadline: s.DrainDeadline, Restarts: s.Restarts,
 	})

@@ -53,7 +53,7 @@ func (c *command) Run(ctx context.Context) error {
 	}
 	log := c.Logger()
 	service := router.New(router.Config{
-		Name: c.Name, Etcd: c.Etcd, NATS: c.NATS, Replicas: c.Replicas, Key: key,
+		Name: c.Name, Etcd: c.Etcd, NATS: c.NATS, Replicas: c.Replicas, StoreWait: c.StoreWait, Key: key,
 		Listener: listener, Retention: c.Retention, StopDelay: c.StopDelay, Log: log,
 	})
 	return c.Serve(ctx, log, service, daemon.Info{GRPC: listener.Addr().String()})
