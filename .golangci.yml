@@ -37,11 +37,11 @@ linters:
             - "${base-path}/internal/cli/**"
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
-            - "${base-path}/{internal/supervisor,internal/console,internal/link}/**"
+            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
-            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype}/**"
+            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
@@ -55,11 +55,11 @@ linters:
             - "${base-path}/internal/cli/**"
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
-            - "${base-path}/{internal/supervisor,internal/console,internal/link}/**"
+            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
-            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype}/**"
+            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
@@ -70,11 +70,11 @@ linters:
             - "!$test"
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
-            - "${base-path}/{internal/supervisor,internal/console,internal/link}/**"
+            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
-            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype}/**"
+            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
@@ -84,11 +84,11 @@ linters:
           files:
             - "!$test"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
-            - "${base-path}/{internal/supervisor,internal/console,internal/link}/**"
+            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
-            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype}/**"
+            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
@@ -98,11 +98,11 @@ linters:
         below-drivers:
           files:
             - "!$test"
-            - "${base-path}/{internal/supervisor,internal/console,internal/link}/**"
+            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
-            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype}/**"
+            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
@@ -120,12 +120,13 @@ linters:
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
-            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype}/**"
+            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/supervisor, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/recovery, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/console, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/link, desc: it is in a higher row}
         below-stores:
@@ -133,7 +134,7 @@ linters:
             - "!$test"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
-            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype}/**"
+            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
@@ -147,7 +148,7 @@ linters:
           files:
             - "!$test"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
-            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype}/**"
+            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
@@ -158,7 +159,7 @@ linters:
         below-sdk:
           files:
             - "!$test"
-            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype}/**"
+            - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
@@ -179,6 +180,7 @@ linters:
             - {pkg: github.com/roomd-dev/roomd/internal/drain, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/lockstep, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/roomtype, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/roomfile, desc: it is in a higher row}
         below-codecs:
           files:
             - "!$test"

@@ -19,19 +19,24 @@ import (
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/roomd-dev/roomd/internal/daemon"
 )
 
 type root struct {
 	Flags Flags `embed:"" group:"Flags of every command:"`
 
-	Dev   devCommand    `cmd:"" help:"Run a whole cluster on this machine."`
-	Demo  DemoCmd       `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
-	Play  PlayCmd       `cmd:"" help:"Join a room, send commands and print its events."`
-	Types typesCommands `cmd:"" help:"Declare and list room types."`
-	Rooms roomsCommands `cmd:"" help:"Create, inspect and close rooms."`
-	Hosts hostsCommands `cmd:"" help:"Inspect hosts."`
-	Token tokenCommand  `cmd:"" help:"Make a token."`
-	Key   keyCommand    `cmd:"" help:"Print a new cluster key."`
+	Dev     devCommand     `cmd:"" help:"Run a whole cluster on this machine."`
+	Demo    DemoCmd        `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
+	Play    PlayCmd        `cmd:"" help:"Join a room, send commands and print its events."`
+	Types   typesCommands  `cmd:"" help:"Declare and list room types."`
+	Rooms   roomsCommands  `cmd:"" help:"Create, inspect and close rooms."`
+	Hosts   hostsCommands  `cmd:"" help:"Inspect hosts."`
+	Drain   drainCommand   `cmd:"" help:"Empty a host, and wait until it is empty."`
+	Undrain undrainCommand `cmd:"" help:"End a host's drain, so that it takes rooms again."`
+	Recover recoverCommand `cmd:"" help:"Rebuild the rooms' records from their logs, after etcd was lost or restored."`
+	Token   tokenCommand   `cmd:"" help:"Make a token."`
+	Key     keyCommand     `cmd:"" help:"Print a new cluster key."`
 
 	DevRouter devRouterCommand `cmd:"" hidden:"" name:"dev-router"`
 	DevHost   devHostCommand   `cmd:"" hidden:"" name:"dev-host"`
@@ -80,7 +85,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		kong.Name("roomd"),
 		kong.Description("Run and operate a cluster of rooms that outlive their hosts. Start with: roomd dev"),
 		kong.DefaultEnvars("ROOMD"),
-		kong.PostBuild(ignoreEmptyVariables),
+		kong.PostBuild(daemon.IgnoreEmptyVariables),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(int) { helped = true }),
@@ -112,28 +117,12 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return exitOK
 }
 
-// ignoreEmptyVariables makes ROOMD_X= mean the same as no ROOMD_X.
-func ignoreEmptyVariables(k *kong.Kong) error {
-	return kong.Visit(k.Model, func(node kong.Visitable, next kong.Next) error {
-		if flag, ok := node.(*kong.Flag); ok {
-			flag.Tag.Envs = slices.DeleteFunc(slices.Clone(flag.Tag.Envs), func(name string) bool {
-				value, set := os.LookupEnv(name)
-				return set && value == ""
-			})
-		}
-		return next(nil)
-	})
-}
-
 // settle checks the flags, and lets a cluster named on the command line win
 // over another that the environment names.
 func (f *Flags) settle(parsed *kong.Context) error {
-	typed := func(name string) bool {
-		return slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
-	}
-	if typed("data-dir") && !typed("addr") && len(f.Addr) > 0 {
+	if typed(parsed, "data-dir") && !typed(parsed, "addr") && len(f.Addr) > 0 {
 		f.Addr = nil
-		if !typed("token") {
+		if !typed(parsed, "token") {
 			f.Token = ""
 		}
 	}
@@ -141,6 +130,11 @@ func (f *Flags) settle(parsed *kong.Context) error {
 		return errors.New("--timeout must be more than 0s")
 	}
 	return nil
+}
+
+// typed reports whether a flag was on the command line, as against in a variable.
+func typed(parsed *kong.Context, name string) bool {
+	return slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
 }
 
 // report prints a failure. Its text may quote users', so each line is escaped.

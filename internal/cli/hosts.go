@@ -40,7 +40,7 @@ func (hostsList) Run(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	views, table := []hostView{}, [][]string{{"NAME", "STATE", "ROOMS", "AGE", "PID", "GAMES"}}
+	views, table := []hostView{}, [][]string{{"NAME", "STATE", "ROOMS", "AGE", "PID", "BUILD", "GAMES"}}
 	for _, host := range resp.GetHosts() {
 		v := hostView{
 			Name: host.GetName(), State: roomtype.Word(host.GetState()), Rooms: append([]string{}, host.GetRooms()...),
@@ -55,7 +55,7 @@ func (hostsList) Run(ctx context.Context, env *Env) error {
 		}
 		views = append(views, v)
 		table = append(table, []string{
-			v.Name, v.State, fmt.Sprint(len(v.Rooms)), age(time.Now(), v.StartedAt), fmt.Sprint(v.PID), strings.Join(games, ", "),
+			v.Name, v.State, fmt.Sprint(len(v.Rooms)), age(time.Now(), v.StartedAt), fmt.Sprint(v.PID), v.Build, strings.Join(games, ", "),
 		})
 	}
 	return env.print(views, table)

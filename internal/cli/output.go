@@ -72,3 +72,20 @@ func (e *Env) print(value any, table [][]string) error {
 	}
 	return e.printTable(table)
 }
+
+// printLines prints each line escaped.
+func (e *Env) printLines(lines ...string) error {
+	for _, line := range lines {
+		if _, err := fmt.Fprintln(e.Stdout, escape(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

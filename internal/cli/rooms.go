@@ -19,11 +19,13 @@ import (
 )
 
 type roomsCommands struct {
-	Create roomsCreate `cmd:"" help:"Create a room, and wait until it runs."`
-	Get    roomsGet    `cmd:"" help:"Describe a room, open or recently closed."`
-	List   roomsList   `cmd:"" help:"List the open rooms."`
-	Watch  roomsWatch  `cmd:"" help:"Print a room now and at each change, until it closes."`
-	Close  roomsClose  `cmd:"" help:"Close a room for good."`
+	Create  roomsCreate  `cmd:"" help:"Create a room, and wait until it runs."`
+	Get     roomsGet     `cmd:"" help:"Describe a room, open or recently closed."`
+	List    roomsList    `cmd:"" help:"List the open rooms."`
+	Watch   roomsWatch   `cmd:"" help:"Print a room now and at each change, until it closes."`
+	Inspect roomsInspect `cmd:"" help:"Print a room's stored state, hidden entities included."`
+	Export  roomsExport  `cmd:"" help:"Save a room's stored state as a file that roomtest.Load opens."`
+	Close   roomsClose   `cmd:"" help:"Close a room for good."`
 }
 
 type roomsCreate struct {

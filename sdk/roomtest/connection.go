@@ -18,10 +18,14 @@ func (p *Player) catchingUp() bool {
 	return p.connected() && (!p.entered || p.answered < len(p.commands))
 }
 
+func (p *Player) dial() {
+	p.room.lastConn++
+	p.conn, p.entered = rooms.Conn{ID: p.room.lastConn}, false
+}
+
 func (p *Player) attach() {
 	r := p.room
-	r.lastConn++
-	p.conn, p.entered = rooms.Conn{ID: r.lastConn}, false
+	p.dial()
 	p.hello.Attempt++
 	r.core.Attach(r.now, p.conn, &clusterpb.Attach{Actor: string(p.actor), ClaimsJson: p.claims, Hello: proto.CloneOf(p.hello)})
 }

@@ -77,23 +77,50 @@ func (r *Room) TryJoin(j Join) (*Player, error) {
 	if r.closed() {
 		return nil, errors.New(rooms.Closed("test", r.stored.GetEnding()).Error())
 	}
-	p := &Player{room: r, actor: j.Actor, hello: &roomdv1.Hello{
-		Session:   fmt.Sprintf("session-%08d", len(r.players)),
-		Spectator: j.Spectator,
-		Payload:   r.encode("the payload", j.Payload, limits.Params),
-	}}
+	p := r.addPlayer(j.Actor, j.Spectator)
+	p.hello.Payload = r.encode("the payload", j.Payload, limits.Params)
 	if j.Claims != nil {
 		claims, err := json.Marshal(j.Claims)
 		r.check("encode the claims", err)
 		p.claims = string(claims)
 	}
-	r.players = append(r.players, p)
 	p.attach()
 	r.await("a seat", func() bool { return !p.catchingUp() })
 	if p.refusal != nil {
 		return nil, p.refusal
 	}
 	return p, nil
+}
+
+func (r *Room) addPlayer(actor room.Actor, spectator bool) *Player {
+	p := &Player{room: r, actor: actor, hello: &roomdv1.Hello{Session: fmt.Sprintf("session-%08d", len(r.players)), Spectator: spectator}}
+	r.players = append(r.players, p)
+	return p
+}
+
+// Seated lists the actors who have a seat, in the order taken.
+func (r *Room) Seated() []room.Actor {
+	r.t.Helper()
+	snapshot, err := rooms.Decode(r.stored)
+	r.check("read the seats", err)
+	var actors []room.Actor
+	for _, seat := range snapshot.GetSeats() {
+		actors = append(actors, room.Actor(seat.GetActor()))
+	}
+	return actors
+}
+
+// Player returns an actor's latest session, such as one that came with a loaded
+// room. It fails the test if the actor never had a seat.
+func (r *Room) Player(actor room.Actor) *Player {
+	r.t.Helper()
+	for _, p := range slices.Backward(r.players) {
+		if p.actor == actor && p.refusal == nil {
+			return p
+		}
+	}
+	r.t.Fatalf("roomtest: %q has had no seat in the room, which seats %q", actor, r.Seated())
+	return nil
 }
 
 // Input sends an input, for the next tick. It is lost if the player is not connected.

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/alecthomas/kong"
+	"github.com/gofrs/flock"
+
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/recovery"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/internal/stores"
+)
+
+type recoverCommand struct {
+	Etcd     []string `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT"`
+	NATS     []string `help:"Addresses of NATS, separated by commas." placeholder:"HOST:PORT" name:"nats"`
+	Replicas int      `help:"The routers' --replicas. It matters only if NATS has lost the stream too." default:"1"`
+	DryRun   bool     `help:"Only show what would change."`
+	Force    bool     `help:"Go on although routers are running, or NATS holds no log at all."`
+}
+
+func (*recoverCommand) Help() string {
+	return "Stop every router first; hosts may stay. Give --etcd and --nats, or the --data-dir of a stopped dev cluster."
+}
+
+func (c *recoverCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
+	c.Etcd, c.NATS = tidy(c.Etcd), tidy(c.NATS)
+	if typed(parsed, "data-dir") {
+		if typed(parsed, "etcd") || typed(parsed, "nats") {
+			return errors.New("--data-dir cannot go with --etcd or --nats: name one cluster")
+		}
+		c.Etcd, c.NATS = nil, nil
+	}
+	var report recovery.Report
+	var err error
+	switch {
+	case len(c.Etcd) > 0 && len(c.NATS) > 0:
+		report, err = c.recover(ctx, env)
+	case len(c.Etcd) > 0 || len(c.NATS) > 0 || len(env.Addr) > 0:
+		err = errors.New("recover works on the stores, not through a router: give both --etcd and --nats, or a stopped dev cluster's --data-dir")
+	default:
+		report, err = c.recoverFolder(ctx, env)
+	}
+	switch {
+	case err == nil:
+		return c.print(env, report)
+	case ctx.Err() != nil:
+		return fmt.Errorf("%w: it is safe to run this again", errInterrupted)
+	case errors.Is(err, recovery.ErrRouters), errors.Is(err, recovery.ErrNoLogs):
+		return fmt.Errorf("%w, or give --force", err)
+	}
+	return err
+}
+
+func tidy(addrs []string) []string {
+	for i := range addrs {
+		addrs[i] = strings.TrimSpace(addrs[i])
+	}
+	return slices.DeleteFunc(addrs, func(addr string) bool { return addr == "" })
+}
+
+// recoverFolder runs a stopped dev cluster's stores for as long as recovery takes.
+func (c *recoverCommand) recoverFolder(ctx context.Context, env *Env) (none recovery.Report, err error) {
+	dir := env.Dir()
+	if _, err := os.Stat(filepath.Join(dir, "nats")); err != nil {
+		return none, fmt.Errorf("%s holds no dev cluster's logs (%w): give its --data-dir, or --etcd and --nats", dir, err)
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return none, fmt.Errorf("lock the data folder %s: %w", dir, err)
+	} else if !locked {
+		return none, fmt.Errorf("the dev cluster in %s is running: stop it first", dir)
+	}
+	defer lock.Close()
+	if err := os.WriteFile(filepath.Join(dir, "lock.pid"), []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
+		return none, err
+	}
+	etcd, err := stores.StartEtcd(filepath.Join(dir, "etcd"), "")
+	if err != nil {
+		return none, err
+	}
+	defer etcd.Close()
+	nats, err := stores.StartNATS(filepath.Join(dir, "nats"), "")
+	if err != nil {
+		return none, err
+	}
+	defer nats.Close()
+	c.Etcd, c.NATS = []string{etcd.Addr()}, []string{nats.Addr()}
+	return c.recover(ctx, env)
+}
+
+func (c *recoverCommand) recover(ctx context.Context, env *Env) (recovery.Report, error) {
+	connecting, cancel := context.WithTimeout(ctx, env.Timeout)
+	defer cancel()
+	store, err := presence.Connect(connecting, c.Etcd)
+	if err != nil {
+		return recovery.Report{}, err
+	}
+	defer store.Close()
+	logs, err := snapshot.Connect(connecting, c.NATS, c.Replicas)
+	if err != nil {
+		return recovery.Report{}, err
+	}
+	defer logs.Close()
+	return recovery.Run(ctx, store, logs, recovery.Options{DryRun: c.DryRun, Force: c.Force, Waiting: func() {
+		_, _ = fmt.Fprintln(env.Stderr, "etcd lists routers. Waiting a few seconds, since a restored etcd lists dead ones.")
+	}})
+}
+
+func (c *recoverCommand) print(env *Env, report recovery.Report) error {
+	if env.JSON {
+		return env.printJSON(struct {
+			DryRun bool `json:"dryRun"`
+			recovery.Report
+		}{c.DryRun, report})
+	}
+	counts, table := map[recovery.Action]int{}, [][]string{{"ROOM", "TYPE", "ACTION", "EPOCH", "DETAIL"}}
+	for _, room := range report.Rooms {
+		if counts[room.Action]++; room.Action != recovery.Unchanged {
+			table = append(table, []string{room.ID, room.Type, string(room.Action), fmt.Sprint(room.Epoch), room.Detail})
+		}
+	}
+	if len(table) > 1 {
+		if err := env.printTable(table); err != nil {
+			return err
+		}
+	}
+	var totals []string
+	for _, action := range []recovery.Action{
+		recovery.Rebuilt, recovery.Updated, recovery.Closed, recovery.Removed, recovery.Unreadable, recovery.Unchanged,
+	} {
+		totals = append(totals, fmt.Sprint(counts[action], " ", action))
+	}
+	next := "Start the routers now."
+	if c.DryRun {
+		next = "This was a dry run: nothing was changed."
+	}
+	return env.printLines(strings.Join(totals, ", ")+".", next, fmt.Sprintf(
+		"etcd holds %s. Those lost with etcd, or applied since its copy was made, must be applied again: roomd types apply FILE",
+		plural(report.AppliedTypes, "applied room type")))
+}

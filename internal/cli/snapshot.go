@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/roomfile"
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+func getSnapshot(ctx context.Context, env *Env, id string) (*roomdv1.Snapshot, error) {
+	resp, err := callOnce(ctx, env, roomdv1.NewRoomServiceClient, roomdv1.RoomServiceClient.GetSnapshot, &roomdv1.GetSnapshotRequest{Id: id})
+	return resp.GetSnapshot(), err
+}
+
+type roomsExport struct {
+	ID     string `arg:"" help:"The room's id."`
+	Output string `help:"File to write, or - for standard output." short:"o" default:"-" placeholder:"FILE"`
+}
+
+func (c *roomsExport) Run(ctx context.Context, env *Env) error {
+	snapshot, err := getSnapshot(ctx, env, c.ID)
+	if err != nil {
+		return err
+	}
+	data, err := roomfile.Encode(snapshot)
+	if err != nil {
+		return err
+	}
+	if c.Output == "-" {
+		_, err := env.Stdout.Write(data)
+		return err
+	}
+	if err := writeWhole(c.Output, data); err != nil {
+		return fmt.Errorf("write %s: %w", c.Output, err)
+	}
+	return env.print(map[string]any{"id": c.ID, "tick": snapshot.GetTick(), "file": c.Output},
+		[][]string{{fmt.Sprintf("saved room %s at tick %d to %s", c.ID, snapshot.GetTick(), c.Output)}})
+}
+
+// writeWhole keeps an earlier file unless the new one is complete. Only its
+// owner can read the new one, since it holds what players may not see.
+func writeWhole(path string, data []byte) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, data, 0o600) // a link, pipe or device must stay what it is
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".roomd-export-*")
+	if err != nil {
+		return cmp.Or(errors.Unwrap(err), err)
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+type roomsInspect struct {
+	ID string `arg:"" help:"The room's id."`
+}
+
+func (c *roomsInspect) Run(ctx context.Context, env *Env) error {
+	snapshot, err := getSnapshot(ctx, env, c.ID)
+	if err != nil {
+		return err
+	}
+	v := viewSnapshot(snapshot)
+	if err := env.print(v, v.summary()); err != nil || env.JSON || len(v.Entities) == 0 {
+		return err
+	}
+	table := [][]string{{}, {"ENTITY", "KIND", "SEEN BY", "FIELDS"}}
+	for _, e := range v.Entities {
+		table = append(table, e.row())
+	}
+	return env.printTable(table)
+}
+
+// snapshotView is a room's stored state as --json prints it.
+type snapshotView struct {
+	ID           string            `json:"id"`
+	Type         string            `json:"type"`
+	Game         string            `json:"game"`
+	StateVersion uint32            `json:"stateVersion"`
+	Epoch        uint32            `json:"epoch"`
+	Tick         uint64            `json:"tick"`
+	ClockMs      int64             `json:"clockMs"`
+	WrittenAt    time.Time         `json:"writtenAt"`
+	Params       json.RawMessage   `json:"params"`
+	Properties   map[string]string `json:"properties"`
+	Locked       bool              `json:"locked"`
+	Seats        []storedSeatView  `json:"seats"`
+	Timers       []timerView       `json:"timers"`
+	BlobBytes    int               `json:"blobBytes"`
+	Entities     []entityView      `json:"entities"`
+	CloseReason  string            `json:"closeReason"`
+	CloseDetail  string            `json:"closeDetail"`
+	Result       json.RawMessage   `json:"result"`
+}
+
+type storedSeatView struct {
+	seatView
+	GraceLeftMs int64 `json:"graceLeftMs"`
+}
+
+type timerView struct {
+	Name   string `json:"name"`
+	LeftMs int64  `json:"leftMs"`
+}
+
+type entityView struct {
+	ID     string                     `json:"id"`
+	Kind   string                     `json:"kind"`
+	Fields map[string]json.RawMessage `json:"fields"`
+	// Audience is null for everyone, and empty for nobody.
+	Audience []string `json:"audience"`
+}
+
+func viewSnapshot(s *roomdv1.Snapshot) snapshotView {
+	state := s.GetState()
+	v := snapshotView{
+		ID: s.GetRoomId(), Type: s.GetType().GetName(), Game: s.GetType().GetGame(), StateVersion: state.GetSchema().GetVersion(),
+		Epoch: s.GetEpoch(), Tick: s.GetTick(), ClockMs: s.GetTimeUs() / 1000, WrittenAt: s.GetWrittenAt().AsTime(),
+		Params: plainValue(s.GetParams()), Properties: neverNull(state.GetProperties()), Locked: state.GetLocked(),
+		Seats: []storedSeatView{}, Timers: []timerView{}, BlobBytes: len(state.GetBlob()), Entities: []entityView{},
+		CloseReason: roomtype.Word(s.GetEnding().GetReason()), CloseDetail: s.GetEnding().GetDetail(), Result: plainValue(s.GetEnding().GetResult()),
+	}
+	for _, seat := range s.GetSeats() {
+		v.Seats = append(v.Seats, storedSeatView{
+			seatView{seat.GetActor(), seat.GetSpectator(), seat.GetInGrace()}, seat.GetGraceLeft().AsDuration().Milliseconds(),
+		})
+	}
+	for _, timer := range state.GetTimers() {
+		v.Timers = append(v.Timers, timerView{timer.GetName(), max(0, timer.GetDueUs()-s.GetTimeUs()) / 1000})
+	}
+	for _, e := range state.GetEntities() {
+		view := entityView{ID: e.GetId(), Kind: e.GetKind(), Fields: map[string]json.RawMessage{}}
+		if e.GetAudience() != nil {
+			view.Audience = append([]string{}, e.GetAudience().GetActors()...)
+		}
+		for _, field := range e.GetFields() {
+			view.Fields[field.GetName()] = plainValue(field.GetValue())
+		}
+		v.Entities = append(v.Entities, view)
+	}
+	return v
+}
+
+// plainValue renders CBOR as JSON. One odd value must not hide the rest of a room.
+func plainValue(cbor []byte) json.RawMessage {
+	if len(cbor) == 0 {
+		return nil
+	}
+	text, err := entity.ToJSON(cbor)
+	if err != nil {
+		text, _ = json.Marshal(map[string]any{"error": err.Error(), "cbor": cbor}) // text and bytes always encode
+	}
+	return text
+}
+
+func (v snapshotView) summary() [][]string {
+	ms := func(n int64) string { return roomtype.FormatDuration(time.Duration(n) * time.Millisecond) }
+	table := [][]string{
+		{"id", v.ID}, {"type", v.Type}, {"game", v.Game}, {"state version", fmt.Sprint(v.StateVersion)},
+		{"epoch", fmt.Sprint(v.Epoch)}, {"tick", fmt.Sprint(v.Tick)}, {"clock", ms(v.ClockMs)},
+		{"written", fmt.Sprintf("%s (%s ago)", v.WrittenAt.Format(time.RFC3339), age(time.Now(), v.WrittenAt))},
+		{"closed", v.CloseReason}, {"detail", v.CloseDetail}, {"result", string(v.Result)}, {"params", string(v.Params)},
+		{"locked", fmt.Sprint(v.Locked)}, {"blob", plural(v.BlobBytes, "byte")},
+	}
+	for _, name := range slices.Sorted(maps.Keys(v.Properties)) {
+		table = append(table, []string{"property", name + "=" + v.Properties[name]})
+	}
+	for _, seat := range v.Seats {
+		text := seat.String()
+		if seat.InGrace {
+			text += ", " + ms(seat.GraceLeftMs) + " left"
+		}
+		table = append(table, []string{"seat", text})
+	}
+	for _, timer := range v.Timers {
+		table = append(table, []string{"timer", timer.Name + " in " + ms(timer.LeftMs)})
+	}
+	return slices.DeleteFunc(table, func(row []string) bool { return row[1] == "" })
+}
+
+func (e entityView) row() []string {
+	seenBy := "everyone"
+	if len(e.Audience) > 0 {
+		seenBy = "only " + strings.Join(e.Audience, ", ")
+	} else if e.Audience != nil {
+		seenBy = "nobody"
+	}
+	var fields []string
+	for _, name := range slices.Sorted(maps.Keys(e.Fields)) {
+		fields = append(fields, name+"="+string(e.Fields[name]))
+	}
+	return []string{e.ID, e.Kind, seenBy, strings.Join(fields, " ")}
+}
