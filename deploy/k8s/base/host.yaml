@@ -1,0 +1,138 @@
+# A StatefulSet, because an `on_loss: wait` room waits for a host of the same name.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: host
+spec:
+  # The autoscaler owns replicas: a number here would reset it at each apply.
+  serviceName: host
+  # A lost host must come back even while another is not ready. Updates still go one at a time.
+  podManagementPolicy: Parallel
+  updateStrategy: {type: RollingUpdate}
+  minReadySeconds: 5
+  selector:
+    matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: host}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: host}
+    spec:
+      # --drain-deadline, 11 s to park what is left, and a margin.
+      terminationGracePeriodSeconds: 140
+      # A Service's variables could be read as flags.
+      enableServiceLinks: false
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: host}
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: host}
+      containers:
+        - name: host
+          image: roomd-host
+          command: [/usr/local/bin/hostagent]
+          args:
+            - --name=$(POD_NAME)
+            - --link=0.0.0.0:7401
+            # Routers dial the pod itself, so they reach it while it drains and is not ready.
+            # The brackets suit both IPv4 and IPv6.
+            - --advertise=[$(POD_IP)]:7401
+            - --http=0.0.0.0:7480
+            - --key-file=/etc/roomd/key
+            - --drain-deadline=2m
+          envFrom:
+            - configMapRef: {name: roomd}
+            # For a ROOMD_NATS that holds a password. It wins over the ConfigMap.
+            - secretRef: {name: roomd-stores, optional: true}
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+          ports:
+            - {name: link, containerPort: 7401}
+            - {name: http, containerPort: 7480}
+          # Only readiness looks at the stores: an outage holds a rollout and restarts nothing.
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 30
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 2
+          # No CPU limit: throttling would stall ticks and lease renewals.
+          resources:
+            requests: {cpu: "1", memory: 2Gi}
+            limits: {memory: 2Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: key, mountPath: /etc/roomd, readOnly: true}
+      volumes:
+        - name: key
+          secret:
+            secretName: roomd-key
+            defaultMode: 0440
+            items: [{key: key, path: key}]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: host
+spec:
+  clusterIP: None
+  # A draining host keeps its name in DNS.
+  publishNotReadyAddresses: true
+  selector: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: host}
+  ports:
+    - {name: link, port: 7401, targetPort: link}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: host
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: host}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: host
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: host}
+  minReplicas: 3
+  maxReplicas: 20
+  metrics:
+    - type: Resource
+      resource:
+        name: cpu
+        target: {type: Utilization, averageUtilization: 60}
+  behavior:
+    # One drain ends before the next begins.
+    scaleDown:
+      stabilizationWindowSeconds: 600
+      policies: [{type: Pods, value: 1, periodSeconds: 300}]

@@ -1,0 +1,14 @@
+# Routers and hosts. An overlay adds the stores' addresses and the images.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: roomd
+resources:
+  - namespace.yaml
+  - router.yaml
+  - host.yaml
+  - network.yaml
+configMapGenerator:
+  - name: roomd
+    literals:
+      - ROOMD_REPLICAS=3
+      - ROOMD_LOG_JSON=true

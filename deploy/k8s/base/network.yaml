@@ -1,0 +1,46 @@
+# Refuses all traffic of roomd's pods but DNS. Each other policy opens one path.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: default
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: roomd}
+  policyTypes: [Ingress, Egress]
+  egress:
+    - to:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: kube-system}
+          podSelector:
+            matchLabels: {k8s-app: kube-dns}
+      ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: router
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: 7400}]
+  egress:
+    - to:
+        - podSelector:
+            matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: host}
+      ports: [{port: 7401}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: host
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: host}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
+      ports: [{port: 7401}]

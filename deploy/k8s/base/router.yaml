@@ -1,0 +1,127 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: router
+spec:
+  # The autoscaler owns replicas: a number here would reset it at each apply.
+  minReadySeconds: 5
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
+    spec:
+      # --stop-delay, and time to send the players to other routers.
+      terminationGracePeriodSeconds: 30
+      # A Service's variables could be read as flags.
+      enableServiceLinks: false
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
+      containers:
+        - name: router
+          image: roomd-router
+          command: [/usr/local/bin/router]
+          args:
+            - --name=$(POD_NAME)
+            - --grpc=0.0.0.0:7400
+            - --http=0.0.0.0:7480
+            - --key-file=/etc/roomd/key
+            - --stop-delay=5s
+          envFrom:
+            - configMapRef: {name: roomd}
+            # For a ROOMD_NATS that holds a password. It wins over the ConfigMap.
+            - secretRef: {name: roomd-stores, optional: true}
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+          ports:
+            - {name: grpc, containerPort: 7400}
+            - {name: http, containerPort: 7480}
+          # A router stays live and ready while a store is out, since sessions still resume.
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 30
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 2
+            failureThreshold: 2
+          # No CPU limit: throttling would delay every player's updates.
+          resources:
+            requests: {cpu: 500m, memory: 1Gi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: key, mountPath: /etc/roomd, readOnly: true}
+      volumes:
+        - name: key
+          secret:
+            secretName: roomd-key
+            defaultMode: 0440
+            items: [{key: key, path: key}]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: router
+spec:
+  selector: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
+  ports:
+    - {name: grpc, port: 7400, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: router
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: router
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: router}
+  minReplicas: 2
+  maxReplicas: 10
+  metrics:
+    - type: Resource
+      resource:
+        name: cpu
+        target: {type: Utilization, averageUtilization: 60}
+  behavior:
+    # Each router that goes makes its players reconnect.
+    scaleDown:
+      stabilizationWindowSeconds: 600
+      policies: [{type: Pods, value: 1, periodSeconds: 300}]

@@ -1,0 +1,12 @@
+# Routers, hosts of the stock games, etcd and NATS.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: roomd
+resources:
+  - ../../base
+components:
+  - ../../stores
+# Placeholders: roomd publishes no image. Build the Dockerfile and name yours here.
+images:
+  - {name: roomd-router, newName: registry.example/roomd, newTag: v1}
+  - {name: roomd-host, newName: registry.example/roomd, newTag: v1}

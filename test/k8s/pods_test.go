@@ -1,0 +1,213 @@
+//go:build tools
+
+package k8s
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/dev/proc"
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+// node works out what a kubelet would give each pod, with every address moved
+// to loopback and every mount to a temporary folder.
+type node struct {
+	t     *testing.T
+	key   string
+	addrs map[string]string // "etcd-0:2379" -> an address on loopback
+}
+
+type pod struct {
+	container
+	name   string
+	node   *node
+	args   []string
+	env    map[string]string
+	mounts map[string]string // a mount's path -> its folder here
+}
+
+// plan gives each port of each of a workload's pods an address.
+func (n *node) plan(m manifests, w object) (pods []*pod) {
+	count := w.Spec.Replicas
+	if count == 0 {
+		count = named(n.t, m.all("HorizontalPodAutoscaler"), w.Metadata.Name).Spec.MinReplicas
+	}
+	for i := range count {
+		p := &pod{container: w.container(), name: fmt.Sprintf("%s-%d", w.Metadata.Name, i), node: n}
+		for _, port := range p.Ports {
+			n.addrs[fmt.Sprintf("%s:%d", p.name, port.ContainerPort)] = freeAddr(n.t)
+		}
+		pods = append(pods, p)
+	}
+	return pods
+}
+
+// pods makes a workload's pods. Those whose addresses they hold must be made first.
+func (n *node) pods(m manifests, name string) []*pod {
+	w := named(n.t, m.workloads(), name)
+	pods := n.plan(m, w)
+	for _, p := range pods {
+		p.setVariables(m)
+		p.mount(m, w.Spec.Template.Spec)
+		for _, arg := range p.Args {
+			for name, value := range p.env {
+				arg = strings.ReplaceAll(arg, "$("+name+")", value)
+			}
+			p.args = append(p.args, p.localize(arg))
+		}
+		for name, value := range p.env {
+			p.env[name] = p.localize(value)
+		}
+	}
+	return pods
+}
+
+func (p *pod) setVariables(m manifests) {
+	p.env = map[string]string{}
+	for _, from := range p.EnvFrom {
+		if name := from.ConfigMapRef.Name; name != "" {
+			maps.Copy(p.env, named(p.node.t, m.all("ConfigMap"), name).Data)
+		}
+	}
+	fields := map[string]string{"metadata.name": p.name, "status.podIP": "127.0.0.1"}
+	for _, v := range p.Env {
+		p.env[v.Name] = cmp.Or(v.Value, fields[v.ValueFrom.FieldRef.FieldPath])
+	}
+}
+
+func (p *pod) mount(m manifests, spec podSpec) {
+	t := p.node.t
+	p.mounts = map[string]string{}
+	folders := map[string]string{}
+	for _, mount := range p.VolumeMounts {
+		folders[mount.Name] = t.TempDir()
+		p.mounts[mount.MountPath] = folders[mount.Name]
+	}
+	for _, volume := range spec.Volumes {
+		files := map[string]string{}
+		for _, item := range volume.Secret.Items {
+			files[item.Path] = p.node.key
+		}
+		if volume.ConfigMap.Name != "" {
+			for name, text := range named(t, m.all("ConfigMap"), volume.ConfigMap.Name).Data {
+				files[name] = p.localize(text)
+			}
+		}
+		for name, text := range files {
+			cluster.Check(t, os.WriteFile(filepath.Join(folders[volume.Name], name), []byte(text), 0o600))
+		}
+	}
+}
+
+var address = regexp.MustCompile(`([\w.\[\]-]*):(\d{4})\b`)
+
+// localize replaces addresses and mount paths. An address that no pod serves ends the test.
+func (p *pod) localize(text string) string {
+	text = address.ReplaceAllStringFunc(text, func(addr string) string {
+		host, port, _ := strings.Cut(addr, ":")
+		name, domain, _ := strings.Cut(host, ".")
+		if host == "0.0.0.0" || host == "[127.0.0.1]" {
+			name = p.name
+		} else if domain != "stores.example" && !strings.HasPrefix(name, domain+"-") {
+			p.node.t.Fatalf("%s: %s is not POD.SERVICE:PORT", p.name, addr)
+		}
+		local, ok := p.node.addrs[name+":"+port]
+		if !ok {
+			p.node.t.Fatalf("%s: no pod declares %s", p.name, addr)
+		}
+		if host == "[127.0.0.1]" {
+			return strings.Replace(local, "127.0.0.1", host, 1)
+		}
+		return local
+	})
+	for path, folder := range p.mounts {
+		text = strings.ReplaceAll(text, path, folder)
+	}
+	return text
+}
+
+func (p *pod) addr(port string) string {
+	return p.node.addrs[fmt.Sprintf("%s:%d", p.name, p.port(port))]
+}
+
+func (p *pod) environ() (env []string) {
+	for name, value := range p.env {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
+
+// run starts the pod's command from the folder that stands for its image's /usr/local/bin.
+func (p *pod) run(bin string) *proc.Process {
+	program := filepath.Join(bin, strings.TrimPrefix(p.Command[0], "/usr/local/bin/"))
+	return start(p.node.t, p.name, p.environ(), slices.Concat([]string{program}, p.Command[1:], p.args)...)
+}
+
+// ask makes a probe's request, and returns nil if it gets the status.
+func (p *pod) ask(probe probe, status int) error {
+	addr := p.addr(probe.HTTPGet.Port)
+	if addr == "" {
+		return fmt.Errorf("%s has no port %q", p.name, probe.HTTPGet.Port)
+	}
+	resp, err := (&http.Client{Timeout: 10 * time.Second}).Get("http://" + addr + probe.HTTPGet.Path)
+	if err != nil {
+		return fmt.Errorf("%s: %w", p.name, err)
+	}
+	defer resp.Body.Close()
+	if body, _ := io.ReadAll(resp.Body); resp.StatusCode != status {
+		return fmt.Errorf("%s %s: got %s, want %d: %s", p.name, probe.HTTPGet.Path, resp.Status, status, body)
+	}
+	return nil
+}
+
+func awaitProbes(t *testing.T, pods []*pod) {
+	t.Helper()
+	for _, p := range pods {
+		for _, probe := range []probe{p.StartupProbe, p.LivenessProbe, p.ReadinessProbe} {
+			cluster.Await(t, func() error { return p.ask(probe, http.StatusOK) })
+		}
+	}
+}
+
+// start runs a process until the test ends, and shows its log if the test fails.
+func start(t *testing.T, name string, env []string, command ...string) *proc.Process {
+	t.Helper()
+	log := cluster.Must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
+	process := cluster.Must(proc.Start(proc.Spec{Command: command, Dir: t.TempDir(), Env: env, Output: log}))(t)
+	t.Cleanup(func() {
+		process.Kill()
+		_ = log.Close()
+		if text, _ := os.ReadFile(log.Name()); t.Failed() {
+			t.Logf("--- %s\n%s", name, text[max(0, len(text)-4096):])
+		}
+	})
+	return process
+}
+
+// lastPort stays below the ports that the kernel hands out, so that no
+// connection takes one between its choice and its use.
+var lastPort = 20000 + os.Getpid()%40*250
+
+func freeAddr(t *testing.T) string {
+	for range 250 {
+		lastPort++
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", lastPort)); err == nil {
+			cluster.Check(t, listener.Close())
+			return listener.Addr().String()
+		}
+	}
+	t.Fatal("no port is free")
+	return ""
+}

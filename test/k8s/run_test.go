@@ -1,0 +1,166 @@
+//go:build tools
+
+package k8s
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/roomd-dev/roomd/internal/dev/proc"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+// image is what a Dockerfile's build line makes, and a command that its game takes.
+type image struct {
+	bin               string
+	roomType, command string
+	body              any
+	refusal           string // what the game answers, if it refuses the command
+}
+
+func build(t *testing.T, dockerfile string, args ...string) (bin string) {
+	bin = t.TempDir()
+	line := strings.TrimPrefix(lineWith(t, dockerfile, " go build "), "RUN ")
+	cmd := exec.Command("sh", "-c", strings.ReplaceAll(line, "/out/", `"$OUT"/`))
+	cmd.Dir = root
+	cmd.Env = slices.Concat(os.Environ(), args, []string{"OUT=" + bin, "TARGETOS=" + runtime.GOOS, "TARGETARCH=" + runtime.GOARCH})
+	output(t, cmd)
+	return bin
+}
+
+// deployment is an overlay's pods, running on loopback.
+type deployment struct {
+	etcd, nats, routers, hosts []*pod
+	stop                       map[*pod]func()
+	running                    map[*pod]*proc.Process
+}
+
+func deploy(t *testing.T, m manifests, images map[string]image) deployment {
+	n := &node{t: t, addrs: map[string]string{}}
+	n.key = output(t, exec.Command(filepath.Join(images["registry.example/roomd:v1"].bin, "roomd"), "key"))
+	withStores := m
+	if len(m.all("StatefulSet")) == 1 {
+		withStores = render(t, "complete")
+	}
+	d := deployment{
+		etcd: n.pods(withStores, "etcd"), nats: n.pods(withStores, "nats"), routers: n.pods(m, "router"), hosts: n.pods(m, "host"),
+		stop: map[*pod]func(){}, running: map[*pod]*proc.Process{},
+	}
+	for _, p := range d.etcd {
+		d.stop[p] = startEtcd(t, p)
+	}
+	for _, p := range d.nats {
+		d.stop[p] = startNATS(t, p)
+	}
+	awaitProbes(t, slices.Concat(d.etcd, d.nats))
+	for _, p := range slices.Concat(d.routers, d.hosts) {
+		d.running[p] = p.run(images[p.Image].bin)
+	}
+	awaitProbes(t, slices.Concat(d.routers, d.hosts))
+	return d
+}
+
+// player gets the first operator token as the manual says, and with it a player's client.
+func (d deployment) player(ctx context.Context, t *testing.T, bin string) *client.Client {
+	router := d.routers[0]
+	_, line, _ := strings.Cut(lineWith(t, "docs/deploying.md", "exec deploy/router"), " -- ")
+	words := strings.Fields(router.localize(strings.TrimSuffix(line, ")")))
+	cmd := exec.Command(filepath.Join(bin, words[0]), words[1:]...)
+	cmd.Env = router.environ()
+	dial := func(token string) *client.Client {
+		c := cluster.Must(client.Dial(client.Options{Addrs: []string{router.addr("grpc"), d.routers[1].addr("grpc")}, Token: token}))(t)
+		t.Cleanup(c.Close)
+		return c
+	}
+	operator := dial(strings.TrimSpace(output(t, cmd)))
+	return dial(cluster.Must(operator.PlayerToken(ctx, "ada", client.TokenOptions{Types: []string{"*"}}))(t))
+}
+
+func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
+	images := map[string]image{
+		"registry.example/roomd:v1": {build(t, "Dockerfile"), "tally", "add", map[string]int{"n": 1}, ""},
+		// A guess in range might win, and so end the match.
+		"registry.example/my-game:v1": {build(t, "deploy/game.Dockerfile", "PACKAGE=./examples/firstgame"), "guess", "guess", 0, "from 1 to 100"},
+	}
+	eachOverlay(t, func(t *testing.T, m manifests) {
+		d := deploy(t, m, images)
+		ctx, cancel := context.WithTimeout(t.Context(), 3*cluster.Patience)
+		defer cancel()
+		game, player := images[d.hosts[0].Image], d.player(ctx, t, images[d.routers[0].Image].bin)
+		var room client.Room
+		cluster.Await(t, func() (err error) {
+			room, err = player.Create(ctx, game.roomType, client.CreateOptions{})
+			return err
+		})
+		session := cluster.Must(player.Join(ctx, room.ID, client.JoinOptions{}))(t)
+		game.play(ctx, t, session)
+		if replicas := streamReplicas(t, d.nats[0]); replicas != 3 {
+			t.Errorf("the stream has %d replicas, want 3", replicas)
+		}
+
+		// A rolling update: each pod in turn is stopped, and its successor becomes ready.
+		for _, p := range slices.Backward(slices.Concat(d.routers, d.hosts)) {
+			cluster.Check(t, cluster.Signal(d.running[p].PID(), syscall.SIGTERM))
+			select {
+			case <-d.running[p].Done():
+				cluster.Check(t, d.running[p].Wait())
+			case <-ctx.Done():
+				t.Fatalf("%s did not stop", p.name)
+			}
+			game.play(ctx, t, session)
+			d.running[p] = p.run(images[p.Image].bin)
+			awaitProbes(t, []*pod{p})
+		}
+		d.checkOutage(t)
+	})
+}
+
+// play sends a command, and waits until the game's answer to it is stored.
+func (i image) play(ctx context.Context, t *testing.T, session *client.Session) {
+	t.Helper()
+	command := cluster.Must(session.Command(i.command, i.body))(t)
+	err := command.Durable(ctx)
+	if i.refusal == "" {
+		cluster.Check(t, err)
+	} else if !errors.Is(err, client.ErrRejected) || !strings.Contains(err.Error(), i.refusal) {
+		t.Fatalf("got %v, want the game's refusal with %q", err, i.refusal)
+	}
+}
+
+func streamReplicas(t *testing.T, p *pod) int {
+	conn := cluster.Must(nats.Connect(p.addr("client")))(t)
+	defer conn.Close()
+	return cluster.Must(cluster.Must(conn.JetStream())(t).StreamInfo("ROOMD_ROOMS"))(t).Config.Replicas
+}
+
+// checkOutage takes the quorum from both stores, and checks that no probe would restart a pod.
+func (d deployment) checkOutage(t *testing.T) {
+	for _, p := range slices.Concat(d.etcd[1:], d.nats[1:]) {
+		d.stop[p]()
+	}
+	unready := slices.Concat(d.hosts, d.nats[:1], d.etcd[:1])
+	for _, p := range unready {
+		cluster.Await(t, func() error { return p.ask(p.ReadinessProbe, http.StatusServiceUnavailable) })
+	}
+	for _, p := range slices.Concat(unready, d.routers) {
+		cluster.Check(t, p.ask(p.StartupProbe, http.StatusOK))
+		cluster.Check(t, p.ask(p.LivenessProbe, http.StatusOK))
+	}
+	for _, p := range d.routers {
+		if err := p.ask(p.ReadinessProbe, http.StatusOK); err != nil {
+			t.Errorf("players could not resume: %v", err)
+		}
+	}
+}
