@@ -344,12 +344,3 @@ func TestARoomThatLeavesTheNewBuildIsNotSentToTheOld(t *testing.T) {
 	s.release()
 	s.claim("c", 2)
 }
-
-func TestARoomThatMayBeReplacedOutstaysTheDeadlineWithNowhereToGo(t *testing.T) {
-	s := playing(t, replace)
-	s.finishes()
-	s.drain(0)
-	if step := s.afterNotice(); step != (Step{}) {
-		t.Errorf("the step is %+v, want to look again", step)
-	}
-}

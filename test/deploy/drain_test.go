@@ -58,6 +58,19 @@ func TestNoticeComesBeforeATransfer(t *testing.T) {
 	}
 }
 
+func TestNoticeComesEvenWithNoTimeToDrain(t *testing.T) {
+	r := start(t, 1)
+	host := r.addHost("a", "old", "--drain-deadline=0s")
+	// At this rate, a final snapshot that did not wait for the next tick would come before it.
+	moving, closing := r.play(probe.TickRate(1)), r.play(probe.TickRate(1), probe.FinishOnDrain, probe.CloseOnLoss)
+	r.addHost("b", "old")
+	stop(t, host)
+	awaitNotice(t, closing, client.NoticeClose, "shutdown")
+	awaitEnding(t, closing, client.CloseAuthorityLost)
+	awaitNotice(t, moving, client.NoticeTransfer, "shutdown")
+	checkTransferred(t, moving)
+}
+
 func TestAtTheDeadlineEachLossPolicyApplies(t *testing.T) {
 	r := start(t, 1)
 	r.addHost("a", "old")

@@ -3,6 +3,7 @@ package deploy
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -145,6 +146,14 @@ func TestRestartingALoneGameUnderDevKeepsTheMatch(t *testing.T) {
 	}
 	terminate(t, cluster.Must(d.File())(t).Hosts[0].PID)
 	for _, p := range players {
+		checkTransferred(t, p)
+	}
+
+	// An interrupt also keeps a match that a drain would let finish.
+	finishing := join(t, d, create(t, d.API, probe.FinishOnDrain, probe.CloseOnLoss), "ann")
+	second := cluster.Must(d.HostOf(t.Context(), finishing.RoomID()))(t).GetPid()
+	cluster.Check(t, cluster.Signal(int(second), os.Interrupt))
+	for _, p := range append([]*probe.Player{finishing}, players...) {
 		checkTransferred(t, p)
 	}
 }
