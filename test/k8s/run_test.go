@@ -58,17 +58,19 @@ func deploy(t *testing.T, m manifests, images map[string]image) deployment {
 		etcd: n.pods(withStores, "etcd"), nats: n.pods(withStores, "nats"), routers: n.pods(m, "router"), hosts: n.pods(m, "host"),
 		stop: map[*pod]func(){}, running: map[*pod]*proc.Process{},
 	}
+	// At a first install, routers and hosts may well start before the stores.
+	for _, p := range slices.Concat(d.routers, d.hosts) {
+		d.running[p] = p.run(images[p.Image].bin)
+		cluster.Await(t, func() error { return p.ask(p.StartupProbe, http.StatusOK) })
+		cluster.Check(t, p.ask(p.ReadinessProbe, http.StatusServiceUnavailable))
+	}
 	for _, p := range d.etcd {
 		d.stop[p] = startEtcd(t, p)
 	}
 	for _, p := range d.nats {
 		d.stop[p] = startNATS(t, p)
 	}
-	awaitProbes(t, slices.Concat(d.etcd, d.nats))
-	for _, p := range slices.Concat(d.routers, d.hosts) {
-		d.running[p] = p.run(images[p.Image].bin)
-	}
-	awaitProbes(t, slices.Concat(d.routers, d.hosts))
+	awaitProbes(t, slices.Concat(d.etcd, d.nats, d.routers, d.hosts))
 	return d
 }
 
@@ -131,7 +133,8 @@ func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 func (i image) play(ctx context.Context, t *testing.T, session *client.Session) {
 	t.Helper()
 	command := cluster.Must(session.Command(i.command, i.body))(t)
-	err := command.Durable(ctx)
+	cluster.Check(t, command.Durable(ctx))
+	err := command.Answer(ctx, nil)
 	if i.refusal == "" {
 		cluster.Check(t, err)
 	} else if !errors.Is(err, client.ErrRejected) || !strings.Contains(err.Error(), i.refusal) {

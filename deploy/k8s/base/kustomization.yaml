@@ -12,3 +12,5 @@ configMapGenerator:
     literals:
       - ROOMD_REPLICAS=3
       - ROOMD_LOG_JSON=true
+      # Wait for the stores for ever: a crash loop's back-off would outlast their outage.
+      - ROOMD_STORE_WAIT=0s
