@@ -2,7 +2,6 @@ package drain
 
 import (
 	"fmt"
-	"maps"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -14,9 +13,9 @@ import (
 )
 
 const (
-	// MaxMoving is how many rooms are between hosts at once. A room stands
-	// still while it moves, so few at a time keeps each pause short.
-	MaxMoving = 8
+	// MaxMoving is how many rooms are on their way from one host at once. A room
+	// stands still while it moves, so few at a time keeps each pause short.
+	MaxMoving = 2
 	// moveTimeout is when a move that has stalled stops holding up others.
 	moveTimeout = 2 * time.Second
 
@@ -50,7 +49,7 @@ func (c *planning) draining(host *Host) Step {
 		if target, _ := c.Fleet.place(c.record, host.Name()); target == nil {
 			return Step{}
 		}
-		if !c.mayMove() {
+		if !c.mayMove(host) {
 			return Step{Queued: true}
 		}
 		order.Action = &clusterpb.Order_Release{Release: true}
@@ -63,15 +62,28 @@ func Transfers(declared *roomdv1.RoomType) bool {
 	return declared.GetOnDrain() == roomdv1.DrainPolicy_DRAIN_POLICY_TRANSFER
 }
 
-func (c *planning) mayMove() bool {
+// move is a room's way from a host.
+type move struct {
+	from  string
+	since time.Time
+}
+
+func (c *planning) mayMove(from *Host) bool {
 	if _, begun := c.moving[c.id()]; begun {
 		return true
 	}
-	maps.DeleteFunc(c.moving, func(_ string, since time.Time) bool { return c.Now.Sub(since) > moveTimeout })
-	if len(c.moving) >= MaxMoving {
+	others := 0
+	for id, m := range c.moving {
+		if c.Now.Sub(m.since) > moveTimeout {
+			delete(c.moving, id)
+		} else if m.from == from.Name() {
+			others++
+		}
+	}
+	if others >= MaxMoving {
 		return false
 	}
-	c.moving[c.id()] = c.Now
+	c.moving[c.id()] = move{from.Name(), c.Now}
 	return true
 }
 

@@ -73,8 +73,7 @@ type Step struct {
 type Planner struct {
 	self   string
 	timers map[string]*timers
-	// moving holds when each room that is between hosts was ordered to leave.
-	moving map[string]time.Time
+	moving map[string]move // by room
 	// troubled holds, by incarnation, the Uptime since which a host has not answered or written.
 	troubled map[string]time.Duration
 }
@@ -89,7 +88,7 @@ type timers struct {
 
 // NewPlanner makes a planner for the supervisor with this unique id.
 func NewPlanner(self string) *Planner {
-	return &Planner{self: self, timers: map[string]*timers{}, moving: map[string]time.Time{}}
+	return &Planner{self: self, timers: map[string]*timers{}, moving: map[string]move{}}
 }
 
 // Forget drops what the planner remembers of a room.

@@ -68,7 +68,7 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 func (s *Supervisor) withQueued(ids map[string]bool) []string {
 	ordered := slices.Collect(maps.Keys(ids))
 	for id := range s.term.queued {
-		if len(ordered) == len(ids)+drain.MaxMoving {
+		if len(ordered) == len(ids)+4*drain.MaxMoving {
 			break
 		}
 		if !ids[id] {
