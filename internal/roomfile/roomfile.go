@@ -57,10 +57,7 @@ func Encode(snapshot *roomdv1.Snapshot) ([]byte, error) {
 	return append(out, '\n'), nil
 }
 
-var (
-	errCut     = errors.New("the file is cut short: export the room again")
-	errForeign = errors.New("it is not a file from `roomd rooms export`")
-)
+var errForeign = errors.New("it is not a file from `roomd rooms export`")
 
 // Read reads a file in UTF-8 or UTF-16.
 func Read(source io.Reader) (*roomdv1.Snapshot, error) {
@@ -99,11 +96,14 @@ func parse(text []byte) (f file, err error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return f, fmt.Errorf("%w: line %d: %w", errForeign, 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
 	}
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
+		return f, fmt.Errorf("%w: its %q cannot be a %s", errForeign, mistyped.Field, mistyped.Value)
+	}
 	switch {
 	case errors.Is(err, io.EOF):
 		return f, errors.New("the file is empty")
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return f, errCut
+		return f, errors.New("the file is cut short: export the room again")
 	case err != nil:
 		return f, errForeign
 	case decoder.InputOffset() < int64(len(text)):
