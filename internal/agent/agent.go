@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"regexp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +20,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -33,8 +33,6 @@ const (
 	// maxTypes is how many room types fit in the one transaction that registers a host.
 	maxTypes = 100
 )
-
-var hostName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,253}$`)
 
 var errHangs = fmt.Errorf("games have hung %d times, and only a new process frees what they hold", maxHangs)
 
@@ -86,8 +84,8 @@ type Agent struct {
 
 // New checks the configuration and the games.
 func New(cfg Config) (*Agent, error) {
-	if !hostName.MatchString(cfg.Name) {
-		return nil, fmt.Errorf("the host's name %q must be 1 to 253 letters, digits, '.', '_' or '-'", cfg.Name)
+	if err := limits.CheckName(cfg.Name); err != nil {
+		return nil, err
 	}
 	if len(cfg.Games) == 0 || cfg.MaxRooms < 1 {
 		return nil, errors.New("a host needs at least one game, and space for at least one room")

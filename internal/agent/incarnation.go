@@ -55,14 +55,20 @@ func (a *Agent) live(ctx context.Context, store *presence.Store) error {
 	}
 }
 
-// suspendIfCutOff holds every room still while the host has neither a lease nor a link.
+// suspendIfCutOff holds rooms still while the host has no link: all of them if
+// it has no lease either, and else those whose authority cannot reach them.
 func (a *Agent) suspendIfCutOff(leased bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if cutOff := !leased && len(a.links) == 0; cutOff != a.cutOff {
-		a.cutOff = cutOff
-		for _, r := range a.runners {
-			r.do(func(room *rooms.Room, now time.Time) { room.Suspend(now, cutOff) })
+	linked := len(a.links) > 0
+	if linked && !a.cutOff {
+		return
+	}
+	a.cutOff = !linked
+	for _, r := range a.runners {
+		if suspended := !linked && (!leased || r.grant != nil); suspended != r.suspended {
+			r.suspended = suspended
+			r.do(func(room *rooms.Room, now time.Time) { room.Suspend(now, suspended) })
 		}
 	}
 }

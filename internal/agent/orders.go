@@ -42,6 +42,10 @@ func (a *Agent) obey(order *clusterpb.Order) {
 			room.Notice(now, order.GetNoticeId(), action.Notice)
 		case *clusterpb.Order_Release:
 			room.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED)
+		case *clusterpb.Order_AskRelease:
+			room.AskRelease()
+		case *clusterpb.Order_Revoke:
+			room.Revoke()
 		case *clusterpb.Order_Stop:
 			room.Stop(clusterpb.EntryKind_ENTRY_KIND_STOPPED)
 		}

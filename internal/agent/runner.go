@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -21,8 +22,11 @@ type runner struct {
 	epoch    uint32
 	revision int64
 	declared *roomdv1.RoomType
+	grant    *clusterpb.Grant // nil unless an external authority runs the room
 	cancel   context.CancelFunc
-	report   *clusterpb.Report // guarded by the agent's lock
+	// The agent's lock guards these two.
+	report    *clusterpb.Report
+	suspended bool
 
 	// The inbox is bounded by the routers' limit on each connection's rate,
 	// and by hangAfter: it is emptied before every turn.
@@ -53,6 +57,7 @@ func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) (*runner,
 		epoch:    order.GetEpoch(),
 		revision: order.GetRevision(),
 		declared: spec.GetType(),
+		grant:    order.GetGrant(),
 		cancel:   cancel,
 		wake:     make(chan struct{}, 1),
 	}, ctx
@@ -108,20 +113,11 @@ func (r *runner) run(ctx context.Context) {
 
 // claim restores the room and writes it under this epoch. That write is the fence.
 func (r *runner) claim(ctx context.Context) (err error) {
-	game, ok := r.agent.games[r.declared.GetGame()]
-	if !ok {
-		return fmt.Errorf("this build has no game %q", r.declared.GetGame())
-	}
 	r.writer, err = r.agent.logs.Claim(ctx, r.id, r.epoch, func(last *clusterpb.Entry) (_ *clusterpb.Entry, err error) {
 		if r.room, err = rooms.Open(last, r.epoch); err != nil {
 			return nil, fmt.Errorf("%w: %w", snapshot.ErrUnreadable, err)
 		}
-		r.game = &localGame{onHang: r.agent.noteHang}
-		changes, err := r.game.start(game, r.room.Start())
-		if err == nil {
-			err = r.room.Begin(changes)
-		}
-		if err != nil {
+		if err := r.begin(); err != nil {
 			return nil, err
 		}
 		return r.room.Cut(time.Now()), nil
@@ -130,6 +126,22 @@ func (r *runner) claim(ctx context.Context) (err error) {
 		r.room.Stored(time.Now())
 	}
 	return err
+}
+
+func (r *runner) begin() error {
+	if r.grant != nil {
+		return r.room.Delegate(&clusterpb.Grant{Id: r.grant.GetId(), Authority: r.grant.GetAuthority(), Secret: []byte(rand.Text())})
+	}
+	game, ok := r.agent.games[r.declared.GetGame()]
+	if !ok {
+		return fmt.Errorf("this build has no game %q", r.declared.GetGame())
+	}
+	r.game = &localGame{onHang: r.agent.noteHang}
+	changes, err := r.game.start(game, r.room.Start())
+	if err != nil {
+		return err
+	}
+	return r.room.Begin(changes)
 }
 
 // play returns nil once the room's last entry is stored and reported.
@@ -189,11 +201,16 @@ func (r *runner) readMail(spare []mail) []mail {
 		case *clusterpb.ConnFrame_Leave:
 			r.room.Leave(m.conn)
 		case *clusterpb.ConnFrame_Detach:
-			if frame.Detach.GetHandedOver() {
+			switch {
+			case frame.Detach.GetGone():
+				r.room.Goodbye(now, m.conn)
+			case frame.Detach.GetHandedOver():
 				r.room.HandOver(now, m.conn)
-			} else {
+			default:
 				r.room.Detach(now, m.conn)
 			}
+		case *clusterpb.ConnFrame_Bind:
+			r.room.Bind(now, m.conn, frame.Bind)
 		}
 		if m.do != nil {
 			m.do(r.room, now)

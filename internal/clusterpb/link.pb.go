@@ -28,7 +28,7 @@ type DeliveryKind int32
 const (
 	// The payload is an encoded Update.
 	DeliveryKind_DELIVERY_KIND_UPDATE DeliveryKind = 0
-	// The payload is an encoded PlayResponse.
+	// The payload is an encoded PlayResponse, or for an authority a BindResponse.
 	DeliveryKind_DELIVERY_KIND_FRAME DeliveryKind = 1
 	// A frame after which the session counts as entered.
 	DeliveryKind_DELIVERY_KIND_ENTERED DeliveryKind = 2
@@ -268,9 +268,13 @@ type Order struct {
 	//	*Order_Notice
 	//	*Order_Release
 	//	*Order_Stop
+	//	*Order_AskRelease
+	//	*Order_Revoke
 	Action isOrder_Action `protobuf_oneof:"action"`
 	// Tells a notice from its own repeats. It is 0 for one that cancels.
-	NoticeId      int64 `protobuf:"varint,10,opt,name=notice_id,json=noticeId,proto3" json:"notice_id,omitempty"`
+	NoticeId int64 `protobuf:"varint,10,opt,name=notice_id,json=noticeId,proto3" json:"notice_id,omitempty"`
+	// With a claim, the external authority's id and name.
+	Grant         *Grant `protobuf:"bytes,13,opt,name=grant,proto3" json:"grant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -387,11 +391,36 @@ func (x *Order) GetStop() bool {
 	return false
 }
 
+func (x *Order) GetAskRelease() bool {
+	if x != nil {
+		if x, ok := x.Action.(*Order_AskRelease); ok {
+			return x.AskRelease
+		}
+	}
+	return false
+}
+
+func (x *Order) GetRevoke() bool {
+	if x != nil {
+		if x, ok := x.Action.(*Order_Revoke); ok {
+			return x.Revoke
+		}
+	}
+	return false
+}
+
 func (x *Order) GetNoticeId() int64 {
 	if x != nil {
 		return x.NoticeId
 	}
 	return 0
+}
+
+func (x *Order) GetGrant() *Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
 }
 
 type isOrder_Action interface {
@@ -427,6 +456,16 @@ type Order_Stop struct {
 	Stop bool `protobuf:"varint,9,opt,name=stop,proto3,oneof"`
 }
 
+type Order_AskRelease struct {
+	// Ask the external authority to release the room.
+	AskRelease bool `protobuf:"varint,11,opt,name=ask_release,json=askRelease,proto3,oneof"`
+}
+
+type Order_Revoke struct {
+	// Take the room from its external authority, and leave it to its loss policy.
+	Revoke bool `protobuf:"varint,12,opt,name=revoke,proto3,oneof"`
+}
+
 func (*Order_Claim) isOrder_Action() {}
 
 func (*Order_Drop) isOrder_Action() {}
@@ -438,6 +477,10 @@ func (*Order_Notice) isOrder_Action() {}
 func (*Order_Release) isOrder_Action() {}
 
 func (*Order_Stop) isOrder_Action() {}
+
+func (*Order_AskRelease) isOrder_Action() {}
+
+func (*Order_Revoke) isOrder_Action() {}
 
 // ConnFrame is something that happened on a player's connection.
 type ConnFrame struct {
@@ -451,6 +494,7 @@ type ConnFrame struct {
 	//	*ConnFrame_Attach
 	//	*ConnFrame_Leave
 	//	*ConnFrame_Detach
+	//	*ConnFrame_Bind
 	Frame         isConnFrame_Frame `protobuf_oneof:"frame"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -545,6 +589,15 @@ func (x *ConnFrame) GetDetach() *Detach {
 	return nil
 }
 
+func (x *ConnFrame) GetBind() *v1.BindRequest {
+	if x != nil {
+		if x, ok := x.Frame.(*ConnFrame_Bind); ok {
+			return x.Bind
+		}
+	}
+	return nil
+}
+
 type isConnFrame_Frame interface {
 	isConnFrame_Frame()
 }
@@ -569,6 +622,10 @@ type ConnFrame_Detach struct {
 	Detach *Detach `protobuf:"bytes,6,opt,name=detach,proto3,oneof"`
 }
 
+type ConnFrame_Bind struct {
+	Bind *v1.BindRequest `protobuf:"bytes,7,opt,name=bind,proto3,oneof"`
+}
+
 func (*ConnFrame_Input) isConnFrame_Frame() {}
 
 func (*ConnFrame_Command) isConnFrame_Frame() {}
@@ -579,14 +636,21 @@ func (*ConnFrame_Leave) isConnFrame_Frame() {}
 
 func (*ConnFrame_Detach) isConnFrame_Frame() {}
 
-// Attach connects an authenticated player to a room.
+func (*ConnFrame_Bind) isConnFrame_Frame() {}
+
+// Attach connects an authenticated player, or authority, to a room.
 type Attach struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	RoomId        string                 `protobuf:"bytes,1,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
-	Epoch         uint32                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
-	Actor         string                 `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
-	ClaimsJson    string                 `protobuf:"bytes,4,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"`
-	Hello         *v1.Hello              `protobuf:"bytes,5,opt,name=hello,proto3" json:"hello,omitempty"`
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	RoomId     string                 `protobuf:"bytes,1,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	Epoch      uint32                 `protobuf:"varint,2,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Actor      string                 `protobuf:"bytes,3,opt,name=actor,proto3" json:"actor,omitempty"`
+	ClaimsJson string                 `protobuf:"bytes,4,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"`
+	Hello      *v1.Hello              `protobuf:"bytes,5,opt,name=hello,proto3" json:"hello,omitempty"`
+	// For an authority, in place of the three fields above.
+	Grant   uint32 `protobuf:"varint,6,opt,name=grant,proto3" json:"grant,omitempty"`
+	Attempt uint32 `protobuf:"varint,7,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	// Whether the authority already has the room's state.
+	Held          bool `protobuf:"varint,8,opt,name=held,proto3" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -656,11 +720,34 @@ func (x *Attach) GetHello() *v1.Hello {
 	return nil
 }
 
+func (x *Attach) GetGrant() uint32 {
+	if x != nil {
+		return x.Grant
+	}
+	return 0
+}
+
+func (x *Attach) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Attach) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
 // Detach ends an attachment.
 type Detach struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whether the router has sent the player to another router.
-	HandedOver    bool `protobuf:"varint,1,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
+	HandedOver bool `protobuf:"varint,1,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
+	// Whether an authority has said that it will not be back.
+	Gone          bool `protobuf:"varint,2,opt,name=gone,proto3" json:"gone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -698,6 +785,13 @@ func (*Detach) Descriptor() ([]byte, []int) {
 func (x *Detach) GetHandedOver() bool {
 	if x != nil {
 		return x.HandedOver
+	}
+	return false
+}
+
+func (x *Detach) GetGone() bool {
+	if x != nil {
+		return x.Gone
 	}
 	return false
 }
@@ -934,7 +1028,9 @@ type Report struct {
 	// Whether that notice's time has run out.
 	NoticeOver bool `protobuf:"varint,10,opt,name=notice_over,json=noticeOver,proto3" json:"notice_over,omitempty"`
 	// Whether a refusal came from the game's panicking or hanging.
-	GameFailed    bool `protobuf:"varint,11,opt,name=game_failed,json=gameFailed,proto3" json:"game_failed,omitempty"`
+	GameFailed bool `protobuf:"varint,11,opt,name=game_failed,json=gameFailed,proto3" json:"game_failed,omitempty"`
+	// For a room with an external authority, as stored.
+	GrantState    GrantState `protobuf:"varint,12,opt,name=grant_state,json=grantState,proto3,enum=roomd.cluster.GrantState" json:"grant_state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1046,16 +1142,23 @@ func (x *Report) GetGameFailed() bool {
 	return false
 }
 
+func (x *Report) GetGrantState() GrantState {
+	if x != nil {
+		return x.GrantState
+	}
+	return GrantState_GRANT_STATE_OFFERED
+}
+
 var File_clusterpb_link_proto protoreflect.FileDescriptor
 
 const file_clusterpb_link_proto_rawDesc = "" +
 	"\n" +
-	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x17clusterpb/records.proto\x1a\x14roomd/v1/error.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"'\n" +
+	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x16roomd/v1/binding.proto\x1a\x14roomd/v1/error.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"'\n" +
 	"\fProbeRequest\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"m\n" +
 	"\vRouterBatch\x12,\n" +
 	"\x06orders\x18\x01 \x03(\v2\x14.roomd.cluster.OrderR\x06orders\x120\n" +
-	"\x06frames\x18\x02 \x03(\v2\x18.roomd.cluster.ConnFrameR\x06frames\"\xc4\x02\n" +
+	"\x06frames\x18\x02 \x03(\v2\x18.roomd.cluster.ConnFrameR\x06frames\"\xad\x03\n" +
 	"\x05Order\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -1065,28 +1168,37 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x05close\x18\x06 \x01(\v2\x10.roomd.v1.EndingH\x00R\x05close\x12*\n" +
 	"\x06notice\x18\a \x01(\v2\x10.roomd.v1.NoticeH\x00R\x06notice\x12\x1a\n" +
 	"\arelease\x18\b \x01(\bH\x00R\arelease\x12\x14\n" +
-	"\x04stop\x18\t \x01(\bH\x00R\x04stop\x12\x1b\n" +
+	"\x04stop\x18\t \x01(\bH\x00R\x04stop\x12!\n" +
+	"\vask_release\x18\v \x01(\bH\x00R\n" +
+	"askRelease\x12\x18\n" +
+	"\x06revoke\x18\f \x01(\bH\x00R\x06revoke\x12\x1b\n" +
 	"\tnotice_id\x18\n" +
-	" \x01(\x03R\bnoticeIdB\b\n" +
-	"\x06action\"\xfa\x01\n" +
+	" \x01(\x03R\bnoticeId\x12*\n" +
+	"\x05grant\x18\r \x01(\v2\x14.roomd.cluster.GrantR\x05grantB\b\n" +
+	"\x06action\"\xa7\x02\n" +
 	"\tConnFrame\x12\x12\n" +
 	"\x04conn\x18\x01 \x01(\x04R\x04conn\x12'\n" +
 	"\x05input\x18\x02 \x01(\v2\x0f.roomd.v1.InputH\x00R\x05input\x12-\n" +
 	"\acommand\x18\x03 \x01(\v2\x11.roomd.v1.CommandH\x00R\acommand\x12/\n" +
 	"\x06attach\x18\x04 \x01(\v2\x15.roomd.cluster.AttachH\x00R\x06attach\x12\x16\n" +
 	"\x05leave\x18\x05 \x01(\bH\x00R\x05leave\x12/\n" +
-	"\x06detach\x18\x06 \x01(\v2\x15.roomd.cluster.DetachH\x00R\x06detachB\a\n" +
-	"\x05frame\"\x95\x01\n" +
+	"\x06detach\x18\x06 \x01(\v2\x15.roomd.cluster.DetachH\x00R\x06detach\x12+\n" +
+	"\x04bind\x18\a \x01(\v2\x15.roomd.v1.BindRequestH\x00R\x04bindB\a\n" +
+	"\x05frame\"\xd9\x01\n" +
 	"\x06Attach\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x14\n" +
 	"\x05actor\x18\x03 \x01(\tR\x05actor\x12\x1f\n" +
 	"\vclaims_json\x18\x04 \x01(\tR\n" +
 	"claimsJson\x12%\n" +
-	"\x05hello\x18\x05 \x01(\v2\x0f.roomd.v1.HelloR\x05hello\")\n" +
+	"\x05hello\x18\x05 \x01(\v2\x0f.roomd.v1.HelloR\x05hello\x12\x14\n" +
+	"\x05grant\x18\x06 \x01(\rR\x05grant\x12\x18\n" +
+	"\aattempt\x18\a \x01(\rR\aattempt\x12\x12\n" +
+	"\x04held\x18\b \x01(\bR\x04held\"=\n" +
 	"\x06Detach\x12\x1f\n" +
 	"\vhanded_over\x18\x01 \x01(\bR\n" +
-	"handedOver\"\xa8\x01\n" +
+	"handedOver\x12\x12\n" +
+	"\x04gone\x18\x02 \x01(\bR\x04gone\"\xa8\x01\n" +
 	"\tHostBatch\x127\n" +
 	"\n" +
 	"deliveries\x18\x01 \x03(\v2\x17.roomd.cluster.DeliveryR\n" +
@@ -1105,7 +1217,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\vlast_inputs\x18\x04 \x03(\rR\n" +
 	"lastInputs\x12\x1a\n" +
 	"\bprivates\x18\x05 \x03(\fR\bprivates\x12%\n" +
-	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xf0\x02\n" +
+	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xac\x03\n" +
 	"\x06Report\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -1120,7 +1232,9 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	" \x01(\bR\n" +
 	"noticeOver\x12\x1f\n" +
 	"\vgame_failed\x18\v \x01(\bR\n" +
-	"gameFailed*\x90\x01\n" +
+	"gameFailed\x12:\n" +
+	"\vgrant_state\x18\f \x01(\x0e2\x19.roomd.cluster.GrantStateR\n" +
+	"grantState*\x90\x01\n" +
 	"\fDeliveryKind\x12\x18\n" +
 	"\x14DELIVERY_KIND_UPDATE\x10\x00\x12\x17\n" +
 	"\x13DELIVERY_KIND_FRAME\x10\x01\x12\x19\n" +
@@ -1156,28 +1270,31 @@ func file_clusterpb_link_proto_rawDescGZIP() []byte {
 var file_clusterpb_link_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_clusterpb_link_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_clusterpb_link_proto_goTypes = []any{
-	(DeliveryKind)(0),    // 0: roomd.cluster.DeliveryKind
-	(ReportState)(0),     // 1: roomd.cluster.ReportState
-	(*ProbeRequest)(nil), // 2: roomd.cluster.ProbeRequest
-	(*RouterBatch)(nil),  // 3: roomd.cluster.RouterBatch
-	(*Order)(nil),        // 4: roomd.cluster.Order
-	(*ConnFrame)(nil),    // 5: roomd.cluster.ConnFrame
-	(*Attach)(nil),       // 6: roomd.cluster.Attach
-	(*Detach)(nil),       // 7: roomd.cluster.Detach
-	(*HostBatch)(nil),    // 8: roomd.cluster.HostBatch
-	(*HostStatus)(nil),   // 9: roomd.cluster.HostStatus
-	(*Delivery)(nil),     // 10: roomd.cluster.Delivery
-	(*Report)(nil),       // 11: roomd.cluster.Report
-	(*Spec)(nil),         // 12: roomd.cluster.Spec
-	(*v1.Ending)(nil),    // 13: roomd.v1.Ending
-	(*v1.Notice)(nil),    // 14: roomd.v1.Notice
-	(*v1.Input)(nil),     // 15: roomd.v1.Input
-	(*v1.Command)(nil),   // 16: roomd.v1.Command
-	(*v1.Hello)(nil),     // 17: roomd.v1.Hello
-	(*DrainRecord)(nil),  // 18: roomd.cluster.DrainRecord
-	(*v1.Error)(nil),     // 19: roomd.v1.Error
-	(*Roster)(nil),       // 20: roomd.cluster.Roster
-	(*v1.Progress)(nil),  // 21: roomd.v1.Progress
+	(DeliveryKind)(0),      // 0: roomd.cluster.DeliveryKind
+	(ReportState)(0),       // 1: roomd.cluster.ReportState
+	(*ProbeRequest)(nil),   // 2: roomd.cluster.ProbeRequest
+	(*RouterBatch)(nil),    // 3: roomd.cluster.RouterBatch
+	(*Order)(nil),          // 4: roomd.cluster.Order
+	(*ConnFrame)(nil),      // 5: roomd.cluster.ConnFrame
+	(*Attach)(nil),         // 6: roomd.cluster.Attach
+	(*Detach)(nil),         // 7: roomd.cluster.Detach
+	(*HostBatch)(nil),      // 8: roomd.cluster.HostBatch
+	(*HostStatus)(nil),     // 9: roomd.cluster.HostStatus
+	(*Delivery)(nil),       // 10: roomd.cluster.Delivery
+	(*Report)(nil),         // 11: roomd.cluster.Report
+	(*Spec)(nil),           // 12: roomd.cluster.Spec
+	(*v1.Ending)(nil),      // 13: roomd.v1.Ending
+	(*v1.Notice)(nil),      // 14: roomd.v1.Notice
+	(*Grant)(nil),          // 15: roomd.cluster.Grant
+	(*v1.Input)(nil),       // 16: roomd.v1.Input
+	(*v1.Command)(nil),     // 17: roomd.v1.Command
+	(*v1.BindRequest)(nil), // 18: roomd.v1.BindRequest
+	(*v1.Hello)(nil),       // 19: roomd.v1.Hello
+	(*DrainRecord)(nil),    // 20: roomd.cluster.DrainRecord
+	(*v1.Error)(nil),       // 21: roomd.v1.Error
+	(*Roster)(nil),         // 22: roomd.cluster.Roster
+	(GrantState)(0),        // 23: roomd.cluster.GrantState
+	(*v1.Progress)(nil),    // 24: roomd.v1.Progress
 }
 var file_clusterpb_link_proto_depIdxs = []int32{
 	4,  // 0: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
@@ -1185,29 +1302,32 @@ var file_clusterpb_link_proto_depIdxs = []int32{
 	12, // 2: roomd.cluster.Order.claim:type_name -> roomd.cluster.Spec
 	13, // 3: roomd.cluster.Order.close:type_name -> roomd.v1.Ending
 	14, // 4: roomd.cluster.Order.notice:type_name -> roomd.v1.Notice
-	15, // 5: roomd.cluster.ConnFrame.input:type_name -> roomd.v1.Input
-	16, // 6: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
-	6,  // 7: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
-	7,  // 8: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
-	17, // 9: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
-	10, // 10: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
-	11, // 11: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
-	9,  // 12: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
-	18, // 13: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
-	0,  // 14: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
-	19, // 15: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
-	1,  // 16: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
-	20, // 17: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
-	13, // 18: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
-	3,  // 19: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
-	2,  // 20: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
-	8,  // 21: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
-	21, // 22: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
-	21, // [21:23] is the sub-list for method output_type
-	19, // [19:21] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	15, // 5: roomd.cluster.Order.grant:type_name -> roomd.cluster.Grant
+	16, // 6: roomd.cluster.ConnFrame.input:type_name -> roomd.v1.Input
+	17, // 7: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
+	6,  // 8: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
+	7,  // 9: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
+	18, // 10: roomd.cluster.ConnFrame.bind:type_name -> roomd.v1.BindRequest
+	19, // 11: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
+	10, // 12: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
+	11, // 13: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
+	9,  // 14: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
+	20, // 15: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
+	0,  // 16: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
+	21, // 17: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
+	1,  // 18: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
+	22, // 19: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
+	13, // 20: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
+	23, // 21: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
+	3,  // 22: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
+	2,  // 23: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
+	8,  // 24: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
+	24, // 25: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
+	24, // [24:26] is the sub-list for method output_type
+	22, // [22:24] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_link_proto_init() }
@@ -1215,6 +1335,7 @@ func file_clusterpb_link_proto_init() {
 	if File_clusterpb_link_proto != nil {
 		return
 	}
+	file_clusterpb_log_proto_init()
 	file_clusterpb_records_proto_init()
 	file_clusterpb_link_proto_msgTypes[2].OneofWrappers = []any{
 		(*Order_Claim)(nil),
@@ -1223,6 +1344,8 @@ func file_clusterpb_link_proto_init() {
 		(*Order_Notice)(nil),
 		(*Order_Release)(nil),
 		(*Order_Stop)(nil),
+		(*Order_AskRelease)(nil),
+		(*Order_Revoke)(nil),
 	}
 	file_clusterpb_link_proto_msgTypes[3].OneofWrappers = []any{
 		(*ConnFrame_Input)(nil),
@@ -1230,6 +1353,7 @@ func file_clusterpb_link_proto_init() {
 		(*ConnFrame_Attach)(nil),
 		(*ConnFrame_Leave)(nil),
 		(*ConnFrame_Detach)(nil),
+		(*ConnFrame_Bind)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -91,6 +91,67 @@ func (EntryKind) EnumDescriptor() ([]byte, []int) {
 	return file_clusterpb_log_proto_rawDescGZIP(), []int{0}
 }
 
+// GrantState is how a grant stands. All but the first two are for good.
+type GrantState int32
+
+const (
+	GrantState_GRANT_STATE_OFFERED GrantState = 0
+	GrantState_GRANT_STATE_SERVING GrantState = 1
+	// The authority refused the room, or never answered.
+	GrantState_GRANT_STATE_DECLINED GrantState = 2
+	GrantState_GRANT_STATE_RELEASED GrantState = 3
+	// The room's loss policy applies.
+	GrantState_GRANT_STATE_LOST   GrantState = 4
+	GrantState_GRANT_STATE_FAILED GrantState = 5
+)
+
+// Enum value maps for GrantState.
+var (
+	GrantState_name = map[int32]string{
+		0: "GRANT_STATE_OFFERED",
+		1: "GRANT_STATE_SERVING",
+		2: "GRANT_STATE_DECLINED",
+		3: "GRANT_STATE_RELEASED",
+		4: "GRANT_STATE_LOST",
+		5: "GRANT_STATE_FAILED",
+	}
+	GrantState_value = map[string]int32{
+		"GRANT_STATE_OFFERED":  0,
+		"GRANT_STATE_SERVING":  1,
+		"GRANT_STATE_DECLINED": 2,
+		"GRANT_STATE_RELEASED": 3,
+		"GRANT_STATE_LOST":     4,
+		"GRANT_STATE_FAILED":   5,
+	}
+)
+
+func (x GrantState) Enum() *GrantState {
+	p := new(GrantState)
+	*p = x
+	return p
+}
+
+func (x GrantState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (GrantState) Descriptor() protoreflect.EnumDescriptor {
+	return file_clusterpb_log_proto_enumTypes[1].Descriptor()
+}
+
+func (GrantState) Type() protoreflect.EnumType {
+	return &file_clusterpb_log_proto_enumTypes[1]
+}
+
+func (x GrantState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use GrantState.Descriptor instead.
+func (GrantState) EnumDescriptor() ([]byte, []int) {
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{1}
+}
+
 // Entry is one message in a room's log.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -182,7 +243,11 @@ type Snapshot struct {
 	// The latest epoch that began with a loss.
 	FailoverEpoch uint32 `protobuf:"varint,7,opt,name=failover_epoch,json=failoverEpoch,proto3" json:"failover_epoch,omitempty"`
 	// Room time since which the room has had no player.
-	EmptySinceUs  int64 `protobuf:"varint,8,opt,name=empty_since_us,json=emptySinceUs,proto3" json:"empty_since_us,omitempty"`
+	EmptySinceUs int64 `protobuf:"varint,8,opt,name=empty_since_us,json=emptySinceUs,proto3" json:"empty_since_us,omitempty"`
+	// Whether no game has run the room yet.
+	Fresh bool `protobuf:"varint,9,opt,name=fresh,proto3" json:"fresh,omitempty"`
+	// Set if an external authority runs the room.
+	Grant         *Grant `protobuf:"bytes,10,opt,name=grant,proto3" json:"grant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -273,6 +338,108 @@ func (x *Snapshot) GetEmptySinceUs() int64 {
 	return 0
 }
 
+func (x *Snapshot) GetFresh() bool {
+	if x != nil {
+		return x.Fresh
+	}
+	return false
+}
+
+func (x *Snapshot) GetGrant() *Grant {
+	if x != nil {
+		return x.Grant
+	}
+	return nil
+}
+
+// Grant is an external authority's hold on a room.
+type Grant struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The epoch at which it was given.
+	Id        uint32     `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Authority string     `protobuf:"bytes,2,opt,name=authority,proto3" json:"authority,omitempty"`
+	State     GrantState `protobuf:"varint,3,opt,name=state,proto3,enum=roomd.cluster.GrantState" json:"state,omitempty"`
+	// Why it ended.
+	Cause string `protobuf:"bytes,4,opt,name=cause,proto3" json:"cause,omitempty"`
+	// Tickets are made from it.
+	Secret        []byte `protobuf:"bytes,5,opt,name=secret,proto3" json:"secret,omitempty"`
+	Address       string `protobuf:"bytes,6,opt,name=address,proto3" json:"address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Grant) Reset() {
+	*x = Grant{}
+	mi := &file_clusterpb_log_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Grant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Grant) ProtoMessage() {}
+
+func (x *Grant) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_log_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Grant.ProtoReflect.Descriptor instead.
+func (*Grant) Descriptor() ([]byte, []int) {
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Grant) GetId() uint32 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Grant) GetAuthority() string {
+	if x != nil {
+		return x.Authority
+	}
+	return ""
+}
+
+func (x *Grant) GetState() GrantState {
+	if x != nil {
+		return x.State
+	}
+	return GrantState_GRANT_STATE_OFFERED
+}
+
+func (x *Grant) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Grant) GetSecret() []byte {
+	if x != nil {
+		return x.Secret
+	}
+	return nil
+}
+
+func (x *Grant) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
 // StoredSeat is a seat and its session, as far as the game has handled them.
 type StoredSeat struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -286,14 +453,15 @@ type StoredSeat struct {
 	// Results that the client may not have yet, oldest first.
 	Results []*v1.CommandResult `protobuf:"bytes,6,rep,name=results,proto3" json:"results,omitempty"`
 	// Commands above `applied` that made the game fail, and are rejected when they come again.
-	Fatal         []uint64 `protobuf:"varint,7,rep,packed,name=fatal,proto3" json:"fatal,omitempty"`
+	Fatal         []uint64      `protobuf:"varint,7,rep,packed,name=fatal,proto3" json:"fatal,omitempty"`
+	Ticket        *StoredTicket `protobuf:"bytes,8,opt,name=ticket,proto3" json:"ticket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *StoredSeat) Reset() {
 	*x = StoredSeat{}
-	mi := &file_clusterpb_log_proto_msgTypes[2]
+	mi := &file_clusterpb_log_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -305,7 +473,7 @@ func (x *StoredSeat) String() string {
 func (*StoredSeat) ProtoMessage() {}
 
 func (x *StoredSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[2]
+	mi := &file_clusterpb_log_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -318,7 +486,7 @@ func (x *StoredSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredSeat.ProtoReflect.Descriptor instead.
 func (*StoredSeat) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{2}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *StoredSeat) GetActor() string {
@@ -370,6 +538,77 @@ func (x *StoredSeat) GetFatal() []uint64 {
 	return nil
 }
 
+func (x *StoredSeat) GetTicket() *StoredTicket {
+	if x != nil {
+		return x.Ticket
+	}
+	return nil
+}
+
+// StoredTicket is a session's direct connection to its authority, under one grant.
+type StoredTicket struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Counts the session's tickets.
+	Serial uint32 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	// The request that used the latest one.
+	RedeemedBy *string `protobuf:"bytes,2,opt,name=redeemed_by,json=redeemedBy,proto3,oneof" json:"redeemed_by,omitempty"`
+	// Whether the authority has reported a drop since.
+	Dropped       bool `protobuf:"varint,3,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredTicket) Reset() {
+	*x = StoredTicket{}
+	mi := &file_clusterpb_log_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredTicket) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredTicket) ProtoMessage() {}
+
+func (x *StoredTicket) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_log_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredTicket.ProtoReflect.Descriptor instead.
+func (*StoredTicket) Descriptor() ([]byte, []int) {
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *StoredTicket) GetSerial() uint32 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *StoredTicket) GetRedeemedBy() string {
+	if x != nil && x.RedeemedBy != nil {
+		return *x.RedeemedBy
+	}
+	return ""
+}
+
+func (x *StoredTicket) GetDropped() bool {
+	if x != nil {
+		return x.Dropped
+	}
+	return false
+}
+
 var File_clusterpb_log_proto protoreflect.FileDescriptor
 
 const file_clusterpb_log_proto_rawDesc = "" +
@@ -381,7 +620,7 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\bsnapshot\x18\x03 \x01(\fR\bsnapshot\x12(\n" +
 	"\x06ending\x18\x04 \x01(\v2\x10.roomd.v1.EndingR\x06ending\x129\n" +
 	"\n" +
-	"written_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\"\x90\x02\n" +
+	"written_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\"\xd2\x02\n" +
 	"\bSnapshot\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_us\x18\x02 \x01(\x03R\x06timeUs\x12%\n" +
@@ -390,7 +629,17 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\breserved\x18\x05 \x03(\tR\breserved\x12\x16\n" +
 	"\x06params\x18\x06 \x01(\fR\x06params\x12%\n" +
 	"\x0efailover_epoch\x18\a \x01(\rR\rfailoverEpoch\x12$\n" +
-	"\x0eempty_since_us\x18\b \x01(\x03R\femptySinceUs\"\xf8\x01\n" +
+	"\x0eempty_since_us\x18\b \x01(\x03R\femptySinceUs\x12\x14\n" +
+	"\x05fresh\x18\t \x01(\bR\x05fresh\x12*\n" +
+	"\x05grant\x18\n" +
+	" \x01(\v2\x14.roomd.cluster.GrantR\x05grant\"\xae\x01\n" +
+	"\x05Grant\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\rR\x02id\x12\x1c\n" +
+	"\tauthority\x18\x02 \x01(\tR\tauthority\x12/\n" +
+	"\x05state\x18\x03 \x01(\x0e2\x19.roomd.cluster.GrantStateR\x05state\x12\x14\n" +
+	"\x05cause\x18\x04 \x01(\tR\x05cause\x12\x16\n" +
+	"\x06secret\x18\x05 \x01(\fR\x06secret\x12\x18\n" +
+	"\aaddress\x18\x06 \x01(\tR\aaddress\"\xad\x02\n" +
 	"\n" +
 	"StoredSeat\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x1c\n" +
@@ -399,8 +648,15 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\aapplied\x18\x04 \x01(\x04R\aapplied\x12'\n" +
 	"\rgrace_ends_us\x18\x05 \x01(\x03H\x00R\vgraceEndsUs\x88\x01\x01\x121\n" +
 	"\aresults\x18\x06 \x03(\v2\x17.roomd.v1.CommandResultR\aresults\x12\x14\n" +
-	"\x05fatal\x18\a \x03(\x04R\x05fatalB\x10\n" +
-	"\x0e_grace_ends_us*\xba\x01\n" +
+	"\x05fatal\x18\a \x03(\x04R\x05fatal\x123\n" +
+	"\x06ticket\x18\b \x01(\v2\x1b.roomd.cluster.StoredTicketR\x06ticketB\x10\n" +
+	"\x0e_grace_ends_us\"v\n" +
+	"\fStoredTicket\x12\x16\n" +
+	"\x06serial\x18\x01 \x01(\rR\x06serial\x12$\n" +
+	"\vredeemed_by\x18\x02 \x01(\tH\x00R\n" +
+	"redeemedBy\x88\x01\x01\x12\x18\n" +
+	"\adropped\x18\x03 \x01(\bR\adroppedB\x0e\n" +
+	"\f_redeemed_by*\xba\x01\n" +
 	"\tEntryKind\x12\x1a\n" +
 	"\x16ENTRY_KIND_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12ENTRY_KIND_CREATED\x10\x01\x12\x17\n" +
@@ -408,7 +664,15 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\x13ENTRY_KIND_RELEASED\x10\x03\x12\x16\n" +
 	"\x12ENTRY_KIND_STOPPED\x10\x04\x12\x15\n" +
 	"\x11ENTRY_KIND_FAILED\x10\x05\x12\x18\n" +
-	"\x14ENTRY_KIND_TOMBSTONE\x10\x06B/Z-github.com/roomd-dev/roomd/internal/clusterpbb\x06proto3"
+	"\x14ENTRY_KIND_TOMBSTONE\x10\x06*\xa0\x01\n" +
+	"\n" +
+	"GrantState\x12\x17\n" +
+	"\x13GRANT_STATE_OFFERED\x10\x00\x12\x17\n" +
+	"\x13GRANT_STATE_SERVING\x10\x01\x12\x18\n" +
+	"\x14GRANT_STATE_DECLINED\x10\x02\x12\x18\n" +
+	"\x14GRANT_STATE_RELEASED\x10\x03\x12\x14\n" +
+	"\x10GRANT_STATE_LOST\x10\x04\x12\x16\n" +
+	"\x12GRANT_STATE_FAILED\x10\x05B/Z-github.com/roomd-dev/roomd/internal/clusterpbb\x06proto3"
 
 var (
 	file_clusterpb_log_proto_rawDescOnce sync.Once
@@ -422,32 +686,38 @@ func file_clusterpb_log_proto_rawDescGZIP() []byte {
 	return file_clusterpb_log_proto_rawDescData
 }
 
-var file_clusterpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_clusterpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_clusterpb_log_proto_goTypes = []any{
 	(EntryKind)(0),                // 0: roomd.cluster.EntryKind
-	(*Entry)(nil),                 // 1: roomd.cluster.Entry
-	(*Snapshot)(nil),              // 2: roomd.cluster.Snapshot
-	(*StoredSeat)(nil),            // 3: roomd.cluster.StoredSeat
-	(*Spec)(nil),                  // 4: roomd.cluster.Spec
-	(*v1.Ending)(nil),             // 5: roomd.v1.Ending
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
-	(*v1.State)(nil),              // 7: roomd.v1.State
-	(*v1.CommandResult)(nil),      // 8: roomd.v1.CommandResult
+	(GrantState)(0),               // 1: roomd.cluster.GrantState
+	(*Entry)(nil),                 // 2: roomd.cluster.Entry
+	(*Snapshot)(nil),              // 3: roomd.cluster.Snapshot
+	(*Grant)(nil),                 // 4: roomd.cluster.Grant
+	(*StoredSeat)(nil),            // 5: roomd.cluster.StoredSeat
+	(*StoredTicket)(nil),          // 6: roomd.cluster.StoredTicket
+	(*Spec)(nil),                  // 7: roomd.cluster.Spec
+	(*v1.Ending)(nil),             // 8: roomd.v1.Ending
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*v1.State)(nil),              // 10: roomd.v1.State
+	(*v1.CommandResult)(nil),      // 11: roomd.v1.CommandResult
 }
 var file_clusterpb_log_proto_depIdxs = []int32{
-	0, // 0: roomd.cluster.Entry.kind:type_name -> roomd.cluster.EntryKind
-	4, // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
-	5, // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
-	6, // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
-	7, // 4: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
-	3, // 5: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
-	8, // 6: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	0,  // 0: roomd.cluster.Entry.kind:type_name -> roomd.cluster.EntryKind
+	7,  // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
+	8,  // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
+	9,  // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
+	10, // 4: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
+	5,  // 5: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
+	4,  // 6: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
+	1,  // 7: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
+	11, // 8: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
+	6,  // 9: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_log_proto_init() }
@@ -456,14 +726,15 @@ func file_clusterpb_log_proto_init() {
 		return
 	}
 	file_clusterpb_records_proto_init()
-	file_clusterpb_log_proto_msgTypes[2].OneofWrappers = []any{}
+	file_clusterpb_log_proto_msgTypes[3].OneofWrappers = []any{}
+	file_clusterpb_log_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_log_proto_rawDesc), len(file_clusterpb_log_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   3,
+			NumEnums:      2,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -256,9 +256,16 @@ type RoomRecord struct {
 	// Builds that could not restore the room, or kept failing in it.
 	Barred []*BarredBuild `protobuf:"bytes,15,rep,name=barred,proto3" json:"barred,omitempty"`
 	// How many hosts in a row died soon after taking the room.
-	QuickDeaths   uint32 `protobuf:"varint,16,opt,name=quick_deaths,json=quickDeaths,proto3" json:"quick_deaths,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	QuickDeaths uint32 `protobuf:"varint,16,opt,name=quick_deaths,json=quickDeaths,proto3" json:"quick_deaths,omitempty"`
+	// The external authority. Unset while the room has none, and for platform
+	// rooms. Where it applies, `wait_for` and `barred` are of authorities.
+	Authority *HostRef `protobuf:"bytes,17,opt,name=authority,proto3" json:"authority,omitempty"`
+	// The epoch at which `authority` was given the room.
+	Grant uint32 `protobuf:"varint,18,opt,name=grant,proto3" json:"grant,omitempty"`
+	// The authority that released the room, which takes it back if no other can.
+	ReleasedByAuthority string `protobuf:"bytes,19,opt,name=released_by_authority,json=releasedByAuthority,proto3" json:"released_by_authority,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 func (x *RoomRecord) Reset() {
@@ -403,13 +410,36 @@ func (x *RoomRecord) GetQuickDeaths() uint32 {
 	return 0
 }
 
+func (x *RoomRecord) GetAuthority() *HostRef {
+	if x != nil {
+		return x.Authority
+	}
+	return nil
+}
+
+func (x *RoomRecord) GetGrant() uint32 {
+	if x != nil {
+		return x.Grant
+	}
+	return 0
+}
+
+func (x *RoomRecord) GetReleasedByAuthority() string {
+	if x != nil {
+		return x.ReleasedByAuthority
+	}
+	return ""
+}
+
 // BarredBuild is a build that does not get a room again.
 type BarredBuild struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Build string                 `protobuf:"bytes,1,opt,name=build,proto3" json:"build,omitempty"`
 	Cause string                 `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
 	// Whether the game kept failing, as against failing to restore.
-	GameFailed    bool `protobuf:"varint,3,opt,name=game_failed,json=gameFailed,proto3" json:"game_failed,omitempty"`
+	GameFailed bool `protobuf:"varint,3,opt,name=game_failed,json=gameFailed,proto3" json:"game_failed,omitempty"`
+	// If set, when the bar is lifted.
+	Until         *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=until,proto3" json:"until,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -463,6 +493,13 @@ func (x *BarredBuild) GetGameFailed() bool {
 		return x.GameFailed
 	}
 	return false
+}
+
+func (x *BarredBuild) GetUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Until
+	}
+	return nil
 }
 
 // Roster is what listings need to know of a room's stored state.
@@ -538,14 +575,16 @@ func (x *Roster) GetReserved() []string {
 // HostRecord outlives the host's lease, so that a host which only lost its
 // lease can still be reached.
 type HostRecord struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Ref           *HostRef               `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
-	Address       string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
-	Build         string                 `protobuf:"bytes,3,opt,name=build,proto3" json:"build,omitempty"`
-	Games         []*v1.Game             `protobuf:"bytes,4,rep,name=games,proto3" json:"games,omitempty"`
-	MaxRooms      uint32                 `protobuf:"varint,5,opt,name=max_rooms,json=maxRooms,proto3" json:"max_rooms,omitempty"`
-	StartedAt     *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
-	Pid           int32                  `protobuf:"varint,7,opt,name=pid,proto3" json:"pid,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Ref       *HostRef               `protobuf:"bytes,1,opt,name=ref,proto3" json:"ref,omitempty"`
+	Address   string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	Build     string                 `protobuf:"bytes,3,opt,name=build,proto3" json:"build,omitempty"`
+	Games     []*v1.Game             `protobuf:"bytes,4,rep,name=games,proto3" json:"games,omitempty"`
+	MaxRooms  uint32                 `protobuf:"varint,5,opt,name=max_rooms,json=maxRooms,proto3" json:"max_rooms,omitempty"`
+	StartedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
+	Pid       int32                  `protobuf:"varint,7,opt,name=pid,proto3" json:"pid,omitempty"`
+	// Set for an external authority, whose record lives under its router's lease.
+	Binding       *Binding `protobuf:"bytes,8,opt,name=binding,proto3" json:"binding,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -629,6 +668,84 @@ func (x *HostRecord) GetPid() int32 {
 	return 0
 }
 
+func (x *HostRecord) GetBinding() *Binding {
+	if x != nil {
+		return x.Binding
+	}
+	return nil
+}
+
+// Binding is how an external authority is attached.
+type Binding struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The room types that its token grants.
+	Types []string `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty"`
+	// For a master client, the one room that it stands for.
+	MasterOf      string       `protobuf:"bytes,2,opt,name=master_of,json=masterOf,proto3" json:"master_of,omitempty"`
+	Attempt       uint32       `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Shutdown      *DrainRecord `protobuf:"bytes,4,opt,name=shutdown,proto3" json:"shutdown,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Binding) Reset() {
+	*x = Binding{}
+	mi := &file_clusterpb_records_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Binding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Binding) ProtoMessage() {}
+
+func (x *Binding) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_records_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Binding.ProtoReflect.Descriptor instead.
+func (*Binding) Descriptor() ([]byte, []int) {
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Binding) GetTypes() []string {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *Binding) GetMasterOf() string {
+	if x != nil {
+		return x.MasterOf
+	}
+	return ""
+}
+
+func (x *Binding) GetAttempt() uint32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Binding) GetShutdown() *DrainRecord {
+	if x != nil {
+		return x.Shutdown
+	}
+	return nil
+}
+
 // DrainRecord says that one incarnation of a host is to be emptied.
 type DrainRecord struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -641,7 +758,7 @@ type DrainRecord struct {
 
 func (x *DrainRecord) Reset() {
 	*x = DrainRecord{}
-	mi := &file_clusterpb_records_proto_msgTypes[6]
+	mi := &file_clusterpb_records_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +770,7 @@ func (x *DrainRecord) String() string {
 func (*DrainRecord) ProtoMessage() {}
 
 func (x *DrainRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[6]
+	mi := &file_clusterpb_records_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +783,7 @@ func (x *DrainRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainRecord.ProtoReflect.Descriptor instead.
 func (*DrainRecord) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DrainRecord) GetIncarnation() string {
@@ -701,7 +818,7 @@ type RouterRecord struct {
 
 func (x *RouterRecord) Reset() {
 	*x = RouterRecord{}
-	mi := &file_clusterpb_records_proto_msgTypes[7]
+	mi := &file_clusterpb_records_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +830,7 @@ func (x *RouterRecord) String() string {
 func (*RouterRecord) ProtoMessage() {}
 
 func (x *RouterRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[7]
+	mi := &file_clusterpb_records_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +843,7 @@ func (x *RouterRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouterRecord.ProtoReflect.Descriptor instead.
 func (*RouterRecord) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RouterRecord) GetAwaited() []string {
@@ -746,7 +863,7 @@ type Pointer struct {
 
 func (x *Pointer) Reset() {
 	*x = Pointer{}
-	mi := &file_clusterpb_records_proto_msgTypes[8]
+	mi := &file_clusterpb_records_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -758,7 +875,7 @@ func (x *Pointer) String() string {
 func (*Pointer) ProtoMessage() {}
 
 func (x *Pointer) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[8]
+	mi := &file_clusterpb_records_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -771,7 +888,7 @@ func (x *Pointer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pointer.ProtoReflect.Descriptor instead.
 func (*Pointer) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{8}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Pointer) GetTo() string {
@@ -798,7 +915,7 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"request_id\x18\a \x01(\tR\trequestId\"?\n" +
 	"\aHostRef\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
-	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\x8b\x05\n" +
+	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\x8b\x06\n" +
 	"\n" +
 	"RoomRecord\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.roomd.cluster.SpecR\x04spec\x12%\n" +
@@ -818,12 +935,16 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\tclosed_at\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\bclosedAt\x126\n" +
 	"\bfailures\x18\x0e \x03(\v2\x1a.google.protobuf.TimestampR\bfailures\x122\n" +
 	"\x06barred\x18\x0f \x03(\v2\x1a.roomd.cluster.BarredBuildR\x06barred\x12!\n" +
-	"\fquick_deaths\x18\x10 \x01(\rR\vquickDeaths\"Z\n" +
+	"\fquick_deaths\x18\x10 \x01(\rR\vquickDeaths\x124\n" +
+	"\tauthority\x18\x11 \x01(\v2\x16.roomd.cluster.HostRefR\tauthority\x12\x14\n" +
+	"\x05grant\x18\x12 \x01(\rR\x05grant\x122\n" +
+	"\x15released_by_authority\x18\x13 \x01(\tR\x13releasedByAuthority\"\x8c\x01\n" +
 	"\vBarredBuild\x12\x14\n" +
 	"\x05build\x18\x01 \x01(\tR\x05build\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x1f\n" +
 	"\vgame_failed\x18\x03 \x01(\bR\n" +
-	"gameFailed\"\xe8\x01\n" +
+	"gameFailed\x120\n" +
+	"\x05until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\xe8\x01\n" +
 	"\x06Roster\x12$\n" +
 	"\x05seats\x18\x01 \x03(\v2\x0e.roomd.v1.SeatR\x05seats\x12E\n" +
 	"\n" +
@@ -833,7 +954,7 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\breserved\x18\x04 \x03(\tR\breserved\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf6\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa8\x02\n" +
 	"\n" +
 	"HostRecord\x12(\n" +
 	"\x03ref\x18\x01 \x01(\v2\x16.roomd.cluster.HostRefR\x03ref\x12\x18\n" +
@@ -843,7 +964,13 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\tmax_rooms\x18\x05 \x01(\rR\bmaxRooms\x129\n" +
 	"\n" +
 	"started_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\x10\n" +
-	"\x03pid\x18\a \x01(\x05R\x03pid\"\x98\x01\n" +
+	"\x03pid\x18\a \x01(\x05R\x03pid\x120\n" +
+	"\abinding\x18\b \x01(\v2\x16.roomd.cluster.BindingR\abinding\"\x8e\x01\n" +
+	"\aBinding\x12\x14\n" +
+	"\x05types\x18\x01 \x03(\tR\x05types\x12\x1b\n" +
+	"\tmaster_of\x18\x02 \x01(\tR\bmasterOf\x12\x18\n" +
+	"\aattempt\x18\x03 \x01(\rR\aattempt\x126\n" +
+	"\bshutdown\x18\x04 \x01(\v2\x1a.roomd.cluster.DrainRecordR\bshutdown\"\x98\x01\n" +
 	"\vDrainRecord\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\tR\vincarnation\x12/\n" +
 	"\x05cause\x18\x02 \x01(\x0e2\x19.roomd.cluster.DrainCauseR\x05cause\x126\n" +
@@ -872,7 +999,7 @@ func file_clusterpb_records_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_clusterpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_clusterpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_clusterpb_records_proto_goTypes = []any{
 	(DrainCause)(0),               // 0: roomd.cluster.DrainCause
 	(*Spec)(nil),                  // 1: roomd.cluster.Spec
@@ -881,43 +1008,48 @@ var file_clusterpb_records_proto_goTypes = []any{
 	(*BarredBuild)(nil),           // 4: roomd.cluster.BarredBuild
 	(*Roster)(nil),                // 5: roomd.cluster.Roster
 	(*HostRecord)(nil),            // 6: roomd.cluster.HostRecord
-	(*DrainRecord)(nil),           // 7: roomd.cluster.DrainRecord
-	(*RouterRecord)(nil),          // 8: roomd.cluster.RouterRecord
-	(*Pointer)(nil),               // 9: roomd.cluster.Pointer
-	nil,                           // 10: roomd.cluster.Roster.PropertiesEntry
-	(*v1.RoomType)(nil),           // 11: roomd.v1.RoomType
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(v1.Phase)(0),                 // 13: roomd.v1.Phase
-	(*v1.Schema)(nil),             // 14: roomd.v1.Schema
-	(*v1.Ending)(nil),             // 15: roomd.v1.Ending
-	(*v1.Seat)(nil),               // 16: roomd.v1.Seat
-	(*v1.Game)(nil),               // 17: roomd.v1.Game
+	(*Binding)(nil),               // 7: roomd.cluster.Binding
+	(*DrainRecord)(nil),           // 8: roomd.cluster.DrainRecord
+	(*RouterRecord)(nil),          // 9: roomd.cluster.RouterRecord
+	(*Pointer)(nil),               // 10: roomd.cluster.Pointer
+	nil,                           // 11: roomd.cluster.Roster.PropertiesEntry
+	(*v1.RoomType)(nil),           // 12: roomd.v1.RoomType
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(v1.Phase)(0),                 // 14: roomd.v1.Phase
+	(*v1.Schema)(nil),             // 15: roomd.v1.Schema
+	(*v1.Ending)(nil),             // 16: roomd.v1.Ending
+	(*v1.Seat)(nil),               // 17: roomd.v1.Seat
+	(*v1.Game)(nil),               // 18: roomd.v1.Game
 }
 var file_clusterpb_records_proto_depIdxs = []int32{
-	11, // 0: roomd.cluster.Spec.type:type_name -> roomd.v1.RoomType
-	12, // 1: roomd.cluster.Spec.created_at:type_name -> google.protobuf.Timestamp
+	12, // 0: roomd.cluster.Spec.type:type_name -> roomd.v1.RoomType
+	13, // 1: roomd.cluster.Spec.created_at:type_name -> google.protobuf.Timestamp
 	1,  // 2: roomd.cluster.RoomRecord.spec:type_name -> roomd.cluster.Spec
-	13, // 3: roomd.cluster.RoomRecord.phase:type_name -> roomd.v1.Phase
+	14, // 3: roomd.cluster.RoomRecord.phase:type_name -> roomd.v1.Phase
 	2,  // 4: roomd.cluster.RoomRecord.host:type_name -> roomd.cluster.HostRef
-	12, // 5: roomd.cluster.RoomRecord.owned_at:type_name -> google.protobuf.Timestamp
-	14, // 6: roomd.cluster.RoomRecord.schema:type_name -> roomd.v1.Schema
-	15, // 7: roomd.cluster.RoomRecord.closing:type_name -> roomd.v1.Ending
-	15, // 8: roomd.cluster.RoomRecord.ending:type_name -> roomd.v1.Ending
-	12, // 9: roomd.cluster.RoomRecord.closed_at:type_name -> google.protobuf.Timestamp
-	12, // 10: roomd.cluster.RoomRecord.failures:type_name -> google.protobuf.Timestamp
+	13, // 5: roomd.cluster.RoomRecord.owned_at:type_name -> google.protobuf.Timestamp
+	15, // 6: roomd.cluster.RoomRecord.schema:type_name -> roomd.v1.Schema
+	16, // 7: roomd.cluster.RoomRecord.closing:type_name -> roomd.v1.Ending
+	16, // 8: roomd.cluster.RoomRecord.ending:type_name -> roomd.v1.Ending
+	13, // 9: roomd.cluster.RoomRecord.closed_at:type_name -> google.protobuf.Timestamp
+	13, // 10: roomd.cluster.RoomRecord.failures:type_name -> google.protobuf.Timestamp
 	4,  // 11: roomd.cluster.RoomRecord.barred:type_name -> roomd.cluster.BarredBuild
-	16, // 12: roomd.cluster.Roster.seats:type_name -> roomd.v1.Seat
-	10, // 13: roomd.cluster.Roster.properties:type_name -> roomd.cluster.Roster.PropertiesEntry
-	2,  // 14: roomd.cluster.HostRecord.ref:type_name -> roomd.cluster.HostRef
-	17, // 15: roomd.cluster.HostRecord.games:type_name -> roomd.v1.Game
-	12, // 16: roomd.cluster.HostRecord.started_at:type_name -> google.protobuf.Timestamp
-	0,  // 17: roomd.cluster.DrainRecord.cause:type_name -> roomd.cluster.DrainCause
-	12, // 18: roomd.cluster.DrainRecord.deadline:type_name -> google.protobuf.Timestamp
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	2,  // 12: roomd.cluster.RoomRecord.authority:type_name -> roomd.cluster.HostRef
+	13, // 13: roomd.cluster.BarredBuild.until:type_name -> google.protobuf.Timestamp
+	17, // 14: roomd.cluster.Roster.seats:type_name -> roomd.v1.Seat
+	11, // 15: roomd.cluster.Roster.properties:type_name -> roomd.cluster.Roster.PropertiesEntry
+	2,  // 16: roomd.cluster.HostRecord.ref:type_name -> roomd.cluster.HostRef
+	18, // 17: roomd.cluster.HostRecord.games:type_name -> roomd.v1.Game
+	13, // 18: roomd.cluster.HostRecord.started_at:type_name -> google.protobuf.Timestamp
+	7,  // 19: roomd.cluster.HostRecord.binding:type_name -> roomd.cluster.Binding
+	8,  // 20: roomd.cluster.Binding.shutdown:type_name -> roomd.cluster.DrainRecord
+	0,  // 21: roomd.cluster.DrainRecord.cause:type_name -> roomd.cluster.DrainCause
+	13, // 22: roomd.cluster.DrainRecord.deadline:type_name -> google.protobuf.Timestamp
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_records_proto_init() }
@@ -931,7 +1063,7 @@ func file_clusterpb_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_records_proto_rawDesc), len(file_clusterpb_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

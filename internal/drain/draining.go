@@ -30,12 +30,11 @@ const (
 // draining plans for a running room, whose host may be being drained.
 func (c *planning) draining(host *Host) Step {
 	drain, report, order := host.Drain(), c.room.Report, c.order()
-	if drain == nil {
-		if report.GetNoticeId() == 0 {
-			return Step{Settled: true}
-		}
-		order.Action = &clusterpb.Order_Notice{Notice: &roomdv1.Notice{Action: roomdv1.NoticeAction_NOTICE_ACTION_CANCEL}}
-		return Step{Order: order}
+	switch {
+	case drain == nil && roomtype.Delegated(c.declared()):
+		return c.drainingAuthority()
+	case drain == nil:
+		return c.undrained()
 	}
 	id, notice := Notice(c.Now, drain, c.declared())
 	switch {
@@ -57,9 +56,23 @@ func (c *planning) draining(host *Host) Step {
 	return Step{Order: order}
 }
 
-// Transfers reports whether a drain moves rooms of a type, as against letting them finish.
+func (c *planning) undrained() Step {
+	if c.room.Report.GetNoticeId() == 0 {
+		return Step{Settled: true}
+	}
+	order := c.order()
+	order.Action = &clusterpb.Order_Notice{Notice: &roomdv1.Notice{Action: roomdv1.NoticeAction_NOTICE_ACTION_CANCEL}}
+	return Step{Order: order}
+}
+
+// Transfers reports whether a host's drain moves rooms of a type, as against
+// letting them finish. With an external authority, on_drain is about that one.
 func Transfers(declared *roomdv1.RoomType) bool {
-	return declared.GetOnDrain() == roomdv1.DrainPolicy_DRAIN_POLICY_TRANSFER
+	return roomtype.Delegated(declared) || !finishes(declared)
+}
+
+func finishes(declared *roomdv1.RoomType) bool {
+	return declared.GetOnDrain() == roomdv1.DrainPolicy_DRAIN_POLICY_FINISH
 }
 
 // move is a room's way from a host.
@@ -96,29 +109,38 @@ var atDeadline = map[roomdv1.LossPolicy]roomdv1.NoticeAction{
 // Notice is what a drain means for a room of a type, and its id. That is the deadline,
 // so that a new deadline is announced anew.
 func Notice(now time.Time, drain *clusterpb.DrainRecord, declared *roomdv1.RoomType) (id int64, notice *roomdv1.Notice) {
+	return noticeOf(now, drain, declared, Transfers(declared))
+}
+
+func noticeOf(now time.Time, drain *clusterpb.DrainRecord, declared *roomdv1.RoomType, moves bool) (id int64, notice *roomdv1.Notice) {
 	deadline := drain.GetDeadline().AsTime()
 	id, action, left := deadline.UnixNano(), atDeadline[declared.GetOnLoss()], max(0, deadline.Sub(now))
-	if Transfers(declared) {
+	if moves {
 		// Half of what is left goes to the moves themselves.
 		action, left = roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, min(declared.GetNotice().AsDuration(), left/2)
 	}
 	return id, &roomdv1.Notice{Action: action, Reason: roomtype.Word(drain.GetCause()), Left: durationpb.New(left)}
 }
 
-// Preview says what becomes of each of the rooms on a host that is being
-// drained. It adds them to the load of the hosts that they would move to.
+// Preview says what becomes of each of the rooms on a member of the fleet
+// that is being drained. It adds them to the load of the hosts that they would move to.
 func (f Fleet) Preview(host *Host, rooms []*clusterpb.RoomRecord) []*roomdv1.DrainRoom {
 	plans := make([]*roomdv1.DrainRoom, len(rooms))
 	for i, record := range rooms {
 		declared := record.GetSpec().GetType()
 		plan := &roomdv1.DrainRoom{Id: record.GetSpec().GetId(), Type: declared.GetName()}
 		target, why := f.place(record, host.Name())
+		moves := Transfers(declared)
+		if host.Record.GetBinding() != nil {
+			target, why = f.Delegate(record, host.Name())
+			moves = !finishes(declared)
+		}
 		switch {
 		case host.Contact != Up:
 			plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED, "its host does not answer"
 		case host.Status.GetCannotWrite():
 			plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED, "its host cannot write its final snapshot"
-		case !Transfers(declared):
+		case !moves:
 			plan.Action = roomdv1.DrainAction_DRAIN_ACTION_FINISH
 			plan.Detail = fmt.Sprintf("it plays on; at the deadline on_loss: %s applies", roomtype.Word(declared.GetOnLoss()))
 			if target == nil && declared.GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_REPLACE {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -21,7 +22,7 @@ const (
 	Refused // nothing listens for that incarnation
 )
 
-// Host is all that is known of one host.
+// Host is all that is known of one host, or of one external authority.
 type Host struct {
 	Record  *clusterpb.HostRecord
 	Leased  bool
@@ -76,7 +77,7 @@ func (h *Host) game(name string) *roomdv1.Game {
 // load weighs a room by how often it ticks, against the size that the host claims for itself.
 func (h *Host) load() float64 { return float64(h.Rooms+h.Ticks) / float64(h.Record.GetMaxRooms()) }
 
-// Fleet is every registered host, by name.
+// Fleet is hosts, or else external authorities, by name.
 type Fleet []*Host
 
 // Host returns the host of that name, or nil.
@@ -103,29 +104,49 @@ type obstacle struct {
 	text string
 }
 
-func (h *Host) obstacle(record *clusterpb.RoomRecord) *obstacle {
-	name := record.GetSpec().GetType().GetGame()
-	game := h.game(name)
-	if game == nil {
-		return &obstacle{0, fmt.Sprintf("no host runs the game %q", name)}
-	}
-	if h.State() != roomdv1.HostState_HOST_STATE_READY {
-		return &obstacle{1, fmt.Sprintf("no host that runs the game %q is ready for rooms", name)}
-	}
-	return h.unfit(game, record)
+// runsGame reports whether the host would run the room's game itself, as
+// against keeping the room for an external authority.
+func (h *Host) runsGame(record *clusterpb.RoomRecord) bool {
+	return h.Record.GetBinding() != nil || !roomtype.Delegated(record.GetSpec().GetType())
 }
 
-func (h *Host) unfit(game *roomdv1.Game, record *clusterpb.RoomRecord) *obstacle {
-	if err := entity.Compatible(record.GetSchema(), game); err != nil {
-		return &obstacle{2, "no ready host can read its state: " + err.Error()}
+// build is what a bar names. An authority chooses its own, and must not get a host barred.
+func (h *Host) build() string {
+	if h.Record.GetBinding() != nil {
+		return "authority/" + h.Record.GetBuild()
+	}
+	return h.Record.GetBuild()
+}
+
+// obstacle speaks of the host by a noun.
+func (h *Host) obstacle(record *clusterpb.RoomRecord, noun string) *obstacle {
+	declared := record.GetSpec().GetType()
+	binding := h.Record.GetBinding()
+	granted := binding == nil || slices.Contains(binding.GetTypes(), declared.GetName()) || slices.Contains(binding.GetTypes(), "*")
+	switch {
+	case h.runsGame(record) && (h.game(declared.GetGame()) == nil || !granted):
+		return &obstacle{}
+	case h.State() == roomdv1.HostState_HOST_STATE_READY:
+		return h.unfit(record, noun)
+	case h.runsGame(record):
+		return &obstacle{1, fmt.Sprintf("no %s that runs the game %q is ready for rooms", noun, declared.GetGame())}
+	}
+	return &obstacle{}
+}
+
+func (h *Host) unfit(record *clusterpb.RoomRecord, noun string) *obstacle {
+	if h.runsGame(record) {
+		if err := entity.Compatible(record.GetSchema(), h.game(record.GetSpec().GetType().GetGame())); err != nil {
+			return &obstacle{2, fmt.Sprintf("no ready %s can read its state: %v", noun, err)}
+		}
 	}
 	for _, barred := range record.GetBarred() {
-		if barred.GetBuild() == h.Record.GetBuild() {
+		if barred.GetBuild() == h.build() {
 			return &obstacle{3, barred.GetCause()}
 		}
 	}
 	if h.Rooms >= int(h.Record.GetMaxRooms()) {
-		return &obstacle{4, "every able host is full"}
+		return &obstacle{4, fmt.Sprintf("every able %s is full", noun)}
 	}
 	return nil
 }
@@ -135,20 +156,37 @@ func (f Fleet) Place(record *clusterpb.RoomRecord) (best *Host, why string) {
 	return f.place(record, record.GetReleasedBy())
 }
 
-// place picks the least loaded host that can take the room. For a room that is
-// leaving a host by name, the build being deployed comes first, so that the
-// room need not move again when the next old host goes.
+// place picks a host for a room that is leaving the named one, if any.
 func (f Fleet) place(record *clusterpb.RoomRecord, leaving string) (best *Host, why string) {
-	nearest := &obstacle{0, fmt.Sprintf("no host runs the game %q", record.GetSpec().GetType().GetGame())}
-	if record.GetWaitFor() != "" {
-		nearest = &obstacle{1, "waiting for its host to return"}
+	if roomtype.Delegated(record.GetSpec().GetType()) {
+		return f.choose(record, wanted{noun: "host", none: "no host is ready for rooms", leaving: leaving})
+	}
+	none := fmt.Sprintf("no host runs the game %q", record.GetSpec().GetType().GetGame())
+	return f.choose(record, wanted{noun: "host", none: none, only: record.GetWaitFor(), leaving: leaving})
+}
+
+// wanted describes a search of a fleet.
+type wanted struct {
+	noun    string // for its members
+	none    string // why the search fails, if none comes close
+	only    string // the one name that will do, if there is one
+	leaving string // the name that the room is leaving, if there is one
+}
+
+// choose picks the least loaded member that can take the room. For a room that
+// is leaving one, the build being deployed comes first, so that the room need
+// not move again when the next of the old build goes.
+func (f Fleet) choose(record *clusterpb.RoomRecord, w wanted) (best *Host, why string) {
+	nearest := &obstacle{0, w.none}
+	if w.only != "" {
+		nearest = &obstacle{1, fmt.Sprintf("waiting for its %s to return", w.noun)}
 	}
 	var able Fleet
 	for _, h := range f {
-		if record.GetWaitFor() != "" && h.Name() != record.GetWaitFor() {
+		if w.only != "" && h.Name() != w.only {
 			continue
 		}
-		if o := h.obstacle(record); o == nil {
+		if o := h.obstacle(record, w.noun); o == nil {
 			able = append(able, h)
 		} else if o.rank > nearest.rank {
 			nearest = o
@@ -157,7 +195,7 @@ func (f Fleet) place(record *clusterpb.RoomRecord, leaving string) (best *Host, 
 	if len(able) == 0 {
 		return nil, nearest.text
 	}
-	if from := f.Host(leaving); from != nil {
+	if from := f.Host(w.leaving); from != nil {
 		able = able.ofNewBuild(from.Record)
 	}
 	return slices.MinFunc(able, func(a, b *Host) int { return cmp.Compare(a.load(), b.load()) }), ""
@@ -177,8 +215,9 @@ func (f Fleet) ofNewBuild(old *clusterpb.HostRecord) Fleet {
 
 // takesBack reports whether a host that released a room can have it again, draining or not.
 func (h *Host) takesBack(record *clusterpb.RoomRecord) bool {
-	game := h.game(record.GetSpec().GetType().GetGame())
-	return game != nil && Transfers(record.GetSpec().GetType()) && h.healthy() && h.Leased && !h.Status.GetParking() && h.unfit(game, record) == nil
+	declared := record.GetSpec().GetType()
+	return (!h.runsGame(record) || h.game(declared.GetGame()) != nil) && Transfers(declared) &&
+		h.healthy() && h.Leased && !h.Status.GetParking() && h.unfit(record, "") == nil
 }
 
 func (h *Host) healthy() bool { return h.Contact == Up && !h.Status.GetCannotWrite() }

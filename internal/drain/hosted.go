@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -27,6 +28,9 @@ func (c *planning) hosted() Step {
 	if report.GetEpoch() > c.record.GetEpoch() {
 		// Either this record is stale, and the swap fails, or etcd has gone back in time.
 		return c.fenced(report.GetEpoch())
+	}
+	if report.GetGrantState() > clusterpb.GrantState_GRANT_STATE_SERVING {
+		return c.grantEnded(host)
 	}
 	switch report.GetState() {
 	case clusterpb.ReportState_REPORT_STATE_FENCED:
@@ -61,20 +65,26 @@ func (c *planning) hosted() Step {
 	case report == nil:
 		order := c.order()
 		order.Action = &clusterpb.Order_Claim{Claim: c.record.GetSpec()}
+		if authority := c.record.GetAuthority(); authority != nil {
+			order.Grant = &clusterpb.Grant{Id: c.record.GetGrant(), Authority: authority.GetName()}
+		}
 		return Step{Order: order}
 	case report.GetState() != clusterpb.ReportState_REPORT_STATE_RUNNING:
 		return Step{}
-	case !c.record.GetClaimed():
+	case !c.record.GetClaimed() && c.served():
 		delete(c.moving, c.id())
 		c.noteClaim(host)
 		return c.written()
 	}
-	delete(c.timers, c.id())
 	if closing := c.record.GetClosing(); closing != nil {
 		order := c.order()
 		order.Action = &clusterpb.Order_Close{Close: closing}
 		return Step{Order: order}
 	}
+	if !c.record.GetClaimed() {
+		return Step{}
+	}
+	delete(c.timers, c.id())
 	step := c.draining(host)
 	step.Settled = step.Settled && !host.Dead()
 	return step
@@ -87,18 +97,22 @@ func (c *planning) lost(host *Host) bool {
 }
 
 // replaceable reports whether any host may take the room after a loss. Nobody
-// has played in a room that is still starting.
+// has played in a room that is still starting, and the host of a room with an
+// external authority is not what its policy is about.
 func (c *planning) replaceable() bool {
-	return c.declared().GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_REPLACE || c.record.GetPhase() == roomdv1.Phase_PHASE_STARTING
+	return roomtype.Delegated(c.declared()) || c.declared().GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_REPLACE || c.record.GetPhase() == roomdv1.Phase_PHASE_STARTING
 }
 
 func (c *planning) noteClaim(host *Host) {
-	if c.record.GetClaimed() {
+	if c.record.GetClaimed() || !c.served() {
 		return
 	}
 	record := c.edit()
 	record.Claimed, record.OwnedAt, record.Phase = true, timestamppb.New(c.Now), roomdv1.Phase_PHASE_RUNNING
 	record.Detail, record.WaitFor = "", ""
+	if roomtype.Delegated(c.declared()) {
+		host = c.authority()
+	}
 	if host != nil {
 		record.Schema = host.game(c.declared().GetGame()).GetSchema()
 	}
@@ -118,21 +132,26 @@ func (c *planning) released() Step {
 	return c.vacate(roomdv1.Phase_PHASE_RUNNING)
 }
 
-// lose applies the room's loss policy.
+// lose takes the room from a host that is lost.
 func (c *planning) lose(detail string) Step {
 	record := c.edit()
 	record.Detail = detail
 	if record.GetClaimed() {
 		record.ReleasedBy = ""
 	}
-	switch {
-	case c.replaceable():
-	case c.declared().GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_WAIT:
-		record.WaitFor = record.GetHost().GetName()
-	case record.GetClosing() == nil:
-		record.Closing = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST, Detail: record.GetDetail()}
+	if !c.replaceable() {
+		c.applyLossPolicy(record.GetHost().GetName())
 	}
 	return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
+}
+
+func (c *planning) applyLossPolicy(lost string) {
+	switch record, policy := c.edit(), c.declared().GetOnLoss(); {
+	case policy == roomdv1.LossPolicy_LOSS_POLICY_WAIT:
+		record.WaitFor = lost
+	case policy == roomdv1.LossPolicy_LOSS_POLICY_CLOSE && record.GetClosing() == nil:
+		record.Closing = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST, Detail: record.GetDetail()}
+	}
 }
 
 // fenced reassigns a room above an epoch that its log has already seen.
@@ -162,7 +181,7 @@ func (c *planning) bar(host *Host, cause string, gameFailed bool) {
 		return
 	}
 	record := c.edit()
-	record.Barred = append(record.Barred, &clusterpb.BarredBuild{Build: host.Record.GetBuild(), Cause: cause, GameFailed: gameFailed})
+	record.Barred = append(record.Barred, &clusterpb.BarredBuild{Build: host.build(), Cause: cause, GameFailed: gameFailed})
 	record.Barred = record.Barred[max(0, len(record.Barred)-maxBarred):]
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -23,15 +24,17 @@ func (c *planning) ownerless() Step {
 		c.edit().Closing = ending
 		return c.assign(&clusterpb.HostRef{Incarnation: c.self})
 	}
-	if c.record.GetWaitFor() != "" && c.room.Report.GetState() == clusterpb.ReportState_REPORT_STATE_RELEASED {
+	// The host may have parked the room with no supervisor there to hear of it.
+	mayBeParked := c.record.GetWaitFor() != "" && !roomtype.Delegated(c.declared())
+	if mayBeParked && c.room.Report.GetState() == clusterpb.ReportState_REPORT_STATE_RELEASED {
 		c.edit().WaitFor = ""
 	}
-	host, why := c.Fleet.Place(c.record)
-	if from := c.Fleet.Host(c.record.GetReleasedBy()); host == nil && from != nil && c.record.GetWaitFor() == "" && from.takesBack(c.record) {
-		host = from
-	}
-	if host != nil && c.backingOff() {
-		host, why = nil, "its hosts keep dying soon after they take it, so it is resumed less and less often"
+	c.liftBars()
+	host, why := c.pickHost()
+	if host != nil && roomtype.Delegated(c.declared()) && c.record.GetAuthority() == nil {
+		if why = c.grant(); why != "" {
+			host = nil
+		}
 	}
 	if host != nil {
 		host.count(c.record, +1)
@@ -45,11 +48,29 @@ func (c *planning) ownerless() Step {
 		c.edit().Phase = roomdv1.Phase_PHASE_RECOVERING
 	}
 	step := c.written()
-	if step.Record == nil && c.record.GetWaitFor() != "" && c.room.Report == nil {
-		// The host may have parked the room with no supervisor there to hear of it.
+	if step.Record == nil && mayBeParked && c.room.Report == nil {
 		step.Job = Examine
 	}
 	return step
+}
+
+func (c *planning) pickHost() (host *Host, why string) {
+	host, why = c.Fleet.Place(c.record)
+	if from := c.Fleet.Host(c.record.GetReleasedBy()); host == nil && from != nil && c.record.GetWaitFor() == "" && from.takesBack(c.record) {
+		host = from
+	}
+	if host != nil && c.backingOff() {
+		return nil, "its hosts keep dying soon after they take it, so it is resumed less and less often"
+	}
+	return host, why
+}
+
+func (c *planning) liftBars() {
+	over := func(b *clusterpb.BarredBuild) bool { return b.GetUntil() != nil && c.Now.After(b.GetUntil().AsTime()) }
+	if slices.ContainsFunc(c.record.GetBarred(), over) {
+		record := c.edit()
+		record.Barred = slices.DeleteFunc(record.Barred, over)
+	}
 }
 
 func (c *planning) backingOff() bool {
@@ -75,7 +96,7 @@ func (c *planning) overdue() *roomdv1.Ending {
 		if c.Uptime-t.waitingSince < c.declared().GetWait().AsDuration() {
 			return nil
 		}
-		return &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST, Detail: "its host did not return in time"}
+		return &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST, Detail: "its authority did not return in time"}
 	}
 	if c.room.Awaited() {
 		t.awaitedAt = c.Uptime

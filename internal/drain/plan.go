@@ -26,6 +26,8 @@ type World struct {
 	Steady bool
 	// Fleet is changed by Plan, which adds to a host's load the rooms that it assigns.
 	Fleet Fleet
+	// Servers is the dedicated servers, and is changed likewise.
+	Servers Fleet
 }
 
 // Room is all that is known of one room.
@@ -37,6 +39,9 @@ type Room struct {
 	Report *clusterpb.Report
 	// Awaited reports whether a player waits for the room.
 	Awaited func() bool
+	// Masters lists the players who stand to run the room, for one that a player runs.
+	Masters Fleet
+	Roster  *clusterpb.Roster
 }
 
 // Job is work on a room's log that the supervisor does itself. Its result

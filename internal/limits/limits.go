@@ -4,11 +4,12 @@ package limits
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
 
-// ProtocolVersion is the version of the play protocol.
+// ProtocolVersion is the version of the play and binding protocols.
 const ProtocolVersion = 1
 
 // Sizes in bytes.
@@ -26,6 +27,8 @@ const (
 	StoredResults  = 1 << 20  // kept results in one snapshot
 	PendingBytes   = 1 << 20  // one session's commands that wait for a result
 	Request        = 1 << 20  // one frame or call from a client
+	BindRequest    = 8 << 20  // one frame from an external authority
+	Games          = 64 << 10 // the games that an external authority describes, or a state's schema
 	Response       = 16 << 20 // one frame or response to a client
 	ClientBacklog  = 8 << 20  // frames that wait for one client
 	MessagesOfTurn = 4 << 20  // all messages that a game sends in one turn
@@ -33,21 +36,33 @@ const (
 
 // Counts.
 const (
-	Properties      = 32
-	Entities        = 50_000
-	Fields          = 64 // of one entity
-	Timers          = 1000
-	Seats           = 1000 // for players, and again for spectators
-	TickRate        = 240
-	InputsPerTick   = 8    // of one seat; the oldest give way
-	PendingCommands = 256  // of one session
-	FramesPerSecond = 2000 // from one connection, each KiB counting as one more; faster ones are slowed
-	Streams         = 1000 // calls and sessions open at once on one connection; more wait
-	Nesting         = 32   // levels in one value
+	Properties            = 32
+	Entities              = 50_000
+	Fields                = 64 // of one entity
+	Timers                = 1000
+	Seats                 = 1000 // for players, and again for spectators
+	TickRate              = 240
+	InputsPerTick         = 8      // of one seat; the oldest give way
+	PendingCommands       = 256    // of one session
+	FramesPerSecond       = 2000   // from one connection, each KiB counting as one more; faster ones are slowed
+	BindFramesPerSecond   = 50_000 // the same for a dedicated server
+	MasterFramesPerSecond = 10_000 // and for a master client
+	Streams               = 1000   // calls and sessions open at once on one connection; more wait
+	Nesting               = 32     // levels in one value
 )
 
 // CheckText refuses a name or id that is empty, too long or not UTF-8.
 func CheckText(what, text string) error { return checkText(what, text, Text) }
+
+// CheckName refuses a name that a host or a dedicated server cannot have.
+func CheckName(name string) error {
+	if !hostName.MatchString(name) {
+		return fmt.Errorf("the name %q must be 1 to 253 letters, digits, '.', '_' or '-'", name)
+	}
+	return nil
+}
+
+var hostName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,253}$`)
 
 // CheckID is CheckText for the id of an entity or a timer.
 func CheckID(what, id string) error { return checkText(what, id, EntityID) }

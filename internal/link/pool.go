@@ -221,3 +221,12 @@ func (p *Pool) Fleet(hosts []presence.Host) drain.Fleet {
 	}
 	return fleet
 }
+
+// Authorities is Fleet for external authorities, which have no link.
+func Authorities(attached []presence.Host) drain.Fleet {
+	fleet := make(drain.Fleet, len(attached))
+	for i, authority := range attached {
+		fleet[i] = drain.Authority(authority.Record, authority.Drain, authority.Rooms, authority.Ticks)
+	}
+	return fleet
+}

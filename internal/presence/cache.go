@@ -273,28 +273,15 @@ func (c *Cache) ActorRooms(actor string) []*Room {
 func (c *Cache) Hosts() []Host {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	hosts := make([]Host, 0, len(c.index.hosts))
-	for _, name := range slices.Sorted(maps.Keys(c.index.hosts)) {
-		host := c.index.hosts[name]
-		incarnation := host.Record.GetRef().GetIncarnation()
-		load := c.index.loads[incarnation]
-		host.Leased, host.Rooms, host.Ticks = c.index.leases[name] == incarnation, load.rooms, load.ticks
-		for _, dir := range []string{drainsDir, failingDir} {
-			if drain := c.index.drains[key(dir, name)]; drain.GetIncarnation() == incarnation {
-				host.Drain = drain
-			}
-		}
-		hosts = append(hosts, host)
-	}
-	return hosts
+	return c.index.list(c.index.hosts)
 }
 
-// FindHosts is Hosts, as of what etcd now holds on the named one.
-func (c *Cache) FindHosts(ctx context.Context, name string) ([]Host, error) {
-	if err := c.catchUp(ctx, key(hostsDir, name), key(drainsDir, name)); err != nil {
-		return nil, fmt.Errorf("look for host %q: %w", name, err)
+// CatchUpOn waits until the cache shows what etcd now holds on the named host or dedicated server.
+func (c *Cache) CatchUpOn(ctx context.Context, name string) error {
+	if err := c.catchUp(ctx, key(hostsDir, name), key(serversDir, name), key(drainsDir, name)); err != nil {
+		return fmt.Errorf("look for host %q: %w", name, err)
 	}
-	return c.Hosts(), nil
+	return nil
 }
 
 // Awaited reports whether a player waits for the room at any router.

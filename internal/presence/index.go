@@ -21,9 +21,11 @@ type index struct {
 	types     map[string]*roomdv1.RoomType
 	gameTypes map[string]*roomdv1.RoomType
 	hosts     map[string]Host
+	servers   map[string]Host
+	masters   map[string]map[string]Host        // by room, then by the rest of the key
 	leases    map[string]string                 // host name to incarnation
 	drains    map[string]*clusterpb.DrainRecord // by key
-	loads     map[string]load                   // by incarnation
+	loads     map[[2]string]load
 	awaited   map[string][]string
 
 	supervisor elected
@@ -46,9 +48,11 @@ func newIndex() *index {
 		types:      map[string]*roomdv1.RoomType{},
 		gameTypes:  map[string]*roomdv1.RoomType{},
 		hosts:      map[string]Host{},
+		servers:    map[string]Host{},
+		masters:    map[string]map[string]Host{},
 		leases:     map[string]string{},
 		drains:     map[string]*clusterpb.DrainRecord{},
-		loads:      map[string]load{},
+		loads:      map[[2]string]load{},
 		awaited:    map[string][]string{},
 		unreadable: map[string]error{},
 	}
@@ -94,6 +98,19 @@ func (x *index) apply(kv *mvccpb.KeyValue, deleted bool, change *Change) (err er
 		record := new(clusterpb.HostRecord)
 		set(x.hosts, name, Host{Record: record, Revision: kv.ModRevision}, read(record))
 		change.Fleet = true
+	case serversDir:
+		record := new(clusterpb.HostRecord)
+		set(x.servers, name, Host{Record: record, Revision: kv.ModRevision}, read(record))
+		change.Fleet = true
+	case mastersDir:
+		id, actor, _ := strings.Cut(name, "/")
+		record, masters := new(clusterpb.HostRecord), x.masters[id]
+		if masters == nil {
+			masters = map[string]Host{}
+		}
+		set(masters, actor, Host{Record: record, Revision: kv.ModRevision}, read(record))
+		set(x.masters, id, masters, len(masters) > 0)
+		change.Rooms = append(change.Rooms, id)
 	case leasesDir:
 		pointer := new(clusterpb.Pointer)
 		ok := read(pointer)
@@ -118,7 +135,7 @@ func (x *index) apply(kv *mvccpb.KeyValue, deleted bool, change *Change) (err er
 	return err
 }
 
-func set[V any](m map[string]V, name string, value V, present bool) {
+func set[K comparable, V any](m map[K]V, name K, value V, present bool) {
 	if present {
 		m[name] = value
 	} else {
@@ -156,12 +173,38 @@ func request(spec *clusterpb.Spec) [2]string {
 }
 
 func (x *index) count(room *Room, sign int) {
-	if host := room.Record.GetHost(); host != nil {
-		l := x.loads[host.GetIncarnation()]
-		l.rooms += sign
-		l.ticks += sign * int(room.Record.GetSpec().GetType().GetTickRate())
-		set(x.loads, host.GetIncarnation(), l, l.rooms > 0)
+	for _, ref := range []*clusterpb.HostRef{room.Record.GetHost(), room.Record.GetAuthority()} {
+		if ref != nil {
+			l := x.loads[loadKey(ref)]
+			l.rooms += sign
+			l.ticks += sign * int(room.Record.GetSpec().GetType().GetTickRate())
+			set(x.loads, loadKey(ref), l, l.rooms > 0)
+		}
 	}
+}
+
+func loadKey(ref *clusterpb.HostRef) [2]string { return [2]string{ref.GetName(), ref.GetIncarnation()} }
+
+// describe adds to a host or a dedicated server what other keys say of it.
+func (x *index) describe(host Host) Host {
+	ref := host.Record.GetRef()
+	load := x.loads[loadKey(ref)]
+	host.Leased, host.Rooms, host.Ticks = x.leases[ref.GetName()] == ref.GetIncarnation(), load.rooms, load.ticks
+	for _, dir := range []string{drainsDir, failingDir} {
+		if drain := x.drains[key(dir, ref.GetName())]; drain.GetIncarnation() == ref.GetIncarnation() {
+			host.Drain = drain
+		}
+	}
+	return host
+}
+
+func (x *index) list(hosts map[string]Host) []Host {
+	listed := make([]Host, 0, len(hosts))
+	for _, host := range hosts {
+		listed = append(listed, x.describe(host))
+	}
+	slices.SortFunc(listed, func(a, b Host) int { return strings.Compare(a.Record.GetRef().GetName(), b.Record.GetRef().GetName()) })
+	return listed
 }
 
 // setRoster relies on a record coming before its roster, in a listing as in a transaction.

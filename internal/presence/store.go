@@ -34,6 +34,8 @@ const (
 	gameTypesDir = "game-types" // RoomType that a game declared
 	hostsDir     = "hosts"      // HostRecord, by name
 	leasesDir    = "leases"     // Pointer to a host's incarnation, under its lease
+	serversDir   = "servers"    // HostRecord of a dedicated server, by name, under its router's lease
+	mastersDir   = "masters"    // the same for a master client, by room id and actor
 	drainsDir    = "drains"     // DrainRecord from an operator, by host name
 	failingDir   = "failing"    // DrainRecord from the supervisor, by host name
 	routersDir   = "routers"    // RouterRecord, under the router's lease

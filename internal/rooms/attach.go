@@ -40,9 +40,14 @@ type applicant struct {
 	work    *work // nil while the actor's previous seat is still leaving
 }
 
-// Attach connects a player: to its seat if it has one, or else to a request for one.
+// Attach connects an external authority, or a player: to its seat if it has one,
+// or else to a request for one.
 func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	r.observe(now)
+	if attach.GetGrant() != 0 {
+		r.attachAuthority(now, conn, attach)
+		return
+	}
 	hello := attach.GetHello()
 	c := &client{conn: conn, actor: attach.GetActor(), hello: hello}
 	r.clients[conn] = c
@@ -65,9 +70,9 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 		r.inOrder(func() { r.dismiss(c, &roomdv1.Ended{Reason: reason}) })
 	case r.stage >= ending || r.end.closing != nil:
 		// It hears of a close once that is stored; after a release its router takes it elsewhere.
-	case s != nil && !s.leaving && s.spectator != hello.GetSpectator():
+	case s != nil && !s.departing() && s.spectator != hello.GetSpectator():
 		r.refuse(c, apierr.New(apierr.Refused, "a seat cannot change between player and spectator: leave room %s first", r.spec.GetId()))
-	case s != nil && !s.leaving:
+	case s != nil && !s.departing():
 		r.endSession(s.session, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED})
 		s.session = &session{id: hello.GetSession()}
 		r.connect(s.session, c)
@@ -87,6 +92,9 @@ func (r *Room) HandOver(now time.Time, conn Conn) { r.detach(now, conn, r.startQ
 
 func (r *Room) detach(now time.Time, conn Conn, startGrace func(*seat)) {
 	r.observe(now)
+	if r.isAuthority(conn) {
+		r.detachAuthority(now)
+	}
 	c := r.clients[conn]
 	if c == nil {
 		return

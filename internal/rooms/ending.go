@@ -41,6 +41,9 @@ func (r *Room) Close(ending *roomdv1.Ending) {
 	}
 	r.announce(closeNotice(ending.GetReason(), 0))
 	r.tellClosing(ending)
+	if r.binding != nil && !r.binding.serving {
+		r.closeNow(ending.GetReason(), ending.GetDetail(), nil)
+	}
 }
 
 func (r *Room) tellClosing(ending *roomdv1.Ending) {
@@ -109,7 +112,7 @@ func (r *Room) Fail(cause string, event uint64) {
 	}
 	switch handling := r.events.find(event).GetEvent().(type) {
 	case *roomdv1.TurnEvent_Command:
-		r.markFatal(handling.Command)
+		r.amendLastCut(func(snapshot *clusterpb.Snapshot) { markFatal(snapshot, handling.Command) })
 	case *roomdv1.TurnEvent_Join:
 		if c := r.applicants[handling.Join.GetActor()].session.client; c != nil {
 			r.refuse(c, apierr.New(apierr.Refused, "the join made the game fail"))
@@ -120,23 +123,28 @@ func (r *Room) Fail(cause string, event uint64) {
 	r.endAs(clusterpb.EntryKind_ENTRY_KIND_FAILED)
 }
 
-func (r *Room) markFatal(command *roomdv1.TurnCommand) {
+func (r *Room) amendLastCut(amend func(*clusterpb.Snapshot)) {
 	snapshot := new(clusterpb.Snapshot)
 	if err := proto.Unmarshal(r.log.lastCut, snapshot); err != nil {
 		panic(err) // cutSnapshot encoded it
 	}
+	amend(snapshot)
+	r.log.lastCut = encode(snapshot)
+}
+
+func markFatal(snapshot *clusterpb.Snapshot, command *roomdv1.TurnCommand) {
 	for _, s := range snapshot.GetSeats() {
 		if s.GetActor() == command.GetActor() && s.GetSession() == command.GetSession() {
 			s.Fatal = append(s.Fatal, command.GetSeq())
 		}
 	}
-	r.log.lastCut = encode(snapshot)
 }
 
 // finish runs once the last entry is stored. Unless the room has closed, its
 // connections hear nothing: their routers take them to the next host.
 func (r *Room) finish() {
 	r.stage, r.reportDue = done, true
+	r.revokeIfOver()
 	if r.end.kind != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
 		return
 	}

@@ -7,7 +7,7 @@ import (
 
 // showing reports whether the room has a view to show.
 func (r *Room) showing() bool {
-	return r.stage == running || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
+	return r.stage == running && r.answered || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
 }
 
 // enterWaiting lets in every connection whose session is stored. They enter
@@ -58,6 +58,7 @@ func (r *Room) catchUp(c *client) {
 	if notice := r.standingNotice(); notice != nil {
 		r.send(c, notice)
 	}
+	r.sendBindingNews(c)
 	for _, frame := range c.held {
 		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, frame)
 	}

@@ -13,6 +13,9 @@ type work struct {
 	// events go to the authority. Work with none only keeps its place in line.
 	events []*roomdv1.TurnEvent
 	seat   *seat
+	// session and seq are set for a command.
+	session *session
+	seq     uint64
 	// settle makes the change, once the events are handled. The outcome may be nil.
 	settle func(*roomdv1.Outcome)
 }
@@ -33,13 +36,17 @@ type eventQueue struct {
 }
 
 func (q *eventQueue) add(s *seat, settle func(*roomdv1.Outcome), events ...*roomdv1.TurnEvent) *work {
+	q.number(events)
+	w := &work{events: events, seat: s, settle: settle}
+	q.unsent = append(q.unsent, w)
+	return w
+}
+
+func (q *eventQueue) number(events []*roomdv1.TurnEvent) {
 	for _, event := range events {
 		q.lastID++
 		event.Id = q.lastID
 	}
-	w := &work{events: events, seat: s, settle: settle}
-	q.unsent = append(q.unsent, w)
-	return w
 }
 
 // withdraw drops the matching work that the authority has not been given, and
@@ -58,6 +65,21 @@ func (q *eventQueue) send() []*roomdv1.TurnEvent {
 	q.sent = append(q.sent, q.unsent...)
 	q.unsent = nil
 	return events
+}
+
+// recall takes back all that the authority has not reported as handled, to be
+// sent again. Work for which done has an outcome is settled with it instead.
+func (q *eventQueue) recall(done func(*work) *roomdv1.Outcome) {
+	all := append(q.sent, q.unsent...)
+	q.sent, q.unsent = nil, nil
+	for _, w := range all {
+		if outcome := done(w); outcome != nil {
+			w.settle(outcome)
+			continue
+		}
+		q.number(w.events)
+		q.unsent = append(q.unsent, w)
+	}
 }
 
 func (q *eventQueue) settle(handled uint64, outcomes []*roomdv1.Outcome) {

@@ -41,7 +41,7 @@ func (r *Room) resumeInGrace(s *seat, storedEnd *int64) {
 }
 
 func (r *Room) startQuietGrace(s *seat) {
-	if s.grace.open || s.leaving {
+	if s.grace.open || s.departing() {
 		return
 	}
 	s.grace.open = true
@@ -50,7 +50,7 @@ func (r *Room) startQuietGrace(s *seat) {
 }
 
 func (r *Room) startGrace(s *seat) {
-	if s.grace.open || s.leaving {
+	if s.grace.open || s.departing() {
 		return
 	}
 	s.grace.open = true
@@ -75,7 +75,7 @@ func (r *Room) announceGrace(s *seat) {
 }
 
 func (r *Room) returnFromGrace(s *seat) {
-	if !s.grace.open || s.leaving {
+	if !s.grace.open || s.departing() || s.session.client == nil || s.session.ticket.GetDropped() {
 		return
 	}
 	unannounced := s.expected() || r.events.withdraw(func(w *work) bool { return w == s.grace.start })
@@ -101,7 +101,7 @@ func (r *Room) announceGraceEnd(ended *roomdv1.GraceEnded) {
 
 func (r *Room) expireGrace() {
 	for _, s := range r.seats {
-		if !s.grace.open || s.leaving {
+		if !s.grace.open || s.departing() {
 			continue
 		}
 		if s.expected() && r.clock.reading >= s.grace.quietUntil {
@@ -114,7 +114,7 @@ func (r *Room) expireGrace() {
 }
 
 func (r *Room) expireSeat(s *seat) {
-	s.leaving = true
+	s.leaving = roomdv1.LeaveReason_LEAVE_REASON_EXPIRED
 	ended := &roomdv1.GraceEnded{Actor: s.actor}
 	r.events.add(s, func(*roomdv1.Outcome) {
 		r.announceGraceEnd(ended)
@@ -131,7 +131,7 @@ func (r *Room) nextGraceDeadline() time.Duration {
 	next := never
 	for _, s := range r.seats {
 		switch {
-		case !s.grace.open || s.leaving:
+		case !s.grace.open || s.departing():
 		case s.expected():
 			next = min(next, s.grace.quietUntil)
 		default:

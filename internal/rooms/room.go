@@ -12,6 +12,9 @@
 //	Output and Report, to be passed on
 //	sleep until Next, unless Done
 //
+// For a room with an external authority, [Room.Delegate] takes the place of
+// Start and Begin. Turns then leave as output, and Changes come in by [Room.Bind].
+//
 // The first entry cut is the claim: until it is stored the room neither ticks
 // nor speaks.
 package rooms
@@ -42,12 +45,17 @@ type Room struct {
 	epoch         uint32
 	failoverEpoch uint32
 	params        []byte
-	start         *roomdv1.Start
+	fresh         bool             // no game has run the room yet
+	restored      *roomdv1.State   // the stored state, until Begin or Delegate
+	binding       *binding         // nil unless an external authority runs the room
+	lastGrant     *clusterpb.Grant // as stored, until Delegate
 
 	stage     stage
 	holdUntil time.Time
 	suspended bool
-	tick      uint64
+	tick      uint64 // the last that the authority has answered
+	issued    uint64 // the last that it was given
+	answered  bool   // it has answered a turn of this epoch
 	clock     clock
 	pace      pace
 	events    eventQueue
@@ -78,6 +86,7 @@ func First(spec *clusterpb.Spec, params []byte, properties map[string]string, re
 		State:    &roomdv1.State{Properties: properties},
 		Reserved: reserved,
 		Params:   params,
+		Fresh:    true,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("encode room %s: %w", spec.GetId(), err)
@@ -106,8 +115,8 @@ func Export(entry *clusterpb.Entry, epoch uint32) (*roomdv1.Snapshot, error) {
 		return nil, err
 	}
 	return &roomdv1.Snapshot{
-		RoomId: r.spec.GetId(), Type: r.declared(), Epoch: epoch, Tick: r.tick, TimeUs: r.start.GetTimeUs(), WrittenAt: entry.GetWrittenAt(),
-		State: r.start.GetState(), Seats: r.start.GetSeats(), Params: r.params, Ending: entry.GetEnding(),
+		RoomId: r.spec.GetId(), Type: r.declared(), Epoch: epoch, Tick: r.tick, TimeUs: r.clock.reading.Microseconds(), WrittenAt: entry.GetWrittenAt(),
+		State: r.restored, Seats: r.seatList(), Params: r.params, Ending: entry.GetEnding(),
 	}, nil
 }
 
@@ -122,15 +131,21 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 		epoch:         epoch,
 		failoverEpoch: snapshot.GetFailoverEpoch(),
 		params:        snapshot.GetParams(),
+		fresh:         snapshot.GetFresh(),
+		restored:      snapshot.GetState(),
+		lastGrant:     snapshot.GetGrant(),
 		tick:          snapshot.GetTick(),
-		clock:         clock{reading: micros(snapshot.GetTimeUs())},
-		pace:          pace{rate: int64(entry.GetSpec().GetType().GetTickRate())},
-		seatOf:        map[string]*seat{},
-		applicants:    map[string]*applicant{},
-		reserved:      snapshot.GetReserved(),
-		clients:       map[Conn]*client{},
-		emptySince:    micros(snapshot.GetEmptySinceUs()),
-		log:           logState{protection: protected},
+		issued:        snapshot.GetTick(),
+		// Ids keep rising across epochs, so that an authority's late word on an old event settles no new one.
+		events:     eventQueue{lastID: uint64(epoch) << 32},
+		clock:      clock{reading: micros(snapshot.GetTimeUs())},
+		pace:       pace{rate: int64(entry.GetSpec().GetType().GetTickRate())},
+		seatOf:     map[string]*seat{},
+		applicants: map[string]*applicant{},
+		reserved:   snapshot.GetReserved(),
+		clients:    map[Conn]*client{},
+		emptySince: micros(snapshot.GetEmptySinceUs()),
+		log:        logState{protection: protected},
 	}
 	switch entry.GetKind() {
 	case clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT, clusterpb.EntryKind_ENTRY_KIND_FAILED:
@@ -139,46 +154,62 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 	for _, stored := range snapshot.GetSeats() {
 		r.restoreSeat(stored)
 	}
-	r.start = &roomdv1.Start{
-		RoomId:  r.spec.GetId(),
-		Type:    r.spec.GetType(),
-		Epoch:   epoch,
-		Resumed: entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_CREATED,
-		Params:  r.params,
-		Tick:    r.tick,
-		TimeUs:  snapshot.GetTimeUs(),
-		State:   snapshot.GetState(),
-		Seats:   r.seatList(),
-	}
 	return r, nil
 }
 
-// Start is what the authority starts from. It is nil after Begin.
-func (r *Room) Start() *roomdv1.Start { return r.start }
+// Start is what a local game starts from, before Begin.
+func (r *Room) Start() *roomdv1.Start { return r.startFrom(r.restored) }
+
+func (r *Room) startFrom(state *roomdv1.State) *roomdv1.Start {
+	start := &roomdv1.Start{
+		RoomId:  r.spec.GetId(),
+		Type:    r.declared(),
+		Epoch:   r.epoch,
+		Resumed: !r.fresh,
+		Params:  r.params,
+		Tick:    r.tick,
+		TimeUs:  r.clock.reading.Microseconds(),
+		State:   state,
+	}
+	for _, s := range r.seats {
+		start.Seats = append(start.Seats, r.describe(s))
+	}
+	return start
+}
 
 // Begin takes the authority's answer to Start. After an error the room is of
 // no use, and its log is untouched.
 func (r *Room) Begin(changes *roomdv1.Changes) error {
+	if err := r.adoptState(changes); err != nil {
+		return err
+	}
+	r.begin(changes)
+	return nil
+}
+
+func (r *Room) adoptState(changes *roomdv1.Changes) error {
 	if changes.GetState() == nil {
 		return fmt.Errorf("the answer to the start of room %s holds no state", r.spec.GetId())
 	}
 	if err := r.applyState(changes); err != nil {
 		return err
 	}
-	r.state.forgetTouches()
+	r.sendUpdates()
+	return nil
+}
+
+func (r *Room) begin(changes *roomdv1.Changes) {
 	r.earlyMessages = changes.GetMessages()
 	r.applyKicks(changes.GetKicks())
-	if ending := changes.GetClose(); ending != nil {
-		reason := roomdv1.CloseReason_CLOSE_REASON_FINISHED
-		if !r.start.GetResumed() && ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED {
-			reason = ending.GetReason()
-		}
-		r.closeNow(reason, ending.GetDetail(), ending.GetResult())
+	if ending := changes.GetClose(); r.fresh && ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED {
+		r.closeNow(ending.GetReason(), ending.GetDetail(), ending.GetResult())
+	} else {
+		r.end.closeHandled = ending != nil && r.end.closing != nil
+		r.applyClose(ending)
 	}
-	r.start = nil
+	r.fresh, r.restored = false, nil
 	r.log.rosterChanged = true
 	r.storeSoon()
-	return nil
 }
 
 // Done reports whether the room's last entry under this epoch is stored.
@@ -187,7 +218,7 @@ func (r *Room) Done() bool { return r.stage == done }
 // Next is when Turn or Cut may next have something to give, if nothing else
 // happens first. It is zero if there is no such time.
 func (r *Room) Next(now time.Time) time.Time {
-	r.clock.wakeBy = earliest(r.nextTurn(now), r.nextWrite(now))
+	r.clock.wakeBy = earliest(earliest(r.nextTurn(now), r.nextWrite(now)), r.nextBinding())
 	return r.clock.wakeBy
 }
 
@@ -204,6 +235,9 @@ func (r *Room) Report() *clusterpb.Report {
 		Roster:     r.roster,
 		NoticeId:   r.notice.id,
 		NoticeOver: r.notice.over,
+	}
+	if r.binding != nil {
+		report.GrantState = r.binding.stored
 	}
 	if r.stage == done {
 		report.State = lastReport[r.end.kind]

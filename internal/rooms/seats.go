@@ -1,6 +1,7 @@
 package rooms
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -17,9 +19,11 @@ type seat struct {
 	spectator bool
 	session   *session
 	grace     grace
-	leaving   bool // its departure waits for the game
-	announced bool // its taking is stored, so others may know of it
+	leaving   roomdv1.LeaveReason // set while its departure waits for the game
+	announced bool                // its taking is stored, so others may know of it
 }
+
+func (s *seat) departing() bool { return s.leaving != roomdv1.LeaveReason_LEAVE_REASON_UNSPECIFIED }
 
 func (r *Room) addSeat(s *seat) {
 	r.seats = append(r.seats, s)
@@ -42,8 +46,9 @@ func (s *seat) store() *clusterpb.StoredSeat {
 		Actor:     s.actor,
 		Spectator: s.spectator,
 		Session:   s.session.id,
-		Applied:   s.session.applied,
-		Results:   s.session.results,
+		Applied:   s.session.saved,
+		Results:   s.session.savedResults(),
+		Ticket:    s.session.ticket,
 		Fatal:     s.session.fatal,
 	}
 	if s.grace.known {
@@ -76,7 +81,7 @@ func (r *Room) Leave(conn Conn) {
 	if s == nil {
 		return
 	}
-	s.leaving = true
+	s.leaving = roomdv1.LeaveReason_LEAVE_REASON_LEFT
 	r.events.add(s, func(*roomdv1.Outcome) {
 		r.removeSeat(s, roomdv1.LeaveReason_LEAVE_REASON_LEFT, "")
 	}, leftEvent(s, roomdv1.LeaveReason_LEAVE_REASON_LEFT))
@@ -89,7 +94,7 @@ func leftEvent(s *seat, reason roomdv1.LeaveReason) *roomdv1.TurnEvent {
 func (r *Room) applyKicks(kicks []*roomdv1.Kick) {
 	for _, kick := range kicks {
 		if s := r.seatOf[kick.GetActor()]; s != nil {
-			r.removeSeat(s, roomdv1.LeaveReason_LEAVE_REASON_KICKED, limits.CutReason(kick.GetReason()))
+			r.removeSeat(s, cmp.Or(s.leaving, roomdv1.LeaveReason_LEAVE_REASON_KICKED), limits.CutReason(kick.GetReason()))
 		}
 	}
 }
@@ -111,6 +116,9 @@ func (r *Room) removeSeat(s *seat, reason roomdv1.LeaveReason, detail string) {
 			SeatLeft: &roomdv1.SeatLeft{Actor: s.actor, Reason: reason},
 		}})
 	})
+	if r.binding != nil && roomtype.PlayerRun(r.declared()) && s.actor == r.binding.grant.GetAuthority() {
+		r.binding.unseated = true
+	}
 	if waiting := r.applicants[s.actor]; waiting != nil {
 		r.askGame(waiting)
 	}

@@ -10,26 +10,46 @@ import (
 )
 
 // session is one client's use of a seat. Its command numbers move through
-// accepted, applied, cut and durable, in that order.
+// accepted, applied, saved, cut and durable, in that order. Saved is behind
+// applied only while an external authority owes a blob.
 type session struct {
 	id     string
 	client *client // nil while it has no connection
 	stored bool
 
-	accepted, applied, cut, durable uint64
+	accepted, applied, saved, cut, durable uint64
+
+	ticket *clusterpb.StoredTicket
 
 	pendingBytes int
 	results      []*roomdv1.CommandResult
 	resultBytes  int
 	fatal        []uint64
 
-	inputs                  []*roomdv1.TurnInput
-	latestInput, takenInput uint32
+	inputs       []*roomdv1.TurnInput
+	latestInput  uint32
+	takenInputs  []takenInput // in turns that are not answered yet
+	appliedInput uint32
+}
+
+type takenInput struct {
+	tick uint64
+	seq  uint32
+}
+
+// lastInput is the last input that the turns up to a tick held.
+func (s *session) lastInput(tick uint64) uint32 {
+	n := 0
+	for ; n < len(s.takenInputs) && s.takenInputs[n].tick <= tick; n++ {
+		s.appliedInput = s.takenInputs[n].seq
+	}
+	s.takenInputs = slices.Delete(s.takenInputs, 0, n)
+	return s.appliedInput
 }
 
 func restoreSession(stored *clusterpb.StoredSeat) *session {
 	n := stored.GetApplied()
-	s := &session{id: stored.GetSession(), stored: true, accepted: n, applied: n, cut: n, durable: n, fatal: stored.GetFatal()}
+	s := &session{id: stored.GetSession(), stored: true, accepted: n, applied: n, saved: n, ticket: stored.GetTicket(), cut: n, durable: n, fatal: stored.GetFatal()}
 	for _, result := range stored.GetResults() {
 		s.keep(result)
 	}
@@ -43,7 +63,7 @@ func (r *Room) playing(conn Conn) *seat {
 		return nil
 	}
 	s := r.seatOf[c.actor]
-	if s == nil || s.session != c.session || s.leaving {
+	if s == nil || s.session != c.session || s.departing() {
 		return nil
 	}
 	return s
@@ -72,12 +92,14 @@ func (r *Room) takeInputs() []*roomdv1.TurnInput {
 	inputs := make([]*roomdv1.TurnInput, 0, len(r.seats))
 	for _, s := range r.seats {
 		session := s.session
-		if !s.leaving {
+		if !s.departing() {
 			inputs = append(inputs, session.inputs...)
+		}
+		if len(session.inputs) > 0 {
+			session.takenInputs = append(session.takenInputs, takenInput{r.issued, session.latestInput})
 		}
 		clear(session.inputs)
 		session.inputs = session.inputs[:0]
-		session.takenInput = session.latestInput
 	}
 	return inputs
 }
@@ -110,13 +132,15 @@ func (r *Room) Command(conn Conn, command *roomdv1.Command) {
 		session.pendingBytes -= size
 		r.finishCommand(session, seq, outcome)
 	}
+	var w *work
 	if rejection := s.rejection(seq); rejection != "" {
-		r.events.add(s, func(*roomdv1.Outcome) { finish(&roomdv1.Outcome{Rejection: rejection}) })
-		return
+		w = r.events.add(s, func(*roomdv1.Outcome) { finish(&roomdv1.Outcome{Rejection: rejection}) })
+	} else {
+		w = r.events.add(s, finish, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Command{Command: &roomdv1.TurnCommand{
+			Actor: s.actor, Session: session.id, Seq: seq, Name: command.GetName(), Body: command.GetBody(),
+		}}})
 	}
-	r.events.add(s, finish, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Command{Command: &roomdv1.TurnCommand{
-		Actor: s.actor, Session: session.id, Seq: seq, Name: command.GetName(), Body: command.GetBody(),
-	}}})
+	w.session, w.seq = session, seq
 }
 
 // rejection is why a command does not reach the game, or "" if it does.
@@ -131,14 +155,41 @@ func (s *seat) rejection(seq uint64) string {
 }
 
 func (r *Room) finishCommand(s *session, seq uint64, outcome *roomdv1.Outcome) {
-	s.applied = seq
-	s.fatal = slices.DeleteFunc(s.fatal, func(fatal uint64) bool { return fatal <= seq })
+	r.advance(s, seq)
+	if outcome == lostOutcome {
+		return
+	}
 	result := &roomdv1.CommandResult{Seq: seq, Answer: outcome.GetAnswer(), Rejection: limits.CutReason(outcome.GetRejection())}
 	s.keep(result)
-	r.log.changed = true
 	if s.client != nil && s.client.entered {
 		r.sendResult(s.client, result)
 	}
+}
+
+// advance notes that the commands up to seq are applied.
+func (r *Room) advance(s *session, seq uint64) {
+	s.applied, s.accepted = seq, max(s.accepted, seq)
+	s.fatal = slices.DeleteFunc(s.fatal, func(fatal uint64) bool { return fatal <= seq })
+	if r.binding == nil || !r.binding.savesWhenDue {
+		s.saved, r.log.changed = seq, true
+	}
+}
+
+// noteSaved notes that the declared state now shows every command applied.
+func (r *Room) noteSaved() {
+	for _, s := range r.seats {
+		if s.session.saved < s.session.applied {
+			s.session.saved, r.log.changed = s.session.applied, true
+		}
+	}
+}
+
+func (s *session) savedResults() []*roomdv1.CommandResult {
+	n := len(s.results)
+	for n > 0 && s.results[n-1].GetSeq() > s.saved {
+		n--
+	}
+	return s.results[:n]
 }
 
 // keep holds a result for a client that may miss it in a reconnect.
@@ -181,9 +232,9 @@ func (r *Room) markDurable(s *session, seq uint64) {
 // endSession tells a session that it is over, once that is stored. The same
 // write stores the effects of the commands applied so far.
 func (r *Room) endSession(s *session, ended *roomdv1.Ended) {
-	applied := s.applied
+	saved := s.saved
 	r.onceStored(func() {
-		r.markDurable(s, applied)
+		r.markDurable(s, saved)
 		if s.client != nil {
 			r.dismiss(s.client, ended)
 		}

@@ -1,11 +1,14 @@
 package rooms
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -20,7 +23,8 @@ type state struct {
 	blob       []byte
 	locked     bool
 
-	propertiesTouched bool // since clients were last told
+	// What has happened since clients were last told.
+	propertiesTouched, replaced bool
 }
 
 type timer struct {
@@ -53,19 +57,23 @@ func (s *state) apply(changes *roomdv1.Changes) (changed bool, err error) {
 			return false, err
 		}
 	}
-	if changes.Blob != nil {
-		s.blob = changes.GetBlob()
+	if changes.Blob != nil && !bytes.Equal(s.blob, changes.GetBlob()) {
+		s.blob, changed = changes.GetBlob(), true
 	}
 	if changes.Locked != nil {
 		s.locked = changes.GetLocked()
 	}
-	changed = changed || s.propertiesTouched || changes.Blob != nil || changes.Locked != nil ||
+	changed = changed || s.propertiesTouched || changes.Locked != nil ||
 		len(changes.GetEntities())+len(changes.GetCancelTimers())+len(changes.GetSetTimers()) > 0
 	return changed, limits.CheckSize("the room's declared state", s.entities.bytes+len(s.blob), limits.State)
 }
 
 func (s *state) replace(whole *roomdv1.State) error {
 	s.schema, s.blob, s.locked = whole.GetSchema(), whole.GetBlob(), whole.GetLocked()
+	if err := limits.CheckSize("the state's schema", proto.Size(s.schema), limits.Games); err != nil {
+		return err
+	}
+	s.replaced = true
 	s.removeAll()
 	for _, e := range whole.GetEntities() {
 		if err := s.spawn(e); err != nil {
@@ -88,7 +96,7 @@ func (s *state) setProperties(properties map[string]string) error {
 }
 
 func (s *state) forgetTouches() {
-	s.propertiesTouched = false
+	s.propertiesTouched, s.replaced = false, false
 	s.entities.forgetTouches()
 }
 

@@ -92,10 +92,17 @@ func (r *Room) cutSnapshot() []byte {
 		Params:        r.params,
 		FailoverEpoch: r.failoverEpoch,
 		EmptySinceUs:  r.emptySince.Microseconds(),
+		Fresh:         r.fresh,
+	}
+	if b := r.binding; b != nil {
+		snapshot.Grant = b.grant
+		if state := b.grant.GetState(); state != b.stored {
+			r.log.afterNext = append(r.log.afterNext, func() { b.stored, r.reportDue = state, true })
+		}
 	}
 	resultBytes := 0
 	for _, s := range r.seats {
-		s.session.cut = s.session.applied
+		s.session.cut = s.session.saved
 		stored := s.store()
 		// Kept results are a courtesy, and must not make the entry too large to write.
 		if resultBytes += s.session.resultBytes + 8*len(s.session.results); resultBytes > limits.StoredResults {
@@ -113,8 +120,8 @@ func (r *Room) cutSnapshot() []byte {
 
 // Stored says that the entry from the last Cut is in the log.
 func (r *Room) Stored(now time.Time) {
-	r.clock.advance(now)
 	r.log.writing, r.log.storedAt = false, now
+	r.observe(now)
 	if r.stage == claiming {
 		r.stage, r.holdUntil = holding, now.Add(reattachHold)
 	}
@@ -181,7 +188,7 @@ func (r *Room) nextWrite(now time.Time) time.Time {
 		return r.log.cutAt.Add(r.pauseAfter())
 	case r.log.urgent || r.stopDue():
 		return now
-	case r.log.changed || r.stage == running && !r.suspended && r.countingDown():
+	case r.log.changed || r.stage == running && !r.still() && r.countingDown():
 		return r.log.cutAt.Add(r.declared().GetSnapshotInterval().AsDuration())
 	}
 	return time.Time{}

@@ -17,10 +17,21 @@ const reattachHold = 250 * time.Millisecond
 
 const never = time.Duration(math.MaxInt64)
 
-// Turn returns the next turn for the authority, or nil if none is due.
+// Turn returns the next turn for a local game, or nil if none is due.
 func (r *Room) Turn(now time.Time) *roomdv1.Turn {
 	r.observe(now)
 	r.enterWaiting()
+	if r.binding == nil {
+		return r.dueTurn(now)
+	}
+	r.watchAuthority()
+	if turn := r.dueTurn(now); turn != nil {
+		r.sendTurn(turn)
+	}
+	return nil
+}
+
+func (r *Room) dueTurn(now time.Time) *roomdv1.Turn {
 	switch {
 	case r.still():
 		return nil
@@ -45,9 +56,9 @@ func (r *Room) Turn(now time.Time) *roomdv1.Turn {
 			return nil
 		}
 	}
-	r.tick++
+	r.issued++
 	return &roomdv1.Turn{
-		Tick:   r.tick,
+		Tick:   r.issued,
 		TimeUs: r.clock.reading.Microseconds(),
 		Events: r.events.send(),
 		Inputs: r.takeInputs(),
@@ -57,19 +68,32 @@ func (r *Room) Turn(now time.Time) *roomdv1.Turn {
 // Apply takes the authority's answer to a turn. An error means that the
 // changes break a rule or a limit; the driver must then call Fail.
 func (r *Room) Apply(changes *roomdv1.Changes) error {
-	if r.stage != running {
+	return r.applyUpTo(r.issued, changes)
+}
+
+// applyUpTo applies changes that answer the turns up to a tick.
+func (r *Room) applyUpTo(tick uint64, changes *roomdv1.Changes) error {
+	if r.stage > running {
 		return nil
 	}
 	if err := r.applyState(changes); err != nil {
 		return err
 	}
+	if tick > r.tick {
+		r.tick, r.answered = tick, true
+	}
 	// Views go first, so that a client which has a command's result also sees its effect.
 	r.sendUpdates()
 	r.events.settle(changes.GetHandled(), changes.GetOutcomes())
 	r.enterWaiting()
-	r.sendMessages(r.earlyMessages)
-	r.earlyMessages = nil
+	if r.answered {
+		r.sendMessages(r.earlyMessages)
+		r.earlyMessages = nil
+	}
 	r.sendMessages(changes.GetMessages())
+	if changes.Blob != nil || changes.GetState() != nil {
+		r.noteSaved()
+	}
 	r.applyKicks(changes.GetKicks())
 	r.applyClose(changes.GetClose())
 	return nil
@@ -139,10 +163,17 @@ func (r *Room) Suspend(now time.Time, suspended bool) {
 	r.keepTime(now)
 }
 
-func (r *Room) still() bool { return r.suspended || r.log.protection == paused }
+func (r *Room) still() bool {
+	return r.suspended || r.log.protection == paused || r.binding != nil && !r.binding.serving
+}
 
 // keepTime stops or restarts the clock after a change of what still reports.
 func (r *Room) keepTime(now time.Time) {
+	if b := r.binding; b != nil {
+		if b.clock.stop(); !r.suspended && r.stage != claiming {
+			b.clock.run(now)
+		}
+	}
 	switch {
 	case r.still():
 		r.clock.stop()
@@ -155,6 +186,9 @@ func (r *Room) keepTime(now time.Time) {
 // observe brings the room up to the present.
 func (r *Room) observe(now time.Time) {
 	r.clock.advance(now)
+	if r.binding != nil {
+		r.binding.clock.advance(now)
+	}
 	r.watchWrite(now)
 }
 

@@ -52,6 +52,16 @@ func uniform(audience *roomdv1.Audience) bool { return len(audience.GetActors())
 // sendUpdates tells every viewer what has changed in its view. What all of
 // them share is encoded once.
 func (r *Room) sendUpdates() {
+	if r.state.replaced {
+		r.state.entities.forgetTouches()
+		var viewers []*client
+		for _, s := range r.seats {
+			if c := s.viewer(); c != nil {
+				viewers = append(viewers, c)
+			}
+		}
+		r.sendFullViews(viewers)
+	}
 	shared := delta{changed: make([]byte, 0, 16*len(r.state.touched))}
 	var private map[string]*delta
 	for _, e := range r.state.touched {
@@ -70,7 +80,7 @@ func (r *Room) sendUpdates() {
 		if c == nil {
 			continue
 		}
-		recipient := Recipient{Conn: c.conn, LastInput: s.session.takenInput}
+		recipient := Recipient{Conn: c.conn, LastInput: s.session.lastInput(r.tick)}
 		if own != nil && own.filled {
 			recipient.Private = own.encode()
 		} else if !shared.filled && c.sentInput == recipient.LastInput {
@@ -114,7 +124,7 @@ func (r *Room) sendFullViews(clients []*client) {
 	}
 	to := make([]Recipient, len(clients))
 	for i, c := range clients {
-		c.sentTick, c.sentInput = r.tick, c.session.takenInput
+		c.sentTick, c.sentInput = r.tick, c.session.lastInput(r.tick)
 		if to[i] = (Recipient{Conn: c.conn, LastInput: c.sentInput}); private[i].filled {
 			to[i].Private = private[i].encode()
 		}

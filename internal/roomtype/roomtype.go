@@ -93,9 +93,7 @@ func Problems(t *roomdv1.RoomType) []Problem {
 // unsupported holds the values that the API defines and this version cannot
 // run, each with the value to use instead.
 var unsupported = map[protoreflect.Enum]protoreflect.Enum{
-	roomdv1.Authority_AUTHORITY_EXTERNAL: roomdv1.Authority_AUTHORITY_PLATFORM,
-	roomdv1.Authority_AUTHORITY_PLAYER:   roomdv1.Authority_AUTHORITY_PLATFORM,
-	roomdv1.Durability_DURABILITY_SEEN:   roomdv1.Durability_DURABILITY_SNAPSHOT,
+	roomdv1.Durability_DURABILITY_SEEN: roomdv1.Durability_DURABILITY_SNAPSHOT,
 }
 
 type presence bool

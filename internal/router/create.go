@@ -16,6 +16,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -50,6 +51,8 @@ func (r *Router) awaitStart(ctx context.Context, id string) (*presence.Room, err
 		switch {
 		case record.GetEnding().GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED:
 			return true, rooms.Closed(id, record.GetEnding())
+		case roomtype.PlayerRun(record.GetSpec().GetType()):
+			return true, nil // its first player starts it
 		case starting && record.GetHost() == nil && record.GetDetail() != "":
 			return true, apierr.New(apierr.NoHost, "room %s cannot start: %s", id, record.GetDetail())
 		}
@@ -120,7 +123,11 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 			RequestId: req.GetRequestId(),
 		},
 	}
-	if host, why := r.fleet().Place(record); host == nil {
+	host, why := r.fleet().Place(record)
+	if host != nil && declared.GetAuthority() == roomdv1.Authority_AUTHORITY_EXTERNAL {
+		host, why = r.servers().Delegate(record, "")
+	}
+	if host == nil {
 		return nil, apierr.New(apierr.NoHost, "cannot create a room of type %q: %s", req.GetType(), why)
 	}
 	return record, nil

@@ -72,13 +72,13 @@ func (r *Router) findHost(ctx context.Context, name string) (drain.Fleet, *drain
 	if err := limits.CheckText("the host's name", name); err != nil {
 		return nil, nil, invalid(err)
 	}
-	hosts, err := r.cache.FindHosts(ctx, name)
-	if err != nil {
+	if err := r.cache.CatchUpOn(ctx, name); err != nil {
 		return nil, nil, unavailable(err)
 	}
-	fleet := r.links.Fleet(hosts)
-	if host := fleet.Host(name); host != nil {
-		return fleet, host, nil
+	for _, fleet := range []drain.Fleet{r.fleet(), r.servers()} {
+		if host := fleet.Host(name); host != nil {
+			return fleet, host, nil
+		}
 	}
 	return nil, nil, apierr.New(apierr.NotFound, "there is no host %q", name)
 }
@@ -99,15 +99,20 @@ func (r *Router) describeDrain(fleet drain.Fleet, host *drain.Host) *roomdv1.Dra
 	incarnation, current := host.Record.GetRef().GetIncarnation(), host.Drain()
 	var staying []*clusterpb.RoomRecord
 	var leaving []*roomdv1.DrainRoom
-	found, _ := r.cache.Rooms(func(room *presence.Room) bool { return room.Record.GetHost() != nil })
+	found, _ := r.cache.Rooms(func(room *presence.Room) bool { return !room.Closed() })
 	for _, room := range found {
-		switch record := room.Record; {
-		case record.GetHost().GetIncarnation() == incarnation:
+		record := room.Record
+		from, to := record.GetReleasedBy(), record.GetHost()
+		if host.Record.GetBinding() != nil {
+			from, to = record.GetReleasedByAuthority(), record.GetAuthority()
+		}
+		switch {
+		case holds(host, record):
 			staying = append(staying, record)
-		case record.GetReleasedBy() == host.Name() && !record.GetClaimed():
+		case from == host.Name() && to != nil && !record.GetClaimed():
 			leaving = append(leaving, &roomdv1.DrainRoom{
 				Id: room.ID(), Type: record.GetSpec().GetType().GetName(),
-				Action: roomdv1.DrainAction_DRAIN_ACTION_MOVE, Detail: "it is on its way", Target: record.GetHost().GetName(),
+				Action: roomdv1.DrainAction_DRAIN_ACTION_MOVE, Detail: "it is on its way", Target: to.GetName(),
 			})
 		}
 	}

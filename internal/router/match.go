@@ -9,6 +9,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -101,7 +102,7 @@ func (s *search) oldestOpen() (id string, revision int64) {
 	candidates, revision := s.cache.Rooms(func(room *presence.Room) bool {
 		record := room.Record
 		live := record.GetPhase() == roomdv1.Phase_PHASE_RUNNING ||
-			record.GetPhase() == roomdv1.Phase_PHASE_STARTING && (record.GetHost() != nil || record.GetDetail() == "")
+			record.GetPhase() == roomdv1.Phase_PHASE_STARTING && (record.GetHost() != nil || record.GetDetail() == "" || roomtype.PlayerRun(record.GetSpec().GetType()))
 		return live && record.GetClosing() == nil && record.GetSpec().GetListed() && record.GetSpec().GetType().GetName() == s.match.GetType()
 	})
 	var oldest *clusterpb.Spec

@@ -3,13 +3,16 @@ package router
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -53,17 +56,40 @@ func (s operatorService) ListRoomTypes(context.Context, *roomdv1.ListRoomTypesRe
 
 func (r *Router) fleet() drain.Fleet { return r.links.Fleet(r.cache.Hosts()) }
 
-func (s operatorService) ListHosts(context.Context, *roomdv1.ListHostsRequest) (*roomdv1.ListHostsResponse, error) {
-	hosted, _ := s.cache.Rooms(func(room *presence.Room) bool { return room.Record.GetHost() != nil })
-	roomsOf := map[string][]string{}
-	for _, room := range hosted {
-		incarnation := room.Record.GetHost().GetIncarnation()
-		roomsOf[incarnation] = append(roomsOf[incarnation], room.ID())
+func (r *Router) servers() drain.Fleet { return link.Authorities(r.cache.Servers()) }
+
+// holds reports whether a room is assigned to a host, or granted to a dedicated server.
+func holds(host *drain.Host, record *clusterpb.RoomRecord) bool {
+	holder := record.GetHost()
+	if host.Record.GetBinding() != nil {
+		holder = record.GetAuthority()
 	}
+	return sameRef(holder, host.Record.GetRef())
+}
+
+func sameRef(a, b *clusterpb.HostRef) bool {
+	return a.GetName() == b.GetName() && a.GetIncarnation() == b.GetIncarnation()
+}
+
+func (s operatorService) ListHosts(context.Context, *roomdv1.ListHostsRequest) (*roomdv1.ListHostsResponse, error) {
+	open, _ := s.cache.Rooms(func(room *presence.Room) bool { return !room.Closed() })
+	roomsOf := map[string][]*clusterpb.RoomRecord{}
+	for _, room := range open {
+		for _, name := range slices.Compact([]string{room.Record.GetHost().GetName(), room.Record.GetAuthority().GetName()}) {
+			roomsOf[name] = append(roomsOf[name], room.Record)
+		}
+	}
+	hosts := append(s.fleet(), s.servers()...)
+	slices.SortStableFunc(hosts, func(a, b *drain.Host) int { return strings.Compare(a.Name(), b.Name()) })
 	resp := new(roomdv1.ListHostsResponse)
-	for _, host := range s.fleet() {
+	for _, host := range hosts {
 		record := host.Record
-		ids := roomsOf[record.GetRef().GetIncarnation()]
+		var ids []string
+		for _, room := range roomsOf[host.Name()] {
+			if holds(host, room) {
+				ids = append(ids, room.GetSpec().GetId())
+			}
+		}
 		slices.Sort(ids)
 		resp.Hosts = append(resp.Hosts, &roomdv1.Host{
 			Name:        host.Name(),
@@ -74,6 +100,7 @@ func (s operatorService) ListHosts(context.Context, *roomdv1.ListHostsRequest) (
 			Build:       record.GetBuild(),
 			MaxRooms:    record.GetMaxRooms(),
 			StartedAt:   record.GetStartedAt(),
+			External:    record.GetBinding() != nil,
 			Pid:         record.GetPid(),
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -30,6 +31,14 @@ const (
 	maxSession = 64
 )
 
+// player is one connection of a session, which outlasts any change of host.
+type player struct {
+	outlet
+	actor      string
+	claims     string
+	attachment atomic.Pointer[attachment] // nil while it has no host
+}
+
 type playService struct {
 	roomdv1.UnimplementedPlayServiceServer
 	*Router
@@ -37,10 +46,7 @@ type playService struct {
 
 func (s playService) Play(stream roomdv1.PlayService_PlayServer) error {
 	return s.play(stream.Context(), stream.Recv, func(frame []byte) error {
-		// A message of nothing but unknown fields encodes as exactly those bytes.
-		resp := new(roomdv1.PlayResponse)
-		resp.ProtoReflect().SetUnknown(frame)
-		return stream.Send(resp)
+		return stream.Send(encoded(new(roomdv1.PlayResponse), frame))
 	})
 }
 
@@ -49,7 +55,7 @@ func (r *Router) play(ctx context.Context, receive func() (*roomdv1.PlayRequest,
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	who := caller(ctx)
-	p := newPlayer(who.Subject, string(who.Custom), end)
+	p := &player{outlet: newOutlet(limits.ClientBacklog, end), actor: who.Subject, claims: string(who.Custom)}
 	greeted := make(chan *roomdv1.Hello, 1)
 	go func() { end(r.listen(ctx, p, receive, greeted)) }()
 
@@ -68,7 +74,7 @@ func (r *Router) play(ctx context.Context, receive func() (*roomdv1.PlayRequest,
 	select {
 	case <-ctx.Done():
 	case <-time.After(lastWordsTimeout):
-		end(errTooSlow)
+		end(p.tooSlow())
 	}
 	if err := context.Cause(ctx); !errors.Is(err, errSpoken) {
 		return err
@@ -151,12 +157,20 @@ func (r *Router) listen(ctx context.Context, p *player, receive func() (*roomdv1
 		if err != nil {
 			return invalid(err)
 		}
-		if cost := 1 + size>>10; !limiter.AllowN(time.Now(), cost) {
-			if err := limiter.WaitN(ctx, cost); err != nil {
-				return unavailable(err)
-			}
+		if err := pace(ctx, limiter, size); err != nil {
+			return err
 		}
 	}
+}
+
+// pace slows a connection that sends faster than its limit.
+func pace(ctx context.Context, limiter *rate.Limiter, size int) error {
+	if cost := min(1+size>>10, limiter.Burst()); !limiter.AllowN(time.Now(), cost) {
+		if err := limiter.WaitN(ctx, cost); err != nil {
+			return unavailable(err)
+		}
+	}
+	return nil
 }
 
 // pass checks a frame and sends it on its way. It returns the size of its body.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
@@ -58,6 +59,7 @@ type Router struct {
 	logs     *snapshot.Store
 	links    *link.Pool
 	players  *switchboard
+	bindings *bindings
 	watchers watchers
 	matching matchLocks
 }
@@ -102,6 +104,7 @@ func (r *Router) start(ctx context.Context) (wait func()) {
 	changed := func(change presence.Change) {
 		super.Changed(change)
 		r.players.changed(change)
+		r.bindings.changed(change)
 		r.watchers.notify(change.Rooms)
 	}
 	r.cache = r.store.NewCache(r.cfg.Log, func(change presence.Change) {
@@ -110,9 +113,9 @@ func (r *Router) start(ctx context.Context) (wait func()) {
 		}
 		changed(change)
 	})
-	r.players = newSwitchboard(r.cache, r.stopping.Done())
-	r.links = link.NewPool(r.cfg.Key, r.cfg.Log, link.Handler{Deliver: r.players.deliver, Changed: changed})
-	r.players.links = r.links
+	r.links = link.NewPool(r.cfg.Key, r.cfg.Log, link.Handler{Deliver: r.deliver, Changed: changed})
+	r.players = newSwitchboard(r.cache, r.links, r.stopping.Done())
+	r.bindings = newBindings(r.cache, r.links)
 	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
 	super = supervisor.New(supervisor.Config{
 		Store: r.store, Cache: r.cache, Session: r.session, Logs: r.logs, Links: r.links,
@@ -125,6 +128,14 @@ func (r *Router) start(ctx context.Context) (wait func()) {
 	return func() {
 		wg.Wait()
 		r.links.Wait()
+	}
+}
+
+func (r *Router) deliver(stream *link.Stream, d *clusterpb.Delivery) {
+	if conns := d.GetConns(); len(conns) > 0 && conns[0]%connStep == authorityConns {
+		r.bindings.deliver(stream, d)
+	} else {
+		r.players.deliver(stream, d)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/auth"
@@ -39,6 +40,7 @@ var (
 // scopes says who may make each call. One that is not listed is for operators.
 var scopes = map[string][]auth.Scope{
 	roomdv1.PlayService_Play_FullMethodName:            {auth.Player},
+	roomdv1.BindingService_Bind_FullMethodName:         {auth.Player, auth.Authority},
 	roomdv1.RoomService_CreateRoom_FullMethodName:      everyone,
 	roomdv1.RoomService_GetRoom_FullMethodName:         everyone,
 	roomdv1.RoomService_ListRooms_FullMethodName:       everyone,
@@ -57,12 +59,13 @@ func (r *Router) serve(ctx context.Context) error {
 		grpc.StaticStreamWindowSize(clientWindow),
 		grpc.StaticConnWindowSize(4*clientWindow),
 		grpc.MaxConcurrentStreams(limits.Streams),
-		grpc.MaxRecvMsgSize(limits.Request),
+		grpc.MaxRecvMsgSize(limits.BindRequest),
 		grpc.UnaryInterceptor(r.guardCall),
 		grpc.StreamInterceptor(r.guardStream),
 	)
 	roomdv1.RegisterRoomServiceServer(server, roomService{Router: r})
 	roomdv1.RegisterPlayServiceServer(server, playService{Router: r})
+	roomdv1.RegisterBindingServiceServer(server, bindingService{Router: r})
 	roomdv1.RegisterOperatorServiceServer(server, operatorService{Router: r})
 	healthServer := health.NewServer()
 	for name := range server.GetServiceInfo() {
@@ -122,6 +125,11 @@ func (r *Router) guardCall(ctx context.Context, req any, info *grpc.UnaryServerI
 	ctx, err := r.authorize(ctx, info.FullMethod)
 	if err != nil {
 		return nil, err
+	}
+	if m, ok := req.(proto.Message); ok {
+		if err := limits.CheckSize("the request", proto.Size(m), limits.Request); err != nil {
+			return nil, invalid(err)
+		}
 	}
 	return handle(ctx, req)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
@@ -12,6 +11,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -42,22 +42,17 @@ type guest struct {
 	stranded time.Duration
 }
 
-// attachment is a guest's connection to one host under one epoch.
-type attachment struct {
-	stream  *link.Stream
-	conn    uint64
-	epoch   uint32
-	entered atomic.Bool
-}
-
-func newSwitchboard(cache *presence.Cache, stopping <-chan struct{}) *switchboard {
-	return &switchboard{cache: cache, stopping: stopping, byRoom: map[string]map[*guest]bool{}, byConn: map[uint64]*guest{}}
+func newSwitchboard(cache *presence.Cache, links *link.Pool, stopping <-chan struct{}) *switchboard {
+	return &switchboard{cache: cache, links: links, stopping: stopping, byRoom: map[string]map[*guest]bool{}, byConn: map[uint64]*guest{}}
 }
 
 // seat keeps a player in a room until its session ends, which gives nil, or it
 // is refused, or ctx ends.
 func (s *switchboard) seat(ctx context.Context, p *player, id string, hello *roomdv1.Hello) error {
 	g := &guest{player: p, room: id, hello: hello, resume: hello.GetResume(), epoch: hello.GetEpoch(), over: make(chan error, 1)}
+	if room := s.cache.Room(id); room != nil && !room.Closed() && roomtype.PlayerRun(room.Record.GetSpec().GetType()) {
+		p.say(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Placed{Placed: &roomdv1.Placed{RoomId: id}}})
+	}
 	s.mu.Lock()
 	if s.byRoom[id] == nil {
 		s.byRoom[id] = map[*guest]bool{}
@@ -116,7 +111,7 @@ func (s *switchboard) steer(g *guest, room *presence.Room) {
 		return
 	}
 	record := room.Record
-	if at := g.attachment.Load(); at != nil && s.current(at, record) {
+	if at := g.attachment.Load(); at != nil && at.current(s.links, record) {
 		return
 	}
 	s.detach(g)
@@ -135,6 +130,9 @@ func (s *switchboard) steer(g *guest, room *presence.Room) {
 		s.remove(g, rooms.Closed(g.room, ending))
 	case phase == roomdv1.Phase_PHASE_STARTING:
 		// Nobody enters before the record says so: until then, any host may start the room afresh.
+		if record.GetHost() == nil && record.GetDetail() != "" {
+			g.recovering(record.GetDetail())
+		}
 	case owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING && owner.GetEpoch() >= g.epoch:
 		s.attach(g, owner)
 	case phase == roomdv1.Phase_PHASE_RECOVERING && record.GetDetail() != "":
@@ -142,17 +140,6 @@ func (s *switchboard) steer(g *guest, room *presence.Room) {
 	case phase == roomdv1.Phase_PHASE_RECOVERING || s.links.Stream(record.GetHost()) == nil:
 		g.recovering("its host does not answer")
 	}
-}
-
-// current reports whether an attachment should stay. It stays past the record
-// while its host's last frames, sent before a release or a close, are on their way.
-func (s *switchboard) current(at *attachment, record *clusterpb.RoomRecord) bool {
-	running := slices.ContainsFunc(s.links.Reports(record.GetSpec().GetId()), func(report link.Report) bool {
-		return report.Stream == at.stream && report.GetEpoch() == at.epoch && report.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING
-	})
-	owns := record.GetHost().GetIncarnation() == at.stream.Host.GetIncarnation() && record.GetEpoch() <= at.epoch
-	closed := record.GetEnding() != nil && record.GetEpoch() == at.epoch
-	return running && (owns || closed || record.GetReleasedBy() == at.stream.Host.GetName())
 }
 
 func (g *guest) recovering(detail string) {
@@ -163,7 +150,7 @@ func (g *guest) recovering(detail string) {
 }
 
 func (s *switchboard) attach(g *guest, owner link.Report) {
-	s.lastConn++
+	s.lastConn += connStep
 	g.stranded = 0
 	at := &attachment{stream: owner.Stream, conn: s.lastConn, epoch: owner.GetEpoch()}
 	s.byConn[at.conn] = g
@@ -186,7 +173,7 @@ func (s *switchboard) detach(g *guest) {
 			detach.HandedOver = true
 		default:
 		}
-		at.stream.Send(&clusterpb.ConnFrame{Conn: at.conn, Frame: &clusterpb.ConnFrame_Detach{Detach: detach}}, 0)
+		at.end(detach)
 	}
 }
 

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -28,10 +29,11 @@ type sentOrder struct {
 func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 	hosts := s.Cache.Hosts()
 	world := &drain.World{
-		Now:    s.lastRound,
-		Uptime: s.uptime,
-		Steady: s.lastRound.Sub(s.steadySince) >= steadyAfter,
-		Fleet:  s.Links.Fleet(hosts),
+		Now:     s.lastRound,
+		Uptime:  s.uptime,
+		Steady:  s.lastRound.Sub(s.steadySince) >= steadyAfter,
+		Fleet:   s.Links.Fleet(hosts),
+		Servers: link.Authorities(s.Cache.Servers()),
 	}
 	s.forgetDeadHosts(ctx, world, hosts)
 	s.drainFailingHosts(ctx, world)
@@ -96,6 +98,8 @@ func (s *Supervisor) step(world *drain.World, id string) (write presence.Write, 
 		Revision: room.Revision,
 		Report:   report,
 		Awaited:  func() bool { return s.Cache.Awaited(id) },
+		Masters:  link.Authorities(s.Cache.Masters(id)),
+		Roster:   cmp.Or(owner.GetRoster(), room.Roster),
 	})
 	if step.Order != nil {
 		s.order(world.Now, room.Record.GetHost(), step.Order)

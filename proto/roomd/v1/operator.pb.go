@@ -506,7 +506,7 @@ func (x *ListHostsResponse) GetHosts() []*Host {
 	return nil
 }
 
-// Host describes a hostagent process.
+// Host describes a hostagent process, or a dedicated server that is attached.
 type Host struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Stays the same across restarts.
@@ -526,7 +526,9 @@ type Host struct {
 	// When this incarnation started.
 	StartedAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	// Its process id, on its own machine.
-	Pid           int32 `protobuf:"varint,9,opt,name=pid,proto3" json:"pid,omitempty"`
+	Pid int32 `protobuf:"varint,9,opt,name=pid,proto3" json:"pid,omitempty"`
+	// Whether it is a dedicated server. Its rooms are also listed under their platform hosts.
+	External      bool `protobuf:"varint,10,opt,name=external,proto3" json:"external,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -622,6 +624,13 @@ func (x *Host) GetPid() int32 {
 		return x.Pid
 	}
 	return 0
+}
+
+func (x *Host) GetExternal() bool {
+	if x != nil {
+		return x.External
+	}
+	return false
 }
 
 // DrainHostRequest names a host to drain.
@@ -1299,7 +1308,7 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\aapplied\x18\x02 \x01(\bR\aapplied\"\x12\n" +
 	"\x10ListHostsRequest\"9\n" +
 	"\x11ListHostsResponse\x12$\n" +
-	"\x05hosts\x18\x01 \x03(\v2\x0e.roomd.v1.HostR\x05hosts\"\xa3\x02\n" +
+	"\x05hosts\x18\x01 \x03(\v2\x0e.roomd.v1.HostR\x05hosts\"\xbf\x02\n" +
 	"\x04Host\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\tR\vincarnation\x12)\n" +
@@ -1310,7 +1319,9 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\tmax_rooms\x18\a \x01(\rR\bmaxRooms\x129\n" +
 	"\n" +
 	"started_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\x10\n" +
-	"\x03pid\x18\t \x01(\x05R\x03pid\"v\n" +
+	"\x03pid\x18\t \x01(\x05R\x03pid\x12\x1a\n" +
+	"\bexternal\x18\n" +
+	" \x01(\bR\bexternal\"v\n" +
 	"\x10DrainHostRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x125\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bdeadline\x12\x17\n" +

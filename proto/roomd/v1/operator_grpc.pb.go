@@ -40,7 +40,7 @@ type OperatorServiceClient interface {
 	ApplyRoomTypes(ctx context.Context, in *ApplyRoomTypesRequest, opts ...grpc.CallOption) (*ApplyRoomTypesResponse, error)
 	// ListRoomTypes lists the declarations in force, by name.
 	ListRoomTypes(ctx context.Context, in *ListRoomTypesRequest, opts ...grpc.CallOption) (*ListRoomTypesResponse, error)
-	// ListHosts lists hosts, by name.
+	// ListHosts lists hosts and dedicated servers, by name.
 	ListHosts(ctx context.Context, in *ListHostsRequest, opts ...grpc.CallOption) (*ListHostsResponse, error)
 	// DrainHost begins to empty a host, or gives its drain a new deadline, and
 	// returns at once. The drain lasts until the host restarts or is undrained.
@@ -144,7 +144,7 @@ type OperatorServiceServer interface {
 	ApplyRoomTypes(context.Context, *ApplyRoomTypesRequest) (*ApplyRoomTypesResponse, error)
 	// ListRoomTypes lists the declarations in force, by name.
 	ListRoomTypes(context.Context, *ListRoomTypesRequest) (*ListRoomTypesResponse, error)
-	// ListHosts lists hosts, by name.
+	// ListHosts lists hosts and dedicated servers, by name.
 	ListHosts(context.Context, *ListHostsRequest) (*ListHostsResponse, error)
 	// DrainHost begins to empty a host, or gives its drain a new deadline, and
 	// returns at once. The drain lasts until the host restarts or is undrained.

@@ -756,6 +756,8 @@ type PlayResponse struct {
 	//	*PlayResponse_Properties
 	//	*PlayResponse_Pong
 	//	*PlayResponse_Ended
+	//	*PlayResponse_Placed
+	//	*PlayResponse_Ticket
 	Frame         isPlayResponse_Frame `protobuf_oneof:"frame"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -942,6 +944,24 @@ func (x *PlayResponse) GetEnded() *Ended {
 	return nil
 }
 
+func (x *PlayResponse) GetPlaced() *Placed {
+	if x != nil {
+		if x, ok := x.Frame.(*PlayResponse_Placed); ok {
+			return x.Placed
+		}
+	}
+	return nil
+}
+
+func (x *PlayResponse) GetTicket() *Ticket {
+	if x != nil {
+		if x, ok := x.Frame.(*PlayResponse_Ticket); ok {
+			return x.Ticket
+		}
+	}
+	return nil
+}
+
 type isPlayResponse_Frame interface {
 	isPlayResponse_Frame()
 }
@@ -1026,6 +1046,16 @@ type PlayResponse_Ended struct {
 	Ended *Ended `protobuf:"bytes,16,opt,name=ended,proto3,oneof"`
 }
 
+type PlayResponse_Placed struct {
+	// The room is run by one of its players.
+	Placed *Placed `protobuf:"bytes,17,opt,name=placed,proto3,oneof"`
+}
+
+type PlayResponse_Ticket struct {
+	// The room's authority can be reached directly.
+	Ticket *Ticket `protobuf:"bytes,18,opt,name=ticket,proto3,oneof"`
+}
+
 func (*PlayResponse_Update) isPlayResponse_Frame() {}
 
 func (*PlayResponse_Entered) isPlayResponse_Frame() {}
@@ -1057,6 +1087,10 @@ func (*PlayResponse_Properties) isPlayResponse_Frame() {}
 func (*PlayResponse_Pong) isPlayResponse_Frame() {}
 
 func (*PlayResponse_Ended) isPlayResponse_Frame() {}
+
+func (*PlayResponse_Placed) isPlayResponse_Frame() {}
+
+func (*PlayResponse_Ticket) isPlayResponse_Frame() {}
 
 // Entered opens a session's time on one connection in one epoch. A full Update
 // follows, then the results that the client may have missed, then Durable if
@@ -1614,6 +1648,111 @@ func (x *ProtectionChanged) GetProtection() Protection {
 	return Protection_PROTECTION_UNSPECIFIED
 }
 
+// Placed comes before Entered in a room whose authority is a player. A client
+// that can run the game stands for that with BindingService.Bind; the room may
+// be waiting for it to. Join-or-create sends it for each room that it tries.
+type Placed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The room.
+	RoomId        string `protobuf:"bytes,1,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Placed) Reset() {
+	*x = Placed{}
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Placed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Placed) ProtoMessage() {}
+
+func (x *Placed) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Placed.ProtoReflect.Descriptor instead.
+func (*Placed) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Placed) GetRoomId() string {
+	if x != nil {
+		return x.RoomId
+	}
+	return ""
+}
+
+// Ticket lets a player into its authority's own netcode, once. A new one comes
+// with a new authority, and when the authority reports the player dropped. The
+// session must stay open meanwhile.
+type Ticket struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where the authority is, in its own words.
+	Address string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// What to show it.
+	Ticket        string `protobuf:"bytes,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ticket) Reset() {
+	*x = Ticket{}
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ticket) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ticket) ProtoMessage() {}
+
+func (x *Ticket) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
+func (*Ticket) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Ticket) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Ticket) GetTicket() string {
+	if x != nil {
+		return x.Ticket
+	}
+	return ""
+}
+
 // Pong answers a Ping.
 type Pong struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1625,7 +1764,7 @@ type Pong struct {
 
 func (x *Pong) Reset() {
 	*x = Pong{}
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1637,7 +1776,7 @@ func (x *Pong) String() string {
 func (*Pong) ProtoMessage() {}
 
 func (x *Pong) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1650,7 +1789,7 @@ func (x *Pong) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pong.ProtoReflect.Descriptor instead.
 func (*Pong) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Pong) GetNonce() uint64 {
@@ -1676,7 +1815,7 @@ type Ended struct {
 
 func (x *Ended) Reset() {
 	*x = Ended{}
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1688,7 +1827,7 @@ func (x *Ended) String() string {
 func (*Ended) ProtoMessage() {}
 
 func (x *Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1701,7 +1840,7 @@ func (x *Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ended.ProtoReflect.Descriptor instead.
 func (*Ended) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Ended) GetReason() LeaveReason {
@@ -1770,7 +1909,7 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\banswered\x18\x04 \x01(\x04R\banswered\"\a\n" +
 	"\x05Leave\"\x1c\n" +
 	"\x04Ping\x12\x14\n" +
-	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"\xbb\x06\n" +
+	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"\x93\a\n" +
 	"\fPlayResponse\x12*\n" +
 	"\x06update\x18\x01 \x01(\v2\x10.roomd.v1.UpdateH\x00R\x06update\x12-\n" +
 	"\aentered\x18\x02 \x01(\v2\x11.roomd.v1.EnteredH\x00R\aentered\x121\n" +
@@ -1796,7 +1935,9 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"properties\x18\x0e \x01(\v2\x14.roomd.v1.PropertiesH\x00R\n" +
 	"properties\x12$\n" +
 	"\x04pong\x18\x0f \x01(\v2\x0e.roomd.v1.PongH\x00R\x04pong\x12'\n" +
-	"\x05ended\x18\x10 \x01(\v2\x0f.roomd.v1.EndedH\x00R\x05endedB\a\n" +
+	"\x05ended\x18\x10 \x01(\v2\x0f.roomd.v1.EndedH\x00R\x05ended\x12*\n" +
+	"\x06placed\x18\x11 \x01(\v2\x10.roomd.v1.PlacedH\x00R\x06placed\x12*\n" +
+	"\x06ticket\x18\x12 \x01(\v2\x10.roomd.v1.TicketH\x00R\x06ticketB\a\n" +
 	"\x05frame\"\xa3\x03\n" +
 	"\aEntered\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
@@ -1845,7 +1986,12 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x11ProtectionChanged\x124\n" +
 	"\n" +
 	"protection\x18\x01 \x01(\x0e2\x14.roomd.v1.ProtectionR\n" +
-	"protection\"\x1c\n" +
+	"protection\"!\n" +
+	"\x06Placed\x12\x17\n" +
+	"\aroom_id\x18\x01 \x01(\tR\x06roomId\":\n" +
+	"\x06Ticket\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x16\n" +
+	"\x06ticket\x18\x02 \x01(\tR\x06ticket\"\x1c\n" +
 	"\x04Pong\x12\x14\n" +
 	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"x\n" +
 	"\x05Ended\x12-\n" +
@@ -1881,7 +2027,7 @@ func file_roomd_v1_play_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_play_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_roomd_v1_play_proto_goTypes = []any{
 	(EntryCause)(0),           // 0: roomd.v1.EntryCause
 	(Protection)(0),           // 1: roomd.v1.Protection
@@ -1901,22 +2047,24 @@ var file_roomd_v1_play_proto_goTypes = []any{
 	(*CommandGap)(nil),        // 15: roomd.v1.CommandGap
 	(*Recovering)(nil),        // 16: roomd.v1.Recovering
 	(*ProtectionChanged)(nil), // 17: roomd.v1.ProtectionChanged
-	(*Pong)(nil),              // 18: roomd.v1.Pong
-	(*Ended)(nil),             // 19: roomd.v1.Ended
-	nil,                       // 20: roomd.v1.Match.PropertiesEntry
-	nil,                       // 21: roomd.v1.Entered.PropertiesEntry
-	(*Message)(nil),           // 22: roomd.v1.Message
-	(*SeatJoined)(nil),        // 23: roomd.v1.SeatJoined
-	(*SeatLeft)(nil),          // 24: roomd.v1.SeatLeft
-	(*GraceStarted)(nil),      // 25: roomd.v1.GraceStarted
-	(*GraceEnded)(nil),        // 26: roomd.v1.GraceEnded
-	(*Notice)(nil),            // 27: roomd.v1.Notice
-	(*Properties)(nil),        // 28: roomd.v1.Properties
-	(*Seat)(nil),              // 29: roomd.v1.Seat
-	(*RoomType)(nil),          // 30: roomd.v1.RoomType
-	(*Field)(nil),             // 31: roomd.v1.Field
-	(LeaveReason)(0),          // 32: roomd.v1.LeaveReason
-	(*Ending)(nil),            // 33: roomd.v1.Ending
+	(*Placed)(nil),            // 18: roomd.v1.Placed
+	(*Ticket)(nil),            // 19: roomd.v1.Ticket
+	(*Pong)(nil),              // 20: roomd.v1.Pong
+	(*Ended)(nil),             // 21: roomd.v1.Ended
+	nil,                       // 22: roomd.v1.Match.PropertiesEntry
+	nil,                       // 23: roomd.v1.Entered.PropertiesEntry
+	(*Message)(nil),           // 24: roomd.v1.Message
+	(*SeatJoined)(nil),        // 25: roomd.v1.SeatJoined
+	(*SeatLeft)(nil),          // 26: roomd.v1.SeatLeft
+	(*GraceStarted)(nil),      // 27: roomd.v1.GraceStarted
+	(*GraceEnded)(nil),        // 28: roomd.v1.GraceEnded
+	(*Notice)(nil),            // 29: roomd.v1.Notice
+	(*Properties)(nil),        // 30: roomd.v1.Properties
+	(*Seat)(nil),              // 31: roomd.v1.Seat
+	(*RoomType)(nil),          // 32: roomd.v1.RoomType
+	(*Field)(nil),             // 33: roomd.v1.Field
+	(LeaveReason)(0),          // 34: roomd.v1.LeaveReason
+	(*Ending)(nil),            // 35: roomd.v1.Ending
 }
 var file_roomd_v1_play_proto_depIdxs = []int32{
 	5,  // 0: roomd.v1.PlayRequest.input:type_name -> roomd.v1.Input
@@ -1925,40 +2073,42 @@ var file_roomd_v1_play_proto_depIdxs = []int32{
 	7,  // 3: roomd.v1.PlayRequest.leave:type_name -> roomd.v1.Leave
 	8,  // 4: roomd.v1.PlayRequest.ping:type_name -> roomd.v1.Ping
 	4,  // 5: roomd.v1.Hello.match:type_name -> roomd.v1.Match
-	20, // 6: roomd.v1.Match.properties:type_name -> roomd.v1.Match.PropertiesEntry
+	22, // 6: roomd.v1.Match.properties:type_name -> roomd.v1.Match.PropertiesEntry
 	11, // 7: roomd.v1.PlayResponse.update:type_name -> roomd.v1.Update
 	10, // 8: roomd.v1.PlayResponse.entered:type_name -> roomd.v1.Entered
 	13, // 9: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
 	14, // 10: roomd.v1.PlayResponse.durable:type_name -> roomd.v1.Durable
 	15, // 11: roomd.v1.PlayResponse.gap:type_name -> roomd.v1.CommandGap
-	22, // 12: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
-	23, // 13: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
-	24, // 14: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
-	25, // 15: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
-	26, // 16: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
-	27, // 17: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
+	24, // 12: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
+	25, // 13: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
+	26, // 14: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
+	27, // 15: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
+	28, // 16: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
+	29, // 17: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
 	16, // 18: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
 	17, // 19: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
-	28, // 20: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
-	18, // 21: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
-	19, // 22: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
-	0,  // 23: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
-	29, // 24: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
-	21, // 25: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
-	30, // 26: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
-	1,  // 27: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
-	12, // 28: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
-	31, // 29: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
-	1,  // 30: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
-	32, // 31: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
-	33, // 32: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
-	2,  // 33: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
-	9,  // 34: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
-	34, // [34:35] is the sub-list for method output_type
-	33, // [33:34] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	30, // 20: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
+	20, // 21: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
+	21, // 22: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
+	18, // 23: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
+	19, // 24: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
+	0,  // 25: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
+	31, // 26: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
+	23, // 27: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
+	32, // 28: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
+	1,  // 29: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
+	12, // 30: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
+	33, // 31: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
+	1,  // 32: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
+	34, // 33: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
+	35, // 34: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
+	2,  // 35: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
+	9,  // 36: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
+	36, // [36:37] is the sub-list for method output_type
+	35, // [35:36] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_play_proto_init() }
@@ -1998,6 +2148,8 @@ func file_roomd_v1_play_proto_init() {
 		(*PlayResponse_Properties)(nil),
 		(*PlayResponse_Pong)(nil),
 		(*PlayResponse_Ended)(nil),
+		(*PlayResponse_Placed)(nil),
+		(*PlayResponse_Ticket)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2005,7 +2157,7 @@ func file_roomd_v1_play_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_play_proto_rawDesc), len(file_roomd_v1_play_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

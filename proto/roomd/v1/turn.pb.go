@@ -668,7 +668,9 @@ type Changes struct {
 	// If set, closes the room. The reason is CLOSE_REASON_FINISHED, or
 	// CLOSE_REASON_REFUSED in answer to a new room's Start. When the platform
 	// is closing the room, only the result counts.
-	Close         *Ending `protobuf:"bytes,12,opt,name=close,proto3" json:"close,omitempty"`
+	Close *Ending `protobuf:"bytes,12,opt,name=close,proto3" json:"close,omitempty"`
+	// From an external authority, the last turn that these changes answer, or 0 for none.
+	Tick          uint64 `protobuf:"varint,13,opt,name=tick,proto3" json:"tick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -785,6 +787,13 @@ func (x *Changes) GetClose() *Ending {
 		return x.Close
 	}
 	return nil
+}
+
+func (x *Changes) GetTick() uint64 {
+	if x != nil {
+		return x.Tick
+	}
+	return 0
 }
 
 // Outcome is the authority's word on a join or a command.
@@ -1100,7 +1109,7 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\tTurnInput\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x03 \x01(\fR\x04body\"\x87\x04\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body\"\x9b\x04\n" +
 	"\aChanges\x12\x18\n" +
 	"\ahandled\x18\x01 \x01(\x04R\ahandled\x12-\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x11.roomd.v1.OutcomeR\boutcomes\x12%\n" +
@@ -1117,7 +1126,8 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\bmessages\x18\n" +
 	" \x03(\v2\x19.roomd.v1.OutgoingMessageR\bmessages\x12$\n" +
 	"\x05kicks\x18\v \x03(\v2\x0e.roomd.v1.KickR\x05kicks\x12&\n" +
-	"\x05close\x18\f \x01(\v2\x10.roomd.v1.EndingR\x05closeB\a\n" +
+	"\x05close\x18\f \x01(\v2\x10.roomd.v1.EndingR\x05close\x12\x12\n" +
+	"\x04tick\x18\r \x01(\x04R\x04tickB\a\n" +
 	"\x05_blobB\t\n" +
 	"\a_locked\"U\n" +
 	"\aOutcome\x12\x14\n" +

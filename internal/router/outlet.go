@@ -2,32 +2,25 @@ package router
 
 import (
 	"context"
-	"sync/atomic"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
-	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/link"
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-var errTooSlow = apierr.New(apierr.TooSlow, "the client fell more than %d bytes behind", limits.ClientBacklog)
-
-// player is one connection of a session, which outlasts any change of host.
-type player struct {
-	actor      string
-	claims     string
-	queue      *link.Queue[outgoing]
-	end        context.CancelCauseFunc
-	attachment atomic.Pointer[attachment] // nil while it has no host
+// outlet is the sending side of a player's or an authority's connection.
+type outlet struct {
+	queue   *link.Queue[outgoing]
+	backlog int
+	end     context.CancelCauseFunc
 }
 
 // outgoing is a frame for a client, or else the end of its stream.
 type outgoing struct {
 	// payload is shared with other clients. It is an encoded Update if update
-	// is set, and else an encoded PlayResponse.
+	// is set, and else a whole frame.
 	payload   []byte
 	update    bool
 	private   []byte
@@ -37,18 +30,22 @@ type outgoing struct {
 	err  error
 }
 
-func newPlayer(actor, claims string, end context.CancelCauseFunc) *player {
-	return &player{actor: actor, claims: claims, queue: link.NewQueue[outgoing](limits.ClientBacklog), end: end}
+func newOutlet(backlog int, end context.CancelCauseFunc) outlet {
+	return outlet{queue: link.NewQueue[outgoing](backlog), backlog: backlog, end: end}
+}
+
+func (p *outlet) tooSlow() error {
+	return apierr.New(apierr.TooSlow, "the client fell too far behind: up to %d bytes may wait for it", p.backlog)
 }
 
 // push never waits: a client that cannot keep up is dropped.
-func (p *player) push(o outgoing, size int) {
+func (p *outlet) push(o outgoing, size int) {
 	if !p.queue.Push(o, size) {
-		p.end(errTooSlow)
+		p.end(p.tooSlow())
 	}
 }
 
-func (p *player) say(frame *roomdv1.PlayResponse) {
+func (p *outlet) say(frame proto.Message) {
 	if payload, err := proto.Marshal(frame); err != nil {
 		p.end(err)
 	} else {
@@ -57,7 +54,7 @@ func (p *player) say(frame *roomdv1.PlayResponse) {
 }
 
 // speak sends what is queued, until the stream's end is reached or ctx ends.
-func (p *player) speak(ctx context.Context, send func([]byte) error) error {
+func (p *outlet) speak(ctx context.Context, send func([]byte) error) error {
 	const batchBytes = 64 << 10
 	var batch []outgoing
 	for ctx.Err() == nil {

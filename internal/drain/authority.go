@@ -1,0 +1,185 @@
+package drain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	// declineFor is how long a build that turned a room down is not offered it again.
+	declineFor = 10 * time.Second
+	// lastWarning is how long before the deadline a room that has not moved is told what happens then.
+	lastWarning = 500 * time.Millisecond
+)
+
+// Authority describes an attached external authority as a member of a fleet.
+func Authority(record *clusterpb.HostRecord, drained *clusterpb.DrainRecord, rooms, ticks int) *Host {
+	return &Host{
+		Record: record, Leased: true, Contact: Up, Drained: drained, Rooms: rooms, Ticks: ticks,
+		Status: &clusterpb.HostStatus{Shutdown: record.GetBinding().GetShutdown()},
+	}
+}
+
+// Delegate picks from a fleet of dedicated servers one for a room that is
+// leaving the named one, if any, or says why there is none.
+func (f Fleet) Delegate(record *clusterpb.RoomRecord, leaving string) (best *Host, why string) {
+	declared := record.GetSpec().GetType()
+	none := fmt.Sprintf("no authority for the type %q is attached that runs the game %q", declared.GetName(), declared.GetGame())
+	return f.choose(record, wanted{noun: "authority", none: none, only: record.GetWaitFor(), leaving: leaving})
+}
+
+func (c *planning) candidates() Fleet {
+	if roomtype.PlayerRun(c.declared()) {
+		return c.room.Masters
+	}
+	return c.Servers
+}
+
+// authority is the room's external authority, or nil while it is not attached.
+func (c *planning) authority() *Host { return c.candidates().incarnation(c.record.GetAuthority()) }
+
+// served reports whether a game has taken up the room that its host reports on.
+func (c *planning) served() bool {
+	switch c.room.Report.GetGrantState() {
+	case clusterpb.GrantState_GRANT_STATE_SERVING, clusterpb.GrantState_GRANT_STATE_RELEASED, clusterpb.GrantState_GRANT_STATE_LOST:
+		return true
+	}
+	return !roomtype.Delegated(c.declared())
+}
+
+// grant gives the room to an authority, under the epoch that comes next, or says why it cannot.
+func (c *planning) grant() (why string) {
+	var next *Host
+	if roomtype.PlayerRun(c.declared()) {
+		next, why = c.pickMaster()
+	} else {
+		next, why = c.pickServer()
+	}
+	if next == nil {
+		return why
+	}
+	next.count(c.record, +1)
+	record := c.edit()
+	record.Authority, record.Grant = next.Record.GetRef(), record.GetEpoch()+1
+	return ""
+}
+
+func (c *planning) pickServer() (*Host, string) {
+	last := c.Servers.Host(c.record.GetReleasedByAuthority())
+	next, why := c.Servers.Delegate(c.record, c.record.GetReleasedByAuthority())
+	if next != nil && next == last {
+		others := slices.DeleteFunc(slices.Clone(c.Servers), func(h *Host) bool { return h == last })
+		if other, _ := others.Delegate(c.record, ""); other != nil {
+			return other, ""
+		}
+	}
+	// A server that is shutting down has let go for good.
+	if next == nil && last != nil && last.Status.GetShutdown() == nil && c.record.GetWaitFor() == "" && last.takesBack(c.record) {
+		return last, ""
+	}
+	return next, why
+}
+
+// pickMaster prefers the player who has sat longest. A master sees everything,
+// so one without a seat is chosen only for a room that has no players.
+func (c *planning) pickMaster() (*Host, string) {
+	var eligible Fleet
+	players := 0
+	for _, seat := range c.room.Roster.GetSeats() {
+		if seat.GetSpectator() {
+			continue
+		}
+		players++
+		if master := c.room.Masters.Host(seat.GetActor()); master != nil {
+			eligible = append(eligible, master)
+		}
+	}
+	reserved := c.room.Roster.GetReserved()
+	for _, master := range c.room.Masters {
+		welcome := slices.Contains(reserved, master.Name()) || len(reserved) == 0 && !c.room.Roster.GetLocked()
+		if players == 0 && welcome {
+			eligible = append(eligible, master)
+		}
+	}
+	return eligible.choose(c.record, wanted{noun: "master client", none: "waiting for a player who can run it", only: c.record.GetWaitFor()})
+}
+
+// grantEnded plans for a room whose host has stored the end of its authority's grant.
+func (c *planning) grantEnded(host *Host) Step {
+	c.noteClaim(host)
+	report, last, name := c.room.Report, c.authority(), c.record.GetAuthority().GetName()
+	if last != nil {
+		last.count(c.record, -1)
+	}
+	record := c.edit()
+	record.Authority, record.Detail, record.QuickDeaths = nil, report.GetCause(), 0
+	switch report.GetGrantState() {
+	case clusterpb.GrantState_GRANT_STATE_FAILED:
+		return c.failed(last, report.GetCause())
+	case clusterpb.GrantState_GRANT_STATE_LOST:
+		c.applyLossPolicy(name)
+		record.ReleasedBy, record.ReleasedByAuthority = record.GetHost().GetName(), ""
+		return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
+	case clusterpb.GrantState_GRANT_STATE_DECLINED:
+		c.decline(last, report.GetCause())
+	case clusterpb.GrantState_GRANT_STATE_RELEASED:
+		if record.ReleasedByAuthority = name; roomtype.PlayerRun(c.declared()) {
+			c.decline(last, "its master client has given it up")
+		}
+	}
+	record.ReleasedBy = record.GetHost().GetName()
+	return c.vacate(record.GetPhase())
+}
+
+func (c *planning) decline(authority *Host, cause string) {
+	if c.bar(authority, cause, false); authority != nil {
+		c.record.Barred[len(c.record.Barred)-1].Until = timestamppb.New(c.Now.Add(declineFor))
+	}
+}
+
+// drainingAuthority plans for a running room whose external authority may be
+// being drained. It is only asked to let go; at the deadline the loss policy applies.
+func (c *planning) drainingAuthority() Step {
+	authority, report, order := c.authority(), c.room.Report, c.order()
+	switch {
+	case authority == nil && report.GetNoticeId() != 0:
+		return Step{} // it is between routers, and its drain is likely to be back with it
+	case authority == nil || authority.Drain() == nil:
+		return c.undrained()
+	}
+	drain, moves := authority.Drain(), !finishes(c.declared())
+	left := drain.GetDeadline().AsTime().Sub(c.Now)
+	id, notice := noticeOf(c.Now, drain, c.declared(), moves)
+	if moves && left < lastWarning && c.declared().GetOnLoss() != roomdv1.LossPolicy_LOSS_POLICY_REPLACE {
+		id, notice = noticeOf(c.Now, drain, c.declared(), false)
+		id++
+	}
+	switch {
+	case report.GetNoticeId() != id:
+		order.NoticeId, order.Action = id, &clusterpb.Order_Notice{Notice: notice}
+	case left <= 0:
+		order.Action = &clusterpb.Order_Revoke{Revoke: true}
+	case !moves || !report.GetNoticeOver() || !c.hasSuccessor():
+		return Step{}
+	case !c.mayMove():
+		return Step{Queued: true}
+	default:
+		order.Action = &clusterpb.Order_AskRelease{AskRelease: true}
+	}
+	return Step{Order: order}
+}
+
+func (c *planning) hasSuccessor() bool {
+	next, _ := c.Servers.Delegate(c.record, "")
+	if roomtype.PlayerRun(c.declared()) {
+		next, _ = c.pickMaster()
+	}
+	return next != nil
+}

@@ -1,0 +1,168 @@
+package rooms
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Bind takes a frame from the external authority. Changes that break a rule or
+// a limit cost it the grant, and the room goes back to its last snapshot.
+func (r *Room) Bind(now time.Time, conn Conn, req *roomdv1.BindRequest) {
+	r.observe(now)
+	if !r.isAuthority(conn) || r.stage > running {
+		return
+	}
+	var err error
+	switch b := r.binding; {
+	case b.serving:
+		err = r.serve(req)
+	case req.GetAccept().GetOffer() == r.offerID():
+		err = r.accept(now, req.GetAccept())
+	case req.GetRefuse().GetOffer() == r.offerID() && b.grant.GetState() == offered:
+		r.endGrant(declined, "an authority refused it: "+req.GetRefuse().GetReason())
+	case req.GetRefuse().GetOffer() == r.offerID():
+		r.loseAuthority("its authority gave it up: " + req.GetRefuse().GetReason())
+	}
+	if err != nil {
+		r.failAuthority(err)
+	} else if r.binding.unseated {
+		r.endGrant(released, "its master client left")
+	}
+}
+
+func (r *Room) serve(req *roomdv1.BindRequest) (err error) {
+	switch frame := req.GetFrame().(type) {
+	case *roomdv1.BindRequest_Changes:
+		return r.applyRemote(frame.Changes)
+	case *roomdv1.BindRequest_Release:
+		if err = r.applyRemote(frame.Release); err == nil {
+			r.endGrant(released, "its authority released it")
+		}
+	case *roomdv1.BindRequest_Redeem:
+		r.redeem(frame.Redeem)
+	case *roomdv1.BindRequest_Dropped:
+		r.dropped(frame.Dropped.GetActor())
+	}
+	return err
+}
+
+func (r *Room) applyRemote(changes *roomdv1.Changes) error {
+	b := r.binding
+	switch {
+	case changes.GetTick() > r.issued:
+		return fmt.Errorf("it answered tick %d, and the last turn was %d", changes.GetTick(), r.issued)
+	case changes.GetHandled() > r.events.lastID:
+		return fmt.Errorf("it handled event %d, which was never sent", changes.GetHandled())
+	case changes.GetTick() == r.issued:
+		b.answerBy = never
+	case changes.GetTick() > r.tick:
+		b.answerBy = b.clock.reading + answerWithin
+	}
+	if err := r.applyUpTo(changes.GetTick(), changes); err != nil {
+		return err
+	}
+	switch {
+	case r.issued-r.tick > uint64(max(r.pace.rate, limits.TickRate)*int64(answerWithin/time.Second)):
+		return fmt.Errorf("it is %d turns behind", r.issued-r.tick)
+	case b.savesWhenDue && changes.Blob != nil && r.log.changed:
+		r.storeSoon()
+	}
+	return nil
+}
+
+// accept adopts the authority's state and command numbers. The seats stay the room's own.
+func (r *Room) accept(now time.Time, accept *roomdv1.Accept) error {
+	b := r.binding
+	if err := checkAccept(accept); err != nil {
+		return err
+	}
+	b.savesWhenDue, b.grant.Address = accept.GetSavesWhenDue(), accept.GetAddress()
+	r.tick = max(r.tick, accept.GetChanges().GetTick())
+	r.issued = r.tick
+	r.adoptTime(micros(accept.GetTimeUs()))
+	if err := r.adoptState(accept.GetChanges()); err != nil {
+		return err
+	}
+	r.adoptCommands(accept.GetApplied())
+	r.noteSaved()
+	r.begin(accept.GetChanges())
+	b.grant.State, b.serving, b.answerBy = serving, true, never
+	b.saveAt = b.clock.reading + r.declared().GetSnapshotInterval().AsDuration()
+	r.holdUntil = now.Add(reattachHold)
+	r.keepTime(now)
+	r.tellAuthorityGraceEnded(true)
+	if !r.answered && r.stage == running {
+		r.stage = holding // the epoch's first turn was lost, and nobody enters before one is answered
+	}
+	return nil
+}
+
+func checkAccept(accept *roomdv1.Accept) error {
+	const maxTime, maxTick = 1 << 52, 1 << 52
+	if accept.GetTimeUs() > maxTime || accept.GetChanges().GetTick() > maxTick {
+		return errors.New("its tick or its clock is out of range")
+	}
+	for _, applied := range accept.GetApplied() {
+		for _, result := range applied.GetResults() {
+			if err := CheckValue("a command's answer", result.GetAnswer(), limits.Body); err != nil {
+				return err
+			}
+		}
+	}
+	return limits.CheckSize("its address", len(accept.GetAddress()), limits.Text)
+}
+
+// adoptTime moves the clock up to the authority's, against which its timers are set.
+func (r *Room) adoptTime(reading time.Duration) {
+	ahead := reading - r.clock.reading
+	if ahead <= 0 {
+		return
+	}
+	r.clock.reading = reading
+	for _, s := range r.seats {
+		if s.expected() {
+			s.grace.ends, s.grace.quietUntil = s.grace.ends+ahead, s.grace.quietUntil+ahead
+		}
+	}
+}
+
+// lostOutcome settles a command whose result the authority no longer has.
+var lostOutcome = new(roomdv1.Outcome)
+
+func (r *Room) adoptCommands(applied []*roomdv1.Applied) {
+	bySession := map[string]*roomdv1.Applied{}
+	for _, a := range applied {
+		bySession[a.GetSession()] = a
+	}
+	r.events.recall(func(w *work) *roomdv1.Outcome {
+		if w.session == nil || w.seq > bySession[w.session.id].GetSeq() {
+			return nil
+		}
+		results := bySession[w.session.id].GetResults()
+		if i := slices.IndexFunc(results, func(result *roomdv1.CommandResult) bool { return result.GetSeq() == w.seq }); i >= 0 {
+			return outcomeOf(results[i])
+		}
+		return lostOutcome
+	})
+	// The rest were applied under an earlier host.
+	for _, s := range r.seats {
+		a := bySession[s.session.id]
+		for _, result := range a.GetResults() {
+			if result.GetSeq() > s.session.applied && result.GetSeq() <= a.GetSeq() {
+				r.finishCommand(s.session, result.GetSeq(), outcomeOf(result))
+			}
+		}
+		if a.GetSeq() > s.session.applied {
+			r.advance(s.session, a.GetSeq())
+		}
+	}
+}
+
+func outcomeOf(result *roomdv1.CommandResult) *roomdv1.Outcome {
+	return &roomdv1.Outcome{Answer: result.GetAnswer(), Rejection: result.GetRejection()}
+}

@@ -1,0 +1,274 @@
+package rooms
+
+import (
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// answerWithin is how long an attached authority has to answer an offer or a turn.
+const answerWithin = 5 * time.Second
+
+const (
+	offered  = clusterpb.GrantState_GRANT_STATE_OFFERED
+	serving  = clusterpb.GrantState_GRANT_STATE_SERVING
+	declined = clusterpb.GrantState_GRANT_STATE_DECLINED
+	released = clusterpb.GrantState_GRANT_STATE_RELEASED
+	lost     = clusterpb.GrantState_GRANT_STATE_LOST
+	failed   = clusterpb.GrantState_GRANT_STATE_FAILED
+)
+
+// binding is the room's side of an external authority.
+type binding struct {
+	grant  *clusterpb.Grant
+	stored clusterpb.GrantState
+
+	conn         Conn
+	attached     bool
+	attempt      uint32
+	offers       int
+	serving      bool // it has accepted the latest offer, and is attached
+	savesWhenDue bool
+	unseated     bool // it is a master client, and has lost its seat
+
+	// clock runs while the authority could reach the room. The times below are its readings.
+	clock     clock
+	graceEnds time.Duration // while it is not attached
+	graceTold bool
+	answerBy  time.Duration // while it owes an answer
+	saveAt    time.Duration
+}
+
+// Delegate gives the room to an external authority, in place of Start and
+// Begin. The grant has an id, a name and a fresh secret; if the log already
+// holds a grant of that id, the room goes on under that one.
+func (r *Room) Delegate(grant *clusterpb.Grant) error {
+	if err := r.state.replace(r.restored); err != nil {
+		return err
+	}
+	r.state.forgetTouches()
+	if last := r.lastGrant; last.GetId() == grant.GetId() {
+		grant = last
+	} else {
+		if last.GetState() == lost {
+			r.failoverEpoch = r.epoch
+		}
+		for _, s := range r.seats {
+			s.session.ticket = nil
+		}
+	}
+	r.restored, r.lastGrant = nil, nil
+	r.binding = &binding{grant: grant, stored: grant.GetState(), graceEnds: r.authorityGrace(), answerBy: never}
+	r.log.rosterChanged = true
+	r.storeSoon()
+	if grant.GetState() > serving {
+		// The last host stored the grant's end, and did not live to report it.
+		r.endGrant(grant.GetState(), grant.GetCause())
+	}
+	return nil
+}
+
+func (r *Room) authorityGrace() time.Duration { return r.declared().GetAuthorityGrace().AsDuration() }
+
+func (r *Room) isAuthority(conn Conn) bool {
+	return r.binding != nil && r.binding.attached && r.binding.conn == conn
+}
+
+func (r *Room) attachAuthority(now time.Time, conn Conn, attach *clusterpb.Attach) {
+	b := r.binding
+	if b == nil || attach.GetGrant() != b.grant.GetId() || attach.GetAttempt() < b.attempt {
+		return
+	}
+	b.conn, b.attached, b.attempt, b.serving = conn, true, attach.GetAttempt(), false
+	if r.keepTime(now); r.stage > running {
+		return
+	}
+	b.offers++
+	b.answerBy = b.clock.reading + answerWithin
+	start := r.startFrom(nil)
+	if !attach.GetHeld() {
+		start.State = r.state.store()
+	}
+	r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Offer{Offer: &roomdv1.Offer{Id: r.offerID(), Start: start}}})
+}
+
+func (r *Room) offerID() string { return fmt.Sprintf("%d.%d", r.epoch, r.binding.offers) }
+
+func (r *Room) detachAuthority(now time.Time) {
+	b := r.binding
+	b.attached, b.serving, b.answerBy = false, false, never
+	r.keepTime(now)
+	// An authority that comes and goes without accepting does not extend its window.
+	if !b.graceTold && b.grant.GetState() == serving && r.stage <= running {
+		b.graceEnds, b.graceTold = b.clock.reading+r.authorityGrace(), true
+		r.broadcast(r.authorityGraceStarted())
+	}
+}
+
+func (r *Room) authorityGraceStarted() *roomdv1.PlayResponse {
+	return &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceStarted{GraceStarted: &roomdv1.GraceStarted{
+		Authority: true, Left: durationpb.New(max(0, r.binding.graceEnds-r.binding.clock.reading)),
+	}}}
+}
+
+func (r *Room) tellAuthorityGraceEnded(returned bool) {
+	if r.binding.graceTold {
+		r.binding.graceTold = false
+		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceEnded{
+			GraceEnded: &roomdv1.GraceEnded{Authority: true, Returned: returned},
+		}})
+	}
+}
+
+// sendBindingNews tells a connection that has just entered how the authority stands.
+func (r *Room) sendBindingNews(c *client) {
+	if r.binding == nil {
+		return
+	}
+	if r.binding.graceTold {
+		r.send(c, r.authorityGraceStarted())
+	}
+	r.sendTicket(r.seatOf[c.actor])
+}
+
+// Goodbye says that a connection is gone, and if it was the authority's, for good.
+func (r *Room) Goodbye(now time.Time, conn Conn) {
+	authority := r.isAuthority(conn)
+	if r.Detach(now, conn); authority {
+		r.loseAuthority("its authority exited")
+	}
+}
+
+// AskRelease asks the external authority to give the room up.
+func (r *Room) AskRelease() {
+	if r.binding != nil && r.binding.serving && r.stage <= running {
+		r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_ReleaseDue{ReleaseDue: &roomdv1.ReleaseDue{}}})
+	}
+}
+
+// Revoke takes the room from an external authority whose drain has run out.
+func (r *Room) Revoke() {
+	if r.binding != nil {
+		r.loseAuthority("its authority was drained, and did not give it up in time")
+	}
+}
+
+func (r *Room) sendTurn(turn *roomdv1.Turn) {
+	b := r.binding
+	b.answerBy = min(b.answerBy, b.clock.reading+answerWithin)
+	r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Turn{Turn: turn}})
+}
+
+func (r *Room) tellAuthority(frame *roomdv1.BindResponse) {
+	r.deliverToAuthority(clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, frame)
+}
+
+func (r *Room) deliverToAuthority(kind clusterpb.DeliveryKind, frame *roomdv1.BindResponse) {
+	if b := r.binding; b.attached {
+		frame.RoomId, frame.Grant = r.spec.GetId(), b.grant.GetId()
+		r.output = append(r.output, Delivery{Kind: kind, To: []Recipient{{Conn: b.conn}}, Payload: encode(frame)})
+	}
+}
+
+// watchAuthority acts on the binding's deadlines.
+func (r *Room) watchAuthority() {
+	b := r.binding
+	switch now := b.clock.reading; {
+	case r.stage == claiming || r.stage > running:
+	case !b.attached && now >= b.graceEnds:
+		r.loseAuthority("its authority was lost")
+	case now >= b.answerBy && b.grant.GetState() == offered:
+		r.loseAuthority("")
+	case now >= b.answerBy:
+		r.failAuthority(fmt.Errorf("it did not answer within %s", answerWithin))
+	case b.serving && b.savesWhenDue && now >= b.saveAt:
+		b.saveAt = now + r.declared().GetSnapshotInterval().AsDuration()
+		r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_SnapshotDue{SnapshotDue: &roomdv1.SnapshotDue{}}})
+	}
+}
+
+func (r *Room) nextBinding() time.Time {
+	b := r.binding
+	if b == nil || r.suspended || r.stage == claiming || r.stage > running {
+		return time.Time{}
+	}
+	next := b.answerBy
+	if !b.attached {
+		next = b.graceEnds
+	} else if b.serving && b.savesWhenDue {
+		next = min(next, b.saveAt)
+	}
+	if b.clock.wakeBy = (time.Time{}); next == never {
+		return time.Time{}
+	}
+	// Waking in between is how the clock tells a freeze of this host from the authority's silence.
+	b.clock.wakeBy = b.clock.when(min(next, b.clock.reading+maxLate/2))
+	return b.clock.wakeBy
+}
+
+// loseAuthority leaves the room to its loss policy, if the authority ever had it.
+func (r *Room) loseAuthority(cause string) {
+	if r.binding.grant.GetState() == offered {
+		r.endGrant(declined, "the authority that it was offered to did not answer")
+		return
+	}
+	r.endGrant(lost, cause)
+}
+
+// failAuthority discards all since the last cut, as for a local game that fails.
+func (r *Room) failAuthority(err error) {
+	if r.stage > running {
+		return
+	}
+	b := r.binding
+	r.Fail("its authority failed: "+err.Error(), 0)
+	b.grant = proto.CloneOf(b.grant)
+	b.grant.State, b.grant.Cause = failed, r.end.cause
+	r.amendLastCut(func(snapshot *clusterpb.Snapshot) { snapshot.Grant = b.grant })
+}
+
+var grantEndings = map[clusterpb.GrantState]struct {
+	entry  clusterpb.EntryKind
+	reason roomdv1.RevokeReason
+}{
+	declined: {clusterpb.EntryKind_ENTRY_KIND_RELEASED, roomdv1.RevokeReason_REVOKE_REASON_RELEASED},
+	released: {clusterpb.EntryKind_ENTRY_KIND_RELEASED, roomdv1.RevokeReason_REVOKE_REASON_RELEASED},
+	lost:     {clusterpb.EntryKind_ENTRY_KIND_STOPPED, roomdv1.RevokeReason_REVOKE_REASON_LOST},
+	failed:   {clusterpb.EntryKind_ENTRY_KIND_STOPPED, roomdv1.RevokeReason_REVOKE_REASON_FAILED},
+}
+
+// endGrant ends the epoch too: another authority comes only with a new one.
+func (r *Room) endGrant(state clusterpb.GrantState, cause string) {
+	if r.stage > running {
+		return
+	}
+	r.end.cause = limits.CutReason(cause)
+	r.binding.grant.State, r.binding.grant.Cause = state, r.end.cause
+	r.sendLastTick()
+	r.endAs(grantEndings[state].entry)
+}
+
+// revokeIfOver runs once the epoch's last entry is stored. If the room is only
+// changing host, the authority hears nothing: its router takes it there.
+func (r *Room) revokeIfOver() {
+	b := r.binding
+	if b == nil {
+		return
+	}
+	b.stored = b.grant.GetState()
+	revoked := &roomdv1.Revoked{Reason: grantEndings[b.stored].reason, Detail: r.end.cause}
+	switch {
+	case r.end.ending != nil:
+		revoked = &roomdv1.Revoked{Reason: roomdv1.RevokeReason_REVOKE_REASON_CLOSED, Ending: r.end.ending}
+	case b.stored <= serving:
+		return
+	}
+	r.tellAuthorityGraceEnded(false)
+	r.deliverToAuthority(clusterpb.DeliveryKind_DELIVERY_KIND_ENDED, &roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Revoked{Revoked: revoked}})
+}

@@ -1,0 +1,14 @@
+package roomtype
+
+import roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+
+// Delegated reports whether rooms of a type are run through the binding, by a
+// dedicated server or a player.
+func Delegated(t *roomdv1.RoomType) bool {
+	return t.GetAuthority() == roomdv1.Authority_AUTHORITY_EXTERNAL || PlayerRun(t)
+}
+
+// PlayerRun reports whether rooms of a type are run by one of their players.
+func PlayerRun(t *roomdv1.RoomType) bool {
+	return t.GetAuthority() == roomdv1.Authority_AUTHORITY_PLAYER
+}

@@ -1,0 +1,113 @@
+package router
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// shutDown notes that the authority asks to be drained. Its first deadline stands.
+func (b *binding) shutDown(shutdown *roomdv1.Shutdown) {
+	left := min(max(0, shutdown.GetLeft().AsDuration()), maxDeadline)
+	b.shutdown.CompareAndSwap(nil, &clusterpb.DrainRecord{
+		Cause: clusterpb.DrainCause_DRAIN_CAUSE_SHUTDOWN, Deadline: timestamppb.New(time.Now().Add(left)),
+	})
+	select {
+	case b.changed <- struct{}{}:
+	default:
+	}
+}
+
+// present is the authority's record as it should now be stored.
+func (b *binding) present() *clusterpb.HostRecord {
+	shutdown := b.shutdown.Load()
+	if shutdown == nil {
+		return b.record
+	}
+	record := proto.CloneOf(b.record)
+	record.Binding.Shutdown = shutdown
+	return record
+}
+
+// outranked refuses a connection whose place in presence another has a better right to.
+func (r *Router) outranked(record *clusterpb.HostRecord) error {
+	other := r.cache.Announced(record).Record
+	switch {
+	case other == nil:
+	case !slices.Equal(other.GetBinding().GetTypes(), record.GetBinding().GetTypes()):
+		// Otherwise a token for one type could displace the servers of another.
+		return apierr.New(apierr.Refused, "the name %q is taken", record.GetRef().GetName())
+	case sameRef(other.GetRef(), record.GetRef()):
+		if other.GetBinding().GetAttempt() > record.GetBinding().GetAttempt() {
+			return apierr.New(apierr.Unavailable, "a newer connection of this authority is open")
+		}
+	case other.GetStartedAt().AsTime().After(record.GetStartedAt().AsTime()):
+		return apierr.New(apierr.Refused, "another authority has started under the name %q", record.GetRef().GetName())
+	}
+	return nil
+}
+
+// keepAnnounced keeps the authority in presence until ctx ends or it is
+// outranked. While etcd is out of reach it keeps its rooms, and gets no new ones.
+func (r *Router) keepAnnounced(ctx context.Context, b *binding) error {
+	// A write that is cut short may be stored, and would then never be withdrawn.
+	writeCtx := context.WithoutCancel(ctx)
+	defer func() {
+		stored := r.cache.Announced(b.record)
+		if sameRef(stored.Record.GetRef(), b.record.GetRef()) && stored.Record.GetBinding().GetAttempt() == b.record.GetBinding().GetAttempt() {
+			_ = r.session.Withdraw(writeCtx, b.record, stored.Revision) // an offer to it is declined otherwise
+		}
+	}()
+	for {
+		record := b.present()
+		if stored := r.cache.Announced(record); !proto.Equal(stored.Record, record) {
+			if err := r.outranked(record); err != nil {
+				return err
+			}
+			if revision, err := r.session.Announce(writeCtx, record, stored.Revision); err == nil {
+				_ = r.cache.Reach(writeCtx, revision) // if it is late, the next swap fails and is tried again
+			}
+		}
+		select {
+		case <-time.After(link.Heartbeat):
+		case <-b.changed:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// beat sends heartbeats, and news of the authority's drain, until ctx ends.
+func (r *Router) beat(ctx context.Context, b *binding) {
+	ticker := time.NewTicker(link.Heartbeat)
+	defer ticker.Stop()
+	var told *clusterpb.DrainRecord
+	for {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return
+		}
+		b.say(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Heartbeat{Heartbeat: &roomdv1.Heartbeat{}}})
+		current := drain.Authority(b.present(), r.cache.Announced(b.record).Drain, 0, 0).Drain()
+		if proto.Equal(current, told) {
+			continue
+		}
+		draining := new(roomdv1.Draining)
+		if told = current; current != nil {
+			draining.Reason, draining.Left = roomtype.Word(current.GetCause()), durationpb.New(max(0, time.Until(current.GetDeadline().AsTime())))
+		}
+		b.say(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Draining{Draining: draining}})
+	}
+}

@@ -1,0 +1,39 @@
+package router
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/link"
+)
+
+// Players' attachments have even numbers and authorities' odd ones, so that a
+// delivery shows whose it is.
+const (
+	connStep       = 2
+	authorityConns = 1
+)
+
+// attachment is a player's or an authority's connection to one room on one host under one epoch.
+type attachment struct {
+	stream  *link.Stream
+	conn    uint64
+	epoch   uint32
+	entered atomic.Bool
+}
+
+// current reports whether an attachment should stay. It stays past the record
+// while its host's last frames, sent before a release or a close, are on their way.
+func (at *attachment) current(links *link.Pool, record *clusterpb.RoomRecord) bool {
+	running := slices.ContainsFunc(links.Reports(record.GetSpec().GetId()), func(report link.Report) bool {
+		return report.Stream == at.stream && report.GetEpoch() == at.epoch && report.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING
+	})
+	owns := record.GetHost().GetIncarnation() == at.stream.Host.GetIncarnation() && record.GetEpoch() <= at.epoch
+	closed := record.GetEnding() != nil && record.GetEpoch() == at.epoch
+	return running && (owns || closed || record.GetReleasedBy() == at.stream.Host.GetName())
+}
+
+func (at *attachment) end(detach *clusterpb.Detach) {
+	at.stream.Send(&clusterpb.ConnFrame{Conn: at.conn, Frame: &clusterpb.ConnFrame_Detach{Detach: detach}}, 0)
+}
