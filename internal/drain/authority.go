@@ -168,7 +168,7 @@ func (c *planning) drainingAuthority() Step {
 		order.Action = &clusterpb.Order_Revoke{Revoke: true}
 	case !moves || !report.GetNoticeOver() || !c.hasSuccessor():
 		return Step{}
-	case !c.mayMove():
+	case !c.mayMove(authority):
 		return Step{Queued: true}
 	default:
 		order.Action = &clusterpb.Order_AskRelease{AskRelease: true}

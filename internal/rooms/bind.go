@@ -93,7 +93,7 @@ func (r *Room) accept(now time.Time, accept *roomdv1.Accept) error {
 	r.begin(accept.GetChanges())
 	b.grant.State, b.serving, b.answerBy = serving, true, never
 	b.saveAt = b.clock.reading + r.declared().GetSnapshotInterval().AsDuration()
-	r.holdUntil = now.Add(reattachHold)
+	r.holdUntil = now.Add(r.reattachHold())
 	r.keepTime(now)
 	r.tellAuthorityGraceEnded(true)
 	if !r.answered && r.stage == running {

@@ -123,7 +123,7 @@ func (r *Room) Stored(now time.Time) {
 	r.log.writing, r.log.storedAt = false, now
 	r.observe(now)
 	if r.stage == claiming {
-		r.stage, r.holdUntil = holding, now.Add(reattachHold)
+		r.stage, r.holdUntil = holding, now.Add(r.reattachHold())
 	}
 	r.setProtection(protected)
 	r.keepTime(now)

@@ -12,8 +12,14 @@ import (
 )
 
 // reattachHold is the longest that a resumed room waits for its players before
-// its first turn, so that they miss no tick of it.
-const reattachHold = 250 * time.Millisecond
+// its first turn, so that they miss no tick of it. After a failover, some of
+// those that the snapshot shows may well have gone, and it waits less.
+func (r *Room) reattachHold() time.Duration {
+	if r.failoverEpoch == r.epoch {
+		return 250 * time.Millisecond
+	}
+	return time.Second
+}
 
 const never = time.Duration(math.MaxInt64)
 
