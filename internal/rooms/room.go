@@ -86,7 +86,6 @@ func First(spec *clusterpb.Spec, params []byte, properties map[string]string, re
 		State:    &roomdv1.State{Properties: properties},
 		Reserved: reserved,
 		Params:   params,
-		Fresh:    true,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("encode room %s: %w", spec.GetId(), err)
@@ -131,7 +130,7 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 		epoch:         epoch,
 		failoverEpoch: snapshot.GetFailoverEpoch(),
 		params:        snapshot.GetParams(),
-		fresh:         snapshot.GetFresh(),
+		fresh:         snapshot.GetFresh() || entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_CREATED,
 		restored:      snapshot.GetState(),
 		lastGrant:     snapshot.GetGrant(),
 		tick:          snapshot.GetTick(),

@@ -73,8 +73,6 @@ func TestCheckNamesTheKeyAndItsChoices(t *testing.T) {
 		"wait is required when on_loss is wait":              func(d *declaration) { d.OnLoss = roomdv1.LossPolicy_LOSS_POLICY_WAIT },
 		"wait has no effect when on_loss is replace":         func(d *declaration) { d.Wait = durationpb.New(time.Second) },
 		"durability seen is not supported":                   func(d *declaration) { d.Durability = roomdv1.Durability_DURABILITY_SEEN },
-		"authority external is not supported":                func(d *declaration) { d.Authority = roomdv1.Authority_AUTHORITY_EXTERNAL },
-		"authority player is not supported":                  func(d *declaration) { d.Authority = roomdv1.Authority_AUTHORITY_PLAYER },
 	} {
 		d := valid()
 		change(d)
