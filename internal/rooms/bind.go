@@ -19,6 +19,8 @@ func (r *Room) Bind(now time.Time, conn Conn, req *roomdv1.BindRequest) {
 	}
 	var err error
 	switch b := r.binding; {
+	case req.GetFail() != nil:
+		r.failAuthority(req.GetFail().GetCause(), req.GetFail().GetEvent())
 	case b.serving:
 		err = r.serve(req)
 	case req.GetAccept().GetOffer() == r.offerID():
@@ -29,7 +31,7 @@ func (r *Room) Bind(now time.Time, conn Conn, req *roomdv1.BindRequest) {
 		r.loseAuthority("its authority gave it up: " + req.GetRefuse().GetReason())
 	}
 	if err != nil {
-		r.failAuthority(err)
+		r.failAuthority(err.Error(), 0)
 	} else if r.binding.unseated {
 		r.endGrant(released, "its master client left")
 	}

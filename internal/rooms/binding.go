@@ -186,7 +186,7 @@ func (r *Room) watchAuthority() {
 	case now >= b.answerBy && b.grant.GetState() == offered:
 		r.loseAuthority("")
 	case now >= b.answerBy:
-		r.failAuthority(fmt.Errorf("it did not answer within %s", answerWithin))
+		r.failAuthority(fmt.Sprintf("it did not answer within %s", answerWithin), 0)
 	case b.serving && b.savesWhenDue && now >= b.saveAt:
 		b.saveAt = now + r.declared().GetSnapshotInterval().AsDuration()
 		r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_SnapshotDue{SnapshotDue: &roomdv1.SnapshotDue{}}})
@@ -222,12 +222,12 @@ func (r *Room) loseAuthority(cause string) {
 }
 
 // failAuthority discards all since the last cut, as for a local game that fails.
-func (r *Room) failAuthority(err error) {
+func (r *Room) failAuthority(cause string, event uint64) {
 	if r.stage > running {
 		return
 	}
 	b := r.binding
-	r.Fail("its authority failed: "+err.Error(), 0)
+	r.Fail("its authority failed: "+cause, event)
 	b.grant = proto.CloneOf(b.grant)
 	b.grant.State, b.grant.Cause = failed, r.end.cause
 	r.amendLastCut(func(snapshot *clusterpb.Snapshot) { snapshot.Grant = b.grant })

@@ -105,6 +105,7 @@ type BindRequest struct {
 	//	*BindRequest_Release
 	//	*BindRequest_Redeem
 	//	*BindRequest_Dropped
+	//	*BindRequest_Fail
 	Frame         isBindRequest_Frame `protobuf_oneof:"frame"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -251,6 +252,15 @@ func (x *BindRequest) GetDropped() *Dropped {
 	return nil
 }
 
+func (x *BindRequest) GetFail() *Fail {
+	if x != nil {
+		if x, ok := x.Frame.(*BindRequest_Fail); ok {
+			return x.Fail
+		}
+	}
+	return nil
+}
+
 type isBindRequest_Frame interface {
 	isBindRequest_Frame()
 }
@@ -307,6 +317,11 @@ type BindRequest_Dropped struct {
 	Dropped *Dropped `protobuf:"bytes,12,opt,name=dropped,proto3,oneof"`
 }
 
+type BindRequest_Fail struct {
+	// Says that the game has failed in this room.
+	Fail *Fail `protobuf:"bytes,13,opt,name=fail,proto3,oneof"`
+}
+
 func (*BindRequest_Attach) isBindRequest_Frame() {}
 
 func (*BindRequest_Heartbeat) isBindRequest_Frame() {}
@@ -326,6 +341,8 @@ func (*BindRequest_Release) isBindRequest_Frame() {}
 func (*BindRequest_Redeem) isBindRequest_Frame() {}
 
 func (*BindRequest_Dropped) isBindRequest_Frame() {}
+
+func (*BindRequest_Fail) isBindRequest_Frame() {}
 
 // Attach introduces an authority.
 type Attach struct {
@@ -853,6 +870,63 @@ func (x *Refuse) GetReason() string {
 	return ""
 }
 
+// Fail does what a panic does on a host: the room goes back to its last
+// snapshot and is offered again, whatever its loss policy. Revoked follows.
+type Fail struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What went wrong, for people.
+	Cause string `protobuf:"bytes,1,opt,name=cause,proto3" json:"cause,omitempty"`
+	// The id of the event that was being handled, or 0. If it is a command or a
+	// join, that is rejected and does not come again.
+	Event         uint64 `protobuf:"varint,2,opt,name=event,proto3" json:"event,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fail) Reset() {
+	*x = Fail{}
+	mi := &file_roomd_v1_binding_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fail) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fail) ProtoMessage() {}
+
+func (x *Fail) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_binding_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fail.ProtoReflect.Descriptor instead.
+func (*Fail) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Fail) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Fail) GetEvent() uint64 {
+	if x != nil {
+		return x.Event
+	}
+	return 0
+}
+
 // Redeem uses up a ticket.
 type Redeem struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -867,7 +941,7 @@ type Redeem struct {
 
 func (x *Redeem) Reset() {
 	*x = Redeem{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[9]
+	mi := &file_roomd_v1_binding_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -879,7 +953,7 @@ func (x *Redeem) String() string {
 func (*Redeem) ProtoMessage() {}
 
 func (x *Redeem) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[9]
+	mi := &file_roomd_v1_binding_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -892,7 +966,7 @@ func (x *Redeem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redeem.ProtoReflect.Descriptor instead.
 func (*Redeem) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{9}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Redeem) GetTicket() string {
@@ -921,7 +995,7 @@ type Dropped struct {
 
 func (x *Dropped) Reset() {
 	*x = Dropped{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[10]
+	mi := &file_roomd_v1_binding_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -933,7 +1007,7 @@ func (x *Dropped) String() string {
 func (*Dropped) ProtoMessage() {}
 
 func (x *Dropped) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[10]
+	mi := &file_roomd_v1_binding_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -946,7 +1020,7 @@ func (x *Dropped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Dropped.ProtoReflect.Descriptor instead.
 func (*Dropped) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{10}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Dropped) GetActor() string {
@@ -985,7 +1059,7 @@ type BindResponse struct {
 
 func (x *BindResponse) Reset() {
 	*x = BindResponse{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[11]
+	mi := &file_roomd_v1_binding_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1071,7 @@ func (x *BindResponse) String() string {
 func (*BindResponse) ProtoMessage() {}
 
 func (x *BindResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[11]
+	mi := &file_roomd_v1_binding_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1084,7 @@ func (x *BindResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BindResponse.ProtoReflect.Descriptor instead.
 func (*BindResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{11}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *BindResponse) GetRoomId() string {
@@ -1223,7 +1297,7 @@ type Attached struct {
 
 func (x *Attached) Reset() {
 	*x = Attached{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[12]
+	mi := &file_roomd_v1_binding_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1235,7 +1309,7 @@ func (x *Attached) String() string {
 func (*Attached) ProtoMessage() {}
 
 func (x *Attached) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[12]
+	mi := &file_roomd_v1_binding_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1248,7 +1322,7 @@ func (x *Attached) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attached.ProtoReflect.Descriptor instead.
 func (*Attached) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{12}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{13}
 }
 
 // Draining asks the authority to stop once it has no rooms.
@@ -1264,7 +1338,7 @@ type Draining struct {
 
 func (x *Draining) Reset() {
 	*x = Draining{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[13]
+	mi := &file_roomd_v1_binding_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1276,7 +1350,7 @@ func (x *Draining) String() string {
 func (*Draining) ProtoMessage() {}
 
 func (x *Draining) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[13]
+	mi := &file_roomd_v1_binding_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1289,7 +1363,7 @@ func (x *Draining) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Draining.ProtoReflect.Descriptor instead.
 func (*Draining) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{13}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Draining) GetReason() string {
@@ -1326,7 +1400,7 @@ type Offer struct {
 
 func (x *Offer) Reset() {
 	*x = Offer{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[14]
+	mi := &file_roomd_v1_binding_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1338,7 +1412,7 @@ func (x *Offer) String() string {
 func (*Offer) ProtoMessage() {}
 
 func (x *Offer) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[14]
+	mi := &file_roomd_v1_binding_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1351,7 +1425,7 @@ func (x *Offer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Offer.ProtoReflect.Descriptor instead.
 func (*Offer) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{14}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Offer) GetId() string {
@@ -1377,7 +1451,7 @@ type SnapshotDue struct {
 
 func (x *SnapshotDue) Reset() {
 	*x = SnapshotDue{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[15]
+	mi := &file_roomd_v1_binding_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1389,7 +1463,7 @@ func (x *SnapshotDue) String() string {
 func (*SnapshotDue) ProtoMessage() {}
 
 func (x *SnapshotDue) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[15]
+	mi := &file_roomd_v1_binding_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1402,7 +1476,7 @@ func (x *SnapshotDue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotDue.ProtoReflect.Descriptor instead.
 func (*SnapshotDue) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{15}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{16}
 }
 
 // ReleaseDue comes when a drain's notice has run.
@@ -1414,7 +1488,7 @@ type ReleaseDue struct {
 
 func (x *ReleaseDue) Reset() {
 	*x = ReleaseDue{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[16]
+	mi := &file_roomd_v1_binding_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1426,7 +1500,7 @@ func (x *ReleaseDue) String() string {
 func (*ReleaseDue) ProtoMessage() {}
 
 func (x *ReleaseDue) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[16]
+	mi := &file_roomd_v1_binding_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1439,7 +1513,7 @@ func (x *ReleaseDue) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseDue.ProtoReflect.Descriptor instead.
 func (*ReleaseDue) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{17}
 }
 
 // Redeemed says whose ticket it was. It is sent once the ticket's use is stored.
@@ -1457,7 +1531,7 @@ type Redeemed struct {
 
 func (x *Redeemed) Reset() {
 	*x = Redeemed{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[17]
+	mi := &file_roomd_v1_binding_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1469,7 +1543,7 @@ func (x *Redeemed) String() string {
 func (*Redeemed) ProtoMessage() {}
 
 func (x *Redeemed) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[17]
+	mi := &file_roomd_v1_binding_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1482,7 +1556,7 @@ func (x *Redeemed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Redeemed.ProtoReflect.Descriptor instead.
 func (*Redeemed) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{17}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Redeemed) GetRequestId() string {
@@ -1516,7 +1590,7 @@ type Interrupted struct {
 
 func (x *Interrupted) Reset() {
 	*x = Interrupted{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[18]
+	mi := &file_roomd_v1_binding_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1528,7 +1602,7 @@ func (x *Interrupted) String() string {
 func (*Interrupted) ProtoMessage() {}
 
 func (x *Interrupted) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[18]
+	mi := &file_roomd_v1_binding_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1541,7 +1615,7 @@ func (x *Interrupted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interrupted.ProtoReflect.Descriptor instead.
 func (*Interrupted) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{18}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{19}
 }
 
 // Revoked is the last frame of a grant. The authority must stop running the room.
@@ -1559,7 +1633,7 @@ type Revoked struct {
 
 func (x *Revoked) Reset() {
 	*x = Revoked{}
-	mi := &file_roomd_v1_binding_proto_msgTypes[19]
+	mi := &file_roomd_v1_binding_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1571,7 +1645,7 @@ func (x *Revoked) String() string {
 func (*Revoked) ProtoMessage() {}
 
 func (x *Revoked) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_binding_proto_msgTypes[19]
+	mi := &file_roomd_v1_binding_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1584,7 +1658,7 @@ func (x *Revoked) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Revoked.ProtoReflect.Descriptor instead.
 func (*Revoked) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{19}
+	return file_roomd_v1_binding_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Revoked) GetReason() RevokeReason {
@@ -1612,7 +1686,7 @@ var File_roomd_v1_binding_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_binding_proto_rawDesc = "" +
 	"\n" +
-	"\x16roomd/v1/binding.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x14roomd/v1/error.proto\x1a\x17roomd/v1/operator.proto\x1a\x13roomd/v1/play.proto\x1a\x14roomd/v1/state.proto\x1a\x13roomd/v1/turn.proto\"\x98\x04\n" +
+	"\x16roomd/v1/binding.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x14roomd/v1/error.proto\x1a\x17roomd/v1/operator.proto\x1a\x13roomd/v1/play.proto\x1a\x14roomd/v1/state.proto\x1a\x13roomd/v1/turn.proto\"\xbe\x04\n" +
 	"\vBindRequest\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05grant\x18\x02 \x01(\rR\x05grant\x12*\n" +
@@ -1626,7 +1700,8 @@ const file_roomd_v1_binding_proto_rawDesc = "" +
 	"\arelease\x18\n" +
 	" \x01(\v2\x11.roomd.v1.ChangesH\x00R\arelease\x12*\n" +
 	"\x06redeem\x18\v \x01(\v2\x10.roomd.v1.RedeemH\x00R\x06redeem\x12-\n" +
-	"\adropped\x18\f \x01(\v2\x11.roomd.v1.DroppedH\x00R\adroppedB\a\n" +
+	"\adropped\x18\f \x01(\v2\x11.roomd.v1.DroppedH\x00R\adropped\x12$\n" +
+	"\x04fail\x18\r \x01(\v2\x0e.roomd.v1.FailH\x00R\x04failB\a\n" +
 	"\x05frame\"\xfd\x02\n" +
 	"\x06Attach\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x12\n" +
@@ -1661,7 +1736,10 @@ const file_roomd_v1_binding_proto_rawDesc = "" +
 	"\aresults\x18\x03 \x03(\v2\x17.roomd.v1.CommandResultR\aresults\"6\n" +
 	"\x06Refuse\x12\x14\n" +
 	"\x05offer\x18\x01 \x01(\tR\x05offer\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"?\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"2\n" +
+	"\x04Fail\x12\x14\n" +
+	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x14\n" +
+	"\x05event\x18\x02 \x01(\x04R\x05event\"?\n" +
 	"\x06Redeem\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\tR\x06ticket\x12\x1d\n" +
 	"\n" +
@@ -1728,7 +1806,7 @@ func file_roomd_v1_binding_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_binding_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roomd_v1_binding_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_roomd_v1_binding_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_roomd_v1_binding_proto_goTypes = []any{
 	(RevokeReason)(0),           // 0: roomd.v1.RevokeReason
 	(*BindRequest)(nil),         // 1: roomd.v1.BindRequest
@@ -1740,25 +1818,26 @@ var file_roomd_v1_binding_proto_goTypes = []any{
 	(*Accept)(nil),              // 7: roomd.v1.Accept
 	(*Applied)(nil),             // 8: roomd.v1.Applied
 	(*Refuse)(nil),              // 9: roomd.v1.Refuse
-	(*Redeem)(nil),              // 10: roomd.v1.Redeem
-	(*Dropped)(nil),             // 11: roomd.v1.Dropped
-	(*BindResponse)(nil),        // 12: roomd.v1.BindResponse
-	(*Attached)(nil),            // 13: roomd.v1.Attached
-	(*Draining)(nil),            // 14: roomd.v1.Draining
-	(*Offer)(nil),               // 15: roomd.v1.Offer
-	(*SnapshotDue)(nil),         // 16: roomd.v1.SnapshotDue
-	(*ReleaseDue)(nil),          // 17: roomd.v1.ReleaseDue
-	(*Redeemed)(nil),            // 18: roomd.v1.Redeemed
-	(*Interrupted)(nil),         // 19: roomd.v1.Interrupted
-	(*Revoked)(nil),             // 20: roomd.v1.Revoked
-	(*Changes)(nil),             // 21: roomd.v1.Changes
-	(*durationpb.Duration)(nil), // 22: google.protobuf.Duration
-	(*Game)(nil),                // 23: roomd.v1.Game
-	(*CommandResult)(nil),       // 24: roomd.v1.CommandResult
-	(*Turn)(nil),                // 25: roomd.v1.Turn
-	(*Error)(nil),               // 26: roomd.v1.Error
-	(*Start)(nil),               // 27: roomd.v1.Start
-	(*Ending)(nil),              // 28: roomd.v1.Ending
+	(*Fail)(nil),                // 10: roomd.v1.Fail
+	(*Redeem)(nil),              // 11: roomd.v1.Redeem
+	(*Dropped)(nil),             // 12: roomd.v1.Dropped
+	(*BindResponse)(nil),        // 13: roomd.v1.BindResponse
+	(*Attached)(nil),            // 14: roomd.v1.Attached
+	(*Draining)(nil),            // 15: roomd.v1.Draining
+	(*Offer)(nil),               // 16: roomd.v1.Offer
+	(*SnapshotDue)(nil),         // 17: roomd.v1.SnapshotDue
+	(*ReleaseDue)(nil),          // 18: roomd.v1.ReleaseDue
+	(*Redeemed)(nil),            // 19: roomd.v1.Redeemed
+	(*Interrupted)(nil),         // 20: roomd.v1.Interrupted
+	(*Revoked)(nil),             // 21: roomd.v1.Revoked
+	(*Changes)(nil),             // 22: roomd.v1.Changes
+	(*durationpb.Duration)(nil), // 23: google.protobuf.Duration
+	(*Game)(nil),                // 24: roomd.v1.Game
+	(*CommandResult)(nil),       // 25: roomd.v1.CommandResult
+	(*Turn)(nil),                // 26: roomd.v1.Turn
+	(*Error)(nil),               // 27: roomd.v1.Error
+	(*Start)(nil),               // 28: roomd.v1.Start
+	(*Ending)(nil),              // 29: roomd.v1.Ending
 }
 var file_roomd_v1_binding_proto_depIdxs = []int32{
 	2,  // 0: roomd.v1.BindRequest.attach:type_name -> roomd.v1.Attach
@@ -1767,40 +1846,41 @@ var file_roomd_v1_binding_proto_depIdxs = []int32{
 	6,  // 3: roomd.v1.BindRequest.goodbye:type_name -> roomd.v1.Goodbye
 	7,  // 4: roomd.v1.BindRequest.accept:type_name -> roomd.v1.Accept
 	9,  // 5: roomd.v1.BindRequest.refuse:type_name -> roomd.v1.Refuse
-	21, // 6: roomd.v1.BindRequest.changes:type_name -> roomd.v1.Changes
-	21, // 7: roomd.v1.BindRequest.release:type_name -> roomd.v1.Changes
-	10, // 8: roomd.v1.BindRequest.redeem:type_name -> roomd.v1.Redeem
-	11, // 9: roomd.v1.BindRequest.dropped:type_name -> roomd.v1.Dropped
-	22, // 10: roomd.v1.Attach.age:type_name -> google.protobuf.Duration
-	23, // 11: roomd.v1.Attach.games:type_name -> roomd.v1.Game
-	3,  // 12: roomd.v1.Attach.held:type_name -> roomd.v1.HeldRoom
-	5,  // 13: roomd.v1.Attach.shutdown:type_name -> roomd.v1.Shutdown
-	22, // 14: roomd.v1.Shutdown.left:type_name -> google.protobuf.Duration
-	21, // 15: roomd.v1.Accept.changes:type_name -> roomd.v1.Changes
-	8,  // 16: roomd.v1.Accept.applied:type_name -> roomd.v1.Applied
-	24, // 17: roomd.v1.Applied.results:type_name -> roomd.v1.CommandResult
-	13, // 18: roomd.v1.BindResponse.attached:type_name -> roomd.v1.Attached
-	4,  // 19: roomd.v1.BindResponse.heartbeat:type_name -> roomd.v1.Heartbeat
-	14, // 20: roomd.v1.BindResponse.draining:type_name -> roomd.v1.Draining
-	15, // 21: roomd.v1.BindResponse.offer:type_name -> roomd.v1.Offer
-	25, // 22: roomd.v1.BindResponse.turn:type_name -> roomd.v1.Turn
-	16, // 23: roomd.v1.BindResponse.snapshot_due:type_name -> roomd.v1.SnapshotDue
-	17, // 24: roomd.v1.BindResponse.release_due:type_name -> roomd.v1.ReleaseDue
-	18, // 25: roomd.v1.BindResponse.redeemed:type_name -> roomd.v1.Redeemed
-	19, // 26: roomd.v1.BindResponse.interrupted:type_name -> roomd.v1.Interrupted
-	20, // 27: roomd.v1.BindResponse.revoked:type_name -> roomd.v1.Revoked
-	26, // 28: roomd.v1.BindResponse.refused:type_name -> roomd.v1.Error
-	22, // 29: roomd.v1.Draining.left:type_name -> google.protobuf.Duration
-	27, // 30: roomd.v1.Offer.start:type_name -> roomd.v1.Start
-	0,  // 31: roomd.v1.Revoked.reason:type_name -> roomd.v1.RevokeReason
-	28, // 32: roomd.v1.Revoked.ending:type_name -> roomd.v1.Ending
-	1,  // 33: roomd.v1.BindingService.Bind:input_type -> roomd.v1.BindRequest
-	12, // 34: roomd.v1.BindingService.Bind:output_type -> roomd.v1.BindResponse
-	34, // [34:35] is the sub-list for method output_type
-	33, // [33:34] is the sub-list for method input_type
-	33, // [33:33] is the sub-list for extension type_name
-	33, // [33:33] is the sub-list for extension extendee
-	0,  // [0:33] is the sub-list for field type_name
+	22, // 6: roomd.v1.BindRequest.changes:type_name -> roomd.v1.Changes
+	22, // 7: roomd.v1.BindRequest.release:type_name -> roomd.v1.Changes
+	11, // 8: roomd.v1.BindRequest.redeem:type_name -> roomd.v1.Redeem
+	12, // 9: roomd.v1.BindRequest.dropped:type_name -> roomd.v1.Dropped
+	10, // 10: roomd.v1.BindRequest.fail:type_name -> roomd.v1.Fail
+	23, // 11: roomd.v1.Attach.age:type_name -> google.protobuf.Duration
+	24, // 12: roomd.v1.Attach.games:type_name -> roomd.v1.Game
+	3,  // 13: roomd.v1.Attach.held:type_name -> roomd.v1.HeldRoom
+	5,  // 14: roomd.v1.Attach.shutdown:type_name -> roomd.v1.Shutdown
+	23, // 15: roomd.v1.Shutdown.left:type_name -> google.protobuf.Duration
+	22, // 16: roomd.v1.Accept.changes:type_name -> roomd.v1.Changes
+	8,  // 17: roomd.v1.Accept.applied:type_name -> roomd.v1.Applied
+	25, // 18: roomd.v1.Applied.results:type_name -> roomd.v1.CommandResult
+	14, // 19: roomd.v1.BindResponse.attached:type_name -> roomd.v1.Attached
+	4,  // 20: roomd.v1.BindResponse.heartbeat:type_name -> roomd.v1.Heartbeat
+	15, // 21: roomd.v1.BindResponse.draining:type_name -> roomd.v1.Draining
+	16, // 22: roomd.v1.BindResponse.offer:type_name -> roomd.v1.Offer
+	26, // 23: roomd.v1.BindResponse.turn:type_name -> roomd.v1.Turn
+	17, // 24: roomd.v1.BindResponse.snapshot_due:type_name -> roomd.v1.SnapshotDue
+	18, // 25: roomd.v1.BindResponse.release_due:type_name -> roomd.v1.ReleaseDue
+	19, // 26: roomd.v1.BindResponse.redeemed:type_name -> roomd.v1.Redeemed
+	20, // 27: roomd.v1.BindResponse.interrupted:type_name -> roomd.v1.Interrupted
+	21, // 28: roomd.v1.BindResponse.revoked:type_name -> roomd.v1.Revoked
+	27, // 29: roomd.v1.BindResponse.refused:type_name -> roomd.v1.Error
+	23, // 30: roomd.v1.Draining.left:type_name -> google.protobuf.Duration
+	28, // 31: roomd.v1.Offer.start:type_name -> roomd.v1.Start
+	0,  // 32: roomd.v1.Revoked.reason:type_name -> roomd.v1.RevokeReason
+	29, // 33: roomd.v1.Revoked.ending:type_name -> roomd.v1.Ending
+	1,  // 34: roomd.v1.BindingService.Bind:input_type -> roomd.v1.BindRequest
+	13, // 35: roomd.v1.BindingService.Bind:output_type -> roomd.v1.BindResponse
+	35, // [35:36] is the sub-list for method output_type
+	34, // [34:35] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_binding_proto_init() }
@@ -1824,8 +1904,9 @@ func file_roomd_v1_binding_proto_init() {
 		(*BindRequest_Release)(nil),
 		(*BindRequest_Redeem)(nil),
 		(*BindRequest_Dropped)(nil),
+		(*BindRequest_Fail)(nil),
 	}
-	file_roomd_v1_binding_proto_msgTypes[11].OneofWrappers = []any{
+	file_roomd_v1_binding_proto_msgTypes[12].OneofWrappers = []any{
 		(*BindResponse_Attached)(nil),
 		(*BindResponse_Heartbeat)(nil),
 		(*BindResponse_Draining)(nil),
@@ -1844,7 +1925,7 @@ func file_roomd_v1_binding_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_binding_proto_rawDesc), len(file_roomd_v1_binding_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
