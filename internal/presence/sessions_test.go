@@ -115,7 +115,10 @@ func TestOneRouterIsElectedAndAnotherFollowsIt(t *testing.T) {
 func TestARestartedRouterDisplacesItsPredecessorWhichCannotAnswerBack(t *testing.T) {
 	b := newBench(t)
 	old, _ := b.startRouter("router")
-	b.until("it has held the post", func() bool { return old.Elected(b.ctx) && old.Elected(b.ctx) })
+	b.untilElected(old)
+	if !old.Elected(b.ctx) {
+		t.Fatal("the post did not stay with its holder")
+	}
 	restarted, _ := b.startRouter("router")
 	b.untilElected(restarted)
 	if old.Elected(b.ctx) {
