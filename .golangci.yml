@@ -40,9 +40,9 @@ linters:
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
-            - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
+            - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
           deny:
@@ -58,9 +58,9 @@ linters:
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
-            - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
+            - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
           deny:
@@ -73,9 +73,9 @@ linters:
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
-            - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
+            - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
           deny:
@@ -87,9 +87,9 @@ linters:
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
-            - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
+            - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
           deny:
@@ -101,9 +101,9 @@ linters:
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
-            - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
+            - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
           deny:
@@ -119,9 +119,9 @@ linters:
             - "!$test"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
-            - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
+            - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
           deny:
@@ -133,23 +133,24 @@ linters:
           files:
             - "!$test"
             - "${base-path}/{games,internal/lockstep/relay}/**"
-            - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
+            - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/presence, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/snapshot, desc: it is in a higher row}
-            - {pkg: github.com/roomd-dev/roomd/internal/auth, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/auth$, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/auth/, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/stores, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/devfile, desc: it is in a higher row}
         below-games:
           files:
             - "!$test"
-            - "${base-path}/{sdk/room,sdk/client,sdk/rollback}/**"
+            - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
             - "!${base-path}/internal/lockstep/relay/**"
@@ -160,7 +161,7 @@ linters:
           files:
             - "!$test"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
             - "!${base-path}/internal/lockstep/relay/**"
@@ -169,10 +170,12 @@ linters:
             - {pkg: github.com/roomd-dev/roomd/sdk/room/, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/sdk/client, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/sdk/rollback, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/uplink, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/authority, desc: it is in a higher row}
         below-cores:
           files:
             - "!$test"
-            - "${base-path}/{internal/entity,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
             - "${base-path}/proto/**"
           deny:
@@ -188,6 +191,7 @@ linters:
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/entity, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/plainjson, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/sdk/fixed, desc: it is in a higher row}
         below-records:
           files:
