@@ -269,14 +269,14 @@ func TestThreeFailuresInAMinuteWaitForAnotherBuild(t *testing.T) {
 func TestResumesBackOffFromTheFifthQuickDeath(t *testing.T) {
 	s := playing(t, replace)
 	s.awaited = true
-	for _, want := range []time.Duration{0, 0, 0, 0, 0, 1, 2, 4, 8, 16, 30, 30} {
+	for _, want := range []float64{0, 0, 0, 0, 0, 1, 2, 4, 8, 16, 30, 30} {
 		s.restart("a")
 		began := s.Uptime
 		for s.plan(); s.record.GetHost() == nil; s.plan() {
 			s.pass(time.Second / 2)
 		}
-		if waited := s.Uptime - began; waited != want*time.Second {
-			t.Fatalf("after %d quick deaths it waited %s, want %ds", s.record.GetQuickDeaths(), waited, want)
+		if waited := s.Uptime - began; waited.Seconds() != want {
+			t.Fatalf("after %d quick deaths it waited %s, want %gs", s.record.GetQuickDeaths(), waited, want)
 		}
 		s.reports(running)
 	}

@@ -76,17 +76,18 @@ func (h *HostSession) register(ctx context.Context, id clientv3.LeaseID) error {
 		}
 		return nil
 	}
-	// With no record, etcd may have lost the types as well.
+	// With another record or none, etcd may have lost the types as well.
 	resp, err := h.store.txn(ctx,
 		[]clientv3.Cmp{clientv3.Compare(clientv3.Value(hostKey), "=", value)}, put,
-		clientv3.OpTxn([]clientv3.Cmp{absent(leaseKey)}, append(put, putTypes(gameTypesDir, h.types)...), nil))
-	if err != nil {
+		clientv3.OpTxn([]clientv3.Cmp{absent(leaseKey)}, append(put, putTypes(gameTypesDir, h.types)...), []clientv3.Op{clientv3.OpGet(hostKey)}))
+	if err != nil || resp.Succeeded || resp.Responses[0].GetResponseTxn().GetSucceeded() {
 		return err
 	}
-	if !resp.Succeeded && !resp.Responses[0].GetResponseTxn().GetSucceeded() {
-		return fmt.Errorf("register host %s: %w", ref.GetName(), ErrNameTaken)
+	holder, kvs := new(clusterpb.HostRecord), resp.Responses[0].GetResponseTxn().GetResponses()[0].GetResponseRange().GetKvs()
+	if len(kvs) == 0 || decode(kvs[0].Value, holder) == nil && holder.GetStartedAt().AsTime().Before(h.record.GetStartedAt().AsTime()) {
+		return errors.New("a restored etcd holds a predecessor's lease, which has yet to expire")
 	}
-	return nil
+	return fmt.Errorf("register host %s: %w", ref.GetName(), ErrNameTaken)
 }
 
 // RemoveHost forgets a host, unless it has registered again.

@@ -91,8 +91,8 @@ func (s *Store) Create(ctx context.Context, record *clusterpb.RoomRecord, roster
 		return spec.GetId(), resp.Header.Revision, nil
 	}
 	for i, got := range resp.Responses {
-		for _, kv := range got.GetResponseRange().GetKvs() {
-			pointer := new(clusterpb.Pointer)
+		if kvs := got.GetResponseRange().GetKvs(); len(kvs) > 0 {
+			kv, pointer := kvs[0], new(clusterpb.Pointer)
 			if err := decode(kv.Value, pointer); err != nil {
 				return "", 0, fmt.Errorf("read %s: %w", kv.Key, err)
 			}

@@ -65,7 +65,7 @@ func (s *state) apply(changes *roomdv1.Changes) (changed bool, err error) {
 	}
 	changed = changed || s.propertiesTouched || changes.Locked != nil ||
 		len(changes.GetEntities())+len(changes.GetCancelTimers())+len(changes.GetSetTimers()) > 0
-	return changed, limits.CheckSize("the room's declared state", s.entities.bytes+len(s.blob), limits.State)
+	return changed, limits.CheckSize("the room's declared state", s.bytes+len(s.blob), limits.State)
 }
 
 func (s *state) replace(whole *roomdv1.State) error {

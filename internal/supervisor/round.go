@@ -40,7 +40,7 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 	var writes []presence.Write
 	for _, id := range s.withQueued(ids) {
 		delete(s.term.queued, id)
-		write, settled := s.step(world, id)
+		write, settled := s.step(ctx, world, id)
 		if write.Record != nil || write.Roster != nil {
 			writes, settled = append(writes, write), false
 		}
@@ -80,10 +80,10 @@ func (s *Supervisor) withQueued(ids map[string]bool) []string {
 	return ordered
 }
 
-func (s *Supervisor) step(world *drain.World, id string) (write presence.Write, settled bool) {
+func (s *Supervisor) step(ctx context.Context, world *drain.World, id string) (write presence.Write, settled bool) {
 	revision := s.Cache.Revision()
 	room := s.Cache.Room(id)
-	settled = s.dropStrays(id, room, revision)
+	settled = s.dropStrays(ctx, id, room, revision)
 	if room == nil {
 		s.term.planner.Forget(id)
 		return write, settled
@@ -122,11 +122,11 @@ func (s *Supervisor) step(world *drain.World, id string) (write presence.Write, 
 
 // dropStrays orders hosts to drop the room unless the record gives it to
 // them. It reports false if a report is too new for the cache to judge.
-func (s *Supervisor) dropStrays(id string, room *presence.Room, revision int64) (judged bool) {
+func (s *Supervisor) dropStrays(ctx context.Context, id string, room *presence.Room, revision int64) (judged bool) {
 	judged = true
 	for _, report := range s.Links.Reports(id) {
 		switch {
-		case room == nil && !s.Cache.Gone(id, report.GetRevision()),
+		case room == nil && !s.gone(ctx, id, report.GetRevision()),
 			room != nil && room.Record.GetEpoch() < report.GetEpoch() && revision < report.GetRevision():
 			judged = false
 		case room == nil || drain.Stray(report.Stream.Host, report.Report, room.Record):
@@ -134,6 +134,18 @@ func (s *Supervisor) dropStrays(id string, room *presence.Room, revision int64) 
 		}
 	}
 	return judged
+}
+
+// gone asks etcd itself when the cache is behind the report: after a restore it stays so.
+func (s *Supervisor) gone(ctx context.Context, id string, revision int64) bool {
+	if s.Cache.Gone(id, revision) {
+		return true
+	}
+	if !s.Session.Connected() {
+		return false
+	}
+	room, err := s.Cache.FindRoom(ctx, id)
+	return room == nil && err == nil
 }
 
 func (s *Supervisor) order(now time.Time, host *clusterpb.HostRef, order *clusterpb.Order) {

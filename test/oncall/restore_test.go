@@ -1,0 +1,31 @@
+package oncall
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+func TestAHostThatIsYoungerThanTheCopySurvivesTheRestore(t *testing.T) {
+	r := start(t)
+	backup := filepath.Join(t.TempDir(), "etcd")
+	r.Etcd.Stop()
+	cluster.Check(t, os.CopyFS(backup, os.DirFS(r.etcdDir)))
+	cluster.Check(t, r.Etcd.Start())
+	r.Host("host-1").Kill()
+	r.addHost("host-1")
+	ann := r.play()
+
+	r.strike(true, backup)
+	cluster.Must(r.recover())(t)
+	select {
+	case <-r.Host("host-1").Done():
+		t.Fatalf("the host has exited:\n%s", r.Host("host-1").Log())
+	default:
+	}
+	r.restart(true)
+	awaitMove(ann)
+	ann.CheckLedger()
+}
