@@ -122,6 +122,15 @@ func (u *Uplink) shutdown() *roomdv1.Shutdown {
 	return &roomdv1.Shutdown{Left: durationpb.New(max(0, time.Until(u.deadline)))}
 }
 
+// Break ends the connection with no Goodbye, so that the rooms' authority_grace runs. Run then makes another.
+func (u *Uplink) Break(cause string) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.conn != nil {
+		u.conn.end(apierr.New(apierr.Unavailable, "%s", cause))
+	}
+}
+
 // Held counts the rooms that have been accepted and not revoked.
 func (u *Uplink) Held() int {
 	u.mu.Lock()
