@@ -3,17 +3,20 @@ package agent
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/authority"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
+
+// hangAfter is how long one call of a game may last.
+const hangAfter = 5 * time.Second
 
 // runner drives one room under one epoch, on one goroutine.
 type runner struct {
@@ -36,7 +39,7 @@ type runner struct {
 	wake   chan struct{}
 
 	room   *rooms.Room
-	game   *localGame
+	game   *authority.Guard
 	writer *snapshot.Writer
 	writes sync.WaitGroup
 	fenced error // why the last write was refused
@@ -104,9 +107,9 @@ func (r *runner) run(ctx context.Context) {
 	r.mu.Unlock()
 	r.room, r.game = nil, nil
 	if err != nil && !dropped {
-		r.log().Warn("giving up a room", append([]any{"error", err}, stackOf(err)...)...)
+		r.log().Warn("giving up a room", append([]any{"error", err}, authority.StackOf(err)...)...)
 		report := snapshot.Verdict(err)
-		report.GameFailed = errors.Is(err, errHung) || stackOf(err) != nil
+		report.GameFailed = authority.Crashed(err)
 		r.agent.report(r, report)
 	}
 }
@@ -136,8 +139,8 @@ func (r *runner) begin() error {
 	if !ok {
 		return fmt.Errorf("this build has no game %q", r.declared.GetGame())
 	}
-	r.game = &localGame{onHang: r.agent.noteHang}
-	changes, err := r.game.start(game, r.room.Start())
+	r.game = &authority.Guard{HangAfter: hangAfter, OnHang: r.agent.noteHang}
+	changes, err := r.game.Start(game, r.room.Start())
 	if err != nil {
 		return err
 	}
@@ -221,13 +224,13 @@ func (r *runner) readMail(spare []mail) []mail {
 }
 
 func (r *runner) takeTurn(turn *roomdv1.Turn) {
-	changes, err := r.game.turn(turn)
+	changes, err := r.game.Turn(turn)
 	if err == nil {
 		err = r.room.Apply(changes)
 	}
 	if err != nil {
-		r.log().Error("the game failed; its room goes back to the last snapshot", append([]any{"error", err}, stackOf(err)...)...)
-		r.room.Fail(err.Error(), r.game.instance.Handling())
+		r.log().Error("the game failed; its room goes back to the last snapshot", append([]any{"error", err}, authority.StackOf(err)...)...)
+		r.room.Fail(err.Error(), r.game.Handling())
 	}
 }
 
@@ -240,16 +243,4 @@ func (r *runner) write(ctx context.Context, entry *clusterpb.Entry) {
 			room.Stored(now)
 		}
 	})
-}
-
-// stackOf gives the log attributes that show where a game panicked.
-func stackOf(err error) []any {
-	type panicked interface {
-		error
-		Stack() string
-	}
-	if p, ok := errors.AsType[panicked](err); ok {
-		return []any{"stack", p.Stack()}
-	}
-	return nil
 }

@@ -11,12 +11,13 @@ import (
 )
 
 type hostsCommands struct {
-	List hostsList `cmd:"" help:"List hosts and their rooms."`
+	List hostsList `cmd:"" help:"List hosts and dedicated servers, with their rooms."`
 }
 
 type hostView struct {
 	Name        string     `json:"name"`
 	State       string     `json:"state"`
+	External    bool       `json:"external"`
 	Rooms       []string   `json:"rooms"`
 	MaxRooms    uint32     `json:"maxRooms"`
 	Games       []gameView `json:"games"`
@@ -40,12 +41,12 @@ func (hostsList) Run(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	views, table := []hostView{}, [][]string{{"NAME", "STATE", "ROOMS", "AGE", "PID", "BUILD", "GAMES"}}
+	views, table := []hostView{}, [][]string{{"NAME", "STATE", "KIND", "ROOMS", "AGE", "PID", "BUILD", "GAMES"}}
 	for _, host := range resp.GetHosts() {
 		v := hostView{
 			Name: host.GetName(), State: roomtype.Word(host.GetState()), Rooms: append([]string{}, host.GetRooms()...),
 			MaxRooms: host.GetMaxRooms(), Games: []gameView{}, Incarnation: host.GetIncarnation(), Build: host.GetBuild(),
-			StartedAt: host.GetStartedAt().AsTime(), PID: host.GetPid(),
+			StartedAt: host.GetStartedAt().AsTime(), PID: host.GetPid(), External: host.GetExternal(),
 		}
 		var games []string
 		for _, game := range host.GetGames() {
@@ -54,8 +55,12 @@ func (hostsList) Run(ctx context.Context, env *Env) error {
 			games = append(games, fmt.Sprintf("%s v%d", game.GetName(), version))
 		}
 		views = append(views, v)
+		kind, pid := "platform", fmt.Sprint(v.PID)
+		if v.External {
+			kind, pid = "external", "-"
+		}
 		table = append(table, []string{
-			v.Name, v.State, fmt.Sprint(len(v.Rooms)), age(time.Now(), v.StartedAt), fmt.Sprint(v.PID), v.Build, strings.Join(games, ", "),
+			v.Name, v.State, kind, fmt.Sprint(len(v.Rooms)), age(time.Now(), v.StartedAt), pid, v.Build, strings.Join(games, ", "),
 		})
 	}
 	return env.print(views, table)

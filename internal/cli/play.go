@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/roomd-dev/roomd/games"
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
@@ -108,7 +109,7 @@ func (c *PlayCmd) identity(holder *client.Client, target Target) (client.Options
 }
 
 func (c *PlayCmd) join(ctx context.Context, player *client.Client, properties map[string]string) (*client.Session, error) {
-	options := client.JoinOptions{Spectator: c.Spectator}
+	options := client.JoinOptions{Spectator: c.Spectator, Games: games.All()}
 	switch {
 	case c.Room != "":
 		return player.Join(ctx, c.Room, options)

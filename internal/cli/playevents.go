@@ -77,6 +77,10 @@ func eventLines(event client.Event) []eventLine {
 		line = newLine("protection", "protection", e.Protection)
 	case client.PropertiesChanged:
 		line = newLine("properties", "properties", neverNull(e.Properties))
+	case client.MasterChanged:
+		line = newLine("master", "master", e.Master).with(e.Detail != "", "detail", e.Detail)
+	case client.Ticket:
+		line = newLine("ticket", "address", e.Address, "ticket", e.Ticket)
 	case client.Lagged:
 		return laggedLines(e)
 	case client.Ended:

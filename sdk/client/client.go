@@ -37,6 +37,7 @@ type Client struct {
 	routers []*router
 	current atomic.Int64 // index of the router to try first
 	tokens  *tokens
+	tls     *tls.Config
 
 	life context.Context // ends with Close
 	end  context.CancelCauseFunc
@@ -53,7 +54,7 @@ func Dial(opts Options) (*Client, error) {
 	if (opts.Token == "") == (opts.TokenSource == nil) {
 		return nil, refusal(ErrInvalid, "dial: give either a token or a token source")
 	}
-	c := &Client{tokens: newTokens(opts.Token, opts.TokenSource)}
+	c := &Client{tokens: newTokens(opts.Token, opts.TokenSource), tls: opts.TLS}
 	for _, addr := range opts.Addrs {
 		r, err := newRouter(addr, opts.TLS)
 		if err != nil {

@@ -72,6 +72,12 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 		if refused != nil {
 			return refused
 		}
+		if frame.GetPlaced() != nil {
+			select {
+			case s.placed <- struct{}{}:
+			default:
+			}
+		}
 		if settled {
 			// A router that drops the session right after each entry must not get it back at once for ever.
 			retry.progressed(now.Sub(opened) >= beat)

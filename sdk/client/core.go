@@ -39,6 +39,11 @@ type core struct {
 	view       *View
 	rtt        time.Duration
 
+	placedIn  string // the last room that wanted a master client
+	master    bool
+	authority authorityGrace
+	ticket    Ticket
+
 	inputSeq uint32
 	inputs   []*roomdv1.Input
 	commands outbox
@@ -93,6 +98,9 @@ func (c *core) maySend() bool {
 func (c *core) tick(now time.Time) {
 	c.pingDue = true
 	c.commands.tick(now)
+	if c.live && !c.awaitsView {
+		c.emit(c.authority.beat()...)
+	}
 }
 
 func (c *core) mayAct() error {
@@ -171,6 +179,8 @@ func weight(event Event) int {
 		return len(event.Name) + len(event.Body)
 	case Result:
 		return len(event.Answer) + len(event.Rejection)
+	case MasterChanged:
+		return len(event.Detail)
 	case PropertiesChanged:
 		return limits.PropertyBytes
 	}

@@ -5,7 +5,8 @@ import "time"
 // Event is something that happened in a session. It is one of [Joined],
 // [Updated], [Result], [Durable], [Message], [SeatJoined], [SeatLeft],
 // [GraceStarted], [GraceEnded], [Notice], [Recovering], [Resumed],
-// [ProtectionChanged], [PropertiesChanged], [Lagged] and [Ended]. More may be added.
+// [ProtectionChanged], [PropertiesChanged], [MasterChanged], [Ticket], [Lagged]
+// and [Ended]. More may be added.
 type Event interface{ event() }
 
 // Joined is a session's first event.
@@ -98,6 +99,23 @@ type ProtectionChanged struct{ Protection Protection }
 // PropertiesChanged holds all of the room's properties after a change.
 type PropertiesChanged struct{ Properties map[string]string }
 
+// MasterChanged says that the session has begun or ceased to run its room's game.
+type MasterChanged struct {
+	Master bool
+	// Detail says why it is not the master.
+	Detail string
+}
+
+// Ticket lets the player into its authority's own netcode, once. A new one comes
+// with a new authority, and after the authority reports the player dropped.
+// The session must stay open meanwhile.
+type Ticket struct {
+	// Address is where the authority is, in its own words.
+	Address string
+	// Ticket is what to show it.
+	Ticket string
+}
+
 // Lagged stands for events that were dropped because nobody read them in time.
 // The session itself lost nothing; later events follow on from this state.
 type Lagged struct {
@@ -136,6 +154,8 @@ func (Recovering) event()        {}
 func (Resumed) event()           {}
 func (ProtectionChanged) event() {}
 func (PropertiesChanged) event() {}
+func (MasterChanged) event()     {}
+func (Ticket) event()            {}
 func (Lagged) event()            {}
 func (Ended) event()             {}
 

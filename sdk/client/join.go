@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"slices"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/authority"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/room"
 )
 
 // JoinOptions say how to join a room.
@@ -16,6 +19,11 @@ type JoinOptions struct {
 	Spectator bool
 	// Payload goes to the game, for its decision to admit the actor.
 	Payload any
+	// Games are those that this client can run. In a room whose authority is a
+	// player, the session stands as a master client for as long as it lasts,
+	// unless it only watches. A master sees all of the room's state. Its games
+	// run on goroutines of their own, and their failures go to slog's default log.
+	Games []room.Game
 }
 
 // Match describes the rooms that [Client.JoinOrCreate] accepts.
@@ -63,8 +71,14 @@ func (c *Client) join(ctx context.Context, hello *roomdv1.Hello, opts JoinOption
 	if err != nil {
 		return nil, err
 	}
+	if _, err := authority.Describe(opts.Games); err != nil {
+		return nil, invalid(err)
+	}
+	if opts.Spectator {
+		opts.Games = nil
+	}
 	hello.Session, hello.Spectator, hello.Payload = rand.Text(), opts.Spectator, payload
-	s, err := c.start(newCore(hello, time.Now()))
+	s, err := c.start(newCore(hello, time.Now()), slices.Clone(opts.Games))
 	if err != nil {
 		return nil, err
 	}
@@ -85,15 +99,18 @@ func (c *Client) join(ctx context.Context, hello *roomdv1.Hello, opts JoinOption
 	return s, nil
 }
 
-func (c *Client) start(core *core) (*Session, error) {
+func (c *Client) start(core *core, games []room.Game) (*Session, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.life.Err() != nil {
 		return nil, context.Cause(c.life)
 	}
 	life, end := context.WithCancelCause(c.life)
-	s := &Session{core: core, end: end, done: make(chan struct{}), sendable: make(chan struct{}, 1)}
+	s := &Session{core: core, end: end, done: make(chan struct{}), sendable: make(chan struct{}, 1), placed: make(chan struct{}, 1)}
 	c.sessions.Go(func() { s.run(life, c) })
+	if len(games) > 0 {
+		c.sessions.Go(func() { s.stand(life, c, games) })
+	}
 	return s, nil
 }
 

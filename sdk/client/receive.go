@@ -14,6 +14,8 @@ func (c *core) receive(resp *roomdv1.PlayResponse, now time.Time) *Error {
 	switch frame := resp.GetFrame().(type) {
 	case *roomdv1.PlayResponse_Entered:
 		return c.enter(frame.Entered, now)
+	case *roomdv1.PlayResponse_Placed:
+		c.placedIn = frame.Placed.GetRoomId()
 	case *roomdv1.PlayResponse_Pong:
 		if rtt := now.Sub(c.started) - time.Duration(frame.Pong.GetNonce()); rtt >= 0 {
 			c.rtt = rtt
@@ -36,6 +38,9 @@ func (c *core) receive(resp *roomdv1.PlayResponse, now time.Time) *Error {
 func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 	switch frame := resp.GetFrame().(type) {
 	case *roomdv1.PlayResponse_Update:
+		if !c.awaitsView {
+			c.emit(c.authority.played()...)
+		}
 		return c.update(frame.Update)
 	case *roomdv1.PlayResponse_Result:
 		if event, news := c.commands.result(frame.Result); news {
@@ -56,13 +61,13 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 	case *roomdv1.PlayResponse_GraceStarted:
 		deadline := now.Add(frame.GraceStarted.GetLeft().AsDuration())
 		if frame.GraceStarted.GetAuthority() {
-			c.emit(GraceStarted{Authority: true, Deadline: deadline})
+			c.emit(c.authority.start(deadline)...)
 		} else {
 			c.emit(c.seats.startGrace(frame.GraceStarted.GetActor(), deadline)...)
 		}
 	case *roomdv1.PlayResponse_GraceEnded:
 		if frame.GraceEnded.GetAuthority() {
-			c.emit(GraceEnded{Authority: true, Returned: frame.GraceEnded.GetReturned()})
+			c.emit(c.authority.end(frame.GraceEnded.GetReturned())...)
 		} else {
 			c.emit(c.seats.endGrace(frame.GraceEnded.GetActor(), frame.GraceEnded.GetReturned())...)
 		}
@@ -72,6 +77,11 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 			Reason:   frame.Notice.GetReason(),
 			Deadline: now.Add(frame.Notice.GetLeft().AsDuration()),
 		})
+	case *roomdv1.PlayResponse_Ticket:
+		if ticket := (Ticket{Address: frame.Ticket.GetAddress(), Ticket: frame.Ticket.GetTicket()}); ticket != c.ticket {
+			c.ticket = ticket
+			c.emit(ticket)
+		}
 	case *roomdv1.PlayResponse_Protection:
 		c.setProtection(frame.Protection.GetProtection())
 	case *roomdv1.PlayResponse_Properties:
@@ -94,6 +104,7 @@ func (c *core) enter(entered *roomdv1.Entered, now time.Time) *Error {
 	}
 	if c.hello.GetResume() {
 		c.emit(Resumed{Cause: causeOf(entered.GetCause()), Epoch: epoch})
+		c.emit(c.authority.resume(causeOf(entered.GetCause()))...)
 		c.emit(c.seats.replace(seats)...)
 		c.setProperties(entered.GetProperties())
 	} else {
@@ -101,6 +112,9 @@ func (c *core) enter(entered *roomdv1.Entered, now time.Time) *Error {
 		c.emit(Joined{
 			RoomID: c.roomID, Actor: c.actor, Epoch: epoch, Seats: slices.Clone(seats), Properties: maps.Clone(c.properties),
 		})
+		if c.master {
+			c.emit(MasterChanged{Master: true})
+		}
 	}
 	c.setProtection(entered.GetProtection())
 	c.hello.Target = &roomdv1.Hello_RoomId{RoomId: c.roomID}

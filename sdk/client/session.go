@@ -20,6 +20,7 @@ type Session struct {
 	end      context.CancelCauseFunc
 	done     chan struct{}
 	sendable chan struct{} // wakes the connection's writer
+	placed   chan struct{} // wakes the session's standing as a master
 
 	mu      sync.Mutex
 	core    *core
@@ -133,6 +134,8 @@ func (s *Session) Events(ctx context.Context) iter.Seq[Event] {
 // for the room to confirm it. If ctx ends first, the session is closed and the
 // seat may be left to its grace window. Leave returns nil if the session is
 // already out of the room for any reason that the room gave.
+//
+// A master client that leaves hands the room over, and nothing is lost.
 func (s *Session) Leave(ctx context.Context) error {
 	s.change(func(c *core) { c.leaving = true })
 	defer s.Close()
@@ -149,6 +152,7 @@ func (s *Session) Leave(ctx context.Context) error {
 }
 
 // Close drops the session without leaving. The room holds the seat for its grace window.
+// If the session is the master, the room loses its authority at once.
 func (s *Session) Close() {
 	s.end(ErrClosed)
 	<-s.done

@@ -8,6 +8,10 @@
 // Started with no flags, it joins the dev cluster of the working folder. For
 // any other cluster, give it --etcd, --nats and --key-file, or the variables
 // ROOMD_ETCD, ROOMD_NATS and ROOMD_KEY_FILE.
+//
+// The same program is a dedicated server, which needs only a router and a token:
+//
+//	mygame bind --addr router:7400 --token TOKEN --name server-1
 package host
 
 import (

@@ -19,11 +19,12 @@ import (
 
 // Instance is a game running one room, as its host drives it. Games do not use it.
 //
-// When a hook panics, Start or Turn returns an error of one line that also has
+// When a hook panics, Start, Turn or Resync returns an error of one line that also has
 // a method `Stack() string`, and the instance takes no more turns. The Changes
 // that they return belong to the caller.
 type Instance struct {
 	room     Room
+	schema   *roomdv1.Schema
 	hooks    Hooks
 	hook     string // the one that is running, or ran last
 	handled  uint64
@@ -38,7 +39,7 @@ func (g Game) Start(s *roomdv1.Start) (*Instance, *roomdv1.Changes, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	i := &Instance{room: newRoom(g, s)}
+	i := &Instance{room: newRoom(g, s), schema: build.GetSchema()}
 	changes, err := i.start(g, build, s)
 	if err != nil {
 		return nil, nil, err
@@ -96,17 +97,21 @@ func (i *Instance) start(g Game, build *roomdv1.Game, s *roomdv1.Start) (_ *room
 		}
 	}
 	i.seeOffKicked()
+	return i.reportAll(), nil
+}
 
-	// Nothing has been reported yet, so every entity and timer counts as new.
+// reportAll is report for a room in which every entity and timer counts as new.
+func (i *Instance) reportAll() *roomdv1.Changes {
+	r := &i.room
 	all := i.report()
 	state := &roomdv1.State{
-		Schema: build.GetSchema(), Properties: r.Properties(), Timers: all.GetSetTimers(), Blob: r.Blob(), Locked: r.locked,
+		Schema: i.schema, Properties: r.Properties(), Timers: all.GetSetTimers(), Blob: r.Blob(), Locked: r.locked,
 	}
 	for _, e := range all.GetEntities() {
 		state.Entities = append(state.Entities,
 			&roomdv1.Entity{Id: e.GetId(), Kind: e.GetKind(), Fields: e.GetFields(), Audience: e.GetAudience()})
 	}
-	return &roomdv1.Changes{State: state, Messages: all.GetMessages(), Kicks: all.GetKicks(), Close: all.GetClose()}, nil
+	return &roomdv1.Changes{State: state, Messages: all.GetMessages(), Kicks: all.GetKicks(), Close: all.GetClose()}
 }
 
 // Turn runs one tick: the hooks of its events in order, then Hooks.Tick. It

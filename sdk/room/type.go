@@ -33,7 +33,20 @@ type Type struct {
 	Notice         time.Duration // how far ahead a transfer is announced; 1 s by default
 	MaxUnprotected time.Duration // how long the room plays on while its writes fail; 10 s by default
 	MaxLifetime    time.Duration // the age at which the room is closed; no limit by default
+
+	Authority      Authority     // who runs the game; Platform by default
+	AuthorityGrace time.Duration // how long an External or Player authority's place is held; 3 s by default
 }
+
+// Authority says who runs a room's game.
+type Authority string
+
+// The choices for Type.Authority.
+const (
+	Platform Authority = "platform" // a host of the cluster
+	External Authority = "external" // a dedicated server
+	Player   Authority = "player"   // one of its players, as a master client
+)
 
 // GraceEndPolicy says what follows a player's expired grace window.
 type GraceEndPolicy string
@@ -53,7 +66,7 @@ const (
 	Finish   DrainPolicy = "finish"   // the room plays on until it ends or the deadline comes
 )
 
-// LossPolicy says what follows the loss of a room's host.
+// LossPolicy says what follows the loss of a room's authority.
 type LossPolicy string
 
 // The choices for Type.OnLoss.
@@ -77,11 +90,13 @@ func (t Type) declaration(game string) (*roomdv1.RoomType, error) {
 		Notice:           unlessZero(t.Notice),
 		MaxUnprotected:   unlessZero(t.MaxUnprotected),
 		MaxLifetime:      unlessZero(t.MaxLifetime),
+		AuthorityGrace:   unlessZero(t.AuthorityGrace),
 	}
 	if err := cmp.Or(
 		choose(&declared.OnGraceEnd, "on_grace_end", string(t.OnGraceEnd)),
 		choose(&declared.OnDrain, "on_drain", string(t.OnDrain)),
 		choose(&declared.OnLoss, "on_loss", string(t.OnLoss)),
+		choose(&declared.Authority, "authority", string(t.Authority)),
 	); err != nil {
 		return nil, fmt.Errorf("room type %q: %w", t.Name, err)
 	}

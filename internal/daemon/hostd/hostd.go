@@ -3,6 +3,7 @@
 package hostd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -17,6 +18,7 @@ import (
 
 type root struct {
 	Serve serve `cmd:"" default:"withargs" help:"Run rooms for a cluster (the default)."`
+	Bind  bind  `cmd:"" help:"Run rooms as a dedicated server, outside the cluster."`
 }
 
 type serve struct {
@@ -33,12 +35,14 @@ type serve struct {
 
 // Main runs a host with the given games and returns the exit status.
 func Main(ctx context.Context, args []string, games []room.Game) int {
-	return daemon.Program{
+	commands := &root{Serve: serve{games: games}, Bind: bind{games: games}}
+	status := daemon.Program{
 		Name:        filepath.Base(os.Args[0]),
 		Description: "Run this program's games as a host of a roomd cluster. `serve --help` lists the flags.",
 		DefaultName: "the machine's name",
 		DefaultHTTP: "127.0.0.1:0",
-	}.Main(ctx, &root{Serve: serve{games: games}}, args)
+	}.Main(ctx, commands, args)
+	return cmp.Or(commands.Bind.status, status)
 }
 
 // Run serves until the process is told to stop.
@@ -61,7 +65,10 @@ func (s *serve) Run(ctx context.Context) error {
 	if s.Advertise, err = advertised(s.Advertise, listener.Addr().(*net.TCPAddr)); err != nil {
 		return err
 	}
-	if err := s.identify(); err != nil {
+	if s.Name, err = hostName(s.Name); err != nil {
+		return err
+	}
+	if s.Build, err = buildName(s.Build); err != nil {
 		return err
 	}
 	log := s.Logger()
@@ -82,23 +89,31 @@ func (s *serve) Run(ctx context.Context) error {
 	return s.Serve(ctx, log, service, info)
 }
 
-// identify fills in the host's name and build, where they were not given.
-func (s *serve) identify() (err error) {
-	if s.Name == "" {
-		if s.Name, err = os.Hostname(); err != nil {
-			return fmt.Errorf("name this host: %w: give --name", err)
-		}
+// hostName is the given name, or else the machine's.
+func hostName(given string) (string, error) {
+	if given != "" {
+		return given, nil
 	}
-	if s.Build == "" {
-		path, err := os.Executable()
-		if err == nil {
-			s.Build, err = daemon.Fingerprint(path)
-		}
-		if err != nil {
-			return fmt.Errorf("%w: give --build", err)
-		}
+	name, err := os.Hostname()
+	if err != nil {
+		return "", fmt.Errorf("name this host: %w: give --name", err)
 	}
-	return nil
+	return name, nil
+}
+
+// buildName is the given name, or else a fingerprint of the executable.
+func buildName(given string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	path, err := os.Executable()
+	if err == nil {
+		given, err = daemon.Fingerprint(path)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w: give --build", err)
+	}
+	return given, nil
 }
 
 // advertised is the address that routers should dial.

@@ -1,0 +1,99 @@
+package authority
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
+
+// hangStep is the unit in which a call's time is counted, so that a pause of
+// the whole process is not held against the game.
+const hangStep = 500 * time.Millisecond
+
+var (
+	errExited = errors.New("the game ended its goroutine")
+	errHung   = errors.New("the game hung")
+)
+
+// Guard is a room's game in this process. Each call runs on a goroutine of its
+// own, so that one which hangs can be left behind. After an error it must not
+// be called again.
+type Guard struct {
+	// HangAfter is how long one call may last, and OnHang is told of one that lasts longer.
+	HangAfter time.Duration
+	OnHang    func()
+
+	instance *room.Instance
+	answers  chan answer
+	timer    *time.Timer
+}
+
+type answer struct {
+	instance *room.Instance
+	changes  *roomdv1.Changes
+	err      error
+}
+
+// Start is room.Game.Start.
+func (g *Guard) Start(game room.Game, start *roomdv1.Start) (*roomdv1.Changes, error) {
+	g.answers, g.timer = make(chan answer, 1), time.NewTimer(hangStep)
+	a := g.call(func(a *answer) { a.instance, a.changes, a.err = game.Start(start) })
+	g.instance = a.instance
+	return a.changes, a.err
+}
+
+// Turn is room.Instance.Turn.
+func (g *Guard) Turn(turn *roomdv1.Turn) (*roomdv1.Changes, error) {
+	a := g.call(func(a *answer) { a.changes, a.err = g.instance.Turn(turn) })
+	return a.changes, a.err
+}
+
+func (g *Guard) resync(seats []*roomdv1.Seat) (*roomdv1.Changes, error) {
+	a := g.call(func(a *answer) { a.changes, a.err = g.instance.Resync(seats) })
+	return a.changes, a.err
+}
+
+// Handling is the id of the event at which the game failed, or 0.
+func (g *Guard) Handling() uint64 {
+	if g.instance == nil {
+		return 0
+	}
+	return g.instance.Handling()
+}
+
+func (g *Guard) call(f func(*answer)) answer {
+	go func() {
+		a := answer{err: errExited}
+		defer func() { g.answers <- a }()
+		f(&a)
+	}()
+	defer g.timer.Stop()
+	for range g.HangAfter / hangStep {
+		g.timer.Reset(hangStep)
+		select {
+		case a := <-g.answers:
+			return a
+		case <-g.timer.C:
+		}
+	}
+	g.OnHang()
+	return answer{err: fmt.Errorf("%w: one turn took more than %s", errHung, g.HangAfter)}
+}
+
+// Crashed tells a game that panicked or hung from one that refused a room's state.
+func Crashed(err error) bool { return errors.Is(err, errHung) || StackOf(err) != nil }
+
+// StackOf gives the log attributes that show where a game panicked.
+func StackOf(err error) []any {
+	type panicked interface {
+		error
+		Stack() string
+	}
+	if p, ok := errors.AsType[panicked](err); ok {
+		return []any{"stack", p.Stack()}
+	}
+	return nil
+}

@@ -1,0 +1,82 @@
+package client
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/authority"
+	"github.com/roomd-dev/roomd/internal/uplink"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
+
+// IsMaster reports whether this session runs its room's game now. See [JoinOptions.Games].
+func (s *Session) IsMaster() bool {
+	return read(s, func(c *core) bool { return c.master && c.err == nil })
+}
+
+// stand offers to run each room that the session is placed in, until ctx ends.
+func (s *Session) stand(ctx context.Context, c *Client, games []room.Game) {
+	var candidate sync.WaitGroup
+	var standsFor string
+	for withdraw := func() {}; ; {
+		select {
+		case <-s.placed:
+		case <-ctx.Done():
+		}
+		id := read(s, func(c *core) string { return c.placedIn })
+		if id == standsFor && ctx.Err() == nil {
+			continue
+		}
+		withdraw()
+		if candidate.Wait(); ctx.Err() != nil {
+			return
+		}
+		term, end := context.WithCancel(ctx)
+		standsFor, withdraw = id, end
+		candidate.Go(func() {
+			if err := s.runAsMaster(term, c, games, id); err != nil {
+				s.change(func(c *core) { c.setMaster(MasterChanged{Detail: "it cannot stand for the room: " + err.Error()}) })
+			}
+		})
+	}
+}
+
+func (s *Session) runAsMaster(ctx context.Context, c *Client, games []room.Game, id string) error {
+	var addrs []string
+	for i := range c.routers {
+		addrs = append(addrs, c.routers[(int(c.current.Load())+i)%len(c.routers)].addr)
+	}
+	master, err := authority.New(authority.Config{
+		Uplink: uplink.Config{
+			Addrs: addrs, TLS: c.tls, Attach: &roomdv1.Attach{MasterOf: id},
+			Token: func(ctx context.Context) (string, error) {
+				token, err := c.tokens.get(ctx, "")
+				switch {
+				case err == nil:
+					return token, nil
+				case err.Retryable:
+					return "", err
+				}
+				return "", apierr.New(apierr.BadToken, "%v", err)
+			},
+		},
+		Games: games, Log: slog.Default(),
+		Serving: func(serving bool, detail string) {
+			s.change(func(c *core) { c.setMaster(MasterChanged{Master: serving, Detail: detail}) })
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return master.Run(ctx)
+}
+
+// setMaster holds its news back until Joined, which is the first event.
+func (c *core) setMaster(news MasterChanged) {
+	if c.master = news.Master; c.err == nil && c.hello.GetResume() {
+		c.emit(news)
+	}
+}
