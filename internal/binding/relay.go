@@ -65,8 +65,11 @@ func (r *relay) fromServer(c *connection, req *roomdv1.BindRequest) error {
 	case req.GetShutdown() != nil:
 		r.up.Shutdown(req.GetShutdown().GetLeft().AsDuration())
 	case !c.live:
-	case req.GetRoomId() == "":
-		r.reject(c, &malformed{cause: errors.New("it names no room"), harmless: req.GetRedeem() != nil || req.GetDropped() != nil})
+	case req.GetRoomId() == "" || req.GetGrant() == 0:
+		r.reject(c, &malformed{
+			cause: errors.New("it lacks its room's id or its grant"), room: req.GetRoomId(),
+			harmless: req.GetRedeem() != nil || req.GetDropped() != nil,
+		})
 	default:
 		r.pass(c, req)
 	}

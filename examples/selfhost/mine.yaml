@@ -1,0 +1,11 @@
+name: mine
+game: mine
+authority: external
+tick_rate: 20
+capacity: 8
+snapshot_interval: 500ms
+grace: 30s
+on_grace_end: release_seat
+empty_timeout: 1m
+on_drain: transfer
+on_loss: replace
