@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// declineFor is how long a build that turned a room down is not offered it again.
+	// declineFor is how long an authority that turned a room down is not offered it again.
 	declineFor = 10 * time.Second
+	// lingersFor is how long a lost authority may still be listed: until its router's lease expires.
+	lingersFor = 3 * time.Second
 	// lastWarning is how long before the deadline a room that has not moved is told what happens then.
 	lastWarning = 500 * time.Millisecond
 )
@@ -74,6 +76,9 @@ func (c *planning) grant() (why string) {
 func (c *planning) pickServer() (*Host, string) {
 	last := c.Servers.Host(c.record.GetReleasedByAuthority())
 	next, why := c.Servers.Delegate(c.record, c.record.GetReleasedByAuthority())
+	if cause := c.muchDeclined(); cause != "" {
+		next, why = nil, cause
+	}
 	if next != nil && next == last {
 		others := slices.DeleteFunc(slices.Clone(c.Servers), func(h *Host) bool { return h == last })
 		if other, _ := others.Delegate(c.record, ""); other != nil {
@@ -87,9 +92,23 @@ func (c *planning) pickServer() (*Host, string) {
 	return next, why
 }
 
+// muchDeclined gives the latest reason for which the room was turned down, if
+// that has happened so often of late that it should rest.
+func (c *planning) muchDeclined() string {
+	recent := slices.DeleteFunc(slices.Clone(c.record.GetBarred()), func(b *clusterpb.BarredBuild) bool { return !lapses(b) })
+	if len(recent) < maxBarred {
+		return ""
+	}
+	return recent[len(recent)-1].GetCause()
+}
+
 // pickMaster prefers the player who has sat longest. A master sees everything,
-// so one without a seat is chosen only for a room that has no players.
+// so one without a seat is chosen only for a room that has no players, or
+// whose players and reserved actors have all stayed away for a grace window.
 func (c *planning) pickMaster() (*Host, string) {
+	if cause := c.muchDeclined(); cause != "" {
+		return nil, cause
+	}
 	var eligible Fleet
 	players := 0
 	for _, seat := range c.room.Roster.GetSeats() {
@@ -102,9 +121,11 @@ func (c *planning) pickMaster() (*Host, string) {
 		}
 	}
 	reserved := c.room.Roster.GetReserved()
+	deserted := len(eligible) == 0 && c.record.GetAuthority() == nil &&
+		c.Uptime-c.timer().waitingSince >= max(c.declared().GetGrace().AsDuration(), lingersFor)
 	for _, master := range c.room.Masters {
-		welcome := slices.Contains(reserved, master.Name()) || len(reserved) == 0 && !c.room.Roster.GetLocked()
-		if players == 0 && welcome {
+		welcome := slices.Contains(reserved, master.Name()) || (len(reserved) == 0 || deserted) && !c.room.Roster.GetLocked()
+		if (players == 0 || deserted) && welcome {
 			eligible = append(eligible, master)
 		}
 	}
@@ -114,7 +135,7 @@ func (c *planning) pickMaster() (*Host, string) {
 // grantEnded plans for a room whose host has stored the end of its authority's grant.
 func (c *planning) grantEnded(host *Host) Step {
 	c.noteClaim(host)
-	report, last, name := c.room.Report, c.authority(), c.record.GetAuthority().GetName()
+	report, last, ref := c.room.Report, c.authority(), c.record.GetAuthority()
 	if last != nil {
 		last.count(c.record, -1)
 	}
@@ -124,24 +145,25 @@ func (c *planning) grantEnded(host *Host) Step {
 	case clusterpb.GrantState_GRANT_STATE_FAILED:
 		return c.failed(last, report.GetCause())
 	case clusterpb.GrantState_GRANT_STATE_LOST:
-		c.applyLossPolicy(name)
+		c.applyLossPolicy(ref.GetName())
+		c.avoid(ref, report.GetCause(), lingersFor)
 		record.ReleasedBy, record.ReleasedByAuthority = record.GetHost().GetName(), ""
 		return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
 	case clusterpb.GrantState_GRANT_STATE_DECLINED:
-		c.decline(last, report.GetCause())
+		c.avoid(ref, report.GetCause(), declineFor)
 	case clusterpb.GrantState_GRANT_STATE_RELEASED:
-		if record.ReleasedByAuthority = name; roomtype.PlayerRun(c.declared()) {
-			c.decline(last, "its master client has given it up")
+		if record.ReleasedByAuthority = ref.GetName(); roomtype.PlayerRun(c.declared()) {
+			c.avoid(ref, "its master client has given it up", declineFor)
 		}
 	}
 	record.ReleasedBy = record.GetHost().GetName()
 	return c.vacate(record.GetPhase())
 }
 
-func (c *planning) decline(authority *Host, cause string) {
-	if c.bar(authority, cause, false); authority != nil {
-		c.record.Barred[len(c.record.Barred)-1].Until = timestamppb.New(c.Now.Add(declineFor))
-	}
+// avoid keeps the room from one authority for a while.
+func (c *planning) avoid(authority *clusterpb.HostRef, cause string, d time.Duration) {
+	record := c.edit()
+	record.Barred = append(record.Barred, &clusterpb.BarredBuild{Build: processOf(authority), Cause: cause, Until: timestamppb.New(c.Now.Add(d))})
 }
 
 // drainingAuthority plans for a running room whose external authority may be

@@ -118,6 +118,9 @@ func (h *Host) build() string {
 	return h.Record.GetBuild()
 }
 
+// processOf is what a bar names in place of a build, to keep one authority from a room.
+func processOf(ref *clusterpb.HostRef) string { return "process/" + ref.GetIncarnation() }
+
 // obstacle speaks of the host by a noun.
 func (h *Host) obstacle(record *clusterpb.RoomRecord, noun string) *obstacle {
 	declared := record.GetSpec().GetType()
@@ -141,7 +144,7 @@ func (h *Host) unfit(record *clusterpb.RoomRecord, noun string) *obstacle {
 		}
 	}
 	for _, barred := range record.GetBarred() {
-		if barred.GetBuild() == h.build() {
+		if barred.GetBuild() == h.build() || barred.GetBuild() == processOf(h.Record.GetRef()) {
 			return &obstacle{3, barred.GetCause()}
 		}
 	}

@@ -16,7 +16,7 @@ const (
 	// A build in which a room's game fails this often within failureWindow is barred from the room.
 	maxFailures   = 3
 	failureWindow = time.Minute
-	// maxBarred is how many barred builds a record keeps.
+	// maxBarred is how many bars of each kind, for good and for a while, a record keeps.
 	maxBarred = 8
 	// quickDeath is how soon after taking a room a host must die for the room to be suspected.
 	quickDeath = 10 * time.Second
@@ -182,7 +182,9 @@ func (c *planning) bar(host *Host, cause string, gameFailed bool) {
 	}
 	record := c.edit()
 	record.Barred = append(record.Barred, &clusterpb.BarredBuild{Build: host.build(), Cause: cause, GameFailed: gameFailed})
-	record.Barred = record.Barred[max(0, len(record.Barred)-maxBarred):]
+	if forGood := slices.DeleteFunc(slices.Clone(record.Barred), lapses); len(forGood) > maxBarred {
+		record.Barred = slices.DeleteFunc(record.Barred, func(b *clusterpb.BarredBuild) bool { return b == forGood[0] })
+	}
 }
 
 // vacate takes the room from its owner and, where it can, gives it to the next

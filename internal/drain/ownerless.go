@@ -65,8 +65,10 @@ func (c *planning) pickHost() (host *Host, why string) {
 	return host, why
 }
 
+func lapses(b *clusterpb.BarredBuild) bool { return b.GetUntil() != nil }
+
 func (c *planning) liftBars() {
-	over := func(b *clusterpb.BarredBuild) bool { return b.GetUntil() != nil && c.Now.After(b.GetUntil().AsTime()) }
+	over := func(b *clusterpb.BarredBuild) bool { return lapses(b) && c.Now.After(b.GetUntil().AsTime()) }
 	if slices.ContainsFunc(c.record.GetBarred(), over) {
 		record := c.edit()
 		record.Barred = slices.DeleteFunc(record.Barred, over)

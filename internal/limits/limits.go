@@ -42,13 +42,15 @@ const (
 	Timers                = 1000
 	Seats                 = 1000 // for players, and again for spectators
 	TickRate              = 240
-	InputsPerTick         = 8      // of one seat; the oldest give way
-	PendingCommands       = 256    // of one session
-	FramesPerSecond       = 2000   // from one connection, each KiB counting as one more; faster ones are slowed
-	BindFramesPerSecond   = 50_000 // the same for a dedicated server
-	MasterFramesPerSecond = 10_000 // and for a master client
-	Streams               = 1000   // calls and sessions open at once on one connection; more wait
-	Nesting               = 32     // levels in one value
+	InputsPerTick         = 8         // of one seat; the oldest give way
+	PendingCommands       = 256       // of one session
+	FramesPerSecond       = 2000      // from one connection, each KiB counting as one more; faster ones are slowed
+	BindFramesPerSecond   = 50_000    // the same for a dedicated server
+	MasterFramesPerSecond = 10_000    // and for a master client
+	Messages              = 20_000    // that a game sends in one turn
+	Deliveries            = 1_000_000 // of those messages, counting each recipient
+	Streams               = 1000      // calls and sessions open at once on one connection; more wait
+	Nesting               = 32        // levels in one value
 )
 
 // CheckText refuses a name or id that is empty, too long or not UTF-8.

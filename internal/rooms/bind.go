@@ -1,6 +1,7 @@
 package rooms
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -93,6 +94,7 @@ func (r *Room) accept(now time.Time, accept *roomdv1.Accept) error {
 	r.adoptCommands(accept.GetApplied())
 	r.noteSaved()
 	r.begin(accept.GetChanges())
+	b.acceptedAt = cmp.Or(b.acceptedAt, b.clock.reading)
 	b.grant.State, b.serving, b.answerBy = serving, true, never
 	b.saveAt = b.clock.reading + r.declared().GetSnapshotInterval().AsDuration()
 	r.holdUntil = now.Add(r.reattachHold())
@@ -106,7 +108,7 @@ func (r *Room) accept(now time.Time, accept *roomdv1.Accept) error {
 
 func checkAccept(accept *roomdv1.Accept) error {
 	const maxTime, maxTick = 1 << 52, 1 << 52
-	if accept.GetTimeUs() > maxTime || accept.GetChanges().GetTick() > maxTick {
+	if accept.GetTimeUs() < 0 || accept.GetTimeUs() > maxTime || accept.GetChanges().GetTick() > maxTick {
 		return errors.New("its tick or its clock is out of range")
 	}
 	for _, applied := range accept.GetApplied() {

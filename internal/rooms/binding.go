@@ -2,6 +2,7 @@ package rooms
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -9,11 +10,14 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// answerWithin is how long an attached authority has to answer an offer or a turn.
-const answerWithin = 5 * time.Second
+// answerWithin is how long an attached authority has to answer an offer, a turn
+// or an event. It is told 5 s; the rest lets a silent link be found out first,
+// so that its router's fault is not taken for the authority's.
+const answerWithin = 7 * time.Second
 
 const (
 	offered  = clusterpb.GrantState_GRANT_STATE_OFFERED
@@ -38,11 +42,12 @@ type binding struct {
 	unseated     bool // it is a master client, and has lost its seat
 
 	// clock runs while the authority could reach the room. The times below are its readings.
-	clock     clock
-	graceEnds time.Duration // while it is not attached
-	graceTold bool
-	answerBy  time.Duration // while it owes an answer
-	saveAt    time.Duration
+	clock      clock
+	graceEnds  time.Duration // while it is not attached
+	graceTold  bool
+	answerBy   time.Duration // while it owes an answer
+	saveAt     time.Duration
+	acceptedAt time.Duration // first, in this epoch
 }
 
 // Delegate gives the room to an external authority, in place of Start and
@@ -87,6 +92,11 @@ func (r *Room) attachAuthority(now time.Time, conn Conn, attach *clusterpb.Attac
 	}
 	b.conn, b.attached, b.attempt, b.serving = conn, true, attach.GetAttempt(), false
 	if r.keepTime(now); r.stage > running {
+		return
+	}
+	if !attach.GetHeld() && b.grant.GetState() == serving {
+		// Starting from the stored state, it would pass over commands that it has applied since.
+		r.failAuthority("it no longer holds the room", 0)
 		return
 	}
 	b.offers++
@@ -162,6 +172,12 @@ func (r *Room) Revoke() {
 func (r *Room) sendTurn(turn *roomdv1.Turn) {
 	b := r.binding
 	b.answerBy = min(b.answerBy, b.clock.reading+answerWithin)
+	for _, w := range slices.Backward(r.events.sent) {
+		if w.handleBy != 0 {
+			break
+		}
+		w.handleBy = b.clock.reading + answerWithin
+	}
 	r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Turn{Turn: turn}})
 }
 
@@ -186,11 +202,31 @@ func (r *Room) watchAuthority() {
 	case now >= b.answerBy && b.grant.GetState() == offered:
 		r.loseAuthority("")
 	case now >= b.answerBy:
-		r.failAuthority(fmt.Sprintf("it did not answer within %s", answerWithin), 0)
+		r.failAuthority("it did not answer in time", 0)
+	case now >= r.handleBy():
+		r.failAuthority(fmt.Sprintf("it answered turns, and did not report event %d as handled", r.events.sent[0].lastID()), 0)
+	case now >= r.seatBy():
+		r.endGrant(released, "its master client has no seat")
 	case b.serving && b.savesWhenDue && now >= b.saveAt:
 		b.saveAt = now + r.declared().GetSnapshotInterval().AsDuration()
 		r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_SnapshotDue{SnapshotDue: &roomdv1.SnapshotDue{}}})
 	}
+}
+
+func (r *Room) handleBy() time.Duration {
+	if !r.binding.serving || len(r.events.sent) == 0 {
+		return never
+	}
+	return r.events.sent[0].handleBy
+}
+
+// seatBy is when a master client that was given an empty room must have sat down in it.
+func (r *Room) seatBy() time.Duration {
+	b := r.binding
+	if s := r.seatOf[b.grant.GetAuthority()]; !b.serving || !roomtype.PlayerRun(r.declared()) || s != nil && !s.spectator {
+		return never
+	}
+	return b.acceptedAt + answerWithin
 }
 
 func (r *Room) nextBinding() time.Time {
@@ -204,6 +240,7 @@ func (r *Room) nextBinding() time.Time {
 	} else if b.serving && b.savesWhenDue {
 		next = min(next, b.saveAt)
 	}
+	next = min(next, r.handleBy(), r.seatBy())
 	if b.clock.wakeBy = (time.Time{}); next == never {
 		return time.Time{}
 	}

@@ -2,6 +2,9 @@ package rooms
 
 import (
 	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -16,6 +19,8 @@ type work struct {
 	// session and seq are set for a command.
 	session *session
 	seq     uint64
+	// handleBy is the binding's deadline for it, once an external authority has it.
+	handleBy time.Duration
 	// settle makes the change, once the events are handled. The outcome may be nil.
 	settle func(*roomdv1.Outcome)
 }
@@ -30,9 +35,10 @@ func (w *work) lastID() uint64 {
 // eventQueue holds work in order. Its length is bounded by the limits on
 // seats, timers and each session's pending commands.
 type eventQueue struct {
-	lastID uint64
-	sent   []*work
-	unsent []*work
+	lastID    uint64
+	sent      []*work
+	sentBytes int
+	unsent    []*work
 }
 
 func (q *eventQueue) add(s *seat, settle func(*roomdv1.Outcome), events ...*roomdv1.TurnEvent) *work {
@@ -57,13 +63,28 @@ func (q *eventQueue) withdraw(match func(*work) bool) bool {
 	return len(q.unsent) < before
 }
 
-func (q *eventQueue) send() []*roomdv1.TurnEvent {
-	var events []*roomdv1.TurnEvent
-	for _, w := range q.unsent {
-		events = append(events, w.events...)
+// A turn takes events up to turnBytes, and none while unhandledBytes are with the authority.
+const (
+	turnBytes      = 1 << 20
+	unhandledBytes = 4 << 20
+)
+
+func (w *work) size() (size int) {
+	for _, event := range w.events {
+		size += proto.Size(event)
 	}
-	q.sent = append(q.sent, q.unsent...)
-	q.unsent = nil
+	return size
+}
+
+// ready reports whether send would give anything.
+func (q *eventQueue) ready() bool { return len(q.unsent) > 0 && q.sentBytes < unhandledBytes }
+
+func (q *eventQueue) send() (events []*roomdv1.TurnEvent) {
+	for before := q.sentBytes; q.ready() && q.sentBytes-before < turnBytes; q.unsent = q.unsent[1:] {
+		w := q.unsent[0]
+		q.unsent[0] = nil
+		events, q.sent, q.sentBytes = append(events, w.events...), append(q.sent, w), q.sentBytes+w.size()
+	}
 	return events
 }
 
@@ -71,13 +92,14 @@ func (q *eventQueue) send() []*roomdv1.TurnEvent {
 // sent again. Work for which done has an outcome is settled with it instead.
 func (q *eventQueue) recall(done func(*work) *roomdv1.Outcome) {
 	all := append(q.sent, q.unsent...)
-	q.sent, q.unsent = nil, nil
+	q.sent, q.unsent, q.sentBytes = nil, nil, 0
 	for _, w := range all {
 		if outcome := done(w); outcome != nil {
 			w.settle(outcome)
 			continue
 		}
 		q.number(w.events)
+		w.handleBy = 0
 		q.unsent = append(q.unsent, w)
 	}
 }
@@ -86,7 +108,7 @@ func (q *eventQueue) settle(handled uint64, outcomes []*roomdv1.Outcome) {
 	for len(q.sent) > 0 && q.sent[0].lastID() <= handled {
 		w := q.sent[0]
 		q.sent[0] = nil
-		q.sent = q.sent[1:]
+		q.sent, q.sentBytes = q.sent[1:], q.sentBytes-w.size()
 		for len(outcomes) > 0 && outcomes[0].GetEvent() < w.lastID() {
 			outcomes = outcomes[1:]
 		}

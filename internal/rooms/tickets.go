@@ -59,7 +59,7 @@ func (r *Room) redeem(req *roomdv1.Redeem) {
 
 func (r *Room) dropped(actor string) {
 	s := r.seatOf[actor]
-	if s == nil || s.session.ticket.GetDropped() {
+	if s == nil || s.session.ticket.GetDropped() || r.binding.grant.GetAddress() == "" {
 		return
 	}
 	s.session.ticket = &clusterpb.StoredTicket{Serial: s.session.ticket.GetSerial() + 1, Dropped: true}

@@ -58,7 +58,7 @@ func (r *Room) dueTurn(now time.Time) *roomdv1.Turn {
 		r.expire(now)
 	default:
 		r.expire(now)
-		if len(r.events.unsent) == 0 && !r.hasInputs {
+		if !r.hasWork() {
 			return nil
 		}
 	}
@@ -69,6 +69,14 @@ func (r *Room) dueTurn(now time.Time) *roomdv1.Turn {
 		Events: r.events.send(),
 		Inputs: r.takeInputs(),
 	}
+}
+
+// maxUnanswered is how many turns a room with no tick rate runs ahead of an external authority.
+const maxUnanswered = 8
+
+// hasWork reports whether a room with no tick rate has a turn to run.
+func (r *Room) hasWork() bool {
+	return (r.events.ready() || r.hasInputs) && (r.binding == nil || r.issued-r.tick < maxUnanswered)
 }
 
 // Apply takes the authority's answer to a turn. An error means that the
@@ -107,7 +115,7 @@ func (r *Room) applyUpTo(tick uint64, changes *roomdv1.Changes) error {
 
 // applyState checks all of the changes, and applies those to declared state.
 func (r *Room) applyState(changes *roomdv1.Changes) error {
-	if err := checkOutput(changes); err != nil {
+	if err := r.checkOutput(changes); err != nil {
 		return err
 	}
 	wasLocked := r.state.locked
@@ -126,13 +134,13 @@ func (r *Room) applyState(changes *roomdv1.Changes) error {
 	return nil
 }
 
-func checkOutput(changes *roomdv1.Changes) error {
+func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 	for _, outcome := range changes.GetOutcomes() {
 		if err := CheckValue("a command's answer", outcome.GetAnswer(), limits.Body); err != nil {
 			return err
 		}
 	}
-	total := 0
+	total, deliveries := 0, 0
 	for _, outgoing := range changes.GetMessages() {
 		message := outgoing.GetMessage()
 		if err := limits.CheckText("a message's name", message.GetName()); err != nil {
@@ -142,6 +150,12 @@ func checkOutput(changes *roomdv1.Changes) error {
 			return fmt.Errorf("send %q: %w", message.GetName(), err)
 		}
 		total += len(message.GetName()) + len(message.GetBody())
+		if deliveries += len(outgoing.GetAudience().GetActors()); outgoing.GetAudience() == nil {
+			deliveries += len(r.seats)
+		}
+	}
+	if n := len(changes.GetMessages()); n > limits.Messages || deliveries > limits.Deliveries {
+		return fmt.Errorf("one turn sends %d messages, to %d recipients in all: the limits are %d and %d", n, deliveries, limits.Messages, limits.Deliveries)
 	}
 	if err := limits.CheckSize("one turn's messages", total, limits.MessagesOfTurn); err != nil {
 		return err
@@ -231,7 +245,7 @@ func (r *Room) nextTurn(now time.Time) time.Time {
 		return time.Time{}
 	case r.pace.rate > 0:
 		return r.pace.next()
-	case len(r.events.unsent) > 0 || r.hasInputs:
+	case r.hasWork():
 		return now
 	}
 	next := r.lifetimeDeadline()

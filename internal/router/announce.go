@@ -63,12 +63,7 @@ func (r *Router) outranked(record *clusterpb.HostRecord) error {
 func (r *Router) keepAnnounced(ctx context.Context, b *binding) error {
 	// A write that is cut short may be stored, and would then never be withdrawn.
 	writeCtx := context.WithoutCancel(ctx)
-	defer func() {
-		stored := r.cache.Announced(b.record)
-		if sameRef(stored.Record.GetRef(), b.record.GetRef()) && stored.Record.GetBinding().GetAttempt() == b.record.GetBinding().GetAttempt() {
-			_ = r.session.Withdraw(writeCtx, b.record, stored.Revision) // an offer to it is declined otherwise
-		}
-	}()
+	defer func() { go r.withdraw(b) }()
 	for {
 		record := b.present()
 		if stored := r.cache.Announced(record); !proto.Equal(stored.Record, record) {
@@ -88,18 +83,36 @@ func (r *Router) keepAnnounced(ctx context.Context, b *binding) error {
 	}
 }
 
+// withdraw keeps trying while the router runs. When that stops, its lease takes the record along.
+func (r *Router) withdraw(b *binding) {
+	for _, record := range slices.Compact([]*clusterpb.HostRecord{b.present(), b.record}) {
+		for r.session.Withdraw(r.stopping, record) != nil && r.stopping.Err() == nil {
+			time.Sleep(link.Heartbeat)
+		}
+	}
+}
+
+// maxCutOff is how long an authority's room may be out of this router's reach
+// before the authority is sent to try another. It is well within the default authority_grace.
+const maxCutOff = 1500 * time.Millisecond
+
 // beat sends heartbeats, and news of the authority's drain, until ctx ends.
 func (r *Router) beat(ctx context.Context, b *binding) {
 	ticker := time.NewTicker(link.Heartbeat)
 	defer ticker.Stop()
 	var told *clusterpb.DrainRecord
-	for {
+	for cutOff := time.Duration(0); ; {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 			return
 		}
 		b.say(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Heartbeat{Heartbeat: &roomdv1.Heartbeat{}}})
+		if cutOff += link.Heartbeat; !r.bindings.cutOff(b) {
+			cutOff = 0
+		} else if cutOff > maxCutOff {
+			b.end(apierr.New(apierr.Unavailable, "this router cannot reach the host of a room"))
+		}
 		current := drain.Authority(b.present(), r.cache.Announced(b.record).Drain, 0, 0).Drain()
 		if proto.Equal(current, told) {
 			continue

@@ -19,6 +19,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -91,13 +92,6 @@ func (s bindingService) Bind(stream roomdv1.BindingService_BindServer) error {
 	return context.Cause(ctx)
 }
 
-// encoded makes an empty message stand for a frame: one of nothing but unknown
-// fields encodes as exactly those bytes.
-func encoded[M proto.Message](m M, frame []byte) M {
-	m.ProtoReflect().SetUnknown(frame)
-	return m
-}
-
 func (r *Router) newBinding(ctx context.Context, attach *roomdv1.Attach, end context.CancelCauseFunc) (*binding, error) {
 	if err := checkAttach(attach); err != nil {
 		return nil, err
@@ -147,6 +141,9 @@ func (r *Router) vetMaster(ctx context.Context, attach *roomdv1.Attach, record *
 	room, err := r.findRoom(ctx, attach.GetMasterOf())
 	if err != nil {
 		return err
+	}
+	if room.Closed() {
+		return rooms.Closed(room.ID(), room.Record.GetEnding())
 	}
 	declared := room.Record.GetSpec().GetType()
 	if !roomtype.PlayerRun(declared) {

@@ -197,6 +197,21 @@ func (s *bindings) detach(g *grant, gone bool) {
 	}
 }
 
+// cutOff reports whether an authority holds a running room whose host has no link with this router.
+func (s *bindings) cutOff(b *binding) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, g := range b.grants {
+		if g.at != nil || !g.held {
+			continue
+		}
+		if room := s.cache.Room(g.room); room != nil && room.Record.GetClaimed() && s.links.Stream(room.Record.GetHost()) == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // pass sends on a frame about a room, if the authority holds that room.
 func (s *bindings) pass(b *binding, req *roomdv1.BindRequest, size int) {
 	s.mu.Lock()

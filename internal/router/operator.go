@@ -18,7 +18,10 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-const defaultTTL = time.Hour
+const (
+	defaultTTL   = time.Hour
+	authorityTTL = 30 * 24 * time.Hour
+)
 
 type operatorService struct {
 	roomdv1.UnimplementedOperatorServiceServer
@@ -119,6 +122,8 @@ func (s operatorService) CreateToken(ctx context.Context, req *roomdv1.CreateTok
 	ttl := defaultTTL
 	if req.GetTtl() != nil {
 		ttl = req.GetTtl().AsDuration()
+	} else if scope == auth.Authority {
+		ttl = authorityTTL
 	}
 	switch {
 	case !known:

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -179,11 +178,9 @@ func (r *Router) pass(p *player, req *roomdv1.PlayRequest) (size int, err error)
 	switch f := req.GetFrame().(type) {
 	case *roomdv1.PlayRequest_Input:
 		frame.Frame, size = &clusterpb.ConnFrame_Input{Input: f.Input}, len(f.Input.GetBody())
-		f.Input.ProtoReflect().SetUnknown(nil)
 		err = errors.Join(limits.CheckText("an input's name", f.Input.GetName()), rooms.CheckValue("an input's body", f.Input.GetBody(), limits.InputBody))
 	case *roomdv1.PlayRequest_Command:
 		frame.Frame, size = &clusterpb.ConnFrame_Command{Command: f.Command}, len(f.Command.GetBody())
-		f.Command.ProtoReflect().SetUnknown(nil)
 		err = errors.Join(limits.CheckText("a command's name", f.Command.GetName()), rooms.CheckValue("a command's body", f.Command.GetBody(), limits.Body))
 	case *roomdv1.PlayRequest_Leave:
 		frame.Frame = &clusterpb.ConnFrame_Leave{Leave: true}
@@ -191,8 +188,6 @@ func (r *Router) pass(p *player, req *roomdv1.PlayRequest) (size int, err error)
 		p.say(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Pong{Pong: &roomdv1.Pong{Nonce: f.Ping.GetNonce()}}})
 	case *roomdv1.PlayRequest_Hello:
 		err = errors.New("a stream has only one Hello")
-	default:
-		size = proto.Size(req) // from a later version of the protocol
 	}
 	if at := p.attachment.Load(); err == nil && frame.Frame != nil && at != nil && at.entered.Load() {
 		frame.Conn = at.conn

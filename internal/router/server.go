@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -58,6 +59,7 @@ func (r *Router) serve(ctx context.Context) error {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.StaticStreamWindowSize(clientWindow),
 		grpc.StaticConnWindowSize(4*clientWindow),
+		grpc.ForceServerCodecV2(strictCodec{encoding.GetCodecV2("proto")}),
 		grpc.MaxConcurrentStreams(limits.Streams),
 		grpc.MaxRecvMsgSize(limits.BindRequest),
 		grpc.UnaryInterceptor(r.guardCall),

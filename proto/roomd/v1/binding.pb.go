@@ -667,7 +667,8 @@ type Accept struct {
 	// For a room that it already held, the clock of the last turn that it ran.
 	TimeUs int64 `protobuf:"varint,3,opt,name=time_us,json=timeUs,proto3" json:"time_us,omitempty"`
 	// For a room that it already held, each session's last applied command.
-	// These commands are not sent again.
+	// These commands are not sent again. Include sessions that another has since
+	// replaced in the same seat.
 	Applied []*Applied `protobuf:"bytes,4,rep,name=applied,proto3" json:"applied,omitempty"`
 	// Whether its state is a blob that it sends only at SnapshotDue. Commands
 	// then become durable only with a blob that follows them.
@@ -815,7 +816,7 @@ func (x *Applied) GetResults() []*CommandResult {
 	return nil
 }
 
-// Refuse answers an Offer. The room is not offered to this build again for 10 s.
+// Refuse answers an Offer. The room is not offered to this authority again for 10 s.
 type Refuse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The Offer's id.
@@ -1386,7 +1387,9 @@ func (x *Draining) GetLeft() *durationpb.Duration {
 // An authority that does not hold the room under that grant starts from
 // `start`. One that does keeps its own state, and takes only `start.seats`: it
 // lets go of actors who are not among them, and kicks those that it has already
-// let go. Events that it had not reported as handled may come again, commands aside.
+// let go. Events that it had not reported as handled may come again, commands
+// aside, and an event may name an actor whom it has just kicked. After its
+// Accept it sends again any close, release, Fail, Dropped or Redeem that has had no answer.
 type Offer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// To be repeated in the answer.

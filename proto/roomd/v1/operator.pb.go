@@ -1164,7 +1164,8 @@ type CreateTokenRequest struct {
 	Subject string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	// The room types granted to a player or an authority. "*" grants all.
 	Types []string `protobuf:"bytes,3,rep,name=types,proto3" json:"types,omitempty"`
-	// How long it lasts. Defaults to 1 hour.
+	// How long it lasts. Defaults to 1 hour, and for an authority, which must be
+	// able to attach again for as long as it runs, to 30 days.
 	Ttl *durationpb.Duration `protobuf:"bytes,4,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	// Custom claims for the game, as a JSON object, or empty.
 	ClaimsJson    string `protobuf:"bytes,5,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"`
