@@ -17,15 +17,15 @@ import (
 )
 
 type tokenCommand struct {
-	Player    string        `help:"For a player, who plays as this actor." placeholder:"ACTOR"`
-	Backend   bool          `help:"For a backend, which manages rooms and makes player tokens."`
-	Operator  bool          `help:"For an operator."`
-	Authority []string      `help:"For an external authority of this room type. Repeat for more." placeholder:"TYPE"`
-	Type      []string      `help:"A room type that the player may create, or * for all. Repeat for more."`
-	Subject   string        `help:"Who holds a token that is not a player's." placeholder:"NAME"`
-	TTL       time.Duration `help:"How long it lasts." default:"1h"`
-	Claims    string        `help:"Claims for the game, as an object." placeholder:"JSON"`
-	KeyFile   string        `help:"Sign with this cluster key, without calling the cluster." placeholder:"FILE"`
+	Player    string         `help:"For a player, who plays as this actor." placeholder:"ACTOR"`
+	Backend   bool           `help:"For a backend, which manages rooms and makes player tokens."`
+	Operator  bool           `help:"For an operator."`
+	Authority []string       `help:"For an external authority of this room type. Repeat for more." placeholder:"TYPE"`
+	Type      []string       `help:"A room type that the player may create, or * for all. Repeat for more."`
+	Subject   string         `help:"Who holds a token that is not a player's." placeholder:"NAME"`
+	TTL       *time.Duration `help:"How long it lasts (default: 1h, or 720h for an authority)."`
+	Claims    string         `help:"Claims for the game, as an object." placeholder:"JSON"`
+	KeyFile   string         `help:"Sign with this cluster key, without calling the cluster." placeholder:"FILE"`
 }
 
 type tokenView struct {
@@ -54,7 +54,7 @@ func (c *tokenCommand) Run(ctx context.Context, env *Env) error {
 
 func (c *tokenCommand) request() (*roomdv1.CreateTokenRequest, error) {
 	req := &roomdv1.CreateTokenRequest{
-		Subject: cmp.Or(c.Player, c.Subject), Types: append(c.Type, c.Authority...), Ttl: durationpb.New(c.TTL), ClaimsJson: c.Claims,
+		Subject: cmp.Or(c.Player, c.Subject), Types: append(c.Type, c.Authority...), Ttl: durationpb.New(c.ttl()), ClaimsJson: c.Claims,
 	}
 	scopes := 0
 	for scope, chosen := range map[roomdv1.Scope]bool{
@@ -75,8 +75,8 @@ func (c *tokenCommand) request() (*roomdv1.CreateTokenRequest, error) {
 		return nil, errors.New("--type goes only with --player")
 	case c.Subject != "" && c.Player != "":
 		return nil, errors.New("--subject cannot go with --player, whose subject is the actor")
-	case c.TTL < time.Second:
-		return nil, fmt.Errorf("--ttl %s is too short: use 1s or more", c.TTL)
+	case c.ttl() < time.Second:
+		return nil, fmt.Errorf("--ttl %s is too short: use 1s or more", c.ttl())
 	}
 	return req, nil
 }
@@ -100,4 +100,14 @@ type keyCommand struct{}
 func (keyCommand) Run(env *Env) error {
 	key := rand.Text() + rand.Text()
 	return env.print(map[string]string{"key": key}, [][]string{{key}})
+}
+
+func (c *tokenCommand) ttl() time.Duration {
+	switch {
+	case c.TTL != nil:
+		return *c.TTL
+	case len(c.Authority) > 0:
+		return auth.AuthorityTTL
+	}
+	return auth.DefaultTTL
 }

@@ -18,11 +18,6 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-const (
-	defaultTTL   = time.Hour
-	authorityTTL = 30 * 24 * time.Hour
-)
-
 type operatorService struct {
 	roomdv1.UnimplementedOperatorServiceServer
 	*Router
@@ -119,11 +114,11 @@ var tokenScopes = map[roomdv1.Scope]auth.Scope{
 
 func (s operatorService) CreateToken(ctx context.Context, req *roomdv1.CreateTokenRequest) (*roomdv1.CreateTokenResponse, error) {
 	scope, known := tokenScopes[req.GetScope()]
-	ttl := defaultTTL
+	ttl := auth.DefaultTTL
 	if req.GetTtl() != nil {
 		ttl = req.GetTtl().AsDuration()
 	} else if scope == auth.Authority {
-		ttl = authorityTTL
+		ttl = auth.AuthorityTTL
 	}
 	switch {
 	case !known:
