@@ -1,0 +1,11 @@
+name: bell
+game: bell
+authority: player
+tick_rate: 0
+capacity: 8
+snapshot_interval: 5s
+grace: 30s
+on_grace_end: release_seat
+empty_timeout: 1m
+on_drain: transfer
+on_loss: replace

@@ -1,0 +1,2 @@
+// Package selfhost tests dedicated servers and master clients, with real processes.
+package selfhost

@@ -1,0 +1,253 @@
+package selfhost
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roomd-dev/roomd/internal/auth"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+func TestMain(m *testing.M) {
+	// These tests wait on timers, so more fit than there are cores. The command line is parsed later, and wins.
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
+const (
+	typeName = "match"
+	server   = roomdv1.Authority_AUTHORITY_EXTERNAL
+	master   = roomdv1.Authority_AUTHORITY_PLAYER
+)
+
+// rig is a cluster with one room, whose authorities are all of one kind. Its
+// hosts are stock ones, which cannot run the probe.
+type rig struct {
+	*cluster.Cluster
+	t     *testing.T
+	kind  roomdv1.Authority
+	admin *client.Client
+	room  string
+}
+
+var small = cluster.Options{Routers: 1, Hosts: 1}
+
+func start(t *testing.T, kind roomdv1.Authority, options cluster.Options) *rig {
+	t.Parallel()
+	c := cluster.New(t, options)
+	return &rig{Cluster: c, t: t, kind: kind, admin: probe.Dial(t, c.AdminToken, c.Addrs()...)}
+}
+
+func forEachKind(t *testing.T, options cluster.Options, test func(*testing.T, *rig)) {
+	t.Parallel()
+	t.Run("server", func(t *testing.T) { test(t, start(t, server, options)) })
+	t.Run("master", func(t *testing.T) { test(t, start(t, master, options)) })
+}
+
+func authorityGrace(d time.Duration) probe.Option {
+	return func(t *roomdv1.RoomType) { t.AuthorityGrace = durationpb.New(d) }
+}
+
+// play starts the authority "first" and a room under it, and seats ann, who cannot run it.
+func (r *rig) play(options ...probe.Option) (first *cluster.Process, ann *probe.Player) {
+	r.t.Helper()
+	declared := probe.Type(typeName, options...)
+	declared.Authority = r.kind
+	cluster.Check(r.t, r.Apply(r.t.Context(), declared))
+	if r.kind == server {
+		first = r.addAuthority("first")
+	}
+	r.room = cluster.Must(r.admin.Create(probe.Context(r.t), typeName, client.CreateOptions{}))(r.t).ID
+	if r.kind == master {
+		first = r.addAuthority("first")
+	}
+	ann = probe.Join(r.t, r, r.room, "ann")
+	cluster.Check(r.t, ann.Count(2))
+	ann.CheckLedger()
+	return first, ann
+}
+
+// addAuthority starts an authority, and waits until it is attached or seated.
+func (r *rig) addAuthority(name string, flags ...string) *cluster.Process {
+	r.t.Helper()
+	p := r.launch(name, flags...)
+	if r.kind == master {
+		awaitLog(r.t, p, "client.Joined")
+		return p
+	}
+	cluster.Await(r.t, func() error {
+		if r.listed(name).GetState() != roomdv1.HostState_HOST_STATE_READY {
+			return fmt.Errorf("%s is not ready", name)
+		}
+		return nil
+	})
+	return p
+}
+
+func (r *rig) launch(name string, flags ...string) *cluster.Process {
+	r.t.Helper()
+	spec, addrs := probe.Host(r.t), strings.Join(r.Addrs(), ",")
+	if r.kind == server {
+		spec.Flags = append([]string{"bind", "--addr", addrs, "--token", r.token(time.Hour)}, flags...)
+	} else {
+		spec.Binary = cluster.Must(cluster.Build("./test/selfhost/master"))(r.t)
+		spec.Flags = []string{addrs, cluster.Must(r.PlayerToken(name))(r.t), r.room}
+	}
+	spec.Name, spec.NoWait = name, true
+	return cluster.Must(r.AddHost(r.t.Context(), spec))(r.t)
+}
+
+func (r *rig) token(lasts time.Duration) string {
+	return cluster.Must(r.Token(auth.Claims{Scope: auth.Authority, Subject: "studio", Types: []string{typeName}, Expires: time.Now().Add(lasts)}))(r.t)
+}
+
+// listed is what the operator API says of a name, or nil.
+func (r *rig) listed(name string) *roomdv1.Host {
+	r.t.Helper()
+	for _, host := range cluster.Must(r.Operator.ListHosts(r.t.Context(), &roomdv1.ListHostsRequest{}))(r.t).GetHosts() {
+		if host.GetName() == name {
+			return host
+		}
+	}
+	return nil
+}
+
+// runs reports whether an authority runs the room.
+func (r *rig) runs(p *cluster.Process) bool {
+	if r.kind == server {
+		return slices.Contains(r.listed(p.Name).GetRooms(), r.room)
+	}
+	log := p.Log()
+	return strings.LastIndex(log, "Master:true") > strings.LastIndex(log, "Master:false")
+}
+
+// awaitOneOf waits until one of these authorities runs the room, and fails if more do.
+func (r *rig) awaitOneOf(candidates ...*cluster.Process) {
+	r.t.Helper()
+	cluster.Await(r.t, func() error {
+		running := slices.DeleteFunc(slices.Clone(candidates), func(p *cluster.Process) bool { return !r.runs(p) })
+		if len(running) > 1 {
+			r.t.Fatalf("both %s and %s run the room", running[0].Name, running[1].Name)
+		}
+		if len(running) == 0 {
+			return errors.New("none of them runs the room")
+		}
+		return nil
+	})
+}
+
+func (r *rig) awaitRecovering() {
+	r.t.Helper()
+	cluster.Await(r.t, func() error {
+		if room := cluster.Must(r.admin.Get(probe.Context(r.t), r.room))(r.t); room.Phase != client.PhaseRecovering {
+			return fmt.Errorf("want the room recovering, got %+v", room)
+		}
+		return nil
+	})
+}
+
+func (r *rig) drain(name string, deadline time.Duration) {
+	r.t.Helper()
+	cluster.Must(r.Operator.DrainHost(r.t.Context(), &roomdv1.DrainHostRequest{Name: name, Deadline: durationpb.New(deadline)}))(r.t)
+}
+
+// checkBlob fails unless the stored blob is what probe.Pad makes.
+func (r *rig) checkBlob(size int) {
+	r.t.Helper()
+	want := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(want)
+	stored := cluster.Must(r.Rooms.GetSnapshot(r.t.Context(), &roomdv1.GetSnapshotRequest{Id: r.room}))(r.t)
+	if got := stored.GetSnapshot().GetState().GetBlob(); !bytes.Equal(got, want) {
+		r.t.Errorf("the stored blob of %d bytes is not the %d bytes that the game set", len(got), size)
+	}
+}
+
+// joinLater begins a join that may have to wait, and returns a function that waits for it.
+func (r *rig) joinLater(actor string) func() (*client.Session, error) {
+	c, ctx, done := probe.DialAs(r.t, r, actor), probe.Context(r.t), make(chan struct{})
+	var session *client.Session
+	var err error
+	go func() {
+		defer close(done)
+		session, err = c.Join(ctx, r.room, client.JoinOptions{})
+	}()
+	return func() (*client.Session, error) {
+		<-done
+		return session, err
+	}
+}
+
+func awaitLog(t *testing.T, p *cluster.Process, text string) {
+	t.Helper()
+	cluster.Await(t, func() error {
+		if !strings.Contains(p.Log(), text) {
+			return fmt.Errorf("%s has not printed %q", p.Name, text)
+		}
+		return nil
+	})
+}
+
+func awaitAuthorityGrace(p *probe.Player) {
+	probe.Await(p, func(e client.GraceStarted) bool { return e.Authority })
+}
+
+func awaitAuthorityGraceEnd(t *testing.T, p *probe.Player, returned bool) {
+	t.Helper()
+	if ended := probe.Await(p, func(e client.GraceEnded) bool { return e.Authority }); ended.Returned != returned {
+		t.Fatalf("the authority's grace ended with %+v\n%s", ended, p.Story())
+	}
+}
+
+// awaitResume waits until the room has a new epoch for this cause, and returns the first view of it.
+func awaitResume(t *testing.T, p *probe.Player, cause client.ResumeCause) *client.View {
+	t.Helper()
+	if resumed := probe.Await(p, func(e client.Resumed) bool { return e.Cause != client.CauseReconnect }); resumed.Cause != cause {
+		t.Fatalf("%s resumed after a %s, want a %s\n%s", p.Actor(), resumed.Cause, cause, p.Story())
+	}
+	return probe.Await[client.Updated](p).View
+}
+
+func awaitLost(t *testing.T, p *probe.Player) {
+	t.Helper()
+	if ended := probe.Await[client.Ended](p); ended.Ending == nil || ended.Ending.Reason != client.CloseAuthorityLost {
+		t.Fatalf("%s ended with %+v, want the room closed as authority_lost\n%s", p.Actor(), ended, p.Story())
+	}
+}
+
+// checkLossless fails if the player ever saw the game go back, or has a command lost or doubled.
+func checkLossless(t *testing.T, p *probe.Player) {
+	t.Helper()
+	p.CheckLedger()
+	var last probe.Clock
+	for _, update := range probe.Seen[client.Updated](p) {
+		clock := probe.Get[probe.Clock](update.View, probe.ClockID)
+		if clock.Ticks < last.Ticks || clock.Ticks != update.View.Tick {
+			t.Fatalf("the game counted %d ticks at tick %d, after %d\n%s", clock.Ticks, update.View.Tick, last.Ticks, p.Story())
+		}
+		last = clock
+	}
+}
+
+func freeze(t *testing.T, p *cluster.Process) {
+	t.Helper()
+	err := p.Freeze()
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.Skip("this system cannot freeze a process")
+	}
+	cluster.Check(t, err)
+}
