@@ -125,7 +125,7 @@ func (a *Authority) take(offer *roomdv1.BindResponse) {
 	r := newRunner(a, offer)
 	a.runners[r.id] = r
 	if a.post(r, offer); a.parks != nil && a.parks(r.declared) {
-		// Refusing would keep the room from other servers of this build.
+		// It was offered before the platform heard of the shutdown.
 		a.post(r, releaseDue)
 	}
 	a.running.Go(r.run)

@@ -17,7 +17,6 @@ type hostsCommands struct {
 type hostView struct {
 	Name        string     `json:"name"`
 	State       string     `json:"state"`
-	External    bool       `json:"external"`
 	Rooms       []string   `json:"rooms"`
 	MaxRooms    uint32     `json:"maxRooms"`
 	Games       []gameView `json:"games"`
@@ -25,6 +24,7 @@ type hostView struct {
 	Build       string     `json:"build"`
 	StartedAt   time.Time  `json:"startedAt"`
 	PID         int32      `json:"pid"`
+	External    bool       `json:"external"`
 }
 
 type gameView struct {
