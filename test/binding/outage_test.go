@@ -1,0 +1,96 @@
+package binding
+
+import (
+	"testing"
+	"time"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+func TestLosingTheHostOrTheRouterClosesNothing(t *testing.T) {
+	r := startAlone(t, probe.CloseOnLoss, probe.SnapshotInterval(500*time.Millisecond))
+	server := r.serve("a", script{})
+	id, ann := r.play()
+	grant := server.grant(id)
+	stop := ann.KeepCounting(10 * time.Millisecond)
+	awaitUnstored := func() {
+		durable := probe.Await[client.Durable](ann).Seq
+		probe.Await(ann, func(e client.Result) bool { return e.Seq > durable+5 })
+	}
+
+	r.addHost()
+	awaitUnstored()
+	r.Hosts[0].Kill()
+	next(t, &server.heard, (*response).GetInterrupted)
+	awaitResume(t, ann, client.CauseFailover)
+
+	awaitUnstored()
+	r.Routers[0].Kill()
+	cluster.Must(r.AddRouter(t.Context(), cluster.Spec{Name: r.Routers[0].Name}))(t)
+	server.attach()
+	probe.Await[client.Resumed](ann)
+	stop()
+	ann.CheckLedger()
+	equal(t, "the grant", server.grant(id), grant)
+}
+
+func TestDrainingTheHostLeavesTheRoomWithItsServer(t *testing.T) {
+	r := startAlone(t, probe.CloseOnLoss, probe.FinishOnDrain)
+	server := r.serve("a", script{savesWhenDue: true})
+	id, ann := r.play()
+	grant := server.grant(id)
+	stop := ann.KeepCounting(10 * time.Millisecond)
+	r.addHost()
+	r.drain(r.Hosts[0].Name, time.Hour)
+	awaitResume(t, ann, client.CauseTransfer)
+	stop()
+	ann.CheckLedger()
+	equal(t, "the grant", server.grant(id), grant)
+}
+
+func TestThePolicyAppliesWhenTheHostAndTheServerAreLostTogether(t *testing.T) {
+	replacing := startAlone(t, briefGrace)
+	closing := declare(t, replacing.Cluster, briefGrace, probe.CloseOnLoss)
+	servers := []*authority{replacing.serve("a", script{}), closing.serve("a", script{})}
+	_, replaced := replacing.play()
+	_, doomed := closing.play()
+	replacing.serve("b", script{})
+	closing.serve("b", script{})
+	replacing.addHost()
+
+	replacing.Hosts[0].Kill()
+	for _, server := range servers {
+		server.hangUp()
+	}
+	cluster.Check(t, replaced.Count(3))
+	awaitResume(t, replaced, client.CauseFailover)
+	replaced.CheckLedger()
+	awaitEnding(t, doomed, client.CloseAuthorityLost)
+}
+
+func TestWithoutEtcdAServerKeepsItsRoomsAndFailoverWaits(t *testing.T) {
+	r := startAlone(t)
+	server := r.serve("a", script{})
+	id, ann := r.play()
+	grant, spare := server.grant(id), r.serve("b", script{})
+	r.Etcd.Stop()
+	ann.CheckLedger()
+
+	server.hangUp()
+	cluster.Check(t, ann.Count(3))
+	server.attach()
+	ann.CheckLedger()
+	equal(t, "the grant", server.grant(id), grant)
+
+	server.goodbye()
+	probe.Await(ann, func(e client.GraceEnded) bool { return e.Authority && !e.Returned })
+	_ = server.ended()
+	equal(t, "the number of offers to the spare", spare.offers(), 0)
+	cluster.Check(t, r.Etcd.Start())
+	r.awaitListing(server.name(), unlisted)
+	ann.CheckLedger()
+	r.awaitListing(spare.name(), func(h *roomdv1.Host) bool { return len(h.GetRooms()) == 1 })
+}

@@ -1,0 +1,228 @@
+package binding
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+// shared serves the tests that harm no router, host or store. They keep apart by room types of their own.
+var shared *cluster.Cluster
+
+func TestMain(m *testing.M) {
+	if err := run(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(m *testing.M) (err error) {
+	// These tests wait on timers, so more fit than there are cores. The command line is parsed later, and wins.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		return err
+	}
+	if shared, err = cluster.Start(context.Background(), cluster.Options{Routers: 1, Hosts: 1}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, shared.Close()) }()
+	if m.Run() != 0 {
+		return fmt.Errorf("logs of the shared cluster:\n%s", shared.Logs())
+	}
+	return nil
+}
+
+// rig is one test's room type, on some cluster.
+type rig struct {
+	*cluster.Cluster
+	t        *testing.T
+	roomType string
+}
+
+// start declares a type for dedicated servers on the shared cluster. Unless an
+// option says otherwise, an authority's grace outlasts the test.
+func start(t *testing.T, options ...probe.Option) *rig {
+	t.Parallel()
+	return declare(t, shared, options...)
+}
+
+// startAlone is start on a cluster of one router and one host, for the test to harm.
+func startAlone(t *testing.T, options ...probe.Option) *rig {
+	t.Parallel()
+	return declare(t, cluster.New(t, cluster.Options{Routers: 1, Hosts: 1}), options...)
+}
+
+func declare(t *testing.T, c *cluster.Cluster, options ...probe.Option) *rig {
+	t.Helper()
+	declared := probe.Type(strings.ToLower(rand.Text()[:12]), authorityGrace(5*time.Minute), probe.Notice(50*time.Millisecond))
+	declared.Authority = roomdv1.Authority_AUTHORITY_EXTERNAL
+	for _, option := range options {
+		option(declared)
+	}
+	cluster.Check(t, c.Apply(t.Context(), declared))
+	return &rig{Cluster: c, t: t, roomType: declared.GetName()}
+}
+
+// briefGrace runs out in a test, and still lets a busy machine make an offer.
+var briefGrace = authorityGrace(time.Second)
+
+func authorityGrace(d time.Duration) probe.Option {
+	return func(t *roomdv1.RoomType) { t.AuthorityGrace = durationpb.New(d) }
+}
+
+func playerRun(t *roomdv1.RoomType) { t.Authority = roomdv1.Authority_AUTHORITY_PLAYER }
+
+func (r *rig) tryCreate() (string, error) {
+	made, err := r.Rooms.CreateRoom(r.t.Context(), &roomdv1.CreateRoomRequest{Type: r.roomType})
+	return made.GetRoom().GetId(), err
+}
+
+func (r *rig) create() string {
+	r.t.Helper()
+	return cluster.Must(r.tryCreate())(r.t)
+}
+
+func (r *rig) join(id, actor string) *probe.Player {
+	r.t.Helper()
+	return probe.Join(r.t, r.Cluster, id, actor)
+}
+
+// play makes a room and seats ann in it, with some commands that are durable.
+func (r *rig) play() (id string, ann *probe.Player) {
+	r.t.Helper()
+	id = r.create()
+	ann = r.join(id, "ann")
+	cluster.Check(r.t, ann.Count(2))
+	ann.CheckLedger()
+	return id, ann
+}
+
+func (r *rig) addHost() { cluster.Must(r.AddHost(r.t.Context(), cluster.Spec{}))(r.t) }
+
+func (r *rig) snapshot(id string) *roomdv1.Snapshot {
+	r.t.Helper()
+	return cluster.Must(r.Rooms.GetSnapshot(r.t.Context(), &roomdv1.GetSnapshotRequest{Id: id}))(r.t).GetSnapshot()
+}
+
+// awaitRoom waits until a room is in a phase, with a detail that holds these words.
+func (r *rig) awaitRoom(id string, phase roomdv1.Phase, detail string) (room *roomdv1.Room) {
+	r.t.Helper()
+	cluster.Await(r.t, func() error {
+		got, err := r.Rooms.GetRoom(r.t.Context(), &roomdv1.GetRoomRequest{Id: id})
+		if room = got.GetRoom(); room.GetPhase() != phase || !strings.Contains(room.GetDetail(), detail) {
+			return errors.Join(err, fmt.Errorf("want room %s in %s with %q, got %v", id, phase, detail, room))
+		}
+		return nil
+	})
+	return room
+}
+
+// awaitListing waits until the operator's entry for a name, which is nil if there is none, passes a test.
+func (r *rig) awaitListing(name string, passes func(*roomdv1.Host) bool) (host *roomdv1.Host) {
+	r.t.Helper()
+	cluster.Await(r.t, func() error {
+		listed, err := r.Operator.ListHosts(r.t.Context(), &roomdv1.ListHostsRequest{})
+		host = nil
+		if i := slices.IndexFunc(listed.GetHosts(), func(h *roomdv1.Host) bool { return h.GetName() == name }); i >= 0 {
+			host = listed.GetHosts()[i]
+		}
+		if err != nil || !passes(host) {
+			return errors.Join(err, fmt.Errorf("%s is listed as %v", name, host))
+		}
+		return nil
+	})
+	return host
+}
+
+func unlisted(h *roomdv1.Host) bool { return h == nil }
+
+func awaitEnding(t *testing.T, p *probe.Player, reason client.CloseReason) {
+	t.Helper()
+	if ended := probe.Await[client.Ended](p); ended.Ending == nil || ended.Ending.Reason != reason {
+		t.Fatalf("%s ended with %+v, want the room closed as %s\n%s", p.Actor(), ended, reason, p.Story())
+	}
+}
+
+func awaitResume(t *testing.T, p *probe.Player, cause client.ResumeCause) {
+	t.Helper()
+	equal(t, "the cause of the resume", probe.Await(p, func(e client.Resumed) bool { return e.Cause != client.CauseReconnect }).Cause, cause)
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s is %v, want %v", what, got, want)
+	}
+}
+
+func says(t *testing.T, text, words string) {
+	t.Helper()
+	if !strings.Contains(text, words) {
+		t.Fatalf("got %q, want the words %q", text, words)
+	}
+}
+
+func refused(t *testing.T, err error, code apierr.Code, words string) {
+	t.Helper()
+	if err == nil || !apierr.Is(err, code) {
+		t.Fatalf("got %v, want %s with the words %q", err, code, words)
+	}
+	says(t, err.Error(), words)
+}
+
+// tape records the frames of a stream.
+type tape[F any] struct {
+	mu     sync.Mutex
+	frames []F
+	cursor int // where next goes on
+}
+
+func (p *tape[F]) add(frame F) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.frames = append(p.frames, frame)
+}
+
+// next waits for the first frame that has a part, after the one that it last gave.
+func next[F, P any](t *testing.T, p *tape[F], part func(F) *P) (found *P) {
+	t.Helper()
+	cluster.Await(t, func() error {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		for i := p.cursor; i < len(p.frames); i++ {
+			if found = part(p.frames[i]); found != nil {
+				p.cursor = i + 1
+				return nil
+			}
+		}
+		return fmt.Errorf("no %T came among %.2000s", found, fmt.Sprint(p.frames[p.cursor:]))
+	})
+	return found
+}
+
+// count is how many frames so far have a part.
+func count[F, P any](p *tape[F], part func(F) *P) (n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, frame := range p.frames {
+		if part(frame) != nil {
+			n++
+		}
+	}
+	return n
+}
