@@ -35,11 +35,12 @@ type runner struct {
 	closed bool
 	wake   chan struct{}
 
-	room   *rooms.Room
-	game   *localGame
-	writer *snapshot.Writer
-	writes sync.WaitGroup
-	fenced error // why the last write was refused
+	room       *rooms.Room
+	game       *localGame
+	writer     *snapshot.Writer
+	writes     sync.WaitGroup
+	publishing bool
+	fenced     error // why the last write was refused
 }
 
 // mail is a frame from a connection, or else a function to run on the room.
@@ -162,6 +163,7 @@ func (r *runner) play(ctx context.Context) error {
 		if entry := r.room.Cut(now); entry != nil {
 			r.writes.Go(func() { r.write(ctx, entry) })
 		}
+		r.publish(ctx)
 		r.agent.deliver(r.room.Output())
 		if report := r.room.Report(); report != nil {
 			r.agent.report(r, report)
@@ -238,6 +240,26 @@ func (r *runner) write(ctx context.Context, entry *clusterpb.Entry) {
 	r.do(func(room *rooms.Room, now time.Time) {
 		if r.fenced = err; err == nil {
 			room.Stored(now)
+		}
+	})
+}
+
+// publish hands stored events to the event stream. What is left when the room
+// stops here stays in its log, for its next host or the supervisor.
+func (r *runner) publish(ctx context.Context) {
+	if r.publishing {
+		return
+	}
+	events := r.room.Unpublished()
+	if r.publishing = len(events) > 0; !r.publishing {
+		return
+	}
+	r.writes.Go(func() {
+		if r.agent.logs.Publish(ctx, events) == nil {
+			r.do(func(room *rooms.Room, now time.Time) {
+				r.publishing = false
+				room.Published(now, events[len(events)-1].GetCounter())
+			})
 		}
 	})
 }

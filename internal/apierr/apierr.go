@@ -35,6 +35,7 @@ const (
 	TooSlow         = roomdv1.ErrorCode_ERROR_CODE_TOO_SLOW
 	Limit           = roomdv1.ErrorCode_ERROR_CODE_LIMIT
 	ProtocolVersion = roomdv1.ErrorCode_ERROR_CODE_PROTOCOL_VERSION
+	CursorExpired   = roomdv1.ErrorCode_ERROR_CODE_CURSOR_EXPIRED
 )
 
 var causes = map[Code]struct {
@@ -57,6 +58,7 @@ var causes = map[Code]struct {
 	Unavailable:     {codes.Unavailable, true},
 	TooSlow:         {codes.ResourceExhausted, true},
 	Limit:           {codes.ResourceExhausted, true},
+	CursorExpired:   {codes.OutOfRange, false},
 	ProtocolVersion: {codes.FailedPrecondition, false},
 }
 

@@ -650,7 +650,9 @@ type Attach struct {
 	Grant   uint32 `protobuf:"varint,6,opt,name=grant,proto3" json:"grant,omitempty"`
 	Attempt uint32 `protobuf:"varint,7,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// Whether the authority already has the room's state.
-	Held          bool `protobuf:"varint,8,opt,name=held,proto3" json:"held,omitempty"`
+	Held bool `protobuf:"varint,8,opt,name=held,proto3" json:"held,omitempty"`
+	// For a backend, in place of all that. It is answered by a SendCommandResponse.
+	Command       *v1.SendCommandRequest `protobuf:"bytes,9,opt,name=command,proto3" json:"command,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -739,6 +741,13 @@ func (x *Attach) GetHeld() bool {
 		return x.Held
 	}
 	return false
+}
+
+func (x *Attach) GetCommand() *v1.SendCommandRequest {
+	if x != nil {
+		return x.Command
+	}
+	return nil
 }
 
 // Detach ends an attachment.
@@ -1184,7 +1193,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x05leave\x18\x05 \x01(\bH\x00R\x05leave\x12/\n" +
 	"\x06detach\x18\x06 \x01(\v2\x15.roomd.cluster.DetachH\x00R\x06detach\x12+\n" +
 	"\x04bind\x18\a \x01(\v2\x15.roomd.v1.BindRequestH\x00R\x04bindB\a\n" +
-	"\x05frame\"\xd9\x01\n" +
+	"\x05frame\"\x91\x02\n" +
 	"\x06Attach\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x14\n" +
@@ -1194,7 +1203,8 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x05hello\x18\x05 \x01(\v2\x0f.roomd.v1.HelloR\x05hello\x12\x14\n" +
 	"\x05grant\x18\x06 \x01(\rR\x05grant\x12\x18\n" +
 	"\aattempt\x18\a \x01(\rR\aattempt\x12\x12\n" +
-	"\x04held\x18\b \x01(\bR\x04held\"=\n" +
+	"\x04held\x18\b \x01(\bR\x04held\x126\n" +
+	"\acommand\x18\t \x01(\v2\x1c.roomd.v1.SendCommandRequestR\acommand\"=\n" +
 	"\x06Detach\x12\x1f\n" +
 	"\vhanded_over\x18\x01 \x01(\bR\n" +
 	"handedOver\x12\x12\n" +
@@ -1270,31 +1280,32 @@ func file_clusterpb_link_proto_rawDescGZIP() []byte {
 var file_clusterpb_link_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_clusterpb_link_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_clusterpb_link_proto_goTypes = []any{
-	(DeliveryKind)(0),      // 0: roomd.cluster.DeliveryKind
-	(ReportState)(0),       // 1: roomd.cluster.ReportState
-	(*ProbeRequest)(nil),   // 2: roomd.cluster.ProbeRequest
-	(*RouterBatch)(nil),    // 3: roomd.cluster.RouterBatch
-	(*Order)(nil),          // 4: roomd.cluster.Order
-	(*ConnFrame)(nil),      // 5: roomd.cluster.ConnFrame
-	(*Attach)(nil),         // 6: roomd.cluster.Attach
-	(*Detach)(nil),         // 7: roomd.cluster.Detach
-	(*HostBatch)(nil),      // 8: roomd.cluster.HostBatch
-	(*HostStatus)(nil),     // 9: roomd.cluster.HostStatus
-	(*Delivery)(nil),       // 10: roomd.cluster.Delivery
-	(*Report)(nil),         // 11: roomd.cluster.Report
-	(*Spec)(nil),           // 12: roomd.cluster.Spec
-	(*v1.Ending)(nil),      // 13: roomd.v1.Ending
-	(*v1.Notice)(nil),      // 14: roomd.v1.Notice
-	(*Grant)(nil),          // 15: roomd.cluster.Grant
-	(*v1.Input)(nil),       // 16: roomd.v1.Input
-	(*v1.Command)(nil),     // 17: roomd.v1.Command
-	(*v1.BindRequest)(nil), // 18: roomd.v1.BindRequest
-	(*v1.Hello)(nil),       // 19: roomd.v1.Hello
-	(*DrainRecord)(nil),    // 20: roomd.cluster.DrainRecord
-	(*v1.Error)(nil),       // 21: roomd.v1.Error
-	(*Roster)(nil),         // 22: roomd.cluster.Roster
-	(GrantState)(0),        // 23: roomd.cluster.GrantState
-	(*v1.Progress)(nil),    // 24: roomd.v1.Progress
+	(DeliveryKind)(0),             // 0: roomd.cluster.DeliveryKind
+	(ReportState)(0),              // 1: roomd.cluster.ReportState
+	(*ProbeRequest)(nil),          // 2: roomd.cluster.ProbeRequest
+	(*RouterBatch)(nil),           // 3: roomd.cluster.RouterBatch
+	(*Order)(nil),                 // 4: roomd.cluster.Order
+	(*ConnFrame)(nil),             // 5: roomd.cluster.ConnFrame
+	(*Attach)(nil),                // 6: roomd.cluster.Attach
+	(*Detach)(nil),                // 7: roomd.cluster.Detach
+	(*HostBatch)(nil),             // 8: roomd.cluster.HostBatch
+	(*HostStatus)(nil),            // 9: roomd.cluster.HostStatus
+	(*Delivery)(nil),              // 10: roomd.cluster.Delivery
+	(*Report)(nil),                // 11: roomd.cluster.Report
+	(*Spec)(nil),                  // 12: roomd.cluster.Spec
+	(*v1.Ending)(nil),             // 13: roomd.v1.Ending
+	(*v1.Notice)(nil),             // 14: roomd.v1.Notice
+	(*Grant)(nil),                 // 15: roomd.cluster.Grant
+	(*v1.Input)(nil),              // 16: roomd.v1.Input
+	(*v1.Command)(nil),            // 17: roomd.v1.Command
+	(*v1.BindRequest)(nil),        // 18: roomd.v1.BindRequest
+	(*v1.Hello)(nil),              // 19: roomd.v1.Hello
+	(*v1.SendCommandRequest)(nil), // 20: roomd.v1.SendCommandRequest
+	(*DrainRecord)(nil),           // 21: roomd.cluster.DrainRecord
+	(*v1.Error)(nil),              // 22: roomd.v1.Error
+	(*Roster)(nil),                // 23: roomd.cluster.Roster
+	(GrantState)(0),               // 24: roomd.cluster.GrantState
+	(*v1.Progress)(nil),           // 25: roomd.v1.Progress
 }
 var file_clusterpb_link_proto_depIdxs = []int32{
 	4,  // 0: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
@@ -1309,25 +1320,26 @@ var file_clusterpb_link_proto_depIdxs = []int32{
 	7,  // 9: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
 	18, // 10: roomd.cluster.ConnFrame.bind:type_name -> roomd.v1.BindRequest
 	19, // 11: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
-	10, // 12: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
-	11, // 13: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
-	9,  // 14: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
-	20, // 15: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
-	0,  // 16: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
-	21, // 17: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
-	1,  // 18: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
-	22, // 19: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
-	13, // 20: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
-	23, // 21: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
-	3,  // 22: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
-	2,  // 23: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
-	8,  // 24: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
-	24, // 25: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
-	24, // [24:26] is the sub-list for method output_type
-	22, // [22:24] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	20, // 12: roomd.cluster.Attach.command:type_name -> roomd.v1.SendCommandRequest
+	10, // 13: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
+	11, // 14: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
+	9,  // 15: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
+	21, // 16: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
+	0,  // 17: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
+	22, // 18: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
+	1,  // 19: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
+	23, // 20: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
+	13, // 21: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
+	24, // 22: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
+	3,  // 23: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
+	2,  // 24: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
+	8,  // 25: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
+	25, // 26: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
+	25, // [25:27] is the sub-list for method output_type
+	23, // [23:25] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_link_proto_init() }

@@ -40,6 +40,8 @@ const (
 	EntryKind_ENTRY_KIND_FAILED EntryKind = 5
 	// The room is closed.
 	EntryKind_ENTRY_KIND_TOMBSTONE EntryKind = 6
+	// Follows on from the entry before it, which it does not replace. The owner played on.
+	EntryKind_ENTRY_KIND_CHANGES EntryKind = 7
 )
 
 // Enum value maps for EntryKind.
@@ -52,6 +54,7 @@ var (
 		4: "ENTRY_KIND_STOPPED",
 		5: "ENTRY_KIND_FAILED",
 		6: "ENTRY_KIND_TOMBSTONE",
+		7: "ENTRY_KIND_CHANGES",
 	}
 	EntryKind_value = map[string]int32{
 		"ENTRY_KIND_UNSPECIFIED": 0,
@@ -61,6 +64,7 @@ var (
 		"ENTRY_KIND_STOPPED":     4,
 		"ENTRY_KIND_FAILED":      5,
 		"ENTRY_KIND_TOMBSTONE":   6,
+		"ENTRY_KIND_CHANGES":     7,
 	}
 )
 
@@ -160,8 +164,10 @@ type Entry struct {
 	// An encoded Snapshot.
 	Snapshot []byte `protobuf:"bytes,3,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	// Set in a tombstone.
-	Ending        *v1.Ending             `protobuf:"bytes,4,opt,name=ending,proto3" json:"ending,omitempty"`
-	WrittenAt     *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=written_at,json=writtenAt,proto3" json:"written_at,omitempty"`
+	Ending    *v1.Ending             `protobuf:"bytes,4,opt,name=ending,proto3" json:"ending,omitempty"`
+	WrittenAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=written_at,json=writtenAt,proto3" json:"written_at,omitempty"`
+	// In ENTRY_KIND_CHANGES, an encoded Delta in place of `spec` and `snapshot`.
+	Delta         []byte `protobuf:"bytes,6,opt,name=delta,proto3" json:"delta,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -231,6 +237,94 @@ func (x *Entry) GetWrittenAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Entry) GetDelta() []byte {
+	if x != nil {
+		return x.Delta
+	}
+	return nil
+}
+
+// Delta takes a snapshot to the next.
+type Delta struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next snapshot, less its parameters, schema, entities and blob. Its
+	// outbox holds only the events that are new.
+	Frame *Snapshot `protobuf:"bytes,1,opt,name=frame,proto3" json:"frame,omitempty"`
+	// Ids of entities that are gone. They go before `entities` is applied.
+	Removed  []string           `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`
+	Entities []*v1.EntityChange `protobuf:"bytes,3,rep,name=entities,proto3" json:"entities,omitempty"`
+	Blob     []byte             `protobuf:"bytes,4,opt,name=blob,proto3,oneof" json:"blob,omitempty"`
+	// The counter of the last event that has left the outbox.
+	Published     uint64 `protobuf:"varint,5,opt,name=published,proto3" json:"published,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Delta) Reset() {
+	*x = Delta{}
+	mi := &file_clusterpb_log_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Delta) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Delta) ProtoMessage() {}
+
+func (x *Delta) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_log_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Delta.ProtoReflect.Descriptor instead.
+func (*Delta) Descriptor() ([]byte, []int) {
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Delta) GetFrame() *Snapshot {
+	if x != nil {
+		return x.Frame
+	}
+	return nil
+}
+
+func (x *Delta) GetRemoved() []string {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
+func (x *Delta) GetEntities() []*v1.EntityChange {
+	if x != nil {
+		return x.Entities
+	}
+	return nil
+}
+
+func (x *Delta) GetBlob() []byte {
+	if x != nil {
+		return x.Blob
+	}
+	return nil
+}
+
+func (x *Delta) GetPublished() uint64 {
+	if x != nil {
+		return x.Published
+	}
+	return 0
+}
+
 // Snapshot is all that a room needs to resume.
 type Snapshot struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -247,14 +341,22 @@ type Snapshot struct {
 	// Whether no game has run the room yet.
 	Fresh bool `protobuf:"varint,9,opt,name=fresh,proto3" json:"fresh,omitempty"`
 	// Set if an external authority runs the room.
-	Grant         *Grant `protobuf:"bytes,10,opt,name=grant,proto3" json:"grant,omitempty"`
+	Grant *Grant `protobuf:"bytes,10,opt,name=grant,proto3" json:"grant,omitempty"`
+	// The counter of the last event emitted.
+	Emitted uint64 `protobuf:"varint,11,opt,name=emitted,proto3" json:"emitted,omitempty"`
+	// Events that the event stream may not have yet, oldest first.
+	Outbox []*v1.Emit `protobuf:"bytes,12,rep,name=outbox,proto3" json:"outbox,omitempty"`
+	// The session that backends share, with no actor. Unset until one sends a command.
+	Backend *StoredSeat `protobuf:"bytes,13,opt,name=backend,proto3" json:"backend,omitempty"`
+	// Backends' latest commands, oldest first.
+	Requests      []*StoredRequest `protobuf:"bytes,14,rep,name=requests,proto3" json:"requests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_clusterpb_log_proto_msgTypes[1]
+	mi := &file_clusterpb_log_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -266,7 +368,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[1]
+	mi := &file_clusterpb_log_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -279,7 +381,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{1}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Snapshot) GetTick() uint64 {
@@ -352,6 +454,105 @@ func (x *Snapshot) GetGrant() *Grant {
 	return nil
 }
 
+func (x *Snapshot) GetEmitted() uint64 {
+	if x != nil {
+		return x.Emitted
+	}
+	return 0
+}
+
+func (x *Snapshot) GetOutbox() []*v1.Emit {
+	if x != nil {
+		return x.Outbox
+	}
+	return nil
+}
+
+func (x *Snapshot) GetBackend() *StoredSeat {
+	if x != nil {
+		return x.Backend
+	}
+	return nil
+}
+
+func (x *Snapshot) GetRequests() []*StoredRequest {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+// StoredRequest is a backend's command. It is stored before the game gets it,
+// so that it has the same number in every history.
+type StoredRequest struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	RequestId string                 `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Seq       uint64                 `protobuf:"varint,2,opt,name=seq,proto3" json:"seq,omitempty"`
+	// These two are dropped once it is applied.
+	Name          string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Body          []byte `protobuf:"bytes,4,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoredRequest) Reset() {
+	*x = StoredRequest{}
+	mi := &file_clusterpb_log_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoredRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoredRequest) ProtoMessage() {}
+
+func (x *StoredRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_log_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoredRequest.ProtoReflect.Descriptor instead.
+func (*StoredRequest) Descriptor() ([]byte, []int) {
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *StoredRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *StoredRequest) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *StoredRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *StoredRequest) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
 // Grant is an external authority's hold on a room.
 type Grant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -370,7 +571,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_clusterpb_log_proto_msgTypes[2]
+	mi := &file_clusterpb_log_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -382,7 +583,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[2]
+	mi := &file_clusterpb_log_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -395,7 +596,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{2}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Grant) GetId() uint32 {
@@ -461,7 +662,7 @@ type StoredSeat struct {
 
 func (x *StoredSeat) Reset() {
 	*x = StoredSeat{}
-	mi := &file_clusterpb_log_proto_msgTypes[3]
+	mi := &file_clusterpb_log_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -473,7 +674,7 @@ func (x *StoredSeat) String() string {
 func (*StoredSeat) ProtoMessage() {}
 
 func (x *StoredSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[3]
+	mi := &file_clusterpb_log_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -486,7 +687,7 @@ func (x *StoredSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredSeat.ProtoReflect.Descriptor instead.
 func (*StoredSeat) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{3}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *StoredSeat) GetActor() string {
@@ -560,7 +761,7 @@ type StoredTicket struct {
 
 func (x *StoredTicket) Reset() {
 	*x = StoredTicket{}
-	mi := &file_clusterpb_log_proto_msgTypes[4]
+	mi := &file_clusterpb_log_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -572,7 +773,7 @@ func (x *StoredTicket) String() string {
 func (*StoredTicket) ProtoMessage() {}
 
 func (x *StoredTicket) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[4]
+	mi := &file_clusterpb_log_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -585,7 +786,7 @@ func (x *StoredTicket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredTicket.ProtoReflect.Descriptor instead.
 func (*StoredTicket) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StoredTicket) GetSerial() uint32 {
@@ -613,14 +814,22 @@ var File_clusterpb_log_proto protoreflect.FileDescriptor
 
 const file_clusterpb_log_proto_rawDesc = "" +
 	"\n" +
-	"\x13clusterpb/log.proto\x12\rroomd.cluster\x1a\x17clusterpb/records.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x14roomd/v1/state.proto\"\xdf\x01\n" +
+	"\x13clusterpb/log.proto\x12\rroomd.cluster\x1a\x17clusterpb/records.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x14roomd/v1/state.proto\x1a\x13roomd/v1/turn.proto\"\xf5\x01\n" +
 	"\x05Entry\x12,\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x18.roomd.cluster.EntryKindR\x04kind\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.roomd.cluster.SpecR\x04spec\x12\x1a\n" +
 	"\bsnapshot\x18\x03 \x01(\fR\bsnapshot\x12(\n" +
 	"\x06ending\x18\x04 \x01(\v2\x10.roomd.v1.EndingR\x06ending\x129\n" +
 	"\n" +
-	"written_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\"\xd2\x02\n" +
+	"written_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\x12\x14\n" +
+	"\x05delta\x18\x06 \x01(\fR\x05delta\"\xc4\x01\n" +
+	"\x05Delta\x12-\n" +
+	"\x05frame\x18\x01 \x01(\v2\x17.roomd.cluster.SnapshotR\x05frame\x12\x18\n" +
+	"\aremoved\x18\x02 \x03(\tR\aremoved\x122\n" +
+	"\bentities\x18\x03 \x03(\v2\x16.roomd.v1.EntityChangeR\bentities\x12\x17\n" +
+	"\x04blob\x18\x04 \x01(\fH\x00R\x04blob\x88\x01\x01\x12\x1c\n" +
+	"\tpublished\x18\x05 \x01(\x04R\tpublishedB\a\n" +
+	"\x05_blob\"\x83\x04\n" +
 	"\bSnapshot\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_us\x18\x02 \x01(\x03R\x06timeUs\x12%\n" +
@@ -632,7 +841,17 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\x0eempty_since_us\x18\b \x01(\x03R\femptySinceUs\x12\x14\n" +
 	"\x05fresh\x18\t \x01(\bR\x05fresh\x12*\n" +
 	"\x05grant\x18\n" +
-	" \x01(\v2\x14.roomd.cluster.GrantR\x05grant\"\xae\x01\n" +
+	" \x01(\v2\x14.roomd.cluster.GrantR\x05grant\x12\x18\n" +
+	"\aemitted\x18\v \x01(\x04R\aemitted\x12&\n" +
+	"\x06outbox\x18\f \x03(\v2\x0e.roomd.v1.EmitR\x06outbox\x123\n" +
+	"\abackend\x18\r \x01(\v2\x19.roomd.cluster.StoredSeatR\abackend\x128\n" +
+	"\brequests\x18\x0e \x03(\v2\x1c.roomd.cluster.StoredRequestR\brequests\"h\n" +
+	"\rStoredRequest\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x01 \x01(\tR\trequestId\x12\x10\n" +
+	"\x03seq\x18\x02 \x01(\x04R\x03seq\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
+	"\x04body\x18\x04 \x01(\fR\x04body\"\xae\x01\n" +
 	"\x05Grant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\rR\x02id\x12\x1c\n" +
 	"\tauthority\x18\x02 \x01(\tR\tauthority\x12/\n" +
@@ -656,7 +875,7 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\vredeemed_by\x18\x02 \x01(\tH\x00R\n" +
 	"redeemedBy\x88\x01\x01\x12\x18\n" +
 	"\adropped\x18\x03 \x01(\bR\adroppedB\x0e\n" +
-	"\f_redeemed_by*\xba\x01\n" +
+	"\f_redeemed_by*\xd2\x01\n" +
 	"\tEntryKind\x12\x1a\n" +
 	"\x16ENTRY_KIND_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12ENTRY_KIND_CREATED\x10\x01\x12\x17\n" +
@@ -664,7 +883,8 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\x13ENTRY_KIND_RELEASED\x10\x03\x12\x16\n" +
 	"\x12ENTRY_KIND_STOPPED\x10\x04\x12\x15\n" +
 	"\x11ENTRY_KIND_FAILED\x10\x05\x12\x18\n" +
-	"\x14ENTRY_KIND_TOMBSTONE\x10\x06*\xa0\x01\n" +
+	"\x14ENTRY_KIND_TOMBSTONE\x10\x06\x12\x16\n" +
+	"\x12ENTRY_KIND_CHANGES\x10\a*\xa0\x01\n" +
 	"\n" +
 	"GrantState\x12\x17\n" +
 	"\x13GRANT_STATE_OFFERED\x10\x00\x12\x17\n" +
@@ -687,37 +907,46 @@ func file_clusterpb_log_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_clusterpb_log_proto_goTypes = []any{
 	(EntryKind)(0),                // 0: roomd.cluster.EntryKind
 	(GrantState)(0),               // 1: roomd.cluster.GrantState
 	(*Entry)(nil),                 // 2: roomd.cluster.Entry
-	(*Snapshot)(nil),              // 3: roomd.cluster.Snapshot
-	(*Grant)(nil),                 // 4: roomd.cluster.Grant
-	(*StoredSeat)(nil),            // 5: roomd.cluster.StoredSeat
-	(*StoredTicket)(nil),          // 6: roomd.cluster.StoredTicket
-	(*Spec)(nil),                  // 7: roomd.cluster.Spec
-	(*v1.Ending)(nil),             // 8: roomd.v1.Ending
-	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
-	(*v1.State)(nil),              // 10: roomd.v1.State
-	(*v1.CommandResult)(nil),      // 11: roomd.v1.CommandResult
+	(*Delta)(nil),                 // 3: roomd.cluster.Delta
+	(*Snapshot)(nil),              // 4: roomd.cluster.Snapshot
+	(*StoredRequest)(nil),         // 5: roomd.cluster.StoredRequest
+	(*Grant)(nil),                 // 6: roomd.cluster.Grant
+	(*StoredSeat)(nil),            // 7: roomd.cluster.StoredSeat
+	(*StoredTicket)(nil),          // 8: roomd.cluster.StoredTicket
+	(*Spec)(nil),                  // 9: roomd.cluster.Spec
+	(*v1.Ending)(nil),             // 10: roomd.v1.Ending
+	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*v1.EntityChange)(nil),       // 12: roomd.v1.EntityChange
+	(*v1.State)(nil),              // 13: roomd.v1.State
+	(*v1.Emit)(nil),               // 14: roomd.v1.Emit
+	(*v1.CommandResult)(nil),      // 15: roomd.v1.CommandResult
 }
 var file_clusterpb_log_proto_depIdxs = []int32{
 	0,  // 0: roomd.cluster.Entry.kind:type_name -> roomd.cluster.EntryKind
-	7,  // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
-	8,  // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
-	9,  // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
-	10, // 4: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
-	5,  // 5: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
-	4,  // 6: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
-	1,  // 7: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
-	11, // 8: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
-	6,  // 9: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
-	10, // [10:10] is the sub-list for method output_type
-	10, // [10:10] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	9,  // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
+	10, // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
+	11, // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
+	4,  // 4: roomd.cluster.Delta.frame:type_name -> roomd.cluster.Snapshot
+	12, // 5: roomd.cluster.Delta.entities:type_name -> roomd.v1.EntityChange
+	13, // 6: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
+	7,  // 7: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
+	6,  // 8: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
+	14, // 9: roomd.cluster.Snapshot.outbox:type_name -> roomd.v1.Emit
+	7,  // 10: roomd.cluster.Snapshot.backend:type_name -> roomd.cluster.StoredSeat
+	5,  // 11: roomd.cluster.Snapshot.requests:type_name -> roomd.cluster.StoredRequest
+	1,  // 12: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
+	15, // 13: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
+	8,  // 14: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_log_proto_init() }
@@ -726,15 +955,16 @@ func file_clusterpb_log_proto_init() {
 		return
 	}
 	file_clusterpb_records_proto_init()
-	file_clusterpb_log_proto_msgTypes[3].OneofWrappers = []any{}
-	file_clusterpb_log_proto_msgTypes[4].OneofWrappers = []any{}
+	file_clusterpb_log_proto_msgTypes[1].OneofWrappers = []any{}
+	file_clusterpb_log_proto_msgTypes[5].OneofWrappers = []any{}
+	file_clusterpb_log_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_log_proto_rawDesc), len(file_clusterpb_log_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

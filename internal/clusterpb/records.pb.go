@@ -264,8 +264,10 @@ type RoomRecord struct {
 	Grant uint32 `protobuf:"varint,18,opt,name=grant,proto3" json:"grant,omitempty"`
 	// The authority that released the room, which takes it back if no other can.
 	ReleasedByAuthority string `protobuf:"bytes,19,opt,name=released_by_authority,json=releasedByAuthority,proto3" json:"released_by_authority,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// Whether the closed room's last events and its ending are in the event stream.
+	Published     bool `protobuf:"varint,20,opt,name=published,proto3" json:"published,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RoomRecord) Reset() {
@@ -429,6 +431,13 @@ func (x *RoomRecord) GetReleasedByAuthority() string {
 		return x.ReleasedByAuthority
 	}
 	return ""
+}
+
+func (x *RoomRecord) GetPublished() bool {
+	if x != nil {
+		return x.Published
+	}
+	return false
 }
 
 // BarredBuild is a build that does not get a room again.
@@ -915,7 +924,7 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"request_id\x18\a \x01(\tR\trequestId\"?\n" +
 	"\aHostRef\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
-	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\x8b\x06\n" +
+	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\xa9\x06\n" +
 	"\n" +
 	"RoomRecord\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.roomd.cluster.SpecR\x04spec\x12%\n" +
@@ -938,7 +947,8 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\fquick_deaths\x18\x10 \x01(\rR\vquickDeaths\x124\n" +
 	"\tauthority\x18\x11 \x01(\v2\x16.roomd.cluster.HostRefR\tauthority\x12\x14\n" +
 	"\x05grant\x18\x12 \x01(\rR\x05grant\x122\n" +
-	"\x15released_by_authority\x18\x13 \x01(\tR\x13releasedByAuthority\"\x8c\x01\n" +
+	"\x15released_by_authority\x18\x13 \x01(\tR\x13releasedByAuthority\x12\x1c\n" +
+	"\tpublished\x18\x14 \x01(\bR\tpublished\"\x8c\x01\n" +
 	"\vBarredBuild\x12\x14\n" +
 	"\x05build\x18\x01 \x01(\tR\x05build\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x1f\n" +

@@ -35,7 +35,7 @@ type Room struct {
 	Record   *clusterpb.RoomRecord
 	Revision int64
 	// Report is from the room's owner at the record's epoch or later. For a
-	// room with no host it is the result of an Examine at that epoch.
+	// room with no host it is the result of its last Job at that epoch.
 	Report *clusterpb.Report
 	// Awaited reports whether a player waits for the room.
 	Awaited func() bool
@@ -58,6 +58,9 @@ const (
 	// If that is for a lost authority and the log shows that any host may
 	// resume the room, it reports RELEASED instead.
 	Bury
+	// Publish puts a closed room's last events and its ending in the event
+	// stream, and reports GONE.
+	Publish
 )
 
 // Step is what to do next for a room. The zero Step means to look again soon.
@@ -108,7 +111,7 @@ func (p *Planner) Plan(world *World, room Room) Step {
 	switch host := room.Record.GetHost(); {
 	case room.Record.GetPhase() == roomdv1.Phase_PHASE_CLOSED:
 		p.Forget(c.id())
-		return Step{Settled: true}
+		return c.closed()
 	case room.Report.GetState() == clusterpb.ReportState_REPORT_STATE_CLOSED:
 		return c.close(room.Report.GetEnding())
 	case host == nil:
@@ -170,6 +173,17 @@ func (c *planning) close(ending *roomdv1.Ending) Step {
 		Ending:   ending,
 		ClosedAt: timestamppb.New(c.Now),
 	}}
+}
+
+func (c *planning) closed() Step {
+	switch report := c.room.Report; {
+	case c.record.GetPublished():
+		return Step{Settled: true}
+	case report != nil && report.GetState() == clusterpb.ReportState_REPORT_STATE_GONE:
+		c.edit().Published = true
+		return c.written()
+	}
+	return Step{Job: Publish}
 }
 
 func (c *planning) assign(owner *clusterpb.HostRef) Step {

@@ -40,12 +40,16 @@ type applicant struct {
 	work    *work // nil while the actor's previous seat is still leaving
 }
 
-// Attach connects an external authority, or a player: to its seat if it has one,
+// Attach connects an external authority, a backend's command, or a player: to its seat if it has one,
 // or else to a request for one.
 func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	r.observe(now)
 	if attach.GetGrant() != 0 {
 		r.attachAuthority(now, conn, attach)
+		return
+	}
+	if command := attach.GetCommand(); command != nil {
+		r.attachBackend(conn, command)
 		return
 	}
 	hello := attach.GetHello()
@@ -95,6 +99,7 @@ func (r *Room) detach(now time.Time, conn Conn, startGrace func(*seat)) {
 	if r.isAuthority(conn) {
 		r.detachAuthority(now)
 	}
+	r.backend.callers = slices.DeleteFunc(r.backend.callers, func(c caller) bool { return c.conn == conn })
 	c := r.clients[conn]
 	if c == nil {
 		return

@@ -23,6 +23,8 @@ func (r *Room) Bind(now time.Time, conn Conn, req *roomdv1.BindRequest) {
 		r.failAuthority(req.GetFail().GetCause(), req.GetFail().GetEvent())
 	case b.serving:
 		err = r.serve(req)
+	case req.GetAccept().GetOffer() == r.offerID() && r.seen.on && (req.GetAccept().GetSavesWhenDue() || req.GetAccept().GetAddress() != ""):
+		r.endGrant(declined, "durability: seen needs an authority that sends every change through the binding: this one saves only when due, or serves players directly")
 	case req.GetAccept().GetOffer() == r.offerID():
 		err = r.accept(now, req.GetAccept())
 	case req.GetRefuse().GetOffer() == r.offerID() && b.grant.GetState() == offered:
@@ -60,6 +62,10 @@ func (r *Room) applyRemote(changes *roomdv1.Changes) error {
 		return fmt.Errorf("it answered tick %d, and the last turn was %d", changes.GetTick(), r.issued)
 	case changes.GetHandled() > r.events.lastID:
 		return fmt.Errorf("it handled event %d, which was never sent", changes.GetHandled())
+	case b.savesWhenDue && len(changes.GetEmit()) > 0 && changes.Blob == nil:
+		return errors.New("it emitted an event without the blob that goes with it")
+	case r.seen.heldBytes > 32*limits.HeldOutput || r.outbox.bytes > 4*limits.Outbox:
+		return errors.New("it went on changing the room while that stood still for its store")
 	case changes.GetTick() == r.issued:
 		b.answerBy = never
 	case changes.GetTick() > r.tick:
@@ -152,15 +158,15 @@ func (r *Room) adoptCommands(applied []*roomdv1.Applied) {
 		return lostOutcome
 	})
 	// The rest were applied under an earlier host.
-	for _, s := range r.seats {
-		a := bySession[s.session.id]
+	for s := range r.sessions() {
+		a := bySession[s.id]
 		for _, result := range a.GetResults() {
-			if result.GetSeq() > s.session.applied && result.GetSeq() <= a.GetSeq() {
-				r.finishCommand(s.session, result.GetSeq(), outcomeOf(result))
+			if result.GetSeq() > s.applied && result.GetSeq() <= a.GetSeq() {
+				r.finishCommand(s, result.GetSeq(), outcomeOf(result))
 			}
 		}
-		if a.GetSeq() > s.session.applied {
-			r.advance(s.session, a.GetSeq())
+		if a.GetSeq() > s.applied {
+			r.advance(s, a.GetSeq())
 		}
 	}
 }

@@ -172,7 +172,7 @@ func (r *Room) tellAuthority(frame *roomdv1.BindResponse) {
 func (r *Room) deliverToAuthority(kind clusterpb.DeliveryKind, frame *roomdv1.BindResponse) {
 	if b := r.binding; b.attached {
 		frame.RoomId, frame.Grant = r.spec.GetId(), b.grant.GetId()
-		r.output = append(r.output, Delivery{Kind: kind, To: []Recipient{{Conn: b.conn}}, Payload: encode(frame)})
+		r.sayAtOnce(Delivery{Kind: kind, To: []Recipient{{Conn: b.conn}}, Payload: encode(frame)})
 	}
 }
 

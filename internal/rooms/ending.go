@@ -110,6 +110,9 @@ func (r *Room) Fail(cause string, event uint64) {
 	if r.stage > running {
 		return
 	}
+	r.rollUpLastCut()
+	r.log.afterNext = nil
+	r.discardUnseen()
 	switch handling := r.events.find(event).GetEvent().(type) {
 	case *roomdv1.TurnEvent_Command:
 		r.amendLastCut(func(snapshot *clusterpb.Snapshot) { markFatal(snapshot, handling.Command) })
@@ -118,7 +121,6 @@ func (r *Room) Fail(cause string, event uint64) {
 			r.refuse(c, apierr.New(apierr.Refused, "the join made the game fail"))
 		}
 	}
-	r.log.afterNext = nil
 	r.end.cause = limits.CutReason(cause)
 	r.endAs(clusterpb.EntryKind_ENTRY_KIND_FAILED)
 }
@@ -133,8 +135,8 @@ func (r *Room) amendLastCut(amend func(*clusterpb.Snapshot)) {
 }
 
 func markFatal(snapshot *clusterpb.Snapshot, command *roomdv1.TurnCommand) {
-	for _, s := range snapshot.GetSeats() {
-		if s.GetActor() == command.GetActor() && s.GetSession() == command.GetSession() {
+	for _, s := range append(snapshot.GetSeats(), snapshot.GetBackend()) {
+		if s != nil && s.GetActor() == command.GetActor() && s.GetSession() == command.GetSession() {
 			s.Fatal = append(s.Fatal, command.GetSeq())
 		}
 	}
@@ -148,6 +150,7 @@ func (r *Room) finish() {
 	if r.end.kind != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
 		return
 	}
+	r.refuseCallers(Closed(r.spec.GetId(), r.end.ending))
 	for _, conn := range r.conns() {
 		if c := r.clients[conn]; c.entered || c.hello.GetResume() {
 			r.dismiss(c, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED, Ending: r.end.ending})

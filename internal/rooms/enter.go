@@ -7,7 +7,7 @@ import (
 
 // showing reports whether the room has a view to show.
 func (r *Room) showing() bool {
-	return r.stage == running && r.answered || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
+	return r.stage == running && r.answered && !r.seen.full() || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
 }
 
 // enterWaiting lets in every connection whose session is stored. They enter
@@ -46,6 +46,9 @@ func (r *Room) enterWaiting() {
 	r.sendFullViews(entering)
 	for _, c := range entering {
 		r.catchUp(c)
+	}
+	if r.seen.on && r.log.protection != protected {
+		r.tellProtection() // their entry may be held for as long as that lasts
 	}
 }
 

@@ -26,6 +26,11 @@ type entities struct {
 	touched     []*held
 	freeHandles []uint32
 	handles     uint32
+
+	// With tracksLog, these say what has happened since the last entry was cut.
+	tracksLog        bool
+	unlogged         []*held
+	unloggedRemovals []string
 }
 
 // held is one entity.
@@ -38,6 +43,10 @@ type held struct {
 	changed     uint64            // a bit for each field
 	reshaped    bool              // it is new, or gained a field
 	removed     bool
+
+	unlogged       bool
+	logged         bool // the log has it
+	unloggedFields uint64
 }
 
 // nobody is the audience of an entity before its spawn and after its removal.
@@ -47,6 +56,13 @@ func (es *entities) touch(e *held) {
 	if !e.touched {
 		e.touched, e.wasAudience = true, e.GetAudience()
 		es.touched = append(es.touched, e)
+	}
+	es.noteUnlogged(e)
+}
+
+func (es *entities) noteUnlogged(e *held) {
+	if es.tracksLog && !e.unlogged {
+		e.unlogged, es.unlogged = true, append(es.unlogged, e)
 	}
 }
 
@@ -98,6 +114,7 @@ func (es *entities) spawn(spawned *roomdv1.Entity) error {
 	es.byID[e.GetId()] = e
 	es.ordered = append(es.ordered, e)
 	es.touched = append(es.touched, e)
+	es.noteUnlogged(e)
 	es.bytes += e.size()
 	return es.setFields(e, fields)
 }
@@ -115,6 +132,7 @@ func (es *entities) setFields(e *held, fields []*roomdv1.Field) error {
 			es.bytes += len(field.GetValue()) - len(e.Fields[i].GetValue())
 			e.Fields[i] = field
 			e.changed |= 1 << i
+			e.unloggedFields |= 1 << i
 			continue
 		}
 		if err := limits.CheckText("a field's name", field.GetName()); err != nil {
@@ -124,6 +142,7 @@ func (es *entities) setFields(e *held, fields []*roomdv1.Field) error {
 			return fmt.Errorf("it has more than %d fields", limits.Fields)
 		}
 		es.bytes += fieldSize(field)
+		e.unloggedFields |= 1 << len(e.Fields)
 		e.Fields = append(e.Fields, field)
 		e.reshaped = true
 	}
@@ -135,6 +154,9 @@ func (es *entities) remove(e *held) {
 	es.bytes -= e.size()
 	delete(es.byID, e.GetId())
 	e.removed, e.Audience = true, nobody
+	if e.logged {
+		es.unloggedRemovals = append(es.unloggedRemovals, e.GetId())
+	}
 }
 
 func (es *entities) removeAll() {

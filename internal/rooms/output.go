@@ -33,8 +33,9 @@ type Recipient struct {
 
 // Output hands over what the room has to say, in order.
 func (r *Room) Output() []Delivery {
-	output := r.output
-	r.output = nil
+	r.sortOutput()
+	output := r.released
+	r.released = nil
 	return output
 }
 
@@ -63,14 +64,15 @@ func (s *seat) viewer() *client {
 	return nil
 }
 
-func (r *Room) broadcast(frame *roomdv1.PlayResponse) {
-	var to []Recipient
+func (r *Room) broadcast(frame *roomdv1.PlayResponse) { r.deliverFrame(r.viewers(), encode(frame)) }
+
+func (r *Room) viewers() (to []Recipient) {
 	for _, s := range r.seats {
 		if c := s.viewer(); c != nil {
 			to = append(to, Recipient{Conn: c.conn})
 		}
 	}
-	r.deliverFrame(to, encode(frame))
+	return to
 }
 
 func (r *Room) deliverFrame(to []Recipient, frame []byte) {

@@ -10,6 +10,7 @@
 //	Turn, then Apply or Fail with the authority's answer
 //	Cut, and once that entry is in the log, Stored
 //	Output and Report, to be passed on
+//	Unpublished, and once those are in the event stream, Published
 //	sleep until Next, unless Done
 //
 // For a room with an external authority, [Room.Delegate] takes the place of
@@ -70,11 +71,15 @@ type Room struct {
 	hasInputs  bool
 	entering   bool // some connection may be ready to enter
 
-	log    logState
-	end    endState
-	notice noticeState
+	log     logState
+	seen    seenState
+	outbox  outbox
+	backend backend
+	end     endState
+	notice  noticeState
 
-	output        []Delivery
+	output        []Delivery // said since sortOutput
+	released      []Delivery
 	earlyMessages []*roomdv1.OutgoingMessage // sent before anyone could be attached
 	roster        *clusterpb.Roster          // as last stored
 	reportDue     bool
@@ -146,6 +151,10 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 		emptySince: micros(snapshot.GetEmptySinceUs()),
 		log:        logState{protection: protected},
 	}
+	r.seen.on = r.declared().GetDurability() == roomdv1.Durability_DURABILITY_SEEN
+	r.state.tracksLog = r.seen.on
+	r.restoreOutbox(snapshot)
+	r.restoreBackend(snapshot)
 	switch entry.GetKind() {
 	case clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT, clusterpb.EntryKind_ENTRY_KIND_FAILED:
 		r.failoverEpoch = epoch
@@ -169,6 +178,7 @@ func (r *Room) startFrom(state *roomdv1.State) *roomdv1.Start {
 		Tick:    r.tick,
 		TimeUs:  r.clock.reading.Microseconds(),
 		State:   state,
+		Emitted: r.outbox.emitted,
 	}
 	for _, s := range r.seats {
 		start.Seats = append(start.Seats, r.describe(s))

@@ -42,15 +42,8 @@ func (r *Room) restoreSeat(stored *clusterpb.StoredSeat) {
 }
 
 func (s *seat) store() *clusterpb.StoredSeat {
-	stored := &clusterpb.StoredSeat{
-		Actor:     s.actor,
-		Spectator: s.spectator,
-		Session:   s.session.id,
-		Applied:   s.session.saved,
-		Results:   s.session.savedResults(),
-		Ticket:    s.session.ticket,
-		Fatal:     s.session.fatal,
-	}
+	stored := s.session.store()
+	stored.Actor, stored.Spectator = s.actor, s.spectator
 	if s.grace.known {
 		stored.GraceEndsUs = new(s.grace.ends.Microseconds())
 	}

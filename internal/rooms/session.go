@@ -1,6 +1,7 @@
 package rooms
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
@@ -115,6 +116,8 @@ func (r *Room) Command(conn Conn, command *roomdv1.Command) {
 	switch {
 	case seq <= session.accepted:
 		return
+	case seq > session.accepted+1 && r.seen.full():
+		return
 	case seq > session.accepted+1:
 		r.send(session.client, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Gap{
 			Gap: &roomdv1.CommandGap{Expected: session.accepted + 1},
@@ -126,6 +129,20 @@ func (r *Room) Command(conn Conn, command *roomdv1.Command) {
 		r.startGrace(s)
 		return
 	}
+	r.queueCommand(s, session, command)
+}
+
+// queueCommand takes a session's next command. The seat is nil for a backend's.
+func (r *Room) queueCommand(s *seat, session *session, command *roomdv1.Command) {
+	seq, size, actor, rejection := command.GetSeq(), len(command.GetBody()), "", ""
+	switch {
+	case s != nil && s.spectator:
+		rejection = "spectators cannot send commands"
+	case slices.Contains(session.fatal, seq):
+		rejection = "the command made the game fail"
+	case s != nil:
+		actor = s.actor
+	}
 	session.accepted = seq
 	session.pendingBytes += size
 	finish := func(outcome *roomdv1.Outcome) {
@@ -133,25 +150,14 @@ func (r *Room) Command(conn Conn, command *roomdv1.Command) {
 		r.finishCommand(session, seq, outcome)
 	}
 	var w *work
-	if rejection := s.rejection(seq); rejection != "" {
+	if rejection != "" {
 		w = r.events.add(s, func(*roomdv1.Outcome) { finish(&roomdv1.Outcome{Rejection: rejection}) })
 	} else {
 		w = r.events.add(s, finish, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Command{Command: &roomdv1.TurnCommand{
-			Actor: s.actor, Session: session.id, Seq: seq, Name: command.GetName(), Body: command.GetBody(),
+			Actor: actor, Session: session.id, Seq: seq, Name: command.GetName(), Body: command.GetBody(),
 		}}})
 	}
 	w.session, w.seq = session, seq
-}
-
-// rejection is why a command does not reach the game, or "" if it does.
-func (s *seat) rejection(seq uint64) string {
-	switch {
-	case s.spectator:
-		return "spectators cannot send commands"
-	case slices.Contains(s.session.fatal, seq):
-		return "the command made the game fail"
-	}
-	return ""
 }
 
 func (r *Room) finishCommand(s *session, seq uint64, outcome *roomdv1.Outcome) {
@@ -172,16 +178,35 @@ func (r *Room) advance(s *session, seq uint64) {
 	s.fatal = slices.DeleteFunc(s.fatal, func(fatal uint64) bool { return fatal <= seq })
 	if r.binding == nil || !r.binding.savesWhenDue {
 		s.saved, r.log.changed = seq, true
+		r.log.urgent = r.log.urgent || s == r.backend.session // its caller waits for the write
 	}
 }
 
 // noteSaved notes that the declared state now shows every command applied.
 func (r *Room) noteSaved() {
-	for _, s := range r.seats {
-		if s.session.saved < s.session.applied {
-			s.session.saved, r.log.changed = s.session.applied, true
+	for s := range r.sessions() {
+		if s.saved < s.applied {
+			s.saved, r.log.changed = s.applied, true
 		}
 	}
+}
+
+// sessions yields those of the seats, and the backends'.
+func (r *Room) sessions() iter.Seq[*session] {
+	return func(yield func(*session) bool) {
+		for _, s := range r.seats {
+			if !yield(s.session) {
+				return
+			}
+		}
+		if r.backend.session != nil {
+			yield(r.backend.session)
+		}
+	}
+}
+
+func (s *session) store() *clusterpb.StoredSeat {
+	return &clusterpb.StoredSeat{Session: s.id, Applied: s.saved, Results: s.savedResults(), Ticket: s.ticket, Fatal: s.fatal}
 }
 
 func (s *session) savedResults() []*roomdv1.CommandResult {

@@ -25,6 +25,8 @@ type state struct {
 
 	// What has happened since clients were last told.
 	propertiesTouched, replaced bool
+	// What has happened since the last entry was cut.
+	blobUnlogged, wholeUnlogged bool
 }
 
 type timer struct {
@@ -58,7 +60,7 @@ func (s *state) apply(changes *roomdv1.Changes) (changed bool, err error) {
 		}
 	}
 	if changes.Blob != nil && !bytes.Equal(s.blob, changes.GetBlob()) {
-		s.blob, changed = changes.GetBlob(), true
+		s.blob, s.blobUnlogged, changed = changes.GetBlob(), true, true
 	}
 	if changes.Locked != nil {
 		s.locked = changes.GetLocked()
@@ -73,7 +75,7 @@ func (s *state) replace(whole *roomdv1.State) error {
 	if err := limits.CheckSize("the state's schema", proto.Size(s.schema), limits.Games); err != nil {
 		return err
 	}
-	s.replaced = true
+	s.replaced, s.wholeUnlogged = true, true
 	s.removeAll()
 	for _, e := range whole.GetEntities() {
 		if err := s.spawn(e); err != nil {
@@ -101,16 +103,17 @@ func (s *state) forgetTouches() {
 }
 
 func (s *state) store() *roomdv1.State {
-	stored := &roomdv1.State{
-		Schema:     s.schema,
-		Entities:   make([]*roomdv1.Entity, len(s.ordered)),
-		Properties: s.properties,
-		Blob:       s.blob,
-		Locked:     s.locked,
-	}
+	stored := s.storeSmall()
+	stored.Schema, stored.Blob, stored.Entities = s.schema, s.blob, make([]*roomdv1.Entity, len(s.ordered))
 	for i, e := range s.ordered {
 		stored.Entities[i] = e.Entity
 	}
+	return stored
+}
+
+// storeSmall is the state without its schema, entities and blob.
+func (s *state) storeSmall() *roomdv1.State {
+	stored := &roomdv1.State{Properties: s.properties, Locked: s.locked}
 	for _, t := range slices.SortedFunc(maps.Values(s.timers), byDue) {
 		stored.Timers = append(stored.Timers, t.Timer)
 	}

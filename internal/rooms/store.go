@@ -65,15 +65,22 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 		return nil
 	}
 	r.stopIfDue()
+	r.sortOutput()
 	entry := &clusterpb.Entry{
 		Kind:      clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT,
 		Spec:      r.spec,
 		WrittenAt: timestamppb.New(now),
 	}
-	if r.end.kind != clusterpb.EntryKind_ENTRY_KIND_FAILED {
-		r.log.lastCut = r.cutSnapshot()
+	switch {
+	case r.end.kind == clusterpb.EntryKind_ENTRY_KIND_FAILED:
+		entry.Snapshot = r.log.lastCut
+	case r.mayAppend(now):
+		entry.Kind, entry.Spec, entry.Delta = clusterpb.EntryKind_ENTRY_KIND_CHANGES, nil, r.cutDelta()
+	default:
+		r.log.lastCut = r.cutSnapshot(now)
+		entry.Snapshot = r.log.lastCut
 	}
-	entry.Snapshot = r.log.lastCut
+	r.seen.cut(r.tick, r.clock.reading)
 	if r.stage == ending {
 		entry.Kind, entry.Ending = r.end.kind, r.end.ending
 		r.end.cut = true
@@ -83,13 +90,21 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 	return entry
 }
 
-func (r *Room) cutSnapshot() []byte {
+func (r *Room) cutSnapshot(now time.Time) []byte {
+	snapshot := r.cutFrame()
+	snapshot.State, snapshot.Params, snapshot.Outbox = r.state.store(), r.params, r.outbox.events
+	r.state.markLogged()
+	r.seen.tail, r.seen.tailBytes, r.seen.rolledAt = nil, 0, now
+	return encode(snapshot)
+}
+
+// cutFrame cuts what every entry holds in full: all but the game's own state and events.
+func (r *Room) cutFrame() *clusterpb.Snapshot {
 	snapshot := &clusterpb.Snapshot{
+		Emitted:       r.outbox.emitted,
 		Tick:          r.tick,
 		TimeUs:        r.clock.reading.Microseconds(),
-		State:         r.state.store(),
 		Reserved:      r.reserved,
-		Params:        r.params,
 		FailoverEpoch: r.failoverEpoch,
 		EmptySinceUs:  r.emptySince.Microseconds(),
 		Fresh:         r.fresh,
@@ -100,9 +115,13 @@ func (r *Room) cutSnapshot() []byte {
 			r.log.afterNext = append(r.log.afterNext, func() { b.stored, r.reportDue = state, true })
 		}
 	}
+	r.outbox.cut = r.outbox.emitted
+	snapshot.Backend, snapshot.Requests = r.backend.store()
+	for s := range r.sessions() {
+		s.cut = s.saved
+	}
 	resultBytes := 0
 	for _, s := range r.seats {
-		s.session.cut = s.session.saved
 		stored := s.store()
 		// Kept results are a courtesy, and must not make the entry too large to write.
 		if resultBytes += s.session.resultBytes + 8*len(s.session.results); resultBytes > limits.StoredResults {
@@ -115,21 +134,24 @@ func (r *Room) cutSnapshot() []byte {
 		roster := r.cutRoster()
 		r.log.afterNext = append(r.log.afterNext, func() { r.roster, r.reportDue = roster, true })
 	}
-	return encode(snapshot)
+	return snapshot
 }
 
 // Stored says that the entry from the last Cut is in the log.
 func (r *Room) Stored(now time.Time) {
-	r.log.writing, r.log.storedAt = false, now
+	r.sortOutput()
+	r.releaseSeen()
+	r.log.writing, r.log.storedAt, r.outbox.stored = false, now, r.outbox.cut
 	r.observe(now)
 	if r.stage == claiming {
 		r.stage, r.holdUntil = holding, now.Add(r.reattachHold())
 	}
 	r.setProtection(protected)
 	r.keepTime(now)
-	for _, s := range r.seats {
-		r.markDurable(s.session, s.session.cut)
+	for s := range r.sessions() {
+		r.markDurable(s, s.cut)
 	}
+	r.answerCallers()
 	news := r.log.afterThis
 	r.log.afterThis = nil
 	for _, say := range news {
@@ -143,7 +165,12 @@ func (r *Room) Stored(now time.Time) {
 
 // WriteFailed says that an attempt at the write in flight has failed.
 func (r *Room) WriteFailed() {
-	if r.log.writing && r.log.protection == protected {
+	switch {
+	case !r.log.writing || r.log.protection != protected:
+	case r.seen.on:
+		r.setProtection(paused)
+		r.clock.stop()
+	default:
 		r.setProtection(unprotected)
 	}
 }
@@ -163,6 +190,9 @@ func (r *Room) watchWrite(now time.Time) {
 
 func (r *Room) pauseAfter() time.Duration {
 	limit := r.declared().GetMaxUnprotected().AsDuration()
+	if r.seen.on {
+		limit = 0 // it could show nothing of what it played
+	}
 	if r.log.protection == protected {
 		return max(limit, slowWrite)
 	}
@@ -172,9 +202,15 @@ func (r *Room) pauseAfter() time.Duration {
 func (r *Room) setProtection(protection roomdv1.Protection) {
 	if r.log.protection != protection {
 		r.log.protection = protection
-		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Protection{
-			Protection: &roomdv1.ProtectionChanged{Protection: protection},
-		}})
+		r.tellProtection()
+	}
+}
+
+func (r *Room) tellProtection() {
+	if to := r.viewers(); len(to) > 0 {
+		r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, To: to, Payload: encode(&roomdv1.PlayResponse{
+			Frame: &roomdv1.PlayResponse_Protection{Protection: &roomdv1.ProtectionChanged{Protection: r.log.protection}},
+		})})
 	}
 }
 
@@ -186,7 +222,7 @@ func (r *Room) nextWrite(now time.Time) time.Time {
 		return r.log.cutAt.Add(slowWrite)
 	case r.log.writing:
 		return r.log.cutAt.Add(r.pauseAfter())
-	case r.log.urgent || r.stopDue():
+	case r.log.changed && (r.log.urgent || r.seen.on) || r.stopDue():
 		return now
 	case r.log.changed || r.stage == running && !r.still() && r.countingDown():
 		return r.log.cutAt.Add(r.declared().GetSnapshotInterval().AsDuration())

@@ -64,10 +64,11 @@ func (r *Room) dueTurn(now time.Time) *roomdv1.Turn {
 	}
 	r.issued++
 	return &roomdv1.Turn{
-		Tick:   r.issued,
-		TimeUs: r.clock.reading.Microseconds(),
-		Events: r.events.send(),
-		Inputs: r.takeInputs(),
+		Tick:    r.issued,
+		TimeUs:  r.clock.reading.Microseconds(),
+		Emitted: r.outbox.stored,
+		Events:  r.events.send(),
+		Inputs:  r.takeInputs(),
 	}
 }
 
@@ -86,6 +87,8 @@ func (r *Room) applyUpTo(tick uint64, changes *roomdv1.Changes) error {
 		return err
 	}
 	if tick > r.tick {
+		// Players must not be shown the first tick of an epoch, and then go back from it.
+		r.log.changed = r.log.changed || r.seen.on && !r.answered && len(r.seats) > 0
 		r.tick, r.answered = tick, true
 	}
 	// Views go first, so that a client which has a command's result also sees its effect.
@@ -110,6 +113,10 @@ func (r *Room) applyState(changes *roomdv1.Changes) error {
 	if err := checkOutput(changes); err != nil {
 		return err
 	}
+	if err := r.emit(changes); err != nil {
+		return err
+	}
+	r.log.urgent = r.log.urgent || changes.GetSave()
 	wasLocked := r.state.locked
 	changed, err := r.state.apply(changes)
 	if err != nil {
@@ -170,7 +177,8 @@ func (r *Room) Suspend(now time.Time, suspended bool) {
 }
 
 func (r *Room) still() bool {
-	return r.suspended || r.log.protection == paused || r.binding != nil && !r.binding.serving
+	return r.suspended || r.log.protection == paused || r.binding != nil && !r.binding.serving ||
+		r.seen.full() || r.outbox.bytes >= limits.Outbox
 }
 
 // keepTime stops or restarts the clock after a change of what still reports.

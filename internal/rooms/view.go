@@ -134,6 +134,7 @@ func (r *Room) sendFullViews(clients []*client) {
 
 // sendLastTick brings every viewer up to the tick at which the room stops.
 func (r *Room) sendLastTick() {
+	r.log.changed = true // the last entry holds that tick
 	var to []Recipient
 	for _, s := range r.seats {
 		if c := s.viewer(); c != nil && c.sentTick < r.tick {
@@ -148,6 +149,7 @@ func (r *Room) deliverUpdate(to []Recipient, d *delta) {
 	if len(to) == 0 {
 		return
 	}
-	d.update.Tick, d.update.TimeMs = r.tick, uint64(r.clock.reading.Milliseconds())
+	tick, reading := r.shown()
+	d.update.Tick, d.update.TimeMs = tick, uint64(reading.Milliseconds())
 	r.output = append(r.output, Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_UPDATE, To: to, Payload: d.encode()})
 }

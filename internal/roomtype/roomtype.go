@@ -90,12 +90,6 @@ func Problems(t *roomdv1.RoomType) []Problem {
 	return c.problems
 }
 
-// unsupported holds the values that the API defines and this version cannot
-// run, each with the value to use instead.
-var unsupported = map[protoreflect.Enum]protoreflect.Enum{
-	roomdv1.Durability_DURABILITY_SEEN: roomdv1.Durability_DURABILITY_SNAPSHOT,
-}
-
 type presence bool
 
 const (
@@ -127,13 +121,11 @@ func (c *checker) count(key string, n, least, most uint32) {
 
 func (c *checker) choice(key string, value protoreflect.Enum, need presence) {
 	choices := Choices(value.Descriptor())
-	switch instead, refused := unsupported[value]; {
+	switch {
 	case value.Number() == 0 && need == required:
 		c.refuse(key, "is required: choose %s", choices)
 	case value.Descriptor().Values().ByNumber(value.Number()) == nil:
 		c.refuse(key, "%d is unknown: choose %s", value.Number(), choices)
-	case refused:
-		c.refuse(key, "%s is not supported by this version of roomd: use %s", Word(value), Word(instead))
 	}
 }
 

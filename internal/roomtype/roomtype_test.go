@@ -72,7 +72,6 @@ func TestCheckNamesTheKeyAndItsChoices(t *testing.T) {
 		"on_drain 9 is unknown: choose transfer or finish":   func(d *declaration) { d.OnDrain = 9 },
 		"wait is required when on_loss is wait":              func(d *declaration) { d.OnLoss = roomdv1.LossPolicy_LOSS_POLICY_WAIT },
 		"wait has no effect when on_loss is replace":         func(d *declaration) { d.Wait = durationpb.New(time.Second) },
-		"durability seen is not supported":                   func(d *declaration) { d.Durability = roomdv1.Durability_DURABILITY_SEEN },
 	} {
 		d := valid()
 		change(d)

@@ -34,8 +34,10 @@ const (
 // player is one connection of a session, which outlasts any change of host.
 type player struct {
 	outlet
-	actor      string
-	claims     string
+	actor  string
+	claims string
+	// command is set for a backend, which comes only to have it answered.
+	command    *roomdv1.SendCommandRequest
 	attachment atomic.Pointer[attachment] // nil while it has no host
 }
 

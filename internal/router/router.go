@@ -40,6 +40,8 @@ type Config struct {
 	Listener net.Listener
 	// Retention is how long a closed room can still be looked up.
 	Retention time.Duration
+	// EventRetention is how long the cluster keeps events.
+	EventRetention time.Duration
 	// StopDelay is how long it goes on serving once it has turned not ready, for balancers to notice.
 	StopDelay time.Duration
 	Log       *slog.Logger
@@ -82,6 +84,9 @@ func (r *Router) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer r.logs.Close()
+	if err := r.logs.KeepEvents(connectCtx, r.cfg.EventRetention); err != nil {
+		return err
+	}
 
 	// Links outlive ctx, so that hosts hear of each player that is sent away.
 	lifeCtx, die := context.WithCancel(context.WithoutCancel(ctx))

@@ -47,6 +47,8 @@ var scopes = map[string][]auth.Scope{
 	roomdv1.RoomService_WatchRoom_FullMethodName:       everyone,
 	roomdv1.RoomService_ListActorRooms_FullMethodName:  everyone,
 	roomdv1.RoomService_CloseRoom_FullMethodName:       backends,
+	roomdv1.RoomService_SendCommand_FullMethodName:     backends,
+	roomdv1.EventService_WatchEvents_FullMethodName:    backends,
 	roomdv1.RoomService_GetSnapshot_FullMethodName:     backends,
 	roomdv1.OperatorService_CreateToken_FullMethodName: backends,
 }
@@ -66,6 +68,7 @@ func (r *Router) serve(ctx context.Context) error {
 	roomdv1.RegisterRoomServiceServer(server, roomService{Router: r})
 	roomdv1.RegisterPlayServiceServer(server, playService{Router: r})
 	roomdv1.RegisterBindingServiceServer(server, bindingService{Router: r})
+	roomdv1.RegisterEventServiceServer(server, eventService{Router: r})
 	roomdv1.RegisterOperatorServiceServer(server, operatorService{Router: r})
 	healthServer := health.NewServer()
 	for name := range server.GetServiceInfo() {

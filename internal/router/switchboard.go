@@ -50,7 +50,7 @@ func newSwitchboard(cache *presence.Cache, links *link.Pool, stopping <-chan str
 // is refused, or ctx ends.
 func (s *switchboard) seat(ctx context.Context, p *player, id string, hello *roomdv1.Hello) error {
 	g := &guest{player: p, room: id, hello: hello, resume: hello.GetResume(), epoch: hello.GetEpoch(), over: make(chan error, 1)}
-	if room := s.cache.Room(id); room != nil && !room.Closed() && roomtype.PlayerRun(room.Record.GetSpec().GetType()) {
+	if room := s.cache.Room(id); room != nil && p.command == nil && !room.Closed() && roomtype.PlayerRun(room.Record.GetSpec().GetType()) {
 		p.say(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Placed{Placed: &roomdv1.Placed{RoomId: id}}})
 	}
 	s.mu.Lock()
@@ -143,7 +143,7 @@ func (s *switchboard) steer(g *guest, room *presence.Room) {
 }
 
 func (g *guest) recovering(detail string) {
-	if g.told != detail {
+	if g.told != detail && g.command == nil {
 		g.told = detail
 		g.say(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Recovering{Recovering: &roomdv1.Recovering{Detail: detail}}})
 	}
@@ -156,12 +156,12 @@ func (s *switchboard) attach(g *guest, owner link.Report) {
 	s.byConn[at.conn] = g
 	g.attachment.Store(at)
 	at.stream.Send(&clusterpb.ConnFrame{Conn: at.conn, Frame: &clusterpb.ConnFrame_Attach{Attach: &clusterpb.Attach{
-		RoomId: g.room, Epoch: at.epoch, Actor: g.actor, ClaimsJson: g.claims,
+		RoomId: g.room, Epoch: at.epoch, Actor: g.actor, ClaimsJson: g.claims, Command: g.command,
 		Hello: &roomdv1.Hello{
 			Session: g.hello.GetSession(), Attempt: g.hello.GetAttempt(), Resume: g.resume, Epoch: g.epoch,
 			Spectator: g.hello.GetSpectator(), Payload: g.hello.GetPayload(),
 		},
-	}}}, len(g.claims)+len(g.hello.GetPayload()))
+	}}}, len(g.claims)+len(g.hello.GetPayload())+len(g.command.GetBody()))
 }
 
 func (s *switchboard) detach(g *guest) {

@@ -65,14 +65,14 @@ func checksum(data []byte) uint32 { return binary.BigEndian.Uint32(data) }
 
 func decode(seq uint64, data []byte) (stored, error) {
 	if len(data) <= 4 || checksum(data) != crc32.Checksum(data[4:], castagnoli) {
-		return stored{}, fmt.Errorf("%w: the checksum of its last entry is wrong", ErrUnreadable)
+		return stored{}, fmt.Errorf("%w: the checksum of an entry is wrong", ErrUnreadable)
 	}
 	if data[4] > format {
 		return stored{}, fmt.Errorf("%w: it is in format %d, and this release reads format %d", ErrNewerFormat, data[4], format)
 	}
 	entry := new(clusterpb.Entry)
 	if len(data) < headerSize || proto.Unmarshal(data[headerSize:], entry) != nil {
-		return stored{}, fmt.Errorf("%w: its last entry does not decode", ErrUnreadable)
+		return stored{}, fmt.Errorf("%w: an entry does not decode", ErrUnreadable)
 	}
 	return stored{
 		stamp:    stamp{epoch: binary.BigEndian.Uint32(data[5:]), counter: binary.BigEndian.Uint64(data[9:])},

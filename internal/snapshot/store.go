@@ -1,5 +1,6 @@
 // Package snapshot keeps a room's state where another host can find it: in a
-// log, one JetStream subject for each room.
+// log, one JetStream subject for each room. A second stream holds the events
+// that rooms emit for backends.
 //
 // Every write is a compare-and-swap on the subject's last sequence. Once a
 // room is claimed at a later epoch, writes from an earlier one are refused, so
@@ -92,6 +93,9 @@ func (s *Store) connect(ctx context.Context, addrs []string) error {
 	if s.js, err = jetstream.New(conn); err == nil {
 		s.stream, err = s.openStream(ctx)
 	}
+	if err == nil {
+		_, err = s.openEvents(ctx)
+	}
 	if err != nil {
 		conn.Close()
 	}
@@ -154,7 +158,7 @@ func (s *Store) Create(ctx context.Context, entry *clusterpb.Entry) error {
 	id := entry.GetSpec().GetId()
 	data, err := encode(stamp{}, entry)
 	if err == nil {
-		_, err = s.swap(ctx, id, 0, data)
+		_, err = s.swap(ctx, id, 0, data, true)
 	}
 	if err != nil {
 		return fmt.Errorf("begin the log of room %s: %w", id, err)
@@ -169,10 +173,11 @@ type Head struct {
 	Epoch uint32
 }
 
-// Read returns a log's last entry. A deposed JetStream leader may answer with
+// Read returns a log's last entry, with any changes replayed into a snapshot.
+// A deposed JetStream leader may answer with
 // an older one: only a write proves that what was read was current.
 func (s *Store) Read(ctx context.Context, id string) (Head, error) {
-	last, err := s.last(ctx, id)
+	last, err := s.whole(ctx, id)
 	if err != nil {
 		return Head{}, fmt.Errorf("read the log of room %s: %w", id, err)
 	}
@@ -208,6 +213,12 @@ func (s *Store) Rooms(ctx context.Context) ([]string, error) {
 }
 
 func (s *Store) last(ctx context.Context, id string) (stored, error) {
+	return s.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return s.stream.GetLastMsgForSubject(ctx, subjectPrefix+id)
+	})
+}
+
+func (s *Store) get(ctx context.Context, fetch func(context.Context) (*jetstream.RawStreamMsg, error)) (stored, error) {
 	select {
 	case s.reads <- struct{}{}:
 		defer func() { <-s.reads }()
@@ -216,7 +227,7 @@ func (s *Store) last(ctx context.Context, id string) (stored, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	msg, err := s.stream.GetLastMsgForSubject(ctx, subjectPrefix+id)
+	msg, err := fetch(ctx)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		return stored{}, fmt.Errorf("%w: it is empty", ErrUnreadable)
 	}
@@ -226,16 +237,16 @@ func (s *Store) last(ctx context.Context, id string) (stored, error) {
 	return decode(msg.Sequence, msg.Data)
 }
 
-// swap replaces the subject's messages with one, if its last sequence is the
-// one expected. It carries no message id: with one, a replicated stream
+// swap adds a message to the subject, or with rollup replaces all that it has,
+// if its last sequence is the one expected.
+// It carries no message id: with one, a replicated stream
 // acknowledges a repeated write even after the writer has been fenced.
-func (s *Store) swap(ctx context.Context, id string, expected uint64, data []byte) (uint64, error) {
+func (s *Store) swap(ctx context.Context, id string, expected uint64, data []byte, rollup bool) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	msg := &nats.Msg{
-		Subject: subjectPrefix + id,
-		Header:  nats.Header{jetstream.MsgRollup: {jetstream.MsgRollupSubject}},
-		Data:    data,
+	msg := &nats.Msg{Subject: subjectPrefix + id, Data: data}
+	if rollup {
+		msg.Header = nats.Header{jetstream.MsgRollup: {jetstream.MsgRollupSubject}}
 	}
 	ack, err := s.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequencePerSubject(expected), jetstream.WithRetryAttempts(0))
 	if err != nil {

@@ -77,7 +77,7 @@ func (s *Store) Claim(ctx context.Context, id string, epoch uint32, succeed func
 func (s *Store) readFirmly(ctx context.Context, id string) (stored, error) {
 	var doubt doubt
 	for wait := range backoff(ctx) {
-		last, err := s.last(ctx, id)
+		last, err := s.whole(ctx, id)
 		if err == nil || doubt.settled(err) {
 			return last, err
 		}
@@ -100,7 +100,8 @@ func (d *doubt) settled(err error) bool {
 	return time.Since(d.since) >= unreadableFor
 }
 
-// Write stores an entry in place of the last. It sends the same bytes on the
+// Write stores an entry: changes after the last, anything else in place of all.
+// It sends the same bytes on the
 // same expected sequence until they are acknowledged or read back, calling
 // failed after each attempt that leaves this open.
 //
@@ -115,7 +116,7 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 	var doubt doubt
 	failing := false
 	for wait := range backoff(ctx) {
-		seq, err := w.store.swap(ctx, w.id, w.seq, data)
+		seq, err := w.store.swap(ctx, w.id, w.seq, data, entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_CHANGES)
 		if err == nil {
 			w.last, w.seq = next, seq
 			return nil

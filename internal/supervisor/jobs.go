@@ -8,6 +8,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/roomtype"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -54,8 +55,11 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 		ctx, cancel := context.WithTimeout(j.ctx, jobTimeout)
 		defer cancel()
 		work := j.examine
-		if job == drain.Bury {
+		switch job {
+		case drain.Bury:
 			work = j.bury
+		case drain.Publish:
+			work = j.publish
 		}
 		report := work(ctx, record)
 		j.mu.Lock()
@@ -123,6 +127,23 @@ func (j *jobs) bury(ctx context.Context, record *clusterpb.RoomRecord) *clusterp
 		return nil
 	}
 	return snapshot.Verdict(err)
+}
+
+// publish returns nil if JetStream cannot be reached now.
+func (j *jobs) publish(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
+	head, err := j.logs.Read(ctx, record.GetSpec().GetId())
+	switch unreadable := record.GetEnding().GetReason() == roomdv1.CloseReason_CLOSE_REASON_UNREADABLE; {
+	case unreadable:
+		head.Entry = nil
+	case errors.Is(err, snapshot.ErrUnreadable):
+		// The log has gone since the room closed, and whatever it held with it.
+	case head.Entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE:
+		return nil // the read failed, or was stale
+	}
+	if j.logs.Publish(ctx, rooms.LastEvents(record.GetSpec(), record.GetEnding(), head.Entry)) != nil {
+		return nil
+	}
+	return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_GONE}
 }
 
 // resumable reports whether any able host may go on from an entry, whatever the room's loss policy.

@@ -168,6 +168,7 @@ func (s *Supervisor) logStep(old, next *clusterpb.RoomRecord) {
 	}
 	log := s.Log.With("room", old.GetSpec().GetId(), "epoch", next.GetEpoch())
 	switch {
+	case next.GetPublished():
 	case next.GetEnding() != nil:
 		log.Info("closing a room", "reason", next.GetEnding().GetReason(), "detail", next.GetEnding().GetDetail())
 	case next.GetHost() == nil:

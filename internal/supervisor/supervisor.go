@@ -162,7 +162,7 @@ func (s *Supervisor) due(look bool) map[string]bool {
 		maps.Copy(ids, s.term.unsettled)
 	}
 	if all {
-		open, _ := s.Cache.Rooms(func(room *presence.Room) bool { return !room.Closed() })
+		open, _ := s.Cache.Rooms(func(room *presence.Room) bool { return !room.Record.GetPublished() })
 		for _, room := range open {
 			ids[room.ID()] = true
 		}

@@ -42,7 +42,7 @@ func (s *Supervisor) sweep(ctx context.Context) {
 // sweepClosed removes the log first, so that a failure leaves the record to say that there is work left.
 func (s *Supervisor) sweepClosed(ctx context.Context, now time.Time) (err error) {
 	rooms, _ := s.Cache.Rooms(func(room *presence.Room) bool {
-		return room.Closed() && now.Sub(room.Record.GetClosedAt().AsTime()) >= s.Retention
+		return room.Record.GetPublished() && now.Sub(room.Record.GetClosedAt().AsTime()) >= s.Retention
 	})
 	var writes []presence.Write
 	for _, room := range rooms {

@@ -14,10 +14,11 @@ import (
 )
 
 type command struct {
-	daemon.Flags `embed:""`
-	GRPC         string        `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
-	Retention    time.Duration `help:"How long a closed room stays readable." default:"1h"`
-	StopDelay    time.Duration `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
+	daemon.Flags   `embed:""`
+	GRPC           string        `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
+	Retention      time.Duration `help:"How long a closed room stays readable." default:"1h"`
+	EventRetention time.Duration `help:"How long the cluster keeps events for backends. Give every router the same." default:"168h"`
+	StopDelay      time.Duration `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
 }
 
 // Main runs a router and returns the exit status.
@@ -34,6 +35,9 @@ func Main(ctx context.Context, args []string) int {
 func (c *command) Run(ctx context.Context) error {
 	if c.Retention <= 0 {
 		return fmt.Errorf("--retention is %s: it must be more than 0s", c.Retention)
+	}
+	if c.EventRetention < time.Second {
+		return fmt.Errorf("--event-retention is %s: it must be at least 1s", c.EventRetention)
 	}
 	key, err := c.Resolve()
 	if err != nil {
@@ -54,7 +58,7 @@ func (c *command) Run(ctx context.Context) error {
 	log := c.Logger()
 	service := router.New(router.Config{
 		Name: c.Name, Etcd: c.Etcd, NATS: c.NATS, Replicas: c.Replicas, StoreWait: c.StoreWait, Key: key,
-		Listener: listener, Retention: c.Retention, StopDelay: c.StopDelay, Log: log,
+		Listener: listener, Retention: c.Retention, EventRetention: c.EventRetention, StopDelay: c.StopDelay, Log: log,
 	})
 	return c.Serve(ctx, log, service, daemon.Info{GRPC: listener.Addr().String()})
 }

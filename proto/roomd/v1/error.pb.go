@@ -59,6 +59,8 @@ const (
 	ErrorCode_ERROR_CODE_LIMIT ErrorCode = 15
 	// The router does not speak the client's protocol version.
 	ErrorCode_ERROR_CODE_PROTOCOL_VERSION ErrorCode = 16
+	// Events after the cursor are no longer kept.
+	ErrorCode_ERROR_CODE_CURSOR_EXPIRED ErrorCode = 17
 )
 
 // Enum value maps for ErrorCode.
@@ -81,6 +83,7 @@ var (
 		14: "ERROR_CODE_TOO_SLOW",
 		15: "ERROR_CODE_LIMIT",
 		16: "ERROR_CODE_PROTOCOL_VERSION",
+		17: "ERROR_CODE_CURSOR_EXPIRED",
 	}
 	ErrorCode_value = map[string]int32{
 		"ERROR_CODE_UNSPECIFIED":      0,
@@ -100,6 +103,7 @@ var (
 		"ERROR_CODE_TOO_SLOW":         14,
 		"ERROR_CODE_LIMIT":            15,
 		"ERROR_CODE_PROTOCOL_VERSION": 16,
+		"ERROR_CODE_CURSOR_EXPIRED":   17,
 	}
 )
 
@@ -202,7 +206,7 @@ const file_roomd_v1_error_proto_rawDesc = "" +
 	"\x05Error\x12'\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x13.roomd.v1.ErrorCodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x1c\n" +
-	"\tretryable\x18\x03 \x01(\bR\tretryable*\xd0\x03\n" +
+	"\tretryable\x18\x03 \x01(\bR\tretryable*\xef\x03\n" +
 	"\tErrorCode\x12\x1a\n" +
 	"\x16ERROR_CODE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12ERROR_CODE_INVALID\x10\x01\x12\x18\n" +
@@ -221,7 +225,8 @@ const file_roomd_v1_error_proto_rawDesc = "" +
 	"\x16ERROR_CODE_UNAVAILABLE\x10\r\x12\x17\n" +
 	"\x13ERROR_CODE_TOO_SLOW\x10\x0e\x12\x14\n" +
 	"\x10ERROR_CODE_LIMIT\x10\x0f\x12\x1f\n" +
-	"\x1bERROR_CODE_PROTOCOL_VERSION\x10\x10B3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
+	"\x1bERROR_CODE_PROTOCOL_VERSION\x10\x10\x12\x1d\n" +
+	"\x19ERROR_CODE_CURSOR_EXPIRED\x10\x11B3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
 var (
 	file_roomd_v1_error_proto_rawDescOnce sync.Once

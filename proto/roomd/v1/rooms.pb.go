@@ -879,6 +879,144 @@ func (x *CloseRoomResponse) GetRoom() *Room {
 	return nil
 }
 
+// SendCommandRequest is a backend's command.
+type SendCommandRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The room's id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Makes retries safe: a room applies a command once for each request id,
+	// among its last 256. Required.
+	RequestId string `protobuf:"bytes,2,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// What kind of command it is.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// One CBOR item, or empty.
+	Body          []byte `protobuf:"bytes,4,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendCommandRequest) Reset() {
+	*x = SendCommandRequest{}
+	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendCommandRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendCommandRequest) ProtoMessage() {}
+
+func (x *SendCommandRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendCommandRequest.ProtoReflect.Descriptor instead.
+func (*SendCommandRequest) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *SendCommandRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SendCommandRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+func (x *SendCommandRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *SendCommandRequest) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+// SendCommandResponse is the game's word on a backend's command.
+type SendCommandResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The game's answer: one CBOR item, or empty.
+	Answer []byte `protobuf:"bytes,1,opt,name=answer,proto3" json:"answer,omitempty"`
+	// If not empty, why the command was rejected.
+	Rejection string `protobuf:"bytes,2,opt,name=rejection,proto3" json:"rejection,omitempty"`
+	// Whether the command was handled, and the room no longer knows the outcome.
+	AnswerLost    bool `protobuf:"varint,3,opt,name=answer_lost,json=answerLost,proto3" json:"answer_lost,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SendCommandResponse) Reset() {
+	*x = SendCommandResponse{}
+	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SendCommandResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SendCommandResponse) ProtoMessage() {}
+
+func (x *SendCommandResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SendCommandResponse.ProtoReflect.Descriptor instead.
+func (*SendCommandResponse) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *SendCommandResponse) GetAnswer() []byte {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
+func (x *SendCommandResponse) GetRejection() string {
+	if x != nil {
+		return x.Rejection
+	}
+	return ""
+}
+
+func (x *SendCommandResponse) GetAnswerLost() bool {
+	if x != nil {
+		return x.AnswerLost
+	}
+	return false
+}
+
 // GetSnapshotRequest names a room.
 type GetSnapshotRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -890,7 +1028,7 @@ type GetSnapshotRequest struct {
 
 func (x *GetSnapshotRequest) Reset() {
 	*x = GetSnapshotRequest{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1040,7 @@ func (x *GetSnapshotRequest) String() string {
 func (*GetSnapshotRequest) ProtoMessage() {}
 
 func (x *GetSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1053,7 @@ func (x *GetSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*GetSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{12}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetSnapshotRequest) GetId() string {
@@ -937,7 +1075,7 @@ type GetSnapshotResponse struct {
 
 func (x *GetSnapshotResponse) Reset() {
 	*x = GetSnapshotResponse{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1087,7 @@ func (x *GetSnapshotResponse) String() string {
 func (*GetSnapshotResponse) ProtoMessage() {}
 
 func (x *GetSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1100,7 @@ func (x *GetSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*GetSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{13}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetSnapshotResponse) GetSnapshot() *Snapshot {
@@ -1001,7 +1139,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[14]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1013,7 +1151,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[14]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1026,7 +1164,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{14}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Snapshot) GetRoomId() string {
@@ -1110,7 +1248,7 @@ type ListActorRoomsRequest struct {
 
 func (x *ListActorRoomsRequest) Reset() {
 	*x = ListActorRoomsRequest{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[15]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1122,7 +1260,7 @@ func (x *ListActorRoomsRequest) String() string {
 func (*ListActorRoomsRequest) ProtoMessage() {}
 
 func (x *ListActorRoomsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[15]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1135,7 +1273,7 @@ func (x *ListActorRoomsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListActorRoomsRequest.ProtoReflect.Descriptor instead.
 func (*ListActorRoomsRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{15}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ListActorRoomsRequest) GetActor() string {
@@ -1156,7 +1294,7 @@ type ListActorRoomsResponse struct {
 
 func (x *ListActorRoomsResponse) Reset() {
 	*x = ListActorRoomsResponse{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[16]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1306,7 @@ func (x *ListActorRoomsResponse) String() string {
 func (*ListActorRoomsResponse) ProtoMessage() {}
 
 func (x *ListActorRoomsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[16]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1319,7 @@ func (x *ListActorRoomsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListActorRoomsResponse.ProtoReflect.Descriptor instead.
 func (*ListActorRoomsResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ListActorRoomsResponse) GetRooms() []*Room {
@@ -1267,7 +1405,18 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\"7\n" +
 	"\x11CloseRoomResponse\x12\"\n" +
-	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\"$\n" +
+	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\"k\n" +
+	"\x12SendCommandRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
+	"\x04body\x18\x04 \x01(\fR\x04body\"l\n" +
+	"\x13SendCommandResponse\x12\x16\n" +
+	"\x06answer\x18\x01 \x01(\fR\x06answer\x12\x1c\n" +
+	"\trejection\x18\x02 \x01(\tR\trejection\x12\x1f\n" +
+	"\vanswer_lost\x18\x03 \x01(\bR\n" +
+	"answerLost\"$\n" +
 	"\x12GetSnapshotRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"E\n" +
 	"\x13GetSnapshotResponse\x12.\n" +
@@ -1294,7 +1443,7 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x0ePHASE_STARTING\x10\x01\x12\x11\n" +
 	"\rPHASE_RUNNING\x10\x02\x12\x14\n" +
 	"\x10PHASE_RECOVERING\x10\x03\x12\x10\n" +
-	"\fPHASE_CLOSED\x10\x042\x8b\x04\n" +
+	"\fPHASE_CLOSED\x10\x042\xd7\x04\n" +
 	"\vRoomService\x12G\n" +
 	"\n" +
 	"CreateRoom\x12\x1b.roomd.v1.CreateRoomRequest\x1a\x1c.roomd.v1.CreateRoomResponse\x12>\n" +
@@ -1302,6 +1451,7 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\tListRooms\x12\x1a.roomd.v1.ListRoomsRequest\x1a\x1b.roomd.v1.ListRoomsResponse\x12F\n" +
 	"\tWatchRoom\x12\x1a.roomd.v1.WatchRoomRequest\x1a\x1b.roomd.v1.WatchRoomResponse0\x01\x12D\n" +
 	"\tCloseRoom\x12\x1a.roomd.v1.CloseRoomRequest\x1a\x1b.roomd.v1.CloseRoomResponse\x12J\n" +
+	"\vSendCommand\x12\x1c.roomd.v1.SendCommandRequest\x1a\x1d.roomd.v1.SendCommandResponse\x12J\n" +
 	"\vGetSnapshot\x12\x1c.roomd.v1.GetSnapshotRequest\x1a\x1d.roomd.v1.GetSnapshotResponse\x12S\n" +
 	"\x0eListActorRooms\x12\x1f.roomd.v1.ListActorRoomsRequest\x1a .roomd.v1.ListActorRoomsResponseB3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
@@ -1318,7 +1468,7 @@ func file_roomd_v1_rooms_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_rooms_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roomd_v1_rooms_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_roomd_v1_rooms_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_roomd_v1_rooms_proto_goTypes = []any{
 	(Phase)(0),                     // 0: roomd.v1.Phase
 	(*Room)(nil),                   // 1: roomd.v1.Room
@@ -1333,61 +1483,65 @@ var file_roomd_v1_rooms_proto_goTypes = []any{
 	(*WatchRoomResponse)(nil),      // 10: roomd.v1.WatchRoomResponse
 	(*CloseRoomRequest)(nil),       // 11: roomd.v1.CloseRoomRequest
 	(*CloseRoomResponse)(nil),      // 12: roomd.v1.CloseRoomResponse
-	(*GetSnapshotRequest)(nil),     // 13: roomd.v1.GetSnapshotRequest
-	(*GetSnapshotResponse)(nil),    // 14: roomd.v1.GetSnapshotResponse
-	(*Snapshot)(nil),               // 15: roomd.v1.Snapshot
-	(*ListActorRoomsRequest)(nil),  // 16: roomd.v1.ListActorRoomsRequest
-	(*ListActorRoomsResponse)(nil), // 17: roomd.v1.ListActorRoomsResponse
-	nil,                            // 18: roomd.v1.Room.PropertiesEntry
-	nil,                            // 19: roomd.v1.CreateRoomRequest.PropertiesEntry
-	nil,                            // 20: roomd.v1.ListRoomsRequest.PropertiesEntry
-	(*Seat)(nil),                   // 21: roomd.v1.Seat
-	(*timestamppb.Timestamp)(nil),  // 22: google.protobuf.Timestamp
-	(*Ending)(nil),                 // 23: roomd.v1.Ending
-	(*durationpb.Duration)(nil),    // 24: google.protobuf.Duration
-	(Protection)(0),                // 25: roomd.v1.Protection
-	(*RoomType)(nil),               // 26: roomd.v1.RoomType
-	(*State)(nil),                  // 27: roomd.v1.State
+	(*SendCommandRequest)(nil),     // 13: roomd.v1.SendCommandRequest
+	(*SendCommandResponse)(nil),    // 14: roomd.v1.SendCommandResponse
+	(*GetSnapshotRequest)(nil),     // 15: roomd.v1.GetSnapshotRequest
+	(*GetSnapshotResponse)(nil),    // 16: roomd.v1.GetSnapshotResponse
+	(*Snapshot)(nil),               // 17: roomd.v1.Snapshot
+	(*ListActorRoomsRequest)(nil),  // 18: roomd.v1.ListActorRoomsRequest
+	(*ListActorRoomsResponse)(nil), // 19: roomd.v1.ListActorRoomsResponse
+	nil,                            // 20: roomd.v1.Room.PropertiesEntry
+	nil,                            // 21: roomd.v1.CreateRoomRequest.PropertiesEntry
+	nil,                            // 22: roomd.v1.ListRoomsRequest.PropertiesEntry
+	(*Seat)(nil),                   // 23: roomd.v1.Seat
+	(*timestamppb.Timestamp)(nil),  // 24: google.protobuf.Timestamp
+	(*Ending)(nil),                 // 25: roomd.v1.Ending
+	(*durationpb.Duration)(nil),    // 26: google.protobuf.Duration
+	(Protection)(0),                // 27: roomd.v1.Protection
+	(*RoomType)(nil),               // 28: roomd.v1.RoomType
+	(*State)(nil),                  // 29: roomd.v1.State
 }
 var file_roomd_v1_rooms_proto_depIdxs = []int32{
 	0,  // 0: roomd.v1.Room.phase:type_name -> roomd.v1.Phase
-	18, // 1: roomd.v1.Room.properties:type_name -> roomd.v1.Room.PropertiesEntry
-	21, // 2: roomd.v1.Room.seats:type_name -> roomd.v1.Seat
-	22, // 3: roomd.v1.Room.created_at:type_name -> google.protobuf.Timestamp
-	23, // 4: roomd.v1.Room.ending:type_name -> roomd.v1.Ending
-	19, // 5: roomd.v1.CreateRoomRequest.properties:type_name -> roomd.v1.CreateRoomRequest.PropertiesEntry
+	20, // 1: roomd.v1.Room.properties:type_name -> roomd.v1.Room.PropertiesEntry
+	23, // 2: roomd.v1.Room.seats:type_name -> roomd.v1.Seat
+	24, // 3: roomd.v1.Room.created_at:type_name -> google.protobuf.Timestamp
+	25, // 4: roomd.v1.Room.ending:type_name -> roomd.v1.Ending
+	21, // 5: roomd.v1.CreateRoomRequest.properties:type_name -> roomd.v1.CreateRoomRequest.PropertiesEntry
 	1,  // 6: roomd.v1.CreateRoomResponse.room:type_name -> roomd.v1.Room
 	1,  // 7: roomd.v1.GetRoomResponse.room:type_name -> roomd.v1.Room
 	6,  // 8: roomd.v1.GetRoomResponse.progress:type_name -> roomd.v1.Progress
-	24, // 9: roomd.v1.Progress.snapshot_age:type_name -> google.protobuf.Duration
-	25, // 10: roomd.v1.Progress.protection:type_name -> roomd.v1.Protection
-	20, // 11: roomd.v1.ListRoomsRequest.properties:type_name -> roomd.v1.ListRoomsRequest.PropertiesEntry
+	26, // 9: roomd.v1.Progress.snapshot_age:type_name -> google.protobuf.Duration
+	27, // 10: roomd.v1.Progress.protection:type_name -> roomd.v1.Protection
+	22, // 11: roomd.v1.ListRoomsRequest.properties:type_name -> roomd.v1.ListRoomsRequest.PropertiesEntry
 	1,  // 12: roomd.v1.ListRoomsResponse.rooms:type_name -> roomd.v1.Room
 	1,  // 13: roomd.v1.WatchRoomResponse.room:type_name -> roomd.v1.Room
 	1,  // 14: roomd.v1.CloseRoomResponse.room:type_name -> roomd.v1.Room
-	15, // 15: roomd.v1.GetSnapshotResponse.snapshot:type_name -> roomd.v1.Snapshot
-	26, // 16: roomd.v1.Snapshot.type:type_name -> roomd.v1.RoomType
-	22, // 17: roomd.v1.Snapshot.written_at:type_name -> google.protobuf.Timestamp
-	27, // 18: roomd.v1.Snapshot.state:type_name -> roomd.v1.State
-	21, // 19: roomd.v1.Snapshot.seats:type_name -> roomd.v1.Seat
-	23, // 20: roomd.v1.Snapshot.ending:type_name -> roomd.v1.Ending
+	17, // 15: roomd.v1.GetSnapshotResponse.snapshot:type_name -> roomd.v1.Snapshot
+	28, // 16: roomd.v1.Snapshot.type:type_name -> roomd.v1.RoomType
+	24, // 17: roomd.v1.Snapshot.written_at:type_name -> google.protobuf.Timestamp
+	29, // 18: roomd.v1.Snapshot.state:type_name -> roomd.v1.State
+	23, // 19: roomd.v1.Snapshot.seats:type_name -> roomd.v1.Seat
+	25, // 20: roomd.v1.Snapshot.ending:type_name -> roomd.v1.Ending
 	1,  // 21: roomd.v1.ListActorRoomsResponse.rooms:type_name -> roomd.v1.Room
 	2,  // 22: roomd.v1.RoomService.CreateRoom:input_type -> roomd.v1.CreateRoomRequest
 	4,  // 23: roomd.v1.RoomService.GetRoom:input_type -> roomd.v1.GetRoomRequest
 	7,  // 24: roomd.v1.RoomService.ListRooms:input_type -> roomd.v1.ListRoomsRequest
 	9,  // 25: roomd.v1.RoomService.WatchRoom:input_type -> roomd.v1.WatchRoomRequest
 	11, // 26: roomd.v1.RoomService.CloseRoom:input_type -> roomd.v1.CloseRoomRequest
-	13, // 27: roomd.v1.RoomService.GetSnapshot:input_type -> roomd.v1.GetSnapshotRequest
-	16, // 28: roomd.v1.RoomService.ListActorRooms:input_type -> roomd.v1.ListActorRoomsRequest
-	3,  // 29: roomd.v1.RoomService.CreateRoom:output_type -> roomd.v1.CreateRoomResponse
-	5,  // 30: roomd.v1.RoomService.GetRoom:output_type -> roomd.v1.GetRoomResponse
-	8,  // 31: roomd.v1.RoomService.ListRooms:output_type -> roomd.v1.ListRoomsResponse
-	10, // 32: roomd.v1.RoomService.WatchRoom:output_type -> roomd.v1.WatchRoomResponse
-	12, // 33: roomd.v1.RoomService.CloseRoom:output_type -> roomd.v1.CloseRoomResponse
-	14, // 34: roomd.v1.RoomService.GetSnapshot:output_type -> roomd.v1.GetSnapshotResponse
-	17, // 35: roomd.v1.RoomService.ListActorRooms:output_type -> roomd.v1.ListActorRoomsResponse
-	29, // [29:36] is the sub-list for method output_type
-	22, // [22:29] is the sub-list for method input_type
+	13, // 27: roomd.v1.RoomService.SendCommand:input_type -> roomd.v1.SendCommandRequest
+	15, // 28: roomd.v1.RoomService.GetSnapshot:input_type -> roomd.v1.GetSnapshotRequest
+	18, // 29: roomd.v1.RoomService.ListActorRooms:input_type -> roomd.v1.ListActorRoomsRequest
+	3,  // 30: roomd.v1.RoomService.CreateRoom:output_type -> roomd.v1.CreateRoomResponse
+	5,  // 31: roomd.v1.RoomService.GetRoom:output_type -> roomd.v1.GetRoomResponse
+	8,  // 32: roomd.v1.RoomService.ListRooms:output_type -> roomd.v1.ListRoomsResponse
+	10, // 33: roomd.v1.RoomService.WatchRoom:output_type -> roomd.v1.WatchRoomResponse
+	12, // 34: roomd.v1.RoomService.CloseRoom:output_type -> roomd.v1.CloseRoomResponse
+	14, // 35: roomd.v1.RoomService.SendCommand:output_type -> roomd.v1.SendCommandResponse
+	16, // 36: roomd.v1.RoomService.GetSnapshot:output_type -> roomd.v1.GetSnapshotResponse
+	19, // 37: roomd.v1.RoomService.ListActorRooms:output_type -> roomd.v1.ListActorRoomsResponse
+	30, // [30:38] is the sub-list for method output_type
+	22, // [22:30] is the sub-list for method input_type
 	22, // [22:22] is the sub-list for extension type_name
 	22, // [22:22] is the sub-list for extension extendee
 	0,  // [0:22] is the sub-list for field type_name
@@ -1407,7 +1561,7 @@ func file_roomd_v1_rooms_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_rooms_proto_rawDesc), len(file_roomd_v1_rooms_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

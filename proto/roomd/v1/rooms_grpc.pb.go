@@ -24,6 +24,7 @@ const (
 	RoomService_ListRooms_FullMethodName      = "/roomd.v1.RoomService/ListRooms"
 	RoomService_WatchRoom_FullMethodName      = "/roomd.v1.RoomService/WatchRoom"
 	RoomService_CloseRoom_FullMethodName      = "/roomd.v1.RoomService/CloseRoom"
+	RoomService_SendCommand_FullMethodName    = "/roomd.v1.RoomService/SendCommand"
 	RoomService_GetSnapshot_FullMethodName    = "/roomd.v1.RoomService/GetSnapshot"
 	RoomService_ListActorRooms_FullMethodName = "/roomd.v1.RoomService/ListActorRooms"
 )
@@ -47,6 +48,10 @@ type RoomServiceClient interface {
 	// CloseRoom returns once the room is closed. Closing a closed room returns
 	// its ending. It needs a backend or operator token.
 	CloseRoom(ctx context.Context, in *CloseRoomRequest, opts ...grpc.CallOption) (*CloseRoomResponse, error)
+	// SendCommand gives a room's game a command without taking a seat, and
+	// returns once the outcome is durable. It waits through a failover. It needs
+	// a backend or operator token.
+	SendCommand(ctx context.Context, in *SendCommandRequest, opts ...grpc.CallOption) (*SendCommandResponse, error)
 	// GetSnapshot returns a room's stored state, hidden entities included, until
 	// the closed room's retention ends. It needs a backend or operator token.
 	GetSnapshot(ctx context.Context, in *GetSnapshotRequest, opts ...grpc.CallOption) (*GetSnapshotResponse, error)
@@ -122,6 +127,16 @@ func (c *roomServiceClient) CloseRoom(ctx context.Context, in *CloseRoomRequest,
 	return out, nil
 }
 
+func (c *roomServiceClient) SendCommand(ctx context.Context, in *SendCommandRequest, opts ...grpc.CallOption) (*SendCommandResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SendCommandResponse)
+	err := c.cc.Invoke(ctx, RoomService_SendCommand_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *roomServiceClient) GetSnapshot(ctx context.Context, in *GetSnapshotRequest, opts ...grpc.CallOption) (*GetSnapshotResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetSnapshotResponse)
@@ -161,6 +176,10 @@ type RoomServiceServer interface {
 	// CloseRoom returns once the room is closed. Closing a closed room returns
 	// its ending. It needs a backend or operator token.
 	CloseRoom(context.Context, *CloseRoomRequest) (*CloseRoomResponse, error)
+	// SendCommand gives a room's game a command without taking a seat, and
+	// returns once the outcome is durable. It waits through a failover. It needs
+	// a backend or operator token.
+	SendCommand(context.Context, *SendCommandRequest) (*SendCommandResponse, error)
 	// GetSnapshot returns a room's stored state, hidden entities included, until
 	// the closed room's retention ends. It needs a backend or operator token.
 	GetSnapshot(context.Context, *GetSnapshotRequest) (*GetSnapshotResponse, error)
@@ -191,6 +210,9 @@ func (UnimplementedRoomServiceServer) WatchRoom(*WatchRoomRequest, grpc.ServerSt
 }
 func (UnimplementedRoomServiceServer) CloseRoom(context.Context, *CloseRoomRequest) (*CloseRoomResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CloseRoom not implemented")
+}
+func (UnimplementedRoomServiceServer) SendCommand(context.Context, *SendCommandRequest) (*SendCommandResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SendCommand not implemented")
 }
 func (UnimplementedRoomServiceServer) GetSnapshot(context.Context, *GetSnapshotRequest) (*GetSnapshotResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetSnapshot not implemented")
@@ -302,6 +324,24 @@ func _RoomService_CloseRoom_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _RoomService_SendCommand_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SendCommandRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RoomServiceServer).SendCommand(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RoomService_SendCommand_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RoomServiceServer).SendCommand(ctx, req.(*SendCommandRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _RoomService_GetSnapshot_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetSnapshotRequest)
 	if err := dec(in); err != nil {
@@ -360,6 +400,10 @@ var RoomService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CloseRoom",
 			Handler:    _RoomService_CloseRoom_Handler,
+		},
+		{
+			MethodName: "SendCommand",
+			Handler:    _RoomService_SendCommand_Handler,
 		},
 		{
 			MethodName: "GetSnapshot",

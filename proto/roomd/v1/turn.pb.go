@@ -42,7 +42,9 @@ type Start struct {
 	// The last declared state.
 	State *State `protobuf:"bytes,8,opt,name=state,proto3" json:"state,omitempty"`
 	// The seats, in the order in which they were taken.
-	Seats         []*Seat `protobuf:"bytes,9,rep,name=seats,proto3" json:"seats,omitempty"`
+	Seats []*Seat `protobuf:"bytes,9,rep,name=seats,proto3" json:"seats,omitempty"`
+	// The counter of the last event that the room has emitted.
+	Emitted       uint64 `protobuf:"varint,10,opt,name=emitted,proto3" json:"emitted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -140,6 +142,13 @@ func (x *Start) GetSeats() []*Seat {
 	return nil
 }
 
+func (x *Start) GetEmitted() uint64 {
+	if x != nil {
+		return x.Emitted
+	}
+	return 0
+}
+
 // Turn is one tick's work for a room's authority.
 type Turn struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -150,7 +159,10 @@ type Turn struct {
 	// What happened, to be handled in order.
 	Events []*TurnEvent `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
 	// Inputs, in seat order, and for each seat in the order sent.
-	Inputs        []*TurnInput `protobuf:"bytes,4,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	Inputs []*TurnInput `protobuf:"bytes,4,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	// The counter of the last emitted event that is stored. An external authority
+	// keeps later ones, and repeats them when it accepts the room again.
+	Emitted       uint64 `protobuf:"varint,5,opt,name=emitted,proto3" json:"emitted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -211,6 +223,13 @@ func (x *Turn) GetInputs() []*TurnInput {
 		return x.Inputs
 	}
 	return nil
+}
+
+func (x *Turn) GetEmitted() uint64 {
+	if x != nil {
+		return x.Emitted
+	}
+	return 0
 }
 
 // TurnEvent is one thing that the authority must handle. It takes effect in
@@ -494,12 +513,12 @@ func (x *TurnJoin) GetPayload() []byte {
 	return nil
 }
 
-// TurnCommand is a command from a seat.
+// TurnCommand is a command from a seat, or from a backend.
 type TurnCommand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Who sent it.
+	// Who sent it. Empty for a backend.
 	Actor string `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
-	// The session that sent it.
+	// The session that sent it. All backends share the one named "backend".
 	Session string `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
 	// Its number in that session.
 	Seq uint64 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
@@ -670,7 +689,12 @@ type Changes struct {
 	// is closing the room, only the result counts.
 	Close *Ending `protobuf:"bytes,12,opt,name=close,proto3" json:"close,omitempty"`
 	// From an external authority, the last turn that these changes answer, or 0 for none.
-	Tick          uint64 `protobuf:"varint,13,opt,name=tick,proto3" json:"tick,omitempty"`
+	Tick uint64 `protobuf:"varint,13,opt,name=tick,proto3" json:"tick,omitempty"`
+	// Events for backends, in order. They are released once they are stored. An
+	// authority that saves when due must send the blob with them.
+	Emit []*Emit `protobuf:"bytes,14,rep,name=emit,proto3" json:"emit,omitempty"`
+	// Asks for a write now, without waiting for the snapshot interval.
+	Save          bool `protobuf:"varint,15,opt,name=save,proto3" json:"save,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -796,6 +820,84 @@ func (x *Changes) GetTick() uint64 {
 	return 0
 }
 
+func (x *Changes) GetEmit() []*Emit {
+	if x != nil {
+		return x.Emit
+	}
+	return nil
+}
+
+func (x *Changes) GetSave() bool {
+	if x != nil {
+		return x.Save
+	}
+	return false
+}
+
+// Emit is an event for backends.
+type Emit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One more than the room's last. One that the room already has is skipped.
+	Counter uint64 `protobuf:"varint,1,opt,name=counter,proto3" json:"counter,omitempty"`
+	// What kind of event it is.
+	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// One CBOR item of up to 16 KiB, or empty.
+	Body          []byte `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Emit) Reset() {
+	*x = Emit{}
+	mi := &file_roomd_v1_turn_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Emit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Emit) ProtoMessage() {}
+
+func (x *Emit) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_turn_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Emit.ProtoReflect.Descriptor instead.
+func (*Emit) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Emit) GetCounter() uint64 {
+	if x != nil {
+		return x.Counter
+	}
+	return 0
+}
+
+func (x *Emit) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Emit) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
 // Outcome is the authority's word on a join or a command.
 type Outcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -811,7 +913,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[7]
+	mi := &file_roomd_v1_turn_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -823,7 +925,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[7]
+	mi := &file_roomd_v1_turn_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -836,7 +938,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{7}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Outcome) GetEvent() uint64 {
@@ -881,7 +983,7 @@ type EntityChange struct {
 
 func (x *EntityChange) Reset() {
 	*x = EntityChange{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[8]
+	mi := &file_roomd_v1_turn_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -893,7 +995,7 @@ func (x *EntityChange) String() string {
 func (*EntityChange) ProtoMessage() {}
 
 func (x *EntityChange) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[8]
+	mi := &file_roomd_v1_turn_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -906,7 +1008,7 @@ func (x *EntityChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityChange.ProtoReflect.Descriptor instead.
 func (*EntityChange) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{8}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *EntityChange) GetId() string {
@@ -964,7 +1066,7 @@ type OutgoingMessage struct {
 
 func (x *OutgoingMessage) Reset() {
 	*x = OutgoingMessage{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[9]
+	mi := &file_roomd_v1_turn_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -976,7 +1078,7 @@ func (x *OutgoingMessage) String() string {
 func (*OutgoingMessage) ProtoMessage() {}
 
 func (x *OutgoingMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[9]
+	mi := &file_roomd_v1_turn_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -989,7 +1091,7 @@ func (x *OutgoingMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutgoingMessage.ProtoReflect.Descriptor instead.
 func (*OutgoingMessage) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{9}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *OutgoingMessage) GetMessage() *Message {
@@ -1019,7 +1121,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[10]
+	mi := &file_roomd_v1_turn_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1133,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[10]
+	mi := &file_roomd_v1_turn_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1146,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{10}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Kick) GetActor() string {
@@ -1065,7 +1167,7 @@ var File_roomd_v1_turn_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\n" +
-	"\x13roomd/v1/turn.proto\x12\broomd.v1\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\x8a\x02\n" +
+	"\x13roomd/v1/turn.proto\x12\broomd.v1\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xa4\x02\n" +
 	"\x05Start\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12&\n" +
 	"\x04type\x18\x02 \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x12\x14\n" +
@@ -1075,12 +1177,15 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\x04tick\x18\x06 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_us\x18\a \x01(\x03R\x06timeUs\x12%\n" +
 	"\x05state\x18\b \x01(\v2\x0f.roomd.v1.StateR\x05state\x12$\n" +
-	"\x05seats\x18\t \x03(\v2\x0e.roomd.v1.SeatR\x05seats\"\x8d\x01\n" +
+	"\x05seats\x18\t \x03(\v2\x0e.roomd.v1.SeatR\x05seats\x12\x18\n" +
+	"\aemitted\x18\n" +
+	" \x01(\x04R\aemitted\"\xa7\x01\n" +
 	"\x04Turn\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_us\x18\x02 \x01(\x03R\x06timeUs\x12+\n" +
 	"\x06events\x18\x03 \x03(\v2\x13.roomd.v1.TurnEventR\x06events\x12+\n" +
-	"\x06inputs\x18\x04 \x03(\v2\x13.roomd.v1.TurnInputR\x06inputs\"\xa6\x03\n" +
+	"\x06inputs\x18\x04 \x03(\v2\x13.roomd.v1.TurnInputR\x06inputs\x12\x18\n" +
+	"\aemitted\x18\x05 \x01(\x04R\aemitted\"\xa6\x03\n" +
 	"\tTurnEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12(\n" +
 	"\x04join\x18\x02 \x01(\v2\x12.roomd.v1.TurnJoinH\x00R\x04join\x12(\n" +
@@ -1109,7 +1214,7 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\tTurnInput\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x03 \x01(\fR\x04body\"\x9b\x04\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body\"\xd3\x04\n" +
 	"\aChanges\x12\x18\n" +
 	"\ahandled\x18\x01 \x01(\x04R\ahandled\x12-\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x11.roomd.v1.OutcomeR\boutcomes\x12%\n" +
@@ -1127,9 +1232,15 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	" \x03(\v2\x19.roomd.v1.OutgoingMessageR\bmessages\x12$\n" +
 	"\x05kicks\x18\v \x03(\v2\x0e.roomd.v1.KickR\x05kicks\x12&\n" +
 	"\x05close\x18\f \x01(\v2\x10.roomd.v1.EndingR\x05close\x12\x12\n" +
-	"\x04tick\x18\r \x01(\x04R\x04tickB\a\n" +
+	"\x04tick\x18\r \x01(\x04R\x04tick\x12\"\n" +
+	"\x04emit\x18\x0e \x03(\v2\x0e.roomd.v1.EmitR\x04emit\x12\x12\n" +
+	"\x04save\x18\x0f \x01(\bR\x04saveB\a\n" +
 	"\x05_blobB\t\n" +
-	"\a_locked\"U\n" +
+	"\a_locked\"H\n" +
+	"\x04Emit\x12\x18\n" +
+	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body\"U\n" +
 	"\aOutcome\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\x04R\x05event\x12\x16\n" +
 	"\x06answer\x18\x02 \x01(\fR\x06answer\x12\x1c\n" +
@@ -1160,7 +1271,7 @@ func file_roomd_v1_turn_proto_rawDescGZIP() []byte {
 	return file_roomd_v1_turn_proto_rawDescData
 }
 
-var file_roomd_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_roomd_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_roomd_v1_turn_proto_goTypes = []any{
 	(*Start)(nil),           // 0: roomd.v1.Start
 	(*Turn)(nil),            // 1: roomd.v1.Turn
@@ -1169,55 +1280,57 @@ var file_roomd_v1_turn_proto_goTypes = []any{
 	(*TurnCommand)(nil),     // 4: roomd.v1.TurnCommand
 	(*TurnInput)(nil),       // 5: roomd.v1.TurnInput
 	(*Changes)(nil),         // 6: roomd.v1.Changes
-	(*Outcome)(nil),         // 7: roomd.v1.Outcome
-	(*EntityChange)(nil),    // 8: roomd.v1.EntityChange
-	(*OutgoingMessage)(nil), // 9: roomd.v1.OutgoingMessage
-	(*Kick)(nil),            // 10: roomd.v1.Kick
-	(*RoomType)(nil),        // 11: roomd.v1.RoomType
-	(*State)(nil),           // 12: roomd.v1.State
-	(*Seat)(nil),            // 13: roomd.v1.Seat
-	(*SeatLeft)(nil),        // 14: roomd.v1.SeatLeft
-	(*Timer)(nil),           // 15: roomd.v1.Timer
-	(*GraceStarted)(nil),    // 16: roomd.v1.GraceStarted
-	(*GraceEnded)(nil),      // 17: roomd.v1.GraceEnded
-	(*Notice)(nil),          // 18: roomd.v1.Notice
-	(*Ending)(nil),          // 19: roomd.v1.Ending
-	(*Properties)(nil),      // 20: roomd.v1.Properties
-	(*Field)(nil),           // 21: roomd.v1.Field
-	(*Audience)(nil),        // 22: roomd.v1.Audience
-	(*Message)(nil),         // 23: roomd.v1.Message
+	(*Emit)(nil),            // 7: roomd.v1.Emit
+	(*Outcome)(nil),         // 8: roomd.v1.Outcome
+	(*EntityChange)(nil),    // 9: roomd.v1.EntityChange
+	(*OutgoingMessage)(nil), // 10: roomd.v1.OutgoingMessage
+	(*Kick)(nil),            // 11: roomd.v1.Kick
+	(*RoomType)(nil),        // 12: roomd.v1.RoomType
+	(*State)(nil),           // 13: roomd.v1.State
+	(*Seat)(nil),            // 14: roomd.v1.Seat
+	(*SeatLeft)(nil),        // 15: roomd.v1.SeatLeft
+	(*Timer)(nil),           // 16: roomd.v1.Timer
+	(*GraceStarted)(nil),    // 17: roomd.v1.GraceStarted
+	(*GraceEnded)(nil),      // 18: roomd.v1.GraceEnded
+	(*Notice)(nil),          // 19: roomd.v1.Notice
+	(*Ending)(nil),          // 20: roomd.v1.Ending
+	(*Properties)(nil),      // 21: roomd.v1.Properties
+	(*Field)(nil),           // 22: roomd.v1.Field
+	(*Audience)(nil),        // 23: roomd.v1.Audience
+	(*Message)(nil),         // 24: roomd.v1.Message
 }
 var file_roomd_v1_turn_proto_depIdxs = []int32{
-	11, // 0: roomd.v1.Start.type:type_name -> roomd.v1.RoomType
-	12, // 1: roomd.v1.Start.state:type_name -> roomd.v1.State
-	13, // 2: roomd.v1.Start.seats:type_name -> roomd.v1.Seat
+	12, // 0: roomd.v1.Start.type:type_name -> roomd.v1.RoomType
+	13, // 1: roomd.v1.Start.state:type_name -> roomd.v1.State
+	14, // 2: roomd.v1.Start.seats:type_name -> roomd.v1.Seat
 	2,  // 3: roomd.v1.Turn.events:type_name -> roomd.v1.TurnEvent
 	5,  // 4: roomd.v1.Turn.inputs:type_name -> roomd.v1.TurnInput
 	3,  // 5: roomd.v1.TurnEvent.join:type_name -> roomd.v1.TurnJoin
-	14, // 6: roomd.v1.TurnEvent.left:type_name -> roomd.v1.SeatLeft
+	15, // 6: roomd.v1.TurnEvent.left:type_name -> roomd.v1.SeatLeft
 	4,  // 7: roomd.v1.TurnEvent.command:type_name -> roomd.v1.TurnCommand
-	15, // 8: roomd.v1.TurnEvent.timer:type_name -> roomd.v1.Timer
-	16, // 9: roomd.v1.TurnEvent.grace_started:type_name -> roomd.v1.GraceStarted
-	17, // 10: roomd.v1.TurnEvent.grace_ended:type_name -> roomd.v1.GraceEnded
-	18, // 11: roomd.v1.TurnEvent.notice:type_name -> roomd.v1.Notice
-	19, // 12: roomd.v1.TurnEvent.closing:type_name -> roomd.v1.Ending
-	7,  // 13: roomd.v1.Changes.outcomes:type_name -> roomd.v1.Outcome
-	12, // 14: roomd.v1.Changes.state:type_name -> roomd.v1.State
-	8,  // 15: roomd.v1.Changes.entities:type_name -> roomd.v1.EntityChange
-	15, // 16: roomd.v1.Changes.set_timers:type_name -> roomd.v1.Timer
-	20, // 17: roomd.v1.Changes.properties:type_name -> roomd.v1.Properties
-	9,  // 18: roomd.v1.Changes.messages:type_name -> roomd.v1.OutgoingMessage
-	10, // 19: roomd.v1.Changes.kicks:type_name -> roomd.v1.Kick
-	19, // 20: roomd.v1.Changes.close:type_name -> roomd.v1.Ending
-	21, // 21: roomd.v1.EntityChange.fields:type_name -> roomd.v1.Field
-	22, // 22: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
-	23, // 23: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
-	22, // 24: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	16, // 8: roomd.v1.TurnEvent.timer:type_name -> roomd.v1.Timer
+	17, // 9: roomd.v1.TurnEvent.grace_started:type_name -> roomd.v1.GraceStarted
+	18, // 10: roomd.v1.TurnEvent.grace_ended:type_name -> roomd.v1.GraceEnded
+	19, // 11: roomd.v1.TurnEvent.notice:type_name -> roomd.v1.Notice
+	20, // 12: roomd.v1.TurnEvent.closing:type_name -> roomd.v1.Ending
+	8,  // 13: roomd.v1.Changes.outcomes:type_name -> roomd.v1.Outcome
+	13, // 14: roomd.v1.Changes.state:type_name -> roomd.v1.State
+	9,  // 15: roomd.v1.Changes.entities:type_name -> roomd.v1.EntityChange
+	16, // 16: roomd.v1.Changes.set_timers:type_name -> roomd.v1.Timer
+	21, // 17: roomd.v1.Changes.properties:type_name -> roomd.v1.Properties
+	10, // 18: roomd.v1.Changes.messages:type_name -> roomd.v1.OutgoingMessage
+	11, // 19: roomd.v1.Changes.kicks:type_name -> roomd.v1.Kick
+	20, // 20: roomd.v1.Changes.close:type_name -> roomd.v1.Ending
+	7,  // 21: roomd.v1.Changes.emit:type_name -> roomd.v1.Emit
+	22, // 22: roomd.v1.EntityChange.fields:type_name -> roomd.v1.Field
+	23, // 23: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
+	24, // 24: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
+	23, // 25: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_turn_proto_init() }
@@ -1245,7 +1358,7 @@ func file_roomd_v1_turn_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_turn_proto_rawDesc), len(file_roomd_v1_turn_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,115 @@
+package rooms
+
+import (
+	"slices"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// backendSession is too short to be a player's.
+const backendSession = "backend"
+
+// backend is the commands of backends, which have no seat and share one session.
+type backend struct {
+	session  *session // nil until the first command
+	requests []*clusterpb.StoredRequest
+	callers  []caller
+}
+
+// caller waits for a command to be durable. Its seq is 0 if the room took no command from it.
+type caller struct {
+	conn Conn
+	seq  uint64
+}
+
+func (r *Room) restoreBackend(snapshot *clusterpb.Snapshot) {
+	if snapshot.GetBackend() == nil {
+		return
+	}
+	r.backend = backend{session: restoreSession(snapshot.GetBackend()), requests: snapshot.GetRequests()}
+	for _, request := range r.backend.requests {
+		r.queueRequest(request)
+	}
+}
+
+func (b *backend) store() (*clusterpb.StoredSeat, []*clusterpb.StoredRequest) {
+	if b.session == nil {
+		return nil, nil
+	}
+	for _, request := range b.requests {
+		if request.GetSeq() <= b.session.saved {
+			request.Name, request.Body = "", nil
+		}
+	}
+	return b.session.store(), b.requests
+}
+
+func (r *Room) queueRequest(request *clusterpb.StoredRequest) {
+	if request.GetSeq() > r.backend.session.accepted {
+		r.queueCommand(nil, r.backend.session, &roomdv1.Command{Seq: request.GetSeq(), Name: request.GetName(), Body: request.GetBody()})
+	}
+}
+
+func (r *Room) attachBackend(conn Conn, command *roomdv1.SendCommandRequest) {
+	b := &r.backend
+	i := slices.IndexFunc(b.requests, func(request *clusterpb.StoredRequest) bool { return request.GetRequestId() == command.GetRequestId() })
+	switch {
+	case i >= 0:
+		b.callers = append(b.callers, caller{conn, b.requests[i].GetSeq()})
+		r.answerCallers()
+	case r.stage >= ending || r.end.closing != nil:
+		b.callers = append(b.callers, caller{conn: conn})
+	case b.full(len(command.GetBody())):
+		r.refuseCaller(conn, apierr.New(apierr.Limit, "too many commands from backends wait in room %s: the limit is %d, or %d bytes",
+			r.spec.GetId(), limits.BackendRequests/2, limits.BackendBytes))
+	default:
+		request := &clusterpb.StoredRequest{RequestId: command.GetRequestId(), Seq: 1, Name: command.GetName(), Body: command.GetBody()}
+		if n := len(b.requests); n > 0 {
+			request.Seq = b.requests[n-1].GetSeq() + 1
+		} else {
+			b.session = &session{id: backendSession}
+		}
+		b.requests = append(b.requests[max(0, len(b.requests)+1-limits.BackendRequests):], request)
+		b.callers = append(b.callers, caller{conn, request.GetSeq()})
+		r.onceStored(func() { r.queueRequest(request) })
+	}
+}
+
+func (b *backend) full(more int) bool {
+	waiting := 0
+	for _, request := range b.requests {
+		if request.GetSeq() > b.session.durable {
+			waiting, more = waiting+1, more+len(request.GetBody())
+		}
+	}
+	return waiting >= limits.BackendRequests/2 || more > limits.BackendBytes
+}
+
+func (r *Room) answerCallers() {
+	b := &r.backend
+	b.callers = slices.DeleteFunc(b.callers, func(c caller) bool {
+		if c.seq == 0 || c.seq > b.session.durable {
+			return false
+		}
+		response := &roomdv1.SendCommandResponse{AnswerLost: true}
+		if i := slices.IndexFunc(b.session.results, func(result *roomdv1.CommandResult) bool { return result.GetSeq() == c.seq }); i >= 0 {
+			response = &roomdv1.SendCommandResponse{Answer: b.session.results[i].GetAnswer(), Rejection: b.session.results[i].GetRejection()}
+		}
+		r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_ENDED, To: []Recipient{{Conn: c.conn}}, Payload: encode(response)})
+		return true
+	})
+}
+
+func (r *Room) refuseCallers(err *apierr.Error) {
+	for _, c := range r.backend.callers {
+		r.refuseCaller(c.conn, err)
+	}
+	r.backend.callers = nil
+}
+
+func (r *Room) refuseCaller(conn Conn, err *apierr.Error) {
+	r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED, To: []Recipient{{Conn: conn}}, Error: err.Detail})
+}

@@ -1,0 +1,113 @@
+package rooms
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// eventOverhead counts toward the limits for each event.
+const eventOverhead = 32
+
+// outbox holds emitted events, in every entry, until the event stream has them.
+// Their counters move through emitted, cut and stored, in that order.
+type outbox struct {
+	events               []*roomdv1.Emit // with counters that end at emitted
+	bytes                int
+	emitted, cut, stored uint64
+}
+
+func eventSize(e *roomdv1.Emit) int { return eventOverhead + len(e.GetName()) + len(e.GetBody()) }
+
+func (r *Room) restoreOutbox(snapshot *clusterpb.Snapshot) {
+	n := snapshot.GetEmitted()
+	r.outbox = outbox{events: snapshot.GetOutbox(), emitted: n, cut: n}
+	for _, e := range r.outbox.events {
+		r.outbox.bytes += eventSize(e)
+	}
+}
+
+func (o *outbox) published() uint64 { return o.emitted - uint64(len(o.events)) }
+
+func (o *outbox) after(counter uint64) []*roomdv1.Emit {
+	return o.events[max(counter, o.published())-o.published():]
+}
+
+func (r *Room) emit(changes *roomdv1.Changes) error {
+	total, o := 0, &r.outbox
+	for _, e := range changes.GetEmit() {
+		if e.GetCounter() == 0 || e.GetCounter() > o.emitted+1 {
+			return fmt.Errorf("event %q has the counter %d, and the next is %d", e.GetName(), e.GetCounter(), o.emitted+1)
+		}
+		if e.GetCounter() <= o.emitted {
+			continue
+		}
+		if err := limits.CheckText("an event's name", e.GetName()); err != nil {
+			return err
+		}
+		if err := CheckValue("an event", e.GetBody(), limits.EventBody); err != nil {
+			return fmt.Errorf("emit %q: %w", e.GetName(), err)
+		}
+		total += eventSize(e)
+		o.events, o.bytes, o.emitted = append(o.events, e), o.bytes+eventSize(e), e.GetCounter()
+		r.storeSoon()
+	}
+	if changes.GetState() != nil {
+		// An authority that accepts a room again repeats the events of several turns.
+		return limits.CheckSize("the events that wait", o.bytes, 4*limits.Outbox)
+	}
+	return limits.CheckSize("one turn's events", total, limits.EventsOfTurn)
+}
+
+// Unpublished lists the events that are stored and not yet in the event stream.
+func (r *Room) Unpublished() []*roomdv1.Event {
+	var events []*roomdv1.Event
+	for _, e := range r.outbox.events {
+		if e.GetCounter() > r.outbox.stored {
+			break
+		}
+		events = append(events, emitted(r.spec, e))
+	}
+	return events
+}
+
+// Published says that the event stream has the events up to a counter. That is
+// worth no write of its own: a successor only publishes them again.
+func (r *Room) Published(now time.Time, counter uint64) {
+	r.observe(now)
+	o := &r.outbox
+	for len(o.events) > 0 && o.events[0].GetCounter() <= counter {
+		o.bytes -= eventSize(o.events[0])
+		o.events = o.events[1:]
+	}
+	r.keepTime(now)
+}
+
+// LastEvents lists what a closed room still owes the event stream: its outbox,
+// then its ending. The tombstone is nil if the log is unreadable.
+func LastEvents(spec *clusterpb.Spec, ending *roomdv1.Ending, tombstone *clusterpb.Entry) []*roomdv1.Event {
+	var events []*roomdv1.Event
+	counter := uint64(0)
+	if snapshot, err := Decode(tombstone); tombstone != nil && err == nil {
+		for _, e := range snapshot.GetOutbox() {
+			events = append(events, emitted(spec, e))
+		}
+		counter = snapshot.GetEmitted() + 1
+	}
+	last := event(spec, counter)
+	last.What = &roomdv1.Event_Ending{Ending: ending}
+	return append(events, last)
+}
+
+func event(spec *clusterpb.Spec, counter uint64) *roomdv1.Event {
+	return &roomdv1.Event{Id: fmt.Sprintf("%s/%d", spec.GetId(), counter), RoomId: spec.GetId(), RoomType: spec.GetType().GetName(), Counter: counter}
+}
+
+func emitted(spec *clusterpb.Spec, e *roomdv1.Emit) *roomdv1.Event {
+	event := event(spec, e.GetCounter())
+	event.What = &roomdv1.Event_Emitted{Emitted: &roomdv1.Message{Name: e.GetName(), Body: e.GetBody()}}
+	return event
+}

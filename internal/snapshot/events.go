@@ -1,0 +1,196 @@
+package snapshot
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// A message in the event stream is one byte of format, then an encoded Event.
+const (
+	eventStream = "ROOMD_EVENTS"
+	eventPrefix = "roomd.event."
+	// identityKey names the stream's metadata that tells it from one made anew.
+	identityKey = "roomd.identity"
+
+	// firstRetention is how long events are kept until KeepEvents says otherwise.
+	firstRetention = 7 * 24 * time.Hour
+	// duplicateWindow is how long JetStream drops a repeat of an event. Later repeats get through.
+	duplicateWindow = 2 * time.Minute
+	// eventBatch is how many events a reader fetches at once.
+	eventBatch = 64
+)
+
+// Why a cursor is refused.
+var (
+	ErrBadCursor     = errors.New("the cursor is malformed")
+	ErrCursorExpired = errors.New("events after the cursor are no longer kept")
+)
+
+func (s *Store) openEvents(ctx context.Context) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	stream, err := s.js.Stream(ctx, eventStream)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
+			Name:       eventStream,
+			Subjects:   []string{eventPrefix + "*"},
+			Storage:    jetstream.FileStorage,
+			Replicas:   s.replicas,
+			MaxAge:     firstRetention,
+			Duplicates: duplicateWindow,
+			Metadata:   map[string]string{identityKey: strings.ToLower(rand.Text()[:10])},
+		})
+	}
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		stream, err = s.js.Stream(ctx, eventStream) // another process has just made it
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the JetStream stream %s: %w", eventStream, err)
+	}
+	return stream, nil
+}
+
+// KeepEvents sets how long the cluster keeps events.
+func (s *Store) KeepEvents(ctx context.Context, retention time.Duration) error {
+	stream, err := s.openEvents(ctx)
+	if err != nil || stream.CachedInfo().Config.MaxAge == retention {
+		return err
+	}
+	config := stream.CachedInfo().Config
+	config.MaxAge, config.Duplicates = retention, min(retention, duplicateWindow)
+	if _, err := s.js.UpdateStream(ctx, config); err != nil {
+		return fmt.Errorf("keep events for %s: %w", retention, err)
+	}
+	return nil
+}
+
+// Publish adds a room's events to the event stream, each only once the one
+// before it is acknowledged. It keeps trying until ctx ends.
+func (s *Store) Publish(ctx context.Context, events []*roomdv1.Event) error {
+	for _, event := range events {
+		data, err := proto.MarshalOptions{}.MarshalAppend([]byte{format}, event)
+		if err != nil {
+			return fmt.Errorf("encode event %s: %w", event.GetId(), err)
+		}
+		for wait := range backoff(ctx) {
+			if err = s.publish(ctx, event, data); err == nil {
+				break
+			}
+			wait()
+		}
+		if err != nil {
+			return fmt.Errorf("publish event %s: %w", event.GetId(), err)
+		}
+	}
+	return nil
+}
+
+func (s *Store) publish(ctx context.Context, event *roomdv1.Event, data []byte) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	_, err := s.js.Publish(ctx, eventPrefix+event.GetRoomId(), data, jetstream.WithMsgID(event.GetId()), jetstream.WithRetryAttempts(0))
+	if errors.Is(err, jetstream.ErrNoStreamResponse) {
+		_, _ = s.openEvents(ctx) // in case it is gone
+	}
+	return err
+}
+
+// Cursor is a place in the event stream.
+type Cursor struct {
+	identity string
+	seq      uint64 // of the last message before the place
+}
+
+func (c Cursor) String() string { return fmt.Sprintf("%s.%d", c.identity, c.seq) }
+
+// ParseCursor reads what Cursor.String wrote.
+func ParseCursor(text string) (Cursor, error) {
+	identity, number, _ := strings.Cut(strings.TrimSpace(text), ".")
+	seq, err := strconv.ParseUint(number, 10, 63)
+	if err != nil || identity == "" {
+		return Cursor{}, ErrBadCursor
+	}
+	return Cursor{identity, seq}, nil
+}
+
+// EventBounds returns the places before the oldest event kept, and after the newest.
+func (s *Store) EventBounds(ctx context.Context) (oldest, newest Cursor, err error) {
+	stream, err := s.openEvents(ctx)
+	if err != nil {
+		return oldest, newest, err
+	}
+	oldest, newest = bounds(stream)
+	return oldest, newest, nil
+}
+
+func bounds(stream jetstream.Stream) (oldest, newest Cursor) {
+	info := stream.CachedInfo()
+	identity := info.Config.Metadata[identityKey]
+	return Cursor{identity, max(info.State.FirstSeq, 1) - 1}, Cursor{identity, info.State.LastSeq}
+}
+
+// Published is an event and the place after it.
+type Published struct {
+	Event  *roomdv1.Event
+	Cursor Cursor
+}
+
+// Events returns some of the events that follow a cursor, with no gap, or none
+// if there are none yet. Its errors include ErrCursorExpired and ErrNewerFormat.
+func (s *Store) Events(ctx context.Context, after Cursor) ([]Published, error) {
+	stream, err := s.openEvents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	switch oldest, newest := bounds(stream); {
+	case after.identity != oldest.identity:
+		return nil, fmt.Errorf("%w: it is from another cluster, or the event stream has been lost", ErrCursorExpired)
+	case after.seq < oldest.seq:
+		return nil, fmt.Errorf("%w: %d have expired, since events are kept for %s", ErrCursorExpired, oldest.seq-after.seq, stream.CachedInfo().Config.MaxAge)
+	case after.seq > newest.seq:
+		return nil, errors.New("the cursor is past the end of the event stream: JetStream is changing its leader, or has lost events")
+	default:
+		return fetchEvents(ctx, stream, after, min(newest.seq-after.seq, eventBatch))
+	}
+}
+
+func fetchEvents(ctx context.Context, stream jetstream.Stream, after Cursor, count uint64) ([]Published, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	events := make([]Published, count)
+	var group errgroup.Group
+	for i := range count {
+		group.Go(func() error {
+			cursor, event := Cursor{after.identity, after.seq + 1 + i}, new(roomdv1.Event)
+			msg, err := stream.GetMsg(ctx, cursor.seq)
+			switch {
+			case errors.Is(err, jetstream.ErrMsgNotFound):
+				return fmt.Errorf("%w: event %s has just expired, or was deleted", ErrCursorExpired, cursor)
+			case err != nil:
+				return fmt.Errorf("read event %s: %w", cursor, err)
+			case len(msg.Data) > 0 && msg.Data[0] > format:
+				return fmt.Errorf("read event %s: %w", cursor, ErrNewerFormat)
+			case len(msg.Data) == 0 || proto.Unmarshal(msg.Data[1:], event) != nil:
+				return fmt.Errorf("read event %s: %w", cursor, ErrUnreadable)
+			}
+			event.PublishedAt, events[i] = timestamppb.New(msg.Time), Published{event, cursor}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return events, nil
+}

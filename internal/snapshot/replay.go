@@ -1,0 +1,48 @@
+package snapshot
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/rooms"
+)
+
+func (m stored) changes() bool { return m.entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_CHANGES }
+
+// whole reads a log's last message. If that holds changes, its entry becomes
+// the snapshot that the log amounts to.
+func (s *Store) whole(ctx context.Context, id string) (stored, error) {
+	last, err := s.last(ctx, id)
+	if err != nil || !last.changes() {
+		return last, err
+	}
+	var base *clusterpb.Entry
+	var changes []*clusterpb.Entry
+	// A rollup meanwhile takes the walk past last, to a snapshot that is newer still.
+	at := stored{}
+	for at.seq < last.seq {
+		next, err := s.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+			return s.stream.GetMsg(ctx, at.seq+1, jetstream.WithGetMsgSubject(subjectPrefix+id))
+		})
+		switch {
+		case err != nil:
+			return stored{}, err
+		case !next.changes():
+			base, changes = next.entry, nil
+		case base == nil || next.stamp != stamp{epoch: at.epoch, counter: at.counter + 1}:
+			return stored{}, fmt.Errorf("%w: the entry before number %d of epoch %d is missing", ErrUnreadable, next.counter, next.epoch)
+		default:
+			changes = append(changes, next.entry)
+		}
+		at = next
+	}
+	if len(changes) > 0 {
+		if at.entry, err = rooms.Replay(base, changes); err != nil {
+			return stored{}, fmt.Errorf("%w: %w", ErrUnreadable, err)
+		}
+	}
+	return at, nil
+}
