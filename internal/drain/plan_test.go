@@ -216,8 +216,12 @@ func TestATombstoneBeatsTheSupervisorsEnding(t *testing.T) {
 	finished := &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_FINISHED}
 	s.report = &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLOSED, Ending: finished}
 	s.plan()
-	if s.record.GetPhase() != roomdv1.Phase_PHASE_CLOSED || s.record.GetEnding() != finished || !s.plan().Settled {
+	if s.record.GetPhase() != roomdv1.Phase_PHASE_CLOSED || s.record.GetEnding() != finished || s.plan().Job != Publish {
 		t.Fatalf("the record is %v", s.record)
+	}
+	s.reports(clusterpb.ReportState_REPORT_STATE_GONE)
+	if !s.record.GetPublished() || !s.plan().Settled {
+		t.Fatalf("once its ending is published the record is %v", s.record)
 	}
 }
 

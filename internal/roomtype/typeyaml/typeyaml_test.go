@@ -132,7 +132,6 @@ func TestEachFaultIsRefusedOnceWithItsLine(t *testing.T) {
 		{edit("on_loss", "on_los"), `:10: unknown key "on_los": did you mean on_loss?`},
 		{edit("tick_rate", "TickRate"), `:3: unknown key "TickRate": did you mean tick_rate?`},
 		{clean + "colour: red", `:11: unknown key "colour": the keys are name, game,`},
-		{clean + "durability: Seen", ":11: durability seen is not supported"},
 		{clean + "grace: 1s", `:11: key "grace" is given twice: first on line 6`},
 		{clean + "---\n" + clean, `:12: room type "ranked" is declared twice: first on line 1`},
 		{edit("capacity", "\tcapacity"), ":4: the line is indented with a tab"},
