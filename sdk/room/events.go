@@ -118,6 +118,8 @@ func (i *Instance) join(request *roomdv1.TurnJoin) error {
 func (i *Instance) command(c *roomdv1.TurnCommand) ([]byte, error) {
 	who := Actor(c.GetActor())
 	switch {
+	case who == "":
+		return i.backendCommand(c)
 	case i.room.seatOf[who] == nil:
 		return nil, errNoSeat
 	case i.hooks.Command == nil:

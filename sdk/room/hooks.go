@@ -31,6 +31,9 @@ type Hooks struct {
 	// text goes to the client; changes that the hook has made still stand.
 	// Without this hook every command is rejected.
 	Command func(r *Room, c Command) (answer any, err error)
+	// BackendCommand is Command for a backend, which has no seat: c.Actor is
+	// empty. Without this hook every command from a backend is rejected.
+	BackendCommand func(r *Room, c Command) (answer any, err error)
 	// Timer runs when a timer is due.
 	Timer func(r *Room, name string)
 	// Notice warns of what the platform is about to do with the room.

@@ -55,6 +55,7 @@ func newRoom(g Game, s *roomdv1.Start) Room {
 		rand:       rand.New(rand.NewChaCha8(seed)),
 		tick:       s.GetTick(),
 		nowUS:      s.GetTimeUs(),
+		emitted:    s.GetEmitted(),
 		world:      newWorld(g.Kinds),
 		timers:     timers{dueUS: map[string]int64{}},
 		properties: map[string]string{},
@@ -106,7 +107,9 @@ func (i *Instance) start(g Game, build *roomdv1.Game, s *roomdv1.Start) (_ *room
 		state.Entities = append(state.Entities,
 			&roomdv1.Entity{Id: e.GetId(), Kind: e.GetKind(), Fields: e.GetFields(), Audience: e.GetAudience()})
 	}
-	return &roomdv1.Changes{State: state, Messages: all.GetMessages(), Kicks: all.GetKicks(), Close: all.GetClose()}, nil
+	return &roomdv1.Changes{
+		State: state, Messages: all.GetMessages(), Kicks: all.GetKicks(), Close: all.GetClose(), Emit: all.GetEmit(), Save: all.GetSave(),
+	}, nil
 }
 
 // Turn runs one tick: the hooks of its events in order, then Hooks.Tick. It

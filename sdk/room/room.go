@@ -30,11 +30,13 @@ type Room struct {
 	seats      []*Seat
 	seatOf     map[Actor]*Seat
 	ending     *roomdv1.Ending
+	emitted    uint64 // the counter of the last event
 
 	// Of the current turn.
 	inputs       []*roomdv1.TurnInput
 	out          *roomdv1.Changes
 	messageBytes int
+	eventBytes   int
 	kicked       []Seat // those for whom Left has yet to run
 }
 

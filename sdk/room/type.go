@@ -22,7 +22,8 @@ type Type struct {
 	Capacity   uint32 // seats for players; required
 	Spectators uint32 // seats for spectators
 
-	SnapshotInterval time.Duration  // how much a failover may lose; required
+	Durability       Durability     // what a failover may lose; Snapshot by default
+	SnapshotInterval time.Duration  // how often the whole state is stored; required
 	Grace            time.Duration  // how long a dropped player's seat is held; required
 	OnGraceEnd       GraceEndPolicy // required
 	EmptyTimeout     time.Duration  // how long the room stays open without players; required
@@ -79,6 +80,7 @@ func (t Type) declaration(game string) (*roomdv1.RoomType, error) {
 		MaxLifetime:      unlessZero(t.MaxLifetime),
 	}
 	if err := cmp.Or(
+		choose(&declared.Durability, "durability", string(t.Durability)),
 		choose(&declared.OnGraceEnd, "on_grace_end", string(t.OnGraceEnd)),
 		choose(&declared.OnDrain, "on_drain", string(t.OnDrain)),
 		choose(&declared.OnLoss, "on_loss", string(t.OnLoss)),

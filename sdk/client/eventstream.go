@@ -1,0 +1,138 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// eventSilence is how long a stream of events may say nothing. A router speaks
+// at least every 2 s, and a probe has had time to find a dead connection.
+const eventSilence = 2*beat + answerTimeout
+
+// ErrCursorExpired means that events after a cursor are no longer kept.
+var ErrCursorExpired = &Error{Code: "cursor_expired", Message: "events after the cursor are no longer kept"}
+
+// BackendEvent is something that a game emitted, or a room's ending.
+type BackendEvent struct {
+	// ID is the same each time that the event comes. Drop repeats by it.
+	ID string
+	// Cursor is the place after this event, for [EventsOptions].
+	Cursor   string
+	RoomID   string
+	RoomType string
+	// Counter counts the room's events from 1, its ending last. It is 0 for the
+	// ending of a room whose log is unreadable.
+	Counter uint64
+	// PublishedAt is when this copy of the event reached the stream.
+	PublishedAt time.Time
+	// Name and Body are what the game emitted. They are empty in an ending.
+	Name string
+	Body Value
+	// Ending is nil unless this is the room's ending.
+	Ending *Ending
+}
+
+// EventsOptions say where a stream of events begins, and what it leaves out.
+type EventsOptions struct {
+	// Cursor is where to go on from. If it is empty, the stream begins with the
+	// oldest event kept.
+	Cursor string
+	// FromNow begins with the next event to come, if there is no Cursor.
+	FromNow bool
+	// Type keeps only events of rooms of this type.
+	Type string
+	// RoomID keeps only events of this room.
+	RoomID string
+	// SaveCursor, if set, gets each new cursor: after the loop's body has dealt
+	// with an event, and when the stream moves on without one. Saving those too
+	// keeps a cursor from expiring while a filter matches nothing. It runs on the
+	// loop's goroutine, and its error ends the loop.
+	SaveCursor func(cursor string) error
+}
+
+// Events yields what games emit, and each room's ending, until ctx ends. It
+// needs a backend or operator token.
+//
+// Each event comes at least once, and for the first time in its room's order.
+// When a router is lost or falls silent, the stream goes on through any other
+// from where it was. It never skips: if it cannot go on, it yields
+// [ErrCursorExpired]. It stops after an error.
+func (c *Client) Events(ctx context.Context, opts EventsOptions) iter.Seq2[BackendEvent, error] {
+	return func(yield func(BackendEvent, error) bool) {
+		w := eventWatch{
+			req:   &roomdv1.WatchEventsRequest{Cursor: opts.Cursor, FromNow: opts.FromNow, Type: opts.Type, RoomId: opts.RoomID},
+			retry: retrier{client: c}, yield: yield, save: opts.SaveCursor,
+		}
+		// gRPC reports text that is not UTF-8 as it does a broken stream, which would be retried.
+		if _, err := proto.Marshal(w.req); err != nil {
+			yield(BackendEvent{}, refusal(ErrInvalid, "encode the request: %v", err))
+			return
+		}
+		err := w.retry.call(ctx, w.follow)
+		if err = cmp.Or(w.saveErr, err); err != nil {
+			yield(BackendEvent{}, err)
+		}
+	}
+}
+
+// eventWatch is one loop over Events. Its request holds the last cursor.
+type eventWatch struct {
+	req     *roomdv1.WatchEventsRequest
+	retry   retrier
+	yield   func(BackendEvent, error) bool
+	save    func(cursor string) error
+	saveErr error
+}
+
+// follow reads from one router. It returns nil when the caller wants no more.
+func (w *eventWatch) follow(ctx context.Context, conn *conn) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	var silent error = refusal(ErrUnavailable, "the router's stream of events said nothing for %v", eventSilence)
+	watchdog := time.AfterFunc(eventSilence, func() { cancel(silent) })
+	defer watchdog.Stop()
+	stream, err := roomdv1.NewEventServiceClient(conn).WatchEvents(ctx, proto.CloneOf(w.req))
+	for first := true; err == nil; first = false {
+		var resp *roomdv1.WatchEventsResponse
+		if resp, err = stream.Recv(); err != nil {
+			break
+		}
+		// The time that the caller takes is not the router's silence.
+		watchdog.Stop()
+		w.retry.progressed(!first)
+		if !w.deliver(resp) {
+			return nil
+		}
+		watchdog.Reset(eventSilence)
+	}
+	if context.Cause(ctx) == silent { //nolint:errorlint // Other causes may share its code.
+		return silent
+	}
+	return cutShort(err)
+}
+
+func (w *eventWatch) deliver(resp *roomdv1.WatchEventsResponse) (more bool) {
+	if e := resp.GetEvent(); e != nil && !w.yield(backendEventOf(e, resp.GetCursor()), nil) {
+		return false
+	}
+	moved := resp.GetCursor() != w.req.GetCursor()
+	w.req.Cursor = resp.GetCursor()
+	if moved && w.save != nil {
+		w.saveErr = w.save(resp.GetCursor())
+	}
+	return w.saveErr == nil
+}
+
+func backendEventOf(e *roomdv1.Event, cursor string) BackendEvent {
+	return BackendEvent{
+		ID: e.GetId(), Cursor: cursor, RoomID: e.GetRoomId(), RoomType: e.GetRoomType(),
+		Counter: e.GetCounter(), PublishedAt: e.GetPublishedAt().AsTime(),
+		Name: e.GetEmitted().GetName(), Body: e.GetEmitted().GetBody(), Ending: endingOf(e.GetEnding()),
+	}
+}
