@@ -22,6 +22,7 @@ const (
 // that closes the room. Otherwise a fresh instance of the game resumes from the
 // last snapshot, and runs the tick or two that it takes for connected players
 // to be back and for their commands since that snapshot to be applied again.
+// A room of durability room.Seen resumes with all that anyone saw.
 func (r *Room) Failover() {
 	r.t.Helper()
 	r.mustBeOpen("fail over")
@@ -34,6 +35,7 @@ func (r *Room) Failover() {
 	r.state.replace(snapshot.GetState())
 	r.tick, r.timeUS = snapshot.GetTick(), snapshot.GetTimeUs()
 	r.stored.Ending = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST}
+	r.publish()
 	for _, p := range r.players {
 		if p.connected() {
 			p.end(&roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED})
@@ -164,9 +166,10 @@ func (r *Room) flush() {
 		return
 	}
 	for entry := r.core.Cut(r.now); entry != nil; entry = r.core.Cut(r.now) {
-		r.stored = entry
+		r.store(entry)
 		r.core.Stored(r.now)
 	}
+	r.publish()
 	if report := r.core.Report(); report != nil {
 		r.warned = report.GetNoticeOver()
 	}
@@ -174,6 +177,8 @@ func (r *Room) flush() {
 		for _, to := range delivery.To {
 			if i := slices.IndexFunc(r.players, func(p *Player) bool { return p.conn == to.Conn }); i >= 0 {
 				r.players[i].receive(delivery, to)
+			} else if to.Conn == r.backend.conn {
+				r.answerBackend(delivery)
 			}
 		}
 	}

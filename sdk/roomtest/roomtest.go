@@ -51,6 +51,7 @@ type Room struct {
 
 	players  []*Player
 	lastConn uint64
+	backend  backend
 }
 
 // New creates a room and runs its first tick. It fails the test if the game

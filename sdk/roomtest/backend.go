@@ -1,0 +1,98 @@
+package roomtest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
+
+// Event is what a backend reads: something that the game emitted, or the ending.
+type Event struct {
+	ID     string // the same each time that the event comes
+	Name   string
+	Body   room.Body
+	Ending *Ending // nil unless this is the ending
+}
+
+// backend is the room's event stream, and the command that a backend waits on.
+type backend struct {
+	events []Event
+	conn   rooms.Conn
+	result *Result
+}
+
+// Events lists the events released so far, the ending last. None is from a
+// history that was discarded. As in a cluster, a failover or a transfer may
+// release some again under the same ID.
+func (r *Room) Events() []Event { return slices.Clone(r.backend.events) }
+
+// SendCommand sends a command as a backend would, runs the room until its
+// outcome is stored, and returns the game's answer or rejection. In a room of
+// durability room.Snapshot that may take a snapshot interval.
+func (r *Room) SendCommand(name string, body any) (room.Body, error) {
+	r.t.Helper()
+	r.check("send a command", limits.CheckText("its name", name))
+	r.lastConn++
+	req := &roomdv1.SendCommandRequest{RequestId: fmt.Sprint("request-", r.lastConn), Name: name, Body: r.encode("a command", body, limits.Body)}
+	result := new(Result)
+	if !r.closed() {
+		r.backend.conn, r.backend.result = rooms.Conn{ID: r.lastConn}, result
+		r.core.Attach(r.now, r.backend.conn, &clusterpb.Attach{Command: req})
+		r.await("the outcome of a backend's command", func() bool { return result.Done })
+	}
+	if !result.Done {
+		return nil, errors.New(rooms.Closed(r.stored.GetSpec().GetId(), r.stored.GetEnding()).Error())
+	}
+	return result.Answer, result.Err
+}
+
+func (r *Room) answerBackend(delivery rooms.Delivery) {
+	result := r.backend.result
+	result.Done = true
+	if delivery.Kind == clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED {
+		result.Err = errors.New(delivery.Error.GetMessage())
+		return
+	}
+	response := new(roomdv1.SendCommandResponse)
+	r.check("decode the outcome of a backend's command", proto.Unmarshal(delivery.Payload, response))
+	result.Answer = response.GetAnswer()
+	if response.GetRejection() != "" {
+		result.Err = errors.New(response.GetRejection())
+	}
+}
+
+// store appends to the log, which is kept as the one snapshot that a claim would make of it.
+func (r *Room) store(entry *clusterpb.Entry) {
+	if entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_CHANGES {
+		var err error
+		entry, err = rooms.Replay(r.stored, []*clusterpb.Entry{entry})
+		r.check("replay the log", err)
+	}
+	r.stored = entry
+}
+
+// publish releases the events that are stored. Call it once only after the room closes.
+func (r *Room) publish() {
+	events := r.core.Unpublished()
+	if r.closed() {
+		events = rooms.LastEvents(r.stored.GetSpec(), r.stored.GetEnding(), r.stored)
+	} else if len(events) > 0 {
+		r.core.Published(r.now, events[len(events)-1].GetCounter())
+	}
+	for _, e := range events {
+		event := Event{ID: e.GetId(), Name: e.GetEmitted().GetName(), Body: e.GetEmitted().GetBody()}
+		if e.GetEnding() != nil {
+			ending, _ := r.Ending()
+			event.Ending = &ending
+		}
+		r.backend.events = append(r.backend.events, event)
+	}
+}
