@@ -133,7 +133,7 @@ func TestTheTimerPlaysAWholeMatchThroughFailovers(t *testing.T) {
 		if got := table(r).Moves; got != moves {
 			t.Fatalf("%d moves before the time is up, want %d", got, moves)
 		}
-		r.Advance(10 * time.Second)
+		r.Advance(30 * time.Second) // Waiting is not stored, so the turn has begun again.
 	}
 	result(t, r, "out", "blocked")
 }
@@ -155,10 +155,6 @@ func TestPlayersWhoOnlyDrawBlockTheMatch(t *testing.T) {
 func TestBadCommandsChangeNothing(t *testing.T) {
 	r := lobby(t, 1)
 	ana := r.Player("ana")
-	eve, err := r.TryJoin(roomtest.Join{Actor: "eve", Spectator: true})
-	if err != nil {
-		t.Fatal(err)
-	}
 	rejected := func(p *roomtest.Player, name string, body any, cause string) {
 		t.Helper()
 		before := state(r.View())
@@ -170,7 +166,6 @@ func TestBadCommandsChangeNothing(t *testing.T) {
 	rejected(ana, "start", nil, "at least two")
 	rejected(ana, "draw", nil, "not started")
 	ben := r.Join("ben")
-	rejected(eve, "start", nil, "only watching")
 	send(t, ana, "start", nil)
 	rejected(ana, "start", nil, "already started")
 	rejected(ben, "draw", nil, "turn of ana")
@@ -219,6 +214,19 @@ func TestLeaversForfeit(t *testing.T) {
 	r.Advance(90 * time.Second)
 	if got := result(t, r, "forfeit"); got.Winner != "cat" {
 		t.Errorf("%s won, want cat", got.Winner)
+	}
+}
+
+func TestAReservedActorWhoComesLateOnlyWatches(t *testing.T) {
+	r := roomtest.New(t, cards.Game(), roomtest.Options{Reserved: []room.Actor{"cat"}})
+	r.Join("ana")
+	send(t, r.Join("ben"), "start", nil)
+	if _, err := r.Join("cat").Command("draw", nil); err == nil || !strings.Contains(err.Error(), "only watching") {
+		t.Errorf("got %v", err)
+	}
+	r.Player("cat").Leave()
+	if got := table(r); len(got.Players) != 2 || got.Turn != "ana" {
+		t.Errorf("the table is %+v", got)
 	}
 }
 

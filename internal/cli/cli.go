@@ -31,6 +31,7 @@ type root struct {
 	Play    PlayCmd        `cmd:"" help:"Join a room, send commands and print its events."`
 	Types   typesCommands  `cmd:"" help:"Declare and list room types."`
 	Rooms   roomsCommands  `cmd:"" help:"Create, inspect and close rooms."`
+	Events  eventsCommand  `cmd:"" help:"Follow what games emit, and how rooms end."`
 	Hosts   hostsCommands  `cmd:"" help:"Inspect hosts."`
 	Drain   drainCommand   `cmd:"" help:"Empty a host, and wait until it is empty."`
 	Undrain undrainCommand `cmd:"" help:"End a host's drain, so that it takes rooms again."`

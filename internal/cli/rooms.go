@@ -25,6 +25,7 @@ type roomsCommands struct {
 	Watch   roomsWatch   `cmd:"" help:"Print a room now and at each change, until it closes."`
 	Inspect roomsInspect `cmd:"" help:"Print a room's stored state, hidden entities included."`
 	Export  roomsExport  `cmd:"" help:"Save a room's stored state as a file that roomtest.Load opens."`
+	Send    roomsSend    `cmd:"" help:"Send a room's game a command as a backend, and print its answer."`
 	Close   roomsClose   `cmd:"" help:"Close a room for good."`
 }
 

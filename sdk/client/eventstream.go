@@ -49,10 +49,10 @@ type EventsOptions struct {
 	Type string
 	// RoomID keeps only events of this room.
 	RoomID string
-	// SaveCursor, if set, gets each new cursor: after the loop's body has dealt
-	// with an event, and when the stream moves on without one. Saving those too
-	// keeps a cursor from expiring while a filter matches nothing. It runs on the
-	// loop's goroutine, and its error ends the loop.
+	// SaveCursor, if set, gets each new cursor: when the stream begins, after the
+	// loop's body has dealt with an event, and when the stream moves on without
+	// one. Saving those too keeps a cursor from expiring while a filter matches
+	// nothing. It runs on the loop's goroutine, and its error ends the loop.
 	SaveCursor func(cursor string) error
 }
 
@@ -87,6 +87,7 @@ type eventWatch struct {
 	retry   retrier
 	yield   func(BackendEvent, error) bool
 	save    func(cursor string) error
+	saved   string
 	saveErr error
 }
 
@@ -121,10 +122,9 @@ func (w *eventWatch) deliver(resp *roomdv1.WatchEventsResponse) (more bool) {
 	if e := resp.GetEvent(); e != nil && !w.yield(backendEventOf(e, resp.GetCursor()), nil) {
 		return false
 	}
-	moved := resp.GetCursor() != w.req.GetCursor()
 	w.req.Cursor = resp.GetCursor()
-	if moved && w.save != nil {
-		w.saveErr = w.save(resp.GetCursor())
+	if w.save != nil && resp.GetCursor() != w.saved {
+		w.saved, w.saveErr = resp.GetCursor(), w.save(resp.GetCursor())
 	}
 	return w.saveErr == nil
 }
