@@ -248,7 +248,8 @@ func (x *Entry) GetDelta() []byte {
 type Delta struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next snapshot, less its parameters, schema, entities and blob. Its
-	// outbox holds only the events that are new.
+	// outbox holds only the events that are new, and it has `backend` and
+	// `requests` only if they changed.
 	Frame *Snapshot `protobuf:"bytes,1,opt,name=frame,proto3" json:"frame,omitempty"`
 	// Ids of entities that are gone. They go before `entities` is applied.
 	Removed  []string           `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`

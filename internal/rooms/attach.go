@@ -52,6 +52,11 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 		r.attachBackend(conn, command)
 		return
 	}
+	if r.seen.full() && r.log.protection == paused {
+		// Any other answer would be held, on top of all that is.
+		r.refuseAtOnce(conn, apierr.New(apierr.Unavailable, "room %s stands still until its store is back", r.spec.GetId()))
+		return
+	}
 	hello := attach.GetHello()
 	c := &client{conn: conn, actor: attach.GetActor(), hello: hello}
 	r.clients[conn] = c

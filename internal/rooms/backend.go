@@ -17,12 +17,15 @@ type backend struct {
 	session  *session // nil until the first command
 	requests []*clusterpb.StoredRequest
 	callers  []caller
+	unlogged bool // it has changed since the last entry was cut
 }
 
 // caller waits for a command to be durable. Its seq is 0 if the room took no command from it.
 type caller struct {
 	conn Conn
 	seq  uint64
+	// result is kept here too, since the session keeps only so many.
+	result *roomdv1.CommandResult
 }
 
 func (r *Room) restoreBackend(snapshot *clusterpb.Snapshot) {
@@ -39,6 +42,7 @@ func (b *backend) store() (*clusterpb.StoredSeat, []*clusterpb.StoredRequest) {
 	if b.session == nil {
 		return nil, nil
 	}
+	b.unlogged = false
 	for _, request := range b.requests {
 		if request.GetSeq() <= b.session.saved {
 			request.Name, request.Body = "", nil
@@ -58,12 +62,12 @@ func (r *Room) attachBackend(conn Conn, command *roomdv1.SendCommandRequest) {
 	i := slices.IndexFunc(b.requests, func(request *clusterpb.StoredRequest) bool { return request.GetRequestId() == command.GetRequestId() })
 	switch {
 	case i >= 0:
-		b.callers = append(b.callers, caller{conn, b.requests[i].GetSeq()})
+		b.callers = append(b.callers, caller{conn: conn, seq: b.requests[i].GetSeq(), result: resultOf(b.session.results, b.requests[i].GetSeq())})
 		r.answerCallers()
 	case r.stage >= ending || r.end.closing != nil:
 		b.callers = append(b.callers, caller{conn: conn})
 	case b.full(len(command.GetBody())):
-		r.refuseCaller(conn, apierr.New(apierr.Limit, "too many commands from backends wait in room %s: the limit is %d, or %d bytes",
+		r.refuseAtOnce(conn, apierr.New(apierr.Limit, "too many commands from backends wait in room %s: the limit is %d, or %d bytes",
 			r.spec.GetId(), limits.BackendRequests/2, limits.BackendBytes))
 	default:
 		request := &clusterpb.StoredRequest{RequestId: command.GetRequestId(), Seq: 1, Name: command.GetName(), Body: command.GetBody()}
@@ -73,7 +77,8 @@ func (r *Room) attachBackend(conn Conn, command *roomdv1.SendCommandRequest) {
 			b.session = &session{id: backendSession}
 		}
 		b.requests = append(b.requests[max(0, len(b.requests)+1-limits.BackendRequests):], request)
-		b.callers = append(b.callers, caller{conn, request.GetSeq()})
+		b.callers = append(b.callers, caller{conn: conn, seq: request.GetSeq()})
+		b.unlogged = true
 		r.onceStored(func() { r.queueRequest(request) })
 	}
 }
@@ -94,22 +99,48 @@ func (r *Room) answerCallers() {
 		if c.seq == 0 || c.seq > b.session.durable {
 			return false
 		}
-		response := &roomdv1.SendCommandResponse{AnswerLost: true}
-		if i := slices.IndexFunc(b.session.results, func(result *roomdv1.CommandResult) bool { return result.GetSeq() == c.seq }); i >= 0 {
-			response = &roomdv1.SendCommandResponse{Answer: b.session.results[i].GetAnswer(), Rejection: b.session.results[i].GetRejection()}
-		}
-		r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_ENDED, To: []Recipient{{Conn: c.conn}}, Payload: encode(response)})
+		r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_ENDED, To: []Recipient{{Conn: c.conn}}, Payload: encode(response(c.result))})
 		return true
 	})
 }
 
+func (b *backend) noteResult(result *roomdv1.CommandResult) {
+	for i := range b.callers {
+		if b.callers[i].seq == result.GetSeq() {
+			b.callers[i].result = result
+		}
+	}
+}
+
+func resultOf(results []*roomdv1.CommandResult, seq uint64) *roomdv1.CommandResult {
+	if i := slices.IndexFunc(results, func(result *roomdv1.CommandResult) bool { return result.GetSeq() == seq }); i >= 0 {
+		return results[i]
+	}
+	return nil
+}
+
+func response(result *roomdv1.CommandResult) *roomdv1.SendCommandResponse {
+	return &roomdv1.SendCommandResponse{Answer: result.GetAnswer(), Rejection: result.GetRejection(), AnswerLost: result == nil}
+}
+
+// Answered returns the outcome that an entry holds of a backend's command, or nil if that was not applied.
+func Answered(entry *clusterpb.Entry, requestID string) (*roomdv1.SendCommandResponse, error) {
+	snapshot, err := Decode(entry)
+	for _, request := range snapshot.GetRequests() {
+		if request.GetRequestId() == requestID && request.GetSeq() <= snapshot.GetBackend().GetApplied() {
+			return response(resultOf(snapshot.GetBackend().GetResults(), request.GetSeq())), nil
+		}
+	}
+	return nil, err
+}
+
 func (r *Room) refuseCallers(err *apierr.Error) {
 	for _, c := range r.backend.callers {
-		r.refuseCaller(c.conn, err)
+		r.refuseAtOnce(c.conn, err)
 	}
 	r.backend.callers = nil
 }
 
-func (r *Room) refuseCaller(conn Conn, err *apierr.Error) {
+func (r *Room) refuseAtOnce(conn Conn, err *apierr.Error) {
 	r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED, To: []Recipient{{Conn: conn}}, Error: err.Detail})
 }

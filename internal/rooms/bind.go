@@ -3,7 +3,6 @@ package rooms
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/limits"
@@ -64,7 +63,7 @@ func (r *Room) applyRemote(changes *roomdv1.Changes) error {
 		return fmt.Errorf("it handled event %d, which was never sent", changes.GetHandled())
 	case b.savesWhenDue && len(changes.GetEmit()) > 0 && changes.Blob == nil:
 		return errors.New("it emitted an event without the blob that goes with it")
-	case r.seen.heldBytes > 32*limits.HeldOutput || r.outbox.bytes > 4*limits.Outbox:
+	case r.seen.heldBytes > 32*limits.HeldOutput || r.outbox.bytes > 4*limits.Outbox || r.state.unloggedGarbage > 8*limits.State:
 		return errors.New("it went on changing the room while that stood still for its store")
 	case changes.GetTick() == r.issued:
 		b.answerBy = never
@@ -151,9 +150,8 @@ func (r *Room) adoptCommands(applied []*roomdv1.Applied) {
 		if w.session == nil || w.seq > bySession[w.session.id].GetSeq() {
 			return nil
 		}
-		results := bySession[w.session.id].GetResults()
-		if i := slices.IndexFunc(results, func(result *roomdv1.CommandResult) bool { return result.GetSeq() == w.seq }); i >= 0 {
-			return outcomeOf(results[i])
+		if result := resultOf(bySession[w.session.id].GetResults(), w.seq); result != nil {
+			return outcomeOf(result)
 		}
 		return lostOutcome
 	})

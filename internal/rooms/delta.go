@@ -32,8 +32,12 @@ func (r *Room) mayAppend(now time.Time) bool {
 
 func (r *Room) cutDelta() []byte {
 	fresh := r.outbox.after(r.outbox.cut)
+	backendChanged := r.backend.unlogged || r.backend.session != nil && r.backend.session.cut != r.backend.session.saved
 	delta := &clusterpb.Delta{Frame: r.cutFrame(), Removed: r.state.unloggedRemovals, Published: r.outbox.published()}
 	delta.Frame.State, delta.Frame.Outbox = r.state.storeSmall(), fresh
+	if !backendChanged {
+		delta.Frame.Backend, delta.Frame.Requests = nil, nil
+	}
 	if r.state.blobUnlogged {
 		delta.Blob = append([]byte{}, r.state.blob...)
 	}
@@ -61,6 +65,7 @@ func (s *state) markLogged() {
 		e.unlogged, e.logged, e.unloggedFields = false, true, 0
 	}
 	clear(s.unlogged)
+	s.unloggedGarbage = 0
 	s.unlogged, s.unloggedRemovals, s.blobUnlogged, s.wholeUnlogged = s.unlogged[:0], nil, false, false
 }
 
@@ -122,12 +127,16 @@ func replay(snapshot *clusterpb.Snapshot, deltas [][]byte) error {
 		if delta.Blob != nil {
 			blob = delta.GetBlob()
 		}
+		if frame := delta.GetFrame(); frame.GetBackend() != nil {
+			snapshot.Backend, snapshot.Requests = frame.GetBackend(), frame.GetRequests()
+		}
 		outbox = append(outbox, delta.GetFrame().GetOutbox()...)
 	}
 	last := delta.GetFrame()
 	last.State.Entities = slices.DeleteFunc(entities, func(e *roomdv1.Entity) bool { return byID[e.GetId()] != e })
 	last.Outbox = slices.DeleteFunc(outbox, func(e *roomdv1.Emit) bool { return e.GetCounter() <= delta.GetPublished() })
 	last.State.Schema, last.State.Blob, last.Params = snapshot.GetState().GetSchema(), blob, snapshot.GetParams()
+	last.Backend, last.Requests = snapshot.GetBackend(), snapshot.GetRequests()
 	proto.Reset(snapshot)
 	proto.Merge(snapshot, last)
 	return nil

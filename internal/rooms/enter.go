@@ -26,7 +26,10 @@ func (r *Room) enterWaiting() {
 	if len(entering) == 0 {
 		return
 	}
-	seats := r.seatList()
+	seats, protection := r.seatList(), r.log.protection
+	if r.seen.on {
+		protection = protected // by the time that it is released
+	}
 	for _, c := range entering {
 		c.entered = true
 		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED, encode(&roomdv1.PlayResponse{
@@ -39,7 +42,7 @@ func (r *Room) enterWaiting() {
 				Seats:       seats,
 				Properties:  r.state.properties,
 				Type:        r.declared(),
-				Protection:  r.log.protection,
+				Protection:  protection,
 			}},
 		}))
 	}

@@ -16,6 +16,9 @@ const (
 	fieldOverhead  = 8
 )
 
+// entityMemory is roughly what the smallest entity takes in memory.
+const entityMemory = 256
+
 // entities is a room's entities, and what has happened to them since clients
 // were last told.
 type entities struct {
@@ -31,6 +34,7 @@ type entities struct {
 	tracksLog        bool
 	unlogged         []*held
 	unloggedRemovals []string
+	unloggedGarbage  int // bytes of the removed entities in unlogged
 }
 
 // held is one entity.
@@ -152,6 +156,9 @@ func (es *entities) setFields(e *held, fields []*roomdv1.Field) error {
 func (es *entities) remove(e *held) {
 	es.touch(e)
 	es.bytes -= e.size()
+	if es.tracksLog {
+		es.unloggedGarbage += entityMemory + e.size()
+	}
 	delete(es.byID, e.GetId())
 	e.removed, e.Audience = true, nobody
 	if e.logged {

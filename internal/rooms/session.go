@@ -166,7 +166,9 @@ func (r *Room) finishCommand(s *session, seq uint64, outcome *roomdv1.Outcome) {
 		return
 	}
 	result := &roomdv1.CommandResult{Seq: seq, Answer: outcome.GetAnswer(), Rejection: limits.CutReason(outcome.GetRejection())}
-	s.keep(result)
+	if s.keep(result); s == r.backend.session {
+		r.backend.noteResult(result)
+	}
 	if s.client != nil && s.client.entered {
 		r.sendResult(s.client, result)
 	}

@@ -238,5 +238,9 @@ func (r *Room) countingDown() bool {
 
 // Progress says how far the room has come.
 func (r *Room) Progress(now time.Time) *roomdv1.Progress {
-	return &roomdv1.Progress{Tick: r.tick, SnapshotAge: durationpb.New(now.Sub(r.log.storedAt)), Protection: r.log.protection}
+	progress := &roomdv1.Progress{Tick: r.tick, SnapshotAge: durationpb.New(now.Sub(r.log.storedAt)), Protection: r.log.protection}
+	if r.outbox.bytes >= limits.Outbox {
+		progress.Protection = paused
+	}
+	return progress
 }

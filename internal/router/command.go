@@ -6,8 +6,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -29,9 +31,27 @@ func (s roomService) SendCommand(ctx context.Context, req *roomdv1.SendCommandRe
 	defer end(nil)
 	defer context.AfterFunc(s.stopping, func() { end(errStopping) })()
 	p := &player{outlet: newOutlet(limits.ClientBacklog, end), command: req}
-	if err := s.players.seat(ctx, p, room.ID(), nil); err != nil {
+	if err := s.players.seat(ctx, p, room.ID(), nil); apierr.Is(err, apierr.RoomClosed) {
+		return s.answerFromTombstone(ctx, req, err)
+	} else if err != nil {
 		return nil, err
 	}
 	resp := new(roomdv1.SendCommandResponse)
 	return resp, proto.Unmarshal(p.queue.Take(nil, 1)[0].payload, resp)
+}
+
+// answerFromTombstone finds the outcome of a command that was applied before
+// the room closed, or that closed it. For any other, the refusal stands.
+func (r *Router) answerFromTombstone(ctx context.Context, req *roomdv1.SendCommandRequest, closed error) (*roomdv1.SendCommandResponse, error) {
+	head, err := r.logs.Read(ctx, req.GetId())
+	switch {
+	case errors.Is(err, snapshot.ErrUnreadable):
+		return nil, closed
+	case err != nil:
+		return nil, unavailable(err)
+	}
+	if resp, _ := rooms.Answered(head.Entry, req.GetRequestId()); resp != nil {
+		return resp, nil
+	}
+	return nil, closed
 }

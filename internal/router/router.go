@@ -40,8 +40,9 @@ type Config struct {
 	Listener net.Listener
 	// Retention is how long a closed room can still be looked up.
 	Retention time.Duration
-	// EventRetention is how long the cluster keeps events.
+	// EventRetention is how long the cluster keeps events, and EventBytes how much of them.
 	EventRetention time.Duration
+	EventBytes     int64
 	// StopDelay is how long it goes on serving once it has turned not ready, for balancers to notice.
 	StopDelay time.Duration
 	Log       *slog.Logger
@@ -84,7 +85,7 @@ func (r *Router) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer r.logs.Close()
-	if err := r.logs.KeepEvents(connectCtx, r.cfg.EventRetention); err != nil {
+	if err := r.logs.KeepEvents(connectCtx, r.cfg.EventRetention, r.cfg.EventBytes); err != nil {
 		return err
 	}
 

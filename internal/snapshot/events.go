@@ -19,8 +19,8 @@ import (
 
 // A message in the event stream is one byte of format, then an encoded Event.
 const (
-	eventStream = "ROOMD_EVENTS"
-	eventPrefix = "roomd.event."
+	eventStream  = "ROOMD_EVENTS"
+	eventSubject = "roomd.events"
 	// identityKey names the stream's metadata that tells it from one made anew.
 	identityKey = "roomd.identity"
 
@@ -45,7 +45,7 @@ func (s *Store) openEvents(ctx context.Context) (jetstream.Stream, error) {
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
 			Name:       eventStream,
-			Subjects:   []string{eventPrefix + "*"},
+			Subjects:   []string{eventSubject},
 			Storage:    jetstream.FileStorage,
 			Replicas:   s.replicas,
 			MaxAge:     firstRetention,
@@ -62,16 +62,20 @@ func (s *Store) openEvents(ctx context.Context) (jetstream.Stream, error) {
 	return stream, nil
 }
 
-// KeepEvents sets how long the cluster keeps events.
-func (s *Store) KeepEvents(ctx context.Context, retention time.Duration) error {
+// KeepEvents sets how long the cluster keeps events, and how many bytes of
+// them. Past either, the oldest go. JetStream sets that many bytes aside.
+func (s *Store) KeepEvents(ctx context.Context, retention time.Duration, bytes int64) error {
 	stream, err := s.openEvents(ctx)
-	if err != nil || stream.CachedInfo().Config.MaxAge == retention {
+	if err != nil {
 		return err
 	}
 	config := stream.CachedInfo().Config
-	config.MaxAge, config.Duplicates = retention, min(retention, duplicateWindow)
+	if config.MaxAge == retention && config.MaxBytes == bytes {
+		return nil
+	}
+	config.MaxAge, config.MaxBytes, config.Duplicates = retention, bytes, min(retention, duplicateWindow)
 	if _, err := s.js.UpdateStream(ctx, config); err != nil {
-		return fmt.Errorf("keep events for %s: %w", retention, err)
+		return fmt.Errorf("keep %d bytes of events for %s: %w", bytes, retention, err)
 	}
 	return nil
 }
@@ -100,7 +104,7 @@ func (s *Store) Publish(ctx context.Context, events []*roomdv1.Event) error {
 func (s *Store) publish(ctx context.Context, event *roomdv1.Event, data []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	_, err := s.js.Publish(ctx, eventPrefix+event.GetRoomId(), data, jetstream.WithMsgID(event.GetId()), jetstream.WithRetryAttempts(0))
+	_, err := s.js.Publish(ctx, eventSubject, data, jetstream.WithMsgID(event.GetId()), jetstream.WithRetryAttempts(0))
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {
 		_, _ = s.openEvents(ctx) // in case it is gone
 	}
@@ -158,7 +162,7 @@ func (s *Store) Events(ctx context.Context, after Cursor) ([]Published, error) {
 	case after.identity != oldest.identity:
 		return nil, fmt.Errorf("%w: it is from another cluster, or the event stream has been lost", ErrCursorExpired)
 	case after.seq < oldest.seq:
-		return nil, fmt.Errorf("%w: %d have expired, since events are kept for %s", ErrCursorExpired, oldest.seq-after.seq, stream.CachedInfo().Config.MaxAge)
+		return nil, fmt.Errorf("%w: %d have expired, since events are kept for %s or up to a size", ErrCursorExpired, oldest.seq-after.seq, stream.CachedInfo().Config.MaxAge)
 	case after.seq > newest.seq:
 		return nil, errors.New("the cursor is past the end of the event stream: JetStream is changing its leader, or has lost events")
 	default:

@@ -22,22 +22,30 @@ func (s *Store) whole(ctx context.Context, id string) (stored, error) {
 	var base *clusterpb.Entry
 	var changes []*clusterpb.Entry
 	// A rollup meanwhile takes the walk past last, to a snapshot that is newer still.
+	// After a crash of NATS, part of what a rollup replaced may be back before it.
+	var broken error
 	at := stored{}
 	for at.seq < last.seq {
 		next, err := s.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
 			return s.stream.GetMsg(ctx, at.seq+1, jetstream.WithGetMsgSubject(subjectPrefix+id))
 		})
 		switch {
-		case err != nil:
+		case next.seq == 0:
 			return stored{}, err
+		case err != nil:
+			broken = err
 		case !next.changes():
-			base, changes = next.entry, nil
+			base, changes, broken = next.entry, nil, nil
+		case broken != nil:
 		case base == nil || next.stamp != stamp{epoch: at.epoch, counter: at.counter + 1}:
-			return stored{}, fmt.Errorf("%w: the entry before number %d of epoch %d is missing", ErrUnreadable, next.counter, next.epoch)
+			broken = fmt.Errorf("%w: the entry before number %d of epoch %d is missing", ErrUnreadable, next.counter, next.epoch)
 		default:
 			changes = append(changes, next.entry)
 		}
 		at = next
+	}
+	if broken != nil {
+		return stored{}, broken
 	}
 	if len(changes) > 0 {
 		if at.entry, err = rooms.Replay(base, changes); err != nil {

@@ -234,7 +234,9 @@ func (s *Store) get(ctx context.Context, fetch func(context.Context) (*jetstream
 	if err != nil {
 		return stored{}, err
 	}
-	return decode(msg.Sequence, msg.Data)
+	message, err := decode(msg.Sequence, msg.Data)
+	message.seq = msg.Sequence // so that a reader can step over a corrupt one
+	return message, err
 }
 
 // swap adds a message to the subject, or with rollup replaces all that it has,

@@ -73,6 +73,13 @@ func (s *Store) Claim(ctx context.Context, id string, epoch uint32, succeed func
 	}
 }
 
+// ReadFirmly is Read that keeps trying until ctx ends, and calls a log
+// unreadable only once that has held for a while.
+func (s *Store) ReadFirmly(ctx context.Context, id string) (Head, error) {
+	last, err := s.readFirmly(ctx, id)
+	return Head{Entry: last.entry, Epoch: last.epoch}, err
+}
+
 // readFirmly reads until it has an entry, or a verdict on the log.
 func (s *Store) readFirmly(ctx context.Context, id string) (stored, error) {
 	var doubt doubt

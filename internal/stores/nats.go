@@ -27,10 +27,12 @@ func StartNATS(dir, addr string) (*NATS, error) {
 		ServerName: "roomd",
 		Host:       listen.Addr().String(),
 		Port:       int(listen.Port()),
-		JetStream:  true,
-		StoreDir:   dir,
-		MaxPayload: maxPayload,
-		NoSigs:     true,
+		// Without a limit of its own, JetStream refuses to set aside space for events on a nearly full disk.
+		JetStreamMaxStore: 1 << 40,
+		JetStream:         true,
+		StoreDir:          dir,
+		MaxPayload:        maxPayload,
+		NoSigs:            true,
 	}
 	if options.Port == 0 {
 		options.Port = server.RANDOM_PORT

@@ -131,14 +131,15 @@ func (j *jobs) bury(ctx context.Context, record *clusterpb.RoomRecord) *clusterp
 
 // publish returns nil if JetStream cannot be reached now.
 func (j *jobs) publish(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
-	head, err := j.logs.Read(ctx, record.GetSpec().GetId())
-	switch unreadable := record.GetEnding().GetReason() == roomdv1.CloseReason_CLOSE_REASON_UNREADABLE; {
-	case unreadable:
-		head.Entry = nil
-	case errors.Is(err, snapshot.ErrUnreadable):
-		// The log has gone since the room closed, and whatever it held with it.
-	case head.Entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE:
-		return nil // the read failed, or was stale
+	var head snapshot.Head
+	if record.GetEnding().GetReason() != roomdv1.CloseReason_CLOSE_REASON_UNREADABLE {
+		var err error
+		head, err = j.logs.ReadFirmly(ctx, record.GetSpec().GetId())
+		// With no tombstone the read is stale or, if that lasts, JetStream has lost it.
+		stale := head.Entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE && time.Since(record.GetClosedAt().AsTime()) < jobTimeout
+		if err != nil && !errors.Is(err, snapshot.ErrUnreadable) || stale {
+			return nil
+		}
 	}
 	if j.logs.Publish(ctx, rooms.LastEvents(record.GetSpec(), record.GetEnding(), head.Entry)) != nil {
 		return nil

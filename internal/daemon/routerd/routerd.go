@@ -18,6 +18,7 @@ type command struct {
 	GRPC           string        `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
 	Retention      time.Duration `help:"How long a closed room stays readable." default:"1h"`
 	EventRetention time.Duration `help:"How long the cluster keeps events for backends. Give every router the same." default:"168h"`
+	EventMiB       int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside." default:"1024" name:"event-mib"`
 	StopDelay      time.Duration `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
 }
 
@@ -39,6 +40,9 @@ func (c *command) Run(ctx context.Context) error {
 	if c.EventRetention < time.Second {
 		return fmt.Errorf("--event-retention is %s: it must be at least 1s", c.EventRetention)
 	}
+	if c.EventMiB < 1 || c.EventMiB > 1<<30 {
+		return fmt.Errorf("--event-mib is %d: it must be from 1 to %d", c.EventMiB, 1<<30)
+	}
 	key, err := c.Resolve()
 	if err != nil {
 		return err
@@ -58,7 +62,7 @@ func (c *command) Run(ctx context.Context) error {
 	log := c.Logger()
 	service := router.New(router.Config{
 		Name: c.Name, Etcd: c.Etcd, NATS: c.NATS, Replicas: c.Replicas, StoreWait: c.StoreWait, Key: key,
-		Listener: listener, Retention: c.Retention, EventRetention: c.EventRetention, StopDelay: c.StopDelay, Log: log,
+		Listener: listener, Retention: c.Retention, EventRetention: c.EventRetention, EventBytes: c.EventMiB << 20, StopDelay: c.StopDelay, Log: log,
 	})
 	return c.Serve(ctx, log, service, daemon.Info{GRPC: listener.Addr().String()})
 }

@@ -32,7 +32,7 @@ type EventServiceClient interface {
 	// WatchEvents sends every event, at least once, until it is cancelled. The
 	// first time that each event of a room comes, it comes in order. None comes
 	// from a history that a failover discarded. Events are kept for the routers'
-	// --event-retention; a cursor from before what is kept fails with
+	// --event-retention, within their --event-mib; a cursor from before what is kept fails with
 	// ERROR_CODE_CURSOR_EXPIRED.
 	WatchEvents(ctx context.Context, in *WatchEventsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchEventsResponse], error)
 }
@@ -74,7 +74,7 @@ type EventServiceServer interface {
 	// WatchEvents sends every event, at least once, until it is cancelled. The
 	// first time that each event of a room comes, it comes in order. None comes
 	// from a history that a failover discarded. Events are kept for the routers'
-	// --event-retention; a cursor from before what is kept fails with
+	// --event-retention, within their --event-mib; a cursor from before what is kept fails with
 	// ERROR_CODE_CURSOR_EXPIRED.
 	WatchEvents(*WatchEventsRequest, grpc.ServerStreamingServer[WatchEventsResponse]) error
 	mustEmbedUnimplementedEventServiceServer()
