@@ -16,6 +16,7 @@ type ledger struct {
 	current map[string]*session // by actor
 	past    []*session          // a host may go back to before they ended
 	kicks   []*roomdv1.Kick
+	emitted []*roomdv1.Emit // not yet known to be stored
 }
 
 type session struct {
@@ -43,6 +44,12 @@ func (l *ledger) note(turn *roomdv1.Turn, changes *roomdv1.Changes) {
 		}
 	}
 	l.noteKicks(changes.GetKicks())
+	l.noteEmitted(turn.GetEmitted(), changes.GetEmit())
+}
+
+// noteEmitted adds events, and forgets those up to the counter that the platform has stored.
+func (l *ledger) noteEmitted(stored uint64, events []*roomdv1.Emit) {
+	l.emitted = append(slices.DeleteFunc(l.emitted, func(e *roomdv1.Emit) bool { return e.GetCounter() <= stored }), events...)
 }
 
 func (l *ledger) session(command *roomdv1.TurnCommand) *session {

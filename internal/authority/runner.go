@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/limits"
@@ -124,7 +125,9 @@ func (r *runner) resume(offer *roomdv1.Offer) error {
 }
 
 func (r *runner) accept(offer *roomdv1.Offer, changes *roomdv1.Changes) error {
-	changes.Tick = r.tick
+	// The offer's own counter will not do: its host may have events that it has yet to store.
+	r.ledger.noteEmitted(0, changes.GetEmit())
+	changes.Tick, changes.Emit = r.tick, slices.Clone(r.ledger.emitted)
 	return r.send(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Accept{Accept: &roomdv1.Accept{
 		Offer: offer.GetId(), Changes: changes, TimeUs: r.timeUS, Applied: r.ledger.applied(),
 	}}})

@@ -40,12 +40,21 @@ type applicant struct {
 	work    *work // nil while the actor's previous seat is still leaving
 }
 
-// Attach connects an external authority, or a player: to its seat if it has one,
+// Attach connects an external authority, a backend's command, or a player: to its seat if it has one,
 // or else to a request for one.
 func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	r.observe(now)
 	if attach.GetGrant() != 0 {
 		r.attachAuthority(now, conn, attach)
+		return
+	}
+	if command := attach.GetCommand(); command != nil {
+		r.attachBackend(conn, command)
+		return
+	}
+	if r.seen.full() && r.log.protection == paused {
+		// Any other answer would be held, on top of all that is.
+		r.refuseAtOnce(conn, apierr.New(apierr.Unavailable, "room %s stands still until its store is back", r.spec.GetId()))
 		return
 	}
 	hello := attach.GetHello()
@@ -95,6 +104,7 @@ func (r *Room) detach(now time.Time, conn Conn, startGrace func(*seat)) {
 	if r.isAuthority(conn) {
 		r.detachAuthority(now)
 	}
+	r.backend.callers = slices.DeleteFunc(r.backend.callers, func(c caller) bool { return c.conn == conn })
 	c := r.clients[conn]
 	if c == nil {
 		return

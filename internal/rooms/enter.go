@@ -7,7 +7,7 @@ import (
 
 // showing reports whether the room has a view to show.
 func (r *Room) showing() bool {
-	return r.stage == running && r.answered || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
+	return r.stage == running && r.answered && !r.seen.full() || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
 }
 
 // enterWaiting lets in every connection whose session is stored. They enter
@@ -26,7 +26,10 @@ func (r *Room) enterWaiting() {
 	if len(entering) == 0 {
 		return
 	}
-	seats := r.seatList()
+	seats, protection := r.seatList(), r.log.protection
+	if r.seen.on {
+		protection = protected // by the time that it is released
+	}
 	for _, c := range entering {
 		c.entered = true
 		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED, encode(&roomdv1.PlayResponse{
@@ -39,13 +42,16 @@ func (r *Room) enterWaiting() {
 				Seats:       seats,
 				Properties:  r.state.properties,
 				Type:        r.declared(),
-				Protection:  r.log.protection,
+				Protection:  protection,
 			}},
 		}))
 	}
 	r.sendFullViews(entering)
 	for _, c := range entering {
 		r.catchUp(c)
+	}
+	if r.seen.on && r.log.protection != protected {
+		r.tellProtection() // their entry may be held for as long as that lasts
 	}
 }
 

@@ -16,6 +16,9 @@ const (
 	fieldOverhead  = 8
 )
 
+// entityMemory is roughly what the smallest entity takes in memory.
+const entityMemory = 256
+
 // entities is a room's entities, and what has happened to them since clients
 // were last told.
 type entities struct {
@@ -26,6 +29,12 @@ type entities struct {
 	touched     []*held
 	freeHandles []uint32
 	handles     uint32
+
+	// With tracksLog, these say what has happened since the last entry was cut.
+	tracksLog        bool
+	unlogged         []*held
+	unloggedRemovals []string
+	unloggedGarbage  int // bytes of the removed entities in unlogged
 }
 
 // held is one entity.
@@ -38,6 +47,10 @@ type held struct {
 	changed     uint64            // a bit for each field
 	reshaped    bool              // it is new, or gained a field
 	removed     bool
+
+	unlogged       bool
+	logged         bool // the log has it
+	unloggedFields uint64
 }
 
 // nobody is the audience of an entity before its spawn and after its removal.
@@ -47,6 +60,13 @@ func (es *entities) touch(e *held) {
 	if !e.touched {
 		e.touched, e.wasAudience = true, e.GetAudience()
 		es.touched = append(es.touched, e)
+	}
+	es.noteUnlogged(e)
+}
+
+func (es *entities) noteUnlogged(e *held) {
+	if es.tracksLog && !e.unlogged {
+		e.unlogged, es.unlogged = true, append(es.unlogged, e)
 	}
 }
 
@@ -98,6 +118,7 @@ func (es *entities) spawn(spawned *roomdv1.Entity) error {
 	es.byID[e.GetId()] = e
 	es.ordered = append(es.ordered, e)
 	es.touched = append(es.touched, e)
+	es.noteUnlogged(e)
 	es.bytes += e.size()
 	return es.setFields(e, fields)
 }
@@ -115,6 +136,7 @@ func (es *entities) setFields(e *held, fields []*roomdv1.Field) error {
 			es.bytes += len(field.GetValue()) - len(e.Fields[i].GetValue())
 			e.Fields[i] = field
 			e.changed |= 1 << i
+			e.unloggedFields |= 1 << i
 			continue
 		}
 		if err := limits.CheckText("a field's name", field.GetName()); err != nil {
@@ -124,6 +146,7 @@ func (es *entities) setFields(e *held, fields []*roomdv1.Field) error {
 			return fmt.Errorf("it has more than %d fields", limits.Fields)
 		}
 		es.bytes += fieldSize(field)
+		e.unloggedFields |= 1 << len(e.Fields)
 		e.Fields = append(e.Fields, field)
 		e.reshaped = true
 	}
@@ -133,8 +156,14 @@ func (es *entities) setFields(e *held, fields []*roomdv1.Field) error {
 func (es *entities) remove(e *held) {
 	es.touch(e)
 	es.bytes -= e.size()
+	if es.tracksLog {
+		es.unloggedGarbage += entityMemory + e.size()
+	}
 	delete(es.byID, e.GetId())
 	e.removed, e.Audience = true, nobody
+	if e.logged {
+		es.unloggedRemovals = append(es.unloggedRemovals, e.GetId())
+	}
 }
 
 func (es *entities) removeAll() {

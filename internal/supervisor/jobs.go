@@ -8,6 +8,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/roomtype"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -54,8 +55,11 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 		ctx, cancel := context.WithTimeout(j.ctx, jobTimeout)
 		defer cancel()
 		work := j.examine
-		if job == drain.Bury {
+		switch job {
+		case drain.Bury:
 			work = j.bury
+		case drain.Publish:
+			work = j.publish
 		}
 		report := work(ctx, record)
 		j.mu.Lock()
@@ -123,6 +127,24 @@ func (j *jobs) bury(ctx context.Context, record *clusterpb.RoomRecord) *clusterp
 		return nil
 	}
 	return snapshot.Verdict(err)
+}
+
+// publish returns nil if JetStream cannot be reached now.
+func (j *jobs) publish(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
+	var head snapshot.Head
+	if record.GetEnding().GetReason() != roomdv1.CloseReason_CLOSE_REASON_UNREADABLE {
+		var err error
+		head, err = j.logs.ReadFirmly(ctx, record.GetSpec().GetId())
+		// With no tombstone the read is stale or, if that lasts, JetStream has lost it.
+		stale := head.Entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE && time.Since(record.GetClosedAt().AsTime()) < jobTimeout
+		if err != nil && !errors.Is(err, snapshot.ErrUnreadable) || stale {
+			return nil
+		}
+	}
+	if j.logs.Publish(ctx, rooms.LastEvents(record.GetSpec(), record.GetEnding(), head.Entry)) != nil {
+		return nil
+	}
+	return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_GONE}
 }
 
 // resumable reports whether any able host may go on from an entry, whatever the room's loss policy.

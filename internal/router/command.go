@@ -1,0 +1,57 @@
+package router
+
+import (
+	"context"
+	"errors"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// SendCommand goes through the switchboard like a player, so that it is put to
+// each host that the room has until one answers.
+func (s roomService) SendCommand(ctx context.Context, req *roomdv1.SendCommandRequest) (*roomdv1.SendCommandResponse, error) {
+	if err := errors.Join(
+		limits.CheckText("the request id", req.GetRequestId()),
+		limits.CheckText("the command's name", req.GetName()),
+		rooms.CheckValue("the command's body", req.GetBody(), limits.Body),
+	); err != nil {
+		return nil, invalid(err)
+	}
+	room, err := s.findRoom(ctx, req.GetId())
+	if err != nil {
+		return nil, err
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	defer context.AfterFunc(s.stopping, func() { end(errStopping) })()
+	p := &player{outlet: newOutlet(limits.ClientBacklog, end), command: req}
+	if err := s.players.seat(ctx, p, room.ID(), nil); apierr.Is(err, apierr.RoomClosed) {
+		return s.answerFromTombstone(ctx, req, err)
+	} else if err != nil {
+		return nil, err
+	}
+	resp := new(roomdv1.SendCommandResponse)
+	return resp, proto.Unmarshal(p.queue.Take(nil, 1)[0].payload, resp)
+}
+
+// answerFromTombstone finds the outcome of a command that was applied before
+// the room closed, or that closed it. For any other, the refusal stands.
+func (r *Router) answerFromTombstone(ctx context.Context, req *roomdv1.SendCommandRequest, closed error) (*roomdv1.SendCommandResponse, error) {
+	head, err := r.logs.Read(ctx, req.GetId())
+	switch {
+	case errors.Is(err, snapshot.ErrUnreadable):
+		return nil, closed
+	case err != nil:
+		return nil, unavailable(err)
+	}
+	if resp, _ := rooms.Answered(head.Entry, req.GetRequestId()); resp != nil {
+		return resp, nil
+	}
+	return nil, closed
+}
