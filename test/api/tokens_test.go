@@ -44,7 +44,7 @@ func methods(services ...grpc.ServiceDesc) (names []string) {
 	return names
 }
 
-var publicMethods = methods(roomdv1.RoomService_ServiceDesc, roomdv1.PlayService_ServiceDesc, roomdv1.OperatorService_ServiceDesc)
+var publicMethods = methods(roomdv1.RoomService_ServiceDesc, roomdv1.PlayService_ServiceDesc, roomdv1.BindingService_ServiceDesc, roomdv1.OperatorService_ServiceDesc)
 
 // callEmpty sends an empty request to a method of any shape, and reads one response.
 func callEmpty(ctx context.Context, conn *grpc.ClientConn, method string) error {
@@ -82,6 +82,7 @@ func TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 	operators, backends, everyone := allScopes[:1], allScopes[:2], allScopes[:3]
 	allowed := map[string][]auth.Scope{
 		roomdv1.PlayService_Play_FullMethodName:               {auth.Player},
+		roomdv1.BindingService_Bind_FullMethodName:            {auth.Player, auth.Authority},
 		roomdv1.RoomService_CreateRoom_FullMethodName:         everyone,
 		roomdv1.RoomService_GetRoom_FullMethodName:            everyone,
 		roomdv1.RoomService_ListRooms_FullMethodName:          everyone,
