@@ -133,7 +133,7 @@ func TestTheTimerPlaysAWholeMatchThroughFailovers(t *testing.T) {
 		if got := table(r).Moves; got != moves {
 			t.Fatalf("%d moves before the time is up, want %d", got, moves)
 		}
-		r.Advance(30 * time.Second) // Waiting is not stored, so the turn has begun again.
+		r.Advance(30 * time.Second) // Those 20 s were not stored, so the turn has begun again.
 	}
 	result(t, r, "out", "blocked")
 }

@@ -35,8 +35,7 @@ type backend struct {
 func (r *Room) Events() []Event { return slices.Clone(r.backend.events) }
 
 // SendCommand sends a command as a backend would, runs the room until its
-// outcome is stored, and returns the game's answer or rejection. In a room of
-// durability room.Snapshot that may take a snapshot interval.
+// outcome is stored, and returns the game's answer or rejection.
 func (r *Room) SendCommand(name string, body any) (room.Body, error) {
 	r.t.Helper()
 	r.check("send a command", limits.CheckText("its name", name))
