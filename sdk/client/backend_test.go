@@ -85,7 +85,7 @@ func TestEventsGoOnAfterACutAndASilenceButNotAGap(t *testing.T) {
 		case e.Ending != nil:
 			got = append(got, fmt.Sprint(e.ID, " ", e.Ending.Reason))
 		default:
-			got = append(got, fmt.Sprint(e.ID, " ", e.Name, e.Body, " ", e.Cursor))
+			got = append(got, fmt.Sprintf("%s %s%d %s", e.ID, e.Name, e.Body, e.Cursor))
 		}
 	}
 	want := []string{"save c0", "r/1 paid[7] c1", "save c1", "save c2", "r/2 empty", "save c3", "c3 is too old true"}
