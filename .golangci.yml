@@ -37,7 +37,7 @@ linters:
             - "${base-path}/internal/cli/**"
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
-            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
+            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
@@ -55,7 +55,7 @@ linters:
             - "${base-path}/internal/cli/**"
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
-            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
+            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
@@ -70,7 +70,7 @@ linters:
             - "!$test"
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
-            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
+            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
@@ -84,7 +84,7 @@ linters:
           files:
             - "!$test"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
-            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
+            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
@@ -98,7 +98,7 @@ linters:
         below-drivers:
           files:
             - "!$test"
-            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/link}/**"
+            - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
@@ -128,6 +128,7 @@ linters:
             - {pkg: github.com/roomd-dev/roomd/internal/supervisor, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/recovery, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/console, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/gateway, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/link, desc: it is in a higher row}
         below-stores:
           files:

@@ -100,7 +100,7 @@ func From(err error) *Error {
 	switch s.Code() {
 	case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled:
 		return New(Unavailable, "%s", s.Message())
-	case codes.ResourceExhausted:
+	case codes.ResourceExhausted, codes.InvalidArgument:
 		return New(Invalid, "%s", s.Message())
 	default:
 		return New(Internal, "%s", s.Message())

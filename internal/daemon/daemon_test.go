@@ -59,7 +59,8 @@ func (s service) Ready() error                  { return s.ready }
 func (s service) Run(ctx context.Context) error { return s.run(ctx) }
 
 func TestReadyzGivesTheCause(t *testing.T) {
-	handler := health(t.Context(), service{ready: errors.New("no host list")})
+	handler := http.NewServeMux()
+	addHealth(t.Context(), handler, service{ready: errors.New("no host list")})
 	for path, want := range map[string]struct {
 		code int
 		body string
@@ -75,7 +76,7 @@ func TestReadyzGivesTheCause(t *testing.T) {
 func TestServeReportsReadyAndReturnsTheServicesError(t *testing.T) {
 	flags := Flags{Name: "a", HTTP: "127.0.0.1:0", ReadyFile: filepath.Join(t.TempDir(), "ready")}
 	failure := errors.New("failure")
-	err := flags.Serve(t.Context(), slog.New(slog.DiscardHandler), service{run: func(context.Context) error { return failure }}, Info{})
+	err := flags.Serve(t.Context(), slog.New(slog.DiscardHandler), service{run: func(context.Context) error { return failure }}, http.NewServeMux(), Info{})
 	if !errors.Is(err, failure) {
 		t.Errorf("got %v", err)
 	}

@@ -58,9 +58,9 @@ func Listen(flag, addr string) (net.Listener, error) {
 	return listener, nil
 }
 
-// Serve runs a service with its health checks until ctx ends, a signal comes
+// Serve runs a service, and its HTTP routes with health checks added, until ctx ends, a signal comes
 // or the lifeline says to stop. It fills in the name, id and HTTP address of info.
-func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, info Info) error {
+func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, routes *http.ServeMux, info Info) error {
 	listener, err := Listen("--http", f.HTTP)
 	if err != nil {
 		return err
@@ -82,8 +82,9 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, in
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
+	addHealth(ctx, routes, service)
 	server := &http.Server{
-		Handler:           health(ctx, service),
+		Handler:           routes,
 		ReadHeaderTimeout: httpTimeout,
 		IdleTimeout:       httpTimeout,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
@@ -154,10 +155,9 @@ func (f *Flags) announce(ctx context.Context, log *slog.Logger, service Service,
 	return devfile.WriteJSON(f.ReadyFile, info)
 }
 
-// health serves /healthz, which says that the process lives, and /readyz,
+// addHealth serves /healthz, which says that the process lives, and /readyz,
 // which says that it can take work or why not.
-func health(ctx context.Context, service Service) http.Handler {
-	mux := http.NewServeMux()
+func addHealth(ctx context.Context, mux *http.ServeMux, service Service) {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "ok\n")
 	})
@@ -172,5 +172,4 @@ func health(ctx context.Context, service Service) http.Handler {
 		}
 		_, _ = io.WriteString(w, "ok\n")
 	})
-	return mux
 }

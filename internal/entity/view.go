@@ -132,6 +132,30 @@ func (v *View) Apply(u *roomdv1.Update) ([]Change, error) {
 	return changes, nil
 }
 
+// Expand applies an update, and rewrites its changed bytes as patches, which name their fields.
+func (v *View) Expand(u *roomdv1.Update) error {
+	changed := u.GetChanged()
+	u.Changed = nil
+	if _, err := v.Apply(u); err != nil {
+		return err
+	}
+	for _, data := range changed {
+		for len(data) > 0 {
+			handle, mask, _, _ := changeHead(data)
+			seen, rest, err := v.change(data)
+			if err != nil {
+				return fmt.Errorf("expand update: %w", err)
+			}
+			patch := &roomdv1.EntityPatch{Handle: uint32(handle)}
+			for ; mask != 0; mask &= mask - 1 {
+				patch.Fields = append(patch.Fields, seen.Fields[bits.TrailingZeros64(mask)])
+			}
+			u.Patched, data = append(u.Patched, patch), rest
+		}
+	}
+	return nil
+}
+
 func checkShown(shown *roomdv1.ShownEntity) error {
 	if count := len(shown.GetFields()); count > limits.Fields {
 		return fmt.Errorf("it has %d fields: the limit is %d", count, limits.Fields)
@@ -172,17 +196,24 @@ func (v *View) show(changes []Change, shown *roomdv1.ShownEntity) []Change {
 	return append(changes, Change{seen.ID, Shown, seen})
 }
 
-// change applies the first entity's change in data.
-func (v *View) change(data []byte) (*Seen, []byte, error) {
+func changeHead(data []byte) (handle, mask uint64, values []byte, err error) {
 	var head [2]uint64
 	for i := range head {
 		number, rest, err := parse(data, 0)
 		if err != nil || number.major != majorUint {
-			return nil, nil, errors.New("a change does not begin with a handle and a mask")
+			return 0, 0, nil, errors.New("a change does not begin with a handle and a mask")
 		}
 		head[i], data = number.arg, rest
 	}
-	handle, mask := head[0], head[1]
+	return head[0], head[1], data, nil
+}
+
+// change applies the first entity's change in data.
+func (v *View) change(data []byte) (*Seen, []byte, error) {
+	handle, mask, data, err := changeHead(data)
+	if err != nil {
+		return nil, nil, err
+	}
 	s := v.byHandle[uint32(handle)]
 	if s == nil || uint64(s.handle) != handle {
 		return nil, nil, fmt.Errorf("handle %d changed but is not in view", handle)

@@ -17,7 +17,8 @@ const (
 	Heartbeat = 250 * time.Millisecond
 	// HostSilence is how long a router bears with a quiet host.
 	HostSilence = 2 * time.Second
-	// RouterSilence is how long a host bears with a quiet router.
+	// RouterSilence is how long a host bears with a quiet router. It must stay below
+	// the time that a room gives an external authority to answer.
 	RouterSilence = 5 * time.Second
 
 	// Backlog is how many bytes may wait for a link before it is broken.

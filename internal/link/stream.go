@@ -32,12 +32,16 @@ type Stream struct {
 	client clusterpb.LinkServiceClient
 	queue  *Queue[upstream]
 	cut    context.CancelCauseFunc
+	heard  atomic.Int64 // in Unix nanoseconds
 }
 
 type upstream struct {
 	order *clusterpb.Order
 	frame *clusterpb.ConnFrame
 }
+
+// HeardAt is when the host last sent anything.
+func (s *Stream) HeardAt() time.Time { return time.Unix(0, s.heard.Load()) }
 
 // Order sends an order to the host.
 func (s *Stream) Order(order *clusterpb.Order) { s.push(upstream{order: order}, 0) }
@@ -95,6 +99,7 @@ func (s *Stream) run(ctx context.Context, address string, received func(*cluster
 	wg.Go(func() { s.cut(pulse.Watch(ctx, HostSilence)) })
 	err = s.carry(ctx, &wg, func(batch *clusterpb.HostBatch) {
 		pulse.Heard()
+		s.heard.Store(time.Now().UnixNano())
 		received(batch)
 	})
 	switch {

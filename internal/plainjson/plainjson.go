@@ -8,7 +8,8 @@
 // list of fields is an object, in order. A bytes field named blob is base64,
 // and any other holds CBOR, which is shown as the value that it encodes.
 //
-// Update.changed has no JSON form, since only a view can name its fields.
+// Update.changed has no JSON form, since only a view can name its fields:
+// entity.View.Expand turns it into Update.patched.
 package plainjson
 
 import (

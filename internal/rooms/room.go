@@ -238,12 +238,13 @@ func (r *Room) Report() *clusterpb.Report {
 	}
 	r.reportDue = false
 	report := &clusterpb.Report{
-		RoomId:     r.spec.GetId(),
-		Epoch:      r.epoch,
-		State:      clusterpb.ReportState_REPORT_STATE_RUNNING,
-		Roster:     r.roster,
-		NoticeId:   r.notice.id,
-		NoticeOver: r.notice.over,
+		RoomId:        r.spec.GetId(),
+		Epoch:         r.epoch,
+		State:         clusterpb.ReportState_REPORT_STATE_RUNNING,
+		Roster:        r.roster,
+		NoticeId:      r.notice.id,
+		NoticeOver:    r.notice.over,
+		FailoverEpoch: r.failoverEpoch,
 	}
 	if r.binding != nil {
 		report.GrantState = r.binding.stored

@@ -108,7 +108,7 @@ func (r *Router) beat(ctx context.Context, b *binding) {
 			return
 		}
 		b.say(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Heartbeat{Heartbeat: &roomdv1.Heartbeat{}}})
-		if cutOff += link.Heartbeat; !r.bindings.cutOff(b) {
+		if cutOff += link.Heartbeat; !r.session.Connected() || !r.bindings.cutOff(b) {
 			cutOff = 0
 		} else if cutOff > maxCutOff {
 			b.end(apierr.New(apierr.Unavailable, "this router cannot reach the host of a room"))

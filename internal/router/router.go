@@ -43,6 +43,8 @@ type Config struct {
 	// EventRetention is how long the cluster keeps events, and EventBytes how much of them.
 	EventRetention time.Duration
 	EventBytes     int64
+	// Origins are patterns, as for path.Match, of the other sites whose pages may call the API.
+	Origins []string
 	// StopDelay is how long it goes on serving once it has turned not ready, for balancers to notice.
 	StopDelay time.Duration
 	Log       *slog.Logger
@@ -63,6 +65,7 @@ type Router struct {
 	links    *link.Pool
 	players  *switchboard
 	bindings *bindings
+	timeline timeline
 	watchers watchers
 	matching matchLocks
 }
@@ -111,6 +114,7 @@ func (r *Router) start(ctx context.Context) (wait func()) {
 		super.Changed(change)
 		r.players.changed(change)
 		r.bindings.changed(change)
+		r.noteMoves(change.Rooms)
 		r.watchers.notify(change.Rooms)
 	}
 	r.cache = r.store.NewCache(r.cfg.Log, func(change presence.Change) {

@@ -111,7 +111,11 @@ func (r *Router) authorize(ctx context.Context, method string) (context.Context,
 	if strings.HasPrefix(method, "/grpc.") {
 		return ctx, nil
 	}
-	claims, err := r.cfg.Key.Verify(auth.Bearer(ctx))
+	return r.admit(ctx, auth.Bearer(ctx), method)
+}
+
+func (r *Router) admit(ctx context.Context, token, method string) (context.Context, error) {
+	claims, err := r.cfg.Key.Verify(token)
 	if err != nil {
 		return nil, err
 	}

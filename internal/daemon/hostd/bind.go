@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"strings"
@@ -78,7 +79,7 @@ func (b *bind) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return flags.Serve(ctx, cfg.Log, server, daemon.Info{})
+	return flags.Serve(ctx, cfg.Log, server, http.NewServeMux(), daemon.Info{})
 }
 
 // uplink checks the flags, and finds the cluster that they name.

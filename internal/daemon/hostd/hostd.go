@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"time"
@@ -86,7 +87,7 @@ func (s *serve) Run(ctx context.Context) error {
 			info.Types = append(info.Types, declared.Name)
 		}
 	}
-	return s.Serve(ctx, log, service, info)
+	return s.Serve(ctx, log, service, http.NewServeMux(), info)
 }
 
 // hostName is the given name, or else the machine's.

@@ -6,7 +6,10 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
+	"path"
+	"strings"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/daemon"
@@ -19,6 +22,7 @@ type command struct {
 	Retention      time.Duration `help:"How long a closed room stays readable." default:"1h"`
 	EventRetention time.Duration `help:"How long the cluster keeps events for backends. Give every router the same." default:"168h"`
 	EventMiB       int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside." default:"1024" name:"event-mib"`
+	Origins        []string      `help:"Other sites whose pages may call the API, such as https://*.example.com, separated by commas; * allows all." placeholder:"ORIGIN"`
 	StopDelay      time.Duration `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
 }
 
@@ -43,6 +47,9 @@ func (c *command) Run(ctx context.Context) error {
 	if c.EventMiB < 1 || c.EventMiB > 1<<30 {
 		return fmt.Errorf("--event-mib is %d: it must be from 1 to %d", c.EventMiB, 1<<30)
 	}
+	if err := c.tidyOrigins(); err != nil {
+		return err
+	}
 	key, err := c.Resolve()
 	if err != nil {
 		return err
@@ -62,7 +69,21 @@ func (c *command) Run(ctx context.Context) error {
 	log := c.Logger()
 	service := router.New(router.Config{
 		Name: c.Name, Etcd: c.Etcd, NATS: c.NATS, Replicas: c.Replicas, StoreWait: c.StoreWait, Key: key,
-		Listener: listener, Retention: c.Retention, EventRetention: c.EventRetention, EventBytes: c.EventMiB << 20, StopDelay: c.StopDelay, Log: log,
+		Listener: listener, Retention: c.Retention, EventRetention: c.EventRetention, EventBytes: c.EventMiB << 20, StopDelay: c.StopDelay, Origins: c.Origins, Log: log,
 	})
-	return c.Serve(ctx, log, service, daemon.Info{GRPC: listener.Addr().String()})
+	routes := http.NewServeMux()
+	routes.Handle("/v1/", service.API())
+	return c.Serve(ctx, log, service, routes, daemon.Info{GRPC: listener.Addr().String()})
+}
+
+func (c *command) tidyOrigins() error {
+	for i, origin := range c.Origins {
+		origin = strings.TrimSuffix(strings.TrimSpace(origin), "/")
+		_, site, found := strings.Cut(origin, "://")
+		if _, err := path.Match(origin, ""); origin != "*" && (err != nil || !found || site == "" || strings.Contains(site, "/")) {
+			return fmt.Errorf("--origins %q is not an origin: write a scheme and a host, such as https://game.example.com", c.Origins[i])
+		}
+		c.Origins[i] = origin
+	}
+	return nil
 }

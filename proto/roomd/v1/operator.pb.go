@@ -1082,6 +1082,207 @@ func (x *DrainRoom) GetTarget() string {
 	return ""
 }
 
+// ListMovesRequest filters the latest moves.
+type ListMovesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only those of this room.
+	RoomId        string `protobuf:"bytes,1,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListMovesRequest) Reset() {
+	*x = ListMovesRequest{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListMovesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListMovesRequest) ProtoMessage() {}
+
+func (x *ListMovesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListMovesRequest.ProtoReflect.Descriptor instead.
+func (*ListMovesRequest) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *ListMovesRequest) GetRoomId() string {
+	if x != nil {
+		return x.RoomId
+	}
+	return ""
+}
+
+// ListMovesResponse lists moves.
+type ListMovesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Out of the latest 1000.
+	Moves         []*Move `protobuf:"bytes,1,rep,name=moves,proto3" json:"moves,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListMovesResponse) Reset() {
+	*x = ListMovesResponse{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListMovesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListMovesResponse) ProtoMessage() {}
+
+func (x *ListMovesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListMovesResponse.ProtoReflect.Descriptor instead.
+func (*ListMovesResponse) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *ListMovesResponse) GetMoves() []*Move {
+	if x != nil {
+		return x.Moves
+	}
+	return nil
+}
+
+// Move is a room's change of host or authority.
+type Move struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The room.
+	RoomId string `protobuf:"bytes,1,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	// Name of its type.
+	Type string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
+	// The epoch under which it resumed.
+	Epoch uint32 `protobuf:"varint,3,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	// True for a failover, false for a transfer.
+	Failover bool `protobuf:"varint,4,opt,name=failover,proto3" json:"failover,omitempty"`
+	// The host, or the external authority, that it left.
+	From string `protobuf:"bytes,5,opt,name=from,proto3" json:"from,omitempty"`
+	// The one that it came to.
+	To string `protobuf:"bytes,6,opt,name=to,proto3" json:"to,omitempty"`
+	// When it resumed.
+	At *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=at,proto3" json:"at,omitempty"`
+	// From the router's last news of it running, to its running again.
+	Pause         *durationpb.Duration `protobuf:"bytes,8,opt,name=pause,proto3" json:"pause,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Move) Reset() {
+	*x = Move{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Move) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Move) ProtoMessage() {}
+
+func (x *Move) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Move.ProtoReflect.Descriptor instead.
+func (*Move) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Move) GetRoomId() string {
+	if x != nil {
+		return x.RoomId
+	}
+	return ""
+}
+
+func (x *Move) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Move) GetEpoch() uint32 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *Move) GetFailover() bool {
+	if x != nil {
+		return x.Failover
+	}
+	return false
+}
+
+func (x *Move) GetFrom() string {
+	if x != nil {
+		return x.From
+	}
+	return ""
+}
+
+func (x *Move) GetTo() string {
+	if x != nil {
+		return x.To
+	}
+	return ""
+}
+
+func (x *Move) GetAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.At
+	}
+	return nil
+}
+
+func (x *Move) GetPause() *durationpb.Duration {
+	if x != nil {
+		return x.Pause
+	}
+	return nil
+}
+
 // Game is one build of a game, as an authority offers it.
 type Game struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1099,7 +1300,7 @@ type Game struct {
 
 func (x *Game) Reset() {
 	*x = Game{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[16]
+	mi := &file_roomd_v1_operator_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1111,7 +1312,7 @@ func (x *Game) String() string {
 func (*Game) ProtoMessage() {}
 
 func (x *Game) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[16]
+	mi := &file_roomd_v1_operator_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1124,7 +1325,7 @@ func (x *Game) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Game.ProtoReflect.Descriptor instead.
 func (*Game) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Game) GetName() string {
@@ -1175,7 +1376,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[17]
+	mi := &file_roomd_v1_operator_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1187,7 +1388,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[17]
+	mi := &file_roomd_v1_operator_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1200,7 +1401,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{17}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CreateTokenRequest) GetScope() Scope {
@@ -1251,7 +1452,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[18]
+	mi := &file_roomd_v1_operator_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1263,7 +1464,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[18]
+	mi := &file_roomd_v1_operator_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1276,7 +1477,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{18}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CreateTokenResponse) GetToken() string {
@@ -1347,7 +1548,20 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12-\n" +
 	"\x06action\x18\x03 \x01(\x0e2\x15.roomd.v1.DrainActionR\x06action\x12\x16\n" +
 	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x16\n" +
-	"\x06target\x18\x05 \x01(\tR\x06target\"\x92\x01\n" +
+	"\x06target\x18\x05 \x01(\tR\x06target\"+\n" +
+	"\x10ListMovesRequest\x12\x17\n" +
+	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"9\n" +
+	"\x11ListMovesResponse\x12$\n" +
+	"\x05moves\x18\x01 \x03(\v2\x0e.roomd.v1.MoveR\x05moves\"\xe6\x01\n" +
+	"\x04Move\x12\x17\n" +
+	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x12\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\x12\x14\n" +
+	"\x05epoch\x18\x03 \x01(\rR\x05epoch\x12\x1a\n" +
+	"\bfailover\x18\x04 \x01(\bR\bfailover\x12\x12\n" +
+	"\x04from\x18\x05 \x01(\tR\x04from\x12\x0e\n" +
+	"\x02to\x18\x06 \x01(\tR\x02to\x12*\n" +
+	"\x02at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12/\n" +
+	"\x05pause\x18\b \x01(\v2\x19.google.protobuf.DurationR\x05pause\"\x92\x01\n" +
 	"\x04Game\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06schema\x18\x02 \x01(\v2\x10.roomd.v1.SchemaR\x06schema\x12%\n" +
@@ -1380,14 +1594,15 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x0eSCOPE_OPERATOR\x10\x01\x12\x11\n" +
 	"\rSCOPE_BACKEND\x10\x02\x12\x10\n" +
 	"\fSCOPE_PLAYER\x10\x03\x12\x13\n" +
-	"\x0fSCOPE_AUTHORITY\x10\x042\x9f\x04\n" +
+	"\x0fSCOPE_AUTHORITY\x10\x042\xe5\x04\n" +
 	"\x0fOperatorService\x12S\n" +
 	"\x0eApplyRoomTypes\x12\x1f.roomd.v1.ApplyRoomTypesRequest\x1a .roomd.v1.ApplyRoomTypesResponse\x12P\n" +
 	"\rListRoomTypes\x12\x1e.roomd.v1.ListRoomTypesRequest\x1a\x1f.roomd.v1.ListRoomTypesResponse\x12D\n" +
 	"\tListHosts\x12\x1a.roomd.v1.ListHostsRequest\x1a\x1b.roomd.v1.ListHostsResponse\x12D\n" +
 	"\tDrainHost\x12\x1a.roomd.v1.DrainHostRequest\x1a\x1b.roomd.v1.DrainHostResponse\x12A\n" +
 	"\bGetDrain\x12\x19.roomd.v1.GetDrainRequest\x1a\x1a.roomd.v1.GetDrainResponse\x12J\n" +
-	"\vUndrainHost\x12\x1c.roomd.v1.UndrainHostRequest\x1a\x1d.roomd.v1.UndrainHostResponse\x12J\n" +
+	"\vUndrainHost\x12\x1c.roomd.v1.UndrainHostRequest\x1a\x1d.roomd.v1.UndrainHostResponse\x12D\n" +
+	"\tListMoves\x12\x1a.roomd.v1.ListMovesRequest\x1a\x1b.roomd.v1.ListMovesResponse\x12J\n" +
 	"\vCreateToken\x12\x1c.roomd.v1.CreateTokenRequest\x1a\x1d.roomd.v1.CreateTokenResponseB3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
 var (
@@ -1403,7 +1618,7 @@ func file_roomd_v1_operator_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_operator_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_roomd_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_roomd_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_roomd_v1_operator_proto_goTypes = []any{
 	(HostState)(0),                 // 0: roomd.v1.HostState
 	(DrainAction)(0),               // 1: roomd.v1.DrainAction
@@ -1424,51 +1639,59 @@ var file_roomd_v1_operator_proto_goTypes = []any{
 	(*UndrainHostResponse)(nil),    // 16: roomd.v1.UndrainHostResponse
 	(*Drain)(nil),                  // 17: roomd.v1.Drain
 	(*DrainRoom)(nil),              // 18: roomd.v1.DrainRoom
-	(*Game)(nil),                   // 19: roomd.v1.Game
-	(*CreateTokenRequest)(nil),     // 20: roomd.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),    // 21: roomd.v1.CreateTokenResponse
-	(*RoomType)(nil),               // 22: roomd.v1.RoomType
-	(*timestamppb.Timestamp)(nil),  // 23: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),    // 24: google.protobuf.Duration
-	(*Schema)(nil),                 // 25: roomd.v1.Schema
+	(*ListMovesRequest)(nil),       // 19: roomd.v1.ListMovesRequest
+	(*ListMovesResponse)(nil),      // 20: roomd.v1.ListMovesResponse
+	(*Move)(nil),                   // 21: roomd.v1.Move
+	(*Game)(nil),                   // 22: roomd.v1.Game
+	(*CreateTokenRequest)(nil),     // 23: roomd.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),    // 24: roomd.v1.CreateTokenResponse
+	(*RoomType)(nil),               // 25: roomd.v1.RoomType
+	(*timestamppb.Timestamp)(nil),  // 26: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
+	(*Schema)(nil),                 // 28: roomd.v1.Schema
 }
 var file_roomd_v1_operator_proto_depIdxs = []int32{
-	22, // 0: roomd.v1.ApplyRoomTypesRequest.types:type_name -> roomd.v1.RoomType
+	25, // 0: roomd.v1.ApplyRoomTypesRequest.types:type_name -> roomd.v1.RoomType
 	7,  // 1: roomd.v1.ListRoomTypesResponse.types:type_name -> roomd.v1.DeclaredRoomType
-	22, // 2: roomd.v1.DeclaredRoomType.type:type_name -> roomd.v1.RoomType
+	25, // 2: roomd.v1.DeclaredRoomType.type:type_name -> roomd.v1.RoomType
 	10, // 3: roomd.v1.ListHostsResponse.hosts:type_name -> roomd.v1.Host
 	0,  // 4: roomd.v1.Host.state:type_name -> roomd.v1.HostState
-	19, // 5: roomd.v1.Host.games:type_name -> roomd.v1.Game
-	23, // 6: roomd.v1.Host.started_at:type_name -> google.protobuf.Timestamp
-	24, // 7: roomd.v1.DrainHostRequest.deadline:type_name -> google.protobuf.Duration
+	22, // 5: roomd.v1.Host.games:type_name -> roomd.v1.Game
+	26, // 6: roomd.v1.Host.started_at:type_name -> google.protobuf.Timestamp
+	27, // 7: roomd.v1.DrainHostRequest.deadline:type_name -> google.protobuf.Duration
 	17, // 8: roomd.v1.DrainHostResponse.drain:type_name -> roomd.v1.Drain
 	17, // 9: roomd.v1.GetDrainResponse.drain:type_name -> roomd.v1.Drain
-	23, // 10: roomd.v1.Drain.deadline:type_name -> google.protobuf.Timestamp
+	26, // 10: roomd.v1.Drain.deadline:type_name -> google.protobuf.Timestamp
 	18, // 11: roomd.v1.Drain.rooms:type_name -> roomd.v1.DrainRoom
 	1,  // 12: roomd.v1.DrainRoom.action:type_name -> roomd.v1.DrainAction
-	25, // 13: roomd.v1.Game.schema:type_name -> roomd.v1.Schema
-	2,  // 14: roomd.v1.CreateTokenRequest.scope:type_name -> roomd.v1.Scope
-	24, // 15: roomd.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	23, // 16: roomd.v1.CreateTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	3,  // 17: roomd.v1.OperatorService.ApplyRoomTypes:input_type -> roomd.v1.ApplyRoomTypesRequest
-	5,  // 18: roomd.v1.OperatorService.ListRoomTypes:input_type -> roomd.v1.ListRoomTypesRequest
-	8,  // 19: roomd.v1.OperatorService.ListHosts:input_type -> roomd.v1.ListHostsRequest
-	11, // 20: roomd.v1.OperatorService.DrainHost:input_type -> roomd.v1.DrainHostRequest
-	13, // 21: roomd.v1.OperatorService.GetDrain:input_type -> roomd.v1.GetDrainRequest
-	15, // 22: roomd.v1.OperatorService.UndrainHost:input_type -> roomd.v1.UndrainHostRequest
-	20, // 23: roomd.v1.OperatorService.CreateToken:input_type -> roomd.v1.CreateTokenRequest
-	4,  // 24: roomd.v1.OperatorService.ApplyRoomTypes:output_type -> roomd.v1.ApplyRoomTypesResponse
-	6,  // 25: roomd.v1.OperatorService.ListRoomTypes:output_type -> roomd.v1.ListRoomTypesResponse
-	9,  // 26: roomd.v1.OperatorService.ListHosts:output_type -> roomd.v1.ListHostsResponse
-	12, // 27: roomd.v1.OperatorService.DrainHost:output_type -> roomd.v1.DrainHostResponse
-	14, // 28: roomd.v1.OperatorService.GetDrain:output_type -> roomd.v1.GetDrainResponse
-	16, // 29: roomd.v1.OperatorService.UndrainHost:output_type -> roomd.v1.UndrainHostResponse
-	21, // 30: roomd.v1.OperatorService.CreateToken:output_type -> roomd.v1.CreateTokenResponse
-	24, // [24:31] is the sub-list for method output_type
-	17, // [17:24] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	21, // 13: roomd.v1.ListMovesResponse.moves:type_name -> roomd.v1.Move
+	26, // 14: roomd.v1.Move.at:type_name -> google.protobuf.Timestamp
+	27, // 15: roomd.v1.Move.pause:type_name -> google.protobuf.Duration
+	28, // 16: roomd.v1.Game.schema:type_name -> roomd.v1.Schema
+	2,  // 17: roomd.v1.CreateTokenRequest.scope:type_name -> roomd.v1.Scope
+	27, // 18: roomd.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	26, // 19: roomd.v1.CreateTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	3,  // 20: roomd.v1.OperatorService.ApplyRoomTypes:input_type -> roomd.v1.ApplyRoomTypesRequest
+	5,  // 21: roomd.v1.OperatorService.ListRoomTypes:input_type -> roomd.v1.ListRoomTypesRequest
+	8,  // 22: roomd.v1.OperatorService.ListHosts:input_type -> roomd.v1.ListHostsRequest
+	11, // 23: roomd.v1.OperatorService.DrainHost:input_type -> roomd.v1.DrainHostRequest
+	13, // 24: roomd.v1.OperatorService.GetDrain:input_type -> roomd.v1.GetDrainRequest
+	15, // 25: roomd.v1.OperatorService.UndrainHost:input_type -> roomd.v1.UndrainHostRequest
+	19, // 26: roomd.v1.OperatorService.ListMoves:input_type -> roomd.v1.ListMovesRequest
+	23, // 27: roomd.v1.OperatorService.CreateToken:input_type -> roomd.v1.CreateTokenRequest
+	4,  // 28: roomd.v1.OperatorService.ApplyRoomTypes:output_type -> roomd.v1.ApplyRoomTypesResponse
+	6,  // 29: roomd.v1.OperatorService.ListRoomTypes:output_type -> roomd.v1.ListRoomTypesResponse
+	9,  // 30: roomd.v1.OperatorService.ListHosts:output_type -> roomd.v1.ListHostsResponse
+	12, // 31: roomd.v1.OperatorService.DrainHost:output_type -> roomd.v1.DrainHostResponse
+	14, // 32: roomd.v1.OperatorService.GetDrain:output_type -> roomd.v1.GetDrainResponse
+	16, // 33: roomd.v1.OperatorService.UndrainHost:output_type -> roomd.v1.UndrainHostResponse
+	20, // 34: roomd.v1.OperatorService.ListMoves:output_type -> roomd.v1.ListMovesResponse
+	24, // 35: roomd.v1.OperatorService.CreateToken:output_type -> roomd.v1.CreateTokenResponse
+	28, // [28:36] is the sub-list for method output_type
+	20, // [20:28] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_operator_proto_init() }
@@ -1484,7 +1707,7 @@ func file_roomd_v1_operator_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_operator_proto_rawDesc), len(file_roomd_v1_operator_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   19,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

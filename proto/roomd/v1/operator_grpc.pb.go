@@ -25,6 +25,7 @@ const (
 	OperatorService_DrainHost_FullMethodName      = "/roomd.v1.OperatorService/DrainHost"
 	OperatorService_GetDrain_FullMethodName       = "/roomd.v1.OperatorService/GetDrain"
 	OperatorService_UndrainHost_FullMethodName    = "/roomd.v1.OperatorService/UndrainHost"
+	OperatorService_ListMoves_FullMethodName      = "/roomd.v1.OperatorService/ListMoves"
 	OperatorService_CreateToken_FullMethodName    = "/roomd.v1.OperatorService/CreateToken"
 )
 
@@ -50,6 +51,9 @@ type OperatorServiceClient interface {
 	// UndrainHost lets a host take rooms again, and withdraws the notices. It is
 	// refused for a host that is shutting down.
 	UndrainHost(ctx context.Context, in *UndrainHostRequest, opts ...grpc.CallOption) (*UndrainHostResponse, error)
+	// ListMoves lists the latest failovers and transfers that this router has
+	// seen since it started, newest first.
+	ListMoves(ctx context.Context, in *ListMovesRequest, opts ...grpc.CallOption) (*ListMovesResponse, error)
 	// CreateToken signs a token. A backend token may make player tokens.
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
 }
@@ -122,6 +126,16 @@ func (c *operatorServiceClient) UndrainHost(ctx context.Context, in *UndrainHost
 	return out, nil
 }
 
+func (c *operatorServiceClient) ListMoves(ctx context.Context, in *ListMovesRequest, opts ...grpc.CallOption) (*ListMovesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListMovesResponse)
+	err := c.cc.Invoke(ctx, OperatorService_ListMoves_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *operatorServiceClient) CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CreateTokenResponse)
@@ -154,6 +168,9 @@ type OperatorServiceServer interface {
 	// UndrainHost lets a host take rooms again, and withdraws the notices. It is
 	// refused for a host that is shutting down.
 	UndrainHost(context.Context, *UndrainHostRequest) (*UndrainHostResponse, error)
+	// ListMoves lists the latest failovers and transfers that this router has
+	// seen since it started, newest first.
+	ListMoves(context.Context, *ListMovesRequest) (*ListMovesResponse, error)
 	// CreateToken signs a token. A backend token may make player tokens.
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	mustEmbedUnimplementedOperatorServiceServer()
@@ -183,6 +200,9 @@ func (UnimplementedOperatorServiceServer) GetDrain(context.Context, *GetDrainReq
 }
 func (UnimplementedOperatorServiceServer) UndrainHost(context.Context, *UndrainHostRequest) (*UndrainHostResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method UndrainHost not implemented")
+}
+func (UnimplementedOperatorServiceServer) ListMoves(context.Context, *ListMovesRequest) (*ListMovesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListMoves not implemented")
 }
 func (UnimplementedOperatorServiceServer) CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateToken not implemented")
@@ -316,6 +336,24 @@ func _OperatorService_UndrainHost_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _OperatorService_ListMoves_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListMovesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).ListMoves(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_ListMoves_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).ListMoves(ctx, req.(*ListMovesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _OperatorService_CreateToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CreateTokenRequest)
 	if err := dec(in); err != nil {
@@ -364,6 +402,10 @@ var OperatorService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "UndrainHost",
 			Handler:    _OperatorService_UndrainHost_Handler,
+		},
+		{
+			MethodName: "ListMoves",
+			Handler:    _OperatorService_ListMoves_Handler,
 		},
 		{
 			MethodName: "CreateToken",

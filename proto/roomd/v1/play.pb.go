@@ -302,7 +302,9 @@ type Hello struct {
 	// Asks for a spectator's seat. Spectators' inputs and commands are refused.
 	Spectator bool `protobuf:"varint,9,opt,name=spectator,proto3" json:"spectator,omitempty"`
 	// For the game's decision to admit: one CBOR item, or empty.
-	Payload       []byte `protobuf:"bytes,10,opt,name=payload,proto3" json:"payload,omitempty"`
+	Payload []byte `protobuf:"bytes,10,opt,name=payload,proto3" json:"payload,omitempty"`
+	// The player's token, over WebSocket. Over gRPC it goes in the metadata.
+	Token         string `protobuf:"bytes,11,opt,name=token,proto3" json:"token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -418,6 +420,13 @@ func (x *Hello) GetPayload() []byte {
 		return x.Payload
 	}
 	return nil
+}
+
+func (x *Hello) GetToken() string {
+	if x != nil {
+		return x.Token
+	}
+	return ""
 }
 
 type isHello_Target interface {
@@ -758,6 +767,7 @@ type PlayResponse struct {
 	//	*PlayResponse_Ended
 	//	*PlayResponse_Placed
 	//	*PlayResponse_Ticket
+	//	*PlayResponse_Error
 	Frame         isPlayResponse_Frame `protobuf_oneof:"frame"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -962,6 +972,15 @@ func (x *PlayResponse) GetTicket() *Ticket {
 	return nil
 }
 
+func (x *PlayResponse) GetError() *Error {
+	if x != nil {
+		if x, ok := x.Frame.(*PlayResponse_Error); ok {
+			return x.Error
+		}
+	}
+	return nil
+}
+
 type isPlayResponse_Frame interface {
 	isPlayResponse_Frame()
 }
@@ -1056,6 +1075,11 @@ type PlayResponse_Ticket struct {
 	Ticket *Ticket `protobuf:"bytes,18,opt,name=ticket,proto3,oneof"`
 }
 
+type PlayResponse_Error struct {
+	// Over WebSocket, the last frame of a stream that gRPC would end with a status.
+	Error *Error `protobuf:"bytes,19,opt,name=error,proto3,oneof"`
+}
+
 func (*PlayResponse_Update) isPlayResponse_Frame() {}
 
 func (*PlayResponse_Entered) isPlayResponse_Frame() {}
@@ -1091,6 +1115,8 @@ func (*PlayResponse_Ended) isPlayResponse_Frame() {}
 func (*PlayResponse_Placed) isPlayResponse_Frame() {}
 
 func (*PlayResponse_Ticket) isPlayResponse_Frame() {}
+
+func (*PlayResponse_Error) isPlayResponse_Frame() {}
 
 // Entered opens a session's time on one connection in one epoch. A full Update
 // follows, then the results that the client may have missed, then Durable if
@@ -1234,7 +1260,9 @@ type Update struct {
 	// Handles of entities that no longer exist.
 	Removed []uint32 `protobuf:"varint,7,rep,packed,name=removed,proto3" json:"removed,omitempty"`
 	// Whether `shown` is the whole view. Earlier handles mean nothing after it.
-	Full          bool `protobuf:"varint,8,opt,name=full,proto3" json:"full,omitempty"`
+	Full bool `protobuf:"varint,8,opt,name=full,proto3" json:"full,omitempty"`
+	// In JSON, takes the place of `changed`.
+	Patched       []*EntityPatch `protobuf:"bytes,9,rep,name=patched,proto3" json:"patched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1325,6 +1353,68 @@ func (x *Update) GetFull() bool {
 	return false
 }
 
+func (x *Update) GetPatched() []*EntityPatch {
+	if x != nil {
+		return x.Patched
+	}
+	return nil
+}
+
+// EntityPatch is the fields of one entity that changed.
+type EntityPatch struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The entity.
+	Handle uint32 `protobuf:"varint,1,opt,name=handle,proto3" json:"handle,omitempty"`
+	// The new values.
+	Fields        []*Field `protobuf:"bytes,2,rep,name=fields,proto3" json:"fields,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *EntityPatch) Reset() {
+	*x = EntityPatch{}
+	mi := &file_roomd_v1_play_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *EntityPatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*EntityPatch) ProtoMessage() {}
+
+func (x *EntityPatch) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_play_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use EntityPatch.ProtoReflect.Descriptor instead.
+func (*EntityPatch) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *EntityPatch) GetHandle() uint32 {
+	if x != nil {
+		return x.Handle
+	}
+	return 0
+}
+
+func (x *EntityPatch) GetFields() []*Field {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
 // ShownEntity is an entity as it enters a view.
 type ShownEntity struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1342,7 +1432,7 @@ type ShownEntity struct {
 
 func (x *ShownEntity) Reset() {
 	*x = ShownEntity{}
-	mi := &file_roomd_v1_play_proto_msgTypes[10]
+	mi := &file_roomd_v1_play_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1354,7 +1444,7 @@ func (x *ShownEntity) String() string {
 func (*ShownEntity) ProtoMessage() {}
 
 func (x *ShownEntity) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[10]
+	mi := &file_roomd_v1_play_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1367,7 +1457,7 @@ func (x *ShownEntity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShownEntity.ProtoReflect.Descriptor instead.
 func (*ShownEntity) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{10}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ShownEntity) GetHandle() uint32 {
@@ -1414,7 +1504,7 @@ type CommandResult struct {
 
 func (x *CommandResult) Reset() {
 	*x = CommandResult{}
-	mi := &file_roomd_v1_play_proto_msgTypes[11]
+	mi := &file_roomd_v1_play_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1426,7 +1516,7 @@ func (x *CommandResult) String() string {
 func (*CommandResult) ProtoMessage() {}
 
 func (x *CommandResult) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[11]
+	mi := &file_roomd_v1_play_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1439,7 +1529,7 @@ func (x *CommandResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandResult.ProtoReflect.Descriptor instead.
 func (*CommandResult) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{11}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CommandResult) GetSeq() uint64 {
@@ -1474,7 +1564,7 @@ type Durable struct {
 
 func (x *Durable) Reset() {
 	*x = Durable{}
-	mi := &file_roomd_v1_play_proto_msgTypes[12]
+	mi := &file_roomd_v1_play_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1486,7 +1576,7 @@ func (x *Durable) String() string {
 func (*Durable) ProtoMessage() {}
 
 func (x *Durable) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[12]
+	mi := &file_roomd_v1_play_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1499,7 +1589,7 @@ func (x *Durable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Durable.ProtoReflect.Descriptor instead.
 func (*Durable) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{12}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Durable) GetSeq() uint64 {
@@ -1520,7 +1610,7 @@ type CommandGap struct {
 
 func (x *CommandGap) Reset() {
 	*x = CommandGap{}
-	mi := &file_roomd_v1_play_proto_msgTypes[13]
+	mi := &file_roomd_v1_play_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1532,7 +1622,7 @@ func (x *CommandGap) String() string {
 func (*CommandGap) ProtoMessage() {}
 
 func (x *CommandGap) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[13]
+	mi := &file_roomd_v1_play_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1545,7 +1635,7 @@ func (x *CommandGap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandGap.ProtoReflect.Descriptor instead.
 func (*CommandGap) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{13}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CommandGap) GetExpected() uint64 {
@@ -1567,7 +1657,7 @@ type Recovering struct {
 
 func (x *Recovering) Reset() {
 	*x = Recovering{}
-	mi := &file_roomd_v1_play_proto_msgTypes[14]
+	mi := &file_roomd_v1_play_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1579,7 +1669,7 @@ func (x *Recovering) String() string {
 func (*Recovering) ProtoMessage() {}
 
 func (x *Recovering) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[14]
+	mi := &file_roomd_v1_play_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1592,7 +1682,7 @@ func (x *Recovering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recovering.ProtoReflect.Descriptor instead.
 func (*Recovering) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{14}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Recovering) GetDetail() string {
@@ -1613,7 +1703,7 @@ type ProtectionChanged struct {
 
 func (x *ProtectionChanged) Reset() {
 	*x = ProtectionChanged{}
-	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1625,7 +1715,7 @@ func (x *ProtectionChanged) String() string {
 func (*ProtectionChanged) ProtoMessage() {}
 
 func (x *ProtectionChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1638,7 +1728,7 @@ func (x *ProtectionChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProtectionChanged.ProtoReflect.Descriptor instead.
 func (*ProtectionChanged) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{15}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ProtectionChanged) GetProtection() Protection {
@@ -1661,7 +1751,7 @@ type Placed struct {
 
 func (x *Placed) Reset() {
 	*x = Placed{}
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1673,7 +1763,7 @@ func (x *Placed) String() string {
 func (*Placed) ProtoMessage() {}
 
 func (x *Placed) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1686,7 +1776,7 @@ func (x *Placed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placed.ProtoReflect.Descriptor instead.
 func (*Placed) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Placed) GetRoomId() string {
@@ -1711,7 +1801,7 @@ type Ticket struct {
 
 func (x *Ticket) Reset() {
 	*x = Ticket{}
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1723,7 +1813,7 @@ func (x *Ticket) String() string {
 func (*Ticket) ProtoMessage() {}
 
 func (x *Ticket) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1736,7 +1826,7 @@ func (x *Ticket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
 func (*Ticket) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Ticket) GetAddress() string {
@@ -1764,7 +1854,7 @@ type Pong struct {
 
 func (x *Pong) Reset() {
 	*x = Pong{}
-	mi := &file_roomd_v1_play_proto_msgTypes[18]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1776,7 +1866,7 @@ func (x *Pong) String() string {
 func (*Pong) ProtoMessage() {}
 
 func (x *Pong) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[18]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1789,7 +1879,7 @@ func (x *Pong) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pong.ProtoReflect.Descriptor instead.
 func (*Pong) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Pong) GetNonce() uint64 {
@@ -1815,7 +1905,7 @@ type Ended struct {
 
 func (x *Ended) Reset() {
 	*x = Ended{}
-	mi := &file_roomd_v1_play_proto_msgTypes[19]
+	mi := &file_roomd_v1_play_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1827,7 +1917,7 @@ func (x *Ended) String() string {
 func (*Ended) ProtoMessage() {}
 
 func (x *Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[19]
+	mi := &file_roomd_v1_play_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1840,7 +1930,7 @@ func (x *Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ended.ProtoReflect.Descriptor instead.
 func (*Ended) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Ended) GetReason() LeaveReason {
@@ -1868,14 +1958,14 @@ var File_roomd_v1_play_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_play_proto_rawDesc = "" +
 	"\n" +
-	"\x13roomd/v1/play.proto\x12\broomd.v1\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xe6\x01\n" +
+	"\x13roomd/v1/play.proto\x12\broomd.v1\x1a\x14roomd/v1/error.proto\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xe6\x01\n" +
 	"\vPlayRequest\x12'\n" +
 	"\x05input\x18\x01 \x01(\v2\x0f.roomd.v1.InputH\x00R\x05input\x12-\n" +
 	"\acommand\x18\x02 \x01(\v2\x11.roomd.v1.CommandH\x00R\acommand\x12'\n" +
 	"\x05hello\x18\x03 \x01(\v2\x0f.roomd.v1.HelloH\x00R\x05hello\x12'\n" +
 	"\x05leave\x18\x04 \x01(\v2\x0f.roomd.v1.LeaveH\x00R\x05leave\x12$\n" +
 	"\x04ping\x18\x05 \x01(\v2\x0e.roomd.v1.PingH\x00R\x04pingB\a\n" +
-	"\x05frame\"\xae\x02\n" +
+	"\x05frame\"\xc4\x02\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x19\n" +
 	"\aroom_id\x18\x02 \x01(\tH\x00R\x06roomId\x12\x12\n" +
@@ -1887,7 +1977,8 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x05epoch\x18\b \x01(\rR\x05epoch\x12\x1c\n" +
 	"\tspectator\x18\t \x01(\bR\tspectator\x12\x18\n" +
 	"\apayload\x18\n" +
-	" \x01(\fR\apayloadB\b\n" +
+	" \x01(\fR\apayload\x12\x14\n" +
+	"\x05token\x18\v \x01(\tR\x05tokenB\b\n" +
 	"\x06target\"\xb3\x01\n" +
 	"\x05Match\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12?\n" +
@@ -1909,7 +2000,7 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\banswered\x18\x04 \x01(\x04R\banswered\"\a\n" +
 	"\x05Leave\"\x1c\n" +
 	"\x04Ping\x12\x14\n" +
-	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"\x93\a\n" +
+	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"\xbc\a\n" +
 	"\fPlayResponse\x12*\n" +
 	"\x06update\x18\x01 \x01(\v2\x10.roomd.v1.UpdateH\x00R\x06update\x12-\n" +
 	"\aentered\x18\x02 \x01(\v2\x11.roomd.v1.EnteredH\x00R\aentered\x121\n" +
@@ -1937,7 +2028,8 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x04pong\x18\x0f \x01(\v2\x0e.roomd.v1.PongH\x00R\x04pong\x12'\n" +
 	"\x05ended\x18\x10 \x01(\v2\x0f.roomd.v1.EndedH\x00R\x05ended\x12*\n" +
 	"\x06placed\x18\x11 \x01(\v2\x10.roomd.v1.PlacedH\x00R\x06placed\x12*\n" +
-	"\x06ticket\x18\x12 \x01(\v2\x10.roomd.v1.TicketH\x00R\x06ticketB\a\n" +
+	"\x06ticket\x18\x12 \x01(\v2\x10.roomd.v1.TicketH\x00R\x06ticket\x12'\n" +
+	"\x05error\x18\x13 \x01(\v2\x0f.roomd.v1.ErrorH\x00R\x05errorB\a\n" +
 	"\x05frame\"\xa3\x03\n" +
 	"\aEntered\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
@@ -1955,7 +2047,7 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"protection\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe1\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x92\x02\n" +
 	"\x06Update\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x04R\x06timeMs\x12\x1d\n" +
@@ -1965,7 +2057,11 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x05shown\x18\x05 \x03(\v2\x15.roomd.v1.ShownEntityR\x05shown\x12\x16\n" +
 	"\x06hidden\x18\x06 \x03(\rR\x06hidden\x12\x18\n" +
 	"\aremoved\x18\a \x03(\rR\aremoved\x12\x12\n" +
-	"\x04full\x18\b \x01(\bR\x04full\"r\n" +
+	"\x04full\x18\b \x01(\bR\x04full\x12/\n" +
+	"\apatched\x18\t \x03(\v2\x15.roomd.v1.EntityPatchR\apatched\"N\n" +
+	"\vEntityPatch\x12\x16\n" +
+	"\x06handle\x18\x01 \x01(\rR\x06handle\x12'\n" +
+	"\x06fields\x18\x02 \x03(\v2\x0f.roomd.v1.FieldR\x06fields\"r\n" +
 	"\vShownEntity\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\rR\x06handle\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
@@ -2027,7 +2123,7 @@ func file_roomd_v1_play_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_play_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
 var file_roomd_v1_play_proto_goTypes = []any{
 	(EntryCause)(0),           // 0: roomd.v1.EntryCause
 	(Protection)(0),           // 1: roomd.v1.Protection
@@ -2041,30 +2137,32 @@ var file_roomd_v1_play_proto_goTypes = []any{
 	(*PlayResponse)(nil),      // 9: roomd.v1.PlayResponse
 	(*Entered)(nil),           // 10: roomd.v1.Entered
 	(*Update)(nil),            // 11: roomd.v1.Update
-	(*ShownEntity)(nil),       // 12: roomd.v1.ShownEntity
-	(*CommandResult)(nil),     // 13: roomd.v1.CommandResult
-	(*Durable)(nil),           // 14: roomd.v1.Durable
-	(*CommandGap)(nil),        // 15: roomd.v1.CommandGap
-	(*Recovering)(nil),        // 16: roomd.v1.Recovering
-	(*ProtectionChanged)(nil), // 17: roomd.v1.ProtectionChanged
-	(*Placed)(nil),            // 18: roomd.v1.Placed
-	(*Ticket)(nil),            // 19: roomd.v1.Ticket
-	(*Pong)(nil),              // 20: roomd.v1.Pong
-	(*Ended)(nil),             // 21: roomd.v1.Ended
-	nil,                       // 22: roomd.v1.Match.PropertiesEntry
-	nil,                       // 23: roomd.v1.Entered.PropertiesEntry
-	(*Message)(nil),           // 24: roomd.v1.Message
-	(*SeatJoined)(nil),        // 25: roomd.v1.SeatJoined
-	(*SeatLeft)(nil),          // 26: roomd.v1.SeatLeft
-	(*GraceStarted)(nil),      // 27: roomd.v1.GraceStarted
-	(*GraceEnded)(nil),        // 28: roomd.v1.GraceEnded
-	(*Notice)(nil),            // 29: roomd.v1.Notice
-	(*Properties)(nil),        // 30: roomd.v1.Properties
-	(*Seat)(nil),              // 31: roomd.v1.Seat
-	(*RoomType)(nil),          // 32: roomd.v1.RoomType
-	(*Field)(nil),             // 33: roomd.v1.Field
-	(LeaveReason)(0),          // 34: roomd.v1.LeaveReason
-	(*Ending)(nil),            // 35: roomd.v1.Ending
+	(*EntityPatch)(nil),       // 12: roomd.v1.EntityPatch
+	(*ShownEntity)(nil),       // 13: roomd.v1.ShownEntity
+	(*CommandResult)(nil),     // 14: roomd.v1.CommandResult
+	(*Durable)(nil),           // 15: roomd.v1.Durable
+	(*CommandGap)(nil),        // 16: roomd.v1.CommandGap
+	(*Recovering)(nil),        // 17: roomd.v1.Recovering
+	(*ProtectionChanged)(nil), // 18: roomd.v1.ProtectionChanged
+	(*Placed)(nil),            // 19: roomd.v1.Placed
+	(*Ticket)(nil),            // 20: roomd.v1.Ticket
+	(*Pong)(nil),              // 21: roomd.v1.Pong
+	(*Ended)(nil),             // 22: roomd.v1.Ended
+	nil,                       // 23: roomd.v1.Match.PropertiesEntry
+	nil,                       // 24: roomd.v1.Entered.PropertiesEntry
+	(*Message)(nil),           // 25: roomd.v1.Message
+	(*SeatJoined)(nil),        // 26: roomd.v1.SeatJoined
+	(*SeatLeft)(nil),          // 27: roomd.v1.SeatLeft
+	(*GraceStarted)(nil),      // 28: roomd.v1.GraceStarted
+	(*GraceEnded)(nil),        // 29: roomd.v1.GraceEnded
+	(*Notice)(nil),            // 30: roomd.v1.Notice
+	(*Properties)(nil),        // 31: roomd.v1.Properties
+	(*Error)(nil),             // 32: roomd.v1.Error
+	(*Seat)(nil),              // 33: roomd.v1.Seat
+	(*RoomType)(nil),          // 34: roomd.v1.RoomType
+	(*Field)(nil),             // 35: roomd.v1.Field
+	(LeaveReason)(0),          // 36: roomd.v1.LeaveReason
+	(*Ending)(nil),            // 37: roomd.v1.Ending
 }
 var file_roomd_v1_play_proto_depIdxs = []int32{
 	5,  // 0: roomd.v1.PlayRequest.input:type_name -> roomd.v1.Input
@@ -2073,42 +2171,45 @@ var file_roomd_v1_play_proto_depIdxs = []int32{
 	7,  // 3: roomd.v1.PlayRequest.leave:type_name -> roomd.v1.Leave
 	8,  // 4: roomd.v1.PlayRequest.ping:type_name -> roomd.v1.Ping
 	4,  // 5: roomd.v1.Hello.match:type_name -> roomd.v1.Match
-	22, // 6: roomd.v1.Match.properties:type_name -> roomd.v1.Match.PropertiesEntry
+	23, // 6: roomd.v1.Match.properties:type_name -> roomd.v1.Match.PropertiesEntry
 	11, // 7: roomd.v1.PlayResponse.update:type_name -> roomd.v1.Update
 	10, // 8: roomd.v1.PlayResponse.entered:type_name -> roomd.v1.Entered
-	13, // 9: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
-	14, // 10: roomd.v1.PlayResponse.durable:type_name -> roomd.v1.Durable
-	15, // 11: roomd.v1.PlayResponse.gap:type_name -> roomd.v1.CommandGap
-	24, // 12: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
-	25, // 13: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
-	26, // 14: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
-	27, // 15: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
-	28, // 16: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
-	29, // 17: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
-	16, // 18: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
-	17, // 19: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
-	30, // 20: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
-	20, // 21: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
-	21, // 22: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
-	18, // 23: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
-	19, // 24: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
-	0,  // 25: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
-	31, // 26: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
-	23, // 27: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
-	32, // 28: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
-	1,  // 29: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
-	12, // 30: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
-	33, // 31: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
-	1,  // 32: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
-	34, // 33: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
-	35, // 34: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
-	2,  // 35: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
-	9,  // 36: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
-	36, // [36:37] is the sub-list for method output_type
-	35, // [35:36] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	14, // 9: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
+	15, // 10: roomd.v1.PlayResponse.durable:type_name -> roomd.v1.Durable
+	16, // 11: roomd.v1.PlayResponse.gap:type_name -> roomd.v1.CommandGap
+	25, // 12: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
+	26, // 13: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
+	27, // 14: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
+	28, // 15: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
+	29, // 16: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
+	30, // 17: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
+	17, // 18: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
+	18, // 19: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
+	31, // 20: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
+	21, // 21: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
+	22, // 22: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
+	19, // 23: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
+	20, // 24: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
+	32, // 25: roomd.v1.PlayResponse.error:type_name -> roomd.v1.Error
+	0,  // 26: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
+	33, // 27: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
+	24, // 28: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
+	34, // 29: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
+	1,  // 30: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
+	13, // 31: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
+	12, // 32: roomd.v1.Update.patched:type_name -> roomd.v1.EntityPatch
+	35, // 33: roomd.v1.EntityPatch.fields:type_name -> roomd.v1.Field
+	35, // 34: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
+	1,  // 35: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
+	36, // 36: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
+	37, // 37: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
+	2,  // 38: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
+	9,  // 39: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
+	39, // [39:40] is the sub-list for method output_type
+	38, // [38:39] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_play_proto_init() }
@@ -2116,6 +2217,7 @@ func file_roomd_v1_play_proto_init() {
 	if File_roomd_v1_play_proto != nil {
 		return
 	}
+	file_roomd_v1_error_proto_init()
 	file_roomd_v1_room_event_proto_init()
 	file_roomd_v1_room_type_proto_init()
 	file_roomd_v1_state_proto_init()
@@ -2150,6 +2252,7 @@ func file_roomd_v1_play_proto_init() {
 		(*PlayResponse_Ended)(nil),
 		(*PlayResponse_Placed)(nil),
 		(*PlayResponse_Ticket)(nil),
+		(*PlayResponse_Error)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2157,7 +2260,7 @@ func file_roomd_v1_play_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_play_proto_rawDesc), len(file_roomd_v1_play_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   22,
+			NumMessages:   23,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

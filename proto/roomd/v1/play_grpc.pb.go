@@ -33,6 +33,9 @@ type PlayServiceClient interface {
 	// and then plays. The stream stays open while the room changes host: Entered
 	// then comes again. It ends cleanly after Ended, or else with a status whose
 	// Error detail says whether to connect again.
+	//
+	// The same frames go over WebSocket, at /v1/play, under the subprotocol
+	// "roomd.v1.proto" or "roomd.v1.json".
 	Play(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[PlayRequest, PlayResponse], error)
 }
 
@@ -68,6 +71,9 @@ type PlayServiceServer interface {
 	// and then plays. The stream stays open while the room changes host: Entered
 	// then comes again. It ends cleanly after Ended, or else with a status whose
 	// Error detail says whether to connect again.
+	//
+	// The same frames go over WebSocket, at /v1/play, under the subprotocol
+	// "roomd.v1.proto" or "roomd.v1.json".
 	Play(grpc.BidiStreamingServer[PlayRequest, PlayResponse]) error
 	mustEmbedUnimplementedPlayServiceServer()
 }

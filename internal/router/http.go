@@ -1,0 +1,59 @@
+package router
+
+import (
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/gateway"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// API serves everything under /v1/: play over WebSocket, and the unary calls as JSON.
+func (r *Router) API() http.Handler {
+	calls := gateway.New(r.guardCall)
+	roomdv1.RegisterRoomServiceServer(calls, roomService{Router: r})
+	roomdv1.RegisterOperatorServiceServer(calls, operatorService{Router: r})
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		header := w.Header()
+		header.Set("Cache-Control", "no-store")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Vary", "Origin")
+		if origin := req.Header.Get("Origin"); origin != "" {
+			if !r.allows(origin, req.Host) {
+				gateway.WriteError(w, apierr.New(apierr.Forbidden, "pages from %.200q may not call this router: see its --origins", origin))
+				return
+			}
+			header.Set("Access-Control-Allow-Origin", origin)
+		}
+		switch {
+		case req.Method == http.MethodOptions:
+			header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
+			header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type")
+			header.Set("Access-Control-Max-Age", "3600")
+			w.WriteHeader(http.StatusNoContent)
+		case r.stopping.Err() != nil:
+			gateway.WriteError(w, errStopping)
+		case !r.serving.Load():
+			gateway.WriteError(w, apierr.New(apierr.Unavailable, "the router is starting"))
+		case req.URL.Path == "/v1/play":
+			r.playSocket(w, req)
+		default:
+			calls.ServeHTTP(w, req)
+		}
+	})
+}
+
+// allows reports whether a page may call the API. The router's own pages always may.
+func (r *Router) allows(origin, host string) bool {
+	if parsed, err := url.Parse(origin); err == nil && strings.EqualFold(parsed.Host, host) {
+		return true
+	}
+	return slices.ContainsFunc(r.cfg.Origins, func(pattern string) bool {
+		matches, _ := path.Match(strings.ToLower(pattern), strings.ToLower(origin))
+		return matches || pattern == "*"
+	})
+}

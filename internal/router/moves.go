@@ -1,0 +1,90 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// keptMoves is how many moves a router remembers.
+const keptMoves = 1000
+
+// timeline is the moves that this router has seen rooms make.
+type timeline struct {
+	mu    sync.Mutex
+	stays map[string]*stay // of the open rooms that it has seen running
+	moves []*roomdv1.Move  // oldest first
+}
+
+// stay is a room's time under one epoch.
+type stay struct {
+	epoch     uint32
+	authority string // empty for a platform room
+	stream    *link.Stream
+	left      time.Time // zero while it lasts
+}
+
+// noteMoves looks at rooms whose records or reports have changed.
+func (r *Router) noteMoves(ids []string) {
+	t := &r.timeline
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.stays == nil {
+		t.stays = map[string]*stay{}
+	}
+	for _, id := range ids {
+		if room := r.cache.Room(id); room == nil || room.Closed() {
+			delete(t.stays, id)
+		} else {
+			t.note(room, r.links.Owner(room.Record))
+		}
+	}
+}
+
+func (t *timeline) note(room *presence.Room, owner link.Report) {
+	declared, last := room.Record.GetSpec().GetType(), t.stays[room.ID()]
+	running := owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING &&
+		(!roomtype.Delegated(declared) || owner.GetGrantState() == clusterpb.GrantState_GRANT_STATE_SERVING)
+	if last != nil && last.left.IsZero() && (!running || owner.GetEpoch() != last.epoch) {
+		last.left = last.stream.HeardAt()
+	}
+	if !running {
+		return
+	}
+	now := &stay{epoch: owner.GetEpoch(), authority: room.Record.GetAuthority().GetName(), stream: owner.Stream}
+	t.stays[room.ID()] = now
+	if last == nil || last.epoch == now.epoch {
+		return
+	}
+	move := &roomdv1.Move{
+		RoomId: room.ID(), Type: declared.GetName(), Epoch: now.epoch, Failover: owner.GetFailoverEpoch() > last.epoch,
+		From: last.stream.Host.GetName(), To: now.stream.Host.GetName(), At: timestamppb.Now(), Pause: durationpb.New(time.Since(last.left)),
+	}
+	if last.authority != now.authority {
+		move.From, move.To = cmp.Or(last.authority, move.GetFrom()), cmp.Or(now.authority, move.GetTo())
+	}
+	t.moves = append(t.moves[max(0, len(t.moves)+1-keptMoves):], move)
+}
+
+func (s operatorService) ListMoves(_ context.Context, req *roomdv1.ListMovesRequest) (*roomdv1.ListMovesResponse, error) {
+	s.timeline.mu.Lock()
+	defer s.timeline.mu.Unlock()
+	resp := new(roomdv1.ListMovesResponse)
+	for _, move := range slices.Backward(s.timeline.moves) {
+		if req.GetRoomId() == "" || req.GetRoomId() == move.GetRoomId() {
+			resp.Moves = append(resp.Moves, move)
+		}
+	}
+	return resp, nil
+}

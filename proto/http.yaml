@@ -1,0 +1,20 @@
+# The HTTP routes of the unary calls. grpc-gateway and the OpenAPI file are generated from it.
+type: google.api.Service
+config_version: 3
+http:
+  rules:
+    - {selector: roomd.v1.RoomService.CreateRoom, post: /v1/rooms, body: "*"}
+    - {selector: roomd.v1.RoomService.ListRooms, get: /v1/rooms}
+    - {selector: roomd.v1.RoomService.GetRoom, get: "/v1/rooms/{id}"}
+    - {selector: roomd.v1.RoomService.CloseRoom, post: "/v1/rooms/{id}/close", body: "*"}
+    - {selector: roomd.v1.RoomService.SendCommand, post: "/v1/rooms/{id}/commands", body: "*"}
+    - {selector: roomd.v1.RoomService.GetSnapshot, get: "/v1/rooms/{id}/snapshot"}
+    - {selector: roomd.v1.RoomService.ListActorRooms, get: /v1/actor-rooms}
+    - {selector: roomd.v1.OperatorService.ApplyRoomTypes, post: /v1/types, body: "*"}
+    - {selector: roomd.v1.OperatorService.ListRoomTypes, get: /v1/types}
+    - {selector: roomd.v1.OperatorService.ListHosts, get: /v1/hosts}
+    - {selector: roomd.v1.OperatorService.DrainHost, post: "/v1/hosts/{name}/drain", body: "*"}
+    - {selector: roomd.v1.OperatorService.GetDrain, get: "/v1/hosts/{name}/drain"}
+    - {selector: roomd.v1.OperatorService.UndrainHost, delete: "/v1/hosts/{name}/drain"}
+    - {selector: roomd.v1.OperatorService.ListMoves, get: /v1/moves}
+    - {selector: roomd.v1.OperatorService.CreateToken, post: /v1/tokens, body: "*"}
