@@ -24,6 +24,10 @@ type (
 	response = roomdv1.BindResponse
 )
 
+var schema = &roomdv1.Schema{Version: 1, Kinds: []*roomdv1.Kind{
+	{Name: "item", Fields: map[string]string{"Text": "string", "X": "int32", "Y": "int32", "Z": "int32"}},
+}}
+
 // script is how an authority behaves. The zero script accepts every offer and answers every turn.
 type script struct {
 	refuses       string // the reason that it gives for every offer
@@ -58,7 +62,7 @@ func (r *rig) newServer(name string, s script) *authority {
 		token: cluster.Must(r.Token(auth.Claims{Scope: auth.Authority, Types: []string{r.roomType}}))(r.t),
 		hello: &roomdv1.Attach{
 			ProtocolVersion: 1, Name: r.roomType + "-" + name, Incarnation: rand.Text(), Capacity: 10,
-			Games: []*roomdv1.Game{{Name: probe.Name, Schema: &roomdv1.Schema{Version: 1}, OldestVersion: 1, NewestVersion: 1}},
+			Games: []*roomdv1.Game{{Name: probe.Name, Schema: proto.CloneOf(schema), OldestVersion: 1, NewestVersion: 1}},
 		},
 	}
 }

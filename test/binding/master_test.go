@@ -84,3 +84,17 @@ func TestAPlayerWithNoSeatNeitherRunsNorWritesTheRoom(t *testing.T) {
 	g.bob.CheckLedger()
 	equal(t, "the number of offers to the outsider", outsider.offers(), 0)
 }
+
+func TestAPlayerWhoJoinsADesertedRoomRunsIt(t *testing.T) {
+	r := start(t, playerRun, probe.Grace(time.Second))
+	id := r.create()
+	master, ann := r.stand(id, "ann"), r.join(id, "ann")
+	ann.CheckLedger()
+	master.goodbye()
+	r.awaitRoom(id, recovering, "")
+	ann.Close()
+
+	newcomer := r.stand(id, "bob")
+	r.join(id, "bob").CheckLedger()
+	equal(t, "whether the room was resumed", newcomer.offer().GetResumed(), true)
+}

@@ -50,7 +50,7 @@ func (m *match) save() []byte { return m.encode(m.saved) }
 func (m *match) accept(offer *roomdv1.Offer, s script) *roomdv1.Accept {
 	accept := &roomdv1.Accept{
 		Offer: offer.GetId(), TimeUs: m.timeUs, SavesWhenDue: s.savesWhenDue, Address: s.address,
-		Changes: &roomdv1.Changes{Tick: m.tick, State: &roomdv1.State{Schema: &roomdv1.Schema{Version: 1}, Blob: m.save()}},
+		Changes: &roomdv1.Changes{Tick: m.tick, State: &roomdv1.State{Schema: schema, Blob: m.save()}},
 	}
 	for _, applied := range m.applied {
 		accept.Applied = append(accept.Applied, applied)

@@ -1,6 +1,7 @@
 package binding
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -93,4 +94,23 @@ func TestWithoutEtcdAServerKeepsItsRoomsAndFailoverWaits(t *testing.T) {
 	r.awaitListing(server.name(), unlisted)
 	ann.CheckLedger()
 	r.awaitListing(spare.name(), func(h *roomdv1.Host) bool { return len(h.GetRooms()) == 1 })
+}
+
+func TestAFrozenRouterIsNotHeldAgainstItsServer(t *testing.T) {
+	r := startAlone(t, probe.CloseOnLoss)
+	server := r.serve("a", script{})
+	id, ann := r.play()
+	grant := server.grant(id)
+	if err := r.Routers[0].Freeze(); errors.Is(err, errors.ErrUnsupported) {
+		t.Skip("this system cannot freeze a process")
+	} else {
+		cluster.Check(t, err)
+	}
+	cluster.Check(t, ann.Count(3))
+	<-time.After(8 * time.Second) // the outage lasts longer than a host waits for any answer
+	server.hangUp()
+	cluster.Check(t, r.Routers[0].Thaw())
+	server.attach()
+	ann.CheckLedger()
+	equal(t, "the grant", server.grant(id), grant)
 }

@@ -6,6 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/limits"
@@ -152,4 +155,17 @@ func TestAFrameOverTheLimitEndsOnlyTheStream(t *testing.T) {
 	says(t, server.ended().Error(), "larger than max")
 	server.attach()
 	ann.CheckLedger()
+}
+
+func TestFieldsThatThisVersionDoesNotKnowAreNotStored(t *testing.T) {
+	r := start(t)
+	server := r.serve("a", script{})
+	id, ann := r.play()
+	item := spawnItem(t, "item", "text", nil)
+	item.Fields[0].ProtoReflect().SetUnknown(protowire.AppendBytes(protowire.AppendTag(nil, 99, protowire.BytesType), make([]byte, 1<<20)))
+	server.tell(id, changes(&roomdv1.Changes{Entities: []*roomdv1.EntityChange{item}}))
+	ann.CheckLedger()
+	if state := r.snapshot(id).GetState(); len(state.GetEntities()) != 1 || proto.Size(state) > 1<<10 {
+		t.Fatalf("the stored state has %d entities in %d bytes", len(state.GetEntities()), proto.Size(state))
+	}
 }
