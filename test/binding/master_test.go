@@ -69,7 +69,7 @@ func TestOnlyTheSameActorResumesUnderWait(t *testing.T) {
 }
 
 func TestAPlayerWithNoSeatNeitherRunsNorWritesTheRoom(t *testing.T) {
-	g := startTable(t)
+	g := startTable(t, briefGrace)
 	outsider := g.stand(g.id, "al")
 	req := changes(&roomdv1.Changes{Close: &roomdv1.Ending{}})
 	req.RoomId, req.Grant = g.id, g.master.grant(g.id)
