@@ -19,6 +19,10 @@ import (
 // so that its router's fault is not taken for the authority's.
 const answerWithin = 7 * time.Second
 
+// attachWithin is how long an authority that has been chosen for a room has to
+// turn up. It holds nothing yet, so authority_grace does not apply.
+const attachWithin = 2 * time.Second
+
 const (
 	offered  = clusterpb.GrantState_GRANT_STATE_OFFERED
 	serving  = clusterpb.GrantState_GRANT_STATE_SERVING
@@ -70,6 +74,9 @@ func (r *Room) Delegate(grant *clusterpb.Grant) error {
 	}
 	r.restored, r.lastGrant = nil, nil
 	r.binding = &binding{grant: grant, stored: grant.GetState(), graceEnds: r.authorityGrace(), answerBy: never}
+	if grant.GetState() == offered {
+		r.binding.graceEnds = attachWithin
+	}
 	r.log.rosterChanged = true
 	r.storeSoon()
 	if grant.GetState() > serving {
