@@ -44,7 +44,7 @@ func methods(services ...grpc.ServiceDesc) (names []string) {
 	return names
 }
 
-var publicMethods = methods(roomdv1.RoomService_ServiceDesc, roomdv1.PlayService_ServiceDesc, roomdv1.OperatorService_ServiceDesc)
+var publicMethods = methods(roomdv1.RoomService_ServiceDesc, roomdv1.PlayService_ServiceDesc, roomdv1.OperatorService_ServiceDesc, roomdv1.EventService_ServiceDesc)
 
 // callEmpty sends an empty request to a method of any shape, and reads one response.
 func callEmpty(ctx context.Context, conn *grpc.ClientConn, method string) error {
@@ -89,6 +89,8 @@ func TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 		roomdv1.RoomService_ListActorRooms_FullMethodName:     everyone,
 		roomdv1.RoomService_GetSnapshot_FullMethodName:        backends,
 		roomdv1.RoomService_CloseRoom_FullMethodName:          backends,
+		roomdv1.RoomService_SendCommand_FullMethodName:        backends,
+		roomdv1.EventService_WatchEvents_FullMethodName:       backends,
 		roomdv1.OperatorService_CreateToken_FullMethodName:    backends,
 		roomdv1.OperatorService_ApplyRoomTypes_FullMethodName: operators,
 		roomdv1.OperatorService_ListRoomTypes_FullMethodName:  operators,

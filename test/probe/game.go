@@ -142,11 +142,12 @@ func (g *game) hooks() room.Hooks {
 		GraceEnded: func(r *room.Room, who room.Actor, returned bool) {
 			note(r, "grace_ended", who, map[bool]string{true: "returned", false: "expired"}[returned])
 		},
-		Command: g.command,
-		Timer:   func(r *room.Room, name string) { note(r, "timer", name) },
-		Notice:  func(r *room.Room, n room.Notice) { note(r, "notice", n.Action, n.Reason) },
-		Tick:    g.tick,
-		Closing: closing,
+		Command:        g.command,
+		BackendCommand: g.command,
+		Timer:          func(r *room.Room, name string) { note(r, "timer", name) },
+		Notice:         func(r *room.Room, n room.Notice) { note(r, "notice", n.Action, n.Reason) },
+		Tick:           g.tick,
+		Closing:        closing,
 	}
 }
 

@@ -10,5 +10,8 @@ import (
 )
 
 func main() {
+	if addr := os.Getenv(probe.MeterVariable); addr != "" {
+		go func() { panic(probe.ServeMeter(addr)) }()
+	}
 	host.Main(append(games.All(), probe.Game(os.Getenv(probe.FixedVariable) != ""))...)
 }
