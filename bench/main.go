@@ -1,5 +1,6 @@
 // Command bench measures roomd with real processes. Run it inside the checkout:
 //
+//	go run ./bench durability [--json]
 //	go run ./bench failover [--json]
 //	go run ./bench drain [--json]
 //
@@ -18,6 +19,8 @@ import (
 // Each benchmark has a method Run(context.Context, *report) error.
 type benchmarks struct {
 	JSON bool `help:"Print one JSON value in place of the table."`
+
+	Durability durability `cmd:"" help:"What durability: seen adds to a command, to ticking rooms and to idle ones."`
 
 	Failover failover `cmd:"" help:"How long players wait when their host is killed or frozen."`
 	Drain    drain    `cmd:"" help:"How long a host takes to empty, and how long its players wait."`
