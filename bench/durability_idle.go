@@ -9,10 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
-
+	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/test/cluster"
 )
 
 // idleTarget is the percentage of a core that all the idle rooms may add to their host. It allows for noise.
@@ -28,14 +27,14 @@ func (d *durability) watchIdle(ctx context.Context, s *stage, results *report) e
 	if _, err := s.seatTallies(ctx, d.Idle, roomdv1.Durability_DURABILITY_SEEN, 0); err != nil {
 		return err
 	}
-	filled, writes, err := s.rest(ctx)
+	filled, written, err := s.rest(ctx)
 	if err != nil {
 		return err
 	}
-	if writes > 0 {
-		return fmt.Errorf("idle rooms made %d writes in %s", writes, seenWindow)
+	if written > 0 {
+		return fmt.Errorf("%d idle rooms were written within %s", written, seenWindow)
 	}
-	results.add(figure{Name: "idle_writes", Value: float64(writes), Unit: "writes"})
+	results.add(figure{Name: "idle_written", Value: float64(written), Unit: "rooms"})
 	if runtime.GOOS != "linux" {
 		progress("The host's CPU is measured only on Linux.")
 		return nil
@@ -48,35 +47,43 @@ func (d *durability) watchIdle(ctx context.Context, s *stage, results *report) e
 	return nil
 }
 
-// rest leaves the cluster alone, and returns the percentage of a core that its host used, and its rooms' writes.
-func (s *stage) rest(ctx context.Context) (cpu float64, writes uint64, err error) {
-	conn, err := nats.Connect(s.NATS.Addr())
-	if err != nil {
-		return 0, 0, err
-	}
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	if err != nil {
-		return 0, 0, err
-	}
+// rest leaves the cluster alone, and returns the percentage of a core that its
+// host used, and how many rooms were written meanwhile.
+func (s *stage) rest(ctx context.Context) (cpu float64, written int, err error) {
 	var used [2]time.Duration
-	var written [2]uint64
 	for i, wait := range []time.Duration{time.Second, seenWindow} {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return 0, 0, ctx.Err()
 		}
-		stream, err := js.Stream(ctx, "ROOMD_ROOMS")
-		if err != nil {
-			return 0, 0, err
-		}
-		written[i] = stream.CachedInfo().State.LastSeq
 		if used[i], err = timeOnCPU(s.Hosts[0].PID); err != nil && runtime.GOOS == "linux" {
 			return 0, 0, err
 		}
 	}
-	return 100 * float64(used[1]-used[0]) / float64(seenWindow), written[1] - written[0], nil
+	written, err = s.writtenSince(ctx, time.Now().Add(-seenWindow))
+	return 100 * float64(used[1]-used[0]) / float64(seenWindow), written, err
+}
+
+func (s *stage) writtenSince(ctx context.Context, since time.Time) (rooms int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	defer cancel()
+	logs, err := snapshot.Connect(ctx, []string{s.NATS.Addr()}, 1)
+	if err != nil {
+		return 0, err
+	}
+	defer logs.Close()
+	ids, err := logs.Rooms(ctx)
+	for _, id := range ids {
+		head, err := logs.Read(ctx, id)
+		if err != nil {
+			return 0, err
+		}
+		if head.Entry.GetWrittenAt().AsTime().After(since) {
+			rooms++
+		}
+	}
+	return rooms, err
 }
 
 // timeOnCPU is a process's user and system time, which Linux counts in hundredths of a second.
@@ -85,10 +92,10 @@ func timeOnCPU(pid int) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	var user, system time.Duration
+	var user, system int64
 	fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
 	if _, err := fmt.Sscan(fields[11]+" "+fields[12], &user, &system); err != nil {
 		return 0, fmt.Errorf("read the CPU time of process %d: %w", pid, err)
 	}
-	return (user + system) * 10 * time.Millisecond, nil
+	return time.Duration(user+system) * 10 * time.Millisecond, nil
 }

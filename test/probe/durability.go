@@ -51,7 +51,7 @@ func (Save) apply(_ *game, r *room.Room, _ room.Actor) (any, error) {
 	return nil, nil
 }
 
-// MeterVariable, in a host's environment, is the address at which it runs ServeMeter.
+// MeterVariable names the address, in a host's environment, at which it runs ServeMeter.
 const MeterVariable = "PROBE_METER"
 
 // ServeMeter answers each request with the bytes that are live on this process's heap.
