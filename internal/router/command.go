@@ -43,7 +43,7 @@ func (s roomService) SendCommand(ctx context.Context, req *roomdv1.SendCommandRe
 // answerFromTombstone finds the outcome of a command that was applied before
 // the room closed, or that closed it. For any other, the refusal stands.
 func (r *Router) answerFromTombstone(ctx context.Context, req *roomdv1.SendCommandRequest, closed error) (*roomdv1.SendCommandResponse, error) {
-	head, err := r.logs.Read(ctx, req.GetId())
+	head, err := r.logs.ReadClosed(ctx, req.GetId())
 	switch {
 	case errors.Is(err, snapshot.ErrUnreadable):
 		return nil, closed

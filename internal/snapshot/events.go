@@ -75,7 +75,7 @@ func (s *Store) KeepEvents(ctx context.Context, retention time.Duration, bytes i
 	}
 	config.MaxAge, config.MaxBytes, config.Duplicates = retention, bytes, min(retention, duplicateWindow)
 	if _, err := s.js.UpdateStream(ctx, config); err != nil {
-		return fmt.Errorf("keep %d bytes of events for %s: %w", bytes, retention, err)
+		return fmt.Errorf("keep %d MiB of events for %s, as --event-mib and --event-retention ask: %w", bytes>>20, retention, err)
 	}
 	return nil
 }

@@ -73,11 +73,23 @@ func (s *Store) Claim(ctx context.Context, id string, epoch uint32, succeed func
 	}
 }
 
-// ReadFirmly is Read that keeps trying until ctx ends, and calls a log
-// unreadable only once that has held for a while.
-func (s *Store) ReadFirmly(ctx context.Context, id string) (Head, error) {
-	last, err := s.readFirmly(ctx, id)
-	return Head{Entry: last.entry, Epoch: last.epoch}, err
+// ReadClosed reads the log of a room that is known to be closed, trying until
+// ctx ends. It gives an entry that is no tombstone, or calls the log
+// unreadable, only once that has held for too long to be a stale read.
+func (s *Store) ReadClosed(ctx context.Context, id string) (Head, error) {
+	var doubt doubt
+	for wait := range backoff(ctx) {
+		last, err := s.whole(ctx, id)
+		doubted := err
+		if err == nil && last.entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
+			doubted = errWentBack
+		}
+		if doubted == nil || doubt.settled(doubted) {
+			return Head{Entry: last.entry, Epoch: last.epoch}, err
+		}
+		wait()
+	}
+	return Head{}, ctx.Err()
 }
 
 // readFirmly reads until it has an entry, or a verdict on the log.

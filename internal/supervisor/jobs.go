@@ -134,10 +134,7 @@ func (j *jobs) publish(ctx context.Context, record *clusterpb.RoomRecord) *clust
 	var head snapshot.Head
 	if record.GetEnding().GetReason() != roomdv1.CloseReason_CLOSE_REASON_UNREADABLE {
 		var err error
-		head, err = j.logs.ReadFirmly(ctx, record.GetSpec().GetId())
-		// With no tombstone the read is stale or, if that lasts, JetStream has lost it.
-		stale := head.Entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE && time.Since(record.GetClosedAt().AsTime()) < jobTimeout
-		if err != nil && !errors.Is(err, snapshot.ErrUnreadable) || stale {
+		if head, err = j.logs.ReadClosed(ctx, record.GetSpec().GetId()); err != nil && !errors.Is(err, snapshot.ErrUnreadable) {
 			return nil
 		}
 	}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+// idleTarget is the percentage of a core that all the idle rooms may add to their host. It allows for noise.
+const idleTarget = 0.5
+
+func (d *durability) watchIdle(ctx context.Context, s *stage, results *report) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	empty, _, err := s.rest(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := s.seatTallies(ctx, d.Idle, roomdv1.Durability_DURABILITY_SEEN, 0); err != nil {
+		return err
+	}
+	filled, written, err := s.rest(ctx)
+	if err != nil {
+		return err
+	}
+	if written > 0 {
+		return fmt.Errorf("%d idle rooms were written within %s", written, seenWindow)
+	}
+	results.add(figure{Name: "idle_written", Value: float64(written), Unit: "rooms"})
+	if runtime.GOOS != "linux" {
+		progress("The host's CPU is measured only on Linux.")
+		return nil
+	}
+	results.add(
+		figure{Name: "idle_cpu_no_rooms", Value: empty, Unit: "% of a core"},
+		figure{Name: "idle_cpu_all_rooms", Value: filled, Unit: "% of a core"},
+		figure{Name: "idle_cpu_added", Value: max(0, filled-empty), Unit: "% of a core", AtMost: idleTarget},
+	)
+	return nil
+}
+
+// rest leaves the cluster alone, and returns the percentage of a core that its
+// host used, and how many rooms were written meanwhile.
+func (s *stage) rest(ctx context.Context) (cpu float64, written int, err error) {
+	var used [2]time.Duration
+	for i, wait := range []time.Duration{time.Second, seenWindow} {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return 0, 0, ctx.Err()
+		}
+		if used[i], err = timeOnCPU(s.Hosts[0].PID); err != nil && runtime.GOOS == "linux" {
+			return 0, 0, err
+		}
+	}
+	written, err = s.writtenSince(ctx, time.Now().Add(-seenWindow))
+	return 100 * float64(used[1]-used[0]) / float64(seenWindow), written, err
+}
+
+func (s *stage) writtenSince(ctx context.Context, since time.Time) (rooms int, err error) {
+	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	defer cancel()
+	logs, err := snapshot.Connect(ctx, []string{s.NATS.Addr()}, 1)
+	if err != nil {
+		return 0, err
+	}
+	defer logs.Close()
+	ids, err := logs.Rooms(ctx)
+	for _, id := range ids {
+		head, err := logs.Read(ctx, id)
+		if err != nil {
+			return 0, err
+		}
+		if head.Entry.GetWrittenAt().AsTime().After(since) {
+			rooms++
+		}
+	}
+	return rooms, err
+}
+
+// timeOnCPU is a process's user and system time, which Linux counts in hundredths of a second.
+func timeOnCPU(pid int) (time.Duration, error) {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if err != nil {
+		return 0, err
+	}
+	var user, system int64
+	fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
+	if _, err := fmt.Sscan(fields[11]+" "+fields[12], &user, &system); err != nil {
+		return 0, fmt.Errorf("read the CPU time of process %d: %w", pid, err)
+	}
+	return time.Duration(user+system) * 10 * time.Millisecond, nil
+}
