@@ -1,0 +1,131 @@
+package lockstep
+
+import "encoding/binary"
+
+const (
+	// MaxStateBytes is the largest saved state that can be sent.
+	MaxStateBytes = 1 << 20
+	// ChunkBytes is the size of every chunk of a snapshot but the last.
+	ChunkBytes = 1024
+
+	maxSnapshotBytes = MaxStateBytes + MaxPlayers*(History+1)*11 + 256
+	controlBit       = 0x80
+)
+
+// Kind is the first byte of a Control packet.
+type Kind byte
+
+// The kinds of Control packet.
+const (
+	// Want asks for a slot and, if it has an ID, for chunks of a snapshot.
+	Want Kind = controlBit + iota
+	// Chunk is a piece of a snapshot.
+	Chunk
+	// Forward passes on the inputs of a player who is leaving.
+	Forward
+	// Parted says that the sender no longer plays with the receiver.
+	Parted
+)
+
+// A Control packet serves joins, resyncs and drop-outs. Its kind decides which fields count.
+type Control struct {
+	Kind Kind
+	// Ticket is that of the player who wants the snapshot, or who receives Parted.
+	Ticket uint32
+
+	// ID numbers one peer's requests for a snapshot.
+	ID int
+	// Index is the chunk carried, or in a Want the first one missing.
+	Index int
+	// Held has bit i set if chunk Index+i has arrived.
+	Held uint64
+	// Size is that of the whole snapshot.
+	Size int
+	Data []byte
+
+	View, Slot, First int
+	Inputs            []Input
+
+	// Survivors are those the sender still plays with, itself included, or none if it left.
+	Survivors    Slots
+	SenderTicket uint32
+}
+
+// IsControl tells a Control from a Packet.
+func IsControl(data []byte) bool { return len(data) > 0 && data[0]&controlBit != 0 }
+
+// Chunks is the number of chunks in a snapshot of that size.
+func Chunks(size int) int { return (size + ChunkBytes - 1) / ChunkBytes }
+
+// Append encodes the packet.
+func (c *Control) Append(buf []byte, key uint32) []byte {
+	from := len(buf)
+	buf = binary.LittleEndian.AppendUint32(append(buf, byte(c.Kind)), c.Ticket)
+	switch c.Kind {
+	case Want:
+		buf = binary.AppendUvarint(AppendInt(AppendInt(buf, c.ID), c.Index), c.Held)
+	case Chunk:
+		buf = append(AppendInt(AppendInt(AppendInt(buf, c.ID), c.Size), c.Index), c.Data...)
+	case Forward:
+		buf = AppendRuns(AppendInt(AppendInt(AppendInt(buf, c.View), c.Slot), c.First), c.Inputs)
+	case Parted:
+		buf = binary.LittleEndian.AppendUint32(append(buf, byte(c.Survivors)), c.SenderTicket)
+	}
+	return Seal(buf, from, key)
+}
+
+// Decode reads a packet into c. It reuses c.Inputs, and c.Data points into data.
+func (c *Control) Decode(data []byte, key uint32, players int) error {
+	r := Reader{Data: data}
+	*c = Control{Kind: Kind(r.Byte()), Ticket: r.Uint32(), Inputs: c.Inputs[:0]}
+	switch c.Kind {
+	case Want:
+		c.ID, c.Index, c.Held = r.Int(MaxFrame), r.Int(Chunks(maxSnapshotBytes)), r.Uvarint()
+	case Chunk:
+		c.ID, c.Size = r.Int(MaxFrame), r.Int(maxSnapshotBytes)
+		c.Index = r.Int(Chunks(c.Size) - 1)
+		c.Data = r.Bytes(min(ChunkBytes, c.Size-c.Index*ChunkBytes))
+	case Forward:
+		c.View, c.Slot, c.First = r.Int(MaxFrame), r.Int(players-1), r.Int(MaxFrame)
+		c.Inputs = r.Runs(c.Inputs, MaxSpan)
+	case Parted:
+		c.Survivors, c.SenderTicket = r.slots(players), r.Uint32()
+	default:
+		return ErrMalformed
+	}
+	return unseal(&r, data, key)
+}
+
+// A Snapshot is all that a peer needs to enter a running match.
+type Snapshot struct {
+	Frame   int
+	State   []byte
+	Status  Status
+	Tickets [MaxPlayers]uint32
+	// Inputs are each slot's final inputs, from the frame before Frame on.
+	Inputs [][]Input
+}
+
+// Append encodes the snapshot.
+func (s *Snapshot) Append(buf []byte) []byte {
+	buf = s.Status.append(AppendInt(buf, s.Frame))
+	for slot, inputs := range s.Inputs {
+		buf = AppendRuns(binary.LittleEndian.AppendUint32(buf, s.Tickets[slot]), inputs)
+	}
+	return append(AppendInt(buf, len(s.State)), s.State...)
+}
+
+// DecodeSnapshot reads a snapshot. Its State points into data.
+func DecodeSnapshot(data []byte, players int) (*Snapshot, error) {
+	r := Reader{Data: data}
+	s := &Snapshot{Frame: r.Int(MaxFrame), Status: r.status(players), Inputs: make([][]Input, players)}
+	for slot := range players {
+		s.Tickets[slot], s.Inputs[slot] = r.Uint32(), r.Runs(nil, History+1)
+		r.Require(len(s.Inputs[slot]) > 0)
+	}
+	s.State = r.Bytes(r.Int(MaxStateBytes))
+	if !r.Done() {
+		return nil, ErrMalformed
+	}
+	return s, nil
+}

@@ -1,0 +1,291 @@
+package rollback
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/roomd-dev/roomd/internal/lockstep"
+)
+
+// A mesh is the peer protocol. It feeds final inputs to the session's timeline.
+type mesh struct {
+	session *Session
+	line    *lockstep.Timeline
+	config  *Config
+	secret  uint64 // a digest of all that peers must agree on
+	every   int    // frames between checksums, or 0
+	timeout int    // in ticks, or 0
+	tick    uint32
+
+	links []*link // those this peer listens to
+	peers [MaxPeers]*link
+	roster
+	fetch   fetch
+	waiting bool // for a first state
+	out     bool
+	resume  int // the frame from which a joiner's input counts
+	debt    int // time owed to slower peers
+
+	packet  lockstep.Packet
+	control lockstep.Control
+	outbox  []Packet
+	buffer  []byte
+	trial   []byte
+}
+
+// A link is what this peer knows of another.
+type link struct {
+	peer int
+	// acked is the first frame that the peer lacks from us. It is unknown while fresh.
+	acked  int
+	fresh  bool
+	silent int // ticks
+
+	report     lockstep.Status
+	owesStatus bool
+	sums       sums
+	timing     timing
+	serving    serving
+}
+
+func newMesh(s *Session) *mesh {
+	c := &s.config
+	m := &mesh{
+		session: s, line: s.line, config: c,
+		every:   max(0, cmp.Or(c.ChecksumEvery, defaultChecksumEvery)),
+		timeout: max(0, cmp.Or(c.Timeout, defaultTimeout)),
+	}
+	m.members = lockstep.Slots(1<<c.Players - 1)
+	for _, slot := range c.Vacant {
+		m.members &^= 1 << slot
+	}
+	m.secret = mix(mix(mix(c.Match)^c.Absent) ^ uint64(protocolVersion<<24|c.Players<<16|m.every<<8|int(m.members)))
+	switch {
+	case c.spectating():
+		m.waiting = true
+		m.connect(c.Watch, true)
+		m.fetch.begin(c.Watch)
+	case c.Ticket != 0:
+		m.waiting, m.members, m.tickets[c.Local] = true, 0, c.Ticket
+		m.fetch.begin(anyone)
+	default:
+		m.connectMembers(false)
+	}
+	return m
+}
+
+const protocolVersion = 1
+
+// mix is the finalizer of SplitMix64.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// controlKey binds a packet to the match and to its direction.
+func (m *mesh) controlKey(from, to int) uint32 {
+	return uint32(mix(m.secret ^ uint64(from<<8|to)))
+}
+
+// key also binds it to the two tickets, so that a slot's earlier player cannot pass for its present one.
+func (m *mesh) key(from, to int) uint32 {
+	key := m.controlKey(from, to)
+	if from >= Spectator || to >= Spectator {
+		return key
+	}
+	return key ^ uint32(mix(uint64(m.tickets[from])<<32|uint64(m.tickets[to])))
+}
+
+func (m *mesh) running() bool { return !m.waiting && !m.out }
+
+func (m *mesh) connect(peer int, fresh bool) *link {
+	m.peers[peer] = &link{peer: peer, fresh: fresh}
+	m.peers[peer].sums.begin(m.line.Confirmed(), m.every)
+	m.relink()
+	return m.peers[peer]
+}
+
+func (m *mesh) disconnect(peer int) {
+	m.peers[peer] = nil
+	m.relink()
+	if m.fetch.donor == peer {
+		m.fetch.end()
+	}
+}
+
+// relink makes a new slice, so that a loop over the old one may disconnect.
+func (m *mesh) relink() {
+	m.links = nil
+	for _, l := range m.peers {
+		if l != nil {
+			m.links = append(m.links, l)
+		}
+	}
+}
+
+func (m *mesh) settle() error {
+	if m.out {
+		return ErrDropped
+	}
+	if m.waiting {
+		return nil
+	}
+	m.fillAbsent()
+	if err := m.line.Settle(); err != nil {
+		return err
+	}
+	if err := m.finishResync(); err != nil {
+		return err
+	}
+	m.compareSums()
+	return nil
+}
+
+// Receive takes a packet from a peer, and does not keep the bytes. Packets may
+// be lost, repeated or out of order. One that is cut, damaged or not meant for
+// this session is refused with ErrBadPacket and changes nothing.
+func (s *Session) Receive(from int, data []byte) error {
+	m := s.mesh
+	var err error
+	switch {
+	case m == nil:
+		err = errHosted
+	case from < 0 || from >= MaxPeers || from == s.config.Local || from >= s.config.Players && from < Spectator:
+		err = fmt.Errorf("%w: no such peer", ErrBadPacket)
+	case lockstep.IsControl(data):
+		err = m.receiveControl(from, data)
+	default:
+		err = m.receivePacket(from, data)
+	}
+	if err != nil {
+		return fmt.Errorf("receive from peer %d: %w", from, err)
+	}
+	return nil
+}
+
+func (m *mesh) receivePacket(from int, data []byte) error {
+	p, l := &m.packet, m.peers[from]
+	if err := p.Decode(data, m.key(from, m.config.Local), m.config.Players, m.lacking(from)); err != nil {
+		return fmt.Errorf("%w: %w", ErrBadPacket, err)
+	}
+	if !m.running() {
+		return nil
+	}
+	if l == nil {
+		m.turnAway(from)
+		return nil
+	}
+	if err := m.vet(l, p); err != nil {
+		return fmt.Errorf("%w: %w", ErrBadPacket, err)
+	}
+	m.heard(l)
+	l.acked, l.fresh = max(l.acked, p.Ack), false
+	m.takeInputs(from, p)
+	m.takeSums(l, p)
+	if p.Sections&lockstep.HasTiming != 0 {
+		l.timing.take(m.line.Frame(), p.Frame, p.Advantage)
+	}
+	if p.Sections&lockstep.HasStatus != 0 {
+		m.takeStatus(l, p)
+	}
+	return nil
+}
+
+// lacking is the first frame that we lack from a peer.
+func (m *mesh) lacking(peer int) int {
+	switch {
+	case peer >= Spectator:
+		return 0
+	case m.config.spectating():
+		return m.line.Final()
+	}
+	return m.line.Known(peer)
+}
+
+// sendable is the first frame that we cannot yet send to a peer.
+func (m *mesh) sendable(peer int) int {
+	switch {
+	case m.config.spectating():
+		return 0
+	case peer >= Spectator:
+		return m.line.Confirmed()
+	}
+	return m.line.Known(m.config.Local)
+}
+
+// vet refuses what no correct peer sends, before any of the packet takes effect.
+func (m *mesh) vet(l *link, p *lockstep.Packet) error {
+	allowed := ^lockstep.AllInputs
+	if m.config.spectating() {
+		allowed = lockstep.LongFirst | lockstep.AllInputs | lockstep.HasSums
+	} else if l.peer >= Spectator {
+		allowed = lockstep.LongFirst | lockstep.HasAsk
+	}
+	switch {
+	case p.Sections&^allowed != 0:
+		return fmt.Errorf("sections %#x do not belong on this link", p.Sections&^allowed)
+	case p.Ack > m.sendable(l.peer):
+		return fmt.Errorf("it acknowledges frame %d, which was never sent", p.Ack-1)
+	case len(p.Inputs) > 0 && p.First > m.lacking(l.peer):
+		return fmt.Errorf("its inputs start at frame %d, after a gap from %d", p.First, m.lacking(l.peer))
+	case len(p.Sums) > 0 && (m.every == 0 || p.SumFrame%m.every != 0):
+		return fmt.Errorf("frame %d has no checksum", p.SumFrame)
+	case p.Sections&lockstep.HasStatus != 0:
+		return m.vetStatus(l, &p.Status)
+	}
+	return nil
+}
+
+func (m *mesh) takeInputs(from int, p *lockstep.Packet) {
+	if p.Sections&lockstep.AllInputs != 0 {
+		frames := len(p.Inputs) / m.config.Players
+		for slot := range m.config.Players {
+			m.line.Put(slot, p.First, p.Inputs[slot*frames:][:frames])
+		}
+	} else if len(p.Inputs) > 0 {
+		toggle(p.Inputs, m.line.Input(from, p.First-1))
+		m.line.Put(from, p.First, p.Inputs)
+	}
+}
+
+// toggle turns inputs into their differences from the last acknowledged one, or back.
+func toggle(inputs []Input, base Input) {
+	for i := range inputs {
+		inputs[i] ^= base
+	}
+}
+
+func (m *mesh) receiveControl(from int, data []byte) error {
+	c := &m.control
+	if err := c.Decode(data, m.controlKey(from, m.config.Local), m.config.Players); err != nil {
+		return fmt.Errorf("%w: %w", ErrBadPacket, err)
+	}
+	if m.out {
+		return nil
+	}
+	switch c.Kind {
+	case lockstep.Want:
+		return m.takeWant(from, c)
+	case lockstep.Chunk:
+		return m.takeChunk(from, c)
+	case lockstep.Forward:
+		m.takeForward(from, c)
+	case lockstep.Parted:
+		m.takeParted(from, c)
+	}
+	return nil
+}
+
+func (m *mesh) heard(l *link) {
+	if m.interrupted(l) {
+		m.announce(Resumed, l.peer, m.line.Frame())
+	}
+	l.silent = 0
+}
+
+func (m *mesh) interrupted(l *link) bool { return m.timeout > 0 && l.silent > m.timeout/2 }
+
+func (m *mesh) announce(kind EventKind, peer, frame int) {
+	m.session.emit(Event{Kind: kind, Peer: peer, Frame: frame})
+}

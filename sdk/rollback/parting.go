@@ -1,0 +1,173 @@
+package rollback
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+
+	"github.com/roomd-dev/roomd/internal/lockstep"
+)
+
+// Drop removes a player or a spectator. One player's call is enough: the
+// survivors agree on the player's last frame, and each gets a Dropped event.
+// The local player, the last player and one who is already out are refused.
+func (s *Session) Drop(peer int) error {
+	m := s.mesh
+	err := s.requirePlayer()
+	switch {
+	case err != nil:
+	case peer == s.config.Local && m.survivors() == 1<<peer:
+		err = errors.New("it is the last player")
+	case peer == s.config.Local:
+		err = errors.New("it is the local player: call Leave")
+	case peer < 0 || peer >= MaxPeers || m.peers[peer] == nil:
+		err = errors.New("it is not in the match")
+	default:
+		m.drop(peer)
+		m.tryToAgree()
+		return nil
+	}
+	return fmt.Errorf("drop peer %d: %w", peer, err)
+}
+
+// Leave takes this peer out of the match. From then on Packets returns a
+// farewell, which spares the others their timeout if it reaches one of them.
+func (s *Session) Leave() {
+	if m := s.mesh; m != nil && !m.out {
+		m.left = true
+		m.quit()
+	}
+}
+
+// Playing reports whether a slot has a player, as far as the players have
+// agreed. A spectator or a hosted session does not know, and reports false.
+func (s *Session) Playing(slot int) bool {
+	return s.mesh != nil && !s.config.spectating() && s.mesh.members.Has(slot)
+}
+
+func (s *Session) requirePlayer() error {
+	switch {
+	case s.mesh == nil:
+		return errHosted
+	case s.config.spectating():
+		return errors.New("this peer is a spectator")
+	case s.mesh.out:
+		return ErrDropped
+	case s.mesh.waiting:
+		return errors.New("this peer has not joined yet")
+	}
+	return nil
+}
+
+func (m *mesh) drop(peer int) {
+	switch {
+	case m.config.spectating():
+		m.quit()
+	case peer >= Spectator:
+		m.disconnect(peer)
+		m.turnedAway[peer] = true
+		m.announce(Dropped, peer, m.line.Confirmed())
+	default:
+		m.freeze(1 << peer)
+	}
+}
+
+func (m *mesh) quit() {
+	m.out = true
+	m.fetch.end()
+	m.announce(Dropped, m.config.Local, m.line.Confirmed())
+}
+
+// expire drops the peers who have been silent too long, and spectators who need forgotten frames.
+func (m *mesh) expire() {
+	timedOut := false
+	for _, l := range m.links {
+		if l.peer >= Spectator && !l.fresh && l.acked < m.line.Oldest() {
+			m.drop(l.peer)
+			continue
+		}
+		if m.timeout == 0 {
+			continue
+		}
+		if l.silent++; l.silent == m.timeout/2+1 {
+			m.announce(Interrupted, l.peer, m.line.Frame())
+		}
+		if l.silent > m.timeout {
+			m.drop(l.peer)
+			timedOut = timedOut || l.peer < Spectator && !m.out
+		}
+	}
+	if !timedOut {
+		return
+	}
+	// A peer that has gone deaf must give up on everyone at once. One at a
+	// time, it would talk the others into dropping healthy players.
+	for _, l := range m.links {
+		if l.peer < Spectator && m.interrupted(l) {
+			m.drop(l.peer)
+		}
+	}
+	m.tryToAgree()
+}
+
+// turnAway answers a peer that we do not listen to, unless it is about to join.
+func (m *mesh) turnAway(peer int) {
+	if !m.config.spectating() && !(m.changing &^ m.members).Has(peer) {
+		m.turnedAway[peer] = true
+	}
+}
+
+// ticket is zero on a link to or from a spectator.
+func (m *mesh) ticket(of, other int) uint32 {
+	if of >= Spectator || other >= Spectator {
+		return 0
+	}
+	return m.tickets[of]
+}
+
+func (m *mesh) sendPartings() {
+	if m.left {
+		for _, l := range m.links {
+			m.sendParted(l.peer, 0)
+		}
+	}
+	if m.turnedAway == [MaxPeers]bool{} {
+		return
+	}
+	for peer, due := range m.turnedAway {
+		if due && !m.out && m.peers[peer] == nil && !(m.changing &^ m.members).Has(peer) {
+			m.sendParted(peer, m.survivors())
+		}
+	}
+	clear(m.turnedAway[:])
+}
+
+func (m *mesh) sendParted(to int, survivors lockstep.Slots) {
+	m.sendControl(to, &lockstep.Control{
+		Kind: lockstep.Parted, Survivors: survivors,
+		Ticket: m.ticket(to, m.config.Local), SenderTicket: m.ticket(m.config.Local, to),
+	})
+}
+
+func (m *mesh) takeParted(from int, c *lockstep.Control) {
+	if c.Ticket != m.ticket(m.config.Local, from) {
+		return
+	}
+	if m.waiting && !m.config.spectating() {
+		if from < Spectator && c.Survivors != 0 {
+			m.quit()
+		}
+		return
+	}
+	if m.peers[from] == nil || c.SenderTicket != m.ticket(from, m.config.Local) {
+		return
+	}
+	// The smaller side of a split gives way, so that one cut-off player cannot end the match for the rest.
+	theirs, ours := bits.OnesCount8(uint8(c.Survivors)), bits.OnesCount8(uint8(m.survivors()&^c.Survivors))
+	if from < Spectator && theirs >= ours {
+		m.quit()
+		return
+	}
+	m.drop(from)
+	m.tryToAgree()
+}

@@ -1,0 +1,173 @@
+package rollback
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/roomd-dev/roomd/internal/lockstep"
+)
+
+// joinLead is how many frames ahead a joiner's first input is set, so that the
+// others need not wait while it fetches the state.
+const joinLead = 60
+
+// A roster says who plays, and agrees on changes with the other players.
+//
+// A player who hears of a change freezes the slot: it takes nothing more from a
+// leaver, and stops filling a vacant slot. It reports its mark, the first frame
+// for which the slot has no final input. Whoever holds less is brought up to
+// the highest mark. The change is agreed once every survivor reports the same
+// slots and marks. Marks are inputs held, never inputs promised, so if another
+// player drops meanwhile it is only one more frozen slot.
+type roster struct {
+	view              int
+	members, changing lockstep.Slots
+	tickets           [MaxPlayers]uint32
+	// turnedAway are the peers who must be told that they are out.
+	turnedAway [MaxPeers]bool
+	left       bool
+}
+
+func (r *roster) survivors() lockstep.Slots { return r.members &^ r.changing }
+
+func (m *mesh) status() lockstep.Status {
+	status := lockstep.Status{View: m.view, Members: m.members, Changing: m.changing}
+	for slot := range m.config.Players {
+		if m.changing.Has(slot) {
+			status.Marks[slot], status.Tickets[slot] = m.line.Known(slot), m.tickets[slot]
+		}
+	}
+	return status
+}
+
+func (m *mesh) connectMembers(fresh bool) {
+	for slot := range m.config.Players {
+		if slot != m.config.Local && m.survivors().Has(slot) && m.peers[slot] == nil {
+			m.connect(slot, fresh)
+		}
+	}
+}
+
+func (m *mesh) fillAbsent() {
+	if m.config.spectating() {
+		return
+	}
+	for slot := range m.config.Players {
+		if !(m.members | m.changing).Has(slot) {
+			m.line.Fill(slot, m.line.Frame()+1, m.config.Absent)
+		}
+	}
+}
+
+// freeze begins to drop those of the slots that are members, and to admit the others.
+func (m *mesh) freeze(slots lockstep.Slots) {
+	m.changing |= slots
+	for slot := range m.config.Players {
+		if slots.Has(slot) && m.peers[slot] != nil {
+			m.disconnect(slot)
+			m.turnedAway[slot] = true
+		}
+	}
+}
+
+func (m *mesh) admit(slot int, ticket uint32) {
+	m.tickets[slot] = ticket
+	m.line.Fill(slot, m.line.Frame()+joinLead, m.config.Absent)
+	m.freeze(1 << slot)
+	m.tryToAgree()
+}
+
+func (m *mesh) addStatus(l *link, p *lockstep.Packet) {
+	p.WantStatus = l.report.View != m.view
+	if p.WantStatus || l.owesStatus || m.changing != 0 {
+		p.Sections |= lockstep.HasStatus
+		p.Status, l.owesStatus = m.status(), false
+	}
+}
+
+func (m *mesh) vetStatus(l *link, theirs *lockstep.Status) error {
+	survivors := theirs.Members &^ theirs.Changing
+	switch {
+	case theirs.View < m.view:
+		return nil
+	case !survivors.Has(m.config.Local) || !survivors.Has(l.peer):
+		return errors.New("its roster lacks the sender or the receiver")
+	case theirs.View == m.view && theirs.Members == m.members:
+		return nil
+	case theirs.View == m.view+1 && (theirs.Members^m.members)&^m.changing == 0:
+		return nil
+	}
+	return fmt.Errorf("its roster %d (%08b) does not follow from roster %d (%08b)", theirs.View, theirs.Members, m.view, m.members)
+}
+
+func (m *mesh) takeStatus(l *link, p *lockstep.Packet) {
+	theirs := &p.Status
+	l.owesStatus = l.owesStatus || p.WantStatus
+	if theirs.View < m.view {
+		return
+	}
+	if theirs.View > m.view {
+		// They could agree only on marks that we reported, and those cannot have grown since.
+		m.agree(theirs.Members ^ m.members)
+	}
+	l.report = *theirs
+	m.freeze(theirs.Changing)
+	for slot := range m.config.Players {
+		if (theirs.Changing &^ m.members).Has(slot) {
+			m.tickets[slot] = max(m.tickets[slot], theirs.Tickets[slot])
+			m.line.Fill(slot, theirs.Marks[slot], m.config.Absent)
+		}
+	}
+	m.tryToAgree()
+}
+
+func (m *mesh) tryToAgree() {
+	if m.changing == 0 {
+		return
+	}
+	ours := m.status()
+	for _, l := range m.links {
+		if l.peer < Spectator && l.report != ours {
+			return
+		}
+	}
+	m.agree(m.changing)
+}
+
+func (m *mesh) agree(slots lockstep.Slots) {
+	m.view++
+	m.members ^= slots
+	m.changing &^= slots
+	for slot := range m.config.Players {
+		if (slots & m.members).Has(slot) {
+			m.announce(Joined, slot, m.line.Known(slot))
+		} else if slots.Has(slot) {
+			m.announce(Dropped, slot, m.line.Known(slot))
+		}
+	}
+	m.connectMembers(true)
+}
+
+// sendForwards passes on a leaver's inputs to a survivor who holds fewer.
+func (m *mesh) sendForwards(l *link) {
+	leaving := m.changing & m.members & l.report.Changing
+	if leaving == 0 || l.report.View != m.view {
+		return
+	}
+	for slot := range m.config.Players {
+		if first, end := l.report.Marks[slot], m.line.Known(slot); leaving.Has(slot) && first < end {
+			m.control = lockstep.Control{
+				Kind: lockstep.Forward, Ticket: m.tickets[slot], View: m.view, Slot: slot, First: first,
+				Inputs: m.spans(m.control.Inputs, slot, 1, first, end, 0),
+			}
+			m.sendControl(l.peer, &m.control)
+		}
+	}
+}
+
+func (m *mesh) takeForward(from int, c *lockstep.Control) {
+	if m.survivors().Has(from) && c.View == m.view && (m.changing & m.members).Has(c.Slot) && c.Ticket == m.tickets[c.Slot] {
+		m.line.Put(c.Slot, c.First, c.Inputs)
+		m.tryToAgree()
+	}
+}

@@ -1,0 +1,203 @@
+// Package rollback keeps a deterministic game in step on several machines by
+// exchanging only inputs, peer to peer or through a relay.
+//
+// A Session runs the game ahead on guessed inputs, and rolls it back when a
+// guess proves wrong. Every peer computes the same state for a confirmed frame.
+// The state at frame f is the state after f steps.
+//
+// A Session has no I/O, clock, goroutine or callback, and is not safe for
+// concurrent use. On each tick, call Receive for each packet that arrived, then
+// AddInput, Packets, Advance and Events. Peers are trusted: packets are checked
+// for damage, not authenticated.
+package rollback
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/roomd-dev/roomd/internal/lockstep"
+)
+
+// Input is what one player does in one frame.
+type Input = uint64
+
+// A Game is a simulation whose next state depends on its state and the inputs alone.
+type Game interface {
+	// Save appends the whole state to buf.
+	Save(buf []byte) []byte
+	// Restore returns to a saved state. It must not keep the bytes, which may come from a peer.
+	Restore(state []byte) error
+	// Step runs one frame, with one input for each slot. It must not keep the slice.
+	Step(inputs []Input)
+	// Hash digests the state.
+	Hash() uint64
+}
+
+var (
+	// ErrBadPacket is the cause when Receive refuses a packet. Nothing has changed, and play goes on.
+	ErrBadPacket = errors.New("bad packet")
+	// ErrDropped means that this peer is out of the match. A new Session can join it again.
+	ErrDropped = errors.New("this peer is out of the match")
+
+	errHosted = errors.New("a hosted session has no peers")
+)
+
+// A Session is one peer's part in a match.
+type Session struct {
+	config Config
+	line   *lockstep.Timeline
+	window int
+	mesh   *mesh // nil if hosted
+	stats  Stats
+	events []Event
+	taken  []Event
+}
+
+// New starts a session at frame 0, with the game in its first state. From then
+// on only the session may change the game.
+func New(game Game, config Config) (*Session, error) {
+	if game == nil {
+		return nil, errors.New("start session: the game is nil")
+	}
+	if err := config.validate(); err != nil {
+		return nil, fmt.Errorf("start session: %w", err)
+	}
+	if config.spectating() {
+		config.Window = 0
+	}
+	s := &Session{
+		config: config,
+		line:   lockstep.NewTimeline(game, config.Players, config.Local, config.Window+1+config.KeepStates),
+		window: config.Window,
+	}
+	if !config.Hosted {
+		s.mesh = newMesh(s)
+	}
+	return s, nil
+}
+
+// AddInput offers the local input for frame Frame()+Delay(), and reports
+// whether it was taken. A frame's input never changes, so the offer is ignored
+// after a tick that did not advance, and while a shortened delay drains. Frames
+// that a longer delay skips repeat the input before them, at first 0.
+func (s *Session) AddInput(input Input) bool {
+	if s.config.spectating() || s.mesh != nil && !s.mesh.running() {
+		return false
+	}
+	if !s.line.Offer(s.line.Frame()+s.config.Delay, input) {
+		return false
+	}
+	if s.mesh != nil {
+		// Between peers, each player has the last word on its own input.
+		for frame := s.line.Known(s.config.Local); frame < s.line.Offered(); frame++ {
+			s.line.Fill(s.config.Local, frame+1, s.line.Own(frame))
+		}
+	}
+	return true
+}
+
+// Advance repairs wrong guesses and then runs the next frame. It returns false
+// if it must wait: for the local input, for room in the window, for a state, or
+// for time sync. A peer-to-peer spectator or joiner that is behind runs up to
+// four frames.
+func (s *Session) Advance() (bool, error) {
+	if err := s.Settle(); err != nil {
+		return false, err
+	}
+	if s.line.Frame() == MaxFrame {
+		return false, fmt.Errorf("advance: frame %d is the last of a match", MaxFrame)
+	}
+	if s.mesh != nil && !s.mesh.running() {
+		return false, nil
+	}
+	if !s.canStep() {
+		s.stats.Stalls++
+		return false, nil
+	}
+	if s.mesh != nil && s.mesh.skipTick() {
+		s.stats.Skipped++
+		return false, nil
+	}
+	s.line.Step()
+	if s.mesh != nil {
+		s.mesh.catchUp()
+		s.mesh.compareSums()
+	}
+	return true, nil
+}
+
+func (s *Session) canStep() bool {
+	frame := s.line.Frame()
+	return frame < s.line.Final()+s.window && (s.config.spectating() || frame < s.line.Offered())
+}
+
+// Settle repairs wrong guesses and confirms what it can, without running a new
+// frame. Call it in place of Advance once a match has reached its last frame.
+func (s *Session) Settle() error {
+	if s.mesh == nil {
+		return s.line.Settle()
+	}
+	return s.mesh.settle()
+}
+
+// Frame is the frame that the game is at.
+func (s *Session) Frame() int { return s.line.Frame() }
+
+// Confirmed is the latest frame whose state rests on no guess. It never goes back.
+func (s *Session) Confirmed() int { return s.line.Confirmed() }
+
+// Behind is the number of frames that could run now without a guess.
+func (s *Session) Behind() int { return max(0, s.line.Final()-s.line.Frame()) }
+
+// Delay is the input delay, in frames.
+func (s *Session) Delay() int { return s.config.Delay }
+
+// SetDelay changes the input delay. Other peers need not know.
+func (s *Session) SetDelay(frames int) error {
+	if err := within("the delay", frames, 0, MaxDelay); err != nil {
+		return fmt.Errorf("set delay: %w", err)
+	}
+	s.config.Delay = frames
+	return nil
+}
+
+// SetPrediction switches between Config.Window and pure lockstep.
+func (s *Session) SetPrediction(on bool) {
+	s.window = 0
+	if on {
+		s.window = s.config.Window
+	}
+}
+
+// Hash returns the game's hash at a confirmed frame, at most History frames back.
+func (s *Session) Hash(frame int) (hash uint64, ok bool) { return s.line.Hash(frame) }
+
+// State appends the saved state of a recent confirmed frame to buf. It has the
+// confirmed frame, Config.KeepStates frames before it and, in a hosted session,
+// every frame that the last Advance confirmed.
+func (s *Session) State(buf []byte, frame int) (state []byte, ok bool) {
+	state, ok = s.line.State(frame)
+	return append(buf, state...), ok
+}
+
+// Inputs appends every slot's input for a frame before Confirmed, at most History frames back.
+func (s *Session) Inputs(dst []Input, frame int) (inputs []Input, ok bool) {
+	if frame < s.line.Oldest() || frame >= s.line.Confirmed() {
+		return dst, false
+	}
+	for slot := range s.config.Players {
+		dst = append(dst, s.line.Input(slot, frame))
+	}
+	return dst, true
+}
+
+// Load replaces the state at a frame. For a confirmed frame, at most History
+// back, the frames since then run again, which repairs a desync. A hosted
+// session also takes a later frame, and goes on from there. If Load fails,
+// nothing has changed.
+func (s *Session) Load(frame int, state []byte) error {
+	if s.mesh != nil && frame > s.line.Confirmed() {
+		return fmt.Errorf("load frame %d: only frames up to %d are confirmed", frame, s.line.Confirmed())
+	}
+	return s.line.Load(frame, state)
+}
