@@ -53,6 +53,7 @@ func newRoom(g Game, s *roomdv1.Start) Room {
 	r := Room{
 		id:         s.GetRoomId(),
 		typeName:   s.GetType().GetName(),
+		seen:       s.GetType().GetDurability() == roomdv1.Durability_DURABILITY_SEEN,
 		rand:       rand.New(rand.NewChaCha8(seed)),
 		tick:       s.GetTick(),
 		nowUS:      s.GetTimeUs(),

@@ -18,6 +18,7 @@ import (
 type Room struct {
 	id, typeName string
 	step         time.Duration
+	seen         bool
 	rand         *rand.Rand
 	tick         uint64
 	nowUS        int64
