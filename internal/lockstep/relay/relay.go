@@ -85,8 +85,9 @@ func (m *relay) created(r *room.Room, body room.Body) error {
 		return fmt.Errorf("on_drop is %.40q: choose pause or neutral", p.OnDrop)
 	case p.LateMS < 1 || p.LateMS > 10_000:
 		return fmt.Errorf("late_ms is %d: it must be from 1 to 10000", p.LateMS)
-	case p.CheckpointEvery < 10 || p.CheckpointEvery > 3600:
-		return fmt.Errorf("checkpoint_every is %d: it must be from 10 to 3600", p.CheckpointEvery)
+	case p.CheckpointEvery < 10 || p.CheckpointEvery > 480:
+		// A client can go back about a thousand frames, which must reach the checkpoint.
+		return fmt.Errorf("checkpoint_every is %d: it must be from 10 to 480", p.CheckpointEvery)
 	case p.MaxHistory < 4*p.CheckpointEvery || p.MaxHistory > match.MaxHistory:
 		return fmt.Errorf("max_history is %d: it must be from %d, which is four checkpoints, to %d", p.MaxHistory, 4*p.CheckpointEvery, match.MaxHistory)
 	}

@@ -1,0 +1,2 @@
+// Package lockstep tests hosted rollback matches on a cluster of real processes.
+package lockstep
