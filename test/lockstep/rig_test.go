@@ -88,12 +88,14 @@ type rig struct {
 	*cluster.Cluster
 	t     *testing.T
 	id    string
+	addrs []string // for the next client
 	admin *client.Client
 	peers []*peer
 }
 
 func start(t *testing.T, hosts int, params hosted.Params) *rig {
 	r := &rig{Cluster: cluster.New(t, cluster.Options{Routers: 1, Hosts: hosts}), t: t}
+	r.addrs = r.Addrs()
 	r.admin = r.dial(r.AdminToken)
 	r.id = cluster.Must(r.admin.Create(r.context(), "lockstep", client.CreateOptions{Params: params}))(t).ID
 	return r
@@ -106,7 +108,7 @@ func (r *rig) context() context.Context {
 }
 
 func (r *rig) dial(token string) *client.Client {
-	c := cluster.Must(client.Dial(client.Options{Addrs: r.Addrs(), Token: token}))(r.t)
+	c := cluster.Must(client.Dial(client.Options{Addrs: r.addrs, Token: token}))(r.t)
 	r.t.Cleanup(func() { c.Close() })
 	return c
 }
