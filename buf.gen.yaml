@@ -13,3 +13,7 @@ plugins:
       - standalone=true
       - grpc_api_configuration=proto/http.yaml
       - module=github.com/roomd-dev/roomd/proto/roomd/v1
+  - local: [go, run, ./internal/gateway/openapigen]
+    out: internal/gateway
+    opt: routes=proto/http.yaml
+    strategy: all

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
 	"google.golang.org/grpc"
@@ -22,6 +23,9 @@ import (
 	"github.com/roomd-dev/roomd/internal/plainjson"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
+
+// transferTimeout is how long a client gets to send a body, and again to take the answer.
+const transferTimeout = 30 * time.Second
 
 // Gateway is an http.Handler, on which services are registered as on a gRPC server.
 type Gateway struct {
@@ -41,6 +45,11 @@ func New(guard grpc.UnaryServerInterceptor) *Gateway {
 	g.mux = runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, codec{}),
 		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }),
+		runtime.SetQueryParameterParser(strictQuery{}),
+		runtime.WithForwardResponseOption(func(_ context.Context, w http.ResponseWriter, _ proto.Message) error {
+			allowWrite(w)
+			return nil
+		}),
 		runtime.WithDisablePathLengthFallback(),
 		runtime.WithErrorHandler(func(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, _ *http.Request, err error) {
 			WriteError(w, err)
@@ -52,6 +61,7 @@ func New(guard grpc.UnaryServerInterceptor) *Gateway {
 	// These only add routes, and cannot fail.
 	_ = routes.RegisterRoomServiceHandlerClient(context.Background(), g.mux, roomdv1.NewRoomServiceClient(loopback{g}))
 	_ = routes.RegisterOperatorServiceHandlerClient(context.Background(), g.mux, roomdv1.NewOperatorServiceClient(loopback{g}))
+	_ = g.mux.HandlePath(http.MethodGet, "/v1/openapi.json", serveOpenAPI)
 	return g
 }
 
@@ -63,8 +73,20 @@ func (g *Gateway) RegisterService(desc *grpc.ServiceDesc, service any) {
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	r.Body = http.MaxBytesReader(w, r.Body, limits.Request)
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(transferTimeout))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limits.Request))
+	if err != nil {
+		WriteError(w, apierr.New(apierr.Invalid, "read the body, of at most %d bytes within %s: %v", limits.Request, transferTimeout, err))
+		return
+	}
+	_ = control.SetReadDeadline(time.Time{}) // it would cancel a call that waits through a failover
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	g.mux.ServeHTTP(w, r)
+}
+
+func allowWrite(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
 }
 
 // WriteError answers with {"error": Error}, under the HTTP status that fits.
@@ -72,7 +94,11 @@ func WriteError(w http.ResponseWriter, err error) {
 	refusal := apierr.From(err)
 	detail, _ := plainjson.Marshal(refusal.Detail) // it holds only text
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(runtime.HTTPStatusFromCode(refusal.GRPCStatus().Code()))
+	status := runtime.HTTPStatusFromCode(refusal.GRPCStatus().Code())
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	w.WriteHeader(status)
 	_, _ = fmt.Fprintf(w, "{\"error\":%s}\n", detail)
 }
 
@@ -119,7 +145,7 @@ func (c codec) NewDecoder(r io.Reader) runtime.Decoder {
 	return runtime.DecoderFunc(func(v any) error {
 		data, err := io.ReadAll(r)
 		if err != nil {
-			return fmt.Errorf("read the body, of at most %d bytes: %w", limits.Request, err)
+			return err
 		}
 		return c.Unmarshal(data, v)
 	})
