@@ -68,6 +68,7 @@ type Agent struct {
 	logs    *snapshot.Store
 	session atomic.Pointer[presence.HostSession]
 	hangs   atomic.Int32
+	metrics metrics
 
 	roomsCtx context.Context
 	running  sync.WaitGroup
@@ -92,6 +93,7 @@ func New(cfg Config) (*Agent, error) {
 	}
 	a := &Agent{
 		cfg:     cfg,
+		metrics: newMetrics(),
 		games:   map[string]room.Game{},
 		runners: map[string]*runner{},
 		links:   map[uint64]*routerLink{},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/authority"
@@ -44,6 +45,8 @@ type runner struct {
 	writes     sync.WaitGroup
 	publishing bool
 	fenced     error // why the last write was refused
+
+	writingSince atomic.Pointer[time.Time] // nil unless a write is in flight
 }
 
 // mail is a frame from a connection, or else a function to run on the room.
@@ -153,16 +156,20 @@ func (r *runner) play(ctx context.Context) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var batch []mail
+	var next time.Time
 	for ctx.Err() == nil {
 		batch = r.readMail(batch)
 		if r.fenced != nil {
 			return r.fenced
 		}
-		if turn := r.room.Turn(time.Now()); turn != nil {
+		now := time.Now()
+		if turn := r.room.Turn(now); turn != nil {
+			began := now
 			r.agent.deliver(r.room.Output()) // the game may take long
 			r.takeTurn(turn)
+			now = time.Now()
+			r.agent.metrics.tick(r.declared.GetTickRate(), next, began, now)
 		}
-		now := time.Now()
 		if entry := r.room.Cut(now); entry != nil {
 			r.writes.Go(func() { r.write(ctx, entry) })
 		}
@@ -174,7 +181,7 @@ func (r *runner) play(ctx context.Context) error {
 		if r.room.Done() {
 			return nil
 		}
-		if next := r.room.Next(now); next.IsZero() {
+		if next = r.room.Next(now); next.IsZero() {
 			timer.Stop()
 		} else {
 			timer.Reset(next.Sub(now))
@@ -232,14 +239,22 @@ func (r *runner) takeTurn(turn *roomdv1.Turn) {
 	}
 	if err != nil {
 		r.log().Error("the game failed; its room goes back to the last snapshot", append([]any{"error", err}, authority.StackOf(err)...)...)
+		r.agent.metrics.gameFailures.Inc()
 		r.room.Fail(err.Error(), r.game.Handling())
 	}
 }
 
 func (r *runner) write(ctx context.Context, entry *clusterpb.Entry) {
+	began := time.Now()
+	r.writingSince.Store(&began)
 	err := r.writer.Write(ctx, entry, func() {
+		r.agent.metrics.writeFailures.Inc()
 		r.do(func(room *rooms.Room, _ time.Time) { room.WriteFailed() })
 	})
+	r.writingSince.Store(nil)
+	if err == nil {
+		r.agent.metrics.stored(entry, time.Since(began))
+	}
 	r.do(func(room *rooms.Room, now time.Time) {
 		if r.fenced = err; err == nil {
 			room.Stored(now)

@@ -35,11 +35,13 @@ type Service interface {
 // Info is what a process writes to its --ready-file. Its parent may know only
 // the id of a wrapper, such as `go run`, and not which ports were free.
 type Info struct {
-	Name  string   `json:"name"`
-	PID   int      `json:"pid"`
-	GRPC  string   `json:"grpc"` // a router's API, or a host's link
-	HTTP  string   `json:"http"`
-	Types []string `json:"types,omitempty"` // the room types that a host's games declare
+	Name string `json:"name"`
+	PID  int    `json:"pid"`
+	GRPC string `json:"grpc"` // a router's API, or a host's link
+	HTTP string `json:"http"`
+	// Metrics is the address of /metrics, if that is not HTTP.
+	Metrics string   `json:"metrics,omitempty"`
+	Types   []string `json:"types,omitempty"` // the room types that a host's games declare
 }
 
 // Listen listens on the address that a flag gave.
@@ -58,14 +60,21 @@ func Listen(flag, addr string) (net.Listener, error) {
 	return listener, nil
 }
 
-// Serve runs a service, and its HTTP routes with health checks added, until ctx ends, a signal comes
-// or the lifeline says to stop. It fills in the name, id and HTTP address of info.
+// Serve runs a service, and its HTTP routes with health checks and metrics added, until ctx ends, a signal
+// comes or the lifeline says to stop. It fills in the name, id and HTTP address of info.
 func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, routes *http.ServeMux, info Info) error {
 	listener, err := Listen("--http", f.HTTP)
 	if err != nil {
 		return err
 	}
 	info.Name, info.PID, info.HTTP = f.Name, os.Getpid(), listener.Addr().String()
+	defer listener.Close()
+	sites := map[net.Listener]http.Handler{listener: routes}
+	if apart, metrics, err := f.addMetrics(service, routes); err != nil {
+		return err
+	} else if apart != nil {
+		sites[apart], info.Metrics = metrics, apart.Addr().String()
+	}
 
 	// Signals stay caught to the end, so that none cuts the parking of rooms short.
 	signals := make(chan os.Signal, 2)
@@ -83,18 +92,12 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 
 	group, ctx := errgroup.WithContext(ctx)
 	addHealth(ctx, routes, service)
-	server := &http.Server{
-		Handler:           routes,
-		ReadHeaderTimeout: httpTimeout,
-		IdleTimeout:       httpTimeout,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	// HTTP outlives ctx by the time that the service takes to stop.
+	running, stopped := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopped()
+	for listener, handler := range sites {
+		group.Go(func() error { return serveHTTP(running, log, listener, handler) })
 	}
-	group.Go(func() error {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			return fmt.Errorf("serve HTTP on %s: %w", info.HTTP, err)
-		}
-		return nil
-	})
 	group.Go(func() error {
 		f.awaitStop(ctx, log, service, signals)
 		stop()
@@ -102,7 +105,7 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	})
 	group.Go(func() error { return f.announce(ctx, log, service, info) })
 	group.Go(func() error {
-		defer server.Close()
+		defer stopped()
 		defer stop()
 		err := service.Run(ctx)
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) {
@@ -111,6 +114,20 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 		return err
 	})
 	return group.Wait()
+}
+
+func serveHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, handler http.Handler) error {
+	server := &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: httpTimeout,
+		IdleTimeout:       httpTimeout,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve HTTP on %s: %w", listener.Addr(), err)
+	}
+	return nil
 }
 
 // awaitStop returns at the signal that stops the service. One that can drain

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/gateway"
@@ -18,6 +19,8 @@ func (r *Router) API() http.Handler {
 	roomdv1.RegisterRoomServiceServer(calls, roomService{Router: r})
 	roomdv1.RegisterOperatorServiceServer(calls, operatorService{Router: r})
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		r.requests.Add(1)
+		defer r.requests.Add(-1)
 		header := w.Header()
 		header.Set("Cache-Control", "no-store")
 		header.Set("X-Content-Type-Options", "nosniff")
@@ -47,6 +50,14 @@ func (r *Router) API() http.Handler {
 	})
 }
 
+// awaitRequests lets calls finish, and sockets say why they end. The HTTP server knows nothing of sockets.
+func (r *Router) awaitRequests(deadline time.Time) {
+	const poll = 5 * time.Millisecond
+	for r.requests.Load() > 0 && time.Now().Before(deadline) {
+		time.Sleep(poll)
+	}
+}
+
 // allows reports whether a page may call the API. The router's own pages always may.
 func (r *Router) allows(origin, host string) bool {
 	if parsed, err := url.Parse(origin); err == nil && strings.EqualFold(parsed.Host, host) {
@@ -54,6 +65,6 @@ func (r *Router) allows(origin, host string) bool {
 	}
 	return slices.ContainsFunc(r.cfg.Origins, func(pattern string) bool {
 		matches, _ := path.Match(strings.ToLower(pattern), strings.ToLower(origin))
-		return matches || pattern == "*"
+		return matches || pattern == "*" || strings.EqualFold(pattern, origin) // an IPv6 address does not match itself
 	})
 }

@@ -46,13 +46,14 @@ func (r *Router) noteMoves(ids []string) {
 	for _, id := range ids {
 		if room := r.cache.Room(id); room == nil || room.Closed() {
 			delete(t.stays, id)
-		} else {
-			t.note(room, r.links.Owner(room.Record))
+		} else if move := t.note(room, r.links.Owner(room.Record)); move != nil {
+			r.metrics.moved(move)
 		}
 	}
 }
 
-func (t *timeline) note(room *presence.Room, owner link.Report) {
+// note returns the move that the room has just completed, or nil.
+func (t *timeline) note(room *presence.Room, owner link.Report) *roomdv1.Move {
 	declared, last := room.Record.GetSpec().GetType(), t.stays[room.ID()]
 	running := owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING &&
 		(!roomtype.Delegated(declared) || owner.GetGrantState() == clusterpb.GrantState_GRANT_STATE_SERVING)
@@ -60,12 +61,12 @@ func (t *timeline) note(room *presence.Room, owner link.Report) {
 		last.left = last.stream.HeardAt()
 	}
 	if !running {
-		return
+		return nil
 	}
 	now := &stay{epoch: owner.GetEpoch(), authority: room.Record.GetAuthority().GetName(), stream: owner.Stream}
 	t.stays[room.ID()] = now
 	if last == nil || last.epoch == now.epoch {
-		return
+		return nil
 	}
 	move := &roomdv1.Move{
 		RoomId: room.ID(), Type: declared.GetName(), Epoch: now.epoch, Failover: owner.GetFailoverEpoch() > last.epoch,
@@ -75,6 +76,7 @@ func (t *timeline) note(room *presence.Room, owner link.Report) {
 		move.From, move.To = cmp.Or(last.authority, move.GetFrom()), cmp.Or(now.authority, move.GetTo())
 	}
 	t.moves = append(t.moves[max(0, len(t.moves)+1-keptMoves):], move)
+	return move
 }
 
 func (s operatorService) ListMoves(_ context.Context, req *roomdv1.ListMovesRequest) (*roomdv1.ListMovesResponse, error) {

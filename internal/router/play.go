@@ -24,6 +24,8 @@ const (
 	lastWordsTimeout = 30 * time.Second
 )
 
+var errNoHello = apierr.New(apierr.Invalid, "no Hello came within %s", helloTimeout)
+
 // Bounds on the length of a session's id.
 const (
 	minSession = 16
@@ -46,8 +48,10 @@ type playService struct {
 }
 
 func (s playService) Play(stream roomdv1.PlayService_PlayServer) error {
-	return s.play(stream.Context(), stream.Recv, func(frame []byte) error {
-		return stream.Send(encoded(new(roomdv1.PlayResponse), frame))
+	return s.metrics.playing("grpc", func() error {
+		return s.play(stream.Context(), stream.Recv, func(frame []byte) error {
+			return stream.Send(encoded(new(roomdv1.PlayResponse), frame))
+		})
 	})
 }
 
@@ -64,7 +68,7 @@ func (r *Router) play(ctx context.Context, receive func() (*roomdv1.PlayRequest,
 	select {
 	case hello = <-greeted:
 	case <-time.After(helloTimeout):
-		return apierr.New(apierr.Invalid, "no Hello came within %s", helloTimeout)
+		return errNoHello
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

@@ -68,12 +68,14 @@ type Router struct {
 	timeline timeline
 	watchers watchers
 	matching matchLocks
+	metrics  metrics
+	requests atomic.Int64 // HTTP calls and sockets under way
 }
 
 // New makes a router.
 func New(cfg Config) *Router {
 	stopping, stop := context.WithCancel(context.Background())
-	return &Router{cfg: cfg, stopping: stopping, stop: stop, matching: newMatchLocks()}
+	return &Router{cfg: cfg, stopping: stopping, stop: stop, matching: newMatchLocks(), metrics: newMetrics()}
 }
 
 // Run serves until ctx ends, and then sends its players to other routers.

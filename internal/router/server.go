@@ -91,10 +91,12 @@ func (r *Router) serve(ctx context.Context) error {
 	healthServer.Shutdown()
 	time.Sleep(r.cfg.StopDelay)
 	r.stop()
+	deadline := time.Now().Add(stopTimeout)
 	force := time.AfterFunc(stopTimeout, server.Stop)
 	defer force.Stop()
 	server.GracefulStop()
 	<-served
+	r.awaitRequests(deadline)
 	return nil
 }
 

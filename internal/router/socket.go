@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/coder/websocket"
@@ -30,11 +33,19 @@ const (
 	closeTimeout = 5 * time.Second
 )
 
+var errGone = apierr.New(apierr.Unavailable, "the connection is closed")
+
 // socket is the play stream over WebSocket. Its calls take no deadline, since
 // the library pays for one on every frame: closing the connection ends them.
 type socket struct {
 	conn *websocket.Conn
 	view *entity.View // the client's, to name the fields in updates; nil unless it speaks JSON
+
+	opened time.Time
+	heard  atomic.Int64 // when the client last showed life, as a time.Duration since opened
+
+	writing sync.Mutex
+	ended   bool // the last frame is written
 }
 
 func (r *Router) playSocket(w http.ResponseWriter, req *http.Request) {
@@ -46,7 +57,8 @@ func (r *Router) playSocket(w http.ResponseWriter, req *http.Request) {
 		return // Accept has answered
 	}
 	defer func() { _ = conn.CloseNow() }()
-	s := &socket{conn: conn}
+	conn.SetReadLimit(-1) // past its own limit, the library closes with no word of why
+	s := &socket{conn: conn, opened: time.Now()}
 	if conn.Subprotocol() != protoSocket {
 		s.view = new(entity.View)
 	}
@@ -54,7 +66,7 @@ func (r *Router) playSocket(w http.ResponseWriter, req *http.Request) {
 	defer cancel()
 	go s.probe(ctx)
 
-	err = r.greetAndPlay(ctx, s)
+	err = r.metrics.playing("websocket", func() error { return r.greetAndPlay(ctx, s) })
 	giveUp := time.AfterFunc(closeTimeout, func() { _ = conn.CloseNow() })
 	defer giveUp.Stop()
 	if err != nil {
@@ -64,10 +76,8 @@ func (r *Router) playSocket(w http.ResponseWriter, req *http.Request) {
 }
 
 func (r *Router) greetAndPlay(ctx context.Context, s *socket) error {
-	s.conn.SetReadLimit(helloBytes)
-	silent := time.AfterFunc(helloTimeout, func() { _ = s.conn.Close(websocket.StatusPolicyViolation, "no Hello came") })
-	first, err := s.receive()
-	if silent.Stop(); err != nil {
+	first, err := s.receiveFirst(r.stopping.Done())
+	if err != nil {
 		return err
 	}
 	if first.GetHello() == nil {
@@ -76,37 +86,74 @@ func (r *Router) greetAndPlay(ctx context.Context, s *socket) error {
 	if ctx, err = r.admit(ctx, first.GetHello().GetToken(), roomdv1.PlayService_Play_FullMethodName); err != nil {
 		return err
 	}
-	s.conn.SetReadLimit(limits.Request)
 	return r.play(ctx, func() (req *roomdv1.PlayRequest, err error) {
 		if req, first = first, nil; req != nil {
 			return req, nil
 		}
-		return s.receive()
+		return s.receive(limits.Request)
 	}, s.send)
 }
 
+// receiveFirst may leave a read behind, which ends with the connection.
+func (s *socket) receiveFirst(stopping <-chan struct{}) (*roomdv1.PlayRequest, error) {
+	var first *roomdv1.PlayRequest
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		first, err = s.receive(helloBytes)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return first, err
+	case <-time.After(helloTimeout):
+		return nil, errNoHello
+	case <-stopping:
+		return nil, errStopping
+	}
+}
+
+func (s *socket) hear() { s.heard.Store(int64(time.Since(s.opened))) }
+
+func (s *socket) quiet() time.Duration { return time.Since(s.opened) - time.Duration(s.heard.Load()) }
+
 // probe closes a connection that has gone silent. Browsers answer pings even for a page in the background.
+// Any frame counts as an answer, since a pong may wait behind those of a client that is being slowed.
 func (s *socket) probe(ctx context.Context) {
 	for {
 		select {
-		case <-time.After(probeAfter):
+		case <-time.After(probeAfter - s.quiet()):
 		case <-ctx.Done():
 			return
+		}
+		if s.quiet() < probeAfter {
+			continue
 		}
 		pingCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
 		err := s.conn.Ping(pingCtx)
 		cancel()
-		if errors.Is(err, context.DeadlineExceeded) {
+		if err == nil {
+			s.hear()
+		} else if !errors.Is(err, context.DeadlineExceeded) || s.quiet() >= probeTimeout {
 			_ = s.conn.CloseNow()
+			return
 		}
 	}
 }
 
-func (s *socket) receive() (*roomdv1.PlayRequest, error) {
-	_, data, err := s.conn.Read(context.Background())
+func (s *socket) receive(limit int) (*roomdv1.PlayRequest, error) {
+	_, frame, err := s.conn.Reader(context.Background())
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, errGone
 	}
+	data, err := io.ReadAll(io.LimitReader(frame, int64(limit)+1))
+	if err != nil {
+		return nil, errGone
+	}
+	if len(data) > limit {
+		return nil, apierr.New(apierr.Invalid, "a frame is too large: the limit is %d bytes", limit)
+	}
+	s.hear()
 	req := new(roomdv1.PlayRequest)
 	if s.view != nil {
 		err = plainjson.Unmarshal(data, req)
@@ -122,7 +169,7 @@ func (s *socket) receive() (*roomdv1.PlayRequest, error) {
 // send passes on an encoded PlayResponse.
 func (s *socket) send(frame []byte) error {
 	if s.view == nil {
-		return s.conn.Write(context.Background(), websocket.MessageBinary, frame)
+		return s.put(websocket.MessageBinary, frame, false)
 	}
 	resp := new(roomdv1.PlayResponse)
 	err := proto.Unmarshal(frame, resp)
@@ -130,7 +177,7 @@ func (s *socket) send(frame []byte) error {
 		err = s.view.Expand(update)
 	}
 	if err != nil {
-		return err
+		return apierr.New(apierr.Internal, "turn a frame into JSON: %v", err)
 	}
 	return s.write(resp)
 }
@@ -142,7 +189,18 @@ func (s *socket) write(resp *roomdv1.PlayResponse) error {
 	}
 	data, err := marshal(resp)
 	if err != nil {
-		return err
+		return apierr.New(apierr.Internal, "encode a frame: %v", err)
 	}
-	return s.conn.Write(context.Background(), kind, data)
+	return s.put(kind, data, resp.GetError() != nil)
+}
+
+// put writes nothing after the last frame, although play may still be sending.
+func (s *socket) put(kind websocket.MessageType, data []byte, last bool) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.ended || s.conn.Write(context.Background(), kind, data) != nil {
+		return errGone
+	}
+	s.ended = last
+	return nil
 }

@@ -1,0 +1,135 @@
+package router
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/presence"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// metrics are what a router counts. Every router sees every room, host and
+// move, so those named roomd_cluster are the same on each and must not be summed.
+type metrics struct {
+	players *prometheus.GaugeVec
+	dropped *prometheus.CounterVec
+	pauses  *prometheus.HistogramVec
+}
+
+func newMetrics() metrics {
+	m := metrics{
+		players: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "roomd_router_players", Help: "Open play connections.",
+		}, []string{"transport"}),
+		dropped: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "roomd_router_dropped_clients_total", Help: "Play connections that ended before their session did.",
+		}, []string{"reason"}),
+		pauses: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "roomd_cluster_move_pause_seconds", Help: "Time from a room's last word under one epoch until it ran under the next.",
+			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2, 3, 5, 10, 30, 60, 300},
+		}, []string{"cause"}),
+	}
+	// A series that begins at 1 hides that first increase from rate().
+	for _, transport := range []string{"grpc", "websocket"} {
+		m.players.WithLabelValues(transport)
+	}
+	for _, reason := range []string{"disconnected", "too_slow", "invalid", "refused", "unavailable", "stopping"} {
+		m.dropped.WithLabelValues(reason)
+	}
+	for _, cause := range []string{"failover", "transfer"} {
+		m.pauses.WithLabelValues(cause)
+	}
+	return m
+}
+
+// playing counts a connection while play runs, and then how it ended.
+func (m metrics) playing(transport string, play func() error) error {
+	open := m.players.WithLabelValues(transport)
+	open.Inc()
+	defer open.Dec()
+	err := play()
+	if err != nil {
+		m.dropped.WithLabelValues(dropReason(err)).Inc()
+	}
+	return err
+}
+
+func dropReason(err error) string {
+	_, ours := errors.AsType[*apierr.Error](err)
+	switch {
+	case errors.Is(err, errStopping):
+		return "stopping"
+	case apierr.Is(err, apierr.TooSlow):
+		return "too_slow"
+	case apierr.Is(err, apierr.Invalid):
+		return "invalid"
+	case !ours || errors.Is(err, errGone):
+		return "disconnected"
+	case apierr.Is(err, apierr.Unavailable), apierr.Is(err, apierr.NoHost):
+		return "unavailable"
+	}
+	return "refused"
+}
+
+func (m metrics) moved(move *roomdv1.Move) {
+	cause := "transfer"
+	if move.GetFailover() {
+		cause = "failover"
+	}
+	m.pauses.WithLabelValues(cause).Observe(move.GetPause().AsDuration().Seconds())
+}
+
+// Metrics returns the router's metrics.
+func (r *Router) Metrics() []prometheus.Collector {
+	return []prometheus.Collector{r.metrics.players, r.metrics.dropped, r.metrics.pauses, survey{r}}
+}
+
+var (
+	roomsDesc = prometheus.NewDesc("roomd_cluster_rooms", "Open rooms.", []string{"phase"}, nil)
+	hostsDesc = prometheus.NewDesc("roomd_cluster_hosts", "Hosts and dedicated servers.", []string{"kind", "state"}, nil)
+	storeDesc = prometheus.NewDesc("roomd_router_store_up", "1 if the router can use the store, and else 0.", []string{"store"}, nil)
+)
+
+// survey works out gauges at each scrape, from what the router has in memory.
+type survey struct{ *Router }
+
+func (survey) Describe(descs chan<- *prometheus.Desc) {
+	descs <- roomsDesc
+	descs <- hostsDesc
+	descs <- storeDesc
+}
+
+func (s survey) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, n int, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(n), labels...)
+	}
+	serving, one := s.serving.Load(), map[bool]int{true: 1}
+	gauge(storeDesc, one[serving && s.session.Connected()], "etcd")
+	gauge(storeDesc, one[serving && s.logs.Healthy()], "nats")
+	if !serving {
+		return
+	}
+	open, _ := s.cache.Rooms(func(room *presence.Room) bool { return !room.Closed() })
+	phases := map[roomdv1.Phase]int{roomdv1.Phase_PHASE_STARTING: 0, roomdv1.Phase_PHASE_RUNNING: 0, roomdv1.Phase_PHASE_RECOVERING: 0}
+	for _, room := range open {
+		phases[room.Record.GetPhase()]++
+	}
+	for phase, n := range phases {
+		gauge(roomsDesc, n, strings.ToLower(strings.TrimPrefix(phase.String(), "PHASE_")))
+	}
+	for kind, fleet := range map[string]drain.Fleet{"platform": s.fleet(), "external": s.servers()} {
+		states := map[int32]int{}
+		for _, host := range fleet {
+			states[int32(host.State())]++
+		}
+		for state, name := range roomdv1.HostState_name {
+			if state != 0 {
+				gauge(hostsDesc, states[state], kind, strings.ToLower(strings.TrimPrefix(name, "HOST_STATE_")))
+			}
+		}
+	}
+}
