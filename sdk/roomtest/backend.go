@@ -68,14 +68,23 @@ func (r *Room) answerBackend(delivery rooms.Delivery) {
 	}
 }
 
-// store appends to the log, which is kept as the one snapshot that a claim would make of it.
+// store appends to the log. A snapshot replaces all before it.
 func (r *Room) store(entry *clusterpb.Entry) {
 	if entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_CHANGES {
-		var err error
-		entry, err = rooms.Replay(r.stored, []*clusterpb.Entry{entry})
-		r.check("replay the log", err)
+		r.changes = append(r.changes, entry)
+		return
 	}
-	r.stored = entry
+	r.stored, r.changes = entry, nil
+}
+
+// replayed makes the log the one snapshot that a claim would make of it, and returns that.
+func (r *Room) replayed() *clusterpb.Entry {
+	if len(r.changes) > 0 {
+		entry, err := rooms.Replay(r.stored, r.changes)
+		r.check("replay the log", err)
+		r.store(entry)
+	}
+	return r.stored
 }
 
 // publish releases the events that are stored. Call it once only after the room closes.

@@ -30,7 +30,7 @@ func (r *Room) Failover() {
 		r.check("resume the room", r.resume(r.game))
 		return
 	}
-	snapshot, err := rooms.Decode(r.stored)
+	snapshot, err := rooms.Decode(r.replayed())
 	r.check("read the last snapshot", err)
 	r.state.replace(snapshot.GetState())
 	r.tick, r.timeUS = snapshot.GetTick(), snapshot.GetTimeUs()
@@ -80,7 +80,7 @@ func (r *Room) Upgrade(build room.Game) error {
 // resume starts a new epoch from the log. After an error the log is untouched.
 func (r *Room) resume(build room.Game) error {
 	r.t.Helper()
-	core, err := rooms.Open(r.stored, r.epoch+1)
+	core, err := rooms.Open(r.replayed(), r.epoch+1)
 	if err != nil {
 		return err
 	}

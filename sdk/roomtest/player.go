@@ -101,7 +101,7 @@ func (r *Room) addPlayer(actor room.Actor, spectator bool) *Player {
 // Seated lists the actors who have a seat, in the order taken.
 func (r *Room) Seated() []room.Actor {
 	r.t.Helper()
-	snapshot, err := rooms.Decode(r.stored)
+	snapshot, err := rooms.Decode(r.replayed())
 	r.check("read the seats", err)
 	var actors []room.Actor
 	for _, seat := range snapshot.GetSeats() {

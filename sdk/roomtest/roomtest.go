@@ -40,7 +40,8 @@ type Room struct {
 	declared *roomdv1.RoomType
 	now      time.Time
 
-	stored   *clusterpb.Entry // the room's log
+	stored   *clusterpb.Entry   // the log's last snapshot, which has the spec and any ending
+	changes  []*clusterpb.Entry // the entries since
 	epoch    uint32
 	core     *rooms.Room
 	instance *room.Instance
