@@ -202,7 +202,18 @@ func (r *Room) lockedError() *apierr.Error {
 	return apierr.New(apierr.RoomLocked, "room %s is locked", r.spec.GetId())
 }
 
+// awaited counts the reserved actors, besides this one, of whom the game has not been asked.
+func (r *Room) awaited(besides string) (n uint32) {
+	for _, actor := range r.reserved {
+		if a := r.applicants[actor]; actor != besides && (a == nil || a.work == nil) {
+			n++
+		}
+	}
+	return n
+}
+
 func (r *Room) askGame(a *applicant) {
+	a.join.Awaited = r.awaited(a.join.GetActor())
 	a.work = r.events.add(nil, func(outcome *roomdv1.Outcome) {
 		delete(r.applicants, a.join.GetActor())
 		switch c := a.session.client; {
@@ -211,6 +222,8 @@ func (r *Room) askGame(a *applicant) {
 		case c == nil:
 		case r.state.locked && !a.join.GetReserved():
 			r.refuse(c, r.lockedError())
+		case outcome.GetFull():
+			r.refuse(c, apierr.New(apierr.RoomFull, "%s", limits.CutReason(outcome.GetRejection())))
 		default:
 			r.refuse(c, apierr.New(apierr.Refused, "%s", limits.CutReason(outcome.GetRejection())))
 		}

@@ -13,6 +13,10 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
+// ErrFull is for Admit to return, or wrap, when the game has fewer places than
+// its type has seats and none is left. Join-or-create then tries another room.
+var ErrFull = errors.New("the room is full")
+
 var (
 	errLocked = errors.New("the room is locked")
 	errKicked = errors.New("the actor was just kicked from the room")
@@ -69,6 +73,7 @@ func (i *Instance) outcome(event *roomdv1.TurnEvent, answer []byte, err error) {
 	outcome := &roomdv1.Outcome{Event: event.GetId(), Answer: answer}
 	if err != nil {
 		outcome.Rejection = rejection(err)
+		outcome.Full = event.GetJoin() != nil && errors.Is(err, ErrFull)
 	}
 	i.room.out.Outcomes = append(i.room.out.Outcomes, outcome)
 }
@@ -82,6 +87,7 @@ func (i *Instance) join(request *roomdv1.TurnJoin) error {
 		Actor:     Actor(request.GetActor()),
 		Spectator: request.GetSpectator(),
 		Reserved:  request.GetReserved(),
+		Awaited:   int(request.GetAwaited()),
 		Payload:   slices.Clone(request.GetPayload()),
 	}
 	switch {

@@ -60,6 +60,7 @@ type Join struct {
 	Actor     Actor
 	Spectator bool
 	Reserved  bool           // the room's creator reserved a seat for the actor
+	Awaited   int            // how many seats are reserved for others who are yet to ask
 	Claims    map[string]any // the token's custom claims, which its issuer vouches for; numbers are json.Number
 	Payload   Body           // what the client sent along, which nobody vouches for
 }

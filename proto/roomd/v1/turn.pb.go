@@ -443,7 +443,9 @@ type TurnJoin struct {
 	// The custom claims of their token, as a JSON object, or empty.
 	ClaimsJson string `protobuf:"bytes,4,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"`
 	// What they sent along: one CBOR item, or empty.
-	Payload       []byte `protobuf:"bytes,5,opt,name=payload,proto3" json:"payload,omitempty"`
+	Payload []byte `protobuf:"bytes,5,opt,name=payload,proto3" json:"payload,omitempty"`
+	// How many seats are reserved for other actors who are yet to ask.
+	Awaited       uint32 `protobuf:"varint,6,opt,name=awaited,proto3" json:"awaited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -511,6 +513,13 @@ func (x *TurnJoin) GetPayload() []byte {
 		return x.Payload
 	}
 	return nil
+}
+
+func (x *TurnJoin) GetAwaited() uint32 {
+	if x != nil {
+		return x.Awaited
+	}
+	return 0
 }
 
 // TurnCommand is a command from a seat, or from a backend.
@@ -906,7 +915,10 @@ type Outcome struct {
 	// A command's answer: one CBOR item, or empty.
 	Answer []byte `protobuf:"bytes,2,opt,name=answer,proto3" json:"answer,omitempty"`
 	// If not empty, the reason for refusing.
-	Rejection     string `protobuf:"bytes,3,opt,name=rejection,proto3" json:"rejection,omitempty"`
+	Rejection string `protobuf:"bytes,3,opt,name=rejection,proto3" json:"rejection,omitempty"`
+	// With the rejection of a join: the game has no place left. The client gets
+	// room_full, and join-or-create tries another room.
+	Full          bool `protobuf:"varint,4,opt,name=full,proto3" json:"full,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -960,6 +972,13 @@ func (x *Outcome) GetRejection() string {
 		return x.Rejection
 	}
 	return ""
+}
+
+func (x *Outcome) GetFull() bool {
+	if x != nil {
+		return x.Full
+	}
+	return false
 }
 
 // EntityChange is one change to one entity.
@@ -1197,14 +1216,15 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"graceEnded\x12*\n" +
 	"\x06notice\x18\b \x01(\v2\x10.roomd.v1.NoticeH\x00R\x06notice\x12,\n" +
 	"\aclosing\x18\t \x01(\v2\x10.roomd.v1.EndingH\x00R\aclosingB\a\n" +
-	"\x05event\"\x95\x01\n" +
+	"\x05event\"\xaf\x01\n" +
 	"\bTurnJoin\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x1c\n" +
 	"\tspectator\x18\x02 \x01(\bR\tspectator\x12\x1a\n" +
 	"\breserved\x18\x03 \x01(\bR\breserved\x12\x1f\n" +
 	"\vclaims_json\x18\x04 \x01(\tR\n" +
 	"claimsJson\x12\x18\n" +
-	"\apayload\x18\x05 \x01(\fR\apayload\"w\n" +
+	"\apayload\x18\x05 \x01(\fR\apayload\x12\x18\n" +
+	"\aawaited\x18\x06 \x01(\rR\aawaited\"w\n" +
 	"\vTurnCommand\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x10\n" +
@@ -1240,11 +1260,12 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\x04Emit\x12\x18\n" +
 	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x03 \x01(\fR\x04body\"U\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body\"i\n" +
 	"\aOutcome\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\x04R\x05event\x12\x16\n" +
 	"\x06answer\x18\x02 \x01(\fR\x06answer\x12\x1c\n" +
-	"\trejection\x18\x03 \x01(\tR\trejection\"\xc6\x01\n" +
+	"\trejection\x18\x03 \x01(\tR\trejection\x12\x12\n" +
+	"\x04full\x18\x04 \x01(\bR\x04full\"\xc6\x01\n" +
 	"\fEntityChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12'\n" +
