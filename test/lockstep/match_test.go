@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/sdk/rollback"
@@ -141,6 +143,8 @@ func TestAMatchPausesForADropAndLeavesAFrozenSpectatorToCatchUp(t *testing.T) {
 	eve.with(func() { eve.frozen = false })
 	r.playOn(10, ann, bobAgain, eve)
 
+	ann.with(func() { says(t, ann.match.Finish("\xff"), "not UTF-8") })
+	eve.with(func() { says(t, eve.match.Finish("eve wins"), "spectator") })
 	r.finish(ann, bobAgain)
 	for _, p := range r.peers {
 		cluster.Check(t, differs(p, reference(ann), 0))
@@ -148,6 +152,31 @@ func TestAMatchPausesForADropAndLeavesAFrozenSpectatorToCatchUp(t *testing.T) {
 	if eve.match.Status().Loads == 0 {
 		t.Error("the spectator loaded no checkpoint")
 	}
+}
+
+func TestPlayersWhoAllSearchAtOnceEachGetASlot(t *testing.T) {
+	t.Parallel()
+	r := start(t, 1, hosted.Params{Players: 2, OnDrop: hosted.Pause})
+	search := client.Match{
+		Type: "lockstep", Properties: map[string]string{"open": "true", "mode": "rush"},
+		Params: hosted.Params{Players: 2, OnDrop: hosted.Pause},
+	}
+	clients := make([]*client.Client, 12)
+	for i := range clients {
+		clients[i] = r.dial(cluster.Must(r.admin.PlayerToken(r.context(), fmt.Sprint("p", i), client.TokenOptions{Types: []string{"lockstep"}}))(t))
+	}
+	players, ctx := errgroup.WithContext(r.context())
+	for _, c := range clients {
+		players.Go(func() error {
+			room, err := c.JoinOrCreate(ctx, search, client.JoinOptions{})
+			if err == nil {
+				// It returns only once the other slot is taken too.
+				_, err = hosted.Join(ctx, room, func(seed uint64, _ int) rollback.Game { return newMixer(seed) }, usual)
+			}
+			return err
+		})
+	}
+	cluster.Check(t, players.Wait())
 }
 
 func TestJoiningSaysWhatIsWrong(t *testing.T) {

@@ -146,8 +146,13 @@ func (m *relay) occupied() (n int) {
 func (m *relay) majority() int { return m.occupied()/2 + 1 }
 
 func (m *relay) admit(_ *room.Room, j room.Join) error {
-	if !j.Spectator && m.vacancy(j.Actor) < 0 {
-		return fmt.Errorf("all %d slots are taken: join as a spectator", len(m.slots))
+	vacant := len(m.slots) - m.occupied()
+	switch {
+	case j.Spectator:
+	case vacant == 0:
+		return fmt.Errorf("%w: all %d slots are taken: join as a spectator", room.ErrFull, len(m.slots))
+	case !j.Reserved && m.head.Phase == match.Lobby && vacant <= j.Awaited:
+		return fmt.Errorf("%w: its vacant slots are reserved: join as a spectator", room.ErrFull)
 	}
 	return nil
 }

@@ -41,6 +41,17 @@ func TestBadParametersAreNamed(t *testing.T) {
 	}
 }
 
+func TestAReservedSeatHoldsASlot(t *testing.T) {
+	r := roomtest.New(t, relay.Game(), roomtest.Options{
+		Params: match.Params{Players: 3, OnDrop: match.Pause}, Reserved: []room.Actor{"ann", "bob"},
+	})
+	r.Join("ann")
+	r.Join("first")
+	_, err := r.TryJoin(roomtest.Join{Actor: "second"})
+	wantError(t, err, "its vacant slots are reserved")
+	r.Join("bob")
+}
+
 func TestTheMatchStartsWhenEverySlotIsReady(t *testing.T) {
 	r := lobby(t, match.Params{Players: 2, OnDrop: match.Pause})
 	_, err := r.TryJoin(roomtest.Join{Actor: "third"})

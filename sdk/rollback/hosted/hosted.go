@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/roomd-dev/roomd/internal/lockstep/match"
 	"github.com/roomd-dev/roomd/sdk/client"
@@ -235,6 +236,9 @@ func (m *Match) unlessOver(err error) error {
 func (m *Match) Finish(outcome string) error {
 	if len(outcome) > match.MaxOutcome {
 		return fmt.Errorf("finish the match: the outcome is %d bytes: the limit is %d", len(outcome), match.MaxOutcome)
+	}
+	if !utf8.ValidString(outcome) {
+		return errors.New("finish the match: the outcome is not UTF-8")
 	}
 	return m.command(match.CommandFinish, match.Finish{Outcome: outcome})
 }
