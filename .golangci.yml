@@ -43,7 +43,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/test, desc: it is in a higher row}
@@ -61,7 +61,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/cmd, desc: it is in a higher row}
@@ -76,7 +76,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/cli, desc: it is in a higher row}
@@ -90,7 +90,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/sdk/host, desc: it is in a higher row}
@@ -104,7 +104,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/router, desc: it is in a higher row}
@@ -122,7 +122,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/supervisor, desc: it is in a higher row}
@@ -137,7 +137,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/presence, desc: it is in a higher row}
@@ -152,7 +152,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
             - "!${base-path}/internal/lockstep/relay/**"
           deny:
@@ -163,7 +163,7 @@ linters:
             - "!$test"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
             - "!${base-path}/internal/lockstep/relay/**"
           deny:
@@ -177,7 +177,7 @@ linters:
           files:
             - "!$test"
             - "${base-path}/{internal/entity,internal/plainjson,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/rooms, desc: it is in a higher row}
@@ -188,7 +188,7 @@ linters:
         below-codecs:
           files:
             - "!$test"
-            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits}/**"
+            - "${base-path}/{internal/clusterpb,internal/apierr,internal/limits,internal/task}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/entity, desc: it is in a higher row}
@@ -202,14 +202,15 @@ linters:
             - {pkg: github.com/roomd-dev/roomd/internal/clusterpb, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/apierr, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/limits, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/task, desc: it is in a higher row}
 
         # Each store has one client.
         etcd-client:
-          files: ["$all", "!$test", "!${base-path}/{internal/presence,internal/stores}/**"]
+          files: ["$all", "!$test", "!${base-path}/{internal/presence,internal/stores,test/sim,test/chaos}/**"]
           deny:
             - {pkg: go.etcd.io, desc: only internal/presence talks to etcd}
         nats-client:
-          files: ["$all", "!$test", "!${base-path}/{internal/snapshot,internal/stores}/**"]
+          files: ["$all", "!$test", "!${base-path}/{internal/snapshot,internal/stores,test/chaos}/**"]
           deny:
             - {pkg: github.com/nats-io, desc: only internal/snapshot talks to NATS}
         servers:

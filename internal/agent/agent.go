@@ -7,6 +7,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -65,13 +67,13 @@ type Agent struct {
 	types     []*roomdv1.RoomType
 	games     map[string]room.Game
 
-	logs    *snapshot.Store
+	logs    *snapshot.Logs
 	session atomic.Pointer[presence.HostSession]
 	hangs   atomic.Int32
 	metrics metrics
 
 	roomsCtx context.Context
-	running  sync.WaitGroup
+	running  task.Group
 
 	mu       sync.RWMutex
 	ref      *clusterpb.HostRef
@@ -135,36 +137,38 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	defer store.Close()
-	if a.logs, err = snapshot.Connect(connectCtx, a.cfg.NATS, a.cfg.Replicas); err != nil {
+	logs, err := snapshot.Connect(connectCtx, a.cfg.NATS, a.cfg.Replicas)
+	if err != nil {
 		return err
 	}
-	defer a.logs.Close()
+	defer logs.Close()
 
+	a.cfg.Advertise = cmp.Or(a.cfg.Advertise, a.cfg.Listener.Addr().String())
+	server, served := a.newServer(), make(chan error, 1)
+	ctx, fail := context.WithCancel(ctx)
+	go func() {
+		defer fail()
+		served <- server.Serve(a.cfg.Listener)
+	}()
+	err = a.RunOn(ctx, store, logs.Logs)
+	server.Stop()
+	if serveErr := <-served; serveErr != nil && !errors.Is(serveErr, grpc.ErrServerStopped) {
+		err = errors.Join(err, fmt.Errorf("serve links: %w", serveErr))
+	}
+	return err
+}
+
+// RunOn is Run on stores that are open already, for links that come through Serve.
+func (a *Agent) RunOn(ctx context.Context, store *presence.Store, logs *snapshot.Logs) (err error) {
 	// Rooms and links outlive ctx by the time that parking takes.
-	var wg sync.WaitGroup
-	defer wg.Wait()
 	lifeCtx, die := context.WithCancel(context.WithoutCancel(ctx))
-	defer a.running.Wait()
+	defer a.running.Wait(ctx)
 	defer die()
-	a.roomsCtx = lifeCtx
-	server := a.newServer()
-	defer server.Stop()
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	var serveErr atomic.Pointer[error]
-	wg.Go(func() {
-		if err := server.Serve(a.cfg.Listener); err != nil && !errors.Is(err, grpc.ErrServerStopped) {
-			serveErr.Store(&err)
-			fail(err)
-		}
-	})
-	wg.Go(func() { a.logs.Watch(lifeCtx) })
+	a.logs, a.roomsCtx = logs, lifeCtx
+	a.running.Go(ctx, func() { logs.Watch(lifeCtx) })
 
 	for err = errFailing; errors.Is(err, errFailing); {
 		err = a.live(ctx, store)
-	}
-	if failed := serveErr.Load(); failed != nil {
-		err = errors.Join(err, fmt.Errorf("serve links: %w", *failed))
 	}
 	if a.hangs.Load() >= maxHangs {
 		err = errors.Join(err, errHangs)

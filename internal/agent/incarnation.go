@@ -1,12 +1,10 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"os"
-	"sync"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -15,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
 // errFailing ends an incarnation that the supervisor has drained as failing.
@@ -28,29 +27,27 @@ func (a *Agent) live(ctx context.Context, store *presence.Store) error {
 	a.session.Store(session)
 
 	// The lease outlives ctx by the time that parking takes.
-	var wg sync.WaitGroup
-	defer wg.Wait()
+	var tasks task.Group
+	defer tasks.Wait(ctx)
 	leaseCtx, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	ended := make(chan error, 2)
-	wg.Go(func() { ended <- session.Run(leaseCtx) })
-	wg.Go(func() { ended <- watchFailing(leaseCtx, session) })
+	tasks.Go(ctx, func() { ended <- session.Run(leaseCtx) })
+	tasks.Go(ctx, func() { ended <- watchFailing(leaseCtx, session) })
 
 	for drained := a.newDrainWatch(); ; {
-		select {
-		case <-ctx.Done():
+		switch err, over := task.Receive(ctx, ended, drainPoll); {
+		case ctx.Err() != nil:
 			return a.shed(parkAll, parkTimeout)
-		case err := <-ended:
-			if !errors.Is(err, errFailing) {
-				return errors.Join(err, a.shed(parkAll, parkTimeout))
-			}
+		case errors.Is(err, errFailing):
 			a.cfg.Log.Warn("giving up all rooms, to register anew", "error", errors.Join(err, a.shed(byPolicy, failingParkTimeout)))
 			return err
-		case <-time.After(drainPoll):
-			a.suspendIfCutOff(session.Leased())
-			if drained.over() {
-				return a.shed(byPolicy, parkTimeout)
-			}
+		case over:
+			return errors.Join(err, a.shed(parkAll, parkTimeout))
+		}
+		a.suspendIfCutOff(session.Leased())
+		if drained.over() {
+			return a.shed(byPolicy, parkTimeout)
 		}
 	}
 }
@@ -87,7 +84,7 @@ func (a *Agent) incarnate() *clusterpb.HostRecord {
 	a.ref, a.parking = &clusterpb.HostRef{Name: a.cfg.Name, Incarnation: rand.Text()}, false
 	return &clusterpb.HostRecord{
 		Ref:       a.ref,
-		Address:   cmp.Or(a.cfg.Advertise, a.cfg.Listener.Addr().String()),
+		Address:   a.cfg.Advertise,
 		Build:     a.cfg.Build,
 		Games:     a.described,
 		MaxRooms:  uint32(a.cfg.MaxRooms),
@@ -104,12 +101,8 @@ func (a *Agent) incarnation() string {
 
 // watchFailing returns errFailing once that drain has stood for its whole deadline, by this machine's clock.
 func watchFailing(ctx context.Context, session *presence.HostSession) error {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
 	for seen := time.Duration(0); seen <= drain.FailingDeadline; {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
+		if !task.Sleep(ctx, time.Second) {
 			return nil
 		}
 		if seen += time.Second; !session.Failing(ctx) {

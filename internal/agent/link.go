@@ -2,33 +2,20 @@ package agent
 
 import (
 	"context"
+	"maps"
 	"slices"
-	"time"
-
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/metadata"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
-	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/rooms"
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
-type linkService struct {
-	clusterpb.UnimplementedLinkServiceServer
-	*Agent
-}
-
-func (a *Agent) newServer() *grpc.Server {
-	server := grpc.NewServer(
-		grpc.StaticStreamWindowSize(link.Window),
-		grpc.StaticConnWindowSize(link.Window),
-		grpc.MaxRecvMsgSize(link.MaxMessage),
-	)
-	clusterpb.RegisterLinkServiceServer(server, linkService{Agent: a})
-	return server
+// Conn carries a link from a router. Its calls fail once Serve has returned.
+type Conn interface {
+	Send(*clusterpb.HostBatch) error
+	Recv() (*clusterpb.RouterBatch, error)
 }
 
 // routerLink is the host's end of a link.
@@ -51,52 +38,22 @@ func (l *routerLink) push(item downstream, size int) {
 	}
 }
 
-func (s linkService) authorize(ctx context.Context) error {
-	claims, err := s.cfg.Key.Verify(auth.Bearer(ctx))
-	switch {
-	case err != nil:
-		return err
-	case claims.Scope != auth.Link:
-		return apierr.New(apierr.Forbidden, "only routers may call a host")
-	case !slices.Contains(metadata.ValueFromIncomingContext(ctx, link.IncarnationHeader), s.incarnation()):
-		return apierr.New(apierr.NotFound, "another incarnation listens here")
-	}
-	return nil
-}
-
-func (s linkService) Probe(ctx context.Context, req *clusterpb.ProbeRequest) (*roomdv1.Progress, error) {
-	if err := s.authorize(ctx); err != nil {
-		return nil, err
-	}
-	r := s.runner(req.GetRoomId())
-	if r == nil {
-		return nil, apierr.New(apierr.NotFound, "room %s is not here", req.GetRoomId())
-	}
-	answer := make(chan *roomdv1.Progress, 1)
-	r.do(func(room *rooms.Room, now time.Time) { answer <- room.Progress(now) })
-	select {
-	case progress := <-answer:
-		return progress, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (s linkService) Link(stream clusterpb.LinkService_LinkServer) error {
-	ctx, cut := context.WithCancelCause(stream.Context())
+// Serve carries a link that was meant for an incarnation, until it breaks.
+func (a *Agent) Serve(ctx context.Context, incarnation string, conn Conn) error {
+	ctx, cut := context.WithCancelCause(ctx)
 	defer cut(nil)
 	l := &routerLink{queue: link.NewQueue[downstream](link.Backlog), cut: cut}
-	reports := s.addLink(l)
-	defer s.removeLink(l)
+	reports := a.addLink(l)
+	defer a.removeLink(l)
 	// A link is listed before it is checked, so that none outlives the incarnation that it was meant for.
-	if err := s.authorize(ctx); err != nil {
-		return err
+	if incarnation == "" || incarnation != a.incarnation() {
+		return apierr.New(apierr.NotFound, "another incarnation listens here")
 	}
 
-	// Send and Recv end only when this handler returns, so it cannot wait for them.
+	// Send and Recv end only when this returns, so it cannot wait for them.
 	var pulse link.Pulse
-	go func() { cut(s.receive(stream, l, &pulse)) }()
-	go func() { cut(s.send(ctx, stream, l, reports)) }()
+	task.Go(ctx, func() { cut(a.receive(conn, l, &pulse)) })
+	task.Go(ctx, func() { cut(a.send(ctx, conn, l, reports)) })
 	cut(pulse.Watch(ctx, link.RouterSilence))
 	return apierr.New(apierr.Unavailable, "%v", context.Cause(ctx))
 }
@@ -108,8 +65,8 @@ func (a *Agent) addLink(l *routerLink) []*clusterpb.Report {
 	l.id = a.lastLink
 	a.links[l.id] = l
 	reports := make([]*clusterpb.Report, 0, len(a.runners))
-	for _, r := range a.runners {
-		reports = append(reports, r.report)
+	for _, id := range slices.Sorted(maps.Keys(a.runners)) {
+		reports = append(reports, a.runners[id].report)
 	}
 	return reports
 }
@@ -120,8 +77,8 @@ func (a *Agent) removeLink(l *routerLink) {
 	delete(a.links, l.id)
 }
 
-func (a *Agent) send(ctx context.Context, stream clusterpb.LinkService_LinkServer, l *routerLink, reports []*clusterpb.Report) error {
-	if err := stream.Send(&clusterpb.HostBatch{Reports: reports, Status: a.status()}); err != nil {
+func (a *Agent) send(ctx context.Context, conn Conn, l *routerLink, reports []*clusterpb.Report) error {
+	if err := conn.Send(&clusterpb.HostBatch{Reports: reports, Status: a.status()}); err != nil {
 		return err
 	}
 	return link.Pump(ctx, l.queue, func(items []downstream, withStatus bool) error {
@@ -138,20 +95,20 @@ func (a *Agent) send(ctx context.Context, stream clusterpb.LinkService_LinkServe
 		if withStatus {
 			batch.Status = a.status()
 		}
-		return stream.Send(batch)
+		return conn.Send(batch)
 	})
 }
 
 // receive hands a router's frames to the rooms. When the link ends, so do its players' connections.
-func (a *Agent) receive(stream clusterpb.LinkService_LinkServer, l *routerLink, pulse *link.Pulse) error {
+func (a *Agent) receive(conn Conn, l *routerLink, pulse *link.Pulse) error {
 	attached := map[uint64]*runner{}
 	defer func() {
-		for id, r := range attached {
-			r.post(rooms.Conn{Link: l.id, ID: id}, &clusterpb.ConnFrame{Frame: &clusterpb.ConnFrame_Detach{}})
+		for _, id := range slices.Sorted(maps.Keys(attached)) {
+			attached[id].post(rooms.Conn{Link: l.id, ID: id}, &clusterpb.ConnFrame{Frame: &clusterpb.ConnFrame_Detach{}})
 		}
 	}()
 	for {
-		batch, err := stream.Recv()
+		batch, err := conn.Recv()
 		if err != nil {
 			return err
 		}

@@ -57,7 +57,7 @@ func (a *Agent) start(order *clusterpb.Order, spec *clusterpb.Spec) {
 	r, ctx := newRunner(a, order, spec)
 	a.runners[r.id] = r
 	a.publish(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLAIMING})
-	a.running.Go(func() { r.run(ctx) })
+	a.running.Go(ctx, func() { r.run(ctx) })
 }
 
 // report makes this the host's word on the runner's room, unless it has been dropped.

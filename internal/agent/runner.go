@@ -13,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -37,12 +38,12 @@ type runner struct {
 	mu     sync.Mutex
 	inbox  []mail
 	closed bool
-	wake   chan struct{}
+	wake   task.Signal
 
 	room       *rooms.Room
 	game       *authority.Guard
 	writer     *snapshot.Writer
-	writes     sync.WaitGroup
+	writes     task.Group
 	publishing bool
 	fenced     error // why the last write was refused
 
@@ -66,7 +67,7 @@ func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) (*runner,
 		declared: spec.GetType(),
 		grant:    order.GetGrant(),
 		cancel:   cancel,
-		wake:     make(chan struct{}, 1),
+		wake:     task.NewSignal(),
 	}, ctx
 }
 
@@ -91,10 +92,7 @@ func (r *runner) send(m mail, wake bool) {
 	wake = wake || len(r.inbox) >= wakeAt
 	r.mu.Unlock()
 	if wake {
-		select {
-		case r.wake <- struct{}{}:
-		default:
-		}
+		r.wake.Raise()
 	}
 }
 
@@ -105,7 +103,7 @@ func (r *runner) run(ctx context.Context) {
 	}
 	dropped := ctx.Err() != nil
 	r.cancel()
-	r.writes.Wait()
+	r.writes.Wait(ctx)
 	r.mu.Lock()
 	r.inbox, r.closed = nil, true
 	r.mu.Unlock()
@@ -153,8 +151,6 @@ func (r *runner) begin() error {
 
 // play returns nil once the room's last entry is stored and reported.
 func (r *runner) play(ctx context.Context) error {
-	timer := time.NewTimer(0)
-	defer timer.Stop()
 	var batch []mail
 	var next time.Time
 	for ctx.Err() == nil {
@@ -171,7 +167,7 @@ func (r *runner) play(ctx context.Context) error {
 			r.agent.metrics.tick(r.declared.GetTickRate(), next, began, now)
 		}
 		if entry := r.room.Cut(now); entry != nil {
-			r.writes.Go(func() { r.write(ctx, entry) })
+			r.writes.Go(ctx, func() { r.write(ctx, entry) })
 		}
 		r.publish(ctx)
 		r.agent.deliver(r.room.Output())
@@ -181,16 +177,11 @@ func (r *runner) play(ctx context.Context) error {
 		if r.room.Done() {
 			return nil
 		}
-		if next = r.room.Next(now); next.IsZero() {
-			timer.Stop()
-		} else {
-			timer.Reset(next.Sub(now))
+		idle := task.Forever
+		if next = r.room.Next(now); !next.IsZero() {
+			idle = next.Sub(now)
 		}
-		select {
-		case <-r.wake:
-		case <-timer.C:
-		case <-ctx.Done():
-		}
+		task.Receive(ctx, r.wake, idle)
 	}
 	return ctx.Err()
 }
@@ -272,7 +263,7 @@ func (r *runner) publish(ctx context.Context) {
 	if r.publishing = len(events) > 0; !r.publishing {
 		return
 	}
-	r.writes.Go(func() {
+	r.writes.Go(ctx, func() {
 		if r.agent.logs.Publish(ctx, events) == nil {
 			r.do(func(room *rooms.Room, now time.Time) {
 				r.publishing = false

@@ -9,6 +9,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -114,11 +115,11 @@ func (a *Agent) shed(which shedding, timeout time.Duration) error {
 	}
 	a.mu.Unlock()
 
-	if !poll(timeout, func() bool { return a.liveRooms() == 0 }) {
+	if !a.poll(timeout, func() bool { return a.liveRooms() == 0 }) {
 		return fmt.Errorf("stop %d rooms: NATS did not store their final snapshots within %s, so their on_loss policy applies", a.liveRooms(), timeout)
 	}
 	// Their logs say how they stopped, but the reports save players from hearing of a loss.
-	poll(handoverTimeout, func() bool {
+	a.poll(handoverTimeout, func() bool {
 		a.mu.RLock()
 		defer a.mu.RUnlock()
 		return len(a.runners) == 0 || len(a.links) == 0
@@ -138,8 +139,8 @@ func (a *Agent) liveRooms() int {
 	return n
 }
 
-func poll(timeout time.Duration, done func() bool) bool {
-	for deadline := time.Now().Add(timeout); !done(); time.Sleep(parkPoll) {
+func (a *Agent) poll(timeout time.Duration, done func() bool) bool {
+	for deadline := time.Now().Add(timeout); !done(); task.Sleep(a.roomsCtx, parkPoll) {
 		if time.Now().After(deadline) {
 			return false
 		}

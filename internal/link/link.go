@@ -10,6 +10,8 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
+
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
 const (
@@ -50,12 +52,8 @@ func (p *Pulse) Heard() { p.heard.Store(true) }
 // counts heartbeats rather than time, so that this process's own pause is not
 // held against the other.
 func (p *Pulse) Watch(ctx context.Context, silence time.Duration) error {
-	ticker := time.NewTicker(Heartbeat)
-	defer ticker.Stop()
 	for quiet := time.Duration(0); quiet < silence; {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
+		if !task.Sleep(ctx, Heartbeat) {
 			return nil
 		}
 		if quiet += Heartbeat; p.heard.Swap(false) {
@@ -68,17 +66,15 @@ func (p *Pulse) Watch(ctx context.Context, silence time.Duration) error {
 // Pump sends what is queued, in batches, until ctx ends or send fails. Every
 // heartbeat it sends a batch even if that is empty.
 func Pump[T any](ctx context.Context, queue *Queue[T], send func(items []T, heartbeat bool) error) error {
-	ticker := time.NewTicker(Heartbeat)
-	defer ticker.Stop()
 	var items []T
-	for {
-		heartbeat := false
-		select {
-		case <-queue.Ready():
-		case <-ticker.C:
-			heartbeat = true
-		case <-ctx.Done():
+	for beat := time.Now().Add(Heartbeat); ; {
+		if task.Receive(ctx, queue.Ready(), time.Until(beat)); ctx.Err() != nil {
 			return nil
+		}
+		now := time.Now()
+		heartbeat := !now.Before(beat)
+		if heartbeat {
+			beat = now.Add(Heartbeat)
 		}
 		if items = queue.Take(items[:0], BatchBytes); len(items) == 0 && !heartbeat {
 			continue

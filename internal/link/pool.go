@@ -11,10 +11,10 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
 // Handler hears what comes in over a pool's links. Calls for one link come in
@@ -34,10 +34,10 @@ type Report struct {
 // Pool keeps a link to every host, and the hosts' reports. The reports of a
 // broken link are forgotten.
 type Pool struct {
-	key     auth.Key
+	dial    Dialer
 	log     *slog.Logger
 	handler Handler
-	dialers sync.WaitGroup
+	dialers task.Group
 
 	mu      sync.RWMutex
 	peers   map[string]*peer    // by incarnation
@@ -52,8 +52,8 @@ type peer struct {
 }
 
 // NewPool makes a pool with no links.
-func NewPool(key auth.Key, log *slog.Logger, handler Handler) *Pool {
-	return &Pool{key: key, log: log, handler: handler, peers: map[string]*peer{}, reports: map[string][]Report{}}
+func NewPool(dial Dialer, log *slog.Logger, handler Handler) *Pool {
+	return &Pool{dial: dial, log: log, handler: handler, peers: map[string]*peer{}, reports: map[string][]Report{}}
 }
 
 // Follow makes the pool keep links to these hosts and no others, until ctx ends.
@@ -68,7 +68,7 @@ func (p *Pool) Follow(ctx context.Context, hosts []presence.Host) {
 			ctx, stop := context.WithCancel(ctx)
 			peer := &peer{stop: stop}
 			p.peers[incarnation] = peer
-			p.dialers.Go(func() { p.keep(ctx, peer, host.Record) })
+			p.dialers.Go(ctx, func() { p.keep(ctx, peer, host.Record) })
 		}
 	}
 	for incarnation, peer := range p.peers {
@@ -80,19 +80,19 @@ func (p *Pool) Follow(ctx context.Context, hosts []presence.Host) {
 }
 
 // Wait returns once every link has ended. No Follow may come after it.
-func (p *Pool) Wait() { p.dialers.Wait() }
+func (p *Pool) Wait(ctx context.Context) { p.dialers.Wait(ctx) }
 
 func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord) {
 	pause, warned := time.Duration(0), false
 	for ctx.Err() == nil {
-		stream := &Stream{Host: host.GetRef(), key: p.key, queue: NewQueue[upstream](Backlog)}
-		err := stream.run(ctx, host.GetAddress(), func(batch *clusterpb.HostBatch) {
+		stream := &Stream{Host: host.GetRef(), queue: NewQueue[upstream](Backlog)}
+		err := stream.run(ctx, p.dial, host, func(batch *clusterpb.HostBatch) {
 			pause, warned = 0, false
 			p.receive(peer, stream, batch)
 		})
 		contact := drain.Silent
 		switch {
-		case errors.Is(err, errRefused):
+		case errors.Is(err, ErrRefused):
 			contact = drain.Refused
 		case pause == 0 && !errors.Is(err, ErrSilent):
 			contact = drain.Dialing // one broken connection says little until a redial has failed too
@@ -102,10 +102,7 @@ func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord)
 			warned = true
 			p.log.Warn("a host does not answer", "host", host.GetRef().GetName(), "error", status.Convert(err).Message())
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		task.Sleep(ctx, pause)
 		pause = min(2*pause+2*time.Millisecond, 2*Heartbeat)
 	}
 }
@@ -150,6 +147,7 @@ func (p *Pool) broke(peer *peer, stream *Stream, contact drain.Contact) {
 	peer.contact, peer.stream = contact, nil
 	p.mu.Unlock()
 	if change.Fleet {
+		slices.Sort(change.Rooms)
 		p.handler.Changed(change)
 	}
 }

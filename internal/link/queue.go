@@ -1,12 +1,16 @@
 package link
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/roomd-dev/roomd/internal/task"
+)
 
 // Queue passes items from many senders, who never wait, to one receiver, who
 // takes them in batches. It holds a bounded number of bytes.
 type Queue[T any] struct {
 	limit int
-	ready chan struct{}
+	ready task.Signal
 
 	mu    sync.Mutex
 	items []sized[T]
@@ -23,7 +27,7 @@ const itemOverhead = 64
 
 // NewQueue makes a queue that takes items while it holds less than limit bytes.
 func NewQueue[T any](limit int) *Queue[T] {
-	return &Queue[T]{limit: limit, ready: make(chan struct{}, 1)}
+	return &Queue[T]{limit: limit, ready: task.NewSignal()}
 }
 
 // Push adds an item, or reports false if the queue is full.
@@ -36,16 +40,9 @@ func (q *Queue[T]) Push(item T, size int) bool {
 	}
 	q.mu.Unlock()
 	if !full {
-		q.signal()
+		q.ready.Raise()
 	}
 	return !full
-}
-
-func (q *Queue[T]) signal() {
-	select {
-	case q.ready <- struct{}{}:
-	default:
-	}
 }
 
 // Ready gives a value when there may be items to take.
@@ -66,7 +63,7 @@ func (q *Queue[T]) Take(batch []T, most int) []T {
 		q.items = q.items[:0]
 	} else {
 		q.items = q.items[n:]
-		q.signal()
+		q.ready.Raise()
 	}
 	return batch
 }

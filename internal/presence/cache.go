@@ -1,6 +1,7 @@
 package presence
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -47,7 +49,7 @@ func (c *Cache) Run(ctx context.Context) {
 		if err == nil {
 			err = c.watch(ctx)
 		}
-		if !sleep(ctx, renewEvery) {
+		if !task.Sleep(ctx, renewEvery) {
 			return
 		}
 		c.log.Warn("presence is out of date; reading it again", "error", err)
@@ -76,7 +78,7 @@ func (c *Cache) list(ctx context.Context) error {
 		more = resp.More
 	}
 	c.mu.Lock()
-	change.Rooms = slices.AppendSeq(change.Rooms, maps.Keys(c.index.rooms))
+	change.Rooms = append(change.Rooms, slices.Sorted(maps.Keys(c.index.rooms))...)
 	change.Fleet = true
 	c.index = fresh
 	c.advance(revision)
@@ -89,9 +91,13 @@ func (c *Cache) watch(ctx context.Context) error {
 	// Without this, a watch on a member that has lost its quorum just falls silent.
 	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
 	defer cancel()
-	for resp := range c.store.etcd.Watch(ctx, root, clientv3.WithPrefix(), clientv3.WithRev(c.Revision()+1)) {
+	for watch := c.store.etcd.Watch(ctx, root, clientv3.WithPrefix(), clientv3.WithRev(c.Revision()+1)); ; {
+		resp, _ := task.Receive(ctx, watch, task.Forever)
 		if err := resp.Err(); err != nil {
 			return err
+		}
+		if resp.Header == nil {
+			return errors.New("the watch ended")
 		}
 		if len(resp.Events) == 0 {
 			continue
@@ -105,7 +111,6 @@ func (c *Cache) watch(ctx context.Context) error {
 		c.mu.Unlock()
 		c.changed(change)
 	}
-	return errors.New("the watch ended")
 }
 
 func (c *Cache) note(err error) {
@@ -129,21 +134,15 @@ func (c *Cache) Revision() int64 {
 
 // Reach waits until the cache shows the revision, which must be that of a write to presence.
 func (c *Cache) Reach(ctx context.Context, revision int64) error {
-	timeout := time.NewTimer(callTimeout)
-	defer timeout.Stop()
-	for {
+	for deadline := time.Now().Add(callTimeout); ; {
 		c.mu.RLock()
 		reached, advanced := c.revision >= revision, c.advanced
 		c.mu.RUnlock()
 		if reached {
 			return nil
 		}
-		select {
-		case <-advanced:
-		case <-timeout.C:
-			return errors.New("news from etcd is late")
-		case <-ctx.Done():
-			return ctx.Err()
+		if _, ok := task.Receive(ctx, advanced, time.Until(deadline)); !ok {
+			return cmp.Or(ctx.Err(), errors.New("news from etcd is late"))
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/stores/storetest"
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -74,7 +75,7 @@ func (b *bench) follow(store *Store, changed func(Change)) *Cache {
 func (b *bench) until(what string, done func() bool) {
 	b.Helper()
 	for !done() {
-		if !sleep(b.ctx, 5*time.Millisecond) {
+		if !task.Sleep(b.ctx, 5*time.Millisecond) {
 			b.Fatalf("gave up waiting until %s", what)
 		}
 	}

@@ -8,6 +8,8 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
 // The client's own KeepAlive waits so long on a frozen etcd member that
@@ -39,7 +41,7 @@ func (l *lease) keep(ctx context.Context, register func(context.Context, clientv
 				return err
 			}
 		}
-		if !sleep(ctx, renewEvery) {
+		if !task.Sleep(ctx, renewEvery) {
 			return nil
 		}
 	}

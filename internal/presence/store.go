@@ -102,8 +102,11 @@ func Connect(ctx context.Context, addrs []string) (*Store, error) {
 		}
 		return nil, fmt.Errorf("reach etcd at %s: %w", strings.Join(addrs, ","), err)
 	}
-	return &Store{etcd}, nil
+	return NewStore(etcd), nil
 }
+
+// NewStore keeps presence in the etcd, or the simulation of it, that a client reaches.
+func NewStore(etcd *clientv3.Client) *Store { return &Store{etcd} }
 
 // Close ends the connection.
 func (s *Store) Close() { _ = s.etcd.Close() }
@@ -122,14 +125,4 @@ func absent(key string) clientv3.Cmp { return clientv3.Compare(clientv3.CreateRe
 
 func unchanged(key string, revision int64) clientv3.Cmp {
 	return clientv3.Compare(clientv3.ModRevision(key), "=", revision)
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -30,7 +30,7 @@ func (s eventService) WatchEvents(req *roomdv1.WatchEventsRequest, stream roomdv
 		sentAt = time.Now()
 		return stream.Send(&roomdv1.WatchEventsResponse{Event: event, Cursor: cursor.String()})
 	}
-	for ; err == nil; events, err = s.logs.Events(ctx, cursor) {
+	for ; err == nil; events, err = s.events.Events(ctx, cursor) {
 		if time.Since(sentAt) >= eventHeartbeat {
 			if err := send(nil); err != nil {
 				return err
@@ -65,16 +65,16 @@ func (s eventService) WatchEvents(req *roomdv1.WatchEventsRequest, stream roomdv
 func (r *Router) firstEvents(ctx context.Context, req *roomdv1.WatchEventsRequest) (cursor snapshot.Cursor, events []snapshot.Published, err error) {
 	if req.GetCursor() != "" {
 		if cursor, err = snapshot.ParseCursor(req.GetCursor()); err == nil {
-			events, err = r.logs.Events(ctx, cursor)
+			events, err = r.events.Events(ctx, cursor)
 		}
 		return cursor, events, err
 	}
-	cursor, newest, err := r.logs.EventBounds(ctx)
+	cursor, newest, err := r.events.EventBounds(ctx)
 	if req.GetFromNow() {
 		cursor = newest
 	}
 	if err == nil {
-		events, err = r.logs.Events(ctx, cursor)
+		events, err = r.events.Events(ctx, cursor)
 	}
 	if errors.Is(err, snapshot.ErrCursorExpired) {
 		err = errors.New("the oldest events expired while they were being read")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
 // outlet is the sending side of a player's or an authority's connection.
@@ -58,9 +59,7 @@ func (p *outlet) speak(ctx context.Context, send func([]byte) error) error {
 	const batchBytes = 64 << 10
 	var batch []outgoing
 	for ctx.Err() == nil {
-		select {
-		case <-p.queue.Ready():
-		case <-ctx.Done():
+		if _, ready := task.Receive(ctx, p.queue.Ready(), task.Forever); !ready {
 			continue
 		}
 		batch = p.queue.Take(batch[:0], batchBytes)

@@ -14,6 +14,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -62,23 +63,18 @@ func (r *Router) play(ctx context.Context, receive func() (*roomdv1.PlayRequest,
 	who := caller(ctx)
 	p := &player{outlet: newOutlet(limits.ClientBacklog, end), actor: who.Subject, claims: string(who.Custom)}
 	greeted := make(chan *roomdv1.Hello, 1)
-	go func() { end(r.listen(ctx, p, receive, greeted)) }()
+	task.Go(ctx, func() { end(r.listen(ctx, p, receive, greeted)) })
 
-	var hello *roomdv1.Hello
-	select {
-	case hello = <-greeted:
-	case <-time.After(helloTimeout):
-		return errNoHello
-	case <-ctx.Done():
+	hello, ok := task.Receive(ctx, greeted, helloTimeout)
+	if !ok {
+		end(errNoHello)
 		return context.Cause(ctx)
 	}
 	// Send may block until play has returned, so play cannot wait for it.
-	go func() { end(cmp.Or(p.speak(ctx, send), errSpoken)) }()
-	defer context.AfterFunc(r.stopping, func() { end(errStopping) })()
+	task.Go(ctx, func() { end(cmp.Or(p.speak(ctx, send), errSpoken)) })
+	defer task.When(ctx, r.stopping, func() { end(errStopping) })()
 	p.push(outgoing{last: true, err: r.keepSeated(ctx, p, hello)}, 0)
-	select {
-	case <-ctx.Done():
-	case <-time.After(lastWordsTimeout):
+	if task.Sleep(ctx, lastWordsTimeout) {
 		end(p.tooSlow())
 	}
 	if err := context.Cause(ctx); !errors.Is(err, errSpoken) {

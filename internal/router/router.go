@@ -9,7 +9,6 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/internal/supervisor"
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
 const (
@@ -61,7 +61,8 @@ type Router struct {
 	store    *presence.Store
 	cache    *presence.Cache
 	session  *presence.RouterSession
-	logs     *snapshot.Store
+	logs     *snapshot.Logs
+	events   *snapshot.Store
 	links    *link.Pool
 	players  *switchboard
 	bindings *bindings
@@ -79,24 +80,31 @@ func New(cfg Config) *Router {
 }
 
 // Run serves until ctx ends, and then sends its players to other routers.
-func (r *Router) Run(ctx context.Context) (err error) {
+func (r *Router) Run(ctx context.Context) error {
 	connectCtx, cancel := context.WithTimeout(ctx, r.cfg.StoreWait)
 	defer cancel()
-	if r.store, err = presence.Connect(connectCtx, r.cfg.Etcd); err != nil {
+	store, err := presence.Connect(connectCtx, r.cfg.Etcd)
+	if err != nil {
 		return err
 	}
-	defer r.store.Close()
-	if r.logs, err = snapshot.Connect(connectCtx, r.cfg.NATS, r.cfg.Replicas); err != nil {
+	defer store.Close()
+	if r.events, err = snapshot.Connect(connectCtx, r.cfg.NATS, r.cfg.Replicas); err != nil {
 		return err
 	}
-	defer r.logs.Close()
-	if err := r.logs.KeepEvents(connectCtx, r.cfg.EventRetention, r.cfg.EventBytes); err != nil {
+	defer r.events.Close()
+	if err := r.events.KeepEvents(connectCtx, r.cfg.EventRetention, r.cfg.EventBytes); err != nil {
 		return err
 	}
+	return r.RunOn(ctx, store, r.events.Logs, link.OverGRPC(r.cfg.Key), r.serve)
+}
 
+// RunOn is Run on stores that are open already. Serve takes callers to the
+// services of Register until its context ends, and then calls Stop.
+func (r *Router) RunOn(ctx context.Context, store *presence.Store, logs *snapshot.Logs, dial link.Dialer, serve func(context.Context) error) error {
+	r.store, r.logs = store, logs
 	// Links outlive ctx, so that hosts hear of each player that is sent away.
 	lifeCtx, die := context.WithCancel(context.WithoutCancel(ctx))
-	wait := r.start(lifeCtx)
+	wait := r.start(lifeCtx, dial)
 	defer wait()
 	defer die()
 	for r.cache.Reach(ctx, 1) != nil {
@@ -104,13 +112,16 @@ func (r *Router) Run(ctx context.Context) (err error) {
 			return nil
 		}
 	}
-	err = r.serve(ctx)
-	time.Sleep(flushTime)
+	err := serve(ctx)
+	task.Sleep(lifeCtx, flushTime)
 	return err
 }
 
+// Stop ends the calls that wait, and sends players to other routers.
+func (r *Router) Stop() { r.stop() }
+
 // start runs all that the API rests on, and returns a function that waits for its end.
-func (r *Router) start(ctx context.Context) (wait func()) {
+func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	var super *supervisor.Supervisor
 	changed := func(change presence.Change) {
 		super.Changed(change)
@@ -125,7 +136,7 @@ func (r *Router) start(ctx context.Context) (wait func()) {
 		}
 		changed(change)
 	})
-	r.links = link.NewPool(r.cfg.Key, r.cfg.Log, link.Handler{Deliver: r.deliver, Changed: changed})
+	r.links = link.NewPool(dial, r.cfg.Log, link.Handler{Deliver: r.deliver, Changed: changed})
 	r.players = newSwitchboard(r.cache, r.links, r.stopping.Done())
 	r.bindings = newBindings(r.cache, r.links)
 	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
@@ -133,13 +144,13 @@ func (r *Router) start(ctx context.Context) (wait func()) {
 		Store: r.store, Cache: r.cache, Session: r.session, Logs: r.logs, Links: r.links,
 		Retention: r.cfg.Retention, Log: r.cfg.Log,
 	})
-	var wg sync.WaitGroup
+	var tasks task.Group
 	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited} {
-		wg.Go(func() { run(ctx) })
+		tasks.Go(ctx, func() { run(ctx) })
 	}
 	return func() {
-		wg.Wait()
-		r.links.Wait()
+		tasks.Wait(ctx)
+		r.links.Wait(ctx)
 	}
 }
 
@@ -153,15 +164,8 @@ func (r *Router) deliver(stream *link.Stream, d *clusterpb.Delivery) {
 
 // reportAwaited keeps the supervisor from closing a recovering room for which a player waits here.
 func (r *Router) reportAwaited(ctx context.Context) {
-	ticker := time.NewTicker(link.Heartbeat)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			_ = r.session.Await(ctx, r.players.review(link.Heartbeat)) // the next tick tries again, and no timer runs without etcd
-		case <-ctx.Done():
-			return
-		}
+	for task.Sleep(ctx, link.Heartbeat) {
+		_ = r.session.Await(ctx, r.players.review(link.Heartbeat)) // the next beat tries again, and no timer runs without etcd
 	}
 }
 

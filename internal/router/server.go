@@ -54,6 +54,15 @@ var scopes = map[string][]auth.Scope{
 	roomdv1.OperatorService_CreateToken_FullMethodName: backends,
 }
 
+// Register offers the API's services. Each call needs a context from Admit.
+func (r *Router) Register(server grpc.ServiceRegistrar) {
+	roomdv1.RegisterRoomServiceServer(server, roomService{Router: r})
+	roomdv1.RegisterPlayServiceServer(server, playService{Router: r})
+	roomdv1.RegisterBindingServiceServer(server, bindingService{Router: r})
+	roomdv1.RegisterEventServiceServer(server, eventService{Router: r})
+	roomdv1.RegisterOperatorServiceServer(server, operatorService{Router: r})
+}
+
 // serve runs the gRPC API until ctx ends.
 func (r *Router) serve(ctx context.Context) error {
 	server := grpc.NewServer(
@@ -67,11 +76,7 @@ func (r *Router) serve(ctx context.Context) error {
 		grpc.UnaryInterceptor(r.guardCall),
 		grpc.StreamInterceptor(r.guardStream),
 	)
-	roomdv1.RegisterRoomServiceServer(server, roomService{Router: r})
-	roomdv1.RegisterPlayServiceServer(server, playService{Router: r})
-	roomdv1.RegisterBindingServiceServer(server, bindingService{Router: r})
-	roomdv1.RegisterEventServiceServer(server, eventService{Router: r})
-	roomdv1.RegisterOperatorServiceServer(server, operatorService{Router: r})
+	r.Register(server)
 	healthServer := health.NewServer()
 	for name := range server.GetServiceInfo() {
 		healthServer.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
@@ -90,7 +95,7 @@ func (r *Router) serve(ctx context.Context) error {
 	r.unready.Store(true)
 	healthServer.Shutdown()
 	time.Sleep(r.cfg.StopDelay)
-	r.stop()
+	r.Stop()
 	deadline := time.Now().Add(stopTimeout)
 	force := time.AfterFunc(stopTimeout, server.Stop)
 	defer force.Stop()
@@ -113,10 +118,11 @@ func (r *Router) authorize(ctx context.Context, method string) (context.Context,
 	if strings.HasPrefix(method, "/grpc.") {
 		return ctx, nil
 	}
-	return r.admit(ctx, auth.Bearer(ctx), method)
+	return r.Admit(ctx, auth.Bearer(ctx), method)
 }
 
-func (r *Router) admit(ctx context.Context, token, method string) (context.Context, error) {
+// Admit checks that a token may call a method, and returns the context for that call.
+func (r *Router) Admit(ctx context.Context, token, method string) (context.Context, error) {
 	claims, err := r.cfg.Key.Verify(token)
 	if err != nil {
 		return nil, err

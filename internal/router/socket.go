@@ -83,7 +83,7 @@ func (r *Router) greetAndPlay(ctx context.Context, s *socket) error {
 	if first.GetHello() == nil {
 		return checkHello(nil)
 	}
-	if ctx, err = r.admit(ctx, first.GetHello().GetToken(), roomdv1.PlayService_Play_FullMethodName); err != nil {
+	if ctx, err = r.Admit(ctx, first.GetHello().GetToken(), roomdv1.PlayService_Play_FullMethodName); err != nil {
 		return err
 	}
 	return r.play(ctx, func() (req *roomdv1.PlayRequest, err error) {

@@ -2,6 +2,7 @@ package router
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -24,7 +26,7 @@ type switchboard struct {
 	stopping <-chan struct{}
 
 	mu       sync.Mutex
-	byRoom   map[string]map[*guest]bool
+	byRoom   map[string][]*guest // replaced, not changed, when a guest goes
 	byConn   map[uint64]*guest
 	lastConn uint64
 }
@@ -43,7 +45,7 @@ type guest struct {
 }
 
 func newSwitchboard(cache *presence.Cache, links *link.Pool, stopping <-chan struct{}) *switchboard {
-	return &switchboard{cache: cache, links: links, stopping: stopping, byRoom: map[string]map[*guest]bool{}, byConn: map[uint64]*guest{}}
+	return &switchboard{cache: cache, links: links, stopping: stopping, byRoom: map[string][]*guest{}, byConn: map[uint64]*guest{}}
 }
 
 // seat keeps a player in a room until its session ends, which gives nil, or it
@@ -54,29 +56,26 @@ func (s *switchboard) seat(ctx context.Context, p *player, id string, hello *roo
 		p.say(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Placed{Placed: &roomdv1.Placed{RoomId: id}}})
 	}
 	s.mu.Lock()
-	if s.byRoom[id] == nil {
-		s.byRoom[id] = map[*guest]bool{}
-	}
-	s.byRoom[id][g] = true
+	s.byRoom[id] = append(s.byRoom[id], g)
 	s.steer(g, s.cache.Room(id))
 	s.mu.Unlock()
-	select {
-	case err := <-g.over:
+	if err, over := task.Receive(ctx, g.over, task.Forever); over {
 		return err
-	case <-ctx.Done():
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.remove(g, nil)
-		return context.Cause(ctx)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.remove(g, nil)
+	return context.Cause(ctx)
 }
 
 func (s *switchboard) remove(g *guest, err error) {
-	if !s.byRoom[g.room][g] {
+	guests := s.byRoom[g.room]
+	i := slices.Index(guests, g)
+	if i < 0 {
 		return
 	}
 	s.detach(g)
-	if delete(s.byRoom[g.room], g); len(s.byRoom[g.room]) == 0 {
+	if s.byRoom[g.room] = slices.Concat(guests[:i], guests[i+1:]); len(guests) == 1 {
 		delete(s.byRoom, g.room)
 	}
 	g.over <- err
@@ -88,13 +87,13 @@ func (s *switchboard) changed(change presence.Change) {
 	steerAll := func(id string) {
 		if guests := s.byRoom[id]; len(guests) > 0 {
 			room := s.cache.Room(id)
-			for g := range guests {
+			for _, g := range guests {
 				s.steer(g, room)
 			}
 		}
 	}
 	if change.Fleet {
-		for id := range s.byRoom {
+		for _, id := range slices.Sorted(maps.Keys(s.byRoom)) {
 			steerAll(id)
 		}
 		return
@@ -223,7 +222,7 @@ func (s *switchboard) review(elapsed time.Duration) (awaited []string) {
 	defer s.mu.Unlock()
 	for id, guests := range s.byRoom {
 		waits := false
-		for g := range guests {
+		for _, g := range guests {
 			if g.attachment.Load() != nil {
 				break // a room's guests are attached together
 			}

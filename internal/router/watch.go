@@ -7,23 +7,24 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
 // watchers wakes the calls that wait for a room to change.
 type watchers struct {
 	mu     sync.Mutex
-	byRoom map[string]map[chan struct{}]bool
+	byRoom map[string]map[task.Signal]bool
 }
 
-func (w *watchers) add(id string) (changed chan struct{}, remove func()) {
-	changed = make(chan struct{}, 1)
+func (w *watchers) add(id string) (changed task.Signal, remove func()) {
+	changed = task.NewSignal()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.byRoom == nil {
-		w.byRoom = map[string]map[chan struct{}]bool{}
+		w.byRoom = map[string]map[task.Signal]bool{}
 	}
 	if w.byRoom[id] == nil {
-		w.byRoom[id] = map[chan struct{}]bool{}
+		w.byRoom[id] = map[task.Signal]bool{}
 	}
 	w.byRoom[id][changed] = true
 	return changed, func() {
@@ -40,10 +41,7 @@ func (w *watchers) notify(ids []string) {
 	defer w.mu.Unlock()
 	for _, id := range ids {
 		for changed := range w.byRoom[id] {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+			changed.Raise()
 		}
 	}
 }
@@ -52,6 +50,7 @@ func (w *watchers) notify(ids []string) {
 func (r *Router) follow(ctx context.Context, id string, see func(*presence.Room) (done bool, err error)) (*presence.Room, error) {
 	changed, remove := r.watchers.add(id)
 	defer remove()
+	defer task.When(ctx, r.stopping, changed.Raise)()
 	for {
 		room, err := r.findRoom(ctx, id)
 		if err != nil {
@@ -60,12 +59,11 @@ func (r *Router) follow(ctx context.Context, id string, see func(*presence.Room)
 		if done, err := see(room); done || err != nil {
 			return room, err
 		}
-		select {
-		case <-changed:
-		case <-r.stopping.Done():
-			return nil, errStopping
-		case <-ctx.Done():
+		if _, ok := task.Receive(ctx, changed, task.Forever); !ok {
 			return nil, unavailable(ctx.Err())
+		}
+		if r.stopping.Err() != nil {
+			return nil, errStopping
 		}
 	}
 }

@@ -2,9 +2,11 @@ package snapshot
 
 import (
 	"context"
+	"crypto/rand"
 	"iter"
-	"math/rand/v2"
 	"time"
+
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
 // backoff yields until ctx ends, at least once. Each value waits a little
@@ -13,21 +15,13 @@ func backoff(ctx context.Context) iter.Seq[func()] {
 	return func(yield func(func()) bool) {
 		pause := 10 * time.Millisecond
 		wait := func() {
-			sleep(ctx, pause/2+rand.N(pause/2))
+			var jitter [1]byte
+			_, _ = rand.Read(jitter[:]) // the one source that a simulation can seed
+			task.Sleep(ctx, pause/2+pause*time.Duration(jitter[0])/512)
 			pause = min(2*pause, 500*time.Millisecond)
 		}
 		for yield(wait) && ctx.Err() == nil {
 			continue
 		}
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

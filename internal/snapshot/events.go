@@ -82,7 +82,7 @@ func (s *Store) KeepEvents(ctx context.Context, retention time.Duration, bytes i
 
 // Publish adds a room's events to the event stream, each only once the one
 // before it is acknowledged. It keeps trying until ctx ends.
-func (s *Store) Publish(ctx context.Context, events []*roomdv1.Event) error {
+func (s *Logs) Publish(ctx context.Context, events []*roomdv1.Event) error {
 	for _, event := range events {
 		data, err := proto.MarshalOptions{}.MarshalAppend([]byte{format}, event)
 		if err != nil {
@@ -101,14 +101,10 @@ func (s *Store) Publish(ctx context.Context, events []*roomdv1.Event) error {
 	return nil
 }
 
-func (s *Store) publish(ctx context.Context, event *roomdv1.Event, data []byte) error {
+func (s *Logs) publish(ctx context.Context, event *roomdv1.Event, data []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	_, err := s.js.Publish(ctx, eventSubject, data, jetstream.WithMsgID(event.GetId()), jetstream.WithRetryAttempts(0))
-	if errors.Is(err, jetstream.ErrNoStreamResponse) {
-		_, _ = s.openEvents(ctx) // in case it is gone
-	}
-	return err
+	return s.medium.Announce(ctx, event.GetId(), data)
 }
 
 // Cursor is a place in the event stream.

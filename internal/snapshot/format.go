@@ -61,6 +61,12 @@ func encode(by stamp, entry *clusterpb.Entry) ([]byte, error) {
 	return data, nil
 }
 
+// Decode reads one message of a log, for those who watch the medium.
+func Decode(data []byte) (entry *clusterpb.Entry, epoch uint32, counter uint64, err error) {
+	m, err := decode(0, data)
+	return m.entry, m.epoch, m.counter, err
+}
+
 func checksum(data []byte) uint32 { return binary.BigEndian.Uint32(data) }
 
 func decode(seq uint64, data []byte) (stored, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/stores/storetest"
+	"github.com/roomd-dev/roomd/internal/task"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -117,7 +118,7 @@ func (b *bench) plant(data []byte) {
 func (b *bench) until(what string, done func() bool) {
 	b.Helper()
 	for !done() {
-		if !sleep(b.ctx, 5*time.Millisecond) {
+		if !task.Sleep(b.ctx, 5*time.Millisecond) {
 			b.Fatalf("gave up waiting until %s", what)
 		}
 	}

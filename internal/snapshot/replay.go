@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/rooms"
 )
@@ -14,7 +12,7 @@ func (m stored) changes() bool { return m.entry.GetKind() == clusterpb.EntryKind
 
 // whole reads a log's last message. If that holds changes, its entry becomes
 // the snapshot that the log amounts to.
-func (s *Store) whole(ctx context.Context, id string) (stored, error) {
+func (s *Logs) whole(ctx context.Context, id string) (stored, error) {
 	last, err := s.last(ctx, id)
 	if err != nil || !last.changes() {
 		return last, err
@@ -26,9 +24,7 @@ func (s *Store) whole(ctx context.Context, id string) (stored, error) {
 	var broken error
 	at := stored{}
 	for at.seq < last.seq {
-		next, err := s.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-			return s.stream.GetMsg(ctx, at.seq+1, jetstream.WithGetMsgSubject(subjectPrefix+id))
-		})
+		next, err := s.get(ctx, func(ctx context.Context) (uint64, []byte, error) { return s.medium.After(ctx, id, at.seq) })
 		switch {
 		case next.seq == 0:
 			return stored{}, err

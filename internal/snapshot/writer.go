@@ -35,7 +35,7 @@ var errWentBack = errors.New("the log has gone back")
 
 // Writer appends to one room's log under one epoch, one write at a time.
 type Writer struct {
-	store *Store
+	store *Logs
 	id    string
 	last  stamp
 	seq   uint64
@@ -47,7 +47,7 @@ type Writer struct {
 //
 // Its errors are succeed's own, *FencedError, *ClosedError, ErrUnreadable and
 // ErrNewerFormat. After any of them the log is untouched.
-func (s *Store) Claim(ctx context.Context, id string, epoch uint32, succeed func(last *clusterpb.Entry) (*clusterpb.Entry, error)) (*Writer, error) {
+func (s *Logs) Claim(ctx context.Context, id string, epoch uint32, succeed func(last *clusterpb.Entry) (*clusterpb.Entry, error)) (*Writer, error) {
 	for {
 		last, err := s.readFirmly(ctx, id)
 		switch {
@@ -76,7 +76,7 @@ func (s *Store) Claim(ctx context.Context, id string, epoch uint32, succeed func
 // ReadClosed reads the log of a room that is known to be closed, trying until
 // ctx ends. It gives an entry that is no tombstone, or calls the log
 // unreadable, only once that has held for too long to be a stale read.
-func (s *Store) ReadClosed(ctx context.Context, id string) (Head, error) {
+func (s *Logs) ReadClosed(ctx context.Context, id string) (Head, error) {
 	var doubt doubt
 	for wait := range backoff(ctx) {
 		last, err := s.whole(ctx, id)
@@ -93,7 +93,7 @@ func (s *Store) ReadClosed(ctx context.Context, id string) (Head, error) {
 }
 
 // readFirmly reads until it has an entry, or a verdict on the log.
-func (s *Store) readFirmly(ctx context.Context, id string) (stored, error) {
+func (s *Logs) readFirmly(ctx context.Context, id string) (stored, error) {
 	var doubt doubt
 	for wait := range backoff(ctx) {
 		last, err := s.whole(ctx, id)

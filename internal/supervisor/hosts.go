@@ -19,9 +19,11 @@ func (s *Supervisor) forgetDeadHosts(ctx context.Context, world *drain.World, ho
 }
 
 func (s *Supervisor) drainFailingHosts(ctx context.Context, world *drain.World) {
-	for host, record := range s.term.planner.Triage(world) {
-		if !s.Session.Connected() {
-			return
+	changes := s.term.planner.Triage(world)
+	for _, host := range world.Fleet {
+		record, changed := changes[host]
+		if !changed || !s.Session.Connected() {
+			continue
 		}
 		revision, err := s.Store.SetDrain(ctx, host.Name(), clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING, record)
 		if err == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/roomtype"
 	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -24,23 +25,23 @@ const (
 type jobs struct {
 	ctx    context.Context
 	cancel context.CancelFunc
-	logs   *snapshot.Store
+	logs   *snapshot.Logs
 	done   func(id string)
-	wg     sync.WaitGroup
+	wg     task.Group
 
 	mu      sync.Mutex
 	running map[string]bool
 	results map[string]*clusterpb.Report
 }
 
-func newJobs(ctx context.Context, logs *snapshot.Store, done func(id string)) *jobs {
+func newJobs(ctx context.Context, logs *snapshot.Logs, done func(id string)) *jobs {
 	ctx, cancel := context.WithCancel(ctx)
 	return &jobs{ctx: ctx, cancel: cancel, logs: logs, done: done, running: map[string]bool{}, results: map[string]*clusterpb.Report{}}
 }
 
 func (j *jobs) stop() {
 	j.cancel()
-	j.wg.Wait()
+	j.wg.Wait(j.ctx)
 }
 
 func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
@@ -51,7 +52,7 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 		return
 	}
 	j.running[id] = true
-	j.wg.Go(func() {
+	j.wg.Go(j.ctx, func() {
 		ctx, cancel := context.WithTimeout(j.ctx, jobTimeout)
 		defer cancel()
 		work := j.examine

@@ -68,8 +68,8 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 // withQueued puts some of the rooms that wait to move after the others, whose
 // arrival may be what they wait for.
 func (s *Supervisor) withQueued(ids map[string]bool) []string {
-	ordered := slices.Collect(maps.Keys(ids))
-	for id := range s.term.queued {
+	ordered := slices.Sorted(maps.Keys(ids))
+	for _, id := range slices.Sorted(maps.Keys(s.term.queued)) {
 		if len(ordered) == len(ids)+4*drain.MaxMoving {
 			break
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
 const (
@@ -35,7 +36,7 @@ type Config struct {
 	Store   *presence.Store
 	Cache   *presence.Cache
 	Session *presence.RouterSession
-	Logs    *snapshot.Store
+	Logs    *snapshot.Logs
 	Links   *link.Pool
 	// Retention is how long a closed room's record and log are kept.
 	Retention time.Duration
@@ -46,7 +47,7 @@ type Config struct {
 type Supervisor struct {
 	Config
 	elected atomic.Bool
-	wake    chan struct{}
+	wake    task.Signal
 
 	mu       sync.Mutex
 	dirty    map[string]bool
@@ -69,7 +70,7 @@ type term struct {
 
 // New makes a supervisor.
 func New(cfg Config) *Supervisor {
-	return &Supervisor{Config: cfg, wake: make(chan struct{}, 1), dirty: map[string]bool{}}
+	return &Supervisor{Config: cfg, wake: task.NewSignal(), dirty: map[string]bool{}}
 }
 
 // Changed tells the supervisor what to look at again.
@@ -80,30 +81,26 @@ func (s *Supervisor) Changed(change presence.Change) {
 		s.dirty[id] = true
 	}
 	s.mu.Unlock()
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	s.wake.Raise()
 }
 
 // Run stands for election, and supervises while elected, until ctx ends.
 func (s *Supervisor) Run(ctx context.Context) {
-	var wg sync.WaitGroup
-	defer wg.Wait()
+	var tasks task.Group
+	defer tasks.Wait(ctx)
 	defer s.resign()
-	wg.Go(func() { s.sweep(ctx) })
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
-	for {
-		look := false
-		select {
-		case <-s.wake:
-		case <-ticker.C:
-			look = true
-		case <-ctx.Done():
+	tasks.Go(ctx, func() { s.sweep(ctx, min(max(s.Retention/4, lookEvery), 10*time.Second), s.sweepClosed) })
+	tasks.Go(ctx, func() { s.sweep(ctx, orphanAge/2, s.sweepOrphans) })
+	for nextLook := time.Now().Add(lookEvery); ; {
+		if task.Receive(ctx, s.wake, time.Until(nextLook)); ctx.Err() != nil {
 			return
 		}
-		s.keepTime(time.Now())
+		now := time.Now()
+		look := !now.Before(nextLook)
+		if look {
+			nextLook = now.Add(lookEvery)
+		}
+		s.keepTime(now)
 		if s.Cache.Revision() == 0 || !s.Session.Elected(ctx) {
 			s.resign()
 			s.takeDirty()

@@ -3,10 +3,13 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -15,21 +18,8 @@ import (
 const orphanAge = 10 * time.Minute
 
 // sweep removes what nobody needs any more, while this supervisor is elected.
-func (s *Supervisor) sweep(ctx context.Context) {
-	closed := time.NewTicker(min(max(s.Retention/4, lookEvery), 10*time.Second))
-	defer closed.Stop()
-	orphans := time.NewTicker(orphanAge / 2)
-	defer orphans.Stop()
-	for {
-		var work func(context.Context, time.Time) error
-		select {
-		case <-closed.C:
-			work = s.sweepClosed
-		case <-orphans.C:
-			work = s.sweepOrphans
-		case <-ctx.Done():
-			return
-		}
+func (s *Supervisor) sweep(ctx context.Context, every time.Duration, work func(context.Context, time.Time) error) {
+	for task.Sleep(ctx, every) {
 		if !s.elected.Load() || !s.Session.Connected() || !s.Logs.Healthy() {
 			continue
 		}
@@ -44,6 +34,7 @@ func (s *Supervisor) sweepClosed(ctx context.Context, now time.Time) (err error)
 	rooms, _ := s.Cache.Rooms(func(room *presence.Room) bool {
 		return room.Record.GetPublished() && now.Sub(room.Record.GetClosedAt().AsTime()) >= s.Retention
 	})
+	slices.SortFunc(rooms, func(a, b *presence.Room) int { return strings.Compare(a.ID(), b.ID()) })
 	var writes []presence.Write
 	for _, room := range rooms {
 		if room.Record.GetEnding().GetReason() != roomdv1.CloseReason_CLOSE_REASON_UNREADABLE {
