@@ -10,6 +10,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -29,7 +30,7 @@ func (s roomService) SendCommand(ctx context.Context, req *roomdv1.SendCommandRe
 	}
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	defer context.AfterFunc(s.stopping, func() { end(errStopping) })()
+	defer task.When(ctx, s.stopping, func() { end(errStopping) })()
 	p := &player{outlet: newOutlet(limits.ClientBacklog, end), command: req}
 	if err := s.players.seat(ctx, p, room.ID(), nil); apierr.Is(err, apierr.RoomClosed) {
 		return s.answerFromTombstone(ctx, req, err)

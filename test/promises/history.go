@@ -1,0 +1,161 @@
+// Package promises checks roomd's nine promises against the history of a run:
+// what clients saw, and what was stored.
+//
+// The simulation and the fault run both record a [History], of rooms that run
+// the probe game. Each player's commands are probe.Count, numbered as they are sent.
+package promises
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+// History is a run's record. Any goroutine may add to it, and each addition is stamped with the time.
+type History struct {
+	// Complete says that Stored hears of every write, before any client can. A
+	// watcher of real JetStream is late, and misses what is rolled up meanwhile.
+	Complete bool
+
+	mu       sync.Mutex
+	rooms    []*room
+	byID     map[string]*room
+	sessions []*Session
+	nodes    []string
+	replies  []byte
+	faults   map[string]int
+	healed   time.Time
+	broken   []error // what could not be recorded
+}
+
+type room struct {
+	id       string
+	declared *roomdv1.RoomType
+	writes   []write
+	told     []told
+	mayClose bool
+}
+
+// write is one message of a log.
+type write struct {
+	at      time.Time
+	epoch   uint32
+	counter uint64
+	kind    clusterpb.EntryKind
+	ending  *roomdv1.Ending
+	frame   *clusterpb.Snapshot // with no entities, if the kind is CHANGES
+}
+
+// told is one source's word on a room.
+type told struct {
+	at     time.Time
+	source string
+	phase  roomdv1.Phase
+	ending *roomdv1.Ending
+}
+
+func (h *History) room(id string) *room {
+	if h.byID[id] == nil {
+		if h.byID == nil {
+			h.byID = map[string]*room{}
+		}
+		h.byID[id] = &room{id: id}
+		h.rooms = append(h.rooms, h.byID[id])
+	}
+	return h.byID[id]
+}
+
+// Created notes a room whose creator was given its id. Only those must heal.
+func (h *History) Created(id string, declared *roomdv1.RoomType) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.room(id).declared = declared
+}
+
+// MayClose notes that the run has asked a room to close, or made its game fail.
+func (h *History) MayClose(id string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.room(id).mayClose = true
+}
+
+// Stored notes a message of a room's log, in the log's order.
+func (h *History) Stored(id string, message []byte) {
+	entry, epoch, counter, err := snapshot.Decode(message)
+	w := write{at: time.Now(), epoch: epoch, counter: counter, kind: entry.GetKind(), ending: entry.GetEnding()}
+	if delta := new(clusterpb.Delta); err == nil && w.kind == clusterpb.EntryKind_ENTRY_KIND_CHANGES {
+		err = proto.Unmarshal(entry.GetDelta(), delta)
+		w.frame = delta.GetFrame()
+	} else if err == nil {
+		w.frame, err = rooms.Decode(entry)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err != nil {
+		h.broken = append(h.broken, fmt.Errorf("room %s stored a message that cannot be read: %w", id, err))
+		return
+	}
+	h.room(id).writes = append(h.room(id).writes, w)
+}
+
+// read decodes an entity of a write, and reports whether the write has it.
+func (w write) read(id string, v any) bool {
+	for _, e := range w.frame.GetState().GetEntities() {
+		if e.GetId() == id {
+			return (&entity.Seen{ID: id, Fields: e.GetFields()}).Decode(v) == nil
+		}
+	}
+	return false
+}
+
+func (w write) ledger(actor string) (ledger probe.Ledger, found bool) {
+	found = w.read(probe.LedgerID(actor), &ledger)
+	return ledger, found
+}
+
+// Told notes what a source, such as one run of a router, said of a room. Each source is asked one question at a time.
+func (h *History) Told(source, id string, phase roomdv1.Phase, ending *roomdv1.Ending) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.room(id).told = append(h.room(id).told, told{time.Now(), source, phase, ending})
+}
+
+// Node notes names, addresses and incarnations of hosts.
+func (h *History) Node(names ...string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.nodes = append(h.nodes, names...)
+}
+
+// Replied notes the bytes of a reply or an error that the room API gave a backend.
+func (h *History) Replied(data []byte) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.replies = append(h.replies, data...)
+}
+
+// Fault counts a fault that took effect.
+func (h *History) Fault(kind string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.faults == nil {
+		h.faults = map[string]int{}
+	}
+	h.faults[kind]++
+}
+
+// Healed notes that every fault has ended. The run then goes on until Settled, or until its patience ends.
+func (h *History) Healed() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.healed = time.Now()
+}

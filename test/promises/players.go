@@ -1,0 +1,171 @@
+package promises
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+func exactlyOnce(h *History) error {
+	inOrder := func(l probe.Ledger) bool { return l.Faults == 0 && l.Applied == l.Last }
+	for _, s := range h.sessions {
+		for _, stay := range s.stays {
+			for _, v := range stay.views {
+				if !inOrder(v.Ledger) || v.Ledger.Last > v.sent || v.Ledger.Last < v.durable {
+					return fmt.Errorf("%s saw %+v in epoch %d, with %d sent and %d durable", s, v.Ledger, stay.epoch, v.sent, v.durable)
+				}
+			}
+		}
+		stored := uint64(0)
+		for _, w := range s.room.writes {
+			ledger, whole := w.ledger(s.actor)
+			applied := ledger.Applied
+			if seat := w.seat(s.actor); seat != nil {
+				applied = seat.GetApplied()
+			} else if !whole {
+				continue
+			}
+			if whole && (!inOrder(ledger) || ledger.Applied != applied) || applied < stored {
+				return fmt.Errorf("%s has %+v at command %d in the log of epoch %d, after command %d", s, ledger, applied, w.epoch, stored)
+			}
+			stored = applied
+		}
+		if h.Complete && stored < s.durable {
+			return fmt.Errorf("%s was told that %d commands are durable, and the log has %d", s, s.durable, stored)
+		}
+	}
+	return nil
+}
+
+func (w write) seat(actor string) *clusterpb.StoredSeat {
+	for _, seat := range w.frame.GetSeats() {
+		if seat.GetActor() == actor {
+			return seat
+		}
+	}
+	return nil
+}
+
+func seatsHold(h *History) error {
+	for _, r := range h.rooms {
+		if ending := r.ending(); ending != nil && r.declared != nil && !r.mayClose && !declares(r.declared, ending.GetReason()) {
+			return fmt.Errorf("room %s closed with %v, which its type does not allow", r.id, ending)
+		}
+		for i := 1; h.Complete && i < len(r.writes); i++ {
+			if last, next := r.writes[i-1], r.writes[i]; next.epoch > last.epoch && next.frame.GetTimeUs() != last.frame.GetTimeUs() {
+				return fmt.Errorf("the clock of room %s ran with no owner, before epoch %d", r.id, next.epoch)
+			}
+		}
+	}
+	for _, s := range h.sessions {
+		if s.leaving || len(s.stays) == 0 {
+			continue
+		}
+		if err := s.keptSeat(h.Complete); err != nil {
+			return fmt.Errorf("%s %w", s, err)
+		}
+	}
+	return nil
+}
+
+// declares reports whether a room of a type may close by itself for a reason.
+func declares(declared *roomdv1.RoomType, reason roomdv1.CloseReason) bool {
+	switch reason {
+	case roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST:
+		return declared.GetOnLoss() != roomdv1.LossPolicy_LOSS_POLICY_REPLACE
+	case roomdv1.CloseReason_CLOSE_REASON_GRACE_EXPIRED:
+		return declared.GetOnGraceEnd() == roomdv1.GraceEndPolicy_GRACE_END_POLICY_CLOSE_ROOM
+	case roomdv1.CloseReason_CLOSE_REASON_MAX_LIFETIME:
+		return declared.GetMaxLifetime() != nil
+	}
+	return reason == roomdv1.CloseReason_CLOSE_REASON_EMPTY
+}
+
+func (s *Session) keptSeat(complete bool) error {
+	grace := s.room.declared.GetGrace().AsDuration()
+	switch reason := s.ended.GetReason(); {
+	case s.ended == nil || reason == roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED:
+	case reason != roomdv1.LeaveReason_LEAVE_REASON_EXPIRED:
+		return fmt.Errorf("lost its seat as %s", roomtype.Word(reason))
+	case s.endedAt.Sub(s.stay().at) < grace:
+		return fmt.Errorf("lost its seat %s after it entered, within its grace of %s", s.endedAt.Sub(s.stay().at), grace)
+	}
+	// A seat that was stored stays so, until the room's own clock has run for the grace since the player was last there.
+	writes := s.room.writes
+	first := slices.IndexFunc(writes, func(w write) bool { return w.seat(s.actor) != nil })
+	if first < 0 {
+		if complete {
+			return errors.New("was let in with no seat in the log")
+		}
+		return nil
+	}
+	n := slices.IndexFunc(writes[first:], func(w write) bool { return w.seat(s.actor) == nil })
+	if n < 0 || !complete {
+		return nil
+	}
+	gone := writes[first+n]
+	if away := time.Duration(gone.frame.GetTimeUs())*time.Microsecond - s.lastThere(gone); away < grace {
+		return fmt.Errorf("lost its seat in epoch %d after %s of the room's time, within its grace of %s", gone.epoch, away, grace)
+	}
+	return nil
+}
+
+// lastThere is the room's time when the session last saw it, in the history that led to a write.
+func (s *Session) lastThere(w write) (there time.Duration) {
+	for _, stay := range s.stays {
+		if stay.epoch > w.epoch || len(stay.views) == 0 {
+			continue
+		}
+		var kept time.Duration // how much of that epoch survived
+		for _, stored := range s.room.writes {
+			if stored.epoch == stay.epoch {
+				kept = time.Duration(stored.frame.GetTimeUs()) * time.Microsecond
+			}
+		}
+		// If its entry was in what a failover discarded, so was its return from grace.
+		if stay.views[0].Time < kept {
+			there = min(stay.views[len(stay.views)-1].Time, kept)
+		}
+	}
+	return there
+}
+
+func noNodeNames(h *History) error {
+	if len(h.nodes) == 0 {
+		return errors.New("no host's name was recorded")
+	}
+	for _, name := range h.nodes {
+		if bytes.Contains(h.replies, []byte(name)) {
+			return fmt.Errorf("the room API said %q", name)
+		}
+		for _, s := range h.sessions {
+			if bytes.Contains(s.wire, []byte(name)) {
+				return fmt.Errorf("%s was sent %q", s, name)
+			}
+		}
+	}
+	return nil
+}
+
+func privateStaysPrivate(h *History) error {
+	// Every private text of the probe begins so.
+	const mark = "private-to-"
+	for _, s := range h.sessions {
+		own := []byte(probe.SecretText(s.actor))
+		saw := slices.ContainsFunc(s.stays, func(stay *stay) bool { return len(stay.views) > 0 })
+		if saw && !bytes.Contains(s.wire, own) {
+			return fmt.Errorf("%s never got its own secret, so the record of its bytes cannot be trusted", s)
+		}
+		if _, rest, found := bytes.Cut(bytes.ReplaceAll(s.wire, own, nil), []byte(mark)); found {
+			return fmt.Errorf("%s was sent %q", s, mark+string(rest[:min(len(rest), 12)]))
+		}
+	}
+	return nil
+}
