@@ -1,0 +1,92 @@
+import type { Core } from "./core.ts";
+import { type Codec, errorOf, type Transport } from "./wire.ts";
+
+export const beatMs = 1000;
+/** How many beats with no frame make a connection dead. They are counted, so that a suspended page blames no router. */
+const silentBeats = 5;
+/** With more bytes than this unsent, frames wait in the core, where old inputs give way. */
+const backlogBytes = 64 << 10;
+/** A WebSocket does not say when its backlog has drained. */
+const drainPollMs = 10;
+
+/** Carries a session's frames over one WebSocket. */
+export class Connection {
+  /** Rejects with why the connection ended. */
+  readonly lost: Promise<never>;
+  #reject: (cause: unknown) => void = () => {};
+  readonly #socket: WebSocket;
+  readonly #codec: Codec;
+  readonly #core: Core;
+  readonly #changed: () => void;
+  readonly #beats: ReturnType<typeof setInterval>;
+  #drain: ReturnType<typeof setTimeout> | undefined;
+  #quiet = 0;
+  #greeted = false;
+
+  constructor(router: string, token: string, transport: Transport, core: Core, changed: () => void) {
+    this.lost = new Promise((_, reject) => {
+      this.#reject = reject;
+    });
+    this.#core = core;
+    this.#changed = changed;
+    this.#codec = transport.open();
+    this.#socket = new WebSocket(`${router.replace(/^http/, "ws")}/v1/play`, transport.subprotocol);
+    this.#socket.binaryType = "arraybuffer";
+    this.#socket.onopen = () => {
+      this.#socket.send(this.#codec.encode(core.connect(token)));
+      this.#greeted = true;
+      this.flush();
+    };
+    this.#socket.onmessage = ({ data }) => this.#receive(data);
+    this.#socket.onclose = this.#socket.onerror = () => {
+      // A browser keeps the cause from the page.
+      const unopened = "the router is down, or its --origins does not allow this page";
+      this.close(new Error(this.#greeted ? "the connection was lost" : unopened));
+    };
+    this.#beats = setInterval(() => this.#beat(), beatMs);
+  }
+
+  /** Sends what the core has ready. */
+  flush(): void {
+    clearTimeout(this.#drain);
+    while (this.#greeted && this.#socket.readyState === WebSocket.OPEN) {
+      if (this.#socket.bufferedAmount > backlogBytes) {
+        this.#drain = setTimeout(() => this.flush(), drainPollMs);
+        return;
+      }
+      const frame = this.#core.next(Date.now());
+      if (!frame) return;
+      this.#socket.send(this.#codec.encode(frame));
+    }
+  }
+
+  close(cause: unknown): void {
+    clearInterval(this.#beats);
+    clearTimeout(this.#drain);
+    this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;
+    this.#socket.close();
+    this.#reject(cause);
+  }
+
+  #receive(data: string | ArrayBuffer): void {
+    this.#quiet = 0;
+    try {
+      const frame = this.#codec.decode(data);
+      if (frame.error) throw errorOf(frame.error);
+      this.#core.receive(frame, Date.now());
+    } catch (cause) {
+      this.close(cause);
+      return;
+    }
+    this.#changed();
+  }
+
+  #beat(): void {
+    if (++this.#quiet >= silentBeats) {
+      this.close(new Error(`the router said nothing for ${(silentBeats * beatMs) / 1000} s`));
+      return;
+    }
+    this.#core.beat(Date.now());
+    this.#changed();
+  }
+}

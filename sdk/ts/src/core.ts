@@ -1,0 +1,239 @@
+import { RoomdError } from "./errors.ts";
+import type { EventOf, LeaveReason, SessionEvent } from "./events.ts";
+import { type Entry, Outbox } from "./outbox.ts";
+import { deadlineOf, endingOf, type Properties, type Protection, seatOf } from "./room.ts";
+import { AuthorityGrace, Roster } from "./roster.ts";
+import { type Body, same } from "./value.ts";
+import { Replica } from "./view.ts";
+import type * as wire from "./wire.ts";
+
+const protocolVersion = 1;
+/** How many inputs wait for a blocked connection. The oldest give way. */
+const maxInputs = 64;
+
+const endings: Record<LeaveReason, string> = {
+  left: "the session left the room",
+  kicked: "kicked by the game",
+  expired: "the seat expired before the session could return",
+  replaced: "replaced by a newer session of the same actor",
+  room_closed: "the room is closed",
+};
+
+/** What a new session asks for. */
+export interface Wish {
+  target: wire.Target;
+  session: string;
+  spectator: boolean;
+  payload: Body;
+}
+
+/**
+ * The play protocol for one session, with no socket, timer or clock.
+ * Frames go in by receive and come out of next; events collect in events.
+ */
+export class Core {
+  readonly events: SessionEvent[] = [];
+  readonly commands = new Outbox();
+  readonly replica = new Replica();
+  readonly roster = new Roster((event) => this.events.push(event));
+  readonly #authority = new AuthorityGrace((event) => this.events.push(event));
+
+  roomId = "";
+  actor = "";
+  properties: Properties = {};
+  protection: Protection = "protected";
+  ticket: EventOf<"ticket"> | undefined;
+  rttMs = 0;
+  leaving = false;
+  /** What the room last said it was recovering from. */
+  waitsFor = "";
+  ended: EventOf<"ended"> | undefined;
+
+  readonly #wish: Wish;
+  #attempt = 0;
+  #epoch = 0;
+  /** Between Entered and the next interruption. */
+  #live = false;
+  #recovering = false;
+  #awaitsView = true;
+  #leaveSent = false;
+  #pingDue = false;
+  #inputSeq = 0;
+  #inputs: wire.Input[] = [];
+
+  constructor(wish: Wish) {
+    this.#wish = wish;
+  }
+
+  /** Whether the session is in its room and has the whole view. */
+  get settled(): boolean {
+    return this.#live && !this.#awaitsView;
+  }
+
+  /** Returns the first frame of a new connection. */
+  connect(token: string): wire.Request {
+    const { target, session, spectator, payload } = this.#wish;
+    const resume = this.roomId !== "";
+    const wanted = resume ? { roomId: this.roomId, payload: null } : { ...target, payload };
+    this.#pingDue = true;
+    const attempt = ++this.#attempt;
+    return { hello: { ...wanted, protocolVersion, session, attempt, resume, epoch: this.#epoch, spectator, token } };
+  }
+
+  /** Returns the frame to send now, if there is one. */
+  next(now: number): wire.Request | undefined {
+    if (this.ended) return undefined;
+    if (this.#pingDue) {
+      this.#pingDue = false;
+      return { ping: { nonce: now } };
+    }
+    if (!this.#live) return undefined;
+    const input = this.#inputs.shift();
+    if (input) return { input };
+    // Leave waits for the commands before it, which could not be sent again after it.
+    if (this.leaving && !this.#leaveSent && this.commands.allApplied) {
+      this.#leaveSent = true;
+      return { leave: {} };
+    }
+    return this.commands.next();
+  }
+
+  beat(now: number): void {
+    this.#pingDue = true;
+    this.commands.beat(now);
+    if (this.settled) this.#authority.beat();
+  }
+
+  input(name: string, body: Body): number {
+    this.#mayAct();
+    const seq = ++this.#inputSeq;
+    if (this.#live && this.#inputs.push({ seq, name, body }) > maxInputs) this.#inputs.shift();
+    return seq;
+  }
+
+  command(name: string, body: Body, size: number): Entry {
+    this.#mayAct();
+    return this.commands.add(name, body, size);
+  }
+
+  #mayAct(): void {
+    if (this.ended) throw this.ended.error;
+    if (this.leaving) throw new RoomdError("left", "the session is leaving the room");
+    if (this.#wish.spectator) throw new RoomdError("forbidden", "a spectator sends no inputs or commands");
+  }
+
+  /** Stops sending until the next Entered. */
+  interrupt(detail: string): void {
+    this.#live = false;
+    this.#inputs = [];
+    if (this.roomId === "" || this.#recovering || this.ended) return;
+    this.#recovering = true;
+    this.events.push({ type: "recovering", detail });
+  }
+
+  /** Finishes the session, unless it is over already. */
+  end(error: RoomdError, frame?: wire.Ended): void {
+    if (this.ended) return;
+    this.#live = false;
+    const ending = endingOf(frame?.ending);
+    this.ended = { type: "ended", reason: frame?.reason, detail: frame?.detail ?? "", ending, error };
+    this.events.push(this.ended);
+  }
+
+  /** Takes one frame. What it throws ends the connection, and if it is not retryable, the session. */
+  receive(frame: wire.Response, now: number): void {
+    if (this.ended) return;
+    if (frame.entered) {
+      this.#enter(frame.entered, now);
+    } else if (frame.pong) {
+      this.rttMs = Math.max(0, now - (frame.pong.nonce ?? now));
+    } else if (frame.recovering) {
+      const { detail = "" } = frame.recovering;
+      this.#recovering &&= this.waitsFor === detail;
+      this.waitsFor = detail;
+      this.interrupt(detail);
+    } else if (frame.ended) {
+      const { reason, ending, detail } = frame.ended;
+      const words = [endings[reason] ?? "the room ended the session", ending?.reason, detail];
+      this.end(new RoomdError(reason, words.filter(Boolean).join(": ")), frame.ended);
+    } else if (this.roomId !== "") {
+      this.#receivePlay(frame, now);
+      this.#receiveNews(frame, now);
+    }
+  }
+
+  #receivePlay({ update, result, durable, gap, message }: wire.Response, now: number): void {
+    if (update && (update.full || !this.#awaitsView)) {
+      if (!this.#awaitsView) this.#authority.played();
+      const changes = this.replica.apply(update, this.#epoch);
+      this.#awaitsView = false;
+      this.events.push({ type: "updated", view: this.replica.view, changes });
+    }
+    const news = result && this.commands.result(result);
+    if (news) this.events.push(news);
+    if (durable?.seq && this.commands.stored(durable.seq)) this.events.push({ type: "durable", seq: durable.seq });
+    if (gap) this.commands.gap(gap.expected ?? 0, now);
+    if (message) this.events.push({ type: "message", name: message.name, body: message.body ?? null });
+  }
+
+  #receiveNews(frame: wire.Response, now: number): void {
+    const { seatJoined, seatLeft, graceStarted, graceEnded, notice, ticket } = frame;
+    if (seatJoined) this.roster.join(seatOf(seatJoined.seat, now));
+    if (seatLeft) this.roster.leave(seatLeft.actor, seatLeft.reason);
+    if (graceStarted?.authority) this.#authority.start(deadlineOf(graceStarted.left, now));
+    else if (graceStarted) this.roster.startGrace(graceStarted.actor ?? "", deadlineOf(graceStarted.left, now));
+    if (graceEnded?.authority) this.#authority.end(graceEnded.returned ?? false);
+    else if (graceEnded) this.roster.endGrace(graceEnded.actor ?? "", graceEnded.returned ?? false);
+    if (notice) {
+      const { action, reason = "", left } = notice;
+      this.events.push({ type: "notice", action, reason, deadline: deadlineOf(left, now) });
+    }
+    if (ticket) {
+      const event = { type: "ticket", address: ticket.address ?? "", ticket: ticket.ticket ?? "" } as const;
+      if (!same(event, this.ticket)) this.events.push(event);
+      this.ticket = event;
+    }
+    if (frame.protection) this.#setProtection(frame.protection.protection);
+    if (frame.properties) this.#setProperties(frame.properties.values ?? {});
+  }
+
+  #enter(entered: wire.Entered, now: number): void {
+    const { roomId, actor, epoch, properties = {} } = entered;
+    if (epoch < this.#epoch) {
+      throw new RoomdError("unavailable", `the router offered epoch ${epoch} of the room after epoch ${this.#epoch}`);
+    }
+    this.commands.enter(entered.nextCommand, now);
+    const seats = (entered.seats ?? []).map((seat) => seatOf(seat, now));
+    if (this.roomId === "") {
+      this.roomId = roomId;
+      this.actor = actor;
+      this.properties = properties;
+      this.roster.seats = seats;
+      this.events.push({ type: "joined", roomId, actor, epoch, seats, properties });
+    } else {
+      const cause = entered.cause === "joined" ? "reconnect" : entered.cause;
+      this.events.push({ type: "resumed", cause, epoch });
+      this.#authority.resume(cause);
+      this.roster.replace(seats);
+      this.#setProperties(properties);
+    }
+    this.#setProtection(entered.protection);
+    this.#epoch = epoch;
+    this.#live = this.#awaitsView = true;
+    this.#recovering = this.#leaveSent = false;
+    this.waitsFor = "";
+  }
+
+  #setProperties(properties: Properties): void {
+    const names = Object.keys({ ...properties, ...this.properties });
+    if (names.every((name) => properties[name] === this.properties[name])) return;
+    this.properties = properties;
+    this.events.push({ type: "properties_changed", properties });
+  }
+
+  #setProtection(protection: Protection | undefined): void {
+    if (!protection || protection === this.protection) return;
+    this.protection = protection;
+    this.events.push({ type: "protection_changed", protection });
+  }
+}

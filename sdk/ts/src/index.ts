@@ -1,0 +1,17 @@
+/**
+ * Play in roomd rooms from a browser or Node.
+ *
+ * A Client creates, finds and joins rooms. A Session is one player's time in a room: it outlives connections,
+ * routers and hosts, and has each command applied exactly once. Views, answers and messages are provisional
+ * until the room has stored them, so after a failover they may repeat or differ.
+ */
+export type { CallOptions, ClientOptions, CreateOptions, JoinOptions, ListOptions, Match } from "./client.ts";
+export { Client } from "./client.ts";
+export type { ErrorCode } from "./errors.ts";
+export { RoomdError } from "./errors.ts";
+export type { EventOf, LeaveReason, SessionEvent } from "./events.ts";
+export type { CloseReason, Ending, Phase, Properties, Protection, Room, Seat } from "./room.ts";
+export type { Command, Session } from "./session.ts";
+export type { Value } from "./value.ts";
+export type { Change, Entity, View } from "./view.ts";
+export type { Transport } from "./wire.ts";

@@ -1,0 +1,97 @@
+import type { Value } from "./value.ts";
+import type * as wire from "./wire.ts";
+
+export type Properties = Readonly<Record<string, string>>;
+
+/** Where a room is in its life. */
+export type Phase = "starting" | "running" | "recovering" | "closed";
+
+/** Whether a room's state is reaching the store. An unprotected room plays on, and a paused one stands still. */
+export type Protection = "protected" | "unprotected" | "paused";
+
+export type CloseReason =
+  | "finished"
+  | "requested"
+  | "empty"
+  | "grace_expired"
+  | "authority_lost"
+  | "max_lifetime"
+  | "game_failed"
+  | "unreadable"
+  | "refused";
+
+export interface Room {
+  readonly id: string;
+  readonly type: string;
+  readonly phase: Phase;
+  /** Rises each time the room changes host or authority. */
+  readonly epoch: number;
+  /** Shown to a player only in rooms that they created or sit in. */
+  readonly key: string;
+  readonly listed: boolean;
+  readonly locked: boolean;
+  readonly properties: Properties;
+  /** Counts seats for players. */
+  readonly capacity: number;
+  readonly seats: readonly Seat[];
+  readonly createdAt: Date;
+  /** Why a starting or recovering room is not running. */
+  readonly detail: string;
+  readonly ending?: Ending;
+  /** Set only by `Client.get`, and only if the room's host or log can be reached. */
+  readonly progress?: { readonly tick: number; readonly snapshotAgeMs: number; readonly protection?: Protection };
+}
+
+/** An actor's place in a room. */
+export interface Seat {
+  readonly actor: string;
+  readonly spectator: boolean;
+  /** The actor's connection dropped, and the seat is being held. */
+  readonly inGrace: boolean;
+  /** When the hold ends, on the clock of `Date.now()`. Only sessions know it. */
+  readonly graceDeadline?: number;
+}
+
+/** How a room closed. */
+export interface Ending {
+  readonly reason: CloseReason;
+  readonly detail: string;
+  /** The game's result, or null. */
+  readonly result: Value;
+}
+
+export function roomOf(room: wire.Room, progress?: wire.Progress): Room {
+  return {
+    id: room.id,
+    type: room.type,
+    phase: room.phase,
+    epoch: room.epoch ?? 0,
+    key: room.key ?? "",
+    listed: room.listed ?? false,
+    locked: room.locked ?? false,
+    properties: room.properties ?? {},
+    capacity: room.capacity ?? 0,
+    seats: (room.seats ?? []).map((seat) => seatOf(seat, Date.now())),
+    createdAt: new Date(room.createdAt),
+    detail: room.detail ?? "",
+    ending: endingOf(room.ending),
+    progress: progress && {
+      tick: progress.tick ?? 0,
+      snapshotAgeMs: (progress.snapshotAge ?? 0) * 1000,
+      protection: progress.protection,
+    },
+  };
+}
+
+export function seatOf({ actor, spectator = false, inGrace = false, graceLeft }: wire.Seat, now: number): Seat {
+  const seat = { actor, spectator, inGrace };
+  return inGrace && graceLeft !== undefined ? { ...seat, graceDeadline: deadlineOf(graceLeft, now) } : seat;
+}
+
+export function deadlineOf(secondsLeft: number | undefined, now: number): number {
+  return now + Math.round((secondsLeft ?? 0) * 1000);
+}
+
+export function endingOf(ending: wire.Ending | undefined): Ending | undefined {
+  return ending && { reason: ending.reason, detail: ending.detail ?? "", result: ending.result ?? null };
+}

@@ -1,0 +1,268 @@
+import { beatMs, Connection } from "./connection.ts";
+import { Core, type Wish } from "./core.ts";
+import { RoomdError } from "./errors.ts";
+import type { EventOf, SessionEvent } from "./events.ts";
+import type { Entry } from "./outbox.ts";
+import { type Cluster, gaveUp, Retrier } from "./retry.ts";
+import type { Properties, Protection, Seat } from "./room.ts";
+import { checkText, encode, limits, type Value } from "./value.ts";
+import type { View } from "./view.ts";
+import { bounded, within } from "./wait.ts";
+import type { Transport } from "./wire.ts";
+
+/** How long a call that is given no signal keeps trying. */
+export const patienceMs = 30_000;
+
+/** One client's use of a seat. It reconnects by itself until the room ends it, a router refuses it, or it is closed. */
+export interface Session {
+  readonly roomId: string;
+  readonly actor: string;
+  /** The newest view. */
+  readonly view: View;
+  /** The room's seats, the session's own included. */
+  readonly seats: readonly Seat[];
+  readonly properties: Properties;
+  readonly protection: Protection;
+  /** The round trip to the router, measured every second. It is 0 until the first answer. */
+  readonly rttMs: number;
+  /** The latest ticket event, if there has been one. */
+  readonly ticket: EventOf<"ticket"> | undefined;
+  /** Why the session is over, once it is. */
+  readonly error: RoomdError | undefined;
+  /** Resolves with the session's last event. It never rejects. */
+  readonly done: Promise<EventOf<"ended">>;
+
+  /**
+   * Calls the listener for each event of a type, or for all with "*", and returns a function that stops it.
+   * A listener that is added right after the join, with no other await between, misses no event.
+   */
+  on<T extends SessionEvent["type"]>(type: T, listener: (event: EventOf<T>) => void): () => void;
+  on(type: "*", listener: (event: SessionEvent) => void): () => void;
+
+  /**
+   * Sends something for now, such as a stick position, and returns the number that `View.lastInput` will show.
+   * Inputs are applied at most once, in order. They are dropped while the session recovers.
+   */
+  input(name: string, body?: unknown): number;
+
+  /**
+   * Sends something that must happen. The session keeps it until it is durable, and the room applies it exactly
+   * once, in order. With 16,384 commands or 16 MiB not yet durable it throws `limit`. A call that throws uses no number.
+   */
+  command(name: string, body?: unknown): Command;
+
+  /**
+   * Gives up the seat once the commands already made are applied, and waits for the room to confirm it.
+   * If it gives up first, the session is closed and the seat may be left to its grace window.
+   */
+  leave(options?: { signal?: AbortSignal }): Promise<void>;
+
+  /** Drops the session without leaving. The room holds the seat for its grace window. */
+  close(): void;
+}
+
+/** A command that a session has taken on. */
+export interface Command {
+  /** Its number in the session, from 1. */
+  readonly seq: number;
+  /**
+   * Waits for the game's response, or fails with `rejected`, `answer_lost` or `unknown`. A failover may apply the
+   * command again with another outcome; once `durable` has resolved, this gives the final one.
+   */
+  answer<T = Value>(): Promise<T>;
+  /** Waits until the outcome, which may be a rejection, is stored. Fails with `unknown` if the session ends first. */
+  durable(): Promise<void>;
+}
+
+/** Drives a core over one connection after another. */
+export class LiveSession implements Session {
+  readonly done: Promise<EventOf<"ended">>;
+  readonly #core: Core;
+  readonly #retrier: Retrier;
+  readonly #life = new AbortController();
+  readonly #listeners = new Set<(event: SessionEvent) => void>();
+  /** Each returns true once it has settled its promise. */
+  readonly #waiters = new Set<() => boolean>();
+  #connection: Connection | undefined;
+  /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
+  #holding = true;
+
+  constructor(cluster: Cluster, wish: Wish) {
+    this.#core = new Core(wish);
+    this.#retrier = new Retrier(cluster);
+    this.done = this.#until(() => this.#core.ended);
+  }
+
+  /** Starts the session, and returns once it has its first view. The signal bounds only that wait. */
+  async enter(transport: Transport, signal: AbortSignal): Promise<void> {
+    void this.#run(transport);
+    const core = this.#core;
+    try {
+      await within(
+        signal,
+        this.#until(() => core.settled || core.ended),
+      );
+    } catch {
+      this.close();
+      const recovering = core.waitsFor && new RoomdError("unavailable", `the room is recovering: ${core.waitsFor}`);
+      throw gaveUp(signal, recovering || this.#retrier.last);
+    }
+    if (core.ended && core.replica.view.epoch === 0) throw core.ended.error;
+    setTimeout(() => {
+      this.#holding = false;
+      this.#changed();
+    });
+  }
+
+  get roomId() {
+    return this.#core.roomId;
+  }
+  get actor() {
+    return this.#core.actor;
+  }
+  get view() {
+    return this.#core.replica.view;
+  }
+  get seats() {
+    return this.#core.roster.seats;
+  }
+  get properties() {
+    return this.#core.properties;
+  }
+  get protection() {
+    return this.#core.protection;
+  }
+  get rttMs() {
+    return this.#core.rttMs;
+  }
+  get ticket() {
+    return this.#core.ticket;
+  }
+  get error() {
+    return this.#core.ended?.error;
+  }
+
+  on(type: string, listener: (event: never) => void): () => void {
+    const filtered = (event: SessionEvent) => {
+      if (type === "*" || type === event.type) listener(event as never);
+    };
+    this.#listeners.add(filtered);
+    return () => void this.#listeners.delete(filtered);
+  }
+
+  input(name: string, body?: unknown): number {
+    checkText("the input's name", name);
+    const seq = this.#core.input(name, encode("the input's body", body, limits.inputBody).body);
+    this.#connection?.flush();
+    return seq;
+  }
+
+  command(name: string, body?: unknown): Command {
+    checkText("the command's name", name);
+    const encoded = encode("the command's body", body, limits.body);
+    const entry = this.#core.command(name, encoded.body, encoded.size);
+    this.#connection?.flush();
+    return { seq: entry.seq, answer: <T>() => this.#answer(entry) as Promise<T>, durable: () => this.#durable(entry) };
+  }
+
+  async leave({ signal }: { signal?: AbortSignal } = {}): Promise<void> {
+    this.#core.leaving = true;
+    this.#connection?.flush();
+    const { reason, error } = await bounded(signal ? [signal] : [], signal ? undefined : patienceMs, (limit) =>
+      within(limit, this.done).catch(() => {
+        this.close();
+        throw gaveUp(limit, this.#retrier.last);
+      }),
+    );
+    if (!reason && error.code !== "room_closed") throw error;
+  }
+
+  close(): void {
+    this.#core.end(new RoomdError("closed", "the session is closed"));
+    this.#changed();
+  }
+
+  async #answer(entry: Entry): Promise<Value> {
+    const core = this.#core;
+    const { result, lost } = await this.#until(() => {
+      const lost = entry.seq <= core.commands.durable;
+      return (entry.current || lost || core.ended) && { result: entry.current ? entry.result : undefined, lost };
+    });
+    if (result?.rejection) throw new RoomdError("rejected", result.rejection);
+    if (result) return result.answer ?? null;
+    if (!lost) throw this.#unknown(entry);
+    throw new RoomdError("answer_lost", `command ${entry.seq} is durable, but the room no longer has its answer`);
+  }
+
+  async #durable(entry: Entry): Promise<void> {
+    const stored = () => entry.seq <= this.#core.commands.durable;
+    await this.#until(() => stored() || this.#core.ended);
+    if (!stored()) throw this.#unknown(entry);
+  }
+
+  #unknown({ seq }: Entry): RoomdError {
+    return new RoomdError("unknown", `the fate of command ${seq} is unknown: ${this.error?.message}`);
+  }
+
+  async #run(transport: Transport): Promise<void> {
+    const connect = (router: string, token: string) => {
+      this.#life.signal.throwIfAborted();
+      const opened = Date.now();
+      this.#connection = new Connection(router, token, transport, this.#core, () => {
+        // A router that drops the session right after each entry must not get it back at once for ever.
+        if (this.#core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
+        this.#changed();
+      });
+      return this.#connection.lost;
+    };
+    const failed = (cause: RoomdError) => {
+      this.#core.waitsFor = "";
+      this.#core.interrupt(cause.message);
+      this.#changed();
+    };
+    await this.#retrier.run(this.#life.signal, connect, failed).catch((error) => this.#core.end(error));
+    this.#changed();
+  }
+
+  /** Acts on whatever the core has become. */
+  #changed(): void {
+    const { ended, events } = this.#core;
+    if (ended) {
+      this.#life.abort(ended.error);
+      this.#connection?.close(ended.error);
+    }
+    this.#connection?.flush();
+    // Only these can settle a waiter, and a session may have thousands of waiters. A repeated result emits nothing.
+    if (events.length === 0 || this.#holding || events.some(({ type }) => type !== "updated")) {
+      for (const settle of this.#waiters) if (settle()) this.#waiters.delete(settle);
+    }
+    if (this.#holding) return;
+    this.#holding = true;
+    for (let event = events.shift(); event; event = events.shift()) {
+      for (const listener of [...this.#listeners]) this.#tell(listener, event);
+    }
+    this.#holding = false;
+  }
+
+  #tell(listener: (event: SessionEvent) => void, event: SessionEvent): void {
+    try {
+      if (this.#listeners.has(listener)) listener(event);
+    } catch (thrown) {
+      // It is reported as uncaught, like an error in any event handler, and the session goes on.
+      queueMicrotask(() => {
+        throw thrown;
+      });
+    }
+  }
+
+  #until<T>(ready: () => T | false | undefined): Promise<T> {
+    return new Promise((resolve) => {
+      const settle = () => {
+        const value = ready();
+        if (value) resolve(value);
+        return Boolean(value);
+      };
+      if (!settle()) this.#waiters.add(settle);
+    });
+  }
+}

@@ -1,0 +1,104 @@
+import { same, type Value } from "./value.ts";
+import type { Update } from "./wire.ts";
+
+/** One piece of a room's declared state, as it was at one tick. */
+export interface Entity {
+  readonly id: string;
+  readonly kind: string;
+  readonly fields: { readonly [name: string]: Value };
+}
+
+/** What a session could see at one tick. It never changes, so it can be kept, to interpolate from. */
+export interface View {
+  readonly epoch: number;
+  /** May go back when the epoch rises. */
+  readonly tick: number;
+  /** The room's clock, which stands still while the room has no authority. */
+  readonly timeMs: number;
+  /** The last of the session's inputs that the view reflects, or 0. */
+  readonly lastInput: number;
+  /** By id, in the order in which they came into view. */
+  readonly entities: ReadonlyMap<string, Entity>;
+}
+
+/** One difference between a view and the one before it. A hidden entity may still exist; a removed one does not. */
+export interface Change {
+  readonly op: "shown" | "changed" | "hidden" | "removed";
+  /** The new value, or the last one seen if it is hidden or removed. */
+  readonly entity: Entity;
+}
+
+/** A session's copy of the entities that it may see. After it throws, only a full update makes it whole. */
+export class Replica {
+  view: View = { epoch: 0, tick: 0, timeMs: 0, lastInput: 0, entities: new Map() };
+  #entities = new Map<string, Entity>();
+  #ids = new Map<number, string>();
+  #handles = new Map<string, number>();
+  #changes: Change[] = [];
+
+  apply(update: Update, epoch: number): Change[] {
+    const before = this.view.entities;
+    this.#entities = new Map(update.full ? [] : before);
+    this.#changes = [];
+    if (update.full) {
+      this.#ids.clear();
+      this.#handles.clear();
+    }
+    for (const handle of update.removed ?? []) this.#drop(handle, "removed");
+    for (const handle of update.hidden ?? []) this.#drop(handle, "hidden");
+    for (const { handle = 0, id, kind, fields = {} } of update.shown ?? []) this.#show(handle, { id, kind, fields });
+    for (const { handle = 0, fields } of update.patched ?? []) {
+      const old = this.#get(handle);
+      if (!old) throw new Error(`handle ${handle} changed but is not in view`);
+      this.#put("changed", { ...old, fields: { ...old.fields, ...fields } });
+    }
+    const { tick = 0, timeMs = 0, lastInput = 0 } = update;
+    this.view = { epoch, tick, timeMs, lastInput, entities: this.#entities };
+    return update.full ? differences(before, this.#entities) : this.#changes;
+  }
+
+  #get(handle: number | undefined): Entity | undefined {
+    const id = handle === undefined ? undefined : this.#ids.get(handle);
+    return id === undefined ? undefined : this.#entities.get(id);
+  }
+
+  #put(op: Change["op"], entity: Entity): void {
+    this.#entities.set(entity.id, entity);
+    this.#changes.push({ op, entity });
+  }
+
+  #drop(handle: number | undefined, op: Change["op"]): void {
+    const entity = this.#get(handle);
+    if (!entity || handle === undefined) return;
+    this.#entities.delete(entity.id);
+    this.#handles.delete(entity.id);
+    this.#ids.delete(handle);
+    this.#changes.push({ op, entity });
+  }
+
+  #show(handle: number, entity: Entity): void {
+    const old = this.#get(handle);
+    if (old?.id === entity.id && old.kind === entity.kind) {
+      if (!same(old.fields, entity.fields)) this.#put("changed", entity);
+      return;
+    }
+    this.#drop(handle, "hidden");
+    this.#drop(this.#handles.get(entity.id), "hidden");
+    this.#ids.set(handle, entity.id);
+    this.#handles.set(entity.id, handle);
+    this.#put("shown", entity);
+  }
+}
+
+function differences(before: View["entities"], after: View["entities"]): Change[] {
+  const changes: Change[] = [];
+  for (const entity of before.values()) {
+    if (after.get(entity.id)?.kind !== entity.kind) changes.push({ op: "hidden", entity });
+  }
+  for (const entity of after.values()) {
+    const old = before.get(entity.id);
+    if (old?.kind !== entity.kind) changes.push({ op: "shown", entity });
+    else if (!same(old.fields, entity.fields)) changes.push({ op: "changed", entity });
+  }
+  return changes;
+}

@@ -1,0 +1,143 @@
+// The messages of roomd.v1 in their JSON form. A field at its zero value is absent, and a duration is in seconds.
+
+import { type ErrorCode, RoomdError } from "./errors.ts";
+import type { EventOf, LeaveReason } from "./events.ts";
+import type { CloseReason, Phase, Properties, Protection } from "./room.ts";
+import type { Body, Value } from "./value.ts";
+
+/** An encoding of the play protocol. The default is JSON, and "@roomd/client/binary" has the other. */
+export interface Transport {
+  readonly subprotocol: string;
+  /** Makes the codec of one connection. Its shape is not part of the public API. */
+  open(): Codec;
+}
+
+export interface Codec {
+  encode(frame: Request): string | Uint8Array<ArrayBuffer>;
+  decode(data: string | ArrayBuffer): Response;
+}
+
+export type Target =
+  { roomId: string } | { key: string } | { match: { type: string; properties: Properties; params: Body } };
+
+export type Hello = Target & {
+  protocolVersion: number;
+  session: string;
+  attempt: number;
+  resume: boolean;
+  epoch: number;
+  spectator: boolean;
+  payload: Body;
+  token: string;
+};
+
+export type Input = { seq: number; name: string; body: Body };
+
+export type Request =
+  | { hello: Hello }
+  | { input: Input }
+  | { command: Input & { answered: number } }
+  | { leave: Record<string, never> }
+  | { ping: { nonce: number } };
+
+export interface Response {
+  update?: Update;
+  entered?: Entered;
+  result?: Result;
+  durable?: { seq?: number };
+  gap?: { expected?: number };
+  message?: { name: string; body?: Value };
+  seatJoined?: { seat: Seat };
+  seatLeft?: { actor: string; reason?: LeaveReason };
+  graceStarted?: { actor?: string; left?: number; authority?: boolean };
+  graceEnded?: { actor?: string; returned?: boolean; authority?: boolean };
+  notice?: { action: EventOf<"notice">["action"]; reason?: string; left?: number };
+  recovering?: { detail?: string };
+  protection?: { protection?: Protection };
+  properties?: { values?: Properties };
+  pong?: { nonce?: number };
+  ended?: Ended;
+  ticket?: { address?: string; ticket?: string };
+  error?: Refusal;
+}
+
+export type Fields = Record<string, Value>;
+
+export interface Update {
+  tick?: number;
+  timeMs?: number;
+  lastInput?: number;
+  full?: boolean;
+  removed?: number[];
+  hidden?: number[];
+  shown?: { handle?: number; id: string; kind: string; fields?: Fields }[];
+  patched?: { handle?: number; fields?: Fields }[];
+}
+
+export interface Entered {
+  roomId: string;
+  epoch: number;
+  cause: "joined" | EventOf<"resumed">["cause"];
+  actor: string;
+  nextCommand: number;
+  seats?: Seat[];
+  properties?: Properties;
+  protection?: Protection;
+}
+
+export interface Result {
+  seq: number;
+  answer?: Value;
+  rejection?: string;
+}
+
+export interface Ended {
+  reason: LeaveReason;
+  detail?: string;
+  ending?: Ending;
+}
+
+export interface Ending {
+  reason: CloseReason;
+  detail?: string;
+  result?: Value;
+}
+
+export interface Seat {
+  actor: string;
+  spectator?: boolean;
+  inGrace?: boolean;
+  graceLeft?: number;
+}
+
+export interface Room {
+  id: string;
+  type: string;
+  phase: Phase;
+  epoch?: number;
+  key?: string;
+  listed?: boolean;
+  locked?: boolean;
+  properties?: Properties;
+  capacity?: number;
+  seats?: Seat[];
+  createdAt: string;
+  detail?: string;
+  ending?: Ending;
+}
+
+export interface Progress {
+  tick?: number;
+  snapshotAge?: number;
+  protection?: Protection;
+}
+
+export interface Refusal {
+  code?: ErrorCode;
+  message?: string;
+  retryable?: boolean;
+}
+
+export function errorOf({ code = "internal", message = "", retryable = false }: Refusal): RoomdError {
+  return new RoomdError(code, message, { retryable });
+}
