@@ -47,7 +47,9 @@ type Control struct {
 	Inputs            []Input
 
 	// Survivors are those the sender still plays with, itself included, or none if it left.
-	Survivors    Slots
+	Survivors Slots
+	// Joining are those that the sender is about to admit.
+	Joining      Slots
 	SenderTicket uint32
 }
 
@@ -69,7 +71,7 @@ func (c *Control) Append(buf []byte, key uint32) []byte {
 	case Forward:
 		buf = AppendRuns(AppendInt(AppendInt(AppendInt(buf, c.View), c.Slot), c.First), c.Inputs)
 	case Parted:
-		buf = binary.LittleEndian.AppendUint32(append(buf, byte(c.Survivors)), c.SenderTicket)
+		buf = binary.LittleEndian.AppendUint32(append(buf, byte(c.Survivors), byte(c.Joining)), c.SenderTicket)
 	}
 	return Seal(buf, from, key)
 }
@@ -89,7 +91,7 @@ func (c *Control) Decode(data []byte, key uint32, players int) error {
 		c.View, c.Slot, c.First = r.Int(MaxFrame), r.Int(players-1), r.Int(MaxFrame)
 		c.Inputs = r.Runs(c.Inputs, MaxSpan)
 	case Parted:
-		c.Survivors, c.SenderTicket = r.slots(players), r.Uint32()
+		c.Survivors, c.Joining, c.SenderTicket = r.slots(players), r.slots(players), r.Uint32()
 	default:
 		return ErrMalformed
 	}

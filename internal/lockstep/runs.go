@@ -51,18 +51,6 @@ func AppendRuns(buf []byte, inputs []Input) []byte {
 	return buf
 }
 
-// ReadRuns decodes what AppendRuns wrote at the start of data. It appends the
-// inputs to dst and returns the bytes that follow. More than limit inputs are
-// refused with ErrMalformed, as is data that is cut short.
-func ReadRuns(dst []Input, data []byte, limit int) (inputs []Input, rest []byte, err error) {
-	r := Reader{Data: data}
-	inputs = r.Runs(dst, limit)
-	if r.failed {
-		return dst, data, ErrMalformed
-	}
-	return inputs, r.Data, nil
-}
-
 // Runs appends to dst the inputs that AppendRuns wrote, at most limit of them.
 func (r *Reader) Runs(dst []Input, limit int) []Input {
 	var value Input

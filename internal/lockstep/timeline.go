@@ -277,4 +277,9 @@ func (t *Timeline) jump(frame int) {
 
 // Prime sets a slot's input for the frame before Start, after a jump.
 // Predictions and packets build on it.
-func (t *Timeline) Prime(slot int, input Input) { *t.cell(slot, t.start-1) = input }
+func (t *Timeline) Prime(slot int, input Input) {
+	*t.cell(slot, t.start-1) = input
+	if slot == t.local {
+		t.own[(t.start-1)&ringMask] = input
+	}
+}

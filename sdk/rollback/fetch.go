@@ -129,8 +129,13 @@ func (m *mesh) takeSnapshot(from int, data []byte) error {
 }
 
 func (m *mesh) queueResync(from int, snapshot *lockstep.Snapshot) error {
-	// No player confirms a frame without our input for it.
-	if !m.config.spectating() && snapshot.Frame > m.line.Known(m.config.Local) {
+	// A spectator this far behind would have been dropped.
+	latest := m.line.Final() + 2*History
+	if !m.config.spectating() {
+		// No player confirms a frame without our input for it.
+		latest = m.line.Known(m.config.Local)
+	}
+	if snapshot.Frame > latest {
 		return fmt.Errorf("frame %d cannot have been confirmed", snapshot.Frame)
 	}
 	m.fetch.donor, m.fetch.ready = from, snapshot

@@ -81,6 +81,8 @@ type match struct {
 	offered [rollback.MaxPlayers]map[int]rollback.Input
 	// stale allows refusals: of packets that are very late, or for a slot's earlier player.
 	stale bool
+	// tap, if set, sees each packet before its receiver does.
+	tap func(*match, netsim.Packet)
 }
 
 func newMatch(t testing.TB, seed uint64, conditions netsim.Conditions, base rollback.Config) *match {
@@ -134,6 +136,9 @@ func (m *match) run(ticks int) {
 	for range ticks {
 		for _, packet := range m.net.Tick() {
 			if p := m.peers[packet.To]; p != nil {
+				if m.tap != nil {
+					m.tap(m, packet)
+				}
 				if err := p.Receive(packet.From, packet.Data); !m.stale || !errors.Is(err, rollback.ErrBadPacket) {
 					m.must(err)
 				}

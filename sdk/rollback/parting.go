@@ -112,7 +112,7 @@ func (m *mesh) expire() {
 
 // turnAway answers a peer that we do not listen to, unless it is about to join.
 func (m *mesh) turnAway(peer int) {
-	if !m.config.spectating() && !(m.changing &^ m.members).Has(peer) {
+	if !m.config.spectating() && !m.joining().Has(peer) {
 		m.turnedAway[peer] = true
 	}
 }
@@ -135,7 +135,7 @@ func (m *mesh) sendPartings() {
 		return
 	}
 	for peer, due := range m.turnedAway {
-		if due && !m.out && m.peers[peer] == nil && !(m.changing &^ m.members).Has(peer) {
+		if due && !m.out && m.peers[peer] == nil && !m.joining().Has(peer) {
 			m.sendParted(peer, m.survivors())
 		}
 	}
@@ -144,7 +144,7 @@ func (m *mesh) sendPartings() {
 
 func (m *mesh) sendParted(to int, survivors lockstep.Slots) {
 	m.sendControl(to, &lockstep.Control{
-		Kind: lockstep.Parted, Survivors: survivors,
+		Kind: lockstep.Parted, Survivors: survivors, Joining: m.joining(),
 		Ticket: m.ticket(to, m.config.Local), SenderTicket: m.ticket(m.config.Local, to),
 	})
 }
@@ -163,7 +163,8 @@ func (m *mesh) takeParted(from int, c *lockstep.Control) {
 		return
 	}
 	// The smaller side of a split gives way, so that one cut-off player cannot end the match for the rest.
-	theirs, ours := bits.OnesCount8(uint8(c.Survivors)), bits.OnesCount8(uint8(m.survivors()&^c.Survivors))
+	// Players whom we have admitted a moment before the sender are on neither side.
+	theirs, ours := bits.OnesCount8(uint8(c.Survivors)), bits.OnesCount8(uint8(m.survivors()&^c.Survivors&^c.Joining))
 	if from < Spectator && theirs >= ours {
 		m.quit()
 		return

@@ -30,6 +30,8 @@ type roster struct {
 
 func (r *roster) survivors() lockstep.Slots { return r.members &^ r.changing }
 
+func (r *roster) joining() lockstep.Slots { return r.changing &^ r.members }
+
 func (m *mesh) status() lockstep.Status {
 	status := lockstep.Status{View: m.view, Members: m.members, Changing: m.changing}
 	for slot := range m.config.Players {

@@ -100,3 +100,34 @@ func TestBandwidth(t *testing.T) {
 		}
 	}
 }
+
+func TestConfirmedInputsAndStatesCanBeRead(t *testing.T) {
+	m := newMatch(t, 1, netsim.Conditions{Latency: 4}, rollback.Config{Players: 2, Window: 8, KeepStates: 20}).startAll()
+	m.run(100)
+	p, game := m.peers[0], &digest{}
+	first := p.Confirmed() - 20
+	state, _ := p.State(nil, first)
+	m.must(game.Restore(state))
+	for frame := first; frame < p.Confirmed(); frame++ {
+		inputs, _ := p.Inputs(nil, frame)
+		game.Step(inputs)
+	}
+	_, guessedState := p.State(nil, p.Confirmed()+1)
+	_, guessedInputs := p.Inputs(nil, p.Confirmed())
+	_, guessedHash := p.Hash(p.Confirmed() + 1)
+	if game.Hash() != p.hashes[p.Confirmed()] || guessedState || guessedInputs || guessedHash {
+		t.Errorf("hash %x; guesses given out: state %v, inputs %v, hash %v", game.Hash(), guessedState, guessedInputs, guessedHash)
+	}
+}
+
+func TestUnreadEventsAreBounded(t *testing.T) {
+	m := newMatch(t, 1, netsim.Conditions{}, rollback.Config{Players: 1}).startAll()
+	p := m.peers[0]
+	for range 300 {
+		m.must(p.AddSpectator(rollback.Spectator))
+		m.must(p.Drop(rollback.Spectator))
+	}
+	if kept, lost := len(p.Events()), p.Stats().EventsLost; kept != 256 || lost != 44 {
+		t.Errorf("%d kept, %d lost", kept, lost)
+	}
+}
