@@ -4,6 +4,7 @@
 //	go run ./bench failover [--json]
 //	go run ./bench drain [--json]
 //	go run ./bench binding [--json]
+//	go run ./bench rollback [--json]
 //
 // It exits non-zero if a run fails or a figure misses its target.
 package main
@@ -26,6 +27,7 @@ type benchmarks struct {
 	Failover failover `cmd:"" help:"How long players wait when their host is killed or frozen."`
 	Drain    drain    `cmd:"" help:"How long a host takes to empty, and how long its players wait."`
 	Binding  binding  `cmd:"" help:"What a dedicated server adds to a command, and how long its loss stops play."`
+	Rollback netcode  `cmd:"" help:"What the rollback library costs in rollbacks, bytes and time."`
 }
 
 func main() {

@@ -16,6 +16,11 @@ type report struct {
 	Workload  string   `json:"workload"`
 	Machine   string   `json:"machine"`
 	Figures   []figure `json:"figures"`
+
+	// counts are rows of tab-separated text that follow the figures.
+	counts string
+	// shape, if set, is printed in place of the report's own JSON.
+	shape any
 }
 
 // figure is one measured number.
@@ -25,6 +30,8 @@ type figure struct {
 	Unit  string  `json:"unit"`
 	// AtMost is the target, if there is one.
 	AtMost float64 `json:"atMost,omitempty"`
+	// None makes the target zero.
+	None bool `json:"none,omitempty"`
 }
 
 func newReport(benchmark string) *report {
@@ -39,7 +46,9 @@ func (r *report) add(figures ...figure) {
 	}
 }
 
-func (f figure) missed() bool { return f.AtMost > 0 && f.Value > f.AtMost }
+func (f figure) hasTarget() bool { return f.AtMost > 0 || f.None }
+
+func (f figure) missed() bool { return f.hasTarget() && f.Value > f.AtMost }
 
 func (r *report) missed() (err error) {
 	for _, f := range r.Figures {
@@ -51,6 +60,9 @@ func (r *report) missed() (err error) {
 }
 
 func (r *report) print(w io.Writer, asJSON bool) error {
+	if asJSON && r.shape != nil {
+		return json.NewEncoder(w).Encode(r.shape)
+	}
 	if asJSON {
 		return json.NewEncoder(w).Encode(r)
 	}
@@ -58,7 +70,7 @@ func (r *report) print(w io.Writer, asJSON bool) error {
 	text := fmt.Sprintf("%s: %s\n%s\n\nFIGURE\tVALUE\tTARGET\n", r.Benchmark, r.Workload, r.Machine)
 	for _, f := range r.Figures {
 		target := "-"
-		if f.AtMost > 0 {
+		if f.hasTarget() {
 			target = fmt.Sprintf("at most %g", f.AtMost)
 		}
 		if f.missed() {
@@ -66,7 +78,7 @@ func (r *report) print(w io.Writer, asJSON bool) error {
 		}
 		text += fmt.Sprintf("%s\t%g %s\t%s\n", f.Name, f.Value, f.Unit, target)
 	}
-	if _, err := io.WriteString(table, text); err != nil {
+	if _, err := io.WriteString(table, text+r.counts); err != nil {
 		return err
 	}
 	return table.Flush()
