@@ -42,6 +42,7 @@ func (r Report) Resumed() bool { return r.Epoch > r.EpochBefore && r.Updates >= 
 type Bot struct {
 	Actor string
 
+	speed   int32 // the most that it moves along an axis in one tick
 	client  *client.Client
 	session *client.Session
 	running sync.WaitGroup
@@ -56,6 +57,10 @@ type Bot struct {
 
 // Join seats a bot, with a token that backend signs. It plays until Close.
 func Join(ctx context.Context, backend *client.Client, addrs []string, roomID, actor string) (*Bot, error) {
+	return join(ctx, backend, addrs, roomID, actor, arena.Speed)
+}
+
+func join(ctx context.Context, backend *client.Client, addrs []string, roomID, actor string, speed int32) (*Bot, error) {
 	player, err := client.Dial(client.Options{Addrs: addrs, TokenSource: func(ctx context.Context) (string, error) {
 		return backend.PlayerToken(ctx, actor, client.TokenOptions{})
 	}})
@@ -67,7 +72,7 @@ func Join(ctx context.Context, backend *client.Client, addrs []string, roomID, a
 		player.Close()
 		return nil, fmt.Errorf("join room %s as %s: %w", roomID, actor, err)
 	}
-	b := &Bot{Actor: actor, client: player, session: session}
+	b := &Bot{Actor: actor, speed: speed, client: player, session: session}
 	b.running.Go(b.watch)
 	b.running.Go(b.move)
 	return b, nil
@@ -133,6 +138,7 @@ func (b *Bot) move() {
 			b.mu.Lock()
 			move := arena.Steer(b.me, b.pickups)
 			b.mu.Unlock()
+			move.DX, move.DY = min(max(move.DX, -b.speed), b.speed), min(max(move.DY, -b.speed), b.speed)
 			_, _ = b.session.Input("move", move) // fails only once the session is over, which watch reports
 		}
 	}

@@ -27,6 +27,7 @@ type root struct {
 	Flags Flags `embed:"" group:"Flags of every command:"`
 
 	Dev     devCommand     `cmd:"" help:"Run a whole cluster on this machine."`
+	Console consoleCommand `cmd:"" help:"Print a link that signs a browser in to a dev cluster's console."`
 	Demo    DemoCmd        `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
 	Play    PlayCmd        `cmd:"" help:"Join a room, send commands and print its events."`
 	Types   typesCommands  `cmd:"" help:"Declare and list room types."`

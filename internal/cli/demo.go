@@ -130,7 +130,7 @@ func (d *demo) failOver(ctx context.Context) (demoResult, error) {
 	for _, bot := range d.players {
 		bot.Mark()
 	}
-	if err := killProcess(victim.PID); err != nil {
+	if err := victim.Kill(); err != nil {
 		return result, fmt.Errorf("kill %s: %w", victim.Name, err)
 	}
 	d.say("Tick %d, scores %s: kill -9 %d (%s).", before[0].Tick, scores(before), victim.PID, victim.Name)
@@ -175,14 +175,6 @@ func (d *demo) host(ctx context.Context) (devfile.Host, error) {
 		}
 	}
 	return devfile.Host{}, fmt.Errorf("room %s is on host %s, which `roomd dev` did not start", d.room, name)
-}
-
-func killProcess(pid int) error {
-	process, err := os.FindProcess(pid)
-	if err != nil {
-		return err
-	}
-	return errors.Join(process.Kill(), process.Release())
 }
 
 func scores(reports []bots.Report) string {

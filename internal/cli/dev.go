@@ -15,7 +15,10 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/bots"
+	"github.com/roomd-dev/roomd/internal/console"
 	"github.com/roomd-dev/roomd/internal/dev"
+	"github.com/roomd-dev/roomd/internal/dev/devweb"
 	"github.com/roomd-dev/roomd/internal/devfile"
 )
 
@@ -53,7 +56,7 @@ func (c *devCommand) Run(ctx context.Context, env *Env) error {
 	if env.JSON {
 		err = env.printJSON(cluster.File())
 	} else {
-		err = c.welcome(env.Stdout, env.Dir(), cluster.File(), cluster.Types())
+		err = c.welcome(ctx, env.Stdout, env.Dir(), cluster.File(), cluster.Types())
 	}
 	if err != nil {
 		return errors.Join(err, cluster.Stop())
@@ -67,7 +70,7 @@ func (c *devCommand) Run(ctx context.Context, env *Env) error {
 }
 
 // welcome says what runs, and what to try next.
-func (c *devCommand) welcome(out io.Writer, dir string, file devfile.File, types []string) error {
+func (c *devCommand) welcome(ctx context.Context, out io.Writer, dir string, file devfile.File, types []string) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "roomd dev is ready, with its data in %s. Ctrl-C stops it.\n\n", escape(dir))
 	for i, router := range file.Routers {
@@ -76,9 +79,19 @@ func (c *devCommand) welcome(out io.Writer, dir string, file devfile.File, types
 	for _, host := range file.Hosts {
 		fmt.Fprintf(&text, "  %s\tpid %d\troom types: %s\n", escape(host.Name), host.PID, escape(strings.Join(types, ", ")))
 	}
-	text.WriteString("\nIn another terminal, try:\n")
-	try := func(why, command string) { fmt.Fprintf(&text, "\n  # %s\n  %s\n", why, command) }
 	roomd, dirFlag := typedCommand(), devfile.DirFlag(dir)
+	page, why := console.Path, "to see the cluster"
+	if slices.Contains(types, bots.RoomType) {
+		page, why = console.ArenaPath, "to play against bots, kill their host and see the cluster"
+	}
+	// A router that died just now is restarted, and is no reason to stop the cluster.
+	if link, err := signInLink(ctx, file, page); err == nil {
+		fmt.Fprintf(&text, "\nOpen this in a browser, %s:\n\n  %s\n\nIt works once, within %.0f minutes.", why, link.URL, devweb.CodeLife.Minutes())
+	} else {
+		fmt.Fprintf(&text, "\nThere is no link to the console (%s).", escape(err.Error()))
+	}
+	fmt.Fprintf(&text, " For a new link: %s console%s\n\nIn another terminal, try:\n", roomd, dirFlag)
+	try := func(why, command string) { fmt.Fprintf(&text, "\n  # %s\n  %s\n", why, command) }
 	switch {
 	case len(file.Hosts) == 0:
 		try("Start your game as a host.", "go run ./mygame"+dirFlag)

@@ -17,7 +17,7 @@ type (
 )
 
 func (devRouterCommand) Run(ctx context.Context) error {
-	os.Exit(routerd.Main(ctx, nil))
+	os.Exit(routerd.MainDev(ctx))
 	return nil
 }
 

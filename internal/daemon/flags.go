@@ -42,6 +42,7 @@ type Flags struct {
 	LogJSON   bool          `help:"Log in JSON." name:"log-json"`
 	ReadyFile string        `help:"File to write the process's id and addresses to, once it is ready." hidden:""`
 	Lifeline  bool          `help:"Stop at a line on standard input, and exit at once when it ends." hidden:""`
+	Loopback  bool          `help:"Refuse HTTP requests whose Host or Origin is not this machine." hidden:""`
 }
 
 // Program describes a command line that embeds Flags.

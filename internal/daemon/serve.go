@@ -96,6 +96,9 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	running, stopped := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopped()
 	for listener, handler := range sites {
+		if f.Loopback {
+			handler = loopbackOnly(handler)
+		}
 		group.Go(func() error { return serveHTTP(running, log, listener, handler) })
 	}
 	group.Go(func() error {

@@ -157,6 +157,7 @@ func (c *Cluster) environment(name string, own ...string) []string {
 		"ROOMD_NATS=" + c.nats.Addr(),
 		"ROOMD_KEY_FILE=" + c.folder.path("key"),
 		"ROOMD_REPLICAS=1",
+		"ROOMD_LOOPBACK=true",
 		"ROOMD_LOG_LEVEL=" + c.config.LogLevel,
 	})
 }

@@ -45,6 +45,15 @@ type Host struct {
 	PID  int    `json:"pid"`
 }
 
+// Kill ends the host's process at once, as a crash would.
+func (h Host) Kill() error {
+	process, err := os.FindProcess(h.PID)
+	if err != nil {
+		return err
+	}
+	return errors.Join(process.Kill(), process.Release())
+}
+
 // Path is where a data folder keeps its dev.json.
 func Path(dir string) string { return filepath.Join(dir, "dev.json") }
 

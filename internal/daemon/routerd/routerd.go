@@ -9,10 +9,13 @@ import (
 	"net/http"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/console"
 	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/internal/dev/devweb"
 	"github.com/roomd-dev/roomd/internal/router"
 )
 
@@ -24,16 +27,24 @@ type command struct {
 	EventMiB       int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside." default:"1024" name:"event-mib"`
 	Origins        []string      `help:"Other sites whose pages may call the API, such as https://*.example.com, separated by commas; * allows all." placeholder:"ORIGIN"`
 	StopDelay      time.Duration `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
+
+	dev bool
 }
 
 // Main runs a router and returns the exit status.
-func Main(ctx context.Context, args []string) int {
+func Main(ctx context.Context, args []string) int { return run(ctx, &command{}, args) }
+
+// MainDev is Main for a child of `roomd dev`. It adds the routes of package
+// devweb, and lets in every page on this machine and no other.
+func MainDev(ctx context.Context) int { return run(ctx, &command{dev: true}, nil) }
+
+func run(ctx context.Context, c *command, args []string) int {
 	return daemon.Program{
 		Name:        "router",
 		Description: "Serve the roomd API and carry players to their rooms.",
 		DefaultName: "the machine's name and the gRPC port",
 		DefaultHTTP: "127.0.0.1:7480",
-	}.Main(ctx, &command{}, args)
+	}.Main(ctx, c, args)
 }
 
 // Run serves until the process is told to stop.
@@ -46,6 +57,9 @@ func (c *command) Run(ctx context.Context) error {
 	}
 	if c.EventMiB < 1 || c.EventMiB > 1<<30 {
 		return fmt.Errorf("--event-mib is %d: it must be from 1 to %d", c.EventMiB, 1<<30)
+	}
+	if c.dev {
+		c.Loopback, c.Origins = true, []string{"*"}
 	}
 	if err := c.tidyOrigins(); err != nil {
 		return err
@@ -73,6 +87,15 @@ func (c *command) Run(ctx context.Context) error {
 	})
 	routes := http.NewServeMux()
 	routes.Handle("/v1/", service.API())
+	console.Mount(routes, c.dev)
+	if c.dev {
+		// The key's file lies in the dev cluster's folder.
+		site, err := devweb.Mount(routes, devweb.Config{Key: key, DataDir: filepath.Dir(c.KeyFile), GRPC: listener.Addr().String()})
+		if err != nil {
+			return err
+		}
+		defer site.Close()
+	}
 	return c.Serve(ctx, log, service, routes, daemon.Info{GRPC: listener.Addr().String()})
 }
 

@@ -1,0 +1,188 @@
+// Package devweb is the routes under /dev/ that only a router of `roomd dev`
+// has: signing in by link or as a guest, adding bots, and killing a host.
+//
+// Anyone who reaches it may play under any name, so it must sit behind the
+// daemon's check for loopback. All else needs a token, or a code from one.
+package devweb
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/bots"
+	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/internal/gateway"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+)
+
+const (
+	maxBody     = 4 << 10
+	callTimeout = 15 * time.Second
+	tokenLife   = 24 * time.Hour
+)
+
+// Config describes the router that serves the routes.
+type Config struct {
+	Key auth.Key
+	// DataDir holds dev.json.
+	DataDir string
+	// GRPC is the router's own address, through which bots play.
+	GRPC string
+}
+
+// Site is the state behind the routes.
+type Site struct {
+	config    Config
+	codes     codes
+	backend   *client.Client
+	opponents *bots.Opponents
+}
+
+// Mount adds the routes. The caller closes the Site once they are no longer served.
+func Mount(routes *http.ServeMux, config Config) (*Site, error) {
+	addrs := []string{config.GRPC}
+	backend, err := client.Dial(client.Options{Addrs: addrs, TokenSource: func(context.Context) (string, error) {
+		return config.Key.Sign(auth.Claims{Scope: auth.Backend, Subject: "bots", Expires: time.Now().Add(tokenLife)})
+	}})
+	if err != nil {
+		return nil, err
+	}
+	s := &Site{config: config, backend: backend, opponents: bots.NewOpponents(backend, addrs)}
+	routes.Handle("POST /dev/codes", call(s.newCode))
+	routes.Handle("POST /dev/session", call(s.session))
+	routes.Handle("POST /dev/bots", call(s.addBots))
+	routes.Handle("POST /dev/kill", call(s.kill))
+	routes.Handle("POST /dev/guest", shared(call(s.guest)))
+	routes.Handle("OPTIONS /dev/guest", shared(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })))
+	return s, nil
+}
+
+// Close stops the bots.
+func (s *Site) Close() {
+	s.opponents.Close()
+	s.backend.Close()
+}
+
+// shared lets a developer's own page call a route.
+func shared(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Vary", "Origin")
+		if origin := r.Header.Get("Origin"); origin != "" {
+			w.Header().Set("Access-Control-Allow-Origin", origin)
+			w.Header().Set("Access-Control-Allow-Headers", "Content-Type")
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// call serves a function as JSON, with the API's errors. An empty body stands for {}.
+func call[Body any](handle func(*http.Request, Body) (any, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(callTimeout))
+		var body Body
+		if err := decode(http.MaxBytesReader(w, r.Body, maxBody), &body); err != nil {
+			gateway.WriteError(w, apierr.New(apierr.Invalid, "read the body, a JSON object of at most %d bytes: %v", maxBody, err))
+			return
+		}
+		answer, err := handle(r, body)
+		if refusal, ok := errors.AsType[*client.Error](err); ok {
+			err = apierr.New(apierr.Code(roomdv1.ErrorCode_value["ERROR_CODE_"+strings.ToUpper(refusal.Code)]), "%v", err)
+		}
+		if err != nil {
+			gateway.WriteError(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(answer)
+	})
+}
+
+func decode(from io.Reader, into any) error {
+	data, err := io.ReadAll(from)
+	text := strings.TrimSpace(string(data))
+	if err != nil || text == "" {
+		return err
+	}
+	if !utf8.ValidString(text) {
+		return errors.New("it is not UTF-8")
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err = decoder.Decode(into); err == nil && decoder.InputOffset() < int64(len(text)) {
+		return errors.New("more follows the object")
+	}
+	return err
+}
+
+// require checks a request's token. An operator's always passes.
+func (s *Site) require(r *http.Request, scope auth.Scope) error {
+	claims, err := s.config.Key.Verify(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	if err == nil && claims.Scope != scope && claims.Scope != auth.Operator {
+		return apierr.New(apierr.Forbidden, "%s needs a token of scope %s, and this one's is %s", r.URL.Path, scope, claims.Scope)
+	}
+	return err
+}
+
+func (s *Site) newCode(r *http.Request, _ struct{}) (any, error) {
+	if err := s.require(r, auth.Operator); err != nil {
+		return nil, err
+	}
+	return s.codes.issue(time.Now()), nil
+}
+
+func (s *Site) session(_ *http.Request, body struct{ Code string }) (any, error) {
+	if !s.codes.redeem(body.Code, time.Now()) {
+		return nil, apierr.New(apierr.BadToken, "the link has been used or has expired: get a new one with `roomd console`")
+	}
+	token, err := s.config.Key.Sign(auth.Claims{Scope: auth.Operator, Subject: "console", Expires: time.Now().Add(tokenLife)})
+	return map[string]string{"token": token}, err
+}
+
+func (s *Site) guest(_ *http.Request, body struct{ Actor string }) (any, error) {
+	if body.Actor == "" {
+		body.Actor = "guest-" + strings.ToLower(rand.Text()[:6])
+	}
+	token, err := s.config.Key.Sign(auth.Claims{Scope: auth.Player, Subject: body.Actor, Types: []string{"*"}, Expires: time.Now().Add(tokenLife)})
+	return map[string]string{"token": token, "actor": body.Actor}, err
+}
+
+func (s *Site) addBots(r *http.Request, body struct{ Room string }) (any, error) {
+	if err := s.require(r, auth.Player); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
+	defer cancel()
+	return struct{}{}, s.opponents.Add(ctx, body.Room)
+}
+
+func (s *Site) kill(r *http.Request, body struct{ Host string }) (any, error) {
+	if err := s.require(r, auth.Operator); err != nil {
+		return nil, err
+	}
+	// Only dev.json is believed: a host that registers may claim any process id.
+	file, err := devfile.Read(s.config.DataDir)
+	if err != nil {
+		return nil, apierr.New(apierr.Unavailable, "%v", err)
+	}
+	at := slices.IndexFunc(file.Hosts, func(host devfile.Host) bool { return host.Name == body.Host && host.PID > 0 })
+	if at < 0 {
+		return nil, apierr.New(apierr.NotFound, "`roomd dev` runs no host named %q: it is down, or was started by hand", body.Host)
+	}
+	if err := file.Hosts[at].Kill(); err != nil {
+		return nil, apierr.New(apierr.Unavailable, "kill %s: %v", body.Host, err)
+	}
+	return file.Hosts[at], nil
+}
