@@ -8,7 +8,6 @@
 package relay
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -72,24 +71,9 @@ func (m *relay) created(r *room.Room, body room.Body) error {
 	if r.Durability() != room.Seen || r.Step() == 0 {
 		return fmt.Errorf("room type %q cannot run lockstep: it needs durability: seen and a tick_rate", r.Type())
 	}
-	var p match.Params
-	if err := body.Decode(&p); err != nil {
-		return errors.New(`the parameters must be such as {"players":2,"on_drop":"pause"}`)
-	}
-	p.LateMS, p.CheckpointEvery = cmp.Or(p.LateMS, 200), cmp.Or(p.CheckpointEvery, 120)
-	p.MaxHistory = cmp.Or(p.MaxHistory, match.MaxHistory)
-	switch {
-	case p.Players < 1 || p.Players > match.MaxPlayers:
-		return fmt.Errorf(`players is %d: it must be from 1 to %d, as in {"players":2,"on_drop":"pause"}`, p.Players, match.MaxPlayers)
-	case p.OnDrop != match.Pause && p.OnDrop != match.Neutral:
-		return fmt.Errorf("on_drop is %.40q: choose pause or neutral", p.OnDrop)
-	case p.LateMS < 1 || p.LateMS > 10_000:
-		return fmt.Errorf("late_ms is %d: it must be from 1 to 10000", p.LateMS)
-	case p.CheckpointEvery < 10 || p.CheckpointEvery > 480:
-		// A client can go back about a thousand frames, which must reach the checkpoint.
-		return fmt.Errorf("checkpoint_every is %d: it must be from 10 to 480", p.CheckpointEvery)
-	case p.MaxHistory < 4*p.CheckpointEvery || p.MaxHistory > match.MaxHistory:
-		return fmt.Errorf("max_history is %d: it must be from %d, which is four checkpoints, to %d", p.MaxHistory, 4*p.CheckpointEvery, match.MaxHistory)
+	p, err := readParams(body)
+	if err != nil {
+		return err
 	}
 	wait := max(1, time.Duration(p.LateMS)*time.Millisecond/r.Step())
 	m.head = heads.Spawn(r, match.HeadID, match.Head{

@@ -41,6 +41,11 @@ func TestBadParametersAreNamed(t *testing.T) {
 	}
 }
 
+func TestAMisspeltParameterIsRefused(t *testing.T) {
+	_, err := roomtest.TryNew(t, relay.Game(), roomtest.Options{Params: map[string]any{"players": 2, "on_drop": "pause", "late": 50}})
+	wantError(t, err, `unknown parameter "late"`)
+}
+
 func TestAReservedSeatHoldsASlot(t *testing.T) {
 	r := roomtest.New(t, relay.Game(), roomtest.Options{
 		Params: match.Params{Players: 3, OnDrop: match.Pause}, Reserved: []room.Actor{"ann", "bob"},
