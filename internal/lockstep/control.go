@@ -8,7 +8,7 @@ const (
 	// ChunkBytes is the size of every chunk of a snapshot but the last.
 	ChunkBytes = 1024
 
-	maxSnapshotBytes = MaxStateBytes + MaxPlayers*(History+1)*11 + 256
+	maxSnapshotBytes = MaxStateBytes + MaxPlayers*2*History*11 + 256
 	controlBit       = 0x80
 )
 
@@ -104,13 +104,14 @@ type Snapshot struct {
 	State   []byte
 	Status  Status
 	Tickets [MaxPlayers]uint32
-	// Inputs are each slot's final inputs, from the frame before Frame on.
+	// Inputs are each slot's final inputs, from Past frames before Frame on. Past is at least 1.
+	Past   int
 	Inputs [][]Input
 }
 
 // Append encodes the snapshot.
 func (s *Snapshot) Append(buf []byte) []byte {
-	buf = s.Status.append(AppendInt(buf, s.Frame))
+	buf = s.Status.append(AppendInt(AppendInt(buf, s.Frame), s.Past))
 	for slot, inputs := range s.Inputs {
 		buf = AppendRuns(binary.LittleEndian.AppendUint32(buf, s.Tickets[slot]), inputs)
 	}
@@ -120,10 +121,11 @@ func (s *Snapshot) Append(buf []byte) []byte {
 // DecodeSnapshot reads a snapshot. Its State points into data.
 func DecodeSnapshot(data []byte, players int) (*Snapshot, error) {
 	r := Reader{Data: data}
-	s := &Snapshot{Frame: r.Int(MaxFrame), Status: r.status(players), Inputs: make([][]Input, players)}
+	s := &Snapshot{Frame: r.Int(MaxFrame), Past: r.Int(History), Status: r.status(players), Inputs: make([][]Input, players)}
+	r.Require(s.Past > 0 && s.Past <= s.Frame+1)
 	for slot := range players {
-		s.Tickets[slot], s.Inputs[slot] = r.Uint32(), r.Runs(nil, History+1)
-		r.Require(len(s.Inputs[slot]) > 0)
+		s.Tickets[slot], s.Inputs[slot] = r.Uint32(), r.Runs(nil, s.Past+History)
+		r.Require(len(s.Inputs[slot]) >= s.Past)
 	}
 	s.State = r.Bytes(r.Int(MaxStateBytes))
 	if !r.Done() {

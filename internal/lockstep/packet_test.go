@@ -24,7 +24,7 @@ var (
 		{Kind: Forward, View: 1, Slot: 2, First: 3, Inputs: []Input{4, 4, 5}},
 		{Kind: Parted, Ticket: 9, Survivors: 1, Joining: 4, SenderTicket: 8},
 	}
-	testSnapshot = Snapshot{Frame: 9, State: []byte("state"), Status: testStatus, Inputs: [][]Input{{1}, {2, 3}, {4}}}
+	testSnapshot = Snapshot{Frame: 9, Past: 1, State: []byte("state"), Status: testStatus, Inputs: [][]Input{{1}, {2, 3}, {4}}}
 )
 
 func TestPacketsSurviveTheWire(t *testing.T) {

@@ -99,7 +99,7 @@ func (t *Timeline) Final() int { return slices.Min(t.known[:t.players]) }
 // Horizon is the first frame that is too far ahead to take an input.
 func (t *Timeline) Horizon() int { return min(t.confirmed+History, MaxFrame) }
 
-// Input returns a final input, from frame Oldest-1 up to Known.
+// Input returns a final input, from frame Oldest-1, or the first that was primed, up to Known.
 func (t *Timeline) Input(slot, frame int) Input { return *t.cell(slot, frame) }
 
 func (t *Timeline) cell(slot, frame int) *Input {
@@ -275,11 +275,13 @@ func (t *Timeline) jump(frame int) {
 	}
 }
 
-// Prime sets a slot's input for the frame before Start, after a jump.
-// Predictions and packets build on it.
-func (t *Timeline) Prime(slot int, input Input) {
-	*t.cell(slot, t.start-1) = input
+// Prime sets a slot's inputs for the frames just before Start, after a jump:
+// from 1 to History of them. Predictions and packets build on the last.
+func (t *Timeline) Prime(slot int, past []Input) {
+	for i, input := range past {
+		*t.cell(slot, t.start-len(past)+i) = input
+	}
 	if slot == t.local {
-		t.own[(t.start-1)&ringMask] = input
+		t.own[(t.start-1)&ringMask] = past[len(past)-1]
 	}
 }

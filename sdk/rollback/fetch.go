@@ -164,13 +164,13 @@ func (m *mesh) enter(from int, snapshot *lockstep.Snapshot) error {
 	if err := m.line.Load(snapshot.Frame, snapshot.State); err != nil {
 		return err
 	}
-	m.waiting = false
+	m.waiting, m.earliest = false, snapshot.Frame-snapshot.Past
 	m.announce(Loaded, from, snapshot.Frame)
 	for slot, inputs := range snapshot.Inputs {
-		m.line.Prime(slot, inputs[0])
+		m.line.Prime(slot, inputs[:snapshot.Past])
 		// The inputs of a player who is dropped later may not count, so a spectator waits for confirmed ones.
 		if !m.config.spectating() {
-			m.line.Put(slot, snapshot.Frame, inputs[1:])
+			m.line.Put(slot, snapshot.Frame, inputs[snapshot.Past:])
 		}
 	}
 	if m.config.spectating() {

@@ -20,11 +20,12 @@ type mesh struct {
 	links []*link // those this peer listens to
 	peers [MaxPeers]*link
 	roster
-	fetch   fetch
-	waiting bool // for a first state
-	out     bool
-	resume  int // the frame from which a joiner's input counts
-	debt    int // time owed to slower peers
+	fetch    fetch
+	waiting  bool // for a first state
+	out      bool
+	resume   int // the frame from which a joiner's input counts
+	earliest int // the first frame whose inputs this peer ever held
+	debt     int // time owed to slower peers
 
 	packet  lockstep.Packet
 	control lockstep.Control
@@ -51,7 +52,7 @@ type link struct {
 func newMesh(s *Session) *mesh {
 	c := &s.config
 	m := &mesh{
-		session: s, line: s.line, config: c,
+		session: s, line: s.line, config: c, earliest: -1,
 		every:   max(0, cmp.Or(c.ChecksumEvery, defaultChecksumEvery)),
 		timeout: max(0, cmp.Or(c.Timeout, defaultTimeout)),
 	}
@@ -98,6 +99,9 @@ func (m *mesh) key(from, to int) uint32 {
 }
 
 func (m *mesh) running() bool { return !m.waiting && !m.out }
+
+// oldestInput is the first frame whose inputs are still held.
+func (m *mesh) oldestInput() int { return max(m.earliest, m.line.Confirmed()-History) }
 
 func (m *mesh) connect(peer int, fresh bool) *link {
 	m.peers[peer] = &link{peer: peer, fresh: fresh}

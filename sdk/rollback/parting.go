@@ -163,12 +163,22 @@ func (m *mesh) takeParted(from int, c *lockstep.Control) {
 		return
 	}
 	// The smaller side of a split gives way, so that one cut-off player cannot end the match for the rest.
-	// Players whom we have admitted a moment before the sender are on neither side.
-	theirs, ours := bits.OnesCount8(uint8(c.Survivors)), bits.OnesCount8(uint8(m.survivors()&^c.Survivors&^c.Joining))
-	if from < Spectator && theirs >= ours {
+	if from < Spectator && bits.OnesCount8(uint8(c.Survivors)) >= m.ourSide(c) {
 		m.quit()
 		return
 	}
 	m.drop(from)
 	m.tryToAgree()
+}
+
+// ourSide counts the players whom the sender of Parted has given up and we still
+// hear, with this one. Those whom it has yet to admit are on neither side.
+func (m *mesh) ourSide(parted *lockstep.Control) int {
+	side := m.survivors() &^ parted.Survivors &^ parted.Joining
+	for _, l := range m.links {
+		if m.interrupted(l) {
+			side &^= 1 << l.peer
+		}
+	}
+	return bits.OnesCount8(uint8(side))
 }

@@ -161,7 +161,7 @@ func TestResyncRefusesAnImpossibleFrameOrDonor(t *testing.T) {
 	for _, c := range []struct{ id, request, frame int }{{1, 1, 51}, {rollback.Spectator, 2, 5000}} {
 		p := m.peers[c.id]
 		m.must(p.Resync(0))
-		snapshot := (&lockstep.Snapshot{Frame: c.frame, State: make([]byte, 12), Inputs: [][]rollback.Input{{0}, {0}}}).Append(nil)
+		snapshot := (&lockstep.Snapshot{Frame: c.frame, Past: 1, State: make([]byte, 12), Inputs: [][]rollback.Input{{0}, {0}}}).Append(nil)
 		chunk := (&lockstep.Control{Kind: lockstep.Chunk, ID: c.request, Size: len(snapshot), Data: snapshot}).Append(nil, 0)
 		wantError(t, p.Receive(0, p.SealFrom(0, chunk[:len(chunk)-4])), "cannot have been confirmed")
 	}

@@ -157,7 +157,7 @@ func (m *mesh) sendForwards(l *link) {
 		return
 	}
 	for slot := range m.config.Players {
-		if first, end := l.report.Marks[slot], m.line.Known(slot); leaving.Has(slot) && first < end {
+		if first, end := l.report.Marks[slot], m.line.Known(slot); leaving.Has(slot) && first < end && first >= m.oldestInput() {
 			m.control = lockstep.Control{
 				Kind: lockstep.Forward, Ticket: m.tickets[slot], View: m.view, Slot: slot, First: first,
 				Inputs: m.spans(m.control.Inputs, slot, 1, first, end, 0),

@@ -236,3 +236,40 @@ func TestADropDuringTwoJoinsRemovesOnlyItsTarget(t *testing.T) {
 		m.verify(150, 0, 1, 3, 4)
 	}
 }
+
+func TestAJoinerPassesOnInputsFromBeforeItsFirstFrame(t *testing.T) {
+	m := newMatch(t, 1, netsim.Conditions{Latency: 1}, rollback.Config{Players: 3, Window: 60, Vacant: []int{2}})
+	m.start(0, nil)
+	m.start(1, nil)
+	m.silence(0, 2)
+	m.silence(2, 1)
+	late := m.join(2)
+	m.run(20)
+	// Player 1 runs on unheard by player 0, gives the joiner a later state and dies.
+	m.silence(1, 0)
+	m.run(10)
+	m.net.SetLink(2, 1, netsim.Conditions{Latency: 1})
+	m.runUntil("the state", func() bool { return len(late.saw(rollback.Loaded)) > 0 })
+	m.peers[1] = nil
+	m.net.Set(netsim.Conditions{Latency: 1})
+	if loaded, lacking := late.saw(rollback.Loaded)[0].Frame, m.peers[0].Confirmed(); loaded < lacking+5 {
+		t.Fatalf("the state is of frame %d, and player 0 has confirmed %d", loaded, lacking)
+	}
+	m.must(m.peers[0].Drop(1))
+	m.runToFrame(150, 0, 2)
+	m.cut(1, 0, 2)
+	m.verify(150, 0, 2)
+}
+
+func TestSilentPlayersDoNotShieldOneWhoIsDropped(t *testing.T) {
+	m := newMatch(t, 1, netsim.Conditions{Latency: 1}, rollback.Config{Players: 5, Window: 8, Timeout: 80}).startAll()
+	m.run(20)
+	m.peers[3], m.peers[4] = nil, nil
+	m.run(60)
+	for _, slot := range []int{2, 3, 4} {
+		m.must(m.peers[0].Drop(slot))
+	}
+	m.runToFrame(100, 0, 1)
+	m.cut(2, 0, 1)
+	m.verify(100, 0, 1)
+}

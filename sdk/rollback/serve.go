@@ -37,7 +37,7 @@ func (s *Session) AddSpectator(peer int) error {
 	}
 	var snapshot []byte
 	if err == nil {
-		snapshot, err = s.mesh.snapshot()
+		snapshot, err = s.mesh.snapshot(false)
 	}
 	if err != nil {
 		return fmt.Errorf("add spectator %d: %w", peer, err)
@@ -46,14 +46,18 @@ func (s *Session) AddSpectator(peer int) error {
 	return nil
 }
 
-func (m *mesh) snapshot() ([]byte, error) {
-	snapshot := lockstep.Snapshot{Frame: m.line.Confirmed(), Status: m.status(), Tickets: m.tickets}
+func (m *mesh) snapshot(forJoiner bool) ([]byte, error) {
+	snapshot := lockstep.Snapshot{Frame: m.line.Confirmed(), Past: 1, Status: m.status(), Tickets: m.tickets}
+	if forJoiner {
+		// If a player drops, the joiner may be the only one who can pass its inputs on to a slower survivor.
+		snapshot.Past = snapshot.Frame - m.oldestInput()
+	}
 	snapshot.State, _ = m.line.State(snapshot.Frame)
 	if len(snapshot.State) > MaxStateBytes {
 		return nil, fmt.Errorf("send state: it has %d bytes, and the limit is %d", len(snapshot.State), MaxStateBytes)
 	}
 	for slot := range m.config.Players {
-		snapshot.Inputs = append(snapshot.Inputs, m.line.AppendInputs(nil, slot, snapshot.Frame-1, m.line.Known(slot)))
+		snapshot.Inputs = append(snapshot.Inputs, m.line.AppendInputs(nil, slot, snapshot.Frame-snapshot.Past, m.line.Known(slot)))
 	}
 	return snapshot.Append(nil), nil
 }
@@ -78,7 +82,7 @@ func (m *mesh) takeWant(from int, c *lockstep.Control) error {
 
 func (m *mesh) serve(l *link, want *lockstep.Control) error {
 	if want.ID > l.serving.id && m.rosterIsShared() {
-		snapshot, err := m.snapshot()
+		snapshot, err := m.snapshot(l.fresh && l.peer < Spectator)
 		if err != nil {
 			return err
 		}
