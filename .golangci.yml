@@ -36,7 +36,7 @@ linters:
             - "${base-path}/cmd/**"
             - "${base-path}/internal/cli/**"
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
-            - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
+            - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots,internal/load}/**"
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
@@ -54,7 +54,7 @@ linters:
             - "!$test"
             - "${base-path}/internal/cli/**"
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
-            - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
+            - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots,internal/load}/**"
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
@@ -69,7 +69,7 @@ linters:
           files:
             - "!$test"
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
-            - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
+            - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots,internal/load}/**"
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
@@ -83,7 +83,7 @@ linters:
         below-hosting:
           files:
             - "!$test"
-            - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots}/**"
+            - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots,internal/load}/**"
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
             - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
@@ -114,6 +114,7 @@ linters:
             - {pkg: github.com/roomd-dev/roomd/internal/dev/, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/daemon, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/bots, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/load, desc: it is in a higher row}
         below-supervisor:
           files:
             - "!$test"
