@@ -266,6 +266,8 @@ func TestSilentPlayersDoNotShieldOneWhoIsDropped(t *testing.T) {
 	m.run(20)
 	m.peers[3], m.peers[4] = nil, nil
 	m.run(60)
+	// Player 1 would hear the answer of player 2 before the word of player 0.
+	m.net.SetLink(0, 1, netsim.Conditions{Latency: 6})
 	for _, slot := range []int{2, 3, 4} {
 		m.must(m.peers[0].Drop(slot))
 	}
