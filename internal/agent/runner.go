@@ -101,6 +101,7 @@ func (r *runner) send(m mail, wake bool) {
 func (r *runner) run(ctx context.Context) {
 	err := r.claim(ctx)
 	if err == nil {
+		r.log().Info("running a room", "type", r.declared.GetName())
 		err = r.play(ctx)
 	}
 	dropped := ctx.Err() != nil
@@ -249,6 +250,7 @@ func (r *runner) write(ctx context.Context, entry *clusterpb.Entry) {
 	r.writingSince.Store(&began)
 	err := r.writer.Write(ctx, entry, func() {
 		r.agent.metrics.writeFailures.Inc()
+		r.log().Warn("a room's state is not reaching the store; trying again")
 		r.do(func(room *rooms.Room, _ time.Time) { room.WriteFailed() })
 	})
 	r.writingSince.Store(nil)
