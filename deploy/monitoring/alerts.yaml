@@ -1,0 +1,69 @@
+# Prometheus rules for one cluster. docs/runbook.md says what to do about each.
+# Every router reports the same roomd_cluster series, so those take max and never sum.
+groups:
+  - name: roomd
+    rules:
+      - alert: RoomdNoRouter
+        expr: absent(roomd_router_players)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No router is being scraped.
+      - alert: RoomdNoReadyHost
+        expr: max(roomd_cluster_hosts{kind="platform",state="ready"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No host takes rooms, so none can be created or fail over.
+      - alert: RoomdStoreDown
+        expr: roomd_router_store_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use {{ $labels.store }}."
+      - alert: RoomdSnapshotsStalled
+        expr: roomd_host_snapshot_age_seconds > 5
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "A room on {{ $labels.instance }} has waited {{ $value | humanizeDuration }} to store its state."
+      - alert: RoomdRoomsRecovering
+        expr: max(roomd_cluster_rooms{phase="recovering"}) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} rooms have no authority."
+      - alert: RoomdHostUnhealthy
+        expr: max by (kind, state) (roomd_cluster_hosts{state=~"degraded|unreachable"}) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} {{ $labels.kind }} hosts are {{ $labels.state }}."
+      - alert: RoomdNoRoomForFailover
+        expr: sum(roomd_host_rooms) > sum(roomd_host_max_rooms) - max(roomd_host_max_rooms)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: If the largest host were lost, the others could not take all rooms.
+      - alert: RoomdTicksOverrun
+        expr: rate(roomd_host_tick_overruns_total[5m]) / rate(roomd_host_tick_seconds_count[5m]) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of ticks on {{ $labels.instance }} end late."
+      - alert: RoomdGameFailing
+        expr: increase(roomd_host_game_failures_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A game panicked, hung or broke a limit on {{ $labels.instance }}."
+      - alert: RoomdSlowFailovers
+        expr: histogram_quantile(0.9, max by (le) (rate(roomd_cluster_move_pause_seconds_bucket{cause="failover"}[15m]))) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: A tenth of failovers paused their rooms for more than 10 s.
+      - alert: RoomdSlowClients
+        expr: sum(rate(roomd_router_dropped_clients_total{reason="too_slow"}[5m])) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanize }} clients a second are dropped for reading too slowly."

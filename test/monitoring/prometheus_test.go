@@ -1,0 +1,97 @@
+//go:build tools
+
+package monitoring_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/roomd-dev/roomd/internal/dev/proc"
+	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+// prometheus is the address of a real server, which refuses to start with a faulty rule.
+type prometheus string
+
+func startPrometheus(t *testing.T, router, host *cluster.Process) prometheus {
+	dir, addr := t.TempDir(), cluster.Must(stores.FreeAddr("127.0.0.1"))(t)
+	config := fmt.Sprintf(`
+global: {scrape_interval: 500ms, evaluation_interval: 200ms}
+rule_files: [%q]
+scrape_configs: [{job_name: roomd, static_configs: [{targets: [%q, %q]}]}]
+`, cluster.Must(filepath.Abs(alertsFile))(t), router.HTTP, host.HTTP)
+	cluster.Check(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600))
+	server := cluster.Must(proc.Start(proc.Spec{
+		Command: []string{"prometheus", "--web.listen-address=" + addr, "--log.level=warn"}, Dir: dir, Env: os.Environ(), Output: t.Output(),
+	}))(t)
+	t.Cleanup(server.Kill)
+	cluster.Await(t, func() error {
+		select {
+		case <-server.Done():
+			t.Fatalf("Prometheus did not start: %v", server.Wait())
+		default:
+		}
+		_, err := get("http://" + addr + "/-/ready")
+		return err
+	})
+	return prometheus(addr)
+}
+
+// query returns the labels of each series that an expression gives.
+func (p prometheus) query(t *testing.T, expr string) (series []map[string]string) {
+	t.Helper()
+	var answer struct {
+		Data struct {
+			Result []struct{ Metric map[string]string }
+		}
+	}
+	cluster.Check(t, json.Unmarshal(cluster.Must(get("http://"+string(p)+"/api/v1/query?query="+url.QueryEscape(expr)))(t), &answer))
+	for _, result := range answer.Data.Result {
+		series = append(series, result.Metric)
+	}
+	return series
+}
+
+// awaitAlerts waits until all the named alerts are pending or firing, or until none is.
+func (p prometheus) awaitAlerts(t *testing.T, active bool, names ...string) {
+	t.Helper()
+	cluster.Await(t, func() error {
+		all := p.query(t, "ALERTS")
+		for _, name := range names {
+			if slices.ContainsFunc(all, func(labels map[string]string) bool { return labels["alertname"] == name }) != active {
+				return fmt.Errorf("want %s active: %t; the alerts are %v", name, active, all)
+			}
+		}
+		return nil
+	})
+}
+
+func TestPrometheusRunsTheRulesAndTheDashboard(t *testing.T) {
+	c, _ := match(t, 1, 1)
+	p := startPrometheus(t, c.Routers[0], c.Hosts[0])
+	for _, expr := range panelQueries(t) {
+		cluster.Await(t, func() error {
+			if len(p.query(t, strings.ReplaceAll(expr, "$__rate_interval", "1m"))) == 0 {
+				return fmt.Errorf("a panel is empty: %s", expr)
+			}
+			return nil
+		})
+	}
+	outage := []string{"RoomdStoreDown", "RoomdSnapshotsStalled", "RoomdHostUnhealthy", "RoomdNoReadyHost"}
+	p.awaitAlerts(t, false, append(outage, "RoomdNoRouter", "RoomdRoomsRecovering", "RoomdGameFailing", "RoomdSlowFailovers", "RoomdSlowClients")...)
+	p.awaitAlerts(t, true, "RoomdNoRoomForFailover") // there is one host
+
+	c.NATS.Stop()
+	p.awaitAlerts(t, true, outage...)
+	c.Hosts[0].Kill()
+	p.awaitAlerts(t, true, "RoomdRoomsRecovering")
+	c.Routers[0].Kill()
+	p.awaitAlerts(t, true, "RoomdNoRouter")
+}
