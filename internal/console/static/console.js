@@ -1,0 +1,837 @@
+// Generated from internal/console/web by `npm run build`. Do not edit.
+
+// src/api.ts
+var Refusal = class extends Error {
+  code;
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+};
+var messageOf = (error) => error instanceof Error ? error.message : String(error);
+var deniesToken = (error) => error instanceof Refusal && ["bad_token", "token_expired", "forbidden"].includes(error.code);
+var timeoutMs = 2e4;
+var leastSkewMs = 2e3;
+var skewMs = 0;
+var now = () => Date.now() + skewMs;
+async function call(method, path, token, body) {
+  let response;
+  try {
+    response = await fetch(path, {
+      method,
+      headers: token ? { Authorization: `Bearer ${token}` } : {},
+      body: body ? JSON.stringify(body) : null,
+      signal: AbortSignal.timeout(timeoutMs)
+    });
+  } catch {
+    throw new Refusal("unavailable", "the router does not answer");
+  }
+  const skew = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
+  skewMs = Math.abs(skew) > leastSkewMs ? skew : 0;
+  const answer = await response.json().catch(() => void 0);
+  if (response.ok && answer) return answer;
+  throw new Refusal(answer?.error?.code ?? "internal", answer?.error?.message ?? `HTTP status ${response.status}`);
+}
+async function listHosts(token) {
+  return (await call("GET", "/v1/hosts", token)).hosts ?? [];
+}
+async function listMoves(token, room = "") {
+  return (await call("GET", `/v1/moves?roomId=${encodeURIComponent(room)}`, token)).moves ?? [];
+}
+var killHost = (token, host) => call("POST", "/dev/kill", token, { host });
+
+// src/dom.ts
+function h(name, props = {}, ...children) {
+  return { name, props, children };
+}
+var drawn = /* @__PURE__ */ new WeakMap();
+function flatten(child) {
+  if (Array.isArray(child)) return child.flatMap(flatten);
+  if (child === false || child === void 0) return [];
+  return [typeof child === "number" ? String(child) : child];
+}
+function identity(tag) {
+  return typeof tag === "object" ? `${tag.name} ${tag.props.key ?? tag.props.id ?? tag.props.class ?? ""}` : "";
+}
+function render(parent, content) {
+  const spare = /* @__PURE__ */ new Map();
+  for (const node of parent.childNodes) {
+    const id = identity(drawn.get(node));
+    spare.set(id, [...spare.get(id) ?? [], node]);
+  }
+  const nodes = flatten(content).map((tag) => patch(spare.get(identity(tag))?.shift(), tag));
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
+}
+function patch(old, tag) {
+  if (typeof tag === "string") {
+    const text = old ?? document.createTextNode("");
+    if (text.nodeValue !== tag) text.nodeValue = tag;
+    return text;
+  }
+  const element = old instanceof Element ? old : document.createElement(tag.name);
+  const before = drawn.get(element)?.props ?? {};
+  for (const name of Object.keys({ ...before, ...tag.props })) {
+    const value = tag.props[name];
+    if (value === before[name] || name === "key") continue;
+    if (name.startsWith("on")) Reflect.set(element, name, typeof value === "function" ? value : null);
+    else if (value === void 0 || value === false) element.removeAttribute(name);
+    else element.setAttribute(name, value === true ? "" : String(value));
+  }
+  drawn.set(element, tag);
+  render(element, tag.children);
+  return element;
+}
+function find(selector, type) {
+  const element = document.querySelector(selector);
+  if (!(element instanceof type)) throw new Error(`the page has no ${selector}`);
+  return element;
+}
+function submitted(handle) {
+  return (event) => {
+    event.preventDefault();
+    const data = new FormData(event.target);
+    handle((name) => String(data.get(name) ?? "").trim());
+  };
+}
+
+// src/operator.ts
+var key = "roomd.operator";
+var operatorToken = () => sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "";
+var signIn = (token) => sessionStorage.setItem(key, token);
+function signOut() {
+  sessionStorage.removeItem(key);
+  localStorage.removeItem(key);
+}
+async function redeemLink() {
+  const code = /^#code=(.*)/.exec(location.hash)?.[1];
+  if (code === void 0) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  try {
+    const { token } = await call("POST", "/dev/session", "", { code });
+    signOut();
+    localStorage.setItem(key, token);
+  } catch (error) {
+    if (!operatorToken()) throw error;
+  }
+}
+
+// src/parts.ts
+var numbers = new Intl.NumberFormat("en");
+var count = (n) => numbers.format(BigInt(n));
+var plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+function span(seconds) {
+  if (seconds < 1) return `${Math.max(0, Math.round(seconds * 1e3))} ms`;
+  if (seconds < 10) return `${Number(seconds.toFixed(1))} s`;
+  if (seconds < 120) return `${Math.floor(seconds)} s`;
+  if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
+  if (seconds < 172800) return `${Math.floor(seconds / 3600)} h`;
+  return `${Math.floor(seconds / 86400)} days`;
+}
+var countdown = (ms) => `${Math.max(0, Math.ceil(ms / 1e3))} s`;
+var tones = {
+  ready: "good",
+  running: "good",
+  connected: "good",
+  protected: "good",
+  starting: "info",
+  transfer: "info",
+  draining: "warn",
+  degraded: "warn",
+  recovering: "warn",
+  unprotected: "warn",
+  failover: "warn",
+  unreachable: "bad",
+  paused: "bad"
+};
+var badge = (word, tone = tones[word] ?? "plain") => h("span", { class: `badge ${tone}` }, word);
+var banner = (tone, ...content) => h("p", { class: `banner ${tone}`, role: tone === "bad" ? "alert" : "status" }, content);
+var empty = (title, ...hint) => h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, hint));
+var said = (text) => h("bdi", {}, text);
+var stat = (id, label, value, note) => h(
+  "div",
+  { class: "stat", key: id },
+  h("dt", {}, label),
+  h("dd", { id }, value),
+  note && h("dd", { class: "note" }, note)
+);
+var panel = (id, title, tools, ...content) => h("section", { id, class: "panel" }, h("header", {}, h("h2", {}, title), tools), content);
+function table(columns, rows) {
+  const head = columns.map((column) => h("th", { scope: "col" }, column));
+  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, rows)));
+}
+var row = (key2, ...cells) => h(
+  "tr",
+  { key: key2 },
+  cells.map((cell) => h("td", {}, cell))
+);
+var button = (id, label, press, kind = "", name) => h(
+  "button",
+  {
+    key: id,
+    "data-do": id,
+    type: "button",
+    class: kind,
+    "aria-label": name,
+    "aria-disabled": !press && "true",
+    onclick: press
+  },
+  label
+);
+function masthead(here, dev, ...tools) {
+  const link = (place, href, label) => h("a", { href, "aria-current": here === place && "page" }, label);
+  return [
+    h("span", { class: "brand" }, h("img", { src: "/console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
+    h(
+      "nav",
+      { "aria-label": "Pages" },
+      link("cluster", "/console/#/", "Cluster"),
+      link("timeline", "/console/#/timeline", "Timeline"),
+      dev && link("arena", "/arena/", "Arena")
+    ),
+    h("div", { class: "tools" }, tools)
+  ];
+}
+
+// src/console/dialog.ts
+function ask(title, body, verb, agreed) {
+  const dialog = find("dialog", HTMLDialogElement);
+  const onsubmit = submitted((field) => {
+    dialog.close();
+    agreed(field);
+  });
+  render(dialog, []);
+  render(
+    dialog,
+    h(
+      "form",
+      { onsubmit },
+      h("h2", { id: "question" }, title),
+      body,
+      h(
+        "footer",
+        {},
+        button("cancel", "Cancel", () => dialog.close()),
+        h("button", { class: "danger solid", "data-do": "confirm" }, verb)
+      )
+    )
+  );
+  dialog.showModal();
+}
+
+// src/console/page.ts
+function age(time) {
+  const seconds = Math.floor((now() - Date.parse(time)) / 1e3);
+  return seconds < 1 ? "0 s" : span(seconds);
+}
+var roomLink = (id) => h("a", { class: "mono", href: `#/rooms/${encodeURIComponent(id)}` }, id);
+var searchBox = (id, label, value, changed) => h("input", {
+  id,
+  value,
+  type: "search",
+  placeholder: label,
+  "aria-label": label,
+  oninput: (event) => changed(event.target.value)
+});
+var pageSize = 25;
+var Pager = class {
+  first = 0;
+  shell;
+  constructor(shell2) {
+    this.shell = shell2;
+  }
+  rewind() {
+    this.first = 0;
+  }
+  view(items, draw2) {
+    if (this.first >= items.length) this.first = Math.max(0, Math.ceil(items.length / pageSize) - 1) * pageSize;
+    const end = Math.min(this.first + pageSize, items.length);
+    const turn = (by) => () => {
+      this.first += by;
+      this.shell.draw();
+    };
+    return [
+      draw2(items.slice(this.first, end)),
+      items.length > pageSize && h(
+        "footer",
+        { class: "pager" },
+        h("span", {}, `${count(this.first + 1)}\u2013${count(end)} of ${count(items.length)}`),
+        button("previous", "Previous", this.first > 0 && turn(-pageSize)),
+        button("next", "Next", end < items.length && turn(pageSize))
+      )
+    ];
+  }
+};
+
+// src/console/hosts.ts
+var drainCall = (method, host, body) => call(method, `/v1/hosts/${encodeURIComponent(host.name)}/drain`, operatorToken(), body);
+function plan(drain) {
+  const doing = (action) => drain?.rooms?.filter((room) => room.action === action) ?? [];
+  const [move, finish, blocked] = [doing("move"), doing("finish"), doing("blocked")];
+  return h(
+    "ul",
+    { class: "plan" },
+    !drain?.rooms?.length && h("li", {}, "It has no rooms."),
+    move.length > 0 && h("li", {}, `${plural(move.length, "room")} will move, losing nothing.`),
+    finish.length > 0 && h("li", {}, `${plural(finish.length, "room")} will play on until the deadline.`),
+    blocked.length > 0 && h("li", {}, `${plural(blocked.length, "room")} cannot move: `, said(blocked[0]?.detail ?? ""))
+  );
+}
+async function askToDrain(shell2, host) {
+  const outlook = await drainCall("POST", host, { dryRun: true }).then(
+    ({ drain }) => plan(drain),
+    (error) => banner("bad", `There is no plan to show: ${messageOf(error)}.`)
+  );
+  const deadline = h("input", { name: "minutes", type: "number", value: 10, min: 1, max: 43200, required: true });
+  const body = [
+    h("p", {}, "It gets no new rooms until it restarts or is undrained."),
+    outlook,
+    h("label", {}, "Deadline for rooms that play on, in minutes", deadline)
+  ];
+  ask(
+    ["Drain ", said(host.name), "?"],
+    body,
+    "Drain",
+    (field) => shell2.act(`Draining ${host.name}.`, drainCall("POST", host, { deadline: Number(field("minutes")) * 60 }))
+  );
+}
+var killButton = (shell2, host) => shell2.dev && !host.external && button(
+  "kill",
+  "Kill host",
+  host.state !== "unreachable" && (() => shell2.act(`Killed ${host.name}.`, killHost(operatorToken(), host.name))),
+  "danger",
+  `Kill host ${host.name}`
+);
+function hostCard(shell2, host, drain, chosen, choose) {
+  const rooms = host.rooms?.length ?? 0;
+  const facts = [
+    host.external ? "dedicated server" : `pid ${host.pid ?? 0}`,
+    host.startedAt && `started ${age(host.startedAt)} ago`,
+    drain?.deadline && `deadline in ${span((Date.parse(drain.deadline) - now()) / 1e3)}`
+  ];
+  const undrain = () => shell2.act(`${host.name} takes rooms again.`, drainCall("DELETE", host));
+  return h(
+    "article",
+    { key: host.name, class: chosen ? "host chosen" : "host", "data-host": host.name },
+    h("header", {}, h("h3", {}, host.name), badge(host.state)),
+    h("p", { class: "figure" }, h("strong", {}, count(rooms)), rooms === 1 ? " room" : " rooms"),
+    h("p", { class: "note" }, facts.filter(Boolean).join(" \xB7 ")),
+    h("p", { class: "note" }, host.games?.map((game) => game.name).join(", ")),
+    drain && plan(drain),
+    h(
+      "footer",
+      {},
+      button(
+        "choose",
+        chosen ? "Show all" : "Show rooms",
+        choose,
+        "",
+        chosen ? void 0 : `Show rooms of ${host.name}`
+      ),
+      host.state === "draining" ? button("drain", "Undrain", undrain, "", `Undrain ${host.name}`) : button("drain", "Drain", () => askToDrain(shell2, host), "", `Drain ${host.name}`),
+      killButton(shell2, host)
+    )
+  );
+}
+
+// src/console/cluster.ts
+var maxRooms = 2e4;
+async function listRooms(includeClosed) {
+  const rooms = [];
+  let next = "";
+  do {
+    const path = `/v1/rooms?pageSize=1000&includeClosed=${includeClosed}&pageToken=${encodeURIComponent(next)}`;
+    const page2 = await call("GET", path, operatorToken());
+    rooms.push(...page2.rooms ?? []);
+    next = page2.nextPageToken ?? "";
+  } while (next && rooms.length < maxRooms);
+  return { rooms, more: next !== "" };
+}
+async function listDrains(hosts) {
+  const draining = hosts.filter((host) => host.state === "draining");
+  const drains = await Promise.all(draining.map((host) => drainCall("GET", host).catch(() => void 0)));
+  return new Map(draining.map((host, i) => [host.name, drains[i]?.drain]));
+}
+var players = (room) => room.seats?.filter((seat) => !seat.spectator).length ?? 0;
+var away = (room) => room.seats?.filter((seat) => seat.inGrace).length ?? 0;
+var properties = (room) => Object.entries(room.properties ?? {}).map((pair) => pair.join("="));
+function index(rooms, hosts) {
+  const hostsOf = /* @__PURE__ */ new Map();
+  for (const host of hosts) {
+    for (const id of host.rooms ?? []) hostsOf.set(id, [...hostsOf.get(id) ?? [], host.name]);
+  }
+  const listed = rooms.map((room) => {
+    const actors = room.seats?.map((seat) => seat.actor) ?? [];
+    const text = [room.id, room.type, room.phase, room.key, ...actors, ...properties(room)].join("\n").toLowerCase();
+    return { room, hosts: hostsOf.get(room.id) ?? [], created: Date.parse(room.createdAt), text };
+  });
+  return listed.sort((a, b) => a.created - b.created);
+}
+var roomRow = ({ room, hosts }) => row(
+  room.id,
+  roomLink(room.id),
+  room.type,
+  badge(room.phase),
+  hosts.join(", ") || "\u2013",
+  [`${players(room)} / ${room.capacity ?? 0} `, away(room) > 0 && badge(`${away(room)} in grace`, "warn")],
+  room.epoch ?? 0,
+  age(room.createdAt),
+  h("span", { class: "clipped" }, said(properties(room).join("  ")))
+);
+var ClusterPage = class {
+  place = "cluster";
+  title = "Cluster";
+  shell;
+  hostPager;
+  roomPager;
+  hosts = [];
+  drains = /* @__PURE__ */ new Map();
+  rooms = [];
+  more = false;
+  lastMove;
+  filter = { text: "", host: "", closed: false };
+  constructor(shell2) {
+    this.shell = shell2;
+    this.hostPager = new Pager(shell2);
+    this.roomPager = new Pager(shell2);
+  }
+  async load() {
+    const hosts = await listHosts(operatorToken());
+    const [{ rooms, more }, drains, moves] = await Promise.all([
+      listRooms(this.filter.closed),
+      listDrains(hosts),
+      listMoves(operatorToken())
+    ]);
+    [this.hosts, this.drains, this.rooms, this.more] = [hosts, drains, index(rooms, hosts), more];
+    this.lastMove = moves[0];
+    if (!hosts.some((host) => host.name === this.filter.host)) this.filter.host = "";
+  }
+  view() {
+    return [h("h1", { tabindex: -1 }, "Cluster"), this.totals(), this.hostCards(), this.roomTable()];
+  }
+  narrow(change) {
+    Object.assign(this.filter, change);
+    this.roomPager.rewind();
+    this.shell.draw();
+  }
+  totals() {
+    const open = this.rooms.map(({ room }) => room).filter((room) => room.phase !== "closed");
+    const sum = (of) => count(open.reduce((total, room) => total + of(room), 0));
+    const ready = this.hosts.filter((host) => host.state === "ready").length;
+    const move = this.lastMove;
+    return h(
+      "dl",
+      { class: "stats" },
+      stat("host-count", "Hosts", count(this.hosts.length), `${count(ready)} ready`),
+      stat(
+        "room-count",
+        "Open rooms",
+        count(open.length),
+        `${sum((room) => Number(room.phase === "recovering"))} recovering`
+      ),
+      stat("player-count", "Players", sum(players), `${sum(away)} in grace`),
+      move ? stat(
+        "last-move",
+        "Last pause",
+        span(move.pause ?? 0),
+        `${move.failover ? "failover" : "transfer"}, ${age(move.at)} ago`
+      ) : stat("last-move", "Last pause", "\u2013", "no room has moved")
+    );
+  }
+  hostCards() {
+    const card = (host) => {
+      const chosen = this.filter.host === host.name;
+      return hostCard(
+        this.shell,
+        host,
+        this.drains.get(host.name),
+        chosen,
+        () => this.narrow({ host: chosen ? "" : host.name })
+      );
+    };
+    return panel(
+      "hosts",
+      "Hosts",
+      false,
+      this.hosts.length === 0 ? empty("No hosts", "Rooms need somewhere to run. Start ", h("code", {}, "hostagent"), " or your own game.") : this.hostPager.view(this.hosts, (shown) => h("div", { class: "cards" }, shown.map(card)))
+    );
+  }
+  roomTable() {
+    const { text, host, closed } = this.filter;
+    const wanted = text.trim().toLowerCase();
+    const found = this.rooms.filter(
+      (one) => (closed || one.room.phase !== "closed") && (!host || one.hosts.includes(host)) && one.text.includes(wanted)
+    );
+    const onchange = () => this.narrow({ closed: !closed });
+    const tools = [
+      h(
+        "label",
+        { class: "check" },
+        h("input", { id: "closed", type: "checkbox", checked: closed, onchange }),
+        "Closed too"
+      ),
+      searchBox("search", "Search id, type, actor or property", text, (text2) => this.narrow({ text: text2 }))
+    ];
+    const columns = ["Room", "Type", "Phase", "Host", "Players", "Epoch", "Age", "Properties"];
+    const none = wanted || host ? empty("No room matches", "Clear the search, or show the rooms of all hosts.") : empty(
+      "No open rooms",
+      this.shell.dev ? [h("a", { href: "/arena/" }, "Play arena"), ", or make one with "] : "Make one with ",
+      h("code", {}, "roomd rooms create TYPE"),
+      "."
+    );
+    return panel(
+      "rooms",
+      host ? ["Rooms on ", said(host)] : "Rooms",
+      tools,
+      this.more && banner("warn", `This page counts and searches only the first ${count(this.rooms.length)} rooms.`),
+      found.length === 0 ? none : this.roomPager.view(found, (shown) => table(columns, shown.map(roomRow)))
+    );
+  }
+};
+
+// src/console/timeline.ts
+function moveTable(moves, withRooms) {
+  const longest = Math.max(...moves.map((move) => move.pause ?? 0));
+  const rows = moves.map(
+    (move) => row(
+      `${move.roomId} ${move.epoch}`,
+      [
+        h("time", { datetime: move.at }, new Date(move.at).toLocaleTimeString()),
+        h("span", { class: "note" }, ` ${age(move.at)} ago`)
+      ],
+      badge(move.failover ? "failover" : "transfer"),
+      ...withRooms ? [roomLink(move.roomId), move.type] : [],
+      [said(move.from), " \u2192 ", said(move.to)],
+      move.epoch,
+      [h("progress", { max: longest, value: move.pause ?? 0, "aria-hidden": "true" }), span(move.pause ?? 0)]
+    )
+  );
+  return table(["When", "Move", ...withRooms ? ["Room", "Type"] : [], "Hosts", "Epoch", "Pause"], rows);
+}
+function timelinePage(shell2) {
+  const pager = new Pager(shell2);
+  let moves = [];
+  return {
+    place: "timeline",
+    title: "Timeline",
+    async load() {
+      moves = await listMoves(operatorToken());
+    },
+    view: () => [
+      h("h1", { tabindex: -1 }, "Timeline"),
+      panel(
+        "moves",
+        "Failovers and transfers",
+        h("span", { class: "note" }, "The latest 1,000 that this router has seen since it started"),
+        moves.length === 0 ? empty("No room has moved", "A failover follows the loss of a host, and a transfer follows a drain.") : pager.view(moves, (shown) => moveTable(shown, true))
+      )
+    ]
+  };
+}
+
+// src/console/room.ts
+var maxValueLength = 2e3;
+function json(value) {
+  const text = JSON.stringify(value);
+  const cut = text.length > maxValueLength ? `${text.slice(0, maxValueLength)}\u2026 (${count(text.length)} characters)` : text;
+  return h("bdi", { class: "mono" }, cut);
+}
+var entityRow = ({ id, kind, fields, audience }) => row(
+  id,
+  h("bdi", { class: "mono" }, id),
+  kind,
+  Object.entries(fields ?? {}).map(
+    ([name, value]) => h("span", { class: "field" }, h("span", { class: "note" }, `${name} `), json(value))
+  ),
+  audience ? said(audience.actors?.join(", ") ?? "nobody") : "everyone"
+);
+function whyStill(room) {
+  if (room.ending) {
+    const { reason, detail, result } = room.ending;
+    const rest = [detail && [": ", said(detail)], ".", result !== void 0 && [" Result: ", json(result)]];
+    return banner("plain", `Closed (${reason.replaceAll("_", " ")})`, rest);
+  }
+  return room.detail ? banner("warn", "It is not running: ", said(room.detail)) : false;
+}
+var RoomPage = class {
+  place = "cluster";
+  title;
+  shell;
+  path;
+  id;
+  pagers;
+  room;
+  progress;
+  snapshot;
+  snapshotFault = "";
+  hosts = [];
+  moves = [];
+  search = "";
+  constructor(shell2, id) {
+    this.shell = shell2;
+    this.id = id;
+    this.title = `Room ${id}`;
+    this.path = `/v1/rooms/${encodeURIComponent(id)}`;
+    this.pagers = { seats: new Pager(shell2), entities: new Pager(shell2), moves: new Pager(shell2) };
+  }
+  async load() {
+    const token = operatorToken();
+    const hosts = await listHosts(token);
+    try {
+      const { room, progress } = await call("GET", this.path, token);
+      [this.room, this.progress] = [room, progress];
+    } catch (error) {
+      if (!(error instanceof Refusal && ["not_found", "invalid"].includes(error.code))) throw error;
+      this.room = void 0;
+      return;
+    }
+    this.hosts = hosts.filter((host) => host.rooms?.includes(this.id));
+    this.moves = await listMoves(token, this.id);
+    try {
+      this.snapshot = (await call("GET", `${this.path}/snapshot`, token)).snapshot;
+      this.snapshotFault = "";
+    } catch (error) {
+      this.snapshotFault = messageOf(error);
+    }
+  }
+  view() {
+    const room = this.room;
+    const back = h("a", { href: "#/", class: "back" }, "\u2190 All rooms");
+    if (!room) {
+      const why = empty("The cluster has no room with this id", "A closed room is forgotten after the retention time.");
+      return [back, h("h1", { tabindex: -1 }, "No such room"), h("section", { class: "panel" }, why)];
+    }
+    const moves = this.moves.length > 0 && this.pagers.moves.view(this.moves, (shown) => moveTable(shown, false));
+    return [
+      back,
+      h(
+        "div",
+        { class: "title" },
+        h("h1", { tabindex: -1 }, `${room.type} `, h("span", { class: "mono note" }, room.id)),
+        h("span", { id: "phase" }, badge(room.phase)),
+        h(
+          "div",
+          { class: "tools" },
+          this.hosts.map((host) => killButton(this.shell, host)),
+          button("close", "Close room", room.phase !== "closed" && (() => this.askToClose()), "danger")
+        )
+      ),
+      whyStill(room),
+      this.totals(room),
+      h("div", { class: "columns" }, this.seats(room), this.details(room)),
+      this.state(),
+      panel("moves", "Timeline", false, moves || empty("No moves", "This router has not seen the room change hosts."))
+    ];
+  }
+  askToClose() {
+    const body = [
+      h("p", {}, "The match ends for everyone in it, and cannot be opened again."),
+      h("label", {}, "Reason, which players see", h("input", { name: "detail", maxlength: 200, autocomplete: "off" }))
+    ];
+    ask(
+      "Close this room?",
+      body,
+      "Close room",
+      (field) => this.shell.act(
+        "Closed the room.",
+        call("POST", `${this.path}/close`, operatorToken(), { detail: field("detail") })
+      )
+    );
+  }
+  totals(room) {
+    const progress = this.progress;
+    return h(
+      "dl",
+      { class: "stats" },
+      stat("host", "Host", this.hosts.map((host) => host.name).join(", ") || "\u2013", `epoch ${room.epoch ?? 0}`),
+      stat("tick", "Tick", progress ? count(progress.tick ?? 0) : "\u2013", `created ${age(room.createdAt)} ago`),
+      stat(
+        "snapshot-age",
+        "Snapshot age",
+        progress ? span(progress.snapshotAge ?? 0) : "\u2013",
+        "an idle room writes none"
+      ),
+      stat(
+        "protection",
+        "Writes",
+        progress?.protection ? badge(progress.protection) : "\u2013",
+        `durability: ${this.snapshot?.type.durability ?? "unknown"}`
+      )
+    );
+  }
+  /** A window's end comes from the snapshot, which holds what was left of it. It runs only while the room does. */
+  standing(room, seat) {
+    if (!seat.inGrace) return badge(room.phase === "running" ? "connected" : "held");
+    const left = this.snapshot?.seats?.find((stored) => stored.actor === seat.actor)?.graceLeft;
+    if (left === void 0 || !this.snapshot?.writtenAt) return badge("in grace", "warn");
+    const running = room.phase === "running" && this.progress?.protection !== "paused";
+    const since = running ? now() - Date.parse(this.snapshot.writtenAt) : 0;
+    return badge(`in grace, ${countdown(left * 1e3 - since)} left`, "warn");
+  }
+  seats(room) {
+    const seats = room.seats ?? [];
+    const seatRow = (seat) => row(seat.actor, said(seat.actor), seat.spectator ? "spectator" : "player", this.standing(room, seat));
+    return panel(
+      "seats",
+      "Seats",
+      h("span", { class: "note" }, `${seats.filter((seat) => !seat.spectator).length} of ${room.capacity ?? 0} taken`),
+      seats.length === 0 ? empty("Nobody is here", "Players show as they join.") : this.pagers.seats.view(seats, (shown) => table(["Actor", "Role", "Connection"], shown.map(seatRow)))
+    );
+  }
+  details(room) {
+    const type = this.snapshot?.type;
+    const fact = (name, value) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
+    return panel(
+      "details",
+      "Details",
+      false,
+      h(
+        "dl",
+        { class: "facts" },
+        fact("Joining", `${room.listed ? "listed" : "unlisted"}${room.locked ? ", locked" : ""}`),
+        room.key !== void 0 && fact("Key", said(room.key)),
+        type && [
+          fact("Snapshots", `every ${span(type.snapshotInterval ?? 0)}`),
+          fact("Grace", span(type.grace ?? 0)),
+          fact("On drain", type.onDrain),
+          fact("On loss", type.onLoss)
+        ],
+        Object.entries(room.properties ?? {}).map(
+          ([name, value]) => fact(["Property ", h("code", {}, said(name))], said(value))
+        )
+      )
+    );
+  }
+  state() {
+    const wanted = this.search.trim().toLowerCase();
+    const all = this.snapshot?.state?.entities ?? [];
+    const found = all.filter(({ id, kind }) => `${id}
+${kind}`.toLowerCase().includes(wanted));
+    const search = searchBox("search", "Search id or kind", this.search, (text) => {
+      this.search = text;
+      this.pagers.entities.rewind();
+      this.shell.draw();
+    });
+    return panel(
+      "state",
+      "Stored state",
+      [this.snapshot && h("span", { class: "note" }, `as of tick ${count(this.snapshot.tick ?? 0)}`), search],
+      this.snapshotFault !== "" && banner("bad", `The snapshot cannot be read now: ${this.snapshotFault}.`),
+      found.length > 0 ? this.pagers.entities.view(
+        found,
+        (shown) => table(["Entity", "Kind", "Fields", "Seen by"], shown.map(entityRow))
+      ) : this.snapshot && empty(all.length > 0 ? "No entity matches" : "No entities", "This is what a failover would resume from.")
+    );
+  }
+};
+
+// src/console/main.ts
+var leastPollMs = 1e3;
+var restFactor = 4;
+var mostPollMs = 15e3;
+var toastMs = 6e3;
+var shell = { dev: false, draw, act };
+var cluster = new ClusterPage(shell);
+var page = cluster;
+var loaded = false;
+var fault = "";
+var signInFault = "";
+var toast;
+var round = 0;
+var timer;
+function signInForm() {
+  const onsubmit = submitted((field) => {
+    const token = field("token").replace(/^Bearer /, "");
+    if (/^[!-~]+$/.test(token)) signIn(token);
+    else signInFault = "the token holds spaces or characters that no token has";
+    void poll();
+  });
+  const input = h("input", {
+    id: "token",
+    name: "token",
+    type: "password",
+    required: true,
+    autocomplete: "off",
+    autofocus: true
+  });
+  return h(
+    "form",
+    { class: "panel gate", onsubmit },
+    h("h1", { tabindex: -1 }, "Sign in"),
+    shell.dev ? h("p", {}, "Open the link that ", h("code", {}, "roomd console"), " prints, or paste a token.") : h("p", {}, "Make a token with ", h("code", {}, "roomd token --operator"), ". Only this tab keeps it."),
+    signInFault !== "" && banner("bad", "Not signed in: ", signInFault, "."),
+    h("label", {}, "Operator token", input),
+    h("button", { class: "solid" }, "Sign in")
+  );
+}
+function leave(why) {
+  signOut();
+  [signInFault, fault, loaded] = [why, "", false];
+  draw();
+}
+function draw() {
+  const signedIn = operatorToken() !== "";
+  const tools = signedIn && [
+    fault ? badge("offline", "bad") : loaded && badge("live", "good"),
+    button("sign-out", "Sign out", () => leave(""), "quiet")
+  ];
+  const content = [
+    fault !== "" && banner("bad", `Cannot refresh: ${fault}. Trying again${loaded ? "; what shows is out of date" : ""}.`),
+    loaded ? page.view() : !fault && h("p", { class: "empty" }, "Loading\u2026")
+  ];
+  render(find("#masthead", HTMLElement), masthead(page.place, shell.dev, tools));
+  render(find("main", HTMLElement), signedIn ? content : signInForm());
+  render(find("#toast", HTMLElement), toast && Date.now() < toast.until && banner(toast.tone, toast.text));
+}
+function act(done, action) {
+  const say = (tone, text) => {
+    toast = { tone, text, until: Date.now() + toastMs };
+    void poll();
+  };
+  action.then(
+    () => say("good", done),
+    (error) => say("bad", `That did not work: ${messageOf(error)}.`)
+  );
+}
+async function poll() {
+  const mine = ++round;
+  clearTimeout(timer);
+  draw();
+  if (!operatorToken() || document.hidden && loaded) return;
+  const started = performance.now();
+  const failure = await page.load().then(
+    () => void 0,
+    (error) => error
+  );
+  if (mine !== round || !operatorToken()) return;
+  if (deniesToken(failure)) return leave(messageOf(failure));
+  const first = !loaded && !failure;
+  fault = failure ? messageOf(failure) : "";
+  loaded ||= first;
+  draw();
+  if (first) find("h1", HTMLElement).focus({ preventScroll: true });
+  timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restFactor * (performance.now() - started))));
+}
+async function navigate() {
+  await redeemLink().catch((error) => {
+    signInFault = messageOf(error);
+  });
+  const room = /^#\/rooms\/(.+)/.exec(location.hash)?.[1];
+  page = room ? new RoomPage(shell, room) : location.hash === "#/timeline" ? timelinePage(shell) : cluster;
+  document.title = `${page.title} \xB7 roomd`;
+  loaded = false;
+  await poll();
+}
+shell.dev = await call("GET", "mode.json", "").then(
+  (mode) => mode.dev,
+  () => false
+);
+addEventListener("hashchange", navigate);
+addEventListener("storage", poll);
+document.addEventListener("visibilitychange", poll);
+setInterval(() => document.hidden || draw(), 500);
+await navigate();

@@ -6,10 +6,12 @@
 package devweb
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -121,7 +123,11 @@ func decode(from io.Reader, into any) error {
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(into); err == nil && decoder.InputOffset() < int64(len(text)) {
+	err = decoder.Decode(into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be a JSON %s", cmp.Or(strings.ToLower(wrong.Field), "it"), wrong.Value)
+	}
+	if err == nil && decoder.InputOffset() < int64(len(text)) {
 		return errors.New("more follows the object")
 	}
 	return err

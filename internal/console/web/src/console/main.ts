@@ -1,0 +1,127 @@
+// The console's shell: signing in, choosing a page by the address, and keeping it fresh.
+import { call, deniesToken, messageOf } from "../api.ts";
+import { type Child, find, h, render, submitted } from "../dom.ts";
+import { operatorToken, redeemLink, signIn, signOut } from "../operator.ts";
+import { badge, banner, button, masthead, type Tone } from "../parts.ts";
+import { ClusterPage } from "./cluster.ts";
+import type { Page, Shell } from "./page.ts";
+import { RoomPage } from "./room.ts";
+import { timelinePage } from "./timeline.ts";
+
+const leastPollMs = 1000;
+// A large cluster is asked less often: at most a fifth of the time goes to loading.
+const restFactor = 4;
+const mostPollMs = 15_000;
+const toastMs = 6000;
+
+const shell: Shell = { dev: false, draw, act };
+const cluster = new ClusterPage(shell); // kept, so that a search outlasts a visit to a room
+let page: Page = cluster;
+let loaded = false;
+let fault = "";
+let signInFault = "";
+let toast: { tone: Tone; text: string; until: number } | undefined;
+let round = 0;
+let timer: ReturnType<typeof setTimeout> | undefined;
+
+function signInForm(): Child {
+  const onsubmit = submitted((field) => {
+    const token = field("token").replace(/^Bearer /, "");
+    if (/^[!-~]+$/.test(token)) signIn(token);
+    else signInFault = "the token holds spaces or characters that no token has";
+    void poll();
+  });
+  const input = h("input", {
+    id: "token",
+    name: "token",
+    type: "password",
+    required: true,
+    autocomplete: "off",
+    autofocus: true,
+  });
+  return h(
+    "form",
+    { class: "panel gate", onsubmit },
+    h("h1", { tabindex: -1 }, "Sign in"),
+    shell.dev
+      ? h("p", {}, "Open the link that ", h("code", {}, "roomd console"), " prints, or paste a token.")
+      : h("p", {}, "Make a token with ", h("code", {}, "roomd token --operator"), ". Only this tab keeps it."),
+    signInFault !== "" && banner("bad", "Not signed in: ", signInFault, "."),
+    h("label", {}, "Operator token", input),
+    h("button", { class: "solid" }, "Sign in"),
+  );
+}
+
+function leave(why: string): void {
+  signOut();
+  [signInFault, fault, loaded] = [why, "", false];
+  draw();
+}
+
+function draw(): void {
+  const signedIn = operatorToken() !== "";
+  const tools = signedIn && [
+    fault ? badge("offline", "bad") : loaded && badge("live", "good"),
+    button("sign-out", "Sign out", () => leave(""), "quiet"),
+  ];
+  const content = [
+    fault !== "" &&
+      banner("bad", `Cannot refresh: ${fault}. Trying again${loaded ? "; what shows is out of date" : ""}.`),
+    loaded ? page.view() : !fault && h("p", { class: "empty" }, "Loading…"),
+  ];
+  render(find("#masthead", HTMLElement), masthead(page.place, shell.dev, tools));
+  render(find("main", HTMLElement), signedIn ? content : signInForm());
+  render(find("#toast", HTMLElement), toast && Date.now() < toast.until && banner(toast.tone, toast.text));
+}
+
+function act(done: string, action: Promise<unknown>): void {
+  const say = (tone: Tone, text: string) => {
+    toast = { tone, text, until: Date.now() + toastMs };
+    void poll();
+  };
+  action.then(
+    () => say("good", done),
+    (error) => say("bad", `That did not work: ${messageOf(error)}.`),
+  );
+}
+
+async function poll(): Promise<void> {
+  const mine = ++round;
+  clearTimeout(timer);
+  draw();
+  if (!operatorToken() || (document.hidden && loaded)) return;
+  const started = performance.now();
+  const failure = await page.load().then(
+    () => undefined,
+    (error: unknown) => error,
+  );
+  if (mine !== round || !operatorToken()) return;
+  if (deniesToken(failure)) return leave(messageOf(failure));
+  const first = !loaded && !failure;
+  fault = failure ? messageOf(failure) : "";
+  loaded ||= first;
+  draw();
+  if (first) find("h1", HTMLElement).focus({ preventScroll: true });
+  timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restFactor * (performance.now() - started))));
+}
+
+async function navigate(): Promise<void> {
+  await redeemLink().catch((error) => {
+    signInFault = messageOf(error);
+  });
+  const room = /^#\/rooms\/(.+)/.exec(location.hash)?.[1];
+  page = room ? new RoomPage(shell, room) : location.hash === "#/timeline" ? timelinePage(shell) : cluster;
+  document.title = `${page.title} · roomd`;
+  loaded = false;
+  await poll();
+}
+
+shell.dev = await call<{ dev: boolean }>("GET", "mode.json", "").then(
+  (mode) => mode.dev,
+  () => false,
+);
+addEventListener("hashchange", navigate);
+addEventListener("storage", poll);
+document.addEventListener("visibilitychange", poll);
+setInterval(() => document.hidden || draw(), 500); // for ages and countdowns
+await navigate();

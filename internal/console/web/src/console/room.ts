@@ -1,0 +1,234 @@
+import {
+  call,
+  type Entity,
+  type Host,
+  listHosts,
+  listMoves,
+  type Move,
+  messageOf,
+  now,
+  type Progress,
+  Refusal,
+  type Room,
+  type Seat,
+  type Snapshot,
+} from "../api.ts";
+import { type Child, h, type Tag } from "../dom.ts";
+import { operatorToken } from "../operator.ts";
+import { badge, banner, button, count, countdown, empty, panel, row, said, span, stat, table } from "../parts.ts";
+import { ask } from "./dialog.ts";
+import { killButton } from "./hosts.ts";
+import { age, type Page, Pager, type Shell, searchBox } from "./page.ts";
+import { moveTable } from "./timeline.ts";
+
+const maxValueLength = 2000;
+
+function json(value: unknown): Tag {
+  const text = JSON.stringify(value);
+  const cut =
+    text.length > maxValueLength ? `${text.slice(0, maxValueLength)}… (${count(text.length)} characters)` : text;
+  return h("bdi", { class: "mono" }, cut);
+}
+
+const entityRow = ({ id, kind, fields, audience }: Entity): Tag =>
+  row(
+    id,
+    h("bdi", { class: "mono" }, id),
+    kind,
+    Object.entries(fields ?? {}).map(([name, value]) =>
+      h("span", { class: "field" }, h("span", { class: "note" }, `${name} `), json(value)),
+    ),
+    audience ? said(audience.actors?.join(", ") ?? "nobody") : "everyone",
+  );
+
+function whyStill(room: Room): Child {
+  if (room.ending) {
+    const { reason, detail, result } = room.ending;
+    const rest = [detail && [": ", said(detail)], ".", result !== undefined && [" Result: ", json(result)]];
+    return banner("plain", `Closed (${reason.replaceAll("_", " ")})`, rest);
+  }
+  return room.detail ? banner("warn", "It is not running: ", said(room.detail)) : false;
+}
+
+export class RoomPage implements Page {
+  readonly place = "cluster";
+  readonly title: string;
+  private readonly shell: Shell;
+  private readonly path: string;
+  private readonly id: string;
+  private readonly pagers: Record<"seats" | "entities" | "moves", Pager>;
+  private room: Room | undefined;
+  private progress: Progress | undefined;
+  private snapshot: Snapshot | undefined;
+  private snapshotFault = "";
+  private hosts: Host[] = [];
+  private moves: Move[] = [];
+  private search = "";
+
+  constructor(shell: Shell, id: string) {
+    this.shell = shell;
+    this.id = id;
+    this.title = `Room ${id}`;
+    this.path = `/v1/rooms/${encodeURIComponent(id)}`;
+    this.pagers = { seats: new Pager(shell), entities: new Pager(shell), moves: new Pager(shell) };
+  }
+
+  async load(): Promise<void> {
+    const token = operatorToken();
+    const hosts = await listHosts(token);
+    try {
+      const { room, progress } = await call<{ room: Room; progress?: Progress }>("GET", this.path, token);
+      [this.room, this.progress] = [room, progress];
+    } catch (error) {
+      if (!(error instanceof Refusal && ["not_found", "invalid"].includes(error.code))) throw error;
+      this.room = undefined;
+      return;
+    }
+    this.hosts = hosts.filter((host) => host.rooms?.includes(this.id));
+    this.moves = await listMoves(token, this.id);
+    // The rest of the page matters most just when the log cannot be read.
+    try {
+      this.snapshot = (await call<{ snapshot: Snapshot }>("GET", `${this.path}/snapshot`, token)).snapshot;
+      this.snapshotFault = "";
+    } catch (error) {
+      this.snapshotFault = messageOf(error);
+    }
+  }
+
+  view(): Child {
+    const room = this.room;
+    const back = h("a", { href: "#/", class: "back" }, "← All rooms");
+    if (!room) {
+      const why = empty("The cluster has no room with this id", "A closed room is forgotten after the retention time.");
+      return [back, h("h1", { tabindex: -1 }, "No such room"), h("section", { class: "panel" }, why)];
+    }
+    const moves = this.moves.length > 0 && this.pagers.moves.view(this.moves, (shown) => moveTable(shown, false));
+    return [
+      back,
+      h(
+        "div",
+        { class: "title" },
+        h("h1", { tabindex: -1 }, `${room.type} `, h("span", { class: "mono note" }, room.id)),
+        h("span", { id: "phase" }, badge(room.phase)),
+        h(
+          "div",
+          { class: "tools" },
+          this.hosts.map((host) => killButton(this.shell, host)),
+          button("close", "Close room", room.phase !== "closed" && (() => this.askToClose()), "danger"),
+        ),
+      ),
+      whyStill(room),
+      this.totals(room),
+      h("div", { class: "columns" }, this.seats(room), this.details(room)),
+      this.state(),
+      panel("moves", "Timeline", false, moves || empty("No moves", "This router has not seen the room change hosts.")),
+    ];
+  }
+
+  private askToClose(): void {
+    const body = [
+      h("p", {}, "The match ends for everyone in it, and cannot be opened again."),
+      h("label", {}, "Reason, which players see", h("input", { name: "detail", maxlength: 200, autocomplete: "off" })),
+    ];
+    ask("Close this room?", body, "Close room", (field) =>
+      this.shell.act(
+        "Closed the room.",
+        call("POST", `${this.path}/close`, operatorToken(), { detail: field("detail") }),
+      ),
+    );
+  }
+
+  private totals(room: Room): Tag {
+    const progress = this.progress;
+    return h(
+      "dl",
+      { class: "stats" },
+      stat("host", "Host", this.hosts.map((host) => host.name).join(", ") || "–", `epoch ${room.epoch ?? 0}`),
+      stat("tick", "Tick", progress ? count(progress.tick ?? 0) : "–", `created ${age(room.createdAt)} ago`),
+      stat(
+        "snapshot-age",
+        "Snapshot age",
+        progress ? span(progress.snapshotAge ?? 0) : "–",
+        "an idle room writes none",
+      ),
+      stat(
+        "protection",
+        "Writes",
+        progress?.protection ? badge(progress.protection) : "–",
+        `durability: ${this.snapshot?.type.durability ?? "unknown"}`,
+      ),
+    );
+  }
+
+  /** A window's end comes from the snapshot, which holds what was left of it. It runs only while the room does. */
+  private standing(room: Room, seat: Seat): Tag {
+    if (!seat.inGrace) return badge(room.phase === "running" ? "connected" : "held");
+    const left = this.snapshot?.seats?.find((stored) => stored.actor === seat.actor)?.graceLeft;
+    if (left === undefined || !this.snapshot?.writtenAt) return badge("in grace", "warn");
+    const running = room.phase === "running" && this.progress?.protection !== "paused";
+    const since = running ? now() - Date.parse(this.snapshot.writtenAt) : 0;
+    return badge(`in grace, ${countdown(left * 1000 - since)} left`, "warn");
+  }
+
+  private seats(room: Room): Tag {
+    const seats = room.seats ?? [];
+    const seatRow = (seat: Seat) =>
+      row(seat.actor, said(seat.actor), seat.spectator ? "spectator" : "player", this.standing(room, seat));
+    return panel(
+      "seats",
+      "Seats",
+      h("span", { class: "note" }, `${seats.filter((seat) => !seat.spectator).length} of ${room.capacity ?? 0} taken`),
+      seats.length === 0
+        ? empty("Nobody is here", "Players show as they join.")
+        : this.pagers.seats.view(seats, (shown) => table(["Actor", "Role", "Connection"], shown.map(seatRow))),
+    );
+  }
+
+  private details(room: Room): Tag {
+    const type = this.snapshot?.type;
+    const fact = (name: Child, value: Child) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
+    return panel(
+      "details",
+      "Details",
+      false,
+      h(
+        "dl",
+        { class: "facts" },
+        fact("Joining", `${room.listed ? "listed" : "unlisted"}${room.locked ? ", locked" : ""}`),
+        room.key !== undefined && fact("Key", said(room.key)),
+        type && [
+          fact("Snapshots", `every ${span(type.snapshotInterval ?? 0)}`),
+          fact("Grace", span(type.grace ?? 0)),
+          fact("On drain", type.onDrain),
+          fact("On loss", type.onLoss),
+        ],
+        Object.entries(room.properties ?? {}).map(([name, value]) =>
+          fact(["Property ", h("code", {}, said(name))], said(value)),
+        ),
+      ),
+    );
+  }
+
+  private state(): Tag {
+    const wanted = this.search.trim().toLowerCase();
+    const all = this.snapshot?.state?.entities ?? [];
+    const found = all.filter(({ id, kind }) => `${id}\n${kind}`.toLowerCase().includes(wanted));
+    const search = searchBox("search", "Search id or kind", this.search, (text) => {
+      this.search = text;
+      this.pagers.entities.rewind();
+      this.shell.draw();
+    });
+    return panel(
+      "state",
+      "Stored state",
+      [this.snapshot && h("span", { class: "note" }, `as of tick ${count(this.snapshot.tick ?? 0)}`), search],
+      this.snapshotFault !== "" && banner("bad", `The snapshot cannot be read now: ${this.snapshotFault}.`),
+      found.length > 0
+        ? this.pagers.entities.view(found, (shown) =>
+            table(["Entity", "Kind", "Fields", "Seen by"], shown.map(entityRow)),
+          )
+        : this.snapshot &&
+            empty(all.length > 0 ? "No entity matches" : "No entities", "This is what a failover would resume from."),
+    );
+  }
+}

@@ -1,0 +1,106 @@
+// What the pages have in common: numbers as words, and small pieces of layout.
+import { type Child, h, type Tag } from "./dom.ts";
+
+const numbers = new Intl.NumberFormat("en");
+
+export const count = (n: number | string | bigint): string => numbers.format(BigInt(n));
+
+export const plural = (n: number, noun: string): string => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+export function span(seconds: number): string {
+  if (seconds < 1) return `${Math.max(0, Math.round(seconds * 1000))} ms`;
+  if (seconds < 10) return `${Number(seconds.toFixed(1))} s`;
+  if (seconds < 120) return `${Math.floor(seconds)} s`;
+  if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
+  if (seconds < 172_800) return `${Math.floor(seconds / 3600)} h`;
+  return `${Math.floor(seconds / 86_400)} days`;
+}
+
+export const countdown = (ms: number): string => `${Math.max(0, Math.ceil(ms / 1000))} s`;
+
+export type Tone = "good" | "warn" | "bad" | "info" | "plain";
+
+const tones: Record<string, Tone> = {
+  ready: "good",
+  running: "good",
+  connected: "good",
+  protected: "good",
+  starting: "info",
+  transfer: "info",
+  draining: "warn",
+  degraded: "warn",
+  recovering: "warn",
+  unprotected: "warn",
+  failover: "warn",
+  unreachable: "bad",
+  paused: "bad",
+};
+
+export const badge = (word: string, tone = tones[word] ?? "plain"): Tag => h("span", { class: `badge ${tone}` }, word);
+
+export const banner = (tone: Tone, ...content: Child[]): Tag =>
+  h("p", { class: `banner ${tone}`, role: tone === "bad" ? "alert" : "status" }, content);
+
+export const empty = (title: string, ...hint: Child[]): Tag =>
+  h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, hint));
+
+/** Users' text, kept from turning the words around it. */
+export const said = (text: string): Tag => h("bdi", {}, text);
+
+export const stat = (id: string, label: string, value: Child, note?: Child): Tag =>
+  h(
+    "div",
+    { class: "stat", key: id },
+    h("dt", {}, label),
+    h("dd", { id }, value),
+    note && h("dd", { class: "note" }, note),
+  );
+
+export const panel = (id: string, title: Child, tools: Child, ...content: Child[]): Tag =>
+  h("section", { id, class: "panel" }, h("header", {}, h("h2", {}, title), tools), content);
+
+export function table(columns: string[], rows: Tag[]): Tag {
+  const head = columns.map((column) => h("th", { scope: "col" }, column));
+  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, rows)));
+}
+
+export const row = (key: string, ...cells: Child[]): Tag =>
+  h(
+    "tr",
+    { key },
+    cells.map((cell) => h("td", {}, cell)),
+  );
+
+/** A button that stays in the tab order while it cannot be used, so that focus is never lost. */
+export const button = (id: string, label: Child, press: (() => void) | false, kind = "", name?: string): Tag =>
+  h(
+    "button",
+    {
+      key: id,
+      "data-do": id,
+      type: "button",
+      class: kind,
+      "aria-label": name,
+      "aria-disabled": !press && "true",
+      onclick: press,
+    },
+    label,
+  );
+
+export type Place = "cluster" | "timeline" | "arena";
+
+export function masthead(here: Place | undefined, dev: boolean, ...tools: Child[]): Child {
+  const link = (place: Place, href: string, label: string) =>
+    h("a", { href, "aria-current": here === place && "page" }, label);
+  return [
+    h("span", { class: "brand" }, h("img", { src: "/console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
+    h(
+      "nav",
+      { "aria-label": "Pages" },
+      link("cluster", "/console/#/", "Cluster"),
+      link("timeline", "/console/#/timeline", "Timeline"),
+      dev && link("arena", "/arena/", "Arena"),
+    ),
+    h("div", { class: "tools" }, tools),
+  ];
+}

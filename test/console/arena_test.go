@@ -1,0 +1,107 @@
+//go:build tools
+
+package console_test
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/roomd-dev/roomd/games/arena"
+	"github.com/roomd-dev/roomd/internal/entity"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/test/browser"
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+const digits = `^([\d,]+)$`
+
+// runs holds a key down, and waits for the room's stored state to show that the player has moved that way.
+func runs(t *testing.T, d *cluster.Dev, p page, room, actor string) {
+	t.Helper()
+	x := func() (x int32) {
+		stored := cluster.Must(d.Rooms.GetSnapshot(t.Context(), &roomdv1.GetSnapshotRequest{Id: room}))(t)
+		for _, e := range stored.GetSnapshot().GetState().GetEntities() {
+			for _, field := range e.GetFields() {
+				if e.GetId() == "player/"+actor && field.GetName() == "x" {
+					cluster.Check(t, entity.Unmarshal(field.GetValue(), &x))
+					return x
+				}
+			}
+		}
+		t.Fatalf("the snapshot has no position of %s", actor)
+		return 0
+	}
+	from, key, sign := x(), "ArrowRight", int32(1)
+	if from > arena.Size/2 {
+		key, sign = "KeyA", -1
+	}
+	defer p.Hold(key)()
+	p.Wait(actor+" to move", func() bool { return (x()-from)*sign > 100 })
+}
+
+func TestTwoPagesPlayThroughAKilledHostAndAClosedPage(t *testing.T) {
+	d, s := startDev(t)
+	ann := open(t, printedLink(t, d))
+	ann.fill("#name", "ann")
+	ann.portraits("lobby")
+	ann.Press("Enter")
+	ann.shows("#scores", "bot-3")
+	if address := browser.Eval[string](ann.Page, "location.href"); address != s.url("/arena/?name=ann") {
+		t.Errorf("the address is %s, want one with the name and without the code", address)
+	}
+	room := cluster.Must(d.Rooms.ListRooms(t.Context(), &roomdv1.ListRoomsRequest{}))(t).GetRooms()[0].GetId()
+	other := s.url("/arena/?name=" + url.QueryEscape(markup))
+
+	// The second browser closes at the end of the subtest.
+	played := t.Run("the host is killed", func(t *testing.T) {
+		pages := map[string]page{"ann": ann, markup: open(t, other)}
+		for actor, p := range pages {
+			p.shows("#scores", "ann")
+			p.showsMarkupAsText("#scores")
+			browser.Eval[bool](p.Page, "window.sameLoad = true")
+			runs(t, d, p, room, actor)
+		}
+		pages[markup].shows("#failover", "roomd console")
+		victim := cluster.Must(d.HostOf(t.Context(), room))(t)
+		ann.shows("#host", victim.GetName())
+		epoch := ann.number("#epoch", digits)
+		ann.press("#failover", "kill")
+		for actor, p := range pages {
+			p.shows("#gaps", "failover")
+			if p.number("#epoch", digits) <= epoch || p.number("#pause", `^([1-9]\d*)(\.\d)? m?s$`) == 0 {
+				t.Errorf("%s: the page shows no new epoch, or no pause", actor)
+			}
+			p.number("#ticks-lost", digits)
+			runs(t, d, p, room, actor)
+			if !browser.Eval[bool](p.Page, "window.sameLoad === true") {
+				t.Errorf("%s: the page was loaded again", actor)
+			}
+		}
+		if cluster.Alive(int(victim.GetPid())) {
+			t.Errorf("%s still runs", victim.GetName())
+		}
+		ann.shows("#host", cluster.Must(d.HostOf(t.Context(), room))(t).GetName())
+		pages[markup].Resize(390, 800)
+		pages[markup].Screenshot("arena-narrow")
+	})
+	if !played {
+		return
+	}
+
+	seat := fmt.Sprintf(`#scores li[data-actor^=%q]`, markup[:4])
+	ann.countsDown(seat)
+	ann.Screenshot("arena-grace")
+	back := open(t, other)
+	back.shows("#scores", "ann")
+	ann.Wait("the seat to be taken again", func() bool { return ann.count(seat) == 1 && !strings.Contains(ann.text(seat), "away") })
+	runs(t, d, back, room, markup)
+
+	back.press("#scores", "leave")
+	back.shows("#overlay", "You left")
+	ann.Wait("the seat to go", func() bool { return ann.count(seat) == 0 })
+	ann.portraits("arena")
+	ann.Click("#failover footer a")
+	ann.shows("#moves", "failover")
+}
