@@ -41,7 +41,7 @@ func (r *Room) Output() []Delivery {
 
 // encode cannot fail: every string in a frame was checked on its way in.
 func encode(m proto.Message) []byte {
-	data, err := proto.Marshal(m)
+	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(m)
 	if err != nil {
 		panic(err)
 	}

@@ -32,6 +32,8 @@ type logState struct {
 	storedAt   time.Time
 	lastCut    []byte // the snapshot that a failed game resumes from
 	protection roomdv1.Protection
+	// exposed is how much unprotected play the last write left for the next to store.
+	exposed time.Duration
 
 	afterNext []func() // run once the next entry is stored
 	afterThis []func() // run once the entry in flight is stored
@@ -141,6 +143,9 @@ func (r *Room) cutFrame() *clusterpb.Snapshot {
 func (r *Room) Stored(now time.Time) {
 	r.sortOutput()
 	r.releaseSeen()
+	if r.log.exposed = 0; r.log.changed {
+		r.log.exposed = max(0, now.Sub(r.log.cutAt)-slowWrite)
+	}
 	r.log.writing, r.log.storedAt, r.outbox.stored = false, now, r.outbox.cut
 	r.observe(now)
 	if r.stage == claiming {
@@ -189,7 +194,7 @@ func (r *Room) watchWrite(now time.Time) {
 }
 
 func (r *Room) pauseAfter() time.Duration {
-	limit := r.declared().GetMaxUnprotected().AsDuration()
+	limit := r.declared().GetMaxUnprotected().AsDuration() - r.log.exposed
 	if r.seen.on {
 		limit = 0 // it could show nothing of what it played
 	}

@@ -29,9 +29,21 @@ func (at *attachment) current(links *link.Pool, record *clusterpb.RoomRecord) bo
 	running := slices.ContainsFunc(links.Reports(record.GetSpec().GetId()), func(report link.Report) bool {
 		return report.Stream == at.stream && report.GetEpoch() == at.epoch && report.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING
 	})
-	owns := record.GetHost().GetIncarnation() == at.stream.Host.GetIncarnation() && record.GetEpoch() <= at.epoch
+	owns := record.GetEpoch() < at.epoch || record.GetEpoch() == at.epoch && record.GetHost().GetIncarnation() == at.stream.Host.GetIncarnation()
 	closed := record.GetEnding() != nil && record.GetEpoch() == at.epoch
 	return running && (owns || closed || record.GetReleasedBy() == at.stream.Host.GetName())
+}
+
+// latestOwner prefers a host that runs the room above the record's epoch. Its
+// claim is stored, so it is this router's news from etcd that is late.
+func latestOwner(links *link.Pool, record *clusterpb.RoomRecord) link.Report {
+	owner := links.Owner(record)
+	for _, report := range links.Reports(record.GetSpec().GetId()) {
+		if report.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING && report.GetEpoch() > max(owner.GetEpoch(), record.GetEpoch()) {
+			owner = report
+		}
+	}
+	return owner
 }
 
 func (at *attachment) end(detach *clusterpb.Detach) {

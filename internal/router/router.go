@@ -165,7 +165,7 @@ func (r *Router) deliver(stream *link.Stream, d *clusterpb.Delivery) {
 // reportAwaited keeps the supervisor from closing a recovering room for which a player waits here.
 func (r *Router) reportAwaited(ctx context.Context) {
 	for task.Sleep(ctx, link.Heartbeat) {
-		_ = r.session.Await(ctx, r.players.review(link.Heartbeat)) // the next beat tries again, and no timer runs without etcd
+		_ = r.session.Await(ctx, r.players.review(link.Heartbeat, !r.session.Connected())) // the next beat tries again, and no timer runs without etcd
 	}
 }
 

@@ -114,7 +114,7 @@ func (s *switchboard) steer(g *guest, room *presence.Room) {
 		return
 	}
 	s.detach(g)
-	owner := s.links.Owner(record)
+	owner := latestOwner(s.links, record)
 	ending := record.GetEnding()
 	if owner.GetState() == clusterpb.ReportState_REPORT_STATE_CLOSED {
 		ending = owner.GetEnding() // it is stored, and etcd may be out of reach
@@ -211,13 +211,22 @@ func nth[T any](items []T, i int) (item T) {
 	return item
 }
 
-// maxStranded is longer than it takes the supervisor to give up on a host. Past
-// it, the fault is likely to be this router's, and another may do better.
-const maxStranded = 6 * time.Second
+const (
+	// maxStranded is longer than it takes the supervisor to give up on a host. Past
+	// it, the fault is likely to be this router's, and another may do better.
+	maxStranded = 6 * time.Second
+	// maxStrandedBlind is the same for a router that cannot reach etcd. The room
+	// may be running elsewhere without its knowledge, and the player's grace with it.
+	maxStrandedBlind = time.Second
+)
 
-// review sends away guests that have been stranded for too long, given the time
-// since the last review. It lists, in order, the rooms for which a player waits.
-func (s *switchboard) review(elapsed time.Duration) (awaited []string) {
+// review sends away guests that have been stranded for too long, given the time since the last
+// review and whether etcd is out of reach. It lists, in order, the rooms for which a player waits.
+func (s *switchboard) review(elapsed time.Duration, blind bool) (awaited []string) {
+	patience := maxStranded
+	if blind {
+		patience = maxStrandedBlind
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, guests := range s.byRoom {
@@ -227,9 +236,9 @@ func (s *switchboard) review(elapsed time.Duration) (awaited []string) {
 				break // a room's guests are attached together
 			}
 			waits = true
-			if room := s.cache.Room(id); room == nil || room.Record.GetPhase() != roomdv1.Phase_PHASE_RUNNING {
+			if room := s.cache.Room(id); room == nil || room.Record.GetPhase() != roomdv1.Phase_PHASE_RUNNING && !blind {
 				g.stranded = 0
-			} else if g.stranded += elapsed; g.stranded >= maxStranded {
+			} else if g.stranded += elapsed; g.stranded >= patience {
 				s.remove(g, apierr.New(apierr.Unavailable, "this router cannot reach the host of room %s", id))
 			}
 		}

@@ -27,7 +27,10 @@ func (e *ClosedError) Error() string { return "the log ends in a tombstone" }
 // A read that calls a log unreadable closes a room, and no write can prove it.
 // So it is believed only once it has held for longer than a deposed leader
 // goes on answering.
-const unreadableFor = time.Second
+const (
+	unreadableFor   = time.Second
+	unreadableReads = 5
+)
 
 // errWentBack means that JetStream has lost writes that it acknowledged. The
 // room then resumes, under a new epoch, from what is left.
@@ -79,12 +82,13 @@ func (s *Logs) Claim(ctx context.Context, id string, epoch uint32, succeed func(
 func (s *Logs) ReadClosed(ctx context.Context, id string) (Head, error) {
 	var doubt doubt
 	for wait := range backoff(ctx) {
+		asked := time.Now()
 		last, err := s.whole(ctx, id)
 		doubted := err
 		if err == nil && last.entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
 			doubted = errWentBack
 		}
-		if doubted == nil || doubt.settled(doubted) {
+		if doubted == nil || doubt.settled(asked, doubted) {
 			return Head{Entry: last.entry, Epoch: last.epoch}, err
 		}
 		wait()
@@ -96,8 +100,9 @@ func (s *Logs) ReadClosed(ctx context.Context, id string) (Head, error) {
 func (s *Logs) readFirmly(ctx context.Context, id string) (stored, error) {
 	var doubt doubt
 	for wait := range backoff(ctx) {
+		asked := time.Now()
 		last, err := s.whole(ctx, id)
-		if err == nil || doubt.settled(err) {
+		if err == nil || doubt.settled(asked, err) {
 			return last, err
 		}
 		wait()
@@ -106,17 +111,23 @@ func (s *Logs) readFirmly(ctx context.Context, id string) (stored, error) {
 }
 
 // doubt is how long reads have shown a log that cannot be written to.
-type doubt struct{ since time.Time }
+type doubt struct {
+	since time.Time // when the first of them was answered
+	reads int
+}
 
-func (d *doubt) settled(err error) bool {
+// settled takes the outcome of a read. It counts to when that was asked for,
+// since an answer may have waited through a pause of this process.
+func (d *doubt) settled(asked time.Time, err error) bool {
 	switch {
 	case !errors.Is(err, ErrUnreadable) && !errors.Is(err, errWentBack):
-		d.since = time.Time{}
+		*d = doubt{}
 		return errors.Is(err, ErrNewerFormat)
-	case d.since.IsZero():
+	case d.reads == 0:
 		d.since = time.Now()
 	}
-	return time.Since(d.since) >= unreadableFor
+	d.reads++
+	return d.reads >= unreadableReads && asked.Sub(d.since) >= unreadableFor
 }
 
 // Write stores an entry: changes after the last, anything else in place of all.
@@ -141,11 +152,12 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 			return nil
 		}
 		// Even a mismatch may be this very write, stored by an attempt that timed out.
+		asked := time.Now()
 		last, err := w.store.last(ctx, w.id)
 		if err == nil && last.seq < w.seq {
 			err = errWentBack
 		}
-		switch settled := doubt.settled(err); {
+		switch settled := doubt.settled(asked, err); {
 		case settled && errors.Is(err, errWentBack):
 			return &FencedError{max(last.epoch, next.epoch)}
 		case settled:

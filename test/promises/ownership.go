@@ -209,7 +209,7 @@ func selfHealing(h *History) error {
 		}
 	}
 	for _, s := range h.sessions {
-		if s.ended == nil && !s.leaving && (s.durable == 0 || s.durable > uint64(len(s.sent)) || s.sent[s.durable-1].Before(h.healed)) {
+		if s.ended == nil && !s.leaving && s.lastHeard().Before(h.healed) {
 			return fmt.Errorf("%s has had no new command made durable, and no end: %d of %d are durable", s, s.durable, len(s.sent))
 		}
 	}

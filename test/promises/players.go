@@ -94,20 +94,24 @@ func (s *Session) keptSeat(complete bool) error {
 	case s.ended == nil || reason == roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED:
 	case reason != roomdv1.LeaveReason_LEAVE_REASON_EXPIRED:
 		return fmt.Errorf("lost its seat as %s", roomtype.Word(reason))
-	case s.endedAt.Sub(s.stay().at) < grace:
-		return fmt.Errorf("lost its seat %s after it entered, within its grace of %s", s.endedAt.Sub(s.stay().at), grace)
+	case s.endedAt.Sub(s.lastHeard()) < grace:
+		return fmt.Errorf("lost its seat %s after the room last heard it, within its grace of %s", s.endedAt.Sub(s.lastHeard()), grace)
 	}
 	// A seat that was stored stays so, until the room's own clock has run for the grace since the player was last there.
-	writes := s.room.writes
-	first := slices.IndexFunc(writes, func(w write) bool { return w.seat(s.actor) != nil })
-	if first < 0 {
-		if complete {
-			return errors.New("was let in with no seat in the log")
-		}
+	if !complete {
 		return nil
 	}
+	writes, first := s.room.writes, -1
+	for i, w := range writes {
+		if !w.at.After(s.stays[0].at) && w.seat(s.actor) != nil {
+			first = i // an earlier seat may have expired before its player heard of it
+		}
+	}
+	if first < 0 {
+		return errors.New("was let in with no seat in the log")
+	}
 	n := slices.IndexFunc(writes[first:], func(w write) bool { return w.seat(s.actor) == nil })
-	if n < 0 || !complete {
+	if n < 0 {
 		return nil
 	}
 	gone := writes[first+n]
@@ -115,6 +119,15 @@ func (s *Session) keptSeat(complete bool) error {
 		return fmt.Errorf("lost its seat in epoch %d after %s of the room's time, within its grace of %s", gone.epoch, away, grace)
 	}
 	return nil
+}
+
+// lastHeard is a moment after which the room's true owner heard from the session. An entry
+// shows less: it may be to an owner that has yet to learn that it is replaced.
+func (s *Session) lastHeard() time.Time {
+	if s.durable == 0 || s.durable > uint64(len(s.sent)) {
+		return time.Time{}
+	}
+	return s.sent[s.durable-1]
 }
 
 // lastThere is the room's time when the session last saw it, in the history that led to a write.

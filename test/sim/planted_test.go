@@ -1,0 +1,115 @@
+package sim
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+var hunted = flag.String("hunt", "", "in a build with a planted bug, the promise that it must break")
+
+// plantVariable names the one bug that is live in a build which has them all.
+const plantVariable = "SIM_PLANTED"
+
+// Each bug is a statement that goes before some text in the product's source.
+var plants = []struct{ bug, promise, file, before, statement string }{
+	{"no fence write", "one owner", "internal/snapshot/writer.go",
+		"err = w.Write(ctx, entry, func() {})", "return w, nil"},
+	{"a fenced writer carries on", "one owner", "internal/snapshot/writer.go",
+		"return &FencedError{last.epoch}\n\t\t}\n\t\tif !failing", "w.seq = last.seq; continue"},
+	{"snapshots come late", "bounded loss", "internal/rooms/store.go",
+		"return r.log.cutAt.Add(r.declared().GetSnapshotInterval().AsDuration())", "return r.log.cutAt.Add(4 * time.Second)"},
+	{"seen output is not held", "bounded loss", "internal/rooms/seen.go",
+		"if to != &r.released {", "to = &r.released"},
+	{"a release stores the snapshot before it", "lossless transfer", "internal/rooms/store.go",
+		"switch {\n\tcase r.end.kind == clusterpb.EntryKind_ENTRY_KIND_FAILED:",
+		"if old := r.log.lastCut; r.end.kind == clusterpb.EntryKind_ENTRY_KIND_RELEASED { defer func() { entry.Snapshot = old }() }"},
+	{"a doubled command", "exactly once", "internal/rooms/session.go",
+		"s := &session{id: stored.GetSession()", "n = max(n, 1) - 1"},
+	{"durable is said too soon", "exactly once", "internal/rooms/session.go",
+		"if outcome == lostOutcome {", "r.markDurable(s, seq)"},
+	{"no grace after a move", "seats hold", "internal/rooms/grace.go",
+		"s.grace.quietUntil = r.clock.reading + quietGrace", "s.grace.ends = r.clock.reading"},
+	{"a close is said before it is stored", "one ending", "internal/router/switchboard.go",
+		"switch phase := record.GetPhase(); {", "if ending == nil { ending = record.GetClosing() }"},
+	{"a host's name in a message", "no node names", "internal/router/switchboard.go",
+		`g.recovering("its host does not answer")`, "g.recovering(record.GetHost().GetName())"},
+	{"a leaked entity", "private stays private", "internal/rooms/output.go",
+		"return audience == nil || slices.Contains(", "return true"},
+	{"a lost host is never given up", "self-healing", "internal/drain/hosted.go",
+		"c.countDeath()", "return Step{}"},
+}
+
+// TestPlantedBugsAreFound builds this package again, over product source with the bugs in it.
+func TestPlantedBugsAreFound(t *testing.T) {
+	if *hunted != "" {
+		hunt(t, *hunted)
+		return
+	}
+	folder, sources := t.TempDir(), map[string]string{}
+	for _, p := range plants {
+		file := cluster.Must(filepath.Abs(filepath.Join("..", "..", p.file)))(t)
+		if sources[file] == "" {
+			source := string(cluster.Must(os.ReadFile(file))(t))
+			sources[file] = strings.Replace(source, "import ", "import planted \"os\"\nimport ", 1)
+		}
+		if n := strings.Count(sources[file], p.before); n != 1 {
+			t.Fatalf("%s has %q %d times: find %q a new place", p.file, p.before, n, p.bug)
+		}
+		guarded := fmt.Sprintf("if planted.Getenv(%q) == %q { %s }\n", plantVariable, p.bug, p.statement)
+		sources[file] = strings.Replace(sources[file], p.before, guarded+p.before, 1)
+	}
+	replace := map[string]string{}
+	for file, source := range sources {
+		replace[file] = filepath.Join(folder, fmt.Sprint(len(replace), ".go"))
+		cluster.Check(t, os.WriteFile(replace[file], []byte(source), 0o600))
+	}
+	overlay, binary := filepath.Join(folder, "overlay.json"), filepath.Join(folder, "planted.exe")
+	cluster.Check(t, os.WriteFile(overlay, cluster.Must(json.Marshal(map[string]any{"Replace": replace}))(t), 0o600))
+	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", overlay, "-o", binary).CombinedOutput(); err != nil {
+		t.Fatalf("build with the bugs: %v\n%s", err, out)
+	}
+	for _, p := range plants {
+		t.Run(p.bug, func(t *testing.T) {
+			hunt := exec.Command(binary, "-test.run", "TestPlantedBugsAreFound", "-hunt", p.promise)
+			hunt.Env = append(os.Environ(), plantVariable+"="+p.bug)
+			out, err := hunt.CombinedOutput()
+			if err != nil {
+				t.Fatalf("%v\n%s", err, out)
+			}
+			t.Log(strings.SplitN(string(out), "\n", 2)[0])
+		})
+	}
+}
+
+// hunt looks for a seed on which the checker of a promise fails.
+func hunt(t *testing.T, promise string) {
+	const most = 300
+	for seed := range uint64(most) {
+		for line := range strings.Lines(fmt.Sprint(run(t, FromSeed(seed)).Err)) {
+			if strings.HasPrefix(line, promise+": ") {
+				fmt.Printf("seed %d: %s\n", seed, line)
+				return
+			}
+		}
+	}
+	t.Fatalf("%q held in %d seeds", promise, most)
+}
+
+func TestARunThatProvesNothingFails(t *testing.T) {
+	calm, empty := FromSeed(1), FromSeed(1)
+	calm.Faults = nil
+	empty.Rooms, empty.Faults = nil, nil
+	for want, s := range map[string]Scenario{"no fault fired": calm, "too little traffic": empty} {
+		if err := run(t, s).Err; !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

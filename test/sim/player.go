@@ -1,0 +1,148 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/task"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/test/probe"
+	"github.com/roomd-dev/roomd/test/promises"
+)
+
+const (
+	commandEvery = 400 * time.Millisecond
+	// A player pings a router that has been quiet for pingAfter, and gives it up after twice that.
+	pingAfter = 1200 * time.Millisecond
+)
+
+// player speaks the play protocol itself, so that no guard in an SDK can hide what the cluster sent.
+type player struct {
+	*world
+	self      *process
+	token     string
+	record    *promises.Session
+	hello     *roomdv1.Hello
+	conn      socket[*roomdv1.PlayResponse, *roomdv1.PlayRequest]
+	view      entity.View
+	live      bool
+	made      uint64 // commands
+	sent      uint64
+	awayUntil time.Duration
+	over      bool
+}
+
+func (w *world) addPlayer(roomID, actor string) {
+	p := &player{
+		world: w, self: w.newProcess(actor), token: w.sign(auth.Player, actor), record: w.history.Session(roomID, actor),
+		hello: &roomdv1.Hello{ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: roomID}, Session: "the-session-of-" + actor},
+	}
+	w.players = append(w.players, p)
+	p.self.spawn(func() {
+		for i := w.random.IntN(len(w.routers)); !p.over; i++ {
+			p.connect(w.routers[i%len(w.routers)])
+			p.play()
+			p.conn.Close()
+			task.Sleep(p.self.ctx, max(100*time.Millisecond, p.awayUntil-w.now))
+		}
+	})
+}
+
+type playStream struct {
+	grpc.ServerStream
+	socket[*roomdv1.PlayRequest, *roomdv1.PlayResponse]
+}
+
+func (s playStream) Context() context.Context { return s.ctx }
+
+func (p *player) connect(to *node) {
+	p.conn.ctx, p.live = p.self.ctx, false
+	p.conn.end = p.open(p.self, to, errReset, func(e *end) error {
+		ctx, err := to.router.Admit(e.owner.ctx, p.token, roomdv1.PlayService_Play_FullMethodName)
+		p.must(err)
+		return to.play.Play(playStream{socket: socket[*roomdv1.PlayRequest, *roomdv1.PlayResponse]{e, ctx}})
+	})
+	p.hello.Attempt++
+	_ = p.conn.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: p.hello}})
+}
+
+// play returns when the connection is of no more use.
+func (p *player) play() {
+	heard, next := p.now, p.now+commandEvery
+	for !p.over && p.now >= p.awayUntil && p.now-heard < 2*pingAfter {
+		switch frame, err := p.conn.read(next - p.now); {
+		case err == nil:
+			heard = p.now
+			p.receive(frame)
+		case !errors.Is(err, errQuiet):
+			p.record.Received([]byte(err.Error()))
+			if refusal, ours := errors.AsType[*apierr.Error](err); ours && apierr.Is(refusal, apierr.RoomClosed) {
+				p.over = true
+				p.record.Ended(&roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED})
+			}
+			return
+		case p.now-heard >= pingAfter:
+			_ = p.conn.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Ping{Ping: new(roomdv1.Ping)}})
+		}
+		if p.now >= next {
+			if next = p.now + commandEvery; p.live {
+				p.made = p.record.Sent()
+			}
+		}
+		for ; p.live && p.sent < p.made; p.sent++ {
+			command := &roomdv1.Command{Seq: p.sent + 1, Name: probe.NameOf(probe.Count{}), Body: p.encode(probe.Count{N: p.sent + 1})}
+			_ = p.conn.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Command{Command: command}})
+		}
+	}
+}
+
+func (p *player) receive(data []byte) {
+	p.record.Received(data)
+	resp := new(roomdv1.PlayResponse)
+	p.must(proto.Unmarshal(data, resp))
+	protection := roomdv1.Protection_PROTECTION_PROTECTED
+	switch frame := resp.GetFrame().(type) {
+	case *roomdv1.PlayResponse_Entered:
+		p.record.Entered(frame.Entered.GetEpoch(), frame.Entered.GetCause())
+		p.hello.Resume, p.hello.Epoch, protection = true, frame.Entered.GetEpoch(), frame.Entered.GetProtection()
+		p.live, p.sent = true, frame.Entered.GetNextCommand()-1
+	case *roomdv1.PlayResponse_Update:
+		p.see(frame.Update)
+	case *roomdv1.PlayResponse_Gap:
+		p.sent = frame.Gap.GetExpected() - 1
+	case *roomdv1.PlayResponse_Durable:
+		p.record.Durable(frame.Durable.GetSeq())
+	case *roomdv1.PlayResponse_Protection:
+		protection = frame.Protection.GetProtection()
+	case *roomdv1.PlayResponse_Recovering:
+		p.live = false
+	case *roomdv1.PlayResponse_Ended:
+		p.over = true
+		p.record.Ended(frame.Ended)
+	}
+	if protection != roomdv1.Protection_PROTECTION_PROTECTED && p.hello.GetResume() {
+		p.record.Warned()
+	}
+}
+
+func (p *player) see(update *roomdv1.Update) {
+	_, err := p.view.Apply(update)
+	p.must(err)
+	view := promises.View{Tick: update.GetTick(), Time: time.Duration(update.GetTimeMs()) * time.Millisecond}
+	clock, hasClock := p.view.Get(probe.ClockID)
+	ledger, hasLedger := p.view.Get(probe.LedgerID(p.self.name))
+	if !hasClock || !hasLedger {
+		p.must(errors.New("bounded loss: " + p.self.name + " sees no clock, or no ledger of its own"))
+		return
+	}
+	p.must(errors.Join(clock.Decode(&view.Clock), ledger.Decode(&view.Ledger)))
+	p.record.Saw(view)
+}

@@ -1,0 +1,129 @@
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+// Scenario is a cluster of two routers, its rooms, and what goes wrong. Each room has two players.
+type Scenario struct {
+	// Seed decides every delay, choice and random id of the run.
+	Seed   uint64
+	Hosts  int
+	Rooms  []*roomdv1.RoomType
+	Faults []Fault
+}
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+// FromSeed makes up a scenario. Its first room can survive anything, so that every run has traffic.
+func FromSeed(seed uint64) Scenario {
+	random := rand.New(rand.NewPCG(seed, 0))
+	s := Scenario{Seed: seed, Hosts: pick(random, 2, 2, 3), Rooms: []*roomdv1.RoomType{randomType(random, 0), randomType(random, 1)}}
+	at, panics := pick[time.Duration](random, 0, 600, 600, 1200)*time.Millisecond, 0
+	if random.IntN(2) == 0 {
+		s.Faults = plot(random, at+upTo(random, time.Second))
+	}
+	for range 2 + random.IntN(5) {
+		f := randomFault(random)
+		if n := len(s.Faults); n > 0 && random.IntN(3) == 0 {
+			f = s.Faults[random.IntN(n)] // trouble tends to come back, or to follow the room
+		}
+		// Faults that strike during the response to another find the most.
+		at += upTo(random, pick(random, 20*time.Millisecond, 400*time.Millisecond, 1500*time.Millisecond, 3500*time.Millisecond))
+		switch f.At = at; {
+		case f.Kind == CloseRoom:
+			f.Room = 1
+		case f.Kind == PanicGame && panics == 2:
+			continue // a third would have the room wait for another build
+		case f.Kind == PanicGame:
+			panics++
+		}
+		s.Faults = append(s.Faults, f)
+	}
+	if random.IntN(2) == 0 {
+		// roomd assumes that a deposed leader stops answering within a second.
+		s.Faults = append(s.Faults, Fault{At: pick(random, s.Faults...).At, For: 800 * time.Millisecond, Kind: StaleReads})
+	}
+	// Faults can miss, as when their target is dead. This one cannot.
+	s.Faults = append(s.Faults, Fault{At: at, For: 200 * time.Millisecond, Kind: Slow, Target: Owner, Peer: NATS})
+	return s
+}
+
+func upTo(random *rand.Rand, most time.Duration) time.Duration {
+	return time.Duration(random.Int64N(int64(most))).Truncate(time.Millisecond)
+}
+
+// plot gives faults that chance alone would seldom line up.
+func plot(random *rand.Rand, at time.Duration) []Fault {
+	const ms, second = time.Millisecond, time.Second
+	room, first := random.IntN(2), second+upTo(random, 1500*ms)
+	next := func(after, length time.Duration, kind Kind, target, peer Role) Fault {
+		at += after
+		return Fault{At: at, For: length, Kind: kind, Target: target, Peer: peer, Room: room}
+	}
+	switch loss := pick(random, Kill, Kill, Terminate, Park, Drain, Freeze); random.IntN(4) {
+	case 0: // a supervisor is deposed without knowing it, and then has work to do
+		return []Fault{
+			next(0, 4*second+first, pick(random, Cut, CutReplies), Supervisor, Etcd),
+			next(2500*ms+upTo(random, second), first, loss, Owner, ""),
+		}
+	case 1: // the store comes back for one write, and then the owner goes
+		return []Fault{
+			next(0, 4*first, Limp, Owner, NATS),
+			next(4*first-upTo(random, second), first, Kill, Owner, ""),
+		}
+	case 2: // the successor is struck as it claims
+		return []Fault{
+			next(0, first, loss, Owner, ""),
+			next(upTo(random, 30*ms), first, pick(random, Kill, Freeze, Freeze, CutReplies, Cut), Owner, NATS),
+		}
+	}
+	// an owner that has been replaced comes back with writes to make
+	return []Fault{next(0, 3*second+first, pick(random, Freeze, Isolate), Owner, "")}
+}
+
+func randomType(random *rand.Rand, i int) *roomdv1.RoomType {
+	none := func(*roomdv1.RoomType) {}
+	options := []probe.Option{
+		probe.TickRate(pick[uint32](random, 0, 5, 5)),
+		probe.SnapshotInterval(pick(random, 300*time.Millisecond, time.Second)),
+		probe.MaxUnprotected(pick(random, 2*time.Second, 5*time.Second)),
+		probe.Notice(pick(random, 0, 300*time.Millisecond)),
+		pick(random, none, none, probe.DurabilitySeen),
+		pick(random, none, none, probe.FinishOnDrain),
+	}
+	if i > 0 {
+		options = append(options, probe.Grace(4*time.Second), probe.EmptyTimeout(10*time.Second),
+			pick(random, none, probe.CloseOnLoss, probe.WaitOnLoss(4*time.Second)), pick(random, none, none, probe.CloseOnGraceEnd))
+	}
+	return probe.Type(fmt.Sprint("type-", i), options...)
+}
+
+func randomFault(random *rand.Rand) Fault {
+	// The limits sit either side of a write's time-out, a lease, and the drain of a failing host.
+	longest := pick(random, 500, 500, 2500, 2500, 2500, 5000, 5000, 5000, 5000, 13000)
+	f := Fault{
+		For: time.Duration(longest/2+random.IntN(longest/2)) * time.Millisecond, Room: random.IntN(2),
+		Kind: pick(random, Kill, Kill, PowerOff, Freeze, Freeze, Terminate, Park, Drain, Isolate, Isolate,
+			Cut, Cut, Cut, CutReplies, CutReplies, Slow, Slow, Reset, PlayerAway, CloseRoom, PanicGame),
+		Target: pick(random, Owner, Owner, Owner, Spare, Supervisor, Supervisor, Follower),
+	}
+	switch onHost := f.Target == Owner || f.Target == Spare; f.Kind {
+	case PlayerAway, CloseRoom, PanicGame:
+		f.Target = ""
+	case Drain:
+		f.Target = pick(random, Owner, Owner, Spare)
+	case Isolate:
+		f.Target = pick(random, f.Target, f.Target, Etcd, NATS)
+	case Cut, CutReplies, Slow:
+		if f.Peer = pick(random, Etcd, Etcd, NATS, Owner); onHost {
+			f.Peer = pick(random, Etcd, NATS, NATS, NATS, Supervisor, Follower)
+		}
+	}
+	return f
+}

@@ -1,0 +1,166 @@
+// Package sim runs roomd's own routers, supervisors and hosts on a simulated
+// clock, network, etcd and JetStream, and checks the promises on what happens.
+//
+// Everything runs on one thread, in an order that a seed decides, so a run can
+// be repeated exactly. Tasks take turns only where they wait: races on memory
+// are for the race detector, and gRPC and external authorities for test/chaos.
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"log/slog"
+	"math/rand/v2"
+	"testing"
+	"testing/cryptotest"
+	"testing/synctest"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/task"
+	"github.com/roomd-dev/roomd/test/promises"
+)
+
+// patience is how long the cluster gets to heal once the last fault has ended.
+const patience = 30 * time.Second
+
+// Sighting is something that faults are meant to bring about.
+type Sighting string
+
+// The sightings.
+const (
+	StaleRead           Sighting = "stale reads"
+	LateWrite           Sighting = "writes stored after their writer gave up"
+	UnacknowledgedWrite Sighting = "writes that were stored and timed out"
+	RefusedWrite        Sighting = "writes refused by the fence"
+	DeposedOrder        Sighting = "orders from a second supervisor"
+)
+
+// Result is how a run went.
+type Result struct {
+	// Err names each promise that was broken.
+	Err    error
+	Totals promises.Totals
+	Seen   map[Sighting]int
+	// Trace is a hash of every message and its time.
+	Trace   uint64
+	Elapsed time.Duration
+}
+
+type world struct {
+	*network
+	etcd *etcd
+	nats *jetStream
+	log  *slog.Logger
+	key  auth.Key
+
+	nodes, hosts, routers []*node
+	incarnations          map[string]bool
+	backend               *process
+	token                 string
+	roomIDs               []string
+	players               []*player
+
+	history        *promises.History
+	seen           map[Sighting]int
+	errands        map[string]int
+	disturbedUntil time.Duration
+	failure        error
+}
+
+// Run plays a scenario. The test must not be parallel, since the run seeds crypto/rand.
+func Run(t *testing.T, s Scenario, log *slog.Logger) (result Result) {
+	synctest.Test(t, func(t *testing.T) {
+		cryptotest.SetGlobalRandom(t, s.Seed)
+		w := newWorld(s, log)
+		defer func() {
+			for _, p := range w.everyone {
+				p.kill()
+			}
+		}()
+		w.play(s)
+		result = Result{
+			Err:    errors.Join(w.failure, w.history.Check(promises.Totals{Views: 4, Writes: 4, Durable: 2})),
+			Totals: w.history.Totals(), Seen: w.seen, Trace: w.trace.Sum64(), Elapsed: w.now,
+		}
+	})
+	return result
+}
+
+func newWorld(s Scenario, log *slog.Logger) *world {
+	w := &world{
+		network: &network{scheduler: &scheduler{random: rand.New(rand.NewPCG(s.Seed, 1))}, routes: map[[2]string]*route{}, trace: fnv.New64a()},
+		log:     log, key: auth.NewKey(), incarnations: map[string]bool{}, roomIDs: make([]string, len(s.Rooms)),
+		history: &promises.History{Complete: true}, seen: map[Sighting]int{}, errands: map[string]int{},
+	}
+	w.etcd = &etcd{world: w, revision: 1, keys: map[string]*mvccpb.KeyValue{}}
+	w.nats = &jetStream{world: w, logs: map[string][]message{}}
+	w.backend, w.token = w.newProcess("backend"), w.sign(auth.Operator, "backend")
+	for i := range s.Hosts + 2 {
+		n, name := new(node), fmt.Sprint("router-", i-s.Hosts)
+		if i < s.Hosts {
+			name = fmt.Sprint("machine-", i)
+			w.history.Node(name)
+		}
+		w.nodes = append(w.nodes, n)
+		w.boot(n, name, i < s.Hosts)
+	}
+	w.hosts, w.routers = w.nodes[:s.Hosts], w.nodes[s.Hosts:]
+	return w
+}
+
+func (w *world) play(s Scenario) {
+	for i, declared := range s.Rooms {
+		w.openRoom(i, declared)
+	}
+	for _, f := range s.Faults {
+		w.disturbedUntil = max(w.disturbedUntil, f.At+f.For)
+		w.at(f.At, nil, func() {
+			if w.strike(f) {
+				w.history.Fault(string(f.Kind))
+			}
+		})
+	}
+	w.runUntil(func() bool {
+		return w.failure != nil || w.now > w.disturbedUntil && len(w.errands) == 0 || w.now > w.disturbedUntil+patience
+	})
+	if len(w.errands) > 0 {
+		w.must(fmt.Errorf("self-healing: these never finished: %v", w.errands))
+	}
+	w.log.Warn("HEALED")
+	w.history.Healed()
+	settled := false
+	w.backend.spawn(func() {
+		for ; !settled; settled = w.history.Settled() {
+			task.Sleep(w.backend.ctx, commandEvery)
+			for _, id := range w.roomIDs {
+				w.lookAt(id)
+			}
+		}
+	})
+	deadline := w.now + patience
+	w.runUntil(func() bool { return w.failure != nil || settled || w.now > deadline })
+}
+
+// must ends the run at its first error.
+func (w *world) must(err error) {
+	if w.failure == nil {
+		w.failure = err
+	}
+}
+
+func (w *world) sign(scope auth.Scope, subject string) string {
+	token, err := w.key.Sign(auth.Claims{Scope: scope, Subject: subject, Expires: time.Now().Add(time.Hour)})
+	w.must(err)
+	return token
+}
+
+func (w *world) encode(v any) []byte {
+	data, err := entity.Marshal(v)
+	w.must(err)
+	return data
+}
