@@ -145,7 +145,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 		Retention: r.cfg.Retention, Log: r.cfg.Log,
 	})
 	var tasks task.Group
-	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited} {
+	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited, r.reviewStranded} {
 		tasks.Go(ctx, func() { run(ctx) })
 	}
 	return func() {
@@ -165,7 +165,14 @@ func (r *Router) deliver(stream *link.Stream, d *clusterpb.Delivery) {
 // reportAwaited keeps the supervisor from closing a recovering room for which a player waits here.
 func (r *Router) reportAwaited(ctx context.Context) {
 	for task.Sleep(ctx, link.Heartbeat) {
-		_ = r.session.Await(ctx, r.players.review(link.Heartbeat, !r.session.Connected())) // the next beat tries again, and no timer runs without etcd
+		_ = r.session.Await(ctx, r.players.awaited()) // the next beat tries again, and no timer runs without etcd
+	}
+}
+
+// reviewStranded stands apart from reportAwaited, since it matters most when calls to etcd hang.
+func (r *Router) reviewStranded(ctx context.Context) {
+	for task.Sleep(ctx, link.Heartbeat) {
+		r.players.review(link.Heartbeat, !r.session.Connected())
 	}
 }
 

@@ -220,9 +220,9 @@ const (
 	maxStrandedBlind = time.Second
 )
 
-// review sends away guests that have been stranded for too long, given the time since the last
-// review and whether etcd is out of reach. It lists, in order, the rooms for which a player waits.
-func (s *switchboard) review(elapsed time.Duration, blind bool) (awaited []string) {
+// review sends away guests that have been stranded for too long, given the time
+// since the last review and whether etcd is out of reach.
+func (s *switchboard) review(elapsed time.Duration, blind bool) {
 	patience := maxStranded
 	if blind {
 		patience = maxStrandedBlind
@@ -230,22 +230,32 @@ func (s *switchboard) review(elapsed time.Duration, blind bool) (awaited []strin
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, guests := range s.byRoom {
-		waits := false
+		if !waiting(guests) {
+			continue
+		}
+		room := s.cache.Room(id)
 		for _, g := range guests {
-			if g.attachment.Load() != nil {
-				break // a room's guests are attached together
-			}
-			waits = true
-			if room := s.cache.Room(id); room == nil || room.Record.GetPhase() != roomdv1.Phase_PHASE_RUNNING && !blind {
+			if room == nil || g.attachment.Load() != nil || room.Record.GetPhase() != roomdv1.Phase_PHASE_RUNNING && !blind {
 				g.stranded = 0
 			} else if g.stranded += elapsed; g.stranded >= patience {
 				s.remove(g, apierr.New(apierr.Unavailable, "this router cannot reach the host of room %s", id))
 			}
 		}
-		if waits {
-			awaited = append(awaited, id)
+	}
+}
+
+// waiting reports whether a room's guests have no host. They are attached together.
+func waiting(guests []*guest) bool { return guests[0].attachment.Load() == nil }
+
+// awaited lists, in order, the rooms for which a player waits.
+func (s *switchboard) awaited() (ids []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, guests := range s.byRoom {
+		if waiting(guests) {
+			ids = append(ids, id)
 		}
 	}
-	slices.Sort(awaited)
-	return awaited
+	slices.Sort(ids)
+	return ids
 }

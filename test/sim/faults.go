@@ -98,8 +98,8 @@ func (w *world) strike(f Fault) bool {
 		}
 	case f.Kind == StaleReads:
 		w.nats.staleUntil, w.nats.staleAsOf = until, w.now-time.Duration(w.random.Int64N(int64(5*time.Second)))
-	case f.Kind == PlayerAway && len(w.players) > 0:
-		w.players[w.random.IntN(len(w.players))].awayUntil = until
+	case f.Kind == PlayerAway && id != "":
+		pick(w.random, w.players[id]...).awayUntil = until
 	case f.Kind == CloseRoom && id != "":
 		w.closeRoom(id)
 	case f.Kind == PanicGame && id != "":

@@ -45,7 +45,7 @@ func (w *world) addPlayer(roomID, actor string) {
 		world: w, self: w.newProcess(actor), token: w.sign(auth.Player, actor), record: w.history.Session(roomID, actor),
 		hello: &roomdv1.Hello{ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: roomID}, Session: "the-session-of-" + actor},
 	}
-	w.players = append(w.players, p)
+	w.players[roomID] = append(w.players[roomID], p)
 	p.self.spawn(func() {
 		for i := w.random.IntN(len(w.routers)); !p.over; i++ {
 			p.connect(w.routers[i%len(w.routers)])

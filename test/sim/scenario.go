@@ -66,7 +66,7 @@ func plot(random *rand.Rand, at time.Duration) []Fault {
 		at += after
 		return Fault{At: at, For: length, Kind: kind, Target: target, Peer: peer, Room: room}
 	}
-	switch loss := pick(random, Kill, Kill, Terminate, Park, Drain, Freeze); random.IntN(4) {
+	switch loss := pick(random, Kill, Kill, Terminate, Park, Drain, Freeze); random.IntN(5) {
 	case 0: // a supervisor is deposed without knowing it, and then has work to do
 		return []Fault{
 			next(0, 4*second+first, pick(random, Cut, CutReplies), Supervisor, Etcd),
@@ -82,6 +82,9 @@ func plot(random *rand.Rand, at time.Duration) []Fault {
 			next(0, first, loss, Owner, ""),
 			next(upTo(random, 30*ms), first, pick(random, Kill, Freeze, Freeze, CutReplies, Cut), Owner, NATS),
 		}
+	case 3: // a player's grace runs out around a move
+		room = 1
+		return []Fault{next(0, 3*second+first, PlayerAway, "", ""), next(upTo(random, 5*second), first, loss, Owner, "")}
 	}
 	// an owner that has been replaced comes back with writes to make
 	return []Fault{next(0, 3*second+first, pick(random, Freeze, Isolate), Owner, "")}

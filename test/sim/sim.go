@@ -63,7 +63,7 @@ type world struct {
 	backend               *process
 	token                 string
 	roomIDs               []string
-	players               []*player
+	players               map[string][]*player // by room
 
 	history        *promises.History
 	seen           map[Sighting]int
@@ -94,7 +94,7 @@ func Run(t *testing.T, s Scenario, log *slog.Logger) (result Result) {
 func newWorld(s Scenario, log *slog.Logger) *world {
 	w := &world{
 		network: &network{scheduler: &scheduler{random: rand.New(rand.NewPCG(s.Seed, 1))}, routes: map[[2]string]*route{}, trace: fnv.New64a()},
-		log:     log, key: auth.NewKey(), incarnations: map[string]bool{}, roomIDs: make([]string, len(s.Rooms)),
+		log:     log, key: auth.NewKey(), incarnations: map[string]bool{}, players: map[string][]*player{}, roomIDs: make([]string, len(s.Rooms)),
 		history: &promises.History{Complete: true}, seen: map[Sighting]int{}, errands: map[string]int{},
 	}
 	w.etcd = &etcd{world: w, revision: 1, keys: map[string]*mvccpb.KeyValue{}}
