@@ -21,13 +21,13 @@ const (
 	// MaxWindow is the widest prediction window, in frames.
 	MaxWindow = 255
 	// History is how many frames of inputs and hashes are kept behind the
-	// confirmed frame, and how many frames of inputs are taken ahead of it.
+	// confirmed frame, and how many frames of inputs are taken ahead of it: 1,023.
 	History = lockstep.History
-	// MaxFrame is the last frame of a match.
+	// MaxFrame is the last frame of a match: 1,000,000,000.
 	MaxFrame = lockstep.MaxFrame
-	// MaxStateBytes is the largest state that can be sent to a peer or recorded.
+	// MaxStateBytes is the largest state that can be sent to a peer or recorded: 1 MiB.
 	MaxStateBytes = lockstep.MaxStateBytes
-	// MaxPacketBytes is the longest packet.
+	// MaxPacketBytes is the longest packet: 1,200.
 	MaxPacketBytes = lockstep.MaxPacketBytes
 
 	maxChecksumEvery     = 255

@@ -44,6 +44,10 @@ func (s *Session) Resync(from int) error {
 	case from < 0 || from >= Spectator || m.peers[from] == nil || m.waiting:
 		err = errors.New("no such player is connected")
 	default:
+		// The donor's state is about as large, and it would refuse on every tick.
+		if _, err = s.portableState(); err != nil {
+			break
+		}
 		if m.fetch.donor != from || !m.fetch.active && m.fetch.ready == nil {
 			m.fetch.begin(from)
 		}

@@ -129,6 +129,9 @@ func (m *mesh) relink() {
 }
 
 func (m *mesh) settle() error {
+	if !m.out && m.config.spectating() && len(m.links) == 0 && m.session.Behind() == 0 {
+		m.quit()
+	}
 	if m.out {
 		return ErrDropped
 	}

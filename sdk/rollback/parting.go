@@ -32,6 +32,8 @@ func (s *Session) Drop(peer int) error {
 
 // Leave takes this peer out of the match. From then on Packets returns a
 // farewell, which spares the others their timeout if it reaches one of them.
+// Inputs that no other player has yet are lost: at the end of a match, first
+// wait until no Link has Unacknowledged frames.
 func (s *Session) Leave() {
 	if m := s.mesh; m != nil && !m.out {
 		m.left = true
@@ -62,7 +64,8 @@ func (s *Session) requirePlayer() error {
 func (m *mesh) drop(peer int) {
 	switch {
 	case m.config.spectating():
-		m.quit()
+		// It is out once it has run the frames that it holds.
+		m.disconnect(peer)
 	case peer >= Spectator:
 		m.disconnect(peer)
 		m.turnedAway[peer] = true
@@ -94,7 +97,7 @@ func (m *mesh) expire() {
 		}
 		if l.silent > m.timeout {
 			m.drop(l.peer)
-			timedOut = timedOut || l.peer < Spectator && !m.out
+			timedOut = timedOut || l.peer < Spectator
 		}
 	}
 	if !timedOut {
@@ -163,7 +166,7 @@ func (m *mesh) takeParted(from int, c *lockstep.Control) {
 		return
 	}
 	// The smaller side of a split gives way, so that one cut-off player cannot end the match for the rest.
-	if from < Spectator && bits.OnesCount8(uint8(c.Survivors)) >= m.ourSide(c) {
+	if from < Spectator && !m.config.spectating() && bits.OnesCount8(uint8(c.Survivors)) >= m.ourSide(c) {
 		m.quit()
 		return
 	}

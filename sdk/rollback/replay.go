@@ -36,9 +36,9 @@ func NewRecorder(session *Session, every int) (*Recorder, error) {
 		return nil, errors.New("record: the session has no state yet: wait for the Loaded event")
 	}
 	start := session.Confirmed()
-	state, _ := session.line.State(start)
-	if len(state) > MaxStateBytes {
-		return nil, fmt.Errorf("record: the state has %d bytes, and the limit is %d", len(state), MaxStateBytes)
+	state, err := session.portableState()
+	if err != nil {
+		return nil, fmt.Errorf("record: %w", err)
 	}
 	header := lockstep.AppendInt(lockstep.AppendInt([]byte(replayMagic), session.config.Players), start)
 	header = append(lockstep.AppendInt(header, len(state)), state...)

@@ -22,6 +22,7 @@ type serving struct {
 	missing  int
 	held     uint64
 	cursor   int
+	asked    bool
 	idle     int // ticks since the last Want
 }
 
@@ -52,9 +53,9 @@ func (m *mesh) snapshot(forJoiner bool) ([]byte, error) {
 		// If a player drops, the joiner may be the only one who can pass its inputs on to a slower survivor.
 		snapshot.Past = snapshot.Frame - m.oldestInput()
 	}
-	snapshot.State, _ = m.line.State(snapshot.Frame)
-	if len(snapshot.State) > MaxStateBytes {
-		return nil, fmt.Errorf("send state: it has %d bytes, and the limit is %d", len(snapshot.State), MaxStateBytes)
+	var err error
+	if snapshot.State, err = m.session.portableState(); err != nil {
+		return nil, fmt.Errorf("send state: %w", err)
 	}
 	for slot := range m.config.Players {
 		snapshot.Inputs = append(snapshot.Inputs, m.line.AppendInputs(nil, slot, snapshot.Frame-snapshot.Past, m.line.Known(slot)))
@@ -72,7 +73,6 @@ func (m *mesh) takeWant(from int, c *lockstep.Control) error {
 		m.admit(from, c.Ticket)
 	case c.Ticket != ticket:
 	case l != nil:
-		m.heard(l)
 		return m.serve(l, c)
 	case from < Spectator:
 		m.turnAway(from)
@@ -82,16 +82,32 @@ func (m *mesh) takeWant(from int, c *lockstep.Control) error {
 
 func (m *mesh) serve(l *link, want *lockstep.Control) error {
 	if want.ID > l.serving.id && m.rosterIsShared() {
-		snapshot, err := m.snapshot(l.fresh && l.peer < Spectator)
+		joiner := l.fresh && l.peer < Spectator
+		snapshot, err := m.snapshot(joiner)
 		if err != nil {
+			if joiner {
+				// It can never play, and the match would wait for it.
+				m.drop(l.peer)
+				m.tryToAgree()
+			}
 			return err
 		}
 		l.serving = serving{id: want.ID, snapshot: snapshot}
 	}
-	if s := &l.serving; want.ID == s.id && want.Index >= s.missing {
-		s.missing, s.held, s.idle = want.Index, want.Held, 0
+	s := &l.serving
+	// A peer that gets none of our chunks asks for ever. That must count as silence, or the match waits as long.
+	if want.ID == 0 || want.ID > s.id || s.progressed(want) {
+		m.heard(l)
+	}
+	if want.ID == s.id && want.Index >= s.missing {
+		s.missing, s.held, s.asked, s.idle = want.Index, want.Held, true, 0
 	}
 	return nil
+}
+
+// progressed reports whether a Want is the first for this snapshot, or shows that more of it has arrived.
+func (s *serving) progressed(want *lockstep.Control) bool {
+	return want.ID == s.id && (!s.asked || want.Index > s.missing || want.Index == s.missing && want.Held&^s.held != 0)
 }
 
 // rosterIsShared reports whether every player has our roster. Until then it

@@ -161,6 +161,9 @@ func (s *Session) SetDelay(frames int) error {
 	return nil
 }
 
+// Window is how many frames the game may run on guesses: zero while prediction is off.
+func (s *Session) Window() int { return s.window }
+
 // SetPrediction switches between Config.Window and pure lockstep.
 func (s *Session) SetPrediction(on bool) {
 	s.window = 0
@@ -178,6 +181,15 @@ func (s *Session) Hash(frame int) (hash uint64, ok bool) { return s.line.Hash(fr
 func (s *Session) State(buf []byte, frame int) (state []byte, ok bool) {
 	state, ok = s.line.State(frame)
 	return append(buf, state...), ok
+}
+
+// portableState is the confirmed state, unless it is too large to send or record.
+func (s *Session) portableState() ([]byte, error) {
+	state, _ := s.line.State(s.line.Confirmed())
+	if len(state) > MaxStateBytes {
+		return nil, fmt.Errorf("the state has %d bytes, and the limit is %d", len(state), MaxStateBytes)
+	}
+	return state, nil
 }
 
 // Inputs appends every slot's input for a frame before Confirmed, at most History frames back.
