@@ -16,8 +16,8 @@ import (
 	"github.com/roomd-dev/roomd/sdk/rollback"
 )
 
-// QueuePackets is how many packets wait for Deliver. Further ones are discarded.
-const QueuePackets = 256
+// queuePackets is how many packets wait for Deliver. Further ones are discarded.
+const queuePackets = 256
 
 // Stats count the datagrams that did not reach the session or the network.
 type Stats struct {
@@ -30,6 +30,8 @@ type Stats struct {
 	// Unsent were for a peer with no address, or the socket refused them.
 	Unsent int
 }
+
+var errTooLong = fmt.Errorf("%w: longer than %d bytes", rollback.ErrBadPacket, rollback.MaxPacketBytes)
 
 type datagram struct {
 	from int
@@ -46,17 +48,22 @@ type Transport struct {
 	peers [rollback.MaxPeers]netip.AddrPort
 	queue []datagram
 	stats Stats
+	// refusal is why the last datagram was refused.
+	refusal error
 }
 
 // New wraps a socket from net.ListenUDP. The caller closes it after Run returns.
 func New(conn *net.UDPConn) *Transport {
-	return &Transport{conn: conn, queue: make([]datagram, 0, QueuePackets), taken: make([]datagram, 0, QueuePackets)}
+	return &Transport{conn: conn, queue: make([]datagram, 0, queuePackets), taken: make([]datagram, 0, queuePackets)}
 }
 
 // SetPeer gives a peer's address, or replaces it. The zero address forgets the peer.
 func (t *Transport) SetPeer(peer int, address netip.AddrPort) error {
 	if peer < 0 || peer >= rollback.MaxPeers {
 		return fmt.Errorf("set peer %d: choose a number from 0 to %d", peer, rollback.MaxPeers-1)
+	}
+	if address.IsValid() && (address.Port() == 0 || address.Addr().Unmap().IsUnspecified()) {
+		return fmt.Errorf("set peer %d: no datagram comes from %s: give the peer's own host and port", peer, address)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -112,7 +119,8 @@ func (t *Transport) enqueue(address netip.AddrPort, data []byte) {
 		t.stats.Unknown++
 	case len(data) > rollback.MaxPacketBytes:
 		t.stats.Refused++
-	case len(t.queue) == QueuePackets:
+		t.refusal = errTooLong
+	case len(t.queue) == queuePackets:
 		t.stats.Overflowed++
 	default:
 		t.queue = t.queue[:len(t.queue)+1]
@@ -121,8 +129,9 @@ func (t *Transport) enqueue(address netip.AddrPort, data []byte) {
 	}
 }
 
-// Deliver gives the session all that has arrived, without waiting. Bad packets
-// are counted, and the session's other errors are returned.
+// Deliver gives the session all that has arrived, without waiting. Up to 256
+// datagrams wait for it. Bad packets are counted, and the session's other
+// errors are returned.
 func (t *Transport) Deliver(session *rollback.Session) (err error) {
 	t.mu.Lock()
 	t.queue, t.taken = t.taken[:0], t.queue
@@ -130,7 +139,7 @@ func (t *Transport) Deliver(session *rollback.Session) (err error) {
 	for _, d := range t.taken {
 		switch cause := session.Receive(d.from, d.data); {
 		case errors.Is(cause, rollback.ErrBadPacket):
-			t.count(&t.stats.Refused)
+			t.refuse(cause)
 		case cause != nil:
 			err = errors.Join(err, cause)
 		}
@@ -169,6 +178,21 @@ func (t *Transport) count(counter *int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	*counter++
+}
+
+func (t *Transport) refuse(cause error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.stats.Refused++
+	t.refusal = cause
+}
+
+// LastRefusal says why the latest of Stats.Refused was refused, or is nil. Look
+// here when a peer stays silent: its configuration may differ.
+func (t *Transport) LastRefusal() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.refusal
 }
 
 // Stats returns the counters.

@@ -8,6 +8,7 @@ import (
 	"log"
 	"net"
 	"net/netip"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -91,6 +92,11 @@ func TestWhatIsDiscardedIsCounted(t *testing.T) {
 	if transport.SetPeer(2, friendAddress) == nil || transport.SetPeer(rollback.MaxPeers, address) == nil {
 		t.Error("a shared address or a bad number was taken")
 	}
+	for _, nowhere := range []string{"0.0.0.0:7000", "[::]:7000", "127.0.0.1:0"} {
+		if transport.SetPeer(2, netip.MustParseAddrPort(nowhere)) == nil {
+			t.Fatalf("the address %s was taken", nowhere)
+		}
+	}
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
 	check(transport.Run(ended))
@@ -121,8 +127,11 @@ func TestWhatIsDiscardedIsCounted(t *testing.T) {
 	before := transport.Stats()
 	check(transport.Deliver(session))
 	check(transport.Send([]rollback.Packet{{To: 3}, {To: -1}}))
-	if got := transport.Stats(); got.Refused != before.Refused+udp.QueuePackets || got.Unsent != 2 {
+	if got := transport.Stats(); got.Refused != before.Refused+256 || got.Unsent != 2 {
 		t.Errorf("from %+v to %+v", before, got)
+	}
+	if err := transport.LastRefusal(); !errors.Is(err, rollback.ErrBadPacket) || !strings.Contains(err.Error(), "peer 1") {
+		t.Errorf("the last refusal is %v", err)
 	}
 	check(errors.Join(conn.Close(), friend.Close(), stranger.Close()))
 	if err := transport.Send(session.Packets()); !errors.Is(err, net.ErrClosed) {
