@@ -189,14 +189,17 @@ func (m *Match) run(frames int, input rollback.Input) error {
 	if err := m.session.Settle(); err != nil {
 		return err
 	}
-	for advanced := true; ; frames-- {
+	for ran := 0; ; ran++ {
 		// The session keeps a confirmed state only until it runs again.
-		err := m.report()
-		if err != nil || frames <= 0 || !advanced {
+		if err := m.report(); err != nil || ran >= frames {
 			return err
 		}
 		m.session.AddInput(input)
-		if advanced, err = m.session.Advance(); err != nil {
+		// A tick that has run a frame is no stall, and Advance would count one.
+		if ran > 0 && m.session.Frame() >= m.session.NextToConfirm()+m.session.Window() {
+			return nil
+		}
+		if advanced, err := m.session.Advance(); err != nil || !advanced {
 			return err
 		}
 	}
