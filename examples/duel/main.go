@@ -7,7 +7,9 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"embed"
+	"encoding/base64"
 	"errors"
 	"flag"
 	"fmt"
@@ -79,6 +81,10 @@ func site(ctx context.Context) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	policy, err := contentPolicy(static)
+	if err != nil {
+		return nil, err
+	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServerFS(static))
 	for name, content := range map[string][]byte{"duel.wasm": wasm, "wasm_exec.js": loader} {
@@ -87,10 +93,26 @@ func site(ctx context.Context) (http.Handler, error) {
 		})
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", "default-src 'self'; script-src 'self' 'unsafe-inline' 'wasm-unsafe-eval'")
+		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("Cache-Control", "no-store")
 		mux.ServeHTTP(w, r)
 	}), nil
+}
+
+// contentPolicy allows the page's one inline script by its hash, and no other.
+func contentPolicy(static fs.FS) (string, error) {
+	page, err := fs.ReadFile(static, "index.html")
+	if err != nil {
+		return "", err
+	}
+	// A browser hashes the script after it has turned CRLF into LF.
+	_, script, _ := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), `<script type="module">`)
+	script, _, found := strings.Cut(script, "</script>")
+	if !found {
+		return "", errors.New("index.html has no module script")
+	}
+	hash := sha256.Sum256([]byte(script))
+	return fmt.Sprintf("default-src 'self'; script-src 'self' 'sha256-%s' 'wasm-unsafe-eval'", base64.StdEncoding.EncodeToString(hash[:])), nil
 }
 
 func buildPage(ctx context.Context) ([]byte, error) {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 func TestABusyPortIsNamed(t *testing.T) {
@@ -16,6 +17,14 @@ func TestABusyPortIsNamed(t *testing.T) {
 	err = run(t.Context(), busy.Addr().(*net.TCPAddr).Port, io.Discard)
 	if err == nil || !strings.Contains(err.Error(), busy.Addr().String()) || !strings.Contains(err.Error(), "-port") {
 		t.Errorf("got %v, want the address and the flag", err)
+	}
+}
+
+func TestThePolicyAllowsOnlyThePagesOwnScript(t *testing.T) {
+	policy, err := contentPolicy(fstest.MapFS{"index.html": {Data: []byte(`<p><script type="module">hello</script>`)}})
+	want := "default-src 'self'; script-src 'self' 'sha256-LPJNul+wow4m6DsqxbninhsWHlwfp0JecwQzYpOLmCQ=' 'wasm-unsafe-eval'"
+	if err != nil || policy != want {
+		t.Errorf("got %q, %v", policy, err)
 	}
 }
 
