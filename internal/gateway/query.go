@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"strings"
@@ -16,11 +17,22 @@ type strictQuery struct{}
 
 func (strictQuery) Parse(m proto.Message, values url.Values, filter *utilities.DoubleArray) error {
 	fields := m.ProtoReflect().Descriptor().Fields()
-	for key := range values {
-		name, _, _ := strings.Cut(key, "[")
-		if fields.ByJSONName(name) == nil && fields.ByName(protoreflect.Name(name)) == nil {
+	plain := url.Values{}
+	for key, given := range values {
+		name, rest, keyed := strings.Cut(key, "[")
+		entry, closed := strings.CutSuffix(rest, "]")
+		field := cmp.Or(fields.ByJSONName(name), fields.ByName(protoreflect.Name(name)))
+		switch {
+		case field == nil || keyed && (!closed || !field.IsMap()):
 			return fmt.Errorf("unknown query parameter %.64q", key)
+		case !keyed:
+			plain[key] = given
+		case len(given) != 1:
+			return fmt.Errorf("the query parameter %.64q is repeated", key)
+		default:
+			// The stock parser skips an entry whose key holds a bracket or a line break. Every map here is of strings.
+			m.ProtoReflect().Mutable(field).Map().Set(protoreflect.ValueOfString(entry).MapKey(), protoreflect.ValueOfString(given[0]))
 		}
 	}
-	return new(runtime.DefaultQueryParser).Parse(m, values, filter)
+	return new(runtime.DefaultQueryParser).Parse(m, plain, filter)
 }
