@@ -4,7 +4,7 @@ import { type Cluster, Retrier } from "./retry.ts";
 import { type Properties, type Room, roomOf } from "./room.ts";
 import { LiveSession, patienceMs, type Session } from "./session.ts";
 import { Tokens } from "./tokens.ts";
-import { checkText, encode, limits } from "./value.ts";
+import { checkProperties, checkText, encode, limits } from "./value.ts";
 import { bounded } from "./wait.ts";
 import type * as wire from "./wire.ts";
 import { errorOf } from "./wire.ts";
@@ -141,8 +141,10 @@ export class Client {
 
   /** Is `join` for any fitting room. If there is none it creates one, for which the token must be granted the type. */
   async joinOrCreate({ type, properties = {}, params }: Match, options: JoinOptions = {}): Promise<Session> {
+    checkText("the room type", type);
+    checkProperties(properties);
     const { body } = encode("the room's params", params, limits.params);
-    return this.#join({ match: { type: checkText("the room type", type), properties, params: body } }, options);
+    return this.#join({ match: { type, properties: { ...properties }, params: body } }, options);
   }
 
   /** Ends the client's calls, and drops its sessions as `Session.close` does. */

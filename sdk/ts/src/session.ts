@@ -232,7 +232,7 @@ export class LiveSession implements Session {
       this.#connection?.close(ended.error);
     }
     this.#connection?.flush();
-    // Only these can settle a waiter, and a session may have thousands of waiters. A repeated result emits nothing.
+    // There may be thousands of waiters, and after the first view no update can settle one.
     if (events.length === 0 || this.#holding || events.some(({ type }) => type !== "updated")) {
       for (const settle of this.#waiters) if (settle()) this.#waiters.delete(settle);
     }

@@ -25,6 +25,13 @@ export function checkText(what: string, text: string): string {
   return text;
 }
 
+/** The router checks the rest, but a transport cannot even encode a value that is not text. */
+export function checkProperties(properties: object): void {
+  for (const [name, value] of Object.entries(properties)) {
+    if (typeof value !== "string") throw new RoomdError("invalid", `property "${name}" is not a string`);
+  }
+}
+
 function checkSize(what: string, size: number, limit: number): void {
   if (size > limit) throw new RoomdError("invalid", `${what} is ${size} bytes: the limit is ${limit}`);
 }

@@ -1,0 +1,141 @@
+// The client's own conduct, against a WebSocket and a fetch that the test answers by hand.
+
+import assert from "node:assert/strict";
+import { type TestContext, test } from "node:test";
+import { Client, type ClientOptions, RoomdError } from "../src/index.ts";
+import type { Response as Frame } from "../src/wire.ts";
+
+const addrs = ["http://127.0.0.1:1", "http://127.0.0.1:2"];
+
+class Socket {
+  static readonly OPEN = 1;
+  static made: (socket: Socket) => void;
+  readyState = Socket.OPEN;
+  bufferedAmount = 0;
+  onopen?: () => void;
+  onmessage?: (event: { data: string }) => void;
+  heard: (frame: string) => void = () => {};
+
+  constructor() {
+    queueMicrotask(() => Socket.made(this));
+  }
+  send(frame: string) {
+    this.heard(frame);
+  }
+  close() {
+    this.readyState = 3;
+  }
+  say(...frames: Frame[]) {
+    for (const frame of frames) this.onmessage?.({ data: JSON.stringify(frame) });
+  }
+}
+Object.assign(globalThis, { WebSocket: Socket });
+
+function connect(t: TestContext, options: Partial<ClientOptions> = { token: "t" }): Client {
+  const client = new Client({ addrs, ...options });
+  t.after(() => client.close());
+  return client;
+}
+
+async function join(t: TestContext, ...more: Frame[]) {
+  const made = Promise.withResolvers<Socket>();
+  Socket.made = made.resolve;
+  const joining = connect(t).join("r");
+  const socket = await made.promise;
+  socket.onopen?.();
+  const entered = { roomId: "r", epoch: 1, cause: "joined", actor: "ann", nextCommand: 1 } as const;
+  socket.say({ entered }, { update: { full: true } }, ...more);
+  return { socket, session: await joining };
+}
+
+test("bad options are refused", () => {
+  const both = { addrs, token: "t", tokenSource: () => "t" };
+  for (const options of [{ addrs }, both, { addrs: [], token: "t" }, { addrs: ["localhost:7480"], token: "t" }]) {
+    assert.throws(() => new Client(options), { code: "invalid" });
+  }
+});
+
+test("a property that is not text is refused before connecting", async (t) => {
+  const match = { type: "tally", properties: JSON.parse('{"level": 3}') };
+  await assert.rejects(connect(t).joinOrCreate(match), { code: "invalid", message: /level/ });
+});
+
+test("a listener added after the join hears everything, even if the session is over by then", async (t) => {
+  const { session } = await join(t, { message: { name: "m" } }, { ended: { reason: "kicked" } });
+  const heard: string[] = [];
+  session.on("*", ({ type }) => heard.push(type));
+  session.on("*", () => heard.push("stopped"))();
+  await new Promise((resolve) => session.on("ended", resolve));
+  assert.deepEqual(heard, ["joined", "updated", "message", "ended"]);
+});
+
+test("a listener that closes the session leaves the order of events as it is", async (t) => {
+  const { session } = await join(t);
+  const heard: string[] = [];
+  session.on("updated", () => session.close());
+  session.on("*", ({ type }) => heard.push(type));
+  await new Promise((resolve) => session.on("ended", resolve));
+  assert.deepEqual(heard, ["joined", "updated", "ended"]);
+});
+
+test("a command that is durable with no result has lost its answer", async (t) => {
+  const { session, socket } = await join(t);
+  const answer = session.command("c").answer();
+  socket.say({ durable: { seq: 1 } });
+  await assert.rejects(answer, { code: "answer_lost" });
+});
+
+test("a command waits for a blocked socket to drain", async (t) => {
+  const { session, socket } = await join(t);
+  const heard = Promise.withResolvers<number>();
+  socket.heard = (frame) => frame.includes("command") && heard.resolve(socket.bufferedAmount);
+  socket.bufferedAmount = 1 << 20;
+  session.command("c");
+  socket.bufferedAmount = 0;
+  assert.equal(await heard.promise, 0);
+});
+
+test("a balancer's error page is retried at the next address, under the same request id", async (t) => {
+  const answers = [new Response("<h1>Bad gateway</h1>", { status: 502 }), Response.json({ room: { id: "r" } })];
+  const { mock } = t.mock.method(globalThis, "fetch", async () => answers.shift() as Response);
+  assert.equal((await connect(t).create("tally")).id, "r");
+  const [first, second] = mock.calls.map((call) => call.arguments);
+  assert.deepEqual([first?.[0], second?.[0]], [`${addrs[0]}/v1/rooms`, `${addrs[1]}/v1/rooms`]);
+  assert.equal(first?.[1]?.body, second?.[1]?.body);
+});
+
+test("a call that gives up says what a live router said, not that another is dead", async (t) => {
+  const patience = new AbortController();
+  let tries = 0;
+  t.mock.method(globalThis, "fetch", async () => {
+    if (++tries === 1)
+      return Response.json({ error: { code: "no_host", message: "full", retryable: true } }, { status: 503 });
+    if (tries === 3) patience.abort("enough");
+    throw new TypeError("fetch failed");
+  });
+  await assert.rejects(connect(t).create("tally", patience), { code: "no_host", cause: "enough" });
+});
+
+test("a token source is shared by calls, and tried again unless it refuses for good", async (t) => {
+  t.mock.method(globalThis, "fetch", async () => Response.json({}));
+  let asked = 0;
+  const flaky = connect(t, { tokenSource: () => (++asked === 1 ? Promise.reject(new Error("offline")) : "t") });
+  await Promise.all([flaky.actorRooms(), flaky.actorRooms()]);
+  assert.equal(asked, 2);
+  const signedOut = connect(t, { tokenSource: () => Promise.reject(new RoomdError("forbidden", "signed out")) });
+  await assert.rejects(signedOut.actorRooms(), { code: "forbidden", message: /signed out/ });
+});
+
+test("a token is renewed ahead of its expiry, and kept if that fails", async (t) => {
+  t.mock.timers.enable({ apis: ["Date"], now: 0 });
+  const { mock } = t.mock.method(globalThis, "fetch", async () => Response.json({}));
+  const token = `h.${Buffer.from('{"exp":100}').toString("base64url")}.s`;
+  const supply = [token, "", "next"];
+  const client = connect(t, { tokenSource: () => supply.shift() ?? "" });
+  for (const now of [0, 69_000, 71_000, 72_000]) {
+    t.mock.timers.setTime(now);
+    await client.actorRooms();
+  }
+  const used = mock.calls.map((call) => new Headers(call.arguments[1]?.headers).get("Authorization")?.slice(7));
+  assert.deepEqual(used, [token, token, token, "next"]);
+});

@@ -1,0 +1,133 @@
+package conformance
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+// driver runs one SDK's clients. Each is on a device, and has one session at most.
+type driver interface {
+	// addr is the address at which this SDK reaches a router.
+	addr(router *cluster.Process) string
+	// device makes a device, which gives its session's events to report, in order.
+	device(report func(event)) device
+}
+
+// device carries out a request. It fails with a *client.Error for whatever the SDK reports.
+type device func(context.Context, request) (json.RawMessage, error)
+
+// request is one use of an SDK. The operations, and what they take and give:
+//
+//	dial         Addrs, and Token or Tokens
+//	create       Name, Options               a room
+//	get          Name                        a room
+//	list         Options                     rooms
+//	actor_rooms                              rooms
+//	join         Name, Key or Match; Options
+//	input        Name, Body                  its number
+//	command      Name, Body                  its number
+//	answer       Seq                         the answer
+//	durable      Seq
+//	state                                    a state
+//	leave
+//	close
+type request struct {
+	Op    string   `json:"op"`
+	Addrs []string `json:"addrs,omitempty"`
+	Token string   `json:"token,omitempty"`
+	// Tokens are what a token source gives in turn. The last one repeats.
+	Tokens  []string        `json:"tokens,omitempty"`
+	Name    string          `json:"name"`
+	Key     string          `json:"key,omitempty"`
+	Match   *match          `json:"match,omitempty"`
+	Body    json.RawMessage `json:"body,omitempty"`
+	Seq     uint64          `json:"seq,omitempty"`
+	Options options         `json:"options"`
+}
+
+type properties = map[string]string
+
+type match struct {
+	Type       string     `json:"type"`
+	Properties properties `json:"properties,omitempty"`
+	Params     any        `json:"params,omitempty"`
+}
+
+type options struct {
+	RequestID  string     `json:"requestId,omitempty"`
+	Params     any        `json:"params,omitempty"`
+	Properties properties `json:"properties,omitempty"`
+	Key        string     `json:"key,omitempty"`
+	Unlisted   bool       `json:"unlisted,omitempty"`
+	Reserved   []string   `json:"reserved,omitempty"`
+	Type       string     `json:"type,omitempty"`
+	PageSize   uint32     `json:"pageSize,omitempty"`
+	Spectator  bool       `json:"spectator,omitempty"`
+	Payload    any        `json:"payload,omitempty"`
+}
+
+// What follows is read from an SDK's own types, as JSON, matching names in any case.
+
+type room struct {
+	ID, Type, Phase, Key string
+	Epoch, Capacity      int
+	Listed, Locked       bool
+	Properties           properties
+	Seats                []seat
+	Ending               *ending
+	Progress             *struct{ Protection string }
+}
+
+type seat struct {
+	Actor              string
+	Spectator, InGrace bool
+}
+
+type ending struct {
+	Reason string
+	Result json.RawMessage
+}
+
+type state struct {
+	RoomID, Actor, Protection string
+	Seats                     []seat
+	Properties                properties
+	Error                     *client.Error
+	TokensAsked               int
+}
+
+// event has the fields of every type of event.
+type event struct {
+	Type                                   string
+	RoomID, Actor, Name, Rejection, Detail string
+	Reason, Cause, Action, Protection      string
+	Epoch, Seq                             uint64
+	Returned, Revised                      bool
+	Deadline                               int64 // Unix milliseconds
+	Answer, Body                           json.RawMessage
+	Seat                                   seat
+	Seats                                  []seat
+	Properties                             properties
+	View                                   view
+	Changes                                []change
+	Ending                                 *ending
+	Error                                  *client.Error
+}
+
+type view struct {
+	Epoch, Tick, TimeMs, LastInput uint64
+	Entities                       []entity
+}
+
+type entity struct {
+	ID, Kind string
+	Fields   json.RawMessage
+}
+
+type change struct {
+	Op     string
+	Entity entity
+}

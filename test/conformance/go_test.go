@@ -1,0 +1,184 @@
+package conformance
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+func TestGo(t *testing.T) { conform(t, goDriver{}) }
+
+type goDriver struct{}
+
+func (goDriver) addr(router *cluster.Process) string { return router.GRPC }
+
+func (goDriver) device(report func(event)) device {
+	d := &goDevice{report: report, commands: map[uint64]*client.Command{}}
+	return func(ctx context.Context, req request) (json.RawMessage, error) {
+		value, err := d.do(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(value)
+	}
+}
+
+type goDevice struct {
+	report      func(event)
+	reporter    sync.WaitGroup
+	client      *client.Client
+	session     *client.Session
+	commands    map[uint64]*client.Command
+	tokensAsked atomic.Int64
+}
+
+func (d *goDevice) do(ctx context.Context, req request) (any, error) {
+	o := req.Options
+	switch req.Op {
+	case "dial":
+		return nil, d.dial(req)
+	case "create":
+		return d.client.Create(ctx, req.Name, client.CreateOptions{
+			RequestID: o.RequestID, Params: o.Params, Properties: o.Properties, Key: o.Key, Unlisted: o.Unlisted, Reserved: o.Reserved,
+		})
+	case "get":
+		return d.client.Get(ctx, req.Name)
+	case "list":
+		return d.list(ctx, client.ListOptions{Type: o.Type, Properties: o.Properties, PageSize: o.PageSize})
+	case "actor_rooms":
+		return d.client.ActorRooms(ctx, "")
+	case "join":
+		return nil, d.join(ctx, req)
+	case "close":
+		d.client.Close()
+		d.reporter.Wait()
+		return nil, nil
+	}
+	return d.play(ctx, req)
+}
+
+func (d *goDevice) play(ctx context.Context, req request) (any, error) {
+	s := d.session
+	switch req.Op {
+	case "input":
+		return s.Input(req.Name, req.Body)
+	case "command":
+		command, err := s.Command(req.Name, req.Body)
+		if err != nil {
+			return nil, err
+		}
+		d.commands[command.Seq] = command
+		return command.Seq, nil
+	case "answer":
+		answer := new(json.RawMessage)
+		return answer, d.commands[req.Seq].Answer(ctx, answer)
+	case "durable":
+		return nil, d.commands[req.Seq].Durable(ctx)
+	case "state":
+		return map[string]any{
+			"roomId": s.RoomID(), "actor": s.Actor(), "seats": s.Seats(), "properties": s.Properties(),
+			"protection": s.Protection(), "error": s.Err(), "tokensAsked": d.tokensAsked.Load(),
+		}, nil
+	case "leave":
+		return nil, s.Leave(ctx)
+	}
+	return nil, fmt.Errorf("unknown operation %q", req.Op)
+}
+
+func (d *goDevice) dial(req request) (err error) {
+	opts := client.Options{Addrs: req.Addrs, Token: req.Token}
+	if req.Tokens != nil {
+		opts.TokenSource = func(context.Context) (string, error) {
+			return req.Tokens[min(int(d.tokensAsked.Add(1)), len(req.Tokens))-1], nil
+		}
+	}
+	d.client, err = client.Dial(opts)
+	return err
+}
+
+func (d *goDevice) list(ctx context.Context, opts client.ListOptions) (rooms []client.Room, _ error) {
+	for room, err := range d.client.List(ctx, opts) {
+		if err != nil {
+			return nil, err
+		}
+		rooms = append(rooms, room)
+	}
+	return rooms, nil
+}
+
+func (d *goDevice) join(ctx context.Context, req request) (err error) {
+	opts := client.JoinOptions{Spectator: req.Options.Spectator, Payload: req.Options.Payload}
+	switch {
+	case req.Match != nil:
+		d.session, err = d.client.JoinOrCreate(ctx, client.Match(*req.Match), opts)
+	case req.Key != "":
+		d.session, err = d.client.JoinKey(ctx, req.Key, opts)
+	default:
+		d.session, err = d.client.Join(ctx, req.Name, opts)
+	}
+	if err != nil {
+		return err
+	}
+	events := d.session.Events(context.WithoutCancel(ctx))
+	d.reporter.Go(func() {
+		for e := range events {
+			d.report(eventOf(e))
+		}
+	})
+	return nil
+}
+
+var wordStart = regexp.MustCompile(`\B[A-Z]`)
+
+func eventOf(from client.Event) (e event) {
+	switch from := from.(type) {
+	case client.Updated:
+		v := from.View
+		e.View = view{Epoch: uint64(v.Epoch), Tick: v.Tick, TimeMs: uint64(v.Time.Milliseconds()), LastInput: uint64(v.LastInput)}
+		for seen := range v.All() {
+			e.View.Entities = append(e.View.Entities, entityOf(seen))
+		}
+		for _, c := range from.Changes {
+			e.Changes = append(e.Changes, change{Op: string(c.Op), Entity: entityOf(c.Entity)})
+		}
+	case client.GraceStarted:
+		e = event{Actor: from.Actor, Deadline: from.Deadline.UnixMilli()}
+	case client.Notice:
+		e = event{Action: string(from.Action), Reason: from.Reason, Deadline: from.Deadline.UnixMilli()}
+	case client.Ended:
+		e = recast[event](from)
+		e.Error, _ = errors.AsType[*client.Error](from.Err)
+	default:
+		e = recast[event](from)
+	}
+	e.Type = strings.ToLower(wordStart.ReplaceAllString(reflect.TypeOf(from).Name(), "_$0"))
+	return e
+}
+
+func entityOf(from client.Entity) entity {
+	e := recast[entity](from)
+	e.ID = from.ID
+	return e
+}
+
+// recast copies a value into another type by way of JSON.
+func recast[T any](from any) (to T) {
+	text, err := json.Marshal(from)
+	if err == nil {
+		err = json.Unmarshal(text, &to)
+	}
+	if err != nil {
+		panic(err)
+	}
+	return to
+}

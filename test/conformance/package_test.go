@@ -1,0 +1,167 @@
+//go:build tools
+
+package conformance
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/browser"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+// project is a new npm project that has the packed SDK, and the code of docs/browser.md.
+type project struct {
+	dir, sdk string
+	page     string   // the quick start's HTML
+	blocks   []string // each block of TypeScript
+	dev      *cluster.Dev
+	router   string
+}
+
+func TestThePackageWorksAsItsManualSays(t *testing.T) {
+	p := newProject(t)
+	t.Run("in Node, with no other package", p.runInNode)
+	p.install(t, "@bufbuild/protobuf", "cborg", "esbuild")
+	t.Run("under a strict compiler", p.typeCheck)
+	quickStart := p.block(t, "sessionStorage")
+	t.Run("in a browser, over JSON", func(t *testing.T) { p.playInBrowser(t, quickStart) })
+	t.Run("in a browser, over binary", func(t *testing.T) {
+		p.playInBrowser(t, `import { binary } from "@roomd/client/binary";`+
+			replace(t, quickStart, "new Client({", "new Client({ transport: binary,"))
+	})
+}
+
+func newProject(t *testing.T) *project {
+	p := &project{dir: t.TempDir(), sdk: sdkFolder(t)}
+	manual := string(cluster.Must(os.ReadFile(filepath.Join(p.sdk, "../../docs/browser.md")))(t))
+	for _, block := range regexp.MustCompile("(?s)```(ts|html)\n(.*?)```").FindAllStringSubmatch(manual, -1) {
+		if block[1] == "html" {
+			p.page = block[2]
+		} else {
+			p.blocks = append(p.blocks, block[2])
+		}
+	}
+	tarball := strings.TrimSpace(run(t, p.sdk, "npm", "pack", "--silent", "--pack-destination", p.dir))
+	if !strings.Contains(manual, "npm install ./"+tarball) {
+		t.Errorf("the manual does not install %s", tarball)
+	}
+	p.write(t, "package.json", `{"private": true, "type": "module"}`)
+	run(t, p.dir, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", "./"+tarball)
+
+	p.dev = cluster.NewDev(t, cluster.DevOptions{Flags: []string{"--hosts=2", "--routers=1"}})
+	p.router = cluster.Must(p.dev.File())(t).Routers[0].HTTP
+	return p
+}
+
+func (p *project) write(t *testing.T, name, text string) {
+	t.Helper()
+	cluster.Check(t, os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o600))
+}
+
+// install adds packages at the versions that the SDK pins.
+func (p *project) install(t *testing.T, names ...string) {
+	var manifest struct{ DevDependencies map[string]string }
+	cluster.Check(t, json.Unmarshal(cluster.Must(os.ReadFile(filepath.Join(p.sdk, "package.json")))(t), &manifest))
+	args := []string{"install", "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund"}
+	for _, name := range names {
+		args = append(args, name+"@"+manifest.DevDependencies[name])
+	}
+	run(t, p.dir, "npm", args...)
+}
+
+func (p *project) block(t *testing.T, holding string) string {
+	t.Helper()
+	at := slices.IndexFunc(p.blocks, func(block string) bool { return strings.Contains(block, holding) })
+	if at < 0 {
+		t.Fatalf("no code in the manual holds %q", holding)
+	}
+	return p.blocks[at]
+}
+
+func replace(t *testing.T, text, old, with string) string {
+	t.Helper()
+	if !strings.Contains(text, old) {
+		t.Fatalf("the manual's code does not hold %q", old)
+	}
+	return strings.ReplaceAll(text, old, with)
+}
+
+func (p *project) runInNode(t *testing.T) {
+	if installed := cluster.Must(filepath.Glob(filepath.Join(p.dir, "node_modules", "[^.]*")))(t); len(installed) != 1 {
+		t.Errorf("installing the SDK brought %v", installed)
+	}
+	token := cluster.Must(p.dev.PlayerToken("ann"))(t)
+	p.write(t, "add.ts", p.block(t, "function add(")+fmt.Sprintf("await add(%q, %q);", "http://"+p.router, token))
+	if got, want := run(t, p.dir, "node", "add.ts"), "9007199254740993n\nrejected\n"; got != want {
+		t.Errorf("the program printed %q, want %q", got, want)
+	}
+}
+
+func (p *project) typeCheck(t *testing.T) {
+	const given = `import type { Client, Session } from "@roomd/client"; declare const client: Client, session: Session;` + "\n"
+	// This one fails to compile if the package's types have decayed to any.
+	blocks := append(slices.Clone(p.blocks), "// @ts-expect-error\nsession.on(\"resumed\", (event) => event.deadline);")
+	for i, block := range blocks {
+		if !strings.HasPrefix(block, "import ") {
+			block = given + block
+		}
+		p.write(t, fmt.Sprintf("block%d.ts", i), block)
+	}
+	for _, module := range []string{"nodenext", "preserve"} {
+		p.write(t, "tsconfig.json", `{"include": ["block*.ts"], "compilerOptions":
+			{"strict": true, "noEmit": true, "skipLibCheck": false, "target": "es2022", "types": [], "module": "`+module+`"}}`)
+		run(t, p.sdk, "npx", "--no", "--", "tsc", "--project", p.dir)
+	}
+}
+
+func (p *project) playInBrowser(t *testing.T, source string) {
+	p.write(t, "index.html", p.page)
+	p.write(t, "main.ts", replace(t, source, "127.0.0.1:7480", p.router))
+	run(t, p.dir, "npx", "--no", "--", "esbuild", "main.ts", "--bundle", "--format=esm", "--outfile=main.js")
+	site := httptest.NewServer(http.FileServer(http.Dir(p.dir)))
+	t.Cleanup(site.Close)
+	// The page must find no room that an earlier test has played in.
+	operator := probe.Dial(t, p.dev.AdminToken, p.dev.Addrs()...)
+	for open, err := range operator.List(probe.Context(t), client.ListOptions{Type: "tally"}) {
+		cluster.Check(t, err)
+		cluster.Must(operator.CloseRoom(probe.Context(t), open.ID, ""))(t)
+	}
+
+	page := browser.Open(t, site.URL)
+	shows := func(selector, text string) {
+		t.Helper()
+		page.Wait(selector+" to be "+text, func() bool { return page.Text(selector) == text })
+	}
+	shows("#total", "0")
+	playing := page.Text("#status")
+	actor, id, _ := strings.Cut(playing, " is in room ")
+	page.Click("#add")
+	shows("#total", "1")
+
+	probe.Join(t, p.dev, id, "bob")
+	page.Do(chromedp.Reload())
+	shows("#status", playing)
+	// Seats are in the order taken, so one that was taken anew would come after bob's.
+	shows("#players", actor+", bob")
+
+	page.Click("#add")
+	host := cluster.Must(p.dev.HostOf(probe.Context(t), id))(t)
+	cluster.Check(t, cluster.Signal(int(host.GetPid()), os.Kill))
+	page.Click("#add")
+	shows("#status", playing+", after a failover")
+	page.Click("#add")
+	shows("#total", "4")
+}
