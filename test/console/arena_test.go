@@ -5,6 +5,7 @@ package console_test
 import (
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 
@@ -42,6 +43,7 @@ func runs(t *testing.T, d *cluster.Dev, p page, room, actor string) {
 }
 
 func TestTwoPagesPlayThroughAKilledHostAndAClosedPage(t *testing.T) {
+	t.Parallel()
 	d, s := startDev(t)
 	ann := open(t, printedLink(t, d))
 	ann.fill("#name", "ann")
@@ -104,4 +106,39 @@ func TestTwoPagesPlayThroughAKilledHostAndAClosedPage(t *testing.T) {
 	ann.portraits("arena")
 	ann.Click("#failover footer a")
 	ann.shows("#moves", "failover")
+	ann.Click(`nav a[href="/arena/"]`)
+	ann.shows(`#scores li[data-actor="ann"]`, "you")
+}
+
+func TestThePageCountsLostTicksAndOutlivesItsRouter(t *testing.T) {
+	t.Parallel()
+	d, _ := startDev(t, "--hosts=1")
+	arenaType := quietType("arena", "arena")
+	arenaType.TickRate = 30
+	cluster.Check(t, d.Apply(t.Context(), arenaType))
+	p := open(t, printedLink(t, d))
+	p.Click("#play")
+	p.shows("#scores", "bot-3")
+
+	// Nothing is stored after the last join, so all ticks from here on are lost.
+	const unstored = 60
+	joined := p.number("#tick", digits)
+	p.Wait("more ticks", func() bool { return p.number("#tick", digits) >= joined+unstored })
+	p.press("#failover", "kill")
+	if lost := p.number("#ticks-lost", digits); lost < unstored/2 {
+		t.Errorf("the page counts %d ticks lost, of about %d", lost, unstored)
+	}
+
+	cluster.Check(t, cluster.Signal(cluster.Must(d.File())(t).Routers[0].PID, os.Kill))
+	p.shows("#gaps li:first-child", "reconnect")
+	if lost := p.number("#ticks-lost", digits); lost != 0 {
+		t.Errorf("the page counts %d ticks lost to a reconnect", lost)
+	}
+	scores := p.text("#scores strong")
+	p.Wait("the bots to score again", func() bool { return p.text("#scores strong") != scores && !strings.Contains(p.text("#scores"), "away") })
+	for _, text := range p.Errors() {
+		if !strings.Contains(text, "net::ERR_") && !strings.Contains(text, "503") {
+			t.Errorf("console: %s", text)
+		}
+	}
 }

@@ -18,24 +18,24 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
-// declare adds a type whose rooms write only when they must, and stay open.
-func declare(t *testing.T, api *cluster.API, name, game string) {
-	t.Helper()
+// quietType is a type whose rooms write only when they must, and stay open.
+func quietType(name, game string) *roomdv1.RoomType {
 	hour := durationpb.New(time.Hour)
-	cluster.Check(t, api.Apply(t.Context(), &roomdv1.RoomType{
-		Name: name, Game: game, Capacity: 8, SnapshotInterval: durationpb.New(time.Minute), Grace: durationpb.New(5 * time.Minute), EmptyTimeout: hour,
+	return &roomdv1.RoomType{
+		Name: name, Game: game, Capacity: 8, SnapshotInterval: durationpb.New(5 * time.Minute), Grace: durationpb.New(5 * time.Minute), EmptyTimeout: hour,
 		OnGraceEnd: roomdv1.GraceEndPolicy_GRACE_END_POLICY_RELEASE_SEAT, OnDrain: roomdv1.DrainPolicy_DRAIN_POLICY_TRANSFER,
 		OnLoss: roomdv1.LossPolicy_LOSS_POLICY_REPLACE,
-	}))
+	}
 }
 
 func TestAnOperatorFollowsARoomDrainsItsHostAndClosesIt(t *testing.T) {
+	t.Parallel()
 	d, _ := startDev(t)
 	p := open(t, freshLink(t, d))
 	p.shows("#rooms", "No open rooms")
 	p.Screenshot("cluster-empty")
 
-	declare(t, d.API, "quiet", "arena")
+	cluster.Check(t, d.Apply(t.Context(), quietType("quiet", "arena")))
 	player := cluster.Must(client.Dial(client.Options{Addrs: d.Addrs(), Token: cluster.Must(d.PlayerToken(markup))(t)}))(t)
 	defer player.Close()
 	room := cluster.Must(player.Create(t.Context(), "quiet", client.CreateOptions{Key: markup, Properties: map[string]string{"map": markup}}))(t)
@@ -81,6 +81,7 @@ func TestAnOperatorFollowsARoomDrainsItsHostAndClosesIt(t *testing.T) {
 	p.tabTo(`[data-do="close"]`)
 	p.Press("Enter", "Escape", "Enter", "KeyO", "KeyK", "Enter")
 	p.shows("main", "Closed (requested): ok.")
+	p.Screenshot("room-closed")
 	p.Do(chromedp.Navigate(browser.Eval[string](p.Page, "location.href") + "x"))
 	p.shows("h1", "No such room")
 	p.Click(".back")
@@ -91,6 +92,7 @@ func TestAnOperatorFollowsARoomDrainsItsHostAndClosesIt(t *testing.T) {
 }
 
 func TestAUsedLinkSaysHowToGetAnother(t *testing.T) {
+	t.Parallel()
 	d, s := startDev(t, "--hosts=0")
 	link := freshLink(t, d)
 	_, code, _ := strings.Cut(link, "#code=")
@@ -104,9 +106,10 @@ func TestAUsedLinkSaysHowToGetAnother(t *testing.T) {
 }
 
 func TestTheConsoleTakesOnlyAnOperatorAndCopesWith2000Rooms(t *testing.T) {
+	t.Parallel()
 	const rooms, mostElements = 2000, 600
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 2})
-	declare(t, c.API, "idle", "tally")
+	cluster.Check(t, c.Apply(t.Context(), quietType("idle", "tally")))
 	var creating errgroup.Group
 	creating.SetLimit(32)
 	for i := range rooms {

@@ -264,7 +264,7 @@ var Field = class {
   drawPlayers(pen, session, ease) {
     const before = this.drawn;
     this.drawn = /* @__PURE__ */ new Map();
-    pen.font = "600 22px system-ui, sans-serif";
+    pen.font = `600 ${Math.max(22, 11 * size / this.canvas.clientWidth)}px system-ui, sans-serif`;
     pen.textAlign = "center";
     for (const { actor, inGrace } of session.seats) {
       const entity = session.view.entities.get(playerId(actor));
@@ -1501,7 +1501,8 @@ var endings2 = {
   room_closed: "The room was closed."
 };
 var field = new Field(find("canvas", HTMLCanvasElement));
-var givenName = new URLSearchParams(location.search).get("name");
+var nameKey = "roomd.arena.name";
+var givenName = new URLSearchParams(location.search).get("name") ?? sessionStorage.getItem(nameKey);
 var name = givenName ?? `guest-${Math.floor(100 + Math.random() * 900)}`;
 var match;
 var joining = false;
@@ -1514,10 +1515,12 @@ async function play(actor) {
   try {
     match = await Match.join(actor);
     joining = false;
+    sessionStorage.setItem(nameKey, actor);
     history.replaceState(null, "", `?${new URLSearchParams({ name: actor })}`);
     find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
     const { reason, ending, error } = await match.session.done;
-    if (reason === "left") history.replaceState(null, "", location.pathname);
+    sessionStorage.removeItem(nameKey);
+    history.replaceState(null, "", location.pathname);
     lobbyNews = banner("plain", endings2[reason ?? ""] ?? error.message, ending?.detail && [" ", said(ending.detail)]);
   } catch (error) {
     lobbyNews = banner("bad", `Cannot join: ${messageOf(error)}.`);

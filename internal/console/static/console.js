@@ -311,7 +311,7 @@ function hostCard(shell2, host, drain, chosen, choose) {
   const facts = [
     host.external ? "dedicated server" : `pid ${host.pid ?? 0}`,
     host.startedAt && `started ${age(host.startedAt)} ago`,
-    drain?.deadline && `deadline in ${span((Date.parse(drain.deadline) - now()) / 1e3)}`
+    rooms > 0 && drain?.deadline && `deadline in ${span((Date.parse(drain.deadline) - now()) / 1e3)}`
   ];
   const undrain = () => shell2.act(`${host.name} takes rooms again.`, drainCall("DELETE", host));
   return h(
@@ -321,7 +321,7 @@ function hostCard(shell2, host, drain, chosen, choose) {
     h("p", { class: "figure" }, h("strong", {}, count(rooms)), rooms === 1 ? " room" : " rooms"),
     h("p", { class: "note" }, facts.filter(Boolean).join(" \xB7 ")),
     h("p", { class: "note" }, host.games?.map((game) => game.name).join(", ")),
-    drain && plan(drain),
+    drain && (drain.rooms?.length ? plan(drain) : h("p", { class: "plan" }, "Drained: it can be stopped.")),
     h(
       "footer",
       {},
@@ -679,7 +679,10 @@ var RoomPage = class {
       "seats",
       "Seats",
       h("span", { class: "note" }, `${seats.filter((seat) => !seat.spectator).length} of ${room.capacity ?? 0} taken`),
-      seats.length === 0 ? empty("Nobody is here", "Players show as they join.") : this.pagers.seats.view(seats, (shown) => table(["Actor", "Role", "Connection"], shown.map(seatRow)))
+      seats.length === 0 ? empty(
+        "Nobody is here",
+        room.phase === "closed" ? "A closed room has no seats." : "Players show as they join."
+      ) : this.pagers.seats.view(seats, (shown) => table(["Actor", "Role", "Connection"], shown.map(seatRow)))
     );
   }
   details(room) {

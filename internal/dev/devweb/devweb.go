@@ -151,7 +151,7 @@ func (s *Site) newCode(r *http.Request, _ struct{}) (any, error) {
 
 func (s *Site) session(_ *http.Request, body struct{ Code string }) (any, error) {
 	if !s.codes.redeem(body.Code, time.Now()) {
-		return nil, apierr.New(apierr.BadToken, "the link has been used or has expired: get a new one with `roomd console`")
+		return nil, apierr.New(apierr.BadToken, "the link has been used or has expired: get a new one with \"roomd console\"")
 	}
 	token, err := s.config.Key.Sign(auth.Claims{Scope: auth.Operator, Subject: "console", Expires: time.Now().Add(tokenLife)})
 	return map[string]string{"token": token}, err
@@ -185,7 +185,7 @@ func (s *Site) kill(r *http.Request, body struct{ Host string }) (any, error) {
 	}
 	at := slices.IndexFunc(file.Hosts, func(host devfile.Host) bool { return host.Name == body.Host && host.PID > 0 })
 	if at < 0 {
-		return nil, apierr.New(apierr.NotFound, "`roomd dev` runs no host named %q: it is down, or was started by hand", body.Host)
+		return nil, apierr.New(apierr.NotFound, "roomd dev runs no host named %q: it is down, or was started by hand", body.Host)
 	}
 	if err := file.Hosts[at].Kill(); err != nil {
 		return nil, apierr.New(apierr.Unavailable, "kill %s: %v", body.Host, err)

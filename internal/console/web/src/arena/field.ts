@@ -105,7 +105,7 @@ export class Field {
   private drawPlayers(pen: CanvasRenderingContext2D, session: Session, ease: number): void {
     const before = this.drawn;
     this.drawn = new Map();
-    pen.font = "600 22px system-ui, sans-serif";
+    pen.font = `600 ${Math.max(22, (11 * size) / this.canvas.clientWidth)}px system-ui, sans-serif`;
     pen.textAlign = "center";
     for (const { actor, inGrace } of session.seats) {
       const entity = session.view.entities.get(playerId(actor));

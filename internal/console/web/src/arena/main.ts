@@ -20,7 +20,8 @@ const endings: Record<string, string> = {
 };
 
 const field = new Field(find("canvas", HTMLCanvasElement));
-const givenName = new URLSearchParams(location.search).get("name");
+const nameKey = "roomd.arena.name";
+const givenName = new URLSearchParams(location.search).get("name") ?? sessionStorage.getItem(nameKey);
 let name = givenName ?? `guest-${Math.floor(100 + Math.random() * 900)}`;
 let match: Match | undefined;
 let joining = false;
@@ -34,11 +35,13 @@ async function play(actor: string): Promise<void> {
   try {
     match = await Match.join(actor);
     joining = false;
-    // With the name in the address, a reload or a reopened tab gets the seat back.
+    // Either of these gets the seat back: the first after a visit to the console, the second in a reopened tab.
+    sessionStorage.setItem(nameKey, actor);
     history.replaceState(null, "", `?${new URLSearchParams({ name: actor })}`);
     find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
     const { reason, ending, error } = await match.session.done;
-    if (reason === "left") history.replaceState(null, "", location.pathname);
+    sessionStorage.removeItem(nameKey);
+    history.replaceState(null, "", location.pathname);
     lobbyNews = banner("plain", endings[reason ?? ""] ?? error.message, ending?.detail && [" ", said(ending.detail)]);
   } catch (error) {
     lobbyNews = banner("bad", `Cannot join: ${messageOf(error)}.`);

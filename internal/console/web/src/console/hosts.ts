@@ -54,7 +54,7 @@ export function hostCard(shell: Shell, host: Host, drain: Drain | undefined, cho
   const facts = [
     host.external ? "dedicated server" : `pid ${host.pid ?? 0}`,
     host.startedAt && `started ${age(host.startedAt)} ago`,
-    drain?.deadline && `deadline in ${span((Date.parse(drain.deadline) - now()) / 1000)}`,
+    rooms > 0 && drain?.deadline && `deadline in ${span((Date.parse(drain.deadline) - now()) / 1000)}`,
   ];
   const undrain = () => shell.act(`${host.name} takes rooms again.`, drainCall("DELETE", host));
   return h(
@@ -64,7 +64,7 @@ export function hostCard(shell: Shell, host: Host, drain: Drain | undefined, cho
     h("p", { class: "figure" }, h("strong", {}, count(rooms)), rooms === 1 ? " room" : " rooms"),
     h("p", { class: "note" }, facts.filter(Boolean).join(" · ")),
     h("p", { class: "note" }, host.games?.map((game) => game.name).join(", ")),
-    drain && plan(drain),
+    drain && (drain.rooms?.length ? plan(drain) : h("p", { class: "plan" }, "Drained: it can be stopped.")),
     h(
       "footer",
       {},

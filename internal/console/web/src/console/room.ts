@@ -179,7 +179,10 @@ export class RoomPage implements Page {
       "Seats",
       h("span", { class: "note" }, `${seats.filter((seat) => !seat.spectator).length} of ${room.capacity ?? 0} taken`),
       seats.length === 0
-        ? empty("Nobody is here", "Players show as they join.")
+        ? empty(
+            "Nobody is here",
+            room.phase === "closed" ? "A closed room has no seats." : "Players show as they join.",
+          )
         : this.pagers.seats.view(seats, (shown) => table(["Actor", "Role", "Connection"], shown.map(seatRow))),
     );
   }
