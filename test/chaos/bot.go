@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/auth"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/sdk/room"
+	"github.com/roomd-dev/roomd/test/probe"
+	"github.com/roomd-dev/roomd/test/promises"
+)
+
+const commandInterval = 300 * time.Millisecond
+
+// seat is a place at a table, which one bot after another fills.
+type seat struct {
+	// group is whose links its bots use, and router the one that they try first.
+	group  *node
+	router int
+	// visit is how long each bot stays before it leaves. With 0 it stays for good.
+	visit time.Duration
+}
+
+// bot is one actor's only session.
+type bot struct {
+	*table
+	seat
+	id, actor string
+	record    *promises.Session
+}
+
+// fill keeps a seat filled until the room closes.
+func (t *table) fill(id string, s seat) {
+	for t.life.Err() == nil {
+		b := &bot{table: t, seat: s, id: id, actor: fmt.Sprintf("%s-%d", t.declared.GetName(), t.actors.Add(1))}
+		history := t.history
+		if b.isMaster() {
+			// A master is sent all of the room's state, so only probe.Checker holds it to account.
+			history = new(promises.History)
+		}
+		b.record = history.Session(id, b.actor)
+		switch err := b.attend(); {
+		case errors.Is(err, client.ErrRoomClosed) || t.life.Err() != nil:
+			return
+		case !errors.Is(err, client.ErrLeft) && !errors.Is(err, client.ErrExpired):
+			t.fail(fmt.Errorf("%s in room %s: %w", b.actor, id, err))
+		}
+	}
+}
+
+func (b *bot) isMaster() bool { return b.group.role == mastersNode }
+
+// attend joins and plays, and returns why that ended.
+func (b *bot) attend() error {
+	life, end := context.WithCancel(b.life)
+	defer end()
+	var addrs []string
+	routers := b.all(routerNode)
+	for i := range routers {
+		to := routers[(b.router+i)%len(routers)]
+		d := &door{network: b.network, life: life, addr: "127.0.0.1:0", target: to.addr, from: b.group, to: to, tap: b.record.Received}
+		if err := d.open(); err != nil {
+			return err
+		}
+		defer d.shut()
+		addrs = append(addrs, d.addr)
+	}
+	c, err := client.Dial(client.Options{Addrs: addrs, Token: b.token(auth.Player, b.actor)})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	var options client.JoinOptions
+	if b.isMaster() {
+		options.Games = []room.Game{probe.Game(false)}
+	}
+	session, err := c.Join(life, b.id, options)
+	if err != nil {
+		if life.Err() == nil {
+			b.record.Leaving()
+		}
+		b.log.Info("not let in", "room", b.id, "actor", b.actor, "error", err)
+		return err
+	}
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	defer end()
+	sender.Go(func() { b.send(life, session) })
+	var checker probe.Checker
+	for event := range session.Events(life) {
+		if err := checker.Check(event); err != nil {
+			return err
+		}
+		b.note(event)
+	}
+	return errors.Join(session.Err(), life.Err())
+}
+
+func (b *bot) send(ctx context.Context, session *client.Session) {
+	for began := time.Now(); b.visit == 0 || time.Since(began) < b.visit; {
+		_, err := session.Command(probe.NameOf(probe.Count{}), probe.Count{N: b.record.Sent()})
+		if err != nil && session.Err() == nil {
+			b.fail(fmt.Errorf("%s in room %s: %w", b.actor, b.id, err))
+		}
+		_, _ = session.Input(probe.InputName, 1) // fails only as the command does
+		if err != nil || !pause(ctx, commandInterval) {
+			return
+		}
+	}
+	b.record.Leaving()
+	_ = session.Leave(ctx) // the session's end says how that went
+}
+
+func (b *bot) note(event client.Event) {
+	switch e := event.(type) {
+	case client.Updated:
+		b.record.Saw(promises.View{
+			Tick: e.View.Tick, Time: e.View.Time,
+			Clock: probe.Get[probe.Clock](e.View, probe.ClockID), Ledger: probe.Get[probe.Ledger](e.View, probe.LedgerID(b.actor)),
+		})
+		return
+	case client.Durable:
+		b.record.Durable(e.Seq)
+		b.durable.Store(true)
+		return
+	case client.Result:
+		return
+	case client.Joined:
+		b.record.Entered(e.Epoch, roomdv1.EntryCause_ENTRY_CAUSE_JOINED)
+	case client.Resumed:
+		b.record.Entered(e.Epoch, roomdv1.EntryCause(number(roomdv1.EntryCause_value, "ENTRY_CAUSE_", e.Cause)))
+	case client.ProtectionChanged:
+		if e.Protection != client.Protected {
+			b.record.Warned()
+		}
+	case client.Ended:
+		if b.life.Err() == nil {
+			b.record.Ended(endedOf(e))
+		}
+	}
+	b.log.Info("event", "room", b.id, "actor", b.actor, "event", fmt.Sprintf("%T%+v", event, event))
+}
+
+// endedOf is the frame that an event came from.
+func endedOf(e client.Ended) *roomdv1.Ended {
+	ended := &roomdv1.Ended{Reason: roomdv1.LeaveReason(number(roomdv1.LeaveReason_value, "LEAVE_REASON_", e.Reason)), Detail: e.Detail}
+	if e.Ending != nil {
+		reason := roomdv1.CloseReason(number(roomdv1.CloseReason_value, "CLOSE_REASON_", e.Ending.Reason))
+		ended.Ending = &roomdv1.Ending{Reason: reason, Detail: e.Ending.Detail, Result: e.Ending.Result}
+	}
+	return ended
+}
+
+// number finds the SDK's word in an enum.
+func number[Word ~string](values map[string]int32, prefix string, word Word) int32 {
+	return values[prefix+strings.ToUpper(string(word))]
+}

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/roomd-dev/roomd/internal/auth"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/promises"
+)
+
+// run is a fleet, with those who play on it, watch it and harm it.
+type run struct {
+	*fleet
+	history *promises.History
+	log     *slog.Logger
+	// life ends with the run, or at its first failure.
+	life    context.Context
+	fail    func(error) // ignores nil
+	routers []*grpc.ClientConn
+	backend *client.Client
+}
+
+// conduct is a whole run. It leaves logs and data in dir, and no process.
+func conduct(ctx context.Context, dir string, history *promises.History, seed uint64, duration time.Duration) (err error) {
+	life, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	r := &run{history: history, life: life, fail: func(err error) {
+		if err != nil {
+			end(err)
+		}
+	}}
+	r.fleet, err = startFleet(dir, r.fail)
+	defer r.close()
+	if err != nil {
+		return err
+	}
+	log, err := r.fleet.log("run")
+	if err != nil {
+		return err
+	}
+	r.log = slog.New(slog.NewTextHandler(log, nil))
+	slog.SetDefault(r.log) // where master clients log
+	hangUp, err := r.dial()
+	defer hangUp()
+	if err != nil {
+		return err
+	}
+
+	var workers sync.WaitGroup
+	err = r.stages(&workers, seed, duration)
+	if life.Err() != nil {
+		err = context.Cause(life)
+	}
+	end(nil)
+	workers.Wait()
+	return errors.Join(err, history.Check(least(duration)))
+}
+
+// least is the traffic without which a run proves too little. It is a small part of what an idle machine gives.
+func least(duration time.Duration) promises.Totals {
+	seconds := int(duration.Seconds())
+	return promises.Totals{Views: 20 * seconds, Writes: 5 * seconds, Durable: 10 * seconds, Failovers: seconds / 20, Transfers: seconds / 60}
+}
+
+func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duration) error {
+	if err := errors.Join(r.await("start", r.declare), r.await("start", r.whole)); err != nil {
+		return err
+	}
+	r.watch(workers)
+	var tables []*table
+	for i, declared := range kinds() {
+		t := newTable(r, declared, rand.New(rand.NewPCG(seed, uint64(i)+1)))
+		tables = append(tables, t)
+		workers.Go(t.keep)
+	}
+	each := func(check func(*table) error) func() error {
+		return func() (err error) {
+			for _, t := range tables {
+				err = errors.Join(err, check(t))
+			}
+			return err
+		}
+	}
+	if err := r.await("start", each((*table).playing)); err != nil {
+		return err
+	}
+
+	storm, cancel := context.WithTimeout(r.life, duration)
+	defer cancel()
+	r.inflict(storm, seed)
+	r.history.Healed()
+	r.log.Info("healed")
+	for _, t := range tables {
+		t.calm.Store(true)
+	}
+	settled := func() error {
+		if !r.history.Settled() {
+			return errors.New("rooms or sessions are stuck")
+		}
+		return nil
+	}
+	if err := r.await("self-healing", r.whole); err != nil {
+		return err
+	}
+	if err := r.await("self-healing", settled); err != nil {
+		return err
+	}
+	r.log.Info("settled")
+	for _, t := range tables {
+		close(t.lastRound)
+	}
+	if err := r.await("self-healing", each((*table).finished)); err != nil {
+		return err
+	}
+	return r.await("self-healing", settled)
+}
+
+// await waits for check to pass, for as long as cluster.Patience.
+func (r *run) await(stage string, check func() error) error {
+	ctx, cancel := context.WithTimeout(r.life, cluster.Patience)
+	defer cancel()
+	for {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		if !pause(ctx, 200*time.Millisecond) {
+			return fmt.Errorf("%s: after %s: %w", stage, cluster.Patience, err)
+		}
+	}
+}
+
+func (r *run) declare() error {
+	return r.operate(r.life, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
+		_, err := operator.ApplyRoomTypes(ctx, &roomdv1.ApplyRoomTypesRequest{Types: kinds()})
+		return err
+	})
+}
+
+// whole is nil if every router finds every host and server ready. It withdraws
+// the run's own drains, which a fault may have kept it from doing in time, and no others.
+func (r *run) whole() error {
+	ctx, cancel := context.WithTimeout(auth.WithToken(r.life, r.token(auth.Operator, "chaos")), callTimeout)
+	defer cancel()
+	for i, conn := range r.routers {
+		router := r.all(routerNode)[i].name
+		listed, err := roomdv1.NewOperatorServiceClient(conn).ListHosts(ctx, &roomdv1.ListHostsRequest{})
+		if err != nil {
+			return fmt.Errorf("%s: %w", router, err)
+		}
+		for _, n := range r.all(hostNode, serverNode) {
+			at := slices.IndexFunc(listed.GetHosts(), func(h *roomdv1.Host) bool { return h.GetName() == n.name })
+			if at < 0 {
+				return fmt.Errorf("%s does not list %s", router, n.name)
+			}
+			if state := listed.GetHosts()[at].GetState(); state != roomdv1.HostState_HOST_STATE_READY {
+				return errors.Join(fmt.Errorf("%s has %s as %s", router, n.name, state), r.undrain(r.life, n.name))
+			}
+		}
+	}
+	return nil
+}
