@@ -64,7 +64,18 @@ func (s *Store) openEvents(ctx context.Context) (jetstream.Stream, error) {
 
 // KeepEvents sets how long the cluster keeps events, and how many bytes of
 // them. Past either, the oldest go. JetStream sets that many bytes aside.
-func (s *Store) KeepEvents(ctx context.Context, retention time.Duration, bytes int64) error {
+func (s *Store) KeepEvents(ctx context.Context, retention time.Duration, bytes int64) (err error) {
+	for wait := range backoff(ctx) {
+		// A replicated stream may leave a request unanswered, as when two routers make it at once.
+		if err = s.keepEvents(ctx, retention, bytes); !errors.Is(err, context.DeadlineExceeded) {
+			break
+		}
+		wait()
+	}
+	return err
+}
+
+func (s *Store) keepEvents(ctx context.Context, retention time.Duration, bytes int64) error {
 	stream, err := s.openEvents(ctx)
 	if err != nil {
 		return err
@@ -74,6 +85,8 @@ func (s *Store) KeepEvents(ctx context.Context, retention time.Duration, bytes i
 		return nil
 	}
 	config.MaxAge, config.MaxBytes, config.Duplicates = retention, bytes, min(retention, duplicateWindow)
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
 	if _, err := s.js.UpdateStream(ctx, config); err != nil {
 		return fmt.Errorf("keep %d MiB of events for %s, as --event-mib and --event-retention ask: %w", bytes>>20, retention, err)
 	}
