@@ -153,10 +153,14 @@ func TestPoliciesOpenOnlyTheNeededPaths(t *testing.T) {
 		peers := map[string]peer{
 			"dns":      {"kube-system", map[string]string{"k8s-app": "kube-dns"}},
 			"stranger": {"roomd", nil},
+			"scraper":  {"monitoring", nil},
 			"outside":  {},
 		}
 		ports := map[string][]string{"dns": {"UDP/53", "TCP/53"}, "outside": {"TCP/443", "TCP/2379", "TCP/4222"}}
-		want := []string{"outside router TCP/7400", "stranger router TCP/7400", "dns router TCP/7400", "router host TCP/7401"}
+		want := []string{"router host TCP/7401", "scraper router TCP/7490", "scraper host TCP/7490"}
+		for anyone := range peers {
+			want = append(want, anyone+" router TCP/7400", anyone+" router TCP/7480")
+		}
 		for _, w := range m.workloads() {
 			name := w.Metadata.Name
 			peers[name] = peer{"roomd", w.labels()}

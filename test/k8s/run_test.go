@@ -108,6 +108,7 @@ func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 		})
 		session := cluster.Must(player.Join(ctx, room.ID, client.JoinOptions{}))(t)
 		game.play(ctx, t, session)
+		d.checkHTTP(t)
 		if replicas := streamReplicas(t, d.nats[0]); replicas != 3 {
 			t.Errorf("the stream has %d replicas, want 3", replicas)
 		}
@@ -127,6 +128,20 @@ func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 		}
 		d.checkOutage(t)
 	})
+}
+
+// checkHTTP checks that the port that players reach has the API, and no metrics.
+func (d deployment) checkHTTP(t *testing.T) {
+	expect := func(p *pod, port, path string, status int) {
+		var request probe
+		request.HTTPGet.Port, request.HTTPGet.Path = port, path
+		cluster.Check(t, p.ask(request, status))
+	}
+	expect(d.routers[0], "http", "/v1/rooms", http.StatusUnauthorized)
+	for _, p := range []*pod{d.routers[0], d.hosts[0]} {
+		expect(p, "metrics", "/metrics", http.StatusOK)
+		expect(p, "http", "/metrics", http.StatusNotFound)
+	}
 }
 
 // play sends a command, and waits until the game's answer to it is stored.

@@ -15,6 +15,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: host}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "7490"}
     spec:
       # --drain-deadline, 11 s to park what is left, and a margin.
       terminationGracePeriodSeconds: 140
@@ -50,6 +51,7 @@ spec:
             # The brackets suit both IPv4 and IPv6.
             - --advertise=[$(POD_IP)]:7401
             - --http=0.0.0.0:7480
+            - --metrics=0.0.0.0:7490
             - --key-file=/etc/roomd/key
             - --drain-deadline=2m
           envFrom:
@@ -64,6 +66,7 @@ spec:
           ports:
             - {name: link, containerPort: 7401}
             - {name: http, containerPort: 7480}
+            - {name: metrics, containerPort: 7490}
           # Only readiness looks at the stores: an outage holds a rollout and restarts nothing.
           startupProbe:
             httpGet: {path: /healthz, port: http}

@@ -24,7 +24,7 @@ spec:
     matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
   policyTypes: [Ingress, Egress]
   ingress:
-    - ports: [{port: 7400}]
+    - ports: [{port: 7400}, {port: 7480}]
   egress:
     - to:
         - podSelector:
@@ -44,3 +44,17 @@ spec:
         - podSelector:
             matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
       ports: [{port: 7401}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: metrics
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: roomd}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: monitoring}
+      ports: [{port: 7490}]

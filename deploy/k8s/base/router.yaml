@@ -12,6 +12,7 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "7490"}
     spec:
       # --stop-delay, and time to send the players to other routers.
       terminationGracePeriodSeconds: 30
@@ -44,6 +45,7 @@ spec:
             - --name=$(POD_NAME)
             - --grpc=0.0.0.0:7400
             - --http=0.0.0.0:7480
+            - --metrics=0.0.0.0:7490
             - --key-file=/etc/roomd/key
             - --stop-delay=5s
           envFrom:
@@ -56,6 +58,7 @@ spec:
           ports:
             - {name: grpc, containerPort: 7400}
             - {name: http, containerPort: 7480}
+            - {name: metrics, containerPort: 7490}
           # A router stays live and ready while a store is out, since sessions still resume.
           startupProbe:
             httpGet: {path: /healthz, port: http}
@@ -97,6 +100,7 @@ spec:
   selector: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: router}
   ports:
     - {name: grpc, port: 7400, targetPort: grpc, appProtocol: kubernetes.io/h2c}
+    - {name: http, port: 7480, targetPort: http, appProtocol: kubernetes.io/ws}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
