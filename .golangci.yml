@@ -38,7 +38,7 @@ linters:
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots,internal/load}/**"
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
-            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
+            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile,internal/secure}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
@@ -56,7 +56,7 @@ linters:
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots,internal/load}/**"
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
-            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
+            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile,internal/secure}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
@@ -71,7 +71,7 @@ linters:
             - "${base-path}/{sdk/host,sdk/roomtest}/**"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots,internal/load}/**"
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
-            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
+            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile,internal/secure}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
@@ -85,7 +85,7 @@ linters:
             - "!$test"
             - "${base-path}/{internal/router,internal/agent,internal/binding,internal/dev,internal/daemon,internal/bots,internal/load}/**"
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
-            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
+            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile,internal/secure}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
@@ -99,7 +99,7 @@ linters:
           files:
             - "!$test"
             - "${base-path}/{internal/supervisor,internal/recovery,internal/console,internal/gateway,internal/link}/**"
-            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
+            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile,internal/secure}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
@@ -118,7 +118,7 @@ linters:
         below-supervisor:
           files:
             - "!$test"
-            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile}/**"
+            - "${base-path}/{internal/presence,internal/snapshot,internal/auth,internal/stores,internal/devfile,internal/secure}/**"
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
@@ -147,6 +147,7 @@ linters:
             - {pkg: github.com/roomd-dev/roomd/internal/auth/, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/stores, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/devfile, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/secure, desc: it is in a higher row}
         below-games:
           files:
             - "!$test"

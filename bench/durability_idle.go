@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -68,7 +69,7 @@ func (s *stage) rest(ctx context.Context) (cpu float64, written int, err error) 
 func (s *stage) writtenSince(ctx context.Context, since time.Time) (rooms int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
 	defer cancel()
-	logs, err := snapshot.Connect(ctx, []string{s.NATS.Addr()}, 1)
+	logs, err := snapshot.Connect(ctx, []string{s.NATS.Addr()}, secure.Access{}, 1)
 	if err != nil {
 		return 0, err
 	}

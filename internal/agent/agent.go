@@ -23,6 +23,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -46,6 +47,9 @@ type Config struct {
 	StoreWait time.Duration
 	Replicas  int
 	Key       auth.Key
+	// LinkTLS is nil for links in plain text.
+	LinkTLS                *secure.Folder
+	EtcdAccess, NATSAccess secure.Access
 	// Listener is for routers' links, and Advertise is its address as routers reach it.
 	Listener  net.Listener
 	Advertise string
@@ -132,12 +136,12 @@ func (a *Agent) describeGames() error {
 func (a *Agent) Run(ctx context.Context) error {
 	connectCtx, cancel := context.WithTimeout(ctx, a.cfg.StoreWait)
 	defer cancel()
-	store, err := presence.Connect(connectCtx, a.cfg.Etcd)
+	store, err := presence.Connect(connectCtx, a.cfg.Etcd, a.cfg.EtcdAccess)
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-	logs, err := snapshot.Connect(connectCtx, a.cfg.NATS, a.cfg.Replicas)
+	logs, err := snapshot.Connect(connectCtx, a.cfg.NATS, a.cfg.NATSAccess, a.cfg.Replicas)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/secure"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -22,6 +23,7 @@ type linkService struct {
 
 func (a *Agent) newServer() *grpc.Server {
 	server := grpc.NewServer(
+		grpc.Creds(secure.Transport(a.cfg.LinkTLS.Server("h2"))),
 		grpc.StaticStreamWindowSize(link.Window),
 		grpc.StaticConnWindowSize(link.Window),
 		grpc.MaxRecvMsgSize(link.MaxMessage),

@@ -100,7 +100,7 @@ func (p *payload) claims() (Claims, error) {
 
 // Sign makes a token. Claims that Verify would refuse give an apierr.Invalid.
 func (k Key) Sign(c Claims) (string, error) {
-	if k.secret == nil {
+	if k.secrets == nil {
 		return "", errNoKey
 	}
 	if err := c.check(); err != nil {
@@ -119,7 +119,7 @@ func (k Key) Sign(c Claims) (string, error) {
 	}
 	encode := base64.RawURLEncoding.EncodeToString
 	signed := encode([]byte(`{"alg":"HS256","typ":"JWT"}`)) + "." + encode(bytes.TrimSpace(body.Bytes()))
-	signature, err := jwt.SigningMethodHS256.Sign(signed, []byte(*k.secret))
+	signature, err := jwt.SigningMethodHS256.Sign(signed, []byte((*k.secrets.Load())[0]))
 	if err != nil {
 		return "", fmt.Errorf("make a token: %w", err)
 	}
@@ -134,27 +134,36 @@ var parser = jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpi
 
 // Verify returns a token's claims, or an apierr.BadToken or apierr.TokenExpired.
 func (k Key) Verify(token string) (Claims, error) {
-	if k.secret == nil {
+	if k.secrets == nil {
 		return Claims{}, errNoKey
 	}
 	if err := checkLength(token); err != nil {
 		return Claims{}, err
 	}
 	var p payload
-	_, err := parser.ParseWithClaims(token, &p, func(*jwt.Token) (any, error) { return []byte(*k.secret), nil })
+	var accepted jwt.VerificationKeySet
+	for _, secret := range *k.secrets.Load() {
+		accepted.Keys = append(accepted.Keys, []byte(secret))
+	}
+	if _, err := parser.ParseWithClaims(token, &p, func(*jwt.Token) (any, error) { return accepted, nil }); err != nil {
+		return Claims{}, p.explain(err, "this cluster's key")
+	}
+	return p.claims()
+}
+
+// explain words the parser's refusal, quoting nothing of the token but its times.
+func (p *payload) explain(err error, key string) error {
 	switch {
-	case err == nil:
-		return p.claims()
 	case errors.Is(err, jwt.ErrTokenMalformed):
-		return Claims{}, malformed()
+		return malformed()
 	case errors.Is(err, jwt.ErrTokenExpired):
-		return Claims{}, apierr.New(apierr.TokenExpired, "the token expired at %s: get a new one", p.ExpiresAt.UTC().Format(time.RFC3339))
+		return apierr.New(apierr.TokenExpired, "the token expired at %s: get a new one", p.ExpiresAt.UTC().Format(time.RFC3339))
 	case errors.Is(err, jwt.ErrTokenRequiredClaimMissing):
-		return Claims{}, apierr.New(apierr.BadToken, "the token is not valid: it has no expiry")
+		return apierr.New(apierr.BadToken, "the token is not valid: it has no expiry")
 	case errors.Is(err, jwt.ErrTokenNotValidYet):
-		return Claims{}, apierr.New(apierr.BadToken, "the token is not valid before %s", p.NotBefore.UTC().Format(time.RFC3339))
+		return apierr.New(apierr.BadToken, "the token is not valid before %s", p.NotBefore.UTC().Format(time.RFC3339))
 	default:
-		return Claims{}, apierr.New(apierr.BadToken, "the token was not signed with this cluster's key")
+		return apierr.New(apierr.BadToken, "the token was not signed with %s", key)
 	}
 }
 

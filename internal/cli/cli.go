@@ -40,6 +40,7 @@ type root struct {
 	Recover recoverCommand `cmd:"" help:"Rebuild the rooms' records from their logs, after etcd was lost or restored."`
 	Token   tokenCommand   `cmd:"" help:"Make a token."`
 	Key     keyCommand     `cmd:"" help:"Print a new cluster key."`
+	Secrets secretsCommand `cmd:"" help:"Write a new cluster's key and link certificates to a folder."`
 
 	DevRouter devRouterCommand `cmd:"" hidden:"" name:"dev-router"`
 	DevHost   devHostCommand   `cmd:"" hidden:"" name:"dev-host"`
@@ -51,6 +52,8 @@ type Flags struct {
 	DataDir string        `help:"Folder of a development cluster (default: .roomd, unless --addr is given)." placeholder:"DIR"`
 	Addr    []string      `help:"gRPC addresses of routers, separated by commas." placeholder:"HOST:PORT"`
 	Token   string        `help:"Token to call the cluster with (default: the data folder's operator token)."`
+	TLS     bool          `help:"Connect with TLS, trusting the system's certificates." name:"tls"`
+	TLSCA   string        `help:"Connect with TLS, trusting only the authorities in this file." placeholder:"FILE" name:"tls-ca"`
 	JSON    bool          `help:"Print one JSON value, or one a line for a stream."`
 	Timeout time.Duration `help:"How long to wait for the cluster's answer." default:"15s"`
 }
@@ -127,6 +130,9 @@ func (f *Flags) settle(parsed *kong.Context) error {
 		f.Addr = nil
 		if !typed(parsed, "token") {
 			f.Token = ""
+		}
+		if !typed(parsed, "tls") && !typed(parsed, "tls-ca") {
+			f.TLS, f.TLSCA = false, ""
 		}
 	}
 	if f.Timeout <= 0 {

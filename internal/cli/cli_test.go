@@ -121,10 +121,10 @@ func TestTargetSendsADevTokenOnlyWhereItWasAskedTo(t *testing.T) {
 		flags Flags
 		want  Target
 	}{
-		{Flags{}, Target{[]string{"a:1", "b:2"}, "admin"}},
-		{Flags{Token: "Bearer mine\r\n"}, Target{[]string{"a:1", "b:2"}, "mine"}},
-		{Flags{Addr: []string{"c:3", " d:4", ""}, Token: "mine"}, Target{[]string{"c:3", "d:4"}, "mine"}},
-		{Flags{Addr: []string{"c:3"}, DataDir: devfile.DefaultDir}, Target{[]string{"c:3"}, "admin"}},
+		{Flags{}, Target{Addrs: []string{"a:1", "b:2"}, Token: "admin"}},
+		{Flags{Token: "Bearer mine\r\n"}, Target{Addrs: []string{"a:1", "b:2"}, Token: "mine"}},
+		{Flags{Addr: []string{"c:3", " d:4", ""}, Token: "mine"}, Target{Addrs: []string{"c:3", "d:4"}, Token: "mine"}},
+		{Flags{Addr: []string{"c:3"}, DataDir: devfile.DefaultDir}, Target{Addrs: []string{"c:3"}, Token: "admin"}},
 		{Flags{Addr: []string{"c:3"}}, Target{}},
 	} {
 		got, err := (&Env{Flags: test.flags}).Target()

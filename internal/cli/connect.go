@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +15,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/resolver"
 	"google.golang.org/grpc/resolver/manual"
 	"google.golang.org/grpc/status"
@@ -22,6 +22,8 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/devfile"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/sdk/client"
 )
 
 const (
@@ -37,6 +39,11 @@ func (e *Env) Dir() string { return cmp.Or(e.DataDir, devfile.DefaultDir) }
 type Target struct {
 	Addrs []string // its routers' gRPC addresses
 	Token string
+	TLS   *tls.Config // nil for plain text
+}
+
+func (t Target) options() client.Options {
+	return client.Options{Addrs: t.Addrs, Token: t.Token, TLS: t.TLS}
 }
 
 // Target finds the cluster that the flags name. With --addr, a data folder
@@ -74,6 +81,10 @@ func (e *Env) Target() (Target, error) {
 	case strings.ContainsFunc(t.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return Target{}, errors.New("bad token: it holds spaces or characters that no token has")
 	}
+	var err error
+	if t.TLS, err = secure.Client(e.TLS, e.TLSCA); err != nil {
+		return Target{}, fmt.Errorf("--tls-ca: %w", err)
+	}
 	return t, nil
 }
 
@@ -106,7 +117,7 @@ func (e *Env) Dial() (*Conn, error) {
 		grpc.WithResolvers(routers),
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"round_robin":{}}]}`),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: connectTimeout}),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithTransportCredentials(secure.Transport(target.TLS)),
 		grpc.WithPerRPCCredentials(bearer(target.Token)),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limits.Response)),
 		grpc.WithUnaryInterceptor(conn.invoke),
@@ -159,7 +170,10 @@ func (c *Conn) noAnswer() error {
 // transportCause drops the layers that gRPC wraps around a network error.
 func transportCause(message string) string {
 	if strings.Contains(message, "server preface") {
-		return "nothing there answers in gRPC: check that this is a router's gRPC port"
+		return "nothing there answers in gRPC: check that this is a router's gRPC port, and give --tls if it has TLS"
+	}
+	if _, cause, found := strings.Cut(message, "x509: "); found {
+		return "its certificate is not trusted (see --tls-ca): " + strings.Trim(cause, `"\`)
 	}
 	if i := strings.LastIndex(message, ": "); i >= 0 {
 		message = message[i+len(": "):]

@@ -37,7 +37,7 @@ func (c *eventsCommand) Run(interrupt context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	backend, err := client.Dial(client.Options{Addrs: target.Addrs, Token: target.Token})
+	backend, err := client.Dial(target.options())
 	if err != nil {
 		return err
 	}

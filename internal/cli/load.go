@@ -54,7 +54,7 @@ func (c *loadCommand) Run(ctx context.Context, env *Env) error {
 	if claims, err := auth.Peek(target.Token); err == nil && claims.Scope != auth.Operator && claims.Scope != auth.Backend {
 		return fmt.Errorf("load needs a backend or operator token, and this one's scope is %s", claims.Scope)
 	}
-	cfg.Addrs, cfg.Token, cfg.Timeout = target.Addrs, target.Token, env.Timeout
+	cfg.Addrs, cfg.Token, cfg.TLS, cfg.Timeout = target.Addrs, target.Token, target.TLS, env.Timeout
 	var last load.Summary
 	cfg.Progress = func(now load.Summary) {
 		if now.Seconds == 0 || now.Seconds > last.Seconds {

@@ -42,7 +42,7 @@ func (c *PlayCmd) Run(ctx context.Context, env *Env) error {
 		return err
 	}
 	// The player's client closes first, since its tokens may come from this one.
-	holder, err := client.Dial(client.Options{Addrs: target.Addrs, Token: target.Token})
+	holder, err := client.Dial(target.options())
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (c *PlayCmd) check() (properties map[string]string, err error) {
 
 // identity returns the options of a client that plays as the actor.
 func (c *PlayCmd) identity(holder *client.Client, target Target) (client.Options, error) {
-	options := client.Options{Addrs: target.Addrs}
+	options := client.Options{Addrs: target.Addrs, TLS: target.TLS}
 	claims, err := auth.Peek(target.Token)
 	switch {
 	case err == nil && (claims.Scope == auth.Operator || claims.Scope == auth.Backend):

@@ -13,8 +13,10 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/gofrs/flock"
 
+	"github.com/roomd-dev/roomd/internal/daemon"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/recovery"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/internal/stores"
 )
@@ -25,6 +27,8 @@ type recoverCommand struct {
 	Replicas int      `help:"The routers' --replicas. It matters only if NATS has lost the stream too." default:"1"`
 	DryRun   bool     `help:"Only show what would change."`
 	Force    bool     `help:"Go on although routers are running, or NATS holds no log at all."`
+
+	daemon.StoreFlags `embed:""`
 }
 
 func (*recoverCommand) Help() string {
@@ -43,7 +47,10 @@ func (c *recoverCommand) Run(ctx context.Context, env *Env, parsed *kong.Context
 	var err error
 	switch {
 	case len(c.Etcd) > 0 && len(c.NATS) > 0:
-		report, err = c.recover(ctx, env)
+		var etcd, nats secure.Access
+		if etcd, nats, err = c.Access(); err == nil {
+			report, err = c.recover(ctx, env, etcd, nats)
+		}
 	case len(c.Etcd) > 0 || len(c.NATS) > 0 || len(env.Addr) > 0:
 		err = errors.New("recover works on the stores, not through a router: give both --etcd and --nats, or a stopped dev cluster's --data-dir")
 	default:
@@ -94,18 +101,18 @@ func (c *recoverCommand) recoverFolder(ctx context.Context, env *Env) (none reco
 	}
 	defer nats.Close()
 	c.Etcd, c.NATS = []string{etcd.Addr()}, []string{nats.Addr()}
-	return c.recover(ctx, env)
+	return c.recover(ctx, env, secure.Access{}, secure.Access{})
 }
 
-func (c *recoverCommand) recover(ctx context.Context, env *Env) (recovery.Report, error) {
+func (c *recoverCommand) recover(ctx context.Context, env *Env, etcd, nats secure.Access) (recovery.Report, error) {
 	connecting, cancel := context.WithTimeout(ctx, env.Timeout)
 	defer cancel()
-	store, err := presence.Connect(connecting, c.Etcd)
+	store, err := presence.Connect(connecting, c.Etcd, etcd)
 	if err != nil {
 		return recovery.Report{}, err
 	}
 	defer store.Close()
-	logs, err := snapshot.Connect(connecting, c.NATS, c.Replicas)
+	logs, err := snapshot.Connect(connecting, c.NATS, nats, c.Replicas)
 	if err != nil {
 		return recovery.Report{}, err
 	}

@@ -17,9 +17,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/devfile"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/secure"
 )
 
 // maxReplicas is JetStream's own limit.
@@ -29,20 +29,26 @@ const forEver = 100 * 365 * 24 * time.Hour
 
 // Flags are the flags of every router and host. Each also has a ROOMD_ variable.
 type Flags struct {
-	Name      string        `help:"Name, unique in the cluster and the same at each start (default: ${default_name})."`
-	Etcd      []string      `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT"`
-	NATS      []string      `help:"Addresses of NATS, separated by commas." placeholder:"HOST:PORT" name:"nats"`
-	KeyFile   string        `help:"File that holds the cluster's key, at least 32 bytes of text." placeholder:"FILE"`
-	DataDir   string        `help:"Folder of a development cluster, which supplies --etcd, --nats and --key-file (default: .roomd, if none of them is given)." placeholder:"DIR"`
-	HTTP      string        `help:"Address for HTTP: /healthz and /readyz, and on a router the API." default:"${default_http}" name:"http"`
-	Metrics   string        `help:"Address for /metrics (default: that of --http)." placeholder:"HOST:PORT"`
-	Replicas  int           `help:"Copies that JetStream keeps of each room's log." default:"1"`
-	StoreWait time.Duration `help:"How long etcd and NATS get to answer at start; 0s waits for ever." default:"10s"`
-	LogLevel  string        `help:"Least level to log: ${enum}." default:"info" enum:"debug,info,warn,error"`
-	LogJSON   bool          `help:"Log in JSON." name:"log-json"`
-	ReadyFile string        `help:"File to write the process's id and addresses to, once it is ready." hidden:""`
-	Lifeline  bool          `help:"Stop at a line on standard input, and exit at once when it ends." hidden:""`
-	Loopback  bool          `help:"Refuse HTTP requests whose Host or Origin is not this machine." hidden:""`
+	Name       string        `help:"Name, unique in the cluster and the same at each start (default: ${default_name})."`
+	Etcd       []string      `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT"`
+	NATS       []string      `help:"Addresses of NATS, separated by commas." placeholder:"HOST:PORT" name:"nats"`
+	KeyFile    string        `help:"File that holds the cluster's key, at least 32 bytes of text. Keys on further lines are accepted too." placeholder:"FILE"`
+	DataDir    string        `help:"Folder of a development cluster, which supplies --etcd, --nats and --key-file (default: .roomd, if none of them is given)." placeholder:"DIR"`
+	HTTP       string        `help:"Address for HTTP: /healthz and /readyz, and on a router the API." default:"${default_http}" name:"http"`
+	Metrics    string        `help:"Address for /metrics (default: that of --http)." placeholder:"HOST:PORT"`
+	Replicas   int           `help:"Copies that JetStream keeps of each room's log." default:"1"`
+	StoreWait  time.Duration `help:"How long etcd and NATS get to answer at start; 0s waits for ever." default:"10s"`
+	LogLevel   string        `help:"Least level to log: ${enum}." default:"info" enum:"debug,info,warn,error"`
+	LogJSON    bool          `help:"Log in JSON." name:"log-json"`
+	LinkTLSDir string        `help:"Folder with tls.crt, tls.key and ca.crt, for mutual TLS between routers and hosts." placeholder:"DIR" name:"link-tls-dir"`
+	TLSProxy   bool          `help:"A proxy or mesh ends TLS in front of this process, so it may listen beyond loopback without." name:"tls-proxy"`
+	StoreFlags `embed:""`
+	ReadyFile  string `help:"File to write the process's id and addresses to, once it is ready." hidden:""`
+	Lifeline   bool   `help:"Stop at a line on standard input, and exit at once when it ends." hidden:""`
+	Loopback   bool   `help:"Refuse HTTP requests whose Host or Origin is not this machine." hidden:""`
+
+	devKey bool // KeyFile came from a dev cluster
+	public *secure.Folder
 }
 
 // Program describes a command line that embeds Flags.
@@ -89,24 +95,24 @@ func IgnoreEmptyVariables(k *kong.Kong) error {
 	})
 }
 
-// Resolve checks the flags, fills in what a dev cluster supplies, and loads the key.
-func (f *Flags) Resolve() (auth.Key, error) {
+// Resolve checks the flags, fills in what a dev cluster supplies, and loads the secrets.
+func (f *Flags) Resolve() (Secrets, error) {
 	if f.Name != "" {
 		if err := limits.CheckText("--name", f.Name); err != nil {
-			return auth.Key{}, err
+			return Secrets{}, err
 		}
 	}
 	if f.Replicas < 1 || f.Replicas > maxReplicas {
-		return auth.Key{}, fmt.Errorf("--replicas is %d: choose 1 to %d", f.Replicas, maxReplicas)
+		return Secrets{}, fmt.Errorf("--replicas is %d: choose 1 to %d", f.Replicas, maxReplicas)
 	}
 	if f.StoreWait < 0 {
-		return auth.Key{}, fmt.Errorf("--store-wait is %s: it must be at least 0s", f.StoreWait)
+		return Secrets{}, fmt.Errorf("--store-wait is %s: it must be at least 0s", f.StoreWait)
 	}
 	f.StoreWait = cmp.Or(f.StoreWait, forEver)
 	if err := f.findCluster(); err != nil {
-		return auth.Key{}, err
+		return Secrets{}, err
 	}
-	return auth.LoadKey(f.KeyFile)
+	return f.loadSecrets()
 }
 
 func (f *Flags) findCluster() error {
@@ -129,7 +135,7 @@ func (f *Flags) findCluster() error {
 			f.NATS = file.NATS
 		}
 		if f.KeyFile == "" {
-			f.KeyFile = file.KeyFile
+			f.KeyFile, f.devKey = file.KeyFile, true
 		}
 	}
 	if missing := f.missing(); len(missing) > 0 {

@@ -3,9 +3,9 @@ package daemon
 import (
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"strings"
+
+	"github.com/roomd-dev/roomd/internal/secure"
 )
 
 // loopbackOnly keeps other sites' pages away from a server on this machine. A
@@ -34,6 +34,5 @@ func isLoopback(origin string) bool {
 	if err != nil || origin != "http://"+u.Host && origin != "https://"+u.Host {
 		return false
 	}
-	addr, err := netip.ParseAddr(u.Hostname())
-	return strings.EqualFold(u.Hostname(), "localhost") || err == nil && addr.IsLoopback()
+	return secure.IsLoopback(u.Hostname())
 }

@@ -3,6 +3,7 @@ package daemon
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -69,6 +70,10 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	}
 	info.Name, info.PID, info.HTTP = f.Name, os.Getpid(), listener.Addr().String()
 	defer listener.Close()
+	if f.public != nil {
+		// Only HTTP/1.1, so that a WebSocket always has a connection to itself.
+		listener = tls.NewListener(listener, f.public.Server("http/1.1"))
+	}
 	sites := map[net.Listener]http.Handler{listener: routes}
 	if apart, metrics, err := f.addMetrics(service, routes); err != nil {
 		return err
@@ -104,6 +109,10 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	group.Go(func() error {
 		f.awaitStop(ctx, log, service, signals)
 		stop()
+		return nil
+	})
+	group.Go(func() error {
+		f.keepReloading(running, log)
 		return nil
 	})
 	group.Go(func() error { return f.announce(ctx, log, service, info) })

@@ -2,16 +2,17 @@ package dev
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/internal/secure"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -27,7 +28,7 @@ func (c *Cluster) awaitAgreement(ctx context.Context) error {
 		return errors.New("start the dev cluster: a router or host died as soon as it was ready")
 	}
 	for _, router := range routers {
-		if err := AwaitHosts(ctx, router.GRPC, c.token, hosts); err != nil {
+		if err := AwaitHosts(ctx, router.GRPC, nil, c.token, hosts); err != nil {
 			return fmt.Errorf("wait for %s to see every host: %w", router.Name, err)
 		}
 	}
@@ -35,9 +36,9 @@ func (c *Cluster) awaitAgreement(ctx context.Context) error {
 }
 
 // AwaitHosts waits until the router at addr would place rooms on each of the
-// hosts, and knows their room types. The token is an operator's.
-func AwaitHosts(ctx context.Context, addr, token string, hosts []daemon.Info) error {
-	conn, err := grpc.NewClient(addr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+// hosts, and knows their room types. The token is an operator's, and config is nil for plain text.
+func AwaitHosts(ctx context.Context, addr string, config *tls.Config, token string, hosts []daemon.Info) error {
+	conn, err := grpc.NewClient(addr, grpc.WithTransportCredentials(secure.Transport(config)), grpc.WithNoProxy())
 	if err != nil {
 		return err
 	}

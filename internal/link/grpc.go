@@ -10,22 +10,23 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/secure"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// OverGRPC dials hosts over gRPC, with tokens that the key signs.
-func OverGRPC(key auth.Key) Dialer {
+// OverGRPC dials hosts over gRPC, with tokens that the key signs. With
+// certificates, each end must show one.
+func OverGRPC(key auth.Key, certificates *secure.Folder) Dialer {
 	return func(ctx context.Context, host *clusterpb.HostRecord) (Conn, error) {
 		c := &grpcConn{key: key, incarnation: host.GetRef().GetIncarnation()}
 		var err error
 		c.conn, err = grpc.NewClient("passthrough:///"+host.GetAddress(),
-			grpc.WithTransportCredentials(insecure.NewCredentials()),
+			grpc.WithTransportCredentials(secure.Transport(certificates.Client())),
 			grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
 				conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 				c.refused.Store(isRefusal(err))

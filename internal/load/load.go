@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,6 +47,7 @@ type Script struct {
 // Config describes a run.
 type Config struct {
 	Addrs []string
+	TLS   *tls.Config // nil for plain text
 	// Token is a backend's or an operator's.
 	Token  string
 	Type   string
@@ -79,7 +81,7 @@ type run struct {
 // play early, and is no error. The summary is nil if play never began.
 func Run(ctx context.Context, cfg Config) (summary *Summary, err error) {
 	r := &run{Config: cfg, id: "load-" + strings.ToLower(rand.Text()[:8]), tally: newTally(cfg.Type)}
-	if r.backend, err = client.Dial(client.Options{Addrs: cfg.Addrs, Token: cfg.Token}); err != nil {
+	if r.backend, err = client.Dial(client.Options{Addrs: cfg.Addrs, Token: cfg.Token, TLS: cfg.TLS}); err != nil {
 		return nil, err
 	}
 	defer r.backend.Close()
@@ -158,6 +160,7 @@ func (r *run) join(ctx context.Context, i int) error {
 	first := i % len(r.Addrs)
 	player, err := client.Dial(client.Options{
 		Addrs: slices.Concat(r.Addrs[first:], r.Addrs[:first]),
+		TLS:   r.TLS,
 		TokenSource: func(ctx context.Context) (string, error) {
 			return r.backend.PlayerToken(ctx, fmt.Sprintf("%s-%d", r.id, i), client.TokenOptions{})
 		},

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/stores/storetest"
 	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -45,7 +46,7 @@ func (b *bench) must(err error) {
 
 func (b *bench) connect(addr string) *Store {
 	b.Helper()
-	store, err := Connect(b.ctx, []string{addr})
+	store, err := Connect(b.ctx, []string{addr}, secure.Access{})
 	b.must(err)
 	b.Cleanup(store.Close)
 	return store

@@ -11,13 +11,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.uber.org/zap"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -78,32 +74,6 @@ func decode(data []byte, m proto.Message) error {
 
 // Store is a connection to etcd.
 type Store struct{ etcd *clientv3.Client }
-
-// Connect reaches etcd, trying until ctx ends.
-func Connect(ctx context.Context, addrs []string) (*Store, error) {
-	etcd, err := clientv3.New(clientv3.Config{
-		Endpoints:            addrs,
-		Logger:               zap.NewNop(),
-		DialKeepAliveTime:    10 * time.Second,
-		DialKeepAliveTimeout: 3 * time.Second,
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
-			// gRPC's own back-off grows to two minutes, and an outage would last that much longer.
-			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 500 * time.Millisecond},
-			MinConnectTimeout: callTimeout,
-		})},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("reach etcd at %s: %w", strings.Join(addrs, ","), err)
-	}
-	if _, err := etcd.Get(ctx, supervisorKey); err != nil {
-		_ = etcd.Close()
-		if ctx.Err() != nil {
-			err = errors.New("it does not answer")
-		}
-		return nil, fmt.Errorf("reach etcd at %s: %w", strings.Join(addrs, ","), err)
-	}
-	return NewStore(etcd), nil
-}
 
 // NewStore keeps presence in the etcd, or the simulation of it, that a client reaches.
 func NewStore(etcd *clientv3.Client) *Store { return &Store{etcd} }

@@ -15,6 +15,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/internal/stores/storetest"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -31,8 +32,8 @@ func newFixture(t *testing.T) fixture {
 	t.Parallel()
 	f, addr := fixture{T: t}, storetest.NATS(t).Addr()
 	var errs [3]error
-	f.store, errs[0] = presence.Connect(t.Context(), []string{storetest.Etcd(t).Addr()})
-	f.logs, errs[1] = snapshot.Connect(t.Context(), []string{addr}, 1)
+	f.store, errs[0] = presence.Connect(t.Context(), []string{storetest.Etcd(t).Addr()}, secure.Access{})
+	f.logs, errs[1] = snapshot.Connect(t.Context(), []string{addr}, secure.Access{}, 1)
 	f.raw, errs[2] = nats.Connect(addr)
 	f.check(errors.Join(errs[:]...))
 	t.Cleanup(func() { f.store.Close(); f.logs.Close(); f.raw.Close() })

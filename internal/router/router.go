@@ -16,6 +16,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/internal/supervisor"
 	"github.com/roomd-dev/roomd/internal/task"
@@ -36,6 +37,11 @@ type Config struct {
 	StoreWait time.Duration
 	Replicas  int
 	Key       auth.Key
+	// Issuer, if not nil, may sign tokens too.
+	Issuer *auth.Issuer
+	// TLS is for the gRPC API, and LinkTLS for links. Nil is plain text.
+	TLS, LinkTLS           *secure.Folder
+	EtcdAccess, NATSAccess secure.Access
 	// Listener is for the gRPC API.
 	Listener net.Listener
 	// Retention is how long a closed room can still be looked up.
@@ -83,19 +89,19 @@ func New(cfg Config) *Router {
 func (r *Router) Run(ctx context.Context) error {
 	connectCtx, cancel := context.WithTimeout(ctx, r.cfg.StoreWait)
 	defer cancel()
-	store, err := presence.Connect(connectCtx, r.cfg.Etcd)
+	store, err := presence.Connect(connectCtx, r.cfg.Etcd, r.cfg.EtcdAccess)
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-	if r.events, err = snapshot.Connect(connectCtx, r.cfg.NATS, r.cfg.Replicas); err != nil {
+	if r.events, err = snapshot.Connect(connectCtx, r.cfg.NATS, r.cfg.NATSAccess, r.cfg.Replicas); err != nil {
 		return err
 	}
 	defer r.events.Close()
 	if err := r.events.KeepEvents(connectCtx, r.cfg.EventRetention, r.cfg.EventBytes); err != nil {
 		return err
 	}
-	return r.RunOn(ctx, store, r.events.Logs, link.OverGRPC(r.cfg.Key), r.serve)
+	return r.RunOn(ctx, store, r.events.Logs, link.OverGRPC(r.cfg.Key, r.cfg.LinkTLS), r.serve)
 }
 
 // RunOn is Run on stores that are open already. Serve takes callers to the
@@ -147,6 +153,9 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	var tasks task.Group
 	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited} {
 		tasks.Go(ctx, func() { run(ctx) })
+	}
+	if r.cfg.Issuer != nil {
+		tasks.Go(ctx, func() { r.cfg.Issuer.Run(ctx, r.cfg.Log) })
 	}
 	return func() {
 		tasks.Wait(ctx)

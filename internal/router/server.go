@@ -17,6 +17,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/secure"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -66,6 +67,7 @@ func (r *Router) Register(server grpc.ServiceRegistrar) {
 // serve runs the gRPC API until ctx ends.
 func (r *Router) serve(ctx context.Context) error {
 	server := grpc.NewServer(
+		grpc.Creds(secure.Transport(r.cfg.TLS.Server("h2"))),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: probeAfter, Timeout: probeTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.StaticStreamWindowSize(clientWindow),
@@ -123,7 +125,7 @@ func (r *Router) authorize(ctx context.Context, method string) (context.Context,
 
 // Admit checks that a token may call a method, and returns the context for that call.
 func (r *Router) Admit(ctx context.Context, token, method string) (context.Context, error) {
-	claims, err := r.cfg.Key.Verify(token)
+	claims, err := auth.Verify(ctx, r.cfg.Key, r.cfg.Issuer, token)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/stores/storetest"
 	"github.com/roomd-dev/roomd/internal/task"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -47,7 +48,7 @@ func (b *bench) must(err error) {
 
 func (b *bench) connect(addr string) *Store {
 	b.Helper()
-	store, err := Connect(b.ctx, []string{addr}, 1)
+	store, err := Connect(b.ctx, []string{addr}, secure.Access{}, 1)
 	b.must(err)
 	b.Cleanup(store.Close)
 	return store

@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roomd-dev/roomd/internal/secure"
 )
 
 const (
@@ -30,11 +32,14 @@ type Store struct {
 
 // Connect reaches NATS, and creates the stream with that many replicas if it
 // is not there. It keeps trying until ctx ends.
-func Connect(ctx context.Context, addrs []string, replicas int) (*Store, error) {
+func Connect(ctx context.Context, addrs []string, access secure.Access, replicas int) (*Store, error) {
+	if err := checkLogins(addrs); err != nil {
+		return nil, err
+	}
 	s := &Store{replicas: max(replicas, 1)}
 	var cause error
 	for wait := range backoff(ctx) {
-		err := s.connect(ctx, addrs)
+		err := s.connect(ctx, addrs, access)
 		if err == nil {
 			s.Logs = NewLogs(jetStream{s})
 			return s, nil
@@ -42,7 +47,7 @@ func Connect(ctx context.Context, addrs []string, replicas int) (*Store, error) 
 		if cause == nil || ctx.Err() == nil {
 			cause = err
 		}
-		if errors.Is(err, errSmallPayload) {
+		if errors.Is(err, errSmallPayload) || errors.Is(err, nats.ErrAuthorization) {
 			break
 		}
 		wait()
@@ -52,8 +57,9 @@ func Connect(ctx context.Context, addrs []string, replicas int) (*Store, error) 
 
 var errSmallPayload = errors.New("set max_payload to 8MB in its configuration")
 
-func (s *Store) connect(ctx context.Context, addrs []string) error {
+func (s *Store) connect(ctx context.Context, addrs []string, access secure.Access) error {
 	conn, err := nats.Connect(strings.Join(addrs, ","),
+		withAccess(access),
 		nats.Name("roomd"),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(100*time.Millisecond),
@@ -107,15 +113,6 @@ func (s *Store) openStream(ctx context.Context) (jetstream.Stream, error) {
 		return nil, fmt.Errorf("the JetStream stream %s has no leader", streamName)
 	}
 	return stream, nil
-}
-
-// redacted lists addresses without the credentials that a NATS URL may hold.
-func redacted(addrs []string) string {
-	shown := make([]string, len(addrs))
-	for i, addr := range addrs {
-		shown[i] = addr[strings.LastIndex(addr, "@")+1:]
-	}
-	return strings.Join(shown, ",")
 }
 
 // Close ends the connection.

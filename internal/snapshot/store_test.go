@@ -12,6 +12,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/stores"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -111,7 +112,7 @@ func TestAnUnreachableNATSIsNamedWithoutItsPassword(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	_, err = Connect(ctx, []string{"nats://user:swordfish@" + addr}, 1)
+	_, err = Connect(ctx, []string{"nats://user:swordfish@" + addr}, secure.Access{}, 1)
 	if err == nil || !strings.Contains(err.Error(), addr) || strings.Contains(err.Error(), "swordfish") {
 		t.Fatalf("got %v", err)
 	}

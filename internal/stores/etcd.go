@@ -20,19 +20,26 @@ type Etcd struct {
 
 // StartEtcd starts etcd with its data in dir, and returns once it serves.
 // An empty addr, or port 0, picks a free port.
-func StartEtcd(dir, addr string) (*Etcd, error) {
+func StartEtcd(dir, addr string) (*Etcd, error) { return startEtcd(dir, addr, nil) }
+
+func startEtcd(dir, addr string, guard *Guard) (*Etcd, error) {
 	listen, err := Loopback(addr)
 	if err != nil {
 		return nil, fmt.Errorf("start etcd: %w", err)
 	}
 	e := &Etcd{grpc: make(chan *grpc.Server, 1)}
 	config := etcdConfig(dir, listen.String())
+	guard.configureEtcd(config)
 	config.ServiceRegister = func(server *grpc.Server) { e.grpc <- server }
 	if e.server, err = embed.StartEtcd(config); err != nil {
 		return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
 	}
 	select {
 	case <-e.server.Server.ReadyNotify():
+		if err := guard.admitToEtcd(e.server.Server); err != nil {
+			e.Close()
+			return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
+		}
 		return e, nil
 	case <-e.server.Server.StopNotify():
 		e.server.Close()

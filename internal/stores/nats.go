@@ -18,7 +18,9 @@ type NATS struct {
 
 // StartNATS starts NATS with its streams in dir, and returns once it serves.
 // An empty addr, or port 0, picks a free port.
-func StartNATS(dir, addr string) (*NATS, error) {
+func StartNATS(dir, addr string) (*NATS, error) { return startNATS(dir, addr, nil) }
+
+func startNATS(dir, addr string, guard *Guard) (*NATS, error) {
 	listen, err := Loopback(addr)
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
@@ -36,6 +38,9 @@ func StartNATS(dir, addr string) (*NATS, error) {
 	}
 	if options.Port == 0 {
 		options.Port = server.RANDOM_PORT
+	}
+	if err := guard.configureNATS(options); err != nil {
+		return nil, fmt.Errorf("start NATS in %s: %w", dir, err)
 	}
 	s, err := server.NewServer(options)
 	if err != nil {

@@ -17,10 +17,10 @@ type Restartable struct {
 	stop func() // nil while stopped
 }
 
-// RestartableEtcd starts an etcd in dir.
-func RestartableEtcd(dir string) (*Restartable, error) {
+// RestartableEtcd starts an etcd in dir. The guard may be nil.
+func RestartableEtcd(dir string, guard *Guard) (*Restartable, error) {
 	return newRestartable(dir, func(dir, addr string) (func(), error) {
-		etcd, err := StartEtcd(dir, addr)
+		etcd, err := startEtcd(dir, addr, guard)
 		if err != nil {
 			return nil, err
 		}
@@ -28,10 +28,10 @@ func RestartableEtcd(dir string) (*Restartable, error) {
 	})
 }
 
-// RestartableNATS starts a NATS in dir.
-func RestartableNATS(dir string) (*Restartable, error) {
+// RestartableNATS starts a NATS in dir. The guard may be nil.
+func RestartableNATS(dir string, guard *Guard) (*Restartable, error) {
 	return newRestartable(dir, func(dir, addr string) (func(), error) {
-		nats, err := StartNATS(dir, addr)
+		nats, err := startNATS(dir, addr, guard)
 		if err != nil {
 			return nil, err
 		}

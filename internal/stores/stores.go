@@ -1,7 +1,7 @@
 // Package stores runs etcd and NATS JetStream inside the calling process, for
 // `roomd dev` and for tests.
 //
-// Each is one node with no authentication, so it listens on loopback only.
+// Each is one node that is open to all unless it has a Guard, so it listens on loopback only.
 // Neither locks its folder: the caller must keep a second one out.
 package stores
 

@@ -2,19 +2,20 @@ package cluster
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"slices"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/resolver"
 	"google.golang.org/grpc/resolver/manual"
 
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/secure"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -30,7 +31,7 @@ type API struct {
 	routers *manual.Resolver
 }
 
-func newAPI(key auth.Key) (*API, error) {
+func newAPI(key auth.Key, config *tls.Config) (*API, error) {
 	a := &API{Key: key, routers: manual.NewBuilderWithScheme("cluster")}
 	var err error
 	if a.AdminToken, err = a.Token(auth.Claims{Scope: auth.Operator, Subject: "test"}); err != nil {
@@ -41,7 +42,7 @@ func newAPI(key auth.Key) (*API, error) {
 	a.Conn, err = grpc.NewClient("cluster:///routers",
 		grpc.WithResolvers(a.routers),
 		grpc.WithNoProxy(),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithTransportCredentials(secure.Transport(config)),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: 5 * time.Second}),
 		grpc.WithDefaultCallOptions(grpc.WaitForReady(true), grpc.MaxCallRecvMsgSize(limits.Response)),
 		grpc.WithUnaryInterceptor(func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {

@@ -21,6 +21,8 @@ type Options struct {
 	Routers, Hosts int
 	// Router and Host are how each of those is started. Leave their names empty.
 	Router, Host Spec
+	// TLS turns on every TLS option, and passwords in both stores.
+	TLS bool
 }
 
 // Spec says how to start a router or host.
@@ -43,6 +45,8 @@ type Cluster struct {
 	Etcd, NATS *stores.Restartable
 	// KeyFile holds API.Key.
 	KeyFile string
+	// TLS is nil without Options.TLS.
+	TLS *TLS
 	// Routers and Hosts are all that were ever started, in order, dead ones too.
 	Routers, Hosts []*Process
 
@@ -63,16 +67,22 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 }
 
 func (c *Cluster) start(ctx context.Context, options Options) (err error) {
-	if c.API, err = newAPI(auth.NewKey()); err != nil {
+	if options.TLS {
+		if c.TLS, err = newTLS(c.dir); err != nil {
+			return err
+		}
+	}
+	etcdGuard, natsGuard := c.TLS.guards()
+	if c.API, err = newAPI(auth.NewKey(), c.TLS.client()); err != nil {
 		return err
 	}
 	if err := c.Key.Save(c.KeyFile); err != nil {
 		return err
 	}
-	if c.Etcd, err = stores.RestartableEtcd(filepath.Join(c.dir, "etcd")); err != nil {
+	if c.Etcd, err = stores.RestartableEtcd(filepath.Join(c.dir, "etcd"), etcdGuard); err != nil {
 		return err
 	}
-	if c.NATS, err = stores.RestartableNATS(filepath.Join(c.dir, "nats")); err != nil {
+	if c.NATS, err = stores.RestartableNATS(filepath.Join(c.dir, "nats"), natsGuard); err != nil {
 		return err
 	}
 	for range options.Routers {
@@ -116,7 +126,7 @@ func (c *Cluster) AddHost(ctx context.Context, spec Spec) (*Process, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	for _, addr := range c.Addrs() {
-		if err := dev.AwaitHosts(ctx, addr, c.AdminToken, []daemon.Info{host.Info}); err != nil {
+		if err := dev.AwaitHosts(ctx, addr, c.TLS.client(), c.AdminToken, []daemon.Info{host.Info}); err != nil {
 			return nil, fmt.Errorf("wait for the router at %s to see %s: %w\n%s", addr, host.Name, err, c.Logs())
 		}
 	}
@@ -132,10 +142,10 @@ func (c *Cluster) add(ctx context.Context, list *[]*Process, stock string, spec 
 	p, err = startProcess(spec.Name, proc.Spec{
 		Command:   append([]string{spec.Binary}, spec.Flags...),
 		ReadyFile: filepath.Join(c.dir, fmt.Sprintf("ready-%d.json", len(c.Routers)+len(c.Hosts))),
-		Env: append([]string{
+		Env: slices.Concat([]string{
 			"ROOMD_NAME=" + spec.Name, "ROOMD_ETCD=" + c.Etcd.Addr(), "ROOMD_NATS=" + c.NATS.Addr(),
 			"ROOMD_KEY_FILE=" + c.KeyFile, "ROOMD_HTTP=127.0.0.1:0",
-		}, spec.Env...),
+		}, c.TLS.Env(), spec.Env),
 	})
 	if err != nil {
 		return nil, err

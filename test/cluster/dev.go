@@ -81,7 +81,7 @@ func (d *Dev) Restart(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if d.API, err = newAPI(key); err != nil {
+		if d.API, err = newAPI(key, nil); err != nil {
 			return err
 		}
 	}

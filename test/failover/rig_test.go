@@ -13,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
@@ -42,7 +43,7 @@ func start(t *testing.T, options cluster.Options) *rig {
 	t.Parallel()
 	options.Host = probe.Host(t)
 	c := cluster.New(t, options)
-	logs := cluster.Must(snapshot.Connect(probe.Context(t), []string{c.NATS.Addr()}, 1))(t)
+	logs := cluster.Must(snapshot.Connect(probe.Context(t), []string{c.NATS.Addr()}, secure.Access{}, 1))(t)
 	t.Cleanup(logs.Close)
 	return &rig{Cluster: c, t: t, admin: probe.Dial(t, c.AdminToken, c.Addrs()...), logs: logs}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/roomd-dev/roomd/internal/recovery"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -105,7 +106,7 @@ func TestMatchesGoOnAfterEtcdIsRestoredFromAnOlderCopy(t *testing.T) {
 		for _, id := range []string{ended, swept} {
 			cluster.Await(t, func() error { _, err := r.try("rooms", "close", id); return err })
 		}
-		logs := cluster.Must(snapshot.Connect(probe.Context(t), []string{r.NATS.Addr()}, 1))(t)
+		logs := cluster.Must(snapshot.Connect(probe.Context(t), []string{r.NATS.Addr()}, secure.Access{}, 1))(t)
 		defer logs.Close()
 		cluster.Check(t, logs.Remove(t.Context(), swept))
 		old.Send(probe.Fail{How: probe.Panic})

@@ -37,7 +37,7 @@ func start(t *testing.T) *rig {
 	r := &rig{t: t, etcdDir: filepath.Join(t.TempDir(), "etcd")}
 	r.Cluster = cluster.New(t, cluster.Options{})
 	r.Etcd.Stop()
-	r.Etcd = cluster.Must(stores.RestartableEtcd(r.etcdDir))(t)
+	r.Etcd = cluster.Must(stores.RestartableEtcd(r.etcdDir, nil))(t)
 	r.addRouter("router-1")
 	r.addHost("host-1")
 	return r

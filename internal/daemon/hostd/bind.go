@@ -3,7 +3,6 @@ package hostd
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -23,6 +22,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/daemon"
 	"github.com/roomd-dev/roomd/internal/devfile"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/uplink"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -39,6 +39,7 @@ type bind struct {
 	TokenFile     string        `help:"File that holds the token. It is read again for each connection." placeholder:"FILE"`
 	DataDir       string        `help:"Folder of a development cluster, which supplies --addr and a token (default: .roomd, without --addr)." placeholder:"DIR"`
 	TLS           bool          `help:"Connect with TLS, trusting the system's certificates." name:"tls"`
+	TLSCA         string        `help:"Connect with TLS, trusting only the authorities in this file." placeholder:"FILE" name:"tls-ca"`
 	Name          string        `help:"Name, unique in the cluster and the same at each start (default: ${default_name})."`
 	Capacity      uint32        `help:"The most rooms to take (default: 1000, or what the command says)."`
 	Build         string        `help:"Name of this build (default: a fingerprint of the executable, unless there is a command)."`
@@ -96,8 +97,8 @@ func (b *bind) uplink() (cfg uplink.Config, err error) {
 	if cfg.Addrs, err = b.routers(); err != nil {
 		return cfg, err
 	}
-	if b.TLS {
-		cfg.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+	if cfg.TLS, err = secure.Client(b.TLS, b.TLSCA); err != nil {
+		return cfg, fmt.Errorf("--tls-ca: %w", err)
 	}
 	cfg.Attach = &roomdv1.Attach{Name: b.Name, Capacity: b.Capacity, Build: b.Build}
 	switch {
@@ -144,11 +145,11 @@ func (b *bind) routers() (addrs []string, _ error) {
 func (b *bind) givenToken(context.Context) (string, error) {
 	token, flag := b.Token, "--token"
 	if b.TokenFile != "" {
-		text, err := os.ReadFile(b.TokenFile)
+		text, err := secure.ReadFile(b.TokenFile)
 		if err != nil {
 			return "", fmt.Errorf("--token-file: %w", err)
 		}
-		token, flag = string(text), "--token-file"
+		token, flag = text, "--token-file"
 	}
 	token = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(token), "Bearer "))
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {

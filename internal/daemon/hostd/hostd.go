@@ -54,8 +54,11 @@ func (s *serve) Run(ctx context.Context) error {
 	if s.DrainDeadline < 0 {
 		return fmt.Errorf("--drain-deadline is %s: it must be at least 0s", s.DrainDeadline)
 	}
-	key, err := s.Resolve()
+	secrets, err := s.Resolve()
 	if err != nil {
+		return err
+	}
+	if err := s.CheckExposure("--link", s.Link, "--link-tls-dir", secrets.Link); err != nil {
 		return err
 	}
 	listener, err := daemon.Listen("--link", s.Link)
@@ -74,7 +77,8 @@ func (s *serve) Run(ctx context.Context) error {
 	}
 	log := s.Logger()
 	service, err := agent.New(agent.Config{
-		Name: s.Name, Etcd: s.Etcd, NATS: s.NATS, Replicas: s.Replicas, StoreWait: s.StoreWait, Key: key, Listener: listener,
+		Name: s.Name, Etcd: s.Etcd, NATS: s.NATS, Replicas: s.Replicas, StoreWait: s.StoreWait, Listener: listener,
+		Key: secrets.Key, LinkTLS: secrets.Link, EtcdAccess: secrets.Etcd, NATSAccess: secrets.NATS,
 		Advertise: s.Advertise, Build: s.Build, MaxRooms: s.MaxRooms, Games: s.games, Log: log,
 		DrainDeadline: s.DrainDeadline, Restarts: s.Restarts,
 	})

@@ -27,6 +27,8 @@ type command struct {
 	EventMiB       int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside." default:"1024" name:"event-mib"`
 	Origins        []string      `help:"Other sites whose pages may call the API, such as https://*.example.com, separated by commas; * allows all." placeholder:"ORIGIN"`
 	StopDelay      time.Duration `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
+	TLSDir         string        `help:"Folder with tls.crt and tls.key, for TLS on --grpc and --http." placeholder:"DIR" name:"tls-dir"`
+	issuerFlags    `embed:""`
 
 	dev bool
 }
@@ -64,7 +66,7 @@ func (c *command) Run(ctx context.Context) error {
 	if err := c.tidyOrigins(); err != nil {
 		return err
 	}
-	key, err := c.Resolve()
+	cfg, err := c.security()
 	if err != nil {
 		return err
 	}
@@ -81,16 +83,17 @@ func (c *command) Run(ctx context.Context) error {
 		c.Name = fmt.Sprintf("%s-%d", machine, listener.Addr().(*net.TCPAddr).Port)
 	}
 	log := c.Logger()
-	service := router.New(router.Config{
-		Name: c.Name, Etcd: c.Etcd, NATS: c.NATS, Replicas: c.Replicas, StoreWait: c.StoreWait, Key: key,
-		Listener: listener, Retention: c.Retention, EventRetention: c.EventRetention, EventBytes: c.EventMiB << 20, StopDelay: c.StopDelay, Origins: c.Origins, Log: log,
-	})
+	cfg.Name, cfg.Listener, cfg.Log = c.Name, listener, log
+	cfg.Etcd, cfg.NATS, cfg.Replicas, cfg.StoreWait = c.Etcd, c.NATS, c.Replicas, c.StoreWait
+	cfg.Retention, cfg.EventRetention, cfg.EventBytes = c.Retention, c.EventRetention, c.EventMiB<<20
+	cfg.StopDelay, cfg.Origins = c.StopDelay, c.Origins
+	service := router.New(cfg)
 	routes := http.NewServeMux()
 	routes.Handle("/v1/", service.API())
 	console.Mount(routes, c.dev)
 	if c.dev {
 		// The key's file lies in the dev cluster's folder.
-		site, err := devweb.Mount(routes, devweb.Config{Key: key, DataDir: filepath.Dir(c.KeyFile), GRPC: listener.Addr().String()})
+		site, err := devweb.Mount(routes, devweb.Config{Key: cfg.Key, DataDir: filepath.Dir(c.KeyFile), GRPC: listener.Addr().String()})
 		if err != nil {
 			return err
 		}

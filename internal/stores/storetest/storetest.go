@@ -26,9 +26,9 @@ func NATS(t testing.TB) *Store {
 	return start(t, stores.RestartableNATS)
 }
 
-func start(t testing.TB, open func(dir string) (*stores.Restartable, error)) *Store {
+func start(t testing.TB, open func(string, *stores.Guard) (*stores.Restartable, error)) *Store {
 	t.Helper()
-	store, err := open(t.TempDir())
+	store, err := open(t.TempDir(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,78 @@
+package secure
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// Authority is a private certificate authority. Its key is never written down.
+type Authority struct {
+	cert *x509.Certificate
+	key  *ecdsa.PrivateKey
+}
+
+// NewAuthority makes an authority. It and all that it signs expire together.
+func NewAuthority(expires time.Time) (*Authority, error) {
+	a := new(Authority)
+	var err error
+	a.cert, a.key, err = a.sign(&x509.Certificate{
+		Subject: pkix.Name{CommonName: "roomd " + rand.Text()[:8]}, NotAfter: expires,
+		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
+	})
+	return a, err
+}
+
+// sign certifies a new key. An authority that has no certificate yet signs its own.
+func (a *Authority) sign(template *x509.Certificate) (*x509.Certificate, *ecdsa.PrivateKey, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, fmt.Errorf("make a certificate: %w", err)
+	}
+	parent, signer := a.cert, a.key
+	if parent == nil {
+		parent, signer = template, key
+	}
+	template.NotBefore = time.Now().Add(-time.Hour) // clocks differ
+	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
+	if err != nil {
+		return nil, nil, fmt.Errorf("make a certificate: %w", err)
+	}
+	cert, err := x509.ParseCertificate(der)
+	return cert, key, err
+}
+
+// Issue fills dir as a Folder, with a new certificate for a name or IP address, as server and client.
+func (a *Authority) Issue(dir, name string) error {
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, NotAfter: a.cert.NotAfter, KeyUsage: x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
+	}
+	if ip := net.ParseIP(name); ip != nil {
+		template.IPAddresses = []net.IP{ip}
+	} else {
+		template.DNSNames = []string{name}
+	}
+	cert, key, err := a.sign(template)
+	if err != nil {
+		return err
+	}
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	if err != nil {
+		return err
+	}
+	write := func(name, kind string, der []byte) error {
+		return os.WriteFile(filepath.Join(dir, name), pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600)
+	}
+	return errors.Join(os.MkdirAll(dir, 0o700),
+		write(CAFile, "CERTIFICATE", a.cert.Raw), write(CertFile, "CERTIFICATE", cert.Raw), write(KeyFile, "PRIVATE KEY", private))
+}
