@@ -87,6 +87,8 @@ type Agent struct {
 	shutdown *clusterpb.DrainRecord // nil until Drain
 	cutOff   bool
 	parking  bool
+	// stopConnecting ends Run's wait for the stores.
+	stopConnecting context.CancelFunc
 }
 
 // New checks the configuration and the games.
@@ -136,14 +138,15 @@ func (a *Agent) describeGames() error {
 func (a *Agent) Run(ctx context.Context) error {
 	connectCtx, cancel := context.WithTimeout(ctx, a.cfg.StoreWait)
 	defer cancel()
+	a.cancelOnDrain(cancel)
 	store, err := presence.Connect(connectCtx, a.cfg.Etcd, a.cfg.EtcdAccess)
 	if err != nil {
-		return err
+		return a.unlessDrained(err)
 	}
 	defer store.Close()
 	logs, err := snapshot.Connect(connectCtx, a.cfg.NATS, a.cfg.NATSAccess, a.cfg.Replicas)
 	if err != nil {
-		return err
+		return a.unlessDrained(err)
 	}
 	defer logs.Close()
 

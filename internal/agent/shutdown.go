@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -38,6 +39,27 @@ func (a *Agent) beginShutdown(within time.Duration) {
 		a.shutdown = &clusterpb.DrainRecord{Cause: clusterpb.DrainCause_DRAIN_CAUSE_SHUTDOWN, Deadline: timestamppb.New(time.Now().Add(within))}
 		a.tellStatus()
 	}
+	if a.stopConnecting != nil {
+		a.stopConnecting()
+	}
+}
+
+// cancelOnDrain has a drain end the wait for the stores, since the host has no rooms yet.
+func (a *Agent) cancelOnDrain(cancel context.CancelFunc) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.stopConnecting = cancel; a.shutdown != nil {
+		cancel()
+	}
+}
+
+func (a *Agent) unlessDrained(err error) error {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	if a.shutdown != nil {
+		return nil
+	}
+	return err
 }
 
 // drainWatch decides when a shutdown has waited long enough.
