@@ -97,7 +97,7 @@ func (r *run) apply(ctx context.Context, c card, draw *rand.Rand) {
 	}
 }
 
-// pick draws a node that no fault has, or nil. Of a store it takes the leader at least half of the time.
+// pick draws a node that no fault has, or nil. Of a store it takes the leader more often than the others.
 func (r *run) pick(draw *rand.Rand, of role, not *node) *node {
 	free := slices.DeleteFunc(r.all(of), func(n *node) bool { return n == not || n.busy.Load() })
 	wantsLeader, place := draw.IntN(3) == 0, draw.Float64()

@@ -28,7 +28,7 @@ type fleet struct {
 	key     auth.Key
 	nodes   []*node
 	network *network
-	// crashed hears of a process that ended unasked.
+	// crashed hears of a process that ended unasked, and of a network that cannot work.
 	crashed func(error)
 
 	unplug   context.CancelFunc
@@ -39,7 +39,7 @@ type fleet struct {
 // startFleet starts every process, and waits for none. The caller closes the fleet, even after an error.
 func startFleet(dir string, crashed func(error)) (*fleet, error) {
 	f := &fleet{dir: dir, key: auth.NewKey(), crashed: crashed}
-	f.network = newNetwork(func(conn net.Conn) *node { return callerAmong(f.nodes, conn) })
+	f.network = newNetwork(f.caller)
 	var life context.Context
 	life, f.unplug = context.WithCancel(context.Background())
 	for _, group := range []struct {
@@ -67,6 +67,19 @@ func startFleet(dir string, crashed func(error)) (*fleet, error) {
 		}
 	}
 	return f, nil
+}
+
+// callers lists the roles whose processes dial each role.
+var callers = map[role][]role{
+	etcdNode: {etcdNode, routerNode, hostNode}, natsNode: {natsNode, routerNode, hostNode}, hostNode: {routerNode}, routerNode: {serverNode},
+}
+
+func (f *fleet) caller(to *node, conn net.Conn) *node {
+	n, err := callerAmong(f.all(callers[to.role]...), conn)
+	if err != nil {
+		f.crashed(err)
+	}
+	return n
 }
 
 func (f *fleet) data(name string) string { return filepath.Join(f.dir, "data", name) }

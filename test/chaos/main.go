@@ -62,7 +62,7 @@ func main() {
 
 func (o options) run() error {
 	if runtime.GOOS != "linux" {
-		return errors.New("this needs Linux, whose /proc says which process a connection comes from")
+		return errors.New("this needs Linux, which can say which process a connection comes from")
 	}
 	if o.Duration <= 0 {
 		return fmt.Errorf("--duration is %s: it must be more than 0s", o.Duration)

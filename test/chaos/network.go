@@ -22,8 +22,8 @@ type damage struct {
 
 // network carries every connection between nodes, and damages single links.
 type network struct {
-	// caller finds the node that made a connection, or nil.
-	caller  func(net.Conn) *node
+	// caller finds the node that made a connection to a node, or nil.
+	caller  func(to *node, conn net.Conn) *node
 	workers sync.WaitGroup
 
 	mu      sync.Mutex
@@ -31,7 +31,7 @@ type network struct {
 	changed chan struct{} // closed and replaced at each change
 }
 
-func newNetwork(caller func(net.Conn) *node) *network {
+func newNetwork(caller func(*node, net.Conn) *node) *network {
 	return &network{caller: caller, damaged: map[link]damage{}, changed: make(chan struct{})}
 }
 
@@ -132,7 +132,7 @@ func (d *door) serve(client net.Conn) {
 	defer client.Close()
 	l := link{d.from, d.to}
 	if l.a == nil {
-		if l.a = d.network.caller(client); l.a == nil {
+		if l.a = d.network.caller(d.to, client); l.a == nil {
 			return // it has hung up already
 		}
 	}
