@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"runtime"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/secure"
@@ -53,10 +50,8 @@ func (d *durability) watchIdle(ctx context.Context, s *stage, results *report) e
 func (s *stage) rest(ctx context.Context) (cpu float64, written int, err error) {
 	var used [2]time.Duration
 	for i, wait := range []time.Duration{time.Second, seenWindow} {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return 0, 0, ctx.Err()
+		if err := sleep(ctx, wait); err != nil {
+			return 0, 0, err
 		}
 		if used[i], err = timeOnCPU(s.Hosts[0].PID); err != nil && runtime.GOOS == "linux" {
 			return 0, 0, err
@@ -85,18 +80,4 @@ func (s *stage) writtenSince(ctx context.Context, since time.Time) (rooms int, e
 		}
 	}
 	return rooms, err
-}
-
-// timeOnCPU is a process's user and system time, which Linux counts in hundredths of a second.
-func timeOnCPU(pid int) (time.Duration, error) {
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	if err != nil {
-		return 0, err
-	}
-	var user, system int64
-	fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:]))
-	if _, err := fmt.Sscan(fields[11]+" "+fields[12], &user, &system); err != nil {
-		return 0, fmt.Errorf("read the CPU time of process %d: %w", pid, err)
-	}
-	return time.Duration(user+system) * 10 * time.Millisecond, nil
 }

@@ -1,10 +1,6 @@
 // Command bench measures roomd with real processes. Run it inside the checkout:
 //
-//	go run ./bench durability [--json]
-//	go run ./bench failover [--json]
-//	go run ./bench drain [--json]
-//	go run ./bench binding [--json]
-//	go run ./bench rollback [--json]
+//	go run ./bench NAME [--json]
 //
 // It exits non-zero if a run fails or a figure misses its target.
 package main
@@ -22,12 +18,16 @@ import (
 type benchmarks struct {
 	JSON bool `help:"Print one JSON value in place of the table."`
 
+	Carry      carry      `cmd:"" help:"What an update costs on roomd and on Colyseus. It needs Linux and Node 24."`
+	Scale      scale      `cmd:"" help:"How cost grows with rooms, players and entities. It needs Linux."`
+	Rooms      rooms      `cmd:"" help:"How fast rooms are created and resumed, and what idle ones cost. It needs Linux."`
 	Durability durability `cmd:"" help:"What durability: seen adds to a command, to ticking rooms and to idle ones."`
+	Failover   failover   `cmd:"" help:"How long players wait when their host is killed or frozen."`
+	Drain      drain      `cmd:"" help:"How long a host takes to empty, and how long its players wait."`
+	Binding    binding    `cmd:"" help:"What a dedicated server adds to a command, and how long its loss stops play."`
+	Rollback   netcode    `cmd:"" help:"What the rollback library costs in rollbacks, bytes and time."`
 
-	Failover failover `cmd:"" help:"How long players wait when their host is killed or frozen."`
-	Drain    drain    `cmd:"" help:"How long a host takes to empty, and how long its players wait."`
-	Binding  binding  `cmd:"" help:"What a dedicated server adds to a command, and how long its loss stops play."`
-	Rollback netcode  `cmd:"" help:"What the rollback library costs in rollbacks, bytes and time."`
+	Store store `cmd:"" hidden:""`
 }
 
 func main() {

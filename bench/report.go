@@ -16,6 +16,7 @@ type report struct {
 	Workload  string   `json:"workload"`
 	Machine   string   `json:"machine"`
 	Figures   []figure `json:"figures"`
+	CPURatio  float64  `json:"cpuRatio,omitempty"`
 
 	// counts are rows of tab-separated text that follow the figures.
 	counts string
@@ -28,8 +29,9 @@ type figure struct {
 	Name  string  `json:"name"`
 	Value float64 `json:"value"`
 	Unit  string  `json:"unit"`
-	// AtMost is the target, if there is one.
-	AtMost float64 `json:"atMost,omitempty"`
+	// AtMost or AtLeast is the target, if there is one.
+	AtMost  float64 `json:"atMost,omitempty"`
+	AtLeast float64 `json:"atLeast,omitempty"`
 	// None makes the target zero.
 	None bool `json:"none,omitempty"`
 }
@@ -41,19 +43,29 @@ func newReport(benchmark string) *report {
 
 func (r *report) add(figures ...figure) {
 	for _, f := range figures {
-		f.Value = math.Round(f.Value*10) / 10
+		steps := 10.0
+		if f.Value < 10 {
+			steps = 1000
+		}
+		f.Value = math.Round(f.Value*steps) / steps
 		r.Figures = append(r.Figures, f)
 	}
 }
 
-func (f figure) hasTarget() bool { return f.AtMost > 0 || f.None }
-
-func (f figure) missed() bool { return f.hasTarget() && f.Value > f.AtMost }
+func (f figure) target() (text string, missed bool) {
+	switch {
+	case f.AtLeast > 0:
+		return fmt.Sprintf("at least %g", f.AtLeast), f.Value < f.AtLeast
+	case f.AtMost > 0 || f.None:
+		return fmt.Sprintf("at most %g", f.AtMost), f.Value > f.AtMost
+	}
+	return "-", false
+}
 
 func (r *report) missed() (err error) {
 	for _, f := range r.Figures {
-		if f.missed() {
-			err = errors.Join(err, fmt.Errorf("%s is %g %s: the target is at most %g", f.Name, f.Value, f.Unit, f.AtMost))
+		if target, missed := f.target(); missed {
+			err = errors.Join(err, fmt.Errorf("%s is %g %s: the target is %s", f.Name, f.Value, f.Unit, target))
 		}
 	}
 	return err
@@ -69,11 +81,8 @@ func (r *report) print(w io.Writer, asJSON bool) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	text := fmt.Sprintf("%s: %s\n%s\n\nFIGURE\tVALUE\tTARGET\n", r.Benchmark, r.Workload, r.Machine)
 	for _, f := range r.Figures {
-		target := "-"
-		if f.hasTarget() {
-			target = fmt.Sprintf("at most %g", f.AtMost)
-		}
-		if f.missed() {
+		target, missed := f.target()
+		if missed {
 			target += ": MISSED"
 		}
 		text += fmt.Sprintf("%s\t%g %s\t%s\n", f.Name, f.Value, f.Unit, target)

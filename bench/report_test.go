@@ -24,11 +24,12 @@ func TestAMissedTargetFailsTheRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.add(figure{Name: "slow", Value: 501, Unit: "ms", AtMost: 500})
+	r.add(figure{Name: "few", Value: 499, AtLeast: 500}, figure{Name: "enough", Value: 500, AtLeast: 500})
 	var table strings.Builder
 	if err := r.print(&table, false); err != nil {
 		t.Fatal(err)
 	}
-	if r.missed() == nil || strings.Count(table.String(), "MISSED") != 1 {
+	if r.missed() == nil || strings.Count(table.String(), "MISSED") != 2 {
 		t.Errorf("got error %v and table\n%s", r.missed(), &table)
 	}
 }

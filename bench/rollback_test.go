@@ -28,7 +28,7 @@ func TestRollbackPrintsItsOwnShape(t *testing.T) {
 }
 
 func TestATargetOfNoneIsMissedByOne(t *testing.T) {
-	if (figure{None: true}).missed() || !(figure{Value: 1, None: true}).missed() {
+	if misses(figure{None: true}) || !misses(figure{Value: 1, None: true}) {
 		t.Error("want zero to pass and one to miss")
 	}
 }
@@ -41,4 +41,9 @@ func BenchmarkTwoPeersTick(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
+}
+
+func misses(f figure) bool {
+	_, missed := f.target()
+	return missed
 }

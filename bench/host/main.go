@@ -1,5 +1,4 @@
-// Command host runs the drain benchmark's rooms: arena, with 16 KiB of scenery
-// that every player sees and that does not compress.
+// Command host runs the benchmarks' rooms: arena, with scenery that every player sees.
 package main
 
 import (
@@ -12,33 +11,69 @@ import (
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 
-const tileCount, tileBytes = 128, 128
+// scenery is a room's parameters. A room without any has 16 KiB of tiles.
+type scenery struct {
+	// Tiles each hold tileBytes that never change, and do not compress.
+	Tiles int
+	// Of the Drifters, one in driftEvery moves at each tick.
+	Drifters int
+}
+
+const tileBytes, driftEvery = 128, 10
 
 type tile struct{ Data []byte }
 
-var tiles = room.NewKind[tile]("tile")
+var (
+	tiles    = room.NewKind[tile]("tile")
+	drifters = room.NewKind[arena.Pickup]("drifter")
+)
 
 func main() {
 	game := arena.Game()
-	game.Kinds = append(game.Kinds, tiles)
+	game.Kinds = append(game.Kinds, tiles, drifters)
 
-	idle := game.Types[0]
+	idle, crowded := game.Types[0], game.Types[0]
 	idle.Name, idle.TickRate, idle.EmptyTimeout = "idle", 0, time.Hour
-	game.Types = append(game.Types, idle)
+	crowded.Name, crowded.Capacity = "crowded", 80
+	game.Types = append(game.Types, idle, crowded)
 
-	plain := game.New
+	newArena := game.New
 	game.New = func() room.Hooks {
-		hooks := plain()
-		created := hooks.Created
+		plain := newArena()
+		hooks := plain
 		hooks.Created = func(r *room.Room, params room.Body) error {
-			for i := range tileCount {
-				data := make([]byte, tileBytes)
-				rand.Read(data)
-				tiles.Spawn(r, "tile/"+strconv.Itoa(i), tile{Data: data})
+			wanted := scenery{Tiles: 128}
+			if err := params.Decode(&wanted); err != nil {
+				return err
 			}
-			return created(r, params)
+			furnish(r, wanted)
+			return plain.Created(r, params)
+		}
+		hooks.Tick = func(r *room.Room) {
+			drift(r)
+			plain.Tick(r)
 		}
 		return hooks
 	}
 	host.Main(game)
+}
+
+func furnish(r *room.Room, wanted scenery) {
+	for i := range wanted.Tiles {
+		data := make([]byte, tileBytes)
+		rand.Read(data)
+		tiles.Spawn(r, "tile/"+strconv.Itoa(i), tile{Data: data})
+	}
+	for i := range wanted.Drifters {
+		drifters.Spawn(r, "drifter/"+strconv.Itoa(i), arena.Pickup{X: r.Rand().Int32N(arena.Size), Y: r.Rand().Int32N(arena.Size)})
+	}
+}
+
+func drift(r *room.Room) {
+	turn := r.Tick()
+	for _, d := range drifters.All(r) {
+		if turn++; turn%driftEvery == 0 {
+			d.X, d.Y = (d.X+1)%arena.Size, (d.Y+1)%arena.Size
+		}
+	}
 }

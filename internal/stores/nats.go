@@ -18,9 +18,12 @@ type NATS struct {
 
 // StartNATS starts NATS with its streams in dir, and returns once it serves.
 // An empty addr, or port 0, picks a free port.
-func StartNATS(dir, addr string) (*NATS, error) { return startNATS(dir, addr, nil) }
+func StartNATS(dir, addr string) (*NATS, error) { return startNATS(dir, addr, nil, false) }
 
-func startNATS(dir, addr string, guard *Guard) (*NATS, error) {
+// StartSyncedNATS is StartNATS for a server that syncs every write to disk.
+func StartSyncedNATS(dir, addr string) (*NATS, error) { return startNATS(dir, addr, nil, true) }
+
+func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
 	listen, err := Loopback(addr)
 	if err != nil {
 		return nil, fmt.Errorf("start NATS: %w", err)
@@ -35,6 +38,7 @@ func startNATS(dir, addr string, guard *Guard) (*NATS, error) {
 		StoreDir:          dir,
 		MaxPayload:        maxPayload,
 		NoSigs:            true,
+		SyncAlways:        synced,
 	}
 	if options.Port == 0 {
 		options.Port = server.RANDOM_PORT

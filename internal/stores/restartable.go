@@ -31,7 +31,7 @@ func RestartableEtcd(dir string, guard *Guard) (*Restartable, error) {
 // RestartableNATS starts a NATS in dir. The guard may be nil.
 func RestartableNATS(dir string, guard *Guard) (*Restartable, error) {
 	return newRestartable(dir, func(dir, addr string) (func(), error) {
-		nats, err := startNATS(dir, addr, guard)
+		nats, err := startNATS(dir, addr, guard, false)
 		if err != nil {
 			return nil, err
 		}

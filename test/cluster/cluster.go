@@ -23,6 +23,8 @@ type Options struct {
 	Router, Host Spec
 	// TLS turns on every TLS option, and passwords in both stores.
 	TLS bool
+	// EtcdAddr and NATSAddr name stores that the caller runs. Cluster.Etcd and Cluster.NATS are then nil.
+	EtcdAddr, NATSAddr string
 }
 
 // Spec says how to start a router or host.
@@ -50,7 +52,7 @@ type Cluster struct {
 	// Routers and Hosts are all that were ever started, in order, dead ones too.
 	Routers, Hosts []*Process
 
-	dir string
+	dir, etcdAddr, natsAddr string
 }
 
 // Start starts a cluster in a temporary folder. The caller closes it.
@@ -72,18 +74,16 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
-	etcdGuard, natsGuard := c.TLS.guards()
 	if c.API, err = newAPI(auth.NewKey(), c.TLS.client()); err != nil {
 		return err
 	}
 	if err := c.Key.Save(c.KeyFile); err != nil {
 		return err
 	}
-	if c.Etcd, err = stores.RestartableEtcd(filepath.Join(c.dir, "etcd"), etcdGuard); err != nil {
-		return err
-	}
-	if c.NATS, err = stores.RestartableNATS(filepath.Join(c.dir, "nats"), natsGuard); err != nil {
-		return err
+	if c.etcdAddr, c.natsAddr = options.EtcdAddr, options.NATSAddr; c.etcdAddr == "" {
+		if err := c.startStores(); err != nil {
+			return err
+		}
 	}
 	for range options.Routers {
 		if _, err := c.AddRouter(ctx, options.Router); err != nil {
@@ -95,6 +95,18 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 			return err
 		}
 	}
+	return nil
+}
+
+func (c *Cluster) startStores() (err error) {
+	etcdGuard, natsGuard := c.TLS.guards()
+	if c.Etcd, err = stores.RestartableEtcd(filepath.Join(c.dir, "etcd"), etcdGuard); err != nil {
+		return err
+	}
+	if c.NATS, err = stores.RestartableNATS(filepath.Join(c.dir, "nats"), natsGuard); err != nil {
+		return err
+	}
+	c.etcdAddr, c.natsAddr = c.Etcd.Addr(), c.NATS.Addr()
 	return nil
 }
 
@@ -143,7 +155,7 @@ func (c *Cluster) add(ctx context.Context, list *[]*Process, stock string, spec 
 		Command:   append([]string{spec.Binary}, spec.Flags...),
 		ReadyFile: filepath.Join(c.dir, fmt.Sprintf("ready-%d.json", len(c.Routers)+len(c.Hosts))),
 		Env: slices.Concat([]string{
-			"ROOMD_NAME=" + spec.Name, "ROOMD_ETCD=" + c.Etcd.Addr(), "ROOMD_NATS=" + c.NATS.Addr(),
+			"ROOMD_NAME=" + spec.Name, "ROOMD_ETCD=" + c.etcdAddr, "ROOMD_NATS=" + c.natsAddr,
 			"ROOMD_KEY_FILE=" + c.KeyFile, "ROOMD_HTTP=127.0.0.1:0",
 		}, c.TLS.Env(), spec.Env),
 	})

@@ -1,0 +1,168 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/roomd-dev/roomd/games/arena"
+	"github.com/roomd-dev/roomd/internal/bots"
+)
+
+const tick = time.Second / bots.TickRate
+
+// wire is a player's connection to roomd or Colyseus, with as little else as
+// will do: the players share the machine with what they measure.
+type wire interface {
+	// send sends the next input. They are numbered from 1.
+	send(seq uint32) error
+	// receive waits for an update. It returns the last input that the update
+	// shows, or 0, and how many entities it changes.
+	receive() (applied uint32, changes int, err error)
+	close()
+}
+
+// lap is how many inputs a player takes to walk round a diamond, so that both coordinates change at every tick.
+const lap = 64
+
+func step(seq uint32) arena.Move {
+	side := (seq - 1) % lap / (lap / 4)
+	return [4]arena.Move{{DX: 1, DY: 1}, {DX: 1, DY: -1}, {DX: -1, DY: -1}, {DX: -1, DY: 1}}[side]
+}
+
+// crowd is players who each send an input at every tick, spread evenly over it.
+type crowd struct {
+	players []*player
+	bytes   atomic.Int64 // read from their sockets
+
+	mu       sync.Mutex
+	received received
+}
+
+type player struct {
+	wire
+	sentAt [lap]atomic.Int64 // of the latest inputs, in Unix nanoseconds
+}
+
+// received is what has reached a crowd.
+type received struct {
+	updates, changes, bytes float64
+	latencies               []float64 // from an input to the update that shows it, in milliseconds
+}
+
+type countedConn struct {
+	net.Conn
+	bytes *atomic.Int64
+}
+
+func (c countedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.bytes.Add(int64(n))
+	return n, err
+}
+
+func (c *crowd) dial(ctx context.Context, addr string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	return countedConn{conn, &c.bytes}, nil
+}
+
+// gather seats players in rooms. Open makes a room, and returns how to join it.
+func (c *crowd) gather(rooms, seats int, open func(room int) (join func(actor string) (wire, error), err error)) error {
+	var group errgroup.Group
+	group.SetLimit(fillers)
+	for room := range rooms {
+		group.Go(func() error {
+			join, err := open(room)
+			for seat := 0; seat < seats && err == nil; seat++ {
+				var w wire
+				if w, err = join(actorName(room, seat)); err == nil {
+					c.mu.Lock()
+					c.players = append(c.players, &player{wire: w})
+					c.mu.Unlock()
+				}
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// play has the crowd play through a warm-up and then a window, over which it watches the servers.
+func (c *crowd) play(ctx context.Context, servers map[string]int, warmUp, window time.Duration) (got received, used usage, err error) {
+	ctx, end := context.WithCancelCause(ctx)
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer c.disperse()
+	defer end(nil)
+	rand.Shuffle(len(c.players), func(i, j int) { c.players[i], c.players[j] = c.players[j], c.players[i] })
+	for _, p := range c.players {
+		wg.Go(func() { end(c.listen(p)) })
+	}
+	wg.Go(func() { end(c.drive(ctx)) })
+	if err = sleep(ctx, warmUp); err == nil {
+		c.take()
+		used, err = watch(ctx, servers, window)
+	}
+	if got = c.take(); ctx.Err() != nil {
+		return got, used, context.Cause(ctx)
+	}
+	if err == nil && len(got.latencies) == 0 {
+		err = fmt.Errorf("no update showed an input within %s", window)
+	}
+	return got, used, err
+}
+
+func (c *crowd) disperse() {
+	for _, p := range c.players {
+		p.close()
+	}
+}
+
+func (c *crowd) take() received {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	taken := c.received
+	c.received, taken.bytes = received{}, float64(c.bytes.Swap(0))
+	return taken
+}
+
+func (c *crowd) drive(ctx context.Context) error {
+	n := len(c.players)
+	for sent, start := 0, time.Now(); ctx.Err() == nil; sent++ {
+		if wait := time.Duration(sent)*tick/time.Duration(n) - time.Since(start); wait > 0 {
+			time.Sleep(max(wait, time.Millisecond))
+		}
+		p, seq := c.players[sent%n], uint32(sent/n+1)
+		p.sentAt[seq%lap].Store(time.Now().UnixNano())
+		if err := p.send(seq); err != nil {
+			return fmt.Errorf("send an input: %w", err)
+		}
+	}
+	return nil
+}
+
+func (c *crowd) listen(p *player) error {
+	for shown := uint32(0); ; {
+		applied, changes, err := p.receive()
+		if err != nil {
+			return fmt.Errorf("receive an update: %w", err)
+		}
+		now := time.Now().UnixNano()
+		c.mu.Lock()
+		c.received.updates++
+		c.received.changes += float64(changes)
+		for ; shown < applied; shown++ {
+			c.received.latencies = append(c.received.latencies, milliseconds(time.Duration(now-p.sentAt[(shown+1)%lap].Load())))
+		}
+		c.mu.Unlock()
+	}
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+const (
+	// creators is how many creations are under way at once.
+	creators = 128
+	// resumedRooms is as many moves as a router remembers, and resumedTiles makes 4 KiB.
+	resumedRooms, resumedTiles = 1000, 32
+	restWindow                 = 10 * time.Second
+)
+
+type rooms struct {
+	Idle int `help:"Idle rooms to create on one host." default:"10000"`
+}
+
+func (r *rooms) Validate() error {
+	if r.Idle < 1 || r.Idle > 10_000 {
+		return errors.New("--idle must be from 1 to 10000")
+	}
+	return nil
+}
+
+func (r *rooms) Run(ctx context.Context, results *report) error {
+	results.Workload = fmt.Sprintf("%d arena rooms at tick_rate 0, created %d at a time on one host; %d rooms of 4 KiB on a host that is killed", r.Idle, creators, resumedRooms)
+	for _, synced := range []bool{false, true} {
+		how, before := setup{syncAlways: synced, host: "./bench/host"}, len(results.Figures)
+		for _, measure := range []func(context.Context, *servers, *report) error{r.fill, r.resume} {
+			s, err := startServers(ctx, how)
+			if err == nil {
+				err = s.finish(ctx, measure(ctx, s, results))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		for i, f := range results.Figures[before:] {
+			if synced { // the targets are for NATS's default
+				results.Figures[before+i] = figure{Name: "synced_" + f.Name, Value: f.Value, Unit: f.Unit}
+			}
+		}
+	}
+	return nil
+}
+
+// create returns once every room is running.
+func (s *servers) create(ctx context.Context, n int, params scenery) error {
+	progress("Creating %d rooms.", n)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(creators)
+	for range n {
+		group.Go(func() error {
+			_, err := s.backend.Create(ctx, idleType, client.CreateOptions{Params: params})
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func (r *rooms) fill(ctx context.Context, s *servers, results *report) error {
+	start := time.Now()
+	if err := s.create(ctx, r.Idle, scenery{}); err != nil {
+		return err
+	}
+	results.add(figure{Name: "created", Value: float64(r.Idle) / time.Since(start).Seconds(), Unit: "rooms a second", AtLeast: 500})
+	used, err := watch(ctx, s.processes(), restWindow)
+	results.add(
+		figure{Name: "idle_host_memory", Value: used.memoryMB["host"], Unit: "MB", AtMost: 300},
+		figure{Name: "idle_host_cpu", Value: used.percent("host"), Unit: "% of a core", AtMost: 5},
+		figure{Name: "idle_router_memory", Value: used.memoryMB["router"], Unit: "MB"},
+		figure{Name: "idle_router_cpu", Value: used.percent("router"), Unit: "% of a core"},
+	)
+	return err
+}
+
+func (r *rooms) resume(ctx context.Context, s *servers, results *report) error {
+	if err := s.create(ctx, resumedRooms, scenery{Tiles: resumedTiles}); err != nil {
+		return err
+	}
+	if _, err := s.AddHost(ctx, s.hostSpec); err != nil {
+		return err
+	}
+	killed := time.Now()
+	if err := s.Hosts[0].Signal(os.Kill); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	defer cancel()
+	// The router notes when each room runs again, so it need not be asked often.
+	for sleep(ctx, time.Second) == nil {
+		resp, err := s.Operator.ListMoves(ctx, new(roomdv1.ListMovesRequest))
+		if err != nil {
+			return err
+		}
+		if moves := resp.GetMoves(); len(moves) == resumedRooms {
+			results.add(figure{Name: "resumed", Value: milliseconds(moves[0].GetAt().AsTime().Sub(killed)), Unit: "ms", AtMost: 2000})
+			return nil
+		}
+	}
+	return fmt.Errorf("wait for every room to resume: %w", ctx.Err())
+}

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"math/bits"
+	"net"
+	"net/http"
+
+	"github.com/coder/websocket"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+)
+
+// roomdWire plays over WebSocket or gRPC.
+type roomdWire struct {
+	stream interface {
+		Send(*roomdv1.PlayRequest) error
+		Recv() (*roomdv1.PlayResponse, error)
+	}
+	end func()
+}
+
+// gather fills rooms of a type with a crowd's players.
+func (s *servers) gather(ctx context.Context, c *crowd, overGRPC bool, roomType string, params any, rooms, seats int) error {
+	return c.gather(rooms, seats, func(int) (func(string) (wire, error), error) {
+		room, err := s.backend.Create(ctx, roomType, client.CreateOptions{Params: params})
+		return func(actor string) (wire, error) { return s.join(ctx, c, overGRPC, room.ID, actor) }, err
+	})
+}
+
+func (s *servers) join(ctx context.Context, c *crowd, overGRPC bool, room, actor string) (wire, error) {
+	token, err := s.PlayerToken(actor)
+	if err != nil {
+		return nil, err
+	}
+	w := new(roomdWire)
+	hello := &roomdv1.Hello{ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: room}, Session: rand.Text()}
+	if overGRPC {
+		err = w.dialGRPC(auth.WithToken(ctx, token), c, s.Routers[0].GRPC)
+	} else {
+		hello.Token = token
+		var conn *socket
+		conn, err = c.dialSocket(ctx, "ws://"+s.Routers[0].HTTP+"/v1/play", "roomd.v1.proto")
+		w.stream, w.end = conn, conn.close
+	}
+	if err == nil {
+		err = w.stream.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: hello}})
+	}
+	if err == nil {
+		_, _, err = w.receive()
+	}
+	return w, err
+}
+
+// dialGRPC has a connection to itself and fixed windows, as the SDK does.
+func (w *roomdWire) dialGRPC(ctx context.Context, c *crowd, addr string) error {
+	conn, err := grpc.NewClient("passthrough:///"+addr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(c.dial),
+		grpc.WithStaticStreamWindowSize(1<<20), grpc.WithStaticConnWindowSize(4<<20))
+	if err != nil {
+		return err
+	}
+	w.end = func() { _ = conn.Close() }
+	w.stream, err = roomdv1.NewPlayServiceClient(conn).Play(ctx)
+	return err
+}
+
+func (w *roomdWire) send(seq uint32) error {
+	body, err := entity.Marshal(step(seq))
+	if err != nil {
+		return err
+	}
+	return w.stream.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Input{Input: &roomdv1.Input{Seq: seq, Name: "move", Body: body}}})
+}
+
+func (w *roomdWire) receive() (applied uint32, changes int, err error) {
+	for {
+		resp, err := w.stream.Recv()
+		switch {
+		case err != nil:
+			return 0, 0, err
+		case resp.GetError() != nil || resp.GetEnded() != nil || resp.GetRecovering() != nil:
+			return 0, 0, fmt.Errorf("play was interrupted: %v", resp)
+		case resp.GetUpdate() != nil:
+			for _, data := range resp.GetUpdate().GetChanged() {
+				changes += countChanges(data)
+			}
+			return resp.GetUpdate().GetLastInput(), changes, nil
+		}
+	}
+}
+
+// countChanges counts the entities in Update.changed, given that every field is a CBOR integer.
+func countChanges(data []byte) (n int) {
+	skip := func() {
+		size := 1
+		if extra := data[0] & 0x1f; extra >= 24 {
+			size += 1 << (extra - 24)
+		}
+		data = data[size:]
+	}
+	for ; len(data) > 0; n++ {
+		skip() // the handle
+		fields := bits.OnesCount8(data[0])
+		for range 1 + fields {
+			skip()
+		}
+	}
+	return n
+}
+
+func (w *roomdWire) close() { w.end() }
+
+// socket is a binary WebSocket.
+type socket struct{ conn *websocket.Conn }
+
+func (c *crowd) dialSocket(ctx context.Context, url string, protocols ...string) (*socket, error) {
+	transport := &http.Transport{DialContext: func(ctx context.Context, _, addr string) (net.Conn, error) { return c.dial(ctx, addr) }}
+	//nolint:bodyclose // the library takes the body over
+	conn, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}, Subprotocols: protocols})
+	if err != nil {
+		return nil, err
+	}
+	conn.SetReadLimit(limits.Response)
+	return &socket{conn}, nil
+}
+
+func (s *socket) write(frame []byte) error {
+	return s.conn.Write(context.Background(), websocket.MessageBinary, frame)
+}
+
+func (s *socket) read() ([]byte, error) {
+	_, frame, err := s.conn.Read(context.Background())
+	return frame, err
+}
+
+func (s *socket) close() { _ = s.conn.CloseNow() }
+
+func (s *socket) Send(req *roomdv1.PlayRequest) error {
+	frame, err := proto.Marshal(req)
+	if err != nil {
+		return err
+	}
+	return s.write(frame)
+}
+
+func (s *socket) Recv() (*roomdv1.PlayResponse, error) {
+	frame, err := s.read()
+	if err != nil {
+		return nil, err
+	}
+	resp := new(roomdv1.PlayResponse)
+	return resp, proto.Unmarshal(frame, resp)
+}
