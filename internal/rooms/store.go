@@ -143,7 +143,7 @@ func (r *Room) cutFrame() *clusterpb.Snapshot {
 func (r *Room) Stored(now time.Time) {
 	r.sortOutput()
 	r.releaseSeen()
-	if r.log.exposed = 0; r.log.changed {
+	if r.log.exposed = 0; r.log.changed && !r.seen.on {
 		r.log.exposed = max(0, now.Sub(r.log.cutAt)-slowWrite)
 	}
 	r.log.writing, r.log.storedAt, r.outbox.stored = false, now, r.outbox.cut
@@ -151,7 +151,11 @@ func (r *Room) Stored(now time.Time) {
 	if r.stage == claiming {
 		r.stage, r.holdUntil = holding, now.Add(r.reattachHold())
 	}
-	r.setProtection(protected)
+	if r.log.exposed == 0 {
+		r.setProtection(protected)
+	} else {
+		r.storeSoon() // it is not protected until that is stored too
+	}
 	r.keepTime(now)
 	for s := range r.sessions() {
 		r.markDurable(s, s.cut)
@@ -221,7 +225,7 @@ func (r *Room) tellProtection() {
 
 func (r *Room) nextWrite(now time.Time) time.Time {
 	switch {
-	case r.stage == done || r.log.protection == paused:
+	case r.stage == done || r.log.protection == paused && r.log.writing:
 		return time.Time{}
 	case r.log.writing && r.log.protection == protected:
 		return r.log.cutAt.Add(slowWrite)

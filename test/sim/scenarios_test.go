@@ -25,6 +25,13 @@ var scenarios = map[string]struct {
 			{At: 10500 * ms, For: second, Kind: Kill, Target: Owner},
 		},
 	},
+	"a player who enters after a slow write is told that the room is still behind": {
+		options: []probe.Option{probe.MaxUnprotected(5 * second)},
+		faults: []Fault{
+			{At: 150 * ms, For: 9 * second, Kind: Limp, Target: Owner, Peer: NATS},
+			{At: 5200 * ms, For: second, Kind: Kill, Target: Owner},
+		},
+	},
 	"a claimer that is paused between stale reads does not close the room": {
 		faults: []Fault{
 			{At: 300 * ms, For: 800 * ms, Kind: StaleReads},
