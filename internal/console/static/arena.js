@@ -551,6 +551,11 @@ function checkText(what, text) {
   checkSize(what, byteLength(text), limits.text);
   return text;
 }
+function checkProperties(properties) {
+  for (const [name2, value] of Object.entries(properties)) {
+    if (typeof value !== "string") throw new RoomdError("invalid", `property "${name2}" is not a string`);
+  }
+}
 function checkSize(what, size2, limit) {
   if (size2 > limit) throw new RoomdError("invalid", `${what} is ${size2} bytes: the limit is ${limit}`);
 }
@@ -1360,8 +1365,10 @@ var Client = class {
   }
   /** Is `join` for any fitting room. If there is none it creates one, for which the token must be granted the type. */
   async joinOrCreate({ type, properties = {}, params }, options = {}) {
+    checkText("the room type", type);
+    checkProperties(properties);
     const { body } = encode("the room's params", params, limits.params);
-    return this.#join({ match: { type: checkText("the room type", type), properties, params: body } }, options);
+    return this.#join({ match: { type, properties: { ...properties }, params: body } }, options);
   }
   /** Ends the client's calls, and drops its sessions as `Session.close` does. */
   close() {
