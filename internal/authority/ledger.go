@@ -15,8 +15,8 @@ const maxPast = limits.Seats
 type ledger struct {
 	current map[string]*session // by actor
 	past    []*session          // a host may go back to before they ended
-	kicks   []*roomdv1.Kick
-	emitted []*roomdv1.Emit // not yet known to be stored
+	kicks   []*roomdv1.Kick     // and the seats that left or expired
+	emitted []*roomdv1.Emit     // not yet known to be stored
 }
 
 type session struct {
@@ -40,7 +40,7 @@ func (l *ledger) note(turn *roomdv1.Turn, changes *roomdv1.Changes) {
 		if command := event.GetCommand(); command != nil {
 			l.session(command).keep(&roomdv1.CommandResult{Seq: command.GetSeq(), Answer: outcome.GetAnswer(), Rejection: outcome.GetRejection()})
 		} else if left := event.GetLeft(); left != nil {
-			l.retire(left.GetActor())
+			l.noteKicks([]*roomdv1.Kick{{Actor: left.GetActor(), Left: left.GetReason()}})
 		}
 	}
 	l.noteKicks(changes.GetKicks())
@@ -85,7 +85,7 @@ func appendLatest[T any](list []T, item T) []T {
 	return append(slices.Delete(list, 0, max(0, len(list)+1-maxPast)), item)
 }
 
-// resync follows an offer's seats, and gives kicks that are repeated their first reason.
+// resync follows an offer's seats, and says of each that the game no longer has why it went.
 func (l *ledger) resync(seats []*roomdv1.Seat, kicks []*roomdv1.Kick) {
 	for actor := range l.current {
 		if !slices.ContainsFunc(seats, func(s *roomdv1.Seat) bool { return s.GetActor() == actor }) {
@@ -95,7 +95,8 @@ func (l *ledger) resync(seats []*roomdv1.Seat, kicks []*roomdv1.Kick) {
 	for _, kick := range kicks {
 		for _, first := range slices.Backward(l.kicks) {
 			if first.GetActor() == kick.GetActor() && kick.GetReason() == "" {
-				kick.Reason = first.GetReason()
+				kick.Reason, kick.Left = first.GetReason(), first.GetLeft()
+				break
 			}
 		}
 	}

@@ -87,7 +87,11 @@ func leftEvent(s *seat, reason roomdv1.LeaveReason) *roomdv1.TurnEvent {
 func (r *Room) applyKicks(kicks []*roomdv1.Kick) {
 	for _, kick := range kicks {
 		if s := r.seatOf[kick.GetActor()]; s != nil {
-			r.removeSeat(s, cmp.Or(s.leaving, roomdv1.LeaveReason_LEAVE_REASON_KICKED), limits.CutReason(kick.GetReason()))
+			reason := kick.GetLeft()
+			if reason != roomdv1.LeaveReason_LEAVE_REASON_LEFT && reason != roomdv1.LeaveReason_LEAVE_REASON_EXPIRED {
+				reason = roomdv1.LeaveReason_LEAVE_REASON_KICKED
+			}
+			r.removeSeat(s, cmp.Or(s.leaving, reason), limits.CutReason(kick.GetReason()))
 		}
 	}
 }

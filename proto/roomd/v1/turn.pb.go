@@ -1133,7 +1133,10 @@ type Kick struct {
 	// Whose seat.
 	Actor string `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
 	// What the actor is told.
-	Reason        string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	// In an Accept, for a seat that the authority saw leave or expire: which of
+	// the two. The session then ends for that reason, and not as kicked.
+	Left          LeaveReason `protobuf:"varint,3,opt,name=left,proto3,enum=roomd.v1.LeaveReason" json:"left,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1180,6 +1183,13 @@ func (x *Kick) GetReason() string {
 		return x.Reason
 	}
 	return ""
+}
+
+func (x *Kick) GetLeft() LeaveReason {
+	if x != nil {
+		return x.Left
+	}
+	return LeaveReason_LEAVE_REASON_UNSPECIFIED
 }
 
 var File_roomd_v1_turn_proto protoreflect.FileDescriptor
@@ -1275,10 +1285,11 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\x06remove\x18\x06 \x01(\bR\x06remove\"n\n" +
 	"\x0fOutgoingMessage\x12+\n" +
 	"\amessage\x18\x01 \x01(\v2\x11.roomd.v1.MessageR\amessage\x12.\n" +
-	"\baudience\x18\x02 \x01(\v2\x12.roomd.v1.AudienceR\baudience\"4\n" +
+	"\baudience\x18\x02 \x01(\v2\x12.roomd.v1.AudienceR\baudience\"_\n" +
 	"\x04Kick\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reasonB3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
+	"\x06reason\x18\x02 \x01(\tR\x06reason\x12)\n" +
+	"\x04left\x18\x03 \x01(\x0e2\x15.roomd.v1.LeaveReasonR\x04leftB3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
 var (
 	file_roomd_v1_turn_proto_rawDescOnce sync.Once
@@ -1319,6 +1330,7 @@ var file_roomd_v1_turn_proto_goTypes = []any{
 	(*Field)(nil),           // 22: roomd.v1.Field
 	(*Audience)(nil),        // 23: roomd.v1.Audience
 	(*Message)(nil),         // 24: roomd.v1.Message
+	(LeaveReason)(0),        // 25: roomd.v1.LeaveReason
 }
 var file_roomd_v1_turn_proto_depIdxs = []int32{
 	12, // 0: roomd.v1.Start.type:type_name -> roomd.v1.RoomType
@@ -1347,11 +1359,12 @@ var file_roomd_v1_turn_proto_depIdxs = []int32{
 	23, // 23: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
 	24, // 24: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
 	23, // 25: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	25, // 26: roomd.v1.Kick.left:type_name -> roomd.v1.LeaveReason
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_turn_proto_init() }
