@@ -98,7 +98,9 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 
 	storm, cancel := context.WithTimeout(r.life, duration)
 	defer cancel()
-	r.inflict(storm, seed)
+	if r.inflict(storm, seed); r.life.Err() != nil {
+		return context.Cause(r.life)
+	}
 	r.history.Healed()
 	r.log.Info("healed")
 	for _, t := range tables {

@@ -3,6 +3,7 @@ package promises
 import (
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/probe"
 )
@@ -124,7 +125,12 @@ func (s *Session) moves() (moves []move) {
 		if last != nil && next.epoch > last.epoch {
 			from := *last
 			from.warned = warned
-			moves, warned = append(moves, move{&from, next, last.views[len(last.views)-1], next.views[0]}), next.warned
+			m := move{&from, next, last.views[len(last.views)-1], next.views[0]}
+			// An external authority keeps its state when only the host changes, so its game never resumes.
+			if roomtype.Delegated(s.room.declared) && m.after.Clock.ResumedAt == m.before.Clock.ResumedAt {
+				m.after.Clock.ResumedAt = m.after.Clock.Ticks
+			}
+			moves, warned = append(moves, m), next.warned
 		}
 		last = next
 	}
