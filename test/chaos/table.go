@@ -37,7 +37,8 @@ func kinds() []*roomdv1.RoomType {
 		kind("seen-idle-wait-finish", seen, idle, wait, probe.FinishOnDrain),
 		kind("external", external),
 		kind("external-idle-wait-finish", external, idle, wait, probe.FinishOnDrain),
-		kind("player-run", player),
+		// When both masters have left, the room waits a whole grace window before it trusts one without a seat.
+		kind("player-run", player, probe.Grace(12*time.Second)),
 	}
 }
 
