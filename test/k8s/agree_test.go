@@ -51,6 +51,19 @@ func TestSelectorsAndPortsAgree(t *testing.T) {
 	})
 }
 
+// The pods are run on loopback, where nothing would refuse them.
+func TestPodsMayListenBeyondLoopback(t *testing.T) {
+	eachOverlay(t, func(t *testing.T, m manifests) {
+		router, host := named(t, m.workloads(), "router").container().Args, named(t, m.workloads(), "host").container().Args
+		if !slices.Contains(router, "--tls-proxy") && flagValue(router, "tls-dir") == "" {
+			t.Error("routers have no TLS for players")
+		}
+		if flagValue(router, "link-tls-dir") == "" || flagValue(host, "link-tls-dir") == "" {
+			t.Error("links have no TLS")
+		}
+	})
+}
+
 func TestPodsAreConfined(t *testing.T) {
 	eachOverlay(t, func(t *testing.T, m manifests) {
 		for _, w := range m.workloads() {

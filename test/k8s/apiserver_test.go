@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/stores/storetest"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
@@ -102,14 +103,19 @@ func TestAgainstAnAPIServer(t *testing.T) {
 
 	t.Run("the documented command makes the secret that pods mount", func(t *testing.T) {
 		cmd := exec.Command("sh", "-c", lineWith(t, "docs/deploying.md", "create secret generic roomd-key"))
+		cmd.Dir = t.TempDir()
 		cmd.Env = append(s.env(), "PATH="+filepath.Dir(cluster.Must(cluster.Build("./cmd/roomd"))(t))+":"+filepath.Dir(s.kubectlPath))
 		output(t, cmd)
 		for _, name := range []string{"router", "host"} {
 			secret := named(t, m.workloads(), name).Spec.Template.Spec.Volumes[0].Secret
-			stored := output(t, s.kubectl("", "-n", "roomd", "get", "secret", secret.SecretName, "-o", "jsonpath={.data."+secret.Items[0].Key+"}"))
-			file := filepath.Join(t.TempDir(), "key")
-			cluster.Check(t, os.WriteFile(file, cluster.Must(base64.StdEncoding.DecodeString(stored))(t), 0o600))
-			cluster.Must(auth.LoadKey(file))(t)
+			dir := t.TempDir()
+			for _, item := range secret.Items {
+				path := "jsonpath={.data." + strings.ReplaceAll(item.Key, ".", `\.`) + "}"
+				stored := output(t, s.kubectl("", "-n", "roomd", "get", "secret", secret.SecretName, "-o", path))
+				cluster.Check(t, os.WriteFile(filepath.Join(dir, item.Path), cluster.Must(base64.StdEncoding.DecodeString(stored))(t), 0o600))
+			}
+			cluster.Must(auth.LoadKey(filepath.Join(dir, "key")))(t)
+			cluster.Must(secure.Open(dir, secure.Link))(t)
 		}
 	})
 }

@@ -24,9 +24,9 @@ import (
 // node works out what a kubelet would give each pod, with every address moved
 // to loopback and every mount to a temporary folder.
 type node struct {
-	t     *testing.T
-	key   string
-	addrs map[string]string // "etcd-0:2379" -> an address on loopback
+	t       *testing.T
+	secrets string            // the folder from which the secret is made
+	addrs   map[string]string // "etcd-0:2379" -> an address on loopback
 }
 
 type pod struct {
@@ -98,7 +98,7 @@ func (p *pod) mount(m manifests, spec podSpec) {
 	for _, volume := range spec.Volumes {
 		files := map[string]string{}
 		for _, item := range volume.Secret.Items {
-			files[item.Path] = p.node.key
+			files[item.Path] = string(cluster.Must(os.ReadFile(filepath.Join(p.node.secrets, item.Key)))(t))
 		}
 		if volume.ConfigMap.Name != "" {
 			for name, text := range named(t, m.all("ConfigMap"), volume.ConfigMap.Name).Data {

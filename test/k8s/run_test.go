@@ -48,8 +48,8 @@ type deployment struct {
 }
 
 func deploy(t *testing.T, m manifests, images map[string]image) deployment {
-	n := &node{t: t, addrs: map[string]string{}}
-	n.key = output(t, exec.Command(filepath.Join(images["registry.example/roomd:v1"].bin, "roomd"), "key"))
+	n := &node{t: t, addrs: map[string]string{}, secrets: filepath.Join(t.TempDir(), "secrets")}
+	output(t, exec.Command(filepath.Join(images["registry.example/roomd:v1"].bin, "roomd"), "secrets", n.secrets))
 	withStores := m
 	if len(m.all("StatefulSet")) == 1 {
 		withStores = render(t, "complete")

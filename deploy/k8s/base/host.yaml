@@ -53,10 +53,11 @@ spec:
             - --http=0.0.0.0:7480
             - --metrics=0.0.0.0:7490
             - --key-file=/etc/roomd/key
+            - --link-tls-dir=/etc/roomd
             - --drain-deadline=2m
           envFrom:
             - configMapRef: {name: roomd}
-            # For a ROOMD_NATS that holds a password. It wins over the ConfigMap.
+            # For ROOMD_ETCD_LOGIN and ROOMD_NATS_LOGIN.
             - secretRef: {name: roomd-stores, optional: true}
           env:
             - name: POD_NAME
@@ -98,7 +99,11 @@ spec:
           secret:
             secretName: roomd-key
             defaultMode: 0440
-            items: [{key: key, path: key}]
+            items:
+              - {key: key, path: key}
+              - {key: tls.crt, path: tls.crt}
+              - {key: tls.key, path: tls.key}
+              - {key: ca.crt, path: ca.crt}
 ---
 apiVersion: v1
 kind: Service

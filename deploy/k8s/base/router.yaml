@@ -47,10 +47,13 @@ spec:
             - --http=0.0.0.0:7480
             - --metrics=0.0.0.0:7490
             - --key-file=/etc/roomd/key
+            - --link-tls-dir=/etc/roomd
+            # TLS for players ends in front of the Service. Or mount a certificate, and give --tls-dir.
+            - --tls-proxy
             - --stop-delay=5s
           envFrom:
             - configMapRef: {name: roomd}
-            # For a ROOMD_NATS that holds a password. It wins over the ConfigMap.
+            # For ROOMD_ETCD_LOGIN and ROOMD_NATS_LOGIN.
             - secretRef: {name: roomd-stores, optional: true}
           env:
             - name: POD_NAME
@@ -90,7 +93,11 @@ spec:
           secret:
             secretName: roomd-key
             defaultMode: 0440
-            items: [{key: key, path: key}]
+            items:
+              - {key: key, path: key}
+              - {key: tls.crt, path: tls.crt}
+              - {key: tls.key, path: tls.key}
+              - {key: ca.crt, path: ca.crt}
 ---
 apiVersion: v1
 kind: Service
