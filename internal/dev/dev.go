@@ -149,7 +149,9 @@ func (c *Cluster) planChildren() (err error) {
 func (c *Cluster) environment(name string, own ...string) []string {
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains([]string{"ROOMD_DATA_DIR", "ROOMD_ADDR", "ROOMD_TOKEN", "ROOMD_ADVERTISE"}, name)
+		// A shell may hold a real cluster's certificates and logins, which these stores would refuse.
+		return slices.Contains([]string{"ROOMD_DATA_DIR", "ROOMD_ADDR", "ROOMD_TOKEN", "ROOMD_ADVERTISE"}, name) ||
+			strings.HasPrefix(name, "ROOMD_") && (strings.Contains(name, "_TLS") || strings.Contains(name, "_LOGIN"))
 	})
 	return slices.Concat(inherited, own, []string{
 		"ROOMD_NAME=" + name,
