@@ -17,6 +17,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/roomd-dev/roomd/internal/sweep"
+
 	"github.com/roomd-dev/roomd/internal/devfile"
 )
 
@@ -69,6 +71,7 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 		return err
 	}
 	info.Name, info.PID, info.HTTP = f.Name, os.Getpid(), listener.Addr().String()
+	listener = sweep.Listener(listener)
 	defer listener.Close()
 	if f.public != nil {
 		// Only HTTP/1.1, so that a WebSocket always has a connection to itself.

@@ -8,6 +8,7 @@ package link
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -71,6 +72,7 @@ func Pump[T any](ctx context.Context, queue *Queue[T], send func(items []T, hear
 		if task.Receive(ctx, queue.Ready(), time.Until(beat)); ctx.Err() != nil {
 			return nil
 		}
+		runtime.Gosched() // others that were woken with the first sender are about to add to the batch
 		now := time.Now()
 		heartbeat := !now.Before(beat)
 		if heartbeat {

@@ -17,6 +17,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/daemon"
 	"github.com/roomd-dev/roomd/internal/dev/devweb"
 	"github.com/roomd-dev/roomd/internal/router"
+	"github.com/roomd-dev/roomd/internal/sweep"
 )
 
 type command struct {
@@ -74,6 +75,7 @@ func (c *command) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	listener = sweep.Listener(listener)
 	defer listener.Close()
 	if c.Name == "" {
 		machine, err := os.Hostname()

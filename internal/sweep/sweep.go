@@ -1,0 +1,20 @@
+// Package sweep serves many small, frequent frames for less CPU, by looking at
+// all of a listener's sockets together every few milliseconds.
+//
+// Go's poller wakes a thread for each frame that arrives, and each read is
+// followed by another that finds nothing. Here a busy listener is woken by a
+// timer, and reads only sockets that have data. What is read together also
+// travels on together. A quiet listener is woken at once, and writes never wait
+// for a sweep. Only Linux has this; elsewhere, Listener changes nothing.
+package sweep
+
+import "time"
+
+const (
+	// Interval is the longest that a frame waits to be read while its listener is busy.
+	Interval = 4 * time.Millisecond
+	// A listener is busy after a window in which busySockets had traffic. With
+	// fewer, a sweep would find little to do together, and only add delay.
+	window      = 100 * time.Millisecond
+	busySockets = 32
+)

@@ -1,0 +1,8 @@
+//go:build !linux
+
+package sweep
+
+import "net"
+
+// Listener returns its argument.
+func Listener(inner net.Listener) net.Listener { return inner }
