@@ -18,6 +18,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/secure"
 )
 
 const (
@@ -70,10 +72,6 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	}
 	info.Name, info.PID, info.HTTP = f.Name, os.Getpid(), listener.Addr().String()
 	defer listener.Close()
-	if f.public != nil {
-		// Only HTTP/1.1, so that a WebSocket always has a connection to itself.
-		listener = tls.NewListener(listener, f.public.Server("http/1.1"))
-	}
 	sites := map[net.Listener]http.Handler{listener: routes}
 	if apart, metrics, err := f.addMetrics(service, routes); err != nil {
 		return err
@@ -100,11 +98,16 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	// HTTP outlives ctx by the time that the service takes to stop.
 	running, stopped := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopped()
-	for listener, handler := range sites {
+	for port, handler := range sites {
+		var config *tls.Config
+		if port == listener && f.public != nil {
+			// Only HTTP/1.1, so that a WebSocket always has a connection to itself.
+			config = f.public.Server("http/1.1")
+		}
 		if f.Loopback {
 			handler = loopbackOnly(handler)
 		}
-		group.Go(func() error { return serveHTTP(running, log, listener, handler) })
+		group.Go(func() error { return serveHTTP(running, log, port, config, handler) })
 	}
 	group.Go(func() error {
 		f.awaitStop(ctx, log, service, signals)
@@ -128,12 +131,26 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	return group.Wait()
 }
 
-func serveHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, handler http.Handler) error {
+func serveHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, config *tls.Config, handler http.Handler) error {
+	lobby := secure.NewLobby(listener)
+	if listener = lobby; config != nil {
+		listener = tls.NewListener(lobby, config)
+	}
 	server := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: httpTimeout,
 		IdleTimeout:       httpTimeout,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		MaxHeaderBytes:    limits.Headers,
+		ConnContext:       func(ctx context.Context, conn net.Conn) context.Context { return lobby.Context(ctx, conn.RemoteAddr()) },
+		ConnState: func(conn net.Conn, state http.ConnState) {
+			switch state {
+			case http.StateActive:
+				lobby.Renew(conn.RemoteAddr())
+			case http.StateClosed:
+				lobby.Release(conn.RemoteAddr())
+			}
+		},
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

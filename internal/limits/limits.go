@@ -14,29 +14,31 @@ const ProtocolVersion = 1
 
 // Sizes in bytes.
 const (
-	Text           = 256       // an actor, key, request id, or the name of an input, command or message
-	EntityID       = 1 << 10   // an entity id or a timer name, which a game may build from actors
-	Reason         = 1 << 10   // a rejection, or the detail of a kick or an ending; longer ones are cut
-	InputBody      = 1 << 10   // one input
-	Body           = 64 << 10  // one command, answer or message
-	Params         = 16 << 10  // a room's parameters, its result, or a join's payload
-	Claims         = 4 << 10   // a token's custom claims
-	PropertyBytes  = 4 << 10   // all of a room's properties
-	State          = 4 << 20   // a room's declared state
-	KeptResults    = 64 << 10  // results kept for one session beyond the newest
-	StoredResults  = 1 << 20   // kept results in one snapshot
-	PendingBytes   = 1 << 20   // one session's commands that wait for a result
-	Request        = 1 << 20   // one frame or call from a client
-	BindRequest    = 8 << 20   // one frame from an external authority
-	Games          = 64 << 10  // the games that an external authority describes, or a state's schema
-	EventBody      = 16 << 10  // one emitted event
-	EventsOfTurn   = 256 << 10 // all events that a game emits in one turn
-	Outbox         = 256 << 10 // events that wait for the event stream, before their room stands still
-	HeldOutput     = 1 << 20   // output that waits for the log, before its room stands still
-	BackendBytes   = 256 << 10 // backends' commands that wait in one room
-	Response       = 16 << 20  // one frame or response to a client
-	ClientBacklog  = 8 << 20   // frames that wait for one client
-	MessagesOfTurn = 4 << 20   // all messages that a game sends in one turn
+	Text             = 256       // an actor, key, request id, or the name of an input, command or message
+	EntityID         = 1 << 10   // an entity id or a timer name, which a game may build from actors
+	Reason           = 1 << 10   // a rejection, or the detail of a kick or an ending; longer ones are cut
+	InputBody        = 1 << 10   // one input
+	Body             = 64 << 10  // one command, answer or message
+	Params           = 16 << 10  // a room's parameters, its result, or a join's payload
+	Claims           = 4 << 10   // a token's custom claims
+	PropertyBytes    = 4 << 10   // all of a room's properties
+	State            = 4 << 20   // a room's declared state
+	KeptResults      = 64 << 10  // results kept for one session beyond the newest
+	StoredResults    = 1 << 20   // kept results in one snapshot
+	PendingBytes     = 1 << 20   // one session's commands that wait for a result
+	Request          = 1 << 20   // one frame or call from a client
+	TokenlessRequest = 4 << 10   // one health check, or one question to reflection
+	Headers          = 64 << 10  // of one gRPC call or HTTP request
+	BindRequest      = 8 << 20   // one frame from an external authority
+	Games            = 64 << 10  // the games that an external authority describes, or a state's schema
+	EventBody        = 16 << 10  // one emitted event
+	EventsOfTurn     = 256 << 10 // all events that a game emits in one turn
+	Outbox           = 256 << 10 // events that wait for the event stream, before their room stands still
+	HeldOutput       = 1 << 20   // output that waits for the log, before its room stands still
+	BackendBytes     = 256 << 10 // backends' commands that wait in one room
+	Response         = 16 << 20  // one frame or response to a client
+	ClientBacklog    = 8 << 20   // frames that wait for one client
+	MessagesOfTurn   = 4 << 20   // all messages that a game sends in one turn
 )
 
 // Counts.
@@ -57,6 +59,17 @@ const (
 	Streams               = 1000      // calls and sessions open at once on one connection; more wait
 	Nesting               = 32        // levels in one value
 	BackendRequests       = 256       // request ids that a room remembers
+)
+
+// What one router allows to a player's tokens, and to callers with none.
+const (
+	CallsPerSecond   = 50 // calls and new streams of one actor
+	CallBurst        = 1000
+	CreatesPerSecond = 2 // rooms that one actor creates
+	CreateBurst      = 50
+	ActorStreams     = 500  // gRPC streams of one actor, open at once
+	TokenlessStreams = 64   // health watches and reflection streams, open at once
+	Strangers        = 4096 // connections to one port that have shown no valid token
 )
 
 // CheckText refuses a name or id that is empty, too long or not UTF-8.

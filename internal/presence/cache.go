@@ -218,6 +218,13 @@ func (c *Cache) Requested(creator, requestID string) string {
 	return c.index.byRequest[[2]string{creator, requestID}]
 }
 
+// Created counts the open rooms of a creator, as cached.
+func (c *Cache) Created(creator string) int {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.index.created[creator]
+}
+
 // FindType returns the declaration now in force under a name, or nil.
 func (c *Cache) FindType(ctx context.Context, name string) (*roomdv1.RoomType, error) {
 	if err := c.catchUp(ctx, key(typesDir, name), key(gameTypesDir, name)); err != nil {

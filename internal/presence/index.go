@@ -18,6 +18,7 @@ type index struct {
 	byKey     map[string]string    // key to open room
 	byRequest map[[2]string]string // creator and request id to room
 	byActor   map[string][]string  // actor to rooms
+	created   map[string]int       // open rooms, by creator
 	types     map[string]*roomdv1.RoomType
 	gameTypes map[string]*roomdv1.RoomType
 	hosts     map[string]Host
@@ -45,6 +46,7 @@ func newIndex() *index {
 		byKey:      map[string]string{},
 		byRequest:  map[[2]string]string{},
 		byActor:    map[string][]string{},
+		created:    map[string]int{},
 		types:      map[string]*roomdv1.RoomType{},
 		gameTypes:  map[string]*roomdv1.RoomType{},
 		hosts:      map[string]Host{},
@@ -173,6 +175,9 @@ func request(spec *clusterpb.Spec) [2]string {
 }
 
 func (x *index) count(room *Room, sign int) {
+	if creator := room.Record.GetSpec().GetCreator(); !room.Closed() {
+		set(x.created, creator, x.created[creator]+sign, x.created[creator]+sign > 0)
+	}
 	for _, ref := range []*clusterpb.HostRef{room.Record.GetHost(), room.Record.GetAuthority()} {
 		if ref != nil {
 			l := x.loads[loadKey(ref)]

@@ -8,8 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc/metadata"
+
 	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/gateway"
+	"github.com/roomd-dev/roomd/internal/secure"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -44,10 +48,22 @@ func (r *Router) API() http.Handler {
 			gateway.WriteError(w, apierr.New(apierr.Unavailable, "the router is starting"))
 		case req.URL.Path == "/v1/play":
 			r.playSocket(w, req)
-		default:
+		case req.ContentLength == 0 || r.mayUpload(w, req):
 			calls.ServeHTTP(w, req)
 		}
 	})
+}
+
+// mayUpload answers a request that has no valid token, before its body is read.
+func (r *Router) mayUpload(w http.ResponseWriter, req *http.Request) bool {
+	ctx := metadata.NewIncomingContext(req.Context(), metadata.MD{"authorization": req.Header.Values("Authorization")})
+	if _, err := auth.Verify(ctx, r.cfg.Key, r.cfg.Issuer, auth.Bearer(ctx)); err != nil {
+		w.Header().Set("Connection", "close") // else the server would read the body first
+		gateway.WriteError(w, err)
+		return false
+	}
+	secure.Welcome(ctx)
+	return true
 }
 
 // awaitRequests lets calls finish, and sockets say why they end. The HTTP server knows nothing of sockets.

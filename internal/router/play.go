@@ -97,7 +97,7 @@ func (r *Router) keepSeated(ctx context.Context, p *player, hello *roomdv1.Hello
 	if _, err := r.findRoom(ctx, hello.GetRoomId()); err != nil {
 		return err
 	}
-	return r.players.seat(ctx, p, hello.GetRoomId(), hello)
+	return r.seat(ctx, p, hello.GetRoomId(), hello)
 }
 
 func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello) error {
@@ -108,7 +108,7 @@ func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello)
 	case room == nil:
 		return apierr.New(apierr.NotFound, "no open room has the key %q", hello.GetKey())
 	}
-	return r.players.seat(ctx, p, room.ID(), hello)
+	return r.seat(ctx, p, room.ID(), hello)
 }
 
 func (r *Router) seatByMatch(ctx context.Context, p *player, hello *roomdv1.Hello) error {
@@ -119,7 +119,7 @@ func (r *Router) seatByMatch(ctx context.Context, p *player, hello *roomdv1.Hell
 			return err
 		}
 		if _, err = r.awaitStart(ctx, id); err == nil {
-			err = r.players.seat(ctx, p, id, hello)
+			err = r.seat(ctx, p, id, hello)
 			if !apierr.Is(err, apierr.RoomFull) && !apierr.Is(err, apierr.RoomLocked) && !apierr.Is(err, apierr.RoomClosed) {
 				return err
 			}

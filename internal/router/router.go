@@ -49,6 +49,8 @@ type Config struct {
 	// EventRetention is how long the cluster keeps events, and EventBytes how much of them.
 	EventRetention time.Duration
 	EventBytes     int64
+	// RoomsPerActor bounds the rooms in which an actor has a seat, and again the open ones that it created. 0 is no bound.
+	RoomsPerActor int
 	// Origins are patterns, as for path.Match, of the other sites whose pages may call the API.
 	Origins []string
 	// StopDelay is how long it goes on serving once it has turned not ready, for balancers to notice.
@@ -75,6 +77,8 @@ type Router struct {
 	timeline timeline
 	watchers watchers
 	matching matchLocks
+	quotas   quotas
+	lobby    *secure.Lobby // in front of the gRPC listener
 	metrics  metrics
 	requests atomic.Int64 // HTTP calls and sockets under way
 }
@@ -151,7 +155,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 		Retention: r.cfg.Retention, Log: r.cfg.Log,
 	})
 	var tasks task.Group
-	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited} {
+	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited, r.tidyQuotas} {
 		tasks.Go(ctx, func() { run(ctx) })
 	}
 	if r.cfg.Issuer != nil {

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/protobuf/proto"
 
@@ -28,6 +29,8 @@ const (
 	probeTimeout = 3 * time.Second
 	// clientWindow is gRPC's flow-control window. Fixing it also stops gRPC's bandwidth pings.
 	clientWindow = 256 << 10
+	// idleTimeout is how long a connection is kept with no call on it.
+	idleTimeout = 5 * time.Minute
 	// stopTimeout is how long calls get to end at shutdown.
 	stopTimeout = time.Second
 )
@@ -68,26 +71,27 @@ func (r *Router) Register(server grpc.ServiceRegistrar) {
 func (r *Router) serve(ctx context.Context) error {
 	server := grpc.NewServer(
 		grpc.Creds(secure.Transport(r.cfg.TLS.Server("h2"))),
-		grpc.KeepaliveParams(keepalive.ServerParameters{Time: probeAfter, Timeout: probeTimeout}),
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: probeAfter, Timeout: probeTimeout, MaxConnectionIdle: idleTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.StaticStreamWindowSize(clientWindow),
 		grpc.StaticConnWindowSize(4*clientWindow),
 		grpc.ForceServerCodecV2(strictCodec{encoding.GetCodecV2("proto")}),
 		grpc.MaxConcurrentStreams(limits.Streams),
 		grpc.MaxRecvMsgSize(limits.BindRequest),
-		grpc.UnaryInterceptor(r.guardCall),
+		grpc.MaxHeaderListSize(limits.Headers),
 		grpc.StreamInterceptor(r.guardStream),
 	)
-	r.Register(server)
+	r.lobby = secure.NewLobby(r.cfg.Listener)
+	r.Register(guarded{r, server})
 	healthServer := health.NewServer()
 	for name := range server.GetServiceInfo() {
 		healthServer.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
 	}
-	grpc_health_v1.RegisterHealthServer(server, healthServer)
+	grpc_health_v1.RegisterHealthServer(guarded{r, server}, healthServer)
 	reflection.Register(server)
 
 	served := make(chan error, 1)
-	go func() { served <- server.Serve(r.cfg.Listener) }()
+	go func() { served <- server.Serve(r.lobby) }()
 	r.serving.Store(true)
 	select {
 	case err := <-served:
@@ -115,9 +119,17 @@ func caller(ctx context.Context) auth.Claims {
 	return claims
 }
 
-// authorize checks a call's token. Health checks and reflection need none.
+// tokenless reports whether a method is one of health or reflection, which need no token.
+func tokenless(method string) bool { return strings.HasPrefix(method, "/grpc.") }
+
+// authorize checks a call's token.
 func (r *Router) authorize(ctx context.Context, method string) (context.Context, error) {
-	if strings.HasPrefix(method, "/grpc.") {
+	if from, overGRPC := peer.FromContext(ctx); overGRPC && tokenless(method) {
+		r.lobby.Renew(from.Addr)
+	} else if overGRPC {
+		ctx = r.lobby.Context(ctx, from.Addr)
+	}
+	if tokenless(method) {
 		return ctx, nil
 	}
 	return r.Admit(ctx, auth.Bearer(ctx), method)
@@ -137,9 +149,14 @@ func (r *Router) Admit(ctx context.Context, token, method string) (context.Conte
 		name := method[strings.LastIndex(method, "/")+1:]
 		return nil, apierr.New(apierr.Forbidden, "%s needs a token of scope %s, and this one's is %s", name, allowed[len(allowed)-1], claims.Scope)
 	}
+	if err := r.quotas.call(claims); err != nil {
+		return nil, err
+	}
+	secure.Welcome(ctx)
 	return context.WithValue(ctx, claimsKey{}, claims), nil
 }
 
+// guardCall is for calls over HTTP. Those over gRPC pass through guarded.
 func (r *Router) guardCall(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	ctx, err := r.authorize(ctx, info.FullMethod)
 	if err != nil {
@@ -158,15 +175,23 @@ func (r *Router) guardStream(service any, stream grpc.ServerStream, info *grpc.S
 	if err != nil {
 		return err
 	}
-	return handle(service, authorizedStream{stream, ctx})
+	done, err := r.quotas.stream(caller(ctx))
+	if err != nil {
+		return err
+	}
+	defer done()
+	return handle(service, authorizedStream{stream, ctx, intake(ctx, info.FullMethod, stream.RecvMsg)})
 }
 
 type authorizedStream struct {
 	grpc.ServerStream
-	ctx context.Context
+	ctx     context.Context
+	receive func(any) error
 }
 
 func (s authorizedStream) Context() context.Context { return s.ctx }
+
+func (s authorizedStream) RecvMsg(m any) error { return s.receive(m) }
 
 func invalid(err error) error { return apierr.New(apierr.Invalid, "%v", err) }
 

@@ -25,6 +25,7 @@ type command struct {
 	Retention      time.Duration `help:"How long a closed room stays readable." default:"1h"`
 	EventRetention time.Duration `help:"How long the cluster keeps events for backends. Give every router the same." default:"168h"`
 	EventMiB       int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside." default:"1024" name:"event-mib"`
+	RoomsPerActor  int           `help:"The most rooms in which an actor may have a seat, and the most open ones that it may have created." default:"100"`
 	Origins        []string      `help:"Other sites whose pages may call the API, such as https://*.example.com, separated by commas; * allows all." placeholder:"ORIGIN"`
 	StopDelay      time.Duration `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
 	TLSDir         string        `help:"Folder with tls.crt and tls.key, for TLS on --grpc and --http." placeholder:"DIR" name:"tls-dir"`
@@ -60,6 +61,9 @@ func (c *command) Run(ctx context.Context) error {
 	if c.EventMiB < 1 || c.EventMiB > 1<<30 {
 		return fmt.Errorf("--event-mib is %d: it must be from 1 to %d", c.EventMiB, 1<<30)
 	}
+	if c.RoomsPerActor < 1 {
+		return fmt.Errorf("--rooms-per-actor is %d: it must be at least 1", c.RoomsPerActor)
+	}
 	if c.dev {
 		c.Loopback, c.Origins = true, []string{"*"}
 	}
@@ -86,7 +90,7 @@ func (c *command) Run(ctx context.Context) error {
 	cfg.Name, cfg.Listener, cfg.Log = c.Name, listener, log
 	cfg.Etcd, cfg.NATS, cfg.Replicas, cfg.StoreWait = c.Etcd, c.NATS, c.Replicas, c.StoreWait
 	cfg.Retention, cfg.EventRetention, cfg.EventBytes = c.Retention, c.EventRetention, c.EventMiB<<20
-	cfg.StopDelay, cfg.Origins = c.StopDelay, c.Origins
+	cfg.StopDelay, cfg.Origins, cfg.RoomsPerActor = c.StopDelay, c.Origins, c.RoomsPerActor
 	service := router.New(cfg)
 	routes := http.NewServeMux()
 	routes.Handle("/v1/", service.API())

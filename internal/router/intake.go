@@ -1,0 +1,86 @@
+package router
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/mem"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// wire is the reading side of gRPC's own stream. gRPC has one size limit for a
+// whole server, which would let any caller send what only an authority may, so
+// the router reads each message's length itself.
+type wire interface {
+	ReadMessageHeader(header []byte) error
+	Read(n int) (mem.BufferSlice, error)
+}
+
+// intake returns what reads a call's messages. It refuses one that is too
+// large for the method before reading it. Standard is gRPC's way to read.
+func intake(ctx context.Context, method string, standard func(any) error) func(any) error {
+	stream, ok := grpc.ServerTransportStreamFromContext(ctx).(wire)
+	if !ok {
+		return standard
+	}
+	limit := limits.Request
+	if tokenless(method) {
+		limit = limits.TokenlessRequest
+	} else if method == roomdv1.BindingService_Bind_FullMethodName {
+		limit = limits.BindRequest
+	}
+	var header [5]byte // whether it is compressed, and its length
+	return func(m any) error {
+		if err := stream.ReadMessageHeader(header[:]); errors.Is(err, io.EOF) {
+			return io.EOF
+		} else if err != nil {
+			return errGone
+		}
+		size := binary.BigEndian.Uint32(header[1:])
+		switch {
+		case header[0] != 0:
+			return apierr.New(apierr.Invalid, "the request is compressed: send it plain")
+		case size > uint32(limit):
+			return apierr.New(apierr.Invalid, "the request is %d bytes: the limit is %d", size, limit)
+		}
+		data, err := stream.Read(int(size))
+		if err != nil {
+			return errGone
+		}
+		defer data.Free()
+		if err := (strictCodec{}).Unmarshal(data, m); err != nil {
+			return apierr.New(apierr.Invalid, "the request does not decode: %v", err)
+		}
+		return nil
+	}
+}
+
+// guarded registers services whose unary calls are authorized before their
+// request is read. An interceptor would run only after that.
+type guarded struct {
+	*Router
+	server *grpc.Server
+}
+
+func (g guarded) RegisterService(desc *grpc.ServiceDesc, service any) {
+	own := *desc
+	own.Methods = slices.Clone(desc.Methods)
+	for i, m := range desc.Methods {
+		method := "/" + desc.ServiceName + "/" + m.MethodName
+		own.Methods[i].Handler = func(service any, ctx context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+			ctx, err := g.authorize(ctx, method)
+			if err != nil {
+				return nil, err
+			}
+			return m.Handler(service, ctx, intake(ctx, method, read), nil)
+		}
+	}
+	g.server.RegisterService(&own, service)
+}

@@ -1,0 +1,147 @@
+package router
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/task"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// quotas is what each actor has lately asked of this router. They go by actor,
+// since a client can open more connections, and a proxy may share one among many.
+// Only player tokens have one.
+type quotas struct {
+	mu sync.Mutex
+	// byActor also holds, under "", the streams that need no token.
+	byActor map[string]*quota
+}
+
+type quota struct {
+	calls, creates *rate.Limiter
+	streams        int
+}
+
+// of needs the lock.
+func (q *quotas) of(actor string) *quota {
+	if q.byActor == nil {
+		q.byActor = map[string]*quota{}
+	}
+	if q.byActor[actor] == nil {
+		q.byActor[actor] = &quota{
+			calls:   rate.NewLimiter(limits.CallsPerSecond, limits.CallBurst),
+			creates: rate.NewLimiter(limits.CreatesPerSecond, limits.CreateBurst),
+		}
+	}
+	return q.byActor[actor]
+}
+
+// call counts a call or a new stream.
+func (q *quotas) call(who auth.Claims) error {
+	if who.Scope != auth.Player {
+		return nil
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.of(who.Subject).calls.Allow() {
+		return apierr.New(apierr.Limit, "actor %q calls too often: the limit is %d calls and connections a second", who.Subject, limits.CallsPerSecond)
+	}
+	return nil
+}
+
+func (q *quotas) create(actor string) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.of(actor).creates.Allow() {
+		return apierr.New(apierr.Limit, "actor %q creates rooms too often: the limit is %d a second", actor, limits.CreatesPerSecond)
+	}
+	return nil
+}
+
+// stream counts a gRPC stream until done is called.
+func (q *quotas) stream(who auth.Claims) (done func(), _ error) {
+	limit, whose := limits.ActorStreams, "of this actor"
+	if who.Scope == "" {
+		limit, whose = limits.TokenlessStreams, "that need no token"
+	} else if who.Scope != auth.Player {
+		return func() {}, nil
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	own := q.of(who.Subject)
+	if own.streams >= limit {
+		return nil, apierr.New(apierr.Limit, "too many streams %s are open: the limit is %d", whose, limit)
+	}
+	own.streams++
+	return func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		own.streams--
+	}, nil
+}
+
+// forget drops the quotas that are as good as new.
+func (q *quotas) forget(now time.Time) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	maps.DeleteFunc(q.byActor, func(_ string, own *quota) bool {
+		return own.streams == 0 && own.calls.TokensAt(now) >= limits.CallBurst && own.creates.TokensAt(now) >= limits.CreateBurst
+	})
+}
+
+func (r *Router) tidyQuotas(ctx context.Context) {
+	for task.Sleep(ctx, 5*time.Second) {
+		r.quotas.forget(time.Now())
+	}
+}
+
+// mayCreate holds a player to its rate and its number of rooms.
+func (r *Router) mayCreate(who auth.Claims, toJoin bool) error {
+	if who.Scope != auth.Player {
+		return nil
+	}
+	if limit := r.cfg.RoomsPerActor; limit > 0 && r.cache.Created(creator(who)) >= limit {
+		return tooManyRooms("actor %q has created too many rooms that are still open: the limit is %d", who.Subject, limit)
+	}
+	if toJoin {
+		if err := r.mayTakeSeat(who.Subject, ""); err != nil {
+			return err
+		}
+	}
+	return r.quotas.create(who.Subject)
+}
+
+// mayTakeSeat goes by presence, so joins that are under way at once can pass the limit.
+func (r *Router) mayTakeSeat(actor, id string) error {
+	held, limit := r.cache.ActorRooms(actor), r.cfg.RoomsPerActor
+	if limit == 0 || len(held) < limit || slices.ContainsFunc(held, func(room *presence.Room) bool { return room.ID() == id }) {
+		return nil
+	}
+	return tooManyRooms("actor %q has seats in too many rooms: the limit is %d, so leave one first", actor, limit)
+}
+
+// seat is the switchboard's, for a player within its number of rooms.
+func (r *Router) seat(ctx context.Context, p *player, id string, hello *roomdv1.Hello) error {
+	if !hello.GetResume() {
+		if err := r.mayTakeSeat(p.actor, id); err != nil {
+			return err
+		}
+	}
+	return r.players.seat(ctx, p, id, hello)
+}
+
+// tooManyRooms is not for an SDK to retry: waiting does not help.
+func tooManyRooms(format string, args ...any) error {
+	err := apierr.New(apierr.Limit, format, args...)
+	err.Detail.Retryable = false
+	return err
+}
