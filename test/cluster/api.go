@@ -71,7 +71,7 @@ func (a *API) authorize(ctx context.Context) context.Context {
 func (a *API) setRouters(addrs []string) {
 	var state resolver.State
 	for _, addr := range addrs {
-		state.Addresses = append(state.Addresses, resolver.Address{Addr: addr})
+		state.Addresses = append(state.Addresses, resolver.Address{Addr: addr, ServerName: addr})
 	}
 	a.routers.UpdateState(state)
 }
