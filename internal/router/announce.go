@@ -113,7 +113,11 @@ func (r *Router) beat(ctx context.Context, b *binding) {
 		} else if cutOff > maxCutOff {
 			b.end(apierr.New(apierr.Unavailable, "this router cannot reach the host of a room"))
 		}
-		current := drain.Authority(b.present(), r.cache.Announced(b.record).Drain, 0, 0).Drain()
+		stored := r.cache.Announced(b.record)
+		if !sameRef(stored.Record.GetRef(), b.record.GetRef()) {
+			stored.Drain = nil // it is that of a predecessor under the same name
+		}
+		current := drain.Authority(b.present(), stored.Drain, 0, 0).Drain()
 		if proto.Equal(current, told) {
 			continue
 		}
