@@ -13,13 +13,16 @@ import (
 // the whole process is not held against the game.
 const hangStep = 500 * time.Millisecond
 
+// workerIdle is how long the goroutine of one call waits for the next.
+const workerIdle = 150 * time.Millisecond
+
 var (
 	errExited = errors.New("the game ended its goroutine")
 	errHung   = errors.New("the game hung")
 )
 
-// Guard is a room's game in this process. Each call runs on a goroutine of its
-// own, so that one which hangs can be left behind. After an error it must not
+// Guard is a room's game in this process. Calls run on another
+// goroutine, so that one which hangs can be left behind. After an error it must not
 // be called again.
 type Guard struct {
 	// HangAfter is how long one call may last, and OnHang is told of one that lasts longer.
@@ -27,6 +30,7 @@ type Guard struct {
 	OnHang    func()
 
 	instance *room.Instance
+	calls    chan func(*answer)
 	answers  chan answer
 	timer    *time.Timer
 }
@@ -39,7 +43,7 @@ type answer struct {
 
 // Start is room.Game.Start.
 func (g *Guard) Start(game room.Game, start *roomdv1.Start) (*roomdv1.Changes, error) {
-	g.answers, g.timer = make(chan answer, 1), time.NewTimer(hangStep)
+	g.calls, g.answers, g.timer = make(chan func(*answer)), make(chan answer, 1), time.NewTimer(hangStep)
 	a := g.call(func(a *answer) { a.instance, a.changes, a.err = game.Start(start) })
 	g.instance = a.instance
 	return a.changes, a.err
@@ -65,11 +69,11 @@ func (g *Guard) Handling() uint64 {
 }
 
 func (g *Guard) call(f func(*answer)) answer {
-	go func() {
-		a := answer{err: errExited}
-		defer func() { g.answers <- a }()
-		f(&a)
-	}()
+	select {
+	case g.calls <- f:
+	default:
+		go g.work(f)
+	}
 	defer g.timer.Stop()
 	for range g.HangAfter / hangStep {
 		g.timer.Reset(hangStep)
@@ -81,6 +85,25 @@ func (g *Guard) call(f func(*answer)) answer {
 	}
 	g.OnHang()
 	return answer{err: fmt.Errorf("%w: one turn took more than %s", errHung, g.HangAfter)}
+}
+
+// work stays a while for further calls: a new goroutine would grow its stack again at every tick.
+func (g *Guard) work(f func(*answer)) {
+	idle := time.NewTimer(workerIdle)
+	defer idle.Stop()
+	for {
+		func() {
+			a := answer{err: errExited}
+			defer func() { g.answers <- a }()
+			f(&a)
+		}()
+		idle.Reset(workerIdle)
+		select {
+		case f = <-g.calls:
+		case <-idle.C:
+			return
+		}
+	}
 }
 
 // Crashed tells a game that panicked or hung from one that refused a room's state.

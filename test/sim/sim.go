@@ -81,6 +81,7 @@ func Run(t *testing.T, s Scenario, log *slog.Logger) (result Result) {
 			for _, p := range w.everyone {
 				p.kill()
 			}
+			time.Sleep(time.Second) // for the goroutines of games to end
 		}()
 		w.play(s)
 		result = Result{
