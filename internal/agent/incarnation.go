@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -25,6 +27,7 @@ var errFailing = errors.New("the supervisor cannot reach this host, or it cannot
 func (a *Agent) live(ctx context.Context, store *presence.Store) error {
 	session := store.NewHostSession(a.incarnate(), a.types)
 	a.session.Store(session)
+	defer a.dropRooms()
 
 	// The lease outlives ctx by the time that parking takes.
 	var tasks task.Group
@@ -70,14 +73,19 @@ func (a *Agent) suspendIfCutOff(leased bool) {
 	}
 }
 
-// incarnate forgets all that the last incarnation had, and describes a new one.
+func (a *Agent) dropRooms() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(a.runners)) {
+		a.runners[id].drop()
+	}
+	clear(a.runners)
+}
+
+// incarnate cuts the last incarnation's links, and describes a new one.
 func (a *Agent) incarnate() *clusterpb.HostRecord {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for id, r := range a.runners {
-		r.cancel()
-		delete(a.runners, id)
-	}
 	for _, l := range a.links {
 		l.cut(errFailing)
 	}

@@ -18,14 +18,14 @@ func (a *Agent) obey(order *clusterpb.Order) {
 	case *clusterpb.Order_Claim:
 		if !a.parking && (r == nil || r.epoch < order.GetEpoch()) {
 			if r != nil {
-				r.cancel()
+				r.drop()
 			}
 			a.start(order, action.Claim)
 		}
 		return
 	case *clusterpb.Order_Drop:
 		if r != nil && r.epoch <= order.GetEpoch() {
-			r.cancel()
+			r.drop()
 			a.publish(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_GONE})
 			delete(a.runners, r.id)
 		}
@@ -54,10 +54,10 @@ func (a *Agent) obey(order *clusterpb.Order) {
 
 // start is called with the lock held.
 func (a *Agent) start(order *clusterpb.Order, spec *clusterpb.Spec) {
-	r, ctx := newRunner(a, order, spec)
+	r := newRunner(a, order, spec)
 	a.runners[r.id] = r
 	a.publish(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLAIMING})
-	a.running.Go(ctx, func() { r.run(ctx) })
+	a.running.Go(r.ctx, r.run)
 }
 
 // report makes this the host's word on the runner's room, unless it has been dropped.

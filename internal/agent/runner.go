@@ -3,9 +3,9 @@ package agent
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,10 +17,16 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// hangAfter is how long one call of a game may last.
-const hangAfter = 5 * time.Second
+const (
+	// hangAfter is how long one call of a game may last.
+	hangAfter = 5 * time.Second
+	// dozeFrom is how far off a room's next work must be for its runner to doze.
+	dozeFrom = 2 * time.Second
+)
 
-// runner drives one room under one epoch, on one goroutine.
+var errDozing = errors.New("the room has nothing to do")
+
+// runner drives one room under one epoch, on one goroutine at a time.
 type runner struct {
 	agent    *Agent
 	id       string
@@ -28,17 +34,13 @@ type runner struct {
 	revision int64
 	declared *roomdv1.RoomType
 	grant    *clusterpb.Grant // nil unless an external authority runs the room
+	ctx      context.Context
 	cancel   context.CancelFunc
 	// The agent's lock guards these two.
 	report    *clusterpb.Report
 	suspended bool
 
-	// The inbox is bounded by the routers' limit on each connection's rate,
-	// and by hangAfter: it is emptied before every turn.
-	mu     sync.Mutex
-	inbox  []mail
-	closed bool
-	wake   task.Signal
+	inbox inbox
 
 	room       *rooms.Room
 	game       *authority.Guard
@@ -50,14 +52,7 @@ type runner struct {
 	writingSince atomic.Pointer[time.Time] // nil unless a write is in flight
 }
 
-// mail is a frame from a connection, or else a function to run on the room.
-type mail struct {
-	conn  rooms.Conn
-	frame *clusterpb.ConnFrame
-	do    func(*rooms.Room, time.Time)
-}
-
-func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) (*runner, context.Context) {
+func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) *runner {
 	ctx, cancel := context.WithCancel(a.roomsCtx)
 	return &runner{
 		agent:    a,
@@ -67,47 +62,29 @@ func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) (*runner,
 		declared: spec.GetType(),
 		grant:    order.GetGrant(),
 		cancel:   cancel,
-		wake:     task.NewSignal(),
-	}, ctx
+		ctx:      ctx,
+		inbox:    inbox{wake: task.NewSignal()},
+	}
 }
 
 func (r *runner) log() *slog.Logger { return r.agent.cfg.Log.With("room", r.id, "epoch", r.epoch) }
 
-// post wakes a ticking room only for what cannot wait for its next tick.
-func (r *runner) post(conn rooms.Conn, frame *clusterpb.ConnFrame) {
-	canWait := r.declared.GetTickRate() > 0 && frame.GetInput() != nil
-	r.send(mail{conn: conn, frame: frame}, !canWait)
-}
-
-func (r *runner) do(f func(*rooms.Room, time.Time)) { r.send(mail{do: f}, true) }
-
-// wakeAt is how much mail wakes a room that is not ticking as it should, such as a paused one.
-const wakeAt = 1024
-
-func (r *runner) send(m mail, wake bool) {
-	r.mu.Lock()
-	if !r.closed {
-		r.inbox = append(r.inbox, m)
+// run claims the room, unless it has dozed, and plays it.
+func (r *runner) run() {
+	ctx, err := r.ctx, error(nil)
+	if r.writer == nil {
+		err = r.claim(ctx)
 	}
-	wake = wake || len(r.inbox) >= wakeAt
-	r.mu.Unlock()
-	if wake {
-		r.wake.Raise()
-	}
-}
-
-func (r *runner) run(ctx context.Context) {
-	err := r.claim(ctx)
 	if err == nil {
-		r.log().Info("running a room", "type", r.declared.GetName())
 		err = r.play(ctx)
+	}
+	if errors.Is(err, errDozing) {
+		return
 	}
 	dropped := ctx.Err() != nil
 	r.cancel()
 	r.writes.Wait(ctx)
-	r.mu.Lock()
-	r.inbox, r.closed = nil, true
-	r.mu.Unlock()
+	r.inbox.close()
 	r.room, r.game = nil, nil
 	if err != nil && !dropped {
 		r.log().Warn("giving up a room", append([]any{"error", err}, authority.StackOf(err)...)...)
@@ -130,6 +107,7 @@ func (r *runner) claim(ctx context.Context) (err error) {
 	})
 	if err == nil {
 		r.room.Stored(time.Now())
+		r.log().Info("running a room", "type", r.declared.GetName())
 	}
 	return err
 }
@@ -151,6 +129,7 @@ func (r *runner) begin() error {
 }
 
 // play returns nil once the room's last entry is stored and reported.
+// After errDozing, another goroutine may be playing already.
 func (r *runner) play(ctx context.Context) error {
 	var batch []mail
 	var next time.Time
@@ -182,46 +161,12 @@ func (r *runner) play(ctx context.Context) error {
 		if next = r.room.Next(now); !next.IsZero() {
 			idle = next.Sub(now)
 		}
-		task.Receive(ctx, r.wake, idle)
+		if idle >= dozeFrom && r.doze(idle) {
+			return errDozing
+		}
+		task.Receive(ctx, r.inbox.wake, idle)
 	}
 	return ctx.Err()
-}
-
-// readMail empties the inbox, leaving spare in its place, and returns the next spare.
-func (r *runner) readMail(spare []mail) []mail {
-	r.mu.Lock()
-	batch := r.inbox
-	r.inbox = spare
-	r.mu.Unlock()
-	now := time.Now()
-	for _, m := range batch {
-		switch frame := m.frame.GetFrame().(type) {
-		case *clusterpb.ConnFrame_Input:
-			r.room.Input(m.conn, frame.Input)
-		case *clusterpb.ConnFrame_Command:
-			r.room.Command(m.conn, frame.Command)
-		case *clusterpb.ConnFrame_Attach:
-			r.room.Attach(now, m.conn, frame.Attach)
-		case *clusterpb.ConnFrame_Leave:
-			r.room.Leave(m.conn)
-		case *clusterpb.ConnFrame_Detach:
-			switch {
-			case frame.Detach.GetGone():
-				r.room.Goodbye(now, m.conn)
-			case frame.Detach.GetHandedOver():
-				r.room.HandOver(now, m.conn)
-			default:
-				r.room.Detach(now, m.conn)
-			}
-		case *clusterpb.ConnFrame_Bind:
-			r.room.Bind(now, m.conn, frame.Bind)
-		}
-		if m.do != nil {
-			m.do(r.room, now)
-		}
-	}
-	clear(batch)
-	return batch[:0]
 }
 
 func (r *runner) takeTurn(turn *roomdv1.Turn) {

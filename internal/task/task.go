@@ -87,19 +87,35 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// When is context.AfterFunc on done, for a task of ctx.
-func When(ctx, done context.Context, run func()) (stop func()) {
-	s, stopped := scheduler(ctx), false
+// After is time.AfterFunc, for a task of ctx.
+func After(ctx context.Context, d time.Duration, run func()) (stop func()) {
+	s := scheduler(ctx)
 	if s == nil {
-		cancel := context.AfterFunc(done, run)
-		return func() { cancel() }
+		timer := time.AfterFunc(d, run)
+		return func() { timer.Stop() }
 	}
+	due := time.Now().Add(d)
+	return watch(s, func() bool { return !time.Now().Before(due) }, d, run)
+}
+
+func watch(s Scheduler, ready func() bool, timeout time.Duration, run func()) (stop func()) {
+	stopped := false
 	s.Go(func() {
-		if s.Await(func() bool { return stopped || done.Err() != nil }, Forever); !stopped {
+		if s.Await(func() bool { return stopped || ready() }, timeout); !stopped {
 			run()
 		}
 	})
 	return func() { stopped = true }
+}
+
+// When is context.AfterFunc on done, for a task of ctx.
+func When(ctx, done context.Context, run func()) (stop func()) {
+	s := scheduler(ctx)
+	if s == nil {
+		cancel := context.AfterFunc(done, run)
+		return func() { cancel() }
+	}
+	return watch(s, func() bool { return done.Err() != nil }, Forever, run)
 }
 
 // Signal wakes one task, once for any number of calls since it last woke.
