@@ -113,7 +113,7 @@ func describeKinds(kinds []AnyKind) ([]*roomdv1.Kind, error) {
 		if slices.ContainsFunc(described, func(other *roomdv1.Kind) bool { return other.GetName() == k.name }) {
 			return nil, fmt.Errorf("kind %q is listed twice", k.name)
 		}
-		described = append(described, k.codec.Kind(k.name))
+		described = append(described, k.fingerprint)
 	}
 	return described, nil
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/roomd-dev/roomd/internal/entity"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // Kind is a kind of entity whose fields are those of the struct T. It holds no
@@ -18,10 +19,11 @@ type Kind[T any] struct{ kind *kind }
 type AnyKind interface{ declaration() *kind }
 
 type kind struct {
-	name  string
-	typ   reflect.Type
-	codec *entity.Codec
-	err   error // why there is no codec
+	name        string
+	typ         reflect.Type
+	codec       *entity.Codec
+	fingerprint *roomdv1.Kind // shared by every room
+	err         error         // why there is no codec
 }
 
 // NewKind declares a kind. A field's name is its cbor tag, or else its json tag,
@@ -29,7 +31,9 @@ type kind struct {
 // is refused when its host starts.
 func NewKind[T any](name string) Kind[T] {
 	k := &kind{name: name, typ: reflect.TypeFor[T]()}
-	k.codec, k.err = entity.NewCodec(k.typ)
+	if k.codec, k.err = entity.NewCodec(k.typ); k.err == nil {
+		k.fingerprint = k.codec.Kind(name)
+	}
 	return Kind[T]{k}
 }
 
