@@ -83,12 +83,12 @@ func (s *Store) Create(ctx context.Context, record *clusterpb.RoomRecord, roster
 	if gate != nil {
 		claim(gate.key(), clientv3.Compare(clientv3.ModRevision(gate.key()), "<", gate.Revision+1), ErrOvertaken)
 	}
-	resp, err := s.txn(ctx, when, then, otherwise...)
+	resp, revision, err := s.creations.do(ctx, s, when, then, otherwise)
 	if err != nil {
 		return "", 0, fmt.Errorf("record room %s: %w", spec.GetId(), err)
 	}
 	if resp.Succeeded {
-		return spec.GetId(), resp.Header.Revision, nil
+		return spec.GetId(), revision, nil
 	}
 	for i, got := range resp.Responses {
 		if kvs := got.GetResponseRange().GetKvs(); len(kvs) > 0 {

@@ -73,10 +73,16 @@ func decode(data []byte, m proto.Message) error {
 }
 
 // Store is a connection to etcd.
-type Store struct{ etcd *clientv3.Client }
+type Store struct {
+	etcd *clientv3.Client
+	// Reads go apart from creations, so as not to wait for the disk.
+	reads, creations batcher
+}
+
+var errNoAnswer = errors.New("etcd does not answer")
 
 // NewStore keeps presence in the etcd, or the simulation of it, that a client reaches.
-func NewStore(etcd *clientv3.Client) *Store { return &Store{etcd} }
+func NewStore(etcd *clientv3.Client) *Store { return &Store{etcd: etcd} }
 
 // Close ends the connection.
 func (s *Store) Close() { _ = s.etcd.Close() }
@@ -86,7 +92,7 @@ func (s *Store) txn(ctx context.Context, when []clientv3.Cmp, then []clientv3.Op
 	defer cancel()
 	resp, err := s.etcd.Txn(ctx).If(when...).Then(then...).Else(otherwise...).Commit()
 	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, errors.New("etcd does not answer")
+		return nil, errNoAnswer
 	}
 	return resp, err
 }
