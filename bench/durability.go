@@ -67,15 +67,15 @@ func (s *stage) seatTallies(ctx context.Context, rooms int, kept roomdv1.Durabil
 	}); err != nil {
 		return nil, err
 	}
-	token, err := s.PlayerToken("player")
-	if err != nil {
-		return nil, err
-	}
 	addrs, sessions := s.Addrs(), make([]*client.Session, rooms)
 	var group errgroup.Group
 	group.SetLimit(fillers)
 	for i := range rooms {
 		group.Go(func() error {
+			token, err := s.PlayerToken(fmt.Sprint("player-", i))
+			if err != nil {
+				return err
+			}
 			player, err := client.Dial(client.Options{Addrs: addrs, Token: token})
 			if err != nil {
 				return err

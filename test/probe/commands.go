@@ -20,7 +20,7 @@ type Command interface {
 func NameOf(c Command) string { return reflect.TypeOf(c).Name() }
 
 var commands = []Command{
-	Count{}, Scratch{}, Put{}, Show{}, Remove{}, Timer{}, Say{}, Kick{}, Lock{},
+	Count{}, Scratch{}, Put{}, Spawn{}, Show{}, Remove{}, Timer{}, Say{}, Kick{}, Lock{},
 	SetProperty{}, Close{}, Pad{}, Reject{}, Stall{}, Fail{}, FailTicks{}, Pay{}, Save{},
 }
 
@@ -71,6 +71,16 @@ func (c Put) apply(_ *game, r *room.Room, _ room.Actor) (any, error) {
 		item.Text = c.Text
 	} else {
 		items.SpawnFor(r, c.ID, Item{Text: c.Text}, audience(!c.Private, c.To))
+	}
+	return nil, nil
+}
+
+// Spawn spawns N empty Items that nobody sees.
+type Spawn struct{ N int }
+
+func (c Spawn) apply(_ *game, r *room.Room, _ room.Actor) (any, error) {
+	for i := range c.N {
+		items.SpawnFor(r, fmt.Sprint(i), Item{}, room.Nobody())
 	}
 	return nil, nil
 }
