@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net/url"
 	"path/filepath"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -34,6 +35,8 @@ func (g *Guard) configureEtcd(config *embed.Config) {
 	info.CertFile, info.KeyFile, info.TrustedCAFile = g.files()
 	info.ClientCertAuth = true
 	config.ListenClientUrls[0].Scheme = "https"
+	// With HTTP on the same port, gRPC runs inside an HTTP handler, and Close can wait for ever.
+	config.ListenClientHttpUrls = []url.URL{{Scheme: "https", Host: "127.0.0.1:0"}}
 	config.BcryptCost = 4 // the least
 }
 
