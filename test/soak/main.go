@@ -62,7 +62,7 @@ func (o options) run(ctx context.Context, out io.Writer) (err error) {
 		return fmt.Errorf("warm up: %w", err)
 	}
 	if h.during, err = r.churn(ctx, o.Duration, o.Rooms); err != nil {
-		return fmt.Errorf("%w\n%s", err, r.Logs())
+		return fmt.Errorf("%w\n%s", err, r.warnings())
 	}
 	if h.end, err = r.settle(ctx, o.Settle, func(s sample) bool { return returned(h.start, s) == nil }); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -65,7 +66,7 @@ func (r *rig) playRoom(ctx context.Context, n int) (err error) {
 		}
 		return unlessClosed(err)
 	})
-	if err = players.Wait(); err == nil && n%2 == 0 && declared != "matched" { // the others end by standing empty
+	if err = players.Wait(); err == nil && n%2 == 0 { // the others end by standing empty
 		_, err = r.backend.CloseRoom(ctx, first.RoomID(), "")
 	}
 	if err = unlessClosed(err); err != nil {
@@ -74,8 +75,8 @@ func (r *rig) playRoom(ctx context.Context, n int) (err error) {
 	return nil
 }
 
-// unlessClosed excuses a player who came so late that the room had stood empty
-// and closed. Only those who played are counted.
+// unlessClosed excuses a player whose room closed first: it stood empty for too
+// long, or was matched to another table too. Only those who played are counted.
 func unlessClosed(err error) error {
 	if errors.Is(err, client.ErrRoomClosed) || errors.Is(err, client.ErrNotFound) || apierr.Is(err, apierr.RoomClosed) || apierr.Is(err, apierr.NotFound) {
 		return nil
@@ -112,13 +113,15 @@ func (r *rig) playSession(ctx context.Context, session *client.Session, leave bo
 			_, err = session.Command(probe.NameOf(probe.Pay{}), probe.Pay{})
 		}
 		if err != nil {
-			return unlessExpired(err)
+			return unlessExpired(cmp.Or(session.Err(), err))
 		}
 		task.Sleep(ctx, stay/steps)
 	}
 	r.counts.add(grpcPlayers)
 	if leave {
-		return unlessExpired(session.Leave(ctx))
+		if err := session.Leave(ctx); err != nil {
+			return unlessExpired(cmp.Or(session.Err(), err))
+		}
 	}
 	return nil
 }
@@ -147,6 +150,7 @@ func (r *rig) playSocket(ctx context.Context, room string, n int) error {
 		return err
 	}
 	defer func() { _ = conn.CloseNow() }()
+	conn.SetReadLimit(limits.Response)
 	hello, err := marshal(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: &roomdv1.Hello{
 		ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: room}, Session: rand.Text(), Token: token,
 	}}})

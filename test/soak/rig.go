@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -87,6 +89,11 @@ func (r *rig) close() (err error) {
 		err = r.Close()
 	}
 	return errors.Join(err, os.RemoveAll(r.dir))
+}
+
+// warnings is the logs, without their many lines about rooms that did well.
+func (r *rig) warnings() string {
+	return strings.Join(slices.DeleteFunc(strings.Split(r.Logs(), "\n"), func(line string) bool { return strings.Contains(line, "level=INFO") }), "\n")
 }
 
 // warmUp plays each kind of room once, and measures the cluster when they are gone.
