@@ -1,0 +1,116 @@
+package router
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/coder/websocket"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/plainjson"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+func FuzzASocketsFrameIsRefusedOrFitForAHost(f *testing.F) {
+	for _, text := range []string{
+		`{"hello":{"protocolVersion":1,"session":"0123456789abcdef","match":{"type":"a","properties":{"b":"c"}},"payload":[1]}}`,
+		`{"input":{"seq":1,"name":"move","body":{"x":1.5}}}`, `{"command":{"seq":"1","name":"add","body":{"n":1}}}`, `{"ping":{"nonce":1}}`,
+	} {
+		req := new(roomdv1.PlayRequest)
+		if err := plainjson.Unmarshal([]byte(text), req); err != nil {
+			f.Fatal(err)
+		}
+		data, _ := proto.Marshal(req)
+		f.Add([]byte(text), true)
+		f.Add(data, false)
+	}
+	client, server := socketPair(f)
+	f.Fuzz(func(t *testing.T, frame []byte, isJSON bool) {
+		s := &socket{conn: server}
+		if isJSON {
+			s.view = new(entity.View)
+		}
+		go func() { _ = client.Write(context.Background(), websocket.MessageBinary, frame) }()
+		req, err := s.receive(len(frame))
+		if err != nil {
+			if !apierr.Is(err, apierr.Invalid) {
+				t.Fatal(err)
+			}
+			return
+		}
+		_, err = new(Router).pass(&player{outlet: newOutlet(limits.ClientBacklog, func(error) {})}, req)
+		if err != nil && checkHello(req.GetHello()) != nil {
+			return
+		}
+		// A frame that does not encode would break a link that many players share.
+		if _, err := proto.Marshal(req); err != nil {
+			t.Fatal(err)
+		}
+		for _, body := range [][]byte{req.GetInput().GetBody(), req.GetCommand().GetBody(), req.GetHello().GetPayload()} {
+			if _, err := entity.ToJSON(body); err != nil || len(body) > limits.Body {
+				t.Fatalf("it let through a body of %d bytes: %v", len(body), err)
+			}
+		}
+	})
+}
+
+func socketPair(f *testing.F) (client, server *websocket.Conn) {
+	accepted := make(chan *websocket.Conn, 1)
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		conn, _ := websocket.Accept(w, req, nil)
+		accepted <- conn
+	}))
+	f.Cleanup(site.Close)
+	client, _, err := websocket.Dial(f.Context(), site.URL, nil) //nolint:bodyclose // the library closes it
+	if err != nil {
+		f.Fatal(err)
+	}
+	server = <-accepted
+	server.SetReadLimit(-1)
+	f.Cleanup(func() { _, _ = client.CloseNow(), server.CloseNow() })
+	return client, server
+}
+
+// recordedWire is a gRPC stream of given bytes.
+type recordedWire struct {
+	grpc.ServerTransportStream
+	data *bytes.Buffer
+}
+
+func (w recordedWire) ReadMessageHeader(header []byte) error {
+	_, err := io.ReadFull(w.data, header)
+	return err
+}
+
+func (w recordedWire) Read(n int) (mem.BufferSlice, error) {
+	if n > limits.Request {
+		panic("asked to read more than the limit")
+	} else if n > w.data.Len() {
+		return nil, io.ErrUnexpectedEOF
+	}
+	return mem.BufferSlice{mem.SliceBuffer(w.data.Next(n))}, nil
+}
+
+func FuzzIntakeReadsOneMessageWithinTheLimit(f *testing.F) {
+	f.Add([]byte{0, 0, 0, 0, 4, 0x2a, 2, 8, 1, 0})
+	f.Add([]byte{0, 0, 0x10, 0, 1})
+	f.Fuzz(func(t *testing.T, data []byte) {
+		stream, req := recordedWire{data: bytes.NewBuffer(data)}, new(roomdv1.PlayRequest)
+		if intake(grpc.NewContextWithServerTransportStream(t.Context(), stream), roomdv1.PlayService_Play_FullMethodName, nil)(req) != nil {
+			return
+		}
+		if size := int(binary.BigEndian.Uint32(data[1:])); data[0] != 0 || stream.data.Len() != len(data)-5-size || len(req.ProtoReflect().GetUnknown()) > 0 {
+			t.Fatalf("it read %v, and left %d bytes", req, stream.data.Len())
+		}
+	})
+}
