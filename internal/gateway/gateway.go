@@ -51,6 +51,8 @@ func New(guard grpc.UnaryServerInterceptor) *Gateway {
 			return nil
 		}),
 		runtime.WithDisablePathLengthFallback(),
+		// By default an escaped slash in an id divides the path, and so leads to another route.
+		runtime.WithUnescapingMode(runtime.UnescapingModeAllExceptReserved),
 		runtime.WithErrorHandler(func(_ context.Context, _ *runtime.ServeMux, _ runtime.Marshaler, w http.ResponseWriter, _ *http.Request, err error) {
 			WriteError(w, err)
 		}),
@@ -81,6 +83,12 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_ = control.SetReadDeadline(time.Time{}) // it would cancel a call that waits through a failover
+	// The routes would skip it, and carry out "drain?dryRun=true" for real.
+	if r.Method != http.MethodGet && r.URL.RawQuery != "" {
+		WriteError(w, apierr.New(apierr.Invalid, "%s takes no query parameters: a POST's fields go in its JSON body", r.Method))
+		return
+	}
+	r.URL.RawPath = r.URL.EscapedPath() // where it is empty, the mux unescapes the path twice
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	g.mux.ServeHTTP(w, r)
 }
