@@ -72,8 +72,10 @@ func (c *loadCommand) Run(ctx context.Context, env *Env) error {
 func (c *loadCommand) config() (cfg load.Config, err error) {
 	cfg = load.Config{Type: c.Type, Rooms: c.Rooms, Players: c.Players, Duration: c.Duration, Games: games.All()}
 	switch {
-	case c.Rooms < 1 || c.Players < 0:
-		return cfg, fmt.Errorf("--rooms is %d and --players is %d: each must be at least 1", c.Rooms, c.Players)
+	case c.Rooms < 1:
+		return cfg, fmt.Errorf("--rooms is %d: it must be at least 1", c.Rooms)
+	case c.Players < 0:
+		return cfg, fmt.Errorf("--players is %d: it must be at least 1, or left out to fill each room", c.Players)
 	case c.Rooms > load.MaxBots/max(1, c.Players):
 		return cfg, fmt.Errorf("--rooms and --players make more than %d bots: start several runs", load.MaxBots)
 	case c.Duration < 0:
