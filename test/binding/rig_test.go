@@ -1,12 +1,9 @@
 package binding
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -26,25 +23,8 @@ import (
 var shared *cluster.Cluster
 
 func TestMain(m *testing.M) {
-	if err := run(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func run(m *testing.M) (err error) {
-	// These tests wait on timers, so more fit than there are cores. The command line is parsed later, and wins.
-	if err := flag.Set("test.parallel", "8"); err != nil {
-		return err
-	}
-	if shared, err = cluster.Start(context.Background(), cluster.Options{Routers: 1, Hosts: 1}); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, shared.Close()) }()
-	if m.Run() != 0 {
-		return fmt.Errorf("logs of the shared cluster:\n%s", shared.Logs())
-	}
-	return nil
+	cluster.Parallel(8)
+	cluster.Share(m, &shared, "./cmd/hostagent", cluster.Options{Routers: 1, Hosts: 1})
 }
 
 // rig is one test's room type, on some cluster.

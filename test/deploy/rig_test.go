@@ -3,9 +3,7 @@ package deploy
 import (
 	"crypto/rand"
 	"errors"
-	"flag"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -33,12 +31,8 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	// These tests wait on leases and timers, so more fit than there are cores.
-	// The command line is parsed later, and wins.
-	if err := flag.Set("test.parallel", "5"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
+	cluster.Parallel(5)
+	m.Run()
 }
 
 // rig is one test's cluster.

@@ -3,9 +3,7 @@ package failover
 import (
 	"crypto/rand"
 	"errors"
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -22,12 +20,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// These tests wait on leases and timers, so more fit than there are cores.
-	// The command line is parsed later, and wins.
-	if err := flag.Set("test.parallel", "4"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
+	cluster.Parallel(4)
+	m.Run()
 }
 
 // rig is one test's cluster of probe hosts.

@@ -3,7 +3,6 @@ package oncall
 import (
 	"crypto/rand"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,11 +17,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// These tests wait on leases and deadlines, so more fit than there are cores.
-	if err := flag.Set("test.parallel", "5"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
+	cluster.Parallel(5)
+	m.Run()
 }
 
 // rig is a cluster with one router and one probe host, whose etcd's folder the test may replace.

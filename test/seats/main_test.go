@@ -5,9 +5,7 @@ package seats_test
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -21,25 +19,7 @@ import (
 var shared *cluster.Cluster
 
 func TestMain(m *testing.M) {
-	if err := run(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func run(m *testing.M) (err error) {
-	host, err := cluster.Build("./test/probe/host")
-	if err != nil {
-		return err
-	}
-	if shared, err = cluster.Start(context.Background(), cluster.Options{Routers: 2, Hosts: 2, Host: cluster.Spec{Binary: host}}); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, shared.Close()) }()
-	if m.Run() != 0 {
-		return fmt.Errorf("logs of the shared cluster:\n%s", shared.Logs())
-	}
-	return nil
+	cluster.Share(m, &shared, "./test/probe/host", cluster.Options{Routers: 2, Hosts: 2})
 }
 
 // begin makes a test parallel, and bounds all of its calls.

@@ -3,10 +3,8 @@ package selfhost
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -22,11 +20,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// These tests wait on timers, so more fit than there are cores. The command line is parsed later, and wins.
-	if err := flag.Set("test.parallel", "4"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
+	cluster.Parallel(4)
+	m.Run()
 }
 
 const (

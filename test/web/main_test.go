@@ -2,14 +2,10 @@
 package web_test
 
 import (
-	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,27 +18,8 @@ import (
 var shared *cluster.Cluster
 
 func TestMain(m *testing.M) {
-	if err := run(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func run(m *testing.M) (err error) {
 	router := cluster.Spec{Flags: []string{"--origins=https://game.example,https://*.cdn.example/"}}
-	host, err := cluster.Build("./test/probe/host")
-	if err != nil {
-		return err
-	}
-	options := cluster.Options{Routers: 1, Hosts: 1, Router: router, Host: cluster.Spec{Binary: host}}
-	if shared, err = cluster.Start(context.Background(), options); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, shared.Close()) }()
-	if m.Run() != 0 {
-		return fmt.Errorf("logs of the shared cluster:\n%s", shared.Logs())
-	}
-	return nil
+	cluster.Share(m, &shared, "./test/probe/host", cluster.Options{Routers: 1, Hosts: 1, Router: router})
 }
 
 // tree is a JSON value, as a program with no knowledge of protobuf has it.
