@@ -102,10 +102,22 @@ func TestTwoPagesPlayThroughAKilledHostAndAClosedPage(t *testing.T) {
 
 	back.press("#scores", "leave")
 	back.shows("#overlay", "You left")
+	if back.count("#play:focus") == 0 {
+		t.Error("after leaving, Play does not have the focus")
+	}
+	back.fill("#name", "bot-1")
+	back.Press("Enter")
+	back.shows("#overlay", "belong to the bots")
+	back.Resize(320, 600)
+	back.Screenshot("lobby-narrow")
+	if browser.Eval[bool](back.Page, `document.querySelector(".gate").getBoundingClientRect().bottom > legend.getBoundingClientRect().top`) {
+		t.Error("on a phone, the form covers what is below the field")
+	}
 	ann.Wait("the seat to go", func() bool { return ann.count(seat) == 0 })
 	ann.portraits("arena")
 	ann.Click("#failover footer a")
 	ann.shows("#moves", "failover")
+	ann.countsDown("#seats") // though the browser keeps the page that she left, for its Back button
 	ann.Click(`nav a[href="/arena/"]`)
 	ann.shows(`#scores li[data-actor="ann"]`, "you")
 }

@@ -77,6 +77,9 @@ func TestAnOperatorFollowsARoomDrainsItsHostAndClosesIt(t *testing.T) {
 	if browser.Eval[bool](p.Page, "document.documentElement.scrollWidth > innerWidth") {
 		t.Error("the page is wider than a phone")
 	}
+	if browser.Eval[bool](p.Page, `document.querySelector("#seats .badge").getBoundingClientRect().right > seats.getBoundingClientRect().right`) {
+		t.Error("on a phone, a seat's countdown is cut off")
+	}
 
 	p.tabTo(`[data-do="close"]`)
 	p.Press("Enter", "Escape", "Enter", "KeyO", "KeyK", "Enter")
@@ -125,6 +128,9 @@ func TestTheConsoleTakesOnlyAnOperatorAndCopesWith2000Rooms(t *testing.T) {
 	p.Press("Enter")
 	p.shows("[role=alert]", "scope operator")
 	p.forgive("403")
+	if p.count("#token:focus") == 0 {
+		t.Error("after a refusal, the token's field has lost the focus")
+	}
 	p.fill("#token", c.AdminToken)
 	p.Press("Enter")
 	p.shows("#room-count", "2,000")

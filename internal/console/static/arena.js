@@ -473,6 +473,7 @@ var Connection = class {
   #core;
   #changed;
   #beats;
+  #closed = new AbortController();
   #drain;
   #quiet = 0;
   #greeted = false;
@@ -496,6 +497,7 @@ var Connection = class {
       this.close(new Error(this.#greeted ? "the connection was lost" : unopened));
     };
     this.#beats = setInterval(() => this.#beat(), beatMs);
+    if (typeof document !== "undefined") this.#followPage();
   }
   /** Sends what the core has ready. */
   flush() {
@@ -511,11 +513,27 @@ var Connection = class {
     }
   }
   close(cause) {
+    this.#hangUp();
+    this.#closed.abort();
+    this.#reject(cause);
+  }
+  /**
+   * Chromium keeps a page that was left, for the Back button, and answers pings on its socket: the seat would never
+   * go into grace. The socket is closed only at "freeze", so that the page's own "pagehide" listeners can still send.
+   */
+  #followPage() {
+    const options = { signal: this.#closed.signal };
+    const left = () => {
+      document.addEventListener("freeze", () => this.#hangUp(), options);
+      addEventListener("pageshow", () => this.close(new Error("the page was left")), options);
+    };
+    addEventListener("pagehide", left, options);
+  }
+  #hangUp() {
     clearInterval(this.#beats);
     clearTimeout(this.#drain);
     this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;
     this.#socket.close();
-    this.#reject(cause);
   }
   #receive(data) {
     this.#quiet = 0;
@@ -915,6 +933,9 @@ var Core = class {
   get settled() {
     return this.#live && !this.#awaitsView;
   }
+  get canSend() {
+    return !this.ended && !this.leaving && !this.#wish.spectator;
+  }
   /** Returns the first frame of a new connection. */
   connect(token) {
     const { target, session, spectator, payload } = this.#wish;
@@ -1130,6 +1151,9 @@ var LiveSession = class {
   }
   get ticket() {
     return this.#core.ticket;
+  }
+  get canSend() {
+    return this.#core.canSend;
   }
   get error() {
     return this.#core.ended?.error;
@@ -1428,10 +1452,10 @@ var Match = class _Match {
   /** What the player should know about the room just now. */
   news = "";
   botFault = "";
-  leaving = false;
   resumed;
   last;
   static async join(actor) {
+    if (actor.startsWith("bot-")) throw new Error('names that begin with "bot-" belong to the bots');
     await guestToken(actor);
     const client = new Client({ addrs: [location.origin], tokenSource: () => guestToken(actor) });
     try {
@@ -1450,10 +1474,9 @@ var Match = class _Match {
     void this.inviteBots();
   }
   move(body) {
-    if (!this.leaving && !this.session.error) this.session.input("move", body);
+    if (this.session.canSend) this.session.input("move", body);
   }
   leave() {
-    this.leaving = true;
     this.session.leave().catch(() => {
     });
   }
@@ -1533,6 +1556,8 @@ async function play(actor) {
     lobbyNews = banner("bad", `Cannot join: ${messageOf(error)}.`);
   }
   [match, joining, host] = [void 0, false, ""];
+  draw();
+  find("#play", HTMLElement).focus({ preventScroll: true });
 }
 async function followHost() {
   const room = match?.session.roomId;

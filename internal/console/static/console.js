@@ -775,6 +775,7 @@ function leave(why) {
   signOut();
   [signInFault, fault, loaded] = [why, "", false];
   draw();
+  find("#token", HTMLElement).focus();
 }
 function draw() {
   const signedIn = operatorToken() !== "";

@@ -19,6 +19,7 @@ export class Connection {
   readonly #core: Core;
   readonly #changed: () => void;
   readonly #beats: ReturnType<typeof setInterval>;
+  readonly #closed = new AbortController();
   #drain: ReturnType<typeof setTimeout> | undefined;
   #quiet = 0;
   #greeted = false;
@@ -44,6 +45,7 @@ export class Connection {
       this.close(new Error(this.#greeted ? "the connection was lost" : unopened));
     };
     this.#beats = setInterval(() => this.#beat(), beatMs);
+    if (typeof document !== "undefined") this.#followPage();
   }
 
   /** Sends what the core has ready. */
@@ -61,11 +63,29 @@ export class Connection {
   }
 
   close(cause: unknown): void {
+    this.#hangUp();
+    this.#closed.abort();
+    this.#reject(cause);
+  }
+
+  /**
+   * Chromium keeps a page that was left, for the Back button, and answers pings on its socket: the seat would never
+   * go into grace. The socket is closed only at "freeze", so that the page's own "pagehide" listeners can still send.
+   */
+  #followPage(): void {
+    const options = { signal: this.#closed.signal };
+    const left = () => {
+      document.addEventListener("freeze", () => this.#hangUp(), options);
+      addEventListener("pageshow", () => this.close(new Error("the page was left")), options);
+    };
+    addEventListener("pagehide", left, options);
+  }
+
+  #hangUp(): void {
     clearInterval(this.#beats);
     clearTimeout(this.#drain);
     this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;
     this.#socket.close();
-    this.#reject(cause);
   }
 
   #receive(data: string | ArrayBuffer): void {

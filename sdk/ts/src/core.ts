@@ -70,6 +70,10 @@ export class Core {
     return this.#live && !this.#awaitsView;
   }
 
+  get canSend(): boolean {
+    return !this.ended && !this.leaving && !this.#wish.spectator;
+  }
+
   /** Returns the first frame of a new connection. */
   connect(token: string): wire.Request {
     const { target, session, spectator, payload } = this.#wish;

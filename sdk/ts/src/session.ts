@@ -27,6 +27,8 @@ export interface Session {
   readonly rttMs: number;
   /** The latest ticket event, if there has been one. */
   readonly ticket: EventOf<"ticket"> | undefined;
+  /** Whether it takes inputs and commands: it is not a spectator's, not leaving and not over. Recovering is no bar. */
+  readonly canSend: boolean;
   /** Why the session is over, once it is. */
   readonly error: RoomdError | undefined;
   /** Resolves with the session's last event. It never rejects. */
@@ -137,6 +139,9 @@ export class LiveSession implements Session {
   }
   get ticket() {
     return this.#core.ticket;
+  }
+  get canSend() {
+    return this.#core.canSend;
   }
   get error() {
     return this.#core.ended?.error;

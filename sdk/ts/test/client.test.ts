@@ -48,6 +48,18 @@ async function join(t: TestContext, ...more: Frame[]) {
   return { socket, session: await joining };
 }
 
+test("canSend holds while recovering, and fails from the moment that input would throw", async (t) => {
+  for (const stop of ["leave", "close"] as const) {
+    const { socket, session } = await join(t);
+    socket.say({ recovering: { detail: "no host" } });
+    assert.equal(session.canSend, true);
+    session.input("move");
+    session[stop]()?.catch(() => {});
+    assert.equal(session.canSend, false);
+    assert.throws(() => session.input("move"), RoomdError);
+  }
+});
+
 test("bad options are refused", () => {
   const both = { addrs, token: "t", tokenSource: () => "t" };
   for (const options of [{ addrs }, both, { addrs: [], token: "t" }, { addrs: ["localhost:7480"], token: "t" }]) {

@@ -34,6 +34,12 @@ function make(core: Core, count: number, size = 1): void {
   for (let i = 0; i < count; i++) core.command("c", null, size);
 }
 
+test("a spectator cannot send", () => {
+  const core = new Core({ target: { key: "k" }, session: "s", spectator: true, payload: null });
+  give(core, entered({ cause: "joined" }), { update: { full: true } });
+  assert.equal(core.canSend, false);
+});
+
 test("an older epoch is refused, and another router is tried", () => {
   assert.throws(() => give(playing(), entered({ epoch: 1 })), { code: "unavailable", retryable: true });
 });

@@ -47,6 +47,8 @@ async function play(actor: string): Promise<void> {
     lobbyNews = banner("bad", `Cannot join: ${messageOf(error)}.`);
   }
   [match, joining, host] = [undefined, false, ""];
+  draw();
+  find("#play", HTMLElement).focus({ preventScroll: true }); // autofocus works only once in a page
 }
 
 /** Players are never told of hosts, so this asks as an operator. */

@@ -24,11 +24,12 @@ export class Match {
   /** What the player should know about the room just now. */
   news = "";
   botFault = "";
-  private leaving = false;
   private resumed: Gap["cause"] | undefined;
   private last: { view: View; at: number };
 
   static async join(actor: string): Promise<Match> {
+    // A bot would take the seat of its namesake, and bots know each other by this prefix.
+    if (actor.startsWith("bot-")) throw new Error('names that begin with "bot-" belong to the bots');
     await guestToken(actor); // a name that is refused fails here, where the SDK would retry it
     const client = new Client({ addrs: [location.origin], tokenSource: () => guestToken(actor) });
     try {
@@ -49,11 +50,10 @@ export class Match {
   }
 
   move(body: object): void {
-    if (!this.leaving && !this.session.error) this.session.input("move", body);
+    if (this.session.canSend) this.session.input("move", body);
   }
 
   leave(): void {
-    this.leaving = true;
     this.session.leave().catch(() => {}); // a leave that fails closes the session, whose end is reported
   }
 

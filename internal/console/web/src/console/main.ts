@@ -56,6 +56,7 @@ function leave(why: string): void {
   signOut();
   [signInFault, fault, loaded] = [why, "", false];
   draw();
+  find("#token", HTMLElement).focus(); // autofocus works only once in a page
 }
 
 function draw(): void {
