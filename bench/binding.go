@@ -15,6 +15,7 @@ import (
 
 	"github.com/roomd-dev/roomd/games/tally"
 	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -102,7 +103,7 @@ func (s *stage) addServer(ctx context.Context, name string) (*cluster.Process, e
 
 // seat makes the rooms of one kind of authority, and joins each.
 func (b *binding) seat(ctx context.Context, s *stage, player *client.Client, who roomdv1.Authority) (sessions []*client.Session, _ error) {
-	_, types, err := tally.Game().Describe()
+	_, types, err := engine.Describe(tally.Game())
 	if err != nil {
 		return nil, err
 	}

@@ -4,11 +4,12 @@ import (
 	"testing"
 
 	"github.com/roomd-dev/roomd/games"
+	"github.com/roomd-dev/roomd/internal/engine"
 )
 
 func TestEachGameHasARoomTypeOfItsName(t *testing.T) {
 	for _, game := range games.All() {
-		_, types, err := game.Describe()
+		_, types, err := engine.Describe(game)
 		if err != nil || len(types) == 0 || types[0].GetName() != game.Name {
 			t.Errorf("%s declares %v, with error %v", game.Name, types, err)
 		}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/secure"
@@ -112,7 +113,7 @@ func New(cfg Config) (*Agent, error) {
 func (a *Agent) describeGames() error {
 	declaredBy := map[string]string{}
 	for _, game := range a.cfg.Games {
-		described, types, err := game.Describe()
+		described, types, err := engine.Describe(game)
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/roomtype"
 	"github.com/roomd-dev/roomd/internal/uplink"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -50,7 +51,7 @@ type Authority struct {
 func Describe(games []room.Game) (described []*roomdv1.Game, err error) {
 	names := map[string]bool{}
 	for _, game := range games {
-		d, _, err := game.Describe()
+		d, _, err := engine.Describe(game)
 		if err != nil {
 			return nil, err
 		}

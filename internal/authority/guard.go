@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -26,26 +27,26 @@ type Guard struct {
 	HangAfter time.Duration
 	OnHang    func()
 
-	instance *room.Instance
+	instance engine.Instance
 	answers  chan answer
 	timer    *time.Timer
 }
 
 type answer struct {
-	instance *room.Instance
+	instance engine.Instance
 	changes  *roomdv1.Changes
 	err      error
 }
 
-// Start is room.Game.Start.
+// Start is engine.Start.
 func (g *Guard) Start(game room.Game, start *roomdv1.Start) (*roomdv1.Changes, error) {
 	g.answers, g.timer = make(chan answer, 1), time.NewTimer(hangStep)
-	a := g.call(func(a *answer) { a.instance, a.changes, a.err = game.Start(start) })
+	a := g.call(func(a *answer) { a.instance, a.changes, a.err = engine.Start(game, start) })
 	g.instance = a.instance
 	return a.changes, a.err
 }
 
-// Turn is room.Instance.Turn.
+// Turn is engine.Instance.Turn.
 func (g *Guard) Turn(turn *roomdv1.Turn) (*roomdv1.Changes, error) {
 	a := g.call(func(a *answer) { a.changes, a.err = g.instance.Turn(turn) })
 	return a.changes, a.err

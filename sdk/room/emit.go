@@ -44,7 +44,7 @@ func (r *Room) Emit(name string, body any) {
 // Emit does this too, and a Seen room has no need of it.
 func (r *Room) SaveNow() { r.out.Save = true }
 
-func (i *Instance) backendCommand(c *roomdv1.TurnCommand) ([]byte, error) {
+func (i *instance) backendCommand(c *roomdv1.TurnCommand) ([]byte, error) {
 	if i.hooks.BackendCommand == nil {
 		return nil, fmt.Errorf("unknown command %q: the game takes none from backends", c.GetName())
 	}

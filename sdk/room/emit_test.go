@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/roomd-dev/roomd/internal/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -26,7 +27,7 @@ func TestEmitKeepsToItsLimitsInEachTick(t *testing.T) {
 				}
 			}}
 		}}
-		instance, _, err := game.Start(&roomdv1.Start{Emitted: 40})
+		instance, _, err := engine.Start(game, &roomdv1.Start{Emitted: 40})
 		var changes *roomdv1.Changes
 		for turn := 0; turn < 2 && err == nil; turn++ {
 			changes, err = instance.Turn(&roomdv1.Turn{})

@@ -23,7 +23,7 @@ var (
 	errNoSeat = errors.New("the actor has no seat in the room")
 )
 
-func (i *Instance) handle(event *roomdv1.TurnEvent) {
+func (i *instance) handle(event *roomdv1.TurnEvent) {
 	r := &i.room
 	switch e := event.GetEvent().(type) {
 	case *roomdv1.TurnEvent_Join:
@@ -66,7 +66,7 @@ func (i *Instance) handle(event *roomdv1.TurnEvent) {
 	}
 }
 
-func (i *Instance) outcome(event *roomdv1.TurnEvent, answer []byte, err error) {
+func (i *instance) outcome(event *roomdv1.TurnEvent, answer []byte, err error) {
 	if err == nil && len(answer) == 0 {
 		return
 	}
@@ -81,7 +81,7 @@ func (i *Instance) outcome(event *roomdv1.TurnEvent, answer []byte, err error) {
 // rejection is never empty, which would mean acceptance.
 func rejection(err error) string { return cmp.Or(limits.CutReason(err.Error()), "refused") }
 
-func (i *Instance) join(request *roomdv1.TurnJoin) error {
+func (i *instance) join(request *roomdv1.TurnJoin) error {
 	r := &i.room
 	j := Join{
 		Actor:     Actor(request.GetActor()),
@@ -121,7 +121,7 @@ func (i *Instance) join(request *roomdv1.TurnJoin) error {
 	return nil
 }
 
-func (i *Instance) command(c *roomdv1.TurnCommand) ([]byte, error) {
+func (i *instance) command(c *roomdv1.TurnCommand) ([]byte, error) {
 	who := Actor(c.GetActor())
 	switch {
 	case who == "":
@@ -139,7 +139,7 @@ func (i *Instance) command(c *roomdv1.TurnCommand) ([]byte, error) {
 	return mustEncode("the answer to", c.GetName(), answer, limits.Body), nil
 }
 
-func (i *Instance) setGrace(who Actor, inGrace bool) bool {
+func (i *instance) setGrace(who Actor, inGrace bool) bool {
 	seat := i.room.seatOf[who]
 	if seat != nil {
 		seat.InGrace = inGrace
@@ -147,7 +147,7 @@ func (i *Instance) setGrace(who Actor, inGrace bool) bool {
 	return seat != nil
 }
 
-func (i *Instance) left(seat Seat, why LeaveReason) {
+func (i *instance) left(seat Seat, why LeaveReason) {
 	if i.hooks.Left != nil {
 		i.hook = "Left"
 		i.hooks.Left(&i.room, seat, why)
@@ -155,7 +155,7 @@ func (i *Instance) left(seat Seat, why LeaveReason) {
 }
 
 // seeOffKicked runs Left for those kicked by the last hook, and by Left itself.
-func (i *Instance) seeOffKicked() {
+func (i *instance) seeOffKicked() {
 	for r := &i.room; len(r.kicked) > 0; {
 		seat := r.kicked[0]
 		r.kicked = r.kicked[1:]

@@ -47,9 +47,7 @@ type Game struct {
 // Versions is a range of state versions. A bound left at zero is the game's Version.
 type Versions struct{ Oldest, Newest uint32 }
 
-// Describe checks the whole game, and returns what a host tells the cluster
-// about it. Games do not call it.
-func (g Game) Describe() (*roomdv1.Game, []*roomdv1.RoomType, error) {
+func (g Game) describeWithTypes() (*roomdv1.Game, []*roomdv1.RoomType, error) {
 	game, err := g.describe()
 	if err != nil {
 		return nil, nil, err

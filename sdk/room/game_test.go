@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roomd-dev/roomd/internal/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -48,7 +49,7 @@ func refused(t *testing.T, err error, want string) {
 }
 
 func TestDescribeFillsDefaults(t *testing.T) {
-	game, types, err := gameOf(room.Hooks{}).Describe()
+	game, types, err := engine.Describe(gameOf(room.Hooks{}))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,13 +78,13 @@ func TestDescribeRefuses(t *testing.T) {
 	} {
 		game := gameOf(room.Hooks{})
 		spoil(&game)
-		_, _, err := game.Describe()
+		_, _, err := engine.Describe(game)
 		refused(t, err, want)
 	}
 }
 
 func stored(t *testing.T) *roomdv1.State {
-	_, changes, err := gameOf(room.Hooks{Created: func(r *room.Room, _ room.Body) error {
+	_, changes, err := engine.Start(gameOf(room.Hooks{Created: func(r *room.Room, _ room.Body) error {
 		units.SpawnFor(r, "b", unit{X: 1, Name: "\xff"}, room.Only("ana"))
 		flags.SpawnFor(r, "f", struct{}{}, room.Nobody())
 		units.Spawn(r, "a", unit{X: 2})
@@ -92,7 +93,7 @@ func stored(t *testing.T) *roomdv1.State {
 		r.SetBlob([]byte{1})
 		r.SetLocked(true)
 		return nil
-	}}).Start(&roomdv1.Start{})
+	}}), &roomdv1.Start{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +104,7 @@ func TestAResumedRoomDeclaresTheSameStateAndDrawsOtherNumbers(t *testing.T) {
 	draws := map[uint64]bool{}
 	game := gameOf(room.Hooks{Resumed: func(r *room.Room) { draws[r.Rand().Uint64()] = true }})
 	for range 2 {
-		_, changes, err := game.Start(&roomdv1.Start{Resumed: true, State: stored(t)})
+		_, changes, err := engine.Start(game, &roomdv1.Start{Resumed: true, State: stored(t)})
 		state := changes.GetState()
 		if err != nil || !proto.Equal(state, stored(t)) || len(state.GetEntities()) != 3 || len(state.GetTimers()) != 1 {
 			t.Errorf("got %v and error %v, want %v", state, err, stored(t))
@@ -121,7 +122,7 @@ func TestMigrate(t *testing.T) {
 			equal(t, "the stored version", from, 2)
 			return migrate(raw)
 		}
-		_, changes, err := game.Start(start)
+		_, changes, err := engine.Start(game, start)
 		return changes.GetState(), err
 	}
 	for version, want := range map[uint32]byte{1: 9, 2: 1, 3: 9} {
@@ -150,7 +151,7 @@ func TestMigrate(t *testing.T) {
 }
 
 func TestCreatedMayRefuse(t *testing.T) {
-	_, changes, err := gameOf(room.Hooks{Created: func(*room.Room, room.Body) error { return errors.New("no map") }}).Start(&roomdv1.Start{})
+	_, changes, err := engine.Start(gameOf(room.Hooks{Created: func(*room.Room, room.Body) error { return errors.New("no map") }}), &roomdv1.Start{})
 	want := &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_REFUSED, Detail: "no map"}
 	if err != nil || !proto.Equal(changes.GetClose(), want) || changes.GetState() == nil {
 		t.Errorf("got %v and error %v", changes, err)

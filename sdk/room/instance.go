@@ -13,16 +13,20 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// Instance is a game running one room, as its host drives it. Games do not use it.
-//
-// When a hook panics, Start, Turn or Resync returns an error of one line that also has
-// a method `Stack() string`, and the instance takes no more turns. The Changes
-// that they return belong to the caller.
-type Instance struct {
+func init() {
+	engine.Describe = func(game any) (*roomdv1.Game, []*roomdv1.RoomType, error) { return game.(Game).describeWithTypes() }
+	engine.Start = func(game any, s *roomdv1.Start) (engine.Instance, *roomdv1.Changes, error) {
+		return game.(Game).start(s)
+	}
+}
+
+// instance implements engine.Instance.
+type instance struct {
 	room     Room
 	schema   *roomdv1.Schema
 	hooks    Hooks
@@ -32,14 +36,12 @@ type Instance struct {
 	failure  error
 }
 
-// Start begins or resumes a room, and returns its whole declared state in
-// Changes.State. It does not alter s. Games do not call it.
-func (g Game) Start(s *roomdv1.Start) (*Instance, *roomdv1.Changes, error) {
+func (g Game) start(s *roomdv1.Start) (engine.Instance, *roomdv1.Changes, error) {
 	build, err := g.describe()
 	if err != nil {
 		return nil, nil, err
 	}
-	i := &Instance{room: newRoom(g, s), schema: build.GetSchema()}
+	i := &instance{room: newRoom(g, s), schema: build.GetSchema()}
 	changes, err := i.start(g, build, s)
 	if err != nil {
 		return nil, nil, err
@@ -78,7 +80,7 @@ func newRoom(g Game, s *roomdv1.Start) Room {
 	return r
 }
 
-func (i *Instance) start(g Game, build *roomdv1.Game, s *roomdv1.Start) (_ *roomdv1.Changes, err error) {
+func (i *instance) start(g Game, build *roomdv1.Game, s *roomdv1.Start) (_ *roomdv1.Changes, err error) {
 	defer i.catch(&err)
 	r := &i.room
 	if s.GetResumed() {
@@ -103,7 +105,7 @@ func (i *Instance) start(g Game, build *roomdv1.Game, s *roomdv1.Start) (_ *room
 }
 
 // reportAll is report for a room in which every entity and timer counts as new.
-func (i *Instance) reportAll() *roomdv1.Changes {
+func (i *instance) reportAll() *roomdv1.Changes {
 	r := &i.room
 	all := i.report()
 	state := &roomdv1.State{
@@ -120,7 +122,7 @@ func (i *Instance) reportAll() *roomdv1.Changes {
 
 // Turn runs one tick: the hooks of its events in order, then Hooks.Tick. It
 // stops early if the room closes.
-func (i *Instance) Turn(t *roomdv1.Turn) (_ *roomdv1.Changes, err error) {
+func (i *instance) Turn(t *roomdv1.Turn) (_ *roomdv1.Changes, err error) {
 	if i.failure != nil {
 		return nil, i.failure
 	}
@@ -145,12 +147,10 @@ func (i *Instance) Turn(t *roomdv1.Turn) (_ *roomdv1.Changes, err error) {
 	return i.report(), nil
 }
 
-// Handling returns the id of the event whose hook is running or panicked, or 0.
-// Any goroutine may call it.
-func (i *Instance) Handling() uint64 { return i.handling.Load() }
+func (i *instance) Handling() uint64 { return i.handling.Load() }
 
 // report hands over all that changed since the last report.
-func (i *Instance) report() *roomdv1.Changes {
+func (i *instance) report() *roomdv1.Changes {
 	r := &i.room
 	changes := r.out
 	changes.Handled = i.handled
@@ -163,7 +163,7 @@ func (i *Instance) report() *roomdv1.Changes {
 	return changes
 }
 
-func (i *Instance) catch(err *error) {
+func (i *instance) catch(err *error) {
 	if value := recover(); value != nil {
 		cause := strings.Join(strings.Fields(fmt.Sprint(value)), " ")
 		i.failure = &panicError{limits.CutReason("game panicked in " + i.hook + ": " + cause), string(debug.Stack())}

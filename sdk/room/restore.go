@@ -27,7 +27,7 @@ type RawEntity struct {
 }
 
 // restore loads stored entities and the blob into a room.
-func (i *Instance) restore(g Game, build *roomdv1.Game, stored *roomdv1.State) error {
+func (i *instance) restore(g Game, build *roomdv1.Game, stored *roomdv1.State) error {
 	if err := entity.Compatible(stored.GetSchema(), build); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 //
 // Hooks stay in pairs. A join that the platform missed is undone by Left, and a
 // grace window by its opposite, before either comes again.
-func (i *Instance) Resync(seats []*roomdv1.Seat) (_ *roomdv1.Changes, err error) {
+func (i *instance) Resync(seats []*roomdv1.Seat) (_ *roomdv1.Changes, err error) {
 	if i.failure != nil {
 		return nil, i.failure
 	}

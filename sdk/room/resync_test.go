@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -28,7 +29,7 @@ func TestResyncFollowsThePlatformsSeatsAndReportsEverything(t *testing.T) {
 			GraceEnded:   func(_ *room.Room, who room.Actor, _ bool) { note("back", who) },
 		}
 	}}
-	instance, _, err := game.Start(&roomdv1.Start{})
+	instance, _, err := engine.Start(game, &roomdv1.Start{})
 	if err != nil {
 		t.Fatal(err)
 	}

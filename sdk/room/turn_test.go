@@ -10,15 +10,16 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 
 // start begins a room in which ana and ben are seated.
-func start(t *testing.T, hooks room.Hooks) *room.Instance {
+func start(t *testing.T, hooks room.Hooks) engine.Instance {
 	t.Helper()
-	instance, _, err := gameOf(hooks).Start(&roomdv1.Start{Seats: []*roomdv1.Seat{{Actor: "ana"}, {Actor: "ben"}}})
+	instance, _, err := engine.Start(gameOf(hooks), &roomdv1.Start{Seats: []*roomdv1.Seat{{Actor: "ana"}, {Actor: "ben"}}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +35,7 @@ func parse[M proto.Message](t *testing.T, m M, text string) M {
 }
 
 // expect runs a turn and compares its changes, both in protobuf's text format.
-func expect(t *testing.T, instance *room.Instance, turn, want string) {
+func expect(t *testing.T, instance engine.Instance, turn, want string) {
 	t.Helper()
 	got, err := instance.Turn(parse(t, new(roomdv1.Turn), turn))
 	if err != nil || !proto.Equal(got, parse(t, new(roomdv1.Changes), want)) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -55,7 +56,7 @@ func (r *Room) Transfer() {
 func (r *Room) Upgrade(build room.Game) error {
 	r.t.Helper()
 	r.mustBeOpen("transfer")
-	if _, _, err := build.Describe(); err != nil {
+	if _, _, err := engine.Describe(build); err != nil {
 		return err
 	}
 	if build.Name != r.game.Name {
@@ -85,7 +86,7 @@ func (r *Room) resume(build room.Game) error {
 		return err
 	}
 	start := core.Start()
-	instance, changes, err := build.Start(start)
+	instance, changes, err := engine.Start(build, start)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/roomfile"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -34,7 +35,7 @@ func Load(t testing.TB, build room.Game, path string) *Room {
 // TryLoad is Load, but returns what is wrong with the file, or why the build cannot read it.
 func TryLoad(t testing.TB, build room.Game, path string) (*Room, error) {
 	t.Helper()
-	if _, _, err := build.Describe(); err != nil {
+	if _, _, err := engine.Describe(build); err != nil {
 		return nil, err
 	}
 	file, err := os.Open(path)

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/roomfile"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -19,7 +20,7 @@ import (
 
 // exported is a closed room of gameOf whose counter is 7, with zoë connected and bob 3 s from the end of his grace.
 func exported(t *testing.T, tickRate uint32, changes ...func(*roomdv1.Snapshot)) string {
-	game, types, err := gameOf(tickRate, room.Hooks{}).Describe()
+	game, types, err := engine.Describe(gameOf(tickRate, room.Hooks{}))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/roomtype"
@@ -44,7 +45,7 @@ type Room struct {
 	changes  []*clusterpb.Entry // the entries since
 	epoch    uint32
 	core     *rooms.Room
-	instance *room.Instance
+	instance engine.Instance
 	state    mirror
 	tick     uint64
 	timeUS   int64
@@ -96,7 +97,7 @@ func TryNew(t testing.TB, game room.Game, options Options) (*Room, error) {
 }
 
 func findType(game room.Game, name string) (*roomdv1.RoomType, error) {
-	_, types, err := game.Describe()
+	_, types, err := engine.Describe(game)
 	if err != nil {
 		return nil, err
 	}

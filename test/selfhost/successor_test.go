@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -23,7 +24,7 @@ func TestAServerIsNotToldOfItsPredecessorsDrain(t *testing.T) {
 	toEtcd.BlackHole() // so that the predecessor's record stays
 	first.Kill()
 
-	game, _, err := probe.Game(false).Describe()
+	game, _, err := engine.Describe(probe.Game(false))
 	cluster.Check(t, err)
 	stream := cluster.Must(roomdv1.NewBindingServiceClient(r.Conn).Bind(auth.WithToken(probe.Context(t), r.token(time.Hour))))(t)
 	cluster.Check(t, stream.Send(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Attach{Attach: &roomdv1.Attach{
