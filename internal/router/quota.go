@@ -122,7 +122,9 @@ func (r *Router) mayCreate(who auth.Claims, toJoin bool) error {
 
 // mayTakeSeat goes by presence, so joins that are under way at once can pass the limit.
 func (r *Router) mayTakeSeat(actor, id string) error {
-	held, limit := r.cache.ActorRooms(actor), r.cfg.RoomsPerActor
+	// A host reports a leave before etcd has it.
+	held := slices.DeleteFunc(r.cache.ActorRooms(actor), func(room *presence.Room) bool { return !seated(r.roster(room), actor) })
+	limit := r.cfg.RoomsPerActor
 	if limit == 0 || len(held) < limit || slices.ContainsFunc(held, func(room *presence.Room) bool { return room.ID() == id }) {
 		return nil
 	}

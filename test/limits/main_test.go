@@ -1,0 +1,172 @@
+// Package limits_test holds real routers and hosts to docs/limits.md.
+package limits_test
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/coder/websocket"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+// shared has a router with the default limits, and one on which an actor has few rooms.
+var shared *cluster.Cluster
+
+const (
+	roomType = "probe"
+	fewRooms = 3
+)
+
+func TestMain(m *testing.M) {
+	// Several tests only wait for a time-out, so they should not queue for a core.
+	if err := errors.Join(flag.Set("test.parallel", "8"), run(m)); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(m *testing.M) (err error) {
+	ctx := context.Background()
+	host, err := cluster.Build("./test/probe/host")
+	if err != nil {
+		return err
+	}
+	if shared, err = cluster.Start(ctx, cluster.Options{Routers: 1, Hosts: 1, Host: cluster.Spec{Binary: host}}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, shared.Close()) }()
+	if _, err := shared.AddRouter(ctx, cluster.Spec{Flags: []string{fmt.Sprint("--rooms-per-actor=", fewRooms)}}); err != nil {
+		return err
+	}
+	if err := shared.Apply(ctx, probe.Type(roomType), probe.Type("still", probe.TickRate(0))); err != nil {
+		return err
+	}
+	if m.Run() != 0 {
+		return fmt.Errorf("logs of the shared cluster:\n%s", shared.Logs())
+	}
+	return nil
+}
+
+func router() *cluster.Process { return shared.Routers[0] }
+
+func newRoom(t *testing.T) string {
+	t.Helper()
+	return cluster.Must(shared.Rooms.CreateRoom(probe.Context(t), &roomdv1.CreateRoomRequest{Type: roomType}))(t).GetRoom().GetId()
+}
+
+// as is the context of an actor's calls.
+func as(t *testing.T, actor string) context.Context {
+	t.Helper()
+	return auth.WithToken(probe.Context(t), cluster.Must(shared.PlayerToken(actor))(t))
+}
+
+// connect fixes the flow-control window, so that a stream that is not read soon stalls.
+func connect(t *testing.T, to *cluster.Process) *grpc.ClientConn {
+	t.Helper()
+	conn := cluster.Must(grpc.NewClient(to.GRPC, grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithStaticStreamWindowSize(64<<10)))(t)
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+func refused(t *testing.T, err error, code apierr.Code, words string) {
+	t.Helper()
+	if !apierr.Is(err, code) || !strings.Contains(err.Error(), words) {
+		t.Errorf("got %.300v, want %s with %q", err, code, words)
+	}
+}
+
+// stream is a play stream over either transport.
+type stream interface {
+	Send(*roomdv1.PlayRequest) error
+	Recv() (*roomdv1.PlayResponse, error)
+}
+
+// transports open a stream that lasts until ctx ends.
+var transports = map[string]func(ctx context.Context, t *testing.T, token string) stream{
+	"grpc": func(ctx context.Context, t *testing.T, token string) stream {
+		return cluster.Must(roomdv1.NewPlayServiceClient(connect(t, router())).Play(auth.WithToken(ctx, token)))(t)
+	},
+	"websocket": func(ctx context.Context, t *testing.T, token string) stream {
+		//nolint:bodyclose // the library closes it
+		conn, _, err := websocket.Dial(ctx, "ws://"+router().HTTP+"/v1/play", &websocket.DialOptions{Subprotocols: []string{"roomd.v1.proto"}})
+		cluster.Check(t, err)
+		conn.SetReadLimit(limits.Response)
+		context.AfterFunc(ctx, func() { _ = conn.CloseNow() })
+		return socket{ctx, conn, token}
+	},
+}
+
+type socket struct {
+	ctx   context.Context
+	conn  *websocket.Conn
+	token string
+}
+
+func (s socket) Send(req *roomdv1.PlayRequest) error {
+	if hello := req.GetHello(); hello != nil {
+		hello.Token = s.token
+	}
+	data, err := proto.Marshal(req)
+	if err != nil {
+		return err
+	}
+	return s.conn.Write(s.ctx, websocket.MessageBinary, data)
+}
+
+func (s socket) Recv() (*roomdv1.PlayResponse, error) {
+	resp := new(roomdv1.PlayResponse)
+	_, data, err := s.conn.Read(s.ctx)
+	if err == nil {
+		err = proto.Unmarshal(data, resp)
+	}
+	if resp.GetError() != nil {
+		return nil, &apierr.Error{Detail: resp.GetError()}
+	}
+	return resp, err
+}
+
+// enter starts a new session on a stream.
+func enter(s stream, room string) error {
+	// A stream that is refused says why when it is read.
+	_ = s.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: &roomdv1.Hello{
+		ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: room}, Session: rand.Text(),
+	}}})
+	for {
+		if resp, err := s.Recv(); err != nil || resp.GetEntered() != nil {
+			return err
+		}
+	}
+}
+
+// end reads to the end of a stream, and returns its error.
+func end(s stream) error {
+	for {
+		if _, err := s.Recv(); err != nil {
+			return err
+		}
+	}
+}
+
+func input(body []byte) *roomdv1.PlayRequest {
+	return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Input{Input: &roomdv1.Input{Name: probe.InputName, Body: body}}}
+}
+
+func command(seq uint64, name string, body []byte) *roomdv1.PlayRequest {
+	return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Command{Command: &roomdv1.Command{Seq: seq, Name: name, Body: body}}}
+}
