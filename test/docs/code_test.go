@@ -1,0 +1,52 @@
+package docs_test
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/roomd-dev/roomd/internal/roomtype/typeyaml"
+)
+
+// squeeze drops the spacing, which gofmt makes depend on the lines around.
+func squeeze(code string) string {
+	var out strings.Builder
+	for line := range strings.Lines(code) {
+		if words := strings.Fields(line); len(words) > 0 {
+			out.WriteString("\n" + strings.Join(words, " "))
+		}
+	}
+	return out.String() + "\n"
+}
+
+func TestEachGoBlockIsAnExcerptOfCompiledCode(t *testing.T) {
+	var sources []string
+	for _, name := range files(t, ".go") {
+		if code := read(t, name); !strings.HasPrefix(code, "//go:build") {
+			sources = append(sources, squeeze(code))
+		}
+	}
+	for _, b := range blocks(t, "go") {
+		excerpt := squeeze(b.text)
+		if !slices.ContainsFunc(sources, func(code string) bool { return strings.Contains(code, excerpt) }) {
+			t.Errorf("%s: no Go file has these lines: put them in test/docs/excerpts_test.go\n%s", b.where, b.text)
+		}
+	}
+}
+
+var appliedInline = regexp.MustCompile(`(?s)types apply - <<END\n(.*?\n)END\n`)
+
+func TestEachRoomTypeParses(t *testing.T) {
+	declarations := blocks(t, "yaml")
+	for _, b := range blocks(t, "sh") {
+		for _, match := range appliedInline.FindAllStringSubmatch(b.text, -1) {
+			declarations = append(declarations, block{where: b.where, text: match[1]})
+		}
+	}
+	for _, b := range declarations {
+		if _, err := typeyaml.Parse(b.where, []byte(b.text)); err != nil {
+			t.Error(err)
+		}
+	}
+}
