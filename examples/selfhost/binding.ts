@@ -56,7 +56,7 @@ export type RoomFrame =
 
 interface Attach {
   protocolVersion: 1;
-  capacity: number;
+  maxRooms: number;
   games: { name: string; schema: { version: number }; oldestVersion: number; newestVersion: number }[];
 }
 

@@ -28,7 +28,7 @@ const address = flags.advertise ?? `${flags.listen}:${udp.address().port}`;
 udp.on("message", hearPlayer);
 
 const game = { name: "mine", schema: { version }, oldestVersion: version, newestVersion: version };
-const send = bind({ protocolVersion: 1, capacity: 100, games: [game] }, hearPlatform);
+const send = bind({ protocolVersion: 1, maxRooms: 100, games: [game] }, hearPlatform);
 
 function hearPlatform({ roomId = "", grant = 0, ...frame }: Incoming): void {
   if (frame.attached) console.log(`attached; players connect to ${address}`);

@@ -106,7 +106,7 @@ func (r *relay) attach(c *connection, attach *roomdv1.Attach) error {
 	flags := r.cluster.Attach
 	described := &roomdv1.Attach{
 		Name:     cmp.Or(flags.GetName(), attach.GetName()),
-		Capacity: cmp.Or(flags.GetCapacity(), attach.GetCapacity()),
+		MaxRooms: cmp.Or(flags.GetMaxRooms(), attach.GetMaxRooms()),
 		Build:    cmp.Or(flags.GetBuild(), attach.GetBuild()),
 		Games:    attach.GetGames(),
 	}

@@ -45,7 +45,7 @@ const (
 )
 
 var roomStates = map[roomdv1.DrainAction]string{
-	roomdv1.DrainAction_DRAIN_ACTION_MOVE:    roomMoving,
+	roomdv1.DrainAction_DRAIN_ACTION_TRANSFER:    roomMoving,
 	roomdv1.DrainAction_DRAIN_ACTION_FINISH:  roomFinishing,
 	roomdv1.DrainAction_DRAIN_ACTION_BLOCKED: roomBlocked,
 }

@@ -150,7 +150,7 @@ func (f Fleet) Preview(host *Host, rooms []*clusterpb.RoomRecord) []*roomdv1.Dra
 			plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED, why
 		default:
 			target.count(record, +1)
-			plan.Action, plan.Target, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_MOVE, target.Name(), "it moves, and loses nothing"
+			plan.Action, plan.Target, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_TRANSFER, target.Name(), "it moves, and loses nothing"
 		}
 		plans[i] = plan
 	}

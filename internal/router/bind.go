@@ -28,8 +28,8 @@ const (
 	// authoritySilence is how long an authority may stay quiet.
 	authoritySilence = 2 * time.Second
 	// authorityBacklog is how many bytes may wait for a dedicated server.
-	authorityBacklog = 64 << 20
-	maxCapacity      = 100_000
+	authorityBacklog  = 64 << 20
+	maxAuthorityRooms = 100_000
 )
 
 var (
@@ -101,7 +101,7 @@ func (r *Router) newBinding(ctx context.Context, attach *roomdv1.Attach, end con
 		Ref:       &clusterpb.HostRef{Name: attach.GetName(), Incarnation: attach.GetIncarnation()},
 		Build:     cmp.Or(attach.GetBuild(), attach.GetIncarnation()),
 		Games:     attach.GetGames(),
-		MaxRooms:  attach.GetCapacity(),
+		MaxRooms:  attach.GetMaxRooms(),
 		StartedAt: timestamppb.New(time.Now().Add(-min(max(0, attach.GetAge().AsDuration()), 10*365*24*time.Hour))),
 		Binding:   &clusterpb.Binding{Types: slices.Sorted(slices.Values(who.Types)), Attempt: attach.GetAttempt()},
 	}
@@ -125,8 +125,8 @@ func (r *Router) vetServer(_ context.Context, attach *roomdv1.Attach, _ *cluster
 		return apierr.New(apierr.Forbidden, "a master client needs its player token")
 	case err != nil:
 		return invalid(err)
-	case attach.GetCapacity() < 1 || attach.GetCapacity() > maxCapacity:
-		return apierr.New(apierr.Invalid, "the capacity is %d: it must be 1 to %d", attach.GetCapacity(), maxCapacity)
+	case attach.GetMaxRooms() < 1 || attach.GetMaxRooms() > maxAuthorityRooms:
+		return apierr.New(apierr.Invalid, "max_rooms is %d: it must be 1 to %d", attach.GetMaxRooms(), maxAuthorityRooms)
 	case r.fleet().Host(attach.GetName()) != nil:
 		return apierr.New(apierr.Refused, "the name %q is taken", attach.GetName())
 	}
@@ -164,8 +164,8 @@ func checkAttach(attach *roomdv1.Attach) error {
 		return apierr.New(apierr.Invalid, "the incarnation must be 16 to 64 random letters and digits")
 	case len(attach.GetGames()) == 0:
 		return apierr.New(apierr.Invalid, "the Attach names no game")
-	case len(attach.GetHeld()) > maxCapacity:
-		return apierr.New(apierr.Invalid, "the authority holds %d rooms: the limit is %d", len(attach.GetHeld()), maxCapacity)
+	case len(attach.GetHeld()) > maxAuthorityRooms:
+		return apierr.New(apierr.Invalid, "the authority holds %d rooms: the limit is %d", len(attach.GetHeld()), maxAuthorityRooms)
 	}
 	size := 0
 	for _, game := range attach.GetGames() {

@@ -112,7 +112,7 @@ func (r *Router) describeDrain(fleet drain.Fleet, host *drain.Host) *roomdv1.Dra
 		case from == host.Name() && to != nil && !record.GetClaimed():
 			leaving = append(leaving, &roomdv1.DrainRoom{
 				Id: room.ID(), Type: record.GetSpec().GetType().GetName(),
-				Action: roomdv1.DrainAction_DRAIN_ACTION_MOVE, Detail: "it is on its way", Target: to.GetName(),
+				Action: roomdv1.DrainAction_DRAIN_ACTION_TRANSFER, Detail: "it is on its way", Target: to.GetName(),
 			})
 		}
 	}

@@ -33,7 +33,7 @@ type Config struct {
 	// Token is asked before each connection. Its errors are retried, unless
 	// they are an apierr.Error that is not retryable.
 	Token func(context.Context) (string, error)
-	// Attach gives the name, games, capacity, build and master_of.
+	// Attach gives the name, games, max_rooms, build and master_of.
 	Attach *roomdv1.Attach
 	// Log may be nil.
 	Log *slog.Logger

@@ -61,7 +61,7 @@ func (r *rig) newServer(name string, s script) *authority {
 		rig: r, script: s, held: map[string]*match{}, started: time.Now(),
 		token: cluster.Must(r.Token(auth.Claims{Scope: auth.Authority, Types: []string{r.roomType}}))(r.t),
 		hello: &roomdv1.Attach{
-			ProtocolVersion: 1, Name: r.roomType + "-" + name, Incarnation: rand.Text(), Capacity: 10,
+			ProtocolVersion: 1, Name: r.roomType + "-" + name, Incarnation: rand.Text(), MaxRooms: 10,
 			Games: []*roomdv1.Game{{Name: probe.Name, Schema: proto.CloneOf(schema), OldestVersion: 1, NewestVersion: 1}},
 		},
 	}

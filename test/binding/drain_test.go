@@ -36,7 +36,7 @@ func TestADrainedServerHandsOverWithNoLoss(t *testing.T) {
 	stop := ann.KeepCounting(5 * time.Millisecond)
 
 	plan := r.drain(old.name(), time.Hour).GetRooms()
-	if len(plan) != 1 || plan[0].GetAction() != roomdv1.DrainAction_DRAIN_ACTION_MOVE || plan[0].GetTarget() != spare.name() {
+	if len(plan) != 1 || plan[0].GetAction() != roomdv1.DrainAction_DRAIN_ACTION_TRANSFER || plan[0].GetTarget() != spare.name() {
 		t.Fatalf("the drain's plan is %v", plan)
 	}
 	equal(t, "the server's notice", next(t, &old.events, (*roomdv1.TurnEvent).GetNotice).GetAction(), roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER)

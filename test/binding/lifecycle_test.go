@@ -84,10 +84,10 @@ func TestAnOfferThatIsNeverAnsweredGoesToAnotherServer(t *testing.T) {
 	says(t, wedged.revoked(released).GetDetail(), "did not answer")
 }
 
-func TestAServerGetsNoMoreRoomsThanItsCapacity(t *testing.T) {
+func TestAServerGetsNoMoreRoomsThanItTakes(t *testing.T) {
 	r := start(t)
 	server := r.newServer("a", script{})
-	server.hello.Capacity = 1
+	server.hello.MaxRooms = 1
 	server.enlist()
 	id := r.create()
 	_, err := r.tryCreate()

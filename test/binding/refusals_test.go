@@ -38,7 +38,7 @@ func TestABadAttachIsRefusedWithItsCause(t *testing.T) {
 		{func(a *authority) { a.hello.ProtocolVersion = 99 }, apierr.ProtocolVersion, "99"},
 		{func(a *authority) { a.hello.Name = "a/b" }, apierr.Invalid, "a/b"},
 		{func(a *authority) { a.hello.Incarnation = "short" }, apierr.Invalid, "incarnation"},
-		{func(a *authority) { a.hello.Capacity = 0 }, apierr.Invalid, "capacity"},
+		{func(a *authority) { a.hello.MaxRooms = 0 }, apierr.Invalid, "max_rooms"},
 		{func(a *authority) { a.hello.Games = nil }, apierr.Invalid, "no game"},
 		{func(a *authority) { a.hello.Games[0].NewestVersion = 0 }, apierr.Invalid, "read what it writes"},
 		{func(a *authority) { a.hello.Build = strings.Repeat("x", limits.Text+1) }, apierr.Invalid, "the build"},

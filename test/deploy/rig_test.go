@@ -24,7 +24,7 @@ const (
 	ready    = roomdv1.HostState_HOST_STATE_READY
 	draining = roomdv1.HostState_HOST_STATE_DRAINING
 
-	move    = roomdv1.DrainAction_DRAIN_ACTION_MOVE
+	move    = roomdv1.DrainAction_DRAIN_ACTION_TRANSFER
 	finish  = roomdv1.DrainAction_DRAIN_ACTION_FINISH
 	blocked = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED
 

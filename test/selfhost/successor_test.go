@@ -28,7 +28,7 @@ func TestAServerIsNotToldOfItsPredecessorsDrain(t *testing.T) {
 	cluster.Check(t, err)
 	stream := cluster.Must(roomdv1.NewBindingServiceClient(r.Conn).Bind(auth.WithToken(probe.Context(t), r.token(time.Hour))))(t)
 	cluster.Check(t, stream.Send(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Attach{Attach: &roomdv1.Attach{
-		ProtocolVersion: limits.ProtocolVersion, Name: "first", Incarnation: rand.Text(), Capacity: 1, Games: []*roomdv1.Game{game},
+		ProtocolVersion: limits.ProtocolVersion, Name: "first", Incarnation: rand.Text(), MaxRooms: 1, Games: []*roomdv1.Game{game},
 	}}}))
 	for beats := 0; beats < 3; {
 		frame := cluster.Must(stream.Recv())(t)

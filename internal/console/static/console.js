@@ -271,7 +271,7 @@ var Pager = class {
 var drainCall = (method, host, body) => call(method, `/v1/hosts/${encodeURIComponent(host.name)}/drain`, operatorToken(), body);
 function plan(drain) {
   const doing = (action) => drain?.rooms?.filter((room) => room.action === action) ?? [];
-  const [move, finish, blocked] = [doing("move"), doing("finish"), doing("blocked")];
+  const [move, finish, blocked] = [doing("transfer"), doing("finish"), doing("blocked")];
   return h(
     "ul",
     { class: "plan" },

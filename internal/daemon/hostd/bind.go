@@ -28,7 +28,7 @@ import (
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 
-const defaultCapacity = 1000
+const defaultMaxRooms = 1000
 
 // mintTimeout is how long one router of a dev cluster gets to make a token.
 const mintTimeout = 2 * time.Second
@@ -41,7 +41,7 @@ type bind struct {
 	TLS           bool          `help:"Connect with TLS, trusting the system's certificates." name:"tls"`
 	TLSCA         string        `help:"Connect with TLS, trusting only the authorities in this file." placeholder:"FILE" name:"tls-ca"`
 	Name          string        `help:"Name, unique in the cluster and the same at each start (default: ${default_name})."`
-	Capacity      uint32        `help:"The most rooms to take (default: 1000, or what the command says)."`
+	MaxRooms      uint32        `help:"The most rooms to take (default: 1000, or what the command says)."`
 	Build         string        `help:"Name of this build (default: a fingerprint of the executable, unless there is a command)."`
 	DrainDeadline time.Duration `help:"How long after SIGTERM to exit, whatever rooms are left." default:"20s"`
 	HTTP          string        `help:"Address for /healthz and /readyz, unless there is a command." default:"${default_http}" name:"http"`
@@ -72,7 +72,7 @@ func (b *bind) Run(ctx context.Context) error {
 		b.status, err = binding.Run(ctx, binding.Config{Uplink: cfg, Command: b.Command, DrainDeadline: b.DrainDeadline, Signals: signals, Log: cfg.Log})
 		return err
 	}
-	cfg.Attach.Capacity = cmp.Or(b.Capacity, defaultCapacity)
+	cfg.Attach.MaxRooms = cmp.Or(b.MaxRooms, defaultMaxRooms)
 	if cfg.Attach.Build, err = buildName(b.Build); err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (b *bind) uplink() (cfg uplink.Config, err error) {
 	if cfg.TLS, err = secure.Client(b.TLS, b.TLSCA); err != nil {
 		return cfg, fmt.Errorf("--tls-ca: %w", err)
 	}
-	cfg.Attach = &roomdv1.Attach{Name: b.Name, Capacity: b.Capacity, Build: b.Build}
+	cfg.Attach = &roomdv1.Attach{Name: b.Name, MaxRooms: b.MaxRooms, Build: b.Build}
 	switch {
 	case b.Token != "" && b.TokenFile != "":
 		err = errors.New("give only one of --token and --token-file")

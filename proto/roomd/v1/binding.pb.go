@@ -359,7 +359,7 @@ type Attach struct {
 	// Time since the incarnation started. Of two with one name, the younger lives.
 	Age *durationpb.Duration `protobuf:"bytes,5,opt,name=age,proto3" json:"age,omitempty"`
 	// The most rooms that it takes.
-	Capacity uint32 `protobuf:"varint,6,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	MaxRooms uint32 `protobuf:"varint,6,opt,name=max_rooms,json=maxRooms,proto3" json:"max_rooms,omitempty"`
 	// The games that it runs, in at most 64 KiB.
 	Games []*Game `protobuf:"bytes,7,rep,name=games,proto3" json:"games,omitempty"`
 	// Identifies its binary. Optional.
@@ -439,9 +439,9 @@ func (x *Attach) GetAge() *durationpb.Duration {
 	return nil
 }
 
-func (x *Attach) GetCapacity() uint32 {
+func (x *Attach) GetMaxRooms() uint32 {
 	if x != nil {
-		return x.Capacity
+		return x.MaxRooms
 	}
 	return 0
 }
@@ -1705,14 +1705,14 @@ const file_roomd_v1_binding_proto_rawDesc = "" +
 	"\x06redeem\x18\v \x01(\v2\x10.roomd.v1.RedeemH\x00R\x06redeem\x12-\n" +
 	"\adropped\x18\f \x01(\v2\x11.roomd.v1.DroppedH\x00R\adropped\x12$\n" +
 	"\x04fail\x18\r \x01(\v2\x0e.roomd.v1.FailH\x00R\x04failB\a\n" +
-	"\x05frame\"\xfd\x02\n" +
+	"\x05frame\"\xfe\x02\n" +
 	"\x06Attach\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x03 \x01(\tR\vincarnation\x12\x18\n" +
 	"\aattempt\x18\x04 \x01(\rR\aattempt\x12+\n" +
-	"\x03age\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03age\x12\x1a\n" +
-	"\bcapacity\x18\x06 \x01(\rR\bcapacity\x12$\n" +
+	"\x03age\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x03age\x12\x1b\n" +
+	"\tmax_rooms\x18\x06 \x01(\rR\bmaxRooms\x12$\n" +
 	"\x05games\x18\a \x03(\v2\x0e.roomd.v1.GameR\x05games\x12\x14\n" +
 	"\x05build\x18\b \x01(\tR\x05build\x12&\n" +
 	"\x04held\x18\t \x03(\v2\x12.roomd.v1.HeldRoomR\x04held\x12.\n" +

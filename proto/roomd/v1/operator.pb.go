@@ -91,7 +91,7 @@ const (
 	// Never sent.
 	DrainAction_DRAIN_ACTION_UNSPECIFIED DrainAction = 0
 	// It moves once its notice has run.
-	DrainAction_DRAIN_ACTION_MOVE DrainAction = 1
+	DrainAction_DRAIN_ACTION_TRANSFER DrainAction = 1
 	// It plays on until it ends or the deadline comes.
 	DrainAction_DRAIN_ACTION_FINISH DrainAction = 2
 	// It should move and cannot, so it plays on.
@@ -102,13 +102,13 @@ const (
 var (
 	DrainAction_name = map[int32]string{
 		0: "DRAIN_ACTION_UNSPECIFIED",
-		1: "DRAIN_ACTION_MOVE",
+		1: "DRAIN_ACTION_TRANSFER",
 		2: "DRAIN_ACTION_FINISH",
 		3: "DRAIN_ACTION_BLOCKED",
 	}
 	DrainAction_value = map[string]int32{
 		"DRAIN_ACTION_UNSPECIFIED": 0,
-		"DRAIN_ACTION_MOVE":        1,
+		"DRAIN_ACTION_TRANSFER":    1,
 		"DRAIN_ACTION_FINISH":      2,
 		"DRAIN_ACTION_BLOCKED":     3,
 	}
@@ -1583,10 +1583,10 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x10HOST_STATE_READY\x10\x01\x12\x17\n" +
 	"\x13HOST_STATE_DRAINING\x10\x02\x12\x17\n" +
 	"\x13HOST_STATE_DEGRADED\x10\x03\x12\x1a\n" +
-	"\x16HOST_STATE_UNREACHABLE\x10\x04*u\n" +
+	"\x16HOST_STATE_UNREACHABLE\x10\x04*y\n" +
 	"\vDrainAction\x12\x1c\n" +
-	"\x18DRAIN_ACTION_UNSPECIFIED\x10\x00\x12\x15\n" +
-	"\x11DRAIN_ACTION_MOVE\x10\x01\x12\x17\n" +
+	"\x18DRAIN_ACTION_UNSPECIFIED\x10\x00\x12\x19\n" +
+	"\x15DRAIN_ACTION_TRANSFER\x10\x01\x12\x17\n" +
 	"\x13DRAIN_ACTION_FINISH\x10\x02\x12\x18\n" +
 	"\x14DRAIN_ACTION_BLOCKED\x10\x03*l\n" +
 	"\x05Scope\x12\x15\n" +

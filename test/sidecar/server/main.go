@@ -93,7 +93,7 @@ func (s *server) connect() {
 		conn, _, err := websocket.Dial(ctx, os.Getenv("ROOMD_BINDING_WS"), options) //nolint:bodyclose // Dial closes it
 		s.stream, s.hangUp = socket{must(conn, err)}, func() { _ = conn.CloseNow() }
 	}
-	attach := &roomdv1.Attach{ProtocolVersion: 1, Capacity: 10, Games: []*roomdv1.Game{
+	attach := &roomdv1.Attach{ProtocolVersion: 1, MaxRooms: 10, Games: []*roomdv1.Game{
 		{Name: "count", Schema: &roomdv1.Schema{Version: 1}, OldestVersion: 1, NewestVersion: 1},
 	}}
 	for id, r := range s.rooms {

@@ -67,7 +67,7 @@ export interface Move {
 
 export interface Drain {
   deadline?: string;
-  rooms?: { id: string; action: "move" | "finish" | "blocked"; detail?: string }[];
+  rooms?: { id: string; action: "transfer" | "finish" | "blocked"; detail?: string }[];
 }
 
 export class Refusal extends Error {

@@ -10,7 +10,7 @@ export const drainCall = (method: string, host: Host, body?: object): Promise<{ 
 
 function plan(drain: Drain | undefined): Child {
   const doing = (action: string) => drain?.rooms?.filter((room) => room.action === action) ?? [];
-  const [move, finish, blocked] = [doing("move"), doing("finish"), doing("blocked")];
+  const [move, finish, blocked] = [doing("transfer"), doing("finish"), doing("blocked")];
   return h(
     "ul",
     { class: "plan" },
