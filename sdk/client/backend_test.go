@@ -52,7 +52,7 @@ func (*faultyRouter) WatchEvents(req *roomdv1.WatchEventsRequest, stream roomdv1
 	case "":
 		say("c0", nil)
 		say("c1", &roomdv1.Event{Id: "r/1", What: &roomdv1.Event_Emitted{Emitted: &roomdv1.Message{Name: "paid", Body: []byte{7}}}})
-		say("c2", nil)
+		say("c2", &roomdv1.Event{Id: "of a kind from a later release"})
 		return nil
 	case "c2":
 		say("c2", nil)

@@ -118,8 +118,9 @@ func (w *eventWatch) follow(ctx context.Context, conn *conn) error {
 	return cutShort(err)
 }
 
+// deliver passes over a kind of event that only a later release knows.
 func (w *eventWatch) deliver(resp *roomdv1.WatchEventsResponse) (more bool) {
-	if e := resp.GetEvent(); e != nil && !w.yield(backendEventOf(e, resp.GetCursor()), nil) {
+	if e := resp.GetEvent(); e.GetWhat() != nil && !w.yield(backendEventOf(e, resp.GetCursor()), nil) {
 		return false
 	}
 	w.req.Cursor = resp.GetCursor()
