@@ -32,6 +32,7 @@ var (
 func newEncoder() cbor.EncMode {
 	options := cbor.CoreDetEncOptions()
 	options.Time = cbor.TimeRFC3339Nano
+	options.IndefLength = cbor.IndefLengthAllowed // only in a client's body that a game passes on
 	mode, err := options.EncMode()
 	if err != nil {
 		panic(err)
@@ -100,5 +101,33 @@ func Wellformed(data []byte) error {
 	if err := decoder.Wellformed(data); err != nil {
 		return fmt.Errorf("not one CBOR item: %w", err)
 	}
+	return checkTags(data)
+}
+
+// checkTags refuses a time or a big number whose content is of the wrong type.
+// The encoder would, so a game that passed it on would fail. Data is well formed.
+func checkTags(data []byte) error {
+	for len(data) > 0 {
+		major, arg, rest, _ := readHead(data)
+		switch {
+		case major == majorBytes, major == majorText:
+			rest = rest[arg:]
+		case major == majorTag && !fitsTag(arg, rest[0]):
+			return fmt.Errorf("not one CBOR item: tag %d has content of the wrong type", arg)
+		}
+		data = rest
+	}
 	return nil
+}
+
+func fitsTag(tag uint64, first byte) bool {
+	switch major := first >> 5; tag {
+	case 0:
+		return major == majorText
+	case 1:
+		return major == majorUint || major == majorNegative || first >= codeFloat16 && first <= codeFloat64
+	case 2, 3:
+		return major == majorBytes
+	}
+	return true
 }

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/fxamacker/cbor/v2"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/limits"
@@ -35,7 +36,8 @@ func addItems(f *testing.F) {
 		}
 		f.Add(data)
 	}
-	f.Add([]byte("\xbf\x7f\x61a\xff\x9f\xc1\xc2\x41\x01\xf9\x7e\x00\xff\x80\x00\xff"))
+	f.Add([]byte("\xbf\x7f\x61a\xff\x9f\xc6\xc2\x41\x01\xf9\x7e\x00\xff\x80\x00\xff"))
+	f.Add([]byte("\xc0\x30"))
 	f.Add(append(bytes.Repeat([]byte{0x81}, limits.Nesting), 0))
 }
 
@@ -51,6 +53,9 @@ func FuzzTheWalkerTakesAllThatTheLibraryDoes(f *testing.F) {
 		}
 		if err != nil || len(rest) > 0 {
 			t.Fatalf("a well-formed item left %x: %v", rest, err)
+		}
+		if again, err := Marshal(cbor.RawMessage(data)); err != nil || !bytes.Equal(again, data) {
+			t.Fatalf("a game that passed it on would send %x: %v", again, err)
 		}
 		const growth = 16 // "false", in quotes and with a colon, is one byte
 		if text, err := ToJSON(data); err != nil || !json.Valid(text) || len(text) > growth*len(data) {

@@ -52,6 +52,7 @@ var abuses = map[string]func(scene){
 	"garbage": func(s scene) {
 		s.refuses(command(1, "Put", []byte{0x9b, 0xff, 0xff}), "CBOR")
 		s.refuses(command(1, "Put", nested(limits.Nesting+1)), fmt.Sprint("nested level ", limits.Nesting))
+		s.refuses(input([]byte{0xc0, 0x30}), "tag 0")
 		s.refuses(command(1, "", nil), "name is empty")
 		torn := new(roomdv1.PlayRequest)
 		torn.ProtoReflect().SetUnknown([]byte{0x0a, 0x7f, 1})

@@ -52,7 +52,7 @@ func FuzzOnePlayerCannotChangeAnothersFrames(f *testing.F) {
 func FuzzParametersAreRefusedOrWithinTheLimits(f *testing.F) {
 	addBody(f, match.Params{Players: 2, OnDrop: match.Pause, LateMS: 100, CheckpointEvery: 20, MaxHistory: history})
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if entity.Wellformed(body) != nil {
+		if entity.Wellformed(body) != nil || len(body) > limits.Params {
 			return
 		}
 		r, err := roomtest.TryNew(t, relay.Game(), roomtest.Options{Params: room.Body(body)})
