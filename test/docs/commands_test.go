@@ -37,6 +37,7 @@ var (
 	shellToken = regexp.MustCompile(`#.*|[<>]+ *[^\s)]+|[\n|&;()]|(?:'[^']*'|"[^"]*"|[^\s|&;()<>'"])+`)
 	assignment = regexp.MustCompile(`^\w+=`)
 	codeSpan   = regexp.MustCompile("`([^`]+)`")
+	flagName   = regexp.MustCompile(`--[a-z][a-z-]*`)
 	unquote    = strings.NewReplacer(`'`, "", `"`, "")
 )
 
@@ -64,28 +65,29 @@ func commandLines(script string) (lines [][]string) {
 }
 
 // parse has the real parser read a command line. With --help, nothing is run.
-func parse(t *testing.T, line []string) error {
+func parse(t *testing.T, line []string) (help string, err error) {
 	args := append([]string{"--help"}, line[1:]...)
 	var out bytes.Buffer
 	if line[0] == "roomd" {
 		if cli.Run(t.Context(), args, strings.NewReader(""), &out, &out) != 0 {
-			return fmt.Errorf("%q: %s", line, &out)
+			return "", fmt.Errorf("%q: %s", line, &out)
 		}
-		return nil
+		return out.String(), nil
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return err
+		return "", err
 	}
 	cmd := exec.CommandContext(t.Context(), self, args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), programVariable+"="+line[0]), &out
+	cmd.Env = append(os.Environ(), programVariable+"="+line[0])
+	cmd.Stdout, cmd.Stderr = &out, &out
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("%q: %w: %s", line, err, &out)
+		return "", fmt.Errorf("%q: %w: %s", line, err, &out)
 	}
-	return nil
+	return out.String(), nil
 }
 
-func TestEachCommandLineParses(t *testing.T) {
+func TestEachCommandLineAndFlagIsReal(t *testing.T) {
 	scripts := append(blocks(t, "sh"), blocks(t, "console")...)
 	for _, p := range manual(t) {
 		for _, match := range codeSpan.FindAllStringSubmatch(p.prose, -1) {
@@ -94,11 +96,19 @@ func TestEachCommandLineParses(t *testing.T) {
 			}
 		}
 	}
+	var flags []string
 	for _, script := range scripts {
 		for _, line := range commandLines(script.text) {
-			if err := parse(t, line); err != nil {
+			help, err := parse(t, line)
+			if err != nil {
 				t.Errorf("%s: %v", script.where, err)
 			}
+			flags = append(flags, flagName.FindAllString(help, -1)...)
+		}
+	}
+	for _, flag := range flagName.FindAllString(parsePage("", read(t, "docs/cli.md")).prose, -1) {
+		if !slices.Contains(flags, flag) {
+			t.Errorf("docs/cli.md names %s, which no command that the manual shows has", flag)
 		}
 	}
 }
@@ -117,7 +127,7 @@ func TestWrongCommandLinesAreFound(t *testing.T) {
 		lines := commandLines(script)
 		if len(lines) != 1 {
 			t.Errorf("%s: found %q, want one command line", script, lines)
-		} else if err := parse(t, lines[0]); err == nil || !strings.Contains(err.Error(), "(see --help)") {
+		} else if _, err := parse(t, lines[0]); err == nil || !strings.Contains(err.Error(), "(see --help)") {
 			t.Errorf("%s: got %v, want the parser's refusal", script, err)
 		}
 	}
