@@ -42,6 +42,10 @@ type root struct {
 	Key     keyCommand     `cmd:"" help:"Print a new cluster key."`
 	Secrets secretsCommand `cmd:"" help:"Write a new cluster's key and link certificates to a folder."`
 
+	Version    versionCommand    `cmd:"" help:"Print roomd's version."`
+	Completion completionCommand `cmd:"" help:"Print a script that completes roomd's commands in a shell."`
+
+	Complete  completeCommand  `cmd:"" hidden:""`
 	DevRouter devRouterCommand `cmd:"" hidden:"" name:"dev-router"`
 	DevHost   devHostCommand   `cmd:"" hidden:"" name:"dev-host"`
 }

@@ -18,6 +18,8 @@ import (
 )
 
 type root struct {
+	Version daemon.VersionFlag `help:"Print roomd's version and exit." env:"-"`
+
 	Serve serve `cmd:"" default:"withargs" help:"Run rooms for a cluster (the default)."`
 	Bind  bind  `cmd:"" help:"Run rooms as a dedicated server, outside the cluster."`
 }

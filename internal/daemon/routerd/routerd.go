@@ -21,6 +21,8 @@ import (
 )
 
 type command struct {
+	Version daemon.VersionFlag `help:"Print roomd's version and exit." env:"-"`
+
 	daemon.Flags   `embed:""`
 	GRPC           string        `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
 	Retention      time.Duration `help:"How long a closed room stays readable." default:"1h"`
