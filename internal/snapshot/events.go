@@ -194,7 +194,7 @@ func fetchEvents(ctx context.Context, stream jetstream.Stream, after Cursor, cou
 			case err != nil:
 				return fmt.Errorf("read event %s: %w", cursor, err)
 			case len(msg.Data) > 0 && msg.Data[0] > format:
-				return fmt.Errorf("read event %s: %w", cursor, ErrNewerFormat)
+				return fmt.Errorf("read event %s: %w: it is in format %d, and this release reads format %d", cursor, ErrNewerFormat, msg.Data[0], format)
 			case len(msg.Data) == 0 || proto.Unmarshal(msg.Data[1:], event) != nil:
 				return fmt.Errorf("read event %s: %w", cursor, ErrUnreadable)
 			}
