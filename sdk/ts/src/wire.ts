@@ -8,7 +8,7 @@ import type { Body, Value } from "./value.ts";
 /** An encoding of the play protocol. The default is JSON, and "@roomd/client/binary" has the other. */
 export interface Transport {
   readonly subprotocol: string;
-  /** Makes the codec of one connection. Its shape is not part of the public API. */
+  /** @internal Makes the codec of one connection. */
   open(): Codec;
 }
 
