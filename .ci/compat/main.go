@@ -1,0 +1,128 @@
+// Command compat compares roomd's public surface with the baseline beside it.
+// Additions pass, and anything removed or changed fails.
+//
+// Run it as `.ci/run compat`, which supplies buf and node. docs/compatibility.md
+// says what it sees and what it cannot.
+package main
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const baseline = ".ci/compat/baseline"
+
+// A surface is one part of the API, with one file in the baseline.
+type surface struct {
+	file   string
+	record func(path string) error
+	check  func(path string) error
+}
+
+var surfaces = []surface{
+	protos("proto.binpb.gz", "proto"),
+	protos("clusterpb.binpb.gz", "internal"),
+	{"go.zip", recordGo, checkGo},
+	listed("typescript.txt", declarations),
+	listed("routes.txt", routes),
+	listed("flags.txt", flags),
+}
+
+func main() {
+	root := flag.String("root", "../..", "the checkout")
+	record := flag.Bool("record", false, "write the baseline again")
+	flag.Parse()
+	if err := os.Chdir(*root); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	status := 0
+	for _, s := range surfaces {
+		do := s.check
+		if *record {
+			do = s.record
+		}
+		if err := do(filepath.Join(baseline, s.file)); err != nil {
+			fmt.Fprintf(os.Stderr, "%s: %v\n", s.file, err)
+			status = 1
+		} else {
+			fmt.Printf("%s: ok\n", s.file)
+		}
+	}
+	os.Exit(status)
+}
+
+// protos is a module of buf.yaml, which has its rules.
+func protos(file, module string) surface {
+	return surface{
+		file: file,
+		record: func(path string) error {
+			_, err := run("buf", "build", module, "--exclude-source-info", "--output", path)
+			return err
+		},
+		check: func(path string) error {
+			_, err := run("buf", "breaking", module, "--against", path, "--exclude-imports")
+			return err
+		},
+	}
+}
+
+// listed is a surface of one fact a line, where no line may go.
+func listed(file string, list func() ([]string, error)) surface {
+	return surface{
+		file: file,
+		record: func(path string) error {
+			now, err := list()
+			if err != nil {
+				return err
+			}
+			if len(now) == 0 {
+				return errors.New("found nothing to record")
+			}
+			slices.Sort(now)
+			return os.WriteFile(path, []byte(strings.Join(slices.Compact(now), "\n")+"\n"), 0o644)
+		},
+		check: func(path string) error {
+			recorded, err := os.ReadFile(path)
+			if err != nil {
+				return err
+			}
+			now, err := list()
+			if err != nil {
+				return err
+			}
+			var breaks []string
+			for line := range strings.Lines(string(recorded)) {
+				if line = strings.TrimSpace(line); !slices.Contains(now, line) {
+					breaks = append(breaks, "removed or changed: "+line)
+				}
+			}
+			return broken(breaks)
+		},
+	}
+}
+
+func broken(breaks []string) error {
+	if len(breaks) == 0 {
+		return nil
+	}
+	return errors.New("breaks compatibility:\n\t" + strings.Join(breaks, "\n\t"))
+}
+
+// run returns a program's standard output.
+func run(program string, args ...string) (string, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command(program, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		return "", fmt.Errorf("%s: %w\n%s%s", cmd, err, &stdout, &stderr)
+	}
+	return stdout.String(), nil
+}
