@@ -62,7 +62,9 @@ func (o options) run(ctx context.Context, out io.Writer) (err error) {
 		return fmt.Errorf("warm up: %w", err)
 	}
 	if h.during, err = r.churn(ctx, o.Duration, o.Rooms); err != nil {
-		return fmt.Errorf("%w\n%s", err, r.warnings())
+		h.end = append([]sample{h.start}, h.during...)[len(h.during)]
+		h.print(out)
+		return fmt.Errorf("the run ended early, under load: %w\n%s", err, r.warnings())
 	}
 	if h.end, err = r.settle(ctx, o.Settle, func(s sample) bool { return returned(h.start, s) == nil }); err != nil {
 		return err

@@ -25,8 +25,9 @@ import (
 // stay is how long a player plays.
 const stay = 2 * time.Second
 
+// brief has seats for every table, since all may be matched to one room.
 func brief(name string, options ...probe.Option) *roomdv1.RoomType {
-	return probe.Type(name, append(options, probe.TickRate(5), probe.SnapshotInterval(500*time.Millisecond),
+	return probe.Type(name, append(options, probe.Capacity(limits.Seats, 0), probe.TickRate(5), probe.SnapshotInterval(500*time.Millisecond),
 		probe.Grace(500*time.Millisecond), probe.EmptyTimeout(2*time.Second), probe.Notice(100*time.Millisecond))...)
 }
 
