@@ -1,0 +1,130 @@
+//go:build tools
+
+package install
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/test/cluster"
+)
+
+const version = "v0.99.0-test"
+
+// run adds env to the test's own environment, and returns standard output.
+func run(t *testing.T, dir string, env []string, program string, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	return output(t, cmd)
+}
+
+func output(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// The clone holds what is committed, so a file that git lacks fails this test.
+func TestGoInstallFromAGitURL(t *testing.T) {
+	root, dir := cluster.Must(cluster.Root())(t), t.TempDir()
+	origin, bin := filepath.Join(dir, "roomd.git"), filepath.Join(dir, "bin")
+	run(t, dir, nil, "git", "clone", "--bare", root, origin)
+	run(t, origin, nil, "git", "tag", version)
+	run(t, root, nil, "go", "mod", "download")
+	run(t, dir, []string{
+		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + origin + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
+		"GIT_ALLOW_PROTOCOL=file", "GOPRIVATE=" + module, "GOBIN=" + bin,
+		// A module cache of its own keeps the made-up version out of the real one, which serves the dependencies.
+		"GOMODCACHE=" + filepath.Join(dir, "modules"), "GOSUMDB=off",
+		"GOPROXY=file://" + run(t, root, nil, "go", "env", "GOMODCACHE") + "/cache/download",
+		// With a release's flags, the two tests compile the dependencies once.
+		"GOFLAGS=-trimpath -modcacherw", "CGO_ENABLED=0",
+	}, "go", "install", "-ldflags=-s -w", module+"/cmd/...@"+version)
+	checkInstalled(t, bin)
+}
+
+func TestAReleaseUnpacksRunsAndIsReproducible(t *testing.T) {
+	release := func() (dir, sums string) {
+		dir = t.TempDir()
+		run(t, cluster.Must(cluster.Root())(t), nil, "go", "run", "./internal/release", "--out", dir, "--targets", runtime.GOOS+"/"+runtime.GOARCH, version)
+		return dir, string(cluster.Must(os.ReadFile(filepath.Join(dir, "SHA256SUMS")))(t))
+	}
+	dir, sums := release()
+	name := fmt.Sprintf("roomd_%s_%s_%s", version, runtime.GOOS, runtime.GOARCH)
+	archive := cluster.Must(os.ReadFile(filepath.Join(dir, name+".tar.gz")))(t)
+	if want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(archive), name); sums != want {
+		t.Errorf("the checksums are %q, want %q", sums, want)
+	}
+	run(t, dir, nil, "tar", "-xzf", name+".tar.gz")
+	if licence := cluster.Must(os.ReadFile(filepath.Join(dir, name, "LICENSE")))(t); !bytes.Contains(licence, []byte("Apache License")) {
+		t.Errorf("the licence is %.80q", licence)
+	}
+	checkInstalled(t, filepath.Join(dir, name))
+	if _, again := release(); again != sums {
+		t.Errorf("a second release is %q, and the first %q", again, sums)
+	}
+}
+
+// checkInstalled uses the commands in an empty folder, with nothing else on PATH.
+func checkInstalled(t *testing.T, bin string) {
+	home := t.TempDir()
+	command := func(name string, args ...string) *exec.Cmd {
+		cmd := exec.CommandContext(t.Context(), filepath.Join(bin, name), args...)
+		cmd.Dir, cmd.Env = home, []string{"PATH=" + bin, "HOME=" + home, "ROOMD_VERSION=no flag reads this"}
+		return cmd
+	}
+	for _, cmd := range []*exec.Cmd{command("roomd", "version"), command("router", "--version"), command("hostagent", "--version")} {
+		if got := output(t, cmd); !strings.HasPrefix(got, "roomd "+version+" go") {
+			t.Errorf("%s printed %q", cmd, got)
+		}
+	}
+	var got struct {
+		Version, OS             string
+		EpochBefore, EpochAfter int
+	}
+	cluster.Check(t, json.Unmarshal([]byte(output(t, command("roomd", "version", "--json"))), &got))
+	cluster.Check(t, json.Unmarshal([]byte(output(t, command("roomd", "demo", "--json"))), &got))
+	if got.Version != version || got.OS != runtime.GOOS || got.EpochAfter <= got.EpochBefore {
+		t.Errorf("version and demo gave %+v", got)
+	}
+
+	dev := command("roomd", "dev", "--grpc=127.0.0.1:0", "--http=127.0.0.1:0")
+	dev.Stderr = t.Output()
+	cluster.Check(t, dev.Start())
+	defer func() {
+		cluster.Check(t, dev.Process.Signal(syscall.SIGTERM))
+		cluster.Check(t, dev.Wait())
+	}()
+	var file devfile.File
+	cluster.Await(t, func() (err error) {
+		file, err = devfile.Read(filepath.Join(home, devfile.DefaultDir))
+		return err
+	})
+	if created := output(t, command("roomd", "rooms", "create", "tally", "--json")); !strings.Contains(created, `"running"`) {
+		t.Errorf("the new room is %s", created)
+	}
+	page, err := http.Get("http://" + file.Routers[0].HTTP + "/")
+	cluster.Check(t, err)
+	defer page.Body.Close()
+	if body := cluster.Must(io.ReadAll(page.Body))(t); page.StatusCode != http.StatusOK || !bytes.Contains(body, []byte("<script")) {
+		t.Errorf("the console is %s: %.200s", page.Status, body)
+	}
+}
