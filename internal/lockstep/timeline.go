@@ -78,9 +78,6 @@ func NewTimeline(game Game, players, local, depth int) *Timeline {
 	return t
 }
 
-// Start is the first frame that the timeline has run without a jump since.
-func (t *Timeline) Start() int { return t.start }
-
 // Frame is the frame that the game is at.
 func (t *Timeline) Frame() int { return t.frame }
 
@@ -275,7 +272,7 @@ func (t *Timeline) jump(frame int) {
 	}
 }
 
-// Prime sets a slot's inputs for the frames just before Start, after a jump:
+// Prime sets a slot's inputs for the frames just before the one jumped to:
 // from 1 to History of them. Predictions and packets build on the last.
 func (t *Timeline) Prime(slot int, past []Input) {
 	for i, input := range past {
