@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -38,11 +39,10 @@ func (s linkService) authorize(ctx context.Context) (incarnation string, err err
 	if err != nil {
 		return "", err
 	}
-	named := metadata.ValueFromIncomingContext(ctx, link.IncarnationHeader)
-	if claims.Scope != auth.Link || len(named) != 1 {
+	if claims.Scope != auth.Link {
 		return "", apierr.New(apierr.Forbidden, "only routers may call a host")
 	}
-	return named[0], nil
+	return strings.Join(metadata.ValueFromIncomingContext(ctx, link.IncarnationHeader), ""), nil
 }
 
 func (s linkService) Link(stream clusterpb.LinkService_LinkServer) error {

@@ -37,7 +37,9 @@ func TestHealthAndReflectionNeedNoToken(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "services", sorted(services...), []string{"roomd.v1.OperatorService", "roomd.v1.PlayService", "roomd.v1.RoomService"})
+	equal(t, "services", sorted(services...), []string{
+		"roomd.v1.BindingService", "roomd.v1.EventService", "roomd.v1.OperatorService", "roomd.v1.PlayService", "roomd.v1.RoomService",
+	})
 	for _, service := range append(services, "") {
 		health := cluster.Must(grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: service}))(t)
 		equal(t, "the health of "+service, health.GetStatus(), grpc_health_v1.HealthCheckResponse_SERVING)
