@@ -305,3 +305,13 @@ func TestDurableCommandsHoldTheSurvivingResult(t *testing.T) {
 		}
 	})
 }
+
+func TestAFrameFromALaterReleaseIsPassedOver(t *testing.T) {
+	c, later := entered(), new(roomdv1.PlayResponse)
+	later.ProtoReflect().SetUnknown([]byte{0xfa, 0x07, 0}) // field 127, an empty message
+	accept(c, later)
+	accept(c, frame(`message{name:"next"}`))
+	if got, want := output(c, origin), []string{"Message{next []}"}; !cmp.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
