@@ -239,9 +239,13 @@ func (r *runner) takeTurn(turn *roomdv1.Turn) {
 func (r *runner) write(ctx context.Context, entry *clusterpb.Entry) {
 	began := time.Now()
 	r.writingSince.Store(&began)
+	warned := false
 	err := r.writer.Write(ctx, entry, func() {
-		r.agent.metrics.writeFailures.Inc()
-		r.log().Warn("a room's state is not reaching the store; trying again")
+		if !warned {
+			warned = true
+			r.agent.metrics.writeFailures.Inc()
+			r.log().Warn("a room's state is not reaching the store; trying until it does")
+		}
 		r.do(func(room *rooms.Room, _ time.Time) { room.WriteFailed() })
 	})
 	r.writingSince.Store(nil)

@@ -107,6 +107,11 @@ func TestMetricsShowTrouble(t *testing.T) {
 	awaitSeries(t, host, "roomd_host_snapshot_failures_total", above(0))
 	awaitSeries(t, host, "roomd_host_snapshot_age_seconds", above(1))
 	awaitLog(t, c, "a room's state is not reaching the store", session.RoomID(), 1)
+	awaitSeries(t, host, "roomd_host_snapshot_age_seconds", above(3))
+	if lines := strings.Count(c.Logs(), "is not reaching the store"); lines != 1 {
+		t.Errorf("one entry's retries were logged %d times", lines)
+	}
+	awaitSeries(t, host, "roomd_host_snapshot_failures_total", is(1))
 	cluster.Check(t, c.NATS.Start())
 	awaitSeries(t, router, `roomd_router_store_up{store="nats"}`, is(1))
 	awaitSeries(t, host, "roomd_host_snapshot_age_seconds", is(0))
