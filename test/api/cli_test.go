@@ -209,6 +209,7 @@ func TestAFailingCommandNamesItsCause(t *testing.T) {
 	for cause, args := range map[string][]string{
 		`unknown room type "chess"`: {"rooms", "create", "chess"},
 		`unknown room type "go"`:    {"play", "--type", "go", "--actor", "ann"},
+		"(see roomd types list)":    {"play", "--type", "talley", "--actor", "ann"},
 		`no room "lost"`:            {"rooms", "get", "lost"},
 		`no room "gone"`:            {"rooms", "watch", "gone"},
 		"is closed":                 {"play", "--room", closed, "--actor", "ann"},
