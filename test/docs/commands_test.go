@@ -38,6 +38,7 @@ var (
 	assignment = regexp.MustCompile(`^\w+=`)
 	codeSpan   = regexp.MustCompile("`([^`]+)`")
 	flagName   = regexp.MustCompile(`--[a-z][a-z-]*`)
+	spanText   = strings.NewReplacer("\n", " ", `\|`, "|")
 	unquote    = strings.NewReplacer(`'`, "", `"`, "")
 )
 
@@ -91,7 +92,7 @@ func TestEachCommandLineAndFlagIsReal(t *testing.T) {
 	scripts := append(blocks(t, "sh"), blocks(t, "console")...)
 	for _, p := range manual(t) {
 		for _, match := range codeSpan.FindAllStringSubmatch(p.prose, -1) {
-			if span := strings.ReplaceAll(match[1], "\n", " "); strings.Contains(span, " ") && !strings.HasPrefix(span, "roomd COMMAND") {
+			if span := spanText.Replace(match[1]); strings.Contains(span, " ") && !strings.HasPrefix(span, "roomd COMMAND") {
 				scripts = append(scripts, block{where: p.path, text: span})
 			}
 		}
