@@ -116,8 +116,8 @@ func TestAWrongDeclarationIsNamedAndChangesNothing(t *testing.T) {
 		{"on_drain: transfer\n", "", []string{"types.yaml:", "on_drain", "transfer", "finish"}},
 		{"grace: 1h", "grace: 30", []string{"types.yaml:17", "grace"}},
 		{"tick_rate", "tickrate", []string{"types.yaml:14", "tickrate"}},
-		{"tick_rate: 10", "durability: seen", []string{"types.yaml:14", "seen"}},
-		{"tick_rate: 10", "authority: external", []string{"types.yaml:14", "external"}},
+		{"tick_rate: 10", "durability: always", []string{"types.yaml:14", "always", "snapshot", "seen"}},
+		{"tick_rate: 10", "authority: remote", []string{"types.yaml:14", "remote", "external", "player"}},
 	} {
 		text := declaration(first, "tally", 7) + "---\n" + strings.Replace(declaration(second, "tally", 7), mistake.right, mistake.wrong, 1)
 		_, err := dev.Run(ctx, "types", "apply", writeYAML(t, text))
