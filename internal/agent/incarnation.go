@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/presence"
@@ -101,10 +102,13 @@ func (a *Agent) incarnate() *clusterpb.HostRecord {
 	}
 }
 
-func (a *Agent) incarnation() string {
+func (a *Agent) checkIncarnation(meant string) error {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	return a.ref.GetIncarnation()
+	if a.ref == nil || a.ref.GetIncarnation() != meant {
+		return apierr.New(apierr.NotFound, "another incarnation listens here")
+	}
+	return nil
 }
 
 // watchFailing returns errFailing once that drain has stood for its whole deadline, by this machine's clock.

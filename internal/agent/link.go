@@ -46,8 +46,8 @@ func (a *Agent) Serve(ctx context.Context, incarnation string, conn Conn) error 
 	reports := a.addLink(l)
 	defer a.removeLink(l)
 	// A link is listed before it is checked, so that none outlives the incarnation that it was meant for.
-	if incarnation == "" || incarnation != a.incarnation() {
-		return apierr.New(apierr.NotFound, "another incarnation listens here")
+	if err := a.checkIncarnation(incarnation); err != nil {
+		return err
 	}
 
 	// Send and Recv end only when this returns, so it cannot wait for them.

@@ -54,7 +54,11 @@ func (s linkService) Link(stream clusterpb.LinkService_LinkServer) error {
 }
 
 func (s linkService) Probe(ctx context.Context, req *clusterpb.ProbeRequest) (*roomdv1.Progress, error) {
-	if _, err := s.authorize(ctx); err != nil {
+	incarnation, err := s.authorize(ctx)
+	if err == nil {
+		err = s.checkIncarnation(incarnation)
+	}
+	if err != nil {
 		return nil, err
 	}
 	r := s.runner(req.GetRoomId())

@@ -152,7 +152,7 @@ func TestAFrameOverTheLimitEndsOnlyTheStream(t *testing.T) {
 	server := r.serve("a", script{})
 	id, ann := r.play()
 	server.tell(id, changes(&roomdv1.Changes{Blob: make([]byte, limits.BindRequest)}))
-	says(t, server.ended().Error(), "larger than max")
+	says(t, server.ended().Error(), "the limit is 8388608")
 	server.attach()
 	ann.CheckLedger()
 }

@@ -80,7 +80,7 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 	if err := c.Key.Save(c.KeyFile); err != nil {
 		return err
 	}
-	if c.etcdAddr, c.natsAddr = options.EtcdAddr, options.NATSAddr; c.etcdAddr == "" {
+	if c.etcdAddr, c.natsAddr = options.EtcdAddr, options.NATSAddr; options.EtcdAddr == "" {
 		if err := c.startStores(); err != nil {
 			return err
 		}
@@ -103,11 +103,8 @@ func (c *Cluster) startStores() (err error) {
 	if c.Etcd, err = stores.RestartableEtcd(filepath.Join(c.dir, "etcd"), etcdGuard); err != nil {
 		return err
 	}
-	if c.NATS, err = stores.RestartableNATS(filepath.Join(c.dir, "nats"), natsGuard); err != nil {
-		return err
-	}
-	c.etcdAddr, c.natsAddr = c.Etcd.Addr(), c.NATS.Addr()
-	return nil
+	c.NATS, err = stores.RestartableNATS(filepath.Join(c.dir, "nats"), natsGuard)
+	return err
 }
 
 // AddRouter starts a router and waits until it is ready. Under the name of an
@@ -150,6 +147,9 @@ func (c *Cluster) add(ctx context.Context, list *[]*Process, stock string, spec 
 		if spec.Binary, err = Build(stock); err != nil {
 			return nil, err
 		}
+	}
+	if c.Etcd != nil { // a test may have put another in its place
+		c.etcdAddr, c.natsAddr = c.Etcd.Addr(), c.NATS.Addr()
 	}
 	p, err = startProcess(spec.Name, proc.Spec{
 		Command:   append([]string{spec.Binary}, spec.Flags...),
