@@ -75,6 +75,7 @@ type Agent struct {
 	logs    *snapshot.Logs
 	session atomic.Pointer[presence.HostSession]
 	hangs   atomic.Int32
+	ticking atomic.Uint32 // rooms with a tick rate that it has claimed
 	metrics metrics
 
 	roomsCtx context.Context

@@ -22,6 +22,8 @@ const (
 	hangAfter = 5 * time.Second
 	// dozeFrom is how far off a room's next work must be for its runner to doze.
 	dozeFrom = 2 * time.Second
+	// tickGroups trades latency against batching: each group wakes this host and its routers once more.
+	tickGroups = 6
 )
 
 var errDozing = errors.New("the room has nothing to do")
@@ -99,6 +101,9 @@ func (r *runner) claim(ctx context.Context) (err error) {
 	r.writer, err = r.agent.logs.Claim(ctx, r.id, r.epoch, func(last *clusterpb.Entry) (_ *clusterpb.Entry, err error) {
 		if r.room, err = rooms.Open(last, r.epoch); err != nil {
 			return nil, fmt.Errorf("%w: %w", snapshot.ErrUnreadable, err)
+		}
+		if r.declared.GetTickRate() > 0 {
+			r.room.Stagger(int(r.agent.ticking.Add(1)%tickGroups), tickGroups)
 		}
 		if err := r.begin(); err != nil {
 			return nil, err

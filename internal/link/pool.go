@@ -20,7 +20,7 @@ import (
 // Handler hears what comes in over a pool's links. Calls for one link come in
 // order, with no lock held, and must not block.
 type Handler struct {
-	Deliver func(*Stream, *clusterpb.Delivery)
+	Deliver func(*Stream, []*clusterpb.Delivery)
 	// Changed says that reports on rooms, or the state of a host, changed.
 	Changed func(presence.Change)
 }
@@ -109,8 +109,8 @@ func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord)
 
 func (p *Pool) receive(peer *peer, stream *Stream, batch *clusterpb.HostBatch) {
 	// Deliveries go first: a room's last frames come before the report that it has stopped.
-	for _, delivery := range batch.GetDeliveries() {
-		p.handler.Deliver(stream, delivery)
+	if deliveries := batch.GetDeliveries(); len(deliveries) > 0 {
+		p.handler.Deliver(stream, deliveries)
 	}
 	if len(batch.GetReports()) == 0 && batch.GetStatus() == nil {
 		return

@@ -41,9 +41,10 @@ func (c *clock) when(reading time.Duration) time.Time {
 const maxCatchUp = 4
 
 // pace spaces ticks evenly from a whole second, so that they never drift and
-// rooms of one rate tick together and share link batches.
+// rooms of one rate and shift tick together and share link batches.
 type pace struct {
 	rate   int64
+	shift  time.Duration // less than a period
 	origin time.Time
 	slot   int64
 }
@@ -53,8 +54,16 @@ func (p *pace) align(now time.Time) {
 	if p.rate == 0 {
 		return
 	}
-	p.origin = now.Add(-time.Duration(now.Nanosecond()))
+	p.origin = now.Add(p.shift - time.Second - time.Duration(now.Nanosecond()))
 	p.slot = p.slotAt(now.Add(time.Second/time.Duration(2*p.rate))) + 1
+}
+
+// Stagger puts the room in one of the groups whose ticks are spread evenly over a
+// period. If all ticked at once, the last room's players would wait for all the others.
+func (r *Room) Stagger(group, groups int) {
+	if r.pace.rate > 0 {
+		r.pace.shift = time.Second * time.Duration(group) / time.Duration(int64(groups)*r.pace.rate)
+	}
 }
 
 func (p *pace) slotAt(t time.Time) int64 {

@@ -2,6 +2,8 @@ package router
 
 import (
 	"context"
+	"slices"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -16,6 +18,9 @@ type outlet struct {
 	queue   *link.Queue[outgoing]
 	backlog int
 	end     context.CancelCauseFunc
+	// unsent counts what has been pushed and not yet sent. While there is none, offer, if set, may be tried.
+	unsent atomic.Int32
+	offer  func(o outgoing, scratch []byte) bool
 }
 
 // outgoing is a frame for a client, or else the end of its stream.
@@ -41,7 +46,7 @@ func (p *outlet) tooSlow() error {
 
 // push never waits: a client that cannot keep up is dropped.
 func (p *outlet) push(o outgoing, size int) {
-	if !p.queue.Push(o, size) {
+	if p.unsent.Add(1); !p.queue.Push(o, size) {
 		p.end(p.tooSlow())
 	}
 }
@@ -71,6 +76,7 @@ func (p *outlet) speak(ctx context.Context, send func([]byte) error) error {
 				return err
 			}
 		}
+		p.unsent.Add(-int32(len(batch)))
 		clear(batch)
 	}
 	return context.Cause(ctx)
@@ -82,19 +88,23 @@ const (
 	lastInputField = 3
 )
 
-// frame is the encoded PlayResponse. Protobuf merges encodings that are joined,
-// so an update is made a client's own without being decoded.
 func (o outgoing) frame() []byte {
 	if !o.update {
 		return o.payload
 	}
+	return o.appendUpdate(nil)
+}
+
+// appendUpdate appends an encoded PlayResponse. Protobuf merges encodings that are joined,
+// so an update is made a client's own without being decoded.
+func (o outgoing) appendUpdate(frame []byte) []byte {
 	var scratch [8]byte
 	own := scratch[:0]
 	if o.lastInput != 0 {
 		own = protowire.AppendVarint(protowire.AppendTag(own, lastInputField, protowire.VarintType), uint64(o.lastInput))
 	}
 	size := len(o.payload) + len(o.private) + len(own)
-	frame := protowire.AppendTag(make([]byte, 0, size+6), updateField, protowire.BytesType)
+	frame = protowire.AppendTag(slices.Grow(frame, size+6), updateField, protowire.BytesType)
 	frame = protowire.AppendVarint(frame, uint64(size))
 	return append(append(append(frame, o.payload...), o.private...), own...)
 }

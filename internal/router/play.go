@@ -50,20 +50,32 @@ type playService struct {
 
 func (s playService) Play(stream roomdv1.PlayService_PlayServer) error {
 	return s.metrics.playing("grpc", func() error {
-		return s.play(stream.Context(), stream.Recv, func(frame []byte) error {
+		return s.play(stream.Context(), line{receive: stream.Recv, send: func(frame []byte) error {
 			return stream.Send(encoded(new(roomdv1.PlayResponse), frame))
-		})
+		}})
 	})
 }
 
-// play carries one connection of a session. Receive and send must fail once play has returned.
-func (r *Router) play(ctx context.Context, receive func() (*roomdv1.PlayRequest, error), send func(frame []byte) error) error {
+// line is a player's stream, over any transport.
+type line struct {
+	// These must fail once play has returned.
+	receive func() (*roomdv1.PlayRequest, error)
+	send    func(frame []byte) error
+	// These are nil unless there is a shortcut. While receive waits, skim shows
+	// small frames to take, and those that it refuses come by receive.
+	skim  func(take func(*roomdv1.PlayRequest) bool)
+	offer func(o outgoing, scratch []byte) bool
+}
+
+// play carries one connection of a session.
+func (r *Router) play(ctx context.Context, l line) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	who := caller(ctx)
 	p := &player{outlet: newOutlet(limits.ClientBacklog, end), actor: who.Subject, claims: string(who.Custom)}
+	p.offer = l.offer
 	greeted := make(chan *roomdv1.Hello, 1)
-	task.Go(ctx, func() { end(r.listen(ctx, p, receive, greeted)) })
+	task.Go(ctx, func() { end(r.listen(ctx, p, l, greeted)) })
 
 	hello, ok := task.Receive(ctx, greeted, helloTimeout)
 	if !ok {
@@ -71,7 +83,7 @@ func (r *Router) play(ctx context.Context, receive func() (*roomdv1.PlayRequest,
 		return context.Cause(ctx)
 	}
 	// Send may block until play has returned, so play cannot wait for it.
-	task.Go(ctx, func() { end(cmp.Or(p.speak(ctx, send), errSpoken)) })
+	task.Go(ctx, func() { end(cmp.Or(p.speak(ctx, l.send), errSpoken)) })
 	defer task.When(ctx, r.stopping, func() { end(errStopping) })()
 	p.push(outgoing{last: true, err: r.keepSeated(ctx, p, hello)}, 0)
 	if task.Sleep(ctx, lastWordsTimeout) {
@@ -132,8 +144,8 @@ func (r *Router) seatByMatch(ctx context.Context, p *player, hello *roomdv1.Hell
 }
 
 // listen reads the client's frames until one is wrong or the connection ends.
-func (r *Router) listen(ctx context.Context, p *player, receive func() (*roomdv1.PlayRequest, error), greeted chan<- *roomdv1.Hello) error {
-	req, err := receive()
+func (r *Router) listen(ctx context.Context, p *player, l line, greeted chan<- *roomdv1.Hello) error {
+	req, err := l.receive()
 	if errors.Is(err, io.EOF) {
 		return apierr.New(apierr.Invalid, "the stream ended before its Hello")
 	}
@@ -145,8 +157,17 @@ func (r *Router) listen(ctx context.Context, p *player, receive func() (*roomdv1
 	}
 	greeted <- req.GetHello()
 	limiter := rate.NewLimiter(limits.FramesPerSecond, limits.FramesPerSecond)
+	if l.skim != nil {
+		l.skim(func(req *roomdv1.PlayRequest) bool {
+			if !limiter.Allow() {
+				return false
+			}
+			_, err := r.pass(p, req)
+			return err == nil
+		})
+	}
 	for {
-		req, err := receive()
+		req, err := l.receive()
 		if errors.Is(err, io.EOF) {
 			<-ctx.Done() // it has no more to say, and still listens
 			return nil

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/secure"
@@ -164,14 +163,6 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	return func() {
 		tasks.Wait(ctx)
 		r.links.Wait(ctx)
-	}
-}
-
-func (r *Router) deliver(stream *link.Stream, d *clusterpb.Delivery) {
-	if conns := d.GetConns(); len(conns) > 0 && conns[0]%connStep == authorityConns {
-		r.bindings.deliver(stream, d)
-	} else {
-		r.players.deliver(stream, d)
 	}
 }
 

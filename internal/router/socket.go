@@ -41,6 +41,8 @@ type socket struct {
 	conn *websocket.Conn
 	view *entity.View // the client's, to name the fields in updates; nil unless it speaks JSON
 
+	shortcut *shortcut // nil unless it speaks binary, and the connection allows one
+
 	opened time.Time
 	heard  atomic.Int64 // when the client last showed life, as a time.Duration since opened
 
@@ -49,7 +51,8 @@ type socket struct {
 }
 
 func (r *Router) playSocket(w http.ResponseWriter, req *http.Request) {
-	conn, err := websocket.Accept(w, req, &websocket.AcceptOptions{
+	under := &hijacker{ResponseWriter: w}
+	conn, err := websocket.Accept(under, req, &websocket.AcceptOptions{
 		Subprotocols:       []string{protoSocket, jsonSocket},
 		InsecureSkipVerify: true, // API has checked the origin
 	})
@@ -61,6 +64,8 @@ func (r *Router) playSocket(w http.ResponseWriter, req *http.Request) {
 	s := &socket{conn: conn, opened: time.Now()}
 	if conn.Subprotocol() != protoSocket {
 		s.view = new(entity.View)
+	} else {
+		s.shortcut = under.shortcut
 	}
 	ctx, cancel := context.WithCancel(req.Context())
 	defer cancel()
@@ -86,12 +91,38 @@ func (r *Router) greetAndPlay(ctx context.Context, s *socket) error {
 	if ctx, err = r.Admit(ctx, first.GetHello().GetToken(), roomdv1.PlayService_Play_FullMethodName); err != nil {
 		return err
 	}
-	return r.play(ctx, func() (req *roomdv1.PlayRequest, err error) {
+	l := line{send: s.send, receive: func() (req *roomdv1.PlayRequest, err error) {
 		if req, first = first, nil; req != nil {
 			return req, nil
 		}
 		return s.receive(limits.Request)
-	}, s.send)
+	}}
+	if s.shortcut != nil {
+		l.skim, l.offer = s.skim, s.offer
+	}
+	return r.play(ctx, l)
+}
+
+func (s *socket) skim(take func(*roomdv1.PlayRequest) bool) {
+	decode := func(payload []byte) bool {
+		req := new(roomdv1.PlayRequest)
+		return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(payload, req) == nil && take(req)
+	}
+	s.shortcut.Skim(func(data []byte) int {
+		taken := s.shortcut.skim(data, decode)
+		if taken > 0 {
+			s.hear()
+		}
+		return taken
+	})
+}
+
+func (s *socket) offer(o outgoing, scratch []byte) bool {
+	if !s.writing.TryLock() {
+		return false
+	}
+	defer s.writing.Unlock()
+	return !s.ended && s.shortcut.offer(o, scratch)
 }
 
 // receiveFirst may leave a read behind, which ends with the connection.

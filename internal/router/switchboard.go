@@ -25,7 +25,7 @@ type switchboard struct {
 	links    *link.Pool
 	stopping <-chan struct{}
 
-	mu       sync.Mutex
+	mu       sync.RWMutex
 	byRoom   map[string][]*guest // replaced, not changed, when a guest goes
 	byConn   map[uint64]*guest
 	lastConn uint64
@@ -174,41 +174,6 @@ func (s *switchboard) detach(g *guest) {
 		}
 		at.end(detach)
 	}
-}
-
-// deliver fans a host's frame out to its connections.
-func (s *switchboard) deliver(stream *link.Stream, d *clusterpb.Delivery) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for i, conn := range d.GetConns() {
-		g := s.byConn[conn]
-		if g == nil || g.attachment.Load().stream != stream {
-			continue
-		}
-		o := outgoing{payload: d.GetPayload()}
-		switch d.GetKind() {
-		case clusterpb.DeliveryKind_DELIVERY_KIND_UPDATE:
-			o.update, o.lastInput, o.private = true, nth(d.GetLastInputs(), i), nth(d.GetPrivates(), i)
-		case clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED:
-			at := g.attachment.Load()
-			at.entered.Store(true)
-			g.resume, g.epoch, g.told = true, at.epoch, ""
-		case clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED:
-			s.remove(g, &apierr.Error{Detail: d.GetError()})
-			continue
-		}
-		g.push(o, len(o.payload)+len(o.private))
-		if d.GetKind() == clusterpb.DeliveryKind_DELIVERY_KIND_ENDED {
-			s.remove(g, nil)
-		}
-	}
-}
-
-func nth[T any](items []T, i int) (item T) {
-	if i < len(items) {
-		item = items[i]
-	}
-	return item
 }
 
 const (

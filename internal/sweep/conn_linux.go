@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"bytes"
 	"io"
 	"net"
 	"os"
@@ -13,36 +14,49 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// conn is a socket that its listener watches.
+// conn is a socket that its poller watches.
 type conn struct {
-	listener      *listener
+	poller        *poller
 	local, remote net.Addr
 	in, out       side
 	closed        atomic.Bool
 	// hungUp is set at the peer's last event, after which no read may wait for another.
 	hungUp   atomic.Bool
-	activeIn int // the listener's last window in which it had an event
+	activeIn int // the poller's last window in which it had an event
 
 	// The descriptor is used under either side's lock, and closed under both.
-	fd int
+	fd   int
+	take func([]byte) int // under in's lock
 }
 
 // side is one direction of a connection.
 type side struct {
-	mu sync.Mutex
+	caller sync.Mutex // held through a Read or a Write
+	mu     sync.Mutex // the same, but for while it waits
 	// exhausted means that the next call would find the socket not ready.
-	exhausted bool
-	wake      chan struct{} // raised at each event, deadline and close
+	exhausted, waiting bool
+	// held is what a skim has read and left, or what TryWrite has taken and not yet sent.
+	held []byte
+	wake chan struct{} // raised at each event, deadline and close
 
 	timing   sync.Mutex
 	timer    *time.Timer
 	deadline atomic.Pointer[time.Time]
 }
 
-func newConn(l *listener, fd int, tcp *net.TCPConn) *conn {
-	c := &conn{listener: l, fd: fd, local: tcp.LocalAddr(), remote: tcp.RemoteAddr()}
+func newConn(l *poller, fd int, tcp *net.TCPConn) *conn {
+	c := &conn{poller: l, fd: fd, local: tcp.LocalAddr(), remote: tcp.RemoteAddr()}
 	c.in.wake, c.out.wake = make(chan struct{}, 1), make(chan struct{}, 1)
 	return c
+}
+
+func (s *side) enter() (leave func()) {
+	s.caller.Lock()
+	s.mu.Lock()
+	return func() {
+		s.mu.Unlock()
+		s.caller.Unlock()
+	}
 }
 
 func (s *side) raise() {
@@ -72,12 +86,12 @@ func (s *side) setDeadline(t time.Time) error {
 	return nil
 }
 
-func (c *conn) notify(events uint32) {
+func (c *conn) notify(events uint32, scratch []byte) {
 	const ended = unix.EPOLLHUP | unix.EPOLLERR
 	if events&(unix.EPOLLRDHUP|ended) != 0 {
 		c.hungUp.Store(true)
-	}
-	if events&(unix.EPOLLIN|unix.EPOLLRDHUP|ended) != 0 {
+		c.in.raise()
+	} else if events&unix.EPOLLIN != 0 && !c.skimAll(scratch) {
 		c.in.raise()
 	}
 	if events&(unix.EPOLLOUT|ended) != 0 {
@@ -85,58 +99,128 @@ func (c *conn) notify(events uint32) {
 	}
 }
 
-// transfer makes one read or write that does something. The side's lock is held.
-func (c *conn) transfer(s *side, op string, call uintptr, p []byte) (int, error) {
-	fail := func(err error) (int, error) {
-		return 0, &net.OpError{Op: op, Net: "tcp", Source: c.local, Addr: c.remote, Err: err}
+func (c *conn) Skim(take func([]byte) int) {
+	c.in.mu.Lock()
+	defer c.in.mu.Unlock()
+	c.take = take
+}
+
+// skimAll reports whether it has left nothing for Read.
+func (c *conn) skimAll(scratch []byte) bool {
+	if !c.in.mu.TryLock() {
+		return false
 	}
-	for {
+	defer c.in.mu.Unlock()
+	if c.take == nil || !c.in.waiting || len(c.in.held) > 0 || c.closed.Load() {
+		return false
+	}
+	n, errno := c.call(unix.SYS_READ, scratch)
+	if errno != 0 || n == 0 {
+		return errno == syscall.EAGAIN
+	}
+	if rest := scratch[c.take(scratch[:n]):n]; len(rest) > 0 {
+		c.in.held = bytes.Clone(rest)
+	}
+	return len(c.in.held) == 0 && n < len(scratch)
+}
+
+// call reads or writes. The socket never blocks, so the scheduler need not be told.
+func (c *conn) call(trap uintptr, p []byte) (int, syscall.Errno) {
+	n, _, errno := syscall.RawSyscall(trap, uintptr(c.fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
+	return int(n), errno
+}
+
+// await returns once a side is worth another call. It gives up the side's lock meanwhile.
+func (c *conn) await(s *side) error {
+	for ; ; s.exhausted = false {
 		switch {
 		case c.closed.Load():
-			return fail(net.ErrClosed)
+			return net.ErrClosed
 		case s.late():
-			return fail(os.ErrDeadlineExceeded)
-		case s.exhausted:
-			<-s.wake
-			s.exhausted = false
-			continue
+			return os.ErrDeadlineExceeded
+		case !s.exhausted:
+			return nil
 		}
-		// The socket never blocks, so the scheduler need not be told of the call.
-		n, _, errno := syscall.RawSyscall(call, uintptr(c.fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
-		switch errno {
-		case 0:
-			return int(n), nil
-		case syscall.EAGAIN:
-			s.exhausted = true
-		case syscall.EINTR:
-		default:
-			return fail(os.NewSyscallError(op, errno))
-		}
+		s.waiting = true
+		s.mu.Unlock()
+		<-s.wake
+		s.mu.Lock()
+		s.waiting = false
 	}
+}
+
+func (c *conn) fail(op string, err error) error {
+	return &net.OpError{Op: op, Net: "tcp", Source: c.local, Addr: c.remote, Err: err}
 }
 
 func (c *conn) Read(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
+	in := &c.in
+	defer in.enter()()
+	for len(p) > 0 {
+		if err := c.await(in); err != nil {
+			return 0, c.fail("read", err)
+		}
+		if n := copy(p, in.held); n > 0 {
+			in.held = in.held[n:]
+			return n, nil
+		}
+		switch n, errno := c.call(unix.SYS_READ, p); {
+		case errno == syscall.EAGAIN:
+			in.exhausted = true
+		case errno != 0:
+			return 0, c.fail("read", os.NewSyscallError("read", errno))
+		case n == 0:
+			return 0, io.EOF
+		default:
+			// A short read has emptied the socket, and whatever comes next brings a new event.
+			in.exhausted = n < len(p) && !c.hungUp.Load()
+			return n, nil
+		}
 	}
-	c.in.mu.Lock()
-	defer c.in.mu.Unlock()
-	n, err := c.transfer(&c.in, "read", unix.SYS_READ, p)
-	if err == nil && n == 0 {
-		return 0, io.EOF
-	}
-	// A short read has emptied the socket, and whatever comes next brings a new event.
-	c.in.exhausted = err == nil && n < len(p) && !c.hungUp.Load()
-	return n, err
+	return 0, nil
 }
 
-func (c *conn) Write(p []byte) (written int, err error) {
-	c.out.mu.Lock()
-	defer c.out.mu.Unlock()
-	for n := 0; written < len(p) && err == nil; written += n {
-		n, err = c.transfer(&c.out, "write", unix.SYS_WRITE, p[written:])
+func (c *conn) Write(p []byte) (int, error) {
+	defer c.out.enter()()
+	n, err := c.writeAll(c.out.held)
+	if c.out.held = c.out.held[n:]; err != nil {
+		return 0, err
 	}
-	return written, err
+	return c.writeAll(p)
+}
+
+func (c *conn) writeAll(p []byte) (written int, err error) {
+	for written < len(p) {
+		if err := c.await(&c.out); err != nil {
+			return written, c.fail("write", err)
+		}
+		switch n, errno := c.call(unix.SYS_WRITE, p[written:]); errno {
+		case 0:
+			written += n
+		case syscall.EAGAIN:
+			c.out.exhausted = true
+		default:
+			return written, c.fail("write", os.NewSyscallError("write", errno))
+		}
+	}
+	return written, nil
+}
+
+func (c *conn) TryWrite(p []byte) bool {
+	out := &c.out
+	if !out.mu.TryLock() {
+		return false
+	}
+	defer out.mu.Unlock()
+	if out.waiting || len(out.held) > 0 || c.closed.Load() {
+		return false
+	}
+	n, errno := c.call(unix.SYS_WRITE, p)
+	if errno == 0 && n < len(p) {
+		out.held = bytes.Clone(p[n:])
+		go func() { _, _ = c.Write(nil) }() // it ends with the connection, and the next Write meets any error
+	}
+	return errno == 0
 }
 
 func (c *conn) Close() error {
@@ -149,7 +233,7 @@ func (c *conn) Close() error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 	}
-	c.listener.forget(c.fd)
+	c.poller.forget(c.fd)
 	return unix.Close(c.fd)
 }
 

@@ -8,7 +8,20 @@
 // for a sweep. Only Linux has this; elsewhere, Listener changes nothing.
 package sweep
 
-import "time"
+import (
+	"net"
+	"time"
+)
+
+// Conn is what a swept connection offers beyond net.Conn: ways to move a little data without a goroutine.
+type Conn interface {
+	net.Conn
+	// Skim has data that arrives while Read waits shown first to take, on the sweep's goroutine.
+	// Take must not block or keep the data. It returns how many bytes it has used, and Read gets the rest.
+	Skim(take func(data []byte) int)
+	// TryWrite sends all of p, or else reports false and sends none. It never waits.
+	TryWrite(p []byte) bool
+}
 
 const (
 	// Interval is the longest that a frame waits to be read while its listener is busy.

@@ -153,7 +153,7 @@ func TestEachPortRefusesPlainTextAndStrangers(t *testing.T) {
 		config *tls.Config
 		want   codes.Code
 	}{
-		"the link certificate": {r.linkTLS(), codes.PermissionDenied}, // it gets as far as the missing incarnation
+		"the link certificate": {r.linkTLS(), codes.NotFound}, // it gets as far as the missing incarnation
 		"plain text":           {nil, codes.Unavailable},
 		"no certificate":       {anonymous, codes.Unavailable},
 		"another authority's":  {showing(cluster.Must(cluster.NewCertificates(t.TempDir(), secure.LinkName))(t).Dir), codes.Unavailable},

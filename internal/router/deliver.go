@@ -1,0 +1,89 @@
+package router
+
+import (
+	"sync"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/link"
+)
+
+// deliver passes on a batch of a host's frames.
+func (r *Router) deliver(stream *link.Stream, batch []*clusterpb.Delivery) {
+	f := fanOuts.Get().(*fanOut)
+	defer fanOuts.Put(f)
+	f.left = directUpdates
+	for _, d := range batch {
+		switch conns := d.GetConns(); {
+		case len(conns) > 0 && conns[0]%connStep == authorityConns:
+			r.bindings.deliver(stream, d)
+		case d.GetKind() == clusterpb.DeliveryKind_DELIVERY_KIND_UPDATE:
+			r.players.update(stream, d, f)
+		default:
+			r.players.deliver(stream, d)
+		}
+	}
+}
+
+// fanOut is one batch's use of shortcuts.
+type fanOut struct {
+	// left is how many more updates the link's goroutine may write itself. The
+	// rest go to their players' goroutines, and so to other cores.
+	left    int
+	scratch [4 << 10]byte
+}
+
+const directUpdates = 1024
+
+var fanOuts = sync.Pool{New: func() any { return new(fanOut) }}
+
+// update gives each connection its own form of an update.
+func (s *switchboard) update(stream *link.Stream, d *clusterpb.Delivery, f *fanOut) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for i, conn := range d.GetConns() {
+		g := s.byConn[conn]
+		if g == nil || g.attachment.Load().stream != stream {
+			continue
+		}
+		o := outgoing{payload: d.GetPayload(), update: true, lastInput: nth(d.GetLastInputs(), i), private: nth(d.GetPrivates(), i)}
+		size := len(o.payload) + len(o.private)
+		if g.offer != nil && f.left > 0 && size < len(f.scratch) && g.unsent.Load() == 0 && g.offer(o, f.scratch[:]) {
+			f.left--
+		} else {
+			g.push(o, size)
+		}
+	}
+}
+
+// deliver fans any other frame out to its connections.
+func (s *switchboard) deliver(stream *link.Stream, d *clusterpb.Delivery) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, conn := range d.GetConns() {
+		g := s.byConn[conn]
+		if g == nil || g.attachment.Load().stream != stream {
+			continue
+		}
+		switch d.GetKind() {
+		case clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED:
+			at := g.attachment.Load()
+			at.entered.Store(true)
+			g.resume, g.epoch, g.told = true, at.epoch, ""
+		case clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED:
+			s.remove(g, &apierr.Error{Detail: d.GetError()})
+			continue
+		}
+		g.push(outgoing{payload: d.GetPayload()}, len(d.GetPayload()))
+		if d.GetKind() == clusterpb.DeliveryKind_DELIVERY_KIND_ENDED {
+			s.remove(g, nil)
+		}
+	}
+}
+
+func nth[T any](items []T, i int) (item T) {
+	if i < len(items) {
+		item = items[i]
+	}
+	return item
+}
