@@ -26,6 +26,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/internal/sweep"
 	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -157,7 +158,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	ctx, fail := context.WithCancel(ctx)
 	go func() {
 		defer fail()
-		served <- server.Serve(a.cfg.Listener)
+		served <- server.Serve(sweep.DirectListener{Listener: a.cfg.Listener})
 	}()
 	err = a.RunOn(ctx, store, logs.Logs)
 	server.Stop()

@@ -16,6 +16,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/sweep"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -30,7 +31,7 @@ func OverGRPC(key auth.Key, certificates *secure.Folder) Dialer {
 			grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
 				conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 				c.refused.Store(isRefusal(err))
-				return conn, err
+				return sweep.Direct(conn), err
 			}),
 			grpc.WithStaticStreamWindowSize(Window),
 			grpc.WithStaticConnWindowSize(Window),

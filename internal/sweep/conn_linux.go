@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -114,7 +113,7 @@ func (c *conn) skimAll(scratch []byte) bool {
 	if c.take == nil || !c.in.waiting || len(c.in.held) > 0 || c.closed.Load() {
 		return false
 	}
-	n, errno := c.call(unix.SYS_READ, scratch)
+	n, errno := call(unix.SYS_RECVFROM, c.fd, scratch)
 	if errno != 0 || n == 0 {
 		return errno == syscall.EAGAIN
 	}
@@ -122,12 +121,6 @@ func (c *conn) skimAll(scratch []byte) bool {
 		c.in.held = bytes.Clone(rest)
 	}
 	return len(c.in.held) == 0 && n < len(scratch)
-}
-
-// call reads or writes. The socket never blocks, so the scheduler need not be told.
-func (c *conn) call(trap uintptr, p []byte) (int, syscall.Errno) {
-	n, _, errno := syscall.RawSyscall(trap, uintptr(c.fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
-	return int(n), errno
 }
 
 // await returns once a side is worth another call. It gives up the side's lock meanwhile.
@@ -164,7 +157,7 @@ func (c *conn) Read(p []byte) (int, error) {
 			in.held = in.held[n:]
 			return n, nil
 		}
-		switch n, errno := c.call(unix.SYS_READ, p); {
+		switch n, errno := call(unix.SYS_RECVFROM, c.fd, p); {
 		case errno == syscall.EAGAIN:
 			in.exhausted = true
 		case errno != 0:
@@ -194,7 +187,7 @@ func (c *conn) writeAll(p []byte) (written int, err error) {
 		if err := c.await(&c.out); err != nil {
 			return written, c.fail("write", err)
 		}
-		switch n, errno := c.call(unix.SYS_WRITE, p[written:]); errno {
+		switch n, errno := call(unix.SYS_SENDTO, c.fd, p[written:]); errno {
 		case 0:
 			written += n
 		case syscall.EAGAIN:
@@ -215,7 +208,7 @@ func (c *conn) TryWrite(p []byte) bool {
 	if out.waiting || len(out.held) > 0 || c.closed.Load() {
 		return false
 	}
-	n, errno := c.call(unix.SYS_WRITE, p)
+	n, errno := call(unix.SYS_SENDTO, c.fd, p)
 	if errno == 0 && n < len(p) {
 		out.held = bytes.Clone(p[n:])
 		go func() { _, _ = c.Write(nil) }() // it ends with the connection, and the next Write meets any error

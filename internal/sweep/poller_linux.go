@@ -6,6 +6,7 @@ import (
 	"os"
 	"sync"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -111,7 +112,7 @@ func (p *poller) arm(scratch []unix.EpollEvent) func(gate uintptr) bool {
 	armed := false
 	return func(gate uintptr) bool {
 		if armed {
-			_, _ = unix.EpollWait(int(gate), scratch[:1], 0) // taking the event disarms the gate
+			ready(int(gate), scratch[:1]) // taking the event disarms the gate
 			return true
 		}
 		armed = true
@@ -119,10 +120,18 @@ func (p *poller) arm(scratch []unix.EpollEvent) func(gate uintptr) bool {
 	}
 }
 
+// ready is epoll_wait with no wait, and so is made as call makes its own.
+func ready(epoll int, events []unix.EpollEvent) []unix.EpollEvent {
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epoll), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
+	if errno != 0 {
+		return nil
+	}
+	return events[:n]
+}
+
 // sweep serves the sockets that are ready. It counts those that it is the first to find so in the window with that serial number.
 func (p *poller) sweep(events []unix.EpollEvent, scratch []byte, serial int) (active int) {
-	n, _ := unix.EpollWait(p.sockets, events, 0)
-	for _, event := range events[:max(n, 0)] {
+	for _, event := range ready(p.sockets, events) {
 		p.mu.Lock()
 		c := p.conns[event.Fd]
 		p.mu.Unlock()

@@ -31,3 +31,12 @@ const (
 	window      = 100 * time.Millisecond
 	busySockets = 32
 )
+
+// DirectListener makes each connection that a listener accepts [Direct].
+type DirectListener struct{ net.Listener }
+
+// Accept implements net.Listener.
+func (l DirectListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	return Direct(conn), err
+}
