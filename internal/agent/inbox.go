@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/task"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // inbox is how others reach a runner. It is bounded by the routers' limit on each
@@ -21,17 +23,21 @@ type inbox struct {
 	stopAlarm func()
 }
 
-// mail is a frame from a connection, or else a function to run on the room.
+// mail is an input or a frame from a connection, or else a function to run on the room.
 type mail struct {
 	conn  rooms.Conn
+	input link.Input
 	frame *clusterpb.ConnFrame
 	do    func(*rooms.Room, time.Time)
 }
 
-// post wakes a ticking room only for what cannot wait for its next tick.
 func (r *runner) post(conn rooms.Conn, frame *clusterpb.ConnFrame) {
-	canWait := r.declared.GetTickRate() > 0 && frame.GetInput() != nil
-	r.send(mail{conn: conn, frame: frame}, !canWait)
+	r.send(mail{conn: conn, frame: frame}, true)
+}
+
+// postInput leaves a ticking room asleep until its next tick.
+func (r *runner) postInput(conn rooms.Conn, in link.Input) {
+	r.send(mail{conn: conn, input: in}, !r.ticks)
 }
 
 func (r *runner) do(f func(*rooms.Room, time.Time)) { r.send(mail{do: f}, true) }
@@ -92,8 +98,10 @@ func (r *runner) readMail(spare []mail) []mail {
 	now := time.Now()
 	for _, m := range batch {
 		switch frame := m.frame.GetFrame().(type) {
-		case *clusterpb.ConnFrame_Input:
-			r.room.Input(m.conn, frame.Input)
+		case nil:
+			if in := m.input; in.Seq != 0 {
+				r.room.Input(m.conn, &roomdv1.Input{Seq: in.Seq, Name: in.Name, Body: in.Body})
+			}
 		case *clusterpb.ConnFrame_Command:
 			r.room.Command(m.conn, frame.Command)
 		case *clusterpb.ConnFrame_Attach:

@@ -107,6 +107,11 @@ func (a *Agent) receive(conn Conn, l *routerLink, pulse *link.Pulse) error {
 			attached[id].post(rooms.Conn{Link: l.id, ID: id}, &clusterpb.ConnFrame{Frame: &clusterpb.ConnFrame_Detach{}})
 		}
 	}()
+	postInput := func(in link.Input) {
+		if r := attached[in.Conn]; r != nil {
+			r.postInput(rooms.Conn{Link: l.id, ID: in.Conn}, in)
+		}
+	}
 	for {
 		batch, err := conn.Recv()
 		if err != nil {
@@ -117,6 +122,9 @@ func (a *Agent) receive(conn Conn, l *routerLink, pulse *link.Pulse) error {
 			a.obey(order)
 		}
 		for _, frame := range batch.GetFrames() {
+			if err := link.Unpack(frame.GetInputs(), postInput); err != nil {
+				return err
+			}
 			// An attach that finds no room needs no answer: the router is about to see the report that says so.
 			if attach := frame.GetAttach(); attach != nil {
 				if r := a.runner(attach.GetRoomId()); r != nil && r.epoch == attach.GetEpoch() {

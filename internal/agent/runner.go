@@ -42,6 +42,7 @@ type runner struct {
 	report    *clusterpb.Report
 	suspended bool
 
+	ticks bool // it has a tick rate
 	inbox inbox
 
 	room       *rooms.Room
@@ -65,6 +66,7 @@ func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) *runner {
 		grant:    order.GetGrant(),
 		cancel:   cancel,
 		ctx:      ctx,
+		ticks:    spec.GetType().GetTickRate() > 0,
 		inbox:    inbox{wake: task.NewSignal()},
 	}
 }
@@ -102,7 +104,7 @@ func (r *runner) claim(ctx context.Context) (err error) {
 		if r.room, err = rooms.Open(last, r.epoch); err != nil {
 			return nil, fmt.Errorf("%w: %w", snapshot.ErrUnreadable, err)
 		}
-		if r.declared.GetTickRate() > 0 {
+		if r.ticks {
 			r.room.Stagger(int(r.agent.ticking.Add(1)%tickGroups), tickGroups)
 		}
 		if err := r.begin(); err != nil {

@@ -489,7 +489,7 @@ type ConnFrame struct {
 	Conn uint64 `protobuf:"varint,1,opt,name=conn,proto3" json:"conn,omitempty"`
 	// Types that are valid to be assigned to Frame:
 	//
-	//	*ConnFrame_Input
+	//	*ConnFrame_Inputs
 	//	*ConnFrame_Command
 	//	*ConnFrame_Attach
 	//	*ConnFrame_Leave
@@ -544,10 +544,10 @@ func (x *ConnFrame) GetFrame() isConnFrame_Frame {
 	return nil
 }
 
-func (x *ConnFrame) GetInput() *v1.Input {
+func (x *ConnFrame) GetInputs() []byte {
 	if x != nil {
-		if x, ok := x.Frame.(*ConnFrame_Input); ok {
-			return x.Input
+		if x, ok := x.Frame.(*ConnFrame_Inputs); ok {
+			return x.Inputs
 		}
 	}
 	return nil
@@ -602,8 +602,9 @@ type isConnFrame_Frame interface {
 	isConnFrame_Frame()
 }
 
-type ConnFrame_Input struct {
-	Input *v1.Input `protobuf:"bytes,2,opt,name=input,proto3,oneof"`
+type ConnFrame_Inputs struct {
+	// Inputs of any connections, as internal/link packs them. The frame has no conn.
+	Inputs []byte `protobuf:"bytes,2,opt,name=inputs,proto3,oneof"`
 }
 
 type ConnFrame_Command struct {
@@ -626,7 +627,7 @@ type ConnFrame_Bind struct {
 	Bind *v1.BindRequest `protobuf:"bytes,7,opt,name=bind,proto3,oneof"`
 }
 
-func (*ConnFrame_Input) isConnFrame_Frame() {}
+func (*ConnFrame_Inputs) isConnFrame_Frame() {}
 
 func (*ConnFrame_Command) isConnFrame_Frame() {}
 
@@ -1193,10 +1194,10 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\tnotice_id\x18\n" +
 	" \x01(\x03R\bnoticeId\x12*\n" +
 	"\x05grant\x18\r \x01(\v2\x14.roomd.cluster.GrantR\x05grantB\b\n" +
-	"\x06action\"\xa7\x02\n" +
+	"\x06action\"\x98\x02\n" +
 	"\tConnFrame\x12\x12\n" +
-	"\x04conn\x18\x01 \x01(\x04R\x04conn\x12'\n" +
-	"\x05input\x18\x02 \x01(\v2\x0f.roomd.v1.InputH\x00R\x05input\x12-\n" +
+	"\x04conn\x18\x01 \x01(\x04R\x04conn\x12\x18\n" +
+	"\x06inputs\x18\x02 \x01(\fH\x00R\x06inputs\x12-\n" +
 	"\acommand\x18\x03 \x01(\v2\x11.roomd.v1.CommandH\x00R\acommand\x12/\n" +
 	"\x06attach\x18\x04 \x01(\v2\x15.roomd.cluster.AttachH\x00R\x06attach\x12\x16\n" +
 	"\x05leave\x18\x05 \x01(\bH\x00R\x05leave\x12/\n" +
@@ -1306,16 +1307,15 @@ var file_clusterpb_link_proto_goTypes = []any{
 	(*v1.Ending)(nil),             // 13: roomd.v1.Ending
 	(*v1.Notice)(nil),             // 14: roomd.v1.Notice
 	(*Grant)(nil),                 // 15: roomd.cluster.Grant
-	(*v1.Input)(nil),              // 16: roomd.v1.Input
-	(*v1.Command)(nil),            // 17: roomd.v1.Command
-	(*v1.BindRequest)(nil),        // 18: roomd.v1.BindRequest
-	(*v1.Hello)(nil),              // 19: roomd.v1.Hello
-	(*v1.SendCommandRequest)(nil), // 20: roomd.v1.SendCommandRequest
-	(*DrainRecord)(nil),           // 21: roomd.cluster.DrainRecord
-	(*v1.Error)(nil),              // 22: roomd.v1.Error
-	(*Roster)(nil),                // 23: roomd.cluster.Roster
-	(GrantState)(0),               // 24: roomd.cluster.GrantState
-	(*v1.Progress)(nil),           // 25: roomd.v1.Progress
+	(*v1.Command)(nil),            // 16: roomd.v1.Command
+	(*v1.BindRequest)(nil),        // 17: roomd.v1.BindRequest
+	(*v1.Hello)(nil),              // 18: roomd.v1.Hello
+	(*v1.SendCommandRequest)(nil), // 19: roomd.v1.SendCommandRequest
+	(*DrainRecord)(nil),           // 20: roomd.cluster.DrainRecord
+	(*v1.Error)(nil),              // 21: roomd.v1.Error
+	(*Roster)(nil),                // 22: roomd.cluster.Roster
+	(GrantState)(0),               // 23: roomd.cluster.GrantState
+	(*v1.Progress)(nil),           // 24: roomd.v1.Progress
 }
 var file_clusterpb_link_proto_depIdxs = []int32{
 	4,  // 0: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
@@ -1324,32 +1324,31 @@ var file_clusterpb_link_proto_depIdxs = []int32{
 	13, // 3: roomd.cluster.Order.close:type_name -> roomd.v1.Ending
 	14, // 4: roomd.cluster.Order.notice:type_name -> roomd.v1.Notice
 	15, // 5: roomd.cluster.Order.grant:type_name -> roomd.cluster.Grant
-	16, // 6: roomd.cluster.ConnFrame.input:type_name -> roomd.v1.Input
-	17, // 7: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
-	6,  // 8: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
-	7,  // 9: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
-	18, // 10: roomd.cluster.ConnFrame.bind:type_name -> roomd.v1.BindRequest
-	19, // 11: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
-	20, // 12: roomd.cluster.Attach.command:type_name -> roomd.v1.SendCommandRequest
-	10, // 13: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
-	11, // 14: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
-	9,  // 15: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
-	21, // 16: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
-	0,  // 17: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
-	22, // 18: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
-	1,  // 19: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
-	23, // 20: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
-	13, // 21: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
-	24, // 22: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
-	3,  // 23: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
-	2,  // 24: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
-	8,  // 25: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
-	25, // 26: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
-	25, // [25:27] is the sub-list for method output_type
-	23, // [23:25] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	16, // 6: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
+	6,  // 7: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
+	7,  // 8: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
+	17, // 9: roomd.cluster.ConnFrame.bind:type_name -> roomd.v1.BindRequest
+	18, // 10: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
+	19, // 11: roomd.cluster.Attach.command:type_name -> roomd.v1.SendCommandRequest
+	10, // 12: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
+	11, // 13: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
+	9,  // 14: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
+	20, // 15: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
+	0,  // 16: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
+	21, // 17: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
+	1,  // 18: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
+	22, // 19: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
+	13, // 20: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
+	23, // 21: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
+	3,  // 22: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
+	2,  // 23: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
+	8,  // 24: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
+	24, // 25: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
+	24, // [24:26] is the sub-list for method output_type
+	22, // [22:24] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_link_proto_init() }
@@ -1370,7 +1369,7 @@ func file_clusterpb_link_proto_init() {
 		(*Order_Revoke)(nil),
 	}
 	file_clusterpb_link_proto_msgTypes[3].OneofWrappers = []any{
-		(*ConnFrame_Input)(nil),
+		(*ConnFrame_Inputs)(nil),
 		(*ConnFrame_Command)(nil),
 		(*ConnFrame_Attach)(nil),
 		(*ConnFrame_Leave)(nil),

@@ -39,6 +39,7 @@ type Stream struct {
 type upstream struct {
 	order *clusterpb.Order
 	frame *clusterpb.ConnFrame
+	input Input // if it is neither
 }
 
 // HeardAt is when the host last sent anything.
@@ -49,6 +50,9 @@ func (s *Stream) Order(order *clusterpb.Order) { s.push(upstream{order: order}, 
 
 // Send passes on something that happened on a player's connection. Size is roughly its bytes.
 func (s *Stream) Send(frame *clusterpb.ConnFrame, size int) { s.push(upstream{frame: frame}, size) }
+
+// Input passes on an input, in order with what Send is given.
+func (s *Stream) Input(in Input) { s.push(upstream{input: in}, len(in.Name)+len(in.Body)) }
 
 func (s *Stream) push(item upstream, size int) {
 	if !s.queue.Push(item, size) {
@@ -90,11 +94,20 @@ func (s *Stream) run(ctx context.Context, dial Dialer, host *clusterpb.HostRecor
 
 func (s *Stream) send(items []upstream, _ bool) error {
 	batch := new(clusterpb.RouterBatch)
-	for _, item := range items {
-		if item.order != nil {
+	var run *clusterpb.ConnFrame_Inputs // the last frame, if it holds inputs
+	for i, item := range items {
+		switch {
+		case item.order != nil:
 			batch.Orders = append(batch.Orders, item.order)
-		} else {
-			batch.Frames = append(batch.Frames, item.frame)
+		case item.frame != nil:
+			batch.Frames, run = append(batch.Frames, item.frame), nil
+		default:
+			if run == nil {
+				const usualBytes, usualRun = 24, 64
+				run = &clusterpb.ConnFrame_Inputs{Inputs: make([]byte, 0, usualBytes*min(len(items)-i, usualRun))}
+				batch.Frames = append(batch.Frames, &clusterpb.ConnFrame{Frame: run})
+			}
+			run.Inputs = item.input.appendTo(run.Inputs)
 		}
 	}
 	return s.conn.Send(batch)

@@ -13,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -62,8 +63,8 @@ type line struct {
 	receive func() (*roomdv1.PlayRequest, error)
 	send    func(frame []byte) error
 	// These are nil unless there is a shortcut. While receive waits, skim shows
-	// small frames to take, and those that it refuses come by receive.
-	skim  func(take func(*roomdv1.PlayRequest) bool)
+	// small inputs to take, and those that it refuses come by receive.
+	skim  func(take func(link.Input) bool)
 	offer func(o outgoing, scratch []byte) bool
 }
 
@@ -158,13 +159,7 @@ func (r *Router) listen(ctx context.Context, p *player, l line, greeted chan<- *
 	greeted <- req.GetHello()
 	limiter := rate.NewLimiter(limits.FramesPerSecond, limits.FramesPerSecond)
 	if l.skim != nil {
-		l.skim(func(req *roomdv1.PlayRequest) bool {
-			if !limiter.Allow() {
-				return false
-			}
-			_, err := r.pass(p, req)
-			return err == nil
-		})
+		l.skim(func(in link.Input) bool { return limiter.Allow() && p.passInput(in) == nil })
 	}
 	for {
 		req, err := l.receive()
@@ -200,8 +195,7 @@ func (r *Router) pass(p *player, req *roomdv1.PlayRequest) (size int, err error)
 	var frame clusterpb.ConnFrame
 	switch f := req.GetFrame().(type) {
 	case *roomdv1.PlayRequest_Input:
-		frame.Frame, size = &clusterpb.ConnFrame_Input{Input: f.Input}, len(f.Input.GetBody())
-		err = errors.Join(limits.CheckText("an input's name", f.Input.GetName()), rooms.CheckValue("an input's body", f.Input.GetBody(), limits.InputBody))
+		return len(f.Input.GetBody()), p.passInput(link.Input{Seq: f.Input.GetSeq(), Name: f.Input.GetName(), Body: f.Input.GetBody()})
 	case *roomdv1.PlayRequest_Command:
 		frame.Frame, size = &clusterpb.ConnFrame_Command{Command: f.Command}, len(f.Command.GetBody())
 		err = errors.Join(limits.CheckText("a command's name", f.Command.GetName()), rooms.CheckValue("a command's body", f.Command.GetBody(), limits.Body))
@@ -217,6 +211,15 @@ func (r *Router) pass(p *player, req *roomdv1.PlayRequest) (size int, err error)
 		at.stream.Send(&frame, size)
 	}
 	return size, err
+}
+
+func (p *player) passInput(in link.Input) error {
+	err := errors.Join(limits.CheckText("an input's name", in.Name), rooms.CheckValue("an input's body", in.Body, limits.InputBody))
+	if at := p.attachment.Load(); err == nil && at != nil && at.entered.Load() {
+		in.Conn = at.conn
+		at.stream.Input(in)
+	}
+	return err
 }
 
 func checkHello(hello *roomdv1.Hello) error {

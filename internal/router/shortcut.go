@@ -2,10 +2,14 @@ package router
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"net"
 	"net/http"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/sweep"
 )
 
@@ -22,7 +26,7 @@ const (
 // shortcutBytes is the largest frame that takes the shortcut. Each counts as one against its connection's rate.
 const shortcutBytes = 1<<10 - 1
 
-// shortcut carries a binary WebSocket's small frames past the library, and so
+// shortcut carries a binary WebSocket's inputs and small updates past the library, and so
 // without waking a goroutine for each, which is a third of a router's cost.
 // Any other frame, or one that cannot go at once, is left to the library.
 //
@@ -115,6 +119,37 @@ func (c *shortcut) skim(data []byte, take func(payload []byte) bool) (taken int)
 		taken += size + len(payload)
 	}
 	return taken
+}
+
+// decodeInput reads a PlayRequest that holds an input and nothing else, with its
+// fields in order as every encoder writes them. It keeps the name if that is the same.
+func decodeInput(payload []byte, in *link.Input) bool {
+	const inputField, seqField, nameField, bodyField = 1, 1, 2, 3
+	fields, rest := consumeBytes(payload, inputField)
+	if len(rest) > 0 || len(fields) == 0 || fields[0] != byte(protowire.EncodeTag(seqField, protowire.VarintType)) {
+		return false
+	}
+	seq, n := protowire.ConsumeVarint(fields[1:])
+	if n < 0 {
+		return false
+	}
+	name, rest := consumeBytes(fields[1+n:], nameField)
+	body, rest := consumeBytes(rest, bodyField)
+	if in.Name != string(name) {
+		in.Name = string(name)
+	}
+	in.Seq, in.Body = uint32(seq), bytes.Clone(body)
+	return len(rest) == 0
+}
+
+// consumeBytes takes a field of bytes from the front of data, if it is there.
+func consumeBytes(data []byte, field protowire.Number) (value, rest []byte) {
+	if len(data) > 0 && data[0] == byte(protowire.EncodeTag(field, protowire.BytesType)) {
+		if value, n := protowire.ConsumeBytes(data[1:]); n > 0 {
+			return value, data[1+n:]
+		}
+	}
+	return nil, data
 }
 
 // offer sends an update of under 64 KiB if the socket can take it now. No message may be part written.

@@ -16,6 +16,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/plainjson"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -103,11 +104,9 @@ func (r *Router) greetAndPlay(ctx context.Context, s *socket) error {
 	return r.play(ctx, l)
 }
 
-func (s *socket) skim(take func(*roomdv1.PlayRequest) bool) {
-	decode := func(payload []byte) bool {
-		req := new(roomdv1.PlayRequest)
-		return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(payload, req) == nil && take(req)
-	}
+func (s *socket) skim(take func(link.Input) bool) {
+	var in link.Input
+	decode := func(payload []byte) bool { return decodeInput(payload, &in) && take(in) }
 	s.shortcut.Skim(func(data []byte) int {
 		taken := s.shortcut.skim(data, decode)
 		if taken > 0 {
