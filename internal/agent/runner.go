@@ -23,7 +23,7 @@ const (
 	// dozeFrom is how far off a room's next work must be for its runner to doze.
 	dozeFrom = 2 * time.Second
 	// tickGroups trades latency against batching: each group wakes this host and its routers once more.
-	tickGroups = 6
+	tickGroups = 4
 )
 
 var errDozing = errors.New("the room has nothing to do")

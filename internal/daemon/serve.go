@@ -68,6 +68,7 @@ func Listen(flag, addr string) (net.Listener, error) {
 // Serve runs a service, and its HTTP routes with health checks and metrics added, until ctx ends, a signal
 // comes or the lifeline says to stop. It fills in the name, id and HTTP address of info.
 func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, routes *http.ServeMux, info Info) error {
+	paceCollector()
 	listener, err := Listen("--http", f.HTTP)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/sweep"
 )
 
 const (
@@ -61,6 +63,7 @@ func (s *Store) connect(ctx context.Context, addrs []string, access secure.Acces
 	conn, err := nats.Connect(strings.Join(addrs, ","),
 		withAccess(access),
 		nats.Name("roomd"),
+		nats.SetCustomDialer(dialer{}),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(100*time.Millisecond),
 		nats.ReconnectJitter(100*time.Millisecond, 100*time.Millisecond),
@@ -89,6 +92,13 @@ func (s *Store) connect(ctx context.Context, addrs []string, access secure.Acces
 		conn.Close()
 	}
 	return err
+}
+
+type dialer struct{}
+
+func (dialer) Dial(network, address string) (net.Conn, error) {
+	conn, err := net.DialTimeout(network, address, attemptTimeout)
+	return sweep.Direct(conn), err
 }
 
 func (s *Store) openStream(ctx context.Context) (jetstream.Stream, error) {

@@ -19,6 +19,7 @@ type conn struct {
 	local, remote net.Addr
 	in, out       side
 	closed        atomic.Bool
+	writing       atomic.Bool // only a Write under way needs to hear that there is room
 	// hungUp is set at the peer's last event, after which no read may wait for another.
 	hungUp   atomic.Bool
 	activeIn int // the poller's last window in which it had an event
@@ -93,7 +94,7 @@ func (c *conn) notify(events uint32, scratch []byte) {
 	} else if events&unix.EPOLLIN != 0 && !c.skimAll(scratch) {
 		c.in.raise()
 	}
-	if events&(unix.EPOLLOUT|ended) != 0 {
+	if events&(unix.EPOLLOUT|ended) != 0 && c.writing.Load() {
 		c.out.raise()
 	}
 }
@@ -175,6 +176,9 @@ func (c *conn) Read(p []byte) (int, error) {
 
 func (c *conn) Write(p []byte) (int, error) {
 	defer c.out.enter()()
+	c.writing.Store(true)
+	defer c.writing.Store(false)
+	c.out.exhausted = false
 	n, err := c.writeAll(c.out.held)
 	if c.out.held = c.out.held[n:]; err != nil {
 		return 0, err
