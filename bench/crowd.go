@@ -41,6 +41,9 @@ type crowd struct {
 	players []*player
 	bytes   atomic.Int64 // read from their sockets
 
+	listeners sync.WaitGroup
+	failure   atomic.Pointer[error] // why the first of them stopped
+
 	mu       sync.Mutex
 	received received
 }
@@ -85,15 +88,24 @@ func (c *crowd) gather(rooms, seats int, open func(room int) (join func(actor st
 			for seat := 0; seat < seats && err == nil; seat++ {
 				var w wire
 				if w, err = join(actorName(room, seat)); err == nil {
-					c.mu.Lock()
-					c.players = append(c.players, &player{wire: w})
-					c.mu.Unlock()
+					c.add(&player{wire: w})
 				}
 			}
 			return err
 		})
 	}
 	return group.Wait()
+}
+
+// add begins to read at once, since a server drops a player who does not answer its pings.
+func (c *crowd) add(p *player) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.players = append(c.players, p)
+	c.listeners.Go(func() {
+		err := c.listen(p)
+		c.failure.CompareAndSwap(nil, &err)
+	})
 }
 
 // play has the crowd play through a warm-up and then a window, over which it watches the servers.
@@ -104,9 +116,6 @@ func (c *crowd) play(ctx context.Context, servers map[string]int, warmUp, window
 	defer c.disperse()
 	defer end(nil)
 	rand.Shuffle(len(c.players), func(i, j int) { c.players[i], c.players[j] = c.players[j], c.players[i] })
-	for _, p := range c.players {
-		wg.Go(func() { end(c.listen(p)) })
-	}
 	wg.Go(func() { end(c.drive(ctx)) })
 	if err = sleep(ctx, warmUp); err == nil {
 		c.take()
@@ -114,6 +123,9 @@ func (c *crowd) play(ctx context.Context, servers map[string]int, warmUp, window
 	}
 	if got = c.take(); ctx.Err() != nil {
 		return got, used, context.Cause(ctx)
+	}
+	if failure := c.failure.Load(); failure != nil {
+		return got, used, *failure
 	}
 	if err == nil && len(got.latencies) == 0 {
 		err = fmt.Errorf("no update showed an input within %s", window)
@@ -125,6 +137,7 @@ func (c *crowd) disperse() {
 	for _, p := range c.players {
 		p.close()
 	}
+	c.listeners.Wait()
 }
 
 func (c *crowd) take() received {
