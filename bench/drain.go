@@ -39,11 +39,7 @@ func (d *drain) Validate() error {
 func (d *drain) Run(ctx context.Context, results *report) (err error) {
 	results.Workload = fmt.Sprintf("%d rooms with 16 KiB of state and a notice of 1 s, %d of them with %d players at %d Hz and the rest at tick_rate 0; one router, one other host",
 		d.Rooms, d.Busy, d.Players, bots.TickRate)
-	var host cluster.Spec
-	if host.Binary, err = cluster.Build("./bench/host"); err != nil {
-		return err
-	}
-	s, err := startStage(ctx, cluster.Options{Routers: 1, Hosts: 1, Host: host})
+	s, err := startServers(ctx, setup{host: "./bench/host"})
 	if err != nil {
 		return err
 	}
@@ -53,14 +49,15 @@ func (d *drain) Run(ctx context.Context, results *report) (err error) {
 		return err
 	}
 	// The target starts once the rooms exist, so that all of them are on the first host.
-	if _, err := s.AddHost(ctx, host); err != nil {
+	if _, err := s.AddHost(ctx, s.hostSpec); err != nil {
 		return err
 	}
 	progress("Draining it.")
-	return d.measure(ctx, s, results)
+	return d.measure(ctx, s.stage, results)
 }
 
 func (d *drain) measure(ctx context.Context, s *stage, results *report) error {
+	defer holdCollector()()
 	s.mark()
 	before, err := s.await(ctx, func(r bots.Report) bool { return r.Updates >= warmUpUpdates })
 	if err != nil {

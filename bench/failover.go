@@ -59,7 +59,7 @@ func (f *failover) Run(ctx context.Context, results *report) error {
 
 func (f *failover) measure(ctx context.Context, loss loss, results *report) (err error) {
 	// The successor starts once the rooms exist, so that all of them are on the first host.
-	s, err := startStage(ctx, cluster.Options{Routers: 1, Hosts: 1})
+	s, err := startServers(ctx, setup{})
 	if err != nil {
 		return err
 	}
@@ -70,6 +70,7 @@ func (f *failover) measure(ctx context.Context, loss loss, results *report) (err
 	if _, err := s.AddHost(ctx, cluster.Spec{}); err != nil {
 		return err
 	}
+	defer holdCollector()()
 	s.mark()
 	before, err := s.await(ctx, func(r bots.Report) bool { return r.Updates >= warmUpUpdates })
 	if err != nil {

@@ -45,11 +45,14 @@ func (c *planning) draining(host *Host) Step {
 	case !Transfers(c.declared()):
 		order.Action = &clusterpb.Order_Stop{Stop: true}
 	default:
+		if !c.mayMove(host) {
+			return Step{Queued: true}
+		}
 		if target, _ := c.Fleet.place(c.record, host.Name()); target == nil {
 			return Step{}
 		}
-		if !c.mayMove(host) {
-			return Step{Queued: true}
+		if _, begun := c.moving[c.id()]; !begun {
+			c.moving[c.id()] = move{host.Name(), c.Now}
 		}
 		order.Action = &clusterpb.Order_Release{Release: true}
 	}
@@ -93,11 +96,7 @@ func (c *planning) mayMove(from *Host) bool {
 			others++
 		}
 	}
-	if others >= MaxMoving {
-		return false
-	}
-	c.moving[c.id()] = move{from.Name(), c.Now}
-	return true
+	return others < MaxMoving
 }
 
 var atDeadline = map[roomdv1.LossPolicy]roomdv1.NoticeAction{

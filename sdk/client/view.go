@@ -133,7 +133,6 @@ func (c *core) update(u *roomdv1.Update) *Error {
 		Tick:      u.GetTick(),
 		Time:      time.Duration(u.GetTimeMs()) * time.Millisecond,
 		LastInput: u.GetLastInput(),
-		entities:  slices.AppendSeq(make([]*entity.Seen, 0, c.replica.Len()), c.replica.All()),
 	}
 	changes, sameMembers := make([]Change, len(applied)), !u.GetFull()
 	for i, change := range applied {
@@ -141,8 +140,12 @@ func (c *core) update(u *roomdv1.Update) *Error {
 		sameMembers = sameMembers && change.Op == entity.Changed
 	}
 	if sameMembers {
-		view.places = c.view.places
+		view.entities, view.places = slices.Clone(c.view.entities), c.view.places
+		for _, change := range applied {
+			view.entities[view.places()[change.ID]] = change.Entity
+		}
 	} else {
+		view.entities = slices.AppendSeq(make([]*entity.Seen, 0, c.replica.Len()), c.replica.All())
 		view.places = placesOf(view.entities)
 	}
 	c.view, c.awaitsView = view, false
