@@ -47,7 +47,9 @@ func startRig(ctx context.Context, retention time.Duration) (_ *rig, err error) 
 	if r.host.Binary, err = r.buildHost(); err != nil {
 		return nil, err
 	}
-	router := cluster.Spec{Flags: []string{"--retention=" + retention.String(), "--event-retention=" + retention.String()}}
+	// Setting GOGC takes away the ballast, under which a small leak would hide.
+	r.host.Env = append(r.host.Env, "GOGC=100")
+	router := cluster.Spec{Env: r.host.Env, Flags: []string{"--retention=" + retention.String(), "--event-retention=" + retention.String()}}
 	if r.Cluster, err = cluster.Start(ctx, cluster.Options{Routers: 2, Hosts: 2, Router: router, Host: r.host}); err != nil {
 		return nil, err
 	}

@@ -1,0 +1,135 @@
+package router
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"slices"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+	"pgregory.net/rapid"
+
+	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/sweep"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// fed is a connection that gives what it is told to, and keeps what it is given.
+type fed struct {
+	sweep.Conn
+	in, out bytes.Buffer
+}
+
+func (f *fed) Read(p []byte) (int, error) { return f.in.Read(p) }
+
+func (f *fed) TryWrite(p []byte) bool {
+	f.out.Write(p)
+	return true
+}
+
+func maskedFrame(first byte, payload []byte) []byte {
+	frame := []byte{first}
+	switch n := len(payload); {
+	case n < 126:
+		frame = append(frame, 0x80|byte(n))
+	case n < 1<<16:
+		frame = binary.BigEndian.AppendUint16(append(frame, 0x80|126), uint16(n))
+	default:
+		frame = binary.BigEndian.AppendUint64(append(frame, 0x80|127), uint64(n))
+	}
+	mask := []byte{1, 2, 3, 4}
+	frame = append(frame, mask...)
+	for i, b := range payload {
+		frame = append(frame, b^mask[i%4])
+	}
+	return frame
+}
+
+// However a stream is cut up, the shortcut takes only whole messages from between the others,
+// and the library gets every other byte as it was sent.
+func TestTheShortcutTakesOnlyWholeMessages(t *testing.T) {
+	taken := 0
+	rapid.Check(t, func(t *rapid.T) {
+		var stream []byte
+		takeable := map[int][]byte{} // by where its frame begins
+		decoy := maskedFrame(wholeBinary, []byte("inside another"))
+		for n, broken := rapid.IntRange(1, 12).Draw(t, "messages"), false; n > 0 && !broken; n-- {
+			size := rapid.SampledFrom([]int{0, 1, 125, 126, shortcutBytes, shortcutBytes + 1, 70_000}).Draw(t, "size")
+			payload := bytes.Repeat([]byte{byte(len(stream))}, size)
+			switch rapid.SampledFrom([]string{"whole", "whole", "text", "ping", "fragments"}).Draw(t, "kind") {
+			case "whole":
+				if size <= shortcutBytes {
+					takeable[len(stream)] = payload
+				}
+				stream = append(stream, maskedFrame(wholeBinary, payload)...)
+			case "text": // whose payload looks, on the wire, like a frame
+				stream = append(stream, maskedFrame(finalBit|1, maskedFrame(0, decoy)[6:])...)
+			case "ping":
+				stream = append(stream, maskedFrame(finalBit|9, nil)...)
+			default:
+				// The decoy breaks the protocol, which is for the library to find.
+				stream = slices.Concat(stream, maskedFrame(2, payload), maskedFrame(finalBit|9, nil), decoy)
+				broken = true
+			}
+		}
+		conn := new(fed)
+		c := &shortcut{Conn: conn}
+		for at := 0; at < len(stream); {
+			end := min(len(stream), at+rapid.SampledFrom([]int{1, 3, 6, 20, 200, 4096, 100_000}).Draw(t, "chunk"))
+			chunk, start := bytes.Clone(stream[at:end]), at
+			n := c.skim(chunk, func(payload []byte) bool {
+				if want, ok := takeable[at]; !ok || !bytes.Equal(payload, want) {
+					t.Fatalf("offered %d bytes at %d", len(payload), at)
+				}
+				if !rapid.Bool().Draw(t, "take") {
+					return false
+				}
+				at += len(maskedFrame(wholeBinary, payload))
+				taken++
+				return true
+			})
+			conn.in.Write(chunk[n:])
+			if rest, _ := io.ReadAll(c); n != at-start || !bytes.Equal(rest, stream[at:end]) {
+				t.Fatalf("it took %d bytes of %d, and left the library others than were sent", n, at-start)
+			}
+			at = end
+		}
+	})
+	if taken == 0 {
+		t.Error("nothing took the shortcut")
+	}
+}
+
+func TestAnOfferedUpdateIsOneFrame(t *testing.T) {
+	for _, size := range []int{0, 100, 110, 120, 130, 4000} {
+		update, _ := proto.Marshal(&roomdv1.Update{Changed: [][]byte{make([]byte, size)}})
+		o, conn := outgoing{payload: update, update: true, lastInput: 300}, new(fed)
+		(&shortcut{Conn: conn}).offer(o, make([]byte, 64))
+		frame := conn.out.Bytes()
+		header, length := parseHeader(frame)
+		if frame[0] != wholeBinary || int(length) != len(o.frame()) || !bytes.Equal(frame[header:], o.frame()) || (header == 2) != (length < 126) {
+			t.Errorf("an update of %d bytes went as % x", size, frame[:min(len(frame), 12)])
+		}
+	}
+}
+
+// What decodeInput accepts, protobuf reads the same way, or else the router's checks refuse.
+func FuzzDecodeInput(f *testing.F) {
+	for _, input := range []*roomdv1.Input{{Seq: 1, Name: "move", Body: []byte{1}}, {Seq: 1 << 31, Name: "jump"}} {
+		frame, _ := proto.Marshal(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Input{Input: input}})
+		if !decodeInput(frame, new(link.Input)) {
+			f.Fatalf("%v does not take the shortcut", input)
+		}
+		f.Add(frame)
+	}
+	f.Fuzz(func(t *testing.T, frame []byte) {
+		in, req := link.Input{Name: "earlier"}, new(roomdv1.PlayRequest)
+		if !decodeInput(frame, &in) || new(player).passInput(in) != nil {
+			return
+		}
+		if err := proto.Unmarshal(frame, req); err != nil || !proto.Equal(req.GetInput(), &roomdv1.Input{Seq: in.Seq, Name: in.Name, Body: in.Body}) {
+			t.Errorf("read %+v, and protobuf %v, %v", in, req, err)
+		}
+	})
+}
