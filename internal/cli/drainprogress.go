@@ -45,9 +45,9 @@ const (
 )
 
 var roomStates = map[roomdv1.DrainAction]string{
-	roomdv1.DrainAction_DRAIN_ACTION_TRANSFER:    roomMoving,
-	roomdv1.DrainAction_DRAIN_ACTION_FINISH:  roomFinishing,
-	roomdv1.DrainAction_DRAIN_ACTION_BLOCKED: roomBlocked,
+	roomdv1.DrainAction_DRAIN_ACTION_TRANSFER: roomMoving,
+	roomdv1.DrainAction_DRAIN_ACTION_FINISH:   roomFinishing,
+	roomdv1.DrainAction_DRAIN_ACTION_BLOCKED:  roomBlocked,
 }
 
 // drainRoom is a room that was on the host at some time in the drain.

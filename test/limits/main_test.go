@@ -103,7 +103,6 @@ var transports = map[string]func(ctx context.Context, t *testing.T, token string
 		return cluster.Must(roomdv1.NewPlayServiceClient(connect(t, router())).Play(auth.WithToken(ctx, token)))(t)
 	},
 	"websocket": func(ctx context.Context, t *testing.T, token string) stream {
-		//nolint:bodyclose // the library closes it
 		conn, _, err := websocket.Dial(ctx, "ws://"+router().HTTP+"/v1/play", &websocket.DialOptions{Subprotocols: []string{"roomd.v1.proto"}})
 		cluster.Check(t, err)
 		conn.SetReadLimit(limits.Response)

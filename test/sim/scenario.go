@@ -24,7 +24,7 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 func FromSeed(seed uint64) Scenario {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := Scenario{Seed: seed, Hosts: pick(random, 2, 2, 3), Rooms: []*roomdv1.RoomType{randomType(random, 0), randomType(random, 1)}}
-	at, panics := pick[time.Duration](random, 0, 600, 600, 1200)*time.Millisecond, 0
+	at, panics := time.Duration(pick(random, 0, 600, 600, 1200))*time.Millisecond, 0
 	if random.IntN(2) == 0 {
 		s.Faults = plot(random, at+upTo(random, time.Second))
 	}
