@@ -155,7 +155,7 @@ func (c *Cache) catchUp(ctx context.Context, keys ...string) error {
 	for _, key := range keys {
 		gets = append(gets, clientv3.OpGet(key, clientv3.WithKeysOnly()))
 	}
-	resp, _, err := c.store.reads.do(ctx, c.store, nil, gets, nil)
+	resp, err := c.store.txn(ctx, nil, gets) // not batched: etcd takes a nested transaction for a write
 	if err != nil {
 		return err
 	}

@@ -74,9 +74,8 @@ func decode(data []byte, m proto.Message) error {
 
 // Store is a connection to etcd.
 type Store struct {
-	etcd *clientv3.Client
-	// Reads go apart from creations, so as not to wait for the disk.
-	reads, creations batcher
+	etcd      *clientv3.Client
+	creations batcher
 }
 
 var errNoAnswer = errors.New("etcd does not answer")

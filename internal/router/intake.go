@@ -7,10 +7,12 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/mem"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -30,12 +32,16 @@ func intake(ctx context.Context, method string, standard func(any) error) func(a
 	if !ok {
 		return standard
 	}
-	limit := limits.Request
+	limit, kibPerSecond := limits.Request, limits.FramesPerSecond
 	if tokenless(method) {
 		limit = limits.TokenlessRequest
 	} else if method == roomdv1.BindingService_Bind_FullMethodName {
-		limit = limits.BindRequest
+		if limit, kibPerSecond = limits.BindRequest, limits.BindFramesPerSecond; caller(ctx).Scope == auth.Player {
+			kibPerSecond = limits.MasterFramesPerSecond
+		}
 	}
+	// Handlers count only what they decode, and a frame may be padded with unknown fields.
+	limiter := rate.NewLimiter(rate.Limit(kibPerSecond), kibPerSecond)
 	var header [5]byte // whether it is compressed, and its length
 	return func(m any) error {
 		if err := stream.ReadMessageHeader(header[:]); errors.Is(err, io.EOF) {
@@ -49,6 +55,11 @@ func intake(ctx context.Context, method string, standard func(any) error) func(a
 			return apierr.New(apierr.Invalid, "the request is compressed: send it plain")
 		case size > uint32(limit):
 			return apierr.New(apierr.Invalid, "the request is %d bytes: the limit is %d", size, limit)
+		}
+		if size >= 1<<10 {
+			if err := pace(ctx, limiter, int(size)); err != nil {
+				return err
+			}
 		}
 		data, err := stream.Read(int(size))
 		if err != nil {

@@ -1,26 +1,13 @@
 package router
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
-	"net"
-	"net/http"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/sweep"
-)
-
-// The parts of a WebSocket frame's header (RFC 6455, section 5.2).
-const (
-	finalBit    = 0x80
-	controlBit  = 0x08
-	wholeBinary = finalBit | 0x02
-	maskedBit   = 0x80
-	length16    = 126 // and 127 for 64 bits
-	maskBytes   = 4
 )
 
 // shortcutBytes is the largest frame that takes the shortcut. Each counts as one against its connection's rate.
@@ -33,74 +20,12 @@ const shortcutBytes = 1<<10 - 1
 // It needs a swept socket, so it is not taken under TLS or outside Linux.
 type shortcut struct {
 	sweep.Conn
-
-	// How far the library has got in what it is given. Only between messages may a frame be taken.
-	header     []byte
-	owed       uint64
-	fragmented bool
-}
-
-// hijacker puts a shortcut under the library, if the connection allows one.
-type hijacker struct {
-	http.ResponseWriter
-	shortcut *shortcut
-}
-
-func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn, buffers, err := http.NewResponseController(h.ResponseWriter).Hijack()
-	if swept, ok := conn.(sweep.Conn); ok && buffers.Reader.Buffered() == 0 {
-		h.shortcut = &shortcut{Conn: swept}
-		return h.shortcut, buffers, err
-	}
-	return conn, buffers, err
-}
-
-// parseHeader returns the size of a frame's header and of its payload, or 0 if data holds too little.
-func parseHeader(data []byte) (size int, length uint64) {
-	if len(data) < 2 {
-		return 0, 0
-	}
-	size, length = 2, uint64(data[1]&^maskedBit)
-	if length >= length16 {
-		size += 2 << (2 * (length - length16))
-	}
-	lengthBytes := size - 2
-	if data[1]&maskedBit != 0 {
-		size += maskBytes
-	}
-	switch {
-	case len(data) < size:
-		return 0, 0
-	case lengthBytes == 2:
-		length = uint64(binary.BigEndian.Uint16(data[2:]))
-	case lengthBytes == 8:
-		length = binary.BigEndian.Uint64(data[2:])
-	}
-	return size, length
-}
-
-// Read is the library's. It follows the frames in what it returns.
-func (c *shortcut) Read(p []byte) (int, error) {
-	n, err := c.Conn.Read(p)
-	for data := p[:n]; len(data) > 0; {
-		if skipped := min(c.owed, uint64(len(data))); skipped > 0 {
-			c.owed, data = c.owed-skipped, data[skipped:]
-			continue
-		}
-		c.header, data = append(c.header, data[0]), data[1:]
-		if size, length := parseHeader(c.header); size > 0 {
-			if c.header[0]&controlBit == 0 {
-				c.fragmented = c.header[0]&finalBit == 0
-			}
-			c.header, c.owed = c.header[:0], length
-		}
-	}
-	return n, err
+	library *follower
 }
 
 // skim offers take the small, whole messages that data begins with, and returns the size of those that it took.
 func (c *shortcut) skim(data []byte, take func(payload []byte) bool) (taken int) {
-	for c.owed == 0 && len(c.header) == 0 && !c.fragmented {
+	for c.library.betweenMessages() {
 		frame := data[taken:]
 		size, length := parseHeader(frame)
 		if size == 0 || frame[0] != wholeBinary || frame[1]&maskedBit == 0 || length > shortcutBytes || int(length) > len(frame)-size {

@@ -6,10 +6,13 @@ import (
 	"io"
 	"slices"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
+	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/sweep"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -73,8 +76,7 @@ func TestTheShortcutTakesOnlyWholeMessages(t *testing.T) {
 				broken = true
 			}
 		}
-		conn := new(fed)
-		c := &shortcut{Conn: conn}
+		c := &shortcut{library: new(follower)}
 		for at := 0; at < len(stream); {
 			end := min(len(stream), at+rapid.SampledFrom([]int{1, 3, 6, 20, 200, 4096, 100_000}).Draw(t, "chunk"))
 			chunk, start := bytes.Clone(stream[at:end]), at
@@ -89,8 +91,7 @@ func TestTheShortcutTakesOnlyWholeMessages(t *testing.T) {
 				taken++
 				return true
 			})
-			conn.in.Write(chunk[n:])
-			if rest, _ := io.ReadAll(c); n != at-start || !bytes.Equal(rest, stream[at:end]) {
+			if c.library.follow(chunk[n:]); n != at-start || !bytes.Equal(chunk[n:], stream[at:end]) {
 				t.Fatalf("it took %d bytes of %d, and left the library others than were sent", n, at-start)
 			}
 			at = end
@@ -99,6 +100,44 @@ func TestTheShortcutTakesOnlyWholeMessages(t *testing.T) {
 	if taken == 0 {
 		t.Error("nothing took the shortcut")
 	}
+}
+
+func TestPingsAndPaddingCountAgainstTheRate(t *testing.T) {
+	for name, flood := range map[string][]byte{
+		"pings":           bytes.Repeat(maskedFrame(finalBit|9, nil), 3*limits.FramesPerSecond),
+		"empty fragments": bytes.Repeat(maskedFrame(0, nil), 3*limits.FramesPerSecond),
+		"large frames":    bytes.Repeat(maskedFrame(wholeBinary, make([]byte, 1<<20)), 6),
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			conn, start := new(fed), time.Now()
+			conn.in.Write(flood)
+			f := newFollower(conn)
+			// The first second's worth is a burst.
+			if n, _ := io.Copy(io.Discard, &f); int(n) != len(flood) || time.Since(start) < 2*time.Second || time.Since(start) > 3*time.Second {
+				t.Errorf("%d bytes of %s were read in %s", n, name, time.Since(start))
+			}
+		})
+	}
+}
+
+// Wherever bytes are cut, the follower ends in the same place, and a skim leaves the rest as it was.
+func FuzzFrames(f *testing.F) {
+	f.Add(slices.Concat(maskedFrame(wholeBinary, []byte("one")), maskedFrame(2, make([]byte, 200)), maskedFrame(finalBit, nil)), uint(12))
+	f.Fuzz(func(t *testing.T, data []byte, cut uint) {
+		cut %= uint(len(data) + 1)
+		var whole, parts, skimmed follower
+		frames, scratch, taken := whole.follow(data), bytes.Clone(data), 0
+		n := (&shortcut{library: &skimmed}).skim(scratch, func(payload []byte) bool {
+			if len(payload)%2 == 1 {
+				taken++
+			}
+			return len(payload)%2 == 1
+		})
+		if parts.follow(data[:cut])+parts.follow(data[cut:]) != frames || parts.owed != whole.owed ||
+			!bytes.Equal(scratch[n:], data[n:]) || taken+skimmed.follow(data[n:]) != frames {
+			t.Errorf("% x, cut at %d, was followed in different ways", data, cut)
+		}
+	})
 }
 
 func TestAnOfferedUpdateIsOneFrame(t *testing.T) {

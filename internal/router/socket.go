@@ -18,6 +18,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/plainjson"
+	"github.com/roomd-dev/roomd/internal/sweep"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -65,8 +66,8 @@ func (r *Router) playSocket(w http.ResponseWriter, req *http.Request) {
 	s := &socket{conn: conn, opened: time.Now()}
 	if conn.Subprotocol() != protoSocket {
 		s.view = new(entity.View)
-	} else {
-		s.shortcut = under.shortcut
+	} else if swept, ok := under.Conn.(sweep.Conn); ok {
+		s.shortcut = &shortcut{swept, &under.follower}
 	}
 	ctx, cancel := context.WithCancel(req.Context())
 	defer cancel()

@@ -21,8 +21,8 @@ const (
 // token. Each is closed after strangerTime, or sooner when limits.Strangers
 // newer ones wait, so holding connections open locks nobody out.
 //
-// It hands connections on unwrapped, since gRPC tunes only a plain TCP
-// connection. It knows each by the pointer that its RemoteAddr returns.
+// It hands connections on unwrapped, so that a swept one keeps its
+// shortcuts. It knows each by the pointer that its RemoteAddr returns.
 type Lobby struct {
 	net.Listener
 

@@ -112,8 +112,7 @@ func (p *poller) arm(scratch []unix.EpollEvent) func(gate uintptr) bool {
 	armed := false
 	return func(gate uintptr) bool {
 		if armed {
-			ready(int(gate), scratch[:1]) // taking the event disarms the gate
-			return true
+			return len(ready(int(gate), scratch[:1])) > 0 // taking the event disarms the gate
 		}
 		armed = true
 		return unix.EpollCtl(int(gate), unix.EPOLL_CTL_MOD, p.sockets, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLONESHOT}) != nil

@@ -86,6 +86,7 @@ func TestAServerGetsOnlyTheTypesOfItsToken(t *testing.T) {
 	stranger.hello.Name, stranger.hello.Incarnation = server.name(), server.hello.GetIncarnation()
 	stranger.held[id] = newMatch(t, server.grant(id), nil)
 	stranger.attach().revoked(lost)
+	r.awaitListing(server.name(), func(h *roomdv1.Host) bool { return h != nil }) // or the wait below could end before it is listed
 	stranger.hangUp()
 	equal(t, "the number of offers to the stranger", stranger.offers(), 0)
 

@@ -44,7 +44,7 @@ func TestADrainMovesSomeRoomsAndCutsOthersShort(t *testing.T) {
 	r.addHost("host-2")
 	decode[drainView](t, r.run("drain", "host-1", "--dry-run", "--json")).
 		check(t, "planned", map[*probe.Player]string{moves: "moving", closes: "finishing", waits: "finishing"})
-	contains(t, r.run("hosts", "list"), "host-1 ready 3", "BUILD")
+	contains(t, r.run("hosts", "list"), "host-1 ready platform 3", "BUILD")
 
 	decode[drainView](t, r.run("drain", "host-1", "--deadline=1s", "--json")).
 		check(t, "empty", map[*probe.Player]string{moves: "moved", closes: "cut_short", waits: "cut_short"})
@@ -52,7 +52,7 @@ func TestADrainMovesSomeRoomsAndCutsOthersShort(t *testing.T) {
 		t.Errorf("the room resumed with %+v", resumed)
 	}
 	moves.CheckLedger()
-	contains(t, r.run("hosts", "list"), "host-1 draining 0", "host-2 ready 1")
+	contains(t, r.run("hosts", "list"), "host-1 draining platform 0", "host-2 ready platform 1")
 	contains(t, r.run("drain", "host-1"), "host-1 is empty")
 	r.run("undrain", "host-1")
 	contains(t, r.run("hosts", "list"), "host-1 ready")

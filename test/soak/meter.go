@@ -31,6 +31,7 @@ var processGauges = []struct {
 	reading
 }{
 	{"go_goroutines", reading{name: "goroutines", kept: 3, swing: 30}},
+	{"process_open_fds", reading{name: "open files", kept: 3, swing: 30}},
 	{"go_gc_heap_live_bytes", reading{name: "live heap bytes", kept: 2 << 20, swing: 2 << 20}},
 }
 

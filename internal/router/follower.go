@@ -1,0 +1,107 @@
+package router
+
+import (
+	"bufio"
+	"encoding/binary"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/roomd-dev/roomd/internal/limits"
+)
+
+// The parts of a WebSocket frame's header (RFC 6455, section 5.2).
+const (
+	finalBit    = 0x80
+	controlBit  = 0x08
+	wholeBinary = finalBit | 0x02
+	maskedBit   = 0x80
+	length16    = 126 // and 127 for 64 bits
+	maskBytes   = 4
+)
+
+// follower lies under the WebSocket library and follows the frames that it reads. It holds them
+// all to the connection's rate: the library answers pings and joins fragments without showing them.
+type follower struct {
+	net.Conn
+	limiter *rate.Limiter
+
+	header     []byte
+	owed       uint64
+	fragmented bool
+}
+
+func newFollower(conn net.Conn) follower {
+	return follower{Conn: conn, limiter: rate.NewLimiter(limits.FramesPerSecond, limits.FramesPerSecond)}
+}
+
+// hijacker puts a follower under the library.
+type hijacker struct {
+	http.ResponseWriter
+	follower
+}
+
+func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffers, err := http.NewResponseController(h.ResponseWriter).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	h.follower = newFollower(conn)
+	early, _ := buffers.Peek(buffers.Reader.Buffered())
+	h.follow(early)
+	return &h.follower, buffers, nil
+}
+
+func (f *follower) Read(p []byte) (int, error) {
+	n, err := f.Conn.Read(p)
+	cost := min(f.follow(p[:n])+n>>10, f.limiter.Burst())
+	time.Sleep(f.limiter.ReserveN(time.Now(), cost).Delay())
+	return n, err
+}
+
+// follow counts the frames that begin in data.
+func (f *follower) follow(data []byte) (frames int) {
+	for len(data) > 0 {
+		if skipped := min(f.owed, uint64(len(data))); skipped > 0 {
+			f.owed, data = f.owed-skipped, data[skipped:]
+			continue
+		}
+		f.header, data = append(f.header, data[0]), data[1:]
+		if size, length := parseHeader(f.header); size > 0 {
+			if f.header[0]&controlBit == 0 {
+				f.fragmented = f.header[0]&finalBit == 0
+			}
+			f.header, f.owed = f.header[:0], length
+			frames++
+		}
+	}
+	return frames
+}
+
+func (f *follower) betweenMessages() bool { return f.owed == 0 && len(f.header) == 0 && !f.fragmented }
+
+// parseHeader returns the size of a frame's header and of its payload, or 0 if data holds too little.
+func parseHeader(data []byte) (size int, length uint64) {
+	if len(data) < 2 {
+		return 0, 0
+	}
+	size, length = 2, uint64(data[1]&^maskedBit)
+	if length >= length16 {
+		size += 2 << (2 * (length - length16))
+	}
+	lengthBytes := size - 2
+	if data[1]&maskedBit != 0 {
+		size += maskBytes
+	}
+	switch {
+	case len(data) < size:
+		return 0, 0
+	case lengthBytes == 2:
+		length = uint64(binary.BigEndian.Uint16(data[2:]))
+	case lengthBytes == 8:
+		length = binary.BigEndian.Uint64(data[2:])
+	}
+	return size, length
+}
