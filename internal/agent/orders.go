@@ -26,7 +26,7 @@ func (a *Agent) obey(order *clusterpb.Order) {
 	case *clusterpb.Order_Drop:
 		if r != nil && r.epoch <= order.GetEpoch() {
 			r.drop()
-			a.publish(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_GONE})
+			a.setReport(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_GONE})
 			delete(a.runners, r.id)
 		}
 		return
@@ -56,7 +56,7 @@ func (a *Agent) obey(order *clusterpb.Order) {
 func (a *Agent) start(order *clusterpb.Order, spec *clusterpb.Spec) {
 	r := newRunner(a, order, spec)
 	a.runners[r.id] = r
-	a.publish(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLAIMING})
+	a.setReport(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLAIMING})
 	a.running.Go(r.ctx, r.run)
 }
 
@@ -65,12 +65,12 @@ func (a *Agent) report(r *runner, report *clusterpb.Report) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.runners[r.id] == r {
-		a.publish(r, report)
+		a.setReport(r, report)
 	}
 }
 
-// publish is called with the lock held.
-func (a *Agent) publish(r *runner, report *clusterpb.Report) {
+// setReport is called with the lock held.
+func (a *Agent) setReport(r *runner, report *clusterpb.Report) {
 	report.RoomId, report.Epoch, report.Revision = r.id, r.epoch, r.revision
 	r.report = report
 	size := proto.Size(report)

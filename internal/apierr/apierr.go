@@ -62,6 +62,9 @@ var causes = map[Code]struct {
 	ProtocolVersion: {codes.FailedPrecondition, false},
 }
 
+// ErrGone ends a stream whose client has closed or lost its connection.
+var ErrGone = New(Unavailable, "the connection is closed")
+
 // Error is a refusal. A gRPC handler can return it as it is.
 type Error struct{ Detail *roomdv1.Error }
 

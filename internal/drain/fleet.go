@@ -125,7 +125,7 @@ func processOf(ref *clusterpb.HostRef) string { return "process/" + ref.GetIncar
 func (h *Host) obstacle(record *clusterpb.RoomRecord, noun string) *obstacle {
 	declared := record.GetSpec().GetType()
 	binding := h.Record.GetBinding()
-	granted := binding == nil || slices.Contains(binding.GetTypes(), declared.GetName()) || slices.Contains(binding.GetTypes(), "*")
+	granted := binding == nil || roomtype.Granted(binding.GetTypes(), declared.GetName())
 	switch {
 	case h.runsGame(record) && (h.game(declared.GetGame()) == nil || !granted):
 		return &obstacle{}

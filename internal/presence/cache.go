@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/roomd-dev/roomd/internal/task"
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // Change says what an update of the cache touched.
@@ -166,144 +164,4 @@ func (c *Cache) catchUp(ctx context.Context, keys ...string) error {
 		}
 	}
 	return c.Reach(ctx, revision)
-}
-
-// Room returns a room as cached, or nil.
-func (c *Cache) Room(id string) *Room {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.index.rooms[id]
-}
-
-// Gone reports whether a room that had a record at the revision has none now.
-func (c *Cache) Gone(id string, revision int64) bool {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.revision >= revision && c.index.rooms[id] == nil && c.index.unreadable[key(roomsDir, id)] == nil
-}
-
-// FindRoom returns a room, or nil if etcd confirms that there is none.
-func (c *Cache) FindRoom(ctx context.Context, id string) (*Room, error) {
-	if room := c.Room(id); room != nil {
-		return room, nil
-	}
-	if err := c.catchUp(ctx, key(roomsDir, id)); err != nil {
-		return nil, fmt.Errorf("look for room %q: %w", id, err)
-	}
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.index.rooms[id], c.index.unreadable[key(roomsDir, id)]
-}
-
-// FindKey returns the open room with a key, or nil if etcd confirms that there is none.
-func (c *Cache) FindKey(ctx context.Context, roomKey string) (*Room, error) {
-	cached := func() *Room {
-		c.mu.RLock()
-		defer c.mu.RUnlock()
-		return c.index.rooms[c.index.byKey[roomKey]]
-	}
-	if room := cached(); room != nil {
-		return room, nil
-	}
-	if err := c.catchUp(ctx, key(keysDir, hashed(roomKey))); err != nil {
-		return nil, fmt.Errorf("look for key %q: %w", roomKey, err)
-	}
-	return cached(), nil
-}
-
-// Requested returns the id of the room that a request created, as cached, or "".
-func (c *Cache) Requested(creator, requestID string) string {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.index.byRequest[[2]string{creator, requestID}]
-}
-
-// Created counts the open rooms of a creator, as cached.
-func (c *Cache) Created(creator string) int {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.index.created[creator]
-}
-
-// FindType returns the declaration now in force under a name, or nil.
-func (c *Cache) FindType(ctx context.Context, name string) (*roomdv1.RoomType, error) {
-	if err := c.catchUp(ctx, key(typesDir, name), key(gameTypesDir, name)); err != nil {
-		return nil, fmt.Errorf("look for room type %q: %w", name, err)
-	}
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.index.declared(name).GetType(), c.index.unreadable[key(typesDir, name)]
-}
-
-// Types lists the declarations in force, by name.
-func (c *Cache) Types() []*roomdv1.DeclaredRoomType {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	names := slices.AppendSeq(slices.Collect(maps.Keys(c.index.types)), maps.Keys(c.index.gameTypes))
-	slices.Sort(names)
-	var types []*roomdv1.DeclaredRoomType
-	for _, name := range slices.Compact(names) {
-		types = append(types, c.index.declared(name))
-	}
-	return types
-}
-
-// Rooms returns the rooms that match, in no order, and the revision that they are of.
-// The match must not call the cache.
-func (c *Cache) Rooms(match func(*Room) bool) ([]*Room, int64) {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	var rooms []*Room
-	for _, room := range c.index.rooms {
-		if match(room) {
-			rooms = append(rooms, room)
-		}
-	}
-	return rooms, c.revision
-}
-
-// ActorRooms returns the open rooms where an actor has a seat, by id.
-func (c *Cache) ActorRooms(actor string) []*Room {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	var rooms []*Room
-	for _, id := range slices.Sorted(slices.Values(c.index.byActor[actor])) {
-		if room := c.index.rooms[id]; room != nil {
-			rooms = append(rooms, room)
-		}
-	}
-	return rooms
-}
-
-// Hosts lists the hosts, by name.
-func (c *Cache) Hosts() []Host {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.index.list(c.index.hosts)
-}
-
-// CatchUpOn waits until the cache shows what etcd now holds on the named host or dedicated server.
-func (c *Cache) CatchUpOn(ctx context.Context, name string) error {
-	if err := c.catchUp(ctx, key(hostsDir, name), key(serversDir, name), key(drainsDir, name)); err != nil {
-		return fmt.Errorf("look for host %q: %w", name, err)
-	}
-	return nil
-}
-
-// Awaited reports whether a player waits for the room at any router.
-func (c *Cache) Awaited(id string) bool {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	for _, ids := range c.index.awaited {
-		if _, found := slices.BinarySearch(ids, id); found {
-			return true
-		}
-	}
-	return false
-}
-
-func (c *Cache) supervisor() elected {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.index.supervisor
 }

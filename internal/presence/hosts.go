@@ -122,3 +122,18 @@ func (s *Store) SetDrain(ctx context.Context, name string, cause clusterpb.Drain
 	}
 	return resp.Header.Revision, nil
 }
+
+// Hosts lists the hosts, by name.
+func (c *Cache) Hosts() []Host {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.index.list(c.index.hosts)
+}
+
+// CatchUpOn waits until the cache shows what etcd now holds on the named host or dedicated server.
+func (c *Cache) CatchUpOn(ctx context.Context, name string) error {
+	if err := c.catchUp(ctx, key(hostsDir, name), key(serversDir, name), key(drainsDir, name)); err != nil {
+		return fmt.Errorf("look for host %q: %w", name, err)
+	}
+	return nil
+}

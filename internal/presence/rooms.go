@@ -166,20 +166,3 @@ func (s *Store) Commit(ctx context.Context, writes []Write) (revision int64, err
 	}
 	return revision, nil
 }
-
-// ApplyTypes stores all of the declarations or none, and returns the revision that shows them.
-func (s *Store) ApplyTypes(ctx context.Context, types []*roomdv1.RoomType) (int64, error) {
-	resp, err := s.txn(ctx, nil, putTypes(typesDir, types))
-	if err != nil {
-		return 0, fmt.Errorf("store room types: %w", err)
-	}
-	return resp.Header.Revision, nil
-}
-
-func putTypes(dir string, types []*roomdv1.RoomType) []clientv3.Op {
-	ops := make([]clientv3.Op, len(types))
-	for i, t := range types {
-		ops[i] = clientv3.OpPut(key(dir, t.GetName()), encode(t))
-	}
-	return ops
-}

@@ -3,6 +3,7 @@ package presence
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -75,4 +76,22 @@ func (r *RouterSession) Await(ctx context.Context, ids []string) error {
 	}
 	r.awaited, r.awaitedUnder = value, id
 	return nil
+}
+
+// Awaited reports whether a player waits for the room at any router.
+func (c *Cache) Awaited(id string) bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for _, ids := range c.index.awaited {
+		if _, found := slices.BinarySearch(ids, id); found {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Cache) supervisor() elected {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.index.supervisor
 }

@@ -1,12 +1,13 @@
 package rooms
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -31,13 +32,6 @@ type client struct {
 	sentInput uint32
 	held      [][]byte // messages that wait for its entry
 	heldBytes int
-}
-
-// applicant is an actor whose request for a seat waits for the game.
-type applicant struct {
-	join    *roomdv1.TurnJoin
-	session *session
-	work    *work // nil while the actor's previous seat is still leaving
 }
 
 // Attach connects an external authority, a backend's command, or a player: to its seat if it has one,
@@ -88,7 +82,7 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 		r.returnFromGrace(s)
 		r.storeSession(s.session)
 	default:
-		r.apply(c, attach.GetClaimsJson())
+		r.requestSeat(c, attach.GetClaimsJson())
 	}
 }
 
@@ -138,115 +132,42 @@ func (r *Room) connect(s *session, c *client) bool {
 	return true
 }
 
-// apply asks for a new seat.
-func (r *Room) apply(c *client, claims string) {
-	if a := r.applicants[c.actor]; a != nil {
-		if a.session.id != c.hello.GetSession() {
-			if old := a.session.client; old != nil {
-				r.dismiss(old, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED})
-			}
-			a.session = &session{id: c.hello.GetSession()}
-		}
-		r.connect(a.session, c)
-		return
-	}
-	join := &roomdv1.TurnJoin{
-		Actor:      c.actor,
-		Spectator:  c.hello.GetSpectator(),
-		Reserved:   slices.Contains(r.reserved, c.actor),
-		ClaimsJson: claims,
-		Payload:    c.hello.GetPayload(),
-	}
-	if err := r.vacancy(join); err != nil {
-		r.refuse(c, err)
-		return
-	}
-	a := &applicant{join: join, session: &session{id: c.hello.GetSession()}}
-	r.applicants[c.actor] = a
-	r.connect(a.session, c)
-	if r.seatOf[c.actor] == nil {
-		r.askGame(a)
+// dismiss ends a connection and its session.
+func (r *Room) dismiss(c *client, ended *roomdv1.Ended) {
+	if r.forget(c) {
+		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_ENDED, encode(&roomdv1.PlayResponse{
+			Frame: &roomdv1.PlayResponse_Ended{Ended: ended},
+		}))
 	}
 }
 
-func (r *Room) vacancy(join *roomdv1.TurnJoin) *apierr.Error {
-	if r.state.locked && !join.GetReserved() {
-		return r.lockedError()
+// refuse ends a connection with an error.
+func (r *Room) refuse(c *client, err *apierr.Error) {
+	if r.forget(c) {
+		r.output = append(r.output, Delivery{
+			Kind: clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED, To: []Recipient{{Conn: c.conn}}, Error: err.Detail,
+		})
 	}
-	taken := map[string]bool{}
-	for _, s := range r.seats {
-		if s.spectator == join.GetSpectator() {
-			taken[s.actor] = true
-		}
-	}
-	for actor, a := range r.applicants {
-		if a.join.GetSpectator() == join.GetSpectator() {
-			taken[actor] = true
-		}
-	}
-	seats, role := r.declared().GetSpectators(), "spectators"
-	if !join.GetSpectator() {
-		seats, role = r.declared().GetCapacity(), "players"
-		for _, actor := range r.reserved {
-			taken[actor] = true
-		}
-	}
-	delete(taken, join.GetActor())
-	if len(taken) >= int(seats) {
-		return apierr.New(apierr.RoomFull, "room %s is full: it has %d seats for %s", r.spec.GetId(), seats, role)
-	}
-	return nil
 }
 
-func (r *Room) lockedError() *apierr.Error {
-	return apierr.New(apierr.RoomLocked, "room %s is locked", r.spec.GetId())
-}
-
-// awaited counts the reserved actors, besides this one, of whom the game has not been asked.
-func (r *Room) awaited(besides string) (n uint32) {
-	for _, actor := range r.reserved {
-		if a := r.applicants[actor]; actor != besides && (a == nil || a.work == nil) {
-			n++
-		}
+func (r *Room) forget(c *client) bool {
+	if r.clients[c.conn] != c {
+		return false
 	}
-	return n
+	delete(r.clients, c.conn)
+	if c.session != nil && c.session.client == c {
+		c.session.client = nil
+	}
+	return true
 }
 
-func (r *Room) askGame(a *applicant) {
-	a.join.Awaited = r.awaited(a.join.GetActor())
-	a.work = r.events.add(nil, func(outcome *roomdv1.Outcome) {
-		delete(r.applicants, a.join.GetActor())
-		switch c := a.session.client; {
-		case outcome.GetRejection() == "":
-			r.admit(a)
-		case c == nil:
-		case r.state.locked && !a.join.GetReserved():
-			r.refuse(c, r.lockedError())
-		case outcome.GetFull():
-			r.refuse(c, apierr.New(apierr.RoomFull, "%s", limits.CutReason(outcome.GetRejection())))
-		default:
-			r.refuse(c, apierr.New(apierr.Refused, "%s", limits.CutReason(outcome.GetRejection())))
-		}
-	}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Join{Join: a.join}})
-}
-
-func (r *Room) admit(a *applicant) {
-	s := &seat{actor: a.join.GetActor(), spectator: a.join.GetSpectator(), session: a.session}
-	r.addSeat(s)
-	r.reserved = slices.DeleteFunc(r.reserved, func(actor string) bool { return actor == s.actor })
-	r.log.rosterChanged = true
-	r.onceStored(func() {
-		s.announced = true
-		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatJoined{
-			SeatJoined: &roomdv1.SeatJoined{Seat: &roomdv1.Seat{Actor: s.actor, Spectator: s.spectator}},
-		}})
+// conns lists the attached connections in a fixed order, so that runs repeat exactly.
+func (r *Room) conns() []Conn {
+	return slices.SortedFunc(maps.Keys(r.clients), func(a, b Conn) int {
+		return cmp.Or(cmp.Compare(a.Link, b.Link), cmp.Compare(a.ID, b.ID))
 	})
-	r.storeSession(s.session)
-	if s.session.client == nil {
-		r.startGrace(s)
-	}
 }
 
-func (r *Room) storeSession(s *session) {
-	r.onceStored(func() { s.stored, r.entering = true, true })
+func (r *Room) refuseAtOnce(conn Conn, err *apierr.Error) {
+	r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED, To: []Recipient{{Conn: conn}}, Error: err.Detail})
 }

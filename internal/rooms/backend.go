@@ -140,7 +140,3 @@ func (r *Room) refuseCallers(err *apierr.Error) {
 	}
 	r.backend.callers = nil
 }
-
-func (r *Room) refuseAtOnce(conn Conn, err *apierr.Error) {
-	r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED, To: []Recipient{{Conn: conn}}, Error: err.Detail})
-}

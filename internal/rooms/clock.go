@@ -1,6 +1,11 @@
 package rooms
 
-import "time"
+import (
+	"math"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/limits"
+)
 
 // clock is a room's own time. It stands still until the first turn of an
 // epoch, and while the room is paused or suspended.
@@ -37,50 +42,52 @@ func (c *clock) when(reading time.Duration) time.Time {
 	return c.readAt.Add(reading - c.reading)
 }
 
-// maxCatchUp is how many overdue ticks a room runs after a stall. Older ones are skipped.
-const maxCatchUp = 4
+const never = time.Duration(math.MaxInt64)
 
-// pace spaces ticks evenly from a whole second, so that they never drift and
-// rooms of one rate and shift tick together and share link batches.
-type pace struct {
-	rate   int64
-	shift  time.Duration // less than a period
-	origin time.Time
-	slot   int64
-}
-
-// align picks the first slot that is at least half a period away.
-func (p *pace) align(now time.Time) {
-	if p.rate == 0 {
-		return
+// observe brings the room up to the present.
+func (r *Room) observe(now time.Time) {
+	r.clock.advance(now)
+	if r.binding != nil {
+		r.binding.clock.advance(now)
 	}
-	p.origin = now.Add(p.shift - time.Second - time.Duration(now.Nanosecond()))
-	p.slot = p.slotAt(now.Add(time.Second/time.Duration(2*p.rate))) + 1
+	r.watchWrite(now)
 }
 
-// Stagger puts the room in one of the groups whose ticks are spread evenly over a
-// period. If all ticked at once, the last room's players would wait for all the others.
-func (r *Room) Stagger(group, groups int) {
-	if r.pace.rate > 0 {
-		r.pace.shift = time.Second * time.Duration(group) / time.Duration(int64(groups)*r.pace.rate)
+// Suspend stops the room and its clock, or lets them run again. A host that is
+// cut off from both routers and etcd may already count as lost, and must not
+// run out its players' grace.
+func (r *Room) Suspend(now time.Time, suspended bool) {
+	r.observe(now)
+	r.suspended = suspended
+	r.keepTime(now)
+}
+
+func (r *Room) still() bool {
+	return r.suspended || r.log.protection == paused || r.binding != nil && !r.binding.serving ||
+		r.seen.full() || r.outbox.bytes >= limits.Outbox
+}
+
+// keepTime stops or restarts the clock after a change of what still reports.
+func (r *Room) keepTime(now time.Time) {
+	if b := r.binding; b != nil {
+		if b.clock.stop(); !r.suspended && r.stage != claiming {
+			b.clock.run(now)
+		}
+	}
+	switch {
+	case r.still():
+		r.clock.stop()
+	case r.stage == running && r.clock.readAt.IsZero():
+		r.clock.run(now)
+		r.pace.align(now)
 	}
 }
 
-func (p *pace) slotAt(t time.Time) int64 {
-	elapsed := t.Sub(p.origin)
-	return int64(elapsed/time.Second)*p.rate + int64(elapsed%time.Second)*p.rate/int64(time.Second)
-}
+func micros(us int64) time.Duration { return time.Duration(us) * time.Microsecond }
 
-func (p *pace) next() time.Time {
-	seconds, part := p.slot/p.rate, p.slot%p.rate
-	return p.origin.Add(time.Duration(seconds)*time.Second + time.Duration(part)*time.Second/time.Duration(p.rate))
-}
-
-// take uses up a slot if one is due.
-func (p *pace) take(now time.Time) bool {
-	if now.Before(p.next()) {
-		return false
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
 	}
-	p.slot = max(p.slot, p.slotAt(now)-maxCatchUp+1) + 1
-	return true
+	return a
 }

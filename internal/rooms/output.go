@@ -1,13 +1,10 @@
 package rooms
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -103,40 +100,4 @@ func (r *Room) sendMessages(messages []*roomdv1.OutgoingMessage) {
 
 func includes(audience *roomdv1.Audience, actor string) bool {
 	return audience == nil || slices.Contains(audience.GetActors(), actor)
-}
-
-// dismiss ends a connection and its session.
-func (r *Room) dismiss(c *client, ended *roomdv1.Ended) {
-	if r.forget(c) {
-		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_ENDED, encode(&roomdv1.PlayResponse{
-			Frame: &roomdv1.PlayResponse_Ended{Ended: ended},
-		}))
-	}
-}
-
-// refuse ends a connection with an error.
-func (r *Room) refuse(c *client, err *apierr.Error) {
-	if r.forget(c) {
-		r.output = append(r.output, Delivery{
-			Kind: clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED, To: []Recipient{{Conn: c.conn}}, Error: err.Detail,
-		})
-	}
-}
-
-func (r *Room) forget(c *client) bool {
-	if r.clients[c.conn] != c {
-		return false
-	}
-	delete(r.clients, c.conn)
-	if c.session != nil && c.session.client == c {
-		c.session.client = nil
-	}
-	return true
-}
-
-// conns lists the attached connections in a fixed order, so that runs repeat exactly.
-func (r *Room) conns() []Conn {
-	return slices.SortedFunc(maps.Keys(r.clients), func(a, b Conn) int {
-		return cmp.Or(cmp.Compare(a.Link, b.Link), cmp.Compare(a.ID, b.ID))
-	})
 }

@@ -4,22 +4,12 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
-
-const (
-	protected   = roomdv1.Protection_PROTECTION_PROTECTED
-	unprotected = roomdv1.Protection_PROTECTION_UNPROTECTED
-	paused      = roomdv1.Protection_PROTECTION_PAUSED
-)
-
-// slowWrite is how long a write may take before it counts as failing.
-const slowWrite = time.Second
 
 // logState is where the room stands with its log. One write is in flight at most.
 type logState struct {
@@ -172,57 +162,6 @@ func (r *Room) Stored(now time.Time) {
 	}
 }
 
-// WriteFailed says that an attempt at the write in flight has failed.
-func (r *Room) WriteFailed() {
-	switch {
-	case !r.log.writing || r.log.protection != protected:
-	case r.seen.on:
-		r.setProtection(paused)
-		r.clock.stop()
-	default:
-		r.setProtection(unprotected)
-	}
-}
-
-func (r *Room) watchWrite(now time.Time) {
-	if !r.log.writing || r.log.protection == paused {
-		return
-	}
-	switch waited := now.Sub(r.log.cutAt); {
-	case waited >= r.pauseAfter():
-		r.setProtection(paused)
-		r.keepTime(now)
-	case waited >= slowWrite:
-		r.setProtection(unprotected)
-	}
-}
-
-func (r *Room) pauseAfter() time.Duration {
-	limit := r.declared().GetMaxUnprotected().AsDuration() - r.log.exposed
-	if r.seen.on {
-		limit = 0 // it could show nothing of what it played
-	}
-	if r.log.protection == protected {
-		return max(limit, slowWrite)
-	}
-	return limit
-}
-
-func (r *Room) setProtection(protection roomdv1.Protection) {
-	if r.log.protection != protection {
-		r.log.protection = protection
-		r.tellProtection()
-	}
-}
-
-func (r *Room) tellProtection() {
-	if to := r.viewers(); len(to) > 0 {
-		r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, To: to, Payload: encode(&roomdv1.PlayResponse{
-			Frame: &roomdv1.PlayResponse_Protection{Protection: &roomdv1.ProtectionChanged{Protection: r.log.protection}},
-		})})
-	}
-}
-
 func (r *Room) nextWrite(now time.Time) time.Time {
 	switch {
 	case r.stage == done || r.log.protection == paused && r.log.writing:
@@ -243,13 +182,4 @@ func (r *Room) nextWrite(now time.Time) time.Time {
 // Without that, a failover would restart a long timer or grace window.
 func (r *Room) countingDown() bool {
 	return len(r.state.timers) > 0 || slices.ContainsFunc(r.seats, func(s *seat) bool { return s.grace.known })
-}
-
-// Progress says how far the room has come.
-func (r *Room) Progress(now time.Time) *roomdv1.Progress {
-	progress := &roomdv1.Progress{Tick: r.tick, SnapshotAge: durationpb.New(now.Sub(r.log.storedAt)), Protection: r.log.protection}
-	if r.outbox.bytes >= limits.Outbox {
-		progress.Protection = paused
-	}
-	return progress
 }

@@ -1,13 +1,9 @@
 package rooms
 
 import (
-	"fmt"
-	"math"
 	"slices"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/entity"
-	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -20,8 +16,6 @@ func (r *Room) reattachHold() time.Duration {
 	}
 	return time.Second
 }
-
-const never = time.Duration(math.MaxInt64)
 
 // Turn returns the next turn for a local game, or nil if none is due.
 func (r *Room) Turn(now time.Time) *roomdv1.Turn {
@@ -78,146 +72,6 @@ const maxUnanswered = 8
 // hasWork reports whether a room with no tick rate has a turn to run.
 func (r *Room) hasWork() bool {
 	return (r.events.ready() || r.hasInputs) && (r.binding == nil || r.issued-r.tick < maxUnanswered)
-}
-
-// Apply takes the authority's answer to a turn. An error means that the
-// changes break a rule or a limit; the driver must then call Fail.
-func (r *Room) Apply(changes *roomdv1.Changes) error {
-	return r.applyUpTo(r.issued, changes)
-}
-
-// applyUpTo applies changes that answer the turns up to a tick.
-func (r *Room) applyUpTo(tick uint64, changes *roomdv1.Changes) error {
-	if r.stage > running {
-		return nil
-	}
-	if err := r.applyState(changes); err != nil {
-		return err
-	}
-	if tick > r.tick {
-		// Players must not be shown the first tick of an epoch, and then go back from it.
-		r.log.changed = r.log.changed || r.seen.on && !r.answered && len(r.seats) > 0
-		r.tick, r.answered = tick, true
-	}
-	// Views go first, so that a client which has a command's result also sees its effect.
-	r.sendUpdates()
-	r.events.settle(changes.GetHandled(), changes.GetOutcomes())
-	r.enterWaiting()
-	if r.answered {
-		r.sendMessages(r.earlyMessages)
-		r.earlyMessages = nil
-	}
-	r.sendMessages(changes.GetMessages())
-	if changes.Blob != nil || changes.GetState() != nil {
-		r.noteSaved()
-	}
-	r.applyKicks(changes.GetKicks())
-	r.applyClose(changes.GetClose())
-	return nil
-}
-
-// applyState checks all of the changes, and applies those to declared state.
-func (r *Room) applyState(changes *roomdv1.Changes) error {
-	if err := r.checkOutput(changes); err != nil {
-		return err
-	}
-	if err := r.emit(changes); err != nil {
-		return err
-	}
-	r.log.urgent = r.log.urgent || changes.GetSave()
-	wasLocked := r.state.locked
-	changed, err := r.state.apply(changes)
-	if err != nil {
-		return err
-	}
-	r.log.changed = r.log.changed || changed
-	if r.state.propertiesTouched {
-		r.log.rosterChanged = true
-	}
-	if r.state.locked != wasLocked {
-		r.log.rosterChanged = true
-		r.storeSoon()
-	}
-	return nil
-}
-
-func (r *Room) checkOutput(changes *roomdv1.Changes) error {
-	for _, outcome := range changes.GetOutcomes() {
-		if err := CheckValue("a command's answer", outcome.GetAnswer(), limits.Body); err != nil {
-			return err
-		}
-	}
-	total, deliveries := 0, 0
-	for _, outgoing := range changes.GetMessages() {
-		message := outgoing.GetMessage()
-		if err := limits.CheckText("a message's name", message.GetName()); err != nil {
-			return err
-		}
-		if err := CheckValue("a message", message.GetBody(), limits.Body); err != nil {
-			return fmt.Errorf("send %q: %w", message.GetName(), err)
-		}
-		total += len(message.GetName()) + len(message.GetBody())
-		if deliveries += len(outgoing.GetAudience().GetActors()); outgoing.GetAudience() == nil {
-			deliveries += len(r.seats)
-		}
-	}
-	if n := len(changes.GetMessages()); n > limits.Messages || deliveries > limits.Deliveries {
-		return fmt.Errorf("one turn sends %d messages, to %d recipients in all: the limits are %d and %d", n, deliveries, limits.Messages, limits.Deliveries)
-	}
-	if err := limits.CheckSize("one turn's messages", total, limits.MessagesOfTurn); err != nil {
-		return err
-	}
-	return CheckValue("the result", changes.GetClose().GetResult(), limits.Params)
-}
-
-// CheckValue refuses a body that is too large, or neither empty nor one CBOR item.
-func CheckValue(what string, value []byte, limit int) error {
-	if err := limits.CheckSize(what, len(value), limit); err != nil || len(value) == 0 {
-		return err
-	}
-	if err := entity.Wellformed(value); err != nil {
-		return fmt.Errorf("%s is not one CBOR item: %w", what, err)
-	}
-	return nil
-}
-
-// Suspend stops the room and its clock, or lets them run again. A host that is
-// cut off from both routers and etcd may already count as lost, and must not
-// run out its players' grace.
-func (r *Room) Suspend(now time.Time, suspended bool) {
-	r.observe(now)
-	r.suspended = suspended
-	r.keepTime(now)
-}
-
-func (r *Room) still() bool {
-	return r.suspended || r.log.protection == paused || r.binding != nil && !r.binding.serving ||
-		r.seen.full() || r.outbox.bytes >= limits.Outbox
-}
-
-// keepTime stops or restarts the clock after a change of what still reports.
-func (r *Room) keepTime(now time.Time) {
-	if b := r.binding; b != nil {
-		if b.clock.stop(); !r.suspended && r.stage != claiming {
-			b.clock.run(now)
-		}
-	}
-	switch {
-	case r.still():
-		r.clock.stop()
-	case r.stage == running && r.clock.readAt.IsZero():
-		r.clock.run(now)
-		r.pace.align(now)
-	}
-}
-
-// observe brings the room up to the present.
-func (r *Room) observe(now time.Time) {
-	r.clock.advance(now)
-	if r.binding != nil {
-		r.binding.clock.advance(now)
-	}
-	r.watchWrite(now)
 }
 
 // expire acts on every deadline that has passed.

@@ -8,15 +8,15 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// delta is one audience's share of an update.
-type delta struct {
+// share is one audience's part of an update.
+type share struct {
 	update  roomdv1.Update
 	changed []byte
 	filled  bool
 }
 
 // add notes what happened to an entity, for viewers who saw it before or see it now.
-func (d *delta) add(e *held, saw, sees bool) {
+func (d *share) add(e *held, saw, sees bool) {
 	switch {
 	case sees && (!saw || e.reshaped):
 		d.update.Shown = append(d.update.Shown, e.show())
@@ -35,7 +35,7 @@ func (d *delta) add(e *held, saw, sees bool) {
 	d.filled = true
 }
 
-func (d *delta) encode() []byte {
+func (d *share) encode() []byte {
 	if len(d.changed) > 0 {
 		d.update.Changed = [][]byte{d.changed}
 	}
@@ -62,15 +62,15 @@ func (r *Room) sendUpdates() {
 		}
 		r.sendFullViews(viewers)
 	}
-	shared := delta{changed: make([]byte, 0, 16*len(r.state.touched))}
-	var private map[string]*delta
+	shared := share{changed: make([]byte, 0, 16*len(r.state.touched))}
+	var private map[string]*share
 	for _, e := range r.state.touched {
 		if uniform(e.wasAudience) && uniform(e.GetAudience()) {
 			shared.add(e, e.wasAudience == nil, e.GetAudience() == nil)
 			continue
 		}
 		if private == nil {
-			private = map[string]*delta{}
+			private = map[string]*share{}
 		}
 		r.addPrivately(private, e)
 	}
@@ -98,21 +98,21 @@ func (r *Room) sendUpdates() {
 	r.state.forgetTouches()
 }
 
-func (r *Room) addPrivately(private map[string]*delta, e *held) {
+func (r *Room) addPrivately(private map[string]*share, e *held) {
 	for _, s := range r.seats {
 		saw, sees := includes(e.wasAudience, s.actor), includes(e.GetAudience(), s.actor)
 		if !saw && !sees || s.viewer() == nil {
 			continue
 		}
 		if private[s.actor] == nil {
-			private[s.actor] = new(delta)
+			private[s.actor] = new(share)
 		}
 		private[s.actor].add(e, saw, sees)
 	}
 }
 
 func (r *Room) sendFullViews(clients []*client) {
-	shared, private := delta{update: roomdv1.Update{Full: true}}, make([]delta, len(clients))
+	shared, private := share{update: roomdv1.Update{Full: true}}, make([]share, len(clients))
 	for _, e := range r.state.ordered {
 		if uniform(e.GetAudience()) {
 			shared.add(e, false, e.GetAudience() == nil)
@@ -142,10 +142,10 @@ func (r *Room) sendLastTick() {
 			to = append(to, Recipient{Conn: c.conn, LastInput: c.sentInput})
 		}
 	}
-	r.deliverUpdate(to, new(delta))
+	r.deliverUpdate(to, new(share))
 }
 
-func (r *Room) deliverUpdate(to []Recipient, d *delta) {
+func (r *Room) deliverUpdate(to []Recipient, d *share) {
 	if len(to) == 0 {
 		return
 	}

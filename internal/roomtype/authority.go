@@ -1,6 +1,10 @@
 package roomtype
 
-import roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+import (
+	"slices"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
 
 // Delegated reports whether rooms of a type are run through the binding, by a
 // dedicated server or a player.
@@ -11,4 +15,9 @@ func Delegated(t *roomdv1.RoomType) bool {
 // PlayerRun reports whether rooms of a type are run by one of their players.
 func PlayerRun(t *roomdv1.RoomType) bool {
 	return t.GetAuthority() == roomdv1.Authority_AUTHORITY_PLAYER
+}
+
+// Granted reports whether the types that a token lists take in the named one.
+func Granted(types []string, name string) bool {
+	return slices.Contains(types, name) || slices.Contains(types, "*")
 }

@@ -23,10 +23,7 @@ func (b *binding) shutDown(shutdown *roomdv1.Shutdown) {
 	b.shutdown.CompareAndSwap(nil, &clusterpb.DrainRecord{
 		Cause: clusterpb.DrainCause_DRAIN_CAUSE_SHUTDOWN, Deadline: timestamppb.New(time.Now().Add(left)),
 	})
-	select {
-	case b.changed <- struct{}{}:
-	default:
-	}
+	b.changed.Raise()
 }
 
 // present is the authority's record as it should now be stored.

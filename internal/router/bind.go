@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -21,6 +22,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -112,7 +114,7 @@ func (r *Router) newBinding(ctx context.Context, attach *roomdv1.Attach, end con
 	if err := vet(ctx, attach, record); err != nil {
 		return nil, err
 	}
-	b := &binding{outlet: newOutlet(backlog, end), record: record, changed: make(chan struct{}, 1)}
+	b := &binding{outlet: newOutlet(backlog, end), record: record, changed: task.NewSignal()}
 	if shutdown := attach.GetShutdown(); shutdown != nil {
 		b.shutDown(shutdown)
 	}
@@ -213,4 +215,14 @@ func (r *Router) hear(ctx context.Context, b *binding, stream roomdv1.BindingSer
 			return err
 		}
 	}
+}
+
+// binding is one connection of an external authority.
+type binding struct {
+	outlet
+	record   *clusterpb.HostRecord
+	shutdown atomic.Pointer[clusterpb.DrainRecord]
+	changed  task.Signal
+
+	grants map[string]*grant // by room; guarded by the lock of bindings
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/router/socket"
 )
 
 // deliver passes on a batch of a host's frames.
@@ -48,7 +49,7 @@ func (s *switchboard) update(stream *link.Stream, d *clusterpb.Delivery, f *fanO
 		}
 		o := outgoing{payload: d.GetPayload(), update: true, lastInput: nth(d.GetLastInputs(), i), private: nth(d.GetPrivates(), i)}
 		size := len(o.payload) + len(o.private)
-		if g.offer != nil && f.left > 0 && size < len(f.scratch) && g.unsent.Load() == 0 && g.offer(o, f.scratch[:]) {
+		if g.offer != nil && f.left > 0 && size < len(f.scratch) && g.unsent.Load() == 0 && g.offer(o.appendUpdate(f.scratch[:socket.Headroom])) {
 			f.left--
 		} else {
 			g.push(o, size)

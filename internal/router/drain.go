@@ -11,7 +11,6 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
-	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -66,21 +65,6 @@ func (s operatorService) UndrainHost(ctx context.Context, req *roomdv1.UndrainHo
 		return nil, apierr.New(apierr.Refused, "host %s does not answer or cannot write: that drain ends when it recovers", host.Name())
 	}
 	return &roomdv1.UndrainHostResponse{}, s.setDrain(ctx, host.Name(), nil)
-}
-
-func (r *Router) findHost(ctx context.Context, name string) (drain.Fleet, *drain.Host, error) {
-	if err := limits.CheckText("the host's name", name); err != nil {
-		return nil, nil, invalid(err)
-	}
-	if err := r.cache.CatchUpOn(ctx, name); err != nil {
-		return nil, nil, unavailable(err)
-	}
-	for _, fleet := range []drain.Fleet{r.fleet(), r.servers()} {
-		if host := fleet.Host(name); host != nil {
-			return fleet, host, nil
-		}
-	}
-	return nil, nil, apierr.New(apierr.NotFound, "there is no host %q", name)
 }
 
 func (r *Router) setDrain(ctx context.Context, name string, record *clusterpb.DrainRecord) error {

@@ -18,6 +18,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/plainjson"
+	"github.com/roomd-dev/roomd/internal/router/socket"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -34,14 +35,15 @@ func FuzzASocketsFrameIsRefusedOrFitForAHost(f *testing.F) {
 		f.Add([]byte(text), true)
 		f.Add(data, false)
 	}
-	client, server := socketPair(f)
+	jsonClient, jsonServer := socketPair(f, "roomd.v1.json")
+	protoClient, protoServer := socketPair(f, "roomd.v1.proto")
 	f.Fuzz(func(t *testing.T, frame []byte, isJSON bool) {
-		s := &socket{conn: server}
+		client, server := protoClient, protoServer
 		if isJSON {
-			s.view = new(entity.View)
+			client, server = jsonClient, jsonServer
 		}
 		go func() { _ = client.Write(context.Background(), websocket.MessageBinary, frame) }()
-		req, err := s.receive(len(frame))
+		req, err := server.Receive(len(frame))
 		if err != nil {
 			if !apierr.Is(err, apierr.Invalid) {
 				t.Fatal(err)
@@ -64,20 +66,22 @@ func FuzzASocketsFrameIsRefusedOrFitForAHost(f *testing.F) {
 	})
 }
 
-func socketPair(f *testing.F) (client, server *websocket.Conn) {
-	accepted := make(chan *websocket.Conn, 1)
+func socketPair(f *testing.F, subprotocol string) (*websocket.Conn, *socket.Conn) {
+	accepted := make(chan *socket.Conn, 1)
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		conn, _ := websocket.Accept(w, req, nil)
+		conn, _ := socket.Accept(w, req)
 		accepted <- conn
 	}))
 	f.Cleanup(site.Close)
-	client, _, err := websocket.Dial(f.Context(), site.URL, nil) //nolint:bodyclose // the library closes it
+	client, _, err := websocket.Dial(f.Context(), site.URL, &websocket.DialOptions{Subprotocols: []string{subprotocol}}) //nolint:bodyclose // the library closes it
 	if err != nil {
 		f.Fatal(err)
 	}
-	server = <-accepted
-	server.SetReadLimit(-1)
-	f.Cleanup(func() { _, _ = client.CloseNow(), server.CloseNow() })
+	server := <-accepted
+	f.Cleanup(func() {
+		_ = client.CloseNow()
+		server.Close(nil)
+	})
 	return client, server
 }
 

@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"slices"
 
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc"
@@ -47,7 +46,7 @@ func intake(ctx context.Context, method string, standard func(any) error) func(a
 		if err := stream.ReadMessageHeader(header[:]); errors.Is(err, io.EOF) {
 			return io.EOF
 		} else if err != nil {
-			return errGone
+			return apierr.ErrGone
 		}
 		size := binary.BigEndian.Uint32(header[1:])
 		switch {
@@ -63,7 +62,7 @@ func intake(ctx context.Context, method string, standard func(any) error) func(a
 		}
 		data, err := stream.Read(int(size))
 		if err != nil {
-			return errGone
+			return apierr.ErrGone
 		}
 		defer data.Free()
 		if err := (strictCodec{}).Unmarshal(data, m); err != nil {
@@ -71,27 +70,4 @@ func intake(ctx context.Context, method string, standard func(any) error) func(a
 		}
 		return nil
 	}
-}
-
-// guarded registers services whose unary calls are authorized before their
-// request is read. An interceptor would run only after that.
-type guarded struct {
-	*Router
-	server *grpc.Server
-}
-
-func (g guarded) RegisterService(desc *grpc.ServiceDesc, service any) {
-	own := *desc
-	own.Methods = slices.Clone(desc.Methods)
-	for i, m := range desc.Methods {
-		method := "/" + desc.ServiceName + "/" + m.MethodName
-		own.Methods[i].Handler = func(service any, ctx context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
-			ctx, err := g.authorize(ctx, method)
-			if err != nil {
-				return nil, err
-			}
-			return m.Handler(service, ctx, intake(ctx, method, read), nil)
-		}
-	}
-	g.server.RegisterService(&own, service)
 }

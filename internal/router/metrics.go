@@ -2,13 +2,13 @@ package router
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -67,7 +67,7 @@ func dropReason(err error) string {
 		return "too_slow"
 	case apierr.Is(err, apierr.Invalid):
 		return "invalid"
-	case !ours || errors.Is(err, errGone):
+	case !ours || errors.Is(err, apierr.ErrGone):
 		return "disconnected"
 	case apierr.Is(err, apierr.Unavailable), apierr.Is(err, apierr.NoHost):
 		return "unavailable"
@@ -119,16 +119,16 @@ func (s survey) Collect(out chan<- prometheus.Metric) {
 		phases[room.Record.GetPhase()]++
 	}
 	for phase, n := range phases {
-		gauge(roomsDesc, n, strings.ToLower(strings.TrimPrefix(phase.String(), "PHASE_")))
+		gauge(roomsDesc, n, roomtype.Word(phase))
 	}
 	for kind, fleet := range map[string]drain.Fleet{"platform": s.fleet(), "external": s.servers()} {
 		states := map[int32]int{}
 		for _, host := range fleet {
 			states[int32(host.State())]++
 		}
-		for state, name := range roomdv1.HostState_name {
+		for state := range roomdv1.HostState_name {
 			if state != 0 {
-				gauge(hostsDesc, states[state], kind, strings.ToLower(strings.TrimPrefix(name, "HOST_STATE_")))
+				gauge(hostsDesc, states[state], kind, roomtype.Word(roomdv1.HostState(state)))
 			}
 		}
 	}

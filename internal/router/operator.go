@@ -2,18 +2,12 @@ package router
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/drain"
-	"github.com/roomd-dev/roomd/internal/link"
-	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -50,59 +44,6 @@ func (s operatorService) ApplyRoomTypes(ctx context.Context, req *roomdv1.ApplyR
 
 func (s operatorService) ListRoomTypes(context.Context, *roomdv1.ListRoomTypesRequest) (*roomdv1.ListRoomTypesResponse, error) {
 	return &roomdv1.ListRoomTypesResponse{Types: s.cache.Types()}, nil
-}
-
-func (r *Router) fleet() drain.Fleet { return r.links.Fleet(r.cache.Hosts()) }
-
-func (r *Router) servers() drain.Fleet { return link.Authorities(r.cache.Servers()) }
-
-// holds reports whether a room is assigned to a host, or granted to a dedicated server.
-func holds(host *drain.Host, record *clusterpb.RoomRecord) bool {
-	holder := record.GetHost()
-	if host.Record.GetBinding() != nil {
-		holder = record.GetAuthority()
-	}
-	return sameRef(holder, host.Record.GetRef())
-}
-
-func sameRef(a, b *clusterpb.HostRef) bool {
-	return a.GetName() == b.GetName() && a.GetIncarnation() == b.GetIncarnation()
-}
-
-func (s operatorService) ListHosts(context.Context, *roomdv1.ListHostsRequest) (*roomdv1.ListHostsResponse, error) {
-	open, _ := s.cache.Rooms(func(room *presence.Room) bool { return !room.Closed() })
-	roomsOf := map[string][]*clusterpb.RoomRecord{}
-	for _, room := range open {
-		for _, name := range slices.Compact([]string{room.Record.GetHost().GetName(), room.Record.GetAuthority().GetName()}) {
-			roomsOf[name] = append(roomsOf[name], room.Record)
-		}
-	}
-	hosts := append(s.fleet(), s.servers()...)
-	slices.SortStableFunc(hosts, func(a, b *drain.Host) int { return strings.Compare(a.Name(), b.Name()) })
-	resp := new(roomdv1.ListHostsResponse)
-	for _, host := range hosts {
-		record := host.Record
-		var ids []string
-		for _, room := range roomsOf[host.Name()] {
-			if holds(host, room) {
-				ids = append(ids, room.GetSpec().GetId())
-			}
-		}
-		slices.Sort(ids)
-		resp.Hosts = append(resp.Hosts, &roomdv1.Host{
-			Name:        host.Name(),
-			Incarnation: record.GetRef().GetIncarnation(),
-			State:       host.State(),
-			Rooms:       ids,
-			Games:       record.GetGames(),
-			Build:       record.GetBuild(),
-			MaxRooms:    record.GetMaxRooms(),
-			StartedAt:   record.GetStartedAt(),
-			External:    record.GetBinding() != nil,
-			Pid:         record.GetPid(),
-		})
-	}
-	return resp, nil
 }
 
 var tokenScopes = map[roomdv1.Scope]auth.Scope{

@@ -20,7 +20,7 @@ type outlet struct {
 	end     context.CancelCauseFunc
 	// unsent counts what has been pushed and not yet sent. While there is none, offer, if set, may be tried.
 	unsent atomic.Int32
-	offer  func(o outgoing, scratch []byte) bool
+	offer  func(frame []byte) bool
 }
 
 // outgoing is a frame for a client, or else the end of its stream.

@@ -28,12 +28,6 @@ const (
 
 var errNoHello = apierr.New(apierr.Invalid, "no Hello came within %s", helloTimeout)
 
-// Bounds on the length of a session's id.
-const (
-	minSession = 16
-	maxSession = 64
-)
-
 // player is one connection of a session, which outlasts any change of host.
 type player struct {
 	outlet
@@ -62,10 +56,9 @@ type line struct {
 	// These must fail once play has returned.
 	receive func() (*roomdv1.PlayRequest, error)
 	send    func(frame []byte) error
-	// These are nil unless there is a shortcut. While receive waits, skim shows
-	// small inputs to take, and those that it refuses come by receive.
+	// These are socket.Conn's, or nil if there is no shortcut.
 	skim  func(take func(link.Input) bool)
-	offer func(o outgoing, scratch []byte) bool
+	offer func(frame []byte) bool
 }
 
 // play carries one connection of a session.
@@ -98,51 +91,6 @@ func (r *Router) play(ctx context.Context, l line) error {
 
 // errSpoken ends a connection that has had its last frame.
 var errSpoken = errors.New("the session has ended")
-
-// keepSeated takes the player to a room and keeps it there until ctx ends or it is refused.
-func (r *Router) keepSeated(ctx context.Context, p *player, hello *roomdv1.Hello) error {
-	switch hello.GetTarget().(type) {
-	case *roomdv1.Hello_Key:
-		return r.seatByKey(ctx, p, hello)
-	case *roomdv1.Hello_Match:
-		return r.seatByMatch(ctx, p, hello)
-	}
-	if _, err := r.findRoom(ctx, hello.GetRoomId()); err != nil {
-		return err
-	}
-	return r.seat(ctx, p, hello.GetRoomId(), hello)
-}
-
-func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello) error {
-	room, err := r.cache.FindKey(ctx, hello.GetKey())
-	switch {
-	case err != nil:
-		return unavailable(err)
-	case room == nil:
-		return apierr.New(apierr.NotFound, "no open room has the key %q", hello.GetKey())
-	}
-	return r.seat(ctx, p, room.ID(), hello)
-}
-
-func (r *Router) seatByMatch(ctx context.Context, p *player, hello *roomdv1.Hello) error {
-	s := &search{Router: r, match: hello.GetMatch(), actor: p.actor, spectator: hello.GetSpectator(), refused: map[string]bool{}}
-	for {
-		id, created, err := s.next(ctx)
-		if err != nil {
-			return err
-		}
-		if _, err = r.awaitStart(ctx, id); err == nil {
-			err = r.seat(ctx, p, id, hello)
-			if !apierr.Is(err, apierr.RoomFull) && !apierr.Is(err, apierr.RoomLocked) && !apierr.Is(err, apierr.RoomClosed) {
-				return err
-			}
-		}
-		if created || apierr.Is(err, apierr.Unavailable) {
-			return err
-		}
-		s.refused[id] = true
-	}
-}
 
 // listen reads the client's frames until one is wrong or the connection ends.
 func (r *Router) listen(ctx context.Context, p *player, l line, greeted chan<- *roomdv1.Hello) error {
@@ -180,16 +128,6 @@ func (r *Router) listen(ctx context.Context, p *player, l line, greeted chan<- *
 	}
 }
 
-// pace slows a connection that sends faster than its limit.
-func pace(ctx context.Context, limiter *rate.Limiter, size int) error {
-	if cost := min(1+size>>10, limiter.Burst()); !limiter.AllowN(time.Now(), cost) {
-		if err := limiter.WaitN(ctx, cost); err != nil {
-			return unavailable(err)
-		}
-	}
-	return nil
-}
-
 // pass checks a frame and sends it on its way. It returns the size of its body.
 func (r *Router) pass(p *player, req *roomdv1.PlayRequest) (size int, err error) {
 	var frame clusterpb.ConnFrame
@@ -220,30 +158,4 @@ func (p *player) passInput(in link.Input) error {
 		at.stream.Input(in)
 	}
 	return err
-}
-
-func checkHello(hello *roomdv1.Hello) error {
-	switch n := len(hello.GetSession()); {
-	case hello == nil:
-		return apierr.New(apierr.Invalid, "the first frame must be a Hello")
-	case hello.GetProtocolVersion() != limits.ProtocolVersion:
-		return apierr.New(apierr.ProtocolVersion, "the client speaks protocol version %d, and this router version %d", hello.GetProtocolVersion(), limits.ProtocolVersion)
-	case n < minSession || n > maxSession:
-		return apierr.New(apierr.Invalid, "the session's id is %d bytes: it must be %d to %d", n, minSession, maxSession)
-	case hello.GetResume() && hello.GetRoomId() == "":
-		return apierr.New(apierr.Invalid, "a resume must name its room by id")
-	}
-	err := rooms.CheckValue("the payload", hello.GetPayload(), limits.Params)
-	switch target := hello.GetTarget().(type) {
-	case nil:
-		err = errors.New("the Hello names no room: give an id, a key or a match")
-	case *roomdv1.Hello_Key:
-		err = errors.Join(err, limits.CheckText("the key", target.Key))
-	case *roomdv1.Hello_Match:
-		err = errors.Join(err, limits.CheckText("the room type", target.Match.GetType()), limits.CheckProperties(target.Match.GetProperties()))
-	}
-	if err != nil {
-		return invalid(err)
-	}
-	return nil
 }

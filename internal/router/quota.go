@@ -14,7 +14,6 @@ import (
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/task"
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // quotas is what each actor has lately asked of this router. They go by actor,
@@ -131,19 +130,12 @@ func (r *Router) mayTakeSeat(actor, id string) error {
 	return tooManyRooms("actor %q has seats in too many rooms: the limit is %d, so leave one first", actor, limit)
 }
 
-// seat is the switchboard's, for a player within its number of rooms.
-func (r *Router) seat(ctx context.Context, p *player, id string, hello *roomdv1.Hello) error {
-	if !hello.GetResume() {
-		if err := r.mayTakeSeat(p.actor, id); err != nil {
-			return err
+// pace slows a connection that sends faster than its limit.
+func pace(ctx context.Context, limiter *rate.Limiter, size int) error {
+	if cost := min(1+size>>10, limiter.Burst()); !limiter.AllowN(time.Now(), cost) {
+		if err := limiter.WaitN(ctx, cost); err != nil {
+			return unavailable(err)
 		}
 	}
-	return r.players.seat(ctx, p, id, hello)
-}
-
-// tooManyRooms is not for an SDK to retry: waiting does not help.
-func tooManyRooms(format string, args ...any) error {
-	err := apierr.New(apierr.Limit, format, args...)
-	err.Detail.Retryable = false
-	return err
+	return nil
 }

@@ -117,7 +117,7 @@ func (s *Logs) Publish(ctx context.Context, events []*roomdv1.Event) error {
 func (s *Logs) publish(ctx context.Context, event *roomdv1.Event, data []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	return s.medium.Announce(ctx, event.GetId(), data)
+	return s.medium.Publish(ctx, event.GetId(), data)
 }
 
 // Cursor is a place in the event stream.

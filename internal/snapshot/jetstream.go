@@ -191,7 +191,7 @@ func (m jetStream) List(ctx context.Context) ([]string, error) {
 	return ids, nil
 }
 
-func (m jetStream) Announce(ctx context.Context, eventID string, data []byte) error {
+func (m jetStream) Publish(ctx context.Context, eventID string, data []byte) error {
 	_, err := m.store.js.Publish(ctx, eventSubject, data, jetstream.WithMsgID(eventID), jetstream.WithRetryAttempts(0))
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {
 		_, _ = m.store.openEvents(ctx) // in case it is gone

@@ -35,8 +35,8 @@ type Medium interface {
 	After(ctx context.Context, id string, after uint64) (seq uint64, data []byte, err error)
 	Purge(ctx context.Context, id string) error
 	List(ctx context.Context) (ids []string, err error)
-	// Announce adds a message to the event stream.
-	Announce(ctx context.Context, eventID string, data []byte) error
+	// Publish adds a message to the event stream.
+	Publish(ctx context.Context, eventID string, data []byte) error
 	// Check asks whether writes can be made, and Connected says without asking whether they might.
 	Check(ctx context.Context) error
 	Connected() bool
@@ -102,8 +102,8 @@ type Head struct {
 }
 
 // Read returns a log's last entry, with any changes replayed into a snapshot.
-// A deposed JetStream leader may answer with
-// an older one: only a write proves that what was read was current.
+// A deposed JetStream leader may answer with an older one: only a write proves
+// that what was read was current.
 func (s *Logs) Read(ctx context.Context, id string) (Head, error) {
 	last, err := s.whole(ctx, id)
 	if err != nil {

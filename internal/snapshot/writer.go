@@ -24,24 +24,12 @@ type ClosedError struct{ Ending *roomdv1.Ending }
 
 func (e *ClosedError) Error() string { return "the log ends in a tombstone" }
 
-// A read that calls a log unreadable closes a room, and no write can prove it.
-// So it is believed only once it has held for longer than a deposed leader
-// goes on answering.
-const (
-	unreadableFor   = time.Second
-	unreadableReads = 5
-)
-
-// errWentBack means that JetStream has lost writes that it acknowledged. The
-// room then resumes, under a new epoch, from what is left.
-var errWentBack = errors.New("the log has gone back")
-
 // Writer appends to one room's log under one epoch, one write at a time.
 type Writer struct {
-	store *Logs
-	id    string
-	last  stamp
-	seq   uint64
+	logs *Logs
+	id   string
+	last stamp
+	seq  uint64
 }
 
 // Claim takes a room's log for an epoch. It reads the last entry, has succeed
@@ -65,7 +53,7 @@ func (s *Logs) Claim(ctx context.Context, id string, epoch uint32, succeed func(
 		if err != nil {
 			return nil, err
 		}
-		w := &Writer{store: s, id: id, last: stamp{epoch: epoch}, seq: last.seq}
+		w := &Writer{logs: s, id: id, last: stamp{epoch: epoch}, seq: last.seq}
 		err = w.Write(ctx, entry, func() {})
 		if err == nil {
 			return w, nil
@@ -76,64 +64,9 @@ func (s *Logs) Claim(ctx context.Context, id string, epoch uint32, succeed func(
 	}
 }
 
-// ReadClosed reads the log of a room that is known to be closed, trying until
-// ctx ends. It gives an entry that is no tombstone, or calls the log
-// unreadable, only once that has held for too long to be a stale read.
-func (s *Logs) ReadClosed(ctx context.Context, id string) (Head, error) {
-	var doubt doubt
-	for wait := range backoff(ctx) {
-		asked := time.Now()
-		last, err := s.whole(ctx, id)
-		doubted := err
-		if err == nil && last.entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
-			doubted = errWentBack
-		}
-		if doubted == nil || doubt.settled(asked, doubted) {
-			return Head{Entry: last.entry, Epoch: last.epoch}, err
-		}
-		wait()
-	}
-	return Head{}, ctx.Err()
-}
-
-// readFirmly reads until it has an entry, or a verdict on the log.
-func (s *Logs) readFirmly(ctx context.Context, id string) (stored, error) {
-	var doubt doubt
-	for wait := range backoff(ctx) {
-		asked := time.Now()
-		last, err := s.whole(ctx, id)
-		if err == nil || doubt.settled(asked, err) {
-			return last, err
-		}
-		wait()
-	}
-	return stored{}, ctx.Err()
-}
-
-// doubt is how long reads have shown a log that cannot be written to.
-type doubt struct {
-	since time.Time // when the first of them was answered
-	reads int
-}
-
-// settled takes the outcome of a read. It counts to when that was asked for,
-// since an answer may have waited through a pause of this process.
-func (d *doubt) settled(asked time.Time, err error) bool {
-	switch {
-	case !errors.Is(err, ErrUnreadable) && !errors.Is(err, errWentBack):
-		*d = doubt{}
-		return errors.Is(err, ErrNewerFormat)
-	case d.reads == 0:
-		d.since = time.Now()
-	}
-	d.reads++
-	return d.reads >= unreadableReads && asked.Sub(d.since) >= unreadableFor
-}
-
 // Write stores an entry: changes after the last, anything else in place of all.
-// It sends the same bytes on the
-// same expected sequence until they are acknowledged or read back, calling
-// failed after each attempt that leaves this open.
+// It sends the same bytes on the same expected sequence until they are acknowledged
+// or read back, calling failed after each attempt that leaves this open.
 //
 // Its errors are *FencedError, ErrUnreadable, ErrNewerFormat and ctx's. After
 // any of them the Writer is of no more use.
@@ -146,14 +79,14 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 	var doubt doubt
 	failing := false
 	for wait := range backoff(ctx) {
-		seq, err := w.store.swap(ctx, w.id, w.seq, data, entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_CHANGES)
+		seq, err := w.logs.swap(ctx, w.id, w.seq, data, entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_CHANGES)
 		if err == nil {
 			w.last, w.seq = next, seq
 			return nil
 		}
 		// Even a mismatch may be this very write, stored by an attempt that timed out.
 		asked := time.Now()
-		last, err := w.store.last(ctx, w.id)
+		last, err := w.logs.last(ctx, w.id)
 		if err == nil && last.seq < w.seq {
 			err = errWentBack
 		}
@@ -170,8 +103,8 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 		}
 		if !failing {
 			failing = true
-			w.store.failing.Add(1)
-			defer w.store.failing.Add(-1)
+			w.logs.failing.Add(1)
+			defer w.logs.failing.Add(-1)
 		}
 		failed()
 		wait()

@@ -133,7 +133,7 @@ func (m medium) List(ctx context.Context) ([]string, error) {
 	return slices.DeleteFunc(ids, func(id string) bool { return len(m.log(id, m.now)) == 0 }), nil
 }
 
-func (m medium) Announce(ctx context.Context, _ string, data []byte) error {
+func (m medium) Publish(ctx context.Context, _ string, data []byte) error {
 	return m.ask(ctx, data, func(bool) {})
 }
 

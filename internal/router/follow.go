@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/task"
@@ -81,5 +80,3 @@ func (r *Router) findRoom(ctx context.Context, id string) (*presence.Room, error
 	}
 	return room, nil
 }
-
-func noRoom(id string) *apierr.Error { return apierr.New(apierr.NotFound, "there is no room %q", id) }

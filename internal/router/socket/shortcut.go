@@ -1,4 +1,4 @@
-package router
+package socket
 
 import (
 	"bytes"
@@ -21,6 +21,22 @@ const shortcutBytes = 1<<10 - 1
 type shortcut struct {
 	sweep.Conn
 	library *follower
+}
+
+// HasShortcut reports whether Skim and Offer may be called.
+func (s *Conn) HasShortcut() bool { return s.shortcut != nil }
+
+// Skim has small inputs shown to take while Receive waits. Those that it refuses come by Receive.
+func (s *Conn) Skim(take func(link.Input) bool) {
+	var in link.Input
+	decode := func(payload []byte) bool { return decodeInput(payload, &in) && take(in) }
+	s.shortcut.Skim(func(data []byte) int {
+		taken := s.shortcut.skim(data, decode)
+		if taken > 0 {
+			s.hear()
+		}
+		return taken
+	})
 }
 
 // skim offers take the small, whole messages that data begins with, and returns the size of those that it took.
@@ -77,11 +93,16 @@ func consumeBytes(data []byte, field protowire.Number) (value, rest []byte) {
 	return nil, data
 }
 
-// offer sends an update of under 64 KiB if the socket can take it now. No message may be part written.
-func (c *shortcut) offer(o outgoing, scratch []byte) bool {
-	const longest = 4
-	frame := o.appendUpdate(scratch[:longest])
-	switch length := len(frame) - longest; {
+// Headroom is how many spare bytes come before a frame that is given to Offer.
+const Headroom = 4
+
+// Offer sends an encoded PlayResponse of under 64 KiB if the socket can take it now, and else reports false.
+func (s *Conn) Offer(frame []byte) bool {
+	if !s.writing.TryLock() {
+		return false
+	}
+	defer s.writing.Unlock()
+	switch length := len(frame) - Headroom; {
 	case length < length16:
 		frame = frame[2:]
 		frame[0], frame[1] = wholeBinary, byte(length)
@@ -89,5 +110,5 @@ func (c *shortcut) offer(o outgoing, scratch []byte) bool {
 		frame[0], frame[1] = wholeBinary, length16
 		binary.BigEndian.PutUint16(frame[2:], uint16(length))
 	}
-	return c.TryWrite(frame)
+	return !s.ended && s.shortcut.TryWrite(frame)
 }

@@ -1,4 +1,4 @@
-package router
+package socket
 
 import (
 	"bufio"

@@ -1,4 +1,4 @@
-package router
+package socket
 
 import (
 	"bytes"
@@ -141,13 +141,13 @@ func FuzzFrames(f *testing.F) {
 }
 
 func TestAnOfferedUpdateIsOneFrame(t *testing.T) {
-	for _, size := range []int{0, 100, 110, 120, 130, 4000} {
+	for _, size := range []int{0, 100, 110, 123, 124, 130, 4000} {
 		update, _ := proto.Marshal(&roomdv1.Update{Changed: [][]byte{make([]byte, size)}})
-		o, conn := outgoing{payload: update, update: true, lastInput: 300}, new(fed)
-		(&shortcut{Conn: conn}).offer(o, make([]byte, 64))
+		conn := new(fed)
+		(&Conn{shortcut: &shortcut{Conn: conn}}).Offer(append(make([]byte, Headroom), update...))
 		frame := conn.out.Bytes()
 		header, length := parseHeader(frame)
-		if frame[0] != wholeBinary || int(length) != len(o.frame()) || !bytes.Equal(frame[header:], o.frame()) || (header == 2) != (length < 126) {
+		if frame[0] != wholeBinary || int(length) != len(update) || !bytes.Equal(frame[header:], update) || (header == 2) != (length < 126) {
 			t.Errorf("an update of %d bytes went as % x", size, frame[:min(len(frame), 12)])
 		}
 	}
@@ -164,7 +164,7 @@ func FuzzDecodeInput(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, frame []byte) {
 		in, req := link.Input{Name: "earlier"}, new(roomdv1.PlayRequest)
-		if !decodeInput(frame, &in) || new(player).passInput(in) != nil {
+		if !decodeInput(frame, &in) || limits.CheckText("", in.Name) != nil {
 			return
 		}
 		if err := proto.Unmarshal(frame, req); err != nil || !proto.Equal(req.GetInput(), &roomdv1.Input{Seq: in.Seq, Name: in.Name, Body: in.Body}) {

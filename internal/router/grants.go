@@ -3,7 +3,6 @@ package router
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -13,16 +12,6 @@ import (
 	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
-
-// binding is one connection of an external authority.
-type binding struct {
-	outlet
-	record   *clusterpb.HostRecord
-	shutdown atomic.Pointer[clusterpb.DrainRecord]
-	changed  chan struct{}
-
-	grants map[string]*grant // by room; guarded by the lock of bindings
-}
 
 // grant is a room that an authority has been given, or says that it holds.
 type grant struct {
@@ -84,7 +73,7 @@ func (b *binding) named(record *clusterpb.RoomRecord) bool {
 	if roomtype.PlayerRun(declared) || allowed.GetMasterOf() != "" {
 		return allowed.GetMasterOf() == record.GetSpec().GetId()
 	}
-	return slices.Contains(allowed.GetTypes(), declared.GetName()) || slices.Contains(allowed.GetTypes(), "*")
+	return roomtype.Granted(allowed.GetTypes(), declared.GetName())
 }
 
 // remove ends a connection's attachments. Gone says that the authority will not be back.

@@ -1,0 +1,110 @@
+package rooms
+
+import (
+	"fmt"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Apply takes the authority's answer to a turn. An error means that the
+// changes break a rule or a limit; the driver must then call Fail.
+func (r *Room) Apply(changes *roomdv1.Changes) error {
+	return r.applyUpTo(r.issued, changes)
+}
+
+// applyUpTo applies changes that answer the turns up to a tick.
+func (r *Room) applyUpTo(tick uint64, changes *roomdv1.Changes) error {
+	if r.stage > running {
+		return nil
+	}
+	if err := r.applyState(changes); err != nil {
+		return err
+	}
+	if tick > r.tick {
+		// Players must not be shown the first tick of an epoch, and then go back from it.
+		r.log.changed = r.log.changed || r.seen.on && !r.answered && len(r.seats) > 0
+		r.tick, r.answered = tick, true
+	}
+	// Views go first, so that a client which has a command's result also sees its effect.
+	r.sendUpdates()
+	r.events.settle(changes.GetHandled(), changes.GetOutcomes())
+	r.enterWaiting()
+	if r.answered {
+		r.sendMessages(r.earlyMessages)
+		r.earlyMessages = nil
+	}
+	r.sendMessages(changes.GetMessages())
+	if changes.Blob != nil || changes.GetState() != nil {
+		r.noteSaved()
+	}
+	r.applyKicks(changes.GetKicks())
+	r.applyClose(changes.GetClose())
+	return nil
+}
+
+// applyState checks all of the changes, and applies those to declared state.
+func (r *Room) applyState(changes *roomdv1.Changes) error {
+	if err := r.checkOutput(changes); err != nil {
+		return err
+	}
+	if err := r.emit(changes); err != nil {
+		return err
+	}
+	r.log.urgent = r.log.urgent || changes.GetSave()
+	wasLocked := r.state.locked
+	changed, err := r.state.apply(changes)
+	if err != nil {
+		return err
+	}
+	r.log.changed = r.log.changed || changed
+	if r.state.propertiesTouched {
+		r.log.rosterChanged = true
+	}
+	if r.state.locked != wasLocked {
+		r.log.rosterChanged = true
+		r.storeSoon()
+	}
+	return nil
+}
+
+func (r *Room) checkOutput(changes *roomdv1.Changes) error {
+	for _, outcome := range changes.GetOutcomes() {
+		if err := CheckValue("a command's answer", outcome.GetAnswer(), limits.Body); err != nil {
+			return err
+		}
+	}
+	total, deliveries := 0, 0
+	for _, outgoing := range changes.GetMessages() {
+		message := outgoing.GetMessage()
+		if err := limits.CheckText("a message's name", message.GetName()); err != nil {
+			return err
+		}
+		if err := CheckValue("a message", message.GetBody(), limits.Body); err != nil {
+			return fmt.Errorf("send %q: %w", message.GetName(), err)
+		}
+		total += len(message.GetName()) + len(message.GetBody())
+		if deliveries += len(outgoing.GetAudience().GetActors()); outgoing.GetAudience() == nil {
+			deliveries += len(r.seats)
+		}
+	}
+	if n := len(changes.GetMessages()); n > limits.Messages || deliveries > limits.Deliveries {
+		return fmt.Errorf("one turn sends %d messages, to %d recipients in all: the limits are %d and %d", n, deliveries, limits.Messages, limits.Deliveries)
+	}
+	if err := limits.CheckSize("one turn's messages", total, limits.MessagesOfTurn); err != nil {
+		return err
+	}
+	return CheckValue("the result", changes.GetClose().GetResult(), limits.Params)
+}
+
+// CheckValue refuses a body that is too large, or neither empty nor one CBOR item.
+func CheckValue(what string, value []byte, limit int) error {
+	if err := limits.CheckSize(what, len(value), limit); err != nil || len(value) == 0 {
+		return err
+	}
+	if err := entity.Wellformed(value); err != nil {
+		return fmt.Errorf("%s is not one CBOR item: %w", what, err)
+	}
+	return nil
+}

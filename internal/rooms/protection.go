@@ -1,0 +1,80 @@
+package rooms
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	protected   = roomdv1.Protection_PROTECTION_PROTECTED
+	unprotected = roomdv1.Protection_PROTECTION_UNPROTECTED
+	paused      = roomdv1.Protection_PROTECTION_PAUSED
+)
+
+// slowWrite is how long a write may take before it counts as failing.
+const slowWrite = time.Second
+
+// WriteFailed says that an attempt at the write in flight has failed.
+func (r *Room) WriteFailed() {
+	switch {
+	case !r.log.writing || r.log.protection != protected:
+	case r.seen.on:
+		r.setProtection(paused)
+		r.clock.stop()
+	default:
+		r.setProtection(unprotected)
+	}
+}
+
+func (r *Room) watchWrite(now time.Time) {
+	if !r.log.writing || r.log.protection == paused {
+		return
+	}
+	switch waited := now.Sub(r.log.cutAt); {
+	case waited >= r.pauseAfter():
+		r.setProtection(paused)
+		r.keepTime(now)
+	case waited >= slowWrite:
+		r.setProtection(unprotected)
+	}
+}
+
+func (r *Room) pauseAfter() time.Duration {
+	limit := r.declared().GetMaxUnprotected().AsDuration() - r.log.exposed
+	if r.seen.on {
+		limit = 0 // it could show nothing of what it played
+	}
+	if r.log.protection == protected {
+		return max(limit, slowWrite)
+	}
+	return limit
+}
+
+func (r *Room) setProtection(protection roomdv1.Protection) {
+	if r.log.protection != protection {
+		r.log.protection = protection
+		r.tellProtection()
+	}
+}
+
+func (r *Room) tellProtection() {
+	if to := r.viewers(); len(to) > 0 {
+		r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, To: to, Payload: encode(&roomdv1.PlayResponse{
+			Frame: &roomdv1.PlayResponse_Protection{Protection: &roomdv1.ProtectionChanged{Protection: r.log.protection}},
+		})})
+	}
+}
+
+// Progress says how far the room has come.
+func (r *Room) Progress(now time.Time) *roomdv1.Progress {
+	progress := &roomdv1.Progress{Tick: r.tick, SnapshotAge: durationpb.New(now.Sub(r.log.storedAt)), Protection: r.log.protection}
+	if r.outbox.bytes >= limits.Outbox {
+		progress.Protection = paused
+	}
+	return progress
+}

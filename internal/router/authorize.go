@@ -1,0 +1,143 @@
+package router
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/secure"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+var (
+	backends = []auth.Scope{auth.Operator, auth.Backend}
+	everyone = []auth.Scope{auth.Operator, auth.Backend, auth.Player}
+)
+
+// scopes says who may make each call. One that is not listed is for operators.
+var scopes = map[string][]auth.Scope{
+	roomdv1.PlayService_Play_FullMethodName:            {auth.Player},
+	roomdv1.BindingService_Bind_FullMethodName:         {auth.Player, auth.Authority},
+	roomdv1.RoomService_CreateRoom_FullMethodName:      everyone,
+	roomdv1.RoomService_GetRoom_FullMethodName:         everyone,
+	roomdv1.RoomService_ListRooms_FullMethodName:       everyone,
+	roomdv1.RoomService_WatchRoom_FullMethodName:       everyone,
+	roomdv1.RoomService_ListActorRooms_FullMethodName:  everyone,
+	roomdv1.RoomService_CloseRoom_FullMethodName:       backends,
+	roomdv1.RoomService_SendCommand_FullMethodName:     backends,
+	roomdv1.EventService_WatchEvents_FullMethodName:    backends,
+	roomdv1.RoomService_GetSnapshot_FullMethodName:     backends,
+	roomdv1.OperatorService_CreateToken_FullMethodName: backends,
+}
+
+type claimsKey struct{}
+
+// caller is the holder of the token with which the call was let in.
+func caller(ctx context.Context) auth.Claims {
+	claims, _ := ctx.Value(claimsKey{}).(auth.Claims)
+	return claims
+}
+
+// tokenless reports whether a method is one of health or reflection, which need no token.
+func tokenless(method string) bool { return strings.HasPrefix(method, "/grpc.") }
+
+// authorize checks a call's token.
+func (r *Router) authorize(ctx context.Context, method string) (context.Context, error) {
+	if from, overGRPC := peer.FromContext(ctx); overGRPC && tokenless(method) {
+		r.lobby.Renew(from.Addr)
+	} else if overGRPC {
+		ctx = r.lobby.Context(ctx, from.Addr)
+	}
+	if tokenless(method) {
+		return ctx, nil
+	}
+	return r.Admit(ctx, auth.Bearer(ctx), method)
+}
+
+// Admit checks that a token may call a method, and returns the context for that call.
+func (r *Router) Admit(ctx context.Context, token, method string) (context.Context, error) {
+	claims, err := auth.Verify(ctx, r.cfg.Key, r.cfg.Issuer, token)
+	if err != nil {
+		return nil, err
+	}
+	allowed, listed := scopes[method]
+	if !listed {
+		allowed = []auth.Scope{auth.Operator}
+	}
+	if !slices.Contains(allowed, claims.Scope) {
+		name := method[strings.LastIndex(method, "/")+1:]
+		return nil, apierr.New(apierr.Forbidden, "%s needs a token of scope %s, and this one's is %s", name, allowed[len(allowed)-1], claims.Scope)
+	}
+	if err := r.quotas.call(claims); err != nil {
+		return nil, err
+	}
+	secure.Welcome(ctx)
+	return context.WithValue(ctx, claimsKey{}, claims), nil
+}
+
+// guardCall is for calls over HTTP. Those over gRPC pass through guarded.
+func (r *Router) guardCall(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	ctx, err := r.authorize(ctx, info.FullMethod)
+	if err != nil {
+		return nil, err
+	}
+	if m, ok := req.(proto.Message); ok {
+		if err := limits.CheckSize("the request", proto.Size(m), limits.Request); err != nil {
+			return nil, invalid(err)
+		}
+	}
+	return handle(ctx, req)
+}
+
+func (r *Router) guardStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+	ctx, err := r.authorize(stream.Context(), info.FullMethod)
+	if err != nil {
+		return err
+	}
+	done, err := r.quotas.stream(caller(ctx))
+	if err != nil {
+		return err
+	}
+	defer done()
+	return handle(service, authorizedStream{stream, ctx, intake(ctx, info.FullMethod, stream.RecvMsg)})
+}
+
+type authorizedStream struct {
+	grpc.ServerStream
+	ctx     context.Context
+	receive func(any) error
+}
+
+func (s authorizedStream) Context() context.Context { return s.ctx }
+
+func (s authorizedStream) RecvMsg(m any) error { return s.receive(m) }
+
+// guarded registers services whose unary calls are authorized before their
+// request is read. An interceptor would run only after that.
+type guarded struct {
+	*Router
+	server *grpc.Server
+}
+
+func (g guarded) RegisterService(desc *grpc.ServiceDesc, service any) {
+	own := *desc
+	own.Methods = slices.Clone(desc.Methods)
+	for i, m := range desc.Methods {
+		method := "/" + desc.ServiceName + "/" + m.MethodName
+		own.Methods[i].Handler = func(service any, ctx context.Context, read func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+			ctx, err := g.authorize(ctx, method)
+			if err != nil {
+				return nil, err
+			}
+			return m.Handler(service, ctx, intake(ctx, method, read), nil)
+		}
+	}
+	g.server.RegisterService(&own, service)
+}

@@ -1,0 +1,98 @@
+package router
+
+import (
+	"context"
+	"errors"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Bounds on the length of a session's id.
+const (
+	minSession = 16
+	maxSession = 64
+)
+
+func checkHello(hello *roomdv1.Hello) error {
+	switch n := len(hello.GetSession()); {
+	case hello == nil:
+		return apierr.New(apierr.Invalid, "the first frame must be a Hello")
+	case hello.GetProtocolVersion() != limits.ProtocolVersion:
+		return apierr.New(apierr.ProtocolVersion, "the client speaks protocol version %d, and this router version %d", hello.GetProtocolVersion(), limits.ProtocolVersion)
+	case n < minSession || n > maxSession:
+		return apierr.New(apierr.Invalid, "the session's id is %d bytes: it must be %d to %d", n, minSession, maxSession)
+	case hello.GetResume() && hello.GetRoomId() == "":
+		return apierr.New(apierr.Invalid, "a resume must name its room by id")
+	}
+	err := rooms.CheckValue("the payload", hello.GetPayload(), limits.Params)
+	switch target := hello.GetTarget().(type) {
+	case nil:
+		err = errors.New("the Hello names no room: give an id, a key or a match")
+	case *roomdv1.Hello_Key:
+		err = errors.Join(err, limits.CheckText("the key", target.Key))
+	case *roomdv1.Hello_Match:
+		err = errors.Join(err, limits.CheckText("the room type", target.Match.GetType()), limits.CheckProperties(target.Match.GetProperties()))
+	}
+	if err != nil {
+		return invalid(err)
+	}
+	return nil
+}
+
+// keepSeated takes the player to a room and keeps it there until ctx ends or it is refused.
+func (r *Router) keepSeated(ctx context.Context, p *player, hello *roomdv1.Hello) error {
+	switch hello.GetTarget().(type) {
+	case *roomdv1.Hello_Key:
+		return r.seatByKey(ctx, p, hello)
+	case *roomdv1.Hello_Match:
+		return r.seatByMatch(ctx, p, hello)
+	}
+	if _, err := r.findRoom(ctx, hello.GetRoomId()); err != nil {
+		return err
+	}
+	return r.seat(ctx, p, hello.GetRoomId(), hello)
+}
+
+func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello) error {
+	room, err := r.cache.FindKey(ctx, hello.GetKey())
+	switch {
+	case err != nil:
+		return unavailable(err)
+	case room == nil:
+		return apierr.New(apierr.NotFound, "no open room has the key %q", hello.GetKey())
+	}
+	return r.seat(ctx, p, room.ID(), hello)
+}
+
+func (r *Router) seatByMatch(ctx context.Context, p *player, hello *roomdv1.Hello) error {
+	s := &search{Router: r, match: hello.GetMatch(), actor: p.actor, spectator: hello.GetSpectator(), refused: map[string]bool{}}
+	for {
+		id, created, err := s.next(ctx)
+		if err != nil {
+			return err
+		}
+		if _, err = r.awaitStart(ctx, id); err == nil {
+			err = r.seat(ctx, p, id, hello)
+			if !apierr.Is(err, apierr.RoomFull) && !apierr.Is(err, apierr.RoomLocked) && !apierr.Is(err, apierr.RoomClosed) {
+				return err
+			}
+		}
+		if created || apierr.Is(err, apierr.Unavailable) {
+			return err
+		}
+		s.refused[id] = true
+	}
+}
+
+// seat is the switchboard's, for a player within its number of rooms.
+func (r *Router) seat(ctx context.Context, p *player, id string, hello *roomdv1.Hello) error {
+	if !hello.GetResume() {
+		if err := r.mayTakeSeat(p.actor, id); err != nil {
+			return err
+		}
+	}
+	return r.players.seat(ctx, p, id, hello)
+}

@@ -1,0 +1,171 @@
+// Package socket carries a play stream over WebSocket, as protobuf or as JSON.
+//
+// It knows frames, and nothing of tokens, sessions or rooms. All that a client
+// sends counts against its connection's rate, pings and padding included.
+package socket
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/websocket"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/plainjson"
+	"github.com/roomd-dev/roomd/internal/sweep"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// The subprotocols of /v1/play.
+const (
+	protoSocket = "roomd.v1.proto"
+	jsonSocket  = "roomd.v1.json"
+)
+
+// closeTimeout is how long a client gets to take the error that ends its stream.
+const closeTimeout = 5 * time.Second
+
+// Conn is the play stream over WebSocket. Its calls take no deadline, since
+// the library pays for one on every frame: closing the connection ends them.
+type Conn struct {
+	conn *websocket.Conn
+	view *entity.View // the client's, to name the fields in updates; nil unless it speaks JSON
+
+	shortcut *shortcut // nil unless it speaks binary, and the connection allows one
+
+	opened time.Time
+	heard  atomic.Int64 // when the client last showed life, as a time.Duration since opened
+
+	writing sync.Mutex
+	ended   bool // the last frame is written
+}
+
+// Accept upgrades a request from any origin. If it fails, it has answered.
+func Accept(w http.ResponseWriter, req *http.Request) (*Conn, error) {
+	under := &hijacker{ResponseWriter: w}
+	conn, err := websocket.Accept(under, req, &websocket.AcceptOptions{Subprotocols: []string{protoSocket, jsonSocket}, InsecureSkipVerify: true})
+	if err != nil {
+		return nil, err
+	}
+	conn.SetReadLimit(-1) // past its own limit, the library closes with no word of why
+	s := &Conn{conn: conn, opened: time.Now()}
+	if conn.Subprotocol() != protoSocket {
+		s.view = new(entity.View)
+	} else if swept, ok := under.Conn.(sweep.Conn); ok {
+		s.shortcut = &shortcut{swept, &under.follower}
+	}
+	return s, nil
+}
+
+// Close ends the stream. Unless the cause is nil, it is the last frame.
+func (s *Conn) Close(cause error) {
+	giveUp := time.AfterFunc(closeTimeout, func() { _ = s.conn.CloseNow() })
+	defer giveUp.Stop()
+	if cause != nil {
+		_ = s.write(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Error{Error: apierr.From(cause).Detail}})
+	}
+	_ = s.conn.Close(websocket.StatusNormalClosure, "")
+	_ = s.conn.CloseNow()
+}
+
+func (s *Conn) hear() { s.heard.Store(int64(time.Since(s.opened))) }
+
+func (s *Conn) quiet() time.Duration { return time.Since(s.opened) - time.Duration(s.heard.Load()) }
+
+// Probe pings a client that has been quiet for some time, and closes the connection if it stays so for
+// the time-out, until ctx ends. Browsers answer pings even for a page in the background.
+// Any frame counts as an answer, since a pong may wait behind those of a client that is being slowed.
+func (s *Conn) Probe(ctx context.Context, after, timeout time.Duration) {
+	for {
+		select {
+		case <-time.After(after - s.quiet()):
+		case <-ctx.Done():
+			return
+		}
+		if s.quiet() < after {
+			continue
+		}
+		pingCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+		err := s.conn.Ping(pingCtx)
+		cancel()
+		if err == nil {
+			s.hear()
+		} else if !errors.Is(err, context.DeadlineExceeded) || s.quiet() >= timeout {
+			_ = s.conn.CloseNow()
+			return
+		}
+	}
+}
+
+// Receive reads the next frame, of at most limit bytes.
+func (s *Conn) Receive(limit int) (*roomdv1.PlayRequest, error) {
+	_, frame, err := s.conn.Reader(context.Background())
+	if err != nil {
+		return nil, apierr.ErrGone
+	}
+	data, err := io.ReadAll(io.LimitReader(frame, int64(limit)+1))
+	if err != nil {
+		return nil, apierr.ErrGone
+	}
+	if len(data) > limit {
+		return nil, apierr.New(apierr.Invalid, "a frame is too large: the limit is %d bytes", limit)
+	}
+	s.hear()
+	req := new(roomdv1.PlayRequest)
+	if s.view != nil {
+		err = plainjson.Unmarshal(data, req)
+	} else {
+		err = proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, req)
+	}
+	if err != nil {
+		return nil, apierr.New(apierr.Invalid, "a frame does not decode as %s: %v", cmp.Or(s.conn.Subprotocol(), jsonSocket), err)
+	}
+	return req, nil
+}
+
+// Send passes on an encoded PlayResponse.
+func (s *Conn) Send(frame []byte) error {
+	if s.view == nil {
+		return s.put(websocket.MessageBinary, frame, false)
+	}
+	resp := new(roomdv1.PlayResponse)
+	err := proto.Unmarshal(frame, resp)
+	if update := resp.GetUpdate(); err == nil && update != nil {
+		err = s.view.Expand(update)
+	}
+	if err != nil {
+		return apierr.New(apierr.Internal, "turn a frame into JSON: %v", err)
+	}
+	return s.write(resp)
+}
+
+func (s *Conn) write(resp *roomdv1.PlayResponse) error {
+	kind, marshal := websocket.MessageText, plainjson.Marshal
+	if s.view == nil {
+		kind, marshal = websocket.MessageBinary, proto.Marshal
+	}
+	data, err := marshal(resp)
+	if err != nil {
+		return apierr.New(apierr.Internal, "encode a frame: %v", err)
+	}
+	return s.put(kind, data, resp.GetError() != nil)
+}
+
+// put writes nothing after the last frame, although Send may still be called.
+func (s *Conn) put(kind websocket.MessageType, data []byte, last bool) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if s.ended || s.conn.Write(context.Background(), kind, data) != nil {
+		return apierr.ErrGone
+	}
+	s.ended = last
+	return nil
+}

@@ -1,0 +1,69 @@
+package router
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/router/socket"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// helloBytes is the most that is read of a client that has shown no token yet.
+const helloBytes = 128 << 10
+
+// playSocket serves /v1/play, for a request whose origin has been checked.
+func (r *Router) playSocket(w http.ResponseWriter, req *http.Request) {
+	conn, err := socket.Accept(w, req)
+	if err != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(req.Context())
+	defer cancel()
+	go conn.Probe(ctx, probeAfter, probeTimeout)
+	conn.Close(r.metrics.playing("websocket", func() error { return r.greetAndPlay(ctx, conn) }))
+}
+
+// greetAndPlay takes the token from the Hello, since a browser can set no header on a WebSocket.
+func (r *Router) greetAndPlay(ctx context.Context, conn *socket.Conn) error {
+	first, err := r.receiveFirst(conn)
+	if err != nil {
+		return err
+	}
+	if first.GetHello() == nil {
+		return checkHello(nil)
+	}
+	if ctx, err = r.Admit(ctx, first.GetHello().GetToken(), roomdv1.PlayService_Play_FullMethodName); err != nil {
+		return err
+	}
+	l := line{send: conn.Send, receive: func() (req *roomdv1.PlayRequest, err error) {
+		if req, first = first, nil; req != nil {
+			return req, nil
+		}
+		return conn.Receive(limits.Request)
+	}}
+	if conn.HasShortcut() {
+		l.skim, l.offer = conn.Skim, conn.Offer
+	}
+	return r.play(ctx, l)
+}
+
+// receiveFirst may leave a read behind, which ends with the connection.
+func (r *Router) receiveFirst(conn *socket.Conn) (*roomdv1.PlayRequest, error) {
+	var first *roomdv1.PlayRequest
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		first, err = conn.Receive(helloBytes)
+		read <- err
+	}()
+	select {
+	case err := <-read:
+		return first, err
+	case <-time.After(helloTimeout):
+		return nil, errNoHello
+	case <-r.stopping.Done():
+		return nil, errStopping
+	}
+}

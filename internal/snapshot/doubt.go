@@ -1,0 +1,75 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+)
+
+// A read that calls a log unreadable closes a room, and no write can prove it.
+// So it is believed only once it has held for longer than a deposed leader
+// goes on answering.
+const (
+	unreadableFor   = time.Second
+	unreadableReads = 5
+)
+
+// errWentBack means that JetStream has lost writes that it acknowledged. The
+// room then resumes, under a new epoch, from what is left.
+var errWentBack = errors.New("the log has gone back")
+
+// doubt is how long reads have shown a log that cannot be written to.
+type doubt struct {
+	since time.Time // when the first of them was answered
+	reads int
+}
+
+// settled takes the outcome of a read. It counts to when that was asked for,
+// since an answer may have waited through a pause of this process.
+func (d *doubt) settled(asked time.Time, err error) bool {
+	switch {
+	case !errors.Is(err, ErrUnreadable) && !errors.Is(err, errWentBack):
+		*d = doubt{}
+		return errors.Is(err, ErrNewerFormat)
+	case d.reads == 0:
+		d.since = time.Now()
+	}
+	d.reads++
+	return d.reads >= unreadableReads && asked.Sub(d.since) >= unreadableFor
+}
+
+// readFirmly reads until it has an entry, or a verdict on the log.
+func (s *Logs) readFirmly(ctx context.Context, id string) (stored, error) {
+	var doubt doubt
+	for wait := range backoff(ctx) {
+		asked := time.Now()
+		last, err := s.whole(ctx, id)
+		if err == nil || doubt.settled(asked, err) {
+			return last, err
+		}
+		wait()
+	}
+	return stored{}, ctx.Err()
+}
+
+// ReadClosed reads the log of a room that is known to be closed, trying until
+// ctx ends. It gives an entry that is no tombstone, or calls the log
+// unreadable, only once that has held for too long to be a stale read.
+func (s *Logs) ReadClosed(ctx context.Context, id string) (Head, error) {
+	var doubt doubt
+	for wait := range backoff(ctx) {
+		asked := time.Now()
+		last, err := s.whole(ctx, id)
+		doubted := err
+		if err == nil && last.entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
+			doubted = errWentBack
+		}
+		if doubted == nil || doubt.settled(asked, doubted) {
+			return Head{Entry: last.entry, Epoch: last.epoch}, err
+		}
+		wait()
+	}
+	return Head{}, ctx.Err()
+}
