@@ -3,6 +3,7 @@
 package apierr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -81,7 +82,8 @@ func (e *Error) Error() string { return e.Detail.GetMessage() }
 
 // GRPCStatus is the status that gRPC sends for the refusal.
 func (e *Error) GRPCStatus() *status.Status {
-	plain := status.New(causes[e.Detail.GetCode()].grpc, e.Detail.GetMessage())
+	// A router passes on its hosts' refusals, and a host may be of a later release.
+	plain := status.New(cmp.Or(causes[e.Detail.GetCode()].grpc, codes.Unknown), e.Detail.GetMessage())
 	if detailed, err := plain.WithDetails(e.Detail); err == nil {
 		return detailed
 	}
