@@ -46,6 +46,7 @@ type Pool struct {
 
 type peer struct {
 	stop    context.CancelFunc
+	leased  bool
 	contact drain.Contact
 	stream  *Stream // nil unless it is up
 	status  *clusterpb.HostStatus
@@ -70,6 +71,7 @@ func (p *Pool) Follow(ctx context.Context, hosts []presence.Host) {
 			p.peers[incarnation] = peer
 			p.dialers.Go(ctx, func() { p.keep(ctx, peer, host.Record) })
 		}
+		p.peers[incarnation].leased = host.Leased
 	}
 	for incarnation, peer := range p.peers {
 		if !listed[incarnation] {
@@ -98,13 +100,20 @@ func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord)
 			contact = drain.Dialing // one broken connection says little until a redial has failed too
 		}
 		p.broke(peer, stream, contact)
-		if !warned && contact != drain.Dialing && ctx.Err() == nil {
+		if !warned && contact != drain.Dialing && ctx.Err() == nil && !p.left(peer, contact) {
 			warned = true
 			p.log.Warn("a host does not answer", "host", host.GetRef().GetName(), "error", status.Convert(err).Message())
 		}
 		task.Sleep(ctx, pause)
 		pause = min(2*pause+2*time.Millisecond, 2*Heartbeat)
 	}
+}
+
+// left reports whether a host is gone because it meant to go, or was gone before this router first dialled it.
+func (p *Pool) left(peer *peer, contact drain.Contact) bool {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return contact == drain.Refused && (peer.status.GetShutdown() != nil || peer.status == nil && !peer.leased)
 }
 
 func (p *Pool) receive(peer *peer, stream *Stream, batch *clusterpb.HostBatch) {

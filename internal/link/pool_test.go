@@ -1,0 +1,62 @@
+package link
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"log/slog"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/presence"
+)
+
+// lastWords is a connection to a host that gives its status and is gone.
+type lastWords struct {
+	Conn
+	status *clusterpb.HostStatus
+}
+
+func (c *lastWords) Close() {}
+
+func (c *lastWords) Recv() (*clusterpb.HostBatch, error) {
+	status := c.status
+	if c.status = nil; status == nil {
+		return nil, io.EOF
+	}
+	return &clusterpb.HostBatch{Status: status}, nil
+}
+
+func TestOnlyAHostThatShouldAnswerIsWarnedOf(t *testing.T) {
+	for name, c := range map[string]struct {
+		said         *clusterpb.HostStatus
+		leased, warn bool
+	}{
+		"killed":            {&clusterpb.HostStatus{}, true, true},
+		"never reached":     {nil, true, true},
+		"exited":            {&clusterpb.HostStatus{Shutdown: new(clusterpb.DrainRecord)}, true, false},
+		"of an earlier run": {nil, false, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var log bytes.Buffer
+			said := c.said
+			pool := NewPool(func(context.Context, *clusterpb.HostRecord) (Conn, error) {
+				conn := &lastWords{status: said}
+				if said = nil; conn.status == nil {
+					return nil, ErrRefused
+				}
+				return conn, nil
+			}, slog.New(slog.NewTextHandler(&log, nil)), Handler{Changed: func(presence.Change) {}})
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			pool.Follow(ctx, []presence.Host{{Record: &clusterpb.HostRecord{Ref: &clusterpb.HostRef{Name: "a"}}, Leased: c.leased}})
+			pool.Wait(ctx)
+			if n := strings.Count(log.String(), "does not answer"); n > 1 || (n == 1) != c.warn {
+				t.Errorf("a host that was %s left the log %q", name, &log)
+			}
+		})
+	}
+}
