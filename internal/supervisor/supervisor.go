@@ -57,6 +57,8 @@ type Supervisor struct {
 	lastRound   time.Time
 	steadySince time.Time
 	term        *term // nil unless elected
+
+	newer map[string]bool // closed rooms whose logs are in a newer format; only sweepClosed uses it
 }
 
 // term is the supervisor's memory for as long as it stays elected.
@@ -70,7 +72,7 @@ type term struct {
 
 // New makes a supervisor.
 func New(cfg Config) *Supervisor {
-	return &Supervisor{Config: cfg, wake: task.NewSignal(), dirty: map[string]bool{}}
+	return &Supervisor{Config: cfg, wake: task.NewSignal(), dirty: map[string]bool{}, newer: map[string]bool{}}
 }
 
 // Changed tells the supervisor what to look at again.

@@ -32,20 +32,33 @@ func (s *Supervisor) sweep(ctx context.Context, every time.Duration, work func(c
 // sweepClosed removes the log first, so that a failure leaves the record to say that there is work left.
 func (s *Supervisor) sweepClosed(ctx context.Context, now time.Time) (err error) {
 	rooms, _ := s.Cache.Rooms(func(room *presence.Room) bool {
-		return room.Record.GetPublished() && now.Sub(room.Record.GetClosedAt().AsTime()) >= s.Retention
+		return room.Record.GetPublished() && now.Sub(room.Record.GetClosedAt().AsTime()) >= s.Retention && !s.newer[room.ID()]
 	})
 	slices.SortFunc(rooms, func(a, b *presence.Room) int { return strings.Compare(a.ID(), b.ID()) })
 	var writes []presence.Write
 	for _, room := range rooms {
-		if room.Record.GetEnding().GetReason() != roomdv1.CloseReason_CLOSE_REASON_UNREADABLE {
-			if err = s.Logs.Remove(ctx, room.ID()); err != nil {
-				break
-			}
+		if err = s.removeLog(ctx, room); errors.Is(err, snapshot.ErrNewerFormat) {
+			s.Log.Warn("leaving alone a closed room", "room", room.ID(), "error", err)
+			s.newer[room.ID()], err = true, nil
+			continue
+		} else if err != nil {
+			break
 		}
 		writes = append(writes, presence.Write{Room: room, Remove: true})
 	}
 	_, commitErr := s.Store.Commit(ctx, writes)
 	return errors.Join(err, commitErr)
+}
+
+// removeLog keeps the log for which a room was closed as unreadable, and refuses one in a newer format.
+func (s *Supervisor) removeLog(ctx context.Context, room *presence.Room) error {
+	if room.Record.GetEnding().GetReason() == roomdv1.CloseReason_CLOSE_REASON_UNREADABLE {
+		return nil
+	}
+	if _, err := s.Logs.Read(ctx, room.ID()); err != nil && !errors.Is(err, snapshot.ErrUnreadable) {
+		return err
+	}
+	return s.Logs.Remove(ctx, room.ID())
 }
 
 // sweepOrphans leaves a claimed log with no record alone: it is a match that etcd has lost.

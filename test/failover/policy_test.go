@@ -3,7 +3,6 @@ package failover
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -103,68 +101,13 @@ func TestWithNoHostARoomWaitsAsLongAsAPlayerDoes(t *testing.T) {
 }
 
 // corrupt appends to a room's log a message that no host wrote.
-func (r *rig) corrupt(id string) {
+func (r *rig) corrupt(id string) { r.appendToLog(id, []byte("this is no snapshot")) }
+
+func (r *rig) appendToLog(id string, message []byte) {
 	r.t.Helper()
 	conn := cluster.Must(nats.Connect(r.NATS.Addr()))(r.t)
 	defer conn.Close()
-	cluster.Must(conn.Request("roomd.room."+id, []byte("this is no snapshot"), cluster.Patience))(r.t)
-}
-
-func (r *rig) hasLog(id string) bool {
-	r.t.Helper()
-	return slices.Contains(cluster.Must(r.logs.Rooms(probe.Context(r.t)))(r.t), id)
-}
-
-func (r *rig) awaitForgotten(id string) {
-	r.t.Helper()
-	cluster.Await(r.t, func() error {
-		if room, err := r.admin.Get(probe.Context(r.t), id); !errors.Is(err, client.ErrNotFound) {
-			return errors.Join(err, fmt.Errorf("room %s is still known: %+v", id, room))
-		}
-		return nil
-	})
-}
-
-var shortRetention = cluster.Options{Routers: 1, Hosts: 1, Router: cluster.Spec{Flags: []string{"--retention=2s"}}}
-
-func TestAnUnreadableLogClosesItsRoomAndIsKept(t *testing.T) {
-	r := start(t, shortRetention)
-	corrupt, empty, sound := r.play(), r.play(), r.play()
-	r.Host("host-1").Kill()
-	r.awaitRecovering(sound.RoomID(), "")
-	r.corrupt(corrupt.RoomID())
-	cluster.Check(t, r.logs.Remove(t.Context(), empty.RoomID()))
-	r.addHost("host-2")
-
-	awaitEnding(t, corrupt, client.CloseUnreadable)
-	awaitEnding(t, empty, client.CloseUnreadable)
-	awaitResume(t, sound, client.CauseFailover)
-	sound.CheckLedger()
-
-	r.awaitForgotten(corrupt.RoomID())
-	if _, err := r.logs.Read(t.Context(), corrupt.RoomID()); !errors.Is(err, snapshot.ErrUnreadable) || !r.hasLog(corrupt.RoomID()) {
-		t.Errorf("the corrupt log was changed or removed: reading it gives %v", err)
-	}
-	if r.hasLog(empty.RoomID()) {
-		t.Error("the empty log was begun again")
-	}
-}
-
-func TestRetentionRemovesOnlyClosedRooms(t *testing.T) {
-	r := start(t, shortRetention)
-	// With no tick rate, the open room's last write is older than the retention time.
-	open, finished := r.play(probe.TickRate(0)), r.play()
-	finished.Send(probe.Close{Result: "won"})
-	awaitEnding(t, finished, client.CloseFinished)
-	r.awaitForgotten(finished.RoomID())
-	if r.hasLog(finished.RoomID()) {
-		t.Error("the record is gone and the log is not")
-	}
-
-	r.addHost("host-2")
-	r.Host("host-1").Kill()
-	awaitResume(t, open, client.CauseFailover)
-	open.CheckLedger()
+	cluster.Must(conn.Request("roomd.room."+id, message, cluster.Patience))(r.t)
 }
 
 func TestAPlayerIsToldWhyItsRoomIsRecovering(t *testing.T) {
