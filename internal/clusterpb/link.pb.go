@@ -1043,6 +1043,8 @@ type Report struct {
 	GrantState GrantState `protobuf:"varint,12,opt,name=grant_state,json=grantState,proto3,enum=roomd.cluster.GrantState" json:"grant_state,omitempty"`
 	// The latest epoch that began with a loss.
 	FailoverEpoch uint32 `protobuf:"varint,13,opt,name=failover_epoch,json=failoverEpoch,proto3" json:"failover_epoch,omitempty"`
+	// Whether a grant was declined because its authority never answered.
+	Unanswered    bool `protobuf:"varint,14,opt,name=unanswered,proto3" json:"unanswered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1168,6 +1170,13 @@ func (x *Report) GetFailoverEpoch() uint32 {
 	return 0
 }
 
+func (x *Report) GetUnanswered() bool {
+	if x != nil {
+		return x.Unanswered
+	}
+	return false
+}
+
 var File_clusterpb_link_proto protoreflect.FileDescriptor
 
 const file_clusterpb_link_proto_rawDesc = "" +
@@ -1237,7 +1246,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\vlast_inputs\x18\x04 \x03(\rR\n" +
 	"lastInputs\x12\x1a\n" +
 	"\bprivates\x18\x05 \x03(\fR\bprivates\x12%\n" +
-	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xd3\x03\n" +
+	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xf3\x03\n" +
 	"\x06Report\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -1255,7 +1264,10 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"gameFailed\x12:\n" +
 	"\vgrant_state\x18\f \x01(\x0e2\x19.roomd.cluster.GrantStateR\n" +
 	"grantState\x12%\n" +
-	"\x0efailover_epoch\x18\r \x01(\rR\rfailoverEpoch*\x90\x01\n" +
+	"\x0efailover_epoch\x18\r \x01(\rR\rfailoverEpoch\x12\x1e\n" +
+	"\n" +
+	"unanswered\x18\x0e \x01(\bR\n" +
+	"unanswered*\x90\x01\n" +
 	"\fDeliveryKind\x12\x18\n" +
 	"\x14DELIVERY_KIND_UPDATE\x10\x00\x12\x17\n" +
 	"\x13DELIVERY_KIND_FRAME\x10\x01\x12\x19\n" +

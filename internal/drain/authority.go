@@ -2,6 +2,7 @@ package drain
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 const (
 	// declineFor is how long an authority that turned a room down is not offered it again.
 	declineFor = 10 * time.Second
+	// muteFor is how long a dedicated server that left an offer unanswered comes last for every room.
+	// It holds the fewest, so it would otherwise come first.
+	muteFor = time.Minute
 	// lingersFor is how long a lost authority may still be listed: until its router's lease expires.
 	lingersFor = 3 * time.Second
 	// lastWarning is how long before the deadline a room that has not moved is told what happens then.
@@ -75,7 +79,10 @@ func (c *planning) grant() (why string) {
 
 func (c *planning) pickServer() (*Host, string) {
 	last := c.Servers.Host(c.record.GetReleasedByAuthority())
-	next, why := c.Servers.Delegate(c.record, c.record.GetReleasedByAuthority())
+	next, why := c.answering().Delegate(c.record, c.record.GetReleasedByAuthority())
+	if next == nil {
+		next, why = c.Servers.Delegate(c.record, c.record.GetReleasedByAuthority())
+	}
 	if cause := c.muchDeclined(); cause != "" {
 		next, why = nil, cause
 	}
@@ -90,6 +97,15 @@ func (c *planning) pickServer() (*Host, string) {
 		return last, ""
 	}
 	return next, why
+}
+
+// answering is the dedicated servers that have left no offer unanswered of late.
+func (c *planning) answering() Fleet {
+	maps.DeleteFunc(c.mute, func(_ string, since time.Duration) bool { return c.Uptime-since >= muteFor })
+	return slices.DeleteFunc(slices.Clone(c.Servers), func(h *Host) bool {
+		_, mute := c.mute[h.Record.GetRef().GetIncarnation()]
+		return mute
+	})
 }
 
 // muchDeclined gives the latest reason for which the room was turned down, if
@@ -151,6 +167,9 @@ func (c *planning) grantEnded(host *Host) Step {
 		return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
 	case clusterpb.GrantState_GRANT_STATE_DECLINED:
 		c.avoid(ref, report.GetCause(), declineFor)
+		if report.GetUnanswered() && !roomtype.PlayerRun(c.declared()) {
+			c.mute[ref.GetIncarnation()] = c.Uptime
+		}
 	case clusterpb.GrantState_GRANT_STATE_RELEASED:
 		if record.ReleasedByAuthority = ref.GetName(); roomtype.PlayerRun(c.declared()) {
 			c.avoid(ref, "its master client has given it up", declineFor)

@@ -203,6 +203,27 @@ func TestADeclineSparesTheRestOfTheBuildAndLapses(t *testing.T) {
 	d.accept("s2")
 }
 
+func TestAServerThatLeftAnOfferUnansweredComesLastForAWhile(t *testing.T) {
+	d := newDelegated(t, roomdv1.Authority_AUTHORITY_EXTERNAL, replace)
+	fresh := d.record
+	nextRoomGoesTo := func(name string, servers ...string) {
+		t.Helper()
+		d.record, d.report, d.Servers = fresh, nil, authorities(servers...)
+		d.plan()
+		d.wantGranted(name)
+	}
+	nextRoomGoesTo("s1", "s1", "s2")
+	d.endGrant(grantDeclined)
+	nextRoomGoesTo("s1", "s1", "s2") // a refusal is about one room
+
+	d.report = &clusterpb.Report{State: stopped, Epoch: d.record.GetEpoch(), GrantState: grantDeclined, Unanswered: true}
+	d.plan()
+	nextRoomGoesTo("s2", "s1", "s2")
+	nextRoomGoesTo("s1", "s1")
+	d.pass(muteFor)
+	nextRoomGoesTo("s1", "s1", "s2")
+}
+
 func TestARoomThatEveryServerRefusesComesToRest(t *testing.T) {
 	d := newDelegated(t, roomdv1.Authority_AUTHORITY_EXTERNAL, replace)
 	for i := range 50 {

@@ -84,6 +84,8 @@ type Planner struct {
 	moving map[string]move // by room
 	// troubled holds, by incarnation, the Uptime since which a host has not answered or written.
 	troubled map[string]time.Duration
+	// mute holds, by incarnation, the Uptime at which a dedicated server last left an offer unanswered.
+	mute map[string]time.Duration
 }
 
 // timers are readings of World.Uptime.
@@ -96,7 +98,7 @@ type timers struct {
 
 // NewPlanner makes a planner for the supervisor with this unique id.
 func NewPlanner(self string) *Planner {
-	return &Planner{self: self, timers: map[string]*timers{}, moving: map[string]move{}}
+	return &Planner{self: self, timers: map[string]*timers{}, moving: map[string]move{}, mute: map[string]time.Duration{}}
 }
 
 // Forget drops what the planner remembers of a room.

@@ -55,16 +55,21 @@ func TestATombstoneKeepsUnpublishedEventsAheadOfTheEnding(t *testing.T) {
 
 func TestARoomStandsStillWhileItsOutboxIsFull(t *testing.T) {
 	eachDurability(t, func(t *testing.T, j *journal) {
+		ann := j.enter("ann")
 		j.streamDown = true
 		const size = limits.EventBody - 8
 		for range limits.Outbox/size + 1 {
 			j.makes(&roomdv1.Changes{Emit: []*roomdv1.Emit{{Name: "big", Body: value(make([]byte, size))}}})
 		}
 		stoppedAt := j.game.tick
+		j.wait(3 * tick)
+		ann.hears()
 		j.wait(time.Minute)
+		ann.hears("paused")
 		equal(t, "the game's tick", j.game.tick, stoppedAt)
 		j.streamDown = false
 		j.wait(3 * tick)
+		ann.hears("protected")
 		equal(t, "the events published", len(j.stream), limits.Outbox/size+1)
 		equal(t, "ticking again", j.game.tick > stoppedAt, true)
 	})

@@ -33,6 +33,7 @@ func TestAnOfferIsDeclinedBySilence(t *testing.T) {
 	mute.attach()
 	mute.run(overdue)
 	mute.grantEnded(grantDeclined, "did not answer")
+	equal(t, "whether the supervisor hears that it was silent", mute.report.GetUnanswered(), true)
 	equal(t, "whether the room is still new", mute.stored().GetFresh(), true)
 }
 

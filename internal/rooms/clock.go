@@ -3,8 +3,6 @@ package rooms
 import (
 	"math"
 	"time"
-
-	"github.com/roomd-dev/roomd/internal/limits"
 )
 
 // clock is a room's own time. It stands still until the first turn of an
@@ -51,6 +49,7 @@ func (r *Room) observe(now time.Time) {
 		r.binding.clock.advance(now)
 	}
 	r.watchWrite(now)
+	r.watchOutbox(now)
 }
 
 // Suspend stops the room and its clock, or lets them run again. A host that is
@@ -64,7 +63,7 @@ func (r *Room) Suspend(now time.Time, suspended bool) {
 
 func (r *Room) still() bool {
 	return r.suspended || r.log.protection == paused || r.binding != nil && !r.binding.serving ||
-		r.seen.full() || r.outbox.bytes >= limits.Outbox
+		r.seen.full() || r.outbox.full()
 }
 
 // keepTime stops or restarts the clock after a change of what still reports.

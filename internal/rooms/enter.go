@@ -26,7 +26,7 @@ func (r *Room) enterWaiting() {
 	if len(entering) == 0 {
 		return
 	}
-	seats, protection := r.seatList(), r.log.protection
+	seats, protection := r.seatList(), r.protection()
 	if r.seen.on {
 		protection = protected // by the time that it is released
 	}
@@ -50,7 +50,7 @@ func (r *Room) enterWaiting() {
 	for _, c := range entering {
 		r.catchUp(c)
 	}
-	if r.seen.on && r.log.protection != protected {
+	if r.seen.on && r.protection() != protected {
 		r.tellProtection() // their entry may be held for as long as that lasts
 	}
 }

@@ -66,6 +66,7 @@ func (r *Room) Revoke() {
 // loseAuthority leaves the room to its loss policy, if the authority ever had it.
 func (r *Room) loseAuthority(cause string) {
 	if r.binding.grant.GetState() == offered {
+		r.binding.unanswered = r.stage <= running
 		r.endGrant(declined, "the authority that it was offered to did not answer")
 		return
 	}

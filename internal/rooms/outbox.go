@@ -18,6 +18,19 @@ type outbox struct {
 	events               []*roomdv1.Emit // with counters that end at emitted
 	bytes                int
 	emitted, cut, stored uint64
+
+	fullSince time.Time // zero unless it is full
+	stalled   bool      // it has been full for long enough to tell the players
+}
+
+func (o *outbox) full() bool { return o.bytes >= limits.Outbox }
+
+// stallsAt is when a full outbox will count as stalled, or zero.
+func (o *outbox) stallsAt() time.Time {
+	if o.fullSince.IsZero() || o.stalled {
+		return time.Time{}
+	}
+	return o.fullSince.Add(slowWrite)
 }
 
 func eventSize(e *roomdv1.Emit) int { return eventOverhead + len(e.GetName()) + len(e.GetBody()) }

@@ -6,7 +6,6 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -55,9 +54,29 @@ func (r *Room) pauseAfter() time.Duration {
 	return limit
 }
 
+func (r *Room) watchOutbox(now time.Time) {
+	o, before := &r.outbox, r.protection()
+	if !o.full() {
+		o.fullSince = time.Time{}
+	} else if o.fullSince.IsZero() {
+		o.fullSince = now
+	}
+	if o.stalled = o.full() && now.Sub(o.fullSince) >= slowWrite; r.protection() != before {
+		r.tellProtection()
+	}
+}
+
+// protection is what players are told: how the log stands, unless the event stream holds the room up.
+func (r *Room) protection() roomdv1.Protection {
+	if r.outbox.stalled {
+		return paused
+	}
+	return r.log.protection
+}
+
 func (r *Room) setProtection(protection roomdv1.Protection) {
-	if r.log.protection != protection {
-		r.log.protection = protection
+	before := r.protection()
+	if r.log.protection = protection; r.protection() != before {
 		r.tellProtection()
 	}
 }
@@ -65,16 +84,12 @@ func (r *Room) setProtection(protection roomdv1.Protection) {
 func (r *Room) tellProtection() {
 	if to := r.viewers(); len(to) > 0 {
 		r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, To: to, Payload: encode(&roomdv1.PlayResponse{
-			Frame: &roomdv1.PlayResponse_Protection{Protection: &roomdv1.ProtectionChanged{Protection: r.log.protection}},
+			Frame: &roomdv1.PlayResponse_Protection{Protection: &roomdv1.ProtectionChanged{Protection: r.protection()}},
 		})})
 	}
 }
 
 // Progress says how far the room has come.
 func (r *Room) Progress(now time.Time) *roomdv1.Progress {
-	progress := &roomdv1.Progress{Tick: r.tick, SnapshotAge: durationpb.New(now.Sub(r.log.storedAt)), Protection: r.log.protection}
-	if r.outbox.bytes >= limits.Outbox {
-		progress.Protection = paused
-	}
-	return progress
+	return &roomdv1.Progress{Tick: r.tick, SnapshotAge: durationpb.New(now.Sub(r.log.storedAt)), Protection: r.protection()}
 }

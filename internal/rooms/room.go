@@ -18,6 +18,16 @@
 //
 // The first entry cut is the claim: until it is stored the room neither ticks
 // nor speaks.
+//
+// The files, by subject:
+//
+//	who is here         attach, join, enter, seats, grace, session
+//	what they ask       inputs, commands, backend
+//	the game's part     work, turn, apply, state, entities
+//	what they are told  view, output, notice
+//	what is stored      store, entry, protection, seen, delta, outbox, ending
+//	external authority  grant, binding, answers, tickets
+//	time                clock, pace
 package rooms
 
 import (
@@ -186,7 +196,7 @@ func (r *Room) Done() bool { return r.stage == done }
 // Next is when Turn or Cut may next have something to give, if nothing else
 // happens first. It is zero if there is no such time.
 func (r *Room) Next(now time.Time) time.Time {
-	r.clock.wakeBy = earliest(earliest(r.nextTurn(now), r.nextWrite(now)), r.nextBinding())
+	r.clock.wakeBy = earliest(earliest(r.nextTurn(now), r.nextWrite(now)), earliest(r.nextBinding(), r.outbox.stallsAt()))
 	return r.clock.wakeBy
 }
 
@@ -206,7 +216,7 @@ func (r *Room) Report() *clusterpb.Report {
 		FailoverEpoch: r.failoverEpoch,
 	}
 	if r.binding != nil {
-		report.GrantState = r.binding.stored
+		report.GrantState, report.Unanswered = r.binding.stored, r.binding.unanswered
 	}
 	if r.stage == done {
 		report.State = lastReport[r.end.kind]
