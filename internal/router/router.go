@@ -2,6 +2,15 @@
 // finds rooms, and carries players' connections to whichever host has their room.
 //
 // It holds nothing that it cannot rebuild from etcd and the hosts' reports.
+//
+// A call comes in by server.go or http.go, passes authorize.go, and is served in
+// the file of its name. Two kinds of stream then stay, each with a switchboard
+// that keeps it attached to its room's host:
+//
+//	a player      play.go, join.go, match.go  switchboard.go
+//	an authority  bind.go, announce.go        grants.go
+//
+// What hosts say goes back through deliver.go to each connection's outlet.go.
 package router
 
 import (

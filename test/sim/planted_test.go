@@ -33,7 +33,7 @@ var plants = []struct{ bug, promise, file, before, statement string }{
 		"if old := r.log.lastCut; r.end.kind == clusterpb.EntryKind_ENTRY_KIND_RELEASED { defer func() { entry.Snapshot = old }() }"},
 	{"a doubled command", "exactly once", "internal/rooms/session.go",
 		"s := &session{id: stored.GetSession()", "n = max(n, 1) - 1"},
-	{"durable is said too soon", "exactly once", "internal/rooms/session.go",
+	{"durable is said too soon", "exactly once", "internal/rooms/commands.go",
 		"if outcome == lostOutcome {", "r.markDurable(s, seq)"},
 	{"no grace after a move", "seats hold", "internal/rooms/grace.go",
 		"s.grace.quietUntil = r.clock.reading + quietGrace", "s.grace.ends = r.clock.reading"},
