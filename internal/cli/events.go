@@ -73,11 +73,11 @@ type eventView struct {
 	Room        string          `json:"room"`
 	Type        string          `json:"type"`
 	Counter     uint64          `json:"counter"`
-	PublishedAt time.Time       `json:"published_at"`
+	PublishedAt time.Time       `json:"publishedAt"`
 	Name        string          `json:"name,omitempty"`
 	Body        json.RawMessage `json:"body,omitempty"`
 	Ending      *endingView     `json:"ending,omitempty"`
-	ValueError  string          `json:"value_error,omitempty"`
+	ValueError  string          `json:"valueError,omitempty"`
 }
 
 type endingView struct {

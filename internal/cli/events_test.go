@@ -56,8 +56,8 @@ func TestEventsPrintAndGoOnFromTheCursorFile(t *testing.T) {
 	dir := t.TempDir()
 	file := filepath.Join(dir, "cursor")
 	got := runWithInput(t, "", "events", "--json", "--room", "r", "--type", "t", "--cursor-file", file)
-	want := `{"id":"r/1","cursor":"c1","room":"r","type":"t","counter":1,"published_at":"1970-01-01T00:00:00Z","name":"paid\u001b","body":{"n":7}}
-{"id":"r/2","cursor":"c2","room":"r","type":"t","counter":2,"published_at":"1970-01-01T00:00:00Z","ending":{"reason":"finished","result":1}}
+	want := `{"id":"r/1","cursor":"c1","room":"r","type":"t","counter":1,"publishedAt":"1970-01-01T00:00:00Z","name":"paid\u001b","body":{"n":7}}
+{"id":"r/2","cursor":"c2","room":"r","type":"t","counter":2,"publishedAt":"1970-01-01T00:00:00Z","ending":{"reason":"finished","result":1}}
 `
 	if got.stdout != want || got.status != exitFailed {
 		t.Errorf("got %+v, want %s", got, want)
@@ -82,7 +82,7 @@ func TestSendPrintsTheOutcome(t *testing.T) {
 	useBackendRouter(t)
 	expectOutput(t, "accepted\n", "rooms", "send", "r", "echo")
 	expectOutput(t, `{"n":1}`+"\n", "rooms", "send", "r", "echo", `{"n":1}`)
-	expectOutput(t, `{"request_id":"a","answer":[1]}`+"\n", "rooms", "send", "r", "echo", "[1]", "--request-id", "a", "--json")
+	expectOutput(t, `{"requestId":"a","answer":[1]}`+"\n", "rooms", "send", "r", "echo", "[1]", "--request-id", "a", "--json")
 	expectFailure(t, "rejected the command: not now", "rooms", "send", "r", "bad")
 	expectFailure(t, "no longer has its outcome", "rooms", "send", "r", "old")
 	expectFailure(t, "the command's body", "rooms", "send", "r", "echo", "{")

@@ -21,7 +21,7 @@ type roomsSend struct {
 }
 
 type sentView struct {
-	RequestID string       `json:"request_id"`
+	RequestID string       `json:"requestId"`
 	Answer    client.Value `json:"answer,omitempty"`
 }
 
