@@ -39,7 +39,7 @@ type Issuer struct {
 
 // NewIssuer checks the configuration. The issuer has no keys until it runs.
 func NewIssuer(config IssuerConfig) (*Issuer, error) {
-	if address, err := url.Parse(config.URL); err != nil || !isPrivate(address) {
+	if address, err := url.Parse(config.URL); err != nil || !tamperProof(address) {
 		return nil, errors.New("the keys' address must be an https:// URL, or an http:// one on loopback")
 	}
 	if config.Name == "" || config.Audience == "" || len(config.Scopes) == 0 {

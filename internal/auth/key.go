@@ -10,8 +10,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -86,17 +84,8 @@ func (k Key) Save(path string) error {
 	if k.secrets == nil {
 		return errNoKey
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".key-*")
-	if err != nil {
-		return fmt.Errorf("write the cluster key: %w", err)
-	}
-	defer os.Remove(file.Name())
-	_, err = file.WriteString(strings.Join(*k.secrets.Load(), "\n") + "\n")
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return fmt.Errorf("write the cluster key: %w", err)
+	if err := secure.WriteFile(path, []byte(strings.Join(*k.secrets.Load(), "\n")+"\n")); err != nil {
+		return fmt.Errorf("write the cluster key %s: %w", path, err)
 	}
 	return nil
 }

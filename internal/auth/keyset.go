@@ -53,7 +53,8 @@ func newKeySet(url string) *keySet {
 	return s
 }
 
-func isPrivate(u *url.URL) bool {
+// tamperProof reports whether nobody on the way could swap the keys.
+func tamperProof(u *url.URL) bool {
 	return u.Scheme == "https" && u.Host != "" || u.Scheme == "http" && secure.IsLoopback(u.Hostname())
 }
 

@@ -28,3 +28,10 @@ func WithToken(ctx context.Context, token string) context.Context {
 	md.Set(header, "Bearer "+token)
 	return metadata.NewOutgoingContext(ctx, md)
 }
+
+// Tidy takes a token as people paste it, with white space around it or "Bearer "
+// before it. It reports whether what is left could be sent as one.
+func Tidy(pasted string) (token string, ok bool) {
+	token = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(pasted), "Bearer "))
+	return token, token != "" && !strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })
+}

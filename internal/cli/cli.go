@@ -28,8 +28,8 @@ type root struct {
 
 	Dev     devCommand     `cmd:"" help:"Run a whole cluster on this machine."`
 	Console consoleCommand `cmd:"" help:"Print a link that signs a browser in to a dev cluster's console."`
-	Demo    DemoCmd        `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
-	Play    PlayCmd        `cmd:"" help:"Join a room, send commands and print its events."`
+	Demo    demoCommand    `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
+	Play    playCommand    `cmd:"" help:"Join a room, send commands and print its events."`
 	Load    loadCommand    `cmd:"" help:"Fill rooms with bots, and measure latency and gaps."`
 	Types   typesCommands  `cmd:"" help:"Declare and list room types."`
 	Rooms   roomsCommands  `cmd:"" help:"Create, inspect and close rooms."`

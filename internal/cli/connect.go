@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,10 +16,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
-	"github.com/roomd-dev/roomd/internal/devfile"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/secure"
-	"github.com/roomd-dev/roomd/sdk/client"
 )
 
 const (
@@ -31,62 +25,6 @@ const (
 	retryWindow    = 3 * time.Second
 	retryPause     = 200 * time.Millisecond
 )
-
-// Dir is the data folder: the one given, or the default.
-func (e *Env) Dir() string { return cmp.Or(e.DataDir, devfile.DefaultDir) }
-
-// Target is a cluster and the token to call it with.
-type Target struct {
-	Addrs []string // its routers' gRPC addresses
-	Token string
-	TLS   *tls.Config // nil for plain text
-}
-
-func (t Target) options() client.Options {
-	return client.Options{Addrs: t.Addrs, Token: t.Token, TLS: t.TLS}
-}
-
-// Target finds the cluster that the flags name. With --addr, a data folder
-// supplies the token only if it too was given, so that a development token is
-// never sent elsewhere by default.
-func (e *Env) Target() (Target, error) {
-	t := Target{Token: strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(e.Token), "Bearer "))}
-	for _, addr := range e.Addr {
-		if addr = strings.TrimSpace(addr); addr == "" {
-			continue
-		}
-		_, port, _ := net.SplitHostPort(addr)
-		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-			return Target{}, fmt.Errorf("--addr %q is not a router's gRPC address: write HOST:PORT", addr)
-		}
-		t.Addrs = append(t.Addrs, addr)
-	}
-	if len(t.Addrs) == 0 || (t.Token == "" && e.DataDir != "") {
-		dev, err := devfile.Read(e.Dir())
-		if err != nil {
-			return Target{}, err
-		}
-		t.Token = cmp.Or(t.Token, dev.AdminToken)
-		if len(t.Addrs) == 0 {
-			for _, router := range dev.Routers {
-				t.Addrs = append(t.Addrs, router.GRPC)
-			}
-		}
-	}
-	switch {
-	case len(t.Addrs) == 0:
-		return Target{}, fmt.Errorf("the cluster in %s has no router running", e.Dir())
-	case t.Token == "":
-		return Target{}, errors.New("a token is needed: give --token or ROOMD_TOKEN")
-	case strings.ContainsFunc(t.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return Target{}, errors.New("bad token: it holds spaces or characters that no token has")
-	}
-	var err error
-	if t.TLS, err = secure.Client(e.TLS, e.TLSCA); err != nil {
-		return Target{}, fmt.Errorf("--tls-ca: %w", err)
-	}
-	return t, nil
-}
 
 // Conn is a connection that spreads calls over the routers that answer. The
 // errors of its unary calls read as plain sentences, and work with apierr.

@@ -23,11 +23,9 @@ const (
 	demoTimeout = time.Minute
 )
 
-// DemoCmd is `roomd demo`.
-type DemoCmd struct{}
+type demoCommand struct{}
 
-// Help is the command's longer description.
-func (*DemoCmd) Help() string {
+func (*demoCommand) Help() string {
 	return "It starts a cluster of its own and removes it afterwards. With --data-dir it uses " +
 		"that running dev cluster instead, and kills one of its hosts."
 }
@@ -43,8 +41,7 @@ type demoResult struct {
 	TicksLost   uint64  `json:"ticksLost"`
 }
 
-// Run shows one failover.
-func (*DemoCmd) Run(interrupt context.Context, env *Env) (err error) {
+func (*demoCommand) Run(interrupt context.Context, env *Env) (err error) {
 	ctx, cancel := context.WithTimeoutCause(interrupt, demoTimeout, fmt.Errorf("the demo took over %s", demoTimeout))
 	defer cancel()
 	// Only a data folder names the cluster: the process ids of any other mean nothing on this machine.
@@ -88,7 +85,7 @@ func (d *demo) run(ctx context.Context) (demoResult, error) {
 	if err != nil {
 		return demoResult{}, err
 	}
-	backend, err := client.Dial(client.Options{Addrs: target.Addrs, Token: target.Token})
+	backend, err := client.Dial(target.options())
 	if err != nil {
 		return demoResult{}, err
 	}
@@ -169,10 +166,8 @@ func (d *demo) host(ctx context.Context) (devfile.Host, error) {
 		return devfile.Host{}, err
 	}
 	name := resp.GetHosts()[at].GetName()
-	for _, host := range file.Hosts {
-		if host.Name == name && host.PID > 0 {
-			return host, nil
-		}
+	if host, ok := file.Host(name); ok {
+		return host, nil
 	}
 	return devfile.Host{}, fmt.Errorf("room %s is on host %s, which `roomd dev` did not start", d.room, name)
 }

@@ -28,7 +28,7 @@ type drainView struct {
 func anyRoom(*drainRoom) bool { return true }
 
 func (p *drainProgress) view(err error) drainView {
-	v := drainView{Host: p.host, Incarnation: p.incarnation, Outcome: p.outcome, Deadline: deadlineOfLine(p.deadline), Rooms: p.sorted(anyRoom)}
+	v := drainView{Host: p.host, Incarnation: p.incarnation, Outcome: p.outcome, Deadline: plainTime(p.deadline), Rooms: p.sorted(anyRoom)}
 	if err != nil {
 		v.Error = err.Error()
 	}

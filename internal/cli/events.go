@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
 
@@ -127,20 +127,11 @@ func readCursor(path string) (string, error) {
 	return strings.TrimSpace(string(text)), err
 }
 
-// writeCursor leaves the old cursor or the new one, even if the machine stops.
 func writeCursor(path, cursor string) error {
 	if path == "" {
 		return nil
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err == nil {
-		defer os.Remove(temp.Name())
-		_, err = fmt.Fprintln(temp, cursor)
-		if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
-			err = os.Rename(temp.Name(), path)
-		}
-	}
-	if err != nil {
+	if err := secure.WriteFile(path, []byte(cursor+"\n")); err != nil {
 		return fmt.Errorf("save the cursor in %s: %w", path, err)
 	}
 	return nil

@@ -8,9 +8,12 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/roomd-dev/roomd/internal/roomtype"
 )
 
 // escape spells out whatever in text could act on a terminal or break a line.
@@ -88,4 +91,18 @@ func plural(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// plainTime is a deadline as JSON shows it.
+func plainTime(t time.Time) time.Time { return t.UTC().Round(time.Millisecond) }
+
+func neverNull(properties map[string]string) map[string]string {
+	if properties == nil {
+		return map[string]string{}
+	}
+	return properties
+}
+
+func age(now, since time.Time) string {
+	return roomtype.FormatDuration(max(now.Sub(since), 0).Truncate(time.Second))
 }

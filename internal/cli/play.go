@@ -15,8 +15,7 @@ import (
 // leaveTimeout is how long an interrupted player waits for the room to confirm the leave.
 const leaveTimeout = 2 * time.Second
 
-// PlayCmd is `roomd play`.
-type PlayCmd struct {
+type playCommand struct {
 	Room      string   `help:"Join the room with this id." placeholder:"ID"`
 	Key       string   `help:"Join the open room with this key." env:"ROOMD_ROOM_KEY"`
 	Type      string   `help:"Join a room of this type, or create one."`
@@ -25,14 +24,13 @@ type PlayCmd struct {
 	Spectator bool     `help:"Only watch."`
 }
 
-// Help is the command's longer description.
-func (*PlayCmd) Help() string {
+func (*playCommand) Help() string {
 	return `Each line of standard input is a command, such as {"name":"add","body":{"n":1}}. ` +
 		`Events print as JSON lines until the room closes or you interrupt.`
 }
 
 // Run plays until the session ends or ctx does.
-func (c *PlayCmd) Run(ctx context.Context, env *Env) error {
+func (c *playCommand) Run(ctx context.Context, env *Env) error {
 	properties, err := c.check()
 	if err != nil {
 		return err
@@ -70,7 +68,7 @@ func (c *PlayCmd) Run(ctx context.Context, env *Env) error {
 	}
 }
 
-func (c *PlayCmd) check() (properties map[string]string, err error) {
+func (c *playCommand) check() (properties map[string]string, err error) {
 	given := 0
 	for _, flag := range []string{c.Room, c.Key, c.Type} {
 		if flag != "" {
@@ -87,7 +85,7 @@ func (c *PlayCmd) check() (properties map[string]string, err error) {
 }
 
 // identity returns the options of a client that plays as the actor.
-func (c *PlayCmd) identity(holder *client.Client, target Target) (client.Options, error) {
+func (c *playCommand) identity(holder *client.Client, target Target) (client.Options, error) {
 	options := client.Options{Addrs: target.Addrs, TLS: target.TLS}
 	claims, err := auth.Peek(target.Token)
 	switch {
@@ -108,7 +106,7 @@ func (c *PlayCmd) identity(holder *client.Client, target Target) (client.Options
 	return options, nil
 }
 
-func (c *PlayCmd) join(ctx context.Context, player *client.Client, properties map[string]string) (*client.Session, error) {
+func (c *playCommand) join(ctx context.Context, player *client.Client, properties map[string]string) (*client.Session, error) {
 	options := client.JoinOptions{Spectator: c.Spectator, Games: games.All()}
 	switch {
 	case c.Room != "":

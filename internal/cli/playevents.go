@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	"github.com/roomd-dev/roomd/sdk/client"
 )
@@ -60,7 +59,7 @@ func eventLines(event client.Event) []eventLine {
 	case client.SeatLeft:
 		line = newLine("seat_left", "actor", e.Actor).with(e.Reason != "", "reason", e.Reason)
 	case client.GraceStarted:
-		line = newLine("grace_started", "actor", e.Actor, "deadline", deadlineOfLine(e.Deadline)).with(e.Authority, "authority", true)
+		line = newLine("grace_started", "actor", e.Actor, "deadline", plainTime(e.Deadline)).with(e.Authority, "authority", true)
 	case client.GraceEnded:
 		outcome := "expired"
 		if e.Returned {
@@ -68,7 +67,7 @@ func eventLines(event client.Event) []eventLine {
 		}
 		line = newLine("grace_ended", "actor", e.Actor, "outcome", outcome).with(e.Authority, "authority", true)
 	case client.Notice:
-		line = newLine("notice", "action", e.Action, "reason", e.Reason, "deadline", deadlineOfLine(e.Deadline))
+		line = newLine("notice", "action", e.Action, "reason", e.Reason, "deadline", plainTime(e.Deadline))
 	case client.Recovering:
 		line = newLine("recovering", "detail", e.Detail)
 	case client.Resumed:
@@ -128,13 +127,4 @@ func seatsOfLine(seats []client.Seat) []map[string]any {
 		out[i] = map[string]any{"actor": seat.Actor, "spectator": seat.Spectator, "inGrace": seat.InGrace}
 	}
 	return out
-}
-
-func deadlineOfLine(t time.Time) time.Time { return t.UTC().Round(time.Millisecond) }
-
-func neverNull(properties map[string]string) map[string]string {
-	if properties == nil {
-		return map[string]string{}
-	}
-	return properties
 }

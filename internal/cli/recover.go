@@ -4,21 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
-	"github.com/gofrs/flock"
 
 	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/internal/dev"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/recovery"
 	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/snapshot"
-	"github.com/roomd-dev/roomd/internal/stores"
 )
 
 type recoverCommand struct {
@@ -36,7 +31,7 @@ func (*recoverCommand) Help() string {
 }
 
 func (c *recoverCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
-	c.Etcd, c.NATS = tidy(c.Etcd), tidy(c.NATS)
+	c.Etcd, c.NATS = daemon.Addresses(c.Etcd), daemon.Addresses(c.NATS)
 	if typed(parsed, "data-dir") {
 		if typed(parsed, "etcd") || typed(parsed, "nats") {
 			return errors.New("--data-dir cannot go with --etcd or --nats: name one cluster")
@@ -54,7 +49,11 @@ func (c *recoverCommand) Run(ctx context.Context, env *Env, parsed *kong.Context
 	case len(c.Etcd) > 0 || len(c.NATS) > 0 || len(env.Addr) > 0:
 		err = errors.New("recover works on the stores, not through a router: give both --etcd and --nats, or a stopped dev cluster's --data-dir")
 	default:
-		report, err = c.recoverFolder(ctx, env)
+		err = dev.WithStores(ctx, env.Dir(), func(etcd, nats string) (err error) {
+			c.Etcd, c.NATS = []string{etcd}, []string{nats}
+			report, err = c.recover(ctx, env, secure.Access{}, secure.Access{})
+			return err
+		})
 	}
 	switch {
 	case err == nil:
@@ -65,43 +64,6 @@ func (c *recoverCommand) Run(ctx context.Context, env *Env, parsed *kong.Context
 		return fmt.Errorf("%w, or give --force", err)
 	}
 	return err
-}
-
-func tidy(addrs []string) []string {
-	for i := range addrs {
-		addrs[i] = strings.TrimSpace(addrs[i])
-	}
-	return slices.DeleteFunc(addrs, func(addr string) bool { return addr == "" })
-}
-
-// recoverFolder runs a stopped dev cluster's stores for as long as recovery takes.
-func (c *recoverCommand) recoverFolder(ctx context.Context, env *Env) (none recovery.Report, err error) {
-	dir := env.Dir()
-	if _, err := os.Stat(filepath.Join(dir, "nats")); err != nil {
-		return none, fmt.Errorf("%s holds no dev cluster's logs (%w): give its --data-dir, or --etcd and --nats", dir, err)
-	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return none, fmt.Errorf("lock the data folder %s: %w", dir, err)
-	} else if !locked {
-		return none, fmt.Errorf("the dev cluster in %s is running: stop it first", dir)
-	}
-	defer lock.Close()
-	if err := os.WriteFile(filepath.Join(dir, "lock.pid"), []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
-		return none, err
-	}
-	etcd, err := stores.StartEtcd(filepath.Join(dir, "etcd"), "")
-	if err != nil {
-		return none, err
-	}
-	defer etcd.Close()
-	nats, err := stores.StartNATS(filepath.Join(dir, "nats"), "")
-	if err != nil {
-		return none, err
-	}
-	defer nats.Close()
-	c.Etcd, c.NATS = []string{etcd.Addr()}, []string{nats.Addr()}
-	return c.recover(ctx, env, secure.Access{}, secure.Access{})
 }
 
 func (c *recoverCommand) recover(ctx context.Context, env *Env, etcd, nats secure.Access) (recovery.Report, error) {

@@ -48,11 +48,10 @@ func viewRoom(room *roomdv1.Room, progress *roomdv1.Progress) roomView {
 	v := roomView{
 		ID: room.GetId(), Type: room.GetType(), Phase: roomtype.Word(room.GetPhase()), Epoch: room.GetEpoch(),
 		Detail: room.GetDetail(), Key: room.GetKey(), Listed: room.GetListed(), Locked: room.GetLocked(),
-		Properties: map[string]string{}, Capacity: room.GetCapacity(), Seats: []seatView{},
+		Properties: neverNull(room.GetProperties()), Capacity: room.GetCapacity(), Seats: []seatView{},
 		CreatedAt:   room.GetCreatedAt().AsTime(),
 		CloseReason: roomtype.Word(room.GetEnding().GetReason()), CloseDetail: room.GetEnding().GetDetail(),
 	}
-	maps.Copy(v.Properties, room.GetProperties())
 	for _, seat := range room.GetSeats() {
 		v.Seats = append(v.Seats, seatView{seat.GetActor(), seat.GetSpectator(), seat.GetInGrace()})
 	}
@@ -171,8 +170,4 @@ func (s seatView) String() string {
 		text += " (in grace)"
 	}
 	return text
-}
-
-func age(now, since time.Time) string {
-	return roomtype.FormatDuration(max(now.Sub(since), 0).Truncate(time.Second))
 }

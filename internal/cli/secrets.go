@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -35,4 +36,12 @@ func (c *secretsCommand) Run(env *Env) error {
 	return env.print(map[string]any{"keyFile": keyFile, "linkTlsDir": c.Folder, "expiresAt": expires}, [][]string{
 		{"--key-file", keyFile}, {"--link-tls-dir", c.Folder}, {"certificates expire", expires.Format(time.DateOnly)},
 	})
+}
+
+type keyCommand struct{}
+
+// Run makes the text itself, since an auth.Key never prints. It holds 260 random bits.
+func (keyCommand) Run(env *Env) error {
+	key := rand.Text() + rand.Text()
+	return env.print(map[string]string{"key": key}, [][]string{{key}})
 }

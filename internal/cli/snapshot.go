@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/roomfile"
 	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/secure"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -55,16 +53,7 @@ func writeWhole(path string, data []byte) error {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return os.WriteFile(path, data, 0o600) // a link, pipe or device must stay what it is
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".roomd-export-*")
-	if err != nil {
-		return cmp.Or(errors.Unwrap(err), err)
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
+	return secure.WriteFile(path, data)
 }
 
 type roomsInspect struct {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -92,14 +91,6 @@ func signLocally(keyFile string, req *roomdv1.CreateTokenRequest) (tokenView, er
 		Custom: json.RawMessage(req.GetClaimsJson()), Expires: expires,
 	})
 	return tokenView{token, expires}, err
-}
-
-type keyCommand struct{}
-
-// Run makes the text itself, since an auth.Key never prints. It holds 260 random bits.
-func (keyCommand) Run(env *Env) error {
-	key := rand.Text() + rand.Text()
-	return env.print(map[string]string{"key": key}, [][]string{{key}})
 }
 
 func (c *tokenCommand) ttl() time.Duration {

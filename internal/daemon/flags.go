@@ -6,16 +6,12 @@ package daemon
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/alecthomas/kong"
 
 	"github.com/roomd-dev/roomd/internal/devfile"
 	"github.com/roomd-dev/roomd/internal/limits"
@@ -51,50 +47,6 @@ type Flags struct {
 	public *secure.Folder
 }
 
-// Program describes a command line that embeds Flags.
-type Program struct {
-	Name, Description string
-	// DefaultName says in words what --name defaults to.
-	DefaultName string
-	DefaultHTTP string
-}
-
-// Main parses args into commands, a kong grammar, runs the chosen command, and
-// returns the exit status.
-func (p Program) Main(ctx context.Context, commands any, args []string) int {
-	parser := kong.Must(commands,
-		kong.Name(p.Name),
-		kong.Description(p.Description),
-		kong.DefaultEnvars("ROOMD"),
-		kong.PostBuild(IgnoreEmptyVariables),
-		kong.Vars{"default_name": p.DefaultName, "default_http": p.DefaultHTTP},
-		kong.BindTo(ctx, (*context.Context)(nil)),
-	)
-	parsed, err := parser.Parse(args)
-	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v (see --help)\n", p.Name, err)
-		return 2
-	}
-	if err := parsed.Run(); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", p.Name, err)
-		return 1
-	}
-	return 0
-}
-
-// IgnoreEmptyVariables makes ROOMD_X= mean the same as no ROOMD_X.
-func IgnoreEmptyVariables(k *kong.Kong) error {
-	return kong.Visit(k.Model, func(node kong.Visitable, next kong.Next) error {
-		if flag, ok := node.(*kong.Flag); ok {
-			flag.Tag.Envs = slices.DeleteFunc(slices.Clone(flag.Tag.Envs), func(name string) bool {
-				value, set := os.LookupEnv(name)
-				return set && value == ""
-			})
-		}
-		return next(nil)
-	})
-}
-
 // Resolve checks the flags, fills in what a dev cluster supplies, and loads the secrets.
 func (f *Flags) Resolve() (Secrets, error) {
 	if f.Name != "" {
@@ -116,7 +68,7 @@ func (f *Flags) Resolve() (Secrets, error) {
 }
 
 func (f *Flags) findCluster() error {
-	f.Etcd, f.NATS = addresses(f.Etcd), addresses(f.NATS)
+	f.Etcd, f.NATS = Addresses(f.Etcd), Addresses(f.NATS)
 	noneGiven := len(f.Etcd) == 0 && len(f.NATS) == 0 && f.KeyFile == ""
 	if f.DataDir == "" && noneGiven {
 		f.DataDir = devfile.DefaultDir
@@ -155,16 +107,6 @@ func (f *Flags) missing() (flags []string) {
 		flags = append(flags, "--key-file")
 	}
 	return flags
-}
-
-// addresses tidies a list as people type it: "a, b,".
-func addresses(list []string) (tidy []string) {
-	for _, addr := range list {
-		if addr = strings.TrimSpace(addr); addr != "" {
-			tidy = append(tidy, addr)
-		}
-	}
-	return tidy
 }
 
 // Logger makes the log that the flags ask for, on standard error.

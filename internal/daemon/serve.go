@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -17,17 +16,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/roomd-dev/roomd/internal/sweep"
-
 	"github.com/roomd-dev/roomd/internal/devfile"
-	"github.com/roomd-dev/roomd/internal/limits"
-	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/sweep"
 )
 
-const (
-	readyPoll   = 10 * time.Millisecond
-	httpTimeout = 10 * time.Second
-)
+const readyPoll = 10 * time.Millisecond
 
 // Service is a router or a host.
 type Service interface {
@@ -47,22 +40,6 @@ type Info struct {
 	// Metrics is the address of /metrics, if that is not HTTP.
 	Metrics string   `json:"metrics,omitempty"`
 	Types   []string `json:"types,omitempty"` // the room types that a host's games declare
-}
-
-// Listen listens on the address that a flag gave.
-func Listen(flag, addr string) (net.Listener, error) {
-	if _, _, err := net.SplitHostPort(addr); err != nil {
-		return nil, fmt.Errorf("%s %q is not an address: write HOST:PORT, such as 127.0.0.1:7400", flag, addr)
-	}
-	listener, err := net.Listen("tcp", addr)
-	const windowsAddrInUse = syscall.Errno(10048)
-	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsAddrInUse) {
-		return nil, fmt.Errorf("listen on %s: the port is already in use: stop what holds it, or choose another with %s (port 0 picks a free one)", addr, flag)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", flag, addr, err)
-	}
-	return listener, nil
 }
 
 // Serve runs a service, and its HTTP routes with health checks and metrics added, until ctx ends, a signal
@@ -135,34 +112,6 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	return group.Wait()
 }
 
-func serveHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, config *tls.Config, handler http.Handler) error {
-	lobby := secure.NewLobby(listener)
-	if listener = lobby; config != nil {
-		listener = tls.NewListener(lobby, config)
-	}
-	server := &http.Server{
-		Handler:           handler,
-		ReadHeaderTimeout: httpTimeout,
-		IdleTimeout:       httpTimeout,
-		MaxHeaderBytes:    limits.Headers,
-		ConnContext:       func(ctx context.Context, conn net.Conn) context.Context { return lobby.Context(ctx, conn.RemoteAddr()) },
-		ConnState: func(conn net.Conn, state http.ConnState) {
-			switch state {
-			case http.StateActive:
-				lobby.Renew(conn.RemoteAddr())
-			case http.StateClosed:
-				lobby.Release(conn.RemoteAddr())
-			}
-		},
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
-	}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return fmt.Errorf("serve HTTP on %s: %w", listener.Addr(), err)
-	}
-	return nil
-}
-
 // awaitStop returns at the signal that stops the service. One that can drain
 // does so at the first, except for a developer's Ctrl-C.
 func (f *Flags) awaitStop(ctx context.Context, log *slog.Logger, service Service, signals <-chan os.Signal) {
@@ -203,23 +152,4 @@ func (f *Flags) announce(ctx context.Context, log *slog.Logger, service Service,
 		return nil
 	}
 	return devfile.WriteJSON(f.ReadyFile, info)
-}
-
-// addHealth serves /healthz, which says that the process lives, and /readyz,
-// which says that it can take work or why not.
-func addHealth(ctx context.Context, mux *http.ServeMux, service Service) {
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, "ok\n")
-	})
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		err := service.Ready()
-		if ctx.Err() != nil {
-			err = errors.New("stopping")
-		}
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = io.WriteString(w, "ok\n")
-	})
 }

@@ -15,11 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/devfile"
-	"github.com/roomd-dev/roomd/internal/stores"
 )
 
 const adminTokenLife = 30 * 24 * time.Hour
@@ -30,8 +27,6 @@ type Cluster struct {
 	folder  *folder
 	console *console
 	token   string
-	etcd    *stores.Etcd
-	nats    *stores.NATS
 	routers *fleet
 	hosts   *fleet
 	stop    func() error
@@ -101,22 +96,15 @@ func (c *Cluster) start(ctx context.Context) error {
 }
 
 func (c *Cluster) startStores() error {
-	var group errgroup.Group
-	group.Go(func() error {
-		addr, err := c.folder.storeAddr("etcd")
-		if err == nil {
-			c.etcd, err = stores.StartEtcd(c.folder.path("etcd"), addr)
-		}
+	etcd, err := c.folder.storeAddr("etcd")
+	if err != nil {
 		return err
-	})
-	group.Go(func() error {
-		addr, err := c.folder.storeAddr("nats")
-		if err == nil {
-			c.nats, err = stores.StartNATS(c.folder.path("nats"), addr)
-		}
+	}
+	nats, err := c.folder.storeAddr("nats")
+	if err != nil {
 		return err
-	})
-	return group.Wait()
+	}
+	return c.folder.startStores(etcd, nats)
 }
 
 func (c *Cluster) planChildren() (err error) {
@@ -155,8 +143,8 @@ func (c *Cluster) environment(name string, own ...string) []string {
 	})
 	return slices.Concat(inherited, own, []string{
 		"ROOMD_NAME=" + name,
-		"ROOMD_ETCD=" + c.etcd.Addr(),
-		"ROOMD_NATS=" + c.nats.Addr(),
+		"ROOMD_ETCD=" + c.folder.etcd.Addr(),
+		"ROOMD_NATS=" + c.folder.nats.Addr(),
 		"ROOMD_KEY_FILE=" + c.folder.path("key"),
 		"ROOMD_REPLICAS=1",
 		"ROOMD_LOOPBACK=true",
@@ -172,9 +160,10 @@ func (c *Cluster) File() devfile.File {
 }
 
 func (c *Cluster) file() devfile.File {
+	// Scripts iterate over the lists, so an empty one is [] and not null.
 	file := devfile.File{
 		Routers: []devfile.Router{}, Hosts: []devfile.Host{}, AdminToken: c.token,
-		Etcd: []string{c.etcd.Addr()}, NATS: []string{c.nats.Addr()}, KeyFile: c.folder.path("key"),
+		Etcd: []string{c.folder.etcd.Addr()}, NATS: []string{c.folder.nats.Addr()}, KeyFile: c.folder.path("key"),
 	}
 	for _, info := range c.routers.up() {
 		file.Routers = append(file.Routers, devfile.Router{GRPC: info.GRPC, HTTP: info.HTTP, PID: info.PID})
@@ -208,11 +197,5 @@ func (c *Cluster) shutDown() error {
 	// With no router left, no supervisor moves a parked room to a host that is about to stop.
 	c.routers.stop()
 	c.hosts.stop()
-	if c.nats != nil {
-		c.nats.Close()
-	}
-	if c.etcd != nil {
-		c.etcd.Close()
-	}
-	return errors.Join(err, c.folder.lock.Unlock())
+	return errors.Join(err, c.folder.close())
 }

@@ -2,7 +2,6 @@ package dev
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,10 +20,14 @@ import (
 // dyingTime is how long a cluster that was just killed may still hold its lock and ports.
 const dyingTime = 500 * time.Millisecond
 
-// folder is a locked data folder.
+var errLocked = errors.New("locked")
+
+// folder is a locked data folder, and the stores that run on it.
 type folder struct {
 	dir  string // absolute
 	lock *flock.Flock
+	etcd *stores.Etcd // nil until started, as is nats
+	nats *stores.NATS
 }
 
 func lockFolder(ctx context.Context, given string) (*folder, error) {
@@ -45,7 +48,7 @@ func lockFolder(ctx context.Context, given string) (*folder, error) {
 	ctx, cancel := context.WithTimeout(ctx, dyingTime)
 	defer cancel()
 	if _, err := f.lock.TryLockContext(ctx, dyingTime/20); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("the data folder %s is locked by %s: stop it, or choose another folder with --data-dir", given, f.holder())
+		return nil, fmt.Errorf("the data folder %s is %w by %s: stop it, or choose another folder with --data-dir", given, errLocked, f.holder())
 	} else if err != nil {
 		return nil, fmt.Errorf("lock the data folder %s: %w", given, err)
 	}
@@ -55,6 +58,17 @@ func lockFolder(ctx context.Context, given string) (*folder, error) {
 		return nil, errors.Join(fmt.Errorf("open the data folder %s: %w", given, err), f.lock.Unlock())
 	}
 	return f, nil
+}
+
+// close stops the stores and frees the folder.
+func (f *folder) close() error {
+	if f.nats != nil {
+		f.nats.Close()
+	}
+	if f.etcd != nil {
+		f.etcd.Close()
+	}
+	return f.lock.Unlock()
 }
 
 func (f *folder) path(names ...string) string { return filepath.Join(f.dir, filepath.Join(names...)) }
@@ -82,19 +96,4 @@ func (f *folder) key() (auth.Key, error) {
 		err = key.Save(f.path("key"))
 	}
 	return key, err
-}
-
-// storeAddr chooses where a store listens: where it did last time if it can,
-// so that a host that was started by hand finds it again after a restart.
-func (f *folder) storeAddr(store string) (addr string, err error) {
-	path := f.path(store + "-address.json")
-	if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &addr) == nil {
-		if _, err := stores.Loopback(addr); err == nil && checkFree(store, addr) == nil {
-			return addr, nil
-		}
-	}
-	if addr, err = stores.FreeAddr("127.0.0.1"); err != nil {
-		return "", err
-	}
-	return addr, devfile.WriteJSON(path, addr)
 }

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/roomd-dev/roomd/internal/secure"
 )
 
 // DefaultDir is the data folder of `roomd dev` when none is given.
@@ -30,6 +32,25 @@ type File struct {
 	Etcd       []string `json:"etcd"`
 	NATS       []string `json:"nats"`
 	KeyFile    string   `json:"keyFile"`
+}
+
+// Addrs lists the routers' gRPC addresses.
+func (f File) Addrs() (addrs []string) {
+	for _, router := range f.Routers {
+		addrs = append(addrs, router.GRPC)
+	}
+	return addrs
+}
+
+// Host finds a host that is up.
+func (f File) Host(name string) (Host, bool) {
+	for _, host := range f.Hosts {
+		// To kill 0 or less would reach a whole group of processes.
+		if host.Name == name && host.PID > 0 {
+			return host, true
+		}
+	}
+	return Host{}, false
 }
 
 // Router is a router process.
@@ -74,27 +95,13 @@ func Read(dir string) (File, error) {
 }
 
 // Write replaces a data folder's dev.json.
-func Write(dir string, file File) error {
-	// Scripts iterate over these, so an empty list is [] and not null.
-	file.Routers = append([]Router{}, file.Routers...)
-	file.Hosts = append([]Host{}, file.Hosts...)
-	return WriteJSON(Path(dir), file)
-}
+func Write(dir string, file File) error { return WriteJSON(Path(dir), file) }
 
 // WriteJSON replaces a file in one step. Only its owner can read it.
 func WriteJSON(path string, value any) error {
 	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err != nil {
-		return fmt.Errorf("write %s: %w", path, err)
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(append(data, '\n'))
-	if err = errors.Join(err, temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
+	if err == nil {
+		err = secure.WriteFile(path, append(data, '\n'))
 	}
 	if err != nil {
 		return fmt.Errorf("write %s: %w", path, err)

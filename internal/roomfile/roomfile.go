@@ -6,18 +6,17 @@ package roomfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"unicode"
 	"unicode/utf16"
-	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/widetext"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -114,23 +113,8 @@ func parse(text []byte) (f file, err error) {
 
 // toUTF8 also drops byte-order marks, and the padding that tools leave at the ends.
 func toUTF8(data []byte) []byte {
-	var order binary.ByteOrder
-	switch {
-	case len(data) < 2:
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
-	}
-	if order != nil {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		data = make([]byte, 0, len(units))
-		for _, r := range utf16.Decode(units) {
-			data = utf8.AppendRune(data, r)
-		}
+	if text, isWide := widetext.Decode(data); isWide {
+		data = []byte(text)
 	}
 	return bytes.Trim(data, "\ufeff \t\r\n\x00\x1a")
 }

@@ -8,20 +8,13 @@ package secure
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net/netip"
-	"os"
 	"strings"
 
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 )
-
-// maxFileBytes holds a system's whole list of authorities.
-const maxFileBytes = 1 << 20
 
 // Transport is TLS for gRPC, or plain text if config is nil.
 func Transport(config *tls.Config) credentials.TransportCredentials {
@@ -60,28 +53,4 @@ func parseAuthorities(name, text string) (*x509.CertPool, error) {
 func IsLoopback(host string) bool {
 	addr, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
-}
-
-// ReadFile reads a file that may hold a secret, without a byte-order mark or
-// the white space around it.
-func ReadFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if failed, ok := errors.AsType[*fs.PathError](err); ok && looksSecret(path) {
-		return "", fmt.Errorf("%w (its name is not shown, in case that is the secret itself)", failed.Err)
-	}
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(text) > maxFileBytes {
-		return "", fmt.Errorf("%s is over %d bytes, too large for a key or a certificate", path, maxFileBytes)
-	}
-	return strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF")), err
-}
-
-// looksSecret spots a key, token or login that was given in place of its file's name.
-func looksSecret(path string) bool {
-	const shortestKey = 32
-	return !strings.ContainsAny(path, `/\`) && (len(path) >= shortestKey || strings.Contains(path, ":"))
 }

@@ -7,8 +7,12 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-// maxPayload leaves room for a snapshot of the largest state.
-const maxPayload = 8 << 20
+const (
+	// maxPayload leaves room for a snapshot of the largest state.
+	maxPayload = 8 << 20
+	// Without a limit of its own, JetStream refuses to set aside space for events on a nearly full disk.
+	maxStore = 1 << 40
+)
 
 // NATS is a running NATS server with JetStream.
 type NATS struct {
@@ -29,11 +33,10 @@ func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
 		return nil, fmt.Errorf("start NATS: %w", err)
 	}
 	options := &server.Options{
-		ServerName: "roomd",
-		Host:       listen.Addr().String(),
-		Port:       int(listen.Port()),
-		// Without a limit of its own, JetStream refuses to set aside space for events on a nearly full disk.
-		JetStreamMaxStore: 1 << 40,
+		ServerName:        "roomd",
+		Host:              listen.Addr().String(),
+		Port:              int(listen.Port()),
+		JetStreamMaxStore: maxStore,
 		JetStream:         true,
 		StoreDir:          dir,
 		MaxPayload:        maxPayload,

@@ -1,11 +1,6 @@
 package stores
 
-import (
-	"fmt"
-	"math/rand/v2"
-	"net"
-	"sync"
-)
+import "sync"
 
 // Restartable is a store that can be stopped and started again, with the same
 // data and address, to stage an outage.
@@ -72,31 +67,4 @@ func (r *Restartable) Stop() {
 		r.stop()
 		r.stop = nil
 	}
-}
-
-// Systems take ports for outgoing connections and for port 0 from 32768 up.
-const firstPort, lastPort = 10_000, 32_767
-
-// handedOut holds the UDP twin of each port that FreeAddr has returned. That
-// keeps it from being handed out again, by this process or another.
-var handedOut sync.Map
-
-// FreeAddr finds a free port of ip for a server that will stop and come back.
-// The system never gives that port away by itself, as it could one from port 0.
-func FreeAddr(ip string) (string, error) {
-	var err error
-	for range 100 {
-		addr := net.JoinHostPort(ip, fmt.Sprint(firstPort+rand.IntN(lastPort-firstPort+1)))
-		var marker net.PacketConn
-		if marker, err = net.ListenPacket("udp", addr); err != nil {
-			continue
-		}
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", addr); err == nil {
-			handedOut.Store(addr, marker)
-			return addr, listener.Close()
-		}
-		_ = marker.Close()
-	}
-	return "", fmt.Errorf("find a free port on %s: %w", ip, err)
 }

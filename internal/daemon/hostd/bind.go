@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -116,18 +114,9 @@ func (b *bind) uplink() (cfg uplink.Config, err error) {
 	return cfg, err
 }
 
-func (b *bind) routers() (addrs []string, _ error) {
-	for _, addr := range b.Addr {
-		if addr = strings.TrimSpace(addr); addr == "" {
-			continue
-		}
-		if _, port, err := net.SplitHostPort(addr); err != nil || port == "" || strings.Contains(addr, "/") {
-			return nil, fmt.Errorf("--addr %q is not a router's gRPC address: write HOST:PORT", addr)
-		}
-		addrs = append(addrs, addr)
-	}
-	if len(addrs) > 0 {
-		return addrs, nil
+func (b *bind) routers() ([]string, error) {
+	if addrs, err := daemon.Routers(b.Addr); err != nil || len(addrs) > 0 {
+		return addrs, err
 	}
 	if b.DataDir == "" {
 		b.DataDir = devfile.DefaultDir
@@ -136,10 +125,7 @@ func (b *bind) routers() (addrs []string, _ error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w, or name a cluster with --addr and --token", err)
 	}
-	for _, router := range dev.Routers {
-		addrs = append(addrs, router.GRPC)
-	}
-	return addrs, nil
+	return dev.Addrs(), nil
 }
 
 func (b *bind) givenToken(context.Context) (string, error) {
@@ -151,8 +137,8 @@ func (b *bind) givenToken(context.Context) (string, error) {
 		}
 		token, flag = text, "--token-file"
 	}
-	token = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(token), "Bearer "))
-	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	token, ok := auth.Tidy(token)
+	if !ok {
 		return "", fmt.Errorf("%s does not hold a token: make one with `roomd token --authority TYPE`", flag)
 	}
 	return token, nil
@@ -165,8 +151,8 @@ func (b *bind) devToken(ctx context.Context) (token string, err error) {
 		return "", err
 	}
 	err = errors.New("the dev cluster has no router")
-	for _, router := range dev.Routers {
-		if token, err = b.mint(auth.WithToken(ctx, dev.AdminToken), router.GRPC); err == nil {
+	for _, addr := range dev.Addrs() {
+		if token, err = b.mint(auth.WithToken(ctx, dev.AdminToken), addr); err == nil {
 			break
 		}
 	}

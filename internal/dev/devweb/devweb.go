@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -183,12 +182,12 @@ func (s *Site) kill(r *http.Request, body struct{ Host string }) (any, error) {
 	if err != nil {
 		return nil, apierr.New(apierr.Unavailable, "%v", err)
 	}
-	at := slices.IndexFunc(file.Hosts, func(host devfile.Host) bool { return host.Name == body.Host && host.PID > 0 })
-	if at < 0 {
+	host, ok := file.Host(body.Host)
+	if !ok {
 		return nil, apierr.New(apierr.NotFound, "roomd dev runs no host named %q: it is down, or was started by hand", body.Host)
 	}
-	if err := file.Hosts[at].Kill(); err != nil {
+	if err := host.Kill(); err != nil {
 		return nil, apierr.New(apierr.Unavailable, "kill %s: %v", body.Host, err)
 	}
-	return file.Hosts[at], nil
+	return host, nil
 }

@@ -1,18 +1,17 @@
 package typeyaml
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"io"
 	"regexp"
 	"sort"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/roomd-dev/roomd/internal/widetext"
 )
 
 // cleanText undoes what editors, shells and web pages do to a file, keeping
@@ -45,20 +44,8 @@ func plainRune(r rune) rune {
 
 // decode reads UTF-16 or UTF-8, and a byte that is neither as Latin-1.
 func decode(data []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case len(data) < 2:
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), data[0] != 0 && data[1] == 0:
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), data[0] == 0 && data[1] != 0:
-		order = binary.BigEndian
-	}
-	if order != nil && len(data)%2 == 0 {
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		return string(utf16.Decode(units))
+	if text, isWide := widetext.Decode(data); isWide && len(data)%2 == 0 {
+		return text
 	}
 	var text strings.Builder
 	for len(data) > 0 {

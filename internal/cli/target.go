@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/sdk/client"
+)
+
+// Dir is the data folder: the one given, or the default.
+func (e *Env) Dir() string { return cmp.Or(e.DataDir, devfile.DefaultDir) }
+
+// Target is a cluster and the token to call it with.
+type Target struct {
+	Addrs []string // its routers' gRPC addresses
+	Token string
+	TLS   *tls.Config // nil for plain text
+}
+
+func (t Target) options() client.Options {
+	return client.Options{Addrs: t.Addrs, Token: t.Token, TLS: t.TLS}
+}
+
+// Target finds the cluster that the flags name. With --addr, a data folder
+// supplies the token only if it too was given, so that a development token is
+// never sent elsewhere by default.
+func (e *Env) Target() (Target, error) {
+	addrs, err := daemon.Routers(e.Addr)
+	if err != nil {
+		return Target{}, err
+	}
+	token, ok := auth.Tidy(e.Token)
+	if !ok && token != "" {
+		return Target{}, errors.New("bad token: it holds spaces or characters that no token has")
+	}
+	if len(addrs) == 0 || (token == "" && e.DataDir != "") {
+		dev, err := devfile.Read(e.Dir())
+		if err != nil {
+			return Target{}, err
+		}
+		token = cmp.Or(token, dev.AdminToken)
+		if len(addrs) == 0 {
+			addrs = dev.Addrs()
+		}
+	}
+	switch {
+	case len(addrs) == 0:
+		return Target{}, fmt.Errorf("the cluster in %s has no router running", e.Dir())
+	case token == "":
+		return Target{}, errors.New("a token is needed: give --token or ROOMD_TOKEN")
+	}
+	config, err := secure.Client(e.TLS, e.TLSCA)
+	if err != nil {
+		return Target{}, fmt.Errorf("--tls-ca: %w", err)
+	}
+	return Target{addrs, token, config}, nil
+}

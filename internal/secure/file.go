@@ -1,0 +1,54 @@
+package secure
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// maxFileBytes holds a system's whole list of authorities.
+const maxFileBytes = 1 << 20
+
+// ReadFile reads a file that may hold a secret, without a byte-order mark or
+// the white space around it.
+func ReadFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && looksSecret(path) {
+		return "", fmt.Errorf("%w (its name is not shown, in case that is the secret itself)", failed.Err)
+	}
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(text) > maxFileBytes {
+		return "", fmt.Errorf("%s is over %d bytes, too large for a key or a certificate", path, maxFileBytes)
+	}
+	return strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF")), err
+}
+
+// looksSecret spots a key, token or login that was given in place of its file's name.
+func looksSecret(path string) bool {
+	const shortestKey = 32
+	return !strings.ContainsAny(path, `/\`) && (len(path) >= shortestKey || strings.Contains(path, ":"))
+}
+
+// WriteFile leaves the old file or the whole new one, even if the machine
+// stops. Only its owner can read the new one.
+func WriteFile(path string, data []byte) error {
+	temp, err := os.CreateTemp(filepath.Dir(path), ".roomd-*")
+	if err != nil {
+		return cmp.Or(errors.Unwrap(err), err) // without a name that the caller never gave
+	}
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(data)
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temp.Name(), path)
+}
