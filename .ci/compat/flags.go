@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -10,23 +9,21 @@ import (
 var (
 	usageLine   = regexp.MustCompile(`^Usage: (.*)`)
 	commandLine = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*(?: [a-z][a-z-]*)*)`)
-	flagLine    = regexp.MustCompile(`(?m)^  (?:(-\w), | {4})?(--[a-z0-9\[\]-]+=?)`)
+	flagLine    = regexp.MustCompile(`(?m)^  (?:(-\w), | {4})?(--[a-z0-9\[\]-]+=?)(\S*)`)
+	// Where a flag has no default, help shows a word in capitals instead.
+	placeholder = regexp.MustCompile(`^[A-Z][A-Z0-9:=,.-]*$`)
 	variable    = regexp.MustCompile(`\$ROOMD_\w+`)
 )
 
-// flags lists what the three programs' --help shows: commands, arguments, flags and their variables.
+// flags lists what the three programs' --help shows: commands, arguments, and flags with
+// their defaults and variables. A required flag is part of its command's usage line.
 func flags() ([]string, error) {
-	folder, err := os.MkdirTemp("", "roomd-compat")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(folder)
-	if _, err := run("go", "build", "-o", folder, "./cmd/..."); err != nil {
+	if err := buildCommands(); err != nil {
 		return nil, err
 	}
 	var lines []string
 	for _, program := range []string{"roomd", "router", "hostagent"} {
-		path := filepath.Join(folder, program)
+		path := filepath.Join(scratch, program)
 		help, err := run(path, "--help")
 		if err != nil {
 			return nil, err
@@ -65,7 +62,8 @@ func factsOf(command, help string) []string {
 		if i+1 < len(found) {
 			end = found[i+1][0]
 		}
-		facts = append(facts, strings.TrimSpace(command+" "+name+" "+variable.FindString(help[at[1]:end])))
+		value := placeholder.ReplaceAllString(help[at[6]:at[7]], "")
+		facts = append(facts, strings.TrimSpace(command+" "+name+value+" "+variable.FindString(help[at[1]:end])))
 		if at[2] >= 0 {
 			facts = append(facts, command+" "+name+" "+help[at[2]:at[3]])
 		}

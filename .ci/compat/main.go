@@ -15,9 +15,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 const baseline = ".ci/compat/baseline"
+
+// scratch is a folder for what is built on the way.
+var scratch string
 
 // A surface is one part of the API, with one file in the baseline.
 type surface struct {
@@ -33,31 +37,57 @@ var surfaces = []surface{
 	listed("typescript.txt", declarations),
 	listed("routes.txt", routes),
 	listed("flags.txt", flags),
+	listed("metrics.txt", metrics),
 }
 
 func main() {
 	root := flag.String("root", "../..", "the checkout")
 	record := flag.Bool("record", false, "write the baseline again")
 	flag.Parse()
-	if err := os.Chdir(*root); err != nil {
+	err := os.Chdir(*root)
+	if err == nil {
+		err = visit(*record, flag.Args())
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	status := 0
+}
+
+// visit checks or records the named files of the baseline, or with no names all of them.
+func visit(record bool, names []string) (err error) {
+	for _, name := range names {
+		if !slices.ContainsFunc(surfaces, func(s surface) bool { return s.file == name }) {
+			return fmt.Errorf("%s is not a file of %s", name, baseline)
+		}
+	}
+	if scratch, err = os.MkdirTemp("", "roomd-compat"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	var failures []error
 	for _, s := range surfaces {
+		if len(names) > 0 && !slices.Contains(names, s.file) {
+			continue
+		}
 		do := s.check
-		if *record {
+		if record {
 			do = s.record
 		}
 		if err := do(filepath.Join(baseline, s.file)); err != nil {
-			fmt.Fprintf(os.Stderr, "%s: %v\n", s.file, err)
-			status = 1
+			failures = append(failures, fmt.Errorf("%s: %w", s.file, err))
 		} else {
 			fmt.Printf("%s: ok\n", s.file)
 		}
 	}
-	os.Exit(status)
+	return errors.Join(failures...)
 }
+
+// buildCommands puts the three programs in scratch.
+var buildCommands = sync.OnceValue(func() error {
+	_, err := run("go", "build", "-o", scratch, "./cmd/...")
+	return err
+})
 
 // protos is a module of buf.yaml, which has its rules.
 func protos(file, module string) surface {

@@ -16,11 +16,7 @@ var (
 
 // declarations lists the members of all that the npm package's two entry points export.
 func declarations() ([]string, error) {
-	folder, err := os.MkdirTemp("", "roomd-compat")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(folder)
+	folder := filepath.Join(scratch, "typescript")
 	if _, err := run("sdk/ts/node_modules/.bin/tsc", "-p", "sdk/ts/tsconfig.build.json",
 		"--emitDeclarationOnly", "--removeComments", "--outDir", folder); err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ func getSnapshot(ctx context.Context, env *Env, id string) (*roomdv1.Snapshot, e
 
 type roomsExport struct {
 	ID     string `arg:"" help:"The room's id."`
-	Output string `help:"File to write, or - for standard output." short:"o" default:"-" placeholder:"FILE"`
+	Output string `help:"File to write, or - for standard output." short:"o" default:"-"`
 }
 
 func (c *roomsExport) Run(ctx context.Context, env *Env) error {
