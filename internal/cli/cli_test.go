@@ -166,6 +166,10 @@ func TestAPrintedKeySignsTokensWithNoCluster(t *testing.T) {
 		}
 	}
 	expectFailure(t, "JSON object", "token", "--key-file", path, "--player", "a", "--claims", "[1]")
+
+	t.Setenv("ROOMD_KEY_FILE", path)
+	succeed(t, "token", "--operator")
+	expectFailure(t, "no dev cluster is running", "token", "--operator", "--data-dir", t.TempDir())
 }
 
 func TestEscapeLeavesOnlyWhatPrints(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/auth"
@@ -32,7 +33,10 @@ type tokenView struct {
 	ExpiresAt time.Time `json:"expiresAt"`
 }
 
-func (c *tokenCommand) Run(ctx context.Context, env *Env) error {
+func (c *tokenCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
+	if typed(parsed, "data-dir") && !typed(parsed, "key-file") {
+		c.KeyFile = "" // ROOMD_KEY_FILE may be a real cluster's
+	}
 	req, err := c.request()
 	if err != nil {
 		return err
