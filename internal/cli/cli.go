@@ -20,7 +20,11 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/roomd-dev/roomd/games"
 	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/internal/daemon/hostd"
+	"github.com/roomd-dev/roomd/internal/daemon/routerd"
+	"github.com/roomd-dev/roomd/internal/dev"
 )
 
 type root struct {
@@ -45,9 +49,7 @@ type root struct {
 	Version    versionCommand    `cmd:"" help:"Print roomd's version."`
 	Completion completionCommand `cmd:"" help:"Print a script that completes roomd's commands in a shell."`
 
-	Complete  completeCommand  `cmd:"" hidden:""`
-	DevRouter devRouterCommand `cmd:"" hidden:"" name:"dev-router"`
-	DevHost   devHostCommand   `cmd:"" hidden:"" name:"dev-host"`
+	Complete completeCommand `cmd:"" hidden:""`
 }
 
 // Flags are shared by every command, and may come before or after its name.
@@ -81,6 +83,14 @@ const (
 // interrupt cancels the command's context. A second ends the process, unless
 // the command listens for signals itself.
 func Main() int {
+	// The children of `roomd dev` are cmd/router and cmd/hostagent, with their settings
+	// in ROOMD_ variables. They decide for themselves what a signal means.
+	switch args := os.Args[1:]; {
+	case slices.Equal(args, []string{dev.RouterCommand}):
+		return routerd.MainDev(context.Background())
+	case slices.Equal(args, []string{dev.HostCommand}):
+		return hostd.Main(context.Background(), nil, games.All())
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)

@@ -74,16 +74,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.planChildren(); err != nil {
 		return err
 	}
-	hosts := c.hosts.children
-	if len(c.config.HostCommand) > 0 {
-		// One host compiles the game, and the others find it in the build cache.
-		// Routers wait too, so that no timer of the last run's rooms runs meanwhile.
-		if err := c.launch(ctx, hosts[:1]); err != nil {
-			return err
-		}
-		hosts = hosts[1:]
-	}
-	if err := c.launch(ctx, slices.Concat(hosts, c.routers.children)); err != nil {
+	if err := c.launchChildren(ctx); err != nil {
 		return err
 	}
 	if err := c.awaitAgreement(ctx); err != nil {
@@ -132,13 +123,29 @@ func (c *Cluster) planChildren() (err error) {
 	return nil
 }
 
+// launchChildren starts the routers last. By then each host has replaced its record
+// of the last run, which a router would dial in vain, and no room's timer has run.
+func (c *Cluster) launchChildren(ctx context.Context) error {
+	first := 0
+	if len(c.config.HostCommand) > 0 {
+		first = 1 // one host compiles the game, and the others find it in the build cache
+	}
+	for _, wave := range [][]*child{c.hosts.children[:first], c.hosts.children[first:], c.routers.children} {
+		if err := c.launch(ctx, wave); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // environment is this process's, less what would point a child at another
-// cluster, plus the child's settings. Of two equal names the later wins.
+// cluster or at a port that only one can have, plus the child's settings.
+// Of two equal names the later wins.
 func (c *Cluster) environment(name string, own ...string) []string {
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		// A shell may hold a real cluster's certificates and logins, which these stores would refuse.
-		return slices.Contains([]string{"ROOMD_DATA_DIR", "ROOMD_ADDR", "ROOMD_TOKEN", "ROOMD_ADVERTISE"}, name) ||
+		return slices.Contains([]string{"ROOMD_DATA_DIR", "ROOMD_ADDR", "ROOMD_TOKEN", "ROOMD_ADVERTISE", "ROOMD_METRICS"}, name) ||
 			strings.HasPrefix(name, "ROOMD_") && (strings.Contains(name, "_TLS") || strings.Contains(name, "_LOGIN"))
 	})
 	return slices.Concat(inherited, own, []string{

@@ -12,11 +12,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/devfile"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 func pids(file devfile.File) (all []int) {
@@ -76,7 +80,7 @@ func wrapped(t *testing.T) []string {
 func TestDevIsUsableOnceReadyAndStopsCleanly(t *testing.T) {
 	d := cluster.NewDev(t, cluster.DevOptions{
 		Flags: []string{"--routers=2"},
-		Env:   []string{"ROOMD_NAME=same", "ROOMD_ADVERTISE=nonsense", "ROOMD_REPLICAS=3"},
+		Env:   []string{"ROOMD_NAME=same", "ROOMD_ADVERTISE=nonsense", "ROOMD_REPLICAS=3", "ROOMD_METRICS=nonsense"},
 	})
 	file := cluster.Must(d.File())(t)
 	if len(file.Routers) != 2 || len(file.Hosts) != 2 || file.Hosts[0].Name != "host-1" || file.Hosts[1].Name != "host-2" {
@@ -115,6 +119,9 @@ func TestDevIsUsableOnceReadyAndStopsCleanly(t *testing.T) {
 	cluster.Must(d.Run(t.Context(), "--token", file.AdminToken, "hosts", "list"))(t)
 	if again := cluster.Must(d.File())(t); !slices.Equal(again.Etcd, file.Etcd) || !slices.Equal(again.NATS, file.NATS) {
 		t.Errorf("the stores moved from %v %v to %v %v", file.Etcd, file.NATS, again.Etcd, again.NATS)
+	}
+	if strings.Contains(d.Log(), "the host refused the connection") {
+		t.Errorf("a router dialed a host of the last run:\n%s", d.Log())
 	}
 }
 
@@ -165,6 +172,21 @@ func TestDevRestartsDeadChildrenUnderTheirNames(t *testing.T) {
 		}
 		return err
 	})
+}
+
+func TestSIGTERMDrainsAStockHostOfDev(t *testing.T) {
+	d := cluster.NewDev(t, cluster.DevOptions{Flags: []string{"--no-respawn"}})
+	id := cluster.Must(d.Rooms.CreateRoom(t.Context(), &roomdv1.CreateRoomRequest{Type: "tally"}))(t).GetRoom().GetId()
+	ann, began := probe.Join(t, d, id, "ann"), time.Now()
+	for _, host := range cluster.Must(d.Operator.ListHosts(t.Context(), &roomdv1.ListHostsRequest{}))(t).GetHosts() {
+		if slices.Contains(host.GetRooms(), id) {
+			cluster.Check(t, cluster.Signal(int(host.GetPid()), syscall.SIGTERM))
+		}
+	}
+	probe.Await[client.Resumed](ann)
+	if took := time.Since(began); took < time.Second {
+		t.Errorf("the room moved after %s, before its type's notice had passed\n%s", took, ann.Story())
+	}
 }
 
 func TestDevLeavesADeadChildDeadIfAsked(t *testing.T) {
