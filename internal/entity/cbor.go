@@ -19,6 +19,8 @@ import (
 var (
 	encoder = newEncoder()
 	decoder = newDecoder(cbor.DecOptions{MaxNestedLevels: limits.Nesting})
+	// A client's body is only checked with this one.
+	clientDecoder = newDecoder(cbor.DecOptions{MaxNestedLevels: limits.ClientNesting})
 	// An entity's fields are gathered into a map, which is one level more.
 	entityDecoder = newDecoder(cbor.DecOptions{MaxNestedLevels: limits.Nesting + 1})
 	strictDecoder = newDecoder(cbor.DecOptions{
@@ -94,11 +96,25 @@ func decodeLoosely(mode cbor.DecMode, data []byte, v any) error {
 }
 
 // Wellformed refuses anything but exactly one CBOR item within the nesting limit.
-func Wellformed(data []byte) error {
+func Wellformed(data []byte) error { return wellformed(decoder, data) }
+
+// CheckFromClient refuses a body that a player or a backend may not send: one
+// over the limit in bytes, or neither empty nor one CBOR item within limits.ClientNesting.
+func CheckFromClient(what string, body []byte, limit int) error {
+	if err := limits.CheckSize(what, len(body), limit); err != nil || len(body) == 0 {
+		return err
+	}
+	if err := wellformed(clientDecoder, body); err != nil {
+		return fmt.Errorf("%s is %w", what, err)
+	}
+	return nil
+}
+
+func wellformed(mode cbor.DecMode, data []byte) error {
 	if len(data) == 0 {
 		return errors.New("not one CBOR item: it is empty")
 	}
-	if err := decoder.Wellformed(data); err != nil {
+	if err := mode.Wellformed(data); err != nil {
 		return fmt.Errorf("not one CBOR item: %w", err)
 	}
 	return checkTags(data)

@@ -60,6 +60,20 @@ func TestWellformedWantsExactlyOneItemWithinTheNestingLimit(t *testing.T) {
 	}
 }
 
+func TestCheckFromClient(t *testing.T) {
+	deepest := strings.Repeat("81", limits.ClientNesting) + "00"
+	for _, text := range []string{"", "01", deepest} {
+		if err := entity.CheckFromClient("it", must(hex.DecodeString(text)), 40); err != nil {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+	for text, want := range map[string]string{
+		"81" + deepest: "nested level 32", "0101": "it is not one CBOR item", "c030": "tag 0", "5827" + strings.Repeat("00", 39): "it is 41 bytes",
+	} {
+		refused(t, entity.CheckFromClient("it", must(hex.DecodeString(text)), 40), want)
+	}
+}
+
 func TestUnmarshalTakesJSONsStandIns(t *testing.T) {
 	type value struct {
 		Small int32 `json:"s"`
@@ -108,7 +122,7 @@ func TestFromJSONRefuses(t *testing.T) {
 		`1 2`:                    "after the value",
 		`[18446744073709551616]`: "does not fit",
 		`1e999`:                  "does not fit",
-		strings.Repeat("[", 33) + strings.Repeat("]", 33): "nested",
+		strings.Repeat("[", limits.Nesting+1) + strings.Repeat("]", limits.Nesting+1): "nested",
 	} {
 		_, err := entity.FromJSON([]byte(text))
 		refused(t, err, want)

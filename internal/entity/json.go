@@ -26,7 +26,7 @@ func ToJSON(data []byte) (json.RawMessage, error) {
 	if err := Wellformed(data); err != nil {
 		return nil, err
 	}
-	root, _, err := parse(data, 2*limits.Nesting)
+	root, _, err := parse(data, limits.Nesting)
 	if err != nil {
 		return nil, err
 	}

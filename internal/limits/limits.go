@@ -57,7 +57,8 @@ const (
 	Messages              = 20_000    // that a game sends in one turn
 	Deliveries            = 1_000_000 // of those messages, counting each recipient
 	Streams               = 1000      // calls and sessions open at once on one connection; more wait
-	Nesting               = 32        // levels in one value
+	Nesting               = 64        // levels in one value
+	ClientNesting         = 32        // in one that a client sends, so that a game can wrap it
 	BackendRequests       = 256       // request ids that a room remembers
 )
 

@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -121,6 +122,8 @@ func TestEveryCommandGetsAnOutcome(t *testing.T) {
 		return nil
 	}}))
 	_, err := session.Command("add", make([]byte, limits.Body))
+	expect(t, err, client.ErrInvalid)
+	_, err = session.Command("add", json.RawMessage(strings.Repeat("[", limits.ClientNesting+1)+strings.Repeat("]", limits.ClientNesting+1)))
 	expect(t, err, client.ErrInvalid)
 	var commands []*client.Command
 	for range 3 {

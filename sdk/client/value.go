@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 
 	"github.com/roomd-dev/roomd/internal/entity"
-	"github.com/roomd-dev/roomd/internal/limits"
 )
 
 // Value is an answer, a message's body or a room's result, still encoded as
@@ -34,5 +33,5 @@ func encode(what string, v any, limit int) (body []byte, err error) {
 	if err != nil {
 		return nil, refusal(ErrInvalid, "encode %s: %v", what, err)
 	}
-	return body, invalid(limits.CheckSize(what, len(body), limit))
+	return body, invalid(entity.CheckFromClient(what, body, limit))
 }

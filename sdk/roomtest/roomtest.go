@@ -19,6 +19,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/engine"
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/roomtype"
@@ -178,7 +179,7 @@ func (r *Room) encode(what string, v any, limit int) []byte {
 	r.t.Helper()
 	body, err := room.NewBody(v)
 	r.check("encode "+what, err)
-	r.check("encode "+what, limits.CheckSize("it", len(body), limit))
+	r.check("encode "+what, entity.CheckFromClient("it", body, limit))
 	return body
 }
 

@@ -225,6 +225,32 @@ func TestEachPlayerGetsOnlyItsOwn(t *testing.T) {
 	equal(t, "the views", fmt.Sprint(ana.View().IDs(), ben.View().IDs()), "[n] [n ben ana]")
 }
 
+func TestAGameCanWrapTheDeepestBodyThatAClientMaySend(t *testing.T) {
+	wrap := func(v any, levels int) any {
+		for range levels {
+			v = []any{v}
+		}
+		return v
+	}
+	r := roomtest.New(t, gameOf(20, room.Hooks{Command: func(r *room.Room, c room.Command) (any, error) {
+		wrapped := wrap(c.Body, 32)
+		r.Broadcast("said", wrapped)
+		r.Emit("said", wrapped)
+		r.Close(wrapped)
+		return wrapped, nil
+	}}), roomtest.Options{})
+	ana := r.Join("ana")
+	answer, err := ana.Command("say", wrap(0, 32))
+	equal(t, "saying", err, nil)
+	r.Step(1)
+	ending, _ := r.Ending()
+	for _, body := range []room.Body{answer, ana.Messages()[0].Body, r.Events()[0].Body, ending.Result} {
+		var got any
+		equal(t, "decoding", body.Decode(&got), nil)
+		equal(t, "the value", fmt.Sprint(got), fmt.Sprint(wrap(0, 64)))
+	}
+}
+
 func TestSessionsEnd(t *testing.T) {
 	r := roomtest.New(t, gameOf(20, room.Hooks{
 		Command: func(r *room.Room, c room.Command) (any, error) { return r.Kick(c.Actor, "rude"), nil },
