@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 )
@@ -94,6 +96,17 @@ func TestUnmarshalTakesJSONsStandIns(t *testing.T) {
 		if err := entity.Unmarshal(must(entity.FromJSON([]byte(text))), new(value)); err == nil {
 			t.Errorf("%s was accepted", text)
 		}
+	}
+}
+
+func TestUnmarshalLeavesAPartThatIsKeptEncodedAsItIs(t *testing.T) {
+	var got struct {
+		ID   int64
+		Rest cbor.RawMessage
+	}
+	err := entity.Unmarshal(must(entity.FromJSON([]byte(`{"id":"7","rest":"pass"}`))), &got)
+	if err != nil || got.ID != 7 || !bytes.Equal(got.Rest, must(entity.Marshal("pass"))) {
+		t.Errorf("got %d, %x and error %v", got.ID, got.Rest, err)
 	}
 }
 

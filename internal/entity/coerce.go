@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+
+	"github.com/fxamacker/cbor/v2"
 )
 
 // maxExact is the largest integer that a float64, and so JavaScript, tells
@@ -21,6 +23,8 @@ func appendCoerced(dst []byte, it item, t reflect.Type) []byte {
 	kind := t.Kind()
 	list := kind == reflect.Slice || kind == reflect.Array
 	switch {
+	case reflect.PointerTo(t).Implements(reflect.TypeFor[cbor.Unmarshaler]()):
+		// It reads the item itself, so its kind says nothing of what it wants.
 	case isInteger(kind):
 		return appendInteger(dst, it, t.Size() == 8 || kind == reflect.Int || kind == reflect.Uint)
 	case it.major == majorText && (kind == reflect.Float32 || kind == reflect.Float64):
