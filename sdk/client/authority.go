@@ -59,6 +59,3 @@ func (g *authorityGrace) played() []Event {
 	}
 	return g.end(true)
 }
-
-// Ticket is the latest [Ticket] event, or the zero value if there has been none.
-func (s *Session) Ticket() Ticket { return read(s, func(c *core) Ticket { return c.ticket }) }

@@ -27,7 +27,7 @@ func TestAnAuthoritysGraceStartsAndEndsOnceAcrossResumes(t *testing.T) {
 	started := frame(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceStarted{GraceStarted: &roomdv1.GraceStarted{Authority: true}}})
 	returned := frame(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceEnded{GraceEnded: &roomdv1.GraceEnded{Authority: true, Returned: true}}})
 	ticket := frame(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Ticket{Ticket: &roomdv1.Ticket{Address: "there", Ticket: "t"}}})
-	reconnect, beat := enter(roomdv1.EntryCause_ENTRY_CAUSE_RECONNECT), func(c *core) { c.tick(time.Now()) }
+	reconnect, beat := enter(roomdv1.EntryCause_ENTRY_CAUSE_RECONNECT), func(c *core) { c.beat(time.Now()) }
 	for name, test := range map[string]struct {
 		steps []step
 		want  []string

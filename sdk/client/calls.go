@@ -220,9 +220,8 @@ func unary[Service any, Req proto.Message, Resp any](
 	method func(Service, context.Context, Req, ...grpc.CallOption) (*Resp, error),
 	req Req,
 ) (resp *Resp, err error) {
-	// gRPC reports text that is not UTF-8 as it does a broken stream, which would be retried.
-	if _, err := proto.Marshal(req); err != nil {
-		return nil, refusal(ErrInvalid, "encode the request: %v", err)
+	if err := checkRequest(req); err != nil {
+		return nil, err
 	}
 	retry := retrier{client: c}
 	err = retry.call(ctx, func(ctx context.Context, conn *conn) (err error) {
@@ -230,6 +229,14 @@ func unary[Service any, Req proto.Message, Resp any](
 		return err
 	})
 	return resp, err
+}
+
+// checkRequest refuses text that is not UTF-8. gRPC reports it as it does a broken stream, which would be retried.
+func checkRequest(req proto.Message) error {
+	if _, err := proto.Marshal(req); err != nil {
+		return refusal(ErrInvalid, "encode the request: %v", err)
+	}
+	return nil
 }
 
 // cutShort makes the clean end of a stream that had more to say worth a retry.

@@ -138,6 +138,17 @@ func TestEveryCommandGetsAnOutcome(t *testing.T) {
 	expect(t, session.Err(), client.ErrRoomClosed)
 }
 
+func TestLeaveSucceedsWhateverReasonTheRoomGives(t *testing.T) {
+	ctx, session := join(t, serve(t, &scripted{play: func(p peer) error {
+		p.enter(1)
+		p.hear()
+		p.say(`ended{reason:99}`)
+		return nil
+	}}))
+	expect(t, session.Leave(ctx), nil)
+	expect(t, session.Err(), &client.Error{Code: "99"})
+}
+
 func TestNoCallWaitsOnABlockedStream(t *testing.T) {
 	_, session := join(t, serve(t, &scripted{play: func(p peer) error { p.enter(1); <-p.Context().Done(); return nil }}))
 	for range 10_000 {

@@ -46,7 +46,7 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 				conn.abandon()
 				return
 			}
-			s.change(func(c *core) { c.tick(time.Now()) })
+			s.change(func(c *core) { c.beat(time.Now()) })
 		}
 	})
 	stream, err := roomdv1.NewPlayServiceClient(conn).Play(ctx)
@@ -73,10 +73,7 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 			return refused
 		}
 		if frame.GetPlaced() != nil {
-			select {
-			case s.placed <- struct{}{}:
-			default:
-			}
+			wake(s.placed)
 		}
 		if settled {
 			// A router that drops the session right after each entry must not get it back at once for ever.

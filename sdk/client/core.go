@@ -29,6 +29,7 @@ type core struct {
 	pingDue    bool
 	waitsFor   string // what the room last said it was recovering from
 	err        *Error // why the session is over
+	unseated   bool   // it is over because the room said so
 
 	roomID     string
 	actor      string
@@ -94,10 +95,9 @@ func (c *core) maySend() bool {
 	return c.pingDue || c.leaving || len(c.inputs) > 0 || c.commands.sent < c.commands.last()
 }
 
-// tick is called every beat.
-func (c *core) tick(now time.Time) {
+func (c *core) beat(now time.Time) {
 	c.pingDue = true
-	c.commands.tick(now)
+	c.commands.beat(now)
 	if c.live && !c.awaitsView {
 		c.emit(c.authority.beat()...)
 	}
@@ -151,6 +151,7 @@ func (c *core) end(ended Ended, err *Error) {
 		return
 	}
 	c.err, c.live, ended.Err = err, false, err
+	c.unseated = ended.Reason != "" || err.Is(ErrRoomClosed)
 	c.emit(ended)
 }
 

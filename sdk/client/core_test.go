@@ -156,7 +156,7 @@ func TestScenarios(t *testing.T) {
 					c.interrupt("broken")
 				case "tick":
 					now = now.Add(beat)
-					c.tick(now)
+					c.beat(now)
 				default:
 					text := strings.ReplaceAll(action, "SEATS", `seats{actor:"ada"} seats{actor:"bo"}`)
 					if refused := c.receive(frame("%s", text), now); refused != nil {

@@ -1,12 +1,13 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/internal/roomtype"
 )
 
 // Error is a refusal or a failure. Match it with [errors.Is] against the Err
@@ -49,6 +50,9 @@ var (
 	ErrProtocolVersion = &Error{Code: "protocol_version", Message: "the router speaks another protocol version"}
 )
 
+// ErrCursorExpired means that events after a cursor are no longer kept.
+var ErrCursorExpired = &Error{Code: "cursor_expired", Message: "events after the cursor are no longer kept"}
+
 // Why a session is over, beside [ErrRoomClosed] and a refusal to resume it.
 var (
 	ErrLeft     = &Error{Code: "left", Message: "the session left the room"}
@@ -86,10 +90,7 @@ func fromStatus(err error) *Error {
 		return typed
 	}
 	detail := apierr.From(err).Detail
-	code := enumName(detail.GetCode(), "ERROR_CODE_")
-	if detail.GetCode() == roomdv1.ErrorCode_ERROR_CODE_UNSPECIFIED {
-		code = ErrInternal.Code
-	}
+	code := cmp.Or(roomtype.Word(detail.GetCode()), ErrInternal.Code)
 	return &Error{Code: code, Message: detail.GetMessage(), Retryable: detail.GetRetryable()}
 }
 

@@ -15,9 +15,6 @@ import (
 // at least every 2 s, and a probe has had time to find a dead connection.
 const eventSilence = 2*beat + answerTimeout
 
-// ErrCursorExpired means that events after a cursor are no longer kept.
-var ErrCursorExpired = &Error{Code: "cursor_expired", Message: "events after the cursor are no longer kept"}
-
 // BackendEvent is something that a game emitted, or a room's ending.
 type BackendEvent struct {
 	// ID is the same each time that the event comes. Drop repeats by it.
@@ -69,9 +66,8 @@ func (c *Client) Events(ctx context.Context, opts EventsOptions) iter.Seq2[Backe
 			req:   &roomdv1.WatchEventsRequest{Cursor: opts.Cursor, FromNow: opts.FromNow, Type: opts.Type, RoomId: opts.RoomID},
 			retry: retrier{client: c}, yield: yield, save: opts.SaveCursor,
 		}
-		// gRPC reports text that is not UTF-8 as it does a broken stream, which would be retried.
-		if _, err := proto.Marshal(w.req); err != nil {
-			yield(BackendEvent{}, refusal(ErrInvalid, "encode the request: %v", err))
+		if err := checkRequest(w.req); err != nil {
+			yield(BackendEvent{}, err)
 			return
 		}
 		err := w.retry.call(ctx, w.follow)

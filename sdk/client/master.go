@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
@@ -46,8 +47,9 @@ func (s *Session) stand(ctx context.Context, c *Client, games []room.Game) {
 
 func (s *Session) runAsMaster(ctx context.Context, c *Client, games []room.Game, id string) error {
 	var addrs []string
-	for i := range c.routers {
-		addrs = append(addrs, c.routers[(int(c.current.Load())+i)%len(c.routers)].addr)
+	first := c.current.Load()
+	for _, r := range slices.Concat(c.routers[first:], c.routers[:first]) {
+		addrs = append(addrs, r.addr)
 	}
 	master, err := authority.New(authority.Config{
 		Uplink: uplink.Config{

@@ -114,7 +114,7 @@ func (o *outbox) gap(expected uint64, now time.Time) {
 	}
 }
 
-func (o *outbox) tick(now time.Time) {
+func (o *outbox) beat(now time.Time) {
 	if o.gapAgain && o.applied < o.resentFrom && now.Sub(o.resentAt) >= resendPause {
 		o.resend(o.resentFrom, now)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -73,7 +74,7 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 		}
 	case *roomdv1.PlayResponse_Notice:
 		c.emit(Notice{
-			Action:   NoticeAction(enumName(frame.Notice.GetAction(), "NOTICE_ACTION_")),
+			Action:   NoticeAction(roomtype.Word(frame.Notice.GetAction())),
 			Reason:   frame.Notice.GetReason(),
 			Deadline: now.Add(frame.Notice.GetLeft().AsDuration()),
 		})
@@ -141,11 +142,11 @@ func causeOf(cause roomdv1.EntryCause) ResumeCause {
 	if cause == roomdv1.EntryCause_ENTRY_CAUSE_JOINED {
 		return CauseReconnect
 	}
-	return ResumeCause(enumName(cause, "ENTRY_CAUSE_"))
+	return ResumeCause(roomtype.Word(cause))
 }
 
 func leaveReasonOf(reason roomdv1.LeaveReason) LeaveReason {
-	return LeaveReason(enumName(reason, "LEAVE_REASON_"))
+	return LeaveReason(roomtype.Word(reason))
 }
 
 func endedOf(frame *roomdv1.Ended) (Ended, *Error) {

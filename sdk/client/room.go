@@ -1,10 +1,9 @@
 package client
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -99,22 +98,13 @@ const (
 	Paused Protection = "paused"
 )
 
-// enumName is an enum value's name without its prefix, in lower case, or empty if it is unspecified.
-func enumName(value fmt.Stringer, prefix string) string {
-	name := strings.TrimPrefix(value.String(), prefix)
-	if name == "UNSPECIFIED" {
-		return ""
-	}
-	return strings.ToLower(name)
-}
-
-func protectionOf(p roomdv1.Protection) Protection { return Protection(enumName(p, "PROTECTION_")) }
+func protectionOf(p roomdv1.Protection) Protection { return Protection(roomtype.Word(p)) }
 
 func roomOf(r *roomdv1.Room) Room {
 	room := Room{
 		ID:         r.GetId(),
 		Type:       r.GetType(),
-		Phase:      Phase(enumName(r.GetPhase(), "PHASE_")),
+		Phase:      Phase(roomtype.Word(r.GetPhase())),
 		Epoch:      r.GetEpoch(),
 		Key:        r.GetKey(),
 		Listed:     r.GetListed(),
@@ -144,7 +134,7 @@ func endingOf(e *roomdv1.Ending) *Ending {
 		return nil
 	}
 	return &Ending{
-		Reason: CloseReason(enumName(e.GetReason(), "CLOSE_REASON_")),
+		Reason: CloseReason(roomtype.Word(e.GetReason())),
 		Detail: e.GetDetail(),
 		Result: e.GetResult(),
 	}

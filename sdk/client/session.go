@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -62,6 +61,9 @@ func (s *Session) Protection() Protection {
 // RTT is the round-trip time to the router, measured every second. It is 0 until the first answer.
 func (s *Session) RTT() time.Duration { return read(s, func(c *core) time.Duration { return c.rtt }) }
 
+// Ticket is the latest [Ticket] event, or the zero value if there has been none.
+func (s *Session) Ticket() Ticket { return read(s, func(c *core) Ticket { return c.ticket }) }
+
 // Input sends something for now, such as a stick position, and returns the
 // number that [View.LastInput] will show. Inputs are applied at most once, in
 // order. They are dropped while the session recovers.
@@ -75,7 +77,7 @@ func (s *Session) Input(name string, body any) (seq uint32, err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.wakeWriter()
+	wake(s.sendable)
 	return s.core.input(name, encoded)
 }
 
@@ -96,7 +98,7 @@ func (s *Session) Command(name string, body any) (*Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.wakeWriter()
+	wake(s.sendable)
 	return &Command{Seq: record.seq, session: s, record: record}, nil
 }
 
@@ -142,13 +144,10 @@ func (s *Session) Leave(ctx context.Context) error {
 	if err := s.wait(ctx, func() bool { return s.core.err != nil }); err != nil {
 		return fmt.Errorf("leave room %s: %w", s.RoomID(), err)
 	}
-	err := s.Err()
-	for _, out := range []*Error{ErrLeft, ErrKicked, ErrExpired, ErrReplaced, ErrRoomClosed} {
-		if errors.Is(err, out) {
-			return nil
-		}
+	if read(s, func(c *core) bool { return c.unseated }) {
+		return nil
 	}
-	return err
+	return s.Err()
 }
 
 // Close drops the session without leaving. The room holds the seat for its grace window.
@@ -181,13 +180,14 @@ func (s *Session) change(alter func(*core)) {
 		s.changed = nil
 	}
 	if s.core.maySend() {
-		s.wakeWriter()
+		wake(s.sendable)
 	}
 }
 
-func (s *Session) wakeWriter() {
+// wake signals a channel that has room for one, unless a signal already waits there.
+func wake(sleeper chan<- struct{}) {
 	select {
-	case s.sendable <- struct{}{}:
+	case sleeper <- struct{}{}:
 	default:
 	}
 }
