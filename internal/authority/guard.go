@@ -22,9 +22,9 @@ var (
 	errHung   = errors.New("the game hung")
 )
 
-// Guard is a room's game in this process. Calls run on another
-// goroutine, so that one which hangs can be left behind. After an error it must not
-// be called again.
+// Guard is a room's game in this process, on a host as here. Calls run on
+// another goroutine, so that one which hangs can be left behind. After an error
+// it must not be called again.
 type Guard struct {
 	// HangAfter is how long one call may last, and OnHang is told of one that lasts longer.
 	HangAfter time.Duration
@@ -112,12 +112,8 @@ func Crashed(err error) bool { return errors.Is(err, errHung) || StackOf(err) !=
 
 // StackOf gives the log attributes that show where a game panicked.
 func StackOf(err error) []any {
-	type panicked interface {
-		error
-		Stack() string
-	}
-	if p, ok := errors.AsType[panicked](err); ok {
-		return []any{"stack", p.Stack()}
+	if panicked, ok := errors.AsType[*engine.PanicError](err); ok {
+		return []any{"stack", panicked.Stack}
 	}
 	return nil
 }

@@ -18,9 +18,8 @@ var (
 
 // Instance is a game running one room.
 //
-// When a hook panics, Start, Turn or Resync returns an error of one line that also has
-// a method `Stack() string`, and the instance takes no more turns. The Changes
-// that they return belong to the caller.
+// When a hook panics, Start, Turn or Resync returns a [PanicError], and the
+// instance takes no more turns. The Changes that they return belong to the caller.
 type Instance interface {
 	// Turn runs one tick.
 	Turn(*roomdv1.Turn) (*roomdv1.Changes, error)
@@ -30,3 +29,11 @@ type Instance interface {
 	// Any goroutine may call it.
 	Handling() uint64
 }
+
+// PanicError is a panic in a game.
+type PanicError struct {
+	Cause string // in one line
+	Stack string // of the goroutine, as it panicked
+}
+
+func (e *PanicError) Error() string { return e.Cause }

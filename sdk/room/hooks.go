@@ -1,10 +1,6 @@
 package room
 
-import (
-	"time"
-
-	"github.com/roomd-dev/roomd/internal/entity"
-)
+import "time"
 
 // Hooks is a game's code for one room. Every hook is optional.
 type Hooks struct {
@@ -71,36 +67,6 @@ type Command struct {
 	Actor Actor
 	Name  string
 	Body  Body
-}
-
-// Body is an encoded value: one CBOR item, or empty. Passed as an answer, a
-// message or a result, it is sent as it is.
-type Body []byte
-
-// NewBody encodes a value. Nil gives an empty body.
-func NewBody(v any) (Body, error) {
-	if body, ok := v.(Body); ok && len(body) == 0 {
-		return nil, nil
-	}
-	return entity.Marshal(v)
-}
-
-// Decode fills what v points to, matching field names in any case. An empty
-// body leaves it alone.
-func (b Body) Decode(v any) error { return entity.Unmarshal(b, v) }
-
-// MarshalCBOR lets a body be part of a larger value. An empty one is null.
-func (b Body) MarshalCBOR() ([]byte, error) {
-	if len(b) == 0 {
-		return []byte{0xf6}, nil
-	}
-	return b, nil
-}
-
-// UnmarshalCBOR lets part of a larger value be kept for decoding later.
-func (b *Body) UnmarshalCBOR(data []byte) error {
-	*b = append(Body(nil), data...)
-	return nil
 }
 
 // LeaveReason says why a seat was given up.

@@ -159,21 +159,14 @@ func (i *instance) report() *roomdv1.Changes {
 	if r.ending != nil {
 		changes.Close = proto.CloneOf(r.ending)
 	}
-	r.out, r.inputs, r.messageBytes = &roomdv1.Changes{}, nil, 0
+	r.out, r.inputs, r.messageBytes, r.eventBytes = &roomdv1.Changes{}, nil, 0, 0
 	return changes
 }
 
 func (i *instance) catch(err *error) {
 	if value := recover(); value != nil {
 		cause := strings.Join(strings.Fields(fmt.Sprint(value)), " ")
-		i.failure = &panicError{limits.CutReason("game panicked in " + i.hook + ": " + cause), string(debug.Stack())}
+		i.failure = &engine.PanicError{Cause: limits.CutReason("game panicked in " + i.hook + ": " + cause), Stack: string(debug.Stack())}
 		*err = i.failure
 	}
 }
-
-type panicError struct{ text, stack string }
-
-func (e *panicError) Error() string { return e.text }
-
-// Stack is the stack of the goroutine as it panicked.
-func (e *panicError) Stack() string { return e.stack }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/entity"
@@ -46,6 +47,15 @@ func (r *Room) ID() string { return r.id }
 
 // Type is the name of the room's type.
 func (r *Room) Type() string { return r.typeName }
+
+// Durability is that of the room's type. A game whose promises rest on Seen can
+// refuse any other in Hooks.Created.
+func (r *Room) Durability() Durability {
+	if r.seen {
+		return Seen
+	}
+	return Snapshot
+}
 
 // Tick is the number of the current tick. After a failover it may go back.
 func (r *Room) Tick() uint64 { return r.tick }
@@ -153,21 +163,10 @@ func (r *Room) SetBlob(blob []byte) {
 	}
 }
 
-// Send sends a message to one actor, at most once: one who is not connected
-// misses it. It panics if the body does not encode or is over 64 KiB.
-func (r *Room) Send(to Actor, name string, body any) { r.send(Only(to), name, body) }
-
-// Broadcast is Send to every player and spectator.
-func (r *Room) Broadcast(name string, body any) { r.send(Everyone(), name, body) }
-
-func (r *Room) send(to Audience, name string, body any) {
-	name = validText(name)
-	must(limits.CheckText("a message's name", name))
-	message := &roomdv1.Message{Name: name, Body: mustEncode("message", name, body, limits.Body)}
-	r.messageBytes += len(name) + len(message.Body)
-	must(limits.CheckSize("the sum of this tick's messages", r.messageBytes, limits.MessagesOfTurn))
-	r.out.Messages = append(r.out.Messages, &roomdv1.OutgoingMessage{Message: message, Audience: to.wire()})
-}
+// SaveNow has the room written after this tick, without waiting for
+// Type.SnapshotInterval. Players may still see the tick before it is stored.
+// Emit does this too, and a Seen room has no need of it.
+func (r *Room) SaveNow() { r.out.Save = true }
 
 // Close ends the room once the current hook returns. Every client gets the
 // result, which may be nil and may take up to 16 KiB. Only the first call counts.
@@ -202,13 +201,12 @@ func Inputs[T any](r *Room, name string) iter.Seq2[Actor, T] {
 	}
 }
 
-func mustEncode(what, name string, v any, limit int) []byte {
-	data, err := NewBody(v)
-	if err == nil {
-		err = limits.CheckSize("it", len(data), limit)
-	}
+// validText makes a name that came from a player fit for the wire.
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
+
+// must panics on a game's misuse.
+func must(err error) {
 	if err != nil {
-		panic(fmt.Errorf("encode %s %q: %w", what, name, err))
+		panic(err)
 	}
-	return data
 }

@@ -207,8 +207,7 @@ func TestMisuseFailsTheInstanceWithOneLine(t *testing.T) {
 		_, err := instance.Turn(parse(t, new(roomdv1.Turn), `events{id:7 command{actor:"ana"}}`))
 		refused(t, err, "game panicked in Command: ")
 		refused(t, err, want)
-		var panicked interface{ Stack() string }
-		if !errors.As(err, &panicked) || !strings.Contains(panicked.Stack(), "turn_test.go") {
+		if panicked, ok := errors.AsType[*engine.PanicError](err); !ok || !strings.Contains(panicked.Stack, "turn_test.go") {
 			t.Errorf("%v has no stack that leads to the game", err)
 		}
 		equal(t, "the event at fault", instance.Handling(), 7)

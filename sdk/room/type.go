@@ -39,6 +39,15 @@ type Type struct {
 	AuthorityGrace time.Duration // how long an External or Player authority's place is held; 3 s by default
 }
 
+// Durability says what a failover may lose.
+type Durability string
+
+// The choices for Type.Durability.
+const (
+	Snapshot Durability = "snapshot" // up to Type.SnapshotInterval of play
+	Seen     Durability = "seen"     // nothing that any client saw: output waits until it is stored
+)
+
 // Authority says who runs a room's game.
 type Authority string
 

@@ -3,7 +3,6 @@ package room
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
@@ -136,14 +135,4 @@ func (e *record) change() *roomdv1.EntityChange {
 		change.Audience, e.audienceChanged = e.audience.wire(), false
 	}
 	return change
-}
-
-// validText makes a name that came from a player fit for the wire.
-func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
-
-// must panics on a game's misuse.
-func must(err error) {
-	if err != nil {
-		panic(err)
-	}
 }

@@ -48,7 +48,7 @@ func (r *Room) SendCommand(name string, body any) (room.Body, error) {
 		r.await("the outcome of a backend's command", func() bool { return result.Done })
 	}
 	if !result.Done {
-		return nil, errors.New(rooms.Closed(r.stored.GetSpec().GetId(), r.stored.GetEnding()).Error())
+		return nil, r.errClosed()
 	}
 	return result.Answer, result.Err
 }
@@ -66,25 +66,6 @@ func (r *Room) answerBackend(delivery rooms.Delivery) {
 	if response.GetRejection() != "" {
 		result.Err = errors.New(response.GetRejection())
 	}
-}
-
-// store appends to the log. A snapshot replaces all before it.
-func (r *Room) store(entry *clusterpb.Entry) {
-	if entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_CHANGES {
-		r.changes = append(r.changes, entry)
-		return
-	}
-	r.stored, r.changes = entry, nil
-}
-
-// replayed makes the log the one snapshot that a claim would make of it, and returns that.
-func (r *Room) replayed() *clusterpb.Entry {
-	if len(r.changes) > 0 {
-		entry, err := rooms.Replay(r.stored, r.changes)
-		r.check("replay the log", err)
-		r.store(entry)
-	}
-	return r.stored
 }
 
 // publish releases the events that are stored. Call it once only after the room closes.

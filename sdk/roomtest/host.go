@@ -110,7 +110,7 @@ func (r *Room) resume(build room.Game) error {
 func (r *Room) mustBeOpen(action string) {
 	r.t.Helper()
 	if r.closed() {
-		r.t.Fatalf("roomtest: %s: %v", action, rooms.Closed("test", r.stored.GetEnding()))
+		r.t.Fatalf("roomtest: %s: %v", action, r.errClosed())
 	}
 }
 
@@ -186,4 +186,23 @@ func (r *Room) flush() {
 	for _, p := range r.players {
 		p.sendCommands()
 	}
+}
+
+// store appends to the log. A snapshot replaces all before it.
+func (r *Room) store(entry *clusterpb.Entry) {
+	if entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_CHANGES {
+		r.changes = append(r.changes, entry)
+		return
+	}
+	r.stored, r.changes = entry, nil
+}
+
+// replayed makes the log the one snapshot that a claim would make of it, and returns that.
+func (r *Room) replayed() *clusterpb.Entry {
+	if len(r.changes) > 0 {
+		entry, err := rooms.Replay(r.stored, r.changes)
+		r.check("replay the log", err)
+		r.store(entry)
+	}
+	return r.stored
 }

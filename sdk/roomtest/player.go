@@ -2,7 +2,6 @@ package roomtest
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -75,7 +74,7 @@ func (r *Room) TryJoin(j Join) (*Player, error) {
 		return nil, err
 	}
 	if r.closed() {
-		return nil, errors.New(rooms.Closed("test", r.stored.GetEnding()).Error())
+		return nil, r.errClosed()
 	}
 	p := r.addPlayer(j.Actor, j.Spectator)
 	p.hello.Payload = r.encode("the payload", j.Payload, limits.Params)

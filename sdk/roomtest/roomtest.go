@@ -91,8 +91,8 @@ func TryNew(t testing.TB, game room.Game, options Options) (*Room, error) {
 	if err := r.resume(game); err != nil {
 		return nil, err
 	}
-	if ending := r.stored.GetEnding(); ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED {
-		return nil, errors.New(rooms.Closed(spec.GetId(), ending).Error())
+	if r.stored.GetEnding().GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED {
+		return nil, r.errClosed()
 	}
 	return r, nil
 }
@@ -175,6 +175,10 @@ func (r *Room) Ending() (Ending, bool) {
 
 func (r *Room) closed() bool { return r.stored.GetEnding() != nil }
 
+func (r *Room) errClosed() error {
+	return errors.New(rooms.Closed(r.stored.GetSpec().GetId(), r.stored.GetEnding()).Error())
+}
+
 func (r *Room) encode(what string, v any, limit int) []byte {
 	r.t.Helper()
 	body, err := room.NewBody(v)
@@ -188,9 +192,8 @@ func (r *Room) check(action string, err error) {
 		return
 	}
 	r.t.Helper()
-	var panicked interface{ Stack() string }
-	if errors.As(err, &panicked) {
-		r.t.Fatalf("roomtest: %s: %v\n%s", action, err, panicked.Stack())
+	if panicked, ok := errors.AsType[*engine.PanicError](err); ok {
+		r.t.Fatalf("roomtest: %s: %v\n%s", action, err, panicked.Stack)
 	}
 	r.t.Fatalf("roomtest: %s: %v", action, err)
 }

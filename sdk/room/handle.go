@@ -122,17 +122,20 @@ func (i *instance) join(request *roomdv1.TurnJoin) error {
 }
 
 func (i *instance) command(c *roomdv1.TurnCommand) ([]byte, error) {
-	who := Actor(c.GetActor())
+	who, hook := Actor(c.GetActor()), i.hooks.Command
 	switch {
+	case who == "" && i.hooks.BackendCommand == nil:
+		return nil, fmt.Errorf("unknown command %q: the game takes none from backends", c.GetName())
 	case who == "":
-		return i.backendCommand(c)
+		i.hook, hook = "BackendCommand", i.hooks.BackendCommand
 	case i.room.seatOf[who] == nil:
 		return nil, errNoSeat
-	case i.hooks.Command == nil:
+	case hook == nil:
 		return nil, fmt.Errorf("unknown command %q", c.GetName())
+	default:
+		i.hook = "Command"
 	}
-	i.hook = "Command"
-	answer, err := i.hooks.Command(&i.room, Command{Actor: who, Name: c.GetName(), Body: slices.Clone(c.GetBody())})
+	answer, err := hook(&i.room, Command{Actor: who, Name: c.GetName(), Body: slices.Clone(c.GetBody())})
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,49 @@
+package room
+
+import (
+	"fmt"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
+)
+
+// Body is an encoded value: one CBOR item, or empty. Passed as an answer, a
+// message or a result, it is sent as it is.
+type Body []byte
+
+// NewBody encodes a value. Nil gives an empty body.
+func NewBody(v any) (Body, error) {
+	if body, ok := v.(Body); ok && len(body) == 0 {
+		return nil, nil
+	}
+	return entity.Marshal(v)
+}
+
+// Decode fills what v points to, matching field names in any case. An empty
+// body leaves it alone.
+func (b Body) Decode(v any) error { return entity.Unmarshal(b, v) }
+
+// MarshalCBOR lets a body be part of a larger value. An empty one is null.
+func (b Body) MarshalCBOR() ([]byte, error) {
+	if len(b) == 0 {
+		return []byte{0xf6}, nil
+	}
+	return b, nil
+}
+
+// UnmarshalCBOR lets part of a larger value be kept for decoding later.
+func (b *Body) UnmarshalCBOR(data []byte) error {
+	*b = append(Body(nil), data...)
+	return nil
+}
+
+func mustEncode(what, name string, v any, limit int) []byte {
+	data, err := NewBody(v)
+	if err == nil {
+		err = limits.CheckSize("it", len(data), limit)
+	}
+	if err != nil {
+		panic(fmt.Errorf("encode %s %q: %w", what, name, err))
+	}
+	return data
+}
