@@ -48,6 +48,33 @@ test("CBOR that JSON has no word for reads as the router would write it", () => 
   assert.throws(() => read("8201"), /cut short/);
 });
 
+test("any item that one player may send, and a game pass on, can be read by another", () => {
+  assert.equal(read("7f616161626163ff"), "abc");
+  assert.equal(read("5f41014102ff"), "AQI=");
+  assert.deepEqual(read("84e0f3f8ff01"), [null, null, null, 1]);
+  assert.deepEqual(read("a27f6161ff01f002"), { a: 1, null: 2 });
+  assert.equal(read("1b0000000000000001"), 1);
+  assert.equal(read("64efbbbf61"), "\ufeffa");
+});
+
+test("numbers read the same at each width", () => {
+  const floats = {
+    f93e00: 1.5,
+    f90001: 2 ** -24,
+    f9fbff: -65504,
+    f98000: -0,
+    fa47c35000: 1e5,
+    fb3fb999999999999a: 0.1,
+  };
+  const words = { f97e00: "NaN", f97c00: "Infinity", faff800000: "-Infinity" };
+  for (const [hex, want] of Object.entries({ ...floats, ...words })) assert.equal(read(hex), want);
+  for (const n of [0n, 23n, 24n, 255n, 256n, 65535n, 65536n, 2n ** 32n - 1n, 2n ** 32n, 2n ** 53n - 1n, 2n ** 53n]) {
+    for (const signed of [n, -n]) {
+      assert.equal(new Reader(cborg.encode(signed)).value(), n < 2n ** 53n ? Number(signed) : String(signed));
+    }
+  }
+});
+
 test("a change may name the 64th field, and no field that the entity lacks", () => {
   const expander = new Expander();
   const fields = Array.from({ length: 64 }, (_, i) => ({ name: `f${i}` }));

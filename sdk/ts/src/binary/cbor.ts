@@ -1,69 +1,143 @@
-import { type Token, Tokenizer, Type } from "cborg";
 import { base64, type Value } from "../value.ts";
 
-/** Reads a sequence of CBOR items, and gives each as the JSON transport would. */
+/** The top three bits of an item's first byte. */
+const major = { unsigned: 0, negative: 1, bytes: 2, text: 3, array: 4, map: 5, tag: 6 } as const;
+/** Whole first bytes. */
+const code = { false: 0xf4, true: 0xf5, float16: 0xf9, float32: 0xfa, float64: 0xfb, break: 0xff } as const;
+/** The low five bits of an item whose parts run up to a break. */
+const indefinite = 31;
+
+const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/**
+ * Reads a sequence of CBOR items, and gives each as the JSON transport would. A game may pass on what any player
+ * sent, so this takes every well-formed item. cborg's decoder refuses strings in chunks and unassigned simple values.
+ */
 export class Reader {
   readonly #data: Uint8Array;
-  readonly #tokens: Tokenizer;
+  readonly #numbers: DataView;
+  #at = 0;
 
   constructor(data: Uint8Array) {
     this.#data = data;
-    this.#tokens = new Tokenizer(data, { allowBigInt: true, coerceUndefinedToNull: true, strictUtf8: false });
+    this.#numbers = new DataView(data.buffer, data.byteOffset, data.byteLength);
   }
 
   get done(): boolean {
-    return this.#tokens.done();
+    return this.#at >= this.#data.length;
   }
 
   unsigned(): bigint {
-    const token = this.#next();
-    if (token.type !== Type.uint) throw new Error(`expected an unsigned integer, and found ${token.type.name}`);
-    return BigInt(token.value);
+    const first = this.#byte();
+    if (first >> 5 !== major.unsigned) throw new Error(`expected an unsigned integer, and found type ${first >> 5}`);
+    return BigInt(this.#argument(first));
   }
 
   value(): Value {
-    return this.#value(this.#next());
-  }
-
-  #next(): Token {
-    if (this.done) throw new Error("a CBOR item is cut short");
-    return this.#tokens.next();
-  }
-
-  #value({ type, value }: Token): Value {
-    switch (type) {
-      case Type.uint:
-      case Type.negint:
-        return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
-      case Type.float:
-        return Number.isFinite(value) ? value : String(value);
-      case Type.bytes:
-        return base64(value);
-      case Type.array:
-        return this.#parts(value, (first) => this.#value(first));
-      case Type.map:
-        return Object.fromEntries(this.#parts(value, (first, start) => [this.#key(first, start), this.value()]));
-      case Type.tag:
+    const first = this.#byte();
+    switch (first >> 5) {
+      case major.unsigned:
+        return integer(this.#argument(first));
+      case major.negative: {
+        const n = this.#argument(first);
+        return integer(typeof n === "bigint" ? -1n - n : -1 - n);
+      }
+      case major.bytes:
+        return base64(this.#string(first));
+      case major.text:
+        return utf8.decode(this.#string(first));
+      case major.array:
+        return this.#parts(first, () => this.value());
+      case major.map:
+        return Object.fromEntries(this.#parts(first, () => [this.#key(), this.value()]));
+      case major.tag:
+        this.#argument(first);
         return this.value();
       default:
-        return value;
+        return this.#simple(first);
     }
   }
 
-  /** The count of a list whose length is not given is Infinity. */
-  #parts<T>(count: number, read: (first: Token, start: number) => T): T[] {
+  /** Moves past some bytes, and returns where they begin. */
+  #skip(count: number): number {
+    if (count > this.#data.length - this.#at) throw new Error("a CBOR item is cut short");
+    this.#at += count;
+    return this.#at - count;
+  }
+
+  #byte(): number {
+    return this.#numbers.getUint8(this.#skip(1));
+  }
+
+  /** Reads the value or the length that an item's first byte announces. */
+  #argument(first: number): number | bigint {
+    const low = first & 31;
+    if (low < 24) return low;
+    if (low === 24) return this.#byte();
+    if (low === 25) return this.#numbers.getUint16(this.#skip(2));
+    if (low === 26) return this.#numbers.getUint32(this.#skip(4));
+    if (low === 27) return this.#numbers.getBigUint64(this.#skip(8));
+    throw new Error("a CBOR item is malformed");
+  }
+
+  #parts<T>(first: number, read: () => T): T[] {
     const parts: T[] = [];
-    while (parts.length < count) {
-      const start = this.#tokens.pos();
-      const first = this.#next();
-      if (first.type === Type.break) break;
-      parts.push(read(first, start));
+    if ((first & 31) === indefinite) {
+      while (this.#data[this.#at] !== code.break) parts.push(read());
+      this.#skip(1);
+    } else {
+      for (let left = Number(this.#argument(first)); left > 0; left--) parts.push(read());
     }
     return parts;
   }
 
-  #key(first: Token, start: number): string {
-    const key = this.#value(first);
-    return first.type.terminal ? String(key) : base64(this.#data.subarray(start, this.#tokens.pos()));
+  #string(first: number): Uint8Array {
+    if ((first & 31) !== indefinite) return this.#chunk(first);
+    return Uint8Array.from(this.#parts(first, () => [...this.#chunk(this.#byte())]).flat());
   }
+
+  #chunk(first: number): Uint8Array {
+    const start = this.#skip(Number(this.#argument(first)));
+    return this.#data.subarray(start, this.#at);
+  }
+
+  #key(): string {
+    const start = this.#at;
+    const key = this.value();
+    const type = this.#numbers.getUint8(start) >> 5;
+    return type >= major.array && type <= major.tag ? base64(this.#data.subarray(start, this.#at)) : String(key);
+  }
+
+  #simple(first: number): Value {
+    switch (first) {
+      case code.false:
+      case code.true:
+        return first === code.true;
+      case code.float16:
+        return float(float16(this.#numbers.getUint16(this.#skip(2))));
+      case code.float32:
+        return float(this.#numbers.getFloat32(this.#skip(4)));
+      case code.float64:
+        return float(this.#numbers.getFloat64(this.#skip(8)));
+      default:
+        this.#argument(first);
+        return null;
+    }
+  }
+}
+
+function integer(n: number | bigint): Value {
+  return Number.isSafeInteger(Number(n)) ? Number(n) : String(n);
+}
+
+function float(n: number): Value {
+  return Number.isFinite(n) ? n : String(n);
+}
+
+function float16(bits: number): number {
+  const sign = bits & 0x8000 ? -1 : 1;
+  const exponent = (bits >> 10) & 31;
+  const fraction = bits & 1023;
+  if (exponent === 31) return fraction ? NaN : sign * Infinity;
+  return exponent === 0 ? sign * fraction * 2 ** -24 : sign * (1024 + fraction) * 2 ** (exponent - 25);
 }
