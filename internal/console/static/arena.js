@@ -712,8 +712,8 @@ var Outbox = class {
     this.#bytes += resultSize(result) - resultSize(earlier);
     entry.result = result;
     entry.current = true;
-    if (same(earlier, result)) return void 0;
     const { seq, answer = null, rejection = "" } = result;
+    if (earlier && same(earlier.answer ?? null, answer) && (earlier.rejection ?? "") === rejection) return void 0;
     return { type: "result", seq, answer, rejection, revised: earlier !== void 0 };
   }
   /** Forgets commands up to seq, and reports whether that is news. */

@@ -93,8 +93,8 @@ export class Outbox {
     this.#bytes += resultSize(result) - resultSize(earlier);
     entry.result = result;
     entry.current = true;
-    if (same(earlier, result)) return undefined;
     const { seq, answer = null, rejection = "" } = result;
+    if (earlier && same(earlier.answer ?? null, answer) && (earlier.rejection ?? "") === rejection) return undefined;
     return { type: "result", seq, answer, rejection, revised: earlier !== undefined };
   }
 

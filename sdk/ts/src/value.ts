@@ -9,7 +9,7 @@ export type Value = null | boolean | number | string | readonly Value[] | { read
 /** A value on its way to a game. */
 export type Body = null | boolean | number | bigint | string | Body[] | { [name: string]: Body };
 
-/** The cluster's limits. Sizes are in bytes. */
+/** The cluster's limits on what a client sends. Sizes are in bytes. */
 export const limits = { text: 256, inputBody: 1 << 10, body: 64 << 10, params: 16 << 10, nesting: 32 };
 
 const utf8 = new TextEncoder();

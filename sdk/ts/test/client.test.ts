@@ -2,47 +2,12 @@
 
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
-import { Client, type ClientOptions, RoomdError } from "../src/index.ts";
+import { Client, RoomdError } from "../src/index.ts";
 import type { Response as Frame } from "../src/wire.ts";
-
-const addrs = ["http://127.0.0.1:1", "http://127.0.0.1:2"];
-
-class Socket {
-  static readonly OPEN = 1;
-  static made: (socket: Socket) => void;
-  readyState = Socket.OPEN;
-  bufferedAmount = 0;
-  onopen?: () => void;
-  onmessage?: (event: { data: string }) => void;
-  heard: (frame: string) => void = () => {};
-
-  constructor() {
-    queueMicrotask(() => Socket.made(this));
-  }
-  send(frame: string) {
-    this.heard(frame);
-  }
-  close() {
-    this.readyState = 3;
-  }
-  say(...frames: Frame[]) {
-    for (const frame of frames) this.onmessage?.({ data: JSON.stringify(frame) });
-  }
-}
-Object.assign(globalThis, { WebSocket: Socket });
-
-function connect(t: TestContext, options: Partial<ClientOptions> = { token: "t" }): Client {
-  const client = new Client({ addrs, ...options });
-  t.after(() => client.close());
-  return client;
-}
+import { addrs, connect, open } from "./socket.ts";
 
 async function join(t: TestContext, ...more: Frame[]) {
-  const made = Promise.withResolvers<Socket>();
-  Socket.made = made.resolve;
-  const joining = connect(t).join("r");
-  const socket = await made.promise;
-  socket.onopen?.();
+  const { socket, joining } = await open(connect(t));
   const entered = { roomId: "r", epoch: 1, cause: "joined", actor: "ann", nextCommand: 1 } as const;
   socket.say({ entered }, { update: { full: true } }, ...more);
   return { socket, session: await joining };

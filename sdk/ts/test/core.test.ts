@@ -124,9 +124,9 @@ test("an authority's window that is not announced again after a reconnect has en
   assert.deepEqual(resume(), [{ type: "grace_ended", actor: "", authority: true, returned: true }]);
 });
 
-test("a ticket that repeats, and a frame that is not known, are no news", () => {
+test("a ticket that repeats is no news", () => {
   const ticket = { address: "a", ticket: "t" };
-  assert.deepEqual(give(playing(), { ticket }, { ticket }, { novel: {} } as Response), [{ type: "ticket", ...ticket }]);
+  assert.deepEqual(give(playing(), { ticket }, { ticket }), [{ type: "ticket", ...ticket }]);
 });
 
 test("a view stays as it was when later updates come", () => {

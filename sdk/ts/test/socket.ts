@@ -1,0 +1,47 @@
+// A WebSocket that a test answers by hand. Importing this file puts it in the place of the real one.
+
+import type { TestContext } from "node:test";
+import { Client, type ClientOptions } from "../src/index.ts";
+import type { Response as Frame } from "../src/wire.ts";
+
+export const addrs = ["http://127.0.0.1:1", "http://127.0.0.1:2"];
+
+class Socket {
+  static readonly OPEN = 1;
+  static made: (socket: Socket) => void;
+  readyState = Socket.OPEN;
+  bufferedAmount = 0;
+  onopen?: () => void;
+  onmessage?: (event: { data: string | ArrayBuffer }) => void;
+  heard: (frame: string) => void = () => {};
+
+  constructor() {
+    queueMicrotask(() => Socket.made(this));
+  }
+  send(frame: string) {
+    this.heard(frame);
+  }
+  close() {
+    this.readyState = 3;
+  }
+  say(...frames: Frame[]) {
+    for (const frame of frames) this.onmessage?.({ data: JSON.stringify(frame) });
+  }
+}
+Object.assign(globalThis, { WebSocket: Socket });
+
+export function connect(t: TestContext, options: Partial<ClientOptions> = { token: "t" }): Client {
+  const client = new Client({ addrs, ...options });
+  t.after(() => client.close());
+  return client;
+}
+
+/** Starts a join, and returns once its socket is open. */
+export async function open(client: Client) {
+  const made = Promise.withResolvers<Socket>();
+  Socket.made = made.resolve;
+  const joining = client.join("r");
+  const socket = await made.promise;
+  socket.onopen?.();
+  return { socket, joining };
+}
