@@ -8,7 +8,7 @@ const (
 	// ChunkBytes is the size of every chunk of a snapshot but the last.
 	ChunkBytes = 1024
 
-	maxSnapshotBytes = MaxStateBytes + MaxPlayers*2*History*11 + 256
+	maxSnapshotBytes = MaxStateBytes + MaxPlayers*2*History*MaxInputBytes + 256
 	controlBit       = 0x80
 )
 
@@ -30,8 +30,8 @@ const (
 // A Control packet serves joins, resyncs and drop-outs. Its kind decides which fields count.
 type Control struct {
 	Kind Kind
-	// Ticket is that of the player who wants the snapshot, or who receives Parted.
-	Ticket uint32
+	// Incarnation is that of the player who wants the snapshot, or who receives Parted.
+	Incarnation uint32
 
 	// ID numbers one peer's requests for a snapshot.
 	ID int
@@ -49,8 +49,8 @@ type Control struct {
 	// Survivors are those the sender still plays with, itself included, or none if it left.
 	Survivors Slots
 	// Joining are those that the sender is about to admit.
-	Joining      Slots
-	SenderTicket uint32
+	Joining           Slots
+	SenderIncarnation uint32
 }
 
 // IsControl tells a Control from a Packet.
@@ -62,7 +62,7 @@ func Chunks(size int) int { return (size + ChunkBytes - 1) / ChunkBytes }
 // Append encodes the packet.
 func (c *Control) Append(buf []byte, key uint32) []byte {
 	from := len(buf)
-	buf = binary.LittleEndian.AppendUint32(append(buf, byte(c.Kind)), c.Ticket)
+	buf = binary.LittleEndian.AppendUint32(append(buf, byte(c.Kind)), c.Incarnation)
 	switch c.Kind {
 	case Want:
 		buf = binary.AppendUvarint(AppendInt(AppendInt(buf, c.ID), c.Index), c.Held)
@@ -71,7 +71,7 @@ func (c *Control) Append(buf []byte, key uint32) []byte {
 	case Forward:
 		buf = AppendRuns(AppendInt(AppendInt(AppendInt(buf, c.View), c.Slot), c.First), c.Inputs)
 	case Parted:
-		buf = binary.LittleEndian.AppendUint32(append(buf, byte(c.Survivors), byte(c.Joining)), c.SenderTicket)
+		buf = binary.LittleEndian.AppendUint32(append(buf, byte(c.Survivors), byte(c.Joining)), c.SenderIncarnation)
 	}
 	return Seal(buf, from, key)
 }
@@ -79,7 +79,7 @@ func (c *Control) Append(buf []byte, key uint32) []byte {
 // Decode reads a packet into c. It reuses c.Inputs, and c.Data points into data.
 func (c *Control) Decode(data []byte, key uint32, players int) error {
 	r := Reader{Data: data}
-	*c = Control{Kind: Kind(r.Byte()), Ticket: r.Uint32(), Inputs: c.Inputs[:0]}
+	*c = Control{Kind: Kind(r.Byte()), Incarnation: r.Uint32(), Inputs: c.Inputs[:0]}
 	switch c.Kind {
 	case Want:
 		c.ID, c.Index, c.Held = r.Int(MaxFrame), r.Int(Chunks(maxSnapshotBytes)), r.Uvarint()
@@ -91,7 +91,7 @@ func (c *Control) Decode(data []byte, key uint32, players int) error {
 		c.View, c.Slot, c.First = r.Int(MaxFrame), r.Int(players-1), r.Int(MaxFrame)
 		c.Inputs = r.Runs(c.Inputs, MaxSpan)
 	case Parted:
-		c.Survivors, c.Joining, c.SenderTicket = r.slots(players), r.slots(players), r.Uint32()
+		c.Survivors, c.Joining, c.SenderIncarnation = r.slots(players), r.slots(players), r.Uint32()
 	default:
 		return ErrMalformed
 	}
@@ -100,10 +100,10 @@ func (c *Control) Decode(data []byte, key uint32, players int) error {
 
 // A Snapshot is all that a peer needs to enter a running match.
 type Snapshot struct {
-	Frame   int
-	State   []byte
-	Status  Status
-	Tickets [MaxPlayers]uint32
+	Frame        int
+	State        []byte
+	Status       Status
+	Incarnations [MaxPlayers]uint32
 	// Inputs are each slot's final inputs, from Past frames before Frame on. Past is at least 1.
 	Past   int
 	Inputs [][]Input
@@ -113,7 +113,7 @@ type Snapshot struct {
 func (s *Snapshot) Append(buf []byte) []byte {
 	buf = s.Status.append(AppendInt(AppendInt(buf, s.Frame), s.Past))
 	for slot, inputs := range s.Inputs {
-		buf = AppendRuns(binary.LittleEndian.AppendUint32(buf, s.Tickets[slot]), inputs)
+		buf = AppendRuns(binary.LittleEndian.AppendUint32(buf, s.Incarnations[slot]), inputs)
 	}
 	return append(AppendInt(buf, len(s.State)), s.State...)
 }
@@ -124,7 +124,7 @@ func DecodeSnapshot(data []byte, players int) (*Snapshot, error) {
 	s := &Snapshot{Frame: r.Int(MaxFrame), Past: r.Int(History), Status: r.status(players), Inputs: make([][]Input, players)}
 	r.Require(s.Past > 0 && s.Past <= s.Frame+1)
 	for slot := range players {
-		s.Tickets[slot], s.Inputs[slot] = r.Uint32(), r.Runs(nil, s.Past+History)
+		s.Incarnations[slot], s.Inputs[slot] = r.Uint32(), r.Runs(nil, s.Past+History)
 		r.Require(len(s.Inputs[slot]) >= s.Past)
 	}
 	s.State = r.Bytes(r.Int(MaxStateBytes))

@@ -69,9 +69,9 @@ type Status struct {
 	View int
 	// Changing are the slots that are leaving Members or joining it.
 	Members, Changing Slots
-	// For each changing slot: the first frame without a final input, and its player's ticket.
-	Marks   [MaxPlayers]int
-	Tickets [MaxPlayers]uint32
+	// For each changing slot: the first frame without a final input, and its player's incarnation.
+	Marks        [MaxPlayers]int
+	Incarnations [MaxPlayers]uint32
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -203,7 +203,7 @@ func (s *Status) append(buf []byte) []byte {
 	buf = append(AppendInt(buf, s.View), byte(s.Members), byte(s.Changing))
 	for slot := range MaxPlayers {
 		if s.Changing.Has(slot) {
-			buf = binary.LittleEndian.AppendUint32(AppendInt(buf, s.Marks[slot]), s.Tickets[slot])
+			buf = binary.LittleEndian.AppendUint32(AppendInt(buf, s.Marks[slot]), s.Incarnations[slot])
 		}
 	}
 	return buf
@@ -213,7 +213,7 @@ func (r *Reader) status(players int) Status {
 	s := Status{View: r.Int(MaxFrame), Members: r.slots(players), Changing: r.slots(players)}
 	for slot := range players {
 		if s.Changing.Has(slot) {
-			s.Marks[slot], s.Tickets[slot] = r.Int(MaxFrame), r.Uint32()
+			s.Marks[slot], s.Incarnations[slot] = r.Int(MaxFrame), r.Uint32()
 		}
 	}
 	return s

@@ -12,17 +12,17 @@ import (
 const testKey, testPlayers, testKnown = 7, 3, 300
 
 var (
-	testStatus  = Status{View: 4, Members: 3, Changing: 4, Marks: [MaxPlayers]int{2: 90}, Tickets: [MaxPlayers]uint32{2: 5}}
+	testStatus  = Status{View: 4, Members: 3, Changing: 4, Marks: [MaxPlayers]int{2: 90}, Incarnations: [MaxPlayers]uint32{2: 5}}
 	testPackets = []Packet{
 		{Sections: OwnInputs, First: 290, Ack: 280, Inputs: []Input{1, 1, math.MaxUint64}},
 		{Sections: LongFirst | AllInputs | HasSums, First: MaxFrame, Inputs: []Input{1, 2, 3, 4, 5, 6}, SumFrame: 8, Sums: []uint64{9, 10}},
 		{Sections: HasAsk | HasTiming | HasStatus, First: 45, Ask: 16, Frame: 500, Advantage: -200, WantStatus: true, Status: testStatus},
 	}
 	testControls = []Control{
-		{Kind: Want, Ticket: 1, ID: 2, Index: 3, Held: 1 << 63},
+		{Kind: Want, Incarnation: 1, ID: 2, Index: 3, Held: 1 << 63},
 		{Kind: Chunk, ID: 1, Size: ChunkBytes + 2, Index: 1, Data: []byte{1, 2}},
 		{Kind: Forward, View: 1, Slot: 2, First: 3, Inputs: []Input{4, 4, 5}},
-		{Kind: Parted, Ticket: 9, Survivors: 1, Joining: 4, SenderTicket: 8},
+		{Kind: Parted, Incarnation: 9, Survivors: 1, Joining: 4, SenderIncarnation: 8},
 	}
 	testSnapshot = Snapshot{Frame: 9, Past: 1, State: []byte("state"), Status: testStatus, Inputs: [][]Input{{1}, {2, 3}, {4}}}
 )

@@ -17,9 +17,11 @@ const (
 	runLongChange = 0x0f
 )
 
+// MaxInputBytes is the most that AppendRuns takes for one input.
+const MaxInputBytes = 1 + binary.MaxVarintLen64
+
 // AppendRuns appends one player's inputs for consecutive frames, as runs of
-// equal values. The encoding marks its own end and takes at most 11 bytes an
-// input, or 2 for none.
+// equal values. The encoding marks its own end, and takes 2 bytes for none.
 func AppendRuns(buf []byte, inputs []Input) []byte {
 	if len(inputs) == 0 {
 		return append(buf, 0, 0)

@@ -67,9 +67,9 @@ type Config struct {
 	Absent Input
 	// Vacant lists the slots that have no player at frame 0.
 	Vacant []int
-	// Ticket, if not zero, makes this player join a running match. It must be
-	// higher than any earlier ticket for the slot: the Unix time will do.
-	Ticket uint32
+	// Incarnation is 0 for a player who is there at frame 0. Any other value joins
+	// a running match, and must be above the slot's earlier ones: the Unix time will do.
+	Incarnation uint32
 	// Watch is the slot of the player that a spectator gets its frames from.
 	Watch int
 }
@@ -96,11 +96,11 @@ func (c *Config) validate() error {
 			return err
 		}
 	}
-	if c.Ticket == 0 && slices.Contains(c.Vacant, c.Local) {
-		return fmt.Errorf("slot %d is vacant at frame 0: set Ticket to join it", c.Local)
+	if c.Incarnation == 0 && slices.Contains(c.Vacant, c.Local) {
+		return fmt.Errorf("slot %d is vacant at frame 0: set Incarnation to join it", c.Local)
 	}
-	if c.Ticket != 0 && c.spectating() {
-		return errors.New("a spectator needs no Ticket")
+	if c.Incarnation != 0 && c.spectating() {
+		return errors.New("a spectator needs no Incarnation")
 	}
 	return within("Watch", c.Watch, 0, c.Players-1)
 }

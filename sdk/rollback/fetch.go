@@ -71,7 +71,7 @@ func (m *mesh) sendWants() {
 		}
 	}
 	for slot := range m.config.Players {
-		want := lockstep.Control{Kind: lockstep.Want, Ticket: m.ticket(m.config.Local, slot)}
+		want := lockstep.Control{Kind: lockstep.Want, Incarnation: m.incarnation(m.config.Local, slot)}
 		if slot == f.donor || f.donor == anyone {
 			want.ID, want.Index = f.id, f.missing
 			for i, held := range f.held[f.missing:min(len(f.held), f.missing+chunkWindow)] {
@@ -89,7 +89,7 @@ func (m *mesh) sendWants() {
 
 func (m *mesh) takeChunk(from int, c *lockstep.Control) error {
 	f := &m.fetch
-	if !f.active || c.ID != f.id || from >= Spectator || c.Ticket != m.ticket(m.config.Local, from) ||
+	if !f.active || c.ID != f.id || from >= Spectator || c.Incarnation != m.incarnation(m.config.Local, from) ||
 		f.donor != anyone && f.donor != from {
 		return nil
 	}
@@ -162,7 +162,7 @@ func (m *mesh) finishResync() error {
 // enter starts a joiner or a spectator from a snapshot.
 func (m *mesh) enter(from int, snapshot *lockstep.Snapshot) error {
 	local, status := m.config.Local, snapshot.Status
-	if !m.config.spectating() && (!(status.Members &^ status.Changing).Has(local) || snapshot.Tickets[local] != m.config.Ticket) {
+	if !m.config.spectating() && (!(status.Members &^ status.Changing).Has(local) || snapshot.Incarnations[local] != m.config.Incarnation) {
 		return errors.New("its roster lacks this player")
 	}
 	if err := m.line.Load(snapshot.Frame, snapshot.State); err != nil {
@@ -181,7 +181,7 @@ func (m *mesh) enter(from int, snapshot *lockstep.Snapshot) error {
 		m.connect(from, false)
 		return nil
 	}
-	m.view, m.members, m.changing, m.tickets = status.View, status.Members, status.Changing, snapshot.Tickets
+	m.view, m.members, m.changing, m.incarnations = status.View, status.Members, status.Changing, snapshot.Incarnations
 	m.resume = m.line.Known(local)
 	m.connectMembers(true)
 	m.announce(Joined, local, m.resume)

@@ -117,7 +117,7 @@ func (m *match) start(id int, adjust func(*rollback.Config)) *peer {
 
 func (m *match) join(slot int) *peer {
 	m.stale = true
-	return m.start(slot, func(c *rollback.Config) { c.Ticket = uint32(m.tick + 1) })
+	return m.start(slot, func(c *rollback.Config) { c.Incarnation = uint32(m.tick + 1) })
 }
 
 func (m *match) watch(id, slot int) *peer {

@@ -2,7 +2,6 @@ package rollback
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/roomd-dev/roomd/internal/lockstep"
 )
@@ -66,8 +65,8 @@ func newMesh(s *Session) *mesh {
 		m.waiting = true
 		m.connect(c.Watch, true)
 		m.fetch.begin(c.Watch)
-	case c.Ticket != 0:
-		m.waiting, m.members, m.tickets[c.Local] = true, 0, c.Ticket
+	case c.Incarnation != 0:
+		m.waiting, m.members, m.incarnations[c.Local] = true, 0, c.Incarnation
 		m.fetch.begin(anyone)
 	default:
 		m.connectMembers(false)
@@ -89,13 +88,13 @@ func (m *mesh) controlKey(from, to int) uint32 {
 	return uint32(mix(m.secret ^ uint64(from<<8|to)))
 }
 
-// key also binds it to the two tickets, so that a slot's earlier player cannot pass for its present one.
+// key also binds it to the two incarnations, so that a slot's earlier player cannot pass for its present one.
 func (m *mesh) key(from, to int) uint32 {
 	key := m.controlKey(from, to)
 	if from >= Spectator || to >= Spectator {
 		return key
 	}
-	return key ^ uint32(mix(uint64(m.tickets[from])<<32|uint64(m.tickets[to])))
+	return key ^ uint32(mix(uint64(m.incarnations[from])<<32|uint64(m.incarnations[to])))
 }
 
 func (m *mesh) running() bool { return !m.waiting && !m.out }
@@ -149,56 +148,6 @@ func (m *mesh) settle() error {
 	return nil
 }
 
-// Receive takes a packet from a peer, and does not keep the bytes. Packets may
-// be lost, repeated or out of order. One that is cut, damaged or not meant for
-// this session is refused with ErrBadPacket and changes nothing.
-func (s *Session) Receive(from int, data []byte) error {
-	m := s.mesh
-	var err error
-	switch {
-	case m == nil:
-		err = errHosted
-	case from < 0 || from >= MaxPeers || from == s.config.Local || from >= s.config.Players && from < Spectator:
-		err = fmt.Errorf("%w: no such peer", ErrBadPacket)
-	case lockstep.IsControl(data):
-		err = m.receiveControl(from, data)
-	default:
-		err = m.receivePacket(from, data)
-	}
-	if err != nil {
-		return fmt.Errorf("receive from peer %d: %w", from, err)
-	}
-	return nil
-}
-
-func (m *mesh) receivePacket(from int, data []byte) error {
-	p, l := &m.packet, m.peers[from]
-	if err := p.Decode(data, m.key(from, m.config.Local), m.config.Players, m.lacking(from)); err != nil {
-		return fmt.Errorf("%w: %w", ErrBadPacket, err)
-	}
-	if !m.running() {
-		return nil
-	}
-	if l == nil {
-		m.turnAway(from)
-		return nil
-	}
-	if err := m.vet(l, p); err != nil {
-		return fmt.Errorf("%w: %w", ErrBadPacket, err)
-	}
-	m.heard(l)
-	l.acked, l.fresh = max(l.acked, p.Ack), false
-	m.takeInputs(from, p)
-	m.takeSums(l, p)
-	if p.Sections&lockstep.HasTiming != 0 {
-		l.timing.take(m.line.Frame(), p.Frame, p.Advantage)
-	}
-	if p.Sections&lockstep.HasStatus != 0 {
-		m.takeStatus(l, p)
-	}
-	return nil
-}
-
 // lacking is the first frame that we lack from a peer.
 func (m *mesh) lacking(peer int) int {
 	switch {
@@ -221,67 +170,11 @@ func (m *mesh) sendable(peer int) int {
 	return m.line.Known(m.config.Local)
 }
 
-// vet refuses what no correct peer sends, before any of the packet takes effect.
-func (m *mesh) vet(l *link, p *lockstep.Packet) error {
-	allowed := ^lockstep.AllInputs
-	if m.config.spectating() {
-		allowed = lockstep.LongFirst | lockstep.AllInputs | lockstep.HasSums
-	} else if l.peer >= Spectator {
-		allowed = lockstep.LongFirst | lockstep.HasAsk
-	}
-	switch {
-	case p.Sections&^allowed != 0:
-		return fmt.Errorf("sections %#x do not belong on this link", p.Sections&^allowed)
-	case p.Ack > m.sendable(l.peer):
-		return fmt.Errorf("it acknowledges frame %d, which was never sent", p.Ack-1)
-	case len(p.Inputs) > 0 && p.First > m.lacking(l.peer):
-		return fmt.Errorf("its inputs start at frame %d, after a gap from %d", p.First, m.lacking(l.peer))
-	case len(p.Sums) > 0 && (m.every == 0 || p.SumFrame%m.every != 0):
-		return fmt.Errorf("frame %d has no checksum", p.SumFrame)
-	case p.Sections&lockstep.HasStatus != 0:
-		return m.vetStatus(l, &p.Status)
-	}
-	return nil
-}
-
-func (m *mesh) takeInputs(from int, p *lockstep.Packet) {
-	if p.Sections&lockstep.AllInputs != 0 {
-		frames := len(p.Inputs) / m.config.Players
-		for slot := range m.config.Players {
-			m.line.Put(slot, p.First, p.Inputs[slot*frames:][:frames])
-		}
-	} else if len(p.Inputs) > 0 {
-		toggle(p.Inputs, m.line.Input(from, p.First-1))
-		m.line.Put(from, p.First, p.Inputs)
-	}
-}
-
 // toggle turns inputs into their differences from the last acknowledged one, or back.
 func toggle(inputs []Input, base Input) {
 	for i := range inputs {
 		inputs[i] ^= base
 	}
-}
-
-func (m *mesh) receiveControl(from int, data []byte) error {
-	c := &m.control
-	if err := c.Decode(data, m.controlKey(from, m.config.Local), m.config.Players); err != nil {
-		return fmt.Errorf("%w: %w", ErrBadPacket, err)
-	}
-	if m.out {
-		return nil
-	}
-	switch c.Kind {
-	case lockstep.Want:
-		return m.takeWant(from, c)
-	case lockstep.Chunk:
-		return m.takeChunk(from, c)
-	case lockstep.Forward:
-		m.takeForward(from, c)
-	case lockstep.Parted:
-		m.takeParted(from, c)
-	}
-	return nil
 }
 
 func (m *mesh) heard(l *link) {

@@ -120,12 +120,12 @@ func (m *mesh) turnAway(peer int) {
 	}
 }
 
-// ticket is zero on a link to or from a spectator.
-func (m *mesh) ticket(of, other int) uint32 {
+// incarnation is zero on a link to or from a spectator.
+func (m *mesh) incarnation(of, other int) uint32 {
 	if of >= Spectator || other >= Spectator {
 		return 0
 	}
-	return m.tickets[of]
+	return m.incarnations[of]
 }
 
 func (m *mesh) sendPartings() {
@@ -148,12 +148,12 @@ func (m *mesh) sendPartings() {
 func (m *mesh) sendParted(to int, survivors lockstep.Slots) {
 	m.sendControl(to, &lockstep.Control{
 		Kind: lockstep.Parted, Survivors: survivors, Joining: m.joining(),
-		Ticket: m.ticket(to, m.config.Local), SenderTicket: m.ticket(m.config.Local, to),
+		Incarnation: m.incarnation(to, m.config.Local), SenderIncarnation: m.incarnation(m.config.Local, to),
 	})
 }
 
 func (m *mesh) takeParted(from int, c *lockstep.Control) {
-	if c.Ticket != m.ticket(m.config.Local, from) {
+	if c.Incarnation != m.incarnation(m.config.Local, from) {
 		return
 	}
 	if m.waiting && !m.config.spectating() {
@@ -162,7 +162,7 @@ func (m *mesh) takeParted(from int, c *lockstep.Control) {
 		}
 		return
 	}
-	if m.peers[from] == nil || c.SenderTicket != m.ticket(from, m.config.Local) {
+	if m.peers[from] == nil || c.SenderIncarnation != m.incarnation(from, m.config.Local) {
 		return
 	}
 	// The smaller side of a split gives way, so that one cut-off player cannot end the match for the rest.

@@ -203,8 +203,8 @@ func TestABadConfigNamesItsField(t *testing.T) {
 		"ChecksumEvery is 256": {Players: 2, ChecksumEvery: 256},
 		"Vacant is 2":          {Players: 2, Vacant: []int{2}},
 		"Watch is 2":           {Players: 2, Local: 8, Watch: 2},
-		"set Ticket":           {Players: 2, Vacant: []int{0}},
-		"needs no Ticket":      {Players: 2, Local: 8, Ticket: 1},
+		"set Incarnation":      {Players: 2, Vacant: []int{0}},
+		"needs no Incarnation": {Players: 2, Local: 8, Incarnation: 1},
 	} {
 		_, err := rollback.New(&digest{}, config)
 		wantError(t, err, cause)

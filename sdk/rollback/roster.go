@@ -22,7 +22,7 @@ const joinLead = 60
 type roster struct {
 	view              int
 	members, changing lockstep.Slots
-	tickets           [MaxPlayers]uint32
+	incarnations      [MaxPlayers]uint32
 	// turnedAway are the peers who must be told that they are out.
 	turnedAway [MaxPeers]bool
 	left       bool
@@ -36,7 +36,7 @@ func (m *mesh) status() lockstep.Status {
 	status := lockstep.Status{View: m.view, Members: m.members, Changing: m.changing}
 	for slot := range m.config.Players {
 		if m.changing.Has(slot) {
-			status.Marks[slot], status.Tickets[slot] = m.line.Known(slot), m.tickets[slot]
+			status.Marks[slot], status.Incarnations[slot] = m.line.Known(slot), m.incarnations[slot]
 		}
 	}
 	return status
@@ -72,8 +72,8 @@ func (m *mesh) freeze(slots lockstep.Slots) {
 	}
 }
 
-func (m *mesh) admit(slot int, ticket uint32) {
-	m.tickets[slot] = ticket
+func (m *mesh) admit(slot int, incarnation uint32) {
+	m.incarnations[slot] = incarnation
 	m.line.Fill(slot, m.line.Frame()+joinLead, m.config.Absent)
 	m.freeze(1 << slot)
 	m.tryToAgree()
@@ -116,7 +116,7 @@ func (m *mesh) takeStatus(l *link, p *lockstep.Packet) {
 	m.freeze(theirs.Changing)
 	for slot := range m.config.Players {
 		if (theirs.Changing &^ m.members).Has(slot) {
-			m.tickets[slot] = max(m.tickets[slot], theirs.Tickets[slot])
+			m.incarnations[slot] = max(m.incarnations[slot], theirs.Incarnations[slot])
 			m.line.Fill(slot, theirs.Marks[slot], m.config.Absent)
 		}
 	}
@@ -159,7 +159,7 @@ func (m *mesh) sendForwards(l *link) {
 	for slot := range m.config.Players {
 		if first, end := l.report.Marks[slot], m.line.Known(slot); leaving.Has(slot) && first < end && first >= m.oldestInput() {
 			m.control = lockstep.Control{
-				Kind: lockstep.Forward, Ticket: m.tickets[slot], View: m.view, Slot: slot, First: first,
+				Kind: lockstep.Forward, Incarnation: m.incarnations[slot], View: m.view, Slot: slot, First: first,
 				Inputs: m.spans(m.control.Inputs, slot, 1, first, end, 0),
 			}
 			m.sendControl(l.peer, &m.control)
@@ -168,7 +168,7 @@ func (m *mesh) sendForwards(l *link) {
 }
 
 func (m *mesh) takeForward(from int, c *lockstep.Control) {
-	if m.survivors().Has(from) && c.View == m.view && (m.changing & m.members).Has(c.Slot) && c.Ticket == m.tickets[c.Slot] {
+	if m.survivors().Has(from) && c.View == m.view && (m.changing & m.members).Has(c.Slot) && c.Incarnation == m.incarnations[c.Slot] {
 		m.line.Put(c.Slot, c.First, c.Inputs)
 		m.tryToAgree()
 	}

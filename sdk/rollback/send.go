@@ -81,14 +81,13 @@ func (m *mesh) addInputs(l *link, p *lockstep.Packet, end int) {
 
 // spans fills dst with as many frames from first on as fit in a packet, for count slots from slot on.
 func (m *mesh) spans(dst []Input, slot, count, first, end int, base Input) []Input {
-	const worstInputBytes = 11
 	for frames := min(end-first, lockstep.MaxSpan); ; frames = frames * 3 / 4 {
 		dst = dst[:0]
 		for i := range count {
 			dst = m.line.AppendInputs(dst, slot+i, first, first+frames)
 		}
 		toggle(dst, base)
-		if len(dst)*worstInputBytes <= lockstep.MaxSpanBytes {
+		if len(dst)*lockstep.MaxInputBytes <= lockstep.MaxSpanBytes {
 			return dst
 		}
 		m.trial = lockstep.AppendSpans(m.trial[:0], dst, count)

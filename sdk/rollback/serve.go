@@ -48,7 +48,7 @@ func (s *Session) AddSpectator(peer int) error {
 }
 
 func (m *mesh) snapshot(forJoiner bool) ([]byte, error) {
-	snapshot := lockstep.Snapshot{Frame: m.line.Confirmed(), Past: 1, Status: m.status(), Tickets: m.tickets}
+	snapshot := lockstep.Snapshot{Frame: m.line.Confirmed(), Past: 1, Status: m.status(), Incarnations: m.incarnations}
 	if forJoiner {
 		// If a player drops, the joiner may be the only one who can pass its inputs on to a slower survivor.
 		snapshot.Past = snapshot.Frame - m.oldestInput()
@@ -67,11 +67,11 @@ func (m *mesh) takeWant(from int, c *lockstep.Control) error {
 	if m.waiting || m.config.spectating() {
 		return nil
 	}
-	l, ticket := m.peers[from], m.ticket(from, m.config.Local)
+	l, incarnation := m.peers[from], m.incarnation(from, m.config.Local)
 	switch {
-	case from < Spectator && c.Ticket > ticket && !(m.members | m.changing).Has(from):
-		m.admit(from, c.Ticket)
-	case c.Ticket != ticket:
+	case from < Spectator && c.Incarnation > incarnation && !(m.members | m.changing).Has(from):
+		m.admit(from, c.Incarnation)
+	case c.Incarnation != incarnation:
 	case l != nil:
 		return m.serve(l, c)
 	case from < Spectator:
@@ -142,7 +142,7 @@ func (m *mesh) sendChunks(l *link) {
 		if s.held>>(s.cursor-s.missing)&1 == 0 {
 			data := s.snapshot[s.cursor*lockstep.ChunkBytes:]
 			m.sendControl(l.peer, &lockstep.Control{
-				Kind: lockstep.Chunk, Ticket: m.ticket(l.peer, m.config.Local), ID: s.id,
+				Kind: lockstep.Chunk, Incarnation: m.incarnation(l.peer, m.config.Local), ID: s.id,
 				Size: len(s.snapshot), Index: s.cursor, Data: data[:min(len(data), lockstep.ChunkBytes)],
 			})
 			sent++

@@ -70,7 +70,7 @@ func TestADistantPlayerRunsAheadUntilItsInputsAreInTime(t *testing.T) {
 
 	since, late := 0, 0
 	r.await(ann, "a second with all of bob's inputs", func() bool {
-		if slot := ann.match.Status().Slots[1]; slot.Late != late || slot.State != hosted.SlotPlaying {
+		if slot := ann.match.Status().Slots[1]; slot.Late != late || slot.Status != hosted.SlotPlaying {
 			since, late = ann.last, slot.Late
 		}
 		return ann.last > since+60

@@ -134,7 +134,7 @@ func TestAMatchPausesForADropAndLeavesAFrozenSpectatorToCatchUp(t *testing.T) {
 	bob.room.Close()
 	r.await(ann, "a pause", func() bool {
 		status := ann.match.Status()
-		return status.Paused && status.Slots[1].State == hosted.SlotDropped
+		return status.Paused && status.Slots[1].Status == hosted.SlotDropped
 	})
 	bobAgain := r.join("bob", false, usual)
 	r.playOn(10, ann, bobAgain)

@@ -71,7 +71,7 @@ func (m *Match) join(ctx context.Context, start func(uint64, int) rollback.Game,
 	}
 	local := rollback.Spectator
 	for i, slot := range m.Status().Slots {
-		if slot.Actor == m.room.Actor() && slot.State != SlotVacant {
+		if slot.Actor == m.room.Actor() && slot.Status != SlotVacant {
 			m.slot, local = i, i
 			if _, err := m.room.Command(match.CommandReady, nil); err != nil {
 				return err

@@ -60,23 +60,23 @@ type Status struct {
 // Slot is a player's place in a match.
 type Slot struct {
 	// Actor has the slot, or had it last.
-	Actor string    `json:"actor"`
-	State SlotState `json:"status"`
+	Actor  string     `json:"actor"`
+	Status SlotStatus `json:"status"`
 	// Late counts the frames for which its input came too late.
 	Late int `json:"late"`
 	// Diverged is the last frame at which its hash was not the majority's, or 0.
 	Diverged int `json:"diverged"`
 }
 
-// SlotState says how the room treats a slot. In all but SlotPlaying its input is 0.
-type SlotState string
+// SlotStatus says how the room treats a slot. In all but SlotPlaying its input is 0.
+type SlotStatus string
 
-// The states of a slot.
+// The statuses of a slot.
 const (
-	SlotPlaying SlotState = "playing" // frames wait for its input
-	SlotAway    SlotState = "away"    // connected, but too far behind to wait for
-	SlotDropped SlotState = "dropped" // its seat is in grace
-	SlotVacant  SlotState = "vacant"  // nobody has it
+	SlotPlaying SlotStatus = "playing" // frames wait for its input
+	SlotAway    SlotStatus = "away"    // connected, but too far behind to wait for
+	SlotDropped SlotStatus = "dropped" // its seat is in grace
+	SlotVacant  SlotStatus = "vacant"  // nobody has it
 )
 
 // Status is how the match stood at the last tick.
