@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -27,6 +28,24 @@ func TestTheTutorialShowsThisCode(t *testing.T) {
 		if code, _, _ := strings.Cut(blocks[i], "```"); code != read(t, file) {
 			t.Errorf("the tutorial's block %d differs from %s", i+1, file)
 		}
+	}
+}
+
+func TestTheTutorialsCommandIsAnswered(t *testing.T) {
+	blocks := strings.Split(read(t, "../../docs/first-game.md"), "```json\n")[1:]
+	if len(blocks) != 1 {
+		t.Fatalf("the tutorial has %d blocks of JSON, want one", len(blocks))
+	}
+	line, _, _ := strings.Cut(blocks[0], "```")
+	var typed struct {
+		Name string
+		Body int
+	}
+	if err := json.Unmarshal([]byte(line), &typed); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := roomtest.New(t, game, roomtest.Options{}).Join("ana").Command(typed.Name, typed.Body); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path"
@@ -32,8 +33,11 @@ func TestMain(m *testing.M) {
 	}
 }
 
+// readersGame is what the manual calls a host that its reader builds.
+const readersGame = "mygame"
+
 var (
-	programs   = []string{"roomd", "router", "hostagent", "mygame"}
+	programs   = []string{"roomd", "router", "hostagent", readersGame}
 	shellToken = regexp.MustCompile(`#.*|[<>]+ *[^\s)]+|[\n|&;()]|(?:'[^']*'|"[^"]*"|[^\s|&;()<>'"])+`)
 	assignment = regexp.MustCompile(`^\w+=`)
 	codeSpan   = regexp.MustCompile("`([^`]+)`")
@@ -130,6 +134,18 @@ func TestWrongCommandLinesAreFound(t *testing.T) {
 			t.Errorf("%s: found %q, want one command line", script, lines)
 		} else if _, err := parse(t, lines[0]); err == nil || !strings.Contains(err.Error(), "(see --help)") {
 			t.Errorf("%s: got %v, want the parser's refusal", script, err)
+		}
+	}
+}
+
+var builtFolder = regexp.MustCompile(`\./(?:bench|cmd|examples|internal|sdk|test)\b[\w/]*`)
+
+func TestEachFolderInAScriptExists(t *testing.T) {
+	for _, b := range blocks(t, "sh") {
+		for _, folder := range builtFolder.FindAllString(b.text, -1) {
+			if _, err := fs.Stat(checkout, path.Clean(folder)); err != nil && path.Base(folder) != readersGame {
+				t.Errorf("%s: %v", b.where, err)
+			}
 		}
 	}
 }

@@ -1,5 +1,6 @@
 // Package docs_test holds the manual to the product: its code compiles, its
-// room types and command lines parse, and its links lead somewhere.
+// room types and command lines parse, its links lead somewhere, and it has no
+// block that nothing checks.
 package docs_test
 
 import (
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -23,7 +25,7 @@ type page struct {
 
 type block struct{ where, language, text string }
 
-var fence = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
+var fence = regexp.MustCompile("(?ms)^ *(?:```|~~~)([^\n]*)\n(.*?)^ *(?:```|~~~)$")
 
 func parsePage(name, text string) page {
 	p := page{path: name, prose: fence.ReplaceAllString(text, "")}
@@ -85,6 +87,16 @@ func blocks(t *testing.T, language string) (found []block) {
 	}
 	if len(found) == 0 {
 		t.Fatalf("the manual has no block of %s", language)
+	}
+	return found
+}
+
+// blocksOf returns one page's blocks in one language. There must be some.
+func blocksOf(t *testing.T, name, language string) []block {
+	t.Helper()
+	found := slices.DeleteFunc(parsePage(name, read(t, name)).blocks, func(b block) bool { return b.language != language })
+	if len(found) == 0 {
+		t.Fatalf("%s has no block of %s", name, language)
 	}
 	return found
 }

@@ -1,0 +1,65 @@
+package docs_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// everywhere stands for any page.
+const everywhere = "*"
+
+// checks names the test that covers a page's blocks in a language.
+var checks = []struct{ language, page, file, test string }{
+	{"go", everywhere, "test/docs/code_test.go", "TestEachGoBlockIsAnExcerptOfCompiledCode"},
+	{"yaml", everywhere, "test/docs/code_test.go", "TestEachRoomTypeParses"},
+	{"sh", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
+	{"console", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
+	{"json", "docs/binding.md", "internal/binding/reference_test.go", "TestTheReferenceShowsEveryFrameAsItIsWritten"},
+	{"json", "docs/cards.md", "test/docs/json_test.go", "TestCardsKnowsTheCommandsOnItsPage"},
+	{"json", "docs/first-game.md", "examples/firstgame/tutorial_test.go", "TestTheTutorialsCommandIsAnswered"},
+	{"json", "docs/http.md", "test/docs/json_test.go", "TestTheErrorIsShownAsItIsWritten"},
+	{"js", "docs/http.md", "test/docs/node_test.go", "TestTheSocketPlaysInTheRoomThatCurlMakes"},
+	{"ts", "docs/browser.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
+	{"html", "docs/browser.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
+}
+
+// unchecked lists the page's blocks that no test covers. One of text is a diagram or a program's output.
+func (p page) unchecked() (faults []string) {
+	covered := map[string]bool{"text": true}
+	for _, c := range checks {
+		covered[c.language] = covered[c.language] || c.page == everywhere || c.page == p.path
+	}
+	for _, b := range p.blocks {
+		if !covered[b.language] {
+			faults = append(faults, fmt.Sprintf("%s: nothing checks a block of %q here", b.where, b.language))
+		}
+	}
+	return faults
+}
+
+func TestEachBlockIsChecked(t *testing.T) {
+	for _, p := range manual(t) {
+		for _, fault := range p.unchecked() {
+			t.Errorf("%s: write a test and list it in languages_test.go, or mark the block as text if it is no code", fault)
+		}
+	}
+	for _, c := range checks {
+		if !strings.Contains(read(t, c.file), "\nfunc "+c.test+"(") {
+			t.Errorf("%s no longer has %s", c.file, c.test)
+		}
+	}
+}
+
+func TestUncheckedBlocksAreFound(t *testing.T) {
+	p := parsePage("README.md", "```go\n```\n```c++\n```\n```\n```\n~~~ts\n~~~\n```text\n```\n")
+	want := []string{
+		`README.md:3: nothing checks a block of "c++" here`,
+		`README.md:5: nothing checks a block of "" here`,
+		`README.md:7: nothing checks a block of "ts" here`,
+	}
+	if got := p.unchecked(); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
