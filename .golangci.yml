@@ -211,11 +211,11 @@ linters:
 
         # Each store has one client.
         etcd-client:
-          files: ["$all", "!$test", "!${base-path}/{internal/presence,internal/stores,test/sim,test/chaos,test/soak}/**"]
+          files: ["$all", "!$test", "!${base-path}/{internal/presence,internal/stores,test/cluster,test/sim,test/chaos,test/soak}/**"]
           deny:
             - {pkg: go.etcd.io, desc: only internal/presence talks to etcd}
         nats-client:
-          files: ["$all", "!$test", "!${base-path}/{internal/snapshot,internal/stores,test/chaos,test/soak}/**"]
+          files: ["$all", "!$test", "!${base-path}/{internal/snapshot,internal/stores,test/cluster,test/chaos,test/soak}/**"]
           deny:
             - {pkg: github.com/nats-io, desc: only internal/snapshot talks to NATS}
         servers:

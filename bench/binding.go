@@ -93,8 +93,7 @@ func (s *stage) addServer(ctx context.Context, name string) (*cluster.Process, e
 		return nil, err
 	}
 	return server, cluster.Eventually(ctx, func() error {
-		listed, err := s.Operator.ListHosts(ctx, &roomdv1.ListHostsRequest{})
-		if !slices.ContainsFunc(listed.GetHosts(), func(h *roomdv1.Host) bool { return h.GetName() == name }) {
+		if listed, err := s.Listed(ctx, name); listed == nil {
 			return errors.Join(fmt.Errorf("%s has not attached", name), err)
 		}
 		return nil

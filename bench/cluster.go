@@ -57,8 +57,7 @@ func (s *stage) fill(ctx context.Context, rooms, playersEach int) error {
 			}
 			first := i % len(addrs) // spreads rooms over the routers
 			for seat := range playersEach {
-				actor := fmt.Sprintf("bot-%d-%d", i, seat)
-				bot, err := bots.Join(ctx, s.backend, slices.Concat(addrs[first:], addrs[:first]), room.ID, actor)
+				bot, err := bots.Join(ctx, s.backend, slices.Concat(addrs[first:], addrs[:first]), room.ID, actorName(i, seat))
 				if err != nil {
 					return err
 				}
@@ -79,6 +78,18 @@ func (s *stage) await(ctx context.Context, done func(bots.Report) bool) ([]bots.
 	return bots.Await(ctx, s.players, done)
 }
 
+// warmUp returns each player's report on some seconds of calm play, and begins the next.
+func (s *stage) warmUp(ctx context.Context) ([]bots.Report, error) {
+	const updates = 3 * bots.TickRate
+	s.mark()
+	calm, err := s.await(ctx, func(r bots.Report) bool { return r.Updates >= updates })
+	if err != nil {
+		return nil, fmt.Errorf("warm up: %w", err)
+	}
+	s.mark()
+	return calm, nil
+}
+
 func (s *stage) mark() {
 	for _, bot := range s.players {
 		bot.Mark()
@@ -96,3 +107,5 @@ func (s *stage) finish(ctx context.Context, err error) error {
 	s.backend.Close()
 	return errors.Join(err, s.Close())
 }
+
+func actorName(room, seat int) string { return fmt.Sprintf("bot-%d-%d", room, seat) }

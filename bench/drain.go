@@ -58,12 +58,10 @@ func (d *drain) Run(ctx context.Context, results *report) (err error) {
 
 func (d *drain) measure(ctx context.Context, s *stage, results *report) error {
 	defer holdCollector()()
-	s.mark()
-	before, err := s.await(ctx, func(r bots.Report) bool { return r.Updates >= warmUpUpdates })
+	before, err := s.warmUp(ctx)
 	if err != nil {
-		return fmt.Errorf("warm up: %w", err)
+		return err
 	}
-	s.mark()
 	took, err := s.empty(ctx, s.Hosts[0].Name, d.Rooms)
 	if err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/roomd-dev/roomd/games/tally"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -128,10 +127,7 @@ func timeAdd(ctx context.Context, session *client.Session) (time.Duration, error
 	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
 	defer cancel()
 	start := time.Now()
-	sent, err := session.Command("add", tally.Add{N: 1})
-	if err == nil {
-		err = sent.Answer(ctx, nil)
-	}
+	err := add(ctx, session)
 	return time.Since(start), err
 }
 

@@ -12,9 +12,8 @@ import (
 )
 
 const (
-	warmUpUpdates = 3 * bots.TickRate
-	devStarts     = 3
-	devTargetMS   = 3000
+	devStarts   = 3
+	devTargetMS = 3000
 )
 
 type failover struct {
@@ -71,12 +70,10 @@ func (f *failover) measure(ctx context.Context, loss loss, results *report) (err
 		return err
 	}
 	defer holdCollector()()
-	s.mark()
-	before, err := s.await(ctx, func(r bots.Report) bool { return r.Updates >= warmUpUpdates })
+	before, err := s.warmUp(ctx)
 	if err != nil {
-		return fmt.Errorf("warm up: %w", err)
+		return err
 	}
-	s.mark()
 	if err := loss.inflict(s.Hosts[0]); err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/roomd-dev/roomd/internal/dev/proc"
 	"github.com/roomd-dev/roomd/internal/stores"
@@ -148,5 +147,3 @@ func startColyseus(ctx context.Context) (p *proc.Process, addr string, err error
 	})
 	return p, addr, err
 }
-
-func actorName(room, seat int) string { return "bot-" + strconv.Itoa(room) + "-" + strconv.Itoa(seat) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"testing"
 
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -66,7 +65,7 @@ func TestALockedRoomTakesOnlyTheSeatedAndTheReserved(t *testing.T) {
 	id := cluster.Must(operator(t).Create(ctx, name, client.CreateOptions{Reserved: []string{"guest"}}))(t).ID
 	first := probe.Join(t, shared, id, "ann")
 	first.Do(probe.Lock{Locked: true})
-	awaitRoom(ctx, t, operator(t), id, func(r client.Room) bool { return r.Locked })
+	probe.AwaitRoom(t, operator(t), id, func(r client.Room) bool { return r.Locked })
 	for _, spectator := range []bool{false, true} {
 		_, err := player(t, "bob").Join(ctx, id, client.JoinOptions{Spectator: spectator})
 		refused(t, err, client.ErrRoomLocked, id)
@@ -86,7 +85,7 @@ func TestTheGameAdmitsByClaimsAndPayload(t *testing.T) {
 	doorman := cluster.Spec{Binary: cluster.Must(cluster.Build("./test/api/testdata/doorman"))(t)}
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: doorman})
 	admin := probe.Dial(t, c.AdminToken, c.Addrs()...)
-	id := cluster.Must(admin.Create(ctx, declare(t, c, func(d *roomdv1.RoomType) { d.Game = "doorman" }), client.CreateOptions{}))(t).ID
+	id := cluster.Must(admin.Create(ctx, declare(t, c, probe.OfGame("doorman")), client.CreateOptions{}))(t).ID
 	join := func(actor, club, password string) (*client.Session, error) {
 		token := cluster.Must(admin.PlayerToken(ctx, actor, client.TokenOptions{Claims: map[string]any{"club": club, "rank": 1<<53 + 1}}))(t)
 		return probe.Dial(t, token, c.Addrs()...).Join(ctx, id, client.JoinOptions{Payload: password})
@@ -105,7 +104,7 @@ func TestRefusedParametersLeaveNoRoomAndFreeTheKey(t *testing.T) {
 	refused(t, err, client.ErrRefused, "no such map")
 	_, err = player(t, "ann").JoinOrCreate(ctx, client.Match{Type: name, Params: params}, client.JoinOptions{})
 	refused(t, err, client.ErrRefused, "no such map")
-	equal(t, "open rooms", list(ctx, t, admin, client.ListOptions{Type: name}), nil)
+	equal(t, "open rooms", probe.List(t, admin, client.ListOptions{Type: name}), nil)
 	cluster.Must(admin.Create(ctx, name, client.CreateOptions{Key: key}))(t)
 }
 

@@ -32,7 +32,7 @@ func TestWhatDoesNotExistIsNamed(t *testing.T) {
 	_, err = admin.CloseRoom(ctx, "lost", "")
 	refused(t, err, client.ErrNotFound, `"lost"`)
 
-	unhosted := declare(t, shared, func(d *roomdv1.RoomType) { d.Game = "chess" })
+	unhosted := declare(t, shared, probe.OfGame("chess"))
 	_, err = shared.Rooms.CreateRoom(ctx, &roomdv1.CreateRoomRequest{Type: unhosted})
 	refusedCall(t, "create", err, apierr.NoHost, `no host runs the game "chess"`)
 }
@@ -87,7 +87,7 @@ func TestAWrongCreateIsNamedAndMakesNoRoom(t *testing.T) {
 		_, err := shared.Rooms.CreateRoom(ctx, req)
 		refusedCall(t, cause, err, apierr.Invalid, cause)
 	}
-	equal(t, "rooms", list(ctx, t, operator(t), client.ListOptions{Type: name, IncludeClosed: true}), nil)
+	equal(t, "rooms", probe.List(t, operator(t), client.ListOptions{Type: name, IncludeClosed: true}), nil)
 }
 
 func TestOneWrongTypeFailsAWholeApply(t *testing.T) {
@@ -116,9 +116,9 @@ func TestAWrongHelloIsNamed(t *testing.T) {
 		{func(h *roomdv1.Hello) { h.Target = nil }, apierr.Invalid, "names no room"},
 		{func(h *roomdv1.Hello) { h.Payload = []byte{0xff} }, apierr.Invalid, "payload"},
 	} {
-		wrong := hello(id)
+		wrong := probe.Hello(id).GetHello()
 		c.edit(wrong)
 		refusedCall(t, c.cause, greet(ctx, shared.Conn, wrong), c.code, c.cause)
 	}
-	cluster.Check(t, greet(ctx, shared.Conn, hello(id)))
+	cluster.Check(t, greet(ctx, shared.Conn, probe.Hello(id).GetHello()))
 }

@@ -9,6 +9,7 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 func TestPagesHoldEachRoomOnceWhileRoomsClose(t *testing.T) {
@@ -19,7 +20,7 @@ func TestPagesHoldEachRoomOnceWhileRoomsClose(t *testing.T) {
 		all = append(all, cluster.Must(admin.Create(ctx, name, client.CreateOptions{}))(t).ID)
 	}
 	slices.Sort(all)
-	equal(t, "the SDK's listing", ids(list(ctx, t, admin, client.ListOptions{Type: name, PageSize: 4})), all)
+	equal(t, "the SDK's listing", ids(probe.List(t, admin, client.ListOptions{Type: name, PageSize: 4})), all)
 
 	req := &roomdv1.ListRoomsRequest{Type: name, PageSize: 2}
 	for want := range slices.Chunk(all, 2) {
@@ -61,7 +62,7 @@ func TestFiltersNarrowListingsAndJoinOrCreate(t *testing.T) {
 		{client.ListOptions{Properties: properties{"region": "EU"}}, nil},
 	} {
 		c.options.Type = name
-		equal(t, fmt.Sprintf("%+v", c.options), ids(list(ctx, t, admin, c.options)), c.want)
+		equal(t, fmt.Sprintf("%+v", c.options), ids(probe.List(t, admin, c.options)), c.want)
 	}
 
 	match := func(p properties) *client.Session {
@@ -80,7 +81,7 @@ func TestAnActorIsFoundWhileConnectedOrInGrace(t *testing.T) {
 	}
 	dropped, leaving := join(), join()
 	dropped.Close()
-	awaitRoom(ctx, t, admin, dropped.RoomID(), func(r client.Room) bool { return len(r.Seats) == 1 && r.Seats[0].InGrace })
+	probe.AwaitRoom(t, admin, dropped.RoomID(), func(r client.Room) bool { return len(r.Seats) == 1 && r.Seats[0].InGrace })
 	awaitActorRooms(ctx, t, admin, actor, dropped.RoomID(), leaving.RoomID())
 	awaitActorRooms(ctx, t, ann, "", dropped.RoomID(), leaving.RoomID())
 	_, err := player(t, "bob").ActorRooms(ctx, actor)
@@ -101,8 +102,8 @@ func TestAPlayerFindsNoUnlistedOrClosedRoom(t *testing.T) {
 	matched := cluster.Must(ann.JoinOrCreate(ctx, client.Match{Type: name}, client.JoinOptions{}))(t).RoomID()
 
 	everything := client.ListOptions{Type: name, IncludeClosed: true}
-	equal(t, "an operator's listing", ids(list(ctx, t, admin, everything)), sorted(unlisted.ID, closed.ID, matched))
-	equal(t, "a player's listing", ids(list(ctx, t, ann, everything)), sorted(matched))
+	equal(t, "an operator's listing", ids(probe.List(t, admin, everything)), sorted(unlisted.ID, closed.ID, matched))
+	equal(t, "a player's listing", ids(probe.List(t, ann, everything)), sorted(matched))
 	equal(t, "the invited room", cluster.Must(ann.JoinKey(ctx, unlisted.Key, client.JoinOptions{}))(t).RoomID(), unlisted.ID)
 }
 
@@ -116,16 +117,16 @@ func TestAKeyIsShownOnlyToItsCreatorAndTheSeated(t *testing.T) {
 			keys = append(keys, room.Key)
 			break
 		}
-		return append(keys, cluster.Must(c.Get(ctx, id))(t).Key, list(ctx, t, c, client.ListOptions{Type: name})[0].Key)
+		return append(keys, cluster.Must(c.Get(ctx, id))(t).Key, probe.List(t, c, client.ListOptions{Type: name})[0].Key)
 	}
 	equal(t, "an operator", keysSeenBy(operator(t)), []string{key, key, key})
 	equal(t, "its creator", keysSeenBy(ann), []string{key, key, key})
 	equal(t, "a stranger", keysSeenBy(bob), []string{"", "", ""})
 
 	session := cluster.Must(bob.Join(ctx, id, client.JoinOptions{}))(t)
-	awaitRoom(ctx, t, bob, id, func(r client.Room) bool { return r.Key == key })
+	probe.AwaitRoom(t, bob, id, func(r client.Room) bool { return r.Key == key })
 	cluster.Check(t, session.Leave(ctx))
-	awaitRoom(ctx, t, bob, id, func(r client.Room) bool { return r.Key == "" })
+	probe.AwaitRoom(t, bob, id, func(r client.Room) bool { return r.Key == "" })
 }
 
 func TestARequestIDBelongsToItsCaller(t *testing.T) {
@@ -155,5 +156,5 @@ func TestAClosedRoomKeepsItsProperties(t *testing.T) {
 	admin, properties := operator(t), map[string]string{"cup": unique("final")}
 	id := newRoom(ctx, t, client.CreateOptions{Properties: properties}).ID
 	equal(t, "properties", cluster.Must(admin.CloseRoom(ctx, id, ""))(t).Properties, properties)
-	equal(t, "the listing", ids(list(ctx, t, admin, client.ListOptions{Properties: properties, IncludeClosed: true})), []string{id})
+	equal(t, "the listing", ids(probe.List(t, admin, client.ListOptions{Properties: properties, IncludeClosed: true})), []string{id})
 }

@@ -1,15 +1,12 @@
 package api_test
 
 import (
-	"context"
-	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/nats-io/nats-server/v2/server" //nolint:depguard // internal/stores starts only a NATS that is set up rightly
+	"github.com/nats-io/nats-server/v2/server"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	reflection "google.golang.org/grpc/reflection/grpc_reflection_v1"
 
@@ -18,7 +15,7 @@ import (
 
 func TestHealthAndReflectionNeedNoToken(t *testing.T) {
 	ctx := begin(t)
-	conn := plainConn(t, shared.Routers[0].GRPC)
+	conn := cluster.Connect(t, shared.Routers[0].GRPC)
 	stream := cluster.Must(reflection.NewServerReflectionClient(conn).ServerReflectionInfo(ctx))(t)
 	ask := func(req *reflection.ServerReflectionRequest) *reflection.ServerReflectionResponse {
 		cluster.Check(t, stream.Send(req))
@@ -46,36 +43,20 @@ func TestHealthAndReflectionNeedNoToken(t *testing.T) {
 	}
 }
 
-func awaitHTTP(ctx context.Context, t *testing.T, p *cluster.Process, path string, status int, text string) {
-	t.Helper()
-	cluster.Await(t, func() error {
-		resp, err := http.DefaultClient.Do(cluster.Must(http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.HTTP+path, nil))(t))
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		body, err := io.ReadAll(resp.Body)
-		if err == nil && (resp.StatusCode != status || !strings.Contains(string(body), text)) {
-			err = fmt.Errorf("%s of %s is %d %q, want %d %q", path, p.Name, resp.StatusCode, body, status, text)
-		}
-		return err
-	})
-}
-
 func TestReadyzFollowsEtcdAndHealthzDoesNot(t *testing.T) {
 	ctx := begin(t)
 	c := cluster.New(t, cluster.Options{Routers: 1})
 	router, etcd := c.Routers[0], cluster.NewProxy(t, c.Etcd.Addr())
 	host := cluster.Must(c.AddHost(ctx, cluster.Spec{Flags: []string{"--etcd", etcd.Addr()}}))(t)
-	awaitHTTP(ctx, t, router, "/healthz", http.StatusOK, "ok")
-	awaitHTTP(ctx, t, router, "/readyz", http.StatusOK, "ok")
-	awaitHTTP(ctx, t, host, "/readyz", http.StatusOK, "ok")
+	router.AwaitAnswer(t, "/healthz", http.StatusOK, "ok")
+	router.AwaitAnswer(t, "/readyz", http.StatusOK, "ok")
+	host.AwaitAnswer(t, "/readyz", http.StatusOK, "ok")
 
 	etcd.Cut()
-	awaitHTTP(ctx, t, host, "/readyz", http.StatusServiceUnavailable, "etcd")
-	awaitHTTP(ctx, t, host, "/healthz", http.StatusOK, "ok")
+	host.AwaitAnswer(t, "/readyz", http.StatusServiceUnavailable, "etcd")
+	host.AwaitAnswer(t, "/healthz", http.StatusOK, "ok")
 	etcd.Heal()
-	awaitHTTP(ctx, t, host, "/readyz", http.StatusOK, "ok")
+	host.AwaitAnswer(t, "/readyz", http.StatusOK, "ok")
 }
 
 // smallNATS starts a NATS with its default max_payload of 1 MiB.

@@ -12,10 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
-	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -35,9 +33,7 @@ func unique(prefix string) string { return prefix + "-" + strings.ToLower(rand.T
 // declare applies a new type of the probe game, with seats for two players and a spectator.
 func declare(t *testing.T, c *cluster.Cluster, options ...probe.Option) string {
 	t.Helper()
-	declared := probe.Type(unique("type"), append([]probe.Option{probe.Capacity(2, 1), probe.TickRate(0)}, options...)...)
-	cluster.Check(t, c.Apply(t.Context(), declared))
-	return declared.GetName()
+	return probe.Declare(t, c.API, append([]probe.Option{probe.Capacity(2, 1), probe.TickRate(0)}, options...)...)
 }
 
 func operator(t *testing.T) *client.Client {
@@ -48,18 +44,6 @@ func operator(t *testing.T) *client.Client {
 func player(t *testing.T, actor string) *client.Client {
 	t.Helper()
 	return probe.DialAs(t, shared, actor)
-}
-
-// plainConn adds no token to its calls.
-func plainConn(t *testing.T, addr string) *grpc.ClientConn {
-	t.Helper()
-	conn := cluster.Must(grpc.NewClient(addr, grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials())))(t)
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
-}
-
-func hello(room string) *roomdv1.Hello {
-	return &roomdv1.Hello{ProtocolVersion: limits.ProtocolVersion, Session: rand.Text(), Target: &roomdv1.Hello_RoomId{RoomId: room}}
 }
 
 // greet opens a play stream, and returns nil once it gets a frame.
@@ -122,27 +106,6 @@ func ids(rooms []client.Room) (list []string) {
 }
 
 func sorted(items ...string) []string { return slices.Sorted(slices.Values(items)) }
-
-func list(ctx context.Context, t *testing.T, c *client.Client, options client.ListOptions) (rooms []client.Room) {
-	t.Helper()
-	for room, err := range c.List(ctx, options) {
-		cluster.Check(t, err)
-		rooms = append(rooms, room)
-	}
-	return rooms
-}
-
-// awaitRoom waits until a room, as c sees it, is as wanted.
-func awaitRoom(ctx context.Context, t *testing.T, c *client.Client, id string, wanted func(client.Room) bool) (room client.Room) {
-	t.Helper()
-	cluster.Await(t, func() (err error) {
-		if room, err = c.Get(ctx, id); err == nil && !wanted(room) {
-			err = fmt.Errorf("the room is still %+v", room)
-		}
-		return err
-	})
-	return room
-}
 
 func awaitActorRooms(ctx context.Context, t *testing.T, c *client.Client, actor string, want ...string) {
 	t.Helper()

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -39,7 +38,7 @@ func TestOddTextStaysText(t *testing.T) {
 		session := cluster.Must(actor.JoinKey(ctx, text, client.JoinOptions{}))(t)
 		equal(t, "the session", []any{session.RoomID(), session.Actor(), session.Properties()}, []any{id, text, properties})
 		awaitActorRooms(ctx, t, admin, text, id)
-		found := list(ctx, t, admin, client.ListOptions{Properties: properties})
+		found := probe.List(t, admin, client.ListOptions{Properties: properties})
 		if len(found) != 1 || found[0].ID != id || found[0].Key != text {
 			t.Errorf("the property %q finds %+v, want only room %s with that key", text, found, id)
 		}
@@ -59,9 +58,7 @@ func TestOddTextStaysText(t *testing.T) {
 
 func natsSubjects(ctx context.Context, t *testing.T, c *cluster.Cluster) (subjects []string) {
 	t.Helper()
-	conn := cluster.Must(nats.Connect(c.NATS.Addr(), nats.Timeout(cluster.Patience)))(t)
-	defer conn.Close()
-	js := cluster.Must(jetstream.New(conn))(t)
+	js := c.ConnectJetStream(t)
 	for name := range js.StreamNames(ctx).Name() {
 		info := cluster.Must(cluster.Must(js.Stream(ctx, name))(t).Info(ctx, jetstream.WithSubjectFilter(">")))(t)
 		for subject := range info.State.Subjects {
@@ -74,8 +71,7 @@ func natsSubjects(ctx context.Context, t *testing.T, c *cluster.Cluster) (subjec
 // checkEtcdKeys allows only ids, hashes and names that an operator chose.
 func checkEtcdKeys(ctx context.Context, t *testing.T, c *cluster.Cluster, roomType string) {
 	t.Helper()
-	etcd := cluster.Must(clientv3.New(clientv3.Config{Endpoints: []string{c.Etcd.Addr()}}))(t)
-	defer etcd.Close()
+	etcd := c.ConnectEtcd(t)
 	plain := regexp.MustCompile(`^/roomd/[a-z-]+/([a-z2-7]{20}|[0-9a-f]{2}|[0-9a-f]{16}|[0-9a-f]{64}|host-1|supervisor|arena|cards|lockstep|tally|` + roomType + `)$`)
 	stored := cluster.Must(etcd.Get(ctx, "", clientv3.WithPrefix(), clientv3.WithKeysOnly()))(t).Kvs
 	if len(stored) < 2*len(oddTexts) {

@@ -67,7 +67,7 @@ func TestEveryCallRefusesABadToken(t *testing.T) {
 		shared.Routers[0].GRPC: publicMethods,
 		shared.Hosts[0].GRPC:   methods(clusterpb.LinkService_ServiceDesc),
 	} {
-		conn := plainConn(t, addr)
+		conn := cluster.Connect(t, addr)
 		for _, method := range methods {
 			with := func(token string) error { return callEmpty(auth.WithToken(ctx, token), conn, method) }
 			refusedCall(t, method, callEmpty(ctx, conn, method), apierr.BadToken, "a token is required")
@@ -119,7 +119,7 @@ func TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 
 func TestAHostTakesOnlyARoutersToken(t *testing.T) {
 	ctx := begin(t)
-	conn := plainConn(t, shared.Hosts[0].GRPC)
+	conn := cluster.Connect(t, shared.Hosts[0].GRPC)
 	for _, method := range methods(clusterpb.LinkService_ServiceDesc) {
 		for _, scope := range allScopes {
 			call, err := fmt.Sprint(method, " as ", scope), callEmpty(scoped(ctx, t, scope), conn, method)

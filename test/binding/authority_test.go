@@ -76,7 +76,7 @@ func (r *rig) serve(name string, s script) *authority {
 func (a *authority) enlist() *authority {
 	a.t.Helper()
 	a.attach()
-	a.awaitListing(a.name(), func(h *roomdv1.Host) bool { return h.GetIncarnation() == a.hello.GetIncarnation() })
+	a.AwaitListing(a.t, a.name(), func(h *roomdv1.Host) bool { return h.GetIncarnation() == a.hello.GetIncarnation() })
 	return a
 }
 

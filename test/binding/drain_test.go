@@ -16,19 +16,14 @@ import (
 
 func (r *rig) drain(name string, deadline time.Duration) *roomdv1.Drain {
 	r.t.Helper()
-	return cluster.Must(r.Operator.DrainHost(r.t.Context(), &roomdv1.DrainHostRequest{Name: name, Deadline: durationpb.New(deadline)}))(r.t).GetDrain()
-}
-
-func (r *rig) undrain(name string) error {
-	_, err := r.Operator.UndrainHost(r.t.Context(), &roomdv1.UndrainHostRequest{Name: name})
-	return err
+	return cluster.Must(r.Drain(r.t.Context(), name, deadline))(r.t)
 }
 
 func TestADrainedServerHandsOverWithNoLoss(t *testing.T) {
 	r := start(t, probe.CloseOnLoss)
 	old := r.serve("a", script{savesWhenDue: true})
 	id, ann := r.play()
-	listed := r.awaitListing(old.name(), func(h *roomdv1.Host) bool { return slices.Equal(h.GetRooms(), []string{id}) })
+	listed := r.AwaitListing(t, old.name(), func(h *roomdv1.Host) bool { return slices.Equal(h.GetRooms(), []string{id}) })
 	if !listed.GetExternal() || listed.GetState() != roomdv1.HostState_HOST_STATE_READY || listed.GetMaxRooms() != 10 {
 		t.Fatalf("the server is listed as %v", listed)
 	}
@@ -42,11 +37,11 @@ func TestADrainedServerHandsOverWithNoLoss(t *testing.T) {
 	equal(t, "the server's notice", next(t, &old.events, (*roomdv1.TurnEvent).GetNotice).GetAction(), roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER)
 	equal(t, "the player's notice", probe.Await[client.Notice](ann).Action, client.NoticeTransfer)
 	old.revoked(released)
-	awaitResume(t, ann, client.CauseTransfer)
+	ann.AwaitResume(client.CauseTransfer)
 	stop()
 	ann.CheckLedger()
 	spare.grant(id)
-	r.awaitListing(old.name(), func(h *roomdv1.Host) bool {
+	r.AwaitListing(t, old.name(), func(h *roomdv1.Host) bool {
 		return h.GetState() == roomdv1.HostState_HOST_STATE_DRAINING && len(h.GetRooms()) == 0
 	})
 }
@@ -65,7 +60,7 @@ func TestAServerThatIgnoresItsDrainMeetsThePolicyAtTheDeadline(t *testing.T) {
 			}
 			if name == "close" {
 				probe.Await(ann, func(e client.Notice) bool { return e.Action == client.NoticeClose })
-				awaitEnding(t, ann, client.CloseAuthorityLost)
+				ann.AwaitEnding(client.CloseAuthorityLost)
 			} else {
 				ann.CheckLedger()
 			}
@@ -82,13 +77,13 @@ func TestADrainOutlivesAReconnectAndEndsWithUndrain(t *testing.T) {
 	equal(t, "the notice", probe.Await[client.Notice](ann).Action, client.NoticeClose)
 
 	server.hangUp()
-	r.awaitListing(server.name(), unlisted)
+	r.AwaitListing(t, server.name(), unlisted)
 	server.enlist()
 	equal(t, "the reason", next(t, &server.heard, (*response).GetDraining).GetReason(), "drain")
 	_, err := r.tryCreate()
 	refused(t, err, apierr.NoHost, "ready for rooms")
 
-	cluster.Check(t, r.undrain(server.name()))
+	cluster.Check(t, r.Undrain(t.Context(), server.name()))
 	equal(t, "the reason", next(t, &server.heard, (*response).GetDraining).GetReason(), "")
 	equal(t, "the notice", probe.Await[client.Notice](ann).Action, client.NoticeCancel)
 	r.create()
@@ -101,7 +96,7 @@ func TestAShutdownIsADrainThatCannotBeUndone(t *testing.T) {
 	id, ann := r.play()
 	server.send(&request{Frame: &roomdv1.BindRequest_Shutdown{Shutdown: &roomdv1.Shutdown{Left: durationpb.New(time.Hour)}}})
 	equal(t, "the notice's reason", probe.Await[client.Notice](ann).Reason, "shutdown")
-	refused(t, r.undrain(server.name()), apierr.Refused, "shutting down")
+	refused(t, r.Undrain(t.Context(), server.name()), apierr.Refused, "shutting down")
 	ann.CheckLedger()
 
 	r.serve("b", script{}).grant(id)

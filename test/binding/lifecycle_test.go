@@ -51,7 +51,7 @@ func TestAServerRunsARoomFromOfferToClose(t *testing.T) {
 	equal(t, "what bob sees of it", probe.Get[probe.Item](r.join(id, "bob").View(), "private").Text, "for bob")
 
 	cluster.Must(r.Rooms.CloseRoom(t.Context(), &roomdv1.CloseRoomRequest{Id: id}))(t)
-	awaitEnding(t, ann, client.CloseRequested)
+	ann.AwaitEnding(client.CloseRequested)
 	var result string
 	cluster.Check(t, entity.Unmarshal(server.revoked(closed).GetEnding().GetResult(), &result))
 	equal(t, "the result", result, "last word")
@@ -60,7 +60,7 @@ func TestAServerRunsARoomFromOfferToClose(t *testing.T) {
 	if err := server.ended(); !errors.Is(err, io.EOF) {
 		t.Fatalf("after a goodbye the stream ends with %v", err)
 	}
-	r.awaitListing(server.name(), unlisted)
+	r.AwaitListing(t, server.name(), unlisted)
 }
 
 func TestARefusedRoomSaysWhyAndGoesToAnotherServer(t *testing.T) {

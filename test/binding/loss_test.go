@@ -11,12 +11,6 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-func awaitAuthorityGrace(t *testing.T, p *probe.Player, returned bool) {
-	t.Helper()
-	probe.Await(p, func(e client.GraceStarted) bool { return e.Authority })
-	equal(t, "whether the authority returned", probe.Await(p, func(e client.GraceEnded) bool { return e.Authority }).Returned, returned)
-}
-
 func TestAServerThatReconnectsKeepsItsRooms(t *testing.T) {
 	r := start(t, probe.CloseOnLoss)
 	server := r.serve("a", script{})
@@ -26,7 +20,7 @@ func TestAServerThatReconnectsKeepsItsRooms(t *testing.T) {
 	for range 5 {
 		probe.Await[client.Durable](ann)
 		server.hangUp()
-		probe.Await(ann, func(e client.GraceStarted) bool { return e.Authority })
+		ann.AwaitAuthorityGrace()
 		server.attach()
 		equal(t, "whether it returned", probe.Await[client.GraceEnded](ann).Returned, true)
 	}
@@ -43,8 +37,9 @@ func TestReplaceGivesTheRoomToASpareAndRefusesTheOldServer(t *testing.T) {
 	grant, spare := old.grant(id), r.serve("b", script{})
 	old.hangUp()
 	cluster.Check(t, ann.Count(3))
-	awaitAuthorityGrace(t, ann, false)
-	awaitResume(t, ann, client.CauseFailover)
+	ann.AwaitAuthorityGrace()
+	ann.AwaitAuthorityGraceEnd(false)
+	ann.AwaitResume(client.CauseFailover)
 	if offer := spare.offer(); !offer.GetResumed() || len(offer.GetSeats()) != 1 || spare.grant(id) <= grant {
 		t.Fatalf("after grant %d the spare has grant %d and the offer %v", grant, spare.grant(id), offer)
 	}
@@ -66,7 +61,7 @@ func TestAServerThatSaysGoodbyeIsReplacedAtOnce(t *testing.T) {
 	for _, name := range []string{"b", "c", "d", "e"} {
 		spare := r.serve(name, script{})
 		server.goodbye()
-		awaitResume(t, ann, client.CauseFailover)
+		ann.AwaitResume(client.CauseFailover)
 		ann.CheckLedger()
 		server = spare
 	}
@@ -78,8 +73,9 @@ func TestCloseEndsTheRoomAndKeepsItsLastSnapshot(t *testing.T) {
 	id, ann := r.play()
 	blob, spare := r.snapshot(id).GetState().GetBlob(), r.serve("b", script{})
 	server.hangUp()
-	awaitAuthorityGrace(t, ann, false)
-	awaitEnding(t, ann, client.CloseAuthorityLost)
+	ann.AwaitAuthorityGrace()
+	ann.AwaitAuthorityGraceEnd(false)
+	ann.AwaitEnding(client.CloseAuthorityLost)
 	equal(t, "the blob", string(r.snapshot(id).GetState().GetBlob()), string(blob))
 	equal(t, "the number of offers to the spare", spare.offers(), 0)
 	server.attach().revoked(closed)
@@ -87,12 +83,12 @@ func TestCloseEndsTheRoomAndKeepsItsLastSnapshot(t *testing.T) {
 
 func TestWaitTakesOnlyTheSameNameAndHoldsTheSeats(t *testing.T) {
 	const grace = time.Second
-	r := start(t, authorityGrace(2*grace), probe.WaitOnLoss(time.Hour), probe.Grace(grace))
+	r := start(t, probe.AuthorityGrace(2*grace), probe.WaitOnLoss(time.Hour), probe.Grace(grace))
 	server := r.serve("a", script{})
 	id, ann := r.play()
 	bob, spare := r.join(id, "bob"), r.serve("b", script{})
 	server.hangUp()
-	probe.Await(ann, func(e client.GraceStarted) bool { return e.Authority })
+	ann.AwaitAuthorityGrace()
 	bob.Close()
 	r.awaitRoom(id, recovering, "waiting for its authority")
 
@@ -114,7 +110,7 @@ func TestWaitClosesTheRoomWhenItRunsOut(t *testing.T) {
 	_, ann := r.play()
 	r.serve("b", script{})
 	server.goodbye()
-	awaitEnding(t, ann, client.CloseAuthorityLost)
+	ann.AwaitEnding(client.CloseAuthorityLost)
 }
 
 func TestASilentServerIsGivenUp(t *testing.T) {
@@ -122,9 +118,9 @@ func TestASilentServerIsGivenUp(t *testing.T) {
 	network := cluster.NewProxy(t, r.Addrs()[0])
 	server := r.newServer("a", script{})
 	server.dial(network.Addr())
-	r.awaitListing(server.name(), func(h *roomdv1.Host) bool { return h != nil })
+	r.AwaitListing(t, server.name(), func(h *roomdv1.Host) bool { return h != nil })
 	_, ann := r.play()
 	network.BlackHole()
-	awaitEnding(t, ann, client.CloseAuthorityLost)
-	r.awaitListing(server.name(), unlisted)
+	ann.AwaitEnding(client.CloseAuthorityLost)
+	r.AwaitListing(t, server.name(), unlisted)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
+var playerRun = probe.Authority(roomdv1.Authority_AUTHORITY_PLAYER)
+
 // table is a room that ann runs, and in which bob has played and stands to run it too.
 type table struct {
 	*rig
@@ -34,7 +36,8 @@ func TestALostMasterHasOneSuccessorAndIsRefused(t *testing.T) {
 	g.join(g.id, "cy")
 	g.master.hangUp()
 	cluster.Check(t, g.bob.Count(3))
-	awaitAuthorityGrace(t, g.bob, false)
+	g.bob.AwaitAuthorityGrace()
+	g.bob.AwaitAuthorityGraceEnd(false)
 	g.join(g.id, "dee")
 	g.bob.CheckLedger()
 	g.spare.grant(g.id)
@@ -47,7 +50,7 @@ func TestAMasterThatLeavesHandsOverWhateverThePolicy(t *testing.T) {
 	stop := g.bob.KeepCounting(5 * time.Millisecond)
 	cluster.Check(t, g.ann.Leave(probe.Context(t)))
 	g.master.revoked(released)
-	awaitResume(t, g.bob, client.CauseTransfer)
+	g.bob.AwaitResume(client.CauseTransfer)
 	stop()
 	g.bob.CheckLedger()
 }
@@ -55,7 +58,7 @@ func TestAMasterThatLeavesHandsOverWhateverThePolicy(t *testing.T) {
 func TestALostMasterClosesTheRoomUnderClose(t *testing.T) {
 	g := startTable(t, briefGrace, probe.CloseOnLoss)
 	g.master.hangUp()
-	awaitEnding(t, g.bob, client.CloseAuthorityLost)
+	g.bob.AwaitEnding(client.CloseAuthorityLost)
 	equal(t, "the number of offers to bob", g.spare.offers(), 0)
 }
 

@@ -1,7 +1,6 @@
 package binding
 
 import (
-	"errors"
 	"testing"
 	"time"
 
@@ -26,7 +25,7 @@ func TestLosingTheHostOrTheRouterClosesNothing(t *testing.T) {
 	awaitUnstored()
 	r.Hosts[0].Kill()
 	next(t, &server.heard, (*response).GetInterrupted)
-	awaitResume(t, ann, client.CauseFailover)
+	ann.AwaitResume(client.CauseFailover)
 
 	awaitUnstored()
 	r.Routers[0].Kill()
@@ -46,7 +45,7 @@ func TestDrainingTheHostLeavesTheRoomWithItsServer(t *testing.T) {
 	stop := ann.KeepCounting(10 * time.Millisecond)
 	r.addHost()
 	r.drain(r.Hosts[0].Name, time.Hour)
-	awaitResume(t, ann, client.CauseTransfer)
+	ann.AwaitResume(client.CauseTransfer)
 	stop()
 	ann.CheckLedger()
 	equal(t, "the grant", server.grant(id), grant)
@@ -67,9 +66,9 @@ func TestThePolicyAppliesWhenTheHostAndTheServerAreLostTogether(t *testing.T) {
 		server.hangUp()
 	}
 	cluster.Check(t, replaced.Count(3))
-	awaitResume(t, replaced, client.CauseFailover)
+	replaced.AwaitResume(client.CauseFailover)
 	replaced.CheckLedger()
-	awaitEnding(t, doomed, client.CloseAuthorityLost)
+	doomed.AwaitEnding(client.CloseAuthorityLost)
 }
 
 func TestWithoutEtcdAServerKeepsItsRoomsAndFailoverWaits(t *testing.T) {
@@ -91,9 +90,9 @@ func TestWithoutEtcdAServerKeepsItsRoomsAndFailoverWaits(t *testing.T) {
 	_ = server.ended()
 	equal(t, "the number of offers to the spare", spare.offers(), 0)
 	cluster.Check(t, r.Etcd.Start())
-	r.awaitListing(server.name(), unlisted)
+	r.AwaitListing(t, server.name(), unlisted)
 	ann.CheckLedger()
-	r.awaitListing(spare.name(), func(h *roomdv1.Host) bool { return len(h.GetRooms()) == 1 })
+	r.AwaitListing(t, spare.name(), func(h *roomdv1.Host) bool { return len(h.GetRooms()) == 1 })
 }
 
 func TestAFrozenRouterIsNotHeldAgainstItsServer(t *testing.T) {
@@ -101,11 +100,7 @@ func TestAFrozenRouterIsNotHeldAgainstItsServer(t *testing.T) {
 	server := r.serve("a", script{})
 	id, ann := r.play()
 	grant := server.grant(id)
-	if err := r.Routers[0].Freeze(); errors.Is(err, errors.ErrUnsupported) {
-		t.Skip("this system cannot freeze a process")
-	} else {
-		cluster.Check(t, err)
-	}
+	r.Routers[0].MustFreeze(t)
 	cluster.Check(t, ann.Count(3))
 	<-time.After(8 * time.Second) // the outage lasts longer than a host waits for any answer
 	server.hangUp()

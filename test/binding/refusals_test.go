@@ -81,16 +81,16 @@ func TestAServerGetsOnlyTheTypesOfItsToken(t *testing.T) {
 	server := r.serve("a", script{})
 	id, ann := r.play()
 	server.hangUp()
-	r.awaitListing(server.name(), unlisted)
+	r.AwaitListing(t, server.name(), unlisted)
 	stranger.hangUp()
 	stranger.hello.Name, stranger.hello.Incarnation = server.name(), server.hello.GetIncarnation()
 	stranger.held[id] = newMatch(t, server.grant(id), nil)
 	stranger.attach().revoked(lost)
-	r.awaitListing(server.name(), func(h *roomdv1.Host) bool { return h != nil }) // or the wait below could end before it is listed
+	r.AwaitListing(t, server.name(), func(h *roomdv1.Host) bool { return h != nil }) // or the wait below could end before it is listed
 	stranger.hangUp()
 	equal(t, "the number of offers to the stranger", stranger.offers(), 0)
 
-	r.awaitListing(server.name(), unlisted)
+	r.AwaitListing(t, server.name(), unlisted)
 	server.hello.Attempt = stranger.hello.GetAttempt()
 	server.attach()
 	ann.CheckLedger()

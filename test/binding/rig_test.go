@@ -1,20 +1,15 @@
 package binding
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/types/known/durationpb"
-
 	"github.com/roomd-dev/roomd/internal/apierr"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
-	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
 )
@@ -49,23 +44,12 @@ func startAlone(t *testing.T, options ...probe.Option) *rig {
 
 func declare(t *testing.T, c *cluster.Cluster, options ...probe.Option) *rig {
 	t.Helper()
-	declared := probe.Type(strings.ToLower(rand.Text()[:12]), authorityGrace(5*time.Minute), probe.Notice(50*time.Millisecond))
-	declared.Authority = roomdv1.Authority_AUTHORITY_EXTERNAL
-	for _, option := range options {
-		option(declared)
-	}
-	cluster.Check(t, c.Apply(t.Context(), declared))
-	return &rig{Cluster: c, t: t, roomType: declared.GetName()}
+	usual := []probe.Option{probe.Authority(roomdv1.Authority_AUTHORITY_EXTERNAL), probe.AuthorityGrace(5 * time.Minute), probe.Notice(50 * time.Millisecond)}
+	return &rig{Cluster: c, t: t, roomType: probe.Declare(t, c.API, append(usual, options...)...)}
 }
 
 // briefGrace runs out in a test, and still lets a busy machine make an offer.
-var briefGrace = authorityGrace(time.Second)
-
-func authorityGrace(d time.Duration) probe.Option {
-	return func(t *roomdv1.RoomType) { t.AuthorityGrace = durationpb.New(d) }
-}
-
-func playerRun(t *roomdv1.RoomType) { t.Authority = roomdv1.Authority_AUTHORITY_PLAYER }
+var briefGrace = probe.AuthorityGrace(time.Second)
 
 func (r *rig) tryCreate() (string, error) {
 	made, err := r.Rooms.CreateRoom(r.t.Context(), &roomdv1.CreateRoomRequest{Type: r.roomType})
@@ -96,7 +80,7 @@ func (r *rig) addHost() { cluster.Must(r.AddHost(r.t.Context(), cluster.Spec{}))
 
 func (r *rig) snapshot(id string) *roomdv1.Snapshot {
 	r.t.Helper()
-	return cluster.Must(r.Rooms.GetSnapshot(r.t.Context(), &roomdv1.GetSnapshotRequest{Id: id}))(r.t).GetSnapshot()
+	return cluster.Must(r.Snapshot(r.t.Context(), id))(r.t)
 }
 
 // awaitRoom waits until a room is in a phase, with a detail that holds these words.
@@ -112,36 +96,7 @@ func (r *rig) awaitRoom(id string, phase roomdv1.Phase, detail string) (room *ro
 	return room
 }
 
-// awaitListing waits until the operator's entry for a name, which is nil if there is none, passes a test.
-func (r *rig) awaitListing(name string, passes func(*roomdv1.Host) bool) (host *roomdv1.Host) {
-	r.t.Helper()
-	cluster.Await(r.t, func() error {
-		listed, err := r.Operator.ListHosts(r.t.Context(), &roomdv1.ListHostsRequest{})
-		host = nil
-		if i := slices.IndexFunc(listed.GetHosts(), func(h *roomdv1.Host) bool { return h.GetName() == name }); i >= 0 {
-			host = listed.GetHosts()[i]
-		}
-		if err != nil || !passes(host) {
-			return errors.Join(err, fmt.Errorf("%s is listed as %v", name, host))
-		}
-		return nil
-	})
-	return host
-}
-
 func unlisted(h *roomdv1.Host) bool { return h == nil }
-
-func awaitEnding(t *testing.T, p *probe.Player, reason client.CloseReason) {
-	t.Helper()
-	if ended := probe.Await[client.Ended](p); ended.Ending == nil || ended.Ending.Reason != reason {
-		t.Fatalf("%s ended with %+v, want the room closed as %s\n%s", p.Actor(), ended, reason, p.Story())
-	}
-}
-
-func awaitResume(t *testing.T, p *probe.Player, cause client.ResumeCause) {
-	t.Helper()
-	equal(t, "the cause of the resume", probe.Await(p, func(e client.Resumed) bool { return e.Cause != client.CauseReconnect }).Cause, cause)
-}
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()

@@ -1,7 +1,6 @@
 package binding
 
 import (
-	"crypto/rand"
 	"testing"
 	"time"
 
@@ -25,9 +24,7 @@ func (r *rig) visit(id, actor string) *visitor {
 	r.t.Helper()
 	ctx := auth.WithToken(r.t.Context(), cluster.Must(r.PlayerToken(actor))(r.t))
 	stream := cluster.Must(roomdv1.NewPlayServiceClient(r.Conn).Play(ctx))(r.t)
-	cluster.Check(r.t, stream.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: &roomdv1.Hello{
-		ProtocolVersion: 1, Target: &roomdv1.Hello_RoomId{RoomId: id}, Session: rand.Text(), Attempt: 1,
-	}}}))
+	cluster.Check(r.t, stream.Send(probe.Hello(id)))
 	v, done := &visitor{t: r.t}, make(chan struct{})
 	r.t.Cleanup(func() { <-done })
 	go func() {

@@ -15,9 +15,8 @@ import (
 
 // kinds lists the room types of a run.
 func kinds() []*roomdv1.RoomType {
-	seen := func(t *roomdv1.RoomType) { t.Durability = roomdv1.Durability_DURABILITY_SEEN }
-	external := func(t *roomdv1.RoomType) { t.Authority = roomdv1.Authority_AUTHORITY_EXTERNAL }
-	player := func(t *roomdv1.RoomType) { t.Authority = roomdv1.Authority_AUTHORITY_PLAYER }
+	seen := probe.DurabilitySeen
+	external, player := probe.Authority(roomdv1.Authority_AUTHORITY_EXTERNAL), probe.Authority(roomdv1.Authority_AUTHORITY_PLAYER)
 	idle, wait := probe.TickRate(0), probe.WaitOnLoss(8*time.Second)
 	kind := func(name string, options ...probe.Option) *roomdv1.RoomType {
 		return probe.Type(name, append([]probe.Option{

@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/resolver"
 	"google.golang.org/grpc/resolver/manual"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/limits"
@@ -111,4 +112,39 @@ func (a *API) HostOf(ctx context.Context, room string) (host *roomdv1.Host, err 
 		return fmt.Errorf("no host has room %s", room)
 	})
 	return host, err
+}
+
+// Listed is what the operator API says of a host or a dedicated server, or nil if it has none of that name.
+func (a *API) Listed(ctx context.Context, name string) (*roomdv1.Host, error) {
+	listed, err := a.Operator.ListHosts(ctx, &roomdv1.ListHostsRequest{})
+	for _, host := range listed.GetHosts() {
+		if host.GetName() == name {
+			return host, nil
+		}
+	}
+	return nil, err
+}
+
+// Drain begins to drain a host or a dedicated server, and does not wait.
+func (a *API) Drain(ctx context.Context, name string, deadline time.Duration) (*roomdv1.Drain, error) {
+	resp, err := a.Operator.DrainHost(ctx, &roomdv1.DrainHostRequest{Name: name, Deadline: durationpb.New(deadline)})
+	return resp.GetDrain(), err
+}
+
+// DrainOf is the drain in force on a host, or nil.
+func (a *API) DrainOf(ctx context.Context, name string) (*roomdv1.Drain, error) {
+	resp, err := a.Operator.GetDrain(ctx, &roomdv1.GetDrainRequest{Name: name})
+	return resp.GetDrain(), err
+}
+
+// Undrain ends an operator's drain.
+func (a *API) Undrain(ctx context.Context, name string) error {
+	_, err := a.Operator.UndrainHost(ctx, &roomdv1.UndrainHostRequest{Name: name})
+	return err
+}
+
+// Snapshot is a room's stored state.
+func (a *API) Snapshot(ctx context.Context, room string) (*roomdv1.Snapshot, error) {
+	resp, err := a.Rooms.GetSnapshot(ctx, &roomdv1.GetSnapshotRequest{Id: room})
+	return resp.GetSnapshot(), err
 }

@@ -180,12 +180,8 @@ func (c *Cluster) add(ctx context.Context, list *[]*Process, stock string, spec 
 // Addrs lists the gRPC addresses of the routers that are running.
 func (c *Cluster) Addrs() (addrs []string) {
 	for _, router := range c.Routers {
-		select {
-		case <-router.Done():
-		default:
-			if router.GRPC != "" {
-				addrs = append(addrs, router.GRPC)
-			}
+		if router.Running() && router.GRPC != "" {
+			addrs = append(addrs, router.GRPC)
 		}
 	}
 	return addrs

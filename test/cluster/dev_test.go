@@ -33,16 +33,6 @@ func pids(file devfile.File) (all []int) {
 	return all
 }
 
-func awaitGone(t *testing.T, pids []int) {
-	t.Helper()
-	cluster.Await(t, func() error {
-		if i := slices.IndexFunc(pids, cluster.Alive); i >= 0 {
-			return fmt.Errorf("process %d of %v is still there", pids[i], pids)
-		}
-		return nil
-	})
-}
-
 func awaitFile(t *testing.T, d *cluster.Dev, wanted func(devfile.File) bool) (file devfile.File) {
 	t.Helper()
 	cluster.Await(t, func() (err error) {
@@ -52,16 +42,6 @@ func awaitFile(t *testing.T, d *cluster.Dev, wanted func(devfile.File) bool) (fi
 		return err
 	})
 	return file
-}
-
-func awaitLog(t *testing.T, d *cluster.Dev, words string) {
-	t.Helper()
-	cluster.Await(t, func() error {
-		if !strings.Contains(d.Log(), words) {
-			return fmt.Errorf("the output lacks %q", words)
-		}
-		return nil
-	})
 }
 
 func wantError(t *testing.T, err error, words string) {
@@ -99,8 +79,8 @@ func TestDevIsUsableOnceReadyAndStopsCleanly(t *testing.T) {
 			t.Errorf("%s has mode %s", path, mode)
 		}
 	}
-	awaitLog(t, d, "play --type tally --actor alice --data-dir "+d.Dir)
-	awaitLog(t, d, fmt.Sprint("kill -9 ", file.Hosts[0].PID))
+	d.AwaitLog(t, "play --type tally --actor alice --data-dir "+d.Dir)
+	d.AwaitLog(t, fmt.Sprint("kill -9 ", file.Hosts[0].PID))
 
 	_, err := d.Run(t.Context(), "dev")
 	wantError(t, err, fmt.Sprintf("is locked by another dev cluster (pid %d)", d.PID))
@@ -155,7 +135,7 @@ func TestDevFailsWithTheHostCommandsOutput(t *testing.T) {
 func TestDevRestartsDeadChildrenUnderTheirNames(t *testing.T) {
 	d := cluster.NewDev(t, cluster.DevOptions{Flags: []string{"--hosts=1"}, HostCommand: wrapped(t)})
 	before := cluster.Must(d.File())(t)
-	awaitLog(t, d, "[host-1] from the wrapper")
+	d.AwaitLog(t, "[host-1] from the wrapper")
 	for _, pid := range pids(before) {
 		cluster.Check(t, cluster.Signal(pid, os.Kill))
 	}
@@ -193,7 +173,7 @@ func TestDevLeavesADeadChildDeadIfAsked(t *testing.T) {
 	d := cluster.NewDev(t, cluster.DevOptions{Flags: []string{"--no-respawn"}})
 	before := cluster.Must(d.File())(t)
 	cluster.Check(t, cluster.Signal(before.Hosts[0].PID, os.Kill))
-	awaitLog(t, d, "host-1 died (signal: killed); it stays down")
+	d.AwaitLog(t, "host-1 died (signal: killed); it stays down")
 	// The cluster forgets a host only when its lease ends, long after a respawn would have come.
 	cluster.Await(t, func() error {
 		listed, err := d.Operator.ListHosts(t.Context(), &roomdv1.ListHostsRequest{})
@@ -224,7 +204,7 @@ func TestAKilledDevLeavesNoChild(t *testing.T) {
 	cluster.Check(t, cluster.Freeze(file.Routers[0].PID))
 	cluster.Check(t, cluster.Freeze(file.Hosts[0].PID))
 	cluster.Check(t, d.Signal(os.Kill))
-	awaitGone(t, append(pids(file), subprocess))
+	cluster.AwaitGone(t, append(pids(file), subprocess)...)
 
 	cluster.Check(t, d.Restart(t.Context()))
 	cluster.Must(d.Run(t.Context(), "rooms", "create", "tally"))(t)

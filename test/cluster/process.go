@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -58,6 +60,16 @@ func (p *Process) Signal(signal os.Signal) error { return Signal(p.PID, signal) 
 // Done is closed once the process has ended.
 func (p *Process) Done() <-chan struct{} { return p.child.Done() }
 
+// Running reports whether the process has yet to end.
+func (p *Process) Running() bool {
+	select {
+	case <-p.Done():
+		return false
+	default:
+		return true
+	}
+}
+
 // Wait waits for the process to end. The error is nil for exit status 0.
 func (p *Process) Wait() error {
 	select {
@@ -70,6 +82,26 @@ func (p *Process) Wait() error {
 
 // Log is what the process has printed so far.
 func (p *Process) Log() string { return p.log.String() }
+
+// Answers returns nil if a GET of one of its paths gives this status, with these words in the body.
+func (p *Process) Answers(ctx context.Context, path string, status int, words string) error {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.HTTP+path, nil)
+	if err != nil {
+		return err
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err == nil && (resp.StatusCode != status || !strings.Contains(string(body), words)) {
+		err = fmt.Errorf("%s of %s is %d %q, want %d %q", path, p.Name, resp.StatusCode, body, status, words)
+	}
+	return err
+}
 
 // Signal sends a signal to a process by its id, such as one from dev.json.
 func Signal(pid int, signal os.Signal) error {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"net"
 	"sync"
 
@@ -17,6 +18,8 @@ type Proxy struct {
 	changed *sync.Cond
 	state   proxyState
 	conns   map[net.Conn]bool
+	tapped  bool
+	replies []byte
 }
 
 type proxyState int
@@ -62,6 +65,28 @@ func (p *Proxy) Cut() { p.set(cut) }
 
 // Heal lets traffic through again.
 func (p *Proxy) Heal() { p.set(passing) }
+
+// Tap makes the proxy keep every byte that the target sends from now on.
+func (p *Proxy) Tap() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tapped = true
+}
+
+// Heard reports whether the target has sent a text since Tap.
+func (p *Proxy) Heard(text string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return bytes.Contains(p.replies, []byte(text))
+}
+
+func (p *Proxy) hear(reply []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.tapped {
+		p.replies = append(p.replies, reply...)
+	}
+}
 
 // Close stops the proxy.
 func (p *Proxy) Close() {
@@ -121,16 +146,17 @@ func (p *Proxy) serve(client net.Conn) {
 	}
 	defer p.drop(server)
 	if p.track(server) {
-		p.workers.Go(func() { p.pump(server, client) })
-		p.pump(client, server)
+		p.workers.Go(func() { p.pump(server, client, func([]byte) {}) })
+		p.pump(client, server, p.hear)
 	}
 }
 
-func (p *Proxy) pump(to, from net.Conn) {
+func (p *Proxy) pump(to, from net.Conn, tap func([]byte)) {
 	defer p.drop(to)
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer)
+		tap(buffer[:n])
 		if !p.passes(to) || err != nil {
 			return
 		}

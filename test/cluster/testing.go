@@ -1,6 +1,9 @@
 package cluster
 
-import "testing"
+import (
+	"errors"
+	"testing"
+)
 
 // New starts a Cluster that ends with the test, and shows its logs if the test fails.
 func New(t testing.TB, options Options) *Cluster {
@@ -59,8 +62,12 @@ func Must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-// Await is Eventually for a test, which it ends if check never returns nil.
-func Await(t testing.TB, check func() error) {
+// MustFreeze freezes the process, or skips the test on a system that cannot.
+func (p *Process) MustFreeze(t testing.TB) {
 	t.Helper()
-	Check(t, Eventually(t.Context(), check))
+	err := p.Freeze()
+	if errors.Is(err, errors.ErrUnsupported) {
+		t.Skip("this system cannot freeze a process")
+	}
+	Check(t, err)
 }

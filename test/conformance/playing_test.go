@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
@@ -129,7 +128,7 @@ func messagesAndProperties(r *rig) {
 // values sends what JSON or JavaScript might spoil through a command, and gets
 // it back in an answer, a message, a change of fields and a whole view.
 func values(r *rig) {
-	id := r.room(func(t *roomdv1.RoomType) { t.Game = "mirror" })
+	id := r.room(probe.OfGame("mirror"))
 	const rest = `"Floats":[0.5,0.1,-3,1e20,1e300,5e-324,"NaN","-Infinity"], "Bytes":"AP8=", "Text":"\ufeff<b>\u0000é😀\"",
 		"ByNumber":{"-9007199254740993":true,"2":false}, "ByName":{"__proto__":1,"":2}, "Optional":null, "7":7}`
 	const sent = `{"Unsigned":18446744073709551615,

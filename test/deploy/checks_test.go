@@ -1,10 +1,8 @@
 package deploy
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/roomd-dev/roomd/sdk/client"
@@ -101,18 +99,9 @@ func checkPlaying(t *testing.T, p *probe.Player) {
 		}
 		return nil
 	})
-	if hooks := probe.Hooks(p.View()); count(hooks, "created") != 1 || count(hooks, "joined "+p.Actor()) != 1 || count(hooks, "left") != 0 {
+	if hooks := probe.Hooks(p.View()); probe.Runs(hooks, "created") != 1 || probe.Runs(hooks, "joined "+p.Actor()) != 1 || probe.Runs(hooks, "left") != 0 {
 		t.Errorf("the game's hooks were %q, want one creation, one join of %s, and no leave", hooks, p.Actor())
 	}
-}
-
-func count(lines []string, prefix string) (n int) {
-	for _, line := range lines {
-		if strings.HasPrefix(line, prefix) {
-			n++
-		}
-	}
-	return n
 }
 
 // checkStays fails unless the player's room plays on under one epoch, for several times its notice.
@@ -142,11 +131,4 @@ func awaitNotice(t *testing.T, p *probe.Player, action client.NoticeAction, reas
 		}
 	}
 	return notice
-}
-
-func awaitEnding(t *testing.T, p *probe.Player, reason client.CloseReason) {
-	t.Helper()
-	if ended := probe.Await[client.Ended](p); ended.Ending == nil || ended.Ending.Reason != reason || !errors.Is(ended.Err, client.ErrRoomClosed) {
-		t.Fatalf("%s ended with %+v, want the room closed as %s\n%s", p.Actor(), ended, reason, p.Story())
-	}
 }

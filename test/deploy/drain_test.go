@@ -8,9 +8,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/durationpb"
 
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -66,7 +64,7 @@ func TestNoticeComesEvenWithNoTimeToDrain(t *testing.T) {
 	r.addHost("b", "old")
 	stop(t, host)
 	awaitNotice(t, closing, client.NoticeClose, "shutdown")
-	awaitEnding(t, closing, client.CloseAuthorityLost)
+	closing.AwaitEnding(client.CloseAuthorityLost)
 	awaitNotice(t, moving, client.NoticeTransfer, "shutdown")
 	checkTransferred(t, moving)
 }
@@ -89,11 +87,11 @@ func TestAtTheDeadlineEachLossPolicyApplies(t *testing.T) {
 	}
 	checkStays(t, closing, 1)
 	finishing.Send(probe.Close{Result: "won"})
-	awaitEnding(t, finishing, client.CloseFinished)
+	finishing.AwaitEnding(client.CloseFinished)
 
 	deadline := r.drain("a", time.Second).GetDeadline().AsTime()
 	probe.Await(closing, func(n client.Notice) bool { return n.Deadline.Before(deadline.Add(30 * time.Minute)) })
-	awaitEnding(t, closing, client.CloseAuthorityLost)
+	closing.AwaitEnding(client.CloseAuthorityLost)
 	if early := time.Until(deadline); early > 0 {
 		t.Errorf("the room closed %s before the deadline", early)
 	}
@@ -113,7 +111,7 @@ func TestNoticeComesBeforeTheEndOfALifetime(t *testing.T) {
 	r.addHost("a", "old")
 	ann := r.play(probe.MaxLifetime(10*time.Second), probe.Notice(2*time.Second))
 	awaitNotice(t, ann, client.NoticeClose, "max_lifetime")
-	awaitEnding(t, ann, client.CloseMaxLifetime)
+	ann.AwaitEnding(client.CloseMaxLifetime)
 	hooks := probe.Hooks(ann.View())
 	if slices.Index(hooks, "closing max_lifetime") < slices.Index(hooks, "notice close max_lifetime") {
 		t.Errorf("the hooks were %q, want the notice and then the close", hooks)
@@ -129,7 +127,7 @@ func TestUndrainWithdrawsTheNotices(t *testing.T) {
 	awaitNotice(t, moving, client.NoticeTransfer, "drain")
 	awaitNotice(t, closing, client.NoticeClose, "drain")
 
-	cluster.Check(t, r.undrain("a"))
+	cluster.Check(t, r.Undrain(t.Context(), "a"))
 	if left := r.getDrain("a"); left != nil {
 		t.Errorf("the drain is still %v", left)
 	}
@@ -177,7 +175,7 @@ func TestABadDrainIsRefused(t *testing.T) {
 		{"a", -time.Second, codes.InvalidArgument, "deadline"},
 		{"a", 31 * 24 * time.Hour, codes.InvalidArgument, "deadline"},
 	} {
-		_, err := r.Operator.DrainHost(t.Context(), &roomdv1.DrainHostRequest{Name: c.host, Deadline: durationpb.New(c.deadline)})
+		_, err := r.Drain(t.Context(), c.host, c.deadline)
 		if status.Code(err) != c.code || !strings.Contains(err.Error(), c.words) {
 			t.Errorf("drain %q within %s: %v, want %s with %q", c.host, c.deadline, err, c.code, c.words)
 		}

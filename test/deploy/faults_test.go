@@ -1,7 +1,6 @@
 package deploy
 
 import (
-	"errors"
 	"testing"
 	"time"
 
@@ -118,10 +117,8 @@ func TestEveryoneReachesTheNewOwnerWhileTheOldOneLingers(t *testing.T) {
 	players = append(players, probe.Record(t, session))
 
 	// An old owner goes on believing in itself.
-	cluster.Check(t, r.undrain("a"))
-	if err := next.Freeze(); errors.Is(err, errors.ErrUnsupported) {
-		t.Skip("this system cannot freeze a process")
-	}
+	cluster.Check(t, r.Undrain(t.Context(), "a"))
+	next.MustFreeze(t)
 	awaitEpoch(ann, 3)
 	players = append(players, join(t, r, id, "eve", stale.GRPC))
 	cluster.Check(t, next.Thaw())

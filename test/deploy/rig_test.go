@@ -1,17 +1,12 @@
 package deploy
 
 import (
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -64,8 +59,7 @@ func (r *rig) addRouter(name string, flags ...string) *cluster.Process {
 // create makes a room of a type of its own, with a short notice.
 func create(t *testing.T, api *cluster.API, options ...probe.Option) string {
 	t.Helper()
-	name := strings.ToLower(rand.Text())
-	cluster.Check(t, api.Apply(t.Context(), probe.Type(name, append([]probe.Option{probe.Notice(200 * time.Millisecond)}, options...)...)))
+	name := probe.Declare(t, api, append([]probe.Option{probe.Notice(200 * time.Millisecond)}, options...)...)
 	return cluster.Must(api.Rooms.CreateRoom(t.Context(), &roomdv1.CreateRoomRequest{Type: name, RequestId: name}))(t).GetRoom().GetId()
 }
 
@@ -86,7 +80,7 @@ func (r *rig) play(options ...probe.Option) *probe.Player {
 
 func (r *rig) drain(host string, deadline time.Duration) *roomdv1.Drain {
 	r.t.Helper()
-	return cluster.Must(r.Operator.DrainHost(r.t.Context(), &roomdv1.DrainHostRequest{Name: host, Deadline: durationpb.New(deadline)}))(r.t).GetDrain()
+	return cluster.Must(r.Drain(r.t.Context(), host, deadline))(r.t)
 }
 
 func (r *rig) dryRun(host string) *roomdv1.Drain {
@@ -96,12 +90,7 @@ func (r *rig) dryRun(host string) *roomdv1.Drain {
 
 func (r *rig) getDrain(host string) *roomdv1.Drain {
 	r.t.Helper()
-	return cluster.Must(r.Operator.GetDrain(r.t.Context(), &roomdv1.GetDrainRequest{Name: host}))(r.t).GetDrain()
-}
-
-func (r *rig) undrain(host string) error {
-	_, err := r.Operator.UndrainHost(r.t.Context(), &roomdv1.UndrainHostRequest{Name: host})
-	return err
+	return cluster.Must(r.DrainOf(r.t.Context(), host))(r.t)
 }
 
 // plans returns nil if a drain has this in store for the player's room, with these words in its detail.
@@ -121,18 +110,7 @@ func (r *rig) awaitHost(name string, state roomdv1.HostState, players ...*probe.
 	for _, p := range players {
 		ids = append(ids, p.RoomID())
 	}
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
-	cluster.Await(r.t, func() error {
-		listed, err := r.Operator.ListHosts(r.t.Context(), &roomdv1.ListHostsRequest{})
-		var got []string
-		for _, host := range listed.GetHosts() {
-			if host.GetName() == name && host.GetState() == state && slices.Equal(slices.Sorted(slices.Values(host.GetRooms())), ids) {
-				return nil
-			}
-			got = append(got, fmt.Sprint(host.GetName(), " ", host.GetState(), host.GetRooms()))
-		}
-		return errors.Join(err, fmt.Errorf("want %s %s%v, got %v", name, state, ids, got))
-	})
+	r.AwaitHost(r.t, name, state, ids...)
 }
 
 func terminate(t *testing.T, pid int) {

@@ -92,8 +92,8 @@ func TestASecondSignalParks(t *testing.T) {
 	terminate(t, host.PID)
 	awaitNotice(t, finishing, client.NoticeClose, "shutdown")
 	awaitNotice(t, stuck, client.NoticeTransfer, "shutdown")
-	cluster.Check(t, readiness(t, host, http.StatusServiceUnavailable))
-	if r.undrain("a") == nil {
+	cluster.Check(t, host.Answers(t.Context(), "/readyz", http.StatusServiceUnavailable, ""))
+	if r.Undrain(t.Context(), "a") == nil {
 		t.Error("a shutdown was undrained")
 	}
 	checkStays(t, finishing, 1)
@@ -115,25 +115,11 @@ func TestARouterThatStopsTurnsNotReadyAndCostsNoSeat(t *testing.T) {
 	if resumed := probe.Await[client.Resumed](ann); resumed.Cause != client.CauseReconnect {
 		t.Errorf("ann resumed after a %s", resumed.Cause)
 	}
-	cluster.Check(t, readiness(t, second, http.StatusOK))
+	cluster.Check(t, second.Answers(t.Context(), "/readyz", http.StatusOK, ""))
 	terminate(t, second.PID)
-	cluster.Await(t, func() error { return readiness(t, second, http.StatusServiceUnavailable) })
+	second.AwaitAnswer(t, "/readyz", http.StatusServiceUnavailable, "")
 	checkStays(t, ann, 1)
 	checkStays(t, bob, 1)
-}
-
-// readiness returns nil if a process's /readyz has this status.
-func readiness(t *testing.T, p *cluster.Process, want int) error {
-	req := cluster.Must(http.NewRequestWithContext(probe.Context(t), http.MethodGet, "http://"+p.HTTP+"/readyz", nil))(t)
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != want {
-		return fmt.Errorf("/readyz of %s is %d, want %d", p.Name, resp.StatusCode, want)
-	}
-	return nil
 }
 
 func TestRestartingALoneGameUnderDevKeepsTheMatch(t *testing.T) {

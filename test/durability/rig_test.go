@@ -2,13 +2,10 @@ package durability
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"strings"
 	"sync"
 	"testing"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/roomd-dev/roomd/internal/auth"
@@ -56,8 +53,7 @@ func (r *rig) standBy() (kill func()) {
 // play makes a room of a type of its own, and seats ann in it.
 func (r *rig) play(options ...probe.Option) *probe.Player {
 	r.t.Helper()
-	name := strings.ToLower(rand.Text())
-	cluster.Check(r.t, r.Apply(r.t.Context(), probe.Type(name, options...)))
+	name := probe.Declare(r.t, r.API, options...)
 	room := cluster.Must(r.backend.Create(probe.Context(r.t), name, client.CreateOptions{}))(r.t)
 	return probe.Join(r.t, r.Cluster, room.ID, "ann")
 }
@@ -71,10 +67,8 @@ func eachDurability(t *testing.T, test func(*testing.T, *rig, probe.Option)) {
 // logOf returns a function that gives the length of a room's log, and its last sequence.
 func (r *rig) logOf(id string) func() (entries, last uint64) {
 	t, subject := r.t, "roomd.room."+id
-	conn := cluster.Must(nats.Connect(r.NATS.Addr()))(t)
-	t.Cleanup(conn.Close)
-	ctx := probe.Context(t)
-	stream := cluster.Must(cluster.Must(jetstream.New(conn))(t).Stream(ctx, "ROOMD_ROOMS"))(t)
+	ctx := t.Context()
+	stream := cluster.Must(r.ConnectJetStream(t).Stream(ctx, "ROOMD_ROOMS"))(t)
 	return func() (entries, last uint64) {
 		t.Helper()
 		info := cluster.Must(stream.Info(ctx, jetstream.WithSubjectFilter(subject)))(t)

@@ -41,7 +41,7 @@ func TestEveryRoomResumesAfterDevIsStopped(t *testing.T) {
 	cluster.Check(t, d.Restart(t.Context()))
 
 	for i, p := range players {
-		if got := probe.Get[probe.Clock](awaitResume(t, p, client.CauseTransfer), probe.ClockID).ResumedAt; got < seen[i] {
+		if got := probe.Get[probe.Clock](p.AwaitResume(client.CauseTransfer), probe.ClockID).ResumedAt; got < seen[i] {
 			t.Errorf("room %s resumed at tick %d, though its player saw tick %d", p.RoomID(), got, seen[i])
 		}
 		p.CheckLedger()
@@ -54,9 +54,9 @@ func TestLossPoliciesApplyAfterDevIsKilled(t *testing.T) {
 	d.Kill()
 	cluster.Check(t, d.Restart(t.Context()))
 
-	awaitEnding(t, closing, client.CloseAuthorityLost)
+	closing.AwaitEnding(client.CloseAuthorityLost)
 	for _, p := range []*probe.Player{replace, wait} {
-		awaitResume(t, p, client.CauseFailover)
+		p.AwaitResume(client.CauseFailover)
 		p.CheckLedger()
 		checkSeats(t, p, "ann")
 	}

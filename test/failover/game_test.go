@@ -33,18 +33,18 @@ func TestAPanicCostsOnlyItsRoomAndItsCommand(t *testing.T) {
 	cluster.Check(t, ann.Count(3))
 	checkRejected(t, fatal)
 	for _, p := range []*probe.Player{ann, bob} {
-		awaitResume(t, p, client.CauseFailover)
+		p.AwaitResume(client.CauseFailover)
 		p.CheckLedger()
 		checkSeats(t, p, "ann", "bob")
 	}
 	if got := probe.Ask[int](ann, probe.Scratch{}); got != 0 {
 		t.Errorf("the undeclared counter is %d after the panic", got)
 	}
-	if hooks := probe.Hooks(ann.View()); count(hooks, "resumed") != 1 {
+	if hooks := probe.Hooks(ann.View()); probe.Runs(hooks, "resumed") != 1 {
 		t.Errorf("the hooks were %q, want one resume", hooks)
 	}
 	checkUnmoved(t, bystander)
-	awaitLog(t, r.Host("host-1"), ann.RoomID(), probe.PanicText, "game.go")
+	r.Host("host-1").AwaitLog(t, ann.RoomID(), probe.PanicText, "game.go")
 }
 
 func TestAGameThatKeepsPanickingWaitsForAFixedBuild(t *testing.T) {
@@ -54,9 +54,9 @@ func TestAGameThatKeepsPanickingWaitsForAFixedBuild(t *testing.T) {
 	for _, p := range []*probe.Player{awaited, abandoned} {
 		p.Do(probe.FailTicks{How: probe.Panic})
 		p.Send(probe.Fail{How: probe.Panic})
-		r.awaitRecovering(p.RoomID(), "another build")
+		probe.AwaitRecovering(t, r.admin, p.RoomID(), "another build")
 	}
-	stuck := r.awaitRecovering(awaited.RoomID(), probe.PanicText)
+	stuck := probe.AwaitRecovering(t, r.admin, awaited.RoomID(), probe.PanicText)
 	if stuck.Epoch != 3 {
 		t.Errorf("the room was given up at epoch %d, want one epoch for each of three panics", stuck.Epoch)
 	}
@@ -65,14 +65,14 @@ func TestAGameThatKeepsPanickingWaitsForAFixedBuild(t *testing.T) {
 	if ending := r.awaitClosed(abandoned.RoomID(), client.CloseGameFailed).Ending; !strings.Contains(ending.Detail, probe.PanicText) {
 		t.Errorf("the ending %+v does not give the cause", ending)
 	}
-	if got := r.awaitRecovering(awaited.RoomID(), probe.PanicText); got.Epoch != stuck.Epoch {
+	if got := probe.AwaitRecovering(t, r.admin, awaited.RoomID(), probe.PanicText); got.Epoch != stuck.Epoch {
 		t.Errorf("the room was tried again, at epoch %d, with no new build", got.Epoch)
 	}
 
 	fixed := cluster.Must(r.AddHost(t.Context(), probe.FixedHost(t)))(t)
 	awaited.CheckLedger()
 	awaited.AwaitTicks(3)
-	r.awaitHost(fixed.Name, ready, awaited.RoomID())
+	r.AwaitHost(t, fixed.Name, ready, awaited.RoomID())
 	checkUnmoved(t, bystander)
 }
 
@@ -82,7 +82,7 @@ func TestAHangCostsItsRoomAndAFewEndTheHost(t *testing.T) {
 	bystander.KeepCounting(20 * time.Millisecond)
 
 	checkRejected(t, hung[0].Send(probe.Fail{How: probe.Hang}))
-	awaitResume(t, hung[0], client.CauseFailover)
+	hung[0].AwaitResume(client.CauseFailover)
 	checkUnmoved(t, bystander)
 
 	r.addHost("host-2")
@@ -92,7 +92,7 @@ func TestAHangCostsItsRoomAndAFewEndTheHost(t *testing.T) {
 	if first := r.Host("host-1"); first.Wait() == nil || !strings.Contains(first.Log(), "hung 3 times") {
 		t.Error("the host should exit with a failure, and say why")
 	}
-	awaitResume(t, bystander, client.CauseTransfer)
+	bystander.AwaitResume(client.CauseTransfer)
 	for _, p := range append(hung, bystander) {
 		p.CheckLedger()
 	}

@@ -42,7 +42,7 @@ func TestARoomResumesExactlyFromItsLastSnapshot(t *testing.T) {
 		f.strike(t, r.Host("host-1"))
 
 		probe.Await[client.Recovering](ann)
-		after := awaitResume(t, ann, client.CauseFailover)
+		after := ann.AwaitResume(client.CauseFailover)
 		if after.Epoch <= before.Epoch {
 			t.Errorf("the epoch went from %d to %d", before.Epoch, after.Epoch)
 		}
@@ -58,7 +58,7 @@ func TestARoomResumesExactlyFromItsLastSnapshot(t *testing.T) {
 
 		if f.thaws {
 			cluster.Check(t, r.Host("host-1").Thaw())
-			r.awaitHost("host-1", ready)
+			r.AwaitHost(t, "host-1", ready)
 			bare.awaitUpdates(after.Epoch, 10)
 		}
 		var scratch, padding int
@@ -110,7 +110,7 @@ func TestBusyRoomsCountEveryCommandOnce(t *testing.T) {
 		f.strike(t, r.Host("host-1"))
 
 		for _, p := range players {
-			view := awaitResume(t, p, client.CauseFailover)
+			view := p.AwaitResume(client.CauseFailover)
 			if got := probe.Get[probe.Clock](view, probe.ClockID).ResumedAt; got < floor[p.RoomID()] {
 				t.Errorf("room %s resumed at tick %d, though tick %d was stored", p.RoomID(), got, floor[p.RoomID()])
 			}
@@ -120,9 +120,9 @@ func TestBusyRoomsCountEveryCommandOnce(t *testing.T) {
 		}
 		if f.thaws {
 			cluster.Check(t, r.Host("host-1").Thaw())
-			r.awaitHost("host-1", ready)
+			r.AwaitHost(t, "host-1", ready)
 		}
-		r.awaitHost("host-2", ready, ids...)
+		r.AwaitHost(t, "host-2", ready, ids...)
 		for _, p := range players {
 			p.CheckLedger()
 			checkSeats(t, p, "ann", "bob")
@@ -150,21 +150,21 @@ func TestTheLogAloneStopsAThawedHost(t *testing.T) {
 	ann := r.play()
 	id, router, old := ann.RoomID(), r.Routers[0], r.Host("host-1")
 	successor := r.addHost("host-2")
-	freeze(t, old)
-	epoch := awaitResume(t, ann, client.CauseFailover).Epoch
+	old.MustFreeze(t)
+	epoch := ann.AwaitResume(client.CauseFailover).Epoch
 	ann.Do(probe.Put{ID: "later", Text: "only the successor knows this"})
 
 	// Nobody is left to order the old host off the room, or to write over what it stores.
-	freeze(t, router)
+	router.MustFreeze(t)
 	successor.Kill()
 	cluster.Check(t, old.Thaw())
-	awaitLog(t, old, "giving up a room", id)
+	old.AwaitLog(t, "giving up a room", id)
 	if got := r.stored(id).Epoch; got != epoch {
 		t.Fatalf("the log is at epoch %d, want the successor's %d", got, epoch)
 	}
 
 	cluster.Check(t, router.Thaw())
-	if view := awaitResume(t, ann, client.CauseFailover); probe.Get[probe.Item](view, "later").Text == "" {
+	if view := ann.AwaitResume(client.CauseFailover); probe.Get[probe.Item](view, "later").Text == "" {
 		t.Error("the old host went on from its own state, not from the log")
 	}
 	ann.CheckLedger()
@@ -178,7 +178,7 @@ func TestASecondHostUnderOneNameEndsTheFirst(t *testing.T) {
 	if err := first.Wait(); err == nil || !strings.Contains(first.Log(), "another host has started under this name") {
 		t.Errorf("the first host ended with %v, and should say why", err)
 	}
-	probe.Await(ann, func(e client.Resumed) bool { return e.Cause != client.CauseReconnect })
+	ann.AwaitMove()
 	ann.CheckLedger()
 	if got := cluster.Must(r.HostOf(t.Context(), ann.RoomID()))(t); got != second {
 		t.Errorf("the room is on process %d, want %d", got.PID, second.PID)
@@ -194,11 +194,11 @@ func TestLosingHostsNeverCountsAgainstARoom(t *testing.T) {
 	for i := range deaths {
 		r.addHost(fmt.Sprintf("host-%d", i+2))
 		r.Hosts[i].Kill()
-		awaitResume(t, ann, client.CauseFailover)
+		ann.AwaitResume(client.CauseFailover)
 	}
 	ann.CheckLedger()
 	checkSeats(t, ann, "ann")
-	if hooks := probe.Hooks(ann.View()); count(hooks, "resumed") < deaths {
+	if hooks := probe.Hooks(ann.View()); probe.Runs(hooks, "resumed") < deaths {
 		t.Errorf("the hooks were %q, want a resume for each of %d deaths", hooks, deaths)
 	}
 }
@@ -216,11 +216,11 @@ func TestTimersAndGraceStandStillWithNoHost(t *testing.T) {
 	ann.AwaitHook("grace_started bob")
 	ann.CheckLedger()
 	r.Host("host-1").Kill()
-	awaitEnding(t, hourglass, client.CloseAuthorityLost)
+	hourglass.AwaitEnding(client.CloseAuthorityLost)
 
 	stopped, restarted := time.Duration(r.stored(id).GetTimeUs())*time.Microsecond, time.Now()
 	r.addHost("host-2")
-	if view := awaitResume(t, ann, client.CauseFailover); view.Time > stopped+time.Since(restarted) {
+	if view := ann.AwaitResume(client.CauseFailover); view.Time > stopped+time.Since(restarted) {
 		t.Errorf("the room's clock ran from %s to %s with no host", stopped, view.Time)
 	}
 	for _, hook := range []string{"timer bell", "grace_ended bob expired", "left bob expired"} {
@@ -232,7 +232,7 @@ func TestTimersAndGraceStandStillWithNoHost(t *testing.T) {
 		}
 	}
 	ann.CheckLedger()
-	if hooks := probe.Hooks(ann.View()); count(hooks, "timer") != 1 || count(hooks, "left") != 1 || count(hooks, "grace_started bob") != 1 {
+	if hooks := probe.Hooks(ann.View()); probe.Runs(hooks, "timer") != 1 || probe.Runs(hooks, "left") != 1 || probe.Runs(hooks, "grace_started bob") != 1 {
 		t.Errorf("the hooks were %q, want one timer, and one grace window and one leave for bob", hooks)
 	}
 }
@@ -242,17 +242,17 @@ func TestAThawedHostDoesNotRunTheFrozenTime(t *testing.T) {
 	// This room's ending shows that the freeze has lasted a lease and four seconds more.
 	hourglass := r.play(probe.WaitOnLoss(4 * time.Second))
 	ann := r.play(probe.WaitOnLoss(time.Hour))
-	freeze(t, r.Host("host-1"))
-	awaitEnding(t, hourglass, client.CloseAuthorityLost)
+	r.Host("host-1").MustFreeze(t)
+	hourglass.AwaitEnding(client.CloseAuthorityLost)
 
 	// Nobody has claimed the log, so the host may write to it until it is ordered off.
 	router, stopped, thawed := r.Routers[0], ann.View().Time, time.Now()
-	freeze(t, router)
+	router.MustFreeze(t)
 	cluster.Check(t, r.Host("host-1").Thaw())
-	awaitLog(t, r.Host("host-1"), "giving up a room", hourglass.RoomID())
+	r.Host("host-1").AwaitLog(t, "giving up a room", hourglass.RoomID())
 	cluster.Check(t, router.Thaw())
 	const unnoticed = 3 * time.Second // a host may take a short pause for a slow tick
-	if view := awaitResume(t, ann, client.CauseFailover); view.Time > stopped+unnoticed+time.Since(thawed) {
+	if view := ann.AwaitResume(client.CauseFailover); view.Time > stopped+unnoticed+time.Since(thawed) {
 		t.Errorf("the room's clock ran from %s to %s while its host was frozen", stopped, view.Time)
 	}
 }

@@ -2,9 +2,7 @@ package failover
 
 import (
 	"fmt"
-	"io"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -14,24 +12,6 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
 )
-
-// awaitUnready waits until a process's /readyz fails with these words.
-func awaitUnready(t *testing.T, p *cluster.Process, words string) {
-	t.Helper()
-	cluster.Await(t, func() error {
-		req := cluster.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+p.HTTP+"/readyz", nil))(t)
-		resp, err := http.DefaultClient.Do(req)
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		body, _ := io.ReadAll(resp.Body)
-		if resp.StatusCode == http.StatusOK || !strings.Contains(string(body), words) {
-			return fmt.Errorf("/readyz of %s says %s: %s, want %q", p.Name, resp.Status, body, words)
-		}
-		return nil
-	})
-}
 
 // checkCreateRefused calls the API bare, since the SDK would retry.
 func (r *rig) checkCreateRefused(roomType string) {
@@ -52,13 +32,13 @@ func TestRoomsPlayOnWithoutEtcd(t *testing.T) {
 	ann := r.join(id, "ann", routers[0].GRPC, routers[1].GRPC)
 	r.addHost("host-2")
 	orphan := r.play()
-	r.awaitHost("host-2", ready, orphan.RoomID())
+	r.AwaitHost(t, "host-2", ready, orphan.RoomID())
 	ann.KeepCounting(20 * time.Millisecond)
 
 	r.Etcd.Stop()
 	r.Host("host-2").Kill()
 	r.checkCreateRefused("tally")
-	awaitUnready(t, r.Host("host-1"), "no lease")
+	r.Host("host-1").AwaitAnswer(t, "/readyz", http.StatusServiceUnavailable, "no lease")
 	ann.CheckLedger()
 	routers[0].Kill()
 	awaitReconnect(ann)
@@ -69,7 +49,7 @@ func TestRoomsPlayOnWithoutEtcd(t *testing.T) {
 	}
 
 	cluster.Check(t, r.Etcd.Start())
-	awaitResume(t, orphan, client.CauseFailover)
+	orphan.AwaitResume(client.CauseFailover)
 	orphan.CheckLedger()
 	r.play()
 	checkUnmoved(t, ann)
@@ -140,20 +120,20 @@ func TestAHostThatOnlyLostEtcdKeepsItsRooms(t *testing.T) {
 	closing, replace := r.play(probe.CloseOnLoss), r.play()
 
 	etcd.BlackHole()
-	r.awaitHost("host-1", degraded, closing.RoomID(), replace.RoomID())
+	r.AwaitHost(t, "host-1", degraded, closing.RoomID(), replace.RoomID())
 	r.checkCreateRefused("tally")
 	r.addHost("host-2")
 	var fresh []string
 	for range 4 { // enough for host-1 to be the less loaded
 		fresh = append(fresh, r.play().RoomID())
 	}
-	r.awaitHost("host-2", ready, fresh...)
+	r.AwaitHost(t, "host-2", ready, fresh...)
 	checkUnmoved(t, closing)
 	checkUnmoved(t, replace)
 
 	etcd.Heal()
-	r.awaitHost("host-1", ready, closing.RoomID(), replace.RoomID())
-	r.awaitHost("host-1", ready, closing.RoomID(), replace.RoomID(), r.play().RoomID())
+	r.AwaitHost(t, "host-1", ready, closing.RoomID(), replace.RoomID())
+	r.AwaitHost(t, "host-1", ready, closing.RoomID(), replace.RoomID(), r.play().RoomID())
 	checkUnmoved(t, closing)
 	checkUnmoved(t, replace)
 }
@@ -170,13 +150,13 @@ func TestAWriteHeldUpInTheNetworkIsNeverRestored(t *testing.T) {
 	poke(t, ann)
 	etcd.BlackHole()
 	awaitProtection(t, ann, client.Unprotected)
-	awaitResume(t, ann, client.CauseFailover)
+	ann.AwaitResume(client.CauseFailover)
 	ann.Do(probe.Put{ID: "later", Text: "only the successor knows this"})
 
 	successor.Kill()
 	nats.Heal()
 	etcd.Heal()
-	view := awaitResume(t, ann, client.CauseFailover)
+	view := ann.AwaitResume(client.CauseFailover)
 	if probe.Get[probe.Item](view, "later").Text == "" || probe.Get[probe.Ledger](view, probe.LedgerID("ann")).Inputs != 0 {
 		t.Error("the room went on from what the first host held, not from its successor's snapshot")
 	}
@@ -190,7 +170,7 @@ func TestAnEndingThatEtcdMissedOutlivesItsHost(t *testing.T) {
 	r.Etcd.Stop()
 	for _, p := range players {
 		p.Send(probe.Close{Result: "won"})
-		awaitEnding(t, p, client.CloseFinished)
+		p.AwaitEnding(client.CloseFinished)
 	}
 	r.Host("host-1").Kill()
 	cluster.Check(t, r.Etcd.Start())
@@ -215,11 +195,11 @@ func TestAnOutageOfBothStoresCostsNoRoom(t *testing.T) {
 			r.NATS.Stop()
 			cluster.Check(t, ann.Count(3))
 			awaitProtection(t, ann, client.Paused)
-			awaitUnready(t, r.Host("host-1"), "no lease")
+			r.Host("host-1").AwaitAnswer(t, "/readyz", http.StatusServiceUnavailable, "no lease")
 
 			if first == "etcd" {
 				cluster.Check(t, r.Etcd.Start())
-				awaitUnready(t, r.Host("host-1"), "NATS")
+				r.Host("host-1").AwaitAnswer(t, "/readyz", http.StatusServiceUnavailable, "NATS")
 				cluster.Check(t, r.NATS.Start())
 			} else {
 				cluster.Check(t, r.NATS.Start())

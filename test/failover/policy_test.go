@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -24,10 +22,10 @@ func TestEachLossPolicyApplies(t *testing.T) {
 		f.strike(t, r.Host("host-1"))
 		pending := closed.Send(probe.Put{ID: "too late"})
 
-		awaitResume(t, replaced, client.CauseFailover)
+		replaced.AwaitResume(client.CauseFailover)
 		replaced.CheckLedger()
 		for _, p := range []*probe.Player{closed, impatient} {
-			awaitEnding(t, p, client.CloseAuthorityLost)
+			p.AwaitEnding(client.CloseAuthorityLost)
 			checkBuried(r, p.RoomID(), client.CloseAuthorityLost)
 		}
 		if err := pending.Durable(probe.Context(t)); !errors.Is(err, client.ErrUnknown) {
@@ -35,17 +33,17 @@ func TestEachLossPolicyApplies(t *testing.T) {
 		}
 
 		// All this while host-2 could have taken the room that waits.
-		r.awaitRecovering(patient.RoomID(), "waiting for its host")
-		r.awaitHost("host-2", ready, replaced.RoomID())
+		probe.AwaitRecovering(t, r.admin, patient.RoomID(), "waiting for its host")
+		r.AwaitHost(t, "host-2", ready, replaced.RoomID())
 		cluster.Check(t, patient.Count(3))
 		if f.thaws {
 			cluster.Check(t, r.Host("host-1").Thaw())
 		} else {
 			r.addHost("host-1")
 		}
-		awaitResume(t, patient, client.CauseFailover)
+		patient.AwaitResume(client.CauseFailover)
 		patient.CheckLedger()
-		r.awaitHost("host-1", ready, patient.RoomID())
+		r.AwaitHost(t, "host-1", ready, patient.RoomID())
 		for _, p := range []*probe.Player{closed, impatient} {
 			checkBuried(r, p.RoomID(), client.CloseAuthorityLost)
 		}
@@ -81,23 +79,23 @@ func TestWithNoHostARoomWaitsAsLongAsAPlayerDoes(t *testing.T) {
 	awaited, abandoned, unwanted := r.play(timeout), r.play(timeout), r.play()
 	r.Host("host-1").Kill()
 	const reason = `game "probe"`
-	r.awaitRecovering(awaited.RoomID(), reason)
+	probe.AwaitRecovering(t, r.admin, awaited.RoomID(), reason)
 	probe.Await[client.Recovering](awaited)
 
 	room := cluster.Must(r.admin.CloseRoom(probe.Context(t), unwanted.RoomID(), "called off"))(t)
-	if ending := awaitEnding(t, unwanted, client.CloseRequested); ending.Detail != "called off" || room.Ending.Detail != ending.Detail {
+	if ending := unwanted.AwaitEnding(client.CloseRequested); ending.Detail != "called off" || room.Ending.Detail != ending.Detail {
 		t.Errorf("the player got the ending %+v and the caller %+v", ending, room.Ending)
 	}
 	checkBuried(r, unwanted.RoomID(), client.CloseRequested)
 
 	abandoned.Close()
 	checkBuried(r, abandoned.RoomID(), client.CloseEmpty)
-	r.awaitRecovering(awaited.RoomID(), reason)
+	probe.AwaitRecovering(t, r.admin, awaited.RoomID(), reason)
 	cluster.Check(t, awaited.Count(3))
 	r.addHost("host-2")
-	awaitResume(t, awaited, client.CauseFailover)
+	awaited.AwaitResume(client.CauseFailover)
 	awaited.CheckLedger()
-	r.awaitHost("host-2", ready, awaited.RoomID())
+	r.AwaitHost(t, "host-2", ready, awaited.RoomID())
 }
 
 // corrupt appends to a room's log a message that no host wrote.
@@ -105,9 +103,7 @@ func (r *rig) corrupt(id string) { r.appendToLog(id, []byte("this is no snapshot
 
 func (r *rig) appendToLog(id string, message []byte) {
 	r.t.Helper()
-	conn := cluster.Must(nats.Connect(r.NATS.Addr()))(r.t)
-	defer conn.Close()
-	cluster.Must(conn.Request("roomd.room."+id, message, cluster.Patience))(r.t)
+	cluster.Must(r.ConnectJetStream(r.t).Publish(r.t.Context(), "roomd.room."+id, message))(r.t)
 }
 
 func TestAPlayerIsToldWhyItsRoomIsRecovering(t *testing.T) {

@@ -37,14 +37,14 @@ func TestAnUnreadableLogClosesItsRoomAndIsKept(t *testing.T) {
 	r := start(t, shortRetention)
 	corrupt, empty, sound := r.play(), r.play(), r.play()
 	r.Host("host-1").Kill()
-	r.awaitRecovering(sound.RoomID(), "")
+	probe.AwaitRecovering(t, r.admin, sound.RoomID(), "")
 	r.corrupt(corrupt.RoomID())
 	cluster.Check(t, r.logs.Remove(t.Context(), empty.RoomID()))
 	r.addHost("host-2")
 
-	awaitEnding(t, corrupt, client.CloseUnreadable)
-	awaitEnding(t, empty, client.CloseUnreadable)
-	awaitResume(t, sound, client.CauseFailover)
+	corrupt.AwaitEnding(client.CloseUnreadable)
+	empty.AwaitEnding(client.CloseUnreadable)
+	sound.AwaitResume(client.CauseFailover)
 	sound.CheckLedger()
 
 	r.awaitForgotten(corrupt.RoomID())
@@ -61,7 +61,7 @@ func TestRetentionRemovesOnlyClosedRooms(t *testing.T) {
 	// With no tick rate, the open room's last write is older than the retention time.
 	open, finished := r.play(probe.TickRate(0)), r.play()
 	finished.Send(probe.Close{Result: "won"})
-	awaitEnding(t, finished, client.CloseFinished)
+	finished.AwaitEnding(client.CloseFinished)
 	r.awaitForgotten(finished.RoomID())
 	if r.hasLog(finished.RoomID()) {
 		t.Error("the record is gone and the log is not")
@@ -69,7 +69,7 @@ func TestRetentionRemovesOnlyClosedRooms(t *testing.T) {
 
 	r.addHost("host-2")
 	r.Host("host-1").Kill()
-	awaitResume(t, open, client.CauseFailover)
+	open.AwaitResume(client.CauseFailover)
 	open.CheckLedger()
 }
 
@@ -96,7 +96,7 @@ func TestRetentionLeavesALogInANewerFormat(t *testing.T) {
 	router := cluster.Must(r.AddRouter(t.Context(), shortRetention.Router))(t)
 	r.admin = probe.Dial(t, r.AdminToken, r.Addrs()...)
 	r.awaitForgotten(ordinary)
-	awaitLog(t, router, newer, "format 200")
+	router.AwaitLog(t, newer, "format 200")
 	if r.get(newer).Phase != client.PhaseClosed || !r.hasLog(newer) {
 		t.Error("the room or its log was removed")
 	}

@@ -1,11 +1,8 @@
 package failover
 
 import (
-	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -56,8 +53,7 @@ func (r *rig) addHost(name string, flags ...string) *cluster.Process {
 // closing as empty before its players come.
 func create(t *testing.T, api *cluster.API, admin *client.Client, options ...probe.Option) string {
 	t.Helper()
-	name := strings.ToLower(rand.Text())
-	cluster.Check(t, api.Apply(t.Context(), probe.Type(name, options...)))
+	name := probe.Declare(t, api, options...)
 	return cluster.Must(admin.Create(probe.Context(t), name, client.CreateOptions{Reserved: []string{"ann"}}))(t).ID
 }
 
@@ -80,48 +76,14 @@ func (r *rig) get(id string) client.Room {
 	return cluster.Must(r.admin.Get(probe.Context(r.t), id))(r.t)
 }
 
-// awaitRecovering waits until a room is recovering, for a reason that holds these words.
-func (r *rig) awaitRecovering(id, reason string) (room client.Room) {
-	r.t.Helper()
-	cluster.Await(r.t, func() error {
-		if room = r.get(id); room.Phase != client.PhaseRecovering || !strings.Contains(room.Detail, reason) {
-			return fmt.Errorf("want room %s recovering with %q, got %+v", id, reason, room)
-		}
-		return nil
-	})
-	return room
-}
-
 // awaitClosed waits until a room is closed, which must be for this reason.
-func (r *rig) awaitClosed(id string, reason client.CloseReason) (room client.Room) {
+func (r *rig) awaitClosed(id string, reason client.CloseReason) client.Room {
 	r.t.Helper()
-	cluster.Await(r.t, func() error {
-		if room = r.get(id); room.Phase != client.PhaseClosed {
-			return fmt.Errorf("want room %s closed as %s, got %+v", id, reason, room)
-		}
-		return nil
-	})
+	room := probe.AwaitRoom(r.t, r.admin, id, func(room client.Room) bool { return room.Phase == client.PhaseClosed })
 	if room.Ending.Reason != reason {
 		r.t.Fatalf("room %s closed with %+v, want %s", id, *room.Ending, reason)
 	}
 	return room
-}
-
-// awaitHost waits until the operator API shows a host in a state, with these rooms.
-func (r *rig) awaitHost(name string, state roomdv1.HostState, ids ...string) {
-	r.t.Helper()
-	slices.Sort(ids)
-	cluster.Await(r.t, func() error {
-		listed, err := r.Operator.ListHosts(r.t.Context(), &roomdv1.ListHostsRequest{})
-		var got []string
-		for _, host := range listed.GetHosts() {
-			if host.GetName() == name && host.GetState() == state && slices.Equal(slices.Sorted(slices.Values(host.GetRooms())), ids) {
-				return nil
-			}
-			got = append(got, fmt.Sprint(host.GetName(), " ", host.GetState(), host.GetRooms()))
-		}
-		return errors.Join(err, fmt.Errorf("want %s %s%v, got %v", name, state, ids, got))
-	})
 }
 
 const (
@@ -160,26 +122,6 @@ func (s stored) number(t *testing.T, id, name string) (n uint64) {
 	return 0
 }
 
-// awaitResume waits until the room has moved for this cause, and returns the player's first view after that.
-func awaitResume(t *testing.T, p *probe.Player, cause client.ResumeCause) *client.View {
-	t.Helper()
-	resumed := probe.Await(p, func(e client.Resumed) bool { return e.Cause != client.CauseReconnect })
-	if resumed.Cause != cause {
-		t.Fatalf("%s resumed after a %s, want a %s\n%s", p.Actor(), resumed.Cause, cause, p.Story())
-	}
-	return probe.Await[client.Updated](p).View
-}
-
-// awaitEnding waits until the player is told that the room closed, which must be for this reason.
-func awaitEnding(t *testing.T, p *probe.Player, reason client.CloseReason) client.Ending {
-	t.Helper()
-	ended := probe.Await[client.Ended](p)
-	if ended.Ending == nil || ended.Ending.Reason != reason || !errors.Is(ended.Err, client.ErrRoomClosed) {
-		t.Fatalf("%s ended with %+v and %+v, want the room closed as %s\n%s", p.Actor(), ended, ended.Ending, reason, p.Story())
-	}
-	return *ended.Ending
-}
-
 // checkUnmoved fails unless the player's room is playable and still has its first owner.
 func checkUnmoved(t *testing.T, p *probe.Player) {
 	t.Helper()
@@ -198,31 +140,9 @@ func checkSeats(t *testing.T, p *probe.Player, actors ...string) {
 		}
 		return nil
 	})
-	if hooks := probe.Hooks(p.View()); count(hooks, "created") != 1 || count(hooks, "joined") != len(actors) || count(hooks, "left") != 0 {
+	if hooks := probe.Hooks(p.View()); probe.Runs(hooks, "created") != 1 || probe.Runs(hooks, "joined") != len(actors) || probe.Runs(hooks, "left") != 0 {
 		t.Errorf("the game's hooks were %q, want one creation, a join for each of %q, and no leave", hooks, actors)
 	}
-}
-
-func count(lines []string, prefix string) (n int) {
-	for _, line := range lines {
-		if strings.HasPrefix(line, prefix) {
-			n++
-		}
-	}
-	return n
-}
-
-// awaitLog waits until a process has printed a line that holds all of the words.
-func awaitLog(t *testing.T, p *cluster.Process, words ...string) {
-	t.Helper()
-	cluster.Await(t, func() error {
-		for line := range strings.Lines(p.Log()) {
-			if !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(line, word) }) {
-				return nil
-			}
-		}
-		return fmt.Errorf("%s has not printed %q", p.Name, words)
-	})
 }
 
 // fault is a way to lose a host without notice.
@@ -234,16 +154,7 @@ type fault struct {
 
 var faults = []fault{
 	{name: "killed", strike: func(_ *testing.T, p *cluster.Process) { p.Kill() }},
-	{name: "frozen", strike: freeze, thaws: true},
-}
-
-func freeze(t *testing.T, p *cluster.Process) {
-	t.Helper()
-	err := p.Freeze()
-	if errors.Is(err, errors.ErrUnsupported) {
-		t.Skip("this system cannot freeze a process")
-	}
-	cluster.Check(t, err)
+	{name: "frozen", strike: func(t *testing.T, p *cluster.Process) { p.MustFreeze(t) }, thaws: true},
 }
 
 func forEachFault(t *testing.T, test func(*rig, fault)) {

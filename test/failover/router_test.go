@@ -74,7 +74,7 @@ func TestARoomOutlivesItsHostAndTheSupervisorAtOnce(t *testing.T) {
 			r.Host("host-1").Kill()
 
 			for _, p := range players {
-				awaitResume(t, p, client.CauseFailover)
+				p.AwaitResume(client.CauseFailover)
 			}
 			if f.thaws {
 				// It still believes that it is the supervisor.

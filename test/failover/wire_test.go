@@ -2,15 +2,14 @@ package failover
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 // wire is a player on one bare Play stream. Unlike the SDK it never reconnects
@@ -34,9 +33,7 @@ func (r *rig) tap(id, actor string) *wire {
 		reader.Wait()
 	})
 	stream := cluster.Must(roomdv1.NewPlayServiceClient(r.Conn).Play(ctx))(r.t)
-	cluster.Check(r.t, stream.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: &roomdv1.Hello{
-		ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: id}, Session: rand.Text(), Attempt: 1,
-	}}}))
+	cluster.Check(r.t, stream.Send(probe.Hello(id)))
 	w := &wire{rig: r}
 	reader.Go(func() {
 		for sound := true; sound; {

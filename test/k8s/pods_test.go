@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/dev/proc"
+	"github.com/roomd-dev/roomd/internal/stores"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -196,18 +196,4 @@ func start(t *testing.T, name string, env []string, command ...string) *proc.Pro
 	return process
 }
 
-// lastPort stays below the ports that the kernel hands out, so that no
-// connection takes one between its choice and its use.
-var lastPort = 20000 + os.Getpid()%40*250
-
-func freeAddr(t *testing.T) string {
-	for range 250 {
-		lastPort++
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", lastPort)); err == nil {
-			cluster.Check(t, listener.Close())
-			return listener.Addr().String()
-		}
-	}
-	t.Fatal("no port is free")
-	return ""
-}
+func freeAddr(t *testing.T) string { return cluster.Must(stores.FreeAddr("127.0.0.1"))(t) }

@@ -78,9 +78,7 @@ var abuses = map[string]func(scene){
 		for range 100 {
 			ctx, hangUp := context.WithCancel(s.Context())
 			opened := s.open(ctx)
-			_ = opened.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: &roomdv1.Hello{
-				ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: s.room}, Session: rand.Text(),
-			}}})
+			_ = opened.Send(probe.Hello(s.room))
 			_ = opened.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Ping{Ping: &roomdv1.Ping{}}})
 			cluster.Must(opened.Recv())(s)
 			hangUp()

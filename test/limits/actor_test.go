@@ -58,7 +58,7 @@ func backend(t *testing.T) context.Context {
 
 func TestAPlayersCallsAreLimitedAndNobodyElses(t *testing.T) {
 	t.Parallel()
-	id, api := newRoom(t), roomdv1.NewRoomServiceClient(connect(t, router()))
+	id, api := newRoom(t), roomdv1.NewRoomServiceClient(cluster.ConnectNarrow(t, router().GRPC))
 	get := func(ctx context.Context) func() error {
 		return func() error {
 			_, err := api.GetRoom(ctx, &roomdv1.GetRoomRequest{Id: id})
@@ -100,7 +100,7 @@ func TestAPlayersCallsAreLimitedAndNobodyElses(t *testing.T) {
 func TestAPlayerCreatesRoomsSlowlyAndABackendDoesNot(t *testing.T) {
 	t.Parallel()
 	create := func(ctx context.Context, on *cluster.Process) func() error {
-		api := roomdv1.NewRoomServiceClient(connect(t, on))
+		api := roomdv1.NewRoomServiceClient(cluster.ConnectNarrow(t, on.GRPC))
 		return func() error {
 			_, err := api.CreateRoom(ctx, &roomdv1.CreateRoomRequest{Type: "still"})
 			return err
@@ -166,7 +166,7 @@ func TestAnActorHasOnlySoManySeats(t *testing.T) {
 
 func TestAnActorHasOnlySoManyStreams(t *testing.T) {
 	t.Parallel()
-	id, api := newRoom(t), roomdv1.NewRoomServiceClient(connect(t, router()))
+	id, api := newRoom(t), roomdv1.NewRoomServiceClient(cluster.ConnectNarrow(t, router().GRPC))
 	watch := func(ctx context.Context) error {
 		_, err := cluster.Must(api.WatchRoom(ctx, &roomdv1.WatchRoomRequest{Id: id}))(t).Recv()
 		return err

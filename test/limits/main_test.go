@@ -3,17 +3,13 @@ package limits_test
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/coder/websocket"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
@@ -34,7 +30,8 @@ const (
 
 func TestMain(m *testing.M) {
 	// Several tests only wait for a time-out, so they should not queue for a core.
-	if err := errors.Join(flag.Set("test.parallel", "8"), run(m)); err != nil {
+	cluster.Parallel(8)
+	if err := run(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -75,15 +72,6 @@ func as(t *testing.T, actor string) context.Context {
 	return auth.WithToken(probe.Context(t), cluster.Must(shared.PlayerToken(actor))(t))
 }
 
-// connect fixes the flow-control window, so that a stream that is not read soon stalls.
-func connect(t *testing.T, to *cluster.Process) *grpc.ClientConn {
-	t.Helper()
-	conn := cluster.Must(grpc.NewClient(to.GRPC, grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithStaticStreamWindowSize(64<<10)))(t)
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
-}
-
 func refused(t *testing.T, err error, code apierr.Code, words string) {
 	t.Helper()
 	if !apierr.Is(err, code) || !strings.Contains(err.Error(), words) {
@@ -100,7 +88,7 @@ type stream interface {
 // transports open a stream that lasts until ctx ends.
 var transports = map[string]func(ctx context.Context, t *testing.T, token string) stream{
 	"grpc": func(ctx context.Context, t *testing.T, token string) stream {
-		return cluster.Must(roomdv1.NewPlayServiceClient(connect(t, router())).Play(auth.WithToken(ctx, token)))(t)
+		return cluster.Must(roomdv1.NewPlayServiceClient(cluster.ConnectNarrow(t, router().GRPC)).Play(auth.WithToken(ctx, token)))(t)
 	},
 	"websocket": func(ctx context.Context, t *testing.T, token string) stream {
 		conn, _, err := websocket.Dial(ctx, "ws://"+router().HTTP+"/v1/play", &websocket.DialOptions{Subprotocols: []string{"roomd.v1.proto"}})
@@ -143,9 +131,7 @@ func (s socket) Recv() (*roomdv1.PlayResponse, error) {
 // enter starts a new session on a stream.
 func enter(s stream, room string) error {
 	// A stream that is refused says why when it is read.
-	_ = s.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: &roomdv1.Hello{
-		ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: room}, Session: rand.Text(),
-	}}})
+	_ = s.Send(probe.Hello(room))
 	for {
 		if resp, err := s.Recv(); err != nil || resp.GetEntered() != nil {
 			return err

@@ -55,7 +55,7 @@ func TestAConnectionWithNoTokenIsClosedAndOneWithATokenIsNot(t *testing.T) {
 	silent["a request whose body never comes"] = dial(t, router().HTTP)
 	cluster.Must(io.WriteString(silent["a request whose body never comes"], "GET /healthz HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n"))(t)
 	mute := transports["websocket"](ctx, t, "")
-	alive := connect(t, router()) // it answers every ping
+	alive := cluster.ConnectNarrow(t, router().GRPC) // it answers every ping
 	_, err := roomdv1.NewRoomServiceClient(alive).GetRoom(ctx, &roomdv1.GetRoomRequest{Id: id})
 	refused(t, err, apierr.BadToken, "a token is required")
 
@@ -81,7 +81,7 @@ func TestACrowdOfStrangersLocksNobodyOut(t *testing.T) {
 		call func() error
 	}{
 		{c.Routers[0].GRPC, func() error {
-			_, err := roomdv1.NewRoomServiceClient(connect(t, c.Routers[0])).ListRooms(auth.WithToken(probe.Context(t), c.AdminToken), &roomdv1.ListRoomsRequest{})
+			_, err := roomdv1.NewRoomServiceClient(cluster.ConnectNarrow(t, c.Routers[0].GRPC)).ListRooms(auth.WithToken(probe.Context(t), c.AdminToken), &roomdv1.ListRoomsRequest{})
 			return err
 		}},
 		{c.Routers[0].HTTP, func() error {
@@ -171,14 +171,14 @@ func TestGRPCRefusesBeforeItReads(t *testing.T) {
 		}
 	}
 	ctx := auth.WithToken(probe.Context(t), strings.Repeat("x", limits.Headers))
-	if _, err := roomdv1.NewRoomServiceClient(connect(t, router())).ListRooms(ctx, &roomdv1.ListRoomsRequest{}); err == nil || !strings.Contains(err.Error(), "header list size") {
+	if _, err := roomdv1.NewRoomServiceClient(cluster.ConnectNarrow(t, router().GRPC)).ListRooms(ctx, &roomdv1.ListRoomsRequest{}); err == nil || !strings.Contains(err.Error(), "header list size") {
 		t.Errorf("with large headers: %v", err)
 	}
 }
 
 func TestStreamsWithNoTokenAreFewAndHealthChecksStillPass(t *testing.T) {
 	t.Parallel()
-	health := grpc_health_v1.NewHealthClient(connect(t, shared.Routers[1]))
+	health := grpc_health_v1.NewHealthClient(cluster.ConnectNarrow(t, shared.Routers[1].GRPC))
 	ctx, hangUp := context.WithCancel(probe.Context(t))
 	defer hangUp()
 	watch := func() error {

@@ -13,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/sdk/rollback"
 	"github.com/roomd-dev/roomd/sdk/rollback/hosted"
 	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 var usual = hosted.Options{Delay: 2, Window: 12}
@@ -35,7 +36,7 @@ func TestFourPlayersOutliveAKilledHostAndADrainedOne(t *testing.T) {
 	r.playOn(90, ann, bob, cat, dan)
 
 	epoch := ann.room.View().Epoch
-	cluster.Must(r.HostOf(r.context(), r.id))(t).Kill()
+	cluster.Must(r.HostOf(probe.Context(t), r.id))(t).Kill()
 	epoch = r.awaitEpochAbove(epoch, ann, bob, cat, dan)
 	r.playOn(60, ann, bob, cat, dan)
 
@@ -47,8 +48,8 @@ func TestFourPlayersOutliveAKilledHostAndADrainedOne(t *testing.T) {
 	all := []*peer{ann, bob, cat, danAgain, eve}
 	r.playOn(30, all...)
 
-	host := cluster.Must(r.API.HostOf(r.context(), r.id))(t).GetName()
-	cluster.Must(r.Operator.DrainHost(r.context(), &roomdv1.DrainHostRequest{Name: host}))(t)
+	host := cluster.Must(r.API.HostOf(probe.Context(t), r.id))(t).GetName()
+	cluster.Must(r.Operator.DrainHost(probe.Context(t), &roomdv1.DrainHostRequest{Name: host}))(t)
 	r.awaitEpochAbove(epoch, all...)
 	r.playOn(60, all...)
 	var frames int
@@ -163,9 +164,9 @@ func TestPlayersWhoAllSearchAtOnceEachGetASlot(t *testing.T) {
 	}
 	clients := make([]*client.Client, 12)
 	for i := range clients {
-		clients[i] = r.dial(cluster.Must(r.admin.PlayerToken(r.context(), fmt.Sprint("p", i), client.TokenOptions{Types: []string{"lockstep"}}))(t))
+		clients[i] = probe.DialAs(t, r, fmt.Sprint("p", i))
 	}
-	players, ctx := errgroup.WithContext(r.context())
+	players, ctx := errgroup.WithContext(probe.Context(t))
 	for _, c := range clients {
 		players.Go(func() error {
 			room, err := c.JoinOrCreate(ctx, search, client.JoinOptions{})
@@ -182,21 +183,21 @@ func TestPlayersWhoAllSearchAtOnceEachGetASlot(t *testing.T) {
 func TestJoiningSaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
 	r := start(t, 1, hosted.Params{Players: 2, OnDrop: hosted.Pause})
-	c := r.dial(cluster.Must(r.PlayerToken("ann"))(t))
+	c := probe.DialAs(t, r, "ann")
 	game := func(seed uint64, _ int) rollback.Game { return newMixer(seed) }
 
-	tally := cluster.Must(c.JoinOrCreate(r.context(), client.Match{Type: "tally"}, client.JoinOptions{}))(t)
-	_, err := hosted.Join(r.context(), tally, game, usual)
+	tally := cluster.Must(c.JoinOrCreate(probe.Context(t), client.Match{Type: "tally"}, client.JoinOptions{}))(t)
+	_, err := hosted.Join(probe.Context(t), tally, game, usual)
 	says(t, err, "does not run the game lockstep")
 
-	room := cluster.Must(c.Join(r.context(), r.id, client.JoinOptions{}))(t)
-	_, err = hosted.Join(r.context(), room, game, hosted.Options{Window: -1})
+	room := cluster.Must(c.Join(probe.Context(t), r.id, client.JoinOptions{}))(t)
+	_, err = hosted.Join(probe.Context(t), room, game, hosted.Options{Window: -1})
 	says(t, err, "Window from 0 to")
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	_, err = hosted.Join(ctx, room, game, usual)
 	says(t, err, "not all 2 players are ready")
 
-	_, err = r.admin.Create(r.context(), "lockstep", client.CreateOptions{Params: hosted.Params{Players: 2}})
+	_, err = r.admin.Create(probe.Context(t), "lockstep", client.CreateOptions{Params: hosted.Params{Players: 2}})
 	says(t, err, "choose pause or neutral")
 }

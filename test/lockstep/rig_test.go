@@ -16,6 +16,7 @@ import (
 	"github.com/roomd-dev/roomd/sdk/rollback"
 	"github.com/roomd-dev/roomd/sdk/rollback/hosted"
 	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 // mixer is a game whose state depends on every input, and takes two chunks.
@@ -96,27 +97,15 @@ type rig struct {
 func start(t *testing.T, hosts int, params hosted.Params) *rig {
 	r := &rig{Cluster: cluster.New(t, cluster.Options{Routers: 1, Hosts: hosts}), t: t}
 	r.addrs = r.Addrs()
-	r.admin = r.dial(r.AdminToken)
-	r.id = cluster.Must(r.admin.Create(r.context(), "lockstep", client.CreateOptions{Params: params}))(t).ID
+	r.admin = probe.Dial(t, r.AdminToken, r.addrs...)
+	r.id = cluster.Must(r.admin.Create(probe.Context(t), "lockstep", client.CreateOptions{Params: params}))(t).ID
 	return r
 }
 
-func (r *rig) context() context.Context {
-	ctx, cancel := context.WithTimeout(r.t.Context(), cluster.Patience)
-	r.t.Cleanup(cancel)
-	return ctx
-}
-
-func (r *rig) dial(token string) *client.Client {
-	c := cluster.Must(client.Dial(client.Options{Addrs: r.addrs, Token: token}))(r.t)
-	r.t.Cleanup(func() { c.Close() })
-	return c
-}
-
 func (r *rig) join(name string, spectator bool, options hosted.Options) *peer {
-	c := r.dial(cluster.Must(r.PlayerToken(name))(r.t))
+	c := probe.DialAs(r.t, r, name, r.addrs...)
 	p := &peer{name: name, done: make(chan struct{}), frames: map[int]frame{}}
-	p.room = cluster.Must(c.Join(r.context(), r.id, client.JoinOptions{Spectator: spectator}))(r.t)
+	p.room = cluster.Must(c.Join(probe.Context(r.t), r.id, client.JoinOptions{Spectator: spectator}))(r.t)
 	r.peers = append(r.peers, p)
 	go func() {
 		defer close(p.done)
@@ -212,7 +201,7 @@ func (r *rig) finish(players ...*peer) (result hosted.Result) {
 	for _, p := range players {
 		p.with(func() { cluster.Check(r.t, p.match.Finish("a draw")) })
 	}
-	ctx := r.context()
+	ctx := probe.Context(r.t)
 	for _, p := range r.peers {
 		select {
 		case <-p.done:

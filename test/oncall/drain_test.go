@@ -48,7 +48,7 @@ func TestADrainMovesSomeRoomsAndCutsOthersShort(t *testing.T) {
 
 	decode[drainView](t, r.run("drain", "host-1", "--deadline=1s", "--json")).
 		check(t, "empty", map[*probe.Player]string{moves: "moved", closes: "cut_short", waits: "cut_short"})
-	if resumed := awaitMove(moves); resumed.Cause != client.CauseTransfer {
+	if resumed := moves.AwaitMove(); resumed.Cause != client.CauseTransfer {
 		t.Errorf("the room resumed with %+v", resumed)
 	}
 	moves.CheckLedger()

@@ -76,7 +76,7 @@ func TestMatchesGoOnAfterEtcdIsLost(t *testing.T) {
 		contains(t, cluster.Must(r.recover())(t), "0 rebuilt, 0 updated", "2 unchanged", "0 applied room types", "roomd types apply")
 		r.restart(hostSurvives)
 
-		if resumed := awaitMove(ann); resumed.Epoch <= before {
+		if resumed := ann.AwaitMove(); resumed.Epoch <= before {
 			t.Errorf("the room resumed with %+v, after epoch %d", resumed, before)
 		}
 		ann.CheckLedger()
@@ -94,7 +94,7 @@ func TestMatchesGoOnAfterEtcdIsLost(t *testing.T) {
 
 func TestMatchesGoOnAfterEtcdIsRestoredFromAnOlderCopy(t *testing.T) {
 	withAndWithoutHosts(t, func(r *rig, hostSurvives bool) {
-		t, name := r.t, r.declare(shortNotice)
+		t, name := r.t, probe.Declare(r.t, r.API, shortNotice)
 		old := r.seat(r.room("create", name).ID)
 		ended, swept := r.room("create", name, "--key=lobby").ID, r.room("create", name, "--key=attic").ID
 		backup := filepath.Join(t.TempDir(), "etcd")
@@ -110,7 +110,7 @@ func TestMatchesGoOnAfterEtcdIsRestoredFromAnOlderCopy(t *testing.T) {
 		defer logs.Close()
 		cluster.Check(t, logs.Remove(t.Context(), swept))
 		old.Send(probe.Fail{How: probe.Panic})
-		before := awaitMove(old).Epoch
+		before := old.AwaitMove().Epoch
 		old.CheckLedger()
 		young := r.seat(r.room("create", name, "--key=lobby").ID)
 
@@ -120,10 +120,10 @@ func TestMatchesGoOnAfterEtcdIsRestoredFromAnOlderCopy(t *testing.T) {
 		})
 		r.restart(hostSurvives)
 
-		if resumed := awaitMove(old); resumed.Epoch <= before {
+		if resumed := old.AwaitMove(); resumed.Epoch <= before {
 			t.Errorf("the room resumed with %+v, after epoch %d", resumed, before)
 		}
-		awaitMove(young)
+		young.AwaitMove()
 		old.CheckLedger()
 		young.CheckLedger()
 		if got := r.room("get", ended); got.CloseReason != "requested" {
@@ -147,7 +147,7 @@ func TestRecoverRefusesWhileARouterRuns(t *testing.T) {
 		t.Errorf("the refusal moved the room from epoch %d to %d", before, now)
 	}
 	r.checkRecover(map[string]recovery.Action{ann.RoomID(): recovery.Updated}, "--force")
-	awaitMove(ann)
+	ann.AwaitMove()
 	ann.CheckLedger()
 }
 

@@ -20,12 +20,10 @@ func TestAHostThatIsYoungerThanTheCopySurvivesTheRestore(t *testing.T) {
 
 	r.strike(true, backup)
 	cluster.Must(r.recover())(t)
-	select {
-	case <-r.Host("host-1").Done():
+	if !r.Host("host-1").Running() {
 		t.Fatalf("the host has exited:\n%s", r.Host("host-1").Log())
-	default:
 	}
 	r.restart(true)
-	awaitMove(ann)
+	ann.AwaitMove()
 	ann.CheckLedger()
 }

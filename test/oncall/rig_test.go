@@ -1,7 +1,6 @@
 package oncall
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/roomd-dev/roomd/internal/stores"
-	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
 )
@@ -51,18 +49,10 @@ func (r *rig) addHost(name string) {
 	cluster.Must(r.AddHost(r.t.Context(), spec))(r.t)
 }
 
-// declare applies a room type of its own, and returns its name.
-func (r *rig) declare(options ...probe.Option) string {
-	r.t.Helper()
-	name := strings.ToLower(rand.Text())
-	cluster.Check(r.t, r.Apply(r.t.Context(), probe.Type(name, options...)))
-	return name
-}
-
 // play makes a room and seats ann in it, with a command that is durable.
 func (r *rig) play(options ...probe.Option) *probe.Player {
 	r.t.Helper()
-	return r.seat(r.room("create", r.declare(options...)).ID)
+	return r.seat(r.room("create", probe.Declare(r.t, r.API, options...)).ID)
 }
 
 func (r *rig) seat(id string) *probe.Player {
@@ -150,8 +140,4 @@ func (j *job) end(status int, parts ...string) {
 		j.t.Errorf("the command ended with %v, want status %d:\n%s", err, status, j.printed())
 	}
 	contains(j.t, j.printed(), parts...)
-}
-
-func awaitMove(p *probe.Player) client.Resumed {
-	return probe.Await(p, func(e client.Resumed) bool { return e.Cause != client.CauseReconnect })
 }

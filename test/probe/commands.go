@@ -1,6 +1,7 @@
 package probe
 
 import (
+	cryptorand "crypto/rand"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -243,5 +244,39 @@ type FailTicks struct{ How Failure }
 
 func (c FailTicks) apply(g *game, r *room.Room, _ room.Actor) (any, error) {
 	paramsOf(r).EveryTick, g.spared = c.How, true
+	return nil, nil
+}
+
+// Pay emits a Payout, and answers with it. A backend may send it too.
+type Pay struct{}
+
+// PayoutName names the events of Pay.
+const PayoutName = "payout"
+
+// Payout is one Pay.
+type Payout struct {
+	// N counts the room's payouts from 1.
+	N uint64
+	// Mark is random, so no two histories share it.
+	Mark string
+}
+
+func (Pay) apply(_ *game, r *room.Room, _ room.Actor) (any, error) {
+	const id = "payouts"
+	ledger, ok := ledgers.Get(r, id)
+	if !ok {
+		ledger = ledgers.SpawnFor(r, id, Ledger{}, room.Nobody())
+	}
+	ledger.Applied++
+	payout := Payout{N: ledger.Applied, Mark: cryptorand.Text()}
+	r.Emit(PayoutName, payout)
+	return payout, nil
+}
+
+// Save asks for a write now.
+type Save struct{}
+
+func (Save) apply(_ *game, r *room.Room, _ room.Actor) (any, error) {
+	r.SaveNow()
 	return nil, nil
 }

@@ -90,75 +90,6 @@ func Seen[E client.Event](p *Player) (events []E) {
 	return events
 }
 
-// Await returns the first event of a type that passes every filter, and that
-// came after the one which Await last returned for this player.
-func Await[E client.Event](p *Player, filters ...func(E) bool) (found E) {
-	p.t.Helper()
-	next := p.cursor
-	p.wait(fmt.Sprintf("an event %T", found), func(history []client.Event) bool {
-		for ; next < len(history); next++ {
-			e, ok := history[next].(E)
-			if ok && !slices.ContainsFunc(filters, func(passes func(E) bool) bool { return !passes(e) }) {
-				found, p.cursor = e, next+1
-				return true
-			}
-		}
-		return false
-	})
-	return found
-}
-
-// AwaitView waits until the newest recorded view passes a test, and returns it.
-func (p *Player) AwaitView(what string, passes func(*client.View) bool) (view *client.View) {
-	p.t.Helper()
-	p.wait(what, func(history []client.Event) bool {
-		for _, event := range slices.Backward(history) {
-			if update, ok := event.(client.Updated); ok {
-				view = update.View
-				return passes(view)
-			}
-		}
-		return false
-	})
-	return view
-}
-
-// AwaitTicks waits until the room is n ticks on from where the player sees it now.
-func (p *Player) AwaitTicks(n uint64) *client.View {
-	p.t.Helper()
-	tick := p.View().Tick + n
-	return p.AwaitView(fmt.Sprintf("tick %d", tick), func(v *client.View) bool { return v.Tick >= tick })
-}
-
-// AwaitHook waits until the room's HookLog has a line.
-func (p *Player) AwaitHook(line string) *client.View {
-	p.t.Helper()
-	return p.AwaitView(fmt.Sprintf("the hook %q", line), func(v *client.View) bool { return slices.Contains(Hooks(v), line) })
-}
-
-func (p *Player) wait(what string, done func(history []client.Event) bool) {
-	p.t.Helper()
-	timeout := time.After(cluster.Patience)
-	for {
-		p.mu.Lock()
-		history, changed := p.history, p.changed
-		p.mu.Unlock()
-		if done(history) {
-			return
-		}
-		if n := len(history); n > 0 {
-			if _, over := history[n-1].(client.Ended); over {
-				p.t.Fatalf("%s in room %s: the session ended before %s\n%s", p.Actor(), p.RoomID(), what, p.Story())
-			}
-		}
-		select {
-		case <-changed:
-		case <-timeout:
-			p.t.Fatalf("%s in room %s: gave up waiting for %s\n%s", p.Actor(), p.RoomID(), what, p.Story())
-		}
-	}
-}
-
 // Send sends a command and does not wait.
 func (p *Player) Send(c Command) *client.Command {
 	p.t.Helper()
@@ -254,3 +185,13 @@ func Get[T any](view *client.View, id string) (value T) {
 
 // Hooks is the lines of a view's HookLog.
 func Hooks(view *client.View) []string { return Get[HookLog](view, HooksID).Lines }
+
+// Runs counts the lines from Hooks that begin with a prefix.
+func Runs(hooks []string, prefix string) (n int) {
+	for _, line := range hooks {
+		if strings.HasPrefix(line, prefix) {
+			n++
+		}
+	}
+	return n
+}

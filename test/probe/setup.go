@@ -2,11 +2,13 @@ package probe
 
 import (
 	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
 	"testing"
-	"time"
 
-	"google.golang.org/protobuf/types/known/durationpb"
-
+	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -28,83 +30,6 @@ func FixedHost(t testing.TB) cluster.Spec {
 	spec.Env = []string{FixedVariable + "=1", "ROOMD_BUILD=fixed"}
 	return spec
 }
-
-// Option changes a room type.
-type Option func(*roomdv1.RoomType)
-
-// Type builds a room type of the probe game: 20 ticks a second, 16 players and
-// 4 spectators, a snapshot every 100 ms, and the policies replace, transfer and
-// release_seat. Its time-outs are too long for a test to meet by accident, so
-// shorten the one under test.
-func Type(name string, options ...Option) *roomdv1.RoomType {
-	declared := &roomdv1.RoomType{
-		Name: name, Game: Name, TickRate: 20, Capacity: 16, Spectators: 4,
-		SnapshotInterval: durationpb.New(100 * time.Millisecond),
-		Grace:            durationpb.New(5 * time.Minute),
-		EmptyTimeout:     durationpb.New(5 * time.Minute),
-		OnGraceEnd:       roomdv1.GraceEndPolicy_GRACE_END_POLICY_RELEASE_SEAT,
-		OnDrain:          roomdv1.DrainPolicy_DRAIN_POLICY_TRANSFER,
-		OnLoss:           roomdv1.LossPolicy_LOSS_POLICY_REPLACE,
-	}
-	for _, option := range options {
-		option(declared)
-	}
-	return declared
-}
-
-// TickRate sets tick_rate.
-func TickRate(hz uint32) Option { return func(t *roomdv1.RoomType) { t.TickRate = hz } }
-
-// Capacity sets the seats for players and for spectators.
-func Capacity(players, spectators uint32) Option {
-	return func(t *roomdv1.RoomType) { t.Capacity, t.Spectators = players, spectators }
-}
-
-// SnapshotInterval sets snapshot_interval.
-func SnapshotInterval(d time.Duration) Option {
-	return func(t *roomdv1.RoomType) { t.SnapshotInterval = durationpb.New(d) }
-}
-
-// Grace sets grace.
-func Grace(d time.Duration) Option {
-	return func(t *roomdv1.RoomType) { t.Grace = durationpb.New(d) }
-}
-
-// EmptyTimeout sets empty_timeout.
-func EmptyTimeout(d time.Duration) Option {
-	return func(t *roomdv1.RoomType) { t.EmptyTimeout = durationpb.New(d) }
-}
-
-// MaxUnprotected sets max_unprotected.
-func MaxUnprotected(d time.Duration) Option {
-	return func(t *roomdv1.RoomType) { t.MaxUnprotected = durationpb.New(d) }
-}
-
-// MaxLifetime sets max_lifetime.
-func MaxLifetime(d time.Duration) Option {
-	return func(t *roomdv1.RoomType) { t.MaxLifetime = durationpb.New(d) }
-}
-
-// Notice sets notice.
-func Notice(d time.Duration) Option {
-	return func(t *roomdv1.RoomType) { t.Notice = durationpb.New(d) }
-}
-
-// WaitOnLoss sets on_loss to wait, for that long.
-func WaitOnLoss(d time.Duration) Option {
-	return func(t *roomdv1.RoomType) { t.OnLoss, t.Wait = roomdv1.LossPolicy_LOSS_POLICY_WAIT, durationpb.New(d) }
-}
-
-// CloseOnLoss is the Option that sets on_loss to close.
-func CloseOnLoss(t *roomdv1.RoomType) { t.OnLoss = roomdv1.LossPolicy_LOSS_POLICY_CLOSE }
-
-// CloseOnGraceEnd is the Option that sets on_grace_end to close_room.
-func CloseOnGraceEnd(t *roomdv1.RoomType) {
-	t.OnGraceEnd = roomdv1.GraceEndPolicy_GRACE_END_POLICY_CLOSE_ROOM
-}
-
-// FinishOnDrain is the Option that sets on_drain to finish.
-func FinishOnDrain(t *roomdv1.RoomType) { t.OnDrain = roomdv1.DrainPolicy_DRAIN_POLICY_FINISH }
 
 // Cluster is a cluster.Cluster or a cluster.Dev.
 type Cluster interface {
@@ -140,4 +65,46 @@ func DialAs(t testing.TB, c Cluster, actor string, addrs ...string) *client.Clie
 func Join(t testing.TB, c Cluster, roomID, actor string, addrs ...string) *Player {
 	t.Helper()
 	return Record(t, cluster.Must(DialAs(t, c, actor, addrs...).Join(Context(t), roomID, client.JoinOptions{}))(t))
+}
+
+// Hello is the first frame of a new session in a room, for a test that plays with no SDK.
+func Hello(roomID string) *roomdv1.PlayRequest {
+	return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: &roomdv1.Hello{
+		ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: roomID}, Session: rand.Text(), Attempt: 1,
+	}}}
+}
+
+// List collects a whole listing.
+func List(t testing.TB, c *client.Client, options client.ListOptions) (rooms []client.Room) {
+	t.Helper()
+	for room, err := range c.List(Context(t), options) {
+		cluster.Check(t, err)
+		rooms = append(rooms, room)
+	}
+	return rooms
+}
+
+// AwaitRoom waits until a room, as c sees it, passes a test.
+func AwaitRoom(t testing.TB, c *client.Client, id string, passes func(client.Room) bool) (room client.Room) {
+	t.Helper()
+	ctx := Context(t)
+	cluster.Await(t, func() error {
+		got, err := c.Get(ctx, id)
+		if err == nil {
+			room = got
+		}
+		if err != nil || !passes(room) {
+			return errors.Join(fmt.Errorf("room %s is still %+v", id, room), err)
+		}
+		return nil
+	})
+	return room
+}
+
+// AwaitRecovering waits until a room is recovering, for a reason that holds these words.
+func AwaitRecovering(t testing.TB, c *client.Client, id, words string) client.Room {
+	t.Helper()
+	return AwaitRoom(t, c, id, func(r client.Room) bool {
+		return r.Phase == client.PhaseRecovering && strings.Contains(r.Detail, words)
+	})
 }

@@ -16,7 +16,7 @@ func TestAClientThatDoesNotReadIsDroppedAndSlowsNobody(t *testing.T) {
 	ctx := begin(t)
 	id := newRoom(ctx, t, probe.Params{})
 	ann, bob := probe.Join(t, shared, id, "ann", router(0)), probe.Join(t, shared, id, "bob", router(1))
-	slow, conn := newBareSession(ctx, t, id, "slow"), connect(t, router(0))
+	slow, conn := newBareSession(ctx, t, id, "slow"), cluster.ConnectNarrow(t, router(0))
 	unread, _ := slow.enter(conn)
 
 	burst := probe.Say{N: 1000, Bytes: 1 << 10}

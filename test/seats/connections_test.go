@@ -22,14 +22,14 @@ func TestClosingABlackHoledConnectionSparesItsSuccessor(t *testing.T) {
 	id := newRoom(ctx, t, probe.Params{})
 	bob := probe.Join(t, shared, id, "bob")
 	proxy, ann := cluster.NewProxy(t, router(0)), newBareSession(ctx, t, id, "ann")
-	doomed := connect(t, proxy.Addr())
+	doomed := cluster.ConnectNarrow(t, proxy.Addr())
 	old, _ := ann.enter(doomed)
 	old.checkLedger(1)
 
 	proxy.BlackHole()
 	old.count(2)
 	late := ann.greet(doomed) // this Hello arrives after a newer one
-	current, _ := ann.enter(connect(t, router(1)))
+	current, _ := ann.enter(cluster.ConnectNarrow(t, router(1)))
 	current.checkLedger(2)
 	proxy.Heal()
 	for _, stream := range []bareStream{old, late} {
@@ -60,7 +60,7 @@ func TestTheSDKLeavesABlackHoleByItself(t *testing.T) {
 func TestFiveHundredResumesWithNoPauseAllWork(t *testing.T) {
 	ctx := begin(t)
 	id := newRoom(ctx, t, probe.Params{SlowLeft: 100 * time.Millisecond}, probe.TickRate(0))
-	ann, conns := newBareSession(ctx, t, id, "ann"), []*grpc.ClientConn{connect(t, router(0)), connect(t, router(1))}
+	ann, conns := newBareSession(ctx, t, id, "ann"), []*grpc.ClientConn{cluster.ConnectNarrow(t, router(0)), cluster.ConnectNarrow(t, router(1))}
 	stream, entered := ann.enter(conns[0])
 	var leaves sync.WaitGroup
 	defer leaves.Wait()
@@ -85,7 +85,7 @@ func TestASilentDropStartsGraceAndEndsInOneLeave(t *testing.T) {
 	id := newRoom(ctx, t, probe.Params{}, probe.Grace(2*time.Second))
 	bob := probe.Join(t, shared, id, "bob")
 	proxy, ann := cluster.NewProxy(t, router(0)), newBareSession(ctx, t, id, "ann")
-	old, _ := ann.enter(connect(t, proxy.Addr()))
+	old, _ := ann.enter(cluster.ConnectNarrow(t, proxy.Addr()))
 
 	// Nothing closes this connection, so only the router's own pings can find it dead.
 	proxy.BlackHole()
@@ -96,7 +96,7 @@ func TestASilentDropStartsGraceAndEndsInOneLeave(t *testing.T) {
 	proxy.Heal()
 	_ = old.end()
 
-	ended := until(ann.greet(connect(t, router(1))), (*roomdv1.PlayResponse).GetEnded)
+	ended := until(ann.greet(cluster.ConnectNarrow(t, router(1))), (*roomdv1.PlayResponse).GetEnded)
 	if ended.GetReason() != roomdv1.LeaveReason_LEAVE_REASON_EXPIRED {
 		t.Errorf("a late resume got %v", ended)
 	}
@@ -110,7 +110,7 @@ func TestAKilledHostMeansRecoveringThenResumed(t *testing.T) {
 	ctx := begin(t)
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: probe.Host(t)})
 	admin := operator(t, c)
-	id := cluster.Must(admin.Create(ctx, declare(t, c), client.CreateOptions{}))(t).ID
+	id := cluster.Must(admin.Create(ctx, probe.Declare(t, c.API), client.CreateOptions{}))(t).ID
 	ann, leaver := probe.Join(t, c, id, "ann"), probe.Join(t, c, id, "leaver")
 	ann.CheckLedger()
 
@@ -141,7 +141,7 @@ func TestASecondDeviceTakesTheOneSeat(t *testing.T) {
 	id := newRoom(ctx, t, probe.Params{}, probe.Capacity(1, 0))
 	phone := probe.Join(t, shared, id, "ann", router(0))
 	tablet := newBareSession(ctx, t, id, "ann")
-	stream, _ := tablet.enter(connect(t, router(1)))
+	stream, _ := tablet.enter(cluster.ConnectNarrow(t, router(1)))
 	if ended := probe.Await[client.Ended](phone); ended.Reason != client.LeaveReplaced || !errors.Is(ended.Err, client.ErrReplaced) {
 		t.Errorf("the first device got %+v", ended)
 	}
@@ -153,7 +153,7 @@ func TestASecondDeviceTakesTheOneSeat(t *testing.T) {
 	laptop := probe.Join(t, shared, id, "ann", router(0))
 	_ = stream.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Input{Input: &roomdv1.Input{Seq: 1, Name: probe.InputName, Body: []byte{1}}}})
 	stream.count(1)
-	for _, stream := range []bareStream{stream, tablet.greet(connect(t, router(1)))} {
+	for _, stream := range []bareStream{stream, tablet.greet(cluster.ConnectNarrow(t, router(1)))} {
 		if ended := until(stream, (*roomdv1.PlayResponse).GetEnded); ended.GetReason() != roomdv1.LeaveReason_LEAVE_REASON_REPLACED {
 			t.Errorf("the second device got %v", ended)
 		}

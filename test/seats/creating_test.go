@@ -20,7 +20,7 @@ import (
 
 func TestAHundredJoinsAtOnceFillTenRooms(t *testing.T) {
 	ctx := begin(t)
-	name := declare(t, shared, probe.Capacity(10, 0), probe.TickRate(0))
+	name := probe.Declare(t, shared.API, probe.Capacity(10, 0), probe.TickRate(0))
 	sessions, start := make([]*client.Session, 100), make(chan struct{})
 	var joins errgroup.Group
 	for i := range sessions {
@@ -40,7 +40,7 @@ func TestAHundredJoinsAtOnceFillTenRooms(t *testing.T) {
 	}
 	admin := operator(t, shared)
 	cluster.Await(t, func() error {
-		rooms := list(ctx, t, admin, client.ListOptions{Type: name, IncludeClosed: true})
+		rooms := probe.List(t, admin, client.ListOptions{Type: name, IncludeClosed: true})
 		if len(rooms) != 10 || slices.ContainsFunc(rooms, func(r client.Room) bool { return len(r.Seats) != 10 || players[r.ID] != 10 }) {
 			return fmt.Errorf("%d rooms are listed, and the players are spread as %v", len(rooms), players)
 		}
@@ -68,7 +68,7 @@ func createOnFrozenHost(ctx context.Context, t *testing.T, c *cluster.Cluster, r
 	for id == "" {
 		cluster.Check(t, c.Hosts[0].Thaw())
 		awaitReadyHosts(ctx, t, c)
-		cluster.Check(t, c.Hosts[0].Freeze())
+		c.Hosts[0].MustFreeze(t)
 		call, abandon := context.WithCancel(ctx)
 		ended := make(chan error, 1)
 		go func() {
@@ -76,7 +76,7 @@ func createOnFrozenHost(ctx context.Context, t *testing.T, c *cluster.Cluster, r
 			ended <- err
 		}()
 		cluster.Await(t, func() error {
-			if rooms := list(ctx, t, admin, client.ListOptions{}); len(rooms) > 0 {
+			if rooms := probe.List(t, admin, client.ListOptions{}); len(rooms) > 0 {
 				id = rooms[0].ID
 			} else if len(ended) == 0 {
 				return errors.New("no room is recorded")
@@ -94,7 +94,7 @@ func createOnFrozenHost(ctx context.Context, t *testing.T, c *cluster.Cluster, r
 func TestAHostFrozenDuringCreateLeavesOneRoom(t *testing.T) {
 	ctx := begin(t)
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: probe.Host(t)})
-	admin, name := operator(t, c), declare(t, c)
+	admin, name := operator(t, c), probe.Declare(t, c.API)
 	id := createOnFrozenHost(ctx, t, c, &roomdv1.CreateRoomRequest{Type: name, RequestId: "once"})
 	cluster.Must(c.AddHost(ctx, probe.Host(t)))(t)
 	if retried := cluster.Must(admin.Create(ctx, name, client.CreateOptions{RequestID: "once"}))(t); retried.ID != id {
@@ -116,14 +116,14 @@ func TestAHostFrozenDuringCreateLeavesOneRoom(t *testing.T) {
 	if seen := probe.Await[client.Ended](ann).Ending; !reflect.DeepEqual(seen, ending) || len(ending.Result) == 0 {
 		t.Errorf("the player got the ending %+v, and the backend %+v", seen, ending)
 	}
-	if rooms := list(ctx, t, admin, client.ListOptions{IncludeClosed: true}); len(rooms) != 1 {
+	if rooms := probe.List(t, admin, client.ListOptions{IncludeClosed: true}); len(rooms) != 1 {
 		t.Errorf("the rooms are %+v", rooms)
 	}
 }
 
 func TestRetriesOfACreateGiveTheSameRoom(t *testing.T) {
 	ctx := begin(t)
-	name := declare(t, shared, probe.TickRate(0))
+	name := probe.Declare(t, shared.API, probe.TickRate(0))
 	options := client.CreateOptions{RequestID: name, Key: name}
 	// A retry may overtake the call whose reply is lost, or follow it, at either router.
 	rooms := make([]client.Room, 8)
@@ -137,7 +137,7 @@ func TestRetriesOfACreateGiveTheSameRoom(t *testing.T) {
 		})
 	}
 	cluster.Check(t, calls.Wait())
-	listed := list(ctx, t, operator(t, shared), client.ListOptions{Type: name, IncludeClosed: true})
+	listed := probe.List(t, operator(t, shared), client.ListOptions{Type: name, IncludeClosed: true})
 	if len(listed) != 1 || slices.ContainsFunc(rooms, func(r client.Room) bool { return r.ID != listed[0].ID }) {
 		t.Errorf("the calls returned %+v, and the listing is %+v", rooms, listed)
 	}
@@ -158,7 +158,7 @@ func TestARoomThatNobodyJoinsExpires(t *testing.T) {
 
 func TestAReservationThatNobodyUsesExpires(t *testing.T) {
 	ctx := begin(t)
-	name := declare(t, shared, probe.Capacity(1, 0), probe.Grace(time.Second), probe.TickRate(0))
+	name := probe.Declare(t, shared.API, probe.Capacity(1, 0), probe.Grace(time.Second), probe.TickRate(0))
 	id := cluster.Must(operator(t, shared).Create(ctx, name, client.CreateOptions{Reserved: []string{"absent"}}))(t).ID
 	ann := probe.DialAs(t, shared, "ann")
 	cluster.Await(t, func() error {
@@ -172,7 +172,7 @@ func TestAReservationThatNobodyUsesExpires(t *testing.T) {
 
 func TestJoinsThatRaceASlowCloseGetClosedOrANewRoom(t *testing.T) {
 	ctx := begin(t)
-	admin, name := operator(t, shared), declare(t, shared, probe.Capacity(64, 0))
+	admin, name := operator(t, shared), probe.Declare(t, shared.API, probe.Capacity(64, 0))
 	id := cluster.Must(admin.Create(ctx, name, client.CreateOptions{Key: name, Params: probe.Params{SlowClosing: 500 * time.Millisecond}}))(t).ID
 	var race errgroup.Group
 	pace := time.Tick(25 * time.Millisecond) // spreads the joins from before the close until after it
@@ -195,7 +195,7 @@ func TestJoinsThatRaceASlowCloseGetClosedOrANewRoom(t *testing.T) {
 	for _, addr := range shared.Addrs() {
 		c := probe.Dial(t, shared.AdminToken, addr)
 		cluster.Await(t, func() error {
-			rooms := list(ctx, t, c, client.ListOptions{Type: name})
+			rooms := probe.List(t, c, client.ListOptions{Type: name})
 			for i := range 30 {
 				rooms = append(rooms, cluster.Must(c.ActorRooms(ctx, fmt.Sprint(name, i)))(t)...)
 			}

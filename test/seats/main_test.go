@@ -38,25 +38,9 @@ func operator(t *testing.T, c *cluster.Cluster) *client.Client {
 	return probe.Dial(t, c.AdminToken, c.Addrs()...)
 }
 
-func declare(t *testing.T, c *cluster.Cluster, options ...probe.Option) string {
-	t.Helper()
-	name := strings.ToLower(rand.Text())
-	cluster.Check(t, c.Apply(t.Context(), probe.Type(name, options...)))
-	return name
-}
-
 func newRoom(ctx context.Context, t *testing.T, params probe.Params, options ...probe.Option) string {
 	t.Helper()
-	return cluster.Must(operator(t, shared).Create(ctx, declare(t, shared, options...), client.CreateOptions{Params: params}))(t).ID
-}
-
-func list(ctx context.Context, t *testing.T, c *client.Client, options client.ListOptions) (rooms []client.Room) {
-	t.Helper()
-	for room, err := range c.List(ctx, options) {
-		cluster.Check(t, err)
-		rooms = append(rooms, room)
-	}
-	return rooms
+	return cluster.Must(operator(t, shared).Create(ctx, probe.Declare(t, shared.API, options...), client.CreateOptions{Params: params}))(t).ID
 }
 
 // checkSeats has a player see all that the room has done so far, and checks who

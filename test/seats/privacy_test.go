@@ -1,15 +1,11 @@
 package seats_test
 
 import (
-	"bytes"
 	"fmt"
-	"io"
 	"maps"
 	"math/rand/v2"
-	"net"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/roomd-dev/roomd/sdk/client"
@@ -17,70 +13,6 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
 )
-
-// tap forwards connections to a router, and keeps every byte that it sends back.
-type tap struct {
-	addr string
-
-	mu    sync.Mutex
-	seen  []byte
-	conns []net.Conn
-}
-
-func newTap(t *testing.T, target string) *tap {
-	t.Helper()
-	listener := cluster.Must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	w := &tap{addr: listener.Addr().String()}
-	var accepting, copying sync.WaitGroup
-	accepting.Go(func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			far, err := net.Dial("tcp", target)
-			if err != nil {
-				_ = near.Close()
-				continue
-			}
-			w.mu.Lock()
-			w.conns = append(w.conns, near, far)
-			w.mu.Unlock()
-			copying.Go(func() { pump(far, near) })
-			copying.Go(func() { pump(near, io.TeeReader(far, w)) })
-		}
-	})
-	t.Cleanup(func() {
-		_ = listener.Close()
-		accepting.Wait()
-		w.cut()
-		copying.Wait()
-	})
-	return w
-}
-
-func pump(to net.Conn, from io.Reader) {
-	_, _ = io.Copy(to, from)
-	_ = to.Close()
-}
-
-func (w *tap) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.seen = append(w.seen, p...)
-	return len(p), nil
-}
-
-func (w *tap) cut() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, conn := range w.conns {
-		_ = conn.Close()
-	}
-	w.conns = nil
-}
-
-func (w *tap) holds(text string) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return bytes.Contains(w.seen, []byte(text))
-}
 
 // table is what a room's items should be, and who has had the right to see which text.
 type table struct {
@@ -137,20 +69,22 @@ func TestEachClientGetsItsViewAndNoPrivateByte(t *testing.T) {
 		actors: []room.Actor{"ann", "bob", "eve"}, texts: map[string]string{}, audience: map[string][]room.Actor{},
 		readers: map[string][]room.Actor{probe.VaultText: nil, probe.SecretText("dealer"): nil},
 	}
-	dealer, taps := probe.Join(t, shared, id, "dealer"), make([]*tap, len(m.actors))
+	dealer, taps := probe.Join(t, shared, id, "dealer"), make([]*cluster.Proxy, len(m.actors))
 	players := make([]*probe.Player, len(m.actors))
 	for i, actor := range m.actors {
-		taps[i], m.readers[probe.SecretText(string(actor))] = newTap(t, router(i)), []room.Actor{actor}
+		taps[i], m.readers[probe.SecretText(string(actor))] = cluster.NewProxy(t, router(i)), []room.Actor{actor}
+		taps[i].Tap()
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for step := range 150 {
 		switch i := random.IntN(4 * len(players)); {
 		case i >= len(players):
 		case players[i] == nil || random.IntN(3) == 0:
-			c := probe.DialAs(t, shared, string(m.actors[i]), taps[i].addr)
+			c := probe.DialAs(t, shared, string(m.actors[i]), taps[i].Addr())
 			players[i] = probe.Record(t, cluster.Must(c.Join(ctx, id, client.JoinOptions{Spectator: m.actors[i] == "eve"}))(t))
 		default:
-			taps[i].cut()
+			taps[i].Cut()
+			taps[i].Heal()
 		}
 		cluster.Check(t, dealer.Send(m.change(random, step)).Answer(ctx, nil))
 		for _, p := range players {
@@ -163,7 +97,7 @@ func TestEachClientGetsItsViewAndNoPrivateByte(t *testing.T) {
 		m.await(players[i])
 		var heard []string
 		for text, readers := range m.readers {
-			if taps[i].holds(text) {
+			if taps[i].Heard(text) {
 				heard = append(heard, text)
 				if !slices.Contains(readers, actor) {
 					t.Errorf("%s was sent %q, which only %v may see", actor, text, readers)

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/limits"
@@ -15,15 +14,6 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
 )
-
-// connect fixes the flow-control window, so that a stream that is not read soon stalls.
-func connect(t *testing.T, addr string) *grpc.ClientConn {
-	t.Helper()
-	conn := cluster.Must(grpc.NewClient(addr, grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithStaticStreamWindowSize(64<<10)))(t)
-	t.Cleanup(func() { _ = conn.Close() })
-	return conn
-}
 
 // bareSession speaks the play protocol with no SDK, so that the test decides
 // when it connects, reads and resumes.

@@ -66,14 +66,7 @@ func TestAMatchGoesOnThroughFailoversReloadsAndRotations(t *testing.T) {
 }
 
 func running(processes ...[]*cluster.Process) []*cluster.Process {
-	return slices.DeleteFunc(slices.Concat(processes...), func(p *cluster.Process) bool {
-		select {
-		case <-p.Done():
-			return true
-		default:
-			return false
-		}
-	})
+	return slices.DeleteFunc(slices.Concat(processes...), func(p *cluster.Process) bool { return !p.Running() })
 }
 
 // renewCertificates replaces them all, and waits until each port shows its new one.

@@ -29,8 +29,8 @@ func TestPlayStandsAsTheMasterOfAStockGame(t *testing.T) {
 	declared.Game, declared.Authority = "tally", master
 	cluster.Check(t, r.Apply(t.Context(), declared))
 	play := r.roomd("play", "--type", typeName, "--actor", "ann")
-	awaitLog(t, play, `{"event":"master","master":true}`)
-	awaitLog(t, play, `"ticks":3`)
+	play.AwaitLog(t, `{"event":"master","master":true}`)
+	play.AwaitLog(t, `"ticks":3`)
 }
 
 func TestBindFindsADevClusterAndIsListedAsExternal(t *testing.T) {
@@ -50,10 +50,10 @@ func TestAServerLeavesASilentRouterWithATokenReadAnew(t *testing.T) {
 	r, file := start(t, server, cluster.Options{Routers: 2}), filepath.Join(t.TempDir(), "token")
 	cluster.Check(t, os.WriteFile(file, []byte(r.token(time.Hour)+"\n"), 0o600))
 	p := r.run("./cmd/hostagent", "mine", "bind", "--addr", strings.Join(r.Addrs(), ","), "--token-file", file)
-	awaitLog(t, p, "msg=attached router="+r.Routers[0].GRPC)
+	p.AwaitLog(t, "msg=attached router="+r.Routers[0].GRPC)
 
 	cluster.Check(t, os.WriteFile(file, []byte(r.token(-time.Hour)), 0o600))
-	freeze(t, r.Routers[0])
+	r.Routers[0].MustFreeze(t)
 	if err := p.Wait(); err == nil || !strings.Contains(p.Log(), "attach through "+r.Routers[1].GRPC) || !strings.Contains(p.Log(), "expired") {
 		t.Errorf("it ended with %v, and printed %q", err, p.Log())
 	}

@@ -23,7 +23,7 @@ func checkHandover(t *testing.T, r *rig, ask func(first *cluster.Process)) *prob
 	stop := ann.KeepCounting(5 * time.Millisecond)
 	ann.AwaitTicks(2)
 	ask(first)
-	awaitResume(t, ann, client.CauseTransfer)
+	ann.AwaitResume(client.CauseTransfer)
 	stop()
 	checkLossless(t, ann)
 	r.awaitOneOf(second)
@@ -57,13 +57,13 @@ func TestAServerWithNoSuccessorParksItsRoomAtTheDeadline(t *testing.T) {
 	first, ann := r.play(strict...)
 	second := r.addAuthority("second", "--drain-deadline", "2s")
 	cluster.Check(t, first.Signal(syscall.SIGTERM))
-	awaitResume(t, ann, client.CauseTransfer)
+	ann.AwaitResume(client.CauseTransfer)
 
 	cluster.Check(t, second.Signal(syscall.SIGTERM))
 	cluster.Check(t, second.Wait())
 	cluster.Check(t, ann.Count(3))
 	r.addAuthority("third")
-	awaitResume(t, ann, client.CauseTransfer)
+	ann.AwaitResume(client.CauseTransfer)
 	checkLossless(t, ann)
 }
 
@@ -75,7 +75,7 @@ func TestASecondSignalParksARoomThatWouldFinish(t *testing.T) {
 	cluster.Check(t, first.Signal(syscall.SIGTERM))
 	cluster.Check(t, first.Wait())
 	r.addAuthority("second")
-	awaitResume(t, ann, client.CauseTransfer)
+	ann.AwaitResume(client.CauseTransfer)
 	checkLossless(t, ann)
 }
 
@@ -84,13 +84,13 @@ func TestThePolicyAppliesAtADrainsDeadline(t *testing.T) {
 	first, ann := r.play(probe.CloseOnLoss, probe.FinishOnDrain)
 	r.drain("first", time.Second)
 	probe.Await(ann, func(n client.Notice) bool { return n.Action == client.NoticeClose })
-	awaitLost(t, ann)
+	ann.AwaitEnding(client.CloseAuthorityLost)
 	cluster.Check(t, first.Wait())
 }
 
 func TestASessionKnowsWhenItIsTheMasterAndClosingItIsALoss(t *testing.T) {
 	r := start(t, master, small)
-	declared := probe.Type(typeName, probe.CloseOnLoss, authorityGrace(time.Hour))
+	declared := probe.Type(typeName, probe.CloseOnLoss, probe.AuthorityGrace(time.Hour))
 	declared.Authority = master
 	cluster.Check(t, r.Apply(t.Context(), declared))
 	join := func(actor string) *probe.Player {
@@ -102,7 +102,7 @@ func TestASessionKnowsWhenItIsTheMasterAndClosingItIsALoss(t *testing.T) {
 		t.Fatalf("want only ann as the master\n%s\n%s", ann.Story(), bob.Story())
 	}
 	ann.Close()
-	if awaitLost(t, bob); ann.IsMaster() || !errors.Is(ann.Err(), client.ErrClosed) {
+	if bob.AwaitEnding(client.CloseAuthorityLost); ann.IsMaster() || !errors.Is(ann.Err(), client.ErrClosed) {
 		t.Errorf("ann is not closed: %v", ann.Err())
 	}
 }

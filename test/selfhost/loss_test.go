@@ -12,7 +12,7 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-var shortGrace = authorityGrace(time.Second)
+var shortGrace = probe.AuthorityGrace(time.Second)
 
 func TestReplaceGivesOneSuccessorTheLastSnapshot(t *testing.T) {
 	const blob = 2 << 20
@@ -23,10 +23,10 @@ func TestReplaceGivesOneSuccessorTheLastSnapshot(t *testing.T) {
 		stop := ann.KeepCounting(20 * time.Millisecond)
 
 		first.Kill()
-		awaitAuthorityGrace(ann)
+		ann.AwaitAuthorityGrace()
 		joined := r.joinLater("bob")
-		awaitAuthorityGraceEnd(t, ann, false)
-		awaitResume(t, ann, client.CauseFailover)
+		ann.AwaitAuthorityGraceEnd(false)
+		ann.AwaitResume(client.CauseFailover)
 
 		stop()
 		ann.CheckLedger()
@@ -44,10 +44,10 @@ func TestCloseEndsTheRoomAndKeepsItsSnapshot(t *testing.T) {
 		ann.Do(probe.Pad{Bytes: 1000})
 
 		first.Kill()
-		awaitAuthorityGrace(ann)
+		ann.AwaitAuthorityGrace()
 		joined := r.joinLater("bob")
-		awaitAuthorityGraceEnd(t, ann, false)
-		awaitLost(t, ann)
+		ann.AwaitAuthorityGraceEnd(false)
+		ann.AwaitEnding(client.CloseAuthorityLost)
 
 		if _, err := joined(); !errors.Is(err, client.ErrRoomClosed) {
 			t.Errorf("a join in the gap gave %v, want the room closed", err)
@@ -62,13 +62,13 @@ func TestWaitResumesOnlyUnderTheSameName(t *testing.T) {
 		second := r.addAuthority("second")
 
 		first.Kill()
-		awaitAuthorityGraceEnd(t, ann, false)
-		r.awaitRecovering()
+		ann.AwaitAuthorityGraceEnd(false)
+		probe.AwaitRecovering(t, r.admin, r.room, "")
 		joined := r.joinLater("bob")
 		cluster.Check(t, ann.Count(3))
 		again := r.addAuthority("first")
 
-		awaitResume(t, ann, client.CauseFailover)
+		ann.AwaitResume(client.CauseFailover)
 		ann.CheckLedger()
 		probe.Record(t, cluster.Must(joined())(t)).CheckLedger()
 		if r.awaitOneOf(again); r.runs(second) {
@@ -82,7 +82,7 @@ func TestWaitClosesWhenItRunsOut(t *testing.T) {
 		first, ann := r.play(shortGrace, probe.WaitOnLoss(500*time.Millisecond))
 		r.addAuthority("second")
 		first.Kill()
-		awaitLost(t, ann)
+		ann.AwaitEnding(client.CloseAuthorityLost)
 	})
 }
 
@@ -92,31 +92,31 @@ func TestAThawedAuthorityIsRefusedAndTold(t *testing.T) {
 		second := r.addAuthority("second")
 		stop := ann.KeepCounting(20 * time.Millisecond)
 
-		freeze(t, first)
-		awaitResume(t, ann, client.CauseFailover)
+		first.MustFreeze(t)
+		ann.AwaitResume(client.CauseFailover)
 		epoch := ann.View().Epoch
 		cluster.Check(t, first.Thaw())
 
-		awaitLog(t, first, "a room is revoked")
+		first.AwaitLog(t, "a room is revoked")
 		stop()
 		ann.CheckLedger()
 		if r.awaitOneOf(second); ann.View().Epoch != epoch {
 			t.Errorf("the thaw disturbed the room\n%s", ann.Story())
 		}
 		if r.kind == master {
-			awaitLog(t, first, "Master:false")
+			first.AwaitLog(t, "Master:false")
 		}
 	})
 }
 
 func TestAnAuthorityThatReturnsInItsGraceKeepsTheRoom(t *testing.T) {
 	r := start(t, server, small)
-	first, ann := r.play(authorityGrace(time.Minute), probe.CloseOnLoss)
+	first, ann := r.play(probe.AuthorityGrace(time.Minute), probe.CloseOnLoss)
 	stop := ann.KeepCounting(20 * time.Millisecond)
-	freeze(t, first)
-	awaitAuthorityGrace(ann)
+	first.MustFreeze(t)
+	ann.AwaitAuthorityGrace()
 	cluster.Check(t, first.Thaw())
-	awaitAuthorityGraceEnd(t, ann, true)
+	ann.AwaitAuthorityGraceEnd(true)
 	stop()
 	checkLossless(t, ann)
 }
@@ -126,7 +126,7 @@ func TestAFailingGameResumesFromItsSnapshotWhateverThePolicy(t *testing.T) {
 		_, ann := r.play(probe.CloseOnLoss)
 		for _, how := range []probe.Failure{probe.Panic, probe.Hang} {
 			fatal := ann.Send(probe.Fail{How: how})
-			awaitResume(t, ann, client.CauseFailover)
+			ann.AwaitResume(client.CauseFailover)
 			if err := fatal.Answer(probe.Context(t), nil); !errors.Is(err, client.ErrRejected) {
 				t.Fatalf("the command that made the game %s gave %v, want a rejection", how, err)
 			}
@@ -138,7 +138,7 @@ func TestAFailingGameResumesFromItsSnapshotWhateverThePolicy(t *testing.T) {
 func TestLosingThePlatformUnderALiveAuthorityLosesNothing(t *testing.T) {
 	forEachKind(t, cluster.Options{Routers: 2, Hosts: 1}, func(t *testing.T, r *rig) {
 		// Snapshots lag far behind the commands, so only the authority can say which it has applied.
-		_, ann := r.play(probe.CloseOnLoss, probe.SnapshotInterval(time.Second), probe.Notice(100*time.Millisecond), authorityGrace(10*time.Second))
+		_, ann := r.play(probe.CloseOnLoss, probe.SnapshotInterval(time.Second), probe.Notice(100*time.Millisecond), probe.AuthorityGrace(10*time.Second))
 		ann.Do(probe.Scratch{Add: 7})
 		stop := ann.KeepCounting(5 * time.Millisecond)
 
@@ -149,7 +149,7 @@ func TestLosingThePlatformUnderALiveAuthorityLosesNothing(t *testing.T) {
 
 		cluster.Must(r.AddHost(t.Context(), cluster.Spec{Name: "host-c"}))(t)
 		r.drain("host-b", time.Minute)
-		awaitResume(t, ann, client.CauseTransfer)
+		ann.AwaitResume(client.CauseTransfer)
 		ann.AwaitTicks(5)
 
 		r.Routers[0].Kill()

@@ -3,14 +3,11 @@ package selfhost
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/auth"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -54,10 +51,6 @@ func forEachKind(t *testing.T, options cluster.Options, test func(*testing.T, *r
 	t.Run("master", func(t *testing.T) { test(t, start(t, master, options)) })
 }
 
-func authorityGrace(d time.Duration) probe.Option {
-	return func(t *roomdv1.RoomType) { t.AuthorityGrace = durationpb.New(d) }
-}
-
 // play starts the authority "first" and a room under it, and seats ann, who cannot run it.
 func (r *rig) play(options ...probe.Option) (first *cluster.Process, ann *probe.Player) {
 	r.t.Helper()
@@ -82,15 +75,10 @@ func (r *rig) addAuthority(name string, flags ...string) *cluster.Process {
 	r.t.Helper()
 	p := r.launch(name, flags...)
 	if r.kind == master {
-		awaitLog(r.t, p, "client.Joined")
+		p.AwaitLog(r.t, "client.Joined")
 		return p
 	}
-	cluster.Await(r.t, func() error {
-		if r.listed(name).GetState() != roomdv1.HostState_HOST_STATE_READY {
-			return fmt.Errorf("%s is not ready", name)
-		}
-		return nil
-	})
+	r.AwaitListing(r.t, name, func(h *roomdv1.Host) bool { return h.GetState() == roomdv1.HostState_HOST_STATE_READY })
 	return p
 }
 
@@ -111,15 +99,9 @@ func (r *rig) token(lasts time.Duration) string {
 	return cluster.Must(r.Token(auth.Claims{Scope: auth.Authority, Subject: "studio", Types: []string{typeName}, Expires: time.Now().Add(lasts)}))(r.t)
 }
 
-// listed is what the operator API says of a name, or nil.
 func (r *rig) listed(name string) *roomdv1.Host {
 	r.t.Helper()
-	for _, host := range cluster.Must(r.Operator.ListHosts(r.t.Context(), &roomdv1.ListHostsRequest{}))(r.t).GetHosts() {
-		if host.GetName() == name {
-			return host
-		}
-	}
-	return nil
+	return cluster.Must(r.Listed(r.t.Context(), name))(r.t)
 }
 
 // runs reports whether an authority runs the room.
@@ -146,19 +128,9 @@ func (r *rig) awaitOneOf(candidates ...*cluster.Process) {
 	})
 }
 
-func (r *rig) awaitRecovering() {
-	r.t.Helper()
-	cluster.Await(r.t, func() error {
-		if room := cluster.Must(r.admin.Get(probe.Context(r.t), r.room))(r.t); room.Phase != client.PhaseRecovering {
-			return fmt.Errorf("want the room recovering, got %+v", room)
-		}
-		return nil
-	})
-}
-
 func (r *rig) drain(name string, deadline time.Duration) {
 	r.t.Helper()
-	cluster.Must(r.Operator.DrainHost(r.t.Context(), &roomdv1.DrainHostRequest{Name: name, Deadline: durationpb.New(deadline)}))(r.t)
+	cluster.Must(r.Drain(r.t.Context(), name, deadline))(r.t)
 }
 
 // checkBlob fails unless the stored blob is what probe.Pad makes.
@@ -187,43 +159,6 @@ func (r *rig) joinLater(actor string) func() (*client.Session, error) {
 	}
 }
 
-func awaitLog(t *testing.T, p *cluster.Process, text string) {
-	t.Helper()
-	cluster.Await(t, func() error {
-		if !strings.Contains(p.Log(), text) {
-			return fmt.Errorf("%s has not printed %q", p.Name, text)
-		}
-		return nil
-	})
-}
-
-func awaitAuthorityGrace(p *probe.Player) {
-	probe.Await(p, func(e client.GraceStarted) bool { return e.Authority })
-}
-
-func awaitAuthorityGraceEnd(t *testing.T, p *probe.Player, returned bool) {
-	t.Helper()
-	if ended := probe.Await(p, func(e client.GraceEnded) bool { return e.Authority }); ended.Returned != returned {
-		t.Fatalf("the authority's grace ended with %+v\n%s", ended, p.Story())
-	}
-}
-
-// awaitResume waits until the room has a new epoch for this cause, and returns the first view of it.
-func awaitResume(t *testing.T, p *probe.Player, cause client.ResumeCause) *client.View {
-	t.Helper()
-	if resumed := probe.Await(p, func(e client.Resumed) bool { return e.Cause != client.CauseReconnect }); resumed.Cause != cause {
-		t.Fatalf("%s resumed after a %s, want a %s\n%s", p.Actor(), resumed.Cause, cause, p.Story())
-	}
-	return probe.Await[client.Updated](p).View
-}
-
-func awaitLost(t *testing.T, p *probe.Player) {
-	t.Helper()
-	if ended := probe.Await[client.Ended](p); ended.Ending == nil || ended.Ending.Reason != client.CloseAuthorityLost {
-		t.Fatalf("%s ended with %+v, want the room closed as authority_lost\n%s", p.Actor(), ended, p.Story())
-	}
-}
-
 // checkLossless fails if the player ever saw the game go back, or has a command lost or doubled.
 func checkLossless(t *testing.T, p *probe.Player) {
 	t.Helper()
@@ -236,13 +171,4 @@ func checkLossless(t *testing.T, p *probe.Player) {
 		}
 		last = clock
 	}
-}
-
-func freeze(t *testing.T, p *cluster.Process) {
-	t.Helper()
-	err := p.Freeze()
-	if errors.Is(err, errors.ErrUnsupported) {
-		t.Skip("this system cannot freeze a process")
-	}
-	cluster.Check(t, err)
 }

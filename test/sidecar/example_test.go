@@ -38,7 +38,7 @@ func TestTheTypeScriptExample(t *testing.T) {
 	}
 
 	first, _ := serve("one")
-	cluster.Check(t, awaitListed(w, "one"))
+	w.AwaitListing(t, "one", func(h *roomdv1.Host) bool { return h != nil })
 	tickets := filepath.Join(t.TempDir(), "events")
 	player := start(t, env, "sh", "-c", `"$0" play --type mine --actor ann --json | tee "$1" | node "$2"`, roomd, tickets, filepath.Join(dir, "player.ts"))
 	room := first.await(`running room (.*)\n`)
@@ -111,16 +111,6 @@ func expectRefusal(t *testing.T, address, ticket, want string) {
 	if n := cluster.Must(conn.Read(answer))(t); !strings.Contains(string(answer[:n]), want) {
 		t.Errorf("the server answered %s, want %s", answer[:n], want)
 	}
-}
-
-func awaitListed(w *world, name string) error {
-	return cluster.Eventually(w.t.Context(), func() error {
-		resp, err := w.Operator.ListHosts(w.t.Context(), &roomdv1.ListHostsRequest{})
-		if !slices.ContainsFunc(resp.GetHosts(), func(host *roomdv1.Host) bool { return host.GetName() == name }) {
-			return errors.Join(err, fmt.Errorf("%s is not listed", name))
-		}
-		return nil
-	})
 }
 
 func inGrace(w *world, room string) error {

@@ -3,7 +3,6 @@
 package sidecar_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -21,6 +20,7 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 // process is a program whose output a test reads.
@@ -143,25 +143,17 @@ func (w *world) play(policies string) *match {
 	cluster.Check(w.t, plainjson.Unmarshal([]byte(`{"name":"count","game":"count","authority":"external","capacity":4,
 		"snapshotInterval":0.05,"grace":60,"onGraceEnd":"release_seat","emptyTimeout":60,"notice":0.1,`+policies+`}`), declared))
 	cluster.Check(w.t, w.Apply(w.t.Context(), declared))
-	c := cluster.Must(client.Dial(client.Options{Addrs: w.Addrs(), Token: cluster.Must(w.PlayerToken("ann"))(w.t)}))(w.t)
-	w.t.Cleanup(c.Close)
+	c := probe.DialAs(w.t, w, "ann")
 	m := &match{world: w}
 	cluster.Await(w.t, func() (err error) {
-		m.session, err = c.JoinOrCreate(w.patient(), client.Match{Type: "count"}, client.JoinOptions{})
+		m.session, err = c.JoinOrCreate(probe.Context(w.t), client.Match{Type: "count"}, client.JoinOptions{})
 		return err
 	})
 	return m
 }
 
-func (w *world) patient() context.Context {
-	ctx, cancel := context.WithTimeout(w.t.Context(), cluster.Patience)
-	w.t.Cleanup(cancel)
-	return ctx
-}
-
 func (w *world) blob(room string) []byte {
-	resp := cluster.Must(w.Rooms.GetSnapshot(w.t.Context(), &roomdv1.GetSnapshotRequest{Id: room}))(w.t)
-	return resp.GetSnapshot().GetState().GetBlob()
+	return cluster.Must(w.Snapshot(w.t.Context(), room))(w.t).GetState().GetBlob()
 }
 
 func (m *match) send(name string) *client.Command {
@@ -171,7 +163,7 @@ func (m *match) send(name string) *client.Command {
 // count sends a command, and checks how many the stored room has then had.
 func (m *match) count(name string, want int) {
 	m.t.Helper()
-	cluster.Check(m.t, m.send(name).Durable(m.patient()))
+	cluster.Check(m.t, m.send(name).Durable(probe.Context(m.t)))
 	if got := string(m.blob(m.session.RoomID())); got != strconv.Itoa(want) {
 		m.t.Fatalf("the room has counted %s commands, want %d", got, want)
 	}
@@ -183,16 +175,6 @@ func (m *match) expectLost() {
 		resp, err := m.Rooms.GetRoom(m.t.Context(), &roomdv1.GetRoomRequest{Id: m.session.RoomID()})
 		if resp.GetRoom().GetEnding().GetReason() != roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST {
 			return errors.Join(err, fmt.Errorf("the room is %v", resp.GetRoom()))
-		}
-		return nil
-	})
-}
-
-func awaitGone(t *testing.T, pid int) {
-	t.Helper()
-	cluster.Await(t, func() error {
-		if cluster.Alive(pid) {
-			return fmt.Errorf("process %d lives", pid)
 		}
 		return nil
 	})

@@ -14,14 +14,13 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/auth"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 // This grace window outlasts a test's patience, so that running it out cannot be what loses a room.
@@ -59,8 +58,7 @@ func TestTheServerGetsTheSecretAndNotTheToken(t *testing.T) {
 			_ = conn.CloseNow()
 		}
 	}
-	conn := cluster.Must(grpc.NewClient(p.await(`ROOMD_BINDING_GRPC=(.*)\n`), grpc.WithTransportCredentials(insecure.NewCredentials())))(t)
-	defer conn.Close()
+	conn := cluster.Connect(t, p.await(`ROOMD_BINDING_GRPC=(.*)\n`))
 	stream := cluster.Must(roomdv1.NewBindingServiceClient(conn).Bind(auth.WithToken(t.Context(), "wrong")))(t)
 	if _, err := stream.Recv(); !apierr.Is(err, apierr.BadToken) {
 		t.Errorf("a wrong secret over gRPC: got %v", err)
@@ -164,7 +162,7 @@ func TestASilentServerIsNotKeptAttached(t *testing.T) {
 	p, m := w.server("one", time.Hour), w.play(closes)
 	freeze := func() {
 		cluster.Check(t, cluster.Freeze(p.serverPID()))
-		for event := range m.session.Events(w.patient()) {
+		for event := range m.session.Events(probe.Context(t)) {
 			if _, ok := event.(client.GraceStarted); ok {
 				return
 			}
@@ -205,7 +203,7 @@ func TestARefusalByTheClusterStopsTheServer(t *testing.T) {
 	p := w.sidecar("one", "--", w.serverBinary())
 	p.expectExit(1)
 	p.await(`expired`)
-	awaitGone(t, p.serverPID())
+	cluster.AwaitGone(t, p.serverPID())
 }
 
 func TestAKilledSidecarLeavesNoProcess(t *testing.T) {
@@ -216,7 +214,7 @@ func TestAKilledSidecarLeavesNoProcess(t *testing.T) {
 	grandchild := cluster.Must(strconv.Atoi(p.await(`(?m)^pid (\d+)\n`)))(t)
 	cluster.Check(t, cluster.Freeze(grandchild)) // Otherwise it would end by itself, on finding no sidecar.
 	p.signal(syscall.SIGKILL)
-	awaitGone(t, grandchild)
+	cluster.AwaitGone(t, grandchild)
 	w.server("two", time.Hour)
 	m.count("add", 2)
 }

@@ -181,14 +181,14 @@ func (r *rig) drain(ctx context.Context) error {
 		return fmt.Errorf("drain %s: %w", steadyHost, err)
 	}
 	err := cluster.Eventually(ctx, func() error {
-		resp, err := r.Operator.GetDrain(ctx, &roomdv1.GetDrainRequest{Name: steadyHost})
-		if left := len(resp.GetDrain().GetRooms()); left > 0 {
+		drain, err := r.DrainOf(ctx, steadyHost)
+		if left := len(drain.GetRooms()); left > 0 {
 			return fmt.Errorf("%s still has %d rooms", steadyHost, left)
 		}
 		return err
 	})
 	if err == nil {
-		_, err = r.Operator.UndrainHost(ctx, &roomdv1.UndrainHostRequest{Name: steadyHost})
+		err = r.Undrain(ctx, steadyHost)
 	}
 	r.counts.add(drains)
 	return err

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"net/http"
 	"runtime"
@@ -9,47 +8,8 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/stores"
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
-	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
-
-// DurabilitySeen is the Option that sets durability to seen.
-func DurabilitySeen(t *roomdv1.RoomType) { t.Durability = roomdv1.Durability_DURABILITY_SEEN }
-
-// Pay emits a Payout, and answers with it. A backend may send it too.
-type Pay struct{}
-
-// PayoutName names the events of Pay.
-const PayoutName = "payout"
-
-// Payout is one Pay.
-type Payout struct {
-	// N counts the room's payouts from 1.
-	N uint64
-	// Mark is random, so no two histories share it.
-	Mark string
-}
-
-func (Pay) apply(_ *game, r *room.Room, _ room.Actor) (any, error) {
-	const id = "payouts"
-	ledger, ok := ledgers.Get(r, id)
-	if !ok {
-		ledger = ledgers.SpawnFor(r, id, Ledger{}, room.Nobody())
-	}
-	ledger.Applied++
-	payout := Payout{N: ledger.Applied, Mark: rand.Text()}
-	r.Emit(PayoutName, payout)
-	return payout, nil
-}
-
-// Save asks for a write now.
-type Save struct{}
-
-func (Save) apply(_ *game, r *room.Room, _ room.Actor) (any, error) {
-	r.SaveNow()
-	return nil, nil
-}
 
 // MeterVariable names the address, in a host's environment, at which it runs ServeMeter.
 const MeterVariable = "PROBE_METER"

@@ -1,0 +1,43 @@
+package cluster
+
+import (
+	"testing"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+)
+
+// Connect makes a gRPC connection that ends with the test. It has no TLS, and adds no token to its calls.
+func Connect(t testing.TB, addr string, options ...grpc.DialOption) *grpc.ClientConn {
+	t.Helper()
+	plain := []grpc.DialOption{grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials())}
+	conn := Must(grpc.NewClient(addr, append(plain, options...)...))(t)
+	t.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+// ConnectNarrow is Connect with a fixed flow-control window, so that a stream that is not read soon stalls.
+func ConnectNarrow(t testing.TB, addr string) *grpc.ClientConn {
+	t.Helper()
+	return Connect(t, addr, grpc.WithStaticStreamWindowSize(64<<10))
+}
+
+// ConnectEtcd makes a client of the cluster's etcd that ends with the test.
+func (c *Cluster) ConnectEtcd(t testing.TB) *clientv3.Client {
+	t.Helper()
+	etcd := Must(clientv3.New(clientv3.Config{Endpoints: []string{c.Etcd.Addr()}}))(t)
+	t.Cleanup(func() { _ = etcd.Close() })
+	return etcd
+}
+
+// ConnectJetStream makes a client of the cluster's NATS that ends with the test.
+// The library's own time-outs are too short for a busy machine.
+func (c *Cluster) ConnectJetStream(t testing.TB) jetstream.JetStream {
+	t.Helper()
+	conn := Must(nats.Connect(c.NATS.Addr(), nats.Timeout(Patience)))(t)
+	t.Cleanup(conn.Close)
+	return Must(jetstream.New(conn, jetstream.WithDefaultTimeout(Patience)))(t)
+}
