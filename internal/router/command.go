@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
@@ -20,7 +21,7 @@ func (s roomService) SendCommand(ctx context.Context, req *roomdv1.SendCommandRe
 	if err := errors.Join(
 		limits.CheckText("the request id", req.GetRequestId()),
 		limits.CheckText("the command's name", req.GetName()),
-		rooms.CheckValue("the command's body", req.GetBody(), limits.Body),
+		entity.CheckFromClient("the command's body", req.GetBody(), limits.Body),
 	); err != nil {
 		return nil, invalid(err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
@@ -165,7 +166,7 @@ func checkCreate(req *roomdv1.CreateRoomRequest) error {
 		limits.CheckSize("the key", len(req.GetKey()), limits.Text),
 		limits.CheckSize("the request id", len(req.GetRequestId()), limits.Text),
 		limits.CheckProperties(req.GetProperties()),
-		rooms.CheckValue("the parameters' value", req.GetParams(), limits.Params),
+		entity.CheckFromClient("the parameters' value", req.GetParams(), limits.Params),
 	}
 	for i, actor := range req.GetReserved() {
 		if err := limits.CheckText(fmt.Sprintf("reserved actor %d", i+1), actor); err != nil {

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
-	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -27,7 +27,7 @@ func checkHello(hello *roomdv1.Hello) error {
 	case hello.GetResume() && hello.GetRoomId() == "":
 		return apierr.New(apierr.Invalid, "a resume must name its room by id")
 	}
-	err := rooms.CheckValue("the payload", hello.GetPayload(), limits.Params)
+	err := entity.CheckFromClient("the payload", hello.GetPayload(), limits.Params)
 	switch target := hello.GetTarget().(type) {
 	case nil:
 		err = errors.New("the Hello names no room: give an id, a key or a match")

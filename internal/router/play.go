@@ -12,9 +12,9 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/link"
-	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -136,7 +136,7 @@ func (r *Router) pass(p *player, req *roomdv1.PlayRequest) (size int, err error)
 		return len(f.Input.GetBody()), p.passInput(link.Input{Seq: f.Input.GetSeq(), Name: f.Input.GetName(), Body: f.Input.GetBody()})
 	case *roomdv1.PlayRequest_Command:
 		frame.Frame, size = &clusterpb.ConnFrame_Command{Command: f.Command}, len(f.Command.GetBody())
-		err = errors.Join(limits.CheckText("a command's name", f.Command.GetName()), rooms.CheckValue("a command's body", f.Command.GetBody(), limits.Body))
+		err = errors.Join(limits.CheckText("a command's name", f.Command.GetName()), entity.CheckFromClient("a command's body", f.Command.GetBody(), limits.Body))
 	case *roomdv1.PlayRequest_Leave:
 		frame.Frame = &clusterpb.ConnFrame_Leave{Leave: true}
 	case *roomdv1.PlayRequest_Ping:
@@ -152,7 +152,7 @@ func (r *Router) pass(p *player, req *roomdv1.PlayRequest) (size int, err error)
 }
 
 func (p *player) passInput(in link.Input) error {
-	err := errors.Join(limits.CheckText("an input's name", in.Name), rooms.CheckValue("an input's body", in.Body, limits.InputBody))
+	err := errors.Join(limits.CheckText("an input's name", in.Name), entity.CheckFromClient("an input's body", in.Body, limits.InputBody))
 	if at := p.attachment.Load(); err == nil && at != nil && at.entered.Load() {
 		in.Conn = at.conn
 		at.stream.Input(in)

@@ -51,7 +51,7 @@ var abuses = map[string]func(scene){
 	},
 	"garbage": func(s scene) {
 		s.refuses(command(1, "Put", []byte{0x9b, 0xff, 0xff}), "CBOR")
-		s.refuses(command(1, "Put", nested(limits.Nesting+1)), fmt.Sprint("nested level ", limits.Nesting))
+		s.refuses(command(1, "Put", nested(limits.ClientNesting+1)), fmt.Sprint("nested level ", limits.ClientNesting))
 		s.refuses(input([]byte{0xc0, 0x30}), "tag 0")
 		s.refuses(command(1, "", nil), "name is empty")
 		torn := new(roomdv1.PlayRequest)
