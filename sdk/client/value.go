@@ -1,13 +1,15 @@
 package client
 
 import (
+	"bytes"
 	"encoding/json"
 
 	"github.com/roomd-dev/roomd/internal/entity"
 )
 
 // Value is an answer, a message's body or a room's result, still encoded as
-// one CBOR item. It is empty if the game gave none.
+// one CBOR item. It is empty if the game gave none. Passed as a body, or as part
+// of one, it is sent as the value that it encodes.
 type Value []byte
 
 // Decode fills what v points to. An empty Value leaves it alone. A
@@ -20,12 +22,28 @@ func (value Value) Decode(v any) (err error) {
 	return entity.Unmarshal(value, v)
 }
 
+// MarshalCBOR lets a value be part of a larger one. An empty one is null.
+func (value Value) MarshalCBOR() ([]byte, error) {
+	if len(value) == 0 {
+		return []byte{0xf6}, nil
+	}
+	return value, nil
+}
+
+// UnmarshalCBOR lets part of a larger value be kept for decoding later.
+func (value *Value) UnmarshalCBOR(data []byte) error {
+	*value = append(Value(nil), data...)
+	return nil
+}
+
 // MarshalJSON renders the value as plain JSON, with integers from 2^53 on as strings.
 func (value Value) MarshalJSON() ([]byte, error) { return entity.ToJSON(value) }
 
 // encode turns a user's value, or JSON text in a json.RawMessage, into a body within its limit.
 func encode(what string, v any, limit int) (body []byte, err error) {
-	if text, ok := v.(json.RawMessage); ok {
+	if value, ok := v.(Value); ok {
+		body = bytes.Clone(value)
+	} else if text, ok := v.(json.RawMessage); ok {
 		body, err = entity.FromJSON(text)
 	} else {
 		body, err = entity.Marshal(v)
