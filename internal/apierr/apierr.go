@@ -19,7 +19,7 @@ type Code = roomdv1.ErrorCode
 
 // The causes, under shorter names.
 const (
-	Internal        = roomdv1.ErrorCode_ERROR_CODE_UNSPECIFIED
+	Internal        = roomdv1.ErrorCode_ERROR_CODE_INTERNAL
 	Invalid         = roomdv1.ErrorCode_ERROR_CODE_INVALID
 	BadToken        = roomdv1.ErrorCode_ERROR_CODE_BAD_TOKEN
 	TokenExpired    = roomdv1.ErrorCode_ERROR_CODE_TOKEN_EXPIRED

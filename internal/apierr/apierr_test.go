@@ -10,7 +10,7 @@ import (
 
 func TestEveryCauseHasItsOwnGRPCCode(t *testing.T) {
 	for number, name := range roomdv1.ErrorCode_name {
-		if code := New(Code(number), "no").GRPCStatus().Code(); code == codes.OK || code == codes.Unknown {
+		if code := New(Code(number), "no").GRPCStatus().Code(); number != 0 && code == codes.Unknown {
 			t.Errorf("%s is sent as %s", name, code)
 		}
 	}

@@ -25,7 +25,7 @@ const (
 type ErrorCode int32
 
 const (
-	// A fault inside roomd.
+	// Never sent.
 	ErrorCode_ERROR_CODE_UNSPECIFIED ErrorCode = 0
 	// The request is malformed or over a size limit.
 	ErrorCode_ERROR_CODE_INVALID ErrorCode = 1
@@ -47,7 +47,7 @@ const (
 	ErrorCode_ERROR_CODE_ROOM_LOCKED ErrorCode = 9
 	// The room is closed or closing.
 	ErrorCode_ERROR_CODE_ROOM_CLOSED ErrorCode = 10
-	// The game refused; the message is its reason.
+	// The game refused, or the call cannot be made as things stand; the message says why.
 	ErrorCode_ERROR_CODE_REFUSED ErrorCode = 11
 	// No host can take the room now.
 	ErrorCode_ERROR_CODE_NO_HOST ErrorCode = 12
@@ -61,6 +61,8 @@ const (
 	ErrorCode_ERROR_CODE_PROTOCOL_VERSION ErrorCode = 16
 	// Events after the cursor are no longer kept.
 	ErrorCode_ERROR_CODE_CURSOR_EXPIRED ErrorCode = 17
+	// A fault inside roomd.
+	ErrorCode_ERROR_CODE_INTERNAL ErrorCode = 18
 )
 
 // Enum value maps for ErrorCode.
@@ -84,6 +86,7 @@ var (
 		15: "ERROR_CODE_LIMIT",
 		16: "ERROR_CODE_PROTOCOL_VERSION",
 		17: "ERROR_CODE_CURSOR_EXPIRED",
+		18: "ERROR_CODE_INTERNAL",
 	}
 	ErrorCode_value = map[string]int32{
 		"ERROR_CODE_UNSPECIFIED":      0,
@@ -104,6 +107,7 @@ var (
 		"ERROR_CODE_LIMIT":            15,
 		"ERROR_CODE_PROTOCOL_VERSION": 16,
 		"ERROR_CODE_CURSOR_EXPIRED":   17,
+		"ERROR_CODE_INTERNAL":         18,
 	}
 )
 
@@ -206,7 +210,7 @@ const file_roomd_v1_error_proto_rawDesc = "" +
 	"\x05Error\x12'\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x13.roomd.v1.ErrorCodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x1c\n" +
-	"\tretryable\x18\x03 \x01(\bR\tretryable*\xef\x03\n" +
+	"\tretryable\x18\x03 \x01(\bR\tretryable*\x88\x04\n" +
 	"\tErrorCode\x12\x1a\n" +
 	"\x16ERROR_CODE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12ERROR_CODE_INVALID\x10\x01\x12\x18\n" +
@@ -226,7 +230,8 @@ const file_roomd_v1_error_proto_rawDesc = "" +
 	"\x13ERROR_CODE_TOO_SLOW\x10\x0e\x12\x14\n" +
 	"\x10ERROR_CODE_LIMIT\x10\x0f\x12\x1f\n" +
 	"\x1bERROR_CODE_PROTOCOL_VERSION\x10\x10\x12\x1d\n" +
-	"\x19ERROR_CODE_CURSOR_EXPIRED\x10\x11B3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
+	"\x19ERROR_CODE_CURSOR_EXPIRED\x10\x11\x12\x17\n" +
+	"\x13ERROR_CODE_INTERNAL\x10\x12B3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
 var (
 	file_roomd_v1_error_proto_rawDescOnce sync.Once

@@ -147,9 +147,9 @@ type Scope int32
 const (
 	// Refused.
 	Scope_SCOPE_UNSPECIFIED Scope = 0
-	// Every call but Play.
+	// Every call but Play and Bind.
 	Scope_SCOPE_OPERATOR Scope = 1
-	// The room service, and making player tokens.
+	// The room and event services, and making player tokens.
 	Scope_SCOPE_BACKEND Scope = 2
 	// Playing as one actor, and creating rooms of the granted types.
 	Scope_SCOPE_PLAYER Scope = 3

@@ -92,7 +92,8 @@ const (
 	Protection_PROTECTION_PROTECTED Protection = 1
 	// Writes fail. The room plays on, and a failover would lose more than usual.
 	Protection_PROTECTION_UNPROTECTED Protection = 2
-	// Writes have failed for too long. The room stands still until they work.
+	// Writes of its state or its events have failed for too long. The room stands
+	// still until they work.
 	Protection_PROTECTION_PAUSED Protection = 3
 )
 
