@@ -43,7 +43,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/test, desc: it is in a higher row}
@@ -61,7 +61,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/cmd, desc: it is in a higher row}
@@ -76,7 +76,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/cli, desc: it is in a higher row}
@@ -90,7 +90,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/sdk/host, desc: it is in a higher row}
@@ -104,7 +104,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/router, desc: it is in a higher row}
@@ -123,7 +123,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/supervisor, desc: it is in a higher row}
@@ -138,7 +138,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/presence, desc: it is in a higher row}
@@ -154,7 +154,7 @@ linters:
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
             - "!${base-path}/internal/lockstep/relay/**"
           deny:
@@ -165,7 +165,7 @@ linters:
             - "!$test"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
             - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
             - "!${base-path}/internal/lockstep/relay/**"
           deny:
@@ -179,7 +179,7 @@ linters:
           files:
             - "!$test"
             - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/rooms, desc: it is in a higher row}
@@ -190,7 +190,7 @@ linters:
         below-codecs:
           files:
             - "!$test"
-            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep}/**"
+            - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/entity, desc: it is in a higher row}
@@ -208,6 +208,7 @@ linters:
             - {pkg: github.com/roomd-dev/roomd/internal/limits, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/task, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/sweep, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/words, desc: it is in a higher row}
 
         # Each store has one client.
         etcd-client:

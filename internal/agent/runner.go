@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/authority"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/internal/task"
@@ -46,7 +46,7 @@ type runner struct {
 	inbox inbox
 
 	room       *rooms.Room
-	game       *authority.Guard
+	game       *engine.Guard
 	writer     *snapshot.Writer
 	writes     task.Group
 	publishing bool
@@ -91,9 +91,9 @@ func (r *runner) run() {
 	r.inbox.close()
 	r.room, r.game = nil, nil
 	if err != nil && !dropped {
-		r.log().Warn("giving up a room", append([]any{"error", err}, authority.StackOf(err)...)...)
+		r.log().Warn("giving up a room", append([]any{"error", err}, engine.StackOf(err)...)...)
 		report := snapshot.Verdict(err)
-		report.GameFailed = authority.Crashed(err)
+		report.GameFailed = engine.Crashed(err)
 		r.agent.report(r, report)
 	}
 }
@@ -127,7 +127,7 @@ func (r *runner) begin() error {
 	if !ok {
 		return fmt.Errorf("this build has no game %q", r.declared.GetGame())
 	}
-	r.game = &authority.Guard{HangAfter: hangAfter, OnHang: r.agent.noteHang}
+	r.game = &engine.Guard{HangAfter: hangAfter, OnHang: r.agent.noteHang}
 	changes, err := r.game.Start(game, r.room.Start())
 	if err != nil {
 		return err
@@ -182,7 +182,7 @@ func (r *runner) takeTurn(turn *roomdv1.Turn) {
 		err = r.room.Apply(changes)
 	}
 	if err != nil {
-		r.log().Error("the game failed; its room goes back to the last snapshot", append([]any{"error", err}, authority.StackOf(err)...)...)
+		r.log().Error("the game failed; its room goes back to the last snapshot", append([]any{"error", err}, engine.StackOf(err)...)...)
 		r.agent.metrics.gameFailures.Inc()
 		r.room.Fail(err.Error(), r.game.Handling())
 	}

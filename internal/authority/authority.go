@@ -14,8 +14,8 @@ import (
 	"sync"
 
 	"github.com/roomd-dev/roomd/internal/engine"
-	"github.com/roomd-dev/roomd/internal/roomtype"
 	"github.com/roomd-dev/roomd/internal/uplink"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -135,7 +135,7 @@ func (a *Authority) take(offer *roomdv1.BindResponse) {
 func (a *Authority) revoke(r *runner, revoked *roomdv1.Revoked) {
 	reason := revoked.GetReason()
 	if reason == roomdv1.RevokeReason_REVOKE_REASON_LOST || reason == roomdv1.RevokeReason_REVOKE_REASON_FAILED {
-		r.log().Warn("a room is revoked", "reason", roomtype.Word(reason), "detail", revoked.GetDetail())
+		r.log().Warn("a room is revoked", "reason", words.Of(reason), "detail", revoked.GetDetail())
 	}
 	detail := revoked.GetDetail()
 	if reason == roomdv1.RevokeReason_REVOKE_REASON_CLOSED {

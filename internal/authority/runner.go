@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/engine"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -35,7 +36,7 @@ type runner struct {
 	dropped   chan struct{}
 	serving   bool // guarded by the authority's lock
 
-	game     *Guard // nil until it has started
+	game     *engine.Guard // nil until it has started
 	ledger   ledger
 	tick     uint64
 	timeUS   int64
@@ -100,7 +101,7 @@ func (r *runner) start(offer *roomdv1.Offer) error {
 	case offer.GetStart().GetState() == nil:
 		return errStateGone
 	}
-	guard := &Guard{HangAfter: hangAfter, OnHang: r.authority.noteHang}
+	guard := &engine.Guard{HangAfter: hangAfter, OnHang: r.authority.noteHang}
 	changes, err := guard.Start(game, offer.GetStart())
 	if err != nil {
 		return err
@@ -113,7 +114,7 @@ func (r *runner) start(offer *roomdv1.Offer) error {
 
 // resume answers an offer of the room that it holds. Any of its Changes may have been lost.
 func (r *runner) resume(offer *roomdv1.Offer) error {
-	changes, err := r.game.resync(offer.GetStart().GetSeats())
+	changes, err := r.game.Resync(offer.GetStart().GetSeats())
 	if err != nil {
 		return err
 	}
@@ -154,10 +155,10 @@ func (r *runner) giveUp(at *roomdv1.BindResponse, err error) {
 	switch {
 	case r.game != nil:
 		req.GetFail().Event = r.game.Handling()
-	case !Crashed(err) && !errors.Is(err, errStateGone):
+	case !engine.Crashed(err) && !errors.Is(err, errStateGone):
 		req.Frame = &roomdv1.BindRequest_Refuse{Refuse: &roomdv1.Refuse{Offer: at.GetOffer().GetId(), Reason: limits.CutReason(err.Error())}}
 	}
-	r.log().Error("giving up a room, which goes back to its last snapshot", append([]any{"error", err}, StackOf(err)...)...)
+	r.log().Error("giving up a room, which goes back to its last snapshot", append([]any{"error", err}, engine.StackOf(err)...)...)
 	a := r.authority
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -114,7 +114,7 @@ func (r *drainRoom) trace(answer *roomdv1.GetRoomResponse) {
 	case room == nil:
 		r.State, r.Detail, r.settled = roomClosed, "it closed", true
 	case room.GetPhase() == roomdv1.Phase_PHASE_CLOSED:
-		r.State, r.Detail, r.settled = roomClosed, "it closed as "+roomtype.Word(reason), true
+		r.State, r.Detail, r.settled = roomClosed, "it closed as "+words.Of(reason), true
 	case answer.GetProgress().GetProtection() != roomdv1.Protection_PROTECTION_UNSPECIFIED:
 		// Only a host that runs the room gives this. The phase stays running between hosts.
 		r.State, r.Detail, r.settled = roomMoved, "it runs on another host", true

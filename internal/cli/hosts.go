@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -44,7 +44,7 @@ func (hostsList) Run(ctx context.Context, env *Env) error {
 	views, table := []hostView{}, [][]string{{"NAME", "STATE", "KIND", "ROOMS", "AGE", "PID", "BUILD", "GAMES"}}
 	for _, host := range resp.GetHosts() {
 		v := hostView{
-			Name: host.GetName(), State: roomtype.Word(host.GetState()), Rooms: append([]string{}, host.GetRooms()...),
+			Name: host.GetName(), State: words.Of(host.GetState()), Rooms: append([]string{}, host.GetRooms()...),
 			MaxRooms: host.GetMaxRooms(), Games: []gameView{}, Incarnation: host.GetIncarnation(), Build: host.GetBuild(),
 			StartedAt: host.GetStartedAt().AsTime(), PID: host.GetPid(), External: host.GetExternal(),
 		}

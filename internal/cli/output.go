@@ -13,7 +13,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 )
 
 // escape spells out whatever in text could act on a terminal or break a line.
@@ -104,5 +104,5 @@ func neverNull(properties map[string]string) map[string]string {
 }
 
 func age(now, since time.Time) string {
-	return roomtype.FormatDuration(max(now.Sub(since), 0).Truncate(time.Second))
+	return words.Duration(max(now.Sub(since), 0).Truncate(time.Second))
 }

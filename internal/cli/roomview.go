@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/entity"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -46,11 +46,11 @@ type seatView struct {
 
 func viewRoom(room *roomdv1.Room, progress *roomdv1.Progress) roomView {
 	v := roomView{
-		ID: room.GetId(), Type: room.GetType(), Phase: roomtype.Word(room.GetPhase()), Epoch: room.GetEpoch(),
+		ID: room.GetId(), Type: room.GetType(), Phase: words.Of(room.GetPhase()), Epoch: room.GetEpoch(),
 		Detail: room.GetDetail(), Key: room.GetKey(), Listed: room.GetListed(), Locked: room.GetLocked(),
 		Properties: neverNull(room.GetProperties()), Capacity: room.GetCapacity(), Seats: []seatView{},
 		CreatedAt:   room.GetCreatedAt().AsTime(),
-		CloseReason: roomtype.Word(room.GetEnding().GetReason()), CloseDetail: room.GetEnding().GetDetail(),
+		CloseReason: words.Of(room.GetEnding().GetReason()), CloseDetail: room.GetEnding().GetDetail(),
 	}
 	for _, seat := range room.GetSeats() {
 		v.Seats = append(v.Seats, seatView{seat.GetActor(), seat.GetSpectator(), seat.GetInGrace()})
@@ -64,7 +64,7 @@ func viewRoom(room *roomdv1.Room, progress *roomdv1.Progress) roomView {
 		}
 	}
 	if progress != nil {
-		v.Tick, v.Protection = new(progress.GetTick()), roomtype.Word(progress.GetProtection())
+		v.Tick, v.Protection = new(progress.GetTick()), words.Of(progress.GetProtection())
 		if age := progress.GetSnapshotAge(); age != nil {
 			v.SnapshotAgeMs = new(age.AsDuration().Milliseconds())
 		}
@@ -89,7 +89,7 @@ func (e *Env) printRoom(v roomView) error {
 		add("tick", fmt.Sprint(*v.Tick))
 	}
 	if v.SnapshotAgeMs != nil {
-		add("snapshot age", roomtype.FormatDuration(time.Duration(*v.SnapshotAgeMs)*time.Millisecond))
+		add("snapshot age", words.Duration(time.Duration(*v.SnapshotAgeMs)*time.Millisecond))
 	}
 	add("protection", v.Protection)
 	add("created", v.CreatedAt.Format(time.RFC3339))

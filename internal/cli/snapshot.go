@@ -12,8 +12,8 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/roomfile"
-	"github.com/roomd-dev/roomd/internal/roomtype"
 	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -123,7 +123,7 @@ func viewSnapshot(s *roomdv1.Snapshot) snapshotView {
 		Epoch: s.GetEpoch(), Tick: s.GetTick(), ClockMs: s.GetTimeUs() / 1000, WrittenAt: s.GetWrittenAt().AsTime(),
 		Params: plainValue(s.GetParams()), Properties: neverNull(state.GetProperties()), Locked: state.GetLocked(),
 		Seats: []storedSeatView{}, Timers: []timerView{}, BlobBytes: len(state.GetBlob()), Entities: []entityView{},
-		CloseReason: roomtype.Word(s.GetEnding().GetReason()), CloseDetail: s.GetEnding().GetDetail(), Result: plainValue(s.GetEnding().GetResult()),
+		CloseReason: words.Of(s.GetEnding().GetReason()), CloseDetail: s.GetEnding().GetDetail(), Result: plainValue(s.GetEnding().GetResult()),
 	}
 	for _, seat := range s.GetSeats() {
 		v.Seats = append(v.Seats, storedSeatView{
@@ -159,7 +159,7 @@ func plainValue(cbor []byte) json.RawMessage {
 }
 
 func (v snapshotView) summary() [][]string {
-	ms := func(n int64) string { return roomtype.FormatDuration(time.Duration(n) * time.Millisecond) }
+	ms := func(n int64) string { return words.Duration(time.Duration(n) * time.Millisecond) }
 	table := [][]string{
 		{"id", v.ID}, {"type", v.Type}, {"game", v.Game}, {"state version", fmt.Sprint(v.StateVersion)},
 		{"epoch", fmt.Sprint(v.Epoch)}, {"tick", fmt.Sprint(v.Tick)}, {"clock", ms(v.ClockMs)},

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -91,7 +91,7 @@ func signLocally(keyFile string, req *roomdv1.CreateTokenRequest) (tokenView, er
 	}
 	expires := time.Now().Add(req.GetTtl().AsDuration()).Truncate(time.Second).UTC()
 	token, err := key.Sign(auth.Claims{
-		Scope: auth.Scope(roomtype.Word(req.GetScope())), Subject: req.GetSubject(), Types: req.GetTypes(),
+		Scope: auth.Scope(words.Of(req.GetScope())), Subject: req.GetSubject(), Types: req.GetTypes(),
 		Custom: json.RawMessage(req.GetClaimsJson()), Expires: expires,
 	})
 	return tokenView{token, expires}, err
@@ -102,7 +102,7 @@ func (c *tokenCommand) ttl() time.Duration {
 	case c.TTL != nil:
 		return *c.TTL
 	case len(c.Authority) > 0:
-		return auth.AuthorityTTL
+		return auth.DefaultTTL(auth.Authority)
 	}
-	return auth.DefaultTTL
+	return auth.DefaultTTL(auth.Player)
 }

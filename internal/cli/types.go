@@ -9,8 +9,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/roomd-dev/roomd/internal/roomtype"
 	"github.com/roomd-dev/roomd/internal/roomtype/typeyaml"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -132,10 +132,10 @@ func viewType(t *roomdv1.RoomType) map[string]any {
 		field := fields.Get(i)
 		switch key, value := string(field.Name()), message.Get(field); field.Kind() {
 		case protoreflect.EnumKind:
-			view[key] = roomtype.WordOf(field.Enum(), value.Enum())
+			view[key] = words.OfNumber(field.Enum(), value.Enum())
 		case protoreflect.MessageKind:
 			if d, ok := value.Message().Interface().(*durationpb.Duration); ok && message.Has(field) {
-				view[key] = roomtype.FormatDuration(d.AsDuration())
+				view[key] = words.Duration(d.AsDuration())
 			}
 		default:
 			view[key] = value.Interface()

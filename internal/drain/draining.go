@@ -9,6 +9,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -118,7 +119,7 @@ func noticeOf(now time.Time, drain *clusterpb.DrainRecord, declared *roomdv1.Roo
 		// Half of what is left goes to the moves themselves.
 		action, left = roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, min(declared.GetNotice().AsDuration(), left/2)
 	}
-	return id, &roomdv1.Notice{Action: action, Reason: roomtype.Word(drain.GetCause()), Left: durationpb.New(left)}
+	return id, &roomdv1.Notice{Action: action, Reason: words.Of(drain.GetCause()), Left: durationpb.New(left)}
 }
 
 // Preview says what becomes of each of the rooms on a member of the fleet
@@ -141,7 +142,7 @@ func (f Fleet) Preview(host *Host, rooms []*clusterpb.RoomRecord) []*roomdv1.Dra
 			plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED, "its host cannot write its final snapshot"
 		case !moves:
 			plan.Action = roomdv1.DrainAction_DRAIN_ACTION_FINISH
-			plan.Detail = fmt.Sprintf("it plays on; at the deadline on_loss: %s applies", roomtype.Word(declared.GetOnLoss()))
+			plan.Detail = fmt.Sprintf("it plays on; at the deadline on_loss: %s applies", words.Of(declared.GetOnLoss()))
 			if target == nil && declared.GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_REPLACE {
 				plan.Detail += ", and " + why
 			}

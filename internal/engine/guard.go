@@ -1,13 +1,11 @@
-package authority
+package engine
 
 import (
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
-	"github.com/roomd-dev/roomd/sdk/room"
 )
 
 // hangStep is the unit in which a call's time is counted, so that a pause of
@@ -22,7 +20,7 @@ var (
 	errHung   = errors.New("the game hung")
 )
 
-// Guard is a room's game in this process, on a host as here. Calls run on
+// Guard is a room's game in this process, on a host or an external authority. Calls run on
 // another goroutine, so that one which hangs can be left behind. After an error
 // it must not be called again.
 type Guard struct {
@@ -30,33 +28,34 @@ type Guard struct {
 	HangAfter time.Duration
 	OnHang    func()
 
-	instance engine.Instance
+	instance Instance
 	calls    chan func(*answer)
 	answers  chan answer
 	timer    *time.Timer
 }
 
 type answer struct {
-	instance engine.Instance
+	instance Instance
 	changes  *roomdv1.Changes
 	err      error
 }
 
-// Start is engine.Start.
-func (g *Guard) Start(game room.Game, start *roomdv1.Start) (*roomdv1.Changes, error) {
+// Start is the package's Start.
+func (g *Guard) Start(game any, start *roomdv1.Start) (*roomdv1.Changes, error) {
 	g.calls, g.answers, g.timer = make(chan func(*answer)), make(chan answer, 1), time.NewTimer(hangStep)
-	a := g.call(func(a *answer) { a.instance, a.changes, a.err = engine.Start(game, start) })
+	a := g.call(func(a *answer) { a.instance, a.changes, a.err = Start(game, start) })
 	g.instance = a.instance
 	return a.changes, a.err
 }
 
-// Turn is engine.Instance.Turn.
+// Turn is Instance.Turn.
 func (g *Guard) Turn(turn *roomdv1.Turn) (*roomdv1.Changes, error) {
 	a := g.call(func(a *answer) { a.changes, a.err = g.instance.Turn(turn) })
 	return a.changes, a.err
 }
 
-func (g *Guard) resync(seats []*roomdv1.Seat) (*roomdv1.Changes, error) {
+// Resync is Instance.Resync.
+func (g *Guard) Resync(seats []*roomdv1.Seat) (*roomdv1.Changes, error) {
 	a := g.call(func(a *answer) { a.changes, a.err = g.instance.Resync(seats) })
 	return a.changes, a.err
 }
@@ -112,7 +111,7 @@ func Crashed(err error) bool { return errors.Is(err, errHung) || StackOf(err) !=
 
 // StackOf gives the log attributes that show where a game panicked.
 func StackOf(err error) []any {
-	if panicked, ok := errors.AsType[*engine.PanicError](err); ok {
+	if panicked, ok := errors.AsType[*PanicError](err); ok {
 		return []any{"stack", panicked.Stack}
 	}
 	return nil

@@ -101,10 +101,19 @@ func Wellformed(data []byte) error { return wellformed(decoder, data) }
 // CheckFromClient refuses a body that a player or a backend may not send: one
 // over the limit in bytes, or neither empty nor one CBOR item within limits.ClientNesting.
 func CheckFromClient(what string, body []byte, limit int) error {
+	return checkBody(clientDecoder, what, body, limit)
+}
+
+// CheckFromGame is CheckFromClient for what a game makes, which may nest deeper.
+func CheckFromGame(what string, body []byte, limit int) error {
+	return checkBody(decoder, what, body, limit)
+}
+
+func checkBody(mode cbor.DecMode, what string, body []byte, limit int) error {
 	if err := limits.CheckSize(what, len(body), limit); err != nil || len(body) == 0 {
 		return err
 	}
-	if err := wellformed(clientDecoder, body); err != nil {
+	if err := wellformed(mode, body); err != nil {
 		return fmt.Errorf("%s is %w", what, err)
 	}
 	return nil

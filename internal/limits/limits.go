@@ -32,6 +32,7 @@ const (
 	BindRequest      = 8 << 20   // one frame from an external authority
 	Games            = 64 << 10  // the games that an external authority describes, or a state's schema
 	EventBody        = 16 << 10  // one emitted event
+	EventOverhead    = 32        // counted for each event, beside its name and body
 	EventsOfTurn     = 256 << 10 // all events that a game emits in one turn
 	Outbox           = 256 << 10 // events that wait for the event stream, before their room stands still
 	HeldOutput       = 1 << 20   // output that waits for the log, before its room stands still

@@ -12,8 +12,8 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
-	"github.com/roomd-dev/roomd/internal/roomtype"
 	"github.com/roomd-dev/roomd/internal/snapshot"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -63,7 +63,7 @@ func fromLog(now time.Time, id string, old *presence.Room, head snapshot.Head) s
 	case entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE:
 		record.Phase, record.Ending, record.ClosedAt = roomdv1.Phase_PHASE_CLOSED, entry.GetEnding(), timestamppb.New(now)
 		s.next = &presence.Room{Record: record, Roster: &clusterpb.Roster{Properties: stored.GetState().GetProperties()}}
-		return s.as(Closed, "it ended as "+roomtype.Word(entry.GetEnding().GetReason()))
+		return s.as(Closed, "it ended as "+words.Of(entry.GetEnding().GetReason()))
 	case err != nil:
 		return s.as(Unreadable, err.Error())
 	case old == nil && head.Epoch == 0:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -118,7 +119,7 @@ func checkAccept(accept *roomdv1.Accept) error {
 	}
 	for _, applied := range accept.GetApplied() {
 		for _, result := range applied.GetResults() {
-			if err := CheckValue("a command's answer", result.GetAnswer(), limits.Body); err != nil {
+			if err := entity.CheckFromGame("a command's answer", result.GetAnswer(), limits.Body); err != nil {
 				return err
 			}
 		}

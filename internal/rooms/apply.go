@@ -71,7 +71,7 @@ func (r *Room) applyState(changes *roomdv1.Changes) error {
 
 func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 	for _, outcome := range changes.GetOutcomes() {
-		if err := CheckValue("a command's answer", outcome.GetAnswer(), limits.Body); err != nil {
+		if err := entity.CheckFromGame("a command's answer", outcome.GetAnswer(), limits.Body); err != nil {
 			return err
 		}
 	}
@@ -81,7 +81,7 @@ func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 		if err := limits.CheckText("a message's name", message.GetName()); err != nil {
 			return err
 		}
-		if err := CheckValue("a message", message.GetBody(), limits.Body); err != nil {
+		if err := entity.CheckFromGame("a message", message.GetBody(), limits.Body); err != nil {
 			return fmt.Errorf("send %q: %w", message.GetName(), err)
 		}
 		total += len(message.GetName()) + len(message.GetBody())
@@ -95,16 +95,5 @@ func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 	if err := limits.CheckSize("one turn's messages", total, limits.MessagesOfTurn); err != nil {
 		return err
 	}
-	return CheckValue("the result", changes.GetClose().GetResult(), limits.Params)
-}
-
-// CheckValue refuses a body that is too large, or neither empty nor one CBOR item.
-func CheckValue(what string, value []byte, limit int) error {
-	if err := limits.CheckSize(what, len(value), limit); err != nil || len(value) == 0 {
-		return err
-	}
-	if err := entity.Wellformed(value); err != nil {
-		return fmt.Errorf("%s is not one CBOR item: %w", what, err)
-	}
-	return nil
+	return entity.CheckFromGame("the result", changes.GetClose().GetResult(), limits.Params)
 }

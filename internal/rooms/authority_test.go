@@ -8,7 +8,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -90,7 +90,7 @@ func describeEvent(event *roomdv1.TurnEvent) string {
 	case *roomdv1.TurnEvent_Join:
 		return "join " + e.Join.GetActor()
 	case *roomdv1.TurnEvent_Left:
-		return fmt.Sprint("left ", e.Left.GetActor(), " ", roomtype.Word(e.Left.GetReason()))
+		return fmt.Sprint("left ", e.Left.GetActor(), " ", words.Of(e.Left.GetReason()))
 	case *roomdv1.TurnEvent_Command:
 		return fmt.Sprint("command ", e.Command.GetActor(), " ", e.Command.GetSeq())
 	case *roomdv1.TurnEvent_Timer:
@@ -100,9 +100,9 @@ func describeEvent(event *roomdv1.TurnEvent) string {
 	case *roomdv1.TurnEvent_GraceEnded:
 		return describeGraceEnd(e.GraceEnded)
 	case *roomdv1.TurnEvent_Notice:
-		return "notice " + roomtype.Word(e.Notice.GetAction())
+		return "notice " + words.Of(e.Notice.GetAction())
 	case *roomdv1.TurnEvent_Closing:
-		return "closing " + roomtype.Word(e.Closing.GetReason())
+		return "closing " + words.Of(e.Closing.GetReason())
 	}
 	return event.String()
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/limits"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -55,7 +55,7 @@ func (r *Room) tellClosing(ending *roomdv1.Ending) {
 func closeNotice(reason roomdv1.CloseReason, left time.Duration) *roomdv1.Notice {
 	return &roomdv1.Notice{
 		Action: roomdv1.NoticeAction_NOTICE_ACTION_CLOSE,
-		Reason: roomtype.Word(reason),
+		Reason: words.Of(reason),
 		Left:   durationpb.New(left),
 	}
 }
@@ -165,7 +165,7 @@ func Closed(id string, ending *roomdv1.Ending) *apierr.Error {
 	if ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED {
 		return apierr.New(apierr.Refused, "the game refused to create the room: %s", ending.GetDetail())
 	}
-	return apierr.New(apierr.RoomClosed, "room %s is closed (%s)", id, roomtype.Word(ending.GetReason()))
+	return apierr.New(apierr.RoomClosed, "room %s is closed (%s)", id, words.Of(ending.GetReason()))
 }
 
 func (r *Room) emptyDeadline() time.Duration {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -128,7 +129,7 @@ func (es *entities) setFields(e *held, fields []*roomdv1.Field) error {
 		if len(field.GetValue()) == 0 {
 			return fmt.Errorf("field %q has no value", field.GetName())
 		}
-		if err := CheckValue("its value", field.GetValue(), limits.State); err != nil {
+		if err := entity.CheckFromGame("its value", field.GetValue(), limits.State); err != nil {
 			return fmt.Errorf("field %q: %w", field.GetName(), err)
 		}
 		i := slices.IndexFunc(e.Fields, func(f *roomdv1.Field) bool { return f.GetName() == field.GetName() })

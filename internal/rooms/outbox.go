@@ -5,12 +5,10 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
-
-// eventOverhead counts toward the limits for each event.
-const eventOverhead = 32
 
 // outbox holds emitted events, in every entry, until the event stream has them.
 // Their counters move through emitted, cut and stored, in that order.
@@ -33,7 +31,9 @@ func (o *outbox) stallsAt() time.Time {
 	return o.fullSince.Add(slowWrite)
 }
 
-func eventSize(e *roomdv1.Emit) int { return eventOverhead + len(e.GetName()) + len(e.GetBody()) }
+func eventSize(e *roomdv1.Emit) int {
+	return limits.EventOverhead + len(e.GetName()) + len(e.GetBody())
+}
 
 func (r *Room) restoreOutbox(snapshot *clusterpb.Snapshot) {
 	n := snapshot.GetEmitted()
@@ -61,7 +61,7 @@ func (r *Room) emit(changes *roomdv1.Changes) error {
 		if err := limits.CheckText("an event's name", e.GetName()); err != nil {
 			return err
 		}
-		if err := CheckValue("an event", e.GetBody(), limits.EventBody); err != nil {
+		if err := entity.CheckFromGame("an event", e.GetBody(), limits.EventBody); err != nil {
 			return fmt.Errorf("emit %q: %w", e.GetName(), err)
 		}
 		total += eventSize(e)

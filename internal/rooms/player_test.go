@@ -10,7 +10,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/rooms"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -148,7 +148,7 @@ func (p *player) receive(d rooms.Delivery, to rooms.Recipient) {
 		p.updates, p.changes = append(p.updates, update), append(p.changes, changes...)
 		return
 	case clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED:
-		p.heard, p.over = append(p.heard, "refused "+roomtype.Word(d.Error.GetCode())), true
+		p.heard, p.over = append(p.heard, "refused "+words.Of(d.Error.GetCode())), true
 		p.hangUp()
 		return
 	}
@@ -169,7 +169,7 @@ func (p *player) receive(d rooms.Delivery, to rooms.Recipient) {
 func describeFrame(frame *roomdv1.PlayResponse) string {
 	switch f := frame.GetFrame().(type) {
 	case *roomdv1.PlayResponse_Entered:
-		return "entered " + roomtype.Word(f.Entered.GetCause())
+		return "entered " + words.Of(f.Entered.GetCause())
 	case *roomdv1.PlayResponse_Result:
 		if f.Result.GetRejection() != "" {
 			return fmt.Sprint("rejected ", f.Result.GetSeq())
@@ -184,19 +184,19 @@ func describeFrame(frame *roomdv1.PlayResponse) string {
 	case *roomdv1.PlayResponse_SeatJoined:
 		return "joined " + f.SeatJoined.GetSeat().GetActor()
 	case *roomdv1.PlayResponse_SeatLeft:
-		return fmt.Sprint("left ", f.SeatLeft.GetActor(), " ", roomtype.Word(f.SeatLeft.GetReason()))
+		return fmt.Sprint("left ", f.SeatLeft.GetActor(), " ", words.Of(f.SeatLeft.GetReason()))
 	case *roomdv1.PlayResponse_GraceStarted:
 		return "grace " + f.GraceStarted.GetActor()
 	case *roomdv1.PlayResponse_GraceEnded:
 		return describeGraceEnd(f.GraceEnded)
 	case *roomdv1.PlayResponse_Notice:
-		return "notice " + roomtype.Word(f.Notice.GetAction())
+		return "notice " + words.Of(f.Notice.GetAction())
 	case *roomdv1.PlayResponse_Protection:
-		return roomtype.Word(f.Protection.GetProtection())
+		return words.Of(f.Protection.GetProtection())
 	case *roomdv1.PlayResponse_Properties:
 		return fmt.Sprint("properties ", f.Properties.GetValues())
 	case *roomdv1.PlayResponse_Ended:
-		return "ended " + roomtype.Word(f.Ended.GetReason())
+		return "ended " + words.Of(f.Ended.GetReason())
 	}
 	return frame.String()
 }

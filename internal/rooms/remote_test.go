@@ -12,7 +12,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/rooms"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -239,7 +239,7 @@ func (b *bound) passDown() {
 	case *roomdv1.BindResponse_Redeemed:
 		b.far.heard = append(b.far.heard, "redeemed: "+f.Redeemed.GetActor()+f.Redeemed.GetRefusal())
 	case *roomdv1.BindResponse_Revoked:
-		b.far.heard, b.far.revoked = append(b.far.heard, "revoked "+roomtype.Word(f.Revoked.GetReason())), f.Revoked
+		b.far.heard, b.far.revoked = append(b.far.heard, "revoked "+words.Of(f.Revoked.GetReason())), f.Revoked
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -120,7 +121,7 @@ func (c *checker) count(key string, n, least, most uint32) {
 }
 
 func (c *checker) choice(key string, value protoreflect.Enum, need presence) {
-	choices := Choices(value.Descriptor())
+	choices := words.Choices(value.Descriptor())
 	switch {
 	case value.Number() == 0 && need == required:
 		c.refuse(key, "is required: choose %s", choices)
@@ -130,7 +131,7 @@ func (c *checker) choice(key string, value protoreflect.Enum, need presence) {
 }
 
 func (c *checker) duration(key string, d *durationpb.Duration, need presence, least, most time.Duration) {
-	span := FormatDuration(least) + " to " + FormatDuration(most)
+	span := words.Duration(least) + " to " + words.Duration(most)
 	switch {
 	case d == nil:
 		if need == required {
@@ -139,7 +140,7 @@ func (c *checker) duration(key string, d *durationpb.Duration, need presence, le
 	case !d.IsValid():
 		c.refuse(key, "is not a valid duration: use %s", span)
 	case d.AsDuration() < least || d.AsDuration() > most:
-		c.refuse(key, "%s is out of range: use %s", FormatDuration(d.AsDuration()), span)
+		c.refuse(key, "%s is out of range: use %s", words.Duration(d.AsDuration()), span)
 	}
 }
 
@@ -150,6 +151,6 @@ func (c *checker) wait(t *roomdv1.RoomType) {
 	case policy == roomdv1.LossPolicy_LOSS_POLICY_WAIT:
 		c.duration("wait", t.GetWait(), required, 10*time.Millisecond, 30*day)
 	case policy != roomdv1.LossPolicy_LOSS_POLICY_UNSPECIFIED && t.GetWait() != nil:
-		c.refuse("wait", "has no effect when on_loss is %s: remove it, or set on_loss to wait", Word(policy))
+		c.refuse("wait", "has no effect when on_loss is %s: remove it, or set on_loss to wait", words.Of(policy))
 	}
 }

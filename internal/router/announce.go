@@ -13,7 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/link"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -120,7 +120,7 @@ func (r *Router) beat(ctx context.Context, b *binding) {
 		}
 		draining := new(roomdv1.Draining)
 		if told = current; current != nil {
-			draining.Reason, draining.Left = roomtype.Word(current.GetCause()), durationpb.New(max(0, time.Until(current.GetDeadline().AsTime())))
+			draining.Reason, draining.Left = words.Of(current.GetCause()), durationpb.New(max(0, time.Until(current.GetDeadline().AsTime())))
 		}
 		b.say(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Draining{Draining: draining}})
 	}

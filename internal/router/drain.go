@@ -12,7 +12,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/presence"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -104,6 +104,6 @@ func (r *Router) describeDrain(fleet drain.Fleet, host *drain.Host) *roomdv1.Dra
 	rooms := append(fleet.Preview(host, staying), leaving...)
 	slices.SortFunc(rooms, func(a, b *roomdv1.DrainRoom) int { return cmp.Compare(a.GetId(), b.GetId()) })
 	return &roomdv1.Drain{
-		Host: host.Name(), Incarnation: incarnation, Reason: roomtype.Word(current.GetCause()), Deadline: current.GetDeadline(), Rooms: rooms,
+		Host: host.Name(), Incarnation: incarnation, Reason: words.Of(current.GetCause()), Deadline: current.GetDeadline(), Rooms: rooms,
 	}
 }

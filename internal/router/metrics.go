@@ -8,7 +8,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/presence"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -119,7 +119,7 @@ func (s survey) Collect(out chan<- prometheus.Metric) {
 		phases[room.Record.GetPhase()]++
 	}
 	for phase, n := range phases {
-		gauge(roomsDesc, n, roomtype.Word(phase))
+		gauge(roomsDesc, n, words.Of(phase))
 	}
 	for kind, fleet := range map[string]drain.Fleet{"platform": s.fleet(), "external": s.servers()} {
 		states := map[int32]int{}
@@ -128,7 +128,7 @@ func (s survey) Collect(out chan<- prometheus.Metric) {
 		}
 		for state := range roomdv1.HostState_name {
 			if state != 0 {
-				gauge(hostsDesc, states[state], kind, roomtype.Word(roomdv1.HostState(state)))
+				gauge(hostsDesc, states[state], kind, words.Of(roomdv1.HostState(state)))
 			}
 		}
 	}

@@ -55,11 +55,9 @@ var tokenScopes = map[roomdv1.Scope]auth.Scope{
 
 func (s operatorService) CreateToken(ctx context.Context, req *roomdv1.CreateTokenRequest) (*roomdv1.CreateTokenResponse, error) {
 	scope, known := tokenScopes[req.GetScope()]
-	ttl := auth.DefaultTTL
+	ttl := auth.DefaultTTL(scope)
 	if req.GetTtl() != nil {
 		ttl = req.GetTtl().AsDuration()
-	} else if scope == auth.Authority {
-		ttl = auth.AuthorityTTL
 	}
 	switch {
 	case !known:

@@ -115,7 +115,7 @@ func (s *Supervisor) step(ctx context.Context, world *drain.World, id string) (w
 		write.Roster = roster
 	}
 	if step.Record != nil {
-		s.logStep(room.Record, step.Record)
+		s.logStep(world, room.Record, step.Record)
 	}
 	return write, settled && step.Settled
 }
@@ -162,7 +162,7 @@ func repeats(last, order *clusterpb.Order) bool {
 		reflect.TypeOf(last.GetAction()) == reflect.TypeOf(order.GetAction())
 }
 
-func (s *Supervisor) logStep(old, next *clusterpb.RoomRecord) {
+func (s *Supervisor) logStep(world *drain.World, old, next *clusterpb.RoomRecord) {
 	if !s.Session.Connected() {
 		return
 	}
@@ -171,6 +171,8 @@ func (s *Supervisor) logStep(old, next *clusterpb.RoomRecord) {
 	case next.GetPublished():
 	case next.GetEnding() != nil:
 		log.Info("closing a room", "reason", next.GetEnding().GetReason(), "detail", next.GetEnding().GetDetail())
+	case next.GetHost() == nil && slices.ContainsFunc(world.Fleet, func(h *drain.Host) bool { return h.Leased && h.Contact == drain.Dialing }):
+		log.Info("a room waits for hosts to be dialled")
 	case next.GetHost() == nil:
 		log.Warn("a room has no host", "detail", next.GetDetail())
 	case next.GetEpoch() > max(old.GetEpoch(), 1) && next.GetHost().GetName() != "":

@@ -1,4 +1,6 @@
-package roomtype
+// Package words spells the API's enums and durations as people write them, the
+// same in YAML, JSON, the SDKs, logs and errors.
+package words
 
 import (
 	"strconv"
@@ -8,15 +10,15 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
-// Word spells a value of any of the API's enums as people write it:
+// Of spells a value of any of the API's enums as people write it:
 // "release_seat" for GRACE_END_POLICY_RELEASE_SEAT. It is empty for the
 // unspecified value, and the number for one that this version does not know.
-func Word(value protoreflect.Enum) string {
-	return WordOf(value.Descriptor(), value.Number())
+func Of(value protoreflect.Enum) string {
+	return OfNumber(value.Descriptor(), value.Number())
 }
 
-// WordOf is Word for a value that was found by reflection.
-func WordOf(enum protoreflect.EnumDescriptor, n protoreflect.EnumNumber) string {
+// OfNumber is Of for a value that was found by reflection.
+func OfNumber(enum protoreflect.EnumDescriptor, n protoreflect.EnumNumber) string {
 	value := enum.Values().ByNumber(n)
 	switch {
 	case n == 0:
@@ -28,10 +30,10 @@ func WordOf(enum protoreflect.EnumDescriptor, n protoreflect.EnumNumber) string 
 	return strings.ToLower(strings.TrimPrefix(string(value.Name()), prefix))
 }
 
-// ParseWord finds the value that Word spells as text.
-func ParseWord(enum protoreflect.EnumDescriptor, text string) (protoreflect.EnumNumber, bool) {
+// Parse finds the value that Of spells as text.
+func Parse(enum protoreflect.EnumDescriptor, text string) (protoreflect.EnumNumber, bool) {
 	for i := 1; i < enum.Values().Len(); i++ {
-		if n := enum.Values().Get(i).Number(); WordOf(enum, n) == text {
+		if n := enum.Values().Get(i).Number(); OfNumber(enum, n) == text {
 			return n, true
 		}
 	}
@@ -40,16 +42,16 @@ func ParseWord(enum protoreflect.EnumDescriptor, text string) (protoreflect.Enum
 
 // Choices lists an enum's words for a message: "replace, close or wait".
 func Choices(enum protoreflect.EnumDescriptor) string {
-	var words []string
+	var all []string
 	for i := 1; i < enum.Values().Len(); i++ {
-		words = append(words, WordOf(enum, enum.Values().Get(i).Number()))
+		all = append(all, OfNumber(enum, enum.Values().Get(i).Number()))
 	}
-	last := len(words) - 1
-	return strings.Join(words[:last], ", ") + " or " + words[last]
+	last := len(all) - 1
+	return strings.Join(all[:last], ", ") + " or " + all[last]
 }
 
-// FormatDuration spells d without trailing zero units: "1m", not "1m0s".
-func FormatDuration(d time.Duration) string {
+// Duration spells d without trailing zero units: "1m", not "1m0s".
+func Duration(d time.Duration) string {
 	text := d.String()
 	if strings.HasSuffix(text, "m0s") {
 		text = strings.TrimSuffix(text, "0s")

@@ -1,13 +1,12 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 )
 
 // Error is a refusal or a failure. Match it with [errors.Is] against the Err
@@ -90,7 +89,7 @@ func fromStatus(err error) *Error {
 		return typed
 	}
 	detail := apierr.From(err).Detail
-	code := cmp.Or(roomtype.Word(detail.GetCode()), ErrInternal.Code)
+	code := words.Of(detail.GetCode())
 	return &Error{Code: code, Message: detail.GetMessage(), Retryable: detail.GetRetryable()}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -74,7 +74,7 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 		}
 	case *roomdv1.PlayResponse_Notice:
 		c.emit(Notice{
-			Action:   NoticeAction(roomtype.Word(frame.Notice.GetAction())),
+			Action:   NoticeAction(words.Of(frame.Notice.GetAction())),
 			Reason:   frame.Notice.GetReason(),
 			Deadline: now.Add(frame.Notice.GetLeft().AsDuration()),
 		})
@@ -142,11 +142,11 @@ func causeOf(cause roomdv1.EntryCause) ResumeCause {
 	if cause == roomdv1.EntryCause_ENTRY_CAUSE_JOINED {
 		return CauseReconnect
 	}
-	return ResumeCause(roomtype.Word(cause))
+	return ResumeCause(words.Of(cause))
 }
 
 func leaveReasonOf(reason roomdv1.LeaveReason) LeaveReason {
-	return LeaveReason(roomtype.Word(reason))
+	return LeaveReason(words.Of(reason))
 }
 
 func endedOf(frame *roomdv1.Ended) (Ended, *Error) {

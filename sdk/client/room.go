@@ -3,7 +3,7 @@ package client
 import (
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -98,13 +98,13 @@ const (
 	Paused Protection = "paused"
 )
 
-func protectionOf(p roomdv1.Protection) Protection { return Protection(roomtype.Word(p)) }
+func protectionOf(p roomdv1.Protection) Protection { return Protection(words.Of(p)) }
 
 func roomOf(r *roomdv1.Room) Room {
 	room := Room{
 		ID:         r.GetId(),
 		Type:       r.GetType(),
-		Phase:      Phase(roomtype.Word(r.GetPhase())),
+		Phase:      Phase(words.Of(r.GetPhase())),
 		Epoch:      r.GetEpoch(),
 		Key:        r.GetKey(),
 		Listed:     r.GetListed(),
@@ -134,7 +134,7 @@ func endingOf(e *roomdv1.Ending) *Ending {
 		return nil
 	}
 	return &Ending{
-		Reason: CloseReason(roomtype.Word(e.GetReason())),
+		Reason: CloseReason(words.Of(e.GetReason())),
 		Detail: e.GetDetail(),
 		Result: e.GetResult(),
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/roomd-dev/roomd/internal/limits"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -33,7 +33,7 @@ func (i *instance) handle(event *roomdv1.TurnEvent) {
 		i.outcome(event, answer, err)
 	case *roomdv1.TurnEvent_Left:
 		if seat, ok := r.unseat(Actor(e.Left.GetActor())); ok {
-			i.left(seat, LeaveReason(roomtype.Word(e.Left.GetReason())))
+			i.left(seat, LeaveReason(words.Of(e.Left.GetReason())))
 		}
 	case *roomdv1.TurnEvent_GraceStarted:
 		if who := Actor(e.GraceStarted.GetActor()); i.setGrace(who, true) && i.hooks.GraceStarted != nil {
@@ -53,14 +53,14 @@ func (i *instance) handle(event *roomdv1.TurnEvent) {
 	case *roomdv1.TurnEvent_Notice:
 		if i.hooks.Notice != nil {
 			i.hook = "Notice"
-			action := NoticeAction(roomtype.Word(e.Notice.GetAction()))
+			action := NoticeAction(words.Of(e.Notice.GetAction()))
 			i.hooks.Notice(r, Notice{action, e.Notice.GetReason(), r.Now() + e.Notice.GetLeft().AsDuration()})
 		}
 	case *roomdv1.TurnEvent_Closing:
 		var result any
 		if i.hooks.Closing != nil {
 			i.hook = "Closing"
-			result = i.hooks.Closing(r, CloseReason(roomtype.Word(e.Closing.GetReason())))
+			result = i.hooks.Closing(r, CloseReason(words.Of(e.Closing.GetReason())))
 		}
 		r.Close(result)
 	}

@@ -5,9 +5,6 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// eventOverhead is what the platform counts for an event beside its name and body.
-const eventOverhead = 32
-
 // Send sends a message to one actor, at most once: one who is not connected
 // misses it. It panics if the body does not encode or is over 64 KiB.
 func (r *Room) Send(to Actor, name string, body any) { r.send(Only(to), name, body) }
@@ -35,7 +32,7 @@ func (r *Room) Emit(name string, body any) {
 	name = validText(name)
 	must(limits.CheckText("an event's name", name))
 	event := &roomdv1.Emit{Counter: r.emitted + 1, Name: name, Body: mustEncode("event", name, body, limits.EventBody)}
-	size := eventOverhead + len(name) + len(event.Body)
+	size := limits.EventOverhead + len(name) + len(event.Body)
 	must(limits.CheckSize("the sum of this tick's events", r.eventBytes+size, limits.EventsOfTurn))
 	r.out.Emit, r.emitted, r.eventBytes = append(r.out.Emit, event), event.Counter, r.eventBytes+size
 }

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -134,9 +135,9 @@ func choose[E interface {
 		return nil
 	}
 	enum := (*policy).Descriptor()
-	n, ok := roomtype.ParseWord(enum, word)
+	n, ok := words.Parse(enum, word)
 	if !ok {
-		return fmt.Errorf("%s %q is unknown: choose %s", key, word, roomtype.Choices(enum))
+		return fmt.Errorf("%s %q is unknown: choose %s", key, word, words.Choices(enum))
 	}
 	*policy = E(n)
 	return nil

@@ -8,7 +8,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/rooms"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -216,6 +216,6 @@ type Departure struct {
 
 // Ended reports why the session ended, if the player has been told that it has.
 func (p *Player) Ended() (Departure, bool) {
-	reason := roomtype.Word(p.ended.GetReason())
+	reason := words.Of(p.ended.GetReason())
 	return Departure{room.LeaveReason(reason), p.ended.GetDetail()}, p.ended != nil
 }

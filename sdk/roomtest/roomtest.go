@@ -22,7 +22,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/rooms"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -170,7 +170,7 @@ type Ending struct {
 // Ending reports how the room closed, if it has.
 func (r *Room) Ending() (Ending, bool) {
 	ending := r.stored.GetEnding()
-	return Ending{room.CloseReason(roomtype.Word(ending.GetReason())), ending.GetDetail(), ending.GetResult()}, r.closed()
+	return Ending{room.CloseReason(words.Of(ending.GetReason())), ending.GetDetail(), ending.GetResult()}, r.closed()
 }
 
 func (r *Room) closed() bool { return r.stored.GetEnding() != nil }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/probe"
 )
@@ -93,7 +93,7 @@ func (s *Session) keptSeat(complete bool) error {
 	switch reason := s.ended.GetReason(); {
 	case s.ended == nil || reason == roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED:
 	case reason != roomdv1.LeaveReason_LEAVE_REASON_EXPIRED:
-		return fmt.Errorf("lost its seat as %s", roomtype.Word(reason))
+		return fmt.Errorf("lost its seat as %s", words.Of(reason))
 	case s.endedAt.Sub(s.lastHeard()) < grace:
 		return fmt.Errorf("lost its seat %s after the room last heard it, within its grace of %s", s.endedAt.Sub(s.lastHeard()), grace)
 	}

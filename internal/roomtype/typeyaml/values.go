@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/words"
 )
 
 // convert reads a field's value. Its errors read on from the field's key.
@@ -61,11 +61,11 @@ func snakeCase(text string) string {
 
 func parseChoice(enum protoreflect.EnumDescriptor, text string) (protoreflect.EnumNumber, error) {
 	for _, spelling := range []string{strings.ToLower(text), snakeCase(text)} {
-		if n, ok := roomtype.ParseWord(enum, spelling); ok {
+		if n, ok := words.Parse(enum, spelling); ok {
 			return n, nil
 		}
 	}
-	return 0, fmt.Errorf("%.64q is unknown: choose %s", text, roomtype.Choices(enum))
+	return 0, fmt.Errorf("%.64q is unknown: choose %s", text, words.Choices(enum))
 }
 
 const numberPattern = `(\d+(?:\.\d+)?|\.\d+)`
