@@ -67,7 +67,7 @@ func TestRunsKeepEveryInputWithinTheirBound(t *testing.T) {
 		}
 		data := AppendRuns(nil, want)
 		r, tight := Reader{Data: data}, Reader{Data: data}
-		if got := r.Runs(nil, len(want)); !r.Done() || !slices.Equal(got, want) || len(data) > max(2, 11*len(want)) {
+		if got := r.Runs(nil, len(want)); !r.Done() || !slices.Equal(got, want) || len(data) > max(2, MaxInputBytes*len(want)) {
 			t.Fatalf("%v came back as %v, from %d bytes", want, got, len(data))
 		}
 		if tight.Runs(nil, len(want)-1); !tight.Failed() {

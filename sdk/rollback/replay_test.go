@@ -1,6 +1,7 @@
 package rollback_test
 
 import (
+	"encoding/hex"
 	"errors"
 	"slices"
 	"testing"
@@ -49,6 +50,20 @@ func TestAReplayGivesEveryConfirmedFrame(t *testing.T) {
 		if err != nil || replay.Frame() != p.Confirmed() {
 			t.Errorf("%+v: %v, at frame %d of %d", c, err, game.frame, p.Confirmed())
 		}
+	}
+}
+
+// version1 is a file that the first release recorded. Players keep such files, so it is never changed.
+const version1 = "726f6f6d64207265706c617920310a03050c2898770f8cccba8605000000f738e10692b1b7b1b331b3c7c1c311d4d1d311633d8e0fee9fa3" +
+	"7698918e58b8b1b3b1b711b7cf0fc1c311c7df0fd1235fd71e6cb7359e723935271cadb3b1af1fb133bbc7c1b321ba910f0c8b8080808080" +
+	"80808001595749001baa1841dce2c67abf13b7b1b311af0fcf1fc1330f0d808080808080808080013c55c448827a576ca84ce07100000000" +
+	"00003c55c448827a576cb168fa5a"
+
+func TestAReplayOfVersion1StillPlays(t *testing.T) {
+	file, err := hex.DecodeString(version1)
+	game := &digest{}
+	if err = errors.Join(err, verifyReplay(game, file)); err != nil || game.frame != 66 || game.sum != 0x6c577a8248c4553c {
+		t.Errorf("it ended at frame %d with hash %#x: %v", game.frame, game.sum, err)
 	}
 }
 
