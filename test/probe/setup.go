@@ -3,7 +3,6 @@ package probe
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -87,16 +86,13 @@ func List(t testing.TB, c *client.Client, options client.ListOptions) (rooms []c
 // AwaitRoom waits until a room, as c sees it, passes a test.
 func AwaitRoom(t testing.TB, c *client.Client, id string, passes func(client.Room) bool) (room client.Room) {
 	t.Helper()
-	ctx := Context(t)
-	cluster.Await(t, func() error {
-		got, err := c.Get(ctx, id)
-		if err == nil {
-			room = got
+	cluster.Await(t, func() (err error) {
+		ctx, cancel := context.WithTimeout(t.Context(), cluster.Patience)
+		defer cancel()
+		if room, err = c.Get(ctx, id); err == nil && !passes(room) {
+			err = fmt.Errorf("the room is still %+v", room)
 		}
-		if err != nil || !passes(room) {
-			return errors.Join(fmt.Errorf("room %s is still %+v", id, room), err)
-		}
-		return nil
+		return err
 	})
 	return room
 }
