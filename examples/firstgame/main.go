@@ -23,7 +23,7 @@ var game = room.Game{
 	Types: []room.Type{{
 		Name: "guess", Capacity: 4,
 		SnapshotInterval: time.Second, Grace: 30 * time.Second, EmptyTimeout: time.Minute,
-		OnGraceEnd: room.ReleaseSeat, OnDrain: room.Transfer, OnLoss: room.Replace,
+		OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 	}},
 	New: func() room.Hooks { return room.Hooks{Created: created, Joined: joined, Left: left, Command: guess} },
 }

@@ -61,7 +61,7 @@ func play(ctx context.Context, options client.Options, in io.Reader, out io.Writ
 	joining, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	// Games is all that makes this client a candidate for master.
-	session, err := c.JoinOrCreate(joining, client.Match{Type: "bell"}, client.JoinOptions{Games: []room.Game{game}})
+	session, err := c.JoinOrCreate(joining, client.RoomFilter{Type: "bell"}, client.JoinOptions{Games: []room.Game{game}})
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ func darts[T any](players room.Kind[T], score func(player *T, points int) (total
 		Types: []room.Type{{
 			Name: "darts", Capacity: 4,
 			SnapshotInterval: time.Second, Grace: 30 * time.Second, EmptyTimeout: time.Minute,
-			OnGraceEnd: room.ReleaseSeat, OnDrain: room.Transfer, OnLoss: room.Replace,
+			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},
 		New: func() room.Hooks { return hooks },
 	}

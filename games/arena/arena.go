@@ -54,7 +54,7 @@ func Game() room.Game {
 		Types: []room.Type{{
 			Name: "arena", TickRate: 30, Capacity: 8,
 			SnapshotInterval: time.Second, Grace: 30 * time.Second, EmptyTimeout: time.Minute,
-			OnGraceEnd: room.ReleaseSeat, OnDrain: room.Transfer, OnLoss: room.Replace,
+			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},
 		New: func() room.Hooks { return room.Hooks{Created: created, Joined: joined, Left: left, Tick: tick} },
 	}

@@ -88,9 +88,9 @@ func Game() room.Game {
 		Kinds:   []room.AnyKind{tables, hands, decks},
 		Types: []room.Type{{
 			Name: "cards", TickRate: 0, Capacity: 4, Spectators: 8,
-			Durability: room.Seen, SnapshotInterval: 30 * time.Second,
+			Durability: room.DurabilitySeen, SnapshotInterval: 30 * time.Second,
 			Grace: 2 * time.Minute, EmptyTimeout: 10 * time.Minute,
-			OnGraceEnd: room.ReleaseSeat, OnDrain: room.Transfer, OnLoss: room.Replace,
+			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},
 		New: func() room.Hooks {
 			return room.Hooks{

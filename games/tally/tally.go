@@ -42,7 +42,7 @@ func Game() room.Game {
 		Types: []room.Type{{
 			Name: "tally", TickRate: 30, Capacity: 16,
 			SnapshotInterval: time.Second, Grace: 30 * time.Second, EmptyTimeout: time.Minute,
-			OnGraceEnd: room.ReleaseSeat, OnDrain: room.Transfer, OnLoss: room.Replace,
+			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},
 		New: func() room.Hooks { return room.Hooks{Created: created, Command: command, Tick: tick} },
 	}

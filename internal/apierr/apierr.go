@@ -51,7 +51,7 @@ var causes = map[Code]struct {
 	UnknownType:     {codes.NotFound, false},
 	NotFound:        {codes.NotFound, false},
 	KeyTaken:        {codes.AlreadyExists, false},
-	RoomFull:        {codes.ResourceExhausted, false},
+	RoomFull:        {codes.FailedPrecondition, false},
 	RoomLocked:      {codes.FailedPrecondition, false},
 	RoomClosed:      {codes.FailedPrecondition, false},
 	Refused:         {codes.FailedPrecondition, false},

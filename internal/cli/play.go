@@ -114,7 +114,7 @@ func (c *playCommand) join(ctx context.Context, player *client.Client, propertie
 	case c.Key != "":
 		return player.JoinKey(ctx, c.Key, options)
 	default:
-		session, err := player.JoinOrCreate(ctx, client.Match{Type: c.Type, Properties: properties}, options)
+		session, err := player.JoinOrCreate(ctx, client.RoomFilter{Type: c.Type, Properties: properties}, options)
 		if errors.Is(err, client.ErrUnknownType) {
 			// The router offers only the types that the token grants, and ours may grant only this one.
 			err = fmt.Errorf("%w (see roomd types list)", err)

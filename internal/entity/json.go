@@ -170,3 +170,20 @@ func number(text string) (any, error) {
 	}
 	return nil, fmt.Errorf("the number %.40s does not fit in 64 bits", text)
 }
+
+// Encode is Marshal for a user's value, which may also be JSON text in a json.RawMessage.
+func Encode(v any) ([]byte, error) {
+	if text, ok := v.(json.RawMessage); ok {
+		return FromJSON(text)
+	}
+	return Marshal(v)
+}
+
+// Decode is Unmarshal for a user's variable, which may also be a json.RawMessage.
+func Decode(data []byte, v any) (err error) {
+	if text, ok := v.(*json.RawMessage); ok {
+		*text, err = ToJSON(data)
+		return err
+	}
+	return Unmarshal(data, v)
+}

@@ -28,18 +28,18 @@ func (r *Room) ID() string { return r.Record.GetSpec().GetId() }
 // Closed reports whether the room is closed.
 func (r *Room) Closed() bool { return r.Record.GetPhase() == roomdv1.Phase_PHASE_CLOSED }
 
-// Gate keeps routers that find no room for the same match from each creating one.
+// Gate keeps routers that find no room for the same filter from each creating one.
 type Gate struct {
-	Match *roomdv1.Match
+	Filter *roomdv1.RoomFilter
 	// Revision is that of the cache in which the router looked.
 	Revision int64
 }
 
-// key spreads matches over 256 gates, so that filters cannot add keys without bound.
+// key spreads filters over 256 gates, so that they cannot add keys without bound.
 func (g *Gate) key() string {
-	parts := []string{g.Match.GetType()}
-	for _, name := range slices.Sorted(maps.Keys(g.Match.GetProperties())) {
-		parts = append(parts, name, g.Match.GetProperties()[name])
+	parts := []string{g.Filter.GetType()}
+	for _, name := range slices.Sorted(maps.Keys(g.Filter.GetProperties())) {
+		parts = append(parts, name, g.Filter.GetProperties()[name])
 	}
 	return key(gatesDir, hashed(parts...)[:2])
 }
@@ -48,7 +48,7 @@ func (g *Gate) key() string {
 var (
 	ErrKeyTaken  = errors.New("an open room has that key")
 	ErrRepeated  = errors.New("the request has already created a room")
-	ErrOvertaken = errors.New("another room was created for the match")
+	ErrOvertaken = errors.New("another room was created for the filter")
 )
 
 func requestKey(creator, requestID string) string {

@@ -120,9 +120,9 @@ func TestARequestIDNamesOneRoomOfItsCreatorUntilThatIsRemoved(t *testing.T) {
 
 func TestOfRoutersThatLookedAtOnceOnlyOnePassesTheGate(t *testing.T) {
 	b := newBench(t)
-	match := &roomdv1.Match{Type: "duel", Properties: map[string]string{"map": "dunes", "mode": "ranked"}}
+	match := &roomdv1.RoomFilter{Type: "duel", Properties: map[string]string{"map": "dunes", "mode": "ranked"}}
 	create := func(id string, looked int64) (string, int64, error) {
-		return b.store.Create(b.ctx, record(&clusterpb.Spec{Id: id}), roster(), &Gate{Match: match, Revision: looked})
+		return b.store.Create(b.ctx, record(&clusterpb.Spec{Id: id}), roster(), &Gate{Filter: match, Revision: looked})
 	}
 	looked := b.cache.Revision()
 	var results [8]struct {

@@ -24,7 +24,7 @@ import (
 
 func FuzzASocketsFrameIsRefusedOrFitForAHost(f *testing.F) {
 	for _, text := range []string{
-		`{"hello":{"protocolVersion":1,"session":"0123456789abcdef","match":{"type":"a","properties":{"b":"c"}},"payload":[1]}}`,
+		`{"hello":{"protocolVersion":1,"session":"0123456789abcdef","filter":{"type":"a","properties":{"b":"c"}},"payload":[1]}}`,
 		`{"input":{"seq":1,"name":"move","body":{"x":1.5}}}`, `{"command":{"seq":"1","name":"add","body":{"n":1}}}`, `{"ping":{"nonce":1}}`,
 	} {
 		req := new(roomdv1.PlayRequest)

@@ -30,11 +30,11 @@ func checkHello(hello *roomdv1.Hello) error {
 	err := entity.CheckFromClient("the payload", hello.GetPayload(), limits.Params)
 	switch target := hello.GetTarget().(type) {
 	case nil:
-		err = errors.New("the Hello names no room: give an id, a key or a match")
+		err = errors.New("the Hello names no room: give an id, a key or a filter")
 	case *roomdv1.Hello_Key:
 		err = errors.Join(err, limits.CheckText("the key", target.Key))
-	case *roomdv1.Hello_Match:
-		err = errors.Join(err, limits.CheckText("the room type", target.Match.GetType()), limits.CheckProperties(target.Match.GetProperties()))
+	case *roomdv1.Hello_Filter:
+		err = errors.Join(err, limits.CheckText("the room type", target.Filter.GetType()), limits.CheckProperties(target.Filter.GetProperties()))
 	}
 	if err != nil {
 		return invalid(err)
@@ -47,8 +47,8 @@ func (r *Router) keepSeated(ctx context.Context, p *player, hello *roomdv1.Hello
 	switch hello.GetTarget().(type) {
 	case *roomdv1.Hello_Key:
 		return r.seatByKey(ctx, p, hello)
-	case *roomdv1.Hello_Match:
-		return r.seatByMatch(ctx, p, hello)
+	case *roomdv1.Hello_Filter:
+		return r.seatByFilter(ctx, p, hello)
 	}
 	if _, err := r.findRoom(ctx, hello.GetRoomId()); err != nil {
 		return err
@@ -67,8 +67,8 @@ func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello)
 	return r.seat(ctx, p, room.ID(), hello)
 }
 
-func (r *Router) seatByMatch(ctx context.Context, p *player, hello *roomdv1.Hello) error {
-	s := &search{Router: r, match: hello.GetMatch(), actor: p.actor, spectator: hello.GetSpectator(), refused: map[string]bool{}}
+func (r *Router) seatByFilter(ctx context.Context, p *player, hello *roomdv1.Hello) error {
+	s := &search{Router: r, filter: hello.GetFilter(), actor: p.actor, spectator: hello.GetSpectator(), refused: map[string]bool{}}
 	for {
 		id, created, err := s.next(ctx)
 		if err != nil {

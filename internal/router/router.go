@@ -7,7 +7,7 @@
 // the file of its name. Two kinds of stream then stay, each with a switchboard
 // that keeps it attached to its room's host:
 //
-//	a player      play.go, join.go, match.go  switchboard.go
+//	a player      play.go, join.go, search.go  switchboard.go
 //	an authority  bind.go, announce.go        grants.go
 //
 // What hosts say goes back through deliver.go to each connection's outlet.go.
@@ -74,27 +74,27 @@ type Router struct {
 	stopping context.Context // ends when calls must
 	stop     context.CancelFunc
 
-	store    *presence.Store
-	cache    *presence.Cache
-	session  *presence.RouterSession
-	logs     *snapshot.Logs
-	events   *snapshot.Store
-	links    *link.Pool
-	players  *switchboard
-	bindings *bindings
-	timeline timeline
-	watchers watchers
-	matching matchLocks
-	quotas   quotas
-	lobby    *secure.Lobby // in front of the gRPC listener
-	metrics  metrics
-	requests atomic.Int64 // HTTP calls and sockets under way
+	store     *presence.Store
+	cache     *presence.Cache
+	session   *presence.RouterSession
+	logs      *snapshot.Logs
+	events    *snapshot.Store
+	links     *link.Pool
+	players   *switchboard
+	bindings  *bindings
+	timeline  timeline
+	watchers  watchers
+	searching searchLocks
+	quotas    quotas
+	lobby     *secure.Lobby // in front of the gRPC listener
+	metrics   metrics
+	requests  atomic.Int64 // HTTP calls and sockets under way
 }
 
 // New makes a router.
 func New(cfg Config) *Router {
 	stopping, stop := context.WithCancel(context.Background())
-	return &Router{cfg: cfg, stopping: stopping, stop: stop, matching: newMatchLocks(), metrics: newMetrics()}
+	return &Router{cfg: cfg, stopping: stopping, stop: stop, searching: newSearchLocks(), metrics: newMetrics()}
 }
 
 // Run serves until ctx ends, and then sends its players to other routers.

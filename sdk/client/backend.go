@@ -11,6 +11,8 @@ import (
 
 // SendOptions describe a backend's command.
 type SendOptions struct {
+	_ [0]func() // not comparable, so that it can gain a list or a map
+
 	// RequestID makes a repeated SendCommand return the first outcome, as long as
 	// it is among the room's last 256. If it is empty, SendCommand makes one,
 	// which covers its own retries.

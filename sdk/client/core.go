@@ -43,7 +43,7 @@ type core struct {
 	placedIn  string // the last room that wanted a master client
 	master    bool
 	authority authorityGrace
-	ticket    Ticket
+	ticket    *roomdv1.Ticket
 
 	inputSeq uint32
 	inputs   []*roomdv1.Input

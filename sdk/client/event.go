@@ -110,6 +110,8 @@ type MasterChanged struct {
 // with a new authority, and after the authority reports the player dropped.
 // The session must stay open meanwhile.
 type Ticket struct {
+	_ [0]func() // not comparable, so that it can gain a list or a map
+
 	// Address is where the authority is, in its own words.
 	Address string
 	// Ticket is what to show it.

@@ -23,7 +23,7 @@ func Example() {
 		log.Panic(err)
 	}
 	defer c.Close()
-	session, err := c.JoinOrCreate(ctx, client.Match{Type: "tally"}, client.JoinOptions{})
+	session, err := c.JoinOrCreate(ctx, client.RoomFilter{Type: "tally"}, client.JoinOptions{})
 	if err != nil {
 		log.Panic(err)
 	}

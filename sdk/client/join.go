@@ -26,8 +26,8 @@ type JoinOptions struct {
 	Games []room.Game
 }
 
-// Match describes the rooms that [Client.JoinOrCreate] accepts.
-type Match struct {
+// RoomFilter describes the rooms that [Client.JoinOrCreate] accepts.
+type RoomFilter struct {
 	Type string
 	// Properties must all be among the room's own. A new room gets them.
 	Properties map[string]string
@@ -54,15 +54,15 @@ func (c *Client) JoinKey(ctx context.Context, key string, opts JoinOptions) (*Se
 
 // JoinOrCreate is [Client.Join] for any fitting room. If there is none it
 // creates one, for which the token must be granted the type.
-func (c *Client) JoinOrCreate(ctx context.Context, match Match, opts JoinOptions) (*Session, error) {
-	if err := cmp.Or(limits.CheckText("the room type", match.Type), limits.CheckProperties(match.Properties)); err != nil {
+func (c *Client) JoinOrCreate(ctx context.Context, filter RoomFilter, opts JoinOptions) (*Session, error) {
+	if err := cmp.Or(limits.CheckText("the room type", filter.Type), limits.CheckProperties(filter.Properties)); err != nil {
 		return nil, invalid(err)
 	}
-	params, err := encode("the room's params", match.Params, limits.Params)
+	params, err := encode("the room's params", filter.Params, limits.Params)
 	if err != nil {
 		return nil, err
 	}
-	target := &roomdv1.Hello_Match{Match: &roomdv1.Match{Type: match.Type, Properties: match.Properties, Params: params}}
+	target := &roomdv1.Hello_Filter{Filter: &roomdv1.RoomFilter{Type: filter.Type, Properties: filter.Properties, Params: params}}
 	return c.join(ctx, &roomdv1.Hello{Target: target}, opts)
 }
 

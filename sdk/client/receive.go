@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -79,9 +81,9 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 			Deadline: now.Add(frame.Notice.GetLeft().AsDuration()),
 		})
 	case *roomdv1.PlayResponse_Ticket:
-		if ticket := (Ticket{Address: frame.Ticket.GetAddress(), Ticket: frame.Ticket.GetTicket()}); ticket != c.ticket {
-			c.ticket = ticket
-			c.emit(ticket)
+		if !proto.Equal(frame.Ticket, c.ticket) {
+			c.ticket = frame.Ticket
+			c.emit(c.latestTicket())
 		}
 	case *roomdv1.PlayResponse_Protection:
 		c.setProtection(frame.Protection.GetProtection())
@@ -165,4 +167,8 @@ func endedOf(frame *roomdv1.Ended) (Ended, *Error) {
 		err.Message += ": " + ended.Detail
 	}
 	return ended, err
+}
+
+func (c *core) latestTicket() Ticket {
+	return Ticket{Address: c.ticket.GetAddress(), Ticket: c.ticket.GetTicket()}
 }

@@ -42,6 +42,8 @@ type Progress struct {
 
 // Seat is an actor's place in a room.
 type Seat struct {
+	_ [0]func() // not comparable, so that it can gain a list or a map
+
 	Actor     string
 	Spectator bool
 	// InGrace says that the actor's connection dropped and the seat is being held.

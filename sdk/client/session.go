@@ -62,7 +62,7 @@ func (s *Session) Protection() Protection {
 func (s *Session) RTT() time.Duration { return read(s, func(c *core) time.Duration { return c.rtt }) }
 
 // Ticket is the latest [Ticket] event, or the zero value if there has been none.
-func (s *Session) Ticket() Ticket { return read(s, func(c *core) Ticket { return c.ticket }) }
+func (s *Session) Ticket() Ticket { return read(s, (*core).latestTicket) }
 
 // Input sends something for now, such as a stick position, and returns the
 // number that [View.LastInput] will show. Inputs are applied at most once, in

@@ -2,7 +2,6 @@ package client
 
 import (
 	"bytes"
-	"encoding/json"
 
 	"github.com/roomd-dev/roomd/internal/entity"
 )
@@ -14,13 +13,7 @@ type Value []byte
 
 // Decode fills what v points to. An empty Value leaves it alone. A
 // *json.RawMessage gets the value as JSON.
-func (value Value) Decode(v any) (err error) {
-	if raw, ok := v.(*json.RawMessage); ok {
-		*raw, err = entity.ToJSON(value)
-		return err
-	}
-	return entity.Unmarshal(value, v)
-}
+func (value Value) Decode(v any) error { return entity.Decode(value, v) }
 
 // MarshalCBOR lets a value be part of a larger one. An empty one is null.
 func (value Value) MarshalCBOR() ([]byte, error) {
@@ -43,10 +36,8 @@ func (value Value) MarshalJSON() ([]byte, error) { return entity.ToJSON(value) }
 func encode(what string, v any, limit int) (body []byte, err error) {
 	if value, ok := v.(Value); ok {
 		body = bytes.Clone(value)
-	} else if text, ok := v.(json.RawMessage); ok {
-		body, err = entity.FromJSON(text)
 	} else {
-		body, err = entity.Marshal(v)
+		body, err = entity.Encode(v)
 	}
 	if err != nil {
 		return nil, refusal(ErrInvalid, "encode %s: %v", what, err)

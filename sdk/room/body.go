@@ -11,17 +11,20 @@ import (
 // message or a result, it is sent as it is.
 type Body []byte
 
-// NewBody encodes a value. Nil gives an empty body.
+// NewBody encodes a value. Nil gives an empty body, and a json.RawMessage the value that it spells.
 func NewBody(v any) (Body, error) {
 	if body, ok := v.(Body); ok && len(body) == 0 {
 		return nil, nil
 	}
-	return entity.Marshal(v)
+	return entity.Encode(v)
 }
 
 // Decode fills what v points to, matching field names in any case. An empty
-// body leaves it alone.
-func (b Body) Decode(v any) error { return entity.Unmarshal(b, v) }
+// body leaves it alone. A *json.RawMessage gets the value as JSON.
+func (b Body) Decode(v any) error { return entity.Decode(b, v) }
+
+// MarshalJSON renders the value as plain JSON, with integers from 2^53 on as strings.
+func (b Body) MarshalJSON() ([]byte, error) { return entity.ToJSON(b) }
 
 // MarshalCBOR lets a body be part of a larger value. An empty one is null.
 func (b Body) MarshalCBOR() ([]byte, error) {

@@ -26,7 +26,7 @@ func Example() {
 		Types: []room.Type{{
 			Name: "race", TickRate: 30, Capacity: 8,
 			SnapshotInterval: time.Second, Grace: 30 * time.Second, EmptyTimeout: time.Minute,
-			OnGraceEnd: room.ReleaseSeat, OnDrain: room.Transfer, OnLoss: room.Replace,
+			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},
 		New: func() room.Hooks { return room.Hooks{Joined: joined, Tick: tick} },
 	}

@@ -28,7 +28,7 @@ func gameOf(hooks room.Hooks) room.Game {
 		Name: "war", Version: 2, Kinds: []room.AnyKind{units, flags},
 		Types: []room.Type{{
 			Name: "duel", Capacity: 2, SnapshotInterval: time.Second, Grace: time.Second, EmptyTimeout: time.Second,
-			OnGraceEnd: room.CloseRoom, OnDrain: room.Finish, OnLoss: room.Wait, Wait: time.Minute,
+			OnGraceEnd: room.GraceEndCloseRoom, OnDrain: room.DrainFinish, OnLoss: room.LossWait, Wait: time.Minute,
 		}},
 		New: func() room.Hooks { return hooks },
 	}

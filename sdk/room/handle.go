@@ -162,6 +162,6 @@ func (i *instance) seeOffKicked() {
 	for r := &i.room; len(r.kicked) > 0; {
 		seat := r.kicked[0]
 		r.kicked = r.kicked[1:]
-		i.left(seat, Kicked)
+		i.left(seat, LeaveKicked)
 	}
 }

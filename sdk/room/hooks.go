@@ -46,6 +46,8 @@ type Actor string
 
 // Seat is an actor's place in a room.
 type Seat struct {
+	_ [0]func() // not comparable, so that it can gain a list or a map
+
 	Actor     Actor
 	Spectator bool // the actor only watches
 	InGrace   bool // the connection has dropped, and the seat is being held
@@ -74,9 +76,9 @@ type LeaveReason string
 
 // The reasons that Hooks.Left is given.
 const (
-	Left    LeaveReason = "left"    // the actor chose to
-	Kicked  LeaveReason = "kicked"  // the game called Kick
-	Expired LeaveReason = "expired" // the grace window ran out
+	LeaveLeft    LeaveReason = "left"    // the actor chose to
+	LeaveKicked  LeaveReason = "kicked"  // the game called Kick
+	LeaveExpired LeaveReason = "expired" // the grace window ran out
 )
 
 // CloseReason says why the platform is closing a room.
@@ -86,7 +88,7 @@ type CloseReason string
 const (
 	CloseRequested    CloseReason = "requested"     // by a backend or an operator
 	CloseEmpty        CloseReason = "empty"         // no players for Type.EmptyTimeout
-	CloseGraceExpired CloseReason = "grace_expired" // under the policy CloseRoom
+	CloseGraceExpired CloseReason = "grace_expired" // under the policy GraceEndCloseRoom
 	CloseMaxLifetime  CloseReason = "max_lifetime"  // the room reached Type.MaxLifetime
 )
 

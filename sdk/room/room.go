@@ -52,9 +52,9 @@ func (r *Room) Type() string { return r.typeName }
 // refuse any other in Hooks.Created.
 func (r *Room) Durability() Durability {
 	if r.seen {
-		return Seen
+		return DurabilitySeen
 	}
-	return Snapshot
+	return DurabilitySnapshot
 }
 
 // Tick is the number of the current tick. After a failover it may go back.
@@ -64,8 +64,8 @@ func (r *Room) Tick() uint64 { return r.tick }
 // runs the room.
 func (r *Room) Now() time.Duration { return time.Duration(r.nowUS) * time.Microsecond }
 
-// Step is the fixed time that one tick stands for, or 0 if the room has no tick rate.
-func (r *Room) Step() time.Duration { return r.step }
+// TickInterval is the fixed time that one tick stands for, or 0 if the room has no tick rate.
+func (r *Room) TickInterval() time.Duration { return r.step }
 
 // Rand is a cryptographic random source. It is seeded anew whenever the room
 // resumes, so a deal that is rewound does not come out the same.

@@ -17,27 +17,29 @@ import (
 // A zero value counts as left out, and a type that leaves out a required value
 // is refused when the host starts.
 type Type struct {
+	_ [0]func() // not comparable, so that it can gain a list or a map
+
 	Name       string // required
 	Game       string // by default, the game that lists the type
 	TickRate   uint32 // ticks per second; at 0 the room runs only when something happens
 	Capacity   uint32 // seats for players; required
 	Spectators uint32 // seats for spectators
 
-	Durability       Durability     // what a failover may lose; Snapshot by default
+	Durability       Durability     // what a failover may lose; DurabilitySnapshot by default
 	SnapshotInterval time.Duration  // how often the whole state is stored; required
 	Grace            time.Duration  // how long a dropped player's seat is held; required
 	OnGraceEnd       GraceEndPolicy // required
 	EmptyTimeout     time.Duration  // how long the room stays open without players; required
 	OnDrain          DrainPolicy    // required
 	OnLoss           LossPolicy     // required
-	Wait             time.Duration  // how long OnLoss: Wait waits; only for that policy
+	Wait             time.Duration  // how long LossWait waits; only for that policy
 
 	Notice         time.Duration // how far ahead a transfer is announced; 1 s by default
 	MaxUnprotected time.Duration // how long the room plays on while its writes fail; 10 s by default
 	MaxLifetime    time.Duration // the age at which the room is closed; no limit by default
 
-	Authority      Authority     // who runs the game; Platform by default
-	AuthorityGrace time.Duration // how long an External or Player authority's place is held; 3 s by default
+	Authority      Authority     // who runs the game; AuthorityPlatform by default
+	AuthorityGrace time.Duration // how long a dedicated server's or master client's place is held; 3 s by default
 }
 
 // Durability says what a failover may lose.
@@ -45,8 +47,8 @@ type Durability string
 
 // The choices for Type.Durability.
 const (
-	Snapshot Durability = "snapshot" // up to Type.SnapshotInterval of play
-	Seen     Durability = "seen"     // nothing that any client saw: output waits until it is stored
+	DurabilitySnapshot Durability = "snapshot" // up to Type.SnapshotInterval of play
+	DurabilitySeen     Durability = "seen"     // nothing that any client saw: output waits until it is stored
 )
 
 // Authority says who runs a room's game.
@@ -54,9 +56,9 @@ type Authority string
 
 // The choices for Type.Authority.
 const (
-	Platform Authority = "platform" // a host of the cluster
-	External Authority = "external" // a dedicated server
-	Player   Authority = "player"   // one of its players, as a master client
+	AuthorityPlatform Authority = "platform" // a host of the cluster
+	AuthorityExternal Authority = "external" // a dedicated server
+	AuthorityPlayer   Authority = "player"   // one of its players, as a master client
 )
 
 // GraceEndPolicy says what follows a player's expired grace window.
@@ -64,8 +66,8 @@ type GraceEndPolicy string
 
 // The choices for Type.OnGraceEnd.
 const (
-	ReleaseSeat GraceEndPolicy = "release_seat" // the seat becomes free
-	CloseRoom   GraceEndPolicy = "close_room"   // the room closes
+	GraceEndReleaseSeat GraceEndPolicy = "release_seat" // the seat becomes free
+	GraceEndCloseRoom   GraceEndPolicy = "close_room"   // the room closes
 )
 
 // DrainPolicy says what draining its host does to a room.
@@ -73,8 +75,8 @@ type DrainPolicy string
 
 // The choices for Type.OnDrain.
 const (
-	Transfer DrainPolicy = "transfer" // the room moves, and loses nothing
-	Finish   DrainPolicy = "finish"   // the room plays on until it ends or the deadline comes
+	DrainTransfer DrainPolicy = "transfer" // the room moves, and loses nothing
+	DrainFinish   DrainPolicy = "finish"   // the room plays on until it ends or the deadline comes
 )
 
 // LossPolicy says what follows the loss of a room's authority.
@@ -82,9 +84,9 @@ type LossPolicy string
 
 // The choices for Type.OnLoss.
 const (
-	Replace LossPolicy = "replace" // another host resumes from the last snapshot
-	Close   LossPolicy = "close"   // the room closes
-	Wait    LossPolicy = "wait"    // only a host of the same name may resume it, within Type.Wait
+	LossReplace LossPolicy = "replace" // another host resumes from the last snapshot
+	LossClose   LossPolicy = "close"   // the room closes
+	LossWait    LossPolicy = "wait"    // only a host of the same name may resume it, within Type.Wait
 )
 
 func (t Type) declaration(game string) (*roomdv1.RoomType, error) {

@@ -50,7 +50,7 @@ func mint(durability room.Durability, onLoss room.LossPolicy) room.Game {
 		Name: "mint", Version: 1, Kinds: []room.AnyKind{purses}, New: func() room.Hooks { return hooks },
 		Types: []room.Type{{
 			Name: "mint", TickRate: 10, Capacity: 2, Durability: durability, SnapshotInterval: time.Minute,
-			Grace: time.Minute, EmptyTimeout: time.Hour, OnGraceEnd: room.ReleaseSeat, OnDrain: room.Transfer, OnLoss: onLoss,
+			Grace: time.Minute, EmptyTimeout: time.Hour, OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: onLoss,
 		}},
 	}
 }
@@ -75,8 +75,8 @@ func TestWhatAFailoverLoses(t *testing.T) {
 		durability room.Durability
 		save       bool
 		kept       int
-	}{{room.Snapshot, false, 0}, {room.Snapshot, true, 100}, {room.Seen, false, 100}} {
-		r := roomtest.New(t, mint(c.durability, room.Replace), roomtest.Options{})
+	}{{room.DurabilitySnapshot, false, 0}, {room.DurabilitySnapshot, true, 100}, {room.DurabilitySeen, false, 100}} {
+		r := roomtest.New(t, mint(c.durability, room.LossReplace), roomtest.Options{})
 		ana := r.Join("ana")
 		for range 100 {
 			ana.Input("earn", c.save)
@@ -91,8 +91,8 @@ func TestWhatAFailoverLoses(t *testing.T) {
 }
 
 func TestEventsAreNumberedOnAcrossHosts(t *testing.T) {
-	for _, durability := range []room.Durability{room.Snapshot, room.Seen} {
-		r := roomtest.New(t, mint(durability, room.Replace), roomtest.Options{})
+	for _, durability := range []room.Durability{room.DurabilitySnapshot, room.DurabilitySeen} {
+		r := roomtest.New(t, mint(durability, room.LossReplace), roomtest.Options{})
 		for i, move := range []func(){r.Failover, r.Transfer, r.Close} {
 			var coins int
 			if answer, err := r.SendCommand("earn", nil); err != nil || answer.Decode(&coins) != nil || coins != i+1 {
@@ -114,7 +114,7 @@ func TestEventsAreNumberedOnAcrossHosts(t *testing.T) {
 }
 
 func TestALostRoomsEndingIsAnEvent(t *testing.T) {
-	r := roomtest.New(t, mint(room.Seen, room.Close), roomtest.Options{})
+	r := roomtest.New(t, mint(room.DurabilitySeen, room.LossClose), roomtest.Options{})
 	r.Failover()
 	if got, want := firstEvents(r), "test/1 created, test/2 (authority_lost)"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -122,7 +122,7 @@ func TestALostRoomsEndingIsAnEvent(t *testing.T) {
 }
 
 func TestAGameWithoutTheHookRejectsBackends(t *testing.T) {
-	game := mint(room.Seen, room.Replace)
+	game := mint(room.DurabilitySeen, room.LossReplace)
 	game.New = func() room.Hooks {
 		return room.Hooks{Command: func(*room.Room, room.Command) (any, error) { return "reached", nil }}
 	}

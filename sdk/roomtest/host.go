@@ -19,11 +19,11 @@ const (
 	maxSpins = 100_000
 )
 
-// Failover loses the room's host at this moment. Under the policy room.Close,
+// Failover loses the room's host at this moment. Under the policy room.LossClose,
 // that closes the room. Otherwise a fresh instance of the game resumes from the
 // last snapshot, and runs the tick or two that it takes for connected players
 // to be back and for their commands since that snapshot to be applied again.
-// A room of durability room.Seen resumes with all that anyone saw.
+// A room of durability room.DurabilitySeen resumes with all that anyone saw.
 func (r *Room) Failover() {
 	r.t.Helper()
 	r.mustBeOpen("fail over")

@@ -161,7 +161,7 @@ func (r *Room) Close() {
 // Ending is how a room closed.
 type Ending struct {
 	// Reason is "finished" if the game closed the room, "authority_lost" after a
-	// failover under the policy room.Close, and otherwise a room.CloseReason.
+	// failover under the policy room.LossClose, and otherwise a room.CloseReason.
 	Reason room.CloseReason
 	Detail string
 	Result room.Body

@@ -37,7 +37,7 @@ func gameOf(tickRate uint32, hooks room.Hooks) room.Game {
 		Types: []room.Type{{
 			Name: "test", TickRate: tickRate, Capacity: 2, Spectators: 1,
 			SnapshotInterval: time.Second, Grace: 10 * time.Second, EmptyTimeout: time.Minute,
-			OnGraceEnd: room.ReleaseSeat, OnDrain: room.Transfer, OnLoss: room.Replace,
+			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},
 		New: func() room.Hooks { return hooks },
 	}
@@ -261,7 +261,7 @@ func TestSessionsEnd(t *testing.T) {
 	ben.Queue("swear", nil)
 	r.Step(1)
 	for p, want := range map[*roomtest.Player]roomtest.Departure{
-		first: {Reason: "replaced"}, second: {Reason: room.Left}, ben: {Reason: room.Kicked, Detail: "rude"},
+		first: {Reason: "replaced"}, second: {Reason: room.LeaveLeft}, ben: {Reason: room.LeaveKicked, Detail: "rude"},
 	} {
 		got, _ := p.Ended()
 		equal(t, "the departure", got, want)
@@ -274,7 +274,7 @@ func TestSessionsEnd(t *testing.T) {
 
 func TestFailoverClosesARoomWhosePolicySaysSo(t *testing.T) {
 	game := gameOf(20, room.Hooks{})
-	game.Types[0].OnLoss = room.Close
+	game.Types[0].OnLoss = room.LossClose
 	r := roomtest.New(t, game, roomtest.Options{})
 	r.Join("ana").Queue("add", nil)
 	r.Step(1)

@@ -21,7 +21,7 @@ func TestAReservedSeatIsHeldForItsActor(t *testing.T) {
 	_, err := player(t, "bob").Join(ctx, room.ID, client.JoinOptions{})
 	refused(t, err, client.ErrRoomFull)
 	match := func(actor string) *client.Session {
-		return cluster.Must(player(t, actor).JoinOrCreate(ctx, client.Match{Type: room.Type}, client.JoinOptions{}))(t)
+		return cluster.Must(player(t, actor).JoinOrCreate(ctx, client.RoomFilter{Type: room.Type}, client.JoinOptions{}))(t)
 	}
 	if match("bob").RoomID() == room.ID {
 		t.Error("join-or-create gave the reserved seat away")
@@ -36,13 +36,13 @@ func TestAReservedSeatIsHeldForItsActor(t *testing.T) {
 func TestASpectatorOnlyWatches(t *testing.T) {
 	ctx := begin(t)
 	room, watching := newRoom(ctx, t, client.CreateOptions{}), client.JoinOptions{Spectator: true}
-	eve := probe.Record(t, cluster.Must(player(t, "eve").JoinOrCreate(ctx, client.Match{Type: room.Type}, watching))(t))
+	eve := probe.Record(t, cluster.Must(player(t, "eve").JoinOrCreate(ctx, client.RoomFilter{Type: room.Type}, watching))(t))
 	ann := probe.Join(t, shared, room.ID, "ann")
 	bob := probe.Join(t, shared, room.ID, "bob")
 	equal(t, "seats", bob.Seats(), []client.Seat{{Actor: "eve", Spectator: true}, {Actor: "ann"}, {Actor: "bob"}})
 	_, err := player(t, "late").Join(ctx, room.ID, watching)
 	refused(t, err, client.ErrRoomFull, "spectators")
-	_, err = player(t, "late").JoinOrCreate(ctx, client.Match{Type: room.Type}, watching)
+	_, err = player(t, "late").JoinOrCreate(ctx, client.RoomFilter{Type: room.Type}, watching)
 	refused(t, err, client.ErrNotFound, "spectator")
 
 	_, _ = eve.Input(probe.InputName, 1) // the ledger shows whether it counted
@@ -70,7 +70,7 @@ func TestALockedRoomTakesOnlyTheSeatedAndTheReserved(t *testing.T) {
 		_, err := player(t, "bob").Join(ctx, id, client.JoinOptions{Spectator: spectator})
 		refused(t, err, client.ErrRoomLocked, id)
 	}
-	if cluster.Must(player(t, "bob").JoinOrCreate(ctx, client.Match{Type: name}, client.JoinOptions{}))(t).RoomID() == id {
+	if cluster.Must(player(t, "bob").JoinOrCreate(ctx, client.RoomFilter{Type: name}, client.JoinOptions{}))(t).RoomID() == id {
 		t.Error("join-or-create entered a locked room")
 	}
 
@@ -102,7 +102,7 @@ func TestRefusedParametersLeaveNoRoomAndFreeTheKey(t *testing.T) {
 	admin, name, key, params := operator(t), declare(t, shared), unique("key"), probe.Params{Refuse: "no such map"}
 	_, err := admin.Create(ctx, name, client.CreateOptions{Key: key, Params: params})
 	refused(t, err, client.ErrRefused, "no such map")
-	_, err = player(t, "ann").JoinOrCreate(ctx, client.Match{Type: name, Params: params}, client.JoinOptions{})
+	_, err = player(t, "ann").JoinOrCreate(ctx, client.RoomFilter{Type: name, Params: params}, client.JoinOptions{})
 	refused(t, err, client.ErrRefused, "no such map")
 	equal(t, "open rooms", probe.List(t, admin, client.ListOptions{Type: name}), nil)
 	cluster.Must(admin.Create(ctx, name, client.CreateOptions{Key: key}))(t)

@@ -22,7 +22,7 @@ func TestWhatDoesNotExistIsNamed(t *testing.T) {
 	_, err := admin.Create(ctx, "chess", client.CreateOptions{})
 	refused(t, err, client.ErrUnknownType, `"chess"`, "arena")
 	for _, spectator := range []bool{false, true} {
-		_, err = ann.JoinOrCreate(ctx, client.Match{Type: "chess"}, client.JoinOptions{Spectator: spectator})
+		_, err = ann.JoinOrCreate(ctx, client.RoomFilter{Type: "chess"}, client.JoinOptions{Spectator: spectator})
 		refused(t, err, client.ErrUnknownType, `"chess"`)
 	}
 	_, err = ann.Join(ctx, "lost", client.JoinOptions{})

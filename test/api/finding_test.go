@@ -66,7 +66,7 @@ func TestFiltersNarrowListingsAndJoinOrCreate(t *testing.T) {
 	}
 
 	match := func(p properties) *client.Session {
-		return cluster.Must(player(t, unique("actor")).JoinOrCreate(ctx, client.Match{Type: name, Properties: p}, client.JoinOptions{}))(t)
+		return cluster.Must(player(t, unique("actor")).JoinOrCreate(ctx, client.RoomFilter{Type: name, Properties: p}, client.JoinOptions{}))(t)
 	}
 	equal(t, "the matched room", match(properties{"mode": "ranked"}).RoomID(), ranked)
 	equal(t, "a new room's properties", match(properties{"region": "us"}).Properties(), properties{"region": "us"})
@@ -99,7 +99,7 @@ func TestAPlayerFindsNoUnlistedOrClosedRoom(t *testing.T) {
 	unlisted := cluster.Must(admin.Create(ctx, name, client.CreateOptions{Unlisted: true, Key: unique("invite")}))(t)
 	closed := cluster.Must(admin.Create(ctx, name, client.CreateOptions{}))(t)
 	cluster.Must(admin.CloseRoom(ctx, closed.ID, ""))(t)
-	matched := cluster.Must(ann.JoinOrCreate(ctx, client.Match{Type: name}, client.JoinOptions{}))(t).RoomID()
+	matched := cluster.Must(ann.JoinOrCreate(ctx, client.RoomFilter{Type: name}, client.JoinOptions{}))(t).RoomID()
 
 	everything := client.ListOptions{Type: name, IncludeClosed: true}
 	equal(t, "an operator's listing", ids(probe.List(t, admin, everything)), sorted(unlisted.ID, closed.ID, matched))

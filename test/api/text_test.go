@@ -49,7 +49,7 @@ func TestOddTextStaysText(t *testing.T) {
 		_, err = admin.Create(ctx, text, client.CreateOptions{})
 		refused(t, err, client.ErrUnknownType)
 
-		matched := cluster.Must(actor.JoinOrCreate(ctx, client.Match{Type: name, Properties: map[string]string{"new": text}}, client.JoinOptions{}))(t)
+		matched := cluster.Must(actor.JoinOrCreate(ctx, client.RoomFilter{Type: name, Properties: map[string]string{"new": text}}, client.JoinOptions{}))(t)
 		subjects = append(subjects, "roomd.room."+id, "roomd.room."+matched.RoomID())
 	}
 	equal(t, "subjects in NATS", natsSubjects(ctx, t, c), sorted(subjects...))

@@ -150,11 +150,11 @@ func TestAPlayerCreatesOnlyGrantedTypesAndJoinsAny(t *testing.T) {
 	cluster.Must(ann.Create(ctx, granted, client.CreateOptions{}))(t)
 	_, err := ann.Create(ctx, other, client.CreateOptions{})
 	refused(t, err, client.ErrForbidden, other)
-	_, err = ann.JoinOrCreate(ctx, client.Match{Type: other}, client.JoinOptions{})
+	_, err = ann.JoinOrCreate(ctx, client.RoomFilter{Type: other}, client.JoinOptions{})
 	refused(t, err, client.ErrForbidden, other)
 
 	room := cluster.Must(admin.Create(ctx, other, client.CreateOptions{}))(t)
-	equal(t, "the room", cluster.Must(ann.JoinOrCreate(ctx, client.Match{Type: other}, client.JoinOptions{}))(t).RoomID(), room.ID)
+	equal(t, "the room", cluster.Must(ann.JoinOrCreate(ctx, client.RoomFilter{Type: other}, client.JoinOptions{}))(t).RoomID(), room.ID)
 }
 
 func TestTheSDKRenewsAnExpiredToken(t *testing.T) {

@@ -26,7 +26,7 @@ type device func(context.Context, request) (json.RawMessage, error)
 //	get          Name                        a room
 //	list         Options                     rooms
 //	actor_rooms                              rooms
-//	join         Name, Key or Match; Options
+//	join         Name, Key or Filter; Options
 //	input        Name, Body                  its number
 //	command      Name, Body                  its number
 //	answer       Seq                         the answer
@@ -42,7 +42,7 @@ type request struct {
 	Tokens  []string        `json:"tokens,omitempty"`
 	Name    string          `json:"name"`
 	Key     string          `json:"key,omitempty"`
-	Match   *match          `json:"match,omitempty"`
+	Filter  *filter         `json:"filter,omitempty"`
 	Body    json.RawMessage `json:"body,omitempty"`
 	Seq     uint64          `json:"seq,omitempty"`
 	Options options         `json:"options"`
@@ -50,7 +50,7 @@ type request struct {
 
 type properties = map[string]string
 
-type match struct {
+type filter struct {
 	Type       string     `json:"type"`
 	Properties properties `json:"properties,omitempty"`
 	Params     any        `json:"params,omitempty"`

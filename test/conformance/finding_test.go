@@ -71,7 +71,7 @@ func joinInEachWay(r *rig) {
 	r.equal("the first event", []any{first.RoomID, first.Actor, first.Seats, first.Properties}, []any{id, "ann", []seat{{Actor: "ann"}}, red})
 
 	r.player("bob").joinBy(request{Key: "each-way"})
-	r.player("cat").joinBy(request{Match: &match{Type: r.roomType, Properties: red}})
+	r.player("cat").joinBy(request{Filter: &filter{Type: r.roomType, Properties: red}})
 	dan := r.player("dan").joinBy(request{Name: id, Options: options{Spectator: true}})
 	want := []seat{{Actor: "ann"}, {Actor: "bob"}, {Actor: "cat"}, {Actor: "dan", Spectator: true}}
 	for _, other := range want[1:] {
@@ -83,7 +83,7 @@ func joinInEachWay(r *rig) {
 	dan.refused(request{Op: "input", Name: probe.InputName}, "forbidden", "spectator")
 
 	blue := properties{"team": "blue"}
-	eve := r.player("eve").joinBy(request{Match: &match{Type: r.roomType, Properties: blue}}).state()
+	eve := r.player("eve").joinBy(request{Filter: &filter{Type: r.roomType, Properties: blue}}).state()
 	r.equal("a new room, with the properties asked for", []any{eve.RoomID != id, eve.Properties}, []any{true, blue})
 }
 
@@ -93,7 +93,7 @@ func refusals(r *rig) {
 	join := request{Op: "join", Name: id}
 	bob.refused(request{Op: "create", Name: "no-such-type"}, "unknown_type", "no-such-type")
 	bob.refused(request{Op: "create", Name: r.roomType, Options: options{Params: probe.Params{Refuse: "no map"}}}, "refused", "no map")
-	bob.refused(request{Op: "join", Match: &match{Type: r.roomType, Properties: properties{"new": "yes"}, Params: probe.Params{Refuse: "no mode"}}}, "refused", "no mode")
+	bob.refused(request{Op: "join", Filter: &filter{Type: r.roomType, Properties: properties{"new": "yes"}, Params: probe.Params{Refuse: "no mode"}}}, "refused", "no mode")
 	for _, missing := range []string{"nowhere", "../types", "..", "a?b#c"} {
 		bob.refused(request{Op: "get", Name: missing}, "not_found", "")
 		bob.refused(request{Op: "join", Name: missing}, "not_found", "")

@@ -119,8 +119,8 @@ func (d *goDevice) list(ctx context.Context, opts client.ListOptions) (rooms []c
 func (d *goDevice) join(ctx context.Context, req request) (err error) {
 	opts := client.JoinOptions{Spectator: req.Options.Spectator, Payload: req.Options.Payload}
 	switch {
-	case req.Match != nil:
-		d.session, err = d.client.JoinOrCreate(ctx, client.Match(*req.Match), opts)
+	case req.Filter != nil:
+		d.session, err = d.client.JoinOrCreate(ctx, client.RoomFilter(*req.Filter), opts)
 	case req.Key != "":
 		d.session, err = d.client.JoinKey(ctx, req.Key, opts)
 	default:

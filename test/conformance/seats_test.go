@@ -134,7 +134,7 @@ func secondDevice(r *rig) {
 func reload(r *rig) {
 	const actor = "reloader"
 	r.declare(probe.Capacity(2, 0))
-	anyRoom := request{Match: &match{Type: r.roomType}}
+	anyRoom := request{Filter: &filter{Type: r.roomType}}
 	page := r.player(actor).joinBy(anyRoom)
 	id := page.state().RoomID
 	bob := r.player("bob").join(id)

@@ -110,7 +110,7 @@ func TestBotsStayOnlyAsLongAsAPerson(t *testing.T) {
 	s.expect(http.StatusNotFound, "not_found", "POST /dev/bots", `{"room":"gone"}`, bearer(token)...)
 
 	for range 2 {
-		session := cluster.Must(ann.JoinOrCreate(t.Context(), client.Match{Type: "arena"}, client.JoinOptions{}))(t)
+		session := cluster.Must(ann.JoinOrCreate(t.Context(), client.RoomFilter{Type: "arena"}, client.JoinOptions{}))(t)
 		seats := func(want int) {
 			t.Helper()
 			cluster.Await(t, func() error {

@@ -72,7 +72,7 @@ func connecting(ctx context.Context, backend *client.Client) {
 }
 
 func playing(ctx context.Context, c *client.Client) {
-	session, err := c.JoinOrCreate(ctx, client.Match{Type: "tally"}, client.JoinOptions{})
+	session, err := c.JoinOrCreate(ctx, client.RoomFilter{Type: "tally"}, client.JoinOptions{})
 	command, err := session.Command("add", map[string]int{"n": 2})
 	err = command.Durable(ctx)
 
@@ -144,7 +144,7 @@ func inviting(ctx context.Context, inviter, friend *client.Client) {
 // docs/self-hosting.md
 
 func mastering(ctx context.Context, c *client.Client, game room.Game) {
-	session, err := c.JoinOrCreate(ctx, client.Match{Type: "bell"}, client.JoinOptions{Games: []room.Game{game}})
+	session, err := c.JoinOrCreate(ctx, client.RoomFilter{Type: "bell"}, client.JoinOptions{Games: []room.Game{game}})
 	use(session, err)
 }
 
@@ -162,7 +162,7 @@ func steering() {
 // docs/lockstep.md
 
 func relayed(ctx context.Context, c *client.Client, game rollback.Game) {
-	room, err := c.JoinOrCreate(ctx, client.Match{
+	room, err := c.JoinOrCreate(ctx, client.RoomFilter{
 		Type:       "lockstep",
 		Properties: map[string]string{"open": "true"},
 		Params:     hosted.Params{Players: 2, OnDrop: hosted.Pause},
@@ -173,7 +173,7 @@ func relayed(ctx context.Context, c *client.Client, game rollback.Game) {
 		return game
 	}, hosted.Options{Delay: 2, Window: 12})
 
-	for range time.Tick(match.Step()) {
+	for range time.Tick(match.TickInterval()) {
 		if err := match.Tick(readKeys()); err != nil {
 			break // client.ErrRoomClosed after the last frame
 		}

@@ -155,7 +155,7 @@ func TestAnActorHasOnlySoManySeats(t *testing.T) {
 	another := newRoom(t)
 	_, err := sitter.Join(ctx, another, client.JoinOptions{})
 	tooManyRooms(t, err)
-	_, err = sitter.JoinOrCreate(ctx, client.Match{Type: roomType, Properties: map[string]string{"only": "mine"}}, client.JoinOptions{})
+	_, err = sitter.JoinOrCreate(ctx, client.RoomFilter{Type: roomType, Properties: map[string]string{"only": "mine"}}, client.JoinOptions{})
 	tooManyRooms(t, err)
 
 	secondDevice := cluster.Must(sitter.Join(ctx, last.RoomID(), client.JoinOptions{}))(t)

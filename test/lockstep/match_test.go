@@ -158,7 +158,7 @@ func TestAMatchPausesForADropAndLeavesAFrozenSpectatorToCatchUp(t *testing.T) {
 func TestPlayersWhoAllSearchAtOnceEachGetASlot(t *testing.T) {
 	t.Parallel()
 	r := start(t, 1, hosted.Params{Players: 2, OnDrop: hosted.Pause})
-	search := client.Match{
+	search := client.RoomFilter{
 		Type: "lockstep", Properties: map[string]string{"open": "true", "mode": "rush"},
 		Params: hosted.Params{Players: 2, OnDrop: hosted.Pause},
 	}
@@ -186,7 +186,7 @@ func TestJoiningSaysWhatIsWrong(t *testing.T) {
 	c := probe.DialAs(t, r, "ann")
 	game := func(seed uint64, _ int) rollback.Game { return newMixer(seed) }
 
-	tally := cluster.Must(c.JoinOrCreate(probe.Context(t), client.Match{Type: "tally"}, client.JoinOptions{}))(t)
+	tally := cluster.Must(c.JoinOrCreate(probe.Context(t), client.RoomFilter{Type: "tally"}, client.JoinOptions{}))(t)
 	_, err := hosted.Join(probe.Context(t), tally, game, usual)
 	says(t, err, "does not run the game lockstep")
 

@@ -133,7 +133,7 @@ func (p *peer) play(ctx context.Context, options hosted.Options) error {
 		return err
 	}
 	p.with(func() { p.match, p.game, p.seed = match, game, seed })
-	ticker := time.NewTicker(match.Step())
+	ticker := time.NewTicker(match.TickInterval())
 	defer ticker.Stop()
 	for tick := uint64(0); err == nil; tick++ {
 		select {

@@ -27,7 +27,7 @@ func match(t *testing.T, routers, hosts int) (*cluster.Cluster, *client.Session)
 	c := cluster.New(t, cluster.Options{Routers: routers, Hosts: hosts, Router: cluster.Spec{Flags: inJSON}, Host: host})
 	ctx := probe.Context(t)
 	cluster.Check(t, c.Apply(ctx, probe.Type("watched", probe.Notice(10*time.Millisecond))))
-	return c, cluster.Must(probe.DialAs(t, c, "some-actor").JoinOrCreate(ctx, client.Match{Type: "watched"}, client.JoinOptions{}))(t)
+	return c, cluster.Must(probe.DialAs(t, c, "some-actor").JoinOrCreate(ctx, client.RoomFilter{Type: "watched"}, client.JoinOptions{}))(t)
 }
 
 // awaitLog waits for a line with the message that names the room and the epoch.

@@ -27,7 +27,7 @@ func TestAHundredJoinsAtOnceFillTenRooms(t *testing.T) {
 		c := probe.DialAs(t, shared, fmt.Sprint("player-", i), router(i))
 		joins.Go(func() (err error) {
 			<-start
-			sessions[i], err = c.JoinOrCreate(ctx, client.Match{Type: name}, client.JoinOptions{})
+			sessions[i], err = c.JoinOrCreate(ctx, client.RoomFilter{Type: name}, client.JoinOptions{})
 			return err
 		})
 	}
@@ -221,7 +221,7 @@ func joinClosing(ctx context.Context, c *client.Client, way int, id, name string
 			return nil
 		}
 	default:
-		session, err = c.JoinOrCreate(ctx, client.Match{Type: name}, client.JoinOptions{})
+		session, err = c.JoinOrCreate(ctx, client.RoomFilter{Type: name}, client.JoinOptions{})
 	}
 	if err != nil || session.RoomID() != id {
 		return err

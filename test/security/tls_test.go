@@ -208,11 +208,11 @@ func TestRoomdSecretsServeACluster(t *testing.T) {
 	cluster.Must(auth.LoadKey(filepath.Join(dir, "key")))(t)
 	links := cluster.Spec{Flags: []string{"--link-tls-dir", dir}}
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Router: links, Host: links})
-	cluster.Must(probe.DialAs(t, c, "ann").JoinOrCreate(probe.Context(t), client.Match{Type: "tally"}, client.JoinOptions{}))(t)
+	cluster.Must(probe.DialAs(t, c, "ann").JoinOrCreate(probe.Context(t), client.RoomFilter{Type: "tally"}, client.JoinOptions{}))(t)
 	if _, err := cluster.Run(t.Context(), "secrets", dir); err == nil || read(t, filepath.Join(dir, "key")) != key {
 		t.Errorf("a second run must leave the secrets alone: %v", err)
 	}
 	cluster.Check(t, os.RemoveAll(dir))
 	awaitLog(t, c.Hosts[0], "cannot reload", 1)
-	cluster.Must(probe.DialAs(t, c, "bob").JoinOrCreate(probe.Context(t), client.Match{Type: "tally"}, client.JoinOptions{}))(t)
+	cluster.Must(probe.DialAs(t, c, "bob").JoinOrCreate(probe.Context(t), client.RoomFilter{Type: "tally"}, client.JoinOptions{}))(t)
 }

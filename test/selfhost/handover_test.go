@@ -95,7 +95,7 @@ func TestASessionKnowsWhenItIsTheMasterAndClosingItIsALoss(t *testing.T) {
 	cluster.Check(t, r.Apply(t.Context(), declared))
 	join := func(actor string) *probe.Player {
 		options := client.JoinOptions{Games: []room.Game{probe.Game(false)}}
-		return probe.Record(t, cluster.Must(probe.DialAs(t, r, actor).JoinOrCreate(probe.Context(t), client.Match{Type: typeName}, options))(t))
+		return probe.Record(t, cluster.Must(probe.DialAs(t, r, actor).JoinOrCreate(probe.Context(t), client.RoomFilter{Type: typeName}, options))(t))
 	}
 	ann, bob := join("ann"), join("bob")
 	if !probe.Await[client.MasterChanged](ann).Master || !ann.IsMaster() || bob.IsMaster() {

@@ -146,7 +146,7 @@ func (w *world) play(policies string) *match {
 	c := probe.DialAs(w.t, w, "ann")
 	m := &match{world: w}
 	cluster.Await(w.t, func() (err error) {
-		m.session, err = c.JoinOrCreate(probe.Context(w.t), client.Match{Type: "count"}, client.JoinOptions{})
+		m.session, err = c.JoinOrCreate(probe.Context(w.t), client.RoomFilter{Type: "count"}, client.JoinOptions{})
 		return err
 	})
 	return m

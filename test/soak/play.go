@@ -95,7 +95,7 @@ func (r *rig) dial() (*client.Client, error) {
 
 func (r *rig) open(ctx context.Context, c *client.Client, declared string) (*client.Session, error) {
 	if declared == "matched" {
-		return c.JoinOrCreate(ctx, client.Match{Type: declared}, client.JoinOptions{})
+		return c.JoinOrCreate(ctx, client.RoomFilter{Type: declared}, client.JoinOptions{})
 	}
 	key := rand.Text()
 	if _, err := c.Create(ctx, declared, client.CreateOptions{Key: key, Params: probe.Params{PadBytes: 4 << 10}}); err != nil {

@@ -59,7 +59,7 @@ func play(ctx context.Context, room *client.Session, frames int, out *log.Logger
 	if slots := len(match.Status().Slots); slots != duel.Players {
 		return fmt.Errorf("the room has %d slots, and a duel needs %d", slots, duel.Players)
 	}
-	ticker := time.NewTicker(match.Step())
+	ticker := time.NewTicker(match.TickInterval())
 	defer ticker.Stop()
 	session, printed, finished := match.Session(), 0, false
 	for err == nil {

@@ -116,7 +116,7 @@ func enter(ctx context.Context, c *client.Client, s settings) (*client.Session, 
 	if s.room != "" {
 		return c.Join(ctx, s.room, client.JoinOptions{Spectator: s.watch})
 	}
-	return c.JoinOrCreate(ctx, client.Match{
+	return c.JoinOrCreate(ctx, client.RoomFilter{
 		Type:       "lockstep",
 		Properties: map[string]string{"open": "true", "game": "duel"},
 		Params:     hosted.Params{Players: 2, OnDrop: hosted.Pause},

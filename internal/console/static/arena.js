@@ -1392,7 +1392,7 @@ var Client = class {
     checkText("the room type", type);
     checkProperties(properties);
     const { body } = encode("the room's params", params, limits.params);
-    return this.#join({ match: { type, properties: { ...properties }, params: body } }, options);
+    return this.#join({ filter: { type, properties: { ...properties }, params: body } }, options);
   }
   /** Ends the client's calls, and drops its sessions as `Session.close` does. */
   close() {

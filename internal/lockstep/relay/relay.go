@@ -45,9 +45,9 @@ func Game() room.Game {
 		Kinds:   []room.AnyKind{heads, slots, blocks, chunks, ballots, ledgers},
 		Types: []room.Type{{
 			Name: "lockstep", TickRate: 60, Capacity: match.MaxPlayers, Spectators: 32,
-			Durability: room.Seen, SnapshotInterval: 5 * time.Second,
+			Durability: room.DurabilitySeen, SnapshotInterval: 5 * time.Second,
 			Grace: 30 * time.Second, EmptyTimeout: time.Minute,
-			OnGraceEnd: room.ReleaseSeat, OnDrain: room.Transfer, OnLoss: room.Replace,
+			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},
 		New: func() room.Hooks {
 			m := new(relay)
@@ -68,16 +68,16 @@ type relay struct {
 }
 
 func (m *relay) created(r *room.Room, body room.Body) error {
-	if r.Durability() != room.Seen || r.Step() == 0 {
+	if r.Durability() != room.DurabilitySeen || r.TickInterval() == 0 {
 		return fmt.Errorf("room type %q cannot run lockstep: it needs durability: seen and a tick_rate", r.Type())
 	}
 	p, err := readParams(body)
 	if err != nil {
 		return err
 	}
-	wait := max(1, time.Duration(p.LateMS)*time.Millisecond/r.Step())
+	wait := max(1, time.Duration(p.LateMS)*time.Millisecond/r.TickInterval())
 	m.head = heads.Spawn(r, match.HeadID, match.Head{
-		Players: p.Players, OnDrop: p.OnDrop, StepNS: int64(r.Step()),
+		Players: p.Players, OnDrop: p.OnDrop, StepNS: int64(r.TickInterval()),
 		Wait: uint64(wait), Every: uint64(p.CheckpointEvery), History: uint64(p.MaxHistory), Phase: match.Lobby,
 	})
 	m.ledger = ledgers.SpawnFor(r, ledgerID, ledger{Outcomes: map[int]string{}}, room.Nobody())

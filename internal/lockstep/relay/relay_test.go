@@ -16,7 +16,7 @@ import (
 
 func TestARoomThatCannotKeepThePromiseIsRefused(t *testing.T) {
 	for _, spoil := range []func(*room.Type){
-		func(declared *room.Type) { declared.Durability = room.Snapshot },
+		func(declared *room.Type) { declared.Durability = room.DurabilitySnapshot },
 		func(declared *room.Type) { declared.TickRate = 0 },
 	} {
 		game := relay.Game()

@@ -289,7 +289,7 @@ type Hello struct {
 	//
 	//	*Hello_RoomId
 	//	*Hello_Key
-	//	*Hello_Match
+	//	*Hello_Filter
 	Target isHello_Target `protobuf_oneof:"target"`
 	// A random id of 16 to 64 bytes that the client makes for the session, and
 	// repeats on every connection of it.
@@ -372,10 +372,10 @@ func (x *Hello) GetKey() string {
 	return ""
 }
 
-func (x *Hello) GetMatch() *Match {
+func (x *Hello) GetFilter() *RoomFilter {
 	if x != nil {
-		if x, ok := x.Target.(*Hello_Match); ok {
-			return x.Match
+		if x, ok := x.Target.(*Hello_Filter); ok {
+			return x.Filter
 		}
 	}
 	return nil
@@ -444,19 +444,19 @@ type Hello_Key struct {
 	Key string `protobuf:"bytes,3,opt,name=key,proto3,oneof"`
 }
 
-type Hello_Match struct {
+type Hello_Filter struct {
 	// Any fitting room, created if there is none.
-	Match *Match `protobuf:"bytes,4,opt,name=match,proto3,oneof"`
+	Filter *RoomFilter `protobuf:"bytes,4,opt,name=filter,proto3,oneof"`
 }
 
 func (*Hello_RoomId) isHello_Target() {}
 
 func (*Hello_Key) isHello_Target() {}
 
-func (*Hello_Match) isHello_Target() {}
+func (*Hello_Filter) isHello_Target() {}
 
-// Match describes the rooms that join-or-create accepts.
-type Match struct {
+// RoomFilter describes the rooms that join-or-create accepts.
+type RoomFilter struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The room type. Creating needs a token that is granted it.
 	Type string `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
@@ -468,20 +468,20 @@ type Match struct {
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Match) Reset() {
-	*x = Match{}
+func (x *RoomFilter) Reset() {
+	*x = RoomFilter{}
 	mi := &file_roomd_v1_play_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Match) String() string {
+func (x *RoomFilter) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Match) ProtoMessage() {}
+func (*RoomFilter) ProtoMessage() {}
 
-func (x *Match) ProtoReflect() protoreflect.Message {
+func (x *RoomFilter) ProtoReflect() protoreflect.Message {
 	mi := &file_roomd_v1_play_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -493,26 +493,26 @@ func (x *Match) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Match.ProtoReflect.Descriptor instead.
-func (*Match) Descriptor() ([]byte, []int) {
+// Deprecated: Use RoomFilter.ProtoReflect.Descriptor instead.
+func (*RoomFilter) Descriptor() ([]byte, []int) {
 	return file_roomd_v1_play_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Match) GetType() string {
+func (x *RoomFilter) GetType() string {
 	if x != nil {
 		return x.Type
 	}
 	return ""
 }
 
-func (x *Match) GetProperties() map[string]string {
+func (x *RoomFilter) GetProperties() map[string]string {
 	if x != nil {
 		return x.Properties
 	}
 	return nil
 }
 
-func (x *Match) GetParams() []byte {
+func (x *RoomFilter) GetParams() []byte {
 	if x != nil {
 		return x.Params
 	}
@@ -1966,12 +1966,12 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x05hello\x18\x03 \x01(\v2\x0f.roomd.v1.HelloH\x00R\x05hello\x12'\n" +
 	"\x05leave\x18\x04 \x01(\v2\x0f.roomd.v1.LeaveH\x00R\x05leave\x12$\n" +
 	"\x04ping\x18\x05 \x01(\v2\x0e.roomd.v1.PingH\x00R\x04pingB\a\n" +
-	"\x05frame\"\xc4\x02\n" +
+	"\x05frame\"\xcb\x02\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x19\n" +
 	"\aroom_id\x18\x02 \x01(\tH\x00R\x06roomId\x12\x12\n" +
-	"\x03key\x18\x03 \x01(\tH\x00R\x03key\x12'\n" +
-	"\x05match\x18\x04 \x01(\v2\x0f.roomd.v1.MatchH\x00R\x05match\x12\x18\n" +
+	"\x03key\x18\x03 \x01(\tH\x00R\x03key\x12.\n" +
+	"\x06filter\x18\x04 \x01(\v2\x14.roomd.v1.RoomFilterH\x00R\x06filter\x12\x18\n" +
 	"\asession\x18\x05 \x01(\tR\asession\x12\x18\n" +
 	"\aattempt\x18\x06 \x01(\rR\aattempt\x12\x16\n" +
 	"\x06resume\x18\a \x01(\bR\x06resume\x12\x14\n" +
@@ -1980,11 +1980,12 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\apayload\x18\n" +
 	" \x01(\fR\apayload\x12\x14\n" +
 	"\x05token\x18\v \x01(\tR\x05tokenB\b\n" +
-	"\x06target\"\xb3\x01\n" +
-	"\x05Match\x12\x12\n" +
-	"\x04type\x18\x01 \x01(\tR\x04type\x12?\n" +
+	"\x06target\"\xbd\x01\n" +
 	"\n" +
-	"properties\x18\x02 \x03(\v2\x1f.roomd.v1.Match.PropertiesEntryR\n" +
+	"RoomFilter\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12D\n" +
+	"\n" +
+	"properties\x18\x02 \x03(\v2$.roomd.v1.RoomFilter.PropertiesEntryR\n" +
 	"properties\x12\x16\n" +
 	"\x06params\x18\x03 \x01(\fR\x06params\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
@@ -2130,7 +2131,7 @@ var file_roomd_v1_play_proto_goTypes = []any{
 	(Protection)(0),           // 1: roomd.v1.Protection
 	(*PlayRequest)(nil),       // 2: roomd.v1.PlayRequest
 	(*Hello)(nil),             // 3: roomd.v1.Hello
-	(*Match)(nil),             // 4: roomd.v1.Match
+	(*RoomFilter)(nil),        // 4: roomd.v1.RoomFilter
 	(*Input)(nil),             // 5: roomd.v1.Input
 	(*Command)(nil),           // 6: roomd.v1.Command
 	(*Leave)(nil),             // 7: roomd.v1.Leave
@@ -2149,7 +2150,7 @@ var file_roomd_v1_play_proto_goTypes = []any{
 	(*Ticket)(nil),            // 20: roomd.v1.Ticket
 	(*Pong)(nil),              // 21: roomd.v1.Pong
 	(*Ended)(nil),             // 22: roomd.v1.Ended
-	nil,                       // 23: roomd.v1.Match.PropertiesEntry
+	nil,                       // 23: roomd.v1.RoomFilter.PropertiesEntry
 	nil,                       // 24: roomd.v1.Entered.PropertiesEntry
 	(*Message)(nil),           // 25: roomd.v1.Message
 	(*SeatJoined)(nil),        // 26: roomd.v1.SeatJoined
@@ -2171,8 +2172,8 @@ var file_roomd_v1_play_proto_depIdxs = []int32{
 	3,  // 2: roomd.v1.PlayRequest.hello:type_name -> roomd.v1.Hello
 	7,  // 3: roomd.v1.PlayRequest.leave:type_name -> roomd.v1.Leave
 	8,  // 4: roomd.v1.PlayRequest.ping:type_name -> roomd.v1.Ping
-	4,  // 5: roomd.v1.Hello.match:type_name -> roomd.v1.Match
-	23, // 6: roomd.v1.Match.properties:type_name -> roomd.v1.Match.PropertiesEntry
+	4,  // 5: roomd.v1.Hello.filter:type_name -> roomd.v1.RoomFilter
+	23, // 6: roomd.v1.RoomFilter.properties:type_name -> roomd.v1.RoomFilter.PropertiesEntry
 	11, // 7: roomd.v1.PlayResponse.update:type_name -> roomd.v1.Update
 	10, // 8: roomd.v1.PlayResponse.entered:type_name -> roomd.v1.Entered
 	14, // 9: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
@@ -2232,7 +2233,7 @@ func file_roomd_v1_play_proto_init() {
 	file_roomd_v1_play_proto_msgTypes[1].OneofWrappers = []any{
 		(*Hello_RoomId)(nil),
 		(*Hello_Key)(nil),
-		(*Hello_Match)(nil),
+		(*Hello_Filter)(nil),
 	}
 	file_roomd_v1_play_proto_msgTypes[7].OneofWrappers = []any{
 		(*PlayResponse_Update)(nil),

@@ -20,7 +20,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	defer c.Close()
-	room, err := c.JoinOrCreate(ctx, client.Match{
+	room, err := c.JoinOrCreate(ctx, client.RoomFilter{
 		Type:       "lockstep",
 		Properties: map[string]string{"open": "true"},
 		Params:     hosted.Params{Players: 2, OnDrop: hosted.Pause},
@@ -37,7 +37,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for range time.Tick(match.Step()) {
+	for range time.Tick(match.TickInterval()) {
 		if err := match.Tick(duel.Right); err != nil {
 			log.Print(err)
 			return

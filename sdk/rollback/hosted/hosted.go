@@ -29,6 +29,8 @@ const (
 
 // Options are one player's own choices. Players need not agree on them.
 type Options struct {
+	_ [0]func() // not comparable, so that it can gain a list or a map
+
 	// Delay is the number of frames between an input and its effect.
 	Delay int
 	// Window is how many frames the game may run on guesses. Zero is pure
@@ -126,7 +128,7 @@ func (m *Match) get(id string, v any) bool {
 }
 
 // Tick plays one tick with the local player's input, which a spectator leaves
-// at 0. Call it once every Step. It usually runs one frame: none while it must
+// at 0. Call it once every TickInterval. It usually runs one frame: none while it must
 // wait, and more while it catches up. It never waits for the network.
 //
 // When the room's session is over, Tick runs the frames that are left and
@@ -249,8 +251,8 @@ func (m *Match) Finish(outcome string) error {
 // Slot is the local player's place in each frame's inputs, or -1 for a spectator.
 func (m *Match) Slot() int { return m.slot }
 
-// Step is the time of one frame, which the room type's tick rate sets.
-func (m *Match) Step() time.Duration { return time.Duration(m.head.StepNS) }
+// TickInterval is the time of one frame, which the room type's tick rate sets.
+func (m *Match) TickInterval() time.Duration { return time.Duration(m.head.StepNS) }
 
 // Session has the frames, hashes, confirmed states and counters. Its delay and
 // prediction may be changed; adding inputs, advancing and loading are the Match's job.

@@ -38,7 +38,7 @@ func (m *Match) framesToRun() int {
 	if m.slot < 0 {
 		return 1 + min(max(m.session.Behind()-spectatorBuffer, 0), maxCatchUp)
 	}
-	lag := int(m.room.RTT()/m.Step()) + settleTicks
+	lag := int(m.room.RTT()/m.TickInterval()) + settleTicks
 	// Up to Delay frames behind, the next input is still for an open frame.
 	late := m.session.Behind() - m.session.Delay()
 	if late > 0 || m.head.Phase != match.Running {

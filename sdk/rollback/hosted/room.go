@@ -4,6 +4,8 @@ import "github.com/roomd-dev/roomd/internal/lockstep/match"
 
 // Params are the parameters of a lockstep room.
 type Params struct {
+	_ [0]func() // not comparable, so that it can gain a list or a map
+
 	// Players is the number of slots, from 1 to 8. It is required.
 	Players int `json:"players"`
 	// OnDrop is required.

@@ -18,6 +18,8 @@ const (
 
 // Conditions describe one direction of a link. The zero value is a perfect link.
 type Conditions struct {
+	_ [0]func() // not comparable, so that it can gain a list or a map
+
 	// Latency is the one-way delay in ticks. A packet takes at least until the next Tick.
 	Latency int
 	// Jitter adds from -Jitter to +Jitter ticks to each packet, evenly.

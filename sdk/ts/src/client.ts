@@ -64,7 +64,7 @@ export interface JoinOptions extends CallOptions {
 }
 
 /** The rooms that `joinOrCreate` accepts. */
-export interface Match {
+export interface RoomFilter {
   type: string;
   /** Must all be among the room's own. A new room gets them. */
   properties?: Properties;
@@ -140,11 +140,11 @@ export class Client {
   }
 
   /** Is `join` for any fitting room. If there is none it creates one, for which the token must be granted the type. */
-  async joinOrCreate({ type, properties = {}, params }: Match, options: JoinOptions = {}): Promise<Session> {
+  async joinOrCreate({ type, properties = {}, params }: RoomFilter, options: JoinOptions = {}): Promise<Session> {
     checkText("the room type", type);
     checkProperties(properties);
     const { body } = encode("the room's params", params, limits.params);
-    return this.#join({ match: { type, properties: { ...properties }, params: body } }, options);
+    return this.#join({ filter: { type, properties: { ...properties }, params: body } }, options);
   }
 
   /** Ends the client's calls, and drops its sessions as `Session.close` does. */

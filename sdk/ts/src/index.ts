@@ -5,7 +5,7 @@
  * routers and hosts, and has each command applied exactly once. Views, answers and messages are provisional
  * until the room has stored them, so after a failover they may repeat or differ.
  */
-export type { CallOptions, ClientOptions, CreateOptions, JoinOptions, ListOptions, Match } from "./client.ts";
+export type { CallOptions, ClientOptions, CreateOptions, JoinOptions, ListOptions, RoomFilter } from "./client.ts";
 export { Client } from "./client.ts";
 export type { ErrorCode } from "./errors.ts";
 export { RoomdError } from "./errors.ts";

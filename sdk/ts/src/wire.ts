@@ -18,7 +18,7 @@ export interface Codec {
 }
 
 export type Target =
-  { roomId: string } | { key: string } | { match: { type: string; properties: Properties; params: Body } };
+  { roomId: string } | { key: string } | { filter: { type: string; properties: Properties; params: Body } };
 
 export type Hello = Target & {
   protocolVersion: number;

@@ -33,8 +33,8 @@ test("bad options are refused", () => {
 });
 
 test("a property that is not text is refused before connecting", async (t) => {
-  const match = { type: "tally", properties: JSON.parse('{"level": 3}') };
-  await assert.rejects(connect(t).joinOrCreate(match), { code: "invalid", message: /level/ });
+  const filter = { type: "tally", properties: JSON.parse('{"level": 3}') };
+  await assert.rejects(connect(t).joinOrCreate(filter), { code: "invalid", message: /level/ });
 });
 
 test("a listener added after the join hears everything, even if the session is over by then", async (t) => {

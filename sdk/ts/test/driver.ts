@@ -9,8 +9,8 @@ import {
   type CreateOptions,
   type JoinOptions,
   type ListOptions,
-  type Match,
   RoomdError,
+  type RoomFilter,
   type Session,
 } from "../src/index.ts";
 
@@ -24,7 +24,7 @@ interface Request {
   tokens?: string[];
   name: string;
   key?: string;
-  match?: Match;
+  filter?: RoomFilter;
   body?: unknown;
   seq: number;
   options: CreateOptions & JoinOptions & ListOptions;
@@ -55,8 +55,8 @@ const operations = {
   },
   async join(device: Device, request: Request) {
     const { client } = device;
-    const { name, key, match, options } = request;
-    if (match) device.session = await client.joinOrCreate(match, options);
+    const { name, key, filter, options } = request;
+    if (filter) device.session = await client.joinOrCreate(filter, options);
     else device.session = await (key ? client.joinKey(key, options) : client.join(name, options));
     device.session.on("*", (event) => print({ device: request.device, event }));
   },

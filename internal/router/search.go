@@ -13,24 +13,24 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// matchLocks lets one caller at a time create a room for a match at this
+// searchLocks lets one caller at a time create a room for a filter at this
 // router. Between routers, presence's gates do the same.
-type matchLocks struct {
+type searchLocks struct {
 	seed  maphash.Seed
 	locks [64]chan struct{}
 }
 
-func newMatchLocks() matchLocks {
-	m := matchLocks{seed: maphash.MakeSeed()}
+func newSearchLocks() searchLocks {
+	m := searchLocks{seed: maphash.MakeSeed()}
 	for i := range m.locks {
 		m.locks[i] = make(chan struct{}, 1)
 	}
 	return m
 }
 
-func (m *matchLocks) lock(ctx context.Context, match *roomdv1.Match) (unlock func(), err error) {
-	sum := maphash.String(m.seed, match.GetType())
-	for name, value := range match.GetProperties() {
+func (m *searchLocks) lock(ctx context.Context, filter *roomdv1.RoomFilter) (unlock func(), err error) {
+	sum := maphash.String(m.seed, filter.GetType())
+	for name, value := range filter.GetProperties() {
 		sum += maphash.Comparable(m.seed, [2]string{name, value})
 	}
 	lock := m.locks[sum%uint64(len(m.locks))]
@@ -45,7 +45,7 @@ func (m *matchLocks) lock(ctx context.Context, match *roomdv1.Match) (unlock fun
 // search is one join-or-create.
 type search struct {
 	*Router
-	match     *roomdv1.Match
+	filter    *roomdv1.RoomFilter
 	actor     string
 	spectator bool
 	refused   map[string]bool // rooms that turned the actor away
@@ -62,12 +62,12 @@ func (s *search) next(ctx context.Context) (id string, created bool, err error) 
 		return id, false, nil
 	}
 	if s.spectator {
-		if _, err := s.findType(ctx, s.match.GetType()); err != nil {
+		if _, err := s.findType(ctx, s.filter.GetType()); err != nil {
 			return "", false, err
 		}
-		return "", false, apierr.New(apierr.NotFound, "no room of type %q has a free seat for a spectator", s.match.GetType())
+		return "", false, apierr.New(apierr.NotFound, "no room of type %q has a free seat for a spectator", s.filter.GetType())
 	}
-	unlock, err := s.matching.lock(ctx, s.match)
+	unlock, err := s.searching.lock(ctx, s.filter)
 	if err != nil {
 		return "", false, err
 	}
@@ -79,8 +79,8 @@ func (s *search) next(ctx context.Context) (id string, created bool, err error) 
 		}
 		// The reserved seat keeps others from filling the room before its creator is in.
 		id, err := s.create(ctx, &roomdv1.CreateRoomRequest{
-			Type: s.match.GetType(), Params: s.match.GetParams(), Properties: s.match.GetProperties(), Reserved: []string{s.actor},
-		}, &presence.Gate{Match: s.match, Revision: revision})
+			Type: s.filter.GetType(), Params: s.filter.GetParams(), Properties: s.filter.GetProperties(), Reserved: []string{s.actor},
+		}, &presence.Gate{Filter: s.filter, Revision: revision})
 		if !errors.Is(err, presence.ErrOvertaken) {
 			return id, true, err
 		}
@@ -92,8 +92,8 @@ func (s *search) own(seat *roomdv1.Seat) bool {
 }
 
 func (s *search) fits(room *presence.Room, roster *clusterpb.Roster) bool {
-	return room.Record.GetSpec().GetType().GetName() == s.match.GetType() && !s.refused[room.ID()] &&
-		hasAll(roster.GetProperties(), s.match.GetProperties())
+	return room.Record.GetSpec().GetType().GetName() == s.filter.GetType() && !s.refused[room.ID()] &&
+		hasAll(roster.GetProperties(), s.filter.GetProperties())
 }
 
 // oldestOpen sends everyone to the same room, so that rooms fill one by one.
@@ -103,7 +103,7 @@ func (s *search) oldestOpen() (id string, revision int64) {
 		record := room.Record
 		live := record.GetPhase() == roomdv1.Phase_PHASE_RUNNING ||
 			record.GetPhase() == roomdv1.Phase_PHASE_STARTING && (record.GetHost() != nil || record.GetDetail() == "" || roomtype.PlayerRun(record.GetSpec().GetType()))
-		return live && record.GetClosing() == nil && record.GetSpec().GetListed() && record.GetSpec().GetType().GetName() == s.match.GetType()
+		return live && record.GetClosing() == nil && record.GetSpec().GetListed() && record.GetSpec().GetType().GetName() == s.filter.GetType()
 	})
 	var oldest *clusterpb.Spec
 	for _, room := range candidates {
