@@ -12,11 +12,12 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-
-	"github.com/roomd-dev/roomd/games/arena"
 )
 
 const colyseusDir = "bench/colyseus"
+
+// colyseusFieldSize is the size in server.ts.
+const colyseusFieldSize = 1000
 
 // The first byte of a Colyseus frame, and the byte in a patch that turns to another object.
 const (
@@ -129,7 +130,7 @@ func (w *colyseusWire) receive() (applied uint32, changes int, err error) {
 	}
 	for walked, seq := w.walked, w.applied+1; w.walked != w.at && seq <= w.sent.Load(); seq++ {
 		move := step(seq)
-		walked = [2]int32{min(max(walked[0]+move.DX, 0), arena.Size), min(max(walked[1]+move.DY, 0), arena.Size)}
+		walked = [2]int32{min(max(walked[0]+move.DX, 0), colyseusFieldSize), min(max(walked[1]+move.DY, 0), colyseusFieldSize)}
 		if walked == w.at {
 			w.walked, w.applied = walked, seq
 		}

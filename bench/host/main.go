@@ -19,7 +19,7 @@ type scenery struct {
 	Drifters int
 }
 
-const tileBytes, driftEvery = 128, 10
+const tileBytes, driftEvery, driftRange = 128, 10, 1000
 
 type tile struct{ Data []byte }
 
@@ -65,7 +65,7 @@ func furnish(r *room.Room, wanted scenery) {
 		tiles.Spawn(r, "tile/"+strconv.Itoa(i), tile{Data: data})
 	}
 	for i := range wanted.Drifters {
-		drifters.Spawn(r, "drifter/"+strconv.Itoa(i), arena.Pickup{X: r.Rand().Int32N(arena.Size), Y: r.Rand().Int32N(arena.Size)})
+		drifters.Spawn(r, "drifter/"+strconv.Itoa(i), arena.Pickup{X: r.Rand().Int32N(driftRange), Y: r.Rand().Int32N(driftRange)})
 	}
 }
 
@@ -73,7 +73,7 @@ func drift(r *room.Room) {
 	turn := r.Tick()
 	for _, d := range drifters.All(r) {
 		if turn++; turn%driftEvery == 0 {
-			d.X, d.Y = (d.X+1)%arena.Size, (d.Y+1)%arena.Size
+			d.X, d.Y = (d.X+1)%driftRange, (d.Y+1)%driftRange
 		}
 	}
 }

@@ -14,10 +14,10 @@ import (
 
 // The rules, in units of the field.
 const (
-	Size    = 1000 // positions run from 0 to Size on both axes
-	Speed   = 8    // the most that a player moves along each axis in one tick
-	Reach   = 16   // how near, on both axes, a player must be to collect a pickup
-	Pickups = 5    // how many lie on the field
+	size        = 1000 // positions run from 0 to size on both axes
+	speed       = 8    // the most that a player moves along each axis in one tick
+	reach       = 16   // how near, on both axes, a player must be to collect a pickup
+	pickupCount = 5    // how many lie on the field
 )
 
 // Player is an entity of kind "player".
@@ -34,7 +34,7 @@ type Pickup struct {
 }
 
 // Move is the body of the input "move". A player's moves in one tick add up,
-// and the sum is held to Speed.
+// and the sum is held to the top speed.
 type Move struct {
 	DX int32 `json:"dx"`
 	DY int32 `json:"dy"`
@@ -63,11 +63,11 @@ func Game() room.Game {
 func playerID(who room.Actor) string { return "player/" + string(who) }
 
 func anywhere(r *room.Room) Pickup {
-	return Pickup{X: r.Rand().Int32N(Size + 1), Y: r.Rand().Int32N(Size + 1)}
+	return Pickup{X: r.Rand().Int32N(size + 1), Y: r.Rand().Int32N(size + 1)}
 }
 
 func created(r *room.Room, _ room.Body) error {
-	for i := range Pickups {
+	for i := range pickupCount {
 		pickups.Spawn(r, "pickup/"+strconv.Itoa(i), anywhere(r))
 	}
 	return nil
@@ -102,30 +102,16 @@ func walk(r *room.Room, who room.Actor, move Move) {
 	if !ok {
 		return
 	}
-	p.X = min(max(p.X+toSpeed(move.DX), 0), Size)
-	p.Y = min(max(p.Y+toSpeed(move.DY), 0), Size)
+	p.X = min(max(p.X+toSpeed(move.DX), 0), size)
+	p.Y = min(max(p.Y+toSpeed(move.DY), 0), size)
 	for _, pickup := range pickups.All(r) {
-		if distance(*p, *pickup) <= Reach {
+		if distance(*p, *pickup) <= reach {
 			p.Score++
 			*pickup = anywhere(r)
 		}
 	}
 }
 
-func toSpeed(d int32) int32 { return min(max(d, -Speed), Speed) }
+func toSpeed(d int32) int32 { return min(max(d, -speed), speed) }
 
 func distance(p Player, to Pickup) int32 { return max(p.X-to.X, to.X-p.X, p.Y-to.Y, to.Y-p.Y) }
-
-// Steer is a bot's move: toward the nearest pickup, or nowhere if there is none.
-func Steer(me Player, lying []Pickup) Move {
-	if len(lying) == 0 {
-		return Move{}
-	}
-	nearest := lying[0]
-	for _, pickup := range lying[1:] {
-		if distance(me, pickup) < distance(me, nearest) {
-			nearest = pickup
-		}
-	}
-	return Move{DX: toSpeed(nearest.X - me.X), DY: toSpeed(nearest.Y - me.Y)}
-}

@@ -15,12 +15,8 @@ func TestABotScoresAndKeepsItsScoreInATransfer(t *testing.T) {
 	bot := r.Join("bot")
 	const crossing = arena.Size / arena.Speed
 	for range 3 * crossing {
-		view := bot.View()
-		var pickups []arena.Pickup
-		for _, id := range view.IDs("pickup") {
-			pickups = append(pickups, roomtest.Get[arena.Pickup](view, id))
-		}
-		bot.Input("move", arena.Steer(roomtest.Get[arena.Player](view, "player/bot"), pickups))
+		me, goal := roomtest.Get[arena.Player](bot.View(), "player/bot"), roomtest.Get[arena.Pickup](bot.View(), "pickup/0")
+		bot.Input("move", arena.Move{DX: goal.X - me.X, DY: goal.Y - me.Y})
 		r.Step(1)
 	}
 	before := roomtest.Get[arena.Player](bot.View(), "player/bot")

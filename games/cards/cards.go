@@ -35,13 +35,12 @@ type Player struct {
 	Cards int        `json:"cards"`
 }
 
-// Pile is a hand, which only its player sees, or the entity "deck", which nobody sees.
+// Pile is the entity "hand/<actor>", which only that player sees, or "deck", which nobody sees.
 type Pile struct {
 	Cards []Card `json:"cards"`
 }
 
-// HandID is the id of the entity that holds an actor's hand.
-func HandID(who room.Actor) string { return "hand/" + string(who) }
+func handID(who room.Actor) string { return "hand/" + string(who) }
 
 // Params are a room's parameters. A player may be the one who sets them, so the
 // prize is not among them.
@@ -66,10 +65,8 @@ type Result struct {
 	How    string     `json:"how"`    // "out", "blocked", "forfeit", "adjourned", or a room.CloseReason
 }
 
-// Prize is how many coins the winner gets.
-const Prize = 100
-
 const (
+	prize           = 100 // coins for the winner
 	turnTimer       = "turn"
 	maxAnnouncement = 200
 )
@@ -132,7 +129,7 @@ func left(r *room.Room, seat room.Seat, _ room.LeaveReason) {
 		return
 	}
 	t.Players, t.Passes = slices.Delete(t.Players, i, i+1), 0
-	hands.Remove(r, HandID(seat.Actor))
+	hands.Remove(r, handID(seat.Actor))
 	switch {
 	case t.Turn != "" && len(t.Players) == 1:
 		win(r, t.Players[0].Actor, "forfeit")
@@ -191,7 +188,7 @@ func backendCommand(r *room.Room, c room.Command) (any, error) {
 // timer moves for a player who has run out of time.
 func timer(r *room.Room, _ string) {
 	t := table(r)
-	if p, ok := Choose(*t, hand(r, t.Turn).Cards); ok {
+	if p, ok := choose(*t, hand(r, t.Turn).Cards); ok {
 		play(r, p)
 	} else {
 		draw(r)

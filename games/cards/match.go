@@ -15,7 +15,7 @@ func table(r *room.Room) *Table {
 }
 
 func hand(r *room.Room, who room.Actor) *Pile {
-	h, _ := hands.Get(r, HandID(who))
+	h, _ := hands.Get(r, handID(who))
 	return h
 }
 
@@ -43,7 +43,7 @@ func deal(r *room.Room) error {
 	r.Rand().Shuffle(len(cards), func(i, j int) { cards[i], cards[j] = cards[j], cards[i] })
 	deck := decks.SpawnFor(r, "deck", Pile{cards}, room.Nobody())
 	for i, p := range t.Players {
-		hands.SpawnFor(r, HandID(p.Actor), Pile{deck.take(handSize)}, room.Only(p.Actor))
+		hands.SpawnFor(r, handID(p.Actor), Pile{deck.take(handSize)}, room.Only(p.Actor))
 		t.Players[i].Cards = handSize
 	}
 	t.Top = deck.take(1)[0]
@@ -104,6 +104,6 @@ func beginTurn(r *room.Room, place int) {
 // a history that a failover discards.
 func win(r *room.Room, who room.Actor, how string) {
 	table(r).Turn = ""
-	r.Emit("payout", Payout{Actor: who, Coins: Prize})
+	r.Emit("payout", Payout{Actor: who, Coins: prize})
 	r.Close(Result{Winner: who, How: how})
 }

@@ -48,9 +48,9 @@ func (p Play) check(t Table, hand []Card) error {
 	return nil
 }
 
-// Choose picks a legal play from what a player sees on their turn. If there is
+// choose picks a legal play from what a player sees on their turn. If there is
 // none, the move is to draw.
-func Choose(t Table, hand []Card) (p Play, ok bool) {
+func choose(t Table, hand []Card) (p Play, ok bool) {
 	for _, card := range hand {
 		if card.wild() || card.follows(t) {
 			return Play{Card: card, Suit: card.suit()}, true

@@ -57,7 +57,7 @@ type Bot struct {
 
 // Join seats a bot, with a token that backend signs. It plays until Close.
 func Join(ctx context.Context, backend *client.Client, addrs []string, roomID, actor string) (*Bot, error) {
-	return join(ctx, backend, addrs, roomID, actor, arena.Speed)
+	return join(ctx, backend, addrs, roomID, actor, fullSpeed)
 }
 
 func join(ctx context.Context, backend *client.Client, addrs []string, roomID, actor string, speed int32) (*Bot, error) {
@@ -136,9 +136,8 @@ func (b *Bot) move() {
 			return
 		case <-ticker.C:
 			b.mu.Lock()
-			move := arena.Steer(b.me, b.pickups)
+			move := steer(b.me, b.pickups, b.speed)
 			b.mu.Unlock()
-			move.DX, move.DY = min(max(move.DX, -b.speed), b.speed), min(max(move.DY, -b.speed), b.speed)
 			_, _ = b.session.Input("move", move) // fails only once the session is over, which watch reports
 		}
 	}

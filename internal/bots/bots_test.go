@@ -4,8 +4,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/roomd-dev/roomd/games/arena"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
+
+func TestABotHeadsForTheNearestPickupAtItsSpeed(t *testing.T) {
+	me, pickups := arena.Player{X: 100, Y: 100}, []arena.Pickup{{X: 300, Y: 100}, {X: 50, Y: 102}, {X: 100, Y: 0}}
+	for speed, want := range map[int32]arena.Move{3: {DX: -3, DY: 2}, fullSpeed: {DX: -50, DY: 2}} {
+		if got := steer(me, pickups, speed); got != want {
+			t.Errorf("at speed %d it moves %+v, want %+v", speed, got, want)
+		}
+	}
+	if got := steer(me, nil, 3); got != (arena.Move{}) {
+		t.Errorf("with no pickup it moves %+v", got)
+	}
+}
 
 func TestAFailoverIsMeasuredFromTheMark(t *testing.T) {
 	var bot Bot

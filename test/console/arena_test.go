@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/games/arena"
 	"github.com/roomd-dev/roomd/internal/entity"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/browser"
@@ -35,7 +34,7 @@ func runs(t *testing.T, d *cluster.Dev, p page, room, actor string) {
 		return 0
 	}
 	from, key, sign := x(), "ArrowRight", int32(1)
-	if from > arena.Size/2 {
+	if from > 500 { // the middle of the field
 		key, sign = "KeyA", -1
 	}
 	defer p.Hold(key)()

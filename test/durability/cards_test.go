@@ -55,7 +55,7 @@ func TestNoViewGoesBackAndNoHandLeaksOrChangesOverFiftyKills(t *testing.T) {
 	for _, m := range matches {
 		emitted, ending := payouts.await(m.id)
 		winner := decode[cards.Result](t, ending.Result).Winner
-		if len(emitted) != 1 || decode[cards.Payout](t, emitted[0].Body) != (cards.Payout{Actor: winner, Coins: cards.Prize}) {
+		if len(emitted) != 1 || decode[cards.Payout](t, emitted[0].Body) != (cards.Payout{Actor: winner, Coins: 100}) {
 			t.Errorf("%s won room %s, which emitted %+v", winner, m.id, emitted)
 		}
 		for _, p := range m.hands {
@@ -130,7 +130,7 @@ func (m *match) hear(p *hand, event client.Event) {
 	case client.Updated:
 		s := sight{
 			tick: e.View.Tick, clock: e.View.Time,
-			table: probe.Get[cards.Table](e.View, "table"), cards: probe.Get[cards.Pile](e.View, cards.HandID(p.actor)).Cards,
+			table: probe.Get[cards.Table](e.View, "table"), cards: probe.Get[cards.Pile](e.View, handID(p.actor)).Cards,
 		}
 		for entity := range e.View.All() {
 			s.ids = append(s.ids, entity.ID)
@@ -163,12 +163,16 @@ func (m *match) move(p *hand) {
 		return
 	}
 	m.sent = s.table.Moves + 1
-	if play, ok := cards.Choose(s.table, s.cards); ok {
-		m.send(p, "play", play)
-	} else {
-		m.send(p, "draw", nil)
+	for _, card := range s.cards {
+		if rank, suit := card[0], cards.Suit(card[1:]); rank == '8' || rank == s.table.Top[0] || suit == s.table.Suit {
+			m.send(p, "play", cards.Play{Card: card, Suit: suit})
+			return
+		}
 	}
+	m.send(p, "draw", nil)
 }
+
+func handID(who room.Actor) string { return "hand/" + string(who) }
 
 func (m *match) send(p *hand, name string, body any) {
 	if _, err := p.session.Command(name, body); err != nil && !m.t.Failed() {
@@ -222,7 +226,7 @@ func checkSights(seen map[room.Actor][]sight) error {
 	tables, holders := map[int]cards.Table{}, map[cards.Card]room.Actor{}
 	for actor, sights := range seen {
 		for _, s := range sights {
-			if slices.ContainsFunc(s.ids, func(id string) bool { return id != "table" && id != cards.HandID(actor) }) {
+			if slices.ContainsFunc(s.ids, func(id string) bool { return id != "table" && id != handID(actor) }) {
 				return fmt.Errorf("private stays private: %s saw %q", actor, s.ids)
 			}
 			if other, ok := tables[s.table.Moves]; ok && s.dealt() && !reflect.DeepEqual(other, s.table) {
@@ -274,7 +278,7 @@ func TestTheCheckOfSightsFindsPlantedFaults(t *testing.T) {
 		"a move back":     func(s *sight) { s.table.Moves = 0 },
 		"another table":   func(s *sight) { s.table.Top = "9S" },
 		"another hand":    func(s *sight) { s.cards = []cards.Card{"KS"} },
-		"a hand in sight": func(s *sight) { s.ids = []string{cards.HandID("bob")} },
+		"a hand in sight": func(s *sight) { s.ids = []string{handID("bob")} },
 	} {
 		first := sight{tick: 2, table: cards.Table{Turn: "ann", Top: "2C"}, cards: []cards.Card{"3C", "4D"}}
 		second := sight{tick: 3, table: cards.Table{Turn: "bob", Top: "3C", Moves: 1}, cards: []cards.Card{"4D"}}

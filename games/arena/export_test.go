@@ -1,0 +1,3 @@
+package arena
+
+const Size, Speed = size, speed

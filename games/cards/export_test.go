@@ -1,0 +1,5 @@
+package cards
+
+const Prize = prize
+
+var HandID, Choose = handID, choose
