@@ -57,7 +57,7 @@ type root struct {
 type Flags struct {
 	DataDir string        `help:"Folder of a development cluster (default: .roomd, unless --addr is given)." placeholder:"DIR"`
 	Addr    []string      `help:"gRPC addresses of routers, separated by commas." placeholder:"HOST:PORT"`
-	Token   string        `help:"Token to call the cluster with (default: the data folder's operator token)."`
+	Token   string        `help:"Token to call the cluster with (default: the data folder's operator token)." placeholder:"TOKEN"`
 	TLS     bool          `help:"Connect with TLS, trusting the system's certificates." name:"tls"`
 	TLSCA   string        `help:"Connect with TLS, trusting only the authorities in this file." placeholder:"FILE" name:"tls-ca"`
 	JSON    bool          `help:"Print one JSON value, or one a line for a stream."`
@@ -104,7 +104,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	parser := kong.Must(&commands,
 		kong.Name("roomd"),
 		kong.Description("Run and operate a cluster of rooms that outlive their hosts. Start with: roomd dev"),
-		kong.DefaultEnvars("ROOMD"),
+		kong.PostBuild(nameVariables),
 		kong.PostBuild(daemon.IgnoreEmptyVariables),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Writers(stdout, stderr),
@@ -153,11 +153,6 @@ func (f *Flags) settle(parsed *kong.Context) error {
 		return errors.New("--timeout must be more than 0s")
 	}
 	return nil
-}
-
-// typed reports whether a flag was on the command line, as against in a variable.
-func typed(parsed *kong.Context, name string) bool {
-	return slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
 }
 
 // report prints a failure. Its text may quote users', so each line is escaped.

@@ -167,9 +167,17 @@ func TestAPrintedKeySignsTokensWithNoCluster(t *testing.T) {
 	}
 	expectFailure(t, "JSON object", "token", "--key-file", path, "--player", "a", "--claims", "[1]")
 
-	t.Setenv("ROOMD_KEY_FILE", path)
-	succeed(t, "token", "--operator")
+	t.Setenv("ROOMD_KEY_FILE", path) // a router's, and perhaps of another cluster
 	expectFailure(t, "no dev cluster is running", "token", "--operator", "--data-dir", t.TempDir())
+	t.Setenv("ROOMD_TOKEN_KEY_FILE", path)
+	t.Setenv("ROOMD_TYPE", "for-play")
+	succeed(t, "token", "--backend")
+	for _, want := range [][]string{nil, {"granted"}} {
+		t.Setenv("ROOMD_TOKEN_TYPE", strings.Join(want, ","))
+		if got, err := key.Verify(strings.TrimSpace(succeed(t, "token", "--player", "a"))); err != nil || !slices.Equal(got.Types, want) {
+			t.Errorf("the player may create %q, with error %v, want %q", got.Types, err, want)
+		}
+	}
 }
 
 func TestEscapeLeavesOnlyWhatPrints(t *testing.T) {

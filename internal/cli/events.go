@@ -18,10 +18,10 @@ import (
 const maxCursorFile = 256
 
 type eventsCommand struct {
-	Cursor     string `help:"Begin after the event that had this cursor (default: with the oldest event kept)." xor:"start"`
+	Cursor     string `help:"Begin after the event that had this cursor (default: with the oldest event kept)." placeholder:"CURSOR" xor:"start"`
 	FromNow    bool   `help:"Begin with the next event to come." xor:"start"`
 	CursorFile string `help:"Save the cursor here after each line. If the file holds one, go on from it, whatever --cursor and --from-now say." placeholder:"FILE"`
-	Type       string `help:"Only events of rooms of this type."`
+	Type       string `help:"Only events of rooms of this type." placeholder:"TYPE"`
 	Room       string `help:"Only events of this room." placeholder:"ID"`
 }
 

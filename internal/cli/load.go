@@ -29,7 +29,7 @@ const (
 type loadCommand struct {
 	Type        string        `arg:"" help:"Name of a room type."`
 	Rooms       int           `help:"How many rooms to create." default:"10"`
-	Players     int           `help:"Bots in each room (default: as many as it seats)."`
+	Players     int           `help:"Bots in each room (default: as many as it seats)." placeholder:"N"`
 	Params      string        `help:"Parameters for the game." placeholder:"JSON"`
 	Input       []string      `help:"An input to send, as {\"name\":NAME,\"body\":VALUE}. Repeat for more, sent in turn." placeholder:"JSON" sep:"none"`
 	InputRate   float64       `help:"Inputs of each bot in a second." default:"30"`

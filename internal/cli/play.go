@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/roomd-dev/roomd/games"
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/sdk/client"
@@ -17,8 +19,8 @@ const leaveTimeout = 2 * time.Second
 
 type playCommand struct {
 	Room      string   `help:"Join the room with this id." placeholder:"ID"`
-	Key       string   `help:"Join the open room with this key." env:"ROOMD_ROOM_KEY"`
-	Type      string   `help:"Join a room of this type, or create one."`
+	Key       string   `help:"Join the open room with this key." placeholder:"KEY"`
+	Type      string   `help:"Join a room of this type, or create one." placeholder:"TYPE"`
 	Property  []string `help:"With --type, a property that the room must have. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
 	Actor     string   `help:"Who plays (default: a player token's own actor)." placeholder:"NAME"`
 	Spectator bool     `help:"Only watch."`
@@ -30,7 +32,8 @@ func (*playCommand) Help() string {
 }
 
 // Run plays until the session ends or ctx does.
-func (c *playCommand) Run(ctx context.Context, env *Env) error {
+func (c *playCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
+	c.settle(parsed)
 	properties, err := c.check()
 	if err != nil {
 		return err
@@ -65,6 +68,21 @@ func (c *playCommand) Run(ctx context.Context, env *Env) error {
 		return nil
 	default:
 		return fmt.Errorf("join: %w", err)
+	}
+}
+
+// settle lets a room named on the command line win over another that the environment names.
+func (c *playCommand) settle(parsed *kong.Context) {
+	if !typed(parsed, "room") && !typed(parsed, "key") && !typed(parsed, "type") {
+		return
+	}
+	for name, value := range map[string]*string{"room": &c.Room, "key": &c.Key, "type": &c.Type} {
+		if !typed(parsed, name) {
+			*value = ""
+		}
+	}
+	if c.Type == "" && !typed(parsed, "property") {
+		c.Property = nil
 	}
 }
 

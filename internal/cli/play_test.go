@@ -15,6 +15,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
 )
 
 // echoRoom answers each command with its body. Some names do more.
@@ -33,6 +34,7 @@ func (r echoRoom) Play(stream roomdv1.PlayService_PlayServer) error {
 	}
 	say(`entered{room_id:"r1" actor:"ada" epoch:1 next_command:1}`)
 	say(`update{full:true tick:5 shown{handle:1 id:"total" kind:"sum" fields{name:"value" value:"\x07"}}}`)
+	var hello *roomdv1.Hello
 	for {
 		req, err := stream.Recv()
 		if err != nil {
@@ -40,6 +42,8 @@ func (r echoRoom) Play(stream roomdv1.PlayService_PlayServer) error {
 		}
 		command := req.GetCommand()
 		switch {
+		case req.GetHello() != nil:
+			hello = req.GetHello()
 		case req.GetPing() != nil:
 			say(`pong{}`)
 		case req.GetLeave() != nil:
@@ -47,6 +51,8 @@ func (r echoRoom) Play(stream roomdv1.PlayService_PlayServer) error {
 		case command.GetName() == "finish":
 			say(`durable{seq:%d}`, command.GetSeq())
 			say(`ended{reason:LEAVE_REASON_ROOM_CLOSED ending{reason:CLOSE_REASON_AUTHORITY_LOST}}`)
+		case command.GetName() == "hello":
+			say(`result{seq:%d rejection:%q}`, command.GetSeq(), hello.String())
 		case command.GetName() == "cheat":
 			say(`ended{reason:LEAVE_REASON_KICKED detail:"no cheating"}`)
 		case command != nil:
@@ -126,6 +132,40 @@ func TestPlayEnds(t *testing.T) {
 		got := playInEchoRoom(t, strings.NewReader(`{"name":"`+test.command+`"}`), strings.Fields(test.args)...)
 		if got.status != test.status || !strings.Contains(got.stdout, test.event) || !strings.Contains(got.stderr, test.cause) {
 			t.Errorf("%+v: got %+v", test, got)
+		}
+	}
+}
+
+func TestATypedRoomWinsOverTheEnvironments(t *testing.T) {
+	joined := func(args ...string) string {
+		t.Helper()
+		got := playInEchoRoom(t, strings.NewReader(`{"name":"hello"}`+"\n"+`{"name":"finish"}`), args...)
+		if got.status != exitOK {
+			t.Errorf("%q: got %+v", args, got)
+		}
+		return got.stdout
+	}
+	t.Setenv("ROOMD_TYPE", "set-type")
+	t.Setenv("ROOMD_PLAY_PROPERTY", "set-name=v")
+	if got := joined(); !strings.Contains(got, "set-type") || !strings.Contains(got, "set-name") {
+		t.Errorf("the variables were not used: %s", got)
+	}
+	t.Setenv("ROOMD_ROOM", "set-room")
+	t.Setenv("ROOMD_PLAY_KEY", "set-key")
+	for _, flag := range []string{"--room", "--key", "--type"} {
+		if got := joined(flag, "typed"); !strings.Contains(got, "typed") || strings.Contains(got, "set-name") != (flag == "--type") {
+			t.Errorf("%s: got %s", flag, got)
+		}
+	}
+	expectFailure(t, "exactly one of", "play")
+}
+
+func TestPlayNamesChangesAsTheSDKsDo(t *testing.T) {
+	for want, event := range map[string]client.Event{
+		"protection_changed": client.ProtectionChanged{}, "properties_changed": client.PropertiesChanged{}, "master_changed": client.MasterChanged{},
+	} {
+		if got := eventLines(event)[0].event; got != want {
+			t.Errorf("%T is printed as %q, want %q", event, got, want)
 		}
 	}
 }

@@ -73,11 +73,11 @@ func eventLines(event client.Event) []eventLine {
 	case client.Resumed:
 		line = newLine("resumed", "cause", e.Cause, "epoch", e.Epoch)
 	case client.ProtectionChanged:
-		line = newLine("protection", "protection", e.Protection)
+		line = newLine("protection_changed", "protection", e.Protection)
 	case client.PropertiesChanged:
-		line = newLine("properties", "properties", neverNull(e.Properties))
+		line = newLine("properties_changed", "properties", neverNull(e.Properties))
 	case client.MasterChanged:
-		line = newLine("master", "master", e.Master).with(e.Detail != "", "detail", e.Detail)
+		line = newLine("master_changed", "master", e.Master).with(e.Detail != "", "detail", e.Detail)
 	case client.Ticket:
 		line = newLine("ticket", "address", e.Address, "ticket", e.Ticket)
 	case client.Lagged:

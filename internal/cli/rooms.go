@@ -30,11 +30,10 @@ type roomsCommands struct {
 }
 
 type roomsCreate struct {
-	Type     string   `arg:"" help:"Name of a room type."`
-	Params   string   `help:"Parameters for the game." placeholder:"JSON"`
-	Property []string `help:"A property of the room. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
-	// Not ROOMD_KEY, where someone may keep the cluster's secret.
-	Key       string   `help:"A name to join it by, unique among open rooms." env:"ROOMD_ROOM_KEY"`
+	Type      string   `arg:"" help:"Name of a room type."`
+	Params    string   `help:"Parameters for the game." placeholder:"JSON"`
+	Property  []string `help:"A property of the room. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
+	Key       string   `help:"A name to join it by, unique among open rooms." placeholder:"KEY"`
 	Unlisted  bool     `help:"Keep it out of players' listings and of join-or-create."`
 	Reserve   []string `help:"Hold a seat for this actor. Repeat for more." placeholder:"ACTOR" sep:"none"`
 	RequestID string   `help:"Running again with the same id gives the same room (default: a new id)." placeholder:"ID"`
@@ -108,10 +107,10 @@ func (c *roomsClose) Run(ctx context.Context, env *Env) error {
 }
 
 type roomsList struct {
-	Type     string   `help:"Only rooms of this type."`
+	Type     string   `help:"Only rooms of this type." placeholder:"TYPE"`
 	Property []string `help:"Only rooms with this property. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
 	Closed   bool     `help:"Also rooms that closed recently."`
-	Actor    string   `help:"Only rooms where this actor has a seat."`
+	Actor    string   `help:"Only rooms where this actor has a seat." placeholder:"NAME"`
 }
 
 const listPageSize = 1000

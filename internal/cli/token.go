@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/alecthomas/kong"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/auth"
@@ -21,9 +20,9 @@ type tokenCommand struct {
 	Backend   bool           `help:"For a backend, which manages rooms and makes player tokens."`
 	Operator  bool           `help:"For an operator."`
 	Authority []string       `help:"For an external authority of this room type. Repeat for more." placeholder:"TYPE"`
-	Type      []string       `help:"A room type that the player may create, or * for all. Repeat for more."`
+	Type      []string       `help:"A room type that the player may create, or * for all. Repeat for more." placeholder:"TYPE"`
 	Subject   string         `help:"Who holds a token that is not a player's." placeholder:"NAME"`
-	TTL       *time.Duration `help:"How long it lasts (default: 1h, or 720h for an authority)."`
+	TTL       *time.Duration `help:"How long it lasts (default: 1h, or 720h for an authority)." placeholder:"DURATION"`
 	Claims    string         `help:"Claims for the game, as an object." placeholder:"JSON"`
 	KeyFile   string         `help:"Sign with this cluster key, without calling the cluster." placeholder:"FILE"`
 }
@@ -33,10 +32,7 @@ type tokenView struct {
 	ExpiresAt time.Time `json:"expiresAt"`
 }
 
-func (c *tokenCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
-	if typed(parsed, "data-dir") && !typed(parsed, "key-file") {
-		c.KeyFile = "" // ROOMD_KEY_FILE may be a real cluster's
-	}
+func (c *tokenCommand) Run(ctx context.Context, env *Env) error {
 	req, err := c.request()
 	if err != nil {
 		return err

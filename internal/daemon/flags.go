@@ -25,7 +25,7 @@ const forEver = 100 * 365 * 24 * time.Hour
 
 // Flags are the flags of every router and host. Each also has a ROOMD_ variable.
 type Flags struct {
-	Name       string        `help:"Name, unique in the cluster and the same at each start (default: ${default_name})."`
+	Name       string        `help:"Name, unique in the cluster and the same at each start (default: ${default_name})." placeholder:"NAME"`
 	Etcd       []string      `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT"`
 	NATS       []string      `help:"Addresses of NATS, separated by commas." placeholder:"HOST:PORT" name:"nats"`
 	KeyFile    string        `help:"File that holds the cluster's key, at least 32 bytes of text. Keys on further lines are accepted too." placeholder:"FILE"`

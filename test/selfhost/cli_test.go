@@ -29,7 +29,7 @@ func TestPlayStandsAsTheMasterOfAStockGame(t *testing.T) {
 	declared.Game, declared.Authority = "tally", master
 	cluster.Check(t, r.Apply(t.Context(), declared))
 	play := r.roomd("play", "--type", typeName, "--actor", "ann")
-	play.AwaitLog(t, `{"event":"master","master":true}`)
+	play.AwaitLog(t, `{"event":"master_changed","master":true}`)
 	play.AwaitLog(t, `"ticks":3`)
 }
 

@@ -33,14 +33,14 @@ const mintTimeout = 2 * time.Second
 
 type bind struct {
 	Addr          []string      `help:"The routers' gRPC addresses, separated by commas." placeholder:"HOST:PORT"`
-	Token         string        `help:"A token from 'roomd token --authority TYPE'."`
+	Token         string        `help:"A token from 'roomd token --authority TYPE'." placeholder:"TOKEN"`
 	TokenFile     string        `help:"File that holds the token. It is read again for each connection." placeholder:"FILE"`
 	DataDir       string        `help:"Folder of a development cluster, which supplies --addr and a token (default: .roomd, without --addr)." placeholder:"DIR"`
 	TLS           bool          `help:"Connect with TLS, trusting the system's certificates." name:"tls"`
 	TLSCA         string        `help:"Connect with TLS, trusting only the authorities in this file." placeholder:"FILE" name:"tls-ca"`
-	Name          string        `help:"Name, unique in the cluster and the same at each start (default: ${default_name})."`
-	MaxRooms      uint32        `help:"The most rooms to take (default: 1000, or what the command says)."`
-	Build         string        `help:"Name of this build (default: a fingerprint of the executable, unless there is a command)."`
+	Name          string        `help:"Name, unique in the cluster and the same at each start (default: ${default_name})." placeholder:"NAME"`
+	MaxRooms      uint32        `help:"The most rooms to take (default: 1000, or what the command says)." placeholder:"N"`
+	Build         string        `help:"Name of this build (default: a fingerprint of the executable, unless there is a command)." placeholder:"NAME"`
 	DrainDeadline time.Duration `help:"How long after SIGTERM to exit, whatever rooms are left." default:"20s"`
 	HTTP          string        `help:"Address for /healthz and /readyz, unless there is a command." default:"${default_http}" name:"http"`
 	LogLevel      string        `help:"Least level to log: ${enum}." default:"info" enum:"debug,info,warn,error"`

@@ -28,7 +28,7 @@ type serve struct {
 	daemon.Flags  `embed:""`
 	Link          string        `help:"Address to listen on for routers." default:"127.0.0.1:0"`
 	Advertise     string        `help:"Address at which routers reach this host (default: that of --link)." placeholder:"HOST:PORT"`
-	Build         string        `help:"Name of this build (default: a fingerprint of the executable)."`
+	Build         string        `help:"Name of this build (default: a fingerprint of the executable)." placeholder:"NAME"`
 	MaxRooms      int           `help:"The most rooms to take." default:"10000"`
 	DrainDeadline time.Duration `help:"How long after SIGTERM to exit, whatever rooms are left." default:"20s"`
 	Restarts      bool          `help:"The parent starts a successor at once, so park rooms that cannot move." hidden:""`

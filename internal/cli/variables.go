@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+// plainFlags are, by command, the flags whose variable leaves out the command's
+// name. Scripts rely on those of dev, play and drain. Those of recover describe
+// the stores, and mean the same to routers and hosts.
+var plainFlags = map[string][]string{
+	"dev":     {"hosts", "routers", "grpc", "http", "no-respawn"},
+	"play":    {"room", "type", "actor"},
+	"drain":   {"deadline", "dry-run"},
+	"recover": {"etcd", "nats", "etcd-tls-dir", "nats-tls-dir", "etcd-login-file", "nats-login-file", "replicas"},
+}
+
+// nameVariables gives each flag the variable ROOMD_COMMAND_FLAG, so that one set
+// for a command cannot change another. Shared flags and plainFlags get ROOMD_FLAG.
+func nameVariables(k *kong.Kong) error {
+	underscores := strings.NewReplacer(" ", "_", "-", "_")
+	return kong.Visit(k.Model.Node, func(visited kong.Visitable, next kong.Next) error {
+		node, ok := visited.(*kong.Node)
+		if !ok {
+			return nil
+		}
+		command := node.Path()
+		for _, flag := range node.Flags {
+			if flag == k.Model.HelpFlag {
+				continue
+			}
+			name := flag.Name
+			if command != "" && !slices.Contains(plainFlags[command], name) {
+				name = command + " " + name
+			}
+			flag.Tag.Envs = []string{"ROOMD_" + strings.ToUpper(underscores.Replace(name))}
+		}
+		return next(nil)
+	})
+}
+
+// typed reports whether a flag was on the command line, as against in a variable.
+func typed(parsed *kong.Context, name string) bool {
+	return slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
+}
