@@ -309,6 +309,26 @@ function messageOf2(thrown) {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
 
+// ../../../sdk/ts/src/wire.ts
+var Transport = class {
+  /** @internal */
+  subprotocol;
+  // A private member keeps any other object from passing for a Transport.
+  #open;
+  /** @internal */
+  constructor(subprotocol, open) {
+    this.subprotocol = subprotocol;
+    this.#open = open;
+  }
+  /** @internal Makes the codec of one connection. */
+  open() {
+    return this.#open();
+  }
+};
+function errorOf({ code = "internal", message = "", retryable = false }) {
+  return new RoomdError(code, message, { retryable });
+}
+
 // ../../../sdk/ts/src/json.ts
 function stringify(value) {
   if (typeof value === "bigint") return String(value);
@@ -318,10 +338,10 @@ function stringify(value) {
   const entries = Object.entries(value).filter(([, part]) => part !== void 0);
   return `{${entries.map(([name2, part]) => `${JSON.stringify(name2)}:${stringify(part)}`).join(",")}}`;
 }
-var json = {
-  subprotocol: "roomd.v1.json",
-  open: () => ({ encode: stringify, decode: (data) => JSON.parse(String(data)) })
-};
+var json = new Transport("roomd.v1.json", () => ({
+  encode: stringify,
+  decode: (data) => JSON.parse(String(data))
+}));
 
 // ../../../sdk/ts/src/wait.ts
 function within(signal, promise) {
@@ -451,11 +471,6 @@ function deadlineOf(secondsLeft, now) {
 }
 function endingOf(ending) {
   return ending && { reason: ending.reason, detail: ending.detail ?? "", result: ending.result ?? null };
-}
-
-// ../../../sdk/ts/src/wire.ts
-function errorOf({ code = "internal", message = "", retryable = false }) {
-  return new RoomdError(code, message, { retryable });
 }
 
 // ../../../sdk/ts/src/connection.ts

@@ -1,4 +1,4 @@
-import type { Transport } from "./wire.ts";
+import { Transport } from "./wire.ts";
 
 /** Like JSON.stringify, but writes a bigint as an exact integer. */
 export function stringify(value: unknown): string {
@@ -11,7 +11,7 @@ export function stringify(value: unknown): string {
   return `{${entries.map(([name, part]) => `${JSON.stringify(name)}:${stringify(part)}`).join(",")}}`;
 }
 
-export const json: Transport = {
-  subprotocol: "roomd.v1.json",
-  open: () => ({ encode: stringify, decode: (data) => JSON.parse(String(data)) }),
-};
+export const json: Transport = new Transport("roomd.v1.json", () => ({
+  encode: stringify,
+  decode: (data) => JSON.parse(String(data)),
+}));

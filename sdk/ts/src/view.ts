@@ -13,7 +13,7 @@ export interface View {
   readonly epoch: number;
   /** May go back when the epoch rises. */
   readonly tick: number;
-  /** The room's clock, which stands still while the room has no authority. */
+  /** The room's clock at this update. That clock stands still while the room has no authority. */
   readonly timeMs: number;
   /** The last of the session's inputs that the view reflects, or 0. */
   readonly lastInput: number;

@@ -6,10 +6,22 @@ import type { CloseReason, Phase, Properties, Protection } from "./room.ts";
 import type { Body, Value } from "./value.ts";
 
 /** An encoding of the play protocol. The default is JSON, and "@roomd/client/binary" has the other. */
-export interface Transport {
+export class Transport {
+  /** @internal */
   readonly subprotocol: string;
+  // A private member keeps any other object from passing for a Transport.
+  readonly #open: () => Codec;
+
+  /** @internal */
+  constructor(subprotocol: string, open: () => Codec) {
+    this.subprotocol = subprotocol;
+    this.#open = open;
+  }
+
   /** @internal Makes the codec of one connection. */
-  open(): Codec;
+  open(): Codec {
+    return this.#open();
+  }
 }
 
 export interface Codec {

@@ -1,21 +1,18 @@
 /** The binary transport. It needs the packages @bufbuild/protobuf and cborg. */
 
-import type { Codec, Response, Transport } from "../wire.ts";
+import { type Response, Transport } from "../wire.ts";
 import { Expander } from "./delta.ts";
 import { decodeFrame, encodeFrame } from "./frames.ts";
 
 /** Protobuf frames with CBOR values. A session behaves as it does over JSON, and takes fewer bytes. */
-export const binary: Transport = {
-  subprotocol: "roomd.v1.proto",
-  open(): Codec {
-    const expander = new Expander();
-    return {
-      encode: encodeFrame,
-      decode(data): Response {
-        if (typeof data === "string") throw new Error("the router sent text on a binary connection");
-        const frame = decodeFrame(new Uint8Array(data));
-        return frame.update ? { update: expander.expand(frame.update) } : (frame as Response);
-      },
-    };
-  },
-};
+export const binary: Transport = new Transport("roomd.v1.proto", () => {
+  const expander = new Expander();
+  return {
+    encode: encodeFrame,
+    decode(data): Response {
+      if (typeof data === "string") throw new Error("the router sent text on a binary connection");
+      const frame = decodeFrame(new Uint8Array(data));
+      return frame.update ? { update: expander.expand(frame.update) } : (frame as Response);
+    },
+  };
+});
