@@ -1,8 +1,8 @@
-// Command release builds roomd's archives, from the root of the checkout:
+// Command release builds roomd's archives and its npm package, from the root of the checkout:
 //
 //	go run ./internal/release v1.0.0
 //
-// The same source, version and Go release give the same bytes on any machine.
+// The same source, version and releases of Go and Node give the same bytes on any machine.
 package main
 
 import (
@@ -30,15 +30,16 @@ var (
 )
 
 type release struct {
-	Version string   `arg:"" help:"Such as v1.0.0 or v1.1.0-rc.1."`
-	Out     string   `help:"Folder to write to, which must be new or empty (default: dist/VERSION)." placeholder:"DIR"`
-	Targets []string `help:"Platforms to build for, separated by commas." default:"${targets}" enum:"${targets}"`
+	Version  string   `arg:"" help:"Such as v1.0.0 or v1.1.0-rc.1."`
+	Out      string   `help:"Folder to write to, which must be new or empty (default: dist/VERSION)." placeholder:"DIR"`
+	Targets  []string `help:"Platforms to build for, separated by commas." default:"${targets}" enum:"${targets}"`
+	NoClient bool     `help:"Leave out the TypeScript client, which needs Node."`
 }
 
 func main() {
 	var r release
 	parsed := kong.Parse(&r, kong.Name("release"), kong.Vars{"targets": allTargets},
-		kong.Description("Build an archive of roomd, router and hostagent for each platform, and their checksums."))
+		kong.Description("Build an archive of roomd, router and hostagent for each platform, the npm package of the TypeScript client, and their checksums."))
 	parsed.FatalIfErrorf(r.run())
 }
 
@@ -60,29 +61,49 @@ func (r release) run() error {
 		return err
 	}
 	var sums []byte
+	write := func(name string, data []byte) error {
+		if err := os.WriteFile(filepath.Join(r.Out, name), data, 0o644); err != nil {
+			return err
+		}
+		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(data), name)
+		fmt.Println(filepath.Join(r.Out, name))
+		return nil
+	}
+	if !r.NoClient {
+		name, data, err := packClient(r.Version)
+		if err != nil {
+			return fmt.Errorf("pack the TypeScript client: %w", err)
+		}
+		if err := write(name, data); err != nil {
+			return err
+		}
+	}
 	for _, target := range slices.Compact(slices.Sorted(slices.Values(r.Targets))) {
-		system, arch, _ := strings.Cut(target, "/")
-		files, err := r.build(system, arch)
+		name, data, err := r.packPrograms(target, licence)
 		if err != nil {
 			return fmt.Errorf("build for %s: %w", target, err)
 		}
-		folder := fmt.Sprintf("roomd_%s_%s_%s", r.Version, system, arch)
-		name, pack := folder+".tar.gz", packTar
-		if system == "windows" {
-			name, pack = folder+".zip", packZip
-		}
-		archive, err := pack(folder, append(files, file{"LICENSE", 0o644, licence}))
-		if err != nil {
-			return fmt.Errorf("pack %s: %w", name, err)
-		}
-		if err := os.WriteFile(filepath.Join(r.Out, name), archive, 0o644); err != nil {
+		if err := write(name, data); err != nil {
 			return err
 		}
-		sums = fmt.Appendf(sums, "%x  %s\n", sha256.Sum256(archive), name)
-		fmt.Println(filepath.Join(r.Out, name))
 	}
 	// Written last, so that a folder with checksums is a whole release.
 	return os.WriteFile(filepath.Join(r.Out, checksumFile), sums, 0o644)
+}
+
+func (r release) packPrograms(target string, licence []byte) (name string, data []byte, err error) {
+	system, arch, _ := strings.Cut(target, "/")
+	files, err := r.build(system, arch)
+	if err != nil {
+		return "", nil, err
+	}
+	folder := fmt.Sprintf("roomd_%s_%s_%s", r.Version, system, arch)
+	name, pack := folder+".tar.gz", packTar
+	if system == "windows" {
+		name, pack = folder+".zip", packZip
+	}
+	data, err = pack(folder, append(files, file{"LICENSE", 0o644, licence}))
+	return name, data, err
 }
 
 func (r release) build(system, arch string) (files []file, err error) {

@@ -34,3 +34,16 @@ func TestABadReleaseIsRefusedBeforeAnyBuild(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutNodeTheClientMustBeLeftOut(t *testing.T) {
+	t.Chdir("../..")
+	t.Setenv("PATH", t.TempDir())
+	r := release{Version: "v1.0.0", Out: t.TempDir()}
+	if err := r.run(); err == nil || !strings.Contains(err.Error(), "install Node") || !strings.Contains(err.Error(), "--no-client") {
+		t.Errorf("got %v, want both ways out", err)
+	}
+	r.NoClient = true
+	if err := r.run(); err != nil {
+		t.Errorf("with no client: %v", err)
+	}
+}

@@ -34,6 +34,7 @@ type project struct {
 func TestThePackageWorksAsItsManualSays(t *testing.T) {
 	p := newProject(t)
 	t.Run("in Node, with no other package", p.runInNode)
+	t.Run("counting down", p.countDown)
 	p.install(t, "@bufbuild/protobuf", "cborg", "esbuild")
 	t.Run("under a strict compiler", p.typeCheck)
 	quickStart := p.block(t, "sessionStorage")
@@ -110,10 +111,49 @@ func (p *project) runInNode(t *testing.T) {
 	}
 }
 
+// countDown plays cards, which has no tick rate, with turns of a minute.
+func (p *project) countDown(t *testing.T) {
+	const script = `
+		import assert from "node:assert";
+		import { Client } from "@roomd/client";
+		const [ann, bob] = [%q, %q].map((token) => new Client({ addrs: [%q], token }));
+		const { id } = await ann.create("cards", { params: { turn_ms: 60000 } });
+		const session = await ann.join(id);
+		const left = countdown(session);
+		await bob.join(id);
+		assert.equal(left(), 0);
+
+		const before = performance.now();
+		await session.command("start").durable();
+		const until = async (done) => { while (!done()) await new Promise((next) => setTimeout(next, 5)); };
+		const check = (ms, most) => assert(ms <= most && ms > 59900 - (performance.now() - before), ms + " ms are left");
+		await until(() => session.view.entities.get("table").fields.turn);
+		check(left(), 60001);
+
+		const { view } = session;
+		await until(() => left() < 59500);
+		assert.equal(session.view, view);
+
+		const reloaded = await bob.join(id);
+		const leftAfterReload = countdown(reloaded);
+		await new Promise((next) => reloaded.on("updated", next));
+		check(leftAfterReload(), 59600);
+		for (const client of [ann, bob]) client.close();`
+	token := func(actor string) string { return cluster.Must(p.dev.PlayerToken(actor))(t) }
+	p.write(t, "countdown.ts", p.block(t, "function countdown(")+fmt.Sprintf(script, token("ann"), token("bob"), "http://"+p.router))
+	run(t, p.dir, "node", "countdown.ts")
+}
+
 func (p *project) typeCheck(t *testing.T) {
 	const given = `import type { Client, Session } from "@roomd/client"; declare const client: Client, session: Session;` + "\n"
-	// This one fails to compile if the package's types have decayed to any.
-	blocks := append(slices.Clone(p.blocks), "// @ts-expect-error\nsession.on(\"resumed\", (event) => event.deadline);")
+	blocks := append(slices.Clone(p.blocks),
+		// This one fails to compile if the package's types have decayed to any.
+		"// @ts-expect-error\nsession.on(\"resumed\", (event) => event.deadline);",
+		// And this one if a Transport shows a member, or can be made by hand.
+		`import type { Transport } from "@roomd/client";
+		export const opaque: [keyof Transport] extends [never] ? true : false = true;
+		// @ts-expect-error
+		export const own: Transport = {};`)
 	for i, block := range blocks {
 		if !strings.HasPrefix(block, "import ") {
 			block = given + block

@@ -69,10 +69,14 @@ func TestAReleaseUnpacksRunsAndIsReproducible(t *testing.T) {
 	}
 	dir, sums := release()
 	name := fmt.Sprintf("roomd_%s_%s_%s", version, runtime.GOOS, runtime.GOARCH)
-	archive := cluster.Must(os.ReadFile(filepath.Join(dir, name+".tar.gz")))(t)
-	if want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(archive), name); sums != want {
+	tarball := "roomd-client-" + version[1:] + ".tgz"
+	sum := func(file string) string {
+		return fmt.Sprintf("%x  %s\n", sha256.Sum256(cluster.Must(os.ReadFile(filepath.Join(dir, file)))(t)), file)
+	}
+	if want := sum(tarball) + sum(name+".tar.gz"); sums != want {
 		t.Errorf("the checksums are %q, want %q", sums, want)
 	}
+	checkClient(t, filepath.Join(dir, tarball))
 	run(t, dir, nil, "tar", "-xzf", name+".tar.gz")
 	if licence := cluster.Must(os.ReadFile(filepath.Join(dir, name, "LICENSE")))(t); !bytes.Contains(licence, []byte("Apache License")) {
 		t.Errorf("the licence is %.80q", licence)
@@ -80,6 +84,22 @@ func TestAReleaseUnpacksRunsAndIsReproducible(t *testing.T) {
 	checkInstalled(t, filepath.Join(dir, name))
 	if _, again := release(); again != sums {
 		t.Errorf("a second release is %q, and the first %q", again, sums)
+	}
+}
+
+// checkClient installs the npm package in an empty folder, and imports it.
+func checkClient(t *testing.T, tarball string) {
+	dir := t.TempDir()
+	run(t, dir, nil, "npm", "install", "--prefix", dir, "--offline", "--no-audit", "--no-fund", tarball)
+	got := run(t, dir, nil, "node", "--input-type=module", "--eval", `
+		import { Client } from "@roomd/client";
+		import manifest from "./node_modules/@roomd/client/package.json" with { type: "json" };
+		console.log(typeof Client.prototype.join, manifest.version);`)
+	if want := "function " + version[1:]; got != want {
+		t.Errorf("the import printed %q, want %q", got, want)
+	}
+	for _, name := range []string{"LICENSE", "dist/index.d.ts", "dist/binary/index.js"} {
+		cluster.Must(os.Stat(filepath.Join(dir, "node_modules/@roomd/client", name)))(t)
 	}
 }
 
