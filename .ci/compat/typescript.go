@@ -1,7 +1,10 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -9,36 +12,64 @@ import (
 )
 
 var (
-	reexport    = regexp.MustCompile(`(?m)^export (?:type )?\{ (.*) \} from "\./(.*)\.ts";`)
+	reexport    = regexp.MustCompile(`(?m)^export (type )?\{ (.*) \} from "\./(.*)\.ts";`)
 	declaration = regexp.MustCompile(`^(export )?(?:declare )?(?:interface|type|class|const|function) (\w+)`)
 	literals    = regexp.MustCompile(`"\w+"(?: \| "\w+")+`)
 )
 
-// declarations lists the members of all that the npm package's two entry points export.
+// declarations lists the npm package's name, and all that each of its entry points exports.
 func declarations() ([]string, error) {
 	folder := filepath.Join(scratch, "typescript")
 	if _, err := run("sdk/ts/node_modules/.bin/tsc", "-p", "sdk/ts/tsconfig.build.json",
-		"--emitDeclarationOnly", "--removeComments", "--outDir", folder); err != nil {
+		"--emitDeclarationOnly", "--removeComments", "--outDir", filepath.Join(folder, "dist")); err != nil {
 		return nil, err
 	}
-	var lines []string
-	for _, entry := range []string{".", "binary"} {
-		index, err := os.ReadFile(filepath.Join(folder, entry, "index.d.ts"))
+	data, err := os.ReadFile("sdk/ts/package.json")
+	if err != nil {
+		return nil, err
+	}
+	var manifest struct {
+		Name    string
+		Exports map[string]string
+	}
+	if err := json.Unmarshal(data, &manifest); err != nil {
+		return nil, fmt.Errorf("read package.json: %w", err)
+	}
+	lines := []string{"package " + manifest.Name}
+	for entry, script := range manifest.Exports {
+		found, err := exports(filepath.Join(folder, strings.TrimSuffix(script, ".js")+".d.ts"))
 		if err != nil {
 			return nil, err
 		}
-		found := members(string(index), func(string) bool { return true })
-		for _, export := range reexport.FindAllStringSubmatch(string(index), -1) {
-			source, err := os.ReadFile(filepath.Join(folder, entry, export[2]+".d.ts"))
-			if err != nil {
-				return nil, err
-			}
-			names := strings.Split(export[1], ", ")
-			found = append(found, members(string(source), func(name string) bool { return slices.Contains(names, name) })...)
-		}
 		for _, line := range found {
-			lines = append(lines, filepath.Join("client", entry)+": "+line)
+			lines = append(lines, path.Join("client", entry)+": "+line)
 		}
+	}
+	return lines, nil
+}
+
+// exports lists the members of what an entry point declares or passes on. A name
+// that it passes on as a value, and not only as a type, has a line to say so.
+func exports(file string) ([]string, error) {
+	index, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	lines := members(string(index), func(string) bool { return true })
+	for _, export := range reexport.FindAllStringSubmatch(string(index), -1) {
+		source, err := os.ReadFile(filepath.Join(filepath.Dir(file), export[3]+".d.ts"))
+		if err != nil {
+			return nil, err
+		}
+		var names []string
+		for item := range strings.SplitSeq(export[2], ", ") {
+			name, onlyType := strings.CutPrefix(item, "type ")
+			names = append(names, name)
+			if !onlyType && export[1] == "" {
+				lines = append(lines, "value "+name)
+			}
+		}
+		lines = append(lines, members(string(source), func(name string) bool { return slices.Contains(names, name) })...)
 	}
 	return lines, nil
 }
