@@ -53,12 +53,18 @@ func Fill(t *roomdv1.RoomType) {
 
 // Check refuses a faulty declaration, naming the type and all of its faults
 // on one line. It gives the same answer before and after Fill.
-func Check(t *roomdv1.RoomType) error {
+func Check(t *roomdv1.RoomType) error { return new(checker).check(t) }
+
+// CheckGo is Check for a declaration made in Go, where a zero duration counts
+// as left out. Its advice never offers 0s.
+func CheckGo(t *roomdv1.RoomType) error { return (&checker{inGo: true}).check(t) }
+
+func (c *checker) check(t *roomdv1.RoomType) error {
 	if t == nil {
 		return errors.New("room type is missing")
 	}
 	var messages []string
-	for _, p := range Problems(t) {
+	for _, p := range c.find(t) {
 		messages = append(messages, p.Message)
 	}
 	if len(messages) == 0 {
@@ -68,8 +74,9 @@ func Check(t *roomdv1.RoomType) error {
 }
 
 // Problems lists the faults of a declaration.
-func Problems(t *roomdv1.RoomType) []Problem {
-	var c checker
+func Problems(t *roomdv1.RoomType) []Problem { return new(checker).find(t) }
+
+func (c *checker) find(t *roomdv1.RoomType) []Problem {
 	c.name("name", t.GetName())
 	c.name("game", t.GetGame())
 	c.choice("authority", t.GetAuthority(), optional)
@@ -98,7 +105,10 @@ const (
 	required presence = true
 )
 
-type checker struct{ problems []Problem }
+type checker struct {
+	inGo     bool
+	problems []Problem
+}
 
 func (c *checker) refuse(key, format string, args ...any) {
 	c.problems = append(c.problems, Problem{key, key + " " + fmt.Sprintf(format, args...)})
@@ -132,6 +142,9 @@ func (c *checker) choice(key string, value protoreflect.Enum, need presence) {
 
 func (c *checker) duration(key string, d *durationpb.Duration, need presence, least, most time.Duration) {
 	span := words.Duration(least) + " to " + words.Duration(most)
+	if c.inGo && least == 0 {
+		span = "1ns to " + words.Duration(most) + " (zero counts as left out, so for none give time.Nanosecond)"
+	}
 	switch {
 	case d == nil:
 		if need == required {

@@ -83,6 +83,30 @@ func TestDescribeRefuses(t *testing.T) {
 	}
 }
 
+func TestAdviceOnADurationNeverOffersZero(t *testing.T) {
+	const none = "for none give time.Nanosecond"
+	for key, test := range map[string]struct {
+		spoil  func(*room.Type)
+		advice string
+	}{
+		"grace is required":             {func(d *room.Type) { d.Grace = 0 }, none},
+		"grace -1s":                     {func(d *room.Type) { d.Grace = -time.Second }, none},
+		"notice -1s":                    {func(d *room.Type) { d.Notice = -time.Second }, none},
+		"max_unprotected -1s":           {func(d *room.Type) { d.MaxUnprotected = -time.Second }, none},
+		"snapshot_interval is required": {func(d *room.Type) { d.SnapshotInterval = 0 }, "from 10ms"},
+		"empty_timeout is required":     {func(d *room.Type) { d.EmptyTimeout = 0 }, "from 10ms"},
+	} {
+		game := gameOf(room.Hooks{})
+		test.spoil(&game.Types[0])
+		_, _, err := engine.Describe(game)
+		refused(t, err, key)
+		refused(t, err, test.advice)
+		if err != nil && strings.Contains(err.Error(), " 0s") {
+			t.Errorf("%v: it offers 0s", err)
+		}
+	}
+}
+
 func stored(t *testing.T) *roomdv1.State {
 	_, changes, err := engine.Start(gameOf(room.Hooks{Created: func(r *room.Room, _ room.Body) error {
 		units.SpawnFor(r, "b", unit{X: 1, Name: "\xff"}, room.Only("ana"))

@@ -15,7 +15,8 @@ import (
 
 // Type declares a room type: a game with its rates, limits and policies.
 // A zero value counts as left out, and a type that leaves out a required value
-// is refused when the host starts.
+// is refused when the host starts. For no Grace, Notice or MaxUnprotected, give
+// time.Nanosecond.
 type Type struct {
 	_ [0]func() // not comparable, so that it can gain a list or a map
 
@@ -114,7 +115,7 @@ func (t Type) declaration(game string) (*roomdv1.RoomType, error) {
 	); err != nil {
 		return nil, fmt.Errorf("room type %q: %w", t.Name, err)
 	}
-	if err := roomtype.Check(declared); err != nil {
+	if err := roomtype.CheckGo(declared); err != nil {
 		return nil, err
 	}
 	roomtype.Fill(declared)
@@ -128,7 +129,7 @@ func unlessZero(d time.Duration) *durationpb.Duration {
 	return durationpb.New(d)
 }
 
-// choose sets a policy from its word. An empty word is left for roomtype.Check.
+// choose sets a policy from its word. An empty word is left for roomtype.CheckGo.
 func choose[E interface {
 	~int32
 	protoreflect.Enum
