@@ -1,7 +1,6 @@
 package roomtest
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -57,15 +56,12 @@ func (r *Room) answerBackend(delivery rooms.Delivery) {
 	result := r.backend.result
 	result.Done = true
 	if delivery.Kind == clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED {
-		result.Err = errors.New(delivery.Error.GetMessage())
+		result.Err = refusal(delivery.Error)
 		return
 	}
 	response := new(roomdv1.SendCommandResponse)
 	r.check("decode the outcome of a backend's command", proto.Unmarshal(delivery.Payload, response))
-	result.Answer = response.GetAnswer()
-	if response.GetRejection() != "" {
-		result.Err = errors.New(response.GetRejection())
-	}
+	result.Answer, result.Err = response.GetAnswer(), rejection(response.GetRejection())
 }
 
 // publish releases the events that are stored. Call it once only after the room closes.

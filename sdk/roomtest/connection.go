@@ -1,7 +1,6 @@
 package roomtest
 
 import (
-	"errors"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -51,7 +50,7 @@ func (p *Player) sendCommands() {
 func (p *Player) receive(delivery rooms.Delivery, to rooms.Recipient) {
 	switch delivery.Kind {
 	case clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED:
-		p.conn, p.entered, p.refusal = rooms.Conn{}, false, errors.New(delivery.Error.GetMessage())
+		p.conn, p.entered, p.refusal = rooms.Conn{}, false, refusal(delivery.Error)
 	case clusterpb.DeliveryKind_DELIVERY_KIND_UPDATE:
 		update := new(roomdv1.Update)
 		p.room.check("decode an update", proto.Unmarshal(slices.Concat(delivery.Payload, to.Private), update))
@@ -73,10 +72,7 @@ func (p *Player) handle(frame *roomdv1.PlayResponse) {
 	case *roomdv1.PlayResponse_Result:
 		seq := int(f.Result.GetSeq())
 		result := p.commands[seq-1]
-		result.Done, result.Answer, result.Err = true, f.Result.GetAnswer(), nil
-		if f.Result.GetRejection() != "" {
-			result.Err = errors.New(f.Result.GetRejection())
-		}
+		result.Done, result.Answer, result.Err = true, f.Result.GetAnswer(), rejection(f.Result.GetRejection())
 		p.answered = max(p.answered, seq)
 	case *roomdv1.PlayResponse_Durable:
 		// The room keeps only so many results for a player who was away.

@@ -66,7 +66,8 @@ func (r *Room) Join(actor room.Actor) *Player {
 	return p
 }
 
-// TryJoin asks for a seat, and returns the refusal if there is one. Joining an
+// TryJoin asks for a seat, and returns the refusal if there is one, which matches
+// client.ErrRoomFull, ErrRoomLocked, ErrRefused or ErrRoomClosed. Joining an
 // actor who has a seat replaces that actor's session.
 func (r *Room) TryJoin(j Join) (*Player, error) {
 	r.t.Helper()

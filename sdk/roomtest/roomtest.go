@@ -5,6 +5,9 @@
 // and failover behave as they do in a cluster. What it leaves out is the
 // network and the stores: nothing is delayed, and no write fails. A panic in the
 // game fails the test.
+//
+// A room's refusals and a game's rejections are the errors that a real client
+// gets: match them with errors.Is, as against [client.ErrRoomFull].
 package roomtest
 
 import (
@@ -24,6 +27,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 
@@ -160,9 +164,9 @@ func (r *Room) Close() {
 
 // Ending is how a room closed.
 type Ending struct {
-	// Reason is "finished" if the game closed the room, "authority_lost" after a
-	// failover under the policy room.LossClose, and otherwise a room.CloseReason.
-	Reason room.CloseReason
+	// Reason is client.CloseFinished if the game closed the room, and
+	// client.CloseAuthorityLost after a failover under the policy room.LossClose.
+	Reason client.CloseReason
 	Detail string
 	Result room.Body
 }
@@ -170,14 +174,10 @@ type Ending struct {
 // Ending reports how the room closed, if it has.
 func (r *Room) Ending() (Ending, bool) {
 	ending := r.stored.GetEnding()
-	return Ending{room.CloseReason(words.Of(ending.GetReason())), ending.GetDetail(), ending.GetResult()}, r.closed()
+	return Ending{client.CloseReason(words.Of(ending.GetReason())), ending.GetDetail(), ending.GetResult()}, r.closed()
 }
 
 func (r *Room) closed() bool { return r.stored.GetEnding() != nil }
-
-func (r *Room) errClosed() error {
-	return errors.New(rooms.Closed(r.stored.GetSpec().GetId(), r.stored.GetEnding()).Error())
-}
 
 func (r *Room) encode(what string, v any, limit int) []byte {
 	r.t.Helper()

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/sdk/roomtest"
 )
@@ -177,6 +178,18 @@ func TestTimersPropertiesLockAndBlobSurvive(t *testing.T) {
 	})
 }
 
+func TestANanosecondOfGraceIsNone(t *testing.T) {
+	atBothRates(t, func(t *testing.T, rate uint32) {
+		game := gameOf(rate, room.Hooks{})
+		game.Types[0].Grace = time.Nanosecond
+		r := roomtest.New(t, game, roomtest.Options{})
+		ana := r.Join("ana")
+		ana.Drop()
+		r.Advance(time.Second / 20)
+		refused(t, ana.Return(), "expired")
+	})
+}
+
 func TestRefusals(t *testing.T) {
 	game := gameOf(20, room.Hooks{
 		Created: func(_ *room.Room, params room.Body) error { return params.Decode(new(int)) },
@@ -268,7 +281,7 @@ func TestSessionsEnd(t *testing.T) {
 	}
 	r.Advance(2 * time.Minute)
 	ending, _ := r.Ending()
-	equal(t, "the reason", ending.Reason, room.CloseEmpty)
+	equal(t, "the reason", ending.Reason, client.CloseEmpty)
 	equal(t, "the result", string(ending.Result), "\x65empty")
 }
 
@@ -280,7 +293,7 @@ func TestFailoverClosesARoomWhosePolicySaysSo(t *testing.T) {
 	r.Step(1)
 	r.Failover()
 	ending, _ := r.Ending()
-	equal(t, "the reason", ending.Reason, "authority_lost")
+	equal(t, "the reason", ending.Reason, client.CloseAuthorityLost)
 	equal(t, "the stored counter", count(r.View()), 0)
 }
 
