@@ -2,9 +2,13 @@ package client_test
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -188,6 +192,31 @@ func TestCreateRetriesUnderOneIDAndReportsTheRealCause(t *testing.T) {
 	_, err := c.Create(ctx, "t", client.CreateOptions{})
 	expect(t, err, client.ErrNoHost)
 	expect(t, err, context.Canceled)
+}
+
+func TestAnHTTPAddressIsNamedAsTheFault(t *testing.T) {
+	t.Parallel()
+	dev := cluster.NewDev(t, cluster.DevOptions{Flags: []string{"--hosts=1", "--routers=1"}})
+	secure := httptest.NewUnstartedServer(http.NotFoundHandler())
+	secure.EnableHTTP2 = true
+	secure.StartTLS()
+	t.Cleanup(secure.Close)
+	roots := x509.NewCertPool()
+	roots.AddCert(secure.Certificate())
+	for _, options := range []client.Options{
+		{Addrs: []string{cluster.Must(dev.File())(t).Routers[0].HTTP}},
+		{Addrs: []string{secure.Listener.Addr().String()}, TLS: &tls.Config{RootCAs: roots}},
+	} {
+		ctx, c := dial(t, options)
+		cluster.Await(t, func() error {
+			ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
+			defer cancel()
+			if _, err := c.Get(ctx, "r1"); err == nil || !strings.Contains(err.Error(), "give a router's gRPC address") {
+				return fmt.Errorf("%s gave %w", options.Addrs, err)
+			}
+			return nil
+		})
+	}
 }
 
 func TestTokensAreRenewed(t *testing.T) {

@@ -108,7 +108,18 @@ func (r *router) explain(c *conn, err error) *Error {
 		// This is how gRPC reports a stream that a proxy reset.
 		cause = ErrUnavailable
 	}
+	if notGRPC(s) {
+		return refusal(cause, "router %s does not speak gRPC: give a router's gRPC address, not its HTTP one (%s)", r.addr, s.Message())
+	}
 	return refusal(cause, "router %s: %s", r.addr, s.Message())
+}
+
+// notGRPC reports whether a web server answered: in HTTP/1, whose first bytes
+// read as a huge frame, or in HTTP/2 with a page. gRPC tells these only in words.
+// A balancer's page that says it has no router is Unavailable, and is not one.
+func notGRPC(s *status.Status) bool {
+	return strings.Contains(s.Message(), "http2: frame too large") ||
+		s.Code() != codes.Unavailable && strings.Contains(s.Message(), "unexpected content-type")
 }
 
 // abandon fails everything that waits on the connection. TCP alone would take
