@@ -10,6 +10,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 
@@ -211,12 +212,12 @@ func (p *Player) Messages() []Message {
 
 // Departure is why a session ended.
 type Departure struct {
-	Reason room.LeaveReason // one of room's, or "replaced" or "room_closed"
-	Detail string           // the game's words, after a kick
+	Reason client.LeaveReason
+	Detail string // the game's words, after a kick
 }
 
 // Ended reports why the session ended, if the player has been told that it has.
 func (p *Player) Ended() (Departure, bool) {
 	reason := words.Of(p.ended.GetReason())
-	return Departure{room.LeaveReason(reason), p.ended.GetDetail()}, p.ended != nil
+	return Departure{client.LeaveReason(reason), p.ended.GetDetail()}, p.ended != nil
 }

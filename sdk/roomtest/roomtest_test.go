@@ -174,7 +174,7 @@ func TestTimersPropertiesLockAndBlobSurvive(t *testing.T) {
 		ending, _ := r.Ending()
 		equal(t, "the ending", string(ending.Reason)+string(ending.Result), "finished\x63end")
 		why, _ := ana.Ended()
-		equal(t, "why the session ended", why.Reason, "room_closed")
+		equal(t, "why the session ended", why.Reason, client.LeaveRoomClosed)
 	})
 }
 
@@ -274,7 +274,7 @@ func TestSessionsEnd(t *testing.T) {
 	ben.Queue("swear", nil)
 	r.Step(1)
 	for p, want := range map[*roomtest.Player]roomtest.Departure{
-		first: {Reason: "replaced"}, second: {Reason: room.LeaveLeft}, ben: {Reason: room.LeaveKicked, Detail: "rude"},
+		first: {Reason: client.LeaveReplaced}, second: {Reason: client.LeaveLeft}, ben: {Reason: client.LeaveKicked, Detail: "rude"},
 	} {
 		got, _ := p.Ended()
 		equal(t, "the departure", got, want)
