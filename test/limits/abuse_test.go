@@ -75,19 +75,30 @@ var abuses = map[string]func(scene){
 		}
 	},
 	"a storm of reconnects": func(s scene) {
-		for range 100 {
+		storm(s)
+		// A join that hangs up before the next tick is withdrawn, so the storm may have taken no seat.
+		cluster.Await(s.T, func() error {
 			ctx, hangUp := context.WithCancel(s.Context())
-			opened := s.open(ctx)
-			_ = opened.Send(probe.Hello(s.room))
-			_ = opened.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Ping{Ping: &roomdv1.Ping{}}})
-			cluster.Must(opened.Recv())(s)
-			hangUp()
-		}
+			defer hangUp()
+			return enter(s.open(ctx), s.room) // the storm's last Hello may come late, and replace it
+		})
+		storm(s)
 		s.ann.AwaitHook("grace_started " + s.abuser)
 		if seats := s.ann.Seats(); len(seats) != 2 {
 			s.Errorf("the seats are %v", seats)
 		}
 	},
+}
+
+func storm(s scene) {
+	for range 100 {
+		ctx, hangUp := context.WithCancel(s.Context())
+		opened := s.open(ctx)
+		_ = opened.Send(probe.Hello(s.room))
+		_ = opened.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Ping{Ping: &roomdv1.Ping{}}})
+		cluster.Must(opened.Recv())(s)
+		hangUp()
+	}
 }
 
 // floodInputs sends two seconds' worth at once. Only a lower bound is put on the time, which a busy machine cannot break.
