@@ -1,11 +1,15 @@
 package stores
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"runtime"
 	"sync"
+	"syscall"
+	"time"
 )
 
 // Loopback resolves a listen address, and refuses one that another machine
@@ -44,9 +48,26 @@ func FreeAddr(ip string) (string, error) {
 		var listener net.Listener
 		if listener, err = net.Listen("tcp", addr); err == nil {
 			handedOut.Store(addr, marker)
+			defer awaitRelease(addr)
 			return addr, listener.Close()
 		}
 		_ = marker.Close()
 	}
 	return "", fmt.Errorf("find a free port on %s: %w", ip, err)
+}
+
+// awaitRelease waits until a listener that has been closed is gone. A child that this
+// process is starting shares all of its sockets, from the fork until the exec.
+func awaitRelease(addr string) {
+	if runtime.GOOS == "windows" {
+		return // it has no fork, and is slow to refuse
+	}
+	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		conn, err := net.DialTimeout("tcp", addr, time.Second)
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			return
+		} else if err == nil {
+			_ = conn.Close()
+		}
+	}
 }

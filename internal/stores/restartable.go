@@ -66,5 +66,6 @@ func (r *Restartable) Stop() {
 	if r.stop != nil {
 		r.stop()
 		r.stop = nil
+		awaitRelease(r.addr)
 	}
 }
