@@ -39,7 +39,7 @@ func (r *RouterSession) Announce(ctx context.Context, record *clusterpb.HostReco
 // Withdraw removes an external authority's record, if it is still that one.
 func (r *RouterSession) Withdraw(ctx context.Context, record *clusterpb.HostRecord) error {
 	k := authorityKey(record)
-	if _, err := r.store.txn(ctx, []clientv3.Cmp{clientv3.Compare(clientv3.Value(k), "=", encode(record))}, []clientv3.Op{clientv3.OpDelete(k)}); err != nil {
+	if _, err := r.store.txn(ctx, []clientv3.Cmp{holds(k, record)}, []clientv3.Op{clientv3.OpDelete(k)}); err != nil {
 		return fmt.Errorf("forget authority %q: %w", record.GetRef().GetName(), err)
 	}
 	return nil

@@ -59,9 +59,9 @@ func (h *HostSession) Failing(ctx context.Context) bool {
 
 func (h *HostSession) register(ctx context.Context, id clientv3.LeaseID) error {
 	ref := h.record.GetRef()
-	hostKey, leaseKey, value := key(hostsDir, ref.GetName()), key(leasesDir, ref.GetName()), encode(h.record)
+	hostKey, leaseKey := key(hostsDir, ref.GetName()), key(leasesDir, ref.GetName())
 	put := []clientv3.Op{
-		clientv3.OpPut(hostKey, value),
+		clientv3.OpPut(hostKey, encode(h.record)),
 		clientv3.OpPut(leaseKey, encode(&clusterpb.Pointer{To: ref.GetIncarnation()}), clientv3.WithLease(id), clientv3.WithPrevKV()),
 	}
 	if !h.registered {
@@ -78,7 +78,7 @@ func (h *HostSession) register(ctx context.Context, id clientv3.LeaseID) error {
 	}
 	// With another record or none, etcd may have lost the types as well.
 	resp, err := h.store.txn(ctx,
-		[]clientv3.Cmp{clientv3.Compare(clientv3.Value(hostKey), "=", value)}, put,
+		[]clientv3.Cmp{holds(hostKey, h.record)}, put,
 		clientv3.OpTxn([]clientv3.Cmp{absent(leaseKey)}, append(put, putTypes(gameTypesDir, h.types)...), []clientv3.Op{clientv3.OpGet(hostKey)}))
 	if err != nil || resp.Succeeded || resp.Responses[0].GetResponseTxn().GetSucceeded() {
 		return err
@@ -100,27 +100,6 @@ func (s *Store) RemoveHost(ctx context.Context, host Host) error {
 		return fmt.Errorf("forget host %s: %w", name, err)
 	}
 	return nil
-}
-
-// SetDrain stores a host's drain for a cause, or with nil removes it. It
-// returns the revision that shows the change, or 0 if there was none.
-func (s *Store) SetDrain(ctx context.Context, name string, cause clusterpb.DrainCause, drain *clusterpb.DrainRecord) (int64, error) {
-	k := key(drainsDir, name)
-	if cause == clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING {
-		k = key(failingDir, name)
-	}
-	op := clientv3.OpDelete(k)
-	if drain != nil {
-		op = clientv3.OpPut(k, encode(drain))
-	}
-	resp, err := s.txn(ctx, nil, []clientv3.Op{op})
-	switch {
-	case err != nil:
-		return 0, fmt.Errorf("record the drain of host %s: %w", name, err)
-	case drain == nil && resp.Responses[0].GetResponseDeleteRange().GetDeleted() == 0:
-		return 0, nil
-	}
-	return resp.Header.Revision, nil
 }
 
 // Hosts lists the hosts, by name.

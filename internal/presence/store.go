@@ -101,3 +101,7 @@ func absent(key string) clientv3.Cmp { return clientv3.Compare(clientv3.CreateRe
 func unchanged(key string, revision int64) clientv3.Cmp {
 	return clientv3.Compare(clientv3.ModRevision(key), "=", revision)
 }
+
+func holds(key string, record proto.Message) clientv3.Cmp {
+	return clientv3.Compare(clientv3.Value(key), "=", encode(record))
+}

@@ -14,7 +14,8 @@ import (
 )
 
 // orphanAge is how old a log that was never claimed, and has no record, must
-// be for its creator to have given up on it.
+// be for its creator to have given up on it. A drain waits as long past its
+// deadline for a dedicated server to come back.
 const orphanAge = 10 * time.Minute
 
 // sweep removes what nobody needs any more, while this supervisor is elected.
@@ -24,7 +25,7 @@ func (s *Supervisor) sweep(ctx context.Context, every time.Duration, work func(c
 			continue
 		}
 		if err := work(ctx, time.Now()); err != nil && ctx.Err() == nil {
-			s.Log.Warn("old rooms cannot be removed; trying again later", "error", err)
+			s.Log.Warn("old records cannot be removed; trying again later", "error", err)
 		}
 	}
 }
@@ -61,8 +62,13 @@ func (s *Supervisor) removeLog(ctx context.Context, room *presence.Room) error {
 	return s.Logs.Remove(ctx, room.ID())
 }
 
-// sweepOrphans leaves a claimed log with no record alone: it is a match that etcd has lost.
+// sweepOrphans removes what a failed creation or a drained server has left behind.
 func (s *Supervisor) sweepOrphans(ctx context.Context, now time.Time) error {
+	return errors.Join(s.sweepLogs(ctx, now), s.Cache.SweepDrains(ctx, now.Add(-orphanAge)))
+}
+
+// sweepLogs leaves a claimed log with no record alone: it is a match that etcd has lost.
+func (s *Supervisor) sweepLogs(ctx context.Context, now time.Time) error {
 	ids, err := s.Logs.Rooms(ctx)
 	if err != nil {
 		return err
