@@ -18,7 +18,8 @@ const (
 	EntityID         = 1 << 10   // an entity id or a timer name, which a game may build from actors
 	Reason           = 1 << 10   // a rejection, or the detail of a kick or an ending; longer ones are cut
 	InputBody        = 1 << 10   // one input
-	Body             = 64 << 10  // one command, answer or message
+	Body             = 64 << 10  // one command
+	GameBody         = 128 << 10 // one answer or message, so that a game can wrap any command
 	Params           = 16 << 10  // a room's parameters, its result, or a join's payload
 	Claims           = 4 << 10   // a token's custom claims
 	PropertyBytes    = 4 << 10   // all of a room's properties

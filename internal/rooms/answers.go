@@ -119,7 +119,7 @@ func checkAccept(accept *roomdv1.Accept) error {
 	}
 	for _, applied := range accept.GetApplied() {
 		for _, result := range applied.GetResults() {
-			if err := entity.CheckFromGame("a command's answer", result.GetAnswer(), limits.Body); err != nil {
+			if err := entity.CheckFromGame("a command's answer", result.GetAnswer(), limits.GameBody); err != nil {
 				return err
 			}
 		}

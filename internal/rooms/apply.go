@@ -71,7 +71,7 @@ func (r *Room) applyState(changes *roomdv1.Changes) error {
 
 func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 	for _, outcome := range changes.GetOutcomes() {
-		if err := entity.CheckFromGame("a command's answer", outcome.GetAnswer(), limits.Body); err != nil {
+		if err := entity.CheckFromGame("a command's answer", outcome.GetAnswer(), limits.GameBody); err != nil {
 			return err
 		}
 	}
@@ -81,7 +81,7 @@ func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 		if err := limits.CheckText("a message's name", message.GetName()); err != nil {
 			return err
 		}
-		if err := entity.CheckFromGame("a message", message.GetBody(), limits.Body); err != nil {
+		if err := entity.CheckFromGame("a message", message.GetBody(), limits.GameBody); err != nil {
 			return fmt.Errorf("send %q: %w", message.GetName(), err)
 		}
 		total += len(message.GetName()) + len(message.GetBody())

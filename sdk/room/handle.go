@@ -139,7 +139,7 @@ func (i *instance) command(c *roomdv1.TurnCommand) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mustEncode("the answer to", c.GetName(), answer, limits.Body), nil
+	return mustEncode("the answer to", c.GetName(), answer, limits.GameBody), nil
 }
 
 func (i *instance) setGrace(who Actor, inGrace bool) bool {

@@ -6,7 +6,7 @@ import (
 )
 
 // Send sends a message to one actor, at most once: one who is not connected
-// misses it. It panics if the body does not encode or is over 64 KiB.
+// misses it. It panics if the body does not encode or is over 128 KiB.
 func (r *Room) Send(to Actor, name string, body any) { r.send(Only(to), name, body) }
 
 // Broadcast is Send to every player and spectator.
@@ -15,7 +15,7 @@ func (r *Room) Broadcast(name string, body any) { r.send(Everyone(), name, body)
 func (r *Room) send(to Audience, name string, body any) {
 	name = validText(name)
 	must(limits.CheckText("a message's name", name))
-	message := &roomdv1.Message{Name: name, Body: mustEncode("message", name, body, limits.Body)}
+	message := &roomdv1.Message{Name: name, Body: mustEncode("message", name, body, limits.GameBody)}
 	r.messageBytes += len(name) + len(message.Body)
 	must(limits.CheckSize("the sum of this tick's messages", r.messageBytes, limits.MessagesOfTurn))
 	r.out.Messages = append(r.out.Messages, &roomdv1.OutgoingMessage{Message: message, Audience: to.wire()})

@@ -195,7 +195,7 @@ func TestMisuseFailsTheInstanceWithOneLine(t *testing.T) {
 		"the limit is 1024":       func(r *room.Room) { units.Spawn(r, strings.Repeat("x", 1025), unit{}) },
 		"list it in Game.Kinds":   func(r *room.Room) { room.NewKind[unit]("ghost").Get(r, "a") },
 		`encode message "m"`:      func(r *room.Room) { r.Broadcast("m", func() {}) },
-		"the limit is 65536":      func(r *room.Room) { r.Broadcast("m", make([]byte, limits.Body)) },
+		"the limit is 131072":     func(r *room.Room) { r.Broadcast("m", make([]byte, limits.GameBody)) },
 		"the limit is 16384":      func(r *room.Room) { r.Close(make([]byte, limits.Params)) },
 		"the blob is":             func(r *room.Room) { r.SetBlob(make([]byte, limits.State+1)) },
 		"this tick's messages":    repeat(100, func(r *room.Room, s string) { r.Broadcast(s, make([]byte, 60_000)) }),

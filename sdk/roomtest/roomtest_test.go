@@ -264,6 +264,29 @@ func TestAGameCanWrapTheDeepestBodyThatAClientMaySend(t *testing.T) {
 	}
 }
 
+func TestAGameCanWrapTheLargestBodyThatAClientMaySend(t *testing.T) {
+	type said struct {
+		Who  room.Actor
+		Text string
+	}
+	r := roomtest.New(t, gameOf(20, room.Hooks{Command: func(r *room.Room, c room.Command) (any, error) {
+		wrapped := said{Who: c.Actor}
+		err := c.Body.Decode(&wrapped.Text)
+		r.Broadcast("said", wrapped)
+		return wrapped, err
+	}}), roomtest.Options{})
+	ana := r.Join("ana")
+	const header = 3
+	text := strings.Repeat("x", 64<<10-header)
+	answer, err := ana.Command("say", text)
+	equal(t, "saying", err, nil)
+	for _, body := range []room.Body{answer, ana.Messages()[0].Body} {
+		var got said
+		equal(t, "decoding", body.Decode(&got), nil)
+		equal(t, "the text came whole", got == said{"ana", text}, true)
+	}
+}
+
 func TestSessionsEnd(t *testing.T) {
 	r := roomtest.New(t, gameOf(20, room.Hooks{
 		Command: func(r *room.Room, c room.Command) (any, error) { return r.Kick(c.Actor, "rude"), nil },
