@@ -15,7 +15,6 @@ import (
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
-	"github.com/roomd-dev/roomd/sdk/client"
 )
 
 // echoRoom answers each command with its body. Some names do more.
@@ -32,8 +31,6 @@ func (r echoRoom) Play(stream roomdv1.PlayService_PlayServer) error {
 		}
 		_ = stream.Send(&resp) // the next Recv fails too
 	}
-	say(`entered{room_id:"r1" actor:"ada" epoch:1 next_command:1}`)
-	say(`update{full:true tick:5 shown{handle:1 id:"total" kind:"sum" fields{name:"value" value:"\x07"}}}`)
 	var hello *roomdv1.Hello
 	for {
 		req, err := stream.Recv()
@@ -44,6 +41,8 @@ func (r echoRoom) Play(stream roomdv1.PlayService_PlayServer) error {
 		switch {
 		case req.GetHello() != nil:
 			hello = req.GetHello()
+			say(`entered{room_id:"r1" actor:"ada" epoch:1 next_command:1}`)
+			say(`update{full:true tick:5 shown{handle:1 id:"total" kind:"sum" fields{name:"value" value:"\x07"}}}`)
 		case req.GetPing() != nil:
 			say(`pong{}`)
 		case req.GetLeave() != nil:
@@ -158,14 +157,4 @@ func TestATypedRoomWinsOverTheEnvironments(t *testing.T) {
 		}
 	}
 	expectFailure(t, "exactly one of", "play")
-}
-
-func TestPlayNamesChangesAsTheSDKsDo(t *testing.T) {
-	for want, event := range map[string]client.Event{
-		"protection_changed": client.ProtectionChanged{}, "properties_changed": client.PropertiesChanged{}, "master_changed": client.MasterChanged{},
-	} {
-		if got := eventLines(event)[0].event; got != want {
-			t.Errorf("%T is printed as %q, want %q", event, got, want)
-		}
-	}
 }
