@@ -34,9 +34,10 @@ var surfaces = []surface{
 	protos("proto.binpb.gz", "proto"),
 	protos("clusterpb.binpb.gz", "internal"),
 	{"go.zip", recordGo, checkGo},
-	listed("typescript.txt", declarations),
+	listed("typescript.txt", declarations, newlyRequired),
 	listed("routes.txt", routes),
 	listed("flags.txt", flags),
+	listed("keys.txt", keys),
 	listed("metrics.txt", metrics),
 }
 
@@ -104,8 +105,8 @@ func protos(file, module string) surface {
 	}
 }
 
-// listed is a surface of one fact a line, where no line may go.
-func listed(file string, list func() ([]string, error)) surface {
+// listed is a surface of one fact a line, where no line may go. Any further rules find additions that break.
+func listed(file string, list func() ([]string, error), rules ...func(recorded, now []string) (breaks []string)) surface {
 	return surface{
 		file: file,
 		record: func(path string) error {
@@ -120,7 +121,7 @@ func listed(file string, list func() ([]string, error)) surface {
 			return os.WriteFile(path, []byte(strings.Join(slices.Compact(now), "\n")+"\n"), 0o644)
 		},
 		check: func(path string) error {
-			recorded, err := os.ReadFile(path)
+			data, err := os.ReadFile(path)
 			if err != nil {
 				return err
 			}
@@ -128,11 +129,15 @@ func listed(file string, list func() ([]string, error)) surface {
 			if err != nil {
 				return err
 			}
-			var breaks []string
-			for line := range strings.Lines(string(recorded)) {
-				if line = strings.TrimSpace(line); !slices.Contains(now, line) {
+			var recorded, breaks []string
+			for line := range strings.Lines(string(data)) {
+				line = strings.TrimSpace(line)
+				if recorded = append(recorded, line); !slices.Contains(now, line) {
 					breaks = append(breaks, "removed or changed: "+line)
 				}
+			}
+			for _, rule := range rules {
+				breaks = append(breaks, rule(recorded, now)...)
 			}
 			return broken(breaks)
 		},

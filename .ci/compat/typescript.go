@@ -15,6 +15,8 @@ var (
 	reexport    = regexp.MustCompile(`(?m)^export (type )?\{ (.*) \} from "\./(.*)\.ts";`)
 	declaration = regexp.MustCompile(`^(export )?(?:declare )?(?:interface|type|class|const|function) (\w+)`)
 	literals    = regexp.MustCompile(`"\w+"(?: \| "\w+")+`)
+	// required matches a member with no question mark, in a type that callers write.
+	required = regexp.MustCompile(`^(.*(?:interface \w*(?:Options|Filter)\b|\boptions\??: ).*\{) (?:readonly )?\w+[:(<]`)
 )
 
 // declarations lists the npm package's name, and all that each of its entry points exports.
@@ -110,4 +112,16 @@ func oneValueEach(line string) (lines []string) {
 		lines = append(lines, oneValueEach(strings.Replace(line, union, value, 1))...)
 	}
 	return lines
+}
+
+// newlyRequired finds members that callers of the recorded types do not give.
+func newlyRequired(recorded, now []string) (breaks []string) {
+	for _, line := range now {
+		found := required.FindStringSubmatch(line)
+		if found != nil && slices.Contains(recorded, found[1]) &&
+			!slices.ContainsFunc(recorded, func(old string) bool { return strings.HasPrefix(old, found[0]) }) {
+			breaks = append(breaks, "new and required: "+line)
+		}
+	}
+	return breaks
 }
