@@ -147,6 +147,16 @@ func (p *Page) Click(selector string) {
 	run(p, "click "+selector, chromedp.Click(chromedp.CSS(selector)))
 }
 
+// Follow clicks a link to another document, and returns once that has loaded.
+// After a mere Click, Chromium fails any evaluation that the change of document interrupts.
+func (p *Page) Follow(selector string) {
+	p.t.Helper()
+	run(p, "follow "+selector, chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.RunResponse(ctx, chromedp.Click(chromedp.CSS(selector)))
+		return err
+	}))
+}
+
 // Chromium acts on a key by its Windows code. That of a letter is its capital.
 var keyCodes = map[string]int64{
 	"Tab": 9, "Enter": 13, "Escape": 27, "Space": 32, "End": 35, "Home": 36,

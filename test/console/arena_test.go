@@ -114,10 +114,10 @@ func TestTwoPagesPlayThroughAKilledHostAndAClosedPage(t *testing.T) {
 	}
 	ann.Wait("the seat to go", func() bool { return ann.count(seat) == 0 })
 	ann.portraits("arena")
-	ann.Click("#failover footer a")
+	ann.Follow("#failover footer a")
 	ann.shows("#moves", "failover")
 	ann.countsDown("#seats") // though the browser keeps the page that she left, for its Back button
-	ann.Click(`nav a[href="/arena/"]`)
+	ann.Follow(`nav a[href="/arena/"]`)
 	ann.shows(`#scores li[data-actor="ann"]`, "you")
 }
 
