@@ -18,8 +18,8 @@ import (
 
 // keyed is the source whose JSON keys others rely on: in output, files, tokens, and the stock games' bodies and state.
 var keyed = []string{
-	"sdk", "games", "internal/auth", "internal/cli", "internal/devfile", "internal/load", "internal/lockstep",
-	"internal/recovery", "internal/roomfile",
+	"sdk", "games", "internal/auth", "internal/cli", "internal/dev/devweb", "internal/devfile", "internal/load",
+	"internal/lockstep", "internal/recovery", "internal/roomfile",
 }
 
 // keys lists each key that a struct's tag spells, with its field's type, and each in a map that is written out on the spot.
@@ -49,7 +49,7 @@ func keysIn(name string) (lines []string, err error) {
 	}
 	ast.PreorderStack(file, nil, func(node ast.Node, stack []ast.Node) bool {
 		for _, key := range keysOf(node, stack) {
-			lines = append(lines, fmt.Sprintf("%s %s: %s", path.Dir(name), owner(stack), key))
+			lines = append(lines, fmt.Sprintf("%s %s: %s", path.Dir(name), owner(stack)+enclosingFields(stack), key))
 		}
 		return true
 	})
@@ -58,10 +58,8 @@ func keysIn(name string) (lines []string, err error) {
 
 func keysOf(node ast.Node, stack []ast.Node) (found []string) {
 	switch node := node.(type) {
-	case *ast.Field:
-		if key := reflect.StructTag(text(node.Tag)).Get("json"); key != "" && key != "-" {
-			found = append(found, key+" "+types.ExprString(node.Type))
-		}
+	case *ast.StructType:
+		return keysOfStruct(node)
 	case *ast.CompositeLit:
 		if _, isMap := node.Type.(*ast.MapType); !isMap || !slices.ContainsFunc(stack, writesJSON) {
 			break
@@ -73,6 +71,31 @@ func keysOf(node ast.Node, stack []ast.Node) (found []string) {
 		}
 	}
 	return found
+}
+
+// keysOfStruct gives a struct's tagged fields and, if it has any, the embedded structs whose keys join them.
+func keysOfStruct(node *ast.StructType) []string {
+	var tagged, embedded []string
+	for _, field := range node.Fields.List {
+		typ := types.ExprString(field.Type)
+		if inline := strings.Index(typ, "struct{"); inline >= 0 {
+			typ = typ[:inline] + "struct" // its fields get lines of their own, so that one may be added
+		}
+		tag := reflect.StructTag(text(field.Tag))
+		if name := tag.Get("cbor"); name != "" {
+			typ += " cbor:" + name // in a game's state, this wins over the JSON key
+		}
+		switch key := tag.Get("json"); {
+		case key == "" && len(field.Names) == 0:
+			embedded = append(embedded, "embeds "+typ)
+		case key != "" && key != "-":
+			tagged = append(tagged, key+" "+typ)
+		}
+	}
+	if len(tagged) == 0 {
+		return nil
+	}
+	return append(tagged, embedded...)
 }
 
 func writesJSON(node ast.Node) bool {
@@ -104,4 +127,14 @@ func owner(stack []ast.Node) string {
 		}
 	}
 	return ""
+}
+
+// enclosingFields tells apart the inline structs of one declaration.
+func enclosingFields(stack []ast.Node) (names string) {
+	for _, node := range stack {
+		if field, ok := node.(*ast.Field); ok && len(field.Names) > 0 {
+			names += "." + field.Names[0].Name
+		}
+	}
+	return names
 }
