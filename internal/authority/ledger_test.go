@@ -36,14 +36,16 @@ func TestALedgerKeepsEndedSessionsAndSkipsWhatWasNotHandled(t *testing.T) {
 }
 
 func TestALedgerLeavesRoomForTheStateInOneFrame(t *testing.T) {
-	var l ledger
-	answer := make([]byte, limits.Body)
-	for i := range 5 * limits.Seats {
-		l.note(&roomdv1.Turn{Events: []*roomdv1.TurnEvent{command(1, strconv.Itoa(i%limits.Seats), strconv.Itoa(i), 1)}},
-			&roomdv1.Changes{Handled: 1, Outcomes: []*roomdv1.Outcome{{Event: 1, Answer: answer}}})
-	}
-	accept := &roomdv1.Accept{Applied: l.applied()}
-	if n, size := len(accept.GetApplied()), proto.Size(accept); n != limits.Seats+maxPast || size > limits.BindRequest-limits.State {
-		t.Errorf("it lists %d sessions in %d bytes", n, size)
+	for _, length := range []int{limits.StoredResults/limits.Seats - sizeOf(nil), limits.Body, limits.GameBody} {
+		var l ledger
+		answer := make([]byte, length)
+		for i := range 5 * limits.Seats {
+			l.note(&roomdv1.Turn{Events: []*roomdv1.TurnEvent{command(1, strconv.Itoa(i%limits.Seats), strconv.Itoa(i), 1)}},
+				&roomdv1.Changes{Handled: 1, Outcomes: []*roomdv1.Outcome{{Event: 1, Answer: answer}}})
+		}
+		accept := &roomdv1.Accept{Applied: l.applied()}
+		if n, size := len(accept.GetApplied()), proto.Size(accept); n != limits.Seats+maxPast || size > limits.BindRequest-limits.State {
+			t.Errorf("with answers of %d bytes it lists %d sessions in %d bytes", length, n, size)
+		}
 	}
 }

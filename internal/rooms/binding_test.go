@@ -199,6 +199,7 @@ func TestABadAcceptLeavesTheStateAlone(t *testing.T) {
 		"out of range":      func(a *roomdv1.Accept) { a.TimeUs = -1 << 62 },
 		"its address":       func(a *roomdv1.Accept) { a.Address = strings.Repeat("x", limits.Text+1) },
 		"not one CBOR item": func(a *roomdv1.Accept) { a.Applied[0].Results[0].Answer = []byte{0xff} },
+		"limit is 131072":   func(a *roomdv1.Accept) { a.Applied[0].Results[0].Answer = make([]byte, limits.GameBody+1) },
 	} {
 		b, ann, _ := served(t)
 		b.send(ann, 1)
