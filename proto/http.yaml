@@ -17,4 +17,5 @@ http:
     - {selector: roomd.v1.OperatorService.GetDrain, get: "/v1/hosts/{name}/drain"}
     - {selector: roomd.v1.OperatorService.UndrainHost, delete: "/v1/hosts/{name}/drain"}
     - {selector: roomd.v1.OperatorService.ListMoves, get: /v1/moves}
+    - {selector: roomd.v1.OperatorService.RetryRoom, post: "/v1/rooms/{id}/retry", body: "*"}
     - {selector: roomd.v1.OperatorService.CreateToken, post: /v1/tokens, body: "*"}

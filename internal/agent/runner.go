@@ -2,9 +2,7 @@ package agent
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -18,8 +16,6 @@ import (
 )
 
 const (
-	// hangAfter is how long one call of a game may last.
-	hangAfter = 5 * time.Second
 	// dozeFrom is how far off a room's next work must be for its runner to doze.
 	dozeFrom = 2 * time.Second
 	// tickGroups trades latency against batching: each group wakes this host and its routers once more.
@@ -98,43 +94,6 @@ func (r *runner) run() {
 	}
 }
 
-// claim restores the room and writes it under this epoch. That write is the fence.
-func (r *runner) claim(ctx context.Context) (err error) {
-	r.writer, err = r.agent.logs.Claim(ctx, r.id, r.epoch, func(last *clusterpb.Entry) (_ *clusterpb.Entry, err error) {
-		if r.room, err = rooms.Open(last, r.epoch); err != nil {
-			return nil, fmt.Errorf("%w: %w", snapshot.ErrUnreadable, err)
-		}
-		if r.ticks {
-			r.room.Stagger(int(r.agent.ticking.Add(1)%tickGroups), tickGroups)
-		}
-		if err := r.begin(); err != nil {
-			return nil, err
-		}
-		return r.room.Cut(time.Now()), nil
-	})
-	if err == nil {
-		r.room.Stored(time.Now())
-		r.log().Info("running a room", "type", r.declared.GetName())
-	}
-	return err
-}
-
-func (r *runner) begin() error {
-	if r.grant != nil {
-		return r.room.Delegate(&clusterpb.Grant{Id: r.grant.GetId(), Authority: r.grant.GetAuthority(), Secret: []byte(rand.Text())})
-	}
-	game, ok := r.agent.games[r.declared.GetGame()]
-	if !ok {
-		return fmt.Errorf("this build has no game %q", r.declared.GetGame())
-	}
-	r.game = &engine.Guard{HangAfter: hangAfter, OnHang: r.agent.noteHang}
-	changes, err := r.game.Start(game, r.room.Start())
-	if err != nil {
-		return err
-	}
-	return r.room.Begin(changes)
-}
-
 // play returns nil once the room's last entry is stored and reported.
 // After errDozing, another goroutine may be playing already.
 func (r *runner) play(ctx context.Context) error {
@@ -174,59 +133,4 @@ func (r *runner) play(ctx context.Context) error {
 		task.Receive(ctx, r.inbox.wake, idle)
 	}
 	return ctx.Err()
-}
-
-func (r *runner) takeTurn(turn *roomdv1.Turn) {
-	changes, err := r.game.Turn(turn)
-	if err == nil {
-		err = r.room.Apply(changes)
-	}
-	if err != nil {
-		r.log().Error("the game failed; its room goes back to the last snapshot", append([]any{"error", err}, engine.StackOf(err)...)...)
-		r.agent.metrics.gameFailures.Inc()
-		r.room.Fail(err.Error(), r.game.Handling())
-	}
-}
-
-func (r *runner) write(ctx context.Context, entry *clusterpb.Entry) {
-	began := time.Now()
-	r.writingSince.Store(&began)
-	warned := false
-	err := r.writer.Write(ctx, entry, func() {
-		if !warned {
-			warned = true
-			r.agent.metrics.writeFailures.Inc()
-			r.log().Warn("a room's state is not reaching the store; trying until it does")
-		}
-		r.do(func(room *rooms.Room, _ time.Time) { room.WriteFailed() })
-	})
-	r.writingSince.Store(nil)
-	if err == nil {
-		r.agent.metrics.stored(entry, time.Since(began))
-	}
-	r.do(func(room *rooms.Room, now time.Time) {
-		if r.fenced = err; err == nil {
-			room.Stored(now)
-		}
-	})
-}
-
-// publish hands stored events to the event stream. What is left when the room
-// stops here stays in its log, for its next host or the supervisor.
-func (r *runner) publish(ctx context.Context) {
-	if r.publishing {
-		return
-	}
-	events := r.room.Unpublished()
-	if r.publishing = len(events) > 0; !r.publishing {
-		return
-	}
-	r.writes.Go(ctx, func() {
-		if r.agent.logs.Publish(ctx, events) == nil {
-			r.do(func(room *rooms.Room, now time.Time) {
-				r.publishing = false
-				room.Published(now, events[len(events)-1].GetCounter())
-			})
-		}
-	})
 }

@@ -55,6 +55,7 @@ type Room struct {
 	failoverEpoch uint32
 	params        []byte
 	fresh         bool             // no game has run the room yet
+	lostWrites    bool             // the log has lost acknowledged writes
 	restored      *roomdv1.State   // the stored state, until Begin or Delegate
 	binding       *binding         // nil unless an external authority runs the room
 	lastGrant     *clusterpb.Grant // as stored, until Delegate
@@ -134,20 +135,25 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 	return r, nil
 }
 
+// NoteLostWrites says that the store lost acknowledged writes of this room, which
+// its game is told. The driver calls it before Start or Delegate.
+func (r *Room) NoteLostWrites() { r.lostWrites = true }
+
 // Start is what a local game starts from, before Begin.
 func (r *Room) Start() *roomdv1.Start { return r.startFrom(r.restored) }
 
 func (r *Room) startFrom(state *roomdv1.State) *roomdv1.Start {
 	start := &roomdv1.Start{
-		RoomId:  r.spec.GetId(),
-		Type:    r.declared(),
-		Epoch:   r.epoch,
-		Resumed: !r.fresh,
-		Params:  r.params,
-		Tick:    r.tick,
-		TimeUs:  r.clock.reading.Microseconds(),
-		State:   state,
-		Emitted: r.outbox.emitted,
+		RoomId:     r.spec.GetId(),
+		Type:       r.declared(),
+		Epoch:      r.epoch,
+		Resumed:    !r.fresh,
+		Params:     r.params,
+		Tick:       r.tick,
+		TimeUs:     r.clock.reading.Microseconds(),
+		State:      state,
+		Emitted:    r.outbox.emitted,
+		LostWrites: r.lostWrites,
 	}
 	for _, s := range r.seats {
 		start.Seats = append(start.Seats, r.describe(s))

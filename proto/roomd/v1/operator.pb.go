@@ -151,7 +151,7 @@ const (
 	Scope_SCOPE_OPERATOR Scope = 1
 	// The room and event services, and making player tokens.
 	Scope_SCOPE_BACKEND Scope = 2
-	// Playing as one actor, and creating rooms of the granted types.
+	// Playing as one actor, and join-or-create for the granted types.
 	Scope_SCOPE_PLAYER Scope = 3
 	// Serving rooms of the granted types as an external authority.
 	Scope_SCOPE_AUTHORITY Scope = 4
@@ -464,7 +464,9 @@ func (*ListHostsRequest) Descriptor() ([]byte, []int) {
 type ListHostsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The hosts.
-	Hosts         []*Host `protobuf:"bytes,1,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	Hosts []*Host `protobuf:"bytes,1,rep,name=hosts,proto3" json:"hosts,omitempty"`
+	// What is wrong with the stores, or cannot be verified about them.
+	StoreProblems []*StoreProblem `protobuf:"bytes,2,rep,name=store_problems,json=storeProblems,proto3" json:"store_problems,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -506,6 +508,86 @@ func (x *ListHostsResponse) GetHosts() []*Host {
 	return nil
 }
 
+func (x *ListHostsResponse) GetStoreProblems() []*StoreProblem {
+	if x != nil {
+		return x.StoreProblems
+	}
+	return nil
+}
+
+// StoreProblem is something about etcd or NATS that an operator should know.
+type StoreProblem struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "etcd" or "nats".
+	Store string `protobuf:"bytes,1,opt,name=store,proto3" json:"store,omitempty"`
+	// For programs, such as "unreachable", "disk_full" or "sync_unverified".
+	Code string `protobuf:"bytes,2,opt,name=code,proto3" json:"code,omitempty"`
+	// The cause and the fix, for people.
+	Detail string `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	// True if it stops reads or writes now, false for a warning.
+	Failing       bool `protobuf:"varint,4,opt,name=failing,proto3" json:"failing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StoreProblem) Reset() {
+	*x = StoreProblem{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StoreProblem) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StoreProblem) ProtoMessage() {}
+
+func (x *StoreProblem) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StoreProblem.ProtoReflect.Descriptor instead.
+func (*StoreProblem) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *StoreProblem) GetStore() string {
+	if x != nil {
+		return x.Store
+	}
+	return ""
+}
+
+func (x *StoreProblem) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *StoreProblem) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *StoreProblem) GetFailing() bool {
+	if x != nil {
+		return x.Failing
+	}
+	return false
+}
+
 // Host describes a hostagent process, or a dedicated server that is attached.
 type Host struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -535,7 +617,7 @@ type Host struct {
 
 func (x *Host) Reset() {
 	*x = Host{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[7]
+	mi := &file_roomd_v1_operator_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -547,7 +629,7 @@ func (x *Host) String() string {
 func (*Host) ProtoMessage() {}
 
 func (x *Host) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[7]
+	mi := &file_roomd_v1_operator_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -560,7 +642,7 @@ func (x *Host) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Host.ProtoReflect.Descriptor instead.
 func (*Host) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{7}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Host) GetName() string {
@@ -648,7 +730,7 @@ type DrainHostRequest struct {
 
 func (x *DrainHostRequest) Reset() {
 	*x = DrainHostRequest{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[8]
+	mi := &file_roomd_v1_operator_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -660,7 +742,7 @@ func (x *DrainHostRequest) String() string {
 func (*DrainHostRequest) ProtoMessage() {}
 
 func (x *DrainHostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[8]
+	mi := &file_roomd_v1_operator_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -673,7 +755,7 @@ func (x *DrainHostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainHostRequest.ProtoReflect.Descriptor instead.
 func (*DrainHostRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{8}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DrainHostRequest) GetName() string {
@@ -708,7 +790,7 @@ type DrainHostResponse struct {
 
 func (x *DrainHostResponse) Reset() {
 	*x = DrainHostResponse{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[9]
+	mi := &file_roomd_v1_operator_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -720,7 +802,7 @@ func (x *DrainHostResponse) String() string {
 func (*DrainHostResponse) ProtoMessage() {}
 
 func (x *DrainHostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[9]
+	mi := &file_roomd_v1_operator_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -733,7 +815,7 @@ func (x *DrainHostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainHostResponse.ProtoReflect.Descriptor instead.
 func (*DrainHostResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{9}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DrainHostResponse) GetDrain() *Drain {
@@ -754,7 +836,7 @@ type GetDrainRequest struct {
 
 func (x *GetDrainRequest) Reset() {
 	*x = GetDrainRequest{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[10]
+	mi := &file_roomd_v1_operator_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -766,7 +848,7 @@ func (x *GetDrainRequest) String() string {
 func (*GetDrainRequest) ProtoMessage() {}
 
 func (x *GetDrainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[10]
+	mi := &file_roomd_v1_operator_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -779,7 +861,7 @@ func (x *GetDrainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDrainRequest.ProtoReflect.Descriptor instead.
 func (*GetDrainRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{10}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetDrainRequest) GetName() string {
@@ -800,7 +882,7 @@ type GetDrainResponse struct {
 
 func (x *GetDrainResponse) Reset() {
 	*x = GetDrainResponse{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[11]
+	mi := &file_roomd_v1_operator_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -812,7 +894,7 @@ func (x *GetDrainResponse) String() string {
 func (*GetDrainResponse) ProtoMessage() {}
 
 func (x *GetDrainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[11]
+	mi := &file_roomd_v1_operator_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -825,7 +907,7 @@ func (x *GetDrainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetDrainResponse.ProtoReflect.Descriptor instead.
 func (*GetDrainResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{11}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetDrainResponse) GetDrain() *Drain {
@@ -846,7 +928,7 @@ type UndrainHostRequest struct {
 
 func (x *UndrainHostRequest) Reset() {
 	*x = UndrainHostRequest{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[12]
+	mi := &file_roomd_v1_operator_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -858,7 +940,7 @@ func (x *UndrainHostRequest) String() string {
 func (*UndrainHostRequest) ProtoMessage() {}
 
 func (x *UndrainHostRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[12]
+	mi := &file_roomd_v1_operator_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -871,7 +953,7 @@ func (x *UndrainHostRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndrainHostRequest.ProtoReflect.Descriptor instead.
 func (*UndrainHostRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{12}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UndrainHostRequest) GetName() string {
@@ -890,7 +972,7 @@ type UndrainHostResponse struct {
 
 func (x *UndrainHostResponse) Reset() {
 	*x = UndrainHostResponse{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[13]
+	mi := &file_roomd_v1_operator_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +984,7 @@ func (x *UndrainHostResponse) String() string {
 func (*UndrainHostResponse) ProtoMessage() {}
 
 func (x *UndrainHostResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[13]
+	mi := &file_roomd_v1_operator_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +997,7 @@ func (x *UndrainHostResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UndrainHostResponse.ProtoReflect.Descriptor instead.
 func (*UndrainHostResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{13}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{14}
 }
 
 // Drain is the work of emptying one incarnation of a host.
@@ -937,7 +1019,7 @@ type Drain struct {
 
 func (x *Drain) Reset() {
 	*x = Drain{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[14]
+	mi := &file_roomd_v1_operator_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -949,7 +1031,7 @@ func (x *Drain) String() string {
 func (*Drain) ProtoMessage() {}
 
 func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[14]
+	mi := &file_roomd_v1_operator_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -962,7 +1044,7 @@ func (x *Drain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drain.ProtoReflect.Descriptor instead.
 func (*Drain) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{14}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Drain) GetHost() string {
@@ -1019,7 +1101,7 @@ type DrainRoom struct {
 
 func (x *DrainRoom) Reset() {
 	*x = DrainRoom{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[15]
+	mi := &file_roomd_v1_operator_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1113,7 @@ func (x *DrainRoom) String() string {
 func (*DrainRoom) ProtoMessage() {}
 
 func (x *DrainRoom) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[15]
+	mi := &file_roomd_v1_operator_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1126,7 @@ func (x *DrainRoom) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainRoom.ProtoReflect.Descriptor instead.
 func (*DrainRoom) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{15}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DrainRoom) GetId() string {
@@ -1082,6 +1164,89 @@ func (x *DrainRoom) GetTarget() string {
 	return ""
 }
 
+// RetryRoomRequest names a room.
+type RetryRoomRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The room's id.
+	Id            string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetryRoomRequest) Reset() {
+	*x = RetryRoomRequest{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetryRoomRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetryRoomRequest) ProtoMessage() {}
+
+func (x *RetryRoomRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetryRoomRequest.ProtoReflect.Descriptor instead.
+func (*RetryRoomRequest) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *RetryRoomRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+// RetryRoomResponse confirms that the room will be tried again.
+type RetryRoomResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RetryRoomResponse) Reset() {
+	*x = RetryRoomResponse{}
+	mi := &file_roomd_v1_operator_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RetryRoomResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RetryRoomResponse) ProtoMessage() {}
+
+func (x *RetryRoomResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_operator_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RetryRoomResponse.ProtoReflect.Descriptor instead.
+func (*RetryRoomResponse) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{18}
+}
+
 // ListMovesRequest filters the latest moves.
 type ListMovesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1093,7 +1258,7 @@ type ListMovesRequest struct {
 
 func (x *ListMovesRequest) Reset() {
 	*x = ListMovesRequest{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[16]
+	mi := &file_roomd_v1_operator_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1105,7 +1270,7 @@ func (x *ListMovesRequest) String() string {
 func (*ListMovesRequest) ProtoMessage() {}
 
 func (x *ListMovesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[16]
+	mi := &file_roomd_v1_operator_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1118,7 +1283,7 @@ func (x *ListMovesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMovesRequest.ProtoReflect.Descriptor instead.
 func (*ListMovesRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListMovesRequest) GetRoomId() string {
@@ -1139,7 +1304,7 @@ type ListMovesResponse struct {
 
 func (x *ListMovesResponse) Reset() {
 	*x = ListMovesResponse{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[17]
+	mi := &file_roomd_v1_operator_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1151,7 +1316,7 @@ func (x *ListMovesResponse) String() string {
 func (*ListMovesResponse) ProtoMessage() {}
 
 func (x *ListMovesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[17]
+	mi := &file_roomd_v1_operator_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1164,7 +1329,7 @@ func (x *ListMovesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListMovesResponse.ProtoReflect.Descriptor instead.
 func (*ListMovesResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{17}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListMovesResponse) GetMoves() []*Move {
@@ -1199,7 +1364,7 @@ type Move struct {
 
 func (x *Move) Reset() {
 	*x = Move{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[18]
+	mi := &file_roomd_v1_operator_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1211,7 +1376,7 @@ func (x *Move) String() string {
 func (*Move) ProtoMessage() {}
 
 func (x *Move) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[18]
+	mi := &file_roomd_v1_operator_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1224,7 +1389,7 @@ func (x *Move) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Move.ProtoReflect.Descriptor instead.
 func (*Move) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{18}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Move) GetRoomId() string {
@@ -1300,7 +1465,7 @@ type Game struct {
 
 func (x *Game) Reset() {
 	*x = Game{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[19]
+	mi := &file_roomd_v1_operator_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1312,7 +1477,7 @@ func (x *Game) String() string {
 func (*Game) ProtoMessage() {}
 
 func (x *Game) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[19]
+	mi := &file_roomd_v1_operator_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1325,7 +1490,7 @@ func (x *Game) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Game.ProtoReflect.Descriptor instead.
 func (*Game) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{19}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Game) GetName() string {
@@ -1363,20 +1528,24 @@ type CreateTokenRequest struct {
 	Scope Scope `protobuf:"varint,1,opt,name=scope,proto3,enum=roomd.v1.Scope" json:"scope,omitempty"`
 	// Who holds it. For a player, the actor, which is required.
 	Subject string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
-	// The room types granted to a player or an authority. "*" grants all.
+	// The room types that a player may join-or-create, or an authority may serve.
+	// "*" grants all.
 	Types []string `protobuf:"bytes,3,rep,name=types,proto3" json:"types,omitempty"`
 	// How long it lasts. Defaults to 1 hour, and for an authority, which must be
 	// able to attach again for as long as it runs, to 30 days.
 	Ttl *durationpb.Duration `protobuf:"bytes,4,opt,name=ttl,proto3" json:"ttl,omitempty"`
 	// Custom claims for the game, as a JSON object, or empty.
-	ClaimsJson    string `protobuf:"bytes,5,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"`
+	ClaimsJson string `protobuf:"bytes,5,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"`
+	// Also lets a player create rooms of those types as it likes: with
+	// parameters, a key and reservations.
+	Create        bool `protobuf:"varint,6,opt,name=create,proto3" json:"create,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[20]
+	mi := &file_roomd_v1_operator_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1388,7 +1557,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[20]
+	mi := &file_roomd_v1_operator_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1401,7 +1570,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{20}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CreateTokenRequest) GetScope() Scope {
@@ -1439,6 +1608,13 @@ func (x *CreateTokenRequest) GetClaimsJson() string {
 	return ""
 }
 
+func (x *CreateTokenRequest) GetCreate() bool {
+	if x != nil {
+		return x.Create
+	}
+	return false
+}
+
 // CreateTokenResponse holds a token.
 type CreateTokenResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1452,7 +1628,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_roomd_v1_operator_proto_msgTypes[21]
+	mi := &file_roomd_v1_operator_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1464,7 +1640,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_operator_proto_msgTypes[21]
+	mi := &file_roomd_v1_operator_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1477,7 +1653,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{21}
+	return file_roomd_v1_operator_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CreateTokenResponse) GetToken() string {
@@ -1508,9 +1684,15 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x10DeclaredRoomType\x12&\n" +
 	"\x04type\x18\x01 \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x12\x18\n" +
 	"\aapplied\x18\x02 \x01(\bR\aapplied\"\x12\n" +
-	"\x10ListHostsRequest\"9\n" +
+	"\x10ListHostsRequest\"x\n" +
 	"\x11ListHostsResponse\x12$\n" +
-	"\x05hosts\x18\x01 \x03(\v2\x0e.roomd.v1.HostR\x05hosts\"\xbf\x02\n" +
+	"\x05hosts\x18\x01 \x03(\v2\x0e.roomd.v1.HostR\x05hosts\x12=\n" +
+	"\x0estore_problems\x18\x02 \x03(\v2\x16.roomd.v1.StoreProblemR\rstoreProblems\"j\n" +
+	"\fStoreProblem\x12\x14\n" +
+	"\x05store\x18\x01 \x01(\tR\x05store\x12\x12\n" +
+	"\x04code\x18\x02 \x01(\tR\x04code\x12\x16\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x18\n" +
+	"\afailing\x18\x04 \x01(\bR\afailing\"\xbf\x02\n" +
 	"\x04Host\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\tR\vincarnation\x12)\n" +
@@ -1548,7 +1730,10 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12-\n" +
 	"\x06action\x18\x03 \x01(\x0e2\x15.roomd.v1.DrainActionR\x06action\x12\x16\n" +
 	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x16\n" +
-	"\x06target\x18\x05 \x01(\tR\x06target\"+\n" +
+	"\x06target\x18\x05 \x01(\tR\x06target\"\"\n" +
+	"\x10RetryRoomRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x13\n" +
+	"\x11RetryRoomResponse\"+\n" +
 	"\x10ListMovesRequest\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"9\n" +
 	"\x11ListMovesResponse\x12$\n" +
@@ -1566,14 +1751,15 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06schema\x18\x02 \x01(\v2\x10.roomd.v1.SchemaR\x06schema\x12%\n" +
 	"\x0eoldest_version\x18\x03 \x01(\rR\roldestVersion\x12%\n" +
-	"\x0enewest_version\x18\x04 \x01(\rR\rnewestVersion\"\xb9\x01\n" +
+	"\x0enewest_version\x18\x04 \x01(\rR\rnewestVersion\"\xd1\x01\n" +
 	"\x12CreateTokenRequest\x12%\n" +
 	"\x05scope\x18\x01 \x01(\x0e2\x0f.roomd.v1.ScopeR\x05scope\x12\x18\n" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x14\n" +
 	"\x05types\x18\x03 \x03(\tR\x05types\x12+\n" +
 	"\x03ttl\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\x03ttl\x12\x1f\n" +
 	"\vclaims_json\x18\x05 \x01(\tR\n" +
-	"claimsJson\"f\n" +
+	"claimsJson\x12\x16\n" +
+	"\x06create\x18\x06 \x01(\bR\x06create\"f\n" +
 	"\x13CreateTokenResponse\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x129\n" +
 	"\n" +
@@ -1594,7 +1780,7 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x0eSCOPE_OPERATOR\x10\x01\x12\x11\n" +
 	"\rSCOPE_BACKEND\x10\x02\x12\x10\n" +
 	"\fSCOPE_PLAYER\x10\x03\x12\x13\n" +
-	"\x0fSCOPE_AUTHORITY\x10\x042\xe5\x04\n" +
+	"\x0fSCOPE_AUTHORITY\x10\x042\xab\x05\n" +
 	"\x0fOperatorService\x12S\n" +
 	"\x0eApplyRoomTypes\x12\x1f.roomd.v1.ApplyRoomTypesRequest\x1a .roomd.v1.ApplyRoomTypesResponse\x12P\n" +
 	"\rListRoomTypes\x12\x1e.roomd.v1.ListRoomTypesRequest\x1a\x1f.roomd.v1.ListRoomTypesResponse\x12D\n" +
@@ -1602,7 +1788,8 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\tDrainHost\x12\x1a.roomd.v1.DrainHostRequest\x1a\x1b.roomd.v1.DrainHostResponse\x12A\n" +
 	"\bGetDrain\x12\x19.roomd.v1.GetDrainRequest\x1a\x1a.roomd.v1.GetDrainResponse\x12J\n" +
 	"\vUndrainHost\x12\x1c.roomd.v1.UndrainHostRequest\x1a\x1d.roomd.v1.UndrainHostResponse\x12D\n" +
-	"\tListMoves\x12\x1a.roomd.v1.ListMovesRequest\x1a\x1b.roomd.v1.ListMovesResponse\x12J\n" +
+	"\tListMoves\x12\x1a.roomd.v1.ListMovesRequest\x1a\x1b.roomd.v1.ListMovesResponse\x12D\n" +
+	"\tRetryRoom\x12\x1a.roomd.v1.RetryRoomRequest\x1a\x1b.roomd.v1.RetryRoomResponse\x12J\n" +
 	"\vCreateToken\x12\x1c.roomd.v1.CreateTokenRequest\x1a\x1d.roomd.v1.CreateTokenResponseB3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
 var (
@@ -1618,7 +1805,7 @@ func file_roomd_v1_operator_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_operator_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_roomd_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_roomd_v1_operator_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_roomd_v1_operator_proto_goTypes = []any{
 	(HostState)(0),                 // 0: roomd.v1.HostState
 	(DrainAction)(0),               // 1: roomd.v1.DrainAction
@@ -1630,68 +1817,74 @@ var file_roomd_v1_operator_proto_goTypes = []any{
 	(*DeclaredRoomType)(nil),       // 7: roomd.v1.DeclaredRoomType
 	(*ListHostsRequest)(nil),       // 8: roomd.v1.ListHostsRequest
 	(*ListHostsResponse)(nil),      // 9: roomd.v1.ListHostsResponse
-	(*Host)(nil),                   // 10: roomd.v1.Host
-	(*DrainHostRequest)(nil),       // 11: roomd.v1.DrainHostRequest
-	(*DrainHostResponse)(nil),      // 12: roomd.v1.DrainHostResponse
-	(*GetDrainRequest)(nil),        // 13: roomd.v1.GetDrainRequest
-	(*GetDrainResponse)(nil),       // 14: roomd.v1.GetDrainResponse
-	(*UndrainHostRequest)(nil),     // 15: roomd.v1.UndrainHostRequest
-	(*UndrainHostResponse)(nil),    // 16: roomd.v1.UndrainHostResponse
-	(*Drain)(nil),                  // 17: roomd.v1.Drain
-	(*DrainRoom)(nil),              // 18: roomd.v1.DrainRoom
-	(*ListMovesRequest)(nil),       // 19: roomd.v1.ListMovesRequest
-	(*ListMovesResponse)(nil),      // 20: roomd.v1.ListMovesResponse
-	(*Move)(nil),                   // 21: roomd.v1.Move
-	(*Game)(nil),                   // 22: roomd.v1.Game
-	(*CreateTokenRequest)(nil),     // 23: roomd.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),    // 24: roomd.v1.CreateTokenResponse
-	(*RoomType)(nil),               // 25: roomd.v1.RoomType
-	(*timestamppb.Timestamp)(nil),  // 26: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),    // 27: google.protobuf.Duration
-	(*Schema)(nil),                 // 28: roomd.v1.Schema
+	(*StoreProblem)(nil),           // 10: roomd.v1.StoreProblem
+	(*Host)(nil),                   // 11: roomd.v1.Host
+	(*DrainHostRequest)(nil),       // 12: roomd.v1.DrainHostRequest
+	(*DrainHostResponse)(nil),      // 13: roomd.v1.DrainHostResponse
+	(*GetDrainRequest)(nil),        // 14: roomd.v1.GetDrainRequest
+	(*GetDrainResponse)(nil),       // 15: roomd.v1.GetDrainResponse
+	(*UndrainHostRequest)(nil),     // 16: roomd.v1.UndrainHostRequest
+	(*UndrainHostResponse)(nil),    // 17: roomd.v1.UndrainHostResponse
+	(*Drain)(nil),                  // 18: roomd.v1.Drain
+	(*DrainRoom)(nil),              // 19: roomd.v1.DrainRoom
+	(*RetryRoomRequest)(nil),       // 20: roomd.v1.RetryRoomRequest
+	(*RetryRoomResponse)(nil),      // 21: roomd.v1.RetryRoomResponse
+	(*ListMovesRequest)(nil),       // 22: roomd.v1.ListMovesRequest
+	(*ListMovesResponse)(nil),      // 23: roomd.v1.ListMovesResponse
+	(*Move)(nil),                   // 24: roomd.v1.Move
+	(*Game)(nil),                   // 25: roomd.v1.Game
+	(*CreateTokenRequest)(nil),     // 26: roomd.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),    // 27: roomd.v1.CreateTokenResponse
+	(*RoomType)(nil),               // 28: roomd.v1.RoomType
+	(*timestamppb.Timestamp)(nil),  // 29: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),    // 30: google.protobuf.Duration
+	(*Schema)(nil),                 // 31: roomd.v1.Schema
 }
 var file_roomd_v1_operator_proto_depIdxs = []int32{
-	25, // 0: roomd.v1.ApplyRoomTypesRequest.types:type_name -> roomd.v1.RoomType
+	28, // 0: roomd.v1.ApplyRoomTypesRequest.types:type_name -> roomd.v1.RoomType
 	7,  // 1: roomd.v1.ListRoomTypesResponse.types:type_name -> roomd.v1.DeclaredRoomType
-	25, // 2: roomd.v1.DeclaredRoomType.type:type_name -> roomd.v1.RoomType
-	10, // 3: roomd.v1.ListHostsResponse.hosts:type_name -> roomd.v1.Host
-	0,  // 4: roomd.v1.Host.state:type_name -> roomd.v1.HostState
-	22, // 5: roomd.v1.Host.games:type_name -> roomd.v1.Game
-	26, // 6: roomd.v1.Host.started_at:type_name -> google.protobuf.Timestamp
-	27, // 7: roomd.v1.DrainHostRequest.deadline:type_name -> google.protobuf.Duration
-	17, // 8: roomd.v1.DrainHostResponse.drain:type_name -> roomd.v1.Drain
-	17, // 9: roomd.v1.GetDrainResponse.drain:type_name -> roomd.v1.Drain
-	26, // 10: roomd.v1.Drain.deadline:type_name -> google.protobuf.Timestamp
-	18, // 11: roomd.v1.Drain.rooms:type_name -> roomd.v1.DrainRoom
-	1,  // 12: roomd.v1.DrainRoom.action:type_name -> roomd.v1.DrainAction
-	21, // 13: roomd.v1.ListMovesResponse.moves:type_name -> roomd.v1.Move
-	26, // 14: roomd.v1.Move.at:type_name -> google.protobuf.Timestamp
-	27, // 15: roomd.v1.Move.pause:type_name -> google.protobuf.Duration
-	28, // 16: roomd.v1.Game.schema:type_name -> roomd.v1.Schema
-	2,  // 17: roomd.v1.CreateTokenRequest.scope:type_name -> roomd.v1.Scope
-	27, // 18: roomd.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	26, // 19: roomd.v1.CreateTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	3,  // 20: roomd.v1.OperatorService.ApplyRoomTypes:input_type -> roomd.v1.ApplyRoomTypesRequest
-	5,  // 21: roomd.v1.OperatorService.ListRoomTypes:input_type -> roomd.v1.ListRoomTypesRequest
-	8,  // 22: roomd.v1.OperatorService.ListHosts:input_type -> roomd.v1.ListHostsRequest
-	11, // 23: roomd.v1.OperatorService.DrainHost:input_type -> roomd.v1.DrainHostRequest
-	13, // 24: roomd.v1.OperatorService.GetDrain:input_type -> roomd.v1.GetDrainRequest
-	15, // 25: roomd.v1.OperatorService.UndrainHost:input_type -> roomd.v1.UndrainHostRequest
-	19, // 26: roomd.v1.OperatorService.ListMoves:input_type -> roomd.v1.ListMovesRequest
-	23, // 27: roomd.v1.OperatorService.CreateToken:input_type -> roomd.v1.CreateTokenRequest
-	4,  // 28: roomd.v1.OperatorService.ApplyRoomTypes:output_type -> roomd.v1.ApplyRoomTypesResponse
-	6,  // 29: roomd.v1.OperatorService.ListRoomTypes:output_type -> roomd.v1.ListRoomTypesResponse
-	9,  // 30: roomd.v1.OperatorService.ListHosts:output_type -> roomd.v1.ListHostsResponse
-	12, // 31: roomd.v1.OperatorService.DrainHost:output_type -> roomd.v1.DrainHostResponse
-	14, // 32: roomd.v1.OperatorService.GetDrain:output_type -> roomd.v1.GetDrainResponse
-	16, // 33: roomd.v1.OperatorService.UndrainHost:output_type -> roomd.v1.UndrainHostResponse
-	20, // 34: roomd.v1.OperatorService.ListMoves:output_type -> roomd.v1.ListMovesResponse
-	24, // 35: roomd.v1.OperatorService.CreateToken:output_type -> roomd.v1.CreateTokenResponse
-	28, // [28:36] is the sub-list for method output_type
-	20, // [20:28] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	28, // 2: roomd.v1.DeclaredRoomType.type:type_name -> roomd.v1.RoomType
+	11, // 3: roomd.v1.ListHostsResponse.hosts:type_name -> roomd.v1.Host
+	10, // 4: roomd.v1.ListHostsResponse.store_problems:type_name -> roomd.v1.StoreProblem
+	0,  // 5: roomd.v1.Host.state:type_name -> roomd.v1.HostState
+	25, // 6: roomd.v1.Host.games:type_name -> roomd.v1.Game
+	29, // 7: roomd.v1.Host.started_at:type_name -> google.protobuf.Timestamp
+	30, // 8: roomd.v1.DrainHostRequest.deadline:type_name -> google.protobuf.Duration
+	18, // 9: roomd.v1.DrainHostResponse.drain:type_name -> roomd.v1.Drain
+	18, // 10: roomd.v1.GetDrainResponse.drain:type_name -> roomd.v1.Drain
+	29, // 11: roomd.v1.Drain.deadline:type_name -> google.protobuf.Timestamp
+	19, // 12: roomd.v1.Drain.rooms:type_name -> roomd.v1.DrainRoom
+	1,  // 13: roomd.v1.DrainRoom.action:type_name -> roomd.v1.DrainAction
+	24, // 14: roomd.v1.ListMovesResponse.moves:type_name -> roomd.v1.Move
+	29, // 15: roomd.v1.Move.at:type_name -> google.protobuf.Timestamp
+	30, // 16: roomd.v1.Move.pause:type_name -> google.protobuf.Duration
+	31, // 17: roomd.v1.Game.schema:type_name -> roomd.v1.Schema
+	2,  // 18: roomd.v1.CreateTokenRequest.scope:type_name -> roomd.v1.Scope
+	30, // 19: roomd.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	29, // 20: roomd.v1.CreateTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	3,  // 21: roomd.v1.OperatorService.ApplyRoomTypes:input_type -> roomd.v1.ApplyRoomTypesRequest
+	5,  // 22: roomd.v1.OperatorService.ListRoomTypes:input_type -> roomd.v1.ListRoomTypesRequest
+	8,  // 23: roomd.v1.OperatorService.ListHosts:input_type -> roomd.v1.ListHostsRequest
+	12, // 24: roomd.v1.OperatorService.DrainHost:input_type -> roomd.v1.DrainHostRequest
+	14, // 25: roomd.v1.OperatorService.GetDrain:input_type -> roomd.v1.GetDrainRequest
+	16, // 26: roomd.v1.OperatorService.UndrainHost:input_type -> roomd.v1.UndrainHostRequest
+	22, // 27: roomd.v1.OperatorService.ListMoves:input_type -> roomd.v1.ListMovesRequest
+	20, // 28: roomd.v1.OperatorService.RetryRoom:input_type -> roomd.v1.RetryRoomRequest
+	26, // 29: roomd.v1.OperatorService.CreateToken:input_type -> roomd.v1.CreateTokenRequest
+	4,  // 30: roomd.v1.OperatorService.ApplyRoomTypes:output_type -> roomd.v1.ApplyRoomTypesResponse
+	6,  // 31: roomd.v1.OperatorService.ListRoomTypes:output_type -> roomd.v1.ListRoomTypesResponse
+	9,  // 32: roomd.v1.OperatorService.ListHosts:output_type -> roomd.v1.ListHostsResponse
+	13, // 33: roomd.v1.OperatorService.DrainHost:output_type -> roomd.v1.DrainHostResponse
+	15, // 34: roomd.v1.OperatorService.GetDrain:output_type -> roomd.v1.GetDrainResponse
+	17, // 35: roomd.v1.OperatorService.UndrainHost:output_type -> roomd.v1.UndrainHostResponse
+	23, // 36: roomd.v1.OperatorService.ListMoves:output_type -> roomd.v1.ListMovesResponse
+	21, // 37: roomd.v1.OperatorService.RetryRoom:output_type -> roomd.v1.RetryRoomResponse
+	27, // 38: roomd.v1.OperatorService.CreateToken:output_type -> roomd.v1.CreateTokenResponse
+	30, // [30:39] is the sub-list for method output_type
+	21, // [21:30] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_operator_proto_init() }
@@ -1707,7 +1900,7 @@ func file_roomd_v1_operator_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_operator_proto_rawDesc), len(file_roomd_v1_operator_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   22,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

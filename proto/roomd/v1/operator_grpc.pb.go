@@ -26,6 +26,7 @@ const (
 	OperatorService_GetDrain_FullMethodName       = "/roomd.v1.OperatorService/GetDrain"
 	OperatorService_UndrainHost_FullMethodName    = "/roomd.v1.OperatorService/UndrainHost"
 	OperatorService_ListMoves_FullMethodName      = "/roomd.v1.OperatorService/ListMoves"
+	OperatorService_RetryRoom_FullMethodName      = "/roomd.v1.OperatorService/RetryRoom"
 	OperatorService_CreateToken_FullMethodName    = "/roomd.v1.OperatorService/CreateToken"
 )
 
@@ -54,6 +55,8 @@ type OperatorServiceClient interface {
 	// ListMoves lists the latest failovers and transfers that this router has
 	// seen since it started, newest first.
 	ListMoves(ctx context.Context, in *ListMovesRequest, opts ...grpc.CallOption) (*ListMovesResponse, error)
+	// RetryRoom resumes at once a room that its game's failures have stopped.
+	RetryRoom(ctx context.Context, in *RetryRoomRequest, opts ...grpc.CallOption) (*RetryRoomResponse, error)
 	// CreateToken signs a token. A backend token may make player tokens.
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
 }
@@ -136,6 +139,16 @@ func (c *operatorServiceClient) ListMoves(ctx context.Context, in *ListMovesRequ
 	return out, nil
 }
 
+func (c *operatorServiceClient) RetryRoom(ctx context.Context, in *RetryRoomRequest, opts ...grpc.CallOption) (*RetryRoomResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RetryRoomResponse)
+	err := c.cc.Invoke(ctx, OperatorService_RetryRoom_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *operatorServiceClient) CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CreateTokenResponse)
@@ -171,6 +184,8 @@ type OperatorServiceServer interface {
 	// ListMoves lists the latest failovers and transfers that this router has
 	// seen since it started, newest first.
 	ListMoves(context.Context, *ListMovesRequest) (*ListMovesResponse, error)
+	// RetryRoom resumes at once a room that its game's failures have stopped.
+	RetryRoom(context.Context, *RetryRoomRequest) (*RetryRoomResponse, error)
 	// CreateToken signs a token. A backend token may make player tokens.
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	mustEmbedUnimplementedOperatorServiceServer()
@@ -203,6 +218,9 @@ func (UnimplementedOperatorServiceServer) UndrainHost(context.Context, *UndrainH
 }
 func (UnimplementedOperatorServiceServer) ListMoves(context.Context, *ListMovesRequest) (*ListMovesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListMoves not implemented")
+}
+func (UnimplementedOperatorServiceServer) RetryRoom(context.Context, *RetryRoomRequest) (*RetryRoomResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RetryRoom not implemented")
 }
 func (UnimplementedOperatorServiceServer) CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateToken not implemented")
@@ -354,6 +372,24 @@ func _OperatorService_ListMoves_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _OperatorService_RetryRoom_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RetryRoomRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).RetryRoom(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_RetryRoom_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).RetryRoom(ctx, req.(*RetryRoomRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _OperatorService_CreateToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CreateTokenRequest)
 	if err := dec(in); err != nil {
@@ -406,6 +442,10 @@ var OperatorService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListMoves",
 			Handler:    _OperatorService_ListMoves_Handler,
+		},
+		{
+			MethodName: "RetryRoom",
+			Handler:    _OperatorService_RetryRoom_Handler,
 		},
 		{
 			MethodName: "CreateToken",

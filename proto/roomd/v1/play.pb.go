@@ -769,6 +769,7 @@ type PlayResponse struct {
 	//	*PlayResponse_Placed
 	//	*PlayResponse_Ticket
 	//	*PlayResponse_Error
+	//	*PlayResponse_InputRefused
 	Frame         isPlayResponse_Frame `protobuf_oneof:"frame"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -982,6 +983,15 @@ func (x *PlayResponse) GetError() *Error {
 	return nil
 }
 
+func (x *PlayResponse) GetInputRefused() *InputRefused {
+	if x != nil {
+		if x, ok := x.Frame.(*PlayResponse_InputRefused); ok {
+			return x.InputRefused
+		}
+	}
+	return nil
+}
+
 type isPlayResponse_Frame interface {
 	isPlayResponse_Frame()
 }
@@ -1081,6 +1091,11 @@ type PlayResponse_Error struct {
 	Error *Error `protobuf:"bytes,19,opt,name=error,proto3,oneof"`
 }
 
+type PlayResponse_InputRefused struct {
+	// The game could not read one of the session's inputs.
+	InputRefused *InputRefused `protobuf:"bytes,20,opt,name=input_refused,json=inputRefused,proto3,oneof"`
+}
+
 func (*PlayResponse_Update) isPlayResponse_Frame() {}
 
 func (*PlayResponse_Entered) isPlayResponse_Frame() {}
@@ -1118,6 +1133,8 @@ func (*PlayResponse_Placed) isPlayResponse_Frame() {}
 func (*PlayResponse_Ticket) isPlayResponse_Frame() {}
 
 func (*PlayResponse_Error) isPlayResponse_Frame() {}
+
+func (*PlayResponse_InputRefused) isPlayResponse_Frame() {}
 
 // Entered opens a session's time on one connection in one epoch. A full Update
 // follows, then the results that the client may have missed, then Durable if
@@ -1646,6 +1663,62 @@ func (x *CommandGap) GetExpected() uint64 {
 	return 0
 }
 
+// InputRefused tells a developer why an input had no effect. Only a development
+// cluster sends it, and only once for each input name in an epoch of a session.
+type InputRefused struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The input's name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// What was wrong with its body.
+	Cause         string `protobuf:"bytes,2,opt,name=cause,proto3" json:"cause,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InputRefused) Reset() {
+	*x = InputRefused{}
+	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InputRefused) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InputRefused) ProtoMessage() {}
+
+func (x *InputRefused) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InputRefused.ProtoReflect.Descriptor instead.
+func (*InputRefused) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *InputRefused) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *InputRefused) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
 // Recovering says that the room has lost its authority. Entered or Ended
 // follows; inputs and commands sent until then are dropped.
 type Recovering struct {
@@ -1658,7 +1731,7 @@ type Recovering struct {
 
 func (x *Recovering) Reset() {
 	*x = Recovering{}
-	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1670,7 +1743,7 @@ func (x *Recovering) String() string {
 func (*Recovering) ProtoMessage() {}
 
 func (x *Recovering) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1683,7 +1756,7 @@ func (x *Recovering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recovering.ProtoReflect.Descriptor instead.
 func (*Recovering) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{15}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Recovering) GetDetail() string {
@@ -1704,7 +1777,7 @@ type ProtectionChanged struct {
 
 func (x *ProtectionChanged) Reset() {
 	*x = ProtectionChanged{}
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1716,7 +1789,7 @@ func (x *ProtectionChanged) String() string {
 func (*ProtectionChanged) ProtoMessage() {}
 
 func (x *ProtectionChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1729,7 +1802,7 @@ func (x *ProtectionChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProtectionChanged.ProtoReflect.Descriptor instead.
 func (*ProtectionChanged) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ProtectionChanged) GetProtection() Protection {
@@ -1752,7 +1825,7 @@ type Placed struct {
 
 func (x *Placed) Reset() {
 	*x = Placed{}
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1764,7 +1837,7 @@ func (x *Placed) String() string {
 func (*Placed) ProtoMessage() {}
 
 func (x *Placed) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1777,7 +1850,7 @@ func (x *Placed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placed.ProtoReflect.Descriptor instead.
 func (*Placed) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Placed) GetRoomId() string {
@@ -1802,7 +1875,7 @@ type Ticket struct {
 
 func (x *Ticket) Reset() {
 	*x = Ticket{}
-	mi := &file_roomd_v1_play_proto_msgTypes[18]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1814,7 +1887,7 @@ func (x *Ticket) String() string {
 func (*Ticket) ProtoMessage() {}
 
 func (x *Ticket) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[18]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1827,7 +1900,7 @@ func (x *Ticket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
 func (*Ticket) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Ticket) GetAddress() string {
@@ -1855,7 +1928,7 @@ type Pong struct {
 
 func (x *Pong) Reset() {
 	*x = Pong{}
-	mi := &file_roomd_v1_play_proto_msgTypes[19]
+	mi := &file_roomd_v1_play_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1867,7 +1940,7 @@ func (x *Pong) String() string {
 func (*Pong) ProtoMessage() {}
 
 func (x *Pong) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[19]
+	mi := &file_roomd_v1_play_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1880,7 +1953,7 @@ func (x *Pong) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pong.ProtoReflect.Descriptor instead.
 func (*Pong) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Pong) GetNonce() uint64 {
@@ -1906,7 +1979,7 @@ type Ended struct {
 
 func (x *Ended) Reset() {
 	*x = Ended{}
-	mi := &file_roomd_v1_play_proto_msgTypes[20]
+	mi := &file_roomd_v1_play_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1918,7 +1991,7 @@ func (x *Ended) String() string {
 func (*Ended) ProtoMessage() {}
 
 func (x *Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[20]
+	mi := &file_roomd_v1_play_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1931,7 +2004,7 @@ func (x *Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ended.ProtoReflect.Descriptor instead.
 func (*Ended) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{20}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Ended) GetReason() LeaveReason {
@@ -2002,7 +2075,7 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\banswered\x18\x04 \x01(\x04R\banswered\"\a\n" +
 	"\x05Leave\"\x1c\n" +
 	"\x04Ping\x12\x14\n" +
-	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"\xbc\a\n" +
+	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"\xfb\a\n" +
 	"\fPlayResponse\x12*\n" +
 	"\x06update\x18\x01 \x01(\v2\x10.roomd.v1.UpdateH\x00R\x06update\x12-\n" +
 	"\aentered\x18\x02 \x01(\v2\x11.roomd.v1.EnteredH\x00R\aentered\x121\n" +
@@ -2031,7 +2104,8 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x05ended\x18\x10 \x01(\v2\x0f.roomd.v1.EndedH\x00R\x05ended\x12*\n" +
 	"\x06placed\x18\x11 \x01(\v2\x10.roomd.v1.PlacedH\x00R\x06placed\x12*\n" +
 	"\x06ticket\x18\x12 \x01(\v2\x10.roomd.v1.TicketH\x00R\x06ticket\x12'\n" +
-	"\x05error\x18\x13 \x01(\v2\x0f.roomd.v1.ErrorH\x00R\x05errorB\a\n" +
+	"\x05error\x18\x13 \x01(\v2\x0f.roomd.v1.ErrorH\x00R\x05error\x12=\n" +
+	"\rinput_refused\x18\x14 \x01(\v2\x16.roomd.v1.InputRefusedH\x00R\finputRefusedB\a\n" +
 	"\x05frame\"\xa3\x03\n" +
 	"\aEntered\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
@@ -2077,7 +2151,10 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\"(\n" +
 	"\n" +
 	"CommandGap\x12\x1a\n" +
-	"\bexpected\x18\x01 \x01(\x04R\bexpected\"$\n" +
+	"\bexpected\x18\x01 \x01(\x04R\bexpected\"8\n" +
+	"\fInputRefused\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05cause\x18\x02 \x01(\tR\x05cause\"$\n" +
 	"\n" +
 	"Recovering\x12\x16\n" +
 	"\x06detail\x18\x01 \x01(\tR\x06detail\"I\n" +
@@ -2125,7 +2202,7 @@ func file_roomd_v1_play_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_play_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_roomd_v1_play_proto_goTypes = []any{
 	(EntryCause)(0),           // 0: roomd.v1.EntryCause
 	(Protection)(0),           // 1: roomd.v1.Protection
@@ -2144,27 +2221,28 @@ var file_roomd_v1_play_proto_goTypes = []any{
 	(*CommandResult)(nil),     // 14: roomd.v1.CommandResult
 	(*Durable)(nil),           // 15: roomd.v1.Durable
 	(*CommandGap)(nil),        // 16: roomd.v1.CommandGap
-	(*Recovering)(nil),        // 17: roomd.v1.Recovering
-	(*ProtectionChanged)(nil), // 18: roomd.v1.ProtectionChanged
-	(*Placed)(nil),            // 19: roomd.v1.Placed
-	(*Ticket)(nil),            // 20: roomd.v1.Ticket
-	(*Pong)(nil),              // 21: roomd.v1.Pong
-	(*Ended)(nil),             // 22: roomd.v1.Ended
-	nil,                       // 23: roomd.v1.RoomFilter.PropertiesEntry
-	nil,                       // 24: roomd.v1.Entered.PropertiesEntry
-	(*Message)(nil),           // 25: roomd.v1.Message
-	(*SeatJoined)(nil),        // 26: roomd.v1.SeatJoined
-	(*SeatLeft)(nil),          // 27: roomd.v1.SeatLeft
-	(*GraceStarted)(nil),      // 28: roomd.v1.GraceStarted
-	(*GraceEnded)(nil),        // 29: roomd.v1.GraceEnded
-	(*Notice)(nil),            // 30: roomd.v1.Notice
-	(*Properties)(nil),        // 31: roomd.v1.Properties
-	(*Error)(nil),             // 32: roomd.v1.Error
-	(*Seat)(nil),              // 33: roomd.v1.Seat
-	(*RoomType)(nil),          // 34: roomd.v1.RoomType
-	(*Field)(nil),             // 35: roomd.v1.Field
-	(LeaveReason)(0),          // 36: roomd.v1.LeaveReason
-	(*Ending)(nil),            // 37: roomd.v1.Ending
+	(*InputRefused)(nil),      // 17: roomd.v1.InputRefused
+	(*Recovering)(nil),        // 18: roomd.v1.Recovering
+	(*ProtectionChanged)(nil), // 19: roomd.v1.ProtectionChanged
+	(*Placed)(nil),            // 20: roomd.v1.Placed
+	(*Ticket)(nil),            // 21: roomd.v1.Ticket
+	(*Pong)(nil),              // 22: roomd.v1.Pong
+	(*Ended)(nil),             // 23: roomd.v1.Ended
+	nil,                       // 24: roomd.v1.RoomFilter.PropertiesEntry
+	nil,                       // 25: roomd.v1.Entered.PropertiesEntry
+	(*Message)(nil),           // 26: roomd.v1.Message
+	(*SeatJoined)(nil),        // 27: roomd.v1.SeatJoined
+	(*SeatLeft)(nil),          // 28: roomd.v1.SeatLeft
+	(*GraceStarted)(nil),      // 29: roomd.v1.GraceStarted
+	(*GraceEnded)(nil),        // 30: roomd.v1.GraceEnded
+	(*Notice)(nil),            // 31: roomd.v1.Notice
+	(*Properties)(nil),        // 32: roomd.v1.Properties
+	(*Error)(nil),             // 33: roomd.v1.Error
+	(*Seat)(nil),              // 34: roomd.v1.Seat
+	(*RoomType)(nil),          // 35: roomd.v1.RoomType
+	(*Field)(nil),             // 36: roomd.v1.Field
+	(LeaveReason)(0),          // 37: roomd.v1.LeaveReason
+	(*Ending)(nil),            // 38: roomd.v1.Ending
 }
 var file_roomd_v1_play_proto_depIdxs = []int32{
 	5,  // 0: roomd.v1.PlayRequest.input:type_name -> roomd.v1.Input
@@ -2173,45 +2251,46 @@ var file_roomd_v1_play_proto_depIdxs = []int32{
 	7,  // 3: roomd.v1.PlayRequest.leave:type_name -> roomd.v1.Leave
 	8,  // 4: roomd.v1.PlayRequest.ping:type_name -> roomd.v1.Ping
 	4,  // 5: roomd.v1.Hello.filter:type_name -> roomd.v1.RoomFilter
-	23, // 6: roomd.v1.RoomFilter.properties:type_name -> roomd.v1.RoomFilter.PropertiesEntry
+	24, // 6: roomd.v1.RoomFilter.properties:type_name -> roomd.v1.RoomFilter.PropertiesEntry
 	11, // 7: roomd.v1.PlayResponse.update:type_name -> roomd.v1.Update
 	10, // 8: roomd.v1.PlayResponse.entered:type_name -> roomd.v1.Entered
 	14, // 9: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
 	15, // 10: roomd.v1.PlayResponse.durable:type_name -> roomd.v1.Durable
 	16, // 11: roomd.v1.PlayResponse.gap:type_name -> roomd.v1.CommandGap
-	25, // 12: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
-	26, // 13: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
-	27, // 14: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
-	28, // 15: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
-	29, // 16: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
-	30, // 17: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
-	17, // 18: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
-	18, // 19: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
-	31, // 20: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
-	21, // 21: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
-	22, // 22: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
-	19, // 23: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
-	20, // 24: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
-	32, // 25: roomd.v1.PlayResponse.error:type_name -> roomd.v1.Error
-	0,  // 26: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
-	33, // 27: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
-	24, // 28: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
-	34, // 29: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
-	1,  // 30: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
-	13, // 31: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
-	12, // 32: roomd.v1.Update.patched:type_name -> roomd.v1.EntityPatch
-	35, // 33: roomd.v1.EntityPatch.fields:type_name -> roomd.v1.Field
-	35, // 34: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
-	1,  // 35: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
-	36, // 36: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
-	37, // 37: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
-	2,  // 38: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
-	9,  // 39: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
-	39, // [39:40] is the sub-list for method output_type
-	38, // [38:39] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	26, // 12: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
+	27, // 13: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
+	28, // 14: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
+	29, // 15: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
+	30, // 16: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
+	31, // 17: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
+	18, // 18: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
+	19, // 19: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
+	32, // 20: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
+	22, // 21: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
+	23, // 22: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
+	20, // 23: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
+	21, // 24: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
+	33, // 25: roomd.v1.PlayResponse.error:type_name -> roomd.v1.Error
+	17, // 26: roomd.v1.PlayResponse.input_refused:type_name -> roomd.v1.InputRefused
+	0,  // 27: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
+	34, // 28: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
+	25, // 29: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
+	35, // 30: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
+	1,  // 31: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
+	13, // 32: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
+	12, // 33: roomd.v1.Update.patched:type_name -> roomd.v1.EntityPatch
+	36, // 34: roomd.v1.EntityPatch.fields:type_name -> roomd.v1.Field
+	36, // 35: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
+	1,  // 36: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
+	37, // 37: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
+	38, // 38: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
+	2,  // 39: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
+	9,  // 40: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
+	40, // [40:41] is the sub-list for method output_type
+	39, // [39:40] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_play_proto_init() }
@@ -2255,6 +2334,7 @@ func file_roomd_v1_play_proto_init() {
 		(*PlayResponse_Placed)(nil),
 		(*PlayResponse_Ticket)(nil),
 		(*PlayResponse_Error)(nil),
+		(*PlayResponse_InputRefused)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2262,7 +2342,7 @@ func file_roomd_v1_play_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_play_proto_rawDesc), len(file_roomd_v1_play_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -447,7 +447,11 @@ type Message struct {
 	// What kind of message it is.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// One CBOR item, or empty.
-	Body          []byte `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
+	Body []byte `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
+	// Set by the platform, below 2^53. A hook that runs again after a failover
+	// sends its messages under the same ids, so a client remembers the last 4,096
+	// ids of its session and drops a message that repeats one. 0 never repeats.
+	Id            uint64 `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -496,6 +500,13 @@ func (x *Message) GetBody() []byte {
 	return nil
 }
 
+func (x *Message) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
 var File_roomd_v1_room_event_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_room_event_proto_rawDesc = "" +
@@ -519,10 +530,11 @@ const file_roomd_v1_room_event_proto_rawDesc = "" +
 	"\x06Notice\x12.\n" +
 	"\x06action\x18\x01 \x01(\x0e2\x16.roomd.v1.NoticeActionR\x06action\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12-\n" +
-	"\x04left\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04left\"1\n" +
+	"\x04left\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04left\"A\n" +
 	"\aMessage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x02 \x01(\fR\x04body*\xae\x01\n" +
+	"\x04body\x18\x02 \x01(\fR\x04body\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\x04R\x02id*\xae\x01\n" +
 	"\vLeaveReason\x12\x1c\n" +
 	"\x18LEAVE_REASON_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11LEAVE_REASON_LEFT\x10\x01\x12\x17\n" +

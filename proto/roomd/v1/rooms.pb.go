@@ -112,7 +112,9 @@ type Room struct {
 	// Why it is not running, when it is starting or recovering.
 	Detail string `protobuf:"bytes,12,opt,name=detail,proto3" json:"detail,omitempty"`
 	// How it closed, if it did.
-	Ending        *Ending `protobuf:"bytes,13,opt,name=ending,proto3" json:"ending,omitempty"`
+	Ending *Ending `protobuf:"bytes,13,opt,name=ending,proto3" json:"ending,omitempty"`
+	// Actors for whom a seat is held, and who have not come yet.
+	Reserved      []string `protobuf:"bytes,14,rep,name=reserved,proto3" json:"reserved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -234,6 +236,13 @@ func (x *Room) GetDetail() string {
 func (x *Room) GetEnding() *Ending {
 	if x != nil {
 		return x.Ending
+	}
+	return nil
+}
+
+func (x *Room) GetReserved() []string {
+	if x != nil {
+		return x.Reserved
 	}
 	return nil
 }
@@ -1333,7 +1342,7 @@ var File_roomd_v1_rooms_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\n" +
-	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xe7\x03\n" +
+	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\x83\x04\n" +
 	"\x04Room\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12%\n" +
@@ -1351,7 +1360,8 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
 	"\x06detail\x18\f \x01(\tR\x06detail\x12(\n" +
-	"\x06ending\x18\r \x01(\v2\x10.roomd.v1.EndingR\x06ending\x1a=\n" +
+	"\x06ending\x18\r \x01(\v2\x10.roomd.v1.EndingR\x06ending\x12\x1a\n" +
+	"\breserved\x18\x0e \x03(\tR\breserved\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb4\x02\n" +

@@ -44,7 +44,12 @@ type Start struct {
 	// The seats, in the order in which they were taken.
 	Seats []*Seat `protobuf:"bytes,9,rep,name=seats,proto3" json:"seats,omitempty"`
 	// The counter of the last event that the room has emitted.
-	Emitted       uint64 `protobuf:"varint,10,opt,name=emitted,proto3" json:"emitted,omitempty"`
+	Emitted uint64 `protobuf:"varint,10,opt,name=emitted,proto3" json:"emitted,omitempty"`
+	// Who created the room.
+	Creator *Creator `protobuf:"bytes,11,opt,name=creator,proto3" json:"creator,omitempty"`
+	// Whether the store lost writes of this room that it had acknowledged, so that
+	// `state` may be older than the room's durability promises.
+	LostWrites    bool `protobuf:"varint,12,opt,name=lost_writes,json=lostWrites,proto3" json:"lost_writes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -149,6 +154,75 @@ func (x *Start) GetEmitted() uint64 {
 	return 0
 }
 
+func (x *Start) GetCreator() *Creator {
+	if x != nil {
+		return x.Creator
+	}
+	return nil
+}
+
+func (x *Start) GetLostWrites() bool {
+	if x != nil {
+		return x.LostWrites
+	}
+	return false
+}
+
+// Creator is who created a room.
+type Creator struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The scope of their token: "operator", "backend" or "player".
+	Scope string `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
+	// Its subject. For a player, the actor.
+	Subject       string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Creator) Reset() {
+	*x = Creator{}
+	mi := &file_roomd_v1_turn_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Creator) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Creator) ProtoMessage() {}
+
+func (x *Creator) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_turn_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Creator.ProtoReflect.Descriptor instead.
+func (*Creator) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Creator) GetScope() string {
+	if x != nil {
+		return x.Scope
+	}
+	return ""
+}
+
+func (x *Creator) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
 // Turn is one tick's work for a room's authority.
 type Turn struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -169,7 +243,7 @@ type Turn struct {
 
 func (x *Turn) Reset() {
 	*x = Turn{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[1]
+	mi := &file_roomd_v1_turn_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -181,7 +255,7 @@ func (x *Turn) String() string {
 func (*Turn) ProtoMessage() {}
 
 func (x *Turn) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[1]
+	mi := &file_roomd_v1_turn_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -194,7 +268,7 @@ func (x *Turn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turn.ProtoReflect.Descriptor instead.
 func (*Turn) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{1}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Turn) GetTick() uint64 {
@@ -257,7 +331,7 @@ type TurnEvent struct {
 
 func (x *TurnEvent) Reset() {
 	*x = TurnEvent{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[2]
+	mi := &file_roomd_v1_turn_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -269,7 +343,7 @@ func (x *TurnEvent) String() string {
 func (*TurnEvent) ProtoMessage() {}
 
 func (x *TurnEvent) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[2]
+	mi := &file_roomd_v1_turn_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -282,7 +356,7 @@ func (x *TurnEvent) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnEvent.ProtoReflect.Descriptor instead.
 func (*TurnEvent) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{2}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TurnEvent) GetId() uint64 {
@@ -452,7 +526,7 @@ type TurnJoin struct {
 
 func (x *TurnJoin) Reset() {
 	*x = TurnJoin{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[3]
+	mi := &file_roomd_v1_turn_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -464,7 +538,7 @@ func (x *TurnJoin) String() string {
 func (*TurnJoin) ProtoMessage() {}
 
 func (x *TurnJoin) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[3]
+	mi := &file_roomd_v1_turn_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -477,7 +551,7 @@ func (x *TurnJoin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnJoin.ProtoReflect.Descriptor instead.
 func (*TurnJoin) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{3}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TurnJoin) GetActor() string {
@@ -541,7 +615,7 @@ type TurnCommand struct {
 
 func (x *TurnCommand) Reset() {
 	*x = TurnCommand{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[4]
+	mi := &file_roomd_v1_turn_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +627,7 @@ func (x *TurnCommand) String() string {
 func (*TurnCommand) ProtoMessage() {}
 
 func (x *TurnCommand) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[4]
+	mi := &file_roomd_v1_turn_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +640,7 @@ func (x *TurnCommand) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnCommand.ProtoReflect.Descriptor instead.
 func (*TurnCommand) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{4}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *TurnCommand) GetActor() string {
@@ -619,7 +693,7 @@ type TurnInput struct {
 
 func (x *TurnInput) Reset() {
 	*x = TurnInput{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[5]
+	mi := &file_roomd_v1_turn_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -631,7 +705,7 @@ func (x *TurnInput) String() string {
 func (*TurnInput) ProtoMessage() {}
 
 func (x *TurnInput) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[5]
+	mi := &file_roomd_v1_turn_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -644,7 +718,7 @@ func (x *TurnInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TurnInput.ProtoReflect.Descriptor instead.
 func (*TurnInput) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{5}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TurnInput) GetActor() string {
@@ -710,7 +784,7 @@ type Changes struct {
 
 func (x *Changes) Reset() {
 	*x = Changes{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[6]
+	mi := &file_roomd_v1_turn_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +796,7 @@ func (x *Changes) String() string {
 func (*Changes) ProtoMessage() {}
 
 func (x *Changes) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[6]
+	mi := &file_roomd_v1_turn_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +809,7 @@ func (x *Changes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Changes.ProtoReflect.Descriptor instead.
 func (*Changes) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{6}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Changes) GetHandled() uint64 {
@@ -858,7 +932,7 @@ type Emit struct {
 
 func (x *Emit) Reset() {
 	*x = Emit{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[7]
+	mi := &file_roomd_v1_turn_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +944,7 @@ func (x *Emit) String() string {
 func (*Emit) ProtoMessage() {}
 
 func (x *Emit) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[7]
+	mi := &file_roomd_v1_turn_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +957,7 @@ func (x *Emit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Emit.ProtoReflect.Descriptor instead.
 func (*Emit) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{7}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Emit) GetCounter() uint64 {
@@ -925,7 +999,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[8]
+	mi := &file_roomd_v1_turn_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -937,7 +1011,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[8]
+	mi := &file_roomd_v1_turn_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -950,7 +1024,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{8}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Outcome) GetEvent() uint64 {
@@ -1002,7 +1076,7 @@ type EntityChange struct {
 
 func (x *EntityChange) Reset() {
 	*x = EntityChange{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[9]
+	mi := &file_roomd_v1_turn_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1014,7 +1088,7 @@ func (x *EntityChange) String() string {
 func (*EntityChange) ProtoMessage() {}
 
 func (x *EntityChange) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[9]
+	mi := &file_roomd_v1_turn_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1027,7 +1101,7 @@ func (x *EntityChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityChange.ProtoReflect.Descriptor instead.
 func (*EntityChange) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{9}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *EntityChange) GetId() string {
@@ -1085,7 +1159,7 @@ type OutgoingMessage struct {
 
 func (x *OutgoingMessage) Reset() {
 	*x = OutgoingMessage{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[10]
+	mi := &file_roomd_v1_turn_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1171,7 @@ func (x *OutgoingMessage) String() string {
 func (*OutgoingMessage) ProtoMessage() {}
 
 func (x *OutgoingMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[10]
+	mi := &file_roomd_v1_turn_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1184,7 @@ func (x *OutgoingMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutgoingMessage.ProtoReflect.Descriptor instead.
 func (*OutgoingMessage) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{10}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *OutgoingMessage) GetMessage() *Message {
@@ -1143,7 +1217,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[11]
+	mi := &file_roomd_v1_turn_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1155,7 +1229,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[11]
+	mi := &file_roomd_v1_turn_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1168,7 +1242,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{11}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Kick) GetActor() string {
@@ -1196,7 +1270,7 @@ var File_roomd_v1_turn_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\n" +
-	"\x13roomd/v1/turn.proto\x12\broomd.v1\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xa4\x02\n" +
+	"\x13roomd/v1/turn.proto\x12\broomd.v1\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xf2\x02\n" +
 	"\x05Start\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12&\n" +
 	"\x04type\x18\x02 \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x12\x14\n" +
@@ -1208,7 +1282,13 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\x05state\x18\b \x01(\v2\x0f.roomd.v1.StateR\x05state\x12$\n" +
 	"\x05seats\x18\t \x03(\v2\x0e.roomd.v1.SeatR\x05seats\x12\x18\n" +
 	"\aemitted\x18\n" +
-	" \x01(\x04R\aemitted\"\xa7\x01\n" +
+	" \x01(\x04R\aemitted\x12+\n" +
+	"\acreator\x18\v \x01(\v2\x11.roomd.v1.CreatorR\acreator\x12\x1f\n" +
+	"\vlost_writes\x18\f \x01(\bR\n" +
+	"lostWrites\"9\n" +
+	"\aCreator\x12\x14\n" +
+	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x18\n" +
+	"\asubject\x18\x02 \x01(\tR\asubject\"\xa7\x01\n" +
 	"\x04Turn\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_us\x18\x02 \x01(\x03R\x06timeUs\x12+\n" +
@@ -1303,68 +1383,70 @@ func file_roomd_v1_turn_proto_rawDescGZIP() []byte {
 	return file_roomd_v1_turn_proto_rawDescData
 }
 
-var file_roomd_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_roomd_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_roomd_v1_turn_proto_goTypes = []any{
 	(*Start)(nil),           // 0: roomd.v1.Start
-	(*Turn)(nil),            // 1: roomd.v1.Turn
-	(*TurnEvent)(nil),       // 2: roomd.v1.TurnEvent
-	(*TurnJoin)(nil),        // 3: roomd.v1.TurnJoin
-	(*TurnCommand)(nil),     // 4: roomd.v1.TurnCommand
-	(*TurnInput)(nil),       // 5: roomd.v1.TurnInput
-	(*Changes)(nil),         // 6: roomd.v1.Changes
-	(*Emit)(nil),            // 7: roomd.v1.Emit
-	(*Outcome)(nil),         // 8: roomd.v1.Outcome
-	(*EntityChange)(nil),    // 9: roomd.v1.EntityChange
-	(*OutgoingMessage)(nil), // 10: roomd.v1.OutgoingMessage
-	(*Kick)(nil),            // 11: roomd.v1.Kick
-	(*RoomType)(nil),        // 12: roomd.v1.RoomType
-	(*State)(nil),           // 13: roomd.v1.State
-	(*Seat)(nil),            // 14: roomd.v1.Seat
-	(*SeatLeft)(nil),        // 15: roomd.v1.SeatLeft
-	(*Timer)(nil),           // 16: roomd.v1.Timer
-	(*GraceStarted)(nil),    // 17: roomd.v1.GraceStarted
-	(*GraceEnded)(nil),      // 18: roomd.v1.GraceEnded
-	(*Notice)(nil),          // 19: roomd.v1.Notice
-	(*Ending)(nil),          // 20: roomd.v1.Ending
-	(*Properties)(nil),      // 21: roomd.v1.Properties
-	(*Field)(nil),           // 22: roomd.v1.Field
-	(*Audience)(nil),        // 23: roomd.v1.Audience
-	(*Message)(nil),         // 24: roomd.v1.Message
-	(LeaveReason)(0),        // 25: roomd.v1.LeaveReason
+	(*Creator)(nil),         // 1: roomd.v1.Creator
+	(*Turn)(nil),            // 2: roomd.v1.Turn
+	(*TurnEvent)(nil),       // 3: roomd.v1.TurnEvent
+	(*TurnJoin)(nil),        // 4: roomd.v1.TurnJoin
+	(*TurnCommand)(nil),     // 5: roomd.v1.TurnCommand
+	(*TurnInput)(nil),       // 6: roomd.v1.TurnInput
+	(*Changes)(nil),         // 7: roomd.v1.Changes
+	(*Emit)(nil),            // 8: roomd.v1.Emit
+	(*Outcome)(nil),         // 9: roomd.v1.Outcome
+	(*EntityChange)(nil),    // 10: roomd.v1.EntityChange
+	(*OutgoingMessage)(nil), // 11: roomd.v1.OutgoingMessage
+	(*Kick)(nil),            // 12: roomd.v1.Kick
+	(*RoomType)(nil),        // 13: roomd.v1.RoomType
+	(*State)(nil),           // 14: roomd.v1.State
+	(*Seat)(nil),            // 15: roomd.v1.Seat
+	(*SeatLeft)(nil),        // 16: roomd.v1.SeatLeft
+	(*Timer)(nil),           // 17: roomd.v1.Timer
+	(*GraceStarted)(nil),    // 18: roomd.v1.GraceStarted
+	(*GraceEnded)(nil),      // 19: roomd.v1.GraceEnded
+	(*Notice)(nil),          // 20: roomd.v1.Notice
+	(*Ending)(nil),          // 21: roomd.v1.Ending
+	(*Properties)(nil),      // 22: roomd.v1.Properties
+	(*Field)(nil),           // 23: roomd.v1.Field
+	(*Audience)(nil),        // 24: roomd.v1.Audience
+	(*Message)(nil),         // 25: roomd.v1.Message
+	(LeaveReason)(0),        // 26: roomd.v1.LeaveReason
 }
 var file_roomd_v1_turn_proto_depIdxs = []int32{
-	12, // 0: roomd.v1.Start.type:type_name -> roomd.v1.RoomType
-	13, // 1: roomd.v1.Start.state:type_name -> roomd.v1.State
-	14, // 2: roomd.v1.Start.seats:type_name -> roomd.v1.Seat
-	2,  // 3: roomd.v1.Turn.events:type_name -> roomd.v1.TurnEvent
-	5,  // 4: roomd.v1.Turn.inputs:type_name -> roomd.v1.TurnInput
-	3,  // 5: roomd.v1.TurnEvent.join:type_name -> roomd.v1.TurnJoin
-	15, // 6: roomd.v1.TurnEvent.left:type_name -> roomd.v1.SeatLeft
-	4,  // 7: roomd.v1.TurnEvent.command:type_name -> roomd.v1.TurnCommand
-	16, // 8: roomd.v1.TurnEvent.timer:type_name -> roomd.v1.Timer
-	17, // 9: roomd.v1.TurnEvent.grace_started:type_name -> roomd.v1.GraceStarted
-	18, // 10: roomd.v1.TurnEvent.grace_ended:type_name -> roomd.v1.GraceEnded
-	19, // 11: roomd.v1.TurnEvent.notice:type_name -> roomd.v1.Notice
-	20, // 12: roomd.v1.TurnEvent.closing:type_name -> roomd.v1.Ending
-	8,  // 13: roomd.v1.Changes.outcomes:type_name -> roomd.v1.Outcome
-	13, // 14: roomd.v1.Changes.state:type_name -> roomd.v1.State
-	9,  // 15: roomd.v1.Changes.entities:type_name -> roomd.v1.EntityChange
-	16, // 16: roomd.v1.Changes.set_timers:type_name -> roomd.v1.Timer
-	21, // 17: roomd.v1.Changes.properties:type_name -> roomd.v1.Properties
-	10, // 18: roomd.v1.Changes.messages:type_name -> roomd.v1.OutgoingMessage
-	11, // 19: roomd.v1.Changes.kicks:type_name -> roomd.v1.Kick
-	20, // 20: roomd.v1.Changes.close:type_name -> roomd.v1.Ending
-	7,  // 21: roomd.v1.Changes.emit:type_name -> roomd.v1.Emit
-	22, // 22: roomd.v1.EntityChange.fields:type_name -> roomd.v1.Field
-	23, // 23: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
-	24, // 24: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
-	23, // 25: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
-	25, // 26: roomd.v1.Kick.left:type_name -> roomd.v1.LeaveReason
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	13, // 0: roomd.v1.Start.type:type_name -> roomd.v1.RoomType
+	14, // 1: roomd.v1.Start.state:type_name -> roomd.v1.State
+	15, // 2: roomd.v1.Start.seats:type_name -> roomd.v1.Seat
+	1,  // 3: roomd.v1.Start.creator:type_name -> roomd.v1.Creator
+	3,  // 4: roomd.v1.Turn.events:type_name -> roomd.v1.TurnEvent
+	6,  // 5: roomd.v1.Turn.inputs:type_name -> roomd.v1.TurnInput
+	4,  // 6: roomd.v1.TurnEvent.join:type_name -> roomd.v1.TurnJoin
+	16, // 7: roomd.v1.TurnEvent.left:type_name -> roomd.v1.SeatLeft
+	5,  // 8: roomd.v1.TurnEvent.command:type_name -> roomd.v1.TurnCommand
+	17, // 9: roomd.v1.TurnEvent.timer:type_name -> roomd.v1.Timer
+	18, // 10: roomd.v1.TurnEvent.grace_started:type_name -> roomd.v1.GraceStarted
+	19, // 11: roomd.v1.TurnEvent.grace_ended:type_name -> roomd.v1.GraceEnded
+	20, // 12: roomd.v1.TurnEvent.notice:type_name -> roomd.v1.Notice
+	21, // 13: roomd.v1.TurnEvent.closing:type_name -> roomd.v1.Ending
+	9,  // 14: roomd.v1.Changes.outcomes:type_name -> roomd.v1.Outcome
+	14, // 15: roomd.v1.Changes.state:type_name -> roomd.v1.State
+	10, // 16: roomd.v1.Changes.entities:type_name -> roomd.v1.EntityChange
+	17, // 17: roomd.v1.Changes.set_timers:type_name -> roomd.v1.Timer
+	22, // 18: roomd.v1.Changes.properties:type_name -> roomd.v1.Properties
+	11, // 19: roomd.v1.Changes.messages:type_name -> roomd.v1.OutgoingMessage
+	12, // 20: roomd.v1.Changes.kicks:type_name -> roomd.v1.Kick
+	21, // 21: roomd.v1.Changes.close:type_name -> roomd.v1.Ending
+	8,  // 22: roomd.v1.Changes.emit:type_name -> roomd.v1.Emit
+	23, // 23: roomd.v1.EntityChange.fields:type_name -> roomd.v1.Field
+	24, // 24: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
+	25, // 25: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
+	24, // 26: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
+	26, // 27: roomd.v1.Kick.left:type_name -> roomd.v1.LeaveReason
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_turn_proto_init() }
@@ -1375,7 +1457,7 @@ func file_roomd_v1_turn_proto_init() {
 	file_roomd_v1_room_event_proto_init()
 	file_roomd_v1_room_type_proto_init()
 	file_roomd_v1_state_proto_init()
-	file_roomd_v1_turn_proto_msgTypes[2].OneofWrappers = []any{
+	file_roomd_v1_turn_proto_msgTypes[3].OneofWrappers = []any{
 		(*TurnEvent_Join)(nil),
 		(*TurnEvent_Left)(nil),
 		(*TurnEvent_Command)(nil),
@@ -1385,14 +1467,14 @@ func file_roomd_v1_turn_proto_init() {
 		(*TurnEvent_Notice)(nil),
 		(*TurnEvent_Closing)(nil),
 	}
-	file_roomd_v1_turn_proto_msgTypes[6].OneofWrappers = []any{}
+	file_roomd_v1_turn_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_turn_proto_rawDesc), len(file_roomd_v1_turn_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
