@@ -54,6 +54,8 @@ func eventLines(event client.Event) []eventLine {
 		line = newLine("durable", "seq", e.Seq)
 	case client.Message:
 		line = newLine("message", "name", e.Name, "body", e.Body)
+	case client.InputRefused:
+		line = newLine("input_refused", "name", e.Name, "cause", e.Cause)
 	case client.SeatJoined:
 		line = newLine("seat_joined", "actor", e.Seat.Actor, "spectator", e.Seat.Spectator)
 	case client.SeatLeft:

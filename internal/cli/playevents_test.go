@@ -27,6 +27,7 @@ func TestPlaysLinesKeepTheirSpelling(t *testing.T) {
 		{client.Result{Seq: 1, Rejection: "no", Revised: true}, `{"event":"result","seq":1,"rejection":"no","revised":true}`},
 		{client.Durable{Seq: 1}, `{"event":"durable","seq":1}`},
 		{client.Message{Name: "hi", Body: seven}, `{"event":"message","name":"hi","body":7}`},
+		{client.InputRefused{Name: "move", Cause: "why"}, `{"event":"input_refused","name":"move","cause":"why"}`},
 		{client.SeatJoined{Seat: client.Seat{Actor: "ben", Spectator: true}}, `{"event":"seat_joined","actor":"ben","spectator":true}`},
 		{client.SeatLeft{Actor: "ben", Reason: client.LeaveKicked}, `{"event":"seat_left","actor":"ben","reason":"kicked"}`},
 		{client.GraceStarted{Actor: "ben", Deadline: at}, `{"event":"grace_started","actor":"ben","deadline":"2026-01-02T03:04:05Z"}`},

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -74,6 +75,9 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 		}
 		if frame.GetPlaced() != nil {
 			wake(s.placed)
+		}
+		if input := frame.GetInputRefused(); input != nil {
+			slog.Warn("the game could not read an input", "room", s.RoomID(), "input", input.GetName(), "error", input.GetCause())
 		}
 		if settled {
 			// A router that drops the session right after each entry must not get it back at once for ever.

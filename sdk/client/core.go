@@ -48,6 +48,7 @@ type core struct {
 	inputSeq uint32
 	inputs   []*roomdv1.Input
 	commands outbox
+	heard    heard
 	events   eventQueue
 }
 
@@ -180,6 +181,8 @@ func weight(event Event) int {
 		return len(event.Name) + len(event.Body)
 	case Result:
 		return len(event.Answer) + len(event.Rejection)
+	case InputRefused:
+		return len(event.Name) + len(event.Cause)
 	case MasterChanged:
 		return len(event.Detail)
 	case PropertiesChanged:

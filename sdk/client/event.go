@@ -3,8 +3,8 @@ package client
 import "time"
 
 // Event is something that happened in a session. It is one of [Joined],
-// [Updated], [Result], [Durable], [Message], [SeatJoined], [SeatLeft],
-// [GraceStarted], [GraceEnded], [Notice], [Recovering], [Resumed],
+// [Updated], [Result], [Durable], [Message], [InputRefused], [SeatJoined],
+// [SeatLeft], [GraceStarted], [GraceEnded], [Notice], [Recovering], [Resumed],
 // [ProtectionChanged], [PropertiesChanged], [MasterChanged], [Ticket], [Lagged]
 // and [Ended]. More may be added.
 type Event interface{ event() }
@@ -40,10 +40,18 @@ type Result struct {
 // Durable says that all commands up to Seq will never be undone. Seq only rises.
 type Durable struct{ Seq uint64 }
 
-// Message is something that the game told the session.
+// Message is something that the game told the session. It comes at most once.
 type Message struct {
 	Name string
 	Body Value
+}
+
+// InputRefused says that the game could not read an input's body, so the input
+// had no effect. Only a development cluster says so, once for each name in an
+// epoch. It also goes to slog's default log.
+type InputRefused struct {
+	Name  string
+	Cause string
 }
 
 // SeatJoined says that another actor took a seat.
@@ -147,6 +155,7 @@ func (Updated) event()           {}
 func (Result) event()            {}
 func (Durable) event()           {}
 func (Message) event()           {}
+func (InputRefused) event()      {}
 func (SeatJoined) event()        {}
 func (SeatLeft) event()          {}
 func (GraceStarted) event()      {}

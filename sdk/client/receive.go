@@ -56,7 +56,11 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 	case *roomdv1.PlayResponse_Gap:
 		c.commands.gap(frame.Gap.GetExpected(), now)
 	case *roomdv1.PlayResponse_Message:
-		c.emit(Message{Name: frame.Message.GetName(), Body: frame.Message.GetBody()})
+		if c.heard.news(frame.Message.GetId()) {
+			c.emit(Message{Name: frame.Message.GetName(), Body: frame.Message.GetBody()})
+		}
+	case *roomdv1.PlayResponse_InputRefused:
+		c.emit(InputRefused{Name: frame.InputRefused.GetName(), Cause: frame.InputRefused.GetCause()})
 	case *roomdv1.PlayResponse_SeatJoined:
 		c.emit(c.seats.join(seatOf(frame.SeatJoined.GetSeat(), now))...)
 	case *roomdv1.PlayResponse_SeatLeft:

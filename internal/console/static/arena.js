@@ -572,6 +572,21 @@ var Connection = class {
   }
 };
 
+// ../../../sdk/ts/src/heard.ts
+var remembered = 4096;
+var Heard = class {
+  #ids = /* @__PURE__ */ new Set();
+  /** A set's iterator also reaches what is added after it was made. */
+  #oldest = this.#ids.values();
+  /** Notes a message's id, and says whether the session has yet to hear it. */
+  news(id) {
+    if (!id) return true;
+    if (this.#ids.has(id)) return false;
+    if (this.#ids.add(id).size > remembered) this.#ids.delete(this.#oldest.next().value);
+    return true;
+  }
+};
+
 // ../../../sdk/ts/src/value.ts
 var limits = { text: 256, inputBody: 1 << 10, body: 64 << 10, params: 16 << 10, nesting: 32 };
 var utf8 = new TextEncoder();
@@ -920,6 +935,7 @@ var Core = class {
   replica = new Replica();
   roster = new Roster((event) => this.events.push(event));
   #authority = new AuthorityGrace((event) => this.events.push(event));
+  #heard = new Heard();
   roomId = "";
   actor = "";
   properties = {};
@@ -1033,7 +1049,7 @@ var Core = class {
       this.#receiveNews(frame, now);
     }
   }
-  #receivePlay({ update, result, durable, gap, message }, now) {
+  #receivePlay({ update, result, durable, gap, message, inputRefused }, now) {
     if (update && (update.full || !this.#awaitsView)) {
       if (!this.#awaitsView) this.#authority.played();
       const changes = this.replica.apply(update, this.#epoch);
@@ -1044,7 +1060,10 @@ var Core = class {
     if (news) this.events.push(news);
     if (durable?.seq && this.commands.stored(durable.seq)) this.events.push({ type: "durable", seq: durable.seq });
     if (gap) this.commands.gap(gap.expected ?? 0, now);
-    if (message) this.events.push({ type: "message", name: message.name, body: message.body ?? null });
+    if (message && this.#heard.news(message.id)) {
+      this.events.push({ type: "message", name: message.name, body: message.body ?? null });
+    }
+    if (inputRefused) this.events.push({ type: "input_refused", name: "", cause: "", ...inputRefused });
   }
   #receiveNews(frame, now) {
     const { seatJoined, seatLeft, graceStarted, graceEnded, notice, ticket } = frame;
@@ -1261,6 +1280,9 @@ var LiveSession = class {
     if (this.#holding) return;
     this.#holding = true;
     for (let event = events.shift(); event; event = events.shift()) {
+      if (event.type === "input_refused") {
+        console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
+      }
       for (const listener of [...this.#listeners]) this.#tell(listener, event);
     }
     this.#holding = false;

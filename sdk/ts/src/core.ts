@@ -1,5 +1,6 @@
 import { RoomdError } from "./errors.ts";
 import type { EventOf, LeaveReason, SessionEvent } from "./events.ts";
+import { Heard } from "./heard.ts";
 import { type Entry, Outbox } from "./outbox.ts";
 import { deadlineOf, endingOf, type Properties, type Protection, seatOf } from "./room.ts";
 import { AuthorityGrace, Roster } from "./roster.ts";
@@ -37,6 +38,7 @@ export class Core {
   readonly replica = new Replica();
   readonly roster = new Roster((event) => this.events.push(event));
   readonly #authority = new AuthorityGrace((event) => this.events.push(event));
+  readonly #heard = new Heard();
 
   roomId = "";
   actor = "";
@@ -166,7 +168,7 @@ export class Core {
     }
   }
 
-  #receivePlay({ update, result, durable, gap, message }: wire.Response, now: number): void {
+  #receivePlay({ update, result, durable, gap, message, inputRefused }: wire.Response, now: number): void {
     if (update && (update.full || !this.#awaitsView)) {
       if (!this.#awaitsView) this.#authority.played();
       const changes = this.replica.apply(update, this.#epoch);
@@ -177,7 +179,10 @@ export class Core {
     if (news) this.events.push(news);
     if (durable?.seq && this.commands.stored(durable.seq)) this.events.push({ type: "durable", seq: durable.seq });
     if (gap) this.commands.gap(gap.expected ?? 0, now);
-    if (message) this.events.push({ type: "message", name: message.name, body: message.body ?? null });
+    if (message && this.#heard.news(message.id)) {
+      this.events.push({ type: "message", name: message.name, body: message.body ?? null });
+    }
+    if (inputRefused) this.events.push({ type: "input_refused", name: "", cause: "", ...inputRefused });
   }
 
   #receiveNews(frame: wire.Response, now: number): void {

@@ -3,7 +3,7 @@
  *
  * A Client creates, finds and joins rooms. A Session is one player's time in a room: it outlives connections,
  * routers and hosts, and has each command applied exactly once. Views, answers and messages are provisional
- * until the room has stored them, so after a failover they may repeat or differ.
+ * until the room has stored them, so a failover may undo them.
  */
 export type { CallOptions, ClientOptions, CreateOptions, JoinOptions, ListOptions, RoomFilter } from "./client.ts";
 export { Client } from "./client.ts";

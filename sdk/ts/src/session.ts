@@ -244,6 +244,9 @@ export class LiveSession implements Session {
     if (this.#holding) return;
     this.#holding = true;
     for (let event = events.shift(); event; event = events.shift()) {
+      if (event.type === "input_refused") {
+        console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
+      }
       for (const listener of [...this.#listeners]) this.#tell(listener, event);
     }
     this.#holding = false;

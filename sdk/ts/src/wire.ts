@@ -58,7 +58,8 @@ export interface Response {
   result?: Result;
   durable?: { seq?: number };
   gap?: { expected?: number };
-  message?: { name: string; body?: Value };
+  message?: { name: string; body?: Value; id?: number };
+  inputRefused?: { name?: string; cause?: string };
   seatJoined?: { seat: Seat };
   seatLeft?: { actor: string; reason?: LeaveReason };
   graceStarted?: { actor?: string; left?: number; authority?: boolean };

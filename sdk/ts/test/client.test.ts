@@ -46,6 +46,14 @@ test("a listener added after the join hears everything, even if the session is o
   assert.deepEqual(heard, ["joined", "updated", "message", "ended"]);
 });
 
+test("a refused input is an event, and a warning", async (t) => {
+  const { mock } = t.mock.method(console, "warn", () => {});
+  const { session } = await join(t, { inputRefused: { name: "move", cause: "dx is 1.5" } });
+  const event = await new Promise((resolve) => session.on("input_refused", resolve));
+  assert.deepEqual(event, { type: "input_refused", name: "move", cause: "dx is 1.5" });
+  assert.match(mock.calls[0]?.arguments[0], /"move": dx is 1\.5/);
+});
+
 test("a listener that closes the session leaves the order of events as it is", async (t) => {
   const { session } = await join(t);
   const heard: string[] = [];
