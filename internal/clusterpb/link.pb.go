@@ -100,6 +100,8 @@ const (
 	// The log is at this epoch or above, and not by this host's hand.
 	ReportState_REPORT_STATE_FENCED ReportState = 7
 	ReportState_REPORT_STATE_CLOSED ReportState = 8
+	// The store does not have the room's state. The claim goes on once it does.
+	ReportState_REPORT_STATE_MISSING ReportState = 9
 )
 
 // Enum value maps for ReportState.
@@ -114,6 +116,7 @@ var (
 		6: "REPORT_STATE_REFUSED",
 		7: "REPORT_STATE_FENCED",
 		8: "REPORT_STATE_CLOSED",
+		9: "REPORT_STATE_MISSING",
 	}
 	ReportState_value = map[string]int32{
 		"REPORT_STATE_GONE":     0,
@@ -125,6 +128,7 @@ var (
 		"REPORT_STATE_REFUSED":  6,
 		"REPORT_STATE_FENCED":   7,
 		"REPORT_STATE_CLOSED":   8,
+		"REPORT_STATE_MISSING":  9,
 	}
 )
 
@@ -876,7 +880,9 @@ type HostStatus struct {
 	// Set once the host is shutting down.
 	Shutdown *DrainRecord `protobuf:"bytes,2,opt,name=shutdown,proto3" json:"shutdown,omitempty"`
 	// Whether it is stopping all of its rooms, and so takes none back.
-	Parking       bool `protobuf:"varint,3,opt,name=parking,proto3" json:"parking,omitempty"`
+	Parking bool `protobuf:"varint,3,opt,name=parking,proto3" json:"parking,omitempty"`
+	// What it finds wrong with NATS.
+	StoreProblems []*v1.StoreProblem `protobuf:"bytes,4,rep,name=store_problems,json=storeProblems,proto3" json:"store_problems,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -930,6 +936,13 @@ func (x *HostStatus) GetParking() bool {
 		return x.Parking
 	}
 	return false
+}
+
+func (x *HostStatus) GetStoreProblems() []*v1.StoreProblem {
+	if x != nil {
+		return x.StoreProblems
+	}
+	return nil
 }
 
 // Delivery is one frame for some of a router's connections.
@@ -1181,7 +1194,7 @@ var File_clusterpb_link_proto protoreflect.FileDescriptor
 
 const file_clusterpb_link_proto_rawDesc = "" +
 	"\n" +
-	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x16roomd/v1/binding.proto\x1a\x14roomd/v1/error.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"'\n" +
+	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x16roomd/v1/binding.proto\x1a\x14roomd/v1/error.proto\x1a\x17roomd/v1/operator.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"'\n" +
 	"\fProbeRequest\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"m\n" +
 	"\vRouterBatch\x12,\n" +
@@ -1233,12 +1246,13 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"deliveries\x18\x01 \x03(\v2\x17.roomd.cluster.DeliveryR\n" +
 	"deliveries\x12/\n" +
 	"\areports\x18\x02 \x03(\v2\x15.roomd.cluster.ReportR\areports\x121\n" +
-	"\x06status\x18\x03 \x01(\v2\x19.roomd.cluster.HostStatusR\x06status\"\x81\x01\n" +
+	"\x06status\x18\x03 \x01(\v2\x19.roomd.cluster.HostStatusR\x06status\"\xc0\x01\n" +
 	"\n" +
 	"HostStatus\x12!\n" +
 	"\fcannot_write\x18\x01 \x01(\bR\vcannotWrite\x126\n" +
 	"\bshutdown\x18\x02 \x01(\v2\x1a.roomd.cluster.DrainRecordR\bshutdown\x12\x18\n" +
-	"\aparking\x18\x03 \x01(\bR\aparking\"\xcf\x01\n" +
+	"\aparking\x18\x03 \x01(\bR\aparking\x12=\n" +
+	"\x0estore_problems\x18\x04 \x03(\v2\x16.roomd.v1.StoreProblemR\rstoreProblems\"\xcf\x01\n" +
 	"\bDelivery\x12/\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1b.roomd.cluster.DeliveryKindR\x04kind\x12\x14\n" +
 	"\x05conns\x18\x02 \x03(\x04R\x05conns\x12\x18\n" +
@@ -1273,7 +1287,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x13DELIVERY_KIND_FRAME\x10\x01\x12\x19\n" +
 	"\x15DELIVERY_KIND_ENTERED\x10\x02\x12\x17\n" +
 	"\x13DELIVERY_KIND_ENDED\x10\x03\x12\x19\n" +
-	"\x15DELIVERY_KIND_REFUSED\x10\x04*\xf3\x01\n" +
+	"\x15DELIVERY_KIND_REFUSED\x10\x04*\x8d\x02\n" +
 	"\vReportState\x12\x15\n" +
 	"\x11REPORT_STATE_GONE\x10\x00\x12\x19\n" +
 	"\x15REPORT_STATE_CLAIMING\x10\x01\x12\x18\n" +
@@ -1283,7 +1297,8 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x13REPORT_STATE_FAILED\x10\x05\x12\x18\n" +
 	"\x14REPORT_STATE_REFUSED\x10\x06\x12\x17\n" +
 	"\x13REPORT_STATE_FENCED\x10\a\x12\x17\n" +
-	"\x13REPORT_STATE_CLOSED\x10\b2\x89\x01\n" +
+	"\x13REPORT_STATE_CLOSED\x10\b\x12\x18\n" +
+	"\x14REPORT_STATE_MISSING\x10\t2\x89\x01\n" +
 	"\vLinkService\x12@\n" +
 	"\x04Link\x12\x1a.roomd.cluster.RouterBatch\x1a\x18.roomd.cluster.HostBatch(\x010\x01\x128\n" +
 	"\x05Probe\x12\x1b.roomd.cluster.ProbeRequest\x1a\x12.roomd.v1.ProgressB/Z-github.com/roomd-dev/roomd/internal/clusterpbb\x06proto3"
@@ -1324,10 +1339,11 @@ var file_clusterpb_link_proto_goTypes = []any{
 	(*v1.Hello)(nil),              // 18: roomd.v1.Hello
 	(*v1.SendCommandRequest)(nil), // 19: roomd.v1.SendCommandRequest
 	(*DrainRecord)(nil),           // 20: roomd.cluster.DrainRecord
-	(*v1.Error)(nil),              // 21: roomd.v1.Error
-	(*Roster)(nil),                // 22: roomd.cluster.Roster
-	(GrantState)(0),               // 23: roomd.cluster.GrantState
-	(*v1.Progress)(nil),           // 24: roomd.v1.Progress
+	(*v1.StoreProblem)(nil),       // 21: roomd.v1.StoreProblem
+	(*v1.Error)(nil),              // 22: roomd.v1.Error
+	(*Roster)(nil),                // 23: roomd.cluster.Roster
+	(GrantState)(0),               // 24: roomd.cluster.GrantState
+	(*v1.Progress)(nil),           // 25: roomd.v1.Progress
 }
 var file_clusterpb_link_proto_depIdxs = []int32{
 	4,  // 0: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
@@ -1346,21 +1362,22 @@ var file_clusterpb_link_proto_depIdxs = []int32{
 	11, // 13: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
 	9,  // 14: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
 	20, // 15: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
-	0,  // 16: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
-	21, // 17: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
-	1,  // 18: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
-	22, // 19: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
-	13, // 20: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
-	23, // 21: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
-	3,  // 22: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
-	2,  // 23: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
-	8,  // 24: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
-	24, // 25: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
-	24, // [24:26] is the sub-list for method output_type
-	22, // [22:24] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	21, // 16: roomd.cluster.HostStatus.store_problems:type_name -> roomd.v1.StoreProblem
+	0,  // 17: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
+	22, // 18: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
+	1,  // 19: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
+	23, // 20: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
+	13, // 21: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
+	24, // 22: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
+	3,  // 23: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
+	2,  // 24: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
+	8,  // 25: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
+	25, // 26: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
+	25, // [25:27] is the sub-list for method output_type
+	23, // [23:25] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_link_proto_init() }

@@ -862,6 +862,98 @@ func (x *RouterRecord) GetAwaited() []string {
 	return nil
 }
 
+// Ledger is what etcd remembers of JetStream, to tell when that is another
+// store or has lost writes.
+type Ledger struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Names the stream that holds the rooms' logs.
+	Identity string `protobuf:"bytes,1,opt,name=identity,proto3" json:"identity,omitempty"`
+	// A sequence that the stream has reached since the last loss.
+	Reached uint64 `protobuf:"varint,2,opt,name=reached,proto3" json:"reached,omitempty"`
+	// How often it has lost writes.
+	Losses uint32 `protobuf:"varint,3,opt,name=losses,proto3" json:"losses,omitempty"`
+	// The last sequence that the latest loss left. A log that ends at or before
+	// it may have gone further.
+	Kept   uint64                 `protobuf:"varint,4,opt,name=kept,proto3" json:"kept,omitempty"`
+	LostAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=lost_at,json=lostAt,proto3" json:"lost_at,omitempty"`
+	// The id of the last run of NATS whose report of a damaged file was counted.
+	DamagedRun    string `protobuf:"bytes,6,opt,name=damaged_run,json=damagedRun,proto3" json:"damaged_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ledger) Reset() {
+	*x = Ledger{}
+	mi := &file_clusterpb_records_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ledger) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ledger) ProtoMessage() {}
+
+func (x *Ledger) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_records_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ledger.ProtoReflect.Descriptor instead.
+func (*Ledger) Descriptor() ([]byte, []int) {
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Ledger) GetIdentity() string {
+	if x != nil {
+		return x.Identity
+	}
+	return ""
+}
+
+func (x *Ledger) GetReached() uint64 {
+	if x != nil {
+		return x.Reached
+	}
+	return 0
+}
+
+func (x *Ledger) GetLosses() uint32 {
+	if x != nil {
+		return x.Losses
+	}
+	return 0
+}
+
+func (x *Ledger) GetKept() uint64 {
+	if x != nil {
+		return x.Kept
+	}
+	return 0
+}
+
+func (x *Ledger) GetLostAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LostAt
+	}
+	return nil
+}
+
+func (x *Ledger) GetDamagedRun() string {
+	if x != nil {
+		return x.DamagedRun
+	}
+	return ""
+}
+
 // Pointer is the value of a key that only names something else.
 type Pointer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -872,7 +964,7 @@ type Pointer struct {
 
 func (x *Pointer) Reset() {
 	*x = Pointer{}
-	mi := &file_clusterpb_records_proto_msgTypes[9]
+	mi := &file_clusterpb_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -884,7 +976,7 @@ func (x *Pointer) String() string {
 func (*Pointer) ProtoMessage() {}
 
 func (x *Pointer) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[9]
+	mi := &file_clusterpb_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -897,7 +989,7 @@ func (x *Pointer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pointer.ProtoReflect.Descriptor instead.
 func (*Pointer) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{9}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Pointer) GetTo() string {
@@ -986,7 +1078,15 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\x05cause\x18\x02 \x01(\x0e2\x19.roomd.cluster.DrainCauseR\x05cause\x126\n" +
 	"\bdeadline\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\"(\n" +
 	"\fRouterRecord\x12\x18\n" +
-	"\aawaited\x18\x01 \x03(\tR\aawaited\"\x19\n" +
+	"\aawaited\x18\x01 \x03(\tR\aawaited\"\xc0\x01\n" +
+	"\x06Ledger\x12\x1a\n" +
+	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x18\n" +
+	"\areached\x18\x02 \x01(\x04R\areached\x12\x16\n" +
+	"\x06losses\x18\x03 \x01(\rR\x06losses\x12\x12\n" +
+	"\x04kept\x18\x04 \x01(\x04R\x04kept\x123\n" +
+	"\alost_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lostAt\x12\x1f\n" +
+	"\vdamaged_run\x18\x06 \x01(\tR\n" +
+	"damagedRun\"\x19\n" +
 	"\aPointer\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to*x\n" +
 	"\n" +
@@ -1009,7 +1109,7 @@ func file_clusterpb_records_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_clusterpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_clusterpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_clusterpb_records_proto_goTypes = []any{
 	(DrainCause)(0),               // 0: roomd.cluster.DrainCause
 	(*Spec)(nil),                  // 1: roomd.cluster.Spec
@@ -1021,45 +1121,47 @@ var file_clusterpb_records_proto_goTypes = []any{
 	(*Binding)(nil),               // 7: roomd.cluster.Binding
 	(*DrainRecord)(nil),           // 8: roomd.cluster.DrainRecord
 	(*RouterRecord)(nil),          // 9: roomd.cluster.RouterRecord
-	(*Pointer)(nil),               // 10: roomd.cluster.Pointer
-	nil,                           // 11: roomd.cluster.Roster.PropertiesEntry
-	(*v1.RoomType)(nil),           // 12: roomd.v1.RoomType
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(v1.Phase)(0),                 // 14: roomd.v1.Phase
-	(*v1.Schema)(nil),             // 15: roomd.v1.Schema
-	(*v1.Ending)(nil),             // 16: roomd.v1.Ending
-	(*v1.Seat)(nil),               // 17: roomd.v1.Seat
-	(*v1.Game)(nil),               // 18: roomd.v1.Game
+	(*Ledger)(nil),                // 10: roomd.cluster.Ledger
+	(*Pointer)(nil),               // 11: roomd.cluster.Pointer
+	nil,                           // 12: roomd.cluster.Roster.PropertiesEntry
+	(*v1.RoomType)(nil),           // 13: roomd.v1.RoomType
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
+	(v1.Phase)(0),                 // 15: roomd.v1.Phase
+	(*v1.Schema)(nil),             // 16: roomd.v1.Schema
+	(*v1.Ending)(nil),             // 17: roomd.v1.Ending
+	(*v1.Seat)(nil),               // 18: roomd.v1.Seat
+	(*v1.Game)(nil),               // 19: roomd.v1.Game
 }
 var file_clusterpb_records_proto_depIdxs = []int32{
-	12, // 0: roomd.cluster.Spec.type:type_name -> roomd.v1.RoomType
-	13, // 1: roomd.cluster.Spec.created_at:type_name -> google.protobuf.Timestamp
+	13, // 0: roomd.cluster.Spec.type:type_name -> roomd.v1.RoomType
+	14, // 1: roomd.cluster.Spec.created_at:type_name -> google.protobuf.Timestamp
 	1,  // 2: roomd.cluster.RoomRecord.spec:type_name -> roomd.cluster.Spec
-	14, // 3: roomd.cluster.RoomRecord.phase:type_name -> roomd.v1.Phase
+	15, // 3: roomd.cluster.RoomRecord.phase:type_name -> roomd.v1.Phase
 	2,  // 4: roomd.cluster.RoomRecord.host:type_name -> roomd.cluster.HostRef
-	13, // 5: roomd.cluster.RoomRecord.owned_at:type_name -> google.protobuf.Timestamp
-	15, // 6: roomd.cluster.RoomRecord.schema:type_name -> roomd.v1.Schema
-	16, // 7: roomd.cluster.RoomRecord.closing:type_name -> roomd.v1.Ending
-	16, // 8: roomd.cluster.RoomRecord.ending:type_name -> roomd.v1.Ending
-	13, // 9: roomd.cluster.RoomRecord.closed_at:type_name -> google.protobuf.Timestamp
-	13, // 10: roomd.cluster.RoomRecord.failures:type_name -> google.protobuf.Timestamp
+	14, // 5: roomd.cluster.RoomRecord.owned_at:type_name -> google.protobuf.Timestamp
+	16, // 6: roomd.cluster.RoomRecord.schema:type_name -> roomd.v1.Schema
+	17, // 7: roomd.cluster.RoomRecord.closing:type_name -> roomd.v1.Ending
+	17, // 8: roomd.cluster.RoomRecord.ending:type_name -> roomd.v1.Ending
+	14, // 9: roomd.cluster.RoomRecord.closed_at:type_name -> google.protobuf.Timestamp
+	14, // 10: roomd.cluster.RoomRecord.failures:type_name -> google.protobuf.Timestamp
 	4,  // 11: roomd.cluster.RoomRecord.barred:type_name -> roomd.cluster.BarredBuild
 	2,  // 12: roomd.cluster.RoomRecord.authority:type_name -> roomd.cluster.HostRef
-	13, // 13: roomd.cluster.BarredBuild.until:type_name -> google.protobuf.Timestamp
-	17, // 14: roomd.cluster.Roster.seats:type_name -> roomd.v1.Seat
-	11, // 15: roomd.cluster.Roster.properties:type_name -> roomd.cluster.Roster.PropertiesEntry
+	14, // 13: roomd.cluster.BarredBuild.until:type_name -> google.protobuf.Timestamp
+	18, // 14: roomd.cluster.Roster.seats:type_name -> roomd.v1.Seat
+	12, // 15: roomd.cluster.Roster.properties:type_name -> roomd.cluster.Roster.PropertiesEntry
 	2,  // 16: roomd.cluster.HostRecord.ref:type_name -> roomd.cluster.HostRef
-	18, // 17: roomd.cluster.HostRecord.games:type_name -> roomd.v1.Game
-	13, // 18: roomd.cluster.HostRecord.started_at:type_name -> google.protobuf.Timestamp
+	19, // 17: roomd.cluster.HostRecord.games:type_name -> roomd.v1.Game
+	14, // 18: roomd.cluster.HostRecord.started_at:type_name -> google.protobuf.Timestamp
 	7,  // 19: roomd.cluster.HostRecord.binding:type_name -> roomd.cluster.Binding
 	8,  // 20: roomd.cluster.Binding.shutdown:type_name -> roomd.cluster.DrainRecord
 	0,  // 21: roomd.cluster.DrainRecord.cause:type_name -> roomd.cluster.DrainCause
-	13, // 22: roomd.cluster.DrainRecord.deadline:type_name -> google.protobuf.Timestamp
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	14, // 22: roomd.cluster.DrainRecord.deadline:type_name -> google.protobuf.Timestamp
+	14, // 23: roomd.cluster.Ledger.lost_at:type_name -> google.protobuf.Timestamp
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_records_proto_init() }
@@ -1073,7 +1175,7 @@ func file_clusterpb_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_records_proto_rawDesc), len(file_clusterpb_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

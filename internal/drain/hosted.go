@@ -69,6 +69,8 @@ func (c *planning) hosted() Step {
 			order.Grant = &clusterpb.Grant{Id: c.record.GetGrant(), Authority: authority.GetName()}
 		}
 		return Step{Order: order}
+	case report.GetState() == clusterpb.ReportState_REPORT_STATE_MISSING:
+		return c.missing(host)
 	case report.GetState() != clusterpb.ReportState_REPORT_STATE_RUNNING:
 		return Step{}
 	case !c.record.GetClaimed() && c.served():

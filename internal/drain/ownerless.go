@@ -134,6 +134,11 @@ func (c *planning) burying() Step {
 		return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
 	case clusterpb.ReportState_REPORT_STATE_REFUSED:
 		return Step{} // the log is in a newer format, and is left alone
+	case clusterpb.ReportState_REPORT_STATE_MISSING:
+		if c.record.GetDetail() != StateMissing {
+			c.edit().Detail = StateMissing
+			return c.written()
+		}
 	}
 	return Step{Job: Bury}
 }
