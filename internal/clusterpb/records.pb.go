@@ -89,8 +89,11 @@ type Spec struct {
 	Listed    bool                   `protobuf:"varint,4,opt,name=listed,proto3" json:"listed,omitempty"`
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
 	// The scope and subject of the creator's token.
-	Creator       string `protobuf:"bytes,6,opt,name=creator,proto3" json:"creator,omitempty"`
-	RequestId     string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	Creator   string `protobuf:"bytes,6,opt,name=creator,proto3" json:"creator,omitempty"`
+	RequestId string `protobuf:"bytes,7,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
+	// Whether the creator of a room with a key asked for it to be listed. Without
+	// this such a room is private, whatever `listed` says.
+	ListedWithKey bool `protobuf:"varint,8,opt,name=listed_with_key,json=listedWithKey,proto3" json:"listed_with_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -172,6 +175,13 @@ func (x *Spec) GetRequestId() string {
 		return x.RequestId
 	}
 	return ""
+}
+
+func (x *Spec) GetListedWithKey() bool {
+	if x != nil {
+		return x.ListedWithKey
+	}
+	return false
 }
 
 // HostRef is one incarnation of a host.
@@ -265,7 +275,9 @@ type RoomRecord struct {
 	// The authority that released the room, which takes it back if no other can.
 	ReleasedByAuthority string `protobuf:"bytes,19,opt,name=released_by_authority,json=releasedByAuthority,proto3" json:"released_by_authority,omitempty"`
 	// Whether the closed room's last events and its ending are in the event stream.
-	Published     bool `protobuf:"varint,20,opt,name=published,proto3" json:"published,omitempty"`
+	Published bool `protobuf:"varint,20,opt,name=published,proto3" json:"published,omitempty"`
+	// How often the room has been tried again since its game's failures stopped it.
+	Retries       uint32 `protobuf:"varint,21,opt,name=retries,proto3" json:"retries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -438,6 +450,13 @@ func (x *RoomRecord) GetPublished() bool {
 		return x.Published
 	}
 	return false
+}
+
+func (x *RoomRecord) GetRetries() uint32 {
+	if x != nil {
+		return x.Retries
+	}
+	return 0
 }
 
 // BarredBuild is a build that does not get a room again.
@@ -1003,7 +1022,7 @@ var File_clusterpb_records_proto protoreflect.FileDescriptor
 
 const file_clusterpb_records_proto_rawDesc = "" +
 	"\n" +
-	"\x17clusterpb/records.proto\x12\rroomd.cluster\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17roomd/v1/operator.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"\xdc\x01\n" +
+	"\x17clusterpb/records.proto\x12\rroomd.cluster\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17roomd/v1/operator.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"\x84\x02\n" +
 	"\x04Spec\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12&\n" +
 	"\x04type\x18\x02 \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x12\x10\n" +
@@ -1013,10 +1032,11 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"created_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x18\n" +
 	"\acreator\x18\x06 \x01(\tR\acreator\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\a \x01(\tR\trequestId\"?\n" +
+	"request_id\x18\a \x01(\tR\trequestId\x12&\n" +
+	"\x0flisted_with_key\x18\b \x01(\bR\rlistedWithKey\"?\n" +
 	"\aHostRef\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
-	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\xa9\x06\n" +
+	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\xc3\x06\n" +
 	"\n" +
 	"RoomRecord\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.roomd.cluster.SpecR\x04spec\x12%\n" +
@@ -1040,7 +1060,8 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\tauthority\x18\x11 \x01(\v2\x16.roomd.cluster.HostRefR\tauthority\x12\x14\n" +
 	"\x05grant\x18\x12 \x01(\rR\x05grant\x122\n" +
 	"\x15released_by_authority\x18\x13 \x01(\tR\x13releasedByAuthority\x12\x1c\n" +
-	"\tpublished\x18\x14 \x01(\bR\tpublished\"\x8c\x01\n" +
+	"\tpublished\x18\x14 \x01(\bR\tpublished\x12\x18\n" +
+	"\aretries\x18\x15 \x01(\rR\aretries\"\x8c\x01\n" +
 	"\vBarredBuild\x12\x14\n" +
 	"\x05build\x18\x01 \x01(\tR\x05build\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x1f\n" +

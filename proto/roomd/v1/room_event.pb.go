@@ -450,7 +450,8 @@ type Message struct {
 	Body []byte `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
 	// Set by the platform, below 2^53. A hook that runs again after a failover
 	// sends its messages under the same ids, so a client remembers the last 4,096
-	// ids of its session and drops a message that repeats one. 0 never repeats.
+	// ids of its session and drops a message whose id it heard in an earlier
+	// epoch. A message whose id is 0 is never dropped.
 	Id            uint64 `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

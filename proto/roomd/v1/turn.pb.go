@@ -47,8 +47,8 @@ type Start struct {
 	Emitted uint64 `protobuf:"varint,10,opt,name=emitted,proto3" json:"emitted,omitempty"`
 	// Who created the room.
 	Creator *Creator `protobuf:"bytes,11,opt,name=creator,proto3" json:"creator,omitempty"`
-	// Whether the store lost writes of this room that it had acknowledged, so that
-	// `state` may be older than the room's durability promises.
+	// Whether the store has lost writes that it had acknowledged, so that `state`
+	// may be older than the room's durability promises.
 	LostWrites    bool `protobuf:"varint,12,opt,name=lost_writes,json=lostWrites,proto3" json:"lost_writes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -455,7 +455,8 @@ type TurnEvent_Join struct {
 }
 
 type TurnEvent_Left struct {
-	// An actor left or ran out of grace. Kicks are not reported back.
+	// An actor left, ran out of grace, or is kicked for its faults. The
+	// authority's own kicks are not reported back.
 	Left *SeatLeft `protobuf:"bytes,3,opt,name=left,proto3,oneof"`
 }
 
@@ -745,7 +746,8 @@ func (x *TurnInput) GetBody() []byte {
 // Changes is an authority's answer to a Start or to one or more Turns.
 type Changes struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The id of the last event handled. Every earlier one is handled too.
+	// The id of the last event handled. Every earlier one is handled too. An
+	// authority keeps later ones for a later turn.
 	Handled uint64 `protobuf:"varint,1,opt,name=handled,proto3" json:"handled,omitempty"`
 	// Answers and rejections, in event order. An event without one is accepted.
 	Outcomes []*Outcome `protobuf:"bytes,2,rep,name=outcomes,proto3" json:"outcomes,omitempty"`
@@ -777,7 +779,9 @@ type Changes struct {
 	// authority that saves when due must send the blob with them.
 	Emit []*Emit `protobuf:"bytes,14,rep,name=emit,proto3" json:"emit,omitempty"`
 	// Asks for a write now, without waiting for the snapshot interval.
-	Save          bool `protobuf:"varint,15,opt,name=save,proto3" json:"save,omitempty"`
+	Save bool `protobuf:"varint,15,opt,name=save,proto3" json:"save,omitempty"`
+	// What the game could not take, and went on without.
+	Faults        []*Fault `protobuf:"bytes,16,rep,name=faults,proto3" json:"faults,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -917,6 +921,97 @@ func (x *Changes) GetSave() bool {
 	return false
 }
 
+func (x *Changes) GetFaults() []*Fault {
+	if x != nil {
+		return x.Faults
+	}
+	return nil
+}
+
+// Fault is a command, join, departure or input that had no effect, because the
+// game failed on it or could not read it. An actor whose frames make the game
+// fail three times in a minute is kicked.
+type Fault struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whose it was. Empty for a backend's command.
+	Actor string `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
+	// If it was an input, its name.
+	Input string `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
+	// Whether the game only could not decode it, which is not held against the actor.
+	Unreadable bool `protobuf:"varint,3,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
+	// For logs. Players never see the cause of a failure.
+	Cause string `protobuf:"bytes,4,opt,name=cause,proto3" json:"cause,omitempty"`
+	// Where the game panicked, for logs.
+	Stack         string `protobuf:"bytes,5,opt,name=stack,proto3" json:"stack,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Fault) Reset() {
+	*x = Fault{}
+	mi := &file_roomd_v1_turn_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Fault) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Fault) ProtoMessage() {}
+
+func (x *Fault) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_turn_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Fault.ProtoReflect.Descriptor instead.
+func (*Fault) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Fault) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *Fault) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *Fault) GetUnreadable() bool {
+	if x != nil {
+		return x.Unreadable
+	}
+	return false
+}
+
+func (x *Fault) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Fault) GetStack() string {
+	if x != nil {
+		return x.Stack
+	}
+	return ""
+}
+
 // Emit is an event for backends.
 type Emit struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -924,7 +1019,7 @@ type Emit struct {
 	Counter uint64 `protobuf:"varint,1,opt,name=counter,proto3" json:"counter,omitempty"`
 	// What kind of event it is.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
-	// One CBOR item of up to 16 KiB, or empty.
+	// One CBOR item of up to 128 KiB, or empty.
 	Body          []byte `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -932,7 +1027,7 @@ type Emit struct {
 
 func (x *Emit) Reset() {
 	*x = Emit{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[8]
+	mi := &file_roomd_v1_turn_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -944,7 +1039,7 @@ func (x *Emit) String() string {
 func (*Emit) ProtoMessage() {}
 
 func (x *Emit) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[8]
+	mi := &file_roomd_v1_turn_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -957,7 +1052,7 @@ func (x *Emit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Emit.ProtoReflect.Descriptor instead.
 func (*Emit) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{8}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Emit) GetCounter() uint64 {
@@ -999,7 +1094,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[9]
+	mi := &file_roomd_v1_turn_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1011,7 +1106,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[9]
+	mi := &file_roomd_v1_turn_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1024,7 +1119,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{9}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Outcome) GetEvent() uint64 {
@@ -1076,7 +1171,7 @@ type EntityChange struct {
 
 func (x *EntityChange) Reset() {
 	*x = EntityChange{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[10]
+	mi := &file_roomd_v1_turn_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1088,7 +1183,7 @@ func (x *EntityChange) String() string {
 func (*EntityChange) ProtoMessage() {}
 
 func (x *EntityChange) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[10]
+	mi := &file_roomd_v1_turn_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1101,7 +1196,7 @@ func (x *EntityChange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityChange.ProtoReflect.Descriptor instead.
 func (*EntityChange) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{10}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *EntityChange) GetId() string {
@@ -1152,14 +1247,17 @@ type OutgoingMessage struct {
 	// The message.
 	Message *Message `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
 	// Who gets it. Unset means everyone.
-	Audience      *Audience `protobuf:"bytes,2,opt,name=audience,proto3" json:"audience,omitempty"`
+	Audience *Audience `protobuf:"bytes,2,opt,name=audience,proto3" json:"audience,omitempty"`
+	// The id of the event that it was sent for, or 0. If a failover has that
+	// event handled again, clients do not hear the message twice.
+	Event         uint64 `protobuf:"varint,3,opt,name=event,proto3" json:"event,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *OutgoingMessage) Reset() {
 	*x = OutgoingMessage{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[11]
+	mi := &file_roomd_v1_turn_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1171,7 +1269,7 @@ func (x *OutgoingMessage) String() string {
 func (*OutgoingMessage) ProtoMessage() {}
 
 func (x *OutgoingMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[11]
+	mi := &file_roomd_v1_turn_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1184,7 +1282,7 @@ func (x *OutgoingMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutgoingMessage.ProtoReflect.Descriptor instead.
 func (*OutgoingMessage) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{11}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *OutgoingMessage) GetMessage() *Message {
@@ -1199,6 +1297,13 @@ func (x *OutgoingMessage) GetAudience() *Audience {
 		return x.Audience
 	}
 	return nil
+}
+
+func (x *OutgoingMessage) GetEvent() uint64 {
+	if x != nil {
+		return x.Event
+	}
+	return 0
 }
 
 // Kick takes a seat away, with no grace.
@@ -1217,7 +1322,7 @@ type Kick struct {
 
 func (x *Kick) Reset() {
 	*x = Kick{}
-	mi := &file_roomd_v1_turn_proto_msgTypes[12]
+	mi := &file_roomd_v1_turn_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1229,7 +1334,7 @@ func (x *Kick) String() string {
 func (*Kick) ProtoMessage() {}
 
 func (x *Kick) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_turn_proto_msgTypes[12]
+	mi := &file_roomd_v1_turn_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1242,7 +1347,7 @@ func (x *Kick) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kick.ProtoReflect.Descriptor instead.
 func (*Kick) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{12}
+	return file_roomd_v1_turn_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Kick) GetActor() string {
@@ -1324,7 +1429,7 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\tTurnInput\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x03 \x01(\fR\x04body\"\xd3\x04\n" +
+	"\x04body\x18\x03 \x01(\fR\x04body\"\xfc\x04\n" +
 	"\aChanges\x12\x18\n" +
 	"\ahandled\x18\x01 \x01(\x04R\ahandled\x12-\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x11.roomd.v1.OutcomeR\boutcomes\x12%\n" +
@@ -1344,9 +1449,18 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\x05close\x18\f \x01(\v2\x10.roomd.v1.EndingR\x05close\x12\x12\n" +
 	"\x04tick\x18\r \x01(\x04R\x04tick\x12\"\n" +
 	"\x04emit\x18\x0e \x03(\v2\x0e.roomd.v1.EmitR\x04emit\x12\x12\n" +
-	"\x04save\x18\x0f \x01(\bR\x04saveB\a\n" +
+	"\x04save\x18\x0f \x01(\bR\x04save\x12'\n" +
+	"\x06faults\x18\x10 \x03(\v2\x0f.roomd.v1.FaultR\x06faultsB\a\n" +
 	"\x05_blobB\t\n" +
-	"\a_locked\"H\n" +
+	"\a_locked\"\x7f\n" +
+	"\x05Fault\x12\x14\n" +
+	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x14\n" +
+	"\x05input\x18\x02 \x01(\tR\x05input\x12\x1e\n" +
+	"\n" +
+	"unreadable\x18\x03 \x01(\bR\n" +
+	"unreadable\x12\x14\n" +
+	"\x05cause\x18\x04 \x01(\tR\x05cause\x12\x14\n" +
+	"\x05stack\x18\x05 \x01(\tR\x05stack\"H\n" +
 	"\x04Emit\x12\x18\n" +
 	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1362,10 +1476,11 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\x06fields\x18\x03 \x03(\v2\x0f.roomd.v1.FieldR\x06fields\x12!\n" +
 	"\fset_audience\x18\x04 \x01(\bR\vsetAudience\x12.\n" +
 	"\baudience\x18\x05 \x01(\v2\x12.roomd.v1.AudienceR\baudience\x12\x16\n" +
-	"\x06remove\x18\x06 \x01(\bR\x06remove\"n\n" +
+	"\x06remove\x18\x06 \x01(\bR\x06remove\"\x84\x01\n" +
 	"\x0fOutgoingMessage\x12+\n" +
 	"\amessage\x18\x01 \x01(\v2\x11.roomd.v1.MessageR\amessage\x12.\n" +
-	"\baudience\x18\x02 \x01(\v2\x12.roomd.v1.AudienceR\baudience\"_\n" +
+	"\baudience\x18\x02 \x01(\v2\x12.roomd.v1.AudienceR\baudience\x12\x14\n" +
+	"\x05event\x18\x03 \x01(\x04R\x05event\"_\n" +
 	"\x04Kick\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12)\n" +
@@ -1383,7 +1498,7 @@ func file_roomd_v1_turn_proto_rawDescGZIP() []byte {
 	return file_roomd_v1_turn_proto_rawDescData
 }
 
-var file_roomd_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_roomd_v1_turn_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_roomd_v1_turn_proto_goTypes = []any{
 	(*Start)(nil),           // 0: roomd.v1.Start
 	(*Creator)(nil),         // 1: roomd.v1.Creator
@@ -1393,60 +1508,62 @@ var file_roomd_v1_turn_proto_goTypes = []any{
 	(*TurnCommand)(nil),     // 5: roomd.v1.TurnCommand
 	(*TurnInput)(nil),       // 6: roomd.v1.TurnInput
 	(*Changes)(nil),         // 7: roomd.v1.Changes
-	(*Emit)(nil),            // 8: roomd.v1.Emit
-	(*Outcome)(nil),         // 9: roomd.v1.Outcome
-	(*EntityChange)(nil),    // 10: roomd.v1.EntityChange
-	(*OutgoingMessage)(nil), // 11: roomd.v1.OutgoingMessage
-	(*Kick)(nil),            // 12: roomd.v1.Kick
-	(*RoomType)(nil),        // 13: roomd.v1.RoomType
-	(*State)(nil),           // 14: roomd.v1.State
-	(*Seat)(nil),            // 15: roomd.v1.Seat
-	(*SeatLeft)(nil),        // 16: roomd.v1.SeatLeft
-	(*Timer)(nil),           // 17: roomd.v1.Timer
-	(*GraceStarted)(nil),    // 18: roomd.v1.GraceStarted
-	(*GraceEnded)(nil),      // 19: roomd.v1.GraceEnded
-	(*Notice)(nil),          // 20: roomd.v1.Notice
-	(*Ending)(nil),          // 21: roomd.v1.Ending
-	(*Properties)(nil),      // 22: roomd.v1.Properties
-	(*Field)(nil),           // 23: roomd.v1.Field
-	(*Audience)(nil),        // 24: roomd.v1.Audience
-	(*Message)(nil),         // 25: roomd.v1.Message
-	(LeaveReason)(0),        // 26: roomd.v1.LeaveReason
+	(*Fault)(nil),           // 8: roomd.v1.Fault
+	(*Emit)(nil),            // 9: roomd.v1.Emit
+	(*Outcome)(nil),         // 10: roomd.v1.Outcome
+	(*EntityChange)(nil),    // 11: roomd.v1.EntityChange
+	(*OutgoingMessage)(nil), // 12: roomd.v1.OutgoingMessage
+	(*Kick)(nil),            // 13: roomd.v1.Kick
+	(*RoomType)(nil),        // 14: roomd.v1.RoomType
+	(*State)(nil),           // 15: roomd.v1.State
+	(*Seat)(nil),            // 16: roomd.v1.Seat
+	(*SeatLeft)(nil),        // 17: roomd.v1.SeatLeft
+	(*Timer)(nil),           // 18: roomd.v1.Timer
+	(*GraceStarted)(nil),    // 19: roomd.v1.GraceStarted
+	(*GraceEnded)(nil),      // 20: roomd.v1.GraceEnded
+	(*Notice)(nil),          // 21: roomd.v1.Notice
+	(*Ending)(nil),          // 22: roomd.v1.Ending
+	(*Properties)(nil),      // 23: roomd.v1.Properties
+	(*Field)(nil),           // 24: roomd.v1.Field
+	(*Audience)(nil),        // 25: roomd.v1.Audience
+	(*Message)(nil),         // 26: roomd.v1.Message
+	(LeaveReason)(0),        // 27: roomd.v1.LeaveReason
 }
 var file_roomd_v1_turn_proto_depIdxs = []int32{
-	13, // 0: roomd.v1.Start.type:type_name -> roomd.v1.RoomType
-	14, // 1: roomd.v1.Start.state:type_name -> roomd.v1.State
-	15, // 2: roomd.v1.Start.seats:type_name -> roomd.v1.Seat
+	14, // 0: roomd.v1.Start.type:type_name -> roomd.v1.RoomType
+	15, // 1: roomd.v1.Start.state:type_name -> roomd.v1.State
+	16, // 2: roomd.v1.Start.seats:type_name -> roomd.v1.Seat
 	1,  // 3: roomd.v1.Start.creator:type_name -> roomd.v1.Creator
 	3,  // 4: roomd.v1.Turn.events:type_name -> roomd.v1.TurnEvent
 	6,  // 5: roomd.v1.Turn.inputs:type_name -> roomd.v1.TurnInput
 	4,  // 6: roomd.v1.TurnEvent.join:type_name -> roomd.v1.TurnJoin
-	16, // 7: roomd.v1.TurnEvent.left:type_name -> roomd.v1.SeatLeft
+	17, // 7: roomd.v1.TurnEvent.left:type_name -> roomd.v1.SeatLeft
 	5,  // 8: roomd.v1.TurnEvent.command:type_name -> roomd.v1.TurnCommand
-	17, // 9: roomd.v1.TurnEvent.timer:type_name -> roomd.v1.Timer
-	18, // 10: roomd.v1.TurnEvent.grace_started:type_name -> roomd.v1.GraceStarted
-	19, // 11: roomd.v1.TurnEvent.grace_ended:type_name -> roomd.v1.GraceEnded
-	20, // 12: roomd.v1.TurnEvent.notice:type_name -> roomd.v1.Notice
-	21, // 13: roomd.v1.TurnEvent.closing:type_name -> roomd.v1.Ending
-	9,  // 14: roomd.v1.Changes.outcomes:type_name -> roomd.v1.Outcome
-	14, // 15: roomd.v1.Changes.state:type_name -> roomd.v1.State
-	10, // 16: roomd.v1.Changes.entities:type_name -> roomd.v1.EntityChange
-	17, // 17: roomd.v1.Changes.set_timers:type_name -> roomd.v1.Timer
-	22, // 18: roomd.v1.Changes.properties:type_name -> roomd.v1.Properties
-	11, // 19: roomd.v1.Changes.messages:type_name -> roomd.v1.OutgoingMessage
-	12, // 20: roomd.v1.Changes.kicks:type_name -> roomd.v1.Kick
-	21, // 21: roomd.v1.Changes.close:type_name -> roomd.v1.Ending
-	8,  // 22: roomd.v1.Changes.emit:type_name -> roomd.v1.Emit
-	23, // 23: roomd.v1.EntityChange.fields:type_name -> roomd.v1.Field
-	24, // 24: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
-	25, // 25: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
-	24, // 26: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
-	26, // 27: roomd.v1.Kick.left:type_name -> roomd.v1.LeaveReason
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	18, // 9: roomd.v1.TurnEvent.timer:type_name -> roomd.v1.Timer
+	19, // 10: roomd.v1.TurnEvent.grace_started:type_name -> roomd.v1.GraceStarted
+	20, // 11: roomd.v1.TurnEvent.grace_ended:type_name -> roomd.v1.GraceEnded
+	21, // 12: roomd.v1.TurnEvent.notice:type_name -> roomd.v1.Notice
+	22, // 13: roomd.v1.TurnEvent.closing:type_name -> roomd.v1.Ending
+	10, // 14: roomd.v1.Changes.outcomes:type_name -> roomd.v1.Outcome
+	15, // 15: roomd.v1.Changes.state:type_name -> roomd.v1.State
+	11, // 16: roomd.v1.Changes.entities:type_name -> roomd.v1.EntityChange
+	18, // 17: roomd.v1.Changes.set_timers:type_name -> roomd.v1.Timer
+	23, // 18: roomd.v1.Changes.properties:type_name -> roomd.v1.Properties
+	12, // 19: roomd.v1.Changes.messages:type_name -> roomd.v1.OutgoingMessage
+	13, // 20: roomd.v1.Changes.kicks:type_name -> roomd.v1.Kick
+	22, // 21: roomd.v1.Changes.close:type_name -> roomd.v1.Ending
+	9,  // 22: roomd.v1.Changes.emit:type_name -> roomd.v1.Emit
+	8,  // 23: roomd.v1.Changes.faults:type_name -> roomd.v1.Fault
+	24, // 24: roomd.v1.EntityChange.fields:type_name -> roomd.v1.Field
+	25, // 25: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
+	26, // 26: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
+	25, // 27: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
+	27, // 28: roomd.v1.Kick.left:type_name -> roomd.v1.LeaveReason
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_turn_proto_init() }
@@ -1474,7 +1591,7 @@ func file_roomd_v1_turn_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_turn_proto_rawDesc), len(file_roomd_v1_turn_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
