@@ -4,8 +4,9 @@
 //
 // Rooms and players come and go on two routers and two hosts. The first host is
 // drained now and then, and the second is stopped or killed and started again.
-// The run fails unless goroutines, live heap, etcd keys and JetStream bytes
-// level off, and return to where they started once the rooms are gone.
+// The run fails unless goroutines, live heap, etcd keys, and JetStream's bytes,
+// subjects and consumers level off, and return to where they started once the
+// rooms are gone.
 //
 // The start is measured after one room of each kind has come and gone, so that
 // what a process builds only once does not count as a leak.

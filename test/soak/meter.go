@@ -22,6 +22,8 @@ const (
 	roomRecords = "etcd room records"
 	logBytes    = "JetStream log bytes"
 	eventBytes  = "JetStream event bytes"
+	logSubjects = "JetStream log subjects"
+	consumers   = "JetStream consumers"
 )
 
 // processGauges are read from each router and host. The heap's allowance is for
@@ -85,14 +87,21 @@ func (m *meter) sample(ctx context.Context) (s sample, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, bytes := range [][2]string{{logBytes, "ROOMD_ROOMS"}, {eventBytes, "ROOMD_EVENTS"}} {
-		stream, err := js.Stream(ctx, bytes[1])
+	var states [2]jetstream.StreamState
+	for i, name := range []string{"ROOMD_ROOMS", "ROOMD_EVENTS"} {
+		stream, err := js.Stream(ctx, name)
 		if err != nil {
-			return nil, fmt.Errorf("count %s: %w", bytes[0], err)
+			return nil, fmt.Errorf("measure %s: %w", name, err)
 		}
-		s = append(s, reading{name: bytes[0], value: int64(stream.CachedInfo().State.Bytes), swing: 32 << 10})
+		states[i] = stream.CachedInfo().State
 	}
-	return s, nil
+	logs, published := states[0], states[1]
+	return append(s,
+		reading{name: logBytes, value: int64(logs.Bytes), swing: 32 << 10},
+		reading{name: eventBytes, value: int64(published.Bytes), swing: 32 << 10},
+		reading{name: logSubjects, value: int64(logs.NumSubjects), swing: 10},
+		reading{name: consumers, value: int64(logs.Consumers + published.Consumers), swing: 2},
+	), nil
 }
 
 func scrape(ctx context.Context, p *cluster.Process) (readings []reading, _ error) {
