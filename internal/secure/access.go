@@ -9,6 +9,8 @@ import (
 type Access struct {
 	TLS   *tls.Config
 	Login Login
+	// LoginRequired refuses a store that would let a client in without its login.
+	LoginRequired bool
 }
 
 // Login is USER:PASSWORD, or a token. It never prints.

@@ -37,7 +37,6 @@ func (g *Guard) configureEtcd(config *embed.Config) {
 	config.ListenClientUrls[0].Scheme = "https"
 	// With HTTP on the same port, gRPC runs inside an HTTP handler, and Close can wait for ever.
 	config.ListenClientHttpUrls = []url.URL{{Scheme: "https", Host: "127.0.0.1:0"}}
-	config.BcryptCost = 4 // the least
 }
 
 // admitToEtcd turns logins on, with a user who may touch only roomd's keys.
