@@ -54,7 +54,7 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	listener = sweep.Listener(listener)
 	defer listener.Close()
 	sites := map[net.Listener]http.Handler{listener: routes}
-	if apart, metrics, err := f.addMetrics(service, routes); err != nil {
+	if apart, metrics, err := f.addMetrics(log, service, routes); err != nil {
 		return err
 	} else if apart != nil {
 		sites[apart], info.Metrics = metrics, apart.Addr().String()

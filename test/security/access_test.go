@@ -244,12 +244,13 @@ func (r *rig) tryOtherRoutes(t *testing.T) {
 	router, host, web := "https://"+r.Routers[0].HTTP, "http://"+r.Hosts[0].HTTP, r.web()
 	for want, routes := range map[int][]string{
 		http.StatusOK: {
-			"GET " + router + "/healthz", "GET " + router + "/readyz", "GET " + router + "/metrics", "GET " + router + "/v1/openapi.json",
+			"GET " + router + "/healthz", "GET " + router + "/readyz", "GET " + router + "/v1/openapi.json",
 			"GET " + router + "/console/", "GET " + host + "/healthz", "GET " + host + "/readyz", "GET " + host + "/metrics",
 		},
 		http.StatusNotFound: {
 			"POST " + router + "/dev/codes", "POST " + router + "/dev/session", "POST " + router + "/dev/bots", "POST " + router + "/dev/kill",
 			"POST " + router + "/dev/guest", "GET " + router + "/arena/", "GET " + router + "/debug/pprof/", "GET " + host + "/v1/rooms",
+			"GET " + router + "/metrics",
 		},
 	} {
 		for _, route := range routes {
