@@ -36,17 +36,17 @@ func TestResolveFindsTheDevClusterOrSaysWhatToDo(t *testing.T) {
 
 	check(t, os.Mkdir(devfile.DefaultDir, 0o700))
 	check(t, auth.NewKey().Save("key"))
-	check(t, devfile.Write(devfile.DefaultDir, devfile.File{Etcd: []string{"e:1"}, NATS: []string{"n:1"}, KeyFile: "key"}))
+	check(t, devfile.Write(devfile.DefaultDir, devfile.File{Etcd: []string{"localhost:1"}, NATS: []string{"localhost:2"}, KeyFile: "key"}))
 	for want, flags := range map[string]Flags{
-		"e:1": {Replicas: 1},
-		"x:1": {Replicas: 1, DataDir: devfile.DefaultDir, Etcd: []string{" x:1", ""}},
+		"localhost:1": {Replicas: 1},
+		"localhost:3": {Replicas: 1, DataDir: devfile.DefaultDir, Etcd: []string{" localhost:3", ""}},
 	} {
-		if _, err := flags.Resolve(); err != nil || !slices.Equal(flags.Etcd, []string{want}) || !slices.Equal(flags.NATS, []string{"n:1"}) {
+		if _, err := flags.Resolve(); err != nil || !slices.Equal(flags.Etcd, []string{want}) || !slices.Equal(flags.NATS, []string{"localhost:2"}) {
 			t.Errorf("%+v: %v, want etcd %s", flags, err, want)
 		}
 	}
 	// Half of a real cluster's flags must not be completed from a dev cluster that happens to be near.
-	refused(Flags{Replicas: 1, Etcd: []string{"x:1"}}, "missing --nats and --key-file")
+	refused(Flags{Replicas: 1, Etcd: []string{"localhost:3"}}, "missing --nats and --key-file")
 	refused(Flags{Replicas: 6}, "choose 1 to 5")
 }
 

@@ -37,7 +37,7 @@ func (f *Flags) loadSecrets() (s Secrets, err error) {
 	if s.Link, err = f.open("--link-tls-dir", f.LinkTLSDir, secure.Link); err != nil {
 		return s, err
 	}
-	s.Etcd, s.NATS, err = f.Access()
+	s.Etcd, s.NATS, err = f.AccessTo(f.Etcd, f.NATS)
 	return s, err
 }
 

@@ -2,7 +2,9 @@ package daemon
 
 import (
 	"fmt"
+	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/roomd-dev/roomd/internal/secure"
@@ -15,8 +17,55 @@ type StoreFlags struct {
 	NATSTLSDir    string `help:"Reach NATS with TLS, by this folder's ca.crt and any tls.crt and tls.key." placeholder:"DIR" name:"nats-tls-dir"`
 	EtcdLoginFile string `help:"File that holds USER:PASSWORD for etcd. Or set ROOMD_ETCD_LOGIN to that." placeholder:"FILE"`
 	NATSLoginFile string `help:"File that holds USER:PASSWORD or a token for NATS. Or set ROOMD_NATS_LOGIN to that." placeholder:"FILE" name:"nats-login-file"`
+	PrivateStores bool   `help:"Only this cluster can reach the stores' network, so they may be beyond loopback without TLS or a login."`
 
 	watched []watched
+}
+
+// AccessTo reads the files that the flags name. It refuses stores beyond
+// loopback that would be reached without TLS or without a login.
+func (f *StoreFlags) AccessTo(etcdAddrs, natsAddrs []string) (etcd, nats secure.Access, err error) {
+	if etcd, nats, err = f.Access(); err != nil || f.PrivateStores {
+		return etcd, nats, err
+	}
+	if etcd.LoginRequired, err = checkStore("etcd", etcdAddrs, etcd, "https"); err == nil {
+		nats.LoginRequired, err = checkStore("nats", natsAddrs, nats, "tls", "wss")
+	}
+	return etcd, nats, err
+}
+
+// checkStore reports whether a store is beyond loopback. It looks up no name, and
+// quotes no address, since one may hold a password.
+func checkStore(store string, addrs []string, access secure.Access, tlsSchemes ...string) (remote bool, _ error) {
+	// A client takes its settings for all of a store's nodes from any one address, so all must agree.
+	schemesHaveTLS, addressesHaveLogins := true, true
+	for _, addr := range addrs {
+		if strings.HasPrefix(addr, "unix:") || strings.HasPrefix(addr, "unixs:") {
+			continue
+		}
+		if !strings.Contains(addr, "://") {
+			addr = "//" + addr
+		}
+		u, err := url.Parse(addr)
+		if err != nil {
+			u = new(url.URL)
+		}
+		remote = remote || !secure.IsLoopback(u.Hostname())
+		schemesHaveTLS = schemesHaveTLS && slices.Contains(tlsSchemes, u.Scheme)
+		addressesHaveLogins = addressesHaveLogins && u.User.String() != ""
+	}
+	var lacks, flags []string
+	if access.TLS == nil && !schemesHaveTLS {
+		lacks, flags = append(lacks, "no TLS"), append(flags, "--"+store+"-tls-dir")
+	}
+	if _, secret := access.Login.Reveal(); secret == "" && !addressesHaveLogins {
+		lacks, flags = append(lacks, "no login"), append(flags, "--"+store+"-login-file")
+	}
+	if remote && len(lacks) > 0 {
+		return remote, fmt.Errorf("--%s is beyond loopback, and has %s: give %s, or --private-stores if only this cluster can reach the stores' network",
+			store, strings.Join(lacks, " and "), strings.Join(flags, " and "))
+	}
+	return remote, nil
 }
 
 // Access reads the files that the flags name.

@@ -45,3 +45,31 @@ func TestAProcessRefusesToListenBeyondLoopbackUnprotected(t *testing.T) {
 		}
 	}
 }
+
+// The port is out of range, so that nothing is sent even if a refusal is missing.
+func TestAProgramRefusesStoresBeyondLoopbackUnprotected(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	cluster.Check(t, auth.NewKey().Save(filepath.Join(dir, "key")))
+	cluster.Must(cluster.NewCertificates(dir, "client"))(t)
+	write(t, filepath.Join(dir, "login"), "roomd:password")
+	const near, far, tried = "127.0.0.1:99999", "0.0.0.0:99999", "reach etcd at"
+	for _, program := range []string{
+		"router --key-file key --grpc 127.0.0.1:0 --http 127.0.0.1:0 --store-wait 1ms", "hostagent --key-file key --store-wait 1ms",
+	} {
+		for flags, want := range map[string]string{
+			"--etcd FAR --nats NEAR":                                          "--etcd is beyond loopback, and has no TLS and no login",
+			"--etcd NEAR --nats FAR --nats-tls-dir .":                         "--nats is beyond loopback, and has no login",
+			"--etcd FAR --nats NEAR --etcd-login-file login":                  "--etcd is beyond loopback, and has no TLS",
+			"--etcd FAR --nats NEAR --etcd-login-file login --etcd-tls-dir .": tried,
+			"--etcd FAR --nats FAR --private-stores":                          tried,
+		} {
+			words := strings.Fields(program + " " + strings.NewReplacer("NEAR", near, "FAR", far).Replace(flags))
+			cmd := exec.CommandContext(probe.Context(t), cluster.Must(cluster.Build("./cmd/"+words[0]))(t), words[1:]...)
+			cmd.Dir, cmd.Env = dir, []string{}
+			if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(out), want) {
+				t.Errorf("%s: %v: %s, want %q", words, err, out, want)
+			}
+		}
+	}
+}
