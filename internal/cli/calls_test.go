@@ -87,6 +87,7 @@ func (*scriptedRouter) GetRoom(ctx context.Context, req *roomdv1.GetRoomRequest)
 		return &roomdv1.GetRoomResponse{Room: room}, nil
 	}
 	room.Seats = []*roomdv1.Seat{{Actor: "a\x1b\u009b\n", InGrace: true}, {Actor: "b", Spectator: true}}
+	room.Reserved, room.CreatedBy = []string{"c", "d"}, "backend"
 	return &roomdv1.GetRoomResponse{Room: room, Progress: &roomdv1.Progress{
 		Tick: 90, SnapshotAge: durationpb.New(250 * time.Millisecond), Protection: roomdv1.Protection_PROTECTION_PROTECTED,
 	}}, nil
@@ -123,7 +124,7 @@ func TestRoomsPrintExactly(t *testing.T) {
 	useScriptedRouter(t)
 	expectOutput(t, `{"id":"r","type":"t","phase":"running","epoch":2,"detail":"","key":"","listed":true,"locked":false,`+
 		`"properties":{},"capacity":8,"seats":[{"actor":"a\u001b\u009b\n","spectator":false,"inGrace":true},`+
-		`{"actor":"b","spectator":true,"inGrace":false}],"createdAt":"1970-01-01T00:01:00Z","closeReason":"","closeDetail":"",`+
+		`{"actor":"b","spectator":true,"inGrace":false}],"reserved":["c","d"],"createdAt":"1970-01-01T00:01:00Z","createdBy":"backend","closeReason":"","closeDetail":"",`+
 		`"result":null,"tick":90,"snapshotAgeMs":250,"protection":"protected"}`+"\n", "rooms", "get", "r", "--json")
 	expectOutput(t, `id            r
 type          t
@@ -133,9 +134,12 @@ tick          90
 snapshot age  250ms
 protection    protected
 created       1970-01-01T00:01:00Z
-players       1/8
+created by    backend
+players       3/8 (2 reserved)
 seat          a\x1b\u009b\n (in grace)
 seat          b (spectator)
+reserved      c
+reserved      d
 `, "rooms", "get", "r")
 	if got := succeed(t, "rooms", "get", "over", "--json"); !strings.HasSuffix(got, `"closeReason":"game_failed","closeDetail":"","result":{"n":7}}`+"\n") {
 		t.Errorf("got %s", got)

@@ -27,7 +27,9 @@ type roomView struct {
 	Properties  map[string]string `json:"properties"`
 	Capacity    uint32            `json:"capacity"`
 	Seats       []seatView        `json:"seats"`
+	Reserved    []string          `json:"reserved"`
 	CreatedAt   time.Time         `json:"createdAt"`
+	CreatedBy   string            `json:"createdBy"`
 	CloseReason string            `json:"closeReason"`
 	CloseDetail string            `json:"closeDetail"`
 	Result      json.RawMessage   `json:"result"`
@@ -49,7 +51,7 @@ func viewRoom(room *roomdv1.Room, progress *roomdv1.Progress) roomView {
 		ID: room.GetId(), Type: room.GetType(), Phase: words.Of(room.GetPhase()), Epoch: room.GetEpoch(),
 		Detail: room.GetDetail(), Key: room.GetKey(), Listed: room.GetListed(), Locked: room.GetLocked(),
 		Properties: neverNull(room.GetProperties()), Capacity: room.GetCapacity(), Seats: []seatView{},
-		CreatedAt:   room.GetCreatedAt().AsTime(),
+		Reserved: append([]string{}, room.GetReserved()...), CreatedAt: room.GetCreatedAt().AsTime(), CreatedBy: room.GetCreatedBy(),
 		CloseReason: words.Of(room.GetEnding().GetReason()), CloseDetail: room.GetEnding().GetDetail(),
 	}
 	for _, seat := range room.GetSeats() {
@@ -93,6 +95,7 @@ func (e *Env) printRoom(v roomView) error {
 	}
 	add("protection", v.Protection)
 	add("created", v.CreatedAt.Format(time.RFC3339))
+	add("created by", v.CreatedBy)
 	add("key", v.Key)
 	add("access", v.access())
 	for _, pair := range v.propertyPairs() {
@@ -101,6 +104,9 @@ func (e *Env) printRoom(v roomView) error {
 	add("players", v.players())
 	for _, seat := range v.Seats {
 		add("seat", seat.String())
+	}
+	for _, actor := range v.Reserved {
+		add("reserved", actor)
 	}
 	return e.print(v, table)
 }
@@ -117,7 +123,9 @@ func (v roomView) row(now time.Time) []string {
 func (v roomView) change(now time.Time) []string {
 	var seats []string
 	for _, seat := range v.Seats {
-		seats = append(seats, seat.String())
+		if seat.Actor != "" {
+			seats = append(seats, seat.String())
+		}
 	}
 	return slices.DeleteFunc([]string{
 		now.Format(time.TimeOnly), v.state(), fmt.Sprint("epoch ", v.Epoch), v.players(), strings.Join(seats, ", "),
@@ -143,14 +151,20 @@ func (v roomView) access() string {
 	return strings.Join(words, ", ")
 }
 
-func (v roomView) players() string {
-	n := 0
-	for _, seat := range v.Seats {
+func (v roomView) players() string { return taken(v.Seats, v.Reserved, v.Capacity) }
+
+// taken counts the players' seats that a newcomer cannot have.
+func taken(seats []seatView, reserved []string, capacity uint32) string {
+	n := len(reserved)
+	for _, seat := range seats {
 		if !seat.Spectator {
 			n++
 		}
 	}
-	return fmt.Sprintf("%d/%d", n, v.Capacity)
+	if len(reserved) > 0 {
+		return fmt.Sprintf("%d/%d (%d reserved)", n, capacity, len(reserved))
+	}
+	return fmt.Sprintf("%d/%d", n, capacity)
 }
 
 func (v roomView) propertyPairs() []string {
@@ -162,6 +176,9 @@ func (v roomView) propertyPairs() []string {
 }
 
 func (s seatView) String() string {
+	if s.Actor == "" {
+		return "" // the token's holder may not know who has it
+	}
 	text := s.Actor
 	if s.Spectator {
 		text += " (spectator)"

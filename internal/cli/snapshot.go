@@ -90,6 +90,8 @@ type snapshotView struct {
 	Properties   map[string]string `json:"properties"`
 	Locked       bool              `json:"locked"`
 	Seats        []storedSeatView  `json:"seats"`
+	Reserved     []string          `json:"reserved"`
+	Capacity     uint32            `json:"capacity"`
 	Timers       []timerView       `json:"timers"`
 	BlobBytes    int               `json:"blobBytes"`
 	Entities     []entityView      `json:"entities"`
@@ -122,6 +124,7 @@ func viewSnapshot(s *roomdv1.Snapshot) snapshotView {
 		ID: s.GetRoomId(), Type: s.GetType().GetName(), Game: s.GetType().GetGame(), StateVersion: state.GetSchema().GetVersion(),
 		Epoch: s.GetEpoch(), Tick: s.GetTick(), ClockMs: s.GetTimeUs() / 1000, WrittenAt: s.GetWrittenAt().AsTime(),
 		Params: plainValue(s.GetParams()), Properties: neverNull(state.GetProperties()), Locked: state.GetLocked(),
+		Reserved: append([]string{}, s.GetReserved()...), Capacity: s.GetType().GetCapacity(),
 		Seats: []storedSeatView{}, Timers: []timerView{}, BlobBytes: len(state.GetBlob()), Entities: []entityView{},
 		CloseReason: words.Of(s.GetEnding().GetReason()), CloseDetail: s.GetEnding().GetDetail(), Result: plainValue(s.GetEnding().GetResult()),
 	}
@@ -170,12 +173,20 @@ func (v snapshotView) summary() [][]string {
 	for _, name := range slices.Sorted(maps.Keys(v.Properties)) {
 		table = append(table, []string{"property", name + "=" + v.Properties[name]})
 	}
+	var seats []seatView
+	for _, seat := range v.Seats {
+		seats = append(seats, seat.seatView)
+	}
+	table = append(table, []string{"players", taken(seats, v.Reserved, v.Capacity)})
 	for _, seat := range v.Seats {
 		text := seat.String()
 		if seat.InGrace {
 			text += ", " + ms(seat.GraceLeftMs) + " left"
 		}
 		table = append(table, []string{"seat", text})
+	}
+	for _, actor := range v.Reserved {
+		table = append(table, []string{"reserved", actor})
 	}
 	for _, timer := range v.Timers {
 		table = append(table, []string{"timer", timer.Name + " in " + ms(timer.LeftMs)})

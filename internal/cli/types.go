@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -89,7 +90,10 @@ func (c *typesCheck) Run(ctx context.Context, env *Env) error {
 		view, fields := viewType(t), t.ProtoReflect().Descriptor().Fields()
 		for j := range fields.Len() {
 			key := string(fields.Get(j).Name())
-			if value, ok := view[key]; ok {
+			if names, ok := view[key].([]string); ok {
+				list, _ := json.Marshal(names) // text always encodes, and JSON is YAML
+				table = append(table, []string{key + ":", string(list)})
+			} else if value, ok := view[key]; ok {
 				table = append(table, []string{key + ":", fmt.Sprint(value)})
 			}
 		}
@@ -138,8 +142,13 @@ func viewType(t *roomdv1.RoomType) map[string]any {
 				view[key] = words.Duration(d.AsDuration())
 			}
 		default:
-			view[key] = value.Interface()
+			if !field.IsList() {
+				view[key] = value.Interface()
+			}
 		}
+	}
+	if names := t.GetMasterClaims(); len(names) > 0 {
+		view["master_claims"] = names
 	}
 	return view
 }

@@ -95,6 +95,7 @@ func (c *checker) find(t *roomdv1.RoomType) []Problem {
 	c.duration("max_unprotected", t.GetMaxUnprotected(), optional, 0, day)
 	c.duration("authority_grace", t.GetAuthorityGrace(), optional, 10*time.Millisecond, time.Hour)
 	c.duration("max_lifetime", t.GetMaxLifetime(), optional, 10*time.Millisecond, 365*day)
+	c.masterClaims(t)
 	return c.problems
 }
 

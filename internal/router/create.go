@@ -55,7 +55,7 @@ func (r *Router) awaitStart(ctx context.Context, id string) (*presence.Room, err
 		case roomtype.PlayerRun(record.GetSpec().GetType()):
 			return true, nil // its first player starts it
 		case starting && record.GetHost() == nil && record.GetDetail() != "":
-			return true, apierr.New(apierr.NoHost, "room %s cannot start: %s", id, record.GetDetail())
+			return true, apierr.New(apierr.NoHost, "room %s cannot start: %s", id, detailFor(caller(ctx), record))
 		}
 		return !starting, nil
 	})

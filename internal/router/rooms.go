@@ -130,25 +130,3 @@ func (r *Router) roster(room *presence.Room) *clusterpb.Roster {
 func seated(roster *clusterpb.Roster, actor string) bool {
 	return slices.ContainsFunc(roster.GetSeats(), func(seat *roomdv1.Seat) bool { return seat.GetActor() == actor })
 }
-
-func (r *Router) describe(who auth.Claims, room *presence.Room) *roomdv1.Room {
-	record, spec, roster := room.Record, room.Record.GetSpec(), r.roster(room)
-	described := &roomdv1.Room{
-		Id:         spec.GetId(),
-		Type:       spec.GetType().GetName(),
-		Phase:      record.GetPhase(),
-		Epoch:      record.GetEpoch(),
-		Listed:     spec.GetListed(),
-		Locked:     roster.GetLocked(),
-		Properties: roster.GetProperties(),
-		Capacity:   spec.GetType().GetCapacity(),
-		Seats:      roster.GetSeats(),
-		CreatedAt:  spec.GetCreatedAt(),
-		Detail:     record.GetDetail(),
-		Ending:     record.GetEnding(),
-	}
-	if who.Scope != auth.Player || creator(who) == spec.GetCreator() || seated(roster, who.Subject) {
-		described.Key = spec.GetKey()
-	}
-	return described
-}

@@ -122,7 +122,7 @@ func (s *switchboard) steer(g *guest, room *presence.Room) {
 	switch phase := record.GetPhase(); {
 	case ending != nil && g.resume:
 		g.say(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Ended{
-			Ended: &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED, Ending: ending},
+			Ended: &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED, Ending: playerEnding(ending)},
 		}})
 		s.remove(g, nil)
 	case ending != nil:
@@ -130,12 +130,12 @@ func (s *switchboard) steer(g *guest, room *presence.Room) {
 	case phase == roomdv1.Phase_PHASE_STARTING:
 		// Nobody enters before the record says so: until then, any host may start the room afresh.
 		if record.GetHost() == nil && record.GetDetail() != "" {
-			g.recovering(record.GetDetail())
+			g.recovering(playerDetail(record))
 		}
 	case owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING && owner.GetEpoch() >= g.epoch:
-		s.attach(g, owner)
+		s.attach(g, owner, record.GetSpec().GetType())
 	case phase == roomdv1.Phase_PHASE_RECOVERING && record.GetDetail() != "":
-		g.recovering(record.GetDetail())
+		g.recovering(playerDetail(record))
 	case phase == roomdv1.Phase_PHASE_RECOVERING || s.links.Stream(record.GetHost()) == nil:
 		g.recovering("its host does not answer")
 	}
@@ -148,14 +148,14 @@ func (g *guest) recovering(detail string) {
 	}
 }
 
-func (s *switchboard) attach(g *guest, owner link.Report) {
+func (s *switchboard) attach(g *guest, owner link.Report, declared *roomdv1.RoomType) {
 	s.lastConn += connStep
 	g.stranded = 0
 	at := &attachment{stream: owner.Stream, conn: s.lastConn, epoch: owner.GetEpoch()}
 	s.byConn[at.conn] = g
 	g.attachment.Store(at)
 	at.stream.Send(&clusterpb.ConnFrame{Conn: at.conn, Frame: &clusterpb.ConnFrame_Attach{Attach: &clusterpb.Attach{
-		RoomId: g.room, Epoch: at.epoch, Actor: g.actor, ClaimsJson: g.claims, Command: g.command,
+		RoomId: g.room, Epoch: at.epoch, Actor: g.actor, ClaimsJson: roomtype.ClaimsFor(declared, g.claims), Command: g.command,
 		Hello: &roomdv1.Hello{
 			Session: g.hello.GetSession(), Attempt: g.hello.GetAttempt(), Resume: g.resume, Epoch: g.epoch,
 			Spectator: g.hello.GetSpectator(), Payload: g.hello.GetPayload(),

@@ -20,10 +20,16 @@ type Room struct {
 	Locked     bool
 	Properties map[string]string
 	// Capacity counts seats for players.
-	Capacity  int
-	Seats     []Seat
+	Capacity int
+	// Seats are those that are taken. For a player with no seat in the room, their actors are empty.
+	Seats []Seat
+	// Reserved are the actors for whom a seat is held, and who have not come yet.
+	// A player with no seat in the room gets "" for each but their own.
+	Reserved  []string
 	CreatedAt time.Time
-	// Detail says why a starting or recovering room is not running.
+	// CreatedBy is the scope of its creator's token: "operator", "backend" or "player".
+	CreatedBy string
+	// Detail says why a starting or recovering room is not running. A player is never told a failure's cause.
 	Detail string
 	// Ending is nil until the room closes.
 	Ending *Ending
@@ -113,7 +119,9 @@ func roomOf(r *roomdv1.Room) Room {
 		Locked:     r.GetLocked(),
 		Properties: r.GetProperties(),
 		Capacity:   int(r.GetCapacity()),
+		Reserved:   r.GetReserved(),
 		CreatedAt:  r.GetCreatedAt().AsTime(),
+		CreatedBy:  r.GetCreatedBy(),
 		Detail:     r.GetDetail(),
 		Ending:     endingOf(r.GetEnding()),
 	}

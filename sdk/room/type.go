@@ -41,6 +41,7 @@ type Type struct {
 
 	Authority      Authority     // who runs the game; AuthorityPlatform by default
 	AuthorityGrace time.Duration // how long a dedicated server's or master client's place is held; 3 s by default
+	MasterClaims   []string      // the token claims that a master client gets of those who join; none by default
 }
 
 // Durability says what a failover may lose.
@@ -105,6 +106,7 @@ func (t Type) declaration(game string) (*roomdv1.RoomType, error) {
 		MaxUnprotected:   unlessZero(t.MaxUnprotected),
 		MaxLifetime:      unlessZero(t.MaxLifetime),
 		AuthorityGrace:   unlessZero(t.AuthorityGrace),
+		MasterClaims:     t.MasterClaims,
 	}
 	if err := cmp.Or(
 		choose(&declared.Durability, "durability", string(t.Durability)),

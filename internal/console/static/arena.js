@@ -462,7 +462,7 @@ function roomOf(room, progress) {
     }
   };
 }
-function seatOf({ actor, spectator = false, inGrace = false, graceLeft }, now) {
+function seatOf({ actor = "", spectator = false, inGrace = false, graceLeft }, now) {
   const seat = { actor, spectator, inGrace };
   return inGrace && graceLeft !== void 0 ? { ...seat, graceDeadline: deadlineOf(graceLeft, now) } : seat;
 }

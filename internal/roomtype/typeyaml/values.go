@@ -14,10 +14,14 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/words"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // convert reads a field's value. Its errors read on from the field's key.
 func convert(field protoreflect.FieldDescriptor, node *yaml.Node) (protoreflect.Value, error) {
+	if field.IsList() {
+		return convertNames(field, node)
+	}
 	if node.Kind != yaml.ScalarNode {
 		return protoreflect.Value{}, errors.New("takes one value, not a list or a mapping")
 	}
@@ -35,6 +39,22 @@ func convert(field protoreflect.FieldDescriptor, node *yaml.Node) (protoreflect.
 		d, err := parseDuration(text)
 		return protoreflect.ValueOfMessage(durationpb.New(d).ProtoReflect()), err
 	}
+}
+
+// convertNames takes a list of names, or one by itself.
+func convertNames(field protoreflect.FieldDescriptor, node *yaml.Node) (protoreflect.Value, error) {
+	items := []*yaml.Node{node}
+	if node.Kind == yaml.SequenceNode {
+		items = node.Content
+	}
+	names := new(roomdv1.RoomType).ProtoReflect().NewField(field)
+	for _, item := range items {
+		if item = resolve(item); item.Kind != yaml.ScalarNode || isNull(item) {
+			return protoreflect.Value{}, errors.New("takes a list of names, such as [name, rank]")
+		}
+		names.List().Append(protoreflect.ValueOfString(strings.TrimSpace(item.Value)))
+	}
+	return names, nil
 }
 
 // "8.0" is 8, but "1.000" may be a thousand.

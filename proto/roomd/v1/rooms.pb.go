@@ -105,16 +105,22 @@ type Room struct {
 	Properties map[string]string `protobuf:"bytes,8,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Seats for players.
 	Capacity uint32 `protobuf:"varint,9,opt,name=capacity,proto3" json:"capacity,omitempty"`
-	// The seats that are taken.
+	// The seats that are taken. A player with no seat in the room gets them all,
+	// each with an empty actor.
 	Seats []*Seat `protobuf:"bytes,10,rep,name=seats,proto3" json:"seats,omitempty"`
 	// When it was created.
 	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,11,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
-	// Why it is not running, when it is starting or recovering.
+	// Why it is not running, when it is starting or recovering. Players get a fixed
+	// sentence in place of a failure's cause, here and in the ending.
 	Detail string `protobuf:"bytes,12,opt,name=detail,proto3" json:"detail,omitempty"`
 	// How it closed, if it did.
 	Ending *Ending `protobuf:"bytes,13,opt,name=ending,proto3" json:"ending,omitempty"`
-	// Actors for whom a seat is held, and who have not come yet.
-	Reserved      []string `protobuf:"bytes,14,rep,name=reserved,proto3" json:"reserved,omitempty"`
+	// Actors for whom a seat is held, and who have not come yet. A player with no
+	// seat in the room gets an empty string for each actor but their own.
+	Reserved []string `protobuf:"bytes,14,rep,name=reserved,proto3" json:"reserved,omitempty"`
+	// The scope of its creator's token: "operator", "backend" or "player". A player
+	// chose the first properties of a room that they created, by join-or-create too.
+	CreatedBy     string `protobuf:"bytes,15,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -247,6 +253,13 @@ func (x *Room) GetReserved() []string {
 	return nil
 }
 
+func (x *Room) GetCreatedBy() string {
+	if x != nil {
+		return x.CreatedBy
+	}
+	return ""
+}
+
 // CreateRoomRequest describes a new room.
 type CreateRoomRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -258,12 +271,17 @@ type CreateRoomRequest struct {
 	Params []byte `protobuf:"bytes,3,opt,name=params,proto3" json:"params,omitempty"`
 	// Its first properties.
 	Properties map[string]string `protobuf:"bytes,4,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// A name to join it by, such as an invite code. Unique among open rooms.
+	// A name to join it by, such as an invite code. Unique among open rooms. A key
+	// that a player chooses begins with "~", which is added if it is missing, and
+	// nobody else's may. Room.key is the one to join by.
 	Key string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
-	// Keeps it out of players' listings and of join-or-create.
+	// Keeps it out of players' listings and of join-or-create. A room with a key
+	// is kept out by default.
 	Unlisted bool `protobuf:"varint,6,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
 	// Actors for whom a seat is held, for the length of the type's grace.
-	Reserved      []string `protobuf:"bytes,7,rep,name=reserved,proto3" json:"reserved,omitempty"`
+	Reserved []string `protobuf:"bytes,7,rep,name=reserved,proto3" json:"reserved,omitempty"`
+	// Lets players' listings and join-or-create find it even though it has a key.
+	Listed        bool `protobuf:"varint,8,opt,name=listed,proto3" json:"listed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -345,6 +363,13 @@ func (x *CreateRoomRequest) GetReserved() []string {
 		return x.Reserved
 	}
 	return nil
+}
+
+func (x *CreateRoomRequest) GetListed() bool {
+	if x != nil {
+		return x.Listed
+	}
+	return false
 }
 
 // CreateRoomResponse holds the new room.
@@ -1141,7 +1166,9 @@ type Snapshot struct {
 	// The creator's parameters as one CBOR item, or empty.
 	Params []byte `protobuf:"bytes,9,opt,name=params,proto3" json:"params,omitempty"`
 	// How the room closed, if it did.
-	Ending        *Ending `protobuf:"bytes,10,opt,name=ending,proto3" json:"ending,omitempty"`
+	Ending *Ending `protobuf:"bytes,10,opt,name=ending,proto3" json:"ending,omitempty"`
+	// Actors for whom a seat is held, and who have not come yet.
+	Reserved      []string `protobuf:"bytes,11,rep,name=reserved,proto3" json:"reserved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1246,6 +1273,13 @@ func (x *Snapshot) GetEnding() *Ending {
 	return nil
 }
 
+func (x *Snapshot) GetReserved() []string {
+	if x != nil {
+		return x.Reserved
+	}
+	return nil
+}
+
 // ListActorRoomsRequest names an actor.
 type ListActorRoomsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1342,7 +1376,7 @@ var File_roomd_v1_rooms_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\n" +
-	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\x83\x04\n" +
+	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xa2\x04\n" +
 	"\x04Room\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12%\n" +
@@ -1361,10 +1395,12 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"created_at\x18\v \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x12\x16\n" +
 	"\x06detail\x18\f \x01(\tR\x06detail\x12(\n" +
 	"\x06ending\x18\r \x01(\v2\x10.roomd.v1.EndingR\x06ending\x12\x1a\n" +
-	"\breserved\x18\x0e \x03(\tR\breserved\x1a=\n" +
+	"\breserved\x18\x0e \x03(\tR\breserved\x12\x1d\n" +
+	"\n" +
+	"created_by\x18\x0f \x01(\tR\tcreatedBy\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb4\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcc\x02\n" +
 	"\x11CreateRoomRequest\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x1d\n" +
 	"\n" +
@@ -1375,7 +1411,8 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"properties\x12\x10\n" +
 	"\x03key\x18\x05 \x01(\tR\x03key\x12\x1a\n" +
 	"\bunlisted\x18\x06 \x01(\bR\bunlisted\x12\x1a\n" +
-	"\breserved\x18\a \x03(\tR\breserved\x1a=\n" +
+	"\breserved\x18\a \x03(\tR\breserved\x12\x16\n" +
+	"\x06listed\x18\b \x01(\bR\x06listed\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"8\n" +
@@ -1430,7 +1467,7 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x12GetSnapshotRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"E\n" +
 	"\x13GetSnapshotResponse\x12.\n" +
-	"\bsnapshot\x18\x01 \x01(\v2\x12.roomd.v1.SnapshotR\bsnapshot\"\xd8\x02\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x12.roomd.v1.SnapshotR\bsnapshot\"\xf4\x02\n" +
 	"\bSnapshot\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12&\n" +
 	"\x04type\x18\x02 \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x12\x14\n" +
@@ -1443,7 +1480,8 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x05seats\x18\b \x03(\v2\x0e.roomd.v1.SeatR\x05seats\x12\x16\n" +
 	"\x06params\x18\t \x01(\fR\x06params\x12(\n" +
 	"\x06ending\x18\n" +
-	" \x01(\v2\x10.roomd.v1.EndingR\x06ending\"-\n" +
+	" \x01(\v2\x10.roomd.v1.EndingR\x06ending\x12\x1a\n" +
+	"\breserved\x18\v \x03(\tR\breserved\"-\n" +
 	"\x15ListActorRoomsRequest\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\">\n" +
 	"\x16ListActorRoomsResponse\x12$\n" +

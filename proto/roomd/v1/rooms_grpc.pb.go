@@ -37,7 +37,7 @@ const (
 // Calls carry a token as the metadata "authorization: Bearer TOKEN".
 type RoomServiceClient interface {
 	// CreateRoom places a new room and returns once it runs. A player token must
-	// be granted the type.
+	// be granted the type, and have the create grant.
 	CreateRoom(ctx context.Context, in *CreateRoomRequest, opts ...grpc.CallOption) (*CreateRoomResponse, error)
 	// GetRoom describes one room, open or recently closed.
 	GetRoom(ctx context.Context, in *GetRoomRequest, opts ...grpc.CallOption) (*GetRoomResponse, error)
@@ -165,7 +165,7 @@ func (c *roomServiceClient) ListActorRooms(ctx context.Context, in *ListActorRoo
 // Calls carry a token as the metadata "authorization: Bearer TOKEN".
 type RoomServiceServer interface {
 	// CreateRoom places a new room and returns once it runs. A player token must
-	// be granted the type.
+	// be granted the type, and have the create grant.
 	CreateRoom(context.Context, *CreateRoomRequest) (*CreateRoomResponse, error)
 	// GetRoom describes one room, open or recently closed.
 	GetRoom(context.Context, *GetRoomRequest) (*GetRoomResponse, error)

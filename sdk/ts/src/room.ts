@@ -83,7 +83,7 @@ export function roomOf(room: wire.Room, progress?: wire.Progress): Room {
   };
 }
 
-export function seatOf({ actor, spectator = false, inGrace = false, graceLeft }: wire.Seat, now: number): Seat {
+export function seatOf({ actor = "", spectator = false, inGrace = false, graceLeft }: wire.Seat, now: number): Seat {
   const seat = { actor, spectator, inGrace };
   return inGrace && graceLeft !== undefined ? { ...seat, graceDeadline: deadlineOf(graceLeft, now) } : seat;
 }
