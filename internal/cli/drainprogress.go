@@ -57,6 +57,9 @@ type drainRoom struct {
 	State  string `json:"state"`
 	Detail string `json:"detail"`
 	Target string `json:"target,omitempty"`
+	// AtDeadline is the loss policy that applies if the room is still on the host then.
+	AtDeadline string `json:"atDeadline,omitempty"`
+	Players    int    `json:"players"`
 
 	finishes bool // it plays on instead of moving
 	away     bool // it has left the host
@@ -69,6 +72,7 @@ type drainProgress struct {
 	rooms             map[string]*drainRoom
 	outcome           string
 	gone              bool // the incarnation has ended
+	exits             bool // it is to end once it is empty
 
 	skew        time.Duration // this machine's clock less the cluster's
 	deadline    time.Time     // by this machine's clock
@@ -78,6 +82,7 @@ type drainProgress struct {
 
 func (p *drainProgress) update(now time.Time, drain *roomdv1.Drain) {
 	p.deadline, p.gone, p.undrainedAt = drain.GetDeadline().AsTime().Add(p.skew), false, time.Time{}
+	p.exits = drain.GetExits()
 	if p.rooms == nil {
 		p.rooms = map[string]*drainRoom{}
 	}
@@ -87,6 +92,7 @@ func (p *drainProgress) update(now time.Time, drain *roomdv1.Drain) {
 		staying[r.GetId()] = true
 		p.rooms[r.GetId()] = &drainRoom{
 			ID: r.GetId(), Type: r.GetType(), State: cmp.Or(roomStates[r.GetAction()], roomBlocked), Detail: r.GetDetail(), Target: r.GetTarget(),
+			AtDeadline: words.Of(r.GetAtDeadline()), Players: int(r.GetPlayers()),
 			finishes: r.GetAction() == roomdv1.DrainAction_DRAIN_ACTION_FINISH || old != nil && old.finishes,
 		}
 	}
@@ -101,7 +107,7 @@ func (p *drainProgress) hostGone(now time.Time) {
 func (p *drainProgress) keepOnly(now time.Time, staying map[string]bool) {
 	for id, room := range p.rooms {
 		if !staying[id] && !room.away {
-			room.away, room.Target, p.changedAt = true, "", now
+			room.away, room.Target, room.AtDeadline, p.changedAt = true, "", "", now
 		}
 	}
 }

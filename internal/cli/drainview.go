@@ -6,14 +6,19 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/term"
 )
 
-// maxReasons is how many different reasons a drain's progress shows at once.
-const maxReasons = 5
+const (
+	// maxReasons is how many different reasons a drain's progress shows at once.
+	maxReasons = 5
+	// maxNamed is how many rooms a warning names.
+	maxNamed = 5
+)
 
 // drainView is the end of a drain command as --json prints it.
 type drainView struct {
@@ -21,6 +26,7 @@ type drainView struct {
 	Incarnation string       `json:"incarnation"`
 	Outcome     string       `json:"outcome"`
 	Deadline    time.Time    `json:"deadline,omitzero"`
+	Exits       bool         `json:"exits"`
 	Rooms       []*drainRoom `json:"rooms"`
 	Error       string       `json:"error,omitempty"`
 }
@@ -28,7 +34,7 @@ type drainView struct {
 func anyRoom(*drainRoom) bool { return true }
 
 func (p *drainProgress) view(err error) drainView {
-	v := drainView{Host: p.host, Incarnation: p.incarnation, Outcome: p.outcome, Deadline: plainTime(p.deadline), Rooms: p.sorted(anyRoom)}
+	v := drainView{Host: p.host, Incarnation: p.incarnation, Outcome: p.outcome, Deadline: plainTime(p.deadline), Exits: p.exits, Rooms: p.sorted(anyRoom)}
 	if err != nil {
 		v.Error = err.Error()
 	}
@@ -43,10 +49,12 @@ func (p *drainProgress) printEnd(env *Env) error {
 	for _, room := range p.sorted(func(r *drainRoom) bool { return r.State == roomCutShort }) {
 		lines = append(lines, room.String())
 	}
-	switch p.outcome {
-	case drainEmpty:
+	switch {
+	case p.outcome == drainEmpty && p.exits:
+		lines = append(lines, p.host+" is empty, and is told to exit.")
+	case p.outcome == drainEmpty:
 		lines = append(lines, p.host+" is empty. It takes no rooms until it restarts or is undrained.")
-	case drainGone:
+	case p.outcome == drainGone:
 		lines = append(lines, p.host+" has stopped or restarted. Its rooms have been resumed or are closed.")
 	}
 	return env.printLines(lines...)
@@ -54,18 +62,43 @@ func (p *drainProgress) printEnd(env *Env) error {
 
 func (p *drainProgress) printPlan(env *Env) error {
 	verbs := map[string]string{roomMoving: "move", roomFinishing: "finish", roomBlocked: "block"}
-	counts, table := map[string]int{}, [][]string{{"ROOM", "TYPE", "WOULD", "TO", "WHY"}}
+	counts, table := map[string]int{}, [][]string{{"ROOM", "TYPE", "PLAYERS", "WOULD", "TO", "WHY"}}
 	for _, room := range p.sorted(anyRoom) {
 		counts[room.State]++
-		table = append(table, []string{room.ID, room.Type, verbs[room.State], room.Target, room.Detail})
+		table = append(table, []string{room.ID, room.Type, strconv.Itoa(room.Players), verbs[room.State], room.Target, room.Detail})
 	}
 	if len(table) > 1 {
 		if err := env.printTable(table); err != nil {
 			return err
 		}
 	}
-	return env.printLines(fmt.Sprintf("%s: %d would move, %d finish and %d block. This was a dry run: nothing was changed.",
-		p.host, counts[roomMoving], counts[roomFinishing], counts[roomBlocked]))
+	totals := fmt.Sprintf("%s: %d would move, %d finish and %d block.", p.host, counts[roomMoving], counts[roomFinishing], counts[roomBlocked])
+	return env.printLines(slices.Concat([]string{totals}, p.warnings(), []string{"This was a dry run: nothing was changed."})...)
+}
+
+// warnings says what the drain does that undraining cannot take back.
+func (p *drainProgress) warnings() (lines []string) {
+	for _, outcome := range []struct{ policy, words string }{
+		{"close", "ends %s for good"},
+		{"wait", "stops %s until " + p.host + " restarts, or on_loss: wait runs out"},
+		{"replace", "interrupts %s"},
+	} {
+		var ids []string
+		for _, room := range p.sorted(func(r *drainRoom) bool { return r.AtDeadline == outcome.policy }) {
+			ids = append(ids, room.ID)
+		}
+		n := len(ids)
+		if n > maxNamed {
+			ids = append(ids[:maxNamed], fmt.Sprintf("and %d more", n-maxNamed))
+		}
+		if n > 0 {
+			lines = append(lines, "The deadline "+fmt.Sprintf(outcome.words, plural(n, "room"))+", if still there: "+strings.Join(ids, ", "))
+		}
+	}
+	if p.exits {
+		lines = append(lines, p.host+" is told to exit once it is empty. Undraining does not start it again.")
+	}
+	return lines
 }
 
 // describe gives the count of rooms in each state, and then a line for each reason that holds rooms up.
@@ -85,9 +118,13 @@ func (p *drainProgress) describe() []string {
 	lines := []string{p.host + ": " + strings.Join(totals, ", ")}
 	for i, reason := range slices.Sorted(maps.Keys(reasons)) {
 		if i == maxReasons {
-			return append(lines, "  and "+plural(len(reasons)-i, "other reason"))
+			lines = append(lines, "  and "+plural(len(reasons)-i, "other reason"))
+			break
 		}
 		lines = append(lines, fmt.Sprintf("  %d %s", reasons[reason], reason))
+	}
+	for _, warning := range p.warnings() {
+		lines = append(lines, "  "+warning)
 	}
 	return lines
 }

@@ -1,7 +1,6 @@
 package drain
 
 import (
-	"fmt"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -120,41 +119,6 @@ func noticeOf(now time.Time, drain *clusterpb.DrainRecord, declared *roomdv1.Roo
 		action, left = roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, min(declared.GetNotice().AsDuration(), left/2)
 	}
 	return id, &roomdv1.Notice{Action: action, Reason: words.Of(drain.GetCause()), Left: durationpb.New(left)}
-}
-
-// Preview says what becomes of each of the rooms on a member of the fleet
-// that is being drained. It adds them to the load of the hosts that they would move to.
-func (f Fleet) Preview(host *Host, rooms []*clusterpb.RoomRecord) []*roomdv1.DrainRoom {
-	plans := make([]*roomdv1.DrainRoom, len(rooms))
-	for i, record := range rooms {
-		declared := record.GetSpec().GetType()
-		plan := &roomdv1.DrainRoom{Id: record.GetSpec().GetId(), Type: declared.GetName()}
-		target, why := f.place(record, host.Name())
-		moves := Transfers(declared)
-		if host.Record.GetBinding() != nil {
-			target, why = f.Delegate(record, host.Name())
-			moves = !finishes(declared)
-		}
-		switch {
-		case host.Contact != Up:
-			plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED, "its host does not answer"
-		case host.Status.GetCannotWrite():
-			plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED, "its host cannot write its final snapshot"
-		case !moves:
-			plan.Action = roomdv1.DrainAction_DRAIN_ACTION_FINISH
-			plan.Detail = fmt.Sprintf("it plays on; at the deadline on_loss: %s applies", words.Of(declared.GetOnLoss()))
-			if target == nil && declared.GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_REPLACE {
-				plan.Detail += ", and " + why
-			}
-		case target == nil:
-			plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED, why
-		default:
-			target.count(record, +1)
-			plan.Action, plan.Target, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_TRANSFER, target.Name(), "it moves, and loses nothing"
-		}
-		plans[i] = plan
-	}
-	return plans
 }
 
 // Triage finds the failing hosts that should be drained, and the ones so

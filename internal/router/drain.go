@@ -83,6 +83,7 @@ func (r *Router) describeDrain(fleet drain.Fleet, host *drain.Host) *roomdv1.Dra
 	incarnation, current := host.Record.GetRef().GetIncarnation(), host.Drain()
 	var staying []*clusterpb.RoomRecord
 	var leaving []*roomdv1.DrainRoom
+	players := map[string]uint32{}
 	found, _ := r.cache.Rooms(func(room *presence.Room) bool { return !room.Closed() })
 	for _, room := range found {
 		record := room.Record
@@ -98,12 +99,23 @@ func (r *Router) describeDrain(fleet drain.Fleet, host *drain.Host) *roomdv1.Dra
 				Id: room.ID(), Type: record.GetSpec().GetType().GetName(),
 				Action: roomdv1.DrainAction_DRAIN_ACTION_TRANSFER, Detail: "it is on its way", Target: to.GetName(),
 			})
+		default:
+			continue
+		}
+		for _, seat := range r.roster(room).GetSeats() {
+			if !seat.GetSpectator() {
+				players[room.ID()]++
+			}
 		}
 	}
 	slices.SortFunc(staying, func(a, b *clusterpb.RoomRecord) int { return cmp.Compare(a.GetSpec().GetId(), b.GetSpec().GetId()) })
 	rooms := append(fleet.Preview(host, staying), leaving...)
 	slices.SortFunc(rooms, func(a, b *roomdv1.DrainRoom) int { return cmp.Compare(a.GetId(), b.GetId()) })
+	for _, room := range rooms {
+		room.Players = players[room.GetId()]
+	}
 	return &roomdv1.Drain{
-		Host: host.Name(), Incarnation: incarnation, Reason: words.Of(current.GetCause()), Deadline: current.GetDeadline(), Rooms: rooms,
+		Host: host.Name(), Incarnation: incarnation, Reason: words.Of(current.GetCause()), Deadline: current.GetDeadline(),
+		Rooms: rooms, Exits: host.Exits(),
 	}
 }

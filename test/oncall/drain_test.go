@@ -40,7 +40,9 @@ func TestADrainMovesSomeRoomsAndCutsOthersShort(t *testing.T) {
 	moves := r.play(shortNotice)
 	closes := r.play(probe.FinishOnDrain, probe.CloseOnLoss)
 	waits := r.play(probe.FinishOnDrain, probe.WaitOnLoss(time.Minute))
-	contains(t, r.run("drain", "host-1", "--dry-run"), "block - no host that runs", "0 would move, 2 finish and 1 block")
+	contains(t, r.run("drain", "host-1", "--dry-run"), "block - no host that runs", "0 would move, 2 finish and 1 block",
+		"also past the deadline", "at the deadline the match is ended for good (on_loss: close)", "unless this host restarts within 1m",
+		"The deadline ends 1 room for good, if still there: "+closes.RoomID(), "on_loss: wait runs out, if still there: "+waits.RoomID())
 	r.addHost("host-2")
 	decode[drainView](t, r.run("drain", "host-1", "--dry-run", "--json")).
 		check(t, "planned", map[*probe.Player]string{moves: "moving", closes: "finishing", waits: "finishing"})
@@ -96,6 +98,7 @@ func TestADrainOutlivesAnInterruptAndEndsWhenUndrained(t *testing.T) {
 	ann := r.play(probe.FinishOnDrain)
 	first := r.begin("drain", "host-1", "--deadline=2h")
 	first.await("1 finishing")
+	first.await("The deadline interrupts 1 room, if still there: " + ann.RoomID())
 	cluster.Check(t, first.Process.Signal(os.Interrupt))
 	first.end(1, "the drain goes on")
 

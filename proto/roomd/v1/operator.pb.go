@@ -92,7 +92,7 @@ const (
 	DrainAction_DRAIN_ACTION_UNSPECIFIED DrainAction = 0
 	// It moves once its notice has run.
 	DrainAction_DRAIN_ACTION_TRANSFER DrainAction = 1
-	// It plays on until it ends or the deadline comes.
+	// It plays on until it ends, or the deadline stops it.
 	DrainAction_DRAIN_ACTION_FINISH DrainAction = 2
 	// It should move and cannot, so it plays on.
 	DrainAction_DRAIN_ACTION_BLOCKED DrainAction = 3
@@ -1012,7 +1012,10 @@ type Drain struct {
 	// When rooms that finish are stopped.
 	Deadline *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=deadline,proto3" json:"deadline,omitempty"`
 	// The rooms that are still on the host, or on their way from it, by id.
-	Rooms         []*DrainRoom `protobuf:"bytes,5,rep,name=rooms,proto3" json:"rooms,omitempty"`
+	Rooms []*DrainRoom `protobuf:"bytes,5,rep,name=rooms,proto3" json:"rooms,omitempty"`
+	// Whether the process is to exit once it is empty: a dedicated server, or a
+	// host that is shutting down. Undraining does not start it again.
+	Exits         bool `protobuf:"varint,6,opt,name=exits,proto3" json:"exits,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1082,6 +1085,13 @@ func (x *Drain) GetRooms() []*DrainRoom {
 	return nil
 }
 
+func (x *Drain) GetExits() bool {
+	if x != nil {
+		return x.Exits
+	}
+	return false
+}
+
 // DrainRoom is what a drain does with one room.
 type DrainRoom struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1094,7 +1104,12 @@ type DrainRoom struct {
 	// Why, and what follows, for people.
 	Detail string `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
 	// The host that it is likely to move to.
-	Target        string `protobuf:"bytes,5,opt,name=target,proto3" json:"target,omitempty"`
+	Target string `protobuf:"bytes,5,opt,name=target,proto3" json:"target,omitempty"`
+	// The policy that applies if it is still here at the deadline, which then
+	// stops it. Unset if it is expected to move, or the deadline does not stop it.
+	AtDeadline LossPolicy `protobuf:"varint,6,opt,name=at_deadline,json=atDeadline,proto3,enum=roomd.v1.LossPolicy" json:"at_deadline,omitempty"`
+	// How many players have a seat in it.
+	Players       uint32 `protobuf:"varint,7,opt,name=players,proto3" json:"players,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1162,6 +1177,20 @@ func (x *DrainRoom) GetTarget() string {
 		return x.Target
 	}
 	return ""
+}
+
+func (x *DrainRoom) GetAtDeadline() LossPolicy {
+	if x != nil {
+		return x.AtDeadline
+	}
+	return LossPolicy_LOSS_POLICY_UNSPECIFIED
+}
+
+func (x *DrainRoom) GetPlayers() uint32 {
+	if x != nil {
+		return x.Players
+	}
+	return 0
 }
 
 // RetryRoomRequest names a room.
@@ -1356,7 +1385,8 @@ type Move struct {
 	To string `protobuf:"bytes,6,opt,name=to,proto3" json:"to,omitempty"`
 	// When it resumed.
 	At *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=at,proto3" json:"at,omitempty"`
-	// From the router's last news of it running, to its running again.
+	// From when play stopped, to its running again. For a lost host, that is from
+	// the router's last news of the host.
 	Pause         *durationpb.Duration `protobuf:"bytes,8,opt,name=pause,proto3" json:"pause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1718,19 +1748,23 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x05drain\x18\x01 \x01(\v2\x0f.roomd.v1.DrainR\x05drain\"(\n" +
 	"\x12UndrainHostRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x15\n" +
-	"\x13UndrainHostResponse\"\xb8\x01\n" +
+	"\x13UndrainHostResponse\"\xce\x01\n" +
 	"\x05Drain\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\tR\vincarnation\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x126\n" +
 	"\bdeadline\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\x12)\n" +
-	"\x05rooms\x18\x05 \x03(\v2\x13.roomd.v1.DrainRoomR\x05rooms\"\x8e\x01\n" +
+	"\x05rooms\x18\x05 \x03(\v2\x13.roomd.v1.DrainRoomR\x05rooms\x12\x14\n" +
+	"\x05exits\x18\x06 \x01(\bR\x05exits\"\xdf\x01\n" +
 	"\tDrainRoom\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12-\n" +
 	"\x06action\x18\x03 \x01(\x0e2\x15.roomd.v1.DrainActionR\x06action\x12\x16\n" +
 	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x16\n" +
-	"\x06target\x18\x05 \x01(\tR\x06target\"\"\n" +
+	"\x06target\x18\x05 \x01(\tR\x06target\x125\n" +
+	"\vat_deadline\x18\x06 \x01(\x0e2\x14.roomd.v1.LossPolicyR\n" +
+	"atDeadline\x12\x18\n" +
+	"\aplayers\x18\a \x01(\rR\aplayers\"\"\n" +
 	"\x10RetryRoomRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"\x13\n" +
 	"\x11RetryRoomResponse\"+\n" +
@@ -1838,7 +1872,8 @@ var file_roomd_v1_operator_proto_goTypes = []any{
 	(*RoomType)(nil),               // 28: roomd.v1.RoomType
 	(*timestamppb.Timestamp)(nil),  // 29: google.protobuf.Timestamp
 	(*durationpb.Duration)(nil),    // 30: google.protobuf.Duration
-	(*Schema)(nil),                 // 31: roomd.v1.Schema
+	(LossPolicy)(0),                // 31: roomd.v1.LossPolicy
+	(*Schema)(nil),                 // 32: roomd.v1.Schema
 }
 var file_roomd_v1_operator_proto_depIdxs = []int32{
 	28, // 0: roomd.v1.ApplyRoomTypesRequest.types:type_name -> roomd.v1.RoomType
@@ -1855,36 +1890,37 @@ var file_roomd_v1_operator_proto_depIdxs = []int32{
 	29, // 11: roomd.v1.Drain.deadline:type_name -> google.protobuf.Timestamp
 	19, // 12: roomd.v1.Drain.rooms:type_name -> roomd.v1.DrainRoom
 	1,  // 13: roomd.v1.DrainRoom.action:type_name -> roomd.v1.DrainAction
-	24, // 14: roomd.v1.ListMovesResponse.moves:type_name -> roomd.v1.Move
-	29, // 15: roomd.v1.Move.at:type_name -> google.protobuf.Timestamp
-	30, // 16: roomd.v1.Move.pause:type_name -> google.protobuf.Duration
-	31, // 17: roomd.v1.Game.schema:type_name -> roomd.v1.Schema
-	2,  // 18: roomd.v1.CreateTokenRequest.scope:type_name -> roomd.v1.Scope
-	30, // 19: roomd.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
-	29, // 20: roomd.v1.CreateTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
-	3,  // 21: roomd.v1.OperatorService.ApplyRoomTypes:input_type -> roomd.v1.ApplyRoomTypesRequest
-	5,  // 22: roomd.v1.OperatorService.ListRoomTypes:input_type -> roomd.v1.ListRoomTypesRequest
-	8,  // 23: roomd.v1.OperatorService.ListHosts:input_type -> roomd.v1.ListHostsRequest
-	12, // 24: roomd.v1.OperatorService.DrainHost:input_type -> roomd.v1.DrainHostRequest
-	14, // 25: roomd.v1.OperatorService.GetDrain:input_type -> roomd.v1.GetDrainRequest
-	16, // 26: roomd.v1.OperatorService.UndrainHost:input_type -> roomd.v1.UndrainHostRequest
-	22, // 27: roomd.v1.OperatorService.ListMoves:input_type -> roomd.v1.ListMovesRequest
-	20, // 28: roomd.v1.OperatorService.RetryRoom:input_type -> roomd.v1.RetryRoomRequest
-	26, // 29: roomd.v1.OperatorService.CreateToken:input_type -> roomd.v1.CreateTokenRequest
-	4,  // 30: roomd.v1.OperatorService.ApplyRoomTypes:output_type -> roomd.v1.ApplyRoomTypesResponse
-	6,  // 31: roomd.v1.OperatorService.ListRoomTypes:output_type -> roomd.v1.ListRoomTypesResponse
-	9,  // 32: roomd.v1.OperatorService.ListHosts:output_type -> roomd.v1.ListHostsResponse
-	13, // 33: roomd.v1.OperatorService.DrainHost:output_type -> roomd.v1.DrainHostResponse
-	15, // 34: roomd.v1.OperatorService.GetDrain:output_type -> roomd.v1.GetDrainResponse
-	17, // 35: roomd.v1.OperatorService.UndrainHost:output_type -> roomd.v1.UndrainHostResponse
-	23, // 36: roomd.v1.OperatorService.ListMoves:output_type -> roomd.v1.ListMovesResponse
-	21, // 37: roomd.v1.OperatorService.RetryRoom:output_type -> roomd.v1.RetryRoomResponse
-	27, // 38: roomd.v1.OperatorService.CreateToken:output_type -> roomd.v1.CreateTokenResponse
-	30, // [30:39] is the sub-list for method output_type
-	21, // [21:30] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	31, // 14: roomd.v1.DrainRoom.at_deadline:type_name -> roomd.v1.LossPolicy
+	24, // 15: roomd.v1.ListMovesResponse.moves:type_name -> roomd.v1.Move
+	29, // 16: roomd.v1.Move.at:type_name -> google.protobuf.Timestamp
+	30, // 17: roomd.v1.Move.pause:type_name -> google.protobuf.Duration
+	32, // 18: roomd.v1.Game.schema:type_name -> roomd.v1.Schema
+	2,  // 19: roomd.v1.CreateTokenRequest.scope:type_name -> roomd.v1.Scope
+	30, // 20: roomd.v1.CreateTokenRequest.ttl:type_name -> google.protobuf.Duration
+	29, // 21: roomd.v1.CreateTokenResponse.expires_at:type_name -> google.protobuf.Timestamp
+	3,  // 22: roomd.v1.OperatorService.ApplyRoomTypes:input_type -> roomd.v1.ApplyRoomTypesRequest
+	5,  // 23: roomd.v1.OperatorService.ListRoomTypes:input_type -> roomd.v1.ListRoomTypesRequest
+	8,  // 24: roomd.v1.OperatorService.ListHosts:input_type -> roomd.v1.ListHostsRequest
+	12, // 25: roomd.v1.OperatorService.DrainHost:input_type -> roomd.v1.DrainHostRequest
+	14, // 26: roomd.v1.OperatorService.GetDrain:input_type -> roomd.v1.GetDrainRequest
+	16, // 27: roomd.v1.OperatorService.UndrainHost:input_type -> roomd.v1.UndrainHostRequest
+	22, // 28: roomd.v1.OperatorService.ListMoves:input_type -> roomd.v1.ListMovesRequest
+	20, // 29: roomd.v1.OperatorService.RetryRoom:input_type -> roomd.v1.RetryRoomRequest
+	26, // 30: roomd.v1.OperatorService.CreateToken:input_type -> roomd.v1.CreateTokenRequest
+	4,  // 31: roomd.v1.OperatorService.ApplyRoomTypes:output_type -> roomd.v1.ApplyRoomTypesResponse
+	6,  // 32: roomd.v1.OperatorService.ListRoomTypes:output_type -> roomd.v1.ListRoomTypesResponse
+	9,  // 33: roomd.v1.OperatorService.ListHosts:output_type -> roomd.v1.ListHostsResponse
+	13, // 34: roomd.v1.OperatorService.DrainHost:output_type -> roomd.v1.DrainHostResponse
+	15, // 35: roomd.v1.OperatorService.GetDrain:output_type -> roomd.v1.GetDrainResponse
+	17, // 36: roomd.v1.OperatorService.UndrainHost:output_type -> roomd.v1.UndrainHostResponse
+	23, // 37: roomd.v1.OperatorService.ListMoves:output_type -> roomd.v1.ListMovesResponse
+	21, // 38: roomd.v1.OperatorService.RetryRoom:output_type -> roomd.v1.RetryRoomResponse
+	27, // 39: roomd.v1.OperatorService.CreateToken:output_type -> roomd.v1.CreateTokenResponse
+	31, // [31:40] is the sub-list for method output_type
+	22, // [22:31] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_operator_proto_init() }
