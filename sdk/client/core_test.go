@@ -98,6 +98,7 @@ var scenarios = map[string]string{
 		command => command 4/3`,
 	"a message that a failover repeats is heard once": `
 		message{name:"a" id:7} => Message{a []}
+		message{name:"a" id:7} => Message{a []}
 		message{name:"b"} => Message{b []}
 		entered{epoch:2 cause:ENTRY_CAUSE_FAILOVER next_command:1 SEATS} => Resumed{failover 2}
 		message{name:"a" id:7} =>
@@ -329,11 +330,11 @@ func TestOnlyTheLatestMessagesAreRemembered(t *testing.T) {
 	var h heard
 	const last = 3*limits.HeardMessages + 5
 	for id := uint64(1); id <= last; id++ {
-		if !h.news(id) {
+		if !h.news(id, 1) {
 			t.Fatalf("message %d was dropped", id)
 		}
 	}
-	if h.news(last-limits.HeardMessages+1) || !h.news(last-limits.HeardMessages) || len(h.ids) != limits.HeardMessages {
-		t.Errorf("it remembers %d ids, which are not the last %d", len(h.ids), limits.HeardMessages)
+	if h.news(last-limits.HeardMessages+1, 2) || !h.news(last-limits.HeardMessages, 2) || len(h.epochs) != limits.HeardMessages {
+		t.Errorf("it remembers %d ids, which are not the last %d", len(h.epochs), limits.HeardMessages)
 	}
 }

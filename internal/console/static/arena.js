@@ -575,14 +575,15 @@ var Connection = class {
 // ../../../sdk/ts/src/heard.ts
 var remembered = 4096;
 var Heard = class {
-  #ids = /* @__PURE__ */ new Set();
-  /** A set's iterator also reaches what is added after it was made. */
-  #oldest = this.#ids.values();
-  /** Notes a message's id, and says whether the session has yet to hear it. */
-  news(id) {
+  /** The epoch in which each id was first heard. */
+  #epochs = /* @__PURE__ */ new Map();
+  /** A map's iterator also reaches what is added after it was made. */
+  #oldest = this.#epochs.keys();
+  /** Notes a message's id, and returns false if an earlier epoch sent it. */
+  news(id, epoch) {
     if (!id) return true;
-    if (this.#ids.has(id)) return false;
-    if (this.#ids.add(id).size > remembered) this.#ids.delete(this.#oldest.next().value);
+    if (this.#epochs.has(id)) return this.#epochs.get(id) === epoch;
+    if (this.#epochs.set(id, epoch).size > remembered) this.#epochs.delete(this.#oldest.next().value);
     return true;
   }
 };
@@ -1060,7 +1061,7 @@ var Core = class {
     if (news) this.events.push(news);
     if (durable?.seq && this.commands.stored(durable.seq)) this.events.push({ type: "durable", seq: durable.seq });
     if (gap) this.commands.gap(gap.expected ?? 0, now);
-    if (message && this.#heard.news(message.id)) {
+    if (message && this.#heard.news(message.id, this.#epoch)) {
       this.events.push({ type: "message", name: message.name, body: message.body ?? null });
     }
     if (inputRefused) this.events.push({ type: "input_refused", name: "", cause: "", ...inputRefused });

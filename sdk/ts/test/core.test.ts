@@ -140,10 +140,11 @@ test("a view stays as it was when later updates come", () => {
   assert.throws(() => give(core, { update: { patched: [{ fields: { x: 3 } }] } }), /not in view/);
 });
 
-test("a message is dropped if its id is among the last 4,096", () => {
+test("a message is dropped if an earlier epoch sent it among the last 4,096", () => {
   const core = playing();
   const heard = (id?: number) => give(core, { message: { name: "m", id } }).length;
   for (let id = 1; id <= 10_000; id++) assert.equal(heard(id), 1);
+  assert.equal(heard(10_000), 1);
   give(core, entered({ epoch: 3, cause: "failover" }));
   assert.deepEqual([10_000, 10_000 - 4095, 10_000 - 4096, undefined, undefined].map(heard), [0, 0, 1, 1, 1]);
 });
