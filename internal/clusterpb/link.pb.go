@@ -10,6 +10,7 @@ import (
 	v1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -1057,9 +1058,14 @@ type Report struct {
 	// The latest epoch that began with a loss.
 	FailoverEpoch uint32 `protobuf:"varint,13,opt,name=failover_epoch,json=failoverEpoch,proto3" json:"failover_epoch,omitempty"`
 	// Whether a grant was declined because its authority never answered.
-	Unanswered    bool `protobuf:"varint,14,opt,name=unanswered,proto3" json:"unanswered,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Unanswered bool `protobuf:"varint,14,opt,name=unanswered,proto3" json:"unanswered,omitempty"`
+	// Set while the room has stopped, or its external authority is not attached:
+	// how long its players had been waiting for it.
+	StillFor *durationpb.Duration `protobuf:"bytes,20,opt,name=still_for,json=stillFor,proto3" json:"still_for,omitempty"`
+	// Whether its external authority has been lost, and may yet return.
+	AuthorityMissing bool `protobuf:"varint,21,opt,name=authority_missing,json=authorityMissing,proto3" json:"authority_missing,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
@@ -1190,11 +1196,25 @@ func (x *Report) GetUnanswered() bool {
 	return false
 }
 
+func (x *Report) GetStillFor() *durationpb.Duration {
+	if x != nil {
+		return x.StillFor
+	}
+	return nil
+}
+
+func (x *Report) GetAuthorityMissing() bool {
+	if x != nil {
+		return x.AuthorityMissing
+	}
+	return false
+}
+
 var File_clusterpb_link_proto protoreflect.FileDescriptor
 
 const file_clusterpb_link_proto_rawDesc = "" +
 	"\n" +
-	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x16roomd/v1/binding.proto\x1a\x14roomd/v1/error.proto\x1a\x17roomd/v1/operator.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"'\n" +
+	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x16roomd/v1/binding.proto\x1a\x14roomd/v1/error.proto\x1a\x17roomd/v1/operator.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"'\n" +
 	"\fProbeRequest\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"m\n" +
 	"\vRouterBatch\x12,\n" +
@@ -1260,7 +1280,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\vlast_inputs\x18\x04 \x03(\rR\n" +
 	"lastInputs\x12\x1a\n" +
 	"\bprivates\x18\x05 \x03(\fR\bprivates\x12%\n" +
-	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xf3\x03\n" +
+	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xd8\x04\n" +
 	"\x06Report\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -1281,7 +1301,9 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x0efailover_epoch\x18\r \x01(\rR\rfailoverEpoch\x12\x1e\n" +
 	"\n" +
 	"unanswered\x18\x0e \x01(\bR\n" +
-	"unanswered*\x90\x01\n" +
+	"unanswered\x126\n" +
+	"\tstill_for\x18\x14 \x01(\v2\x19.google.protobuf.DurationR\bstillFor\x12+\n" +
+	"\x11authority_missing\x18\x15 \x01(\bR\x10authorityMissing*\x90\x01\n" +
 	"\fDeliveryKind\x12\x18\n" +
 	"\x14DELIVERY_KIND_UPDATE\x10\x00\x12\x17\n" +
 	"\x13DELIVERY_KIND_FRAME\x10\x01\x12\x19\n" +
@@ -1343,7 +1365,8 @@ var file_clusterpb_link_proto_goTypes = []any{
 	(*v1.Error)(nil),              // 22: roomd.v1.Error
 	(*Roster)(nil),                // 23: roomd.cluster.Roster
 	(GrantState)(0),               // 24: roomd.cluster.GrantState
-	(*v1.Progress)(nil),           // 25: roomd.v1.Progress
+	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
+	(*v1.Progress)(nil),           // 26: roomd.v1.Progress
 }
 var file_clusterpb_link_proto_depIdxs = []int32{
 	4,  // 0: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
@@ -1369,15 +1392,16 @@ var file_clusterpb_link_proto_depIdxs = []int32{
 	23, // 20: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
 	13, // 21: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
 	24, // 22: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
-	3,  // 23: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
-	2,  // 24: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
-	8,  // 25: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
-	25, // 26: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
-	25, // [25:27] is the sub-list for method output_type
-	23, // [23:25] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	25, // 23: roomd.cluster.Report.still_for:type_name -> google.protobuf.Duration
+	3,  // 24: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
+	2,  // 25: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
+	8,  // 26: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
+	26, // 27: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
+	26, // [26:28] is the sub-list for method output_type
+	24, // [24:26] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_link_proto_init() }

@@ -50,6 +50,7 @@ func (r *Room) observe(now time.Time) {
 	}
 	r.watchWrite(now)
 	r.watchOutbox(now)
+	r.watchStall(now)
 }
 
 // Suspend stops the room and its clock, or lets them run again. A host that is

@@ -27,7 +27,7 @@
 //	what they are told  view, output, notice
 //	what is stored      store, entry, protection, seen, delta, outbox, ending
 //	external authority  grant, binding, answers, tickets
-//	time                clock, pace
+//	time                clock, pace, stall
 package rooms
 
 import (
@@ -68,6 +68,7 @@ type Room struct {
 	answered  bool   // it has answered a turn of this epoch
 	clock     clock
 	pace      pace
+	stall     stall
 	events    eventQueue
 	state     state
 
@@ -224,6 +225,7 @@ func (r *Room) Report() *clusterpb.Report {
 	if r.binding != nil {
 		report.GrantState, report.Unanswered = r.binding.stored, r.binding.unanswered
 	}
+	r.stall.describe(report)
 	if r.stage == done {
 		report.State = lastReport[r.end.kind]
 		report.Ending = r.end.ending
