@@ -73,6 +73,8 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 		r.inOrder(func() { r.dismiss(c, &roomdv1.Ended{Reason: reason}) })
 	case r.stage >= ending || r.end.closing != nil:
 		// It hears of a close once that is stored; after a release its router takes it elsewhere.
+	case r.overtaken(c):
+		r.inOrder(func() { r.dismiss(c, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED}) })
 	case s != nil && !s.departing() && s.spectator != hello.GetSpectator():
 		r.refuse(c, apierr.New(apierr.Refused, "a seat cannot change between player and spectator: leave room %s first", r.spec.GetId()))
 	case s != nil && !s.departing():
