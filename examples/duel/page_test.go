@@ -166,6 +166,17 @@ func TestArrowKeysGoToASliderOrToTheGameButNeverBoth(t *testing.T) {
 	}
 }
 
+func TestACutLinkStopsBothPeersAndThePageSaysWhy(t *testing.T) {
+	p := open(t)
+	p.Click("#cut")
+	p.Wait("the peers to stop", func() bool { return strings.Contains(p.Text("#sync"), "neither peer is a majority") })
+	p.Screenshot("cut")
+	p.Click("#cut")
+	p.Click("#restart")
+	p.Wait("a new match", func() bool { return p.Text("#sync") == "✓ In sync" })
+	p.confirm(20)
+}
+
 func TestThePageFitsAndFollowsTheColourScheme(t *testing.T) {
 	p := open(t)
 	p.Resize(1100, 720)

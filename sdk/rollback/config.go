@@ -36,7 +36,7 @@ const (
 )
 
 // Config describes one peer's part in a match. All peers must have the same
-// Players, Match, ChecksumEvery, Absent and Vacant.
+// Players, Match, ChecksumEvery, Absent, Vacant and PlayOnWithoutMajority.
 type Config struct {
 	// Players is the number of slots, from 1 to MaxPlayers.
 	Players int
@@ -62,6 +62,10 @@ type Config struct {
 	// Timeout is the number of silent ticks after which a peer is dropped. Zero
 	// means 300, and a negative number never.
 	Timeout int
+	// PlayOnWithoutMajority lets any players go on after losing the others, where
+	// they would get ErrNoMajority. When the network splits, each side then plays
+	// to an ending of its own.
+	PlayOnWithoutMajority bool
 	// Absent is the input of a slot that has no player. A game that must know
 	// of a drop-out picks a value that no player sends.
 	Absent Input

@@ -39,7 +39,7 @@ func (s *Session) Resync(from int) error {
 	switch {
 	case m == nil:
 		err = errHosted
-	case m.out:
+	case m.out != nil:
 		err = ErrDropped
 	case from < 0 || from >= Spectator || m.peers[from] == nil || m.waiting:
 		err = errors.New("no such player is connected")
@@ -127,7 +127,7 @@ func (m *mesh) takeSnapshot(from int, data []byte) error {
 		return nil
 	}
 	if m.waiting {
-		m.quit()
+		m.quit(ErrDropped)
 	}
 	return fmt.Errorf("take state: %w", err)
 }

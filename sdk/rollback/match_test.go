@@ -61,6 +61,7 @@ type peer struct {
 	game   *digest
 	paused bool
 	out    bool
+	why    error          // if it is out
 	last   rollback.Input // the last input taken
 	next   int            // the frame after it
 	hashes map[int]uint64 // as each frame was first confirmed
@@ -180,9 +181,9 @@ func (m *match) play(p *peer) {
 		}
 		m.net.Send(p.id, packet.To, packet.Data)
 	}
-	_, err := p.Advance()
-	if p.out = errors.Is(err, rollback.ErrDropped); !p.out {
-		m.must(err)
+	_, p.why = p.Advance()
+	if p.out = errors.Is(p.why, rollback.ErrDropped); !p.out {
+		m.must(p.why)
 	}
 	m.note(p)
 }

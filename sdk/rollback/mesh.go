@@ -20,11 +20,11 @@ type mesh struct {
 	peers [MaxPeers]*link
 	roster
 	fetch    fetch
-	waiting  bool // for a first state
-	out      bool
-	resume   int // the frame from which a joiner's input counts
-	earliest int // the first frame whose inputs this peer ever held
-	debt     int // time owed to slower peers
+	waiting  bool  // for a first state
+	out      error // why this peer is out of the match, once it is
+	resume   int   // the frame from which a joiner's input counts
+	earliest int   // the first frame whose inputs this peer ever held
+	debt     int   // time owed to slower peers
 
 	packet  lockstep.Packet
 	control lockstep.Control
@@ -60,6 +60,9 @@ func newMesh(s *Session) *mesh {
 		m.members &^= 1 << slot
 	}
 	m.secret = mix(mix(mix(c.Match)^c.Absent) ^ uint64(protocolVersion<<24|c.Players<<16|m.every<<8|int(m.members)))
+	if c.PlayOnWithoutMajority {
+		m.secret = mix(m.secret)
+	}
 	switch {
 	case c.spectating():
 		m.waiting = true
@@ -97,7 +100,7 @@ func (m *mesh) key(from, to int) uint32 {
 	return key ^ uint32(mix(uint64(m.incarnations[from])<<32|uint64(m.incarnations[to])))
 }
 
-func (m *mesh) running() bool { return !m.waiting && !m.out }
+func (m *mesh) running() bool { return !m.waiting && m.out == nil }
 
 // oldestInput is the first frame whose inputs are still held.
 func (m *mesh) oldestInput() int { return max(m.earliest, m.line.Confirmed()-History) }
@@ -128,11 +131,11 @@ func (m *mesh) relink() {
 }
 
 func (m *mesh) settle() error {
-	if !m.out && m.config.spectating() && len(m.links) == 0 && m.session.Behind() == 0 {
-		m.quit()
+	if m.out == nil && m.config.spectating() && len(m.links) == 0 && m.session.Behind() == 0 {
+		m.quit(ErrDropped)
 	}
-	if m.out {
-		return ErrDropped
+	if m.out != nil {
+		return m.out
 	}
 	if m.waiting {
 		return nil

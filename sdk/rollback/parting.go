@@ -3,7 +3,6 @@ package rollback
 import (
 	"errors"
 	"fmt"
-	"math/bits"
 
 	"github.com/roomd-dev/roomd/internal/lockstep"
 )
@@ -11,6 +10,8 @@ import (
 // Drop removes a player or a spectator. One player's call is enough: the
 // survivors agree on the player's last frame, and each gets a Dropped event.
 // The local player, the last player and one who is already out are refused.
+//
+// The survivors must be a majority, unless the player answers that it is out.
 func (s *Session) Drop(peer int) error {
 	m := s.mesh
 	err := s.requirePlayer()
@@ -31,13 +32,13 @@ func (s *Session) Drop(peer int) error {
 }
 
 // Leave takes this peer out of the match. From then on Packets returns a
-// farewell, which spares the others their timeout if it reaches one of them.
+// farewell, which spares the others their timeout if it reaches one of them, and
+// lets them go on even if they are then too few to be a majority.
 // Inputs that no other player has yet are lost: at the end of a match, first
 // wait until no Link has Unacknowledged frames.
 func (s *Session) Leave() {
-	if m := s.mesh; m != nil && !m.out {
-		m.left = true
-		m.quit()
+	if m := s.mesh; m != nil && m.out == nil {
+		m.quit(ErrDropped)
 	}
 }
 
@@ -53,8 +54,8 @@ func (s *Session) requirePlayer() error {
 		return errHosted
 	case s.config.spectating():
 		return errors.New("this peer is a spectator")
-	case s.mesh.out:
-		return ErrDropped
+	case s.mesh.out != nil:
+		return s.mesh.out
 	case s.mesh.waiting:
 		return errors.New("this peer has not joined yet")
 	}
@@ -75,8 +76,8 @@ func (m *mesh) drop(peer int) {
 	}
 }
 
-func (m *mesh) quit() {
-	m.out = true
+func (m *mesh) quit(why error) {
+	m.out = why
 	m.fetch.end()
 	m.announce(Dropped, m.config.Local, m.line.Confirmed())
 }
@@ -129,7 +130,7 @@ func (m *mesh) incarnation(of, other int) uint32 {
 }
 
 func (m *mesh) sendPartings() {
-	if m.left {
+	if m.out != nil {
 		for _, l := range m.links {
 			m.sendParted(l.peer, 0)
 		}
@@ -138,7 +139,7 @@ func (m *mesh) sendPartings() {
 		return
 	}
 	for peer, due := range m.turnedAway {
-		if due && !m.out && m.peers[peer] == nil && !m.joining().Has(peer) {
+		if due && m.out == nil && m.peers[peer] == nil && !m.joining().Has(peer) {
 			m.sendParted(peer, m.survivors())
 		}
 	}
@@ -158,16 +159,23 @@ func (m *mesh) takeParted(from int, c *lockstep.Control) {
 	}
 	if m.waiting && !m.config.spectating() {
 		if from < Spectator && c.Survivors != 0 {
-			m.quit()
+			m.quit(ErrDropped)
 		}
 		return
 	}
-	if m.peers[from] == nil || c.SenderIncarnation != m.incarnation(from, m.config.Local) {
+	if c.SenderIncarnation != m.incarnation(from, m.config.Local) {
+		return
+	}
+	if c.Survivors == 0 && m.members.Has(from) && !m.config.spectating() {
+		m.gone |= 1 << from
+	}
+	if m.peers[from] == nil {
+		m.tryToAgree()
 		return
 	}
 	// The smaller side of a split gives way, so that one cut-off player cannot end the match for the rest.
-	if from < Spectator && !m.config.spectating() && bits.OnesCount8(uint8(c.Survivors)) >= m.ourSide(c) {
-		m.quit()
+	if from < Spectator && !m.config.spectating() && count(c.Survivors) >= m.ourSide(c) {
+		m.quit(ErrDropped)
 		return
 	}
 	m.drop(from)
@@ -183,5 +191,5 @@ func (m *mesh) ourSide(parted *lockstep.Control) int {
 			side &^= 1 << l.peer
 		}
 	}
-	return bits.OnesCount8(uint8(side))
+	return count(side)
 }

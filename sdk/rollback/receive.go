@@ -44,6 +44,7 @@ func (m *mesh) receivePacket(from int, data []byte) error {
 		return fmt.Errorf("%w: %w", ErrBadPacket, err)
 	}
 	m.heard(l)
+	m.unheard &^= 1 << from
 	l.acked, l.fresh = max(l.acked, p.Ack), false
 	m.takeInputs(from, p)
 	m.takeSums(l, p)
@@ -96,7 +97,7 @@ func (m *mesh) receiveControl(from int, data []byte) error {
 	if err := c.Decode(data, m.controlKey(from, m.config.Local), m.config.Players); err != nil {
 		return fmt.Errorf("%w: %w", ErrBadPacket, err)
 	}
-	if m.out {
+	if m.out != nil {
 		return nil
 	}
 	switch c.Kind {

@@ -17,15 +17,22 @@ const joinLead = 60
 // leaver, and stops filling a vacant slot. It reports its mark, the first frame
 // for which the slot has no final input. Whoever holds less is brought up to
 // the highest mark. The change is agreed once every survivor reports the same
-// slots and marks. Marks are inputs held, never inputs promised, so if another
-// player drops meanwhile it is only one more frozen slot.
+// slots and marks, if they are a majority. Marks are inputs held, never inputs
+// promised, so if another player drops meanwhile it is only one more frozen slot.
 type roster struct {
 	view              int
 	members, changing lockstep.Slots
 	incarnations      [MaxPlayers]uint32
 	// turnedAway are the peers who must be told that they are out.
 	turnedAway [MaxPeers]bool
-	left       bool
+	// gone are the members who have said that they are out.
+	gone lockstep.Slots
+	// unheard are those whom the last agreement admitted, and who have yet to play.
+	unheard lockstep.Slots
+	// outnumbered counts the ticks for which the survivors have had no majority.
+	outnumbered int
+	// lastLinks are those of the frozen members, as they were.
+	lastLinks [MaxPlayers]*link
 }
 
 func (r *roster) survivors() lockstep.Slots { return r.members &^ r.changing }
@@ -66,6 +73,7 @@ func (m *mesh) freeze(slots lockstep.Slots) {
 	m.changing |= slots
 	for slot := range m.config.Players {
 		if slots.Has(slot) && m.peers[slot] != nil {
+			m.lastLinks[slot] = m.peers[slot]
 			m.disconnect(slot)
 			m.turnedAway[slot] = true
 		}
@@ -124,7 +132,7 @@ func (m *mesh) takeStatus(l *link, p *lockstep.Packet) {
 }
 
 func (m *mesh) tryToAgree() {
-	if m.changing == 0 {
+	if m.changing == 0 || !m.hasMajority() {
 		return
 	}
 	ours := m.status()
@@ -140,7 +148,11 @@ func (m *mesh) agree(slots lockstep.Slots) {
 	m.view++
 	m.members ^= slots
 	m.changing &^= slots
+	m.gone, m.unheard = m.gone&^slots, slots&m.members
 	for slot := range m.config.Players {
+		if slots.Has(slot) {
+			m.lastLinks[slot] = nil
+		}
 		if (slots & m.members).Has(slot) {
 			m.announce(Joined, slot, m.line.Known(slot))
 		} else if slots.Has(slot) {

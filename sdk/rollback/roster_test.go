@@ -58,7 +58,7 @@ func TestSurvivorsWithUnequalInputsAgreeOnTheHighest(t *testing.T) {
 func TestTheHolderOfTheHighestDropsDuringTheAgreement(t *testing.T) {
 	cuts := map[int]bool{}
 	for moment := range 12 {
-		m := newMatch(t, 7, netsim.Conditions{Latency: 2}, rollback.Config{Players: 4, Window: 12, Timeout: 40}).startAll()
+		m := newMatch(t, 7, netsim.Conditions{Latency: 2}, rollback.Config{Players: 4, Window: 12, Timeout: 40, PlayOnWithoutMajority: true}).startAll()
 		m.run(50)
 		m.silence(3, 0, 1)
 		m.run(6)
@@ -167,22 +167,26 @@ func TestLateJoinWithTheLargestStateOutlivesItsDonor(t *testing.T) {
 	}
 }
 
-// Slots 0 and 1 stay. The others crash, leave, are dropped and come back at any
-// moment, also in the middle of each other's agreements.
+// Slots 0 and 1 stay, or in the last third of the seeds a majority. The others crash, leave,
+// are dropped and come back at any moment, also in the middle of each other's agreements.
 func TestSeededChurn(t *testing.T) {
 	changes := 0
-	for seed := range uint64(300) {
+	for seed := range uint64(450) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 2))
-			players := 3 + random.IntN(4)
+			players, steady := 3+random.IntN(4), 2
+			if seed >= 300 {
+				steady = players/2 + 1
+			}
 			m := newMatch(t, seed, randomConditions(random), rollback.Config{
 				Players: players, Delay: random.IntN(4), Window: random.IntN(16), Timeout: 80, TimeSync: seed%2 == 0,
+				PlayOnWithoutMajority: seed < 300,
 			})
 			m.padding = int(seed%10/9) * 1500
 			m.startAll().watch(rollback.Spectator, 1)
 			for range 12 {
 				m.run(1 + random.IntN(1+random.IntN(120)))
-				m.upset(2+random.IntN(players-2), random.IntN(3))
+				m.upset(steady+random.IntN(players-steady), random.IntN(3))
 			}
 			m.run(300)
 			stayed := []int{0, 1, rollback.Spectator}
@@ -262,7 +266,7 @@ func TestAJoinerPassesOnInputsFromBeforeItsFirstFrame(t *testing.T) {
 }
 
 func TestSilentPlayersDoNotShieldOneWhoIsDropped(t *testing.T) {
-	m := newMatch(t, 1, netsim.Conditions{Latency: 1}, rollback.Config{Players: 5, Window: 8, Timeout: 80}).startAll()
+	m := newMatch(t, 1, netsim.Conditions{Latency: 1}, rollback.Config{Players: 5, Window: 8, Timeout: 80, PlayOnWithoutMajority: true}).startAll()
 	m.run(20)
 	m.peers[3], m.peers[4] = nil, nil
 	m.run(60)

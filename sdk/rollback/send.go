@@ -17,8 +17,9 @@ func (s *Session) Packets() []Packet {
 	}
 	m.outbox, m.buffer = m.outbox[:0], m.buffer[:0]
 	m.tick++
-	if !m.out {
+	if m.out == nil {
 		m.expire()
+		m.awaitMajority()
 	}
 	m.sendPartings()
 	m.sendWants()

@@ -38,6 +38,9 @@ var (
 	ErrBadPacket = errors.New("bad packet")
 	// ErrDropped means that this peer is out of the match. A new Session can join it again.
 	ErrDropped = errors.New("this peer is out of the match")
+	// ErrNoMajority is the ErrDropped of a player who has lost half of the players or
+	// more, not counting those who left. They may be playing on, so it has no result.
+	ErrNoMajority = fmt.Errorf("%w: its side has no majority of the players", ErrDropped)
 
 	errHosted = errors.New("a hosted session has no peers")
 )

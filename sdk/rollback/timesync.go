@@ -103,12 +103,19 @@ type LinkStats struct {
 	Silent int
 }
 
-// Link describes the link to a peer, if there is one.
+// Link describes the link to a peer, if there is one. A side without a majority
+// keeps those to the missing players, who never acknowledge its last frames.
 func (s *Session) Link(peer int) (stats LinkStats, ok bool) {
-	if s.mesh == nil || peer < 0 || peer >= MaxPeers || s.mesh.peers[peer] == nil {
+	if s.mesh == nil || peer < 0 || peer >= MaxPeers {
 		return stats, false
 	}
 	l := s.mesh.peers[peer]
+	if l == nil && peer < Spectator && !s.mesh.hasMajority() {
+		l = s.mesh.lastLinks[peer]
+	}
+	if l == nil {
+		return stats, false
+	}
 	stats = LinkStats{RoundTrip: max(0, l.timing.roundTrip+subframes/2) / subframes, Silent: l.silent}
 	if !l.fresh {
 		stats.Unacknowledged = s.mesh.sendable(peer) - l.acked

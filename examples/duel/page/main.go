@@ -96,11 +96,15 @@ func (p *page) play(now time.Duration) error {
 
 func (p *page) applyControls() {
 	milliseconds := func(ticks int) int64 { return (time.Duration(ticks) * tick).Round(time.Millisecond).Milliseconds() }
-	p.match.Network.Set(netsim.Conditions{
+	link := netsim.Conditions{
 		Latency: slider("latency", func(n int) string { return fmt.Sprintf("%d ms", milliseconds(n)) }),
 		Jitter:  slider("jitter", func(n int) string { return fmt.Sprintf("± %d ms", milliseconds(n)) }),
 		Loss:    float64(slider("loss", func(n int) string { return fmt.Sprintf("%d%%", n) })) / 100,
-	})
+	}
+	if byID("cut").Get("checked").Bool() {
+		link.Loss = 1
+	}
+	p.match.Network.Set(link)
 	predict := byID("rollback").Get("checked").Bool()
 	for _, peer := range p.match.Peers {
 		peer.Session.SetPrediction(predict)
@@ -129,10 +133,13 @@ func (p *page) draw() {
 	setText(byID("confirmed"), strconv.Itoa(m.Frame))
 	network := m.Network.Stats()
 	setText(byID("lost"), fmt.Sprintf("%d of %d", network.Dropped, network.Sent))
-	if m.InSync() {
-		showSync("good", "✓ In sync")
-	} else {
+	switch {
+	case !m.InSync():
 		showSync("bad", "✗ Out of sync")
+	case m.Peers[0].Stopped || m.Peers[1].Stopped:
+		showSync("bad", "✗ Stopped with no winner: neither peer is a majority")
+	default:
+		showSync("good", "✓ In sync")
 	}
 }
 

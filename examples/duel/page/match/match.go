@@ -2,6 +2,7 @@
 package match
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/roomd-dev/roomd/examples/duel/duel"
@@ -18,6 +19,9 @@ const (
 type Peer struct {
 	Game    *duel.Game
 	Session *rollback.Session
+	// Stopped is set once the peer has lost the other. One of two is no majority,
+	// so when the link is cut both stop, and neither names a winner.
+	Stopped bool
 }
 
 // Match is both peers and the network between them.
@@ -43,7 +47,7 @@ func New(seed uint64) (*Match, error) {
 		if err != nil {
 			return nil, fmt.Errorf("start peer %d: %w", i, err)
 		}
-		m.Peers[i], m.Hashes[i] = Peer{game, session}, game.Hash()
+		m.Peers[i], m.Hashes[i] = Peer{Game: game, Session: session}, game.Hash()
 	}
 	return m, nil
 }
@@ -60,7 +64,9 @@ func (m *Match) Tick(inputs [duel.Players]uint64) error {
 		for _, packet := range peer.Session.Packets() {
 			m.Network.Send(i, packet.To, packet.Data)
 		}
-		if _, err := peer.Session.Advance(); err != nil {
+		if _, err := peer.Session.Advance(); errors.Is(err, rollback.ErrDropped) { // ErrNoMajority is one
+			m.Peers[i].Stopped = true
+		} else if err != nil {
 			return fmt.Errorf("advance peer %d: %w", i, err)
 		}
 	}

@@ -54,3 +54,15 @@ func TestADesyncIsShownAtItsFrame(t *testing.T) {
 		t.Errorf("hashes %x at frame %d, want a difference at frame %d", m.Hashes, m.Frame, want)
 	}
 }
+
+func TestACutLinkStopsBothPeers(t *testing.T) {
+	m := start(t, 1)
+	play(t, m, 50, [duel.Players]uint64{})
+	m.Network.Set(netsim.Conditions{Loss: 1})
+	play(t, m, 1000, [duel.Players]uint64{1, 2})
+	for i, peer := range m.Peers {
+		if !peer.Stopped || peer.Session.Confirmed() > 60 {
+			t.Errorf("peer %d has confirmed frame %d, and has stopped: %t", i, peer.Session.Confirmed(), peer.Stopped)
+		}
+	}
+}
