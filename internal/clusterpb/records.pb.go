@@ -895,8 +895,9 @@ type Ledger struct {
 	// it may have gone further.
 	Kept   uint64                 `protobuf:"varint,4,opt,name=kept,proto3" json:"kept,omitempty"`
 	LostAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=lost_at,json=lostAt,proto3" json:"lost_at,omitempty"`
-	// The id of the last run of NATS whose report of a damaged file was counted.
-	DamagedRun    string `protobuf:"bytes,6,opt,name=damaged_run,json=damagedRun,proto3" json:"damaged_run,omitempty"`
+	// The stream may end in a sequence up to this one that holds no message,
+	// since a log was removed or a loss has been counted.
+	Vacant        uint64 `protobuf:"varint,6,opt,name=vacant,proto3" json:"vacant,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -966,11 +967,11 @@ func (x *Ledger) GetLostAt() *timestamppb.Timestamp {
 	return nil
 }
 
-func (x *Ledger) GetDamagedRun() string {
+func (x *Ledger) GetVacant() uint64 {
 	if x != nil {
-		return x.DamagedRun
+		return x.Vacant
 	}
-	return ""
+	return 0
 }
 
 // Pointer is the value of a key that only names something else.
@@ -1099,15 +1100,14 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\x05cause\x18\x02 \x01(\x0e2\x19.roomd.cluster.DrainCauseR\x05cause\x126\n" +
 	"\bdeadline\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\"(\n" +
 	"\fRouterRecord\x12\x18\n" +
-	"\aawaited\x18\x01 \x03(\tR\aawaited\"\xc0\x01\n" +
+	"\aawaited\x18\x01 \x03(\tR\aawaited\"\xb7\x01\n" +
 	"\x06Ledger\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x18\n" +
 	"\areached\x18\x02 \x01(\x04R\areached\x12\x16\n" +
 	"\x06losses\x18\x03 \x01(\rR\x06losses\x12\x12\n" +
 	"\x04kept\x18\x04 \x01(\x04R\x04kept\x123\n" +
-	"\alost_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lostAt\x12\x1f\n" +
-	"\vdamaged_run\x18\x06 \x01(\tR\n" +
-	"damagedRun\"\x19\n" +
+	"\alost_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lostAt\x12\x16\n" +
+	"\x06vacant\x18\x06 \x01(\x04R\x06vacant\"\x19\n" +
 	"\aPointer\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to*x\n" +
 	"\n" +
