@@ -32,7 +32,22 @@ type stay struct {
 	epoch     uint32
 	authority string // empty for a platform room
 	stream    *link.Stream
-	left      time.Time // zero while it lasts
+	left      time.Time // when play stopped; zero while it lasts
+}
+
+// end dates the end of play by the last news from the host, or by what the host
+// says of it if that is earlier. The host's last report may come after the record has moved on.
+func (s *stay) end(reports []link.Report) {
+	if s.left.IsZero() {
+		s.left = s.stream.HeardAt()
+	}
+	for _, report := range reports {
+		if report.GetEpoch() == s.epoch && report.GetStillFor() != nil {
+			if stopped := time.Now().Add(-report.GetStillFor().AsDuration()); stopped.Before(s.left) {
+				s.left = stopped
+			}
+		}
+	}
 }
 
 // noteMoves looks at rooms whose records or reports have changed.
@@ -46,19 +61,19 @@ func (r *Router) noteMoves(ids []string) {
 	for _, id := range ids {
 		if room := r.cache.Room(id); room == nil || room.Closed() {
 			delete(t.stays, id)
-		} else if move := t.note(room, r.links.Owner(room.Record)); move != nil {
+		} else if move := t.note(room, r.links.Owner(room.Record), r.links.Reports(id)); move != nil {
 			r.metrics.moved(move)
 		}
 	}
 }
 
 // note returns the move that the room has just completed, or nil.
-func (t *timeline) note(room *presence.Room, owner link.Report) *roomdv1.Move {
+func (t *timeline) note(room *presence.Room, owner link.Report, reports []link.Report) *roomdv1.Move {
 	declared, last := room.Record.GetSpec().GetType(), t.stays[room.ID()]
-	running := owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING &&
+	running := owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING && owner.GetStillFor() == nil &&
 		(!roomtype.Delegated(declared) || owner.GetGrantState() == clusterpb.GrantState_GRANT_STATE_SERVING)
-	if last != nil && last.left.IsZero() && (!running || owner.GetEpoch() != last.epoch) {
-		last.left = last.stream.HeardAt()
+	if last != nil && (!running || owner.GetEpoch() != last.epoch) {
+		last.end(reports)
 	}
 	if !running {
 		return nil
