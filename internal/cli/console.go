@@ -4,15 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
+	"strings"
 
 	"github.com/roomd-dev/roomd/internal/console"
 	"github.com/roomd-dev/roomd/internal/dev/devweb"
 	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/internal/secure"
 )
 
-type consoleCommand struct{}
+type consoleCommand struct {
+	BaseURL *url.URL `help:"Where a proxy serves the router, such as http://localhost:8080/game (default: the router's own address)." placeholder:"URL" name:"base-url"`
+}
 
-func (consoleCommand) Run(ctx context.Context, env *Env) error {
+func (c consoleCommand) Run(ctx context.Context, env *Env) error {
+	if base := c.BaseURL; base != nil && (base.Scheme != "http" && base.Scheme != "https" || !secure.IsLoopback(base.Hostname())) {
+		return fmt.Errorf("--base-url is %q: a dev cluster serves only http or https addresses on localhost or loopback", base)
+	}
 	if len(env.Addr) > 0 {
 		return errors.New("only a dev cluster gives out links: open " + console.Path + " at a router's HTTP address, and paste an operator token")
 	}
@@ -23,10 +31,15 @@ func (consoleCommand) Run(ctx context.Context, env *Env) error {
 	ctx, cancel := context.WithTimeout(ctx, env.Timeout)
 	defer cancel()
 	link, err := signInLink(ctx, file, console.Path)
-	switch {
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("get a link from the cluster in %s: %w", env.Dir(), err)
-	case env.JSON:
+	}
+	if c.BaseURL != nil {
+		proxied := c.BaseURL.JoinPath(console.Path)
+		_, proxied.Fragment, _ = strings.Cut(link.URL, "#")
+		link.URL = proxied.String()
+	}
+	if env.JSON {
 		return env.printJSON(link)
 	}
 	return env.printLines(link.URL)

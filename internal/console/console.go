@@ -2,14 +2,19 @@
 //
 // The pages are static and hold no secret: they call the API with the user's
 // token. Their source is in web, where `npm run build` writes static/*.js.
+// Every address in them is relative, so that they work under a proxy's path prefix.
 package console
 
 import (
+	"crypto/sha256"
 	"embed"
+	"encoding/base64"
 	"fmt"
 	"io/fs"
 	"net/http"
+	"net/url"
 	"path"
+	"strings"
 )
 
 // Where the pages are served.
@@ -47,13 +52,35 @@ func Mount(routes *http.ServeMux, dev bool) {
 		if err != nil {
 			panic(err) // the build lacks a file
 		}
-		routes.Handle("GET "+route, serve(name, content))
+		routes.Handle("GET "+route, serve(name, content, policy))
+		if page, ok := strings.CutSuffix(route, "/{$}"); ok {
+			routes.HandleFunc("GET "+page, addSlash)
+		}
 	}
-	routes.Handle("GET "+Path+"mode.json", serve("mode.json", fmt.Appendf(nil, `{"dev":%t}`, dev)))
-	routes.Handle("GET /{$}", http.RedirectHandler(Path, http.StatusFound))
+	routes.Handle("GET "+Path+"mode.json", serve("mode.json", fmt.Appendf(nil, `{"dev":%t}`, dev), policy))
+	routes.Handle("GET /{$}", front())
 }
 
-func serve(name string, content []byte) http.Handler {
+// addSlash redirects to a page from its path without the last slash. The redirects of
+// package http name a path from the root, which is wrong behind a proxy's prefix.
+func addSlash(w http.ResponseWriter, r *http.Request) {
+	target := url.URL{Path: path.Base(r.URL.Path) + "/", RawQuery: r.URL.RawQuery}
+	w.Header().Set("Location", target.String())
+	w.WriteHeader(http.StatusFound)
+}
+
+// front leads from the root to the console. No redirect could: a proxy sends both /game
+// and /game/ here, and only the browser knows which it asked for.
+func front() http.Handler {
+	const script = `const to = new URL(location); to.pathname = to.pathname.replace(/\/?$/, "` + Path + `"); location.replace(to);`
+	const page = `<!doctype html><html lang="en"><meta charset="utf-8"><title>roomd</title><link rel="icon" href="data:,">` +
+		`<script>` + script + `</script><a href=".` + Path + `">The console</a></html>`
+	sum := sha256.Sum256([]byte(script))
+	return serve("front.html", []byte(page),
+		"default-src 'none'; img-src data:; frame-ancestors 'none'; script-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
+}
+
+func serve(name string, content []byte, policy string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		header := w.Header()
 		header.Set("Content-Type", types[path.Ext(name)])

@@ -30,7 +30,7 @@ func (r *Router) API() http.Handler {
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Vary", "Origin")
 		if origin := req.Header.Get("Origin"); origin != "" {
-			if !r.allows(origin, req.Host) {
+			if !r.allows(origin, req) {
 				gateway.WriteError(w, apierr.New(apierr.Forbidden, "pages from %.200q may not call this router: see its --origins", origin))
 				return
 			}
@@ -75,8 +75,9 @@ func (r *Router) awaitRequests(deadline time.Time) {
 }
 
 // allows reports whether a page may call the API. The router's own pages always may.
-func (r *Router) allows(origin, host string) bool {
-	if parsed, err := url.Parse(origin); err == nil && strings.EqualFold(parsed.Host, host) {
+// Behind a proxy that rewrites Host, only the browser can say that a page is one of those.
+func (r *Router) allows(origin string, req *http.Request) bool {
+	if parsed, err := url.Parse(origin); err == nil && strings.EqualFold(parsed.Host, req.Host) || req.Header.Get("Sec-Fetch-Site") == "same-origin" {
 		return true
 	}
 	return slices.ContainsFunc(r.cfg.Origins, func(pattern string) bool {

@@ -41,6 +41,13 @@ func runs(t *testing.T, d *cluster.Dev, p page, room, actor string) {
 	p.Wait(actor+" to move", func() bool { return (x()-from)*sign > 100 })
 }
 
+// playsOn waits for enough play that the page counts the next interruption as a new one.
+func (p page) playsOn() {
+	p.t.Helper()
+	from := p.number("#tick", digits)
+	p.Wait("two seconds of play", func() bool { return p.number("#tick", digits) >= from+60 })
+}
+
 func TestTwoPagesPlayThroughAKilledHostAndAClosedPage(t *testing.T) {
 	t.Parallel()
 	d, s := startDev(t)
@@ -49,10 +56,10 @@ func TestTwoPagesPlayThroughAKilledHostAndAClosedPage(t *testing.T) {
 	ann.portraits("lobby")
 	ann.Press("Enter")
 	ann.shows("#scores", "bot-3")
-	if address := browser.Eval[string](ann.Page, "location.href"); address != s.url("/arena/?name=ann") {
-		t.Errorf("the address is %s, want one with the name and without the code", address)
-	}
 	room := cluster.Must(d.Rooms.ListRooms(t.Context(), &roomdv1.ListRoomsRequest{}))(t).GetRooms()[0].GetId()
+	if address := browser.Eval[string](ann.Page, "location.href"); address != s.url("/arena/?room="+room) {
+		t.Errorf("the address is %s, want one with the room, and without the name or the code", address)
+	}
 	other := s.url("/arena/?name=" + url.QueryEscape(markup))
 
 	// The second browser closes at the end of the subtest.
@@ -117,7 +124,7 @@ func TestTwoPagesPlayThroughAKilledHostAndAClosedPage(t *testing.T) {
 	ann.Follow("#failover footer a")
 	ann.shows("#moves", "failover")
 	ann.countsDown("#seats") // though the browser keeps the page that she left, for its Back button
-	ann.Follow(`nav a[href="/arena/"]`)
+	ann.Follow(`nav a[href$="/arena/"]`)
 	ann.shows(`#scores li[data-actor="ann"]`, "you")
 }
 
@@ -136,10 +143,11 @@ func TestThePageCountsLostTicksAndOutlivesItsRouter(t *testing.T) {
 	joined := p.number("#tick", digits)
 	p.Wait("more ticks", func() bool { return p.number("#tick", digits) >= joined+unstored })
 	p.press("#failover", "kill")
-	if lost := p.number("#ticks-lost", digits); lost < unstored/2 {
+	if lost := p.number("#gaps", `failover\s.* pause, (\d+) ticks? lost`); lost < unstored/2 {
 		t.Errorf("the page counts %d ticks lost, of about %d", lost, unstored)
 	}
 
+	p.playsOn()
 	cluster.Check(t, cluster.Signal(cluster.Must(d.File())(t).Routers[0].PID, os.Kill))
 	p.shows("#gaps li:first-child", "reconnect")
 	if lost := p.number("#ticks-lost", digits); lost != 0 {

@@ -134,7 +134,7 @@ func TestTheConsoleTakesOnlyAnOperatorAndCopesWith2000Rooms(t *testing.T) {
 	p.fill("#token", c.AdminToken)
 	p.Press("Enter")
 	p.shows("#room-count", "2,000")
-	if n := p.count(`[data-do="kill"], a[href="/arena/"]`); n > 0 {
+	if n := p.count(`[data-do="kill"], a[href$="/arena/"]`); n > 0 {
 		t.Errorf("an ordinary router's console has %d controls of roomd dev", n)
 	}
 	p.Screenshot("cluster-2000")

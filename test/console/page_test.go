@@ -8,8 +8,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
 
 	"github.com/roomd-dev/roomd/test/browser"
+	"github.com/roomd-dev/roomd/test/cluster"
 )
 
 // markup would add an element, and fail a request, if it were ever parsed.
@@ -59,11 +63,20 @@ func (p page) number(selector, pattern string) int {
 	return n
 }
 
+var timeLeft = regexp.MustCompile(`, ((?:\d+ (?:min|s) )+)left`)
+
 func (p page) countsDown(selector string) {
 	p.t.Helper()
-	const left = `, (\d+) s left`
-	first := p.number(selector, left)
-	p.Wait("the countdown to fall", func() bool { return p.number(selector, left) < first })
+	left := func() time.Duration {
+		var found []string
+		p.Wait(selector+" to count down", func() bool {
+			found = timeLeft.FindStringSubmatch(p.text(selector))
+			return found != nil
+		})
+		return cluster.Must(time.ParseDuration(strings.NewReplacer(" ", "", "min", "m").Replace(found[1])))(p.t)
+	}
+	first := left()
+	p.Wait("the countdown to fall", func() bool { return left() < first })
 }
 
 func (p page) showsMarkupAsText(selector string) {
@@ -120,4 +133,38 @@ func (p page) portraits(name string) {
 		p.Prefer(scheme)
 		p.Screenshot(name + "-" + scheme)
 	}
+}
+
+// goTo changes the part of the address after #, as the Back button may.
+func (p page) goTo(hash string) {
+	p.t.Helper()
+	browser.Eval[string](p.Page, fmt.Sprintf("location.hash = %q", hash))
+}
+
+// inView reports whether an element is inside the window.
+func (p page) inView(selector string) bool {
+	p.t.Helper()
+	return browser.Eval[bool](p.Page, fmt.Sprintf(
+		`(({ top, bottom }) => top >= 0 && bottom <= innerHeight)(document.querySelector(%q).getBoundingClientRect())`, selector))
+}
+
+// forgiveOutage ends the page, and takes the errors of requests that failed. Any other fails the test.
+func (p page) forgiveOutage() {
+	p.t.Helper()
+	p.Do(chromedp.Navigate("about:blank"))
+	for _, text := range p.Errors() {
+		if !strings.Contains(text, "Failed to load resource") && !strings.Contains(text, "WebSocket") {
+			p.t.Errorf("console: %s", text)
+		}
+	}
+}
+
+// signIn opens a console, and pastes an operator's token.
+func signIn(t *testing.T, address, token string) page {
+	t.Helper()
+	p := open(t, address)
+	p.fill("#token", token)
+	p.Press("Enter")
+	p.shows("#masthead", "live")
+	return p
 }

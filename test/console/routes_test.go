@@ -60,6 +60,7 @@ func TestAGuestSignsInFromAnotherLoopbackOrigin(t *testing.T) {
 	s.expect(http.StatusOK, `"actor":"guest-`, "POST /dev/guest", "")
 	for body, words := range map[string]string{
 		`{"actor":7}`:      "actor",
+		`{"actor":" "}`:    "blank",
 		`{"name":"ann"}`:   "unknown field",
 		`{"actor":"a"} {}`: "more follows",
 		"\xff":             "UTF-8",
@@ -137,10 +138,29 @@ func TestAnOrdinaryRouterHasTheConsoleAndNothingOfDev(t *testing.T) {
 	for _, route := range devRoutes {
 		s.expect(http.StatusNotFound, "", route, "", bearer(c.AdminToken)...)
 	}
-	s.expect(http.StatusFound, "/console/", "GET /", "")
+	s.expect(http.StatusOK, `href="./console/"`, "GET /", "")
 	s.expect(http.StatusOK, `{"dev":false}`, "GET /console/mode.json", "")
 	policy := s.expect(http.StatusOK, "console.js", "GET /console/", "", "Host", "game.test").header.Get("Content-Security-Policy")
 	if !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") || strings.ContainsAny(policy, "*:") {
 		t.Errorf("the policy %q allows more than the router's own files", policy)
+	}
+}
+
+func TestARedirectAndALinkKeepAProxysPrefix(t *testing.T) {
+	d, s := startDev(t, "--hosts=0")
+	for path, want := range map[string]string{"/console": "console/", "/arena?room=a%20b": "arena/?room=a%20b"} {
+		if got := s.expect(http.StatusFound, "", "GET "+path, "").header.Get("Location"); got != want {
+			t.Errorf("%s leads to %q, want %q", path, got, want)
+		}
+	}
+	const base = "http://localhost:8080/game"
+	link := cluster.Must(d.Run(t.Context(), "console", "--base-url", base+"/"))(t)
+	code, ok := strings.CutPrefix(strings.TrimSpace(link), base+"/console/#code=")
+	if !ok {
+		t.Fatalf("the link %s is not under %s", link, base)
+	}
+	s.expect(http.StatusOK, "token", "POST /dev/session", `{"code":"`+code+`"}`)
+	if _, err := d.Run(t.Context(), "console", "--base-url", "/game"); err == nil || !strings.Contains(err.Error(), "--base-url") {
+		t.Errorf("a base with no host gave %v", err)
 	}
 }

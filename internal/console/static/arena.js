@@ -8,33 +8,36 @@ var Refusal = class extends Error {
     this.code = code;
   }
 };
-var messageOf = (error) => error instanceof Error ? error.message : String(error);
 var deniesToken = (error) => error instanceof Refusal && ["bad_token", "token_expired", "forbidden"].includes(error.code);
-var timeoutMs = 2e4;
+var router = new URL("..", location.href).href.slice(0, -1);
+var usualTimeoutMs = 2e4;
 var leastSkewMs = 2e3;
 var skewMs = 0;
-async function call(method, path, token, body) {
+async function call(method, path, token, body, signal = AbortSignal.timeout(usualTimeoutMs)) {
   let response;
   try {
-    response = await fetch(path, {
+    response = await fetch(router + path, {
       method,
       headers: token ? { Authorization: `Bearer ${token}` } : {},
       body: body ? JSON.stringify(body) : null,
-      signal: AbortSignal.timeout(timeoutMs)
+      cache: "no-store",
+      // else the browser holds a call back until the last one of its address is answered
+      signal
     });
   } catch {
-    throw new Refusal("unavailable", "the router does not answer");
+    throw new Refusal("unanswered", "the router does not answer");
   }
   const skew = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
   skewMs = Math.abs(skew) > leastSkewMs ? skew : 0;
   const answer = await response.json().catch(() => void 0);
   if (response.ok && answer) return answer;
-  throw new Refusal(answer?.error?.code ?? "internal", answer?.error?.message ?? `HTTP status ${response.status}`);
+  if (answer?.error?.message) throw new Refusal(answer.error.code, answer.error.message);
+  throw new Refusal("unanswered", `the router does not answer (HTTP status ${response.status})`);
 }
 async function listHosts(token) {
-  return (await call("GET", "/v1/hosts", token)).hosts ?? [];
+  const { hosts = [], storeProblems = [] } = await call("GET", "/v1/hosts", token);
+  return { hosts, storeProblems };
 }
-var killHost = (token, host2) => call("POST", "/dev/kill", token, { host: host2 });
 
 // src/dom.ts
 function h(name2, props = {}, ...children) {
@@ -96,7 +99,7 @@ function submitted(handle) {
 }
 
 // src/operator.ts
-var key = "roomd.operator";
+var key = `roomd.operator ${router}`;
 var operatorToken = () => sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "";
 function signOut() {
   sessionStorage.removeItem(key);
@@ -115,6 +118,15 @@ async function redeemLink() {
   }
 }
 
+// src/kill.ts
+var restMs = 2e3;
+var restsUntil = 0;
+var mayKill = () => performance.now() >= restsUntil;
+function killHost(host2) {
+  restsUntil = performance.now() + restMs;
+  return call("POST", "/dev/kill", operatorToken(), { host: host2 });
+}
+
 // src/parts.ts
 var numbers = new Intl.NumberFormat("en");
 var count = (n) => numbers.format(BigInt(n));
@@ -125,15 +137,28 @@ function span(seconds) {
   if (seconds < 120) return `${Math.floor(seconds)} s`;
   if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
   if (seconds < 172800) return `${Math.floor(seconds / 3600)} h`;
-  return `${Math.floor(seconds / 86400)} days`;
+  return plural(Math.floor(seconds / 86400), "day");
 }
-var countdown = (ms) => `${Math.max(0, Math.ceil(ms / 1e3))} s`;
+function duration(seconds) {
+  if (seconds < 60) return span(seconds);
+  const [s, min, hours, days] = [seconds % 60, seconds / 60 % 60, seconds / 3600 % 24, seconds / 86400];
+  const units = [
+    [days, (n) => plural(n, "day")],
+    [hours, (n) => `${n} h`],
+    [min, (n) => `${n} min`],
+    [s, (n) => `${n} s`]
+  ];
+  const largest = units.findIndex(([n]) => n >= 1);
+  return units.slice(largest, largest + 2).filter(([n]) => n >= 1).map(([n, words]) => words(Math.floor(n))).join(" ");
+}
+var countdown = (ms) => ms > 0 ? duration(Math.ceil(ms / 1e3)) : "0 s";
 var tones = {
   ready: "good",
   running: "good",
   connected: "good",
   protected: "good",
   starting: "info",
+  reserved: "info",
   transfer: "info",
   draining: "warn",
   degraded: "warn",
@@ -170,13 +195,13 @@ var button = (id, label, press, kind = "", name2) => h(
 function masthead(here, dev, ...tools) {
   const link = (place, href, label) => h("a", { href, "aria-current": here === place && "page" }, label);
   return [
-    h("span", { class: "brand" }, h("img", { src: "/console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
+    h("span", { class: "brand" }, h("img", { src: "../console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
     h(
       "nav",
       { "aria-label": "Pages" },
-      link("cluster", "/console/#/", "Cluster"),
-      link("timeline", "/console/#/timeline", "Timeline"),
-      dev && link("arena", "/arena/", "Arena")
+      link("cluster", "../console/#/", "Cluster"),
+      link("timeline", "../console/#/timeline", "Timeline"),
+      dev && link("arena", "../arena/", "Arena")
     ),
     h("div", { class: "tools" }, tools)
   ];
@@ -305,7 +330,7 @@ var RoomdError = class extends Error {
     this.retryable = options.retryable ?? passing.includes(code);
   }
 };
-function messageOf2(thrown) {
+function messageOf(thrown) {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
 
@@ -392,14 +417,14 @@ var Retrier = class {
   async run(signal, attempt, failed) {
     const cluster = this.#cluster;
     for (let at = cluster.current; !signal.aborted; await sleep(signal, this.#pauseMs())) {
-      const router = cluster.routers[at];
+      const router2 = cluster.routers[at];
       let token;
       try {
         token = await within(signal, cluster.tokens.get(this.#refused));
-        return await attempt(router, token);
+        return await attempt(router2, token);
       } catch (thrown) {
         if (signal.aborted) break;
-        const cause = this.#note(thrown, router, token);
+        const cause = this.#note(thrown, router2, token);
         failed?.(cause);
       }
       const next = (at + 1) % cluster.routers.length;
@@ -415,7 +440,7 @@ var Retrier = class {
     this.#failures = lasting ? 0 : Math.min(this.#failures, 1);
   }
   /** Throws a failure that is final, and otherwise returns the one to report. */
-  #note(thrown, router, token) {
+  #note(thrown, router2, token) {
     this.#failures++;
     if (thrown instanceof RoomdError) {
       const renew = thrown.code === "token_expired" && this.#cluster.tokens.renewable && token && !this.#refused;
@@ -424,7 +449,7 @@ var Retrier = class {
       this.#lastAnswered = true;
       this.last = thrown;
     } else if (!this.last || !this.#lastAnswered) {
-      this.last = new RoomdError("unavailable", `reach ${router}: ${messageOf2(thrown)}`, { cause: thrown });
+      this.last = new RoomdError("unavailable", `reach ${router2}: ${messageOf(thrown)}`, { cause: thrown });
     }
     return this.last;
   }
@@ -435,7 +460,7 @@ var Retrier = class {
 };
 function gaveUp({ reason }, last) {
   if (reason instanceof RoomdError) return reason;
-  const message = last ? `${last.message} (gave up: ${messageOf2(reason)})` : `gave up: ${messageOf2(reason)}`;
+  const message = last ? `${last.message} (gave up: ${messageOf(reason)})` : `gave up: ${messageOf(reason)}`;
   return new RoomdError(last?.code ?? "unavailable", message, { cause: reason });
 }
 
@@ -492,14 +517,14 @@ var Connection = class {
   #drain;
   #quiet = 0;
   #greeted = false;
-  constructor(router, token, transport, core, changed) {
+  constructor(router2, token, transport, core, changed) {
     this.lost = new Promise((_, reject) => {
       this.#reject = reject;
     });
     this.#core = core;
     this.#changed = changed;
     this.#codec = transport.open();
-    this.#socket = new WebSocket(`${router.replace(/^http/, "ws")}/v1/play`, transport.subprotocol);
+    this.#socket = new WebSocket(`${router2.replace(/^http/, "ws")}/v1/play`, transport.subprotocol);
     this.#socket.binaryType = "arraybuffer";
     this.#socket.onopen = () => {
       this.#socket.send(this.#codec.encode(core.connect(token)));
@@ -613,7 +638,7 @@ function encode(what, value, limit) {
   try {
     body = copy(value, 0);
   } catch (cause) {
-    throw new RoomdError("invalid", `encode ${what}: ${messageOf2(cause)}`, { cause });
+    throw new RoomdError("invalid", `encode ${what}: ${messageOf(cause)}`, { cause });
   }
   const size2 = cborSize(body);
   checkSize(what, size2, limit);
@@ -1250,10 +1275,10 @@ var LiveSession = class {
     return new RoomdError("unknown", `the fate of command ${seq} is unknown: ${this.error?.message}`);
   }
   async #run(transport) {
-    const connect = (router, token) => {
+    const connect = (router2, token) => {
       this.#life.signal.throwIfAborted();
       const opened = Date.now();
-      this.#connection = new Connection(router, token, transport, this.#core, () => {
+      this.#connection = new Connection(router2, token, transport, this.#core, () => {
         if (this.#core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
         this.#changed();
       });
@@ -1346,7 +1371,7 @@ var Tokens = class {
       this.#token = checked(await bounded([this.#life], sourceTimeoutMs, ask));
     } catch (cause) {
       const { code, retryable } = cause instanceof RoomdError ? cause : new RoomdError("unavailable", "");
-      throw new RoomdError(code, `get a token: ${messageOf2(cause)}`, { retryable, cause });
+      throw new RoomdError(code, `get a token: ${messageOf(cause)}`, { retryable, cause });
     }
     this.#expires = expiryOf(this.#token);
     this.#renewAt = this.#expires - Math.min(renewAheadMs, (this.#expires - Date.now()) / 2);
@@ -1397,16 +1422,16 @@ var Client = class {
   }
   /** Yields rooms by id, fetching pages as it goes. Players get only listed, open rooms. */
   async *list(options = {}) {
-    const query = new URLSearchParams();
+    const query2 = new URLSearchParams();
     for (const name2 of ["type", "includeClosed", "pageSize"]) {
-      if (options[name2]) query.set(name2, String(options[name2]));
+      if (options[name2]) query2.set(name2, String(options[name2]));
     }
-    for (const [name2, value] of Object.entries(options.properties ?? {})) query.set(`properties[${name2}]`, value);
+    for (const [name2, value] of Object.entries(options.properties ?? {})) query2.set(`properties[${name2}]`, value);
     for (; ; ) {
-      const page = await this.#call(`/v1/rooms?${query}`, options);
+      const page = await this.#call(`/v1/rooms?${query2}`, options);
       for (const room of page.rooms ?? []) yield roomOf(room);
       if (!page.nextPageToken) return;
-      query.set("pageToken", page.nextPageToken);
+      query2.set("pageToken", page.nextPageToken);
     }
   }
   /** Finds the open rooms where the token's actor has a seat, connected or in grace. */
@@ -1450,9 +1475,9 @@ var Client = class {
     let tries = 0;
     return this.#bounded(
       options,
-      (signal) => new Retrier(this.#cluster).run(signal, (router, token) => {
+      (signal) => new Retrier(this.#cluster).run(signal, (router2, token) => {
         const tryMs = Math.min(firstTryMs * 2 ** tries++, longestTryMs);
-        return bounded([signal], tryMs, (limit) => request(router + path, token, body, limit));
+        return bounded([signal], tryMs, (limit) => request(router2 + path, token, body, limit));
       })
     );
   }
@@ -1480,25 +1505,87 @@ function randomId() {
   return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-// src/arena/match.ts
+// src/arena/gaps.ts
+var causes = ["stall", "reconnect", "transfer", "failover"];
 var keptGaps = 4;
-var guestToken = async (actor) => (await call("POST", "/dev/guest", "", { actor })).token;
+var stallMs = 1e3;
+var steadyMs = 1e3;
+var Gaps = class {
+  /** Newest first. */
+  list = [];
+  cause;
+  last;
+  endedAt = -Infinity;
+  hidden = false;
+  constructor(tick, at) {
+    this.last = { tick, at };
+  }
+  stalled(at) {
+    return !this.hidden && at - this.last.at >= stallMs;
+  }
+  /** Says that the page is out of sight. It then sends few inputs, and may get few updates. */
+  hide() {
+    this.hidden = true;
+  }
+  resumed(cause) {
+    this.cause = worse(cause, this.cause);
+  }
+  updated(tick, at) {
+    const cause = this.cause ?? (this.stalled(at) && "stall");
+    if (cause) {
+      const continued = this.last.at - this.endedAt < steadyMs ? this.list.shift() : void 0;
+      const gap = {
+        number: (this.list[0]?.number ?? 0) + 1,
+        cause: worse(cause, continued?.cause),
+        pauseMs: at - this.last.at + (continued?.pauseMs ?? 0),
+        ticksLost: Math.max(0, this.last.tick - tick) + (continued?.ticksLost ?? 0)
+      };
+      [this.list, this.endedAt] = [[gap, ...this.list].slice(0, keptGaps), at];
+    }
+    [this.cause, this.last, this.hidden] = [void 0, { tick, at }, false];
+  }
+};
+var worse = (a, b = a) => causes.indexOf(a) > causes.indexOf(b) ? a : b;
+
+// src/arena/match.ts
+var joinMs = 1e4;
+var noticeMs = 2e3;
+var noticePollMs = 100;
+var visible = /[^\p{White_Space}\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]/u;
+var guestToken = async (actor, signal) => (await call("POST", "/dev/guest", "", { actor }, signal)).token;
+var ownName = "";
+async function checkUnused(client, actor, signal) {
+  for (const until = performance.now() + noticeMs; ; ) {
+    const rooms = (await client.actorRooms({ signal })).filter((room) => room.type === "arena");
+    if (!rooms.some((room) => room.seats.some((seat) => seat.actor === actor && !seat.inGrace))) return;
+    if (performance.now() > until) throw new Refusal("name_in_use", "the name is in use");
+    await new Promise((resolve) => setTimeout(resolve, noticePollMs));
+  }
+}
 var Match = class _Match {
   session;
-  /** Newest first. */
-  gaps = [];
-  /** What the player should know about the room just now. */
-  news = "";
-  botFault = "";
-  resumed;
-  last;
-  static async join(actor) {
-    if (actor.startsWith("bot-")) throw new Error('names that begin with "bot-" belong to the bots');
-    await guestToken(actor);
-    const client = new Client({ addrs: [location.origin], tokenSource: () => guestToken(actor) });
+  gaps;
+  botless = false;
+  left = false;
+  moving = false;
+  recovering = false;
+  /** Joins the room with this id or, with none, any. */
+  static async join(actor, room) {
+    if (!visible.test(actor)) throw new Refusal("blank_name", "the name is blank");
+    if (actor.startsWith("bot-")) throw new Refusal("bot_name", "the name is a bot's");
+    const signal = AbortSignal.timeout(joinMs);
+    await guestToken(actor, signal);
+    const client = new Client({ addrs: [router], tokenSource: (signal2) => guestToken(actor, signal2) });
     try {
-      const match2 = new _Match(await client.joinOrCreate({ type: "arena" }));
-      void match2.session.done.then(() => client.close());
+      if (actor !== ownName) await checkUnused(client, actor, signal);
+      const match2 = new _Match(
+        await (room ? client.join(room, { signal }) : client.joinOrCreate({ type: "arena" }, { signal }))
+      );
+      ownName = actor;
+      void match2.session.done.then(({ reason }) => {
+        if (reason === "replaced" && !match2.left) ownName = "";
+        client.close();
+      });
       return match2;
     } catch (error) {
       client.close();
@@ -1507,110 +1594,136 @@ var Match = class _Match {
   }
   constructor(session) {
     this.session = session;
-    this.last = { view: session.view, at: performance.now() };
+    this.gaps = new Gaps(session.view.tick, performance.now());
     session.on("*", (event) => this.hear(event));
     void this.inviteBots();
+  }
+  /** What the player should know about the room just now. */
+  get news() {
+    if (this.recovering) return "The match is interrupted. Reconnecting\u2026";
+    if (this.gaps.stalled(performance.now())) return "The match is interrupted. Waiting for the server\u2026";
+    return this.moving ? "The match is about to move to another server." : "";
   }
   move(body) {
     if (this.session.canSend) this.session.input("move", body);
   }
+  /** Gives up the seat in the background. Offline, that waits for the connection, and else the seat's grace runs out. */
   leave() {
+    this.left = true;
     this.session.leave().catch(() => {
     });
   }
   async inviteBots() {
     try {
       await call("POST", "/dev/bots", await guestToken(this.session.actor), { room: this.session.roomId });
-      this.botFault = "";
-    } catch (error) {
-      this.botFault = messageOf(error);
+      this.botless = false;
+    } catch {
+      this.botless = true;
     }
   }
   hear(event) {
     switch (event.type) {
       case "notice":
-        this.news = event.action === "transfer" ? "The room is about to move to another host." : "";
+        this.moving = event.action === "transfer";
         break;
       case "recovering":
-        this.news = `Recovering: ${event.detail || "waiting for the room"}`;
+        this.recovering = true;
         break;
       case "resumed":
-        [this.news, this.resumed] = ["", event.cause];
-        void this.inviteBots();
+        this.moving = this.recovering = false;
+        this.gaps.resumed(event.cause);
+        if (!this.left) void this.inviteBots();
         break;
       case "updated":
-        this.measure(event.view, performance.now());
+        this.gaps.updated(event.view.tick, performance.now());
+        if (document.hidden) this.gaps.hide();
         break;
     }
   }
-  measure(view, at) {
-    if (this.resumed) {
-      const gap = {
-        number: (this.gaps[0]?.number ?? 0) + 1,
-        cause: this.resumed,
-        epoch: view.epoch,
-        pauseMs: at - this.last.at,
-        ticksLost: Math.max(0, this.last.view.tick - view.tick)
-      };
-      this.gaps = [gap, ...this.gaps].slice(0, keptGaps);
-    }
-    [this.resumed, this.last] = [void 0, { view, at }];
-  }
 };
+
+// src/arena/words.ts
+var byCode = {
+  blank_name: "Type a name first.",
+  bot_name: 'Names that begin with "bot-" belong to the bots.',
+  name_in_use: "Someone is playing under that name. Choose another.",
+  invalid: "That name cannot be used. Choose another.",
+  room_full: "That match is full. Press Play for another.",
+  not_found: "That match is over. Press Play for a new one.",
+  room_closed: "That match is over. Press Play for a new one.",
+  unknown_type: "This server does not run the arena game.",
+  left: "You left the match.",
+  kicked: "You were removed from the match.",
+  replaced: "You joined under this name somewhere else.",
+  expired: "You were away for too long, and lost your seat."
+};
+var codeOf = (error) => error instanceof Refusal || error instanceof RoomdError ? error.code : "";
+var explain = (code) => byCode[code] ?? "The game cannot be reached just now. Try again in a moment.";
 
 // src/arena/main.ts
 var inputMs = 1e3 / 60;
 var drawMs = 100;
 var hostPollMs = 500;
-var endings2 = {
-  left: "You left the match.",
-  replaced: "You joined under this name somewhere else.",
-  expired: "You were away for too long, and lost your seat.",
-  room_closed: "The room was closed."
-};
+var copiedMs = 2e3;
 var field = new Field(find("canvas", HTMLCanvasElement));
 var nameKey = "roomd.arena.name";
-var givenName = new URLSearchParams(location.search).get("name") ?? sessionStorage.getItem(nameKey);
+var query = new URLSearchParams(location.search);
+var givenName = query.get("name") ?? sessionStorage.getItem(nameKey);
 var name = givenName ?? `guest-${Math.floor(100 + Math.random() * 900)}`;
+var invitedTo = query.get("room");
 var match;
 var joining = false;
 var lobbyNews;
 var host = "";
-var hostFault = "";
+var killFailed = false;
+var copiedUntil = 0;
+function showRoom(room) {
+  history.replaceState(null, "", room ? `?${new URLSearchParams({ room })}` : location.pathname);
+}
 async function play(actor) {
   if (joining) return;
   [name, joining, lobbyNews] = [actor, true, false];
+  let joined;
   try {
-    match = await Match.join(actor);
-    joining = false;
-    sessionStorage.setItem(nameKey, actor);
-    history.replaceState(null, "", `?${new URLSearchParams({ name: actor })}`);
-    find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
-    const { reason, ending, error } = await match.session.done;
-    sessionStorage.removeItem(nameKey);
-    history.replaceState(null, "", location.pathname);
-    lobbyNews = banner("plain", endings2[reason ?? ""] ?? error.message, ending?.detail && [" ", said(ending.detail)]);
-  } catch (error) {
-    lobbyNews = banner("bad", `Cannot join: ${messageOf(error)}.`);
+    joined = await Match.join(actor, invitedTo);
+  } catch (error2) {
+    if (["room_full", "room_closed", "not_found"].includes(codeOf(error2))) invitedTo = null;
+    return toLobby(banner("bad", explain(codeOf(error2))));
   }
-  [match, joining, host] = [void 0, false, ""];
+  [match, joining, invitedTo] = [joined, false, null];
+  sessionStorage.setItem(nameKey, actor);
+  showRoom(joined.session.roomId);
+  find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
+  const { error, ending } = await joined.session.done;
+  const reason = ending?.reason === "requested" && ending.detail !== "" && [" The reason given: ", said(ending.detail)];
+  if (match === joined) toLobby(banner("plain", explain(error.code), reason));
+}
+function toLobby(news) {
+  [match, joining, host, lobbyNews] = [void 0, false, "", news];
+  sessionStorage.removeItem(nameKey);
+  showRoom(invitedTo);
   draw();
   find("#play", HTMLElement).focus({ preventScroll: true });
+}
+function leave() {
+  match?.leave();
+  toLobby(banner("plain", explain("left")));
 }
 async function followHost() {
   const room = match?.session.roomId;
   if (room && operatorToken() && !document.hidden) {
-    const hosts = await listHosts(operatorToken()).catch((error) => void (deniesToken(error) && signOut()));
-    host = hosts?.find((one) => one.state !== "unreachable" && one.rooms?.includes(room))?.name ?? "";
+    const fleet = await listHosts(operatorToken()).catch((error) => void (deniesToken(error) && signOut()));
+    const found = fleet?.hosts.find((one) => one.state !== "unreachable" && one.rooms?.includes(room));
+    host = (match && found?.name) ?? "";
   }
   setTimeout(followHost, hostPollMs);
 }
 function kill() {
-  const victim = host;
-  [host, hostFault] = ["", ""];
-  killHost(operatorToken(), victim).catch((error) => {
-    hostFault = messageOf(error);
+  killHost(host).catch(() => {
+    killFailed = true;
   });
+  [host, killFailed] = ["", false];
+  draw();
 }
 function lobby() {
   const input = h("input", {
@@ -1623,9 +1736,13 @@ function lobby() {
   });
   return h(
     "form",
-    { class: "panel gate", onsubmit: submitted((read) => play(read("name") || name)) },
-    h("h2", {}, "Collect the gold before the bots do"),
-    h("p", { class: "note" }, "Then kill the process that runs the match, and play on."),
+    { class: "panel gate", onsubmit: submitted((read) => play(read("name"))) },
+    h("h2", {}, invitedTo ? "You are invited to a match" : "Collect the gold before the bots do"),
+    h(
+      "p",
+      { class: "note" },
+      invitedTo ? "Choose a name, and collect the most gold." : "Then kill the process that runs the match, and play on."
+    ),
     lobbyNews,
     h("label", {}, "Your name", input),
     h(
@@ -1637,14 +1754,19 @@ function lobby() {
 }
 var lost = (gap) => `${span(gap.pauseMs / 1e3)} pause, ${plural(gap.ticksLost, "tick")} lost`;
 function hostPanel() {
-  const [gap, ...earlier] = match?.gaps ?? [];
+  const [gap, ...earlier] = match?.gaps.list ?? [];
   const room = match?.session.roomId;
   return panel(
     "failover",
     ["Host ", h("span", { id: "host", class: "mono note" }, host)],
-    button("kill", "Kill host", host !== "" && !match?.news && kill, "danger solid"),
+    button("kill", "Kill host", host !== "" && !match?.news && mayKill() && kill, "danger solid"),
     !operatorToken() && banner("warn", "To kill a host, open the link that ", h("code", {}, "roomd console"), " prints."),
-    hostFault !== "" && banner("bad", `Not killed: ${hostFault}.`),
+    killFailed && banner(
+      "bad",
+      "The host was not killed. It may be down already, or not one that ",
+      h("code", {}, "roomd dev"),
+      " started."
+    ),
     h(
       "dl",
       { class: "stats", "aria-live": "polite" },
@@ -1662,7 +1784,32 @@ function hostPanel() {
         "The host dies with no warning. Another resumes the match from its last snapshot."
       )
     ),
-    room && h("footer", {}, h("a", { href: `/console/#/rooms/${room}` }, "See this room in the console"))
+    room && h("footer", {}, h("a", { href: `../console/#/rooms/${room}` }, "See this room in the console"))
+  );
+}
+function invitation() {
+  const select = () => find("#invite input", HTMLInputElement).select();
+  const copy2 = () => {
+    select();
+    navigator.clipboard.writeText(location.href).then(
+      () => {
+        copiedUntil = performance.now() + copiedMs;
+        find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
+      },
+      () => {
+      }
+    );
+  };
+  return h(
+    "div",
+    { id: "invite" },
+    h("p", { class: "note" }, "To add a player, open this link in another window."),
+    h(
+      "div",
+      {},
+      h("input", { readonly: true, value: location.href, "aria-label": "Invitation link", onfocus: select }),
+      button("copy", performance.now() < copiedUntil ? "Copied" : "Copy", copy2)
+    )
   );
 }
 function scores(session) {
@@ -1681,9 +1828,10 @@ function scores(session) {
   return panel(
     "scores",
     "Scores",
-    button("leave", "Leave", () => match?.leave(), "quiet"),
-    match?.botFault ? banner("warn", `No bots: ${match.botFault}.`) : false,
-    h("ol", {}, players.map(line))
+    button("leave", "Leave", leave, "quiet"),
+    match?.botless && banner("warn", "The bots could not join this match."),
+    h("ol", {}, players.map(line)),
+    invitation()
   );
 }
 function draw() {
@@ -1705,12 +1853,13 @@ function animate(now) {
   requestAnimationFrame(animate);
 }
 render(find("#masthead", HTMLElement), masthead("arena", true));
-var redeem = () => redeemLink().catch((error) => {
-  lobbyNews = banner("warn", `You can play, but ${messageOf(error)}.`);
+var redeem = () => redeemLink().catch(() => {
+  lobbyNews = banner("warn", "This link has been used or has expired. You can play, but not kill a host.");
 });
 addEventListener("hashchange", redeem);
+document.addEventListener("visibilitychange", () => match?.gaps.hide());
 await redeem();
-if (givenName) void play(givenName);
+if (givenName !== null) void play(givenName);
 draw();
 setInterval(draw, drawMs);
 setInterval(() => match?.move(field.move(match.session)), inputMs);

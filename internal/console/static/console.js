@@ -10,35 +10,39 @@ var Refusal = class extends Error {
 };
 var messageOf = (error) => error instanceof Error ? error.message : String(error);
 var deniesToken = (error) => error instanceof Refusal && ["bad_token", "token_expired", "forbidden"].includes(error.code);
-var timeoutMs = 2e4;
+var router = new URL("..", location.href).href.slice(0, -1);
+var usualTimeoutMs = 2e4;
 var leastSkewMs = 2e3;
 var skewMs = 0;
 var now = () => Date.now() + skewMs;
-async function call(method, path, token, body) {
+async function call(method, path, token, body, signal = AbortSignal.timeout(usualTimeoutMs)) {
   let response;
   try {
-    response = await fetch(path, {
+    response = await fetch(router + path, {
       method,
       headers: token ? { Authorization: `Bearer ${token}` } : {},
       body: body ? JSON.stringify(body) : null,
-      signal: AbortSignal.timeout(timeoutMs)
+      cache: "no-store",
+      // else the browser holds a call back until the last one of its address is answered
+      signal
     });
   } catch {
-    throw new Refusal("unavailable", "the router does not answer");
+    throw new Refusal("unanswered", "the router does not answer");
   }
   const skew = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
   skewMs = Math.abs(skew) > leastSkewMs ? skew : 0;
   const answer = await response.json().catch(() => void 0);
   if (response.ok && answer) return answer;
-  throw new Refusal(answer?.error?.code ?? "internal", answer?.error?.message ?? `HTTP status ${response.status}`);
+  if (answer?.error?.message) throw new Refusal(answer.error.code, answer.error.message);
+  throw new Refusal("unanswered", `the router does not answer (HTTP status ${response.status})`);
 }
 async function listHosts(token) {
-  return (await call("GET", "/v1/hosts", token)).hosts ?? [];
+  const { hosts = [], storeProblems = [] } = await call("GET", "/v1/hosts", token);
+  return { hosts, storeProblems };
 }
 async function listMoves(token, room = "") {
   return (await call("GET", `/v1/moves?roomId=${encodeURIComponent(room)}`, token)).moves ?? [];
 }
-var killHost = (token, host) => call("POST", "/dev/kill", token, { host });
 
 // src/dom.ts
 function h(name, props = {}, ...children) {
@@ -100,7 +104,7 @@ function submitted(handle) {
 }
 
 // src/operator.ts
-var key = "roomd.operator";
+var key = `roomd.operator ${router}`;
 var operatorToken = () => sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "";
 var signIn = (token) => sessionStorage.setItem(key, token);
 function signOut() {
@@ -130,15 +134,28 @@ function span(seconds) {
   if (seconds < 120) return `${Math.floor(seconds)} s`;
   if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
   if (seconds < 172800) return `${Math.floor(seconds / 3600)} h`;
-  return `${Math.floor(seconds / 86400)} days`;
+  return plural(Math.floor(seconds / 86400), "day");
 }
-var countdown = (ms) => `${Math.max(0, Math.ceil(ms / 1e3))} s`;
+function duration(seconds) {
+  if (seconds < 60) return span(seconds);
+  const [s, min, hours, days] = [seconds % 60, seconds / 60 % 60, seconds / 3600 % 24, seconds / 86400];
+  const units = [
+    [days, (n) => plural(n, "day")],
+    [hours, (n) => `${n} h`],
+    [min, (n) => `${n} min`],
+    [s, (n) => `${n} s`]
+  ];
+  const largest = units.findIndex(([n]) => n >= 1);
+  return units.slice(largest, largest + 2).filter(([n]) => n >= 1).map(([n, words]) => words(Math.floor(n))).join(" ");
+}
+var countdown = (ms) => ms > 0 ? duration(Math.ceil(ms / 1e3)) : "0 s";
 var tones = {
   ready: "good",
   running: "good",
   connected: "good",
   protected: "good",
   starting: "info",
+  reserved: "info",
   transfer: "info",
   draining: "warn",
   degraded: "warn",
@@ -185,45 +202,60 @@ var button = (id, label, press, kind = "", name) => h(
 function masthead(here, dev, ...tools) {
   const link = (place, href, label) => h("a", { href, "aria-current": here === place && "page" }, label);
   return [
-    h("span", { class: "brand" }, h("img", { src: "/console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
+    h("span", { class: "brand" }, h("img", { src: "../console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
     h(
       "nav",
       { "aria-label": "Pages" },
-      link("cluster", "/console/#/", "Cluster"),
-      link("timeline", "/console/#/timeline", "Timeline"),
-      dev && link("arena", "/arena/", "Arena")
+      link("cluster", "../console/#/", "Cluster"),
+      link("timeline", "../console/#/timeline", "Timeline"),
+      dev && link("arena", "../arena/", "Arena")
     ),
     h("div", { class: "tools" }, tools)
   ];
 }
 
-// src/console/dialog.ts
-function ask(title, body, verb, agreed) {
-  const dialog = find("dialog", HTMLDialogElement);
-  const onsubmit = submitted((field) => {
-    dialog.close();
-    agreed(field);
-  });
-  render(dialog, []);
-  render(
-    dialog,
-    h(
-      "form",
-      { onsubmit },
-      h("h2", { id: "question" }, title),
-      body,
-      h(
-        "footer",
-        {},
-        button("cancel", "Cancel", () => dialog.close()),
-        h("button", { class: "danger solid", "data-do": "confirm" }, verb)
-      )
-    )
-  );
-  dialog.showModal();
-}
-
 // src/console/page.ts
+function failureOf(error) {
+  const unknown = error instanceof Refusal && error.code === "unanswered";
+  return unknown ? `That may or may not have worked: ${error.message}.` : `That did not work: ${messageOf(error)}.`;
+}
+function act(shell2, doing, done, action) {
+  shell2.tell("info", doing);
+  action.then(
+    () => shell2.tell("good", done),
+    (error) => shell2.tell("bad", failureOf(error))
+  );
+}
+var asideWaitMs = 500;
+var asideLateMs = 3e3;
+var Aside = class {
+  value;
+  failure = "";
+  askedAt;
+  /** Why the value is missing or old, if it is. */
+  get fault() {
+    const late = this.askedAt !== void 0 && performance.now() - this.askedAt > asideLateMs;
+    return this.failure || (late ? "the store has not answered" : "");
+  }
+  /** Reads again, unless the last read is still under way, and waits only a moment. */
+  async refresh(read) {
+    if (this.askedAt !== void 0) return;
+    await Promise.race([this.read(read), new Promise((resolve) => setTimeout(resolve, asideWaitMs))]);
+  }
+  async read(read) {
+    this.askedAt = performance.now();
+    try {
+      [this.value, this.failure] = [await read(), ""];
+    } catch (error) {
+      this.failure = messageOf(error);
+    }
+    this.askedAt = void 0;
+  }
+};
+function matcher(search) {
+  const terms = search.toLowerCase().split(/\s+/);
+  return (text) => terms.every((term) => text.includes(term));
+}
 function age(time) {
   const seconds = Math.floor((now() - Date.parse(time)) / 1e3);
   return seconds < 1 ? "0 s" : span(seconds);
@@ -267,53 +299,176 @@ var Pager = class {
   }
 };
 
-// src/console/hosts.ts
+// src/console/dialog.ts
+var dialog = find("dialog", HTMLDialogElement);
+var open;
+var shows = (question) => open?.question === question && dialog.open;
+function ask(shell2, question) {
+  open = { question, shell: shell2, busy: false, failure: "" };
+  render(dialog, []);
+  drawDialog();
+  dialog.showModal();
+  return () => shows(question);
+}
+var dismiss = () => dialog.close();
+async function confirm(field) {
+  const mine = open;
+  if (!mine || mine.busy || !mine.question.ready()) return;
+  [mine.busy, mine.failure] = [true, ""];
+  drawDialog();
+  try {
+    if (await mine.question.agreed(field) && shows(mine.question)) dismiss();
+  } catch (error) {
+    mine.failure = failureOf(error);
+    if (!shows(mine.question)) mine.shell.tell("bad", mine.failure);
+  }
+  mine.busy = false;
+  drawDialog();
+}
+function drawDialog() {
+  if (!open) return;
+  const { question, busy, failure } = open;
+  const unusable = (busy || !question.ready()) && "true";
+  render(
+    dialog,
+    h(
+      "form",
+      { onsubmit: submitted(confirm) },
+      h("h2", { id: "question" }, question.title),
+      question.body(),
+      failure !== "" && banner("bad", failure),
+      h(
+        "footer",
+        {},
+        // What has been sent cannot be called back.
+        button("cancel", busy ? "Hide" : "Cancel", dismiss),
+        h(
+          "button",
+          { class: "danger solid", "data-do": "confirm", "aria-disabled": unusable },
+          busy ? "Waiting for the cluster\u2026" : question.verb
+        )
+      )
+    )
+  );
+}
+
+// src/console/drain.ts
 var drainCall = (method, host, body) => call(method, `/v1/hosts/${encodeURIComponent(host.name)}/drain`, operatorToken(), body);
-function plan(drain) {
-  const doing = (action) => drain?.rooms?.filter((room) => room.action === action) ?? [];
-  const [move, finish, blocked] = [doing("transfer"), doing("finish"), doing("blocked")];
-  return h(
-    "ul",
-    { class: "plan" },
-    !drain?.rooms?.length && h("li", {}, "It has no rooms."),
-    move.length > 0 && h("li", {}, `${plural(move.length, "room")} will move, losing nothing.`),
-    finish.length > 0 && h("li", {}, `${plural(finish.length, "room")} will play on until the deadline.`),
-    blocked.length > 0 && h("li", {}, `${plural(blocked.length, "room")} cannot move: `, said(blocked[0]?.detail ?? ""))
-  );
+var worstFirst = ["bad", "warn", "good"];
+var readingMs = 1e3;
+var retryMs = 1e3;
+function fateOf({ action, atDeadline }) {
+  if (atDeadline === "close") return ["bad", "will be ended at the deadline"];
+  if (atDeadline === "wait") return ["bad", "will be stopped at the deadline"];
+  if (atDeadline) return ["warn", "will be interrupted at the deadline"];
+  return action === "transfer" ? ["good", "will move, losing nothing"] : ["warn", "cannot move"];
 }
-async function askToDrain(shell2, host) {
-  const outlook = await drainCall("POST", host, { dryRun: true }).then(
-    ({ drain }) => plan(drain),
-    (error) => banner("bad", `There is no plan to show: ${messageOf(error)}.`)
+var outcomeOf = (room) => room.action === "transfer" ? "" : room.detail ?? room.action;
+function plan(rooms, named) {
+  const groups = /* @__PURE__ */ new Map();
+  for (const room of rooms) {
+    const [tone, fate] = fateOf(room);
+    const group = groups.get(outcomeOf(room)) ?? { tone, fate, rooms: [] };
+    groups.set(outcomeOf(room), group);
+    group.rooms.push(room);
+  }
+  const line = ({ id, type, players: players2 = 0 }) => h("li", { key: id }, roomLink(id), ` ${type}, ${plural(players2, "player")}`);
+  const items = [...groups].sort(([, a], [, b]) => worstFirst.indexOf(a.tone) - worstFirst.indexOf(b.tone)).map(
+    ([outcome, { tone, fate, rooms: rooms2 }]) => h(
+      "li",
+      { key: outcome, class: tone },
+      h("strong", {}, `${plural(rooms2.length, "room")} ${fate}`),
+      outcome !== "" && h("p", { class: "note" }, said(`${outcome.charAt(0).toUpperCase()}${outcome.slice(1)}.`)),
+      h(
+        "ul",
+        {},
+        rooms2.slice(0, named).map(line),
+        rooms2.length > named && h("li", { class: "note" }, `and ${count(rooms2.length - named)} more`)
+      )
+    )
   );
+  return h("ul", { class: "plan" }, items);
+}
+function surprises(fresh, shown, askedAgain) {
+  const key2 = (room) => `${askedAgain ? room.type : room.id} ${outcomeOf(room)}`;
+  const seen = new Set(shown.rooms?.map(key2));
+  return fresh.incarnation !== shown.incarnation || (fresh.rooms ?? []).some((room) => !seen.has(key2(room)));
+}
+function askToDrain(shell2, host) {
+  let shown;
+  let failure = "";
+  let changedAt;
+  const preview = async () => (await drainCall("POST", host, { dryRun: true })).drain;
+  const outlook = () => {
+    if (failure) return banner("bad", `There is no plan to show: ${failure}.`);
+    if (!shown) return h("p", { class: "note" }, "Waiting for the plan\u2026");
+    return [
+      changedAt !== void 0 && banner("warn", "The plan has changed, so nothing was done. This is the new one."),
+      h(
+        "p",
+        { id: "afterwards" },
+        shown.exits ? "It gets no new rooms, and is told to exit once it is empty. Undraining does not start it again." : "It gets no new rooms until it restarts or is undrained."
+      ),
+      shown.rooms?.length ? plan(shown.rooms, 20) : h("p", {}, "It has no rooms.")
+    ];
+  };
   const deadline = h("input", { name: "minutes", type: "number", value: 10, min: 1, max: 43200, required: true });
-  const body = [
-    h("p", {}, "It gets no new rooms until it restarts or is undrained."),
-    outlook,
-    h("label", {}, "Deadline for rooms that play on, in minutes", deadline)
-  ];
-  ask(
-    ["Drain ", said(host.name), "?"],
-    body,
-    "Drain",
-    (field) => shell2.act(`Draining ${host.name}.`, drainCall("POST", host, { deadline: Number(field("minutes")) * 60 }))
-  );
+  const asking = ask(shell2, {
+    title: [host.external ? "Drain the dedicated server " : "Drain ", said(host.name), "?"],
+    verb: "Drain",
+    body: () => [outlook(), h("label", {}, "Deadline, in minutes", deadline)],
+    ready: () => shown !== void 0 && (changedAt === void 0 || performance.now() - changedAt > readingMs),
+    async agreed(field) {
+      const fresh = await preview();
+      if (!asking() || !fresh || !shown) return false;
+      if (surprises(fresh, shown, changedAt !== void 0)) {
+        [shown, changedAt] = [fresh, performance.now()];
+        return false;
+      }
+      await drainCall("POST", host, { deadline: Number(field("minutes")) * 60 });
+      shell2.tell("good", `Draining ${host.name}.`);
+      return true;
+    }
+  });
+  const fetchPlan = async () => {
+    try {
+      [shown, failure] = [await preview(), ""];
+    } catch (error) {
+      failure = messageOf(error);
+      setTimeout(() => asking() && fetchPlan(), retryMs);
+    }
+    drawDialog();
+  };
+  void fetchPlan();
 }
-var killButton = (shell2, host) => shell2.dev && !host.external && button(
-  "kill",
-  "Kill host",
-  host.state !== "unreachable" && (() => shell2.act(`Killed ${host.name}.`, killHost(operatorToken(), host.name))),
-  "danger",
-  `Kill host ${host.name}`
-);
+
+// src/kill.ts
+var restMs = 2e3;
+var restsUntil = 0;
+var mayKill = () => performance.now() >= restsUntil;
+function killHost(host) {
+  restsUntil = performance.now() + restMs;
+  return call("POST", "/dev/kill", operatorToken(), { host });
+}
+
+// src/console/hosts.ts
+function killButton(shell2, host, label) {
+  if (!shell2.dev || host.external) return false;
+  const kill = () => act(shell2, `Killing ${host.name}\u2026`, `Killed ${host.name}.`, killHost(host.name));
+  return button("kill", label, host.state !== "unreachable" && mayKill() && kill, "danger", `Kill host ${host.name}`);
+}
+function progress(drain) {
+  if (drain.rooms?.length) return plan(drain.rooms, 3);
+  return h("p", { class: "plan" }, drain.exits ? "Drained: it is told to exit." : "Drained: it can be stopped.");
+}
 function hostCard(shell2, host, drain, chosen, choose) {
   const rooms = host.rooms?.length ?? 0;
   const facts = [
     host.external ? "dedicated server" : `pid ${host.pid ?? 0}`,
     host.startedAt && `started ${age(host.startedAt)} ago`,
-    rooms > 0 && drain?.deadline && `deadline in ${span((Date.parse(drain.deadline) - now()) / 1e3)}`
+    rooms > 0 && drain?.deadline && `deadline in ${countdown(Date.parse(drain.deadline) - now())}`
   ];
-  const undrain = () => shell2.act(`${host.name} takes rooms again.`, drainCall("DELETE", host));
+  const undrain = () => act(shell2, `Undraining ${host.name}\u2026`, `${host.name} takes rooms again.`, drainCall("DELETE", host));
   return h(
     "article",
     { key: host.name, class: chosen ? "host chosen" : "host", "data-host": host.name },
@@ -321,7 +476,7 @@ function hostCard(shell2, host, drain, chosen, choose) {
     h("p", { class: "figure" }, h("strong", {}, count(rooms)), rooms === 1 ? " room" : " rooms"),
     h("p", { class: "note" }, facts.filter(Boolean).join(" \xB7 ")),
     h("p", { class: "note" }, host.games?.map((game) => game.name).join(", ")),
-    drain && (drain.rooms?.length ? plan(drain) : h("p", { class: "plan" }, "Drained: it can be stopped.")),
+    drain && progress(drain),
     h(
       "footer",
       {},
@@ -333,10 +488,18 @@ function hostCard(shell2, host, drain, chosen, choose) {
         chosen ? void 0 : `Show rooms of ${host.name}`
       ),
       host.state === "draining" ? button("drain", "Undrain", undrain, "", `Undrain ${host.name}`) : button("drain", "Drain", () => askToDrain(shell2, host), "", `Drain ${host.name}`),
-      killButton(shell2, host)
+      killButton(shell2, host, "Kill host")
     )
   );
 }
+
+// src/console/stores.ts
+var names = { nats: "NATS" };
+var storeBanner = ({ store, code, detail, failing }) => banner(
+  failing ? "bad" : "warn",
+  h("strong", {}, `${names[store] ?? store}: ${code.replaceAll("_", " ")}. `),
+  said(detail)
+);
 
 // src/console/cluster.ts
 var maxRooms = 2e4;
@@ -352,9 +515,11 @@ async function listRooms(includeClosed) {
   return { rooms, more: next !== "" };
 }
 async function listDrains(hosts) {
-  const draining = hosts.filter((host) => host.state === "draining");
-  const drains = await Promise.all(draining.map((host) => drainCall("GET", host).catch(() => void 0)));
-  return new Map(draining.map((host, i) => [host.name, drains[i]?.drain]));
+  const drains = /* @__PURE__ */ new Map();
+  for (const host of hosts.filter(({ state }) => state === "draining")) {
+    drains.set(host.name, (await drainCall("GET", host).catch(() => void 0))?.drain);
+  }
+  return drains;
 }
 var players = (room) => room.seats?.filter((seat) => !seat.spectator).length ?? 0;
 var away = (room) => room.seats?.filter((seat) => seat.inGrace).length ?? 0;
@@ -365,9 +530,10 @@ function index(rooms, hosts) {
     for (const id of host.rooms ?? []) hostsOf.set(id, [...hostsOf.get(id) ?? [], host.name]);
   }
   const listed = rooms.map((room) => {
-    const actors = room.seats?.map((seat) => seat.actor) ?? [];
-    const text = [room.id, room.type, room.phase, room.key, ...actors, ...properties(room)].join("\n").toLowerCase();
-    return { room, hosts: hostsOf.get(room.id) ?? [], created: Date.parse(room.createdAt), text };
+    const hosts2 = hostsOf.get(room.id) ?? [];
+    const actors = room.seats?.map((seat) => seat.actor);
+    const words = [room.id, room.type, room.phase, room.key, hosts2, actors, room.reserved, properties(room)];
+    return { room, hosts: hosts2, created: Date.parse(room.createdAt), text: words.flat().join("\n").toLowerCase() };
   });
   return listed.sort((a, b) => a.created - b.created);
 }
@@ -375,9 +541,13 @@ var roomRow = ({ room, hosts }) => row(
   room.id,
   roomLink(room.id),
   room.type,
-  badge(room.phase),
+  [badge(room.phase), room.gameFailed && [" ", badge("game failed", "bad")]],
   hosts.join(", ") || "\u2013",
-  [`${players(room)} / ${room.capacity ?? 0} `, away(room) > 0 && badge(`${away(room)} in grace`, "warn")],
+  [
+    `${players(room)} / ${room.capacity ?? 0} `,
+    away(room) > 0 && badge(`${away(room)} in grace`, "warn"),
+    room.reserved && badge(`${room.reserved.length} reserved`, "info")
+  ],
   room.epoch ?? 0,
   age(room.createdAt),
   h("span", { class: "clipped" }, said(properties(room).join("  ")))
@@ -389,7 +559,8 @@ var ClusterPage = class {
   hostPager;
   roomPager;
   hosts = [];
-  drains = /* @__PURE__ */ new Map();
+  warnings = [];
+  drains = new Aside();
   rooms = [];
   more = false;
   lastMove;
@@ -399,19 +570,25 @@ var ClusterPage = class {
     this.hostPager = new Pager(shell2);
     this.roomPager = new Pager(shell2);
   }
-  async load() {
-    const hosts = await listHosts(operatorToken());
-    const [{ rooms, more }, drains, moves] = await Promise.all([
+  async load({ hosts, storeProblems }) {
+    const [{ rooms, more }, moves] = await Promise.all([
       listRooms(this.filter.closed),
-      listDrains(hosts),
-      listMoves(operatorToken())
+      listMoves(operatorToken()),
+      this.drains.refresh(() => listDrains(hosts))
     ]);
-    [this.hosts, this.drains, this.rooms, this.more] = [hosts, drains, index(rooms, hosts), more];
+    [this.hosts, this.rooms, this.more] = [hosts, index(rooms, hosts), more];
+    this.warnings = storeProblems.filter((problem) => !problem.failing);
     this.lastMove = moves[0];
     if (!hosts.some((host) => host.name === this.filter.host)) this.filter.host = "";
   }
   view() {
-    return [h("h1", { tabindex: -1 }, "Cluster"), this.totals(), this.hostCards(), this.roomTable()];
+    return [
+      h("h1", { tabindex: -1 }, "Cluster"),
+      this.warnings.map(storeBanner),
+      this.totals(),
+      this.hostCards(),
+      this.roomTable()
+    ];
   }
   narrow(change) {
     Object.assign(this.filter, change);
@@ -419,8 +596,8 @@ var ClusterPage = class {
     this.shell.draw();
   }
   totals() {
-    const open = this.rooms.map(({ room }) => room).filter((room) => room.phase !== "closed");
-    const sum = (of) => count(open.reduce((total, room) => total + of(room), 0));
+    const open2 = this.rooms.map(({ room }) => room).filter((room) => room.phase !== "closed");
+    const sum = (of) => count(open2.reduce((total, room) => total + of(room), 0));
     const ready = this.hosts.filter((host) => host.state === "ready").length;
     const move = this.lastMove;
     return h(
@@ -430,7 +607,7 @@ var ClusterPage = class {
       stat(
         "room-count",
         "Open rooms",
-        count(open.length),
+        count(open2.length),
         `${sum((room) => Number(room.phase === "recovering"))} recovering`
       ),
       stat("player-count", "Players", sum(players), `${sum(away)} in grace`),
@@ -445,13 +622,8 @@ var ClusterPage = class {
   hostCards() {
     const card = (host) => {
       const chosen = this.filter.host === host.name;
-      return hostCard(
-        this.shell,
-        host,
-        this.drains.get(host.name),
-        chosen,
-        () => this.narrow({ host: chosen ? "" : host.name })
-      );
+      const drain = host.state === "draining" ? this.drains.value?.get(host.name) : void 0;
+      return hostCard(this.shell, host, drain, chosen, () => this.narrow({ host: chosen ? "" : host.name }));
     };
     return panel(
       "hosts",
@@ -462,9 +634,9 @@ var ClusterPage = class {
   }
   roomTable() {
     const { text, host, closed } = this.filter;
-    const wanted = text.trim().toLowerCase();
+    const matches = matcher(text);
     const found = this.rooms.filter(
-      (one) => (closed || one.room.phase !== "closed") && (!host || one.hosts.includes(host)) && one.text.includes(wanted)
+      (one) => (closed || one.room.phase !== "closed") && (!host || one.hosts.includes(host)) && matches(one.text)
     );
     const onchange = () => this.narrow({ closed: !closed });
     const tools = [
@@ -477,9 +649,9 @@ var ClusterPage = class {
       searchBox("search", "Search id, type, actor or property", text, (text2) => this.narrow({ text: text2 }))
     ];
     const columns = ["Room", "Type", "Phase", "Host", "Players", "Epoch", "Age", "Properties"];
-    const none = wanted || host ? empty("No room matches", "Clear the search, or show the rooms of all hosts.") : empty(
+    const none = text.trim() || host ? empty("No room matches", "Clear the search, or show the rooms of all hosts.") : empty(
       "No open rooms",
-      this.shell.dev ? [h("a", { href: "/arena/" }, "Play arena"), ", or make one with "] : "Make one with ",
+      this.shell.dev ? [h("a", { href: "../arena/" }, "Play arena"), ", or make one with "] : "Make one with ",
       h("code", {}, "roomd rooms create TYPE"),
       "."
     );
@@ -510,7 +682,7 @@ function moveTable(moves, withRooms) {
       [h("progress", { max: longest, value: move.pause ?? 0, "aria-hidden": "true" }), span(move.pause ?? 0)]
     )
   );
-  return table(["When", "Move", ...withRooms ? ["Room", "Type"] : [], "Hosts", "Epoch", "Pause"], rows);
+  return table(["When", "Move", ...withRooms ? ["Room", "Type"] : [], "From \u2192 to", "Epoch", "Pause"], rows);
 }
 function timelinePage(shell2) {
   const pager = new Pager(shell2);
@@ -566,8 +738,7 @@ var RoomPage = class {
   pagers;
   room;
   progress;
-  snapshot;
-  snapshotFault = "";
+  stored = new Aside();
   hosts = [];
   moves = [];
   search = "";
@@ -578,12 +749,14 @@ var RoomPage = class {
     this.path = `/v1/rooms/${encodeURIComponent(id)}`;
     this.pagers = { seats: new Pager(shell2), entities: new Pager(shell2), moves: new Pager(shell2) };
   }
-  async load() {
+  get snapshot() {
+    return this.stored.value;
+  }
+  async load({ hosts }) {
     const token = operatorToken();
-    const hosts = await listHosts(token);
     try {
-      const { room, progress } = await call("GET", this.path, token);
-      [this.room, this.progress] = [room, progress];
+      const { room, progress: progress2 } = await call("GET", this.path, token);
+      [this.room, this.progress] = [room, progress2];
     } catch (error) {
       if (!(error instanceof Refusal && ["not_found", "invalid"].includes(error.code))) throw error;
       this.room = void 0;
@@ -591,12 +764,9 @@ var RoomPage = class {
     }
     this.hosts = hosts.filter((host) => host.rooms?.includes(this.id));
     this.moves = await listMoves(token, this.id);
-    try {
-      this.snapshot = (await call("GET", `${this.path}/snapshot`, token)).snapshot;
-      this.snapshotFault = "";
-    } catch (error) {
-      this.snapshotFault = messageOf(error);
-    }
+    await this.stored.refresh(
+      async () => (await call("GET", `${this.path}/snapshot`, token)).snapshot
+    );
   }
   view() {
     const room = this.room;
@@ -616,8 +786,9 @@ var RoomPage = class {
         h(
           "div",
           { class: "tools" },
-          this.hosts.map((host) => killButton(this.shell, host)),
-          button("close", "Close room", room.phase !== "closed" && (() => this.askToClose()), "danger")
+          this.hosts.map((host) => killButton(this.shell, host, `Kill ${host.name}`)),
+          room.gameFailed && button("retry", "Retry now", () => this.retry(), "solid"),
+          button("close", "Close room", room.phase !== "closed" && (() => this.askToClose(room)), "danger")
         )
       ),
       whyStill(room),
@@ -627,38 +798,47 @@ var RoomPage = class {
       panel("moves", "Timeline", false, moves || empty("No moves", "This router has not seen the room change hosts."))
     ];
   }
-  askToClose() {
-    const body = [
-      h("p", {}, "The match ends for everyone in it, and cannot be opened again."),
-      h("label", {}, "Reason, which players see", h("input", { name: "detail", maxlength: 200, autocomplete: "off" }))
-    ];
-    ask(
-      "Close this room?",
-      body,
-      "Close room",
-      (field) => this.shell.act(
-        "Closed the room.",
-        call("POST", `${this.path}/close`, operatorToken(), { detail: field("detail") })
-      )
-    );
+  retry() {
+    const retrying = call("POST", `${this.path}/retry`, operatorToken(), {});
+    act(this.shell, `Retrying room ${this.id}\u2026`, `Room ${this.id} is being tried again.`, retrying);
+  }
+  askToClose({ type }) {
+    const closed = () => this.room?.phase === "closed";
+    const reason = h("input", { name: "detail", maxlength: 200, autocomplete: "off" });
+    ask(this.shell, {
+      title: [`Close the ${type} room `, h("span", { class: "mono" }, this.id), "?"],
+      verb: "Close room",
+      body: () => [
+        closed() ? banner("plain", "This room is already closed.") : h("p", {}, "The match ends for everyone in it, and cannot be opened again."),
+        h("label", {}, "Reason, which players see", reason)
+      ],
+      ready: () => !closed(),
+      agreed: async (field) => {
+        const body = { detail: field("detail") };
+        const answer = await call("POST", `${this.path}/close`, operatorToken(), body);
+        if (answer.alreadyClosed) this.shell.tell("warn", `Room ${this.id} was already closed, and keeps its ending.`);
+        else this.shell.tell("good", `Closed room ${this.id}.`);
+        return true;
+      }
+    });
   }
   totals(room) {
-    const progress = this.progress;
+    const progress2 = this.progress;
     return h(
       "dl",
       { class: "stats" },
       stat("host", "Host", this.hosts.map((host) => host.name).join(", ") || "\u2013", `epoch ${room.epoch ?? 0}`),
-      stat("tick", "Tick", progress ? count(progress.tick ?? 0) : "\u2013", `created ${age(room.createdAt)} ago`),
+      stat("tick", "Tick", progress2 ? count(progress2.tick ?? 0) : "\u2013", `created ${age(room.createdAt)} ago`),
       stat(
         "snapshot-age",
         "Snapshot age",
-        progress ? span(progress.snapshotAge ?? 0) : "\u2013",
+        progress2 ? span(progress2.snapshotAge ?? 0) : "\u2013",
         "an idle room writes none"
       ),
       stat(
         "protection",
         "Writes",
-        progress?.protection ? badge(progress.protection) : "\u2013",
+        progress2?.protection ? badge(progress2.protection) : "\u2013",
         `durability: ${this.snapshot?.type.durability ?? "unknown"}`
       )
     );
@@ -673,16 +853,27 @@ var RoomPage = class {
     return badge(`in grace, ${countdown(left * 1e3 - since)} left`, "warn");
   }
   seats(room) {
-    const seats = room.seats ?? [];
-    const seatRow = (seat) => row(seat.actor, said(seat.actor), seat.spectator ? "spectator" : "player", this.standing(room, seat));
+    const { seats = [], reserved = [], capacity = 0 } = room;
+    const rows = [
+      ...seats.map(
+        (seat) => row(seat.actor, said(seat.actor), seat.spectator ? "spectator" : "player", this.standing(room, seat))
+      ),
+      ...reserved.map((actor) => row(`reserved ${actor}`, said(actor), "player", badge("reserved")))
+    ];
+    const taken = seats.filter((seat) => !seat.spectator).length + reserved.length;
     return panel(
       "seats",
       "Seats",
-      h("span", { class: "note" }, `${seats.filter((seat) => !seat.spectator).length} of ${room.capacity ?? 0} taken`),
-      seats.length === 0 ? empty(
+      h(
+        "span",
+        { class: "note" },
+        `${taken} of ${capacity} taken`,
+        reserved.length > 0 && `, ${reserved.length} by reservation`
+      ),
+      rows.length === 0 ? empty(
         "Nobody is here",
         room.phase === "closed" ? "A closed room has no seats." : "Players show as they join."
-      ) : this.pagers.seats.view(seats, (shown) => table(["Actor", "Role", "Connection"], shown.map(seatRow)))
+      ) : this.pagers.seats.view(rows, (shown) => table(["Actor", "Role", "Connection"], shown))
     );
   }
   details(room) {
@@ -698,8 +889,8 @@ var RoomPage = class {
         fact("Joining", `${room.listed ? "listed" : "unlisted"}${room.locked ? ", locked" : ""}`),
         room.key !== void 0 && fact("Key", said(room.key)),
         type && [
-          fact("Snapshots", `every ${span(type.snapshotInterval ?? 0)}`),
-          fact("Grace", span(type.grace ?? 0)),
+          fact("Snapshots", `every ${duration(type.snapshotInterval ?? 0)}`),
+          fact("Grace", duration(type.grace ?? 0)),
           fact("On drain", type.onDrain),
           fact("On loss", type.onLoss)
         ],
@@ -710,10 +901,10 @@ var RoomPage = class {
     );
   }
   state() {
-    const wanted = this.search.trim().toLowerCase();
+    const matches = matcher(this.search);
     const all = this.snapshot?.state?.entities ?? [];
-    const found = all.filter(({ id, kind }) => `${id}
-${kind}`.toLowerCase().includes(wanted));
+    const found = all.filter(({ id, kind }) => matches(`${id}
+${kind}`.toLowerCase()));
     const search = searchBox("search", "Search id or kind", this.search, (text) => {
       this.search = text;
       this.pagers.entities.rewind();
@@ -723,7 +914,7 @@ ${kind}`.toLowerCase().includes(wanted));
       "state",
       "Stored state",
       [this.snapshot && h("span", { class: "note" }, `as of tick ${count(this.snapshot.tick ?? 0)}`), search],
-      this.snapshotFault !== "" && banner("bad", `The snapshot cannot be read now: ${this.snapshotFault}.`),
+      this.stored.fault !== "" && banner("bad", `The snapshot cannot be read now: ${this.stored.fault}.`),
       found.length > 0 ? this.pagers.entities.view(
         found,
         (shown) => table(["Entity", "Kind", "Fields", "Seen by"], shown.map(entityRow))
@@ -737,11 +928,15 @@ var leastPollMs = 1e3;
 var restFactor = 4;
 var mostPollMs = 15e3;
 var toastMs = 6e3;
-var shell = { dev: false, draw, act };
+var pulseMs = 1e3;
+var pulseTimeoutMs = 2500;
+var shell = { dev: false, draw, tell };
 var cluster = new ClusterPage(shell);
 var page = cluster;
 var loaded = false;
 var fault = "";
+var silence = "";
+var outages = [];
 var signInFault = "";
 var toast;
 var round = 0;
@@ -773,33 +968,36 @@ function signInForm() {
 }
 function leave(why) {
   signOut();
-  [signInFault, fault, loaded] = [why, "", false];
+  [signInFault, fault, loaded, toast] = [why, "", false, void 0];
   draw();
   find("#token", HTMLElement).focus();
 }
 function draw() {
   const signedIn = operatorToken() !== "";
+  if (!signedIn) dismiss();
+  const trouble = silence || fault;
   const tools = signedIn && [
-    fault ? badge("offline", "bad") : loaded && badge("live", "good"),
+    trouble ? badge("offline", "bad") : loaded && badge("live", "good"),
     button("sign-out", "Sign out", () => leave(""), "quiet")
   ];
-  const content = [
-    fault !== "" && banner("bad", `Cannot refresh: ${fault}. Trying again${loaded ? "; what shows is out of date" : ""}.`),
-    loaded ? page.view() : !fault && h("p", { class: "empty" }, "Loading\u2026")
-  ];
+  const alerts = trouble ? banner("bad", `Cannot refresh: ${trouble}. Trying again${loaded ? "; what shows is out of date" : ""}.`) : false;
+  const content = loaded ? page.view() : !trouble && h("p", { class: "empty" }, "Loading\u2026");
+  const main = find("main", HTMLElement);
+  main.classList.toggle("stale", signedIn && trouble !== "");
   render(find("#masthead", HTMLElement), masthead(page.place, shell.dev, tools));
-  render(find("main", HTMLElement), signedIn ? content : signInForm());
+  render(find("#alerts", HTMLElement), signedIn && [alerts, outages.map(storeBanner)]);
+  render(main, signedIn ? content : signInForm());
   render(find("#toast", HTMLElement), toast && Date.now() < toast.until && banner(toast.tone, toast.text));
+  drawDialog();
 }
-function act(done, action) {
-  const say = (tone, text) => {
-    toast = { tone, text, until: Date.now() + toastMs };
-    void poll();
-  };
-  action.then(
-    () => say("good", done),
-    (error) => say("bad", `That did not work: ${messageOf(error)}.`)
-  );
+function tell(tone, text) {
+  toast = { tone, text, until: tone === "info" ? Infinity : Date.now() + toastMs };
+  void poll();
+}
+async function load(shown) {
+  const fleet = await listHosts(operatorToken());
+  outages = fleet.storeProblems.filter((problem) => problem.failing);
+  await shown.load(fleet);
 }
 async function poll() {
   const mine = ++round;
@@ -807,7 +1005,7 @@ async function poll() {
   draw();
   if (!operatorToken() || document.hidden && loaded) return;
   const started = performance.now();
-  const failure = await page.load().then(
+  const failure = await load(page).then(
     () => void 0,
     (error) => error
   );
@@ -818,9 +1016,24 @@ async function poll() {
   loaded ||= first;
   draw();
   if (first) find("h1", HTMLElement).focus({ preventScroll: true });
-  timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restFactor * (performance.now() - started))));
+  const restMs2 = failure || silence ? 0 : restFactor * (performance.now() - started);
+  timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restMs2)));
+}
+async function pulse() {
+  if (!document.hidden || !loaded) {
+    try {
+      const signal = AbortSignal.timeout(pulseTimeoutMs);
+      shell.dev = (await call("GET", "/console/mode.json", "", void 0, signal)).dev;
+      if (silence) void poll();
+      silence = "";
+    } catch (error) {
+      silence = messageOf(error);
+    }
+  }
+  setTimeout(pulse, pulseMs);
 }
 async function navigate() {
+  dismiss();
   await redeemLink().catch((error) => {
     signInFault = messageOf(error);
   });
@@ -830,10 +1043,8 @@ async function navigate() {
   loaded = false;
   await poll();
 }
-shell.dev = await call("GET", "mode.json", "").then(
-  (mode) => mode.dev,
-  () => false
-);
+await pulse();
+addEventListener("pagehide", dismiss);
 addEventListener("hashchange", navigate);
 addEventListener("storage", poll);
 document.addEventListener("visibilitychange", poll);

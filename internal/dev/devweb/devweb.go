@@ -160,6 +160,9 @@ func (s *Site) guest(_ *http.Request, body struct{ Actor string }) (any, error) 
 	if body.Actor == "" {
 		body.Actor = "guest-" + strings.ToLower(rand.Text()[:6])
 	}
+	if strings.TrimSpace(body.Actor) == "" {
+		return nil, apierr.New(apierr.Invalid, "the actor is blank: give a name, or none to have one made up")
+	}
 	token, err := s.config.Key.Sign(auth.Claims{Scope: auth.Player, Subject: body.Actor, Types: []string{"*"}, Expires: time.Now().Add(tokenLife)})
 	return map[string]string{"token": token, "actor": body.Actor}, err
 }

@@ -2,12 +2,25 @@
 
 export interface Host {
   name: string;
+  incarnation: string;
   state: "ready" | "draining" | "degraded" | "unreachable";
   rooms?: string[];
   games?: { name: string }[];
   startedAt?: string;
   pid?: number;
   external?: boolean;
+}
+
+export interface StoreProblem {
+  store: string;
+  code: string;
+  detail: string;
+  failing?: boolean;
+}
+
+export interface Fleet {
+  hosts: Host[];
+  storeProblems: StoreProblem[];
 }
 
 export interface Seat {
@@ -28,6 +41,8 @@ export interface Room {
   properties?: Record<string, string>;
   capacity?: number;
   seats?: Seat[];
+  reserved?: string[];
+  gameFailed?: boolean;
   createdAt: string;
   detail?: string;
   ending?: { reason: string; detail?: string; result?: unknown };
@@ -65,9 +80,20 @@ export interface Move {
   pause?: number;
 }
 
+export interface DrainRoom {
+  id: string;
+  type: string;
+  action: "transfer" | "finish" | "blocked";
+  detail?: string;
+  atDeadline?: "replace" | "close" | "wait";
+  players?: number;
+}
+
 export interface Drain {
+  incarnation: string;
   deadline?: string;
-  rooms?: { id: string; action: "transfer" | "finish" | "blocked"; detail?: string }[];
+  rooms?: DrainRoom[];
+  exits?: boolean;
 }
 
 export class Refusal extends Error {
@@ -85,7 +111,10 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export const deniesToken = (error: unknown): boolean =>
   error instanceof Refusal && ["bad_token", "token_expired", "forbidden"].includes(error.code);
 
-const timeoutMs = 20_000;
+/** The router's address, with any path that a proxy puts before its own. Each page is one step below it. */
+export const router = new URL("..", location.href).href.slice(0, -1);
+
+const usualTimeoutMs = 20_000;
 // The Date header counts whole seconds, so a smaller difference says nothing.
 const leastSkewMs = 2000;
 let skewMs = 0;
@@ -93,31 +122,39 @@ let skewMs = 0;
 /** The time by the router's clock. */
 export const now = (): number => Date.now() + skewMs;
 
-export async function call<T>(method: string, path: string, token: string, body?: object): Promise<T> {
+export async function call<T>(
+  method: string,
+  path: string,
+  token: string,
+  body?: object,
+  signal = AbortSignal.timeout(usualTimeoutMs),
+): Promise<T> {
   let response: Response;
   try {
-    response = await fetch(path, {
+    response = await fetch(router + path, {
       method,
       headers: token ? { Authorization: `Bearer ${token}` } : {},
       body: body ? JSON.stringify(body) : null,
-      signal: AbortSignal.timeout(timeoutMs),
+      cache: "no-store", // else the browser holds a call back until the last one of its address is answered
+      signal,
     });
   } catch {
-    throw new Refusal("unavailable", "the router does not answer");
+    throw new Refusal("unanswered", "the router does not answer");
   }
   const skew = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
   skewMs = Math.abs(skew) > leastSkewMs ? skew : 0;
   const answer = await response.json().catch(() => undefined);
   if (response.ok && answer) return answer;
-  throw new Refusal(answer?.error?.code ?? "internal", answer?.error?.message ?? `HTTP status ${response.status}`);
+  if (answer?.error?.message) throw new Refusal(answer.error.code, answer.error.message);
+  // The API explains its errors, so this is a proxy's.
+  throw new Refusal("unanswered", `the router does not answer (HTTP status ${response.status})`);
 }
 
-export async function listHosts(token: string): Promise<Host[]> {
-  return (await call<{ hosts?: Host[] }>("GET", "/v1/hosts", token)).hosts ?? [];
+export async function listHosts(token: string): Promise<Fleet> {
+  const { hosts = [], storeProblems = [] } = await call<Partial<Fleet>>("GET", "/v1/hosts", token);
+  return { hosts, storeProblems };
 }
 
 export async function listMoves(token: string, room = ""): Promise<Move[]> {
   return (await call<{ moves?: Move[] }>("GET", `/v1/moves?roomId=${encodeURIComponent(room)}`, token)).moves ?? [];
 }
-
-export const killHost = (token: string, host: string): Promise<unknown> => call("POST", "/dev/kill", token, { host });

@@ -1,7 +1,8 @@
 // The operator's token. A pasted one lasts as long as the tab; that of a dev link is shared by all tabs.
-import { call } from "./api.ts";
+import { call, router } from "./api.ts";
 
-const key = "roomd.operator";
+// Clusters behind one proxy share an origin, and so its storage.
+const key = `roomd.operator ${router}`;
 
 export const operatorToken = (): string => sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "";
 

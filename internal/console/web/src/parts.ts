@@ -7,16 +7,35 @@ export const count = (n: number | string | bigint): string => numbers.format(Big
 
 export const plural = (n: number, noun: string): string => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+/** A length of time, roughly. */
 export function span(seconds: number): string {
   if (seconds < 1) return `${Math.max(0, Math.round(seconds * 1000))} ms`;
   if (seconds < 10) return `${Number(seconds.toFixed(1))} s`;
   if (seconds < 120) return `${Math.floor(seconds)} s`;
   if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
   if (seconds < 172_800) return `${Math.floor(seconds / 3600)} h`;
-  return `${Math.floor(seconds / 86_400)} days`;
+  return plural(Math.floor(seconds / 86_400), "day");
 }
 
-export const countdown = (ms: number): string => `${Math.max(0, Math.ceil(ms / 1000))} s`;
+/** A length of time in its two largest units, such as "2 days 23 h". */
+export function duration(seconds: number): string {
+  if (seconds < 60) return span(seconds);
+  const [s, min, hours, days] = [seconds % 60, (seconds / 60) % 60, (seconds / 3600) % 24, seconds / 86_400];
+  const units: [number, (n: number) => string][] = [
+    [days, (n) => plural(n, "day")],
+    [hours, (n) => `${n} h`],
+    [min, (n) => `${n} min`],
+    [s, (n) => `${n} s`],
+  ];
+  const largest = units.findIndex(([n]) => n >= 1);
+  return units
+    .slice(largest, largest + 2)
+    .filter(([n]) => n >= 1)
+    .map(([n, words]) => words(Math.floor(n)))
+    .join(" ");
+}
+
+export const countdown = (ms: number): string => (ms > 0 ? duration(Math.ceil(ms / 1000)) : "0 s");
 
 export type Tone = "good" | "warn" | "bad" | "info" | "plain";
 
@@ -26,6 +45,7 @@ const tones: Record<string, Tone> = {
   connected: "good",
   protected: "good",
   starting: "info",
+  reserved: "info",
   transfer: "info",
   draining: "warn",
   degraded: "warn",
@@ -93,13 +113,13 @@ export function masthead(here: Place | undefined, dev: boolean, ...tools: Child[
   const link = (place: Place, href: string, label: string) =>
     h("a", { href, "aria-current": here === place && "page" }, label);
   return [
-    h("span", { class: "brand" }, h("img", { src: "/console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
+    h("span", { class: "brand" }, h("img", { src: "../console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
     h(
       "nav",
       { "aria-label": "Pages" },
-      link("cluster", "/console/#/", "Cluster"),
-      link("timeline", "/console/#/timeline", "Timeline"),
-      dev && link("arena", "/arena/", "Arena"),
+      link("cluster", "../console/#/", "Cluster"),
+      link("timeline", "../console/#/timeline", "Timeline"),
+      dev && link("arena", "../arena/", "Arena"),
     ),
     h("div", { class: "tools" }, tools),
   ];

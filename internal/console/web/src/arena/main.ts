@@ -1,72 +1,89 @@
 // The arena page: joining, the scores, and the button that kills the match's host.
 import type { Seat, Session } from "../../../../../sdk/ts/src/index.ts";
-import { deniesToken, killHost, listHosts, messageOf } from "../api.ts";
+import { deniesToken, listHosts } from "../api.ts";
 import { type Child, find, h, render, submitted } from "../dom.ts";
+import { killHost, mayKill } from "../kill.ts";
 import { operatorToken, redeemLink, signOut } from "../operator.ts";
 import { badge, banner, button, count, countdown, masthead, panel, plural, said, span, stat } from "../parts.ts";
 import { Field, hueOf, playerId } from "./field.ts";
-import { type Gap, Match } from "./match.ts";
+import type { Gap } from "./gaps.ts";
+import { Match } from "./match.ts";
+import { codeOf, explain } from "./words.ts";
 
 // Twice the tick rate, so that no tick goes without a move. The game holds their sum to its speed.
 const inputMs = 1000 / 60;
 const drawMs = 100;
 const hostPollMs = 500;
-
-const endings: Record<string, string> = {
-  left: "You left the match.",
-  replaced: "You joined under this name somewhere else.",
-  expired: "You were away for too long, and lost your seat.",
-  room_closed: "The room was closed.",
-};
+const copiedMs = 2000;
 
 const field = new Field(find("canvas", HTMLCanvasElement));
 const nameKey = "roomd.arena.name";
-const givenName = new URLSearchParams(location.search).get("name") ?? sessionStorage.getItem(nameKey);
+const query = new URLSearchParams(location.search);
+const givenName = query.get("name") ?? sessionStorage.getItem(nameKey);
 let name = givenName ?? `guest-${Math.floor(100 + Math.random() * 900)}`;
+let invitedTo = query.get("room");
 let match: Match | undefined;
 let joining = false;
 let lobbyNews: Child;
 let host = "";
-let hostFault = "";
+let killFailed = false;
+let copiedUntil = 0;
+
+/** The address names the room and never the player, so that a copy of it is an invitation. */
+function showRoom(room: string | null): void {
+  history.replaceState(null, "", room ? `?${new URLSearchParams({ room })}` : location.pathname);
+}
 
 async function play(actor: string): Promise<void> {
   if (joining) return;
   [name, joining, lobbyNews] = [actor, true, false];
+  let joined: Match;
   try {
-    match = await Match.join(actor);
-    joining = false;
-    // Either of these gets the seat back: the first after a visit to the console, the second in a reopened tab.
-    sessionStorage.setItem(nameKey, actor);
-    history.replaceState(null, "", `?${new URLSearchParams({ name: actor })}`);
-    find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
-    const { reason, ending, error } = await match.session.done;
-    sessionStorage.removeItem(nameKey);
-    history.replaceState(null, "", location.pathname);
-    lobbyNews = banner("plain", endings[reason ?? ""] ?? error.message, ending?.detail && [" ", said(ending.detail)]);
+    joined = await Match.join(actor, invitedTo);
   } catch (error) {
-    lobbyNews = banner("bad", `Cannot join: ${messageOf(error)}.`);
+    if (["room_full", "room_closed", "not_found"].includes(codeOf(error))) invitedTo = null;
+    return toLobby(banner("bad", explain(codeOf(error))));
   }
-  [match, joining, host] = [undefined, false, ""];
+  [match, joining, invitedTo] = [joined, false, null];
+  sessionStorage.setItem(nameKey, actor); // which gets the seat back after a reload, or a visit to the console
+  showRoom(joined.session.roomId);
+  find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
+  const { error, ending } = await joined.session.done;
+  // An operator's reason for closing the room is meant for players.
+  const reason = ending?.reason === "requested" && ending.detail !== "" && [" The reason given: ", said(ending.detail)];
+  if (match === joined) toLobby(banner("plain", explain(error.code), reason));
+}
+
+function toLobby(news: Child): void {
+  [match, joining, host, lobbyNews] = [undefined, false, "", news];
+  sessionStorage.removeItem(nameKey);
+  showRoom(invitedTo);
   draw();
   find("#play", HTMLElement).focus({ preventScroll: true }); // autofocus works only once in a page
+}
+
+function leave(): void {
+  match?.leave();
+  toLobby(banner("plain", explain("left")));
 }
 
 /** Players are never told of hosts, so this asks as an operator. */
 async function followHost(): Promise<void> {
   const room = match?.session.roomId;
   if (room && operatorToken() && !document.hidden) {
-    const hosts = await listHosts(operatorToken()).catch((error) => void (deniesToken(error) && signOut()));
-    host = hosts?.find((one) => one.state !== "unreachable" && one.rooms?.includes(room))?.name ?? "";
+    const fleet = await listHosts(operatorToken()).catch((error) => void (deniesToken(error) && signOut()));
+    const found = fleet?.hosts.find((one) => one.state !== "unreachable" && one.rooms?.includes(room));
+    host = (match && found?.name) ?? "";
   }
   setTimeout(followHost, hostPollMs);
 }
 
 function kill(): void {
-  const victim = host;
-  [host, hostFault] = ["", ""];
-  killHost(operatorToken(), victim).catch((error) => {
-    hostFault = messageOf(error);
+  killHost(host).catch(() => {
+    killFailed = true;
   });
+  [host, killFailed] = ["", false];
+  draw();
 }
 
 function lobby(): Child {
@@ -80,9 +97,15 @@ function lobby(): Child {
   });
   return h(
     "form",
-    { class: "panel gate", onsubmit: submitted((read) => play(read("name") || name)) },
-    h("h2", {}, "Collect the gold before the bots do"),
-    h("p", { class: "note" }, "Then kill the process that runs the match, and play on."),
+    { class: "panel gate", onsubmit: submitted((read) => play(read("name"))) },
+    h("h2", {}, invitedTo ? "You are invited to a match" : "Collect the gold before the bots do"),
+    h(
+      "p",
+      { class: "note" },
+      invitedTo
+        ? "Choose a name, and collect the most gold."
+        : "Then kill the process that runs the match, and play on.",
+    ),
     lobbyNews,
     h("label", {}, "Your name", input),
     h(
@@ -96,15 +119,21 @@ function lobby(): Child {
 const lost = (gap: Gap): string => `${span(gap.pauseMs / 1000)} pause, ${plural(gap.ticksLost, "tick")} lost`;
 
 function hostPanel(): Child {
-  const [gap, ...earlier] = match?.gaps ?? [];
+  const [gap, ...earlier] = match?.gaps.list ?? [];
   const room = match?.session.roomId;
   return panel(
     "failover",
     ["Host ", h("span", { id: "host", class: "mono note" }, host)],
-    button("kill", "Kill host", host !== "" && !match?.news && kill, "danger solid"),
+    button("kill", "Kill host", host !== "" && !match?.news && mayKill() && kill, "danger solid"),
     !operatorToken() &&
       banner("warn", "To kill a host, open the link that ", h("code", {}, "roomd console"), " prints."),
-    hostFault !== "" && banner("bad", `Not killed: ${hostFault}.`),
+    killFailed &&
+      banner(
+        "bad",
+        "The host was not killed. It may be down already, or not one that ",
+        h("code", {}, "roomd dev"),
+        " started.",
+      ),
     h(
       "dl",
       { class: "stats", "aria-live": "polite" },
@@ -124,7 +153,32 @@ function hostPanel(): Child {
             "The host dies with no warning. Another resumes the match from its last snapshot.",
           ),
     ),
-    room && h("footer", {}, h("a", { href: `/console/#/rooms/${room}` }, "See this room in the console")),
+    room && h("footer", {}, h("a", { href: `../console/#/rooms/${room}` }, "See this room in the console")),
+  );
+}
+
+function invitation(): Child {
+  const select = () => find("#invite input", HTMLInputElement).select();
+  const copy = () => {
+    select(); // for a browser that refuses the clipboard
+    navigator.clipboard.writeText(location.href).then(
+      () => {
+        copiedUntil = performance.now() + copiedMs;
+        find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
+      },
+      () => {},
+    );
+  };
+  return h(
+    "div",
+    { id: "invite" },
+    h("p", { class: "note" }, "To add a player, open this link in another window."),
+    h(
+      "div",
+      {},
+      h("input", { readonly: true, value: location.href, "aria-label": "Invitation link", onfocus: select }),
+      button("copy", performance.now() < copiedUntil ? "Copied" : "Copy", copy),
+    ),
   );
 }
 
@@ -146,9 +200,10 @@ function scores(session: Session | undefined): Child {
   return panel(
     "scores",
     "Scores",
-    button("leave", "Leave", () => match?.leave(), "quiet"),
-    match?.botFault ? banner("warn", `No bots: ${match.botFault}.`) : false,
+    button("leave", "Leave", leave, "quiet"),
+    match?.botless && banner("warn", "The bots could not join this match."),
     h("ol", {}, players.map(line)),
+    invitation(),
   );
 }
 
@@ -174,12 +229,13 @@ function animate(now: number): void {
 
 render(find("#masthead", HTMLElement), masthead("arena", true));
 const redeem = () =>
-  redeemLink().catch((error) => {
-    lobbyNews = banner("warn", `You can play, but ${messageOf(error)}.`);
+  redeemLink().catch(() => {
+    lobbyNews = banner("warn", "This link has been used or has expired. You can play, but not kill a host.");
   });
 addEventListener("hashchange", redeem);
+document.addEventListener("visibilitychange", () => match?.gaps.hide());
 await redeem();
-if (givenName) void play(givenName);
+if (givenName !== null) void play(givenName);
 draw();
 setInterval(draw, drawMs);
 setInterval(() => match?.move(field.move(match.session)), inputMs);

@@ -1,40 +1,56 @@
-import { Client, type Session, type SessionEvent, type View } from "../../../../../sdk/ts/src/index.ts";
-import { call, messageOf } from "../api.ts";
+import { Client, type Session, type SessionEvent } from "../../../../../sdk/ts/src/index.ts";
+import { call, Refusal, router } from "../api.ts";
+import { Gaps } from "./gaps.ts";
 
-/** An interruption, as this player saw it. */
-export interface Gap {
-  number: number;
-  cause: "reconnect" | "transfer" | "failover";
-  epoch: number;
-  /** From the last update before it to the first one after. */
-  pauseMs: number;
-  ticksLost: number;
+const joinMs = 10_000;
+/** How long the cluster may take to notice that a page was closed or reloaded. */
+const noticeMs = 2000;
+const noticePollMs = 100;
+const visible = /[^\p{White_Space}\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]/u;
+
+const guestToken = async (actor: string, signal?: AbortSignal): Promise<string> =>
+  (await call<{ token: string }>("POST", "/dev/guest", "", { actor }, signal)).token;
+
+/** The name under which this page last played. Its seat may look taken while the page is still leaving it. */
+let ownName = "";
+
+/** A guest may take any name, and would throw out whoever is playing under it. */
+async function checkUnused(client: Client, actor: string, signal: AbortSignal): Promise<void> {
+  for (const until = performance.now() + noticeMs; ; ) {
+    const rooms = (await client.actorRooms({ signal })).filter((room) => room.type === "arena");
+    if (!rooms.some((room) => room.seats.some((seat) => seat.actor === actor && !seat.inGrace))) return;
+    if (performance.now() > until) throw new Refusal("name_in_use", "the name is in use");
+    await new Promise((resolve) => setTimeout(resolve, noticePollMs));
+  }
 }
 
-const keptGaps = 4;
-
-const guestToken = async (actor: string): Promise<string> =>
-  (await call<{ token: string }>("POST", "/dev/guest", "", { actor })).token;
-
-/** One player's time in an arena room, with a measure of each interruption. */
+/** One player's time in an arena room. */
 export class Match {
   readonly session: Session;
-  /** Newest first. */
-  gaps: Gap[] = [];
-  /** What the player should know about the room just now. */
-  news = "";
-  botFault = "";
-  private resumed: Gap["cause"] | undefined;
-  private last: { view: View; at: number };
+  readonly gaps: Gaps;
+  botless = false;
+  private left = false;
+  private moving = false;
+  private recovering = false;
 
-  static async join(actor: string): Promise<Match> {
+  /** Joins the room with this id or, with none, any. */
+  static async join(actor: string, room: string | null): Promise<Match> {
+    if (!visible.test(actor)) throw new Refusal("blank_name", "the name is blank");
     // A bot would take the seat of its namesake, and bots know each other by this prefix.
-    if (actor.startsWith("bot-")) throw new Error('names that begin with "bot-" belong to the bots');
-    await guestToken(actor); // a name that is refused fails here, where the SDK would retry it
-    const client = new Client({ addrs: [location.origin], tokenSource: () => guestToken(actor) });
+    if (actor.startsWith("bot-")) throw new Refusal("bot_name", "the name is a bot's");
+    const signal = AbortSignal.timeout(joinMs);
+    await guestToken(actor, signal); // a name that is refused fails here, where the SDK would retry it
+    const client = new Client({ addrs: [router], tokenSource: (signal) => guestToken(actor, signal) });
     try {
-      const match = new Match(await client.joinOrCreate({ type: "arena" }));
-      void match.session.done.then(() => client.close());
+      if (actor !== ownName) await checkUnused(client, actor, signal);
+      const match = new Match(
+        await (room ? client.join(room, { signal }) : client.joinOrCreate({ type: "arena" }, { signal })),
+      );
+      ownName = actor;
+      void match.session.done.then(({ reason }) => {
+        if (reason === "replaced" && !match.left) ownName = "";
+        client.close();
+      });
       return match;
     } catch (error) {
       client.close();
@@ -44,57 +60,54 @@ export class Match {
 
   private constructor(session: Session) {
     this.session = session;
-    this.last = { view: session.view, at: performance.now() };
+    this.gaps = new Gaps(session.view.tick, performance.now());
     session.on("*", (event) => this.hear(event));
     void this.inviteBots();
+  }
+
+  /** What the player should know about the room just now. */
+  get news(): string {
+    if (this.recovering) return "The match is interrupted. Reconnecting…";
+    if (this.gaps.stalled(performance.now())) return "The match is interrupted. Waiting for the server…";
+    return this.moving ? "The match is about to move to another server." : "";
   }
 
   move(body: object): void {
     if (this.session.canSend) this.session.input("move", body);
   }
 
+  /** Gives up the seat in the background. Offline, that waits for the connection, and else the seat's grace runs out. */
   leave(): void {
-    this.session.leave().catch(() => {}); // a leave that fails closes the session, whose end is reported
+    this.left = true;
+    this.session.leave().catch(() => {});
   }
 
   private async inviteBots(): Promise<void> {
     try {
       await call("POST", "/dev/bots", await guestToken(this.session.actor), { room: this.session.roomId });
-      this.botFault = "";
-    } catch (error) {
-      this.botFault = messageOf(error);
+      this.botless = false;
+    } catch {
+      this.botless = true;
     }
   }
 
   private hear(event: SessionEvent): void {
     switch (event.type) {
       case "notice":
-        this.news = event.action === "transfer" ? "The room is about to move to another host." : "";
+        this.moving = event.action === "transfer";
         break;
       case "recovering":
-        this.news = `Recovering: ${event.detail || "waiting for the room"}`;
+        this.recovering = true;
         break;
       case "resumed":
-        [this.news, this.resumed] = ["", event.cause];
-        void this.inviteBots(); // they run in the router, which may have been restarted
+        this.moving = this.recovering = false;
+        this.gaps.resumed(event.cause);
+        if (!this.left) void this.inviteBots(); // they run in the router, which may have been restarted
         break;
       case "updated":
-        this.measure(event.view, performance.now());
+        this.gaps.updated(event.view.tick, performance.now());
+        if (document.hidden) this.gaps.hide();
         break;
     }
-  }
-
-  private measure(view: View, at: number): void {
-    if (this.resumed) {
-      const gap = {
-        number: (this.gaps[0]?.number ?? 0) + 1,
-        cause: this.resumed,
-        epoch: view.epoch,
-        pauseMs: at - this.last.at,
-        ticksLost: Math.max(0, this.last.view.tick - view.tick),
-      };
-      this.gaps = [gap, ...this.gaps].slice(0, keptGaps);
-    }
-    [this.resumed, this.last] = [undefined, { view, at }];
   }
 }

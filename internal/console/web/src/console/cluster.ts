@@ -1,9 +1,11 @@
-import { call, type Drain, type Host, listHosts, listMoves, type Move, type Room } from "../api.ts";
+import { call, type Drain, type Fleet, type Host, listMoves, type Move, type Room, type StoreProblem } from "../api.ts";
 import { type Child, h, type Tag } from "../dom.ts";
 import { operatorToken } from "../operator.ts";
 import { badge, banner, count, empty, panel, row, said, span, stat, table } from "../parts.ts";
-import { drainCall, hostCard } from "./hosts.ts";
-import { age, type Page, Pager, roomLink, type Shell, searchBox } from "./page.ts";
+import { drainCall } from "./drain.ts";
+import { hostCard } from "./hosts.ts";
+import { Aside, age, matcher, type Page, Pager, roomLink, type Shell, searchBox } from "./page.ts";
+import { storeBanner } from "./stores.ts";
 
 const maxRooms = 20_000;
 
@@ -20,10 +22,13 @@ async function listRooms(includeClosed: boolean): Promise<{ rooms: Room[]; more:
 }
 
 async function listDrains(hosts: Host[]): Promise<Map<string, Drain | undefined>> {
-  const draining = hosts.filter((host) => host.state === "draining");
-  // A drained host may exit between the two calls.
-  const drains = await Promise.all(draining.map((host) => drainCall("GET", host).catch(() => undefined)));
-  return new Map(draining.map((host, i) => [host.name, drains[i]?.drain]));
+  const drains = new Map<string, Drain | undefined>();
+  // One at a time, since calls that wait for etcd would take all of the browser's connections.
+  for (const host of hosts.filter(({ state }) => state === "draining")) {
+    // A drained host may exit between the two calls.
+    drains.set(host.name, (await drainCall("GET", host).catch(() => undefined))?.drain);
+  }
+  return drains;
 }
 
 const players = (room: Room): number => room.seats?.filter((seat) => !seat.spectator).length ?? 0;
@@ -44,9 +49,10 @@ function index(rooms: Room[], hosts: Host[]): Listed[] {
     for (const id of host.rooms ?? []) hostsOf.set(id, [...(hostsOf.get(id) ?? []), host.name]);
   }
   const listed = rooms.map((room) => {
-    const actors = room.seats?.map((seat) => seat.actor) ?? [];
-    const text = [room.id, room.type, room.phase, room.key, ...actors, ...properties(room)].join("\n").toLowerCase();
-    return { room, hosts: hostsOf.get(room.id) ?? [], created: Date.parse(room.createdAt), text };
+    const hosts = hostsOf.get(room.id) ?? [];
+    const actors = room.seats?.map((seat) => seat.actor);
+    const words = [room.id, room.type, room.phase, room.key, hosts, actors, room.reserved, properties(room)];
+    return { room, hosts, created: Date.parse(room.createdAt), text: words.flat().join("\n").toLowerCase() };
   });
   // Oldest first, so that new rooms do not push a row from under the pointer.
   return listed.sort((a, b) => a.created - b.created);
@@ -57,9 +63,13 @@ const roomRow = ({ room, hosts }: Listed): Tag =>
     room.id,
     roomLink(room.id),
     room.type,
-    badge(room.phase),
+    [badge(room.phase), room.gameFailed && [" ", badge("game failed", "bad")]],
     hosts.join(", ") || "–",
-    [`${players(room)} / ${room.capacity ?? 0} `, away(room) > 0 && badge(`${away(room)} in grace`, "warn")],
+    [
+      `${players(room)} / ${room.capacity ?? 0} `,
+      away(room) > 0 && badge(`${away(room)} in grace`, "warn"),
+      room.reserved && badge(`${room.reserved.length} reserved`, "info"),
+    ],
     room.epoch ?? 0,
     age(room.createdAt),
     h("span", { class: "clipped" }, said(properties(room).join("  "))),
@@ -72,7 +82,8 @@ export class ClusterPage implements Page {
   private readonly hostPager: Pager;
   private readonly roomPager: Pager;
   private hosts: Host[] = [];
-  private drains = new Map<string, Drain | undefined>();
+  private warnings: StoreProblem[] = [];
+  private readonly drains = new Aside<Map<string, Drain | undefined>>();
   private rooms: Listed[] = [];
   private more = false;
   private lastMove: Move | undefined;
@@ -84,20 +95,26 @@ export class ClusterPage implements Page {
     this.roomPager = new Pager(shell);
   }
 
-  async load(): Promise<void> {
-    const hosts = await listHosts(operatorToken());
-    const [{ rooms, more }, drains, moves] = await Promise.all([
+  async load({ hosts, storeProblems }: Fleet): Promise<void> {
+    const [{ rooms, more }, moves] = await Promise.all([
       listRooms(this.filter.closed),
-      listDrains(hosts),
       listMoves(operatorToken()),
+      this.drains.refresh(() => listDrains(hosts)),
     ]);
-    [this.hosts, this.drains, this.rooms, this.more] = [hosts, drains, index(rooms, hosts), more];
+    [this.hosts, this.rooms, this.more] = [hosts, index(rooms, hosts), more];
+    this.warnings = storeProblems.filter((problem) => !problem.failing);
     this.lastMove = moves[0];
     if (!hosts.some((host) => host.name === this.filter.host)) this.filter.host = "";
   }
 
   view(): Child {
-    return [h("h1", { tabindex: -1 }, "Cluster"), this.totals(), this.hostCards(), this.roomTable()];
+    return [
+      h("h1", { tabindex: -1 }, "Cluster"),
+      this.warnings.map(storeBanner),
+      this.totals(),
+      this.hostCards(),
+      this.roomTable(),
+    ];
   }
 
   private narrow(change: Partial<typeof this.filter>): void {
@@ -136,9 +153,8 @@ export class ClusterPage implements Page {
   private hostCards(): Tag {
     const card = (host: Host) => {
       const chosen = this.filter.host === host.name;
-      return hostCard(this.shell, host, this.drains.get(host.name), chosen, () =>
-        this.narrow({ host: chosen ? "" : host.name }),
-      );
+      const drain = host.state === "draining" ? this.drains.value?.get(host.name) : undefined;
+      return hostCard(this.shell, host, drain, chosen, () => this.narrow({ host: chosen ? "" : host.name }));
     };
     return panel(
       "hosts",
@@ -152,10 +168,9 @@ export class ClusterPage implements Page {
 
   private roomTable(): Tag {
     const { text, host, closed } = this.filter;
-    const wanted = text.trim().toLowerCase();
+    const matches = matcher(text);
     const found = this.rooms.filter(
-      (one) =>
-        (closed || one.room.phase !== "closed") && (!host || one.hosts.includes(host)) && one.text.includes(wanted),
+      (one) => (closed || one.room.phase !== "closed") && (!host || one.hosts.includes(host)) && matches(one.text),
     );
     const onchange = () => this.narrow({ closed: !closed });
     const tools = [
@@ -169,11 +184,11 @@ export class ClusterPage implements Page {
     ];
     const columns = ["Room", "Type", "Phase", "Host", "Players", "Epoch", "Age", "Properties"];
     const none =
-      wanted || host
+      text.trim() || host
         ? empty("No room matches", "Clear the search, or show the rooms of all hosts.")
         : empty(
             "No open rooms",
-            this.shell.dev ? [h("a", { href: "/arena/" }, "Play arena"), ", or make one with "] : "Make one with ",
+            this.shell.dev ? [h("a", { href: "../arena/" }, "Play arena"), ", or make one with "] : "Make one with ",
             h("code", {}, "roomd rooms create TYPE"),
             ".",
           );

@@ -1,11 +1,13 @@
 // The console's shell: signing in, choosing a page by the address, and keeping it fresh.
-import { call, deniesToken, messageOf } from "../api.ts";
+import { call, deniesToken, listHosts, messageOf, type StoreProblem } from "../api.ts";
 import { type Child, find, h, render, submitted } from "../dom.ts";
 import { operatorToken, redeemLink, signIn, signOut } from "../operator.ts";
 import { badge, banner, button, masthead, type Tone } from "../parts.ts";
 import { ClusterPage } from "./cluster.ts";
+import { dismiss, drawDialog } from "./dialog.ts";
 import type { Page, Shell } from "./page.ts";
 import { RoomPage } from "./room.ts";
+import { storeBanner } from "./stores.ts";
 import { timelinePage } from "./timeline.ts";
 
 const leastPollMs = 1000;
@@ -13,12 +15,16 @@ const leastPollMs = 1000;
 const restFactor = 4;
 const mostPollMs = 15_000;
 const toastMs = 6000;
+const pulseMs = 1000;
+const pulseTimeoutMs = 2500;
 
-const shell: Shell = { dev: false, draw, act };
+const shell: Shell = { dev: false, draw, tell };
 const cluster = new ClusterPage(shell); // kept, so that a search outlasts a visit to a room
 let page: Page = cluster;
 let loaded = false;
 let fault = "";
+let silence = "";
+let outages: StoreProblem[] = [];
 let signInFault = "";
 let toast: { tone: Tone; text: string; until: number } | undefined;
 let round = 0;
@@ -54,36 +60,42 @@ function signInForm(): Child {
 
 function leave(why: string): void {
   signOut();
-  [signInFault, fault, loaded] = [why, "", false];
+  [signInFault, fault, loaded, toast] = [why, "", false, undefined];
   draw();
   find("#token", HTMLElement).focus(); // autofocus works only once in a page
 }
 
 function draw(): void {
   const signedIn = operatorToken() !== "";
+  if (!signedIn) dismiss();
+  const trouble = silence || fault;
   const tools = signedIn && [
-    fault ? badge("offline", "bad") : loaded && badge("live", "good"),
+    trouble ? badge("offline", "bad") : loaded && badge("live", "good"),
     button("sign-out", "Sign out", () => leave(""), "quiet"),
   ];
-  const content = [
-    fault !== "" &&
-      banner("bad", `Cannot refresh: ${fault}. Trying again${loaded ? "; what shows is out of date" : ""}.`),
-    loaded ? page.view() : !fault && h("p", { class: "empty" }, "Loading…"),
-  ];
+  const alerts = trouble
+    ? banner("bad", `Cannot refresh: ${trouble}. Trying again${loaded ? "; what shows is out of date" : ""}.`)
+    : false;
+  const content = loaded ? page.view() : !trouble && h("p", { class: "empty" }, "Loading…");
+  const main = find("main", HTMLElement);
+  main.classList.toggle("stale", signedIn && trouble !== "");
   render(find("#masthead", HTMLElement), masthead(page.place, shell.dev, tools));
-  render(find("main", HTMLElement), signedIn ? content : signInForm());
+  render(find("#alerts", HTMLElement), signedIn && [alerts, outages.map(storeBanner)]);
+  render(main, signedIn ? content : signInForm());
   render(find("#toast", HTMLElement), toast && Date.now() < toast.until && banner(toast.tone, toast.text));
+  drawDialog();
 }
 
-function act(done: string, action: Promise<unknown>): void {
-  const say = (tone: Tone, text: string) => {
-    toast = { tone, text, until: Date.now() + toastMs };
-    void poll();
-  };
-  action.then(
-    () => say("good", done),
-    (error) => say("bad", `That did not work: ${messageOf(error)}.`),
-  );
+function tell(tone: Tone, text: string): void {
+  // News of an action under way stays until there is news of its end.
+  toast = { tone, text, until: tone === "info" ? Infinity : Date.now() + toastMs };
+  void poll();
+}
+
+async function load(shown: Page): Promise<void> {
+  const fleet = await listHosts(operatorToken());
+  outages = fleet.storeProblems.filter((problem) => problem.failing);
+  await shown.load(fleet);
 }
 
 async function poll(): Promise<void> {
@@ -92,7 +104,7 @@ async function poll(): Promise<void> {
   draw();
   if (!operatorToken() || (document.hidden && loaded)) return;
   const started = performance.now();
-  const failure = await page.load().then(
+  const failure = await load(page).then(
     () => undefined,
     (error: unknown) => error,
   );
@@ -103,10 +115,27 @@ async function poll(): Promise<void> {
   loaded ||= first;
   draw();
   if (first) find("h1", HTMLElement).focus({ preventScroll: true });
-  timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restFactor * (performance.now() - started))));
+  const restMs = failure || silence ? 0 : restFactor * (performance.now() - started);
+  timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restMs)));
+}
+
+/** Asks something that costs the router nothing. A slow load may mean a large cluster; a slow pulse cannot. */
+async function pulse(): Promise<void> {
+  if (!document.hidden || !loaded) {
+    try {
+      const signal = AbortSignal.timeout(pulseTimeoutMs);
+      shell.dev = (await call<{ dev: boolean }>("GET", "/console/mode.json", "", undefined, signal)).dev;
+      if (silence) void poll();
+      silence = "";
+    } catch (error) {
+      silence = messageOf(error);
+    }
+  }
+  setTimeout(pulse, pulseMs);
 }
 
 async function navigate(): Promise<void> {
+  dismiss();
   await redeemLink().catch((error) => {
     signInFault = messageOf(error);
   });
@@ -117,10 +146,8 @@ async function navigate(): Promise<void> {
   await poll();
 }
 
-shell.dev = await call<{ dev: boolean }>("GET", "mode.json", "").then(
-  (mode) => mode.dev,
-  () => false,
-);
+await pulse();
+addEventListener("pagehide", dismiss); // the browser may keep the page, for its Back button
 addEventListener("hashchange", navigate);
 addEventListener("storage", poll);
 document.addEventListener("visibilitychange", poll);

@@ -1,12 +1,12 @@
-import { now } from "../api.ts";
+import { type Fleet, messageOf, now, Refusal } from "../api.ts";
 import { type Child, h, type Tag } from "../dom.ts";
-import { button, count, type Place, span } from "../parts.ts";
+import { button, count, type Place, span, type Tone } from "../parts.ts";
 
 /** One screen of the console, which is loaded again and again while it shows. */
 export interface Page {
   place: Place;
   title: string;
-  load(): Promise<void>;
+  load(fleet: Fleet): Promise<void>;
   view(): Child;
 }
 
@@ -14,8 +14,61 @@ export interface Page {
 export interface Shell {
   dev: boolean;
   draw(): void;
-  /** Waits for an action, says how it went, and loads the page again. */
-  act(done: string, action: Promise<unknown>): void;
+  /** Says how an action went, and loads the page again. */
+  tell(tone: Tone, text: string): void;
+}
+
+/** Why an action failed. One that got no answer may have reached the router. */
+export function failureOf(error: unknown): string {
+  const unknown = error instanceof Refusal && error.code === "unanswered";
+  return unknown ? `That may or may not have worked: ${error.message}.` : `That did not work: ${messageOf(error)}.`;
+}
+
+/** Says that an action is under way, since it waits while a store is down, and then how it went. */
+export function act(shell: Shell, doing: string, done: string, action: Promise<unknown>): void {
+  shell.tell("info", doing);
+  action.then(
+    () => shell.tell("good", done),
+    (error) => shell.tell("bad", failureOf(error)),
+  );
+}
+
+const asideWaitMs = 500;
+const asideLateMs = 3000;
+
+/** Something that the router reads from a store. While that hangs, the rest of the page stays fresh. */
+export class Aside<T> {
+  value: T | undefined;
+  private failure = "";
+  private askedAt: number | undefined;
+
+  /** Why the value is missing or old, if it is. */
+  get fault(): string {
+    const late = this.askedAt !== undefined && performance.now() - this.askedAt > asideLateMs;
+    return this.failure || (late ? "the store has not answered" : "");
+  }
+
+  /** Reads again, unless the last read is still under way, and waits only a moment. */
+  async refresh(read: () => Promise<T>): Promise<void> {
+    if (this.askedAt !== undefined) return;
+    await Promise.race([this.read(read), new Promise((resolve) => setTimeout(resolve, asideWaitMs))]);
+  }
+
+  private async read(read: () => Promise<T>): Promise<void> {
+    this.askedAt = performance.now();
+    try {
+      [this.value, this.failure] = [await read(), ""];
+    } catch (error) {
+      this.failure = messageOf(error);
+    }
+    this.askedAt = undefined;
+  }
+}
+
+/** Makes a test of whether a text in lower case holds every word of a search. */
+export function matcher(search: string): (text: string) => boolean {
+  const terms = search.toLowerCase().split(/\s+/);
+  return (text) => terms.every((term) => text.includes(term));
 }
 
 export function age(time: string): string {

@@ -1,11 +1,10 @@
 import {
   call,
   type Entity,
+  type Fleet,
   type Host,
-  listHosts,
   listMoves,
   type Move,
-  messageOf,
   now,
   type Progress,
   Refusal,
@@ -15,10 +14,24 @@ import {
 } from "../api.ts";
 import { type Child, h, type Tag } from "../dom.ts";
 import { operatorToken } from "../operator.ts";
-import { badge, banner, button, count, countdown, empty, panel, row, said, span, stat, table } from "../parts.ts";
+import {
+  badge,
+  banner,
+  button,
+  count,
+  countdown,
+  duration,
+  empty,
+  panel,
+  row,
+  said,
+  span,
+  stat,
+  table,
+} from "../parts.ts";
 import { ask } from "./dialog.ts";
 import { killButton } from "./hosts.ts";
-import { age, type Page, Pager, type Shell, searchBox } from "./page.ts";
+import { Aside, act, age, matcher, type Page, Pager, type Shell, searchBox } from "./page.ts";
 import { moveTable } from "./timeline.ts";
 
 const maxValueLength = 2000;
@@ -59,8 +72,7 @@ export class RoomPage implements Page {
   private readonly pagers: Record<"seats" | "entities" | "moves", Pager>;
   private room: Room | undefined;
   private progress: Progress | undefined;
-  private snapshot: Snapshot | undefined;
-  private snapshotFault = "";
+  private readonly stored = new Aside<Snapshot>();
   private hosts: Host[] = [];
   private moves: Move[] = [];
   private search = "";
@@ -73,9 +85,12 @@ export class RoomPage implements Page {
     this.pagers = { seats: new Pager(shell), entities: new Pager(shell), moves: new Pager(shell) };
   }
 
-  async load(): Promise<void> {
+  private get snapshot(): Snapshot | undefined {
+    return this.stored.value;
+  }
+
+  async load({ hosts }: Fleet): Promise<void> {
     const token = operatorToken();
-    const hosts = await listHosts(token);
     try {
       const { room, progress } = await call<{ room: Room; progress?: Progress }>("GET", this.path, token);
       [this.room, this.progress] = [room, progress];
@@ -87,12 +102,9 @@ export class RoomPage implements Page {
     this.hosts = hosts.filter((host) => host.rooms?.includes(this.id));
     this.moves = await listMoves(token, this.id);
     // The rest of the page matters most just when the log cannot be read.
-    try {
-      this.snapshot = (await call<{ snapshot: Snapshot }>("GET", `${this.path}/snapshot`, token)).snapshot;
-      this.snapshotFault = "";
-    } catch (error) {
-      this.snapshotFault = messageOf(error);
-    }
+    await this.stored.refresh(
+      async () => (await call<{ snapshot: Snapshot }>("GET", `${this.path}/snapshot`, token)).snapshot,
+    );
   }
 
   view(): Child {
@@ -113,8 +125,9 @@ export class RoomPage implements Page {
         h(
           "div",
           { class: "tools" },
-          this.hosts.map((host) => killButton(this.shell, host)),
-          button("close", "Close room", room.phase !== "closed" && (() => this.askToClose()), "danger"),
+          this.hosts.map((host) => killButton(this.shell, host, `Kill ${host.name}`)),
+          room.gameFailed && button("retry", "Retry now", () => this.retry(), "solid"),
+          button("close", "Close room", room.phase !== "closed" && (() => this.askToClose(room)), "danger"),
         ),
       ),
       whyStill(room),
@@ -125,17 +138,32 @@ export class RoomPage implements Page {
     ];
   }
 
-  private askToClose(): void {
-    const body = [
-      h("p", {}, "The match ends for everyone in it, and cannot be opened again."),
-      h("label", {}, "Reason, which players see", h("input", { name: "detail", maxlength: 200, autocomplete: "off" })),
-    ];
-    ask("Close this room?", body, "Close room", (field) =>
-      this.shell.act(
-        "Closed the room.",
-        call("POST", `${this.path}/close`, operatorToken(), { detail: field("detail") }),
-      ),
-    );
+  private retry(): void {
+    const retrying = call("POST", `${this.path}/retry`, operatorToken(), {});
+    act(this.shell, `Retrying room ${this.id}…`, `Room ${this.id} is being tried again.`, retrying);
+  }
+
+  private askToClose({ type }: Room): void {
+    const closed = () => this.room?.phase === "closed";
+    const reason = h("input", { name: "detail", maxlength: 200, autocomplete: "off" });
+    ask(this.shell, {
+      title: [`Close the ${type} room `, h("span", { class: "mono" }, this.id), "?"],
+      verb: "Close room",
+      body: () => [
+        closed()
+          ? banner("plain", "This room is already closed.")
+          : h("p", {}, "The match ends for everyone in it, and cannot be opened again."),
+        h("label", {}, "Reason, which players see", reason),
+      ],
+      ready: () => !closed(),
+      agreed: async (field) => {
+        const body = { detail: field("detail") };
+        const answer = await call<{ alreadyClosed?: boolean }>("POST", `${this.path}/close`, operatorToken(), body);
+        if (answer.alreadyClosed) this.shell.tell("warn", `Room ${this.id} was already closed, and keeps its ending.`);
+        else this.shell.tell("good", `Closed room ${this.id}.`);
+        return true;
+      },
+    });
   }
 
   private totals(room: Room): Tag {
@@ -171,19 +199,29 @@ export class RoomPage implements Page {
   }
 
   private seats(room: Room): Tag {
-    const seats = room.seats ?? [];
-    const seatRow = (seat: Seat) =>
-      row(seat.actor, said(seat.actor), seat.spectator ? "spectator" : "player", this.standing(room, seat));
+    const { seats = [], reserved = [], capacity = 0 } = room;
+    const rows = [
+      ...seats.map((seat) =>
+        row(seat.actor, said(seat.actor), seat.spectator ? "spectator" : "player", this.standing(room, seat)),
+      ),
+      ...reserved.map((actor) => row(`reserved ${actor}`, said(actor), "player", badge("reserved"))),
+    ];
+    const taken = seats.filter((seat) => !seat.spectator).length + reserved.length;
     return panel(
       "seats",
       "Seats",
-      h("span", { class: "note" }, `${seats.filter((seat) => !seat.spectator).length} of ${room.capacity ?? 0} taken`),
-      seats.length === 0
+      h(
+        "span",
+        { class: "note" },
+        `${taken} of ${capacity} taken`,
+        reserved.length > 0 && `, ${reserved.length} by reservation`,
+      ),
+      rows.length === 0
         ? empty(
             "Nobody is here",
             room.phase === "closed" ? "A closed room has no seats." : "Players show as they join.",
           )
-        : this.pagers.seats.view(seats, (shown) => table(["Actor", "Role", "Connection"], shown.map(seatRow))),
+        : this.pagers.seats.view(rows, (shown) => table(["Actor", "Role", "Connection"], shown)),
     );
   }
 
@@ -200,8 +238,8 @@ export class RoomPage implements Page {
         fact("Joining", `${room.listed ? "listed" : "unlisted"}${room.locked ? ", locked" : ""}`),
         room.key !== undefined && fact("Key", said(room.key)),
         type && [
-          fact("Snapshots", `every ${span(type.snapshotInterval ?? 0)}`),
-          fact("Grace", span(type.grace ?? 0)),
+          fact("Snapshots", `every ${duration(type.snapshotInterval ?? 0)}`),
+          fact("Grace", duration(type.grace ?? 0)),
           fact("On drain", type.onDrain),
           fact("On loss", type.onLoss),
         ],
@@ -213,9 +251,9 @@ export class RoomPage implements Page {
   }
 
   private state(): Tag {
-    const wanted = this.search.trim().toLowerCase();
+    const matches = matcher(this.search);
     const all = this.snapshot?.state?.entities ?? [];
-    const found = all.filter(({ id, kind }) => `${id}\n${kind}`.toLowerCase().includes(wanted));
+    const found = all.filter(({ id, kind }) => matches(`${id}\n${kind}`.toLowerCase()));
     const search = searchBox("search", "Search id or kind", this.search, (text) => {
       this.search = text;
       this.pagers.entities.rewind();
@@ -225,7 +263,7 @@ export class RoomPage implements Page {
       "state",
       "Stored state",
       [this.snapshot && h("span", { class: "note" }, `as of tick ${count(this.snapshot.tick ?? 0)}`), search],
-      this.snapshotFault !== "" && banner("bad", `The snapshot cannot be read now: ${this.snapshotFault}.`),
+      this.stored.fault !== "" && banner("bad", `The snapshot cannot be read now: ${this.stored.fault}.`),
       found.length > 0
         ? this.pagers.entities.view(found, (shown) =>
             table(["Entity", "Kind", "Fields", "Seen by"], shown.map(entityRow)),

@@ -20,7 +20,7 @@ export function moveTable(moves: Move[], withRooms: boolean): Child {
       [h("progress", { max: longest, value: move.pause ?? 0, "aria-hidden": "true" }), span(move.pause ?? 0)],
     ),
   );
-  return table(["When", "Move", ...(withRooms ? ["Room", "Type"] : []), "Hosts", "Epoch", "Pause"], rows);
+  return table(["When", "Move", ...(withRooms ? ["Room", "Type"] : []), "From → to", "Epoch", "Pause"], rows);
 }
 
 export function timelinePage(shell: Shell): Page {

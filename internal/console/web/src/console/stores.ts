@@ -1,0 +1,12 @@
+import type { StoreProblem } from "../api.ts";
+import { h, type Tag } from "../dom.ts";
+import { banner, said } from "../parts.ts";
+
+const names: Record<string, string> = { nats: "NATS" };
+
+export const storeBanner = ({ store, code, detail, failing }: StoreProblem): Tag =>
+  banner(
+    failing ? "bad" : "warn",
+    h("strong", {}, `${names[store] ?? store}: ${code.replaceAll("_", " ")}. `),
+    said(detail),
+  );
