@@ -4,23 +4,36 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/secure"
 )
 
-// linkYears is how long link certificates last. Nothing renews them.
-const linkYears = 10
+// certificateYears is how long certificates last. Nothing renews them.
+const certificateYears = 10
 
 type secretsCommand struct {
 	Folder string `arg:"" help:"A folder to make. It must not exist."`
+
+	EtcdNodes []string `help:"Names or IP addresses at which etcd's nodes are reached, separated by commas." default:"etcd-0.etcd,etcd-1.etcd,etcd-2.etcd" placeholder:"HOST"`
+	NATSNodes []string `help:"The same for NATS." default:"nats-0.nats,nats-1.nats,nats-2.nats" placeholder:"HOST" name:"nats-nodes"`
 }
 
 func (c *secretsCommand) Run(env *Env) error {
-	expires := time.Now().AddDate(linkYears, 0, 0).Truncate(time.Second).UTC()
+	etcdNodes, natsNodes := daemon.Addresses(c.EtcdNodes), daemon.Addresses(c.NATSNodes)
+	for _, node := range slices.Concat(etcdNodes, natsNodes) {
+		if net.ParseIP(node) == nil && limits.CheckName(node) != nil {
+			return fmt.Errorf("the node %q is not a name or an IP address: give it with no scheme or port", node)
+		}
+	}
+	expires := time.Now().AddDate(certificateYears, 0, 0).Truncate(time.Second).UTC()
 	authority, err := secure.NewAuthority(expires)
 	if err != nil {
 		return err
@@ -30,11 +43,22 @@ func (c *secretsCommand) Run(env *Env) error {
 		return fmt.Errorf("make a new folder for the secrets: %w", err)
 	}
 	keyFile := filepath.Join(c.Folder, "key")
-	if err := errors.Join(authority.Issue(c.Folder, secure.LinkName), auth.NewKey().Save(keyFile)); err != nil {
+	err = errors.Join(authority.Issue(c.Folder, secure.LinkName), auth.NewKey().Save(keyFile), secure.WriteStores(c.Folder, expires, etcdNodes, natsNodes))
+	if err != nil {
 		return errors.Join(err, os.RemoveAll(c.Folder))
 	}
-	return env.print(map[string]any{"keyFile": keyFile, "linkTlsDir": c.Folder, "expiresAt": expires}, [][]string{
-		{"--key-file", keyFile}, {"--link-tls-dir", c.Folder}, {"certificates expire", expires.Format(time.DateOnly)},
+	in := func(folder string) string { return filepath.Join(c.Folder, folder) }
+	etcd, nats := in(secure.EtcdClientDir), in(secure.NATSClientDir)
+	etcdLogin, natsLogin := filepath.Join(etcd, secure.LoginFile), filepath.Join(nats, secure.LoginFile)
+	return env.print(map[string]any{
+		"keyFile": keyFile, "linkTlsDir": c.Folder, "expiresAt": expires,
+		"etcdTlsDir": etcd, "etcdLoginFile": etcdLogin, "etcdNodeDir": in(secure.EtcdNodeDir),
+		"natsTlsDir": nats, "natsLoginFile": natsLogin, "natsNodeDir": in(secure.NATSNodeDir),
+	}, [][]string{
+		{"--key-file", keyFile}, {"--link-tls-dir", c.Folder},
+		{"--etcd-tls-dir", etcd}, {"--etcd-login-file", etcdLogin}, {"--nats-tls-dir", nats}, {"--nats-login-file", natsLogin},
+		{"for etcd's nodes", in(secure.EtcdNodeDir)}, {"for NATS's nodes", in(secure.NATSNodeDir)},
+		{"certificates expire", expires.Format(time.DateOnly)},
 	})
 }
 

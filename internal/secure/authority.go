@@ -51,16 +51,18 @@ func (a *Authority) sign(template *x509.Certificate) (*x509.Certificate, *ecdsa.
 	return cert, key, err
 }
 
-// Issue fills dir as a Folder, with a new certificate for a name or IP address, as server and client.
-func (a *Authority) Issue(dir, name string) error {
+// Issue fills dir as a Folder, with a new certificate for names or IP addresses, as server and client.
+func (a *Authority) Issue(dir, name string, more ...string) error {
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: name}, NotAfter: a.cert.NotAfter, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
-	if ip := net.ParseIP(name); ip != nil {
-		template.IPAddresses = []net.IP{ip}
-	} else {
-		template.DNSNames = []string{name}
+	for _, name := range append([]string{name}, more...) {
+		if ip := net.ParseIP(name); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, name)
+		}
 	}
 	cert, key, err := a.sign(template)
 	if err != nil {
@@ -70,9 +72,13 @@ func (a *Authority) Issue(dir, name string) error {
 	if err != nil {
 		return err
 	}
-	write := func(name, kind string, der []byte) error {
-		return os.WriteFile(filepath.Join(dir, name), pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600)
-	}
+	write := func(name string, data []byte) error { return os.WriteFile(filepath.Join(dir, name), data, 0o600) }
 	return errors.Join(os.MkdirAll(dir, 0o700),
-		write(CAFile, "CERTIFICATE", a.cert.Raw), write(CertFile, "CERTIFICATE", cert.Raw), write(KeyFile, "PRIVATE KEY", private))
+		write(CAFile, a.pem()), write(CertFile, toPEM("CERTIFICATE", cert.Raw)), write(KeyFile, toPEM("PRIVATE KEY", private)))
+}
+
+func (a *Authority) pem() []byte { return toPEM("CERTIFICATE", a.cert.Raw) }
+
+func toPEM(kind string, der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
 }
