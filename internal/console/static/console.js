@@ -458,15 +458,20 @@ function killButton(shell2, host, label) {
   return button("kill", label, host.state !== "unreachable" && mayKill() && kill, "danger", `Kill host ${host.name}`);
 }
 function progress(drain) {
-  if (drain.rooms?.length) return plan(drain.rooms, 3);
+  if (drain.rooms?.length) {
+    const left = Date.parse(drain.deadline ?? "") - now();
+    return [
+      h("p", { class: "plan" }, left > 0 ? `Deadline in ${countdown(left)}.` : "The deadline has passed."),
+      plan(drain.rooms, 3)
+    ];
+  }
   return h("p", { class: "plan" }, drain.exits ? "Drained: it is told to exit." : "Drained: it can be stopped.");
 }
 function hostCard(shell2, host, drain, chosen, choose) {
   const rooms = host.rooms?.length ?? 0;
   const facts = [
     host.external ? "dedicated server" : `pid ${host.pid ?? 0}`,
-    host.startedAt && `started ${age(host.startedAt)} ago`,
-    rooms > 0 && drain?.deadline && `deadline in ${countdown(Date.parse(drain.deadline) - now())}`
+    host.startedAt && `started ${age(host.startedAt)} ago`
   ];
   const undrain = () => act(shell2, `Undraining ${host.name}\u2026`, `${host.name} takes rooms again.`, drainCall("DELETE", host));
   return h(

@@ -11,8 +11,14 @@ export function killButton(shell: Shell, host: Host, label: string): Child {
   return button("kill", label, host.state !== "unreachable" && mayKill() && kill, "danger", `Kill host ${host.name}`);
 }
 
-function progress(drain: Drain): Tag {
-  if (drain.rooms?.length) return plan(drain.rooms, 3);
+function progress(drain: Drain): Child {
+  if (drain.rooms?.length) {
+    const left = Date.parse(drain.deadline ?? "") - now();
+    return [
+      h("p", { class: "plan" }, left > 0 ? `Deadline in ${countdown(left)}.` : "The deadline has passed."),
+      plan(drain.rooms, 3),
+    ];
+  }
   return h("p", { class: "plan" }, drain.exits ? "Drained: it is told to exit." : "Drained: it can be stopped.");
 }
 
@@ -21,7 +27,6 @@ export function hostCard(shell: Shell, host: Host, drain: Drain | undefined, cho
   const facts = [
     host.external ? "dedicated server" : `pid ${host.pid ?? 0}`,
     host.startedAt && `started ${age(host.startedAt)} ago`,
-    rooms > 0 && drain?.deadline && `deadline in ${countdown(Date.parse(drain.deadline) - now())}`,
   ];
   const undrain = () =>
     act(shell, `Undraining ${host.name}…`, `${host.name} takes rooms again.`, drainCall("DELETE", host));
