@@ -47,8 +47,9 @@ type Config struct {
 	Etcd, NATS []string
 	// StoreWait is how long the stores get to answer at start.
 	StoreWait time.Duration
-	Replicas  int
-	Key       auth.Key
+	// Replicas is the least number of copies of each stream, or 0 for the cluster's.
+	Replicas int
+	Key      auth.Key
 	// LinkTLS is nil for links in plain text.
 	LinkTLS                *secure.Folder
 	EtcdAccess, NATSAccess secure.Access
@@ -147,7 +148,9 @@ func (a *Agent) Run(ctx context.Context) error {
 		return a.unlessDrained(err)
 	}
 	defer store.Close()
-	logs, err := snapshot.Connect(connectCtx, a.cfg.NATS, a.cfg.NATSAccess, a.cfg.Replicas)
+	logs, err := snapshot.Open(connectCtx, snapshot.Options{
+		Addrs: a.cfg.NATS, Access: a.cfg.NATSAccess, Registry: store, Replicas: a.cfg.Replicas, LeaveEvents: true, Log: a.cfg.Log,
+	})
 	if err != nil {
 		return a.unlessDrained(err)
 	}
@@ -197,7 +200,13 @@ func (a *Agent) Ready() error {
 	case !session.Leased():
 		return errors.New("it holds no lease in etcd")
 	case !a.logs.Healthy():
-		return errors.New("it cannot write to NATS")
+		why := "it cannot write to NATS"
+		for _, problem := range a.logs.Problems() {
+			if problem.GetFailing() {
+				why += ": " + problem.GetDetail()
+			}
+		}
+		return errors.New(why)
 	}
 	return nil
 }

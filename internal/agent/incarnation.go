@@ -127,7 +127,7 @@ func watchFailing(ctx context.Context, session *presence.HostSession) error {
 func (a *Agent) status() *clusterpb.HostStatus {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	return &clusterpb.HostStatus{CannotWrite: !a.logs.Healthy(), Shutdown: a.shutdown, Parking: a.parking}
+	return &clusterpb.HostStatus{CannotWrite: !a.logs.Healthy(), Shutdown: a.shutdown, Parking: a.parking, StoreProblems: a.logs.Problems()}
 }
 
 // tellStatus sends the host's status without waiting for the next heartbeat.

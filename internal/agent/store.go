@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,11 +11,31 @@ import (
 	"github.com/roomd-dev/roomd/internal/snapshot"
 )
 
-// claim restores the room and writes it under this epoch. That write is the fence.
-func (r *runner) claim(ctx context.Context) (err error) {
-	r.writer, err = r.agent.logs.Claim(ctx, r.id, r.epoch, func(last *clusterpb.Entry) (_ *clusterpb.Entry, err error) {
+// claim is tryClaim, which waits for as long as the room's state is missing.
+func (r *runner) claim(ctx context.Context) error {
+	for {
+		err := r.tryClaim(ctx)
+		if !errors.Is(err, snapshot.ErrMissing) {
+			return err
+		}
+		r.log().Error("a room's stored state is missing, so it waits: restore NATS, or close the room", "error", err)
+		r.agent.report(r, snapshot.Verdict(err))
+		if err := r.agent.logs.AwaitLog(ctx, r.id); err != nil {
+			return err
+		}
+		r.agent.report(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLAIMING})
+	}
+}
+
+// tryClaim restores the room and writes it under this epoch. That write is the fence.
+func (r *runner) tryClaim(ctx context.Context) (err error) {
+	var lost bool
+	r.writer, err = r.agent.logs.Resume(ctx, r.id, r.epoch, func(last *clusterpb.Entry, mayHaveLost bool) (_ *clusterpb.Entry, err error) {
 		if r.room, err = rooms.Open(last, r.epoch); err != nil {
 			return nil, fmt.Errorf("%w: %w", snapshot.ErrUnreadable, err)
+		}
+		if lost = mayHaveLost; lost {
+			r.room.NoteLostWrites()
 		}
 		if r.ticks {
 			r.room.Stagger(int(r.agent.ticking.Add(1)%tickGroups), tickGroups)
@@ -27,6 +48,9 @@ func (r *runner) claim(ctx context.Context) (err error) {
 	if err == nil {
 		r.room.Stored(time.Now())
 		r.log().Info("running a room", "type", r.declared.GetName())
+		if lost {
+			r.log().Error("a room resumed from a log that may have lost acknowledged writes")
+		}
 	}
 	return err
 }
@@ -44,6 +68,10 @@ func (r *runner) write(ctx context.Context, entry *clusterpb.Entry) {
 		r.do(func(room *rooms.Room, _ time.Time) { room.WriteFailed() })
 	})
 	r.writingSince.Store(nil)
+	if errors.Is(err, snapshot.ErrMissing) {
+		// It is a claim that waits for a log, so the room needs a new epoch.
+		err = fmt.Errorf("its log is gone: %w", &snapshot.FencedError{Epoch: r.epoch})
+	}
 	if err == nil {
 		r.agent.metrics.stored(entry, time.Since(began))
 	}

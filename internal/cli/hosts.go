@@ -11,7 +11,7 @@ import (
 )
 
 type hostsCommands struct {
-	List hostsList `cmd:"" help:"List hosts and dedicated servers, with their rooms."`
+	List hostsList `cmd:"" help:"List hosts and dedicated servers, with their rooms, and any problem with the stores."`
 }
 
 type hostView struct {
@@ -63,5 +63,16 @@ func (hostsList) Run(ctx context.Context, env *Env) error {
 			v.Name, v.State, kind, fmt.Sprint(len(v.Rooms)), age(time.Now(), v.StartedAt), pid, v.Build, strings.Join(games, ", "),
 		})
 	}
-	return env.print(views, table)
+	if err := env.print(views, table); err != nil {
+		return err
+	}
+	// Standard output stays a list of hosts, for scripts.
+	for _, problem := range resp.GetStoreProblems() {
+		level := "warning"
+		if problem.GetFailing() {
+			level = "error"
+		}
+		_, _ = fmt.Fprintln(env.Stderr, escape(fmt.Sprintf("%s: %s (%s)", level, problem.GetDetail(), problem.GetCode())))
+	}
+	return nil
 }

@@ -17,11 +17,12 @@ import (
 )
 
 type recoverCommand struct {
-	Etcd     []string `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT"`
-	NATS     []string `help:"Addresses of NATS, separated by commas." placeholder:"HOST:PORT" name:"nats"`
-	Replicas int      `help:"The routers' --replicas. It matters only if NATS has lost the stream too." default:"1"`
-	DryRun   bool     `help:"Only show what would change."`
-	Force    bool     `help:"Go on although routers are running, or NATS holds no log at all."`
+	Etcd       []string `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT"`
+	NATS       []string `help:"Addresses of NATS, separated by commas." placeholder:"HOST:PORT" name:"nats"`
+	Replicas   int      `help:"The routers' --replicas, if they are given one." placeholder:"N"`
+	DryRun     bool     `help:"Only show what would change."`
+	Force      bool     `help:"Go on although routers are running."`
+	AcceptLoss bool     `help:"Say that what NATS lacks is gone for good: take this NATS as the cluster's, and close the rooms that have no state in it."`
 
 	daemon.StoreFlags `embed:""`
 }
@@ -60,8 +61,10 @@ func (c *recoverCommand) Run(ctx context.Context, env *Env, parsed *kong.Context
 		return c.print(env, report)
 	case ctx.Err() != nil:
 		return fmt.Errorf("%w: it is safe to run this again", errInterrupted)
-	case errors.Is(err, recovery.ErrRouters), errors.Is(err, recovery.ErrNoLogs):
+	case errors.Is(err, recovery.ErrRouters):
 		return fmt.Errorf("%w, or give --force", err)
+	case errors.Is(err, recovery.ErrWrongStore):
+		return fmt.Errorf("%w: bring the cluster's data back, or give --accept-loss if it is gone for good", err)
 	}
 	return err
 }
@@ -74,12 +77,12 @@ func (c *recoverCommand) recover(ctx context.Context, env *Env, etcd, nats secur
 		return recovery.Report{}, err
 	}
 	defer store.Close()
-	logs, err := snapshot.Connect(connecting, c.NATS, nats, c.Replicas)
+	logs, err := snapshot.Open(connecting, snapshot.Options{Addrs: c.NATS, Access: nats, Replicas: c.Replicas, LeaveEvents: true})
 	if err != nil {
 		return recovery.Report{}, err
 	}
 	defer logs.Close()
-	return recovery.Run(ctx, store, logs, recovery.Options{DryRun: c.DryRun, Force: c.Force, Waiting: func() {
+	return recovery.Run(ctx, store, logs, recovery.Options{DryRun: c.DryRun, Force: c.Force, AcceptLoss: c.AcceptLoss, Waiting: func() {
 		_, _ = fmt.Fprintln(env.Stderr, "etcd lists routers. Waiting a few seconds, since a restored etcd lists dead ones.")
 	}})
 }
@@ -104,11 +107,11 @@ func (c *recoverCommand) print(env *Env, report recovery.Report) error {
 	}
 	var totals []string
 	for _, action := range []recovery.Action{
-		recovery.Rebuilt, recovery.Updated, recovery.Closed, recovery.Removed, recovery.Unreadable, recovery.Unchanged,
+		recovery.Rebuilt, recovery.Updated, recovery.Closed, recovery.Removed, recovery.Lost, recovery.Unreadable, recovery.Unchanged,
 	} {
 		totals = append(totals, fmt.Sprint(counts[action], " ", action))
 	}
-	next := "Start the routers now."
+	next := "Start the routers now, if they are stopped."
 	if c.DryRun {
 		next = "This was a dry run: nothing was changed."
 	}

@@ -32,7 +32,7 @@ type Flags struct {
 	DataDir    string        `help:"Folder of a development cluster, which supplies --etcd, --nats and --key-file (default: .roomd, if none of them is given)." placeholder:"DIR"`
 	HTTP       string        `help:"Address for HTTP: /healthz and /readyz, and on a router the API." default:"${default_http}" name:"http"`
 	Metrics    string        `help:"Address for /metrics (default: that of --http)." placeholder:"HOST:PORT"`
-	Replicas   int           `help:"Copies that JetStream keeps of each room's log." default:"1"`
+	Replicas   int           `help:"The least number of copies that JetStream keeps, for the whole cluster (default: as last set, or 3 if NATS is clustered)." placeholder:"N"`
 	StoreWait  time.Duration `help:"How long etcd and NATS get to answer at start; 0s waits for ever." default:"10s"`
 	LogLevel   string        `help:"Least level to log: ${enum}." default:"info" enum:"debug,info,warn,error"`
 	LogJSON    bool          `help:"Log in JSON." name:"log-json"`
@@ -54,7 +54,7 @@ func (f *Flags) Resolve() (Secrets, error) {
 			return Secrets{}, err
 		}
 	}
-	if f.Replicas < 1 || f.Replicas > maxReplicas {
+	if f.Replicas < 0 || f.Replicas > maxReplicas {
 		return Secrets{}, fmt.Errorf("--replicas is %d: choose 1 to %d", f.Replicas, maxReplicas)
 	}
 	if f.StoreWait < 0 {

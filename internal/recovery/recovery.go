@@ -1,5 +1,6 @@
 // Package recovery rebuilds the rooms' records from their logs, after etcd was
-// lost or restored from an older copy.
+// lost or restored from an older copy. It is also how an operator gives up the
+// rooms whose state NATS has lost.
 //
 // It never writes to a log, and running it twice does what running it once
 // does. It needs the routers stopped, and cannot bring back what only etcd
@@ -16,6 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 )
@@ -28,16 +30,19 @@ const (
 	parallel = 16
 )
 
-// Refusals that Options.Force overrides.
 var (
+	// ErrRouters is the refusal that Options.Force overrides.
 	ErrRouters = errors.New("routers are running")
-	ErrNoLogs  = errors.New("NATS holds no room's log")
+	// ErrWrongStore is the refusal that Options.AcceptLoss overrides.
+	ErrWrongStore = errors.New("this NATS is not the one that the cluster wrote to")
 )
 
 // Options change a run.
 type Options struct {
 	DryRun bool
 	Force  bool
+	// AcceptLoss takes this NATS as the cluster's, and closes the rooms whose state it lacks.
+	AcceptLoss bool
 	// Waiting, if set, is called once before a wait for routers' leases to run out.
 	Waiting func()
 }
@@ -51,8 +56,13 @@ type Report struct {
 
 // Run brings etcd into line with the logs. After an error it may be run again.
 func Run(ctx context.Context, store *presence.Store, logs *snapshot.Store, options Options) (Report, error) {
-	guarded := !options.Force && !options.DryRun
-	if guarded {
+	identity, last, foreign, err := compare(ctx, store, logs)
+	switch {
+	case err != nil:
+		return Report{}, err
+	case foreign && !options.AcceptLoss:
+		return Report{}, ErrWrongStore
+	case !foreign && !options.Force && !options.DryRun: // on a foreign store no room runs
 		if err := awaitNoRouters(ctx, store, options.Waiting); err != nil {
 			return Report{}, err
 		}
@@ -66,15 +76,19 @@ func Run(ctx context.Context, store *presence.Store, logs *snapshot.Store, optio
 	if err != nil {
 		return Report{}, err
 	}
-	steps, err := plan(ctx, logs, survey, logged)
+	steps, err := plan(ctx, logs, survey, logged, options.AcceptLoss)
 	if err != nil {
 		return Report{}, err
 	}
-	if guarded && len(logged) == 0 && slices.ContainsFunc(steps, func(s step) bool { return s.Action == Removed }) {
-		return Report{}, fmt.Errorf("%w, so every open room would be removed: check that it is this cluster's NATS", ErrNoLogs)
+	if !options.DryRun && len(logged) == 0 && slices.ContainsFunc(steps, func(s step) bool { return s.Action == Removed }) {
+		return Report{}, fmt.Errorf("%w, or holds no room's log any more", ErrWrongStore)
 	}
 	if !options.DryRun {
 		if err := write(ctx, store, steps); err != nil {
+			return Report{}, err
+		}
+		// This comes last, since it lets routers and hosts that wait go on.
+		if err := adopt(ctx, store, identity, last); err != nil {
 			return Report{}, err
 		}
 	}
@@ -83,6 +97,33 @@ func Run(ctx context.Context, store *presence.Store, logs *snapshot.Store, optio
 		report.Rooms[i] = s.Room
 	}
 	return report, nil
+}
+
+// compare says how the stream of logs stands, and whether etcd remembers another.
+func compare(ctx context.Context, store *presence.Store, logs *snapshot.Store) (identity string, last uint64, foreign bool, err error) {
+	ledger, hasRooms, err := store.UpdateLedger(ctx, func(*clusterpb.Ledger) {})
+	if err != nil {
+		return "", 0, false, fmt.Errorf("ask etcd which NATS is this cluster's: %w", err)
+	}
+	identity, last, err = logs.Standing(ctx)
+	if ledger.GetIdentity() == "" {
+		return identity, last, hasRooms && last == 0, err
+	}
+	return identity, last, ledger.GetIdentity() != identity, err
+}
+
+// adopt makes the stream the cluster's. In place of another, any of its logs may be out of date.
+func adopt(ctx context.Context, store *presence.Store, identity string, last uint64) error {
+	_, _, err := store.UpdateLedger(ctx, func(l *clusterpb.Ledger) {
+		if l.GetIdentity() != "" && l.GetIdentity() != identity {
+			l.Reached, l.Kept, l.Losses = last, last, l.GetLosses()+1
+		}
+		l.Identity, l.Vacant = identity, last
+	})
+	if err != nil {
+		return fmt.Errorf("note which NATS is this cluster's: %w: it is safe to run this again", err)
+	}
+	return nil
 }
 
 func awaitNoRouters(ctx context.Context, store *presence.Store, waiting func()) error {
@@ -104,7 +145,7 @@ func awaitNoRouters(ctx context.Context, store *presence.Store, waiting func()) 
 	}
 }
 
-func plan(ctx context.Context, logs *snapshot.Store, survey presence.Survey, logged []string) ([]step, error) {
+func plan(ctx context.Context, logs *snapshot.Store, survey presence.Survey, logged []string, acceptLoss bool) ([]step, error) {
 	slices.Sort(logged)
 	ids := slices.Concat(logged, slices.Collect(maps.Keys(survey.Rooms)), slices.Collect(maps.Keys(survey.Unreadable)))
 	slices.Sort(ids)
@@ -119,11 +160,13 @@ func plan(ctx context.Context, logs *snapshot.Store, survey presence.Survey, log
 			steps[i] = step{Room: Room{ID: id}}.as(Unreadable, survey.Unreadable[id].Error())
 		case old != nil && old.Closed():
 			steps[i] = fromRecord(old, Unchanged, "it is closed")
+		case !hasLog && acceptLoss:
+			steps[i] = giveUp(time.Now(), old)
 		case !hasLog:
 			steps[i] = fromRecord(old, Removed, "it has no log: it closed and was swept, or NATS lost it")
 		default:
 			group.Go(func() (err error) {
-				steps[i], err = examine(ctx, logs, id, old)
+				steps[i], err = examine(ctx, logs, id, old, acceptLoss)
 				return err
 			})
 		}
@@ -135,13 +178,15 @@ func plan(ctx context.Context, logs *snapshot.Store, survey presence.Survey, log
 	return steps, nil
 }
 
-func examine(ctx context.Context, logs *snapshot.Store, id string, old *presence.Room) (step, error) {
+func examine(ctx context.Context, logs *snapshot.Store, id string, old *presence.Room, acceptLoss bool) (step, error) {
 	head, err := logs.Read(ctx, id)
 	switch {
 	case err == nil:
 		return fromLog(time.Now(), id, old, head), nil
 	case !errors.Is(err, snapshot.ErrUnreadable) && !errors.Is(err, snapshot.ErrNewerFormat):
 		return step{}, err
+	case old != nil && acceptLoss && errors.Is(err, snapshot.ErrMissing):
+		return giveUp(time.Now(), old), nil
 	case old != nil:
 		return fromRecord(old, Unreadable, errors.Unwrap(err).Error()), nil
 	}
@@ -150,7 +195,7 @@ func examine(ctx context.Context, logs *snapshot.Store, id string, old *presence
 
 // write ends rooms before it opens any, so that no two open rooms ever share a key.
 func write(ctx context.Context, store *presence.Store, steps []step) error {
-	for _, actions := range [][]Action{{Closed, Removed}, {Updated}, {Rebuilt}} {
+	for _, actions := range [][]Action{{Closed, Removed, Lost}, {Updated}, {Rebuilt}} {
 		group, ctx := errgroup.WithContext(ctx)
 		group.SetLimit(parallel)
 		for _, s := range steps {

@@ -146,13 +146,18 @@ func TestTheNewerOfTwoRoomsKeepsTheirKey(t *testing.T) {
 	f.run(Options{}, map[string]Action{"older": Unchanged, "newer": Unchanged})
 }
 
-func TestAnEmptyNATSRemovesNothingUnlessForced(t *testing.T) {
+func TestAnEmptyNATSEndsNoRoomUnlessTheLossIsAccepted(t *testing.T) {
 	f := newFixture(t)
 	f.record(&clusterpb.RoomRecord{Spec: spec("open")})
-	if _, err := Run(t.Context(), f.store, f.logs, Options{}); !errors.Is(err, ErrNoLogs) {
+	if _, err := Run(t.Context(), f.store, f.logs, Options{Force: true}); !errors.Is(err, ErrWrongStore) {
 		t.Errorf("got %v", err)
 	}
-	if left := f.run(Options{Force: true}, map[string]Action{"open": Removed}); len(left) != 0 {
-		t.Errorf("%v are left", left)
+	if f.run(Options{AcceptLoss: true, DryRun: true}, map[string]Action{"open": Lost})["open"].Closed() {
+		t.Error("a dry run closed the room")
 	}
+	left := f.run(Options{AcceptLoss: true}, map[string]Action{"open": Lost})
+	if record := left["open"].Record; record.GetEnding().GetReason() != roomdv1.CloseReason_CLOSE_REASON_UNREADABLE {
+		t.Errorf("the room is %v", record)
+	}
+	f.run(Options{}, map[string]Action{"open": Unchanged})
 }

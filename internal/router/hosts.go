@@ -41,7 +41,7 @@ func (s operatorService) ListHosts(context.Context, *roomdv1.ListHostsRequest) (
 	}
 	hosts := append(s.fleet(), s.servers()...)
 	slices.SortStableFunc(hosts, func(a, b *drain.Host) int { return strings.Compare(a.Name(), b.Name()) })
-	resp := new(roomdv1.ListHostsResponse)
+	resp := &roomdv1.ListHostsResponse{StoreProblems: s.storeProblems()}
 	for _, host := range hosts {
 		record := host.Record
 		var ids []string

@@ -2,6 +2,7 @@ package router
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -92,6 +93,8 @@ var (
 	roomsDesc = prometheus.NewDesc("roomd_cluster_rooms", "Open rooms.", []string{"phase"}, nil)
 	hostsDesc = prometheus.NewDesc("roomd_cluster_hosts", "Hosts and dedicated servers.", []string{"kind", "state"}, nil)
 	storeDesc = prometheus.NewDesc("roomd_router_store_up", "1 if the router can use the store, and else 0.", []string{"store"}, nil)
+
+	problemDesc = prometheus.NewDesc("roomd_router_store_problem", "1 while the router knows of this problem with a store, and else 0.", []string{"store", "code"}, nil)
 )
 
 // survey works out gauges at each scrape, from what the router has in memory.
@@ -101,6 +104,7 @@ func (survey) Describe(descs chan<- *prometheus.Desc) {
 	descs <- roomsDesc
 	descs <- hostsDesc
 	descs <- storeDesc
+	descs <- problemDesc
 }
 
 func (s survey) Collect(out chan<- prometheus.Metric) {
@@ -108,10 +112,18 @@ func (s survey) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(n), labels...)
 	}
 	serving, one := s.serving.Load(), map[bool]int{true: 1}
-	gauge(storeDesc, one[serving && s.session.Connected()], "etcd")
-	gauge(storeDesc, one[serving && s.logs.Healthy()], "nats")
 	if !serving {
+		gauge(storeDesc, 0, "etcd")
+		gauge(storeDesc, 0, "nats")
 		return
+	}
+	problems := s.storeProblems()
+	for store, codes := range problemCodes {
+		up := !slices.ContainsFunc(problems, func(p *roomdv1.StoreProblem) bool { return p.GetStore() == store && p.GetFailing() })
+		gauge(storeDesc, one[up], store)
+		for _, code := range codes {
+			gauge(problemDesc, one[listed(problems, store, code)], store, code)
+		}
 	}
 	open, _ := s.cache.Rooms(func(room *presence.Room) bool { return !room.Closed() })
 	phases := map[roomdv1.Phase]int{roomdv1.Phase_PHASE_STARTING: 0, roomdv1.Phase_PHASE_RUNNING: 0, roomdv1.Phase_PHASE_RECOVERING: 0}

@@ -14,6 +14,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -28,12 +29,15 @@ import (
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/internal/supervisor"
 	"github.com/roomd-dev/roomd/internal/task"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 const (
 	// flushTime is how long links stay open for their last frames. Losing those
 	// costs only grace events for players who are about to be back.
 	flushTime = 100 * time.Millisecond
+
+	defaultRetention = time.Hour
 )
 
 // Config describes a router.
@@ -43,8 +47,9 @@ type Config struct {
 	Etcd, NATS []string
 	// StoreWait is how long the stores get to answer at start.
 	StoreWait time.Duration
-	Replicas  int
-	Key       auth.Key
+	// Replicas is the least number of copies of each stream, or 0 for the cluster's.
+	Replicas int
+	Key      auth.Key
 	// Issuer, if not nil, may sign tokens too.
 	Issuer *auth.Issuer
 	// TLS is for the gRPC API, and LinkTLS for links. Nil is plain text.
@@ -52,7 +57,8 @@ type Config struct {
 	EtcdAccess, NATSAccess secure.Access
 	// Listener is for the gRPC API.
 	Listener net.Listener
-	// Retention is how long a closed room can still be looked up.
+	// Retention is how long a closed room can still be looked up. It and the
+	// next two are the whole cluster's, and 0 leaves them as they are.
 	Retention time.Duration
 	// EventRetention is how long the cluster keeps events, and EventBytes how much of them.
 	EventRetention time.Duration
@@ -89,6 +95,8 @@ type Router struct {
 	lobby     *secure.Lobby // in front of the gRPC listener
 	metrics   metrics
 	requests  atomic.Int64 // HTTP calls and sockets under way
+
+	etcdProblems atomic.Pointer[[]*roomdv1.StoreProblem]
 }
 
 // New makes a router.
@@ -106,13 +114,19 @@ func (r *Router) Run(ctx context.Context) error {
 		return err
 	}
 	defer store.Close()
-	if r.events, err = snapshot.Connect(connectCtx, r.cfg.NATS, r.cfg.NATSAccess, r.cfg.Replicas); err != nil {
+	r.events, err = snapshot.Open(connectCtx, snapshot.Options{
+		Addrs: r.cfg.NATS, Access: r.cfg.NATSAccess, Registry: store, Replicas: r.cfg.Replicas, Log: r.cfg.Log,
+		Retention: r.cfg.Retention, EventRetention: r.cfg.EventRetention, EventBytes: r.cfg.EventBytes,
+	})
+	if err != nil {
 		return err
 	}
 	defer r.events.Close()
-	if err := r.events.KeepEvents(connectCtx, r.cfg.EventRetention, r.cfg.EventBytes); err != nil {
-		return err
-	}
+	var watching task.Group
+	defer watching.Wait(ctx)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	watching.Go(ctx, func() { r.watchEtcd(ctx, store) })
 	return r.RunOn(ctx, store, r.events.Logs, link.OverGRPC(r.cfg.Key, r.cfg.LinkTLS), r.serve)
 }
 
@@ -160,7 +174,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
 	super = supervisor.New(supervisor.Config{
 		Store: r.store, Cache: r.cache, Session: r.session, Logs: r.logs, Links: r.links,
-		Retention: r.cfg.Retention, Log: r.cfg.Log,
+		Retention: cmp.Or(r.cfg.Retention, defaultRetention), Log: r.cfg.Log,
 	})
 	var tasks task.Group
 	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited, r.reviewStranded, r.tidyQuotas} {

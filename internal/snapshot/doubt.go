@@ -6,9 +6,10 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/task"
 )
 
-// A read that calls a log unreadable closes a room, and no write can prove it.
+// A read that calls a log unreadable stops a room, and no write can prove it.
 // So it is believed only once it has held for longer than a deposed leader
 // goes on answering.
 const (
@@ -72,4 +73,18 @@ func (s *Logs) ReadClosed(ctx context.Context, id string) (Head, error) {
 		wait()
 	}
 	return Head{}, ctx.Err()
+}
+
+// missingPoll is how often to look for a log that is missing.
+const missingPoll = 2 * time.Second
+
+// AwaitLog returns once a missing log is back, whatever is in it, or with ctx's error.
+func (s *Logs) AwaitLog(ctx context.Context, id string) error {
+	for task.Sleep(ctx, missingPoll) {
+		_, err := s.whole(ctx, id)
+		if err == nil || errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrUnreadable) && !errors.Is(err, ErrMissing) {
+			return nil
+		}
+	}
+	return ctx.Err()
 }

@@ -21,15 +21,13 @@ import (
 const (
 	eventStream  = "ROOMD_EVENTS"
 	eventSubject = "roomd.events"
-	// identityKey names the stream's metadata that tells it from one made anew.
-	identityKey = "roomd.identity"
 
-	// firstRetention is how long events are kept until KeepEvents says otherwise.
-	firstRetention = 7 * 24 * time.Hour
 	// duplicateWindow is how long JetStream drops a repeat of an event. Later repeats get through.
 	duplicateWindow = 2 * time.Minute
 	// eventBatch is how many events a reader fetches at once.
 	eventBatch = 64
+	// eventBytes is what the read of one event counts as, which is more than any event takes.
+	eventBytes = 128 << 10
 )
 
 // Why a cursor is refused.
@@ -41,56 +39,26 @@ var (
 func (s *Store) openEvents(ctx context.Context) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
+	if _, err := s.vetted(ctx); err != nil {
+		return nil, err
+	}
 	stream, err := s.js.Stream(ctx, eventStream)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = s.js.CreateStream(ctx, jetstream.StreamConfig{
+	if errors.Is(err, jetstream.ErrStreamNotFound) && !s.options.LeaveEvents {
+		stream, err = s.create(ctx, jetstream.StreamConfig{
 			Name:       eventStream,
-			Subjects:   []string{eventSubject},
-			Storage:    jetstream.FileStorage,
-			Replicas:   s.replicas,
-			MaxAge:     firstRetention,
+			MaxAge:     defaultEventRetention,
+			MaxBytes:   defaultEventBytes,
 			Duplicates: duplicateWindow,
 			Metadata:   map[string]string{identityKey: strings.ToLower(rand.Text()[:10])},
 		})
-	}
-	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
-		stream, err = s.js.Stream(ctx, eventStream) // another process has just made it
+		if hasCode(err, errStorageResources, errNoPeers) {
+			err = fmt.Errorf("%w: NATS must have space to set aside for --event-mib", err)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the JetStream stream %s: %w", eventStream, err)
 	}
 	return stream, nil
-}
-
-// KeepEvents sets how long the cluster keeps events, and how many bytes of
-// them. Past either, the oldest go. JetStream sets that many bytes aside.
-func (s *Store) KeepEvents(ctx context.Context, retention time.Duration, bytes int64) (err error) {
-	for wait := range backoff(ctx) {
-		// A replicated stream may leave a request unanswered, as when two routers make it at once.
-		if err = s.keepEvents(ctx, retention, bytes); !errors.Is(err, context.DeadlineExceeded) {
-			break
-		}
-		wait()
-	}
-	return err
-}
-
-func (s *Store) keepEvents(ctx context.Context, retention time.Duration, bytes int64) error {
-	stream, err := s.openEvents(ctx)
-	if err != nil {
-		return err
-	}
-	config := stream.CachedInfo().Config
-	if config.MaxAge == retention && config.MaxBytes == bytes {
-		return nil
-	}
-	config.MaxAge, config.MaxBytes, config.Duplicates = retention, bytes, min(retention, duplicateWindow)
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	if _, err := s.js.UpdateStream(ctx, config); err != nil {
-		return fmt.Errorf("keep %d MiB of events for %s, as --event-mib and --event-retention ask: %w", bytes>>20, retention, err)
-	}
-	return nil
 }
 
 // Publish adds a room's events to the event stream, each only once the one
@@ -115,9 +83,7 @@ func (s *Logs) Publish(ctx context.Context, events []*roomdv1.Event) error {
 }
 
 func (s *Logs) publish(ctx context.Context, event *roomdv1.Event, data []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	return s.medium.Publish(ctx, event.GetId(), data)
+	return s.write(ctx, data, func(ctx context.Context) error { return s.medium.Publish(ctx, event.GetId(), data) })
 }
 
 // Cursor is a place in the event stream.
@@ -175,19 +141,21 @@ func (s *Store) Events(ctx context.Context, after Cursor) ([]Published, error) {
 	case after.seq > newest.seq:
 		return nil, errors.New("the cursor is past the end of the event stream: JetStream is changing its leader, or has lost events")
 	default:
-		return fetchEvents(ctx, stream, after, min(newest.seq-after.seq, eventBatch))
+		return s.fetchEvents(ctx, stream, after, min(newest.seq-after.seq, eventBatch))
 	}
 }
 
-func fetchEvents(ctx context.Context, stream jetstream.Stream, after Cursor, count uint64) ([]Published, error) {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
+func (s *Store) fetchEvents(ctx context.Context, stream jetstream.Stream, after Cursor, count uint64) ([]Published, error) {
 	events := make([]Published, count)
 	var group errgroup.Group
 	for i := range count {
 		group.Go(func() error {
 			cursor, event := Cursor{after.identity, after.seq + 1 + i}, new(roomdv1.Event)
-			msg, err := stream.GetMsg(ctx, cursor.seq)
+			var msg *jetstream.RawStreamMsg
+			err := s.reads.attempt(ctx, eventBytes, func(ctx context.Context) (err error) {
+				msg, err = stream.GetMsg(ctx, cursor.seq)
+				return err
+			})
 			switch {
 			case errors.Is(err, jetstream.ErrMsgNotFound):
 				return fmt.Errorf("%w: event %s has just expired, or was deleted", ErrCursorExpired, cursor)

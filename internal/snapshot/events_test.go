@@ -83,12 +83,12 @@ func TestACursorExpiresOnlyWhenEventsAfterItHave(t *testing.T) {
 	start, _ := b.ends()
 	b.must(b.store.Publish(b.ctx, numbered(1, 3)))
 	all := b.follows(start, 1, 3)
-	b.must(b.store.KeepEvents(b.ctx, time.Second, 1<<20))
+	b.open(Options{EventRetention: time.Second})
 	b.until("the events expire", func() bool {
 		oldest, newest := b.ends()
 		return oldest == newest
 	})
-	b.must(b.store.KeepEvents(b.ctx, time.Hour, 1<<20))
+	b.open(Options{EventRetention: time.Hour})
 	b.expired(start)
 	b.must(b.store.Publish(b.ctx, numbered(4, 4)))
 	b.expired(all[1].Cursor)

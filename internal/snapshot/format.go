@@ -28,6 +28,8 @@ const (
 var (
 	// ErrUnreadable means that a log is empty or corrupt.
 	ErrUnreadable = errors.New("the log is unreadable")
+	// ErrMissing is the ErrUnreadable of a log that lacks entries, which may yet be put back.
+	ErrMissing = fmt.Errorf("%w", ErrUnreadable)
 	// ErrNewerFormat means that a later release wrote the log.
 	ErrNewerFormat = errors.New("the log is in a newer format")
 

@@ -54,6 +54,16 @@ func (b *bench) connect(addr string) *Store {
 	return store
 }
 
+// open is another process's start, on the same NATS.
+func (b *bench) open(options Options) *Store {
+	b.Helper()
+	options.Addrs = []string{b.server.Addr()}
+	store, err := Open(b.ctx, options)
+	b.must(err)
+	b.Cleanup(store.Close)
+	return store
+}
+
 // behindProxy is another host's connection, whose network can fail.
 func (b *bench) behindProxy() (*Store, *cluster.Proxy) {
 	b.Helper()

@@ -6,6 +6,9 @@
 // room is claimed at a later epoch, writes from an earlier one are refused, so
 // a host that wakes from a pause cannot overwrite its successor. This holds as
 // long as JetStream keeps what it acknowledges.
+//
+// A Store uses NATS only once it has checked, on that connection, that it is the
+// one that the cluster wrote to and that its settings keep the promises.
 package snapshot
 
 import (
@@ -44,27 +47,35 @@ type Medium interface {
 
 // Logs is the logs of all rooms.
 type Logs struct {
-	medium  Medium
-	reads   chan struct{} // a value for each read that may begin
-	reached atomic.Pointer[time.Time]
-	failing atomic.Int64 // writes that are being repeated
-}
+	medium   Medium
+	store    *Store // nil unless the medium is JetStream
+	findings findings
+	reached  atomic.Pointer[time.Time]
+	failing  atomic.Int64 // writes that are being repeated
 
-// maxReads is how many reads may be in flight. A failover asks for thousands at once.
-const maxReads = 64
+	reads, smallWrites, largeWrites budget
+}
 
 // NewLogs keeps logs on a medium that has just answered.
 func NewLogs(medium Medium) *Logs {
-	s := &Logs{medium: medium, reads: make(chan struct{}, maxReads)}
-	for range maxReads {
-		s.reads <- struct{}{}
-	}
+	s := &Logs{medium: medium, findings: findings{found: map[string]*problem{}}}
+	s.reads.free, s.smallWrites.free, s.largeWrites.free = readBytes, smallWriteBytes, largeWriteBytes
 	s.reached.Store(new(time.Now()))
 	return s
 }
 
-// Watch checks on the medium until ctx ends, so that Healthy stays current.
+// Watch checks on the medium until ctx ends, so that Healthy and Problems stay
+// current and the streams' settings stay right.
 func (s *Logs) Watch(ctx context.Context) {
+	if s.store != nil {
+		var tending task.Group
+		defer tending.Wait(ctx)
+		tending.Go(ctx, func() {
+			for task.Sleep(ctx, tendEvery) {
+				_ = s.store.tend(ctx) // what lasts is among the problems
+			}
+		})
+	}
 	for task.Sleep(ctx, 500*time.Millisecond) {
 		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 		if s.medium.Check(attempt) == nil {
@@ -72,11 +83,6 @@ func (s *Logs) Watch(ctx context.Context) {
 		}
 		cancel()
 	}
-}
-
-// Healthy reports whether the medium answered lately and no write is failing.
-func (s *Logs) Healthy() bool {
-	return s.medium.Connected() && s.failing.Load() == 0 && time.Since(*s.reached.Load()) < attemptTimeout
 }
 
 // Create writes the first entry of a new room's log. Only this call expects an
@@ -131,20 +137,20 @@ func (s *Logs) Rooms(ctx context.Context) ([]string, error) {
 	return ids, nil
 }
 
-func (s *Logs) last(ctx context.Context, id string) (stored, error) {
-	return s.get(ctx, func(ctx context.Context) (uint64, []byte, error) { return s.medium.Last(ctx, id) })
+// last reads a log's last message, which is thought to have at most so many bytes.
+func (s *Logs) last(ctx context.Context, id string, bytes int) (stored, error) {
+	return s.get(ctx, bytes, func(ctx context.Context) (uint64, []byte, error) { return s.medium.Last(ctx, id) })
 }
 
-func (s *Logs) get(ctx context.Context, fetch func(context.Context) (uint64, []byte, error)) (stored, error) {
-	if _, ok := task.Receive(ctx, s.reads, task.Forever); !ok {
-		return stored{}, ctx.Err()
-	}
-	defer func() { s.reads <- struct{}{} }()
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	seq, data, err := fetch(ctx)
+func (s *Logs) get(ctx context.Context, bytes int, fetch func(context.Context) (uint64, []byte, error)) (stored, error) {
+	var seq uint64
+	var data []byte
+	err := s.reads.attempt(ctx, bytes, func(ctx context.Context) (err error) {
+		seq, data, err = fetch(ctx)
+		return err
+	})
 	if errors.Is(err, ErrNoMessage) {
-		return stored{}, fmt.Errorf("%w: it is empty", ErrUnreadable)
+		return stored{}, fmt.Errorf("%w: it is empty", ErrMissing)
 	}
 	if err != nil {
 		return stored{}, err
@@ -154,8 +160,17 @@ func (s *Logs) get(ctx context.Context, fetch func(context.Context) (uint64, []b
 	return message, err
 }
 
-func (s *Logs) swap(ctx context.Context, id string, expected uint64, data []byte, rollup bool) (uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	return s.medium.Swap(ctx, id, expected, data, rollup)
+func (s *Logs) swap(ctx context.Context, id string, expected uint64, data []byte, rollup bool) (seq uint64, err error) {
+	err = s.write(ctx, data, func(ctx context.Context) (err error) {
+		seq, err = s.medium.Swap(ctx, id, expected, data, rollup)
+		return err
+	})
+	return seq, err
+}
+
+func (s *Logs) write(ctx context.Context, data []byte, request func(context.Context) error) error {
+	if len(data) <= smallWrite {
+		return s.smallWrites.attempt(ctx, len(data), request)
+	}
+	return s.largeWrites.attempt(ctx, len(data), request)
 }

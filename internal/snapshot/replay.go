@@ -13,7 +13,7 @@ func (m stored) changes() bool { return m.entry.GetKind() == clusterpb.EntryKind
 // whole reads a log's last message. If that holds changes, its entry becomes
 // the snapshot that the log amounts to.
 func (s *Logs) whole(ctx context.Context, id string) (stored, error) {
-	last, err := s.last(ctx, id)
+	last, err := s.last(ctx, id, maxPayload)
 	if err != nil || !last.changes() {
 		return last, err
 	}
@@ -24,7 +24,7 @@ func (s *Logs) whole(ctx context.Context, id string) (stored, error) {
 	var broken error
 	at := stored{}
 	for at.seq < last.seq {
-		next, err := s.get(ctx, func(ctx context.Context) (uint64, []byte, error) { return s.medium.After(ctx, id, at.seq) })
+		next, err := s.get(ctx, maxPayload, func(ctx context.Context) (uint64, []byte, error) { return s.medium.After(ctx, id, at.seq) })
 		switch {
 		case next.seq == 0:
 			return stored{}, err
@@ -34,7 +34,7 @@ func (s *Logs) whole(ctx context.Context, id string) (stored, error) {
 			base, changes, broken = next.entry, nil, nil
 		case broken != nil:
 		case base == nil || next.stamp != stamp{epoch: at.epoch, counter: at.counter + 1}:
-			broken = fmt.Errorf("%w: the entry before number %d of epoch %d is missing", ErrUnreadable, next.counter, next.epoch)
+			broken = fmt.Errorf("%w: the entry before number %d of epoch %d is missing", ErrMissing, next.counter, next.epoch)
 		default:
 			changes = append(changes, next.entry)
 		}

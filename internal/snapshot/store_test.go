@@ -14,7 +14,6 @@ import (
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/stores"
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 func TestALogCannotBeBegunTwice(t *testing.T) {
@@ -99,7 +98,7 @@ func TestALogThatCannotBeReadGetsItsVerdictAndIsKept(t *testing.T) {
 func TestAClaimNeverBeginsALog(t *testing.T) {
 	b := newBench(t)
 	_, err := b.store.Claim(b.ctx, "absent", 1, carryOn)
-	if reason := Verdict(err).GetEnding().GetReason(); reason != roomdv1.CloseReason_CLOSE_REASON_UNREADABLE || b.state().Msgs != 1 {
+	if Verdict(err).GetState() != clusterpb.ReportState_REPORT_STATE_MISSING || b.state().Msgs != 1 {
 		t.Fatalf("got %v, and there are %d messages", err, b.state().Msgs)
 	}
 }

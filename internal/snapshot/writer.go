@@ -30,6 +30,8 @@ type Writer struct {
 	id   string
 	last stamp
 	seq  uint64
+	// largest is the size of its largest message, by which it guesses that of a read.
+	largest int
 }
 
 // Claim takes a room's log for an epoch. It reads the last entry, has succeed
@@ -39,7 +41,13 @@ type Writer struct {
 // Its errors are succeed's own, *FencedError, *ClosedError, ErrUnreadable and
 // ErrNewerFormat. After any of them the log is untouched.
 func (s *Logs) Claim(ctx context.Context, id string, epoch uint32, succeed func(last *clusterpb.Entry) (*clusterpb.Entry, error)) (*Writer, error) {
-	for {
+	return s.Resume(ctx, id, epoch, func(last *clusterpb.Entry, _ bool) (*clusterpb.Entry, error) { return succeed(last) })
+}
+
+// Resume is Claim for a host. It also tells succeed whether the store has lost
+// acknowledged writes that may have followed the last entry.
+func (s *Logs) Resume(ctx context.Context, id string, epoch uint32, succeed func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error)) (*Writer, error) {
+	for began := time.Now(); ; {
 		last, err := s.readFirmly(ctx, id)
 		switch {
 		case err != nil:
@@ -49,7 +57,7 @@ func (s *Logs) Claim(ctx context.Context, id string, epoch uint32, succeed func(
 		case last.epoch >= epoch:
 			return nil, &FencedError{last.epoch}
 		}
-		entry, err := succeed(last.entry)
+		entry, err := succeed(last.entry, s.mayHaveLost(ctx, last.seq, began))
 		if err != nil {
 			return nil, err
 		}
@@ -76,6 +84,7 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 	if err != nil {
 		return fmt.Errorf("encode an entry for room %s: %w", w.id, err)
 	}
+	w.largest = max(w.largest, len(data), smallWrite)
 	var doubt doubt
 	failing := false
 	for wait := range backoff(ctx) {
@@ -86,12 +95,13 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 		}
 		// Even a mismatch may be this very write, stored by an attempt that timed out.
 		asked := time.Now()
-		last, err := w.logs.last(ctx, w.id)
+		last, err := w.logs.last(ctx, w.id, w.largest)
 		if err == nil && last.seq < w.seq {
 			err = errWentBack
 		}
 		switch settled := doubt.settled(asked, err); {
 		case settled && errors.Is(err, errWentBack):
+			w.logs.noteWentBack(ctx, w.id, last.seq, w.seq)
 			return &FencedError{max(last.epoch, next.epoch)}
 		case settled:
 			return err
@@ -120,6 +130,9 @@ func Verdict(err error) *clusterpb.Report {
 	}
 	if closed, ok := errors.AsType[*ClosedError](err); ok {
 		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLOSED, Ending: closed.Ending}
+	}
+	if errors.Is(err, ErrMissing) {
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_MISSING}
 	}
 	if errors.Is(err, ErrUnreadable) {
 		return &clusterpb.Report{

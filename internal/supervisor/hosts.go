@@ -2,11 +2,22 @@ package supervisor
 
 import (
 	"context"
+	"slices"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
+
+// findsStoreFull reports whether NATS refuses a host's writes for want of space.
+// Only those who write can tell, and it is no fault of theirs.
+func findsStoreFull(host *drain.Host) bool {
+	return host.Contact == drain.Up && slices.ContainsFunc(host.Status.GetStoreProblems(), func(p *roomdv1.StoreProblem) bool {
+		return p.GetCode() == snapshot.DiskFull
+	})
+}
 
 func (s *Supervisor) forgetDeadHosts(ctx context.Context, world *drain.World, hosts []presence.Host) {
 	for i, host := range hosts {

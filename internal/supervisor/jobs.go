@@ -19,6 +19,8 @@ const (
 	// maxJobs is how many jobs run at once. The rest are asked for again in a later round.
 	maxJobs    = 256
 	jobTimeout = 10 * time.Second
+	// missingRest keeps rooms whose logs are missing from taking every job.
+	missingRest = 5 * time.Second
 )
 
 // jobs does work on rooms' logs, away from the planning loop.
@@ -32,11 +34,15 @@ type jobs struct {
 	mu      sync.Mutex
 	running map[string]bool
 	results map[string]*clusterpb.Report
+	resting map[string]time.Time
 }
 
 func newJobs(ctx context.Context, logs *snapshot.Logs, done func(id string)) *jobs {
 	ctx, cancel := context.WithCancel(ctx)
-	return &jobs{ctx: ctx, cancel: cancel, logs: logs, done: done, running: map[string]bool{}, results: map[string]*clusterpb.Report{}}
+	return &jobs{
+		ctx: ctx, cancel: cancel, logs: logs, done: done,
+		running: map[string]bool{}, results: map[string]*clusterpb.Report{}, resting: map[string]time.Time{},
+	}
 }
 
 func (j *jobs) stop() {
@@ -48,7 +54,7 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 	id := record.GetSpec().GetId()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.running[id] || len(j.running) >= maxJobs || !j.logs.Healthy() {
+	if j.running[id] || len(j.running) >= maxJobs || !j.logs.Healthy() || time.Now().Before(j.resting[id]) && !requested(record.GetClosing()) {
 		return
 	}
 	j.running[id] = true
@@ -68,6 +74,9 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 		if report != nil {
 			report.Epoch = record.GetEpoch()
 			j.results[id] = report
+		}
+		if report.GetState() == clusterpb.ReportState_REPORT_STATE_MISSING {
+			j.resting[id] = time.Now().Add(missingRest)
 		}
 		j.mu.Unlock()
 		if report != nil {
@@ -89,6 +98,7 @@ func (j *jobs) forget(id string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	delete(j.results, id)
+	delete(j.resting, id)
 }
 
 // examine returns nil if the log cannot be reached now.
@@ -109,7 +119,12 @@ func (j *jobs) examine(ctx context.Context, record *clusterpb.RoomRecord) *clust
 
 var errResumable = errors.New("any host may resume the room")
 
-// bury returns nil if the log cannot be reached now.
+func requested(ending *roomdv1.Ending) bool {
+	return ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_REQUESTED
+}
+
+// bury returns nil if the log cannot be reached now. A room whose log is
+// missing is closed only on request: the log might show that it can resume.
 func (j *jobs) bury(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
 	ending := record.GetClosing()
 	_, err := j.logs.Claim(ctx, record.GetSpec().GetId(), record.GetEpoch(), func(last *clusterpb.Entry) (*clusterpb.Entry, error) {
@@ -120,7 +135,7 @@ func (j *jobs) bury(ctx context.Context, record *clusterpb.RoomRecord) *clusterp
 		return last, nil
 	})
 	switch {
-	case err == nil:
+	case err == nil, errors.Is(err, snapshot.ErrMissing) && requested(ending):
 		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLOSED, Ending: ending}
 	case errors.Is(err, errResumable):
 		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_RELEASED}

@@ -35,6 +35,7 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 		Fleet:   s.Links.Fleet(hosts),
 		Servers: link.Authorities(s.Cache.Servers()),
 	}
+	s.storeFull = slices.ContainsFunc(world.Fleet, findsStoreFull)
 	s.forgetDeadHosts(ctx, world, hosts)
 	s.drainFailingHosts(ctx, world)
 	var writes []presence.Write

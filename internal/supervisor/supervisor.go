@@ -29,6 +29,8 @@ const (
 	// steadyAfter is how long after a stall or an outage the supervisor trusts
 	// a host's silence. Hosts need that long to show that they are back.
 	steadyAfter = 2 * time.Second
+	// markEvery is how much of a loss of writes can go unseen if every process restarts.
+	markEvery = 500 * time.Millisecond
 )
 
 // Config is what a supervisor works with.
@@ -38,7 +40,7 @@ type Config struct {
 	Session *presence.RouterSession
 	Logs    *snapshot.Logs
 	Links   *link.Pool
-	// Retention is how long a closed room's record and log are kept.
+	// Retention is how long a closed room's record and log are kept, unless the logs say.
 	Retention time.Duration
 	Log       *slog.Logger
 }
@@ -56,6 +58,7 @@ type Supervisor struct {
 	uptime      time.Duration
 	lastRound   time.Time
 	steadySince time.Time
+	storeFull   bool  // as a host last said
 	term        *term // nil unless elected
 
 	newer map[string]bool // closed rooms whose logs are in a newer format; only sweepClosed uses it
@@ -93,6 +96,9 @@ func (s *Supervisor) Run(ctx context.Context) {
 	defer s.resign()
 	tasks.Go(ctx, func() { s.sweep(ctx, min(max(s.Retention/4, lookEvery), 10*time.Second), s.sweepClosed) })
 	tasks.Go(ctx, func() { s.sweep(ctx, orphanAge/2, s.sweepOrphans) })
+	tasks.Go(ctx, func() {
+		s.sweep(ctx, markEvery, func(ctx context.Context, _ time.Time) error { s.Logs.Mark(ctx); return nil })
+	})
 	for nextLook := time.Now().Add(lookEvery); ; {
 		if task.Receive(ctx, s.wake, time.Until(nextLook)); ctx.Err() != nil {
 			return
@@ -114,7 +120,7 @@ func (s *Supervisor) Run(ctx context.Context) {
 }
 
 func (s *Supervisor) keepTime(now time.Time) {
-	if gap := now.Sub(s.lastRound); gap < stall && s.Session.Connected() && s.Logs.Healthy() {
+	if gap := now.Sub(s.lastRound); gap < stall && s.Session.Connected() && s.Logs.Healthy() && !s.storeFull {
 		s.uptime += gap
 	} else {
 		s.steadySince = now

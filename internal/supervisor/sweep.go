@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -32,8 +33,9 @@ func (s *Supervisor) sweep(ctx context.Context, every time.Duration, work func(c
 
 // sweepClosed removes the log first, so that a failure leaves the record to say that there is work left.
 func (s *Supervisor) sweepClosed(ctx context.Context, now time.Time) (err error) {
+	retention := cmp.Or(s.Logs.Retention(), s.Retention)
 	rooms, _ := s.Cache.Rooms(func(room *presence.Room) bool {
-		return room.Record.GetPublished() && now.Sub(room.Record.GetClosedAt().AsTime()) >= s.Retention && !s.newer[room.ID()]
+		return room.Record.GetPublished() && now.Sub(room.Record.GetClosedAt().AsTime()) >= retention && !s.newer[room.ID()]
 	})
 	slices.SortFunc(rooms, func(a, b *presence.Room) int { return strings.Compare(a.ID(), b.ID()) })
 	var writes []presence.Write

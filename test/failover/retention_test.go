@@ -33,7 +33,7 @@ func (r *rig) awaitForgotten(id string) {
 
 var shortRetention = cluster.Options{Routers: 1, Hosts: 1, Router: cluster.Spec{Flags: []string{"--retention=2s"}}}
 
-func TestAnUnreadableLogClosesItsRoomAndIsKept(t *testing.T) {
+func TestACorruptLogClosesItsRoomAndAMissingOneDoesNot(t *testing.T) {
 	r := start(t, shortRetention)
 	corrupt, empty, sound := r.play(), r.play(), r.play()
 	r.Host("host-1").Kill()
@@ -43,7 +43,9 @@ func TestAnUnreadableLogClosesItsRoomAndIsKept(t *testing.T) {
 	r.addHost("host-2")
 
 	corrupt.AwaitEnding(client.CloseUnreadable)
-	empty.AwaitEnding(client.CloseUnreadable)
+	probe.AwaitRecovering(t, r.admin, empty.RoomID(), "its stored state is missing")
+	cluster.Must(r.admin.CloseRoom(probe.Context(t), empty.RoomID(), ""))(t)
+	empty.AwaitEnding(client.CloseRequested)
 	sound.AwaitResume(client.CauseFailover)
 	sound.CheckLedger()
 

@@ -24,14 +24,14 @@ type command struct {
 	Version daemon.VersionFlag `help:"Print roomd's version and exit." env:"-"`
 
 	daemon.Flags   `embed:""`
-	GRPC           string        `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
-	Retention      time.Duration `help:"How long a closed room stays readable." default:"1h"`
-	EventRetention time.Duration `help:"How long the cluster keeps events for backends. Give every router the same." default:"168h"`
-	EventMiB       int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside." default:"1024" name:"event-mib"`
-	RoomsPerActor  int           `help:"The most rooms in which an actor may have a seat, and the most open ones that it may have created." default:"100"`
-	Origins        []string      `help:"Other sites whose pages may call the API, such as https://*.example.com, separated by commas; * allows all." placeholder:"ORIGIN"`
-	StopDelay      time.Duration `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
-	TLSDir         string        `help:"Folder with tls.crt and tls.key, for TLS on --grpc and --http." placeholder:"DIR" name:"tls-dir"`
+	GRPC           string         `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
+	Retention      *time.Duration `help:"How long the cluster keeps a closed room readable (default: as last set, or 1h)." placeholder:"DURATION"`
+	EventRetention *time.Duration `help:"How long the cluster keeps events for backends (default: as last set, or 168h)." placeholder:"DURATION"`
+	EventMiB       *int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside (default: as last set, or 1024)." name:"event-mib" placeholder:"MIB"`
+	RoomsPerActor  int            `help:"The most rooms in which an actor may have a seat, and the most open ones that it may have created." default:"100"`
+	Origins        []string       `help:"Other sites whose pages may call the API, such as https://*.example.com, separated by commas; * allows all." placeholder:"ORIGIN"`
+	StopDelay      time.Duration  `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
+	TLSDir         string         `help:"Folder with tls.crt and tls.key, for TLS on --grpc and --http." placeholder:"DIR" name:"tls-dir"`
 	issuerFlags    `embed:""`
 
 	dev bool
@@ -55,14 +55,14 @@ func run(ctx context.Context, c *command, args []string) int {
 
 // Run serves until the process is told to stop.
 func (c *command) Run(ctx context.Context) error {
-	if c.Retention <= 0 {
-		return fmt.Errorf("--retention is %s: it must be more than 0s", c.Retention)
+	if c.Retention != nil && *c.Retention <= 0 {
+		return fmt.Errorf("--retention is %s: it must be more than 0s", *c.Retention)
 	}
-	if c.EventRetention < time.Second {
-		return fmt.Errorf("--event-retention is %s: it must be at least 1s", c.EventRetention)
+	if c.EventRetention != nil && *c.EventRetention < time.Second {
+		return fmt.Errorf("--event-retention is %s: it must be at least 1s", *c.EventRetention)
 	}
-	if c.EventMiB < 1 || c.EventMiB > 1<<30 {
-		return fmt.Errorf("--event-mib is %d: it must be from 1 to %d", c.EventMiB, 1<<30)
+	if c.EventMiB != nil && (*c.EventMiB < 1 || *c.EventMiB > 1<<30) {
+		return fmt.Errorf("--event-mib is %d: it must be from 1 to %d", *c.EventMiB, 1<<30)
 	}
 	if c.RoomsPerActor < 1 {
 		return fmt.Errorf("--rooms-per-actor is %d: it must be at least 1", c.RoomsPerActor)
@@ -93,7 +93,7 @@ func (c *command) Run(ctx context.Context) error {
 	log := c.Logger()
 	cfg.Name, cfg.Listener, cfg.Log = c.Name, listener, log
 	cfg.Etcd, cfg.NATS, cfg.Replicas, cfg.StoreWait = c.Etcd, c.NATS, c.Replicas, c.StoreWait
-	cfg.Retention, cfg.EventRetention, cfg.EventBytes = c.Retention, c.EventRetention, c.EventMiB<<20
+	cfg.Retention, cfg.EventRetention, cfg.EventBytes = orZero(c.Retention), orZero(c.EventRetention), orZero(c.EventMiB)<<20
 	cfg.StopDelay, cfg.Origins, cfg.RoomsPerActor = c.StopDelay, c.Origins, c.RoomsPerActor
 	service := router.New(cfg)
 	routes := http.NewServeMux()
@@ -108,6 +108,13 @@ func (c *command) Run(ctx context.Context) error {
 		defer site.Close()
 	}
 	return c.Serve(ctx, log, service, routes, daemon.Info{GRPC: listener.Addr().String()})
+}
+
+func orZero[T any](given *T) (value T) {
+	if given != nil {
+		value = *given
+	}
+	return value
 }
 
 func (c *command) tidyOrigins() error {

@@ -1,0 +1,212 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// recheckAfter is how long a check that failed stands for those who need the store.
+	recheckAfter = 100 * time.Millisecond
+	// fullFor is how long one refused write shows that the store is full. Writers try again sooner.
+	fullFor = 2 * time.Second
+	// noRoom is a subject that no room has, since no id is this short.
+	noRoom = subjectPrefix + "-"
+)
+
+// view is what a check found.
+type view struct {
+	link uint64
+	at   time.Time
+	// stream is nil unless the store may be used, and then err says why not.
+	stream jetstream.Stream
+	err    error
+}
+
+// link numbers the connections that the client has made. Each may be to another store.
+func (s *Store) link() uint64 { return s.conn.Stats().Reconnects + 1 }
+
+// vetted returns the stream of logs, once a check on this very connection has passed it.
+func (s *Store) vetted(ctx context.Context) (jetstream.Stream, error) {
+	v := s.view.Load()
+	if v.link != s.link() || v.stream == nil && time.Since(v.at) > recheckAfter {
+		err := s.check(ctx)
+		if v = s.view.Load(); v.link != s.link() {
+			return nil, errors.Join(err, nats.ErrConnectionReconnecting)
+		}
+	}
+	return v.stream, v.err
+}
+
+// check looks at all that must hold for the logs to be used. Callers share one look.
+func (s *Store) check(ctx context.Context) error {
+	done := s.checks.DoChan("", func() (any, error) {
+		link, was := s.link(), s.view.Load()
+		fresh := was.link != link || was.stream == nil
+		stream, err := s.inspect(context.WithoutCancel(ctx), fresh)
+		// Silence is no reason to doubt a store that has passed.
+		if fresh || err == nil || codeOf(err) != "" {
+			next := &view{link: link, at: time.Now(), stream: stream}
+			if stream == nil {
+				next.err = err
+			}
+			s.view.Store(next)
+		}
+		if err != nil && codeOf(err) == "" && was.link != 0 && time.Since(*s.reached.Load()) >= attemptTimeout {
+			s.findings.note("logs", unanswered(err))
+		}
+		// Open returns these two as its error.
+		if code := codeOf(err); was.link != 0 || code != Unsupported && code != BadSetting {
+			s.findings.note("logs", err)
+		}
+		return nil, err
+	})
+	select {
+	case result := <-done:
+		return result.Err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func unanswered(err error) error {
+	if errors.Is(err, nats.ErrNoResponders) || hasCode(err, errNotEnabled, errNotEnabledForAccount, errClusterNotAvailable) {
+		return problemf(Unreachable, "NATS answers, but JetStream does not (%v): if the log of NATS says \"out of resources\", "+
+			"the cause is a disk full, so free space and restart NATS", err)
+	}
+	return problemf(Unreachable, "NATS does not answer: %v", err)
+}
+
+// inspect returns the stream if it may be used, which a full one may.
+func (s *Store) inspect(ctx context.Context, fresh bool) (jetstream.Stream, error) {
+	version, payload := s.conn.ConnectedServerVersion(), s.conn.MaxPayload()
+	if version == "" {
+		return nil, nats.ErrConnectionReconnecting
+	}
+	if err := checkServer(version, payload); err != nil {
+		return nil, err
+	}
+	if fresh {
+		if err := s.ledger.refresh(ctx, time.Now()); err != nil {
+			return nil, err
+		}
+	}
+	// What the store is held to must be known before it is asked.
+	before := s.ledger.recall()
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	stream, err := s.openLogs(ctx, before)
+	if err != nil {
+		return nil, err
+	}
+	if stream, err = s.mended(ctx, stream); err != nil {
+		return nil, err
+	}
+	if err := s.auditWrites(ctx, stream, before, fresh); err != nil {
+		return nil, err
+	}
+	err = writeError(ctx, stream, noRoom)
+	if at := s.fullAt.Load(); err == nil && at != nil && time.Since(*at) < fullFor {
+		err = errStoreFull
+	}
+	return stream, err
+}
+
+// openLogs finds this cluster's stream of logs, and creates it only for a new cluster.
+func (s *Store) openLogs(ctx context.Context, before memory) (jetstream.Stream, error) {
+	stream, err := s.js.Stream(ctx, streamName)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		if before.GetIdentity() != "" || before.hadRooms {
+			return nil, s.wrongStore("it has no stream " + streamName)
+		}
+		stream, err = s.create(ctx, jetstream.StreamConfig{Name: streamName})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the JetStream stream %s: %w", streamName, err)
+	}
+	info := stream.CachedInfo()
+	if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
+		return nil, fmt.Errorf("the JetStream stream %s has no leader", streamName)
+	}
+	if err := refuse(info.Config); err != nil {
+		return nil, err
+	}
+	if before.GetIdentity() == "" && before.hadRooms && info.State.LastSeq == 0 {
+		return nil, s.wrongStore("nothing was ever written to its stream " + streamName)
+	}
+	ours, err := s.ledger.enrol(ctx, identity(info), info.State.LastSeq)
+	if err == nil && ours != identity(info) {
+		err = s.wrongStore(fmt.Sprintf("its stream %s was made at %s, and this cluster's at %s", streamName, identity(info), ours))
+	}
+	return stream, err
+}
+
+func (s *Store) wrongStore(sign string) error {
+	return problemf(WrongStore, "the NATS at %s is not the one that this cluster wrote to: %s. Rooms wait until its data is back. "+
+		"If that is gone for good, run `roomd recover --accept-loss`", redacted(s.options.Addrs), sign)
+}
+
+var errStoreFull = problemf(DiskFull, "disk full: JetStream has used all the space that NATS allows it: "+
+	"raise max_file_store or the account's limit, or lower --event-mib")
+
+// noteRefusal takes the outcome of a write.
+func (s *Store) noteRefusal(err error) error {
+	if !hasCode(err, errAccountResources, errInsufficientResources, errStorageResources) {
+		return err
+	}
+	s.fullAt.Store(new(time.Now()))
+	s.findings.note("logs", errStoreFull)
+	return errStoreFull
+}
+
+// writeError asks whether the disk has refused one of a stream's writes. NATS
+// then leaves every write unanswered until it restarts, and gives the cause only
+// in reply to a purge. In a replicated stream that node steps down instead.
+func writeError(ctx context.Context, stream jetstream.Stream, unused string) error {
+	if config := stream.CachedInfo().Config; config.Replicas > 1 || config.DenyPurge {
+		return nil
+	}
+	err := stream.Purge(ctx, jetstream.WithPurgeSubject(unused))
+	refusal, refused := errors.AsType[*jetstream.APIError](err)
+	switch {
+	case !refused || refusal.ErrorCode != errStreamGeneral:
+		return nil
+	case outOfSpace(refusal.Description):
+		return problemf(DiskFull, "disk full: NATS cannot write (%s). Free space; NATS writes again once it has restarted, "+
+			"which that of `roomd dev` does by itself", refusal.Description)
+	}
+	return problemf(Unreachable, "NATS cannot write to its disk (%s): repair that, and restart NATS", refusal.Description)
+}
+
+func outOfSpace(text string) bool {
+	return strings.Contains(text, "no space left") || strings.Contains(text, "quota exceeded") || strings.Contains(text, "not enough space")
+}
+
+// Codes of JetStream's errors.
+const (
+	errAccountResources      jetstream.ErrorCode = 10002
+	errNoPeers               jetstream.ErrorCode = 10005
+	errClusterNotAvailable   jetstream.ErrorCode = 10008
+	errInsufficientResources jetstream.ErrorCode = 10023
+	errStorageResources      jetstream.ErrorCode = 10047
+	errStreamGeneral         jetstream.ErrorCode = 10051
+	errInvalidConfig         jetstream.ErrorCode = 10052
+	errUpdateRefused         jetstream.ErrorCode = 10069
+	errMaxBytesRequired      jetstream.ErrorCode = 10113
+	errNotClustered          jetstream.ErrorCode = 10074
+
+	errNotEnabled           = jetstream.JSErrCodeJetStreamNotEnabled
+	errNotEnabledForAccount = jetstream.JSErrCodeJetStreamNotEnabledForAccount
+)
+
+func hasCode(err error, codes ...jetstream.ErrorCode) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && slices.Contains(codes, refusal.ErrorCode)
+}

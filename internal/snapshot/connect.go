@@ -1,0 +1,144 @@
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/sweep"
+)
+
+// Options say how to open the store. A setting left at zero stays as the
+// cluster has it, or gets its default if the cluster has none.
+type Options struct {
+	Addrs  []string
+	Access secure.Access
+	// Registry remembers which store is this cluster's. With nil any store will
+	// do, and lost writes go unnoticed.
+	Registry Registry
+	// Replicas is the least number of copies of each stream.
+	Replicas int
+	// Retention is how long closed rooms are kept.
+	Retention time.Duration
+	// EventRetention is how long events are kept, and EventBytes how much of them.
+	EventRetention time.Duration
+	EventBytes     int64
+	// LeaveEvents leaves it to routers to create the event stream, since only they know its size.
+	LeaveEvents bool
+	Log         *slog.Logger
+}
+
+// Store is the logs and the event stream, in JetStream.
+type Store struct {
+	*Logs
+	options Options
+	opened  time.Time
+	conn    *nats.Conn
+	js      jetstream.JetStream
+	ledger  ledger
+
+	checks singleflight.Group
+	view   atomic.Pointer[view]
+	fullAt atomic.Pointer[time.Time] // when a write was last refused for want of space
+
+	// Only tend uses these.
+	syncAsked  uint64 // the link on which NATS said how it syncs
+	raiseAfter map[string]time.Time
+}
+
+// Connect is Open for tools, which take whatever store they are pointed at.
+func Connect(ctx context.Context, addrs []string, access secure.Access, replicas int) (*Store, error) {
+	return Open(ctx, Options{Addrs: addrs, Access: access, Replicas: replicas})
+}
+
+// Open reaches NATS, creates the streams of a new cluster and mends those of
+// an old one. It keeps trying until ctx ends.
+//
+// A store that is full, or is not this cluster's, may come right with no change
+// here. Open returns such a store, and Problems says what is wrong with it.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	if err := checkLogins(options.Addrs); err != nil {
+		return nil, err
+	}
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
+	var cause error
+	for wait := range backoff(ctx) {
+		s, err := open(ctx, options)
+		if err == nil {
+			return s, nil
+		}
+		if cause == nil || ctx.Err() == nil {
+			cause = err
+		}
+		if code := codeOf(err); code == Unsupported || code == BadSetting || errors.Is(err, nats.ErrAuthorization) {
+			break
+		}
+		wait()
+	}
+	return nil, fmt.Errorf("reach NATS at %s: %w", redacted(options.Addrs), cause)
+}
+
+func open(ctx context.Context, options Options) (*Store, error) {
+	conn, err := dial(options)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{options: options, opened: time.Now(), conn: conn, raiseAfter: map[string]time.Time{}}
+	s.Logs = NewLogs(jetStream{s})
+	s.store, s.findings.log, s.ledger.registry = s, options.Log, options.Registry
+	s.view.Store(new(view))
+	if s.js, err = jetstream.New(conn); err == nil {
+		err = s.check(ctx)
+	}
+	if err == nil {
+		err = s.tend(ctx)
+	}
+	if code := codeOf(err); err != nil && code != WrongStore && code != DiskFull {
+		conn.Close()
+		return nil, err
+	}
+	s.opened = time.Now()
+	s.reached.Store(new(time.Now()))
+	return s, nil
+}
+
+func dial(options Options) (*nats.Conn, error) {
+	return nats.Connect(strings.Join(options.Addrs, ","),
+		withAccess(options.Access),
+		nats.Name("roomd"),
+		nats.SetCustomDialer(dialer{}),
+		nats.MaxReconnects(-1),
+		nats.ReconnectWait(100*time.Millisecond),
+		nats.ReconnectJitter(100*time.Millisecond, 100*time.Millisecond),
+		// A write must fail while the connection is down, not be stored much later.
+		nats.ReconnectBufSize(-1),
+		nats.PingInterval(time.Second),
+		nats.MaxPingsOutstanding(3),
+		nats.FlusherTimeout(attemptTimeout),
+		nats.IgnoreAuthErrorAbort(),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			options.Log.Warn("NATS reports an error", "error", err)
+		}),
+	)
+}
+
+type dialer struct{}
+
+func (dialer) Dial(network, address string) (net.Conn, error) {
+	conn, err := net.DialTimeout(network, address, attemptTimeout)
+	return sweep.Direct(conn), err
+}
+
+// Close ends the connection.
+func (s *Store) Close() { s.conn.Close() }

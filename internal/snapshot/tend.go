@@ -1,0 +1,189 @@
+package snapshot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	tendEvery = time.Second
+	// imposeFor is how long after its start a process insists on the settings that
+	// it was given. A stream's update is no compare-and-swap, so another process
+	// that starts at the same time may undo the first try.
+	imposeFor = 3 * time.Second
+	// raiseEvery is how often to ask for copies that NATS had no node for.
+	raiseEvery = 5 * time.Second
+
+	// syncKey, in a NATS server's server_metadata, says what its sync_interval is.
+	syncKey     = "roomd_sync"
+	syncTimeout = 500 * time.Millisecond
+)
+
+// create makes a stream. Unless told how many copies, it settles for those
+// that NATS has nodes for, and tend asks for the rest.
+func (s *Store) create(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
+	mend(&config)
+	s.options.impose(&config)
+	if config.Replicas = max(s.options.Replicas, 1); s.conn.ConnectedClusterName() != "" {
+		config.Replicas = wantedCopies(config)
+	}
+	for {
+		stream, err := s.js.CreateStream(ctx, config)
+		switch {
+		case errors.Is(err, jetstream.ErrStreamNameAlreadyInUse):
+			return s.js.Stream(ctx, config.Name) // another process has just made it
+		case s.options.Replicas == 0 && config.Replicas > 1 && hasCode(err, errNoPeers, errNotClustered):
+			config.Replicas--
+		default:
+			return stream, err
+		}
+	}
+}
+
+// mended returns the stream with its settings set right.
+func (s *Store) mended(ctx context.Context, stream jetstream.Stream) (jetstream.Stream, error) {
+	info := stream.CachedInfo()
+	config := info.Config
+	changed := mend(&config)
+	if labelled := config.Name == streamName && label(&config, identityKey, identity(info)); !labelled && len(changed) == 0 {
+		return stream, nil
+	}
+	updated, err := s.js.UpdateStream(ctx, config)
+	switch settings := strings.Join(changed, ", "); {
+	case err == nil && len(changed) > 0:
+		s.options.Log.Warn("mended settings of a JetStream stream that could lose or misreport state", "stream", config.Name, "settings", settings)
+	case err != nil && len(changed) == 0:
+		return stream, nil // the label can wait
+	case hasCode(err, errInvalidConfig, errUpdateRefused, errMaxBytesRequired):
+		return nil, problemf(BadSetting, "the JetStream stream %s has an unsafe %s, and NATS refuses to change that: %v", config.Name, settings, err)
+	case err != nil:
+		return nil, fmt.Errorf("mend %s of the JetStream stream %s: %w", settings, config.Name, err)
+	}
+	return updated, nil
+}
+
+// tend looks after what can wait a moment, apart from check so that it never holds up a write.
+func (s *Store) tend(ctx context.Context) error {
+	if _, err := s.vetted(ctx); err != nil {
+		return err
+	}
+	s.askSync(ctx)
+	_ = s.ledger.refresh(ctx, time.Now().Add(-tendEvery)) // it has been read before
+	s.findings.note("losses", s.ledger.recall().recentLoss(time.Now()))
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	// An update from an old view would undo what others have set since.
+	logs, err := s.js.Stream(ctx, streamName)
+	if err == nil {
+		err = s.adjust(ctx, logs.CachedInfo())
+	}
+	return errors.Join(err, s.tendEvents(ctx))
+}
+
+func (s *Store) tendEvents(ctx context.Context) error {
+	stream, err := s.openEvents(ctx)
+	if s.options.LeaveEvents && errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil
+	}
+	if err == nil {
+		err = refuse(stream.CachedInfo().Config)
+	}
+	if err == nil {
+		stream, err = s.mended(ctx, stream)
+	}
+	if err == nil {
+		err = writeError(ctx, stream, noRoom)
+	}
+	if s.findings.note("events", err); err != nil {
+		return err
+	}
+	return s.adjust(ctx, stream.CachedInfo())
+}
+
+// adjust gives a stream the settings that this process was given, and its copies.
+func (s *Store) adjust(ctx context.Context, info *jetstream.StreamInfo) error {
+	config := info.Config
+	mend(&config)
+	if time.Since(s.opened) < imposeFor {
+		if flags := strings.Join(s.options.impose(&config), " and "); flags != "" {
+			if _, err := s.js.UpdateStream(ctx, config); err != nil {
+				return fmt.Errorf("change the JetStream stream %s as %s ask: %w", config.Name, flags, err)
+			}
+			s.options.Log.Info("changed a setting of the whole cluster", "flags", flags)
+		}
+	}
+	has, topic := config.Replicas, "copies of "+config.Name
+	clustered := info.Cluster != nil && info.Cluster.Name != ""
+	switch config.Replicas = wantedCopies(config); {
+	case config.Replicas == has || !clustered && s.options.Replicas <= 1:
+		s.findings.note(topic, offline(info))
+	case time.Now().After(s.raiseAfter[config.Name]):
+		s.raiseAfter[config.Name] = time.Now().Add(raiseEvery)
+		_, err := s.js.UpdateStream(ctx, config)
+		if err == nil {
+			s.options.Log.Info("raised the copies of a JetStream stream", "stream", config.Name, "from", has, "to", config.Replicas)
+		} else if !hasCode(err, errNotClustered) || s.options.Replicas > 1 {
+			s.findings.note(topic, problemf(FewCopies, "the JetStream stream %s has %d of %d copies, and NATS gives it no more (%v): add nodes, or give --replicas %d",
+				config.Name, has, config.Replicas, err, has))
+		}
+	}
+	return nil
+}
+
+// offline names a node that should hold a copy and is away.
+func offline(info *jetstream.StreamInfo) error {
+	if info.Cluster == nil {
+		return nil
+	}
+	for _, replica := range info.Cluster.Replicas {
+		if replica.Offline {
+			return problemf(FewCopies, "the copy of the JetStream stream %s on %s is offline: that node is down, or has a disk full", info.Config.Name, replica.Name)
+		}
+	}
+	return nil
+}
+
+var errSyncUnverified = problemf(SyncUnverified, "it is unverified that NATS syncs each write to disk, and by default a power cut loses up to 2 minutes "+
+	"of acknowledged writes: configure it with `sync_interval: always`, and say so with `server_metadata { %s: always }`", syncKey)
+
+// askSync asks once on each connection. NATS shows sync_interval only to its
+// system account and on its monitoring port, and no stream can ask for it. What
+// any client can read is the server's metadata.
+func (s *Store) askSync(ctx context.Context) {
+	link := s.link()
+	if s.syncAsked == link {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	var reply struct {
+		Server struct{ Metadata map[string]string }
+	}
+	msg, err := s.conn.RequestWithContext(ctx, "$SYS.REQ.USER.INFO", nil)
+	// A user who may not ask gets no answer, and must not fill the log by asking again.
+	if err == nil || s.conn.LastError() != nil {
+		s.syncAsked = link
+	}
+	if err == nil && json.Unmarshal(msg.Data, &reply) == nil && reply.Server.Metadata[syncKey] == "always" {
+		s.findings.note("sync", nil)
+	} else {
+		s.findings.note("sync", errSyncUnverified)
+	}
+}
+
+// Retention is how long the cluster keeps closed rooms, or 0 if no router was ever told.
+func (s *Logs) Retention() (retention time.Duration) {
+	if s.store == nil {
+		return 0
+	}
+	if stream := s.store.view.Load().stream; stream != nil {
+		retention, _ = time.ParseDuration(stream.CachedInfo().Config.Metadata[retentionKey])
+	}
+	return retention
+}
