@@ -44,7 +44,7 @@ func (c *recoverCommand) Run(ctx context.Context, env *Env, parsed *kong.Context
 	switch {
 	case len(c.Etcd) > 0 && len(c.NATS) > 0:
 		var etcd, nats secure.Access
-		if etcd, nats, err = c.Access(); err == nil {
+		if etcd, nats, err = c.AccessTo(c.Etcd, c.NATS); err == nil {
 			report, err = c.recover(ctx, env, etcd, nats)
 		}
 	case len(c.Etcd) > 0 || len(c.NATS) > 0 || len(env.Addr) > 0:

@@ -31,7 +31,7 @@ type Flags struct {
 	KeyFile    string        `help:"File that holds the cluster's key, at least 32 bytes of text. Keys on further lines are accepted too." placeholder:"FILE"`
 	DataDir    string        `help:"Folder of a development cluster, which supplies --etcd, --nats and --key-file (default: .roomd, if none of them is given)." placeholder:"DIR"`
 	HTTP       string        `help:"Address for HTTP: /healthz and /readyz, and on a router the API." default:"${default_http}" name:"http"`
-	Metrics    string        `help:"Address for /metrics (default: that of --http)." placeholder:"HOST:PORT"`
+	Metrics    string        `help:"Address for /metrics (default: that of --http, if only this machine can reach it)." placeholder:"HOST:PORT"`
 	Replicas   int           `help:"The least number of copies that JetStream keeps, for the whole cluster (default: as last set, or 3 if NATS is clustered)." placeholder:"N"`
 	StoreWait  time.Duration `help:"How long etcd and NATS get to answer at start; 0s waits for ever." default:"10s"`
 	LogLevel   string        `help:"Least level to log: ${enum}." default:"info" enum:"debug,info,warn,error"`

@@ -94,6 +94,10 @@ func open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.Access.LoginRequired && !conn.AuthRequired() {
+		conn.Close()
+		return nil, errors.New("it asks for no login, so whoever reaches it can rewrite any room: set authorization in its configuration, or give --private-stores")
+	}
 	s := &Store{options: options, opened: time.Now(), conn: conn, raiseAfter: map[string]time.Time{}}
 	s.Logs = NewLogs(jetStream{s})
 	s.store, s.findings.log, s.ledger.registry = s, options.Log, options.Registry
