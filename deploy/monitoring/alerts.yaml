@@ -21,6 +21,28 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot use {{ $labels.store }}."
+      - alert: RoomdDiskFull
+        expr: max by (store) (roomd_router_store_problem{code="disk_full"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Disk full: {{ $labels.store }} takes no writes."
+      - alert: RoomdStateMissing
+        expr: max by (code) (roomd_router_store_problem{code=~"wrong_store|state_missing"}) > 0
+        for: 15s
+        labels: {severity: critical}
+        annotations:
+          summary: "Rooms wait for state that NATS does not have ({{ $labels.code }})."
+      - alert: RoomdLostWrites
+        expr: max(roomd_router_store_problem{code="lost_writes"}) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: JetStream lost acknowledged writes within the last hour.
+      - alert: RoomdStoreAtRisk
+        expr: max by (store, code) (roomd_router_store_problem{code=~"few_copies|sync_unverified|untested_version"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.store }} may not keep what it acknowledges ({{ $labels.code }})."
       - alert: RoomdSnapshotsStalled
         expr: roomd_host_snapshot_age_seconds > 5
         for: 30s

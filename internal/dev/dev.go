@@ -68,7 +68,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.startStores(); err != nil {
+	if err := c.startStores(ctx); err != nil {
 		return err
 	}
 	if err := c.planChildren(); err != nil {
@@ -86,7 +86,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	return devfile.Write(c.folder.dir, c.file())
 }
 
-func (c *Cluster) startStores() error {
+func (c *Cluster) startStores(ctx context.Context) error {
 	etcd, err := c.folder.storeAddr("etcd")
 	if err != nil {
 		return err
@@ -95,7 +95,11 @@ func (c *Cluster) startStores() error {
 	if err != nil {
 		return err
 	}
-	return c.folder.startStores(etcd, nats)
+	if err := c.folder.startStores(etcd, nats); err != nil {
+		return err
+	}
+	c.folder.healStores(ctx, c.console.say)
+	return c.folder.checkStores(ctx)
 }
 
 func (c *Cluster) planChildren() (err error) {

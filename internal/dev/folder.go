@@ -28,6 +28,8 @@ type folder struct {
 	lock *flock.Flock
 	etcd *stores.Etcd // nil until started, as is nats
 	nats *stores.NATS
+
+	stopHealing func() // nil unless healStores was called
 }
 
 func lockFolder(ctx context.Context, given string) (*folder, error) {
@@ -62,6 +64,9 @@ func lockFolder(ctx context.Context, given string) (*folder, error) {
 
 // close stops the stores and frees the folder.
 func (f *folder) close() error {
+	if f.stopHealing != nil {
+		f.stopHealing()
+	}
 	if f.nats != nil {
 		f.nats.Close()
 	}

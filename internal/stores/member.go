@@ -59,7 +59,7 @@ func (m Member) StartNATS(stream string) (leads func() bool, err error) {
 	}
 	options := &server.Options{
 		ServerName: m.Name, Host: client.Addr().String(), Port: int(client.Port()), MaxPayload: maxPayload, NoSigs: true,
-		JetStream: true, JetStreamMaxStore: maxStore, StoreDir: m.Dir, SyncAlways: true, Logtime: true,
+		JetStream: true, JetStreamMaxStore: maxStore, StoreDir: m.Dir, SyncAlways: true, Metadata: syncsAlways, Logtime: true,
 		Cluster: server.ClusterOpts{
 			Name: "roomd", Host: peer.Addr().String(), Port: int(peer.Port()), Advertise: m.Peers[m.Name], NoAdvertise: true,
 		},

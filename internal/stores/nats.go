@@ -1,7 +1,10 @@
 package stores
 
 import (
+	"errors"
 	"fmt"
+	"net"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -14,10 +17,15 @@ const (
 	maxStore = 1 << 40
 )
 
+// syncsAlways tells roomd's processes, which cannot ask, that a server syncs every write.
+var syncsAlways = map[string]string{"roomd_sync": "always"}
+
 // NATS is a running NATS server with JetStream.
 type NATS struct {
-	server *server.Server
-	addr   string
+	options *server.Options
+	server  *server.Server
+	log     serverLog
+	addr    string
 }
 
 // StartNATS starts NATS with its streams in dir, and returns once it serves.
@@ -43,31 +51,42 @@ func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
 		NoSigs:            true,
 		SyncAlways:        synced,
 	}
+	if synced {
+		options.Metadata = syncsAlways
+	}
 	if options.Port == 0 {
 		options.Port = server.RANDOM_PORT
 	}
 	if err := guard.configureNATS(options); err != nil {
 		return nil, fmt.Errorf("start NATS in %s: %w", dir, err)
 	}
-	s, err := server.NewServer(options)
-	if err != nil {
+	n := &NATS{options: options}
+	if err := n.start(); err != nil {
 		return nil, fmt.Errorf("start NATS in %s: %w", dir, err)
 	}
-	fatal := make(fatalLog, 1)
-	s.SetLogger(fatal, false, false)
+	n.addr = n.server.Addr().String()
+	options.Port = n.server.Addr().(*net.TCPAddr).Port // for a restart
+	return n, nil
+}
+
+func (n *NATS) start() error {
+	s, err := server.NewServer(n.options.Clone())
+	if err != nil {
+		return err
+	}
+	n.server, n.log = s, serverLog{fatal: make(chan string, 1), broken: make(chan string, 1)}
+	s.SetLogger(n.log, false, false)
 	s.Start()
-	n := &NATS{server: s}
-	for deadline := time.Now().Add(startTimeout); len(fatal) == 0 && !s.ReadyForConnections(50*time.Millisecond); {
+	for deadline := time.Now().Add(startTimeout); len(n.log.fatal) == 0 && !s.ReadyForConnections(50*time.Millisecond); {
 		if time.Now().After(deadline) {
-			fatal.Fatalf("not ready after %s", startTimeout)
+			n.log.Fatalf("not ready after %s", startTimeout)
 		}
 	}
-	if len(fatal) > 0 {
+	if len(n.log.fatal) > 0 {
 		n.Close()
-		return nil, fmt.Errorf("start NATS in %s: %s", dir, <-fatal)
+		return errors.New(<-n.log.fatal)
 	}
-	n.addr = s.Addr().String()
-	return n, nil
+	return nil
 }
 
 // Addr is the host:port that clients dial.
@@ -79,19 +98,28 @@ func (n *NATS) Close() {
 	n.server.WaitForShutdown()
 }
 
-// fatalLog keeps the first fatal message, which is the only way that the
-// server says why it did not start, and drops the rest of its log.
-type fatalLog chan string
+// serverLog keeps the first fatal message and the first failed write, of which
+// the server tells in no other way, and drops the rest of its log.
+type serverLog struct{ fatal, broken chan string }
 
-func (l fatalLog) Fatalf(format string, args ...any) {
+func keepFirst(messages chan string, message string) {
 	select {
-	case l <- fmt.Sprintf(format, args...):
+	case messages <- message:
 	default:
 	}
 }
 
-func (fatalLog) Noticef(string, ...any) {}
-func (fatalLog) Warnf(string, ...any)   {}
-func (fatalLog) Errorf(string, ...any)  {}
-func (fatalLog) Debugf(string, ...any)  {}
-func (fatalLog) Tracef(string, ...any)  {}
+func (l serverLog) Fatalf(format string, args ...any) {
+	keepFirst(l.fatal, fmt.Sprintf(format, args...))
+}
+
+func (l serverLog) Errorf(format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); strings.Contains(strings.ToLower(message), "critical write error") {
+		keepFirst(l.broken, message)
+	}
+}
+
+func (serverLog) Noticef(string, ...any) {}
+func (serverLog) Warnf(string, ...any)   {}
+func (serverLog) Debugf(string, ...any)  {}
+func (serverLog) Tracef(string, ...any)  {}

@@ -49,6 +49,9 @@ func newRestartable(dir string, start func(dir, addr string) (func(), error)) (*
 // Addr is the host:port that clients dial.
 func (r *Restartable) Addr() string { return r.addr }
 
+// Dir is the folder that holds its data.
+func (r *Restartable) Dir() string { return r.dir }
+
 // Start starts the store, unless it is running.
 func (r *Restartable) Start() (err error) {
 	r.mu.Lock()
