@@ -26,7 +26,6 @@ const (
 	Updated    Action = "updated"    // it had a record, and will resume
 	Closed     Action = "closed"     // its log ends in a tombstone
 	Removed    Action = "removed"    // its record was open, and it has no log
-	Lost       Action = "lost"       // its state is missing, and the operator has given it up
 	Unchanged  Action = "unchanged"  // it needs nothing
 	Unreadable Action = "unreadable" // its log or record cannot be read, and both are left alone
 )
@@ -90,16 +89,6 @@ func fromLog(now time.Time, id string, old *presence.Room, head snapshot.Head) s
 // fromRecord plans for a room by its record alone.
 func fromRecord(old *presence.Room, action Action, detail string) step {
 	return step{Room: Room{ID: old.ID(), Type: old.Record.GetSpec().GetType().GetName()}, old: old}.as(action, detail)
-}
-
-// giveUp closes a room whose state is gone for good, so that its players and backends hear an ending.
-func giveUp(now time.Time, old *presence.Room) step {
-	s := fromRecord(old, Lost, "NATS does not have its state, so it is closed as unreadable")
-	s.next = &presence.Room{Roster: &clusterpb.Roster{Properties: old.Roster.GetProperties()}, Record: &clusterpb.RoomRecord{
-		Spec: proto.CloneOf(old.Record.GetSpec()), Phase: roomdv1.Phase_PHASE_CLOSED, Epoch: old.Record.GetEpoch(), ClosedAt: timestamppb.New(now),
-		Ending: &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_UNREADABLE, Detail: "its stored state was lost"},
-	}}
-	return s
 }
 
 func (s step) as(action Action, detail string) step {

@@ -39,6 +39,9 @@ func start(t testing.TB, open func(string, *stores.Guard) (*stores.Restartable, 
 // Addr is the host:port that clients dial. It stays the same across a restart.
 func (s *Store) Addr() string { return s.store.Addr() }
 
+// Dir is the folder that holds its data.
+func (s *Store) Dir() string { return s.store.Dir() }
+
 // Stop begins an outage.
 func (s *Store) Stop() { s.store.Stop() }
 

@@ -1,0 +1,2 @@
+// Package stores tests real processes on stores that are wrong, full or damaged.
+package stores
