@@ -46,7 +46,7 @@ func (c *devCommand) Run(ctx context.Context, env *Env) error {
 
 	cluster, err := dev.Start(ctx, dev.Config{
 		DataDir: env.Dir(), Hosts: c.Hosts, Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
-		NoRespawn: c.NoRespawn, HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr,
+		NoRespawn: c.NoRespawn, HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkDevStores,
 	})
 	if err != nil && ctx.Err() != nil {
 		return errInterrupted

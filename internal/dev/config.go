@@ -43,6 +43,8 @@ type Config struct {
 	LogLevel string
 	// Output gets the children's output and news of their deaths. Nil drops it.
 	Output io.Writer
+	// CheckStores, if set, may refuse the stores of a folder, at these addresses, before any child starts.
+	CheckStores func(ctx context.Context, dir, etcd, nats string) error
 }
 
 func (c *Config) settle() (err error) {

@@ -99,7 +99,10 @@ func (c *Cluster) startStores(ctx context.Context) error {
 		return err
 	}
 	c.folder.healStores(ctx, c.console.say)
-	return c.folder.checkStores(ctx)
+	if c.config.CheckStores == nil {
+		return nil
+	}
+	return c.config.CheckStores(ctx, c.folder.dir, etcd, nats)
 }
 
 func (c *Cluster) planChildren() (err error) {

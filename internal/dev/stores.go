@@ -12,9 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roomd-dev/roomd/internal/devfile"
-	"github.com/roomd-dev/roomd/internal/presence"
-	"github.com/roomd-dev/roomd/internal/secure"
-	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/internal/stores"
 )
 
@@ -56,30 +53,6 @@ func (f *folder) healStores(ctx context.Context, say func(format string, args ..
 	healing.Go(func() { f.etcd.Heal(ctx, say) })
 	healing.Go(func() { f.nats.Heal(ctx, say) })
 	f.stopHealing = func() { cancel(); healing.Wait() }
-}
-
-// checkStores refuses a folder whose NATS is not the one that its etcd knows.
-// Routers and hosts would wait for the right one, which cannot come while this one runs.
-func (f *folder) checkStores(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, agreementPatience)
-	defer cancel()
-	registry, err := presence.Connect(ctx, []string{f.etcd.Addr()}, secure.Access{})
-	if err != nil {
-		return err
-	}
-	defer registry.Close()
-	logs, err := snapshot.Open(ctx, snapshot.Options{Addrs: []string{f.nats.Addr()}, Registry: registry, LeaveEvents: true})
-	if err != nil {
-		return err
-	}
-	defer logs.Close()
-	for _, problem := range logs.Problems() {
-		if problem.GetCode() == snapshot.WrongStore {
-			return fmt.Errorf("%s is not the NATS folder that this cluster wrote to: put that back, or give up its rooms with `roomd recover --accept-loss --data-dir %s`",
-				f.path("nats"), f.dir)
-		}
-	}
-	return nil
 }
 
 // storeAddr chooses where a store listens: where it did last time if it can,

@@ -30,7 +30,7 @@ func newMetrics() metrics {
 			Name: "roomd_router_dropped_clients_total", Help: "Play connections that ended before their session did.",
 		}, []string{"reason"}),
 		pauses: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "roomd_cluster_move_pause_seconds", Help: "Time from a room's last word under one epoch until it ran under the next.",
+			Name: "roomd_cluster_move_pause_seconds", Help: "Time from when play in a room stopped under one epoch until it went on under the next.",
 			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2, 3, 5, 10, 30, 60, 300},
 		}, []string{"cause"}),
 	}
@@ -128,7 +128,7 @@ func (s survey) Collect(out chan<- prometheus.Metric) {
 	open, _ := s.cache.Rooms(func(room *presence.Room) bool { return !room.Closed() })
 	phases := map[roomdv1.Phase]int{roomdv1.Phase_PHASE_STARTING: 0, roomdv1.Phase_PHASE_RUNNING: 0, roomdv1.Phase_PHASE_RECOVERING: 0}
 	for _, room := range open {
-		phases[room.Record.GetPhase()]++
+		phases[s.standing(room).GetPhase()]++
 	}
 	for phase, n := range phases {
 		gauge(roomsDesc, n, words.Of(phase))

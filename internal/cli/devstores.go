@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+)
+
+const devStoresPatience = 30 * time.Second
+
+// checkDevStores refuses a folder whose NATS is not the one that its etcd knows.
+// Routers and hosts would wait for the right one, which cannot come while this one runs.
+func checkDevStores(ctx context.Context, dir, etcd, nats string) error {
+	ctx, cancel := context.WithTimeout(ctx, devStoresPatience)
+	defer cancel()
+	registry, err := presence.Connect(ctx, []string{etcd}, secure.Access{})
+	if err != nil {
+		return err
+	}
+	defer registry.Close()
+	logs, err := snapshot.Open(ctx, snapshot.Options{Addrs: []string{nats}, Registry: registry, LeaveEvents: true})
+	if err != nil {
+		return err
+	}
+	defer logs.Close()
+	for _, problem := range logs.Problems() {
+		if problem.GetCode() == snapshot.WrongStore {
+			return fmt.Errorf("%s is not the NATS folder that this cluster wrote to: put that back, or give up its rooms with `roomd recover --accept-loss --data-dir %s`",
+				filepath.Join(dir, "nats"), dir)
+		}
+	}
+	return nil
+}
