@@ -64,7 +64,9 @@ type Config struct {
 	// Restarts says that a successor starts as soon as this process ends. Rooms
 	// that cannot move then do better to be parked than to wait for the deadline.
 	Restarts bool
-	Log      *slog.Logger
+	// Development has rooms tell players why an input could not be read.
+	Development bool
+	Log         *slog.Logger
 }
 
 // Agent is a host.

@@ -171,7 +171,7 @@ func startServer(t *testing.T, options *server.Options) *server.Server {
 
 func TestAClusteredNATSKeepsThreeCopies(t *testing.T) {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 	t.Cleanup(cancel)
 	var routes []*url.URL
 	for range 3 {
@@ -180,7 +180,7 @@ func TestAClusteredNATSKeepsThreeCopies(t *testing.T) {
 	node := func(i int) *server.Server {
 		port := int(cluster.Must(stores.Loopback(routes[i].Host))(t).Port())
 		return startServer(t, &server.Options{
-			ServerName: fmt.Sprint("nats-", i), JetStreamMaxStore: 1 << 40, Routes: routes,
+			ServerName: fmt.Sprint("nats-", i), JetStreamMaxStore: 1 << 40, Routes: routes[:2],
 			Cluster: server.ClusterOpts{Name: "roomd", Host: "127.0.0.1", Port: port},
 		})
 	}

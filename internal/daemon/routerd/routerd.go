@@ -27,7 +27,7 @@ type command struct {
 	GRPC           string         `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
 	Retention      *time.Duration `help:"How long the cluster keeps a closed room readable (default: as last set, or 1h)." placeholder:"DURATION"`
 	EventRetention *time.Duration `help:"How long the cluster keeps events for backends (default: as last set, or 168h)." placeholder:"DURATION"`
-	EventMiB       *int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside (default: as last set, or 1024)." name:"event-mib" placeholder:"MIB"`
+	EventMiB       *int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside (default: as last set, or 1024)." name:"event-mib" placeholder:"N"`
 	RoomsPerActor  int            `help:"The most rooms in which an actor may have a seat, and the most open ones that it may have created." default:"100"`
 	Origins        []string       `help:"Other sites whose pages may call the API, such as https://*.example.com, separated by commas; * allows all." placeholder:"ORIGIN"`
 	StopDelay      time.Duration  `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
