@@ -138,7 +138,6 @@ func left(r *room.Room, seat room.Seat, _ room.LeaveReason) {
 	}
 }
 
-// command checks first and changes after, since a rejection undoes nothing.
 func command(r *room.Room, c room.Command) (any, error) {
 	t := table(r)
 	switch {

@@ -12,6 +12,7 @@ import (
 type metrics struct {
 	tickTime, writeTime, snapshotSize     prometheus.Histogram
 	overruns, writeFailures, gameFailures prometheus.Counter
+	containedFailures, unreadableInputs   prometheus.Counter
 }
 
 func newMetrics() metrics {
@@ -27,7 +28,10 @@ func newMetrics() metrics {
 		snapshotSize:  histogram("roomd_host_snapshot_bytes", "Size of each whole snapshot stored.", prometheus.ExponentialBuckets(256, 2, 16)),
 		overruns:      counter("roomd_host_tick_overruns_total", "Ticks that ended after the next was due."),
 		writeFailures: counter("roomd_host_snapshot_failures_total", "Log entries that the first attempt did not store."),
-		gameFailures:  counter("roomd_host_game_failures_total", "Turns in which a game panicked, hung or broke a limit."),
+		gameFailures:  counter("roomd_host_game_failures_total", "Panics, hangs and broken limits that sent a room back to its last snapshot."),
+
+		containedFailures: counter("roomd_host_contained_failures_total", "Panics, hangs and broken limits that cost only one command, join, departure or input."),
+		unreadableInputs:  counter("roomd_host_unreadable_inputs_total", "Inputs that did not decode, or held NaN or an infinity."),
 	}
 }
 
@@ -56,7 +60,7 @@ func (a *Agent) Metrics() []prometheus.Collector {
 	}
 	m := &a.metrics
 	return []prometheus.Collector{
-		m.tickTime, m.writeTime, m.snapshotSize, m.overruns, m.writeFailures, m.gameFailures,
+		m.tickTime, m.writeTime, m.snapshotSize, m.overruns, m.writeFailures, m.gameFailures, m.containedFailures, m.unreadableInputs,
 		gauge("roomd_host_rooms", "Rooms that run here.", func() float64 { return float64(a.census().rooms) }),
 		gauge("roomd_host_max_rooms", "The most rooms that this host takes.", func() float64 { return float64(a.cfg.MaxRooms) }),
 		gauge("roomd_host_players", "Seats taken in its rooms, with spectators and those in grace.", func() float64 { return float64(a.census().seats) }),

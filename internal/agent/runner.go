@@ -116,6 +116,7 @@ func (r *runner) play(ctx context.Context) error {
 			r.writes.Go(ctx, func() { r.write(ctx, entry) })
 		}
 		r.publish(ctx)
+		r.tellFaults()
 		r.agent.deliver(r.room.Output())
 		if report := r.room.Report(); report != nil {
 			r.agent.report(r, report)

@@ -13,10 +13,11 @@ const maxPast = limits.Seats
 // ledger is what a room's game has done that its state does not show, for a
 // platform host that may have missed it.
 type ledger struct {
-	current map[string]*session // by actor
-	past    []*session          // a host may go back to before they ended
-	kicks   []*roomdv1.Kick     // and the seats that left or expired
-	emitted []*roomdv1.Emit     // not yet known to be stored
+	current map[string]*session  // by actor
+	past    []*session           // a host may go back to before they ended
+	kicks   []*roomdv1.Kick      // and the seats that left or expired
+	emitted []*roomdv1.Emit      // not yet known to be stored
+	waiting []*roomdv1.TurnEvent // that the game has left for a later turn
 }
 
 type session struct {
@@ -26,11 +27,14 @@ type session struct {
 	bytes   int
 }
 
-// note enters the events of a turn that its changes cover.
+// note enters the events that the changes of a turn cover.
 func (l *ledger) note(turn *roomdv1.Turn, changes *roomdv1.Changes) {
 	outcomes := changes.GetOutcomes()
-	for _, event := range turn.GetEvents() {
+	events := append(l.waiting, turn.GetEvents()...)
+	l.waiting = nil
+	for i, event := range events {
 		if event.GetId() > changes.GetHandled() {
+			l.waiting = events[i:]
 			break
 		}
 		var outcome *roomdv1.Outcome
@@ -87,6 +91,7 @@ func appendLatest[T any](list []T, item T) []T {
 
 // resync follows an offer's seats, and says of each that the game no longer has why it went.
 func (l *ledger) resync(seats []*roomdv1.Seat, kicks []*roomdv1.Kick) {
+	l.waiting = nil
 	for actor := range l.current {
 		if !slices.ContainsFunc(seats, func(s *roomdv1.Seat) bool { return s.GetActor() == actor }) {
 			l.retire(actor)

@@ -118,6 +118,7 @@ func (r *runner) resume(offer *roomdv1.Offer) error {
 	if err != nil {
 		return err
 	}
+	r.logFailures(changes)
 	r.ledger.resync(offer.GetStart().GetSeats(), changes.GetKicks())
 	if err := r.accept(offer, changes); err != nil || !r.released {
 		return err
@@ -141,7 +142,18 @@ func (r *runner) turn(turn *roomdv1.Turn) error {
 	}
 	r.tick, r.timeUS, changes.Tick = turn.GetTick(), turn.GetTimeUs(), turn.GetTick()
 	r.ledger.note(turn, changes)
+	r.logFailures(changes)
 	return r.send(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Changes{Changes: changes}})
+}
+
+// logFailures leaves unreadable inputs to the platform's host. Where the game panicked stays here.
+func (r *runner) logFailures(changes *roomdv1.Changes) {
+	for _, fault := range changes.GetFaults() {
+		if !fault.GetUnreadable() {
+			engine.LogFault(r.log(), fault)
+			fault.Stack = ""
+		}
+	}
 }
 
 // release has no changes to add, since each turn's were sent. Commands in later turns go to the successor.
@@ -154,7 +166,7 @@ func (r *runner) giveUp(at *roomdv1.BindResponse, err error) {
 	req := failure(err.Error(), 0)
 	switch {
 	case r.game != nil:
-		req.GetFail().Event = r.game.Handling()
+		req.GetFail().Event, _ = r.game.Handling()
 	case !engine.Crashed(err) && !errors.Is(err, errStateGone):
 		req.Frame = &roomdv1.BindRequest_Refuse{Refuse: &roomdv1.Refuse{Offer: at.GetOffer().GetId(), Reason: limits.CutReason(err.Error())}}
 	}

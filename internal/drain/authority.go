@@ -119,8 +119,8 @@ func (c *planning) muchDeclined() string {
 }
 
 // pickMaster prefers the player who has sat longest. A master sees everything,
-// so one without a seat is chosen only for a room that has no players, or
-// whose players and reserved actors have all stayed away for a grace window.
+// so one without a seat is chosen only if no seated one comes. Where the room would
+// seat it anyway, they get the authority's grace to come; where not, a player's.
 func (c *planning) pickMaster() (*Host, string) {
 	if cause := c.muchDeclined(); cause != "" {
 		return nil, cause
@@ -137,8 +137,12 @@ func (c *planning) pickMaster() (*Host, string) {
 		}
 	}
 	reserved := c.room.Roster.GetReserved()
+	patience := c.declared().GetGrace()
+	if len(reserved) == 0 && players < int(c.declared().GetCapacity()) {
+		patience = c.declared().GetAuthorityGrace()
+	}
 	deserted := len(eligible) == 0 && c.record.GetAuthority() == nil &&
-		c.Uptime-c.timer().waitingSince >= max(c.declared().GetGrace().AsDuration(), lingersFor)
+		c.Uptime-c.timer().waitingSince >= max(patience.AsDuration(), lingersFor)
 	for _, master := range c.room.Masters {
 		welcome := slices.Contains(reserved, master.Name()) || (len(reserved) == 0 || deserted) && !c.room.Roster.GetLocked()
 		if (players == 0 || deserted) && welcome {

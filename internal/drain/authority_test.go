@@ -315,6 +315,16 @@ func TestANewcomerRunsARoomOnlyOnceItsPlayersHaveStayedAway(t *testing.T) {
 	d.accept("bob")
 }
 
+func TestANewcomerForWhomThereIsASeatDoesNotWaitOutAGraceWindow(t *testing.T) {
+	d := onMaster(t, replace, "amy")
+	d.record.Spec.Type.Capacity, d.masters = 3, authorities("bob")
+	d.endGrant(grantLost)
+	d.wantStuck("waiting for a player")
+	d.pass(lingersFor + time.Millisecond)
+	d.plan()
+	d.accept("bob")
+}
+
 func TestAReservedActorStartsTheRoomUnlessItStaysAway(t *testing.T) {
 	for _, comes := range []bool{true, false} {
 		d := newDelegated(t, roomdv1.Authority_AUTHORITY_PLAYER, closeIt)

@@ -1,7 +1,6 @@
 package drain
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,9 +12,6 @@ import (
 )
 
 const (
-	// A build in which a room's game fails this often within failureWindow is barred from the room.
-	maxFailures   = 3
-	failureWindow = time.Minute
 	// maxBarred is how many bars of each kind, for good and for a while, a record keeps.
 	maxBarred = 8
 	// quickDeath is how soon after taking a room a host must die for the room to be suspected.
@@ -86,9 +82,12 @@ func (c *planning) hosted() Step {
 	if !c.record.GetClaimed() {
 		return Step{}
 	}
-	delete(c.timers, c.id())
+	doubtful := c.watchRetry()
+	if step := c.written(); step.Record != nil {
+		return step
+	}
 	step := c.draining(host)
-	step.Settled = step.Settled && !host.Dead()
+	step.Settled = step.Settled && !host.Dead() && !doubtful
 	return step
 }
 
@@ -162,22 +161,6 @@ func (c *planning) fenced(epoch uint32) Step {
 	return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
 }
 
-func (c *planning) failed(host *Host, cause string) Step {
-	record := c.edit()
-	record.Failures = append(slices.DeleteFunc(record.Failures, func(at *timestamppb.Timestamp) bool {
-		return c.Now.Sub(at.AsTime()) > failureWindow
-	}), timestamppb.New(c.Now))
-	record.Detail, record.QuickDeaths = cause, 0
-	if record.GetClaimed() {
-		record.ReleasedBy = ""
-	}
-	if len(record.Failures) >= maxFailures {
-		record.Failures = nil
-		c.bar(host, fmt.Sprintf("its game failed %d times in a minute, and it waits for another build: %s", maxFailures, cause), true)
-	}
-	return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
-}
-
 func (c *planning) bar(host *Host, cause string, gameFailed bool) {
 	if host == nil {
 		return
@@ -201,5 +184,11 @@ func (c *planning) vacate(phase roomdv1.Phase) Step {
 		record.Phase = phase
 	}
 	c.room.Report = nil
+	t := c.timer()
+	t.vacantSince = c.Uptime
+	if record.GetRetries() > 0 {
+		// Players who came during the retry are not yet known to wait.
+		t.awaitedAt = max(t.awaitedAt, c.Uptime-c.declared().GetEmptyTimeout().AsDuration()+awaitedLag)
+	}
 	return c.ownerless()
 }

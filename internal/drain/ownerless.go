@@ -30,11 +30,9 @@ func (c *planning) ownerless() Step {
 		c.edit().WaitFor = ""
 	}
 	c.liftBars()
-	host, why := c.pickHost()
-	if host != nil && roomtype.Delegated(c.declared()) && c.record.GetAuthority() == nil {
-		if why = c.grant(); why != "" {
-			host = nil
-		}
+	host, why := c.pickOwner()
+	if host == nil && c.retryIfDue() {
+		host, why = c.pickOwner()
 	}
 	if host != nil {
 		host.count(c.record, +1)
@@ -52,6 +50,17 @@ func (c *planning) ownerless() Step {
 		step.Job = Examine
 	}
 	return step
+}
+
+// pickOwner picks a host, and grants the room to an external authority if it needs one.
+func (c *planning) pickOwner() (host *Host, why string) {
+	host, why = c.pickHost()
+	if host != nil && roomtype.Delegated(c.declared()) && c.record.GetAuthority() == nil {
+		if why = c.grant(); why != "" {
+			return nil, why
+		}
+	}
+	return host, why
 }
 
 func (c *planning) pickHost() (host *Host, why string) {

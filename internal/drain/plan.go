@@ -91,6 +91,7 @@ type Planner struct {
 // timers are readings of World.Uptime.
 type timers struct {
 	waitingSince time.Duration // since the room was last seen running
+	vacantSince  time.Duration // since it last had a host
 	awaitedAt    time.Duration
 	epoch        uint32
 	epochSince   time.Duration
@@ -158,7 +159,7 @@ func (c *planning) order() *clusterpb.Order {
 func (c *planning) timer() *timers {
 	t := c.timers[c.id()]
 	if t == nil {
-		t = &timers{waitingSince: c.Uptime, awaitedAt: c.Uptime, epoch: c.record.GetEpoch(), epochSince: c.Uptime}
+		t = &timers{waitingSince: c.Uptime, vacantSince: c.Uptime, awaitedAt: c.Uptime, epoch: c.record.GetEpoch(), epochSince: c.Uptime}
 		c.timers[c.id()] = t
 	}
 	if t.epoch != c.record.GetEpoch() {

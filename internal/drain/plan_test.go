@@ -270,6 +270,69 @@ func TestThreeFailuresInAMinuteWaitForAnotherBuild(t *testing.T) {
 	s.wantBuried(roomdv1.CloseReason_CLOSE_REASON_GAME_FAILED)
 }
 
+// stop has the room's game fail until no host may have it.
+func (s *scene) stop() {
+	s.Helper()
+	for range maxFailures {
+		s.reports(failed)
+	}
+	s.wantStuck("the cause")
+}
+
+// awaitRetry lets time pass until the room has an owner, and says how long that took.
+func (s *scene) awaitRetry() (waited time.Duration) {
+	for ; s.record.GetHost() == nil && waited < time.Hour; waited += time.Second {
+		s.pass(time.Second)
+		s.plan()
+	}
+	return waited
+}
+
+func TestAStoppedRoomIsTriedAgainWithBackOff(t *testing.T) {
+	s := playing(t, closeIt)
+	s.awaited = true
+	s.stop()
+	for _, seconds := range []time.Duration{2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
+		if got := s.awaitRetry(); got != seconds*time.Second {
+			t.Fatalf("tried again after %s, want %d s", got, seconds)
+		}
+		s.claim("a", s.record.GetEpoch())
+		s.reports(failed)
+		s.wantStuck("the cause")
+	}
+
+	s.record = Retried(s.record)
+	s.plan()
+	s.claim("a", s.record.GetEpoch())
+	if Retried(s.record) != nil {
+		t.Error("a running room has something to retry")
+	}
+	s.stop()
+	s.awaitRetry()
+	s.claim("a", s.record.GetEpoch())
+	if s.plan().Settled {
+		t.Error("a retry counts as good at once")
+	}
+	s.pass(failureWindow)
+	s.plan()
+	if s.reports(failed); s.record.GetHost() == nil {
+		t.Error("after a minute of play, one failure stops the room")
+	}
+}
+
+func TestRetriesDoNotKeepOpenARoomThatNobodyWaitsFor(t *testing.T) {
+	s := playing(t, closeIt)
+	s.stop()
+	var waited time.Duration
+	for waited += s.awaitRetry(); s.record.GetClosing() == nil && waited < time.Hour; waited += s.awaitRetry() {
+		s.claim("a", s.record.GetEpoch())
+		s.reports(failed)
+	}
+	if s.wantBuried(roomdv1.CloseReason_CLOSE_REASON_GAME_FAILED); waited != time.Minute+awaitedLag {
+		t.Errorf("it closed after %s", waited)
+	}
+}
+
 func TestResumesBackOffFromTheFifthQuickDeath(t *testing.T) {
 	s := playing(t, replace)
 	s.awaited = true

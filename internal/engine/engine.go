@@ -18,16 +18,20 @@ var (
 
 // Instance is a game running one room.
 //
-// When a hook panics, Start, Turn or Resync returns a [PanicError], and the
-// instance takes no more turns. The Changes that they return belong to the caller.
+// A panic on one player's frame is undone, and listed in Changes.Faults. After any
+// other, Start, Turn or Resync returns a [PanicError], and the instance takes no
+// more turns. The Changes that they return belong to the caller, but for the
+// values of entities' fields, which nobody may alter.
 type Instance interface {
 	// Turn runs one tick.
 	Turn(*roomdv1.Turn) (*roomdv1.Changes, error)
 	// Resync brings the game in line with the platform's seats, after a time out of contact.
 	Resync([]*roomdv1.Seat) (*roomdv1.Changes, error)
-	// Handling is the id of the event whose hook is running or panicked, or 0.
-	// Any goroutine may call it.
-	Handling() uint64
+	// Handling is the id of the event whose hook is running or panicked, or 0, and
+	// the input that the hook is at, or nil. Any goroutine may call it.
+	Handling() (event uint64, input *roomdv1.TurnInput)
+	// Hurry has the running turn leave its remaining events to the next. Any goroutine may call it.
+	Hurry()
 }
 
 // PanicError is a panic in a game.

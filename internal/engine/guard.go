@@ -3,14 +3,16 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // hangStep is the unit in which a call's time is counted, so that a pause of
-// the whole process is not held against the game.
-const hangStep = 500 * time.Millisecond
+// the whole process is not held against the game. After one, a turn is hurried, so
+// that many slow commands do not add up to a hang.
+const hangStep = 100 * time.Millisecond
 
 // workerIdle is how long the goroutine of one call waits for the next.
 const workerIdle = 150 * time.Millisecond
@@ -60,10 +62,10 @@ func (g *Guard) Resync(seats []*roomdv1.Seat) (*roomdv1.Changes, error) {
 	return a.changes, a.err
 }
 
-// Handling is the id of the event at which the game failed, or 0.
-func (g *Guard) Handling() uint64 {
+// Handling is the event or the input at which the game failed, if it was at either.
+func (g *Guard) Handling() (event uint64, input *roomdv1.TurnInput) {
 	if g.instance == nil {
-		return 0
+		return 0, nil
 	}
 	return g.instance.Handling()
 }
@@ -81,6 +83,9 @@ func (g *Guard) call(f func(*answer)) answer {
 		case a := <-g.answers:
 			return a
 		case <-g.timer.C:
+			if g.instance != nil {
+				g.instance.Hurry()
+			}
 		}
 	}
 	g.OnHang()
@@ -115,4 +120,17 @@ func StackOf(err error) []any {
 		return []any{"stack", panicked.Stack}
 	}
 	return nil
+}
+
+// LogFault logs a frame that a room went on without.
+func LogFault(log *slog.Logger, fault *roomdv1.Fault) {
+	log = log.With("actor", fault.GetActor(), "error", fault.GetCause())
+	if fault.GetInput() != "" {
+		log = log.With("input", fault.GetInput())
+	}
+	if fault.GetUnreadable() {
+		log.Warn("dropped an input that the game cannot read; more of this name are only counted")
+	} else {
+		log.Error("the game failed on one sender's frame, which is undone; the room plays on", "stack", fault.GetStack())
+	}
 }

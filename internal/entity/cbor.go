@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -17,8 +16,10 @@ import (
 )
 
 var (
-	encoder = newEncoder()
-	decoder = newDecoder(cbor.DecOptions{MaxNestedLevels: limits.Nesting})
+	encoder = newEncoder(cbor.NilContainerAsEmpty)
+	// What this one writes goes through emptyForNil.
+	fieldEncoder = newEncoder(cbor.NilContainerAsNull)
+	decoder      = newDecoder(cbor.DecOptions{MaxNestedLevels: limits.Nesting})
 	// A client's body is only checked with this one.
 	clientDecoder = newDecoder(cbor.DecOptions{MaxNestedLevels: limits.ClientNesting})
 	// An entity's fields are gathered into a map, which is one level more.
@@ -31,8 +32,9 @@ var (
 	})
 )
 
-func newEncoder() cbor.EncMode {
+func newEncoder(nils cbor.NilContainersMode) cbor.EncMode {
 	options := cbor.CoreDetEncOptions()
+	options.NilContainers = nils
 	options.Time = cbor.TimeRFC3339Nano
 	options.IndefLength = cbor.IndefLengthAllowed // only in a client's body that a game passes on
 	mode, err := options.EncMode()
@@ -54,7 +56,7 @@ func newDecoder(options cbor.DecOptions) cbor.DecMode {
 }
 
 // Marshal encodes v as one CBOR item, the same bytes for the same value.
-// Nil gives no bytes.
+// Nil gives no bytes, and a nil slice or map an empty one.
 func Marshal(v any) ([]byte, error) {
 	if v == nil {
 		return nil, nil
@@ -73,27 +75,11 @@ func Marshal(v any) ([]byte, error) {
 // Field names match in any case. It also accepts what JSON makes of a value:
 // 1.0 for an integer, a decimal string for a 64-bit integer or an integer map
 // key, base64 for bytes, and "NaN" or "Infinity" for a float.
-func Unmarshal(data []byte, v any) error {
-	if len(data) == 0 {
-		return nil
-	}
-	return decodeLoosely(decoder, data, v)
-}
+// An error names the field, in words that fit JSON.
+func Unmarshal(data []byte, v any) error { return coercion{specials: true}.decode(decoder, data, v) }
 
-func decodeLoosely(mode cbor.DecMode, data []byte, v any) error {
-	err := mode.Unmarshal(data, v)
-	if err == nil {
-		return nil
-	}
-	if _, mismatch := errors.AsType[*cbor.UnmarshalTypeError](err); !mismatch {
-		return err
-	}
-	root, _, err := parse(data, limits.Nesting+1)
-	if err != nil {
-		return err
-	}
-	return mode.Unmarshal(appendCoerced(nil, root, reflect.TypeOf(v)), v)
-}
+// UnmarshalFinite is Unmarshal for a game, to which no text spells NaN or an infinity.
+func UnmarshalFinite(data []byte, v any) error { return coercion{}.decode(decoder, data, v) }
 
 // Wellformed refuses anything but exactly one CBOR item within the nesting limit.
 func Wellformed(data []byte) error { return wellformed(decoder, data) }

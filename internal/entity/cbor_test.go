@@ -181,3 +181,45 @@ func TestEveryWellformedItemHasJSON(t *testing.T) {
 		t.Errorf("only %d items were well-formed", wellformed)
 	}
 }
+
+func TestADecodingErrorNamesTheFieldInJSONsWords(t *testing.T) {
+	type step struct {
+		DX int8 `json:"dx"`
+	}
+	type value struct {
+		Path  []step
+		Speed float64
+		Small float32
+		On    *bool
+		ByID  map[uint8]string
+		Data  []byte
+	}
+	for text, want := range map[string]string{
+		`{"path":[{"dx":1.0},{"dx":1.5}]}`: `field "path[1].dx" must be a whole number from -128 to 127, not 1.5`,
+		`{"path":{}}`:                      `field "path" must be an array, not an object`,
+		`{"speed":"NaN"}`:                  `field "speed" must be a finite number, not "NaN"`,
+		`{"speed":"-inf"}`:                 `field "speed" must be a finite number, not "-inf"`,
+		`{"small":1e39}`:                   `field "small" must be a finite number from -3.4e38 to 3.4e38, not 1e+39`,
+		`{"on":1}`:                         `field "on" must be true or false, not 1`,
+		`{"byid":{"7":[]}}`:                `field "byid.7" must be a string, not an array`,
+		`{"byid":{"x":""}}`:                `field "byid" must be an object in which each key is a whole number from 0 to 255, not "x"`,
+		`{"data":"?"}`:                     `field "data" must be bytes, or a string in base64, not "?"`,
+		`"go"`:                             `the value must be an object, not "go"`,
+	} {
+		refused(t, entity.UnmarshalFinite(must(entity.FromJSON([]byte(text))), new(value)), want)
+	}
+}
+
+func TestCheckFinite(t *testing.T) {
+	for _, text := range []string{"", "f97bff", "fa7f7fffff", "fb7fefffffffffffff", "43f97e00", "197e00"} {
+		if err := entity.CheckFinite(must(hex.DecodeString(text))); err != nil {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+	for text, want := range map[string]string{
+		"f97e00": "the value must be a finite number, not NaN", "a161618201faff800000": `field "a[1]" must be a finite number, not -Infinity`,
+		"9fc1fb7ff0000000000000ff": `field "[0]"`, "a1f97c0001": "a key",
+	} {
+		refused(t, entity.CheckFinite(must(hex.DecodeString(text))), want)
+	}
+}

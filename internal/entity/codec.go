@@ -3,10 +3,8 @@ package entity
 import (
 	"bytes"
 	"fmt"
-	"math/bits"
 	"reflect"
 	"slices"
-	"unsafe"
 
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -60,19 +58,23 @@ func (c *Codec) Decode(fields []*roomdv1.Field, ptr any) error {
 			return fmt.Errorf("field %q is stored twice", field.GetName())
 		}
 		filled |= 1 << i
-		if err := decodeStrictly(field.GetValue(), value.FieldByIndex(c.shape.members[i].index)); err != nil {
+		m := c.shape.members[i]
+		if err := m.decodeStrictly(field.GetValue(), value.FieldByIndex(m.index)); err != nil {
 			return fmt.Errorf("stored field %q: %w", field.GetName(), err)
 		}
 	}
 	return nil
 }
 
-func decodeStrictly(data []byte, into reflect.Value) error {
-	if err := strictDecoder.Unmarshal(data, into.Addr().Interface()); err != nil {
+func (s *shape) decodeStrictly(data []byte, into reflect.Value) error {
+	if err := Wellformed(data); err != nil {
+		return err
+	}
+	if err := strictDecoder.Unmarshal(s.nilForEmpty(data), into.Addr().Interface()); err != nil {
 		return err
 	}
 	// The decoder cuts a list to fit an array, and says nothing.
-	again := encode(into)
+	again := s.encode(into)
 	if bytes.Equal(data, again) {
 		return nil
 	}
@@ -120,78 +122,17 @@ func (c *Codec) valueOf(ptr any) reflect.Value {
 	return value
 }
 
-// Tracker finds the fields of one struct that changed, by comparing it with a
-// shadow copy.
-type Tracker struct {
-	shape       *shape
-	live, copy  unsafe.Pointer
-	value, flat reflect.Value // what live and copy point to
-	deep        []shadow      // by member, for those that are not flat
-}
-
-// Track begins to follow the struct that ptr points to, and encodes all its fields.
-func (c *Codec) Track(ptr any) (*Tracker, []*roomdv1.Field) {
-	value, flat := c.valueOf(ptr), reflect.New(c.shape.typ)
-	t := &Tracker{shape: c.shape, live: value.Addr().UnsafePointer(), copy: flat.UnsafePointer(), value: value, flat: flat.Elem()}
-	if !c.shape.flat {
-		t.deep = make([]shadow, len(c.shape.members))
-	}
-	return t, t.take(1<<len(c.shape.members) - 1)
-}
-
-// Changed encodes the fields that differ from when they were last encoded.
-// If none does, it returns nil and allocates nothing.
-func (t *Tracker) Changed() []*roomdv1.Field {
-	if t.shape.flat && sameBytes(t.live, t.copy, t.shape.size) {
-		return nil
-	}
-	var mask uint64
-	for i := range t.shape.members {
-		if !t.sameMember(i) {
-			mask |= 1 << i
-		}
-	}
-	if mask == 0 {
-		return nil
-	}
-	return t.take(mask)
-}
-
-func (t *Tracker) sameMember(i int) bool {
-	m := &t.shape.members[i]
-	if m.flat {
-		return m.size == 0 || m.sameFlat(unsafe.Add(t.live, m.offset), unsafe.Add(t.copy, m.offset))
-	}
-	return m.same(t.value.FieldByIndex(m.index), &t.deep[i])
-}
-
-// take encodes the members in mask and brings the shadow up to date.
-func (t *Tracker) take(mask uint64) []*roomdv1.Field {
-	t.flat.Set(t.value)
-	fields := make([]*roomdv1.Field, 0, bits.OnesCount64(mask))
-	for ; mask != 0; mask &= mask - 1 {
-		i := bits.TrailingZeros64(mask)
-		m := &t.shape.members[i]
-		value := t.value.FieldByIndex(m.index)
-		if !m.flat {
-			m.remember(value, &t.deep[i])
-		}
-		fields = append(fields, &roomdv1.Field{Name: m.name, Value: encode(value)})
-	}
-	return fields
-}
-
-// encode encodes an addressable value whose type has a shape, which cannot fail.
-func encode(v reflect.Value) []byte {
+// encode encodes an addressable value of this shape, which cannot fail.
+func (s *shape) encode(v reflect.Value) []byte {
 	switch {
 	case v.CanInt():
 		return appendInt(make([]byte, 0, 8), v.Int())
 	case v.CanUint():
 		return appendHead(make([]byte, 0, 8), majorUint, v.Uint())
 	}
-	data, err := encoder.Marshal(v.Addr().Interface())
+	data, err := fieldEncoder.Marshal(v.Addr().Interface())
 	if err != nil {
 		panic(fmt.Sprintf("encode %s: %v", v.Type(), err))
 	}
-	return data
+	return s.emptyForNil(data)
 }

@@ -132,21 +132,105 @@ func describe(fields []*roomdv1.Field) (lines []string) {
 	return lines
 }
 
+func fieldsOf[T any](value *T) []*roomdv1.Field {
+	tracker := codecOf[T]().Track(value)
+	return tracker.Fields()
+}
+
+func sizeOf(fields []*roomdv1.Field) (size int) {
+	for _, field := range fields {
+		size += len(field.GetValue())
+	}
+	return size
+}
+
+func TestRestoreUndoesAnyChange(t *testing.T) {
+	undone := 0
+	for seed := range uint64(50) {
+		g, value := generator{Rand: rand.New(rand.NewPCG(seed, 1))}, new(rich)
+		g.fill(reflect.ValueOf(value).Elem())
+		tracker := codecOf[rich]().Track(value)
+		for step := range 100 {
+			want := describe(tracker.Fields())
+			for range 1 + g.IntN(8) {
+				g.mutate(reflect.ValueOf(value).Elem())
+			}
+			changed, _ := tracker.Changed()
+			if g.IntN(2) == 0 {
+				tracker.Save(changed)
+				continue
+			}
+			tracker.Restore()
+			if got := describe(fieldsOf(value)); !slices.Equal(got, want) || tracker.Touched() {
+				t.Fatalf("seed %d, step %d: got %v, want %v", seed, step, got, want)
+			}
+			undone += len(changed)
+		}
+	}
+	if undone < 3000 {
+		t.Errorf("only %d changes were undone", undone)
+	}
+}
+
+func TestRestoreKeepsInnerPointersValid(t *testing.T) {
+	value := &rich{Points: []point{{Tiny: 1}, {Tiny: 2}}, ByName: map[string]bag{"a": {At: &point{Tiny: 3}}}}
+	second, names, at := &value.Points[1], value.ByName, value.ByName["a"].At
+	tracker := codecOf[rich]().Track(value)
+	at.Tiny, value.Points = 9, slices.Delete(value.Points, 0, 1)
+	delete(names, "a")
+	value.ByName = nil
+	tracker.Restore()
+	if names["b"] = (bag{}); second != &value.Points[1] || second.Tiny != 2 || len(value.ByName) != 2 || value.ByName["a"].At != at || at.Tiny != 3 {
+		t.Errorf("got %+v", value)
+	}
+}
+
+func TestNilIsEmptyToClientsAndNilAgainToTheGame(t *testing.T) {
+	type hand struct {
+		Cards, None []int32
+		Marks       map[string][]int32
+		Bags        []*bag
+		Data        []byte
+		Names       map[string]bool
+	}
+	sent, stored := hand{None: []int32{}, Marks: map[string][]int32{"a": nil}, Bags: []*bag{nil, {}}}, hand{}
+	var texts []string
+	for _, field := range fieldsOf(&sent) {
+		texts = append(texts, string(must(entity.ToJSON(field.GetValue()))))
+	}
+	if want := []string{`[]`, `[]`, `{"a":[]}`, `[null,{"At":null,"Items":[]}]`, `""`, `{}`}; !slices.Equal(texts, want) {
+		t.Errorf("clients get %q, want %q", texts, want)
+	}
+	if err := codecOf[hand]().Decode(fieldsOf(&sent), &stored); err != nil || !reflect.DeepEqual(stored, sent) {
+		t.Errorf("%#v came back as %#v, %v", sent, stored, err)
+	}
+	if got := string(must(entity.ToJSON(must(entity.Marshal(map[string]any{"a": []int(nil), "b": map[int]int(nil)}))))); got != `{"a":[],"b":{}}` {
+		t.Errorf("a body is %s", got)
+	}
+}
+
 func TestTheTrackerReportsExactlyTheFieldsWhoseEncodingChanged(t *testing.T) {
 	codec, changes := codecOf[rich](), 0
 	for seed := range uint64(50) {
 		g, value := generator{Rand: rand.New(rand.NewPCG(seed, 0))}, new(rich)
 		g.fill(reflect.ValueOf(value).Elem())
-		tracker, before := codec.Track(value)
+		tracker := codec.Track(value)
+		before := tracker.Fields()
 		for step := range 200 {
 			for range g.IntN(3) {
 				g.mutate(reflect.ValueOf(value).Elem())
 			}
-			_, after := codec.Track(value)
+			after := fieldsOf(value)
 			old := describe(before)
 			want := slices.DeleteFunc(describe(after), func(line string) bool { return slices.Contains(old, line) })
-			if got := describe(tracker.Changed()); !slices.Equal(got, want) {
-				t.Fatalf("seed %d, step %d: got %v, want %v", seed, step, got, want)
+			var changed []*roomdv1.Field
+			growth := 0
+			if tracker.Touched() {
+				changed, growth = tracker.Changed()
+				tracker.Save(changed)
+			}
+			if got := describe(changed); !slices.Equal(got, want) || growth != sizeOf(after)-sizeOf(before) || tracker.Touched() {
+				t.Fatalf("seed %d, step %d: got %v and %d more bytes, want %v", seed, step, got, growth, want)
 			}
 			before, changes = after, changes+len(want)
 		}
@@ -161,7 +245,7 @@ func TestFieldsDecodeToTheValueThatTheyCameFrom(t *testing.T) {
 	for range 500 {
 		var sent, stored, seen rich
 		g.fill(reflect.ValueOf(&sent).Elem())
-		_, fields := codec.Track(&sent)
+		fields := fieldsOf(&sent)
 		if err := codec.Decode(fields, &stored); err != nil {
 			t.Fatal(err)
 		}
@@ -170,7 +254,7 @@ func TestFieldsDecodeToTheValueThatTheyCameFrom(t *testing.T) {
 		}
 		// Encodings are compared because NaN is not equal to itself.
 		want := must(entity.Marshal(sent))
-		if !bytes.Equal(must(entity.Marshal(stored)), want) || !bytes.Equal(must(entity.Marshal(seen)), want) {
+		if !slices.Equal(describe(fieldsOf(&stored)), describe(fields)) || !bytes.Equal(must(entity.Marshal(seen)), want) {
 			t.Fatalf("%+v came back as %+v and %+v", sent, stored, seen)
 		}
 	}
@@ -181,8 +265,8 @@ func TestAnUnchangedEntityCostsNoAllocation(t *testing.T) {
 	for range 20 {
 		value := new(rich)
 		g.fill(reflect.ValueOf(value).Elem())
-		tracker, _ := codecOf[rich]().Track(value)
-		if n := testing.AllocsPerRun(10, func() { tracker.Changed() }); n != 0 {
+		tracker := codecOf[rich]().Track(value)
+		if n := testing.AllocsPerRun(10, func() { tracker.Touched() }); n != 0 {
 			t.Fatalf("%v allocations for %+v", n, value)
 		}
 	}
@@ -198,9 +282,11 @@ func wide(fields int) reflect.Type {
 
 func TestTheLastOf64FieldsIsTracked(t *testing.T) {
 	value := reflect.New(wide(64))
-	tracker, all := must(entity.NewCodec(wide(64))).Track(value.Interface())
+	tracker := must(entity.NewCodec(wide(64))).Track(value.Interface())
 	value.Elem().Field(63).SetInt(1)
-	if got := describe(tracker.Changed()); len(all) != 64 || !slices.Equal(got, []string{"F63=01"}) {
+	all := tracker.Fields()
+	changed, _ := tracker.Changed()
+	if got := describe(changed); len(all) != 64 || !slices.Equal(got, []string{"F63=01"}) {
 		t.Errorf("got %d fields, then %v", len(all), got)
 	}
 }

@@ -1,22 +1,56 @@
 package entity
 
 import (
+	"cmp"
 	"encoding/base64"
+	"errors"
 	"math"
 	"reflect"
 	"strconv"
 	"strings"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/roomd-dev/roomd/internal/limits"
 )
 
 // maxExact is the largest integer that a float64, and so JavaScript, tells
 // apart from its neighbours.
 const maxExact = 1<<53 - 1
 
+// coercion decodes what JSON makes of a value.
+type coercion struct {
+	specials bool // "NaN" and "Infinity" stand for floats
+}
+
+func (c coercion) decode(mode cbor.DecMode, data []byte, v any) error {
+	if len(data) == 0 {
+		return nil
+	}
+	err := mode.Unmarshal(data, v)
+	if !mismatch(err) {
+		return err
+	}
+	root, _, err := parse(data, limits.Nesting+1)
+	if err != nil {
+		return err
+	}
+	data = c.appendCoerced(nil, root, reflect.TypeOf(v))
+	if err = mode.Unmarshal(data, v); !mismatch(err) {
+		return err
+	}
+	root, _, _ = parse(data, limits.Nesting+1)
+	return cmp.Or(explain(root, reflect.TypeOf(v), ""), err)
+}
+
+func mismatch(err error) bool {
+	_, ok := errors.AsType[*cbor.UnmarshalTypeError](err)
+	return ok
+}
+
 // appendCoerced appends it, rewriting the stand-ins that JSON uses wherever t
 // wants the real thing. What still does not fit is left for the decoder to refuse.
-func appendCoerced(dst []byte, it item, t reflect.Type) []byte {
+func (c coercion) appendCoerced(dst []byte, it item, t reflect.Type) []byte {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
@@ -27,7 +61,7 @@ func appendCoerced(dst []byte, it item, t reflect.Type) []byte {
 		// It reads the item itself, so its kind says nothing of what it wants.
 	case isInteger(kind):
 		return appendInteger(dst, it, t.Size() == 8 || kind == reflect.Int || kind == reflect.Uint)
-	case it.major == majorText && (kind == reflect.Float32 || kind == reflect.Float64):
+	case c.specials && it.major == majorText && (kind == reflect.Float32 || kind == reflect.Float64):
 		if f, err := strconv.ParseFloat(string(it.text), 64); err == nil && (math.IsNaN(f) || math.IsInf(f, 0)) {
 			return appendFloat(dst, f)
 		}
@@ -38,30 +72,30 @@ func appendCoerced(dst []byte, it item, t reflect.Type) []byte {
 	case it.major == majorArray && list:
 		dst = appendHead(dst, majorArray, uint64(len(it.parts)))
 		for _, part := range it.parts {
-			dst = appendCoerced(dst, part, t.Elem())
+			dst = c.appendCoerced(dst, part, t.Elem())
 		}
 		return dst
 	case it.major == majorMap && (kind == reflect.Map || kind == reflect.Struct):
 		dst = appendHead(dst, majorMap, uint64(len(it.parts)/2))
 		for i := 0; i < len(it.parts); i += 2 {
-			dst = appendCoercedPair(dst, it.parts[i], it.parts[i+1], t)
+			dst = c.appendCoercedPair(dst, it.parts[i], it.parts[i+1], t)
 		}
 		return dst
 	}
 	return append(dst, it.raw...)
 }
 
-func appendCoercedPair(dst []byte, key, value item, t reflect.Type) []byte {
+func (c coercion) appendCoercedPair(dst []byte, key, value item, t reflect.Type) []byte {
 	if t.Kind() == reflect.Map && isInteger(t.Key().Kind()) {
 		dst = appendInteger(dst, key, true)
 	} else {
 		dst = append(dst, key.raw...)
 	}
 	if t.Kind() == reflect.Map {
-		return appendCoerced(dst, value, t.Elem())
+		return c.appendCoerced(dst, value, t.Elem())
 	}
 	if field := fieldType(t, string(key.text)); field != nil {
-		return appendCoerced(dst, value, field)
+		return c.appendCoerced(dst, value, field)
 	}
 	return append(dst, value.raw...)
 }

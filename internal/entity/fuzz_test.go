@@ -110,8 +110,8 @@ func FuzzAStoredFieldIsRefusedOrKept(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	_, fields := codec.Track(&fuzzed{N: -1, Text: "a", Data: []byte{1}, ByKey: map[int64]string{1: "b"}})
-	for _, field := range fields {
+	seed := codec.Track(&fuzzed{N: -1, Text: "a", Data: []byte{1}, ByKey: map[int64]string{1: "b"}})
+	for _, field := range seed.Fields() {
 		f.Add(field.GetName(), field.GetValue())
 	}
 	f.Fuzz(func(t *testing.T, name string, value []byte) {
@@ -119,8 +119,8 @@ func FuzzAStoredFieldIsRefusedOrKept(f *testing.F) {
 		if codec.Decode([]*roomdv1.Field{{Name: name, Value: value}}, &first) != nil {
 			return
 		}
-		tracker, stored := codec.Track(&first)
-		if err := codec.Decode(stored, &second); err != nil || !reflect.DeepEqual(first, second) || len(tracker.Changed()) > 0 {
+		tracker := codec.Track(&first)
+		if err := codec.Decode(tracker.Fields(), &second); err != nil || !reflect.DeepEqual(first, second) || tracker.Touched() {
 			t.Fatalf("%+v became %+v: %v", first, second, err)
 		}
 	})

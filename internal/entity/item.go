@@ -22,7 +22,9 @@ const (
 const (
 	codeFalse   = 0xf4
 	codeTrue    = 0xf5
+	codeNull    = 0xf6
 	codeFloat16 = 0xf9
+	codeFloat32 = 0xfa
 	codeFloat64 = 0xfb
 	codeBreak   = 0xff
 	indefinite  = 31

@@ -5,21 +5,31 @@ import (
 	"unsafe"
 )
 
-// shadow is a private copy of a value, arranged so that comparing the value
-// with it allocates nothing. Values given to it must be addressable.
+// shadow is a copy of all the memory that a value refers to, one piece for each
+// slice, pointer and map. A piece holds references as they were, so while no
+// byte of any piece differs, nothing has changed. Writing the pieces back undoes
+// a change in place, and so leaves valid whatever pointed into the value.
 type shadow struct {
-	isNil   bool
-	flat    reflect.Value // a flat value, or a slice of flat elements
-	parts   []shadow      // other members or elements, or what a pointer points to
-	entries *mapShadow
+	runs []run
+	maps []*mapCopy
 }
 
-// mapShadow is not a map of the value's own type because reflect allocates for
-// each entry that it looks up.
-type mapShadow struct {
-	byKey     map[mapKey]*shadow
-	iter      reflect.MapIter
-	key, elem reflect.Value // scratch space for the current entry
+// run is the elements of a slice, or what a pointer points to.
+type run struct {
+	live, copy unsafe.Pointer
+	size       uintptr
+	elem       *shape
+}
+
+// mapCopy is the entries of a map. It is not a map of the same type because
+// reflect allocates for each entry that it looks up.
+type mapCopy struct {
+	live         reflect.Value
+	keys, values reflect.Value // slices, in one order
+	places       map[mapKey]int
+	// Scratch space, so that a comparison allocates nothing.
+	iter       reflect.MapIter
+	key, value reflect.Value
 }
 
 type mapKey struct {
@@ -31,144 +41,118 @@ func sameBytes(a, b unsafe.Pointer, size uintptr) bool {
 	return unsafe.String((*byte)(a), size) == unsafe.String((*byte)(b), size)
 }
 
-// sameFlat compares two flat values. Numbers are compared by their bits, so NaN
-// equals itself. Bytes can also differ in padding and in where a string lies.
-func (s *shape) sameFlat(a, b unsafe.Pointer) bool {
-	if sameBytes(a, b, s.size) {
-		return true
-	}
-	switch s.kind {
-	case reflect.String:
-		return *(*string)(a) == *(*string)(b)
-	case reflect.Array:
-		return s.elem.sameRun(a, b, s.typ.Len())
-	case reflect.Struct:
+// add copies what the value of shape s at p refers to. The value itself is its holder's to copy.
+func (sh *shadow) add(s *shape, p unsafe.Pointer) {
+	switch {
+	case s.flat:
+	case s.kind == reflect.Struct:
 		for _, m := range s.members {
-			if m.size > 0 && !m.sameFlat(unsafe.Add(a, m.offset), unsafe.Add(b, m.offset)) {
-				return false
+			if !m.flat {
+				sh.add(m.shape, unsafe.Add(p, m.offset))
 			}
 		}
+	case s.kind == reflect.Array:
+		sh.addEach(s.elem, p, s.typ.Len())
+	case s.kind == reflect.Map:
+		sh.addMap(s, reflect.NewAt(s.typ, p).Elem())
+	case s.kind == reflect.Slice:
+		v := reflect.NewAt(s.typ, p).Elem()
+		sh.addRun(s.elem, v.UnsafePointer(), v.Len())
+	case *(*unsafe.Pointer)(p) != nil:
+		sh.addRun(s.elem, *(*unsafe.Pointer)(p), 1)
+	}
+}
+
+func (sh *shadow) addEach(s *shape, first unsafe.Pointer, count int) {
+	for i := 0; i < count && !s.flat; i++ {
+		sh.add(s, unsafe.Add(first, uintptr(i)*s.size))
+	}
+}
+
+func (sh *shadow) addRun(s *shape, first unsafe.Pointer, count int) {
+	if count == 0 || s.size == 0 {
+		return
+	}
+	live := reflect.SliceAt(s.typ, first, count)
+	kept := reflect.MakeSlice(live.Type(), count, count)
+	reflect.Copy(kept, live)
+	sh.runs = append(sh.runs, run{first, kept.UnsafePointer(), s.size * uintptr(count), s})
+	sh.addEach(s, first, count)
+}
+
+func (sh *shadow) addMap(s *shape, v reflect.Value) {
+	if v.IsNil() {
+		return
+	}
+	n := v.Len()
+	m := &mapCopy{
+		live: reflect.ValueOf(v.Interface()), // the map, not the variable that holds it now
+		keys: reflect.MakeSlice(reflect.SliceOf(s.typ.Key()), n, n), values: reflect.MakeSlice(reflect.SliceOf(s.elem.typ), n, n),
+		places: make(map[mapKey]int, n),
+		key:    reflect.New(s.typ.Key()).Elem(), value: reflect.New(s.elem.typ).Elem(),
+	}
+	m.iter.Reset(m.live)
+	for i := 0; m.iter.Next(); i++ {
+		m.places[m.load()] = i
+		m.keys.Index(i).Set(m.key)
+		m.values.Index(i).Set(m.value)
+	}
+	sh.maps = append(sh.maps, m)
+	sh.addEach(s.elem, m.values.UnsafePointer(), n)
+}
+
+func (sh *shadow) same() bool {
+	for i := range sh.runs {
+		if r := &sh.runs[i]; !sameBytes(r.live, r.copy, r.size) {
+			return false
+		}
+	}
+	for _, m := range sh.maps {
+		if !m.same() {
+			return false
+		}
+	}
+	return true
+}
+
+// restore writes only to pieces that differ: others may be constants that rooms share.
+func (sh *shadow) restore() {
+	for _, r := range sh.runs {
+		if count := int(r.size / r.elem.size); !sameBytes(r.live, r.copy, r.size) {
+			reflect.Copy(reflect.SliceAt(r.elem.typ, r.live, count), reflect.SliceAt(r.elem.typ, r.copy, count))
+		}
+	}
+	for _, m := range sh.maps {
+		if m.same() {
+			continue
+		}
+		m.live.Clear()
+		for i := range m.keys.Len() {
+			m.live.SetMapIndex(m.keys.Index(i), m.values.Index(i))
+		}
+	}
+}
+
+func (m *mapCopy) same() bool {
+	left := len(m.places)
+	if m.live.Len() != left {
+		return false
+	} else if left == 0 {
 		return true
 	}
-	return false
-}
-
-// sameRun compares two runs of count flat values.
-func (s *shape) sameRun(a, b unsafe.Pointer, count int) bool {
-	if sameBytes(a, b, s.size*uintptr(count)) {
-		return true
-	}
-	for i := range uintptr(count) {
-		if !s.sameFlat(unsafe.Add(a, i*s.size), unsafe.Add(b, i*s.size)) {
+	values, value, size := m.values.UnsafePointer(), m.value.Addr().UnsafePointer(), m.value.Type().Size()
+	for m.iter.Reset(m.live); left > 0 && m.iter.Next(); left-- {
+		if i, ok := m.places[m.load()]; !ok || !sameBytes(value, unsafe.Add(values, uintptr(i)*size), size) {
 			return false
 		}
 	}
 	return true
-}
-
-func (s *shape) nilable() bool { return s.kind != reflect.Struct && s.kind != reflect.Array }
-
-// same reports whether v still equals what old remembers.
-func (s *shape) same(v reflect.Value, old *shadow) bool {
-	switch {
-	case s.flat:
-		return s.sameFlat(unsafe.Pointer(v.UnsafeAddr()), unsafe.Pointer(old.flat.UnsafeAddr()))
-	case s.nilable() && (v.IsNil() || old.isNil):
-		return v.IsNil() == old.isNil
-	case s.kind == reflect.Map:
-		return s.sameMap(v, old.entries)
-	case s.kind == reflect.Slice && s.elem.flat:
-		return v.Len() == old.flat.Len() && s.elem.sameRun(v.UnsafePointer(), old.flat.UnsafePointer(), v.Len())
-	case s.countParts(v) != len(old.parts):
-		return false
-	}
-	for i := range old.parts {
-		if inner, part := s.part(v, i); !inner.same(part, &old.parts[i]) {
-			return false
-		}
-	}
-	return true
-}
-
-// remember makes old a copy of v.
-func (s *shape) remember(v reflect.Value, old *shadow) {
-	old.isNil = !s.flat && s.nilable() && v.IsNil()
-	switch {
-	case old.isNil:
-		*old = shadow{isNil: true}
-	case s.flat:
-		if !old.flat.IsValid() {
-			old.flat = reflect.New(s.typ).Elem()
-		}
-		old.flat.Set(v)
-	case s.kind == reflect.Map:
-		old.entries = s.copyMap(v)
-	case s.kind == reflect.Slice && s.elem.flat:
-		if !old.flat.IsValid() || old.flat.Len() != v.Len() {
-			old.flat = reflect.MakeSlice(s.typ, v.Len(), v.Len())
-		}
-		reflect.Copy(old.flat, v)
-	default:
-		if count := s.countParts(v); count != len(old.parts) {
-			old.parts = make([]shadow, count)
-		}
-		for i := range old.parts {
-			inner, part := s.part(v, i)
-			inner.remember(part, &old.parts[i])
-		}
-	}
-}
-
-func (s *shape) countParts(v reflect.Value) int {
-	switch s.kind {
-	case reflect.Struct:
-		return len(s.members)
-	case reflect.Pointer:
-		return 1
-	}
-	return v.Len()
-}
-
-func (s *shape) part(v reflect.Value, i int) (*shape, reflect.Value) {
-	switch s.kind {
-	case reflect.Struct:
-		return s.members[i].shape, v.FieldByIndex(s.members[i].index)
-	case reflect.Pointer:
-		return s.elem, v.Elem()
-	}
-	return s.elem, v.Index(i)
-}
-
-func (s *shape) sameMap(v reflect.Value, old *mapShadow) bool {
-	if v.Len() != len(old.byKey) {
-		return false
-	}
-	for old.iter.Reset(v); old.iter.Next(); {
-		if entry := old.byKey[old.load()]; entry == nil || !s.elem.same(old.elem, entry) {
-			return false
-		}
-	}
-	return true
-}
-
-func (s *shape) copyMap(v reflect.Value) *mapShadow {
-	m := &mapShadow{
-		byKey: make(map[mapKey]*shadow, v.Len()),
-		key:   reflect.New(s.typ.Key()).Elem(),
-		elem:  reflect.New(s.elem.typ).Elem(),
-	}
-	for m.iter.Reset(v); m.iter.Next(); {
-		entry := new(shadow)
-		m.byKey[m.load()] = entry
-		s.elem.remember(m.elem, entry)
-	}
-	return m
 }
 
 // load puts the iterator's entry in the scratch space, and returns its key.
-func (m *mapShadow) load() mapKey {
+func (m *mapCopy) load() mapKey {
 	m.key.SetIterKey(&m.iter)
-	m.elem.SetIterValue(&m.iter)
+	m.value.SetIterValue(&m.iter)
 	switch {
 	case m.key.CanInt():
 		return mapKey{number: uint64(m.key.Int())}

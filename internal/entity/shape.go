@@ -20,8 +20,7 @@ type shape struct {
 	typ  reflect.Type
 	kind reflect.Kind
 	size uintptr
-	// flat means no slice, map or pointer within, so that a plain copy is a
-	// shadow and equal bytes are equal values.
+	// flat means no slice, map or pointer within, so that a plain copy is a shadow.
 	flat    bool
 	members []member // of a struct, with embedded structs flattened
 	elem    *shape   // of a slice, array, map or pointer

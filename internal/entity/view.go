@@ -33,7 +33,7 @@ func (s *Seen) Decode(v any) error {
 		data = append(appendHead(data, majorText, uint64(len(field.GetName()))), field.GetName()...)
 		data = append(data, field.GetValue()...)
 	}
-	if err := decodeLoosely(entityDecoder, data, v); err != nil {
+	if err := (coercion{specials: true}).decode(entityDecoder, data, v); err != nil {
 		return fmt.Errorf("decode entity %q: %w", s.ID, err)
 	}
 	return nil

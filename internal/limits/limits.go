@@ -19,8 +19,8 @@ const (
 	Reason           = 1 << 10   // a rejection, or the detail of a kick or an ending; longer ones are cut
 	InputBody        = 1 << 10   // one input
 	Body             = 64 << 10  // one command
-	GameBody         = 128 << 10 // one answer or message, so that a game can wrap any command
-	Params           = 16 << 10  // a room's parameters, its result, or a join's payload
+	GameBody         = 128 << 10 // one answer, message, event or result, so that a game can wrap any command
+	Params           = 16 << 10  // a room's parameters, or a join's payload
 	Claims           = 4 << 10   // a token's custom claims
 	PropertyBytes    = 4 << 10   // all of a room's properties
 	State            = 4 << 20   // a room's declared state
@@ -32,15 +32,14 @@ const (
 	Headers          = 64 << 10  // of one gRPC call or HTTP request
 	BindRequest      = 8 << 20   // one frame from an external authority
 	Games            = 64 << 10  // the games that an external authority describes, or a state's schema
-	EventBody        = 16 << 10  // one emitted event
 	EventOverhead    = 32        // counted for each event, beside its name and body
-	EventsOfTurn     = 256 << 10 // all events that a game emits in one turn
+	EventBytes       = 256 << 10 // all events that one hook emits
 	Outbox           = 256 << 10 // events that wait for the event stream, before their room stands still
 	HeldOutput       = 1 << 20   // output that waits for the log, before its room stands still
 	BackendBytes     = 256 << 10 // backends' commands that wait in one room
 	Response         = 16 << 20  // one frame or response to a client
 	ClientBacklog    = 8 << 20   // frames that wait for one client
-	MessagesOfTurn   = 4 << 20   // all messages that a game sends in one turn
+	MessageBytes     = 4 << 20   // all messages that one hook sends
 )
 
 // Counts.
@@ -56,8 +55,10 @@ const (
 	FramesPerSecond       = 2000      // from one connection, each KiB counting as one more; faster ones are slowed
 	BindFramesPerSecond   = 50_000    // the same for a dedicated server
 	MasterFramesPerSecond = 10_000    // and for a master client
-	Messages              = 20_000    // that a game sends in one turn
+	Messages              = 20_000    // that one hook sends
 	Deliveries            = 1_000_000 // of those messages, counting each recipient
+	HooksOfOutput         = 3         // one turn's messages and events may come to this many times the limits of one hook
+	Faults                = 3         // failures of a game on one actor's frames in a minute, at which the actor is kicked
 	Streams               = 1000      // calls and sessions open at once on one connection; more wait
 	Nesting               = 64        // levels in one value
 	ClientNesting         = 32        // in one that a client sends, so that a game can wrap it
@@ -74,6 +75,10 @@ const (
 	TokenlessStreams = 64   // health watches and reflection streams, open at once
 	Strangers        = 4096 // connections to one port that have shown no valid token
 )
+
+// WithMargin is how far a game itself may go past State, Entities or Timers. Commands and
+// joins may not, so a player who fills a room to the limit does not make its next tick fail.
+func WithMargin(limit int) int { return limit + limit/32 }
 
 // CheckText refuses a name or id that is empty, too long or not UTF-8.
 func CheckText(what, text string) error { return checkText(what, text, Text) }

@@ -29,6 +29,10 @@ func (r *Room) applyUpTo(tick uint64, changes *roomdv1.Changes) error {
 	}
 	// Views go first, so that a client which has a command's result also sees its effect.
 	r.sendUpdates()
+	r.identify(changes.GetMessages())
+	for _, fault := range changes.GetFaults() {
+		r.noteFault(fault)
+	}
 	r.events.settle(changes.GetHandled(), changes.GetOutcomes())
 	r.enterWaiting()
 	if r.answered {
@@ -89,11 +93,12 @@ func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 			deliveries += len(r.seats)
 		}
 	}
-	if n := len(changes.GetMessages()); n > limits.Messages || deliveries > limits.Deliveries {
-		return fmt.Errorf("one turn sends %d messages, to %d recipients in all: the limits are %d and %d", n, deliveries, limits.Messages, limits.Deliveries)
+	const hooks = limits.HooksOfOutput
+	if n := len(changes.GetMessages()); n > hooks*limits.Messages || deliveries > hooks*limits.Deliveries {
+		return fmt.Errorf("one turn sends %d messages, to %d recipients in all: the limits are %d and %d", n, deliveries, hooks*limits.Messages, hooks*limits.Deliveries)
 	}
-	if err := limits.CheckSize("one turn's messages", total, limits.MessagesOfTurn); err != nil {
+	if err := limits.CheckSize("one turn's messages", total, hooks*limits.MessageBytes); err != nil {
 		return err
 	}
-	return entity.CheckFromGame("the result", changes.GetClose().GetResult(), limits.Params)
+	return entity.CheckFromGame("the result", changes.GetClose().GetResult(), limits.GameBody)
 }

@@ -57,7 +57,7 @@ func TestARoomStandsStillWhileItsOutboxIsFull(t *testing.T) {
 	eachDurability(t, func(t *testing.T, j *journal) {
 		ann := j.enter("ann")
 		j.streamDown = true
-		const size = limits.EventBody - 8
+		const size = 16<<10 - 8
 		for range limits.Outbox/size + 1 {
 			j.makes(&roomdv1.Changes{Emit: []*roomdv1.Emit{{Name: "big", Body: value(make([]byte, size))}}})
 		}

@@ -146,6 +146,12 @@ func (r *Room) deliverToAuthority(kind clusterpb.DeliveryKind, frame *roomdv1.Bi
 // watchAuthority acts on the binding's deadlines.
 func (r *Room) watchAuthority() {
 	b := r.binding
+	if r.events.deferred && r.still() {
+		// The authority waits for a turn in which to handle them.
+		for _, w := range r.events.sent {
+			w.handleBy = b.clock.reading + answerWithin
+		}
+	}
 	switch now := b.clock.reading; {
 	case r.stage == claiming || r.stage > running:
 	case !b.attached && now >= b.graceEnds:

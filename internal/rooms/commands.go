@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -38,7 +39,9 @@ func (r *Room) Command(conn Conn, command *roomdv1.Command) {
 // queueCommand takes a session's next command. The seat is nil for a backend's.
 func (r *Room) queueCommand(s *seat, session *session, command *roomdv1.Command) {
 	seq, size, actor, rejection := command.GetSeq(), len(command.GetBody()), "", ""
-	switch {
+	switch notFinite := entity.CheckFinite(command.GetBody()); {
+	case notFinite != nil:
+		rejection = notFinite.Error()
 	case s != nil && s.spectator:
 		rejection = "spectators cannot send commands"
 	case slices.Contains(session.fatal, seq):

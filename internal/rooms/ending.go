@@ -113,7 +113,8 @@ func (r *Room) Fail(cause string, event uint64) {
 	r.rollUpLastCut()
 	r.log.afterNext = nil
 	r.discardUnseen()
-	switch handling := r.events.find(event).GetEvent().(type) {
+	_, failed := r.events.find(event)
+	switch handling := failed.GetEvent().(type) {
 	case *roomdv1.TurnEvent_Command:
 		r.amendLastCut(func(snapshot *clusterpb.Snapshot) { markFatal(snapshot, handling.Command) })
 	case *roomdv1.TurnEvent_Join:

@@ -11,12 +11,6 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// Bytes that framing adds to an entity and to a field in a snapshot, at most.
-const (
-	entityOverhead = 16
-	fieldOverhead  = 8
-)
-
 // entityMemory is roughly what the smallest entity takes in memory.
 const entityMemory = 256
 
@@ -90,7 +84,7 @@ func (es *entities) change(change *roomdv1.EntityChange) error {
 		if err := checkAudience(change.GetAudience()); err != nil {
 			return err
 		}
-		es.bytes += audienceSize(change.GetAudience()) - audienceSize(e.GetAudience())
+		es.bytes += entity.AudienceSize(change.GetAudience().GetActors()) - entity.AudienceSize(e.GetAudience().GetActors())
 		e.Audience = change.GetAudience()
 	}
 	return es.setFields(e, change.GetFields())
@@ -107,8 +101,8 @@ func (es *entities) spawn(spawned *roomdv1.Entity) error {
 	if es.byID[spawned.GetId()] != nil {
 		return errors.New("the id is taken")
 	}
-	if len(es.byID) >= limits.Entities {
-		return fmt.Errorf("the room already has %d entities, which is the limit", limits.Entities)
+	if len(es.byID) >= limits.WithMargin(limits.Entities) {
+		return fmt.Errorf("the room has %d entities: the limit is %d", len(es.byID), limits.Entities)
 	}
 	fields := spawned.GetFields()
 	spawned.Fields = make([]*roomdv1.Field, 0, len(fields))
@@ -129,7 +123,7 @@ func (es *entities) setFields(e *held, fields []*roomdv1.Field) error {
 		if len(field.GetValue()) == 0 {
 			return fmt.Errorf("field %q has no value", field.GetName())
 		}
-		if err := entity.CheckFromGame("its value", field.GetValue(), limits.State); err != nil {
+		if err := entity.CheckFromGame("its value", field.GetValue(), limits.WithMargin(limits.State)); err != nil {
 			return fmt.Errorf("field %q: %w", field.GetName(), err)
 		}
 		i := slices.IndexFunc(e.Fields, func(f *roomdv1.Field) bool { return f.GetName() == field.GetName() })
@@ -146,7 +140,7 @@ func (es *entities) setFields(e *held, fields []*roomdv1.Field) error {
 		if len(e.Fields) == limits.Fields {
 			return fmt.Errorf("it has more than %d fields", limits.Fields)
 		}
-		es.bytes += fieldSize(field)
+		es.bytes += entity.FieldSize(field)
 		e.unloggedFields |= 1 << len(e.Fields)
 		e.Fields = append(e.Fields, field)
 		e.reshaped = true
@@ -203,23 +197,7 @@ func (es *entities) forgetTouches() {
 }
 
 func (e *held) size() int {
-	size := entityOverhead + len(e.GetId()) + len(e.GetKind()) + audienceSize(e.GetAudience())
-	for _, field := range e.GetFields() {
-		size += fieldSize(field)
-	}
-	return size
-}
-
-func fieldSize(field *roomdv1.Field) int {
-	return fieldOverhead + len(field.GetName()) + len(field.GetValue())
-}
-
-func audienceSize(audience *roomdv1.Audience) int {
-	size := 0
-	for _, actor := range audience.GetActors() {
-		size += 3 + len(actor)
-	}
-	return size
+	return entity.Size(e.GetId(), e.GetKind(), e.GetAudience().GetActors(), e.GetFields())
 }
 
 func checkAudience(audience *roomdv1.Audience) error {

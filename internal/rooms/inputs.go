@@ -3,6 +3,7 @@ package rooms
 import (
 	"slices"
 
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -14,6 +15,10 @@ func (r *Room) Input(conn Conn, input *roomdv1.Input) {
 		return
 	}
 	session := s.session
+	if err := entity.CheckFinite(input.GetBody()); err != nil {
+		r.noteFault(&roomdv1.Fault{Actor: s.actor, Input: input.GetName(), Unreadable: true, Cause: err.Error()})
+		return
+	}
 	if len(session.inputs) == limits.InputsPerTick {
 		session.inputs = slices.Delete(session.inputs, 0, 1)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -34,7 +35,7 @@ func (r *Room) requestSeat(c *client, claims string) {
 		ClaimsJson: claims,
 		Payload:    c.hello.GetPayload(),
 	}
-	if err := r.vacancy(join); err != nil {
+	if err := r.refusal(join); err != nil {
 		r.refuse(c, err)
 		return
 	}
@@ -46,7 +47,14 @@ func (r *Room) requestSeat(c *client, claims string) {
 	}
 }
 
-func (r *Room) vacancy(join *roomdv1.TurnJoin) *apierr.Error {
+// refusal says why the game is not even asked, or is nil.
+func (r *Room) refusal(join *roomdv1.TurnJoin) *apierr.Error {
+	if err := entity.CheckFinite(join.GetPayload()); err != nil {
+		return apierr.New(apierr.Invalid, "in the payload, %v", err)
+	}
+	if r.barred(join.GetActor()) {
+		return errBarred
+	}
 	if r.state.locked && !join.GetReserved() {
 		return r.lockedError()
 	}

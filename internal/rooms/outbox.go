@@ -61,7 +61,7 @@ func (r *Room) emit(changes *roomdv1.Changes) error {
 		if err := limits.CheckText("an event's name", e.GetName()); err != nil {
 			return err
 		}
-		if err := entity.CheckFromGame("an event", e.GetBody(), limits.EventBody); err != nil {
+		if err := entity.CheckFromGame("an event", e.GetBody(), limits.GameBody); err != nil {
 			return fmt.Errorf("emit %q: %w", e.GetName(), err)
 		}
 		total += eventSize(e)
@@ -72,7 +72,7 @@ func (r *Room) emit(changes *roomdv1.Changes) error {
 		// An authority that accepts a room again repeats the events of several turns.
 		return limits.CheckSize("the events that wait", o.bytes, 4*limits.Outbox)
 	}
-	return limits.CheckSize("one turn's events", total, limits.EventsOfTurn)
+	return limits.CheckSize("one turn's events", total, limits.HooksOfOutput*limits.EventBytes)
 }
 
 // Unpublished lists the events that are stored and not yet in the event stream.

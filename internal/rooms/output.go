@@ -6,7 +6,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -75,26 +74,6 @@ func (r *Room) viewers() (to []Recipient) {
 func (r *Room) deliverFrame(to []Recipient, frame []byte) {
 	if len(to) > 0 {
 		r.output = append(r.output, Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, To: to, Payload: frame})
-	}
-}
-
-// sendMessages holds messages for connections that are about to enter, so
-// that a game can greet a player from its join hook.
-func (r *Room) sendMessages(messages []*roomdv1.OutgoingMessage) {
-	for _, outgoing := range messages {
-		frame := encode(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Message{Message: outgoing.GetMessage()}})
-		var to []Recipient
-		for _, s := range r.seats {
-			switch c := s.session.client; {
-			case c == nil || !includes(outgoing.GetAudience(), s.actor):
-			case c.entered:
-				to = append(to, Recipient{Conn: c.conn})
-			case c.heldBytes < limits.MessagesOfTurn:
-				c.held = append(c.held, frame)
-				c.heldBytes += len(frame)
-			}
-		}
-		r.deliverFrame(to, frame)
 	}
 }
 

@@ -7,9 +7,9 @@
 // answer to [Room.Begin], and then repeats:
 //
 //	Attach, Detach, Input, Command, Leave, Notice, Close, Stop  as they come
-//	Turn, then Apply or Fail with the authority's answer
+//	Turn, then Apply with the authority's answer, or else Restart or Fail
 //	Cut, and once that entry is in the log, Stored
-//	Output and Report, to be passed on
+//	Output, Report and Faults, to be passed on
 //	Unpublished, and once those are in the event stream, Published
 //	sleep until Next, unless Done
 //
@@ -23,8 +23,8 @@
 //
 //	who is here         attach, join, enter, seats, grace, session
 //	what they ask       inputs, commands, backend
-//	the game's part     work, turn, apply, state, entities
-//	what they are told  view, output, notice
+//	the game's part     work, turn, apply, state, entities, faults
+//	what they are told  view, output, messages, notice
 //	what is stored      store, entry, protection, seen, delta, outbox, ending
 //	external authority  grant, binding, answers, tickets
 //	time                clock, pace, stall
@@ -32,6 +32,7 @@ package rooms
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -87,6 +88,7 @@ type Room struct {
 	backend backend
 	end     endState
 	notice  noticeState
+	faults  faultState
 
 	output        []Delivery // said since sortOutput
 	released      []Delivery
@@ -144,7 +146,9 @@ func (r *Room) NoteLostWrites() { r.lostWrites = true }
 func (r *Room) Start() *roomdv1.Start { return r.startFrom(r.restored) }
 
 func (r *Room) startFrom(state *roomdv1.State) *roomdv1.Start {
+	scope, subject, _ := strings.Cut(r.spec.GetCreator(), "/")
 	start := &roomdv1.Start{
+		Creator:    &roomdv1.Creator{Scope: scope, Subject: subject},
 		RoomId:     r.spec.GetId(),
 		Type:       r.declared(),
 		Epoch:      r.epoch,
@@ -192,7 +196,7 @@ func (r *Room) begin(changes *roomdv1.Changes) {
 		r.end.closeHandled = ending != nil && r.end.closing != nil
 		r.applyClose(ending)
 	}
-	r.fresh, r.restored = false, nil
+	r.fresh, r.restored, r.lostWrites = false, nil, false
 	r.log.rosterChanged = true
 	r.storeSoon()
 }

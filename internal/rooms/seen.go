@@ -17,9 +17,7 @@ type seenState struct {
 	afterNext, afterThis []Delivery // wait for the next entry, and for the one in flight
 	heldBytes            int
 
-	// The last cut's tick and clock.
-	tick    uint64
-	reading time.Duration
+	tick uint64 // of the last cut
 
 	// The deltas since the last snapshot.
 	tail      [][]byte
@@ -29,8 +27,8 @@ type seenState struct {
 
 func (s *seenState) full() bool { return s.heldBytes >= limits.HeldOutput }
 
-func (s *seenState) cut(tick uint64, reading time.Duration) {
-	s.afterThis, s.afterNext, s.tick, s.reading = s.afterNext, nil, tick, reading
+func (s *seenState) cut(tick uint64) {
+	s.afterThis, s.afterNext, s.tick = s.afterNext, nil, tick
 }
 
 func heldSize(output []Delivery) (size int) {
@@ -84,11 +82,11 @@ func (r *Room) discardUnseen() {
 	r.seen.afterNext = nil
 }
 
-// shown is the tick and clock that an update carries. Ticks that change
-// nothing are not stored, so a `seen` room does not show them.
-func (r *Room) shown() (tick uint64, reading time.Duration) {
+// shownTick is the tick that an update carries. Ticks that change nothing are
+// not stored, so a `seen` room does not show them.
+func (r *Room) shownTick() uint64 {
 	if r.seen.on && !r.log.changed {
-		return r.seen.tick, r.seen.reading
+		return r.seen.tick
 	}
-	return r.tick, r.clock.reading
+	return r.tick
 }

@@ -25,6 +25,7 @@ type session struct {
 	resultBytes  int
 	fatal        []uint64
 
+	refused      names // of unreadable inputs that it has been told of
 	inputs       []*roomdv1.TurnInput
 	latestInput  uint32
 	takenInputs  []takenInput // in turns that are not answered yet

@@ -67,7 +67,10 @@ func (s *state) apply(changes *roomdv1.Changes) (changed bool, err error) {
 	}
 	changed = changed || s.propertiesTouched || changes.Locked != nil ||
 		len(changes.GetEntities())+len(changes.GetCancelTimers())+len(changes.GetSetTimers()) > 0
-	return changed, limits.CheckSize("the room's declared state", s.bytes+len(s.blob), limits.State)
+	if size := s.bytes + len(s.blob); size > limits.WithMargin(limits.State) {
+		return false, limits.CheckSize("the room's declared state", size, limits.State)
+	}
+	return changed, nil
 }
 
 func (s *state) replace(whole *roomdv1.State) error {
@@ -130,7 +133,7 @@ func (s *state) setTimers(timers []*roomdv1.Timer) error {
 		}
 		s.timers[t.GetName()] = &timer{Timer: t}
 	}
-	if len(s.timers) > limits.Timers {
+	if len(s.timers) > limits.WithMargin(limits.Timers) {
 		return fmt.Errorf("the room has %d timers: the limit is %d", len(s.timers), limits.Timers)
 	}
 	return nil

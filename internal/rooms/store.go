@@ -72,7 +72,7 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 		r.log.lastCut = r.cutSnapshot(now)
 		entry.Snapshot = r.log.lastCut
 	}
-	r.seen.cut(r.tick, r.clock.reading)
+	r.seen.cut(r.tick)
 	if r.stage == ending {
 		entry.Kind, entry.Ending = r.end.kind, r.end.ending
 		r.end.cut = true
@@ -112,7 +112,7 @@ func (r *Room) cutFrame() *clusterpb.Snapshot {
 	for s := range r.sessions() {
 		s.cut = s.saved
 	}
-	resultBytes := 0
+	resultBytes := r.outbox.bytes
 	for _, s := range r.seats {
 		stored := s.store()
 		// Kept results are a courtesy, and must not make the entry too large to write.

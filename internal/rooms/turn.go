@@ -71,6 +71,9 @@ const maxUnanswered = 8
 
 // hasWork reports whether a room with no tick rate has a turn to run.
 func (r *Room) hasWork() bool {
+	if r.events.deferred && r.issued == r.tick {
+		return true
+	}
 	return (r.events.ready() || r.hasInputs) && (r.binding == nil || r.issued-r.tick < maxUnanswered)
 }
 

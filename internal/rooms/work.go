@@ -36,9 +36,12 @@ func (w *work) lastID() uint64 {
 // seats, timers and each session's pending commands.
 type eventQueue struct {
 	lastID    uint64
+	handled   uint64
 	sent      []*work
 	sentBytes int
 	unsent    []*work
+	// deferred is whether the last answer handled some events and left others, which need a turn.
+	deferred bool
 }
 
 func (q *eventQueue) add(s *seat, settle func(*roomdv1.Outcome), events ...*roomdv1.TurnEvent) *work {
@@ -92,7 +95,7 @@ func (q *eventQueue) send() (events []*roomdv1.TurnEvent) {
 // sent again. Work for which done has an outcome is settled with it instead.
 func (q *eventQueue) recall(done func(*work) *roomdv1.Outcome) {
 	all := append(q.sent, q.unsent...)
-	q.sent, q.unsent, q.sentBytes = nil, nil, 0
+	q.sent, q.unsent, q.sentBytes, q.deferred = nil, nil, 0, false
 	for _, w := range all {
 		if outcome := done(w); outcome != nil {
 			w.settle(outcome)
@@ -105,6 +108,8 @@ func (q *eventQueue) recall(done func(*work) *roomdv1.Outcome) {
 }
 
 func (q *eventQueue) settle(handled uint64, outcomes []*roomdv1.Outcome) {
+	q.deferred = handled > q.handled
+	q.handled = max(q.handled, handled)
 	for len(q.sent) > 0 && q.sent[0].lastID() <= handled {
 		w := q.sent[0]
 		q.sent[0] = nil
@@ -118,16 +123,17 @@ func (q *eventQueue) settle(handled uint64, outcomes []*roomdv1.Outcome) {
 		}
 		w.settle(outcome)
 	}
+	q.deferred = q.deferred && len(q.sent) > 0
 }
 
-// find returns the event with this id if the authority has it and has not handled it.
-func (q *eventQueue) find(id uint64) *roomdv1.TurnEvent {
+// find returns the event with this id, and its work, if the authority has it and has not handled it.
+func (q *eventQueue) find(id uint64) (*work, *roomdv1.TurnEvent) {
 	for _, w := range q.sent {
 		for _, event := range w.events {
 			if event.GetId() == id {
-				return event
+				return w, event
 			}
 		}
 	}
-	return nil
+	return nil, nil
 }

@@ -1,6 +1,7 @@
 package room
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/roomd-dev/roomd/internal/entity"
@@ -20,8 +21,14 @@ func NewBody(v any) (Body, error) {
 }
 
 // Decode fills what v points to, matching field names in any case. An empty
-// body leaves it alone. A *json.RawMessage gets the value as JSON.
-func (b Body) Decode(v any) error { return entity.Decode(b, v) }
+// body leaves it alone. A *json.RawMessage gets the value as JSON. An error
+// names the field and what it must be, and is fit to return to a player.
+func (b Body) Decode(v any) error {
+	if _, asJSON := v.(*json.RawMessage); asJSON {
+		return entity.Decode(b, v)
+	}
+	return entity.UnmarshalFinite(b, v)
+}
 
 // MarshalJSON renders the value as plain JSON, with integers from 2^53 on as strings.
 func (b Body) MarshalJSON() ([]byte, error) { return entity.ToJSON(b) }

@@ -7,8 +7,11 @@
 //
 // A room's hooks run one at a time, and its Room must be used only from inside
 // them. A hook may run again after a failover, or in a history that is thrown
-// away. Misuse, such as spawning an id that is taken or passing a limit,
-// panics; that costs only the one room, which resumes from its last snapshot.
+// away. Misuse, such as spawning an id that is taken or passing a limit, panics.
+//
+// A panic while the game handles one player's command, join, departure or input
+// undoes only that, and the room plays on with new hooks. Any other panic costs
+// only the one room, which resumes from its last snapshot.
 package room
 
 import (

@@ -21,61 +21,86 @@ var (
 	errLocked = errors.New("the room is locked")
 	errKicked = errors.New("the actor was just kicked from the room")
 	errNoSeat = errors.New("the actor has no seat in the room")
+
+	errJoinFailed    = errors.New("the join made the game fail")
+	errCommandFailed = errors.New("the command made the game fail")
 )
 
 func (i *instance) handle(event *roomdv1.TurnEvent) {
 	r := &i.room
+	r.beginHook(event.GetId())
 	switch e := event.GetEvent().(type) {
 	case *roomdv1.TurnEvent_Join:
-		i.outcome(event, nil, i.join(e.Join))
+		i.answer(event, Actor(e.Join.GetActor()), errJoinFailed, func() ([]byte, error) { return nil, i.join(e.Join) })
 	case *roomdv1.TurnEvent_Command:
-		answer, err := i.command(e.Command)
-		i.outcome(event, answer, err)
+		i.answer(event, Actor(e.Command.GetActor()), errCommandFailed, func() ([]byte, error) { return i.command(e.Command) })
 	case *roomdv1.TurnEvent_Left:
-		if seat, ok := r.unseat(Actor(e.Left.GetActor())); ok {
-			i.left(seat, LeaveReason(words.Of(e.Left.GetReason())))
+		if seat, ok := r.unseat(Actor(e.Left.GetActor())); ok && i.hooks.Left != nil {
+			i.tell(event, seat.Actor, "Left", func() { i.hooks.Left(r, seat, LeaveReason(words.Of(e.Left.GetReason()))) })
 		}
 	case *roomdv1.TurnEvent_GraceStarted:
 		if who := Actor(e.GraceStarted.GetActor()); i.setGrace(who, true) && i.hooks.GraceStarted != nil {
-			i.hook = "GraceStarted"
-			i.hooks.GraceStarted(r, who, r.Now()+e.GraceStarted.GetLeft().AsDuration())
+			i.tell(event, who, "GraceStarted", func() { i.hooks.GraceStarted(r, who, r.Now()+e.GraceStarted.GetLeft().AsDuration()) })
 		}
 	case *roomdv1.TurnEvent_GraceEnded:
 		if who := Actor(e.GraceEnded.GetActor()); i.setGrace(who, false) && i.hooks.GraceEnded != nil {
-			i.hook = "GraceEnded"
-			i.hooks.GraceEnded(r, who, e.GraceEnded.GetReturned())
+			i.tell(event, who, "GraceEnded", func() { i.hooks.GraceEnded(r, who, e.GraceEnded.GetReturned()) })
 		}
 	case *roomdv1.TurnEvent_Timer:
 		if r.timers.fire(e.Timer) && i.hooks.Timer != nil {
-			i.hook = "Timer"
+			i.enter("Timer")
 			i.hooks.Timer(r, e.Timer.GetName())
 		}
 	case *roomdv1.TurnEvent_Notice:
 		if i.hooks.Notice != nil {
-			i.hook = "Notice"
+			i.enter("Notice")
 			action := NoticeAction(words.Of(e.Notice.GetAction()))
 			i.hooks.Notice(r, Notice{action, e.Notice.GetReason(), r.Now() + e.Notice.GetLeft().AsDuration()})
 		}
 	case *roomdv1.TurnEvent_Closing:
 		var result any
 		if i.hooks.Closing != nil {
-			i.hook = "Closing"
+			i.enter("Closing")
 			result = i.hooks.Closing(r, CloseReason(words.Of(e.Closing.GetReason())))
 		}
 		r.Close(result)
 	}
+	i.seeOffKicked()
 }
 
-func (i *instance) outcome(event *roomdv1.TurnEvent, answer []byte, err error) {
-	if err == nil && len(answer) == 0 {
-		return
+// tell runs a hook about a change to a seat. The change stands even if the hook fails.
+func (i *instance) tell(event *roomdv1.TurnEvent, who Actor, hook string, run func()) {
+	if !event.GetFailed() {
+		_, _ = i.contain(who, func() error {
+			i.enter(hook)
+			run()
+			return nil
+		})
 	}
-	outcome := &roomdv1.Outcome{Event: event.GetId(), Answer: answer}
-	if err != nil {
-		outcome.Rejection = rejection(err)
-		outcome.Full = event.GetJoin() != nil && errors.Is(err, ErrFull)
+}
+
+// answer runs a join or a command as a transaction. Failed is all that a player hears of a failure.
+func (i *instance) answer(event *roomdv1.TurnEvent, who Actor, failed error, run func() ([]byte, error)) {
+	outcome := &roomdv1.Outcome{Event: event.GetId()}
+	if event.GetFailed() || i.failedOften(who) {
+		outcome.Rejection = failed.Error()
+	} else if failure, _ := i.contain(who, func() (err error) {
+		i.room.asked = true
+		// An error's methods are the game's code too, so they run in here.
+		if outcome.Answer, err = run(); err != nil {
+			outcome.Rejection, outcome.Full = rejection(err), event.GetJoin() != nil && errors.Is(err, ErrFull)
+		}
+		return err
+	}); failure != nil {
+		if who == "" {
+			failed = fmt.Errorf("%w: %w", failed, failure)
+		}
+		outcome.Answer, outcome.Rejection = nil, rejection(failed)
 	}
-	i.room.out.Outcomes = append(i.room.out.Outcomes, outcome)
+	if outcome.GetRejection() != "" || len(outcome.GetAnswer()) > 0 {
+		i.outcomes = append(i.outcomes, outcome)
+		i.room.spent.messageBytes += len(outcome.GetAnswer())
+	}
 }
 
 // rejection is never empty, which would mean acceptance.
@@ -93,7 +118,7 @@ func (i *instance) join(request *roomdv1.TurnJoin) error {
 	switch {
 	case r.seatOf[j.Actor] != nil:
 		return nil
-	case slices.ContainsFunc(r.out.GetKicks(), func(k *roomdv1.Kick) bool { return k.GetActor() == request.GetActor() }):
+	case slices.ContainsFunc(r.kicks, func(k *roomdv1.Kick) bool { return k.GetActor() == request.GetActor() }):
 		return errKicked
 	case r.locked && !j.Reserved:
 		return errLocked
@@ -106,7 +131,7 @@ func (i *instance) join(request *roomdv1.TurnJoin) error {
 		}
 	}
 	if i.hooks.Admit != nil {
-		i.hook = "Admit"
+		i.enter("Admit")
 		if err := i.hooks.Admit(r, j); err != nil {
 			return err
 		}
@@ -114,8 +139,9 @@ func (i *instance) join(request *roomdv1.TurnJoin) error {
 		i.seeOffKicked()
 	}
 	r.seat(Seat{Actor: j.Actor, Spectator: j.Spectator})
+	r.onUndo(func() { r.unseat(j.Actor) })
 	if i.hooks.Joined != nil {
-		i.hook = "Joined"
+		i.enter("Joined")
 		i.hooks.Joined(r, j)
 	}
 	return nil
@@ -127,13 +153,14 @@ func (i *instance) command(c *roomdv1.TurnCommand) ([]byte, error) {
 	case who == "" && i.hooks.BackendCommand == nil:
 		return nil, fmt.Errorf("unknown command %q: the game takes none from backends", c.GetName())
 	case who == "":
-		i.hook, hook = "BackendCommand", i.hooks.BackendCommand
+		i.enter("BackendCommand")
+		hook = i.hooks.BackendCommand
 	case i.room.seatOf[who] == nil:
 		return nil, errNoSeat
 	case hook == nil:
 		return nil, fmt.Errorf("unknown command %q", c.GetName())
 	default:
-		i.hook = "Command"
+		i.enter("Command")
 	}
 	answer, err := hook(&i.room, Command{Actor: who, Name: c.GetName(), Body: slices.Clone(c.GetBody())})
 	if err != nil {
@@ -150,18 +177,13 @@ func (i *instance) setGrace(who Actor, inGrace bool) bool {
 	return seat != nil
 }
 
-func (i *instance) left(seat Seat, why LeaveReason) {
-	if i.hooks.Left != nil {
-		i.hook = "Left"
-		i.hooks.Left(&i.room, seat, why)
-	}
-}
-
 // seeOffKicked runs Left for those kicked by the last hook, and by Left itself.
 func (i *instance) seeOffKicked() {
 	for r := &i.room; len(r.kicked) > 0; {
 		seat := r.kicked[0]
-		r.kicked = r.kicked[1:]
-		i.left(seat, LeaveKicked)
+		if r.kicked = r.kicked[1:]; i.hooks.Left != nil {
+			i.enter("Left")
+			i.hooks.Left(r, seat, LeaveKicked)
+		}
 	}
 }

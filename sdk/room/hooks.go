@@ -4,14 +4,15 @@ import "time"
 
 // Hooks is a game's code for one room. Every hook is optional.
 type Hooks struct {
-	// Created runs once in a room's life, with its creator's parameters. An
-	// error refuses them and closes the room.
+	// Created runs once in a room's life, with its creator's parameters.
+	// Room.Creator says who that is. An error refuses them and closes the room.
 	Created func(r *Room, params Body) error
 	// Resumed runs in place of Created after a transfer, a failover or a
 	// panic. Declared state is back; rebuild whatever else the game needs.
 	Resumed func(r *Room)
-	// Admit decides on a request for a seat. An error refuses it, and its text
-	// goes to the client. A return to a seat that is still held does not ask.
+	// Admit decides on a request for a seat. An error refuses it and undoes the
+	// hook's changes, and its text goes to the client. A return to a seat that
+	// is still held does not ask.
 	Admit func(r *Room, j Join) error
 	// Joined runs when an actor has taken a seat.
 	Joined func(r *Room, j Join)
@@ -24,8 +25,9 @@ type Hooks struct {
 	// Left is about to follow.
 	GraceEnded func(r *Room, who Actor, returned bool)
 	// Command applies a command and may answer it. An error rejects it, and its
-	// text goes to the client; changes that the hook has made still stand.
-	// Without this hook every command is rejected.
+	// text goes to the client. All that the hook did to the room is then undone,
+	// but not what it did to the game's own variables. Without this hook every
+	// command is rejected.
 	Command func(r *Room, c Command) (answer any, err error)
 	// BackendCommand is Command for a backend, which has no seat: c.Actor is
 	// empty. Without this hook every command from a backend is rejected.
@@ -43,6 +45,22 @@ type Hooks struct {
 
 // Actor is a player's identity: any text of 1 to 256 bytes.
 type Actor string
+
+// Creator is who created a room.
+type Creator struct {
+	Scope   Scope
+	Subject string // of the token; for a player, the actor
+}
+
+// Scope is the kind of token that a room's creator held.
+type Scope string
+
+// The scopes that can create a room.
+const (
+	ScopePlayer   Scope = "player" // by join-or-create, or by a token that may create
+	ScopeBackend  Scope = "backend"
+	ScopeOperator Scope = "operator"
+)
 
 // Seat is an actor's place in a room.
 type Seat struct {
@@ -77,7 +95,7 @@ type LeaveReason string
 // The reasons that Hooks.Left is given.
 const (
 	LeaveLeft    LeaveReason = "left"    // the actor chose to
-	LeaveKicked  LeaveReason = "kicked"  // the game called Kick
+	LeaveKicked  LeaveReason = "kicked"  // by Kick, or for making the game fail
 	LeaveExpired LeaveReason = "expired" // the grace window ran out
 )
 

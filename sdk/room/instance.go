@@ -6,15 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"runtime/debug"
-	"strings"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/engine"
-	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -29,11 +27,20 @@ func init() {
 type instance struct {
 	room     Room
 	schema   *roomdv1.Schema
+	newHooks func() Hooks
 	hooks    Hooks
 	hook     string // the one that is running, or ran last
+	unsaved  bool   // a hook has run since the entities were saved
+	failure  error
+
+	waiting  []*roomdv1.TurnEvent // given, and not yet handled
 	handled  uint64
 	handling atomic.Uint64
-	failure  error
+	hurried  atomic.Bool
+
+	// Of the current turn.
+	outcomes []*roomdv1.Outcome
+	faults   []*roomdv1.Fault
 }
 
 func (g Game) start(s *roomdv1.Start) (engine.Instance, *roomdv1.Changes, error) {
@@ -41,7 +48,8 @@ func (g Game) start(s *roomdv1.Start) (engine.Instance, *roomdv1.Changes, error)
 	if err != nil {
 		return nil, nil, err
 	}
-	i := &instance{room: newRoom(g, s), schema: build.GetSchema()}
+	i := &instance{schema: build.GetSchema(), newHooks: g.New}
+	i.room.open(g, s)
 	changes, err := i.start(g, build, s)
 	if err != nil {
 		return nil, nil, err
@@ -49,23 +57,22 @@ func (g Game) start(s *roomdv1.Start) (engine.Instance, *roomdv1.Changes, error)
 	return i, changes, nil
 }
 
-func newRoom(g Game, s *roomdv1.Start) Room {
+func (r *Room) open(g Game, s *roomdv1.Start) {
 	var seed [32]byte
 	_, _ = crand.Read(seed[:]) // It never fails.
-	r := Room{
+	*r = Room{
 		id:         s.GetRoomId(),
 		typeName:   s.GetType().GetName(),
+		creator:    Creator{Scope: Scope(s.GetCreator().GetScope()), Subject: s.GetCreator().GetSubject()},
 		seen:       s.GetType().GetDurability() == roomdv1.Durability_DURABILITY_SEEN,
+		lostWrites: s.GetLostWrites(),
 		rand:       rand.New(rand.NewChaCha8(seed)),
 		tick:       s.GetTick(),
 		nowUS:      s.GetTimeUs(),
-		emitted:    s.GetEmitted(),
+		values:     values{emitted: s.GetEmitted(), properties: map[string]string{}, locked: s.GetState().GetLocked()},
 		world:      newWorld(g.Kinds),
 		timers:     timers{dueUS: map[string]int64{}},
-		properties: map[string]string{},
-		locked:     s.GetState().GetLocked(),
 		seatOf:     map[Actor]*Seat{},
-		out:        &roomdv1.Changes{},
 	}
 	if rate := s.GetType().GetTickRate(); rate > 0 {
 		r.step = time.Second / time.Duration(rate)
@@ -77,7 +84,6 @@ func newRoom(g Game, s *roomdv1.Start) Room {
 	for _, seat := range s.GetSeats() {
 		r.seat(Seat{Actor: Actor(seat.GetActor()), Spectator: seat.GetSpectator(), InGrace: seat.GetInGrace()})
 	}
-	return r
 }
 
 func (i *instance) start(g Game, build *roomdv1.Game, s *roomdv1.Start) (_ *roomdv1.Changes, err error) {
@@ -87,26 +93,36 @@ func (i *instance) start(g Game, build *roomdv1.Game, s *roomdv1.Start) (_ *room
 		if err := i.restore(g, build, s.GetState()); err != nil {
 			return nil, fmt.Errorf("restore state: %w", err)
 		}
-	}
-	i.hook = "New"
-	i.hooks = g.New()
-	switch {
-	case s.GetResumed() && i.hooks.Resumed != nil:
-		i.hook = "Resumed"
-		i.hooks.Resumed(r)
-	case !s.GetResumed() && i.hooks.Created != nil:
-		i.hook = "Created"
-		if err := i.hooks.Created(r, bytes.Clone(s.GetParams())); err != nil {
-			r.ending = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_REFUSED, Detail: rejection(err)}
+		i.renew()
+	} else {
+		i.enter("New")
+		if i.hooks = g.New(); i.hooks.Created != nil {
+			i.enter("Created")
+			if err := i.hooks.Created(r, bytes.Clone(s.GetParams())); err != nil {
+				r.ending = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_REFUSED, Detail: rejection(err)}
+			}
 		}
 	}
 	i.seeOffKicked()
+	r.lostWrites = false
 	return i.reportAll(), nil
+}
+
+// renew makes hooks for a room that has its declared state.
+func (i *instance) renew() {
+	i.enter("New")
+	if i.hooks = i.newHooks(); i.hooks.Resumed != nil {
+		i.enter("Resumed")
+		i.hooks.Resumed(&i.room)
+	}
 }
 
 // reportAll is report for a room in which every entity and timer counts as new.
 func (i *instance) reportAll() *roomdv1.Changes {
 	r := &i.room
+	i.saveEntities()
+	r.world.reportAnew()
+	r.timers.touched = slices.Collect(maps.Keys(r.timers.dueUS))
 	all := i.report()
 	state := &roomdv1.State{
 		Schema: i.schema, Properties: r.Properties(), Timers: all.GetSetTimers(), Blob: r.Blob(), Locked: r.locked,
@@ -117,56 +133,75 @@ func (i *instance) reportAll() *roomdv1.Changes {
 	}
 	return &roomdv1.Changes{
 		State: state, Messages: all.GetMessages(), Kicks: all.GetKicks(), Close: all.GetClose(), Emit: all.GetEmit(), Save: all.GetSave(),
+		Faults: all.GetFaults(),
 	}
 }
 
 // Turn runs one tick: the hooks of its events in order, then Hooks.Tick. It
-// stops early if the room closes.
+// stops early if the room closes. Once the turn has said much or lasted long,
+// the remaining events wait for the next.
 func (i *instance) Turn(t *roomdv1.Turn) (_ *roomdv1.Changes, err error) {
 	if i.failure != nil {
 		return nil, i.failure
 	}
 	defer i.catch(&err)
 	r := &i.room
-	r.tick, r.nowUS, r.inputs = t.GetTick(), t.GetTimeUs(), t.GetInputs()
-	for _, event := range t.GetEvents() {
-		if r.ending != nil {
-			break
-		}
-		i.handling.Store(event.GetId())
-		i.handle(event)
-		i.seeOffKicked()
-		i.handled = event.GetId()
+	r.tick, r.nowUS = t.GetTick(), t.GetTimeUs()
+	for _, in := range t.GetInputs() {
+		r.inputs = append(r.inputs, input{TurnInput: in})
+	}
+	i.hurried.Store(false)
+	events := append(i.waiting, t.GetEvents()...)
+	for more := true; more && len(events) > 0 && r.ending == nil; more = !r.spent.crowded() && !i.hurried.Load() {
+		i.handling.Store(events[0].GetId())
+		i.handle(events[0])
+		i.handled, events = events[0].GetId(), events[1:]
 		i.handling.Store(0)
 	}
-	if r.ending == nil && i.hooks.Tick != nil {
-		i.hook = "Tick"
-		i.hooks.Tick(r)
-		i.seeOffKicked()
+	if i.waiting = nil; len(events) > 0 {
+		i.waiting = events
+	}
+	if i.failure = i.tick(); i.failure != nil {
+		return nil, i.failure
 	}
 	return i.report(), nil
 }
 
-func (i *instance) Handling() uint64 { return i.handling.Load() }
+func (i *instance) Handling() (uint64, *roomdv1.TurnInput) {
+	return i.handling.Load(), i.room.reading.Load()
+}
+
+func (i *instance) Hurry() { i.hurried.Store(true) }
 
 // report hands over all that changed since the last report.
 func (i *instance) report() *roomdv1.Changes {
+	i.saveEntities()
 	r := &i.room
-	changes := r.out
-	changes.Handled = i.handled
-	changes.Entities = r.world.changes()
+	changes := &roomdv1.Changes{
+		Handled: i.handled, Outcomes: i.outcomes, Faults: append(i.faults, r.unreadableInputs()...),
+		Entities: r.world.report(), Messages: r.messages, Kicks: r.kicks, Emit: r.events, Save: r.saved,
+	}
 	changes.SetTimers, changes.CancelTimers = r.timers.changes()
+	if r.propertiesSet {
+		changes.Properties = &roomdv1.Properties{Values: r.Properties()}
+	}
+	if r.blobSet {
+		changes.Blob = append([]byte{}, r.blob...) // Nil would mean unchanged.
+	}
+	if r.lockSet {
+		changes.Locked = new(r.locked)
+	}
 	if r.ending != nil {
 		changes.Close = proto.CloneOf(r.ending)
 	}
-	r.out, r.inputs, r.messageBytes, r.eventBytes = &roomdv1.Changes{}, nil, 0, 0
+	r.values = values{properties: r.properties, blob: r.blob, locked: r.locked, ending: r.ending, emitted: r.emitted}
+	i.outcomes, i.faults, r.inputs, r.journal = nil, nil, emptied(r.inputs), emptied(r.journal)
 	return changes
 }
 
 func (i *instance) catch(err *error) {
 	if value := recover(); value != nil {
-		cause := strings.Join(strings.Fields(fmt.Sprint(value)), " ")
-		i.failure = &engine.PanicError{Cause: limits.CutReason("game panicked in " + i.hook + ": " + cause), Stack: string(debug.Stack())}
+		i.failure = i.panicked(value)
 		*err = i.failure
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -47,7 +48,7 @@ func (k Kind[T]) Spawn(r *Room, id string, value T) *T {
 
 // SpawnFor is Spawn for an entity that only some may see.
 func (k Kind[T]) SpawnFor(r *Room, id string, value T, audience Audience) *T {
-	must(r.world.spawn(r.world.table(k.kind), id, &value, audience))
+	must(r.world.spawn(r.world.table(k.kind), id, &value, audience, r.limit(limits.Entities)))
 	return &value
 }
 
@@ -87,8 +88,8 @@ func (k Kind[T]) Remove(r *Room, id string) bool {
 // whether there is one. Those who lose sight of it get none of this tick's changes.
 func (k Kind[T]) SetAudience(r *Room, id string, audience Audience) bool {
 	e := r.world.find(k.kind, id)
-	if e != nil && !e.audience.equal(audience) {
-		e.audience, e.audienceChanged = audience, true
+	if e != nil {
+		r.world.setAudience(e, audience)
 	}
 	return e != nil
 }

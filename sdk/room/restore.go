@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -52,7 +53,7 @@ func (i *instance) restore(g Game, build *roomdv1.Game, stored *roomdv1.State) e
 		if err := t.kind.codec.Decode(e.wireFields(), value); err != nil {
 			return fmt.Errorf("entity %q: %w", e.ID, err)
 		}
-		if err := w.spawn(t, e.ID, value, e.Audience); err != nil {
+		if err := w.spawn(t, e.ID, value, e.Audience, limits.WithMargin(limits.Entities)); err != nil {
 			return err
 		}
 	}

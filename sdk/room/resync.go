@@ -1,9 +1,6 @@
 package room
 
 import (
-	"maps"
-	"slices"
-
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -24,21 +21,16 @@ func (i *instance) Resync(seats []*roomdv1.Seat) (_ *roomdv1.Changes, err error)
 		if own := r.seatOf[Actor(seat.GetActor())]; own != nil && own.Spectator == seat.GetSpectator() {
 			kept[own.Actor] = seat
 		} else {
-			r.out.Kicks = append(r.out.Kicks, &roomdv1.Kick{Actor: seat.GetActor()})
+			r.kicks = append(r.kicks, &roomdv1.Kick{Actor: seat.GetActor()})
 		}
 	}
 	for _, own := range r.Seats() {
 		if event := correction(own, kept[own.Actor]); event != nil && r.ending == nil {
 			i.handle(event)
-			i.seeOffKicked()
 		}
 	}
-	// A new platform host numbers its events afresh.
-	i.handled = 0
-	for _, e := range r.world.order {
-		e.tracker = nil
-	}
-	r.timers.touched = slices.Collect(maps.Keys(r.timers.dueUS))
+	// The platform gives again what was not handled, and a new host numbers its events afresh.
+	i.handled, i.waiting = 0, nil
 	return i.reportAll(), nil
 }
 

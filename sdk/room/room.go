@@ -3,14 +3,13 @@ package room
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -18,28 +17,28 @@ import (
 // Room is a game's handle on one room. Use it only inside that room's hooks.
 type Room struct {
 	id, typeName string
+	creator      Creator
 	step         time.Duration
 	seen         bool
+	lostWrites   bool
 	rand         *rand.Rand
 	tick         uint64
 	nowUS        int64
 
-	world      world
-	timers     timers
-	properties map[string]string
-	blob       []byte
-	locked     bool
-	seats      []*Seat
-	seatOf     map[Actor]*Seat
-	ending     *roomdv1.Ending
-	emitted    uint64 // the counter of the last event
+	values
+	world  world
+	timers timers
+	seats  []*Seat
+	seatOf map[Actor]*Seat
+	inputs []input // of the current turn
 
-	// Of the current turn.
-	inputs       []*roomdv1.TurnInput
-	out          *roomdv1.Changes
-	messageBytes int
-	eventBytes   int
-	kicked       []Seat // those for whom Left has yet to run
+	// Of the running hook.
+	event       uint64 // that it runs for
+	asked       bool   // it runs for a command or a join
+	spentBefore output
+	journal     []func()
+	kicked      []Seat                            // those for whom Left has yet to run
+	reading     atomic.Pointer[roomdv1.TurnInput] // where its loop over Inputs is
 }
 
 // ID is the room's id.
@@ -47,6 +46,15 @@ func (r *Room) ID() string { return r.id }
 
 // Type is the name of the room's type.
 func (r *Room) Type() string { return r.typeName }
+
+// Creator is who created the room. Unless that is a backend or an operator, its
+// parameters and first properties are a player's word.
+func (r *Room) Creator() Creator { return r.creator }
+
+// LostWrites reports, in Hooks.Resumed, that the store has lost writes which it
+// had acknowledged, as in a power cut. The room may then be further back than
+// its durability allows: players may have seen more, and events may be emitted again.
+func (r *Room) LostWrites() bool { return r.lostWrites }
 
 // Durability is that of the room's type. A game whose promises rest on Seen can
 // refuse any other in Hooks.Created.
@@ -91,10 +99,13 @@ func (r *Room) Seat(who Actor) (Seat, bool) {
 // Kick takes an actor's seat away with no grace, and reports whether there was
 // one. The actor is told the reason. Hooks.Left runs once the current hook returns.
 func (r *Room) Kick(who Actor, reason string) bool {
+	held := r.seatOf[who]
+	place := slices.Index(r.seats, held)
 	seat, ok := r.unseat(who)
 	if ok {
+		r.onUndo(func() { r.seats, r.seatOf[who] = slices.Insert(r.seats, place, held), held })
 		r.kicked = append(r.kicked, seat)
-		r.out.Kicks = append(r.out.Kicks, &roomdv1.Kick{Actor: string(who), Reason: limits.CutReason(reason)})
+		r.kicks = append(r.kicks, &roomdv1.Kick{Actor: string(who), Reason: limits.CutReason(reason)})
 	}
 	return ok
 }
@@ -104,12 +115,14 @@ func (r *Room) seat(seat Seat) {
 }
 
 func (r *Room) unseat(who Actor) (Seat, bool) {
-	seat, ok := r.Seat(who)
-	if ok {
-		delete(r.seatOf, who)
-		r.seats = slices.DeleteFunc(r.seats, func(s *Seat) bool { return s.Actor == who })
+	seat := r.seatOf[who]
+	if seat == nil {
+		return Seat{}, false
 	}
-	return seat, ok
+	place := slices.Index(r.seats, seat)
+	delete(r.seatOf, who)
+	r.seats = slices.Delete(r.seats, place, place+1)
+	return *seat, true
 }
 
 // Locked reports whether the room is locked.
@@ -119,7 +132,7 @@ func (r *Room) Locked() bool { return r.locked }
 // in a locked room; those who hold a seat may always return to it.
 func (r *Room) SetLocked(locked bool) {
 	if locked != r.locked {
-		r.locked, r.out.Locked = locked, &locked
+		r.locked, r.lockSet = locked, true
 	}
 }
 
@@ -138,15 +151,15 @@ func (r *Room) SetProperty(name, value string) {
 	if err := limits.CheckProperties(next); err != nil {
 		panic(fmt.Errorf("set property %.80q: %w", name, err))
 	}
-	r.properties, r.out.Properties = next, &roomdv1.Properties{Values: maps.Clone(next)}
+	r.properties, r.propertiesSet = next, true
 }
 
 // DeleteProperty removes a property, if the room has it.
 func (r *Room) DeleteProperty(name string) {
 	name = validText(name)
 	if _, ok := r.properties[name]; ok {
+		r.properties, r.propertiesSet = r.Properties(), true
 		delete(r.properties, name)
-		r.out.Properties = &roomdv1.Properties{Values: r.Properties()}
 	}
 }
 
@@ -158,45 +171,22 @@ func (r *Room) Blob() []byte { return bytes.Clone(r.blob) }
 func (r *Room) SetBlob(blob []byte) {
 	must(limits.CheckSize("the blob", len(blob), limits.State))
 	if !bytes.Equal(blob, r.blob) {
-		r.blob = bytes.Clone(blob)
-		r.out.Blob = append([]byte{}, blob...) // Nil would mean unchanged.
+		r.blob, r.blobSet = bytes.Clone(blob), true
 	}
 }
 
 // SaveNow has the room written after this tick, without waiting for
 // Type.SnapshotInterval. Players may still see the tick before it is stored.
 // Emit does this too, and a Seen room has no need of it.
-func (r *Room) SaveNow() { r.out.Save = true }
+func (r *Room) SaveNow() { r.saved = true }
 
 // Close ends the room once the current hook returns. Every client gets the
-// result, which may be nil and may take up to 16 KiB. Only the first call counts.
+// result, which may be nil and may take up to 128 KiB. Only the first call counts.
 func (r *Room) Close(result any) {
 	if r.ending == nil {
 		r.ending = &roomdv1.Ending{
 			Reason: roomdv1.CloseReason_CLOSE_REASON_FINISHED,
-			Result: mustEncode("the result of room", r.id, result, limits.Params),
-		}
-	}
-}
-
-// Inputs yields this tick's inputs of one name: in seat order, and for each seat
-// in the order sent. It skips those whose body does not decode as a T.
-func Inputs[T any](r *Room, name string) iter.Seq2[Actor, T] {
-	return func(yield func(Actor, T) bool) {
-		var value *T
-		for _, input := range r.inputs {
-			who := Actor(input.GetActor())
-			if input.GetName() != name || r.seatOf[who] == nil {
-				continue
-			}
-			if value == nil {
-				value = new(T)
-			}
-			var zero T
-			*value = zero
-			if entity.Unmarshal(input.GetBody(), value) == nil && !yield(who, *value) {
-				return
-			}
+			Result: mustEncode("the result of room", r.id, result, limits.GameBody),
 		}
 	}
 }

@@ -16,8 +16,8 @@ func TestEmitKeepsToItsLimitsInEachTick(t *testing.T) {
 		cause       string
 	}{
 		{"e", 16, 16_000, ""},
-		{"e", 17, 16_000, "this tick's events"},
-		{"e", 1, 16 << 10, `encode event "e"`},
+		{"e", 17, 16_000, "this hook's events"},
+		{"e", 1, 128 << 10, `encode event "e"`},
 		{"", 1, 1, "an event's name"},
 	} {
 		game := room.Game{Name: "g", Version: 1, New: func() room.Hooks {

@@ -15,14 +15,19 @@ import (
 func (r *Room) SetTimer(name string, after time.Duration) {
 	name = validText(name)
 	must(limits.CheckID("a timer's name", name))
-	if _, ok := r.timers.dueUS[name]; !ok && len(r.timers.dueUS) >= limits.Timers {
-		panic(fmt.Sprintf("set timer %.80q: the room has %d timers, which is the limit", name, limits.Timers))
+	if _, ok := r.timers.dueUS[name]; !ok && len(r.timers.dueUS) >= r.limit(limits.Timers) {
+		panic(fmt.Sprintf("set timer %.80q: the room has %d timers: the limit is %d", name, len(r.timers.dueUS), limits.Timers))
 	}
+	r.onUndo(r.timers.restorer(name))
 	r.timers.set(name, r.nowUS+max(after, 0).Microseconds())
 }
 
 // CancelTimer stops a timer, and reports whether it was running.
-func (r *Room) CancelTimer(name string) bool { return r.timers.cancel(validText(name)) }
+func (r *Room) CancelTimer(name string) bool {
+	name = validText(name)
+	r.onUndo(r.timers.restorer(name))
+	return r.timers.cancel(name)
+}
 
 // TimerLeft reports how long a timer has to run, and whether it is running.
 func (r *Room) TimerLeft(name string) (time.Duration, bool) {
@@ -50,6 +55,18 @@ func (t *timers) cancel(name string) bool {
 		t.touched = append(t.touched, name)
 	}
 	return ok
+}
+
+// restorer returns a func that puts a timer back as it is now.
+func (t *timers) restorer(name string) func() {
+	due, running := t.dueUS[name]
+	touched := len(t.touched)
+	return func() {
+		if delete(t.dueUS, name); running {
+			t.dueUS[name] = due
+		}
+		t.touched = t.touched[:touched]
+	}
 }
 
 // fire removes a due timer, unless it was since cancelled or set anew.

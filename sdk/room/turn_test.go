@@ -111,6 +111,7 @@ func TestAKickEndsTheActorsTurn(t *testing.T) {
 		inputs{actor:"ana" name:"go" body:"\1"} inputs{actor:"ana" name:"go" body:"\x60"} inputs{actor:"ana" name:"stop"}
 		inputs{actor:"ana" name:"go"} inputs{actor:"ben" name:"go" body:"\2"}`, `
 		handled:4 kicks{actor:"ben" reason:"bye"}
+		faults{actor:"ana" input:"go" unreadable:true cause:'the value must be a whole number from -9223372036854775808 to 9223372036854775807, not ""'}
 		outcomes{event:2 rejection:"the actor has no seat in the room"}
 		outcomes{event:4 rejection:"the actor was just kicked from the room"}`)
 	equal(t, "the hooks", strings.Join(log, ", "), "command, ben kicked, ana1, ana0")
@@ -157,7 +158,10 @@ func TestATimerThatWasCancelledOrSetAnewDoesNotFire(t *testing.T) {
 
 func TestPlayersTextCannotFailARoom(t *testing.T) {
 	for _, text := range []string{"", "cut\xc3", strings.Repeat("é", limits.Text/2)} {
-		instance := start(t, room.Hooks{Command: func(r *room.Room, _ room.Command) (any, error) {
+		instance := start(t, room.Hooks{Command: func(r *room.Room, c room.Command) (any, error) {
+			if c.Name == "reject" {
+				return nil, errors.New(strings.Repeat(text, 100))
+			}
 			units.SpawnFor(r, "unit/"+text, unit{Name: text}, room.Only(room.Actor(text)))
 			_, found := units.Get(r, "unit/"+text)
 			equal(t, "found", found, true)
@@ -165,11 +169,11 @@ func TestPlayersTextCannotFailARoom(t *testing.T) {
 			r.SetProperty("title", text)
 			r.Send(room.Actor(text), "chat", text)
 			r.Kick("ben", text)
-			return nil, errors.New(strings.Repeat(text, 100))
+			return nil, nil
 		}})
-		changes, err := instance.Turn(parse(t, new(roomdv1.Turn), `events{id:1 command{actor:"ana"}}`))
-		if err != nil {
-			t.Fatal(err)
+		changes, err := instance.Turn(parse(t, new(roomdv1.Turn), `events{id:1 command{actor:"ana"}} events{id:2 command{actor:"ana" name:"reject"}}`))
+		if err != nil || len(changes.GetFaults()) > 0 {
+			t.Fatal(err, changes.GetFaults())
 		}
 		if _, err := proto.Marshal(changes); err != nil {
 			t.Errorf("%q: %v", text, err)
@@ -180,7 +184,7 @@ func TestPlayersTextCannotFailARoom(t *testing.T) {
 	}
 }
 
-func TestMisuseFailsTheInstanceWithOneLine(t *testing.T) {
+func TestMisuseFailsItsCommandWithOneLine(t *testing.T) {
 	repeat := func(n int, do func(*room.Room, string)) func(*room.Room) {
 		return func(r *room.Room) {
 			for i := range n {
@@ -189,30 +193,37 @@ func TestMisuseFailsTheInstanceWithOneLine(t *testing.T) {
 		}
 	}
 	for want, misuse := range map[string]func(*room.Room){
-		"two lines":               func(*room.Room) { panic("two\nlines") },
-		`kind "unit" has that id`: func(r *room.Room) { units.Spawn(r, "a", unit{}); flags.Spawn(r, "a", struct{}{}) },
-		"its id is empty":         func(r *room.Room) { units.Spawn(r, "", unit{}) },
-		"the limit is 1024":       func(r *room.Room) { units.Spawn(r, strings.Repeat("x", 1025), unit{}) },
-		"list it in Game.Kinds":   func(r *room.Room) { room.NewKind[unit]("ghost").Get(r, "a") },
-		`encode message "m"`:      func(r *room.Room) { r.Broadcast("m", func() {}) },
-		"the limit is 131072":     func(r *room.Room) { r.Broadcast("m", make([]byte, limits.GameBody)) },
-		"the limit is 16384":      func(r *room.Room) { r.Close(make([]byte, limits.Params)) },
-		"the blob is":             func(r *room.Room) { r.SetBlob(make([]byte, limits.State+1)) },
-		"this tick's messages":    repeat(100, func(r *room.Room, s string) { r.Broadcast(s, make([]byte, 60_000)) }),
-		"33 properties":           repeat(limits.Properties+1, func(r *room.Room, s string) { r.SetProperty(s, "") }),
-		"1000 timers":             repeat(limits.Timers+1, func(r *room.Room, s string) { r.SetTimer(s, 0) }),
-		"50000 entities":          repeat(limits.Entities+1, func(r *room.Room, s string) { units.Spawn(r, s, unit{}) }),
+		"two lines":                 func(*room.Room) { panic("two\nlines") },
+		`kind "unit" has that id`:   func(r *room.Room) { units.Spawn(r, "a", unit{}); flags.Spawn(r, "a", struct{}{}) },
+		"its id is empty":           func(r *room.Room) { units.Spawn(r, "", unit{}) },
+		"the limit is 1024":         func(r *room.Room) { units.Spawn(r, strings.Repeat("x", 1025), unit{}) },
+		"list it in Game.Kinds":     func(r *room.Room) { room.NewKind[unit]("ghost").Get(r, "a") },
+		`encode message "m"`:        func(r *room.Room) { r.Broadcast("m", func() {}) },
+		"the limit is 131072":       func(r *room.Room) { r.Broadcast("m", make([]byte, limits.GameBody)) },
+		"the result of room":        func(r *room.Room) { r.Close(make([]byte, limits.GameBody)) },
+		"the room's declared state": func(r *room.Room) { r.SetBlob(make([]byte, limits.State)); flags.Spawn(r, "a", struct{}{}) },
+		"20001 messages":            repeat(limits.Messages+1, func(r *room.Room, s string) { r.Broadcast(s, nil) }),
+		"the blob is":               func(r *room.Room) { r.SetBlob(make([]byte, limits.State+1)) },
+		"this hook's messages":      repeat(100, func(r *room.Room, s string) { r.Broadcast(s, make([]byte, 60_000)) }),
+		"33 properties":             repeat(limits.Properties+1, func(r *room.Room, s string) { r.SetProperty(s, "") }),
+		"1000 timers":               repeat(limits.Timers+1, func(r *room.Room, s string) { r.SetTimer(s, 0) }),
+		"50000 entities":            repeat(limits.Entities+1, func(r *room.Room, s string) { units.Spawn(r, s, unit{}) }),
 	} {
 		instance := start(t, room.Hooks{Command: func(r *room.Room, _ room.Command) (any, error) { misuse(r); return nil, nil }})
-		_, err := instance.Turn(parse(t, new(roomdv1.Turn), `events{id:7 command{actor:"ana"}}`))
-		refused(t, err, "game panicked in Command: ")
-		refused(t, err, want)
-		if panicked, ok := errors.AsType[*engine.PanicError](err); !ok || !strings.Contains(panicked.Stack, "turn_test.go") {
-			t.Errorf("%v has no stack that leads to the game", err)
+		changes, err := instance.Turn(parse(t, new(roomdv1.Turn), `events{id:7 command{actor:"ana"}}`))
+		if err != nil || len(changes.GetFaults()) != 1 {
+			t.Fatalf("%s: got %v and error %v", want, changes.GetFaults(), err)
 		}
-		equal(t, "the event at fault", instance.Handling(), 7)
-		_, err = instance.Turn(&roomdv1.Turn{})
-		refused(t, err, want)
+		fault := changes.GetFaults()[0]
+		refused(t, errors.New(fault.GetCause()), "game panicked in Command: ")
+		refused(t, errors.New(fault.GetCause()), want)
+		if !strings.Contains(fault.GetStack(), "turn_test.go") && want != "the room's declared state" {
+			t.Errorf("%s has no stack that leads to the game", fault.GetCause())
+		}
+		changes.Faults = nil
+		if !proto.Equal(changes, parse(t, new(roomdv1.Changes), `handled:7 outcomes{event:7 rejection:"the command made the game fail"}`)) {
+			t.Errorf("%s: got %v", want, changes)
+		}
 	}
 }
 
@@ -220,5 +231,12 @@ func TestAPanicInTickBlamesNoEvent(t *testing.T) {
 	instance := start(t, room.Hooks{Tick: func(*room.Room) { panic("boom") }})
 	_, err := instance.Turn(parse(t, new(roomdv1.Turn), `events{id:7 command{actor:"ana"}}`))
 	refused(t, err, "game panicked in Tick: boom")
-	equal(t, "the event at fault", instance.Handling(), 0)
+	if panicked, ok := errors.AsType[*engine.PanicError](err); !ok || !strings.Contains(panicked.Stack, "turn_test.go") {
+		t.Errorf("%v has no stack that leads to the game", err)
+	}
+	if event, input := instance.Handling(); event != 0 || input != nil {
+		t.Errorf("it is blamed on event %d and input %v", event, input)
+	}
+	_, err = instance.Turn(&roomdv1.Turn{})
+	refused(t, err, "boom")
 }

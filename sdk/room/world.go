@@ -2,7 +2,6 @@ package room
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
@@ -16,6 +15,20 @@ type world struct {
 	byID   map[string]*record
 	order  []*record
 	gone   []*record
+
+	saved          savePoint
+	edits          []edit           // staged
+	audiences      []audienceChange // since the save
+	audienceGrowth int              // in bytes
+	unreported     []*record
+}
+
+// savePoint is the lengths of order and gone, and the entities' size, at the last save.
+type savePoint struct{ spawns, removals, bytes int }
+
+type audienceChange struct {
+	*record
+	was Audience
 }
 
 type table struct {
@@ -25,13 +38,16 @@ type table struct {
 }
 
 type record struct {
-	id              string
-	table           *table
-	value           any             // a pointer to the kind's struct
-	tracker         *entity.Tracker // nil until the spawn has been reported
-	audience        Audience
-	audienceChanged bool
-	removed         bool
+	tracker  entity.Tracker // from the first save on
+	removed  bool
+	id       string
+	table    *table
+	value    any // a pointer to the kind's struct
+	audience Audience
+
+	// What the platform has yet to hear.
+	reported, listed, audienceChanged bool
+	unreported                        []*roomdv1.Field
 }
 
 func newWorld(kinds []AnyKind) world {
@@ -65,13 +81,13 @@ func (w *world) find(k *kind, id string) *record {
 	return nil
 }
 
-func (w *world) spawn(t *table, id string, value any, audience Audience) error {
+func (w *world) spawn(t *table, id string, value any, audience Audience, limit int) error {
 	id = validText(id)
 	err := limits.CheckID("its id", id)
 	if other := w.byID[id]; other != nil {
 		err = fmt.Errorf("an entity of kind %q has that id", other.table.kind.name)
-	} else if len(w.byID) >= limits.Entities {
-		err = fmt.Errorf("the room has %d entities, which is the limit", limits.Entities)
+	} else if len(w.byID) >= limit {
+		err = fmt.Errorf("the room has %d entities: the limit is %d", len(w.byID), limits.Entities)
 	}
 	if err != nil {
 		return fmt.Errorf("spawn %s %.80q: %w", t.kind.name, id, err)
@@ -90,49 +106,12 @@ func (w *world) remove(e *record) {
 	w.gone = append(w.gone, e)
 }
 
-// changes reports what differs from the last call. Removals come first, so that
-// an id is free again before it is spawned anew.
-func (w *world) changes() []*roomdv1.EntityChange {
-	var changes []*roomdv1.EntityChange
-	for _, e := range w.gone {
-		if e.tracker != nil {
-			changes = append(changes, &roomdv1.EntityChange{Id: e.id, Remove: true})
+func (w *world) setAudience(e *record, audience Audience) {
+	if !e.audience.equal(audience) {
+		w.audiences = append(w.audiences, audienceChange{e, e.audience})
+		if e.tracker.Started() {
+			w.audienceGrowth += entity.AudienceSize(audience.actors) - entity.AudienceSize(e.audience.actors)
 		}
+		e.audience = audience
 	}
-	w.compact()
-	for _, e := range w.order {
-		if change := e.change(); change != nil {
-			changes = append(changes, change)
-		}
-	}
-	return changes
-}
-
-func (w *world) compact() {
-	if len(w.gone) == 0 {
-		return
-	}
-	removed := func(e *record) bool { return e.removed }
-	w.gone, w.order = nil, slices.DeleteFunc(w.order, removed)
-	for _, t := range w.tables {
-		if len(t.order) > t.live {
-			t.order = slices.DeleteFunc(t.order, removed)
-		}
-	}
-}
-
-func (e *record) change() *roomdv1.EntityChange {
-	var spawned string
-	var fields []*roomdv1.Field
-	if e.tracker == nil {
-		spawned, e.audienceChanged = e.table.kind.name, true
-		e.tracker, fields = e.table.kind.codec.Track(e.value)
-	} else if fields = e.tracker.Changed(); fields == nil && !e.audienceChanged {
-		return nil
-	}
-	change := &roomdv1.EntityChange{Id: e.id, Kind: spawned, Fields: fields, SetAudience: e.audienceChanged}
-	if e.audienceChanged {
-		change.Audience, e.audienceChanged = e.audience.wire(), false
-	}
-	return change
 }

@@ -163,6 +163,8 @@ func (r *Room) turn() {
 
 // flush stores what is due, and hands players what the room has said.
 func (r *Room) flush() {
+	r.t.Helper()
+	r.noteFaults()
 	if r.closed() {
 		return
 	}

@@ -4,13 +4,14 @@
 // It drives the same room runtime as a host, so seats, grace, views, snapshots
 // and failover behave as they do in a cluster. What it leaves out is the
 // network and the stores: nothing is delayed, and no write fails. A panic in the
-// game fails the test.
+// game fails the test, and so does an input that it cannot read.
 //
 // A room's refusals and a game's rejections are the errors that a real client
 // gets: match them with errors.Is, as against [client.ErrRoomFull].
 package roomtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -37,6 +38,11 @@ type Options struct {
 	Params     any    // for the Created hook
 	Properties map[string]string
 	Reserved   []room.Actor
+	// Creator is what Room.Creator tells the game; by default a backend.
+	Creator room.Creator
+	// AllowFaults has the room play on, as a host does, after an input that the game
+	// cannot read or a panic on one player's frame. Room.Faults lists them.
+	AllowFaults bool
 }
 
 // Room is a room under test. Use it from the test's own goroutine.
@@ -55,6 +61,9 @@ type Room struct {
 	tick     uint64
 	timeUS   int64
 	warned   bool // the notice of a transfer has run out
+
+	allowFaults bool
+	faults      []Fault
 
 	players  []*Player
 	lastConn uint64
@@ -82,12 +91,13 @@ func TryNew(t testing.TB, game room.Game, options Options) (*Room, error) {
 	if err := limits.CheckProperties(options.Properties); err != nil {
 		return nil, err
 	}
-	r := &Room{t: t, declared: declared, now: time.Unix(0, 0)}
+	r := &Room{t: t, declared: declared, now: time.Unix(0, 0), allowFaults: options.AllowFaults}
 	var reserved []string
 	for _, actor := range options.Reserved {
 		reserved = append(reserved, string(actor))
 	}
 	spec := &clusterpb.Spec{Id: "test", Type: declared, CreatedAt: timestamppb.New(r.now)}
+	spec.Creator = string(cmp.Or(options.Creator.Scope, room.ScopeBackend)) + "/" + options.Creator.Subject
 	params := r.encode("the parameters", options.Params, limits.Params)
 	if r.stored, err = rooms.First(spec, params, options.Properties, reserved); err != nil {
 		return nil, err

@@ -57,8 +57,11 @@ func (t *table) fill(id string, s seat) {
 func (b *bot) isMaster() bool { return b.group.role == mastersNode }
 
 // attend joins and plays, and returns why that ended.
-func (b *bot) attend() error {
-	life, end := context.WithCancel(b.life)
+func (b *bot) attend() error { return b.dial(b.life, b.play) }
+
+// dial runs use with a client that reaches the routers over the bot's links.
+func (b *bot) dial(ctx context.Context, use func(context.Context, *client.Client) error) error {
+	life, end := context.WithCancel(ctx)
 	defer end()
 	var addrs []string
 	routers := b.all(routerNode)
@@ -76,6 +79,12 @@ func (b *bot) attend() error {
 		return err
 	}
 	defer c.Close()
+	return use(life, c)
+}
+
+func (b *bot) play(ctx context.Context, c *client.Client) error {
+	life, end := context.WithCancel(ctx)
+	defer end()
 	var options client.JoinOptions
 	if b.isMaster() {
 		options.Games = []room.Game{probe.Game(false)}

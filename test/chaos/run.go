@@ -70,7 +70,7 @@ func conduct(ctx context.Context, dir string, history *promises.History, seed ui
 // least is the traffic without which a run proves too little. It is a small part of what an idle machine gives.
 func least(duration time.Duration) promises.Totals {
 	seconds := int(duration.Seconds())
-	return promises.Totals{Views: 20 * seconds, Writes: 5 * seconds, Durable: 10 * seconds, Failovers: seconds / 20, Transfers: seconds / 60}
+	return promises.Totals{Views: 20 * seconds, Writes: 5 * seconds, Durable: 10 * seconds, Failovers: seconds / 20, Transfers: seconds / 60, Spoiled: seconds}
 }
 
 func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duration) error {

@@ -36,8 +36,7 @@ func kinds() []*roomdv1.RoomType {
 		kind("seen-idle-wait-finish", seen, idle, wait, probe.FinishOnDrain),
 		kind("external", external),
 		kind("external-idle-wait-finish", external, idle, wait, probe.FinishOnDrain),
-		// When both masters have left, the room waits a whole grace window before it trusts one without a seat.
-		kind("player-run", player, probe.Grace(12*time.Second)),
+		kind("player-run", player),
 	}
 }
 
@@ -121,6 +120,7 @@ func (t *table) play(id string, enough func() bool) {
 	for _, s := range seats {
 		bots.Go(func() { t.fill(id, s) })
 	}
+	closer.Go(func() { t.sabotage(open, id, seats[1]) })
 	closer.Go(func() {
 		for pause(open, pollInterval/5) {
 			if enough() {

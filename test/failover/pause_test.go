@@ -15,7 +15,7 @@ func TestThePauseOfAHungGameIncludesTheHang(t *testing.T) {
 	const hangAfter = 5 * time.Second
 	r := start(t, small)
 	ann := r.play()
-	ann.Send(probe.Fail{How: probe.Hang})
+	ann.Trip(probe.Hang)
 	ann.AwaitResume(client.CauseFailover)
 	cluster.Await(t, func() error {
 		resp, err := r.Operator.ListMoves(t.Context(), &roomdv1.ListMovesRequest{RoomId: ann.RoomID()})

@@ -109,7 +109,7 @@ func TestMatchesGoOnAfterEtcdIsRestoredFromAnOlderCopy(t *testing.T) {
 		logs := cluster.Must(snapshot.Connect(probe.Context(t), []string{r.NATS.Addr()}, secure.Access{}, 1))(t)
 		defer logs.Close()
 		cluster.Check(t, logs.Remove(t.Context(), swept))
-		old.Send(probe.Fail{How: probe.Panic})
+		old.Trip(probe.Panic)
 		before := old.AwaitMove().Epoch
 		old.CheckLedger()
 		young := r.seat(r.room("create", name, "--key=lobby").ID)

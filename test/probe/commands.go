@@ -22,7 +22,7 @@ func NameOf(c Command) string { return reflect.TypeOf(c).Name() }
 
 var commands = []Command{
 	Count{}, Scratch{}, Put{}, Spawn{}, Show{}, Remove{}, Timer{}, Say{}, Kick{}, Lock{},
-	SetProperty{}, Close{}, Pad{}, Reject{}, Stall{}, Fail{}, FailTicks{}, Pay{}, Save{},
+	SetProperty{}, Close{}, Pad{}, Reject{}, Stall{}, Fail{}, FailTicks{}, Pay{}, Save{}, Spoil{},
 }
 
 func (g *game) command(r *room.Room, c room.Command) (any, error) {
@@ -229,7 +229,7 @@ func (c Stall) apply(*game, *room.Room, room.Actor) (any, error) {
 	return nil, nil
 }
 
-// Fail makes the game fail while it handles this command.
+// Fail makes the game fail while it handles this command, and so makes its hooks anew.
 type Fail struct{ How Failure }
 
 func (c Fail) apply(g *game, _ *room.Room, _ room.Actor) (any, error) {

@@ -57,6 +57,10 @@ type Ledger struct {
 // InputName names the input that a Ledger counts. Its body is an integer.
 const InputName = "poke"
 
+// TripName names an input whose body is a Failure. Its tick fails in that way, but
+// after the loop over inputs, so that the room goes back to its last snapshot.
+const TripName = "trip"
+
 // Item is an entity that holds any text.
 type Item struct{ Text string }
 
@@ -84,6 +88,8 @@ type Params struct {
 type Payload struct {
 	// Refuse, if set, is the reason with which the join is refused.
 	Refuse string
+	// Spoil, if set, runs in Admit.
+	Spoil *Spoil
 }
 
 // Outcome is the result of a room that the platform closes.
@@ -99,6 +105,9 @@ type Failure string
 const (
 	Panic Failure = "panic" // with PanicText
 	Hang  Failure = "hang"  // for good
+	// Only a Spoil has these two.
+	Refuse   Failure = "refuse"   // it returns an error
+	Overflow Failure = "overflow" // it passes the limit on declared state
 )
 
 // PanicText is the value of the game's panics.
@@ -174,13 +183,17 @@ func resumed(r *room.Room) {
 	note(r, "resumed")
 }
 
-func admit(_ *room.Room, j room.Join) error {
+func admit(r *room.Room, j room.Join) error {
 	var payload Payload
 	if err := j.Payload.Decode(&payload); err != nil {
 		return err
 	}
 	if payload.Refuse != "" {
 		return errors.New(payload.Refuse)
+	}
+	if payload.Spoil != nil {
+		_, err := payload.Spoil.apply(nil, r, j.Actor)
+		return err
 	}
 	return nil
 }
@@ -218,6 +231,14 @@ func (g *game) tick(r *room.Room) {
 			ledger.Inputs++
 		}
 	}
+	for who := range room.Inputs[Spoil](r, SpoilName) {
+		_, _ = Spoil{How: Panic}.apply(g, r, who)
+	}
+	var trip Failure
+	for _, how := range room.Inputs[Failure](r, TripName) {
+		trip = how
+	}
+	g.fail(trip)
 }
 
 func (g *game) fail(how Failure) {

@@ -109,6 +109,14 @@ func Ask[T any](p *Player, c Command) (answer T) {
 	return answer
 }
 
+// Trip makes the game fail once in a tick, which sends the room back to its last snapshot.
+func (p *Player) Trip(how Failure) {
+	p.t.Helper()
+	if _, err := p.Input(TripName, how); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
 func (p *Player) settle(sent *client.Command, answer any) {
 	p.t.Helper()
 	ctx, cancel := context.WithTimeout(p.t.Context(), cluster.Patience)

@@ -22,6 +22,7 @@ var checkers = []struct {
 	{"no node names", noNodeNames},
 	{"private stays private", privateStaysPrivate},
 	{"self-healing", selfHealing},
+	{"contained", contained},
 }
 
 // Totals is how much happened in a run.
@@ -30,14 +31,16 @@ type Totals struct {
 	// Durable counts commands, and the next two the changes of epoch that sessions saw.
 	Durable, Failovers, Transfers int
 	Closed, Expired               int
-	Faults                        map[string]int
+	// Spoiled counts the joins and commands that changed a room and then failed.
+	Spoiled int
+	Faults  map[string]int
 }
 
 // Totals counts what has happened so far.
 func (h *History) Totals() Totals {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	t := Totals{Rooms: len(h.rooms), Sessions: len(h.sessions), Faults: maps.Clone(h.faults)}
+	t := Totals{Rooms: len(h.rooms), Sessions: len(h.sessions), Spoiled: h.spoiled, Faults: maps.Clone(h.faults)}
 	for _, r := range h.rooms {
 		if t.Writes += len(r.writes); r.ending() != nil {
 			t.Closed++
@@ -77,7 +80,7 @@ func (h *History) Check(least Totals) error {
 		errs = append(errs, errors.New("no fault fired"))
 	}
 	if t.Views < max(1, least.Views) || t.Writes < max(1, least.Writes) || t.Durable < max(1, least.Durable) ||
-		t.Failovers < least.Failovers || t.Transfers < least.Transfers {
+		t.Failovers < least.Failovers || t.Transfers < least.Transfers || t.Spoiled < least.Spoiled {
 		errs = append(errs, fmt.Errorf("too little traffic: %+v, of at least %+v", t, least))
 	}
 	return errors.Join(errs...)

@@ -1,4 +1,4 @@
-// Package promises checks roomd's nine promises against the history of a run:
+// Package promises checks roomd's ten promises against the history of a run:
 // what clients saw, and what was stored.
 //
 // The simulation and the fault run both record a [History], of rooms that run
@@ -6,7 +6,9 @@
 package promises
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +35,7 @@ type History struct {
 	nodes    []string
 	replies  []byte
 	faults   map[string]int
+	spoiled  int
 	healed   time.Time
 	broken   []error // what could not be recorded
 }
@@ -43,6 +46,7 @@ type room struct {
 	writes   []write
 	told     []told
 	mayClose bool
+	mayFail  bool
 }
 
 // write is one message of a log.
@@ -51,6 +55,7 @@ type write struct {
 	epoch   uint32
 	counter uint64
 	kind    clusterpb.EntryKind
+	spoiled bool // it holds something that a probe.Spoil made
 	ending  *roomdv1.Ending
 	frame   *clusterpb.Snapshot // with no entities, if the kind is CHANGES
 }
@@ -81,7 +86,7 @@ func (h *History) Created(id string, declared *roomdv1.RoomType) {
 	h.room(id).declared = declared
 }
 
-// MayClose notes that the run has asked a room to close, or made its game fail.
+// MayClose notes that the run has asked a room to close.
 func (h *History) MayClose(id string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -92,6 +97,7 @@ func (h *History) MayClose(id string) {
 func (h *History) Stored(id string, message []byte) {
 	entry, epoch, counter, err := snapshot.Decode(message)
 	w := write{at: time.Now(), epoch: epoch, counter: counter, kind: entry.GetKind(), ending: entry.GetEnding()}
+	w.spoiled = bytes.Contains(slices.Concat(entry.GetSnapshot(), entry.GetDelta(), w.ending.GetResult()), []byte(probe.SpoiledText))
 	if delta := new(clusterpb.Delta); err == nil && w.kind == clusterpb.EntryKind_ENTRY_KIND_CHANGES {
 		err = proto.Unmarshal(entry.GetDelta(), delta)
 		w.frame = delta.GetFrame()

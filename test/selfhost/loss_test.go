@@ -124,14 +124,21 @@ func TestAnAuthorityThatReturnsInItsGraceKeepsTheRoom(t *testing.T) {
 func TestAFailingGameResumesFromItsSnapshotWhateverThePolicy(t *testing.T) {
 	forEachKind(t, small, func(t *testing.T, r *rig) {
 		_, ann := r.play(probe.CloseOnLoss)
-		for _, how := range []probe.Failure{probe.Panic, probe.Hang} {
-			fatal := ann.Send(probe.Fail{How: how})
-			ann.AwaitResume(client.CauseFailover)
-			if err := fatal.Answer(probe.Context(t), nil); !errors.Is(err, client.ErrRejected) {
-				t.Fatalf("the command that made the game %s gave %v, want a rejection", how, err)
+		rejected := func(command *client.Command) {
+			if err := command.Answer(probe.Context(t), nil); !errors.Is(err, client.ErrRejected) {
+				t.Fatalf("a command that made the game fail gave %v, want a rejection", err)
 			}
 			ann.CheckLedger()
 		}
+		epoch := ann.View().Epoch
+		if rejected(ann.Send(probe.Spoil{How: probe.Panic})); ann.View().Epoch != epoch {
+			t.Error("a panic in a command moved the room")
+		}
+		ann.Trip(probe.Panic)
+		ann.AwaitResume(client.CauseFailover)
+		hung := ann.Send(probe.Fail{How: probe.Hang})
+		ann.AwaitResume(client.CauseFailover)
+		rejected(hung)
 	})
 }
 

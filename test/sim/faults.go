@@ -33,7 +33,8 @@ const (
 	StaleReads Kind = "stale reads" // a deposed JetStream leader answers for a moment
 	PlayerAway Kind = "player away"
 	CloseRoom  Kind = "close room"
-	PanicGame  Kind = "panic"
+	PanicGame  Kind = "panic"    // in a tick
+	Sabotage   Kind = "sabotage" // a player's joins, commands and inputs make the game fail
 )
 
 // Role names a machine by the part that it has when the fault strikes.
@@ -103,7 +104,9 @@ func (w *world) strike(f Fault) bool {
 	case f.Kind == CloseRoom && id != "":
 		w.closeRoom(id)
 	case f.Kind == PanicGame && id != "":
-		w.panicGame(id)
+		return w.panicGame(id)
+	case f.Kind == Sabotage && id != "":
+		w.sabotage(id)
 	default:
 		n := w.node(target)
 		return n != nil && !n.dead && w.strikeNode(n, f)
@@ -183,11 +186,13 @@ func (w *world) drain(name string, deadline time.Duration) {
 	})
 }
 
-func (w *world) panicGame(id string) {
-	w.history.MayClose(id)
-	w.backend.spawn(func() {
-		_, _, _ = request(w, func(n *node) func(context.Context, *roomdv1.SendCommandRequest) (*roomdv1.SendCommandResponse, error) {
-			return n.rooms.SendCommand
-		}, &roomdv1.SendCommandRequest{Id: id, RequestId: fmt.Sprint(w.now), Name: probe.NameOf(probe.Fail{}), Body: w.encode(probe.Fail{How: probe.Panic})})
-	})
+func (w *world) panicGame(id string) bool {
+	p := pick(w.random, w.players[id]...)
+	if !p.live || p.over {
+		return false
+	}
+	w.history.MayFail(id)
+	p.inputs++
+	input := &roomdv1.Input{Seq: p.inputs, Name: probe.TripName, Body: w.encode(probe.Panic)}
+	return p.conn.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Input{Input: input}}) == nil
 }

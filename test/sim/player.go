@@ -36,15 +36,20 @@ type player struct {
 	live      bool
 	made      uint64 // commands
 	sent      uint64
+	inputs    uint32
 	awayUntil time.Duration
 	over      bool
 }
 
-func (w *world) addPlayer(roomID, actor string) {
-	p := &player{
-		world: w, self: w.newProcess(actor), token: w.sign(auth.Player, actor), record: w.history.Session(roomID, actor),
+func (w *world) newPlayer(roomID, actor string, history *promises.History) *player {
+	return &player{
+		world: w, self: w.newProcess(actor), token: w.sign(auth.Player, actor), record: history.Session(roomID, actor),
 		hello: &roomdv1.Hello{ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: roomID}, Session: "the-session-of-" + actor},
 	}
+}
+
+func (w *world) addPlayer(roomID, actor string) {
+	p := w.newPlayer(roomID, actor, w.history)
 	w.players[roomID] = append(w.players[roomID], p)
 	p.self.spawn(func() {
 		for i := w.random.IntN(len(w.routers)); !p.over; i++ {

@@ -24,7 +24,7 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 func FromSeed(seed uint64) Scenario {
 	random := rand.New(rand.NewPCG(seed, 0))
 	s := Scenario{Seed: seed, Hosts: pick(random, 2, 2, 3), Rooms: []*roomdv1.RoomType{randomType(random, 0), randomType(random, 1)}}
-	at, panics := time.Duration(pick(random, 0, 600, 600, 1200))*time.Millisecond, 0
+	at := time.Duration(pick(random, 0, 600, 600, 1200)) * time.Millisecond
 	if random.IntN(2) == 0 {
 		s.Faults = plot(random, at+upTo(random, time.Second))
 	}
@@ -35,19 +35,17 @@ func FromSeed(seed uint64) Scenario {
 		}
 		// Faults that strike during the response to another find the most.
 		at += upTo(random, pick(random, 20*time.Millisecond, 400*time.Millisecond, 1500*time.Millisecond, 3500*time.Millisecond))
-		switch f.At = at; {
-		case f.Kind == CloseRoom:
+		if f.At = at; f.Kind == CloseRoom {
 			f.Room = 1
-		case f.Kind == PanicGame && panics == 2:
-			continue // a third would have the room wait for another build
-		case f.Kind == PanicGame:
-			panics++
 		}
 		s.Faults = append(s.Faults, f)
 	}
 	if random.IntN(2) == 0 {
 		// roomd assumes that a deposed leader stops answering within a second.
 		s.Faults = append(s.Faults, Fault{At: pick(random, s.Faults...).At, For: 800 * time.Millisecond, Kind: StaleReads})
+	}
+	if random.IntN(3) == 0 {
+		s.Faults = append(s.Faults, Fault{At: upTo(random, at+time.Second), For: time.Second, Kind: Sabotage, Room: random.IntN(2)})
 	}
 	// Faults can miss, as when their target is dead. This one cannot.
 	s.Faults = append(s.Faults, Fault{At: at, For: 200 * time.Millisecond, Kind: Slow, Target: Owner, Peer: NATS})

@@ -64,6 +64,7 @@ type world struct {
 	token                 string
 	roomIDs               []string
 	players               map[string][]*player // by room
+	saboteurs             int
 
 	history        *promises.History
 	seen           map[Sighting]int

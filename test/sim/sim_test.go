@@ -51,6 +51,7 @@ func TestSeeds(t *testing.T) {
 		counts["durable commands"] += result.Totals.Durable
 		counts["failovers seen by a player"] += result.Totals.Failovers
 		counts["transfers seen by a player"] += result.Totals.Transfers
+		counts["joins and commands that failed halfway"] += result.Totals.Spoiled
 		counts["rooms closed"] += result.Totals.Closed
 		counts["seats expired"] += result.Totals.Expired
 	}

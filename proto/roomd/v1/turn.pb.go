@@ -324,7 +324,10 @@ type TurnEvent struct {
 	//	*TurnEvent_GraceEnded
 	//	*TurnEvent_Notice
 	//	*TurnEvent_Closing
-	Event         isTurnEvent_Event `protobuf_oneof:"event"`
+	Event isTurnEvent_Event `protobuf_oneof:"event"`
+	// Whether the game hung on this event before. It must run none of its own code
+	// for it now, and reject it if it is a join or a command. Never set for an external authority.
+	Failed        bool `protobuf:"varint,10,opt,name=failed,proto3" json:"failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -443,6 +446,13 @@ func (x *TurnEvent) GetClosing() *Ending {
 		}
 	}
 	return nil
+}
+
+func (x *TurnEvent) GetFailed() bool {
+	if x != nil {
+		return x.Failed
+	}
+	return false
 }
 
 type isTurnEvent_Event interface {
@@ -1399,7 +1409,7 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\atime_us\x18\x02 \x01(\x03R\x06timeUs\x12+\n" +
 	"\x06events\x18\x03 \x03(\v2\x13.roomd.v1.TurnEventR\x06events\x12+\n" +
 	"\x06inputs\x18\x04 \x03(\v2\x13.roomd.v1.TurnInputR\x06inputs\x12\x18\n" +
-	"\aemitted\x18\x05 \x01(\x04R\aemitted\"\xa6\x03\n" +
+	"\aemitted\x18\x05 \x01(\x04R\aemitted\"\xbe\x03\n" +
 	"\tTurnEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12(\n" +
 	"\x04join\x18\x02 \x01(\v2\x12.roomd.v1.TurnJoinH\x00R\x04join\x12(\n" +
@@ -1410,7 +1420,9 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\vgrace_ended\x18\a \x01(\v2\x14.roomd.v1.GraceEndedH\x00R\n" +
 	"graceEnded\x12*\n" +
 	"\x06notice\x18\b \x01(\v2\x10.roomd.v1.NoticeH\x00R\x06notice\x12,\n" +
-	"\aclosing\x18\t \x01(\v2\x10.roomd.v1.EndingH\x00R\aclosingB\a\n" +
+	"\aclosing\x18\t \x01(\v2\x10.roomd.v1.EndingH\x00R\aclosing\x12\x16\n" +
+	"\x06failed\x18\n" +
+	" \x01(\bR\x06failedB\a\n" +
 	"\x05event\"\xaf\x01\n" +
 	"\bTurnJoin\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x1c\n" +

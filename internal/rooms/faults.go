@@ -1,0 +1,128 @@
+package rooms
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	// faultWindow is how long a failure is held against an actor, by the room's clock.
+	faultWindow = time.Minute
+	// maxRefusedNames is how many names of unreadable inputs a room logs, and tells one session of.
+	maxRefusedNames = 64
+)
+
+// Fault is a frame that the room went on without.
+type Fault struct {
+	*roomdv1.Fault
+	// Log is false for an unreadable input of a name that has been reported, and
+	// for the failure of an external authority, which has a log of its own.
+	Log bool
+}
+
+// faultState is what a room knows of frames that its game could not take.
+type faultState struct {
+	development bool
+	recent      map[string][]time.Duration // when each actor made the game fail
+	refused     names
+	untold      []Fault
+}
+
+// names is a bounded set of inputs' names.
+type names []string
+
+// add reports whether the name is new, and there was room for it.
+func (n *names) add(name string) bool {
+	if len(*n) == maxRefusedNames || slices.Contains(*n, name) {
+		return false
+	}
+	*n = append(*n, name)
+	return true
+}
+
+// Develop has the room tell a player why its input could not be read.
+func (r *Room) Develop() { r.faults.development = true }
+
+// Faults hands over those since the last call, to be counted and logged.
+func (r *Room) Faults() []Fault {
+	faults := r.faults.untold
+	r.faults.untold = nil
+	return faults
+}
+
+func (r *Room) noteFault(fault *roomdv1.Fault) {
+	f, s := &r.faults, r.seatOf[fault.GetActor()]
+	fault.Input, fault.Cause = limits.CutReason(fault.GetInput()), limits.CutReason(fault.GetCause())
+	if !fault.GetUnreadable() {
+		f.untold = append(f.untold, Fault{fault, r.binding == nil})
+		r.holdAgainst(fault.GetActor())
+		return
+	}
+	f.untold = append(f.untold, Fault{fault, f.refused.add(fault.GetInput())})
+	if f.development && s != nil && s.viewer() != nil && s.session.refused.add(fault.GetInput()) {
+		r.send(s.viewer(), &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_InputRefused{
+			InputRefused: &roomdv1.InputRefused{Name: fault.GetInput(), Cause: fault.GetCause()},
+		}})
+	}
+}
+
+func (r *Room) holdAgainst(actor string) {
+	f, s := &r.faults, r.seatOf[actor]
+	if s == nil && r.applicants[actor] == nil {
+		return
+	}
+	if f.recent == nil {
+		f.recent = map[string][]time.Duration{}
+	}
+	maps.DeleteFunc(f.recent, func(_ string, times []time.Duration) bool { return r.lapsed(times[len(times)-1]) })
+	times := append(f.recent[actor], r.clock.reading)
+	f.recent[actor] = times[max(0, len(times)-limits.Faults):]
+	if s == nil || s.departing() || !r.barred(actor) {
+		return
+	}
+	const kicked = roomdv1.LeaveReason_LEAVE_REASON_KICKED
+	s.leaving = kicked
+	r.events.withdraw(func(w *work) bool { return w.session == s.session })
+	r.events.add(s, func(*roomdv1.Outcome) { r.removeSeat(s, kicked, errBarred.Detail.GetMessage()) }, leftEvent(s, kicked))
+}
+
+var errBarred = apierr.New(apierr.Refused, "this player made the game fail %d times in a minute, and may join again after that minute", limits.Faults)
+
+func (r *Room) lapsed(at time.Duration) bool { return r.clock.reading-at >= faultWindow }
+
+// barred reports whether an actor has made the game fail too often to have a seat.
+func (r *Room) barred(actor string) bool {
+	times := r.faults.recent[actor]
+	return len(times) == limits.Faults && !r.lapsed(times[0])
+}
+
+// Restart is for a local game that hung, or was lost some other way, in the turn
+// just given: while it handled the event with this id or, if that is 0, this
+// input. If that came from a player or a backend, the turn is taken back, to be
+// given again with that event marked as failed and without its inputs. Restart
+// then returns what a new instance of the game starts from, which is the state as
+// of the last turn; its answer goes to Apply. Otherwise it returns nil, and the
+// driver must call Fail.
+func (r *Room) Restart(cause string, id uint64, input *roomdv1.TurnInput) *roomdv1.Start {
+	fault := &roomdv1.Fault{Actor: input.GetActor(), Input: input.GetName(), Cause: cause}
+	if w, event := r.events.find(id); event != nil {
+		if w.seat == nil && event.GetJoin() == nil && event.GetCommand() == nil || event.GetFailed() {
+			return nil
+		}
+		event.Failed, fault.Actor, fault.Input = true, event.GetJoin().GetActor(), ""
+		if w.seat != nil {
+			fault.Actor = w.seat.actor
+		}
+	} else if input == nil {
+		return nil
+	}
+	r.issued = r.tick
+	r.events.recall(func(*work) *roomdv1.Outcome { return nil })
+	r.noteFault(fault)
+	return r.startFrom(r.state.store())
+}

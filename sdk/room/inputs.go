@@ -1,0 +1,83 @@
+package room
+
+import (
+	"iter"
+
+	"github.com/roomd-dev/roomd/internal/entity"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// input is one of the turn's inputs, and how the game got on with it.
+type input struct {
+	*roomdv1.TurnInput
+	read, dropped bool
+	unreadable    error
+}
+
+// Inputs yields this tick's inputs of one name: in seat order, and for each seat
+// in the order sent. One whose body does not decode as a T is skipped, and reported
+// in the host's log. If the loop panics in Hooks.Tick, the tick is undone and run
+// again without the input that it was at.
+func Inputs[T any](r *Room, name string) iter.Seq2[Actor, T] {
+	return func(yield func(Actor, T) bool) {
+		var value *T
+		outer := r.reading.Load()
+		for i := range r.inputs {
+			in := &r.inputs[i]
+			who := Actor(in.GetActor())
+			if in.GetName() != name || in.dropped || r.seatOf[who] == nil {
+				continue
+			}
+			if value == nil {
+				value = new(T)
+			}
+			var zero T
+			*value = zero
+			r.reading.Store(in.TurnInput)
+			if in.unreadable = entity.UnmarshalFinite(in.GetBody(), value); in.unreadable != nil {
+				continue
+			}
+			if in.read = true; !yield(who, *value) {
+				break
+			}
+		}
+		r.reading.Store(outer) // not deferred: after a panic it names the input
+	}
+}
+
+// tick runs Hooks.Tick until it gets through the inputs that are left.
+func (i *instance) tick() error {
+	for r := &i.room; r.ending == nil && i.hooks.Tick != nil; {
+		r.beginHook(0)
+		failure, _ := i.attempt(func() error {
+			i.enter("Tick")
+			i.hooks.Tick(r)
+			return nil
+		})
+		if failure == nil {
+			break
+		}
+		culprit := r.reading.Load()
+		if culprit == nil {
+			return failure
+		}
+		who := Actor(culprit.GetActor())
+		i.blame(who, culprit.GetName(), failure)
+		often := i.failedOften(who)
+		for n := range r.inputs {
+			in := &r.inputs[n]
+			in.dropped = in.dropped || in.TurnInput == culprit || often && in.GetActor() == culprit.GetActor()
+		}
+	}
+	return nil
+}
+
+// unreadableInputs lists those that the game asked for, and could not decode as any type.
+func (r *Room) unreadableInputs() (faults []*roomdv1.Fault) {
+	for _, in := range r.inputs {
+		if in.unreadable != nil && !in.read {
+			faults = append(faults, &roomdv1.Fault{Actor: in.GetActor(), Input: in.GetName(), Unreadable: true, Cause: rejection(in.unreadable)})
+		}
+	}
+	return faults
+}
