@@ -36,6 +36,7 @@ type Claims struct {
 	Scope   Scope
 	Subject string          // who holds it; for a player, the actor
 	Types   []string        // the room types granted; "*" grants all
+	Create  bool            // lets a player create rooms of those types at will, not only by join-or-create
 	Custom  json.RawMessage // a JSON object for the game, or empty
 	Expires time.Time       // kept to the second, rounded down
 }
@@ -45,6 +46,9 @@ func (c Claims) Grants(roomType string) bool {
 	return c.Scope == Operator || c.Scope == Backend ||
 		slices.Contains(c.Types, "*") || slices.Contains(c.Types, roomType)
 }
+
+// Creates reports whether the holder may choose a new room's parameters, key and reservations.
+func (c Claims) Creates() bool { return c.Scope == Operator || c.Scope == Backend || c.Create }
 
 func (c Claims) check() error {
 	if !slices.Contains([]Scope{Operator, Backend, Player, Authority, Link}, c.Scope) {
@@ -84,11 +88,12 @@ type payload struct {
 	jwt.RegisteredClaims
 	Scope  Scope           `json:"scope"`
 	Types  []string        `json:"types,omitempty"`
+	Create bool            `json:"create,omitempty"`
 	Custom json.RawMessage `json:"custom,omitempty"`
 }
 
 func (p *payload) claims() (Claims, error) {
-	c := Claims{Scope: p.Scope, Subject: p.Subject, Types: p.Types, Custom: p.Custom}
+	c := Claims{Scope: p.Scope, Subject: p.Subject, Types: p.Types, Create: p.Create, Custom: p.Custom}
 	if p.ExpiresAt != nil {
 		c.Expires = p.ExpiresAt.Time
 	}
@@ -111,8 +116,8 @@ func (k Key) Sign(c Claims) (string, error) {
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(payload{
-		RegisteredClaims: jwt.RegisteredClaims{Subject: c.Subject, ExpiresAt: jwt.NewNumericDate(c.Expires)},
-		Scope:            c.Scope, Types: c.Types, Custom: c.Custom,
+		RegisteredClaims: jwt.RegisteredClaims{Subject: c.Subject, IssuedAt: jwt.NewNumericDate(time.Now()), ExpiresAt: jwt.NewNumericDate(c.Expires)},
+		Scope:            c.Scope, Types: c.Types, Create: c.Create, Custom: c.Custom,
 	})
 	if err != nil {
 		return "", fmt.Errorf("make a token: %w", err)

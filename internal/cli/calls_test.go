@@ -120,6 +120,19 @@ func (*scriptedRouter) ListHosts(context.Context, *roomdv1.ListHostsRequest) (*r
 	return &roomdv1.ListHostsResponse{Hosts: []*roomdv1.Host{{Name: "h", State: roomdv1.HostState_HOST_STATE_READY}}}, nil
 }
 
+func (*scriptedRouter) RetryRoom(_ context.Context, req *roomdv1.RetryRoomRequest) (*roomdv1.RetryRoomResponse, error) {
+	if req.GetId() != "stopped" {
+		return nil, apierr.New(apierr.NotFound, "there is no room %q", req.GetId())
+	}
+	return &roomdv1.RetryRoomResponse{}, nil
+}
+
+func TestRetryNamesItsRoom(t *testing.T) {
+	useScriptedRouter(t)
+	expectOutput(t, `{"id":"stopped"}`+"\n", "rooms", "retry", "stopped", "--json")
+	expectFailure(t, `there is no room "other"`, "rooms", "retry", "other")
+}
+
 func TestRoomsPrintExactly(t *testing.T) {
 	useScriptedRouter(t)
 	expectOutput(t, `{"id":"r","type":"t","phase":"running","epoch":2,"detail":"","key":"","listed":true,"locked":false,`+

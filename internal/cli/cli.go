@@ -106,6 +106,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		kong.Description("Run and operate a cluster of rooms that outlive their hosts. Start with: roomd dev"),
 		kong.PostBuild(nameVariables),
 		kong.PostBuild(daemon.IgnoreEmptyVariables),
+		daemon.Durations(),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(int) { helped = true }),

@@ -102,6 +102,9 @@ func TestMistakesAreNamedBeforeAnyCall(t *testing.T) {
 		"token":                                        "choose exactly one",
 		"token --backend --operator":                   "choose exactly one",
 		"token --backend --type t":                     "--type goes only with --player",
+		"token --player a --create":                    "--create goes only with --player and --type",
+		"token --backend --ttl 365":                    "365 has no unit",
+		"rooms create t --listed --unlisted":           "can't be used together",
 		"token --backend --ttl 0s":                     "--ttl 0s is too short",
 	} {
 		expectFailure(t, cause, strings.Fields(line)...)
@@ -147,15 +150,16 @@ func TestAPrintedKeySignsTokensWithNoCluster(t *testing.T) {
 		t.Fatal(err)
 	}
 	for line, want := range map[string]auth.Claims{
-		"--operator":              {Scope: auth.Operator},
-		"--backend --subject web": {Scope: auth.Backend, Subject: "web"},
-		"--authority a":           {Scope: auth.Authority, Types: []string{"a"}},
+		"--operator":                   {Scope: auth.Operator},
+		"--backend --subject web":      {Scope: auth.Backend, Subject: "web"},
+		"--authority a":                {Scope: auth.Authority, Types: []string{"a"}},
+		"--player a --type x --create": {Scope: auth.Player, Subject: "a", Types: []string{"x"}, Create: true},
 		`--player a,b --type x --type y --claims {"n":1}`: {
 			Scope: auth.Player, Subject: "a,b", Types: []string{"x", "y"}, Custom: json.RawMessage(`{"n":1}`),
 		},
 	} {
 		var view tokenView
-		args := slices.Concat([]string{"token", "--json", "--ttl", "48h", "--key-file", path}, strings.Fields(line))
+		args := slices.Concat([]string{"token", "--json", "--ttl", "2d", "--key-file", path}, strings.Fields(line))
 		if err := json.Unmarshal([]byte(succeed(t, args...)), &view); err != nil {
 			t.Fatal(err)
 		}

@@ -26,6 +26,7 @@ type roomsCommands struct {
 	Inspect roomsInspect `cmd:"" help:"Print a room's stored state, hidden entities included."`
 	Export  roomsExport  `cmd:"" help:"Save a room's stored state as a file that roomtest.Load opens."`
 	Send    roomsSend    `cmd:"" help:"Send a room's game a command as a backend, and print its answer."`
+	Retry   roomsRetry   `cmd:"" help:"Try at once to resume a room that its game's failures have stopped."`
 	Close   roomsClose   `cmd:"" help:"Close a room for good."`
 }
 
@@ -33,15 +34,16 @@ type roomsCreate struct {
 	Type      string   `arg:"" help:"Name of a room type."`
 	Params    string   `help:"Parameters for the game." placeholder:"JSON"`
 	Property  []string `help:"A property of the room. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
-	Key       string   `help:"A name to join it by, unique among open rooms." placeholder:"KEY"`
-	Unlisted  bool     `help:"Keep it out of players' listings and of join-or-create."`
+	Key       string   `help:"A name to join it by, unique among open rooms. It makes the room unlisted, unless --listed is given." placeholder:"KEY"`
+	Listed    bool     `help:"Let players' listings and join-or-create find it even though it has a key." xor:"listing"`
+	Unlisted  bool     `help:"Keep it out of players' listings and of join-or-create." xor:"listing"`
 	Reserve   []string `help:"Hold a seat for this actor. Repeat for more." placeholder:"ACTOR" sep:"none"`
 	RequestID string   `help:"Running again with the same id gives the same room (default: a new id)." placeholder:"ID"`
 }
 
 func (c *roomsCreate) Run(ctx context.Context, env *Env) error {
 	req := &roomdv1.CreateRoomRequest{
-		Type: c.Type, RequestId: cmp.Or(c.RequestID, rand.Text()), Key: c.Key, Unlisted: c.Unlisted, Reserved: c.Reserve,
+		Type: c.Type, RequestId: cmp.Or(c.RequestID, rand.Text()), Key: c.Key, Listed: c.Listed, Unlisted: c.Unlisted, Reserved: c.Reserve,
 	}
 	var err error
 	if req.Properties, err = parseProperties(c.Property); err != nil {
@@ -103,7 +105,22 @@ func (c *roomsClose) Run(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
+	if resp.GetAlreadyClosed() {
+		fmt.Fprintf(env.Stderr, "room %s was already closed, and keeps its ending\n", escape(c.ID))
+	}
 	return env.printRoom(viewRoom(resp.GetRoom(), nil))
+}
+
+type roomsRetry struct {
+	ID string `arg:"" help:"The room's id."`
+}
+
+func (c *roomsRetry) Run(ctx context.Context, env *Env) error {
+	_, err := callOnce(ctx, env, roomdv1.NewOperatorServiceClient, roomdv1.OperatorServiceClient.RetryRoom, &roomdv1.RetryRoomRequest{Id: c.ID})
+	if err != nil {
+		return err
+	}
+	return env.print(map[string]string{"id": c.ID}, [][]string{{fmt.Sprintf("room %s is being tried again; follow it with: roomd rooms watch %[1]s", c.ID)}})
 }
 
 type roomsList struct {

@@ -20,9 +20,10 @@ type tokenCommand struct {
 	Backend   bool           `help:"For a backend, which manages rooms and makes player tokens."`
 	Operator  bool           `help:"For an operator."`
 	Authority []string       `help:"For an external authority of this room type. Repeat for more." placeholder:"TYPE"`
-	Type      []string       `help:"A room type that the player may create, or * for all. Repeat for more." placeholder:"TYPE"`
+	Type      []string       `help:"A room type that the player may join-or-create, or * for all. Repeat for more." placeholder:"TYPE"`
+	Create    bool           `help:"Also let the player create rooms of those types at will, with parameters, a key and reservations."`
 	Subject   string         `help:"Who holds a token that is not a player's." placeholder:"NAME"`
-	TTL       *time.Duration `help:"How long it lasts (default: 1h, or 720h for an authority)." placeholder:"DURATION"`
+	TTL       *time.Duration `help:"How long it lasts (default: 1h, or 30d for an authority)." placeholder:"DURATION"`
 	Claims    string         `help:"Claims for the game, as an object." placeholder:"JSON"`
 	KeyFile   string         `help:"Sign with this cluster key, without calling the cluster." placeholder:"FILE"`
 }
@@ -53,7 +54,8 @@ func (c *tokenCommand) Run(ctx context.Context, env *Env) error {
 
 func (c *tokenCommand) request() (*roomdv1.CreateTokenRequest, error) {
 	req := &roomdv1.CreateTokenRequest{
-		Subject: cmp.Or(c.Player, c.Subject), Types: append(c.Type, c.Authority...), Ttl: durationpb.New(c.ttl()), ClaimsJson: c.Claims,
+		Subject: cmp.Or(c.Player, c.Subject), Types: append(c.Type, c.Authority...), Create: c.Create,
+		Ttl: durationpb.New(c.ttl()), ClaimsJson: c.Claims,
 	}
 	scopes := 0
 	for scope, chosen := range map[roomdv1.Scope]bool{
@@ -72,6 +74,8 @@ func (c *tokenCommand) request() (*roomdv1.CreateTokenRequest, error) {
 		return nil, errors.New("choose exactly one of --player ACTOR, --backend, --operator and --authority TYPE")
 	case len(c.Type) > 0 && c.Player == "":
 		return nil, errors.New("--type goes only with --player")
+	case c.Create && len(c.Type) == 0:
+		return nil, errors.New("--create goes only with --player and --type")
 	case c.Subject != "" && c.Player != "":
 		return nil, errors.New("--subject cannot go with --player, whose subject is the actor")
 	case c.ttl() < time.Second:
@@ -87,7 +91,7 @@ func signLocally(keyFile string, req *roomdv1.CreateTokenRequest) (tokenView, er
 	}
 	expires := time.Now().Add(req.GetTtl().AsDuration()).Truncate(time.Second).UTC()
 	token, err := key.Sign(auth.Claims{
-		Scope: auth.Scope(words.Of(req.GetScope())), Subject: req.GetSubject(), Types: req.GetTypes(),
+		Scope: auth.Scope(words.Of(req.GetScope())), Subject: req.GetSubject(), Types: req.GetTypes(), Create: req.GetCreate(),
 		Custom: json.RawMessage(req.GetClaimsJson()), Expires: expires,
 	})
 	return tokenView{token, expires}, err

@@ -25,6 +25,7 @@ func (p Program) Main(ctx context.Context, commands any, args []string) int {
 		kong.Description(p.Description),
 		kong.DefaultEnvars("ROOMD"),
 		kong.PostBuild(IgnoreEmptyVariables),
+		Durations(),
 		kong.Vars{"default_name": p.DefaultName, "default_http": p.DefaultHTTP},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)

@@ -20,6 +20,8 @@ type Change struct {
 	Rooms []string
 	// Fleet is whether any host, or the supervisor, changed.
 	Fleet bool
+	// Revision is the cache's after the update, or 0 for a change that is not etcd's.
+	Revision int64
 }
 
 // Cache is a router's copy of presence. While etcd is out of reach it keeps
@@ -77,7 +79,7 @@ func (c *Cache) list(ctx context.Context) error {
 	}
 	c.mu.Lock()
 	change.Rooms = append(change.Rooms, slices.Sorted(maps.Keys(c.index.rooms))...)
-	change.Fleet = true
+	change.Fleet, change.Revision = true, revision
 	c.index = fresh
 	c.advance(revision)
 	c.mu.Unlock()
@@ -105,7 +107,8 @@ func (c *Cache) watch(ctx context.Context) error {
 		for _, event := range resp.Events {
 			c.note(c.index.apply(event.Kv, event.Type == clientv3.EventTypeDelete, &change))
 		}
-		c.advance(resp.Events[len(resp.Events)-1].Kv.ModRevision)
+		change.Revision = resp.Events[len(resp.Events)-1].Kv.ModRevision
+		c.advance(change.Revision)
 		c.mu.Unlock()
 		c.changed(change)
 	}

@@ -33,22 +33,6 @@ func (c *Cache) FindRoom(ctx context.Context, id string) (*Room, error) {
 	return c.index.rooms[id], c.index.unreadable[key(roomsDir, id)]
 }
 
-// FindKey returns the open room with a key, or nil if etcd confirms that there is none.
-func (c *Cache) FindKey(ctx context.Context, roomKey string) (*Room, error) {
-	cached := func() *Room {
-		c.mu.RLock()
-		defer c.mu.RUnlock()
-		return c.index.rooms[c.index.byKey[roomKey]]
-	}
-	if room := cached(); room != nil {
-		return room, nil
-	}
-	if err := c.catchUp(ctx, key(keysDir, hashed(roomKey))); err != nil {
-		return nil, fmt.Errorf("look for key %q: %w", roomKey, err)
-	}
-	return cached(), nil
-}
-
 // Requested returns the id of the room that a request created, as cached, or "".
 func (c *Cache) Requested(creator, requestID string) string {
 	c.mu.RLock()

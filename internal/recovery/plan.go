@@ -57,6 +57,9 @@ func fromLog(now time.Time, id string, old *presence.Room, head snapshot.Head) s
 	s.Type = entry.GetSpec().GetType().GetName()
 	stored, err := rooms.Decode(entry)
 	record := &clusterpb.RoomRecord{Spec: entry.GetSpec(), Epoch: max(head.Epoch, was.GetEpoch())}
+	if spec := record.GetSpec(); spec != nil {
+		spec.Key = presence.KeyOf(spec)
+	}
 	switch {
 	case entry.GetSpec().GetId() != id:
 		return s.as(Unreadable, fmt.Sprintf("its log describes room %q", entry.GetSpec().GetId()))
@@ -109,9 +112,9 @@ func roster(stored *clusterpb.Snapshot) *clusterpb.Roster {
 	return roster
 }
 
-// settle gives each key and request id to the newest room that has it, and then
-// drops the writes that would change nothing. Two rooms share one if routers
-// ran on an etcd that had forgotten the first.
+// settle gives each key and request id to the newest room that has it, though
+// to a player's room last, and then drops the writes that would change nothing.
+// Two rooms share one if routers ran on an etcd that had forgotten the first.
 func settle(steps []step) {
 	var written []*step
 	for i := range steps {
@@ -120,12 +123,18 @@ func settle(steps []step) {
 		}
 	}
 	createdAt := func(s *step) time.Time { return s.next.Record.GetSpec().GetCreatedAt().AsTime() }
-	slices.SortStableFunc(written, func(a, b *step) int { return createdAt(b).Compare(createdAt(a)) })
+	byPlayer := func(s *step) int {
+		if presence.PlayerMade(s.next.Record.GetSpec()) {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(written, func(a, b *step) int { return cmp.Or(byPlayer(a)-byPlayer(b), createdAt(b).Compare(createdAt(a))) })
 	keys, requests := map[string]string{}, map[[2]string]bool{}
 	for _, s := range written {
 		spec := s.next.Record.GetSpec()
 		if holder, taken := keys[spec.GetKey()]; taken && !s.next.Closed() {
-			spec.Key, s.Detail = "", s.Detail+"; its key now belongs to room "+holder
+			spec.Key, spec.Listed, s.Detail = "", presence.Listed(spec), s.Detail+"; its key now belongs to room "+holder
 		} else if spec.GetKey() != "" && !s.next.Closed() {
 			keys[spec.GetKey()] = s.ID
 		}

@@ -25,6 +25,9 @@ import (
 const roomIDLength = 20
 
 func (s roomService) CreateRoom(ctx context.Context, req *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
+	if !caller(ctx).Creates() {
+		return nil, needsCreate("create a room")
+	}
 	id, err := s.create(ctx, req, nil)
 	if err != nil && req.GetRequestId() != "" {
 		// What stops a new room does not stop a repeated request from finding its own.
@@ -43,6 +46,11 @@ func (s roomService) CreateRoom(ctx context.Context, req *roomdv1.CreateRoomRequ
 		return nil, apierr.New(apierr.Invalid, "request id %q has already created a room of another type", req.GetRequestId())
 	}
 	return &roomdv1.CreateRoomResponse{Room: s.describe(caller(ctx), room)}, nil
+}
+
+func needsCreate(action string) error {
+	return apierr.New(apierr.Forbidden, `the token lacks the "create" grant, which it needs to %s: `+
+		`without it a player may only join, or join-or-create with no parameters`, action)
 }
 
 func (r *Router) awaitStart(ctx context.Context, id string) (*presence.Room, error) {
@@ -81,6 +89,9 @@ func (r *Router) create(ctx context.Context, req *roomdv1.CreateRoomRequest, gat
 	if err != nil {
 		return "", invalid(err)
 	}
+	if err := r.cache.MarkKey(ctx, spec.GetKey()); err != nil {
+		return "", unavailable(err)
+	}
 	if err := r.logs.Create(ctx, first); err != nil {
 		return "", apierr.New(apierr.Unavailable, "NATS cannot store a new room: %v", err)
 	}
@@ -92,7 +103,7 @@ func (r *Router) create(ctx context.Context, req *roomdv1.CreateRoomRequest, gat
 		_ = r.logs.Remove(ctx, spec.GetId()) // it is swept otherwise
 	}
 	if errors.Is(err, presence.ErrKeyTaken) {
-		return "", apierr.New(apierr.KeyTaken, "an open room already has the key %q", req.GetKey())
+		return "", apierr.New(apierr.KeyTaken, "an open room already has the key %q", spec.GetKey())
 	}
 	if err := r.cache.Reach(ctx, revision); err != nil {
 		return "", unavailable(err)
@@ -113,7 +124,7 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 	}
 	who := caller(ctx)
 	if !who.Grants(req.GetType()) {
-		return nil, apierr.New(apierr.Forbidden, "the token may not create rooms of type %q", req.GetType())
+		return nil, apierr.New(apierr.Forbidden, `the token may not create rooms of type %q: its "types" grant does not name it`, req.GetType())
 	}
 	record := &clusterpb.RoomRecord{
 		Phase: roomdv1.Phase_PHASE_STARTING,
@@ -121,11 +132,14 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 			Id:        strings.ToLower(rand.Text()[:roomIDLength]),
 			Type:      declared,
 			Key:       req.GetKey(),
-			Listed:    !req.GetUnlisted(),
+			Listed:    req.GetListed() || !req.GetUnlisted() && req.GetKey() == "",
 			CreatedAt: timestamppb.Now(),
 			Creator:   creator(who),
 			RequestId: req.GetRequestId(),
 		},
+	}
+	if err := settleKey(record.GetSpec()); err != nil {
+		return nil, invalid(err)
 	}
 	host, why := r.fleet().Place(record)
 	if host != nil && declared.GetAuthority() == roomdv1.Authority_AUTHORITY_EXTERNAL {
@@ -135,6 +149,15 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 		return nil, apierr.New(apierr.NoHost, "cannot create a room of type %q: %s", req.GetType(), why)
 	}
 	return record, nil
+}
+
+// settleKey keeps players' keys apart from all others.
+func settleKey(spec *clusterpb.Spec) error {
+	if !presence.PlayerMade(spec) && strings.HasPrefix(spec.GetKey(), presence.PlayerKeyMark) {
+		return fmt.Errorf("the key %.64q begins with %q, as only a player's may", spec.GetKey(), presence.PlayerKeyMark)
+	}
+	spec.Key, spec.ListedWithKey = presence.KeyOf(spec), spec.GetListed() && spec.GetKey() != ""
+	return limits.CheckSize("the key", len(spec.GetKey()), limits.Text)
 }
 
 func creator(who auth.Claims) string { return string(who.Scope) + "/" + who.Subject }
@@ -161,9 +184,11 @@ func (r *Router) findType(ctx context.Context, name string) (*roomdv1.RoomType, 
 }
 
 func checkCreate(req *roomdv1.CreateRoomRequest) error {
+	if req.GetListed() && req.GetUnlisted() {
+		return errors.New("the room is to be both listed and unlisted: choose one")
+	}
 	errs := []error{
 		limits.CheckText("the room type", req.GetType()),
-		limits.CheckSize("the key", len(req.GetKey()), limits.Text),
 		limits.CheckSize("the request id", len(req.GetRequestId()), limits.Text),
 		limits.CheckProperties(req.GetProperties()),
 		entity.CheckFromClient("the parameters' value", req.GetParams(), limits.Params),

@@ -13,15 +13,15 @@ import (
 
 // describe gives as much of a room as the caller may know.
 func (r *Router) describe(who auth.Claims, room *presence.Room) *roomdv1.Room {
-	record, spec, roster := room.Record, room.Record.GetSpec(), r.roster(room)
+	record, spec, roster := r.standing(room), room.Record.GetSpec(), r.roster(room)
 	createdBy, _, _ := strings.Cut(spec.GetCreator(), "/")
 	described := &roomdv1.Room{
 		Id:         spec.GetId(),
 		Type:       spec.GetType().GetName(),
 		Phase:      record.GetPhase(),
 		Epoch:      record.GetEpoch(),
-		Key:        spec.GetKey(),
-		Listed:     spec.GetListed(),
+		Key:        presence.KeyOf(spec),
+		Listed:     presence.Listed(spec),
 		Locked:     roster.GetLocked(),
 		Properties: roster.GetProperties(),
 		Capacity:   spec.GetType().GetCapacity(),
@@ -31,6 +31,7 @@ func (r *Router) describe(who auth.Claims, room *presence.Room) *roomdv1.Room {
 		CreatedBy:  createdBy,
 		Detail:     detailFor(who, record),
 		Ending:     record.GetEnding(),
+		GameFailed: gameFailed(record),
 	}
 	if who.Scope != auth.Player {
 		return described

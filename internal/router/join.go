@@ -7,6 +7,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/entity"
 	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/presence"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -61,6 +62,8 @@ func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello)
 	switch {
 	case err != nil:
 		return unavailable(err)
+	case room == nil && r.cache.Keyed(presence.PlayerKeyMark+hello.GetKey()) != nil:
+		return apierr.New(apierr.NotFound, "no open room has the key %q: a key that a player chose begins with %q", hello.GetKey(), presence.PlayerKeyMark)
 	case room == nil:
 		return apierr.New(apierr.NotFound, "no open room has the key %q", hello.GetKey())
 	}
@@ -68,7 +71,11 @@ func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello)
 }
 
 func (r *Router) seatByFilter(ctx context.Context, p *player, hello *roomdv1.Hello) error {
-	s := &search{Router: r, filter: hello.GetFilter(), actor: p.actor, spectator: hello.GetSpectator(), refused: map[string]bool{}}
+	if len(hello.GetFilter().GetParams()) > 0 && !caller(ctx).Creates() {
+		return needsCreate("choose a room's parameters")
+	}
+	s := &search{Router: r, seeker: seeker{p.actor, hello.GetSpectator()}, filter: hello.GetFilter(), refused: map[string]bool{}}
+	defer s.leave()
 	for {
 		id, created, err := s.next(ctx)
 		if err != nil {
@@ -83,6 +90,7 @@ func (r *Router) seatByFilter(ctx context.Context, p *player, hello *roomdv1.Hel
 		if created || apierr.Is(err, apierr.Unavailable) {
 			return err
 		}
+		s.leave()
 		s.refused[id] = true
 	}
 }

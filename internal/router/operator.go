@@ -64,12 +64,15 @@ func (s operatorService) CreateToken(ctx context.Context, req *roomdv1.CreateTok
 		return nil, apierr.New(apierr.Invalid, "a token needs a scope: choose operator, backend, player or authority")
 	case scope != auth.Player && caller(ctx).Scope != auth.Operator:
 		return nil, apierr.New(apierr.Forbidden, "a backend may make only player tokens")
+	case req.GetCreate() && (scope != auth.Player || len(req.GetTypes()) == 0):
+		return nil, apierr.New(apierr.Invalid, "the create grant is for a player's token that names room types")
 	case ttl < time.Second:
 		return nil, apierr.New(apierr.Invalid, "the token's lifetime is %s: it must be at least 1s", ttl)
 	}
 	expires := time.Now().Add(ttl).Truncate(time.Second)
 	token, err := s.cfg.Key.Sign(auth.Claims{
-		Scope: scope, Subject: req.GetSubject(), Types: req.GetTypes(), Custom: []byte(req.GetClaimsJson()), Expires: expires,
+		Scope: scope, Subject: req.GetSubject(), Types: req.GetTypes(), Create: req.GetCreate(),
+		Custom: []byte(req.GetClaimsJson()), Expires: expires,
 	})
 	if err != nil {
 		return nil, err

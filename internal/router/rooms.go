@@ -10,6 +10,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/presence"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -42,7 +43,7 @@ func (s roomService) ListRooms(ctx context.Context, req *roomdv1.ListRoomsReques
 	who := caller(ctx)
 	found, _ := s.cache.Rooms(func(room *presence.Room) bool {
 		spec := room.Record.GetSpec()
-		hidden := room.Closed() && !req.GetIncludeClosed() || who.Scope == auth.Player && (room.Closed() || !spec.GetListed())
+		hidden := room.Closed() && !req.GetIncludeClosed() || who.Scope == auth.Player && (room.Closed() || !presence.Listed(spec))
 		return !hidden && room.ID() > req.GetPageToken() && (req.GetType() == "" || spec.GetType().GetName() == req.GetType())
 	})
 	slices.SortFunc(found, func(a, b *presence.Room) int { return cmp.Compare(a.ID(), b.ID()) })
@@ -85,10 +86,15 @@ func (s roomService) WatchRoom(req *roomdv1.WatchRoomRequest, stream roomdv1.Roo
 
 // CloseRoom notes the wish in the record, so that it outlives this call and this router.
 func (s roomService) CloseRoom(ctx context.Context, req *roomdv1.CloseRoomRequest) (*roomdv1.CloseRoomResponse, error) {
+	asked := false
 	room, err := s.follow(ctx, req.GetId(), func(room *presence.Room) (bool, error) {
-		if room.Closed() || room.Record.GetClosing() != nil {
+		// A room whose state is missing closes only on request.
+		closing := room.Record.GetClosing()
+		stuck := room.Record.GetDetail() == drain.StateMissing && closing.GetReason() != roomdv1.CloseReason_CLOSE_REASON_REQUESTED
+		if room.Closed() || closing != nil && !stuck {
 			return room.Closed(), nil
 		}
+		asked = true
 		record := proto.CloneOf(room.Record)
 		record.Closing = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_REQUESTED, Detail: limits.CutReason(req.GetDetail())}
 		// Whether this swap wins or loses, the record has changed, and follow comes back.
@@ -100,7 +106,7 @@ func (s roomService) CloseRoom(ctx context.Context, req *roomdv1.CloseRoomReques
 	if err != nil {
 		return nil, err
 	}
-	return &roomdv1.CloseRoomResponse{Room: s.describe(caller(ctx), room)}, nil
+	return &roomdv1.CloseRoomResponse{Room: s.describe(caller(ctx), room), AlreadyClosed: !asked}, nil
 }
 
 func (s roomService) ListActorRooms(ctx context.Context, req *roomdv1.ListActorRoomsRequest) (*roomdv1.ListActorRoomsResponse, error) {

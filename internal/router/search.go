@@ -7,9 +7,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
-	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
-	"github.com/roomd-dev/roomd/internal/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -45,21 +43,22 @@ func (m *searchLocks) lock(ctx context.Context, filter *roomdv1.RoomFilter) (unl
 // search is one join-or-create.
 type search struct {
 	*Router
-	filter    *roomdv1.RoomFilter
-	actor     string
-	spectator bool
-	refused   map[string]bool // rooms that turned the actor away
+	seeker
+	filter  *roomdv1.RoomFilter
+	refused map[string]bool // rooms that turned the actor away
+	// done gives up the seat that was picked last.
+	done func()
 }
 
 // next returns the room to try next, and whether it was created for this search.
 func (s *search) next(ctx context.Context) (id string, created bool, err error) {
 	for _, room := range s.cache.ActorRooms(s.actor) {
-		if roster := s.roster(room); s.fits(room, roster) && slices.ContainsFunc(roster.GetSeats(), s.own) {
+		if s.holdsSeat(room) {
 			return room.ID(), false, nil
 		}
 	}
-	if id, _ := s.oldestOpen(); id != "" {
-		return id, false, nil
+	if id, _, err := s.pick(ctx); id != "" || err != nil {
+		return id, false, err
 	}
 	if s.spectator {
 		if _, err := s.findType(ctx, s.filter.GetType()); err != nil {
@@ -73,12 +72,12 @@ func (s *search) next(ctx context.Context) (id string, created bool, err error) 
 	}
 	defer unlock()
 	for {
-		id, revision := s.oldestOpen()
-		if id != "" {
-			return id, false, nil
+		id, revision, err := s.pick(ctx)
+		if id != "" || err != nil {
+			return id, false, err
 		}
 		// The reserved seat keeps others from filling the room before its creator is in.
-		id, err := s.create(ctx, &roomdv1.CreateRoomRequest{
+		id, err = s.create(ctx, &roomdv1.CreateRoomRequest{
 			Type: s.filter.GetType(), Params: s.filter.GetParams(), Properties: s.filter.GetProperties(), Reserved: []string{s.actor},
 		}, &presence.Gate{Filter: s.filter, Revision: revision})
 		if !errors.Is(err, presence.ErrOvertaken) {
@@ -87,48 +86,27 @@ func (s *search) next(ctx context.Context) (id string, created bool, err error) 
 	}
 }
 
-func (s *search) own(seat *roomdv1.Seat) bool {
-	return seat.GetActor() == s.actor && seat.GetSpectator() == s.spectator
-}
-
-func (s *search) fits(room *presence.Room, roster *clusterpb.Roster) bool {
+// holdsSeat reports whether the actor already sits in a room that fits, listed or not.
+func (s *search) holdsSeat(room *presence.Room) bool {
+	roster := s.roster(room)
 	return room.Record.GetSpec().GetType().GetName() == s.filter.GetType() && !s.refused[room.ID()] &&
-		hasAll(roster.GetProperties(), s.filter.GetProperties())
+		hasAll(roster.GetProperties(), s.filter.GetProperties()) &&
+		slices.ContainsFunc(roster.GetSeats(), func(seat *roomdv1.Seat) bool { return seeker{seat.GetActor(), seat.GetSpectator()} == s.seeker })
 }
 
-// oldestOpen sends everyone to the same room, so that rooms fill one by one.
-// It also returns the revision at which it looked.
-func (s *search) oldestOpen() (id string, revision int64) {
-	candidates, revision := s.cache.Rooms(func(room *presence.Room) bool {
-		record := room.Record
-		live := record.GetPhase() == roomdv1.Phase_PHASE_RUNNING ||
-			record.GetPhase() == roomdv1.Phase_PHASE_STARTING && (record.GetHost() != nil || record.GetDetail() == "" || roomtype.PlayerRun(record.GetSpec().GetType()))
-		return live && record.GetClosing() == nil && record.GetSpec().GetListed() && record.GetSpec().GetType().GetName() == s.filter.GetType()
-	})
-	var oldest *clusterpb.Spec
-	for _, room := range candidates {
-		spec, roster := room.Record.GetSpec(), s.roster(room)
-		older := oldest == nil || spec.GetCreatedAt().AsTime().Before(oldest.GetCreatedAt().AsTime())
-		if older && s.fits(room, roster) && s.hasSeat(spec.GetType(), roster) {
-			oldest = spec
-		}
+// pick also returns the revision at which it looked.
+func (s *search) pick(ctx context.Context) (id string, revision int64, err error) {
+	if err := s.players.vacant.catchUp(ctx); err != nil {
+		return "", 0, err
 	}
-	return oldest.GetId(), revision
+	id, revision, s.done = s.players.vacant.pick(s.filter, s.seeker, s.refused)
+	return id, revision, nil
 }
 
-// hasSeat goes by the stored roster. The room's host has the last word.
-func (s *search) hasSeat(declared *roomdv1.RoomType, roster *clusterpb.Roster) bool {
-	free := int(declared.GetSpectators())
-	if !s.spectator {
-		if slices.Contains(roster.GetReserved(), s.actor) {
-			return true
-		}
-		free = int(declared.GetCapacity()) - len(roster.GetReserved())
+// leave frees the seat that the search was counted in.
+func (s *search) leave() {
+	if s.done != nil {
+		s.done()
+		s.done = nil
 	}
-	for _, seat := range roster.GetSeats() {
-		if seat.GetSpectator() == s.spectator {
-			free--
-		}
-	}
-	return free > 0 && !roster.GetLocked()
 }

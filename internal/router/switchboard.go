@@ -24,6 +24,7 @@ type switchboard struct {
 	cache    *presence.Cache
 	links    *link.Pool
 	stopping <-chan struct{}
+	vacant   *vacancies
 
 	mu       sync.RWMutex
 	byRoom   map[string][]*guest // replaced, not changed, when a guest goes
@@ -45,7 +46,10 @@ type guest struct {
 }
 
 func newSwitchboard(cache *presence.Cache, links *link.Pool, stopping <-chan struct{}) *switchboard {
-	return &switchboard{cache: cache, links: links, stopping: stopping, byRoom: map[string][]*guest{}, byConn: map[uint64]*guest{}}
+	return &switchboard{
+		cache: cache, links: links, stopping: stopping, vacant: newVacancies(cache, links),
+		byRoom: map[string][]*guest{}, byConn: map[uint64]*guest{},
+	}
 }
 
 // seat keeps a player in a room until its session ends, which gives nil, or it
@@ -82,6 +86,7 @@ func (s *switchboard) remove(g *guest, err error) {
 }
 
 func (s *switchboard) changed(change presence.Change) {
+	s.vacant.changed(change)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	steerAll := func(id string) {

@@ -26,15 +26,19 @@ type CreateOptions struct {
 	// Params go to the game.
 	Params     any
 	Properties map[string]string
-	// Key is a name to join by, such as an invite code. It is unique among open rooms.
+	// Key is a name to join by, such as an invite code. It is unique among open
+	// rooms, and makes the room unlisted. A player's key gets "~" put before it,
+	// so that it is never a backend's: share [Room.Key].
 	Key string
+	// Listed lets players' listings and join-or-create find the room even though it has a key.
+	Listed bool
 	// Unlisted keeps the room out of players' listings and of join-or-create.
 	Unlisted bool
 	// Reserved names actors for whom a seat is held, for the length of the type's grace.
 	Reserved []string
 }
 
-// Create makes a room and returns once it runs.
+// Create makes a room and returns once it runs. A player's token needs [TokenOptions.Create].
 func (c *Client) Create(ctx context.Context, roomType string, opts CreateOptions) (Room, error) {
 	params, err := encode("the room's params", opts.Params, limits.Params)
 	if err != nil {
@@ -42,7 +46,7 @@ func (c *Client) Create(ctx context.Context, roomType string, opts CreateOptions
 	}
 	req := &roomdv1.CreateRoomRequest{
 		Type: roomType, RequestId: cmp.Or(opts.RequestID, rand.Text()), Params: params,
-		Properties: opts.Properties, Key: opts.Key, Unlisted: opts.Unlisted, Reserved: opts.Reserved,
+		Properties: opts.Properties, Key: opts.Key, Listed: opts.Listed, Unlisted: opts.Unlisted, Reserved: opts.Reserved,
 	}
 	err = cmp.Or(
 		limits.CheckText("the room type", roomType),
@@ -185,8 +189,11 @@ func (c *Client) ActorRooms(ctx context.Context, actor string) ([]Room, error) {
 
 // TokenOptions describe a player's token.
 type TokenOptions struct {
-	// Types are the room types that the player may create. "*" grants all.
+	// Types are the room types that the player may join-or-create. "*" grants all.
 	Types []string
+	// Create also lets the player create rooms of those types at will: with
+	// parameters, a key and reservations.
+	Create bool
 	// TTL is how long the token lasts. It defaults to an hour.
 	TTL time.Duration
 	// Claims go to the game when the player joins.
@@ -198,7 +205,7 @@ func (c *Client) PlayerToken(ctx context.Context, actor string, opts TokenOption
 	if err := limits.CheckText("the actor", actor); err != nil {
 		return "", invalid(err)
 	}
-	req := &roomdv1.CreateTokenRequest{Scope: roomdv1.Scope_SCOPE_PLAYER, Subject: actor, Types: opts.Types}
+	req := &roomdv1.CreateTokenRequest{Scope: roomdv1.Scope_SCOPE_PLAYER, Subject: actor, Types: opts.Types, Create: opts.Create}
 	if opts.TTL != 0 {
 		req.Ttl = durationpb.New(opts.TTL)
 	}

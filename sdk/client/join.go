@@ -31,7 +31,7 @@ type RoomFilter struct {
 	Type string
 	// Properties must all be among the room's own. A new room gets them.
 	Properties map[string]string
-	// Params go to the game of a new room.
+	// Params go to the game of a new room. The token needs [TokenOptions.Create].
 	Params any
 }
 

@@ -109,8 +109,8 @@ func TestAPlayerFindsNoUnlistedOrClosedRoom(t *testing.T) {
 
 func TestAKeyIsShownOnlyToItsCreatorAndTheSeated(t *testing.T) {
 	ctx := begin(t)
-	name, key, ann, bob := declare(t, shared), unique("secret"), player(t, "ann"), player(t, "bob")
-	id := cluster.Must(ann.Create(ctx, name, client.CreateOptions{Key: key}))(t).ID
+	name, key, ann, bob := declare(t, shared), unique("~secret"), player(t, "ann"), player(t, "bob")
+	id := cluster.Must(ann.Create(ctx, name, client.CreateOptions{Key: key, Listed: true}))(t).ID
 	keysSeenBy := func(c *client.Client) (keys []string) {
 		for room, err := range c.Watch(ctx, id) {
 			cluster.Check(t, err)

@@ -23,7 +23,7 @@ var allScopes = []auth.Scope{auth.Operator, auth.Backend, auth.Player, auth.Auth
 
 func scoped(ctx context.Context, t *testing.T, scope auth.Scope) context.Context {
 	t.Helper()
-	return auth.WithToken(ctx, cluster.Must(shared.Token(auth.Claims{Scope: scope, Subject: "holder", Types: []string{"*"}}))(t))
+	return auth.WithToken(ctx, cluster.Must(shared.Token(auth.Claims{Scope: scope, Subject: "holder", Types: []string{"*"}, Create: true}))(t))
 }
 
 func expiredToken(t *testing.T, api *cluster.API) string {
@@ -97,6 +97,7 @@ func TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 		roomdv1.OperatorService_ApplyRoomTypes_FullMethodName: operators,
 		roomdv1.OperatorService_ListRoomTypes_FullMethodName:  operators,
 		roomdv1.OperatorService_ListMoves_FullMethodName:      operators,
+		roomdv1.OperatorService_RetryRoom_FullMethodName:      operators,
 		roomdv1.OperatorService_ListHosts_FullMethodName:      operators,
 		roomdv1.OperatorService_DrainHost_FullMethodName:      operators,
 		roomdv1.OperatorService_GetDrain_FullMethodName:       operators,
@@ -146,7 +147,7 @@ func TestABackendMakesOnlyPlayerTokens(t *testing.T) {
 func TestAPlayerCreatesOnlyGrantedTypesAndJoinsAny(t *testing.T) {
 	ctx := begin(t)
 	granted, other, admin := declare(t, shared), declare(t, shared), operator(t)
-	ann := probe.Dial(t, cluster.Must(admin.PlayerToken(ctx, "ann", client.TokenOptions{Types: []string{granted}}))(t), shared.Addrs()...)
+	ann := probe.Dial(t, cluster.Must(admin.PlayerToken(ctx, "ann", client.TokenOptions{Types: []string{granted}, Create: true}))(t), shared.Addrs()...)
 	cluster.Must(ann.Create(ctx, granted, client.CreateOptions{}))(t)
 	_, err := ann.Create(ctx, other, client.CreateOptions{})
 	refused(t, err, client.ErrForbidden, other)

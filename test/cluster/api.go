@@ -85,9 +85,9 @@ func (a *API) Token(claims auth.Claims) (string, error) {
 	return a.Key.Sign(claims)
 }
 
-// PlayerToken signs a token with which an actor may play every room type.
+// PlayerToken signs a token with which an actor may play and create every room type.
 func (a *API) PlayerToken(actor string) (string, error) {
-	return a.Token(auth.Claims{Scope: auth.Player, Subject: actor, Types: []string{"*"}})
+	return a.Token(auth.Claims{Scope: auth.Player, Subject: actor, Types: []string{"*"}, Create: true})
 }
 
 // Apply declares room types.

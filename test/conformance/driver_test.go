@@ -61,6 +61,7 @@ type options struct {
 	Params     any        `json:"params,omitempty"`
 	Properties properties `json:"properties,omitempty"`
 	Key        string     `json:"key,omitempty"`
+	Listed     bool       `json:"listed,omitempty"`
 	Unlisted   bool       `json:"unlisted,omitempty"`
 	Reserved   []string   `json:"reserved,omitempty"`
 	Type       string     `json:"type,omitempty"`

@@ -28,13 +28,13 @@ func create(r *rig) {
 	asked := options{RequestID: "once", Key: "invite <b>/é", Properties: properties{"map": "dunes"}, Reserved: []string{"bob"}}
 	made := ann.create(asked)
 	r.equal("the room", []any{made.Type, made.Phase, made.Key, made.Properties, made.Capacity, made.Listed, made.Ending == nil},
-		[]any{r.roomType, "running", asked.Key, asked.Properties, 1, true, true})
+		[]any{r.roomType, "running", "~" + asked.Key, asked.Properties, 1, false, true})
 	r.equal("the room of a repeated request", ann.create(asked).ID, made.ID)
 	ann.refused(request{Op: "join", Name: made.ID}, "room_full", "")
 	r.player("bob").join(made.ID)
 	cluster.Await(r, func() error {
-		got := ask[room](ann, request{Op: "get", Name: made.ID})
-		if !slices.Equal(got.Seats, []seat{{Actor: "bob"}}) || got.Progress == nil || got.Progress.Protection != "protected" {
+		got := ask[room](ann, request{Op: "get", Name: made.ID}) // ann has no seat, so she is not told whose it is
+		if !slices.Equal(got.Seats, []seat{{}}) || got.Progress == nil || got.Progress.Protection != "protected" {
 			return fmt.Errorf("the room is %+v", got)
 		}
 		return nil
@@ -65,12 +65,12 @@ func list(r *rig) {
 func joinInEachWay(r *rig) {
 	r.declare()
 	red := properties{"team": "red"}
-	id := r.player("creator").create(options{Key: "each-way", Properties: red}).ID
+	id := r.player("creator").create(options{Key: "each-way", Listed: true, Properties: red}).ID
 	ann := r.player("ann").join(id)
 	first := ann.next("joined")
 	r.equal("the first event", []any{first.RoomID, first.Actor, first.Seats, first.Properties}, []any{id, "ann", []seat{{Actor: "ann"}}, red})
 
-	r.player("bob").joinBy(request{Key: "each-way"})
+	r.player("bob").joinBy(request{Key: "~each-way"})
 	r.player("cat").joinBy(request{Filter: &filter{Type: r.roomType, Properties: red}})
 	dan := r.player("dan").joinBy(request{Name: id, Options: options{Spectator: true}})
 	want := []seat{{Actor: "ann"}, {Actor: "bob"}, {Actor: "cat"}, {Actor: "dan", Spectator: true}}

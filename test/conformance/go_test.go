@@ -49,7 +49,7 @@ func (d *goDevice) do(ctx context.Context, req request) (any, error) {
 		return nil, d.dial(req)
 	case "create":
 		return d.client.Create(ctx, req.Name, client.CreateOptions{
-			RequestID: o.RequestID, Params: o.Params, Properties: o.Properties, Key: o.Key, Unlisted: o.Unlisted, Reserved: o.Reserved,
+			RequestID: o.RequestID, Params: o.Params, Properties: o.Properties, Key: o.Key, Listed: o.Listed, Unlisted: o.Unlisted, Reserved: o.Reserved,
 		})
 	case "get":
 		return d.client.Get(ctx, req.Name)

@@ -133,9 +133,9 @@ func announcing(ctx context.Context, c *client.Client, roomID string) {
 
 // docs/cards.md
 
-func inviting(ctx context.Context, inviter, friend *client.Client) {
+func inviting(ctx context.Context, backend, friend *client.Client) {
 	code := rand.Text()[:10] // crypto/rand
-	_, err := inviter.Create(ctx, "cards", client.CreateOptions{Key: code, Unlisted: true})
+	_, err := backend.Create(ctx, "cards", client.CreateOptions{Key: code})
 	// The friend who was sent the code:
 	session, err := friend.JoinKey(ctx, code, client.JoinOptions{})
 	use(session, err)
@@ -165,7 +165,6 @@ func relayed(ctx context.Context, c *client.Client, game rollback.Game) {
 	room, err := c.JoinOrCreate(ctx, client.RoomFilter{
 		Type:       "lockstep",
 		Properties: map[string]string{"open": "true"},
-		Params:     hosted.Params{Players: 2, OnDrop: hosted.Pause},
 	}, client.JoinOptions{})
 
 	match, err := hosted.Join(ctx, room, func(seed uint64, players int) rollback.Game {

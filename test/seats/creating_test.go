@@ -173,7 +173,7 @@ func TestAReservationThatNobodyUsesExpires(t *testing.T) {
 func TestJoinsThatRaceASlowCloseGetClosedOrANewRoom(t *testing.T) {
 	ctx := begin(t)
 	admin, name := operator(t, shared), probe.Declare(t, shared.API, probe.Capacity(64, 0))
-	id := cluster.Must(admin.Create(ctx, name, client.CreateOptions{Key: name, Params: probe.Params{SlowClosing: 500 * time.Millisecond}}))(t).ID
+	id := cluster.Must(admin.Create(ctx, name, client.CreateOptions{Key: name, Listed: true, Params: probe.Params{SlowClosing: 500 * time.Millisecond}}))(t).ID
 	var race errgroup.Group
 	pace := time.Tick(25 * time.Millisecond) // spreads the joins from before the close until after it
 	for i := range 30 {

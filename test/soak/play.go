@@ -97,11 +97,11 @@ func (r *rig) open(ctx context.Context, c *client.Client, declared string) (*cli
 	if declared == "matched" {
 		return c.JoinOrCreate(ctx, client.RoomFilter{Type: declared}, client.JoinOptions{})
 	}
-	key := rand.Text()
-	if _, err := c.Create(ctx, declared, client.CreateOptions{Key: key, Params: probe.Params{PadBytes: 4 << 10}}); err != nil {
+	room, err := c.Create(ctx, declared, client.CreateOptions{Key: rand.Text(), Params: probe.Params{PadBytes: 4 << 10}})
+	if err != nil {
 		return nil, err
 	}
-	return c.JoinKey(ctx, key, client.JoinOptions{})
+	return c.JoinKey(ctx, room.Key, client.JoinOptions{})
 }
 
 // playSession plays over gRPC, and then leaves or just goes.

@@ -19,7 +19,6 @@ import (
 
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/sdk/rollback"
-	"github.com/roomd-dev/roomd/sdk/rollback/hosted"
 )
 
 type settings struct {
@@ -119,6 +118,5 @@ func enter(ctx context.Context, c *client.Client, s settings) (*client.Session, 
 	return c.JoinOrCreate(ctx, client.RoomFilter{
 		Type:       "lockstep",
 		Properties: map[string]string{"open": "true", "game": "duel"},
-		Params:     hosted.Params{Players: 2, OnDrop: hosted.Pause},
 	}, client.JoinOptions{})
 }

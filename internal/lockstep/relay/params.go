@@ -18,7 +18,10 @@ var paramNames = []string{"players", "on_drop", "late_ms", "checkpoint_every", "
 func readParams(body room.Body) (match.Params, error) {
 	var p match.Params
 	var given map[string]room.Body
-	if body.Decode(&p) != nil || body.Decode(&given) != nil {
+	if len(body) == 0 {
+		// Join-or-create gives none, unless the player may also create rooms at will.
+		p.Players, p.OnDrop = 2, match.Pause
+	} else if body.Decode(&p) != nil || body.Decode(&given) != nil {
 		return p, errors.New(`the parameters must be such as {"players":2,"on_drop":"pause"}`)
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {

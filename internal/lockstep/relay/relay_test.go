@@ -28,7 +28,7 @@ func TestARoomThatCannotKeepThePromiseIsRefused(t *testing.T) {
 
 func TestBadParametersAreNamed(t *testing.T) {
 	for words, params := range map[string]any{
-		"players is 0":            nil,
+		"players is 0":            match.Params{OnDrop: match.Pause},
 		"must be such as":         "two",
 		"players is 9":            match.Params{Players: 9, OnDrop: match.Pause},
 		"choose pause or neutral": match.Params{Players: 2},
@@ -39,6 +39,14 @@ func TestBadParametersAreNamed(t *testing.T) {
 		_, err := roomtest.TryNew(t, relay.Game(), roomtest.Options{Params: params})
 		wantError(t, err, words)
 	}
+}
+
+func TestARoomWithNoParametersIsForTwo(t *testing.T) {
+	r := roomtest.New(t, relay.Game(), roomtest.Options{})
+	r.Join("ann")
+	r.Join("bob")
+	_, err := r.TryJoin(roomtest.Join{Actor: "third"})
+	wantError(t, err, "all 2 slots are taken")
 }
 
 func TestAMisspeltParameterIsRefused(t *testing.T) {

@@ -120,7 +120,9 @@ type Room struct {
 	Reserved []string `protobuf:"bytes,14,rep,name=reserved,proto3" json:"reserved,omitempty"`
 	// The scope of its creator's token: "operator", "backend" or "player". A player
 	// chose the first properties of a room that they created, by join-or-create too.
-	CreatedBy     string `protobuf:"bytes,15,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
+	CreatedBy string `protobuf:"bytes,15,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
+	// Whether its game's failures have stopped it. RetryRoom tries it again.
+	GameFailed    bool `protobuf:"varint,16,opt,name=game_failed,json=gameFailed,proto3" json:"game_failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -258,6 +260,13 @@ func (x *Room) GetCreatedBy() string {
 		return x.CreatedBy
 	}
 	return ""
+}
+
+func (x *Room) GetGameFailed() bool {
+	if x != nil {
+		return x.GameFailed
+	}
+	return false
 }
 
 // CreateRoomRequest describes a new room.
@@ -871,7 +880,9 @@ func (x *CloseRoomRequest) GetDetail() string {
 type CloseRoomResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The room, with its ending.
-	Room          *Room `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Room *Room `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	// Whether it was closed or closing before this call, which then changed nothing.
+	AlreadyClosed bool `protobuf:"varint,2,opt,name=already_closed,json=alreadyClosed,proto3" json:"already_closed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -911,6 +922,13 @@ func (x *CloseRoomResponse) GetRoom() *Room {
 		return x.Room
 	}
 	return nil
+}
+
+func (x *CloseRoomResponse) GetAlreadyClosed() bool {
+	if x != nil {
+		return x.AlreadyClosed
+	}
+	return false
 }
 
 // SendCommandRequest is a backend's command.
@@ -1376,7 +1394,7 @@ var File_roomd_v1_rooms_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\n" +
-	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xa2\x04\n" +
+	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xc3\x04\n" +
 	"\x04Room\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12%\n" +
@@ -1397,7 +1415,9 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x06ending\x18\r \x01(\v2\x10.roomd.v1.EndingR\x06ending\x12\x1a\n" +
 	"\breserved\x18\x0e \x03(\tR\breserved\x12\x1d\n" +
 	"\n" +
-	"created_by\x18\x0f \x01(\tR\tcreatedBy\x1a=\n" +
+	"created_by\x18\x0f \x01(\tR\tcreatedBy\x12\x1f\n" +
+	"\vgame_failed\x18\x10 \x01(\bR\n" +
+	"gameFailed\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcc\x02\n" +
@@ -1450,9 +1470,10 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\":\n" +
 	"\x10CloseRoomRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
-	"\x06detail\x18\x02 \x01(\tR\x06detail\"7\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\"^\n" +
 	"\x11CloseRoomResponse\x12\"\n" +
-	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\"k\n" +
+	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\x12%\n" +
+	"\x0ealready_closed\x18\x02 \x01(\bR\ralreadyClosed\"k\n" +
 	"\x12SendCommandRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +

@@ -23,7 +23,6 @@ func Example() {
 	room, err := c.JoinOrCreate(ctx, client.RoomFilter{
 		Type:       "lockstep",
 		Properties: map[string]string{"open": "true"},
-		Params:     hosted.Params{Players: 2, OnDrop: hosted.Pause},
 	}, client.JoinOptions{})
 	if err != nil {
 		log.Fatal(err)

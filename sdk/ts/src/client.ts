@@ -38,8 +38,13 @@ export interface CreateOptions extends CallOptions {
   /** Goes to the game. */
   params?: unknown;
   properties?: Properties;
-  /** A name to join by, such as an invite code. It is unique among open rooms. */
+  /**
+   * A name to join by, such as an invite code. It is unique among open rooms, and makes the room unlisted. A player's
+   * key gets "~" put before it, so that it is never a backend's: share `Room.key`.
+   */
   key?: string;
+  /** Lets players' listings and join-or-create find the room even though it has a key. */
+  listed?: boolean;
   /** Keeps the room out of players' listings and of join-or-create. */
   unlisted?: boolean;
   /** Actors for whom a seat is held, for the length of the type's grace. */
@@ -68,7 +73,7 @@ export interface RoomFilter {
   type: string;
   /** Must all be among the room's own. A new room gets them. */
   properties?: Properties;
-  /** Goes to the game of a new room. */
+  /** Goes to the game of a new room. The token needs the `create` grant. */
   params?: unknown;
 }
 
@@ -87,12 +92,12 @@ export class Client {
     this.#transport = transport;
   }
 
-  /** Makes a room and returns once it runs. */
+  /** Makes a room and returns once it runs. A player's token needs the `create` grant. */
   async create(type: string, options: CreateOptions = {}): Promise<Room> {
-    const { requestId, properties, key, unlisted, reserved } = options;
+    const { requestId, properties, key, listed, unlisted, reserved } = options;
     const params = encode("the room's params", options.params, limits.params).body;
     checkText("the room type", type);
-    const body = { type, requestId: requestId || randomId(), params, properties, key, unlisted, reserved };
+    const body = { type, requestId: requestId || randomId(), params, properties, key, listed, unlisted, reserved };
     return roomOf((await this.#call<{ room: wire.Room }>("/v1/rooms", options, stringify(body))).room);
   }
 

@@ -33,9 +33,14 @@ export interface Room {
   readonly properties: Properties;
   /** Counts seats for players. */
   readonly capacity: number;
+  /** Those that are taken. For a player with no seat in the room, their actors are empty. */
   readonly seats: readonly Seat[];
+  /** Actors for whom a seat is held. A player with no seat in the room gets "" for each but their own. */
+  readonly reserved: readonly string[];
   readonly createdAt: Date;
-  /** Why a starting or recovering room is not running. */
+  /** The scope of its creator's token. */
+  readonly createdBy: "operator" | "backend" | "player";
+  /** Why a starting or recovering room is not running. A player is never told a failure's cause. */
   readonly detail: string;
   readonly ending?: Ending;
   /** Set only by `Client.get`, and only if the room's host or log can be reached. */
@@ -72,7 +77,9 @@ export function roomOf(room: wire.Room, progress?: wire.Progress): Room {
     properties: room.properties ?? {},
     capacity: room.capacity ?? 0,
     seats: (room.seats ?? []).map((seat) => seatOf(seat, Date.now())),
+    reserved: room.reserved ?? [],
     createdAt: new Date(room.createdAt),
+    createdBy: room.createdBy,
     detail: room.detail ?? "",
     ending: endingOf(room.ending),
     progress: progress && {

@@ -117,7 +117,7 @@ export interface Ending {
 }
 
 export interface Seat {
-  actor: string;
+  actor?: string;
   spectator?: boolean;
   inGrace?: boolean;
   graceLeft?: number;
@@ -134,7 +134,9 @@ export interface Room {
   properties?: Properties;
   capacity?: number;
   seats?: Seat[];
+  reserved?: string[];
   createdAt: string;
+  createdBy: "operator" | "backend" | "player";
   detail?: string;
   ending?: Ending;
 }

@@ -1,0 +1,228 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/task"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// vacancies indexes the rooms that join-or-create may pick, so that a search
+// does not grow with the cluster. It counts the players whom this router has
+// sent to each, so that a crowd does not all try one seat. The room's host has the last word.
+type vacancies struct {
+	cache *presence.Cache
+	links *link.Pool
+
+	mu       sync.Mutex
+	byRoom   map[string]*vacancy
+	shelves  map[shelf][]*vacancy // each in the order of byPrecedence
+	revision int64                // of the cache, up to which every change is in
+	advanced chan struct{}        // closed when the revision moves
+}
+
+// shelf names rooms of one type: those that hold a seat for an actor, or else
+// those with a free seat and, if it is named, a property.
+type shelf struct {
+	roomType, heldFor string
+	spectator         bool
+	property, value   string
+}
+
+// vacancy is a listed room that takes joins.
+type vacancy struct {
+	spec    *clusterpb.Spec
+	roster  *clusterpb.Roster
+	shelves map[shelf]bool
+	// coming counts the searches that were sent here, and that the roster does not show yet.
+	coming map[seeker]int
+}
+
+// seeker is who searches, and for what kind of seat.
+type seeker struct {
+	actor     string
+	spectator bool
+}
+
+func newVacancies(cache *presence.Cache, links *link.Pool) *vacancies {
+	return &vacancies{cache: cache, links: links, byRoom: map[string]*vacancy{}, shelves: map[shelf][]*vacancy{}, advanced: make(chan struct{})}
+}
+
+// byPrecedence puts the oldest first, so that rooms fill one by one. Players'
+// rooms come last, so that none draws players from a backend's by copying its properties.
+func byPrecedence(a, b *vacancy) int {
+	if made := presence.PlayerMade(a.spec); made != presence.PlayerMade(b.spec) {
+		if made {
+			return 1
+		}
+		return -1
+	}
+	return cmp.Or(a.spec.GetCreatedAt().AsTime().Compare(b.spec.GetCreatedAt().AsTime()), cmp.Compare(a.spec.GetId(), b.spec.GetId()))
+}
+
+func (v *vacancies) changed(change presence.Change) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, id := range change.Rooms {
+		v.refresh(id)
+	}
+	if change.Revision != 0 {
+		v.revision = change.Revision
+		close(v.advanced)
+		v.advanced = make(chan struct{})
+	}
+}
+
+func (v *vacancies) refresh(id string) {
+	room, entry := v.cache.Room(id), v.byRoom[id]
+	if room == nil || !takesSearches(room.Record) {
+		if entry != nil {
+			v.shelve(entry, nil)
+			delete(v.byRoom, id)
+		}
+		return
+	}
+	if entry == nil {
+		entry = &vacancy{spec: room.Record.GetSpec(), coming: map[seeker]int{}}
+		v.byRoom[id] = entry
+	}
+	entry.roster = cmp.Or(v.links.Owner(room.Record).GetRoster(), room.Roster)
+	for _, seat := range entry.roster.GetSeats() {
+		delete(entry.coming, seeker{seat.GetActor(), seat.GetSpectator()})
+	}
+	v.shelve(entry, entry.belongs())
+}
+
+func takesSearches(record *clusterpb.RoomRecord) bool {
+	live := record.GetPhase() == roomdv1.Phase_PHASE_RUNNING ||
+		record.GetPhase() == roomdv1.Phase_PHASE_STARTING && (record.GetHost() != nil || record.GetDetail() == "" || roomtype.PlayerRun(record.GetSpec().GetType()))
+	return live && record.GetClosing() == nil && presence.Listed(record.GetSpec())
+}
+
+func (e *vacancy) belongs() map[shelf]bool {
+	shelves, roomType := map[shelf]bool{}, e.spec.GetType().GetName()
+	for _, actor := range e.roster.GetReserved() {
+		shelves[shelf{roomType: roomType, heldFor: actor}] = true
+	}
+	for _, spectator := range []bool{false, true} {
+		if e.free(spectator) > 0 {
+			shelves[shelf{roomType: roomType, spectator: spectator}] = true
+			for property, value := range e.roster.GetProperties() {
+				shelves[shelf{roomType: roomType, spectator: spectator, property: property, value: value}] = true
+			}
+		}
+	}
+	return shelves
+}
+
+// free counts the seats that the roster leaves to anybody.
+func (e *vacancy) free(spectator bool) int {
+	if e.roster.GetLocked() {
+		return 0
+	}
+	free := int(e.spec.GetType().GetSpectators())
+	if !spectator {
+		free = int(e.spec.GetType().GetCapacity()) - len(e.roster.GetReserved())
+	}
+	for _, seat := range e.roster.GetSeats() {
+		if seat.GetSpectator() == spectator {
+			free--
+		}
+	}
+	return free
+}
+
+func (e *vacancy) hasSeat(who seeker) bool {
+	free := e.free(who.spectator)
+	for other := range e.coming {
+		if other.spectator == who.spectator && other != who {
+			free--
+		}
+	}
+	return free > 0
+}
+
+// shelve puts a room on these shelves, and takes it off any others.
+func (v *vacancies) shelve(entry *vacancy, shelves map[shelf]bool) {
+	for name := range entry.shelves {
+		if !shelves[name] {
+			i, _ := slices.BinarySearchFunc(v.shelves[name], entry, byPrecedence)
+			if v.shelves[name] = slices.Delete(v.shelves[name], i, i+1); len(v.shelves[name]) == 0 {
+				delete(v.shelves, name)
+			}
+		}
+	}
+	for name := range shelves {
+		if !entry.shelves[name] {
+			i, _ := slices.BinarySearchFunc(v.shelves[name], entry, byPrecedence)
+			v.shelves[name] = slices.Insert(v.shelves[name], i, entry)
+		}
+	}
+	entry.shelves = shelves
+}
+
+// catchUp waits for the changes that the cache shows already.
+func (v *vacancies) catchUp(ctx context.Context) error {
+	for revision := v.cache.Revision(); ; {
+		v.mu.Lock()
+		reached, advanced := v.revision >= revision, v.advanced
+		v.mu.Unlock()
+		if reached {
+			return nil
+		}
+		// The cache goes back when etcd is restored, so the goal is read again now and then.
+		if _, ok := task.Receive(ctx, advanced, time.Second); ctx.Err() != nil {
+			return unavailable(ctx.Err())
+		} else if !ok {
+			revision = v.cache.Revision()
+		}
+	}
+}
+
+// pick returns the first fitting room that has a seat, or "", and the revision
+// at which it looked. The seat counts as taken until the roster shows it, or until done.
+func (v *vacancies) pick(filter *roomdv1.RoomFilter, who seeker, refused map[string]bool) (id string, revision int64, done func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	fits := func(e *vacancy) bool {
+		return !refused[e.spec.GetId()] && hasAll(e.roster.GetProperties(), filter.GetProperties())
+	}
+	name := shelf{roomType: filter.GetType(), spectator: who.spectator}
+	shortest := v.shelves[name]
+	for property, value := range filter.GetProperties() {
+		if name.property, name.value = property, value; len(v.shelves[name]) < len(shortest) {
+			shortest = v.shelves[name]
+		}
+	}
+	open := first(shortest, func(e *vacancy) bool { return fits(e) && e.hasSeat(who) })
+	held := first(v.shelves[shelf{roomType: filter.GetType(), heldFor: who.actor, spectator: who.spectator}], fits)
+	switch {
+	case held != nil && (open == nil || byPrecedence(held, open) <= 0):
+		return held.spec.GetId(), v.revision, func() {}
+	case open == nil:
+		return "", v.revision, func() {}
+	}
+	open.coming[who]++
+	return open.spec.GetId(), v.revision, func() {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		if open.coming[who]--; open.coming[who] <= 0 {
+			delete(open.coming, who)
+		}
+	}
+}
+
+func first(rooms []*vacancy, passes func(*vacancy) bool) *vacancy {
+	if i := slices.IndexFunc(rooms, passes); i >= 0 {
+		return rooms[i]
+	}
+	return nil
+}
