@@ -37,6 +37,7 @@ const (
 	Limit           = roomdv1.ErrorCode_ERROR_CODE_LIMIT
 	ProtocolVersion = roomdv1.ErrorCode_ERROR_CODE_PROTOCOL_VERSION
 	CursorExpired   = roomdv1.ErrorCode_ERROR_CODE_CURSOR_EXPIRED
+	WrongAddress    = roomdv1.ErrorCode_ERROR_CODE_WRONG_ADDRESS
 )
 
 var causes = map[Code]struct {
@@ -61,6 +62,7 @@ var causes = map[Code]struct {
 	Limit:           {codes.ResourceExhausted, true},
 	CursorExpired:   {codes.OutOfRange, false},
 	ProtocolVersion: {codes.FailedPrecondition, false},
+	WrongAddress:    {codes.FailedPrecondition, false},
 }
 
 // ErrGone ends a stream whose client has closed or lost its connection.

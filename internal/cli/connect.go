@@ -89,6 +89,9 @@ func (c *Conn) explain(err error) error {
 	if len(s.Details()) > 0 {
 		return apierr.From(err)
 	}
+	if wrong := apierr.Misdialled(err); wrong != nil {
+		return fmt.Errorf("%w at %s: %w", errUnreachable, addrs, wrong)
+	}
 	switch s.Code() {
 	case codes.Canceled:
 		return errInterrupted

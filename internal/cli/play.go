@@ -58,9 +58,12 @@ func (c *playCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) e
 	}
 	defer player.Close()
 
-	joining, cancel := context.WithTimeoutCause(ctx, env.Timeout, fmt.Errorf("--timeout of %s passed", env.Timeout))
-	defer cancel()
-	session, err := c.join(joining, player, properties)
+	joining, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	late := time.AfterFunc(env.Timeout, func() { cancel(fmt.Errorf("--timeout of %s passed", env.Timeout)) })
+	defer late.Stop()
+	// A large view may take longer than --timeout, as long as it keeps arriving.
+	session, err := c.join(joining, player, properties, func(float64) { late.Reset(env.Timeout) })
 	switch {
 	case err == nil:
 		return playSession(ctx, env, session)
@@ -124,8 +127,8 @@ func (c *playCommand) identity(holder *client.Client, target Target) (client.Opt
 	return options, nil
 }
 
-func (c *playCommand) join(ctx context.Context, player *client.Client, properties map[string]string) (*client.Session, error) {
-	options := client.JoinOptions{Spectator: c.Spectator, Games: games.All()}
+func (c *playCommand) join(ctx context.Context, player *client.Client, properties map[string]string, progress func(float64)) (*client.Session, error) {
+	options := client.JoinOptions{Spectator: c.Spectator, Games: games.All(), Progress: progress}
 	switch {
 	case c.Room != "":
 		return player.Join(ctx, c.Room, options)

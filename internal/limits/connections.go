@@ -2,3 +2,9 @@ package limits
 
 // HeardMessages is how many message ids a session remembers, to drop a message that a failover repeats.
 const HeardMessages = 4096
+
+// How a large frame goes to a client that takes it in parts.
+const (
+	Part          = 32 << 10 // bytes in one part; a frame that is no larger goes whole
+	PartsInFlight = 4        // parts that the client has yet to confirm
+)

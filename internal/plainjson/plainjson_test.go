@@ -116,8 +116,9 @@ func TestMessagesNestOnlySoDeep(t *testing.T) {
 }
 
 // A bytes field is taken for CBOR by its name, so a new name needs a decision.
+// A Part's data is never written as JSON, where its text takes that place.
 func TestEveryBytesFieldIsAccountedFor(t *testing.T) {
-	known := []protoreflect.Name{"blob", "changed", "answer", "body", "params", "payload", "result", "value"}
+	known := []protoreflect.Name{"blob", "changed", "data", "answer", "body", "params", "payload", "result", "value"}
 	for file := range protoregistry.GlobalFiles.RangeFiles {
 		if file.Package() != "roomd.v1" {
 			continue

@@ -3,10 +3,13 @@ package router
 import (
 	"sync"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/link"
 	"github.com/roomd-dev/roomd/internal/router/socket"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // deliver passes on a batch of a host's frames.
@@ -75,11 +78,20 @@ func (s *switchboard) deliver(stream *link.Stream, d *clusterpb.Delivery) {
 			s.remove(g, &apierr.Error{Detail: d.GetError()})
 			continue
 		}
-		g.push(outgoing{payload: d.GetPayload()}, len(d.GetPayload()))
+		g.push(outgoing{payload: d.GetPayload(), voidsView: voidsView(d)}, len(d.GetPayload()))
 		if d.GetKind() == clusterpb.DeliveryKind_DELIVERY_KIND_ENDED {
 			s.remove(g, nil)
 		}
 	}
+}
+
+// voidsView reports whether a new view follows a frame, or the player is out of a room that plays on.
+func voidsView(d *clusterpb.Delivery) bool {
+	if d.GetKind() != clusterpb.DeliveryKind_DELIVERY_KIND_ENDED {
+		return d.GetKind() == clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED
+	}
+	var last roomdv1.PlayResponse
+	return proto.Unmarshal(d.GetPayload(), &last) == nil && last.GetEnded().GetEnding() == nil
 }
 
 func nth[T any](items []T, i int) (item T) {

@@ -13,6 +13,9 @@ import (
 	"github.com/roomd-dev/roomd/internal/task"
 )
 
+// batchBytes is how much is taken from the queue at once.
+const batchBytes = 64 << 10
+
 // outlet is the sending side of a player's or an authority's connection.
 type outlet struct {
 	queue   *link.Queue[outgoing]
@@ -31,6 +34,8 @@ type outgoing struct {
 	update    bool
 	private   []byte
 	lastInput uint32
+	// voidsView says that a client which is behind has no more use for the updates before this frame.
+	voidsView bool
 
 	last bool
 	err  error
@@ -61,7 +66,6 @@ func (p *outlet) say(frame proto.Message) {
 
 // speak sends what is queued, until the stream's end is reached or ctx ends.
 func (p *outlet) speak(ctx context.Context, send func([]byte) error) error {
-	const batchBytes = 64 << 10
 	var batch []outgoing
 	for ctx.Err() == nil {
 		if _, ready := task.Receive(ctx, p.queue.Ready(), task.Forever); !ready {

@@ -24,9 +24,13 @@ const (
 	helloTimeout = 10 * time.Second
 	// lastWordsTimeout is how long a client gets to read what is left when its session ends.
 	lastWordsTimeout = 30 * time.Second
+	// playerSilence is how long a gRPC player may send no frame.
+	playerSilence = probeAfter + probeTimeout
 )
 
 var errNoHello = apierr.New(apierr.Invalid, "no Hello came within %s", helloTimeout)
+
+var errSilent = apierr.New(apierr.Unavailable, "no frame came for %s: a client sends Ping every second", playerSilence)
 
 // player is one connection of a session, which outlasts any change of host.
 type player struct {
@@ -36,6 +40,8 @@ type player struct {
 	// command is set for a backend, which comes only to have it answered.
 	command    *roomdv1.SendCommandRequest
 	attachment atomic.Pointer[attachment] // nil while it has no host
+	parts      *splitter                  // in use only if its Hello asks for parts
+	pulse      link.Pulse
 }
 
 type playService struct {
@@ -43,22 +49,48 @@ type playService struct {
 	*Router
 }
 
-func (s playService) Play(stream roomdv1.PlayService_PlayServer) error {
-	return s.metrics.playing("grpc", func() error {
-		return s.play(stream.Context(), line{receive: stream.Recv, send: func(frame []byte) error {
+func (s playService) Play(stream roomdv1.PlayService_PlayServer) (err error) {
+	_ = s.metrics.playing("grpc", func() error {
+		err = s.play(stream.Context(), line{timed: true, receive: stream.Recv, write: func(frame []byte) error {
 			return stream.Send(encoded(new(roomdv1.PlayResponse), frame))
 		}})
+		if errors.Is(err, errSilent) {
+			return apierr.ErrGone // it counts as any other lost connection does
+		}
+		return err
 	})
+	return err
 }
 
 // line is a player's stream, over any transport.
 type line struct {
 	// These must fail once play has returned.
 	receive func() (*roomdv1.PlayRequest, error)
-	send    func(frame []byte) error
+	write   func(data []byte) error
+	// toJSON is nil if the client speaks protobuf. It must be given each frame that is sent, in order.
+	toJSON func(frame []byte) ([]byte, error)
+	// timed says that only frames show life, since an HTTP/2 proxy answers gRPC's pings itself.
+	// A WebSocket's pings reach the client, and a browser answers them while its page's timers stand still.
+	timed bool
 	// These are socket.Conn's, or nil if there is no shortcut.
 	skim  func(take func(link.Input) bool)
 	offer func(frame []byte) bool
+}
+
+// encode puts an encoded PlayResponse in the client's own encoding.
+func (l line) encode(frame []byte) ([]byte, error) {
+	if l.toJSON == nil {
+		return frame, nil
+	}
+	return l.toJSON(frame)
+}
+
+func (l line) send(frame []byte) error {
+	data, err := l.encode(frame)
+	if err != nil {
+		return err
+	}
+	return l.write(data)
 }
 
 // play carries one connection of a session.
@@ -67,7 +99,7 @@ func (r *Router) play(ctx context.Context, l line) error {
 	defer end(nil)
 	who := caller(ctx)
 	p := &player{outlet: newOutlet(limits.ClientBacklog, end), actor: who.Subject, claims: string(who.Custom)}
-	p.offer = l.offer
+	p.offer, p.parts = l.offer, newSplitter(&p.outlet, l)
 	greeted := make(chan *roomdv1.Hello, 1)
 	task.Go(ctx, func() { end(r.listen(ctx, p, l, greeted)) })
 
@@ -77,9 +109,21 @@ func (r *Router) play(ctx context.Context, l line) error {
 		return context.Cause(ctx)
 	}
 	// Send may block until play has returned, so play cannot wait for it.
-	task.Go(ctx, func() { end(cmp.Or(p.speak(ctx, l.send), errSpoken)) })
+	if hello.GetParts() {
+		task.Go(ctx, func() { end(cmp.Or(p.parts.run(ctx), errSpoken)) })
+	} else {
+		task.Go(ctx, func() { end(cmp.Or(p.speak(ctx, l.send), errSpoken)) })
+	}
+	if l.timed {
+		task.Go(ctx, func() {
+			if p.pulse.Watch(ctx, playerSilence) != nil {
+				end(errSilent)
+			}
+		})
+	}
 	defer task.When(ctx, r.stopping, func() { end(errStopping) })()
-	p.push(outgoing{last: true, err: r.keepSeated(ctx, p, hello)}, 0)
+	refusal := r.keepSeated(ctx, p, hello)
+	p.push(outgoing{last: true, err: refusal, voidsView: refusal != nil}, 0)
 	if task.Sleep(ctx, lastWordsTimeout) {
 		end(p.tooSlow())
 	}
@@ -112,11 +156,14 @@ func (r *Router) listen(ctx context.Context, p *player, l line, greeted chan<- *
 	for {
 		req, err := l.receive()
 		if errors.Is(err, io.EOF) {
-			<-ctx.Done() // it has no more to say, and still listens
+			<-ctx.Done() // it has no more to say, and listens until its silence ends the stream
 			return nil
 		}
 		if err != nil {
 			return err
+		}
+		if p.pulse.Heard(); req.GetPartTaken() != nil {
+			p.parts.taken()
 		}
 		size, err := r.pass(p, req)
 		if err != nil {

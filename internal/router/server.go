@@ -41,7 +41,7 @@ func (r *Router) Register(server grpc.ServiceRegistrar) {
 // serve runs the gRPC API until ctx ends.
 func (r *Router) serve(ctx context.Context) error {
 	server := grpc.NewServer(
-		grpc.Creds(secure.Transport(r.cfg.TLS.Server("h2"))),
+		grpc.Creds(newGRPCOnly(r.cfg.TLS.Server("h2"))),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: probeAfter, Timeout: probeTimeout, MaxConnectionIdle: idleTimeout}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 		grpc.StaticStreamWindowSize(clientWindow),

@@ -15,6 +15,11 @@ const helloBytes = 128 << 10
 
 // playSocket serves /v1/play, for a request whose origin has been checked.
 func (r *Router) playSocket(w http.ResponseWriter, req *http.Request) {
+	if req.Header.Get("Upgrade") == "" {
+		w.Header().Set("Upgrade", "websocket")
+		http.Error(w, "/v1/play is a WebSocket, and this request has no Upgrade header: a proxy in front of the router must pass it on", http.StatusUpgradeRequired)
+		return
+	}
 	conn, err := socket.Accept(w, req)
 	if err != nil {
 		return
@@ -37,12 +42,15 @@ func (r *Router) greetAndPlay(ctx context.Context, conn *socket.Conn) error {
 	if ctx, err = r.Admit(ctx, first.GetHello().GetToken(), roomdv1.PlayService_Play_FullMethodName); err != nil {
 		return err
 	}
-	l := line{send: conn.Send, receive: func() (req *roomdv1.PlayRequest, err error) {
+	l := line{write: conn.Write, receive: func() (req *roomdv1.PlayRequest, err error) {
 		if req, first = first, nil; req != nil {
 			return req, nil
 		}
 		return conn.Receive(limits.Request)
 	}}
+	if conn.SpeaksJSON() {
+		l.toJSON = conn.ToJSON
+	}
 	if conn.HasShortcut() {
 		l.skim, l.offer = conn.Skim, conn.Offer
 	}

@@ -54,12 +54,16 @@ func (u *Uplink) Run(ctx context.Context, handle func(*roomdv1.BindResponse)) er
 	if len(u.cfg.Addrs) == 0 {
 		return errors.New("attach to the cluster: no router address is given")
 	}
-	failures, logged := 0, map[string]string{}
+	failures, renewed, logged := 0, false, map[string]string{}
 	for at := 0; ctx.Err() == nil; at++ {
 		addr, opened := u.cfg.Addrs[at%len(u.cfg.Addrs)], time.Now()
 		attached, err := u.connect(ctx, addr, handle)
 		if ctx.Err() != nil {
 			break
+		}
+		if renewed = renewed && !attached; apierr.Is(err, apierr.TokenExpired) && !renewed && u.cfg.Expired != nil && u.cfg.Expired() {
+			renewed = true
+			continue
 		}
 		if final(err) {
 			return fmt.Errorf("attach through %s: %w", addr, apierr.From(err))
@@ -67,6 +71,9 @@ func (u *Uplink) Run(ctx context.Context, handle func(*roomdv1.BindResponse)) er
 		if failures++; attached && time.Since(opened) >= beat {
 			failures = 0
 			clear(logged)
+		}
+		if wrong := apierr.Misdialled(err); wrong != nil {
+			err = wrong
 		}
 		if cause := status.Convert(err).Message(); cause != logged[addr] {
 			logged[addr] = cause

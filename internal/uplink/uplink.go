@@ -33,6 +33,9 @@ type Config struct {
 	// Token is asked before each connection. Its errors are retried, unless
 	// they are an apierr.Error that is not retryable.
 	Token func(context.Context) (string, error)
+	// Expired, if set, is told that a router called the last token expired, and
+	// reports whether Token may have another. A second such refusal in a row is final.
+	Expired func() bool
 	// Attach gives the name, games, max_rooms, build and master_of.
 	Attach *roomdv1.Attach
 	// Log may be nil.

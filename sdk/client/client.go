@@ -11,7 +11,9 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -24,7 +26,8 @@ type Options struct {
 	// Token is a token that is never renewed. Set it or TokenSource.
 	Token string
 	// TokenSource supplies tokens. It is asked at the first call, when its token
-	// is about to expire, and when a router refuses that token as expired. Its
+	// has been held for nearly the time from its iat to its exp, and when a router
+	// refuses that token as expired. The device's date plays no part. Its
 	// errors are retried, unless they hold an [Error] that is not retryable.
 	TokenSource func(ctx context.Context) (string, error)
 	// TLS secures connections. With nil they are plain text.
@@ -43,6 +46,9 @@ type Client struct {
 
 	mu       sync.Mutex // orders the start of a session against Close
 	sessions sync.WaitGroup
+	open     map[*Session]bool
+	id       string // begins the id of each session
+	joins    uint64
 }
 
 // Dial makes a client. It connects at the first call, so it fails only on bad options.
@@ -53,7 +59,7 @@ func Dial(opts Options) (*Client, error) {
 	if (opts.Token == "") == (opts.TokenSource == nil) {
 		return nil, refusal(ErrInvalid, "dial: give either a token or a token source")
 	}
-	c := &Client{tokens: newTokens(opts.Token, opts.TokenSource), tls: opts.TLS}
+	c := &Client{tokens: newTokens(opts.Token, opts.TokenSource), tls: opts.TLS, open: map[*Session]bool{}, id: rand.Text()}
 	for _, addr := range opts.Addrs {
 		r, err := newRouter(addr, opts.TLS)
 		if err != nil {
@@ -63,6 +69,15 @@ func Dial(opts Options) (*Client, error) {
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	return c, nil
+}
+
+// addrs lists every router once, from the one that the client uses now.
+func (c *Client) addrs() (addrs []string) {
+	first := c.current.Load() // once, since calls move it on meanwhile
+	for _, r := range slices.Concat(c.routers[first:], c.routers[:first]) {
+		addrs = append(addrs, r.addr)
+	}
+	return addrs
 }
 
 // Close ends the client's calls, and drops its sessions as [Session.Close] does.

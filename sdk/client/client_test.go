@@ -7,10 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -196,32 +198,83 @@ func TestCreateRetriesUnderOneIDAndReportsTheRealCause(t *testing.T) {
 
 func TestAnHTTPAddressIsNamedAsTheFault(t *testing.T) {
 	t.Parallel()
-	dev := cluster.NewDev(t, cluster.DevOptions{Flags: []string{"--hosts=1", "--routers=1"}})
-	secure := httptest.NewUnstartedServer(http.NotFoundHandler())
-	secure.EnableHTTP2 = true
-	secure.StartTLS()
-	t.Cleanup(secure.Close)
+	plain, secure, modern := httptest.NewServer(nil), httptest.NewTLSServer(nil), httptest.NewUnstartedServer(nil)
+	modern.EnableHTTP2 = true
+	modern.StartTLS()
 	roots := x509.NewCertPool()
 	roots.AddCert(secure.Certificate())
-	for _, options := range []client.Options{
-		{Addrs: []string{cluster.Must(dev.File())(t).Routers[0].HTTP}},
-		{Addrs: []string{secure.Listener.Addr().String()}, TLS: &tls.Config{RootCAs: roots}},
-	} {
+	for _, server := range []*httptest.Server{plain, secure, modern} {
+		t.Cleanup(server.Close)
+		options := client.Options{Addrs: []string{server.Listener.Addr().String()}}
+		if server != plain {
+			options.TLS = &tls.Config{RootCAs: roots}
+		}
 		ctx, c := dial(t, options)
-		cluster.Await(t, func() error {
-			ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
-			defer cancel()
-			if _, err := c.Get(ctx, "r1"); err == nil || !strings.Contains(err.Error(), "give a router's gRPC address") {
-				return fmt.Errorf("%s gave %w", options.Addrs, err)
+		if _, err := c.Get(ctx, "r1"); !errors.Is(err, client.ErrWrongAddress) || ctx.Err() != nil || !strings.Contains(err.Error(), "give a router's gRPC address") {
+			t.Errorf("%s gave %v", server.URL, err)
+		}
+	}
+}
+
+func TestASessionOutlastsAWebServerInItsRoutersPlace(t *testing.T) {
+	t.Parallel()
+	addr, stop := (&scripted{play: tally}).start()
+	ctx, session := join(t, addr)
+	stop()
+	var tries atomic.Int32
+	web := &http.Server{Addr: addr, Handler: http.NotFoundHandler(), ConnState: func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			tries.Add(1)
+		}
+	}}
+	go func() { _ = web.ListenAndServe() }()
+	defer web.Close()
+	cluster.Check(t, cluster.Eventually(ctx, func() error {
+		if n := tries.Load(); n < 6 {
+			return fmt.Errorf("the client has connected %d times", n)
+		}
+		return nil
+	}))
+	expect(t, session.Err(), nil)
+}
+
+func TestACallWaitsBehindAViewOnASlowLink(t *testing.T) {
+	t.Parallel()
+	viewing, answer := make(chan struct{}), make(chan struct{})
+	var creates atomic.Int32
+	// The link holds five seconds of parts, which is longer than a probe may take.
+	const parts, size = 10, 16 << 10
+	link := cluster.NewProxy(t, serve(t, &scripted{
+		play: func(p peer) error {
+			p.say(`entered{room_id:"r1" epoch:1 next_command:1}`)
+			for i := range parts {
+				p.say(`part{index:%d count:99 data:%q}`, i, strings.Repeat("x", size))
 			}
+			<-answer
 			return nil
-		})
+		},
+		create: func(ctx context.Context, req *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
+			creates.Add(1)
+			return created(ctx, req)
+		},
+	}))
+	defer close(answer)
+	link.Slow(parts * size * 8 / 5)
+	ctx, c := dial(t, client.Options{Addrs: []string{link.Addr()}})
+	begun := sync.OnceFunc(func() { close(viewing) })
+	go func() { _, _ = c.Join(ctx, "r1", client.JoinOptions{Progress: func(float64) { begun() }}) }()
+	<-viewing
+	if cluster.Must(c.Create(ctx, "t", client.CreateOptions{}))(t); creates.Load() != 1 {
+		t.Errorf("the call was made %d times, so its connection was given up", creates.Load())
 	}
 }
 
 func TestTokensAreRenewed(t *testing.T) {
-	expiring := func(in time.Duration) string {
-		claims := jwt.RegisteredClaims{ExpiresAt: jwt.NewNumericDate(time.Now().Add(in))}
+	const days = 48 * time.Hour
+	// lasting makes a token as an issuer would whose clock is so far ahead of the device's.
+	lasting := func(life, ahead time.Duration) string {
+		issued := time.Now().Add(ahead)
+		claims := jwt.RegisteredClaims{IssuedAt: jwt.NewNumericDate(issued), ExpiresAt: jwt.NewNumericDate(issued.Add(life))}
 		return cluster.Must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte("key")))(t)
 	}
 	addr := serve(t, &scripted{create: func(ctx context.Context, req *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
@@ -234,10 +287,12 @@ func TestTokensAreRenewed(t *testing.T) {
 		tokens []string // all that two calls may ask for
 		want   error
 	}{
-		"not while it lasts": {[]string{expiring(time.Hour)}, nil},
-		"at its expiry":      {[]string{expiring(0), "new"}, nil},
-		"when refused":       {[]string{"old", "new"}, nil},
-		"once for each call": {[]string{"old1", "old2", "old3"}, client.ErrTokenExpired},
+		"not while it lasts":   {[]string{lasting(time.Hour, 0)}, nil},
+		"not for a fast clock": {[]string{lasting(time.Hour, -days)}, nil},
+		"despite a slow clock": {[]string{lasting(0, days), "new"}, nil},
+		"at its expiry":        {[]string{lasting(0, 0), "new"}, nil},
+		"when refused":         {[]string{"old", "new"}, nil},
+		"once for each call":   {[]string{"old1", "old2", "old3"}, client.ErrTokenExpired},
 	} {
 		asked := 0
 		ctx, c := dial(t, client.Options{Addrs: []string{addr}, TokenSource: func(context.Context) (string, error) {

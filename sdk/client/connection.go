@@ -23,7 +23,7 @@ func (s *Session) run(ctx context.Context, c *Client) {
 		func(ctx context.Context, conn *conn) error { return s.play(ctx, conn, retry) },
 		func(cause *Error) {
 			s.change(func(c *core) {
-				s.failure, c.waitsFor = cause, ""
+				s.failure, s.arrived, c.waitsFor = cause, 0, ""
 				c.interrupt(cause.Message)
 			})
 		})
@@ -56,6 +56,7 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 	}
 	helpers.Go(func() { s.write(ctx, stream) })
 
+	var parts assembly
 	opened := time.Now()
 	for {
 		frame, err := stream.Recv()
@@ -63,8 +64,17 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 			return cutShort(err)
 		}
 		quiet.Store(0)
-		now := time.Now()
 		var refused *Error
+		if part := frame.GetPart(); part != nil {
+			s.confirm(conn, part)
+			if frame, refused = parts.add(part); refused != nil {
+				return refused
+			}
+		}
+		if frame == nil {
+			continue
+		}
+		now := time.Now()
 		var settled bool
 		s.change(func(c *core) {
 			refused = c.receive(frame, now)
@@ -83,6 +93,23 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 			// A router that drops the session right after each entry must not get it back at once for ever.
 			retry.progressed(now.Sub(opened) >= beat)
 		}
+	}
+}
+
+// confirm answers a part, and reports progress if it is of the awaited view.
+func (s *Session) confirm(conn *conn, part *roomdv1.Part) {
+	done, ofView := float64(part.GetIndex()+1)/float64(part.GetCount()), false
+	s.change(func(c *core) {
+		c.partsOwed++
+		if ofView = c.live && c.awaitsView; ofView {
+			s.arrived = done
+		}
+	})
+	if !ofView {
+		return
+	}
+	if conn.viewParts.Add(1); s.progress != nil {
+		s.progress(done)
 	}
 }
 

@@ -26,7 +26,9 @@ type core struct {
 	awaitsView bool // Entered has come, and its full update has not
 	leaving    bool
 	leaveSent  bool
+	heirs      int // later joins of the client that may take the seat over; Leave waits for them
 	pingDue    bool
+	partsOwed  int    // parts that have yet to be confirmed
 	waitsFor   string // what the room last said it was recovering from
 	err        *Error // why the session is over
 	unseated   bool   // it is over because the room said so
@@ -53,14 +55,14 @@ type core struct {
 }
 
 func newCore(hello *roomdv1.Hello, now time.Time) *core {
-	hello.ProtocolVersion = limits.ProtocolVersion
+	hello.ProtocolVersion, hello.Parts = limits.ProtocolVersion, true
 	return &core{hello: hello, started: now, protection: Protected}
 }
 
 // connect returns the first frame of a new connection.
 func (c *core) connect() *roomdv1.PlayRequest {
 	c.hello.Attempt++
-	c.pingDue = true
+	c.pingDue, c.partsOwed = true, 0
 	return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: proto.CloneOf(c.hello)}}
 }
 
@@ -73,6 +75,9 @@ func (c *core) next(now time.Time) *roomdv1.PlayRequest {
 		c.pingDue = false
 		ping := &roomdv1.Ping{Nonce: uint64(now.Sub(c.started))}
 		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Ping{Ping: ping}}
+	case c.partsOwed > 0:
+		c.partsOwed--
+		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_PartTaken{PartTaken: &roomdv1.PartTaken{}}}
 	case !c.live:
 		return nil
 	case len(c.inputs) > 0:
@@ -84,7 +89,7 @@ func (c *core) next(now time.Time) *roomdv1.PlayRequest {
 		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Command{Command: command}}
 	}
 	// Leave waits for the commands before it, which could not be sent again after it.
-	if c.leaving && !c.leaveSent && c.commands.applied == c.commands.last() {
+	if c.leaving && !c.leaveSent && c.heirs == 0 && c.commands.applied == c.commands.last() {
 		c.leaveSent = true
 		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Leave{Leave: &roomdv1.Leave{}}}
 	}
@@ -93,7 +98,7 @@ func (c *core) next(now time.Time) *roomdv1.PlayRequest {
 
 // maySend is false only if next would return nil.
 func (c *core) maySend() bool {
-	return c.pingDue || c.leaving || len(c.inputs) > 0 || c.commands.sent < c.commands.last()
+	return c.pingDue || c.partsOwed > 0 || c.leaving || len(c.inputs) > 0 || c.commands.sent < c.commands.last()
 }
 
 func (c *core) beat(now time.Time) {

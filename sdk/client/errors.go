@@ -47,6 +47,7 @@ var (
 	ErrTooSlow         = &Error{Code: "too_slow", Message: "the client read too slowly", Retryable: true}
 	ErrLimit           = &Error{Code: "limit", Message: "a queue or rate limit was exceeded", Retryable: true}
 	ErrProtocolVersion = &Error{Code: "protocol_version", Message: "the router speaks another protocol version"}
+	ErrWrongAddress    = &Error{Code: "wrong_address", Message: "no address is a router's gRPC port"}
 )
 
 // ErrCursorExpired means that events after a cursor are no longer kept.

@@ -3,9 +3,11 @@ package client
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
+	"fmt"
 	"slices"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/authority"
 	"github.com/roomd-dev/roomd/internal/limits"
@@ -24,6 +26,9 @@ type JoinOptions struct {
 	// unless it only watches. A master sees all of the room's state. Its games
 	// run on goroutines of their own, and their failures go to slog's default log.
 	Games []room.Game
+	// Progress is told how much of a large view has arrived, from 0 to 1, at the
+	// join and at each resume. It runs on the session's goroutine, and must not block.
+	Progress func(done float64)
 }
 
 // RoomFilter describes the rooms that [Client.JoinOrCreate] accepts.
@@ -36,7 +41,11 @@ type RoomFilter struct {
 }
 
 // Join takes a seat in the room with this id, and returns once the session has
-// its first view. It needs a player token. ctx bounds the joining, not the session.
+// its first view. It needs a player token. ctx bounds the joining, not the session;
+// the largest view takes over a minute at 500 kbit/s.
+//
+// If the actor has a seat there already, the new session takes it over, and the
+// old one ends with [ErrReplaced]. Of one client's joins, the later call wins.
 func (c *Client) Join(ctx context.Context, roomID string, opts JoinOptions) (*Session, error) {
 	if err := limits.CheckText("the room's id", roomID); err != nil {
 		return nil, invalid(err)
@@ -77,11 +86,12 @@ func (c *Client) join(ctx context.Context, hello *roomdv1.Hello, opts JoinOption
 	if opts.Spectator {
 		opts.Games = nil
 	}
-	hello.Session, hello.Spectator, hello.Payload = rand.Text(), opts.Spectator, payload
-	s, err := c.start(newCore(hello, time.Now()), slices.Clone(opts.Games))
+	hello.Spectator = opts.Spectator
+	s, earlier, err := c.start(hello, payload, opts)
 	if err != nil {
 		return nil, err
 	}
+	defer earlier.release()
 	var refused *Error
 	if s.wait(ctx, func() bool {
 		if s.core.view == nil {
@@ -99,25 +109,44 @@ func (c *Client) join(ctx context.Context, hello *roomdv1.Hello, opts JoinOption
 	return s, nil
 }
 
-func (c *Client) start(core *core, games []room.Game) (*Session, error) {
+func (c *Client) start(wish *roomdv1.Hello, payload []byte, opts JoinOptions) (*Session, rivals, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.life.Err() != nil {
-		return nil, context.Cause(c.life)
+		return nil, nil, context.Cause(c.life)
 	}
+	c.joins++
+	hello := proto.CloneOf(wish)
+	hello.Session, hello.Payload = fmt.Sprintf("%s#%d", c.id, c.joins), payload
 	life, end := context.WithCancelCause(c.life)
-	s := &Session{core: core, end: end, done: make(chan struct{}), sendable: make(chan struct{}, 1), placed: make(chan struct{}, 1)}
-	c.sessions.Go(func() { s.run(life, c) })
-	if len(games) > 0 {
+	s := &Session{
+		core: newCore(hello, time.Now()), wish: proto.CloneOf(wish), progress: opts.Progress,
+		end: end, done: make(chan struct{}), sendable: make(chan struct{}, 1), placed: make(chan struct{}, 1),
+	}
+	earlier := c.challenge(wish)
+	c.open[s] = true
+	c.sessions.Go(func() {
+		if id := earlier.await(life); id != "" && wish.GetFilter() != nil {
+			s.change(func(c *core) { c.hello.Target = &roomdv1.Hello_RoomId{RoomId: id} })
+		}
+		s.run(life, c)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.open, s)
+	})
+	if games := slices.Clone(opts.Games); len(games) > 0 {
 		c.sessions.Go(func() { s.stand(life, c, games) })
 	}
-	return s, nil
+	return s, earlier, nil
 }
 
 // delay says what kept a closed session from entering its room.
 func (s *Session) delay() *Error {
 	if s.core.waitsFor != "" {
 		return refusal(ErrUnavailable, "the room is recovering: %s", s.core.waitsFor)
+	}
+	if s.arrived > 0 {
+		return refusal(ErrUnavailable, "the link is slow: %.0f%% of the room's view has arrived", 100*s.arrived)
 	}
 	return cmp.Or(s.failure, refusal(ErrUnavailable, "the room has not let the session in"))
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"log/slog"
-	"slices"
 	"sync"
 
 	"github.com/roomd-dev/roomd/internal/apierr"
@@ -46,17 +45,17 @@ func (s *Session) stand(ctx context.Context, c *Client, games []room.Game) {
 }
 
 func (s *Session) runAsMaster(ctx context.Context, c *Client, games []room.Game, id string) error {
-	var addrs []string
-	first := c.current.Load()
-	for _, r := range slices.Concat(c.routers[first:], c.routers[:first]) {
-		addrs = append(addrs, r.addr)
-	}
+	var token, refused string
 	master, err := authority.New(authority.Config{
 		Uplink: uplink.Config{
-			Addrs: addrs, TLS: c.tls, Attach: &roomdv1.Attach{MasterOf: id},
+			Addrs: c.addrs(), TLS: c.tls, Attach: &roomdv1.Attach{MasterOf: id},
+			Expired: func() bool {
+				refused = token
+				return c.tokens.source != nil
+			},
 			Token: func(ctx context.Context) (string, error) {
-				token, err := c.tokens.get(ctx, "")
-				switch {
+				var err *Error
+				switch token, err = c.tokens.get(ctx, refused); {
 				case err == nil:
 					return token, nil
 				case err.Retryable:

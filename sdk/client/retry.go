@@ -23,6 +23,8 @@ type retrier struct {
 	refused  string // a token that a router called expired
 	last     *Error // the failure most worth reporting
 	answered bool   // whether last came from a router, not from the transport
+	wrong    int    // addresses in a row that were not a router's gRPC port
+	worked   bool   // a stream has worked, so a wrong address is a proxy's passing fault
 }
 
 // run tries until try succeeds, fails for good, or ctx ends.
@@ -32,6 +34,7 @@ func (r *retrier) run(ctx context.Context, try func(context.Context, *conn) erro
 	for {
 		router := c.routers[at]
 		cause, answered := r.once(ctx, router, try)
+		r.judgeAddress(cause, answered)
 		switch {
 		case cause == nil:
 			return nil
@@ -55,6 +58,16 @@ func (r *retrier) run(ctx context.Context, try func(context.Context, *conn) erro
 			return gaveUp(ctx, r.last)
 		}
 	}
+}
+
+// judgeAddress makes a wrong address retryable, until every address has proved wrong.
+func (r *retrier) judgeAddress(cause *Error, answered bool) {
+	if cause == nil || answered || !cause.Is(ErrWrongAddress) {
+		r.wrong = 0
+		return
+	}
+	r.wrong++
+	cause.Retryable = r.worked || r.wrong < len(r.client.routers)
 }
 
 func (r *retrier) once(ctx context.Context, router *router, try func(context.Context, *conn) error) (cause *Error, answered bool) {
@@ -86,7 +99,7 @@ func (r *retrier) once(ctx context.Context, router *router, try func(context.Con
 // progressed forgets earlier failures, now that a stream works. Only lasting
 // progress starts the back-off afresh; any other shortens it.
 func (r *retrier) progressed(lasting bool) {
-	r.refused, r.last, r.answered = "", nil, false
+	r.refused, r.last, r.answered, r.worked = "", nil, false, true
 	r.failures = min(r.failures, 1)
 	if lasting {
 		r.failures = 0

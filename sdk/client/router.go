@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
+	"github.com/roomd-dev/roomd/internal/apierr"
 	"github.com/roomd-dev/roomd/internal/limits"
 )
 
@@ -43,13 +44,14 @@ type router struct {
 // conn is a connection to a router.
 type conn struct {
 	*grpc.ClientConn
-	silent atomic.Bool // it was closed because the router stopped answering
+	silent    atomic.Bool  // it was closed because the router stopped answering
+	viewParts atomic.Int64 // counts the parts of views that have come on it
 }
 
 func newRouter(addr string, config *tls.Config) (*router, error) {
 	addr = strings.TrimSpace(addr)
 	if _, port, err := net.SplitHostPort(addr); err != nil || port == "" || strings.Contains(addr, "/") {
-		return nil, refusal(ErrInvalid, "dial: router address %q is not host:port", addr)
+		return nil, refusal(ErrInvalid, "dial: router address %q is not host:port: gRPC takes no scheme and no path", addr)
 	}
 	r := &router{addr: addr, creds: insecure.NewCredentials()}
 	if config != nil {
@@ -108,18 +110,10 @@ func (r *router) explain(c *conn, err error) *Error {
 		// This is how gRPC reports a stream that a proxy reset.
 		cause = ErrUnavailable
 	}
-	if notGRPC(s) {
-		return refusal(cause, "router %s does not speak gRPC: give a router's gRPC address, not its HTTP one (%s)", r.addr, s.Message())
+	if wrong := apierr.Misdialled(err); wrong != nil {
+		return refusal(ErrWrongAddress, "router %s: %v", r.addr, wrong)
 	}
 	return refusal(cause, "router %s: %s", r.addr, s.Message())
-}
-
-// notGRPC reports whether a web server answered: in HTTP/1, whose first bytes
-// read as a huge frame, or in HTTP/2 with a page. gRPC tells these only in words.
-// A balancer's page that says it has no router is Unavailable, and is not one.
-func notGRPC(s *status.Status) bool {
-	return strings.Contains(s.Message(), "http2: frame too large") ||
-		s.Code() != codes.Unavailable && strings.Contains(s.Message(), "unexpected content-type")
 }
 
 // abandon fails everything that waits on the connection. TCP alone would take
@@ -134,9 +128,17 @@ func (c *conn) abandon() {
 func (c *conn) probe(ctx context.Context) {
 	for sleep(ctx, beat) {
 		// A deadline would reach the router, whose own report of it would look like an answer.
-		late := time.AfterFunc(answerTimeout, c.abandon)
-		_, _ = grpc_health_v1.NewHealthClient(c).Check(ctx, &grpc_health_v1.HealthCheckRequest{}) // a refusal is an answer too
+		check, giveUp := context.WithCancel(ctx)
+		parts := c.viewParts.Load()
+		late := time.AfterFunc(answerTimeout, func() {
+			// On a slow link, the answer may wait behind a session's view.
+			if giveUp(); c.viewParts.Load() == parts {
+				c.abandon()
+			}
+		})
+		_, _ = grpc_health_v1.NewHealthClient(c).Check(check, &grpc_health_v1.HealthCheckRequest{}) // a refusal is an answer too
 		late.Stop()
+		giveUp()
 	}
 }
 

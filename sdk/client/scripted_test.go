@@ -15,6 +15,8 @@ import (
 type scripted struct {
 	roomdv1.UnimplementedPlayServiceServer
 	roomdv1.UnimplementedRoomServiceServer
+	roomdv1.UnimplementedBindingServiceServer
+	bind   func(roomdv1.BindingService_BindServer) error
 	play   func(peer) error
 	create func(context.Context, *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error)
 	list   func(*roomdv1.ListRoomsRequest) *roomdv1.ListRoomsResponse
@@ -29,6 +31,7 @@ func (s *scripted) start() (addr string, stop func()) {
 	server := grpc.NewServer()
 	roomdv1.RegisterPlayServiceServer(server, s)
 	roomdv1.RegisterRoomServiceServer(server, s)
+	roomdv1.RegisterBindingServiceServer(server, s)
 	go func() { _ = server.Serve(listener) }()
 	return listener.Addr().String(), server.Stop
 }
@@ -40,6 +43,8 @@ func (s *scripted) Play(stream roomdv1.PlayService_PlayServer) error {
 	}
 	return s.play(peer{stream, first.GetHello()})
 }
+
+func (s *scripted) Bind(stream roomdv1.BindingService_BindServer) error { return s.bind(stream) }
 
 func (s *scripted) CreateRoom(ctx context.Context, req *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
 	return s.create(ctx, req)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // Session is one client's use of a seat. It reconnects by itself until the room
@@ -18,13 +19,16 @@ import (
 type Session struct {
 	end      context.CancelCauseFunc
 	done     chan struct{}
-	sendable chan struct{} // wakes the connection's writer
-	placed   chan struct{} // wakes the session's standing as a master
+	sendable chan struct{}  // wakes the connection's writer
+	placed   chan struct{}  // wakes the session's standing as a master
+	wish     *roomdv1.Hello // the room and the role that its join asked for
+	progress func(done float64)
 
 	mu      sync.Mutex
 	core    *core
 	changed chan struct{} // closed at the next change; nil while nobody waits
 	failure *Error        // why connections fail
+	arrived float64       // how much of the awaited view has come on this connection, from 0 to 1
 }
 
 // read returns something from the core.

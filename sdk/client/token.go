@@ -17,14 +17,14 @@ const (
 	sourceTimeout = 10 * time.Second
 )
 
-// tokens keeps a client's current token.
+// tokens keeps a client's current token. The device's clock may be days out, so
+// a token's life is timed from its arrival, and only a router calls it expired.
 type tokens struct {
 	source func(context.Context) (string, error)
 
 	lock    chan struct{} // a mutex that a context can stop waiting for
 	token   string
-	renewAt time.Time // zero if the token does not say when it expires
-	expires time.Time
+	renewAt time.Time // zero if the token does not say how long it lasts
 }
 
 func newTokens(fixed string, source func(context.Context) (string, error)) *tokens {
@@ -46,7 +46,7 @@ func (t *tokens) get(ctx context.Context, refused string) (string, *Error) {
 	if held && (t.renewAt.IsZero() || time.Now().Before(t.renewAt)) {
 		return t.token, nil
 	}
-	if err := t.renew(ctx); err != nil && (!held || time.Now().After(t.expires)) {
+	if err := t.renew(ctx); err != nil && !held {
 		return "", err
 	}
 	return t.token, nil
@@ -67,11 +67,14 @@ func (t *tokens) renew(ctx context.Context) *Error {
 	if err := checkToken(token); err != nil {
 		return err
 	}
-	t.token, t.renewAt, t.expires = token, time.Time{}, time.Time{}
+	if token == t.token {
+		return nil // a source that keeps its token has not made it any younger
+	}
+	t.token, t.renewAt = token, time.Time{}
 	var claims jwt.RegisteredClaims
-	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err == nil && claims.ExpiresAt != nil {
-		t.expires = claims.ExpiresAt.Time
-		t.renewAt = t.expires.Add(-min(renewAhead, time.Until(t.expires)/2))
+	if _, _, err := jwt.NewParser().ParseUnverified(token, &claims); err == nil && claims.ExpiresAt != nil && claims.IssuedAt != nil {
+		life := claims.ExpiresAt.Sub(claims.IssuedAt.Time)
+		t.renewAt = time.Now().Add(life - min(renewAhead, life/2))
 	}
 	return nil
 }

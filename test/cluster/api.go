@@ -43,6 +43,7 @@ func newAPI(key auth.Key, config *tls.Config) (*API, error) {
 	a.Conn, err = grpc.NewClient("cluster:///routers",
 		grpc.WithResolvers(a.routers),
 		grpc.WithNoProxy(),
+		withPings(),
 		grpc.WithTransportCredentials(secure.Transport(config)),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: 5 * time.Second}),
 		grpc.WithDefaultCallOptions(grpc.WaitForReady(true), grpc.MaxCallRecvMsgSize(limits.Response)),

@@ -11,9 +11,10 @@ import (
 )
 
 // Connect makes a gRPC connection that ends with the test. It has no TLS, and adds no token to its calls.
+// Its play streams ping by themselves.
 func Connect(t testing.TB, addr string, options ...grpc.DialOption) *grpc.ClientConn {
 	t.Helper()
-	plain := []grpc.DialOption{grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials())}
+	plain := []grpc.DialOption{grpc.WithNoProxy(), withPings(), grpc.WithTransportCredentials(insecure.NewCredentials())}
 	conn := Must(grpc.NewClient(addr, append(plain, options...)...))(t)
 	t.Cleanup(func() { _ = conn.Close() })
 	return conn

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"net"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/roomd-dev/roomd/internal/stores"
 )
@@ -20,7 +23,11 @@ type Proxy struct {
 	conns   map[net.Conn]bool
 	tapped  bool
 	replies []byte
+	link    *rate.Limiter // of what the target sends
 }
+
+// packet is how much a slowed link passes at once.
+const packet = 4 << 10
 
 type proxyState int
 
@@ -39,7 +46,7 @@ func StartProxy(target string) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{listener: listener, target: target, conns: map[net.Conn]bool{}}
+	p := &Proxy{listener: listener, target: target, conns: map[net.Conn]bool{}, link: rate.NewLimiter(rate.Inf, packet)}
 	p.changed = sync.NewCond(&p.mu)
 	p.workers.Go(func() {
 		for {
@@ -65,6 +72,24 @@ func (p *Proxy) Cut() { p.set(cut) }
 
 // Heal lets traffic through again.
 func (p *Proxy) Heal() { p.set(passing) }
+
+// Slow holds what the target sends, on all connections together, to a rate.
+func (p *Proxy) Slow(bitsPerSecond int) { p.link.SetLimit(rate.Limit(bitsPerSecond / 8)) }
+
+// slowed is the target's end of a connection.
+type slowed struct {
+	net.Conn
+	link *rate.Limiter
+}
+
+func (c slowed) Read(data []byte) (int, error) {
+	if c.link.Limit() == rate.Inf {
+		return c.Conn.Read(data)
+	}
+	n, err := c.Conn.Read(data[:min(len(data), packet)])
+	time.Sleep(c.link.ReserveN(time.Now(), n).Delay())
+	return n, err
+}
 
 // Tap makes the proxy keep every byte that the target sends from now on.
 func (p *Proxy) Tap() {
@@ -147,7 +172,7 @@ func (p *Proxy) serve(client net.Conn) {
 	defer p.drop(server)
 	if p.track(server) {
 		p.workers.Go(func() { p.pump(server, client, func([]byte) {}) })
-		p.pump(client, server, p.hear)
+		p.pump(client, slowed{server, p.link}, p.hear)
 	}
 }
 

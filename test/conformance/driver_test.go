@@ -26,7 +26,8 @@ type device func(context.Context, request) (json.RawMessage, error)
 //	get          Name                        a room
 //	list         Options                     rooms
 //	actor_rooms                              rooms
-//	join         Name, Key or Filter; Options
+//	join         Name, Key or Filter; Options; Earlier
+//	progress                                 what joins have reported of their views
 //	input        Name, Body                  its number
 //	command      Name, Body                  its number
 //	answer       Seq                         the answer
@@ -46,6 +47,9 @@ type request struct {
 	Body    json.RawMessage `json:"body,omitempty"`
 	Seq     uint64          `json:"seq,omitempty"`
 	Options options         `json:"options"`
+	// Earlier is a join that is begun just before this one, and is left as soon as
+	// it has a session. It may fail as replaced. The request ends when both have.
+	Earlier *request `json:"earlier,omitempty"`
 }
 
 type properties = map[string]string

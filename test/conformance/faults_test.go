@@ -12,6 +12,7 @@ var faults = []scenario{
 	{"router-killed", routerKilled},
 	{"host-drained", hostDrained},
 	{"host-killed", hostKilled},
+	{"slow-link-failover", slowLinkFailover},
 	{"store-stopped", storeStopped},
 }
 

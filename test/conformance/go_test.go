@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -40,6 +41,9 @@ type goDevice struct {
 	session     *client.Session
 	commands    map[uint64]*client.Command
 	tokensAsked atomic.Int64
+
+	mu       sync.Mutex
+	progress []float64
 }
 
 func (d *goDevice) do(ctx context.Context, req request) (any, error) {
@@ -59,6 +63,10 @@ func (d *goDevice) do(ctx context.Context, req request) (any, error) {
 		return d.client.ActorRooms(ctx, "")
 	case "join":
 		return nil, d.join(ctx, req)
+	case "progress":
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return slices.Clone(d.progress), nil
 	case "close":
 		d.client.Close()
 		d.reporter.Wait()
@@ -116,15 +124,57 @@ func (d *goDevice) list(ctx context.Context, opts client.ListOptions) (rooms []c
 	return rooms, nil
 }
 
-func (d *goDevice) join(ctx context.Context, req request) (err error) {
-	opts := client.JoinOptions{Spectator: req.Options.Spectator, Payload: req.Options.Payload}
+func (d *goDevice) enter(ctx context.Context, req request) (*client.Session, error) {
+	opts := client.JoinOptions{Spectator: req.Options.Spectator, Payload: req.Options.Payload, Progress: func(done float64) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.progress = append(d.progress, done)
+	}}
 	switch {
 	case req.Filter != nil:
-		d.session, err = d.client.JoinOrCreate(ctx, client.RoomFilter(*req.Filter), opts)
+		return d.client.JoinOrCreate(ctx, client.RoomFilter(*req.Filter), opts)
 	case req.Key != "":
-		d.session, err = d.client.JoinKey(ctx, req.Key, opts)
-	default:
-		d.session, err = d.client.Join(ctx, req.Name, opts)
+		return d.client.JoinKey(ctx, req.Key, opts)
+	}
+	return d.client.Join(ctx, req.Name, opts)
+}
+
+// watched is a context that tells when a call has begun to wait.
+type watched struct {
+	context.Context
+	waits func()
+}
+
+func (c watched) Done() <-chan struct{} {
+	c.waits()
+	return c.Context.Done()
+}
+
+// enterTwice holds the earlier call at its first wait until the later one waits too, so that they surely overlap.
+func (d *goDevice) enterTwice(ctx context.Context, earlier, later request) (*client.Session, error) {
+	first, second, left := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	firstWaits, secondWaits := sync.OnceFunc(func() { close(first) }), sync.OnceFunc(func() { close(second) })
+	go func() {
+		s, err := d.enter(watched{ctx, func() { firstWaits(); <-second }}, earlier)
+		if firstWaits(); err == nil {
+			err = s.Leave(ctx)
+		}
+		left <- err
+	}()
+	<-first
+	s, err := d.enter(watched{ctx, secondWaits}, later)
+	secondWaits()
+	if failure := <-left; err == nil && !errors.Is(failure, client.ErrReplaced) {
+		err = failure
+	}
+	return s, err
+}
+
+func (d *goDevice) join(ctx context.Context, req request) (err error) {
+	if req.Earlier != nil {
+		d.session, err = d.enterTwice(ctx, *req.Earlier, req)
+	} else {
+		d.session, err = d.enter(ctx, req)
 	}
 	if err != nil {
 		return err

@@ -20,8 +20,8 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
-func TestTypeScriptOverJSON(t *testing.T)   { conform(t, startNode(t, "json")) }
-func TestTypeScriptOverBinary(t *testing.T) { conform(t, startNode(t, "binary")) }
+func TestTypeScriptOverJSON(t *testing.T)   { conform(t, startNode(t, "json"), overHTTP...) }
+func TestTypeScriptOverBinary(t *testing.T) { conform(t, startNode(t, "binary"), overHTTP...) }
 
 // sdkFolder gives the TypeScript SDK's folder, with its packages installed.
 func sdkFolder(t *testing.T) string {

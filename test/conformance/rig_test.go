@@ -23,7 +23,7 @@ type scenario struct {
 }
 
 // conform runs every scenario. Those that harm the cluster come last, one at a time.
-func conform(t *testing.T, d driver) {
+func conform(t *testing.T, d driver, more ...scenario) {
 	host := cluster.Spec{Binary: cluster.Must(cluster.Build("./test/conformance/host"))(t)}
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: host})
 	run := func(s scenario) {
@@ -32,7 +32,7 @@ func conform(t *testing.T, d driver) {
 		})
 	}
 	var together sync.WaitGroup
-	for _, s := range slices.Concat(finding, playing, seats) {
+	for _, s := range slices.Concat(finding, playing, seats, links, more) {
 		together.Go(func() { run(s) })
 	}
 	together.Wait()

@@ -17,6 +17,7 @@ var seats = []scenario{
 	{"silent-router", silentRouter},
 	{"second-device", secondDevice},
 	{"reload", reload},
+	{"the-later-join-wins", laterJoinWins},
 }
 
 // ends checks a session's last event, and that the session says the same from then on.
@@ -156,4 +157,35 @@ func reload(r *rig) {
 		page.sees(probe.SecretID(actor), probe.Item{Text: "my hand"})
 	}
 	r.equal("seats given up", len(bob.all("seat_left")), 0)
+}
+
+// laterJoinWins does what React's strict mode does: it joins, at once joins again, and leaves the first session.
+func laterJoinWins(r *rig) {
+	const rounds, key = 8, "strict-mode"
+	r.declare(probe.Capacity(2, 0))
+	byFilter := request{Filter: &filter{Type: r.roomType}}
+	bob := r.player("bob").joinBy(byFilter)
+	byID := request{Name: bob.state().RoomID}
+	twice := func(actor string, earlier, later request) *player {
+		later.Earlier = &earlier
+		page := r.player(actor).joinBy(later)
+		page.durable(page.send(probe.Count{N: 1}))
+		return page
+	}
+	for round := range 2 * rounds {
+		way, actor := []request{byID, byFilter}[round%2], fmt.Sprint("strict-", round)
+		page := twice(actor, way, way)
+		r.equal("the room", page.state().RoomID, byID.Name)
+		bob.do(probe.Save{})
+		r.equal("seats taken and given up", []int{len(bob.all("seat_joined")), len(bob.all("seat_left"))}, []int{round + 1, round})
+		page.must(request{Op: "leave"}, nil)
+		bob.next("seat_left", about(actor))
+	}
+
+	// Here the client cannot know that both calls lead to one room.
+	byID, byKey := request{Name: r.player("creator").create(options{Key: key}).ID}, request{Key: key}
+	for range rounds {
+		twice("creator", byKey, byID).must(request{Op: "leave"}, nil)
+		twice("creator", byID, byKey).must(request{Op: "leave"}, nil)
+	}
 }

@@ -70,7 +70,7 @@ func (s *Conn) Close(cause error) {
 	giveUp := time.AfterFunc(closeTimeout, func() { _ = s.conn.CloseNow() })
 	defer giveUp.Stop()
 	if cause != nil {
-		_ = s.write(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Error{Error: apierr.From(cause).Detail}})
+		s.writeError(cause)
 	}
 	_ = s.conn.Close(websocket.StatusNormalClosure, "")
 	_ = s.conn.CloseNow()
@@ -131,36 +131,45 @@ func (s *Conn) Receive(limit int) (*roomdv1.PlayRequest, error) {
 	return req, nil
 }
 
-// Send passes on an encoded PlayResponse.
-func (s *Conn) Send(frame []byte) error {
-	if s.view == nil {
-		return s.put(websocket.MessageBinary, frame, false)
-	}
+// SpeaksJSON reports whether frames must pass through ToJSON.
+func (s *Conn) SpeaksJSON() bool { return s.view != nil }
+
+// ToJSON turns an encoded PlayResponse into JSON. It follows the client's view,
+// so after an update that it was not given, the next must be a full one.
+func (s *Conn) ToJSON(frame []byte) (text []byte, _ error) {
 	resp := new(roomdv1.PlayResponse)
 	err := proto.Unmarshal(frame, resp)
 	if update := resp.GetUpdate(); err == nil && update != nil {
 		err = s.view.Expand(update)
 	}
-	if err != nil {
-		return apierr.New(apierr.Internal, "turn a frame into JSON: %v", err)
+	if err == nil {
+		text, err = plainjson.Marshal(resp)
 	}
-	return s.write(resp)
+	if err != nil {
+		return nil, apierr.New(apierr.Internal, "turn a frame into JSON: %v", err)
+	}
+	return text, nil
 }
 
-func (s *Conn) write(resp *roomdv1.PlayResponse) error {
-	kind, marshal := websocket.MessageText, plainjson.Marshal
-	if s.view == nil {
-		kind, marshal = websocket.MessageBinary, proto.Marshal
+// Write sends a frame that is in the client's encoding.
+func (s *Conn) Write(data []byte) error { return s.put(data, false) }
+
+func (s *Conn) writeError(cause error) {
+	marshal := proto.Marshal
+	if s.SpeaksJSON() {
+		marshal = plainjson.Marshal
 	}
-	data, err := marshal(resp)
-	if err != nil {
-		return apierr.New(apierr.Internal, "encode a frame: %v", err)
+	if data, err := marshal(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Error{Error: apierr.From(cause).Detail}}); err == nil {
+		_ = s.put(data, true) // the connection closes either way
 	}
-	return s.put(kind, data, resp.GetError() != nil)
 }
 
-// put writes nothing after the last frame, although Send may still be called.
-func (s *Conn) put(kind websocket.MessageType, data []byte, last bool) error {
+// put writes nothing after the last frame, although Write may still be called.
+func (s *Conn) put(data []byte, last bool) error {
+	kind := websocket.MessageBinary
+	if s.SpeaksJSON() {
+		kind = websocket.MessageText
+	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	if s.ended || s.conn.Write(context.Background(), kind, data) != nil {

@@ -152,6 +152,7 @@ type PlayRequest struct {
 	//	*PlayRequest_Hello
 	//	*PlayRequest_Leave
 	//	*PlayRequest_Ping
+	//	*PlayRequest_PartTaken
 	Frame         isPlayRequest_Frame `protobuf_oneof:"frame"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -239,6 +240,15 @@ func (x *PlayRequest) GetPing() *Ping {
 	return nil
 }
 
+func (x *PlayRequest) GetPartTaken() *PartTaken {
+	if x != nil {
+		if x, ok := x.Frame.(*PlayRequest_PartTaken); ok {
+			return x.PartTaken
+		}
+	}
+	return nil
+}
+
 type isPlayRequest_Frame interface {
 	isPlayRequest_Frame()
 }
@@ -268,6 +278,11 @@ type PlayRequest_Ping struct {
 	Ping *Ping `protobuf:"bytes,5,opt,name=ping,proto3,oneof"`
 }
 
+type PlayRequest_PartTaken struct {
+	// Confirms a Part.
+	PartTaken *PartTaken `protobuf:"bytes,6,opt,name=part_taken,json=partTaken,proto3,oneof"`
+}
+
 func (*PlayRequest_Input) isPlayRequest_Frame() {}
 
 func (*PlayRequest_Command) isPlayRequest_Frame() {}
@@ -277,6 +292,8 @@ func (*PlayRequest_Hello) isPlayRequest_Frame() {}
 func (*PlayRequest_Leave) isPlayRequest_Frame() {}
 
 func (*PlayRequest_Ping) isPlayRequest_Frame() {}
+
+func (*PlayRequest_PartTaken) isPlayRequest_Frame() {}
 
 // Hello asks for a seat, or for the return to one.
 type Hello struct {
@@ -292,7 +309,8 @@ type Hello struct {
 	//	*Hello_Filter
 	Target isHello_Target `protobuf_oneof:"target"`
 	// A random id of 16 to 64 bytes that the client makes for the session, and
-	// repeats on every connection of it.
+	// repeats on every connection of it. Of two ids CLIENT#N with the same
+	// CLIENT, the one with the lower number N never replaces the other.
 	Session string `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
 	// Counts the session's connections. Of two that are open, the higher lives.
 	Attempt uint32 `protobuf:"varint,6,opt,name=attempt,proto3" json:"attempt,omitempty"`
@@ -305,7 +323,10 @@ type Hello struct {
 	// For the game's decision to admit: one CBOR item, or empty.
 	Payload []byte `protobuf:"bytes,10,opt,name=payload,proto3" json:"payload,omitempty"`
 	// The player's token, over WebSocket. Over gRPC it goes in the metadata.
-	Token         string `protobuf:"bytes,11,opt,name=token,proto3" json:"token,omitempty"`
+	Token string `protobuf:"bytes,11,opt,name=token,proto3" json:"token,omitempty"`
+	// Asks for large frames to come as Parts, so that a slow link is not silent
+	// while a view arrives.
+	Parts         bool `protobuf:"varint,12,opt,name=parts,proto3" json:"parts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -428,6 +449,13 @@ func (x *Hello) GetToken() string {
 		return x.Token
 	}
 	return ""
+}
+
+func (x *Hello) GetParts() bool {
+	if x != nil {
+		return x.Parts
+	}
+	return false
 }
 
 type isHello_Target interface {
@@ -743,6 +771,43 @@ func (x *Ping) GetNonce() uint64 {
 	return 0
 }
 
+// PartTaken answers each Part, at once.
+type PartTaken struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PartTaken) Reset() {
+	*x = PartTaken{}
+	mi := &file_roomd_v1_play_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PartTaken) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PartTaken) ProtoMessage() {}
+
+func (x *PartTaken) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_play_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PartTaken.ProtoReflect.Descriptor instead.
+func (*PartTaken) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{7}
+}
+
 // PlayResponse is one frame to a client. Clients skip frames that they do not know.
 type PlayResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -770,6 +835,7 @@ type PlayResponse struct {
 	//	*PlayResponse_Ticket
 	//	*PlayResponse_Error
 	//	*PlayResponse_InputRefused
+	//	*PlayResponse_Part
 	Frame         isPlayResponse_Frame `protobuf_oneof:"frame"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -777,7 +843,7 @@ type PlayResponse struct {
 
 func (x *PlayResponse) Reset() {
 	*x = PlayResponse{}
-	mi := &file_roomd_v1_play_proto_msgTypes[7]
+	mi := &file_roomd_v1_play_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +855,7 @@ func (x *PlayResponse) String() string {
 func (*PlayResponse) ProtoMessage() {}
 
 func (x *PlayResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[7]
+	mi := &file_roomd_v1_play_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +868,7 @@ func (x *PlayResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlayResponse.ProtoReflect.Descriptor instead.
 func (*PlayResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{7}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PlayResponse) GetFrame() isPlayResponse_Frame {
@@ -992,6 +1058,15 @@ func (x *PlayResponse) GetInputRefused() *InputRefused {
 	return nil
 }
 
+func (x *PlayResponse) GetPart() *Part {
+	if x != nil {
+		if x, ok := x.Frame.(*PlayResponse_Part); ok {
+			return x.Part
+		}
+	}
+	return nil
+}
+
 type isPlayResponse_Frame interface {
 	isPlayResponse_Frame()
 }
@@ -1096,6 +1171,11 @@ type PlayResponse_InputRefused struct {
 	InputRefused *InputRefused `protobuf:"bytes,20,opt,name=input_refused,json=inputRefused,proto3,oneof"`
 }
 
+type PlayResponse_Part struct {
+	// A piece of a large frame.
+	Part *Part `protobuf:"bytes,21,opt,name=part,proto3,oneof"`
+}
+
 func (*PlayResponse_Update) isPlayResponse_Frame() {}
 
 func (*PlayResponse_Entered) isPlayResponse_Frame() {}
@@ -1136,6 +1216,84 @@ func (*PlayResponse_Error) isPlayResponse_Frame() {}
 
 func (*PlayResponse_InputRefused) isPlayResponse_Frame() {}
 
+func (*PlayResponse_Part) isPlayResponse_Frame() {}
+
+// Part is a piece of a frame of over 32 KiB, for a client whose Hello asked for
+// parts. The pieces, joined, are a PlayResponse in the stream's own encoding.
+// At most 4 are sent ahead of the client's PartTaken. The router gives up an
+// unfinished Update when Entered or Ended makes it useless.
+type Part struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its place in the frame, from 0. At 0, discard any unfinished frame.
+	Index uint32 `protobuf:"varint,1,opt,name=index,proto3" json:"index,omitempty"`
+	// How many parts the frame has.
+	Count uint32 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	// The piece, on a stream in protobuf. It is absent in JSON.
+	Data []byte `protobuf:"bytes,3,opt,name=data,proto3" json:"data,omitempty"`
+	// The piece, on a stream in JSON.
+	Text          string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Part) Reset() {
+	*x = Part{}
+	mi := &file_roomd_v1_play_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Part) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Part) ProtoMessage() {}
+
+func (x *Part) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_play_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Part.ProtoReflect.Descriptor instead.
+func (*Part) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Part) GetIndex() uint32 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *Part) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Part) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Part) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // Entered opens a session's time on one connection in one epoch. A full Update
 // follows, then the results that the client may have missed, then Durable if
 // any command is.
@@ -1165,7 +1323,7 @@ type Entered struct {
 
 func (x *Entered) Reset() {
 	*x = Entered{}
-	mi := &file_roomd_v1_play_proto_msgTypes[8]
+	mi := &file_roomd_v1_play_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1177,7 +1335,7 @@ func (x *Entered) String() string {
 func (*Entered) ProtoMessage() {}
 
 func (x *Entered) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[8]
+	mi := &file_roomd_v1_play_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1190,7 +1348,7 @@ func (x *Entered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entered.ProtoReflect.Descriptor instead.
 func (*Entered) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{8}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Entered) GetRoomId() string {
@@ -1259,6 +1417,8 @@ func (x *Entered) GetProtection() Protection {
 // Update changes the client's view. It is sent for each tick that changed the
 // view or applied one of the client's inputs, and belongs to the epoch of the
 // last Entered. Apply it in this order: full, removed, hidden, shown, changed.
+// For a client that is over a second behind on Parts, waiting updates are merged
+// into the first of them, whose removed and hidden may name handles not in view.
 type Update struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The tick that the view now shows.
@@ -1287,7 +1447,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_roomd_v1_play_proto_msgTypes[9]
+	mi := &file_roomd_v1_play_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +1459,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[9]
+	mi := &file_roomd_v1_play_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +1472,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{9}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Update) GetTick() uint64 {
@@ -1391,7 +1551,7 @@ type EntityPatch struct {
 
 func (x *EntityPatch) Reset() {
 	*x = EntityPatch{}
-	mi := &file_roomd_v1_play_proto_msgTypes[10]
+	mi := &file_roomd_v1_play_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1403,7 +1563,7 @@ func (x *EntityPatch) String() string {
 func (*EntityPatch) ProtoMessage() {}
 
 func (x *EntityPatch) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[10]
+	mi := &file_roomd_v1_play_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1416,7 +1576,7 @@ func (x *EntityPatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityPatch.ProtoReflect.Descriptor instead.
 func (*EntityPatch) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{10}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *EntityPatch) GetHandle() uint32 {
@@ -1450,7 +1610,7 @@ type ShownEntity struct {
 
 func (x *ShownEntity) Reset() {
 	*x = ShownEntity{}
-	mi := &file_roomd_v1_play_proto_msgTypes[11]
+	mi := &file_roomd_v1_play_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1462,7 +1622,7 @@ func (x *ShownEntity) String() string {
 func (*ShownEntity) ProtoMessage() {}
 
 func (x *ShownEntity) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[11]
+	mi := &file_roomd_v1_play_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1475,7 +1635,7 @@ func (x *ShownEntity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShownEntity.ProtoReflect.Descriptor instead.
 func (*ShownEntity) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{11}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ShownEntity) GetHandle() uint32 {
@@ -1522,7 +1682,7 @@ type CommandResult struct {
 
 func (x *CommandResult) Reset() {
 	*x = CommandResult{}
-	mi := &file_roomd_v1_play_proto_msgTypes[12]
+	mi := &file_roomd_v1_play_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1534,7 +1694,7 @@ func (x *CommandResult) String() string {
 func (*CommandResult) ProtoMessage() {}
 
 func (x *CommandResult) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[12]
+	mi := &file_roomd_v1_play_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1547,7 +1707,7 @@ func (x *CommandResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandResult.ProtoReflect.Descriptor instead.
 func (*CommandResult) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{12}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *CommandResult) GetSeq() uint64 {
@@ -1582,7 +1742,7 @@ type Durable struct {
 
 func (x *Durable) Reset() {
 	*x = Durable{}
-	mi := &file_roomd_v1_play_proto_msgTypes[13]
+	mi := &file_roomd_v1_play_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1594,7 +1754,7 @@ func (x *Durable) String() string {
 func (*Durable) ProtoMessage() {}
 
 func (x *Durable) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[13]
+	mi := &file_roomd_v1_play_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1607,7 +1767,7 @@ func (x *Durable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Durable.ProtoReflect.Descriptor instead.
 func (*Durable) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{13}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Durable) GetSeq() uint64 {
@@ -1628,7 +1788,7 @@ type CommandGap struct {
 
 func (x *CommandGap) Reset() {
 	*x = CommandGap{}
-	mi := &file_roomd_v1_play_proto_msgTypes[14]
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1800,7 @@ func (x *CommandGap) String() string {
 func (*CommandGap) ProtoMessage() {}
 
 func (x *CommandGap) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[14]
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1813,7 @@ func (x *CommandGap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandGap.ProtoReflect.Descriptor instead.
 func (*CommandGap) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{14}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CommandGap) GetExpected() uint64 {
@@ -1677,7 +1837,7 @@ type InputRefused struct {
 
 func (x *InputRefused) Reset() {
 	*x = InputRefused{}
-	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1689,7 +1849,7 @@ func (x *InputRefused) String() string {
 func (*InputRefused) ProtoMessage() {}
 
 func (x *InputRefused) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1702,7 +1862,7 @@ func (x *InputRefused) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputRefused.ProtoReflect.Descriptor instead.
 func (*InputRefused) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{15}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *InputRefused) GetName() string {
@@ -1731,7 +1891,7 @@ type Recovering struct {
 
 func (x *Recovering) Reset() {
 	*x = Recovering{}
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1743,7 +1903,7 @@ func (x *Recovering) String() string {
 func (*Recovering) ProtoMessage() {}
 
 func (x *Recovering) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1756,7 +1916,7 @@ func (x *Recovering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recovering.ProtoReflect.Descriptor instead.
 func (*Recovering) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Recovering) GetDetail() string {
@@ -1777,7 +1937,7 @@ type ProtectionChanged struct {
 
 func (x *ProtectionChanged) Reset() {
 	*x = ProtectionChanged{}
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1789,7 +1949,7 @@ func (x *ProtectionChanged) String() string {
 func (*ProtectionChanged) ProtoMessage() {}
 
 func (x *ProtectionChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1802,7 +1962,7 @@ func (x *ProtectionChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProtectionChanged.ProtoReflect.Descriptor instead.
 func (*ProtectionChanged) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ProtectionChanged) GetProtection() Protection {
@@ -1825,7 +1985,7 @@ type Placed struct {
 
 func (x *Placed) Reset() {
 	*x = Placed{}
-	mi := &file_roomd_v1_play_proto_msgTypes[18]
+	mi := &file_roomd_v1_play_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1837,7 +1997,7 @@ func (x *Placed) String() string {
 func (*Placed) ProtoMessage() {}
 
 func (x *Placed) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[18]
+	mi := &file_roomd_v1_play_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1850,7 +2010,7 @@ func (x *Placed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placed.ProtoReflect.Descriptor instead.
 func (*Placed) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Placed) GetRoomId() string {
@@ -1875,7 +2035,7 @@ type Ticket struct {
 
 func (x *Ticket) Reset() {
 	*x = Ticket{}
-	mi := &file_roomd_v1_play_proto_msgTypes[19]
+	mi := &file_roomd_v1_play_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1887,7 +2047,7 @@ func (x *Ticket) String() string {
 func (*Ticket) ProtoMessage() {}
 
 func (x *Ticket) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[19]
+	mi := &file_roomd_v1_play_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1900,7 +2060,7 @@ func (x *Ticket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
 func (*Ticket) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Ticket) GetAddress() string {
@@ -1928,7 +2088,7 @@ type Pong struct {
 
 func (x *Pong) Reset() {
 	*x = Pong{}
-	mi := &file_roomd_v1_play_proto_msgTypes[20]
+	mi := &file_roomd_v1_play_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1940,7 +2100,7 @@ func (x *Pong) String() string {
 func (*Pong) ProtoMessage() {}
 
 func (x *Pong) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[20]
+	mi := &file_roomd_v1_play_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1953,7 +2113,7 @@ func (x *Pong) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pong.ProtoReflect.Descriptor instead.
 func (*Pong) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{20}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Pong) GetNonce() uint64 {
@@ -1979,7 +2139,7 @@ type Ended struct {
 
 func (x *Ended) Reset() {
 	*x = Ended{}
-	mi := &file_roomd_v1_play_proto_msgTypes[21]
+	mi := &file_roomd_v1_play_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1991,7 +2151,7 @@ func (x *Ended) String() string {
 func (*Ended) ProtoMessage() {}
 
 func (x *Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[21]
+	mi := &file_roomd_v1_play_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2004,7 +2164,7 @@ func (x *Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ended.ProtoReflect.Descriptor instead.
 func (*Ended) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{21}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Ended) GetReason() LeaveReason {
@@ -2032,14 +2192,16 @@ var File_roomd_v1_play_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_play_proto_rawDesc = "" +
 	"\n" +
-	"\x13roomd/v1/play.proto\x12\broomd.v1\x1a\x14roomd/v1/error.proto\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xe6\x01\n" +
+	"\x13roomd/v1/play.proto\x12\broomd.v1\x1a\x14roomd/v1/error.proto\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\x9c\x02\n" +
 	"\vPlayRequest\x12'\n" +
 	"\x05input\x18\x01 \x01(\v2\x0f.roomd.v1.InputH\x00R\x05input\x12-\n" +
 	"\acommand\x18\x02 \x01(\v2\x11.roomd.v1.CommandH\x00R\acommand\x12'\n" +
 	"\x05hello\x18\x03 \x01(\v2\x0f.roomd.v1.HelloH\x00R\x05hello\x12'\n" +
 	"\x05leave\x18\x04 \x01(\v2\x0f.roomd.v1.LeaveH\x00R\x05leave\x12$\n" +
-	"\x04ping\x18\x05 \x01(\v2\x0e.roomd.v1.PingH\x00R\x04pingB\a\n" +
-	"\x05frame\"\xcb\x02\n" +
+	"\x04ping\x18\x05 \x01(\v2\x0e.roomd.v1.PingH\x00R\x04ping\x124\n" +
+	"\n" +
+	"part_taken\x18\x06 \x01(\v2\x13.roomd.v1.PartTakenH\x00R\tpartTakenB\a\n" +
+	"\x05frame\"\xe1\x02\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x19\n" +
 	"\aroom_id\x18\x02 \x01(\tH\x00R\x06roomId\x12\x12\n" +
@@ -2052,7 +2214,8 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\tspectator\x18\t \x01(\bR\tspectator\x12\x18\n" +
 	"\apayload\x18\n" +
 	" \x01(\fR\apayload\x12\x14\n" +
-	"\x05token\x18\v \x01(\tR\x05tokenB\b\n" +
+	"\x05token\x18\v \x01(\tR\x05token\x12\x14\n" +
+	"\x05parts\x18\f \x01(\bR\x05partsB\b\n" +
 	"\x06target\"\xbd\x01\n" +
 	"\n" +
 	"RoomFilter\x12\x12\n" +
@@ -2075,7 +2238,8 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\banswered\x18\x04 \x01(\x04R\banswered\"\a\n" +
 	"\x05Leave\"\x1c\n" +
 	"\x04Ping\x12\x14\n" +
-	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"\xfb\a\n" +
+	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"\v\n" +
+	"\tPartTaken\"\xa1\b\n" +
 	"\fPlayResponse\x12*\n" +
 	"\x06update\x18\x01 \x01(\v2\x10.roomd.v1.UpdateH\x00R\x06update\x12-\n" +
 	"\aentered\x18\x02 \x01(\v2\x11.roomd.v1.EnteredH\x00R\aentered\x121\n" +
@@ -2105,8 +2269,14 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x06placed\x18\x11 \x01(\v2\x10.roomd.v1.PlacedH\x00R\x06placed\x12*\n" +
 	"\x06ticket\x18\x12 \x01(\v2\x10.roomd.v1.TicketH\x00R\x06ticket\x12'\n" +
 	"\x05error\x18\x13 \x01(\v2\x0f.roomd.v1.ErrorH\x00R\x05error\x12=\n" +
-	"\rinput_refused\x18\x14 \x01(\v2\x16.roomd.v1.InputRefusedH\x00R\finputRefusedB\a\n" +
-	"\x05frame\"\xa3\x03\n" +
+	"\rinput_refused\x18\x14 \x01(\v2\x16.roomd.v1.InputRefusedH\x00R\finputRefused\x12$\n" +
+	"\x04part\x18\x15 \x01(\v2\x0e.roomd.v1.PartH\x00R\x04partB\a\n" +
+	"\x05frame\"Z\n" +
+	"\x04Part\x12\x14\n" +
+	"\x05index\x18\x01 \x01(\rR\x05index\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\x12\x12\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\x12\x12\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\"\xa3\x03\n" +
 	"\aEntered\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12*\n" +
@@ -2202,7 +2372,7 @@ func file_roomd_v1_play_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_play_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_roomd_v1_play_proto_goTypes = []any{
 	(EntryCause)(0),           // 0: roomd.v1.EntryCause
 	(Protection)(0),           // 1: roomd.v1.Protection
@@ -2213,36 +2383,38 @@ var file_roomd_v1_play_proto_goTypes = []any{
 	(*Command)(nil),           // 6: roomd.v1.Command
 	(*Leave)(nil),             // 7: roomd.v1.Leave
 	(*Ping)(nil),              // 8: roomd.v1.Ping
-	(*PlayResponse)(nil),      // 9: roomd.v1.PlayResponse
-	(*Entered)(nil),           // 10: roomd.v1.Entered
-	(*Update)(nil),            // 11: roomd.v1.Update
-	(*EntityPatch)(nil),       // 12: roomd.v1.EntityPatch
-	(*ShownEntity)(nil),       // 13: roomd.v1.ShownEntity
-	(*CommandResult)(nil),     // 14: roomd.v1.CommandResult
-	(*Durable)(nil),           // 15: roomd.v1.Durable
-	(*CommandGap)(nil),        // 16: roomd.v1.CommandGap
-	(*InputRefused)(nil),      // 17: roomd.v1.InputRefused
-	(*Recovering)(nil),        // 18: roomd.v1.Recovering
-	(*ProtectionChanged)(nil), // 19: roomd.v1.ProtectionChanged
-	(*Placed)(nil),            // 20: roomd.v1.Placed
-	(*Ticket)(nil),            // 21: roomd.v1.Ticket
-	(*Pong)(nil),              // 22: roomd.v1.Pong
-	(*Ended)(nil),             // 23: roomd.v1.Ended
-	nil,                       // 24: roomd.v1.RoomFilter.PropertiesEntry
-	nil,                       // 25: roomd.v1.Entered.PropertiesEntry
-	(*Message)(nil),           // 26: roomd.v1.Message
-	(*SeatJoined)(nil),        // 27: roomd.v1.SeatJoined
-	(*SeatLeft)(nil),          // 28: roomd.v1.SeatLeft
-	(*GraceStarted)(nil),      // 29: roomd.v1.GraceStarted
-	(*GraceEnded)(nil),        // 30: roomd.v1.GraceEnded
-	(*Notice)(nil),            // 31: roomd.v1.Notice
-	(*Properties)(nil),        // 32: roomd.v1.Properties
-	(*Error)(nil),             // 33: roomd.v1.Error
-	(*Seat)(nil),              // 34: roomd.v1.Seat
-	(*RoomType)(nil),          // 35: roomd.v1.RoomType
-	(*Field)(nil),             // 36: roomd.v1.Field
-	(LeaveReason)(0),          // 37: roomd.v1.LeaveReason
-	(*Ending)(nil),            // 38: roomd.v1.Ending
+	(*PartTaken)(nil),         // 9: roomd.v1.PartTaken
+	(*PlayResponse)(nil),      // 10: roomd.v1.PlayResponse
+	(*Part)(nil),              // 11: roomd.v1.Part
+	(*Entered)(nil),           // 12: roomd.v1.Entered
+	(*Update)(nil),            // 13: roomd.v1.Update
+	(*EntityPatch)(nil),       // 14: roomd.v1.EntityPatch
+	(*ShownEntity)(nil),       // 15: roomd.v1.ShownEntity
+	(*CommandResult)(nil),     // 16: roomd.v1.CommandResult
+	(*Durable)(nil),           // 17: roomd.v1.Durable
+	(*CommandGap)(nil),        // 18: roomd.v1.CommandGap
+	(*InputRefused)(nil),      // 19: roomd.v1.InputRefused
+	(*Recovering)(nil),        // 20: roomd.v1.Recovering
+	(*ProtectionChanged)(nil), // 21: roomd.v1.ProtectionChanged
+	(*Placed)(nil),            // 22: roomd.v1.Placed
+	(*Ticket)(nil),            // 23: roomd.v1.Ticket
+	(*Pong)(nil),              // 24: roomd.v1.Pong
+	(*Ended)(nil),             // 25: roomd.v1.Ended
+	nil,                       // 26: roomd.v1.RoomFilter.PropertiesEntry
+	nil,                       // 27: roomd.v1.Entered.PropertiesEntry
+	(*Message)(nil),           // 28: roomd.v1.Message
+	(*SeatJoined)(nil),        // 29: roomd.v1.SeatJoined
+	(*SeatLeft)(nil),          // 30: roomd.v1.SeatLeft
+	(*GraceStarted)(nil),      // 31: roomd.v1.GraceStarted
+	(*GraceEnded)(nil),        // 32: roomd.v1.GraceEnded
+	(*Notice)(nil),            // 33: roomd.v1.Notice
+	(*Properties)(nil),        // 34: roomd.v1.Properties
+	(*Error)(nil),             // 35: roomd.v1.Error
+	(*Seat)(nil),              // 36: roomd.v1.Seat
+	(*RoomType)(nil),          // 37: roomd.v1.RoomType
+	(*Field)(nil),             // 38: roomd.v1.Field
+	(LeaveReason)(0),          // 39: roomd.v1.LeaveReason
+	(*Ending)(nil),            // 40: roomd.v1.Ending
 }
 var file_roomd_v1_play_proto_depIdxs = []int32{
 	5,  // 0: roomd.v1.PlayRequest.input:type_name -> roomd.v1.Input
@@ -2250,47 +2422,49 @@ var file_roomd_v1_play_proto_depIdxs = []int32{
 	3,  // 2: roomd.v1.PlayRequest.hello:type_name -> roomd.v1.Hello
 	7,  // 3: roomd.v1.PlayRequest.leave:type_name -> roomd.v1.Leave
 	8,  // 4: roomd.v1.PlayRequest.ping:type_name -> roomd.v1.Ping
-	4,  // 5: roomd.v1.Hello.filter:type_name -> roomd.v1.RoomFilter
-	24, // 6: roomd.v1.RoomFilter.properties:type_name -> roomd.v1.RoomFilter.PropertiesEntry
-	11, // 7: roomd.v1.PlayResponse.update:type_name -> roomd.v1.Update
-	10, // 8: roomd.v1.PlayResponse.entered:type_name -> roomd.v1.Entered
-	14, // 9: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
-	15, // 10: roomd.v1.PlayResponse.durable:type_name -> roomd.v1.Durable
-	16, // 11: roomd.v1.PlayResponse.gap:type_name -> roomd.v1.CommandGap
-	26, // 12: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
-	27, // 13: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
-	28, // 14: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
-	29, // 15: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
-	30, // 16: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
-	31, // 17: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
-	18, // 18: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
-	19, // 19: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
-	32, // 20: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
-	22, // 21: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
-	23, // 22: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
-	20, // 23: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
-	21, // 24: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
-	33, // 25: roomd.v1.PlayResponse.error:type_name -> roomd.v1.Error
-	17, // 26: roomd.v1.PlayResponse.input_refused:type_name -> roomd.v1.InputRefused
-	0,  // 27: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
-	34, // 28: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
-	25, // 29: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
-	35, // 30: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
-	1,  // 31: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
-	13, // 32: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
-	12, // 33: roomd.v1.Update.patched:type_name -> roomd.v1.EntityPatch
-	36, // 34: roomd.v1.EntityPatch.fields:type_name -> roomd.v1.Field
-	36, // 35: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
-	1,  // 36: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
-	37, // 37: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
-	38, // 38: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
-	2,  // 39: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
-	9,  // 40: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
-	40, // [40:41] is the sub-list for method output_type
-	39, // [39:40] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	9,  // 5: roomd.v1.PlayRequest.part_taken:type_name -> roomd.v1.PartTaken
+	4,  // 6: roomd.v1.Hello.filter:type_name -> roomd.v1.RoomFilter
+	26, // 7: roomd.v1.RoomFilter.properties:type_name -> roomd.v1.RoomFilter.PropertiesEntry
+	13, // 8: roomd.v1.PlayResponse.update:type_name -> roomd.v1.Update
+	12, // 9: roomd.v1.PlayResponse.entered:type_name -> roomd.v1.Entered
+	16, // 10: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
+	17, // 11: roomd.v1.PlayResponse.durable:type_name -> roomd.v1.Durable
+	18, // 12: roomd.v1.PlayResponse.gap:type_name -> roomd.v1.CommandGap
+	28, // 13: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
+	29, // 14: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
+	30, // 15: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
+	31, // 16: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
+	32, // 17: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
+	33, // 18: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
+	20, // 19: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
+	21, // 20: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
+	34, // 21: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
+	24, // 22: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
+	25, // 23: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
+	22, // 24: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
+	23, // 25: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
+	35, // 26: roomd.v1.PlayResponse.error:type_name -> roomd.v1.Error
+	19, // 27: roomd.v1.PlayResponse.input_refused:type_name -> roomd.v1.InputRefused
+	11, // 28: roomd.v1.PlayResponse.part:type_name -> roomd.v1.Part
+	0,  // 29: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
+	36, // 30: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
+	27, // 31: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
+	37, // 32: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
+	1,  // 33: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
+	15, // 34: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
+	14, // 35: roomd.v1.Update.patched:type_name -> roomd.v1.EntityPatch
+	38, // 36: roomd.v1.EntityPatch.fields:type_name -> roomd.v1.Field
+	38, // 37: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
+	1,  // 38: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
+	39, // 39: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
+	40, // 40: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
+	2,  // 41: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
+	10, // 42: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
+	42, // [42:43] is the sub-list for method output_type
+	41, // [41:42] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_play_proto_init() }
@@ -2308,13 +2482,14 @@ func file_roomd_v1_play_proto_init() {
 		(*PlayRequest_Hello)(nil),
 		(*PlayRequest_Leave)(nil),
 		(*PlayRequest_Ping)(nil),
+		(*PlayRequest_PartTaken)(nil),
 	}
 	file_roomd_v1_play_proto_msgTypes[1].OneofWrappers = []any{
 		(*Hello_RoomId)(nil),
 		(*Hello_Key)(nil),
 		(*Hello_Filter)(nil),
 	}
-	file_roomd_v1_play_proto_msgTypes[7].OneofWrappers = []any{
+	file_roomd_v1_play_proto_msgTypes[8].OneofWrappers = []any{
 		(*PlayResponse_Update)(nil),
 		(*PlayResponse_Entered)(nil),
 		(*PlayResponse_Result)(nil),
@@ -2335,6 +2510,7 @@ func file_roomd_v1_play_proto_init() {
 		(*PlayResponse_Ticket)(nil),
 		(*PlayResponse_Error)(nil),
 		(*PlayResponse_InputRefused)(nil),
+		(*PlayResponse_Part)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2342,7 +2518,7 @@ func file_roomd_v1_play_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_play_proto_rawDesc), len(file_roomd_v1_play_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   24,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

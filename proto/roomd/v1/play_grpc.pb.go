@@ -32,7 +32,8 @@ type PlayServiceClient interface {
 	// checked when the stream opens. The client sends Hello, waits for Entered,
 	// and then plays. The stream stays open while the room changes host: Entered
 	// then comes again. It ends cleanly after Ended, or else with a status whose
-	// Error detail says whether to connect again.
+	// Error detail says whether to connect again. Over gRPC, a client that sends
+	// no frame for 5 s is dropped, so it sends Ping every second.
 	//
 	// The same frames go over WebSocket, at /v1/play, under the subprotocol
 	// "roomd.v1.proto" or "roomd.v1.json".
@@ -70,7 +71,8 @@ type PlayServiceServer interface {
 	// checked when the stream opens. The client sends Hello, waits for Entered,
 	// and then plays. The stream stays open while the room changes host: Entered
 	// then comes again. It ends cleanly after Ended, or else with a status whose
-	// Error detail says whether to connect again.
+	// Error detail says whether to connect again. Over gRPC, a client that sends
+	// no frame for 5 s is dropped, so it sends Ping every second.
 	//
 	// The same frames go over WebSocket, at /v1/play, under the subprotocol
 	// "roomd.v1.proto" or "roomd.v1.json".

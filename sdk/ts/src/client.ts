@@ -14,13 +14,14 @@ const firstTryMs = 5000;
 const longestTryMs = 60_000;
 
 export interface ClientOptions {
-  /** The HTTP address of each router, or of one balancer, such as "https://play.example.com". */
+  /** The HTTP address of each router, or of one balancer, such as "https://example.com" or "https://example.com/game". */
   addrs: readonly string[];
   /** A token that is never renewed. Give it or `tokenSource`. */
   token?: string;
   /**
-   * Supplies tokens. It is asked at the first call, when its token is about to expire, and when a router refuses
-   * that token as expired. What it throws is retried, unless it is a RoomdError that is not retryable.
+   * Supplies tokens. It is asked at the first call, when its token has been held for nearly the time from its `iat`
+   * to its `exp`, and when a router refuses that token as expired. The device's date plays no part. What it throws is
+   * retried, unless it is a RoomdError that is not retryable.
    */
   tokenSource?: (signal: AbortSignal) => string | Promise<string>;
   /** The encoding of sessions. The default is JSON. */
@@ -28,7 +29,10 @@ export interface ClientOptions {
 }
 
 export interface CallOptions {
-  /** Ends the call's retries. Without one, a call gives up after 30 s. For a join it bounds only the joining. */
+  /**
+   * Ends the call's retries. For a join it bounds only the joining. Without one, a call gives up after 30 s, and a join
+   * after 30 s in which nothing of its view arrived.
+   */
   signal?: AbortSignal;
 }
 
@@ -66,6 +70,8 @@ export interface JoinOptions extends CallOptions {
   spectator?: boolean;
   /** Goes to the game, for its decision to admit the actor. */
   payload?: unknown;
+  /** Is told how much of a large view has arrived, from 0 to 1, at the join and at each resume. */
+  onProgress?: (done: number) => void;
 }
 
 /** The rooms that `joinOrCreate` accepts. */
@@ -82,7 +88,10 @@ export class Client {
   readonly #cluster: Cluster;
   readonly #transport: wire.Transport;
   readonly #life = new AbortController();
-  readonly #sessions = new Set<Session>();
+  readonly #sessions = new Set<LiveSession>();
+  /** Begins the id of each session, so that a room can tell which of two joins is the later. */
+  readonly #id = randomId();
+  #joins = 0;
 
   constructor({ addrs, token, tokenSource, transport = json }: ClientOptions) {
     if (!Array.isArray(addrs) || addrs.length === 0) throw new RoomdError("invalid", "addrs must list a router");
@@ -133,7 +142,7 @@ export class Client {
 
   /**
    * Takes a seat in the room with this id, and returns once the session has its first view. If the actor has a seat
-   * there already, as after a page reload, the new session takes it over.
+   * there already, as after a page reload, the new session takes it over. Of one client's joins, the later call wins.
    */
   async join(roomId: string, options: JoinOptions = {}): Promise<Session> {
     return this.#join({ roomId: checkText("the room's id", roomId) }, options);
@@ -160,11 +169,18 @@ export class Client {
 
   async #join(target: wire.Target, options: JoinOptions): Promise<Session> {
     const payload = encode("the join's payload", options.payload, limits.params).body;
-    const wish = { target, session: randomId(), spectator: options.spectator ?? false, payload };
+    const wish = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
     const session = new LiveSession(this.#cluster, wish);
+    const earlier = [...this.#sessions];
     this.#sessions.add(session);
     void session.done.then(() => this.#sessions.delete(session));
-    await this.#bounded(options, (signal) => session.enter(this.#transport, signal));
+    await this.#bounded(options, (signal, renew) => {
+      const progress = (done: number) => {
+        renew();
+        options.onProgress?.(done);
+      };
+      return session.enter(signal, { transport: this.#transport, earlier, progress });
+    });
     return session;
   }
 
@@ -178,7 +194,7 @@ export class Client {
     );
   }
 
-  #bounded<T>({ signal }: CallOptions, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  #bounded<T>({ signal }: CallOptions, work: (signal: AbortSignal, renew: () => void) => Promise<T>): Promise<T> {
     const life = this.#life.signal;
     return signal ? bounded([life, signal], undefined, work) : bounded([life], patienceMs, work);
   }
@@ -188,6 +204,9 @@ async function request<T>(url: string, token: string, body: string | undefined, 
   const headers = { Authorization: `Bearer ${token}`, ...(body && { "Content-Type": "application/json" }) };
   const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
   if (response.ok) return response.json();
+  if (response.headers.get("Content-Type")?.startsWith("application/grpc")) {
+    throw new RoomdError("wrong_address", "it speaks gRPC: give a router's HTTP address");
+  }
   const refusal = (await response.json().catch(() => undefined))?.error;
   // A balancer's own error page is a failure of the transport.
   throw typeof refusal?.message === "string" ? errorOf(refusal) : new Error(`HTTP status ${response.status}`);

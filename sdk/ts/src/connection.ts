@@ -1,7 +1,7 @@
-import type { Core } from "./core.ts";
+import { beatMs, type Core } from "./core.ts";
+import { Assembly } from "./parts.ts";
 import { type Codec, errorOf, type Transport } from "./wire.ts";
 
-export const beatMs = 1000;
 /** How many beats with no frame make a connection dead. They are counted, so that a suspended page blames no router. */
 const silentBeats = 5;
 /** With more bytes than this unsent, frames wait in the core, where old inputs give way. */
@@ -20,6 +20,7 @@ export class Connection {
   readonly #changed: () => void;
   readonly #beats: ReturnType<typeof setInterval>;
   readonly #closed = new AbortController();
+  readonly #parts = new Assembly();
   #drain: ReturnType<typeof setTimeout> | undefined;
   #quiet = 0;
   #greeted = false;
@@ -46,6 +47,11 @@ export class Connection {
     };
     this.#beats = setInterval(() => this.#beat(), beatMs);
     if (typeof document !== "undefined") this.#followPage();
+  }
+
+  /** Whether the socket has been open. */
+  get opened(): boolean {
+    return this.#greeted;
   }
 
   /** Sends what the core has ready. */
@@ -94,6 +100,12 @@ export class Connection {
       const frame = this.#codec.decode(data);
       if (frame.error) throw errorOf(frame.error);
       this.#core.receive(frame, Date.now());
+      const whole = frame.part && this.#parts.add(frame.part);
+      if (whole) {
+        // The router hears from the client before the page is busy with a large view.
+        this.flush();
+        this.#core.receive(this.#codec.decode(whole), Date.now());
+      }
     } catch (cause) {
       this.close(cause);
       return;

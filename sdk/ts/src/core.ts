@@ -8,6 +8,7 @@ import { type Body, same } from "./value.ts";
 import { Replica } from "./view.ts";
 import type * as wire from "./wire.ts";
 
+export const beatMs = 1000;
 const protocolVersion = 1;
 /** How many inputs wait for a blocked connection. The oldest give way. */
 const maxInputs = 64;
@@ -47,11 +48,15 @@ export class Core {
   ticket: EventOf<"ticket"> | undefined;
   rttMs = 0;
   leaving = false;
+  /** How many later joins of the client may take the seat over. Leave waits for them. */
+  heirs = 0;
+  /** How much of the awaited view has come, from 0 to 1. */
+  arrived = 0;
   /** What the room last said it was recovering from. */
   waitsFor = "";
   ended: EventOf<"ended"> | undefined;
 
-  readonly #wish: Wish;
+  #wish: Wish;
   #attempt = 0;
   #epoch = 0;
   /** Between Entered and the next interruption. */
@@ -60,6 +65,9 @@ export class Core {
   #awaitsView = true;
   #leaveSent = false;
   #pingDue = false;
+  #pingedAt = 0;
+  /** How many parts have yet to be confirmed. */
+  #partsOwed = 0;
   #inputSeq = 0;
   #inputs: wire.Input[] = [];
 
@@ -76,14 +84,20 @@ export class Core {
     return !this.ended && !this.leaving && !this.#wish.spectator;
   }
 
+  /** Makes a session that has yet to connect ask for this room. */
+  headFor(roomId: string): void {
+    this.#wish = { ...this.#wish, target: { roomId } };
+  }
+
   /** Returns the first frame of a new connection. */
   connect(token: string): wire.Request {
     const { target, session, spectator, payload } = this.#wish;
     const resume = this.roomId !== "";
     const wanted = resume ? { roomId: this.roomId, payload: null } : { ...target, payload };
     this.#pingDue = true;
-    const attempt = ++this.#attempt;
-    return { hello: { ...wanted, protocolVersion, session, attempt, resume, epoch: this.#epoch, spectator, token } };
+    this.#partsOwed = 0;
+    const place = { session, attempt: ++this.#attempt, resume, epoch: this.#epoch };
+    return { hello: { ...wanted, ...place, protocolVersion, spectator, token, parts: true } };
   }
 
   /** Returns the frame to send now, if there is one. */
@@ -91,13 +105,18 @@ export class Core {
     if (this.ended) return undefined;
     if (this.#pingDue) {
       this.#pingDue = false;
+      this.#pingedAt = now;
       return { ping: { nonce: now } };
+    }
+    if (this.#partsOwed > 0) {
+      this.#partsOwed--;
+      return { partTaken: {} };
     }
     if (!this.#live) return undefined;
     const input = this.#inputs.shift();
     if (input) return { input };
     // Leave waits for the commands before it, which could not be sent again after it.
-    if (this.leaving && !this.#leaveSent && this.commands.allApplied) {
+    if (this.leaving && !this.#leaveSent && this.heirs === 0 && this.commands.allApplied) {
       this.#leaveSent = true;
       return { leave: {} };
     }
@@ -132,6 +151,7 @@ export class Core {
   interrupt(detail: string): void {
     this.#live = false;
     this.#inputs = [];
+    this.arrived = 0;
     if (this.roomId === "" || this.#recovering || this.ended) return;
     this.#recovering = true;
     this.events.push({ type: "recovering", detail });
@@ -149,7 +169,12 @@ export class Core {
   /** Takes one frame. What it throws ends the connection, and if it is not retryable, the session. */
   receive(frame: wire.Response, now: number): void {
     if (this.ended) return;
-    if (frame.entered) {
+    // A hidden page gets few beats, and on a slow link the router's own pings wait behind its frames.
+    if (!frame.pong && now - this.#pingedAt > 1.5 * beatMs) this.#pingDue = true;
+    if (frame.part) {
+      this.#partsOwed++;
+      if (this.#live && this.#awaitsView) this.arrived = ((frame.part.index ?? 0) + 1) / (frame.part.count ?? 1);
+    } else if (frame.entered) {
       this.#enter(frame.entered, now);
     } else if (frame.pong) {
       this.rttMs = Math.max(0, now - (frame.pong.nonce ?? now));

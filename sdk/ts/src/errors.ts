@@ -18,6 +18,7 @@ export type ErrorCode =
   | "too_slow"
   | "limit"
   | "protocol_version"
+  | "wrong_address"
   // Why a session is over.
   | "left"
   | "kicked"

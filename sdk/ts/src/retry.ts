@@ -25,6 +25,10 @@ export class Retrier {
   #failures = 0;
   /** A token that a router called expired. */
   #refused: string | undefined;
+  /** The addresses that have proved wrong, and have not answered since. */
+  readonly #wrong = new Set<string>();
+  /** Once a connection has worked, a wrong address is a proxy's passing fault. */
+  #worked = false;
   readonly #cluster: Cluster;
 
   constructor(cluster: Cluster) {
@@ -56,13 +60,20 @@ export class Retrier {
   progressed(lasting: boolean): void {
     this.#refused = this.last = undefined;
     this.#lastAnswered = false;
+    this.#worked = true;
     this.#failures = lasting ? 0 : Math.min(this.#failures, 1);
   }
 
   /** Throws a failure that is final, and otherwise returns the one to report. */
   #note(thrown: unknown, router: string, token: string | undefined): RoomdError {
     this.#failures++;
-    if (thrown instanceof RoomdError) {
+    if (thrown instanceof RoomdError && thrown.code === "wrong_address" && token) {
+      const retryable = this.#worked || this.#wrong.add(router).size < new Set(this.#cluster.routers).size;
+      const wrong = new RoomdError(thrown.code, `reach ${router}: ${thrown.message}`, { retryable });
+      if (!retryable) throw wrong;
+      if (!this.last || !this.#lastAnswered) this.last = wrong;
+    } else if (thrown instanceof RoomdError) {
+      this.#wrong.delete(router);
       const renew = thrown.code === "token_expired" && this.#cluster.tokens.renewable && token && !this.#refused;
       if (!renew && !thrown.retryable) throw thrown;
       if (token) this.#refused = renew ? token : undefined;

@@ -1,7 +1,9 @@
-import { beatMs, Connection } from "./connection.ts";
-import { Core, type Wish } from "./core.ts";
+import { Connection } from "./connection.ts";
+import { beatMs, Core, type Wish } from "./core.ts";
+import { Diagnosis } from "./diagnosis.ts";
 import { RoomdError } from "./errors.ts";
 import type { EventOf, SessionEvent } from "./events.ts";
+import { stringify } from "./json.ts";
 import type { Entry } from "./outbox.ts";
 import { type Cluster, gaveUp, Retrier } from "./retry.ts";
 import type { Properties, Protection, Seat } from "./room.ts";
@@ -76,9 +78,18 @@ export interface Command {
   durable(): Promise<void>;
 }
 
+/** What a session needs to start. */
+export interface Entrance {
+  transport: Transport;
+  /** The client's other sessions. */
+  earlier: readonly LiveSession[];
+  progress: (done: number) => void;
+}
+
 /** Drives a core over one connection after another. */
 export class LiveSession implements Session {
   readonly done: Promise<EventOf<"ended">>;
+  readonly #wish: Wish;
   readonly #core: Core;
   readonly #retrier: Retrier;
   readonly #life = new AbortController();
@@ -90,15 +101,23 @@ export class LiveSession implements Session {
   #holding = true;
 
   constructor(cluster: Cluster, wish: Wish) {
+    this.#wish = wish;
     this.#core = new Core(wish);
     this.#retrier = new Retrier(cluster);
     this.done = this.#until(() => this.#core.ended);
   }
 
-  /** Starts the session, and returns once it has its first view. The signal bounds only that wait. */
-  async enter(transport: Transport, signal: AbortSignal): Promise<void> {
-    void this.#run(transport);
+  /**
+   * Starts the session, and returns once it has its first view. The signal bounds only that wait.
+   *
+   * Earlier sessions of the client that have or want the same seat are its rivals. It lets them enter first, and holds
+   * back their Leave until it has taken the seat over, so the game sees one player join and none leave.
+   */
+  async enter(signal: AbortSignal, { transport, earlier, progress }: Entrance): Promise<void> {
     const core = this.#core;
+    const rivals = earlier.filter((session) => session.#isRivalOf(this.#wish));
+    for (const rival of rivals) rival.#core.heirs++;
+    void this.#follow(rivals).then(() => this.#run(transport, progress));
     try {
       await within(
         signal,
@@ -106,8 +125,12 @@ export class LiveSession implements Session {
       );
     } catch {
       this.close();
-      const recovering = core.waitsFor && new RoomdError("unavailable", `the room is recovering: ${core.waitsFor}`);
-      throw gaveUp(signal, recovering || this.#retrier.last);
+      throw gaveUp(signal, this.#delay());
+    } finally {
+      for (const rival of rivals) {
+        rival.#core.heirs--;
+        rival.#connection?.flush();
+      }
     }
     if (core.ended && core.replica.view.epoch === 0) throw core.ended.error;
     setTimeout(() => {
@@ -209,16 +232,51 @@ export class LiveSession implements Session {
     return new RoomdError("unknown", `the fate of command ${seq} is unknown: ${this.error?.message}`);
   }
 
-  async #run(transport: Transport): Promise<void> {
+  #isRivalOf({ target, spectator }: Wish): boolean {
+    const { roomId, ended, leaving } = this.#core;
+    const sameWish = stringify(target) === stringify(this.#wish.target) && spectator === this.#wish.spectator;
+    return !ended && !leaving && (sameWish || ("roomId" in target && target.roomId === roomId));
+  }
+
+  /** Waits for rivals that are still joining, and heads for their room: a second search may not know of the seat yet. */
+  async #follow(rivals: readonly LiveSession[]): Promise<void> {
+    for (const rival of rivals.filter(({ view }) => view.epoch === 0)) {
+      await rival.#until(() => rival.roomId || rival.error);
+      if (rival.roomId && "filter" in this.#wish.target) this.#core.headFor(rival.roomId);
+    }
+  }
+
+  /** Says what has kept the session from its first view. */
+  #delay(): RoomdError | undefined {
+    const { waitsFor, arrived } = this.#core;
+    if (waitsFor) return new RoomdError("unavailable", `the room is recovering: ${waitsFor}`);
+    if (!arrived) return this.#retrier.last;
+    return new RoomdError("unavailable", `the link is slow: ${Math.round(100 * arrived)}% of the view has arrived`);
+  }
+
+  async #run(transport: Transport, progress: (done: number) => void): Promise<void> {
+    const core = this.#core;
+    const diagnoses = new Map<string, Diagnosis>();
     const connect = (router: string, token: string) => {
       this.#life.signal.throwIfAborted();
       const opened = Date.now();
-      this.#connection = new Connection(router, token, transport, this.#core, () => {
+      let reported = 0;
+      const connection = new Connection(router, token, transport, core, () => {
         // A router that drops the session right after each entry must not get it back at once for ever.
-        if (this.#core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
+        if (core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
+        if (core.arrived && core.arrived !== reported) tell(progress, core.arrived);
+        reported = core.arrived;
         this.#changed();
       });
-      return this.#connection.lost;
+      this.#connection = connection;
+      const diagnosis = diagnoses.get(router) ?? new Diagnosis(router);
+      diagnoses.delete(router);
+      return connection.lost.catch(async (cause) => {
+        // Asking takes time, which a session in its room should spend on the next router.
+        if (connection.opened || core.roomId || core.ended) throw cause;
+        diagnoses.set(router, diagnosis);
+        throw await diagnosis.explain(cause, this.#life.signal);
+      });
     };
     const failed = (cause: RoomdError) => {
       this.#core.waitsFor = "";
@@ -247,20 +305,9 @@ export class LiveSession implements Session {
       if (event.type === "input_refused") {
         console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
       }
-      for (const listener of [...this.#listeners]) this.#tell(listener, event);
+      for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) tell(listener, event);
     }
     this.#holding = false;
-  }
-
-  #tell(listener: (event: SessionEvent) => void, event: SessionEvent): void {
-    try {
-      if (this.#listeners.has(listener)) listener(event);
-    } catch (thrown) {
-      // It is reported as uncaught, like an error in any event handler, and the session goes on.
-      queueMicrotask(() => {
-        throw thrown;
-      });
-    }
   }
 
   #until<T>(ready: () => T | false | undefined): Promise<T> {
@@ -271,6 +318,17 @@ export class LiveSession implements Session {
         return Boolean(value);
       };
       if (!settle()) this.#waiters.add(settle);
+    });
+  }
+}
+
+function tell<T>(listener: (news: T) => void, news: T): void {
+  try {
+    listener(news);
+  } catch (thrown) {
+    // It is reported as uncaught, like an error in any event handler, and the session goes on.
+    queueMicrotask(() => {
+      throw thrown;
     });
   }
 }

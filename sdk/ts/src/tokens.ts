@@ -7,13 +7,16 @@ const sourceTimeoutMs = 10_000;
 
 export type TokenSource = (signal: AbortSignal) => string | Promise<string>;
 
-/** Keeps a client's current token. */
+/**
+ * Keeps a client's current token. The device's clock may be days out, so a token's life is timed from its arrival,
+ * and only a router calls it expired.
+ */
 export class Tokens {
   readonly #source: TokenSource | undefined;
   readonly #life: AbortSignal;
   #token: string;
+  /** On the clock of `performance.now()`. */
   #renewAt = Infinity;
-  #expires = Infinity;
   #renewal: Promise<void> | undefined;
 
   constructor(fixed: string | undefined, source: TokenSource | undefined, life: AbortSignal) {
@@ -30,17 +33,18 @@ export class Tokens {
   async get(refused: string | undefined): Promise<string> {
     if (!this.#source) return checked(this.#token);
     const held = this.#token !== "" && this.#token !== refused;
-    if (held && Date.now() < this.#renewAt) return this.#token;
+    if (held && performance.now() < this.#renewAt) return this.#token;
     this.#renewal ??= this.#renew(this.#source).finally(() => {
       this.#renewal = undefined;
     });
     await this.#renewal.catch((error) => {
-      if (!held || Date.now() > this.#expires) throw error;
+      if (!held) throw error;
     });
     return this.#token;
   }
 
   async #renew(source: TokenSource): Promise<void> {
+    const old = this.#token;
     try {
       const ask = (signal: AbortSignal) => within(signal, Promise.resolve(source(signal)));
       this.#token = checked(await bounded([this.#life], sourceTimeoutMs, ask));
@@ -48,8 +52,10 @@ export class Tokens {
       const { code, retryable } = cause instanceof RoomdError ? cause : new RoomdError("unavailable", "");
       throw new RoomdError(code, `get a token: ${messageOf(cause)}`, { retryable, cause });
     }
-    this.#expires = expiryOf(this.#token);
-    this.#renewAt = this.#expires - Math.min(renewAheadMs, (this.#expires - Date.now()) / 2);
+    // A source that keeps its token has not made it any younger.
+    if (this.#token === old) return;
+    const lifeMs = lifeMsOf(this.#token);
+    this.#renewAt = performance.now() + lifeMs - Math.min(renewAheadMs, lifeMs / 2);
   }
 }
 
@@ -59,10 +65,10 @@ function checked(token: unknown): string {
   throw new RoomdError("bad_token", "the token is empty or holds characters that no token has");
 }
 
-function expiryOf(token: string): number {
+function lifeMsOf(token: string): number {
   try {
-    const { exp } = JSON.parse(atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/")));
-    return typeof exp === "number" ? exp * 1000 : Infinity;
+    const { iat, exp } = JSON.parse(atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/")));
+    return typeof iat === "number" && typeof exp === "number" ? (exp - iat) * 1000 : Infinity;
   } catch {
     return Infinity; // The router will say what is wrong with it.
   }

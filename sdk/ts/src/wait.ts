@@ -8,24 +8,32 @@ export function within<T>(signal: AbortSignal, promise: Promise<T>): Promise<T> 
   });
 }
 
-/** Runs work under a signal that aborts with any of the parents, or after ms. It leaves no timer or listener behind. */
+/**
+ * Runs work under a signal that aborts with any of the parents, or after ms, which the work may start afresh.
+ * It leaves no timer or listener behind.
+ */
 export async function bounded<T>(
   parents: readonly AbortSignal[],
   ms: number | undefined,
-  work: (signal: AbortSignal) => Promise<T>,
+  work: (signal: AbortSignal, renew: () => void) => Promise<T>,
 ): Promise<T> {
   const limit = new AbortController();
   const follow = () => limit.abort(parents.find((parent) => parent.aborted)?.reason);
   const expire = () => limit.abort(new DOMException(`no answer within ${ms} ms`, "TimeoutError"));
-  const timer = ms === undefined ? undefined : setTimeout(expire, ms);
+  let timer = ms === undefined ? undefined : setTimeout(expire, ms);
+  const renew = () => {
+    clearTimeout(timer);
+    timer &&= setTimeout(expire, ms);
+  };
   for (const parent of parents) {
     if (parent.aborted) follow();
     parent.addEventListener("abort", follow);
   }
   try {
-    return await work(limit.signal);
+    return await work(limit.signal, renew);
   } finally {
     clearTimeout(timer);
+    timer = undefined;
     for (const parent of parents) parent.removeEventListener("abort", follow);
   }
 }

@@ -41,6 +41,7 @@ export type Hello = Target & {
   spectator: boolean;
   payload: Body;
   token: string;
+  parts: boolean;
 };
 
 export type Input = { seq: number; name: string; body: Body };
@@ -50,6 +51,7 @@ export type Request =
   | { input: Input }
   | { command: Input & { answered: number } }
   | { leave: Record<string, never> }
+  | { partTaken: Record<string, never> }
   | { ping: { nonce: number } };
 
 export interface Response {
@@ -72,6 +74,14 @@ export interface Response {
   ended?: Ended;
   ticket?: { address?: string; ticket?: string };
   error?: Refusal;
+  part?: Part;
+}
+
+export interface Part {
+  index?: number;
+  count?: number;
+  data?: Uint8Array;
+  text?: string;
 }
 
 export type Fields = Record<string, Value>;

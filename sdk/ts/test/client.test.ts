@@ -111,16 +111,67 @@ test("a token source is shared by calls, and tried again unless it refuses for g
   await assert.rejects(signedOut.actorRooms(), { code: "forbidden", message: /signed out/ });
 });
 
-test("a token is renewed ahead of its expiry, and kept if that fails", async (t) => {
-  t.mock.timers.enable({ apis: ["Date"], now: 0 });
-  const { mock } = t.mock.method(globalThis, "fetch", async () => Response.json({}));
-  const token = `h.${Buffer.from('{"exp":100}').toString("base64url")}.s`;
-  const supply = [token, "", "next"];
-  const client = connect(t, { tokenSource: () => supply.shift() ?? "" });
-  for (const now of [0, 69_000, 71_000, 72_000]) {
-    t.mock.timers.setTime(now);
-    await client.actorRooms();
+for (const [clock, aheadMs] of Object.entries({ right: 0, fast: 2 * 86_400_000, slow: -2 * 86_400_000 })) {
+  test(`a token is renewed ahead of its expiry, and kept if that fails, with a ${clock} clock`, async (t) => {
+    const iat = 1_800_000_000;
+    let elapsedMs = 0;
+    t.mock.method(Date, "now", () => iat * 1000 + aheadMs + elapsedMs);
+    t.mock.method(performance, "now", () => elapsedMs);
+    const { mock } = t.mock.method(globalThis, "fetch", async () => Response.json({}));
+    const token = `h.${Buffer.from(JSON.stringify({ iat, exp: iat + 100 })).toString("base64url")}.s`;
+    const supply = [token, "", "next"];
+    const client = connect(t, { tokenSource: () => supply.shift() ?? "" });
+    for (elapsedMs of [0, 69_000, 71_000, 72_000]) await client.actorRooms();
+    const used = mock.calls.map((call) => new Headers(call.arguments[1]?.headers).get("Authorization")?.slice(7));
+    assert.deepEqual(used, [token, token, token, "next"]);
+  });
+}
+
+test("a token that does not say how long it lasts is kept until a router refuses it", async (t) => {
+  t.mock.method(globalThis, "fetch", async () => Response.json({}));
+  const tokenSource = t.mock.fn(() => `h.${Buffer.from('{"exp":100}').toString("base64url")}.s`);
+  const client = connect(t, { tokenSource });
+  for (let i = 0; i < 3; i++) await client.actorRooms();
+  assert.equal(tokenSource.mock.callCount(), 1);
+});
+
+test("a join outlasts its 30 s while its view keeps arriving", async (t) => {
+  t.mock.timers.enable({ apis: ["setTimeout", "setInterval"] });
+  const { socket, joining } = await open(connect(t));
+  socket.say({ entered: { roomId: "r", epoch: 1, cause: "joined", actor: "ann", nextCommand: 1 } });
+  const view = [...JSON.stringify({ update: { full: true, tick: 7 } })];
+  for (const [index, text] of view.entries()) {
+    t.mock.timers.tick(3000);
+    await new Promise(setImmediate);
+    socket.say({ part: { index, count: view.length, text } });
   }
-  const used = mock.calls.map((call) => new Headers(call.arguments[1]?.headers).get("Authorization")?.slice(7));
-  assert.deepEqual(used, [token, token, token, "next"]);
+  assert.equal((await joining).view.tick, 7);
+});
+
+test("a page whose timers stand still pings as frames come", async (t) => {
+  t.mock.timers.enable({ apis: ["Date", "setInterval"], now: 0 });
+  const { socket } = await join(t);
+  let pings = 0;
+  socket.heard = (frame) => frame.includes("ping") && pings++;
+  for (let ms = 500; ms <= 6000; ms += 500) {
+    t.mock.timers.setTime(ms);
+    socket.say({ update: {} });
+  }
+  assert.equal(pings, 3);
+});
+
+test("an earlier session leaves after all if the later join fails", async (t) => {
+  const client = connect(t);
+  const earlier = await open(client);
+  earlier.socket.say({ entered: { roomId: "r", epoch: 1, cause: "joined", actor: "ann", nextCommand: 1 } });
+  earlier.socket.say({ update: { full: true } });
+  const session = await earlier.joining;
+  const heard: string[] = [];
+  earlier.socket.heard = (frame) => heard.push(frame);
+  const later = await open(client);
+  session.leave().catch(() => {});
+  assert.deepEqual(heard, []);
+  later.socket.say({ error: { code: "forbidden" } });
+  await assert.rejects(later.joining, { code: "forbidden" });
+  assert.deepEqual(heard, ['{"leave":{}}']);
 });

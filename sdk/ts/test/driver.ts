@@ -1,6 +1,7 @@
 // Lets test/conformance play through this SDK: requests come on standard input, one JSON value a line, and
 // replies and events go to standard output. The argument names the transport.
 
+import assert from "node:assert/strict";
 import { createInterface } from "node:readline";
 import { binary } from "../src/binary/index.ts";
 import {
@@ -28,6 +29,7 @@ interface Request {
   body?: unknown;
   seq: number;
   options: CreateOptions & JoinOptions & ListOptions;
+  earlier?: Request;
 }
 
 interface Device {
@@ -35,6 +37,7 @@ interface Device {
   session: Session;
   commands: Map<number, Command>;
   tokensAsked: number;
+  progress?: number[];
 }
 
 const transport = process.argv[2] === "binary" ? binary : undefined;
@@ -54,12 +57,14 @@ const operations = {
     return rooms;
   },
   async join(device: Device, request: Request) {
-    const { client } = device;
-    const { name, key, filter, options } = request;
-    if (filter) device.session = await client.joinOrCreate(filter, options);
-    else device.session = await (key ? client.joinKey(key, options) : client.join(name, options));
+    const left = (request.earlier && enter(device, request.earlier))
+      ?.then((session) => session.leave())
+      .catch((error) => assert.equal(error.code, "replaced"));
+    device.session = await enter(device, request);
     device.session.on("*", (event) => print({ device: request.device, event }));
+    await left;
   },
+  progress: ({ progress }: Device) => progress ?? [],
   input: ({ session }: Device, { name, body }: Request) => session.input(name, body),
   command({ session, commands }: Device, { name, body }: Request) {
     const command = session.command(name, body);
@@ -75,6 +80,16 @@ const operations = {
   leave: ({ session }: Device, { options }: Request) => session.leave(options),
   close: ({ client }: Device) => client?.close(),
 };
+
+function enter(device: Device, { name, key, filter, options }: Request): Promise<Session> {
+  const { client } = device;
+  const onProgress = (done: number) => {
+    device.progress = [...(device.progress ?? []), done];
+  };
+  const all = { ...options, onProgress };
+  if (filter) return client.joinOrCreate(filter, all);
+  return key ? client.joinKey(key, all) : client.join(name, all);
+}
 
 function print(line: object): void {
   const text = JSON.stringify(line, (_, value) => {

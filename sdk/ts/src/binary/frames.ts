@@ -73,7 +73,7 @@ function plainField(message: ReflectMessage, field: DescField): unknown {
   if (field.fieldKind === "message") return plain(message.get(field));
   if (field.fieldKind === "enum") return wordOf(field.enum, message.get(field));
   const value: unknown = message.get(field);
-  if (value instanceof Uint8Array) return new Reader(value).value();
+  if (value instanceof Uint8Array && field.parent.name !== "Part") return new Reader(value).value();
   return typeof value === "bigint" ? Number(value) : value;
 }
 

@@ -1,0 +1,27 @@
+import type { Part } from "./wire.ts";
+
+/** A large frame that is arriving in parts on one connection. */
+export class Assembly {
+  #parts: Part[] = [];
+
+  /** Takes a part, and returns the frame's encoding if that completes it. */
+  add(part: Part): string | ArrayBuffer | undefined {
+    const { index = 0, count = 0 } = part;
+    // The router may give up a frame for a newer one.
+    if (index === 0) this.#parts = [];
+    if (index !== this.#parts.length) throw new Error(`part ${index} of a frame is out of order`);
+    if (this.#parts.push(part) < count) return undefined;
+    const parts = this.#parts.splice(0);
+    return part.data ? joinBytes(parts.flatMap(({ data }) => data ?? [])) : parts.map(({ text }) => text).join("");
+  }
+}
+
+function joinBytes(pieces: Uint8Array[]): ArrayBuffer {
+  const whole = new Uint8Array(pieces.reduce((size, piece) => size + piece.length, 0));
+  let at = 0;
+  for (const piece of pieces) {
+    whole.set(piece, at);
+    at += piece.length;
+  }
+  return whole.buffer;
+}
