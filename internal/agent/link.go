@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -55,6 +56,9 @@ func (a *Agent) Serve(ctx context.Context, incarnation string, conn Conn) error 
 	task.Go(ctx, func() { cut(a.receive(conn, l, &pulse)) })
 	task.Go(ctx, func() { cut(a.send(ctx, conn, l, reports)) })
 	cut(pulse.Watch(ctx, link.RouterSilence))
+	if errors.Is(context.Cause(ctx), link.ErrOverflow) {
+		a.cfg.Log.Warn("broke a router's link, whose players must enter again", "error", link.ErrOverflow, "limit", link.Backlog)
+	}
 	return apierr.New(apierr.Unavailable, "%v", context.Cause(ctx))
 }
 

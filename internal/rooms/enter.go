@@ -26,32 +26,42 @@ func (r *Room) enterWaiting() {
 	if len(entering) == 0 {
 		return
 	}
-	seats, protection := r.seatList(), r.protection()
-	if r.seen.on {
-		protection = protected // by the time that it is released
-	}
-	for _, c := range entering {
-		c.entered = true
-		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED, encode(&roomdv1.PlayResponse{
-			Frame: &roomdv1.PlayResponse_Entered{Entered: &roomdv1.Entered{
-				RoomId:      r.spec.GetId(),
-				Epoch:       r.epoch,
-				Cause:       r.entryCause(c.hello),
-				Actor:       c.actor,
-				NextCommand: c.session.accepted + 1,
-				Seats:       seats,
-				Properties:  r.state.properties,
-				Type:        r.declared(),
-				Protection:  protection,
-			}},
-		}))
-	}
+	r.sendEntered(entering)
 	r.sendFullViews(entering)
 	for _, c := range entering {
 		r.catchUp(c)
 	}
 	if r.seen.on && r.protection() != protected {
 		r.tellProtection() // their entry may be held for as long as that lasts
+	}
+}
+
+// crowdBytes is how much the copies of the list of seats may come to, before it is sent once for all.
+const crowdBytes = 1 << 20
+
+func (r *Room) sendEntered(entering []*client) {
+	shared := &roomdv1.Entered{
+		RoomId: r.spec.GetId(), Epoch: r.epoch, Seats: r.seatList(), Properties: r.state.properties, Type: r.declared(), Protection: r.protection(),
+	}
+	if r.seen.on {
+		shared.Protection = protected // by the time that it is released
+	}
+	frame := func(entered *roomdv1.Entered) []byte {
+		return encode(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Entered{Entered: entered}})
+	}
+	crowd := Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED, Payload: frame(shared)}
+	for _, c := range entering {
+		c.entered = true
+		shared.Cause, shared.Actor, shared.NextCommand = r.entryCause(c.hello), c.actor, c.session.accepted+1
+		if len(entering)*len(crowd.Payload) <= crowdBytes {
+			r.deliver(c, crowd.Kind, frame(shared))
+			continue
+		}
+		own := &roomdv1.Entered{Cause: shared.Cause, Actor: shared.Actor, NextCommand: shared.NextCommand}
+		crowd.To = append(crowd.To, Recipient{Conn: c.conn, Private: frame(own)})
+	}
+	if len(crowd.To) > 0 {
+		r.output = append(r.output, crowd)
 	}
 }
 

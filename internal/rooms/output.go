@@ -19,11 +19,11 @@ type Delivery struct {
 	Error *roomdv1.Error
 }
 
-// Recipient is a connection and, for an update, its own part of it.
+// Recipient is a connection and, for an update or an Entered, its own part of it.
 type Recipient struct {
 	Conn      Conn
 	LastInput uint32
-	// Private is an encoded Update to merge into the payload, by appending it.
+	// Private is an encoded message of the payload's type to merge into it, by appending it.
 	Private []byte
 }
 

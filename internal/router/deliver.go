@@ -64,7 +64,7 @@ func (s *switchboard) update(stream *link.Stream, d *clusterpb.Delivery, f *fanO
 func (s *switchboard) deliver(stream *link.Stream, d *clusterpb.Delivery) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, conn := range d.GetConns() {
+	for i, conn := range d.GetConns() {
 		g := s.byConn[conn]
 		if g == nil || g.attachment.Load().stream != stream {
 			continue
@@ -78,7 +78,7 @@ func (s *switchboard) deliver(stream *link.Stream, d *clusterpb.Delivery) {
 			s.remove(g, &apierr.Error{Detail: d.GetError()})
 			continue
 		}
-		g.push(outgoing{payload: d.GetPayload(), voidsView: voidsView(d)}, len(d.GetPayload()))
+		g.push(outgoing{payload: d.GetPayload(), private: nth(d.GetPrivates(), i), voidsView: voidsView(d)}, len(d.GetPayload()))
 		if d.GetKind() == clusterpb.DeliveryKind_DELIVERY_KIND_ENDED {
 			s.remove(g, nil)
 		}

@@ -93,10 +93,26 @@ const (
 )
 
 func (o outgoing) frame() []byte {
-	if !o.update {
-		return o.payload
+	switch {
+	case o.update:
+		return o.appendUpdate(nil)
+	case len(o.private) > 0:
+		return joinFrames(o.payload, o.private)
 	}
-	return o.appendUpdate(nil)
+	return o.payload
+}
+
+// joinFrames merges two frames of one kind. Appending would do, but not every client's decoder merges a field that comes twice.
+func joinFrames(shared, own []byte) []byte {
+	open := func(frame []byte) (protowire.Number, []byte) {
+		field, _, n := protowire.ConsumeTag(frame)
+		body, _ := protowire.ConsumeBytes(frame[max(n, 0):])
+		return field, body
+	}
+	field, body := open(shared)
+	_, more := open(own)
+	head := protowire.AppendVarint(protowire.AppendTag(nil, field, protowire.BytesType), uint64(len(body)+len(more)))
+	return slices.Concat(head, body, more)
 }
 
 // appendUpdate appends an encoded PlayResponse. Protobuf merges encodings that are joined,

@@ -6,9 +6,10 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
-	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
@@ -16,8 +17,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/secure"
 	"github.com/roomd-dev/roomd/internal/stores/storetest"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
@@ -101,21 +100,33 @@ func TestAgainstAnAPIServer(t *testing.T) {
 		})
 	}
 
-	t.Run("the documented command makes the secret that pods mount", func(t *testing.T) {
-		cmd := exec.Command("sh", "-c", lineWith(t, "docs/deploying.md", "create secret generic roomd-key"))
+	t.Run("the documented commands make the secrets that pods mount", func(t *testing.T) {
+		cmd := exec.Command("sh", "-ec", strings.Join([]string{
+			lineWith(t, "docs/deploying.md", "create secret generic roomd-key"), lineWith(t, "docs/deploying.md", "create secret generic roomd-$"),
+		}, "\n"))
 		cmd.Dir = t.TempDir()
 		cmd.Env = append(s.env(), "PATH="+filepath.Dir(cluster.Must(cluster.Build("./cmd/roomd"))(t))+":"+filepath.Dir(s.kubectlPath))
 		output(t, cmd)
-		for _, name := range []string{"router", "host"} {
-			secret := named(t, m.workloads(), name).Spec.Template.Spec.Volumes[0].Secret
-			dir := t.TempDir()
-			for _, item := range secret.Items {
-				path := "jsonpath={.data." + strings.ReplaceAll(item.Key, ".", `\.`) + "}"
-				stored := output(t, s.kubectl("", "-n", "roomd", "get", "secret", secret.SecretName, "-o", path))
-				cluster.Check(t, os.WriteFile(filepath.Join(dir, item.Path), cluster.Must(base64.StdEncoding.DecodeString(stored))(t), 0o600))
+		n := &node{t: t, secrets: filepath.Join(cmd.Dir, "secrets")}
+		for _, w := range m.workloads() {
+			for _, volume := range w.Spec.Template.Spec.Volumes {
+				name := volume.Secret.SecretName
+				if name == "" {
+					continue
+				}
+				var stored struct{ Data map[string][]byte }
+				cluster.Check(t, json.Unmarshal([]byte(output(t, s.kubectl("", "-n", "roomd", "get", "secret", name, "-o", "json"))), &stored))
+				if !maps.EqualFunc(stored.Data, n.secret(name), func(a []byte, b string) bool { return string(a) == b }) {
+					t.Errorf("%s does not hold its folder's files", name)
+				}
+				for _, item := range volume.Secret.Items {
+					if len(stored.Data[item.Key]) == 0 {
+						t.Errorf("%s lacks %s, which %s mounts", name, item.Key, w.Metadata.Name)
+					}
+				}
 			}
-			cluster.Must(auth.LoadKey(filepath.Join(dir, "key")))(t)
-			cluster.Must(secure.Open(dir, secure.Link))(t)
 		}
 	})
+
+	t.Run("a store's update keeps its quorum", func(t *testing.T) { testStoreUpdates(t, s, m) })
 }

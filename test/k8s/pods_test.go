@@ -25,12 +25,38 @@ import (
 // to loopback and every mount to a temporary folder.
 type node struct {
 	t       *testing.T
-	secrets string            // the folder from which the secret is made
+	secrets string            // the folder from which the secrets are made
 	addrs   map[string]string // "etcd-0:2379" -> an address on loopback
+}
+
+func newNode(t *testing.T) *node {
+	n := &node{t: t, addrs: map[string]string{}, secrets: filepath.Join(t.TempDir(), "secrets")}
+	cluster.Must(cluster.Run(t.Context(), "secrets", n.secrets))(t)
+	return n
+}
+
+// folderOf is that from which the manual makes a secret.
+func folderOf(secrets, name string) string {
+	if name == "roomd-key" {
+		return secrets
+	}
+	return filepath.Join(secrets, strings.TrimPrefix(name, "roomd-"))
+}
+
+// secret is what `kubectl create secret --from-file` makes of a folder.
+func (n *node) secret(name string) map[string]string {
+	data, dir := map[string]string{}, folderOf(n.secrets, name)
+	for _, entry := range cluster.Must(os.ReadDir(dir))(n.t) {
+		if !entry.IsDir() {
+			data[entry.Name()] = string(cluster.Must(os.ReadFile(filepath.Join(dir, entry.Name())))(n.t))
+		}
+	}
+	return data
 }
 
 type pod struct {
 	container
+	inits  []*pod // its init containers
 	name   string
 	node   *node
 	args   []string
@@ -59,19 +85,28 @@ func (n *node) pods(m manifests, name string) []*pod {
 	w := named(n.t, m.workloads(), name)
 	pods := n.plan(m, w)
 	for _, p := range pods {
-		p.setVariables(m)
-		p.mount(m, w.Spec.Template.Spec)
-		for _, arg := range p.Args {
-			for name, value := range p.env {
-				arg = strings.ReplaceAll(arg, "$("+name+")", value)
-			}
-			p.args = append(p.args, p.localize(arg))
-		}
-		for name, value := range p.env {
-			p.env[name] = p.localize(value)
+		p.prepare(m, w.Spec.Template.Spec)
+		for _, c := range w.Spec.Template.Spec.InitContainers {
+			first := &pod{container: c, name: p.name, node: n}
+			first.prepare(m, w.Spec.Template.Spec)
+			p.inits = append(p.inits, first)
 		}
 	}
 	return pods
+}
+
+func (p *pod) prepare(m manifests, spec podSpec) {
+	p.setVariables(m)
+	p.mount(m, spec)
+	for _, arg := range p.Args {
+		for name, value := range p.env {
+			arg = strings.ReplaceAll(arg, "$("+name+")", value)
+		}
+		p.args = append(p.args, p.localize(arg))
+	}
+	for name, value := range p.env {
+		p.env[name] = p.localize(value)
+	}
 }
 
 func (p *pod) setVariables(m manifests) {
@@ -84,6 +119,9 @@ func (p *pod) setVariables(m manifests) {
 	fields := map[string]string{"metadata.name": p.name, "status.podIP": "127.0.0.1"}
 	for _, v := range p.Env {
 		p.env[v.Name] = cmp.Or(v.Value, fields[v.ValueFrom.FieldRef.FieldPath])
+		if ref := v.ValueFrom.SecretKeyRef; ref.Name != "" {
+			p.env[v.Name] = p.node.secret(ref.Name)[ref.Key]
+		}
 	}
 }
 
@@ -96,9 +134,15 @@ func (p *pod) mount(m manifests, spec podSpec) {
 		p.mounts[mount.MountPath] = folders[mount.Name]
 	}
 	for _, volume := range spec.Volumes {
+		if folders[volume.Name] == "" {
+			continue
+		}
 		files := map[string]string{}
+		if name := volume.Secret.SecretName; name != "" && len(volume.Secret.Items) == 0 {
+			files = p.node.secret(name)
+		}
 		for _, item := range volume.Secret.Items {
-			files[item.Path] = string(cluster.Must(os.ReadFile(filepath.Join(p.node.secrets, item.Key)))(t))
+			files[item.Path] = p.node.secret(volume.Secret.SecretName)[item.Key]
 		}
 		if volume.ConfigMap.Name != "" {
 			for name, text := range named(t, m.all("ConfigMap"), volume.ConfigMap.Name).Data {
@@ -155,13 +199,31 @@ func (p *pod) run(bin string) *proc.Process {
 	return start(p.node.t, p.name, p.environ(), slices.Concat([]string{program}, p.Command[1:], p.args)...)
 }
 
+// initialize runs the init containers of some pods, all at once, to their end.
+func initialize(t *testing.T, pods []*pod, images map[string]image) {
+	var running []*proc.Process
+	for _, p := range pods {
+		for _, first := range p.inits {
+			running = append(running, first.run(images[first.Image].bin))
+		}
+	}
+	for _, process := range running {
+		select {
+		case <-process.Done():
+			cluster.Check(t, process.Wait())
+		case <-time.After(cluster.Patience):
+			t.Fatal("an init container did not end")
+		}
+	}
+}
+
 // ask makes a probe's request, and returns nil if it gets the status.
 func (p *pod) ask(probe probe, status int) error {
 	addr := p.addr(probe.HTTPGet.Port)
 	if addr == "" {
 		return fmt.Errorf("%s has no port %q", p.name, probe.HTTPGet.Port)
 	}
-	resp, err := (&http.Client{Timeout: 10 * time.Second}).Get("http://" + addr + probe.HTTPGet.Path)
+	resp, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}).Get("http://" + addr + probe.HTTPGet.Path)
 	if err != nil {
 		return fmt.Errorf("%s: %w", p.name, err)
 	}

@@ -47,7 +47,7 @@ type podSpec struct {
 	TerminationGracePeriodSeconds int
 	EnableServiceLinks            *bool
 	TopologySpreadConstraints     []struct{ LabelSelector selector }
-	Containers                    []container
+	InitContainers, Containers    []container
 	Volumes                       []struct {
 		Name      string
 		ConfigMap struct{ Name string }
@@ -64,7 +64,10 @@ type container struct {
 	EnvFrom       []struct{ ConfigMapRef struct{ Name string } }
 	Env           []struct {
 		Name, Value string
-		ValueFrom   struct{ FieldRef struct{ FieldPath string } }
+		ValueFrom   struct {
+			FieldRef     struct{ FieldPath string }
+			SecretKeyRef struct{ Name, Key string }
+		}
 	}
 	Ports []struct {
 		Name          string

@@ -48,8 +48,7 @@ type deployment struct {
 }
 
 func deploy(t *testing.T, m manifests, images map[string]image) deployment {
-	n := &node{t: t, addrs: map[string]string{}, secrets: filepath.Join(t.TempDir(), "secrets")}
-	output(t, exec.Command(filepath.Join(images["registry.example/roomd:v1"].bin, "roomd"), "secrets", n.secrets))
+	n := newNode(t)
 	withStores := m
 	if len(m.all("StatefulSet")) == 1 {
 		withStores = render(t, "complete")
@@ -60,6 +59,9 @@ func deploy(t *testing.T, m manifests, images map[string]image) deployment {
 	}
 	// At a first install, routers and hosts may well start before the stores.
 	for _, p := range slices.Concat(d.routers, d.hosts) {
+		if len(p.inits) > 0 {
+			continue
+		}
 		d.running[p] = p.run(images[p.Image].bin)
 		cluster.Await(t, func() error { return p.ask(p.StartupProbe, http.StatusOK) })
 		cluster.Check(t, p.ask(p.ReadinessProbe, http.StatusServiceUnavailable))
@@ -69,6 +71,12 @@ func deploy(t *testing.T, m manifests, images map[string]image) deployment {
 	}
 	for _, p := range d.nats {
 		d.stop[p] = startNATS(t, p)
+	}
+	initialize(t, d.routers, images)
+	for _, p := range d.routers {
+		if len(p.inits) > 0 {
+			d.running[p] = p.run(images[p.Image].bin)
+		}
 	}
 	awaitProbes(t, slices.Concat(d.etcd, d.nats, d.routers, d.hosts))
 	return d
@@ -109,6 +117,9 @@ func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 		session := cluster.Must(player.Join(ctx, room.ID, client.JoinOptions{}))(t)
 		game.play(ctx, t, session)
 		d.checkHTTP(t)
+		if len(m.all("StatefulSet")) > 1 {
+			d.checkStoresRefuseStrangers(t)
+		}
 		if replicas := streamReplicas(t, d.nats[0]); replicas != 3 {
 			t.Errorf("the stream has %d replicas, want 3", replicas)
 		}
@@ -123,6 +134,7 @@ func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 				t.Fatalf("%s did not stop", p.name)
 			}
 			game.play(ctx, t, session)
+			initialize(t, []*pod{p}, images)
 			d.running[p] = p.run(images[p.Image].bin)
 			awaitProbes(t, []*pod{p})
 		}
@@ -158,7 +170,7 @@ func (i image) play(ctx context.Context, t *testing.T, session *client.Session) 
 }
 
 func streamReplicas(t *testing.T, p *pod) int {
-	conn := cluster.Must(nats.Connect(p.addr("client")))(t)
+	conn := cluster.Must(nats.Connect(p.addr("client"), nats.Secure(p.node.tls("roomd-nats")), nats.UserInfo("roomd", p.env["PASSWORD"])))(t)
 	defer conn.Close()
 	return cluster.Must(cluster.Must(conn.JetStream())(t).StreamInfo("ROOMD_ROOMS"))(t).Config.Replicas
 }

@@ -27,11 +27,14 @@ func etcdConfig(t *testing.T, p *pod) *embed.Config {
 	for name, field := range map[string]*[]url.URL{
 		"listen-client-urls": &config.ListenClientUrls, "advertise-client-urls": &config.AdvertiseClientUrls,
 		"listen-peer-urls": &config.ListenPeerUrls, "initial-advertise-peer-urls": &config.AdvertisePeerUrls,
-		"listen-metrics-urls": &config.ListenMetricsUrls,
+		"listen-metrics-urls": &config.ListenMetricsUrls, "listen-client-http-urls": &config.ListenClientHttpUrls,
 	} {
 		parsed := cluster.Must(url.Parse(flagValue(p.args, name)))(t)
 		cluster.Must(stores.Loopback(parsed.Host))(t)
 		*field = []url.URL{*parsed}
+	}
+	if name := flagValue(p.args, "peer-cert-allowed-cn"); name != "" {
+		config.PeerTLSInfo.AllowedCNs = []string{name}
 	}
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
 	cluster.Check(t, config.Validate())
@@ -90,7 +93,7 @@ func (p *pod) onVolume(path string) bool {
 
 func TestStoresHaveTheSettingsThatThePromisesAssume(t *testing.T) {
 	m := render(t, "complete")
-	n := &node{t: t, addrs: map[string]string{}}
+	n := newNode(t)
 	for _, p := range n.pods(m, "etcd") {
 		c := etcdConfig(t, p)
 		if c.AutoCompactionMode != embed.CompactorModePeriodic || c.AutoCompactionRetention != "10m" || !p.onVolume(c.Dir) {

@@ -57,8 +57,6 @@ spec:
             - --drain-deadline=2m
           envFrom:
             - configMapRef: {name: roomd}
-            # For ROOMD_ETCD_LOGIN and ROOMD_NATS_LOGIN.
-            - secretRef: {name: roomd-stores, optional: true}
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -94,6 +92,8 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: key, mountPath: /etc/roomd, readOnly: true}
+            - {name: etcd, mountPath: /etc/stores/etcd, readOnly: true}
+            - {name: nats, mountPath: /etc/stores/nats, readOnly: true}
       volumes:
         - name: key
           secret:
@@ -104,6 +104,10 @@ spec:
               - {key: tls.crt, path: tls.crt}
               - {key: tls.key, path: tls.key}
               - {key: ca.crt, path: ca.crt}
+        - name: etcd
+          secret: {secretName: roomd-etcd, defaultMode: 0440}
+        - name: nats
+          secret: {secretName: roomd-nats, defaultMode: 0440}
 ---
 apiVersion: v1
 kind: Service

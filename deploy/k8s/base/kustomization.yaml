@@ -11,6 +11,10 @@ configMapGenerator:
   - name: roomd
     literals:
       - ROOMD_REPLICAS=3
+      - ROOMD_ETCD_TLS_DIR=/etc/stores/etcd
+      - ROOMD_ETCD_LOGIN_FILE=/etc/stores/etcd/login
+      - ROOMD_NATS_TLS_DIR=/etc/stores/nats
+      - ROOMD_NATS_LOGIN_FILE=/etc/stores/nats/login
       - ROOMD_LOG_JSON=true
       # Wait for the stores for ever: a crash loop's back-off would outlast their outage.
       - ROOMD_STORE_WAIT=0s

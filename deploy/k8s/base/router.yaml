@@ -53,8 +53,6 @@ spec:
             - --stop-delay=5s
           envFrom:
             - configMapRef: {name: roomd}
-            # For ROOMD_ETCD_LOGIN and ROOMD_NATS_LOGIN.
-            - secretRef: {name: roomd-stores, optional: true}
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -88,6 +86,8 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: key, mountPath: /etc/roomd, readOnly: true}
+            - {name: etcd, mountPath: /etc/stores/etcd, readOnly: true}
+            - {name: nats, mountPath: /etc/stores/nats, readOnly: true}
       volumes:
         - name: key
           secret:
@@ -98,6 +98,10 @@ spec:
               - {key: tls.crt, path: tls.crt}
               - {key: tls.key, path: tls.key}
               - {key: ca.crt, path: ca.crt}
+        - name: etcd
+          secret: {secretName: roomd-etcd, defaultMode: 0440}
+        - name: nats
+          secret: {secretName: roomd-nats, defaultMode: 0440}
 ---
 apiVersion: v1
 kind: Service

@@ -7,7 +7,8 @@ spec:
   serviceName: etcd
   # No node is ready until a second one runs.
   podManagementPolicy: Parallel
-  minReadySeconds: 10
+  # A rolling update would delete a pod while another is down, and lose the quorum. roll.sh evicts them instead.
+  updateStrategy: {type: OnDelete}
   selector:
     matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: etcd}
   template:
@@ -44,17 +45,30 @@ spec:
           args:
             - --name=$(POD_NAME)
             - --data-dir=/var/lib/etcd/data
-            - --listen-client-urls=http://0.0.0.0:2379
-            - --listen-peer-urls=http://0.0.0.0:2380
+            - --listen-client-urls=https://0.0.0.0:2379
+            # On one port with HTTP, gRPC's watches can starve under TLS.
+            - --listen-client-http-urls=https://0.0.0.0:2382
+            - --listen-peer-urls=https://0.0.0.0:2380
             - --listen-metrics-urls=http://0.0.0.0:2381
-            - --advertise-client-urls=http://$(POD_NAME).etcd:2379
-            - --initial-advertise-peer-urls=http://$(POD_NAME).etcd:2380
-            - --initial-cluster=etcd-0=http://etcd-0.etcd:2380,etcd-1=http://etcd-1.etcd:2380,etcd-2=http://etcd-2.etcd:2380
+            - --advertise-client-urls=https://$(POD_NAME).etcd:2379
+            - --initial-advertise-peer-urls=https://$(POD_NAME).etcd:2380
+            - --initial-cluster=etcd-0=https://etcd-0.etcd:2380,etcd-1=https://etcd-1.etcd:2380,etcd-2=https://etcd-2.etcd:2380
             - --initial-cluster-token=roomd
             # Without compaction, history fills the 2 GiB quota and writes stop.
             - --auto-compaction-mode=periodic
             - --auto-compaction-retention=10m
             - --enable-grpc-gateway=false
+            - --cert-file=/etc/etcd/tls.crt
+            - --key-file=/etc/etcd/tls.key
+            - --trusted-ca-file=/etc/etcd/ca.crt
+            - --client-cert-auth
+            - --peer-cert-file=/etc/etcd/tls.crt
+            - --peer-key-file=/etc/etcd/tls.key
+            - --peer-trusted-ca-file=/etc/etcd/ca.crt
+            - --peer-client-cert-auth
+            # A peer is known by its certificate. DNS learns a new pod's address too late to check that.
+            - --peer-cert-allowed-cn=etcd
+            - --peer-skip-client-san-verification
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -62,6 +76,7 @@ spec:
             - {name: client, containerPort: 2379}
             - {name: peer, containerPort: 2380}
             - {name: metrics, containerPort: 2381}
+            - {name: http, containerPort: 2382}
           # Only readiness needs a quorum.
           startupProbe:
             httpGet: {path: /livez, port: metrics}
@@ -87,6 +102,16 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: data, mountPath: /var/lib/etcd}
+            - {name: tls, mountPath: /etc/etcd, readOnly: true}
+      volumes:
+        - name: tls
+          secret:
+            secretName: roomd-etcd-node
+            defaultMode: 0440
+            items:
+              - {key: tls.crt, path: tls.crt}
+              - {key: tls.key, path: tls.key}
+              - {key: ca.crt, path: ca.crt}
   volumeClaimTemplates:
     - metadata:
         name: data

@@ -5,6 +5,8 @@ resources:
   - etcd.yaml
   - nats.yaml
   - network.yaml
+patches:
+  - path: etcd-auth.yaml
 configMapGenerator:
   - name: nats
     files: [nats.conf]

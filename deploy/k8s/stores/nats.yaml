@@ -7,7 +7,8 @@ spec:
   serviceName: nats
   # No node is ready until a second one runs.
   podManagementPolicy: Parallel
-  minReadySeconds: 10
+  # A rolling update would delete a pod while another is down, and lose the quorum. roll.sh evicts them instead.
+  updateStrategy: {type: OnDelete}
   selector:
     matchLabels: {app.kubernetes.io/name: roomd, app.kubernetes.io/component: nats}
   template:
@@ -44,6 +45,8 @@ spec:
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: PASSWORD
+              valueFrom: {secretKeyRef: {name: roomd-nats-node, key: password}}
           ports:
             - {name: client, containerPort: 4222}
             - {name: route, containerPort: 6222}
@@ -74,9 +77,18 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/nats, readOnly: true}
             - {name: data, mountPath: /var/lib/nats}
+            - {name: tls, mountPath: /etc/tls, readOnly: true}
       volumes:
         - name: config
           configMap: {name: nats}
+        - name: tls
+          secret:
+            secretName: roomd-nats-node
+            defaultMode: 0440
+            items:
+              - {key: tls.crt, path: tls.crt}
+              - {key: tls.key, path: tls.key}
+              - {key: ca.crt, path: ca.crt}
   volumeClaimTemplates:
     - metadata:
         name: data

@@ -1,4 +1,4 @@
-# Neither store asks for a password, so these policies are all that guards them.
+# Only routers and hosts reach the stores, and only its own nodes reach a store's peer port.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
