@@ -1,4 +1,4 @@
-//nolint:ineffassign,staticcheck,errcheck,unused // The manual's excerpts leave out error handling, and are only compiled.
+//nolint:ineffassign,staticcheck,errcheck,unused // The manual's excerpts leave out error handling. TestTheGoExcerptsRun runs them.
 package docs_test
 
 import (
@@ -45,7 +45,7 @@ func joined(r *room.Room, j room.Join) {
 	hand.Cards = append(hand.Cards, r.Rand().Int32N(52))
 }
 
-var _ = room.Game{
+var migrating = room.Game{
 	Version: 2,
 	Reads:   room.Versions{Oldest: 1},
 	Migrate: func(from uint32, state *room.RawState) error {

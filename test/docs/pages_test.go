@@ -1,4 +1,4 @@
-// Package docs_test holds the manual to the product: its code compiles, its
+// Package docs_test holds the manual to the product: its code compiles and runs, its
 // room types and command lines parse, its links lead somewhere, and it has no
 // block that nothing checks.
 package docs_test

@@ -1,0 +1,164 @@
+package docs_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/roomd-dev/roomd/examples/duel/duel"
+	"github.com/roomd-dev/roomd/games/cards"
+	"github.com/roomd-dev/roomd/games/tally"
+	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/roomtype/typeyaml"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/sdk/rollback"
+	"github.com/roomd-dev/roomd/sdk/room"
+	"github.com/roomd-dev/roomd/sdk/roomtest"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+// reader stands for the code around an excerpt, and keeps what the excerpt hands to it.
+type reader struct {
+	mu          sync.Mutex
+	used, drawn []any
+}
+
+// newReader fails the test if an excerpt ends with an error.
+func newReader(t *testing.T) *reader {
+	r := new(reader)
+	keep := func(list *[]any) func(...any) {
+		return func(values ...any) {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			for _, value := range values {
+				if err, failed := value.(error); failed {
+					t.Error(err)
+				}
+			}
+			*list = append(*list, values...)
+		}
+	}
+	use, draw = keep(&r.used), keep(&r.drawn)
+	readKeys = func() rollback.Input { return duel.Right }
+	newGame = func() rollback.Game { return duel.New(1) }
+	return r
+}
+
+// book is a backend's ledger that stops at the first payout.
+type book struct{ paid cards.Payout }
+
+var errPaid = errors.New("paid")
+
+func (*book) Cursor() string          { return "" }
+func (*book) SaveCursor(string) error { return nil }
+func (b *book) PayOnce(_ string, payout cards.Payout) error {
+	b.paid = payout
+	return errPaid
+}
+
+// The excerpts connecting and looping name machines that do not exist, and are only compiled.
+func TestTheGoExcerptsRun(t *testing.T) {
+	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1})
+	backend := probe.Dial(t, cluster.Must(c.Token(auth.Claims{Scope: auth.Backend, Subject: "shop"}))(t), c.Addrs()...)
+	// A player has the grant that the manual's own PlayerToken gives.
+	player := func(t *testing.T, actor, roomType string) *client.Client {
+		token := cluster.Must(backend.PlayerToken(t.Context(), actor, client.TokenOptions{Types: []string{roomType}}))(t)
+		return probe.Dial(t, token, c.Addrs()...)
+	}
+	run := func(name string, test func(*testing.T, context.Context, *reader)) {
+		t.Run(name, func(t *testing.T) { test(t, probe.Context(t), newReader(t)) })
+	}
+
+	run("playing", func(t *testing.T, ctx context.Context, r *reader) {
+		playing(ctx, player(t, "ada", "tally"))
+		var total struct{ Value int64 }
+		entity, _ := r.drawn[len(r.drawn)-1].(*client.View).Get("total")
+		if err := entity.Decode(&total); err != nil || total.Value != 2 {
+			t.Errorf("the last view's total is %d (%v), want 2", total.Value, err)
+		}
+	})
+	run("inviting, announcing and paying", func(t *testing.T, ctx context.Context, r *reader) {
+		inviting(ctx, backend, player(t, "ben", "cards"))
+		ben, _ := r.used[0].(*client.Session)
+		if ben == nil {
+			t.FailNow()
+		}
+		announcing(ctx, backend, ben.RoomID())
+		ana := cluster.Must(player(t, "ana", "cards").Join(ctx, ben.RoomID(), client.JoinOptions{}))(t)
+		cluster.Check(t, cluster.Must(ana.Command("start", nil))(t).Answer(ctx, nil))
+		cluster.Check(t, ana.Leave(ctx))
+		b := new(book)
+		ledger = b
+		if err := paying(ctx, backend); !errors.Is(err, errPaid) || b.paid.Actor != "ben" {
+			t.Errorf("the backend ended with %v and paid %+v, want ben paid for ana's forfeit", err, b.paid)
+		}
+	})
+	run("mastering", func(t *testing.T, ctx context.Context, r *reader) {
+		types := cluster.Must(typeyaml.Parse("bell.yaml", []byte(read(t, "examples/master/bell.yaml"))))(t)
+		cluster.Check(t, c.Apply(ctx, types...))
+		game := tally.Game()
+		game.Name, game.Types = "bell", nil
+		mastering(ctx, player(t, "mia", "bell"), game)
+		if session, _ := r.used[0].(*client.Session); session != nil {
+			cluster.Check(t, cluster.Must(session.Command("add", map[string]int{"n": 1}))(t).Durable(ctx))
+		}
+	})
+	run("relayed", func(t *testing.T, ctx context.Context, r *reader) {
+		var playing sync.WaitGroup
+		defer playing.Wait()
+		for _, actor := range []string{"left", "right"} {
+			peer := player(t, actor, "lockstep")
+			defer peer.Close()
+			playing.Go(func() { relayed(ctx, peer, nil) })
+		}
+		cluster.Await(t, func() error {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			if len(r.drawn) < 60 {
+				return fmt.Errorf("%d frames are drawn", len(r.drawn))
+			}
+			return nil
+		})
+	})
+}
+
+func TestTheGoExcerptsThatNeedNoClusterRun(t *testing.T) {
+	r := newReader(t)
+	steering()
+	if x, y := r.drawn[0].(float64), r.drawn[1].(float64); math.Abs(x-1.5) > 0.001 || math.Abs(y-2) > 0.001 {
+		t.Errorf("the ship is at %v, %v, want 1.5, 2", x, y)
+	}
+	syncTesting(newGame(), duel.Right, duel.Right)
+
+	session := cluster.Must(rollback.New(newGame(), rollback.Config{Players: 2, Window: 12}))(t)
+	recording(session, nil)
+
+	entities := []room.RawEntity{{Kind: "player", Fields: map[string]room.Body{"score": {}}}}
+	cluster.Check(t, migrating.Migrate(1, &room.RawState{Entities: entities}))
+	if fields := slices.Collect(maps.Keys(entities[0].Fields)); !slices.Equal(fields, []string{"points"}) {
+		t.Errorf("the migration left the fields %v", fields)
+	}
+
+	game := tally.Game()
+	game.Kinds, game.New = []room.AnyKind{hands}, func() room.Hooks {
+		return room.Hooks{Joined: joined, Command: func(r *room.Room, c room.Command) (any, error) {
+			emitting(r, c.Actor)
+			return nil, nil
+		}}
+	}
+	table := roomtest.New(t, game, roomtest.Options{})
+	ana := table.Join("ana")
+	if hand := roomtest.Get[Hand](ana.View(), "hand/ana"); len(hand.Cards) != 1 {
+		t.Errorf("ana's hand is %v", hand)
+	}
+	cluster.Must(ana.Command("win", nil))(t)
+	if _, ended := table.Ending(); !ended || !slices.ContainsFunc(table.Events(), func(e roomtest.Event) bool { return e.Name == "payout" }) {
+		t.Errorf("want an ending and a payout, have %v", table.Events())
+	}
+}
