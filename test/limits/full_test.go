@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"flag"
-	"os/exec" //TMP
 	"fmt"
 	"slices"
 	"strings"
@@ -177,7 +176,6 @@ func TestARoomAtEveryLimitSurvivesATransferAndAFailover(t *testing.T) {
 	cluster.Must(c.HostOf(ctx, id))(t).Kill()
 	check("the failover", epoch)
 
-	hw, _ := exec.Command("sh", "-c", fmt.Sprintf("grep VmHWM /proc/%d/status /proc/%d/status", c.Routers[0].PID, first.PID)).CombinedOutput(); t.Log(string(hw)) //TMP
 	stored := cluster.Must(c.ConnectJetStream(t).Stream(ctx, "ROOMD_ROOMS"))(t)
 	t.Logf("its log holds %d bytes", stored.CachedInfo().State.Bytes)
 	if strings.Contains(c.Logs(), "too far behind") {

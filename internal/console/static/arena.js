@@ -381,15 +381,20 @@ async function bounded(parents, ms, work) {
   const limit = new AbortController();
   const follow = () => limit.abort(parents.find((parent) => parent.aborted)?.reason);
   const expire = () => limit.abort(new DOMException(`no answer within ${ms} ms`, "TimeoutError"));
-  const timer = ms === void 0 ? void 0 : setTimeout(expire, ms);
+  let timer = ms === void 0 ? void 0 : setTimeout(expire, ms);
+  const renew = () => {
+    clearTimeout(timer);
+    timer &&= setTimeout(expire, ms);
+  };
   for (const parent of parents) {
     if (parent.aborted) follow();
     parent.addEventListener("abort", follow);
   }
   try {
-    return await work(limit.signal);
+    return await work(limit.signal, renew);
   } finally {
     clearTimeout(timer);
+    timer = void 0;
     for (const parent of parents) parent.removeEventListener("abort", follow);
   }
 }
@@ -409,6 +414,10 @@ var Retrier = class {
   #failures = 0;
   /** A token that a router called expired. */
   #refused;
+  /** The addresses that have proved wrong, and have not answered since. */
+  #wrong = /* @__PURE__ */ new Set();
+  /** Once a connection has worked, a wrong address is a proxy's passing fault. */
+  #worked = false;
   #cluster;
   constructor(cluster) {
     this.#cluster = cluster;
@@ -437,12 +446,19 @@ var Retrier = class {
   progressed(lasting) {
     this.#refused = this.last = void 0;
     this.#lastAnswered = false;
+    this.#worked = true;
     this.#failures = lasting ? 0 : Math.min(this.#failures, 1);
   }
   /** Throws a failure that is final, and otherwise returns the one to report. */
   #note(thrown, router2, token) {
     this.#failures++;
-    if (thrown instanceof RoomdError) {
+    if (thrown instanceof RoomdError && thrown.code === "wrong_address" && token) {
+      const retryable = this.#worked || this.#wrong.add(router2).size < new Set(this.#cluster.routers).size;
+      const wrong = new RoomdError(thrown.code, `reach ${router2}: ${thrown.message}`, { retryable });
+      if (!retryable) throw wrong;
+      if (!this.last || !this.#lastAnswered) this.last = wrong;
+    } else if (thrown instanceof RoomdError) {
+      this.#wrong.delete(router2);
       const renew = thrown.code === "token_expired" && this.#cluster.tokens.renewable && token && !this.#refused;
       if (!renew && !thrown.retryable) throw thrown;
       if (token) this.#refused = renew ? token : void 0;
@@ -477,7 +493,9 @@ function roomOf(room, progress) {
     properties: room.properties ?? {},
     capacity: room.capacity ?? 0,
     seats: (room.seats ?? []).map((seat) => seatOf(seat, Date.now())),
+    reserved: room.reserved ?? [],
     createdAt: new Date(room.createdAt),
+    createdBy: room.createdBy,
     detail: room.detail ?? "",
     ending: endingOf(room.ending),
     progress: progress && {
@@ -497,105 +515,6 @@ function deadlineOf(secondsLeft, now) {
 function endingOf(ending) {
   return ending && { reason: ending.reason, detail: ending.detail ?? "", result: ending.result ?? null };
 }
-
-// ../../../sdk/ts/src/connection.ts
-var beatMs = 1e3;
-var silentBeats = 5;
-var backlogBytes = 64 << 10;
-var drainPollMs = 10;
-var Connection = class {
-  /** Rejects with why the connection ended. */
-  lost;
-  #reject = () => {
-  };
-  #socket;
-  #codec;
-  #core;
-  #changed;
-  #beats;
-  #closed = new AbortController();
-  #drain;
-  #quiet = 0;
-  #greeted = false;
-  constructor(router2, token, transport, core, changed) {
-    this.lost = new Promise((_, reject) => {
-      this.#reject = reject;
-    });
-    this.#core = core;
-    this.#changed = changed;
-    this.#codec = transport.open();
-    this.#socket = new WebSocket(`${router2.replace(/^http/, "ws")}/v1/play`, transport.subprotocol);
-    this.#socket.binaryType = "arraybuffer";
-    this.#socket.onopen = () => {
-      this.#socket.send(this.#codec.encode(core.connect(token)));
-      this.#greeted = true;
-      this.flush();
-    };
-    this.#socket.onmessage = ({ data }) => this.#receive(data);
-    this.#socket.onclose = this.#socket.onerror = () => {
-      const unopened = "the router is down, or its --origins does not allow this page";
-      this.close(new Error(this.#greeted ? "the connection was lost" : unopened));
-    };
-    this.#beats = setInterval(() => this.#beat(), beatMs);
-    if (typeof document !== "undefined") this.#followPage();
-  }
-  /** Sends what the core has ready. */
-  flush() {
-    clearTimeout(this.#drain);
-    while (this.#greeted && this.#socket.readyState === WebSocket.OPEN) {
-      if (this.#socket.bufferedAmount > backlogBytes) {
-        this.#drain = setTimeout(() => this.flush(), drainPollMs);
-        return;
-      }
-      const frame = this.#core.next(Date.now());
-      if (!frame) return;
-      this.#socket.send(this.#codec.encode(frame));
-    }
-  }
-  close(cause) {
-    this.#hangUp();
-    this.#closed.abort();
-    this.#reject(cause);
-  }
-  /**
-   * Chromium keeps a page that was left, for the Back button, and answers pings on its socket: the seat would never
-   * go into grace. The socket is closed only at "freeze", so that the page's own "pagehide" listeners can still send.
-   */
-  #followPage() {
-    const options = { signal: this.#closed.signal };
-    const left = () => {
-      document.addEventListener("freeze", () => this.#hangUp(), options);
-      addEventListener("pageshow", () => this.close(new Error("the page was left")), options);
-    };
-    addEventListener("pagehide", left, options);
-  }
-  #hangUp() {
-    clearInterval(this.#beats);
-    clearTimeout(this.#drain);
-    this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;
-    this.#socket.close();
-  }
-  #receive(data) {
-    this.#quiet = 0;
-    try {
-      const frame = this.#codec.decode(data);
-      if (frame.error) throw errorOf(frame.error);
-      this.#core.receive(frame, Date.now());
-    } catch (cause) {
-      this.close(cause);
-      return;
-    }
-    this.#changed();
-  }
-  #beat() {
-    if (++this.#quiet >= silentBeats) {
-      this.close(new Error(`the router said nothing for ${silentBeats * beatMs / 1e3} s`));
-      return;
-    }
-    this.#core.beat(Date.now());
-    this.#changed();
-  }
-};
 
 // ../../../sdk/ts/src/heard.ts
 var remembered = 4096;
@@ -946,6 +865,7 @@ function differences(before, after) {
 }
 
 // ../../../sdk/ts/src/core.ts
+var beatMs = 1e3;
 var protocolVersion = 1;
 var maxInputs = 64;
 var endings = {
@@ -969,6 +889,10 @@ var Core = class {
   ticket;
   rttMs = 0;
   leaving = false;
+  /** How many later joins of the client may take the seat over. Leave waits for them. */
+  heirs = 0;
+  /** How much of the awaited view has come, from 0 to 1. */
+  arrived = 0;
   /** What the room last said it was recovering from. */
   waitsFor = "";
   ended;
@@ -981,6 +905,9 @@ var Core = class {
   #awaitsView = true;
   #leaveSent = false;
   #pingDue = false;
+  #pingedAt = 0;
+  /** How many parts have yet to be confirmed. */
+  #partsOwed = 0;
   #inputSeq = 0;
   #inputs = [];
   constructor(wish) {
@@ -993,26 +920,36 @@ var Core = class {
   get canSend() {
     return !this.ended && !this.leaving && !this.#wish.spectator;
   }
+  /** Makes a session that has yet to connect ask for this room. */
+  headFor(roomId) {
+    this.#wish = { ...this.#wish, target: { roomId } };
+  }
   /** Returns the first frame of a new connection. */
   connect(token) {
     const { target, session, spectator, payload } = this.#wish;
     const resume = this.roomId !== "";
     const wanted = resume ? { roomId: this.roomId, payload: null } : { ...target, payload };
     this.#pingDue = true;
-    const attempt = ++this.#attempt;
-    return { hello: { ...wanted, protocolVersion, session, attempt, resume, epoch: this.#epoch, spectator, token } };
+    this.#partsOwed = 0;
+    const place = { session, attempt: ++this.#attempt, resume, epoch: this.#epoch };
+    return { hello: { ...wanted, ...place, protocolVersion, spectator, token, parts: true } };
   }
   /** Returns the frame to send now, if there is one. */
   next(now) {
     if (this.ended) return void 0;
     if (this.#pingDue) {
       this.#pingDue = false;
+      this.#pingedAt = now;
       return { ping: { nonce: now } };
+    }
+    if (this.#partsOwed > 0) {
+      this.#partsOwed--;
+      return { partTaken: {} };
     }
     if (!this.#live) return void 0;
     const input = this.#inputs.shift();
     if (input) return { input };
-    if (this.leaving && !this.#leaveSent && this.commands.allApplied) {
+    if (this.leaving && !this.#leaveSent && this.heirs === 0 && this.commands.allApplied) {
       this.#leaveSent = true;
       return { leave: {} };
     }
@@ -1042,6 +979,7 @@ var Core = class {
   interrupt(detail) {
     this.#live = false;
     this.#inputs = [];
+    this.arrived = 0;
     if (this.roomId === "" || this.#recovering || this.ended) return;
     this.#recovering = true;
     this.events.push({ type: "recovering", detail });
@@ -1057,7 +995,11 @@ var Core = class {
   /** Takes one frame. What it throws ends the connection, and if it is not retryable, the session. */
   receive(frame, now) {
     if (this.ended) return;
-    if (frame.entered) {
+    if (!frame.pong && now - this.#pingedAt > 1.5 * beatMs) this.#pingDue = true;
+    if (frame.part) {
+      this.#partsOwed++;
+      if (this.#live && this.#awaitsView) this.arrived = ((frame.part.index ?? 0) + 1) / (frame.part.count ?? 1);
+    } else if (frame.entered) {
       this.#enter(frame.entered, now);
     } else if (frame.pong) {
       this.rttMs = Math.max(0, now - (frame.pong.nonce ?? now));
@@ -1150,10 +1092,172 @@ var Core = class {
   }
 };
 
+// ../../../sdk/ts/src/parts.ts
+var Assembly = class {
+  #parts = [];
+  /** Takes a part, and returns the frame's encoding if that completes it. */
+  add(part) {
+    const { index = 0, count: count2 = 0 } = part;
+    if (index === 0) this.#parts = [];
+    if (index !== this.#parts.length) throw new Error(`part ${index} of a frame is out of order`);
+    if (this.#parts.push(part) < count2) return void 0;
+    const parts = this.#parts.splice(0);
+    return part.data ? joinBytes(parts.flatMap(({ data }) => data ?? [])) : parts.map(({ text }) => text).join("");
+  }
+};
+function joinBytes(pieces) {
+  const whole = new Uint8Array(pieces.reduce((size2, piece) => size2 + piece.length, 0));
+  let at = 0;
+  for (const piece of pieces) {
+    whole.set(piece, at);
+    at += piece.length;
+  }
+  return whole.buffer;
+}
+
+// ../../../sdk/ts/src/connection.ts
+var silentBeats = 5;
+var backlogBytes = 64 << 10;
+var drainPollMs = 10;
+var Connection = class {
+  /** Rejects with why the connection ended. */
+  lost;
+  #reject = () => {
+  };
+  #socket;
+  #codec;
+  #core;
+  #changed;
+  #beats;
+  #closed = new AbortController();
+  #parts = new Assembly();
+  #drain;
+  #quiet = 0;
+  #greeted = false;
+  constructor(router2, token, transport, core, changed) {
+    this.lost = new Promise((_, reject) => {
+      this.#reject = reject;
+    });
+    this.#core = core;
+    this.#changed = changed;
+    this.#codec = transport.open();
+    this.#socket = new WebSocket(`${router2.replace(/^http/, "ws")}/v1/play`, transport.subprotocol);
+    this.#socket.binaryType = "arraybuffer";
+    this.#socket.onopen = () => {
+      this.#socket.send(this.#codec.encode(core.connect(token)));
+      this.#greeted = true;
+      this.flush();
+    };
+    this.#socket.onmessage = ({ data }) => this.#receive(data);
+    this.#socket.onclose = this.#socket.onerror = () => {
+      const unopened = "the router is down, or its --origins does not allow this page";
+      this.close(new Error(this.#greeted ? "the connection was lost" : unopened));
+    };
+    this.#beats = setInterval(() => this.#beat(), beatMs);
+    if (typeof document !== "undefined") this.#followPage();
+  }
+  /** Whether the socket has been open. */
+  get opened() {
+    return this.#greeted;
+  }
+  /** Sends what the core has ready. */
+  flush() {
+    clearTimeout(this.#drain);
+    while (this.#greeted && this.#socket.readyState === WebSocket.OPEN) {
+      if (this.#socket.bufferedAmount > backlogBytes) {
+        this.#drain = setTimeout(() => this.flush(), drainPollMs);
+        return;
+      }
+      const frame = this.#core.next(Date.now());
+      if (!frame) return;
+      this.#socket.send(this.#codec.encode(frame));
+    }
+  }
+  close(cause) {
+    this.#hangUp();
+    this.#closed.abort();
+    this.#reject(cause);
+  }
+  /**
+   * Chromium keeps a page that was left, for the Back button, and answers pings on its socket: the seat would never
+   * go into grace. The socket is closed only at "freeze", so that the page's own "pagehide" listeners can still send.
+   */
+  #followPage() {
+    const options = { signal: this.#closed.signal };
+    const left = () => {
+      document.addEventListener("freeze", () => this.#hangUp(), options);
+      addEventListener("pageshow", () => this.close(new Error("the page was left")), options);
+    };
+    addEventListener("pagehide", left, options);
+  }
+  #hangUp() {
+    clearInterval(this.#beats);
+    clearTimeout(this.#drain);
+    this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;
+    this.#socket.close();
+  }
+  #receive(data) {
+    this.#quiet = 0;
+    try {
+      const frame = this.#codec.decode(data);
+      if (frame.error) throw errorOf(frame.error);
+      this.#core.receive(frame, Date.now());
+      const whole = frame.part && this.#parts.add(frame.part);
+      if (whole) {
+        this.flush();
+        this.#core.receive(this.#codec.decode(whole), Date.now());
+      }
+    } catch (cause) {
+      this.close(cause);
+      return;
+    }
+    this.#changed();
+  }
+  #beat() {
+    if (++this.#quiet >= silentBeats) {
+      this.close(new Error(`the router said nothing for ${silentBeats * beatMs / 1e3} s`));
+      return;
+    }
+    this.#core.beat(Date.now());
+    this.#changed();
+  }
+};
+
+// ../../../sdk/ts/src/diagnosis.ts
+var askMs = 2e3;
+var Diagnosis = class {
+  #router;
+  #failures = 0;
+  /** How the router's address answered a plain request, just before the latest try. */
+  #status;
+  constructor(router2) {
+    this.#router = router2;
+  }
+  /** Takes why a WebSocket did not open, and returns what to report. */
+  async explain(cause, life) {
+    const status = this.#status;
+    this.#status = ++this.#failures % 2 === 0 ? await this.#ask(life) : void 0;
+    if (status === 426) {
+      const fix = "a proxy on the way must pass the Upgrade and Connection headers";
+      return new RoomdError("wrong_address", `the router answers HTTP, but no WebSocket reaches it: ${fix}`);
+    }
+    const latest = this.#status ?? status;
+    return latest && latest !== 426 ? new Error(`/v1/play answers with HTTP status ${latest}`) : cause;
+  }
+  #ask(life) {
+    return bounded([life], askMs, async (signal) => {
+      const response = await fetch(`${this.#router}/v1/play`, { signal, cache: "no-store" });
+      await response.body?.cancel();
+      return response.status;
+    }).catch(() => void 0);
+  }
+};
+
 // ../../../sdk/ts/src/session.ts
 var patienceMs = 3e4;
 var LiveSession = class {
   done;
+  #wish;
   #core;
   #retrier;
   #life = new AbortController();
@@ -1164,14 +1268,22 @@ var LiveSession = class {
   /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
   #holding = true;
   constructor(cluster, wish) {
+    this.#wish = wish;
     this.#core = new Core(wish);
     this.#retrier = new Retrier(cluster);
     this.done = this.#until(() => this.#core.ended);
   }
-  /** Starts the session, and returns once it has its first view. The signal bounds only that wait. */
-  async enter(transport, signal) {
-    void this.#run(transport);
+  /**
+   * Starts the session, and returns once it has its first view. The signal bounds only that wait.
+   *
+   * Earlier sessions of the client that have or want the same seat are its rivals. It lets them enter first, and holds
+   * back their Leave until it has taken the seat over, so the game sees one player join and none leave.
+   */
+  async enter(signal, { transport, earlier, progress }) {
     const core = this.#core;
+    const rivals = earlier.filter((session) => session.#isRivalOf(this.#wish));
+    for (const rival of rivals) rival.#core.heirs++;
+    void this.#follow(rivals).then(() => this.#run(transport, progress));
     try {
       await within(
         signal,
@@ -1179,8 +1291,12 @@ var LiveSession = class {
       );
     } catch {
       this.close();
-      const recovering = core.waitsFor && new RoomdError("unavailable", `the room is recovering: ${core.waitsFor}`);
-      throw gaveUp(signal, recovering || this.#retrier.last);
+      throw gaveUp(signal, this.#delay());
+    } finally {
+      for (const rival of rivals) {
+        rival.#core.heirs--;
+        rival.#connection?.flush();
+      }
     }
     if (core.ended && core.replica.view.epoch === 0) throw core.ended.error;
     setTimeout(() => {
@@ -1274,15 +1390,46 @@ var LiveSession = class {
   #unknown({ seq }) {
     return new RoomdError("unknown", `the fate of command ${seq} is unknown: ${this.error?.message}`);
   }
-  async #run(transport) {
+  #isRivalOf({ target, spectator }) {
+    const { roomId, ended, leaving } = this.#core;
+    const sameWish = stringify(target) === stringify(this.#wish.target) && spectator === this.#wish.spectator;
+    return !ended && !leaving && (sameWish || "roomId" in target && target.roomId === roomId);
+  }
+  /** Waits for rivals that are still joining, and heads for their room: a second search may not know of the seat yet. */
+  async #follow(rivals) {
+    for (const rival of rivals.filter(({ view }) => view.epoch === 0)) {
+      await rival.#until(() => rival.roomId || rival.error);
+      if (rival.roomId && "filter" in this.#wish.target) this.#core.headFor(rival.roomId);
+    }
+  }
+  /** Says what has kept the session from its first view. */
+  #delay() {
+    const { waitsFor, arrived } = this.#core;
+    if (waitsFor) return new RoomdError("unavailable", `the room is recovering: ${waitsFor}`);
+    if (!arrived) return this.#retrier.last;
+    return new RoomdError("unavailable", `the link is slow: ${Math.round(100 * arrived)}% of the view has arrived`);
+  }
+  async #run(transport, progress) {
+    const core = this.#core;
+    const diagnoses = /* @__PURE__ */ new Map();
     const connect = (router2, token) => {
       this.#life.signal.throwIfAborted();
       const opened = Date.now();
-      this.#connection = new Connection(router2, token, transport, this.#core, () => {
-        if (this.#core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
+      let reported = 0;
+      const connection = new Connection(router2, token, transport, core, () => {
+        if (core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
+        if (core.arrived && core.arrived !== reported) tell(progress, core.arrived);
+        reported = core.arrived;
         this.#changed();
       });
-      return this.#connection.lost;
+      this.#connection = connection;
+      const diagnosis = diagnoses.get(router2) ?? new Diagnosis(router2);
+      diagnoses.delete(router2);
+      return connection.lost.catch(async (cause) => {
+        if (connection.opened || core.roomId || core.ended) throw cause;
+        diagnoses.set(router2, diagnosis);
+        throw await diagnosis.explain(cause, this.#life.signal);
+      });
     };
     const failed = (cause) => {
       this.#core.waitsFor = "";
@@ -1309,18 +1456,9 @@ var LiveSession = class {
       if (event.type === "input_refused") {
         console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
       }
-      for (const listener of [...this.#listeners]) this.#tell(listener, event);
+      for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) tell(listener, event);
     }
     this.#holding = false;
-  }
-  #tell(listener, event) {
-    try {
-      if (this.#listeners.has(listener)) listener(event);
-    } catch (thrown) {
-      queueMicrotask(() => {
-        throw thrown;
-      });
-    }
   }
   #until(ready) {
     return new Promise((resolve) => {
@@ -1333,6 +1471,15 @@ var LiveSession = class {
     });
   }
 };
+function tell(listener, news) {
+  try {
+    listener(news);
+  } catch (thrown) {
+    queueMicrotask(() => {
+      throw thrown;
+    });
+  }
+}
 
 // ../../../sdk/ts/src/tokens.ts
 var renewAheadMs = 3e4;
@@ -1341,8 +1488,8 @@ var Tokens = class {
   #source;
   #life;
   #token;
+  /** On the clock of `performance.now()`. */
   #renewAt = Infinity;
-  #expires = Infinity;
   #renewal;
   constructor(fixed, source, life) {
     this.#token = fixed ?? "";
@@ -1356,16 +1503,17 @@ var Tokens = class {
   async get(refused) {
     if (!this.#source) return checked(this.#token);
     const held = this.#token !== "" && this.#token !== refused;
-    if (held && Date.now() < this.#renewAt) return this.#token;
+    if (held && performance.now() < this.#renewAt) return this.#token;
     this.#renewal ??= this.#renew(this.#source).finally(() => {
       this.#renewal = void 0;
     });
     await this.#renewal.catch((error) => {
-      if (!held || Date.now() > this.#expires) throw error;
+      if (!held) throw error;
     });
     return this.#token;
   }
   async #renew(source) {
+    const old = this.#token;
     try {
       const ask = (signal) => within(signal, Promise.resolve(source(signal)));
       this.#token = checked(await bounded([this.#life], sourceTimeoutMs, ask));
@@ -1373,18 +1521,19 @@ var Tokens = class {
       const { code, retryable } = cause instanceof RoomdError ? cause : new RoomdError("unavailable", "");
       throw new RoomdError(code, `get a token: ${messageOf(cause)}`, { retryable, cause });
     }
-    this.#expires = expiryOf(this.#token);
-    this.#renewAt = this.#expires - Math.min(renewAheadMs, (this.#expires - Date.now()) / 2);
+    if (this.#token === old) return;
+    const lifeMs = lifeMsOf(this.#token);
+    this.#renewAt = performance.now() + lifeMs - Math.min(renewAheadMs, lifeMs / 2);
   }
 };
 function checked(token) {
   if (typeof token === "string" && /^[ -~]+$/.test(token.trim())) return token.trim();
   throw new RoomdError("bad_token", "the token is empty or holds characters that no token has");
 }
-function expiryOf(token) {
+function lifeMsOf(token) {
   try {
-    const { exp } = JSON.parse(atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/")));
-    return typeof exp === "number" ? exp * 1e3 : Infinity;
+    const { iat, exp } = JSON.parse(atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/")));
+    return typeof iat === "number" && typeof exp === "number" ? (exp - iat) * 1e3 : Infinity;
   } catch {
     return Infinity;
   }
@@ -1398,6 +1547,9 @@ var Client = class {
   #transport;
   #life = new AbortController();
   #sessions = /* @__PURE__ */ new Set();
+  /** Begins the id of each session, so that a room can tell which of two joins is the later. */
+  #id = randomId();
+  #joins = 0;
   constructor({ addrs, token, tokenSource, transport = json }) {
     if (!Array.isArray(addrs) || addrs.length === 0) throw new RoomdError("invalid", "addrs must list a router");
     if (!token === !tokenSource) throw new RoomdError("invalid", "give either a token or a token source");
@@ -1405,12 +1557,12 @@ var Client = class {
     this.#cluster = { routers: addrs.map(baseOf), current: 0, tokens };
     this.#transport = transport;
   }
-  /** Makes a room and returns once it runs. */
+  /** Makes a room and returns once it runs. A player's token needs the `create` grant. */
   async create(type, options = {}) {
-    const { requestId, properties, key: key2, unlisted, reserved } = options;
+    const { requestId, properties, key: key2, listed, unlisted, reserved } = options;
     const params = encode("the room's params", options.params, limits.params).body;
     checkText("the room type", type);
-    const body = { type, requestId: requestId || randomId(), params, properties, key: key2, unlisted, reserved };
+    const body = { type, requestId: requestId || randomId(), params, properties, key: key2, listed, unlisted, reserved };
     return roomOf((await this.#call("/v1/rooms", options, stringify(body))).room);
   }
   /** Describes a room that is open or recently closed. */
@@ -1441,7 +1593,7 @@ var Client = class {
   }
   /**
    * Takes a seat in the room with this id, and returns once the session has its first view. If the actor has a seat
-   * there already, as after a page reload, the new session takes it over.
+   * there already, as after a page reload, the new session takes it over. Of one client's joins, the later call wins.
    */
   async join(roomId, options = {}) {
     return this.#join({ roomId: checkText("the room's id", roomId) }, options);
@@ -1464,11 +1616,18 @@ var Client = class {
   }
   async #join(target, options) {
     const payload = encode("the join's payload", options.payload, limits.params).body;
-    const wish = { target, session: randomId(), spectator: options.spectator ?? false, payload };
+    const wish = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
     const session = new LiveSession(this.#cluster, wish);
+    const earlier = [...this.#sessions];
     this.#sessions.add(session);
     void session.done.then(() => this.#sessions.delete(session));
-    await this.#bounded(options, (signal) => session.enter(this.#transport, signal));
+    await this.#bounded(options, (signal, renew) => {
+      const progress = (done) => {
+        renew();
+        options.onProgress?.(done);
+      };
+      return session.enter(signal, { transport: this.#transport, earlier, progress });
+    });
     return session;
   }
   #call(path, options, body) {
@@ -1490,6 +1649,9 @@ async function request(url, token, body, signal) {
   const headers = { Authorization: `Bearer ${token}`, ...body && { "Content-Type": "application/json" } };
   const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
   if (response.ok) return response.json();
+  if (response.headers.get("Content-Type")?.startsWith("application/grpc")) {
+    throw new RoomdError("wrong_address", "it speaks gRPC: give a router's HTTP address");
+  }
   const refusal = (await response.json().catch(() => void 0))?.error;
   throw typeof refusal?.message === "string" ? errorOf(refusal) : new Error(`HTTP status ${response.status}`);
 }

@@ -490,7 +490,7 @@ type RoomFilter struct {
 	Type string `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
 	// Properties that the room must have; a new room gets them.
 	Properties map[string]string `protobuf:"bytes,2,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Parameters for a new room: one CBOR item, or empty.
+	// Parameters for a new room: one CBOR item, or empty. They need the create grant.
 	Params        []byte `protobuf:"bytes,3,opt,name=params,proto3" json:"params,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

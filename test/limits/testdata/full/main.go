@@ -59,11 +59,11 @@ func created(r *room.Room, params room.Body) error {
 func command(r *room.Room, c room.Command) (any, error) {
 	switch c.Name {
 	case "burst":
-		for range limits.EventsOfTurn / limits.EventBody {
-			r.Emit("e", body(limits.EventBody-limits.EventOverhead-1))
+		for range limits.EventBytes / limits.GameBody {
+			r.Emit("e", body(limits.GameBody-limits.EventOverhead-1))
 		}
 		for range limits.Messages {
-			r.Send(c.Actor, "m", body(limits.MessagesOfTurn/limits.Messages-1))
+			r.Send(c.Actor, "m", body(limits.MessageBytes/limits.Messages-1))
 		}
 	case "count":
 		w, _ := wides.Get(r, wideID)
