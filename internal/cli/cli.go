@@ -44,7 +44,9 @@ type root struct {
 	Recover recoverCommand `cmd:"" help:"Rebuild the rooms' records from their logs, after etcd was lost or restored."`
 	Token   tokenCommand   `cmd:"" help:"Make a token."`
 	Key     keyCommand     `cmd:"" help:"Print a new cluster key."`
-	Secrets secretsCommand `cmd:"" help:"Write a new cluster's key and link certificates to a folder."`
+	Secrets secretsCommand `cmd:"" help:"Write a new cluster's key, certificates and logins to a folder."`
+
+	EtcdAuth etcdAuthCommand `cmd:"" help:"Make an etcd ask for a login, and give roomd one."`
 
 	Version    versionCommand    `cmd:"" help:"Print roomd's version."`
 	Completion completionCommand `cmd:"" help:"Print a script that completes roomd's commands in a shell."`

@@ -8,14 +8,17 @@ import (
 )
 
 // plainFlags are, by command, the flags whose variable leaves out the command's
-// name. Scripts rely on those of dev, play and drain. Those of recover describe
-// the stores, and mean the same to routers and hosts.
+// name. Scripts rely on those of dev, play and drain. The storeFlags
+// mean the same to routers and hosts.
 var plainFlags = map[string][]string{
-	"dev":     {"hosts", "routers", "grpc", "http", "no-respawn"},
-	"play":    {"room", "type", "actor"},
-	"drain":   {"deadline", "dry-run"},
-	"recover": {"etcd", "nats", "etcd-tls-dir", "nats-tls-dir", "etcd-login-file", "nats-login-file", "replicas"},
+	"dev":       {"hosts", "routers", "grpc", "http", "no-respawn"},
+	"play":      {"room", "type", "actor"},
+	"drain":     {"deadline", "dry-run"},
+	"recover":   storeFlags,
+	"etcd-auth": storeFlags,
 }
+
+var storeFlags = []string{"etcd", "nats", "etcd-tls-dir", "nats-tls-dir", "etcd-login-file", "nats-login-file", "private-stores", "replicas"}
 
 // nameVariables gives each flag the variable ROOMD_COMMAND_FLAG, so that one set
 // for a command cannot change another. Shared flags and plainFlags get ROOMD_FLAG.

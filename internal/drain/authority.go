@@ -137,12 +137,12 @@ func (c *planning) pickMaster() (*Host, string) {
 		}
 	}
 	reserved := c.room.Roster.GetReserved()
-	patience := c.declared().GetGrace()
+	patience := c.declared().GetGrace().AsDuration()
 	if len(reserved) == 0 && players < int(c.declared().GetCapacity()) {
-		patience = c.declared().GetAuthorityGrace()
+		patience = min(patience, c.declared().GetAuthorityGrace().AsDuration())
 	}
 	deserted := len(eligible) == 0 && c.record.GetAuthority() == nil &&
-		c.Uptime-c.timer().waitingSince >= max(patience.AsDuration(), lingersFor)
+		c.Uptime-c.timer().waitingSince >= max(patience, lingersFor)
 	for _, master := range c.room.Masters {
 		welcome := slices.Contains(reserved, master.Name()) || (len(reserved) == 0 || deserted) && !c.room.Roster.GetLocked()
 		if (players == 0 || deserted) && welcome {

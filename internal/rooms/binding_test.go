@@ -195,7 +195,7 @@ func TestAnAuthorityThatOwesAnswersFails(t *testing.T) {
 func TestABadAcceptLeavesTheStateAlone(t *testing.T) {
 	for cause, spoil := range map[string]func(*roomdv1.Accept){
 		"holds no state":    func(a *roomdv1.Accept) { a.Changes = nil },
-		"declared state is": func(a *roomdv1.Accept) { a.Changes.State.Blob = make([]byte, limits.State+1) },
+		"declared state is": func(a *roomdv1.Accept) { a.Changes.State.Blob = make([]byte, limits.WithMargin(limits.State)+1) },
 		"out of range":      func(a *roomdv1.Accept) { a.TimeUs = -1 << 62 },
 		"its address":       func(a *roomdv1.Accept) { a.Address = strings.Repeat("x", limits.Text+1) },
 		"not one CBOR item": func(a *roomdv1.Accept) { a.Applied[0].Results[0].Answer = []byte{0xff} },

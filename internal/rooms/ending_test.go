@@ -130,7 +130,7 @@ func TestChangesThatBreakARuleFailTheGameAndAreNeitherShownNorStored(t *testing.
 		"the id is taken": entities(spawn("twin", nil), spawn("twin", nil)),
 		"not valid UTF-8": entities(spawn("hand", only("\xff"))),
 		"not one CBOR":    entities(spawn("ball", nil, &roomdv1.Field{Name: "x", Value: []byte{0x82, 0x01}})),
-		"declared state":  {Blob: make([]byte, limits.State+1)},
+		"declared state":  {Blob: make([]byte, limits.WithMargin(limits.State)+1)},
 		"timer's name":    {SetTimers: []*roomdv1.Timer{{}}},
 		"message's name":  {Messages: []*roomdv1.OutgoingMessage{{}}},
 		"property":        {Properties: &roomdv1.Properties{Values: map[string]string{"map": "\xff"}}},

@@ -17,7 +17,9 @@ type seenState struct {
 	afterNext, afterThis []Delivery // wait for the next entry, and for the one in flight
 	heldBytes            int
 
-	tick uint64 // of the last cut
+	// The last cut's tick and clock.
+	tick    uint64
+	reading time.Duration
 
 	// The deltas since the last snapshot.
 	tail      [][]byte
@@ -27,8 +29,8 @@ type seenState struct {
 
 func (s *seenState) full() bool { return s.heldBytes >= limits.HeldOutput }
 
-func (s *seenState) cut(tick uint64) {
-	s.afterThis, s.afterNext, s.tick = s.afterNext, nil, tick
+func (s *seenState) cut(tick uint64, reading time.Duration) {
+	s.afterThis, s.afterNext, s.tick, s.reading = s.afterNext, nil, tick, reading
 }
 
 func heldSize(output []Delivery) (size int) {
@@ -82,11 +84,21 @@ func (r *Room) discardUnseen() {
 	r.seen.afterNext = nil
 }
 
-// shownTick is the tick that an update carries. Ticks that change nothing are
-// not stored, so a `seen` room does not show them.
-func (r *Room) shownTick() uint64 {
+// shown is the tick and clock that an update carries. Ticks that change
+// nothing are not stored, so a `seen` room does not show them.
+func (r *Room) shown() (tick uint64, reading time.Duration) {
 	if r.seen.on && !r.log.changed {
-		return r.seen.tick
+		return r.seen.tick, r.seen.reading
 	}
-	return r.tick
+	return r.tick, r.clock.reading
+}
+
+// staleClock is how far the clock that a `seen` room shows may be behind, where a client may count down by it.
+const staleClock = 250 * time.Millisecond
+
+// storeClockIfStale has the next update carry the present time, and so wait for an entry that holds it.
+func (r *Room) storeClockIfStale(wholeView bool) {
+	if r.seen.on && r.clock.reading-r.seen.reading > staleClock && (r.countingDown() || wholeView && r.pace.rate > 0) {
+		r.log.changed = true
+	}
 }

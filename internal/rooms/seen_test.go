@@ -249,3 +249,15 @@ func TestSeenIsRefusedToAnAuthorityWhoseChangesBypassTheLog(t *testing.T) {
 		})
 	}
 }
+
+func TestACountdownReadsTrueAfterAReconnect(t *testing.T) {
+	j := newJournal(t, durabilitySeen)
+	ann := j.enter("ann")
+	j.wait(time.Minute)
+	ann.updates = nil
+	j.connect(ann)
+	j.wait(2 * tick)
+	if view := ann.lastUpdate(); !view.GetFull() || view.GetTimeMs() < 60_000 {
+		t.Fatalf("after a minute, a new connection is shown %v", view)
+	}
+}

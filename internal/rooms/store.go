@@ -72,7 +72,7 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 		r.log.lastCut = r.cutSnapshot(now)
 		entry.Snapshot = r.log.lastCut
 	}
-	r.seen.cut(r.tick)
+	r.seen.cut(r.tick, r.clock.reading)
 	if r.stage == ending {
 		entry.Kind, entry.Ending = r.end.kind, r.end.ending
 		r.end.cut = true

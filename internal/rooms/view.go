@@ -149,6 +149,8 @@ func (r *Room) deliverUpdate(to []Recipient, d *share) {
 	if len(to) == 0 {
 		return
 	}
-	d.update.Tick, d.update.TimeMs = r.shownTick(), uint64(r.clock.reading.Milliseconds())
+	r.storeClockIfStale(d.update.GetFull())
+	tick, reading := r.shown()
+	d.update.Tick, d.update.TimeMs = tick, uint64(reading.Milliseconds())
 	r.output = append(r.output, Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_UPDATE, To: to, Payload: d.encode()})
 }

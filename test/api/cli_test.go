@@ -194,9 +194,11 @@ func TestPrintedTokensAllowWhatTheyName(t *testing.T) {
 	equal(t, "the scope", authority.Scope, auth.Authority)
 	equal(t, "the types", authority.Types, []string{"tally"})
 
-	ann := token("--player", "ann", "--type", "tally")
+	_, err := dev.Run(ctx, "rooms", "create", "tally", "--token", token("--player", "ann", "--type", "tally"))
+	says(t, err, `lacks the "create" grant`)
+	ann := token("--player", "ann", "--type", "tally", "--create")
 	createRoom(ctx, t, "tally", "--token", ann)
-	_, err := dev.Run(ctx, "rooms", "create", "arena", "--token", ann)
+	_, err = dev.Run(ctx, "rooms", "create", "arena", "--token", ann)
 	says(t, err, `may not create rooms of type "arena"`)
 	_, err = dev.Run(ctx, "hosts", "list", "--token", token("--backend"))
 	says(t, err, "scope operator", "backend")

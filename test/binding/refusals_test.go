@@ -125,7 +125,7 @@ func TestBadChangesCostTheGrantAndTheLastGoodSnapshotStays(t *testing.T) {
 		"no such entity":    {Entities: []*roomdv1.EntityChange{{Id: "ghost", Remove: true}}},
 		"the id is taken":   {Entities: slices.Concat(thing(1), thing(1))},
 		"not one CBOR item": {Entities: thing(0xff)},
-		"declared state is": {Blob: make([]byte, limits.State+1)},
+		"declared state is": {Blob: make([]byte, limits.WithMargin(limits.State)+1)},
 		"the last turn was": {Tick: 1 << 40},
 		"never sent":        {Handled: 1 << 60},
 		"name is empty":     {Messages: []*roomdv1.OutgoingMessage{{}}},

@@ -129,21 +129,23 @@ func messagesAndProperties(r *rig) {
 // it back in an answer, a message, a change of fields and a whole view.
 func values(r *rig) {
 	id := r.room(probe.OfGame("mirror"))
-	const rest = `"Floats":[0.5,0.1,-3,1e20,1e300,5e-324,"NaN","-Infinity"], "Bytes":"AP8=", "Text":"\ufeff<b>\u0000é😀\"",
+	const rest = `"Bytes":"AP8=", "Text":"\ufeff<b>\u0000é😀\"",
 		"ByNumber":{"-9007199254740993":true,"2":false}, "ByName":{"__proto__":1,"":2}, "Optional":null, "7":7}`
-	const sent = `{"Unsigned":18446744073709551615,
+	const floats, notFinite = `"Floats":[0.5,0.1,-3,1e20,1e300,5e-324`, `,"NaN","-Infinity"`
+	const sent = `{` + floats + `], "Unsigned":18446744073709551615,
 		"Signed":[-9223372036854775808,-9007199254740992,-9007199254740991,9007199254740991,9007199254740992,9007199254740993],` + rest
-	const want = `{"Unsigned":"18446744073709551615",
+	const want = `{` + floats + notFinite + `], "Unsigned":"18446744073709551615",
 		"Signed":["-9223372036854775808","-9007199254740992",-9007199254740991,9007199254740991,"9007199254740992","9007199254740993"],` + rest
 	ann := r.player("ann").join(id)
 	mirror := func(body string) json.RawMessage {
 		return ann.answer(ask[uint64](ann, request{Op: "command", Name: "mirror", Body: []byte(body)}))
 	}
 	mirror(`{"Optional":1}`)
-	ann.change("sample")
+	r.equalJSON("fields that are nil in Go", ann.change("sample").Entity.Fields,
+		`{"Signed":[], "Unsigned":0, "Floats":[], "Bytes":"", "Text":"", "ByNumber":{}, "ByName":{}, "Optional":1, "7":0}`)
 	r.equalJSON("the answer", mirror(sent), want)
 	r.equalJSON("the changed fields", ann.change("sample").Entity.Fields, want)
-	r.equalJSON("the answer to a value sent back as it came", mirror(want), want)
+	r.equalJSON("the answer to a value sent back as it came", mirror(strings.Replace(want, notFinite, "", 1)), want)
 	bob := r.player("bob").join(id)
 	r.equalJSON("the fields in a whole view", bob.change("sample").Entity.Fields, want)
 	mirror(sent)

@@ -183,7 +183,7 @@ func laterJoinWins(r *rig) {
 	}
 
 	// Here the client cannot know that both calls lead to one room.
-	byID, byKey := request{Name: r.player("creator").create(options{Key: key}).ID}, request{Key: key}
+	byID, byKey := request{Name: r.player("creator").create(options{Key: key}).ID}, request{Key: "~" + key}
 	for range rounds {
 		twice("creator", byKey, byID).must(request{Op: "leave"}, nil)
 		twice("creator", byID, byKey).must(request{Op: "leave"}, nil)

@@ -51,7 +51,8 @@ func TestAGuestSignsInFromAnotherLoopbackOrigin(t *testing.T) {
 	for _, got := range []answer{
 		guest,
 		s.expect(http.StatusNoContent, "", "OPTIONS /dev/guest", "", "Origin", vite),
-		s.expect(http.StatusOK, `"arena"`, "POST /v1/rooms", `{"type":"arena"}`, asGuest...),
+		s.expect(http.StatusOK, "", "GET /v1/rooms", "", asGuest...),
+		s.expect(http.StatusForbidden, "grant", "POST /v1/rooms", `{"type":"arena"}`, asGuest...),
 	} {
 		if allowed := got.header.Get("Access-Control-Allow-Origin"); allowed != vite {
 			t.Errorf("the answer %.80q allows the origin %q", got.body, allowed)

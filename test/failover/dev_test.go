@@ -1,6 +1,8 @@
 package failover
 
 import (
+	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -60,4 +62,34 @@ func TestLossPoliciesApplyAfterDevIsKilled(t *testing.T) {
 		p.CheckLedger()
 		checkSeats(t, p, "ann")
 	}
+}
+
+func TestOnlyDevTellsAPlayerOfAnUnreadableInput(t *testing.T) {
+	t.Run("dev", func(t *testing.T) {
+		d, ann, _, _ := playOnDev(t)
+		cluster.Must(ann.Input(probe.InputName, 1.5))(t)
+		if refused := probe.Await[client.InputRefused](ann); refused.Name != probe.InputName || !strings.Contains(refused.Cause, "1.5") {
+			t.Errorf("the player was told %+v", refused)
+		}
+		cluster.Await(t, func() error {
+			if !strings.Contains(d.Logs(), "input="+probe.InputName) {
+				return errors.New("the input is not in the log")
+			}
+			return nil
+		})
+	})
+	t.Run("elsewhere", func(t *testing.T) {
+		r := start(t, small)
+		ann := r.play()
+		for range 3 {
+			cluster.Must(ann.Input(probe.InputName, 1.5))(t)
+			ann.AwaitTicks(2)
+		}
+		host := r.Host("host-1")
+		host.AwaitLog(t, ann.RoomID(), "input="+probe.InputName, "1.5")
+		ann.CheckLedger()
+		if told, logged := probe.Seen[client.InputRefused](ann), strings.Count(host.Log(), "input="); len(told) > 0 || logged != 1 {
+			t.Errorf("the player was told %+v, and the host logged %d lines", told, logged)
+		}
+	})
 }

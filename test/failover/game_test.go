@@ -2,6 +2,7 @@ package failover
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -20,54 +21,94 @@ func checkRejected(t *testing.T, fatal *client.Command) {
 	}
 }
 
-func TestAPanicCostsOnlyItsRoomAndItsCommand(t *testing.T) {
+func TestAPlayerWhoMakesTheGamePanicCostsNobodyElse(t *testing.T) {
+	r := start(t, small)
+	eve := r.play(probe.SnapshotInterval(time.Hour))
+	bob := r.join(eve.RoomID(), "bob")
+	bob.KeepCounting(10 * time.Millisecond)
+	probe.Ask[int](bob, probe.Scratch{Add: 7})
+
+	cluster.Check(t, eve.Count(3))
+	fatal := eve.Send(probe.Spoil{How: probe.Panic})
+	cluster.Check(t, eve.Count(3))
+	if err := fatal.Answer(probe.Context(t), nil); !errors.Is(err, client.ErrRejected) || strings.Contains(err.Error(), probe.PanicText) {
+		t.Errorf("the command gave %v, want a rejection that does not give the cause", err)
+	}
+	if got := probe.Ask[int](bob, probe.Scratch{}); got != 0 {
+		t.Errorf("the undeclared counter is %d after the panic", got)
+	}
+	eve.Send(probe.Spoil{How: probe.Overflow})
+	cluster.Must(eve.Input(probe.SpoilName, nil))(t)
+	if ended := probe.Await[client.Ended](eve); !errors.Is(ended.Err, client.ErrKicked) {
+		t.Errorf("after three failures the session ended with %v", ended.Err)
+	}
+	bob.AwaitHook("left ann kicked")
+	if hooks := probe.Hooks(bob.View()); probe.Runs(hooks, "resumed") != 3 || probe.Runs(hooks, probe.SpoiledText) != 0 {
+		t.Errorf("the hooks were %q, want three resumes and nothing spoiled", hooks)
+	}
+	if moves := probe.Seen[client.Resumed](bob); len(moves) > 0 {
+		t.Errorf("the other player was moved: %+v", moves)
+	}
+	r.Host("host-1").AwaitLog(t, eve.RoomID(), probe.PanicText, "spoil.go")
+}
+
+func TestAPanicInATickCostsOnlyItsRoom(t *testing.T) {
 	r := start(t, small)
 	// A panic is no loss of the authority, so on_loss does not apply.
 	ann, bystander := r.play(probe.CloseOnLoss), r.play()
 	bob := r.join(ann.RoomID(), "bob")
 	bob.KeepCounting(10 * time.Millisecond)
-	ann.Do(probe.Scratch{Add: 7})
-
 	cluster.Check(t, ann.Count(3))
-	fatal := ann.Send(probe.Fail{How: probe.Panic})
-	cluster.Check(t, ann.Count(3))
-	checkRejected(t, fatal)
+	ann.Trip(probe.Panic)
 	for _, p := range []*probe.Player{ann, bob} {
 		p.AwaitResume(client.CauseFailover)
 		p.CheckLedger()
 		checkSeats(t, p, "ann", "bob")
 	}
-	if got := probe.Ask[int](ann, probe.Scratch{}); got != 0 {
-		t.Errorf("the undeclared counter is %d after the panic", got)
-	}
-	if hooks := probe.Hooks(ann.View()); probe.Runs(hooks, "resumed") != 1 {
-		t.Errorf("the hooks were %q, want one resume", hooks)
-	}
 	checkUnmoved(t, bystander)
 	r.Host("host-1").AwaitLog(t, ann.RoomID(), probe.PanicText, "game.go")
 }
 
-func TestAGameThatKeepsPanickingWaitsForAFixedBuild(t *testing.T) {
+func TestAMessageIsHeardOnceThoughItsCommandRunsAgain(t *testing.T) {
+	r := start(t, cluster.Options{Routers: 1, Hosts: 2})
+	ann := r.play(probe.SnapshotInterval(time.Hour))
+	bob := r.join(ann.RoomID(), "bob")
+	ann.Send(probe.Say{N: 2})
+	cluster.Check(t, ann.Count(1))
+	probe.Await[client.Message](bob)
+	cluster.Must(r.HostOf(t.Context(), ann.RoomID()))(t).Kill()
+	bob.AwaitResume(client.CauseFailover)
+	ann.Send(probe.Say{N: 1, Bytes: 1})
+	probe.Await(bob, func(m client.Message) bool {
+		var said probe.Said
+		return m.Body.Decode(&said) == nil && said.Text != ""
+	})
+	if heard := probe.Seen[client.Message](bob); len(heard) != 3 {
+		t.Errorf("bob heard %d messages, want 3", len(heard))
+	}
+}
+
+// stop makes a room's game fail until the room is stopped for that.
+func (r *rig) stop(p *probe.Player) client.Room {
+	p.Do(probe.FailTicks{How: probe.Panic})
+	p.Send(probe.Fail{How: probe.Panic})
+	return probe.AwaitRecovering(r.t, r.admin, p.RoomID(), "another build")
+}
+
+func TestAGameThatKeepsPanickingIsTriedAgainUntilAFixedBuildComes(t *testing.T) {
 	r := start(t, cluster.Options{Routers: 1, Hosts: 2})
 	timeout := probe.EmptyTimeout(3 * time.Second)
 	awaited, abandoned, bystander := r.play(timeout), r.play(timeout), r.play()
-	for _, p := range []*probe.Player{awaited, abandoned} {
-		p.Do(probe.FailTicks{How: probe.Panic})
-		p.Send(probe.Fail{How: probe.Panic})
-		probe.AwaitRecovering(t, r.admin, p.RoomID(), "another build")
+	stuck := r.stop(awaited)
+	if stuck.Epoch < 3 || !strings.Contains(stuck.Detail, probe.PanicText) {
+		t.Errorf("the room was stopped as %+v, want the cause, and an epoch for each of three panics", stuck)
 	}
-	stuck := probe.AwaitRecovering(t, r.admin, awaited.RoomID(), probe.PanicText)
-	if stuck.Epoch != 3 {
-		t.Errorf("the room was given up at epoch %d, want one epoch for each of three panics", stuck.Epoch)
-	}
-
+	r.stop(abandoned)
 	abandoned.Close()
 	if ending := r.awaitClosed(abandoned.RoomID(), client.CloseGameFailed).Ending; !strings.Contains(ending.Detail, probe.PanicText) {
 		t.Errorf("the ending %+v does not give the cause", ending)
 	}
-	if got := probe.AwaitRecovering(t, r.admin, awaited.RoomID(), probe.PanicText); got.Epoch != stuck.Epoch {
-		t.Errorf("the room was tried again, at epoch %d, with no new build", got.Epoch)
-	}
+	probe.AwaitRoom(t, r.admin, awaited.RoomID(), func(got client.Room) bool { return got.Epoch > stuck.Epoch })
 
 	fixed := cluster.Must(r.AddHost(t.Context(), probe.FixedHost(t)))(t)
 	awaited.CheckLedger()
@@ -76,13 +117,36 @@ func TestAGameThatKeepsPanickingWaitsForAFixedBuild(t *testing.T) {
 	checkUnmoved(t, bystander)
 }
 
-func TestAHangCostsItsRoomAndAFewEndTheHost(t *testing.T) {
+func TestAnOperatorTriesAStoppedRoomAgain(t *testing.T) {
+	r := start(t, small)
+	ann := r.play()
+	id := r.stop(ann).ID
+	retry := func() error {
+		_, err := cluster.Run(t.Context(), "--addr", r.Addrs()[0], "--token", r.AdminToken, "rooms", "retry", id)
+		return err
+	}
+	// Its back-off doubles from 2 s, so this many tries would take over an hour without the command.
+	cluster.Await(t, func() error {
+		cluster.Check(t, retry())
+		if epoch := r.get(id).Epoch; epoch < 30 {
+			return fmt.Errorf("the room is at epoch %d", epoch)
+		}
+		return nil
+	})
+	cluster.Must(r.admin.CloseRoom(t.Context(), id, ""))(t)
+	if err := retry(); err == nil || !strings.Contains(err.Error(), "closed") {
+		t.Errorf("retrying a closed room: %v", err)
+	}
+}
+
+func TestAHangCostsOnlyItsCommandAndAFewEndTheHost(t *testing.T) {
 	r := start(t, small)
 	hung, bystander := []*probe.Player{r.play(), r.play(), r.play()}, r.play()
 	bystander.KeepCounting(20 * time.Millisecond)
 
 	checkRejected(t, hung[0].Send(probe.Fail{How: probe.Hang}))
-	hung[0].AwaitResume(client.CauseFailover)
+	hung[0].CheckLedger()
+	checkUnmoved(t, hung[0])
 	checkUnmoved(t, bystander)
 
 	r.addHost("host-2")

@@ -10,7 +10,6 @@ resources:
 configMapGenerator:
   - name: roomd
     literals:
-      - ROOMD_REPLICAS=3
       - ROOMD_ETCD_TLS_DIR=/etc/stores/etcd
       - ROOMD_ETCD_LOGIN_FILE=/etc/stores/etcd/login
       - ROOMD_NATS_TLS_DIR=/etc/stores/nats

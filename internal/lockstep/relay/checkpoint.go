@@ -131,23 +131,23 @@ func (m *relay) want(r *room.Room, b *ballot) {
 	r.SetTimer(uploadTimer, uploadTime+time.Duration(claim.Chunks())*chunkTime)
 }
 
-func (m *relay) upload(r *room.Room, slot int, body room.Body) error {
+func (m *relay) upload(r *room.Room, slot int, body room.Body) (answer any, _ error) {
 	wanted := m.head.Wanted
 	var u match.Upload
 	switch err := body.Decode(&u); {
 	case err != nil:
-		return errors.New("upload needs a frame, an index and data")
+		return nil, errors.New("upload needs a frame, an index and data")
 	case wanted.Frame == 0 || u.Frame != wanted.Frame || slot != m.head.Uploader:
-		return fmt.Errorf("the state at frame %d is not wanted from you", u.Frame)
+		return nil, fmt.Errorf("the state at frame %d is not wanted from you", u.Frame)
 	case u.Index != m.ledger.Uploaded:
-		return fmt.Errorf("chunk %d is out of order: chunk %d is next", u.Index, m.ledger.Uploaded)
+		return nil, fmt.Errorf("chunk %d is out of order: chunk %d is next", u.Index, m.ledger.Uploaded)
 	}
 	if size := min(match.ChunkSize, wanted.Size-u.Index*match.ChunkSize); len(u.Data) != size {
-		return fmt.Errorf("chunk %d is %d bytes: it must be %d", u.Index, len(u.Data), size)
+		return nil, fmt.Errorf("chunk %d is %d bytes: it must be %d", u.Index, len(u.Data), size)
 	}
 	chunks.SpawnFor(r, match.ChunkID(u.Frame, u.Index), match.Chunk{Data: u.Data}, room.Nobody())
 	if m.ledger.Uploaded++; m.ledger.Uploaded < wanted.Chunks() {
-		return nil
+		return nil, nil
 	}
 	digest := sha256.New()
 	for i := range wanted.Chunks() {
@@ -155,8 +155,9 @@ func (m *relay) upload(r *room.Room, slot int, body room.Body) error {
 		digest.Write(chunk.Data)
 	}
 	if !bytes.Equal(digest.Sum(nil), wanted.Digest) {
+		// A rejection would undo this, and leave the liar its turn.
 		m.endUpload(r, wanted)
-		return fmt.Errorf("the state at frame %d is not the one that the majority reported", u.Frame)
+		return fmt.Sprintf("discarded: the state at frame %d is not the one that the majority reported", u.Frame), nil
 	}
 	m.endUpload(r, m.head.Checkpoint)
 	m.head.Checkpoint, m.ledger.Fetched = wanted, nil
@@ -164,7 +165,7 @@ func (m *relay) upload(r *room.Room, slot int, body room.Body) error {
 	for ; m.head.Oldest+match.BlockFrames+keptBehind <= wanted.Frame; m.head.Oldest += match.BlockFrames {
 		blocks.Remove(r, match.BlockID(m.head.Oldest))
 	}
-	return nil
+	return nil, nil
 }
 
 func (m *relay) uploadOverdue(r *room.Room, _ string) { m.endUpload(r, m.head.Wanted) }

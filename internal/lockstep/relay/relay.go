@@ -182,7 +182,7 @@ func (m *relay) command(r *room.Room, c room.Command) (any, error) {
 	case c.Name == match.CommandReport:
 		return nil, m.report(r, slot, c.Body)
 	case c.Name == match.CommandUpload:
-		return nil, m.upload(r, slot, c.Body)
+		return m.upload(r, slot, c.Body)
 	case c.Name == match.CommandFetch:
 		m.fetch(r, slot)
 		return nil, nil

@@ -239,6 +239,7 @@ func TestNonsenseFromAPlayerOrSpectatorHarmsNobodyElse(t *testing.T) {
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		r := start(t, 3, match.Neutral)
+		r.nonsense = true
 		watcher, err := r.TryJoin(roomtest.Join{Actor: "watcher", Spectator: true})
 		if err != nil {
 			t.Fatal(err)

@@ -3,6 +3,7 @@ package relay_test
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,12 +18,20 @@ import (
 // rig is a match whose players are named p0, p1 and so on, by slot.
 type rig struct {
 	*roomtest.Room
-	t       *testing.T
-	players []*roomtest.Player
+	t        *testing.T
+	players  []*roomtest.Player
+	nonsense bool // the test sends inputs that do not decode
 }
 
 func lobby(t *testing.T, params match.Params) *rig {
-	r := &rig{Room: roomtest.New(t, relay.Game(), roomtest.Options{Params: params}), t: t}
+	r := &rig{Room: roomtest.New(t, relay.Game(), roomtest.Options{Params: params, AllowFaults: true}), t: t}
+	t.Cleanup(func() {
+		for _, fault := range r.Faults() {
+			if !r.nonsense || !fault.Unreadable {
+				t.Errorf("the relay went on without a frame: %+v", fault)
+			}
+		}
+	})
 	for i := range params.Players {
 		r.players = append(r.players, r.Join(room.Actor(fmt.Sprint("p", i))))
 	}
@@ -121,8 +130,12 @@ func (r *rig) report(frame uint64, state []byte, slots ...int) {
 func (r *rig) upload(state []byte) error {
 	head, index := r.head(), 0
 	for data := range slices.Chunk(state, match.ChunkSize) {
-		if _, err := r.players[head.Uploader].Command(match.CommandUpload, match.Upload{Frame: head.Wanted.Frame, Index: index, Data: data}); err != nil {
+		answer, err := r.players[head.Uploader].Command(match.CommandUpload, match.Upload{Frame: head.Wanted.Frame, Index: index, Data: data})
+		var discarded string
+		if err := errors.Join(err, answer.Decode(&discarded)); err != nil {
 			return err
+		} else if discarded != "" {
+			return errors.New(discarded)
 		}
 		index++
 	}

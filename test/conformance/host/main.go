@@ -2,6 +2,8 @@
 package main
 
 import (
+	"math"
+
 	"github.com/roomd-dev/roomd/sdk/host"
 	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -28,6 +30,9 @@ func mirror(r *room.Room, c room.Command) (any, error) {
 	var next sample
 	if err := c.Body.Decode(&next); err != nil {
 		return nil, err
+	}
+	if len(next.Floats) > 0 {
+		next.Floats = append(next.Floats, math.NaN(), math.Inf(-1)) // which no client may send
 	}
 	shown, ok := samples.Get(r, "sample")
 	if !ok {
