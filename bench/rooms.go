@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,7 @@ const (
 	creators = 128
 	// resumedRooms is as many moves as a router remembers, and resumedTiles makes 4 KiB.
 	resumedRooms, resumedTiles = 1000, 32
+	largeRooms, largeBytes     = 100, 3_000_000
 	restWindow                 = 10 * time.Second
 )
 
@@ -34,10 +36,11 @@ func (r *rooms) Validate() error {
 }
 
 func (r *rooms) Run(ctx context.Context, results *report) error {
-	results.Workload = fmt.Sprintf("%d arena rooms at tick_rate 0, created %d at a time on one host; %d rooms of 4 KiB on a host that is killed", r.Idle, creators, resumedRooms)
+	results.Workload = fmt.Sprintf("%d arena rooms at tick_rate 0, created %d at a time on one host; %d rooms of 4 KiB, and %d of 3 MB, on a host that is killed",
+		r.Idle, creators, resumedRooms, largeRooms)
 	for _, synced := range []bool{false, true} {
 		how, before := setup{syncAlways: synced, host: "./bench/host"}, len(results.Figures)
-		for _, measure := range []func(context.Context, *servers, *report) error{r.fill, r.resume} {
+		for _, measure := range []func(context.Context, *servers, *report) error{r.fill, resumeSmall, resumeLarge} {
 			s, err := startServers(ctx, how)
 			if err == nil {
 				err = s.finish(ctx, measure(ctx, s, results))
@@ -85,8 +88,21 @@ func (r *rooms) fill(ctx context.Context, s *servers, results *report) error {
 	return err
 }
 
-func (r *rooms) resume(ctx context.Context, s *servers, results *report) error {
-	if err := s.create(ctx, resumedRooms, scenery{Tiles: resumedTiles}); err != nil {
+func resumeSmall(ctx context.Context, s *servers, results *report) error {
+	return resume(ctx, s, results, resumedRooms, scenery{Tiles: resumedTiles}, figure{Name: "resumed", AtMost: 2000})
+}
+
+func resumeLarge(ctx context.Context, s *servers, results *report) error {
+	if err := resume(ctx, s, results, largeRooms, scenery{Blob: largeBytes}, figure{Name: "large_resumed"}); err != nil {
+		return err
+	}
+	results.add(figure{Name: "large_nats_connections_lost", Value: float64(strings.Count(s.Hosts[1].Log(), "lost the connection to NATS")), Unit: "times", None: true})
+	return nil
+}
+
+// resume kills the host of some rooms, and adds the time until all run again as a figure.
+func resume(ctx context.Context, s *servers, results *report, count int, params scenery, took figure) error {
+	if err := s.create(ctx, count, params); err != nil {
 		return err
 	}
 	if _, err := s.AddHost(ctx, s.hostSpec); err != nil {
@@ -104,8 +120,9 @@ func (r *rooms) resume(ctx context.Context, s *servers, results *report) error {
 		if err != nil {
 			return err
 		}
-		if moves := resp.GetMoves(); len(moves) == resumedRooms {
-			results.add(figure{Name: "resumed", Value: milliseconds(moves[0].GetAt().AsTime().Sub(killed)), Unit: "ms", AtMost: 2000})
+		if moves := resp.GetMoves(); len(moves) == count {
+			took.Value, took.Unit = milliseconds(moves[0].GetAt().AsTime().Sub(killed)), "ms"
+			results.add(took)
 			return nil
 		}
 	}

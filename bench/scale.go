@@ -16,7 +16,7 @@ type scale struct {
 }
 
 // scenery is the parameters of a room of bench/host.
-type scenery struct{ Tiles, Drifters int }
+type scenery struct{ Tiles, Drifters, Blob int }
 
 // size is a workload. One in ten of a room's drifters moves at each tick.
 type size struct{ rooms, players, entities int }

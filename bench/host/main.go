@@ -17,6 +17,8 @@ type scenery struct {
 	Tiles int
 	// Of the Drifters, one in driftEvery moves at each tick.
 	Drifters int
+	// Blob is how many bytes to store that no player sees.
+	Blob int
 }
 
 const tileBytes, driftEvery, driftRange = 128, 10, 1000
@@ -59,6 +61,9 @@ func main() {
 }
 
 func furnish(r *room.Room, wanted scenery) {
+	blob := make([]byte, wanted.Blob)
+	rand.Read(blob)
+	r.SetBlob(blob)
 	for i := range wanted.Tiles {
 		data := make([]byte, tileBytes)
 		rand.Read(data)

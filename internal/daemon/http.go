@@ -18,7 +18,7 @@ import (
 const httpTimeout = 10 * time.Second
 
 func serveHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, config *tls.Config, handler http.Handler) error {
-	lobby := secure.NewLobby(listener)
+	lobby := secure.NewLobby(listener, log)
 	if listener = lobby; config != nil {
 		listener = tls.NewListener(lobby, config)
 	}

@@ -8,3 +8,6 @@ const (
 	Part          = 32 << 10 // bytes in one part; a frame that is no larger goes whole
 	PartsInFlight = 4        // parts that the client has yet to confirm
 )
+
+// SpareFiles is how many file descriptors a process keeps from callers, for its links and stores.
+const SpareFiles = 256

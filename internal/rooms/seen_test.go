@@ -254,7 +254,7 @@ func TestACountdownReadsTrueAfterAReconnect(t *testing.T) {
 	j := newJournal(t, durabilitySeen)
 	ann := j.enter("ann")
 	j.wait(time.Minute)
-	ann.updates = nil
+	ann.hangUp()
 	j.connect(ann)
 	j.wait(2 * tick)
 	if view := ann.lastUpdate(); !view.GetFull() || view.GetTimeMs() < 60_000 {

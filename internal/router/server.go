@@ -52,7 +52,7 @@ func (r *Router) serve(ctx context.Context) error {
 		grpc.MaxHeaderListSize(limits.Headers),
 		grpc.StreamInterceptor(r.guardStream),
 	)
-	r.lobby = secure.NewLobby(r.cfg.Listener)
+	r.lobby = secure.NewLobby(r.cfg.Listener, r.cfg.Log)
 	r.Register(guarded{r, server})
 	healthServer := health.NewServer()
 	for name := range server.GetServiceInfo() {

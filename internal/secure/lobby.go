@@ -3,9 +3,12 @@ package secure
 import (
 	"container/list"
 	"context"
+	"log/slog"
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/roomd-dev/roomd/internal/limits"
 )
@@ -25,6 +28,8 @@ const (
 // shortcuts. It knows each by the pointer that its RemoteAddr returns.
 type Lobby struct {
 	net.Listener
+	log     *slog.Logger
+	warning rate.Sometimes
 
 	mu     sync.Mutex
 	queue  list.List // of *stranger, oldest first
@@ -38,17 +43,17 @@ type stranger struct {
 }
 
 // NewLobby puts a lobby in front of a TCP listener.
-func NewLobby(listener net.Listener) *Lobby {
-	return &Lobby{Listener: listener, byAddr: map[net.Addr]*list.Element{}}
+func NewLobby(listener net.Listener, log *slog.Logger) *Lobby {
+	return &Lobby{Listener: listener, log: log, warning: rate.Sometimes{Interval: 10 * time.Second}, byAddr: map[net.Addr]*list.Element{}}
 }
 
 // Accept waits for a connection, and for room for it.
 func (l *Lobby) Accept() (net.Conn, error) {
-	conn, err := l.Listener.Accept()
+	conn, err := l.acceptWithFilesToSpare()
 	if err != nil {
 		return nil, err
 	}
-	for oldest := l.inTheWay(); oldest != nil; oldest = l.inTheWay() {
+	for oldest := l.oldestOf(limits.Strangers); oldest != nil; oldest = l.oldestOf(limits.Strangers) {
 		const poll = 10 * time.Millisecond
 		if time.Since(oldest.arrived) < fairTime {
 			time.Sleep(poll)
@@ -62,11 +67,32 @@ func (l *Lobby) Accept() (net.Conn, error) {
 	return conn, nil
 }
 
-// inTheWay is the oldest stranger if the lobby is full, and else nil.
-func (l *Lobby) inTheWay() *stranger {
+// acceptWithFilesToSpare hangs up on callers while the process is short of file descriptors.
+// They go to another router at once, and this one can still dial the host that a room fails over to.
+func (l *Lobby) acceptWithFilesToSpare() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		short, limit := shortOfFiles()
+		if short {
+			l.warning.Do(func() {
+				l.log.Warn("refusing connections: the process is out of file descriptors; raise its limit (ulimit -n), or add routers", "limit", limit)
+			})
+		}
+		if err != nil || !short {
+			return conn, err
+		}
+		_ = conn.Close()
+		if oldest := l.oldestOf(1); oldest != nil && time.Since(oldest.arrived) >= fairTime {
+			l.evict(oldest.conn)
+		}
+	}
+}
+
+// oldestOf is the oldest stranger if there are at least so many, and else nil.
+func (l *Lobby) oldestOf(count int) *stranger {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.queue.Len() < limits.Strangers {
+	if l.queue.Len() < count {
 		return nil
 	}
 	return l.queue.Front().Value.(*stranger)

@@ -131,6 +131,11 @@ func dial(options Options) (*nats.Conn, error) {
 		nats.MaxPingsOutstanding(3),
 		nats.FlusherTimeout(attemptTimeout),
 		nats.IgnoreAuthErrorAbort(),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			if err != nil {
+				options.Log.Warn("lost the connection to NATS; dialling again", "error", err)
+			}
+		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			options.Log.Warn("NATS reports an error", "error", err)
 		}),

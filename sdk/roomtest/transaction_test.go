@@ -119,7 +119,8 @@ func everything(r *roomtest.Room) string {
 	var text strings.Builder
 	for _, view := range []roomtest.View{r.View(), r.Player("ben").View()} {
 		for _, id := range view.IDs() {
-			fmt.Fprintf(&text, "%s %s\n", id, roomtest.Get[json.RawMessage](view, id))
+			fields, _ := json.Marshal(roomtest.Get[bag](view, id))
+			fmt.Fprintf(&text, "%s %s\n", id, fields)
 		}
 	}
 	_, closed := r.Ending()

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	commandInHelp = regexp.MustCompile(`(?m)^  ([a-z]+(?: [a-z]+)*)`)
+	commandInHelp = regexp.MustCompile(`(?m)^  ([a-z][a-z-]*(?: [a-z]+)*)`)
 	flagInHelp    = regexp.MustCompile(`(?m)^  (?:-\w, | {4})?(--[a-z-]+)=?([A-Z][^\s,]*)?`)
 	envInHelp     = regexp.MustCompile(`\$(ROOMD_\w+)`)
 )
@@ -50,8 +50,11 @@ func flagsOf(ctx context.Context, t *testing.T, program string) map[string]helpF
 
 func TestEachVariableHasOneMeaning(t *testing.T) {
 	ctx := begin(t)
-	owners := map[string]string{}
-	for use, flag := range flagsOf(ctx, t, "roomd") {
+	owners, flags := map[string]string{}, flagsOf(ctx, t, "roomd")
+	for use, flag := range flags {
+		if strings.HasPrefix(use, "etcd-auth --") && flag.variable == flags["recover "+flag.name].variable {
+			continue // both commands reach the same stores
+		}
 		if other, taken := owners[flag.variable]; taken {
 			t.Errorf("%s sets both %s and %s", flag.variable, other, use)
 		}
@@ -82,7 +85,7 @@ func TestEachVariableHasOneMeaning(t *testing.T) {
 	equal(t, "flags whose variable a router or host reads too", slices.Sorted(maps.Keys(shared)), []string{
 		"--addr", "--data-dir", "--tls", "--tls-ca", "--token", "dev --grpc", "dev --http",
 		"recover --etcd", "recover --etcd-login-file", "recover --etcd-tls-dir",
-		"recover --nats", "recover --nats-login-file", "recover --nats-tls-dir", "recover --replicas",
+		"recover --nats", "recover --nats-login-file", "recover --nats-tls-dir", "recover --private-stores", "recover --replicas",
 	})
 }
 

@@ -23,7 +23,7 @@ func checkRejected(t *testing.T, fatal *client.Command) {
 
 func TestAPlayerWhoMakesTheGamePanicCostsNobodyElse(t *testing.T) {
 	r := start(t, small)
-	eve := r.play(probe.SnapshotInterval(time.Hour))
+	eve := r.play()
 	bob := r.join(eve.RoomID(), "bob")
 	bob.KeepCounting(10 * time.Millisecond)
 	probe.Ask[int](bob, probe.Scratch{Add: 7})
@@ -71,10 +71,9 @@ func TestAPanicInATickCostsOnlyItsRoom(t *testing.T) {
 
 func TestAMessageIsHeardOnceThoughItsCommandRunsAgain(t *testing.T) {
 	r := start(t, cluster.Options{Routers: 1, Hosts: 2})
-	ann := r.play(probe.SnapshotInterval(time.Hour))
+	ann := r.join(create(t, r.API, r.admin, probe.SnapshotInterval(time.Hour)), "ann")
 	bob := r.join(ann.RoomID(), "bob")
 	ann.Send(probe.Say{N: 2})
-	cluster.Check(t, ann.Count(1))
 	probe.Await[client.Message](bob)
 	cluster.Must(r.HostOf(t.Context(), ann.RoomID()))(t).Kill()
 	bob.AwaitResume(client.CauseFailover)

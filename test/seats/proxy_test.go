@@ -6,7 +6,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"strings"
 	"testing"
 
 	"github.com/roomd-dev/roomd/internal/auth"
@@ -54,11 +53,6 @@ func TestAFrozenAuthorityBehindAProxyIsDropped(t *testing.T) {
 		ProtocolVersion: limits.ProtocolVersion, Name: "frozen", Incarnation: rand.Text(), MaxRooms: 1,
 		Games: []*roomdv1.Game{{Name: "none", Schema: &roomdv1.Schema{Version: 1}, OldestVersion: 1, NewestVersion: 1}},
 	}}}))
-	var err error
-	for err == nil {
-		_, err = stream.Recv()
-	}
-	if !strings.Contains(err.Error(), "no frame came") {
-		t.Errorf("the stream ended with %v", err)
-	}
+	shared.AwaitListing(t, "frozen", func(h *roomdv1.Host) bool { return h.GetState() == roomdv1.HostState_HOST_STATE_READY })
+	shared.AwaitListing(t, "frozen", func(h *roomdv1.Host) bool { return h.GetState() != roomdv1.HostState_HOST_STATE_READY })
 }

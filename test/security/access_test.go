@@ -49,6 +49,7 @@ var allowed = map[string]string{
 	"OperatorService.DrainHost":      "operator",
 	"OperatorService.GetDrain":       "operator",
 	"OperatorService.UndrainHost":    "operator",
+	"OperatorService.RetryRoom":      "operator",
 	"OperatorService.ListMoves":      "operator",
 	"LinkService.Link":               "link",
 	"LinkService.Probe":              "link",
@@ -71,7 +72,7 @@ type caller struct {
 
 func (r *rig) callers() []caller {
 	sign := func(key auth.Key, scope auth.Scope, life time.Duration) string {
-		return cluster.Must(key.Sign(auth.Claims{Scope: scope, Subject: "ann", Types: []string{"*"}, Expires: time.Now().Add(life)}))(r.t)
+		return cluster.Must(key.Sign(auth.Claims{Scope: scope, Subject: "ann", Types: []string{"*"}, Create: true, Expires: time.Now().Add(life)}))(r.t)
 	}
 	callers := []caller{
 		{name: "no token"},
@@ -226,7 +227,7 @@ func (r *rig) hello(t *testing.T, token, roomID string) (frame map[string]struct
 }
 
 func (r *rig) trySocket(t *testing.T) {
-	room := r.play(cluster.Must(r.PlayerToken("bob"))(t)).RoomID()
+	room := r.play(r.studio.sign(t, auth.Player, "bob")).RoomID()
 	r.tryAll(t, "PlayService.Play", func(token string) verdict {
 		switch refusal, refused := r.hello(t, token, room)["error"]; {
 		case !refused:

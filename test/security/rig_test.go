@@ -67,7 +67,8 @@ func (s *studio) rotate() {
 func (s *studio) sign(t *testing.T, scope auth.Scope, subject string) string {
 	key := *s.key.Load()
 	token := jwt.NewWithClaims(jwt.SigningMethodEdDSA, jwt.MapClaims{
-		"iss": "studio", "aud": "roomd", "sub": subject, "scope": scope, "types": []string{"*"}, "exp": time.Now().Add(time.Hour).Unix(),
+		"iss": "studio", "aud": "roomd", "sub": subject, "scope": scope, "types": []string{"*"}, "create": true,
+		"exp": time.Now().Add(time.Hour).Unix(),
 	})
 	token.Header["kid"] = keyID(key)
 	return cluster.Must(token.SignedString(key))(t)

@@ -48,7 +48,7 @@ var plants = []struct{ bug, promise, file, before, statement string }{
 	{"a rejected command's timer stays", "contained", "sdk/room/transaction.go",
 		"for _, undo := range slices.Backward(r.journal) {", "if len(r.journal) > 0 { r.journal = r.journal[1:] }"},
 	{"a panic at an input rewinds the room", "contained", "sdk/room/inputs.go",
-		"who := Actor(culprit.GetActor())", "return failure"},
+		"who := Actor(culprit.GetActor())", "r.reading.Store(nil); return failure"},
 }
 
 // TestPlantedBugsAreFound builds this package again, over product source with the bugs in it.

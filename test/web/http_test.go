@@ -46,7 +46,7 @@ func TestAnOperatorsCalls(t *testing.T) {
 	if types := call(t, c, "GET /v1/types", "").at("types"); !strings.Contains(types, `"snapshotInterval":0.5`) {
 		t.Errorf("the type is not listed: %s", types)
 	}
-	token := call(t, c, "POST /v1/tokens", `{"scope":"player","subject":"ann","types":["quick"],"ttl":60}`).text("token")
+	token := call(t, c, "POST /v1/tokens", `{"scope":"player","subject":"ann","types":["quick"],"create":true,"ttl":60}`).text("token")
 	request(t, c, token, "POST /v1/rooms", `{"type":"quick","requestId":"1"}`).expect(t, "room.type", `"quick"`)
 
 	becomes := func(state string) {
