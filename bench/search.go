@@ -16,7 +16,7 @@ import (
 )
 
 // searchSeats is the capacity of each room, and searchJoins how many players come in each wave.
-const searchSeats, searchJoins = 4, 400
+const searchSeats, searchJoins = 4, 1000
 
 type search struct {
 	Rooms int `help:"Rooms that are open before anybody comes." default:"5000"`

@@ -292,8 +292,8 @@ func TestAStoppedRoomIsTriedAgainWithBackOff(t *testing.T) {
 	s := playing(t, closeIt)
 	s.awaited = true
 	s.stop()
-	for _, seconds := range []time.Duration{2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
-		if got := s.awaitRetry(); got != seconds*time.Second {
+	for _, seconds := range []int{2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
+		if got := s.awaitRetry(); got != time.Duration(seconds)*time.Second {
 			t.Fatalf("tried again after %s, want %d s", got, seconds)
 		}
 		s.claim("a", s.record.GetEpoch())

@@ -124,7 +124,7 @@ func everything(r *roomtest.Room) string {
 		}
 	}
 	_, closed := r.Ending()
-	fmt.Fprintln(&text, r.Properties(), r.Blob(), r.Locked(), r.Seated(), closed, r.Player("ben").Messages(), r.Events())
+	fmt.Fprintln(&text, r.Properties(), string(r.Blob()), r.Locked(), r.Seated(), closed, r.Player("ben").Messages(), r.Events())
 	return text.String()
 }
 

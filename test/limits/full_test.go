@@ -147,7 +147,7 @@ func TestARoomAtEveryLimitSurvivesATransferAndAFailover(t *testing.T) {
 			}
 			for n, s := range sitters {
 				if s.epoch.Load() != epoch || n%2 == 1 && s.results.Load() == 0 {
-					return fmt.Errorf("%s: seat %d is at epoch %d of %d, after %v", step, n, s.epoch.Load(), epoch, *cmp.Or(s.ended.Load(), new(error)))
+					return fmt.Errorf("%s: seat %d is at epoch %d of %d, after %w", step, n, s.epoch.Load(), epoch, *cmp.Or(s.ended.Load(), new(error)))
 				}
 			}
 			return nil
