@@ -36,6 +36,7 @@ func TestThePackageWorksAsItsManualSays(t *testing.T) {
 	t.Run("in Node, with no other package", p.runInNode)
 	t.Run("counting down", p.countDown)
 	p.install(t, "@bufbuild/protobuf", "cborg", "esbuild")
+	t.Run("each fragment, as a guest", p.runFragments)
 	t.Run("under a strict compiler", p.typeCheck)
 	quickStart := p.block(t, "sessionStorage")
 	t.Run("in a browser, over JSON", func(t *testing.T) { p.playInBrowser(t, quickStart) })
@@ -144,8 +145,38 @@ func (p *project) countDown(t *testing.T) {
 	run(t, p.dir, "node", "countdown.ts")
 }
 
+// runFragments runs each block that is no program by itself, with the clients and the session that it takes as given.
+func (p *project) runFragments(t *testing.T) {
+	const before = `
+		const guest = async (actor: string) => {
+			const response = await fetch(%[1]q + "/dev/guest",
+				{ method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ actor }) });
+			return connect(%[1]q, (await response.json()).token);
+		};
+		const client = await guest("reader-%[2]d"), friend = await guest("friend-%[2]d");
+		const session = await client.joinOrCreate({ type: "arena" });
+	`
+	const after = `
+		const [joined] = await client.actorRooms();
+		const visit = await friend.join(joined.id);
+		await new Promise((next) => visit.on("updated", next));
+		for (const each of [client, friend]) each.close();`
+	ran := 0
+	for i, block := range p.blocks {
+		if strings.HasPrefix(block, "import ") {
+			continue
+		}
+		ran++
+		p.write(t, "fragment.ts", p.block(t, "const connect")+fmt.Sprintf(before, "http://"+p.router, i)+block+after)
+		run(t, p.dir, "node", "fragment.ts")
+	}
+	if ran == 0 {
+		t.Error("the manual has no fragments")
+	}
+}
+
 func (p *project) typeCheck(t *testing.T) {
-	const given = `import type { Client, Session } from "@roomd/client"; declare const client: Client, session: Session;` + "\n"
+	const given = `import type { Client, Session } from "@roomd/client"; declare const client: Client, friend: Client, session: Session;` + "\n"
 	blocks := append(slices.Clone(p.blocks),
 		// This one fails to compile if the package's types have decayed to any.
 		"// @ts-expect-error\nsession.on(\"resumed\", (event) => event.deadline);",

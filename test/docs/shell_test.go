@@ -25,7 +25,7 @@ var scripts = []struct {
 	prints        string // a pattern
 	stays         bool   // it runs until it is interrupted
 }{
-	{"README.md", "roomd demo", `(?s)pause.*joined`, true},
+	{"README.md", "roomd demo", `(?s)Pause: \d+ ms.*joined`, true},
 	{"docs/cards.md", "--actor ana", `joined`, true},
 	{"docs/cards.md", "--actor ben", `(?s)joined.*player/ana`, true},
 	{"docs/cli.md", "| roomd play", `durable`, true},
