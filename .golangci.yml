@@ -42,7 +42,7 @@ linters:
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/heard,internal/plainjson,internal/widetext,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
@@ -60,7 +60,7 @@ linters:
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/heard,internal/plainjson,internal/widetext,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
@@ -75,7 +75,7 @@ linters:
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/heard,internal/plainjson,internal/widetext,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
@@ -89,7 +89,7 @@ linters:
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/heard,internal/plainjson,internal/widetext,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
@@ -103,7 +103,7 @@ linters:
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/heard,internal/plainjson,internal/widetext,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
@@ -122,7 +122,7 @@ linters:
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/heard,internal/plainjson,internal/widetext,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
@@ -137,7 +137,7 @@ linters:
             - "${base-path}/{games,internal/lockstep/relay}/**"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/heard,internal/plainjson,internal/widetext,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
@@ -153,7 +153,7 @@ linters:
             - "!$test"
             - "${base-path}/{sdk/room,sdk/client,sdk/rollback,internal/uplink,internal/authority}/**"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/heard,internal/plainjson,internal/widetext,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
             - "!${base-path}/internal/lockstep/relay/**"
@@ -164,7 +164,7 @@ linters:
           files:
             - "!$test"
             - "${base-path}/{internal/rooms,internal/drain,internal/lockstep,internal/roomtype,internal/roomfile}/**"
-            - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/heard,internal/plainjson,internal/widetext,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
             - "!${base-path}/internal/lockstep/relay/**"
@@ -178,7 +178,7 @@ linters:
         below-cores:
           files:
             - "!$test"
-            - "${base-path}/{internal/entity,internal/plainjson,internal/widetext,sdk/fixed}/**"
+            - "${base-path}/{internal/entity,internal/heard,internal/plainjson,internal/widetext,sdk/fixed}/**"
             - "${base-path}/{internal/clusterpb,internal/engine,internal/apierr,internal/limits,internal/task,internal/sweep,internal/words}/**"
             - "${base-path}/proto/**"
           deny:
@@ -194,6 +194,7 @@ linters:
             - "${base-path}/proto/**"
           deny:
             - {pkg: github.com/roomd-dev/roomd/internal/entity, desc: it is in a higher row}
+            - {pkg: github.com/roomd-dev/roomd/internal/heard, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/plainjson, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/internal/widetext, desc: it is in a higher row}
             - {pkg: github.com/roomd-dev/roomd/sdk/fixed, desc: it is in a higher row}

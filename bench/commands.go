@@ -35,19 +35,19 @@ type (
 func (*commands) Run(_ context.Context, results *report) error {
 	results.Workload = fmt.Sprintf("turns of %d commands that each change one entity; a command's whole time in the game's runtime", commandsPerTurn)
 	return errors.Join(
-		timeCommands(results, "flat", 50, func() flatUnit { return flatUnit{Name: "pellet"} }, func(u *flatUnit) { u.X++ }),
-		timeCommands(results, "slice", 50, func() sliceUnit { return sliceUnit{Items: make([]int32, 8)} }, func(u *sliceUnit) { u.Items[0]++ }),
-		timeCommands(results, "map", 0, func() mapUnit { return mapUnit{Items: map[string]int32{"gold": 1, "wood": 2}} }, func(u *mapUnit) { u.Items["gold"]++ }),
+		timeCommands(results, "flat", func() flatUnit { return flatUnit{Name: "pellet"} }, func(u *flatUnit) { u.X++ }),
+		timeCommands(results, "slice", func() sliceUnit { return sliceUnit{Items: make([]int32, 8)} }, func(u *sliceUnit) { u.Items[0]++ }),
+		timeCommands(results, "map", func() mapUnit { return mapUnit{Items: map[string]int32{"gold": 1, "wood": 2}} }, func(u *mapUnit) { u.Items["gold"]++ }),
 	)
 }
 
-// timeCommands measures one kind of entity. Budget is the target with 2,000 of them in µs, or 0 for none.
-func timeCommands[T any](results *report, name string, budget float64, fresh func() T, change func(*T)) error {
+// timeCommands measures one kind of entity.
+func timeCommands[T any](results *report, name string, fresh func() T, change func(*T)) error {
 	units := room.NewKind[T]("unit")
 	for _, size := range []struct {
 		entities int
-		budget   float64
-	}{{20, 5}, {2000, budget}} {
+		budget   float64 // in µs
+	}{{20, 5}, {2000, 50}} {
 		game := room.Game{Name: "commands", Version: 1, Kinds: []room.AnyKind{units}, New: func() room.Hooks {
 			return room.Hooks{
 				Created: func(r *room.Room, _ room.Body) error {

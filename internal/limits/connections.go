@@ -1,6 +1,6 @@
 package limits
 
-// HeardMessages is how many message ids a session remembers, to drop a message that a failover repeats.
+// HeardMessages is how many messages a session remembers, to drop a message that a failover repeats.
 const HeardMessages = 4096
 
 // How a large frame goes to a client that takes it in parts.

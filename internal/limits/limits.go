@@ -76,8 +76,8 @@ const (
 	Strangers        = 4096 // connections to one port that have shown no valid token
 )
 
-// WithMargin is how far a game itself may go past State, Entities or Timers. Commands and
-// joins may not, so a player who fills a room to the limit does not make its next tick fail.
+// WithMargin is how far a game itself may go past State, Entities or Timers. Commands, joins
+// and inputs may not, so a player who fills a room to the limit does not make its next tick fail.
 func WithMargin(limit int) int { return limit + limit/32 }
 
 // CheckText refuses a name or id that is empty, too long or not UTF-8.

@@ -60,7 +60,7 @@ func (r *Room) noteFault(fault *roomdv1.Fault) {
 	fault.Input, fault.Cause = limits.CutReason(fault.GetInput()), limits.CutReason(fault.GetCause())
 	if !fault.GetUnreadable() {
 		f.untold = append(f.untold, Fault{fault, r.binding == nil})
-		r.holdAgainst(fault.GetActor())
+		r.holdAgainst(fault.GetActor(), 1)
 		return
 	}
 	f.untold = append(f.untold, Fault{fault, f.refused.add(fault.GetInput())})
@@ -71,7 +71,7 @@ func (r *Room) noteFault(fault *roomdv1.Fault) {
 	}
 }
 
-func (r *Room) holdAgainst(actor string) {
+func (r *Room) holdAgainst(actor string, failures int) {
 	f, s := &r.faults, r.seatOf[actor]
 	if s == nil && r.applicants[actor] == nil {
 		return
@@ -80,7 +80,7 @@ func (r *Room) holdAgainst(actor string) {
 		f.recent = map[string][]time.Duration{}
 	}
 	maps.DeleteFunc(f.recent, func(_ string, times []time.Duration) bool { return r.lapsed(times[len(times)-1]) })
-	times := append(f.recent[actor], r.clock.reading)
+	times := append(f.recent[actor], slices.Repeat([]time.Duration{r.clock.reading}, failures)...)
 	f.recent[actor] = times[max(0, len(times)-limits.Faults):]
 	if s == nil || s.departing() || !r.barred(actor) {
 		return
@@ -91,7 +91,7 @@ func (r *Room) holdAgainst(actor string) {
 	r.events.add(s, func(*roomdv1.Outcome) { r.removeSeat(s, kicked, errBarred.Detail.GetMessage()) }, leftEvent(s, kicked))
 }
 
-var errBarred = apierr.New(apierr.Refused, "this player made the game fail %d times in a minute, and may join again after that minute", limits.Faults)
+var errBarred = apierr.New(apierr.Refused, "this player made the game fail too often, and may join again within a minute")
 
 func (r *Room) lapsed(at time.Duration) bool { return r.clock.reading-at >= faultWindow }
 
@@ -124,5 +124,7 @@ func (r *Room) Restart(cause string, id uint64, input *roomdv1.TurnInput) *roomd
 	r.issued = r.tick
 	r.events.recall(func(*work) *roomdv1.Outcome { return nil })
 	r.noteFault(fault)
+	// A hang stalls every player and uses up the host, so an actor gets no second one.
+	r.holdAgainst(fault.GetActor(), limits.Faults)
 	return r.startFrom(r.state.store())
 }

@@ -5,53 +5,71 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// identify gives messages ids that come out the same when a failover has their
-// hooks run again, so that clients can drop the repeats. It must run before
-// their events are settled. A `seen` room repeats nothing that anyone heard.
+// claim is where an epoch took up the room's history.
+type claim struct {
+	tick uint64
+	at   time.Duration // by the room's clock
+}
+
+// identify marks messages so that clients can drop those that a failover
+// repeats. It must run before their events are settled. A `seen` room repeats
+// nothing that anyone heard.
 func (r *Room) identify(messages []*roomdv1.OutgoingMessage) {
 	if r.seen.on || len(messages) == 0 {
 		return
 	}
-	alike := make(map[uint64]uint64, len(messages))
+	// A snapshot must follow, or a room that changes nothing could go back to long before them.
+	r.log.changed = true
+	declared := r.declared()
+	replaying := r.clock.reading-r.claim.at <= declared.GetSnapshotInterval().AsDuration()+declared.GetMaxUnprotected().AsDuration()
 	var event uint64
 	var cause string
+	var unique bool
 	var text []byte
 	for _, outgoing := range messages {
 		message := outgoing.GetMessage()
 		if outgoing.GetEvent() != event {
-			event, cause = outgoing.GetEvent(), r.causeOf(outgoing.GetEvent())
+			event = outgoing.GetEvent()
+			cause, unique = r.causeOf(event)
 		}
 		text = fmt.Appendf(text[:0], "%s\x00%s\x00%s\x00", cause, message.GetName(), strings.Join(outgoing.GetAudience().GetActors(), "\x00"))
 		if cause == "" {
-			// Only its tick and its body say that it is the same message.
-			text = append(binary.AppendUvarint(text, r.tick), message.GetBody()...)
+			text = append(text, message.GetBody()...)
 		}
 		// A hash that includes the secret id of a session shows nobody who was behind a message.
 		sum := sha256.Sum256(text)
-		id := binary.BigEndian.Uint64(sum[:])
-		alike[id]++
-		message.Id = (id + alike[id]) % (1 << 53)
+		message.Id, message.Tick, message.RepeatsFrom = binary.BigEndian.Uint64(sum[:])%(1<<53), r.tick, 0
+		switch {
+		case r.epoch == 1:
+		case unique:
+			message.RepeatsFrom = 1
+		case replaying:
+			// Its like may be sent any number of times, and only those after the claim were undone.
+			message.RepeatsFrom = r.claim.tick + 1
+		}
 	}
 }
 
-// causeOf names an event in a way that every history agrees on, or is empty.
-func (r *Room) causeOf(id uint64) string {
+// causeOf names an event in a way that every history agrees on, or is empty. A
+// unique one happens once in a history, however late.
+func (r *Room) causeOf(id uint64) (cause string, unique bool) {
 	switch w, event := r.events.find(id); {
 	case event.GetCommand() != nil:
-		return fmt.Sprint("command ", w.seq, " ", w.session.id)
+		return fmt.Sprint("command ", w.seq, " ", w.session.id), true
 	case event.GetJoin() != nil:
-		return "join " + r.applicants[event.GetJoin().GetActor()].session.id
+		return "join " + r.applicants[event.GetJoin().GetActor()].session.id, true
 	case event.GetLeft() != nil:
-		return "left " + w.seat.session.id
+		return "left " + w.seat.session.id, true
 	case event.GetTimer() != nil:
-		return fmt.Sprint("timer ", event.GetTimer().GetDueUs(), " ", event.GetTimer().GetName())
+		return "timer " + event.GetTimer().GetName(), false
 	}
-	return ""
+	return "", false
 }
 
 // sendMessages holds messages for connections that are about to enter, so

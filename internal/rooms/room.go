@@ -67,6 +67,7 @@ type Room struct {
 	tick      uint64 // the last that the authority has answered
 	issued    uint64 // the last that it was given
 	answered  bool   // it has answered a turn of this epoch
+	claim     claim
 	clock     clock
 	pace      pace
 	stall     stall
@@ -116,6 +117,7 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 		// Ids keep rising across epochs, so that an authority's late word on an old event settles no new one.
 		events:     eventQueue{lastID: uint64(epoch) << 32},
 		clock:      clock{reading: micros(snapshot.GetTimeUs())},
+		claim:      claim{snapshot.GetTick(), micros(snapshot.GetTimeUs())},
 		pace:       pace{rate: int64(entry.GetSpec().GetType().GetTickRate())},
 		seatOf:     map[string]*seat{},
 		applicants: map[string]*applicant{},

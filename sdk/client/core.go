@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/heard"
 	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -50,7 +51,7 @@ type core struct {
 	inputSeq uint32
 	inputs   []*roomdv1.Input
 	commands outbox
-	heard    heard
+	heard    heard.Messages
 	events   eventQueue
 }
 

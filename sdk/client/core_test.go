@@ -97,13 +97,13 @@ var scenarios = map[string]string{
 		durable{seq:1} =>
 		command => command 4/3`,
 	"a message that a failover repeats is heard once": `
-		message{name:"a" id:7} => Message{a []}
-		message{name:"a" id:7} => Message{a []}
+		message{name:"a" id:7 tick:1 repeats_from:1} => Message{a []}
+		message{name:"a" id:7 tick:1 repeats_from:1} => Message{a []}
 		message{name:"b"} => Message{b []}
 		entered{epoch:2 cause:ENTRY_CAUSE_FAILOVER next_command:1 SEATS} => Resumed{failover 2}
-		message{name:"a" id:7} =>
+		message{name:"a" id:7 tick:1 repeats_from:1} =>
 		message{name:"b"} => Message{b []}
-		message{name:"a" id:6} => Message{a []}`,
+		message{name:"a" id:6 tick:1 repeats_from:1} => Message{a []}`,
 	"a refused input is reported": `
 		input_refused{name:"move" cause:"why"} => InputRefused{move why}`,
 	"repeated gaps cause one resend, and another only after a pause": `
@@ -323,18 +323,5 @@ func TestAFrameFromALaterReleaseIsPassedOver(t *testing.T) {
 	accept(c, frame(`message{name:"next"}`))
 	if got, want := output(c, origin), []string{"Message{next []}"}; !cmp.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestOnlyTheLatestMessagesAreRemembered(t *testing.T) {
-	var h heard
-	const last = 3*limits.HeardMessages + 5
-	for id := uint64(1); id <= last; id++ {
-		if !h.news(id, 1) {
-			t.Fatalf("message %d was dropped", id)
-		}
-	}
-	if h.news(last-limits.HeardMessages+1, 2) || !h.news(last-limits.HeardMessages, 2) || len(h.epochs) != limits.HeardMessages {
-		t.Errorf("it remembers %d ids, which are not the last %d", len(h.epochs), limits.HeardMessages)
 	}
 }

@@ -35,6 +35,16 @@ func (w *world) stage() (size int) {
 	return size + w.audienceGrowth
 }
 
+// measure is the size that stage would return, with nothing staged.
+func (w *world) measure() int {
+	size := w.stage()
+	w.edits = emptied(w.edits)
+	for _, e := range w.order[w.saved.spawns:] {
+		e.tracker = entity.Tracker{}
+	}
+	return size
+}
+
 func (e *record) size() int {
 	return entity.Size(e.id, e.table.kind.name, e.audience.actors, e.tracker.Fields())
 }

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -21,7 +22,7 @@ type input struct {
 func Inputs[T any](r *Room, name string) iter.Seq2[Actor, T] {
 	return func(yield func(Actor, T) bool) {
 		var value *T
-		outer := r.reading.Load()
+		outer, size := r.reading.Load(), r.measure()
 		for i := range r.inputs {
 			in := &r.inputs[i]
 			who := Actor(in.GetActor())
@@ -37,7 +38,9 @@ func Inputs[T any](r *Room, name string) iter.Seq2[Actor, T] {
 			if in.unreadable = entity.UnmarshalFinite(in.GetBody(), value); in.unreadable != nil {
 				continue
 			}
-			if in.read = true; !yield(who, *value) {
+			in.read = true
+			more := yield(who, *value)
+			if size = r.checkGrowth(size); !more {
 				break
 			}
 		}
@@ -45,9 +48,33 @@ func Inputs[T any](r *Room, name string) iter.Seq2[Actor, T] {
 	}
 }
 
+// slightGrowth is what an input may add by only changing numbers, whose encodings vary in length.
+const slightGrowth = 64
+
+// measure is the size of the declared state as it is now, or 0 in a room that is far from full.
+func (r *Room) measure() int {
+	if !r.measuring {
+		return 0
+	}
+	return r.world.measure() + len(r.blob)
+}
+
+// checkGrowth panics if the input just handled has added to a full room. Slight
+// growth may use half of the margin, so that the other players can still move.
+func (r *Room) checkGrowth(before int) (after int) {
+	after = r.measure()
+	if growth := after - before; growth > slightGrowth || growth > 0 && after > (limits.State+limits.WithMargin(limits.State))/2 {
+		must(limits.CheckSize("the room's declared state", after, limits.State))
+	}
+	return after
+}
+
 // tick runs Hooks.Tick until it gets through the inputs that are left.
 func (i *instance) tick() error {
-	for r := &i.room; r.ending == nil && i.hooks.Tick != nil; {
+	r := &i.room
+	i.saveEntities()
+	r.measuring = len(r.inputs) > 0 && r.world.saved.bytes+len(r.blob) > limits.State
+	for r.ending == nil && i.hooks.Tick != nil {
 		r.beginHook(0)
 		failure, _ := i.attempt(func() error {
 			i.enter("Tick")
@@ -59,7 +86,12 @@ func (i *instance) tick() error {
 		}
 		culprit := r.reading.Load()
 		if culprit == nil {
-			return failure
+			if !i.overfull || r.measuring || len(r.inputs) == 0 {
+				return failure
+			}
+			r.measuring = true // to find whether an input did it
+			i.reset()
+			continue
 		}
 		who := Actor(culprit.GetActor())
 		i.blame(who, culprit.GetName(), failure)

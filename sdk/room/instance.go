@@ -31,6 +31,7 @@ type instance struct {
 	hooks    Hooks
 	hook     string // the one that is running, or ran last
 	unsaved  bool   // a hook has run since the entities were saved
+	overfull bool   // the last attempt failed on the size of the state
 	failure  error
 
 	waiting  []*roomdv1.TurnEvent // given, and not yet handled

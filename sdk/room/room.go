@@ -39,6 +39,7 @@ type Room struct {
 	journal     []func()
 	kicked      []Seat                            // those for whom Left has yet to run
 	reading     atomic.Pointer[roomdv1.TurnInput] // where its loop over Inputs is
+	measuring   bool                              // that loop measures the state after each input, which is slow
 }
 
 // ID is the room's id.

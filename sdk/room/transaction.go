@@ -31,9 +31,9 @@ type values struct {
 func (r *Room) onUndo(undo func()) { r.journal = append(r.journal, undo) }
 
 // limit is how much of something declared the running hook may bring the room to.
-// Commands and joins stop at the stated limit, and leave the margin to the game's other hooks.
+// Commands, joins and inputs stop at the stated limit, and leave the margin to the game itself.
 func (r *Room) limit(stated int) int {
-	if r.asked {
+	if r.asked || r.reading.Load() != nil {
 		return stated
 	}
 	return limits.WithMargin(stated)
@@ -55,7 +55,7 @@ func (i *instance) attempt(run func() error) (failure *engine.PanicError, reject
 	i.saveEntities()
 	r := &i.room
 	before := r.values
-	r.journal = emptied(r.journal)
+	r.journal, i.overfull = emptied(r.journal), false
 	defer func() {
 		if value := recover(); value != nil {
 			failure = i.panicked(value)
@@ -76,7 +76,8 @@ func (i *instance) attempt(run func() error) (failure *engine.PanicError, reject
 	}
 	if i.seeOffKicked(); i.unsaved {
 		size := r.world.stage()
-		if total := size + len(r.blob); total > r.world.saved.bytes+len(before.blob) && total > r.limit(limits.State) {
+		total := size + len(r.blob)
+		if i.overfull = total > r.world.saved.bytes+len(before.blob) && total > r.limit(limits.State); i.overfull {
 			must(limits.CheckSize("the room's declared state", total, limits.State))
 		}
 		r.world.save(size)
@@ -93,10 +94,14 @@ func (i *instance) contain(who Actor, run func() error) (failure *engine.PanicEr
 	return failure, rejection
 }
 
-// blame reports a failure that has been undone, and makes the hooks anew: what
-// they hold outside declared state may be half changed.
+// blame reports a failure that has been undone, and resets the hooks.
 func (i *instance) blame(who Actor, input string, failure *engine.PanicError) {
 	i.faults = append(i.faults, &roomdv1.Fault{Actor: string(who), Input: input, Cause: failure.Cause, Stack: failure.Stack})
+	i.reset()
+}
+
+// reset makes the hooks anew after a failure: what they hold outside declared state may be half changed.
+func (i *instance) reset() {
 	i.room.beginHook(0)
 	i.renew()
 	i.seeOffKicked()

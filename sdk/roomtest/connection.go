@@ -81,12 +81,9 @@ func (p *Player) handle(frame *roomdv1.PlayResponse) {
 			p.answered++
 		}
 	case *roomdv1.PlayResponse_Message:
-		id := f.Message.GetId()
-		if epoch, heard := p.heard[id]; heard && id != 0 && epoch < p.hello.GetEpoch() {
-			return
+		if p.heard.News(f.Message, p.hello.GetEpoch()) {
+			p.messages = append(p.messages, Message{f.Message.GetName(), f.Message.GetBody()})
 		}
-		p.heard[id] = p.hello.GetEpoch()
-		p.messages = append(p.messages, Message{f.Message.GetName(), f.Message.GetBody()})
 	case *roomdv1.PlayResponse_Ended:
 		p.end(f.Ended)
 	}

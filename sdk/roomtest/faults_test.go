@@ -63,7 +63,7 @@ func TestAThirdFailureInAMinuteKicksItsSender(t *testing.T) {
 		equal(t, "the last fault", r.Faults()[3], roomtest.Fault{Actor: "eve", Cause: "game panicked in Command: the top card is the ace"})
 
 		_, err := r.TryJoin(roomtest.Join{Actor: "eve"})
-		refused(t, err, "made the game fail 3 times")
+		refused(t, err, "made the game fail too often")
 		r.Advance(time.Minute)
 		r.Join("eve")
 	})
@@ -182,6 +182,44 @@ func TestAPlayerWhoFillsARoomDoesNotFailItsTick(t *testing.T) {
 	equal(t, "whether the last tick ran", eve.View().Has(fmt.Sprint("tick/", r.Tick())), true)
 }
 
+func TestAPlayerWhoseInputsFillARoomIsKickedAndTheOthersPlayOn(t *testing.T) {
+	type stroke struct{ Ink []byte }
+	strokes := room.NewKind[stroke]("stroke")
+	// The largest passes the whole margin in one tick.
+	for _, ink := range []int{8 << 10, 200 << 10} {
+		game := gameOf(20, room.Hooks{Tick: func(r *room.Room) {
+			for range room.Inputs[any](r, "draw") {
+				strokes.Spawn(r, fmt.Sprint(strokes.Len(r)), stroke{make([]byte, ink)})
+			}
+			for range room.Inputs[any](r, "move") {
+				add(r, 1)
+			}
+		}})
+		game.Kinds = append(game.Kinds, strokes)
+		r := roomtest.New(t, game, tolerant)
+		eve, ana := r.Join("eve"), r.Join("ana")
+		ticks, faults := 0, r.Faults()
+		for ; len(faults) == 0; ticks, faults = ticks+1, r.Faults() {
+			for range 8 {
+				eve.Input("draw", nil)
+			}
+			ana.Input("move", nil)
+			r.Step(1)
+		}
+		for range 300 {
+			ana.Input("move", nil)
+			r.Step(1)
+		}
+		equal(t, "the moves applied", int(count(ana.View())), ticks+300)
+		faults = append(faults, r.Faults()...)
+		equal(t, "the failures", len(faults), 3)
+		for _, fault := range faults {
+			equal(t, "whose failure it is", fault.Actor, "eve")
+			refused(t, errors.New(fault.Cause), "declared state")
+		}
+	}
+}
+
 func TestNoNumberThatIsNotFiniteReachesAGame(t *testing.T) {
 	type move struct{ DX float32 }
 	var reached []any
@@ -251,6 +289,45 @@ func TestAMessageIsHeardOnceAcrossAFailover(t *testing.T) {
 	}
 	equal(t, "the commands applied", count(ben.View()), 3)
 	equal(t, "the messages heard", len(ben.Messages()), 6)
+}
+
+func TestWhatACommandSetsOffIsHeardOnceThoughItComesAtAnotherTick(t *testing.T) {
+	r := roomtest.New(t, gameOf(20, room.Hooks{
+		Command: func(r *room.Room, _ room.Command) (any, error) {
+			r.SetTimer("start", 100*time.Millisecond)
+			r.SetProperty("starting", "yes")
+			return nil, nil
+		},
+		Timer: func(r *room.Room, _ string) { r.Broadcast("go", r.Rand().Uint32()) },
+		Tick: func(r *room.Room) {
+			if r.Properties()["starting"] == "yes" {
+				r.SetProperty("starting", "no")
+				r.Broadcast("ready", nil)
+			}
+		},
+	}), roomtest.Options{})
+	ana, ben := r.Join("ana"), r.Join("ben")
+	for range 3 {
+		r.Step(2)
+		ana.Queue("start", nil)
+		r.Step(4)
+		equal(t, "the messages heard before the failover", len(ben.Messages()), 2)
+		r.Failover()
+		r.Step(40)
+		equal(t, "the messages heard after it", len(ben.Messages()), 0)
+	}
+}
+
+func TestARoomThatOnlySendsMessagesIsNotSilencedByAFailover(t *testing.T) {
+	r := roomtest.New(t, gameOf(20, room.Hooks{Tick: func(r *room.Room) { r.Broadcast("beat", nil) }}), roomtest.Options{})
+	ana := r.Join("ana")
+	r.Step(205)
+	r.Failover()
+	ana.Messages()
+	r.Step(100)
+	if heard := len(ana.Messages()); heard < 80 || heard == 100 {
+		t.Errorf("heard %d of 100 messages, want all but those of the last second, which were heard before", heard)
+	}
 }
 
 func TestAGameIsToldWhoCreatedItsRoom(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/heard"
 	"github.com/roomd-dev/roomd/internal/limits"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/words"
@@ -36,7 +37,7 @@ type Player struct {
 
 	view      entity.View
 	messages  []Message
-	heard     map[uint64]uint32 // the epoch in which each message's id first came
+	heard     heard.Messages
 	lastInput uint32
 	commands  []*Result // command n is at n-1
 	sent      int       // how many of them this connection need not send
@@ -95,7 +96,7 @@ func (r *Room) TryJoin(j Join) (*Player, error) {
 }
 
 func (r *Room) addPlayer(actor room.Actor, spectator bool) *Player {
-	p := &Player{room: r, actor: actor, heard: map[uint64]uint32{}, hello: &roomdv1.Hello{Session: fmt.Sprintf("session-%08d", len(r.players)), Spectator: spectator}}
+	p := &Player{room: r, actor: actor, hello: &roomdv1.Hello{Session: fmt.Sprintf("session-%08d", len(r.players)), Spectator: spectator}}
 	r.players = append(r.players, p)
 	return p
 }

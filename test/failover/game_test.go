@@ -12,15 +12,6 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-// checkRejected checks that a command which made the game fail is rejected for good.
-func checkRejected(t *testing.T, fatal *client.Command) {
-	t.Helper()
-	cluster.Check(t, fatal.Durable(probe.Context(t)))
-	if err := fatal.Answer(probe.Context(t), nil); !errors.Is(err, client.ErrRejected) {
-		t.Errorf("the command that made the game fail: %v, want it rejected", err)
-	}
-}
-
 func TestAPlayerWhoMakesTheGamePanicCostsNobodyElse(t *testing.T) {
 	r := start(t, small)
 	eve := r.play()
@@ -138,19 +129,29 @@ func TestAnOperatorTriesAStoppedRoomAgain(t *testing.T) {
 	}
 }
 
-func TestAHangCostsOnlyItsCommandAndAFewEndTheHost(t *testing.T) {
+func TestAHangCostsOnlyItsSenderAndAFewEndTheHost(t *testing.T) {
 	r := start(t, small)
 	hung, bystander := []*probe.Player{r.play(), r.play(), r.play()}, r.play()
 	bystander.KeepCounting(20 * time.Millisecond)
 
-	checkRejected(t, hung[0].Send(probe.Fail{How: probe.Hang}))
+	hang := func(other *probe.Player) *probe.Player {
+		eve := r.join(other.RoomID(), "eve")
+		eve.Send(probe.Fail{How: probe.Hang})
+		return eve
+	}
+	checkKicked := func(eve *probe.Player) {
+		if ended := probe.Await[client.Ended](eve); !errors.Is(ended.Err, client.ErrKicked) {
+			t.Errorf("after one hang the session ended with %v", ended.Err)
+		}
+	}
+	checkKicked(hang(hung[0]))
 	hung[0].CheckLedger()
 	checkUnmoved(t, hung[0])
 	checkUnmoved(t, bystander)
 
 	r.addHost("host-2")
-	for _, fatal := range []*client.Command{hung[1].Send(probe.Fail{How: probe.Hang}), hung[2].Send(probe.Fail{How: probe.Hang})} {
-		checkRejected(t, fatal)
+	for _, eve := range []*probe.Player{hang(hung[1]), hang(hung[2])} {
+		checkKicked(eve)
 	}
 	if first := r.Host("host-1"); first.Wait() == nil || !strings.Contains(first.Log(), "hung 3 times") {
 		t.Error("the host should exit with a failure, and say why")

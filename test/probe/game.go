@@ -180,7 +180,9 @@ func created(r *room.Room, body room.Body) error {
 func resumed(r *room.Room) {
 	clock, _ := clocks.Get(r, ClockID)
 	clock.ResumedAt = clock.Ticks
-	note(r, "resumed")
+	if note(r, "resumed"); r.LostWrites() {
+		note(r, "lost writes")
+	}
 }
 
 func admit(r *room.Room, j room.Join) error {

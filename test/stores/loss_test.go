@@ -40,4 +40,5 @@ func TestWritesLostInAPowerCutAreReported(t *testing.T) {
 	r.shows("nats", "lost_writes", "lost writes that it had acknowledged")
 	r.host.AwaitLog(t, ann.RoomID(), "may have lost acknowledged writes")
 	ann.AwaitMove()
+	ann.AwaitHook("lost writes")
 }

@@ -519,16 +519,13 @@ function endingOf(ending) {
 // ../../../sdk/ts/src/heard.ts
 var remembered = 4096;
 var Heard = class {
-  /** The epoch in which each id was first heard. */
-  #epochs = /* @__PURE__ */ new Map();
-  /** A map's iterator also reaches what is added after it was made. */
-  #oldest = this.#epochs.keys();
-  /** Notes a message's id, and returns false if an earlier epoch sent it. */
-  news(id, epoch) {
-    if (!id) return true;
-    if (this.#epochs.has(id)) return this.#epochs.get(id) === epoch;
-    if (this.#epochs.set(id, epoch).size > remembered) this.#epochs.delete(this.#oldest.next().value);
-    return true;
+  #ring = [];
+  #count = 0;
+  /** Notes a message, and returns false if it repeats one of an earlier epoch. */
+  news({ id = 0, tick = 0, repeatsFrom }, epoch) {
+    const repeated = repeatsFrom ? this.#ring.findIndex((old) => old.id === id && old.epoch < epoch && old.tick >= repeatsFrom) : -1;
+    this.#ring[repeated < 0 ? this.#count++ % remembered : repeated] = { id, tick, epoch };
+    return repeated < 0;
   }
 };
 
@@ -1028,7 +1025,7 @@ var Core = class {
     if (news) this.events.push(news);
     if (durable?.seq && this.commands.stored(durable.seq)) this.events.push({ type: "durable", seq: durable.seq });
     if (gap) this.commands.gap(gap.expected ?? 0, now);
-    if (message && this.#heard.news(message.id, this.#epoch)) {
+    if (message && this.#heard.news(message, this.#epoch)) {
       this.events.push({ type: "message", name: message.name, body: message.body ?? null });
     }
     if (inputRefused) this.events.push({ type: "input_refused", name: "", cause: "", ...inputRefused });

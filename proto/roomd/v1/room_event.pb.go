@@ -449,10 +449,15 @@ type Message struct {
 	// One CBOR item, or empty.
 	Body []byte `protobuf:"bytes,2,opt,name=body,proto3" json:"body,omitempty"`
 	// Set by the platform, below 2^53. A hook that runs again after a failover
-	// sends its messages under the same ids, so a client remembers the last 4,096
-	// ids of its session and drops a message whose id it heard in an earlier
-	// epoch. A message whose id is 0 is never dropped.
-	Id            uint64 `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
+	// sends its messages under the same ids. Ids are not unique.
+	Id uint64 `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
+	// Set by the platform: the tick that sent it.
+	Tick uint64 `protobuf:"varint,4,opt,name=tick,proto3" json:"tick,omitempty"`
+	// Set by the platform on a message that may be a repeat. It is one if an
+	// earlier epoch sent the same id at this tick or later, among the session's
+	// last 4,096 messages. The client then drops it, and remembers it in place of
+	// that one.
+	RepeatsFrom   uint64 `protobuf:"varint,5,opt,name=repeats_from,json=repeatsFrom,proto3" json:"repeats_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -508,6 +513,20 @@ func (x *Message) GetId() uint64 {
 	return 0
 }
 
+func (x *Message) GetTick() uint64 {
+	if x != nil {
+		return x.Tick
+	}
+	return 0
+}
+
+func (x *Message) GetRepeatsFrom() uint64 {
+	if x != nil {
+		return x.RepeatsFrom
+	}
+	return 0
+}
+
 var File_roomd_v1_room_event_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_room_event_proto_rawDesc = "" +
@@ -531,11 +550,13 @@ const file_roomd_v1_room_event_proto_rawDesc = "" +
 	"\x06Notice\x12.\n" +
 	"\x06action\x18\x01 \x01(\x0e2\x16.roomd.v1.NoticeActionR\x06action\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12-\n" +
-	"\x04left\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04left\"A\n" +
+	"\x04left\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04left\"x\n" +
 	"\aMessage\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04body\x18\x02 \x01(\fR\x04body\x12\x0e\n" +
-	"\x02id\x18\x03 \x01(\x04R\x02id*\xae\x01\n" +
+	"\x02id\x18\x03 \x01(\x04R\x02id\x12\x12\n" +
+	"\x04tick\x18\x04 \x01(\x04R\x04tick\x12!\n" +
+	"\frepeats_from\x18\x05 \x01(\x04R\vrepeatsFrom*\xae\x01\n" +
 	"\vLeaveReason\x12\x1c\n" +
 	"\x18LEAVE_REASON_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11LEAVE_REASON_LEFT\x10\x01\x12\x17\n" +

@@ -204,7 +204,7 @@ export class Core {
     if (news) this.events.push(news);
     if (durable?.seq && this.commands.stored(durable.seq)) this.events.push({ type: "durable", seq: durable.seq });
     if (gap) this.commands.gap(gap.expected ?? 0, now);
-    if (message && this.#heard.news(message.id, this.#epoch)) {
+    if (message && this.#heard.news(message, this.#epoch)) {
       this.events.push({ type: "message", name: message.name, body: message.body ?? null });
     }
     if (inputRefused) this.events.push({ type: "input_refused", name: "", cause: "", ...inputRefused });

@@ -1,17 +1,18 @@
+import type { Message } from "./wire.ts";
+
 const remembered = 4096;
 
-/** The ids of a session's latest messages. A hook that runs again after a failover sends its own under the same ids. */
+/** What a session remembers of its latest messages, to drop those that a failover repeats. */
 export class Heard {
-  /** The epoch in which each id was first heard. */
-  readonly #epochs = new Map<number, number>();
-  /** A map's iterator also reaches what is added after it was made. */
-  readonly #oldest = this.#epochs.keys();
+  readonly #ring: { id: number; tick: number; epoch: number }[] = [];
+  #count = 0;
 
-  /** Notes a message's id, and returns false if an earlier epoch sent it. */
-  news(id: number | undefined, epoch: number): boolean {
-    if (!id) return true;
-    if (this.#epochs.has(id)) return this.#epochs.get(id) === epoch;
-    if (this.#epochs.set(id, epoch).size > remembered) this.#epochs.delete(this.#oldest.next().value as number);
-    return true;
+  /** Notes a message, and returns false if it repeats one of an earlier epoch. */
+  news({ id = 0, tick = 0, repeatsFrom }: Message, epoch: number): boolean {
+    const repeated = repeatsFrom
+      ? this.#ring.findIndex((old) => old.id === id && old.epoch < epoch && old.tick >= repeatsFrom)
+      : -1;
+    this.#ring[repeated < 0 ? this.#count++ % remembered : repeated] = { id, tick, epoch };
+    return repeated < 0;
   }
 }

@@ -54,13 +54,21 @@ export type Request =
   | { partTaken: Record<string, never> }
   | { ping: { nonce: number } };
 
+export interface Message {
+  name: string;
+  body?: Value;
+  id?: number;
+  tick?: number;
+  repeatsFrom?: number;
+}
+
 export interface Response {
   update?: Update;
   entered?: Entered;
   result?: Result;
   durable?: { seq?: number };
   gap?: { expected?: number };
-  message?: { name: string; body?: Value; id?: number };
+  message?: Message;
   inputRefused?: { name?: string; cause?: string };
   seatJoined?: { seat: Seat };
   seatLeft?: { actor: string; reason?: LeaveReason };

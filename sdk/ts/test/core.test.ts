@@ -142,9 +142,18 @@ test("a view stays as it was when later updates come", () => {
 
 test("a message is dropped if an earlier epoch sent it among the last 4,096", () => {
   const core = playing();
-  const heard = (id?: number) => give(core, { message: { name: "m", id } }).length;
+  const heard = (id: number) => give(core, { message: { name: "m", id, tick: 1, repeatsFrom: 1 } }).length;
   for (let id = 1; id <= 10_000; id++) assert.equal(heard(id), 1);
   assert.equal(heard(10_000), 1);
   give(core, entered({ epoch: 3, cause: "failover" }));
-  assert.deepEqual([10_000, 10_000 - 4095, 10_000 - 4096, undefined, undefined].map(heard), [0, 0, 1, 1, 1]);
+  assert.deepEqual([10_000, 10_000 - 4094, 10_000 - 4095].map(heard), [0, 0, 1]);
+});
+
+test("each undone message cancels one repeat", () => {
+  const core = playing();
+  const heard = (tick: number, repeatsFrom?: number) =>
+    give(core, { message: { name: "m", id: 7, tick, repeatsFrom } }).length;
+  assert.deepEqual([heard(5), heard(11), heard(12)], [1, 1, 1]);
+  give(core, entered({ epoch: 3, cause: "failover" }));
+  assert.deepEqual([heard(13), heard(14, 11), heard(15, 11), heard(16, 11)], [1, 0, 0, 1]);
 });
