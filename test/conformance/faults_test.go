@@ -12,6 +12,7 @@ var faults = []scenario{
 	{"router-killed", routerKilled},
 	{"host-drained", hostDrained},
 	{"host-killed", hostKilled},
+	{"message-heard-once", messageHeardOnce},
 	{"slow-link-failover", slowLinkFailover},
 	{"store-stopped", storeStopped},
 }
@@ -93,6 +94,21 @@ func hostDrained(r *rig) {
 		r.equal("the tick never goes back", e.View.Tick >= tick, true)
 		tick = e.View.Tick
 	}
+}
+
+func messageHeardOnce(r *rig) {
+	id := r.room(probe.SnapshotInterval(time.Hour))
+	ann, bob := r.player("ann").join(id), r.player("bob").join(id)
+	owner := r.spareHost(id)
+	ann.send(probe.Say{N: 2})
+	bob.next("message")
+	bob.next("message")
+	owner.Kill()
+	bob.next("resumed")
+	// The room runs the first command again before this one.
+	ann.send(probe.Say{N: 1, Bytes: 1})
+	r.equalJSON("the next message", bob.next("message").Body, `{"I":0,"Text":"x"}`)
+	r.equal("the messages heard", len(bob.all("message")), 3)
 }
 
 func hostKilled(r *rig) {

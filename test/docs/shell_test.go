@@ -27,7 +27,7 @@ var scripts = []struct {
 }{
 	{"README.md", "roomd demo", `(?s)Pause: \d+ ms.*joined`, true},
 	{"docs/cards.md", "--actor ana", `joined`, true},
-	{"docs/cards.md", "--actor ben", `(?s)joined.*player/ana`, true},
+	{"docs/cards.md", "--actor ben", `"players":.*"ana".*"ben"`, true},
 	{"docs/cli.md", "| roomd play", `durable`, true},
 	{"docs/cli.md", "roomd rooms watch", `running`, true},
 	{"docs/cli.md", "roomd key", `^$`, false},

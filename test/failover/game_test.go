@@ -60,24 +60,6 @@ func TestAPanicInATickCostsOnlyItsRoom(t *testing.T) {
 	r.Host("host-1").AwaitLog(t, ann.RoomID(), probe.PanicText, "game.go")
 }
 
-func TestAMessageIsHeardOnceThoughItsCommandRunsAgain(t *testing.T) {
-	r := start(t, cluster.Options{Routers: 1, Hosts: 2})
-	ann := r.join(create(t, r.API, r.admin, probe.SnapshotInterval(time.Hour)), "ann")
-	bob := r.join(ann.RoomID(), "bob")
-	ann.Send(probe.Say{N: 2})
-	probe.Await[client.Message](bob)
-	cluster.Must(r.HostOf(t.Context(), ann.RoomID()))(t).Kill()
-	bob.AwaitResume(client.CauseFailover)
-	ann.Send(probe.Say{N: 1, Bytes: 1})
-	probe.Await(bob, func(m client.Message) bool {
-		var said probe.Said
-		return m.Body.Decode(&said) == nil && said.Text != ""
-	})
-	if heard := probe.Seen[client.Message](bob); len(heard) != 3 {
-		t.Errorf("bob heard %d messages, want 3", len(heard))
-	}
-}
-
 // stop makes a room's game fail until the room is stopped for that.
 func (r *rig) stop(p *probe.Player) client.Room {
 	p.Do(probe.FailTicks{How: probe.Panic})
