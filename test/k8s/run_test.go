@@ -109,12 +109,11 @@ func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 3*cluster.Patience)
 		defer cancel()
 		game, player := images[d.hosts[0].Image], d.player(ctx, t, images[d.routers[0].Image].bin)
-		var room client.Room
+		var session *client.Session
 		cluster.Await(t, func() (err error) {
-			room, err = player.Create(ctx, game.roomType, client.CreateOptions{})
+			session, err = player.JoinOrCreate(ctx, client.RoomFilter{Type: game.roomType}, client.JoinOptions{})
 			return err
 		})
-		session := cluster.Must(player.Join(ctx, room.ID, client.JoinOptions{}))(t)
 		game.play(ctx, t, session)
 		d.checkHTTP(t)
 		if len(m.all("StatefulSet")) > 1 {
