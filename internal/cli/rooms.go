@@ -120,7 +120,7 @@ func (c *roomsRetry) Run(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	return env.print(map[string]string{"id": c.ID}, [][]string{{fmt.Sprintf("room %s is being tried again; follow it with: roomd rooms watch %[1]s", c.ID)}})
+	return env.print(map[string]string{"id": c.ID}, [][]string{{fmt.Sprintf("room %s is tried again now, if its game had stopped it; follow it with: roomd rooms watch %[1]s", c.ID)}})
 }
 
 type roomsList struct {
