@@ -210,7 +210,7 @@ func TestAPlayerWhoseInputsFillARoomIsKickedAndTheOthersPlayOn(t *testing.T) {
 			ana.Input("move", nil)
 			r.Step(1)
 		}
-		equal(t, "the moves applied", int(count(ana.View())), ticks+300)
+		equal(t, "the moves applied", count(ana.View()), ticks+300)
 		faults = append(faults, r.Faults()...)
 		equal(t, "the failures", len(faults), 3)
 		for _, fault := range faults {
