@@ -11,8 +11,8 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// MaxMasterClaims is the most claims that a type can name for its master client.
-const MaxMasterClaims = 32
+// maxMasterClaims is the most claims that a type can name for its master client.
+const maxMasterClaims = 32
 
 // ClaimsFor returns what the authority of a room may know of a token's custom
 // claims, which are a JSON object or empty. A master client is another player,
@@ -41,8 +41,8 @@ func (c *checker) masterClaims(t *roomdv1.RoomType) {
 	case len(names) == 0:
 	case !PlayerRun(t):
 		c.refuse(key, "has no effect unless authority is player: remove it, since any other authority gets every claim")
-	case len(names) > MaxMasterClaims:
-		c.refuse(key, "names %d claims: the limit is %d", len(names), MaxMasterClaims)
+	case len(names) > maxMasterClaims:
+		c.refuse(key, "names %d claims: the limit is %d", len(names), maxMasterClaims)
 	default:
 		for _, name := range names {
 			if err := limits.CheckText("a name", name); err != nil {
