@@ -8,12 +8,12 @@ plugins:
     opt: module=github.com/roomd-dev/roomd
   # Apart from the messages, so that clients do not link the gateway.
   - local: [go, tool, protoc-gen-grpc-gateway]
-    out: internal/gateway/routes
+    out: internal/router/gateway/routes
     opt:
       - standalone=true
       - grpc_api_configuration=proto/http.yaml
       - module=github.com/roomd-dev/roomd/proto/roomd/v1
-  - local: [go, run, ./internal/gateway/openapigen]
-    out: internal/gateway
+  - local: [go, run, ./tools/openapigen]
+    out: internal/router/gateway
     opt: routes=proto/http.yaml
     strategy: all

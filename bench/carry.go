@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/bots"
+	"github.com/roomd-dev/roomd/internal/cli/bots"
 )
 
 const carrySeats = 8

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/engine"
+	"github.com/roomd-dev/roomd/internal/game/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/bots"
+	"github.com/roomd-dev/roomd/internal/cli/bots"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 

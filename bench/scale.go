@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/bots"
+	"github.com/roomd-dev/roomd/internal/cli/bots"
 )
 
 type scale struct {

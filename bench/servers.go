@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/roomd-dev/roomd/internal/dev/proc"
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -29,7 +29,7 @@ type setup struct {
 type servers struct {
 	*stage
 	hostSpec cluster.Spec
-	stores   []*proc.Process
+	stores   []*child.Process
 	dir      string
 }
 
@@ -43,11 +43,11 @@ type store struct {
 func (s *store) Run(ctx context.Context) (err error) {
 	switch s.Kind {
 	case "etcd":
-		_, err = stores.StartEtcd(s.Dir, s.Addr)
+		_, err = embedded.StartEtcd(s.Dir, s.Addr)
 	case "nats":
-		_, err = stores.StartNATS(s.Dir, s.Addr)
+		_, err = embedded.StartNATS(s.Dir, s.Addr)
 	default:
-		_, err = stores.StartSyncedNATS(s.Dir, s.Addr)
+		_, err = embedded.StartSyncedNATS(s.Dir, s.Addr)
 	}
 	if err == nil {
 		<-ctx.Done()
@@ -56,10 +56,10 @@ func (s *store) Run(ctx context.Context) (err error) {
 }
 
 // listening starts a program, and waits until it listens at an address.
-func listening(ctx context.Context, addr string, spec proc.Spec) (*proc.Process, error) {
+func listening(ctx context.Context, addr string, spec child.Spec) (*child.Process, error) {
 	output := new(bytes.Buffer)
 	spec.Output = output
-	p, err := proc.Start(spec)
+	p, err := child.Start(spec)
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Command[0], err)
 	}
@@ -102,11 +102,11 @@ func startServers(ctx context.Context, how setup) (_ *servers, err error) {
 	}()
 	var addrs []string
 	for _, kind := range []string{"etcd", map[bool]string{false: "nats", true: "synced-nats"}[how.syncAlways]} {
-		addr, err := stores.FreeAddr("127.0.0.1")
+		addr, err := embedded.FreeAddr("127.0.0.1")
 		if err != nil {
 			return nil, err
 		}
-		p, err := listening(ctx, addr, proc.Spec{
+		p, err := listening(ctx, addr, child.Spec{
 			Command: []string{self, "store", kind, filepath.Join(s.dir, kind), addr}, Env: slices.Concat(os.Environ(), s.hostSpec.Env),
 		})
 		if err != nil {
@@ -137,12 +137,12 @@ func (s *servers) finish(ctx context.Context, err error) error {
 }
 
 // startColyseus runs the arena in bench/colyseus, and returns its address.
-func startColyseus(ctx context.Context) (p *proc.Process, addr string, err error) {
-	if addr, err = stores.FreeAddr("127.0.0.1"); err != nil {
+func startColyseus(ctx context.Context) (p *child.Process, addr string, err error) {
+	if addr, err = embedded.FreeAddr("127.0.0.1"); err != nil {
 		return nil, "", err
 	}
 	_, port, _ := net.SplitHostPort(addr)
-	p, err = listening(ctx, addr, proc.Spec{
+	p, err = listening(ctx, addr, child.Spec{
 		Command: []string{"node", "server.ts", port}, Dir: colyseusDir, Env: append(os.Environ(), "NODE_ENV=production"),
 	})
 	return p, addr, err

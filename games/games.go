@@ -4,12 +4,12 @@ package games
 import (
 	"github.com/roomd-dev/roomd/games/arena"
 	"github.com/roomd-dev/roomd/games/cards"
+	"github.com/roomd-dev/roomd/games/lockstep"
 	"github.com/roomd-dev/roomd/games/tally"
-	"github.com/roomd-dev/roomd/internal/lockstep/relay"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 
 // All returns every stock game, each with a room type of its own name.
 func All() []room.Game {
-	return []room.Game{arena.Game(), cards.Game(), relay.Game(), tally.Game()}
+	return []room.Game{arena.Game(), cards.Game(), lockstep.Game(), tally.Game()}
 }

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/roomd-dev/roomd/games"
-	"github.com/roomd-dev/roomd/internal/engine"
+	"github.com/roomd-dev/roomd/internal/game/engine"
 )
 
 func TestEachGameHasARoomTypeOfItsName(t *testing.T) {

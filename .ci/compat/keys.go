@@ -18,8 +18,8 @@ import (
 
 // keyed is the source whose JSON keys others rely on: in output, files, tokens, and the stock games' bodies and state.
 var keyed = []string{
-	"sdk", "games", "internal/auth", "internal/cli", "internal/dev/devweb", "internal/devfile", "internal/load",
-	"internal/lockstep", "internal/recovery", "internal/roomfile",
+	"sdk", "games", "internal/base/auth", "internal/cli", "internal/cli/devweb", "internal/process/devfile", "internal/cli/load",
+	"internal/lockstep", "internal/cluster/recovery", "internal/game/roomfile",
 }
 
 // keys lists each key that a struct's tag spells, with its field's type, and each in a map that is written out on the spot.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/roomd-dev/roomd/internal/daemon/routerd"
+	"github.com/roomd-dev/roomd/internal/router/routerd"
 )
 
 func main() { os.Exit(routerd.Main(context.Background(), os.Args[1:])) }

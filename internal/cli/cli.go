@@ -21,10 +21,11 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/roomd-dev/roomd/games"
-	"github.com/roomd-dev/roomd/internal/daemon"
-	"github.com/roomd-dev/roomd/internal/daemon/hostd"
-	"github.com/roomd-dev/roomd/internal/daemon/routerd"
-	"github.com/roomd-dev/roomd/internal/dev"
+	"github.com/roomd-dev/roomd/internal/cli/dev"
+	"github.com/roomd-dev/roomd/internal/cli/devweb"
+	"github.com/roomd-dev/roomd/internal/host/hostd"
+	"github.com/roomd-dev/roomd/internal/process"
+	"github.com/roomd-dev/roomd/internal/router/routerd"
 )
 
 type root struct {
@@ -89,7 +90,7 @@ func Main() int {
 	// in ROOMD_ variables. They decide for themselves what a signal means.
 	switch args := os.Args[1:]; {
 	case slices.Equal(args, []string{dev.RouterCommand}):
-		return routerd.MainDev(context.Background())
+		return routerd.MainDev(context.Background(), devweb.Mount)
 	case slices.Equal(args, []string{dev.HostCommand}):
 		return hostd.Main(context.Background(), nil, games.All())
 	}
@@ -107,8 +108,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		kong.Name("roomd"),
 		kong.Description("Run and operate a cluster of rooms that outlive their hosts. Start with: roomd dev"),
 		kong.PostBuild(nameVariables),
-		kong.PostBuild(daemon.IgnoreEmptyVariables),
-		daemon.Durations(),
+		kong.PostBuild(process.IgnoreEmptyVariables),
+		process.Durations(),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(int) { helped = true }),

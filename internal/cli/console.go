@@ -7,10 +7,10 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/roomd-dev/roomd/internal/console"
-	"github.com/roomd-dev/roomd/internal/dev/devweb"
-	"github.com/roomd-dev/roomd/internal/devfile"
-	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/cli/devweb"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
+	"github.com/roomd-dev/roomd/internal/router/console"
 )
 
 type consoleCommand struct {

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/bots"
-	"github.com/roomd-dev/roomd/internal/dev"
-	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/internal/cli/bots"
+	"github.com/roomd-dev/roomd/internal/cli/dev"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 )

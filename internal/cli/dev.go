@@ -15,11 +15,11 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/bots"
-	"github.com/roomd-dev/roomd/internal/console"
-	"github.com/roomd-dev/roomd/internal/dev"
-	"github.com/roomd-dev/roomd/internal/dev/devweb"
-	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/internal/cli/bots"
+	"github.com/roomd-dev/roomd/internal/cli/dev"
+	"github.com/roomd-dev/roomd/internal/cli/devweb"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
+	"github.com/roomd-dev/roomd/internal/router/console"
 )
 
 type devCommand struct {

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/base/apierr"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/presence"
-	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/process"
 )
 
 type etcdAuthCommand struct {
 	Etcd             []string `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT" required:""`
 	RootPasswordFile string   `help:"File that holds the password to give etcd's user root." placeholder:"FILE" required:""`
 
-	daemon.StoreFlags `embed:""`
+	process.StoreFlags `embed:""`
 }
 
 func (*etcdAuthCommand) Help() string {
@@ -23,7 +23,7 @@ func (*etcdAuthCommand) Help() string {
 }
 
 func (c *etcdAuthCommand) Run(ctx context.Context, env *Env) error {
-	c.Etcd = daemon.Addresses(c.Etcd)
+	c.Etcd = process.Addresses(c.Etcd)
 	access, _, err := c.AccessTo(c.Etcd, nil)
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/roomd-dev/roomd/games"
-	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
 

@@ -8,11 +8,11 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/roomd-dev/roomd/internal/daemon"
-	"github.com/roomd-dev/roomd/internal/dev"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/cli/dev"
+	"github.com/roomd-dev/roomd/internal/cluster/recovery"
 	"github.com/roomd-dev/roomd/internal/presence"
-	"github.com/roomd-dev/roomd/internal/recovery"
-	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 )
 
@@ -24,7 +24,7 @@ type recoverCommand struct {
 	Force      bool     `help:"Go on although routers are running."`
 	AcceptLoss bool     `help:"Say that what NATS lacks is gone for good: take this NATS as the cluster's, and close the rooms that have no state in it."`
 
-	daemon.StoreFlags `embed:""`
+	process.StoreFlags `embed:""`
 }
 
 func (*recoverCommand) Help() string {
@@ -32,7 +32,7 @@ func (*recoverCommand) Help() string {
 }
 
 func (c *recoverCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
-	c.Etcd, c.NATS = daemon.Addresses(c.Etcd), daemon.Addresses(c.NATS)
+	c.Etcd, c.NATS = process.Addresses(c.Etcd), process.Addresses(c.NATS)
 	if typed(parsed, "data-dir") {
 		if typed(parsed, "etcd") || typed(parsed, "nats") {
 			return errors.New("--data-dir cannot go with --etcd or --nats: name one cluster")

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/entity"
-	"github.com/roomd-dev/roomd/internal/words"
+	"github.com/roomd-dev/roomd/internal/base/words"
+	"github.com/roomd-dev/roomd/internal/game/entity"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

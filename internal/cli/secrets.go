@@ -10,10 +10,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/daemon"
-	"github.com/roomd-dev/roomd/internal/limits"
-	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/process"
 )
 
 // certificateYears is how long certificates last. Nothing renews them.
@@ -27,7 +27,7 @@ type secretsCommand struct {
 }
 
 func (c *secretsCommand) Run(env *Env) error {
-	etcdNodes, natsNodes := daemon.Addresses(c.EtcdNodes), daemon.Addresses(c.NATSNodes)
+	etcdNodes, natsNodes := process.Addresses(c.EtcdNodes), process.Addresses(c.NATSNodes)
 	for _, node := range slices.Concat(etcdNodes, natsNodes) {
 		if net.ParseIP(node) == nil && limits.CheckName(node) != nil {
 			return fmt.Errorf("the node %q is not a name or an IP address: give it with no scheme or port", node)

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/entity"
-	"github.com/roomd-dev/roomd/internal/roomfile"
-	"github.com/roomd-dev/roomd/internal/secure"
-	"github.com/roomd-dev/roomd/internal/words"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/base/words"
+	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/roomfile"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

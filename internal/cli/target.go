@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/daemon"
-	"github.com/roomd-dev/roomd/internal/devfile"
-	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/process"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
 
@@ -31,7 +31,7 @@ func (t Target) options() client.Options {
 // supplies the token only if it too was given, so that a development token is
 // never sent elsewhere by default.
 func (e *Env) Target() (Target, error) {
-	addrs, err := daemon.Routers(e.Addr)
+	addrs, err := process.Routers(e.Addr)
 	if err != nil {
 		return Target{}, err
 	}

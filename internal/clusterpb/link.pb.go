@@ -608,7 +608,7 @@ type isConnFrame_Frame interface {
 }
 
 type ConnFrame_Inputs struct {
-	// Inputs of any connections, as internal/link packs them. The frame has no conn.
+	// Inputs of any connections, as internal/cluster/link packs them. The frame has no conn.
 	Inputs []byte `protobuf:"bytes,2,opt,name=inputs,proto3,oneof"`
 }
 

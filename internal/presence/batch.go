@@ -8,7 +8,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/roomd-dev/roomd/internal/task"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // batcher nests the transactions that wait into one, since etcd spends far more

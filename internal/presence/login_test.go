@@ -9,9 +9,9 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/secure"
-	"github.com/roomd-dev/roomd/internal/stores"
 )
 
 var guarded = secure.Access{Login: secure.NewLogin("roomd:one"), LoginRequired: true}
@@ -83,8 +83,8 @@ func TestAnEtcdThatAsksForNoLoginIsRefusedUntilItDoes(t *testing.T) {
 // etcd forgets its tokens when it starts, and one that was restored has not reached the place that they name.
 func TestALoginIsMadeAgainWhenEtcdRestartsOrIsReplaced(t *testing.T) {
 	b := newBench(t)
-	start := func(dir, addr string) *stores.Etcd {
-		etcd, err := stores.StartEtcd(dir, addr)
+	start := func(dir, addr string) *embedded.Etcd {
+		etcd, err := embedded.StartEtcd(dir, addr)
 		b.must(err)
 		b.Cleanup(etcd.Close)
 		return etcd
@@ -93,7 +93,7 @@ func TestALoginIsMadeAgainWhenEtcdRestartsOrIsReplaced(t *testing.T) {
 	spare := start(second, "")
 	b.requireLogin(spare.Addr())
 	spare.Close()
-	addr, err := stores.FreeAddr("127.0.0.1")
+	addr, err := embedded.FreeAddr("127.0.0.1")
 	b.must(err)
 	etcd := start(first, addr)
 	b.requireLogin(addr)

@@ -8,7 +8,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/roomd-dev/roomd/internal/words"
+	"github.com/roomd-dev/roomd/internal/base/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

@@ -3,7 +3,7 @@ package rooms
 import (
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/base/limits"
 )
 
 // heldOverhead counts toward the limit on held output for each recipient of each frame.

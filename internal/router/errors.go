@@ -1,7 +1,7 @@
 package router
 
 import (
-	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/base/apierr"
 )
 
 var errStopping = apierr.New(apierr.Unavailable, "the router is shutting down: use another")

@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync"
 
-	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/presence"
-	"github.com/roomd-dev/roomd/internal/task"
 )
 
 // watchers wakes the calls that wait for a room to change.

@@ -10,10 +10,10 @@ import (
 
 	"google.golang.org/grpc/metadata"
 
-	"github.com/roomd-dev/roomd/internal/apierr"
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/gateway"
-	"github.com/roomd-dev/roomd/internal/secure"
+	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/router/gateway"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

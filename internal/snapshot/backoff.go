@@ -6,7 +6,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/task"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // backoff yields until ctx ends, at least once. Each value waits a little

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/roomd-dev/roomd/internal/task"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // NATS cuts off a client for which 64 MiB wait, and a failover asks for

@@ -15,8 +15,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/roomd-dev/roomd/internal/secure"
-	"github.com/roomd-dev/roomd/internal/sweep"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/base/sweep"
 )
 
 // Options say how to open the store. A setting left at zero stays as the

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/task"
 )
 
 // A read that calls a log unreadable stops a room, and no write can prove it.

@@ -9,10 +9,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/cli/embedded/storetest"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/secure"
-	"github.com/roomd-dev/roomd/internal/stores/storetest"
-	"github.com/roomd-dev/roomd/internal/task"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 

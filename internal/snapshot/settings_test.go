@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server" //nolint:depguard // internal/stores starts only a NATS that is set up rightly
+	"github.com/nats-io/nats-server/v2/server" //nolint:depguard // internal/cli/embedded starts only a NATS that is set up rightly
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -146,7 +146,7 @@ func TestOnlyTheTestedVersionOfNATSAndLaterOnesPass(t *testing.T) {
 
 func TestSyncIsUnverifiedUnlessNATSSaysSo(t *testing.T) {
 	b := newBench(t)
-	synced := cluster.Must(stores.StartSyncedNATS(t.TempDir(), ""))(t)
+	synced := cluster.Must(embedded.StartSyncedNATS(t.TempDir(), ""))(t)
 	t.Cleanup(synced.Close)
 	if detail(b.store, SyncUnverified) == "" || !b.store.Healthy() {
 		t.Errorf("a stock NATS has the problems %v", b.store.Problems())
@@ -175,10 +175,10 @@ func TestAClusteredNATSKeepsThreeCopies(t *testing.T) {
 	t.Cleanup(cancel)
 	var routes []*url.URL
 	for range 3 {
-		routes = append(routes, &url.URL{Scheme: "nats-route", Host: cluster.Must(stores.FreeAddr("127.0.0.1"))(t)})
+		routes = append(routes, &url.URL{Scheme: "nats-route", Host: cluster.Must(embedded.FreeAddr("127.0.0.1"))(t)})
 	}
 	node := func(i int) *server.Server {
-		port := int(cluster.Must(stores.Loopback(routes[i].Host))(t).Port())
+		port := int(cluster.Must(embedded.Loopback(routes[i].Host))(t).Port())
 		return startServer(t, &server.Options{
 			ServerName: fmt.Sprint("nats-", i), JetStreamMaxStore: 1 << 40, Routes: routes[:2],
 			Cluster: server.ClusterOpts{Name: "roomd", Host: "127.0.0.1", Port: port},

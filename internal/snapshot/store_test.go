@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/limits"
-	"github.com/roomd-dev/roomd/internal/secure"
-	"github.com/roomd-dev/roomd/internal/stores"
 )
 
 func TestALogCannotBeBegunTwice(t *testing.T) {
@@ -105,7 +105,7 @@ func TestAClaimNeverBeginsALog(t *testing.T) {
 
 func TestAnUnreachableNATSIsNamedWithoutItsPassword(t *testing.T) {
 	t.Parallel()
-	addr, err := stores.FreeAddr("127.0.0.1")
+	addr, err := embedded.FreeAddr("127.0.0.1")
 	if err != nil {
 		t.Fatal(err)
 	}

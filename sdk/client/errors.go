@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/roomd-dev/roomd/internal/apierr"
-	"github.com/roomd-dev/roomd/internal/words"
+	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/words"
 )
 
 // Error is a refusal or a failure. Match it with [errors.Is] against the Err

@@ -3,7 +3,7 @@ package client
 import (
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/words"
+	"github.com/roomd-dev/roomd/internal/base/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

@@ -3,7 +3,7 @@ package client
 import (
 	"bytes"
 
-	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/game/entity"
 )
 
 // Value is an answer, a message's body or a room's result, still encoded as

@@ -18,7 +18,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/roomd-dev/roomd/internal/daemon/hostd"
+	"github.com/roomd-dev/roomd/internal/host/hostd"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 

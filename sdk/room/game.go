@@ -20,8 +20,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/roomd-dev/roomd/internal/limits"
-	"github.com/roomd-dev/roomd/internal/roomtype"
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/roomd-dev/roomd/internal/limits"
-	"github.com/roomd-dev/roomd/internal/words"
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

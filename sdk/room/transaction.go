@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/roomd-dev/roomd/internal/engine"
-	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/game/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

@@ -8,8 +8,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/roomd-dev/roomd/internal/roomtype"
-	"github.com/roomd-dev/roomd/internal/words"
+	"github.com/roomd-dev/roomd/internal/base/words"
+	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

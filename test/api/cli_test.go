@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/auth"
+	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 

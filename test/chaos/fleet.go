@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/dev/proc"
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -88,11 +88,11 @@ func (f *fleet) add(life context.Context, r role, number, ports int) error {
 	n := &node{name: fmt.Sprintf("%s-%d", r, number), role: r}
 	f.nodes = append(f.nodes, n)
 	for range ports {
-		addr, err := stores.FreeAddr("127.0.0.1")
+		addr, err := embedded.FreeAddr("127.0.0.1")
 		if err != nil {
 			return err
 		}
-		target, err := stores.FreeAddr("127.0.0.1")
+		target, err := embedded.FreeAddr("127.0.0.1")
 		if err != nil {
 			return err
 		}
@@ -133,12 +133,12 @@ func (f *fleet) describe(n *node) error {
 		return err
 	}
 	log, err := f.log(n.name)
-	n.spec = proc.Spec{Command: append([]string{binary}, args...), Env: env, Output: log}
+	n.spec = child.Spec{Command: append([]string{binary}, args...), Env: env, Output: log}
 	return err
 }
 
 func (f *fleet) member(n *node) string {
-	member := stores.Member{Name: n.name, Dir: n.data, Client: n.addr, Peer: n.doors[1].target, Peers: map[string]string{}}
+	member := embedded.Member{Name: n.name, Dir: n.data, Client: n.addr, Peer: n.doors[1].target, Peers: map[string]string{}}
 	for _, peer := range f.all(n.role) {
 		member.Peers[peer.name] = peer.doors[1].addr
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/roomd-dev/roomd/internal/dev/proc"
+	"github.com/roomd-dev/roomd/internal/process/child"
 )
 
 // role is what a node is. A node's name is its role and a number.
@@ -29,7 +29,7 @@ const (
 type node struct {
 	name string
 	role role
-	spec proc.Spec
+	spec child.Spec
 	// addr is where it listens for clients, and doors lead to all of its ports.
 	addr  string
 	doors []*door
@@ -40,7 +40,7 @@ type node struct {
 	runs atomic.Int32
 
 	mu      sync.Mutex
-	process *proc.Process
+	process *child.Process
 	doomed  bool // the run has asked the process to end
 }
 
@@ -54,7 +54,7 @@ func (n *node) start(watchers *sync.WaitGroup, crashed func(error)) error {
 		}
 	}
 	fmt.Fprintf(n.spec.Output, "--- run %d\n", n.runs.Add(1))
-	process, err := proc.Start(n.spec)
+	process, err := child.Start(n.spec)
 	if err != nil {
 		return fmt.Errorf("start %s: %w", n.name, err)
 	}
@@ -76,7 +76,7 @@ func (n *node) start(watchers *sync.WaitGroup, crashed func(error)) error {
 }
 
 // doom returns the process, whose end is no surprise from now on.
-func (n *node) doom() *proc.Process {
+func (n *node) doom() *child.Process {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.doomed = true
@@ -114,7 +114,7 @@ func (n *node) leads() bool {
 }
 
 // awaitEnd reports whether the process ended before ctx did.
-func awaitEnd(ctx context.Context, process *proc.Process) bool {
+func awaitEnd(ctx context.Context, process *child.Process) bool {
 	select {
 	case <-process.Done():
 		return true

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 )
 
-// storeVariable holds a stores.Member as JSON, and makes this program that member.
+// storeVariable holds a embedded.Member as JSON, and makes this program that member.
 const storeVariable = "CHAOS_STORE"
 
 // The stream of room logs, and what its subjects begin with.
@@ -24,7 +24,7 @@ func leadFile(dir string) string { return filepath.Clean(dir) + ".leads" }
 
 // serveStore runs until the process is killed.
 func serveStore(spec string) error {
-	var member stores.Member
+	var member embedded.Member
 	if err := json.Unmarshal([]byte(spec), &member); err != nil {
 		return err
 	}

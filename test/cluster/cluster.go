@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/daemon"
-	"github.com/roomd-dev/roomd/internal/dev"
-	"github.com/roomd-dev/roomd/internal/dev/proc"
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/cli/dev"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/process"
+	"github.com/roomd-dev/roomd/internal/process/child"
 )
 
 // Options says what a Cluster starts with. More can be added later.
@@ -44,7 +44,7 @@ type Spec struct {
 // nobody restarts. Only its API may be used from several goroutines.
 type Cluster struct {
 	*API
-	Etcd, NATS *stores.Restartable
+	Etcd, NATS *embedded.Restartable
 	// KeyFile holds API.Key.
 	KeyFile string
 	// TLS is nil without Options.TLS.
@@ -100,10 +100,10 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 
 func (c *Cluster) startStores() (err error) {
 	etcdGuard, natsGuard := c.TLS.guards()
-	if c.Etcd, err = stores.RestartableEtcd(filepath.Join(c.dir, "etcd"), etcdGuard); err != nil {
+	if c.Etcd, err = embedded.RestartableEtcd(filepath.Join(c.dir, "etcd"), etcdGuard); err != nil {
 		return err
 	}
-	c.NATS, err = stores.RestartableNATS(filepath.Join(c.dir, "nats"), natsGuard)
+	c.NATS, err = embedded.RestartableNATS(filepath.Join(c.dir, "nats"), natsGuard)
 	return err
 }
 
@@ -111,7 +111,7 @@ func (c *Cluster) startStores() (err error) {
 // earlier one, it takes that one's gRPC address.
 func (c *Cluster) AddRouter(ctx context.Context, spec Spec) (*Process, error) {
 	spec.Name = cmp.Or(spec.Name, fmt.Sprintf("router-%d", len(c.Routers)+1))
-	addr, err := stores.FreeAddr("127.0.0.1")
+	addr, err := embedded.FreeAddr("127.0.0.1")
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func (c *Cluster) AddHost(ctx context.Context, spec Spec) (*Process, error) {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	for _, addr := range c.Addrs() {
-		if err := dev.AwaitHosts(ctx, addr, c.TLS.client(), c.AdminToken, []daemon.Info{host.Info}); err != nil {
+		if err := dev.AwaitHosts(ctx, addr, c.TLS.client(), c.AdminToken, []process.Info{host.Info}); err != nil {
 			return nil, fmt.Errorf("wait for the router at %s to see %s: %w\n%s", addr, host.Name, err, c.Logs())
 		}
 	}
@@ -151,7 +151,7 @@ func (c *Cluster) add(ctx context.Context, list *[]*Process, stock string, spec 
 	if c.Etcd != nil { // a test may have put another in its place
 		c.etcdAddr, c.natsAddr = c.Etcd.Addr(), c.NATS.Addr()
 	}
-	p, err = startProcess(spec.Name, proc.Spec{
+	p, err = startProcess(spec.Name, child.Spec{
 		Command:   append([]string{spec.Binary}, spec.Flags...),
 		ReadyFile: filepath.Join(c.dir, fmt.Sprintf("ready-%d.json", len(c.Routers)+len(c.Hosts))),
 		Env: slices.Concat([]string{
@@ -224,7 +224,7 @@ func (c *Cluster) Close() error {
 	for _, p := range slices.Concat(c.Routers, c.Hosts) {
 		p.Kill()
 	}
-	for _, store := range []*stores.Restartable{c.Etcd, c.NATS} {
+	for _, store := range []*embedded.Restartable{c.Etcd, c.NATS} {
 		if store != nil {
 			store.Stop()
 		}

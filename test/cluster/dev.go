@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/dev/proc"
-	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/process/child"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
 
 // DevOptions says how to start `roomd dev`. It always gets a temporary data
@@ -67,7 +67,7 @@ func (d *Dev) Restart(ctx context.Context) error {
 		command = slices.Concat(command, []string{"--"}, d.Options.HostCommand)
 	}
 	stale, _ := d.File()
-	run, err := startProcess("roomd dev", proc.Spec{Command: command, Dir: root, Env: d.Options.Env})
+	run, err := startProcess("roomd dev", child.Spec{Command: command, Dir: root, Env: d.Options.Env})
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/daemon"
-	"github.com/roomd-dev/roomd/internal/dev/proc"
+	"github.com/roomd-dev/roomd/internal/process"
+	"github.com/roomd-dev/roomd/internal/process/child"
 )
 
 // Patience bounds each wait of this package. It allows for a very busy machine.
@@ -24,16 +24,16 @@ const maxLogBytes = 1 << 20
 // Process is a router, a host or a `roomd dev`.
 type Process struct {
 	// Info holds its name, id and addresses.
-	daemon.Info
-	child *proc.Process
+	process.Info
+	child *child.Process
 	log   logBuffer
 }
 
-func startProcess(name string, spec proc.Spec) (*Process, error) {
-	p := &Process{Info: daemon.Info{Name: name}}
+func startProcess(name string, spec child.Spec) (*Process, error) {
+	p := &Process{Info: process.Info{Name: name}}
 	spec.Env, spec.Output = environment(spec.Env), &p.log
 	var err error
-	if p.child, err = proc.Start(spec); err != nil {
+	if p.child, err = child.Start(spec); err != nil {
 		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
 	p.PID = p.child.PID()

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 )
 
 // Proxy forwards TCP connections on loopback, and fails as a network does.
@@ -39,7 +39,7 @@ const (
 
 // StartProxy forwards a free port to a loopback address. The caller closes it.
 func StartProxy(target string) (*Proxy, error) {
-	if _, err := stores.Loopback(target); err != nil {
+	if _, err := embedded.Loopback(target); err != nil {
 		return nil, err
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

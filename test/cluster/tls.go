@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/secure"
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 )
 
 // TLS is the certificates and logins of a cluster that has Options.TLS. The
@@ -62,12 +62,12 @@ func newTLS(dir string) (*TLS, error) {
 	return t, errors.Join(errs[:]...)
 }
 
-func (t *TLS) guards() (etcd, nats *stores.Guard) {
+func (t *TLS) guards() (etcd, nats *embedded.Guard) {
 	if t == nil {
 		return nil, nil
 	}
 	dir := filepath.Join(t.dir, "store-server")
-	return &stores.Guard{TLSDir: dir, User: storeUser, Password: t.EtcdPassword}, &stores.Guard{TLSDir: dir, User: storeUser, Password: t.NATSPassword}
+	return &embedded.Guard{TLSDir: dir, User: storeUser, Password: t.EtcdPassword}, &embedded.Guard{TLSDir: dir, User: storeUser, Password: t.NATSPassword}
 }
 
 func (t *TLS) client() *tls.Config {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/entity"
+	"github.com/roomd-dev/roomd/internal/game/entity"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/browser"
 	"github.com/roomd-dev/roomd/test/cluster"

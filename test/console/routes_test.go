@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/daemon"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/process"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -24,7 +24,7 @@ var devRoutes = []string{
 
 func TestDevRefusesForeignHostsAndOriginsOnEveryRoute(t *testing.T) {
 	d, router := startDev(t, "--hosts=1")
-	var info daemon.Info
+	var info process.Info
 	cluster.Check(t, json.Unmarshal(cluster.Must(os.ReadFile(filepath.Join(d.Dir, "ready", "host-1.json")))(t), &info))
 	everywhere := []string{"GET /healthz", "GET /readyz", "GET /metrics", "GET /no-such-route"}
 	for s, routes := range map[site][]string{

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -12,7 +12,7 @@ import (
 
 func TestALeasedHostThatIsUnreachableIsDrained(t *testing.T) {
 	r := start(t, 1)
-	addr := cluster.Must(stores.FreeAddr("127.0.0.1"))(t)
+	addr := cluster.Must(embedded.FreeAddr("127.0.0.1"))(t)
 	link := cluster.NewProxy(t, addr)
 	r.addHost("a", "old", "--link="+addr, "--advertise="+link.Addr())
 	ann := r.play(probe.CloseOnLoss)

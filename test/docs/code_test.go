@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/roomtype/typeyaml"
+	"github.com/roomd-dev/roomd/internal/game/typeyaml"
 )
 
 // squeeze drops the spacing, which gofmt makes depend on the lines around.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/roomd-dev/roomd/games"
 	"github.com/roomd-dev/roomd/internal/cli"
-	"github.com/roomd-dev/roomd/internal/daemon/routerd"
+	"github.com/roomd-dev/roomd/internal/router/routerd"
 	"github.com/roomd-dev/roomd/sdk/host"
 )
 

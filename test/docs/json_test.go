@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/roomd-dev/roomd/games/cards"
-	"github.com/roomd-dev/roomd/internal/plainjson"
+	"github.com/roomd-dev/roomd/internal/codec/plainjson"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/sdk/roomtest"

@@ -16,7 +16,7 @@ var checks = []struct{ language, page, file, test string }{
 	{"yaml", everywhere, "test/docs/code_test.go", "TestEachRoomTypeParses"},
 	{"sh", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
 	{"console", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
-	{"json", "docs/binding.md", "internal/binding/reference_test.go", "TestTheReferenceShowsEveryFrameAsItIsWritten"},
+	{"json", "docs/binding.md", "internal/external/sidecar/reference_test.go", "TestTheReferenceShowsEveryFrameAsItIsWritten"},
 	{"json", "docs/cards.md", "test/docs/json_test.go", "TestCardsKnowsTheCommandsOnItsPage"},
 	{"json", "docs/first-game.md", "examples/firstgame/tutorial_test.go", "TestTheTutorialsCommandIsAnswered"},
 	{"json", "docs/http.md", "test/docs/json_test.go", "TestTheErrorIsShownAsItIsWritten"},

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/dev/proc"
+	"github.com/roomd-dev/roomd/internal/process/child"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
@@ -77,7 +77,7 @@ func TestTheShellBlocksRunAgainstADevCluster(t *testing.T) {
 			t.Fatalf("no shell block of %s holds %q", s.page, s.holding)
 		}
 		var output transcript
-		shell := cluster.Must(proc.Start(proc.Spec{
+		shell := cluster.Must(child.Start(child.Spec{
 			Command: []string{"bash", "-e", "-o", "pipefail", "-c", here.Replace(found[at].text)},
 			Dir:     dir, Env: []string{"PATH=" + dir + ":" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}, Output: &output,
 		}))(t)

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -17,7 +17,7 @@ import (
 func playOnDev(t *testing.T) (d *cluster.Dev, replace, wait, closing *probe.Player) {
 	t.Parallel()
 	d = cluster.NewDev(t, cluster.DevOptions{
-		Flags:       []string{"--grpc=" + cluster.Must(stores.FreeAddr("127.0.0.1"))(t)},
+		Flags:       []string{"--grpc=" + cluster.Must(embedded.FreeAddr("127.0.0.1"))(t)},
 		HostCommand: []string{probe.Host(t).Binary},
 	})
 	admin := probe.Dial(t, d.AdminToken, d.Addrs()...)

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/devfile"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -64,7 +64,7 @@ func TestGoInstallFromAGitURL(t *testing.T) {
 func TestAReleaseUnpacksRunsAndIsReproducible(t *testing.T) {
 	release := func() (dir, sums string) {
 		dir = t.TempDir()
-		run(t, cluster.Must(cluster.Root())(t), nil, "go", "run", "./internal/release", "--out", dir, "--targets", runtime.GOOS+"/"+runtime.GOARCH, version)
+		run(t, cluster.Must(cluster.Root())(t), nil, "go", "run", "./tools/release", "--out", dir, "--targets", runtime.GOOS+"/"+runtime.GOARCH, version)
 		return dir, string(cluster.Must(os.ReadFile(filepath.Join(dir, "SHA256SUMS")))(t))
 	}
 	dir, sums := release()

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/dev/proc"
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -194,14 +194,14 @@ func (p *pod) environ() (env []string) {
 }
 
 // run starts the pod's command from the folder that stands for its image's /usr/local/bin.
-func (p *pod) run(bin string) *proc.Process {
+func (p *pod) run(bin string) *child.Process {
 	program := filepath.Join(bin, strings.TrimPrefix(p.Command[0], "/usr/local/bin/"))
 	return start(p.node.t, p.name, p.environ(), slices.Concat([]string{program}, p.Command[1:], p.args)...)
 }
 
 // initialize runs the init containers of some pods, all at once, to their end.
 func initialize(t *testing.T, pods []*pod, images map[string]image) {
-	var running []*proc.Process
+	var running []*child.Process
 	for _, p := range pods {
 		for _, first := range p.inits {
 			running = append(running, first.run(images[first.Image].bin))
@@ -244,10 +244,10 @@ func awaitProbes(t *testing.T, pods []*pod) {
 }
 
 // start runs a process until the test ends, and shows its log if the test fails.
-func start(t *testing.T, name string, env []string, command ...string) *proc.Process {
+func start(t *testing.T, name string, env []string, command ...string) *child.Process {
 	t.Helper()
 	log := cluster.Must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
-	process := cluster.Must(proc.Start(proc.Spec{Command: command, Dir: t.TempDir(), Env: env, Output: log}))(t)
+	process := cluster.Must(child.Start(child.Spec{Command: command, Dir: t.TempDir(), Env: env, Output: log}))(t)
 	t.Cleanup(func() {
 		process.Kill()
 		_ = log.Close()
@@ -258,4 +258,4 @@ func start(t *testing.T, name string, env []string, command ...string) *proc.Pro
 	return process
 }
 
-func freeAddr(t *testing.T) string { return cluster.Must(stores.FreeAddr("127.0.0.1"))(t) }
+func freeAddr(t *testing.T) string { return cluster.Must(embedded.FreeAddr("127.0.0.1"))(t) }

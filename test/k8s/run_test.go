@@ -17,7 +17,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/roomd-dev/roomd/internal/dev/proc"
+	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
@@ -44,7 +44,7 @@ func build(t *testing.T, dockerfile string, args ...string) (bin string) {
 type deployment struct {
 	etcd, nats, routers, hosts []*pod
 	stop                       map[*pod]func()
-	running                    map[*pod]*proc.Process
+	running                    map[*pod]*child.Process
 }
 
 func deploy(t *testing.T, m manifests, images map[string]image) deployment {
@@ -55,7 +55,7 @@ func deploy(t *testing.T, m manifests, images map[string]image) deployment {
 	}
 	d := deployment{
 		etcd: n.pods(withStores, "etcd"), nats: n.pods(withStores, "nats"), routers: n.pods(m, "router"), hosts: n.pods(m, "host"),
-		stop: map[*pod]func(){}, running: map[*pod]*proc.Process{},
+		stop: map[*pod]func(){}, running: map[*pod]*child.Process{},
 	}
 	// At a first install, routers and hosts may well start before the stores.
 	for _, p := range slices.Concat(d.routers, d.hosts) {

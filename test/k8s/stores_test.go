@@ -14,7 +14,7 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -30,7 +30,7 @@ func etcdConfig(t *testing.T, p *pod) *embed.Config {
 		"listen-metrics-urls": &config.ListenMetricsUrls, "listen-client-http-urls": &config.ListenClientHttpUrls,
 	} {
 		parsed := cluster.Must(url.Parse(flagValue(p.args, name)))(t)
-		cluster.Must(stores.Loopback(parsed.Host))(t)
+		cluster.Must(embedded.Loopback(parsed.Host))(t)
 		*field = []url.URL{*parsed}
 	}
 	if name := flagValue(p.args, "peer-cert-allowed-cn"); name != "" {
@@ -47,7 +47,7 @@ func natsOptions(t *testing.T, p *pod) *server.Options {
 	}
 	options := cluster.Must(server.ConfigureOptions(flag.NewFlagSet("nats", flag.ContinueOnError), p.args, nil, nil, nil))(t)
 	for _, host := range []string{options.Host, options.HTTPHost, options.Cluster.Host} {
-		cluster.Must(stores.Loopback(host + ":0"))(t)
+		cluster.Must(embedded.Loopback(host + ":0"))(t)
 	}
 	options.NoSigs = true
 	return options

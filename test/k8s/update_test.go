@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/dev/proc"
+	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -64,7 +64,7 @@ func (s store) checkRoll() {
 	defer log.Close()
 	command := strings.Fields(lineWith(t, "docs/deploying.md", "roll.sh "+s.name))
 	command[0] = cluster.Must(filepath.Abs(filepath.Join(root, command[0])))(t)
-	roll := cluster.Must(proc.Start(proc.Spec{Command: command, Env: append(s.api.env(), "PATH="+os.Getenv("PATH")), Output: log}))(t)
+	roll := cluster.Must(child.Start(child.Spec{Command: command, Env: append(s.api.env(), "PATH="+os.Getenv("PATH")), Output: log}))(t)
 	defer roll.Kill()
 	cluster.Await(t, func() error {
 		if said := string(cluster.Must(os.ReadFile(log.Name()))(t)); strings.Count(said, s.name+"-2 must wait") < 2 {

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/dev/proc"
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -21,14 +21,14 @@ import (
 type prometheus string
 
 func startPrometheus(t *testing.T, router, host *cluster.Process) prometheus {
-	dir, addr := t.TempDir(), cluster.Must(stores.FreeAddr("127.0.0.1"))(t)
+	dir, addr := t.TempDir(), cluster.Must(embedded.FreeAddr("127.0.0.1"))(t)
 	config := fmt.Sprintf(`
 global: {scrape_interval: 500ms, evaluation_interval: 200ms}
 rule_files: [%q]
 scrape_configs: [{job_name: roomd, static_configs: [{targets: [%q, %q]}]}]
 `, cluster.Must(filepath.Abs(alertsFile))(t), router.HTTP, host.HTTP)
 	cluster.Check(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600))
-	server := cluster.Must(proc.Start(proc.Spec{
+	server := cluster.Must(child.Start(child.Spec{
 		Command: []string{"prometheus", "--web.listen-address=" + addr, "--log.level=warn"}, Dir: dir, Env: os.Environ(), Output: t.Output(),
 	}))(t)
 	t.Cleanup(server.Kill)

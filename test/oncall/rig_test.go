@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
 )
@@ -31,7 +31,7 @@ func start(t *testing.T) *rig {
 	r := &rig{t: t, etcdDir: filepath.Join(t.TempDir(), "etcd")}
 	r.Cluster = cluster.New(t, cluster.Options{})
 	r.Etcd.Stop()
-	r.Etcd = cluster.Must(stores.RestartableEtcd(r.etcdDir, nil))(t)
+	r.Etcd = cluster.Must(embedded.RestartableEtcd(r.etcdDir, nil))(t)
 	r.addRouter("router-1")
 	r.addHost("host-1")
 	return r

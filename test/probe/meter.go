@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -29,7 +29,7 @@ func ServeMeter(addr string) error {
 // MeteredHost is Host, with a function that measures the host's live heap in bytes.
 func MeteredHost(t testing.TB) (spec cluster.Spec, heap func() int64) {
 	t.Helper()
-	addr := cluster.Must(stores.FreeAddr("127.0.0.1"))(t)
+	addr := cluster.Must(embedded.FreeAddr("127.0.0.1"))(t)
 	spec = Host(t)
 	spec.Env = []string{MeterVariable + "=" + addr}
 	return spec, func() (bytes int64) {

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/devfile"
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
 )
@@ -16,7 +16,7 @@ import (
 // The port is out of range, so that nothing listens even if a refusal is missing.
 func TestAProcessRefusesToListenBeyondLoopbackUnprotected(t *testing.T) {
 	t.Parallel()
-	dir, nowhere := t.TempDir(), cluster.Must(stores.FreeAddr("127.0.0.1"))(t)
+	dir, nowhere := t.TempDir(), cluster.Must(embedded.FreeAddr("127.0.0.1"))(t)
 	key := filepath.Join(dir, "key")
 	cluster.Check(t, auth.NewKey().Save(key))
 	cluster.Check(t, devfile.Write(dir, devfile.File{Etcd: []string{nowhere}, NATS: []string{nowhere}, KeyFile: key}))

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/secure"
-	"github.com/roomd-dev/roomd/internal/stores"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -84,7 +84,7 @@ func TestNoSecretIsPrinted(t *testing.T) {
 
 // failToStart starts processes with each kind of bad secret, and checks that they name the cause.
 func (r *rig) failToStart(wrong string) {
-	t, nowhere := r.t, cluster.Must(stores.FreeAddr("127.0.0.1"))(r.t)
+	t, nowhere := r.t, cluster.Must(embedded.FreeAddr("127.0.0.1"))(r.t)
 	const briefly = "ROOMD_STORE_WAIT=3s"
 	bind := []string{"ROOMD_ADDR=" + r.Routers[0].GRPC, "ROOMD_TLS_CA=" + r.TLS.Public.CAFile()}
 	started := map[*cluster.Process]string{}

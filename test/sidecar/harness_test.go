@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/dev/proc"
-	"github.com/roomd-dev/roomd/internal/plainjson"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/codec/plainjson"
+	"github.com/roomd-dev/roomd/internal/process/child"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -25,7 +25,7 @@ import (
 
 // process is a program whose output a test reads.
 type process struct {
-	*proc.Process
+	*child.Process
 	t *testing.T
 
 	mu     sync.Mutex
@@ -36,7 +36,7 @@ func start(t *testing.T, env []string, command ...string) *process {
 	t.Helper()
 	p := &process{t: t}
 	env = append(env, "PATH="+os.Getenv("PATH"))
-	p.Process = cluster.Must(proc.Start(proc.Spec{Command: command, Env: env, Output: p}))(t)
+	p.Process = cluster.Must(child.Start(child.Spec{Command: command, Env: env, Output: p}))(t)
 	t.Cleanup(func() {
 		if p.Kill(); t.Failed() {
 			t.Logf("--- %s\n%s", command, p.printed())

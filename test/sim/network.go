@@ -9,7 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/roomd-dev/roomd/internal/task"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // network carries messages between machines, which have the names of their processes.

@@ -8,14 +8,14 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/roomd-dev/roomd/internal/agent"
-	"github.com/roomd-dev/roomd/internal/apierr"
+	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/link"
+	"github.com/roomd-dev/roomd/internal/host"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/router"
 	"github.com/roomd-dev/roomd/internal/snapshot"
-	"github.com/roomd-dev/roomd/internal/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -31,7 +31,7 @@ type node struct {
 	// downFor is how long it stays away once it has exited.
 	downFor time.Duration
 
-	host    *agent.Agent
+	host    *host.Agent
 	router  *router.Router
 	rooms   roomdv1.RoomServiceServer
 	play    roomdv1.PlayServiceServer
@@ -70,7 +70,7 @@ func (w *world) boot(n *node, name string, isHost bool) {
 	}
 	if isHost {
 		var err error
-		n.host, err = agent.New(agent.Config{Name: name, Advertise: name, Build: "sim", MaxRooms: 100, Games: probeGame, DrainDeadline: 3 * time.Second, Log: log})
+		n.host, err = host.New(host.Config{Name: name, Advertise: name, Build: "sim", MaxRooms: 100, Games: probeGame, DrainDeadline: 3 * time.Second, Log: log})
 		w.must(err)
 		run = func() error { return n.host.RunOn(ctx, store, logs) }
 	} else {

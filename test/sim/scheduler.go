@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/task"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // scheduler runs events in order of time, and the tasks that they wake. It is

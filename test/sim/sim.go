@@ -19,9 +19,9 @@ import (
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
-	"github.com/roomd-dev/roomd/internal/auth"
-	"github.com/roomd-dev/roomd/internal/entity"
-	"github.com/roomd-dev/roomd/internal/task"
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/game/entity"
 	"github.com/roomd-dev/roomd/test/promises"
 )
 

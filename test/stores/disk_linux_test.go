@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	embedded "github.com/roomd-dev/roomd/internal/stores"
-	"github.com/roomd-dev/roomd/internal/stores/storetest"
+	embedded "github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/cli/embedded/storetest"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
 )

@@ -6,8 +6,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/roomd-dev/roomd/internal/link"
-	"github.com/roomd-dev/roomd/internal/sweep"
+	"github.com/roomd-dev/roomd/internal/base/sweep"
+	"github.com/roomd-dev/roomd/internal/cluster/link"
 )
 
 // shortcutBytes is the largest frame that takes the shortcut. Each counts as one against its connection's rate.

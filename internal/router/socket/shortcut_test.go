@@ -12,9 +12,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
 
-	"github.com/roomd-dev/roomd/internal/limits"
-	"github.com/roomd-dev/roomd/internal/link"
-	"github.com/roomd-dev/roomd/internal/sweep"
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/sweep"
+	"github.com/roomd-dev/roomd/internal/cluster/link"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

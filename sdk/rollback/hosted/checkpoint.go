@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/lockstep/match"
 )
 

@@ -20,7 +20,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
-	"github.com/roomd-dev/roomd/internal/plainjson"
+	"github.com/roomd-dev/roomd/internal/codec/plainjson"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/limits"
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/sdk/host"
 	"github.com/roomd-dev/roomd/sdk/room"
 )

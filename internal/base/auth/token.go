@@ -1,0 +1,200 @@
+package auth
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/limits"
+)
+
+// maxTokenBytes bounds the work that an unchecked token can cause.
+const maxTokenBytes = 16 << 10
+
+// Scope is what a token allows.
+type Scope string
+
+// The scopes. Link is for a router's stream to a host, and is never given out.
+const (
+	Operator  Scope = "operator"
+	Backend   Scope = "backend"
+	Player    Scope = "player"
+	Authority Scope = "authority"
+	Link      Scope = "link"
+)
+
+// Claims is what a token says.
+type Claims struct {
+	Scope   Scope
+	Subject string          // who holds it; for a player, the actor
+	Types   []string        // the room types granted; "*" grants all
+	Create  bool            // lets a player create rooms of those types at will, not only by join-or-create
+	Custom  json.RawMessage // a JSON object for the game, or empty
+	Expires time.Time       // kept to the second, rounded down
+}
+
+// Grants reports whether the holder may use a room type.
+func (c Claims) Grants(roomType string) bool {
+	return c.Scope == Operator || c.Scope == Backend ||
+		slices.Contains(c.Types, "*") || slices.Contains(c.Types, roomType)
+}
+
+// Creates reports whether the holder may choose a new room's parameters, key and reservations.
+func (c Claims) Creates() bool { return c.Scope == Operator || c.Scope == Backend || c.Create }
+
+func (c Claims) check() error {
+	if !slices.Contains([]Scope{Operator, Backend, Player, Authority, Link}, c.Scope) {
+		return fmt.Errorf("scope %q is unknown: choose operator, backend, player or authority", c.Scope)
+	}
+	if c.Expires.IsZero() {
+		return errors.New("it has no expiry")
+	}
+	if c.Scope == Player || c.Subject != "" {
+		what := "the subject"
+		if c.Scope == Player {
+			what = "the actor"
+		}
+		if err := limits.CheckText(what, c.Subject); err != nil {
+			return err
+		}
+	}
+	for _, name := range c.Types {
+		if err := limits.CheckText("a granted room type", name); err != nil {
+			return err
+		}
+	}
+	if len(c.Custom) == 0 {
+		return nil
+	}
+	if err := limits.CheckSize("the set of custom claims", len(c.Custom), limits.Claims); err != nil {
+		return err
+	}
+	if !utf8.Valid(c.Custom) || !json.Valid(c.Custom) || bytes.TrimSpace(c.Custom)[0] != '{' {
+		return errors.New(`custom claims must be a JSON object, such as {"rank":3}`)
+	}
+	return nil
+}
+
+// payload is Claims as a JWT spells them.
+type payload struct {
+	jwt.RegisteredClaims
+	Scope  Scope           `json:"scope"`
+	Types  []string        `json:"types,omitempty"`
+	Create bool            `json:"create,omitempty"`
+	Custom json.RawMessage `json:"custom,omitempty"`
+}
+
+func (p *payload) claims() (Claims, error) {
+	c := Claims{Scope: p.Scope, Subject: p.Subject, Types: p.Types, Create: p.Create, Custom: p.Custom}
+	if p.ExpiresAt != nil {
+		c.Expires = p.ExpiresAt.Time
+	}
+	if err := c.check(); err != nil {
+		return Claims{}, apierr.New(apierr.BadToken, "the token is not valid: %v", err)
+	}
+	return c, nil
+}
+
+// Sign makes a token. Claims that Verify would refuse give an apierr.Invalid.
+func (k Key) Sign(c Claims) (string, error) {
+	if k.secrets == nil {
+		return "", errNoKey
+	}
+	if err := c.check(); err != nil {
+		return "", apierr.New(apierr.Invalid, "make a token: %v", err)
+	}
+	// jwt's own encoder escapes <, > and &, which could take custom claims past their limit.
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(payload{
+		RegisteredClaims: jwt.RegisteredClaims{Subject: c.Subject, IssuedAt: jwt.NewNumericDate(time.Now()), ExpiresAt: jwt.NewNumericDate(c.Expires)},
+		Scope:            c.Scope, Types: c.Types, Create: c.Create, Custom: c.Custom,
+	})
+	if err != nil {
+		return "", fmt.Errorf("make a token: %w", err)
+	}
+	encode := base64.RawURLEncoding.EncodeToString
+	signed := encode([]byte(`{"alg":"HS256","typ":"JWT"}`)) + "." + encode(bytes.TrimSpace(body.Bytes()))
+	signature, err := jwt.SigningMethodHS256.Sign(signed, []byte((*k.secrets.Load())[0]))
+	if err != nil {
+		return "", fmt.Errorf("make a token: %w", err)
+	}
+	token := signed + "." + encode(signature)
+	if err := limits.CheckSize("the token", len(token), maxTokenBytes); err != nil {
+		return "", apierr.New(apierr.Invalid, "make a token: %v: grant fewer room types", err)
+	}
+	return token, nil
+}
+
+var parser = jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpirationRequired(), jwt.WithStrictDecoding())
+
+// Verify returns a token's claims, or an apierr.BadToken or apierr.TokenExpired.
+func (k Key) Verify(token string) (Claims, error) {
+	if k.secrets == nil {
+		return Claims{}, errNoKey
+	}
+	if err := checkLength(token); err != nil {
+		return Claims{}, err
+	}
+	var p payload
+	var accepted jwt.VerificationKeySet
+	for _, secret := range *k.secrets.Load() {
+		accepted.Keys = append(accepted.Keys, []byte(secret))
+	}
+	if _, err := parser.ParseWithClaims(token, &p, func(*jwt.Token) (any, error) { return accepted, nil }); err != nil {
+		return Claims{}, p.explain(err, "this cluster's key")
+	}
+	return p.claims()
+}
+
+// explain words the parser's refusal, quoting nothing of the token but its times.
+func (p *payload) explain(err error, key string) error {
+	switch {
+	case errors.Is(err, jwt.ErrTokenMalformed):
+		return malformed()
+	case errors.Is(err, jwt.ErrTokenExpired):
+		return apierr.New(apierr.TokenExpired, "the token expired at %s: get a new one", p.ExpiresAt.UTC().Format(time.RFC3339))
+	case errors.Is(err, jwt.ErrTokenRequiredClaimMissing):
+		return apierr.New(apierr.BadToken, "the token is not valid: it has no expiry")
+	case errors.Is(err, jwt.ErrTokenNotValidYet):
+		return apierr.New(apierr.BadToken, "the token is not valid before %s", p.NotBefore.UTC().Format(time.RFC3339))
+	default:
+		return apierr.New(apierr.BadToken, "the token was not signed with %s", key)
+	}
+}
+
+// Peek reads a token's claims without checking its signature or whether it
+// has expired. It is for the token's holder, and must not decide access.
+func Peek(token string) (Claims, error) {
+	if err := checkLength(token); err != nil {
+		return Claims{}, err
+	}
+	var p payload
+	if _, _, err := parser.ParseUnverified(token, &p); err != nil {
+		return Claims{}, malformed()
+	}
+	return p.claims()
+}
+
+func checkLength(token string) error {
+	if token == "" {
+		return apierr.New(apierr.BadToken, `a token is required: send it as "authorization: Bearer TOKEN"`)
+	}
+	if err := limits.CheckSize("the token", len(token), maxTokenBytes); err != nil {
+		return apierr.New(apierr.BadToken, "%v", err)
+	}
+	return nil
+}
+
+func malformed() error {
+	return apierr.New(apierr.BadToken, "the token is not a well-formed JWT: check that it was copied whole")
+}

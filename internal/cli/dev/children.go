@@ -1,0 +1,193 @@
+package dev
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/process"
+	"github.com/roomd-dev/roomd/internal/process/child"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
+)
+
+const (
+	// startPatience lets a host command download and compile a game.
+	startPatience = 10 * time.Minute
+	// slowStart is when the user is told what the wait is for.
+	slowStart    = 3 * time.Second
+	stopPatience = 15 * time.Second
+
+	firstRespawn = 250 * time.Millisecond
+	lastRespawn  = 5 * time.Second
+	// steadyAfter is how long a child must stay ready for its back-off to start over.
+	steadyAfter = 3 * time.Second
+)
+
+// fleet is the routers, or the hosts.
+type fleet struct {
+	children []*member
+	ctx      context.Context // ends when they are to stop
+	cancel   context.CancelFunc
+	keepers  sync.WaitGroup
+}
+
+// member is a router or host, through all of its restarts.
+type member struct {
+	fleet   *fleet
+	name    string
+	command []string
+	env     []string
+	info    *process.Info // nil unless it is up
+}
+
+func newFleet() *fleet {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &fleet{ctx: ctx, cancel: cancel}
+}
+
+func (f *fleet) add(name string, command, env []string) {
+	f.children = append(f.children, &member{fleet: f, name: name, command: command, env: env})
+}
+
+func (f *fleet) up() (infos []process.Info) {
+	for _, member := range f.children {
+		if member.info != nil {
+			infos = append(infos, *member.info)
+		}
+	}
+	return infos
+}
+
+func (f *fleet) stop() {
+	f.cancel()
+	f.keepers.Wait()
+}
+
+// launch starts children for the first time, and waits until all are ready or one has failed.
+func (c *Cluster) launch(ctx context.Context, children []*member) error {
+	results := make(chan error, len(children))
+	for _, member := range children {
+		member.fleet.keepers.Go(func() {
+			running, err := c.spawn(member)
+			results <- err
+			if err == nil {
+				c.keep(member, running)
+			}
+		})
+	}
+	for range children {
+		select {
+		case err := <-results:
+			if err != nil {
+				return err
+			}
+		case <-ctx.Done():
+			return fmt.Errorf("start the dev cluster: %w", ctx.Err())
+		}
+	}
+	return nil
+}
+
+// run is one life of a child.
+type run struct {
+	*child.Process
+	output *relay
+}
+
+// spawn starts a child and waits until it is ready.
+func (c *Cluster) spawn(member *member) (run, error) {
+	command := strings.Join(member.command, " ")
+	output := c.console.relay(member.name)
+	started, err := child.Start(child.Spec{
+		Command: member.command, Env: member.env, Output: output,
+		ReadyFile: c.folder.path("ready", member.name+".json"),
+	})
+	if err != nil {
+		return run{}, fmt.Errorf("start %s: %w", member.name, err)
+	}
+	slow := time.AfterFunc(slowStart, func() {
+		c.console.say("waiting for %s to be ready: %s", member.name, command)
+		output.release()
+	})
+	defer slow.Stop()
+	ctx, cancel := context.WithTimeoutCause(member.fleet.ctx, startPatience, fmt.Errorf("it was not ready after %s", startPatience))
+	defer cancel()
+	info, err := started.Ready(ctx)
+	if err != nil {
+		started.Kill()
+		return run{}, fmt.Errorf("start %s with `%s`: %w%s", member.name, command, err, output.rest())
+	}
+	output.release()
+	c.setInfo(member, &info)
+	return run{started, output}, nil
+}
+
+// keep restarts a child whenever it dies, until its fleet stops.
+func (c *Cluster) keep(member *member, running run) {
+	ctx, delay := member.fleet.ctx, firstRespawn
+	for {
+		since := time.Now()
+		if stopped := c.watch(member, running); stopped || c.config.NoRespawn {
+			return
+		}
+		if time.Since(since) > steadyAfter {
+			delay = firstRespawn
+		}
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(delay):
+			}
+			delay = min(2*delay, lastRespawn)
+			var err error
+			if running, err = c.spawn(member); err == nil {
+				break
+			} else if ctx.Err() == nil {
+				c.console.say("%v", err)
+			}
+		}
+	}
+}
+
+// watch waits for a child to die, or stops it with its fleet and reports true.
+func (c *Cluster) watch(member *member, running run) (stopped bool) {
+	select {
+	case <-member.fleet.ctx.Done():
+		stopped = true
+		if !running.Stop(stopPatience) {
+			c.console.say("%s did not stop within %s, and was killed", member.name, stopPatience)
+		}
+	case <-running.Done():
+	}
+	c.setInfo(member, nil)
+	running.output.flush()
+	if stopped {
+		return true
+	}
+	how, next := "stopped", "starting it again"
+	if err := running.Wait(); err != nil {
+		how = fmt.Sprintf("died (%v)", err)
+	}
+	if c.config.NoRespawn {
+		next = "it stays down"
+	}
+	c.console.say("%s %s; %s", member.name, how, next)
+	return false
+}
+
+func (c *Cluster) setInfo(member *member, info *process.Info) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	member.info = info
+	if !c.published {
+		return
+	}
+	if err := devfile.Write(c.folder.dir, c.file()); err != nil {
+		c.console.say("%v", err)
+	} else if info != nil {
+		c.console.say("%s is back (pid %d)", member.name, info.PID)
+	}
+}

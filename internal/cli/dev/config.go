@@ -1,0 +1,120 @@
+package dev
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/process"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
+)
+
+// The hidden commands of roomd that run its children.
+const (
+	RouterCommand = "dev-router"
+	HostCommand   = "dev-host"
+)
+
+// maxChildren bounds the routers, and again the hosts.
+const maxChildren = 64
+
+// Config describes a dev cluster.
+type Config struct {
+	// DataDir defaults to devfile.DefaultDir.
+	DataDir string
+	// Hosts may be 0.
+	Hosts int
+	// Routers must be at least 1.
+	Routers int
+	// GRPC and HTTP are the first router's addresses, on loopback. Empty, or
+	// with port 0, they get free ports, as further routers do.
+	GRPC, HTTP string
+	// NoRespawn leaves a dead child dead.
+	NoRespawn bool
+	// HostCommand runs a host. It defaults to roomd's own, with the stock games.
+	HostCommand []string
+	// Executable is the roomd command. It defaults to this process's.
+	Executable string
+	// LogLevel is the children's --log-level. It defaults to warn.
+	LogLevel string
+	// Output gets the children's output and news of their deaths. Nil drops it.
+	Output io.Writer
+	// CheckStores, if set, may refuse the stores of a folder, at these addresses, before any child starts.
+	CheckStores func(ctx context.Context, dir, etcd, nats string) error
+}
+
+func (c *Config) settle() (err error) {
+	if c.Hosts < 0 || c.Hosts > maxChildren {
+		return fmt.Errorf("--hosts is %d: choose 0 to %d", c.Hosts, maxChildren)
+	}
+	if c.Routers < 1 || c.Routers > maxChildren {
+		return fmt.Errorf("--routers is %d: choose 1 to %d", c.Routers, maxChildren)
+	}
+	if c.Hosts == 0 && len(c.HostCommand) > 0 {
+		return fmt.Errorf("--hosts is 0, so the host command %q would never run", c.HostCommand[0])
+	}
+	if c.GRPC, err = pin("--grpc", c.GRPC); err != nil {
+		return err
+	}
+	if c.HTTP, err = pin("--http", c.HTTP); err != nil {
+		return err
+	}
+	if c.GRPC == c.HTTP {
+		return fmt.Errorf("--grpc and --http are both %s: give them different ports", c.GRPC)
+	}
+	c.DataDir = cmp.Or(c.DataDir, devfile.DefaultDir)
+	c.LogLevel = cmp.Or(c.LogLevel, "warn")
+	if c.Executable == "" {
+		if c.Executable, err = os.Executable(); err != nil {
+			return fmt.Errorf("find the roomd command: %w", err)
+		}
+	}
+	return nil
+}
+
+// pin makes a router's address exact, so that it keeps its port when it is restarted.
+func pin(flag, addr string) (string, error) {
+	parsed, err := embedded.Loopback(addr)
+	if err != nil {
+		return "", fmt.Errorf("%s %w: a dev cluster serves only this machine", flag, err)
+	}
+	if parsed.Port() == 0 {
+		return embedded.FreeAddr(parsed.Addr().String())
+	}
+	return parsed.String(), nil
+}
+
+// awaitFree reports an address that is in use, and stays so for longer than a
+// killed cluster's router would hold it.
+func awaitFree(ctx context.Context, flag, addr string) error {
+	ctx, cancel := context.WithTimeout(ctx, dyingTime)
+	defer cancel()
+	return retry(ctx, func() error { return checkFree(flag, addr) })
+}
+
+func checkFree(flag, addr string) error {
+	listener, err := process.Listen(flag, addr)
+	if err != nil {
+		return err
+	}
+	return listener.Close()
+}
+
+// retry runs try until it succeeds, or returns its last error when ctx ends.
+func retry(ctx context.Context, try func() error) error {
+	for {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}

@@ -1,0 +1,215 @@
+// Package dev runs a whole cluster on one machine: etcd and NATS inside this
+// process, and real routers and hosts as its children.
+//
+// No child outlives the process. The stores have no authentication and one
+// copy of the data, so the cluster listens on loopback and is for development only.
+package dev
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
+)
+
+const adminTokenLife = 30 * 24 * time.Hour
+
+// Cluster is a running dev cluster.
+type Cluster struct {
+	config  Config
+	folder  *folder
+	console *console
+	token   string
+	routers *fleet
+	hosts   *fleet
+	stop    func() error
+
+	mu        sync.Mutex // guards published and each child's info
+	published bool
+}
+
+// Start starts a cluster, and returns once rooms can be created through every
+// router. ctx bounds only the start: the cluster runs until Stop.
+func Start(ctx context.Context, config Config) (*Cluster, error) {
+	if err := config.settle(); err != nil {
+		return nil, err
+	}
+	folder, err := lockFolder(ctx, config.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{config: config, folder: folder, console: &console{to: config.Output}, routers: newFleet(), hosts: newFleet()}
+	c.stop = sync.OnceValue(c.shutDown)
+	if err := c.start(ctx); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return c, nil
+}
+
+func (c *Cluster) start(ctx context.Context) error {
+	if err := awaitFree(ctx, "--grpc", c.config.GRPC); err != nil {
+		return err
+	}
+	if err := awaitFree(ctx, "--http", c.config.HTTP); err != nil {
+		return err
+	}
+	key, err := c.folder.key()
+	if err != nil {
+		return err
+	}
+	c.token, err = key.Sign(auth.Claims{Scope: auth.Operator, Subject: "dev", Expires: time.Now().Add(adminTokenLife)})
+	if err != nil {
+		return err
+	}
+	if err := c.startStores(ctx); err != nil {
+		return err
+	}
+	if err := c.planChildren(); err != nil {
+		return err
+	}
+	if err := c.launchChildren(ctx); err != nil {
+		return err
+	}
+	if err := c.awaitAgreement(ctx); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.published = true
+	return devfile.Write(c.folder.dir, c.file())
+}
+
+func (c *Cluster) startStores(ctx context.Context) error {
+	etcd, err := c.folder.storeAddr("etcd")
+	if err != nil {
+		return err
+	}
+	nats, err := c.folder.storeAddr("nats")
+	if err != nil {
+		return err
+	}
+	if err := c.folder.startStores(etcd, nats); err != nil {
+		return err
+	}
+	c.folder.healStores(ctx, c.console.say)
+	if c.config.CheckStores == nil {
+		return nil
+	}
+	return c.config.CheckStores(ctx, c.folder.dir, etcd, nats)
+}
+
+func (c *Cluster) planChildren() (err error) {
+	grpcAddr, httpAddr := c.config.GRPC, c.config.HTTP
+	for i := range c.config.Routers {
+		if i > 0 {
+			if grpcAddr, err = pin("--grpc", ""); err != nil {
+				return err
+			}
+			if httpAddr, err = pin("--http", ""); err != nil {
+				return err
+			}
+		}
+		name := fmt.Sprintf("router-%d", i+1)
+		c.routers.add(name, []string{c.config.Executable, RouterCommand}, c.environment(name, "ROOMD_GRPC="+grpcAddr, "ROOMD_HTTP="+httpAddr))
+	}
+	command := c.config.HostCommand
+	if len(command) == 0 {
+		command = []string{c.config.Executable, HostCommand}
+	}
+	for i := range c.config.Hosts {
+		name := fmt.Sprintf("host-%d", i+1)
+		c.hosts.add(name, command, c.environment(name, "ROOMD_LINK=127.0.0.1:0", "ROOMD_HTTP=127.0.0.1:0", fmt.Sprint("ROOMD_RESTARTS=", !c.config.NoRespawn)))
+	}
+	return nil
+}
+
+// launchChildren starts the routers last. By then each host has replaced its record
+// of the last run, which a router would dial in vain, and no room's timer has run.
+func (c *Cluster) launchChildren(ctx context.Context) error {
+	first := 0
+	if len(c.config.HostCommand) > 0 {
+		first = 1 // one host compiles the game, and the others find it in the build cache
+	}
+	for _, wave := range [][]*member{c.hosts.children[:first], c.hosts.children[first:], c.routers.children} {
+		if err := c.launch(ctx, wave); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// environment is this process's, less what would point a child at another
+// cluster or at a port that only one can have, plus the child's settings.
+// Of two equal names the later wins.
+func (c *Cluster) environment(name string, own ...string) []string {
+	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		// A shell may hold a real cluster's certificates and logins, which these stores would refuse.
+		return slices.Contains([]string{"ROOMD_DATA_DIR", "ROOMD_ADDR", "ROOMD_TOKEN", "ROOMD_ADVERTISE", "ROOMD_METRICS"}, name) ||
+			strings.HasPrefix(name, "ROOMD_") && (strings.Contains(name, "_TLS") || strings.Contains(name, "_LOGIN"))
+	})
+	return slices.Concat(inherited, own, []string{
+		"ROOMD_NAME=" + name,
+		"ROOMD_ETCD=" + c.folder.etcd.Addr(),
+		"ROOMD_NATS=" + c.folder.nats.Addr(),
+		"ROOMD_KEY_FILE=" + c.folder.path("key"),
+		"ROOMD_REPLICAS=1",
+		"ROOMD_LOOPBACK=true",
+		"ROOMD_LOG_LEVEL=" + c.config.LogLevel,
+	})
+}
+
+// File is what dev.json says now.
+func (c *Cluster) File() devfile.File {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.file()
+}
+
+func (c *Cluster) file() devfile.File {
+	// Scripts iterate over the lists, so an empty one is [] and not null.
+	file := devfile.File{
+		Routers: []devfile.Router{}, Hosts: []devfile.Host{}, AdminToken: c.token,
+		Etcd: []string{c.folder.etcd.Addr()}, NATS: []string{c.folder.nats.Addr()}, KeyFile: c.folder.path("key"),
+	}
+	for _, info := range c.routers.up() {
+		file.Routers = append(file.Routers, devfile.Router{GRPC: info.GRPC, HTTP: info.HTTP, PID: info.PID})
+	}
+	for _, info := range c.hosts.up() {
+		file.Hosts = append(file.Hosts, devfile.Host{Name: info.Name, PID: info.PID})
+	}
+	return file
+}
+
+// Types names the room types that the hosts' games declare, in order.
+func (c *Cluster) Types() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var types []string
+	for _, info := range c.hosts.up() {
+		types = append(types, info.Types...)
+	}
+	slices.Sort(types)
+	return slices.Compact(types)
+}
+
+// Stop parks every room, stops the cluster and frees its folder. It may be called again.
+func (c *Cluster) Stop() error { return c.stop() }
+
+func (c *Cluster) shutDown() error {
+	c.mu.Lock()
+	c.published = false
+	c.mu.Unlock()
+	err := c.folder.removeDevFile()
+	// With no router left, no supervisor moves a parked room to a host that is about to stop.
+	c.routers.stop()
+	c.hosts.stop()
+	return errors.Join(err, c.folder.close())
+}

@@ -1,0 +1,80 @@
+package dev
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/process"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const agreementPatience = 30 * time.Second
+
+func (c *Cluster) awaitAgreement(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, agreementPatience)
+	defer cancel()
+	c.mu.Lock()
+	routers, hosts := c.routers.up(), c.hosts.up()
+	c.mu.Unlock()
+	if len(routers) < c.config.Routers || len(hosts) < c.config.Hosts {
+		return errors.New("start the dev cluster: a router or host died as soon as it was ready")
+	}
+	for _, router := range routers {
+		if err := AwaitHosts(ctx, router.GRPC, nil, c.token, hosts); err != nil {
+			return fmt.Errorf("wait for %s to see every host: %w", router.Name, err)
+		}
+	}
+	return nil
+}
+
+// AwaitHosts waits until the router at addr would place rooms on each of the
+// hosts, and knows their room types. The token is an operator's, and config is nil for plain text.
+func AwaitHosts(ctx context.Context, addr string, config *tls.Config, token string, hosts []process.Info) error {
+	conn, err := grpc.NewClient(addr, grpc.WithTransportCredentials(secure.Transport(config)), grpc.WithNoProxy())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	ctx = auth.WithToken(ctx, token)
+	var cause error
+	return retry(ctx, func() error {
+		// A call that the deadline cuts off says less than the one before it.
+		if err := seesHosts(ctx, roomdv1.NewOperatorServiceClient(conn), hosts); err == nil || cause == nil || ctx.Err() == nil {
+			cause = err
+		}
+		return cause
+	})
+}
+
+func seesHosts(ctx context.Context, operator roomdv1.OperatorServiceClient, hosts []process.Info) error {
+	listed, err := operator.ListHosts(ctx, &roomdv1.ListHostsRequest{})
+	if err != nil {
+		return err
+	}
+	declared, err := operator.ListRoomTypes(ctx, &roomdv1.ListRoomTypesRequest{})
+	if err != nil {
+		return err
+	}
+	for _, host := range hosts {
+		// The id tells this process from an earlier one of the same name.
+		if !slices.ContainsFunc(listed.GetHosts(), func(h *roomdv1.Host) bool {
+			return h.GetName() == host.Name && int(h.GetPid()) == host.PID && h.GetState() == roomdv1.HostState_HOST_STATE_READY
+		}) {
+			return fmt.Errorf("%s (pid %d) is not listed as ready", host.Name, host.PID)
+		}
+		for _, name := range host.Types {
+			if !slices.ContainsFunc(declared.GetTypes(), func(t *roomdv1.DeclaredRoomType) bool { return t.GetType().GetName() == name }) {
+				return fmt.Errorf("room type %q of %s is not listed", name, host.Name)
+			}
+		}
+	}
+	return nil
+}

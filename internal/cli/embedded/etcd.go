@@ -1,0 +1,85 @@
+package embedded
+
+import (
+	"fmt"
+	"net/url"
+	"sync"
+	"time"
+
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+)
+
+// Etcd is a running etcd.
+type Etcd struct {
+	server *embed.Etcd
+	grpc   chan *grpc.Server
+	closed sync.Once
+}
+
+// StartEtcd starts etcd with its data in dir, and returns once it serves.
+// An empty addr, or port 0, picks a free port.
+func StartEtcd(dir, addr string) (*Etcd, error) { return startEtcd(dir, addr, nil) }
+
+func startEtcd(dir, addr string, guard *Guard) (*Etcd, error) {
+	listen, err := Loopback(addr)
+	if err != nil {
+		return nil, fmt.Errorf("start etcd: %w", err)
+	}
+	e := &Etcd{grpc: make(chan *grpc.Server, 1)}
+	config := etcdConfig(dir, listen.String())
+	guard.configureEtcd(config)
+	config.ServiceRegister = func(server *grpc.Server) { e.grpc <- server }
+	if e.server, err = embed.StartEtcd(config); err != nil {
+		return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
+	}
+	select {
+	case <-e.server.Server.ReadyNotify():
+		if err := guard.admitToEtcd(e.server.Server); err != nil {
+			e.Close()
+			return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
+		}
+		return e, nil
+	case <-e.server.Server.StopNotify():
+		e.server.Close()
+		return nil, fmt.Errorf("start etcd in %s: it stopped while starting", dir)
+	case <-time.After(startTimeout):
+		e.server.Server.Stop()
+		e.server.Close()
+		return nil, fmt.Errorf("start etcd in %s: not ready after %s", dir, startTimeout)
+	}
+}
+
+func etcdConfig(dir, addr string) *embed.Config {
+	config := embed.NewConfig()
+	config.Dir = dir
+	config.ListenClientUrls = []url.URL{{Scheme: "http", Host: addr}}
+	config.AdvertiseClientUrls = config.ListenClientUrls
+	// A lone node has no peers. Its advertised peer URL only names it in the data.
+	config.ListenPeerUrls = nil
+	// A lone node cannot lose an election, so a short time-out costs nothing.
+	// It makes the start quick and the least lease 1 s.
+	config.TickMs, config.ElectionMs = 20, 100
+	config.EnableGRPCGateway = false
+	config.CORS = nil
+	config.AutoCompactionMode, config.AutoCompactionRetention = embed.CompactorModePeriodic, "10m"
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
+	return config
+}
+
+// Addr is the host:port that clients dial.
+func (e *Etcd) Addr() string { return e.server.Clients[0].Addr().String() }
+
+// Close stops etcd and cuts its clients off. It may be called again.
+func (e *Etcd) Close() {
+	e.closed.Do(func() {
+		// etcd's own Close would wait over 5 s for open watches to end.
+		select {
+		case server := <-e.grpc:
+			server.Stop()
+		default:
+		}
+		e.server.Close()
+	})
+}

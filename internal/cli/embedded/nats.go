@@ -1,0 +1,125 @@
+package embedded
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+)
+
+const (
+	// maxPayload leaves room for a snapshot of the largest state.
+	maxPayload = 8 << 20
+	// Without a limit of its own, JetStream refuses to set aside space for events on a nearly full disk.
+	maxStore = 1 << 40
+)
+
+// syncsAlways tells roomd's processes, which cannot ask, that a server syncs every write.
+var syncsAlways = map[string]string{"roomd_sync": "always"}
+
+// NATS is a running NATS server with JetStream.
+type NATS struct {
+	options *server.Options
+	server  *server.Server
+	log     serverLog
+	addr    string
+}
+
+// StartNATS starts NATS with its streams in dir, and returns once it serves.
+// An empty addr, or port 0, picks a free port.
+func StartNATS(dir, addr string) (*NATS, error) { return startNATS(dir, addr, nil, false) }
+
+// StartSyncedNATS is StartNATS for a server that syncs every write to disk.
+func StartSyncedNATS(dir, addr string) (*NATS, error) { return startNATS(dir, addr, nil, true) }
+
+func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
+	listen, err := Loopback(addr)
+	if err != nil {
+		return nil, fmt.Errorf("start NATS: %w", err)
+	}
+	options := &server.Options{
+		ServerName:        "roomd",
+		Host:              listen.Addr().String(),
+		Port:              int(listen.Port()),
+		JetStreamMaxStore: maxStore,
+		JetStream:         true,
+		StoreDir:          dir,
+		MaxPayload:        maxPayload,
+		NoSigs:            true,
+		SyncAlways:        synced,
+	}
+	if synced {
+		options.Metadata = syncsAlways
+	}
+	if options.Port == 0 {
+		options.Port = server.RANDOM_PORT
+	}
+	if err := guard.configureNATS(options); err != nil {
+		return nil, fmt.Errorf("start NATS in %s: %w", dir, err)
+	}
+	n := &NATS{options: options}
+	if err := n.start(); err != nil {
+		return nil, fmt.Errorf("start NATS in %s: %w", dir, err)
+	}
+	n.addr = n.server.Addr().String()
+	options.Port = n.server.Addr().(*net.TCPAddr).Port // for a restart
+	return n, nil
+}
+
+func (n *NATS) start() error {
+	s, err := server.NewServer(n.options.Clone())
+	if err != nil {
+		return err
+	}
+	n.server, n.log = s, serverLog{fatal: make(chan string, 1), broken: make(chan string, 1)}
+	s.SetLogger(n.log, false, false)
+	s.Start()
+	for deadline := time.Now().Add(startTimeout); len(n.log.fatal) == 0 && !s.ReadyForConnections(50*time.Millisecond); {
+		if time.Now().After(deadline) {
+			n.log.Fatalf("not ready after %s", startTimeout)
+		}
+	}
+	if len(n.log.fatal) > 0 {
+		n.Close()
+		return errors.New(<-n.log.fatal)
+	}
+	return nil
+}
+
+// Addr is the host:port that clients dial.
+func (n *NATS) Addr() string { return n.addr }
+
+// Close stops NATS and cuts its clients off. It may be called again.
+func (n *NATS) Close() {
+	n.server.Shutdown()
+	n.server.WaitForShutdown()
+}
+
+// serverLog keeps the first fatal message and the first failed write, of which
+// the server tells in no other way, and drops the rest of its log.
+type serverLog struct{ fatal, broken chan string }
+
+func keepFirst(messages chan string, message string) {
+	select {
+	case messages <- message:
+	default:
+	}
+}
+
+func (l serverLog) Fatalf(format string, args ...any) {
+	keepFirst(l.fatal, fmt.Sprintf(format, args...))
+}
+
+func (l serverLog) Errorf(format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); strings.Contains(strings.ToLower(message), "critical write error") {
+		keepFirst(l.broken, message)
+	}
+}
+
+func (serverLog) Noticef(string, ...any) {}
+func (serverLog) Warnf(string, ...any)   {}
+func (serverLog) Debugf(string, ...any)  {}
+func (serverLog) Tracef(string, ...any)  {}

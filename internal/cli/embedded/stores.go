@@ -1,0 +1,11 @@
+// Package embedded runs etcd and NATS JetStream inside the calling process, for
+// `roomd dev` and for tests.
+//
+// Each is one node that is open to all unless it has a Guard, so it listens on loopback only.
+// Neither locks its folder: the caller must keep a second one out.
+package embedded
+
+import "time"
+
+// startTimeout bounds the wait for a store to serve.
+const startTimeout = time.Minute

@@ -1,0 +1,114 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// ErrRefused means that the incarnation no longer listens at its address.
+var ErrRefused = errors.New("the host refused the connection")
+
+// Dialer opens a connection that lasts until ctx ends.
+type Dialer func(ctx context.Context, host *clusterpb.HostRecord) (Conn, error)
+
+// Conn carries a link: over gRPC, or a simulated network.
+type Conn interface {
+	Send(*clusterpb.RouterBatch) error
+	Recv() (*clusterpb.HostBatch, error)
+	Probe(ctx context.Context, id string) (*roomdv1.Progress, error)
+	Close()
+}
+
+// Stream is one link, from when it is dialled until it breaks.
+type Stream struct {
+	// Host is the incarnation at the other end.
+	Host *clusterpb.HostRef
+
+	conn  Conn
+	queue *Queue[upstream]
+	cut   context.CancelCauseFunc
+	heard atomic.Int64 // in Unix nanoseconds
+}
+
+type upstream struct {
+	order *clusterpb.Order
+	frame *clusterpb.ConnFrame
+	input Input // if it is neither
+}
+
+// HeardAt is when the host last sent anything.
+func (s *Stream) HeardAt() time.Time { return time.Unix(0, s.heard.Load()) }
+
+// Order sends an order to the host.
+func (s *Stream) Order(order *clusterpb.Order) { s.push(upstream{order: order}, 0) }
+
+// Send passes on something that happened on a player's connection. Size is roughly its bytes.
+func (s *Stream) Send(frame *clusterpb.ConnFrame, size int) { s.push(upstream{frame: frame}, size) }
+
+// Input passes on an input, in order with what Send is given.
+func (s *Stream) Input(in Input) { s.push(upstream{input: in}, len(in.Name)+len(in.Body)) }
+
+func (s *Stream) push(item upstream, size int) {
+	if !s.queue.Push(item, size) {
+		s.cut(ErrOverflow)
+	}
+}
+
+// Probe asks the host how far a room has come.
+func (s *Stream) Probe(ctx context.Context, id string) (*roomdv1.Progress, error) {
+	return s.conn.Probe(ctx, id)
+}
+
+// run dials the host and carries the link until it breaks, and says why it did.
+func (s *Stream) run(ctx context.Context, dial Dialer, host *clusterpb.HostRecord, received func(*clusterpb.HostBatch)) (err error) {
+	ctx, s.cut = context.WithCancelCause(ctx)
+	var tasks task.Group
+	defer tasks.Wait(ctx)
+	defer s.cut(nil)
+
+	var pulse Pulse
+	tasks.Go(ctx, func() { s.cut(pulse.Watch(ctx, HostSilence)) })
+	if s.conn, err = dial(ctx, host); err == nil {
+		defer s.conn.Close()
+		tasks.Go(ctx, func() { _ = Pump(ctx, s.queue, s.send) }) // Recv gives the cause of a failed Send
+	}
+	for err == nil {
+		var batch *clusterpb.HostBatch
+		if batch, err = s.conn.Recv(); err == nil {
+			pulse.Heard()
+			s.heard.Store(time.Now().UnixNano())
+			received(batch)
+		}
+	}
+	if ctx.Err() != nil && !errors.Is(err, ErrRefused) {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (s *Stream) send(items []upstream, _ bool) error {
+	batch := new(clusterpb.RouterBatch)
+	var run *clusterpb.ConnFrame_Inputs // the last frame, if it holds inputs
+	for i, item := range items {
+		switch {
+		case item.order != nil:
+			batch.Orders = append(batch.Orders, item.order)
+		case item.frame != nil:
+			batch.Frames, run = append(batch.Frames, item.frame), nil
+		default:
+			if run == nil {
+				const usualBytes, usualRun = 24, 64
+				run = &clusterpb.ConnFrame_Inputs{Inputs: make([]byte, 0, usualBytes*min(len(items)-i, usualRun))}
+				batch.Frames = append(batch.Frames, &clusterpb.ConnFrame{Frame: run})
+			}
+			run.Inputs = item.input.appendTo(run.Inputs)
+		}
+	}
+	return s.conn.Send(batch)
+}

@@ -1,0 +1,170 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/game/roomtype"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	// maxJobs is how many jobs run at once. The rest are asked for again in a later round.
+	maxJobs    = 256
+	jobTimeout = 10 * time.Second
+	// missingRest keeps rooms whose logs are missing from taking every job.
+	missingRest = 5 * time.Second
+)
+
+// jobs does work on rooms' logs, away from the planning loop.
+type jobs struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	logs   *snapshot.Logs
+	done   func(id string)
+	wg     task.Group
+
+	mu      sync.Mutex
+	running map[string]bool
+	results map[string]*clusterpb.Report
+	resting map[string]time.Time
+}
+
+func newJobs(ctx context.Context, logs *snapshot.Logs, done func(id string)) *jobs {
+	ctx, cancel := context.WithCancel(ctx)
+	return &jobs{
+		ctx: ctx, cancel: cancel, logs: logs, done: done,
+		running: map[string]bool{}, results: map[string]*clusterpb.Report{}, resting: map[string]time.Time{},
+	}
+}
+
+func (j *jobs) stop() {
+	j.cancel()
+	j.wg.Wait(j.ctx)
+}
+
+func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
+	id := record.GetSpec().GetId()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.running[id] || len(j.running) >= maxJobs || !j.logs.Healthy() || time.Now().Before(j.resting[id]) && !requested(record.GetClosing()) {
+		return
+	}
+	j.running[id] = true
+	j.wg.Go(j.ctx, func() {
+		ctx, cancel := context.WithTimeout(j.ctx, jobTimeout)
+		defer cancel()
+		work := j.examine
+		switch job {
+		case drain.Bury:
+			work = j.bury
+		case drain.Publish:
+			work = j.publish
+		}
+		report := work(ctx, record)
+		j.mu.Lock()
+		delete(j.running, id)
+		if report != nil {
+			report.Epoch = record.GetEpoch()
+			j.results[id] = report
+		}
+		if report.GetState() == clusterpb.ReportState_REPORT_STATE_MISSING {
+			j.resting[id] = time.Now().Add(missingRest)
+		}
+		j.mu.Unlock()
+		if report != nil {
+			j.done(id)
+		}
+	})
+}
+
+func (j *jobs) result(id string, epoch uint32) *clusterpb.Report {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if report := j.results[id]; report != nil && report.GetEpoch() == epoch {
+		return report
+	}
+	return nil
+}
+
+func (j *jobs) forget(id string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.results, id)
+	delete(j.resting, id)
+}
+
+// examine returns nil if the log cannot be reached now.
+func (j *jobs) examine(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
+	head, err := j.logs.Read(ctx, record.GetSpec().GetId())
+	switch {
+	case errors.Is(err, snapshot.ErrUnreadable), errors.Is(err, snapshot.ErrNewerFormat):
+		// Whoever claims the log gives the verdict on it.
+	case err != nil:
+		return nil
+	case head.Entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE:
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLOSED, Ending: head.Entry.GetEnding()}
+	case resumable(head.Entry):
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_RELEASED}
+	}
+	return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_STOPPED}
+}
+
+var errResumable = errors.New("any host may resume the room")
+
+func requested(ending *roomdv1.Ending) bool {
+	return ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_REQUESTED
+}
+
+// bury returns nil if the log cannot be reached now. A room whose log is
+// missing is closed only on request: the log might show that it can resume.
+func (j *jobs) bury(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
+	ending := record.GetClosing()
+	_, err := j.logs.Claim(ctx, record.GetSpec().GetId(), record.GetEpoch(), func(last *clusterpb.Entry) (*clusterpb.Entry, error) {
+		if ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST && resumable(last) && !roomtype.Delegated(record.GetSpec().GetType()) {
+			return nil, errResumable
+		}
+		last.Kind, last.Ending = clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE, ending
+		return last, nil
+	})
+	switch {
+	case err == nil, errors.Is(err, snapshot.ErrMissing) && requested(ending):
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLOSED, Ending: ending}
+	case errors.Is(err, errResumable):
+		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_RELEASED}
+	case ctx.Err() != nil:
+		return nil
+	}
+	return snapshot.Verdict(err)
+}
+
+// publish returns nil if JetStream cannot be reached now.
+func (j *jobs) publish(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
+	var head snapshot.Head
+	if record.GetEnding().GetReason() != roomdv1.CloseReason_CLOSE_REASON_UNREADABLE {
+		var err error
+		if head, err = j.logs.ReadClosed(ctx, record.GetSpec().GetId()); err != nil && !errors.Is(err, snapshot.ErrUnreadable) {
+			return nil
+		}
+	}
+	if j.logs.Publish(ctx, rooms.LastEvents(record.GetSpec(), record.GetEnding(), head.Entry)) != nil {
+		return nil
+	}
+	return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_GONE}
+}
+
+// resumable reports whether any able host may go on from an entry, whatever the room's loss policy.
+func resumable(entry *clusterpb.Entry) bool {
+	switch entry.GetKind() {
+	case clusterpb.EntryKind_ENTRY_KIND_CREATED, clusterpb.EntryKind_ENTRY_KIND_RELEASED, clusterpb.EntryKind_ENTRY_KIND_FAILED:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,179 @@
+// Package supervisor carries out drain's plans: it swaps records, gives hosts
+// their orders, and closes rooms that have no owner.
+//
+// Every router runs one, and the elected one acts. Election only saves work:
+// each change is a compare-and-swap, so two supervisors at once are safe.
+package supervisor
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/cluster/link"
+	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+)
+
+const (
+	// lookEvery is how often rooms that are not settled are planned again.
+	lookEvery = 100 * time.Millisecond
+	// A gap of stall between rounds means that this process was not running.
+	stall = time.Second
+	// steadyAfter is how long after a stall or an outage the supervisor trusts
+	// a host's silence. Hosts need that long to show that they are back.
+	steadyAfter = 2 * time.Second
+	// markEvery is how much of a loss of writes can go unseen if every process restarts.
+	markEvery = 500 * time.Millisecond
+)
+
+// Config is what a supervisor works with.
+type Config struct {
+	Store   *presence.Store
+	Cache   *presence.Cache
+	Session *presence.RouterSession
+	Logs    *snapshot.Logs
+	Links   *link.Pool
+	// Retention is how long a closed room's record and log are kept, unless the logs say.
+	Retention time.Duration
+	Log       *slog.Logger
+}
+
+// Supervisor keeps every room where its policies want it.
+type Supervisor struct {
+	Config
+	elected atomic.Bool
+	wake    task.Signal
+
+	mu       sync.Mutex
+	dirty    map[string]bool
+	allDirty bool
+
+	uptime      time.Duration
+	lastRound   time.Time
+	steadySince time.Time
+	storeFull   bool  // as a host last said
+	term        *term // nil unless elected
+
+	newer map[string]bool // closed rooms whose logs are in a newer format; only sweepClosed uses it
+}
+
+// term is the supervisor's memory for as long as it stays elected.
+type term struct {
+	planner   *drain.Planner
+	unsettled map[string]bool
+	queued    map[string]bool // the unsettled rooms that wait for their turn to move
+	ordered   map[string]sentOrder
+	jobs      *jobs
+}
+
+// New makes a supervisor.
+func New(cfg Config) *Supervisor {
+	return &Supervisor{Config: cfg, wake: task.NewSignal(), dirty: map[string]bool{}, newer: map[string]bool{}}
+}
+
+// Changed tells the supervisor what to look at again.
+func (s *Supervisor) Changed(change presence.Change) {
+	s.mu.Lock()
+	s.allDirty = s.allDirty || change.Fleet
+	for _, id := range change.Rooms {
+		s.dirty[id] = true
+	}
+	s.mu.Unlock()
+	s.wake.Raise()
+}
+
+// Run stands for election, and supervises while elected, until ctx ends.
+func (s *Supervisor) Run(ctx context.Context) {
+	var tasks task.Group
+	defer tasks.Wait(ctx)
+	defer s.resign()
+	tasks.Go(ctx, func() { s.sweep(ctx, min(max(s.Retention/4, lookEvery), 10*time.Second), s.sweepClosed) })
+	tasks.Go(ctx, func() { s.sweep(ctx, orphanAge/2, s.sweepOrphans) })
+	tasks.Go(ctx, func() {
+		s.sweep(ctx, markEvery, func(ctx context.Context, _ time.Time) error { s.Logs.Mark(ctx); return nil })
+	})
+	for nextLook := time.Now().Add(lookEvery); ; {
+		if task.Receive(ctx, s.wake, time.Until(nextLook)); ctx.Err() != nil {
+			return
+		}
+		now := time.Now()
+		look := !now.Before(nextLook)
+		if look {
+			nextLook = now.Add(lookEvery)
+		}
+		s.keepTime(now)
+		if s.Cache.Revision() == 0 || !s.Session.Elected(ctx) {
+			s.resign()
+			s.takeDirty()
+			continue
+		}
+		s.takeOffice(ctx)
+		s.round(ctx, s.due(look))
+	}
+}
+
+func (s *Supervisor) keepTime(now time.Time) {
+	if gap := now.Sub(s.lastRound); gap < stall && s.Session.Connected() && s.Logs.Healthy() && !s.storeFull {
+		s.uptime += gap
+	} else {
+		s.steadySince = now
+	}
+	s.lastRound = now
+}
+
+func (s *Supervisor) takeOffice(ctx context.Context) {
+	if s.term != nil {
+		return
+	}
+	s.Log.Info("elected supervisor")
+	s.term = &term{
+		planner:   drain.NewPlanner(rand.Text()),
+		unsettled: map[string]bool{},
+		queued:    map[string]bool{},
+		ordered:   map[string]sentOrder{},
+		jobs:      newJobs(ctx, s.Logs, func(id string) { s.Changed(presence.Change{Rooms: []string{id}}) }),
+	}
+	s.elected.Store(true)
+	s.Changed(presence.Change{Fleet: true})
+}
+
+func (s *Supervisor) resign() {
+	if s.term != nil {
+		s.elected.Store(false)
+		s.term.jobs.stop()
+		s.term = nil
+	}
+}
+
+func (s *Supervisor) takeDirty() (ids map[string]bool, all bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ids, all = s.dirty, s.allDirty
+	s.dirty, s.allDirty = map[string]bool{}, false
+	return ids, all
+}
+
+// due lists the rooms to plan in this round.
+func (s *Supervisor) due(look bool) map[string]bool {
+	ids, all := s.takeDirty()
+	if look {
+		maps.Copy(ids, s.term.unsettled)
+	}
+	if all {
+		open, _ := s.Cache.Rooms(func(room *presence.Room) bool { return !room.Record.GetPublished() })
+		for _, room := range open {
+			ids[room.ID()] = true
+		}
+		for _, id := range s.Links.Reported() {
+			ids[id] = true
+		}
+	}
+	return ids
+}

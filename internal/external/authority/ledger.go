@@ -1,0 +1,140 @@
+package authority
+
+import (
+	"slices"
+
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// maxPast is how many ended sessions, and how many kicks, a ledger remembers.
+const maxPast = limits.Seats
+
+// ledger is what a room's game has done that its state does not show, for a
+// platform host that may have missed it.
+type ledger struct {
+	current map[string]*session  // by actor
+	past    []*session           // a host may go back to before they ended
+	kicks   []*roomdv1.Kick      // and the seats that left or expired
+	emitted []*roomdv1.Emit      // not yet known to be stored
+	waiting []*roomdv1.TurnEvent // that the game has left for a later turn
+}
+
+type session struct {
+	id      string
+	seq     uint64
+	results []*roomdv1.CommandResult
+	bytes   int
+}
+
+// note enters the events that the changes of a turn cover.
+func (l *ledger) note(turn *roomdv1.Turn, changes *roomdv1.Changes) {
+	outcomes := changes.GetOutcomes()
+	events := append(l.waiting, turn.GetEvents()...)
+	l.waiting = nil
+	for i, event := range events {
+		if event.GetId() > changes.GetHandled() {
+			l.waiting = events[i:]
+			break
+		}
+		var outcome *roomdv1.Outcome
+		if len(outcomes) > 0 && outcomes[0].GetEvent() == event.GetId() {
+			outcome, outcomes = outcomes[0], outcomes[1:]
+		}
+		if command := event.GetCommand(); command != nil {
+			l.session(command).keep(&roomdv1.CommandResult{Seq: command.GetSeq(), Answer: outcome.GetAnswer(), Rejection: outcome.GetRejection()})
+		} else if left := event.GetLeft(); left != nil {
+			l.noteKicks([]*roomdv1.Kick{{Actor: left.GetActor(), Left: left.GetReason()}})
+		}
+	}
+	l.noteKicks(changes.GetKicks())
+	l.noteEmitted(turn.GetEmitted(), changes.GetEmit())
+}
+
+// noteEmitted adds events, and forgets those up to the counter that the platform has stored.
+func (l *ledger) noteEmitted(stored uint64, events []*roomdv1.Emit) {
+	l.emitted = append(slices.DeleteFunc(l.emitted, func(e *roomdv1.Emit) bool { return e.GetCounter() <= stored }), events...)
+}
+
+func (l *ledger) session(command *roomdv1.TurnCommand) *session {
+	if s := l.current[command.GetActor()]; s != nil && s.id == command.GetSession() {
+		return s
+	}
+	l.past = slices.DeleteFunc(l.past, func(s *session) bool { return s.id == command.GetSession() })
+	l.retire(command.GetActor())
+	if l.current == nil {
+		l.current = map[string]*session{}
+	}
+	s := &session{id: command.GetSession()}
+	l.current[command.GetActor()] = s
+	return s
+}
+
+func (l *ledger) retire(actor string) {
+	if s := l.current[actor]; s != nil {
+		delete(l.current, actor)
+		s.results = slices.Clone(s.results[len(s.results)-min(len(s.results), 1):])
+		l.past = appendLatest(l.past, s)
+	}
+}
+
+func (l *ledger) noteKicks(kicks []*roomdv1.Kick) {
+	for _, kick := range kicks {
+		l.retire(kick.GetActor())
+		l.kicks = appendLatest(l.kicks, kick)
+	}
+}
+
+func appendLatest[T any](list []T, item T) []T {
+	return append(slices.Delete(list, 0, max(0, len(list)+1-maxPast)), item)
+}
+
+// resync follows an offer's seats, and says of each that the game no longer has why it went.
+func (l *ledger) resync(seats []*roomdv1.Seat, kicks []*roomdv1.Kick) {
+	l.waiting = nil
+	for actor := range l.current {
+		if !slices.ContainsFunc(seats, func(s *roomdv1.Seat) bool { return s.GetActor() == actor }) {
+			l.retire(actor)
+		}
+	}
+	for _, kick := range kicks {
+		for _, first := range slices.Backward(l.kicks) {
+			if first.GetActor() == kick.GetActor() && kick.GetReason() == "" {
+				kick.Reason, kick.Left = first.GetReason(), first.GetLeft()
+				break
+			}
+		}
+	}
+	l.noteKicks(kicks)
+}
+
+func (s *session) keep(result *roomdv1.CommandResult) {
+	for len(s.results) >= limits.PendingCommands || s.bytes > limits.KeptResults {
+		s.bytes -= sizeOf(s.results[0])
+		s.results = s.results[1:]
+	}
+	s.seq, s.results, s.bytes = result.GetSeq(), append(s.results, result), s.bytes+sizeOf(result)
+}
+
+func sizeOf(result *roomdv1.CommandResult) int {
+	const framing = 16
+	return framing + len(result.GetAnswer()) + len(result.GetRejection())
+}
+
+// applied lists every session, with as many of the latest results as leave room for the state in one frame.
+func (l *ledger) applied() (applied []*roomdv1.Applied) {
+	add := func(s *session, budget int) {
+		first := len(s.results)
+		for ; first > 0 && sizeOf(s.results[first-1]) <= budget; first-- {
+			budget -= sizeOf(s.results[first-1])
+		}
+		applied = append(applied, &roomdv1.Applied{Session: s.id, Seq: s.seq, Results: slices.Clone(s.results[first:])})
+	}
+	for _, s := range l.current {
+		add(s, limits.StoredResults/len(l.current))
+	}
+	for _, s := range l.past {
+		add(s, limits.StoredResults/len(l.past))
+	}
+	return applied
+}

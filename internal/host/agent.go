@@ -1,0 +1,221 @@
+// Package host is a host: it runs the rooms that it is ordered to claim,
+// writes their logs, and serves routers' links.
+//
+// It decides nothing about ownership. It stops a room when it is ordered to or
+// when a write finds the log claimed by another, and plays on through any
+// outage of etcd.
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/base/sweep"
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/engine"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
+
+const (
+	// maxHangs is how many hung games a host bears with. Their goroutines cannot be ended.
+	maxHangs = 3
+	// maxTypes is how many room types fit in the one transaction that registers a host.
+	maxTypes = 100
+)
+
+var errHangs = fmt.Errorf("games have hung %d times, and only a new process frees what they hold", maxHangs)
+
+// Config describes a host.
+type Config struct {
+	Name       string
+	Etcd, NATS []string
+	// StoreWait is how long the stores get to answer at start.
+	StoreWait time.Duration
+	// Replicas is the least number of copies of each stream, or 0 for the cluster's.
+	Replicas int
+	Key      auth.Key
+	// LinkTLS is nil for links in plain text.
+	LinkTLS                *secure.Folder
+	EtcdAccess, NATSAccess secure.Access
+	// Listener is for routers' links, and Advertise is its address as routers reach it.
+	Listener  net.Listener
+	Advertise string
+	Build     string
+	MaxRooms  int
+	Games     []room.Game
+	// DrainDeadline is how long after Drain the host exits, whatever rooms it has left.
+	DrainDeadline time.Duration
+	// Restarts says that a successor starts as soon as this process ends. Rooms
+	// that cannot move then do better to be parked than to wait for the deadline.
+	Restarts bool
+	// Development has rooms tell players why an input could not be read.
+	Development bool
+	Log         *slog.Logger
+}
+
+// Agent is a host.
+type Agent struct {
+	cfg       Config
+	described []*roomdv1.Game
+	types     []*roomdv1.RoomType
+	games     map[string]room.Game
+
+	logs    *snapshot.Logs
+	session atomic.Pointer[presence.HostSession]
+	hangs   atomic.Int32
+	ticking atomic.Uint32 // rooms with a tick rate that it has claimed
+	metrics metrics
+
+	roomsCtx context.Context
+	running  task.Group
+
+	mu       sync.RWMutex
+	ref      *clusterpb.HostRef
+	runners  map[string]*runner
+	links    map[uint64]*routerLink
+	lastLink uint64
+	shutdown *clusterpb.DrainRecord // nil until Drain
+	cutOff   bool
+	parking  bool
+	// stopConnecting ends Run's wait for the stores.
+	stopConnecting context.CancelFunc
+}
+
+// New checks the configuration and the games.
+func New(cfg Config) (*Agent, error) {
+	if err := limits.CheckName(cfg.Name); err != nil {
+		return nil, err
+	}
+	if len(cfg.Games) == 0 || cfg.MaxRooms < 1 {
+		return nil, errors.New("a host needs at least one game, and space for at least one room")
+	}
+	a := &Agent{
+		cfg:     cfg,
+		metrics: newMetrics(),
+		games:   map[string]room.Game{},
+		runners: map[string]*runner{},
+		links:   map[uint64]*routerLink{},
+	}
+	return a, a.describeGames()
+}
+
+func (a *Agent) describeGames() error {
+	declaredBy := map[string]string{}
+	for _, game := range a.cfg.Games {
+		described, types, err := engine.Describe(game)
+		if err != nil {
+			return err
+		}
+		if _, taken := a.games[game.Name]; taken {
+			return fmt.Errorf("two games are named %q", game.Name)
+		}
+		for _, t := range types {
+			if other, taken := declaredBy[t.GetName()]; taken {
+				return fmt.Errorf("the games %q and %q both declare the room type %q", other, game.Name, t.GetName())
+			}
+			declaredBy[t.GetName()] = game.Name
+		}
+		a.games[game.Name] = game
+		a.described, a.types = append(a.described, described), append(a.types, types...)
+	}
+	if len(a.types) > maxTypes {
+		return fmt.Errorf("the games declare %d room types: the limit is %d, so apply the rest from YAML", len(a.types), maxTypes)
+	}
+	return nil
+}
+
+// Run serves until a drain is over, or until ctx ends, when it parks its rooms.
+func (a *Agent) Run(ctx context.Context) error {
+	connectCtx, cancel := context.WithTimeout(ctx, a.cfg.StoreWait)
+	defer cancel()
+	a.cancelOnDrain(cancel)
+	store, err := presence.Connect(connectCtx, a.cfg.Etcd, a.cfg.EtcdAccess)
+	if err != nil {
+		return a.unlessDrained(err)
+	}
+	defer store.Close()
+	logs, err := snapshot.Open(connectCtx, snapshot.Options{
+		Addrs: a.cfg.NATS, Access: a.cfg.NATSAccess, Registry: store, Replicas: a.cfg.Replicas, LeaveEvents: true, Log: a.cfg.Log,
+	})
+	if err != nil {
+		return a.unlessDrained(err)
+	}
+	defer logs.Close()
+
+	a.cfg.Advertise = cmp.Or(a.cfg.Advertise, a.cfg.Listener.Addr().String())
+	server, served := a.newServer(), make(chan error, 1)
+	ctx, fail := context.WithCancel(ctx)
+	go func() {
+		defer fail()
+		served <- server.Serve(sweep.DirectListener{Listener: a.cfg.Listener})
+	}()
+	err = a.RunOn(ctx, store, logs.Logs)
+	server.Stop()
+	if serveErr := <-served; serveErr != nil && !errors.Is(serveErr, grpc.ErrServerStopped) {
+		err = errors.Join(err, fmt.Errorf("serve links: %w", serveErr))
+	}
+	return err
+}
+
+// RunOn is Run on stores that are open already, for links that come through Serve.
+func (a *Agent) RunOn(ctx context.Context, store *presence.Store, logs *snapshot.Logs) (err error) {
+	// Rooms and links outlive ctx by the time that parking takes.
+	lifeCtx, die := context.WithCancel(context.WithoutCancel(ctx))
+	defer a.running.Wait(ctx)
+	defer die()
+	a.logs, a.roomsCtx = logs, lifeCtx
+	a.running.Go(ctx, func() { logs.Watch(lifeCtx) })
+
+	for err = errFailing; errors.Is(err, errFailing); {
+		err = a.live(ctx, store)
+	}
+	if a.hangs.Load() >= maxHangs {
+		err = errors.Join(err, errHangs)
+	}
+	return err
+}
+
+// Ready returns nil if the host can take rooms, and else why not.
+func (a *Agent) Ready() error {
+	session := a.session.Load()
+	switch {
+	case session == nil:
+		return errors.New("it has not reached its stores yet")
+	case a.status().GetShutdown() != nil:
+		return errors.New("it is shutting down")
+	case !session.Leased():
+		return errors.New("it holds no lease in etcd")
+	case !a.logs.Healthy():
+		why := "it cannot write to NATS"
+		for _, problem := range a.logs.Problems() {
+			if problem.GetFailing() {
+				why += ": " + problem.GetDetail()
+			}
+		}
+		return errors.New(why)
+	}
+	return nil
+}
+
+func (a *Agent) noteHang() {
+	if a.hangs.Add(1) == maxHangs {
+		a.cfg.Log.Error("draining, to exit", "error", errHangs)
+		a.Drain()
+	}
+}

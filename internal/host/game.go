@@ -1,0 +1,69 @@
+package host
+
+import (
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/engine"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// hangAfter is how long one call of a game may last.
+const hangAfter = 5 * time.Second
+
+func (r *runner) begin() error {
+	if r.agent.cfg.Development {
+		r.room.Develop()
+	}
+	if r.grant != nil {
+		return r.room.Delegate(&clusterpb.Grant{Id: r.grant.GetId(), Authority: r.grant.GetAuthority(), Secret: []byte(rand.Text())})
+	}
+	changes, err := r.start(r.room.Start())
+	if err != nil {
+		return err
+	}
+	return r.room.Begin(changes)
+}
+
+func (r *runner) start(start *roomdv1.Start) (*roomdv1.Changes, error) {
+	game, ok := r.agent.games[r.declared.GetGame()]
+	if !ok {
+		return nil, fmt.Errorf("this build has no game %q", r.declared.GetGame())
+	}
+	r.game = &engine.Guard{HangAfter: hangAfter, OnHang: r.agent.noteHang}
+	return r.game.Start(game, start)
+}
+
+func (r *runner) takeTurn(turn *roomdv1.Turn) {
+	changes, err := r.game.Turn(turn)
+	event, input := r.game.Handling()
+	if err != nil {
+		if start := r.room.Restart(err.Error(), event, input); start != nil {
+			changes, err = r.start(start)
+		}
+	}
+	if err == nil {
+		err = r.room.Apply(changes)
+	}
+	if err != nil {
+		r.log().Error("the game failed; its room goes back to the last snapshot", append([]any{"error", err}, engine.StackOf(err)...)...)
+		r.agent.metrics.gameFailures.Inc()
+		r.room.Fail(err.Error(), event)
+	}
+}
+
+// tellFaults counts and logs the frames that the room went on without.
+func (r *runner) tellFaults() {
+	for _, fault := range r.room.Faults() {
+		if fault.GetUnreadable() {
+			r.agent.metrics.unreadableInputs.Inc()
+		} else {
+			r.agent.metrics.containedFailures.Inc()
+		}
+		if fault.Log {
+			engine.LogFault(r.log(), fault.Fault)
+		}
+	}
+}

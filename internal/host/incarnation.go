@@ -1,0 +1,139 @@
+package host
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/rooms"
+)
+
+// errFailing ends an incarnation that the supervisor has drained as failing.
+// Only a new incarnation or an expired lease lets the supervisor take rooms
+// that it cannot order released, so the host starts a new one.
+var errFailing = errors.New("the supervisor cannot reach this host, or it cannot write")
+
+// live is one incarnation, from its registration until its rooms have stopped.
+func (a *Agent) live(ctx context.Context, store *presence.Store) error {
+	session := store.NewHostSession(a.incarnate(), a.types)
+	a.session.Store(session)
+	defer a.dropRooms()
+
+	// The lease outlives ctx by the time that parking takes.
+	var tasks task.Group
+	defer tasks.Wait(ctx)
+	leaseCtx, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	ended := make(chan error, 2)
+	tasks.Go(ctx, func() { ended <- session.Run(leaseCtx) })
+	tasks.Go(ctx, func() { ended <- watchFailing(leaseCtx, session) })
+
+	for drained := a.newDrainWatch(); ; {
+		switch err, over := task.Receive(ctx, ended, drainPoll); {
+		case ctx.Err() != nil:
+			return a.shed(parkAll, parkTimeout)
+		case errors.Is(err, errFailing):
+			a.cfg.Log.Warn("giving up all rooms, to register anew", "error", errors.Join(err, a.shed(byPolicy, failingParkTimeout)))
+			return err
+		case over:
+			return errors.Join(err, a.shed(parkAll, parkTimeout))
+		}
+		a.suspendIfCutOff(session.Leased())
+		if drained.over() {
+			return a.shed(byPolicy, parkTimeout)
+		}
+	}
+}
+
+// suspendIfCutOff holds rooms still while the host has no link: all of them if
+// it has no lease either, and else those whose authority cannot reach them.
+func (a *Agent) suspendIfCutOff(leased bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	linked := len(a.links) > 0
+	if linked && !a.cutOff {
+		return
+	}
+	a.cutOff = !linked
+	for _, r := range a.runners {
+		if suspended := !linked && (!leased || r.grant != nil); suspended != r.suspended {
+			r.suspended = suspended
+			r.do(func(room *rooms.Room, now time.Time) { room.Suspend(now, suspended) })
+		}
+	}
+}
+
+func (a *Agent) dropRooms() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(a.runners)) {
+		a.runners[id].drop()
+	}
+	clear(a.runners)
+}
+
+// incarnate cuts the last incarnation's links, and describes a new one.
+func (a *Agent) incarnate() *clusterpb.HostRecord {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, l := range a.links {
+		l.cut(errFailing)
+	}
+	a.ref, a.parking = &clusterpb.HostRef{Name: a.cfg.Name, Incarnation: rand.Text()}, false
+	return &clusterpb.HostRecord{
+		Ref:       a.ref,
+		Address:   a.cfg.Advertise,
+		Build:     a.cfg.Build,
+		Games:     a.described,
+		MaxRooms:  uint32(a.cfg.MaxRooms),
+		StartedAt: timestamppb.Now(),
+		Pid:       int32(os.Getpid()),
+	}
+}
+
+func (a *Agent) checkIncarnation(meant string) error {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	if a.ref == nil || a.ref.GetIncarnation() != meant {
+		return apierr.New(apierr.NotFound, "another incarnation listens here")
+	}
+	return nil
+}
+
+// watchFailing returns errFailing once that drain has stood for its whole deadline, by this machine's clock.
+func watchFailing(ctx context.Context, session *presence.HostSession) error {
+	for seen := time.Duration(0); seen <= drain.FailingDeadline; {
+		if !task.Sleep(ctx, time.Second) {
+			return nil
+		}
+		if seen += time.Second; !session.Failing(ctx) {
+			seen = 0
+		}
+	}
+	return errFailing
+}
+
+func (a *Agent) status() *clusterpb.HostStatus {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return &clusterpb.HostStatus{CannotWrite: !a.logs.Healthy(), Shutdown: a.shutdown, Parking: a.parking, StoreProblems: a.logs.Problems()}
+}
+
+// tellStatus sends the host's status without waiting for the next heartbeat.
+// It is called with the lock held.
+func (a *Agent) tellStatus() {
+	for _, l := range a.links {
+		l.push(downstream{status: true}, 0)
+	}
+}

@@ -1,0 +1,185 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/cluster/link"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/rooms"
+)
+
+// Conn carries a link from a router. Its calls fail once Serve has returned.
+type Conn interface {
+	Send(*clusterpb.HostBatch) error
+	Recv() (*clusterpb.RouterBatch, error)
+}
+
+// routerLink is the host's end of a link.
+type routerLink struct {
+	id    uint64
+	queue *link.Queue[downstream]
+	cut   context.CancelCauseFunc
+}
+
+// downstream is one thing for a router.
+type downstream struct {
+	delivery *clusterpb.Delivery
+	report   *clusterpb.Report
+	status   bool
+}
+
+func (l *routerLink) push(item downstream, size int) {
+	if !l.queue.Push(item, size) {
+		l.cut(link.ErrOverflow)
+	}
+}
+
+// Serve carries a link that was meant for an incarnation, until it breaks.
+func (a *Agent) Serve(ctx context.Context, incarnation string, conn Conn) error {
+	ctx, cut := context.WithCancelCause(ctx)
+	defer cut(nil)
+	l := &routerLink{queue: link.NewQueue[downstream](link.Backlog), cut: cut}
+	reports := a.addLink(l)
+	defer a.removeLink(l)
+	// A link is listed before it is checked, so that none outlives the incarnation that it was meant for.
+	if err := a.checkIncarnation(incarnation); err != nil {
+		return err
+	}
+
+	// Send and Recv end only when this returns, so it cannot wait for them.
+	var pulse link.Pulse
+	task.Go(ctx, func() { cut(a.receive(conn, l, &pulse)) })
+	task.Go(ctx, func() { cut(a.send(ctx, conn, l, reports)) })
+	cut(pulse.Watch(ctx, link.RouterSilence))
+	if errors.Is(context.Cause(ctx), link.ErrOverflow) {
+		a.cfg.Log.Warn("broke a router's link, whose players must enter again", "error", link.ErrOverflow, "limit", link.Backlog)
+	}
+	return apierr.New(apierr.Unavailable, "%v", context.Cause(ctx))
+}
+
+func (a *Agent) addLink(l *routerLink) []*clusterpb.Report {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.lastLink++
+	l.id = a.lastLink
+	a.links[l.id] = l
+	reports := make([]*clusterpb.Report, 0, len(a.runners))
+	for _, id := range slices.Sorted(maps.Keys(a.runners)) {
+		reports = append(reports, a.runners[id].report)
+	}
+	return reports
+}
+
+func (a *Agent) removeLink(l *routerLink) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.links, l.id)
+}
+
+func (a *Agent) send(ctx context.Context, conn Conn, l *routerLink, reports []*clusterpb.Report) error {
+	if err := conn.Send(&clusterpb.HostBatch{Reports: reports, Status: a.status()}); err != nil {
+		return err
+	}
+	return link.Pump(ctx, l.queue, func(items []downstream, withStatus bool) error {
+		batch := new(clusterpb.HostBatch)
+		for _, item := range items {
+			switch {
+			case item.delivery != nil:
+				batch.Deliveries = append(batch.Deliveries, item.delivery)
+			case item.report != nil:
+				batch.Reports = append(batch.Reports, item.report)
+			}
+			withStatus = withStatus || item.status
+		}
+		if withStatus {
+			batch.Status = a.status()
+		}
+		return conn.Send(batch)
+	})
+}
+
+// receive hands a router's frames to the rooms. When the link ends, so do its players' connections.
+func (a *Agent) receive(conn Conn, l *routerLink, pulse *link.Pulse) error {
+	attached := map[uint64]*runner{}
+	defer func() {
+		for _, id := range slices.Sorted(maps.Keys(attached)) {
+			attached[id].post(rooms.Conn{Link: l.id, ID: id}, &clusterpb.ConnFrame{Frame: &clusterpb.ConnFrame_Detach{}})
+		}
+	}()
+	postInput := func(in link.Input) {
+		if r := attached[in.Conn]; r != nil {
+			r.postInput(rooms.Conn{Link: l.id, ID: in.Conn}, in)
+		}
+	}
+	for {
+		batch, err := conn.Recv()
+		if err != nil {
+			return err
+		}
+		pulse.Heard()
+		for _, order := range batch.GetOrders() {
+			a.obey(order)
+		}
+		for _, frame := range batch.GetFrames() {
+			if err := link.Unpack(frame.GetInputs(), postInput); err != nil {
+				return err
+			}
+			// An attach that finds no room needs no answer: the router is about to see the report that says so.
+			if attach := frame.GetAttach(); attach != nil {
+				if r := a.runner(attach.GetRoomId()); r != nil && r.epoch == attach.GetEpoch() {
+					attached[frame.GetConn()] = r
+				}
+			}
+			if r := attached[frame.GetConn()]; r != nil {
+				r.post(rooms.Conn{Link: l.id, ID: frame.GetConn()}, frame)
+			}
+			if frame.GetDetach() != nil {
+				delete(attached, frame.GetConn())
+			}
+		}
+	}
+}
+
+// deliver queues a room's output, each frame once for each link that has a recipient of it.
+func (a *Agent) deliver(output []rooms.Delivery) {
+	if len(output) == 0 {
+		return
+	}
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	for _, d := range output {
+		for id, l := range a.links {
+			if delivery, size := share(d, id); delivery != nil {
+				l.push(downstream{delivery: delivery}, size)
+			}
+		}
+	}
+}
+
+// share is the part of a delivery that goes over one link, or nil.
+func share(d rooms.Delivery, linkID uint64) (delivery *clusterpb.Delivery, size int) {
+	update := d.Kind == clusterpb.DeliveryKind_DELIVERY_KIND_UPDATE
+	private := slices.ContainsFunc(d.To, func(to rooms.Recipient) bool { return to.Private != nil })
+	for _, to := range d.To {
+		if to.Conn.Link != linkID {
+			continue
+		}
+		if delivery == nil {
+			delivery = &clusterpb.Delivery{Kind: d.Kind, Payload: d.Payload, Error: d.Error, Conns: make([]uint64, 0, len(d.To))}
+		}
+		delivery.Conns = append(delivery.Conns, to.Conn.ID)
+		if update {
+			delivery.LastInputs = append(delivery.LastInputs, to.LastInput)
+		}
+		if private {
+			delivery.Privates = append(delivery.Privates, to.Private)
+		}
+		size += 8 + len(to.Private)
+	}
+	return delivery, size + len(d.Payload)
+}

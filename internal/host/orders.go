@@ -1,0 +1,86 @@
+package host
+
+import (
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/rooms"
+)
+
+// obey carries out an order. Orders may repeat, and come late from a deposed supervisor.
+func (a *Agent) obey(order *clusterpb.Order) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r := a.runners[order.GetRoomId()]
+	switch action := order.GetAction().(type) {
+	case *clusterpb.Order_Claim:
+		if !a.parking && (r == nil || r.epoch < order.GetEpoch()) {
+			if r != nil {
+				r.drop()
+			}
+			a.start(order, action.Claim)
+		}
+		return
+	case *clusterpb.Order_Drop:
+		if r != nil && r.epoch <= order.GetEpoch() {
+			r.drop()
+			a.setReport(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_GONE})
+			delete(a.runners, r.id)
+		}
+		return
+	}
+	if r == nil || r.epoch != order.GetEpoch() {
+		return
+	}
+	r.do(func(room *rooms.Room, now time.Time) {
+		switch action := order.GetAction().(type) {
+		case *clusterpb.Order_Close:
+			room.Close(action.Close)
+		case *clusterpb.Order_Notice:
+			room.Notice(now, order.GetNoticeId(), action.Notice)
+		case *clusterpb.Order_Release:
+			room.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED)
+		case *clusterpb.Order_AskRelease:
+			room.AskRelease()
+		case *clusterpb.Order_Revoke:
+			room.Revoke()
+		case *clusterpb.Order_Stop:
+			room.Stop(clusterpb.EntryKind_ENTRY_KIND_STOPPED)
+		}
+	})
+}
+
+// start is called with the lock held.
+func (a *Agent) start(order *clusterpb.Order, spec *clusterpb.Spec) {
+	r := newRunner(a, order, spec)
+	a.runners[r.id] = r
+	a.setReport(r, &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLAIMING})
+	a.running.Go(r.ctx, r.run)
+}
+
+// report makes this the host's word on the runner's room, unless it has been dropped.
+func (a *Agent) report(r *runner, report *clusterpb.Report) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.runners[r.id] == r {
+		a.setReport(r, report)
+	}
+}
+
+// setReport is called with the lock held.
+func (a *Agent) setReport(r *runner, report *clusterpb.Report) {
+	report.RoomId, report.Epoch, report.Revision = r.id, r.epoch, r.revision
+	r.report = report
+	size := proto.Size(report)
+	for _, l := range a.links {
+		l.push(downstream{report: report}, size)
+	}
+}
+
+func (a *Agent) runner(id string) *runner {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	return a.runners[id]
+}

@@ -1,0 +1,137 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/engine"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+const (
+	// dozeFrom is how far off a room's next work must be for its runner to doze.
+	dozeFrom = 2 * time.Second
+	// tickGroups trades latency against batching: each group wakes this host and its routers once more.
+	tickGroups = 4
+)
+
+var errDozing = errors.New("the room has nothing to do")
+
+// runner drives one room under one epoch, on one goroutine at a time.
+type runner struct {
+	agent    *Agent
+	id       string
+	epoch    uint32
+	revision int64
+	declared *roomdv1.RoomType
+	grant    *clusterpb.Grant // nil unless an external authority runs the room
+	ctx      context.Context
+	cancel   context.CancelFunc
+	// The agent's lock guards these two.
+	report    *clusterpb.Report
+	suspended bool
+
+	ticks bool // it has a tick rate
+	inbox inbox
+
+	room       *rooms.Room
+	game       *engine.Guard
+	writer     *snapshot.Writer
+	writes     task.Group
+	publishing bool
+	fenced     error // why the last write was refused
+
+	writingSince atomic.Pointer[time.Time] // nil unless a write is in flight
+}
+
+func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) *runner {
+	ctx, cancel := context.WithCancel(a.roomsCtx)
+	return &runner{
+		agent:    a,
+		id:       order.GetRoomId(),
+		epoch:    order.GetEpoch(),
+		revision: order.GetRevision(),
+		declared: spec.GetType(),
+		grant:    order.GetGrant(),
+		cancel:   cancel,
+		ctx:      ctx,
+		ticks:    spec.GetType().GetTickRate() > 0,
+		inbox:    inbox{wake: task.NewSignal()},
+	}
+}
+
+func (r *runner) log() *slog.Logger { return r.agent.cfg.Log.With("room", r.id, "epoch", r.epoch) }
+
+// run claims the room, unless it has dozed, and plays it.
+func (r *runner) run() {
+	ctx, err := r.ctx, error(nil)
+	if r.writer == nil {
+		err = r.claim(ctx)
+	}
+	if err == nil {
+		err = r.play(ctx)
+	}
+	if errors.Is(err, errDozing) {
+		return
+	}
+	dropped := ctx.Err() != nil
+	r.cancel()
+	r.writes.Wait(ctx)
+	r.inbox.close()
+	r.room, r.game = nil, nil
+	if err != nil && !dropped {
+		r.log().Warn("giving up a room", append([]any{"error", err}, engine.StackOf(err)...)...)
+		report := snapshot.Verdict(err)
+		report.GameFailed = engine.Crashed(err)
+		r.agent.report(r, report)
+	}
+}
+
+// play returns nil once the room's last entry is stored and reported.
+// After errDozing, another goroutine may be playing already.
+func (r *runner) play(ctx context.Context) error {
+	var batch []mail
+	var next time.Time
+	for ctx.Err() == nil {
+		batch = r.readMail(batch)
+		if r.fenced != nil {
+			return r.fenced
+		}
+		now := time.Now()
+		if turn := r.room.Turn(now); turn != nil {
+			began := now
+			r.agent.deliver(r.room.Output()) // the game may take long
+			r.takeTurn(turn)
+			now = time.Now()
+			r.agent.metrics.tick(r.declared.GetTickRate(), next, began, now)
+		}
+		if entry := r.room.Cut(now); entry != nil {
+			r.writes.Go(ctx, func() { r.write(ctx, entry) })
+		}
+		r.publish(ctx)
+		r.tellFaults()
+		r.agent.deliver(r.room.Output())
+		if report := r.room.Report(); report != nil {
+			r.agent.report(r, report)
+		}
+		if r.room.Done() {
+			return nil
+		}
+		idle := task.Forever
+		if next = r.room.Next(now); !next.IsZero() {
+			idle = next.Sub(now)
+		}
+		if idle >= dozeFrom && r.doze(idle) {
+			return errDozing
+		}
+		task.Receive(ctx, r.inbox.wake, idle)
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,2026 @@
+// Generated from internal/router/console/web by `npm run build`. Do not edit.
+
+// src/api.ts
+var Refusal = class extends Error {
+  code;
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+};
+var deniesToken = (error) => error instanceof Refusal && ["bad_token", "token_expired", "forbidden"].includes(error.code);
+var router = new URL("..", location.href).href.slice(0, -1);
+var usualTimeoutMs = 2e4;
+var leastSkewMs = 2e3;
+var skewMs = 0;
+async function call(method, path, token, body, signal = AbortSignal.timeout(usualTimeoutMs)) {
+  let response;
+  try {
+    response = await fetch(router + path, {
+      method,
+      headers: token ? { Authorization: `Bearer ${token}` } : {},
+      body: body ? JSON.stringify(body) : null,
+      cache: "no-store",
+      // else the browser holds a call back until the last one of its address is answered
+      signal
+    });
+  } catch {
+    throw new Refusal("unanswered", "the router does not answer");
+  }
+  const skew = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
+  skewMs = Math.abs(skew) > leastSkewMs ? skew : 0;
+  const answer = await response.json().catch(() => void 0);
+  if (response.ok && answer) return answer;
+  if (answer?.error?.message) throw new Refusal(answer.error.code, answer.error.message);
+  throw new Refusal("unanswered", `the router does not answer (HTTP status ${response.status})`);
+}
+async function listHosts(token) {
+  const { hosts = [], storeProblems = [] } = await call("GET", "/v1/hosts", token);
+  return { hosts, storeProblems };
+}
+
+// src/dom.ts
+function h(name2, props = {}, ...children) {
+  return { name: name2, props, children };
+}
+var drawn = /* @__PURE__ */ new WeakMap();
+function flatten(child) {
+  if (Array.isArray(child)) return child.flatMap(flatten);
+  if (child === false || child === void 0) return [];
+  return [typeof child === "number" ? String(child) : child];
+}
+function identity(tag) {
+  return typeof tag === "object" ? `${tag.name} ${tag.props.key ?? tag.props.id ?? tag.props.class ?? ""}` : "";
+}
+function render(parent, content) {
+  const spare = /* @__PURE__ */ new Map();
+  for (const node of parent.childNodes) {
+    const id = identity(drawn.get(node));
+    spare.set(id, [...spare.get(id) ?? [], node]);
+  }
+  const nodes = flatten(content).map((tag) => patch(spare.get(identity(tag))?.shift(), tag));
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
+}
+function patch(old, tag) {
+  if (typeof tag === "string") {
+    const text = old ?? document.createTextNode("");
+    if (text.nodeValue !== tag) text.nodeValue = tag;
+    return text;
+  }
+  const element = old instanceof Element ? old : document.createElement(tag.name);
+  const before = drawn.get(element)?.props ?? {};
+  for (const name2 of Object.keys({ ...before, ...tag.props })) {
+    const value = tag.props[name2];
+    if (value === before[name2] || name2 === "key") continue;
+    if (name2.startsWith("on")) Reflect.set(element, name2, typeof value === "function" ? value : null);
+    else if (value === void 0 || value === false) element.removeAttribute(name2);
+    else element.setAttribute(name2, value === true ? "" : String(value));
+  }
+  drawn.set(element, tag);
+  render(element, tag.children);
+  return element;
+}
+function find(selector, type) {
+  const element = document.querySelector(selector);
+  if (!(element instanceof type)) throw new Error(`the page has no ${selector}`);
+  return element;
+}
+function submitted(handle) {
+  return (event) => {
+    event.preventDefault();
+    const data = new FormData(event.target);
+    handle((name2) => String(data.get(name2) ?? "").trim());
+  };
+}
+
+// src/operator.ts
+var key = `roomd.operator ${router}`;
+var operatorToken = () => sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "";
+function signOut() {
+  sessionStorage.removeItem(key);
+  localStorage.removeItem(key);
+}
+async function redeemLink() {
+  const code = /^#code=(.*)/.exec(location.hash)?.[1];
+  if (code === void 0) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  try {
+    const { token } = await call("POST", "/dev/session", "", { code });
+    signOut();
+    localStorage.setItem(key, token);
+  } catch (error) {
+    if (!operatorToken()) throw error;
+  }
+}
+
+// src/kill.ts
+var restMs = 2e3;
+var restsUntil = 0;
+var mayKill = () => performance.now() >= restsUntil;
+function killHost(host2) {
+  restsUntil = performance.now() + restMs;
+  return call("POST", "/dev/kill", operatorToken(), { host: host2 });
+}
+
+// src/parts.ts
+var numbers = new Intl.NumberFormat("en");
+var count = (n) => numbers.format(BigInt(n));
+var plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+function span(seconds) {
+  if (seconds < 1) return `${Math.max(0, Math.round(seconds * 1e3))} ms`;
+  if (seconds < 10) return `${Number(seconds.toFixed(1))} s`;
+  if (seconds < 120) return `${Math.floor(seconds)} s`;
+  if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
+  if (seconds < 172800) return `${Math.floor(seconds / 3600)} h`;
+  return plural(Math.floor(seconds / 86400), "day");
+}
+function duration(seconds) {
+  if (seconds < 60) return span(seconds);
+  const [s, min, hours, days] = [seconds % 60, seconds / 60 % 60, seconds / 3600 % 24, seconds / 86400];
+  const units = [
+    [days, (n) => plural(n, "day")],
+    [hours, (n) => `${n} h`],
+    [min, (n) => `${n} min`],
+    [s, (n) => `${n} s`]
+  ];
+  const largest = units.findIndex(([n]) => n >= 1);
+  return units.slice(largest, largest + 2).filter(([n]) => n >= 1).map(([n, words]) => words(Math.floor(n))).join(" ");
+}
+var countdown = (ms) => ms > 0 ? duration(Math.ceil(ms / 1e3)) : "0 s";
+var tones = {
+  ready: "good",
+  running: "good",
+  connected: "good",
+  protected: "good",
+  starting: "info",
+  reserved: "info",
+  transfer: "info",
+  draining: "warn",
+  degraded: "warn",
+  recovering: "warn",
+  unprotected: "warn",
+  failover: "warn",
+  unreachable: "bad",
+  paused: "bad"
+};
+var badge = (word, tone = tones[word] ?? "plain") => h("span", { class: `badge ${tone}` }, word);
+var banner = (tone, ...content) => h("p", { class: `banner ${tone}`, role: tone === "bad" ? "alert" : "status" }, content);
+var said = (text) => h("bdi", {}, text);
+var stat = (id, label, value, note) => h(
+  "div",
+  { class: "stat", key: id },
+  h("dt", {}, label),
+  h("dd", { id }, value),
+  note && h("dd", { class: "note" }, note)
+);
+var panel = (id, title, tools, ...content) => h("section", { id, class: "panel" }, h("header", {}, h("h2", {}, title), tools), content);
+var button = (id, label, press, kind = "", name2) => h(
+  "button",
+  {
+    key: id,
+    "data-do": id,
+    type: "button",
+    class: kind,
+    "aria-label": name2,
+    "aria-disabled": !press && "true",
+    onclick: press
+  },
+  label
+);
+function masthead(here, dev, ...tools) {
+  const link = (place, href, label) => h("a", { href, "aria-current": here === place && "page" }, label);
+  return [
+    h("span", { class: "brand" }, h("img", { src: "../console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
+    h(
+      "nav",
+      { "aria-label": "Pages" },
+      link("cluster", "../console/#/", "Cluster"),
+      link("timeline", "../console/#/timeline", "Timeline"),
+      dev && link("arena", "../arena/", "Arena")
+    ),
+    h("div", { class: "tools" }, tools)
+  ];
+}
+
+// src/arena/field.ts
+var size = 1e3;
+var speed = 8;
+var margin = 28;
+var easeMs = 45;
+var longestLabel = 18;
+var pointOf = (entity) => ({ x: Number(entity.fields.x), y: Number(entity.fields.y) });
+var playerId = (actor) => `player/${actor}`;
+var hues = ["#7c8aff", "#ff7d8f", "#35c9a5", "#d58bff", "#4fc3f7", "#ff9d57", "#a5d65a", "#f48fd0"];
+function hueOf(session, actor) {
+  const others = session.seats.filter((seat) => seat.actor !== session.actor);
+  return (others.findIndex((seat) => seat.actor === actor) + 1) % hues.length;
+}
+var keys = {
+  ArrowLeft: { x: -1, y: 0 },
+  ArrowRight: { x: 1, y: 0 },
+  ArrowUp: { x: 0, y: -1 },
+  ArrowDown: { x: 0, y: 1 },
+  KeyA: { x: -1, y: 0 },
+  KeyD: { x: 1, y: 0 },
+  KeyW: { x: 0, y: -1 },
+  KeyS: { x: 0, y: 1 }
+};
+var Field = class {
+  canvas;
+  held = /* @__PURE__ */ new Map();
+  pointer;
+  drawn = /* @__PURE__ */ new Map();
+  drawnAt = 0;
+  constructor(canvas) {
+    this.canvas = canvas;
+    addEventListener("keydown", (event) => {
+      const direction = keys[event.code];
+      if (!direction || event.target instanceof HTMLInputElement || event.ctrlKey || event.metaKey || event.altKey)
+        return;
+      event.preventDefault();
+      this.held.set(event.code, direction);
+    });
+    addEventListener("keyup", (event) => this.held.delete(event.code));
+    addEventListener("blur", () => this.held.clear());
+    const point = (event) => {
+      const scale = (size + 2 * margin) / canvas.clientWidth;
+      this.pointer = event.buttons ? { x: event.offsetX * scale - margin, y: event.offsetY * scale - margin } : void 0;
+    };
+    for (const name2 of ["pointerdown", "pointermove", "pointerup", "pointercancel"])
+      canvas.addEventListener(name2, point);
+    canvas.addEventListener("pointerdown", (event) => canvas.setPointerCapture(event.pointerId));
+  }
+  /** The body of the input "move". */
+  move(session) {
+    const me = session.view.entities.get(playerId(session.actor));
+    const along = (axis) => {
+      const wish = this.pointer && me ? Math.trunc((this.pointer[axis] - pointOf(me)[axis]) / 6) : [...this.held.values()].reduce((sum, direction) => sum + direction[axis] * speed, 0);
+      return Math.max(-speed, Math.min(speed, wish)) || 0;
+    };
+    return { dx: along("x"), dy: along("y") };
+  }
+  draw(session, now) {
+    const pixels = Math.round(this.canvas.clientWidth * devicePixelRatio);
+    if (this.canvas.width !== pixels) this.canvas.width = this.canvas.height = pixels;
+    const pen = this.canvas.getContext("2d");
+    if (!pen) return;
+    const scale = pixels / (size + 2 * margin);
+    pen.setTransform(scale, 0, 0, scale, margin * scale, margin * scale);
+    pen.clearRect(-margin, -margin, size + 2 * margin, size + 2 * margin);
+    pen.fillStyle = "#232842";
+    for (let at = 0; at <= size; at += 100) {
+      pen.fillRect(at - 1, 0, 2, size);
+      pen.fillRect(0, at - 1, size, 2);
+    }
+    if (!session) return;
+    for (const entity of session.view.entities.values()) {
+      if (entity.kind !== "pickup") continue;
+      disc(pen, pointOf(entity), 20, "#ffd25e2e");
+      disc(pen, pointOf(entity), 10, "#ffd25e");
+    }
+    this.drawPlayers(pen, session, 1 - Math.exp((this.drawnAt - now) / easeMs));
+    this.drawnAt = now;
+  }
+  drawPlayers(pen, session, ease) {
+    const before = this.drawn;
+    this.drawn = /* @__PURE__ */ new Map();
+    pen.font = `600 ${Math.max(22, 11 * size / this.canvas.clientWidth)}px system-ui, sans-serif`;
+    pen.textAlign = "center";
+    for (const { actor, inGrace } of session.seats) {
+      const entity = session.view.entities.get(playerId(actor));
+      if (!entity) continue;
+      const to = pointOf(entity);
+      const from = before.get(actor) ?? to;
+      const at = { x: from.x + (to.x - from.x) * ease, y: from.y + (to.y - from.y) * ease };
+      this.drawn.set(actor, at);
+      pen.globalAlpha = inGrace ? 0.4 : 1;
+      if (actor === session.actor) disc(pen, at, 22, "#fff");
+      disc(pen, at, 17, hues[hueOf(session, actor)] ?? "#fff");
+      const letters = [...actor];
+      const label = letters.length > longestLabel ? `${letters.slice(0, longestLabel).join("")}\u2026` : actor;
+      const half = pen.measureText(label).width / 2;
+      pen.fillStyle = "#dfe3f5";
+      pen.fillText(label, Math.max(half - 20, Math.min(size - half + 20, at.x)), at.y < 40 ? at.y + 46 : at.y - 31);
+    }
+    pen.globalAlpha = 1;
+  }
+};
+function disc(pen, at, radius, colour) {
+  pen.fillStyle = colour;
+  pen.beginPath();
+  pen.arc(at.x, at.y, radius, 0, 2 * Math.PI);
+  pen.fill();
+}
+
+// ../../../../sdk/ts/src/errors.ts
+var passing = ["no_host", "unavailable", "too_slow", "limit"];
+var RoomdError = class extends Error {
+  name = "RoomdError";
+  code;
+  /** Whether the same call may succeed later. */
+  retryable;
+  constructor(code, message, options = {}) {
+    super(message, options);
+    this.code = code;
+    this.retryable = options.retryable ?? passing.includes(code);
+  }
+};
+function messageOf(thrown) {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+// ../../../../sdk/ts/src/wire.ts
+var Transport = class {
+  /** @internal */
+  subprotocol;
+  // A private member keeps any other object from passing for a Transport.
+  #open;
+  /** @internal */
+  constructor(subprotocol, open) {
+    this.subprotocol = subprotocol;
+    this.#open = open;
+  }
+  /** @internal Makes the codec of one connection. */
+  open() {
+    return this.#open();
+  }
+};
+function errorOf({ code = "internal", message = "", retryable = false }) {
+  return new RoomdError(code, message, { retryable });
+}
+
+// ../../../../sdk/ts/src/json.ts
+function stringify(value) {
+  if (typeof value === "bigint") return String(value);
+  if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return value.toExponential();
+  if (typeof value !== "object" || value === null) return JSON.stringify(value ?? null);
+  if (Array.isArray(value)) return `[${value.map(stringify).join(",")}]`;
+  const entries = Object.entries(value).filter(([, part]) => part !== void 0);
+  return `{${entries.map(([name2, part]) => `${JSON.stringify(name2)}:${stringify(part)}`).join(",")}}`;
+}
+var json = new Transport("roomd.v1.json", () => ({
+  encode: stringify,
+  decode: (data) => JSON.parse(String(data))
+}));
+
+// ../../../../sdk/ts/src/wait.ts
+function within(signal, promise) {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+async function bounded(parents, ms, work) {
+  const limit = new AbortController();
+  const follow = () => limit.abort(parents.find((parent) => parent.aborted)?.reason);
+  const expire = () => limit.abort(new DOMException(`no answer within ${ms} ms`, "TimeoutError"));
+  let timer = ms === void 0 ? void 0 : setTimeout(expire, ms);
+  const renew = () => {
+    clearTimeout(timer);
+    timer &&= setTimeout(expire, ms);
+  };
+  for (const parent of parents) {
+    if (parent.aborted) follow();
+    parent.addEventListener("abort", follow);
+  }
+  try {
+    return await work(limit.signal, renew);
+  } finally {
+    clearTimeout(timer);
+    timer = void 0;
+    for (const parent of parents) parent.removeEventListener("abort", follow);
+  }
+}
+function sleep(signal, ms) {
+  return bounded([signal], ms, (over) => within(over, new Promise(() => {
+  })).catch(() => {
+  }));
+}
+
+// ../../../../sdk/ts/src/retry.ts
+var firstPauseMs = 50;
+var longestPauseMs = 2e3;
+var Retrier = class {
+  /** The failure most worth reporting. */
+  last;
+  #lastAnswered = false;
+  #failures = 0;
+  /** A token that a router called expired. */
+  #refused;
+  /** The addresses that have proved wrong, and have not answered since. */
+  #wrong = /* @__PURE__ */ new Set();
+  /** Once a connection has worked, a wrong address is a proxy's passing fault. */
+  #worked = false;
+  #cluster;
+  constructor(cluster) {
+    this.#cluster = cluster;
+  }
+  /** Tries until the attempt succeeds, fails for good, or the signal aborts. */
+  async run(signal, attempt, failed) {
+    const cluster = this.#cluster;
+    for (let at = cluster.current; !signal.aborted; await sleep(signal, this.#pauseMs())) {
+      const router2 = cluster.routers[at];
+      let token;
+      try {
+        token = await within(signal, cluster.tokens.get(this.#refused));
+        return await attempt(router2, token);
+      } catch (thrown) {
+        if (signal.aborted) break;
+        const cause = this.#note(thrown, router2, token);
+        failed?.(cause);
+      }
+      const next = (at + 1) % cluster.routers.length;
+      if (cluster.current === at) cluster.current = next;
+      at = next;
+    }
+    throw gaveUp(signal, this.last);
+  }
+  /** Forgets earlier failures, now that a connection works. Only lasting progress starts the back-off afresh. */
+  progressed(lasting) {
+    this.#refused = this.last = void 0;
+    this.#lastAnswered = false;
+    this.#worked = true;
+    this.#failures = lasting ? 0 : Math.min(this.#failures, 1);
+  }
+  /** Throws a failure that is final, and otherwise returns the one to report. */
+  #note(thrown, router2, token) {
+    this.#failures++;
+    if (thrown instanceof RoomdError && thrown.code === "wrong_address" && token) {
+      const retryable = this.#worked || this.#wrong.add(router2).size < new Set(this.#cluster.routers).size;
+      const wrong = new RoomdError(thrown.code, `reach ${router2}: ${thrown.message}`, { retryable });
+      if (!retryable) throw wrong;
+      if (!this.last || !this.#lastAnswered) this.last = wrong;
+    } else if (thrown instanceof RoomdError) {
+      this.#wrong.delete(router2);
+      const renew = thrown.code === "token_expired" && this.#cluster.tokens.renewable && token && !this.#refused;
+      if (!renew && !thrown.retryable) throw thrown;
+      if (token) this.#refused = renew ? token : void 0;
+      this.#lastAnswered = true;
+      this.last = thrown;
+    } else if (!this.last || !this.#lastAnswered) {
+      this.last = new RoomdError("unavailable", `reach ${router2}: ${messageOf(thrown)}`, { cause: thrown });
+    }
+    return this.last;
+  }
+  #pauseMs() {
+    if (this.#failures === 1) return 0;
+    return Math.min(firstPauseMs * 2 ** (this.#failures - 2), longestPauseMs) * (1 + Math.random()) / 2;
+  }
+};
+function gaveUp({ reason }, last) {
+  if (reason instanceof RoomdError) return reason;
+  const message = last ? `${last.message} (gave up: ${messageOf(reason)})` : `gave up: ${messageOf(reason)}`;
+  return new RoomdError(last?.code ?? "unavailable", message, { cause: reason });
+}
+
+// ../../../../sdk/ts/src/room.ts
+function roomOf(room, progress) {
+  return {
+    id: room.id,
+    type: room.type,
+    phase: room.phase,
+    epoch: room.epoch ?? 0,
+    key: room.key ?? "",
+    listed: room.listed ?? false,
+    locked: room.locked ?? false,
+    properties: room.properties ?? {},
+    capacity: room.capacity ?? 0,
+    seats: (room.seats ?? []).map((seat) => seatOf(seat, Date.now())),
+    reserved: room.reserved ?? [],
+    createdAt: new Date(room.createdAt),
+    createdBy: room.createdBy,
+    detail: room.detail ?? "",
+    ending: endingOf(room.ending),
+    progress: progress && {
+      tick: progress.tick ?? 0,
+      snapshotAgeMs: (progress.snapshotAge ?? 0) * 1e3,
+      protection: progress.protection
+    }
+  };
+}
+function seatOf({ actor = "", spectator = false, inGrace = false, graceLeft }, now) {
+  const seat = { actor, spectator, inGrace };
+  return inGrace && graceLeft !== void 0 ? { ...seat, graceDeadline: deadlineOf(graceLeft, now) } : seat;
+}
+function deadlineOf(secondsLeft, now) {
+  return now + Math.round((secondsLeft ?? 0) * 1e3);
+}
+function endingOf(ending) {
+  return ending && { reason: ending.reason, detail: ending.detail ?? "", result: ending.result ?? null };
+}
+
+// ../../../../sdk/ts/src/heard.ts
+var remembered = 4096;
+var Heard = class {
+  #ring = [];
+  #count = 0;
+  /** Notes a message, and returns false if it repeats one of an earlier epoch. */
+  news({ id = 0, tick = 0, repeatsFrom }, epoch) {
+    const repeated = repeatsFrom ? this.#ring.findIndex((old) => old.id === id && old.epoch < epoch && old.tick >= repeatsFrom) : -1;
+    this.#ring[repeated < 0 ? this.#count++ % remembered : repeated] = { id, tick, epoch };
+    return repeated < 0;
+  }
+};
+
+// ../../../../sdk/ts/src/value.ts
+var limits = { text: 256, inputBody: 1 << 10, body: 64 << 10, params: 16 << 10, nesting: 32 };
+var utf8 = new TextEncoder();
+function byteLength(text) {
+  return utf8.encode(text).length;
+}
+function checkText(what, text) {
+  if (typeof text !== "string" || text === "") throw new RoomdError("invalid", `${what} is empty, or is not a string`);
+  if (/\p{Surrogate}/u.test(text)) throw new RoomdError("invalid", `${what} is not valid Unicode`);
+  checkSize(what, byteLength(text), limits.text);
+  return text;
+}
+function checkProperties(properties) {
+  for (const [name2, value] of Object.entries(properties)) {
+    if (typeof value !== "string") throw new RoomdError("invalid", `property "${name2}" is not a string`);
+  }
+}
+function checkSize(what, size2, limit) {
+  if (size2 > limit) throw new RoomdError("invalid", `${what} is ${size2} bytes: the limit is ${limit}`);
+}
+function encode(what, value, limit) {
+  let body;
+  try {
+    body = copy(value, 0);
+  } catch (cause) {
+    throw new RoomdError("invalid", `encode ${what}: ${messageOf(cause)}`, { cause });
+  }
+  const size2 = cborSize(body);
+  checkSize(what, size2, limit);
+  return { body, size: size2 };
+}
+function copy(value, depth) {
+  if (value === void 0 || value === null) return null;
+  switch (typeof value) {
+    case "boolean":
+      return value;
+    case "string":
+      return wellFormed(value);
+    case "number":
+      return Number.isFinite(value) ? value + 0 : String(value);
+    // adding turns -0 into 0
+    case "bigint":
+      if (value < -(2n ** 63n) || value >= 2n ** 64n) throw new Error(`${value} does not fit in 64 bits`);
+      return value;
+    case "object":
+      return copyObject(value, depth);
+    default:
+      throw new Error(`a ${typeof value} cannot be sent`);
+  }
+}
+function copyObject(value, depth) {
+  if (value instanceof Uint8Array) return base64(value);
+  if (value instanceof Date) return value.toISOString();
+  if (depth === limits.nesting) throw new Error(`it nests more than ${limits.nesting} deep`);
+  if (Array.isArray(value)) return Array.from(value, (part) => copy(part, depth + 1));
+  const tag = Object.prototype.toString.call(value).slice("[object ".length, -1);
+  if (tag !== "Object") throw new Error(`a ${tag} cannot be sent: use an array or a plain object`);
+  const entries = Object.entries(value).filter(([, part]) => part !== void 0);
+  return Object.fromEntries(entries.map(([name2, part]) => [wellFormed(name2), copy(part, depth + 1)]));
+}
+function wellFormed(text) {
+  return text.replace(/\p{Surrogate}/gu, "\uFFFD");
+}
+function base64(bytes) {
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+function cborSize(value) {
+  if (value === null || typeof value === "boolean") return 1;
+  if (typeof value === "string") {
+    const length = byteLength(value);
+    return headSize(length) + length;
+  }
+  if (typeof value === "number" && !Number.isSafeInteger(value)) return Math.fround(value) === value ? 5 : 9;
+  if (typeof value !== "object") return headSize(value < 0 ? -1 - Number(value) : Number(value));
+  const parts = Array.isArray(value) ? value : Object.entries(value).flat();
+  const count2 = Array.isArray(value) ? parts.length : parts.length / 2;
+  return parts.reduce((sum, part) => sum + cborSize(part), headSize(count2));
+}
+function headSize(n) {
+  if (n < 24) return 1;
+  if (n < 2 ** 8) return 2;
+  if (n < 2 ** 16) return 3;
+  return n < 2 ** 32 ? 5 : 9;
+}
+function same(a, b) {
+  return JSON.stringify(a) === JSON.stringify(b);
+}
+
+// ../../../../sdk/ts/src/outbox.ts
+var kept = { commands: 16384, bytes: 16 << 20 };
+var pending = { commands: 256, bytes: 1 << 20 };
+var resendPauseMs = 1e3;
+var Outbox = class {
+  durable = 0;
+  /** No result up to here is still to come. */
+  #answered = 0;
+  #applied = 0;
+  #sent = 0;
+  /** Numbered from durable + 1. */
+  #entries = [];
+  #bytes = 0;
+  /** Each command behind a dropped one draws its own gap, so a gap that repeats the last resend only arms one more. */
+  #resent = { from: 0, at: 0, again: false };
+  get #last() {
+    return this.durable + this.#entries.length;
+  }
+  get allApplied() {
+    return this.#applied === this.#last;
+  }
+  add(name2, body, bodySize) {
+    const entry = { seq: this.#last + 1, name: name2, body, size: byteLength(name2) + bodySize, current: false };
+    if (this.#entries.length >= kept.commands || this.#bytes + entry.size > kept.bytes) {
+      const held = `${this.#entries.length} commands of ${this.#bytes} bytes are not yet durable`;
+      throw new RoomdError("limit", `${held}: the limits are ${kept.commands} and ${kept.bytes}`);
+    }
+    this.#entries.push(entry);
+    this.#bytes += entry.size;
+    return entry;
+  }
+  next() {
+    const entry = this.#entries[this.#sent - this.durable];
+    if (!entry || this.#sent - this.#applied >= pending.commands) return void 0;
+    const window = this.#entries.slice(this.#applied - this.durable, entry.seq - this.durable);
+    if (window.reduce((sum, { size: size2 }) => sum + size2, 0) > pending.bytes) return void 0;
+    this.#sent++;
+    return { command: { seq: entry.seq, name: entry.name, body: entry.body, answered: this.#answered } };
+  }
+  /** Starts again from the number that the room expects. Results from there on belong to a discarded history. */
+  enter(expected, now) {
+    if (expected <= this.durable || expected > this.#last + 1) {
+      const made = `${this.#last} were made and ${this.durable} are durable`;
+      throw new RoomdError("internal", `the room expects command ${expected}, but ${made}`);
+    }
+    for (const entry of this.#entries.slice(expected - 1 - this.durable)) entry.current = false;
+    this.#answered = Math.min(this.#answered, expected - 1);
+    this.#resend(expected, now);
+  }
+  gap(expected, now) {
+    if (expected <= this.#applied || expected > this.#sent) return;
+    if (expected === this.#resent.from) this.#resent.again = true;
+    else this.#resend(expected, now);
+  }
+  beat(now) {
+    const { from, at, again } = this.#resent;
+    if (again && this.#applied < from && Math.abs(now - at) >= resendPauseMs) this.#resend(from, now);
+  }
+  /** Takes a command's result, and returns an event if it is news. */
+  result(result) {
+    const entry = this.#entries[result.seq - this.durable - 1];
+    if (!entry || result.seq <= this.#answered) return void 0;
+    this.#advance(result.seq);
+    const earlier = entry.result;
+    this.#bytes += resultSize(result) - resultSize(earlier);
+    entry.result = result;
+    entry.current = true;
+    const { seq, answer = null, rejection = "" } = result;
+    if (earlier && same(earlier.answer ?? null, answer) && (earlier.rejection ?? "") === rejection) return void 0;
+    return { type: "result", seq, answer, rejection, revised: earlier !== void 0 };
+  }
+  /** Forgets commands up to seq, and reports whether that is news. */
+  stored(seq) {
+    if (seq <= this.durable || seq > this.#last) return false;
+    this.#advance(seq);
+    for (const entry of this.#entries.splice(0, seq - this.durable)) {
+      this.#bytes -= entry.size + resultSize(entry.result);
+      entry.body = null;
+    }
+    this.durable = seq;
+    return true;
+  }
+  #resend(from, now) {
+    this.#applied = this.#sent = from - 1;
+    this.#resent = { from, at: now, again: false };
+  }
+  #advance(seq) {
+    this.#answered = Math.max(this.#answered, seq);
+    this.#applied = Math.max(this.#applied, seq);
+    this.#sent = Math.max(this.#sent, seq);
+  }
+};
+function resultSize(result) {
+  return result ? cborSize(result.answer ?? result.rejection ?? null) : 0;
+}
+
+// ../../../../sdk/ts/src/roster.ts
+var Roster = class {
+  #seats = /* @__PURE__ */ new Map();
+  #emit;
+  constructor(emit) {
+    this.#emit = emit;
+  }
+  get seats() {
+    return [...this.#seats.values()];
+  }
+  set seats(seats) {
+    this.#seats = new Map(seats.map((seat) => [seat.actor, seat]));
+  }
+  join(seat) {
+    const known = this.#seats.get(seat.actor);
+    if (!known) this.#emit({ type: "seat_joined", seat });
+    this.#seats.set(seat.actor, { ...seat, inGrace: known?.inGrace ?? false });
+    if (seat.inGrace) this.startGrace(seat.actor, seat.graceDeadline ?? 0);
+    else this.endGrace(seat.actor, true);
+  }
+  leave(actor, reason) {
+    if (this.#seats.delete(actor)) this.#emit({ type: "seat_left", actor, reason });
+  }
+  startGrace(actor, deadline) {
+    const seat = this.#seats.get(actor);
+    if (!seat) return;
+    this.#seats.set(actor, { ...seat, inGrace: true, graceDeadline: deadline });
+    if (!seat.inGrace) this.#emit({ type: "grace_started", actor, authority: false, deadline });
+  }
+  endGrace(actor, returned) {
+    const seat = this.#seats.get(actor);
+    if (returned && !seat?.inGrace) return;
+    if (seat) this.#seats.set(actor, { actor, spectator: seat.spectator, inGrace: false });
+    this.#emit({ type: "grace_ended", actor, authority: false, returned });
+  }
+  /** Adopts the room's own list, and emits the events that were missed. */
+  replace(seats) {
+    const present = new Set(seats.map((seat) => seat.actor));
+    for (const gone of this.seats.filter((seat) => !present.has(seat.actor))) {
+      if (gone.inGrace) this.endGrace(gone.actor, false);
+      this.leave(gone.actor);
+    }
+    for (const seat of seats) this.join(seat);
+    this.seats = seats;
+  }
+};
+var doubtBeats = 2;
+var AuthorityGrace = class {
+  #open = false;
+  /** Counts down after a reconnect: a window that is still open is announced again, but one that ended is not. */
+  #doubt = 0;
+  #emit;
+  constructor(emit) {
+    this.#emit = emit;
+  }
+  start(deadline) {
+    if (!this.#open) this.#emit({ type: "grace_started", actor: "", authority: true, deadline });
+    this.#open = true;
+    this.#doubt = 0;
+  }
+  end(returned) {
+    if (this.#open) this.#emit({ type: "grace_ended", actor: "", authority: true, returned });
+    this.#open = false;
+    this.#doubt = 0;
+  }
+  /** Nobody enters a new epoch before it has an authority. */
+  resume(cause) {
+    if (cause !== "reconnect") this.end(cause !== "failover");
+    else if (this.#open) this.#doubt = doubtBeats;
+  }
+  beat() {
+    if (this.#doubt > 0 && --this.#doubt === 0) this.end(true);
+  }
+  /** Takes a sign that the game runs. */
+  played() {
+    if (this.#doubt > 0) this.end(true);
+  }
+};
+
+// ../../../../sdk/ts/src/view.ts
+var Replica = class {
+  view = { epoch: 0, tick: 0, timeMs: 0, lastInput: 0, entities: /* @__PURE__ */ new Map() };
+  #entities = /* @__PURE__ */ new Map();
+  #ids = /* @__PURE__ */ new Map();
+  #handles = /* @__PURE__ */ new Map();
+  #changes = [];
+  apply(update, epoch) {
+    const before = this.view.entities;
+    this.#entities = new Map(update.full ? [] : before);
+    this.#changes = [];
+    if (update.full) {
+      this.#ids.clear();
+      this.#handles.clear();
+    }
+    for (const handle of update.removed ?? []) this.#drop(handle, "removed");
+    for (const handle of update.hidden ?? []) this.#drop(handle, "hidden");
+    for (const { handle = 0, id, kind, fields = {} } of update.shown ?? []) this.#show(handle, { id, kind, fields });
+    for (const { handle = 0, fields } of update.patched ?? []) {
+      const old = this.#get(handle);
+      if (!old) throw new Error(`handle ${handle} changed but is not in view`);
+      this.#put("changed", { ...old, fields: { ...old.fields, ...fields } });
+    }
+    const { tick = 0, timeMs = 0, lastInput = 0 } = update;
+    this.view = { epoch, tick, timeMs, lastInput, entities: this.#entities };
+    return update.full ? differences(before, this.#entities) : this.#changes;
+  }
+  #get(handle) {
+    const id = handle === void 0 ? void 0 : this.#ids.get(handle);
+    return id === void 0 ? void 0 : this.#entities.get(id);
+  }
+  #put(op, entity) {
+    this.#entities.set(entity.id, entity);
+    this.#changes.push({ op, entity });
+  }
+  #drop(handle, op) {
+    const entity = this.#get(handle);
+    if (!entity || handle === void 0) return;
+    this.#entities.delete(entity.id);
+    this.#handles.delete(entity.id);
+    this.#ids.delete(handle);
+    this.#changes.push({ op, entity });
+  }
+  #show(handle, entity) {
+    const old = this.#get(handle);
+    if (old?.id === entity.id && old.kind === entity.kind) {
+      if (!same(old.fields, entity.fields)) this.#put("changed", entity);
+      return;
+    }
+    this.#drop(handle, "hidden");
+    this.#drop(this.#handles.get(entity.id), "hidden");
+    this.#ids.set(handle, entity.id);
+    this.#handles.set(entity.id, handle);
+    this.#put("shown", entity);
+  }
+};
+function differences(before, after) {
+  const changes = [];
+  for (const entity of before.values()) {
+    if (after.get(entity.id)?.kind !== entity.kind) changes.push({ op: "hidden", entity });
+  }
+  for (const entity of after.values()) {
+    const old = before.get(entity.id);
+    if (old?.kind !== entity.kind) changes.push({ op: "shown", entity });
+    else if (!same(old.fields, entity.fields)) changes.push({ op: "changed", entity });
+  }
+  return changes;
+}
+
+// ../../../../sdk/ts/src/core.ts
+var beatMs = 1e3;
+var protocolVersion = 1;
+var maxInputs = 64;
+var endings = {
+  left: "the session left the room",
+  kicked: "kicked by the game",
+  expired: "the seat expired before the session could return",
+  replaced: "replaced by a newer session of the same actor",
+  room_closed: "the room is closed"
+};
+var Core = class {
+  events = [];
+  commands = new Outbox();
+  replica = new Replica();
+  roster = new Roster((event) => this.events.push(event));
+  #authority = new AuthorityGrace((event) => this.events.push(event));
+  #heard = new Heard();
+  roomId = "";
+  actor = "";
+  properties = {};
+  protection = "protected";
+  ticket;
+  rttMs = 0;
+  leaving = false;
+  /** How many later joins of the client may take the seat over. Leave waits for them. */
+  heirs = 0;
+  /** How much of the awaited view has come, from 0 to 1. */
+  arrived = 0;
+  /** What the room last said it was recovering from. */
+  waitsFor = "";
+  ended;
+  #wish;
+  #attempt = 0;
+  #epoch = 0;
+  /** Between Entered and the next interruption. */
+  #live = false;
+  #recovering = false;
+  #awaitsView = true;
+  #leaveSent = false;
+  #pingDue = false;
+  #pingedAt = 0;
+  /** How many parts have yet to be confirmed. */
+  #partsOwed = 0;
+  #inputSeq = 0;
+  #inputs = [];
+  constructor(wish) {
+    this.#wish = wish;
+  }
+  /** Whether the session is in its room and has the whole view. */
+  get settled() {
+    return this.#live && !this.#awaitsView;
+  }
+  get canSend() {
+    return !this.ended && !this.leaving && !this.#wish.spectator;
+  }
+  /** Makes a session that has yet to connect ask for this room. */
+  headFor(roomId) {
+    this.#wish = { ...this.#wish, target: { roomId } };
+  }
+  /** Returns the first frame of a new connection. */
+  connect(token) {
+    const { target, session, spectator, payload } = this.#wish;
+    const resume = this.roomId !== "";
+    const wanted = resume ? { roomId: this.roomId, payload: null } : { ...target, payload };
+    this.#pingDue = true;
+    this.#partsOwed = 0;
+    const place = { session, attempt: ++this.#attempt, resume, epoch: this.#epoch };
+    return { hello: { ...wanted, ...place, protocolVersion, spectator, token, parts: true } };
+  }
+  /** Returns the frame to send now, if there is one. */
+  next(now) {
+    if (this.ended) return void 0;
+    if (this.#pingDue) {
+      this.#pingDue = false;
+      this.#pingedAt = now;
+      return { ping: { nonce: now } };
+    }
+    if (this.#partsOwed > 0) {
+      this.#partsOwed--;
+      return { partTaken: {} };
+    }
+    if (!this.#live) return void 0;
+    const input = this.#inputs.shift();
+    if (input) return { input };
+    if (this.leaving && !this.#leaveSent && this.heirs === 0 && this.commands.allApplied) {
+      this.#leaveSent = true;
+      return { leave: {} };
+    }
+    return this.commands.next();
+  }
+  beat(now) {
+    this.#pingDue = true;
+    this.commands.beat(now);
+    if (this.settled) this.#authority.beat();
+  }
+  input(name2, body) {
+    this.#mayAct();
+    const seq = ++this.#inputSeq;
+    if (this.#live && this.#inputs.push({ seq, name: name2, body }) > maxInputs) this.#inputs.shift();
+    return seq;
+  }
+  command(name2, body, size2) {
+    this.#mayAct();
+    return this.commands.add(name2, body, size2);
+  }
+  #mayAct() {
+    if (this.ended) throw this.ended.error;
+    if (this.leaving) throw new RoomdError("left", "the session is leaving the room");
+    if (this.#wish.spectator) throw new RoomdError("forbidden", "a spectator sends no inputs or commands");
+  }
+  /** Stops sending until the next Entered. */
+  interrupt(detail) {
+    this.#live = false;
+    this.#inputs = [];
+    this.arrived = 0;
+    if (this.roomId === "" || this.#recovering || this.ended) return;
+    this.#recovering = true;
+    this.events.push({ type: "recovering", detail });
+  }
+  /** Finishes the session, unless it is over already. */
+  end(error, frame) {
+    if (this.ended) return;
+    this.#live = false;
+    const ending = endingOf(frame?.ending);
+    this.ended = { type: "ended", reason: frame?.reason, detail: frame?.detail ?? "", ending, error };
+    this.events.push(this.ended);
+  }
+  /** Takes one frame. What it throws ends the connection, and if it is not retryable, the session. */
+  receive(frame, now) {
+    if (this.ended) return;
+    if (!frame.pong && now - this.#pingedAt > 1.5 * beatMs) this.#pingDue = true;
+    if (frame.part) {
+      this.#partsOwed++;
+      if (this.#live && this.#awaitsView) this.arrived = ((frame.part.index ?? 0) + 1) / (frame.part.count ?? 1);
+    } else if (frame.entered) {
+      this.#enter(frame.entered, now);
+    } else if (frame.pong) {
+      this.rttMs = Math.max(0, now - (frame.pong.nonce ?? now));
+    } else if (frame.recovering) {
+      const { detail = "" } = frame.recovering;
+      this.#recovering &&= this.waitsFor === detail;
+      this.waitsFor = detail;
+      this.interrupt(detail);
+    } else if (frame.ended) {
+      const { reason, ending, detail } = frame.ended;
+      const words = [endings[reason] ?? "the room ended the session", ending?.reason, detail];
+      this.end(new RoomdError(reason, words.filter(Boolean).join(": ")), frame.ended);
+    } else if (this.roomId !== "") {
+      this.#receivePlay(frame, now);
+      this.#receiveNews(frame, now);
+    }
+  }
+  #receivePlay({ update, result, durable, gap, message, inputRefused }, now) {
+    if (update && (update.full || !this.#awaitsView)) {
+      if (!this.#awaitsView) this.#authority.played();
+      const changes = this.replica.apply(update, this.#epoch);
+      this.#awaitsView = false;
+      this.events.push({ type: "updated", view: this.replica.view, changes });
+    }
+    const news = result && this.commands.result(result);
+    if (news) this.events.push(news);
+    if (durable?.seq && this.commands.stored(durable.seq)) this.events.push({ type: "durable", seq: durable.seq });
+    if (gap) this.commands.gap(gap.expected ?? 0, now);
+    if (message && this.#heard.news(message, this.#epoch)) {
+      this.events.push({ type: "message", name: message.name, body: message.body ?? null });
+    }
+    if (inputRefused) this.events.push({ type: "input_refused", name: "", cause: "", ...inputRefused });
+  }
+  #receiveNews(frame, now) {
+    const { seatJoined, seatLeft, graceStarted, graceEnded, notice, ticket } = frame;
+    if (seatJoined) this.roster.join(seatOf(seatJoined.seat, now));
+    if (seatLeft) this.roster.leave(seatLeft.actor, seatLeft.reason);
+    if (graceStarted?.authority) this.#authority.start(deadlineOf(graceStarted.left, now));
+    else if (graceStarted) this.roster.startGrace(graceStarted.actor ?? "", deadlineOf(graceStarted.left, now));
+    if (graceEnded?.authority) this.#authority.end(graceEnded.returned ?? false);
+    else if (graceEnded) this.roster.endGrace(graceEnded.actor ?? "", graceEnded.returned ?? false);
+    if (notice) {
+      const { action, reason = "", left } = notice;
+      this.events.push({ type: "notice", action, reason, deadline: deadlineOf(left, now) });
+    }
+    if (ticket) {
+      const event = { type: "ticket", address: ticket.address ?? "", ticket: ticket.ticket ?? "" };
+      if (!same(event, this.ticket)) this.events.push(event);
+      this.ticket = event;
+    }
+    if (frame.protection) this.#setProtection(frame.protection.protection);
+    if (frame.properties) this.#setProperties(frame.properties.values ?? {});
+  }
+  #enter(entered, now) {
+    const { roomId, actor, epoch, properties = {} } = entered;
+    if (epoch < this.#epoch) {
+      throw new RoomdError("unavailable", `the router offered epoch ${epoch} of the room after epoch ${this.#epoch}`);
+    }
+    this.commands.enter(entered.nextCommand, now);
+    const seats = (entered.seats ?? []).map((seat) => seatOf(seat, now));
+    if (this.roomId === "") {
+      this.roomId = roomId;
+      this.actor = actor;
+      this.properties = properties;
+      this.roster.seats = seats;
+      this.events.push({ type: "joined", roomId, actor, epoch, seats, properties });
+    } else {
+      const cause = entered.cause === "joined" ? "reconnect" : entered.cause;
+      this.events.push({ type: "resumed", cause, epoch });
+      this.#authority.resume(cause);
+      this.roster.replace(seats);
+      this.#setProperties(properties);
+    }
+    this.#setProtection(entered.protection);
+    this.#epoch = epoch;
+    this.#live = this.#awaitsView = true;
+    this.#recovering = this.#leaveSent = false;
+    this.waitsFor = "";
+  }
+  #setProperties(properties) {
+    const names = Object.keys({ ...properties, ...this.properties });
+    if (names.every((name2) => properties[name2] === this.properties[name2])) return;
+    this.properties = properties;
+    this.events.push({ type: "properties_changed", properties });
+  }
+  #setProtection(protection) {
+    if (!protection || protection === this.protection) return;
+    this.protection = protection;
+    this.events.push({ type: "protection_changed", protection });
+  }
+};
+
+// ../../../../sdk/ts/src/parts.ts
+var Assembly = class {
+  #parts = [];
+  /** Takes a part, and returns the frame's encoding if that completes it. */
+  add(part) {
+    const { index = 0, count: count2 = 0 } = part;
+    if (index === 0) this.#parts = [];
+    if (index !== this.#parts.length) throw new Error(`part ${index} of a frame is out of order`);
+    if (this.#parts.push(part) < count2) return void 0;
+    const parts = this.#parts.splice(0);
+    return part.data ? joinBytes(parts.flatMap(({ data }) => data ?? [])) : parts.map(({ text }) => text).join("");
+  }
+};
+function joinBytes(pieces) {
+  const whole = new Uint8Array(pieces.reduce((size2, piece) => size2 + piece.length, 0));
+  let at = 0;
+  for (const piece of pieces) {
+    whole.set(piece, at);
+    at += piece.length;
+  }
+  return whole.buffer;
+}
+
+// ../../../../sdk/ts/src/connection.ts
+var silentBeats = 5;
+var backlogBytes = 64 << 10;
+var drainPollMs = 10;
+var Connection = class {
+  /** Rejects with why the connection ended. */
+  lost;
+  #reject = () => {
+  };
+  #socket;
+  #codec;
+  #core;
+  #changed;
+  #beats;
+  #closed = new AbortController();
+  #parts = new Assembly();
+  #drain;
+  #quiet = 0;
+  #greeted = false;
+  constructor(router2, token, transport, core, changed) {
+    this.lost = new Promise((_, reject) => {
+      this.#reject = reject;
+    });
+    this.#core = core;
+    this.#changed = changed;
+    this.#codec = transport.open();
+    this.#socket = new WebSocket(`${router2.replace(/^http/, "ws")}/v1/play`, transport.subprotocol);
+    this.#socket.binaryType = "arraybuffer";
+    this.#socket.onopen = () => {
+      this.#socket.send(this.#codec.encode(core.connect(token)));
+      this.#greeted = true;
+      this.flush();
+    };
+    this.#socket.onmessage = ({ data }) => this.#receive(data);
+    this.#socket.onclose = this.#socket.onerror = () => {
+      const unopened = "the router is down, or its --origins does not allow this page";
+      this.close(new Error(this.#greeted ? "the connection was lost" : unopened));
+    };
+    this.#beats = setInterval(() => this.#beat(), beatMs);
+    if (typeof document !== "undefined") this.#followPage();
+  }
+  /** Whether the socket has been open. */
+  get opened() {
+    return this.#greeted;
+  }
+  /** Sends what the core has ready. */
+  flush() {
+    clearTimeout(this.#drain);
+    while (this.#greeted && this.#socket.readyState === WebSocket.OPEN) {
+      if (this.#socket.bufferedAmount > backlogBytes) {
+        this.#drain = setTimeout(() => this.flush(), drainPollMs);
+        return;
+      }
+      const frame = this.#core.next(Date.now());
+      if (!frame) return;
+      this.#socket.send(this.#codec.encode(frame));
+    }
+  }
+  close(cause) {
+    this.#hangUp();
+    this.#closed.abort();
+    this.#reject(cause);
+  }
+  /**
+   * Chromium keeps a page that was left, for the Back button, and answers pings on its socket: the seat would never
+   * go into grace. The socket is closed only at "freeze", so that the page's own "pagehide" listeners can still send.
+   */
+  #followPage() {
+    const options = { signal: this.#closed.signal };
+    const left = () => {
+      document.addEventListener("freeze", () => this.#hangUp(), options);
+      addEventListener("pageshow", () => this.close(new Error("the page was left")), options);
+    };
+    addEventListener("pagehide", left, options);
+  }
+  #hangUp() {
+    clearInterval(this.#beats);
+    clearTimeout(this.#drain);
+    this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;
+    this.#socket.close();
+  }
+  #receive(data) {
+    this.#quiet = 0;
+    try {
+      const frame = this.#codec.decode(data);
+      if (frame.error) throw errorOf(frame.error);
+      this.#core.receive(frame, Date.now());
+      const whole = frame.part && this.#parts.add(frame.part);
+      if (whole) {
+        this.flush();
+        this.#core.receive(this.#codec.decode(whole), Date.now());
+      }
+    } catch (cause) {
+      this.close(cause);
+      return;
+    }
+    this.#changed();
+  }
+  #beat() {
+    if (++this.#quiet >= silentBeats) {
+      this.close(new Error(`the router said nothing for ${silentBeats * beatMs / 1e3} s`));
+      return;
+    }
+    this.#core.beat(Date.now());
+    this.#changed();
+  }
+};
+
+// ../../../../sdk/ts/src/diagnosis.ts
+var askMs = 2e3;
+var Diagnosis = class {
+  #router;
+  #failures = 0;
+  /** How the router's address answered a plain request, just before the latest try. */
+  #status;
+  constructor(router2) {
+    this.#router = router2;
+  }
+  /** Takes why a WebSocket did not open, and returns what to report. */
+  async explain(cause, life) {
+    const status = this.#status;
+    this.#status = ++this.#failures % 2 === 0 ? await this.#ask(life) : void 0;
+    if (status === 426) {
+      const fix = "a proxy on the way must pass the Upgrade and Connection headers";
+      return new RoomdError("wrong_address", `the router answers HTTP, but no WebSocket reaches it: ${fix}`);
+    }
+    const latest = this.#status ?? status;
+    return latest && latest !== 426 ? new Error(`/v1/play answers with HTTP status ${latest}`) : cause;
+  }
+  #ask(life) {
+    return bounded([life], askMs, async (signal) => {
+      const response = await fetch(`${this.#router}/v1/play`, { signal, cache: "no-store" });
+      await response.body?.cancel();
+      return response.status;
+    }).catch(() => void 0);
+  }
+};
+
+// ../../../../sdk/ts/src/session.ts
+var patienceMs = 3e4;
+var LiveSession = class {
+  done;
+  #wish;
+  #core;
+  #retrier;
+  #life = new AbortController();
+  #listeners = /* @__PURE__ */ new Set();
+  /** Each returns true once it has settled its promise. */
+  #waiters = /* @__PURE__ */ new Set();
+  #connection;
+  /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
+  #holding = true;
+  constructor(cluster, wish) {
+    this.#wish = wish;
+    this.#core = new Core(wish);
+    this.#retrier = new Retrier(cluster);
+    this.done = this.#until(() => this.#core.ended);
+  }
+  /**
+   * Starts the session, and returns once it has its first view. The signal bounds only that wait.
+   *
+   * Earlier sessions of the client that have or want the same seat are its rivals. It lets them enter first, and holds
+   * back their Leave until it has taken the seat over, so the game sees one player join and none leave.
+   */
+  async enter(signal, { transport, earlier, progress }) {
+    const core = this.#core;
+    const rivals = earlier.filter((session) => session.#isRivalOf(this.#wish));
+    for (const rival of rivals) rival.#core.heirs++;
+    void this.#follow(rivals).then(() => this.#run(transport, progress));
+    try {
+      await within(
+        signal,
+        this.#until(() => core.settled || core.ended)
+      );
+    } catch {
+      this.close();
+      throw gaveUp(signal, this.#delay());
+    } finally {
+      for (const rival of rivals) {
+        rival.#core.heirs--;
+        rival.#connection?.flush();
+      }
+    }
+    if (core.ended && core.replica.view.epoch === 0) throw core.ended.error;
+    setTimeout(() => {
+      this.#holding = false;
+      this.#changed();
+    });
+  }
+  get roomId() {
+    return this.#core.roomId;
+  }
+  get actor() {
+    return this.#core.actor;
+  }
+  get view() {
+    return this.#core.replica.view;
+  }
+  get seats() {
+    return this.#core.roster.seats;
+  }
+  get properties() {
+    return this.#core.properties;
+  }
+  get protection() {
+    return this.#core.protection;
+  }
+  get rttMs() {
+    return this.#core.rttMs;
+  }
+  get ticket() {
+    return this.#core.ticket;
+  }
+  get canSend() {
+    return this.#core.canSend;
+  }
+  get error() {
+    return this.#core.ended?.error;
+  }
+  on(type, listener) {
+    const filtered = (event) => {
+      if (type === "*" || type === event.type) listener(event);
+    };
+    this.#listeners.add(filtered);
+    return () => void this.#listeners.delete(filtered);
+  }
+  input(name2, body) {
+    checkText("the input's name", name2);
+    const seq = this.#core.input(name2, encode("the input's body", body, limits.inputBody).body);
+    this.#connection?.flush();
+    return seq;
+  }
+  command(name2, body) {
+    checkText("the command's name", name2);
+    const encoded = encode("the command's body", body, limits.body);
+    const entry = this.#core.command(name2, encoded.body, encoded.size);
+    this.#connection?.flush();
+    return { seq: entry.seq, answer: () => this.#answer(entry), durable: () => this.#durable(entry) };
+  }
+  async leave({ signal } = {}) {
+    this.#core.leaving = true;
+    this.#connection?.flush();
+    const { reason, error } = await bounded(
+      signal ? [signal] : [],
+      signal ? void 0 : patienceMs,
+      (limit) => within(limit, this.done).catch(() => {
+        this.close();
+        throw gaveUp(limit, this.#retrier.last);
+      })
+    );
+    if (!reason && error.code !== "room_closed") throw error;
+  }
+  close() {
+    this.#core.end(new RoomdError("closed", "the session is closed"));
+    this.#changed();
+  }
+  async #answer(entry) {
+    const core = this.#core;
+    const { result, lost: lost2 } = await this.#until(() => {
+      const lost3 = entry.seq <= core.commands.durable;
+      return (entry.current || lost3 || core.ended) && { result: entry.current ? entry.result : void 0, lost: lost3 };
+    });
+    if (result?.rejection) throw new RoomdError("rejected", result.rejection);
+    if (result) return result.answer ?? null;
+    if (!lost2) throw this.#unknown(entry);
+    throw new RoomdError("answer_lost", `command ${entry.seq} is durable, but the room no longer has its answer`);
+  }
+  async #durable(entry) {
+    const stored = () => entry.seq <= this.#core.commands.durable;
+    await this.#until(() => stored() || this.#core.ended);
+    if (!stored()) throw this.#unknown(entry);
+  }
+  #unknown({ seq }) {
+    return new RoomdError("unknown", `the fate of command ${seq} is unknown: ${this.error?.message}`);
+  }
+  #isRivalOf({ target, spectator }) {
+    const { roomId, ended, leaving } = this.#core;
+    const sameWish = stringify(target) === stringify(this.#wish.target) && spectator === this.#wish.spectator;
+    return !ended && !leaving && (sameWish || "roomId" in target && target.roomId === roomId);
+  }
+  /** Waits for rivals that are still joining, and heads for their room: a second search may not know of the seat yet. */
+  async #follow(rivals) {
+    for (const rival of rivals.filter(({ view }) => view.epoch === 0)) {
+      await rival.#until(() => rival.roomId || rival.error);
+      if (rival.roomId && "filter" in this.#wish.target) this.#core.headFor(rival.roomId);
+    }
+  }
+  /** Says what has kept the session from its first view. */
+  #delay() {
+    const { waitsFor, arrived } = this.#core;
+    if (waitsFor) return new RoomdError("unavailable", `the room is recovering: ${waitsFor}`);
+    if (!arrived) return this.#retrier.last;
+    return new RoomdError("unavailable", `the link is slow: ${Math.round(100 * arrived)}% of the view has arrived`);
+  }
+  async #run(transport, progress) {
+    const core = this.#core;
+    const diagnoses = /* @__PURE__ */ new Map();
+    const connect = (router2, token) => {
+      this.#life.signal.throwIfAborted();
+      const opened = Date.now();
+      let reported = 0;
+      const connection = new Connection(router2, token, transport, core, () => {
+        if (core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
+        if (core.arrived && core.arrived !== reported) tell(progress, core.arrived);
+        reported = core.arrived;
+        this.#changed();
+      });
+      this.#connection = connection;
+      const diagnosis = diagnoses.get(router2) ?? new Diagnosis(router2);
+      diagnoses.delete(router2);
+      return connection.lost.catch(async (cause) => {
+        if (connection.opened || core.roomId || core.ended) throw cause;
+        diagnoses.set(router2, diagnosis);
+        throw await diagnosis.explain(cause, this.#life.signal);
+      });
+    };
+    const failed = (cause) => {
+      this.#core.waitsFor = "";
+      this.#core.interrupt(cause.message);
+      this.#changed();
+    };
+    await this.#retrier.run(this.#life.signal, connect, failed).catch((error) => this.#core.end(error));
+    this.#changed();
+  }
+  /** Acts on whatever the core has become. */
+  #changed() {
+    const { ended, events } = this.#core;
+    if (ended) {
+      this.#life.abort(ended.error);
+      this.#connection?.close(ended.error);
+    }
+    this.#connection?.flush();
+    if (events.length === 0 || this.#holding || events.some(({ type }) => type !== "updated")) {
+      for (const settle of this.#waiters) if (settle()) this.#waiters.delete(settle);
+    }
+    if (this.#holding) return;
+    this.#holding = true;
+    for (let event = events.shift(); event; event = events.shift()) {
+      if (event.type === "input_refused") {
+        console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
+      }
+      for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) tell(listener, event);
+    }
+    this.#holding = false;
+  }
+  #until(ready) {
+    return new Promise((resolve) => {
+      const settle = () => {
+        const value = ready();
+        if (value) resolve(value);
+        return Boolean(value);
+      };
+      if (!settle()) this.#waiters.add(settle);
+    });
+  }
+};
+function tell(listener, news) {
+  try {
+    listener(news);
+  } catch (thrown) {
+    queueMicrotask(() => {
+      throw thrown;
+    });
+  }
+}
+
+// ../../../../sdk/ts/src/tokens.ts
+var renewAheadMs = 3e4;
+var sourceTimeoutMs = 1e4;
+var Tokens = class {
+  #source;
+  #life;
+  #token;
+  /** On the clock of `performance.now()`. */
+  #renewAt = Infinity;
+  #renewal;
+  constructor(fixed, source, life) {
+    this.#token = fixed ?? "";
+    this.#source = source;
+    this.#life = life;
+  }
+  get renewable() {
+    return this.#source !== void 0;
+  }
+  /** Returns the token to send. `refused` is one that a router called expired. */
+  async get(refused) {
+    if (!this.#source) return checked(this.#token);
+    const held = this.#token !== "" && this.#token !== refused;
+    if (held && performance.now() < this.#renewAt) return this.#token;
+    this.#renewal ??= this.#renew(this.#source).finally(() => {
+      this.#renewal = void 0;
+    });
+    await this.#renewal.catch((error) => {
+      if (!held) throw error;
+    });
+    return this.#token;
+  }
+  async #renew(source) {
+    const old = this.#token;
+    try {
+      const ask = (signal) => within(signal, Promise.resolve(source(signal)));
+      this.#token = checked(await bounded([this.#life], sourceTimeoutMs, ask));
+    } catch (cause) {
+      const { code, retryable } = cause instanceof RoomdError ? cause : new RoomdError("unavailable", "");
+      throw new RoomdError(code, `get a token: ${messageOf(cause)}`, { retryable, cause });
+    }
+    if (this.#token === old) return;
+    const lifeMs = lifeMsOf(this.#token);
+    this.#renewAt = performance.now() + lifeMs - Math.min(renewAheadMs, lifeMs / 2);
+  }
+};
+function checked(token) {
+  if (typeof token === "string" && /^[ -~]+$/.test(token.trim())) return token.trim();
+  throw new RoomdError("bad_token", "the token is empty or holds characters that no token has");
+}
+function lifeMsOf(token) {
+  try {
+    const { iat, exp } = JSON.parse(atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/")));
+    return typeof iat === "number" && typeof exp === "number" ? (exp - iat) * 1e3 : Infinity;
+  } catch {
+    return Infinity;
+  }
+}
+
+// ../../../../sdk/ts/src/client.ts
+var firstTryMs = 5e3;
+var longestTryMs = 6e4;
+var Client = class {
+  #cluster;
+  #transport;
+  #life = new AbortController();
+  #sessions = /* @__PURE__ */ new Set();
+  /** Begins the id of each session, so that a room can tell which of two joins is the later. */
+  #id = randomId();
+  #joins = 0;
+  constructor({ addrs, token, tokenSource, transport = json }) {
+    if (!Array.isArray(addrs) || addrs.length === 0) throw new RoomdError("invalid", "addrs must list a router");
+    if (!token === !tokenSource) throw new RoomdError("invalid", "give either a token or a token source");
+    const tokens = new Tokens(token, tokenSource, this.#life.signal);
+    this.#cluster = { routers: addrs.map(baseOf), current: 0, tokens };
+    this.#transport = transport;
+  }
+  /** Makes a room and returns once it runs. A player's token needs the `create` grant. */
+  async create(type, options = {}) {
+    const { requestId, properties, key: key2, listed, unlisted, reserved } = options;
+    const params = encode("the room's params", options.params, limits.params).body;
+    checkText("the room type", type);
+    const body = { type, requestId: requestId || randomId(), params, properties, key: key2, listed, unlisted, reserved };
+    return roomOf((await this.#call("/v1/rooms", options, stringify(body))).room);
+  }
+  /** Describes a room that is open or recently closed. */
+  async get(id, options = {}) {
+    if (/^\.+$/.test(checkText("the room's id", id))) throw new RoomdError("not_found", `there is no room "${id}"`);
+    const path = `/v1/rooms/${encodeURIComponent(id)}`;
+    const { room, progress } = await this.#call(path, options);
+    return roomOf(room, progress);
+  }
+  /** Yields rooms by id, fetching pages as it goes. Players get only listed, open rooms. */
+  async *list(options = {}) {
+    const query2 = new URLSearchParams();
+    for (const name2 of ["type", "includeClosed", "pageSize"]) {
+      if (options[name2]) query2.set(name2, String(options[name2]));
+    }
+    for (const [name2, value] of Object.entries(options.properties ?? {})) query2.set(`properties[${name2}]`, value);
+    for (; ; ) {
+      const page = await this.#call(`/v1/rooms?${query2}`, options);
+      for (const room of page.rooms ?? []) yield roomOf(room);
+      if (!page.nextPageToken) return;
+      query2.set("pageToken", page.nextPageToken);
+    }
+  }
+  /** Finds the open rooms where the token's actor has a seat, connected or in grace. */
+  async actorRooms(options = {}) {
+    const { rooms = [] } = await this.#call("/v1/actor-rooms", options);
+    return rooms.map((room) => roomOf(room));
+  }
+  /**
+   * Takes a seat in the room with this id, and returns once the session has its first view. If the actor has a seat
+   * there already, as after a page reload, the new session takes it over. Of one client's joins, the later call wins.
+   */
+  async join(roomId, options = {}) {
+    return this.#join({ roomId: checkText("the room's id", roomId) }, options);
+  }
+  /** Is `join` for the open room with this key. */
+  async joinKey(key2, options = {}) {
+    return this.#join({ key: checkText("the key", key2) }, options);
+  }
+  /** Is `join` for any fitting room. If there is none it creates one, for which the token must be granted the type. */
+  async joinOrCreate({ type, properties = {}, params }, options = {}) {
+    checkText("the room type", type);
+    checkProperties(properties);
+    const { body } = encode("the room's params", params, limits.params);
+    return this.#join({ filter: { type, properties: { ...properties }, params: body } }, options);
+  }
+  /** Ends the client's calls, and drops its sessions as `Session.close` does. */
+  close() {
+    this.#life.abort(new RoomdError("closed", "the client is closed"));
+    for (const session of this.#sessions) session.close();
+  }
+  async #join(target, options) {
+    const payload = encode("the join's payload", options.payload, limits.params).body;
+    const wish = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
+    const session = new LiveSession(this.#cluster, wish);
+    const earlier = [...this.#sessions];
+    this.#sessions.add(session);
+    void session.done.then(() => this.#sessions.delete(session));
+    await this.#bounded(options, (signal, renew) => {
+      const progress = (done) => {
+        renew();
+        options.onProgress?.(done);
+      };
+      return session.enter(signal, { transport: this.#transport, earlier, progress });
+    });
+    return session;
+  }
+  #call(path, options, body) {
+    let tries = 0;
+    return this.#bounded(
+      options,
+      (signal) => new Retrier(this.#cluster).run(signal, (router2, token) => {
+        const tryMs = Math.min(firstTryMs * 2 ** tries++, longestTryMs);
+        return bounded([signal], tryMs, (limit) => request(router2 + path, token, body, limit));
+      })
+    );
+  }
+  #bounded({ signal }, work) {
+    const life = this.#life.signal;
+    return signal ? bounded([life, signal], void 0, work) : bounded([life], patienceMs, work);
+  }
+};
+async function request(url, token, body, signal) {
+  const headers = { Authorization: `Bearer ${token}`, ...body && { "Content-Type": "application/json" } };
+  const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
+  if (response.ok) return response.json();
+  if (response.headers.get("Content-Type")?.startsWith("application/grpc")) {
+    throw new RoomdError("wrong_address", "it speaks gRPC: give a router's HTTP address");
+  }
+  const refusal = (await response.json().catch(() => void 0))?.error;
+  throw typeof refusal?.message === "string" ? errorOf(refusal) : new Error(`HTTP status ${response.status}`);
+}
+function baseOf(addr) {
+  try {
+    const { protocol, origin, pathname } = new URL(addr);
+    if (protocol === "http:" || protocol === "https:") return origin + pathname.replace(/\/+$/, "");
+  } catch {
+  }
+  throw new RoomdError("invalid", `the address "${addr}" must be a URL that begins with http:// or https://`);
+}
+function randomId() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+// src/arena/gaps.ts
+var causes = ["stall", "reconnect", "transfer", "failover"];
+var keptGaps = 4;
+var stallMs = 1e3;
+var steadyMs = 1e3;
+var Gaps = class {
+  /** Newest first. */
+  list = [];
+  cause;
+  last;
+  endedAt = -Infinity;
+  hidden = false;
+  constructor(tick, at) {
+    this.last = { tick, at };
+  }
+  stalled(at) {
+    return !this.hidden && at - this.last.at >= stallMs;
+  }
+  /** Says that the page is out of sight. It then sends few inputs, and may get few updates. */
+  hide() {
+    this.hidden = true;
+  }
+  resumed(cause) {
+    this.cause = worse(cause, this.cause);
+  }
+  updated(tick, at) {
+    const cause = this.cause ?? (this.stalled(at) && "stall");
+    if (cause) {
+      const continued = this.last.at - this.endedAt < steadyMs ? this.list.shift() : void 0;
+      const gap = {
+        number: (this.list[0]?.number ?? 0) + 1,
+        cause: worse(cause, continued?.cause),
+        pauseMs: at - this.last.at + (continued?.pauseMs ?? 0),
+        ticksLost: Math.max(0, this.last.tick - tick) + (continued?.ticksLost ?? 0)
+      };
+      [this.list, this.endedAt] = [[gap, ...this.list].slice(0, keptGaps), at];
+    }
+    [this.cause, this.last, this.hidden] = [void 0, { tick, at }, false];
+  }
+};
+var worse = (a, b = a) => causes.indexOf(a) > causes.indexOf(b) ? a : b;
+
+// src/arena/match.ts
+var joinMs = 1e4;
+var noticeMs = 2e3;
+var noticePollMs = 100;
+var visible = /[^\p{White_Space}\p{Default_Ignorable_Code_Point}\p{Cc}\u2800]/u;
+var guestToken = async (actor, signal) => (await call("POST", "/dev/guest", "", { actor }, signal)).token;
+var ownName = "";
+async function checkUnused(client, actor, signal) {
+  for (const until = performance.now() + noticeMs; ; ) {
+    const rooms = (await client.actorRooms({ signal })).filter((room) => room.type === "arena");
+    if (!rooms.some((room) => room.seats.some((seat) => seat.actor === actor && !seat.inGrace))) return;
+    if (performance.now() > until) throw new Refusal("name_in_use", "the name is in use");
+    await new Promise((resolve) => setTimeout(resolve, noticePollMs));
+  }
+}
+var Match = class _Match {
+  session;
+  gaps;
+  botless = false;
+  left = false;
+  moving = false;
+  recovering = false;
+  /** Joins the room with this id or, with none, any. */
+  static async join(actor, room) {
+    if (!visible.test(actor)) throw new Refusal("blank_name", "the name is blank");
+    if (actor.startsWith("bot-")) throw new Refusal("bot_name", "the name is a bot's");
+    const signal = AbortSignal.timeout(joinMs);
+    await guestToken(actor, signal);
+    const client = new Client({ addrs: [router], tokenSource: (signal2) => guestToken(actor, signal2) });
+    try {
+      if (actor !== ownName) await checkUnused(client, actor, signal);
+      const match2 = new _Match(
+        await (room ? client.join(room, { signal }) : client.joinOrCreate({ type: "arena" }, { signal }))
+      );
+      ownName = actor;
+      void match2.session.done.then(({ reason }) => {
+        if (reason === "replaced" && !match2.left) ownName = "";
+        client.close();
+      });
+      return match2;
+    } catch (error) {
+      client.close();
+      throw error;
+    }
+  }
+  constructor(session) {
+    this.session = session;
+    this.gaps = new Gaps(session.view.tick, performance.now());
+    session.on("*", (event) => this.hear(event));
+    void this.inviteBots();
+  }
+  /** What the player should know about the room just now. */
+  get news() {
+    if (this.recovering) return "The match is interrupted. Reconnecting\u2026";
+    if (this.gaps.stalled(performance.now())) return "The match is interrupted. Waiting for the server\u2026";
+    return this.moving ? "The match is about to move to another server." : "";
+  }
+  move(body) {
+    if (this.session.canSend) this.session.input("move", body);
+  }
+  /** Gives up the seat in the background. Offline, that waits for the connection, and else the seat's grace runs out. */
+  leave() {
+    this.left = true;
+    this.session.leave().catch(() => {
+    });
+  }
+  async inviteBots() {
+    try {
+      await call("POST", "/dev/bots", await guestToken(this.session.actor), { room: this.session.roomId });
+      this.botless = false;
+    } catch {
+      this.botless = true;
+    }
+  }
+  hear(event) {
+    switch (event.type) {
+      case "notice":
+        this.moving = event.action === "transfer";
+        break;
+      case "recovering":
+        this.recovering = true;
+        break;
+      case "resumed":
+        this.moving = this.recovering = false;
+        this.gaps.resumed(event.cause);
+        if (!this.left) void this.inviteBots();
+        break;
+      case "updated":
+        this.gaps.updated(event.view.tick, performance.now());
+        if (document.hidden) this.gaps.hide();
+        break;
+    }
+  }
+};
+
+// src/arena/words.ts
+var byCode = {
+  blank_name: "Type a name first.",
+  bot_name: 'Names that begin with "bot-" belong to the bots.',
+  name_in_use: "Someone is playing under that name. Choose another.",
+  invalid: "That name cannot be used. Choose another.",
+  room_full: "That match is full. Press Play for another.",
+  not_found: "That match is over. Press Play for a new one.",
+  room_closed: "That match is over. Press Play for a new one.",
+  unknown_type: "This server does not run the arena game.",
+  left: "You left the match.",
+  kicked: "You were removed from the match.",
+  replaced: "You joined under this name somewhere else.",
+  expired: "You were away for too long, and lost your seat."
+};
+var codeOf = (error) => error instanceof Refusal || error instanceof RoomdError ? error.code : "";
+var explain = (code) => byCode[code] ?? "The game cannot be reached just now. Try again in a moment.";
+
+// src/arena/main.ts
+var inputMs = 1e3 / 60;
+var drawMs = 100;
+var hostPollMs = 500;
+var copiedMs = 2e3;
+var field = new Field(find("canvas", HTMLCanvasElement));
+var nameKey = "roomd.arena.name";
+var query = new URLSearchParams(location.search);
+var givenName = query.get("name") ?? sessionStorage.getItem(nameKey);
+var name = givenName ?? `guest-${Math.floor(100 + Math.random() * 900)}`;
+var invitedTo = query.get("room");
+var match;
+var joining = false;
+var lobbyNews;
+var host = "";
+var killFailed = false;
+var copiedUntil = 0;
+function showRoom(room) {
+  history.replaceState(null, "", room ? `?${new URLSearchParams({ room })}` : location.pathname);
+}
+async function play(actor) {
+  if (joining) return;
+  [name, joining, lobbyNews] = [actor, true, false];
+  let joined;
+  try {
+    joined = await Match.join(actor, invitedTo);
+  } catch (error2) {
+    if (["room_full", "room_closed", "not_found"].includes(codeOf(error2))) invitedTo = null;
+    return toLobby(banner("bad", explain(codeOf(error2))));
+  }
+  [match, joining, invitedTo] = [joined, false, null];
+  sessionStorage.setItem(nameKey, actor);
+  showRoom(joined.session.roomId);
+  find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
+  const { error, ending } = await joined.session.done;
+  const reason = ending?.reason === "requested" && ending.detail !== "" && [" The reason given: ", said(ending.detail)];
+  if (match === joined) toLobby(banner("plain", explain(error.code), reason));
+}
+function toLobby(news) {
+  [match, joining, host, lobbyNews] = [void 0, false, "", news];
+  sessionStorage.removeItem(nameKey);
+  showRoom(invitedTo);
+  draw();
+  find("#play", HTMLElement).focus({ preventScroll: true });
+}
+function leave() {
+  match?.leave();
+  toLobby(banner("plain", explain("left")));
+}
+async function followHost() {
+  const room = match?.session.roomId;
+  if (room && operatorToken() && !document.hidden) {
+    const fleet = await listHosts(operatorToken()).catch((error) => void (deniesToken(error) && signOut()));
+    const found = fleet?.hosts.find((one) => one.state !== "unreachable" && one.rooms?.includes(room));
+    host = (match && found?.name) ?? "";
+  }
+  setTimeout(followHost, hostPollMs);
+}
+function kill() {
+  killHost(host).catch(() => {
+    killFailed = true;
+  });
+  [host, killFailed] = ["", false];
+  draw();
+}
+function lobby() {
+  const input = h("input", {
+    id: "name",
+    name: "name",
+    value: name,
+    required: true,
+    maxlength: 64,
+    autocomplete: "off"
+  });
+  return h(
+    "form",
+    { class: "panel gate", onsubmit: submitted((read) => play(read("name"))) },
+    h("h2", {}, invitedTo ? "You are invited to a match" : "Collect the gold before the bots do"),
+    h(
+      "p",
+      { class: "note" },
+      invitedTo ? "Choose a name, and collect the most gold." : "Then kill the process that runs the match, and play on."
+    ),
+    lobbyNews,
+    h("label", {}, "Your name", input),
+    h(
+      "button",
+      { id: "play", class: "solid", autofocus: true, "aria-disabled": joining && "true" },
+      joining ? "Joining\u2026" : "Play"
+    )
+  );
+}
+var lost = (gap) => `${span(gap.pauseMs / 1e3)} pause, ${plural(gap.ticksLost, "tick")} lost`;
+function hostPanel() {
+  const [gap, ...earlier] = match?.gaps.list ?? [];
+  const room = match?.session.roomId;
+  return panel(
+    "failover",
+    ["Host ", h("span", { id: "host", class: "mono note" }, host)],
+    button("kill", "Kill host", host !== "" && !match?.news && mayKill() && kill, "danger solid"),
+    !operatorToken() && banner("warn", "To kill a host, open the link that ", h("code", {}, "roomd console"), " prints."),
+    killFailed && banner(
+      "bad",
+      "The host was not killed. It may be down already, or not one that ",
+      h("code", {}, "roomd dev"),
+      " started."
+    ),
+    h(
+      "dl",
+      { class: "stats", "aria-live": "polite" },
+      stat("pause", "Pause", gap ? span(gap.pauseMs / 1e3) : "\u2013"),
+      stat("ticks-lost", "Ticks lost", gap ? count(gap.ticksLost) : "\u2013")
+    ),
+    h(
+      "ol",
+      { id: "gaps" },
+      gap ? [gap, ...earlier].map(
+        (one) => h("li", { key: one.number }, badge(one.cause), h("span", { class: "note" }, lost(one)))
+      ) : h(
+        "li",
+        { class: "note" },
+        "The host dies with no warning. Another resumes the match from its last snapshot."
+      )
+    ),
+    room && h("footer", {}, h("a", { href: `../console/#/rooms/${room}` }, "See this room in the console"))
+  );
+}
+function invitation() {
+  const select = () => find("#invite input", HTMLInputElement).select();
+  const copy2 = () => {
+    select();
+    navigator.clipboard.writeText(location.href).then(
+      () => {
+        copiedUntil = performance.now() + copiedMs;
+        find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
+      },
+      () => {
+      }
+    );
+  };
+  return h(
+    "div",
+    { id: "invite" },
+    h("p", { class: "note" }, "To add a player, open this link in another window."),
+    h(
+      "div",
+      {},
+      h("input", { readonly: true, value: location.href, "aria-label": "Invitation link", onfocus: select }),
+      button("copy", performance.now() < copiedUntil ? "Copied" : "Copy", copy2)
+    )
+  );
+}
+function scores(session) {
+  if (!session) return panel("scores", "Scores", false, h("p", { class: "empty" }, "Three bots are waiting for you."));
+  const scoreOf = (seat) => Number(session.view.entities.get(playerId(seat.actor))?.fields.score ?? 0);
+  const line = (seat) => h(
+    "li",
+    { key: seat.actor, "data-actor": seat.actor },
+    h("span", { class: `dot hue-${hueOf(session, seat.actor)}` }),
+    said(seat.actor),
+    seat.actor === session.actor && h("span", { class: "note" }, "you"),
+    seat.inGrace && badge(seat.graceDeadline ? `away, ${countdown(seat.graceDeadline - Date.now())} left` : "away", "warn"),
+    h("strong", {}, scoreOf(seat))
+  );
+  const players = session.seats.filter((seat) => !seat.spectator).sort((a, b) => scoreOf(b) - scoreOf(a));
+  return panel(
+    "scores",
+    "Scores",
+    button("leave", "Leave", leave, "quiet"),
+    match?.botless && banner("warn", "The bots could not join this match."),
+    h("ol", {}, players.map(line)),
+    invitation()
+  );
+}
+function draw() {
+  const session = match?.session;
+  const figure = (id, value) => h("span", {}, `${id} `, h("strong", { id }, value));
+  render(find("#overlay", HTMLElement), match ? match.news !== "" && banner("warn", match.news) : lobby());
+  render(find("aside", HTMLElement), [hostPanel(), scores(session)]);
+  render(
+    find("#figures", HTMLElement),
+    session && [
+      figure("tick", count(session.view.tick)),
+      figure("epoch", session.view.epoch),
+      figure("ping", span(session.rttMs / 1e3))
+    ]
+  );
+}
+function animate(now) {
+  field.draw(match?.session, now);
+  requestAnimationFrame(animate);
+}
+render(find("#masthead", HTMLElement), masthead("arena", true));
+var redeem = () => redeemLink().catch(() => {
+  lobbyNews = banner("warn", "This link has been used or has expired. You can play, but not kill a host.");
+});
+addEventListener("hashchange", redeem);
+document.addEventListener("visibilitychange", () => match?.gaps.hide());
+await redeem();
+if (givenName !== null) void play(givenName);
+draw();
+setInterval(draw, drawMs);
+setInterval(() => match?.move(field.move(match.session)), inputMs);
+requestAnimationFrame(animate);
+void followHost();

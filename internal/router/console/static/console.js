@@ -1,0 +1,1057 @@
+// Generated from internal/router/console/web by `npm run build`. Do not edit.
+
+// src/api.ts
+var Refusal = class extends Error {
+  code;
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+};
+var messageOf = (error) => error instanceof Error ? error.message : String(error);
+var deniesToken = (error) => error instanceof Refusal && ["bad_token", "token_expired", "forbidden"].includes(error.code);
+var router = new URL("..", location.href).href.slice(0, -1);
+var usualTimeoutMs = 2e4;
+var leastSkewMs = 2e3;
+var skewMs = 0;
+var now = () => Date.now() + skewMs;
+async function call(method, path, token, body, signal = AbortSignal.timeout(usualTimeoutMs)) {
+  let response;
+  try {
+    response = await fetch(router + path, {
+      method,
+      headers: token ? { Authorization: `Bearer ${token}` } : {},
+      body: body ? JSON.stringify(body) : null,
+      cache: "no-store",
+      // else the browser holds a call back until the last one of its address is answered
+      signal
+    });
+  } catch {
+    throw new Refusal("unanswered", "the router does not answer");
+  }
+  const skew = Date.parse(response.headers.get("Date") ?? "") + 500 - Date.now();
+  skewMs = Math.abs(skew) > leastSkewMs ? skew : 0;
+  const answer = await response.json().catch(() => void 0);
+  if (response.ok && answer) return answer;
+  if (answer?.error?.message) throw new Refusal(answer.error.code, answer.error.message);
+  throw new Refusal("unanswered", `the router does not answer (HTTP status ${response.status})`);
+}
+async function listHosts(token) {
+  const { hosts = [], storeProblems = [] } = await call("GET", "/v1/hosts", token);
+  return { hosts, storeProblems };
+}
+async function listMoves(token, room = "") {
+  return (await call("GET", `/v1/moves?roomId=${encodeURIComponent(room)}`, token)).moves ?? [];
+}
+
+// src/dom.ts
+function h(name, props = {}, ...children) {
+  return { name, props, children };
+}
+var drawn = /* @__PURE__ */ new WeakMap();
+function flatten(child) {
+  if (Array.isArray(child)) return child.flatMap(flatten);
+  if (child === false || child === void 0) return [];
+  return [typeof child === "number" ? String(child) : child];
+}
+function identity(tag) {
+  return typeof tag === "object" ? `${tag.name} ${tag.props.key ?? tag.props.id ?? tag.props.class ?? ""}` : "";
+}
+function render(parent, content) {
+  const spare = /* @__PURE__ */ new Map();
+  for (const node of parent.childNodes) {
+    const id = identity(drawn.get(node));
+    spare.set(id, [...spare.get(id) ?? [], node]);
+  }
+  const nodes = flatten(content).map((tag) => patch(spare.get(identity(tag))?.shift(), tag));
+  for (const node of [...spare.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
+}
+function patch(old, tag) {
+  if (typeof tag === "string") {
+    const text = old ?? document.createTextNode("");
+    if (text.nodeValue !== tag) text.nodeValue = tag;
+    return text;
+  }
+  const element = old instanceof Element ? old : document.createElement(tag.name);
+  const before = drawn.get(element)?.props ?? {};
+  for (const name of Object.keys({ ...before, ...tag.props })) {
+    const value = tag.props[name];
+    if (value === before[name] || name === "key") continue;
+    if (name.startsWith("on")) Reflect.set(element, name, typeof value === "function" ? value : null);
+    else if (value === void 0 || value === false) element.removeAttribute(name);
+    else element.setAttribute(name, value === true ? "" : String(value));
+  }
+  drawn.set(element, tag);
+  render(element, tag.children);
+  return element;
+}
+function find(selector, type) {
+  const element = document.querySelector(selector);
+  if (!(element instanceof type)) throw new Error(`the page has no ${selector}`);
+  return element;
+}
+function submitted(handle) {
+  return (event) => {
+    event.preventDefault();
+    const data = new FormData(event.target);
+    handle((name) => String(data.get(name) ?? "").trim());
+  };
+}
+
+// src/operator.ts
+var key = `roomd.operator ${router}`;
+var operatorToken = () => sessionStorage.getItem(key) ?? localStorage.getItem(key) ?? "";
+var signIn = (token) => sessionStorage.setItem(key, token);
+function signOut() {
+  sessionStorage.removeItem(key);
+  localStorage.removeItem(key);
+}
+async function redeemLink() {
+  const code = /^#code=(.*)/.exec(location.hash)?.[1];
+  if (code === void 0) return;
+  history.replaceState(null, "", location.pathname + location.search);
+  try {
+    const { token } = await call("POST", "/dev/session", "", { code });
+    signOut();
+    localStorage.setItem(key, token);
+  } catch (error) {
+    if (!operatorToken()) throw error;
+  }
+}
+
+// src/parts.ts
+var numbers = new Intl.NumberFormat("en");
+var count = (n) => numbers.format(BigInt(n));
+var plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+function span(seconds) {
+  if (seconds < 1) return `${Math.max(0, Math.round(seconds * 1e3))} ms`;
+  if (seconds < 10) return `${Number(seconds.toFixed(1))} s`;
+  if (seconds < 120) return `${Math.floor(seconds)} s`;
+  if (seconds < 7200) return `${Math.floor(seconds / 60)} min`;
+  if (seconds < 172800) return `${Math.floor(seconds / 3600)} h`;
+  return plural(Math.floor(seconds / 86400), "day");
+}
+function duration(seconds) {
+  if (seconds < 60) return span(seconds);
+  const [s, min, hours, days] = [seconds % 60, seconds / 60 % 60, seconds / 3600 % 24, seconds / 86400];
+  const units = [
+    [days, (n) => plural(n, "day")],
+    [hours, (n) => `${n} h`],
+    [min, (n) => `${n} min`],
+    [s, (n) => `${n} s`]
+  ];
+  const largest = units.findIndex(([n]) => n >= 1);
+  return units.slice(largest, largest + 2).filter(([n]) => n >= 1).map(([n, words]) => words(Math.floor(n))).join(" ");
+}
+var countdown = (ms) => ms > 0 ? duration(Math.ceil(ms / 1e3)) : "0 s";
+var tones = {
+  ready: "good",
+  running: "good",
+  connected: "good",
+  protected: "good",
+  starting: "info",
+  reserved: "info",
+  transfer: "info",
+  draining: "warn",
+  degraded: "warn",
+  recovering: "warn",
+  unprotected: "warn",
+  failover: "warn",
+  unreachable: "bad",
+  paused: "bad"
+};
+var badge = (word, tone = tones[word] ?? "plain") => h("span", { class: `badge ${tone}` }, word);
+var banner = (tone, ...content) => h("p", { class: `banner ${tone}`, role: tone === "bad" ? "alert" : "status" }, content);
+var empty = (title, ...hint) => h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, hint));
+var said = (text) => h("bdi", {}, text);
+var stat = (id, label, value, note) => h(
+  "div",
+  { class: "stat", key: id },
+  h("dt", {}, label),
+  h("dd", { id }, value),
+  note && h("dd", { class: "note" }, note)
+);
+var panel = (id, title, tools, ...content) => h("section", { id, class: "panel" }, h("header", {}, h("h2", {}, title), tools), content);
+function table(columns, rows) {
+  const head = columns.map((column) => h("th", { scope: "col" }, column));
+  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, rows)));
+}
+var row = (key2, ...cells) => h(
+  "tr",
+  { key: key2 },
+  cells.map((cell) => h("td", {}, cell))
+);
+var button = (id, label, press, kind = "", name) => h(
+  "button",
+  {
+    key: id,
+    "data-do": id,
+    type: "button",
+    class: kind,
+    "aria-label": name,
+    "aria-disabled": !press && "true",
+    onclick: press
+  },
+  label
+);
+function masthead(here, dev, ...tools) {
+  const link = (place, href, label) => h("a", { href, "aria-current": here === place && "page" }, label);
+  return [
+    h("span", { class: "brand" }, h("img", { src: "../console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
+    h(
+      "nav",
+      { "aria-label": "Pages" },
+      link("cluster", "../console/#/", "Cluster"),
+      link("timeline", "../console/#/timeline", "Timeline"),
+      dev && link("arena", "../arena/", "Arena")
+    ),
+    h("div", { class: "tools" }, tools)
+  ];
+}
+
+// src/console/page.ts
+function failureOf(error) {
+  const unknown = error instanceof Refusal && error.code === "unanswered";
+  return unknown ? `That may or may not have worked: ${error.message}.` : `That did not work: ${messageOf(error)}.`;
+}
+function act(shell2, doing, done, action) {
+  shell2.tell("info", doing);
+  action.then(
+    () => shell2.tell("good", done),
+    (error) => shell2.tell("bad", failureOf(error))
+  );
+}
+var asideWaitMs = 500;
+var asideLateMs = 3e3;
+var Aside = class {
+  value;
+  failure = "";
+  askedAt;
+  /** Why the value is missing or old, if it is. */
+  get fault() {
+    const late = this.askedAt !== void 0 && performance.now() - this.askedAt > asideLateMs;
+    return this.failure || (late ? "the store has not answered" : "");
+  }
+  /** Reads again, unless the last read is still under way, and waits only a moment. */
+  async refresh(read) {
+    if (this.askedAt !== void 0) return;
+    await Promise.race([this.read(read), new Promise((resolve) => setTimeout(resolve, asideWaitMs))]);
+  }
+  async read(read) {
+    this.askedAt = performance.now();
+    try {
+      [this.value, this.failure] = [await read(), ""];
+    } catch (error) {
+      this.failure = messageOf(error);
+    }
+    this.askedAt = void 0;
+  }
+};
+function matcher(search) {
+  const terms = search.toLowerCase().split(/\s+/);
+  return (text) => terms.every((term) => text.includes(term));
+}
+function age(time) {
+  const seconds = Math.floor((now() - Date.parse(time)) / 1e3);
+  return seconds < 1 ? "0 s" : span(seconds);
+}
+var roomLink = (id) => h("a", { class: "mono", href: `#/rooms/${encodeURIComponent(id)}` }, id);
+var searchBox = (id, label, value, changed) => h("input", {
+  id,
+  value,
+  type: "search",
+  placeholder: label,
+  "aria-label": label,
+  oninput: (event) => changed(event.target.value)
+});
+var pageSize = 25;
+var Pager = class {
+  first = 0;
+  shell;
+  constructor(shell2) {
+    this.shell = shell2;
+  }
+  rewind() {
+    this.first = 0;
+  }
+  view(items, draw2) {
+    if (this.first >= items.length) this.first = Math.max(0, Math.ceil(items.length / pageSize) - 1) * pageSize;
+    const end = Math.min(this.first + pageSize, items.length);
+    const turn = (by) => () => {
+      this.first += by;
+      this.shell.draw();
+    };
+    return [
+      draw2(items.slice(this.first, end)),
+      items.length > pageSize && h(
+        "footer",
+        { class: "pager" },
+        h("span", {}, `${count(this.first + 1)}\u2013${count(end)} of ${count(items.length)}`),
+        button("previous", "Previous", this.first > 0 && turn(-pageSize)),
+        button("next", "Next", end < items.length && turn(pageSize))
+      )
+    ];
+  }
+};
+
+// src/console/dialog.ts
+var dialog = find("dialog", HTMLDialogElement);
+var open;
+var shows = (question) => open?.question === question && dialog.open;
+function ask(shell2, question) {
+  open = { question, shell: shell2, busy: false, failure: "" };
+  render(dialog, []);
+  drawDialog();
+  dialog.showModal();
+  return () => shows(question);
+}
+var dismiss = () => dialog.close();
+async function confirm(field) {
+  const mine = open;
+  if (!mine || mine.busy || !mine.question.ready()) return;
+  [mine.busy, mine.failure] = [true, ""];
+  drawDialog();
+  try {
+    if (await mine.question.agreed(field) && shows(mine.question)) dismiss();
+  } catch (error) {
+    mine.failure = failureOf(error);
+    if (!shows(mine.question)) mine.shell.tell("bad", mine.failure);
+  }
+  mine.busy = false;
+  drawDialog();
+}
+function drawDialog() {
+  if (!open) return;
+  const { question, busy, failure } = open;
+  const unusable = (busy || !question.ready()) && "true";
+  render(
+    dialog,
+    h(
+      "form",
+      { onsubmit: submitted(confirm) },
+      h("h2", { id: "question" }, question.title),
+      question.body(),
+      failure !== "" && banner("bad", failure),
+      h(
+        "footer",
+        {},
+        // What has been sent cannot be called back.
+        button("cancel", busy ? "Hide" : "Cancel", dismiss),
+        h(
+          "button",
+          { class: "danger solid", "data-do": "confirm", "aria-disabled": unusable },
+          busy ? "Waiting for the cluster\u2026" : question.verb
+        )
+      )
+    )
+  );
+}
+
+// src/console/drain.ts
+var drainCall = (method, host, body) => call(method, `/v1/hosts/${encodeURIComponent(host.name)}/drain`, operatorToken(), body);
+var worstFirst = ["bad", "warn", "good"];
+var readingMs = 1e3;
+var retryMs = 1e3;
+function fateOf({ action, atDeadline }) {
+  if (atDeadline === "close") return ["bad", "will be ended at the deadline"];
+  if (atDeadline === "wait") return ["bad", "will be stopped at the deadline"];
+  if (atDeadline) return ["warn", "will be interrupted at the deadline"];
+  return action === "transfer" ? ["good", "will move, losing nothing"] : ["warn", "cannot move"];
+}
+var outcomeOf = (room) => room.action === "transfer" ? "" : room.detail ?? room.action;
+function plan(rooms, named) {
+  const groups = /* @__PURE__ */ new Map();
+  for (const room of rooms) {
+    const [tone, fate] = fateOf(room);
+    const group = groups.get(outcomeOf(room)) ?? { tone, fate, rooms: [] };
+    groups.set(outcomeOf(room), group);
+    group.rooms.push(room);
+  }
+  const line = ({ id, type, players: players2 = 0 }) => h("li", { key: id }, roomLink(id), ` ${type}, ${plural(players2, "player")}`);
+  const items = [...groups].sort(([, a], [, b]) => worstFirst.indexOf(a.tone) - worstFirst.indexOf(b.tone)).map(
+    ([outcome, { tone, fate, rooms: rooms2 }]) => h(
+      "li",
+      { key: outcome, class: tone },
+      h("strong", {}, `${plural(rooms2.length, "room")} ${fate}`),
+      outcome !== "" && h("p", { class: "note" }, said(`${outcome.charAt(0).toUpperCase()}${outcome.slice(1)}.`)),
+      h(
+        "ul",
+        {},
+        rooms2.slice(0, named).map(line),
+        rooms2.length > named && h("li", { class: "note" }, `and ${count(rooms2.length - named)} more`)
+      )
+    )
+  );
+  return h("ul", { class: "plan" }, items);
+}
+function surprises(fresh, shown, askedAgain) {
+  const key2 = (room) => `${askedAgain ? room.type : room.id} ${outcomeOf(room)}`;
+  const seen = new Set(shown.rooms?.map(key2));
+  return fresh.incarnation !== shown.incarnation || (fresh.rooms ?? []).some((room) => !seen.has(key2(room)));
+}
+function askToDrain(shell2, host) {
+  let shown;
+  let failure = "";
+  let changedAt;
+  const preview = async () => (await drainCall("POST", host, { dryRun: true })).drain;
+  const outlook = () => {
+    if (failure) return banner("bad", `There is no plan to show: ${failure}.`);
+    if (!shown) return h("p", { class: "note" }, "Waiting for the plan\u2026");
+    return [
+      changedAt !== void 0 && banner("warn", "The plan has changed, so nothing was done. This is the new one."),
+      h(
+        "p",
+        { id: "afterwards" },
+        shown.exits ? "It gets no new rooms, and is told to exit once it is empty. Undraining does not start it again." : "It gets no new rooms until it restarts or is undrained."
+      ),
+      shown.rooms?.length ? plan(shown.rooms, 20) : h("p", {}, "It has no rooms.")
+    ];
+  };
+  const deadline = h("input", { name: "minutes", type: "number", value: 10, min: 1, max: 43200, required: true });
+  const asking = ask(shell2, {
+    title: [host.external ? "Drain the dedicated server " : "Drain ", said(host.name), "?"],
+    verb: "Drain",
+    body: () => [outlook(), h("label", {}, "Deadline, in minutes", deadline)],
+    ready: () => shown !== void 0 && (changedAt === void 0 || performance.now() - changedAt > readingMs),
+    async agreed(field) {
+      const fresh = await preview();
+      if (!asking() || !fresh || !shown) return false;
+      if (surprises(fresh, shown, changedAt !== void 0)) {
+        [shown, changedAt] = [fresh, performance.now()];
+        return false;
+      }
+      await drainCall("POST", host, { deadline: Number(field("minutes")) * 60 });
+      shell2.tell("good", `Draining ${host.name}.`);
+      return true;
+    }
+  });
+  const fetchPlan = async () => {
+    try {
+      [shown, failure] = [await preview(), ""];
+    } catch (error) {
+      failure = messageOf(error);
+      setTimeout(() => asking() && fetchPlan(), retryMs);
+    }
+    drawDialog();
+  };
+  void fetchPlan();
+}
+
+// src/kill.ts
+var restMs = 2e3;
+var restsUntil = 0;
+var mayKill = () => performance.now() >= restsUntil;
+function killHost(host) {
+  restsUntil = performance.now() + restMs;
+  return call("POST", "/dev/kill", operatorToken(), { host });
+}
+
+// src/console/hosts.ts
+function killButton(shell2, host, label) {
+  if (!shell2.dev || host.external) return false;
+  const kill = () => act(shell2, `Killing ${host.name}\u2026`, `Killed ${host.name}.`, killHost(host.name));
+  return button("kill", label, host.state !== "unreachable" && mayKill() && kill, "danger", `Kill host ${host.name}`);
+}
+function progress(drain) {
+  if (drain.rooms?.length) {
+    const left = Date.parse(drain.deadline ?? "") - now();
+    return [
+      h("p", { class: "plan" }, left > 0 ? `Deadline in ${countdown(left)}.` : "The deadline has passed."),
+      plan(drain.rooms, 3)
+    ];
+  }
+  return h("p", { class: "plan" }, drain.exits ? "Drained: it is told to exit." : "Drained: it can be stopped.");
+}
+function hostCard(shell2, host, drain, chosen, choose) {
+  const rooms = host.rooms?.length ?? 0;
+  const facts = [
+    host.external ? "dedicated server" : `pid ${host.pid ?? 0}`,
+    host.startedAt && `started ${age(host.startedAt)} ago`
+  ];
+  const undrain = () => act(shell2, `Undraining ${host.name}\u2026`, `${host.name} takes rooms again.`, drainCall("DELETE", host));
+  return h(
+    "article",
+    { key: host.name, class: chosen ? "host chosen" : "host", "data-host": host.name },
+    h("header", {}, h("h3", {}, host.name), badge(host.state)),
+    h("p", { class: "figure" }, h("strong", {}, count(rooms)), rooms === 1 ? " room" : " rooms"),
+    h("p", { class: "note" }, facts.filter(Boolean).join(" \xB7 ")),
+    h("p", { class: "note" }, host.games?.map((game) => game.name).join(", ")),
+    drain && progress(drain),
+    h(
+      "footer",
+      {},
+      button(
+        "choose",
+        chosen ? "Show all" : "Show rooms",
+        choose,
+        "",
+        chosen ? void 0 : `Show rooms of ${host.name}`
+      ),
+      host.state === "draining" ? button("drain", "Undrain", undrain, "", `Undrain ${host.name}`) : button("drain", "Drain", () => askToDrain(shell2, host), "", `Drain ${host.name}`),
+      killButton(shell2, host, "Kill host")
+    )
+  );
+}
+
+// src/console/stores.ts
+var names = { nats: "NATS" };
+var storeBanner = ({ store, code, detail, failing }) => banner(
+  failing ? "bad" : "warn",
+  h("strong", {}, `${names[store] ?? store}: ${code.replaceAll("_", " ")}. `),
+  said(detail)
+);
+
+// src/console/cluster.ts
+var maxRooms = 2e4;
+async function listRooms(includeClosed) {
+  const rooms = [];
+  let next = "";
+  do {
+    const path = `/v1/rooms?pageSize=1000&includeClosed=${includeClosed}&pageToken=${encodeURIComponent(next)}`;
+    const page2 = await call("GET", path, operatorToken());
+    rooms.push(...page2.rooms ?? []);
+    next = page2.nextPageToken ?? "";
+  } while (next && rooms.length < maxRooms);
+  return { rooms, more: next !== "" };
+}
+async function listDrains(hosts) {
+  const drains = /* @__PURE__ */ new Map();
+  for (const host of hosts.filter(({ state }) => state === "draining")) {
+    drains.set(host.name, (await drainCall("GET", host).catch(() => void 0))?.drain);
+  }
+  return drains;
+}
+var players = (room) => room.seats?.filter((seat) => !seat.spectator).length ?? 0;
+var away = (room) => room.seats?.filter((seat) => seat.inGrace).length ?? 0;
+var properties = (room) => Object.entries(room.properties ?? {}).map((pair) => pair.join("="));
+function index(rooms, hosts) {
+  const hostsOf = /* @__PURE__ */ new Map();
+  for (const host of hosts) {
+    for (const id of host.rooms ?? []) hostsOf.set(id, [...hostsOf.get(id) ?? [], host.name]);
+  }
+  const listed = rooms.map((room) => {
+    const hosts2 = hostsOf.get(room.id) ?? [];
+    const actors = room.seats?.map((seat) => seat.actor);
+    const words = [room.id, room.type, room.phase, room.key, hosts2, actors, room.reserved, properties(room)];
+    return { room, hosts: hosts2, created: Date.parse(room.createdAt), text: words.flat().join("\n").toLowerCase() };
+  });
+  return listed.sort((a, b) => a.created - b.created);
+}
+var roomRow = ({ room, hosts }) => row(
+  room.id,
+  roomLink(room.id),
+  room.type,
+  [badge(room.phase), room.gameFailed && [" ", badge("game failed", "bad")]],
+  hosts.join(", ") || "\u2013",
+  [
+    `${players(room)} / ${room.capacity ?? 0} `,
+    away(room) > 0 && badge(`${away(room)} in grace`, "warn"),
+    room.reserved && badge(`${room.reserved.length} reserved`, "info")
+  ],
+  room.epoch ?? 0,
+  age(room.createdAt),
+  h("span", { class: "clipped" }, said(properties(room).join("  ")))
+);
+var ClusterPage = class {
+  place = "cluster";
+  title = "Cluster";
+  shell;
+  hostPager;
+  roomPager;
+  hosts = [];
+  warnings = [];
+  drains = new Aside();
+  rooms = [];
+  more = false;
+  lastMove;
+  filter = { text: "", host: "", closed: false };
+  constructor(shell2) {
+    this.shell = shell2;
+    this.hostPager = new Pager(shell2);
+    this.roomPager = new Pager(shell2);
+  }
+  async load({ hosts, storeProblems }) {
+    const [{ rooms, more }, moves] = await Promise.all([
+      listRooms(this.filter.closed),
+      listMoves(operatorToken()),
+      this.drains.refresh(() => listDrains(hosts))
+    ]);
+    [this.hosts, this.rooms, this.more] = [hosts, index(rooms, hosts), more];
+    this.warnings = storeProblems.filter((problem) => !problem.failing);
+    this.lastMove = moves[0];
+    if (!hosts.some((host) => host.name === this.filter.host)) this.filter.host = "";
+  }
+  view() {
+    return [
+      h("h1", { tabindex: -1 }, "Cluster"),
+      this.warnings.map(storeBanner),
+      this.totals(),
+      this.hostCards(),
+      this.roomTable()
+    ];
+  }
+  narrow(change) {
+    Object.assign(this.filter, change);
+    this.roomPager.rewind();
+    this.shell.draw();
+  }
+  totals() {
+    const open2 = this.rooms.map(({ room }) => room).filter((room) => room.phase !== "closed");
+    const sum = (of) => count(open2.reduce((total, room) => total + of(room), 0));
+    const ready = this.hosts.filter((host) => host.state === "ready").length;
+    const move = this.lastMove;
+    return h(
+      "dl",
+      { class: "stats" },
+      stat("host-count", "Hosts", count(this.hosts.length), `${count(ready)} ready`),
+      stat(
+        "room-count",
+        "Open rooms",
+        count(open2.length),
+        `${sum((room) => Number(room.phase === "recovering"))} recovering`
+      ),
+      stat("player-count", "Players", sum(players), `${sum(away)} in grace`),
+      move ? stat(
+        "last-move",
+        "Last pause",
+        span(move.pause ?? 0),
+        `${move.failover ? "failover" : "transfer"}, ${age(move.at)} ago`
+      ) : stat("last-move", "Last pause", "\u2013", "no room has moved")
+    );
+  }
+  hostCards() {
+    const card = (host) => {
+      const chosen = this.filter.host === host.name;
+      const drain = host.state === "draining" ? this.drains.value?.get(host.name) : void 0;
+      return hostCard(this.shell, host, drain, chosen, () => this.narrow({ host: chosen ? "" : host.name }));
+    };
+    return panel(
+      "hosts",
+      "Hosts",
+      false,
+      this.hosts.length === 0 ? empty("No hosts", "Rooms need somewhere to run. Start ", h("code", {}, "hostagent"), " or your own game.") : this.hostPager.view(this.hosts, (shown) => h("div", { class: "cards" }, shown.map(card)))
+    );
+  }
+  roomTable() {
+    const { text, host, closed } = this.filter;
+    const matches = matcher(text);
+    const found = this.rooms.filter(
+      (one) => (closed || one.room.phase !== "closed") && (!host || one.hosts.includes(host)) && matches(one.text)
+    );
+    const onchange = () => this.narrow({ closed: !closed });
+    const tools = [
+      h(
+        "label",
+        { class: "check" },
+        h("input", { id: "closed", type: "checkbox", checked: closed, onchange }),
+        "Closed too"
+      ),
+      searchBox("search", "Search id, type, actor or property", text, (text2) => this.narrow({ text: text2 }))
+    ];
+    const columns = ["Room", "Type", "Phase", "Host", "Players", "Epoch", "Age", "Properties"];
+    const none = text.trim() || host ? empty("No room matches", "Clear the search, or show the rooms of all hosts.") : empty(
+      "No open rooms",
+      this.shell.dev ? [h("a", { href: "../arena/" }, "Play arena"), ", or make one with "] : "Make one with ",
+      h("code", {}, "roomd rooms create TYPE"),
+      "."
+    );
+    return panel(
+      "rooms",
+      host ? ["Rooms on ", said(host)] : "Rooms",
+      tools,
+      this.more && banner("warn", `This page counts and searches only the first ${count(this.rooms.length)} rooms.`),
+      found.length === 0 ? none : this.roomPager.view(found, (shown) => table(columns, shown.map(roomRow)))
+    );
+  }
+};
+
+// src/console/timeline.ts
+function moveTable(moves, withRooms) {
+  const longest = Math.max(...moves.map((move) => move.pause ?? 0));
+  const rows = moves.map(
+    (move) => row(
+      `${move.roomId} ${move.epoch}`,
+      [
+        h("time", { datetime: move.at }, new Date(move.at).toLocaleTimeString()),
+        h("span", { class: "note" }, ` ${age(move.at)} ago`)
+      ],
+      badge(move.failover ? "failover" : "transfer"),
+      ...withRooms ? [roomLink(move.roomId), move.type] : [],
+      [said(move.from), " \u2192 ", said(move.to)],
+      move.epoch,
+      [h("progress", { max: longest, value: move.pause ?? 0, "aria-hidden": "true" }), span(move.pause ?? 0)]
+    )
+  );
+  return table(["When", "Move", ...withRooms ? ["Room", "Type"] : [], "From \u2192 to", "Epoch", "Pause"], rows);
+}
+function timelinePage(shell2) {
+  const pager = new Pager(shell2);
+  let moves = [];
+  return {
+    place: "timeline",
+    title: "Timeline",
+    async load() {
+      moves = await listMoves(operatorToken());
+    },
+    view: () => [
+      h("h1", { tabindex: -1 }, "Timeline"),
+      panel(
+        "moves",
+        "Failovers and transfers",
+        h("span", { class: "note" }, "The latest 1,000 that this router has seen since it started"),
+        moves.length === 0 ? empty("No room has moved", "A failover follows the loss of a host, and a transfer follows a drain.") : pager.view(moves, (shown) => moveTable(shown, true))
+      )
+    ]
+  };
+}
+
+// src/console/room.ts
+var maxValueLength = 2e3;
+function json(value) {
+  const text = JSON.stringify(value);
+  const cut = text.length > maxValueLength ? `${text.slice(0, maxValueLength)}\u2026 (${count(text.length)} characters)` : text;
+  return h("bdi", { class: "mono" }, cut);
+}
+var entityRow = ({ id, kind, fields, audience }) => row(
+  id,
+  h("bdi", { class: "mono" }, id),
+  kind,
+  Object.entries(fields ?? {}).map(
+    ([name, value]) => h("span", { class: "field" }, h("span", { class: "note" }, `${name} `), json(value))
+  ),
+  audience ? said(audience.actors?.join(", ") ?? "nobody") : "everyone"
+);
+function whyStill(room) {
+  if (room.ending) {
+    const { reason, detail, result } = room.ending;
+    const rest = [detail && [": ", said(detail)], ".", result !== void 0 && [" Result: ", json(result)]];
+    return banner("plain", `Closed (${reason.replaceAll("_", " ")})`, rest);
+  }
+  return room.detail ? banner("warn", "It is not running: ", said(room.detail)) : false;
+}
+var RoomPage = class {
+  place = "cluster";
+  title;
+  shell;
+  path;
+  id;
+  pagers;
+  room;
+  progress;
+  stored = new Aside();
+  hosts = [];
+  moves = [];
+  search = "";
+  constructor(shell2, id) {
+    this.shell = shell2;
+    this.id = id;
+    this.title = `Room ${id}`;
+    this.path = `/v1/rooms/${encodeURIComponent(id)}`;
+    this.pagers = { seats: new Pager(shell2), entities: new Pager(shell2), moves: new Pager(shell2) };
+  }
+  get snapshot() {
+    return this.stored.value;
+  }
+  async load({ hosts }) {
+    const token = operatorToken();
+    try {
+      const { room, progress: progress2 } = await call("GET", this.path, token);
+      [this.room, this.progress] = [room, progress2];
+    } catch (error) {
+      if (!(error instanceof Refusal && ["not_found", "invalid"].includes(error.code))) throw error;
+      this.room = void 0;
+      return;
+    }
+    this.hosts = hosts.filter((host) => host.rooms?.includes(this.id));
+    this.moves = await listMoves(token, this.id);
+    await this.stored.refresh(
+      async () => (await call("GET", `${this.path}/snapshot`, token)).snapshot
+    );
+  }
+  view() {
+    const room = this.room;
+    const back = h("a", { href: "#/", class: "back" }, "\u2190 All rooms");
+    if (!room) {
+      const why = empty("The cluster has no room with this id", "A closed room is forgotten after the retention time.");
+      return [back, h("h1", { tabindex: -1 }, "No such room"), h("section", { class: "panel" }, why)];
+    }
+    const moves = this.moves.length > 0 && this.pagers.moves.view(this.moves, (shown) => moveTable(shown, false));
+    return [
+      back,
+      h(
+        "div",
+        { class: "title" },
+        h("h1", { tabindex: -1 }, `${room.type} `, h("span", { class: "mono note" }, room.id)),
+        h("span", { id: "phase" }, badge(room.phase)),
+        h(
+          "div",
+          { class: "tools" },
+          this.hosts.map((host) => killButton(this.shell, host, `Kill ${host.name}`)),
+          room.gameFailed && button("retry", "Retry now", () => this.retry(), "solid"),
+          button("close", "Close room", room.phase !== "closed" && (() => this.askToClose(room)), "danger")
+        )
+      ),
+      whyStill(room),
+      this.totals(room),
+      h("div", { class: "columns" }, this.seats(room), this.details(room)),
+      this.state(),
+      panel("moves", "Timeline", false, moves || empty("No moves", "This router has not seen the room change hosts."))
+    ];
+  }
+  retry() {
+    const retrying = call("POST", `${this.path}/retry`, operatorToken(), {});
+    act(this.shell, `Retrying room ${this.id}\u2026`, `Room ${this.id} is being tried again.`, retrying);
+  }
+  askToClose({ type }) {
+    const closed = () => this.room?.phase === "closed";
+    const reason = h("input", { name: "detail", maxlength: 200, autocomplete: "off" });
+    ask(this.shell, {
+      title: [`Close the ${type} room `, h("span", { class: "mono" }, this.id), "?"],
+      verb: "Close room",
+      body: () => [
+        closed() ? banner("plain", "This room is already closed.") : h("p", {}, "The match ends for everyone in it, and cannot be opened again."),
+        h("label", {}, "Reason, which players see", reason)
+      ],
+      ready: () => !closed(),
+      agreed: async (field) => {
+        const body = { detail: field("detail") };
+        const answer = await call("POST", `${this.path}/close`, operatorToken(), body);
+        if (answer.alreadyClosed) this.shell.tell("warn", `Room ${this.id} was already closed, and keeps its ending.`);
+        else this.shell.tell("good", `Closed room ${this.id}.`);
+        return true;
+      }
+    });
+  }
+  totals(room) {
+    const progress2 = this.progress;
+    return h(
+      "dl",
+      { class: "stats" },
+      stat("host", "Host", this.hosts.map((host) => host.name).join(", ") || "\u2013", `epoch ${room.epoch ?? 0}`),
+      stat("tick", "Tick", progress2 ? count(progress2.tick ?? 0) : "\u2013", `created ${age(room.createdAt)} ago`),
+      stat(
+        "snapshot-age",
+        "Snapshot age",
+        progress2 ? span(progress2.snapshotAge ?? 0) : "\u2013",
+        "an idle room writes none"
+      ),
+      stat(
+        "protection",
+        "Writes",
+        progress2?.protection ? badge(progress2.protection) : "\u2013",
+        `durability: ${this.snapshot?.type.durability ?? "unknown"}`
+      )
+    );
+  }
+  /** A window's end comes from the snapshot, which holds what was left of it. It runs only while the room does. */
+  standing(room, seat) {
+    if (!seat.inGrace) return badge(room.phase === "running" ? "connected" : "held");
+    const left = this.snapshot?.seats?.find((stored) => stored.actor === seat.actor)?.graceLeft;
+    if (left === void 0 || !this.snapshot?.writtenAt) return badge("in grace", "warn");
+    const running = room.phase === "running" && this.progress?.protection !== "paused";
+    const since = running ? now() - Date.parse(this.snapshot.writtenAt) : 0;
+    return badge(`in grace, ${countdown(left * 1e3 - since)} left`, "warn");
+  }
+  seats(room) {
+    const { seats = [], reserved = [], capacity = 0 } = room;
+    const rows = [
+      ...seats.map(
+        (seat) => row(seat.actor, said(seat.actor), seat.spectator ? "spectator" : "player", this.standing(room, seat))
+      ),
+      ...reserved.map((actor) => row(`reserved ${actor}`, said(actor), "player", badge("reserved")))
+    ];
+    const taken = seats.filter((seat) => !seat.spectator).length + reserved.length;
+    return panel(
+      "seats",
+      "Seats",
+      h(
+        "span",
+        { class: "note" },
+        `${taken} of ${capacity} taken`,
+        reserved.length > 0 && `, ${reserved.length} by reservation`
+      ),
+      rows.length === 0 ? empty(
+        "Nobody is here",
+        room.phase === "closed" ? "A closed room has no seats." : "Players show as they join."
+      ) : this.pagers.seats.view(rows, (shown) => table(["Actor", "Role", "Connection"], shown))
+    );
+  }
+  details(room) {
+    const type = this.snapshot?.type;
+    const fact = (name, value) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
+    return panel(
+      "details",
+      "Details",
+      false,
+      h(
+        "dl",
+        { class: "facts" },
+        fact("Joining", `${room.listed ? "listed" : "unlisted"}${room.locked ? ", locked" : ""}`),
+        room.key !== void 0 && fact("Key", said(room.key)),
+        type && [
+          fact("Snapshots", `every ${duration(type.snapshotInterval ?? 0)}`),
+          fact("Grace", duration(type.grace ?? 0)),
+          fact("On drain", type.onDrain),
+          fact("On loss", type.onLoss)
+        ],
+        Object.entries(room.properties ?? {}).map(
+          ([name, value]) => fact(["Property ", h("code", {}, said(name))], said(value))
+        )
+      )
+    );
+  }
+  state() {
+    const matches = matcher(this.search);
+    const all = this.snapshot?.state?.entities ?? [];
+    const found = all.filter(({ id, kind }) => matches(`${id}
+${kind}`.toLowerCase()));
+    const search = searchBox("search", "Search id or kind", this.search, (text) => {
+      this.search = text;
+      this.pagers.entities.rewind();
+      this.shell.draw();
+    });
+    return panel(
+      "state",
+      "Stored state",
+      [this.snapshot && h("span", { class: "note" }, `as of tick ${count(this.snapshot.tick ?? 0)}`), search],
+      this.stored.fault !== "" && banner("bad", `The snapshot cannot be read now: ${this.stored.fault}.`),
+      found.length > 0 ? this.pagers.entities.view(
+        found,
+        (shown) => table(["Entity", "Kind", "Fields", "Seen by"], shown.map(entityRow))
+      ) : this.snapshot && empty(all.length > 0 ? "No entity matches" : "No entities", "This is what a failover would resume from.")
+    );
+  }
+};
+
+// src/console/main.ts
+var leastPollMs = 1e3;
+var restFactor = 4;
+var mostPollMs = 15e3;
+var toastMs = 6e3;
+var pulseMs = 1e3;
+var pulseTimeoutMs = 2500;
+var shell = { dev: false, draw, tell };
+var cluster = new ClusterPage(shell);
+var page = cluster;
+var loaded = false;
+var fault = "";
+var silence = "";
+var outages = [];
+var signInFault = "";
+var toast;
+var round = 0;
+var timer;
+function signInForm() {
+  const onsubmit = submitted((field) => {
+    const token = field("token").replace(/^Bearer /, "");
+    if (/^[!-~]+$/.test(token)) signIn(token);
+    else signInFault = "the token holds spaces or characters that no token has";
+    void poll();
+  });
+  const input = h("input", {
+    id: "token",
+    name: "token",
+    type: "password",
+    required: true,
+    autocomplete: "off",
+    autofocus: true
+  });
+  return h(
+    "form",
+    { class: "panel gate", onsubmit },
+    h("h1", { tabindex: -1 }, "Sign in"),
+    shell.dev ? h("p", {}, "Open the link that ", h("code", {}, "roomd console"), " prints, or paste a token.") : h("p", {}, "Make a token with ", h("code", {}, "roomd token --operator"), ". Only this tab keeps it."),
+    signInFault !== "" && banner("bad", "Not signed in: ", signInFault, "."),
+    h("label", {}, "Operator token", input),
+    h("button", { class: "solid" }, "Sign in")
+  );
+}
+function leave(why) {
+  signOut();
+  [signInFault, fault, loaded, toast] = [why, "", false, void 0];
+  draw();
+  find("#token", HTMLElement).focus();
+}
+function draw() {
+  const signedIn = operatorToken() !== "";
+  if (!signedIn) dismiss();
+  const trouble = silence || fault;
+  const tools = signedIn && [
+    trouble ? badge("offline", "bad") : loaded && badge("live", "good"),
+    button("sign-out", "Sign out", () => leave(""), "quiet")
+  ];
+  const alerts = trouble ? banner("bad", `Cannot refresh: ${trouble}. Trying again${loaded ? "; what shows is out of date" : ""}.`) : false;
+  const content = loaded ? page.view() : !trouble && h("p", { class: "empty" }, "Loading\u2026");
+  const main = find("main", HTMLElement);
+  main.classList.toggle("stale", signedIn && trouble !== "");
+  render(find("#masthead", HTMLElement), masthead(page.place, shell.dev, tools));
+  render(find("#alerts", HTMLElement), signedIn && [alerts, outages.map(storeBanner)]);
+  render(main, signedIn ? content : signInForm());
+  render(find("#toast", HTMLElement), toast && Date.now() < toast.until && banner(toast.tone, toast.text));
+  drawDialog();
+}
+function tell(tone, text) {
+  toast = { tone, text, until: tone === "info" ? Infinity : Date.now() + toastMs };
+  void poll();
+}
+async function load(shown) {
+  const fleet = await listHosts(operatorToken());
+  outages = fleet.storeProblems.filter((problem) => problem.failing);
+  await shown.load(fleet);
+}
+async function poll() {
+  const mine = ++round;
+  clearTimeout(timer);
+  draw();
+  if (!operatorToken() || document.hidden && loaded) return;
+  const started = performance.now();
+  const failure = await load(page).then(
+    () => void 0,
+    (error) => error
+  );
+  if (mine !== round || !operatorToken()) return;
+  if (deniesToken(failure)) return leave(messageOf(failure));
+  const first = !loaded && !failure;
+  fault = failure ? messageOf(failure) : "";
+  loaded ||= first;
+  draw();
+  if (first) find("h1", HTMLElement).focus({ preventScroll: true });
+  const restMs2 = failure || silence ? 0 : restFactor * (performance.now() - started);
+  timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restMs2)));
+}
+async function pulse() {
+  if (!document.hidden || !loaded) {
+    try {
+      const signal = AbortSignal.timeout(pulseTimeoutMs);
+      shell.dev = (await call("GET", "/console/mode.json", "", void 0, signal)).dev;
+      if (silence) void poll();
+      silence = "";
+    } catch (error) {
+      silence = messageOf(error);
+    }
+  }
+  setTimeout(pulse, pulseMs);
+}
+async function navigate() {
+  dismiss();
+  await redeemLink().catch((error) => {
+    signInFault = messageOf(error);
+  });
+  const room = /^#\/rooms\/(.+)/.exec(location.hash)?.[1];
+  page = room ? new RoomPage(shell, room) : location.hash === "#/timeline" ? timelinePage(shell) : cluster;
+  document.title = `${page.title} \xB7 roomd`;
+  loaded = false;
+  await poll();
+}
+await pulse();
+addEventListener("pagehide", dismiss);
+addEventListener("hashchange", navigate);
+addEventListener("storage", poll);
+document.addEventListener("visibilitychange", poll);
+setInterval(() => document.hidden || draw(), 500);
+await navigate();

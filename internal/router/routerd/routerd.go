@@ -1,0 +1,131 @@
+// Package routerd is a router's command line, shared by cmd/router and the
+// children of `roomd dev`.
+package routerd
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/sweep"
+	"github.com/roomd-dev/roomd/internal/process"
+	"github.com/roomd-dev/roomd/internal/router"
+	"github.com/roomd-dev/roomd/internal/router/console"
+)
+
+type command struct {
+	Version process.VersionFlag `help:"Print roomd's version and exit." env:"-"`
+
+	process.Flags  `embed:""`
+	GRPC           string         `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
+	Retention      *time.Duration `help:"How long the cluster keeps a closed room readable (default: as last set, or 1h)." placeholder:"DURATION"`
+	EventRetention *time.Duration `help:"How long the cluster keeps events for backends (default: as last set, or 168h)." placeholder:"DURATION"`
+	EventMiB       *int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside (default: as last set, or 1024)." name:"event-mib" placeholder:"N"`
+	RoomsPerActor  int            `help:"The most rooms in which an actor may have a seat, and the most open ones that it may have created." default:"100"`
+	Origins        []string       `help:"Other sites whose pages may call the API, such as https://*.example.com, separated by commas; * allows all." placeholder:"ORIGIN"`
+	StopDelay      time.Duration  `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
+	TLSDir         string         `help:"Folder with tls.crt and tls.key, for TLS on --grpc and --http." placeholder:"DIR" name:"tls-dir"`
+	issuerFlags    `embed:""`
+
+	dev DevSite
+}
+
+// DevSite adds the routes of `roomd dev` to a router whose key is in keyFile and whose API is at grpc.
+type DevSite func(routes *http.ServeMux, key auth.Key, keyFile, grpc string) (stop func(), err error)
+
+// Main runs a router and returns the exit status.
+func Main(ctx context.Context, args []string) int { return run(ctx, &command{}, args) }
+
+// MainDev is Main for a child of `roomd dev`. It serves site too,
+// and lets in every page on this machine and no other.
+func MainDev(ctx context.Context, site DevSite) int { return run(ctx, &command{dev: site}, nil) }
+
+func run(ctx context.Context, c *command, args []string) int {
+	return process.Program{
+		Name:        "router",
+		Description: "Serve the roomd API and carry players to their rooms.",
+		DefaultName: "the machine's name and the gRPC port",
+		DefaultHTTP: "127.0.0.1:7480",
+	}.Main(ctx, c, args)
+}
+
+// Run serves until the process is told to stop.
+func (c *command) Run(ctx context.Context) error {
+	if c.Retention != nil && *c.Retention <= 0 {
+		return fmt.Errorf("--retention is %s: it must be more than 0s", *c.Retention)
+	}
+	if c.EventRetention != nil && *c.EventRetention < time.Second {
+		return fmt.Errorf("--event-retention is %s: it must be at least 1s", *c.EventRetention)
+	}
+	if c.EventMiB != nil && (*c.EventMiB < 1 || *c.EventMiB > 1<<30) {
+		return fmt.Errorf("--event-mib is %d: it must be from 1 to %d", *c.EventMiB, 1<<30)
+	}
+	if c.RoomsPerActor < 1 {
+		return fmt.Errorf("--rooms-per-actor is %d: it must be at least 1", c.RoomsPerActor)
+	}
+	if c.dev != nil {
+		c.Loopback, c.Origins = true, []string{"*"}
+	}
+	if err := c.tidyOrigins(); err != nil {
+		return err
+	}
+	cfg, err := c.security()
+	if err != nil {
+		return err
+	}
+	listener, err := process.Listen("--grpc", c.GRPC)
+	if err != nil {
+		return err
+	}
+	listener = sweep.Listener(listener)
+	defer listener.Close()
+	if c.Name == "" {
+		machine, err := os.Hostname()
+		if err != nil {
+			return fmt.Errorf("name this router: %w: give --name", err)
+		}
+		c.Name = fmt.Sprintf("%s-%d", machine, listener.Addr().(*net.TCPAddr).Port)
+	}
+	log := c.Logger()
+	cfg.Name, cfg.Listener, cfg.Log = c.Name, listener, log
+	cfg.Etcd, cfg.NATS, cfg.Replicas, cfg.StoreWait = c.Etcd, c.NATS, c.Replicas, c.StoreWait
+	cfg.Retention, cfg.EventRetention, cfg.EventBytes = orZero(c.Retention), orZero(c.EventRetention), orZero(c.EventMiB)<<20
+	cfg.StopDelay, cfg.Origins, cfg.RoomsPerActor = c.StopDelay, c.Origins, c.RoomsPerActor
+	service := router.New(cfg)
+	routes := http.NewServeMux()
+	routes.Handle("/v1/", service.API())
+	console.Mount(routes, c.dev != nil)
+	if c.dev != nil {
+		stop, err := c.dev(routes, cfg.Key, c.KeyFile, listener.Addr().String())
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	return c.Serve(ctx, log, service, routes, process.Info{GRPC: listener.Addr().String()})
+}
+
+func orZero[T any](given *T) (value T) {
+	if given != nil {
+		value = *given
+	}
+	return value
+}
+
+func (c *command) tidyOrigins() error {
+	for i, origin := range c.Origins {
+		origin = strings.TrimSuffix(strings.TrimSpace(origin), "/")
+		_, site, found := strings.Cut(origin, "://")
+		if _, err := path.Match(origin, ""); origin != "*" && (err != nil || !found || site == "" || strings.Contains(site, "/")) {
+			return fmt.Errorf("--origins %q is not an origin: write a scheme and a host, such as https://game.example.com", c.Origins[i])
+		}
+		c.Origins[i] = origin
+	}
+	return nil
+}
