@@ -4,6 +4,37 @@
 //
 // Players send the commands "start", "play" and "draw". Backends send
 // "announce" and "adjourn", and read the event "payout".
+//
+// # Rules
+//
+//  1. "start" deals five cards each, turns one up and locks the room. Play goes in
+//     the order of joining. Up to 8 spectators may join before the deal.
+//  2. On their turn, a player plays a card of the table's suit or the top card's
+//     rank, or plays any eight and names the next suit.
+//  3. Or they draw one card, which ends the turn. With the deck empty, that is a
+//     pass. Played cards are never shuffled back, so every match ends.
+//  4. When the turn's time is up, the game plays their first legal card, or draws.
+//  5. A player who drops keeps the seat for 2 minutes while the timer moves for
+//     them. One who leaves, or stays away longer, is out with their cards.
+//
+// The winner is the player who played their last card ("out"), or the last one left
+// at the table ("forfeit"). If everyone passes in a row ("blocked"), it is the one
+// with the fewest cards, and of those the first to have joined. The prize is 100
+// coins. "adjourn" closes the room with no winner, and "announce" sets the table's
+// announcement, of up to 200 bytes.
+//
+// # What to copy
+//
+//   - There is no tick rate, and no timer in the lobby, so a table that waits runs
+//     no tick and makes no write.
+//   - With [room.DurabilitySeen], a failover never takes back a card that anyone
+//     saw. It can give a turn up to 30 s back, since waiting is stored only once
+//     each snapshot interval.
+//   - All state is in entities, so the game needs no Resumed hook.
+//   - Each secret is an entity of its own, because visibility is per entity.
+//   - The prize is a constant, because a player with the create grant sets a room's
+//     parameters.
+//   - The payout is an event: a hook may run twice, and its event still has one id.
 package cards
 
 import (

@@ -5,6 +5,62 @@
 // Frames are declared state in a room of durability seen, so one that anybody
 // saw survives the host. Inputs that are not yet confirmed do not, and clients
 // send them again. Package match has the entities and commands.
+//
+// # Starting
+//
+// Players get slots in the order that they join, and until the start each reserved
+// seat holds one too. The match starts when every slot has a connected player who
+// is ready, and the relay draws the seed then. The property "open" is "true" while
+// the match has not started and has a vacant slot. Join-or-create takes whoever
+// loses the race for a last slot to another room.
+//
+// # Frames
+//
+// At most one frame falls due in each tick, and only once some player has sent an
+// input for it. So no player can speed the match up, and nobody is late while all
+// wait. A slot's first input for a frame stands.
+//
+// The relay confirms a due frame once every playing slot's input is in. After
+// late_ms (1 to 10,000), it confirms the frame with the missing slot's previous
+// input and discards the late one, whose sender rolls back. A slot that misses 30
+// frames in a row is "away": its input is 0 and no frame waits for it, until it
+// sends one that is less than late_ms late. After the start, a failover or a
+// transfer, the match waits up to 3 s for an input from each playing slot.
+//
+// # Drops
+//
+// While a seat is in grace, on_drop "pause" confirms no frame, and on the player's
+// return waits up to 3 s for its first input. Under "neutral" the slot's input is
+// 0, and the returning player is away until it has caught up. When a player leaves
+// or its grace ends, the slot is vacant and its input is 0. A player who joins
+// again gets its old slot if that is held or vacant. Anyone who joins in mid-match
+// starts from the checkpoint.
+//
+// # Checkpoints
+//
+// At each checkpoint frame, every player reports its game's hash and the SHA-256 of
+// its saved state. When a majority reports the same, the relay asks one of them for
+// the state; they take turns. That player has 4 s to upload it, and 1 s more for
+// each chunk. If its SHA-256 is the one reported it becomes the checkpoint, and
+// otherwise the old one stays. Players get a checkpoint's bytes only when they ask;
+// spectators cannot ask, and get every one.
+//
+// A majority is more than half of the slots that are not vacant, those in grace
+// included: both of two, or a player who is left alone. A player whose hash is not
+// the majority's has diverged, and if all have reported and there is no majority,
+// all have. The first divergence of each slot goes into the result, and to backends
+// as the event "diverged".
+//
+// Checkpoints stop when two players disagree for good, or half the slots are
+// silent. After max_history frames without one (from four times checkpoint_every to
+// 16,384, which is about four and a half minutes), the match ends as
+// "no_checkpoint".
+//
+// # Storage
+//
+// The room keeps one checkpoint, one upload, and the frames from about 256 before
+// the checkpoint on. A frame takes one byte, and up to 10 more for each input that
+// changed. With every limit reached, the room holds under 2.5 MiB.
 package lockstep
 
 import (

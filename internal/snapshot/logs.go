@@ -9,6 +9,17 @@
 //
 // A Store uses NATS only once it has checked, on that connection, that it is the
 // one that the cluster wrote to and that its settings keep the promises.
+//
+// There are four signs that JetStream has lost acknowledged writes:
+//   - The stream ends before a sequence that a router or host has seen. This works
+//     if any of them kept running.
+//   - It ends before the sequence in etcd's ledger, which the supervisor notes
+//     twice a second. This works after every process has restarted.
+//   - Its last sequence holds no message, as when NATS stopped cleanly and its file
+//     was cut afterwards.
+//   - A host finds a room's log older than its own last write, at that room's next
+//     write. Only this sign shows damage in the middle of the stream, unless that
+//     leaves a log empty or broken.
 package snapshot
 
 import (

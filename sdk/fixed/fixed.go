@@ -6,6 +6,23 @@
 //
 // A Num runs from -32768 to just under 32768, in steps of 1/65536. A result
 // out of that range saturates at Min or Max, and no argument causes a panic.
+//
+// Write constants with One: Num(3) is three steps, and 3 * One is three. A square
+// passes Max from about 181 up, so compare distances with Len, not with v.Dot(v).
+//
+// # Accuracy
+//
+// The greatest errors against float64, in steps, are:
+//
+//	0     Add, Sub, Abs
+//	0.51  Sin, Cos, which round to the nearest
+//	0.52  Atan2, which rounds to the nearest
+//	1     Mul, Div, Sqrt, Lerp, Scale, Len
+//	1.01  Unit, however short the vector is
+//	2     Dot
+//
+// The package's tests check them on every combination of 20 edge values, and on
+// 200,000 seeded ones of all magnitudes. Nothing here allocates, except String.
 package fixed
 
 import "math"

@@ -16,6 +16,9 @@ const (
 
 // A Recorder turns a session's confirmed frames into a replay file. It holds no
 // frames itself: the caller writes out what Append and Finish return.
+//
+// The file holds the first state, and then blocks of inputs, each with a hash and a
+// CRC. One that a peer recorded while it was out of sync does not verify.
 type Recorder struct {
 	session  *Session
 	every    int

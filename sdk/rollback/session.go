@@ -9,6 +9,49 @@
 // concurrent use. On each tick, call Receive for each packet that arrived, then
 // AddInput, Packets, Advance and Events. Peers are trusted: packets are checked
 // for damage, not authenticated.
+//
+// # Leaving, joining and watching
+//
+// A player is out after [Config.Timeout], its own Leave, or another's Drop. The
+// survivors pass its last inputs to each other, and cut at the highest frame that
+// any of them holds. A peer that learns that it is out gets [ErrDropped] from
+// Advance.
+//
+// To join late or again, start a new Session for the slot with a higher
+// [Config.Incarnation]. It is admitted once the slot is empty, fetches a state and
+// catches up. Its inputs count from about 60 frames later, so the others wait only
+// if that takes longer. It keeps asking for as long as it is ticked. The others
+// drop it if the state makes no progress for the timeout, or is over
+// [MaxStateBytes]. Over UDP, give them its new address with SetPeer.
+//
+// A spectator runs only confirmed frames, and nobody waits for it. It is dropped at
+// the timeout, or when it is [History] frames behind. When its player goes, it runs
+// the frames that it holds and then gets ErrDropped.
+//
+// # Who counts toward a majority
+//
+// Survivors that are not more than half of the players confirm nothing more, and
+// after 120 ticks Advance and Settle return [ErrNoMajority].
+//
+//   - Each loss is counted against those who were left, so five players who drop
+//     out one after another can become two.
+//   - A player who calls Leave is not counted if its farewell arrives, so the last
+//     player may play on alone.
+//   - Nor is a dropped player who still hears the others, since it answers with a
+//     farewell.
+//   - If a joiner falls silent before it plays, the players go on, unless such
+//     joiners outnumber them.
+//   - If two sides that dropped each other can still communicate, the smaller gives
+//     way, and in a tie the one that was dropped.
+//
+// # Packets
+//
+// On each tick a peer sends each other peer one packet with all the inputs that are
+// not yet acknowledged, as runs of changed bits, so loss, duplication and
+// reordering need no retry. States travel in chunks of 1 KiB, four a tick. Every
+// packet ends with a CRC-32C that also covers the match, the configuration, the
+// sender and the receiver. With [Config.TimeSync], a peer that is ahead skips at
+// most one tick in four.
 package rollback
 
 import (

@@ -23,6 +23,9 @@ func NewBody(v any) (Body, error) {
 // Decode fills what v points to, matching field names in any case. An empty
 // body leaves it alone. A *json.RawMessage gets the value as JSON. An error
 // names the field and what it must be, and is fit to return to a player.
+//
+// It ignores unknown fields, and accepts what JSON makes of a value: 1.0 for an
+// integer, a decimal string for a 64-bit one, and base64 for bytes.
 func (b Body) Decode(v any) error {
 	if _, asJSON := v.(*json.RawMessage); asJSON {
 		return entity.Decode(b, v)

@@ -15,6 +15,9 @@ import (
 
 // ErrFull is for Admit to return, or wrap, when the game has fewer places than
 // its type has seats and none is left. Join-or-create then tries another room.
+//
+// Such a game should keep [Join.Awaited] places free for reserved actors, one of
+// whom is the player that the room was created for.
 var ErrFull = errors.New("the room is full")
 
 var (

@@ -30,6 +30,22 @@ type kind struct {
 // NewKind declares a kind. A field's name is its cbor tag, or else its json tag,
 // or else its Go name. If some field of T would not survive a failover, the game
 // is refused when its host starts.
+//
+// Fields may be booleans, integers, floats and strings, and structs, arrays,
+// slices, maps and pointers of these. Embedded structs are flattened. A nil slice
+// or map reaches clients as [] or {}. Two entities that share a slice, map or
+// pointer no longer share it after a resume.
+//
+// These are refused:
+//   - An unexported field, or one tagged "-". Export it, or keep it outside the
+//     entity.
+//   - A tag option such as omitempty, or two fields of one name.
+//   - time.Time, or a type with its own CBOR or binary encoding. Use a
+//     time.Duration from [Room.Now], or plain data.
+//   - An interface, channel, function or complex number.
+//   - A map key that is not a string or an integer. Use a slice of pairs.
+//   - A type that contains itself. Store the other entity's id.
+//   - An embedded pointer, or a pointer to a pointer, slice or map.
 func NewKind[T any](name string) Kind[T] {
 	k := &kind{name: name, typ: reflect.TypeFor[T]()}
 	if k.codec, k.err = entity.NewCodec(k.typ); k.err == nil {

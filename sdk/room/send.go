@@ -28,6 +28,11 @@ func (r *Room) beginHook(event uint64) {
 
 // Send sends a message to one actor, at most once: one who is not connected
 // misses it. It panics if the body does not encode or is over 128 KiB.
+//
+// If a failover runs the hook again, clients drop the repeated message. A message
+// counts as a repeat if it has the same name and recipients, and comes from the
+// same command, join, departure or timer. From any other hook, it must also have
+// the same body.
 func (r *Room) Send(to Actor, name string, body any) { r.send(Only(to), name, body) }
 
 // Broadcast is Send to every player and spectator.

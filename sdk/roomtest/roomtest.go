@@ -8,6 +8,10 @@
 //
 // A room's refusals and a game's rejections are the errors that a real client
 // gets: match them with errors.Is, as against [client.ErrRoomFull].
+//
+// Joins, leaves and grace events are stored at once, so the last snapshot can be
+// newer than the interval suggests. The room's random source differs from run to
+// run.
 package roomtest
 
 import (

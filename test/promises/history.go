@@ -3,6 +3,32 @@
 //
 // The simulation and the fault run both record a [History], of rooms that run
 // the probe game. Each player's commands are probe.Count, numbered as they are sent.
+//
+// What each checker requires:
+//   - One owner: epochs and counters only rise, in each log and for each client,
+//     and nobody enters an epoch before its claim is stored.
+//   - Bounded loss: each claim equals the write before it. The ticks that a player
+//     loses in a room with a tick rate are within the bound, and are none with
+//     durability seen.
+//   - Lossless transfer: the claim equals the release, and no player's view goes
+//     back.
+//   - Exactly once: in every view and snapshot the count of commands is whole, and
+//     lies between what is durable and what was sent.
+//   - Seats hold: a seat ends only after its grace has run on the room's clock,
+//     which a claim never moves. A room closes only as its type allows.
+//   - One ending: nothing follows a tombstone, and every ending that anyone gets
+//     equals it.
+//   - No node names: no host's name or incarnation is among the bytes that players
+//     and backends get.
+//   - Private stays private: each player's bytes hold its own secret, and nobody
+//     else's.
+//   - Self-healing: after the last fault every room is running or closed, and every
+//     player gets a new command made durable.
+//   - Contained: saboteurs send joins, commands and inputs that change all that a
+//     hook can, and then fail. No write or frame holds any of it, or the panic's
+//     text, and no room goes back.
+//
+// A run also fails if no fault fired, or if it had too little traffic.
 package promises
 
 import (

@@ -3,6 +3,10 @@
 //	go run ./tools/release v1.0.0
 //
 // The same source, version and releases of Go and Node give the same bytes on any machine.
+//
+// It writes SHA256SUMS, the TypeScript client and five archives to dist/VERSION:
+// Linux and macOS on amd64 and arm64, and a zip for Windows on amd64. Packing the
+// client needs Node 22 or later, with npm, which fetches the pinned compiler.
 package main
 
 import (

@@ -3,6 +3,19 @@
 //
 // Anyone who reaches it may play under any name, so it must sit behind the
 // daemon's check for loopback. All else needs a token, or a code from one.
+//
+// Each route is a POST of a JSON object of up to 4 KiB, and fails as the API does:
+//
+//	route         token     body       answer
+//	/dev/guest    none      {"actor"}  {"token","actor"}: a player's, for a day
+//	/dev/bots     player    {"room"}   {}
+//	/dev/codes    operator             {"code","expiresAt"}
+//	/dev/session  none      {"code"}   {"token"}: an operator's, for a day
+//	/dev/kill     operator  {"host"}   {"name","pid"}
+//
+// Bots join only a room of type arena, leave with the last person, and play in up
+// to 16 rooms. The latest 64 unused codes work, until the router restarts. Only a
+// host that `roomd dev` started can be killed.
 package devweb
 
 import (

@@ -3,6 +3,18 @@
 //
 // A file's keys are the field names of roomd.v1.RoomType. Values may be spelled
 // loosely, but one that could mean two things is refused.
+//
+//	           accepted                                  refused
+//	durations  500ms, 1.5s, 30 s, 1m 30s, 2 min, 7d, 0   30, 1m30, 1,5s
+//	numbers    8, "8", 8.0; 010 is ten                   8.5, 1,000, 1.000
+//	choices    release_seat, Release-Seat, releaseSeat   other words
+//
+// Both m and M are minutes. A key with no value counts as left out. Any line
+// ending, non-breaking spaces and curly quotes are accepted. Unknown or repeated
+// keys, a repeated type name, indenting with tabs and an empty file are refused.
+//
+// Up to 50 faults are reported together, though a syntax error hides those in its
+// own document and after it. A missing key is reported at its type's first line.
 package typeyaml
 
 import (

@@ -3,6 +3,18 @@
 // The pages are static and hold no secret: they call the API with the user's
 // token. Their source is in web, where `npm run build` writes static/*.js.
 // Every address in them is relative, so that they work under a proxy's path prefix.
+//
+// A visible page polls every second, and less often when answers are slow. If the
+// router does not answer, the page says so and keeps what it had. Lists show 25
+// rows at a time, and the cluster page loads up to 20,000 rooms. Its search matches
+// every term against a room's id, type, phase, key, actors and properties. A
+// drain's plan is shown first, and checked again before it starts. The browser
+// keeps a token from a dev link for all tabs, and a pasted one for that tab only.
+//
+// The arena page plays the stock game against three bots, and its address is an
+// invitation to the same match. /arena/?name=NAME gets a seat back within its 30 s
+// of grace. It reports a pause for any time of 1 s or more without updates, also
+// with no change of host, and how far the tick went back.
 package console
 
 import (

@@ -7,6 +7,12 @@
 //
 // A Match has no goroutine and is not safe for concurrent use. It reads only
 // the session's view, and leaves its events to the caller.
+//
+// The documentation of package games/lockstep has the relay's rules for late
+// inputs, drops and checkpoints. The relay tells each player how many frames early
+// its inputs arrive, and Tick adds or skips a frame to hold that between 1 and 3,
+// which makes up for distance and for clock drift. To catch up, one Tick runs up to
+// 33 frames.
 package hosted
 
 import (
