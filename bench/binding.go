@@ -102,7 +102,7 @@ func (s *stage) addServer(ctx context.Context, name string) (*cluster.Process, e
 
 // seat makes the rooms of one kind of authority, and joins each.
 func (b *binding) seat(ctx context.Context, s *stage, player *client.Client, who roomdv1.Authority) (sessions []*client.Session, _ error) {
-	_, types, err := engine.Describe(tally.Game())
+	_, types, err := engine.Of(tally.Game()).Describe()
 	if err != nil {
 		return nil, err
 	}

@@ -78,7 +78,7 @@ func timeCommands[T any](results *report, name string, fresh func() T, change fu
 
 // timeTurns returns the median time of a command, in µs.
 func timeTurns(game room.Game, command string) (float64, error) {
-	instance, _, err := engine.Start(game, &roomdv1.Start{Seats: []*roomdv1.Seat{{Actor: "ann"}}})
+	instance, _, err := engine.Of(game).Start(&roomdv1.Start{Seats: []*roomdv1.Seat{{Actor: "ann"}}})
 	if err != nil {
 		return 0, err
 	}

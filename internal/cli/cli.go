@@ -23,6 +23,7 @@ import (
 	"github.com/roomd-dev/roomd/games"
 	"github.com/roomd-dev/roomd/internal/cli/dev"
 	"github.com/roomd-dev/roomd/internal/cli/devweb"
+	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/host/hostd"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/router/routerd"
@@ -92,7 +93,7 @@ func Main() int {
 	case slices.Equal(args, []string{dev.RouterCommand}):
 		return routerd.MainDev(context.Background(), devweb.Mount)
 	case slices.Equal(args, []string{dev.HostCommand}):
-		return hostd.Main(context.Background(), nil, games.All())
+		return hostd.Main(context.Background(), nil, engine.All(games.All()))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

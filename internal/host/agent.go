@@ -28,16 +28,10 @@ import (
 	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
-	"github.com/roomd-dev/roomd/sdk/room"
 )
 
-const (
-	// maxHangs is how many hung games a host bears with. Their goroutines cannot be ended.
-	maxHangs = 3
-	// maxTypes is how many room types fit in the one transaction that registers a host.
-	maxTypes = 100
-)
+// maxHangs is how many hung games a host tolerates. Their goroutines cannot be ended.
+const maxHangs = 3
 
 var errHangs = fmt.Errorf("games have hung %d times, and only a new process frees what they hold", maxHangs)
 
@@ -58,7 +52,8 @@ type Config struct {
 	Advertise string
 	Build     string
 	MaxRooms  int
-	Games     []room.Game
+	// Games are those that the host starts with.
+	Games []engine.Game
 	// DrainDeadline is how long after Drain the host exits, whatever rooms it has left.
 	DrainDeadline time.Duration
 	// Restarts says that a successor starts as soon as this process ends. Rooms
@@ -71,10 +66,7 @@ type Config struct {
 
 // Agent is a host.
 type Agent struct {
-	cfg       Config
-	described []*roomdv1.Game
-	types     []*roomdv1.RoomType
-	games     map[string]room.Game
+	cfg Config
 
 	logs    *snapshot.Logs
 	session atomic.Pointer[presence.HostSession]
@@ -86,6 +78,7 @@ type Agent struct {
 	running  task.Group
 
 	mu       sync.RWMutex
+	games    *engine.Set
 	ref      *clusterpb.HostRef
 	runners  map[string]*runner
 	links    map[uint64]*routerLink
@@ -102,42 +95,16 @@ func New(cfg Config) (*Agent, error) {
 	if err := limits.CheckName(cfg.Name); err != nil {
 		return nil, err
 	}
-	if len(cfg.Games) == 0 || cfg.MaxRooms < 1 {
-		return nil, errors.New("a host needs at least one game, and space for at least one room")
+	if cfg.MaxRooms < 1 {
+		return nil, errors.New("a host needs space for at least one room")
 	}
 	a := &Agent{
 		cfg:     cfg,
 		metrics: newMetrics(),
-		games:   map[string]room.Game{},
 		runners: map[string]*runner{},
 		links:   map[uint64]*routerLink{},
 	}
-	return a, a.describeGames()
-}
-
-func (a *Agent) describeGames() error {
-	declaredBy := map[string]string{}
-	for _, game := range a.cfg.Games {
-		described, types, err := engine.Describe(game)
-		if err != nil {
-			return err
-		}
-		if _, taken := a.games[game.Name]; taken {
-			return fmt.Errorf("two games are named %q", game.Name)
-		}
-		for _, t := range types {
-			if other, taken := declaredBy[t.GetName()]; taken {
-				return fmt.Errorf("the games %q and %q both declare the room type %q", other, game.Name, t.GetName())
-			}
-			declaredBy[t.GetName()] = game.Name
-		}
-		a.games[game.Name] = game
-		a.described, a.types = append(a.described, described), append(a.types, types...)
-	}
-	if len(a.types) > maxTypes {
-		return fmt.Errorf("the games declare %d room types: the limit is %d, so apply the rest from YAML", len(a.types), maxTypes)
-	}
-	return nil
+	return a, a.SetGames(cfg.Games)
 }
 
 // Run serves until a drain is over, or until ctx ends, when it parks its rooms.

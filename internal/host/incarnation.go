@@ -26,8 +26,7 @@ var errFailing = errors.New("the supervisor cannot reach this host, or it cannot
 
 // live is one incarnation, from its registration until its rooms have stopped.
 func (a *Agent) live(ctx context.Context, store *presence.Store) error {
-	session := store.NewHostSession(a.incarnate(), a.types)
-	a.session.Store(session)
+	session := a.incarnate(store)
 	defer a.dropRooms()
 
 	// The lease outlives ctx by the time that parking takes.
@@ -83,23 +82,25 @@ func (a *Agent) dropRooms() {
 	clear(a.runners)
 }
 
-// incarnate cuts the last incarnation's links, and describes a new one.
-func (a *Agent) incarnate() *clusterpb.HostRecord {
+// incarnate cuts the last incarnation's links, and prepares to register a new one.
+func (a *Agent) incarnate(store *presence.Store) *presence.HostSession {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, l := range a.links {
 		l.cut(errFailing)
 	}
 	a.ref, a.parking = &clusterpb.HostRef{Name: a.cfg.Name, Incarnation: rand.Text()}, false
-	return &clusterpb.HostRecord{
+	session := store.NewHostSession(&clusterpb.HostRecord{
 		Ref:       a.ref,
 		Address:   a.cfg.Advertise,
 		Build:     a.cfg.Build,
-		Games:     a.described,
+		Games:     a.games.Described,
 		MaxRooms:  uint32(a.cfg.MaxRooms),
 		StartedAt: timestamppb.Now(),
 		Pid:       int32(os.Getpid()),
-	}
+	}, a.games.Types)
+	a.session.Store(session)
+	return session
 }
 
 func (a *Agent) checkIncarnation(meant string) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -22,7 +23,7 @@ type Conn interface {
 // routerLink is the host's end of a link.
 type routerLink struct {
 	id    uint64
-	queue *link.Queue[downstream]
+	queue *task.Queue[downstream]
 	cut   context.CancelCauseFunc
 }
 
@@ -43,7 +44,7 @@ func (l *routerLink) push(item downstream, size int) {
 func (a *Agent) Serve(ctx context.Context, incarnation string, conn Conn) error {
 	ctx, cut := context.WithCancelCause(ctx)
 	defer cut(nil)
-	l := &routerLink{queue: link.NewQueue[downstream](link.Backlog), cut: cut}
+	l := &routerLink{queue: task.NewQueue[downstream](link.Backlog), cut: cut}
 	reports := a.addLink(l)
 	defer a.removeLink(l)
 	// A link is listed before it is checked, so that none outlives the incarnation that it was meant for.
@@ -52,10 +53,10 @@ func (a *Agent) Serve(ctx context.Context, incarnation string, conn Conn) error 
 	}
 
 	// Send and Recv end only when this returns, so it cannot wait for them.
-	var pulse link.Pulse
-	task.Go(ctx, func() { cut(a.receive(conn, l, &pulse)) })
+	var monitor heartbeat.Monitor
+	task.Go(ctx, func() { cut(a.receive(conn, l, &monitor)) })
 	task.Go(ctx, func() { cut(a.send(ctx, conn, l, reports)) })
-	cut(pulse.Watch(ctx, link.RouterSilence))
+	cut(monitor.Watch(ctx, link.RouterSilence))
 	if errors.Is(context.Cause(ctx), link.ErrOverflow) {
 		a.cfg.Log.Warn("broke a router's link, whose players must enter again", "error", link.ErrOverflow, "limit", link.Backlog)
 	}
@@ -85,7 +86,7 @@ func (a *Agent) send(ctx context.Context, conn Conn, l *routerLink, reports []*c
 	if err := conn.Send(&clusterpb.HostBatch{Reports: reports, Status: a.status()}); err != nil {
 		return err
 	}
-	return link.Pump(ctx, l.queue, func(items []downstream, withStatus bool) error {
+	return heartbeat.Pump(ctx, l.queue, func(items []downstream, withStatus bool) error {
 		batch := new(clusterpb.HostBatch)
 		for _, item := range items {
 			switch {
@@ -104,7 +105,7 @@ func (a *Agent) send(ctx context.Context, conn Conn, l *routerLink, reports []*c
 }
 
 // receive hands a router's frames to the rooms. When the link ends, so do its players' connections.
-func (a *Agent) receive(conn Conn, l *routerLink, pulse *link.Pulse) error {
+func (a *Agent) receive(conn Conn, l *routerLink, monitor *heartbeat.Monitor) error {
 	attached := map[uint64]*runner{}
 	defer func() {
 		for _, id := range slices.Sorted(maps.Keys(attached)) {
@@ -121,7 +122,7 @@ func (a *Agent) receive(conn Conn, l *routerLink, pulse *link.Pulse) error {
 		if err != nil {
 			return err
 		}
-		pulse.Heard()
+		monitor.Received()
 		for _, order := range batch.GetOrders() {
 			a.obey(order)
 		}

@@ -42,7 +42,8 @@ type runner struct {
 	inbox inbox
 
 	room       *rooms.Room
-	game       *engine.Guard
+	game       engine.Game
+	guard      *engine.Guard
 	writer     *snapshot.Writer
 	writes     task.Group
 	publishing bool
@@ -85,7 +86,8 @@ func (r *runner) run() {
 	r.cancel()
 	r.writes.Wait(ctx)
 	r.inbox.close()
-	r.room, r.game = nil, nil
+	r.guard.Close()
+	r.room, r.game, r.guard = nil, nil, nil
 	if err != nil && !dropped {
 		r.log().Warn("giving up a room", append([]any{"error", err}, engine.StackOf(err)...)...)
 		report := snapshot.Verdict(err)

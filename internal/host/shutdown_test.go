@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/games"
+	"github.com/roomd-dev/roomd/internal/game/engine"
 )
 
 func TestADrainEndsTheWaitForTheStores(t *testing.T) {
@@ -15,7 +16,7 @@ func TestADrainEndsTheWaitForTheStores(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer silent.Close()
-	a, err := New(Config{Name: "host", Etcd: []string{silent.Addr().String()}, StoreWait: time.Hour, Games: games.All(), MaxRooms: 1})
+	a, err := New(Config{Name: "host", Etcd: []string{silent.Addr().String()}, StoreWait: time.Hour, Games: engine.All(games.All()), MaxRooms: 1})
 	if err != nil {
 		t.Fatal(err)
 	}

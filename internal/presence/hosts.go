@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -28,19 +30,50 @@ type Host struct {
 // HostSession keeps one incarnation of a host registered.
 type HostSession struct {
 	lease
-	record     *clusterpb.HostRecord
+	ref        *clusterpb.HostRef
+	record     *clusterpb.HostRecord // only Run uses this and the next two
 	types      []*roomdv1.RoomType
 	registered bool
+	wanted     atomic.Pointer[offer] // games that etcd has yet to hear of
+}
+
+type offer struct {
+	games []*roomdv1.Game
+	types []*roomdv1.RoomType
 }
 
 // NewHostSession prepares to register a host and the room types that its games declare.
 func (s *Store) NewHostSession(record *clusterpb.HostRecord, types []*roomdv1.RoomType) *HostSession {
-	return &HostSession{lease: lease{store: s}, record: record, types: types}
+	return &HostSession{lease: lease{store: s}, ref: record.GetRef(), record: record, types: types}
 }
 
 // Run registers the host, displacing any earlier one of its name, and again
 // whenever its lease is lost, until ctx ends. Its only error is ErrNameTaken.
-func (h *HostSession) Run(ctx context.Context) error { return h.keep(ctx, h.register) }
+func (h *HostSession) Run(ctx context.Context) error { return h.keep(ctx, h.register, h.update) }
+
+// SetGames has Run register other games and room types, as soon as it can.
+func (h *HostSession) SetGames(games []*roomdv1.Game, types []*roomdv1.RoomType) {
+	h.wanted.Store(&offer{games, types})
+}
+
+// update writes what SetGames gave, unless a successor has taken the name. A failure is tried again at the next renewal.
+func (h *HostSession) update(ctx context.Context, id clientv3.LeaseID) {
+	wanted := h.wanted.Load()
+	if wanted == nil {
+		return
+	}
+	record := proto.CloneOf(h.record)
+	record.Games = wanted.games
+	ctx, cancel := context.WithTimeout(ctx, leaseTTL/3) // the next renewal waits for it
+	defer cancel()
+	resp, err := h.store.txn(ctx,
+		[]clientv3.Cmp{clientv3.Compare(clientv3.LeaseValue(key(leasesDir, h.ref.GetName())), "=", id)},
+		append(putTypes(gameTypesDir, wanted.types), clientv3.OpPut(key(hostsDir, h.ref.GetName()), encode(record))))
+	if err == nil && resp.Succeeded {
+		h.record, h.types = record, wanted.types
+		h.wanted.CompareAndSwap(wanted, nil)
+	}
+}
 
 // Leased reports whether the host surely holds its lease.
 func (h *HostSession) Leased() bool { return h.renewedWithin(leaseTTL) }
@@ -48,7 +81,7 @@ func (h *HostSession) Leased() bool { return h.renewedWithin(leaseTTL) }
 // Failing reports whether the supervisor has drained this incarnation as
 // failing. The host reads that here, since its links may be what fails.
 func (h *HostSession) Failing(ctx context.Context) bool {
-	ref := h.record.GetRef()
+	ref := h.ref
 	resp, err := h.store.txn(ctx, nil, []clientv3.Op{clientv3.OpGet(key(failingDir, ref.GetName()))})
 	if err != nil {
 		return false
@@ -58,7 +91,7 @@ func (h *HostSession) Failing(ctx context.Context) bool {
 }
 
 func (h *HostSession) register(ctx context.Context, id clientv3.LeaseID) error {
-	ref := h.record.GetRef()
+	ref := h.ref
 	hostKey, leaseKey := key(hostsDir, ref.GetName()), key(leasesDir, ref.GetName())
 	put := []clientv3.Op{
 		clientv3.OpPut(hostKey, encode(h.record)),

@@ -10,8 +10,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/words"
-	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -72,7 +72,7 @@ func (r *Router) keepAnnounced(ctx context.Context, b *binding) error {
 			}
 		}
 		select {
-		case <-time.After(link.Heartbeat):
+		case <-time.After(heartbeat.Interval):
 		case <-b.changed:
 		case <-ctx.Done():
 			return nil
@@ -84,7 +84,7 @@ func (r *Router) keepAnnounced(ctx context.Context, b *binding) error {
 func (r *Router) withdraw(b *binding) {
 	for _, record := range slices.Compact([]*clusterpb.HostRecord{b.present(), b.record}) {
 		for r.session.Withdraw(r.stopping, record) != nil && r.stopping.Err() == nil {
-			time.Sleep(link.Heartbeat)
+			time.Sleep(heartbeat.Interval)
 		}
 	}
 }
@@ -95,7 +95,7 @@ const maxCutOff = 1500 * time.Millisecond
 
 // beat sends heartbeats, and news of the authority's drain, until ctx ends.
 func (r *Router) beat(ctx context.Context, b *binding) {
-	ticker := time.NewTicker(link.Heartbeat)
+	ticker := time.NewTicker(heartbeat.Interval)
 	defer ticker.Stop()
 	var told *clusterpb.DrainRecord
 	for cutOff := time.Duration(0); ; {
@@ -105,7 +105,7 @@ func (r *Router) beat(ctx context.Context, b *binding) {
 			return
 		}
 		b.say(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Heartbeat{Heartbeat: &roomdv1.Heartbeat{}}})
-		if cutOff += link.Heartbeat; !r.session.Connected() || !r.bindings.cutOff(b) {
+		if cutOff += heartbeat.Interval; !r.session.Connected() || !r.bindings.cutOff(b) {
 			cutOff = 0
 		} else if cutOff > maxCutOff {
 			b.end(apierr.New(apierr.Unavailable, "this router cannot reach the host of a room"))

@@ -17,9 +17,9 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/task"
-	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	"github.com/roomd-dev/roomd/internal/rooms"
@@ -77,14 +77,14 @@ func (s bindingService) Bind(stream roomdv1.BindingService_BindServer) error {
 	}()
 	b.say(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Attached{Attached: &roomdv1.Attached{}}})
 	s.bindings.add(b, attach.GetHeld())
-	var pulse link.Pulse
-	go func() { end(s.hear(ctx, b, stream, &pulse)) }()
+	var monitor heartbeat.Monitor
+	go func() { end(s.hear(ctx, b, stream, &monitor)) }()
 
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() { end(s.keepAnnounced(ctx, b)) })
 	wg.Go(func() { s.beat(ctx, b) })
-	if err := pulse.Watch(ctx, authoritySilence); err != nil {
+	if err := monitor.Watch(ctx, authoritySilence); err != nil {
 		end(apierr.New(apierr.Unavailable, "no frame came for %s", authoritySilence))
 	}
 	gone := errors.Is(context.Cause(ctx), errGoodbye)
@@ -184,7 +184,7 @@ func checkAttach(attach *roomdv1.Attach) error {
 }
 
 // hear reads the authority's frames until the connection ends.
-func (r *Router) hear(ctx context.Context, b *binding, stream roomdv1.BindingService_BindServer, pulse *link.Pulse) error {
+func (r *Router) hear(ctx context.Context, b *binding, stream roomdv1.BindingService_BindServer, monitor *heartbeat.Monitor) error {
 	perSecond := limits.BindFramesPerSecond
 	if b.record.GetBinding().GetMasterOf() != "" {
 		perSecond = limits.MasterFramesPerSecond
@@ -198,7 +198,7 @@ func (r *Router) hear(ctx context.Context, b *binding, stream roomdv1.BindingSer
 		if err != nil {
 			return err
 		}
-		pulse.Heard()
+		monitor.Received()
 		size := proto.Size(req)
 		switch frame := req.GetFrame().(type) {
 		case *roomdv1.BindRequest_Heartbeat, nil:

@@ -10,7 +10,6 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/task"
-	"github.com/roomd-dev/roomd/internal/cluster/link"
 )
 
 // batchBytes is how much is taken from the queue at once.
@@ -18,7 +17,7 @@ const batchBytes = 64 << 10
 
 // outlet is the sending side of a player's or an authority's connection.
 type outlet struct {
-	queue   *link.Queue[outgoing]
+	queue   *task.Queue[outgoing]
 	backlog int
 	end     context.CancelCauseFunc
 	// unsent counts what has been pushed and not yet sent. While there is none, offer, if set, may be tried.
@@ -42,7 +41,7 @@ type outgoing struct {
 }
 
 func newOutlet(backlog int, end context.CancelCauseFunc) outlet {
-	return outlet{queue: link.NewQueue[outgoing](backlog), backlog: backlog, end: end}
+	return outlet{queue: task.NewQueue[outgoing](backlog), backlog: backlog, end: end}
 }
 
 func (p *outlet) tooSlow() error {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
@@ -41,7 +42,7 @@ type player struct {
 	command    *roomdv1.SendCommandRequest
 	attachment atomic.Pointer[attachment] // nil while it has no host
 	parts      *splitter                  // in use only if its Hello asks for parts
-	pulse      link.Pulse
+	monitor    heartbeat.Monitor
 }
 
 type playService struct {
@@ -116,7 +117,7 @@ func (r *Router) play(ctx context.Context, l line) error {
 	}
 	if l.timed {
 		task.Go(ctx, func() {
-			if p.pulse.Watch(ctx, playerSilence) != nil {
+			if p.monitor.Watch(ctx, playerSilence) != nil {
 				end(errSilent)
 			}
 		})
@@ -162,7 +163,7 @@ func (r *Router) listen(ctx context.Context, p *player, l line, greeted chan<- *
 		if err != nil {
 			return err
 		}
-		if p.pulse.Heard(); req.GetPartTaken() != nil {
+		if p.monitor.Received(); req.GetPartTaken() != nil {
 			p.parts.taken()
 		}
 		size, err := r.pass(p, req)

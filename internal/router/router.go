@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
@@ -191,15 +192,15 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 
 // reportAwaited keeps the supervisor from closing a recovering room for which a player waits here.
 func (r *Router) reportAwaited(ctx context.Context) {
-	for task.Sleep(ctx, link.Heartbeat) {
+	for task.Sleep(ctx, heartbeat.Interval) {
 		_ = r.session.Await(ctx, r.players.awaited()) // the next beat tries again, and no timer runs without etcd
 	}
 }
 
 // reviewStranded stands apart from reportAwaited, since it matters most when calls to etcd hang.
 func (r *Router) reviewStranded(ctx context.Context) {
-	for task.Sleep(ctx, link.Heartbeat) {
-		r.players.review(link.Heartbeat, !r.session.Connected())
+	for task.Sleep(ctx, heartbeat.Interval) {
+		r.players.review(heartbeat.Interval, !r.session.Connected())
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/sweep"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // Options say how to open the store. A setting left at zero stays as the
@@ -73,7 +74,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	var cause error
-	for wait := range backoff(ctx) {
+	for wait := range retry.Attempts(ctx) {
 		s, err := open(ctx, options)
 		if err == nil {
 			return s, nil
@@ -151,3 +152,6 @@ func (dialer) Dial(network, address string) (net.Conn, error) {
 
 // Close ends the connection.
 func (s *Store) Close() { s.conn.Close() }
+
+// retry paces every call that is repeated until NATS answers.
+var retry = task.Backoff{First: 10 * time.Millisecond, Max: 500 * time.Millisecond}

@@ -44,7 +44,7 @@ func (d *doubt) settled(asked time.Time, err error) bool {
 // readFirmly reads until it has an entry, or a verdict on the log.
 func (s *Logs) readFirmly(ctx context.Context, id string) (stored, error) {
 	var doubt doubt
-	for wait := range backoff(ctx) {
+	for wait := range retry.Attempts(ctx) {
 		asked := time.Now()
 		last, err := s.whole(ctx, id)
 		if err == nil || doubt.settled(asked, err) {
@@ -60,7 +60,7 @@ func (s *Logs) readFirmly(ctx context.Context, id string) (stored, error) {
 // unreadable, only once that has held for too long to be a stale read.
 func (s *Logs) ReadClosed(ctx context.Context, id string) (Head, error) {
 	var doubt doubt
-	for wait := range backoff(ctx) {
+	for wait := range retry.Attempts(ctx) {
 		asked := time.Now()
 		last, err := s.whole(ctx, id)
 		doubted := err

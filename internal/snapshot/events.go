@@ -69,7 +69,7 @@ func (s *Logs) Publish(ctx context.Context, events []*roomdv1.Event) error {
 		if err != nil {
 			return fmt.Errorf("encode event %s: %w", event.GetId(), err)
 		}
-		for wait := range backoff(ctx) {
+		for wait := range retry.Attempts(ctx) {
 			if err = s.publish(ctx, event, data); err == nil {
 				break
 			}

@@ -87,7 +87,7 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 	w.largest = max(w.largest, len(data), smallWrite)
 	var doubt doubt
 	failing := false
-	for wait := range backoff(ctx) {
+	for wait := range retry.Attempts(ctx) {
 		seq, err := w.logs.swap(ctx, w.id, w.seq, data, entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_CHANGES)
 		if err == nil {
 			w.last, w.seq = next, seq

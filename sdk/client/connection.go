@@ -4,15 +4,14 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// silentBeats is how many beats with no frame make a connection dead. Beats are
-// counted, not timed, so that a client that was itself suspended blames no router.
-const silentBeats = 5
+// silence is how long a connection may go with no frame. It is given up at the next beat.
+const silence = 4 * beat
 
 // run carries the session over one connection after another until it is over.
 func (s *Session) run(ctx context.Context, c *Client) {
@@ -40,14 +39,10 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	var quiet atomic.Int32
+	var monitor heartbeat.Monitor
 	helpers.Go(func() {
-		for sleep(ctx, beat) {
-			if quiet.Add(1) >= silentBeats {
-				conn.abandon()
-				return
-			}
-			s.change(func(c *core) { c.beat(time.Now()) })
+		if monitor.WatchEvery(ctx, beat, silence, func() { s.change(func(c *core) { c.beat(time.Now()) }) }) != nil {
+			conn.abandon()
 		}
 	})
 	stream, err := roomdv1.NewPlayServiceClient(conn).Play(ctx)
@@ -63,7 +58,7 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 		if err != nil {
 			return cutShort(err)
 		}
-		quiet.Store(0)
+		monitor.Received()
 		var refused *Error
 		if part := frame.GetPart(); part != nil {
 			s.confirm(conn, part)

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/external/authority"
+	"github.com/roomd-dev/roomd/internal/game/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -80,7 +80,7 @@ func (c *Client) join(ctx context.Context, hello *roomdv1.Hello, opts JoinOption
 	if err != nil {
 		return nil, err
 	}
-	if _, err := authority.Describe(opts.Games); err != nil {
+	if _, err := engine.NewSet(engine.All(opts.Games)); err != nil {
 		return nil, invalid(err)
 	}
 	if opts.Spectator {

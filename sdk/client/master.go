@@ -8,6 +8,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/external/authority"
 	"github.com/roomd-dev/roomd/internal/external/uplink"
+	"github.com/roomd-dev/roomd/internal/game/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -64,7 +65,7 @@ func (s *Session) runAsMaster(ctx context.Context, c *Client, games []room.Game,
 				return "", apierr.New(apierr.BadToken, "%v", err)
 			},
 		},
-		Games: games, Log: slog.Default(),
+		Games: engine.All(games), Log: slog.Default(),
 		Serving: func(serving bool, detail string) {
 			s.change(func(c *core) { c.setMaster(MasterChanged{Master: serving, Detail: detail}) })
 		},

@@ -3,11 +3,12 @@ package client
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"sync"
 	"time"
 
 	"google.golang.org/grpc/metadata"
+
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // The pause between tries doubles from firstPause to longestPause, less a random part.
@@ -110,8 +111,7 @@ func (r *retrier) pause() time.Duration {
 	if r.failures == 1 {
 		return 0
 	}
-	limit := min(firstPause<<min(r.failures-2, 10), longestPause)
-	return limit/2 + rand.N(limit/2)
+	return task.Backoff{First: firstPause, Max: longestPause}.Jittered(r.failures - 2)
 }
 
 // call makes a call that is safe to repeat, probing each router while it waits.

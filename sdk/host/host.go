@@ -18,6 +18,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/host/hostd"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -25,5 +26,5 @@ import (
 // Main reads the command line, runs a host with the given games, and exits.
 // SIGTERM drains the host first, and a second signal parks its rooms at once.
 func Main(games ...room.Game) {
-	os.Exit(hostd.Main(context.Background(), os.Args[1:], games))
+	os.Exit(hostd.Main(context.Background(), os.Args[1:], engine.All(games)))
 }

@@ -49,7 +49,7 @@ func refused(t *testing.T, err error, want string) {
 }
 
 func TestDescribeFillsDefaults(t *testing.T) {
-	game, types, err := engine.Describe(gameOf(room.Hooks{}))
+	game, types, err := engine.Of(gameOf(room.Hooks{})).Describe()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +78,7 @@ func TestDescribeRefuses(t *testing.T) {
 	} {
 		game := gameOf(room.Hooks{})
 		spoil(&game)
-		_, _, err := engine.Describe(game)
+		_, _, err := engine.Of(game).Describe()
 		refused(t, err, want)
 	}
 }
@@ -98,7 +98,7 @@ func TestAdviceOnADurationNeverOffersZero(t *testing.T) {
 	} {
 		game := gameOf(room.Hooks{})
 		test.spoil(&game.Types[0])
-		_, _, err := engine.Describe(game)
+		_, _, err := engine.Of(game).Describe()
 		refused(t, err, key)
 		refused(t, err, test.advice)
 		if err != nil && strings.Contains(err.Error(), " 0s") {
@@ -108,7 +108,7 @@ func TestAdviceOnADurationNeverOffersZero(t *testing.T) {
 }
 
 func stored(t *testing.T) *roomdv1.State {
-	_, changes, err := engine.Start(gameOf(room.Hooks{Created: func(r *room.Room, _ room.Body) error {
+	_, changes, err := engine.Of(gameOf(room.Hooks{Created: func(r *room.Room, _ room.Body) error {
 		units.SpawnFor(r, "b", unit{X: 1, Name: "\xff"}, room.Only("ana"))
 		flags.SpawnFor(r, "f", struct{}{}, room.Nobody())
 		units.Spawn(r, "a", unit{X: 2})
@@ -117,7 +117,7 @@ func stored(t *testing.T) *roomdv1.State {
 		r.SetBlob([]byte{1})
 		r.SetLocked(true)
 		return nil
-	}}), &roomdv1.Start{})
+	}})).Start(&roomdv1.Start{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,7 +128,7 @@ func TestAResumedRoomDeclaresTheSameStateAndDrawsOtherNumbers(t *testing.T) {
 	draws := map[uint64]bool{}
 	game := gameOf(room.Hooks{Resumed: func(r *room.Room) { draws[r.Rand().Uint64()] = true }})
 	for range 2 {
-		_, changes, err := engine.Start(game, &roomdv1.Start{Resumed: true, State: stored(t)})
+		_, changes, err := engine.Of(game).Start(&roomdv1.Start{Resumed: true, State: stored(t)})
 		state := changes.GetState()
 		if err != nil || !proto.Equal(state, stored(t)) || len(state.GetEntities()) != 3 || len(state.GetTimers()) != 1 {
 			t.Errorf("got %v and error %v, want %v", state, err, stored(t))
@@ -146,7 +146,7 @@ func TestMigrate(t *testing.T) {
 			equal(t, "the stored version", from, 2)
 			return migrate(raw)
 		}
-		_, changes, err := engine.Start(game, start)
+		_, changes, err := engine.Of(game).Start(start)
 		return changes.GetState(), err
 	}
 	for version, want := range map[uint32]byte{1: 9, 2: 1, 3: 9} {
@@ -175,7 +175,7 @@ func TestMigrate(t *testing.T) {
 }
 
 func TestCreatedMayRefuse(t *testing.T) {
-	_, changes, err := engine.Start(gameOf(room.Hooks{Created: func(*room.Room, room.Body) error { return errors.New("no map") }}), &roomdv1.Start{})
+	_, changes, err := engine.Of(gameOf(room.Hooks{Created: func(*room.Room, room.Body) error { return errors.New("no map") }})).Start(&roomdv1.Start{})
 	want := &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_REFUSED, Detail: "no map"}
 	if err != nil || !proto.Equal(changes.GetClose(), want) || changes.GetState() == nil {
 		t.Errorf("got %v and error %v", changes, err)

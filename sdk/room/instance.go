@@ -16,13 +16,6 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-func init() {
-	engine.Describe = func(game any) (*roomdv1.Game, []*roomdv1.RoomType, error) { return game.(Game).describeWithTypes() }
-	engine.Start = func(game any, s *roomdv1.Start) (engine.Instance, *roomdv1.Changes, error) {
-		return game.(Game).start(s)
-	}
-}
-
 // instance implements engine.Instance.
 type instance struct {
 	room     Room
@@ -34,10 +27,10 @@ type instance struct {
 	overfull bool   // the last attempt failed on the size of the state
 	failure  error
 
-	waiting  []*roomdv1.TurnEvent // given, and not yet handled
-	handled  uint64
-	handling atomic.Uint64
-	hurried  atomic.Bool
+	waiting     []*roomdv1.TurnEvent // given, and not yet handled
+	handled     uint64
+	handling    atomic.Uint64
+	interrupted atomic.Bool
 
 	// Of the current turn.
 	outcomes []*roomdv1.Outcome
@@ -151,9 +144,9 @@ func (i *instance) Turn(t *roomdv1.Turn) (_ *roomdv1.Changes, err error) {
 	for _, in := range t.GetInputs() {
 		r.inputs = append(r.inputs, input{TurnInput: in})
 	}
-	i.hurried.Store(false)
+	i.interrupted.Store(false)
 	events := append(i.waiting, t.GetEvents()...)
-	for more := true; more && len(events) > 0 && r.ending == nil; more = !r.spent.crowded() && !i.hurried.Load() {
+	for more := true; more && len(events) > 0 && r.ending == nil; more = !r.spent.crowded() && !i.interrupted.Load() {
 		i.handling.Store(events[0].GetId())
 		i.handle(events[0])
 		i.handled, events = events[0].GetId(), events[1:]
@@ -172,7 +165,10 @@ func (i *instance) Handling() (uint64, *roomdv1.TurnInput) {
 	return i.handling.Load(), i.room.reading.Load()
 }
 
-func (i *instance) Hurry() { i.hurried.Store(true) }
+func (i *instance) Interrupt() { i.interrupted.Store(true) }
+
+// Close has nothing to free but memory.
+func (i *instance) Close() {}
 
 // report hands over all that changed since the last report.
 func (i *instance) report() *roomdv1.Changes {

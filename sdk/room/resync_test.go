@@ -29,7 +29,7 @@ func TestResyncFollowsThePlatformsSeatsAndReportsEverything(t *testing.T) {
 			GraceEnded:   func(_ *room.Room, who room.Actor, _ bool) { note("back", who) },
 		}
 	}}
-	instance, _, err := engine.Start(game, &roomdv1.Start{})
+	instance, _, err := engine.Of(game).Start(&roomdv1.Start{})
 	if err != nil {
 		t.Fatal(err)
 	}

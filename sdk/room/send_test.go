@@ -27,7 +27,7 @@ func TestEmitKeepsToItsLimitsInEachTick(t *testing.T) {
 				}
 			}}
 		}}
-		instance, _, err := engine.Start(game, &roomdv1.Start{Emitted: 40})
+		instance, _, err := engine.Of(game).Start(&roomdv1.Start{Emitted: 40})
 		var changes *roomdv1.Changes
 		for turn := 0; turn < 2 && err == nil; turn++ {
 			changes, err = instance.Turn(&roomdv1.Turn{})

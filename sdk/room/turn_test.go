@@ -19,7 +19,7 @@ import (
 // start begins a room in which ana and ben are seated.
 func start(t *testing.T, hooks room.Hooks) engine.Instance {
 	t.Helper()
-	instance, _, err := engine.Start(gameOf(hooks), &roomdv1.Start{Seats: []*roomdv1.Seat{{Actor: "ana"}, {Actor: "ben"}}})
+	instance, _, err := engine.Of(gameOf(hooks)).Start(&roomdv1.Start{Seats: []*roomdv1.Seat{{Actor: "ana"}, {Actor: "ben"}}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -56,7 +56,7 @@ func (r *Room) Transfer() {
 func (r *Room) Upgrade(build room.Game) error {
 	r.t.Helper()
 	r.mustBeOpen("transfer")
-	if _, _, err := engine.Describe(build); err != nil {
+	if _, _, err := engine.Of(build).Describe(); err != nil {
 		return err
 	}
 	if build.Name != r.game.Name {
@@ -86,13 +86,16 @@ func (r *Room) resume(build room.Game) error {
 		return err
 	}
 	start := core.Start()
-	instance, changes, err := engine.Start(build, start)
+	instance, changes, err := engine.Of(build).Start(start)
 	if err != nil {
 		return err
 	}
 	r.state.apply(changes)
 	if err := core.Begin(changes); err != nil {
 		return err
+	}
+	if r.instance != nil {
+		r.instance.Close()
 	}
 	r.game, r.core, r.instance, r.warned = build, core, instance, false
 	r.epoch, r.tick, r.timeUS = r.epoch+1, start.GetTick(), start.GetTimeUs()

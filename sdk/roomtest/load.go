@@ -35,7 +35,7 @@ func Load(t testing.TB, build room.Game, path string) *Room {
 // TryLoad is Load, but returns what is wrong with the file, or why the build cannot read it.
 func TryLoad(t testing.TB, build room.Game, path string) (*Room, error) {
 	t.Helper()
-	if _, _, err := engine.Describe(build); err != nil {
+	if _, _, err := engine.Of(build).Describe(); err != nil {
 		return nil, err
 	}
 	file, err := os.Open(path)

@@ -20,7 +20,7 @@ import (
 
 // exported is a closed room of gameOf whose counter is 7, with zoë connected and bob 3 s from the end of his grace.
 func exported(t *testing.T, tickRate uint32, changes ...func(*roomdv1.Snapshot)) string {
-	game, types, err := engine.Describe(gameOf(tickRate, room.Hooks{}))
+	game, types, err := engine.Of(gameOf(tickRate, room.Hooks{})).Describe()
 	if err != nil {
 		t.Fatal(err)
 	}

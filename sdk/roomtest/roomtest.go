@@ -116,7 +116,7 @@ func TryNew(t testing.TB, game room.Game, options Options) (*Room, error) {
 }
 
 func findType(game room.Game, name string) (*roomdv1.RoomType, error) {
-	_, types, err := engine.Describe(game)
+	_, types, err := engine.Of(game).Describe()
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func TestAServerIsNotToldOfItsPredecessorsDrain(t *testing.T) {
 	toEtcd.BlackHole() // so that the predecessor's record stays
 	first.Kill()
 
-	game, _, err := engine.Describe(probe.Game(false))
+	game, _, err := engine.Of(probe.Game(false)).Describe()
 	cluster.Check(t, err)
 	stream := cluster.Must(roomdv1.NewBindingServiceClient(r.Conn).Bind(auth.WithToken(probe.Context(t), r.token(time.Hour))))(t)
 	cluster.Check(t, stream.Send(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Attach{Attach: &roomdv1.Attach{

@@ -12,12 +12,12 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/host"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/router"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
-	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
@@ -51,7 +51,7 @@ func (n *node) RegisterService(_ *grpc.ServiceDesc, service any) {
 	}
 }
 
-var probeGame = []room.Game{probe.Game(false)}
+var probeGame = []engine.Game{engine.Of(probe.Game(false))}
 
 // boot starts a new run on a machine.
 func (w *world) boot(n *node, name string, isHost bool) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
@@ -126,22 +127,20 @@ func (c *Cluster) spawn(member *member) (run, error) {
 
 // keep restarts a child whenever it dies, until its fleet stops.
 func (c *Cluster) keep(member *member, running run) {
-	ctx, delay := member.fleet.ctx, firstRespawn
+	ctx, restarts := member.fleet.ctx, 0
 	for {
 		since := time.Now()
 		if stopped := c.watch(member, running); stopped || c.config.NoRespawn {
 			return
 		}
 		if time.Since(since) > steadyAfter {
-			delay = firstRespawn
+			restarts = 0
 		}
 		for {
-			select {
-			case <-ctx.Done():
+			if !task.Sleep(ctx, task.Backoff{First: firstRespawn, Max: lastRespawn}.Pause(restarts)) {
 				return
-			case <-time.After(delay):
 			}
-			delay = min(2*delay, lastRespawn)
+			restarts++
 			var err error
 			if running, err = c.spawn(member); err == nil {
 				break

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
@@ -84,19 +85,22 @@ func (p *Pool) Follow(ctx context.Context, hosts []presence.Host) {
 // Wait returns once every link has ended. No Follow may come after it.
 func (p *Pool) Wait(ctx context.Context) { p.dialers.Wait(ctx) }
 
+// redial is the pause between dials of a host. The first after a link breaks has none.
+var redial = task.Backoff{First: 2 * time.Millisecond, Max: 2 * heartbeat.Interval}
+
 func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord) {
-	pause, warned := time.Duration(0), false
+	failures, warned := 0, false
 	for ctx.Err() == nil {
-		stream := &Stream{Host: host.GetRef(), queue: NewQueue[upstream](Backlog)}
+		stream := &Stream{Host: host.GetRef(), queue: task.NewQueue[upstream](Backlog)}
 		err := stream.run(ctx, p.dial, host, func(batch *clusterpb.HostBatch) {
-			pause, warned = 0, false
+			failures, warned = 0, false
 			p.receive(peer, stream, batch)
 		})
 		contact := drain.Silent
 		switch {
 		case errors.Is(err, ErrRefused):
 			contact = drain.Refused
-		case pause == 0 && !errors.Is(err, ErrSilent):
+		case failures == 0 && !errors.Is(err, heartbeat.ErrSilent):
 			contact = drain.Dialing // one broken connection says little until a redial has failed too
 		}
 		p.broke(peer, stream, contact)
@@ -104,8 +108,9 @@ func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord)
 			warned = true
 			p.log.Warn("a host does not answer", "host", host.GetRef().GetName(), "error", status.Convert(err).Message())
 		}
-		task.Sleep(ctx, pause)
-		pause = min(2*pause+2*time.Millisecond, 2*Heartbeat)
+		if failures++; failures > 1 {
+			task.Sleep(ctx, redial.Pause(failures-2))
+		}
 	}
 }
 

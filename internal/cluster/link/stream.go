@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -31,7 +32,7 @@ type Stream struct {
 	Host *clusterpb.HostRef
 
 	conn  Conn
-	queue *Queue[upstream]
+	queue *task.Queue[upstream]
 	cut   context.CancelCauseFunc
 	heard atomic.Int64 // in Unix nanoseconds
 }
@@ -72,16 +73,16 @@ func (s *Stream) run(ctx context.Context, dial Dialer, host *clusterpb.HostRecor
 	defer tasks.Wait(ctx)
 	defer s.cut(nil)
 
-	var pulse Pulse
-	tasks.Go(ctx, func() { s.cut(pulse.Watch(ctx, HostSilence)) })
+	var monitor heartbeat.Monitor
+	tasks.Go(ctx, func() { s.cut(monitor.Watch(ctx, HostSilence)) })
 	if s.conn, err = dial(ctx, host); err == nil {
 		defer s.conn.Close()
-		tasks.Go(ctx, func() { _ = Pump(ctx, s.queue, s.send) }) // Recv gives the cause of a failed Send
+		tasks.Go(ctx, func() { _ = heartbeat.Pump(ctx, s.queue, s.send) }) // Recv gives the cause of a failed Send
 	}
 	for err == nil {
 		var batch *clusterpb.HostBatch
 		if batch, err = s.conn.Recv(); err == nil {
-			pulse.Heard()
+			monitor.Received()
 			s.heard.Store(time.Now().UnixNano())
 			received(batch)
 		}

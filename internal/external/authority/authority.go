@@ -1,4 +1,4 @@
-// Package authority runs Go games as an external authority: a dedicated server
+// Package authority runs games as an external authority: a dedicated server
 // or a master client.
 //
 // Games run as they do on a host. A panic or a hang costs only its room, which
@@ -17,14 +17,13 @@ import (
 	"github.com/roomd-dev/roomd/internal/external/uplink"
 	"github.com/roomd-dev/roomd/internal/game/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
-	"github.com/roomd-dev/roomd/sdk/room"
 )
 
 // Config describes an authority.
 type Config struct {
 	// Uplink's Attach gets its games from Games.
 	Uplink uplink.Config
-	Games  []room.Game
+	Games  []engine.Game
 	// Log hears of games that fail, and of rooms that are taken away.
 	Log *slog.Logger
 	// Serving, if set, is told when the authority starts and stops running a room.
@@ -35,47 +34,28 @@ type Config struct {
 // Authority is one incarnation. It is safe for concurrent use.
 type Authority struct {
 	cfg     Config
-	games   map[string]room.Game
-	uplink  *uplink.Uplink
+	games   *engine.Set
+	uplink  *uplink.Uplink[*runner] // its table of rooms changes only under mu
 	running sync.WaitGroup
 
 	mu      sync.Mutex
-	runners map[string]*runner
 	hangs   int
 	drained bool                         // an operator asks it to stop
 	parks   func(*roomdv1.RoomType) bool // which rooms it gives up at once, or nil
 	closed  bool                         // it takes no more offers
 }
 
-// Describe checks a list of games, and returns what the cluster is told of them.
-func Describe(games []room.Game) (described []*roomdv1.Game, err error) {
-	names := map[string]bool{}
-	for _, game := range games {
-		d, _, err := engine.Describe(game)
-		if err != nil {
-			return nil, err
-		}
-		if names[game.Name] {
-			return nil, fmt.Errorf("game %q is listed twice", game.Name)
-		}
-		names[game.Name], described = true, append(described, d)
-	}
-	return described, nil
-}
-
 // New checks the games and makes an authority. It starts nothing.
-func New(cfg Config) (_ *Authority, err error) {
-	if cfg.Uplink.Attach.Games, err = Describe(cfg.Games); err != nil {
+func New(cfg Config) (*Authority, error) {
+	games, err := engine.NewSet(cfg.Games)
+	if err != nil {
 		return nil, err
 	}
+	cfg.Uplink.Attach.Games = games.Described
 	if cfg.Serving == nil {
 		cfg.Serving = func(bool, string) {}
 	}
-	a := &Authority{cfg: cfg, games: map[string]room.Game{}, uplink: uplink.New(cfg.Uplink), runners: map[string]*runner{}}
-	for _, game := range cfg.Games {
-		a.games[game.Name] = game
-	}
-	return a, nil
+	return &Authority{cfg: cfg, games: games, uplink: uplink.New[*runner](cfg.Uplink)}, nil
 }
 
 // Run serves until ctx ends or the cluster refuses the authority. Rooms that
@@ -85,8 +65,8 @@ func (a *Authority) Run(ctx context.Context) error {
 	err := a.uplink.Run(ctx, a.handle)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, r := range a.runners {
-		a.drop(r, "it has stopped")
+	for _, room := range a.uplink.Rooms() {
+		a.drop(room.Value, "it has stopped")
 	}
 	return err
 }
@@ -102,7 +82,7 @@ func (a *Authority) Ready() error {
 func (a *Authority) handle(frame *roomdv1.BindResponse) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	r := a.runners[frame.GetRoomId()]
+	r := a.uplink.Room(frame.GetRoomId()).Value
 	if r != nil && frame.GetOffer() != nil && r.grant < frame.GetGrant() {
 		a.drop(r, "the room has a new grant")
 		r = nil
@@ -124,7 +104,7 @@ func (a *Authority) handle(frame *roomdv1.BindResponse) {
 
 func (a *Authority) take(offer *roomdv1.BindResponse) {
 	r := newRunner(a, offer)
-	a.runners[r.id] = r
+	a.uplink.Take(r.id, r.grant, r)
 	if a.post(r, offer); a.parks != nil && a.parks(r.declared) {
 		// It was offered before the platform heard of the shutdown.
 		a.post(r, releaseDue)
@@ -156,10 +136,10 @@ func (a *Authority) post(r *runner, frame *roomdv1.BindResponse) {
 }
 
 func (a *Authority) drop(r *runner, detail string) {
-	if a.runners[r.id] != r {
+	if r.gone() {
 		return
 	}
-	delete(a.runners, r.id)
+	a.uplink.Drop(r.id)
 	close(r.dropped)
 	if r.serving {
 		a.cfg.Serving(false, detail)
@@ -169,7 +149,7 @@ func (a *Authority) drop(r *runner, detail string) {
 func (a *Authority) noteServing(r *runner) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if r.serving = a.runners[r.id] == r; r.serving {
+	if r.serving = !r.gone(); r.serving {
 		a.cfg.Serving(true, "")
 	}
 }

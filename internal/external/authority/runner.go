@@ -53,6 +53,7 @@ func newRunner(a *Authority, offer *roomdv1.BindResponse) *runner {
 func (r *runner) log() *slog.Logger { return r.authority.cfg.Log.With("room", r.id, "grant", r.grant) }
 
 func (r *runner) run() {
+	defer func() { r.game.Close() }()
 	for {
 		select {
 		case <-r.dropped:
@@ -94,10 +95,10 @@ func (r *runner) handle(frame *roomdv1.BindResponse) error {
 }
 
 func (r *runner) start(offer *roomdv1.Offer) error {
-	game, ok := r.authority.games[r.declared.GetGame()]
+	game, err := r.authority.games.Find(r.declared.GetGame())
 	switch {
-	case !ok:
-		return fmt.Errorf("this build has no game %q", r.declared.GetGame())
+	case err != nil:
+		return err
 	case offer.GetStart().GetState() == nil:
 		return errStateGone
 	}

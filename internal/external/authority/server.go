@@ -82,7 +82,7 @@ func (s *Server) watch(serving, life context.Context) error {
 		case <-ticker.C:
 		}
 		s.mu.Lock()
-		now, deadline, hung, left := time.Now(), s.deadline, s.hangs >= maxHangs, len(s.runners)
+		now, deadline, hung, left := time.Now(), s.deadline, s.hangs >= maxHangs, len(s.uplink.Rooms())
 		if left > 0 || !s.drained {
 			busyAt = now
 		}
@@ -116,8 +116,8 @@ func (s *Server) park(matches func(*roomdv1.RoomType) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.parks = matches
-	for _, r := range s.runners {
-		if matches(r.declared) {
+	for _, room := range s.uplink.Rooms() {
+		if r := room.Value; matches(r.declared) {
 			s.post(r, releaseDue)
 		}
 	}

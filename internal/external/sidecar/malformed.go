@@ -53,12 +53,12 @@ func (r *relay) reject(c *connection, m *malformed) {
 	c.push(&roomdv1.BindResponse{RoomId: limits.CutReason(m.room), Grant: m.grant, Frame: &roomdv1.BindResponse_Refused{
 		Refused: apierr.New(apierr.Invalid, "%v", m).Detail,
 	}})
-	if m.harmless || !c.live {
+	if m.harmless || !c.live || r.up == nil {
 		return
 	}
-	for id, room := range r.rooms {
-		if m.room == "" || m.room == id && (m.grant == 0 || m.grant == room.grant) {
-			r.sendOwn(&roomdv1.BindRequest{RoomId: id, Grant: room.grant, Frame: &roomdv1.BindRequest_Fail{Fail: &roomdv1.Fail{Cause: m.Error()}}})
+	for _, room := range r.up.Rooms() {
+		if m.room == "" || m.room == room.ID && (m.grant == 0 || m.grant == room.Grant) {
+			r.sendOwn(&roomdv1.BindRequest{RoomId: room.ID, Grant: room.Grant, Frame: &roomdv1.BindRequest_Fail{Fail: &roomdv1.Fail{Cause: m.Error()}}})
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
-	"maps"
 	"sync"
 	"time"
 
@@ -30,20 +29,13 @@ type relay struct {
 	mu       sync.Mutex
 	conn     *connection // nil while the server is away
 	up       *upstream   // nil before the first Attach, and after a Goodbye
-	rooms    map[string]room
-	deadline time.Time // of the shutdown, once there is one
-	draining bool      // the cluster has said so
+	deadline time.Time   // of the shutdown, once there is one
+	draining bool        // the cluster has said so
 	finished bool
 }
 
-// room is one that the server has been offered.
-type room struct {
-	grant    uint32
-	accepted bool
-}
-
 func newRelay(cluster uplink.Config, log *slog.Logger) *relay {
-	return &relay{cluster: cluster, log: log, refused: make(chan error, 1), rooms: map[string]room{}}
+	return &relay{cluster: cluster, log: log, refused: make(chan error, 1)}
 }
 
 // fromServer takes one frame. An error ends the connection.
@@ -79,8 +71,8 @@ func (r *relay) fromServer(c *connection, req *roomdv1.BindRequest) error {
 func (r *relay) pass(c *connection, req *roomdv1.BindRequest) {
 	if err := r.up.Send(req); err != nil {
 		r.reject(c, &malformed{cause: err, room: req.GetRoomId(), grant: req.GetGrant()})
-	} else if req.GetAccept() != nil && r.rooms[req.GetRoomId()].grant <= req.GetGrant() {
-		r.rooms[req.GetRoomId()] = room{grant: req.GetGrant(), accepted: true}
+	} else if req.GetAccept() != nil && r.up.Room(req.GetRoomId()).Grant <= req.GetGrant() {
+		r.up.Take(req.GetRoomId(), req.GetGrant(), struct{}{})
 	}
 }
 
@@ -120,24 +112,28 @@ func (r *relay) attach(c *connection, attach *roomdv1.Attach) error {
 	if shutdown := attach.GetShutdown(); shutdown != nil {
 		r.up.Shutdown(shutdown.GetLeft().AsDuration())
 	}
-	r.up.wake()
+	r.up.woken.Raise()
 	r.keepOnly(attach.GetHeld())
 	return nil
 }
 
 // keepOnly makes the server and the relay agree on the rooms that it holds.
 func (r *relay) keepOnly(held []*roomdv1.HeldRoom) {
-	kept := map[string]room{}
+	kept := map[string]bool{}
 	for _, claim := range held {
-		if known := r.rooms[claim.GetRoomId()]; known.accepted && known.grant == claim.GetGrant() {
-			kept[claim.GetRoomId()] = known
+		if known := r.up.Room(claim.GetRoomId()); known.Accepted && known.Grant == claim.GetGrant() {
+			kept[known.ID] = true
 			continue
 		}
 		r.conn.push(&roomdv1.BindResponse{RoomId: claim.GetRoomId(), Grant: claim.GetGrant(), Frame: &roomdv1.BindResponse_Revoked{
 			Revoked: &roomdv1.Revoked{Reason: roomdv1.RevokeReason_REVOKE_REASON_LOST, Detail: "the room is no longer this authority's"},
 		}})
 	}
-	r.rooms = kept
+	for _, room := range r.up.Rooms() {
+		if !kept[room.ID] {
+			r.up.Drop(room.ID)
+		}
+	}
 }
 
 // disconnect lets go of the router too, so that the rooms' authority_grace runs.
@@ -173,7 +169,11 @@ func (r *relay) fromCluster(up *upstream, frame *roomdv1.BindResponse) {
 	case frame.GetAttached() != nil && c == nil:
 		up.Break(serverAway)
 	case frame.GetAttached() != nil:
-		maps.DeleteFunc(r.rooms, func(_ string, room room) bool { return !room.accepted })
+		for _, room := range up.Rooms() {
+			if !room.Accepted {
+				up.Drop(room.ID)
+			}
+		}
 		if !c.live {
 			c.live = true
 			c.push(frame)
@@ -183,16 +183,13 @@ func (r *relay) fromCluster(up *upstream, frame *roomdv1.BindResponse) {
 	}
 }
 
-// note keeps the list of rooms in step with a frame, and reports whether the server should get it.
+// note takes the room that a frame offers, and reports whether the server should get it.
 func (r *relay) note(frame *roomdv1.BindResponse) bool {
 	id, grant := frame.GetRoomId(), frame.GetGrant()
-	known := r.rooms[id].grant == grant
 	switch offer := frame.GetOffer(); {
 	case frame.GetDraining() != nil:
 		r.draining = frame.GetDraining().GetReason() != ""
-	case frame.GetRevoked() != nil && known:
-		delete(r.rooms, id)
-	case offer == nil || known:
+	case offer == nil || r.up.Room(id).Grant == grant:
 	case offer.GetStart().GetState() == nil:
 		// The platform takes the server to have a state that it has forgotten.
 		r.sendOwn(&roomdv1.BindRequest{RoomId: id, Grant: grant, Frame: &roomdv1.BindRequest_Refuse{
@@ -200,7 +197,7 @@ func (r *relay) note(frame *roomdv1.BindResponse) bool {
 		}})
 		return false
 	default:
-		r.rooms[id] = room{grant: grant}
+		r.up.Take(id, grant, struct{}{})
 	}
 	return true
 }
@@ -224,7 +221,7 @@ func (r *relay) shutDown(left time.Duration) {
 func (r *relay) drained() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.rooms) == 0 && (r.draining || r.up == nil || !r.up.Attached())
+	return r.up == nil || len(r.up.Rooms()) == 0 && (r.draining || !r.up.Attached())
 }
 
 // finish says Goodbye for a server that has exited.

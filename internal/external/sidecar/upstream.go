@@ -4,28 +4,22 @@ import (
 	"context"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/external/uplink"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // upstream is one incarnation of the server, as the cluster knows it.
 type upstream struct {
-	*uplink.Uplink
+	*uplink.Uplink[struct{}]
 	described *roomdv1.Attach
 	goodbye   context.CancelFunc
-	woken     chan struct{}
-}
-
-func (up *upstream) wake() {
-	select {
-	case up.woken <- struct{}{}:
-	default:
-	}
+	woken     task.Signal
 }
 
 func (r *relay) incarnate(described *roomdv1.Attach) {
 	ctx, goodbye := context.WithCancel(context.Background())
-	up := &upstream{described: described, goodbye: goodbye, woken: make(chan struct{}, 1)}
+	up := &upstream{described: described, goodbye: goodbye, woken: task.NewSignal()}
 	cfg := r.cluster
 	// The uplink asks for a token before each connection, so this holds it back.
 	cfg.Attach, cfg.Token = described, func(ctx context.Context) (string, error) {
@@ -38,7 +32,7 @@ func (r *relay) incarnate(described *roomdv1.Attach) {
 		}
 		return r.cluster.Token(ctx)
 	}
-	r.up, up.Uplink = up, uplink.New(cfg)
+	r.up, up.Uplink = up, uplink.New[struct{}](cfg)
 	if !r.deadline.IsZero() {
 		up.Shutdown(time.Until(r.deadline))
 	}
@@ -66,11 +60,11 @@ func (r *relay) retire() {
 	if up == nil {
 		return
 	}
-	r.up, r.rooms, r.draining = nil, map[string]room{}, false
-	if up.Attached() || up.Held() == 0 {
+	r.up, r.draining = nil, false
+	if up.Attached() || !up.HasClaims() {
 		up.goodbye()
 		return
 	}
-	up.wake()
+	up.woken.Raise()
 	time.AfterFunc(silence, up.goodbye)
 }

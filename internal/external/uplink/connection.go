@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,32 +17,28 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 const (
-	// beat is the time between heartbeats. Silence is counted in beats, so that
-	// a pause of this process is not held against a router.
-	beat    = 250 * time.Millisecond
+	// silence is how long a router may send nothing, and how long it gets to take the Goodbye.
 	silence = 2 * time.Second
-	// Once every router has been tried, the pause between tries doubles from firstPause to longestPause.
-	firstPause   = 25 * time.Millisecond
-	longestPause = 400 * time.Millisecond
 	// window is fixed, which turns off gRPC's bandwidth pings.
 	window = 4 << 20
 )
 
+// retry is the pause between tries, once every router has been tried.
+var retry = task.Backoff{First: 25 * time.Millisecond, Max: 400 * time.Millisecond}
+
 // connection is one Bind stream.
 type connection struct {
 	end      context.CancelCauseFunc
-	sendable chan struct{}
-	quiet    atomic.Int32 // beats since the last frame
-
-	// The uplink's lock guards these.
-	queue    []*roomdv1.BindRequest
-	queued   int
-	attached bool
+	queue    *task.Queue[*roomdv1.BindRequest]
+	monitor  heartbeat.Monitor
+	attached atomic.Bool
 }
 
 // Run keeps the authority attached, and calls handle with each frame but
@@ -50,7 +47,7 @@ type connection struct {
 //
 // When ctx ends, Run sends what is queued, says Goodbye and returns nil. It
 // returns an error if the cluster refuses the authority for good.
-func (u *Uplink) Run(ctx context.Context, handle func(*roomdv1.BindResponse)) error {
+func (u *Uplink[V]) Run(ctx context.Context, handle func(*roomdv1.BindResponse)) error {
 	if len(u.cfg.Addrs) == 0 {
 		return errors.New("attach to the cluster: no router address is given")
 	}
@@ -68,7 +65,7 @@ func (u *Uplink) Run(ctx context.Context, handle func(*roomdv1.BindResponse)) er
 		if final(err) {
 			return fmt.Errorf("attach through %s: %w", addr, apierr.From(err))
 		}
-		if failures++; attached && time.Since(opened) >= beat {
+		if failures++; attached && time.Since(opened) >= heartbeat.Interval {
 			failures = 0
 			clear(logged)
 		}
@@ -80,10 +77,7 @@ func (u *Uplink) Run(ctx context.Context, handle func(*roomdv1.BindResponse)) er
 			u.cfg.Log.Warn("not attached; trying again", "router", addr, "error", cause)
 		}
 		if extra := failures - len(u.cfg.Addrs); extra >= 0 {
-			select {
-			case <-time.After(min(firstPause<<min(extra, 10), longestPause)):
-			case <-ctx.Done():
-			}
+			task.Sleep(ctx, retry.Pause(extra))
 		}
 	}
 	return nil
@@ -96,7 +90,7 @@ func final(err error) bool {
 }
 
 // connect runs one connection, and returns why it ended.
-func (u *Uplink) connect(life context.Context, addr string, handle func(*roomdv1.BindResponse)) (attached bool, err error) {
+func (u *Uplink[V]) connect(life context.Context, addr string, handle func(*roomdv1.BindResponse)) (attached bool, err error) {
 	token, err := u.cfg.Token(life)
 	if err != nil {
 		return false, err
@@ -112,15 +106,15 @@ func (u *Uplink) connect(life context.Context, addr string, handle func(*roomdv1
 	// The stream outlives life by its Goodbye.
 	ctx, end := context.WithCancelCause(metadata.NewOutgoingContext(context.WithoutCancel(life), metadata.Pairs("authorization", "Bearer "+token)))
 	defer end(nil)
-	c := &connection{end: end, sendable: make(chan struct{}, 1)}
+	c := &connection{end: end, queue: task.NewQueue[*roomdv1.BindRequest](backlog)}
 	helpers.Go(func() { c.watch(ctx, life) })
 
 	stopDialling := context.AfterFunc(life, func() { end(nil) })
 	stream, err := roomdv1.NewBindingServiceClient(cc).Bind(ctx)
 	if stopDialling(); err == nil {
 		u.open(c)
-		helpers.Go(func() { u.write(ctx, life, c, stream) })
-		attached, err = u.read(c, addr, stream, handle)
+		helpers.Go(func() { c.write(ctx, life, stream) })
+		err = u.read(c, addr, stream, handle)
 		for _, frame := range u.close() {
 			handle(frame)
 		}
@@ -128,10 +122,10 @@ func (u *Uplink) connect(life context.Context, addr string, handle func(*roomdv1
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return attached, err
+	return c.attached.Load(), err
 }
 
-func (u *Uplink) dial(addr string) (*grpc.ClientConn, error) {
+func (u *Uplink[V]) dial(addr string) (*grpc.ClientConn, error) {
 	creds := insecure.NewCredentials()
 	if u.cfg.TLS != nil {
 		creds = credentials.NewTLS(u.cfg.TLS)
@@ -146,67 +140,54 @@ func (u *Uplink) dial(addr string) (*grpc.ClientConn, error) {
 
 // watch ends a connection whose router is silent, or slow to take the Goodbye.
 func (c *connection) watch(ctx, life context.Context) {
-	ticker := time.NewTicker(beat)
-	defer ticker.Stop()
-	for leaving := time.Duration(0); leaving < silence && time.Duration(c.quiet.Load())*beat <= silence; c.quiet.Add(1) {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
+	leaving := time.Duration(0)
+	err := c.monitor.WatchEvery(ctx, heartbeat.Interval, silence, func() {
+		if life.Err() == nil {
 			return
 		}
-		if life.Err() != nil {
-			leaving += beat
+		if leaving += heartbeat.Interval; leaving >= silence {
+			c.end(nil)
 		}
+	})
+	if err != nil {
+		c.end(apierr.New(apierr.Unavailable, "no frame came for %s", silence))
 	}
-	c.end(apierr.New(apierr.Unavailable, "no frame came for %s", silence))
 }
 
-func (u *Uplink) read(c *connection, addr string, stream roomdv1.BindingService_BindClient, handle func(*roomdv1.BindResponse)) (attached bool, _ error) {
+func (u *Uplink[V]) read(c *connection, addr string, stream roomdv1.BindingService_BindClient, handle func(*roomdv1.BindResponse)) error {
 	for {
 		frame, err := stream.Recv()
 		if err != nil {
-			return attached, err
+			return err
 		}
-		if c.quiet.Store(0); frame.GetHeartbeat() != nil {
+		if c.monitor.Received(); frame.GetHeartbeat() != nil {
 			continue
 		}
 		if frame.GetAttached() != nil {
-			attached = true
+			c.attached.Store(true)
 			u.cfg.Log.Info("attached", "router", addr)
 		}
-		next := u.note(frame)
-		if handle(frame); next != nil {
-			handle(next)
-		}
+		u.receive(frame, handle)
 	}
 }
 
-// write sends frames until the stream fails or life ends. The reader learns the cause.
-func (u *Uplink) write(ctx, life context.Context, c *connection, stream roomdv1.BindingService_BindClient) {
-	ticker := time.NewTicker(beat)
-	defer ticker.Stop()
-	for leaving := false; !leaving; {
-		var last *roomdv1.BindRequest
-		select {
-		case <-c.sendable:
-		case <-ticker.C:
-			last = &roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Heartbeat{Heartbeat: &roomdv1.Heartbeat{}}}
-		case <-life.Done():
-			last, leaving = &roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Goodbye{Goodbye: &roomdv1.Goodbye{}}}, true
-		case <-ctx.Done():
-			return
-		}
-		u.mu.Lock()
-		batch := c.queue
-		c.queue, c.queued = nil, 0
-		u.mu.Unlock()
-		if last != nil {
-			batch = append(batch, last)
+// write sends frames until the stream fails, or until life ends and it has sent Goodbye. The reader learns the cause.
+func (c *connection) write(ctx, life context.Context, stream roomdv1.BindingService_BindClient) {
+	send := func(batch []*roomdv1.BindRequest, due bool) error {
+		if due {
+			batch = append(batch, &roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Heartbeat{Heartbeat: &roomdv1.Heartbeat{}}})
 		}
 		for _, req := range batch {
-			if stream.Send(req) != nil {
-				return
+			if err := stream.Send(req); err != nil {
+				return err
 			}
 		}
+		return nil
+	}
+	pumping, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(life, stop)()
+	if heartbeat.Pump(pumping, c.queue, send) == nil && ctx.Err() == nil {
+		_ = send(append(c.queue.Take(nil, math.MaxInt), &roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Goodbye{Goodbye: &roomdv1.Goodbye{}}}), false)
 	}
 }

@@ -1,7 +1,8 @@
 // Package uplink is an external authority's connection to the binding.
 //
-// An Uplink stands for one incarnation. It goes from router to router, and
-// tells each which rooms it holds. It repeats no frame: what is lost with a
+// An Uplink stands for one incarnation. It keeps the table of the authority's
+// rooms, goes from router to router, and tells each which rooms it holds.
+// It repeats no frame: what is lost with a
 // connection is made good by the Accept that answers the room's next Offer.
 package uplink
 
@@ -42,74 +43,52 @@ type Config struct {
 	Log *slog.Logger
 }
 
-// Uplink is safe for concurrent use.
-type Uplink struct {
+// Uplink keeps a V for each room that is taken. It is safe for concurrent use.
+type Uplink[V any] struct {
 	cfg         Config
 	incarnation string
 	started     time.Time
 
 	mu       sync.Mutex
 	attempt  uint32
-	held     map[string]*heldRoom
+	rooms    map[string]entry[V]
 	deadline time.Time   // of the shutdown, once there is one
 	conn     *connection // nil between connections
 }
 
-type heldRoom struct {
-	grant       uint32
-	interrupted bool
-}
-
 // New makes an incarnation. It starts nothing.
-func New(cfg Config) *Uplink {
+func New[V any](cfg Config) *Uplink[V] {
 	if cfg.Log == nil {
 		cfg.Log = slog.New(slog.DiscardHandler)
 	}
-	return &Uplink{cfg: cfg, incarnation: rand.Text(), started: time.Now(), held: map[string]*heldRoom{}}
+	return &Uplink[V]{cfg: cfg, incarnation: rand.Text(), started: time.Now(), rooms: map[string]entry[V]{}}
 }
 
 // Send queues a frame about a room, which the caller must not change
 // afterwards. It never blocks, and fails only for a frame that is too large.
 // Between connections frames are dropped, and so are those of an interrupted
 // room until it answers an Offer.
-func (u *Uplink) Send(req *roomdv1.BindRequest) error {
+func (u *Uplink[V]) Send(req *roomdv1.BindRequest) error {
 	size := proto.Size(req)
 	if err := limits.CheckSize("the frame", size, limits.BindRequest); err != nil {
 		return apierr.New(apierr.Invalid, "%v", err)
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	switch room := u.held[req.GetRoomId()]; {
-	case req.GetAccept() != nil && (room == nil || room.grant <= req.GetGrant()):
-		u.held[req.GetRoomId()] = &heldRoom{grant: req.GetGrant(), interrupted: u.conn == nil}
-	case room == nil || room.grant != req.GetGrant() || req.GetFail() != nil:
-	case req.GetRefuse() != nil:
-		room.interrupted = u.conn == nil
-	case room.interrupted:
-		return nil
+	if u.noteSent(req) {
+		u.queue(req, size)
 	}
-	u.queue(req, size)
 	return nil
 }
 
-func (u *Uplink) queue(req *roomdv1.BindRequest, size int) {
-	c := u.conn
-	if c == nil {
-		return
-	}
-	if c.queued += size; c.queued > backlog {
+func (u *Uplink[V]) queue(req *roomdv1.BindRequest, size int) {
+	if c := u.conn; c != nil && !c.queue.Push(req, size) {
 		c.end(apierr.New(apierr.Unavailable, "more than %d bytes wait to be sent", backlog))
-		return
-	}
-	c.queue = append(c.queue, req)
-	select {
-	case c.sendable <- struct{}{}:
-	default:
 	}
 }
 
 // Shutdown asks to be drained within left. The first deadline stands.
-func (u *Uplink) Shutdown(left time.Duration) {
+func (u *Uplink[V]) Shutdown(left time.Duration) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.deadline.IsZero() {
@@ -118,7 +97,7 @@ func (u *Uplink) Shutdown(left time.Duration) {
 	}
 }
 
-func (u *Uplink) shutdown() *roomdv1.Shutdown {
+func (u *Uplink[V]) shutdown() *roomdv1.Shutdown {
 	if u.deadline.IsZero() {
 		return nil
 	}
@@ -126,7 +105,7 @@ func (u *Uplink) shutdown() *roomdv1.Shutdown {
 }
 
 // Break ends the connection with no Goodbye, so that the rooms' authority_grace runs. Run then makes another.
-func (u *Uplink) Break(cause string) {
+func (u *Uplink[V]) Break(cause string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.conn != nil {
@@ -134,69 +113,29 @@ func (u *Uplink) Break(cause string) {
 	}
 }
 
-// Held counts the rooms that have been accepted and not revoked.
-func (u *Uplink) Held() int {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	return len(u.held)
-}
-
 // Attached reports whether a router has the authority now.
-func (u *Uplink) Attached() bool {
+func (u *Uplink[V]) Attached() bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.conn != nil && u.conn.attached
+	return u.conn != nil && u.conn.attached.Load()
 }
 
 // open makes c the connection, with an Attach as its first frame.
-func (u *Uplink) open(c *connection) {
+func (u *Uplink[V]) open(c *connection) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.attempt++
 	attach := proto.CloneOf(u.cfg.Attach)
 	attach.ProtocolVersion, attach.Incarnation, attach.Attempt = limits.ProtocolVersion, u.incarnation, u.attempt
-	attach.Age, attach.Shutdown, attach.Held = durationpb.New(time.Since(u.started)), u.shutdown(), nil
-	for id, room := range u.held {
-		attach.Held = append(attach.Held, &roomdv1.HeldRoom{RoomId: id, Grant: room.grant})
-	}
+	attach.Age, attach.Shutdown, attach.Held = durationpb.New(time.Since(u.started)), u.shutdown(), u.claims()
 	u.conn = c
 	u.queue(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Attach{Attach: attach}}, 0)
 }
 
 // close forgets the connection, and returns an Interrupted for each room that was using it.
-func (u *Uplink) close() (news []*roomdv1.BindResponse) {
+func (u *Uplink[V]) close() []*roomdv1.BindResponse {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.conn = nil
-	for id, room := range u.held {
-		if !room.interrupted {
-			room.interrupted = true
-			news = append(news, &roomdv1.BindResponse{
-				RoomId: id, Grant: room.grant, Frame: &roomdv1.BindResponse_Interrupted{Interrupted: &roomdv1.Interrupted{}},
-			})
-		}
-	}
-	return news
-}
-
-// note keeps the list of held rooms in step with a frame. It may return a frame to follow it.
-func (u *Uplink) note(frame *roomdv1.BindResponse) *roomdv1.BindResponse {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	switch room := u.held[frame.GetRoomId()]; {
-	case frame.GetAttached() != nil:
-		u.conn.attached = true
-	case room == nil || room.grant != frame.GetGrant():
-	case frame.GetInterrupted() != nil:
-		room.interrupted = true
-	case frame.GetRevoked() != nil:
-		delete(u.held, frame.GetRoomId())
-	case frame.GetRefused() != nil:
-		// The Accept came after the grant's end, so no Revoked is left to come.
-		delete(u.held, frame.GetRoomId())
-		return &roomdv1.BindResponse{RoomId: frame.GetRoomId(), Grant: frame.GetGrant(), Frame: &roomdv1.BindResponse_Revoked{
-			Revoked: &roomdv1.Revoked{Reason: roomdv1.RevokeReason_REVOKE_REASON_LOST, Detail: frame.GetRefused().GetMessage()},
-		}}
-	}
-	return nil
+	return u.interruptAll()
 }

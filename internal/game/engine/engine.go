@@ -1,20 +1,17 @@
-// Package engine is how the platform drives a game that is written on sdk/room.
-//
-// It keeps these calls out of that package's public API. They need its private
-// parts, so sdk/room supplies them as it is initialised: any program that has a
-// room.Game has them too.
+// Package engine is what the platform needs of a game, whatever the game is
+// written in, and a guard that outlives a game's panics and hangs.
 package engine
 
 import roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 
-// In each of these, game is a room.Game.
-var (
+// Game is one build of a game. It is safe for concurrent use.
+type Game interface {
 	// Describe checks the whole game, and returns what a host tells the cluster about it.
-	Describe func(game any) (*roomdv1.Game, []*roomdv1.RoomType, error)
+	Describe() (*roomdv1.Game, []*roomdv1.RoomType, error)
 	// Start begins or resumes a room, and returns its whole declared state in
-	// Changes.State. It does not alter start.
-	Start func(game any, start *roomdv1.Start) (Instance, *roomdv1.Changes, error)
-)
+	// Changes.State. It does not alter start. The caller closes the instance.
+	Start(start *roomdv1.Start) (Instance, *roomdv1.Changes, error)
+}
 
 // Instance is a game running one room.
 //
@@ -30,9 +27,19 @@ type Instance interface {
 	// Handling is the id of the event whose hook is running or panicked, or 0, and
 	// the input that the hook is at, or nil. Any goroutine may call it.
 	Handling() (event uint64, input *roomdv1.TurnInput)
-	// Hurry has the running turn leave its remaining events to the next. Any goroutine may call it.
-	Hurry()
+	// Interrupt has the running turn leave its remaining events to the next. Any goroutine may call it.
+	Interrupt()
+	// Close frees what the instance holds, and does not wait. It is the last
+	// call, and may come while a turn hangs.
+	Close()
 }
+
+// Source is a game in a public SDK, such as room.Game. Its Engine method
+// returns a [Game], as an any so that no public signature names this package.
+type Source interface{ Engine() any }
+
+// Of returns the game behind a source.
+func Of(source Source) Game { return source.Engine().(Game) }
 
 // PanicError is a panic in a game.
 type PanicError struct {

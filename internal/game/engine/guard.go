@@ -10,7 +10,7 @@ import (
 )
 
 // hangStep is the unit in which a call's time is counted, so that a pause of
-// the whole process is not held against the game. After one, a turn is hurried, so
+// the whole process is not held against the game. After one, a turn is interrupted, so
 // that many slow commands do not add up to a hang.
 const hangStep = 100 * time.Millisecond
 
@@ -24,7 +24,7 @@ var (
 
 // Guard is a room's game in this process, on a host or an external authority. Calls run on
 // another goroutine, so that one which hangs can be left behind. After an error
-// it must not be called again.
+// only Handling and Close may be called.
 type Guard struct {
 	// HangAfter is how long one call may last, and OnHang is told of one that lasts longer.
 	HangAfter time.Duration
@@ -42,23 +42,25 @@ type answer struct {
 	err      error
 }
 
-// Start is the package's Start.
-func (g *Guard) Start(game any, start *roomdv1.Start) (*roomdv1.Changes, error) {
+// Start is Game.Start.
+func (g *Guard) Start(game Game, start *roomdv1.Start) (*roomdv1.Changes, error) {
 	g.calls, g.answers, g.timer = make(chan func(*answer)), make(chan answer, 1), time.NewTimer(hangStep)
-	a := g.call(func(a *answer) { a.instance, a.changes, a.err = Start(game, start) })
+	a := g.call(func(a *answer) { a.instance, a.changes, a.err = game.Start(start) })
 	g.instance = a.instance
 	return a.changes, a.err
 }
 
 // Turn is Instance.Turn.
 func (g *Guard) Turn(turn *roomdv1.Turn) (*roomdv1.Changes, error) {
-	a := g.call(func(a *answer) { a.changes, a.err = g.instance.Turn(turn) })
+	instance := g.instance
+	a := g.call(func(a *answer) { a.changes, a.err = instance.Turn(turn) })
 	return a.changes, a.err
 }
 
 // Resync is Instance.Resync.
 func (g *Guard) Resync(seats []*roomdv1.Seat) (*roomdv1.Changes, error) {
-	a := g.call(func(a *answer) { a.changes, a.err = g.instance.Resync(seats) })
+	instance := g.instance
+	a := g.call(func(a *answer) { a.changes, a.err = instance.Resync(seats) })
 	return a.changes, a.err
 }
 
@@ -68,6 +70,14 @@ func (g *Guard) Handling() (event uint64, input *roomdv1.TurnInput) {
 		return 0, nil
 	}
 	return g.instance.Handling()
+}
+
+// Close closes the instance, if there is one. A nil Guard has none.
+func (g *Guard) Close() {
+	if g != nil && g.instance != nil {
+		g.instance.Close()
+		g.instance = nil
+	}
 }
 
 func (g *Guard) call(f func(*answer)) answer {
@@ -84,10 +94,15 @@ func (g *Guard) call(f func(*answer)) answer {
 			return a
 		case <-g.timer.C:
 			if g.instance != nil {
-				g.instance.Hurry()
+				g.instance.Interrupt()
 			}
 		}
 	}
+	go func() {
+		if late := <-g.answers; late.instance != nil {
+			late.instance.Close() // a Start that ended after all
+		}
+	}()
 	g.OnHang()
 	return answer{err: fmt.Errorf("%w: one turn took more than %s", errHung, g.HangAfter)}
 }

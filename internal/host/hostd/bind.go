@@ -20,10 +20,10 @@ import (
 	"github.com/roomd-dev/roomd/internal/external/authority"
 	"github.com/roomd-dev/roomd/internal/external/sidecar"
 	"github.com/roomd-dev/roomd/internal/external/uplink"
+	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
-	"github.com/roomd-dev/roomd/sdk/room"
 )
 
 const defaultMaxRooms = 1000
@@ -49,7 +49,7 @@ type bind struct {
 	Lifeline      bool          `hidden:""`
 	Command       []string      `arg:"" optional:"" help:"After --, a server to start and offer the binding to, in place of this program's games."`
 
-	games  []room.Game
+	games  []engine.Game
 	status int // the command's exit status
 }
 

@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/host"
 	"github.com/roomd-dev/roomd/internal/process"
-	"github.com/roomd-dev/roomd/sdk/room"
 )
 
 type root struct {
@@ -33,11 +33,11 @@ type serve struct {
 	DrainDeadline time.Duration `help:"How long after SIGTERM to exit, whatever rooms are left." default:"20s"`
 	Restarts      bool          `help:"The parent starts a successor at once, so park rooms that cannot move." hidden:""`
 
-	games []room.Game
+	games []engine.Game
 }
 
 // Main runs a host with the given games and returns the exit status.
-func Main(ctx context.Context, args []string, games []room.Game) int {
+func Main(ctx context.Context, args []string, games []engine.Game) int {
 	commands := &root{Serve: serve{games: games}, Bind: bind{games: games}}
 	status := process.Program{
 		Name:        filepath.Base(os.Args[0]),
@@ -88,10 +88,8 @@ func (s *serve) Run(ctx context.Context) error {
 		return err
 	}
 	info := process.Info{GRPC: listener.Addr().String()}
-	for _, game := range s.games {
-		for _, declared := range game.Types {
-			info.Types = append(info.Types, declared.Name)
-		}
+	for _, declared := range service.Games().Types {
+		info.Types = append(info.Types, declared.GetName())
 	}
 	return s.Serve(ctx, log, service, http.NewServeMux(), info)
 }

@@ -1,16 +1,12 @@
-package link
+package task
 
-import (
-	"sync"
-
-	"github.com/roomd-dev/roomd/internal/base/task"
-)
+import "sync"
 
 // Queue passes items from many senders, who never wait, to one receiver, who
 // takes them in batches. It holds a bounded number of bytes.
 type Queue[T any] struct {
 	limit int
-	ready task.Signal
+	ready Signal
 
 	mu    sync.Mutex
 	items []sized[T]
@@ -27,7 +23,7 @@ const itemOverhead = 64
 
 // NewQueue makes a queue that takes items while it holds less than limit bytes.
 func NewQueue[T any](limit int) *Queue[T] {
-	return &Queue[T]{limit: limit, ready: task.NewSignal()}
+	return &Queue[T]{limit: limit, ready: NewSignal()}
 }
 
 // Push adds an item, or reports false if the queue is full.

@@ -2,7 +2,6 @@ package host
 
 import (
 	"crypto/rand"
-	"fmt"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -20,6 +19,10 @@ func (r *runner) begin() error {
 	if r.grant != nil {
 		return r.room.Delegate(&clusterpb.Grant{Id: r.grant.GetId(), Authority: r.grant.GetAuthority(), Secret: []byte(rand.Text())})
 	}
+	var err error
+	if r.game, err = r.agent.Games().Find(r.declared.GetGame()); err != nil {
+		return err
+	}
 	changes, err := r.start(r.room.Start())
 	if err != nil {
 		return err
@@ -28,17 +31,14 @@ func (r *runner) begin() error {
 }
 
 func (r *runner) start(start *roomdv1.Start) (*roomdv1.Changes, error) {
-	game, ok := r.agent.games[r.declared.GetGame()]
-	if !ok {
-		return nil, fmt.Errorf("this build has no game %q", r.declared.GetGame())
-	}
-	r.game = &engine.Guard{HangAfter: hangAfter, OnHang: r.agent.noteHang}
-	return r.game.Start(game, start)
+	r.guard.Close()
+	r.guard = &engine.Guard{HangAfter: hangAfter, OnHang: r.agent.noteHang}
+	return r.guard.Start(r.game, start)
 }
 
 func (r *runner) takeTurn(turn *roomdv1.Turn) {
-	changes, err := r.game.Turn(turn)
-	event, input := r.game.Handling()
+	changes, err := r.guard.Turn(turn)
+	event, input := r.guard.Handling()
 	if err != nil {
 		if start := r.room.Restart(err.Error(), event, input); start != nil {
 			changes, err = r.start(start)

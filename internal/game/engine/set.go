@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"fmt"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// All returns the games behind some sources.
+func All[S Source](sources []S) []Game {
+	games := make([]Game, len(sources))
+	for i, source := range sources {
+		games[i] = Of(source)
+	}
+	return games
+}
+
+// Set is the games that a host or an external authority offers. It never changes.
+type Set struct {
+	// Described and Types are what the cluster is told, in the games' order.
+	Described []*roomdv1.Game
+	Types     []*roomdv1.RoomType
+
+	byName map[string]Game
+}
+
+// NewSet checks each game, and that no two have one name.
+func NewSet(games []Game) (*Set, error) {
+	s := &Set{byName: map[string]Game{}}
+	for _, game := range games {
+		described, types, err := game.Describe()
+		if err != nil {
+			return nil, err
+		}
+		name := described.GetName()
+		if s.byName[name] != nil {
+			return nil, fmt.Errorf("two games are named %q", name)
+		}
+		s.byName[name], s.Described, s.Types = game, append(s.Described, described), append(s.Types, types...)
+	}
+	return s, nil
+}
+
+// Find returns the game of that name.
+func (s *Set) Find(name string) (Game, error) {
+	if game := s.byName[name]; game != nil {
+		return game, nil
+	}
+	return nil, fmt.Errorf("this build has no game %q", name)
+}

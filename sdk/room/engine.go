@@ -1,0 +1,20 @@
+package room
+
+import (
+	"github.com/roomd-dev/roomd/internal/game/engine"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Engine is how roomd's host, client and test kit run the game. A game has no use for it.
+func (g Game) Engine() any { return engine.Game(adapter{g}) }
+
+// adapter is a Game as an engine.Game.
+type adapter struct{ game Game }
+
+func (a adapter) Describe() (*roomdv1.Game, []*roomdv1.RoomType, error) {
+	return a.game.describeWithTypes()
+}
+
+func (a adapter) Start(s *roomdv1.Start) (engine.Instance, *roomdv1.Changes, error) {
+	return a.game.start(s)
+}
