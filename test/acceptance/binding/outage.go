@@ -1,0 +1,111 @@
+package binding
+
+import (
+	"testing"
+	"time"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/client"
+	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
+)
+
+func (suite) TestLosingTheHostOrTheRouterClosesNothing(t *testing.T) {
+	r := startAlone(t, probe.CloseOnLoss, probe.SnapshotInterval(500*time.Millisecond))
+	server := r.serve("a", script{})
+	id, ann := r.play()
+	grant := server.grant(id)
+	stop := ann.KeepCounting(10 * time.Millisecond)
+	awaitUnstored := func() {
+		durable := probe.Await[client.Durable](ann).Seq
+		probe.Await(ann, func(e client.Result) bool { return e.Seq > durable+5 })
+	}
+
+	r.addHost()
+	awaitUnstored()
+	r.Hosts[0].Kill()
+	next(t, &server.heard, (*response).GetInterrupted)
+	ann.AwaitResume(client.CauseFailover)
+
+	awaitUnstored()
+	r.Routers[0].Kill()
+	cluster.Must(r.AddRouter(t.Context(), cluster.Spec{Name: r.Routers[0].Name}))(t)
+	server.attach()
+	probe.Await[client.Resumed](ann)
+	stop()
+	ann.CheckLedger()
+	equal(t, "the grant", server.grant(id), grant)
+}
+
+func (suite) TestDrainingTheHostLeavesTheRoomWithItsServer(t *testing.T) {
+	r := startAlone(t, probe.CloseOnLoss, probe.FinishOnDrain)
+	server := r.serve("a", script{savesWhenDue: true})
+	id, ann := r.play()
+	grant := server.grant(id)
+	stop := ann.KeepCounting(10 * time.Millisecond)
+	r.addHost()
+	r.drain(r.Hosts[0].Name, time.Hour)
+	ann.AwaitResume(client.CauseTransfer)
+	stop()
+	ann.CheckLedger()
+	equal(t, "the grant", server.grant(id), grant)
+}
+
+func (suite) TestThePolicyAppliesWhenTheHostAndTheServerAreLostTogether(t *testing.T) {
+	replacing := startAlone(t, briefGrace)
+	closing := declare(t, replacing.Cluster, briefGrace, probe.CloseOnLoss)
+	servers := []*authority{replacing.serve("a", script{}), closing.serve("a", script{})}
+	_, replaced := replacing.play()
+	_, doomed := closing.play()
+	replacing.serve("b", script{})
+	closing.serve("b", script{})
+	replacing.addHost()
+
+	replacing.Hosts[0].Kill()
+	for _, server := range servers {
+		server.hangUp()
+	}
+	cluster.Check(t, replaced.Count(3))
+	replaced.AwaitResume(client.CauseFailover)
+	replaced.CheckLedger()
+	doomed.AwaitEnding(client.CloseAuthorityLost)
+}
+
+func (suite) TestWithoutEtcdAServerKeepsItsRoomsAndFailoverWaits(t *testing.T) {
+	r := startAlone(t)
+	server := r.serve("a", script{})
+	id, ann := r.play()
+	grant, spare := server.grant(id), r.serve("b", script{})
+	r.Etcd.Stop()
+	ann.CheckLedger()
+
+	server.hangUp()
+	cluster.Check(t, ann.Count(3))
+	server.attach()
+	ann.CheckLedger()
+	equal(t, "the grant", server.grant(id), grant)
+
+	server.goodbye()
+	probe.Await(ann, func(e client.GraceEnded) bool { return e.Authority && !e.Returned })
+	_ = server.ended()
+	equal(t, "the number of offers to the spare", spare.offers(), 0)
+	cluster.Check(t, r.Etcd.Start())
+	r.AwaitListing(t, server.name(), unlisted)
+	ann.CheckLedger()
+	r.AwaitListing(t, spare.name(), func(h *roomdv1.Host) bool { return len(h.GetRooms()) == 1 })
+}
+
+func (suite) TestAFrozenRouterIsNotHeldAgainstItsServer(t *testing.T) {
+	r := startAlone(t, probe.CloseOnLoss)
+	server := r.serve("a", script{})
+	id, ann := r.play()
+	grant := server.grant(id)
+	r.Routers[0].MustFreeze(t)
+	cluster.Check(t, ann.Count(3))
+	<-time.After(8 * time.Second) // the outage lasts longer than a host waits for any answer
+	server.hangUp()
+	cluster.Check(t, r.Routers[0].Thaw())
+	server.attach()
+	ann.CheckLedger()
+	equal(t, "the grant", server.grant(id), grant)
+}

@@ -1,2 +1,0 @@
-// Package selfhost tests dedicated servers and master clients, with real processes.
-package selfhost
