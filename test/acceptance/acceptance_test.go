@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -28,7 +29,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	cluster.Parallel(16)
+	cluster.Parallel(10)
+	debug.SetGCPercent(400) // for the many stores in this process
 	m.Run()
 }
 

@@ -121,7 +121,8 @@ func Signal(pid int, signal os.Signal) error {
 func Eventually(ctx context.Context, check func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
-	for {
+	// A check is often a call, and many tests wait at once, so a long wait asks less often.
+	for pause := 5 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {
 		err := check()
 		if err == nil {
 			return nil
@@ -129,7 +130,7 @@ func Eventually(ctx context.Context, check func() error) error {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("gave up waiting: %w", err)
-		case <-time.After(10 * time.Millisecond):
+		case <-time.After(pause):
 		}
 	}
 }

@@ -1,9 +1,13 @@
 package binding
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/rooms"
+	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -100,12 +104,37 @@ func (suite) TestAFrozenRouterIsNotHeldAgainstItsServer(t *testing.T) {
 	server := r.serve("a", script{})
 	id, ann := r.play()
 	grant := server.grant(id)
+	clock := r.hostClock()
 	r.Routers[0].MustFreeze(t)
 	cluster.Check(t, ann.Count(3))
-	<-time.After(8 * time.Second) // the outage lasts longer than a host waits for any answer
+	// The outage lasts longer than a host waits for any answer.
+	end := clock() + 8*time.Second
+	cluster.Await(t, func() error {
+		if left := end - clock(); left > 0 {
+			return fmt.Errorf("the host has %s of the outage to go", left)
+		}
+		return nil
+	})
 	server.hangUp()
 	cluster.Check(t, r.Routers[0].Thaw())
 	server.attach()
 	ann.CheckLedger()
 	equal(t, "the grant", server.grant(id), grant)
+}
+
+// hostClock starts a room on the host, and returns a function that reads that room's time with no router's help.
+func (r *rig) hostClock() func() time.Duration {
+	t := r.t
+	name := probe.Declare(t, r.API, probe.OfGame("tally"))
+	id := cluster.Must(r.Rooms.CreateRoom(t.Context(), &roomdv1.CreateRoomRequest{Type: name}))(t).GetRoom().GetId()
+	logs := cluster.Must(snapshot.Connect(probe.Context(t), []string{r.NATS.Addr()}, secure.Access{}, 1))(t)
+	t.Cleanup(logs.Close)
+	return func() time.Duration {
+		var head snapshot.Head
+		cluster.Await(t, func() (err error) {
+			head, err = logs.Read(t.Context(), id)
+			return err
+		})
+		return time.Duration(cluster.Must(rooms.Decode(head.Entry))(t).GetTimeUs()) * time.Microsecond
+	}
 }

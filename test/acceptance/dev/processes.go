@@ -13,7 +13,7 @@ import (
 func (suite) TestRoutersAndHostsRunAsProcesses(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1})
+	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: cluster.Spec{Flags: []string{"--drain-deadline=1s"}}})
 	created := cluster.Must(c.Rooms.CreateRoom(ctx, &roomdv1.CreateRoomRequest{Type: "tally"}))(t)
 	if host := cluster.Must(c.HostOf(ctx, created.GetRoom().GetId()))(t); host != c.Host("host-1") {
 		t.Errorf("the room is on %s", host.Name)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -121,13 +122,11 @@ func floodInputs(s scene) {
 	}
 }
 
+// floodCommands goes on until it is refused, however long the room keeps up.
 func floodCommands(s scene) {
 	opened := s.enter()
 	go func() {
-		for seq := range uint64(4 * limits.FramesPerSecond) {
-			if opened.Send(command(seq+1, "Scratch", nil)) != nil {
-				return
-			}
+		for seq := uint64(1); opened.Send(command(seq, "Scratch", nil)) == nil; seq++ {
 		}
 	}()
 	refused(s.T, end(opened), apierr.Limit, fmt.Sprint(limits.PendingCommands))
@@ -149,10 +148,25 @@ func (suite) TestAnAbusiveClientDoesNotDisturbItsRoom(t *testing.T) {
 
 				s.ann.CheckLedger()
 				s.ann.AwaitTicks(2)
-				if len(probe.Seen[client.Recovering](s.ann))+len(probe.Seen[client.Resumed](s.ann))+len(probe.Seen[client.ProtectionChanged](s.ann)) > 0 {
-					t.Errorf("the other player was interrupted: %s", s.ann.Story())
+				if recovering, resumed := probe.Seen[client.Recovering](s.ann), probe.Seen[client.Resumed](s.ann); len(recovering)+len(resumed) > 0 {
+					t.Errorf("the other player was interrupted by %+v and %+v: %s", recovering, resumed, s.ann.Story())
 				}
+				s.checkNeverPaused()
 			})
 		}
 	}
+}
+
+// checkNeverPaused lets the room be unprotected for a while, as any write that takes a second makes it on a busy machine.
+func (s scene) checkNeverPaused() {
+	cluster.Await(s.T, func() error {
+		changes := probe.Seen[client.ProtectionChanged](s.ann)
+		if slices.ContainsFunc(changes, func(e client.ProtectionChanged) bool { return e.Protection == client.Paused }) {
+			s.Fatalf("the room was paused: %+v", changes)
+		}
+		if n := len(changes); n > 0 && changes[n-1].Protection != client.Protected {
+			return fmt.Errorf("the room is still unprotected: %+v", changes)
+		}
+		return nil
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/prometheus/client_golang/prometheus"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
@@ -14,20 +13,10 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-// renewals counts those of every etcd in this process.
-func renewals(t *testing.T) int {
-	for _, family := range cluster.Must(prometheus.DefaultGatherer.Gather())(t) {
-		if family.GetName() == "etcd_debugging_lease_renewed_total" {
-			return int(family.GetMetric()[0].GetCounter().GetValue())
-		}
-	}
-	t.Fatal("etcd counts no renewals")
-	return 0
-}
-
-// It is not parallel, so that the renewals are those of its own etcd. That checks passwords at its default cost.
+// etcd checks passwords at its default cost.
 func (suite) TestTwentyProcessesRenewTheirLeasesWithoutLoggingInAgain(t *testing.T) {
-	const routers, hosts, rounds = 2, 18, 10
+	t.Parallel()
+	const routers, hosts, leaseSeconds = 2, 18, 4
 	r := newRig(t, routers, hosts)
 	ctx := probe.Context(t)
 	etcd := cluster.Must(clientv3.New(clientv3.Config{
@@ -38,15 +27,17 @@ func (suite) TestTwentyProcessesRenewTheirLeasesWithoutLoggingInAgain(t *testing
 	// Each login is an entry in etcd's log, and a renewal is none.
 	entries := func() uint64 { return cluster.Must(etcd.Status(ctx, r.Etcd.Addr()))(t).RaftIndex }
 
-	entriesBefore, goal := entries(), renewals(t)+rounds*(routers+hosts)
+	// A lease that nobody renews is etcd's own clock. By its end, each process has renewed, or has lost its lease and written another.
+	clock := cluster.Must(etcd.Grant(ctx, leaseSeconds))(t)
+	entriesBefore := entries()
 	cluster.Await(t, func() error {
-		if missing := goal - renewals(t); missing > 0 {
-			return fmt.Errorf("%d renewals are missing", missing)
+		if left := cluster.Must(etcd.TimeToLive(ctx, clock.ID))(t).TTL; left >= 0 {
+			return fmt.Errorf("the lease has %d s left", left)
 		}
 		return nil
 	})
 	if written := entries() - entriesBefore; written >= routers+hosts {
-		t.Errorf("etcd wrote %d entries during %d renewals", written, rounds*(routers+hosts))
+		t.Errorf("etcd wrote %d entries while %d processes renewed their leases", written, routers+hosts)
 	}
 	cluster.Await(t, func() error {
 		listed := cluster.Must(r.Operator.ListHosts(ctx, &roomdv1.ListHostsRequest{}))(t).GetHosts()
