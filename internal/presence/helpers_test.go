@@ -14,9 +14,15 @@ import (
 	"github.com/roomd-dev/roomd/internal/cli/embedded/storetest"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/test/cluster"
 )
 
 const patience = time.Minute
+
+func TestMain(m *testing.M) {
+	cluster.Parallel(16)
+	m.Run()
+}
 
 // bench is an etcd, and one router's view of it.
 type bench struct {

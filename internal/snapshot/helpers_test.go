@@ -16,6 +16,11 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
+func TestMain(m *testing.M) {
+	cluster.Parallel(16)
+	m.Run()
+}
+
 const (
 	room     = "room"
 	patience = 30 * time.Second

@@ -28,7 +28,10 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	cluster.Parallel(16)
+	goleak.VerifyTestMain(m)
+}
 
 // exampleCluster starts `roomd dev`, and signs a token for the player ada.
 func exampleCluster() (addr, token string, stop func()) {

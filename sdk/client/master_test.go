@@ -15,6 +15,7 @@ import (
 )
 
 func TestAMasterRenewsATokenThatARouterCallsExpired(t *testing.T) {
+	t.Parallel()
 	shown := make(chan string, 2)
 	addr := serve(t, &scripted{
 		play: func(p peer) error { p.say(`placed{room_id:"r1"}`); return tally(p) },

@@ -170,6 +170,7 @@ func TestLateJoinWithTheLargestStateOutlivesItsDonor(t *testing.T) {
 // Slots 0 and 1 stay, or in the last third of the seeds a majority. The others crash, leave,
 // are dropped and come back at any moment, also in the middle of each other's agreements.
 func TestSeededChurn(t *testing.T) {
+	t.Parallel()
 	changes := 0
 	for seed := range uint64(450) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

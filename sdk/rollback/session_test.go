@@ -24,6 +24,7 @@ func (m *match) runToFrame(frame int, ids ...int) {
 }
 
 func TestSeededMixesEqualAPlainRun(t *testing.T) {
+	t.Parallel()
 	rollbacks, stalls := 0, 0
 	for seed := range uint64(1000) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

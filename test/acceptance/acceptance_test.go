@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/roomd-dev/roomd/test/acceptance/api"
 	"github.com/roomd-dev/roomd/test/acceptance/binding"
 	"github.com/roomd-dev/roomd/test/acceptance/deploy"
@@ -17,6 +19,7 @@ import (
 	"github.com/roomd-dev/roomd/test/acceptance/failover"
 	"github.com/roomd-dev/roomd/test/acceptance/harness"
 	"github.com/roomd-dev/roomd/test/acceptance/limits"
+	"github.com/roomd-dev/roomd/test/acceptance/load"
 	"github.com/roomd-dev/roomd/test/acceptance/lockstep"
 	"github.com/roomd-dev/roomd/test/acceptance/oncall"
 	"github.com/roomd-dev/roomd/test/acceptance/seats"
@@ -28,36 +31,57 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
+// Those with the longest tests come first, so that the run does not end with one test alone.
+var topics = []struct {
+	name  string
+	suite any
+}{
+	{"durability", durability.Suite},
+	{"deploy", deploy.Suite},
+	{"security", security.Suite},
+	{"limits", limits.Suite},
+	{"failover", failover.Suite},
+	{"selfhost", selfhost.Suite},
+	{"oncall", oncall.Suite},
+	{"seats", seats.Suite},
+	{"stores", stores.Suite},
+	{"api", api.Suite},
+	{"sidecar", sidecar.Suite},
+	{"binding", binding.Suite},
+	{"load", load.Suite},
+	{"lockstep", lockstep.Suite},
+	{"web", web.Suite},
+	{"dev", dev.Suite},
+	{"harness", harness.Suite},
+}
+
+// topicsAtOnce is small because a shared cluster uses the cores until its topic's last test ends.
+const topicsAtOnce = 4
+
 func TestMain(m *testing.M) {
-	cluster.Parallel(10)
+	cluster.Parallel(7)
 	debug.SetGCPercent(400) // for the many stores in this process
 	m.Run()
 }
 
-func TestAPI(t *testing.T)        { run(t, api.Suite) }
-func TestBinding(t *testing.T)    { run(t, binding.Suite) }
-func TestDeploy(t *testing.T)     { run(t, deploy.Suite) }
-func TestDev(t *testing.T)        { run(t, dev.Suite) }
-func TestDurability(t *testing.T) { run(t, durability.Suite) }
-func TestFailover(t *testing.T)   { run(t, failover.Suite) }
-func TestHarness(t *testing.T)    { run(t, harness.Suite) }
-func TestLimits(t *testing.T)     { run(t, limits.Suite) }
-func TestLockstep(t *testing.T)   { run(t, lockstep.Suite) }
-func TestOncall(t *testing.T)     { run(t, oncall.Suite) }
-func TestSeats(t *testing.T)      { run(t, seats.Suite) }
-func TestSecurity(t *testing.T)   { run(t, security.Suite) }
-func TestSelfhost(t *testing.T)   { run(t, selfhost.Suite) }
-func TestSidecar(t *testing.T)    { run(t, sidecar.Suite) }
-func TestStores(t *testing.T)     { run(t, stores.Suite) }
-func TestWeb(t *testing.T)        { run(t, web.Suite) }
-
-// run runs each method TestName of a suite as the subtest Name.
-func run(t *testing.T, suite any) {
-	// Compile before any test has begun, so that none has to share the cores with that.
+func Test(t *testing.T) {
+	// Compile first, so that no test has to share the cores with that.
 	for _, program := range []string{"./cmd/roomd", "./cmd/router", "./cmd/hostagent", "./test/probe/host"} {
 		cluster.Must(cluster.Build(program))(t)
 	}
-	t.Parallel()
+	var running errgroup.Group
+	running.SetLimit(topicsAtOnce)
+	for _, topic := range topics {
+		running.Go(func() error {
+			t.Run(topic.name, func(t *testing.T) { run(t, topic.suite) })
+			return nil
+		})
+	}
+	_ = running.Wait()
+}
+
+// run runs each method TestName of a suite as the subtest Name.
+func run(t *testing.T, suite any) {
 	if s, ok := suite.(interface{ SetUp(*testing.T) }); ok {
 		s.SetUp(t)
 	}
@@ -75,8 +99,8 @@ func TestNoTestIsLeftOut(t *testing.T) {
 		if strings.HasSuffix(file, "_test.go") {
 			continue // go test finds these
 		}
-		if call := "run(t, " + filepath.Dir(file) + ".Suite)"; !strings.Contains(list, call) {
-			t.Errorf("nothing runs %s: add a test that calls %s", file, call)
+		if suite := filepath.Dir(file) + ".Suite}"; !strings.Contains(list, suite) {
+			t.Errorf("nothing runs %s: add its folder to topics", file)
 		}
 		for _, found := range test.FindAllStringSubmatch(read(file), -1) {
 			if found[1] != "(suite) " {

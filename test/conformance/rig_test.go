@@ -22,22 +22,28 @@ type scenario struct {
 	play func(*rig)
 }
 
-// conform runs every scenario. Those that harm the cluster come last, one at a time.
+// conform runs every scenario. Each that harms a cluster has one of its own.
 func conform(t *testing.T, d driver, more ...scenario) {
 	host := cluster.Spec{Binary: cluster.Must(cluster.Build("./test/conformance/host"))(t)}
-	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: host})
-	run := func(s scenario) {
-		t.Run(s.name, func(t *testing.T) {
-			s.play(&rig{T: t, Cluster: c, driver: d, host: host, roomType: s.name, router: d.addr(c.Routers[0])})
-		})
+	start := func(t *testing.T) *cluster.Cluster {
+		return cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: host})
 	}
 	var together sync.WaitGroup
-	for _, s := range slices.Concat(finding, playing, seats, links, more) {
-		together.Go(func() { run(s) })
+	defer together.Wait()
+	run := func(s scenario, on func(*testing.T) *cluster.Cluster) {
+		together.Go(func() {
+			t.Run(s.name, func(t *testing.T) {
+				c := on(t)
+				s.play(&rig{T: t, Cluster: c, driver: d, host: host, roomType: s.name, router: d.addr(c.Routers[0])})
+			})
+		})
 	}
-	together.Wait()
+	shared := start(t)
+	for _, s := range slices.Concat(finding, playing, seats, links, more) {
+		run(s, func(*testing.T) *cluster.Cluster { return shared })
+	}
 	for _, s := range faults {
-		run(s)
+		run(s, start)
 	}
 }
 

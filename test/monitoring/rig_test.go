@@ -18,6 +18,11 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
+func TestMain(m *testing.M) {
+	cluster.Parallel(4)
+	m.Run()
+}
+
 const (
 	alertsFile    = "../../deploy/monitoring/alerts.yaml"
 	dashboardFile = "../../deploy/monitoring/dashboard.json"

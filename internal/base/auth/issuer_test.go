@@ -18,6 +18,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/MicahParks/jwkset"
@@ -35,13 +36,33 @@ type studio struct {
 
 func newStudio(t *testing.T, keys map[string]any) *studio {
 	s := new(studio)
-	s.publish(keys)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		s.fetches.Add(1)
-		_ = json.NewEncoder(w).Encode(s.published.Load())
-	}))
+	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
-	s.Issuer = must(auth.NewIssuer(auth.IssuerConfig{URL: server.URL, Name: "studio", Audience: "roomd", Scopes: []auth.Scope{auth.Player}}))
+	return s.start(t, server.URL, keys)
+}
+
+// newStudioInMemory is for a test on fake time, which a socket would hold up. The test must not be parallel.
+func newStudioInMemory(t *testing.T, keys map[string]any) *studio {
+	s, network := new(studio), http.DefaultTransport
+	http.DefaultTransport = s
+	t.Cleanup(func() { http.DefaultTransport = network })
+	return s.start(t, "http://127.0.0.1/keys", keys)
+}
+
+func (s *studio) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+	s.fetches.Add(1)
+	_ = json.NewEncoder(w).Encode(s.published.Load())
+}
+
+func (s *studio) RoundTrip(req *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	s.ServeHTTP(w, req)
+	return w.Result(), nil
+}
+
+func (s *studio) start(t *testing.T, url string, keys map[string]any) *studio {
+	s.publish(keys)
+	s.Issuer = must(auth.NewIssuer(auth.IssuerConfig{URL: url, Name: "studio", Audience: "roomd", Scopes: []auth.Scope{auth.Player}}))
 	var running sync.WaitGroup
 	running.Go(func() { s.Run(t.Context(), slog.New(slog.DiscardHandler)) })
 	t.Cleanup(running.Wait)
@@ -113,11 +134,12 @@ func TestAnIssuersTokenMustBeRightInEveryPart(t *testing.T) {
 	}
 }
 
-func TestKeysRotateAndOutlastAnOutage(t *testing.T) {
-	t.Parallel()
+func TestKeysRotateAndOutlastAnOutage(t *testing.T) { synctest.Test(t, rotateKeys) }
+
+func rotateKeys(t *testing.T) {
 	old, fresh := newEC(), newEC()
 	oldToken, freshToken := issued(jwt.SigningMethodES256, "old", old, nil), issued(jwt.SigningMethodES256, "fresh", fresh, nil)
-	s := newStudio(t, map[string]any{"old": old})
+	s := newStudioInMemory(t, map[string]any{"old": old})
 	must(0, s.verify(oldToken))
 
 	s.published.Store(nil)

@@ -47,6 +47,7 @@ func (suite) TestADrainedServerHandsOverWithNoLoss(t *testing.T) {
 }
 
 func (suite) TestAServerThatIgnoresItsDrainMeetsThePolicyAtTheDeadline(t *testing.T) {
+	t.Parallel()
 	for name, policy := range map[string]probe.Option{"replace": func(*roomdv1.RoomType) {}, "close": probe.CloseOnLoss} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, policy)

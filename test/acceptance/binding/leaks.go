@@ -13,6 +13,7 @@ import (
 )
 
 func (suite) TestAMasterGetsOnlyTheClaimsThatTheTypeNames(t *testing.T) {
+	t.Parallel()
 	const claims = `{"email":"bob@example.com","name":"<Bob>","rank":9007199254740993}`
 	for _, c := range []struct {
 		name   string

@@ -118,6 +118,7 @@ func (suite) TestAFrameAboutAnotherRoomOrGrantIsRefused(t *testing.T) {
 }
 
 func (suite) TestBadChangesCostTheGrantAndTheLastGoodSnapshotStays(t *testing.T) {
+	t.Parallel()
 	thing := func(value ...byte) []*roomdv1.EntityChange {
 		return []*roomdv1.EntityChange{{Id: "thing", Kind: "thing", Fields: []*roomdv1.Field{{Name: "x", Value: value}}}}
 	}

@@ -65,6 +65,7 @@ func (suite) TestLossPoliciesApplyAfterDevIsKilled(t *testing.T) {
 }
 
 func (suite) TestOnlyDevTellsAPlayerOfAnUnreadableInput(t *testing.T) {
+	t.Parallel()
 	t.Run("dev", func(t *testing.T) {
 		d, ann, _, _ := playOnDev(t)
 		cluster.Must(ann.Input(probe.InputName, 1.5))(t)

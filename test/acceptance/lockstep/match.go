@@ -76,6 +76,7 @@ func (suite) TestFourPlayersOutliveAKilledHostAndADrainedOne(t *testing.T) {
 }
 
 func (suite) TestADivergedPlayerIsNamedAndRepaired(t *testing.T) {
+	t.Parallel()
 	for _, players := range []int{2, 3} {
 		t.Run(fmt.Sprint(players, " players"), func(t *testing.T) {
 			t.Parallel()

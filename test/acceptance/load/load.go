@@ -1,4 +1,4 @@
-package load_test
+package load
 
 import (
 	"bufio"
@@ -41,7 +41,7 @@ func rooms(t *testing.T, c *cluster.Cluster, roomType string, closed bool) []*ro
 	return cluster.Must(c.Rooms.ListRooms(t.Context(), &roomdv1.ListRoomsRequest{Type: roomType, IncludeClosed: closed}))(t).GetRooms()
 }
 
-func TestBotsPlayThroughAFailover(t *testing.T) {
+func (suite) TestBotsPlayThroughAFailover(t *testing.T) {
 	t.Parallel()
 	c := cluster.New(t, cluster.Options{Routers: 2, Hosts: 2})
 	ctx, interrupt := context.WithCancel(probe.Context(t))
@@ -73,7 +73,7 @@ func TestBotsPlayThroughAFailover(t *testing.T) {
 	}
 }
 
-func TestLoad(t *testing.T) {
+func (suite) TestLoad(t *testing.T) {
 	t.Parallel()
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: probe.Host(t)})
 	mastered := probe.Type("mastered", probe.Capacity(2, 0))
