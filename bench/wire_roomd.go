@@ -15,7 +15,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
@@ -74,7 +74,7 @@ func (w *roomdWire) dialGRPC(ctx context.Context, c *crowd, addr string) error {
 }
 
 func (w *roomdWire) send(seq uint32) error {
-	body, err := entity.Marshal(step(seq))
+	body, err := value.Marshal(step(seq))
 	if err != nil {
 		return err
 	}

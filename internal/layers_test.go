@@ -1,7 +1,9 @@
 package internal
 
 import (
+	"io/fs"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -54,6 +56,16 @@ func row(path string) int {
 // list maps each package of the module to one of its lists in `go list`.
 func list(t *testing.T, field string) map[string][]string {
 	t.Helper()
+	// go test reuses a result until a folder that the test read changes, and cannot see what go list reads.
+	err := filepath.WalkDir("..", func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() != ".." && entry.Name()[0] == '.') {
+			return fs.SkipDir
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
 	command := exec.Command("go", "list", "-tags=tools", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .`+field+` " "}}{{end}}`, "./...")
 	command.Dir = ".."
 	out, err := command.Output()

@@ -19,7 +19,7 @@ import (
 // keyed is the source whose JSON keys others rely on: in output, files, tokens, and the stock games' bodies and state.
 var keyed = []string{
 	"sdk", "games", "internal/base/auth", "internal/cli", "internal/cli/devweb", "internal/process/devfile", "internal/cli/load",
-	"internal/lockstep", "internal/cluster/recovery", "internal/game/roomfile",
+	"internal/lockstep", "internal/cluster/recovery", "internal/game/files",
 }
 
 // keys lists each key that a struct's tag spells, with its field's type, and each in a map that is written out on the spot.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/roomd-dev/roomd/games/lockstep"
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/lockstep/match"
 	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/sdk/roomtest"
@@ -26,7 +26,7 @@ func FuzzOnePlayerCannotChangeAnothersFrames(f *testing.F) {
 		addBody(f, v, uint8(i))
 	}
 	f.Fuzz(func(t *testing.T, body []byte, which uint8) {
-		if entity.Wellformed(body) != nil || len(body) > limits.InputBody {
+		if value.Wellformed(body) != nil || len(body) > limits.InputBody {
 			return // the router refuses it
 		}
 		r := start(t, 3, match.Neutral)
@@ -52,7 +52,7 @@ func FuzzOnePlayerCannotChangeAnothersFrames(f *testing.F) {
 func FuzzParametersAreRefusedOrWithinTheLimits(f *testing.F) {
 	addBody(f, match.Params{Players: 2, OnDrop: match.Pause, LateMS: 100, CheckpointEvery: 20, MaxHistory: history})
 	f.Fuzz(func(t *testing.T, body []byte) {
-		if entity.Wellformed(body) != nil || len(body) > limits.Params {
+		if value.Wellformed(body) != nil || len(body) > limits.Params {
 			return
 		}
 		r, err := roomtest.TryNew(t, lockstep.Game(), roomtest.Options{Params: room.Body(body)})

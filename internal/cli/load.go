@@ -16,7 +16,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/cli/load"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
 
@@ -104,7 +104,7 @@ func parseScript(flag string, texts []string, rate float64, bodyLimit int) (load
 		name, body, err := parseCommand([]byte(text))
 		var encoded []byte
 		if err == nil && body != nil {
-			encoded, err = entity.FromJSON(body)
+			encoded, err = value.FromJSON(body)
 		}
 		if err = cmp.Or(err, limits.CheckText("its name", name), limits.CheckSize("its body", len(encoded), bodyLimit)); err != nil {
 			return script, fmt.Errorf("%s %.60q: %w", flag, text, err)

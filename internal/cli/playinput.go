@@ -10,6 +10,9 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
@@ -51,7 +54,7 @@ func sendLines(ctx context.Context, env *Env, session *client.Session) {
 
 func readLines(ctx context.Context, input io.Reader, lines chan<- inputLine) {
 	defer close(lines)
-	reader := bufio.NewReaderSize(input, limits.Request)
+	reader := bufio.NewReaderSize(transform.NewReader(input, unicode.BOMOverride(transform.Nop)), limits.Request)
 	for number := 1; ; number++ {
 		line := inputLine{number: number}
 		text, err := reader.ReadSlice('\n')

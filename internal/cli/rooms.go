@@ -14,7 +14,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -50,7 +50,7 @@ func (c *roomsCreate) Run(ctx context.Context, env *Env) error {
 		return err
 	}
 	if c.Params != "" {
-		if req.Params, err = entity.FromJSON([]byte(c.Params)); err != nil {
+		if req.Params, err = value.FromJSON([]byte(c.Params)); err != nil {
 			return fmt.Errorf("--params: %w", err)
 		}
 	}

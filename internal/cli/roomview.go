@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/words"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -59,7 +59,7 @@ func viewRoom(room *roomdv1.Room, progress *roomdv1.Progress) roomView {
 	}
 	if result := room.GetEnding().GetResult(); len(result) > 0 {
 		// One game's odd result must not break a listing of every room.
-		if text, err := entity.ToJSON(result); err != nil {
+		if text, err := value.ToJSON(result); err != nil {
 			v.ResultError = err.Error()
 		} else {
 			v.Result = text

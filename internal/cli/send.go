@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
@@ -28,7 +28,7 @@ type sentView struct {
 func (c *roomsSend) Run(ctx context.Context, env *Env) (err error) {
 	req := &roomdv1.SendCommandRequest{Id: c.ID, RequestId: cmp.Or(c.RequestID, rand.Text()), Name: c.Name}
 	if c.Body != "" {
-		if req.Body, err = entity.FromJSON([]byte(c.Body)); err != nil {
+		if req.Body, err = value.FromJSON([]byte(c.Body)); err != nil {
 			return fmt.Errorf("the command's body: %w", err)
 		}
 	}

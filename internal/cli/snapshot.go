@@ -12,8 +12,8 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/words"
-	"github.com/roomd-dev/roomd/internal/game/entity"
-	"github.com/roomd-dev/roomd/internal/game/roomfile"
+	"github.com/roomd-dev/roomd/internal/codec/value"
+	"github.com/roomd-dev/roomd/internal/game/files"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -32,7 +32,7 @@ func (c *roomsExport) Run(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	data, err := roomfile.Encode(snapshot)
+	data, err := files.EncodeRoom(snapshot)
 	if err != nil {
 		return err
 	}
@@ -154,7 +154,7 @@ func plainValue(cbor []byte) json.RawMessage {
 	if len(cbor) == 0 {
 		return nil
 	}
-	text, err := entity.ToJSON(cbor)
+	text, err := value.ToJSON(cbor)
 	if err != nil {
 		text, _ = json.Marshal(map[string]any{"error": err.Error(), "cbor": cbor}) // text and bytes always encode
 	}

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/base/words"
-	"github.com/roomd-dev/roomd/internal/game/typeyaml"
+	"github.com/roomd-dev/roomd/internal/game/files"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -40,7 +40,7 @@ func (f typesFile) read(ctx context.Context, env *Env) ([]*roomdv1.RoomType, err
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		data, err = io.ReadAll(io.LimitReader(source, typeyaml.MaxSize+1))
+		data, err = io.ReadAll(io.LimitReader(source, files.MaxTypesSize+1))
 		done <- err
 	}()
 	select {
@@ -50,7 +50,7 @@ func (f typesFile) read(ctx context.Context, env *Env) ([]*roomdv1.RoomType, err
 		if err != nil {
 			return nil, err
 		}
-		return typeyaml.Parse(name, data)
+		return files.ParseTypes(name, data)
 	}
 }
 

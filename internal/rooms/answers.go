@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -65,7 +65,7 @@ func (r *Room) applyRemote(changes *roomdv1.Changes) error {
 		return fmt.Errorf("it handled event %d, which was never sent", changes.GetHandled())
 	case b.savesWhenDue && len(changes.GetEmit()) > 0 && changes.Blob == nil:
 		return errors.New("it emitted an event without the blob that goes with it")
-	case r.seen.heldBytes > 32*limits.HeldOutput || r.outbox.bytes > 4*limits.Outbox || r.state.unloggedGarbage > 8*limits.State:
+	case r.conns.heldBytes > 32*limits.HeldOutput || r.outbox.bytes > 4*limits.Outbox || r.state.world.Garbage() > 8*limits.State:
 		return errors.New("it went on changing the room while that stood still for its store")
 	case changes.GetTick() == r.issued:
 		b.answerBy = never
@@ -79,7 +79,7 @@ func (r *Room) applyRemote(changes *roomdv1.Changes) error {
 	case r.issued-r.tick > uint64(max(r.pace.rate, limits.TickRate)*int64(answerWithin/time.Second)):
 		return fmt.Errorf("it is %d turns behind", r.issued-r.tick)
 	case b.savesWhenDue && changes.Blob != nil && r.log.changed:
-		r.storeSoon()
+		r.log.storeSoon()
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func (r *Room) accept(now time.Time, accept *roomdv1.Accept) error {
 	b.saveAt = b.clock.reading + r.declared().GetSnapshotInterval().AsDuration()
 	r.holdUntil = now.Add(r.reattachHold())
 	r.keepTime(now)
-	r.tellAuthorityGraceEnded(true)
+	r.announceAuthorityGraceEnd(true)
 	if !r.answered && r.stage == running {
 		r.stage = holding // the epoch's first turn was lost, and nobody enters before one is answered
 	}
@@ -119,7 +119,7 @@ func checkAccept(accept *roomdv1.Accept) error {
 	}
 	for _, applied := range accept.GetApplied() {
 		for _, result := range applied.GetResults() {
-			if err := entity.CheckFromGame("a command's answer", result.GetAnswer(), limits.GameBody); err != nil {
+			if err := value.CheckFromGame("a command's answer", result.GetAnswer(), limits.GameBody); err != nil {
 				return err
 			}
 		}

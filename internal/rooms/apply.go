@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -24,7 +24,9 @@ func (r *Room) applyUpTo(tick uint64, changes *roomdv1.Changes) error {
 	}
 	if tick > r.tick {
 		// Players must not be shown the first tick of an epoch, and then go back from it.
-		r.log.changed = r.log.changed || r.seen.on && !r.answered && len(r.seats) > 0
+		if r.seen.on && !r.answered && len(r.seats) > 0 {
+			r.log.noteChange()
+		}
 		r.tick, r.answered = tick, true
 	}
 	// Views go first, so that a client which has a command's result also sees its effect.
@@ -56,26 +58,26 @@ func (r *Room) applyState(changes *roomdv1.Changes) error {
 	if err := r.emit(changes); err != nil {
 		return err
 	}
-	r.log.urgent = r.log.urgent || changes.GetSave()
+	if changes.GetSave() {
+		r.log.skipInterval()
+	}
 	wasLocked := r.state.locked
 	changed, err := r.state.apply(changes)
 	if err != nil {
 		return err
 	}
-	r.log.changed = r.log.changed || changed
-	if r.state.propertiesTouched {
-		r.log.rosterChanged = true
+	if changed {
+		r.log.noteChange()
 	}
 	if r.state.locked != wasLocked {
-		r.log.rosterChanged = true
-		r.storeSoon()
+		r.log.storeSoon()
 	}
 	return nil
 }
 
 func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 	for _, outcome := range changes.GetOutcomes() {
-		if err := entity.CheckFromGame("a command's answer", outcome.GetAnswer(), limits.GameBody); err != nil {
+		if err := value.CheckFromGame("a command's answer", outcome.GetAnswer(), limits.GameBody); err != nil {
 			return err
 		}
 	}
@@ -85,7 +87,7 @@ func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 		if err := limits.CheckText("a message's name", message.GetName()); err != nil {
 			return err
 		}
-		if err := entity.CheckFromGame("a message", message.GetBody(), limits.GameBody); err != nil {
+		if err := value.CheckFromGame("a message", message.GetBody(), limits.GameBody); err != nil {
 			return fmt.Errorf("send %q: %w", message.GetName(), err)
 		}
 		total += len(message.GetName()) + len(message.GetBody())
@@ -100,5 +102,5 @@ func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 	if err := limits.CheckSize("one turn's messages", total, hooks*limits.MessageBytes); err != nil {
 		return err
 	}
-	return entity.CheckFromGame("the result", changes.GetClose().GetResult(), limits.GameBody)
+	return value.CheckFromGame("the result", changes.GetClose().GetResult(), limits.GameBody)
 }

@@ -63,11 +63,11 @@ func (r *Room) attachBackend(conn Conn, command *roomdv1.SendCommandRequest) {
 	switch {
 	case i >= 0:
 		b.callers = append(b.callers, caller{conn: conn, seq: b.requests[i].GetSeq(), result: resultOf(b.session.results, b.requests[i].GetSeq())})
-		r.answerCallers()
+		r.backend.answerCallers(&r.conns)
 	case r.stage >= ending || r.end.closing != nil:
 		b.callers = append(b.callers, caller{conn: conn})
 	case b.full(len(command.GetBody())):
-		r.refuseAtOnce(conn, apierr.New(apierr.Limit, "too many commands from backends wait in room %s: the limit is %d, or %d bytes",
+		r.conns.refuseAtOnce(conn, apierr.New(apierr.Limit, "too many commands from backends wait in room %s: the limit is %d, or %d bytes",
 			r.spec.GetId(), limits.BackendRequests/2, limits.BackendBytes))
 	default:
 		request := &clusterpb.StoredRequest{RequestId: command.GetRequestId(), Seq: 1, Name: command.GetName(), Body: command.GetBody()}
@@ -79,7 +79,7 @@ func (r *Room) attachBackend(conn Conn, command *roomdv1.SendCommandRequest) {
 		b.requests = append(b.requests[max(0, len(b.requests)+1-limits.BackendRequests):], request)
 		b.callers = append(b.callers, caller{conn: conn, seq: request.GetSeq()})
 		b.unlogged = true
-		r.onceStored(func() { r.queueRequest(request) })
+		r.log.onceStored(func() { r.queueRequest(request) })
 	}
 }
 
@@ -93,13 +93,12 @@ func (b *backend) full(more int) bool {
 	return waiting >= limits.BackendRequests/2 || more > limits.BackendBytes
 }
 
-func (r *Room) answerCallers() {
-	b := &r.backend
+func (b *backend) answerCallers(conns *connections) {
 	b.callers = slices.DeleteFunc(b.callers, func(c caller) bool {
 		if c.seq == 0 || c.seq > b.session.durable {
 			return false
 		}
-		r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_ENDED, To: []Recipient{{Conn: c.conn}}, Payload: encode(response(c.result))})
+		conns.sendAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_ENDED, To: []Recipient{{Conn: c.conn}}, Payload: encode(response(c.result))})
 		return true
 	})
 }
@@ -134,9 +133,9 @@ func Answered(entry *clusterpb.Entry, requestID string) (*roomdv1.SendCommandRes
 	return nil, err
 }
 
-func (r *Room) refuseCallers(err *apierr.Error) {
-	for _, c := range r.backend.callers {
-		r.refuseAtOnce(c.conn, err)
+func (b *backend) refuseCallers(conns *connections, err *apierr.Error) {
+	for _, c := range b.callers {
+		conns.refuseAtOnce(c.conn, err)
 	}
-	r.backend.callers = nil
+	b.callers = nil
 }

@@ -36,12 +36,12 @@ type binding struct {
 	unseated     bool // it is a master client, and has lost its seat
 
 	// clock runs while the authority could reach the room. The times below are its readings.
-	clock      clock
-	graceEnds  time.Duration // while it is not attached
-	graceTold  bool
-	answerBy   time.Duration // while it owes an answer
-	saveAt     time.Duration
-	acceptedAt time.Duration // first, in this epoch
+	clock          clock
+	graceEnds      time.Duration // while it is not attached
+	graceAnnounced bool
+	answerBy       time.Duration // while it owes an answer
+	saveAt         time.Duration
+	acceptedAt     time.Duration // first, in this epoch
 }
 
 func (r *Room) authorityGrace() time.Duration { return r.declared().GetAuthorityGrace().AsDuration() }
@@ -70,7 +70,7 @@ func (r *Room) attachAuthority(now time.Time, conn Conn, attach *clusterpb.Attac
 	if !attach.GetHeld() {
 		start.State = r.state.store()
 	}
-	r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Offer{Offer: &roomdv1.Offer{Id: r.offerID(), Start: start}}})
+	r.sendToAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Offer{Offer: &roomdv1.Offer{Id: r.offerID(), Start: start}}})
 }
 
 func (r *Room) offerID() string { return fmt.Sprintf("%d.%d", r.epoch, r.binding.offers) }
@@ -80,21 +80,21 @@ func (r *Room) detachAuthority(now time.Time) {
 	b.attached, b.serving, b.answerBy = false, false, never
 	r.keepTime(now)
 	// An authority that comes and goes without accepting does not extend its window.
-	if !b.graceTold && b.grant.GetState() == serving && r.stage <= running {
-		b.graceEnds, b.graceTold = b.clock.reading+r.authorityGrace(), true
-		r.broadcast(r.authorityGraceStarted())
+	if !b.graceAnnounced && b.grant.GetState() == serving && r.stage <= running {
+		b.graceEnds, b.graceAnnounced = b.clock.reading+r.authorityGrace(), true
+		r.broadcast(r.binding.graceStarted())
 	}
 }
 
-func (r *Room) authorityGraceStarted() *roomdv1.PlayResponse {
+func (b *binding) graceStarted() *roomdv1.PlayResponse {
 	return &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceStarted{GraceStarted: &roomdv1.GraceStarted{
-		Authority: true, Left: durationpb.New(max(0, r.binding.graceEnds-r.binding.clock.reading)),
+		Authority: true, Left: durationpb.New(max(0, b.graceEnds-b.clock.reading)),
 	}}}
 }
 
-func (r *Room) tellAuthorityGraceEnded(returned bool) {
-	if r.binding.graceTold {
-		r.binding.graceTold = false
+func (r *Room) announceAuthorityGraceEnd(returned bool) {
+	if r.binding.graceAnnounced {
+		r.binding.graceAnnounced = false
 		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceEnded{
 			GraceEnded: &roomdv1.GraceEnded{Authority: true, Returned: returned},
 		}})
@@ -106,8 +106,8 @@ func (r *Room) sendBindingNews(c *client) {
 	if r.binding == nil {
 		return
 	}
-	if r.binding.graceTold {
-		r.send(c, r.authorityGraceStarted())
+	if r.binding.graceAnnounced {
+		r.conns.send(c, r.binding.graceStarted())
 	}
 	r.sendTicket(r.seatOf[c.actor])
 }
@@ -129,17 +129,17 @@ func (r *Room) sendTurn(turn *roomdv1.Turn) {
 		}
 		w.handleBy = b.clock.reading + answerWithin
 	}
-	r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Turn{Turn: turn}})
+	r.sendToAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Turn{Turn: turn}})
 }
 
-func (r *Room) tellAuthority(frame *roomdv1.BindResponse) {
+func (r *Room) sendToAuthority(frame *roomdv1.BindResponse) {
 	r.deliverToAuthority(clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, frame)
 }
 
 func (r *Room) deliverToAuthority(kind clusterpb.DeliveryKind, frame *roomdv1.BindResponse) {
 	if b := r.binding; b.attached {
 		frame.RoomId, frame.Grant = r.spec.GetId(), b.grant.GetId()
-		r.sayAtOnce(Delivery{Kind: kind, To: []Recipient{{Conn: b.conn}}, Payload: encode(frame)})
+		r.conns.sendAtOnce(Delivery{Kind: kind, To: []Recipient{{Conn: b.conn}}, Payload: encode(frame)})
 	}
 }
 
@@ -166,7 +166,7 @@ func (r *Room) watchAuthority() {
 		r.endGrant(released, "its master client has no seat")
 	case b.serving && b.savesWhenDue && now >= b.saveAt:
 		b.saveAt = now + r.declared().GetSnapshotInterval().AsDuration()
-		r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_SnapshotDue{SnapshotDue: &roomdv1.SnapshotDue{}}})
+		r.sendToAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_SnapshotDue{SnapshotDue: &roomdv1.SnapshotDue{}}})
 	}
 }
 

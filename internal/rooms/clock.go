@@ -64,7 +64,7 @@ func (r *Room) Suspend(now time.Time, suspended bool) {
 
 func (r *Room) still() bool {
 	return r.suspended || r.log.protection == paused || r.binding != nil && !r.binding.serving ||
-		r.seen.full() || r.outbox.full()
+		r.conns.full() || r.outbox.full()
 }
 
 // keepTime stops or restarts the clock after a change of what still reports.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -20,15 +20,15 @@ func (r *Room) Command(conn Conn, command *roomdv1.Command) {
 	switch {
 	case seq <= session.accepted:
 		return
-	case seq > session.accepted+1 && r.seen.full():
+	case seq > session.accepted+1 && r.conns.full():
 		return
 	case seq > session.accepted+1:
-		r.send(session.client, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Gap{
+		r.conns.send(session.client, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Gap{
 			Gap: &roomdv1.CommandGap{Expected: session.accepted + 1},
 		}})
 		return
 	case session.accepted-session.applied >= limits.PendingCommands || session.pendingBytes+size > limits.PendingBytes:
-		r.refuse(session.client, apierr.New(apierr.Limit,
+		r.conns.refuse(session.client, apierr.New(apierr.Limit,
 			"too many commands wait for their result: the limit is %d, or %d bytes", limits.PendingCommands, limits.PendingBytes))
 		r.startGrace(s)
 		return
@@ -39,7 +39,7 @@ func (r *Room) Command(conn Conn, command *roomdv1.Command) {
 // queueCommand takes a session's next command. The seat is nil for a backend's.
 func (r *Room) queueCommand(s *seat, session *session, command *roomdv1.Command) {
 	seq, size, actor, rejection := command.GetSeq(), len(command.GetBody()), "", ""
-	switch notFinite := entity.CheckFinite(command.GetBody()); {
+	switch notFinite := value.CheckFinite(command.GetBody()); {
 	case notFinite != nil:
 		rejection = notFinite.Error()
 	case s != nil && s.spectator:
@@ -76,7 +76,7 @@ func (r *Room) finishCommand(s *session, seq uint64, outcome *roomdv1.Outcome) {
 		r.backend.noteResult(result)
 	}
 	if s.client != nil && s.client.entered {
-		r.sendResult(s.client, result)
+		r.conns.sendResult(s.client, result)
 	}
 }
 
@@ -85,8 +85,10 @@ func (r *Room) advance(s *session, seq uint64) {
 	s.applied, s.accepted = seq, max(s.accepted, seq)
 	s.fatal = slices.DeleteFunc(s.fatal, func(fatal uint64) bool { return fatal <= seq })
 	if r.binding == nil || !r.binding.savesWhenDue {
-		s.saved, r.log.changed = seq, true
-		r.log.urgent = r.log.urgent || s == r.backend.session // its caller waits for the write
+		s.saved = seq
+		if r.log.noteChange(); s == r.backend.session {
+			r.log.skipInterval() // its caller waits for the write
+		}
 	}
 }
 
@@ -94,24 +96,25 @@ func (r *Room) advance(s *session, seq uint64) {
 func (r *Room) noteSaved() {
 	for s := range r.sessions() {
 		if s.saved < s.applied {
-			s.saved, r.log.changed = s.applied, true
+			s.saved = s.applied
+			r.log.noteChange()
 		}
 	}
 }
 
-func (r *Room) markDurable(s *session, seq uint64) {
+func (cs *connections) markDurable(s *session, seq uint64) {
 	if seq > s.durable {
 		s.durable = seq
-		r.sendDurable(s)
+		cs.sendDurable(s)
 	}
 }
 
-func (r *Room) sendResult(c *client, result *roomdv1.CommandResult) {
-	r.send(c, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Result{Result: result}})
+func (cs *connections) sendResult(c *client, result *roomdv1.CommandResult) {
+	cs.send(c, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Result{Result: result}})
 }
 
-func (r *Room) sendDurable(s *session) {
+func (cs *connections) sendDurable(s *session) {
 	if s.client != nil && s.client.entered && s.durable > 0 {
-		r.send(s.client, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Durable{Durable: &roomdv1.Durable{Seq: s.durable}}})
+		cs.send(s.client, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Durable{Durable: &roomdv1.Durable{Seq: s.durable}}})
 	}
 }

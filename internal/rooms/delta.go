@@ -2,14 +2,13 @@ package rooms
 
 import (
 	"errors"
-	"fmt"
-	"math/bits"
 	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/rooms/world"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -26,14 +25,14 @@ const (
 func (r *Room) mayAppend(now time.Time) bool {
 	s := &r.seen
 	return s.on && r.stage == running && !r.state.wholeUnlogged && len(s.tail) < maxTail && s.tailBytes < maxTailBytes &&
-		len(r.state.unloggedRemovals) <= maxRemovals &&
+		r.state.world.Removals() <= maxRemovals &&
 		now.Sub(s.rolledAt) < r.declared().GetSnapshotInterval().AsDuration()
 }
 
 func (r *Room) cutDelta() []byte {
 	fresh := r.outbox.after(r.outbox.cut)
 	backendChanged := r.backend.unlogged || r.backend.session != nil && r.backend.session.cut != r.backend.session.saved
-	delta := &clusterpb.Delta{Frame: r.cutFrame(), Removed: r.state.unloggedRemovals, Published: r.outbox.published()}
+	delta := &clusterpb.Delta{Frame: r.cutFrame(), Published: r.outbox.published()}
 	delta.Frame.State, delta.Frame.Outbox = r.state.storeSmall(), fresh
 	if !backendChanged {
 		delta.Frame.Backend, delta.Frame.Requests = nil, nil
@@ -41,38 +40,17 @@ func (r *Room) cutDelta() []byte {
 	if r.state.blobUnlogged {
 		delta.Blob = append([]byte{}, r.state.blob...)
 	}
-	for _, e := range r.state.unlogged {
-		if e.removed {
-			continue
-		}
-		change := &roomdv1.EntityChange{Id: e.GetId(), Audience: e.GetAudience()}
-		if !e.logged {
-			change.Kind = e.GetKind()
-		}
-		for mask := e.unloggedFields; mask != 0; mask &= mask - 1 {
-			change.Fields = append(change.Fields, e.Fields[bits.TrailingZeros64(mask)])
-		}
-		delta.Entities = append(delta.Entities, change)
-	}
+	r.state.world.WriteDelta(delta)
 	data := encode(delta)
 	r.state.markLogged()
 	r.seen.tail, r.seen.tailBytes = append(r.seen.tail, data), r.seen.tailBytes+len(data)
 	return data
 }
 
-func (s *state) markLogged() {
-	for _, e := range s.unlogged {
-		e.unlogged, e.logged, e.unloggedFields = false, true, 0
-	}
-	clear(s.unlogged)
-	s.unloggedGarbage = 0
-	s.unlogged, s.unloggedRemovals, s.blobUnlogged, s.wholeUnlogged = s.unlogged[:0], nil, false, false
-}
-
 // rollUpLastCut makes the last snapshot hold the deltas that were cut after it.
 func (r *Room) rollUpLastCut() {
 	if tail := r.seen.tail; len(tail) > 0 {
-		r.amendLastCut(func(snapshot *clusterpb.Snapshot) {
+		r.log.amendLastCut(func(snapshot *clusterpb.Snapshot) {
 			if err := replay(snapshot, tail); err != nil {
 				panic(err) // cutDelta encoded them
 			}
@@ -100,30 +78,16 @@ func Replay(base *clusterpb.Entry, changes []*clusterpb.Entry) (*clusterpb.Entry
 	}, nil
 }
 
-func replay(snapshot *clusterpb.Snapshot, deltas [][]byte) error {
-	entities, blob, outbox := snapshot.GetState().GetEntities(), snapshot.GetState().GetBlob(), snapshot.GetOutbox()
-	byID := make(map[string]*roomdv1.Entity, len(entities))
-	for _, e := range entities {
-		byID[e.GetId()] = e
-	}
-	delta := new(clusterpb.Delta)
-	for _, data := range deltas {
+func replay(snapshot *clusterpb.Snapshot, encoded [][]byte) error {
+	blob, outbox := snapshot.GetState().GetBlob(), snapshot.GetOutbox()
+	var deltas []*clusterpb.Delta
+	var delta *clusterpb.Delta
+	for _, data := range encoded {
+		delta = new(clusterpb.Delta)
 		if err := proto.Unmarshal(data, delta); err != nil || delta.GetFrame().GetState() == nil {
 			return errors.New("an entry of changes does not decode")
 		}
-		for _, id := range delta.GetRemoved() {
-			delete(byID, id)
-		}
-		for _, change := range delta.GetEntities() {
-			if change.GetKind() != "" {
-				byID[change.GetId()] = &roomdv1.Entity{Id: change.GetId(), Kind: change.GetKind()}
-				entities = append(entities, byID[change.GetId()])
-			}
-			if byID[change.GetId()] == nil {
-				return fmt.Errorf("an entry changes entity %q, which does not exist", change.GetId())
-			}
-			patch(byID[change.GetId()], change)
-		}
+		deltas = append(deltas, delta)
 		if delta.Blob != nil {
 			blob = delta.GetBlob()
 		}
@@ -132,23 +96,16 @@ func replay(snapshot *clusterpb.Snapshot, deltas [][]byte) error {
 		}
 		outbox = append(outbox, delta.GetFrame().GetOutbox()...)
 	}
+	entities, err := world.Replay(snapshot.GetState().GetEntities(), deltas)
+	if err != nil {
+		return err
+	}
 	last := delta.GetFrame()
-	last.State.Entities = slices.DeleteFunc(entities, func(e *roomdv1.Entity) bool { return byID[e.GetId()] != e })
+	last.State.Entities = entities
 	last.Outbox = slices.DeleteFunc(outbox, func(e *roomdv1.Emit) bool { return e.GetCounter() <= delta.GetPublished() })
 	last.State.Schema, last.State.Blob, last.Params = snapshot.GetState().GetSchema(), blob, snapshot.GetParams()
 	last.Backend, last.Requests = snapshot.GetBackend(), snapshot.GetRequests()
 	proto.Reset(snapshot)
 	proto.Merge(snapshot, last)
 	return nil
-}
-
-func patch(e *roomdv1.Entity, change *roomdv1.EntityChange) {
-	e.Audience = change.GetAudience()
-	for _, field := range change.GetFields() {
-		if i := slices.IndexFunc(e.Fields, func(f *roomdv1.Field) bool { return f.GetName() == field.GetName() }); i >= 0 {
-			e.Fields[i] = field
-		} else {
-			e.Fields = append(e.Fields, field)
-		}
-	}
 }

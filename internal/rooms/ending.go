@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
@@ -40,13 +39,13 @@ func (r *Room) Close(ending *roomdv1.Ending) {
 		return
 	}
 	r.announce(closeNotice(ending.GetReason(), 0))
-	r.tellClosing(ending)
+	r.queueClosing(ending)
 	if r.binding != nil && !r.binding.serving {
 		r.closeNow(ending.GetReason(), ending.GetDetail(), nil)
 	}
 }
 
-func (r *Room) tellClosing(ending *roomdv1.Ending) {
+func (r *Room) queueClosing(ending *roomdv1.Ending) {
 	r.end.closing = ending
 	r.events.add(nil, func(*roomdv1.Outcome) { r.end.closeHandled = true },
 		&roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Closing{Closing: ending}})
@@ -77,7 +76,7 @@ func (r *Room) closeNow(reason roomdv1.CloseReason, detail string, result []byte
 func (r *Room) endAs(kind clusterpb.EntryKind) {
 	r.stage, r.end.kind = ending, kind
 	r.clock.stop()
-	r.storeSoon()
+	r.log.storeSoon()
 }
 
 // Stop ends this epoch with a final snapshot of the given kind, released or
@@ -112,27 +111,19 @@ func (r *Room) Fail(cause string, event uint64) {
 	}
 	r.rollUpLastCut()
 	r.log.afterNext = nil
-	r.discardUnseen()
+	r.sortOutput()
+	r.conns.discardUncut()
 	_, failed := r.events.find(event)
 	switch handling := failed.GetEvent().(type) {
 	case *roomdv1.TurnEvent_Command:
-		r.amendLastCut(func(snapshot *clusterpb.Snapshot) { markFatal(snapshot, handling.Command) })
+		r.log.amendLastCut(func(snapshot *clusterpb.Snapshot) { markFatal(snapshot, handling.Command) })
 	case *roomdv1.TurnEvent_Join:
 		if c := r.applicants[handling.Join.GetActor()].session.client; c != nil {
-			r.refuse(c, apierr.New(apierr.Refused, "the join made the game fail"))
+			r.conns.refuse(c, apierr.New(apierr.Refused, "the join made the game fail"))
 		}
 	}
 	r.end.cause = limits.CutReason(cause)
 	r.endAs(clusterpb.EntryKind_ENTRY_KIND_FAILED)
-}
-
-func (r *Room) amendLastCut(amend func(*clusterpb.Snapshot)) {
-	snapshot := new(clusterpb.Snapshot)
-	if err := proto.Unmarshal(r.log.lastCut, snapshot); err != nil {
-		panic(err) // cutSnapshot encoded it
-	}
-	amend(snapshot)
-	r.log.lastCut = encode(snapshot)
 }
 
 func markFatal(snapshot *clusterpb.Snapshot, command *roomdv1.TurnCommand) {
@@ -151,12 +142,12 @@ func (r *Room) finish() {
 	if r.end.kind != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
 		return
 	}
-	r.refuseCallers(Closed(r.spec.GetId(), r.end.ending))
-	for _, conn := range r.conns() {
-		if c := r.clients[conn]; c.entered || c.hello.GetResume() {
-			r.dismiss(c, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED, Ending: r.end.ending})
+	r.backend.refuseCallers(&r.conns, Closed(r.spec.GetId(), r.end.ending))
+	for _, conn := range r.conns.sorted() {
+		if c := r.conns.byConn[conn]; c.entered || c.hello.GetResume() {
+			r.conns.dismiss(c, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED, Ending: r.end.ending})
 		} else {
-			r.refuse(c, Closed(r.spec.GetId(), r.end.ending))
+			r.conns.refuse(c, Closed(r.spec.GetId(), r.end.ending))
 		}
 	}
 }
@@ -199,7 +190,7 @@ func (r *Room) expireRoom(now time.Time) {
 	switch due := r.lifetimeDeadline(); {
 	case due.IsZero() || now.Before(due):
 	case r.end.lifetimeNoted:
-		r.tellClosing(&roomdv1.Ending{Reason: reason})
+		r.queueClosing(&roomdv1.Ending{Reason: reason})
 	default:
 		r.end.lifetimeNoted = true
 		r.announce(closeNotice(reason, max(0, r.lifetimeDeadline().Sub(now))))

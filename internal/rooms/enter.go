@@ -7,7 +7,7 @@ import (
 
 // showing reports whether the room has a view to show.
 func (r *Room) showing() bool {
-	return r.stage == running && r.answered && !r.seen.full() || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
+	return r.stage == running && r.answered && !r.conns.full() || r.end.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE
 }
 
 // enterWaiting lets in every connection whose session is stored. They enter
@@ -32,7 +32,7 @@ func (r *Room) enterWaiting() {
 		r.catchUp(c)
 	}
 	if r.seen.on && r.protection() != protected {
-		r.tellProtection() // their entry may be held for as long as that lasts
+		r.announceProtection() // their entry may be held for as long as that lasts
 	}
 }
 
@@ -54,29 +54,29 @@ func (r *Room) sendEntered(entering []*client) {
 		c.entered = true
 		shared.Cause, shared.Actor, shared.NextCommand = r.entryCause(c.hello), c.actor, c.session.accepted+1
 		if len(entering)*len(crowd.Payload) <= crowdBytes {
-			r.deliver(c, crowd.Kind, frame(shared))
+			r.conns.deliver(c, crowd.Kind, frame(shared))
 			continue
 		}
 		own := &roomdv1.Entered{Cause: shared.Cause, Actor: shared.Actor, NextCommand: shared.NextCommand}
 		crowd.To = append(crowd.To, Recipient{Conn: c.conn, Private: frame(own)})
 	}
 	if len(crowd.To) > 0 {
-		r.output = append(r.output, crowd)
+		r.conns.queued = append(r.conns.queued, crowd)
 	}
 }
 
 // catchUp sends what a connection that has just entered may have missed.
 func (r *Room) catchUp(c *client) {
 	for _, result := range c.session.results {
-		r.sendResult(c, result)
+		r.conns.sendResult(c, result)
 	}
-	r.sendDurable(c.session)
+	r.conns.sendDurable(c.session)
 	if notice := r.standingNotice(); notice != nil {
-		r.send(c, notice)
+		r.conns.send(c, notice)
 	}
 	r.sendBindingNews(c)
 	for _, frame := range c.held {
-		r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, frame)
+		r.conns.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, frame)
 	}
 	c.held = nil
 }

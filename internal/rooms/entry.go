@@ -6,13 +6,13 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // First makes the entry that begins a new room's log.
 func First(spec *clusterpb.Spec, params []byte, properties map[string]string, reserved []string) (*clusterpb.Entry, error) {
-	if err := entity.CheckFinite(params); err != nil {
+	if err := value.CheckFinite(params); err != nil {
 		return nil, fmt.Errorf("in the parameters, %w", err)
 	}
 	snapshot, err := proto.Marshal(&clusterpb.Snapshot{

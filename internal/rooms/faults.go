@@ -30,7 +30,7 @@ type faultState struct {
 	development bool
 	recent      map[string][]time.Duration // when each actor made the game fail
 	refused     names
-	untold      []Fault
+	unreported  []Fault
 }
 
 // names is a bounded set of inputs' names.
@@ -50,8 +50,8 @@ func (r *Room) Develop() { r.faults.development = true }
 
 // Faults hands over those since the last call, to be counted and logged.
 func (r *Room) Faults() []Fault {
-	faults := r.faults.untold
-	r.faults.untold = nil
+	faults := r.faults.unreported
+	r.faults.unreported = nil
 	return faults
 }
 
@@ -59,13 +59,13 @@ func (r *Room) noteFault(fault *roomdv1.Fault) {
 	f, s := &r.faults, r.seatOf[fault.GetActor()]
 	fault.Input, fault.Cause = limits.CutReason(fault.GetInput()), limits.CutReason(fault.GetCause())
 	if !fault.GetUnreadable() {
-		f.untold = append(f.untold, Fault{fault, r.binding == nil})
+		f.unreported = append(f.unreported, Fault{fault, r.binding == nil})
 		r.holdAgainst(fault.GetActor(), 1)
 		return
 	}
-	f.untold = append(f.untold, Fault{fault, f.refused.add(fault.GetInput())})
+	f.unreported = append(f.unreported, Fault{fault, f.refused.add(fault.GetInput())})
 	if f.development && s != nil && s.viewer() != nil && s.session.refused.add(fault.GetInput()) {
-		r.send(s.viewer(), &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_InputRefused{
+		r.conns.send(s.viewer(), &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_InputRefused{
 			InputRefused: &roomdv1.InputRefused{Name: fault.GetInput(), Cause: fault.GetCause()},
 		}})
 	}

@@ -66,11 +66,10 @@ func (r *Room) announceGrace(s *seat) {
 	}
 	s.grace.start = r.events.add(s, func(*roomdv1.Outcome) {
 		s.grace.known = true
-		r.inOrder(func() {
+		r.log.inOrder(func() {
 			r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceStarted{GraceStarted: started()}})
 		})
-		r.log.rosterChanged = true
-		r.storeSoon()
+		r.log.storeSoon()
 	}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_GraceStarted{GraceStarted: started()}})
 }
 
@@ -93,8 +92,7 @@ func (r *Room) returnFromGrace(s *seat) {
 // announceGraceEnd waits for the store: a failover must not bring back a
 // window that players saw end.
 func (r *Room) announceGraceEnd(ended *roomdv1.GraceEnded) {
-	r.log.rosterChanged = true
-	r.onceStored(func() {
+	r.log.onceStored(func() {
 		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceEnded{GraceEnded: ended}})
 	})
 }

@@ -24,7 +24,7 @@ func (r *Room) Delegate(grant *clusterpb.Grant) error {
 	if err := r.state.replace(r.restored); err != nil {
 		return err
 	}
-	r.state.forgetTouches()
+	r.state.settle()
 	if last := r.lastGrant; last.GetId() == grant.GetId() {
 		grant = last
 	} else {
@@ -40,8 +40,7 @@ func (r *Room) Delegate(grant *clusterpb.Grant) error {
 	if grant.GetState() == offered {
 		r.binding.graceEnds = attachWithin
 	}
-	r.log.rosterChanged = true
-	r.storeSoon()
+	r.log.storeSoon()
 	if grant.GetState() > serving {
 		// The last host stored the grant's end, and did not live to report it.
 		r.endGrant(grant.GetState(), grant.GetCause())
@@ -52,7 +51,7 @@ func (r *Room) Delegate(grant *clusterpb.Grant) error {
 // AskRelease asks the external authority to give the room up.
 func (r *Room) AskRelease() {
 	if r.binding != nil && r.binding.serving && r.stage <= running {
-		r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_ReleaseDue{ReleaseDue: &roomdv1.ReleaseDue{}}})
+		r.sendToAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_ReleaseDue{ReleaseDue: &roomdv1.ReleaseDue{}}})
 	}
 }
 
@@ -82,7 +81,7 @@ func (r *Room) failAuthority(cause string, event uint64) {
 	r.Fail("its authority failed: "+cause, event)
 	b.grant = proto.CloneOf(b.grant)
 	b.grant.State, b.grant.Cause = failed, r.end.cause
-	r.amendLastCut(func(snapshot *clusterpb.Snapshot) { snapshot.Grant = b.grant })
+	r.log.amendLastCut(func(snapshot *clusterpb.Snapshot) { snapshot.Grant = b.grant })
 }
 
 var grantEndings = map[clusterpb.GrantState]struct {
@@ -121,6 +120,6 @@ func (r *Room) revokeIfOver() {
 	case b.stored <= serving:
 		return
 	}
-	r.tellAuthorityGraceEnded(false)
+	r.announceAuthorityGraceEnd(false)
 	r.deliverToAuthority(clusterpb.DeliveryKind_DELIVERY_KIND_ENDED, &roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Revoked{Revoked: revoked}})
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -15,7 +15,7 @@ func (r *Room) Input(conn Conn, input *roomdv1.Input) {
 		return
 	}
 	session := s.session
-	if err := entity.CheckFinite(input.GetBody()); err != nil {
+	if err := value.CheckFinite(input.GetBody()); err != nil {
 		r.noteFault(&roomdv1.Fault{Actor: s.actor, Input: input.GetName(), Unreadable: true, Cause: err.Error()})
 		return
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -21,11 +21,11 @@ func (r *Room) requestSeat(c *client, claims string) {
 	if a := r.applicants[c.actor]; a != nil {
 		if a.session.id != c.hello.GetSession() {
 			if old := a.session.client; old != nil {
-				r.dismiss(old, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED})
+				r.conns.dismiss(old, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED})
 			}
 			a.session = &session{id: c.hello.GetSession()}
 		}
-		r.connect(a.session, c)
+		r.conns.connect(a.session, c)
 		return
 	}
 	join := &roomdv1.TurnJoin{
@@ -36,12 +36,12 @@ func (r *Room) requestSeat(c *client, claims string) {
 		Payload:    c.hello.GetPayload(),
 	}
 	if err := r.refusal(join); err != nil {
-		r.refuse(c, err)
+		r.conns.refuse(c, err)
 		return
 	}
 	a := &applicant{join: join, session: &session{id: c.hello.GetSession()}}
 	r.applicants[c.actor] = a
-	r.connect(a.session, c)
+	r.conns.connect(a.session, c)
 	if r.seatOf[c.actor] == nil {
 		r.askGame(a)
 	}
@@ -49,7 +49,7 @@ func (r *Room) requestSeat(c *client, claims string) {
 
 // refusal says why the game is not even asked, or is nil.
 func (r *Room) refusal(join *roomdv1.TurnJoin) *apierr.Error {
-	if err := entity.CheckFinite(join.GetPayload()); err != nil {
+	if err := value.CheckFinite(join.GetPayload()); err != nil {
 		return apierr.New(apierr.Invalid, "in the payload, %v", err)
 	}
 	if r.barred(join.GetActor()) {
@@ -106,11 +106,11 @@ func (r *Room) askGame(a *applicant) {
 			r.admit(a)
 		case c == nil:
 		case r.state.locked && !a.join.GetReserved():
-			r.refuse(c, r.lockedError())
+			r.conns.refuse(c, r.lockedError())
 		case outcome.GetFull():
-			r.refuse(c, apierr.New(apierr.RoomFull, "%s", limits.CutReason(outcome.GetRejection())))
+			r.conns.refuse(c, apierr.New(apierr.RoomFull, "%s", limits.CutReason(outcome.GetRejection())))
 		default:
-			r.refuse(c, apierr.New(apierr.Refused, "%s", limits.CutReason(outcome.GetRejection())))
+			r.conns.refuse(c, apierr.New(apierr.Refused, "%s", limits.CutReason(outcome.GetRejection())))
 		}
 	}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Join{Join: a.join}})
 }
@@ -119,8 +119,7 @@ func (r *Room) admit(a *applicant) {
 	s := &seat{actor: a.join.GetActor(), spectator: a.join.GetSpectator(), session: a.session}
 	r.addSeat(s)
 	r.reserved = slices.DeleteFunc(r.reserved, func(actor string) bool { return actor == s.actor })
-	r.log.rosterChanged = true
-	r.onceStored(func() {
+	r.log.onceStored(func() {
 		s.announced = true
 		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatJoined{
 			SeatJoined: &roomdv1.SeatJoined{Seat: &roomdv1.Seat{Actor: s.actor, Spectator: s.spectator}},
@@ -133,5 +132,5 @@ func (r *Room) admit(a *applicant) {
 }
 
 func (r *Room) storeSession(s *session) {
-	r.onceStored(func() { s.stored, r.entering = true, true })
+	r.log.onceStored(func() { s.stored, r.entering = true, true })
 }

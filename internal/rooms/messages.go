@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/rooms/world"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -25,7 +26,7 @@ func (r *Room) identify(messages []*roomdv1.OutgoingMessage) {
 		return
 	}
 	// A snapshot must follow, or a room that changes nothing could go back to long before them.
-	r.log.changed = true
+	r.log.noteChange()
 	declared := r.declared()
 	replaying := r.clock.reading-r.claim.at <= declared.GetSnapshotInterval().AsDuration()+declared.GetMaxUnprotected().AsDuration()
 	var event uint64
@@ -80,7 +81,7 @@ func (r *Room) sendMessages(messages []*roomdv1.OutgoingMessage) {
 		var to []Recipient
 		for _, s := range r.seats {
 			switch c := s.session.client; {
-			case c == nil || !includes(outgoing.GetAudience(), s.actor):
+			case c == nil || !world.Includes(outgoing.GetAudience(), s.actor):
 			case c.entered:
 				to = append(to, Recipient{Conn: c.conn})
 			case c.heldBytes < limits.MessageBytes:
@@ -88,6 +89,6 @@ func (r *Room) sendMessages(messages []*roomdv1.OutgoingMessage) {
 				c.heldBytes += len(frame)
 			}
 		}
-		r.deliverFrame(to, frame)
+		r.conns.deliverFrame(to, frame)
 	}
 }

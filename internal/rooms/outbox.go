@@ -6,7 +6,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -35,12 +35,13 @@ func eventSize(e *roomdv1.Emit) int {
 	return limits.EventOverhead + len(e.GetName()) + len(e.GetBody())
 }
 
-func (r *Room) restoreOutbox(snapshot *clusterpb.Snapshot) {
+func restoreOutbox(snapshot *clusterpb.Snapshot) outbox {
 	n := snapshot.GetEmitted()
-	r.outbox = outbox{events: snapshot.GetOutbox(), emitted: n, cut: n}
-	for _, e := range r.outbox.events {
-		r.outbox.bytes += eventSize(e)
+	o := outbox{events: snapshot.GetOutbox(), emitted: n, cut: n}
+	for _, e := range o.events {
+		o.bytes += eventSize(e)
 	}
+	return o
 }
 
 func (o *outbox) published() uint64 { return o.emitted - uint64(len(o.events)) }
@@ -61,12 +62,12 @@ func (r *Room) emit(changes *roomdv1.Changes) error {
 		if err := limits.CheckText("an event's name", e.GetName()); err != nil {
 			return err
 		}
-		if err := entity.CheckFromGame("an event", e.GetBody(), limits.GameBody); err != nil {
+		if err := value.CheckFromGame("an event", e.GetBody(), limits.GameBody); err != nil {
 			return fmt.Errorf("emit %q: %w", e.GetName(), err)
 		}
 		total += eventSize(e)
 		o.events, o.bytes, o.emitted = append(o.events, e), o.bytes+eventSize(e), e.GetCounter()
-		r.storeSoon()
+		r.log.storeSoon()
 	}
 	if changes.GetState() != nil {
 		// An authority that accepts a room again repeats the events of several turns.

@@ -1,10 +1,9 @@
 package rooms
 
 import (
-	"slices"
-
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -27,13 +26,15 @@ type Recipient struct {
 	Private []byte
 }
 
-// Output hands over what the room has to say, in order.
+// Output hands over the frames to send, in order.
 func (r *Room) Output() []Delivery {
 	r.sortOutput()
-	output := r.released
-	r.released = nil
+	output := r.conns.released
+	r.conns.released = nil
 	return output
 }
+
+func (r *Room) sortOutput() { r.conns.sort(&r.log, r.stage == done) }
 
 // encode cannot fail: every string in a frame was checked on its way in.
 func encode(m proto.Message) []byte {
@@ -44,12 +45,12 @@ func encode(m proto.Message) []byte {
 	return data
 }
 
-func (r *Room) deliver(c *client, kind clusterpb.DeliveryKind, payload []byte) {
-	r.output = append(r.output, Delivery{Kind: kind, To: []Recipient{{Conn: c.conn}}, Payload: payload})
+func (cs *connections) deliver(c *client, kind clusterpb.DeliveryKind, payload []byte) {
+	cs.queued = append(cs.queued, Delivery{Kind: kind, To: []Recipient{{Conn: c.conn}}, Payload: payload})
 }
 
-func (r *Room) send(c *client, frame *roomdv1.PlayResponse) {
-	r.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, encode(frame))
+func (cs *connections) send(c *client, frame *roomdv1.PlayResponse) {
+	cs.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, encode(frame))
 }
 
 // viewer returns the seat's connection if it has entered.
@@ -60,7 +61,9 @@ func (s *seat) viewer() *client {
 	return nil
 }
 
-func (r *Room) broadcast(frame *roomdv1.PlayResponse) { r.deliverFrame(r.viewers(), encode(frame)) }
+func (r *Room) broadcast(frame *roomdv1.PlayResponse) {
+	r.conns.deliverFrame(r.viewers(), encode(frame))
+}
 
 func (r *Room) viewers() (to []Recipient) {
 	for _, s := range r.seats {
@@ -71,12 +74,69 @@ func (r *Room) viewers() (to []Recipient) {
 	return to
 }
 
-func (r *Room) deliverFrame(to []Recipient, frame []byte) {
+func (cs *connections) deliverFrame(to []Recipient, frame []byte) {
 	if len(to) > 0 {
-		r.output = append(r.output, Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, To: to, Payload: frame})
+		cs.queued = append(cs.queued, Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, To: to, Payload: frame})
 	}
 }
 
-func includes(audience *roomdv1.Audience, actor string) bool {
-	return audience == nil || slices.Contains(audience.GetActors(), actor)
+// heldOverhead counts toward the limit on held output for each recipient of each frame.
+const heldOverhead = 64
+
+func heldSize(output []Delivery) (size int) {
+	for _, d := range output {
+		size += len(d.Payload)
+		for _, to := range d.To {
+			size += heldOverhead + len(to.Private)
+		}
+	}
+	return size
+}
+
+// full reports whether so much output is held that the room must stand still.
+func (cs *connections) full() bool { return cs.heldBytes >= limits.HeldOutput }
+
+// sort releases what is queued, or holds it for the entry that covers it. Once the last entry is stored, done is set.
+func (cs *connections) sort(log *logState, done bool) {
+	to := &cs.released
+	switch {
+	case !cs.holds || done:
+	case log.changed:
+		to = &cs.afterNext
+	case log.writing:
+		to = &cs.afterThis
+	}
+	if to != &cs.released {
+		cs.heldBytes += heldSize(cs.queued)
+	}
+	if len(*to) == 0 {
+		*to = cs.queued
+	} else {
+		*to = append(*to, cs.queued...)
+	}
+	cs.queued = nil
+}
+
+// sendAtOnce is for what shows no state to any player, and so need not wait.
+func (cs *connections) sendAtOnce(d Delivery) {
+	if cs.holds {
+		cs.released = append(cs.released, d)
+	} else {
+		cs.queued = append(cs.queued, d)
+	}
+}
+
+// noteCut makes the output that waited for the next entry wait for the one just cut.
+func (cs *connections) noteCut() { cs.afterThis, cs.afterNext = cs.afterNext, nil }
+
+// noteStored releases the output that waited for the entry in flight.
+func (cs *connections) noteStored() {
+	cs.heldBytes -= heldSize(cs.afterThis)
+	cs.released, cs.afterThis = append(cs.released, cs.afterThis...), nil
+}
+
+// discardUncut drops the output that shows changes which will never be stored.
+func (cs *connections) discardUncut() {
+	cs.heldBytes -= heldSize(cs.afterNext)
+	cs.afterNext = nil
 }

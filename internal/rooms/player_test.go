@@ -9,7 +9,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/replica"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -26,9 +26,9 @@ type player struct {
 
 	heard   []string // every frame but updates
 	wire    []byte
-	view    entity.View
+	view    replica.View
 	updates []*roomdv1.Update
-	changes []entity.Change
+	changes []replica.Change
 	entry   *roomdv1.Entered
 	ending  *roomdv1.Ending
 	durable uint64

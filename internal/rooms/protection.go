@@ -62,7 +62,7 @@ func (r *Room) watchOutbox(now time.Time) {
 		o.fullSince = now
 	}
 	if o.stalled = o.full() && now.Sub(o.fullSince) >= slowWrite; r.protection() != before {
-		r.tellProtection()
+		r.announceProtection()
 	}
 }
 
@@ -77,13 +77,13 @@ func (r *Room) protection() roomdv1.Protection {
 func (r *Room) setProtection(protection roomdv1.Protection) {
 	before := r.protection()
 	if r.log.protection = protection; r.protection() != before {
-		r.tellProtection()
+		r.announceProtection()
 	}
 }
 
-func (r *Room) tellProtection() {
+func (r *Room) announceProtection() {
 	if to := r.viewers(); len(to) > 0 {
-		r.sayAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, To: to, Payload: encode(&roomdv1.PlayResponse{
+		r.conns.sendAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, To: to, Payload: encode(&roomdv1.PlayResponse{
 			Frame: &roomdv1.PlayResponse_Protection{Protection: &roomdv1.ProtectionChanged{Protection: r.protection()}},
 		})})
 	}

@@ -21,11 +21,11 @@
 //
 // The files, by subject:
 //
-//	who is here         attach, join, enter, seats, grace, session
-//	what they ask       inputs, commands, backend
-//	the game's part     work, turn, apply, state, entities, faults
-//	what they are told  view, output, messages, notice
-//	what is stored      store, entry, protection, seen, delta, outbox, ending
+//	who is here         connections, attach, join, overtaken, enter, seats, grace, session
+//	what they send      inputs, commands, backend
+//	the game's part     work, turn, apply, state, faults, and package world
+//	what they are sent  view, output, messages, notice
+//	what is stored      log, store, entry, protection, seen, delta, outbox, ending
 //	external authority  grant, binding, answers, tickets
 //	time                clock, pace, stall
 package rooms
@@ -78,7 +78,7 @@ type Room struct {
 	seatOf     map[string]*seat
 	applicants map[string]*applicant
 	reserved   []string
-	clients    map[Conn]*client
+	conns      connections
 	emptySince time.Duration
 	hasInputs  bool
 	entering   bool // some connection may be ready to enter
@@ -91,8 +91,6 @@ type Room struct {
 	notice  noticeState
 	faults  faultState
 
-	output        []Delivery // said since sortOutput
-	released      []Delivery
 	earlyMessages []*roomdv1.OutgoingMessage // sent before anyone could be attached
 	roster        *clusterpb.Roster          // as last stored
 	reportDue     bool
@@ -122,13 +120,15 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 		seatOf:     map[string]*seat{},
 		applicants: map[string]*applicant{},
 		reserved:   snapshot.GetReserved(),
-		clients:    map[Conn]*client{},
+		conns:      connections{byConn: map[Conn]*client{}},
 		emptySince: micros(snapshot.GetEmptySinceUs()),
+		outbox:     restoreOutbox(snapshot),
 		log:        logState{protection: protected},
 	}
 	r.seen.on = r.declared().GetDurability() == roomdv1.Durability_DURABILITY_SEEN
-	r.state.tracksLog = r.seen.on
-	r.restoreOutbox(snapshot)
+	if r.conns.holds = r.seen.on; r.seen.on {
+		r.state.world.TrackDeltas()
+	}
 	r.restoreBackend(snapshot)
 	switch entry.GetKind() {
 	case clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT, clusterpb.EntryKind_ENTRY_KIND_FAILED:
@@ -199,9 +199,11 @@ func (r *Room) begin(changes *roomdv1.Changes) {
 		r.applyClose(ending)
 	}
 	r.fresh, r.restored, r.lostWrites = false, nil, false
-	r.log.rosterChanged = true
-	r.storeSoon()
+	r.log.storeSoon()
 }
+
+// State is the declared state as of the last turn. Later turns alter its entities in place.
+func (r *Room) State() *roomdv1.State { return r.state.store() }
 
 // Done reports whether the room's last entry under this epoch is stored.
 func (r *Room) Done() bool { return r.stage == done }

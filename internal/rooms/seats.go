@@ -2,6 +2,7 @@ package rooms
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -107,8 +108,7 @@ func (r *Room) removeSeat(s *seat, reason roomdv1.LeaveReason, detail string) {
 		r.emptySince = r.clock.reading
 	}
 	r.endSession(s.session, &roomdv1.Ended{Reason: reason, Detail: detail})
-	r.log.rosterChanged = true
-	r.onceStored(func() {
+	r.log.onceStored(func() {
 		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatLeft{
 			SeatLeft: &roomdv1.SeatLeft{Actor: s.actor, Reason: reason},
 		}})
@@ -132,8 +132,7 @@ func (r *Room) reservationsEnd() time.Duration {
 func (r *Room) expireReservations() {
 	if r.clock.reading >= r.reservationsEnd() {
 		r.reserved = nil
-		r.log.rosterChanged = true
-		r.storeSoon()
+		r.log.storeSoon()
 	}
 }
 
@@ -143,4 +142,13 @@ func (r *Room) cutRoster() *clusterpb.Roster {
 		roster.Seats = append(roster.Seats, &roomdv1.Seat{Actor: s.actor, Spectator: s.spectator, InGrace: s.grace.known})
 	}
 	return roster
+}
+
+// rosterIs reports whether cutRoster would give the same again.
+func (r *Room) rosterIs(roster *clusterpb.Roster) bool {
+	return roster != nil && roster.GetLocked() == r.state.locked && maps.Equal(roster.GetProperties(), r.state.properties) &&
+		slices.Equal(roster.GetReserved(), r.reserved) &&
+		slices.EqualFunc(roster.GetSeats(), r.seats, func(cut *roomdv1.Seat, s *seat) bool {
+			return cut.GetActor() == s.actor && cut.GetSpectator() == s.spectator && cut.GetInGrace() == s.grace.known
+		})
 }

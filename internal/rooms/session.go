@@ -43,7 +43,7 @@ func restoreSession(stored *clusterpb.StoredSeat) *session {
 
 // playing returns the seat for which a connection may act, or nil.
 func (r *Room) playing(conn Conn) *seat {
-	c := r.clients[conn]
+	c := r.conns.byConn[conn]
 	if c == nil || !c.entered || r.stage != running {
 		return nil
 	}
@@ -104,10 +104,10 @@ func resultSize(result *roomdv1.CommandResult) int {
 // write stores the effects of the commands applied so far.
 func (r *Room) endSession(s *session, ended *roomdv1.Ended) {
 	saved := s.saved
-	r.onceStored(func() {
-		r.markDurable(s, saved)
+	r.log.onceStored(func() {
+		r.conns.markDurable(s, saved)
 		if s.client != nil {
-			r.dismiss(s.client, ended)
+			r.conns.dismiss(s.client, ended)
 		}
 	})
 }

@@ -26,7 +26,7 @@ func (r *Room) watchStall(now time.Time) {
 	}
 	away := b != nil && b.stored == serving && !b.serving
 	halted := away || r.stage > running
-	missing := away && (b.graceTold || r.failoverEpoch == r.epoch) || b != nil && b.grant.GetState() == lost
+	missing := away && (b.graceAnnounced || r.failoverEpoch == r.epoch) || b != nil && b.grant.GetState() == lost
 	if (halted != s.halted || missing != s.missing) && (r.stage == holding || r.stage == running) {
 		r.reportDue = true
 	}

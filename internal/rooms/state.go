@@ -11,19 +11,20 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/rooms/world"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // state is what the game has declared, in encoded form.
 type state struct {
-	entities
+	world      world.World
 	schema     *roomdv1.Schema
 	properties map[string]string // replaced, never changed in place
 	timers     map[string]*timer
 	blob       []byte
 	locked     bool
 
-	// What has happened since clients were last told.
+	// What has happened since clients were last updated.
 	propertiesTouched, replaced bool
 	// What has happened since the last entry was cut.
 	blobUnlogged, wholeUnlogged bool
@@ -43,10 +44,8 @@ func (s *state) apply(changes *roomdv1.Changes) (changed bool, err error) {
 		}
 		changed = true
 	}
-	for _, change := range changes.GetEntities() {
-		if err := s.change(change); err != nil {
-			return false, fmt.Errorf("change entity %q: %w", change.GetId(), err)
-		}
+	if err := s.world.Apply(changes.GetEntities()); err != nil {
+		return false, err
 	}
 	for _, name := range changes.GetCancelTimers() {
 		delete(s.timers, name)
@@ -67,7 +66,7 @@ func (s *state) apply(changes *roomdv1.Changes) (changed bool, err error) {
 	}
 	changed = changed || s.propertiesTouched || changes.Locked != nil ||
 		len(changes.GetEntities())+len(changes.GetCancelTimers())+len(changes.GetSetTimers()) > 0
-	if size := s.bytes + len(s.blob); size > limits.WithMargin(limits.State) {
+	if size := s.world.Bytes() + len(s.blob); size > limits.WithMargin(limits.State) {
 		return false, limits.CheckSize("the room's declared state", size, limits.State)
 	}
 	return changed, nil
@@ -79,11 +78,8 @@ func (s *state) replace(whole *roomdv1.State) error {
 		return err
 	}
 	s.replaced, s.wholeUnlogged = true, true
-	s.removeAll()
-	for _, e := range whole.GetEntities() {
-		if err := s.spawn(e); err != nil {
-			return fmt.Errorf("spawn entity %q: %w", e.GetId(), err)
-		}
+	if err := s.world.Replace(whole.GetEntities()); err != nil {
+		return err
 	}
 	s.timers = nil
 	if err := s.setTimers(whole.GetTimers()); err != nil {
@@ -100,17 +96,19 @@ func (s *state) setProperties(properties map[string]string) error {
 	return limits.CheckProperties(properties)
 }
 
-func (s *state) forgetTouches() {
+func (s *state) settle() {
 	s.propertiesTouched, s.replaced = false, false
-	s.entities.forgetTouches()
+	s.world.Settle()
+}
+
+func (s *state) markLogged() {
+	s.world.MarkLogged()
+	s.blobUnlogged, s.wholeUnlogged = false, false
 }
 
 func (s *state) store() *roomdv1.State {
 	stored := s.storeSmall()
-	stored.Schema, stored.Blob, stored.Entities = s.schema, s.blob, make([]*roomdv1.Entity, len(s.ordered))
-	for i, e := range s.ordered {
-		stored.Entities[i] = e.Entity
-	}
+	stored.Schema, stored.Blob, stored.Entities = s.schema, s.blob, s.world.Entities()
 	return stored
 }
 

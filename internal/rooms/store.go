@@ -8,46 +8,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
-
-// logState is where the room stands with its log. One write is in flight at most.
-type logState struct {
-	changed       bool // since the last cut
-	urgent        bool // someone waits for the next write
-	rosterChanged bool
-
-	writing    bool
-	cutAt      time.Time
-	storedAt   time.Time
-	lastCut    []byte // the snapshot that a failed game resumes from
-	protection roomdv1.Protection
-	// exposed is how much unprotected play the last write left for the next to store.
-	exposed time.Duration
-
-	afterNext []func() // run once the next entry is stored
-	afterThis []func() // run once the entry in flight is stored
-}
-
-func (r *Room) storeSoon() { r.log.changed, r.log.urgent = true, true }
-
-// onceStored runs say when all that has happened so far is in the log.
-func (r *Room) onceStored(say func()) {
-	r.storeSoon()
-	r.log.afterNext = append(r.log.afterNext, say)
-}
-
-// inOrder runs say now, unless earlier news still waits for the log.
-func (r *Room) inOrder(say func()) {
-	switch {
-	case len(r.log.afterNext) > 0:
-		r.log.afterNext = append(r.log.afterNext, say)
-	case len(r.log.afterThis) > 0:
-		r.log.afterThis = append(r.log.afterThis, say)
-	default:
-		say()
-	}
-}
 
 // Cut returns the entry to write now, or nil. The driver repeats that write
 // until it is stored, or until it finds the room claimed by another.
@@ -72,13 +33,13 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 		r.log.lastCut = r.cutSnapshot(now)
 		entry.Snapshot = r.log.lastCut
 	}
-	r.seen.cut(r.tick, r.clock.reading)
+	r.conns.noteCut()
+	r.seen.tick, r.seen.reading = r.tick, r.clock.reading
 	if r.stage == ending {
 		entry.Kind, entry.Ending = r.end.kind, r.end.ending
 		r.end.cut = true
 	}
-	r.log.afterThis, r.log.afterNext = r.log.afterNext, nil
-	r.log.changed, r.log.urgent, r.log.writing, r.log.cutAt = false, false, true, now
+	r.log.begin(now)
 	return entry
 }
 
@@ -121,9 +82,9 @@ func (r *Room) cutFrame() *clusterpb.Snapshot {
 		}
 		snapshot.Seats = append(snapshot.Seats, stored)
 	}
-	if r.log.rosterChanged {
-		r.log.rosterChanged = false
+	if !r.rosterIs(r.log.roster) {
 		roster := r.cutRoster()
+		r.log.roster = roster
 		r.log.afterNext = append(r.log.afterNext, func() { r.roster, r.reportDue = roster, true })
 	}
 	return snapshot
@@ -132,7 +93,7 @@ func (r *Room) cutFrame() *clusterpb.Snapshot {
 // Stored says that the entry from the last Cut is in the log.
 func (r *Room) Stored(now time.Time) {
 	r.sortOutput()
-	r.releaseSeen()
+	r.conns.noteStored()
 	if r.log.exposed = 0; r.log.changed && !r.seen.on {
 		r.log.exposed = max(0, now.Sub(r.log.cutAt)-slowWrite)
 	}
@@ -144,17 +105,17 @@ func (r *Room) Stored(now time.Time) {
 	if r.log.exposed == 0 {
 		r.setProtection(protected)
 	} else {
-		r.storeSoon() // it is not protected until that is stored too
+		r.log.storeSoon() // it is not protected until that is stored too
 	}
 	r.keepTime(now)
 	for s := range r.sessions() {
-		r.markDurable(s, s.cut)
+		r.conns.markDurable(s, s.cut)
 	}
-	r.answerCallers()
+	r.backend.answerCallers(&r.conns)
 	news := r.log.afterThis
 	r.log.afterThis = nil
-	for _, say := range news {
-		say()
+	for _, announce := range news {
+		announce()
 	}
 	r.enterWaiting()
 	if r.end.cut {

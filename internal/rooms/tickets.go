@@ -13,8 +13,8 @@ import (
 )
 
 // ticket is a seat's latest. It follows from what is stored, so it holds across hosts.
-func (r *Room) ticket(s *seat) string {
-	mac := hmac.New(sha256.New, r.binding.grant.GetSecret())
+func (b *binding) ticket(s *seat) string {
+	mac := hmac.New(sha256.New, b.grant.GetSecret())
 	_, _ = fmt.Fprintf(mac, "%q %q %d", s.actor, s.session.id, s.session.ticket.GetSerial())
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
@@ -23,19 +23,19 @@ func redeemed(ticket *clusterpb.StoredTicket) bool { return ticket != nil && tic
 
 func (r *Room) sendTicket(s *seat) {
 	if c := s.viewer(); c != nil && r.binding.grant.GetAddress() != "" && !redeemed(s.session.ticket) {
-		r.send(c, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Ticket{
-			Ticket: &roomdv1.Ticket{Address: r.binding.grant.GetAddress(), Ticket: r.ticket(s)},
+		r.conns.send(c, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Ticket{
+			Ticket: &roomdv1.Ticket{Address: r.binding.grant.GetAddress(), Ticket: r.binding.ticket(s)},
 		}})
 	}
 }
 
 func (r *Room) redeem(req *roomdv1.Redeem) {
 	answer := &roomdv1.Redeemed{RequestId: req.GetRequestId()}
-	tell := func() {
-		r.tellAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Redeemed{Redeemed: answer}})
+	reply := func() {
+		r.sendToAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Redeemed{Redeemed: answer}})
 	}
 	i := slices.IndexFunc(r.seats, func(s *seat) bool {
-		return !s.departing() && hmac.Equal([]byte(r.ticket(s)), []byte(req.GetTicket()))
+		return !s.departing() && hmac.Equal([]byte(r.binding.ticket(s)), []byte(req.GetTicket()))
 	})
 	switch err := limits.CheckText("the request id", req.GetRequestId()); {
 	case err != nil:
@@ -44,17 +44,17 @@ func (r *Room) redeem(req *roomdv1.Redeem) {
 		answer.Refusal = "no seat in this room has that ticket"
 	case redeemed(r.seats[i].session.ticket) && r.seats[i].session.ticket.GetRedeemedBy() != req.GetRequestId():
 		answer.Refusal = "the ticket has been used"
-	case len(r.log.afterNext) >= maxUnsaid:
+	case len(r.log.afterNext) >= maxUnannounced:
 		answer.Refusal = "too much waits for the room's store"
 	default:
 		s := r.seats[i]
 		answer.Actor = s.actor
 		s.session.ticket = &clusterpb.StoredTicket{Serial: s.session.ticket.GetSerial(), RedeemedBy: new(req.GetRequestId())}
 		r.returnFromGrace(s)
-		r.onceStored(tell)
+		r.log.onceStored(reply)
 		return
 	}
-	tell()
+	reply()
 }
 
 func (r *Room) dropped(actor string) {
@@ -64,5 +64,5 @@ func (r *Room) dropped(actor string) {
 	}
 	s.session.ticket = &clusterpb.StoredTicket{Serial: s.session.ticket.GetSerial() + 1, Dropped: true}
 	r.startGrace(s)
-	r.onceStored(func() { r.sendTicket(s) })
+	r.log.onceStored(func() { r.sendTicket(s) })
 }

@@ -90,7 +90,7 @@ func (r *Room) fireTimers() {
 	for _, timer := range r.state.dueTimers(r.clock.reading) {
 		r.events.add(nil, func(*roomdv1.Outcome) {
 			r.state.finishTimer(timer)
-			r.log.changed = true
+			r.log.noteChange()
 		}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Timer{Timer: timer.Timer}})
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/replica"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -57,9 +57,9 @@ func TestLeavingTheViewDiffersFromBeingRemoved(t *testing.T) {
 	m.does(entities(showTo("ghost", only("ann"))))
 	m.does(entities(remove("ghost")))
 	equal(t, "the number of changes that bob saw", len(bob.changes), 2)
-	equal(t, "what bob saw last", bob.changes[1].Op, entity.Hidden)
+	equal(t, "what bob saw last", bob.changes[1].Op, replica.Hidden)
 	equal(t, "the number of changes that ann saw", len(ann.changes), 2)
-	equal(t, "what ann saw last", ann.changes[1].Op, entity.Removed)
+	equal(t, "what ann saw last", ann.changes[1].Op, replica.Removed)
 }
 
 func TestAnUpdateHoldsOnlyTheFieldsThatChanged(t *testing.T) {

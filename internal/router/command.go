@@ -9,7 +9,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/task"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -21,7 +21,7 @@ func (s roomService) SendCommand(ctx context.Context, req *roomdv1.SendCommandRe
 	if err := errors.Join(
 		limits.CheckText("the request id", req.GetRequestId()),
 		limits.CheckText("the command's name", req.GetName()),
-		entity.CheckFromClient("the command's body", req.GetBody(), limits.Body),
+		value.CheckFromClient("the command's body", req.GetBody(), limits.Body),
 	); err != nil {
 		return nil, invalid(err)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
@@ -191,7 +191,7 @@ func checkCreate(req *roomdv1.CreateRoomRequest) error {
 		limits.CheckText("the room type", req.GetType()),
 		limits.CheckSize("the request id", len(req.GetRequestId()), limits.Text),
 		limits.CheckProperties(req.GetProperties()),
-		entity.CheckFromClient("the parameters' value", req.GetParams(), limits.Params),
+		value.CheckFromClient("the parameters' value", req.GetParams(), limits.Params),
 	}
 	for i, actor := range req.GetReserved() {
 		if err := limits.CheckText(fmt.Sprintf("reserved actor %d", i+1), actor); err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/codec/plainjson"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/router/socket"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -59,7 +59,7 @@ func FuzzASocketsFrameIsRefusedOrFitForAHost(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, body := range [][]byte{req.GetInput().GetBody(), req.GetCommand().GetBody(), req.GetHello().GetPayload()} {
-			if _, err := entity.ToJSON(body); err != nil || len(body) > limits.Body {
+			if _, err := value.ToJSON(body); err != nil || len(body) > limits.Body {
 				t.Fatalf("it let through a body of %d bytes: %v", len(body), err)
 			}
 		}

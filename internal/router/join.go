@@ -6,7 +6,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/presence"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -27,8 +27,13 @@ func checkHello(hello *roomdv1.Hello) error {
 		return apierr.New(apierr.Invalid, "the session's id is %d bytes: it must be %d to %d", n, minSession, maxSession)
 	case hello.GetResume() && hello.GetRoomId() == "":
 		return apierr.New(apierr.Invalid, "a resume must name its room by id")
+	case len(hello.GetCapabilities()) > limits.Capabilities:
+		return apierr.New(apierr.Invalid, "the Hello lists %d capabilities: the limit is %d", len(hello.GetCapabilities()), limits.Capabilities)
 	}
-	err := entity.CheckFromClient("the payload", hello.GetPayload(), limits.Params)
+	err := value.CheckFromClient("the payload", hello.GetPayload(), limits.Params)
+	for _, name := range hello.GetCapabilities() {
+		err = errors.Join(err, limits.CheckText("a capability's name", name))
+	}
 	switch target := hello.GetTarget().(type) {
 	case nil:
 		err = errors.New("the Hello names no room: give an id, a key or a filter")

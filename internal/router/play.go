@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -110,7 +111,7 @@ func (r *Router) play(ctx context.Context, l line) error {
 		return context.Cause(ctx)
 	}
 	// Send may block until play has returned, so play cannot wait for it.
-	if hello.GetParts() {
+	if slices.Contains(hello.GetCapabilities(), limits.PartsCapability) {
 		task.Go(ctx, func() { end(cmp.Or(p.parts.run(ctx), errSpoken)) })
 	} else {
 		task.Go(ctx, func() { end(cmp.Or(p.speak(ctx, l.send), errSpoken)) })
@@ -184,7 +185,7 @@ func (r *Router) pass(p *player, req *roomdv1.PlayRequest) (size int, err error)
 		return len(f.Input.GetBody()), p.passInput(link.Input{Seq: f.Input.GetSeq(), Name: f.Input.GetName(), Body: f.Input.GetBody()})
 	case *roomdv1.PlayRequest_Command:
 		frame.Frame, size = &clusterpb.ConnFrame_Command{Command: f.Command}, len(f.Command.GetBody())
-		err = errors.Join(limits.CheckText("a command's name", f.Command.GetName()), entity.CheckFromClient("a command's body", f.Command.GetBody(), limits.Body))
+		err = errors.Join(limits.CheckText("a command's name", f.Command.GetName()), value.CheckFromClient("a command's body", f.Command.GetBody(), limits.Body))
 	case *roomdv1.PlayRequest_Leave:
 		frame.Frame = &clusterpb.ConnFrame_Leave{Leave: true}
 	case *roomdv1.PlayRequest_Ping:
@@ -200,7 +201,7 @@ func (r *Router) pass(p *player, req *roomdv1.PlayRequest) (size int, err error)
 }
 
 func (p *player) passInput(in link.Input) error {
-	err := errors.Join(limits.CheckText("an input's name", in.Name), entity.CheckFromClient("an input's body", in.Body, limits.InputBody))
+	err := errors.Join(limits.CheckText("an input's name", in.Name), value.CheckFromClient("an input's body", in.Body, limits.InputBody))
 	if at := p.attachment.Load(); err == nil && at != nil && at.entered.Load() {
 		in.Conn = at.conn
 		at.stream.Input(in)

@@ -8,8 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
-	"github.com/roomd-dev/roomd/internal/game/heard"
+	"github.com/roomd-dev/roomd/internal/game/replica"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -39,7 +38,7 @@ type core struct {
 	seats      roster
 	properties map[string]string
 	protection Protection
-	replica    entity.View
+	replica    replica.View
 	view       *View
 	rtt        time.Duration
 
@@ -51,12 +50,12 @@ type core struct {
 	inputSeq uint32
 	inputs   []*roomdv1.Input
 	commands outbox
-	heard    heard.Messages
+	heard    replica.Messages
 	events   eventQueue
 }
 
 func newCore(hello *roomdv1.Hello, now time.Time) *core {
-	hello.ProtocolVersion, hello.Parts = limits.ProtocolVersion, true
+	hello.ProtocolVersion, hello.Capabilities = limits.ProtocolVersion, []string{limits.PartsCapability}
 	return &core{hello: hello, started: now, protection: Protected}
 }
 

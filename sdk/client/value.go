@@ -3,7 +3,7 @@ package client
 import (
 	"bytes"
 
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 )
 
 // Value is an answer, a message's body or a room's result, still encoded as
@@ -13,34 +13,34 @@ type Value []byte
 
 // Decode fills what v points to. An empty Value leaves it alone. A
 // *json.RawMessage gets the value as JSON.
-func (value Value) Decode(v any) error { return entity.Decode(value, v) }
+func (v Value) Decode(into any) error { return value.Decode(v, into) }
 
 // MarshalCBOR lets a value be part of a larger one. An empty one is null.
-func (value Value) MarshalCBOR() ([]byte, error) {
-	if len(value) == 0 {
+func (v Value) MarshalCBOR() ([]byte, error) {
+	if len(v) == 0 {
 		return []byte{0xf6}, nil
 	}
-	return value, nil
+	return v, nil
 }
 
 // UnmarshalCBOR lets part of a larger value be kept for decoding later.
-func (value *Value) UnmarshalCBOR(data []byte) error {
-	*value = append(Value(nil), data...)
+func (v *Value) UnmarshalCBOR(data []byte) error {
+	*v = append(Value(nil), data...)
 	return nil
 }
 
 // MarshalJSON renders the value as plain JSON, with integers from 2^53 on as strings.
-func (value Value) MarshalJSON() ([]byte, error) { return entity.ToJSON(value) }
+func (v Value) MarshalJSON() ([]byte, error) { return value.ToJSON(v) }
 
 // encode turns a user's value, or JSON text in a json.RawMessage, into a body within its limit.
 func encode(what string, v any, limit int) (body []byte, err error) {
-	if value, ok := v.(Value); ok {
-		body = bytes.Clone(value)
+	if encoded, ok := v.(Value); ok {
+		body = bytes.Clone(encoded)
 	} else {
-		body, err = entity.Encode(v)
+		body, err = value.Encode(v)
 	}
 	if err != nil {
 		return nil, refusal(ErrInvalid, "encode %s: %v", what, err)
 	}
-	return body, invalid(entity.CheckFromClient(what, body, limit))
+	return body, invalid(value.CheckFromClient(what, body, limit))
 }

@@ -10,7 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/replica"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -25,7 +25,7 @@ type View struct {
 	// LastInput is the last of the session's inputs that the view reflects, or 0.
 	LastInput uint32
 
-	entities []*entity.Seen
+	entities []*replica.Entity
 	places   func() map[string]int // built on demand, and shared by views with the same members
 }
 
@@ -63,13 +63,13 @@ type Entity struct {
 	fields []*roomdv1.Field
 }
 
-func entityOf(seen *entity.Seen) Entity {
+func entityOf(seen *replica.Entity) Entity {
 	return Entity{ID: seen.ID, Kind: seen.Kind, fields: seen.Fields}
 }
 
 // Decode fills v, a pointer to a struct or a map, from the fields by name.
 func (e Entity) Decode(v any) error {
-	return (&entity.Seen{ID: e.ID, Kind: e.Kind, Fields: e.fields}).Decode(v)
+	return (&replica.Entity{ID: e.ID, Kind: e.Kind, Fields: e.fields}).Decode(v)
 }
 
 // MarshalJSON renders the entity as {"kind":KIND,"fields":{NAME:VALUE}}.
@@ -110,7 +110,7 @@ const (
 	Removed Op = "removed"
 )
 
-var ops = [...]Op{entity.Shown: Shown, entity.Changed: Changed, entity.Hidden: Hidden, entity.Removed: Removed}
+var ops = [...]Op{replica.Shown: Shown, replica.Changed: Changed, replica.Hidden: Hidden, replica.Removed: Removed}
 
 // About how many bytes an unread update keeps alive for each entity in view, and for each that changed.
 const (
@@ -137,7 +137,7 @@ func (c *core) update(u *roomdv1.Update) *Error {
 	changes, sameMembers := make([]Change, len(applied)), !u.GetFull()
 	for i, change := range applied {
 		changes[i] = Change{Op: ops[change.Op], Entity: entityOf(change.Entity)}
-		sameMembers = sameMembers && change.Op == entity.Changed
+		sameMembers = sameMembers && change.Op == replica.Changed
 	}
 	if sameMembers {
 		view.entities, view.places = slices.Clone(c.view.entities), c.view.places
@@ -145,7 +145,7 @@ func (c *core) update(u *roomdv1.Update) *Error {
 			view.entities[view.places()[change.ID]] = change.Entity
 		}
 	} else {
-		view.entities = slices.AppendSeq(make([]*entity.Seen, 0, c.replica.Len()), c.replica.All())
+		view.entities = slices.AppendSeq(make([]*replica.Entity, 0, c.replica.Len()), c.replica.All())
 		view.places = placesOf(view.entities)
 	}
 	c.view, c.awaitsView = view, false
@@ -153,7 +153,7 @@ func (c *core) update(u *roomdv1.Update) *Error {
 	return nil
 }
 
-func placesOf(entities []*entity.Seen) func() map[string]int {
+func placesOf(entities []*replica.Entity) func() map[string]int {
 	return sync.OnceValue(func() map[string]int {
 		places := make(map[string]int, len(entities))
 		for at, seen := range entities {

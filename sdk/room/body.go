@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 )
 
 // Body is an encoded value: one CBOR item, or empty. Passed as an answer, a
@@ -17,7 +17,7 @@ func NewBody(v any) (Body, error) {
 	if body, ok := v.(Body); ok && len(body) == 0 {
 		return nil, nil
 	}
-	return entity.Encode(v)
+	return value.Encode(v)
 }
 
 // Decode fills what v points to, matching field names in any case. An empty
@@ -28,13 +28,13 @@ func NewBody(v any) (Body, error) {
 // integer, a decimal string for a 64-bit one, and base64 for bytes.
 func (b Body) Decode(v any) error {
 	if _, asJSON := v.(*json.RawMessage); asJSON {
-		return entity.Decode(b, v)
+		return value.Decode(b, v)
 	}
-	return entity.UnmarshalFinite(b, v)
+	return value.UnmarshalFinite(b, v)
 }
 
 // MarshalJSON renders the value as plain JSON, with integers from 2^53 on as strings.
-func (b Body) MarshalJSON() ([]byte, error) { return entity.ToJSON(b) }
+func (b Body) MarshalJSON() ([]byte, error) { return value.ToJSON(b) }
 
 // MarshalCBOR lets a body be part of a larger value. An empty one is null.
 func (b Body) MarshalCBOR() ([]byte, error) {

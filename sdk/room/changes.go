@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/tracker"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -40,7 +41,7 @@ func (w *world) measure() int {
 	size := w.stage()
 	w.edits = emptied(w.edits)
 	for _, e := range w.order[w.saved.spawns:] {
-		e.tracker = entity.Tracker{}
+		e.tracker = tracker.Tracker{}
 	}
 	return size
 }

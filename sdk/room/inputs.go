@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -21,7 +21,7 @@ type input struct {
 // again without the input that it was at.
 func Inputs[T any](r *Room, name string) iter.Seq2[Actor, T] {
 	return func(yield func(Actor, T) bool) {
-		var value *T
+		var decoded *T
 		outer, size := r.reading.Load(), r.measure()
 		for i := range r.inputs {
 			in := &r.inputs[i]
@@ -29,17 +29,17 @@ func Inputs[T any](r *Room, name string) iter.Seq2[Actor, T] {
 			if in.GetName() != name || in.dropped || r.seatOf[who] == nil {
 				continue
 			}
-			if value == nil {
-				value = new(T)
+			if decoded == nil {
+				decoded = new(T)
 			}
 			var zero T
-			*value = zero
+			*decoded = zero
 			r.reading.Store(in.TurnInput)
-			if in.unreadable = entity.UnmarshalFinite(in.GetBody(), value); in.unreadable != nil {
+			if in.unreadable = value.UnmarshalFinite(in.GetBody(), decoded); in.unreadable != nil {
 				continue
 			}
 			in.read = true
-			more := yield(who, *value)
+			more := yield(who, *decoded)
 			if size = r.checkGrowth(size); !more {
 				break
 			}

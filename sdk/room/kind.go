@@ -5,7 +5,7 @@ import (
 	"reflect"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/tracker"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -22,7 +22,7 @@ type AnyKind interface{ declaration() *kind }
 type kind struct {
 	name        string
 	typ         reflect.Type
-	codec       *entity.Codec
+	codec       *tracker.Codec
 	fingerprint *roomdv1.Kind // shared by every room
 	err         error         // why there is no codec
 }
@@ -48,7 +48,7 @@ type kind struct {
 //   - An embedded pointer, or a pointer to a pointer, slice or map.
 func NewKind[T any](name string) Kind[T] {
 	k := &kind{name: name, typ: reflect.TypeFor[T]()}
-	if k.codec, k.err = entity.NewCodec(k.typ); k.err == nil {
+	if k.codec, k.err = tracker.NewCodec(k.typ); k.err == nil {
 		k.fingerprint = k.codec.Kind(name)
 	}
 	return Kind[T]{k}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/tracker"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -38,7 +39,7 @@ type table struct {
 }
 
 type record struct {
-	tracker  entity.Tracker // from the first save on
+	tracker  tracker.Tracker // from the first save on
 	removed  bool
 	id       string
 	table    *table

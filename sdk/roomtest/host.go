@@ -33,7 +33,7 @@ func (r *Room) Failover() {
 	}
 	snapshot, err := rooms.Decode(r.replayed())
 	r.check("read the last snapshot", err)
-	r.state.replace(snapshot.GetState())
+	r.final = snapshot.GetState()
 	r.tick, r.timeUS = snapshot.GetTick(), snapshot.GetTimeUs()
 	r.stored.Ending = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST}
 	r.publish()
@@ -90,7 +90,6 @@ func (r *Room) resume(build room.Game) error {
 	if err != nil {
 		return err
 	}
-	r.state.apply(changes)
 	if err := core.Begin(changes); err != nil {
 		return err
 	}
@@ -156,7 +155,6 @@ func (r *Room) turn() {
 	r.tick, r.timeUS = turn.GetTick(), turn.GetTimeUs()
 	changes, err := r.instance.Turn(turn)
 	if err == nil {
-		r.state.apply(changes)
 		err = r.core.Apply(changes)
 	}
 	if err != nil {

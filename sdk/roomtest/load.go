@@ -11,7 +11,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/engine"
-	"github.com/roomd-dev/roomd/internal/game/roomfile"
+	"github.com/roomd-dev/roomd/internal/game/files"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -44,7 +44,7 @@ func TryLoad(t testing.TB, build room.Game, path string) (*Room, error) {
 	}
 	defer file.Close()
 	r := &Room{t: t, now: time.Unix(0, 0)}
-	saved, err := roomfile.Read(file)
+	saved, err := files.ReadRoom(file)
 	if err == nil {
 		err = r.load(build, saved)
 	}

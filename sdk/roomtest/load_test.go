@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/game/engine"
-	"github.com/roomd-dev/roomd/internal/game/roomfile"
+	"github.com/roomd-dev/roomd/internal/game/files"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/sdk/roomtest"
@@ -35,7 +35,7 @@ func exported(t *testing.T, tickRate uint32, changes ...func(*roomdv1.Snapshot))
 	for _, change := range changes {
 		change(snapshot)
 	}
-	data, err := roomfile.Encode(snapshot)
+	data, err := files.EncodeRoom(snapshot)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,8 +7,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/words"
-	"github.com/roomd-dev/roomd/internal/game/entity"
-	"github.com/roomd-dev/roomd/internal/game/heard"
+	"github.com/roomd-dev/roomd/internal/game/replica"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
@@ -35,9 +34,9 @@ type Player struct {
 	refusal error
 	ended   *roomdv1.Ended
 
-	view      entity.View
+	view      replica.View
 	messages  []Message
-	heard     heard.Messages
+	heard     replica.Messages
 	lastInput uint32
 	commands  []*Result // command n is at n-1
 	sent      int       // how many of them this connection need not send

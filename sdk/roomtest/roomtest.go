@@ -28,8 +28,8 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/game/engine"
-	"github.com/roomd-dev/roomd/internal/game/entity"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
@@ -61,7 +61,7 @@ type Room struct {
 	epoch    uint32
 	core     *rooms.Room
 	instance engine.Instance
-	state    mirror
+	final    *roomdv1.State // what the log held, if a failover closed the room
 	tick     uint64
 	timeUS   int64
 	warned   bool // the notice of a transfer has run out
@@ -158,16 +158,23 @@ func (r *Room) Tick() uint64 { return r.tick }
 func (r *Room) Now() time.Duration { return time.Duration(r.timeUS) * time.Microsecond }
 
 // View is all of the room's entities as they are now, whoever may see them.
-func (r *Room) View() View { return r.state.view(r.t) }
+func (r *Room) View() View { return viewOf(r.t, r.state()) }
+
+func (r *Room) state() *roomdv1.State {
+	if r.final != nil {
+		return r.final
+	}
+	return r.core.State()
+}
 
 // Properties returns the room's properties.
-func (r *Room) Properties() map[string]string { return maps.Clone(r.state.properties) }
+func (r *Room) Properties() map[string]string { return maps.Clone(r.state().GetProperties()) }
 
 // Locked reports whether the room is locked.
-func (r *Room) Locked() bool { return r.state.locked }
+func (r *Room) Locked() bool { return r.state().GetLocked() }
 
 // Blob returns the room's blob.
-func (r *Room) Blob() []byte { return slices.Clone(r.state.blob) }
+func (r *Room) Blob() []byte { return slices.Clone(r.state().GetBlob()) }
 
 // Close closes the room as a backend or an operator would.
 func (r *Room) Close() {
@@ -197,7 +204,7 @@ func (r *Room) encode(what string, v any, limit int) []byte {
 	r.t.Helper()
 	body, err := room.NewBody(v)
 	r.check("encode "+what, err)
-	r.check("encode "+what, entity.CheckFromClient("it", body, limit))
+	r.check("encode "+what, value.CheckFromClient("it", body, limit))
 	return body
 }
 

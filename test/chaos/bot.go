@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/words"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -143,7 +143,7 @@ func (b *bot) note(event client.Event) {
 	case client.Joined:
 		b.record.Entered(e.Epoch, roomdv1.EntryCause_ENTRY_CAUSE_JOINED)
 	case client.Resumed:
-		b.record.Entered(e.Epoch, roomdv1.EntryCause(number(roomdv1.EntryCause_value, "ENTRY_CAUSE_", e.Cause)))
+		b.record.Entered(e.Epoch, words.Value[roomdv1.EntryCause](string(e.Cause)))
 	case client.ProtectionChanged:
 		if e.Protection != client.Protected {
 			b.record.Warned()
@@ -158,15 +158,10 @@ func (b *bot) note(event client.Event) {
 
 // endedOf is the frame that an event came from.
 func endedOf(e client.Ended) *roomdv1.Ended {
-	ended := &roomdv1.Ended{Reason: roomdv1.LeaveReason(number(roomdv1.LeaveReason_value, "LEAVE_REASON_", e.Reason)), Detail: e.Detail}
+	ended := &roomdv1.Ended{Reason: words.Value[roomdv1.LeaveReason](string(e.Reason)), Detail: e.Detail}
 	if e.Ending != nil {
-		reason := roomdv1.CloseReason(number(roomdv1.CloseReason_value, "CLOSE_REASON_", e.Ending.Reason))
+		reason := words.Value[roomdv1.CloseReason](string(e.Ending.Reason))
 		ended.Ending = &roomdv1.Ending{Reason: reason, Detail: e.Ending.Detail, Result: e.Ending.Result}
 	}
 	return ended
-}
-
-// number finds the SDK's word in an enum.
-func number[Word ~string](values map[string]int32, prefix string, word Word) int32 {
-	return values[prefix+strings.ToUpper(string(word))]
 }

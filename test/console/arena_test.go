@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/browser"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -25,7 +25,7 @@ func runs(t *testing.T, d *cluster.Dev, p page, room, actor string) {
 		for _, e := range stored.GetSnapshot().GetState().GetEntities() {
 			for _, field := range e.GetFields() {
 				if e.GetId() == "player/"+actor && field.GetName() == "x" {
-					cluster.Check(t, entity.Unmarshal(field.GetValue(), &x))
+					cluster.Check(t, value.Unmarshal(field.GetValue(), &x))
 					return x
 				}
 			}

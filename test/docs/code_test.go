@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/game/typeyaml"
+	userfiles "github.com/roomd-dev/roomd/internal/game/files"
 )
 
 // squeeze drops the spacing, which gofmt makes depend on the lines around.
@@ -45,7 +45,7 @@ func TestEachRoomTypeParses(t *testing.T) {
 		}
 	}
 	for _, b := range declarations {
-		if _, err := typeyaml.Parse(b.where, []byte(b.text)); err != nil {
+		if _, err := userfiles.ParseTypes(b.where, []byte(b.text)); err != nil {
 			t.Error(err)
 		}
 	}

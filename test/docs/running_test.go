@@ -14,7 +14,7 @@ import (
 	"github.com/roomd-dev/roomd/games/cards"
 	"github.com/roomd-dev/roomd/games/tally"
 	"github.com/roomd-dev/roomd/internal/base/auth"
-	"github.com/roomd-dev/roomd/internal/game/typeyaml"
+	userfiles "github.com/roomd-dev/roomd/internal/game/files"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/sdk/rollback"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -100,7 +100,7 @@ func TestTheGoExcerptsRun(t *testing.T) {
 		}
 	})
 	run("mastering", func(t *testing.T, ctx context.Context, r *reader) {
-		types := cluster.Must(typeyaml.Parse("bell.yaml", []byte(read(t, "examples/master/bell.yaml"))))(t)
+		types := cluster.Must(userfiles.ParseTypes("bell.yaml", []byte(read(t, "examples/master/bell.yaml"))))(t)
 		cluster.Check(t, c.Apply(ctx, types...))
 		game := tally.Game()
 		game.Name, game.Types = "bell", nil

@@ -41,7 +41,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/replica"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -143,7 +143,7 @@ func (h *History) Stored(id string, message []byte) {
 func (w write) read(id string, v any) bool {
 	for _, e := range w.frame.GetState().GetEntities() {
 		if e.GetId() == id {
-			return (&entity.Seen{ID: id, Fields: e.GetFields()}).Decode(v) == nil
+			return (&replica.Entity{ID: id, Fields: e.GetFields()}).Decode(v) == nil
 		}
 	}
 	return false

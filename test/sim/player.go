@@ -12,7 +12,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/task"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/replica"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/probe"
 	"github.com/roomd-dev/roomd/test/promises"
@@ -32,7 +32,7 @@ type player struct {
 	record    *promises.Session
 	hello     *roomdv1.Hello
 	conn      socket[*roomdv1.PlayResponse, *roomdv1.PlayRequest]
-	view      entity.View
+	view      replica.View
 	live      bool
 	made      uint64 // commands
 	sent      uint64

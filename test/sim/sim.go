@@ -21,7 +21,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/task"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/test/promises"
 )
 
@@ -162,7 +162,7 @@ func (w *world) sign(scope auth.Scope, subject string) string {
 }
 
 func (w *world) encode(v any) []byte {
-	data, err := entity.Marshal(v)
+	data, err := value.Marshal(v)
 	w.must(err)
 	return data
 }

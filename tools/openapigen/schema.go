@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/roomd-dev/roomd/internal/base/words"
+	"github.com/roomd-dev/roomd/internal/codec/plainjson"
 )
 
 // schemas are the document's named schemas. Its methods add those that they refer to.
@@ -78,7 +80,7 @@ func (s schemas) value(field *protogen.Field) object {
 	case protoreflect.StringKind:
 		return object{"type": "string"}
 	case protoreflect.BytesKind:
-		if field.Desc.Name() == "blob" {
+		if !plainjson.IsCBOR(field.Desc) {
 			return object{"type": "string", "format": "byte"}
 		}
 		return object{}
@@ -96,17 +98,14 @@ func (s schemas) value(field *protogen.Field) object {
 	return ref("Integer64")
 }
 
-var wordStart = regexp.MustCompile(`\B[A-Z]`)
-
 func (s schemas) enum(e *protogen.Enum) object {
-	prefix := strings.ToLower(wordStart.ReplaceAllString(string(e.Desc.Name()), "_$0")) + "_"
-	var words []string
+	var names []string
 	description := prose(e.Comments) + "\n"
 	for _, value := range e.Values {
-		word := strings.TrimPrefix(strings.ToLower(string(value.Desc.Name())), prefix)
-		words = append(words, word)
+		word := words.OfValue(value.Desc)
+		names = append(names, word)
 		description += fmt.Sprintf("\n- `%s`: %s", word, prose(value.Comments))
 	}
-	s[e.GoIdent.GoName] = object{"type": "string", "enum": words, "description": description}
+	s[e.GoIdent.GoName] = object{"type": "string", "enum": names, "description": description}
 	return ref(e.GoIdent.GoName)
 }

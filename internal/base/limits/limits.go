@@ -12,6 +12,9 @@ import (
 // ProtocolVersion is the version of the play and binding protocols.
 const ProtocolVersion = 1
 
+// PartsCapability is listed in Hello.capabilities by a client that takes large frames as Parts.
+const PartsCapability = "parts"
+
 // Sizes in bytes.
 const (
 	Text             = 256       // an actor, key, request id, or the name of an input, command or message
@@ -45,6 +48,7 @@ const (
 // Counts.
 const (
 	Properties            = 32
+	Capabilities          = 32 // in one Hello
 	Entities              = 50_000
 	Fields                = 64 // of one entity
 	Timers                = 1000

@@ -9,13 +9,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxFileBytes holds a system's whole list of authorities.
 const maxFileBytes = 1 << 20
 
-// ReadFile reads a file that may hold a secret, without a byte-order mark or
-// the white space around it.
+// ReadFile reads a file that may hold a secret, without the white space around it.
+// A byte order mark says how it is encoded.
 func ReadFile(path string) (string, error) {
 	file, err := os.Open(path)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok && looksSecret(path) {
@@ -29,7 +32,10 @@ func ReadFile(path string) (string, error) {
 	if len(text) > maxFileBytes {
 		return "", fmt.Errorf("%s is over %d bytes, too large for a key or a certificate", path, maxFileBytes)
 	}
-	return strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF")), err
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	return strings.TrimSpace(string(text)), err
 }
 
 // looksSecret spots a key, token or login that was given in place of its file's name.

@@ -26,7 +26,13 @@ func OfNumber(enum protoreflect.EnumDescriptor, n protoreflect.EnumNumber) strin
 	case value == nil:
 		return strconv.Itoa(int(n))
 	}
-	prefix := strings.TrimSuffix(string(enum.Values().ByNumber(0).Name()), "UNSPECIFIED")
+	return OfValue(value)
+}
+
+// OfValue spells a value that this version knows. The zero value is "unspecified".
+func OfValue(value protoreflect.EnumValueDescriptor) string {
+	zero := value.Parent().(protoreflect.EnumDescriptor).Values().ByNumber(0)
+	prefix := strings.TrimSuffix(string(zero.Name()), "UNSPECIFIED")
 	return strings.ToLower(strings.TrimPrefix(string(value.Name()), prefix))
 }
 
@@ -38,6 +44,16 @@ func Parse(enum protoreflect.EnumDescriptor, text string) (protoreflect.EnumNumb
 		}
 	}
 	return 0, false
+}
+
+// Value is Parse for an enum's Go type. It gives the unspecified value for an unknown word.
+func Value[E interface {
+	~int32
+	protoreflect.Enum
+}](text string) E {
+	var zero E
+	n, _ := Parse(zero.Descriptor(), text)
+	return E(n)
 }
 
 // Choices lists an enum's words for a message: "replace, close or wait".

@@ -34,6 +34,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/cli/bots"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 	"github.com/roomd-dev/roomd/internal/router/gateway"
@@ -103,7 +104,7 @@ func call[Body any](handle func(*http.Request, Body) (any, error)) http.Handler 
 		}
 		answer, err := handle(r, body)
 		if refusal, ok := errors.AsType[*client.Error](err); ok {
-			err = apierr.New(apierr.Code(roomdv1.ErrorCode_value["ERROR_CODE_"+strings.ToUpper(refusal.Code)]), "%v", err)
+			err = apierr.New(words.Value[roomdv1.ErrorCode](refusal.Code), "%v", err)
 		}
 		if err != nil {
 			gateway.WriteError(w, err)

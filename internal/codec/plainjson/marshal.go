@@ -15,7 +15,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/base/words"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -94,22 +95,22 @@ func appendFieldList(dst []byte, list protoreflect.List) ([]byte, error) {
 	dst = append(dst, '{')
 	for i := range list.Len() {
 		field := list.Get(i).Message().Interface().(*roomdv1.Field)
-		value, err := entity.ToJSON(field.GetValue())
+		text, err := value.ToJSON(field.GetValue())
 		if err != nil {
 			return nil, under(keyed(field.GetName()), err)
 		}
-		dst = append(append(appendString(separate(dst), field.GetName()), ':'), value...)
+		dst = append(append(appendString(separate(dst), field.GetName()), ':'), text...)
 	}
 	return append(dst, '}'), nil
 }
 
-func appendValue(dst []byte, field protoreflect.FieldDescriptor, value protoreflect.Value, depth int) ([]byte, error) {
-	switch v := value.Interface().(type) {
+func appendValue(dst []byte, field protoreflect.FieldDescriptor, content protoreflect.Value, depth int) ([]byte, error) {
+	switch v := content.Interface().(type) {
 	case protoreflect.Message:
 		return appendMessage(dst, v, depth+1)
 	case protoreflect.EnumNumber:
 		if known := field.Enum().Values().ByNumber(v); known != nil {
-			return appendString(dst, enumWord(known)), nil
+			return appendString(dst, words.OfValue(known)), nil
 		}
 		return strconv.AppendInt(dst, int64(v), 10), nil
 	case bool:
@@ -119,10 +120,10 @@ func appendValue(dst []byte, field protoreflect.FieldDescriptor, value protorefl
 	case []byte:
 		return appendBytes(dst, field, v)
 	case int32, int64:
-		n := value.Int()
+		n := content.Int()
 		return appendInteger(dst, strconv.FormatInt(n, 10), -maxExact <= n && n <= maxExact), nil
 	case uint32, uint64:
-		return appendInteger(dst, strconv.FormatUint(value.Uint(), 10), value.Uint() <= maxExact), nil
+		return appendInteger(dst, strconv.FormatUint(content.Uint(), 10), content.Uint() <= maxExact), nil
 	default:
 		text, err := json.Marshal(v)
 		return append(dst, text...), err
@@ -135,10 +136,10 @@ func appendBytes(dst []byte, field protoreflect.FieldDescriptor, data []byte) ([
 	switch {
 	case field.IsList():
 		return nil, errNoForm
-	case isBlob(field):
+	case !IsCBOR(field):
 		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), data), '"'), nil
 	}
-	text, err := entity.ToJSON(data)
+	text, err := value.ToJSON(data)
 	return append(dst, text...), err
 }
 

@@ -5,23 +5,25 @@
 // value is left out, unless it is a message or optional. Enums are lower-case
 // words without their prefix. Integers are numbers, and decimal strings from
 // 2^53 on. A duration is a number of seconds, and a timestamp is RFC 3339. A
-// list of fields is an object, in order. A bytes field named blob is base64,
-// and any other holds CBOR, which is shown as the value that it encodes.
+// list of fields is an object, in order. A bytes field with the option
+// (roomd.v1.cbor) is shown as the value that it encodes, and any other is base64.
 //
 // Update.changed has no JSON form, since only a view can name its fields:
-// entity.View.Expand turns it into Update.patched.
+// replica.View.Expand turns it into Update.patched.
 package plainjson
 
 import (
 	"fmt"
 	"strings"
-	"unicode"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 const (
-	// maxDepth bounds messages within messages. Package entity bounds values.
+	// maxDepth bounds messages within messages. Package value bounds values.
 	maxDepth = 32
 	// maxExact is the largest integer that every JSON reader keeps apart from its neighbours.
 	maxExact = 1<<53 - 1
@@ -37,18 +39,9 @@ func isFieldList(field protoreflect.FieldDescriptor) bool {
 	return field.IsList() && field.Message() != nil && field.Message().FullName() == fieldType
 }
 
-func isBlob(field protoreflect.FieldDescriptor) bool { return field.Name() == "blob" }
-
-// enumWord turns CLOSE_REASON_GAME_FAILED, of CloseReason, into game_failed.
-func enumWord(value protoreflect.EnumValueDescriptor) string {
-	var prefix strings.Builder
-	for i, letter := range value.Parent().Name() {
-		if i > 0 && unicode.IsUpper(letter) {
-			prefix.WriteByte('_')
-		}
-		prefix.WriteRune(unicode.ToLower(letter))
-	}
-	return strings.TrimPrefix(strings.ToLower(string(value.Name())), prefix.String()+"_")
+// IsCBOR reports whether a field is marked with the option (roomd.v1.cbor).
+func IsCBOR(field protoreflect.FieldDescriptor) bool {
+	return field.Kind() == protoreflect.BytesKind && proto.GetExtension(field.Options(), roomdv1.E_Cbor).(bool)
 }
 
 // pathError is an error and where in the message it is.

@@ -168,3 +168,10 @@ func rewrite(t *testing.T, m proto.Message) proto.Message {
 	}
 	return proto.Clone(m)
 }
+
+func TestOnlyMarkedBytesAreTakenForCBOR(t *testing.T) {
+	text, err := Marshal(&roomdv1.Part{Data: []byte{0, 255}})
+	if want := `{"data":"AP8="}`; err != nil || string(text) != want {
+		t.Errorf("got %s and error %v, want %s", text, err, want)
+	}
+}

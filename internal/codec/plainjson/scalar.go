@@ -13,6 +13,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/roomd-dev/roomd/internal/base/words"
 )
 
 func mismatch(want string, got json.Token) error {
@@ -39,10 +41,10 @@ func readScalar(token json.Token, field protoreflect.FieldDescriptor, blank any)
 	case string:
 		return as[string](token, "a string")
 	case []byte:
-		if !isBlob(field) {
+		if field.IsList() {
 			return nil, errNoForm
 		}
-		return readBlob(token)
+		return readBase64(token)
 	case protoreflect.EnumNumber:
 		return readEnum(token, field.Enum().Values())
 	case int32:
@@ -71,7 +73,7 @@ func as[T any](token json.Token, want string) (T, error) {
 	return value, nil
 }
 
-func readBlob(token json.Token) ([]byte, error) {
+func readBase64(token json.Token) ([]byte, error) {
 	text, err := as[string](token, "a string of base64")
 	if err != nil {
 		return nil, err
@@ -80,13 +82,13 @@ func readBlob(token json.Token) ([]byte, error) {
 }
 
 func readEnum(token json.Token, values protoreflect.EnumValueDescriptors) (protoreflect.EnumNumber, error) {
-	words := make([]string, values.Len())
-	for i := range words {
-		if words[i] = enumWord(values.Get(i)); token == words[i] {
+	names := make([]string, values.Len())
+	for i := range names {
+		if names[i] = words.OfValue(values.Get(i)); token == names[i] {
 			return values.Get(i).Number(), nil
 		}
 	}
-	return 0, mismatch("one of "+strings.Join(words[1:], ", "), token)
+	return 0, mismatch("one of "+strings.Join(names[1:], ", "), token)
 }
 
 // digits is an integer's text. Writers that have only floats may spell one as 1.0 or 1e6.

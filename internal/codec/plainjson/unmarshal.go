@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -125,7 +125,7 @@ func unknownKey(key string, fields protoreflect.FieldDescriptors) error {
 }
 
 func (r reader) field(m protoreflect.Message, field protoreflect.FieldDescriptor, depth int) error {
-	if field.Kind() == protoreflect.BytesKind && !field.IsList() && !isBlob(field) {
+	if IsCBOR(field) {
 		item, err := r.cbor()
 		if err != nil || item == nil {
 			return err
@@ -164,7 +164,7 @@ func (r reader) cbor() ([]byte, error) {
 	if err := r.Decode(&text); err != nil {
 		return nil, syntax(err)
 	}
-	return entity.FromJSON(text)
+	return value.FromJSON(text)
 }
 
 func (r reader) fieldList(first json.Token, list protoreflect.List) error {

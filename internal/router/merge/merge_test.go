@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/replica"
 	"github.com/roomd-dev/roomd/internal/router/merge"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -52,8 +53,8 @@ func nextUpdate(t *rapid.T, inView map[uint32]bool, tick uint64) *roomdv1.Update
 
 func TestTheSumLeadsToTheSameView(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var each, once entity.View
-		apply := func(v *entity.View, u *roomdv1.Update) {
+		var each, once replica.View
+		apply := func(v *replica.View, u *roomdv1.Update) {
 			if _, err := v.Apply(proto.CloneOf(u)); err != nil {
 				t.Fatal(err)
 			}
@@ -80,7 +81,7 @@ func TestTheSumLeadsToTheSameView(t *testing.T) {
 	})
 }
 
-func describe(v *entity.View) map[string]string {
+func describe(v *replica.View) map[string]string {
 	entities := map[string]string{}
 	for seen := range v.All() {
 		for _, field := range seen.Fields {

@@ -20,7 +20,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/sweep"
 	"github.com/roomd-dev/roomd/internal/codec/plainjson"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/replica"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -37,7 +37,7 @@ const closeTimeout = 5 * time.Second
 // the library pays for one on every frame: closing the connection ends them.
 type Conn struct {
 	conn *websocket.Conn
-	view *entity.View // the client's, to name the fields in updates; nil unless it speaks JSON
+	view *replica.View // the client's, to name the fields in updates; nil unless it speaks JSON
 
 	shortcut *shortcut // nil unless it speaks binary, and the connection allows one
 
@@ -58,7 +58,7 @@ func Accept(w http.ResponseWriter, req *http.Request) (*Conn, error) {
 	conn.SetReadLimit(-1) // past its own limit, the library closes with no word of why
 	s := &Conn{conn: conn, opened: time.Now()}
 	if conn.Subprotocol() != protoSocket {
-		s.view = new(entity.View)
+		s.view = new(replica.View)
 	} else if swept, ok := under.Conn.(sweep.Conn); ok {
 		s.shortcut = &shortcut{swept, &under.follower}
 	}

@@ -324,9 +324,13 @@ type Hello struct {
 	Payload []byte `protobuf:"bytes,10,opt,name=payload,proto3" json:"payload,omitempty"`
 	// The player's token, over WebSocket. Over gRPC it goes in the metadata.
 	Token string `protobuf:"bytes,11,opt,name=token,proto3" json:"token,omitempty"`
-	// Asks for large frames to come as Parts, so that a slow link is not silent
-	// while a view arrives.
-	Parts         bool `protobuf:"varint,12,opt,name=parts,proto3" json:"parts,omitempty"`
+	// The optional frames and encodings that the client understands: at most 32
+	// names. The cluster sends none that is not listed, and ignores names that it
+	// does not know.
+	//
+	//	"parts": large frames come as Parts, so that a slow link is not silent
+	//	while a view arrives.
+	Capabilities  []string `protobuf:"bytes,13,rep,name=capabilities,proto3" json:"capabilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -451,11 +455,11 @@ func (x *Hello) GetToken() string {
 	return ""
 }
 
-func (x *Hello) GetParts() bool {
+func (x *Hello) GetCapabilities() []string {
 	if x != nil {
-		return x.Parts
+		return x.Capabilities
 	}
-	return false
+	return nil
 }
 
 type isHello_Target interface {
@@ -1218,8 +1222,8 @@ func (*PlayResponse_InputRefused) isPlayResponse_Frame() {}
 
 func (*PlayResponse_Part) isPlayResponse_Frame() {}
 
-// Part is a piece of a frame of over 32 KiB, for a client whose Hello asked for
-// parts. The pieces, joined, are a PlayResponse in the stream's own encoding.
+// Part is a piece of a frame of over 32 KiB, for a client whose Hello lists
+// "parts". The pieces, joined, are a PlayResponse in the stream's own encoding.
 // At most 4 are sent ahead of the client's PartTaken. The router gives up an
 // unfinished Update when Entered or Ended makes it useless.
 type Part struct {
@@ -2192,7 +2196,7 @@ var File_roomd_v1_play_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_play_proto_rawDesc = "" +
 	"\n" +
-	"\x13roomd/v1/play.proto\x12\broomd.v1\x1a\x14roomd/v1/error.proto\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\x9c\x02\n" +
+	"\x13roomd/v1/play.proto\x12\broomd.v1\x1a\x14roomd/v1/error.proto\x1a\x16roomd/v1/options.proto\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\x9c\x02\n" +
 	"\vPlayRequest\x12'\n" +
 	"\x05input\x18\x01 \x01(\v2\x0f.roomd.v1.InputH\x00R\x05input\x12-\n" +
 	"\acommand\x18\x02 \x01(\v2\x11.roomd.v1.CommandH\x00R\acommand\x12'\n" +
@@ -2201,7 +2205,7 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x04ping\x18\x05 \x01(\v2\x0e.roomd.v1.PingH\x00R\x04ping\x124\n" +
 	"\n" +
 	"part_taken\x18\x06 \x01(\v2\x13.roomd.v1.PartTakenH\x00R\tpartTakenB\a\n" +
-	"\x05frame\"\xe1\x02\n" +
+	"\x05frame\"\xfb\x02\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x19\n" +
 	"\aroom_id\x18\x02 \x01(\tH\x00R\x06roomId\x12\x12\n" +
@@ -2211,30 +2215,30 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\aattempt\x18\x06 \x01(\rR\aattempt\x12\x16\n" +
 	"\x06resume\x18\a \x01(\bR\x06resume\x12\x14\n" +
 	"\x05epoch\x18\b \x01(\rR\x05epoch\x12\x1c\n" +
-	"\tspectator\x18\t \x01(\bR\tspectator\x12\x18\n" +
+	"\tspectator\x18\t \x01(\bR\tspectator\x12\x1e\n" +
 	"\apayload\x18\n" +
-	" \x01(\fR\apayload\x12\x14\n" +
-	"\x05token\x18\v \x01(\tR\x05token\x12\x14\n" +
-	"\x05parts\x18\f \x01(\bR\x05partsB\b\n" +
-	"\x06target\"\xbd\x01\n" +
+	" \x01(\fB\x04\xe0\xda\x1a\x01R\apayload\x12\x14\n" +
+	"\x05token\x18\v \x01(\tR\x05token\x12\"\n" +
+	"\fcapabilities\x18\r \x03(\tR\fcapabilitiesB\b\n" +
+	"\x06targetJ\x04\b\f\x10\r\"\xc3\x01\n" +
 	"\n" +
 	"RoomFilter\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12D\n" +
 	"\n" +
 	"properties\x18\x02 \x03(\v2$.roomd.v1.RoomFilter.PropertiesEntryR\n" +
-	"properties\x12\x16\n" +
-	"\x06params\x18\x03 \x01(\fR\x06params\x1a=\n" +
+	"properties\x12\x1c\n" +
+	"\x06params\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x06params\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"A\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"G\n" +
 	"\x05Input\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\rR\x03seq\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x03 \x01(\fR\x04body\"_\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"e\n" +
 	"\aCommand\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x03 \x01(\fR\x04body\x12\x1a\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\x12\x1a\n" +
 	"\banswered\x18\x04 \x01(\x04R\banswered\"\a\n" +
 	"\x05Leave\"\x1c\n" +
 	"\x04Ping\x12\x14\n" +
@@ -2312,10 +2316,10 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x06handle\x18\x01 \x01(\rR\x06handle\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12'\n" +
-	"\x06fields\x18\x04 \x03(\v2\x0f.roomd.v1.FieldR\x06fields\"W\n" +
+	"\x06fields\x18\x04 \x03(\v2\x0f.roomd.v1.FieldR\x06fields\"]\n" +
 	"\rCommandResult\x12\x10\n" +
-	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x16\n" +
-	"\x06answer\x18\x02 \x01(\fR\x06answer\x12\x1c\n" +
+	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x1c\n" +
+	"\x06answer\x18\x02 \x01(\fB\x04\xe0\xda\x1a\x01R\x06answer\x12\x1c\n" +
 	"\trejection\x18\x03 \x01(\tR\trejection\"\x1b\n" +
 	"\aDurable\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\"(\n" +
@@ -2473,6 +2477,7 @@ func file_roomd_v1_play_proto_init() {
 		return
 	}
 	file_roomd_v1_error_proto_init()
+	file_roomd_v1_options_proto_init()
 	file_roomd_v1_room_event_proto_init()
 	file_roomd_v1_room_type_proto_init()
 	file_roomd_v1_state_proto_init()

@@ -531,7 +531,7 @@ var File_roomd_v1_room_event_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_room_event_proto_rawDesc = "" +
 	"\n" +
-	"\x19roomd/v1/room_event.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x14roomd/v1/state.proto\"O\n" +
+	"\x19roomd/v1/room_event.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16roomd/v1/options.proto\x1a\x14roomd/v1/state.proto\"O\n" +
 	"\bSeatLeft\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12-\n" +
 	"\x06reason\x18\x02 \x01(\x0e2\x15.roomd.v1.LeaveReasonR\x06reason\"0\n" +
@@ -550,10 +550,10 @@ const file_roomd_v1_room_event_proto_rawDesc = "" +
 	"\x06Notice\x12.\n" +
 	"\x06action\x18\x01 \x01(\x0e2\x16.roomd.v1.NoticeActionR\x06action\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12-\n" +
-	"\x04left\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04left\"x\n" +
+	"\x04left\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04left\"~\n" +
 	"\aMessage\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x02 \x01(\fR\x04body\x12\x0e\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\x04body\x18\x02 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\x12\x0e\n" +
 	"\x02id\x18\x03 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04tick\x18\x04 \x01(\x04R\x04tick\x12!\n" +
 	"\frepeats_from\x18\x05 \x01(\x04R\vrepeatsFrom*\xae\x01\n" +
@@ -615,6 +615,7 @@ func file_roomd_v1_room_event_proto_init() {
 	if File_roomd_v1_room_event_proto != nil {
 		return
 	}
+	file_roomd_v1_options_proto_init()
 	file_roomd_v1_state_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

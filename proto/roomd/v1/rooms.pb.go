@@ -1394,7 +1394,7 @@ var File_roomd_v1_rooms_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\n" +
-	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xc3\x04\n" +
+	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16roomd/v1/options.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xc3\x04\n" +
 	"\x04Room\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12%\n" +
@@ -1420,12 +1420,12 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"gameFailed\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xcc\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x02\n" +
 	"\x11CreateRoomRequest\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x1d\n" +
 	"\n" +
-	"request_id\x18\x02 \x01(\tR\trequestId\x12\x16\n" +
-	"\x06params\x18\x03 \x01(\fR\x06params\x12K\n" +
+	"request_id\x18\x02 \x01(\tR\trequestId\x12\x1c\n" +
+	"\x06params\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x06params\x12K\n" +
 	"\n" +
 	"properties\x18\x04 \x03(\v2+.roomd.v1.CreateRoomRequest.PropertiesEntryR\n" +
 	"properties\x12\x10\n" +
@@ -1473,22 +1473,22 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\"^\n" +
 	"\x11CloseRoomResponse\x12\"\n" +
 	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\x12%\n" +
-	"\x0ealready_closed\x18\x02 \x01(\bR\ralreadyClosed\"k\n" +
+	"\x0ealready_closed\x18\x02 \x01(\bR\ralreadyClosed\"q\n" +
 	"\x12SendCommandRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x02 \x01(\tR\trequestId\x12\x12\n" +
-	"\x04name\x18\x03 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x04 \x01(\fR\x04body\"l\n" +
-	"\x13SendCommandResponse\x12\x16\n" +
-	"\x06answer\x18\x01 \x01(\fR\x06answer\x12\x1c\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x18\n" +
+	"\x04body\x18\x04 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"r\n" +
+	"\x13SendCommandResponse\x12\x1c\n" +
+	"\x06answer\x18\x01 \x01(\fB\x04\xe0\xda\x1a\x01R\x06answer\x12\x1c\n" +
 	"\trejection\x18\x02 \x01(\tR\trejection\x12\x1f\n" +
 	"\vanswer_lost\x18\x03 \x01(\bR\n" +
 	"answerLost\"$\n" +
 	"\x12GetSnapshotRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"E\n" +
 	"\x13GetSnapshotResponse\x12.\n" +
-	"\bsnapshot\x18\x01 \x01(\v2\x12.roomd.v1.SnapshotR\bsnapshot\"\xf4\x02\n" +
+	"\bsnapshot\x18\x01 \x01(\v2\x12.roomd.v1.SnapshotR\bsnapshot\"\xfa\x02\n" +
 	"\bSnapshot\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12&\n" +
 	"\x04type\x18\x02 \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x12\x14\n" +
@@ -1498,8 +1498,8 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\n" +
 	"written_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\x12%\n" +
 	"\x05state\x18\a \x01(\v2\x0f.roomd.v1.StateR\x05state\x12$\n" +
-	"\x05seats\x18\b \x03(\v2\x0e.roomd.v1.SeatR\x05seats\x12\x16\n" +
-	"\x06params\x18\t \x01(\fR\x06params\x12(\n" +
+	"\x05seats\x18\b \x03(\v2\x0e.roomd.v1.SeatR\x05seats\x12\x1c\n" +
+	"\x06params\x18\t \x01(\fB\x04\xe0\xda\x1a\x01R\x06params\x12(\n" +
 	"\x06ending\x18\n" +
 	" \x01(\v2\x10.roomd.v1.EndingR\x06ending\x12\x1a\n" +
 	"\breserved\x18\v \x03(\tR\breserved\"-\n" +
@@ -1621,6 +1621,7 @@ func file_roomd_v1_rooms_proto_init() {
 	if File_roomd_v1_rooms_proto != nil {
 		return
 	}
+	file_roomd_v1_options_proto_init()
 	file_roomd_v1_play_proto_init()
 	file_roomd_v1_room_type_proto_init()
 	file_roomd_v1_state_proto_init()

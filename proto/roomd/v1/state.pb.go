@@ -720,7 +720,7 @@ var File_roomd_v1_state_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x14roomd/v1/state.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\"\xb4\x02\n" +
+	"\x14roomd/v1/state.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16roomd/v1/options.proto\"\xb4\x02\n" +
 	"\x05State\x12(\n" +
 	"\x06schema\x18\x01 \x01(\v2\x10.roomd.v1.SchemaR\x06schema\x12,\n" +
 	"\bentities\x18\x02 \x03(\v2\x10.roomd.v1.EntityR\bentities\x12?\n" +
@@ -746,10 +746,10 @@ const file_roomd_v1_state_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12'\n" +
 	"\x06fields\x18\x03 \x03(\v2\x0f.roomd.v1.FieldR\x06fields\x12.\n" +
-	"\baudience\x18\x04 \x01(\v2\x12.roomd.v1.AudienceR\baudience\"1\n" +
+	"\baudience\x18\x04 \x01(\v2\x12.roomd.v1.AudienceR\baudience\"7\n" +
 	"\x05Field\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value\"\"\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
+	"\x05value\x18\x02 \x01(\fB\x04\xe0\xda\x1a\x01R\x05value\"\"\n" +
 	"\bAudience\x12\x16\n" +
 	"\x06actors\x18\x01 \x03(\tR\x06actors\"2\n" +
 	"\x05Timer\x12\x12\n" +
@@ -766,11 +766,11 @@ const file_roomd_v1_state_proto_rawDesc = "" +
 	"\x06values\x18\x01 \x03(\v2 .roomd.v1.Properties.ValuesEntryR\x06values\x1a9\n" +
 	"\vValuesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"g\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"m\n" +
 	"\x06Ending\x12-\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x15.roomd.v1.CloseReasonR\x06reason\x12\x16\n" +
-	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x16\n" +
-	"\x06result\x18\x03 \x01(\fR\x06result*\xaf\x02\n" +
+	"\x06detail\x18\x02 \x01(\tR\x06detail\x12\x1c\n" +
+	"\x06result\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x06result*\xaf\x02\n" +
 	"\vCloseReason\x12\x1c\n" +
 	"\x18CLOSE_REASON_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15CLOSE_REASON_FINISHED\x10\x01\x12\x1a\n" +
@@ -838,6 +838,7 @@ func file_roomd_v1_state_proto_init() {
 	if File_roomd_v1_state_proto != nil {
 		return
 	}
+	file_roomd_v1_options_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -1385,13 +1385,13 @@ var File_roomd_v1_turn_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\n" +
-	"\x13roomd/v1/turn.proto\x12\broomd.v1\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xf2\x02\n" +
+	"\x13roomd/v1/turn.proto\x12\broomd.v1\x1a\x16roomd/v1/options.proto\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xf8\x02\n" +
 	"\x05Start\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12&\n" +
 	"\x04type\x18\x02 \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x12\x14\n" +
 	"\x05epoch\x18\x03 \x01(\rR\x05epoch\x12\x18\n" +
-	"\aresumed\x18\x04 \x01(\bR\aresumed\x12\x16\n" +
-	"\x06params\x18\x05 \x01(\fR\x06params\x12\x12\n" +
+	"\aresumed\x18\x04 \x01(\bR\aresumed\x12\x1c\n" +
+	"\x06params\x18\x05 \x01(\fB\x04\xe0\xda\x1a\x01R\x06params\x12\x12\n" +
 	"\x04tick\x18\x06 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_us\x18\a \x01(\x03R\x06timeUs\x12%\n" +
 	"\x05state\x18\b \x01(\v2\x0f.roomd.v1.StateR\x05state\x12$\n" +
@@ -1423,25 +1423,25 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\aclosing\x18\t \x01(\v2\x10.roomd.v1.EndingH\x00R\aclosing\x12\x16\n" +
 	"\x06failed\x18\n" +
 	" \x01(\bR\x06failedB\a\n" +
-	"\x05event\"\xaf\x01\n" +
+	"\x05event\"\xb5\x01\n" +
 	"\bTurnJoin\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x1c\n" +
 	"\tspectator\x18\x02 \x01(\bR\tspectator\x12\x1a\n" +
 	"\breserved\x18\x03 \x01(\bR\breserved\x12\x1f\n" +
 	"\vclaims_json\x18\x04 \x01(\tR\n" +
-	"claimsJson\x12\x18\n" +
-	"\apayload\x18\x05 \x01(\fR\apayload\x12\x18\n" +
-	"\aawaited\x18\x06 \x01(\rR\aawaited\"w\n" +
+	"claimsJson\x12\x1e\n" +
+	"\apayload\x18\x05 \x01(\fB\x04\xe0\xda\x1a\x01R\apayload\x12\x18\n" +
+	"\aawaited\x18\x06 \x01(\rR\aawaited\"}\n" +
 	"\vTurnCommand\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12\x12\n" +
-	"\x04name\x18\x04 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x05 \x01(\fR\x04body\"I\n" +
+	"\x04name\x18\x04 \x01(\tR\x04name\x12\x18\n" +
+	"\x04body\x18\x05 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"O\n" +
 	"\tTurnInput\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x03 \x01(\fR\x04body\"\xfc\x04\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"\xfc\x04\n" +
 	"\aChanges\x12\x18\n" +
 	"\ahandled\x18\x01 \x01(\x04R\ahandled\x12-\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x11.roomd.v1.OutcomeR\boutcomes\x12%\n" +
@@ -1472,14 +1472,14 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"unreadable\x18\x03 \x01(\bR\n" +
 	"unreadable\x12\x14\n" +
 	"\x05cause\x18\x04 \x01(\tR\x05cause\x12\x14\n" +
-	"\x05stack\x18\x05 \x01(\tR\x05stack\"H\n" +
+	"\x05stack\x18\x05 \x01(\tR\x05stack\"N\n" +
 	"\x04Emit\x12\x18\n" +
 	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
-	"\x04body\x18\x03 \x01(\fR\x04body\"i\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
+	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"o\n" +
 	"\aOutcome\x12\x14\n" +
-	"\x05event\x18\x01 \x01(\x04R\x05event\x12\x16\n" +
-	"\x06answer\x18\x02 \x01(\fR\x06answer\x12\x1c\n" +
+	"\x05event\x18\x01 \x01(\x04R\x05event\x12\x1c\n" +
+	"\x06answer\x18\x02 \x01(\fB\x04\xe0\xda\x1a\x01R\x06answer\x12\x1c\n" +
 	"\trejection\x18\x03 \x01(\tR\trejection\x12\x12\n" +
 	"\x04full\x18\x04 \x01(\bR\x04full\"\xc6\x01\n" +
 	"\fEntityChange\x12\x0e\n" +
@@ -1583,6 +1583,7 @@ func file_roomd_v1_turn_proto_init() {
 	if File_roomd_v1_turn_proto != nil {
 		return
 	}
+	file_roomd_v1_options_proto_init()
 	file_roomd_v1_room_event_proto_init()
 	file_roomd_v1_room_type_proto_init()
 	file_roomd_v1_state_proto_init()

@@ -1,8 +1,9 @@
 import { RoomdError } from "./errors.ts";
 import { json, stringify } from "./json.ts";
 import { type Cluster, Retrier } from "./retry.ts";
-import { type Properties, type Room, roomOf } from "./room.ts";
+import { type Room, roomOf } from "./room.ts";
 import { LiveSession, patienceMs, type Session } from "./session.ts";
+import type { Properties } from "./terms.ts";
 import { Tokens } from "./tokens.ts";
 import { checkProperties, checkText, encode, limits } from "./value.ts";
 import { bounded } from "./wait.ts";

@@ -1,15 +1,17 @@
 import { RoomdError } from "./errors.ts";
-import type { EventOf, LeaveReason, SessionEvent } from "./events.ts";
+import type { EventOf, SessionEvent } from "./events.ts";
 import { Heard } from "./heard.ts";
 import { type Entry, Outbox } from "./outbox.ts";
-import { deadlineOf, endingOf, type Properties, type Protection, seatOf } from "./room.ts";
+import { deadlineOf, endingOf, seatOf } from "./room.ts";
 import { AuthorityGrace, Roster } from "./roster.ts";
+import type { LeaveReason, Properties, Protection } from "./terms.ts";
 import { type Body, same } from "./value.ts";
 import { Replica } from "./view.ts";
 import type * as wire from "./wire.ts";
 
 export const beatMs = 1000;
 const protocolVersion = 1;
+const capabilities = ["parts"];
 /** How many inputs wait for a blocked connection. The oldest give way. */
 const maxInputs = 64;
 
@@ -97,7 +99,7 @@ export class Core {
     this.#pingDue = true;
     this.#partsOwed = 0;
     const place = { session, attempt: ++this.#attempt, resume, epoch: this.#epoch };
-    return { hello: { ...wanted, ...place, protocolVersion, spectator, token, parts: true } };
+    return { hello: { ...wanted, ...place, protocolVersion, spectator, token, capabilities } };
   }
 
   /** Returns the frame to send now, if there is one. */

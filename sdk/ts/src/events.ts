@@ -1,10 +1,8 @@
 import type { RoomdError } from "./errors.ts";
-import type { Ending, Properties, Protection, Seat } from "./room.ts";
+import type { Ending, Seat } from "./room.ts";
+import type { LeaveReason, NoticeAction, Properties, Protection, ResumeCause } from "./terms.ts";
 import type { Value } from "./value.ts";
 import type { Change, View } from "./view.ts";
-
-/** Why a session ended. */
-export type LeaveReason = "left" | "kicked" | "expired" | "replaced" | "room_closed";
 
 /** Each `deadline` is on the clock of `Date.now()`. */
 interface Events {
@@ -27,11 +25,11 @@ interface Events {
   grace_started: { actor: string; authority: boolean; deadline: number };
   grace_ended: { actor: string; authority: boolean; returned: boolean };
   /** What the platform is about to do to the room, at the deadline or later. */
-  notice: { action: "transfer" | "close" | "wait" | "cancel"; reason: string; deadline: number };
+  notice: { action: NoticeAction; reason: string; deadline: number };
   /** The session lost its connection, or the room its authority. Inputs are dropped and commands wait. */
   recovering: { detail: string };
   /** The session plays on, and a whole view follows. After a failover the view and the tick may go back. */
-  resumed: { cause: "reconnect" | "transfer" | "failover"; epoch: number };
+  resumed: { cause: ResumeCause; epoch: number };
   protection_changed: { protection: Protection };
   properties_changed: { properties: Properties };
   /** Lets the player into its authority's own netcode, once. */

@@ -9,9 +9,10 @@ export type { CallOptions, ClientOptions, CreateOptions, JoinOptions, ListOption
 export { Client } from "./client.ts";
 export type { ErrorCode } from "./errors.ts";
 export { RoomdError } from "./errors.ts";
-export type { EventOf, LeaveReason, SessionEvent } from "./events.ts";
-export type { CloseReason, Ending, Phase, Properties, Protection, Room, Seat } from "./room.ts";
+export type { EventOf, SessionEvent } from "./events.ts";
+export type { Ending, Room, Seat } from "./room.ts";
 export type { Command, Session } from "./session.ts";
+export type { CloseReason, LeaveReason, Phase, Properties, Protection } from "./terms.ts";
 export type { Value } from "./value.ts";
 export type { Change, Entity, View } from "./view.ts";
 export type { Transport } from "./wire.ts";

@@ -1,24 +1,6 @@
+import type { CloseReason, Phase, Properties, Protection } from "./terms.ts";
 import type { Value } from "./value.ts";
 import type * as wire from "./wire.ts";
-
-export type Properties = Readonly<Record<string, string>>;
-
-/** Where a room is in its life. */
-export type Phase = "starting" | "running" | "recovering" | "closed";
-
-/** Whether a room's state is reaching the store. An unprotected room plays on, and a paused one stands still. */
-export type Protection = "protected" | "unprotected" | "paused";
-
-export type CloseReason =
-  | "finished"
-  | "requested"
-  | "empty"
-  | "grace_expired"
-  | "authority_lost"
-  | "max_lifetime"
-  | "game_failed"
-  | "unreadable"
-  | "refused";
 
 export interface Room {
   readonly id: string;

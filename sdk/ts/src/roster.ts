@@ -1,5 +1,6 @@
-import type { EventOf, LeaveReason, SessionEvent } from "./events.ts";
+import type { EventOf, SessionEvent } from "./events.ts";
 import type { Seat } from "./room.ts";
+import type { LeaveReason } from "./terms.ts";
 
 type Emit = (event: SessionEvent) => void;
 

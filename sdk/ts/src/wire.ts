@@ -1,8 +1,7 @@
 // The messages of roomd.v1 in their JSON form. A field at its zero value is absent, and a duration is in seconds.
 
 import { type ErrorCode, RoomdError } from "./errors.ts";
-import type { EventOf, LeaveReason } from "./events.ts";
-import type { CloseReason, Phase, Properties, Protection } from "./room.ts";
+import type { CloseReason, LeaveReason, NoticeAction, Phase, Properties, Protection, ResumeCause } from "./terms.ts";
 import type { Body, Value } from "./value.ts";
 
 /** An encoding of the play protocol. The default is JSON, and "@roomd/client/binary" has the other. */
@@ -41,7 +40,7 @@ export type Hello = Target & {
   spectator: boolean;
   payload: Body;
   token: string;
-  parts: boolean;
+  capabilities: string[];
 };
 
 export type Input = { seq: number; name: string; body: Body };
@@ -74,7 +73,7 @@ export interface Response {
   seatLeft?: { actor: string; reason?: LeaveReason };
   graceStarted?: { actor?: string; left?: number; authority?: boolean };
   graceEnded?: { actor?: string; returned?: boolean; authority?: boolean };
-  notice?: { action: EventOf<"notice">["action"]; reason?: string; left?: number };
+  notice?: { action: NoticeAction; reason?: string; left?: number };
   recovering?: { detail?: string };
   protection?: { protection?: Protection };
   properties?: { values?: Properties };
@@ -108,7 +107,7 @@ export interface Update {
 export interface Entered {
   roomId: string;
   epoch: number;
-  cause: "joined" | EventOf<"resumed">["cause"];
+  cause: "joined" | ResumeCause;
   actor: string;
   nextCommand: number;
   seats?: Seat[];

@@ -2,17 +2,15 @@
 
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
-import { createFileRegistry, type DescField, type DescMessage, fromBinary, ScalarType } from "@bufbuild/protobuf";
-import { BinaryWriter, base64Decode, WireType } from "@bufbuild/protobuf/wire";
-import { FileDescriptorSetSchema } from "@bufbuild/protobuf/wkt";
+import { type DescField, type DescMessage, ScalarType } from "@bufbuild/protobuf";
+import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import * as cborg from "cborg";
+import { registry } from "../src/binary/frames.ts";
 import { binary } from "../src/binary/index.ts";
-import { schema } from "../src/binary/schema.ts";
 import type { SessionEvent } from "../src/index.ts";
 import { json } from "../src/json.ts";
 import { connect, open } from "./socket.ts";
 
-const registry = createFileRegistry(fromBinary(FileDescriptorSetSchema, base64Decode(schema)));
 const playResponse = registry.getMessage("roomd.v1.PlayResponse") as DescMessage;
 
 /** The number of any field or enum value that the schema lacks. */

@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -115,10 +116,14 @@ func (suite) TestAWrongHelloIsNamed(t *testing.T) {
 		{func(h *roomdv1.Hello) { h.Session = "short" }, apierr.Invalid, "16 to 64"},
 		{func(h *roomdv1.Hello) { h.Target = nil }, apierr.Invalid, "names no room"},
 		{func(h *roomdv1.Hello) { h.Payload = []byte{0xff} }, apierr.Invalid, "payload"},
+		{func(h *roomdv1.Hello) { h.Capabilities = slices.Repeat([]string{"x"}, 33) }, apierr.Invalid, "33 capabilities: the limit is 32"},
+		{func(h *roomdv1.Hello) { h.Capabilities = []string{""} }, apierr.Invalid, "a capability's name"},
 	} {
 		wrong := probe.Hello(id).GetHello()
 		c.edit(wrong)
 		refusedCall(t, c.cause, greet(ctx, shared.Conn, wrong), c.code, c.cause)
 	}
-	cluster.Check(t, greet(ctx, shared.Conn, probe.Hello(id).GetHello()))
+	later := probe.Hello(id).GetHello()
+	later.Capabilities = []string{"from-a-later-release"}
+	cluster.Check(t, greet(ctx, shared.Conn, later))
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -26,7 +26,7 @@ const (
 
 func spawnItem(t *testing.T, id, text string, audience *roomdv1.Audience) *roomdv1.EntityChange {
 	return &roomdv1.EntityChange{Id: id, Kind: "item", Audience: audience, Fields: []*roomdv1.Field{
-		{Name: "Text", Value: cluster.Must(entity.Marshal(text))(t)},
+		{Name: "Text", Value: cluster.Must(value.Marshal(text))(t)},
 	}}
 }
 
@@ -53,7 +53,7 @@ func (suite) TestAServerRunsARoomFromOfferToClose(t *testing.T) {
 	cluster.Must(r.Rooms.CloseRoom(t.Context(), &roomdv1.CloseRoomRequest{Id: id}))(t)
 	ann.AwaitEnding(client.CloseRequested)
 	var result string
-	cluster.Check(t, entity.Unmarshal(server.revoked(closed).GetEnding().GetResult(), &result))
+	cluster.Check(t, value.Unmarshal(server.revoked(closed).GetEnding().GetResult(), &result))
 	equal(t, "the result", result, "last word")
 
 	server.goodbye()

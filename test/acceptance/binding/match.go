@@ -3,7 +3,7 @@ package binding
 import (
 	"testing"
 
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/probe"
 )
@@ -28,7 +28,7 @@ type saveFile struct {
 func newMatch(t *testing.T, grant uint32, start *roomdv1.Start) *match {
 	m := &match{t: t, grant: grant, saved: saveFile{Ledgers: map[string]probe.Ledger{}}, applied: map[string]*roomdv1.Applied{}}
 	if blob := start.GetState().GetBlob(); len(blob) > 0 {
-		m.check(entity.Unmarshal(blob, &m.saved))
+		m.check(value.Unmarshal(blob, &m.saved))
 	}
 	return m
 }
@@ -40,7 +40,7 @@ func (m *match) check(err error) {
 }
 
 func (m *match) encode(v any) []byte {
-	data, err := entity.Marshal(v)
+	data, err := value.Marshal(v)
 	m.check(err)
 	return data
 }
@@ -81,7 +81,7 @@ func (m *match) turn(turn *roomdv1.Turn, s script) *roomdv1.Changes {
 // count applies every command that it is given, so that a repeat shows in the ledger.
 func (m *match) count(command *roomdv1.TurnCommand) (answer []byte) {
 	var body probe.Count
-	m.check(entity.Unmarshal(command.GetBody(), &body))
+	m.check(value.Unmarshal(command.GetBody(), &body))
 	ledger := m.saved.Ledgers[command.GetActor()]
 	if body.N != ledger.Last+1 {
 		ledger.Faults++

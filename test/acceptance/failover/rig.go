@@ -7,7 +7,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -108,7 +108,7 @@ func (s stored) number(t *testing.T, id, name string) (n uint64) {
 	for _, e := range s.GetState().GetEntities() {
 		for _, field := range e.GetFields() {
 			if e.GetId() == id && field.GetName() == name {
-				cluster.Check(t, entity.Unmarshal(field.GetValue(), &n))
+				cluster.Check(t, value.Unmarshal(field.GetValue(), &n))
 				return n
 			}
 		}

@@ -864,6 +864,7 @@ function differences(before, after) {
 // ../../../../sdk/ts/src/core.ts
 var beatMs = 1e3;
 var protocolVersion = 1;
+var capabilities = ["parts"];
 var maxInputs = 64;
 var endings = {
   left: "the session left the room",
@@ -929,7 +930,7 @@ var Core = class {
     this.#pingDue = true;
     this.#partsOwed = 0;
     const place = { session, attempt: ++this.#attempt, resume, epoch: this.#epoch };
-    return { hello: { ...wanted, ...place, protocolVersion, spectator, token, parts: true } };
+    return { hello: { ...wanted, ...place, protocolVersion, spectator, token, capabilities } };
   }
   /** Returns the frame to send now, if there is one. */
   next(now) {

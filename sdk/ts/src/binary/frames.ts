@@ -4,15 +4,16 @@ import {
   create,
   createFileRegistry,
   type DescEnum,
+  type DescExtension,
   type DescField,
   type DescMessage,
   fromBinary,
-  ScalarType,
+  hasOption,
   toBinary,
 } from "@bufbuild/protobuf";
 import { isReflectMessage, type ReflectMessage, reflect } from "@bufbuild/protobuf/reflect";
 import { base64Decode } from "@bufbuild/protobuf/wire";
-import { type Duration, FileDescriptorSetSchema } from "@bufbuild/protobuf/wkt";
+import { type Duration, FileDescriptorSetSchema, file_google_protobuf_descriptor } from "@bufbuild/protobuf/wkt";
 import { encode } from "cborg";
 import type { Value } from "../value.ts";
 import type { Request, Response, Update } from "../wire.ts";
@@ -25,9 +26,16 @@ export interface BinaryUpdate extends Omit<Update, "shown" | "patched"> {
   changed?: Uint8Array[];
 }
 
-const registry = createFileRegistry(fromBinary(FileDescriptorSetSchema, base64Decode(schema)));
+const files = fromBinary(FileDescriptorSetSchema, base64Decode(schema));
+files.file.unshift(file_google_protobuf_descriptor.proto);
+export const registry = createFileRegistry(files);
 const playRequest = registry.getMessage("roomd.v1.PlayRequest") as DescMessage;
 const playResponse = registry.getMessage("roomd.v1.PlayResponse") as DescMessage;
+const cborOption = registry.getExtension("roomd.v1.cbor") as DescExtension;
+
+function isCbor(field: DescField): boolean {
+  return hasOption(field, cborOption);
+}
 
 export function encodeFrame(frame: Request): Uint8Array<ArrayBuffer> {
   return toBinary(playRequest, build(playRequest, frame).message);
@@ -46,8 +54,10 @@ function build(desc: DescMessage, values: object): ReflectMessage {
       message.set(field, build(field.message, value));
     } else if (field.fieldKind === "map") {
       for (const [key, entry] of Object.entries(value)) message.get(field).set(key, entry);
+    } else if (field.fieldKind === "list") {
+      for (const item of value) message.get(field).add(item);
     } else {
-      message.set(field, field.scalar === ScalarType.BYTES ? encode(value) : value);
+      message.set(field, isCbor(field) ? encode(value) : value);
     }
   }
   return message;
@@ -73,7 +83,7 @@ function plainField(message: ReflectMessage, field: DescField): unknown {
   if (field.fieldKind === "message") return plain(message.get(field));
   if (field.fieldKind === "enum") return wordOf(field.enum, message.get(field));
   const value: unknown = message.get(field);
-  if (value instanceof Uint8Array && field.parent.name !== "Part") return new Reader(value).value();
+  if (value instanceof Uint8Array && isCbor(field)) return new Reader(value).value();
   return typeof value === "bigint" ? Number(value) : value;
 }
 

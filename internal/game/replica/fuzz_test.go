@@ -1,0 +1,53 @@
+package replica
+
+import (
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/game/entity"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+func FuzzAViewIsWhatItsChangesSay(f *testing.F) {
+	shown := func(handle uint32, id string) *roomdv1.ShownEntity {
+		return &roomdv1.ShownEntity{Handle: handle, Id: id, Kind: "k", Fields: []*roomdv1.Field{{Name: "x", Value: []byte{1}}, {Name: "y", Value: []byte{2}}}}
+	}
+	for _, seed := range []*roomdv1.Update{
+		{Changed: [][]byte{append(entity.AppendChange(nil, 1, 3), 5, 0x81, 6)}, Hidden: []uint32{2}},
+		{Shown: []*roomdv1.ShownEntity{shown(1, "b"), shown(3, "c")}, Removed: []uint32{2}},
+		{Shown: []*roomdv1.ShownEntity{shown(2, "a")}, Full: true},
+	} {
+		data, _ := proto.Marshal(seed)
+		f.Add(data)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		update := new(roomdv1.Update)
+		if proto.Unmarshal(data, update) != nil {
+			return
+		}
+		var applied, expanded View
+		told := map[string]*Entity{}
+		for _, u := range []*roomdv1.Update{{Shown: []*roomdv1.ShownEntity{shown(1, "a"), shown(2, "b")}}, update} {
+			changes, err := applied.Apply(u)
+			if other := expanded.Expand(proto.CloneOf(u)); (err == nil) != (other == nil) {
+				t.Fatalf("Apply gave %v, and Expand %v", err, other)
+			} else if err != nil {
+				return
+			}
+			for _, change := range changes {
+				if told[change.ID] = change.Entity; change.Op == Hidden || change.Op == Removed {
+					delete(told, change.ID)
+				}
+			}
+		}
+		if len(told) != applied.Len() || len(told) != expanded.Len() {
+			t.Fatalf("the changes leave %d entities, Apply %d and Expand %d", len(told), applied.Len(), expanded.Len())
+		}
+		for seen := range applied.All() {
+			if twin, ok := expanded.Get(seen.ID); !ok || told[seen.ID] == nil || !sameFields(seen, twin) || !sameFields(seen, told[seen.ID]) {
+				t.Fatalf("the view has %v, the changes %v and Expand %v", seen, told[seen.ID], twin)
+			}
+		}
+	})
+}

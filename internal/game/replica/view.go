@@ -1,0 +1,258 @@
+// Package replica is a client's copy of what a room has sent it: its view of
+// the entities, and enough of its messages to drop those that a failover repeats.
+package replica
+
+import (
+	"bytes"
+	"container/list"
+	"errors"
+	"fmt"
+	"iter"
+	"math/bits"
+	"slices"
+
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/codec/value"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// Entity is an entity as a client saw it at one moment. It never changes, so any
+// goroutine may read it.
+type Entity struct {
+	ID, Kind string
+	Fields   []*roomdv1.Field
+}
+
+// Decode fills v, a pointer to a struct or a map, from the fields by name.
+func (e *Entity) Decode(v any) error {
+	data := value.AppendHead(nil, value.MajorMap, uint64(len(e.Fields)))
+	for _, field := range e.Fields {
+		data = append(value.AppendHead(data, value.MajorText, uint64(len(field.GetName()))), field.GetName()...)
+		data = append(data, field.GetValue()...)
+	}
+	if err := value.UnmarshalFields(data, v); err != nil {
+		return fmt.Errorf("decode entity %q: %w", e.ID, err)
+	}
+	return nil
+}
+
+// Op is what happened to an entity in a view.
+type Op uint8
+
+// The things that can happen to an entity in a view.
+const (
+	Shown   Op = iota + 1 // it came into view
+	Changed               // some of its fields have new values
+	Hidden                // it left the view, and may still exist
+	Removed               // it no longer exists
+)
+
+// Change is one difference that an update made to a view.
+type Change struct {
+	ID string
+	Op Op
+	// Entity is the new value, or the last one seen if it is hidden or removed.
+	Entity *Entity
+}
+
+// View is a client's replica of the entities that it may see. The zero value is
+// an empty view. It is for one goroutine.
+type View struct {
+	order    *list.List // of *slot
+	byID     map[string]*slot
+	byHandle map[uint32]*slot
+}
+
+type slot struct {
+	handle uint32
+	seen   *Entity
+	place  *list.Element
+}
+
+// Get finds an entity by id.
+func (v *View) Get(id string) (*Entity, bool) {
+	if s, ok := v.byID[id]; ok {
+		return s.seen, true
+	}
+	return nil, false
+}
+
+// Len counts the entities in view.
+func (v *View) Len() int { return len(v.byID) }
+
+// All yields the entities in the order in which they were shown.
+func (v *View) All() iter.Seq[*Entity] {
+	return func(yield func(*Entity) bool) {
+		if v.order == nil {
+			return
+		}
+		for e := v.order.Front(); e != nil && yield(e.Value.(*slot).seen); e = e.Next() {
+		}
+	}
+}
+
+// Apply applies an update and reports what it changed; for a full update that
+// is the difference from the view before. The view keeps parts of u, which must
+// not be altered afterwards. After an error, only a full update makes it whole.
+func (v *View) Apply(u *roomdv1.Update) ([]Change, error) {
+	for _, shown := range u.GetShown() {
+		if err := checkShown(shown); err != nil {
+			return nil, fmt.Errorf("apply update: entity %q: %w", shown.GetId(), err)
+		}
+	}
+	before := *v
+	if v.order == nil || u.GetFull() {
+		*v = View{order: list.New(), byID: map[string]*slot{}, byHandle: map[uint32]*slot{}}
+	}
+	var changes []Change
+	for _, handle := range u.GetRemoved() {
+		changes = v.drop(changes, v.byHandle[handle], Removed)
+	}
+	for _, handle := range u.GetHidden() {
+		changes = v.drop(changes, v.byHandle[handle], Hidden)
+	}
+	for _, shown := range u.GetShown() {
+		changes = v.show(changes, shown)
+	}
+	for _, data := range u.GetChanged() {
+		for len(data) > 0 {
+			seen, rest, err := v.change(data)
+			if err != nil {
+				return nil, fmt.Errorf("apply update: %w", err)
+			}
+			changes, data = append(changes, Change{seen.ID, Changed, seen}), rest
+		}
+	}
+	if u.GetFull() {
+		return v.since(&before), nil
+	}
+	return changes, nil
+}
+
+// Expand applies an update, and rewrites its changed bytes as patches, which name their fields.
+func (v *View) Expand(u *roomdv1.Update) error {
+	changed := u.GetChanged()
+	u.Changed = nil
+	if _, err := v.Apply(u); err != nil {
+		return err
+	}
+	for _, data := range changed {
+		for len(data) > 0 {
+			handle, mask, _, _ := changeHead(data)
+			seen, rest, err := v.change(data)
+			if err != nil {
+				return fmt.Errorf("expand update: %w", err)
+			}
+			patch := &roomdv1.EntityPatch{Handle: uint32(handle)}
+			for ; mask != 0; mask &= mask - 1 {
+				patch.Fields = append(patch.Fields, seen.Fields[bits.TrailingZeros64(mask)])
+			}
+			u.Patched, data = append(u.Patched, patch), rest
+		}
+	}
+	return nil
+}
+
+func checkShown(shown *roomdv1.ShownEntity) error {
+	if count := len(shown.GetFields()); count > limits.Fields {
+		return fmt.Errorf("it has %d fields: the limit is %d", count, limits.Fields)
+	}
+	for _, field := range shown.GetFields() {
+		if err := value.Wellformed(field.GetValue()); err != nil {
+			return fmt.Errorf("field %q: %w", field.GetName(), err)
+		}
+	}
+	return nil
+}
+
+func (v *View) drop(changes []Change, s *slot, op Op) []Change {
+	if s == nil {
+		return changes
+	}
+	v.order.Remove(s.place)
+	delete(v.byID, s.seen.ID)
+	delete(v.byHandle, s.handle)
+	return append(changes, Change{s.seen.ID, op, s.seen})
+}
+
+func (v *View) show(changes []Change, shown *roomdv1.ShownEntity) []Change {
+	seen := &Entity{ID: shown.GetId(), Kind: shown.GetKind(), Fields: shown.GetFields()}
+	s := v.byHandle[shown.GetHandle()]
+	if s != nil && s.seen.ID == seen.ID && s.seen.Kind == seen.Kind {
+		if sameFields(s.seen, seen) {
+			return changes
+		}
+		s.seen = seen
+		return append(changes, Change{seen.ID, Changed, seen})
+	}
+	changes = v.drop(changes, s, Hidden)
+	changes = v.drop(changes, v.byID[seen.ID], Hidden)
+	s = &slot{handle: shown.GetHandle(), seen: seen}
+	s.place = v.order.PushBack(s)
+	v.byID[seen.ID], v.byHandle[s.handle] = s, s
+	return append(changes, Change{seen.ID, Shown, seen})
+}
+
+func changeHead(data []byte) (handle, mask uint64, values []byte, err error) {
+	var head [2]uint64
+	for i := range head {
+		number, rest, err := value.Parse(data, 0)
+		if err != nil || number.Major != value.MajorUint {
+			return 0, 0, nil, errors.New("a change does not begin with a handle and a mask")
+		}
+		head[i], data = number.Arg, rest
+	}
+	return head[0], head[1], data, nil
+}
+
+// change applies the first entity's change in data.
+func (v *View) change(data []byte) (*Entity, []byte, error) {
+	handle, mask, data, err := changeHead(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := v.byHandle[uint32(handle)]
+	if s == nil || uint64(s.handle) != handle {
+		return nil, nil, fmt.Errorf("handle %d changed but is not in view", handle)
+	}
+	seen := &Entity{ID: s.seen.ID, Kind: s.seen.Kind, Fields: slices.Clone(s.seen.Fields)}
+	if bits.Len64(mask) > len(seen.Fields) {
+		return nil, nil, fmt.Errorf("entity %q has no field %d", seen.ID, bits.Len64(mask)-1)
+	}
+	for ; mask != 0; mask &= mask - 1 {
+		i := bits.TrailingZeros64(mask)
+		item, rest, err := value.Parse(data, limits.Nesting)
+		if err != nil {
+			return nil, nil, fmt.Errorf("entity %q: field %q: %w", seen.ID, seen.Fields[i].GetName(), err)
+		}
+		// A copy, or one still field would pin a whole old update in memory.
+		seen.Fields[i] = &roomdv1.Field{Name: seen.Fields[i].GetName(), Value: bytes.Clone(item.Raw)}
+		data = rest
+	}
+	s.seen = seen
+	return seen, data, nil
+}
+
+// since lists the differences from an earlier view, by id.
+func (v *View) since(before *View) []Change {
+	var changes []Change
+	for old := range before.All() {
+		if now, ok := v.Get(old.ID); !ok || now.Kind != old.Kind {
+			changes = append(changes, Change{old.ID, Hidden, old})
+		}
+	}
+	for now := range v.All() {
+		if old, ok := before.Get(now.ID); !ok || now.Kind != old.Kind {
+			changes = append(changes, Change{now.ID, Shown, now})
+		} else if !sameFields(old, now) {
+			changes = append(changes, Change{now.ID, Changed, now})
+		}
+	}
+	return changes
+}
+
+func sameFields(a, b *Entity) bool {
+	return slices.EqualFunc(a.Fields, b.Fields, func(x, y *roomdv1.Field) bool {
+		return x.GetName() == y.GetName() && bytes.Equal(x.GetValue(), y.GetValue())
+	})
+}
