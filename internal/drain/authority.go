@@ -16,12 +16,12 @@ import (
 const (
 	// declineFor is how long an authority that turned a room down is not offered it again.
 	declineFor = 10 * time.Second
-	// muteFor is how long a dedicated server that left an offer unanswered comes last for every room.
+	// unansweredFor is how long a dedicated server that left an offer unanswered comes last for every room.
 	// It holds the fewest, so it would otherwise come first.
-	muteFor = time.Minute
+	unansweredFor = time.Minute
 	// lingersFor is how long a lost authority may still be listed: until its router's lease expires.
 	lingersFor = 3 * time.Second
-	// lastWarning is how long before the deadline a room that has not moved is told what happens then.
+	// lastWarning is how long before the deadline a room that has not moved gets a notice of what happens then.
 	lastWarning = 500 * time.Millisecond
 )
 
@@ -34,7 +34,7 @@ func Authority(record *clusterpb.HostRecord, drained *clusterpb.DrainRecord, roo
 }
 
 // Delegate picks from a fleet of dedicated servers one for a room that is
-// leaving the named one, if any, or says why there is none.
+// leaving the named one, if any, or returns why there is none.
 func (f Fleet) Delegate(record *clusterpb.RoomRecord, leaving string) (best *Host, why string) {
 	declared := record.GetSpec().GetType()
 	none := fmt.Sprintf("no authority for the type %q is attached that runs the game %q", declared.GetName(), declared.GetGame())
@@ -60,7 +60,7 @@ func (c *planning) served() bool {
 	return !roomtype.Delegated(c.declared())
 }
 
-// grant gives the room to an authority, under the epoch that comes next, or says why it cannot.
+// grant gives the room to an authority, under the epoch that comes next, or returns why it cannot.
 func (c *planning) grant() (why string) {
 	var next *Host
 	if roomtype.PlayerRun(c.declared()) {
@@ -83,7 +83,7 @@ func (c *planning) pickServer() (*Host, string) {
 	if next == nil {
 		next, why = c.Servers.Delegate(c.record, c.record.GetReleasedByAuthority())
 	}
-	if cause := c.muchDeclined(); cause != "" {
+	if cause := c.declinedTooOften(); cause != "" {
 		next, why = nil, cause
 	}
 	if next != nil && next == last {
@@ -92,7 +92,7 @@ func (c *planning) pickServer() (*Host, string) {
 			return other, ""
 		}
 	}
-	// A server that is shutting down has let go for good.
+	// A server that is shutting down does not take the room back.
 	if next == nil && last != nil && last.Status.GetShutdown() == nil && c.record.GetWaitFor() == "" && last.takesBack(c.record) {
 		return last, ""
 	}
@@ -101,28 +101,28 @@ func (c *planning) pickServer() (*Host, string) {
 
 // answering is the dedicated servers that have left no offer unanswered of late.
 func (c *planning) answering() Fleet {
-	maps.DeleteFunc(c.mute, func(_ string, since time.Duration) bool { return c.Uptime-since >= muteFor })
+	maps.DeleteFunc(c.unanswered, func(_ string, since time.Duration) bool { return c.Uptime-since >= unansweredFor })
 	return slices.DeleteFunc(slices.Clone(c.Servers), func(h *Host) bool {
-		_, mute := c.mute[h.Record.GetRef().GetIncarnation()]
-		return mute
+		_, unanswered := c.unanswered[h.Record.GetRef().GetIncarnation()]
+		return unanswered
 	})
 }
 
-// muchDeclined gives the latest reason for which the room was turned down, if
-// that has happened so often of late that it should rest.
-func (c *planning) muchDeclined() string {
-	recent := slices.DeleteFunc(slices.Clone(c.record.GetBarred()), func(b *clusterpb.BarredBuild) bool { return !lapses(b) })
+// declinedTooOften gives the latest reason for which the room was turned down, if
+// that has happened so often lately that offers should pause.
+func (c *planning) declinedTooOften() string {
+	recent := slices.DeleteFunc(slices.Clone(c.record.GetBarred()), func(b *clusterpb.BarredBuild) bool { return !expires(b) })
 	if len(recent) < maxBarred {
 		return ""
 	}
 	return recent[len(recent)-1].GetCause()
 }
 
-// pickMaster prefers the player who has sat longest. A master sees everything,
-// so one without a seat is chosen only if no seated one comes. Where the room would
-// seat it anyway, they get the authority's grace to come; where not, a player's.
+// pickMaster prefers the player who has held a seat longest. A master sees everything,
+// so one without a seat is chosen only if no seated one comes. Seated players get a player's
+// grace to come, or at most authority_grace if the room has a free seat for the newcomer.
 func (c *planning) pickMaster() (*Host, string) {
-	if cause := c.muchDeclined(); cause != "" {
+	if cause := c.declinedTooOften(); cause != "" {
 		return nil, cause
 	}
 	var eligible Fleet
@@ -137,12 +137,12 @@ func (c *planning) pickMaster() (*Host, string) {
 		}
 	}
 	reserved := c.room.Roster.GetReserved()
-	patience := c.declared().GetGrace().AsDuration()
+	timeout := c.declared().GetGrace().AsDuration()
 	if len(reserved) == 0 && players < int(c.declared().GetCapacity()) {
-		patience = min(patience, c.declared().GetAuthorityGrace().AsDuration())
+		timeout = min(timeout, c.declared().GetAuthorityGrace().AsDuration())
 	}
 	deserted := len(eligible) == 0 && c.record.GetAuthority() == nil &&
-		c.Uptime-c.timer().waitingSince >= max(patience, lingersFor)
+		c.Uptime-c.timer().waitingSince >= max(timeout, lingersFor)
 	for _, master := range c.room.Masters {
 		welcome := slices.Contains(reserved, master.Name()) || (len(reserved) == 0 || deserted) && !c.room.Roster.GetLocked()
 		if (players == 0 || deserted) && welcome {
@@ -172,7 +172,7 @@ func (c *planning) grantEnded(host *Host) Step {
 	case clusterpb.GrantState_GRANT_STATE_DECLINED:
 		c.avoid(ref, report.GetCause(), declineFor)
 		if report.GetUnanswered() && !roomtype.PlayerRun(c.declared()) {
-			c.mute[ref.GetIncarnation()] = c.Uptime
+			c.unanswered[ref.GetIncarnation()] = c.Uptime
 		}
 	case clusterpb.GrantState_GRANT_STATE_RELEASED:
 		if record.ReleasedByAuthority = ref.GetName(); roomtype.PlayerRun(c.declared()) {
@@ -190,7 +190,7 @@ func (c *planning) avoid(authority *clusterpb.HostRef, cause string, d time.Dura
 }
 
 // drainingAuthority plans for a running room whose external authority may be
-// being drained. It is only asked to let go; at the deadline the loss policy applies.
+// being drained. The authority is only asked to release the room; at the deadline the loss policy applies.
 func (c *planning) drainingAuthority() Step {
 	authority, report, order := c.authority(), c.room.Report, c.order()
 	switch {

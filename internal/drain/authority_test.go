@@ -116,7 +116,7 @@ func (d *delegated) endGrant(state clusterpb.GrantState) {
 	d.plan()
 }
 
-func (d *delegated) hear(action roomdv1.NoticeAction) {
+func (d *delegated) takeNotice(action roomdv1.NoticeAction) {
 	d.Helper()
 	order := d.plan().Order
 	if order.GetNotice().GetAction() != action {
@@ -140,7 +140,7 @@ func TestALostServerMeetsThePolicyThoughItIsStillListed(t *testing.T) {
 
 	d = onServer(t, closeIt, "s1", "s2")
 	d.endGrant(grantLost)
-	d.wantBuried(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
+	d.wantTombstone(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
 
 	d = onServer(t, wait, "s1", "s2")
 	d.endGrant(grantLost)
@@ -160,7 +160,7 @@ func TestADeclineDoesNotExtendAWait(t *testing.T) {
 	d.wantStuck("the cause")
 	d.pass(time.Minute)
 	d.plan()
-	d.wantBuried(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
+	d.wantTombstone(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
 }
 
 func TestLosingTheHostKeepsTheGrantWhateverThePolicy(t *testing.T) {
@@ -220,7 +220,7 @@ func TestAServerThatLeftAnOfferUnansweredComesLastForAWhile(t *testing.T) {
 	d.plan()
 	nextRoomGoesTo("s2", "s1", "s2")
 	nextRoomGoesTo("s1", "s1")
-	d.pass(muteFor)
+	d.pass(unansweredFor)
 	nextRoomGoesTo("s1", "s1", "s2")
 }
 
@@ -253,7 +253,7 @@ func TestAFailingServerBuildIsBarredAndTheHostsIsNot(t *testing.T) {
 func TestADrainedServerIsAskedToReleaseOnlyWithASuccessor(t *testing.T) {
 	d := onServer(t, closeIt, "s1")
 	d.Servers[0].Drained = d.drainOf(byOperator, time.Hour)
-	d.hear(roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER)
+	d.takeNotice(roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER)
 	d.wantNoOrder()
 	d.Servers = append(d.Servers, newAuthority("s2"))
 	if !d.plan().Order.GetAskRelease() {
@@ -268,9 +268,9 @@ func TestADrainedServerIsAskedToReleaseOnlyWithASuccessor(t *testing.T) {
 func TestAtTheDeadlineTheRoomIsWarnedAndThenRevoked(t *testing.T) {
 	d := onServer(t, closeIt, "s1")
 	d.Servers[0].Drained = d.drainOf(byOperator, time.Minute)
-	d.hear(roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER)
+	d.takeNotice(roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER)
 	d.pass(time.Minute - lastWarning/2)
-	d.hear(roomdv1.NoticeAction_NOTICE_ACTION_CLOSE)
+	d.takeNotice(roomdv1.NoticeAction_NOTICE_ACTION_CLOSE)
 	d.wantNoOrder()
 	d.pass(lastWarning)
 	if !d.plan().Order.GetRevoke() {
@@ -282,12 +282,12 @@ func TestANoticeStandsWhileItsServerReconnects(t *testing.T) {
 	d := onServer(t, wait, "s1", "s2")
 	d.finishes()
 	d.Servers[0].Drained = d.drainOf(byOperator, time.Hour)
-	d.hear(roomdv1.NoticeAction_NOTICE_ACTION_WAIT)
+	d.takeNotice(roomdv1.NoticeAction_NOTICE_ACTION_WAIT)
 	d.wantNoOrder()
 	d.Servers = authorities("s2")
 	d.wantNoOrder()
 	d.Servers = authorities("s1", "s2")
-	d.hear(roomdv1.NoticeAction_NOTICE_ACTION_CANCEL)
+	d.takeNotice(roomdv1.NoticeAction_NOTICE_ACTION_CANCEL)
 }
 
 func TestTheNextMasterIsThePlayerWhoHasSatLongest(t *testing.T) {

@@ -19,9 +19,9 @@ const (
 	// moveTimeout is when a move that has stalled stops holding up others.
 	moveTimeout = 2 * time.Second
 
-	// troubleFor is how long a host with a lease may fail to answer, or alone
+	// unhealthyFor is how long a host with a lease may fail to answer, or alone
 	// fail to write, before it is drained.
-	troubleFor = 5 * time.Second
+	unhealthyFor = 5 * time.Second
 	// FailingDeadline is how long such a host then has to recover. After that
 	// it gives up its rooms and its incarnation.
 	FailingDeadline = 5 * time.Second
@@ -78,7 +78,7 @@ func finishes(declared *roomdv1.RoomType) bool {
 	return declared.GetOnDrain() == roomdv1.DrainPolicy_DRAIN_POLICY_FINISH
 }
 
-// move is a room's way from a host.
+// move is a transfer in progress.
 type move struct {
 	from  string
 	since time.Time
@@ -121,14 +121,14 @@ func noticeOf(now time.Time, drain *clusterpb.DrainRecord, declared *roomdv1.Roo
 	return id, &roomdv1.Notice{Action: action, Reason: words.Of(drain.GetCause()), Left: durationpb.New(left)}
 }
 
-// Triage finds the failing hosts that should be drained, and the ones so
+// FailingDrains finds the failing hosts that should be drained, and the ones so
 // drained that have recovered. It gives the drain that each should now have.
-func (p *Planner) Triage(world *World) map[*Host]*clusterpb.DrainRecord {
+func (p *Planner) FailingDrains(world *World) map[*Host]*clusterpb.DrainRecord {
 	anyReady := false
 	for _, host := range world.Fleet {
 		anyReady = anyReady || host.State() == roomdv1.HostState_HOST_STATE_READY
 	}
-	troubled, changes := map[string]time.Duration{}, map[*Host]*clusterpb.DrainRecord{}
+	unhealthy, changes := map[string]time.Duration{}, map[*Host]*clusterpb.DrainRecord{}
 	for _, host := range world.Fleet {
 		failing := host.Drained.GetCause() == clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING
 		// With no host ready, the fault is as likely to be the supervisor's or the store's.
@@ -139,12 +139,12 @@ func (p *Planner) Triage(world *World) map[*Host]*clusterpb.DrainRecord {
 			continue
 		}
 		incarnation := host.Record.GetRef().GetIncarnation()
-		since, known := p.troubled[incarnation]
+		since, known := p.unhealthy[incarnation]
 		if !known {
 			since = world.Uptime
 		}
-		troubled[incarnation] = since
-		if !failing && host.Leased && host.Rooms > 0 && world.Uptime-since >= troubleFor {
+		unhealthy[incarnation] = since
+		if !failing && host.Leased && host.Rooms > 0 && world.Uptime-since >= unhealthyFor {
 			changes[host] = &clusterpb.DrainRecord{
 				Incarnation: incarnation,
 				Cause:       clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING,
@@ -152,6 +152,6 @@ func (p *Planner) Triage(world *World) map[*Host]*clusterpb.DrainRecord {
 			}
 		}
 	}
-	p.troubled = troubled
+	p.unhealthy = unhealthy
 	return changes
 }

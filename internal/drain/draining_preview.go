@@ -11,7 +11,7 @@ import (
 // Exits reports whether the drain in force ends the process.
 func (h *Host) Exits() bool { return h.Record.GetBinding() != nil || h.Status.GetShutdown() != nil }
 
-// Preview says what becomes of each of the rooms on a member of the fleet
+// Preview describes what becomes of each of the rooms on a member of the fleet
 // that is being drained. It adds them to the load of the hosts that they would move to.
 func (f Fleet) Preview(host *Host, rooms []*clusterpb.RoomRecord) []*roomdv1.DrainRoom {
 	plans := make([]*roomdv1.DrainRoom, len(rooms))
@@ -59,7 +59,7 @@ func (f Fleet) preview(host *Host, record *clusterpb.RoomRecord) *roomdv1.DrainR
 	return plan
 }
 
-// afterStop says what a room's loss policy makes of it once a drain has stopped it.
+// afterStop describes what a room's loss policy makes of it once a drain has stopped it.
 func afterStop(declared *roomdv1.RoomType, noun string, hasSuccessor bool) string {
 	var outcome string
 	switch policy := declared.GetOnLoss(); {

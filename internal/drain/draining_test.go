@@ -33,8 +33,8 @@ func (s *scene) finishes() {
 	s.record.Spec.Type.OnDrain = roomdv1.DrainPolicy_DRAIN_POLICY_FINISH
 }
 
-// hear has the room take the notice that it must now be given.
-func (s *scene) hear() *roomdv1.Notice {
+// takeNotice has the room take the notice that it must now be given.
+func (s *scene) takeNotice() *roomdv1.Notice {
 	s.Helper()
 	order := s.plan().Order
 	if order.GetNotice() == nil {
@@ -47,7 +47,7 @@ func (s *scene) hear() *roomdv1.Notice {
 // afterNotice gives the step that follows the end of a notice.
 func (s *scene) afterNotice() Step {
 	s.Helper()
-	s.hear()
+	s.takeNotice()
 	if step := s.plan(); !step.Settled || step.Order != nil {
 		s.Fatalf("while its notice runs, the step is %+v", step)
 	}
@@ -91,7 +91,7 @@ func TestWhatANoticeSays(t *testing.T) {
 		}
 		s.drain(c.within)
 		want := &roomdv1.Notice{Action: c.action, Reason: "drain", Left: durationpb.New(c.left)}
-		if got := s.hear(); !proto.Equal(got, want) {
+		if got := s.takeNotice(); !proto.Equal(got, want) {
 			t.Errorf("%s: the notice is %v, want %v", name, got, want)
 		}
 	}
@@ -138,7 +138,7 @@ func TestAtTheDeadlineTheLossPolicyApplies(t *testing.T) {
 	for policy, check := range map[roomdv1.LossPolicy]func(*scene){
 		replace: func(s *scene) { s.claim("b", 2) },
 		wait:    func(s *scene) { s.wantStuck("waiting for its host") },
-		closeIt: func(s *scene) { s.wantBuried(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST) },
+		closeIt: func(s *scene) { s.wantTombstone(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST) },
 	} {
 		s := playing(t, policy, "b")
 		s.finishes()
@@ -155,14 +155,14 @@ func TestTheNearerOfTwoDeadlinesIsAnnounced(t *testing.T) {
 	s := playing(t, closeIt)
 	s.finishes()
 	s.drain(time.Hour)
-	s.hear()
+	s.takeNotice()
 	a := s.Fleet.Host("a")
 	a.Status = &clusterpb.HostStatus{Shutdown: s.drainOf(bySignal, 2*time.Hour)}
 	if step := s.plan(); step.Order != nil {
 		t.Fatalf("a later deadline gave the order %v", step.Order)
 	}
 	a.Status.Shutdown = s.drainOf(bySignal, time.Minute)
-	if notice := s.hear(); notice.GetReason() != "shutdown" || notice.GetLeft().AsDuration() != time.Minute {
+	if notice := s.takeNotice(); notice.GetReason() != "shutdown" || notice.GetLeft().AsDuration() != time.Minute {
 		t.Errorf("the notice is %v", notice)
 	}
 }
@@ -170,9 +170,9 @@ func TestTheNearerOfTwoDeadlinesIsAnnounced(t *testing.T) {
 func TestUndrainCancelsTheNoticeOnce(t *testing.T) {
 	s := playing(t, replace, "b")
 	s.drain(time.Hour)
-	s.hear()
+	s.takeNotice()
 	s.Fleet.Host("a").Drained = nil
-	if notice := s.hear(); notice.GetAction() != roomdv1.NoticeAction_NOTICE_ACTION_CANCEL {
+	if notice := s.takeNotice(); notice.GetAction() != roomdv1.NoticeAction_NOTICE_ACTION_CANCEL {
 		t.Errorf("the notice is %v", notice)
 	}
 	if step := s.plan(); !step.Settled || step.Order != nil {
@@ -183,7 +183,7 @@ func TestUndrainCancelsTheNoticeOnce(t *testing.T) {
 func TestANewSupervisorDoesNotRepeatTheNotice(t *testing.T) {
 	s := playing(t, replace, "b")
 	s.drain(time.Hour)
-	s.hear()
+	s.takeNotice()
 	s.pass(time.Second)
 	s.planner, s.report.NoticeOver = NewPlanner("the next one"), true
 	if step := s.plan(); !step.Order.GetRelease() {
@@ -251,7 +251,7 @@ func TestWhenTheTargetFails(t *testing.T) {
 	}
 }
 
-func TestTriage(t *testing.T) {
+func TestFailingDrains(t *testing.T) {
 	silent := func(s *scene) { s.Fleet.Host("a").Contact = Silent }
 	for name, c := range map[string]struct {
 		trouble func(*scene)
@@ -268,13 +268,13 @@ func TestTriage(t *testing.T) {
 	} {
 		s := playing(t, replace, "b")
 		c.trouble(s)
-		for _, d := range []time.Duration{troubleFor - time.Millisecond, time.Millisecond} {
-			if early := s.planner.Triage(s.World); len(early) > 0 {
+		for _, d := range []time.Duration{unhealthyFor - time.Millisecond, time.Millisecond} {
+			if early := s.planner.FailingDrains(s.World); len(early) > 0 {
 				t.Errorf("%s: too early, the changes are %v", name, early)
 			}
 			s.pass(d)
 		}
-		changes := s.planner.Triage(s.World)
+		changes := s.planner.FailingDrains(s.World)
 		if drained := changes[s.Fleet.Host("a")].GetCause() == byFailing; drained != c.drained || !drained && len(changes) > 0 {
 			t.Errorf("%s: the changes are %v", name, changes)
 		}
@@ -285,7 +285,7 @@ func TestAHostThatRecoversLosesOnlyTheSupervisorsDrain(t *testing.T) {
 	s := playing(t, replace, "b", "c")
 	a := s.Fleet.Host("a")
 	a.Drained, s.Fleet.Host("b").Drained = s.drainOf(byFailing, time.Second), s.drainOf(byOperator, time.Second)
-	changes := s.planner.Triage(s.World)
+	changes := s.planner.FailingDrains(s.World)
 	if record, changed := changes[a]; !changed || record != nil || len(changes) != 1 {
 		t.Errorf("the changes are %v, want only that a's drain ends", changes)
 	}
@@ -304,14 +304,14 @@ func TestANearerDeadlineShortensATransfersNotice(t *testing.T) {
 	s := playing(t, replace, "b")
 	s.record.Spec.Type.Notice = durationpb.New(2 * time.Minute)
 	s.drain(time.Hour)
-	s.hear()
+	s.takeNotice()
 	s.Fleet.Host("a").Status = &clusterpb.HostStatus{Shutdown: s.drainOf(bySignal, 20*time.Second)}
-	if notice := s.hear(); notice.GetLeft().AsDuration() != 10*time.Second {
+	if notice := s.takeNotice(); notice.GetLeft().AsDuration() != 10*time.Second {
 		t.Errorf("the notice is %v", notice)
 	}
 }
 
-func TestAHostThatCannotWriteIsNotToldToRelease(t *testing.T) {
+func TestAHostThatCannotWriteIsNotOrderedToRelease(t *testing.T) {
 	s := playing(t, replace, "b")
 	s.drain(time.Hour)
 	s.Fleet.Host("a").Status = &clusterpb.HostStatus{CannotWrite: true}

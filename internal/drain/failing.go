@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -16,12 +17,12 @@ const (
 	// A build in which a room's game fails this often within failureWindow is barred from the room.
 	maxFailures   = 3
 	failureWindow = time.Minute
-	// With no other build to go to, the room is tried again after firstRetry, doubling up to maxRetry.
-	firstRetry = 2 * time.Second
-	maxRetry   = 5 * time.Minute
 	// retryHolds is how long a retried room must run before its wait for players starts anew. It is longer than a hang.
 	retryHolds = 10 * time.Second
 )
+
+// gameRetry is the wait before a room with no other build to go to is tried again.
+var gameRetry = task.Backoff{First: 2 * time.Second, Max: 5 * time.Minute}
 
 // failed takes the room from an authority whose game has failed in it.
 func (c *planning) failed(host *Host, cause string) Step {
@@ -42,7 +43,7 @@ func (c *planning) failed(host *Host, cause string) Step {
 
 // retryIfDue lifts the bars that the game's failures have put on a room which no host can take.
 func (c *planning) retryIfDue() bool {
-	wait := min(firstRetry<<min(c.record.GetRetries(), 16), maxRetry)
+	wait := gameRetry.Pause(int(c.record.GetRetries()))
 	if !slices.ContainsFunc(c.record.GetBarred(), (*clusterpb.BarredBuild).GetGameFailed) || c.Uptime-c.timer().vacantSince < wait {
 		return false
 	}
@@ -52,9 +53,9 @@ func (c *planning) retryIfDue() bool {
 	return true
 }
 
-// watchRetry plans for a running room, and reports whether its last retry is still in doubt.
-// A retry that fails at once must not restart the time for which nobody has waited.
-func (c *planning) watchRetry() (doubtful bool) {
+// watchRetry plans for a running room, and reports whether its last retry may yet fail.
+// A retry that fails at once must not restart the empty timeout.
+func (c *planning) watchRetry() (mayFail bool) {
 	ran := c.Now.Sub(c.record.GetOwnedAt().AsTime())
 	if c.record.GetRetries() == 0 || ran >= retryHolds {
 		delete(c.timers, c.id())

@@ -27,7 +27,7 @@ type Host struct {
 	Record  *clusterpb.HostRecord
 	Leased  bool
 	Contact Contact
-	Status  *clusterpb.HostStatus // the last heard
+	Status  *clusterpb.HostStatus // the last received
 	// Drained is the drain stored for this incarnation, or nil.
 	Drained *clusterpb.DrainRecord
 	// Rooms counts its rooms, and Ticks adds up their tick rates.
@@ -46,7 +46,7 @@ func (h *Host) Drain() *clusterpb.DrainRecord {
 	return shutdown
 }
 
-// State says whether the host takes rooms.
+// State reports whether the host takes rooms.
 func (h *Host) State() roomdv1.HostState {
 	switch {
 	case h.Contact != Up:
@@ -98,7 +98,7 @@ func (f Fleet) incarnation(ref *clusterpb.HostRef) *Host {
 }
 
 // obstacle is why a host cannot take a room. A higher rank comes closer to
-// taking it, and so says more about what is missing. The text names no host.
+// taking it, and so explains better what is missing. The text names no host.
 type obstacle struct {
 	rank int
 	text string
@@ -121,7 +121,7 @@ func (h *Host) build() string {
 // processOf is what a bar names in place of a build, to keep one authority from a room.
 func processOf(ref *clusterpb.HostRef) string { return "process/" + ref.GetIncarnation() }
 
-// obstacle speaks of the host by a noun.
+// obstacle returns why the host cannot take the room, or nil. Its text calls the host by noun.
 func (h *Host) obstacle(record *clusterpb.RoomRecord, noun string) *obstacle {
 	declared := record.GetSpec().GetType()
 	binding := h.Record.GetBinding()
@@ -154,7 +154,7 @@ func (h *Host) unfit(record *clusterpb.RoomRecord, noun string) *obstacle {
 	return nil
 }
 
-// Place picks a host for a room, or says why there is none.
+// Place picks a host for a room, or returns why there is none.
 func (f Fleet) Place(record *clusterpb.RoomRecord) (best *Host, why string) {
 	return f.place(record, record.GetReleasedBy())
 }

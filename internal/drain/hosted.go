@@ -82,12 +82,12 @@ func (c *planning) hosted() Step {
 	if !c.record.GetClaimed() {
 		return Step{}
 	}
-	doubtful := c.watchRetry()
+	mayFail := c.watchRetry()
 	if step := c.written(); step.Record != nil {
 		return step
 	}
 	step := c.draining(host)
-	step.Settled = step.Settled && !host.Dead() && !doubtful
+	step.Settled = step.Settled && !host.Dead() && !mayFail
 	return step
 }
 
@@ -167,7 +167,7 @@ func (c *planning) bar(host *Host, cause string, gameFailed bool) {
 	}
 	record := c.edit()
 	record.Barred = append(record.Barred, &clusterpb.BarredBuild{Build: host.build(), Cause: cause, GameFailed: gameFailed})
-	if forGood := slices.DeleteFunc(slices.Clone(record.Barred), lapses); len(forGood) > maxBarred {
+	if forGood := slices.DeleteFunc(slices.Clone(record.Barred), expires); len(forGood) > maxBarred {
 		record.Barred = slices.DeleteFunc(record.Barred, func(b *clusterpb.BarredBuild) bool { return b == forGood[0] })
 	}
 }

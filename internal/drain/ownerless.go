@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -14,8 +15,8 @@ const (
 	// off, so that one fatal room cannot bring down the fleet.
 	backOffFrom = 5
 	maxBackOff  = 30 * time.Second
-	// burialPatience is how long another supervisor gets to finish closing a room.
-	burialPatience = 2 * time.Second
+	// tombstoneTimeout is how long another supervisor gets to finish closing a room.
+	tombstoneTimeout = 2 * time.Second
 )
 
 // ownerless plans for a room that has no host.
@@ -24,7 +25,7 @@ func (c *planning) ownerless() Step {
 		c.edit().Closing = ending
 		return c.assign(&clusterpb.HostRef{Incarnation: c.self})
 	}
-	// The host may have parked the room with no supervisor there to hear of it.
+	// The host may have parked the room while no supervisor was there to receive its report.
 	mayBeParked := c.record.GetWaitFor() != "" && !roomtype.Delegated(c.declared())
 	if mayBeParked && c.room.Report.GetState() == clusterpb.ReportState_REPORT_STATE_RELEASED {
 		c.edit().WaitFor = ""
@@ -47,7 +48,7 @@ func (c *planning) ownerless() Step {
 	}
 	step := c.written()
 	if step.Record == nil && mayBeParked && c.room.Report == nil {
-		step.Job = Examine
+		step.Job = ReadLog
 	}
 	return step
 }
@@ -74,10 +75,10 @@ func (c *planning) pickHost() (host *Host, why string) {
 	return host, why
 }
 
-func lapses(b *clusterpb.BarredBuild) bool { return b.GetUntil() != nil }
+func expires(b *clusterpb.BarredBuild) bool { return b.GetUntil() != nil }
 
 func (c *planning) liftBars() {
-	over := func(b *clusterpb.BarredBuild) bool { return lapses(b) && c.Now.After(b.GetUntil().AsTime()) }
+	over := func(b *clusterpb.BarredBuild) bool { return expires(b) && c.Now.After(b.GetUntil().AsTime()) }
 	if slices.ContainsFunc(c.record.GetBarred(), over) {
 		record := c.edit()
 		record.Barred = slices.DeleteFunc(record.Barred, over)
@@ -89,7 +90,7 @@ func (c *planning) backingOff() bool {
 	if deaths < backOffFrom {
 		return false
 	}
-	return c.Uptime-c.timer().epochSince < min(time.Second<<min(deaths-backOffFrom, 5), maxBackOff)
+	return c.Uptime-c.timer().epochSince < task.Backoff{First: time.Second, Max: maxBackOff}.Pause(int(deaths-backOffFrom))
 }
 
 // overdue returns the ending of an ownerless room that is not to be resumed.
@@ -123,13 +124,13 @@ func (c *planning) overdue() *roomdv1.Ending {
 	return &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_EMPTY, Detail: "nobody waited for it, and " + c.record.GetDetail()}
 }
 
-// awaitedLag is how late the news may come that a player waits for a room.
+// awaitedLag is how late the supervisor may learn that a player waits for a room.
 const awaitedLag = time.Second
 
-// burying plans for a room that a supervisor has assigned to itself, to close it.
-func (c *planning) burying() Step {
+// beingClosed plans for a room that a supervisor has assigned to itself, to close it.
+func (c *planning) beingClosed() Step {
 	if c.record.GetHost().GetIncarnation() != c.self {
-		if c.Uptime-c.timer().epochSince < burialPatience {
+		if c.Uptime-c.timer().epochSince < tombstoneTimeout {
 			return Step{}
 		}
 		return c.assign(&clusterpb.HostRef{Incarnation: c.self})
@@ -149,5 +150,5 @@ func (c *planning) burying() Step {
 			return c.written()
 		}
 	}
-	return Step{Job: Bury}
+	return Step{Job: WriteTombstone}
 }

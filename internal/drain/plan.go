@@ -39,7 +39,7 @@ type Room struct {
 	Report *clusterpb.Report
 	// Awaited reports whether a player waits for the room.
 	Awaited func() bool
-	// Masters lists the players who stand to run the room, for one that a player runs.
+	// Masters lists the players who are candidates to run the room, for one that a player runs.
 	Masters Fleet
 	Roster  *clusterpb.Roster
 }
@@ -51,13 +51,13 @@ type Job int
 // The jobs.
 const (
 	NoJob Job = iota
-	// Examine reads the log, and reports RELEASED if any host may resume the
+	// ReadLog reads the log, and reports RELEASED if any host may resume the
 	// room, CLOSED on a tombstone, and else STOPPED.
-	Examine
-	// Bury claims the log with a tombstone that holds the record's `closing`.
+	ReadLog
+	// WriteTombstone claims the log with a tombstone that holds the record's `closing`.
 	// If that is for a lost authority and the log shows that any host may
 	// resume the room, it reports RELEASED instead.
-	Bury
+	WriteTombstone
 	// Publish puts a closed room's last events and its ending in the event
 	// stream, and reports GONE.
 	Publish
@@ -82,10 +82,10 @@ type Planner struct {
 	self   string
 	timers map[string]*timers
 	moving map[string]move // by room
-	// troubled holds, by incarnation, the Uptime since which a host has not answered or written.
-	troubled map[string]time.Duration
-	// mute holds, by incarnation, the Uptime at which a dedicated server last left an offer unanswered.
-	mute map[string]time.Duration
+	// unhealthy holds, by incarnation, the Uptime since which a host has not answered or written.
+	unhealthy map[string]time.Duration
+	// unanswered holds, by incarnation, the Uptime at which a dedicated server last left an offer unanswered.
+	unanswered map[string]time.Duration
 }
 
 // timers are readings of World.Uptime.
@@ -99,7 +99,7 @@ type timers struct {
 
 // NewPlanner makes a planner for the supervisor with this unique id.
 func NewPlanner(self string) *Planner {
-	return &Planner{self: self, timers: map[string]*timers{}, moving: map[string]move{}, mute: map[string]time.Duration{}}
+	return &Planner{self: self, timers: map[string]*timers{}, moving: map[string]move{}, unanswered: map[string]time.Duration{}}
 }
 
 // Forget drops what the planner remembers of a room.
@@ -120,7 +120,7 @@ func (p *Planner) Plan(world *World, room Room) Step {
 	case host == nil:
 		return c.ownerless()
 	case host.GetName() == "":
-		return c.burying()
+		return c.beingClosed()
 	default:
 		return c.hosted()
 	}

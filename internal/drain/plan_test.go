@@ -116,9 +116,9 @@ func (s *scene) wantStuck(detail string) {
 	}
 }
 
-func (s *scene) wantBuried(reason roomdv1.CloseReason) {
+func (s *scene) wantTombstone(reason roomdv1.CloseReason) {
 	s.Helper()
-	if s.record.GetHost().GetIncarnation() != "me" || s.record.GetClosing().GetReason() != reason || s.plan().Job != Bury {
+	if s.record.GetHost().GetIncarnation() != "me" || s.record.GetClosing().GetReason() != reason || s.plan().Job != WriteTombstone {
 		s.Fatalf("want the supervisor to close the room as %v, have %v", reason, s.record)
 	}
 }
@@ -168,7 +168,7 @@ func TestReplaceWaitsForAHostWhileAPlayerDoes(t *testing.T) {
 	s.wantStuck("is ready for rooms")
 	s.pass(5 * time.Second)
 	s.plan()
-	s.wantBuried(roomdv1.CloseReason_CLOSE_REASON_EMPTY)
+	s.wantTombstone(roomdv1.CloseReason_CLOSE_REASON_EMPTY)
 }
 
 func TestWaitTakesOnlyTheSameName(t *testing.T) {
@@ -176,7 +176,7 @@ func TestWaitTakesOnlyTheSameName(t *testing.T) {
 	s.kill("a")
 	s.plan()
 	s.wantStuck("waiting for its host")
-	if s.plan().Job != Examine {
+	if s.plan().Job != ReadLog {
 		t.Fatal("the log is not examined for a parked room")
 	}
 	s.reports(stopped)
@@ -195,7 +195,7 @@ func TestWaitCountsOnlyTheSupervisorsUptime(t *testing.T) {
 	s.wantStuck("waiting for its host")
 	s.pass(2 * time.Minute)
 	s.plan()
-	s.wantBuried(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
+	s.wantTombstone(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
 }
 
 func TestAParkedRoomResumesWhateverItsPolicy(t *testing.T) {
@@ -212,7 +212,7 @@ func TestATombstoneBeatsTheSupervisorsEnding(t *testing.T) {
 	s := playing(t, closeIt)
 	s.kill("a")
 	s.plan()
-	s.wantBuried(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
+	s.wantTombstone(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
 	finished := &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_FINISHED}
 	s.report = &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_CLOSED, Ending: finished}
 	s.plan()
@@ -225,7 +225,7 @@ func TestATombstoneBeatsTheSupervisorsEnding(t *testing.T) {
 	}
 }
 
-func TestANewSupervisorFinishesABurial(t *testing.T) {
+func TestANewSupervisorFinishesClosingARoom(t *testing.T) {
 	s := playing(t, closeIt)
 	s.kill("a")
 	s.planner = NewPlanner("the last one")
@@ -234,9 +234,9 @@ func TestANewSupervisorFinishesABurial(t *testing.T) {
 	if step := s.plan(); step.Record != nil || step.Job != NoJob {
 		t.Fatalf("the other supervisor got no time: %+v", step)
 	}
-	s.pass(burialPatience)
+	s.pass(tombstoneTimeout)
 	s.plan()
-	s.wantBuried(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
+	s.wantTombstone(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
 }
 
 func TestAFencedRoomIsAssignedAboveItsLog(t *testing.T) {
@@ -267,7 +267,7 @@ func TestThreeFailuresInAMinuteWaitForAnotherBuild(t *testing.T) {
 
 	s.pass(2 * time.Minute)
 	s.plan()
-	s.wantBuried(roomdv1.CloseReason_CLOSE_REASON_GAME_FAILED)
+	s.wantTombstone(roomdv1.CloseReason_CLOSE_REASON_GAME_FAILED)
 }
 
 // stop has the room's game fail until no host may have it.
@@ -279,7 +279,7 @@ func (s *scene) stop() {
 	s.wantStuck("the cause")
 }
 
-// awaitRetry lets time pass until the room has an owner, and says how long that took.
+// awaitRetry lets time pass until the room has an owner, and returns how long that took.
 func (s *scene) awaitRetry() (waited time.Duration) {
 	for ; s.record.GetHost() == nil && waited < time.Hour; waited += time.Second {
 		s.pass(time.Second)
@@ -328,7 +328,7 @@ func TestRetriesDoNotKeepOpenARoomThatNobodyWaitsFor(t *testing.T) {
 		s.claim("a", s.record.GetEpoch())
 		s.reports(failed)
 	}
-	if s.wantBuried(roomdv1.CloseReason_CLOSE_REASON_GAME_FAILED); waited != time.Minute+awaitedLag {
+	if s.wantTombstone(roomdv1.CloseReason_CLOSE_REASON_GAME_FAILED); waited != time.Minute+awaitedLag {
 		t.Errorf("it closed after %s", waited)
 	}
 }

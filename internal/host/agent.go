@@ -56,10 +56,10 @@ type Config struct {
 	Games []engine.Game
 	// DrainDeadline is how long after Drain the host exits, whatever rooms it has left.
 	DrainDeadline time.Duration
-	// Restarts says that a successor starts as soon as this process ends. Rooms
+	// Restarts means that a successor starts as soon as this process ends. Rooms
 	// that cannot move then do better to be parked than to wait for the deadline.
 	Restarts bool
-	// Development has rooms tell players why an input could not be read.
+	// Development makes rooms send players the reason why an input could not be read.
 	Development bool
 	Log         *slog.Logger
 }
@@ -143,14 +143,14 @@ func (a *Agent) Run(ctx context.Context) error {
 // RunOn is Run on stores that are open already, for links that come through Serve.
 func (a *Agent) RunOn(ctx context.Context, store *presence.Store, logs *snapshot.Logs) (err error) {
 	// Rooms and links outlive ctx by the time that parking takes.
-	lifeCtx, die := context.WithCancel(context.WithoutCancel(ctx))
+	lifeCtx, endLife := context.WithCancel(context.WithoutCancel(ctx))
 	defer a.running.Wait(ctx)
-	defer die()
+	defer endLife()
 	a.logs, a.roomsCtx = logs, lifeCtx
 	a.running.Go(ctx, func() { logs.Watch(lifeCtx) })
 
 	for err = errFailing; errors.Is(err, errFailing); {
-		err = a.live(ctx, store)
+		err = a.runIncarnation(ctx, store)
 	}
 	if a.hangs.Load() >= maxHangs {
 		err = errors.Join(err, errHangs)

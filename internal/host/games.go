@@ -10,7 +10,7 @@ import (
 // maxTypes is how many room types fit in the one transaction that registers a host.
 const maxTypes = 100
 
-// SetGames replaces the games that the host offers, and tells the cluster.
+// SetGames replaces the games that the host offers, and registers them with the cluster.
 // A room that is running here keeps the game that it started with.
 func (a *Agent) SetGames(games []engine.Game) error {
 	if len(games) == 0 {

@@ -15,16 +15,16 @@ import (
 // connection's rate, and by hangAfter: it is emptied before every turn.
 type inbox struct {
 	mu     sync.Mutex
-	mail   []mail
+	items  []inboxItem
 	closed bool
 	wake   task.Signal
-	// A runner that dozes has no goroutine, since a stack is half of an idle room's memory.
-	dozing    bool
-	stopAlarm func()
+	// An idle runner has no goroutine, since a stack is half of an idle room's memory.
+	idle      bool
+	stopTimer func()
 }
 
-// mail is an input or a frame from a connection, or else a function to run on the room.
-type mail struct {
+// inboxItem is an input or a frame from a connection, or else a function to run on the room.
+type inboxItem struct {
 	conn  rooms.Conn
 	input link.Input
 	frame *clusterpb.ConnFrame
@@ -32,68 +32,69 @@ type mail struct {
 }
 
 func (r *runner) post(conn rooms.Conn, frame *clusterpb.ConnFrame) {
-	r.send(mail{conn: conn, frame: frame}, true)
+	r.send(inboxItem{conn: conn, frame: frame}, true)
 }
 
 // postInput leaves a ticking room asleep until its next tick.
 func (r *runner) postInput(conn rooms.Conn, in link.Input) {
-	r.send(mail{conn: conn, input: in}, !r.ticks)
+	r.send(inboxItem{conn: conn, input: in}, !r.ticks)
 }
 
-func (r *runner) do(f func(*rooms.Room, time.Time)) { r.send(mail{do: f}, true) }
+func (r *runner) do(f func(*rooms.Room, time.Time)) { r.send(inboxItem{do: f}, true) }
 
-// wakeAt is how much mail wakes a room that is not ticking as it should, such as a paused one.
+// wakeAt is how many items wake a room that is not ticking as it should, such as a paused one.
 const wakeAt = 1024
 
-func (r *runner) send(m mail, wake bool) {
+func (r *runner) send(m inboxItem, wake bool) {
 	in := &r.inbox
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.closed {
 		return
 	}
-	if in.mail = append(in.mail, m); !wake && len(in.mail) < wakeAt {
+	if in.items = append(in.items, m); !wake && len(in.items) < wakeAt {
 		return
 	}
-	if !in.dozing {
+	if !in.idle {
 		in.wake.Raise()
 		return
 	}
-	in.dozing = false
-	in.stopAlarm()
+	in.idle = false
+	in.stopTimer()
 	r.agent.running.Go(r.ctx, r.run)
 }
 
-func (r *runner) rouse() { r.send(mail{}, true) }
+func (r *runner) wake() { r.send(inboxItem{}, true) }
 
-// drop stops the room without another word to its log or its players.
+// drop stops the room with no further write to its log or frame to its players.
 func (r *runner) drop() {
 	r.cancel()
-	r.rouse()
+	r.wake()
 }
 
-// doze reports whether the runner's goroutine may end, to be replaced when mail comes or the time is up.
-func (r *runner) doze(d time.Duration) bool {
+// goIdle reports whether the runner's goroutine may end.
+// If so, a new one starts when an item arrives or after d.
+func (r *runner) goIdle(d time.Duration) bool {
 	in := &r.inbox
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if len(in.mail) == 0 && r.ctx.Err() == nil {
-		in.mail, in.dozing, in.stopAlarm = nil, true, task.After(r.ctx, d, r.rouse)
+	if len(in.items) == 0 && r.ctx.Err() == nil {
+		in.items, in.idle, in.stopTimer = nil, true, task.After(r.ctx, d, r.wake)
 	}
-	return in.dozing
+	return in.idle
 }
 
 func (in *inbox) close() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.mail, in.closed = nil, true
+	in.items, in.closed = nil, true
 }
 
-// readMail empties the inbox, leaving spare in its place, and returns the next spare.
-func (r *runner) readMail(spare []mail) []mail {
+// readInbox empties the inbox, leaving spare in its place, and returns the next spare.
+func (r *runner) readInbox(spare []inboxItem) []inboxItem {
 	r.inbox.mu.Lock()
-	batch := r.inbox.mail
-	r.inbox.mail = spare
+	batch := r.inbox.items
+	r.inbox.items = spare
 	r.inbox.mu.Unlock()
 	now := time.Now()
 	for _, m := range batch {

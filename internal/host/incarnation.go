@@ -24,9 +24,9 @@ import (
 // that it cannot order released, so the host starts a new one.
 var errFailing = errors.New("the supervisor cannot reach this host, or it cannot write")
 
-// live is one incarnation, from its registration until its rooms have stopped.
-func (a *Agent) live(ctx context.Context, store *presence.Store) error {
-	session := a.incarnate(store)
+// runIncarnation runs one incarnation, from its registration until its rooms have stopped.
+func (a *Agent) runIncarnation(ctx context.Context, store *presence.Store) error {
+	session := a.newIncarnation(store)
 	defer a.dropRooms()
 
 	// The lease outlives ctx by the time that parking takes.
@@ -41,16 +41,16 @@ func (a *Agent) live(ctx context.Context, store *presence.Store) error {
 	for drained := a.newDrainWatch(); ; {
 		switch err, over := task.Receive(ctx, ended, drainPoll); {
 		case ctx.Err() != nil:
-			return a.shed(parkAll, parkTimeout)
+			return a.stopRooms(parkAll, parkTimeout)
 		case errors.Is(err, errFailing):
-			a.cfg.Log.Warn("giving up all rooms, to register anew", "error", errors.Join(err, a.shed(byPolicy, failingParkTimeout)))
+			a.cfg.Log.Warn("giving up all rooms, to register anew", "error", errors.Join(err, a.stopRooms(byPolicy, failingParkTimeout)))
 			return err
 		case over:
-			return errors.Join(err, a.shed(parkAll, parkTimeout))
+			return errors.Join(err, a.stopRooms(parkAll, parkTimeout))
 		}
 		a.suspendIfCutOff(session.Leased())
 		if drained.over() {
-			return a.shed(byPolicy, parkTimeout)
+			return a.stopRooms(byPolicy, parkTimeout)
 		}
 	}
 }
@@ -82,8 +82,8 @@ func (a *Agent) dropRooms() {
 	clear(a.runners)
 }
 
-// incarnate cuts the last incarnation's links, and prepares to register a new one.
-func (a *Agent) incarnate(store *presence.Store) *presence.HostSession {
+// newIncarnation cuts the last incarnation's links, and prepares to register a new one.
+func (a *Agent) newIncarnation(store *presence.Store) *presence.HostSession {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, l := range a.links {
@@ -131,9 +131,9 @@ func (a *Agent) status() *clusterpb.HostStatus {
 	return &clusterpb.HostStatus{CannotWrite: !a.logs.Healthy(), Shutdown: a.shutdown, Parking: a.parking, StoreProblems: a.logs.Problems()}
 }
 
-// tellStatus sends the host's status without waiting for the next heartbeat.
+// sendStatus sends the host's status without waiting for the next heartbeat.
 // It is called with the lock held.
-func (a *Agent) tellStatus() {
+func (a *Agent) sendStatus() {
 	for _, l := range a.links {
 		l.push(downstream{status: true}, 0)
 	}

@@ -124,13 +124,14 @@ func (a *Agent) receive(conn Conn, l *routerLink, monitor *heartbeat.Monitor) er
 		}
 		monitor.Received()
 		for _, order := range batch.GetOrders() {
-			a.obey(order)
+			a.handleOrder(order)
 		}
 		for _, frame := range batch.GetFrames() {
 			if err := link.Unpack(frame.GetInputs(), postInput); err != nil {
 				return err
 			}
-			// An attach that finds no room needs no answer: the router is about to see the report that says so.
+			// An attach that finds no room needs no answer: the router
+			// is about to receive a report that the room is not here.
 			if attach := frame.GetAttach(); attach != nil {
 				if r := a.runner(attach.GetRoomId()); r != nil && r.epoch == attach.GetEpoch() {
 					attached[frame.GetConn()] = r
@@ -155,15 +156,15 @@ func (a *Agent) deliver(output []rooms.Delivery) {
 	defer a.mu.RUnlock()
 	for _, d := range output {
 		for id, l := range a.links {
-			if delivery, size := share(d, id); delivery != nil {
+			if delivery, size := forLink(d, id); delivery != nil {
 				l.push(downstream{delivery: delivery}, size)
 			}
 		}
 	}
 }
 
-// share is the part of a delivery that goes over one link, or nil.
-func share(d rooms.Delivery, linkID uint64) (delivery *clusterpb.Delivery, size int) {
+// forLink is the part of a delivery that goes over one link, or nil.
+func forLink(d rooms.Delivery, linkID uint64) (delivery *clusterpb.Delivery, size int) {
 	update := d.Kind == clusterpb.DeliveryKind_DELIVERY_KIND_UPDATE
 	private := slices.ContainsFunc(d.To, func(to rooms.Recipient) bool { return to.Private != nil })
 	for _, to := range d.To {

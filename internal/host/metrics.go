@@ -61,19 +61,19 @@ func (a *Agent) Metrics() []prometheus.Collector {
 	m := &a.metrics
 	return []prometheus.Collector{
 		m.tickTime, m.writeTime, m.snapshotSize, m.overruns, m.writeFailures, m.gameFailures, m.containedFailures, m.unreadableInputs,
-		gauge("roomd_host_rooms", "Rooms that run here.", func() float64 { return float64(a.census().rooms) }),
+		gauge("roomd_host_rooms", "Rooms that run here.", func() float64 { return float64(a.roomStats().rooms) }),
 		gauge("roomd_host_max_rooms", "The most rooms that this host takes.", func() float64 { return float64(a.cfg.MaxRooms) }),
-		gauge("roomd_host_players", "Seats taken in its rooms, with spectators and those in grace.", func() float64 { return float64(a.census().seats) }),
-		gauge("roomd_host_snapshot_age_seconds", "Age of the oldest log entry that is cut and not yet stored, or 0.", func() float64 { return a.census().unstored.Seconds() }),
+		gauge("roomd_host_players", "Seats taken in its rooms, with spectators and those in grace.", func() float64 { return float64(a.roomStats().seats) }),
+		gauge("roomd_host_snapshot_age_seconds", "Age of the oldest log entry that is cut and not yet stored, or 0.", func() float64 { return a.roomStats().unstored.Seconds() }),
 	}
 }
 
-type census struct {
+type roomStats struct {
 	rooms, seats int
 	unstored     time.Duration
 }
 
-func (a *Agent) census() (c census) {
+func (a *Agent) roomStats() (c roomStats) {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	now := time.Now()

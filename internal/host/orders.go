@@ -9,8 +9,8 @@ import (
 	"github.com/roomd-dev/roomd/internal/rooms"
 )
 
-// obey carries out an order. Orders may repeat, and come late from a deposed supervisor.
-func (a *Agent) obey(order *clusterpb.Order) {
+// handleOrder carries out an order. Orders may repeat, and come late from a deposed supervisor.
+func (a *Agent) handleOrder(order *clusterpb.Order) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	r := a.runners[order.GetRoomId()]
@@ -60,7 +60,7 @@ func (a *Agent) start(order *clusterpb.Order, spec *clusterpb.Spec) {
 	a.running.Go(r.ctx, r.run)
 }
 
-// report makes this the host's word on the runner's room, unless it has been dropped.
+// report sets the host's report on the runner's room and sends it to routers, unless the room has been dropped.
 func (a *Agent) report(r *runner, report *clusterpb.Report) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// dozeFrom is how far off a room's next work must be for its runner to doze.
-	dozeFrom = 2 * time.Second
+	// idleFrom is how far off a room's next work must be for its runner to go idle.
+	idleFrom = 2 * time.Second
 	// tickGroups trades latency against batching: each group wakes this host and its routers once more.
 	tickGroups = 4
 )
 
-var errDozing = errors.New("the room has nothing to do")
+var errIdle = errors.New("the room has nothing to do")
 
 // runner drives one room under one epoch, on one goroutine at a time.
 type runner struct {
@@ -70,7 +70,7 @@ func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) *runner {
 
 func (r *runner) log() *slog.Logger { return r.agent.cfg.Log.With("room", r.id, "epoch", r.epoch) }
 
-// run claims the room, unless it has dozed, and plays it.
+// run claims the room, unless it is waking from idle, and plays it.
 func (r *runner) run() {
 	ctx, err := r.ctx, error(nil)
 	if r.writer == nil {
@@ -79,7 +79,7 @@ func (r *runner) run() {
 	if err == nil {
 		err = r.play(ctx)
 	}
-	if errors.Is(err, errDozing) {
+	if errors.Is(err, errIdle) {
 		return
 	}
 	dropped := ctx.Err() != nil
@@ -90,19 +90,19 @@ func (r *runner) run() {
 	r.room, r.game, r.guard = nil, nil, nil
 	if err != nil && !dropped {
 		r.log().Warn("giving up a room", append([]any{"error", err}, engine.StackOf(err)...)...)
-		report := snapshot.Verdict(err)
+		report := snapshot.ReportOf(err)
 		report.GameFailed = engine.Crashed(err)
 		r.agent.report(r, report)
 	}
 }
 
 // play returns nil once the room's last entry is stored and reported.
-// After errDozing, another goroutine may be playing already.
+// After errIdle, another goroutine may be playing already.
 func (r *runner) play(ctx context.Context) error {
-	var batch []mail
+	var batch []inboxItem
 	var next time.Time
 	for ctx.Err() == nil {
-		batch = r.readMail(batch)
+		batch = r.readInbox(batch)
 		if r.fenced != nil {
 			return r.fenced
 		}
@@ -118,7 +118,7 @@ func (r *runner) play(ctx context.Context) error {
 			r.writes.Go(ctx, func() { r.write(ctx, entry) })
 		}
 		r.publish(ctx)
-		r.tellFaults()
+		r.logFaults()
 		r.agent.deliver(r.room.Output())
 		if report := r.room.Report(); report != nil {
 			r.agent.report(r, report)
@@ -130,8 +130,8 @@ func (r *runner) play(ctx context.Context) error {
 		if next = r.room.Next(now); !next.IsZero() {
 			idle = next.Sub(now)
 		}
-		if idle >= dozeFrom && r.doze(idle) {
-			return errDozing
+		if idle >= idleFrom && r.goIdle(idle) {
+			return errIdle
 		}
 		task.Receive(ctx, r.inbox.wake, idle)
 	}

@@ -19,7 +19,7 @@ const (
 	parkTimeout = 10 * time.Second
 	// failingParkTimeout is the same for a failing host, whose writes may well be what fails.
 	failingParkTimeout = 2 * time.Second
-	// handoverTimeout is how long the supervisor then gets to hear of them.
+	// handoverTimeout is how long the supervisor then gets to receive their reports.
 	handoverTimeout = time.Second
 	// stuckAfter is how long past their notice rooms must stay, to count as unable to move.
 	stuckAfter = time.Second
@@ -37,7 +37,7 @@ func (a *Agent) beginShutdown(within time.Duration) {
 	defer a.mu.Unlock()
 	if a.shutdown == nil {
 		a.shutdown = &clusterpb.DrainRecord{Cause: clusterpb.DrainCause_DRAIN_CAUSE_SHUTDOWN, Deadline: timestamppb.New(time.Now().Add(within))}
-		a.tellStatus()
+		a.sendStatus()
 	}
 	if a.stopConnecting != nil {
 		a.stopConnecting()
@@ -98,22 +98,22 @@ func (r *runner) live() bool {
 	return state == clusterpb.ReportState_REPORT_STATE_CLAIMING || state == clusterpb.ReportState_REPORT_STATE_RUNNING
 }
 
-// shedding says which rooms are parked. The others are left to their loss policy.
-type shedding bool
+// stopMode selects the rooms that are parked. The others are left to their loss policy.
+type stopMode bool
 
 const (
-	parkAll  shedding = true
-	byPolicy shedding = false // only those that transfer
+	parkAll  stopMode = true
+	byPolicy stopMode = false // only those that transfer
 )
 
-// shed stops every room with a final snapshot.
-func (a *Agent) shed(which shedding, timeout time.Duration) error {
+// stopRooms stops every room with a final snapshot.
+func (a *Agent) stopRooms(which stopMode, timeout time.Duration) error {
 	if which == parkAll {
 		a.beginShutdown(0)
 	}
 	a.mu.Lock()
 	a.parking = true
-	a.tellStatus()
+	a.sendStatus()
 	cause := clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING
 	if a.shutdown != nil {
 		cause = a.shutdown.GetCause()
@@ -140,7 +140,7 @@ func (a *Agent) shed(which shedding, timeout time.Duration) error {
 	if !a.poll(timeout, func() bool { return a.liveRooms() == 0 }) {
 		return fmt.Errorf("stop %d rooms: NATS did not store their final snapshots within %s, so their on_loss policy applies", a.liveRooms(), timeout)
 	}
-	// Their logs say how they stopped, but the reports save players from hearing of a loss.
+	// Their logs record how they stopped, but without the reports players would be notified of a loss.
 	a.poll(handoverTimeout, func() bool {
 		a.mu.RLock()
 		defer a.mu.RUnlock()

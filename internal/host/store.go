@@ -19,7 +19,7 @@ func (r *runner) claim(ctx context.Context) error {
 			return err
 		}
 		r.log().Error("a room's stored state is missing, so it waits: restore NATS, or close the room", "error", err)
-		r.agent.report(r, snapshot.Verdict(err))
+		r.agent.report(r, snapshot.ReportOf(err))
 		if err := r.agent.logs.AwaitLog(ctx, r.id); err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (r *runner) write(ctx context.Context, entry *clusterpb.Entry) {
 	})
 	r.writingSince.Store(nil)
 	if errors.Is(err, snapshot.ErrMissing) {
-		// It is a claim that waits for a log, so the room needs a new epoch.
+		// Only a claim waits for a missing log, so report the room as fenced to get it a new epoch.
 		err = fmt.Errorf("its log is gone: %w", &snapshot.FencedError{Epoch: r.epoch})
 	}
 	if err == nil {

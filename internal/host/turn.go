@@ -14,7 +14,7 @@ const hangAfter = 5 * time.Second
 
 func (r *runner) begin() error {
 	if r.agent.cfg.Development {
-		r.room.Develop()
+		r.room.EnableDevelopment()
 	}
 	if r.grant != nil {
 		return r.room.Delegate(&clusterpb.Grant{Id: r.grant.GetId(), Authority: r.grant.GetAuthority(), Secret: []byte(rand.Text())})
@@ -54,8 +54,8 @@ func (r *runner) takeTurn(turn *roomdv1.Turn) {
 	}
 }
 
-// tellFaults counts and logs the frames that the room went on without.
-func (r *runner) tellFaults() {
+// logFaults counts and logs the frames that the room skipped.
+func (r *runner) logFaults() {
 	for _, fault := range r.room.Faults() {
 		if fault.GetUnreadable() {
 			r.agent.metrics.unreadableInputs.Inc()

@@ -104,7 +104,7 @@ func (r *Room) accept(now time.Time, accept *roomdv1.Accept) error {
 	b.grant.State, b.serving, b.answerBy = serving, true, never
 	b.saveAt = b.clock.reading + r.declared().GetSnapshotInterval().AsDuration()
 	r.holdUntil = now.Add(r.reattachHold())
-	r.keepTime(now)
+	r.syncClocks(now)
 	r.announceAuthorityGraceEnd(true)
 	if !r.answered && r.stage == running {
 		r.stage = holding // the epoch's first turn was lost, and nobody enters before one is answered

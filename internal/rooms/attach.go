@@ -10,7 +10,7 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// maxUnannounced bounds the news that joins can pile up while the store is failing.
+// maxUnannounced bounds the announcements that joins can queue while the store is failing.
 const maxUnannounced = 10_000
 
 // Attach connects an external authority, a backend's command, or a player: to its seat if it has one,
@@ -26,7 +26,7 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 		return
 	}
 	if r.conns.full() && r.log.protection == paused {
-		// Any other answer would be held, on top of all that is.
+		// Any other answer would add to the held output, which is at its limit.
 		r.conns.refuseAtOnce(conn, apierr.New(apierr.Unavailable, "room %s stands still until its store is back", r.spec.GetId()))
 		return
 	}
@@ -51,8 +51,8 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 		}
 		r.log.inOrder(func() { r.conns.dismiss(c, &roomdv1.Ended{Reason: reason}) })
 	case r.stage >= ending || r.end.closing != nil:
-		// It hears of a close once that is stored; after a release its router takes it elsewhere.
-	case r.overtaken(c):
+		// The client is sent the close once that is stored. After a release, its router takes it to the next host.
+	case r.superseded(c):
 		r.log.inOrder(func() { r.conns.dismiss(c, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED}) })
 	case s != nil && !s.departing() && s.spectator != hello.GetSpectator():
 		r.conns.refuse(c, apierr.New(apierr.Refused, "a seat cannot change between player and spectator: leave room %s first", r.spec.GetId()))
@@ -67,11 +67,11 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	}
 }
 
-// Detach says that a connection is gone.
+// Detach records that a connection is gone.
 func (r *Room) Detach(now time.Time, conn Conn) { r.detach(now, conn, r.startGrace) }
 
-// HandOver says that a connection's router has sent the player to another.
-// Nobody hears of that, unless the player fails to arrive.
+// HandOver records that a connection's router has sent the player to another.
+// Neither the game nor other players are notified, unless the player fails to arrive.
 func (r *Room) HandOver(now time.Time, conn Conn) { r.detach(now, conn, r.startQuietGrace) }
 
 func (r *Room) detach(now time.Time, conn Conn, startGrace func(*seat)) {

@@ -18,7 +18,7 @@ import (
 type authority struct {
 	entities map[string]*roomdv1.Entity // its own copy, against which views are checked
 	ledger   []string
-	heard    []string
+	received []string
 	inputs   []string
 	tick     uint64
 	next     *roomdv1.Changes // to be part of its next answer
@@ -44,7 +44,7 @@ func (a *authority) turn(turn *roomdv1.Turn) (changes *roomdv1.Changes, failedOn
 		a.inputs = append(a.inputs, input.GetActor()+" "+input.GetName())
 	}
 	for _, event := range turn.GetEvents() {
-		a.heard = append(a.heard, describeEvent(event))
+		a.received = append(a.received, describeEvent(event))
 		changes.Handled = event.GetId()
 		switch command, joiner := event.GetCommand(), event.GetJoin().GetActor(); {
 		case command.GetName() == "panic" || joiner == "poison":
@@ -55,7 +55,7 @@ func (a *authority) turn(turn *roomdv1.Turn) (changes *roomdv1.Changes, failedOn
 			a.ledger = append(a.ledger, fmt.Sprintf("%s:%d", command.GetSession(), command.GetSeq()))
 			changes.Blob = []byte(strings.Join(a.ledger, " "))
 		case event.GetClosing() != nil:
-			changes.Close = &roomdv1.Ending{Result: value("last word")}
+			changes.Close = &roomdv1.Ending{Result: value("final result")}
 		}
 	}
 	for _, change := range changes.GetEntities() {

@@ -63,13 +63,13 @@ func TestARoomStandsStillWhileItsOutboxIsFull(t *testing.T) {
 		}
 		stoppedAt := j.game.tick
 		j.wait(3 * tick)
-		ann.hears()
+		ann.receives()
 		j.wait(time.Minute)
-		ann.hears("paused")
+		ann.receives("paused")
 		equal(t, "the game's tick", j.game.tick, stoppedAt)
 		j.streamDown = false
 		j.wait(3 * tick)
-		ann.hears("protected")
+		ann.receives("protected")
 		equal(t, "the events published", len(j.stream), limits.Outbox/size+1)
 		equal(t, "ticking again", j.game.tick > stoppedAt, true)
 	})
@@ -136,7 +136,7 @@ func TestBackendsCommandsAreRefusedPastTheLimit(t *testing.T) {
 		j.call(fmt.Sprint(i), "add", nil)
 	}
 	last := j.call("one more", "add", nil)
-	j.mend()
+	j.unstallWrites()
 	j.wait(3 * tick)
 	equal(t, "the refusal", last.refusal.GetCode(), apierr.Limit)
 	equal(t, "the commands applied", len(j.game.ledger), limits.BackendRequests/2)

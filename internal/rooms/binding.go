@@ -13,12 +13,12 @@ import (
 )
 
 // answerWithin is how long an attached authority has to answer an offer, a turn
-// or an event. It is told 5 s; the rest lets a silent link be found out first,
-// so that its router's fault is not taken for the authority's.
+// or an event. The documented limit is 5 s. The extra time lets the host detect
+// a silent link first, so that a router's fault is not blamed on the authority.
 const answerWithin = 7 * time.Second
 
-// attachWithin is how long an authority that has been chosen for a room has to
-// turn up. It holds nothing yet, so authority_grace does not apply.
+// attachWithin is how long an authority that has been chosen for a room
+// has to attach. It holds nothing yet, so authority_grace does not apply.
 const attachWithin = 2 * time.Second
 
 // binding is the room's side of an external authority.
@@ -56,7 +56,7 @@ func (r *Room) attachAuthority(now time.Time, conn Conn, attach *clusterpb.Attac
 		return
 	}
 	b.conn, b.attached, b.attempt, b.serving = conn, true, attach.GetAttempt(), false
-	if r.keepTime(now); r.stage > running {
+	if r.syncClocks(now); r.stage > running {
 		return
 	}
 	if !attach.GetHeld() && b.grant.GetState() == serving {
@@ -78,7 +78,7 @@ func (r *Room) offerID() string { return fmt.Sprintf("%d.%d", r.epoch, r.binding
 func (r *Room) detachAuthority(now time.Time) {
 	b := r.binding
 	b.attached, b.serving, b.answerBy = false, false, never
-	r.keepTime(now)
+	r.syncClocks(now)
 	// An authority that comes and goes without accepting does not extend its window.
 	if !b.graceAnnounced && b.grant.GetState() == serving && r.stage <= running {
 		b.graceEnds, b.graceAnnounced = b.clock.reading+r.authorityGrace(), true
@@ -101,8 +101,9 @@ func (r *Room) announceAuthorityGraceEnd(returned bool) {
 	}
 }
 
-// sendBindingNews tells a connection that has just entered how the authority stands.
-func (r *Room) sendBindingNews(c *client) {
+// sendBindingState sends a connection that has just entered
+// the authority's grace window and the seat's ticket, if any.
+func (r *Room) sendBindingState(c *client) {
 	if r.binding == nil {
 		return
 	}
@@ -112,7 +113,7 @@ func (r *Room) sendBindingNews(c *client) {
 	r.sendTicket(r.seatOf[c.actor])
 }
 
-// Goodbye says that a connection is gone, and if it was the authority's, for good.
+// Goodbye is Detach for a connection that will not return. If it was the authority's, no grace window runs.
 func (r *Room) Goodbye(now time.Time, conn Conn) {
 	authority := r.isAuthority(conn)
 	if r.Detach(now, conn); authority {
@@ -177,7 +178,7 @@ func (r *Room) handleBy() time.Duration {
 	return r.events.sent[0].handleBy
 }
 
-// seatBy is when a master client that was given an empty room must have sat down in it.
+// seatBy is when a master client that was given an empty room must have taken a seat in it.
 func (r *Room) seatBy() time.Duration {
 	b := r.binding
 	if s := r.seatOf[b.grant.GetAuthority()]; !b.serving || !roomtype.PlayerRun(r.declared()) || s != nil && !s.spectator {
@@ -201,7 +202,8 @@ func (r *Room) nextBinding() time.Time {
 	if b.clock.wakeBy = (time.Time{}); next == never {
 		return time.Time{}
 	}
-	// Waking in between is how the clock tells a freeze of this host from the authority's silence.
+	// Wake before the deadline too, so that the clock can
+	// distinguish a freeze of this host from a silent authority.
 	b.clock.wakeBy = b.clock.when(min(next, b.clock.reading+maxLate/2))
 	return b.clock.wakeBy
 }

@@ -33,17 +33,17 @@ func TestAnOfferIsDeclinedBySilence(t *testing.T) {
 	mute.attach()
 	mute.run(overdue)
 	mute.grantEnded(grantDeclined, "did not answer")
-	equal(t, "whether the supervisor hears that it was silent", mute.report.GetUnanswered(), true)
+	equal(t, "whether the report marks the offer as unanswered", mute.report.GetUnanswered(), true)
 	equal(t, "whether the room is still new", mute.stored().GetFresh(), true)
 }
 
 func TestAnAuthorityIsLostWhenItsGraceEnds(t *testing.T) {
 	b, ann, _ := served(t)
 	b.cut()
-	ann.hears("grace ")
+	ann.receives("grace ")
 	b.run(authorityGrace - tick)
 	b.attach()
-	ann.hears("returned ")
+	ann.receives("returned ")
 
 	b.cut()
 	b.run(authorityGrace - tick)
@@ -52,7 +52,7 @@ func TestAnAuthorityIsLostWhenItsGraceEnds(t *testing.T) {
 	b.cut()
 	b.run(tick)
 	b.grantEnded(grantLost, "was lost")
-	ann.hears("grace ", "expired ")
+	ann.receives("grace ", "expired ")
 }
 
 func TestAnAuthoritysGraceStandsStillWhileTheHostHasNoLinkOrIsFrozen(t *testing.T) {
@@ -77,9 +77,9 @@ func TestASeatsGraceStandsStillWithNoAuthority(t *testing.T) {
 	b.run(authorityGrace - tick)
 	b.attach()
 	b.run(time.Second - 2*tick)
-	b.gameHears("grace bob")
+	b.gameReceives("grace bob")
 	b.run(4 * tick)
-	b.gameHears("expired bob", "left bob expired")
+	b.gameReceives("expired bob", "left bob expired")
 }
 
 func TestAnOlderConnectionOrGrantIsIgnored(t *testing.T) {
@@ -93,7 +93,7 @@ func TestAnOlderConnectionOrGrantIsIgnored(t *testing.T) {
 	b.room.Goodbye(b.now, old)
 	b.send(ann, 1)
 	b.run(interval)
-	ann.hears("result 1", "durable 1")
+	ann.receives("result 1", "durable 1")
 }
 
 func TestCommandsWhoseAnswerWasLostAreNotSentAgain(t *testing.T) {
@@ -108,8 +108,8 @@ func TestCommandsWhoseAnswerWasLostAreNotSentAgain(t *testing.T) {
 	b.lagging = false
 	b.attach()
 	b.run(interval)
-	b.gameHears("command ann 1", "command ann 2", "command ann 3")
-	ann.hears("grace ", "result 2", "returned ", "durable 2", "result 3", "durable 3")
+	b.gameReceives("command ann 1", "command ann 2", "command ann 3")
+	ann.receives("grace ", "result 2", "returned ", "durable 2", "result 3", "durable 3")
 }
 
 func TestANewHostAdoptsWhatTheAuthorityHasApplied(t *testing.T) {
@@ -124,7 +124,7 @@ func TestANewHostAdoptsWhatTheAuthorityHasApplied(t *testing.T) {
 	equal(t, "the next command", ann.entry.GetNextCommand(), 3)
 	equal(t, "the durable command", ann.durable, 2)
 	equal(t, "the first tick of the epoch", ann.lastUpdate().GetTick(), last+1)
-	b.gameHears("command ann 1", "command ann 2")
+	b.gameReceives("command ann 1", "command ann 2")
 }
 
 func TestAnAuthorityThatHasForgottenItsRoomLosesTheGrant(t *testing.T) {
@@ -132,7 +132,7 @@ func TestAnAuthorityThatHasForgottenItsRoomLosesTheGrant(t *testing.T) {
 	b.far.holds = false
 	b.attach()
 	b.grantEnded(grantFailed, "no longer holds")
-	b.farHears("revoked failed")
+	b.farReceives("revoked failed")
 }
 
 func TestTheEndOfAGrantOutlivesItsHost(t *testing.T) {
@@ -147,18 +147,18 @@ func TestTheEndOfAGrantOutlivesItsHost(t *testing.T) {
 func TestAReleaseIsConfirmedOnceStored(t *testing.T) {
 	b, ann, bob := served(t)
 	b.stall()
-	b.tell(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Release{Release: &roomdv1.Changes{Blob: []byte("final")}}})
-	b.farHears()
+	b.sendUp(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Release{Release: &roomdv1.Changes{Blob: []byte("final")}}})
+	b.farReceives()
 	b.stalled = false
 	b.run(0)
-	b.farHears("revoked released")
+	b.farReceives("revoked released")
 	b.grantEnded(grantReleased, "released")
 
 	b.regrant(ann, bob)
 	b.attach()
 	b.run(2 * tick)
 	same(t, "the successor's ledger", b.game.ledger, "final")
-	ann.hears("entered transfer")
+	ann.receives("entered transfer")
 }
 
 func TestSavingWhenDueStoresNoCommandAheadOfItsBlob(t *testing.T) {
@@ -168,11 +168,11 @@ func TestSavingWhenDueStoresNoCommandAheadOfItsBlob(t *testing.T) {
 	b.send(ann, 1)
 	b.join("cy")
 	b.run(2 * tick)
-	ann.hears("result 1", "joined cy")
+	ann.receives("result 1", "joined cy")
 	equal(t, "the stored number", b.stored().GetSeats()[0].GetApplied(), 0)
 	b.run(interval - 3*tick)
-	b.farHears("snapshot due")
-	ann.hears("durable 1")
+	b.farReceives("snapshot due")
+	ann.receives("durable 1")
 }
 
 func TestAnAuthorityThatOwesAnswersFails(t *testing.T) {
@@ -251,7 +251,7 @@ func TestARoomClosesWhileItsAuthorityIsAway(t *testing.T) {
 	b.room.Close(&roomdv1.Ending{Reason: requested})
 	b.run(0)
 	b.closedAs(requested)
-	equal(t, "the ending that ann heard", ann.ending.GetReason(), requested)
+	equal(t, "the ending that ann received", ann.ending.GetReason(), requested)
 }
 
 func TestAMasterRunsTheRoomOnlyWithASeat(t *testing.T) {
@@ -275,13 +275,13 @@ func TestATicketsUseIsConfirmedOnceStored(t *testing.T) {
 	b.attach()
 	ann := b.join("ann")
 	b.run(2 * tick)
-	ticket := regexp.MustCompile(`[0-9a-f]{32}`).FindString(strings.Join(ann.heard, " "))
+	ticket := regexp.MustCompile(`[0-9a-f]{32}`).FindString(strings.Join(ann.received, " "))
 	redeem := func(request int) {
-		b.tell(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Redeem{Redeem: &roomdv1.Redeem{Ticket: ticket, RequestId: fmt.Sprint(request)}}})
+		b.sendUp(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Redeem{Redeem: &roomdv1.Redeem{Ticket: ticket, RequestId: fmt.Sprint(request)}}})
 	}
 	b.stall()
 	redeem(1)
-	b.farHears("offer")
+	b.farReceives("offer")
 
 	b.move(ann)
 	b.attach()
@@ -289,5 +289,5 @@ func TestATicketsUseIsConfirmedOnceStored(t *testing.T) {
 	b.move(ann)
 	b.attach()
 	redeem(2)
-	b.farHears("offer", "redeemed: ann", "offer", "redeemed: the ticket has been used")
+	b.farReceives("offer", "redeemed: ann", "offer", "redeemed: the ticket has been used")
 }

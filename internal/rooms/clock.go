@@ -59,7 +59,7 @@ func (r *Room) observe(now time.Time) {
 func (r *Room) Suspend(now time.Time, suspended bool) {
 	r.observe(now)
 	r.suspended = suspended
-	r.keepTime(now)
+	r.syncClocks(now)
 }
 
 func (r *Room) still() bool {
@@ -67,8 +67,8 @@ func (r *Room) still() bool {
 		r.conns.full() || r.outbox.full()
 }
 
-// keepTime stops or restarts the clock after a change of what still reports.
-func (r *Room) keepTime(now time.Time) {
+// syncClocks stops or restarts the room's and the binding's clocks, after a change to what they depend on.
+func (r *Room) syncClocks(now time.Time) {
 	if b := r.binding; b != nil {
 		if b.clock.stop(); !r.suspended && r.stage != claiming {
 			b.clock.run(now)

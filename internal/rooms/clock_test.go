@@ -39,7 +39,7 @@ func TestARoomWithNoTickRateRunsOnlyOnEvents(t *testing.T) {
 	m.run(time.Hour)
 	ann.send("add", 1)
 	m.run(0)
-	ann.hears("result 1", "durable 1")
+	ann.receives("result 1", "durable 1")
 	equal(t, "the tick", m.game.tick, before+1)
 }
 
@@ -53,17 +53,17 @@ func TestTimersFireOnceInOrderByAClockThatStandsStillWithNoAuthority(t *testing.
 		m.game.next.CancelTimers = []string{"cancelled"}
 		ann.input(1, "wake")
 		m.run(8 * time.Second)
-		m.gameHears()
+		m.gameReceives()
 
 		m.now = m.now.Add(time.Hour)
 		m.move(ann)
 		m.run(time.Second)
-		m.gameHears()
+		m.gameReceives()
 		m.run(time.Second + 2*interval)
-		m.gameHears("timer a", "timer b")
+		m.gameReceives("timer a", "timer b")
 
 		m.move(ann)
 		m.run(time.Minute)
-		m.gameHears()
+		m.gameReceives()
 	})
 }

@@ -38,7 +38,7 @@ type connections struct {
 	// holds is set under `durability: seen`, where output waits until the state that it shows is stored.
 	holds bool
 
-	queued               []Delivery // since sort
+	queued               []Delivery // since releaseOrHold
 	afterNext, afterThis []Delivery // wait for the next entry, and for the one in flight
 	heldBytes            int
 	released             []Delivery

@@ -16,7 +16,7 @@ import (
 // endState is how this epoch of the room ends.
 type endState struct {
 	stopAs        clusterpb.EntryKind // asked for by Stop
-	closing       *roomdv1.Ending     // the platform's, which the game is being told of
+	closing       *roomdv1.Ending     // the platform's close, which is queued for the game
 	closeHandled  bool
 	lifetimeNoted bool
 
@@ -33,7 +33,7 @@ var lastReport = map[clusterpb.EntryKind]clusterpb.ReportState{
 	clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE: clusterpb.ReportState_REPORT_STATE_CLOSED,
 }
 
-// Close closes the room for the platform, after the game has had its last word.
+// Close closes the room for the platform, once the game has handled the Closing event.
 func (r *Room) Close(ending *roomdv1.Ending) {
 	if r.end.closing != nil || r.stage > running {
 		return
@@ -88,9 +88,9 @@ func (r *Room) Stop(kind clusterpb.EntryKind) {
 	}
 }
 
-// stopDue holds a stop back for the one turn in which the game hears of its notice, or of a close.
+// stopDue holds a stop back for the one turn in which the game handles its notice, or a close.
 func (r *Room) stopDue() bool {
-	owed := r.stage == running && !r.still() && (r.notice.id != 0 && !r.notice.heard || r.end.closing != nil)
+	owed := r.stage == running && !r.still() && (r.notice.id != 0 && !r.notice.handled || r.end.closing != nil)
 	return r.stage <= running && r.end.stopAs != clusterpb.EntryKind_ENTRY_KIND_UNSPECIFIED && !owed
 }
 
@@ -111,7 +111,7 @@ func (r *Room) Fail(cause string, event uint64) {
 	}
 	r.rollUpLastCut()
 	r.log.afterNext = nil
-	r.sortOutput()
+	r.releaseOrHoldOutput()
 	r.conns.discardUncut()
 	_, failed := r.events.find(event)
 	switch handling := failed.GetEvent().(type) {
@@ -135,7 +135,7 @@ func markFatal(snapshot *clusterpb.Snapshot, command *roomdv1.TurnCommand) {
 }
 
 // finish runs once the last entry is stored. Unless the room has closed, its
-// connections hear nothing: their routers take them to the next host.
+// connections are sent nothing: their routers take them to the next host.
 func (r *Room) finish() {
 	r.stage, r.reportDue = done, true
 	r.revokeIfOver()

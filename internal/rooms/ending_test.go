@@ -19,7 +19,7 @@ func (m *match) failed() {
 	m.endedAs(clusterpb.EntryKind_ENTRY_KIND_FAILED, clusterpb.ReportState_REPORT_STATE_FAILED)
 }
 
-func TestACloseIsSaidOnlyOnceStoredWithOneReasonAndResult(t *testing.T) {
+func TestACloseIsSentOnlyOnceStoredWithOneReasonAndResult(t *testing.T) {
 	m := newMatch(t)
 	ann := m.seat("ann")[0]
 	m.stall()
@@ -29,27 +29,27 @@ func TestACloseIsSaidOnlyOnceStoredWithOneReasonAndResult(t *testing.T) {
 	m.room.Stop(released)
 	late := m.join("bob")
 	m.turn()
-	ann.hears("result 1")
-	late.hears()
+	ann.receives("result 1")
+	late.receives()
 
 	m.unstall()
 	m.closedAs(roomdv1.CloseReason_CLOSE_REASON_FINISHED)
-	ann.hears("durable 1", "ended room_closed")
-	late.hears("refused room_closed")
+	ann.receives("durable 1", "ended room_closed")
+	late.receives("refused room_closed")
 	equal(t, "the result", string(ann.ending.GetResult()), string(value("ann won")))
 	equal(t, "the next waking", m.room.Next(m.now), time.Time{})
 }
 
-func TestTheGameHasTheLastWordWhenThePlatformCloses(t *testing.T) {
+func TestTheGameSetsTheResultWhenThePlatformCloses(t *testing.T) {
 	eachPace(t, func(t *testing.T, m *match) {
 		ann := m.seat("ann")[0]
 		m.room.Close(&roomdv1.Ending{Reason: requested})
 		m.room.Close(&roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_EMPTY})
 		m.turn()
 		m.closedAs(requested)
-		m.gameHears("notice close", "closing requested")
-		ann.hears("notice close", "ended room_closed")
-		equal(t, "the result", string(ann.ending.GetResult()), string(value("last word")))
+		m.gameReceives("notice close", "closing requested")
+		ann.receives("notice close", "ended room_closed")
+		equal(t, "the result", string(ann.ending.GetResult()), string(value("final result")))
 	})
 }
 
@@ -82,7 +82,7 @@ func TestMaxLifetimeWarnsThenClosesAndAFailoverAddsNothing(t *testing.T) {
 		m.now = m.now.Add(50 * time.Second)
 		m.move(ann)
 		m.run(9*time.Second + tick)
-		ann.hears("entered failover", "notice close")
+		ann.receives("entered failover", "notice close")
 		m.run(time.Second)
 		m.closedAs(roomdv1.CloseReason_CLOSE_REASON_MAX_LIFETIME)
 	}, func(s *setup) { s.MaxLifetime = durationpb.New(time.Minute) })
@@ -96,7 +96,7 @@ func TestACommandThatFailsTheGameIsRejectedWhenItComesAgain(t *testing.T) {
 	ann.send("panic", 2)
 	m.turn()
 	m.failed()
-	ann.hears("result 1")
+	ann.receives("result 1")
 
 	m.move(ann)
 	ann.sees()
@@ -104,11 +104,11 @@ func TestACommandThatFailsTheGameIsRejectedWhenItComesAgain(t *testing.T) {
 	ann.send("panic", 2)
 	ann.send("add", 3)
 	m.turn()
-	ann.hears("entered failover", "result 1", "rejected 2", "result 3")
+	ann.receives("entered failover", "result 1", "rejected 2", "result 3")
 	same(t, "the ledger is", m.game.ledger, "ann1:1", "ann1:3")
 }
 
-func TestAFailureTellsNothingThatItDiscards(t *testing.T) {
+func TestAFailureSendsNothingThatItDiscards(t *testing.T) {
 	m := newMatch(t)
 	ann, bob := m.pair()
 	m.stall()
@@ -119,8 +119,8 @@ func TestAFailureTellsNothingThatItDiscards(t *testing.T) {
 	m.turn()
 	m.unstall()
 	m.failed()
-	ann.hears("joined cy")
-	bob.hears()
+	ann.receives("joined cy")
+	bob.receives()
 	same(t, "the log seats", m.storedSeats(), "ann", "bob", "cy")
 }
 
@@ -157,11 +157,11 @@ func TestAJoinThatFailsTheGameIsRefused(t *testing.T) {
 	poison := m.join("poison")
 	m.turn()
 	m.failed()
-	poison.hears("refused refused")
-	ann.hears()
+	poison.receives("refused refused")
+	ann.receives()
 }
 
-func TestAResumeDoesNotHearOfAKickThatAFailureDiscarded(t *testing.T) {
+func TestAResumeIsNotSentAKickThatAFailureDiscarded(t *testing.T) {
 	m := newMatch(t)
 	ann, bob := m.pair()
 	m.stall()
@@ -173,10 +173,10 @@ func TestAResumeDoesNotHearOfAKickThatAFailureDiscarded(t *testing.T) {
 	bob.drop()
 	bob.connect()
 	m.unstall()
-	bob.hears()
+	bob.receives()
 	m.move(ann, bob)
 	m.run(interval)
-	bob.hears("entered failover")
+	bob.receives("entered failover")
 }
 
 func TestAJoinBehindACloseNeverReachesTheGame(t *testing.T) {
@@ -184,6 +184,6 @@ func TestAJoinBehindACloseNeverReachesTheGame(t *testing.T) {
 	m.room.Close(&roomdv1.Ending{Reason: requested})
 	late := m.join("ann")
 	m.turn()
-	m.gameHears("notice close", "closing requested")
-	late.hears("refused room_closed")
+	m.gameReceives("notice close", "closing requested")
+	late.receives("refused room_closed")
 }

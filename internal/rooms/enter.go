@@ -36,8 +36,9 @@ func (r *Room) enterWaiting() {
 	}
 }
 
-// crowdBytes is how much the copies of the list of seats may come to, before it is sent once for all.
-const crowdBytes = 1 << 20
+// maxEnteredBytes bounds the total size of separate Entered
+// frames. Above it, the list of seats is sent once for all.
+const maxEnteredBytes = 1 << 20
 
 func (r *Room) sendEntered(entering []*client) {
 	shared := &roomdv1.Entered{
@@ -49,19 +50,19 @@ func (r *Room) sendEntered(entering []*client) {
 	frame := func(entered *roomdv1.Entered) []byte {
 		return encode(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Entered{Entered: entered}})
 	}
-	crowd := Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED, Payload: frame(shared)}
+	combined := Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED, Payload: frame(shared)}
 	for _, c := range entering {
 		c.entered = true
 		shared.Cause, shared.Actor, shared.NextCommand = r.entryCause(c.hello), c.actor, c.session.accepted+1
-		if len(entering)*len(crowd.Payload) <= crowdBytes {
-			r.conns.deliver(c, crowd.Kind, frame(shared))
+		if len(entering)*len(combined.Payload) <= maxEnteredBytes {
+			r.conns.deliver(c, combined.Kind, frame(shared))
 			continue
 		}
 		own := &roomdv1.Entered{Cause: shared.Cause, Actor: shared.Actor, NextCommand: shared.NextCommand}
-		crowd.To = append(crowd.To, Recipient{Conn: c.conn, Private: frame(own)})
+		combined.To = append(combined.To, Recipient{Conn: c.conn, Private: frame(own)})
 	}
-	if len(crowd.To) > 0 {
-		r.conns.queued = append(r.conns.queued, crowd)
+	if len(combined.To) > 0 {
+		r.conns.queued = append(r.conns.queued, combined)
 	}
 }
 
@@ -74,7 +75,7 @@ func (r *Room) catchUp(c *client) {
 	if notice := r.standingNotice(); notice != nil {
 		r.conns.send(c, notice)
 	}
-	r.sendBindingNews(c)
+	r.sendBindingState(c)
 	for _, frame := range c.held {
 		r.conns.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, frame)
 	}

@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// faultWindow is how long a failure is held against an actor, by the room's clock.
+	// faultWindow is how long a failure counts against an actor, by the room's clock.
 	faultWindow = time.Minute
-	// maxRefusedNames is how many names of unreadable inputs a room logs, and tells one session of.
+	// maxRefusedNames is how many names of unreadable inputs a room logs, and reports to one session.
 	maxRefusedNames = 64
 )
 
-// Fault is a frame that the room went on without.
+// Fault is a frame that the game could not handle, and that the room skipped.
 type Fault struct {
 	*roomdv1.Fault
 	// Log is false for an unreadable input of a name that has been reported, and
@@ -45,8 +45,8 @@ func (n *names) add(name string) bool {
 	return true
 }
 
-// Develop has the room tell a player why its input could not be read.
-func (r *Room) Develop() { r.faults.development = true }
+// EnableDevelopment makes the room send a player the reason why its input could not be read.
+func (r *Room) EnableDevelopment() { r.faults.development = true }
 
 // Faults hands over those since the last call, to be counted and logged.
 func (r *Room) Faults() []Fault {
@@ -60,7 +60,7 @@ func (r *Room) noteFault(fault *roomdv1.Fault) {
 	fault.Input, fault.Cause = limits.CutReason(fault.GetInput()), limits.CutReason(fault.GetCause())
 	if !fault.GetUnreadable() {
 		f.unreported = append(f.unreported, Fault{fault, r.binding == nil})
-		r.holdAgainst(fault.GetActor(), 1)
+		r.countFailures(fault.GetActor(), 1)
 		return
 	}
 	f.unreported = append(f.unreported, Fault{fault, f.refused.add(fault.GetInput())})
@@ -71,7 +71,7 @@ func (r *Room) noteFault(fault *roomdv1.Fault) {
 	}
 }
 
-func (r *Room) holdAgainst(actor string, failures int) {
+func (r *Room) countFailures(actor string, failures int) {
 	f, s := &r.faults, r.seatOf[actor]
 	if s == nil && r.applicants[actor] == nil {
 		return
@@ -125,6 +125,6 @@ func (r *Room) Restart(cause string, id uint64, input *roomdv1.TurnInput) *roomd
 	r.events.recall(func(*work) *roomdv1.Outcome { return nil })
 	r.noteFault(fault)
 	// A hang stalls every player and uses up the host, so an actor gets no second one.
-	r.holdAgainst(fault.GetActor(), limits.Faults)
+	r.countFailures(fault.GetActor(), limits.Faults)
 	return r.startFrom(r.state.store())
 }

@@ -87,7 +87,7 @@ func FuzzAnAuthorityLeavesALogThatOpens(f *testing.F) {
 		if b.send(ann, 1); inAnswer && req.GetChanges() != nil {
 			b.far.tamper = func(changes *roomdv1.Changes) { proto.Merge(changes, req.GetChanges()) }
 		} else {
-			b.tell(req)
+			b.sendUp(req)
 		}
 		b.run(interval + tick) // the players check each update against their views
 		stored, err := rooms.Export(b.log, b.epoch)
@@ -107,17 +107,17 @@ func FuzzOnlyTheIssuedTicketIsRedeemed(f *testing.F) {
 		b.attach()
 		ann := b.join("ann")
 		b.run(2 * tick)
-		issued := regexp.MustCompile(`[0-9a-f]{32}`).FindString(strings.Join(ann.heard, " "))
+		issued := regexp.MustCompile(`[0-9a-f]{32}`).FindString(strings.Join(ann.received, " "))
 		shown := []byte(issued + issued)[:uint(length)%64]
 		for i := range min(len(flips), len(shown)) {
 			shown[i] ^= flips[i]
 		}
 		request = strings.ToValidUTF8(request, "")
-		b.tell(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Redeem{Redeem: &roomdv1.Redeem{Ticket: string(shown), RequestId: request}}})
+		b.sendUp(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Redeem{Redeem: &roomdv1.Redeem{Ticket: string(shown), RequestId: request}}})
 		b.run(interval)
 		want := string(shown) == issued && request != "" && len(request) <= 256
-		if len(b.far.heard) != 2 || (b.far.heard[1] == "redeemed: ann") != want {
-			t.Fatalf("for %q in place of %q the authority heard %q", shown, issued, b.far.heard)
+		if len(b.far.received) != 2 || (b.far.received[1] == "redeemed: ann") != want {
+			t.Fatalf("for %q in place of %q the authority received %q", shown, issued, b.far.received)
 		}
 	})
 }

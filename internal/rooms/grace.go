@@ -10,7 +10,7 @@ import (
 
 const (
 	// quietGrace is how long after a resume a missing player goes unannounced.
-	// Most are reattached long before, and nobody needs to hear of them.
+	// Most are reattached long before, and nobody needs to be notified.
 	quietGrace = time.Second
 	// leastResumeGrace keeps a very short grace from costing seats in a failover.
 	leastResumeGrace = 2 * time.Second

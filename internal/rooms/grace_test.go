@@ -18,49 +18,49 @@ func TestAPlayerWhoReturnsInTimeKeepsTheSeat(t *testing.T) {
 		ann, bob := m.pair()
 		bob.drop()
 		m.run(grace - tick)
-		ann.hears("grace bob")
+		ann.receives("grace bob")
 		bob.connect()
 		m.run(2 * grace)
-		bob.hears("entered reconnect", "returned bob")
-		ann.hears("returned bob")
-		m.gameHears("grace bob", "returned bob")
+		bob.receives("entered reconnect", "returned bob")
+		ann.receives("returned bob")
+		m.gameReceives("grace bob", "returned bob")
 	})
 }
 
-func TestAnExpiredWindowIsSaidOnlyOnceStoredAndLeavesOnce(t *testing.T) {
+func TestAnExpiredWindowIsSentOnlyOnceStoredAndLeavesOnce(t *testing.T) {
 	eachPace(t, func(t *testing.T, m *match) {
 		ann, bob := m.pair()
 		bob.drop()
 		m.run(grace - tick)
-		m.gameHears("grace bob")
+		m.gameReceives("grace bob")
 		m.stall()
 		m.run(2 * tick)
-		m.gameHears("expired bob", "left bob expired")
+		m.gameReceives("expired bob", "left bob expired")
 		bob.connect()
-		ann.hears("grace bob")
-		bob.hears()
+		ann.receives("grace bob")
+		bob.receives()
 
 		m.unstall()
 		m.run(2 * grace)
-		ann.hears("expired bob", "left bob expired")
-		bob.hears("ended expired")
-		m.gameHears()
+		ann.receives("expired bob", "left bob expired")
+		bob.receives("ended expired")
+		m.gameReceives()
 		same(t, "the log seats", m.storedSeats(), "ann")
 	})
 }
 
-func TestResumingBetweenTwoTurnsNeedsNoWriteAndIsNoNews(t *testing.T) {
+func TestResumingBetweenTwoTurnsNeedsNoWriteAndIsNotAnnounced(t *testing.T) {
 	m := newMatch(t)
 	ann, bob := m.pair()
 	writes := m.writes
 	for range 500 {
 		bob.drop()
 		bob.connect()
-		bob.hears("entered reconnect")
+		bob.receives("entered reconnect")
 	}
 	m.run(2 * grace)
-	ann.hears()
-	m.gameHears()
+	ann.receives()
+	m.gameReceives()
 	equal(t, "the number of writes", m.writes, writes)
 }
 
@@ -73,9 +73,9 @@ func TestGraceStandsStillWithNoAuthorityAndAFailoverDoesNotRestartIt(t *testing.
 		m.move(ann)
 		equal(t, "whether bob is shown in grace", ann.entry.GetSeats()[1].GetInGrace(), true)
 		m.run(grace - 3*time.Second - 3*tick)
-		m.gameHears()
+		m.gameReceives()
 		m.run(interval)
-		m.gameHears("expired bob", "left bob expired")
+		m.gameReceives("expired bob", "left bob expired")
 	})
 }
 
@@ -84,11 +84,11 @@ func TestAPlayerMissingAfterAFailoverGetsAWholeWindow(t *testing.T) {
 		ann, _ := m.pair()
 		m.move(ann)
 		m.run(900 * time.Millisecond)
-		ann.hears("entered failover")
+		ann.receives("entered failover")
 		m.run(grace - time.Second)
-		ann.hears("grace bob")
+		ann.receives("grace bob")
 		m.run(time.Second)
-		ann.hears("expired bob", "left bob expired")
+		ann.receives("expired bob", "left bob expired")
 	})
 }
 
@@ -99,8 +99,8 @@ func TestSeatsHoldThroughAFailoverEvenWithNoGrace(t *testing.T) {
 	m.run(500 * time.Millisecond)
 	bob.connect()
 	m.run(grace)
-	bob.hears("entered failover")
-	m.gameHears()
+	bob.receives("entered failover")
+	m.gameReceives()
 }
 
 func TestOnlyAPlayersExpiryClosesARoomThatSaysSo(t *testing.T) {
@@ -110,7 +110,7 @@ func TestOnlyAPlayersExpiryClosesARoomThatSaysSo(t *testing.T) {
 		ann, bob := m.pair()
 		fan.drop()
 		m.run(2 * grace)
-		ann.hears("grace cy", "expired cy", "left cy expired")
+		ann.receives("grace cy", "expired cy", "left cy expired")
 
 		bob.drop()
 		m.run(2 * grace)
@@ -126,7 +126,7 @@ func TestAFrozenHostDoesNotRunOutGrace(t *testing.T) {
 		m.turn()
 		m.now = m.now.Add(time.Hour)
 		m.turn()
-		m.gameHears("grace bob")
+		m.gameReceives("grace bob")
 	})
 }
 
@@ -141,8 +141,8 @@ func TestASuspendedRoomDoesNotRunOutGraceOrWrite(t *testing.T) {
 		equal(t, "the number of writes", m.writes, writes)
 		m.room.Suspend(m.now, false)
 		m.run(grace - 3*tick)
-		m.gameHears("grace bob")
+		m.gameReceives("grace bob")
 		m.run(4 * tick)
-		m.gameHears("expired bob", "left bob expired")
+		m.gameReceives("expired bob", "left bob expired")
 	})
 }

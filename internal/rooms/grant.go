@@ -42,7 +42,7 @@ func (r *Room) Delegate(grant *clusterpb.Grant) error {
 	}
 	r.log.storeSoon()
 	if grant.GetState() > serving {
-		// The last host stored the grant's end, and did not live to report it.
+		// The last host stored the grant's end, and died before reporting it.
 		r.endGrant(grant.GetState(), grant.GetCause())
 	}
 	return nil
@@ -106,7 +106,7 @@ func (r *Room) endGrant(state clusterpb.GrantState, cause string) {
 }
 
 // revokeIfOver runs once the epoch's last entry is stored. If the room is only
-// changing host, the authority hears nothing: its router takes it there.
+// changing host, the authority is sent nothing: its router takes it there.
 func (r *Room) revokeIfOver() {
 	b := r.binding
 	if b == nil {

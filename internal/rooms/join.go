@@ -47,7 +47,7 @@ func (r *Room) requestSeat(c *client, claims string) {
 	}
 }
 
-// refusal says why the game is not even asked, or is nil.
+// refusal returns the error that refuses a join without asking the game, or nil.
 func (r *Room) refusal(join *roomdv1.TurnJoin) *apierr.Error {
 	if err := value.CheckFinite(join.GetPayload()); err != nil {
 		return apierr.New(apierr.Invalid, "in the payload, %v", err)
@@ -87,7 +87,7 @@ func (r *Room) lockedError() *apierr.Error {
 	return apierr.New(apierr.RoomLocked, "room %s is locked", r.spec.GetId())
 }
 
-// awaited counts the reserved actors, besides this one, of whom the game has not been asked.
+// awaited counts the reserved actors, besides this one, whose join has not been queued for the game.
 func (r *Room) awaited(besides string) (n uint32) {
 	for _, actor := range r.reserved {
 		if a := r.applicants[actor]; actor != besides && (a == nil || a.work == nil) {

@@ -97,7 +97,7 @@ func (j *journal) enter(actor string) *player {
 	p := j.connect(j.newPlayer(actor))
 	j.wait(2 * tick)
 	equal(j.t, actor+" having entered", p.entered, true)
-	j.forgetTalk()
+	j.forgetReceived()
 	return p
 }
 
@@ -221,7 +221,7 @@ func describeDeclared(all []*roomdv1.Entity, timers map[string]int64, blob strin
 	return fmt.Sprint(lines, timers, blob, " emitted ", emitted)
 }
 
-// land puts the write in flight in the log, and does not tell the room.
+// land puts the write in flight in the log, and does not notify the room.
 func (j *journal) land() {
 	j.t.Helper()
 	entry := j.inFlight
@@ -254,7 +254,7 @@ func (j *journal) acknowledge() {
 	}
 }
 
-func (j *journal) mend() {
+func (j *journal) unstallWrites() {
 	j.t.Helper()
 	j.stalled = false
 	j.acknowledge()

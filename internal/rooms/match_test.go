@@ -189,7 +189,7 @@ func (m *match) deliver() {
 		for _, to := range d.To {
 			p := m.attached[to.Conn]
 			if p == nil {
-				m.t.Fatalf("the room spoke to a connection that has ended")
+				m.t.Fatalf("the room sent to a connection that has ended")
 			}
 			p.receive(d, to)
 		}
@@ -199,7 +199,7 @@ func (m *match) deliver() {
 	}
 }
 
-// seat brings new players in, and forgets all that was said on the way.
+// seat brings new players in, and forgets the frames and events that this causes.
 func (m *match) seat(actors ...string) []*player {
 	m.t.Helper()
 	var players []*player
@@ -209,10 +209,10 @@ func (m *match) seat(actors ...string) []*player {
 	m.turn()
 	for _, p := range players {
 		if !p.entered {
-			m.t.Fatalf("%s did not enter, and heard %q", p.actor, p.heard)
+			m.t.Fatalf("%s did not enter, and received %q", p.actor, p.received)
 		}
 	}
-	m.forgetTalk()
+	m.forgetReceived()
 	return players
 }
 
@@ -223,18 +223,18 @@ func (m *match) pair() (ann, bob *player) {
 	return players[0], players[1]
 }
 
-func (m *match) forgetTalk() {
-	m.game.heard = nil
+func (m *match) forgetReceived() {
+	m.game.received = nil
 	for _, p := range m.attached {
-		p.heard = nil
+		p.received = nil
 	}
 }
 
-// gameHears checks all that the game has heard since the last check.
-func (m *match) gameHears(want ...string) {
+// gameReceives checks all that the game has received since the last check.
+func (m *match) gameReceives(want ...string) {
 	m.t.Helper()
-	same(m.t, "the game heard", m.game.heard, want...)
-	m.game.heard = nil
+	same(m.t, "the game received", m.game.received, want...)
+	m.game.received = nil
 }
 
 func (m *match) stored() *clusterpb.Snapshot {

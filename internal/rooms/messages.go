@@ -12,16 +12,16 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// claim is where an epoch took up the room's history.
+// claim is the tick and time from which this epoch resumed the room.
 type claim struct {
 	tick uint64
 	at   time.Duration // by the room's clock
 }
 
-// identify marks messages so that clients can drop those that a failover
+// assignMessageIDs marks messages so that clients can drop those that a failover
 // repeats. It must run before their events are settled. A `seen` room repeats
-// nothing that anyone heard.
-func (r *Room) identify(messages []*roomdv1.OutgoingMessage) {
+// nothing that a client received.
+func (r *Room) assignMessageIDs(messages []*roomdv1.OutgoingMessage) {
 	if r.seen.on || len(messages) == 0 {
 		return
 	}
@@ -43,7 +43,7 @@ func (r *Room) identify(messages []*roomdv1.OutgoingMessage) {
 		if cause == "" {
 			text = append(text, message.GetBody()...)
 		}
-		// A hash that includes the secret id of a session shows nobody who was behind a message.
+		// The hash includes a session's secret id, so clients cannot work out who caused a message.
 		sum := sha256.Sum256(text)
 		message.Id, message.Tick, message.RepeatsFrom = binary.BigEndian.Uint64(sum[:])%(1<<53), r.tick, 0
 		switch {
@@ -51,7 +51,7 @@ func (r *Room) identify(messages []*roomdv1.OutgoingMessage) {
 		case unique:
 			message.RepeatsFrom = 1
 		case replaying:
-			// Its like may be sent any number of times, and only those after the claim were undone.
+			// The game may send an identical message many times, and the failover undid only those after the claim.
 			message.RepeatsFrom = r.claim.tick + 1
 		}
 	}
@@ -74,7 +74,7 @@ func (r *Room) causeOf(id uint64) (cause string, unique bool) {
 }
 
 // sendMessages holds messages for connections that are about to enter, so
-// that a game can greet a player from its join hook.
+// that a game can send to a player from its join hook.
 func (r *Room) sendMessages(messages []*roomdv1.OutgoingMessage) {
 	for _, outgoing := range messages {
 		frame := encode(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Message{Message: outgoing.GetMessage()}})

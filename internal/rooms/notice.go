@@ -10,12 +10,12 @@ import (
 
 // noticeState is the supervisor's standing notice, if there is one.
 type noticeState struct {
-	id     int64
-	action roomdv1.NoticeAction
-	reason string
-	ends   time.Duration
-	heard  bool // the game has handled it
-	over   bool // the game has heard it and its time has run out
+	id      int64
+	action  roomdv1.NoticeAction
+	reason  string
+	ends    time.Duration
+	handled bool // the game has handled it
+	over    bool // the game has handled it and its time has run out
 }
 
 // Notice warns the game and its players, or under id 0 withdraws the warning.
@@ -27,7 +27,7 @@ func (r *Room) Notice(now time.Time, id int64, notice *roomdv1.Notice) {
 	}
 	r.notice = noticeState{id: id, action: notice.GetAction(), reason: notice.GetReason(), ends: r.clock.reading + notice.GetLeft().AsDuration()}
 	r.reportDue = true
-	r.announce(notice).settle = func(*roomdv1.Outcome) { r.notice.heard = id != 0 && id == r.notice.id }
+	r.announce(notice).settle = func(*roomdv1.Outcome) { r.notice.handled = id != 0 && id == r.notice.id }
 }
 
 // Warned reports whether the standing notice is of this action, and due within a second.
@@ -53,7 +53,7 @@ func (r *Room) standingNotice() *roomdv1.PlayResponse {
 }
 
 func (n *noticeState) deadline() time.Duration {
-	if !n.heard || n.over {
+	if !n.handled || n.over {
 		return never
 	}
 	return n.ends

@@ -18,7 +18,7 @@ type outbox struct {
 	emitted, cut, stored uint64
 
 	fullSince time.Time // zero unless it is full
-	stalled   bool      // it has been full for long enough to tell the players
+	stalled   bool      // it has been full for long enough to notify the players
 }
 
 func (o *outbox) full() bool { return o.bytes >= limits.Outbox }
@@ -88,8 +88,8 @@ func (r *Room) Unpublished() []*roomdv1.Event {
 	return events
 }
 
-// Published says that the event stream has the events up to a counter. That is
-// worth no write of its own: a successor only publishes them again.
+// Published records that the event stream has the events up to a counter.
+// This triggers no write: at worst a successor publishes them again.
 func (r *Room) Published(now time.Time, counter uint64) {
 	r.observe(now)
 	o := &r.outbox
@@ -97,7 +97,7 @@ func (r *Room) Published(now time.Time, counter uint64) {
 		o.bytes -= eventSize(o.events[0])
 		o.events = o.events[1:]
 	}
-	r.keepTime(now)
+	r.syncClocks(now)
 }
 
 // LastEvents lists what a closed room still owes the event stream: its outbox,

@@ -28,13 +28,13 @@ type Recipient struct {
 
 // Output hands over the frames to send, in order.
 func (r *Room) Output() []Delivery {
-	r.sortOutput()
+	r.releaseOrHoldOutput()
 	output := r.conns.released
 	r.conns.released = nil
 	return output
 }
 
-func (r *Room) sortOutput() { r.conns.sort(&r.log, r.stage == done) }
+func (r *Room) releaseOrHoldOutput() { r.conns.releaseOrHold(&r.log, r.stage == done) }
 
 // encode cannot fail: every string in a frame was checked on its way in.
 func encode(m proto.Message) []byte {
@@ -96,8 +96,9 @@ func heldSize(output []Delivery) (size int) {
 // full reports whether so much output is held that the room must stand still.
 func (cs *connections) full() bool { return cs.heldBytes >= limits.HeldOutput }
 
-// sort releases what is queued, or holds it for the entry that covers it. Once the last entry is stored, done is set.
-func (cs *connections) sort(log *logState, done bool) {
+// releaseOrHold releases what is queued, or holds it for the
+// entry that covers it. Done means that the last entry is stored.
+func (cs *connections) releaseOrHold(log *logState, done bool) {
 	to := &cs.released
 	switch {
 	case !cs.holds || done:

@@ -24,14 +24,14 @@ type player struct {
 	connected, entered bool
 	over               bool // its session ended, or it was refused
 
-	heard   []string // every frame but updates
-	wire    []byte
-	view    replica.View
-	updates []*roomdv1.Update
-	changes []replica.Change
-	entry   *roomdv1.Entered
-	ending  *roomdv1.Ending
-	durable uint64
+	received []string // every frame but updates
+	wire     []byte
+	view     replica.View
+	updates  []*roomdv1.Update
+	changes  []replica.Change
+	entry    *roomdv1.Entered
+	ending   *roomdv1.Ending
+	durable  uint64
 }
 
 func (m *match) newPlayer(actor string) *player {
@@ -94,11 +94,11 @@ func (p *player) input(seq uint32, name string) {
 	p.m.room.Input(p.conn, &roomdv1.Input{Seq: seq, Name: name})
 }
 
-// hears checks all that the player has heard since the last check.
-func (p *player) hears(want ...string) {
+// receives checks all that the player has received since the last check.
+func (p *player) receives(want ...string) {
 	p.m.t.Helper()
-	same(p.m.t, p.actor+" heard", p.heard, want...)
-	p.heard = nil
+	same(p.m.t, p.actor+" received", p.received, want...)
+	p.received = nil
 }
 
 // sees checks the ids in the player's replica, and that it equals the player's view of the game.
@@ -148,13 +148,13 @@ func (p *player) receive(d rooms.Delivery, to rooms.Recipient) {
 		p.updates, p.changes = append(p.updates, update), append(p.changes, changes...)
 		return
 	case clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED:
-		p.heard, p.over = append(p.heard, "refused "+words.Of(d.Error.GetCode())), true
+		p.received, p.over = append(p.received, "refused "+words.Of(d.Error.GetCode())), true
 		p.hangUp()
 		return
 	}
 	frame := new(roomdv1.PlayResponse)
 	p.m.must(proto.Unmarshal(payload, frame))
-	p.heard = append(p.heard, describeFrame(frame))
+	p.received = append(p.received, describeFrame(frame))
 	p.durable = max(p.durable, frame.GetDurable().GetSeq())
 	switch d.Kind {
 	case clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED:

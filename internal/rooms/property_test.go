@@ -159,7 +159,7 @@ func (c *chaos) check() {
 			c.t.Fatalf("%s: %d commands are durable, %d stored, %d applied and %d sent", session, p.durable, kept[session], applied[session], c.sent[p])
 		}
 		if p.over && p.hello.GetResume() && seated[session] {
-			c.t.Fatalf("%s heard %q while the log still seats it", session, p.heard[len(p.heard)-1])
+			c.t.Fatalf("%s received %q while the log still seats it", session, p.received[len(p.received)-1])
 		}
 		for _, other := range actors {
 			if other != p.actor && bytes.Contains(p.wire, []byte("secret of "+other)) {
@@ -167,7 +167,7 @@ func (c *chaos) check() {
 			}
 		}
 		p.wire = nil
-		// With no write under way, no entered session is waiting to be told of its end.
+		// With no write under way, no entered session is waiting for its Ended frame.
 		if p.entered && !c.stalled && seated[session] && !c.room.Next(c.now).Equal(c.now) {
 			p.checkReplica()
 		}

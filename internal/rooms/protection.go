@@ -18,7 +18,7 @@ const (
 // slowWrite is how long a write may take before it counts as failing.
 const slowWrite = time.Second
 
-// WriteFailed says that an attempt at the write in flight has failed.
+// WriteFailed records that an attempt at the write in flight has failed.
 func (r *Room) WriteFailed() {
 	switch {
 	case !r.log.writing || r.log.protection != protected:
@@ -37,7 +37,7 @@ func (r *Room) watchWrite(now time.Time) {
 	switch waited := now.Sub(r.log.cutAt); {
 	case waited >= r.pauseAfter():
 		r.setProtection(paused)
-		r.keepTime(now)
+		r.syncClocks(now)
 	case waited >= slowWrite:
 		r.setProtection(unprotected)
 	}
@@ -66,7 +66,7 @@ func (r *Room) watchOutbox(now time.Time) {
 	}
 }
 
-// protection is what players are told: how the log stands, unless the event stream holds the room up.
+// protection is the status that players are sent: the log's, or paused while the outbox is stalled.
 func (r *Room) protection() roomdv1.Protection {
 	if r.outbox.stalled {
 		return paused
@@ -89,7 +89,7 @@ func (r *Room) announceProtection() {
 	}
 }
 
-// Progress says how far the room has come.
+// Progress returns the room's tick, snapshot age and protection.
 func (r *Room) Progress(now time.Time) *roomdv1.Progress {
 	return &roomdv1.Progress{Tick: r.tick, SnapshotAge: durationpb.New(now.Sub(r.log.storedAt)), Protection: r.protection()}
 }

@@ -42,13 +42,13 @@ type bound struct {
 
 // remote is what an external authority keeps of a room, beside its game.
 type remote struct {
-	holds   bool
-	applied map[string]uint64
-	seated  map[string]bool
-	timeUs  int64
-	heard   []string // all but turns
-	revoked *roomdv1.Revoked
-	tamper  func(*roomdv1.Changes)
+	holds    bool
+	applied  map[string]uint64
+	seated   map[string]bool
+	timeUs   int64
+	received []string // all but turns
+	revoked  *roomdv1.Revoked
+	tamper   func(*roomdv1.Changes)
 }
 
 // newBound gives a room whose grant is stored, and whose authority has yet to attach.
@@ -77,8 +77,8 @@ func (b *bound) begin() (ann, bob *player) {
 	ann, bob = b.join("ann"), b.join("bob")
 	b.run(2 * tick)
 	equal(b.t, "whether both entered", ann.entered && bob.entered, true)
-	b.forgetTalk()
-	b.far.heard = nil
+	b.forgetReceived()
+	b.far.received = nil
 	return ann, bob
 }
 
@@ -143,7 +143,7 @@ func (b *bound) send(p *player, seqs ...uint64) {
 	}
 }
 
-func (b *bound) tell(req *roomdv1.BindRequest) {
+func (b *bound) sendUp(req *roomdv1.BindRequest) {
 	b.t.Helper()
 	b.room.Bind(b.now, b.conn, req)
 	b.run(0)
@@ -199,7 +199,7 @@ func (b *bound) deliver() {
 				p.receive(d, to)
 				continue
 			}
-			equal(b.t, "the connection that the room spoke to", to.Conn, b.conn)
+			equal(b.t, "the connection that the room sent to", to.Conn, b.conn)
 			frame := new(roomdv1.BindResponse)
 			b.must(proto.Unmarshal(d.Payload, frame))
 			equal(b.t, "the frame's grant", frame.GetGrant(), b.grant)
@@ -231,15 +231,15 @@ func (b *bound) passDown() {
 	case *roomdv1.BindResponse_Turn:
 		b.up = append(b.up, changesFrame(b.answer(f.Turn)))
 	case *roomdv1.BindResponse_Offer:
-		b.far.heard = append(b.far.heard, "offer")
+		b.far.received = append(b.far.received, "offer")
 		b.up = append(b.up, &roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Accept{Accept: b.accept(f.Offer)}})
 	case *roomdv1.BindResponse_SnapshotDue:
-		b.far.heard = append(b.far.heard, "snapshot due")
+		b.far.received = append(b.far.received, "snapshot due")
 		b.up = append(b.up, changesFrame(&roomdv1.Changes{Blob: b.blob()}))
 	case *roomdv1.BindResponse_Redeemed:
-		b.far.heard = append(b.far.heard, "redeemed: "+f.Redeemed.GetActor()+f.Redeemed.GetRefusal())
+		b.far.received = append(b.far.received, "redeemed: "+f.Redeemed.GetActor()+f.Redeemed.GetRefusal())
 	case *roomdv1.BindResponse_Revoked:
-		b.far.heard, b.far.revoked = append(b.far.heard, "revoked "+words.Of(f.Revoked.GetReason())), f.Revoked
+		b.far.received, b.far.revoked = append(b.far.received, "revoked "+words.Of(f.Revoked.GetReason())), f.Revoked
 	}
 }
 
@@ -295,14 +295,14 @@ func (b *bound) answer(turn *roomdv1.Turn) *roomdv1.Changes {
 	return changes
 }
 
-// farHears checks all that the authority has heard since the last check, turns aside.
-func (b *bound) farHears(want ...string) {
+// farReceives checks all that the authority has received since the last check, turns aside.
+func (b *bound) farReceives(want ...string) {
 	b.t.Helper()
-	same(b.t, "the authority heard", b.far.heard, want...)
-	b.far.heard = nil
+	same(b.t, "the authority received", b.far.received, want...)
+	b.far.received = nil
 }
 
-// grantEnded checks that the epoch is over, and how the log and the report say that its grant ended.
+// grantEnded checks that the epoch is over, and how its grant ended according to the log and the report.
 func (b *bound) grantEnded(state clusterpb.GrantState, cause string) {
 	b.t.Helper()
 	if !b.room.Done() || b.stored().GetGrant().GetState() != state || b.report.GetGrantState() != state || !strings.Contains(b.report.GetCause(), cause) {

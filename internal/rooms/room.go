@@ -1,5 +1,5 @@
 // Package rooms is the room runtime: seats, sessions, grace, commands, views
-// and the decision of what to store and when to speak.
+// and the decision of what to store and when to send.
 //
 // A [Room] is one room under one epoch. It never calls a game, and has no
 // goroutine, socket or clock. A driver opens it from the log's last entry
@@ -16,12 +16,11 @@
 // For a room with an external authority, [Room.Delegate] takes the place of
 // Start and Begin. Turns then leave as output, and Changes come in by [Room.Bind].
 //
-// The first entry cut is the claim: until it is stored the room neither ticks
-// nor speaks.
+// The first entry cut is the claim: until it is stored the room neither ticks nor sends.
 //
 // The files, by subject:
 //
-//	who is here         connections, attach, join, overtaken, enter, seats, grace, session
+//	who is here         connections, attach, join, superseded, enter, seats, grace, session
 //	what they send      inputs, commands, backend
 //	the game's part     work, turn, apply, state, faults, and package world
 //	what they are sent  view, output, messages, notice
@@ -112,7 +111,7 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 		lastGrant:     snapshot.GetGrant(),
 		tick:          snapshot.GetTick(),
 		issued:        snapshot.GetTick(),
-		// Ids keep rising across epochs, so that an authority's late word on an old event settles no new one.
+		// Ids keep rising across epochs, so that an authority's late answer to an old event settles no new one.
 		events:     eventQueue{lastID: uint64(epoch) << 32},
 		clock:      clock{reading: micros(snapshot.GetTimeUs())},
 		claim:      claim{snapshot.GetTick(), micros(snapshot.GetTimeUs())},
@@ -140,8 +139,8 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 	return r, nil
 }
 
-// NoteLostWrites says that the store lost acknowledged writes of this room, which
-// its game is told. The driver calls it before Start or Delegate.
+// NoteLostWrites records that the store lost acknowledged writes of this room, which
+// sets Start.LostWrites for its game. The driver calls it before Start or Delegate.
 func (r *Room) NoteLostWrites() { r.lostWrites = true }
 
 // Start is what a local game starts from, before Begin.
@@ -215,7 +214,7 @@ func (r *Room) Next(now time.Time) time.Time {
 	return r.clock.wakeBy
 }
 
-// Report is the host's word on the room, or nil if the last one still stands.
+// Report returns the host's report on the room, or nil if nothing has changed since the last.
 func (r *Room) Report() *clusterpb.Report {
 	if !r.reportDue {
 		return nil

@@ -21,7 +21,7 @@ type seat struct {
 	session   *session
 	grace     grace
 	leaving   roomdv1.LeaveReason // set while its departure waits for the game
-	announced bool                // its taking is stored, so others may know of it
+	announced bool                // the join is stored, so other players may be shown the seat
 }
 
 func (s *seat) departing() bool { return s.leaving != roomdv1.LeaveReason_LEAVE_REASON_UNSPECIFIED }

@@ -6,21 +6,21 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-func TestAJoinIsSaidOnlyOnceStored(t *testing.T) {
+func TestAJoinIsSentOnlyOnceStored(t *testing.T) {
 	m := newMatch(t)
 	ann := m.seat("ann")[0]
 	m.stall()
 	bob := m.join("bob")
 	m.turn()
-	m.gameHears("join bob")
-	ann.hears()
+	m.gameReceives("join bob")
+	ann.receives()
 	equal(t, "the bytes sent to bob", len(bob.wire), 0)
 	equal(t, "the number of reported seats", len(m.report.GetRoster().GetSeats()), 1)
 
 	m.unstall()
 	same(t, "the log seats", m.storedSeats(), "ann", "bob")
-	ann.hears("joined bob")
-	bob.hears("entered joined")
+	ann.receives("joined bob")
+	bob.receives("entered joined")
 	equal(t, "the number of reported seats", len(m.report.GetRoster().GetSeats()), 2)
 }
 
@@ -32,8 +32,8 @@ func TestAWriteCutBeforeAJoinDoesNotAnnounceIt(t *testing.T) {
 	bob := m.join("bob")
 	m.turn()
 	m.store()
-	ann.hears("entered joined")
-	bob.hears()
+	ann.receives("entered joined")
+	bob.receives()
 	equal(t, "the number of seats shown to ann", len(ann.entry.GetSeats()), 1)
 }
 
@@ -44,11 +44,11 @@ func TestAJoinLostInAFailoverIsAskedAgain(t *testing.T) {
 	m.turn()
 	m.move(ann)
 	m.turn()
-	m.gameHears("join ann")
-	ann.hears("entered joined")
+	m.gameReceives("join ann")
+	ann.receives("entered joined")
 }
 
-func TestLeavingComesAfterItsCommandsAndIsSaidOnlyOnceStored(t *testing.T) {
+func TestLeavingComesAfterItsCommandsAndIsSentOnlyOnceStored(t *testing.T) {
 	m := newMatch(t)
 	ann, bob := m.pair()
 	m.stall()
@@ -56,39 +56,39 @@ func TestLeavingComesAfterItsCommandsAndIsSaidOnlyOnceStored(t *testing.T) {
 	bob.leave()
 	bob.send("add", 2)
 	m.turn()
-	m.gameHears("command bob 1", "left bob left")
-	ann.hears()
-	bob.hears("result 1")
+	m.gameReceives("command bob 1", "left bob left")
+	ann.receives()
+	bob.receives("result 1")
 
 	m.unstall()
-	ann.hears("left bob left")
-	bob.hears("durable 1", "ended left")
+	ann.receives("left bob left")
+	bob.receives("durable 1", "ended left")
 	same(t, "the log seats", m.storedSeats(), "ann")
 }
 
-func TestAKickIsSaidOnlyOnceStoredAndSkipsGrace(t *testing.T) {
+func TestAKickIsSentOnlyOnceStoredAndSkipsGrace(t *testing.T) {
 	m := newMatch(t)
 	ann, bob := m.pair()
 	m.stall()
 	m.does(kick("bob"))
-	ann.hears()
-	bob.hears()
+	ann.receives()
+	bob.receives()
 
 	m.unstall()
 	m.run(2 * grace)
-	ann.hears("left bob kicked")
-	bob.hears("ended kicked")
-	m.gameHears()
+	ann.receives("left bob kicked")
+	bob.receives("ended kicked")
+	m.gameReceives()
 }
 
-func TestAKickThatWasNeverStoredIsUndoneUnheard(t *testing.T) {
+func TestAKickThatWasNeverStoredIsUndoneUnannounced(t *testing.T) {
 	m := newMatch(t)
 	ann, bob := m.pair()
 	m.stall()
 	m.does(kick("bob"))
 	m.move(ann, bob)
-	ann.hears("entered failover")
-	bob.hears("entered failover")
+	ann.receives("entered failover")
+	bob.receives("entered failover")
 }
 
 func TestAnActorMayRejoinWhileItsLeaveWaitsForTheGame(t *testing.T) {
@@ -97,10 +97,10 @@ func TestAnActorMayRejoinWhileItsLeaveWaitsForTheGame(t *testing.T) {
 	bob.leave()
 	again := m.join("bob")
 	m.run(3 * tick)
-	m.gameHears("left bob left", "join bob")
-	ann.hears("left bob left", "joined bob")
-	bob.hears("ended left")
-	again.hears("entered joined")
+	m.gameReceives("left bob left", "join bob")
+	ann.receives("left bob left", "joined bob")
+	bob.receives("ended left")
+	again.receives("entered joined")
 }
 
 func TestASecondDeviceTakesTheSeatAndTheFirstIsRefused(t *testing.T) {
@@ -111,20 +111,20 @@ func TestASecondDeviceTakesTheSeatAndTheFirstIsRefused(t *testing.T) {
 	phone.input(1, "move")
 	phone.send("add", 1)
 	m.turn()
-	phone.hears()
-	laptop.hears()
+	phone.receives()
+	laptop.receives()
 
 	m.unstall()
-	phone.hears("ended replaced")
-	laptop.hears("entered joined")
-	bob.hears()
-	m.gameHears()
+	phone.receives("ended replaced")
+	laptop.receives("entered joined")
+	bob.receives()
+	m.gameReceives()
 	same(t, "the game got the inputs", m.game.inputs)
 	same(t, "the log seats", m.storedSeats(), "ann", "bob")
 
 	m.move(phone, laptop, bob)
-	phone.hears("ended replaced")
-	laptop.hears("entered failover")
+	phone.receives("ended replaced")
+	laptop.receives("entered failover")
 }
 
 func TestANewSessionNumbersItsCommandsFromOne(t *testing.T) {
@@ -144,12 +144,12 @@ func TestClosingAnOldConnectionLeavesTheNewOneAlone(t *testing.T) {
 	old, bob := m.pair()
 	fresh := old.twin()
 	fresh.connect()
-	old.hears("refused unavailable")
+	old.receives("refused unavailable")
 	old.drop()
 	m.run(2 * grace)
-	fresh.hears("entered reconnect")
-	bob.hears()
-	m.gameHears()
+	fresh.receives("entered reconnect")
+	bob.receives()
+	m.gameReceives()
 }
 
 func TestAnOlderConnectionCannotDisplaceANewerOne(t *testing.T) {
@@ -158,38 +158,38 @@ func TestAnOlderConnectionCannotDisplaceANewerOne(t *testing.T) {
 	stale := ann.twin()
 	ann.hello.Attempt += 5
 	m.move(ann, stale)
-	stale.hears("refused unavailable")
-	ann.hears("entered failover")
+	stale.receives("refused unavailable")
+	ann.receives("entered failover")
 }
 
 func TestAResumeNeverTakesANewSeat(t *testing.T) {
 	m := newMatch(t)
-	stranger := m.newPlayer("ann")
-	stranger.hello.Resume = true
-	stranger.connect()
+	unknown := m.newPlayer("ann")
+	unknown.hello.Resume = true
+	unknown.connect()
 	m.turn()
-	stranger.hears("ended expired")
-	m.gameHears()
+	unknown.receives("ended expired")
+	m.gameReceives()
 }
 
 func TestPlayersAndSpectatorsEachHaveTheirOwnSeats(t *testing.T) {
 	m := newMatch(t, func(s *setup) { s.Capacity = 2 })
 	ann, _, late := m.join("ann"), m.join("bob"), m.join("cy")
-	late.hears("refused room_full")
+	late.receives("refused room_full")
 	fan := m.watch("dee")
-	m.watch("eve").hears("refused room_full")
+	m.watch("eve").receives("refused room_full")
 	m.turn()
 	same(t, "the log seats", m.storedSeats(), "ann", "bob", "dee")
 
 	ann.drop()
-	m.join("cy").hears("refused room_full")
+	m.join("cy").receives("refused room_full")
 	m.turn()
-	m.forgetTalk()
+	m.forgetReceived()
 	fan.input(1, "move")
 	fan.send("add", 1)
 	m.turn()
-	fan.hears("rejected 1")
-	m.gameHears()
+	fan.receives("rejected 1")
+	m.gameReceives()
 	same(t, "the game got the inputs", m.game.inputs)
 }
 
@@ -197,17 +197,17 @@ func TestAJoinThatTheGameRefusesHoldsNoSeat(t *testing.T) {
 	m := newMatch(t, func(s *setup) { s.Capacity = 1 })
 	banned := m.join("banned")
 	m.turn()
-	banned.hears("refused refused")
+	banned.receives("refused refused")
 	m.seat("ann")
 	same(t, "the log seats", m.storedSeats(), "ann")
 }
 
-func TestAJoinerWhoGoesBeforeTheTurnIsNeverHeardOf(t *testing.T) {
+func TestAJoinerWhoGoesBeforeTheTurnIsNeverAnnounced(t *testing.T) {
 	m := newMatch(t, func(s *setup) { s.Capacity = 1 })
 	m.join("ann").drop()
 	m.join("bob")
 	m.turn()
-	m.gameHears("join bob")
+	m.gameReceives("join bob")
 }
 
 func TestALockedRoomAdmitsOnlyReservedActorsAndItsOwn(t *testing.T) {
@@ -216,14 +216,14 @@ func TestALockedRoomAdmitsOnlyReservedActorsAndItsOwn(t *testing.T) {
 	m.does(&roomdv1.Changes{Locked: new(true)})
 	equal(t, "the reported lock", m.report.GetRoster().GetLocked(), true)
 	m.move()
-	m.join("cy").hears("refused room_locked")
+	m.join("cy").receives("refused room_locked")
 	m.seat("ann", "bob")
 }
 
 func TestAReservationHoldsASeatForOneGraceWindow(t *testing.T) {
 	m := newMatch(t, eventDriven, func(s *setup) { s.Capacity, s.reserved = 1, []string{"bob"} })
 	m.run(grace - tick)
-	m.join("ann").hears("refused room_full")
+	m.join("ann").receives("refused room_full")
 	m.run(tick)
 	same(t, "the roster reserves", m.report.GetRoster().GetReserved())
 	m.seat("ann")

@@ -23,12 +23,12 @@ func TestASeenRoomHoldsViewsRepliesAndMessagesUntilTheyAreStored(t *testing.T) {
 	changes := entities(spawn("card", nil, field("rank", 7)), spawn("deck", only(), field("top", 2)))
 	changes.Messages = []*roomdv1.OutgoingMessage{{Message: &roomdv1.Message{Name: "dealt"}}}
 	j.makes(changes)
-	ann.hears()
+	ann.receives()
 	equal(t, "the entities shown", len(ann.changes), 0)
 	equal(t, "the entry in flight", j.inFlight.GetKind(), changesEntry)
 
-	j.mend()
-	ann.hears("result 1", "message dealt", "durable 1")
+	j.unstallWrites()
+	ann.receives("result 1", "message dealt", "durable 1")
 	j.showsTheLog(ann, "card")
 	equal(t, "the entities stored", len(j.stored().GetState().GetEntities()), 2)
 }
@@ -43,7 +43,7 @@ func TestTicksThatPassDuringAWriteShareTheNext(t *testing.T) {
 	}
 	j.acknowledge()
 	j.showsTheLog(ann, "a")
-	j.mend()
+	j.unstallWrites()
 	j.showsTheLog(ann, "a", "b", "c", "d")
 	equal(t, "the number of writes", j.writes-before, 2)
 }
@@ -113,12 +113,12 @@ func TestASeenRoomStandsStillWhileItsWritesFail(t *testing.T) {
 			stoppedAt := j.game.tick
 			j.command(ann, 1, "add")
 			j.wait(time.Hour)
-			ann.hears("paused")
+			ann.receives("paused")
 			equal(t, "the game's tick", j.game.tick, stoppedAt)
 
-			j.mend()
+			j.unstallWrites()
 			j.wait(2 * tick)
-			ann.hears("protected", "result 1", "durable 1")
+			ann.receives("protected", "result 1", "durable 1")
 			j.showsTheLog(ann, "a")
 			if clock := time.Duration(j.stored().GetTimeUs()) * time.Microsecond; clock > time.Minute {
 				t.Fatalf("the room's clock ran on to %s", clock)
@@ -127,7 +127,7 @@ func TestASeenRoomStandsStillWhileItsWritesFail(t *testing.T) {
 	}
 }
 
-func TestAPlayerWhoReturnsDuringAPauseHearsOfItsEnd(t *testing.T) {
+func TestAPlayerWhoReturnsDuringAPauseIsNotifiedOfItsEnd(t *testing.T) {
 	j := newJournal(t, durabilitySeen)
 	ann := j.enter("ann")
 	j.stall()
@@ -137,12 +137,12 @@ func TestAPlayerWhoReturnsDuringAPauseHearsOfItsEnd(t *testing.T) {
 	ann.drop()
 	j.connect(ann)
 	j.wait(time.Second)
-	j.mend()
+	j.unstallWrites()
 	j.wait(time.Second)
 	j.showsTheLog(ann, "a", "b")
-	since := ann.heard[slices.Index(ann.heard, "entered reconnect"):]
+	since := ann.received[slices.Index(ann.received, "entered reconnect"):]
 	if ann.entry.GetProtection() != roomdv1.Protection_PROTECTION_PROTECTED && !slices.Contains(since, "protected") {
-		t.Fatalf("ann entered a room that is %s, and then heard only %q", ann.entry.GetProtection(), since)
+		t.Fatalf("ann entered a room that is %s, and then received only %q", ann.entry.GetProtection(), since)
 	}
 }
 
@@ -154,7 +154,7 @@ func TestASeenRoomStopsTickingWhenItsBacklogFills(t *testing.T) {
 	stoppedAt := j.game.tick
 	j.wait(5 * tick)
 	equal(t, "the game's tick", j.game.tick, stoppedAt)
-	j.mend()
+	j.unstallWrites()
 	j.wait(2 * tick)
 	j.showsTheLog(ann, "big")
 	equal(t, "ticking again", j.game.tick > stoppedAt, true)
@@ -169,7 +169,7 @@ func TestAFailedGameLosesOnlyWhatNobodySaw(t *testing.T) {
 	j.makes(&roomdv1.Changes{Entities: []*roomdv1.EntityChange{spawn("discarded", nil)}, Emit: []*roomdv1.Emit{{Name: "prize"}}})
 	j.command(ann, 1, "panic")
 	j.wait(2 * tick)
-	j.mend()
+	j.unstallWrites()
 	j.endedAs(clusterpb.EntryKind_ENTRY_KIND_FAILED, clusterpb.ReportState_REPORT_STATE_FAILED)
 	j.showsTheLog(ann, "in flight", "stored")
 	j.resume(ann)
@@ -217,19 +217,19 @@ func TestSeenHoldsForAnExternalAuthority(t *testing.T) {
 	ann := j.connect(j.newPlayer("ann"))
 	j.serverMakes(entities(spawn("table", nil)))
 	j.showsTheLog(ann, "table")
-	j.forgetTalk()
+	j.forgetReceived()
 
 	j.stall()
 	j.command(ann, 1, "add")
 	changes := entities(spawn("hand", only("ann")), spawn("deck", only()))
 	changes.Emit = []*roomdv1.Emit{{Counter: 1, Name: "dealt"}}
 	j.serverMakes(changes)
-	ann.hears()
+	ann.receives()
 	j.showsTheLog(ann, "table")
 	same(t, "the event stream has", j.streamed())
 
-	j.mend()
-	ann.hears("result 1", "durable 1")
+	j.unstallWrites()
+	ann.receives("result 1", "durable 1")
 	j.showsTheLog(ann, "hand", "table")
 	equal(t, "the entities stored", len(j.stored().GetState().GetEntities()), 3)
 	j.serverMakes(&roomdv1.Changes{Emit: []*roomdv1.Emit{{Counter: 1, Name: "dealt"}, {Counter: 2, Name: "won"}}})
@@ -244,7 +244,7 @@ func TestSeenIsRefusedToAnAuthorityWhoseChangesBypassTheLog(t *testing.T) {
 			j.endedAs(released, clusterpb.ReportState_REPORT_STATE_RELEASED)
 			equal(t, "the grant", j.report.GetGrantState(), clusterpb.GrantState_GRANT_STATE_DECLINED)
 			if why := j.server.frames[len(j.server.frames)-1].GetRevoked().GetDetail(); !strings.Contains(why, "durability: seen") {
-				t.Fatalf("the authority was told %q", why)
+				t.Fatalf("the authority was sent %q", why)
 			}
 		})
 	}

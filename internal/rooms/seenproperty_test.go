@@ -73,7 +73,7 @@ func (s *storm) strike() {
 	case n < 89:
 		j.acknowledge()
 	case n < 93:
-		j.mend()
+		j.unstallWrites()
 	case n < 95:
 		j.streamDown = !j.streamDown
 	case n < 97:
@@ -173,8 +173,8 @@ func (s *storm) verify(t *testing.T) {
 			continue
 		}
 		s.showsTheLog(p)
-		if slices.Contains(p.heard, fmt.Sprint("result ", n+1)) || p.lastUpdate().GetTick() > stored.GetTick() {
-			t.Fatalf("%s is at tick %d and heard %q, and the log at tick %d and command %d", p.actor, p.lastUpdate().GetTick(), p.heard, stored.GetTick(), n)
+		if slices.Contains(p.received, fmt.Sprint("result ", n+1)) || p.lastUpdate().GetTick() > stored.GetTick() {
+			t.Fatalf("%s is at tick %d and received %q, and the log at tick %d and command %d", p.actor, p.lastUpdate().GetTick(), p.received, stored.GetTick(), n)
 		}
 	}
 }
@@ -183,7 +183,7 @@ func (s *storm) verify(t *testing.T) {
 func (s *storm) calm(t *testing.T) {
 	j := s.journal
 	j.streamDown = false
-	for j.mend(); !j.room.Next(j.now).IsZero() || j.room.Done(); {
+	for j.unstallWrites(); !j.room.Next(j.now).IsZero() || j.room.Done(); {
 		before := j.writes
 		if j.wait(4 * grace); j.room.Done() {
 			s.lose()

@@ -25,7 +25,7 @@ type session struct {
 	resultBytes  int
 	fatal        []uint64
 
-	refused      names // of unreadable inputs that it has been told of
+	refused      names // of unreadable inputs that were reported to it
 	inputs       []*roomdv1.TurnInput
 	latestInput  uint32
 	takenInputs  []takenInput // in turns that are not answered yet
@@ -100,7 +100,7 @@ func resultSize(result *roomdv1.CommandResult) int {
 	return len(result.GetAnswer()) + len(result.GetRejection())
 }
 
-// endSession tells a session that it is over, once that is stored. The same
+// endSession sends a session its Ended frame, once the end is stored. The same
 // write stores the effects of the commands applied so far.
 func (r *Room) endSession(s *session, ended *roomdv1.Ended) {
 	saved := s.saved

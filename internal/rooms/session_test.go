@@ -12,12 +12,12 @@ func TestOnlyTheNextCommandIsApplied(t *testing.T) {
 	m := newMatch(t)
 	ann := m.seat("ann")[0]
 	ann.send("add", 0, 1, 1, 3)
-	ann.hears("expected 2")
+	ann.receives("expected 2")
 	ann.send("add", 2, 3, 2)
 	m.turn()
 	ann.send("add", 1, 3)
 	m.turn()
-	ann.hears("result 1", "result 2", "result 3")
+	ann.receives("result 1", "result 2", "result 3")
 	same(t, "the ledger is", m.game.ledger, "ann1:1", "ann1:2", "ann1:3")
 }
 
@@ -26,7 +26,7 @@ func TestARejectedCommandUsesItsNumber(t *testing.T) {
 	ann := m.seat("ann")[0]
 	ann.send("cheat", 1)
 	m.run(interval)
-	ann.hears("rejected 1", "durable 1")
+	ann.receives("rejected 1", "durable 1")
 	m.move(ann)
 	ann.send("add", 1, 2)
 	m.turn()
@@ -41,9 +41,9 @@ func TestOnlyCommandsInAStoredEntryAreDurable(t *testing.T) {
 	m.run(interval)
 	ann.send("add", 2)
 	m.turn()
-	ann.hears("result 1", "result 2")
+	ann.receives("result 1", "result 2")
 	m.store()
-	ann.hears("durable 1")
+	ann.receives("durable 1")
 }
 
 func TestAFailoverAsksAgainForWhatWasNotStored(t *testing.T) {
@@ -54,10 +54,10 @@ func TestAFailoverAsksAgainForWhatWasNotStored(t *testing.T) {
 	m.stall()
 	ann.send("add", 2)
 	m.turn()
-	ann.hears("result 1", "durable 1", "result 2")
+	ann.receives("result 1", "durable 1", "result 2")
 
 	m.move(ann)
-	ann.hears("entered failover", "result 1", "durable 1")
+	ann.receives("entered failover", "result 1", "durable 1")
 	equal(t, "the next command", ann.entry.GetNextCommand(), 2)
 	ann.send("add", 1, 2)
 	m.turn()
@@ -70,12 +70,12 @@ func TestAResumeRepeatsTheResultsThatTheClientMayLack(t *testing.T) {
 	ann.send("add", 1, 2)
 	m.turn()
 	m.room.Command(ann.conn, &roomdv1.Command{Seq: 3, Name: "add", Answered: 1})
-	ann.hears("result 1", "result 2")
+	ann.receives("result 1", "result 2")
 	ann.drop()
 	ann.connect()
 	equal(t, "the next command", ann.entry.GetNextCommand(), 4)
 	m.turn()
-	ann.hears("entered reconnect", "result 2", "result 3")
+	ann.receives("entered reconnect", "result 2", "result 3")
 }
 
 func TestTooManyPendingCommandsCostTheConnectionAndNotTheSeat(t *testing.T) {
@@ -84,7 +84,7 @@ func TestTooManyPendingCommandsCostTheConnectionAndNotTheSeat(t *testing.T) {
 	for seq := range uint64(limits.PendingCommands + 1) {
 		ann.send("add", seq+1)
 	}
-	ann.hears("refused limit")
+	ann.receives("refused limit")
 	m.turn()
 	ann.connect()
 	equal(t, "the next command", ann.entry.GetNextCommand(), limits.PendingCommands+1)

@@ -32,7 +32,7 @@ type state struct {
 
 type timer struct {
 	*roomdv1.Timer
-	fired bool // the game has been told, and has not yet handled it
+	fired bool // its event is queued, and the game has not yet handled it
 }
 
 // apply reports whether the changes changed anything. After an error the state

@@ -18,7 +18,7 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 		return nil
 	}
 	r.stopIfDue()
-	r.sortOutput()
+	r.releaseOrHoldOutput()
 	entry := &clusterpb.Entry{
 		Kind:      clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT,
 		Spec:      r.spec,
@@ -76,7 +76,7 @@ func (r *Room) cutFrame() *clusterpb.Snapshot {
 	resultBytes := r.outbox.bytes
 	for _, s := range r.seats {
 		stored := s.store()
-		// Kept results are a courtesy, and must not make the entry too large to write.
+		// Kept results are optional, and must not make the entry too large to write.
 		if resultBytes += s.session.resultBytes + 8*len(s.session.results); resultBytes > limits.StoredResults {
 			stored.Results = nil
 		}
@@ -90,9 +90,9 @@ func (r *Room) cutFrame() *clusterpb.Snapshot {
 	return snapshot
 }
 
-// Stored says that the entry from the last Cut is in the log.
+// Stored records that the entry from the last Cut is in the log.
 func (r *Room) Stored(now time.Time) {
-	r.sortOutput()
+	r.releaseOrHoldOutput()
 	r.conns.noteStored()
 	if r.log.exposed = 0; r.log.changed && !r.seen.on {
 		r.log.exposed = max(0, now.Sub(r.log.cutAt)-slowWrite)
@@ -107,14 +107,14 @@ func (r *Room) Stored(now time.Time) {
 	} else {
 		r.log.storeSoon() // it is not protected until that is stored too
 	}
-	r.keepTime(now)
+	r.syncClocks(now)
 	for s := range r.sessions() {
 		r.conns.markDurable(s, s.cut)
 	}
 	r.backend.answerCallers(&r.conns)
-	news := r.log.afterThis
+	announcements := r.log.afterThis
 	r.log.afterThis = nil
-	for _, announce := range news {
+	for _, announce := range announcements {
 		announce()
 	}
 	r.enterWaiting()

@@ -13,7 +13,7 @@ const (
 	stopped  = clusterpb.EntryKind_ENTRY_KIND_STOPPED
 )
 
-func TestARoomNeitherTicksNorSpeaksBeforeItsClaimIsStored(t *testing.T) {
+func TestARoomNeitherTicksNorSendsBeforeItsClaimIsStored(t *testing.T) {
 	m := newMatch(t)
 	ann := m.seat("ann")[0]
 	changes := m.open()
@@ -27,7 +27,7 @@ func TestARoomNeitherTicksNorSpeaksBeforeItsClaimIsStored(t *testing.T) {
 	equal(t, "the report", m.report, nil)
 
 	m.unstall()
-	ann.hears("entered failover")
+	ann.receives("entered failover")
 	equal(t, "the epoch", ann.entry.GetEpoch(), 2)
 	equal(t, "the reported state", m.report.GetState(), clusterpb.ReportState_REPORT_STATE_RUNNING)
 }
@@ -68,11 +68,11 @@ func TestARoomPlaysOnUnprotectedThenPausesThenRecovers(t *testing.T) {
 	m.room.WriteFailed()
 	before := m.game.tick
 	m.run(maxUnprotected - 2*tick)
-	ann.hears("grace bob", "unprotected")
+	ann.receives("grace bob", "unprotected")
 	equal(t, "the ticks run while unprotected", m.game.tick-before, uint64(maxUnprotected/tick)-2)
 
 	m.run(2 * tick)
-	ann.hears("paused")
+	ann.receives("paused")
 	before = m.game.tick
 	ann.send("add", 1)
 	m.run(time.Hour)
@@ -80,9 +80,9 @@ func TestARoomPlaysOnUnprotectedThenPausesThenRecovers(t *testing.T) {
 
 	m.unstall()
 	m.turn()
-	ann.hears("protected", "result 1")
+	ann.receives("protected", "result 1")
 	equal(t, "the tick after the pause", m.game.tick, before+1)
-	m.gameHears("grace bob", "command ann 1")
+	m.gameReceives("grace bob", "command ann 1")
 }
 
 func TestAWriteThatOnlyHangsCountsAsFailing(t *testing.T) {
@@ -91,20 +91,20 @@ func TestAWriteThatOnlyHangsCountsAsFailing(t *testing.T) {
 		m.stall()
 		m.join("bob")
 		m.run(maxUnprotected - tick)
-		ann.hears("unprotected")
+		ann.receives("unprotected")
 		m.run(3 * tick)
-		ann.hears("paused")
+		ann.receives("paused")
 	})
 }
 
-func TestASessionResumesInAPausedRoomAndIsToldOfThePause(t *testing.T) {
+func TestASessionResumesInAPausedRoomAndIsNotifiedOfThePause(t *testing.T) {
 	m := newMatch(t)
 	ann := m.seat("ann")[0]
 	m.stall()
 	ann.drop()
 	m.run(time.Minute)
 	ann.connect()
-	ann.hears("entered reconnect")
+	ann.receives("entered reconnect")
 	equal(t, "the protection", ann.entry.GetProtection(), roomdv1.Protection_PROTECTION_PAUSED)
 }
 
@@ -118,12 +118,12 @@ func TestAReleaseLosesNothing(t *testing.T) {
 	m.room.Stop(released)
 	m.run(interval)
 	m.endedAs(released, clusterpb.ReportState_REPORT_STATE_RELEASED)
-	ann.hears("result 1", "durable 1")
+	ann.receives("result 1", "durable 1")
 	last := m.game.tick
 	equal(t, "the last tick shown", ann.lastUpdate().GetTick(), last)
 
 	m.move(ann)
-	ann.hears("entered transfer", "result 1", "durable 1")
+	ann.receives("entered transfer", "result 1", "durable 1")
 	ann.sees("ball")
 	equal(t, "the first tick shown", ann.lastUpdate().GetTick(), last+1)
 	equal(t, "the next command", ann.entry.GetNextCommand(), 2)
@@ -145,7 +145,7 @@ func TestAReleaseDoesNotBeginWhileWritesFail(t *testing.T) {
 	equal(t, "the stored tick", m.stored().GetTick(), m.game.tick)
 }
 
-func TestAPlayerWhoMissedAFailoverHearsOfItAfterALaterTransfer(t *testing.T) {
+func TestAPlayerWhoMissedAFailoverIsNotifiedAfterALaterTransfer(t *testing.T) {
 	m := newMatch(t)
 	ann, bob := m.pair()
 	m.move(ann)
@@ -154,8 +154,8 @@ func TestAPlayerWhoMissedAFailoverHearsOfItAfterALaterTransfer(t *testing.T) {
 	m.room.Stop(released)
 	m.run(0)
 	m.move(ann, bob)
-	ann.hears("entered failover", "entered transfer")
-	bob.hears("entered failover")
+	ann.receives("entered failover", "entered transfer")
+	bob.receives("entered failover")
 }
 
 func TestANoticeIsGivenOnceAndReportedWhenItsTimeIsOver(t *testing.T) {
@@ -169,13 +169,13 @@ func TestANoticeIsGivenOnceAndReportedWhenItsTimeIsOver(t *testing.T) {
 		bob := m.join("bob")
 		m.run(2 * tick)
 		equal(t, "whether the notice is over", m.report.GetNoticeOver(), true)
-		m.gameHears("notice transfer", "join bob")
-		ann.hears("notice transfer", "joined bob")
-		bob.hears("entered joined", "notice transfer")
+		m.gameReceives("notice transfer", "join bob")
+		ann.receives("notice transfer", "joined bob")
+		bob.receives("entered joined", "notice transfer")
 
 		m.room.Notice(m.now, 0, &roomdv1.Notice{Action: roomdv1.NoticeAction_NOTICE_ACTION_CANCEL})
 		m.turn()
-		ann.hears("notice cancel")
+		ann.receives("notice cancel")
 		equal(t, "the reported notice", m.report.GetNoticeId(), 0)
 	})
 }

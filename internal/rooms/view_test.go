@@ -90,15 +90,15 @@ func TestAMessageReachesItsAudienceEvenOneThatIsStillEntering(t *testing.T) {
 		{Message: &roomdv1.Message{Name: "welcome"}, Audience: only("bob")},
 		{Message: &roomdv1.Message{Name: "nobody"}, Audience: only()},
 	}})
-	ann.hears("message all", "joined bob")
-	bob.hears("entered joined", "message all", "message welcome")
+	ann.receives("message all", "joined bob")
+	bob.receives("entered joined", "message all", "message welcome")
 }
 
 func TestPropertiesReachPlayersAtOnceAndListingsOnceStored(t *testing.T) {
 	m := newMatch(t)
 	ann := m.seat("ann")[0]
 	m.does(&roomdv1.Changes{Properties: &roomdv1.Properties{Values: map[string]string{"map": "dunes"}}})
-	ann.hears("properties map[map:dunes]")
+	ann.receives("properties map[map:dunes]")
 	equal(t, "the reported map", m.report.GetRoster().GetProperties()["map"], "")
 	m.run(interval)
 	equal(t, "the reported map", m.report.GetRoster().GetProperties()["map"], "dunes")

@@ -13,7 +13,7 @@ import (
 // is stored. A snapshot therefore never holds, say, a freed seat whose
 // departure the game has not seen.
 type work struct {
-	// events go to the authority. Work with none only keeps its place in line.
+	// events go to the authority. Work with none only keeps its place in the queue.
 	events []*roomdv1.TurnEvent
 	seat   *seat
 	// session and seq are set for a command.

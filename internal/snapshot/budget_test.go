@@ -90,9 +90,9 @@ func TestAWaiterThatGivesUpTakesNothingWithIt(t *testing.T) {
 	})
 }
 
-func TestAStoreAtItsLimitSaysDiskFullAndHeals(t *testing.T) {
+func TestAStoreAtItsLimitReportsDiskFullAndRecovers(t *testing.T) {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	t.Cleanup(cancel)
 	addr := startServer(t, &server.Options{JetStreamMaxStore: 2 << 20}).Addr().String()
 	b := &bench{T: t, ctx: ctx, store: cluster.Must(Open(ctx, Options{Addrs: []string{addr}, EventBytes: 1 << 20}))(t)}

@@ -13,57 +13,57 @@ import (
 )
 
 const (
-	// recheckAfter is how long a check that failed stands for those who need the store.
+	// recheckAfter is how long callers reuse the result of a failed check.
 	recheckAfter = 100 * time.Millisecond
 	// fullFor is how long one refused write shows that the store is full. Writers try again sooner.
 	fullFor = 2 * time.Second
-	// noRoom is a subject that no room has, since no id is this short.
-	noRoom = subjectPrefix + "-"
+	// unusedSubject is a subject that no room has, since no id is this short.
+	unusedSubject = subjectPrefix + "-"
 )
 
-// view is what a check found.
-type view struct {
-	link uint64
-	at   time.Time
-	// stream is nil unless the store may be used, and then err says why not.
+// checkResult is what a check found.
+type checkResult struct {
+	connNumber uint64
+	at         time.Time
+	// stream is nil if the store may not be used, and then err is the reason.
 	stream jetstream.Stream
 	err    error
 }
 
-// link numbers the connections that the client has made. Each may be to another store.
-func (s *Store) link() uint64 { return s.conn.Stats().Reconnects + 1 }
+// connNumber numbers the connections that the client has made. Each may be to another store.
+func (s *Store) connNumber() uint64 { return s.conn.Stats().Reconnects + 1 }
 
-// vetted returns the stream of logs, once a check on this very connection has passed it.
-func (s *Store) vetted(ctx context.Context) (jetstream.Stream, error) {
-	v := s.view.Load()
-	if v.link != s.link() || v.stream == nil && time.Since(v.at) > recheckAfter {
+// checked returns the stream of logs, once a check on this very connection has passed it.
+func (s *Store) checked(ctx context.Context) (jetstream.Stream, error) {
+	v := s.lastCheck.Load()
+	if v.connNumber != s.connNumber() || v.stream == nil && time.Since(v.at) > recheckAfter {
 		err := s.check(ctx)
-		if v = s.view.Load(); v.link != s.link() {
+		if v = s.lastCheck.Load(); v.connNumber != s.connNumber() {
 			return nil, errors.Join(err, nats.ErrConnectionReconnecting)
 		}
 	}
 	return v.stream, v.err
 }
 
-// check looks at all that must hold for the logs to be used. Callers share one look.
+// check verifies all that must hold for the logs to be used. Concurrent callers share one run.
 func (s *Store) check(ctx context.Context) error {
 	done := s.checks.DoChan("", func() (any, error) {
-		link, was := s.link(), s.view.Load()
-		fresh := was.link != link || was.stream == nil
+		connNumber, was := s.connNumber(), s.lastCheck.Load()
+		fresh := was.connNumber != connNumber || was.stream == nil
 		stream, err := s.inspect(context.WithoutCancel(ctx), fresh)
-		// Silence is no reason to doubt a store that has passed.
+		// A request that gets no answer does not invalidate an earlier check that passed.
 		if fresh || err == nil || codeOf(err) != "" {
-			next := &view{link: link, at: time.Now(), stream: stream}
+			next := &checkResult{connNumber: connNumber, at: time.Now(), stream: stream}
 			if stream == nil {
 				next.err = err
 			}
-			s.view.Store(next)
+			s.lastCheck.Store(next)
 		}
-		if err != nil && codeOf(err) == "" && was.link != 0 && time.Since(*s.reached.Load()) >= attemptTimeout {
+		if err != nil && codeOf(err) == "" && was.connNumber != 0 && time.Since(*s.reached.Load()) >= attemptTimeout {
 			s.findings.note("logs", unanswered(err))
 		}
 		// Open returns these two as its error.
-		if code := codeOf(err); was.link != 0 || code != Unsupported && code != BadSetting {
+		if code := codeOf(err); was.connNumber != 0 || code != Unsupported && code != BadSetting {
 			s.findings.note("logs", err)
 		}
 		return nil, err
@@ -98,21 +98,21 @@ func (s *Store) inspect(ctx context.Context, fresh bool) (jetstream.Stream, erro
 			return nil, err
 		}
 	}
-	// What the store is held to must be known before it is asked.
-	before := s.ledger.recall()
+	// Read the ledger before querying the stream, or a write in between would look like a loss.
+	before := s.ledger.state()
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	stream, err := s.openLogs(ctx, before)
 	if err != nil {
 		return nil, err
 	}
-	if stream, err = s.mended(ctx, stream); err != nil {
+	if stream, err = s.repaired(ctx, stream); err != nil {
 		return nil, err
 	}
 	if err := s.auditWrites(ctx, stream, before, fresh); err != nil {
 		return nil, err
 	}
-	err = writeError(ctx, stream, noRoom)
+	err = writeError(ctx, stream, unusedSubject)
 	if at := s.fullAt.Load(); err == nil && at != nil && time.Since(*at) < fullFor {
 		err = errStoreFull
 	}
@@ -120,7 +120,7 @@ func (s *Store) inspect(ctx context.Context, fresh bool) (jetstream.Stream, erro
 }
 
 // openLogs finds this cluster's stream of logs, and creates it only for a new cluster.
-func (s *Store) openLogs(ctx context.Context, before memory) (jetstream.Stream, error) {
+func (s *Store) openLogs(ctx context.Context, before ledgerState) (jetstream.Stream, error) {
 	stream, err := s.js.Stream(ctx, streamName)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		if before.GetIdentity() != "" || before.hadRooms {
@@ -135,13 +135,13 @@ func (s *Store) openLogs(ctx context.Context, before memory) (jetstream.Stream, 
 	if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
 		return nil, fmt.Errorf("the JetStream stream %s has no leader", streamName)
 	}
-	if err := refuse(info.Config); err != nil {
+	if err := checkFixedSettings(info.Config); err != nil {
 		return nil, err
 	}
 	if before.GetIdentity() == "" && before.hadRooms && info.State.LastSeq == 0 {
 		return nil, s.wrongStore("nothing was ever written to its stream " + streamName)
 	}
-	ours, err := s.ledger.enrol(ctx, identity(info), info.State.LastSeq)
+	ours, err := s.ledger.register(ctx, identity(info), info.State.LastSeq)
 	if err == nil && ours != identity(info) {
 		err = s.wrongStore(fmt.Sprintf("its stream %s was made at %s, and this cluster's at %s", streamName, identity(info), ours))
 	}

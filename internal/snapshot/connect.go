@@ -20,7 +20,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
-// Options say how to open the store. A setting left at zero stays as the
+// Options configure Open. A setting left at zero stays as the
 // cluster has it, or gets its default if the cluster has none.
 type Options struct {
 	Addrs  []string
@@ -49,12 +49,12 @@ type Store struct {
 	js      jetstream.JetStream
 	ledger  ledger
 
-	checks singleflight.Group
-	view   atomic.Pointer[view]
-	fullAt atomic.Pointer[time.Time] // when a write was last refused for want of space
+	checks    singleflight.Group
+	lastCheck atomic.Pointer[checkResult]
+	fullAt    atomic.Pointer[time.Time] // when a write was last refused for want of space
 
-	// Only tend uses these.
-	syncAsked  uint64 // the link on which NATS said how it syncs
+	// Only maintain uses these.
+	syncAsked  uint64 // the connection on which NATS was asked how it syncs
 	raiseAfter map[string]time.Time
 }
 
@@ -63,11 +63,11 @@ func Connect(ctx context.Context, addrs []string, access secure.Access, replicas
 	return Open(ctx, Options{Addrs: addrs, Access: access, Replicas: replicas})
 }
 
-// Open reaches NATS, creates the streams of a new cluster and mends those of
+// Open reaches NATS, creates the streams of a new cluster and repairs those of
 // an old one. It keeps trying until ctx ends.
 //
 // A store that is full, or is not this cluster's, may come right with no change
-// here. Open returns such a store, and Problems says what is wrong with it.
+// here. Open returns such a store, and Problems lists what is wrong with it.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	if err := checkLogins(options.Addrs); err != nil {
 		return nil, err
@@ -102,12 +102,12 @@ func open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{options: options, opened: time.Now(), conn: conn, raiseAfter: map[string]time.Time{}}
 	s.Logs = NewLogs(jetStream{s})
 	s.store, s.findings.log, s.ledger.registry = s, options.Log, options.Registry
-	s.view.Store(new(view))
+	s.lastCheck.Store(new(checkResult))
 	if s.js, err = jetstream.New(conn); err == nil {
 		err = s.check(ctx)
 	}
 	if err == nil {
-		err = s.tend(ctx)
+		err = s.maintain(ctx)
 	}
 	if code := codeOf(err); err != nil && code != WrongStore && code != DiskFull {
 		conn.Close()

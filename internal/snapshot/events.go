@@ -39,7 +39,7 @@ var (
 func (s *Store) openEvents(ctx context.Context) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	if _, err := s.vetted(ctx); err != nil {
+	if _, err := s.checked(ctx); err != nil {
 		return nil, err
 	}
 	stream, err := s.js.Stream(ctx, eventStream)

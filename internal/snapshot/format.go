@@ -36,7 +36,7 @@ var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
 
-// stamp says whose write a message is.
+// stamp identifies the write that made a message.
 type stamp struct {
 	epoch   uint32
 	counter uint64

@@ -22,8 +22,8 @@ func TestMain(m *testing.M) {
 }
 
 const (
-	room     = "room"
-	patience = 30 * time.Second
+	room        = "room"
+	testTimeout = 30 * time.Second
 )
 
 // bench is a NATS that holds the log of one new room.
@@ -36,7 +36,7 @@ type bench struct {
 
 func newBench(t *testing.T) *bench {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	t.Cleanup(cancel)
 	b := &bench{T: t, ctx: ctx, server: storetest.NATS(t)}
 	b.store = b.connect(b.server.Addr())

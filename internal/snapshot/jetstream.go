@@ -27,7 +27,7 @@ func (m jetStream) Check(ctx context.Context) error { return m.store.check(ctx) 
 // Swap sends no message id: with one, a replicated stream acknowledges a
 // repeated write even after the writer has been fenced.
 func (m jetStream) Swap(ctx context.Context, id string, expected uint64, data []byte, rollup bool) (uint64, error) {
-	if _, err := m.store.vetted(ctx); err != nil {
+	if _, err := m.store.checked(ctx); err != nil {
 		return 0, err
 	}
 	msg := &nats.Msg{Subject: subjectPrefix + id, Data: data}
@@ -43,22 +43,22 @@ func (m jetStream) Swap(ctx context.Context, id string, expected uint64, data []
 }
 
 func (m jetStream) Last(ctx context.Context, id string) (uint64, []byte, error) {
-	stream, err := m.store.vetted(ctx)
+	stream, err := m.store.checked(ctx)
 	if err != nil {
 		return 0, nil, err
 	}
-	return opened(stream.GetLastMsgForSubject(ctx, subjectPrefix+id))
+	return seqAndData(stream.GetLastMsgForSubject(ctx, subjectPrefix+id))
 }
 
 func (m jetStream) After(ctx context.Context, id string, after uint64) (uint64, []byte, error) {
-	stream, err := m.store.vetted(ctx)
+	stream, err := m.store.checked(ctx)
 	if err != nil {
 		return 0, nil, err
 	}
-	return opened(stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subjectPrefix+id)))
+	return seqAndData(stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subjectPrefix+id)))
 }
 
-func opened(msg *jetstream.RawStreamMsg, err error) (uint64, []byte, error) {
+func seqAndData(msg *jetstream.RawStreamMsg, err error) (uint64, []byte, error) {
 	switch {
 	case errors.Is(err, jetstream.ErrMsgNotFound):
 		return 0, nil, ErrNoMessage
@@ -69,9 +69,9 @@ func opened(msg *jetstream.RawStreamMsg, err error) (uint64, []byte, error) {
 }
 
 func (m jetStream) Purge(ctx context.Context, id string) error {
-	stream, err := m.store.vetted(ctx)
+	stream, err := m.store.checked(ctx)
 	if err == nil {
-		err = m.store.excuse(ctx, id)
+		err = m.store.notePurge(ctx, id)
 	}
 	if err != nil {
 		return err
@@ -80,7 +80,7 @@ func (m jetStream) Purge(ctx context.Context, id string) error {
 }
 
 func (m jetStream) List(ctx context.Context) ([]string, error) {
-	if _, err := m.store.vetted(ctx); err != nil {
+	if _, err := m.store.checked(ctx); err != nil {
 		return nil, err
 	}
 	// Info changes the handle that it is called on, so the shared one will not do.
@@ -100,7 +100,7 @@ func (m jetStream) List(ctx context.Context) ([]string, error) {
 }
 
 func (m jetStream) Publish(ctx context.Context, eventID string, data []byte) error {
-	if _, err := m.store.vetted(ctx); err != nil {
+	if _, err := m.store.checked(ctx); err != nil {
 		return err
 	}
 	_, err := m.store.js.Publish(ctx, eventSubject, data, jetstream.WithMsgID(eventID), jetstream.WithRetryAttempts(0))

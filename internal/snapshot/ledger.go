@@ -30,18 +30,18 @@ type ledger struct {
 	unsaved []func(*clusterpb.Ledger)
 
 	mu    sync.Mutex
-	known memory
+	known ledgerState
 }
 
-// memory is what a process knows of the store at one moment. Its Ledger is never changed.
-type memory struct {
+// ledgerState is what a process knows of the store at one moment. Its Ledger is never changed.
+type ledgerState struct {
 	*clusterpb.Ledger // nil until it has been read
 	hadRooms          bool
 	// high is the highest sequence that this process has seen since the last loss.
 	high uint64
 }
 
-func (l *ledger) recall() memory {
+func (l *ledger) state() ledgerState {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.known
@@ -54,7 +54,7 @@ func (l *ledger) saw(seq uint64) {
 	l.known.high = max(l.known.high, seq)
 }
 
-func (l *ledger) learn(next *clusterpb.Ledger, hasRooms bool) {
+func (l *ledger) setState(next *clusterpb.Ledger, hasRooms bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.known.sameHistory(next) {
@@ -64,7 +64,7 @@ func (l *ledger) learn(next *clusterpb.Ledger, hasRooms bool) {
 }
 
 // sameHistory reports whether sequences still mean what they did.
-func (m memory) sameHistory(now *clusterpb.Ledger) bool {
+func (m ledgerState) sameHistory(now *clusterpb.Ledger) bool {
 	return m.GetIdentity() == now.GetIdentity() && m.GetLosses() == now.GetLosses()
 }
 
@@ -76,7 +76,7 @@ func (l *ledger) refresh(ctx context.Context, since time.Time) error {
 	if l.askedAt.After(since) {
 		return nil
 	}
-	if err := l.call(ctx, func(*clusterpb.Ledger) {}); err != nil && l.recall().Ledger == nil {
+	if err := l.call(ctx, func(*clusterpb.Ledger) {}); err != nil && l.state().Ledger == nil {
 		return err
 	}
 	return nil
@@ -88,16 +88,16 @@ func (l *ledger) update(ctx context.Context, edit func(*clusterpb.Ledger)) error
 	return l.call(ctx, edit)
 }
 
-// insist is update for an edit that holds here at once, and is saved when etcd is back.
-func (l *ledger) insist(ctx context.Context, edit func(*clusterpb.Ledger)) {
+// updateOrDefer is update, but if etcd is out it applies the edit locally and saves it when etcd is back.
+func (l *ledger) updateOrDefer(ctx context.Context, edit func(*clusterpb.Ledger)) {
 	l.calls.Lock()
 	defer l.calls.Unlock()
 	if l.call(ctx, edit) != nil {
-		known := l.recall()
+		known := l.state()
 		next := proto.CloneOf(known.Ledger)
 		if edit(next); !proto.Equal(next, known.Ledger) {
 			l.unsaved = append(l.unsaved, edit)
-			l.learn(next, known.hadRooms)
+			l.setState(next, known.hadRooms)
 		}
 	}
 }
@@ -106,7 +106,7 @@ func (l *ledger) call(ctx context.Context, edit func(*clusterpb.Ledger)) error {
 	if l.registry == nil {
 		return nil
 	}
-	known, timeout := l.recall(), ledgerTimeout
+	known, timeout := l.state(), ledgerTimeout
 	if known.GetIdentity() == "" {
 		timeout = attemptTimeout
 	}
@@ -126,31 +126,31 @@ func (l *ledger) call(ctx context.Context, edit func(*clusterpb.Ledger)) error {
 		return fmt.Errorf("ask etcd which NATS is this cluster's: %w", err)
 	}
 	l.unsaved = nil
-	l.learn(next, hasRooms)
+	l.setState(next, hasRooms)
 	return nil
 }
 
-// enrol makes a stream the cluster's if it has none yet, and returns the identity of the one that is.
-func (l *ledger) enrol(ctx context.Context, identity string, last uint64) (ours string, err error) {
+// register makes a stream the cluster's if it has none yet, and returns the identity of the one that is.
+func (l *ledger) register(ctx context.Context, identity string, last uint64) (ours string, err error) {
 	if l.registry == nil {
 		return identity, nil
 	}
-	if l.recall().GetIdentity() == "" {
+	if l.state().GetIdentity() == "" {
 		err = l.update(ctx, func(stored *clusterpb.Ledger) {
 			if stored.GetIdentity() == "" {
 				stored.Identity, stored.Vacant = identity, last
 			}
 		})
 	}
-	return l.recall().GetIdentity(), err
+	return l.state().GetIdentity(), err
 }
 
-// Standing says which stream holds the logs, and how far it has come.
-func (s *Store) Standing(ctx context.Context) (name string, last uint64, err error) {
+// Position returns the identity of the stream of logs, and its last sequence.
+func (s *Store) Position(ctx context.Context) (name string, last uint64, err error) {
 	if err := s.check(ctx); err != nil {
 		return "", 0, err
 	}
-	stream, err := s.vetted(ctx)
+	stream, err := s.checked(ctx)
 	if err != nil {
 		return "", 0, err
 	}

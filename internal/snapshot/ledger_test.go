@@ -58,22 +58,22 @@ func (k known) cut(keepIndex bool) {
 	k.server.Start()
 }
 
-func (k known) resume(store *Store, epoch uint32) (told bool) {
+func (k known) resume(store *Store, epoch uint32) (notified bool) {
 	k.Helper()
 	_, err := store.Resume(k.ctx, room, epoch, func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error) {
-		told = lost
+		notified = lost
 		return carryOn(last)
 	})
 	k.must(err)
-	return told
+	return notified
 }
 
-func (k known) toldOnce(store *Store) {
+func (k known) notifiedOnce(store *Store) {
 	k.Helper()
 	if first, second := k.resume(store, 2), k.resume(k.start(), 3); !first || second {
-		k.Errorf("the next two claims were told of a loss: %t, %t; want only the first", first, second)
+		k.Errorf("the next two claims were notified of a loss: %t, %t; want only the first", first, second)
 	}
-	if ledger := k.start().ledger.recall(); ledger.GetLosses() != 1 || detail(k.start(), LostWrites) == "" {
+	if ledger := k.start().ledger.state(); ledger.GetLosses() != 1 || detail(k.start(), LostWrites) == "" {
 		k.Errorf("the ledger is %v, want one loss that is shown", ledger)
 	}
 }
@@ -85,16 +85,16 @@ func TestALogCutShortIsNoticed(t *testing.T) {
 		store := k.start()
 		k.play(store)
 		k.cut(false)
-		k.toldOnce(store)
+		k.notifiedOnce(store)
 	})
 	t.Run("after a power cut, by the mark", func(t *testing.T) {
 		k := newKnown(t)
 		store := k.start()
 		k.play(store)
-		store.Mark(k.ctx)
+		store.RecordSequence(k.ctx)
 		store.Close()
 		k.cut(false)
-		k.toldOnce(k.start())
+		k.notifiedOnce(k.start())
 	})
 	t.Run("after a clean stop, with no mark", func(t *testing.T) {
 		k := newKnown(t)
@@ -102,7 +102,7 @@ func TestALogCutShortIsNoticed(t *testing.T) {
 		k.play(store)
 		store.Close()
 		k.cut(true)
-		k.toldOnce(k.start())
+		k.notifiedOnce(k.start())
 	})
 	t.Run("by its writer, once others have written past the cut", func(t *testing.T) {
 		k := newKnown(t)
@@ -114,7 +114,7 @@ func TestALogCutShortIsNoticed(t *testing.T) {
 			k.must(other.Create(k.ctx, &clusterpb.Entry{Spec: &clusterpb.Spec{Id: fmt.Sprint("other", i)}}))
 		}
 		k.fencedAt(k.write(w, "late"), 1)
-		k.toldOnce(other)
+		k.notifiedOnce(other)
 	})
 	t.Run("while etcd is out", func(t *testing.T) {
 		k := newKnown(t)
@@ -128,7 +128,7 @@ func TestALogCutShortIsNoticed(t *testing.T) {
 			ledger, _, _ := k.registry.UpdateLedger(k.ctx, func(*clusterpb.Ledger) {})
 			return ledger.GetLosses() > 0
 		})
-		k.toldOnce(k.start())
+		k.notifiedOnce(k.start())
 	})
 }
 
@@ -137,12 +137,12 @@ func TestRestartsAndRemovedLogsAreNoLoss(t *testing.T) {
 	store := k.start()
 	k.play(store)
 	k.create("newest")
-	store.Mark(k.ctx)
+	store.RecordSequence(k.ctx)
 	k.must(store.Remove(k.ctx, "newest"))
 	k.server.Stop()
 	k.server.Start()
 	if k.resume(k.start(), 2) || k.resume(store, 3) || detail(k.start(), LostWrites) != "" {
-		t.Errorf("a loss was reported: %v", store.ledger.recall())
+		t.Errorf("a loss was reported: %v", store.ledger.state())
 	}
 }
 

@@ -51,7 +51,7 @@ type Medium interface {
 	List(ctx context.Context) (ids []string, err error)
 	// Publish adds a message to the event stream.
 	Publish(ctx context.Context, eventID string, data []byte) error
-	// Check asks whether writes can be made, and Connected says without asking whether they might.
+	// Check asks whether writes can be made, and Connected reports, with no request, whether they might.
 	Check(ctx context.Context) error
 	Connected() bool
 }
@@ -79,11 +79,11 @@ func NewLogs(medium Medium) *Logs {
 // current and the streams' settings stay right.
 func (s *Logs) Watch(ctx context.Context) {
 	if s.store != nil {
-		var tending task.Group
-		defer tending.Wait(ctx)
-		tending.Go(ctx, func() {
-			for task.Sleep(ctx, tendEvery) {
-				_ = s.store.tend(ctx) // what lasts is among the problems
+		var maintaining task.Group
+		defer maintaining.Wait(ctx)
+		maintaining.Go(ctx, func() {
+			for task.Sleep(ctx, maintainEvery) {
+				_ = s.store.maintain(ctx) // Problems lists any error that persists
 			}
 		})
 	}
@@ -96,9 +96,8 @@ func (s *Logs) Watch(ctx context.Context) {
 	}
 }
 
-// Create writes the first entry of a new room's log. Only this call expects an
-// empty subject, and it is never repeated for an id: after a purge it would
-// bring a closed room back.
+// Create writes the first entry of a new room's log. Only Create writes with expected
+// sequence 0, and never twice for an id; otherwise a late write could revive a purged room.
 func (s *Logs) Create(ctx context.Context, entry *clusterpb.Entry) error {
 	id := entry.GetSpec().GetId()
 	data, err := encode(stamp{}, entry)
@@ -122,7 +121,7 @@ type Head struct {
 // A deposed JetStream leader may answer with an older one: only a write proves
 // that what was read was current.
 func (s *Logs) Read(ctx context.Context, id string) (Head, error) {
-	last, err := s.whole(ctx, id)
+	last, err := s.readWhole(ctx, id)
 	if err != nil {
 		return Head{}, fmt.Errorf("read the log of room %s: %w", id, err)
 	}

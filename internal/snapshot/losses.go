@@ -11,38 +11,38 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
-// NATS drops the damaged end of a file and tells no client. Three signs are left:
+// NATS drops the damaged end of a file and notifies no client. Three signs are left:
 //
 //   - the stream's last sequence is below one that a process or the ledger has seen;
 //   - the last sequence holds no message, and no log was removed to make it so;
 //   - a room's owner finds its log older than its last write.
 //
-// The first two do not say whose writes were lost. So the ledger keeps where the
+// The first two do not show whose writes were lost. So the ledger keeps where the
 // stream ended, and every log that has not been written since is suspect.
 
 // lossShownFor is how long a loss stays among the problems.
 const lossShownFor = time.Hour
 
-func (m memory) recentLoss(now time.Time) error {
+func (m ledgerState) recentLoss(now time.Time) error {
 	if m.GetLostAt() == nil || now.Sub(m.GetLostAt().AsTime()) > lossShownFor {
 		return nil
 	}
 	return problemf(LostWrites, "JetStream lost writes that it had acknowledged, as was found at %s. Rooms resume from what is left, "+
-		"and their games are told: check the disk and sync_interval of NATS", m.GetLostAt().AsTime().Format(time.RFC3339))
+		"and their games are notified: check the disk and sync_interval of NATS", m.GetLostAt().AsTime().Format(time.RFC3339))
 }
 
 // auditWrites looks for the first two signs. On a fresh connection it runs
 // before this process writes, which would hide them.
-func (s *Store) auditWrites(ctx context.Context, stream jetstream.Stream, before memory, fresh bool) error {
+func (s *Store) auditWrites(ctx context.Context, stream jetstream.Stream, before ledgerState, fresh bool) error {
 	if before.GetIdentity() == "" {
 		return nil
 	}
 	last := stream.CachedInfo().State.LastSeq
-	lost, err := s.seemsCut(ctx, stream, before, fresh)
+	lost, err := s.seemsTruncated(ctx, stream, before, fresh)
 	if lost && stream.CachedInfo().Config.Replicas > 1 {
 		if stream, err = s.afterBarrier(ctx, stream); err == nil {
 			last = stream.CachedInfo().State.LastSeq
-			lost, err = s.seemsCut(ctx, stream, before, fresh)
+			lost, err = s.seemsTruncated(ctx, stream, before, fresh)
 		}
 	}
 	if err != nil {
@@ -63,7 +63,7 @@ func (s *Store) auditWrites(ctx context.Context, stream jetstream.Stream, before
 	return nil
 }
 
-func (s *Store) seemsCut(ctx context.Context, stream jetstream.Stream, before memory, fresh bool) (bool, error) {
+func (s *Store) seemsTruncated(ctx context.Context, stream jetstream.Stream, before ledgerState, fresh bool) (bool, error) {
 	last := stream.CachedInfo().State.LastSeq
 	if last < max(before.high, before.GetReached()) {
 		return true, nil
@@ -88,7 +88,7 @@ func reaches(ctx context.Context, stream jetstream.Stream, subject string, seq u
 // afterBarrier opens the stream again once a request has gone through its Raft
 // log, which a leader that is deposed or still catching up cannot answer.
 func (s *Store) afterBarrier(ctx context.Context, stream jetstream.Stream) (jetstream.Stream, error) {
-	if err := stream.Purge(ctx, jetstream.WithPurgeSubject(noRoom)); err != nil {
+	if err := stream.Purge(ctx, jetstream.WithPurgeSubject(unusedSubject)); err != nil {
 		return nil, err
 	}
 	return s.js.Stream(ctx, streamName)
@@ -96,21 +96,21 @@ func (s *Store) afterBarrier(ctx context.Context, stream jetstream.Stream) (jets
 
 func (s *Store) recordLoss(ctx context.Context, edit func(*clusterpb.Ledger) (isNew bool)) {
 	at := timestamppb.Now()
-	s.ledger.insist(context.WithoutCancel(ctx), func(l *clusterpb.Ledger) {
+	s.ledger.updateOrDefer(context.WithoutCancel(ctx), func(l *clusterpb.Ledger) {
 		if edit(l) {
 			l.Losses, l.LostAt = l.GetLosses()+1, at
 		}
 	})
-	s.findings.note("losses", s.ledger.recall().recentLoss(time.Now()))
+	s.findings.note("losses", s.ledger.state().recentLoss(time.Now()))
 }
 
 // noteWentBack takes the third sign: a log that ends at kept, though a write at written was acknowledged.
 func (s *Logs) noteWentBack(ctx context.Context, id string, kept, written uint64) {
-	if s.store == nil || s.store.ledger.recall().GetKept() >= kept {
+	if s.store == nil || s.store.ledger.state().GetKept() >= kept {
 		return
 	}
 	err := s.reads.attempt(ctx, maxPayload, func(ctx context.Context) error {
-		stream, err := s.store.vetted(ctx)
+		stream, err := s.store.checked(ctx)
 		if err == nil {
 			stream, err = s.store.afterBarrier(ctx, stream)
 		}
@@ -138,11 +138,12 @@ func (s *Logs) mayHaveLost(ctx context.Context, seq uint64, since time.Time) boo
 		return false
 	}
 	_ = s.store.ledger.refresh(ctx, since) // it has been read before
-	return seq <= s.store.ledger.recall().GetKept()
+	return seq <= s.store.ledger.state().GetKept()
 }
 
-// excuse tells the ledger if removing a room's log will leave the last sequence with no message.
-func (s *Store) excuse(ctx context.Context, id string) error {
+// notePurge records in the ledger that removing a room's log will leave the last
+// sequence with no message, if it will. Otherwise that would look like a loss.
+func (s *Store) notePurge(ctx context.Context, id string) error {
 	if s.ledger.registry == nil {
 		return nil
 	}
@@ -157,13 +158,13 @@ func (s *Store) excuse(ctx context.Context, id string) error {
 	return s.ledger.update(ctx, func(l *clusterpb.Ledger) { l.Vacant = max(l.GetVacant(), last) })
 }
 
-// Mark notes in the ledger how far the stream has come, so that a loss shows even
+// RecordSequence writes the stream's last sequence to the ledger, so that a loss shows even
 // after every process has restarted. One process calls it, whatever the number of rooms.
-func (s *Logs) Mark(ctx context.Context) {
+func (s *Logs) RecordSequence(ctx context.Context) {
 	if s.store == nil || s.store.check(ctx) != nil {
 		return
 	}
-	if known := s.store.ledger.recall(); known.high > known.GetReached() {
+	if known := s.store.ledger.state(); known.high > known.GetReached() {
 		_ = s.store.ledger.update(ctx, func(l *clusterpb.Ledger) { // the next call tries again
 			if known.sameHistory(l) {
 				l.Reached = max(l.GetReached(), known.high)

@@ -40,7 +40,7 @@ func (p *problem) failing() bool {
 	return p.code != LostWrites && p.code != FewCopies && p.code != SyncUnverified
 }
 
-// codeOf is "" for an error that is no problem.
+// codeOf is "" for an error that is not a *problem.
 func codeOf(err error) string {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p.code
@@ -56,7 +56,7 @@ type findings struct {
 	found map[string]*problem
 }
 
-// note logs a change. An error that is no problem says nothing of the topic.
+// note logs a change. An error that is not a *problem leaves the topic as it was.
 func (f *findings) note(topic string, err error) {
 	now, known := errors.AsType[*problem](err)
 	f.mu.Lock()

@@ -10,9 +10,9 @@ import (
 
 func (m stored) changes() bool { return m.entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_CHANGES }
 
-// whole reads a log's last message. If that holds changes, its entry becomes
+// readWhole reads a log's last message. If that holds changes, its entry becomes
 // the snapshot that the log amounts to.
-func (s *Logs) whole(ctx context.Context, id string) (stored, error) {
+func (s *Logs) readWhole(ctx context.Context, id string) (stored, error) {
 	last, err := s.last(ctx, id, maxPayload)
 	if err != nil || !last.changes() {
 		return last, err

@@ -20,9 +20,9 @@ const (
 
 // Keys of a stream's metadata.
 const (
-	// identityKey tells a stream from one made anew.
+	// identityKey distinguishes a stream from one made anew.
 	identityKey = "roomd.identity"
-	// These hold what --replicas and --retention last said, for processes that are not given them.
+	// These hold the last values of --replicas and --retention, for processes that are not given them.
 	replicasKey  = "roomd.replicas"
 	retentionKey = "roomd.retention"
 )
@@ -41,8 +41,8 @@ func checkServer(version string, payload int64) error {
 	return nil
 }
 
-// refuse names a setting that breaks a promise and that NATS lets nobody change.
-func refuse(c jetstream.StreamConfig) error {
+// checkFixedSettings refuses a setting that breaks a promise and that NATS lets nobody change.
+func checkFixedSettings(c jetstream.StreamConfig) error {
 	for _, fixed := range []struct {
 		bad          bool
 		setting, why string
@@ -56,15 +56,15 @@ func refuse(c jetstream.StreamConfig) error {
 		{c.DenyPurge && c.Name == streamName, "deny_purge: true", "no snapshot could replace the last"},
 	} {
 		if fixed.bad {
-			return problemf(BadSetting, "the JetStream stream %s has %s, so %s, and that cannot be mended: make the stream anew without it",
+			return problemf(BadSetting, "the JetStream stream %s has %s, so %s, and that cannot be repaired: make the stream anew without it",
 				c.Name, fixed.setting, fixed.why)
 		}
 	}
 	return nil
 }
 
-// mend sets right what the promises rest on, and names the settings that it changed.
-func mend(c *jetstream.StreamConfig) (changed []string) {
+// repair corrects the settings that the promises rest on, and names those that it changed.
+func repair(c *jetstream.StreamConfig) (changed []string) {
 	fix := func(setting string, bad bool, set func()) {
 		if bad {
 			set()
@@ -108,8 +108,8 @@ func label(c *jetstream.StreamConfig, key, value string) bool {
 	return true
 }
 
-// impose applies the settings that were given, and names those that it changed.
-func (o Options) impose(c *jetstream.StreamConfig) (changed []string) {
+// applyTo applies the settings that were given, and names those that it changed.
+func (o Options) applyTo(c *jetstream.StreamConfig) (changed []string) {
 	if o.Replicas >= max(c.Replicas, 1) && label(c, replicasKey, strconv.Itoa(o.Replicas)) {
 		changed = append(changed, "--replicas")
 	}

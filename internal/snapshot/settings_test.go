@@ -62,7 +62,7 @@ func (b *bench) awaitProblem(store *Store, code, words string) {
 	b.until(fmt.Sprintf("the problem %s says %q", code, words), func() bool { return strings.Contains(detail(store, code), words) })
 }
 
-func TestUnsafeSettingsAreMendedAtStartAndWhileRunning(t *testing.T) {
+func TestUnsafeSettingsAreRepairedAtStartAndWhileRunning(t *testing.T) {
 	b := newBench(t)
 	spoil := func() {
 		for _, stream := range []string{streamName, eventStream} {
@@ -91,12 +91,12 @@ func TestUnsafeSettingsAreMendedAtStartAndWhileRunning(t *testing.T) {
 	}
 	spoil()
 	b.watch(store)
-	b.until("the streams are mended", sound)
+	b.until("the streams are repaired", sound)
 	b.must(b.write(b.claim(store, 1), strings.Repeat("x", 2000)))
 	b.must(store.Publish(b.ctx, numbered(1, 1)))
 }
 
-func TestSettingsThatCannotBeMendedAreRefusedByName(t *testing.T) {
+func TestSettingsThatCannotBeRepairedAreRefusedByName(t *testing.T) {
 	for setting, change := range map[string]func(*jetstream.StreamConfig){
 		"storage: memory":      func(c *jetstream.StreamConfig) { c.Storage = jetstream.MemoryStorage },
 		"persist_mode: async":  func(c *jetstream.StreamConfig) { c.PersistMode = jetstream.AsyncPersistMode },
@@ -163,7 +163,7 @@ func startServer(t *testing.T, options *server.Options) *server.Server {
 	s := cluster.Must(server.NewServer(options))(t)
 	s.Start()
 	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
-	if !s.ReadyForConnections(patience) {
+	if !s.ReadyForConnections(testTimeout) {
 		t.Fatal("NATS did not start")
 	}
 	return s
@@ -171,7 +171,7 @@ func startServer(t *testing.T, options *server.Options) *server.Server {
 
 func TestAClusteredNATSKeepsThreeCopies(t *testing.T) {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*testTimeout)
 	t.Cleanup(cancel)
 	var routes []*url.URL
 	for range 3 {
@@ -202,7 +202,7 @@ func TestAClusteredNATSKeepsThreeCopies(t *testing.T) {
 	if open(0); !have(1)() {
 		t.Fatal("a process with no --replicas changed the number that was chosen")
 	}
-	// The last release left no word of a choice.
+	// The last release recorded no choice.
 	for _, stream := range []string{streamName, eventStream} {
 		b.edit(stream, func(c *jetstream.StreamConfig) { delete(c.Metadata, replicasKey) })
 	}

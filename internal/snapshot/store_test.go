@@ -59,7 +59,7 @@ func TestTheLargestStateIsStoredWithItsSeatsAndTimers(t *testing.T) {
 	b.holds(2, state)
 }
 
-func TestALogThatCannotBeReadGetsItsVerdictAndIsKept(t *testing.T) {
+func TestALogThatCannotBeReadIsReportedAndIsKept(t *testing.T) {
 	altered := func(alter func(data []byte)) []byte {
 		data, err := encode(stamp{epoch: 1, counter: 1}, entry("state"))
 		if err != nil {
@@ -71,9 +71,9 @@ func TestALogThatCannotBeReadGetsItsVerdictAndIsKept(t *testing.T) {
 	seal := func(data []byte) { binary.BigEndian.PutUint32(data, crc32.Checksum(data[4:], castagnoli)) }
 	closed, refused := clusterpb.ReportState_REPORT_STATE_CLOSED, clusterpb.ReportState_REPORT_STATE_REFUSED
 	for name, c := range map[string]struct {
-		data    []byte
-		err     error
-		verdict clusterpb.ReportState
+		data   []byte
+		err    error
+		report clusterpb.ReportState
 	}{
 		"a flipped bit":  {altered(func(d []byte) { d[len(d)-1] ^= 1 }), ErrUnreadable, closed},
 		"cut short":      {[]byte{1, 2}, ErrUnreadable, closed},
@@ -85,8 +85,8 @@ func TestALogThatCannotBeReadGetsItsVerdictAndIsKept(t *testing.T) {
 			b.plant(c.data)
 			before := b.state().LastSeq
 			_, err := b.store.Claim(b.ctx, room, 2, carryOn)
-			if !errors.Is(err, c.err) || Verdict(err).GetState() != c.verdict {
-				t.Fatalf("got %v with the verdict %v, want %v and %s", err, Verdict(err), c.err, c.verdict)
+			if !errors.Is(err, c.err) || ReportOf(err).GetState() != c.report {
+				t.Fatalf("got %v with the report %v, want %v and %s", err, ReportOf(err), c.err, c.report)
 			}
 			if b.state().LastSeq != before {
 				t.Fatal("the log was written to")
@@ -98,7 +98,7 @@ func TestALogThatCannotBeReadGetsItsVerdictAndIsKept(t *testing.T) {
 func TestAClaimNeverBeginsALog(t *testing.T) {
 	b := newBench(t)
 	_, err := b.store.Claim(b.ctx, "absent", 1, carryOn)
-	if Verdict(err).GetState() != clusterpb.ReportState_REPORT_STATE_MISSING || b.state().Msgs != 1 {
+	if ReportOf(err).GetState() != clusterpb.ReportState_REPORT_STATE_MISSING || b.state().Msgs != 1 {
 		t.Fatalf("got %v, and there are %d messages", err, b.state().Msgs)
 	}
 }

@@ -34,21 +34,21 @@ type Writer struct {
 	largest int
 }
 
-// Claim takes a room's log for an epoch. It reads the last entry, has succeed
-// make the next from it, and writes that in its place. If the log moves
-// meanwhile it starts again. It keeps trying until ctx ends.
+// Claim takes a room's log for an epoch. It reads the last entry, calls
+// successor to make the next from it, and writes that in its place. If the
+// log moves meanwhile it starts again. It keeps trying until ctx ends.
 //
-// Its errors are succeed's own, *FencedError, *ClosedError, ErrUnreadable and
+// Its errors are successor's own, *FencedError, *ClosedError, ErrUnreadable and
 // ErrNewerFormat. After any of them the log is untouched.
-func (s *Logs) Claim(ctx context.Context, id string, epoch uint32, succeed func(last *clusterpb.Entry) (*clusterpb.Entry, error)) (*Writer, error) {
-	return s.Resume(ctx, id, epoch, func(last *clusterpb.Entry, _ bool) (*clusterpb.Entry, error) { return succeed(last) })
+func (s *Logs) Claim(ctx context.Context, id string, epoch uint32, successor func(last *clusterpb.Entry) (*clusterpb.Entry, error)) (*Writer, error) {
+	return s.Resume(ctx, id, epoch, func(last *clusterpb.Entry, _ bool) (*clusterpb.Entry, error) { return successor(last) })
 }
 
-// Resume is Claim for a host. It also tells succeed whether the store has lost
+// Resume is Claim for a host. It also passes successor whether the store has lost
 // acknowledged writes that may have followed the last entry.
-func (s *Logs) Resume(ctx context.Context, id string, epoch uint32, succeed func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error)) (*Writer, error) {
+func (s *Logs) Resume(ctx context.Context, id string, epoch uint32, successor func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error)) (*Writer, error) {
 	for began := time.Now(); ; {
-		last, err := s.readFirmly(ctx, id)
+		last, err := s.readConfirmed(ctx, id)
 		switch {
 		case err != nil:
 			return nil, err
@@ -57,7 +57,7 @@ func (s *Logs) Resume(ctx context.Context, id string, epoch uint32, succeed func
 		case last.epoch >= epoch:
 			return nil, &FencedError{last.epoch}
 		}
-		entry, err := succeed(last.entry, s.mayHaveLost(ctx, last.seq, began))
+		entry, err := successor(last.entry, s.mayHaveLost(ctx, last.seq, began))
 		if err != nil {
 			return nil, err
 		}
@@ -85,7 +85,7 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 		return fmt.Errorf("encode an entry for room %s: %w", w.id, err)
 	}
 	w.largest = max(w.largest, len(data), smallWrite)
-	var doubt doubt
+	var bad badReads
 	failing := false
 	for wait := range retry.Attempts(ctx) {
 		seq, err := w.logs.swap(ctx, w.id, w.seq, data, entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_CHANGES)
@@ -99,11 +99,11 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 		if err == nil && last.seq < w.seq {
 			err = errWentBack
 		}
-		switch settled := doubt.settled(asked, err); {
-		case settled && errors.Is(err, errWentBack):
+		switch confirmed := bad.confirmed(asked, err); {
+		case confirmed && errors.Is(err, errWentBack):
 			w.logs.noteWentBack(ctx, w.id, last.seq, w.seq)
 			return &FencedError{max(last.epoch, next.epoch)}
-		case settled:
+		case confirmed:
 			return err
 		case err == nil && last.stamp == next && last.checksum == checksum(data):
 			w.last, w.seq = next, last.seq
@@ -122,9 +122,9 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 	return ctx.Err()
 }
 
-// Verdict turns an error from Claim or Write into the report that tells the
-// supervisor of it. Any other error is the build's failure to restore the room.
-func Verdict(err error) *clusterpb.Report {
+// ReportOf turns an error from Claim or Write into a report for the
+// supervisor. Any other error is the build's failure to restore the room.
+func ReportOf(err error) *clusterpb.Report {
 	if fenced, ok := errors.AsType[*FencedError](err); ok {
 		return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_FENCED, LogEpoch: fenced.Epoch}
 	}

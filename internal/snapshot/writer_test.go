@@ -54,8 +54,8 @@ func TestAClaimFencesEveryEarlierEpoch(t *testing.T) {
 	_, err := b.store.Claim(b.ctx, room, 4, carryOn)
 	b.fencedAt(err, 5)
 	b.holds(5, "kept")
-	if verdict := Verdict(err); verdict.GetState() != clusterpb.ReportState_REPORT_STATE_FENCED || verdict.GetLogEpoch() != 5 {
-		t.Fatalf("the verdict is %v", verdict)
+	if report := ReportOf(err); report.GetState() != clusterpb.ReportState_REPORT_STATE_FENCED || report.GetLogEpoch() != 5 {
+		t.Fatalf("the report is %v", report)
 	}
 }
 
@@ -76,8 +76,8 @@ func TestAFailedRestoreLeavesTheLogAndItsOwnerAlone(t *testing.T) {
 	b := newBench(t)
 	old, cannot := b.claim(b.store, 1), errors.New("cannot restore")
 	_, err := b.store.Claim(b.ctx, room, 2, func(*clusterpb.Entry) (*clusterpb.Entry, error) { return nil, cannot })
-	if !errors.Is(err, cannot) || Verdict(err).GetState() != clusterpb.ReportState_REPORT_STATE_REFUSED {
-		t.Fatalf("got %v with the verdict %v", err, Verdict(err))
+	if !errors.Is(err, cannot) || ReportOf(err).GetState() != clusterpb.ReportState_REPORT_STATE_REFUSED {
+		t.Fatalf("got %v with the report %v", err, ReportOf(err))
 	}
 	b.must(b.write(old, "plays on"))
 }
@@ -88,8 +88,8 @@ func TestAClaimAdoptsATombstone(t *testing.T) {
 	tombstone.Kind, tombstone.Ending = clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE, &roomdv1.Ending{Detail: "ann won"}
 	b.must(b.claim(b.store, 1).Write(b.ctx, tombstone, func() {}))
 	_, err := b.store.Claim(b.ctx, room, 2, carryOn)
-	if v := Verdict(err); v.GetState() != clusterpb.ReportState_REPORT_STATE_CLOSED || v.GetEnding().GetDetail() != "ann won" {
-		t.Fatalf("the verdict is %v", v)
+	if v := ReportOf(err); v.GetState() != clusterpb.ReportState_REPORT_STATE_CLOSED || v.GetEnding().GetDetail() != "ann won" {
+		t.Fatalf("the report is %v", v)
 	}
 	b.holds(1, "final")
 }
@@ -129,7 +129,7 @@ func TestAWriteHeldUntilAfterAClaimIsNeverRestored(t *testing.T) {
 	b.holds(3, "new")
 }
 
-func TestAWriteOutlastsAnOutageAndTheStoreSaysSoMeanwhile(t *testing.T) {
+func TestAWriteOutlastsAnOutageAndTheStoreIsUnhealthyMeanwhile(t *testing.T) {
 	b := newBench(t)
 	w := b.claim(b.store, 1)
 	b.server.Stop()

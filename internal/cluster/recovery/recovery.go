@@ -105,7 +105,7 @@ func compare(ctx context.Context, store *presence.Store, logs *snapshot.Store) (
 	if err != nil {
 		return "", 0, false, fmt.Errorf("ask etcd which NATS is this cluster's: %w", err)
 	}
-	identity, last, err = logs.Standing(ctx)
+	identity, last, err = logs.Position(ctx)
 	if ledger.GetIdentity() == "" {
 		return identity, last, hasRooms && last == 0, err
 	}

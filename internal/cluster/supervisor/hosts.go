@@ -30,7 +30,7 @@ func (s *Supervisor) forgetDeadHosts(ctx context.Context, world *drain.World, ho
 }
 
 func (s *Supervisor) drainFailingHosts(ctx context.Context, world *drain.World) {
-	changes := s.term.planner.Triage(world)
+	changes := s.term.planner.FailingDrains(world)
 	for _, host := range world.Fleet {
 		record, changed := changes[host]
 		if !changed || !s.Session.Connected() {

@@ -63,7 +63,7 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 		defer cancel()
 		work := j.examine
 		switch job {
-		case drain.Bury:
+		case drain.WriteTombstone:
 			work = j.bury
 		case drain.Publish:
 			work = j.publish
@@ -142,7 +142,7 @@ func (j *jobs) bury(ctx context.Context, record *clusterpb.RoomRecord) *clusterp
 	case ctx.Err() != nil:
 		return nil
 	}
-	return snapshot.Verdict(err)
+	return snapshot.ReportOf(err)
 }
 
 // publish returns nil if JetStream cannot be reached now.

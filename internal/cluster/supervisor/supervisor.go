@@ -97,7 +97,7 @@ func (s *Supervisor) Run(ctx context.Context) {
 	tasks.Go(ctx, func() { s.sweep(ctx, min(max(s.Retention/4, lookEvery), 10*time.Second), s.sweepClosed) })
 	tasks.Go(ctx, func() { s.sweep(ctx, orphanAge/2, s.sweepOrphans) })
 	tasks.Go(ctx, func() {
-		s.sweep(ctx, markEvery, func(ctx context.Context, _ time.Time) error { s.Logs.Mark(ctx); return nil })
+		s.sweep(ctx, markEvery, func(ctx context.Context, _ time.Time) error { s.Logs.RecordSequence(ctx); return nil })
 	})
 	for nextLook := time.Now().Add(lookEvery); ; {
 		if task.Receive(ctx, s.wake, time.Until(nextLook)); ctx.Err() != nil {

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestRoutersAreToldAnAddressThatTheyCanDial(t *testing.T) {
+func TestTheAdvertisedAddressIsOneThatRoutersCanDial(t *testing.T) {
 	loopback, everywhere := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 9}, &net.TCPAddr{IP: net.IPv6unspecified, Port: 9}
 	for _, c := range []struct {
 		given     string

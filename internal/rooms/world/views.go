@@ -40,7 +40,7 @@ func Includes(audience *roomdv1.Audience, actor string) bool {
 	return audience == nil || slices.Contains(audience.GetActors(), actor)
 }
 
-// reach is who may see an entity. Only for some must each viewer be asked.
+// reach is who may see an entity. Only `some` needs a check for each viewer.
 type reach uint8
 
 const (
@@ -90,7 +90,7 @@ func (u *Updates) add(e *record, was reach, viewers []*Viewer) {
 	for i, v := range viewers {
 		had, sees := v.follow(e)
 		saw := had || was == everyone
-		if !isNews(e, saw, sees) {
+		if !changedInView(e, saw, sees) {
 			continue
 		}
 		if u.private[i] == nil {
@@ -128,14 +128,14 @@ type part struct {
 	filled  bool
 }
 
-func isNews(e *record, saw, sees bool) bool {
+func changedInView(e *record, saw, sees bool) bool {
 	return saw != sees || sees && (e.reshaped || e.changed != 0)
 }
 
 // add notes what happened to an entity, for viewers who saw it before or see it now.
 func (p *part) add(e *record, saw, sees bool) {
 	switch {
-	case !isNews(e, saw, sees):
+	case !changedInView(e, saw, sees):
 		return
 	case sees && (!saw || e.reshaped):
 		p.update.Shown = append(p.update.Shown, &roomdv1.ShownEntity{Handle: e.handle, Id: e.GetId(), Kind: e.GetKind(), Fields: e.GetFields()})

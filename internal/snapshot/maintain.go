@@ -12,24 +12,24 @@ import (
 )
 
 const (
-	tendEvery = time.Second
-	// imposeFor is how long after its start a process insists on the settings that
+	maintainEvery = time.Second
+	// reapplyFor is how long after its start a process keeps applying the settings that
 	// it was given. A stream's update is no compare-and-swap, so another process
 	// that starts at the same time may undo the first try.
-	imposeFor = 3 * time.Second
+	reapplyFor = 3 * time.Second
 	// raiseEvery is how often to ask for copies that NATS had no node for.
 	raiseEvery = 5 * time.Second
 
-	// syncKey, in a NATS server's server_metadata, says what its sync_interval is.
+	// syncKey, in a NATS server's server_metadata, declares its sync_interval.
 	syncKey     = "roomd_sync"
 	syncTimeout = 500 * time.Millisecond
 )
 
-// create makes a stream. Unless told how many copies, it settles for those
-// that NATS has nodes for, and tend asks for the rest.
+// create makes a stream. Unless the options give a number of copies, it settles for those
+// that NATS has nodes for, and maintain asks for the rest.
 func (s *Store) create(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
-	mend(&config)
-	s.options.impose(&config)
+	repair(&config)
+	s.options.applyTo(&config)
 	if config.Replicas = max(s.options.Replicas, 1); s.conn.ConnectedClusterName() != "" {
 		config.Replicas = wantedCopies(config)
 	}
@@ -46,36 +46,36 @@ func (s *Store) create(ctx context.Context, config jetstream.StreamConfig) (jets
 	}
 }
 
-// mended returns the stream with its settings set right.
-func (s *Store) mended(ctx context.Context, stream jetstream.Stream) (jetstream.Stream, error) {
+// repaired returns the stream with its settings repaired.
+func (s *Store) repaired(ctx context.Context, stream jetstream.Stream) (jetstream.Stream, error) {
 	info := stream.CachedInfo()
 	config := info.Config
-	changed := mend(&config)
+	changed := repair(&config)
 	if labelled := config.Name == streamName && label(&config, identityKey, identity(info)); !labelled && len(changed) == 0 {
 		return stream, nil
 	}
 	updated, err := s.js.UpdateStream(ctx, config)
 	switch settings := strings.Join(changed, ", "); {
 	case err == nil && len(changed) > 0:
-		s.options.Log.Warn("mended settings of a JetStream stream that could lose or misreport state", "stream", config.Name, "settings", settings)
+		s.options.Log.Warn("repaired settings of a JetStream stream that could lose or misreport state", "stream", config.Name, "settings", settings)
 	case err != nil && len(changed) == 0:
 		return stream, nil // the label can wait
 	case hasCode(err, errInvalidConfig, errUpdateRefused, errMaxBytesRequired):
 		return nil, problemf(BadSetting, "the JetStream stream %s has an unsafe %s, and NATS refuses to change that: %v", config.Name, settings, err)
 	case err != nil:
-		return nil, fmt.Errorf("mend %s of the JetStream stream %s: %w", settings, config.Name, err)
+		return nil, fmt.Errorf("repair %s of the JetStream stream %s: %w", settings, config.Name, err)
 	}
 	return updated, nil
 }
 
-// tend looks after what can wait a moment, apart from check so that it never holds up a write.
-func (s *Store) tend(ctx context.Context) error {
-	if _, err := s.vetted(ctx); err != nil {
+// maintain does the upkeep that can wait a moment. It runs apart from check, so that it never holds up a write.
+func (s *Store) maintain(ctx context.Context) error {
+	if _, err := s.checked(ctx); err != nil {
 		return err
 	}
 	s.askSync(ctx)
-	_ = s.ledger.refresh(ctx, time.Now().Add(-tendEvery)) // it has been read before
-	s.findings.note("losses", s.ledger.recall().recentLoss(time.Now()))
+	_ = s.ledger.refresh(ctx, time.Now().Add(-maintainEvery)) // it has been read before
+	s.findings.note("losses", s.ledger.state().recentLoss(time.Now()))
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	// An update from an old view would undo what others have set since.
@@ -83,22 +83,22 @@ func (s *Store) tend(ctx context.Context) error {
 	if err == nil {
 		err = s.adjust(ctx, logs.CachedInfo())
 	}
-	return errors.Join(err, s.tendEvents(ctx))
+	return errors.Join(err, s.maintainEvents(ctx))
 }
 
-func (s *Store) tendEvents(ctx context.Context) error {
+func (s *Store) maintainEvents(ctx context.Context) error {
 	stream, err := s.openEvents(ctx)
 	if s.options.LeaveEvents && errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil
 	}
 	if err == nil {
-		err = refuse(stream.CachedInfo().Config)
+		err = checkFixedSettings(stream.CachedInfo().Config)
 	}
 	if err == nil {
-		stream, err = s.mended(ctx, stream)
+		stream, err = s.repaired(ctx, stream)
 	}
 	if err == nil {
-		err = writeError(ctx, stream, noRoom)
+		err = writeError(ctx, stream, unusedSubject)
 	}
 	if s.findings.note("events", err); err != nil {
 		return err
@@ -109,9 +109,9 @@ func (s *Store) tendEvents(ctx context.Context) error {
 // adjust gives a stream the settings that this process was given, and its copies.
 func (s *Store) adjust(ctx context.Context, info *jetstream.StreamInfo) error {
 	config := info.Config
-	mend(&config)
-	if time.Since(s.opened) < imposeFor {
-		if flags := strings.Join(s.options.impose(&config), " and "); flags != "" {
+	repair(&config)
+	if time.Since(s.opened) < reapplyFor {
+		if flags := strings.Join(s.options.applyTo(&config), " and "); flags != "" {
 			if _, err := s.js.UpdateStream(ctx, config); err != nil {
 				return fmt.Errorf("change the JetStream stream %s as %s ask: %w", config.Name, flags, err)
 			}
@@ -156,8 +156,8 @@ var errSyncUnverified = problemf(SyncUnverified, "it is unverified that NATS syn
 // system account and on its monitoring port, and no stream can ask for it. What
 // any client can read is the server's metadata.
 func (s *Store) askSync(ctx context.Context) {
-	link := s.link()
-	if s.syncAsked == link {
+	connNumber := s.connNumber()
+	if s.syncAsked == connNumber {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
@@ -168,7 +168,7 @@ func (s *Store) askSync(ctx context.Context) {
 	msg, err := s.conn.RequestWithContext(ctx, "$SYS.REQ.USER.INFO", nil)
 	// A user who may not ask gets no answer, and must not fill the log by asking again.
 	if err == nil || s.conn.LastError() != nil {
-		s.syncAsked = link
+		s.syncAsked = connNumber
 	}
 	if err == nil && json.Unmarshal(msg.Data, &reply) == nil && reply.Server.Metadata[syncKey] == "always" {
 		s.findings.note("sync", nil)
@@ -177,12 +177,12 @@ func (s *Store) askSync(ctx context.Context) {
 	}
 }
 
-// Retention is how long the cluster keeps closed rooms, or 0 if no router was ever told.
+// Retention is how long the cluster keeps closed rooms, or 0 if no router was ever given --retention.
 func (s *Logs) Retention() (retention time.Duration) {
 	if s.store == nil {
 		return 0
 	}
-	if stream := s.store.view.Load().stream; stream != nil {
+	if stream := s.store.lastCheck.Load().stream; stream != nil {
 		retention, _ = time.ParseDuration(stream.CachedInfo().Config.Metadata[retentionKey])
 	}
 	return retention

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// overtaken reports whether a later join of the same client holds the actor's
+// superseded reports whether a later join of the same client holds the actor's
 // seat, or has asked for it. Hellos on two connections may arrive in either order.
-func (r *Room) overtaken(c *client) bool {
+func (r *Room) superseded(c *client) bool {
 	s, a := r.seatOf[c.actor], r.applicants[c.actor]
 	return s != nil && laterJoin(s.session.id, c.hello.GetSession()) || a != nil && laterJoin(a.session.id, c.hello.GetSession())
 }

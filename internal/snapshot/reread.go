@@ -9,9 +9,8 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
-// A read that calls a log unreadable stops a room, and no write can prove it.
-// So it is believed only once it has held for longer than a deposed leader
-// goes on answering.
+// A read that finds a log unreadable stops a room, and no write can confirm that the read was current.
+// So the result counts only once it has repeated for longer than a deposed leader goes on answering.
 const (
 	unreadableFor   = time.Second
 	unreadableReads = 5
@@ -21,18 +20,18 @@ const (
 // room then resumes, under a new epoch, from what is left.
 var errWentBack = errors.New("the log has gone back")
 
-// doubt is how long reads have shown a log that cannot be written to.
-type doubt struct {
+// badReads counts consecutive reads that have shown a log that cannot be written to.
+type badReads struct {
 	since time.Time // when the first of them was answered
 	reads int
 }
 
-// settled takes the outcome of a read. It counts to when that was asked for,
-// since an answer may have waited through a pause of this process.
-func (d *doubt) settled(asked time.Time, err error) bool {
+// confirmed takes the outcome of a read, and reports whether its error is now final. It measures
+// up to when the read was sent, since an answer may have waited through a pause of this process.
+func (d *badReads) confirmed(asked time.Time, err error) bool {
 	switch {
 	case !errors.Is(err, ErrUnreadable) && !errors.Is(err, errWentBack):
-		*d = doubt{}
+		*d = badReads{}
 		return errors.Is(err, ErrNewerFormat)
 	case d.reads == 0:
 		d.since = time.Now()
@@ -41,13 +40,13 @@ func (d *doubt) settled(asked time.Time, err error) bool {
 	return d.reads >= unreadableReads && asked.Sub(d.since) >= unreadableFor
 }
 
-// readFirmly reads until it has an entry, or a verdict on the log.
-func (s *Logs) readFirmly(ctx context.Context, id string) (stored, error) {
-	var doubt doubt
+// readConfirmed reads until it has an entry, or a confirmed error.
+func (s *Logs) readConfirmed(ctx context.Context, id string) (stored, error) {
+	var bad badReads
 	for wait := range retry.Attempts(ctx) {
 		asked := time.Now()
-		last, err := s.whole(ctx, id)
-		if err == nil || doubt.settled(asked, err) {
+		last, err := s.readWhole(ctx, id)
+		if err == nil || bad.confirmed(asked, err) {
 			return last, err
 		}
 		wait()
@@ -59,15 +58,15 @@ func (s *Logs) readFirmly(ctx context.Context, id string) (stored, error) {
 // ctx ends. It gives an entry that is no tombstone, or calls the log
 // unreadable, only once that has held for too long to be a stale read.
 func (s *Logs) ReadClosed(ctx context.Context, id string) (Head, error) {
-	var doubt doubt
+	var bad badReads
 	for wait := range retry.Attempts(ctx) {
 		asked := time.Now()
-		last, err := s.whole(ctx, id)
-		doubted := err
+		last, err := s.readWhole(ctx, id)
+		suspect := err
 		if err == nil && last.entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
-			doubted = errWentBack
+			suspect = errWentBack
 		}
-		if doubted == nil || doubt.settled(asked, doubted) {
+		if suspect == nil || bad.confirmed(asked, suspect) {
 			return Head{Entry: last.entry, Epoch: last.epoch}, err
 		}
 		wait()
@@ -81,7 +80,7 @@ const missingPoll = 2 * time.Second
 // AwaitLog returns once a missing log is back, whatever is in it, or with ctx's error.
 func (s *Logs) AwaitLog(ctx context.Context, id string) error {
 	for task.Sleep(ctx, missingPoll) {
-		_, err := s.whole(ctx, id)
+		_, err := s.readWhole(ctx, id)
 		if err == nil || errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrUnreadable) && !errors.Is(err, ErrMissing) {
 			return nil
 		}
