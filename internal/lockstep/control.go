@@ -23,7 +23,7 @@ const (
 	Chunk
 	// Forward passes on the inputs of a player who is leaving.
 	Forward
-	// Parted says that the sender no longer plays with the receiver.
+	// Parted means that the sender no longer plays with the receiver.
 	Parted
 )
 
@@ -53,7 +53,7 @@ type Control struct {
 	SenderIncarnation uint32
 }
 
-// IsControl tells a Control from a Packet.
+// IsControl reports whether data is a Control, and not a Packet.
 func IsControl(data []byte) bool { return len(data) > 0 && data[0]&controlBit != 0 }
 
 // Chunks is the number of chunks in a snapshot of that size.

@@ -22,7 +22,7 @@ const (
 // ErrCheck refuses a packet that is well formed but fails its integrity check.
 var ErrCheck = errors.New("integrity check failed: damaged, long out of date, or for another match, player or configuration")
 
-// Sections says which parts a Packet has. It is the packet's first byte.
+// Sections flags which parts a Packet has. It is the packet's first byte.
 type Sections byte
 
 // The sections, in their order on the wire.
@@ -88,7 +88,7 @@ func Sealed(data []byte, key uint32) bool {
 	return end >= 0 && binary.LittleEndian.Uint32(data[end:]) == crc32.Update(key, castagnoli, data[:end])
 }
 
-// unseal ends the decoding of a packet. The fields say where the check lies, so
+// unseal ends the decoding of a packet. The fields determine where the check lies, so
 // a packet that was cut is refused whatever its last bytes are.
 func unseal(r *Reader, data []byte, key uint32) error {
 	r.Uint32()

@@ -52,7 +52,7 @@ func (c *Cache) Servers() []Host {
 	return c.index.list(c.index.servers)
 }
 
-// Masters lists the players who stand to run a room, by name.
+// Masters lists the players who are candidates to run a room, by name.
 func (c *Cache) Masters(id string) []Host {
 	c.mu.RLock()
 	defer c.mu.RUnlock()

@@ -15,7 +15,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
-// Change says what an update of the cache touched.
+// Change lists what an update of the cache touched.
 type Change struct {
 	Rooms []string
 	// Fleet is whether any host, or the supervisor, changed.
@@ -143,7 +143,7 @@ func (c *Cache) Reach(ctx context.Context, revision int64) error {
 			return nil
 		}
 		if _, ok := task.Receive(ctx, advanced, time.Until(deadline)); !ok {
-			return cmp.Or(ctx.Err(), errors.New("news from etcd is late"))
+			return cmp.Or(ctx.Err(), errors.New("the watch on etcd is behind"))
 		}
 	}
 }

@@ -39,7 +39,7 @@ func TestTheCacheKeepsWhatItKnewThroughAnOutageAndThenFollowsAgain(t *testing.T)
 		t.Fatalf("a cached room gave %v, %v", found, err)
 	}
 	if _, err := b.cache.FindRoom(b.ctx, "unknown"); err == nil {
-		t.Fatal("a room was called absent without etcd's word")
+		t.Fatal("a room was called absent without asking etcd")
 	}
 	b.server.Start()
 	b.until("the cache shows a new write", func() bool {
@@ -55,11 +55,11 @@ func TestACacheThatMissedCompactedHistoryReadsEverythingAgain(t *testing.T) {
 	b.must(err)
 	t.Cleanup(network.Close)
 	var mu sync.Mutex
-	var told []string
+	var notified []string
 	behind := b.follow(b.connect(network.Addr()), func(change Change) {
 		mu.Lock()
 		defer mu.Unlock()
-		told = change.Rooms
+		notified = change.Rooms
 	})
 
 	network.Cut()
@@ -72,7 +72,7 @@ func TestACacheThatMissedCompactedHistoryReadsEverythingAgain(t *testing.T) {
 	b.until("both rooms are reported as changed", func() bool {
 		mu.Lock()
 		defer mu.Unlock()
-		return slices.Contains(told, "gone") && slices.Contains(told, "new")
+		return slices.Contains(notified, "gone") && slices.Contains(notified, "new")
 	})
 	if got := ids(behind.ActorRooms("ann")); !behind.Gone("gone", last) || !slices.Equal(got, []string{"new"}) {
 		t.Fatalf("the removed room is %v, and ann is in %q", behind.Room("gone"), got)

@@ -109,7 +109,7 @@ func (c *connection) explain(ctx context.Context, err error) error {
 	return fmt.Errorf("reach etcd at %s: %w", c.listed, err)
 }
 
-// handshakeFailure keeps what gRPC says of a failed handshake. etcd's client reports only a time-out.
+// handshakeFailure keeps gRPC's error from a failed handshake. etcd's client reports only a time-out.
 type handshakeFailure struct{ last atomic.Pointer[string] }
 
 func (h *handshakeFailure) note(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {

@@ -17,7 +17,7 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
-const patience = time.Minute
+const testTimeout = time.Minute
 
 func TestMain(m *testing.M) {
 	cluster.Parallel(16)
@@ -35,7 +35,7 @@ type bench struct {
 
 func newBench(t *testing.T) *bench {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	t.Cleanup(cancel)
 	b := &bench{T: t, ctx: ctx, server: storetest.Etcd(t)}
 	b.store = b.connect(b.server.Addr())

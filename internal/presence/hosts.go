@@ -21,7 +21,7 @@ type Host struct {
 	Record   *clusterpb.HostRecord
 	Revision int64
 	Leased   bool
-	// Drain is this incarnation's, or nil. The supervisor's hides an operator's.
+	// Drain is this incarnation's, or nil. The supervisor's drain takes precedence over an operator's.
 	Drain *clusterpb.DrainRecord
 	// Rooms counts the open rooms assigned to this incarnation, and Ticks adds up their tick rates.
 	Rooms, Ticks int
@@ -34,7 +34,7 @@ type HostSession struct {
 	record     *clusterpb.HostRecord // only Run uses this and the next two
 	types      []*roomdv1.RoomType
 	registered bool
-	wanted     atomic.Pointer[offer] // games that etcd has yet to hear of
+	wanted     atomic.Pointer[offer] // games that are not yet written to etcd
 }
 
 type offer struct {

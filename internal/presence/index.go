@@ -190,7 +190,7 @@ func (x *index) count(room *Room, sign int) {
 
 func loadKey(ref *clusterpb.HostRef) [2]string { return [2]string{ref.GetName(), ref.GetIncarnation()} }
 
-// describe adds to a host or a dedicated server what other keys say of it.
+// describe adds to a host or a dedicated server its lease, load and drain from other keys.
 func (x *index) describe(host Host) Host {
 	ref := host.Record.GetRef()
 	load := x.loads[loadKey(ref)]

@@ -20,7 +20,7 @@ const (
 	renewTimeout = 300 * time.Millisecond
 )
 
-// lease is a process's sign of life.
+// lease is the etcd lease that shows that a process is alive.
 type lease struct {
 	store   *Store
 	id      atomic.Int64 // 0 while there is none

@@ -13,7 +13,7 @@ import (
 const ledgerKey = root + "stores/nats"
 
 // UpdateLedger reads what etcd remembers of JetStream, and swaps it if edit
-// changes it. Edit may run again. While the ledger names no store, hasRooms says
+// changes it. Edit may run again. While the ledger names no store, hasRooms reports
 // whether any room has a record: a cluster that has one is not new.
 func (s *Store) UpdateLedger(ctx context.Context, edit func(*clusterpb.Ledger)) (_ *clusterpb.Ledger, hasRooms bool, _ error) {
 	for {

@@ -19,7 +19,7 @@ import (
 // maxLoginDoublings takes the time for a login from 2 s to 32 s.
 const maxLoginDoublings = 4
 
-// login holds the token that a password buys from etcd, and puts it on each call.
+// login holds the token that etcd returns for a password, and puts it on each call.
 //
 // A login costs etcd a bcrypt check and a raft write. etcd's own client makes
 // one for each stream, and so for each renewal of a lease. This makes one at a
@@ -100,8 +100,8 @@ func (l *login) note(token string, err error) *attempt {
 	case token != l.token:
 	case err == nil:
 		l.worked = time.Now()
-	// A token names a place in etcd's log. An etcd that was restored to an
-	// earlier place does not refuse it, but waits to get there.
+	// A token holds an index in etcd's raft log. An etcd that was restored to an
+	// earlier index does not refuse the token, but waits to reach that index.
 	case l.attempt == nil && (refused(token, err) || time.Since(l.worked) > leaseTTL):
 		l.attempt = &attempt{done: make(chan struct{})}
 		go l.again(l.attempt, callTimeout<<min(l.failures, maxLoginDoublings))

@@ -80,7 +80,8 @@ func TestAnEtcdThatAsksForNoLoginIsRefusedUntilItDoes(t *testing.T) {
 	}
 }
 
-// etcd forgets its tokens when it starts, and one that was restored has not reached the place that they name.
+// etcd forgets its tokens when it starts, and one that was
+// restored has not reached the raft index that they hold.
 func TestALoginIsMadeAgainWhenEtcdRestartsOrIsReplaced(t *testing.T) {
 	b := newBench(t)
 	start := func(dir, addr string) *embedded.Etcd {

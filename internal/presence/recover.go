@@ -15,7 +15,7 @@ import (
 // Survey is every room in etcd at one moment.
 type Survey struct {
 	Rooms map[string]*Room
-	// Unreadable says, by room id, why a record cannot be read.
+	// Unreadable holds, by room id, why a record cannot be read.
 	Unreadable map[string]error
 	// AppliedTypes counts the room types that operators applied.
 	AppliedTypes int

@@ -11,7 +11,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
-// RouterSession is a router's lease, with what hangs on it: its candidacy for
+// RouterSession is a router's lease, with the keys attached to it: its candidacy for
 // supervisor, and the rooms for which its players wait.
 type RouterSession struct {
 	lease
@@ -36,9 +36,9 @@ func (r *RouterSession) Run(ctx context.Context) {
 // Connected reports whether etcd answered lately.
 func (r *RouterSession) Connected() bool { return r.renewedWithin(leaseTTL * 2 / 3) }
 
-// Elected reports whether this router is the supervisor, and stands for that
-// post if it is free. A restarted router takes over from its own predecessor
-// without waiting for that one's lease. Two routers may briefly both be elected.
+// Elected reports whether this router is the supervisor, and campaigns if there
+// is none. A restarted router takes over from its own predecessor without
+// waiting for that one's lease. Two routers may briefly both be elected.
 func (r *RouterSession) Elected(ctx context.Context) bool {
 	id := r.id.Load()
 	if id == 0 {
@@ -61,8 +61,8 @@ func (r *RouterSession) Elected(ctx context.Context) bool {
 // maxAwaited keeps a router's record within what etcd takes in one request.
 const maxAwaited = 50_000
 
-// Await tells the supervisor for which recovering rooms players wait at this
-// router. The ids must be sorted. Calls must not overlap.
+// Await records, for the supervisor, the recovering rooms that players
+// wait for at this router. The ids must be sorted. Calls must not overlap.
 func (r *RouterSession) Await(ctx context.Context, ids []string) error {
 	value, id := encode(&clusterpb.RouterRecord{Awaited: ids[:min(len(ids), maxAwaited)]}), r.id.Load()
 	if id == 0 || value == r.awaited && id == r.awaitedUnder {

@@ -126,7 +126,7 @@ func TestARestartedRouterDisplacesItsPredecessorWhichCannotAnswerBack(t *testing
 	}
 }
 
-func TestARoomIsAwaitedOnlyWhileItsRouterLivesAndSaysSo(t *testing.T) {
+func TestARoomIsAwaitedOnlyWhileItsRouterLivesAndRecordsIt(t *testing.T) {
 	b := newBench(t)
 	router, stop := b.startRouter("router")
 	b.must(router.Await(b.ctx, []string{"a", "b"}))

@@ -56,7 +56,7 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 	case *roomdv1.PlayResponse_Gap:
 		c.commands.gap(frame.Gap.GetExpected(), now)
 	case *roomdv1.PlayResponse_Message:
-		if c.heard.News(frame.Message, c.hello.GetEpoch()) {
+		if c.heard.Add(frame.Message, c.hello.GetEpoch()) {
 			c.emit(Message{Name: frame.Message.GetName(), Body: frame.Message.GetBody()})
 		}
 	case *roomdv1.PlayResponse_InputRefused:

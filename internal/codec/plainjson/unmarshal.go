@@ -16,9 +16,7 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-const cborNull = 0xf6
-
-// Unmarshal replaces m by what the text says. A key whose value is null counts
+// Unmarshal replaces m by the message that the text encodes. A key whose value is null counts
 // as left out, except among an entity's fields. Unknown or repeated keys and
 // values of the wrong type are refused, with their path.
 func Unmarshal(text []byte, m proto.Message) error {
@@ -177,7 +175,7 @@ func (r reader) fieldList(first json.Token, list protoreflect.List) error {
 		case seen[name]:
 			return under(keyed(name), errRepeated)
 		case item == nil:
-			item = []byte{cborNull}
+			item = []byte{value.CodeNull}
 		}
 		seen[name] = true
 		list.Append(protoreflect.ValueOfMessage((&roomdv1.Field{Name: name, Value: item}).ProtoReflect()))

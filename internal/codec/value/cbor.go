@@ -75,7 +75,7 @@ func Marshal(v any) ([]byte, error) {
 // An error names the field, in words that fit JSON.
 func Unmarshal(data []byte, v any) error { return coercion{specials: true}.decode(decoder, data, v) }
 
-// UnmarshalFinite is Unmarshal for a game, to which no text spells NaN or an infinity.
+// UnmarshalFinite is Unmarshal for a game, and does not accept a string as NaN or an infinity.
 func UnmarshalFinite(data []byte, v any) error { return coercion{}.decode(decoder, data, v) }
 
 // UnmarshalFields is Unmarshal for a map of an entity's fields, which nests one level deeper.

@@ -14,8 +14,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/limits"
 )
 
-// maxExact is the largest integer that a float64, and so JavaScript, tells
-// apart from its neighbours.
+// maxExact is the largest integer that a float64, and so JavaScript, distinguishes from its neighbours.
 const maxExact = 1<<53 - 1
 
 // coercion decodes what JSON makes of a value.
@@ -58,7 +57,7 @@ func (c coercion) appendCoerced(dst []byte, it Item, t reflect.Type) []byte {
 	list := kind == reflect.Slice || kind == reflect.Array
 	switch {
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[cbor.Unmarshaler]()):
-		// It reads the item itself, so its kind says nothing of what it wants.
+		// It reads the item itself, so its kind does not show what it accepts.
 	case isInteger(kind):
 		return appendInteger(dst, it, t.Size() == 8 || kind == reflect.Int || kind == reflect.Uint)
 	case c.specials && it.Major == MajorText && (kind == reflect.Float32 || kind == reflect.Float64):

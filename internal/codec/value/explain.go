@@ -42,7 +42,7 @@ func notFinite(first byte, bits uint64) bool {
 
 func findNotFinite(it Item, path string) error {
 	if len(it.Raw) > 0 && notFinite(it.Raw[0], it.Arg) {
-		return misfit(path, "a finite number", it)
+		return wrongValueError(path, "a finite number", it)
 	}
 	for i, part := range it.Parts {
 		if it.Major == MajorMap && i%2 == 0 {
@@ -67,7 +67,7 @@ func (it Item) pathTo(i int, path string) string {
 }
 
 // explain finds the innermost part of an item that does not decode as t, and
-// says in JSON's words what belongs there. It returns nil if all of it decodes.
+// describes in JSON's terms what belongs there. It returns nil if all of it decodes.
 func explain(it Item, t reflect.Type, path string) error {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
@@ -83,7 +83,7 @@ func explain(it Item, t reflect.Type, path string) error {
 		case it.Major == MajorMap && kind == reflect.Struct && i%2 == 1:
 			inner = fieldType(t, string(it.Parts[i-1].Text))
 		case it.Major == MajorMap && kind == reflect.Map && explain(part, t.Key(), "") != nil:
-			return misfit(path, "an object in which each key is "+expected(t.Key()), part)
+			return wrongValueError(path, "an object in which each key is "+expected(t.Key()), part)
 		}
 		if inner == nil {
 			continue
@@ -92,10 +92,10 @@ func explain(it Item, t reflect.Type, path string) error {
 			return err
 		}
 	}
-	return misfit(path, expected(t), it)
+	return wrongValueError(path, expected(t), it)
 }
 
-func misfit(path, want string, got Item) error {
+func wrongValueError(path, want string, got Item) error {
 	subject := "the value"
 	if path != "" {
 		subject = `field "` + path + `"`

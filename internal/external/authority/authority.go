@@ -24,9 +24,9 @@ type Config struct {
 	// Uplink's Attach gets its games from Games.
 	Uplink uplink.Config
 	Games  []engine.Game
-	// Log hears of games that fail, and of rooms that are taken away.
+	// Log records games that fail, and rooms that are taken away.
 	Log *slog.Logger
-	// Serving, if set, is told when the authority starts and stops running a room.
+	// Serving, if set, is called when the authority starts and stops running a room.
 	// It must not block or call the authority.
 	Serving func(serving bool, detail string)
 }
@@ -89,7 +89,7 @@ func (a *Authority) handle(frame *roomdv1.BindResponse) {
 	}
 	switch {
 	case frame.GetAttached() != nil:
-		a.drained = false // a drain that still stands is told again
+		a.drained = false // the router sends Draining again if a drain still stands
 	case frame.GetDraining() != nil:
 		a.drained = frame.GetDraining().GetReason() != ""
 	case r == nil && frame.GetOffer() != nil && !a.closed:
@@ -106,7 +106,7 @@ func (a *Authority) take(offer *roomdv1.BindResponse) {
 	r := newRunner(a, offer)
 	a.uplink.Take(r.id, r.grant, r)
 	if a.post(r, offer); a.parks != nil && a.parks(r.declared) {
-		// It was offered before the platform heard of the shutdown.
+		// It was offered before the platform received the Shutdown.
 		a.post(r, releaseDue)
 	}
 	a.running.Go(r.run)

@@ -27,7 +27,7 @@ type session struct {
 	bytes   int
 }
 
-// note enters the events that the changes of a turn cover.
+// note records the events that the changes of a turn cover.
 func (l *ledger) note(turn *roomdv1.Turn, changes *roomdv1.Changes) {
 	outcomes := changes.GetOutcomes()
 	events := append(l.waiting, turn.GetEvents()...)
@@ -89,7 +89,7 @@ func appendLatest[T any](list []T, item T) []T {
 	return append(slices.Delete(list, 0, max(0, len(list)+1-maxPast)), item)
 }
 
-// resync follows an offer's seats, and says of each that the game no longer has why it went.
+// resync follows an offer's seats, and fills in why each seat that the game no longer has was removed.
 func (l *ledger) resync(seats []*roomdv1.Seat, kicks []*roomdv1.Kick) {
 	l.waiting = nil
 	for actor := range l.current {

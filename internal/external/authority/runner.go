@@ -147,7 +147,8 @@ func (r *runner) turn(turn *roomdv1.Turn) error {
 	return r.send(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Changes{Changes: changes}})
 }
 
-// logFailures leaves unreadable inputs to the platform's host. Where the game panicked stays here.
+// logFailures leaves unreadable inputs to the platform's
+// host. It logs a panic's stack here, and does not send it.
 func (r *runner) logFailures(changes *roomdv1.Changes) {
 	for _, fault := range changes.GetFaults() {
 		if !fault.GetUnreadable() {

@@ -18,7 +18,7 @@ const (
 	parkTimeout = 5 * time.Second
 	// linger is how long a server that an operator has emptied stays, in case a room comes back.
 	linger = time.Second
-	// maxHangs is how many hung games a server bears with. Their goroutines cannot be ended.
+	// maxHangs is how many hung games a server tolerates. Their goroutines cannot be ended.
 	maxHangs = 3
 
 	poll = 20 * time.Millisecond

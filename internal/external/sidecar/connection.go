@@ -20,7 +20,7 @@ const (
 	backlog = 64 << 20
 )
 
-var errGoodbye = errors.New("the server said goodbye")
+var errGoodbye = errors.New("the server sent Goodbye")
 
 // transport is a gRPC stream or a WebSocket.
 type transport interface {
@@ -34,7 +34,7 @@ type connection struct {
 	queue *task.Queue[*roomdv1.BindResponse]
 
 	// The relay's lock guards these.
-	introduced bool // it has sent its Attach
+	sentAttach bool // it has sent its Attach
 	live       bool // a router has answered since, so no frame either way can follow a gap
 }
 

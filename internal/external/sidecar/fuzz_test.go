@@ -7,11 +7,11 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-func FuzzSalvageAgreesWithTheDecoder(f *testing.F) {
+func FuzzParseMalformedAgreesWithTheDecoder(f *testing.F) {
 	f.Add(`{"roomId":"a","grant":2,"changes":{"tick":1}}`)
 	f.Add(`{"room_id":"a","grant":"2","redeem":{"ticket":"t"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		got, req := salvage([]byte(text), nil), new(roomdv1.BindRequest)
+		got, req := parseMalformed([]byte(text), nil), new(roomdv1.BindRequest)
 		if plainjson.Unmarshal([]byte(text), req) != nil {
 			return
 		}

@@ -144,14 +144,14 @@ func (s jsonSocket) Recv() (*roomdv1.BindRequest, error) {
 		if err != nil {
 			return nil, err
 		}
-		return nil, salvage(text, limits.CheckSize("its text", len(text)+int(rest), maxText))
+		return nil, parseMalformed(text, limits.CheckSize("its text", len(text)+int(rest), maxText))
 	}
 	req := new(roomdv1.BindRequest)
 	if err := plainjson.Unmarshal(text, req); err != nil {
-		return nil, salvage(text, err)
+		return nil, parseMalformed(text, err)
 	}
 	if req.GetFrame() == nil {
-		return nil, salvage(text, errors.New("it has no key that says what kind of frame it is"))
+		return nil, parseMalformed(text, errors.New("it has no key that says what kind of frame it is"))
 	}
 	return req, nil
 }

@@ -19,8 +19,8 @@ type malformed struct {
 
 func (m *malformed) Error() string { return limits.CutReason("malformed frame: " + m.cause.Error()) }
 
-// salvage reads what it can of a frame's outermost keys.
-func salvage(text []byte, cause error) *malformed {
+// parseMalformed reads what it can of a frame's outermost keys.
+func parseMalformed(text []byte, cause error) *malformed {
 	m := &malformed{cause: cause, harmless: json.Valid(text)}
 	reader := json.NewDecoder(bytes.NewReader(text))
 	if first, _ := reader.Token(); first != json.Delim('{') {
@@ -47,7 +47,7 @@ func salvage(text []byte, cause error) *malformed {
 }
 
 // reject refuses a frame. Later changes would build on any that it held, so its
-// room fails, and every room does if there is no telling which it was.
+// room fails, and every room does if the frame's room is unknown.
 func (r *relay) reject(c *connection, m *malformed) {
 	r.log.Warn("refused a frame from the server", "room", limits.CutReason(m.room), "error", m.cause)
 	c.push(&roomdv1.BindResponse{RoomId: limits.CutReason(m.room), Grant: m.grant, Frame: &roomdv1.BindResponse_Refused{

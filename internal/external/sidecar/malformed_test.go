@@ -13,7 +13,7 @@ func TestAMalformedFrameIsTracedToItsRoom(t *testing.T) {
 		`{"heartbeat":{}}{"roomId":"a","changes":{}}`:     {},
 		`[{"roomId":"a","changes":{}}]`:                   {},
 	} {
-		if got := *salvage([]byte(text), nil); got != want {
+		if got := *parseMalformed([]byte(text), nil); got != want {
 			t.Errorf("%s: got room %q, grant %d, harmless %t", text, got.room, got.grant, got.harmless)
 		}
 	}

@@ -30,7 +30,7 @@ type relay struct {
 	conn     *connection // nil while the server is away
 	up       *upstream   // nil before the first Attach, and after a Goodbye
 	deadline time.Time   // of the shutdown, once there is one
-	draining bool        // the cluster has said so
+	draining bool        // the cluster has sent Draining
 	finished bool
 }
 
@@ -44,9 +44,9 @@ func (r *relay) fromServer(c *connection, req *roomdv1.BindRequest) error {
 	defer r.mu.Unlock()
 	switch {
 	case req.GetHeartbeat() != nil || req.GetFrame() == nil:
-	case c.introduced == (req.GetAttach() != nil):
+	case c.sentAttach == (req.GetAttach() != nil):
 		return apierr.New(apierr.Invalid, "a connection must begin with an Attach, and has only one")
-	case !c.introduced:
+	case !c.sentAttach:
 		return r.attach(c, req.GetAttach())
 	case c != r.conn:
 		return errReplaced
@@ -94,7 +94,7 @@ func (r *relay) attach(c *connection, attach *roomdv1.Attach) error {
 	if r.conn != nil {
 		r.conn.end(errReplaced)
 	}
-	r.conn, c.introduced = c, true
+	r.conn, c.sentAttach = c, true
 	flags := r.cluster.Attach
 	described := &roomdv1.Attach{
 		Name:     cmp.Or(flags.GetName(), attach.GetName()),
@@ -103,16 +103,16 @@ func (r *relay) attach(c *connection, attach *roomdv1.Attach) error {
 		Games:    attach.GetGames(),
 	}
 	if r.up != nil && proto.Equal(r.up.described, described) {
-		// Frames may have gone with the last connection. A new way to each room brings a new Offer.
+		// Frames may have gone with the last connection. Reconnecting to the router makes each room send a new Offer.
 		r.up.Break("the server has connected again")
 	} else {
 		r.retire()
-		r.incarnate(described)
+		r.startIncarnation(described)
 	}
 	if shutdown := attach.GetShutdown(); shutdown != nil {
 		r.up.Shutdown(shutdown.GetLeft().AsDuration())
 	}
-	r.up.woken.Raise()
+	r.up.wake.Raise()
 	r.keepOnly(attach.GetHeld())
 	return nil
 }
@@ -191,7 +191,7 @@ func (r *relay) note(frame *roomdv1.BindResponse) bool {
 		r.draining = frame.GetDraining().GetReason() != ""
 	case offer == nil || r.up.Room(id).Grant == grant:
 	case offer.GetStart().GetState() == nil:
-		// The platform takes the server to have a state that it has forgotten.
+		// The offer has no state because the platform believes that the server holds it, but the server has lost it.
 		r.sendOwn(&roomdv1.BindRequest{RoomId: id, Grant: grant, Frame: &roomdv1.BindRequest_Refuse{
 			Refuse: &roomdv1.Refuse{Offer: offer.GetId(), Reason: "the server connected again without it"},
 		}})
@@ -224,7 +224,7 @@ func (r *relay) drained() bool {
 	return r.up == nil || len(r.up.Rooms()) == 0 && (r.draining || !r.up.Attached())
 }
 
-// finish says Goodbye for a server that has exited.
+// finish sends Goodbye for a server that has exited.
 func (r *relay) finish() {
 	r.mu.Lock()
 	r.retire()

@@ -34,7 +34,7 @@ const (
 
 // Config describes a sidecar.
 type Config struct {
-	// Uplink says where the cluster is. The name, max_rooms and build of its
+	// Uplink locates the cluster. The name, max_rooms and build of its
 	// Attach win over the server's own, where they are set.
 	Uplink uplink.Config
 	// Command is the server. Both of its output streams go to standard output.

@@ -14,19 +14,17 @@ type upstream struct {
 	*uplink.Uplink[struct{}]
 	described *roomdv1.Attach
 	goodbye   context.CancelFunc
-	woken     task.Signal
+	wake      task.Signal
 }
 
-func (r *relay) incarnate(described *roomdv1.Attach) {
+func (r *relay) startIncarnation(described *roomdv1.Attach) {
 	ctx, goodbye := context.WithCancel(context.Background())
-	up := &upstream{described: described, goodbye: goodbye, woken: task.NewSignal()}
+	up := &upstream{described: described, goodbye: goodbye, wake: task.NewSignal()}
 	cfg := r.cluster
 	// The uplink asks for a token before each connection, so this holds it back.
 	cfg.Attach, cfg.Token = described, func(ctx context.Context) (string, error) {
 		for r.serverIsAway(up) {
-			select {
-			case <-up.woken:
-			case <-ctx.Done():
+			if _, ok := task.Receive(ctx, up.wake, task.Forever); !ok {
 				return "", ctx.Err()
 			}
 		}
@@ -54,7 +52,7 @@ func (r *relay) serverIsAway(up *upstream) bool {
 }
 
 // retire ends the incarnation. If it has rooms and no router, it attaches once
-// more to say Goodbye, so that they need not wait out their authority_grace.
+// more to send Goodbye, so that they need not wait out their authority_grace.
 func (r *relay) retire() {
 	up := r.up
 	if up == nil {
@@ -65,6 +63,6 @@ func (r *relay) retire() {
 		up.goodbye()
 		return
 	}
-	up.woken.Raise()
+	up.wake.Raise()
 	time.AfterFunc(silence, up.goodbye)
 }

@@ -45,7 +45,7 @@ type connection struct {
 // heartbeats, one at a time; handle must not block. When a connection breaks,
 // handle gets an Interrupted for each held room.
 //
-// When ctx ends, Run sends what is queued, says Goodbye and returns nil. It
+// When ctx ends, Run sends what is queued, sends Goodbye and returns nil. It
 // returns an error if the cluster refuses the authority for good.
 func (u *Uplink[V]) Run(ctx context.Context, handle func(*roomdv1.BindResponse)) error {
 	if len(u.cfg.Addrs) == 0 {
@@ -83,7 +83,7 @@ func (u *Uplink[V]) Run(ctx context.Context, handle func(*roomdv1.BindResponse))
 	return nil
 }
 
-// final tells a refusal that will not change from a failure of the transport.
+// final reports whether err is a permanent refusal, as against a failure of the transport.
 func final(err error) bool {
 	s := status.Convert(err)
 	return s.Code() == codes.Unimplemented || len(s.Details()) > 0 && !apierr.From(err).Detail.GetRetryable()
@@ -103,7 +103,7 @@ func (u *Uplink[V]) connect(life context.Context, addr string, handle func(*room
 
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
-	// The stream outlives life by its Goodbye.
+	// The stream stays open after life ends, to send the Goodbye.
 	ctx, end := context.WithCancelCause(metadata.NewOutgoingContext(context.WithoutCancel(life), metadata.Pairs("authorization", "Bearer "+token)))
 	defer end(nil)
 	c := &connection{end: end, queue: task.NewQueue[*roomdv1.BindRequest](backlog)}

@@ -13,7 +13,7 @@ type Room[V any] struct {
 
 // entry is a room in the authority's one table of rooms. Its two grants differ
 // while an offer awaits its Accept, and after the authority has dropped a room:
-// routers are told of that room until they revoke it, so that they offer it
+// each Attach lists that room until routers revoke it, so that they offer it
 // again if the report of its end was lost.
 type entry[V any] struct {
 	taken       uint32 // the grant under which the authority runs the room, or 0

@@ -1,9 +1,8 @@
 // Package uplink is an external authority's connection to the binding.
 //
 // An Uplink stands for one incarnation. It keeps the table of the authority's
-// rooms, goes from router to router, and tells each which rooms it holds.
-// It repeats no frame: what is lost with a
-// connection is made good by the Accept that answers the room's next Offer.
+// rooms, goes from router to router, and sends each the list of rooms that it holds. It repeats
+// no frame: the Accept that answers a room's next Offer replaces what was lost with a connection.
 package uplink
 
 import (
@@ -25,7 +24,7 @@ import (
 // backlog is how many bytes may wait to be sent. Past it, the connection is given up.
 const backlog = 256 << 20
 
-// Config says where the cluster is and who attaches to it.
+// Config holds the cluster's addresses, and describes the authority that attaches.
 type Config struct {
 	// Addrs holds the routers' gRPC addresses, to be tried in turn.
 	Addrs []string
@@ -34,7 +33,7 @@ type Config struct {
 	// Token is asked before each connection. Its errors are retried, unless
 	// they are an apierr.Error that is not retryable.
 	Token func(context.Context) (string, error)
-	// Expired, if set, is told that a router called the last token expired, and
+	// Expired, if set, is called when a router refuses the last token as expired, and
 	// reports whether Token may have another. A second such refusal in a row is final.
 	Expired func() bool
 	// Attach gives the name, games, max_rooms, build and master_of.

@@ -6,7 +6,7 @@ import roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 
 // Game is one build of a game. It is safe for concurrent use.
 type Game interface {
-	// Describe checks the whole game, and returns what a host tells the cluster about it.
+	// Describe checks the whole game, and returns what a host registers with the cluster.
 	Describe() (*roomdv1.Game, []*roomdv1.RoomType, error)
 	// Start begins or resumes a room, and returns its whole declared state in
 	// Changes.State. It does not alter start. The caller closes the instance.

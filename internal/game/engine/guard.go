@@ -10,7 +10,7 @@ import (
 )
 
 // hangStep is the unit in which a call's time is counted, so that a pause of
-// the whole process is not held against the game. After one, a turn is interrupted, so
+// the whole process does not count against the game. After one, a turn is interrupted, so
 // that many slow commands do not add up to a hang.
 const hangStep = 100 * time.Millisecond
 
@@ -26,7 +26,7 @@ var (
 // another goroutine, so that one which hangs can be left behind. After an error
 // only Handling and Close may be called.
 type Guard struct {
-	// HangAfter is how long one call may last, and OnHang is told of one that lasts longer.
+	// HangAfter is how long one call may last, and OnHang is called for one that lasts longer.
 	HangAfter time.Duration
 	OnHang    func()
 
@@ -126,7 +126,7 @@ func (g *Guard) work(f func(*answer)) {
 	}
 }
 
-// Crashed tells a game that panicked or hung from one that refused a room's state.
+// Crashed reports whether a game panicked or hung, as against refusing a room's state.
 func Crashed(err error) bool { return errors.Is(err, errHung) || StackOf(err) != nil }
 
 // StackOf gives the log attributes that show where a game panicked.
@@ -137,7 +137,7 @@ func StackOf(err error) []any {
 	return nil
 }
 
-// LogFault logs a frame that a room went on without.
+// LogFault logs a frame that a room skipped.
 func LogFault(log *slog.Logger, fault *roomdv1.Fault) {
 	log = log.With("actor", fault.GetActor(), "error", fault.GetCause())
 	if fault.GetInput() != "" {

@@ -17,7 +17,7 @@ func All[S Source](sources []S) []Game {
 
 // Set is the games that a host or an external authority offers. It never changes.
 type Set struct {
-	// Described and Types are what the cluster is told, in the games' order.
+	// Described and Types are what is registered with the cluster, in the games' order.
 	Described []*roomdv1.Game
 	Types     []*roomdv1.RoomType
 

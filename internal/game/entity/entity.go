@@ -35,7 +35,7 @@ func Compatible(stored *roomdv1.Schema, game *roomdv1.Game) error {
 	return nil
 }
 
-// lossIn says what of a stored kind the declared kinds would lose, if anything.
+// lossIn describes what of a stored kind the declared kinds would lose, if anything.
 func lossIn(stored *roomdv1.Kind, declared []*roomdv1.Kind) string {
 	i := slices.IndexFunc(declared, func(k *roomdv1.Kind) bool { return k.GetName() == stored.GetName() })
 	if i < 0 {

@@ -54,7 +54,7 @@ func EncodeRoom(snapshot *roomdv1.Snapshot) ([]byte, error) {
 	return append(out, '\n'), nil
 }
 
-var errForeign = errors.New("it is not a file from `roomd rooms export`")
+var errNotAnExport = errors.New("it is not a file from `roomd rooms export`")
 
 // ReadRoom reads what EncodeRoom wrote.
 func ReadRoom(source io.Reader) (*roomdv1.Snapshot, error) {
@@ -63,7 +63,7 @@ func ReadRoom(source io.Reader) (*roomdv1.Snapshot, error) {
 		return nil, err
 	}
 	if len(data) > maxRoomSize {
-		return nil, fmt.Errorf("%w: it is over %d bytes", errForeign, maxRoomSize)
+		return nil, fmt.Errorf("%w: it is over %d bytes", errNotAnExport, maxRoomSize)
 	}
 	text, err := decode(data)
 	if err != nil {
@@ -74,7 +74,7 @@ func ReadRoom(source io.Reader) (*roomdv1.Snapshot, error) {
 	case err != nil:
 		return nil, err
 	case f.Format != formatName || f.Version < 1:
-		return nil, errForeign
+		return nil, errNotAnExport
 	case f.Version > roomFormat:
 		return nil, fmt.Errorf("the file is in format %d, and this release reads format %d: update roomd", f.Version, roomFormat)
 	case len(f.Snapshot) == 0:
@@ -95,10 +95,10 @@ func parseRoom(text []byte) (f roomFile, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	err = decoder.Decode(&f)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return f, fmt.Errorf("%w: line %d: %w", errForeign, 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
+		return f, fmt.Errorf("%w: line %d: %w", errNotAnExport, 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
-		return f, fmt.Errorf("%w: its %q cannot be a %s", errForeign, mistyped.Field, mistyped.Value)
+		return f, fmt.Errorf("%w: its %q cannot be a %s", errNotAnExport, mistyped.Field, mistyped.Value)
 	}
 	switch {
 	case errors.Is(err, io.EOF):
@@ -106,7 +106,7 @@ func parseRoom(text []byte) (f roomFile, err error) {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return f, errors.New("the file is cut short: export the room again")
 	case err != nil:
-		return f, errForeign
+		return f, errNotAnExport
 	case decoder.InputOffset() < int64(len(text)):
 		return f, errors.New("more text follows the room: keep one export in a file")
 	}

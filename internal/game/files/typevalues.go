@@ -15,7 +15,7 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// convert reads a field's value. Its errors read on from the field's key.
+// convert reads a field's value. Its errors are worded to follow the field's key.
 func convert(field protoreflect.FieldDescriptor, node *yaml.Node) (protoreflect.Value, error) {
 	if field.IsList() {
 		return convertNames(field, node)

@@ -27,7 +27,7 @@ func FuzzAViewIsWhatItsChangesSay(f *testing.F) {
 			return
 		}
 		var applied, expanded View
-		told := map[string]*Entity{}
+		notified := map[string]*Entity{}
 		for _, u := range []*roomdv1.Update{{Shown: []*roomdv1.ShownEntity{shown(1, "a"), shown(2, "b")}}, update} {
 			changes, err := applied.Apply(u)
 			if other := expanded.Expand(proto.CloneOf(u)); (err == nil) != (other == nil) {
@@ -36,17 +36,17 @@ func FuzzAViewIsWhatItsChangesSay(f *testing.F) {
 				return
 			}
 			for _, change := range changes {
-				if told[change.ID] = change.Entity; change.Op == Hidden || change.Op == Removed {
-					delete(told, change.ID)
+				if notified[change.ID] = change.Entity; change.Op == Hidden || change.Op == Removed {
+					delete(notified, change.ID)
 				}
 			}
 		}
-		if len(told) != applied.Len() || len(told) != expanded.Len() {
-			t.Fatalf("the changes leave %d entities, Apply %d and Expand %d", len(told), applied.Len(), expanded.Len())
+		if len(notified) != applied.Len() || len(notified) != expanded.Len() {
+			t.Fatalf("the changes leave %d entities, Apply %d and Expand %d", len(notified), applied.Len(), expanded.Len())
 		}
 		for seen := range applied.All() {
-			if twin, ok := expanded.Get(seen.ID); !ok || told[seen.ID] == nil || !sameFields(seen, twin) || !sameFields(seen, told[seen.ID]) {
-				t.Fatalf("the view has %v, the changes %v and Expand %v", seen, told[seen.ID], twin)
+			if twin, ok := expanded.Get(seen.ID); !ok || notified[seen.ID] == nil || !sameFields(seen, twin) || !sameFields(seen, notified[seen.ID]) {
+				t.Fatalf("the view has %v, the changes %v and Expand %v", seen, notified[seen.ID], twin)
 			}
 		}
 	})

@@ -18,8 +18,8 @@ type message struct {
 	epoch    uint32
 }
 
-// News notes a message, and reports false if it repeats one of an earlier epoch.
-func (h *Messages) News(m *roomdv1.Message, epoch uint32) bool {
+// Add records a message, and reports false if it repeats one of an earlier epoch.
+func (h *Messages) Add(m *roomdv1.Message, epoch uint32) bool {
 	now := message{m.GetId(), m.GetTick(), epoch}
 	if from := m.GetRepeatsFrom(); from != 0 {
 		repeated := func(old message) bool { return old.id == now.id && old.epoch < epoch && old.tick >= from }

@@ -9,16 +9,16 @@ import (
 
 func TestOnlyTheLatestMessagesAreRemembered(t *testing.T) {
 	var h Messages
-	news := func(id uint64, epoch uint32) bool {
-		return h.News(&roomdv1.Message{Id: id, Tick: 1, RepeatsFrom: 1}, epoch)
+	isNew := func(id uint64, epoch uint32) bool {
+		return h.Add(&roomdv1.Message{Id: id, Tick: 1, RepeatsFrom: 1}, epoch)
 	}
 	const last = 3*limits.HeardMessages + 5
 	for id := uint64(1); id <= last; id++ {
-		if !news(id, 1) {
+		if !isNew(id, 1) {
 			t.Fatalf("message %d was dropped", id)
 		}
 	}
-	if news(last-limits.HeardMessages+1, 2) || !news(last-limits.HeardMessages, 2) || len(h.ring) != limits.HeardMessages {
+	if isNew(last-limits.HeardMessages+1, 2) || !isNew(last-limits.HeardMessages, 2) || len(h.ring) != limits.HeardMessages {
 		t.Errorf("it remembers %d messages, which are not the last %d", len(h.ring), limits.HeardMessages)
 	}
 }
@@ -28,14 +28,14 @@ func TestEachUndoneMessageCancelsOneRepeat(t *testing.T) {
 	for i, c := range []struct {
 		epoch      uint32
 		tick, from uint64
-		news       bool
+		isNew      bool
 	}{
 		{1, 5, 0, true}, {1, 11, 0, true}, {1, 12, 0, true},
 		{2, 13, 0, true}, {2, 14, 11, false}, {2, 15, 11, false}, {2, 16, 11, true},
 		{3, 17, 16, false}, {3, 18, 16, true},
 	} {
-		if got := h.News(&roomdv1.Message{Id: 7, Tick: c.tick, RepeatsFrom: c.from}, c.epoch); got != c.news {
-			t.Errorf("message %d: news is %t", i, got)
+		if got := h.Add(&roomdv1.Message{Id: 7, Tick: c.tick, RepeatsFrom: c.from}, c.epoch); got != c.isNew {
+			t.Errorf("message %d: isNew is %t", i, got)
 		}
 	}
 }

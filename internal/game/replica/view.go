@@ -225,7 +225,7 @@ func (v *View) change(data []byte) (*Entity, []byte, error) {
 		if err != nil {
 			return nil, nil, fmt.Errorf("entity %q: field %q: %w", seen.ID, seen.Fields[i].GetName(), err)
 		}
-		// A copy, or one still field would pin a whole old update in memory.
+		// A copy, or one field that never changes again would pin a whole old update in memory.
 		seen.Fields[i] = &roomdv1.Field{Name: seen.Fields[i].GetName(), Value: bytes.Clone(item.Raw)}
 		data = rest
 	}

@@ -17,7 +17,7 @@ func PlayerRun(t *roomdv1.RoomType) bool {
 	return t.GetAuthority() == roomdv1.Authority_AUTHORITY_PLAYER
 }
 
-// Granted reports whether the types that a token lists take in the named one.
+// Granted reports whether the types that a token lists include the named one.
 func Granted(types []string, name string) bool {
 	return slices.Contains(types, name) || slices.Contains(types, "*")
 }

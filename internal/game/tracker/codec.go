@@ -76,7 +76,7 @@ func (s *shape) decodeStrictly(data []byte, into reflect.Value) error {
 	if err := value.UnmarshalExact(s.nilForEmpty(data), into.Addr().Interface()); err != nil {
 		return err
 	}
-	// The decoder cuts a list to fit an array, and says nothing.
+	// The decoder silently truncates a list to fit an array.
 	again := s.encode(into)
 	if bytes.Equal(data, again) {
 		return nil

@@ -42,7 +42,7 @@ func (c *Codec) Track(ptr any) Tracker {
 	return t
 }
 
-// Started tells a tracker from the zero value.
+// Started reports whether t came from Track, and is not the zero value.
 func (t *Tracker) Started() bool { return t.shape != nil }
 
 // Fields lists all fields as saved.
@@ -61,7 +61,7 @@ func (t *Tracker) Touched() bool {
 	return false
 }
 
-// Changed encodes the fields that differ from those saved, and says how many bytes they add.
+// Changed encodes the fields that differ from those saved, and returns how many bytes they add.
 func (t *Tracker) Changed() (fields []*roomdv1.Field, growth int) {
 	deep := t.deep
 	for i := range t.shape.members {

@@ -1,5 +1,5 @@
-// Package match is what the room game "lockstep" and its clients say to each
-// other: its entities, its input, its commands and their limits.
+// Package match is what the room game "lockstep" and its clients send
+// each other: its entities, its input, its commands and their limits.
 //
 // Frames count from 0. The state "at" frame n is the one before frame n runs,
 // which is the result of n frames.
@@ -87,7 +87,7 @@ type Claim struct {
 // Chunks is how many chunks the state takes. An empty state takes one.
 func (c Claim) Chunks() int { return max(1, (c.Size+ChunkSize-1)/ChunkSize) }
 
-// Status says how the relay treats a slot.
+// Status is how the relay treats a slot.
 type Status string
 
 // The statuses. All but Playing give neutral input.
@@ -137,7 +137,7 @@ type Upload struct {
 	Data  []byte `json:"data"`
 }
 
-// Finish is a player's word on how the match came out.
+// Finish is a player's report of how the match came out.
 type Finish struct {
 	Outcome string `json:"outcome"`
 }
