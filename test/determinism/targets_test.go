@@ -20,11 +20,15 @@ func TestEveryTargetGivesTheGoldenHashes(t *testing.T) {
 		t.Fatal(err)
 	}
 	node := filepath.Join(strings.TrimSpace(string(root)), "lib", "wasm", "go_js_wasm_exec")
+	qemu := "qemu-execve-aarch64" // conda-forge's, which .ci/run pins
+	if _, err := exec.LookPath(qemu); err != nil {
+		qemu = "qemu-aarch64-static" // Debian's
+	}
 	for _, target := range []struct{ name, env, runner string }{
 		{"amd64", "GOARCH=amd64 GOAMD64=v1", ""},
 		{"amd64-v3", "GOARCH=amd64 GOAMD64=v3", ""},
 		{"386", "GOARCH=386", ""},
-		{"arm64", "GOARCH=arm64", "qemu-aarch64-static"},
+		{"arm64", "GOARCH=arm64", qemu},
 		{"js-wasm", "GOOS=js GOARCH=wasm", node},
 	} {
 		t.Run(target.name, func(t *testing.T) {
