@@ -57,6 +57,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		hunt(t, *hunted)
 		return
 	}
+	t.Parallel()
 	folder, sources := t.TempDir(), map[string]string{}
 	for _, p := range plants {
 		file := cluster.Must(filepath.Abs(filepath.Join("..", "..", p.file)))(t)
@@ -82,6 +83,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 	}
 	for _, p := range plants {
 		t.Run(p.bug, func(t *testing.T) {
+			t.Parallel()
 			hunt := exec.Command(binary, "-test.run", "TestPlantedBugsAreFound", "-hunt", p.promise)
 			hunt.Env = append(os.Environ(), plantVariable+"="+p.bug)
 			out, err := hunt.CombinedOutput()
