@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
-	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -60,7 +59,6 @@ const topicsAtOnce = 4
 
 func TestMain(m *testing.M) {
 	cluster.Parallel(7)
-	debug.SetGCPercent(400) // for the many stores in this process
 	m.Run()
 }
 

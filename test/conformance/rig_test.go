@@ -17,6 +17,11 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
+func TestMain(m *testing.M) {
+	cluster.Parallel(2)
+	m.Run()
+}
+
 type scenario struct {
 	name string
 	play func(*rig)

@@ -13,6 +13,11 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
+func TestMain(m *testing.M) {
+	cluster.Parallel(4)
+	m.Run()
+}
+
 // site is the HTTP server of a process that the test started.
 type site struct {
 	t    *testing.T
