@@ -35,7 +35,7 @@ func (e *Env) Target() (Target, error) {
 	if err != nil {
 		return Target{}, err
 	}
-	token, ok := auth.Tidy(e.Token)
+	token, ok := auth.Normalize(e.Token)
 	if !ok && token != "" {
 		return Target{}, errors.New("bad token: it holds spaces or characters that no token has")
 	}

@@ -9,17 +9,17 @@ import (
 	"syscall"
 )
 
-// Addresses tidies a list as people type it: "a, b,".
-func Addresses(list []string) (tidy []string) {
+// Addresses normalizes a list as people type it: "a, b,".
+func Addresses(list []string) (addrs []string) {
 	for _, addr := range list {
 		if addr = strings.TrimSpace(addr); addr != "" {
-			tidy = append(tidy, addr)
+			addrs = append(addrs, addr)
 		}
 	}
-	return tidy
+	return addrs
 }
 
-// Routers tidies and checks the value of --addr.
+// Routers normalizes and checks the value of --addr.
 func Routers(list []string) ([]string, error) {
 	addrs := Addresses(list)
 	for _, addr := range addrs {

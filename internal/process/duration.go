@@ -18,7 +18,7 @@ func Durations() kong.Option {
 		if err != nil {
 			return err
 		}
-		// Each flag states its own range, which says more than a refusal of the sign would.
+		// Each flag states its own range, which gives a better error than refusing the sign here would.
 		text, negative := strings.CutPrefix(strings.TrimSpace(fmt.Sprint(token.Value)), "-")
 		d, err := words.ParseDuration(text)
 		if negative {

@@ -111,9 +111,9 @@ func (f *Flags) missing() (flags []string) {
 
 // Logger makes the log that the flags ask for, on standard error.
 func (f *Flags) Logger() *slog.Logger {
-	options := &slog.HandlerOptions{Level: map[string]slog.Level{
-		"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError,
-	}[f.LogLevel]}
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(f.LogLevel)) // kong has checked it
+	options := &slog.HandlerOptions{Level: level}
 	if f.LogJSON {
 		return slog.New(slog.NewJSONHandler(os.Stderr, options))
 	}

@@ -8,8 +8,8 @@ var ballast []byte
 
 const ballastBytes = 16 << 20
 
-// paceCollector leaves alone a process whose operator has tuned it.
-func paceCollector() {
+// addBallast leaves alone a process whose operator has tuned it.
+func addBallast() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" && ballast == nil {
 		ballast = make([]byte, ballastBytes)
 	}

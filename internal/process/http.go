@@ -18,22 +18,24 @@ import (
 const httpTimeout = 10 * time.Second
 
 func serveHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, config *tls.Config, handler http.Handler) error {
-	lobby := secure.NewLobby(listener, log)
-	if listener = lobby; config != nil {
-		listener = tls.NewListener(lobby, config)
+	preAuth := secure.NewPreAuthListener(listener, log)
+	if listener = preAuth; config != nil {
+		listener = tls.NewListener(preAuth, config)
 	}
 	server := &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: httpTimeout,
 		IdleTimeout:       httpTimeout,
 		MaxHeaderBytes:    limits.Headers,
-		ConnContext:       func(ctx context.Context, conn net.Conn) context.Context { return lobby.Context(ctx, conn.RemoteAddr()) },
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return preAuth.Context(ctx, conn.RemoteAddr())
+		},
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			switch state {
 			case http.StateActive:
-				lobby.Renew(conn.RemoteAddr())
+				preAuth.Renew(conn.RemoteAddr())
 			case http.StateClosed:
-				lobby.Release(conn.RemoteAddr())
+				preAuth.Release(conn.RemoteAddr())
 			}
 		},
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
@@ -45,8 +47,8 @@ func serveHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, con
 	return nil
 }
 
-// addHealth serves /healthz, which says that the process lives, and /readyz,
-// which says that it can take work or why not.
+// addHealth serves /healthz, which reports that the process is alive, and /readyz,
+// which reports that it can take work, or why not.
 func addHealth(ctx context.Context, mux *http.ServeMux, service Service) {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "ok\n")

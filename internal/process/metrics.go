@@ -17,8 +17,8 @@ import (
 // maxScrapes is how many scrapes run at once. More are refused.
 const maxScrapes = 4
 
-// measured is a Service that has metrics.
-type measured interface {
+// metricsSource is a Service that has metrics.
+type metricsSource interface {
 	Metrics() []prometheus.Collector
 }
 
@@ -26,7 +26,7 @@ type measured interface {
 // can reach those. With --metrics, it returns another listener instead, and the
 // routes to serve there.
 func (f *Flags) addMetrics(log *slog.Logger, service Service, routes *http.ServeMux) (listener net.Listener, _ *http.ServeMux, err error) {
-	source, ok := service.(measured)
+	source, ok := service.(metricsSource)
 	if !ok {
 		return nil, nil, nil
 	}
@@ -61,10 +61,10 @@ func (f *Flags) httpIsPublic() bool {
 	return !secure.IsLoopback(host) || f.TLSProxy || f.public != nil
 }
 
-// unlessProxied refuses a request that shows any sign of a proxy, of which the flags may say nothing.
+// unlessProxied refuses a request that shows any sign of a proxy, which the flags may not mention.
 func unlessProxied(metrics http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// As it comes, nginx adds no header and names loopback as the host, but speaks HTTP/1.0.
+		// By default nginx adds no header and names loopback as the host, but uses HTTP/1.0.
 		proxied := !isLoopback("http://"+r.Host) || !r.ProtoAtLeast(1, 1)
 		for name := range r.Header {
 			proxied = proxied || strings.HasPrefix(name, "X-Forwarded-") || name == "Forwarded" || name == "X-Real-Ip" || name == "Via"

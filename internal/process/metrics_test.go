@@ -48,14 +48,14 @@ func TestMetricsShareTheHTTPPortOnlyWithThisMachine(t *testing.T) {
 				return strings.Contains(answer.Body.String(), "go_goroutines")
 			}
 			routes := http.NewServeMux()
-			listener, apart, err := c.flags.addMetrics(slog.New(slog.DiscardHandler), measuredService{}, routes)
+			listener, metricsListener, err := c.flags.addMetrics(slog.New(slog.DiscardHandler), measuredService{}, routes)
 			check(t, err)
 			if got := scrape(routes); got != c.served {
 				t.Errorf("served: %t, want %t", got, c.served)
 			}
 			if c.flags.Metrics != "" {
 				defer listener.Close()
-				if !scrape(apart) {
+				if !scrape(metricsListener) {
 					t.Error("--metrics serves none")
 				}
 			}

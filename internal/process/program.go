@@ -12,7 +12,7 @@ import (
 // Program describes a command line that embeds Flags.
 type Program struct {
 	Name, Description string
-	// DefaultName says in words what --name defaults to.
+	// DefaultName describes the default of --name, for the help text.
 	DefaultName string
 	DefaultHTTP string
 }

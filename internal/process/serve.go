@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roomd-dev/roomd/internal/base/sweep"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
 
@@ -43,9 +44,9 @@ type Info struct {
 }
 
 // Serve runs a service, and its HTTP routes with health checks and metrics added, until ctx ends, a signal
-// comes or the lifeline says to stop. It fills in the name, id and HTTP address of info.
+// comes or a line arrives on the lifeline. It fills in the name, id and HTTP address of info.
 func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, routes *http.ServeMux, info Info) error {
-	paceCollector()
+	addBallast()
 	listener, err := Listen("--http", f.HTTP)
 	if err != nil {
 		return err
@@ -54,10 +55,10 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	listener = sweep.Listener(listener)
 	defer listener.Close()
 	sites := map[net.Listener]http.Handler{listener: routes}
-	if apart, metrics, err := f.addMetrics(log, service, routes); err != nil {
+	if metricsListener, metrics, err := f.addMetrics(log, service, routes); err != nil {
 		return err
-	} else if apart != nil {
-		sites[apart], info.Metrics = metrics, apart.Addr().String()
+	} else if metricsListener != nil {
+		sites[metricsListener], info.Metrics = metrics, metricsListener.Addr().String()
 	}
 
 	// Signals stay caught to the end, so that none cuts the parking of rooms short.
@@ -138,13 +139,9 @@ func watchLifeline(lifeline io.Reader, stop, orphaned func()) {
 }
 
 func (f *Flags) announce(ctx context.Context, log *slog.Logger, service Service, info Info) error {
-	poll := time.NewTicker(readyPoll)
-	defer poll.Stop()
 	for service.Ready() != nil {
-		select {
-		case <-ctx.Done():
+		if !task.Sleep(ctx, readyPoll) {
 			return nil
-		case <-poll.C:
 		}
 	}
 	log.Info("ready", "name", info.Name, "grpc", info.GRPC, "http", info.HTTP)

@@ -10,7 +10,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/secure"
 )
 
-// StoreFlags say how to be let in to etcd and NATS. A login has no flag of its
+// StoreFlags hold the TLS and logins for etcd and NATS. A login has no flag of its
 // own, since every user of a machine can read a command line.
 type StoreFlags struct {
 	EtcdTLSDir    string `help:"Reach etcd with TLS, by this folder's ca.crt and any tls.crt and tls.key." placeholder:"DIR" name:"etcd-tls-dir"`

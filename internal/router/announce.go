@@ -11,13 +11,14 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/heartbeat"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// shutDown notes that the authority asks to be drained. Its first deadline stands.
+// shutDown records that the authority asks to be drained. Only its first deadline counts.
 func (b *binding) shutDown(shutdown *roomdv1.Shutdown) {
 	left := min(max(0, shutdown.GetLeft().AsDuration()), maxDeadline)
 	b.shutdown.CompareAndSwap(nil, &clusterpb.DrainRecord{
@@ -26,8 +27,8 @@ func (b *binding) shutDown(shutdown *roomdv1.Shutdown) {
 	b.changed.Raise()
 }
 
-// present is the authority's record as it should now be stored.
-func (b *binding) present() *clusterpb.HostRecord {
+// currentRecord is the authority's record as it should now be stored.
+func (b *binding) currentRecord() *clusterpb.HostRecord {
 	shutdown := b.shutdown.Load()
 	if shutdown == nil {
 		return b.record
@@ -37,8 +38,8 @@ func (b *binding) present() *clusterpb.HostRecord {
 	return record
 }
 
-// outranked refuses a connection whose place in presence another has a better right to.
-func (r *Router) outranked(record *clusterpb.HostRecord) error {
+// checkNameConflict refuses a connection if a newer one, or one with other types, holds its name in presence.
+func (r *Router) checkNameConflict(record *clusterpb.HostRecord) error {
 	other := r.cache.Announced(record).Record
 	switch {
 	case other == nil:
@@ -55,34 +56,31 @@ func (r *Router) outranked(record *clusterpb.HostRecord) error {
 	return nil
 }
 
-// keepAnnounced keeps the authority in presence until ctx ends or it is
-// outranked. While etcd is out of reach it keeps its rooms, and gets no new ones.
+// keepAnnounced keeps the authority in presence until ctx ends or another
+// takes its name. While etcd is out of reach it keeps its rooms, and gets no new ones.
 func (r *Router) keepAnnounced(ctx context.Context, b *binding) error {
 	// A write that is cut short may be stored, and would then never be withdrawn.
 	writeCtx := context.WithoutCancel(ctx)
 	defer func() { go r.withdraw(b) }()
 	for {
-		record := b.present()
+		record := b.currentRecord()
 		if stored := r.cache.Announced(record); !proto.Equal(stored.Record, record) {
-			if err := r.outranked(record); err != nil {
+			if err := r.checkNameConflict(record); err != nil {
 				return err
 			}
 			if revision, err := r.session.Announce(writeCtx, record, stored.Revision); err == nil {
 				_ = r.cache.Reach(writeCtx, revision) // if it is late, the next swap fails and is tried again
 			}
 		}
-		select {
-		case <-time.After(heartbeat.Interval):
-		case <-b.changed:
-		case <-ctx.Done():
+		if task.Receive(ctx, b.changed, heartbeat.Interval); ctx.Err() != nil {
 			return nil
 		}
 	}
 }
 
-// withdraw keeps trying while the router runs. When that stops, its lease takes the record along.
+// withdraw keeps trying while the router runs. Once the router stops, the record expires with its lease.
 func (r *Router) withdraw(b *binding) {
-	for _, record := range slices.Compact([]*clusterpb.HostRecord{b.present(), b.record}) {
+	for _, record := range slices.Compact([]*clusterpb.HostRecord{b.currentRecord(), b.record}) {
 		for r.session.Withdraw(r.stopping, record) != nil && r.stopping.Err() == nil {
 			time.Sleep(heartbeat.Interval)
 		}
@@ -93,18 +91,18 @@ func (r *Router) withdraw(b *binding) {
 // before the authority is sent to try another. It is well within the default authority_grace.
 const maxCutOff = 1500 * time.Millisecond
 
-// beat sends heartbeats, and news of the authority's drain, until ctx ends.
-func (r *Router) beat(ctx context.Context, b *binding) {
+// sendHeartbeats sends heartbeats, and each change to the authority's drain, until ctx ends.
+func (r *Router) sendHeartbeats(ctx context.Context, b *binding) {
 	ticker := time.NewTicker(heartbeat.Interval)
 	defer ticker.Stop()
-	var told *clusterpb.DrainRecord
+	var lastSent *clusterpb.DrainRecord
 	for cutOff := time.Duration(0); ; {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 			return
 		}
-		b.say(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Heartbeat{Heartbeat: &roomdv1.Heartbeat{}}})
+		b.send(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Heartbeat{Heartbeat: &roomdv1.Heartbeat{}}})
 		if cutOff += heartbeat.Interval; !r.session.Connected() || !r.bindings.cutOff(b) {
 			cutOff = 0
 		} else if cutOff > maxCutOff {
@@ -114,14 +112,14 @@ func (r *Router) beat(ctx context.Context, b *binding) {
 		if !sameRef(stored.Record.GetRef(), b.record.GetRef()) {
 			stored.Drain = nil // it is that of a predecessor under the same name
 		}
-		current := drain.Authority(b.present(), stored.Drain, 0, 0).Drain()
-		if proto.Equal(current, told) {
+		current := drain.Authority(b.currentRecord(), stored.Drain, 0, 0).Drain()
+		if proto.Equal(current, lastSent) {
 			continue
 		}
 		draining := new(roomdv1.Draining)
-		if told = current; current != nil {
+		if lastSent = current; current != nil {
 			draining.Reason, draining.Left = words.Of(current.GetCause()), durationpb.New(max(0, time.Until(current.GetDeadline().AsTime())))
 		}
-		b.say(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Draining{Draining: draining}})
+		b.send(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Draining{Draining: draining}})
 	}
 }

@@ -23,8 +23,8 @@ type attachment struct {
 	entered atomic.Bool
 }
 
-// current reports whether an attachment should stay. It stays past the record
-// while its host's last frames, sent before a release or a close, are on their way.
+// current reports whether to keep an attachment. After etcd records a release
+// or a close, it is kept until the old host's last frames arrive.
 func (at *attachment) current(links *link.Pool, record *clusterpb.RoomRecord) bool {
 	running := slices.ContainsFunc(links.Reports(record.GetSpec().GetId()), func(report link.Report) bool {
 		return report.Stream == at.stream && report.GetEpoch() == at.epoch && report.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING
@@ -35,7 +35,7 @@ func (at *attachment) current(links *link.Pool, record *clusterpb.RoomRecord) bo
 }
 
 // latestOwner prefers a host that runs the room above the record's epoch. Its
-// claim is stored, so it is this router's news from etcd that is late.
+// claim is stored, so it is this router's cache of etcd that is behind.
 func latestOwner(links *link.Pool, record *clusterpb.RoomRecord) link.Report {
 	owner := links.Owner(record)
 	for _, report := range links.Reports(record.GetSpec().GetId()) {

@@ -39,7 +39,7 @@ var scopes = map[string][]auth.Scope{
 
 type claimsKey struct{}
 
-// caller is the holder of the token with which the call was let in.
+// caller returns the claims of the token that authorized the call.
 func caller(ctx context.Context) auth.Claims {
 	claims, _ := ctx.Value(claimsKey{}).(auth.Claims)
 	return claims
@@ -51,9 +51,9 @@ func tokenless(method string) bool { return strings.HasPrefix(method, "/grpc.") 
 // authorize checks a call's token.
 func (r *Router) authorize(ctx context.Context, method string) (context.Context, error) {
 	if from, overGRPC := peer.FromContext(ctx); overGRPC && tokenless(method) {
-		r.lobby.Renew(from.Addr)
+		r.preAuth.Renew(from.Addr)
 	} else if overGRPC {
-		ctx = r.lobby.Context(ctx, from.Addr)
+		ctx = r.preAuth.Context(ctx, from.Addr)
 	}
 	if tokenless(method) {
 		return ctx, nil
@@ -78,12 +78,12 @@ func (r *Router) Admit(ctx context.Context, token, method string) (context.Conte
 	if err := r.quotas.call(claims); err != nil {
 		return nil, err
 	}
-	secure.Welcome(ctx)
+	secure.MarkAuthenticated(ctx)
 	return context.WithValue(ctx, claimsKey{}, claims), nil
 }
 
-// guardCall is for calls over HTTP. Those over gRPC pass through guarded.
-func (r *Router) guardCall(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+// authorizeUnary is for calls over HTTP. Those over gRPC pass through authorizingRegistrar.
+func (r *Router) authorizeUnary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	ctx, err := r.authorize(ctx, info.FullMethod)
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func (r *Router) guardCall(ctx context.Context, req any, info *grpc.UnaryServerI
 	return handle(ctx, req)
 }
 
-func (r *Router) guardStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
+func (r *Router) authorizeStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
 	ctx, err := r.authorize(stream.Context(), info.FullMethod)
 	if err != nil {
 		return err
@@ -106,7 +106,7 @@ func (r *Router) guardStream(service any, stream grpc.ServerStream, info *grpc.S
 		return err
 	}
 	defer done()
-	return handle(service, authorizedStream{stream, ctx, intake(ctx, info.FullMethod, stream.RecvMsg)})
+	return handle(service, authorizedStream{stream, ctx, limitedReceiver(ctx, info.FullMethod, stream.RecvMsg)})
 }
 
 type authorizedStream struct {
@@ -119,14 +119,14 @@ func (s authorizedStream) Context() context.Context { return s.ctx }
 
 func (s authorizedStream) RecvMsg(m any) error { return s.receive(m) }
 
-// guarded registers services whose unary calls are authorized before their
+// authorizingRegistrar registers services whose unary calls are authorized before their
 // request is read. An interceptor would run only after that.
-type guarded struct {
+type authorizingRegistrar struct {
 	*Router
 	server *grpc.Server
 }
 
-func (g guarded) RegisterService(desc *grpc.ServiceDesc, service any) {
+func (g authorizingRegistrar) RegisterService(desc *grpc.ServiceDesc, service any) {
 	own := *desc
 	own.Methods = slices.Clone(desc.Methods)
 	for i, m := range desc.Methods {
@@ -136,7 +136,7 @@ func (g guarded) RegisterService(desc *grpc.ServiceDesc, service any) {
 			if err != nil {
 				return nil, err
 			}
-			return m.Handler(service, ctx, intake(ctx, method, read), nil)
+			return m.Handler(service, ctx, limitedReceiver(ctx, method, read), nil)
 		}
 	}
 	g.server.RegisterService(&own, service)

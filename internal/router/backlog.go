@@ -13,7 +13,7 @@ import (
 // become one, in the place of the first. So a view may be newer than the
 // results and messages that follow it, and is never older.
 type backlog struct {
-	frames  []outgoing // at most one is an update, and it stands for updates
+	frames  []outgoing // at most one is an update: a placeholder for the merged updates
 	updates *merge.Updates
 	bytes   int // of the other frames
 }
@@ -39,7 +39,7 @@ func (b *backlog) add(o outgoing) error {
 	return b.updates.Add(resp.GetUpdate())
 }
 
-// size leaves out what the size of a view bounds.
+// size does not count the merged view, which has its own limit.
 func (b *backlog) size() int {
 	if b.updates == nil {
 		return b.bytes

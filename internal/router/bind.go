@@ -27,7 +27,7 @@ import (
 )
 
 const (
-	// authoritySilence is how long an authority may stay quiet.
+	// authoritySilence is how long an authority may send no frame.
 	authoritySilence = 2 * time.Second
 	// authorityBacklog is how many bytes may wait for a dedicated server.
 	authorityBacklog  = 64 << 20
@@ -36,7 +36,7 @@ const (
 
 var (
 	incarnationID = regexp.MustCompile(`^[A-Za-z0-9]{16,64}$`)
-	errGoodbye    = errors.New("the authority has said goodbye")
+	errGoodbye    = errors.New("the authority sent Goodbye")
 )
 
 type bindingService struct {
@@ -73,17 +73,17 @@ func (s bindingService) Bind(stream roomdv1.BindingService_BindServer) error {
 		return err
 	}
 	go func() {
-		end(b.speak(ctx, func(frame []byte) error { return stream.Send(encoded(new(roomdv1.BindResponse), frame)) }))
+		end(b.writeLoop(ctx, func(frame []byte) error { return stream.Send(encoded(new(roomdv1.BindResponse), frame)) }))
 	}()
-	b.say(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Attached{Attached: &roomdv1.Attached{}}})
+	b.send(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Attached{Attached: &roomdv1.Attached{}}})
 	s.bindings.add(b, attach.GetHeld())
 	var monitor heartbeat.Monitor
-	go func() { end(s.hear(ctx, b, stream, &monitor)) }()
+	go func() { end(s.readBindFrames(ctx, b, stream, &monitor)) }()
 
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() { end(s.keepAnnounced(ctx, b)) })
-	wg.Go(func() { s.beat(ctx, b) })
+	wg.Go(func() { s.sendHeartbeats(ctx, b) })
 	if err := monitor.Watch(ctx, authoritySilence); err != nil {
 		end(apierr.New(apierr.Unavailable, "no frame came for %s", authoritySilence))
 	}
@@ -107,21 +107,21 @@ func (r *Router) newBinding(ctx context.Context, attach *roomdv1.Attach, end con
 		StartedAt: timestamppb.New(time.Now().Add(-min(max(0, attach.GetAge().AsDuration()), 10*365*24*time.Hour))),
 		Binding:   &clusterpb.Binding{Types: slices.Sorted(slices.Values(who.Types)), Attempt: attach.GetAttempt()},
 	}
-	backlog, vet := authorityBacklog, r.vetServer
+	backlog, check := authorityBacklog, r.checkServer
 	if who.Scope == auth.Player {
-		backlog, vet = limits.ClientBacklog, r.vetMaster
+		backlog, check = limits.ClientBacklog, r.checkMaster
 	}
-	if err := vet(ctx, attach, record); err != nil {
+	if err := check(ctx, attach, record); err != nil {
 		return nil, err
 	}
-	b := &binding{outlet: newOutlet(backlog, end), record: record, changed: task.NewSignal()}
+	b := &binding{sender: newSender(backlog, end), record: record, changed: task.NewSignal()}
 	if shutdown := attach.GetShutdown(); shutdown != nil {
 		b.shutDown(shutdown)
 	}
-	return b, r.outranked(record)
+	return b, r.checkNameConflict(record)
 }
 
-func (r *Router) vetServer(_ context.Context, attach *roomdv1.Attach, _ *clusterpb.HostRecord) error {
+func (r *Router) checkServer(_ context.Context, attach *roomdv1.Attach, _ *clusterpb.HostRecord) error {
 	switch err := limits.CheckName(attach.GetName()); {
 	case attach.GetMasterOf() != "":
 		return apierr.New(apierr.Forbidden, "a master client needs its player token")
@@ -135,8 +135,8 @@ func (r *Router) vetServer(_ context.Context, attach *roomdv1.Attach, _ *cluster
 	return nil
 }
 
-// vetMaster lets any player stand for a room. Whether it is chosen depends on its seat.
-func (r *Router) vetMaster(ctx context.Context, attach *roomdv1.Attach, record *clusterpb.HostRecord) error {
+// checkMaster lets any player volunteer to run a room. Whether it is chosen depends on its seat.
+func (r *Router) checkMaster(ctx context.Context, attach *roomdv1.Attach, record *clusterpb.HostRecord) error {
 	if attach.GetMasterOf() == "" {
 		return apierr.New(apierr.Forbidden, "a dedicated server needs a token of scope authority, and this one's is player")
 	}
@@ -183,8 +183,8 @@ func checkAttach(attach *roomdv1.Attach) error {
 	return nil
 }
 
-// hear reads the authority's frames until the connection ends.
-func (r *Router) hear(ctx context.Context, b *binding, stream roomdv1.BindingService_BindServer, monitor *heartbeat.Monitor) error {
+// readBindFrames reads the authority's frames until the connection ends.
+func (r *Router) readBindFrames(ctx context.Context, b *binding, stream roomdv1.BindingService_BindServer, monitor *heartbeat.Monitor) error {
 	perSecond := limits.BindFramesPerSecond
 	if b.record.GetBinding().GetMasterOf() != "" {
 		perSecond = limits.MasterFramesPerSecond
@@ -209,9 +209,9 @@ func (r *Router) hear(ctx context.Context, b *binding, stream roomdv1.BindingSer
 		case *roomdv1.BindRequest_Shutdown:
 			b.shutDown(frame.Shutdown)
 		default:
-			r.bindings.pass(b, req, size)
+			r.bindings.forward(b, req, size)
 		}
-		if err := pace(ctx, limiter, size); err != nil {
+		if err := throttle(ctx, limiter, size); err != nil {
 			return err
 		}
 	}
@@ -219,7 +219,7 @@ func (r *Router) hear(ctx context.Context, b *binding, stream roomdv1.BindingSer
 
 // binding is one connection of an external authority.
 type binding struct {
-	outlet
+	sender
 	record   *clusterpb.HostRecord
 	shutdown atomic.Pointer[clusterpb.DrainRecord]
 	changed  task.Signal

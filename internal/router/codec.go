@@ -9,7 +9,7 @@ import (
 )
 
 // strictCodec drops unknown fields as it decodes. Parts of requests are stored
-// and passed on as they came, and no limit counts bytes that nothing knows of.
+// and passed on as they came, and no limit counts unknown fields.
 type strictCodec struct{ encoding.CodecV2 }
 
 func (strictCodec) Unmarshal(data mem.BufferSlice, v any) error {
@@ -22,8 +22,8 @@ func (strictCodec) Unmarshal(data mem.BufferSlice, v any) error {
 	return proto.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(buf.ReadOnlyData(), m)
 }
 
-// encoded makes an empty message stand for a frame: one of nothing but unknown
-// fields encodes as exactly those bytes.
+// encoded wraps an already encoded frame in an empty message: a message that
+// holds only unknown fields encodes as exactly those bytes.
 func encoded[M proto.Message](m M, frame []byte) M {
 	m.ProtoReflect().SetUnknown(frame)
 	return m

@@ -15,7 +15,7 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// SendCommand goes through the switchboard like a player, so that it is put to
+// SendCommand goes through the playerTable like a player, so that it is sent to
 // each host that the room has until one answers.
 func (s roomService) SendCommand(ctx context.Context, req *roomdv1.SendCommandRequest) (*roomdv1.SendCommandResponse, error) {
 	if err := errors.Join(
@@ -32,7 +32,7 @@ func (s roomService) SendCommand(ctx context.Context, req *roomdv1.SendCommandRe
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	defer task.When(ctx, s.stopping, func() { end(errStopping) })()
-	p := &player{outlet: newOutlet(limits.ClientBacklog, end), command: req}
+	p := &player{sender: newSender(limits.ClientBacklog, end), command: req}
 	if err := s.players.seat(ctx, p, room.ID(), nil); apierr.Is(err, apierr.RoomClosed) {
 		return s.answerFromTombstone(ctx, req, err)
 	} else if err != nil {
@@ -43,7 +43,7 @@ func (s roomService) SendCommand(ctx context.Context, req *roomdv1.SendCommandRe
 }
 
 // answerFromTombstone finds the outcome of a command that was applied before
-// the room closed, or that closed it. For any other, the refusal stands.
+// the room closed, or that closed it. For any other, it returns the closed error.
 func (r *Router) answerFromTombstone(ctx context.Context, req *roomdv1.SendCommandRequest, closed error) (*roomdv1.SendCommandResponse, error) {
 	head, err := r.logs.ReadClosed(ctx, req.GetId())
 	switch {

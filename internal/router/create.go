@@ -30,7 +30,7 @@ func (s roomService) CreateRoom(ctx context.Context, req *roomdv1.CreateRoomRequ
 	}
 	id, err := s.create(ctx, req, nil)
 	if err != nil && req.GetRequestId() != "" {
-		// What stops a new room does not stop a repeated request from finding its own.
+		// A repeated request gets the room that it created, even if no new room could be created now.
 		if made := s.cache.Requested(creator(caller(ctx)), req.GetRequestId()); made != "" {
 			id, err = made, nil
 		}
@@ -138,7 +138,7 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 			RequestId: req.GetRequestId(),
 		},
 	}
-	if err := settleKey(record.GetSpec()); err != nil {
+	if err := normalizeKey(record.GetSpec()); err != nil {
 		return nil, invalid(err)
 	}
 	host, why := r.fleet().Place(record)
@@ -151,8 +151,8 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 	return record, nil
 }
 
-// settleKey keeps players' keys apart from all others.
-func settleKey(spec *clusterpb.Spec) error {
+// normalizeKey keeps players' keys apart from all others.
+func normalizeKey(spec *clusterpb.Spec) error {
 	if !presence.PlayerMade(spec) && strings.HasPrefix(spec.GetKey(), presence.PlayerKeyMark) {
 		return fmt.Errorf("the key %.64q begins with %q, as only a player's may", spec.GetKey(), presence.PlayerKeyMark)
 	}

@@ -29,7 +29,7 @@ func (r *Router) deliver(stream *link.Stream, batch []*clusterpb.Delivery) {
 	}
 }
 
-// fanOut is one batch's use of shortcuts.
+// fanOut is one batch's use of the WebSocket fast path.
 type fanOut struct {
 	// left is how many more updates the link's goroutine may write itself. The
 	// rest go to their players' goroutines, and so to other cores.
@@ -42,45 +42,45 @@ const directUpdates = 1024
 var fanOuts = sync.Pool{New: func() any { return new(fanOut) }}
 
 // update gives each connection its own form of an update.
-func (s *switchboard) update(stream *link.Stream, d *clusterpb.Delivery, f *fanOut) {
+func (s *playerTable) update(stream *link.Stream, d *clusterpb.Delivery, f *fanOut) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	for i, conn := range d.GetConns() {
-		g := s.byConn[conn]
-		if g == nil || g.attachment.Load().stream != stream {
+		m := s.byConn[conn]
+		if m == nil || m.attachment.Load().stream != stream {
 			continue
 		}
 		o := outgoing{payload: d.GetPayload(), update: true, lastInput: nth(d.GetLastInputs(), i), private: nth(d.GetPrivates(), i)}
 		size := len(o.payload) + len(o.private)
-		if g.offer != nil && f.left > 0 && size < len(f.scratch) && g.unsent.Load() == 0 && g.offer(o.appendUpdate(f.scratch[:socket.Headroom])) {
+		if m.offer != nil && f.left > 0 && size < len(f.scratch) && m.unsent.Load() == 0 && m.offer(o.appendUpdate(f.scratch[:socket.Headroom])) {
 			f.left--
 		} else {
-			g.push(o, size)
+			m.push(o, size)
 		}
 	}
 }
 
 // deliver fans any other frame out to its connections.
-func (s *switchboard) deliver(stream *link.Stream, d *clusterpb.Delivery) {
+func (s *playerTable) deliver(stream *link.Stream, d *clusterpb.Delivery) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, conn := range d.GetConns() {
-		g := s.byConn[conn]
-		if g == nil || g.attachment.Load().stream != stream {
+		m := s.byConn[conn]
+		if m == nil || m.attachment.Load().stream != stream {
 			continue
 		}
 		switch d.GetKind() {
 		case clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED:
-			at := g.attachment.Load()
+			at := m.attachment.Load()
 			at.entered.Store(true)
-			g.resume, g.epoch, g.told = true, at.epoch, ""
+			m.resume, m.epoch, m.lastDetail = true, at.epoch, ""
 		case clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED:
-			s.remove(g, &apierr.Error{Detail: d.GetError()})
+			s.remove(m, &apierr.Error{Detail: d.GetError()})
 			continue
 		}
-		g.push(outgoing{payload: d.GetPayload(), private: nth(d.GetPrivates(), i), voidsView: voidsView(d)}, len(d.GetPayload()))
+		m.push(outgoing{payload: d.GetPayload(), private: nth(d.GetPrivates(), i), voidsView: voidsView(d)}, len(d.GetPayload()))
 		if d.GetKind() == clusterpb.DeliveryKind_DELIVERY_KIND_ENDED {
-			s.remove(g, nil)
+			s.remove(m, nil)
 		}
 	}
 }

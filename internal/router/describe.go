@@ -13,7 +13,7 @@ import (
 
 // describe gives as much of a room as the caller may know.
 func (r *Router) describe(who auth.Claims, room *presence.Room) *roomdv1.Room {
-	record, spec, roster := r.standing(room), room.Record.GetSpec(), r.roster(room)
+	record, spec, roster := r.effectiveRecord(room), room.Record.GetSpec(), r.roster(room)
 	createdBy, _, _ := strings.Cut(spec.GetCreator(), "/")
 	described := &roomdv1.Room{
 		Id:         spec.GetId(),
@@ -68,9 +68,9 @@ func detailFor(who auth.Claims, record *clusterpb.RoomRecord) string {
 	return record.GetDetail()
 }
 
-// harmless matches the details that quote nothing from a game or an authority.
-// It lists what may pass, since a stored detail does not say where its words came from.
-var harmless = regexp.MustCompile(`^(` + strings.Join([]string{
+// publicDetail matches the details that quote nothing from a game or an authority.
+// It lists what may pass, since a stored detail does not record where its text came from.
+var publicDetail = regexp.MustCompile(`^(` + strings.Join([]string{
 	``,
 	`its host was lost`,
 	`its host was drained, and it did not finish in time`,
@@ -84,9 +84,9 @@ var harmless = regexp.MustCompile(`^(` + strings.Join([]string{
 	`every able (host|authority|master client) is full`,
 }, "|") + `)$`)
 
-// playerDetail says why a room is not running. A failure's cause may hold hidden state, and is left out.
+// playerDetail explains why a room is not running. A failure's cause may hold hidden state, and is left out.
 func playerDetail(record *clusterpb.RoomRecord) string {
-	if harmless.MatchString(record.GetDetail()) {
+	if publicDetail.MatchString(record.GetDetail()) {
 		return record.GetDetail()
 	}
 	return "the room has stopped, and waits to be resumed"
@@ -107,7 +107,7 @@ func playerEnding(ending *roomdv1.Ending) *roomdv1.Ending {
 	case roomdv1.CloseReason_CLOSE_REASON_UNREADABLE:
 		shown.Detail = "its state cannot be read"
 	default:
-		if harmless.MatchString(ending.GetDetail()) {
+		if publicDetail.MatchString(ending.GetDetail()) {
 			shown.Detail = ending.GetDetail()
 		}
 	}

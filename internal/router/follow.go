@@ -45,8 +45,8 @@ func (w *watchers) notify(ids []string) {
 	}
 }
 
-// follow shows a room to see, now and after each change, until see is done or fails.
-func (r *Router) follow(ctx context.Context, id string, see func(*presence.Room) (done bool, err error)) (*presence.Room, error) {
+// follow calls visit with a room, now and after each change, until visit is done or fails.
+func (r *Router) follow(ctx context.Context, id string, visit func(*presence.Room) (done bool, err error)) (*presence.Room, error) {
 	changed, remove := r.watchers.add(id)
 	defer remove()
 	defer task.When(ctx, r.stopping, changed.Raise)()
@@ -55,7 +55,7 @@ func (r *Router) follow(ctx context.Context, id string, see func(*presence.Room)
 		if err != nil {
 			return nil, err
 		}
-		if done, err := see(room); done || err != nil {
+		if done, err := visit(room); done || err != nil {
 			return room, err
 		}
 		if _, ok := task.Receive(ctx, changed, task.Forever); !ok {

@@ -50,7 +50,7 @@ func FuzzASocketsFrameIsRefusedOrFitForAHost(f *testing.F) {
 			}
 			return
 		}
-		_, err = new(Router).pass(&player{outlet: newOutlet(limits.ClientBacklog, func(error) {})}, req)
+		_, err = new(Router).forward(&player{sender: newSender(limits.ClientBacklog, func(error) {})}, req)
 		if err != nil && checkHello(req.GetHello()) != nil {
 			return
 		}
@@ -85,18 +85,18 @@ func socketPair(f *testing.F, subprotocol string) (*websocket.Conn, *socket.Conn
 	return client, server
 }
 
-// recordedWire is a gRPC stream of given bytes.
-type recordedWire struct {
+// recordedStream is a gRPC stream of given bytes.
+type recordedStream struct {
 	grpc.ServerTransportStream
 	data *bytes.Buffer
 }
 
-func (w recordedWire) ReadMessageHeader(header []byte) error {
+func (w recordedStream) ReadMessageHeader(header []byte) error {
 	_, err := io.ReadFull(w.data, header)
 	return err
 }
 
-func (w recordedWire) Read(n int) (mem.BufferSlice, error) {
+func (w recordedStream) Read(n int) (mem.BufferSlice, error) {
 	if n > limits.Request {
 		panic("asked to read more than the limit")
 	} else if n > w.data.Len() {
@@ -105,12 +105,12 @@ func (w recordedWire) Read(n int) (mem.BufferSlice, error) {
 	return mem.BufferSlice{mem.SliceBuffer(w.data.Next(n))}, nil
 }
 
-func FuzzIntakeReadsOneMessageWithinTheLimit(f *testing.F) {
+func FuzzReceiverReadsOneMessageWithinTheLimit(f *testing.F) {
 	f.Add([]byte{0, 0, 0, 0, 4, 0x2a, 2, 8, 1, 0})
 	f.Add([]byte{0, 0, 0x10, 0, 1})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		stream, req := recordedWire{data: bytes.NewBuffer(data)}, new(roomdv1.PlayRequest)
-		if intake(grpc.NewContextWithServerTransportStream(t.Context(), stream), roomdv1.PlayService_Play_FullMethodName, nil)(req) != nil {
+		stream, req := recordedStream{data: bytes.NewBuffer(data)}, new(roomdv1.PlayRequest)
+		if limitedReceiver(grpc.NewContextWithServerTransportStream(t.Context(), stream), roomdv1.PlayService_Play_FullMethodName, nil)(req) != nil {
 			return
 		}
 		if size := int(binary.BigEndian.Uint32(data[1:])); data[0] != 0 || stream.data.Len() != len(data)-5-size || len(req.ProtoReflect().GetUnknown()) > 0 {

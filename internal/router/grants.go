@@ -13,17 +13,17 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// grant is a room that an authority has been given, or says that it holds.
+// grant is a room that an authority has been given, or claims to hold.
 type grant struct {
 	*binding
 	room    string
 	id      uint32
 	held    bool // it has the room's state
-	revoked bool // it has been told so; the record has yet to follow
+	revoked bool // Revoked has been sent to it; the record does not show that yet
 	at      *attachment
 }
 
-// bindings is the switchboard for external authorities. It attaches each to
+// bindings is the playerTable of external authorities. It attaches each to
 // the rooms whose records name it, and to no others.
 type bindings struct {
 	cache *presence.Cache
@@ -51,16 +51,16 @@ func (s *bindings) add(b *binding, held []*roomdv1.HeldRoom) {
 	for _, room := range held {
 		if b.grants[room.GetRoomId()] == nil {
 			s.open(b, room.GetRoomId(), room.GetGrant()).held = true
-			s.steerRoom(room.GetRoomId())
+			s.reconcileRoom(room.GetRoomId())
 		}
 	}
 	if id := b.record.GetBinding().GetMasterOf(); id != "" {
-		s.steerRoom(id)
+		s.reconcileRoom(id)
 		return
 	}
 	granted, _ := s.cache.Rooms(func(room *presence.Room) bool { return b.named(room.Record) })
 	for _, room := range granted {
-		s.steerRoom(room.ID())
+		s.reconcileRoom(room.ID())
 	}
 }
 
@@ -76,7 +76,7 @@ func (b *binding) named(record *clusterpb.RoomRecord) bool {
 	return roomtype.Granted(allowed.GetTypes(), declared.GetName())
 }
 
-// remove ends a connection's attachments. Gone says that the authority will not be back.
+// remove ends a connection's attachments. Gone means that the authority will not be back.
 func (s *bindings) remove(b *binding, gone bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -112,27 +112,27 @@ func (s *bindings) changed(change presence.Change) {
 		return
 	}
 	for _, id := range change.Rooms {
-		s.steerRoom(id)
+		s.reconcileRoom(id)
 	}
 }
 
-func (s *bindings) steerRoom(id string) {
+func (s *bindings) reconcileRoom(id string) {
 	var record *clusterpb.RoomRecord
 	if room := s.cache.Room(id); room != nil {
 		record = room.Record
 	}
 	for _, g := range s.byRoom[id] {
-		s.steer(g, record)
+		s.reconcile(g, record)
 	}
 	for _, b := range s.byName[record.GetAuthority().GetName()] {
 		if b.grants[id] == nil && b.named(record) {
-			s.steer(s.open(b, id, record.GetGrant()), record)
+			s.reconcile(s.open(b, id, record.GetGrant()), record)
 		}
 	}
 }
 
-// steer attaches a grant where its room runs, or revokes it. The record is nil for a room that is not known.
-func (s *bindings) steer(g *grant, record *clusterpb.RoomRecord) {
+// reconcile attaches a grant where its room runs, or revokes it. The record is nil for a room that is not known.
+func (s *bindings) reconcile(g *grant, record *clusterpb.RoomRecord) {
 	if g.at != nil && record != nil && g.at.current(s.links, record) {
 		return
 	}
@@ -147,13 +147,13 @@ func (s *bindings) steer(g *grant, record *clusterpb.RoomRecord) {
 	case owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING:
 		s.attach(g, owner)
 	case wasAttached:
-		g.tell(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Interrupted{Interrupted: &roomdv1.Interrupted{}}})
+		g.sendForRoom(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Interrupted{Interrupted: &roomdv1.Interrupted{}}})
 	}
 }
 
-func (g *grant) tell(frame *roomdv1.BindResponse) {
+func (g *grant) sendForRoom(frame *roomdv1.BindResponse) {
 	frame.RoomId, frame.Grant = g.room, g.id
-	g.say(frame)
+	g.send(frame)
 }
 
 // revoke leaves out the room's result: an authority can claim to hold any room.
@@ -166,7 +166,7 @@ func (s *bindings) revoke(g *grant, record *clusterpb.RoomRecord) {
 	if ending := record.GetEnding(); ending != nil {
 		revoked = &roomdv1.Revoked{Reason: roomdv1.RevokeReason_REVOKE_REASON_CLOSED, Ending: &roomdv1.Ending{Reason: ending.GetReason()}}
 	}
-	g.tell(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Revoked{Revoked: revoked}})
+	g.sendForRoom(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Revoked{Revoked: revoked}})
 }
 
 func (s *bindings) attach(g *grant, owner link.Report) {
@@ -201,14 +201,14 @@ func (s *bindings) cutOff(b *binding) bool {
 	return false
 }
 
-// pass sends on a frame about a room, if the authority holds that room.
-func (s *bindings) pass(b *binding, req *roomdv1.BindRequest, size int) {
+// forward sends a frame about a room to the room's host, if the authority holds that room.
+func (s *bindings) forward(b *binding, req *roomdv1.BindRequest, size int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch g := b.grants[req.GetRoomId()]; {
 	case g == nil || g.revoked || g.id != req.GetGrant():
 		id := limits.CutReason(req.GetRoomId())
-		b.say(&roomdv1.BindResponse{RoomId: id, Grant: req.GetGrant(), Frame: &roomdv1.BindResponse_Refused{
+		b.send(&roomdv1.BindResponse{RoomId: id, Grant: req.GetGrant(), Frame: &roomdv1.BindResponse_Refused{
 			Refused: apierr.New(apierr.Forbidden, "this authority does not hold room %q under grant %d", id, req.GetGrant()).Detail,
 		}})
 	case g.at != nil:

@@ -19,7 +19,7 @@ import (
 
 // API serves everything under /v1/: play over WebSocket, and the unary calls as JSON.
 func (r *Router) API() http.Handler {
-	calls := gateway.New(r.guardCall)
+	calls := gateway.New(r.authorizeUnary)
 	roomdv1.RegisterRoomServiceServer(calls, roomService{Router: r})
 	roomdv1.RegisterOperatorServiceServer(calls, operatorService{Router: r})
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
@@ -62,11 +62,11 @@ func (r *Router) mayUpload(w http.ResponseWriter, req *http.Request) bool {
 		gateway.WriteError(w, err)
 		return false
 	}
-	secure.Welcome(ctx)
+	secure.MarkAuthenticated(ctx)
 	return true
 }
 
-// awaitRequests lets calls finish, and sockets say why they end. The HTTP server knows nothing of sockets.
+// awaitRequests lets calls finish, and sockets send their final error. The HTTP server knows nothing of sockets.
 func (r *Router) awaitRequests(deadline time.Time) {
 	const poll = 5 * time.Millisecond
 	for r.requests.Load() > 0 && time.Now().Before(deadline) {
@@ -75,7 +75,7 @@ func (r *Router) awaitRequests(deadline time.Time) {
 }
 
 // allows reports whether a page may call the API. The router's own pages always may.
-// Behind a proxy that rewrites Host, only the browser can say that a page is one of those.
+// Behind a proxy that rewrites Host, only the browser knows that a page is one of those.
 func (r *Router) allows(origin string, req *http.Request) bool {
 	if parsed, err := url.Parse(origin); err == nil && strings.EqualFold(parsed.Host, req.Host) || req.Header.Get("Sec-Fetch-Site") == "same-origin" {
 		return true

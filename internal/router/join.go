@@ -79,7 +79,7 @@ func (r *Router) seatByFilter(ctx context.Context, p *player, hello *roomdv1.Hel
 	if len(hello.GetFilter().GetParams()) > 0 && !caller(ctx).Creates() {
 		return needsCreate("choose a room's parameters")
 	}
-	s := &search{Router: r, seeker: seeker{p.actor, hello.GetSpectator()}, filter: hello.GetFilter(), refused: map[string]bool{}}
+	s := &search{Router: r, searcher: searcher{p.actor, hello.GetSpectator()}, filter: hello.GetFilter(), refused: map[string]bool{}}
 	defer s.leave()
 	for {
 		id, created, err := s.next(ctx)
@@ -100,7 +100,7 @@ func (r *Router) seatByFilter(ctx context.Context, p *player, hello *roomdv1.Hel
 	}
 }
 
-// seat is the switchboard's, for a player within its number of rooms.
+// seat checks the player's limit of rooms, and then calls playerTable.seat.
 func (r *Router) seat(ctx context.Context, p *player, id string, hello *roomdv1.Hello) error {
 	if !hello.GetResume() {
 		if err := r.mayTakeSeat(p.actor, id); err != nil {

@@ -86,7 +86,7 @@ func (m metrics) moved(move *roomdv1.Move) {
 
 // Metrics returns the router's metrics.
 func (r *Router) Metrics() []prometheus.Collector {
-	return []prometheus.Collector{r.metrics.players, r.metrics.dropped, r.metrics.pauses, survey{r}}
+	return []prometheus.Collector{r.metrics.players, r.metrics.dropped, r.metrics.pauses, gaugeCollector{r}}
 }
 
 var (
@@ -97,17 +97,17 @@ var (
 	problemDesc = prometheus.NewDesc("roomd_router_store_problem", "1 while the router knows of this problem with a store, and else 0.", []string{"store", "code"}, nil)
 )
 
-// survey works out gauges at each scrape, from what the router has in memory.
-type survey struct{ *Router }
+// gaugeCollector works out gauges at each scrape, from what the router has in memory.
+type gaugeCollector struct{ *Router }
 
-func (survey) Describe(descs chan<- *prometheus.Desc) {
+func (gaugeCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- roomsDesc
 	descs <- hostsDesc
 	descs <- storeDesc
 	descs <- problemDesc
 }
 
-func (s survey) Collect(out chan<- prometheus.Metric) {
+func (s gaugeCollector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(desc *prometheus.Desc, n int, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(n), labels...)
 	}
@@ -128,7 +128,7 @@ func (s survey) Collect(out chan<- prometheus.Metric) {
 	open, _ := s.cache.Rooms(func(room *presence.Room) bool { return !room.Closed() })
 	phases := map[roomdv1.Phase]int{roomdv1.Phase_PHASE_STARTING: 0, roomdv1.Phase_PHASE_RUNNING: 0, roomdv1.Phase_PHASE_RECOVERING: 0}
 	for _, room := range open {
-		phases[s.standing(room).GetPhase()]++
+		phases[s.effectiveRecord(room).GetPhase()]++
 	}
 	for phase, n := range phases {
 		gauge(roomsDesc, n, words.Of(phase))

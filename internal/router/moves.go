@@ -22,29 +22,29 @@ const keptMoves = 1000
 
 // timeline is the moves that this router has seen rooms make.
 type timeline struct {
-	mu    sync.Mutex
-	stays map[string]*stay // of the open rooms that it has seen running
-	moves []*roomdv1.Move  // oldest first
+	mu         sync.Mutex
+	placements map[string]*placement // of the open rooms that it has seen running
+	moves      []*roomdv1.Move       // oldest first
 }
 
-// stay is a room's time under one epoch.
-type stay struct {
+// placement is a room's time under one epoch.
+type placement struct {
 	epoch     uint32
 	authority string // empty for a platform room
 	stream    *link.Stream
-	left      time.Time // when play stopped; zero while it lasts
+	stoppedAt time.Time // when play stopped; zero while it lasts
 }
 
-// end dates the end of play by the last news from the host, or by what the host
-// says of it if that is earlier. The host's last report may come after the record has moved on.
-func (s *stay) end(reports []link.Report) {
-	if s.left.IsZero() {
-		s.left = s.stream.HeardAt()
+// end sets when play stopped: when anything last arrived from the host, or the time that
+// the host reports if that is earlier. The host's last report may come after the record has moved on.
+func (s *placement) end(reports []link.Report) {
+	if s.stoppedAt.IsZero() {
+		s.stoppedAt = s.stream.LastReceived()
 	}
 	for _, report := range reports {
 		if report.GetEpoch() == s.epoch && report.GetStillFor() != nil {
-			if stopped := time.Now().Add(-report.GetStillFor().AsDuration()); stopped.Before(s.left) {
-				s.left = stopped
+			if stopped := time.Now().Add(-report.GetStillFor().AsDuration()); stopped.Before(s.stoppedAt) {
+				s.stoppedAt = stopped
 			}
 		}
 	}
@@ -55,12 +55,12 @@ func (r *Router) noteMoves(ids []string) {
 	t := &r.timeline
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.stays == nil {
-		t.stays = map[string]*stay{}
+	if t.placements == nil {
+		t.placements = map[string]*placement{}
 	}
 	for _, id := range ids {
 		if room := r.cache.Room(id); room == nil || room.Closed() {
-			delete(t.stays, id)
+			delete(t.placements, id)
 		} else if move := t.note(room, r.links.Owner(room.Record), r.links.Reports(id)); move != nil {
 			r.metrics.moved(move)
 		}
@@ -69,7 +69,7 @@ func (r *Router) noteMoves(ids []string) {
 
 // note returns the move that the room has just completed, or nil.
 func (t *timeline) note(room *presence.Room, owner link.Report, reports []link.Report) *roomdv1.Move {
-	declared, last := room.Record.GetSpec().GetType(), t.stays[room.ID()]
+	declared, last := room.Record.GetSpec().GetType(), t.placements[room.ID()]
 	running := owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING && owner.GetStillFor() == nil &&
 		(!roomtype.Delegated(declared) || owner.GetGrantState() == clusterpb.GrantState_GRANT_STATE_SERVING)
 	if last != nil && (!running || owner.GetEpoch() != last.epoch) {
@@ -78,14 +78,14 @@ func (t *timeline) note(room *presence.Room, owner link.Report, reports []link.R
 	if !running {
 		return nil
 	}
-	now := &stay{epoch: owner.GetEpoch(), authority: room.Record.GetAuthority().GetName(), stream: owner.Stream}
-	t.stays[room.ID()] = now
+	now := &placement{epoch: owner.GetEpoch(), authority: room.Record.GetAuthority().GetName(), stream: owner.Stream}
+	t.placements[room.ID()] = now
 	if last == nil || last.epoch == now.epoch {
 		return nil
 	}
 	move := &roomdv1.Move{
 		RoomId: room.ID(), Type: declared.GetName(), Epoch: now.epoch, Failover: owner.GetFailoverEpoch() > last.epoch,
-		From: last.stream.Host.GetName(), To: now.stream.Host.GetName(), At: timestamppb.Now(), Pause: durationpb.New(time.Since(last.left)),
+		From: last.stream.Host.GetName(), To: now.stream.Host.GetName(), At: timestamppb.Now(), Pause: durationpb.New(time.Since(last.stoppedAt)),
 	}
 	if last.authority != now.authority {
 		move.From, move.To = cmp.Or(last.authority, move.GetFrom()), cmp.Or(now.authority, move.GetTo())

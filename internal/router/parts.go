@@ -26,16 +26,16 @@ const (
 
 var errVoid = errors.New("the view that was being sent is void")
 
-// splitter speaks to a client that takes large frames in parts.
+// splitter writes to a client that takes large frames in parts.
 //
 // Parts show both ends that a slow link is alive. Only a few are sent ahead of
-// the client's word, so what it has yet to get waits here, where it can be
+// its PartTaken, so what it has yet to get waits here, where it can be
 // merged or dropped, and not in the buffers of sockets and proxies.
 type splitter struct {
-	*outlet
-	line   line
-	unseen chan struct{} // holds one for each part in flight
-	seen   task.Signal
+	*sender
+	stream    playStream
+	inFlight  chan struct{} // holds one for each part in flight
+	confirmed task.Signal
 
 	// Frames go from the queue to the batch, and are sent from there. Those in waiting come first.
 	batch   []outgoing
@@ -44,15 +44,15 @@ type splitter struct {
 	behind  time.Time // since when it has had to wait for the client; zero once all is sent
 }
 
-func newSplitter(o *outlet, l line) *splitter {
-	return &splitter{outlet: o, line: l, unseen: make(chan struct{}, limits.PartsInFlight), seen: task.NewSignal()}
+func newSplitter(o *sender, stream playStream) *splitter {
+	return &splitter{sender: o, stream: stream, inFlight: make(chan struct{}, limits.PartsInFlight), confirmed: task.NewSignal()}
 }
 
-// taken notes that the client has a part.
+// taken records the client's PartTaken.
 func (s *splitter) taken() {
 	select {
-	case <-s.unseen:
-		s.seen.Raise()
+	case <-s.inFlight:
+		s.confirmed.Raise()
 	default:
 	}
 }
@@ -67,7 +67,7 @@ func (s *splitter) run(ctx context.Context) error {
 		if o.last {
 			return o.err
 		}
-		if err := s.send(ctx, o); err != nil && !errors.Is(err, errVoid) {
+		if err := s.write(ctx, o); err != nil && !errors.Is(err, errVoid) {
 			return err
 		}
 		if s.unsent.Add(-1) == 0 {
@@ -91,26 +91,26 @@ func (s *splitter) pop(ctx context.Context) (o outgoing, _ error) {
 	return o, nil
 }
 
-func (s *splitter) send(ctx context.Context, o outgoing) error {
-	data, err := s.line.encode(o.frame())
+func (s *splitter) write(ctx context.Context, o outgoing) error {
+	data, err := s.stream.encode(o.frame())
 	if err != nil {
 		return err
 	}
 	if len(data) <= limits.Part {
-		return s.line.write(data)
+		return s.stream.write(data)
 	}
-	pieces := cut(data, s.line.toJSON != nil)
+	pieces := cut(data, s.stream.toJSON != nil)
 	for i, piece := range pieces {
-		if err := s.awaitRoom(ctx, o.update); err != nil {
+		if err := s.awaitWindow(ctx, o.update); err != nil {
 			return err
 		}
 		part := &roomdv1.Part{Index: uint32(i), Count: uint32(len(pieces)), Data: piece}
-		if s.line.toJSON != nil {
+		if s.stream.toJSON != nil {
 			part.Data, part.Text = nil, string(piece)
 		}
 		frame, err := proto.Marshal(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Part{Part: part}})
 		if err == nil {
-			err = s.line.send(frame)
+			err = s.stream.send(frame)
 		}
 		if err != nil {
 			return err
@@ -131,9 +131,9 @@ func cut(data []byte, text bool) (pieces [][]byte) {
 	return append(pieces, data)
 }
 
-// awaitRoom returns once another part may be sent. If that is of an update
+// awaitWindow returns once another part may be sent. If that is of an update
 // for which the client has no more use, it returns errVoid.
-func (s *splitter) awaitRoom(ctx context.Context, ofUpdate bool) error {
+func (s *splitter) awaitWindow(ctx context.Context, ofUpdate bool) error {
 	for waited := time.Duration(0); waited < partTimeout; waited += gatherEvery {
 		if !s.behind.IsZero() && time.Since(s.behind) >= mergeAfter {
 			if voided, err := s.gather(); err != nil {
@@ -143,14 +143,14 @@ func (s *splitter) awaitRoom(ctx context.Context, ofUpdate bool) error {
 			}
 		}
 		select {
-		case s.unseen <- struct{}{}:
+		case s.inFlight <- struct{}{}:
 			return nil
 		default:
 		}
 		if s.behind.IsZero() {
 			s.behind = time.Now()
 		}
-		if task.Receive(ctx, s.seen, gatherEvery); ctx.Err() != nil {
+		if task.Receive(ctx, s.confirmed, gatherEvery); ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}

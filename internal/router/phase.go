@@ -10,9 +10,9 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// standing is a room's record with the phase that its players would give it. The stored
-// one says running for as long as a lost external authority may return; its host knows better.
-func (r *Router) standing(room *presence.Room) *clusterpb.RoomRecord {
+// effectiveRecord is a room's record with the phase that its players see. The stored phase
+// stays running while a lost external authority may return, so the host's report overrides it.
+func (r *Router) effectiveRecord(room *presence.Room) *clusterpb.RoomRecord {
 	record := room.Record
 	if record.GetPhase() == roomdv1.Phase_PHASE_RUNNING && r.links.Owner(record).GetAuthorityMissing() {
 		record = proto.CloneOf(record)

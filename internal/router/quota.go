@@ -88,8 +88,8 @@ func (q *quotas) stream(who auth.Claims) (done func(), _ error) {
 	}, nil
 }
 
-// forget drops the quotas that are as good as new.
-func (q *quotas) forget(now time.Time) {
+// prune drops the quotas that have no streams and a full allowance.
+func (q *quotas) prune(now time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	maps.DeleteFunc(q.byActor, func(_ string, own *quota) bool {
@@ -97,9 +97,9 @@ func (q *quotas) forget(now time.Time) {
 	})
 }
 
-func (r *Router) tidyQuotas(ctx context.Context) {
+func (r *Router) pruneQuotas(ctx context.Context) {
 	for task.Sleep(ctx, 5*time.Second) {
-		r.quotas.forget(time.Now())
+		r.quotas.prune(time.Now())
 	}
 }
 
@@ -130,8 +130,8 @@ func (r *Router) mayTakeSeat(actor, id string) error {
 	return tooManyRooms("actor %q has seats in too many rooms: the limit is %d, so leave one first", actor, limit)
 }
 
-// pace slows a connection that sends faster than its limit.
-func pace(ctx context.Context, limiter *rate.Limiter, size int) error {
+// throttle slows a connection that sends faster than its limit.
+func throttle(ctx context.Context, limiter *rate.Limiter, size int) error {
 	if cost := min(1+size>>10, limiter.Burst()); !limiter.AllowN(time.Now(), cost) {
 		if err := limiter.WaitN(ctx, cost); err != nil {
 			return unavailable(err)

@@ -84,7 +84,7 @@ func (s roomService) WatchRoom(req *roomdv1.WatchRoomRequest, stream roomdv1.Roo
 	return err
 }
 
-// CloseRoom notes the wish in the record, so that it outlives this call and this router.
+// CloseRoom stores the request in the record, so that it outlives this call and this router.
 func (s roomService) CloseRoom(ctx context.Context, req *roomdv1.CloseRoomRequest) (*roomdv1.CloseRoomResponse, error) {
 	asked := false
 	room, err := s.follow(ctx, req.GetId(), func(room *presence.Room) (bool, error) {

@@ -4,13 +4,13 @@
 // It holds nothing that it cannot rebuild from etcd and the hosts' reports.
 //
 // A call comes in by server.go or http.go, passes authorize.go, and is served in
-// the file of its name. Two kinds of stream then stay, each with a switchboard
+// the file of its name. Two kinds of stream then stay, each in a table
 // that keeps it attached to its room's host:
 //
-//	a player      play.go, join.go, search.go  switchboard.go
+//	a player      play.go, join.go, search.go  players.go
 //	an authority  bind.go, announce.go        grants.go
 //
-// What hosts say goes back through deliver.go to each connection's outlet.go.
+// Hosts' frames go back through deliver.go to each connection's sender.go.
 package router
 
 import (
@@ -87,13 +87,13 @@ type Router struct {
 	logs      *snapshot.Logs
 	events    *snapshot.Store
 	links     *link.Pool
-	players   *switchboard
+	players   *playerTable
 	bindings  *bindings
 	timeline  timeline
 	watchers  watchers
 	searching searchLocks
 	quotas    quotas
-	lobby     *secure.Lobby // in front of the gRPC listener
+	preAuth   *secure.PreAuthListener // in front of the gRPC listener
 	metrics   metrics
 	requests  atomic.Int64 // HTTP calls and sockets under way
 
@@ -135,11 +135,11 @@ func (r *Router) Run(ctx context.Context) error {
 // services of Register until its context ends, and then calls Stop.
 func (r *Router) RunOn(ctx context.Context, store *presence.Store, logs *snapshot.Logs, dial link.Dialer, serve func(context.Context) error) error {
 	r.store, r.logs = store, logs
-	// Links outlive ctx, so that hosts hear of each player that is sent away.
-	lifeCtx, die := context.WithCancel(context.WithoutCancel(ctx))
+	// Links outlive ctx, so that hosts get a Detach for each player that is sent away.
+	lifeCtx, endLife := context.WithCancel(context.WithoutCancel(ctx))
 	wait := r.start(lifeCtx, dial)
 	defer wait()
-	defer die()
+	defer endLife()
 	for r.cache.Reach(ctx, 1) != nil {
 		if ctx.Err() != nil {
 			return nil
@@ -153,7 +153,7 @@ func (r *Router) RunOn(ctx context.Context, store *presence.Store, logs *snapsho
 // Stop ends the calls that wait, and sends players to other routers.
 func (r *Router) Stop() { r.stop() }
 
-// start runs all that the API rests on, and returns a function that waits for its end.
+// start runs the tasks that the API depends on, and returns a function that waits for its end.
 func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	var super *supervisor.Supervisor
 	changed := func(change presence.Change) {
@@ -170,7 +170,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 		changed(change)
 	})
 	r.links = link.NewPool(dial, r.cfg.Log, link.Handler{Deliver: r.deliver, Changed: changed})
-	r.players = newSwitchboard(r.cache, r.links, r.stopping.Done())
+	r.players = newPlayerTable(r.cache, r.links, r.stopping.Done())
 	r.bindings = newBindings(r.cache, r.links)
 	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
 	super = supervisor.New(supervisor.Config{
@@ -178,7 +178,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 		Retention: cmp.Or(r.cfg.Retention, defaultRetention), Log: r.cfg.Log,
 	})
 	var tasks task.Group
-	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited, r.reviewStranded, r.tidyQuotas} {
+	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited, r.watchUnreachable, r.pruneQuotas} {
 		tasks.Go(ctx, func() { run(ctx) })
 	}
 	if r.cfg.Issuer != nil {
@@ -193,14 +193,14 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 // reportAwaited keeps the supervisor from closing a recovering room for which a player waits here.
 func (r *Router) reportAwaited(ctx context.Context) {
 	for task.Sleep(ctx, heartbeat.Interval) {
-		_ = r.session.Await(ctx, r.players.awaited()) // the next beat tries again, and no timer runs without etcd
+		_ = r.session.Await(ctx, r.players.awaited()) // the next interval tries again, and no timer runs without etcd
 	}
 }
 
-// reviewStranded stands apart from reportAwaited, since it matters most when calls to etcd hang.
-func (r *Router) reviewStranded(ctx context.Context) {
+// watchUnreachable runs separately from reportAwaited, since it matters most when calls to etcd hang.
+func (r *Router) watchUnreachable(ctx context.Context) {
 	for task.Sleep(ctx, heartbeat.Interval) {
-		r.players.review(heartbeat.Interval, !r.session.Connected())
+		r.players.dropUnreachable(heartbeat.Interval, !r.session.Connected())
 	}
 }
 

@@ -43,7 +43,7 @@ func (m *searchLocks) lock(ctx context.Context, filter *roomdv1.RoomFilter) (unl
 // search is one join-or-create.
 type search struct {
 	*Router
-	seeker
+	searcher
 	filter  *roomdv1.RoomFilter
 	refused map[string]bool // rooms that turned the actor away
 	// done gives up the seat that was picked last.
@@ -91,7 +91,7 @@ func (s *search) holdsSeat(room *presence.Room) bool {
 	roster := s.roster(room)
 	return room.Record.GetSpec().GetType().GetName() == s.filter.GetType() && !s.refused[room.ID()] &&
 		hasAll(roster.GetProperties(), s.filter.GetProperties()) &&
-		slices.ContainsFunc(roster.GetSeats(), func(seat *roomdv1.Seat) bool { return seeker{seat.GetActor(), seat.GetSpectator()} == s.seeker })
+		slices.ContainsFunc(roster.GetSeats(), func(seat *roomdv1.Seat) bool { return searcher{seat.GetActor(), seat.GetSpectator()} == s.searcher })
 }
 
 // pick also returns the revision at which it looked.
@@ -99,7 +99,7 @@ func (s *search) pick(ctx context.Context) (id string, revision int64, err error
 	if err := s.players.vacant.catchUp(ctx); err != nil {
 		return "", 0, err
 	}
-	id, revision, s.done = s.players.vacant.pick(s.filter, s.seeker, s.refused)
+	id, revision, s.done = s.players.vacant.pick(s.filter, s.searcher, s.refused)
 	return id, revision, nil
 }
 

@@ -50,19 +50,19 @@ func (r *Router) serve(ctx context.Context) error {
 		grpc.MaxConcurrentStreams(limits.Streams),
 		grpc.MaxRecvMsgSize(limits.BindRequest),
 		grpc.MaxHeaderListSize(limits.Headers),
-		grpc.StreamInterceptor(r.guardStream),
+		grpc.StreamInterceptor(r.authorizeStream),
 	)
-	r.lobby = secure.NewLobby(r.cfg.Listener, r.cfg.Log)
-	r.Register(guarded{r, server})
+	r.preAuth = secure.NewPreAuthListener(r.cfg.Listener, r.cfg.Log)
+	r.Register(authorizingRegistrar{r, server})
 	healthServer := health.NewServer()
 	for name := range server.GetServiceInfo() {
 		healthServer.SetServingStatus(name, grpc_health_v1.HealthCheckResponse_SERVING)
 	}
-	grpc_health_v1.RegisterHealthServer(guarded{r, server}, healthServer)
+	grpc_health_v1.RegisterHealthServer(authorizingRegistrar{r, server}, healthServer)
 	reflection.Register(server)
 
 	served := make(chan error, 1)
-	go func() { served <- server.Serve(r.lobby) }()
+	go func() { served <- server.Serve(r.preAuth) }()
 	r.serving.Store(true)
 	select {
 	case err := <-served:

@@ -17,21 +17,21 @@ import (
 
 // vacancies indexes the rooms that join-or-create may pick, so that a search
 // does not grow with the cluster. It counts the players whom this router has
-// sent to each, so that a crowd does not all try one seat. The room's host has the last word.
+// sent to each, so that a crowd does not all try one seat. The room's host still decides who gets a seat.
 type vacancies struct {
 	cache *presence.Cache
 	links *link.Pool
 
 	mu       sync.Mutex
 	byRoom   map[string]*vacancy
-	shelves  map[shelf][]*vacancy // each in the order of byPrecedence
-	revision int64                // of the cache, up to which every change is in
-	advanced chan struct{}        // closed when the revision moves
+	buckets  map[bucket][]*vacancy // each in the order of byPrecedence
+	revision int64                 // of the cache, up to which every change is in
+	advanced chan struct{}         // closed when the revision moves
 }
 
-// shelf names rooms of one type: those that hold a seat for an actor, or else
-// those with a free seat and, if it is named, a property.
-type shelf struct {
+// bucket is a key of the index. It selects rooms of one type: those that hold a seat for
+// an actor, or else those with a free seat and, if it is named, a property.
+type bucket struct {
 	roomType, heldFor string
 	spectator         bool
 	property, value   string
@@ -41,19 +41,19 @@ type shelf struct {
 type vacancy struct {
 	spec    *clusterpb.Spec
 	roster  *clusterpb.Roster
-	shelves map[shelf]bool
-	// coming counts the searches that were sent here, and that the roster does not show yet.
-	coming map[seeker]int
+	buckets map[bucket]bool
+	// pending counts the searches that were sent here, and that the roster does not show yet.
+	pending map[searcher]int
 }
 
-// seeker is who searches, and for what kind of seat.
-type seeker struct {
+// searcher is who searches, and for what kind of seat.
+type searcher struct {
 	actor     string
 	spectator bool
 }
 
 func newVacancies(cache *presence.Cache, links *link.Pool) *vacancies {
-	return &vacancies{cache: cache, links: links, byRoom: map[string]*vacancy{}, shelves: map[shelf][]*vacancy{}, advanced: make(chan struct{})}
+	return &vacancies{cache: cache, links: links, byRoom: map[string]*vacancy{}, buckets: map[bucket][]*vacancy{}, advanced: make(chan struct{})}
 }
 
 // byPrecedence puts the oldest first, so that rooms fill one by one. Players'
@@ -85,20 +85,20 @@ func (v *vacancies) refresh(id string) {
 	room, entry := v.cache.Room(id), v.byRoom[id]
 	if room == nil || !takesSearches(room.Record) {
 		if entry != nil {
-			v.shelve(entry, nil)
+			v.index(entry, nil)
 			delete(v.byRoom, id)
 		}
 		return
 	}
 	if entry == nil {
-		entry = &vacancy{spec: room.Record.GetSpec(), coming: map[seeker]int{}}
+		entry = &vacancy{spec: room.Record.GetSpec(), pending: map[searcher]int{}}
 		v.byRoom[id] = entry
 	}
 	entry.roster = cmp.Or(v.links.Owner(room.Record).GetRoster(), room.Roster)
 	for _, seat := range entry.roster.GetSeats() {
-		delete(entry.coming, seeker{seat.GetActor(), seat.GetSpectator()})
+		delete(entry.pending, searcher{seat.GetActor(), seat.GetSpectator()})
 	}
-	v.shelve(entry, entry.belongs())
+	v.index(entry, entry.wantedBuckets())
 }
 
 func takesSearches(record *clusterpb.RoomRecord) bool {
@@ -107,20 +107,20 @@ func takesSearches(record *clusterpb.RoomRecord) bool {
 	return live && record.GetClosing() == nil && presence.Listed(record.GetSpec())
 }
 
-func (e *vacancy) belongs() map[shelf]bool {
-	shelves, roomType := map[shelf]bool{}, e.spec.GetType().GetName()
+func (e *vacancy) wantedBuckets() map[bucket]bool {
+	buckets, roomType := map[bucket]bool{}, e.spec.GetType().GetName()
 	for _, actor := range e.roster.GetReserved() {
-		shelves[shelf{roomType: roomType, heldFor: actor}] = true
+		buckets[bucket{roomType: roomType, heldFor: actor}] = true
 	}
 	for _, spectator := range []bool{false, true} {
 		if e.free(spectator) > 0 {
-			shelves[shelf{roomType: roomType, spectator: spectator}] = true
+			buckets[bucket{roomType: roomType, spectator: spectator}] = true
 			for property, value := range e.roster.GetProperties() {
-				shelves[shelf{roomType: roomType, spectator: spectator, property: property, value: value}] = true
+				buckets[bucket{roomType: roomType, spectator: spectator, property: property, value: value}] = true
 			}
 		}
 	}
-	return shelves
+	return buckets
 }
 
 // free counts the seats that the roster leaves to anybody.
@@ -140,9 +140,9 @@ func (e *vacancy) free(spectator bool) int {
 	return free
 }
 
-func (e *vacancy) hasSeat(who seeker) bool {
+func (e *vacancy) hasSeat(who searcher) bool {
 	free := e.free(who.spectator)
-	for other := range e.coming {
+	for other := range e.pending {
 		if other.spectator == who.spectator && other != who {
 			free--
 		}
@@ -150,23 +150,23 @@ func (e *vacancy) hasSeat(who seeker) bool {
 	return free > 0
 }
 
-// shelve puts a room on these shelves, and takes it off any others.
-func (v *vacancies) shelve(entry *vacancy, shelves map[shelf]bool) {
-	for name := range entry.shelves {
-		if !shelves[name] {
-			i, _ := slices.BinarySearchFunc(v.shelves[name], entry, byPrecedence)
-			if v.shelves[name] = slices.Delete(v.shelves[name], i, i+1); len(v.shelves[name]) == 0 {
-				delete(v.shelves, name)
+// index puts a room in these buckets, and removes it from any others.
+func (v *vacancies) index(entry *vacancy, buckets map[bucket]bool) {
+	for name := range entry.buckets {
+		if !buckets[name] {
+			i, _ := slices.BinarySearchFunc(v.buckets[name], entry, byPrecedence)
+			if v.buckets[name] = slices.Delete(v.buckets[name], i, i+1); len(v.buckets[name]) == 0 {
+				delete(v.buckets, name)
 			}
 		}
 	}
-	for name := range shelves {
-		if !entry.shelves[name] {
-			i, _ := slices.BinarySearchFunc(v.shelves[name], entry, byPrecedence)
-			v.shelves[name] = slices.Insert(v.shelves[name], i, entry)
+	for name := range buckets {
+		if !entry.buckets[name] {
+			i, _ := slices.BinarySearchFunc(v.buckets[name], entry, byPrecedence)
+			v.buckets[name] = slices.Insert(v.buckets[name], i, entry)
 		}
 	}
-	entry.shelves = shelves
+	entry.buckets = buckets
 }
 
 // catchUp waits for the changes that the cache shows already.
@@ -189,33 +189,33 @@ func (v *vacancies) catchUp(ctx context.Context) error {
 
 // pick returns the first fitting room that has a seat, or "", and the revision
 // at which it looked. The seat counts as taken until the roster shows it, or until done.
-func (v *vacancies) pick(filter *roomdv1.RoomFilter, who seeker, refused map[string]bool) (id string, revision int64, done func()) {
+func (v *vacancies) pick(filter *roomdv1.RoomFilter, who searcher, refused map[string]bool) (id string, revision int64, done func()) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	fits := func(e *vacancy) bool {
 		return !refused[e.spec.GetId()] && hasAll(e.roster.GetProperties(), filter.GetProperties())
 	}
-	name := shelf{roomType: filter.GetType(), spectator: who.spectator}
-	shortest := v.shelves[name]
+	name := bucket{roomType: filter.GetType(), spectator: who.spectator}
+	shortest := v.buckets[name]
 	for property, value := range filter.GetProperties() {
-		if name.property, name.value = property, value; len(v.shelves[name]) < len(shortest) {
-			shortest = v.shelves[name]
+		if name.property, name.value = property, value; len(v.buckets[name]) < len(shortest) {
+			shortest = v.buckets[name]
 		}
 	}
 	open := first(shortest, func(e *vacancy) bool { return fits(e) && e.hasSeat(who) })
-	held := first(v.shelves[shelf{roomType: filter.GetType(), heldFor: who.actor, spectator: who.spectator}], fits)
+	held := first(v.buckets[bucket{roomType: filter.GetType(), heldFor: who.actor, spectator: who.spectator}], fits)
 	switch {
 	case held != nil && (open == nil || byPrecedence(held, open) <= 0):
 		return held.spec.GetId(), v.revision, func() {}
 	case open == nil:
 		return "", v.revision, func() {}
 	}
-	open.coming[who]++
+	open.pending[who]++
 	return open.spec.GetId(), v.revision, func() {
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		if open.coming[who]--; open.coming[who] <= 0 {
-			delete(open.coming, who)
+		if open.pending[who]--; open.pending[who] <= 0 {
+			delete(open.pending, who)
 		}
 	}
 }

@@ -56,7 +56,7 @@ func TestSearchesAreSpreadOverTheFreeSeats(t *testing.T) {
 		t.Helper()
 		got := make([]string, len(actors))
 		for i, actor := range actors {
-			got[i], _, done[actor] = v.pick(&roomdv1.RoomFilter{Type: "t", Properties: eu}, seeker{actor: actor}, nil)
+			got[i], _, done[actor] = v.pick(&roomdv1.RoomFilter{Type: "t", Properties: eu}, searcher{actor: actor}, nil)
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%q are sent to %q, want %q", actors, got, want)
@@ -72,7 +72,7 @@ func TestSearchesAreSpreadOverTheFreeSeats(t *testing.T) {
 	for _, room := range rooms {
 		reach(store.Commit(ctx, []presence.Write{{Room: room, Remove: true}}))
 	}
-	if len(v.byRoom) != 0 || len(v.shelves) != 0 {
-		t.Errorf("with no rooms, the index holds %v and %v", v.byRoom, v.shelves)
+	if len(v.byRoom) != 0 || len(v.buckets) != 0 {
+		t.Errorf("with no rooms, the index holds %v and %v", v.byRoom, v.buckets)
 	}
 }

@@ -27,11 +27,11 @@ func (r *Router) playSocket(w http.ResponseWriter, req *http.Request) {
 	ctx, cancel := context.WithCancel(req.Context())
 	defer cancel()
 	go conn.Probe(ctx, probeAfter, probeTimeout)
-	conn.Close(r.metrics.playing("websocket", func() error { return r.greetAndPlay(ctx, conn) }))
+	conn.Close(r.metrics.playing("websocket", func() error { return r.authorizeAndPlay(ctx, conn) }))
 }
 
-// greetAndPlay takes the token from the Hello, since a browser can set no header on a WebSocket.
-func (r *Router) greetAndPlay(ctx context.Context, conn *socket.Conn) error {
+// authorizeAndPlay takes the token from the Hello, since a browser can set no header on a WebSocket.
+func (r *Router) authorizeAndPlay(ctx context.Context, conn *socket.Conn) error {
 	first, err := r.receiveFirst(conn)
 	if err != nil {
 		return err
@@ -42,19 +42,19 @@ func (r *Router) greetAndPlay(ctx context.Context, conn *socket.Conn) error {
 	if ctx, err = r.Admit(ctx, first.GetHello().GetToken(), roomdv1.PlayService_Play_FullMethodName); err != nil {
 		return err
 	}
-	l := line{write: conn.Write, receive: func() (req *roomdv1.PlayRequest, err error) {
+	stream := playStream{write: conn.Write, receive: func() (req *roomdv1.PlayRequest, err error) {
 		if req, first = first, nil; req != nil {
 			return req, nil
 		}
 		return conn.Receive(limits.Request)
 	}}
-	if conn.SpeaksJSON() {
-		l.toJSON = conn.ToJSON
+	if conn.UsesJSON() {
+		stream.toJSON = conn.ToJSON
 	}
-	if conn.HasShortcut() {
-		l.skim, l.offer = conn.Skim, conn.Offer
+	if conn.HasFastPath() {
+		stream.skim, stream.offer = conn.Skim, conn.Offer
 	}
-	return r.play(ctx, l)
+	return r.play(ctx, stream)
 }
 
 // receiveFirst may leave a read behind, which ends with the connection.

@@ -18,8 +18,8 @@ import (
 
 var errGRPCPort = apierr.New(apierr.WrongAddress, "this is a router's gRPC port: give its HTTP address (--http, by default port 7480)")
 
-// grpcOnly is the gRPC port's handshake. It answers a caller that speaks HTTP/1,
-// on which gRPC would hang up with no word that a browser could read.
+// grpcOnly is the gRPC port's handshake. It answers an HTTP/1 request, on which
+// gRPC would close the connection with no error that a browser could read.
 type grpcOnly struct {
 	credentials.TransportCredentials
 	// tls is nil for plain text. It is applied here because gRPC's own TLS hangs up on HTTP/1 too.
@@ -41,10 +41,10 @@ func (g grpcOnly) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo
 	if string(first) == preface {
 		return g.TransportCredentials.ServerHandshake(conn)
 	}
-	// The lobby closes the connection in time, since it shows no token.
+	// The PreAuthListener closes the connection in time, since it stays unauthenticated.
 	server := &http.Server{Handler: http.HandlerFunc(refuseHTTP), MaxHeaderBytes: limits.Headers}
 	server.SetKeepAlivesEnabled(false)
-	_ = server.Serve(&oneCaller{conn: conn}) // it returns at its second Accept
+	_ = server.Serve(&oneConnListener{conn: conn}) // it returns at its second Accept
 	return nil, nil, credentials.ErrConnDispatched
 }
 
@@ -72,13 +72,13 @@ type replayed struct {
 
 func (c replayed) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
-// oneCaller is a listener that has one connection to give.
-type oneCaller struct {
+// oneConnListener is a listener that has one connection to give.
+type oneConnListener struct {
 	conn  net.Conn
 	given bool
 }
 
-func (l *oneCaller) Accept() (net.Conn, error) {
+func (l *oneConnListener) Accept() (net.Conn, error) {
 	if l.given {
 		return nil, net.ErrClosed
 	}
@@ -86,5 +86,5 @@ func (l *oneCaller) Accept() (net.Conn, error) {
 	return l.conn, nil
 }
 
-func (l *oneCaller) Addr() net.Addr { return l.conn.LocalAddr() }
-func (*oneCaller) Close() error     { return nil }
+func (l *oneConnListener) Addr() net.Addr { return l.conn.LocalAddr() }
+func (*oneConnListener) Close() error     { return nil }

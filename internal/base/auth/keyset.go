@@ -19,6 +19,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 const (
@@ -37,7 +38,7 @@ const (
 type keySet struct {
 	url    string
 	keys   keyfunc.Keyfunc
-	wanted chan struct{}
+	wanted task.Signal
 	next   atomic.Pointer[fetch] // one that has not begun
 }
 
@@ -47,7 +48,7 @@ type fetch struct {
 }
 
 func newKeySet(url string) *keySet {
-	s := &keySet{url: url, wanted: make(chan struct{}, 1)}
+	s := &keySet{url: url, wanted: task.NewSignal()}
 	s.keys, _ = keyfunc.New(keyfunc.Options{Storage: jwkset.NewMemoryStorage()}) // fails only without storage
 	s.next.Store(&fetch{done: make(chan struct{})})
 	return s
@@ -70,15 +71,8 @@ func (s *keySet) Run(ctx context.Context, log *slog.Logger) {
 			log.Info("fetched the issuer's keys")
 		}
 		failing = f.err != nil
-		select {
-		case <-ctx.Done():
-		case <-time.After(fetchGap):
-		}
-		select {
-		case <-ctx.Done():
-		case <-s.wanted:
-		case <-time.After(refreshEvery - fetchGap):
-		}
+		task.Sleep(ctx, fetchGap)
+		task.Receive(ctx, s.wanted, refreshEvery-fetchGap)
 	}
 }
 
@@ -102,17 +96,9 @@ func (s *keySet) find(ctx context.Context, token *jwt.Token) (any, error) {
 
 func (s *keySet) refresh(ctx context.Context) bool {
 	f := s.next.Load()
-	select {
-	case s.wanted <- struct{}{}:
-	default:
-	}
-	select {
-	case <-f.done:
-		return f.err == nil
-	case <-ctx.Done():
-	case <-time.After(fetchGap + fetchTimeout):
-	}
-	return false
+	s.wanted.Raise()
+	_, done := task.Receive(ctx, f.done, fetchGap+fetchTimeout)
+	return done && f.err == nil
 }
 
 var fetcher = &http.Client{Timeout: fetchTimeout, CheckRedirect: func(req *http.Request, via []*http.Request) error {
@@ -143,7 +129,7 @@ func (s *keySet) fetch(ctx context.Context) error {
 	return s.keys.Storage().KeyReplaceAll(ctx, signingKeys(set))
 }
 
-// signingKeys passes over the rest, so that one odd key does not lock every player out.
+// signingKeys skips the keys that are not fit for signing, so that one odd key does not lock every player out.
 func signingKeys(set jwkset.JWKSMarshal) (keys []jwkset.JWK) {
 	for _, published := range set.Keys {
 		key, err := jwkset.NewJWKFromMarshal(published, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{})

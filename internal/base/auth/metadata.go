@@ -29,9 +29,9 @@ func WithToken(ctx context.Context, token string) context.Context {
 	return metadata.NewOutgoingContext(ctx, md)
 }
 
-// Tidy takes a token as people paste it, with white space around it or "Bearer "
-// before it. It reports whether what is left could be sent as one.
-func Tidy(pasted string) (token string, ok bool) {
+// Normalize strips the white space and "Bearer " prefix from a pasted token.
+// It reports whether what is left could be sent as a token.
+func Normalize(pasted string) (token string, ok bool) {
 	token = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(pasted), "Bearer "))
 	return token, token != "" && !strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' })
 }

@@ -31,7 +31,7 @@ const (
 	Link      Scope = "link"
 )
 
-// Claims is what a token says.
+// Claims is a token's contents.
 type Claims struct {
 	Scope   Scope
 	Subject string          // who holds it; for a player, the actor
@@ -156,7 +156,7 @@ func (k Key) Verify(token string) (Claims, error) {
 	return p.claims()
 }
 
-// explain words the parser's refusal, quoting nothing of the token but its times.
+// explain turns the parser's error into an API error, quoting nothing of the token but its times.
 func (p *payload) explain(err error, key string) error {
 	switch {
 	case errors.Is(err, jwt.ErrTokenMalformed):

@@ -23,10 +23,10 @@ const (
 var ErrSilent = errors.New("the other end fell silent")
 
 // Monitor notices when the other end stops sending. It counts intervals rather
-// than time, so that a pause of this process is not held against the other.
+// than time, so that a pause of this process does not count as the other's silence.
 type Monitor struct{ missed atomic.Int32 }
 
-// Received notes a sign of life.
+// Received records that something arrived from the other end.
 func (m *Monitor) Received() { m.missed.Store(0) }
 
 // Watch returns ErrSilent once nothing has been received for the time-out, and nil if ctx ends first.

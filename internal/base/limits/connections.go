@@ -1,7 +1,7 @@
 package limits
 
-// HeardMessages is how many messages a session remembers, to drop a message that a failover repeats.
-const HeardMessages = 4096
+// RecentMessages is how many received messages a session remembers, to drop a message that a failover repeats.
+const RecentMessages = 4096
 
 // How a large frame goes to a client that takes it in parts.
 const (
@@ -9,5 +9,5 @@ const (
 	PartsInFlight = 4        // parts that the client has yet to confirm
 )
 
-// SpareFiles is how many file descriptors a process keeps from callers, for its links and stores.
+// SpareFiles is how many file descriptors a process reserves for its links and stores.
 const SpareFiles = 256

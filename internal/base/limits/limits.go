@@ -31,14 +31,14 @@ const (
 	StoredResults    = 1 << 20   // kept results in one snapshot
 	PendingBytes     = 1 << 20   // one session's commands that wait for a result
 	Request          = 1 << 20   // one frame or call from a client
-	TokenlessRequest = 4 << 10   // one health check, or one question to reflection
+	TokenlessRequest = 4 << 10   // one health check, or one reflection request
 	Headers          = 64 << 10  // of one gRPC call or HTTP request
 	BindRequest      = 8 << 20   // one frame from an external authority
 	Games            = 64 << 10  // the games that an external authority describes, or a state's schema
 	EventOverhead    = 32        // counted for each event, beside its name and body
 	EventBytes       = 256 << 10 // all events that one hook emits
-	Outbox           = 256 << 10 // events that wait for the event stream, before their room stands still
-	HeldOutput       = 1 << 20   // output that waits for the log, before its room stands still
+	Outbox           = 256 << 10 // events that wait for the event stream, before their room pauses
+	HeldOutput       = 1 << 20   // output that waits for the log, before its room pauses
 	BackendBytes     = 256 << 10 // backends' commands that wait in one room
 	Response         = 16 << 20  // one frame or response to a client
 	ClientBacklog    = 8 << 20   // frames that wait for one client
@@ -54,7 +54,7 @@ const (
 	Timers                = 1000
 	Seats                 = 1000 // for players, and again for spectators
 	TickRate              = 240
-	InputsPerTick         = 8         // of one seat; the oldest give way
+	InputsPerTick         = 8         // of one seat; the oldest are dropped
 	PendingCommands       = 256       // of one session
 	FramesPerSecond       = 2000      // from one connection, each KiB counting as one more; faster ones are slowed
 	BindFramesPerSecond   = 50_000    // the same for a dedicated server
@@ -71,13 +71,13 @@ const (
 
 // What one router allows to a player's tokens, and to callers with none.
 const (
-	CallsPerSecond   = 50 // calls and new streams of one actor
-	CallBurst        = 1000
-	CreatesPerSecond = 2 // rooms that one actor creates
-	CreateBurst      = 50
-	ActorStreams     = 500  // gRPC streams of one actor, open at once
-	TokenlessStreams = 64   // health watches and reflection streams, open at once
-	Strangers        = 4096 // connections to one port that have shown no valid token
+	CallsPerSecond       = 50 // calls and new streams of one actor
+	CallBurst            = 1000
+	CreatesPerSecond     = 2 // rooms that one actor creates
+	CreateBurst          = 50
+	ActorStreams         = 500  // gRPC streams of one actor, open at once
+	TokenlessStreams     = 64   // health watches and reflection streams, open at once
+	UnauthenticatedConns = 4096 // connections to one port that have shown no valid token
 )
 
 // WithMargin is how far a game itself may go past State, Entities or Timers. Commands, joins

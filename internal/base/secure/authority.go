@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// Authority is a private certificate authority. Its key is never written down.
+// Authority is a private certificate authority. Its key is never saved.
 type Authority struct {
 	cert *x509.Certificate
 	key  *ecdsa.PrivateKey

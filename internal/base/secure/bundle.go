@@ -35,7 +35,7 @@ func WriteStores(dir string, expires time.Time, etcdNodes, natsNodes []string) e
 	write := func(folder, name string, data []byte) error {
 		return errors.Join(os.MkdirAll(filepath.Join(dir, folder), 0o700), os.WriteFile(filepath.Join(dir, folder, name), data, 0o600))
 	}
-	// etcd takes a certificate's first name for a user, and by it tells its peers from its clients.
+	// etcd uses a certificate's common name as the user, and to distinguish peers from clients.
 	// NATS's clients get no certificate, so none can pass for a node.
 	return errors.Join(
 		etcd.Issue(filepath.Join(dir, EtcdNodeDir), "etcd", append([]string{"localhost", "127.0.0.1"}, etcdNodes...)...),

@@ -11,7 +11,7 @@ import (
 )
 
 // shortOfFiles reports whether the process is down to the file descriptors that it
-// keeps for links and stores, and its limit. A new file gets the lowest number that is free.
+// reserves for links and stores, and its limit. A new file gets the lowest number that is free.
 func shortOfFiles() (short bool, limit uint64) {
 	var rlimit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &rlimit) != nil {

@@ -68,7 +68,7 @@ func Receive[T any](ctx context.Context, ch <-chan T, timeout time.Duration) (va
 	return value, false
 }
 
-// receiveUnder stands apart so that only it pays for results that escape.
+// receiveUnder is a separate function so that its results escape to the heap only under a scheduler.
 func receiveUnder[T any](ctx context.Context, s Scheduler, ch <-chan T, timeout time.Duration) (value T, ok bool) {
 	s.Await(func() bool {
 		select {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,15 +19,15 @@ import (
 	"github.com/roomd-dev/roomd/internal/presence"
 )
 
-// Handler hears what comes in over a pool's links. Calls for one link come in
+// Handler receives what comes in over a pool's links. Calls for one link come in
 // order, with no lock held, and must not block.
 type Handler struct {
 	Deliver func(*Stream, []*clusterpb.Delivery)
-	// Changed says that reports on rooms, or the state of a host, changed.
+	// Changed is called when reports on rooms, or the state of a host, have changed.
 	Changed func(presence.Change)
 }
 
-// Report is a host's standing word on a room.
+// Report is a host's latest report on a room, and the link that it came on.
 type Report struct {
 	*clusterpb.Report
 	Stream *Stream
@@ -70,7 +71,7 @@ func (p *Pool) Follow(ctx context.Context, hosts []presence.Host) {
 			ctx, stop := context.WithCancel(ctx)
 			peer := &peer{stop: stop}
 			p.peers[incarnation] = peer
-			p.dialers.Go(ctx, func() { p.keep(ctx, peer, host.Record) })
+			p.dialers.Go(ctx, func() { p.maintain(ctx, peer, host.Record) })
 		}
 		p.peers[incarnation].leased = host.Leased
 	}
@@ -88,7 +89,7 @@ func (p *Pool) Wait(ctx context.Context) { p.dialers.Wait(ctx) }
 // redial is the pause between dials of a host. The first after a link breaks has none.
 var redial = task.Backoff{First: 2 * time.Millisecond, Max: 2 * heartbeat.Interval}
 
-func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord) {
+func (p *Pool) maintain(ctx context.Context, peer *peer, host *clusterpb.HostRecord) {
 	failures, warned := 0, false
 	for ctx.Err() == nil {
 		stream := &Stream{Host: host.GetRef(), queue: task.NewQueue[upstream](Backlog)}
@@ -101,10 +102,10 @@ func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord)
 		case errors.Is(err, ErrRefused):
 			contact = drain.Refused
 		case failures == 0 && !errors.Is(err, heartbeat.ErrSilent):
-			contact = drain.Dialing // one broken connection says little until a redial has failed too
+			contact = drain.Dialing // one broken connection proves little until a redial has failed too
 		}
-		p.broke(peer, stream, contact)
-		if !warned && contact != drain.Dialing && ctx.Err() == nil && !p.left(peer, contact) {
+		p.markBroken(peer, stream, contact)
+		if !warned && contact != drain.Dialing && ctx.Err() == nil && !p.exitExpected(peer, contact) {
 			warned = true
 			p.log.Warn("a host does not answer", "host", host.GetRef().GetName(), "error", status.Convert(err).Message())
 		}
@@ -114,8 +115,8 @@ func (p *Pool) keep(ctx context.Context, peer *peer, host *clusterpb.HostRecord)
 	}
 }
 
-// left reports whether a host is gone because it meant to go, or was gone before this router first dialled it.
-func (p *Pool) left(peer *peer, contact drain.Contact) bool {
+// exitExpected reports whether a host is gone because it meant to go, or was gone before this router first dialled it.
+func (p *Pool) exitExpected(peer *peer, contact drain.Contact) bool {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	return contact == drain.Refused && (peer.status.GetShutdown() != nil || peer.status == nil && !peer.leased)
@@ -131,9 +132,9 @@ func (p *Pool) receive(peer *peer, stream *Stream, batch *clusterpb.HostBatch) {
 	}
 	var change presence.Change
 	p.mu.Lock()
-	if said := batch.GetStatus(); said != nil {
-		change.Fleet = peer.stream != stream || !proto.Equal(said, peer.status)
-		peer.contact, peer.stream, peer.status = drain.Up, stream, said
+	if hostStatus := batch.GetStatus(); hostStatus != nil {
+		change.Fleet = peer.stream != stream || !proto.Equal(hostStatus, peer.status)
+		peer.contact, peer.stream, peer.status = drain.Up, stream, hostStatus
 	}
 	for _, report := range batch.GetReports() {
 		p.forget(report.GetRoomId(), stream)
@@ -148,7 +149,7 @@ func (p *Pool) receive(peer *peer, stream *Stream, batch *clusterpb.HostBatch) {
 	}
 }
 
-func (p *Pool) broke(peer *peer, stream *Stream, contact drain.Contact) {
+func (p *Pool) markBroken(peer *peer, stream *Stream, contact drain.Contact) {
 	p.mu.Lock()
 	change := presence.Change{Fleet: peer.contact != contact}
 	if peer.stream == stream {
@@ -181,26 +182,22 @@ func (p *Pool) forget(id string, stream *Stream) bool {
 	return true
 }
 
-// Reports returns what every host says of a room.
+// Reports returns every host's report on a room.
 func (p *Pool) Reports(id string) []Report {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	return p.reports[id]
 }
 
-// Reported lists the rooms of which any host speaks.
+// Reported lists the rooms that any host reports.
 func (p *Pool) Reported() []string {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	ids := make([]string, 0, len(p.reports))
-	for id := range p.reports {
-		ids = append(ids, id)
-	}
-	return ids
+	return slices.Collect(maps.Keys(p.reports))
 }
 
-// Owner returns what a room's recorded host says of it at the recorded epoch
-// or later. Its Report is nil if that host says nothing of the kind.
+// Owner returns the report of a room's recorded host, at the recorded epoch
+// or later. Its Report is nil if that host has sent no such report.
 func (p *Pool) Owner(record *clusterpb.RoomRecord) Report {
 	for _, report := range p.Reports(record.GetSpec().GetId()) {
 		if report.Stream.Host.GetIncarnation() == record.GetHost().GetIncarnation() && report.GetEpoch() >= record.GetEpoch() {

@@ -14,15 +14,15 @@ import (
 	"github.com/roomd-dev/roomd/internal/presence"
 )
 
-// lastWords is a connection to a host that gives its status and is gone.
-type lastWords struct {
+// exitingHost is a connection to a host that sends its status and then exits.
+type exitingHost struct {
 	Conn
 	status *clusterpb.HostStatus
 }
 
-func (c *lastWords) Close() {}
+func (c *exitingHost) Close() {}
 
-func (c *lastWords) Recv() (*clusterpb.HostBatch, error) {
+func (c *exitingHost) Recv() (*clusterpb.HostBatch, error) {
 	status := c.status
 	if c.status = nil; status == nil {
 		return nil, io.EOF
@@ -32,7 +32,7 @@ func (c *lastWords) Recv() (*clusterpb.HostBatch, error) {
 
 func TestOnlyAHostThatShouldAnswerIsWarnedOf(t *testing.T) {
 	for name, c := range map[string]struct {
-		said         *clusterpb.HostStatus
+		hostStatus   *clusterpb.HostStatus
 		leased, warn bool
 	}{
 		"killed":            {&clusterpb.HostStatus{}, true, true},
@@ -42,10 +42,10 @@ func TestOnlyAHostThatShouldAnswerIsWarnedOf(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var log bytes.Buffer
-			said := c.said
+			hostStatus := c.hostStatus
 			pool := NewPool(func(context.Context, *clusterpb.HostRecord) (Conn, error) {
-				conn := &lastWords{status: said}
-				if said = nil; conn.status == nil {
+				conn := &exitingHost{status: hostStatus}
+				if hostStatus = nil; conn.status == nil {
 					return nil, ErrRefused
 				}
 				return conn, nil

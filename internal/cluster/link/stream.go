@@ -31,10 +31,10 @@ type Stream struct {
 	// Host is the incarnation at the other end.
 	Host *clusterpb.HostRef
 
-	conn  Conn
-	queue *task.Queue[upstream]
-	cut   context.CancelCauseFunc
-	heard atomic.Int64 // in Unix nanoseconds
+	conn         Conn
+	queue        *task.Queue[upstream]
+	cancel       context.CancelCauseFunc
+	lastReceived atomic.Int64 // in Unix nanoseconds
 }
 
 type upstream struct {
@@ -43,8 +43,8 @@ type upstream struct {
 	input Input // if it is neither
 }
 
-// HeardAt is when the host last sent anything.
-func (s *Stream) HeardAt() time.Time { return time.Unix(0, s.heard.Load()) }
+// LastReceived is when anything last arrived from the host.
+func (s *Stream) LastReceived() time.Time { return time.Unix(0, s.lastReceived.Load()) }
 
 // Order sends an order to the host.
 func (s *Stream) Order(order *clusterpb.Order) { s.push(upstream{order: order}, 0) }
@@ -57,24 +57,24 @@ func (s *Stream) Input(in Input) { s.push(upstream{input: in}, len(in.Name)+len(
 
 func (s *Stream) push(item upstream, size int) {
 	if !s.queue.Push(item, size) {
-		s.cut(ErrOverflow)
+		s.cancel(ErrOverflow)
 	}
 }
 
-// Probe asks the host how far a room has come.
+// Probe asks the host for a room's progress.
 func (s *Stream) Probe(ctx context.Context, id string) (*roomdv1.Progress, error) {
 	return s.conn.Probe(ctx, id)
 }
 
-// run dials the host and carries the link until it breaks, and says why it did.
+// run dials the host and carries the link until it breaks, and returns the cause.
 func (s *Stream) run(ctx context.Context, dial Dialer, host *clusterpb.HostRecord, received func(*clusterpb.HostBatch)) (err error) {
-	ctx, s.cut = context.WithCancelCause(ctx)
+	ctx, s.cancel = context.WithCancelCause(ctx)
 	var tasks task.Group
 	defer tasks.Wait(ctx)
-	defer s.cut(nil)
+	defer s.cancel(nil)
 
 	var monitor heartbeat.Monitor
-	tasks.Go(ctx, func() { s.cut(monitor.Watch(ctx, HostSilence)) })
+	tasks.Go(ctx, func() { s.cancel(monitor.Watch(ctx, HostSilence)) })
 	if s.conn, err = dial(ctx, host); err == nil {
 		defer s.conn.Close()
 		tasks.Go(ctx, func() { _ = heartbeat.Pump(ctx, s.queue, s.send) }) // Recv gives the cause of a failed Send
@@ -83,7 +83,7 @@ func (s *Stream) run(ctx context.Context, dial Dialer, host *clusterpb.HostRecor
 		var batch *clusterpb.HostBatch
 		if batch, err = s.conn.Recv(); err == nil {
 			monitor.Received()
-			s.heard.Store(time.Now().UnixNano())
+			s.lastReceived.Store(time.Now().UnixNano())
 			received(batch)
 		}
 	}

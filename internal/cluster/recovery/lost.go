@@ -14,7 +14,7 @@ import (
 // Lost is the action for a room whose state is missing, and which the operator has given up.
 const Lost Action = "lost"
 
-// giveUp closes a room whose state is gone for good, so that its players and backends hear an ending.
+// giveUp closes a room whose state is gone for good, so that its players and backends receive an ending.
 func giveUp(now time.Time, old *presence.Room) step {
 	s := fromRecord(old, Lost, "NATS does not have its state, so it is closed as unreadable")
 	s.next = &presence.Room{Roster: &clusterpb.Roster{Properties: old.Roster.GetProperties()}, Record: &clusterpb.RoomRecord{

@@ -74,7 +74,7 @@ func fromLog(now time.Time, id string, old *presence.Room, head snapshot.Head) s
 	}
 	record.Epoch++
 	record.Phase, record.Detail, record.Schema = roomdv1.Phase_PHASE_RECOVERING, recoveredDetail, stored.GetState().GetSchema()
-	// A wish to close still stands. The supervisor's own verdicts may be older than the log.
+	// Keep a requested close. One that the supervisor decided may be older than the log.
 	if was.GetClosing().GetReason() == roomdv1.CloseReason_CLOSE_REASON_REQUESTED {
 		record.Closing = was.GetClosing()
 	}
@@ -112,10 +112,10 @@ func roster(stored *clusterpb.Snapshot) *clusterpb.Roster {
 	return roster
 }
 
-// settle gives each key and request id to the newest room that has it, though
+// resolveDuplicates gives each key and request id to the newest room that has it, though
 // to a player's room last, and then drops the writes that would change nothing.
 // Two rooms share one if routers ran on an etcd that had forgotten the first.
-func settle(steps []step) {
+func resolveDuplicates(steps []step) {
 	var written []*step
 	for i := range steps {
 		if steps[i].next != nil {

@@ -17,15 +17,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 )
 
 const (
-	// leasePatience outlasts the lease of a dead router, which a restored etcd starts afresh.
-	leasePatience = 8 * time.Second
-	leasePoll     = 100 * time.Millisecond
+	// leaseTimeout outlasts the lease of a dead router, which a restored etcd starts afresh.
+	leaseTimeout = 8 * time.Second
+	leasePoll    = 100 * time.Millisecond
 	// parallel is how many rooms are read or written at once.
 	parallel = 16
 )
@@ -99,7 +100,7 @@ func Run(ctx context.Context, store *presence.Store, logs *snapshot.Store, optio
 	return report, nil
 }
 
-// compare says how the stream of logs stands, and whether etcd remembers another.
+// compare returns the log stream's identity and last sequence, and whether etcd records a different stream.
 func compare(ctx context.Context, store *presence.Store, logs *snapshot.Store) (identity string, last uint64, foreign bool, err error) {
 	ledger, hasRooms, err := store.UpdateLedger(ctx, func(*clusterpb.Ledger) {})
 	if err != nil {
@@ -112,7 +113,7 @@ func compare(ctx context.Context, store *presence.Store, logs *snapshot.Store) (
 	return identity, last, ledger.GetIdentity() != identity, err
 }
 
-// adopt makes the stream the cluster's. In place of another, any of its logs may be out of date.
+// adopt makes the stream the cluster's. If it replaces another, any of its logs may be out of date.
 func adopt(ctx context.Context, store *presence.Store, identity string, last uint64) error {
 	_, _, err := store.UpdateLedger(ctx, func(l *clusterpb.Ledger) {
 		if l.GetIdentity() != "" && l.GetIdentity() != identity {
@@ -127,7 +128,7 @@ func adopt(ctx context.Context, store *presence.Store, identity string, last uin
 }
 
 func awaitNoRouters(ctx context.Context, store *presence.Store, waiting func()) error {
-	for giveUp := time.Now().Add(leasePatience); ; waiting = nil {
+	for giveUp := time.Now().Add(leaseTimeout); ; waiting = nil {
 		n, err := store.Routers(ctx)
 		switch {
 		case err != nil || n == 0:
@@ -137,9 +138,7 @@ func awaitNoRouters(ctx context.Context, store *presence.Store, waiting func()) 
 		case waiting != nil:
 			waiting()
 		}
-		select {
-		case <-time.After(leasePoll):
-		case <-ctx.Done():
+		if !task.Sleep(ctx, leasePoll) {
 			return ctx.Err()
 		}
 	}
@@ -174,7 +173,7 @@ func plan(ctx context.Context, logs *snapshot.Store, survey presence.Survey, log
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	settle(steps)
+	resolveDuplicates(steps)
 	return steps, nil
 }
 

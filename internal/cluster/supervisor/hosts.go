@@ -12,7 +12,7 @@ import (
 )
 
 // findsStoreFull reports whether NATS refuses a host's writes for want of space.
-// Only those who write can tell, and it is no fault of theirs.
+// Only a writer can detect that, and it is not the host's fault.
 func findsStoreFull(host *drain.Host) bool {
 	return host.Contact == drain.Up && slices.ContainsFunc(host.Status.GetStoreProblems(), func(p *roomdv1.StoreProblem) bool {
 		return p.GetCode() == snapshot.DiskFull

@@ -19,8 +19,8 @@ const (
 	// maxJobs is how many jobs run at once. The rest are asked for again in a later round.
 	maxJobs    = 256
 	jobTimeout = 10 * time.Second
-	// missingRest keeps rooms whose logs are missing from taking every job.
-	missingRest = 5 * time.Second
+	// missingRetryDelay keeps rooms whose logs are missing from taking every job.
+	missingRetryDelay = 5 * time.Second
 )
 
 // jobs does work on rooms' logs, away from the planning loop.
@@ -34,14 +34,14 @@ type jobs struct {
 	mu      sync.Mutex
 	running map[string]bool
 	results map[string]*clusterpb.Report
-	resting map[string]time.Time
+	retryAt map[string]time.Time
 }
 
 func newJobs(ctx context.Context, logs *snapshot.Logs, done func(id string)) *jobs {
 	ctx, cancel := context.WithCancel(ctx)
 	return &jobs{
 		ctx: ctx, cancel: cancel, logs: logs, done: done,
-		running: map[string]bool{}, results: map[string]*clusterpb.Report{}, resting: map[string]time.Time{},
+		running: map[string]bool{}, results: map[string]*clusterpb.Report{}, retryAt: map[string]time.Time{},
 	}
 }
 
@@ -54,7 +54,7 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 	id := record.GetSpec().GetId()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.running[id] || len(j.running) >= maxJobs || !j.logs.Healthy() || time.Now().Before(j.resting[id]) && !requested(record.GetClosing()) {
+	if j.running[id] || len(j.running) >= maxJobs || !j.logs.Healthy() || time.Now().Before(j.retryAt[id]) && !requested(record.GetClosing()) {
 		return
 	}
 	j.running[id] = true
@@ -64,7 +64,7 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 		work := j.examine
 		switch job {
 		case drain.WriteTombstone:
-			work = j.bury
+			work = j.writeTombstone
 		case drain.Publish:
 			work = j.publish
 		}
@@ -76,7 +76,7 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 			j.results[id] = report
 		}
 		if report.GetState() == clusterpb.ReportState_REPORT_STATE_MISSING {
-			j.resting[id] = time.Now().Add(missingRest)
+			j.retryAt[id] = time.Now().Add(missingRetryDelay)
 		}
 		j.mu.Unlock()
 		if report != nil {
@@ -98,7 +98,7 @@ func (j *jobs) forget(id string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	delete(j.results, id)
-	delete(j.resting, id)
+	delete(j.retryAt, id)
 }
 
 // examine returns nil if the log cannot be reached now.
@@ -106,7 +106,7 @@ func (j *jobs) examine(ctx context.Context, record *clusterpb.RoomRecord) *clust
 	head, err := j.logs.Read(ctx, record.GetSpec().GetId())
 	switch {
 	case errors.Is(err, snapshot.ErrUnreadable), errors.Is(err, snapshot.ErrNewerFormat):
-		// Whoever claims the log gives the verdict on it.
+		// Whoever claims the log decides what to do about it.
 	case err != nil:
 		return nil
 	case head.Entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE:
@@ -123,9 +123,9 @@ func requested(ending *roomdv1.Ending) bool {
 	return ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_REQUESTED
 }
 
-// bury returns nil if the log cannot be reached now. A room whose log is
+// writeTombstone returns nil if the log cannot be reached now. A room whose log is
 // missing is closed only on request: the log might show that it can resume.
-func (j *jobs) bury(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
+func (j *jobs) writeTombstone(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
 	ending := record.GetClosing()
 	_, err := j.logs.Claim(ctx, record.GetSpec().GetId(), record.GetEpoch(), func(last *clusterpb.Entry) (*clusterpb.Entry, error) {
 		if ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST && resumable(last) && !roomtype.Delegated(record.GetSpec().GetType()) {

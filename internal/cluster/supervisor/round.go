@@ -137,7 +137,7 @@ func (s *Supervisor) dropStrays(ctx context.Context, id string, room *presence.R
 	return judged
 }
 
-// gone asks etcd itself when the cache is behind the report: after a restore it stays so.
+// gone asks etcd itself when the cache is behind the report, since after a restore the cache stays behind.
 func (s *Supervisor) gone(ctx context.Context, id string, revision int64) bool {
 	if s.Cache.Gone(id, revision) {
 		return true

@@ -22,14 +22,14 @@ import (
 )
 
 const (
-	// lookEvery is how often rooms that are not settled are planned again.
-	lookEvery = 100 * time.Millisecond
+	// replanEvery is how often rooms that are not settled are planned again.
+	replanEvery = 100 * time.Millisecond
 	// A gap of stall between rounds means that this process was not running.
 	stall = time.Second
 	// steadyAfter is how long after a stall or an outage the supervisor trusts
 	// a host's silence. Hosts need that long to show that they are back.
 	steadyAfter = 2 * time.Second
-	// markEvery is how much of a loss of writes can go unseen if every process restarts.
+	// markEvery bounds the span of lost writes that can go undetected if every process restarts.
 	markEvery = 500 * time.Millisecond
 )
 
@@ -40,7 +40,7 @@ type Config struct {
 	Session *presence.RouterSession
 	Logs    *snapshot.Logs
 	Links   *link.Pool
-	// Retention is how long a closed room's record and log are kept, unless the logs say.
+	// Retention is how long a closed room's record and log are kept, unless Logs.Retention is set.
 	Retention time.Duration
 	Log       *slog.Logger
 }
@@ -58,7 +58,7 @@ type Supervisor struct {
 	uptime      time.Duration
 	lastRound   time.Time
 	steadySince time.Time
-	storeFull   bool  // as a host last said
+	storeFull   bool  // as a host last reported
 	term        *term // nil unless elected
 
 	newer map[string]bool // closed rooms whose logs are in a newer format; only sweepClosed uses it
@@ -78,7 +78,7 @@ func New(cfg Config) *Supervisor {
 	return &Supervisor{Config: cfg, wake: task.NewSignal(), dirty: map[string]bool{}, newer: map[string]bool{}}
 }
 
-// Changed tells the supervisor what to look at again.
+// Changed marks rooms to be planned again.
 func (s *Supervisor) Changed(change presence.Change) {
 	s.mu.Lock()
 	s.allDirty = s.allDirty || change.Fleet
@@ -89,37 +89,37 @@ func (s *Supervisor) Changed(change presence.Change) {
 	s.wake.Raise()
 }
 
-// Run stands for election, and supervises while elected, until ctx ends.
+// Run campaigns for election, and supervises while elected, until ctx ends.
 func (s *Supervisor) Run(ctx context.Context) {
 	var tasks task.Group
 	defer tasks.Wait(ctx)
 	defer s.resign()
-	tasks.Go(ctx, func() { s.sweep(ctx, min(max(s.Retention/4, lookEvery), 10*time.Second), s.sweepClosed) })
+	tasks.Go(ctx, func() { s.sweep(ctx, min(max(s.Retention/4, replanEvery), 10*time.Second), s.sweepClosed) })
 	tasks.Go(ctx, func() { s.sweep(ctx, orphanAge/2, s.sweepOrphans) })
 	tasks.Go(ctx, func() {
 		s.sweep(ctx, markEvery, func(ctx context.Context, _ time.Time) error { s.Logs.RecordSequence(ctx); return nil })
 	})
-	for nextLook := time.Now().Add(lookEvery); ; {
-		if task.Receive(ctx, s.wake, time.Until(nextLook)); ctx.Err() != nil {
+	for nextReplan := time.Now().Add(replanEvery); ; {
+		if task.Receive(ctx, s.wake, time.Until(nextReplan)); ctx.Err() != nil {
 			return
 		}
 		now := time.Now()
-		look := !now.Before(nextLook)
-		if look {
-			nextLook = now.Add(lookEvery)
+		replan := !now.Before(nextReplan)
+		if replan {
+			nextReplan = now.Add(replanEvery)
 		}
-		s.keepTime(now)
+		s.updateUptime(now)
 		if s.Cache.Revision() == 0 || !s.Session.Elected(ctx) {
 			s.resign()
 			s.takeDirty()
 			continue
 		}
-		s.takeOffice(ctx)
-		s.round(ctx, s.due(look))
+		s.beginTerm(ctx)
+		s.round(ctx, s.due(replan))
 	}
 }
 
-func (s *Supervisor) keepTime(now time.Time) {
+func (s *Supervisor) updateUptime(now time.Time) {
 	if gap := now.Sub(s.lastRound); gap < stall && s.Session.Connected() && s.Logs.Healthy() && !s.storeFull {
 		s.uptime += gap
 	} else {
@@ -128,7 +128,7 @@ func (s *Supervisor) keepTime(now time.Time) {
 	s.lastRound = now
 }
 
-func (s *Supervisor) takeOffice(ctx context.Context) {
+func (s *Supervisor) beginTerm(ctx context.Context) {
 	if s.term != nil {
 		return
 	}
@@ -161,9 +161,9 @@ func (s *Supervisor) takeDirty() (ids map[string]bool, all bool) {
 }
 
 // due lists the rooms to plan in this round.
-func (s *Supervisor) due(look bool) map[string]bool {
+func (s *Supervisor) due(replan bool) map[string]bool {
 	ids, all := s.takeDirty()
-	if look {
+	if replan {
 		maps.Copy(ids, s.term.unsettled)
 	}
 	if all {

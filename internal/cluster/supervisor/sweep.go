@@ -31,7 +31,7 @@ func (s *Supervisor) sweep(ctx context.Context, every time.Duration, work func(c
 	}
 }
 
-// sweepClosed removes the log first, so that a failure leaves the record to say that there is work left.
+// sweepClosed removes the log first, so that a failure leaves the record, and the next sweep tries again.
 func (s *Supervisor) sweepClosed(ctx context.Context, now time.Time) (err error) {
 	retention := cmp.Or(s.Logs.Retention(), s.Retention)
 	rooms, _ := s.Cache.Rooms(func(room *presence.Room) bool {

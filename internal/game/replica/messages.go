@@ -28,7 +28,7 @@ func (h *Messages) Add(m *roomdv1.Message, epoch uint32) bool {
 			return false
 		}
 	}
-	if len(h.ring) < limits.HeardMessages {
+	if len(h.ring) < limits.RecentMessages {
 		h.ring = append(h.ring, now)
 	} else {
 		h.ring[h.oldest], h.oldest = now, (h.oldest+1)%len(h.ring)

@@ -12,14 +12,14 @@ func TestOnlyTheLatestMessagesAreRemembered(t *testing.T) {
 	isNew := func(id uint64, epoch uint32) bool {
 		return h.Add(&roomdv1.Message{Id: id, Tick: 1, RepeatsFrom: 1}, epoch)
 	}
-	const last = 3*limits.HeardMessages + 5
+	const last = 3*limits.RecentMessages + 5
 	for id := uint64(1); id <= last; id++ {
 		if !isNew(id, 1) {
 			t.Fatalf("message %d was dropped", id)
 		}
 	}
-	if isNew(last-limits.HeardMessages+1, 2) || !isNew(last-limits.HeardMessages, 2) || len(h.ring) != limits.HeardMessages {
-		t.Errorf("it remembers %d messages, which are not the last %d", len(h.ring), limits.HeardMessages)
+	if isNew(last-limits.RecentMessages+1, 2) || !isNew(last-limits.RecentMessages, 2) || len(h.ring) != limits.RecentMessages {
+		t.Errorf("it remembers %d messages, which are not the last %d", len(h.ring), limits.RecentMessages)
 	}
 }
 

@@ -137,7 +137,7 @@ func (b *bind) givenToken(context.Context) (string, error) {
 		}
 		token, flag = text, "--token-file"
 	}
-	token, ok := auth.Tidy(token)
+	token, ok := auth.Normalize(token)
 	if !ok {
 		return "", fmt.Errorf("%s does not hold a token: make one with `roomd token --authority TYPE`", flag)
 	}

@@ -35,8 +35,8 @@ type Spec struct {
 	Dir     string    // the working folder; "" is the parent's
 	Env     []string  // the whole environment
 	Output  io.Writer // gets standard output and standard error, from one goroutine
-	// ReadyFile, for a router or host, is where it reports. It is told of that
-	// and of the lifeline through its environment.
+	// ReadyFile, for a router or host, is where it reports that it is ready. Environment
+	// variables give it this path and turn on its lifeline.
 	ReadyFile string
 }
 
@@ -144,14 +144,14 @@ func (p *Process) Ready(ctx context.Context) (process.Info, error) {
 }
 
 // Stop asks a router or host to stop cleanly, thawing it if need be. If it
-// takes longer than patience it is killed, and Stop reports false.
-func (p *Process) Stop(patience time.Duration) bool {
+// takes longer than timeout it is killed, and Stop reports false.
+func (p *Process) Stop(timeout time.Duration) bool {
 	_, _ = io.WriteString(p.lifeline, "stop\n") // fails only if it has ended
 	p.ifRunning(thawGroup)
 	select {
 	case <-p.done:
 		return true
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		p.Kill()
 		return false
 	}

@@ -29,9 +29,9 @@ const transferTimeout = 30 * time.Second
 
 // Gateway is an http.Handler, on which services are registered as on a gRPC server.
 type Gateway struct {
-	mux     *runtime.ServeMux
-	guard   grpc.UnaryServerInterceptor
-	methods map[string]method
+	mux         *runtime.ServeMux
+	interceptor grpc.UnaryServerInterceptor
+	methods     map[string]method
 }
 
 type method struct {
@@ -39,9 +39,9 @@ type method struct {
 	handle  grpc.MethodHandler
 }
 
-// New makes a gateway whose every call passes the guard.
-func New(guard grpc.UnaryServerInterceptor) *Gateway {
-	g := &Gateway{guard: guard, methods: map[string]method{}}
+// New makes a gateway whose every call passes through the interceptor.
+func New(interceptor grpc.UnaryServerInterceptor) *Gateway {
+	g := &Gateway{interceptor: interceptor, methods: map[string]method{}}
 	g.mux = runtime.NewServeMux(
 		runtime.WithMarshalerOption(runtime.MIMEWildcard, codec{}),
 		runtime.WithIncomingHeaderMatcher(func(string) (string, bool) { return "", false }),
@@ -123,7 +123,7 @@ func (l loopback) Invoke(ctx context.Context, name string, req, resp any, _ ...g
 			return apierr.New(apierr.Invalid, "%v", err)
 		}
 		return proto.Unmarshal(data, into.(proto.Message))
-	}, l.guard)
+	}, l.interceptor)
 	if err == nil {
 		proto.Merge(resp.(proto.Message), result.(proto.Message))
 	}

@@ -26,7 +26,7 @@ var decoder, _ = cbor.DecOptions{ // they are within the library's bounds
 
 // Updates is the sum of the updates added so far. The zero value is ready for use.
 type Updates struct {
-	sum      *roomdv1.Update // but for shown and changed
+	sum      *roomdv1.Update // without shown and changed, which Sum fills in
 	entities map[uint32]*touched
 	touches  int
 }

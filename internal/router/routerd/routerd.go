@@ -55,7 +55,7 @@ func run(ctx context.Context, c *command, args []string) int {
 	}.Main(ctx, c, args)
 }
 
-// Run serves until the process is told to stop.
+// Run serves until ctx ends or a signal stops the process.
 func (c *command) Run(ctx context.Context) error {
 	if c.Retention != nil && *c.Retention <= 0 {
 		return fmt.Errorf("--retention is %s: it must be more than 0s", *c.Retention)
@@ -72,7 +72,7 @@ func (c *command) Run(ctx context.Context) error {
 	if c.dev != nil {
 		c.Loopback, c.Origins = true, []string{"*"}
 	}
-	if err := c.tidyOrigins(); err != nil {
+	if err := c.normalizeOrigins(); err != nil {
 		return err
 	}
 	cfg, err := c.security()
@@ -118,7 +118,7 @@ func orZero[T any](given *T) (value T) {
 	return value
 }
 
-func (c *command) tidyOrigins() error {
+func (c *command) normalizeOrigins() error {
 	for i, origin := range c.Origins {
 		origin = strings.TrimSuffix(strings.TrimSpace(origin), "/")
 		_, site, found := strings.Cut(origin, "://")

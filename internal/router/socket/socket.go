@@ -37,12 +37,12 @@ const closeTimeout = 5 * time.Second
 // the library pays for one on every frame: closing the connection ends them.
 type Conn struct {
 	conn *websocket.Conn
-	view *replica.View // the client's, to name the fields in updates; nil unless it speaks JSON
+	view *replica.View // the client's, to name the fields in updates; nil unless it uses JSON
 
-	shortcut *shortcut // nil unless it speaks binary, and the connection allows one
+	fastPath *fastPath // nil unless it uses protobuf, and the connection allows one
 
-	opened time.Time
-	heard  atomic.Int64 // when the client last showed life, as a time.Duration since opened
+	opened       time.Time
+	lastReceived atomic.Int64 // when a frame or pong last arrived, as a time.Duration since opened
 
 	writing sync.Mutex
 	ended   bool // the last frame is written
@@ -55,12 +55,12 @@ func Accept(w http.ResponseWriter, req *http.Request) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn.SetReadLimit(-1) // past its own limit, the library closes with no word of why
+	conn.SetReadLimit(-1) // past its own limit, the library closes without sending an Error frame
 	s := &Conn{conn: conn, opened: time.Now()}
 	if conn.Subprotocol() != protoSocket {
 		s.view = new(replica.View)
 	} else if swept, ok := under.Conn.(sweep.Conn); ok {
-		s.shortcut = &shortcut{swept, &under.follower}
+		s.fastPath = &fastPath{swept, &under.frameTracker}
 	}
 	return s, nil
 }
@@ -76,29 +76,31 @@ func (s *Conn) Close(cause error) {
 	_ = s.conn.CloseNow()
 }
 
-func (s *Conn) hear() { s.heard.Store(int64(time.Since(s.opened))) }
+func (s *Conn) markReceived() { s.lastReceived.Store(int64(time.Since(s.opened))) }
 
-func (s *Conn) quiet() time.Duration { return time.Since(s.opened) - time.Duration(s.heard.Load()) }
+func (s *Conn) idleFor() time.Duration {
+	return time.Since(s.opened) - time.Duration(s.lastReceived.Load())
+}
 
-// Probe pings a client that has been quiet for some time, and closes the connection if it stays so for
+// Probe pings a client that has been idle for some time, and closes the connection if it stays so for
 // the time-out, until ctx ends. Browsers answer pings even for a page in the background.
 // Any frame counts as an answer, since a pong may wait behind those of a client that is being slowed.
 func (s *Conn) Probe(ctx context.Context, after, timeout time.Duration) {
 	for {
 		select {
-		case <-time.After(after - s.quiet()):
+		case <-time.After(after - s.idleFor()):
 		case <-ctx.Done():
 			return
 		}
-		if s.quiet() < after {
+		if s.idleFor() < after {
 			continue
 		}
 		pingCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 		err := s.conn.Ping(pingCtx)
 		cancel()
 		if err == nil {
-			s.hear()
-		} else if !errors.Is(err, context.DeadlineExceeded) || s.quiet() >= timeout {
+			s.markReceived()
+		} else if !errors.Is(err, context.DeadlineExceeded) || s.idleFor() >= timeout {
 			_ = s.conn.CloseNow()
 			return
 		}
@@ -118,7 +120,7 @@ func (s *Conn) Receive(limit int) (*roomdv1.PlayRequest, error) {
 	if len(data) > limit {
 		return nil, apierr.New(apierr.Invalid, "a frame is too large: the limit is %d bytes", limit)
 	}
-	s.hear()
+	s.markReceived()
 	req := new(roomdv1.PlayRequest)
 	if s.view != nil {
 		err = plainjson.Unmarshal(data, req)
@@ -131,8 +133,8 @@ func (s *Conn) Receive(limit int) (*roomdv1.PlayRequest, error) {
 	return req, nil
 }
 
-// SpeaksJSON reports whether frames must pass through ToJSON.
-func (s *Conn) SpeaksJSON() bool { return s.view != nil }
+// UsesJSON reports whether frames must pass through ToJSON.
+func (s *Conn) UsesJSON() bool { return s.view != nil }
 
 // ToJSON turns an encoded PlayResponse into JSON. It follows the client's view,
 // so after an update that it was not given, the next must be a full one.
@@ -156,7 +158,7 @@ func (s *Conn) Write(data []byte) error { return s.put(data, false) }
 
 func (s *Conn) writeError(cause error) {
 	marshal := proto.Marshal
-	if s.SpeaksJSON() {
+	if s.UsesJSON() {
 		marshal = plainjson.Marshal
 	}
 	if data, err := marshal(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Error{Error: apierr.From(cause).Detail}}); err == nil {
@@ -167,7 +169,7 @@ func (s *Conn) writeError(cause error) {
 // put writes nothing after the last frame, although Write may still be called.
 func (s *Conn) put(data []byte, last bool) error {
 	kind := websocket.MessageBinary
-	if s.SpeaksJSON() {
+	if s.UsesJSON() {
 		kind = websocket.MessageText
 	}
 	s.writing.Lock()

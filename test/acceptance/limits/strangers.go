@@ -90,7 +90,7 @@ func (suite) TestACrowdOfStrangersLocksNobodyOut(t *testing.T) {
 		}},
 	} {
 		var crowd []net.Conn
-		for range limits.Strangers + extra {
+		for range limits.UnauthenticatedConns + extra {
 			crowd = append(crowd, dial(t, port.addr))
 		}
 		cluster.Check(t, port.call())

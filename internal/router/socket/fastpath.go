@@ -10,41 +10,41 @@ import (
 	"github.com/roomd-dev/roomd/internal/cluster/link"
 )
 
-// shortcutBytes is the largest frame that takes the shortcut. Each counts as one against its connection's rate.
-const shortcutBytes = 1<<10 - 1
+// fastPathBytes is the largest frame that takes the fast path. Each counts as one against its connection's rate.
+const fastPathBytes = 1<<10 - 1
 
-// shortcut carries a binary WebSocket's inputs and small updates past the library, and so
+// fastPath carries a binary WebSocket's inputs and small updates past the library, and so
 // without waking a goroutine for each, which is a third of a router's cost.
 // Any other frame, or one that cannot go at once, is left to the library.
 //
-// It needs a swept socket, so it is not taken under TLS or outside Linux.
-type shortcut struct {
+// It needs a sweep.Conn, so it is not taken under TLS or outside Linux.
+type fastPath struct {
 	sweep.Conn
-	library *follower
+	library *frameTracker
 }
 
-// HasShortcut reports whether Skim and Offer may be called.
-func (s *Conn) HasShortcut() bool { return s.shortcut != nil }
+// HasFastPath reports whether Skim and Offer may be called.
+func (s *Conn) HasFastPath() bool { return s.fastPath != nil }
 
-// Skim has small inputs shown to take while Receive waits. Those that it refuses come by Receive.
+// Skim passes small inputs to take while Receive waits. Receive returns those that take refuses.
 func (s *Conn) Skim(take func(link.Input) bool) {
 	var in link.Input
 	decode := func(payload []byte) bool { return decodeInput(payload, &in) && take(in) }
-	s.shortcut.Skim(func(data []byte) int {
-		taken := s.shortcut.skim(data, decode)
+	s.fastPath.Skim(func(data []byte) int {
+		taken := s.fastPath.skim(data, decode)
 		if taken > 0 {
-			s.hear()
+			s.markReceived()
 		}
 		return taken
 	})
 }
 
 // skim offers take the small, whole messages that data begins with, and returns the size of those that it took.
-func (c *shortcut) skim(data []byte, take func(payload []byte) bool) (taken int) {
+func (c *fastPath) skim(data []byte, take func(payload []byte) bool) (taken int) {
 	for c.library.betweenMessages() {
 		frame := data[taken:]
 		size, length := parseHeader(frame)
-		if size == 0 || frame[0] != wholeBinary || frame[1]&maskedBit == 0 || length > shortcutBytes || int(length) > len(frame)-size {
+		if size == 0 || frame[0] != wholeBinary || frame[1]&maskedBit == 0 || length > fastPathBytes || int(length) > len(frame)-size {
 			break
 		}
 		payload, mask := frame[size:size+int(length)], frame[size-maskBytes:size]
@@ -110,5 +110,5 @@ func (s *Conn) Offer(frame []byte) bool {
 		frame[0], frame[1] = wholeBinary, length16
 		binary.BigEndian.PutUint16(frame[2:], uint16(length))
 	}
-	return !s.ended && s.shortcut.TryWrite(frame)
+	return !s.ended && s.fastPath.TryWrite(frame)
 }

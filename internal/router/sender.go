@@ -15,8 +15,8 @@ import (
 // batchBytes is how much is taken from the queue at once.
 const batchBytes = 64 << 10
 
-// outlet is the sending side of a player's or an authority's connection.
-type outlet struct {
+// sender is the sending side of a player's or an authority's connection.
+type sender struct {
 	queue   *task.Queue[outgoing]
 	backlog int
 	end     context.CancelCauseFunc
@@ -33,53 +33,53 @@ type outgoing struct {
 	update    bool
 	private   []byte
 	lastInput uint32
-	// voidsView says that a client which is behind has no more use for the updates before this frame.
+	// voidsView means that a client which is behind no longer needs the updates before this frame.
 	voidsView bool
 
 	last bool
 	err  error
 }
 
-func newOutlet(backlog int, end context.CancelCauseFunc) outlet {
-	return outlet{queue: task.NewQueue[outgoing](backlog), backlog: backlog, end: end}
+func newSender(backlog int, end context.CancelCauseFunc) sender {
+	return sender{queue: task.NewQueue[outgoing](backlog), backlog: backlog, end: end}
 }
 
-func (p *outlet) tooSlow() error {
-	return apierr.New(apierr.TooSlow, "the client fell too far behind: up to %d bytes may wait for it", p.backlog)
+func (s *sender) tooSlow() error {
+	return apierr.New(apierr.TooSlow, "the client fell too far behind: up to %d bytes may wait for it", s.backlog)
 }
 
 // push never waits: a client that cannot keep up is dropped.
-func (p *outlet) push(o outgoing, size int) {
-	if p.unsent.Add(1); !p.queue.Push(o, size) {
-		p.end(p.tooSlow())
+func (s *sender) push(o outgoing, size int) {
+	if s.unsent.Add(1); !s.queue.Push(o, size) {
+		s.end(s.tooSlow())
 	}
 }
 
-func (p *outlet) say(frame proto.Message) {
+func (s *sender) send(frame proto.Message) {
 	if payload, err := proto.Marshal(frame); err != nil {
-		p.end(err)
+		s.end(err)
 	} else {
-		p.push(outgoing{payload: payload}, len(payload))
+		s.push(outgoing{payload: payload}, len(payload))
 	}
 }
 
-// speak sends what is queued, until the stream's end is reached or ctx ends.
-func (p *outlet) speak(ctx context.Context, send func([]byte) error) error {
+// writeLoop writes what is queued, until the stream's end is reached or ctx ends.
+func (s *sender) writeLoop(ctx context.Context, write func([]byte) error) error {
 	var batch []outgoing
 	for ctx.Err() == nil {
-		if _, ready := task.Receive(ctx, p.queue.Ready(), task.Forever); !ready {
+		if _, ready := task.Receive(ctx, s.queue.Ready(), task.Forever); !ready {
 			continue
 		}
-		batch = p.queue.Take(batch[:0], batchBytes)
+		batch = s.queue.Take(batch[:0], batchBytes)
 		for _, o := range batch {
 			if o.last {
 				return o.err
 			}
-			if err := send(o.frame()); err != nil {
+			if err := write(o.frame()); err != nil {
 				return err
 			}
 		}
-		p.unsent.Add(-int32(len(batch)))
+		s.unsent.Add(-int32(len(batch)))
 		clear(batch)
 	}
 	return context.Cause(ctx)

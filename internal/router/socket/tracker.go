@@ -22,25 +22,25 @@ const (
 	maskBytes   = 4
 )
 
-// follower lies under the WebSocket library and follows the frames that it reads. It holds them
-// all to the connection's rate: the library answers pings and joins fragments without showing them.
-type follower struct {
+// frameTracker wraps the connection under the WebSocket library and tracks the frames that it reads. It
+// rate-limits them all here, since the library answers pings and joins fragments without exposing them.
+type frameTracker struct {
 	net.Conn
 	limiter *rate.Limiter
 
 	header     []byte
-	owed       uint64
+	remaining  uint64
 	fragmented bool
 }
 
-func newFollower(conn net.Conn) follower {
-	return follower{Conn: conn, limiter: rate.NewLimiter(limits.FramesPerSecond, limits.FramesPerSecond)}
+func newFrameTracker(conn net.Conn) frameTracker {
+	return frameTracker{Conn: conn, limiter: rate.NewLimiter(limits.FramesPerSecond, limits.FramesPerSecond)}
 }
 
-// hijacker puts a follower under the library.
+// hijacker puts a frameTracker under the library.
 type hijacker struct {
 	http.ResponseWriter
-	follower
+	frameTracker
 }
 
 func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
@@ -48,24 +48,24 @@ func (h *hijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	h.follower = newFollower(conn)
+	h.frameTracker = newFrameTracker(conn)
 	early, _ := buffers.Peek(buffers.Reader.Buffered())
-	h.follow(early)
-	return &h.follower, buffers, nil
+	h.track(early)
+	return &h.frameTracker, buffers, nil
 }
 
-func (f *follower) Read(p []byte) (int, error) {
+func (f *frameTracker) Read(p []byte) (int, error) {
 	n, err := f.Conn.Read(p)
-	cost := min(f.follow(p[:n])+n>>10, f.limiter.Burst())
+	cost := min(f.track(p[:n])+n>>10, f.limiter.Burst())
 	time.Sleep(f.limiter.ReserveN(time.Now(), cost).Delay())
 	return n, err
 }
 
-// follow counts the frames that begin in data.
-func (f *follower) follow(data []byte) (frames int) {
+// track counts the frames that begin in data.
+func (f *frameTracker) track(data []byte) (frames int) {
 	for len(data) > 0 {
-		if skipped := min(f.owed, uint64(len(data))); skipped > 0 {
-			f.owed, data = f.owed-skipped, data[skipped:]
+		if skipped := min(f.remaining, uint64(len(data))); skipped > 0 {
+			f.remaining, data = f.remaining-skipped, data[skipped:]
 			continue
 		}
 		f.header, data = append(f.header, data[0]), data[1:]
@@ -73,14 +73,16 @@ func (f *follower) follow(data []byte) (frames int) {
 			if f.header[0]&controlBit == 0 {
 				f.fragmented = f.header[0]&finalBit == 0
 			}
-			f.header, f.owed = f.header[:0], length
+			f.header, f.remaining = f.header[:0], length
 			frames++
 		}
 	}
 	return frames
 }
 
-func (f *follower) betweenMessages() bool { return f.owed == 0 && len(f.header) == 0 && !f.fragmented }
+func (f *frameTracker) betweenMessages() bool {
+	return f.remaining == 0 && len(f.header) == 0 && !f.fragmented
+}
 
 // parseHeader returns the size of a frame's header and of its payload, or 0 if data holds too little.
 func parseHeader(data []byte) (size int, length uint64) {

@@ -16,18 +16,18 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// wire is the reading side of gRPC's own stream. gRPC has one size limit for a
+// transportStream is the reading side of gRPC's own stream. gRPC has one size limit for a
 // whole server, which would let any caller send what only an authority may, so
 // the router reads each message's length itself.
-type wire interface {
+type transportStream interface {
 	ReadMessageHeader(header []byte) error
 	Read(n int) (mem.BufferSlice, error)
 }
 
-// intake returns what reads a call's messages. It refuses one that is too
-// large for the method before reading it. Standard is gRPC's way to read.
-func intake(ctx context.Context, method string, standard func(any) error) func(any) error {
-	stream, ok := grpc.ServerTransportStreamFromContext(ctx).(wire)
+// limitedReceiver returns a function that reads a call's messages. It refuses one that is
+// too large for the method before reading it. Standard is gRPC's own function, the fallback.
+func limitedReceiver(ctx context.Context, method string, standard func(any) error) func(any) error {
+	stream, ok := grpc.ServerTransportStreamFromContext(ctx).(transportStream)
 	if !ok {
 		return standard
 	}
@@ -56,7 +56,7 @@ func intake(ctx context.Context, method string, standard func(any) error) func(a
 			return apierr.New(apierr.Invalid, "the request is %d bytes: the limit is %d", size, limit)
 		}
 		if size >= 1<<10 {
-			if err := pace(ctx, limiter, int(size)); err != nil {
+			if err := throttle(ctx, limiter, int(size)); err != nil {
 				return err
 			}
 		}

@@ -16,9 +16,9 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// intake reads through methods that grpc-go does not promise to keep. Should a
-// release rename them, intake would fall back to gRPC's reading, with no limit of its own.
-func TestIntakeReadsGRPCsOwnStream(t *testing.T) {
+// limitedReceiver reads through methods that grpc-go does not promise to keep. Should a
+// release rename them, it would fall back to gRPC's reading, with no limit of its own.
+func TestLimitedReceiverReadsGRPCsOwnStream(t *testing.T) {
 	const method = roomdv1.PlayService_Play_FullMethodName
 	type reading struct {
 		sizes []int
@@ -26,7 +26,7 @@ func TestIntakeReadsGRPCsOwnStream(t *testing.T) {
 	}
 	readings := make(chan reading, 1)
 	server := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
-		read := intake(stream.Context(), method, func(any) error { return errors.New("gRPC's stream is no longer a wire") })
+		read := limitedReceiver(stream.Context(), method, func(any) error { return errors.New("gRPC's stream is no longer a wire") })
 		var got reading
 		for req := new(roomdv1.PlayRequest); got.err == nil; {
 			if got.err = read(req); got.err == nil {

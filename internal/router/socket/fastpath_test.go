@@ -18,15 +18,15 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// fed is a connection that gives what it is told to, and keeps what it is given.
-type fed struct {
+// fakeConn is a connection that reads from a buffer and records what is written.
+type fakeConn struct {
 	sweep.Conn
 	in, out bytes.Buffer
 }
 
-func (f *fed) Read(p []byte) (int, error) { return f.in.Read(p) }
+func (f *fakeConn) Read(p []byte) (int, error) { return f.in.Read(p) }
 
-func (f *fed) TryWrite(p []byte) bool {
+func (f *fakeConn) TryWrite(p []byte) bool {
 	f.out.Write(p)
 	return true
 }
@@ -49,20 +49,20 @@ func maskedFrame(first byte, payload []byte) []byte {
 	return frame
 }
 
-// However a stream is cut up, the shortcut takes only whole messages from between the others,
+// However a stream is cut up, the fast path takes only whole messages from between the others,
 // and the library gets every other byte as it was sent.
-func TestTheShortcutTakesOnlyWholeMessages(t *testing.T) {
+func TestTheFastPathTakesOnlyWholeMessages(t *testing.T) {
 	taken := 0
 	rapid.Check(t, func(t *rapid.T) {
 		var stream []byte
 		takeable := map[int][]byte{} // by where its frame begins
 		decoy := maskedFrame(wholeBinary, []byte("inside another"))
 		for n, broken := rapid.IntRange(1, 12).Draw(t, "messages"), false; n > 0 && !broken; n-- {
-			size := rapid.SampledFrom([]int{0, 1, 125, 126, shortcutBytes, shortcutBytes + 1, 70_000}).Draw(t, "size")
+			size := rapid.SampledFrom([]int{0, 1, 125, 126, fastPathBytes, fastPathBytes + 1, 70_000}).Draw(t, "size")
 			payload := bytes.Repeat([]byte{byte(len(stream))}, size)
 			switch rapid.SampledFrom([]string{"whole", "whole", "text", "ping", "fragments"}).Draw(t, "kind") {
 			case "whole":
-				if size <= shortcutBytes {
+				if size <= fastPathBytes {
 					takeable[len(stream)] = payload
 				}
 				stream = append(stream, maskedFrame(wholeBinary, payload)...)
@@ -76,7 +76,7 @@ func TestTheShortcutTakesOnlyWholeMessages(t *testing.T) {
 				broken = true
 			}
 		}
-		c := &shortcut{library: new(follower)}
+		c := &fastPath{library: new(frameTracker)}
 		for at := 0; at < len(stream); {
 			end := min(len(stream), at+rapid.SampledFrom([]int{1, 3, 6, 20, 200, 4096, 100_000}).Draw(t, "chunk"))
 			chunk, start := bytes.Clone(stream[at:end]), at
@@ -91,14 +91,14 @@ func TestTheShortcutTakesOnlyWholeMessages(t *testing.T) {
 				taken++
 				return true
 			})
-			if c.library.follow(chunk[n:]); n != at-start || !bytes.Equal(chunk[n:], stream[at:end]) {
+			if c.library.track(chunk[n:]); n != at-start || !bytes.Equal(chunk[n:], stream[at:end]) {
 				t.Fatalf("it took %d bytes of %d, and left the library others than were sent", n, at-start)
 			}
 			at = end
 		}
 	})
 	if taken == 0 {
-		t.Error("nothing took the shortcut")
+		t.Error("nothing took the fast path")
 	}
 }
 
@@ -109,9 +109,9 @@ func TestPingsAndPaddingCountAgainstTheRate(t *testing.T) {
 		"large frames":    bytes.Repeat(maskedFrame(wholeBinary, make([]byte, 1<<20)), 6),
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			conn, start := new(fed), time.Now()
+			conn, start := new(fakeConn), time.Now()
 			conn.in.Write(flood)
-			f := newFollower(conn)
+			f := newFrameTracker(conn)
 			// The first second's worth is a burst.
 			if n, _ := io.Copy(io.Discard, &f); int(n) != len(flood) || time.Since(start) < 2*time.Second || time.Since(start) > 3*time.Second {
 				t.Errorf("%d bytes of %s were read in %s", n, name, time.Since(start))
@@ -120,21 +120,21 @@ func TestPingsAndPaddingCountAgainstTheRate(t *testing.T) {
 	}
 }
 
-// Wherever bytes are cut, the follower ends in the same place, and a skim leaves the rest as it was.
+// Wherever bytes are cut, the frameTracker ends in the same place, and a skim leaves the rest as it was.
 func FuzzFrames(f *testing.F) {
 	f.Add(slices.Concat(maskedFrame(wholeBinary, []byte("one")), maskedFrame(2, make([]byte, 200)), maskedFrame(finalBit, nil)), uint(12))
 	f.Fuzz(func(t *testing.T, data []byte, cut uint) {
 		cut %= uint(len(data) + 1)
-		var whole, parts, skimmed follower
-		frames, scratch, taken := whole.follow(data), bytes.Clone(data), 0
-		n := (&shortcut{library: &skimmed}).skim(scratch, func(payload []byte) bool {
+		var whole, parts, skimmed frameTracker
+		frames, scratch, taken := whole.track(data), bytes.Clone(data), 0
+		n := (&fastPath{library: &skimmed}).skim(scratch, func(payload []byte) bool {
 			if len(payload)%2 == 1 {
 				taken++
 			}
 			return len(payload)%2 == 1
 		})
-		if parts.follow(data[:cut])+parts.follow(data[cut:]) != frames || parts.owed != whole.owed ||
-			!bytes.Equal(scratch[n:], data[n:]) || taken+skimmed.follow(data[n:]) != frames {
+		if parts.track(data[:cut])+parts.track(data[cut:]) != frames || parts.remaining != whole.remaining ||
+			!bytes.Equal(scratch[n:], data[n:]) || taken+skimmed.track(data[n:]) != frames {
 			t.Errorf("% x, cut at %d, was followed in different ways", data, cut)
 		}
 	})
@@ -143,8 +143,8 @@ func FuzzFrames(f *testing.F) {
 func TestAnOfferedUpdateIsOneFrame(t *testing.T) {
 	for _, size := range []int{0, 100, 110, 123, 124, 130, 4000} {
 		update, _ := proto.Marshal(&roomdv1.Update{Changed: [][]byte{make([]byte, size)}})
-		conn := new(fed)
-		(&Conn{shortcut: &shortcut{Conn: conn}}).Offer(append(make([]byte, Headroom), update...))
+		conn := new(fakeConn)
+		(&Conn{fastPath: &fastPath{Conn: conn}}).Offer(append(make([]byte, Headroom), update...))
 		frame := conn.out.Bytes()
 		header, length := parseHeader(frame)
 		if frame[0] != wholeBinary || int(length) != len(update) || !bytes.Equal(frame[header:], update) || (header == 2) != (length < 126) {
@@ -158,7 +158,7 @@ func FuzzDecodeInput(f *testing.F) {
 	for _, input := range []*roomdv1.Input{{Seq: 1, Name: "move", Body: []byte{1}}, {Seq: 1 << 31, Name: "jump"}} {
 		frame, _ := proto.Marshal(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Input{Input: input}})
 		if !decodeInput(frame, new(link.Input)) {
-			f.Fatalf("%v does not take the shortcut", input)
+			f.Fatalf("%v does not take the fast path", input)
 		}
 		f.Add(frame)
 	}
