@@ -98,7 +98,7 @@ const (
 	ReportState_REPORT_STATE_FAILED ReportState = 5
 	// This build cannot restore the room. The log is untouched.
 	ReportState_REPORT_STATE_REFUSED ReportState = 6
-	// The log is at this epoch or above, and not by this host's hand.
+	// The log is at this epoch or above, and this host did not write that.
 	ReportState_REPORT_STATE_FENCED ReportState = 7
 	ReportState_REPORT_STATE_CLOSED ReportState = 8
 	// The store does not have the room's state. The claim goes on once it does.
@@ -276,7 +276,7 @@ type Order struct {
 	//	*Order_AskRelease
 	//	*Order_Revoke
 	Action isOrder_Action `protobuf_oneof:"action"`
-	// Tells a notice from its own repeats. It is 0 for one that cancels.
+	// Distinguishes a new notice from a repeat. It is 0 for one that cancels.
 	NoticeId int64 `protobuf:"varint,10,opt,name=notice_id,json=noticeId,proto3" json:"notice_id,omitempty"`
 	// With a claim, the external authority's id and name.
 	Grant         *Grant `protobuf:"bytes,13,opt,name=grant,proto3" json:"grant,omitempty"`
@@ -447,7 +447,7 @@ type Order_Close struct {
 }
 
 type Order_Notice struct {
-	// Tell the game and its players what is coming.
+	// Send the notice to the game and its players.
 	Notice *v1.Notice `protobuf:"bytes,7,opt,name=notice,proto3,oneof"`
 }
 
@@ -761,7 +761,7 @@ type Detach struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whether the router has sent the player to another router.
 	HandedOver bool `protobuf:"varint,1,opt,name=handed_over,json=handedOver,proto3" json:"handed_over,omitempty"`
-	// Whether an authority has said that it will not be back.
+	// Whether an authority has sent Goodbye, and so will not be back.
 	Gone          bool `protobuf:"varint,2,opt,name=gone,proto3" json:"gone,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -874,7 +874,7 @@ func (x *HostBatch) GetStatus() *HostStatus {
 	return nil
 }
 
-// HostStatus is a host's word on itself.
+// HostStatus is a host's report on itself.
 type HostStatus struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
 	CannotWrite bool                   `protobuf:"varint,1,opt,name=cannot_write,json=cannotWrite,proto3" json:"cannot_write,omitempty"`
@@ -1033,7 +1033,7 @@ func (x *Delivery) GetError() *v1.Error {
 	return nil
 }
 
-// Report is a host's word on one room. It stands until the next replaces it.
+// Report is a host's report on one room. It holds until the next replaces it.
 type Report struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	RoomId string                 `protobuf:"bytes,1,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
@@ -1047,7 +1047,7 @@ type Report struct {
 	Cause string `protobuf:"bytes,7,opt,name=cause,proto3" json:"cause,omitempty"`
 	// The epoch that the log showed, when it was too high.
 	LogEpoch uint32 `protobuf:"varint,8,opt,name=log_epoch,json=logEpoch,proto3" json:"log_epoch,omitempty"`
-	// The id of the notice that stands, or 0.
+	// The id of the current notice, or 0.
 	NoticeId int64 `protobuf:"varint,9,opt,name=notice_id,json=noticeId,proto3" json:"notice_id,omitempty"`
 	// Whether that notice's time has run out.
 	NoticeOver bool `protobuf:"varint,10,opt,name=notice_over,json=noticeOver,proto3" json:"notice_over,omitempty"`

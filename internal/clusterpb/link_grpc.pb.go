@@ -33,7 +33,7 @@ type LinkServiceClient interface {
 	// Link carries everything between one router and one host. Both sides send
 	// a batch, if only an empty one, every heartbeat.
 	Link(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RouterBatch, HostBatch], error)
-	// Probe asks how far a running room has come.
+	// Probe asks for a running room's progress.
 	Probe(ctx context.Context, in *ProbeRequest, opts ...grpc.CallOption) (*v1.Progress, error)
 }
 
@@ -77,7 +77,7 @@ type LinkServiceServer interface {
 	// Link carries everything between one router and one host. Both sides send
 	// a batch, if only an empty one, every heartbeat.
 	Link(grpc.BidiStreamingServer[RouterBatch, HostBatch]) error
-	// Probe asks how far a running room has come.
+	// Probe asks for a running room's progress.
 	Probe(context.Context, *ProbeRequest) (*v1.Progress, error)
 	mustEmbedUnimplementedLinkServiceServer()
 }

@@ -95,7 +95,7 @@ func (EntryKind) EnumDescriptor() ([]byte, []int) {
 	return file_clusterpb_log_proto_rawDescGZIP(), []int{0}
 }
 
-// GrantState is how a grant stands. All but the first two are for good.
+// GrantState is the state of a grant. All but the first two are final.
 type GrantState int32
 
 const (

@@ -23,7 +23,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// DrainCause says who wants a host drained. Its word is the notices' reason.
+// DrainCause says who wants a host drained. Its lower-case name is the notices' reason.
 type DrainCause int32
 
 const (
@@ -257,7 +257,7 @@ type RoomRecord struct {
 	WaitFor string `protobuf:"bytes,9,opt,name=wait_for,json=waitFor,proto3" json:"wait_for,omitempty"`
 	// The host that released the room, which takes it back if no other can.
 	ReleasedBy string `protobuf:"bytes,10,opt,name=released_by,json=releasedBy,proto3" json:"released_by,omitempty"`
-	// The ending that the room is to get. An owner's tombstone may still beat it.
+	// The ending that the room is to get. A tombstone that the owner writes first takes precedence.
 	Closing  *v1.Ending             `protobuf:"bytes,11,opt,name=closing,proto3" json:"closing,omitempty"`
 	Ending   *v1.Ending             `protobuf:"bytes,12,opt,name=ending,proto3" json:"ending,omitempty"`
 	ClosedAt *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=closed_at,json=closedAt,proto3" json:"closed_at,omitempty"`
@@ -708,7 +708,7 @@ type Binding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The room types that its token grants.
 	Types []string `protobuf:"bytes,1,rep,name=types,proto3" json:"types,omitempty"`
-	// For a master client, the one room that it stands for.
+	// For a master client, the one room that it volunteers to run.
 	MasterOf      string       `protobuf:"bytes,2,opt,name=master_of,json=masterOf,proto3" json:"master_of,omitempty"`
 	Attempt       uint32       `protobuf:"varint,3,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	Shutdown      *DrainRecord `protobuf:"bytes,4,opt,name=shutdown,proto3" json:"shutdown,omitempty"`
@@ -881,7 +881,7 @@ func (x *RouterRecord) GetAwaited() []string {
 	return nil
 }
 
-// Ledger is what etcd remembers of JetStream, to tell when that is another
+// Ledger is what etcd remembers of JetStream, to detect when that is another
 // store or has lost writes.
 type Ledger struct {
 	state protoimpl.MessageState `protogen:"open.v1"`

@@ -4,11 +4,11 @@
 // It holds nothing that it cannot rebuild from etcd and the hosts' reports.
 //
 // A call comes in by server.go or http.go, passes authorize.go, and is served in
-// the file of its name. Two kinds of stream then stay, each in a table
+// the file of its name. Two kinds of stream are long-lived, each in a table
 // that keeps it attached to its room's host:
 //
 //	a player      play.go, join.go, search.go  players.go
-//	an authority  bind.go, announce.go        grants.go
+//	an authority  bind.go, announce.go         grants.go
 //
 // Hosts' frames go back through deliver.go to each connection's sender.go.
 package router

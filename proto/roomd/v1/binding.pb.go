@@ -281,7 +281,7 @@ type BindRequest_Shutdown struct {
 }
 
 type BindRequest_Goodbye struct {
-	// Says that the authority is gone for good. Its rooms lose it at once.
+	// Reports that the authority is gone for good. Its rooms lose it at once.
 	Goodbye *Goodbye `protobuf:"bytes,6,opt,name=goodbye,proto3,oneof"`
 }
 
@@ -296,7 +296,7 @@ type BindRequest_Refuse struct {
 }
 
 type BindRequest_Changes struct {
-	// Answers turns, or SnapshotDue, or just says what has changed. Every Turn
+	// Answers turns, or SnapshotDue, or just reports what has changed. Every Turn
 	// must be covered by some Changes.tick within 5 s.
 	Changes *Changes `protobuf:"bytes,9,opt,name=changes,proto3,oneof"`
 }
@@ -313,12 +313,12 @@ type BindRequest_Redeem struct {
 }
 
 type BindRequest_Dropped struct {
-	// Says that a player's direct connection has dropped.
+	// Reports that a player's direct connection has dropped.
 	Dropped *Dropped `protobuf:"bytes,12,opt,name=dropped,proto3,oneof"`
 }
 
 type BindRequest_Fail struct {
-	// Says that the game has failed in this room.
+	// Reports that the game has failed in this room.
 	Fail *Fail `protobuf:"bytes,13,opt,name=fail,proto3,oneof"`
 }
 
@@ -354,9 +354,9 @@ type Attach struct {
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// A random id of 16 to 64 letters and digits, new at each start.
 	Incarnation string `protobuf:"bytes,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
-	// Counts the incarnation's connections. Of two that are open, the higher lives.
+	// Counts the incarnation's connections. Of two that are open, the higher is kept.
 	Attempt uint32 `protobuf:"varint,4,opt,name=attempt,proto3" json:"attempt,omitempty"`
-	// Time since the incarnation started. Of two with one name, the younger lives.
+	// Time since the incarnation started. Of two with one name, the newer is kept.
 	Age *durationpb.Duration `protobuf:"bytes,5,opt,name=age,proto3" json:"age,omitempty"`
 	// The most rooms that it takes.
 	MaxRooms uint32 `protobuf:"varint,6,opt,name=max_rooms,json=maxRooms,proto3" json:"max_rooms,omitempty"`
@@ -368,7 +368,7 @@ type Attach struct {
 	Held []*HeldRoom `protobuf:"bytes,9,rep,name=held,proto3" json:"held,omitempty"`
 	// Repeats a Shutdown that was sent on an earlier connection.
 	Shutdown *Shutdown `protobuf:"bytes,10,opt,name=shutdown,proto3" json:"shutdown,omitempty"`
-	// For a master client, the one room that it stands for.
+	// For a master client, the one room that it volunteers to run.
 	MasterOf      string `protobuf:"bytes,11,opt,name=master_of,json=masterOf,proto3" json:"master_of,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1253,7 +1253,7 @@ type BindResponse_Redeemed struct {
 }
 
 type BindResponse_Interrupted struct {
-	// The platform has lost touch with the room for now.
+	// The router cannot reach the room's host for now.
 	Interrupted *Interrupted `protobuf:"bytes,11,opt,name=interrupted,proto3,oneof"`
 }
 
@@ -1382,12 +1382,12 @@ func (x *Draining) GetLeft() *durationpb.Duration {
 }
 
 // Offer gives an authority a room, under the frame's grant. It comes again
-// whenever the way between them is new: after Attach, and after Interrupted.
+// whenever the connection to the room is new: after Attach, and after Interrupted.
 //
 // An authority that does not hold the room under that grant starts from
 // `start`. One that does keeps its own state, and takes only `start.seats`: it
-// lets go of actors who are not among them, and kicks those that it has already
-// let go. Events that it had not reported as handled may come again, commands
+// removes actors who are not among them, and kicks those that it has already
+// removed. Events that it had not reported as handled may come again, commands
 // aside, and an event may name an actor whom it has just kicked. After its
 // Accept it sends again any close, release, Fail, Dropped or Redeem that has had no answer.
 type Offer struct {

@@ -32,7 +32,7 @@ type BindingServiceClient interface {
 	// Bind is one connection of one authority, through any router. A dedicated
 	// server needs an authority token, and a master client its player token;
 	// either is checked when the stream opens. The authority sends Attach, and
-	// then each side sends a frame at least every 500 ms, and gives the other up
+	// then each side sends a frame at least every 500 ms, and treats the other as lost
 	// after 2 s without one. If the stream breaks, the authority attaches again
 	// within the rooms' authority_grace, and keeps them.
 	Bind(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[BindRequest, BindResponse], error)
@@ -69,7 +69,7 @@ type BindingServiceServer interface {
 	// Bind is one connection of one authority, through any router. A dedicated
 	// server needs an authority token, and a master client its player token;
 	// either is checked when the stream opens. The authority sends Attach, and
-	// then each side sends a frame at least every 500 ms, and gives the other up
+	// then each side sends a frame at least every 500 ms, and treats the other as lost
 	// after 2 s without one. If the stream breaks, the authority attaches again
 	// within the rooms' authority_grace, and keeps them.
 	Bind(grpc.BidiStreamingServer[BindRequest, BindResponse]) error

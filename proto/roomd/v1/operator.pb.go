@@ -1386,7 +1386,7 @@ type Move struct {
 	// When it resumed.
 	At *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=at,proto3" json:"at,omitempty"`
 	// From when play stopped, to its running again. For a lost host, that is from
-	// the router's last news of the host.
+	// the last frame that the router received from the host.
 	Pause         *durationpb.Duration `protobuf:"bytes,8,opt,name=pause,proto3" json:"pause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

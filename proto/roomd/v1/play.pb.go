@@ -92,8 +92,8 @@ const (
 	Protection_PROTECTION_PROTECTED Protection = 1
 	// Writes fail. The room plays on, and a failover would lose more than usual.
 	Protection_PROTECTION_UNPROTECTED Protection = 2
-	// Writes of its state or its events have failed for too long. The room stands
-	// still until they work.
+	// Writes of its state or its events have failed for too long. The room pauses
+	// until they work.
 	Protection_PROTECTION_PAUSED Protection = 3
 )
 
@@ -254,12 +254,12 @@ type isPlayRequest_Frame interface {
 }
 
 type PlayRequest_Input struct {
-	// Something for now.
+	// An input, applied at most once.
 	Input *Input `protobuf:"bytes,1,opt,name=input,proto3,oneof"`
 }
 
 type PlayRequest_Command struct {
-	// Something that must happen.
+	// A command, applied exactly once.
 	Command *Command `protobuf:"bytes,2,opt,name=command,proto3,oneof"`
 }
 
@@ -312,7 +312,7 @@ type Hello struct {
 	// repeats on every connection of it. Of two ids CLIENT#N with the same
 	// CLIENT, the one with the lower number N never replaces the other.
 	Session string `protobuf:"bytes,5,opt,name=session,proto3" json:"session,omitempty"`
-	// Counts the session's connections. Of two that are open, the higher lives.
+	// Counts the session's connections. Of two that are open, the higher is kept.
 	Attempt uint32 `protobuf:"varint,6,opt,name=attempt,proto3" json:"attempt,omitempty"`
 	// True once the session has had Entered. A resume never takes a new seat.
 	Resume bool `protobuf:"varint,7,opt,name=resume,proto3" json:"resume,omitempty"`
@@ -1933,7 +1933,7 @@ func (x *Recovering) GetDetail() string {
 // ProtectionChanged reports on the room's writes.
 type ProtectionChanged struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How they stand now.
+	// Their current state.
 	Protection    Protection `protobuf:"varint,1,opt,name=protection,proto3,enum=roomd.v1.Protection" json:"protection,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1977,7 +1977,7 @@ func (x *ProtectionChanged) GetProtection() Protection {
 }
 
 // Placed comes before Entered in a room whose authority is a player. A client
-// that can run the game stands for that with BindingService.Bind; the room may
+// that can run the game volunteers with BindingService.Bind; the room may
 // be waiting for it to. Join-or-create sends it for each room that it tries.
 type Placed struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2029,7 +2029,7 @@ func (x *Placed) GetRoomId() string {
 // session must stay open meanwhile.
 type Ticket struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Where the authority is, in its own words.
+	// The address that the authority gave in its Accept.
 	Address string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
 	// What to show it.
 	Ticket        string `protobuf:"bytes,2,opt,name=ticket,proto3" json:"ticket,omitempty"`
@@ -2127,13 +2127,13 @@ func (x *Pong) GetNonce() uint64 {
 	return 0
 }
 
-// Ended is a session's last frame. The fate of commands that were not reported
+// Ended is a session's last frame. The outcome of commands that were not reported
 // durable is unknown.
 type Ended struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Why the session ended.
 	Reason LeaveReason `protobuf:"varint,1,opt,name=reason,proto3,enum=roomd.v1.LeaveReason" json:"reason,omitempty"`
-	// The game's words, after a kick.
+	// The game's reason, after a kick.
 	Detail string `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
 	// How the room closed, if it did.
 	Ending        *Ending `protobuf:"bytes,3,opt,name=ending,proto3" json:"ending,omitempty"`

@@ -441,7 +441,7 @@ func (x *Notice) GetLeft() *durationpb.Duration {
 	return nil
 }
 
-// Message is something that a game tells clients, at most once.
+// Message is something that a game sends to clients, at most once.
 type Message struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What kind of message it is.

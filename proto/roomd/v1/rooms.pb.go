@@ -1005,7 +1005,7 @@ func (x *SendCommandRequest) GetBody() []byte {
 	return nil
 }
 
-// SendCommandResponse is the game's word on a backend's command.
+// SendCommandResponse is the game's answer to a backend's command.
 type SendCommandResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The game's answer: one CBOR item, or empty.
@@ -1175,7 +1175,7 @@ type Snapshot struct {
 	Tick uint64 `protobuf:"varint,4,opt,name=tick,proto3" json:"tick,omitempty"`
 	// The room's clock.
 	TimeUs int64 `protobuf:"varint,5,opt,name=time_us,json=timeUs,proto3" json:"time_us,omitempty"`
-	// When it was cut.
+	// When it was taken.
 	WrittenAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=written_at,json=writtenAt,proto3" json:"written_at,omitempty"`
 	// The declared state.
 	State *State `protobuf:"bytes,7,opt,name=state,proto3" json:"state,omitempty"`

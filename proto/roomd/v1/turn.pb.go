@@ -228,7 +228,7 @@ type Turn struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The tick, one more than the last.
 	Tick uint64 `protobuf:"varint,1,opt,name=tick,proto3" json:"tick,omitempty"`
-	// The room's clock, which stands still while the room has no authority.
+	// The room's clock, which is paused while the room has no authority.
 	TimeUs int64 `protobuf:"varint,2,opt,name=time_us,json=timeUs,proto3" json:"time_us,omitempty"`
 	// What happened, to be handled in order.
 	Events []*TurnEvent `protobuf:"bytes,3,rep,name=events,proto3" json:"events,omitempty"`
@@ -947,7 +947,7 @@ type Fault struct {
 	Actor string `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
 	// If it was an input, its name.
 	Input string `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
-	// Whether the game only could not decode it, which is not held against the actor.
+	// Whether the game only could not decode it, which does not count toward a kick.
 	Unreadable bool `protobuf:"varint,3,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
 	// For logs. Players never see the cause of a failure.
 	Cause string `protobuf:"bytes,4,opt,name=cause,proto3" json:"cause,omitempty"`
@@ -1086,7 +1086,7 @@ func (x *Emit) GetBody() []byte {
 	return nil
 }
 
-// Outcome is the authority's word on a join or a command.
+// Outcome is the authority's answer to a join or a command.
 type Outcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The id of the event.
@@ -1259,7 +1259,7 @@ type OutgoingMessage struct {
 	// Who gets it. Unset means everyone.
 	Audience *Audience `protobuf:"bytes,2,opt,name=audience,proto3" json:"audience,omitempty"`
 	// The id of the event that it was sent for, or 0. If a failover has that
-	// event handled again, clients do not hear the message twice.
+	// event handled again, clients do not receive the message twice.
 	Event         uint64 `protobuf:"varint,3,opt,name=event,proto3" json:"event,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1321,7 +1321,7 @@ type Kick struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whose seat.
 	Actor string `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
-	// What the actor is told.
+	// The reason that is sent to the actor.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// In an Accept, for a seat that the authority saw leave or expire: which of
 	// the two. The session then ends for that reason, and not as kicked.

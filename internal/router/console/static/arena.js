@@ -119,11 +119,11 @@ async function redeemLink() {
 }
 
 // src/kill.ts
-var restMs = 2e3;
-var restsUntil = 0;
-var mayKill = () => performance.now() >= restsUntil;
+var cooldownMs = 2e3;
+var disabledUntil = 0;
+var mayKill = () => performance.now() >= disabledUntil;
 function killHost(host2) {
-  restsUntil = performance.now() + restMs;
+  disabledUntil = performance.now() + cooldownMs;
   return call("POST", "/dev/kill", operatorToken(), { host: host2 });
 }
 
@@ -170,7 +170,7 @@ var tones = {
 };
 var badge = (word, tone = tones[word] ?? "plain") => h("span", { class: `badge ${tone}` }, word);
 var banner = (tone, ...content) => h("p", { class: `banner ${tone}`, role: tone === "bad" ? "alert" : "status" }, content);
-var said = (text) => h("bdi", {}, text);
+var userText = (text) => h("bdi", {}, text);
 var stat = (id, label, value, note) => h(
   "div",
   { class: "stat", key: id },
@@ -259,8 +259,8 @@ var Field = class {
   move(session) {
     const me = session.view.entities.get(playerId(session.actor));
     const along = (axis) => {
-      const wish = this.pointer && me ? Math.trunc((this.pointer[axis] - pointOf(me)[axis]) / 6) : [...this.held.values()].reduce((sum, direction) => sum + direction[axis] * speed, 0);
-      return Math.max(-speed, Math.min(speed, wish)) || 0;
+      const delta = this.pointer && me ? Math.trunc((this.pointer[axis] - pointOf(me)[axis]) / 6) : [...this.held.values()].reduce((sum, direction) => sum + direction[axis] * speed, 0);
+      return Math.max(-speed, Math.min(speed, delta)) || 0;
     };
     return { dx: along("x"), dy: along("y") };
   }
@@ -1683,7 +1683,7 @@ var Gaps = class {
   stalled(at) {
     return !this.hidden && at - this.last.at >= stallMs;
   }
-  /** Says that the page is out of sight. It then sends few inputs, and may get few updates. */
+  /** Records that the page is hidden. It then sends few inputs, and may get few updates. */
   hide() {
     this.hidden = true;
   }
@@ -1755,11 +1755,11 @@ var Match = class _Match {
   constructor(session) {
     this.session = session;
     this.gaps = new Gaps(session.view.tick, performance.now());
-    session.on("*", (event) => this.hear(event));
+    session.on("*", (event) => this.onEvent(event));
     void this.inviteBots();
   }
   /** What the player should know about the room just now. */
-  get news() {
+  get statusText() {
     if (this.recovering) return "The match is interrupted. Reconnecting\u2026";
     if (this.gaps.stalled(performance.now())) return "The match is interrupted. Waiting for the server\u2026";
     return this.moving ? "The match is about to move to another server." : "";
@@ -1781,7 +1781,7 @@ var Match = class _Match {
       this.botless = true;
     }
   }
-  hear(event) {
+  onEvent(event) {
     switch (event.type) {
       case "notice":
         this.moving = event.action === "transfer";
@@ -1802,7 +1802,7 @@ var Match = class _Match {
   }
 };
 
-// src/arena/words.ts
+// src/arena/messages.ts
 var byCode = {
   blank_name: "Type a name first.",
   bot_name: 'Names that begin with "bot-" belong to the bots.',
@@ -1833,7 +1833,7 @@ var name = givenName ?? `guest-${Math.floor(100 + Math.random() * 900)}`;
 var invitedTo = query.get("room");
 var match;
 var joining = false;
-var lobbyNews;
+var lobbyBanner;
 var host = "";
 var killFailed = false;
 var copiedUntil = 0;
@@ -1842,7 +1842,7 @@ function showRoom(room) {
 }
 async function play(actor) {
   if (joining) return;
-  [name, joining, lobbyNews] = [actor, true, false];
+  [name, joining, lobbyBanner] = [actor, true, false];
   let joined;
   try {
     joined = await Match.join(actor, invitedTo);
@@ -1855,11 +1855,11 @@ async function play(actor) {
   showRoom(joined.session.roomId);
   find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
   const { error, ending } = await joined.session.done;
-  const reason = ending?.reason === "requested" && ending.detail !== "" && [" The reason given: ", said(ending.detail)];
+  const reason = ending?.reason === "requested" && ending.detail !== "" && [" The reason given: ", userText(ending.detail)];
   if (match === joined) toLobby(banner("plain", explain(error.code), reason));
 }
-function toLobby(news) {
-  [match, joining, host, lobbyNews] = [void 0, false, "", news];
+function toLobby(message) {
+  [match, joining, host, lobbyBanner] = [void 0, false, "", message];
   sessionStorage.removeItem(nameKey);
   showRoom(invitedTo);
   draw();
@@ -1903,7 +1903,7 @@ function lobby() {
       { class: "note" },
       invitedTo ? "Choose a name, and collect the most gold." : "Then kill the process that runs the match, and play on."
     ),
-    lobbyNews,
+    lobbyBanner,
     h("label", {}, "Your name", input),
     h(
       "button",
@@ -1919,7 +1919,7 @@ function hostPanel() {
   return panel(
     "failover",
     ["Host ", h("span", { id: "host", class: "mono note" }, host)],
-    button("kill", "Kill host", host !== "" && !match?.news && mayKill() && kill, "danger solid"),
+    button("kill", "Kill host", host !== "" && !match?.statusText && mayKill() && kill, "danger solid"),
     !operatorToken() && banner("warn", "To kill a host, open the link that ", h("code", {}, "roomd console"), " prints."),
     killFailed && banner(
       "bad",
@@ -1979,7 +1979,7 @@ function scores(session) {
     "li",
     { key: seat.actor, "data-actor": seat.actor },
     h("span", { class: `dot hue-${hueOf(session, seat.actor)}` }),
-    said(seat.actor),
+    userText(seat.actor),
     seat.actor === session.actor && h("span", { class: "note" }, "you"),
     seat.inGrace && badge(seat.graceDeadline ? `away, ${countdown(seat.graceDeadline - Date.now())} left` : "away", "warn"),
     h("strong", {}, scoreOf(seat))
@@ -1997,7 +1997,7 @@ function scores(session) {
 function draw() {
   const session = match?.session;
   const figure = (id, value) => h("span", {}, `${id} `, h("strong", { id }, value));
-  render(find("#overlay", HTMLElement), match ? match.news !== "" && banner("warn", match.news) : lobby());
+  render(find("#overlay", HTMLElement), match ? match.statusText !== "" && banner("warn", match.statusText) : lobby());
   render(find("aside", HTMLElement), [hostPanel(), scores(session)]);
   render(
     find("#figures", HTMLElement),
@@ -2014,7 +2014,7 @@ function animate(now) {
 }
 render(find("#masthead", HTMLElement), masthead("arena", true));
 var redeem = () => redeemLink().catch(() => {
-  lobbyNews = banner("warn", "This link has been used or has expired. You can play, but not kill a host.");
+  lobbyBanner = banner("warn", "This link has been used or has expired. You can play, but not kill a host.");
 });
 addEventListener("hashchange", redeem);
 document.addEventListener("visibilitychange", () => match?.gaps.hide());

@@ -168,7 +168,7 @@ var tones = {
 var badge = (word, tone = tones[word] ?? "plain") => h("span", { class: `badge ${tone}` }, word);
 var banner = (tone, ...content) => h("p", { class: `banner ${tone}`, role: tone === "bad" ? "alert" : "status" }, content);
 var empty = (title, ...hint) => h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, hint));
-var said = (text) => h("bdi", {}, text);
+var userText = (text) => h("bdi", {}, text);
 var stat = (id, label, value, note) => h(
   "div",
   { class: "stat", key: id },
@@ -220,27 +220,27 @@ function failureOf(error) {
   return unknown ? `That may or may not have worked: ${error.message}.` : `That did not work: ${messageOf(error)}.`;
 }
 function act(shell2, doing, done, action) {
-  shell2.tell("info", doing);
+  shell2.notify("info", doing);
   action.then(
-    () => shell2.tell("good", done),
-    (error) => shell2.tell("bad", failureOf(error))
+    () => shell2.notify("good", done),
+    (error) => shell2.notify("bad", failureOf(error))
   );
 }
-var asideWaitMs = 500;
-var asideLateMs = 3e3;
-var Aside = class {
+var readWaitMs = 500;
+var readLateMs = 3e3;
+var BackgroundRead = class {
   value;
   failure = "";
   askedAt;
   /** Why the value is missing or old, if it is. */
   get fault() {
-    const late = this.askedAt !== void 0 && performance.now() - this.askedAt > asideLateMs;
+    const late = this.askedAt !== void 0 && performance.now() - this.askedAt > readLateMs;
     return this.failure || (late ? "the store has not answered" : "");
   }
   /** Reads again, unless the last read is still under way, and waits only a moment. */
   async refresh(read) {
     if (this.askedAt !== void 0) return;
-    await Promise.race([this.read(read), new Promise((resolve) => setTimeout(resolve, asideWaitMs))]);
+    await Promise.race([this.read(read), new Promise((resolve) => setTimeout(resolve, readWaitMs))]);
   }
   async read(read) {
     this.askedAt = performance.now();
@@ -320,7 +320,7 @@ async function confirm(field) {
     if (await mine.question.agreed(field) && shows(mine.question)) dismiss();
   } catch (error) {
     mine.failure = failureOf(error);
-    if (!shows(mine.question)) mine.shell.tell("bad", mine.failure);
+    if (!shows(mine.question)) mine.shell.notify("bad", mine.failure);
   }
   mine.busy = false;
   drawDialog();
@@ -357,7 +357,7 @@ var drainCall = (method, host, body) => call(method, `/v1/hosts/${encodeURICompo
 var worstFirst = ["bad", "warn", "good"];
 var readingMs = 1e3;
 var retryMs = 1e3;
-function fateOf({ action, atDeadline }) {
+function effectOf({ action, atDeadline }) {
   if (atDeadline === "close") return ["bad", "will be ended at the deadline"];
   if (atDeadline === "wait") return ["bad", "will be stopped at the deadline"];
   if (atDeadline) return ["warn", "will be interrupted at the deadline"];
@@ -367,18 +367,18 @@ var outcomeOf = (room) => room.action === "transfer" ? "" : room.detail ?? room.
 function plan(rooms, named) {
   const groups = /* @__PURE__ */ new Map();
   for (const room of rooms) {
-    const [tone, fate] = fateOf(room);
-    const group = groups.get(outcomeOf(room)) ?? { tone, fate, rooms: [] };
+    const [tone, effect] = effectOf(room);
+    const group = groups.get(outcomeOf(room)) ?? { tone, effect, rooms: [] };
     groups.set(outcomeOf(room), group);
     group.rooms.push(room);
   }
   const line = ({ id, type, players: players2 = 0 }) => h("li", { key: id }, roomLink(id), ` ${type}, ${plural(players2, "player")}`);
   const items = [...groups].sort(([, a], [, b]) => worstFirst.indexOf(a.tone) - worstFirst.indexOf(b.tone)).map(
-    ([outcome, { tone, fate, rooms: rooms2 }]) => h(
+    ([outcome, { tone, effect, rooms: rooms2 }]) => h(
       "li",
       { key: outcome, class: tone },
-      h("strong", {}, `${plural(rooms2.length, "room")} ${fate}`),
-      outcome !== "" && h("p", { class: "note" }, said(`${outcome.charAt(0).toUpperCase()}${outcome.slice(1)}.`)),
+      h("strong", {}, `${plural(rooms2.length, "room")} ${effect}`),
+      outcome !== "" && h("p", { class: "note" }, userText(`${outcome.charAt(0).toUpperCase()}${outcome.slice(1)}.`)),
       h(
         "ul",
         {},
@@ -389,7 +389,7 @@ function plan(rooms, named) {
   );
   return h("ul", { class: "plan" }, items);
 }
-function surprises(fresh, shown, askedAgain) {
+function hasUnseenChanges(fresh, shown, askedAgain) {
   const key2 = (room) => `${askedAgain ? room.type : room.id} ${outcomeOf(room)}`;
   const seen = new Set(shown.rooms?.map(key2));
   return fresh.incarnation !== shown.incarnation || (fresh.rooms ?? []).some((room) => !seen.has(key2(room)));
@@ -399,7 +399,7 @@ function askToDrain(shell2, host) {
   let failure = "";
   let changedAt;
   const preview = async () => (await drainCall("POST", host, { dryRun: true })).drain;
-  const outlook = () => {
+  const planView = () => {
     if (failure) return banner("bad", `There is no plan to show: ${failure}.`);
     if (!shown) return h("p", { class: "note" }, "Waiting for the plan\u2026");
     return [
@@ -414,19 +414,19 @@ function askToDrain(shell2, host) {
   };
   const deadline = h("input", { name: "minutes", type: "number", value: 10, min: 1, max: 43200, required: true });
   const asking = ask(shell2, {
-    title: [host.external ? "Drain the dedicated server " : "Drain ", said(host.name), "?"],
+    title: [host.external ? "Drain the dedicated server " : "Drain ", userText(host.name), "?"],
     verb: "Drain",
-    body: () => [outlook(), h("label", {}, "Deadline, in minutes", deadline)],
+    body: () => [planView(), h("label", {}, "Deadline, in minutes", deadline)],
     ready: () => shown !== void 0 && (changedAt === void 0 || performance.now() - changedAt > readingMs),
     async agreed(field) {
       const fresh = await preview();
       if (!asking() || !fresh || !shown) return false;
-      if (surprises(fresh, shown, changedAt !== void 0)) {
+      if (hasUnseenChanges(fresh, shown, changedAt !== void 0)) {
         [shown, changedAt] = [fresh, performance.now()];
         return false;
       }
       await drainCall("POST", host, { deadline: Number(field("minutes")) * 60 });
-      shell2.tell("good", `Draining ${host.name}.`);
+      shell2.notify("good", `Draining ${host.name}.`);
       return true;
     }
   });
@@ -443,11 +443,11 @@ function askToDrain(shell2, host) {
 }
 
 // src/kill.ts
-var restMs = 2e3;
-var restsUntil = 0;
-var mayKill = () => performance.now() >= restsUntil;
+var cooldownMs = 2e3;
+var disabledUntil = 0;
+var mayKill = () => performance.now() >= disabledUntil;
 function killHost(host) {
-  restsUntil = performance.now() + restMs;
+  disabledUntil = performance.now() + cooldownMs;
   return call("POST", "/dev/kill", operatorToken(), { host });
 }
 
@@ -503,7 +503,7 @@ var names = { nats: "NATS" };
 var storeBanner = ({ store, code, detail, failing }) => banner(
   failing ? "bad" : "warn",
   h("strong", {}, `${names[store] ?? store}: ${code.replaceAll("_", " ")}. `),
-  said(detail)
+  userText(detail)
 );
 
 // src/console/cluster.ts
@@ -555,7 +555,7 @@ var roomRow = ({ room, hosts }) => row(
   ],
   room.epoch ?? 0,
   age(room.createdAt),
-  h("span", { class: "clipped" }, said(properties(room).join("  ")))
+  h("span", { class: "clipped" }, userText(properties(room).join("  ")))
 );
 var ClusterPage = class {
   place = "cluster";
@@ -565,7 +565,7 @@ var ClusterPage = class {
   roomPager;
   hosts = [];
   warnings = [];
-  drains = new Aside();
+  drains = new BackgroundRead();
   rooms = [];
   more = false;
   lastMove;
@@ -662,7 +662,7 @@ var ClusterPage = class {
     );
     return panel(
       "rooms",
-      host ? ["Rooms on ", said(host)] : "Rooms",
+      host ? ["Rooms on ", userText(host)] : "Rooms",
       tools,
       this.more && banner("warn", `This page counts and searches only the first ${count(this.rooms.length)} rooms.`),
       found.length === 0 ? none : this.roomPager.view(found, (shown) => table(columns, shown.map(roomRow)))
@@ -682,7 +682,7 @@ function moveTable(moves, withRooms) {
       ],
       badge(move.failover ? "failover" : "transfer"),
       ...withRooms ? [roomLink(move.roomId), move.type] : [],
-      [said(move.from), " \u2192 ", said(move.to)],
+      [userText(move.from), " \u2192 ", userText(move.to)],
       move.epoch,
       [h("progress", { max: longest, value: move.pause ?? 0, "aria-hidden": "true" }), span(move.pause ?? 0)]
     )
@@ -724,15 +724,15 @@ var entityRow = ({ id, kind, fields, audience }) => row(
   Object.entries(fields ?? {}).map(
     ([name, value]) => h("span", { class: "field" }, h("span", { class: "note" }, `${name} `), json(value))
   ),
-  audience ? said(audience.actors?.join(", ") ?? "nobody") : "everyone"
+  audience ? userText(audience.actors?.join(", ") ?? "nobody") : "everyone"
 );
-function whyStill(room) {
+function stoppedBanner(room) {
   if (room.ending) {
     const { reason, detail, result } = room.ending;
-    const rest = [detail && [": ", said(detail)], ".", result !== void 0 && [" Result: ", json(result)]];
+    const rest = [detail && [": ", userText(detail)], ".", result !== void 0 && [" Result: ", json(result)]];
     return banner("plain", `Closed (${reason.replaceAll("_", " ")})`, rest);
   }
-  return room.detail ? banner("warn", "It is not running: ", said(room.detail)) : false;
+  return room.detail ? banner("warn", "It is not running: ", userText(room.detail)) : false;
 }
 var RoomPage = class {
   place = "cluster";
@@ -743,7 +743,7 @@ var RoomPage = class {
   pagers;
   room;
   progress;
-  stored = new Aside();
+  stored = new BackgroundRead();
   hosts = [];
   moves = [];
   search = "";
@@ -796,7 +796,7 @@ var RoomPage = class {
           button("close", "Close room", room.phase !== "closed" && (() => this.askToClose(room)), "danger")
         )
       ),
-      whyStill(room),
+      stoppedBanner(room),
       this.totals(room),
       h("div", { class: "columns" }, this.seats(room), this.details(room)),
       this.state(),
@@ -821,8 +821,9 @@ var RoomPage = class {
       agreed: async (field) => {
         const body = { detail: field("detail") };
         const answer = await call("POST", `${this.path}/close`, operatorToken(), body);
-        if (answer.alreadyClosed) this.shell.tell("warn", `Room ${this.id} was already closed, and keeps its ending.`);
-        else this.shell.tell("good", `Closed room ${this.id}.`);
+        if (answer.alreadyClosed)
+          this.shell.notify("warn", `Room ${this.id} was already closed, and keeps its ending.`);
+        else this.shell.notify("good", `Closed room ${this.id}.`);
         return true;
       }
     });
@@ -849,7 +850,7 @@ var RoomPage = class {
     );
   }
   /** A window's end comes from the snapshot, which holds what was left of it. It runs only while the room does. */
-  standing(room, seat) {
+  connectionBadge(room, seat) {
     if (!seat.inGrace) return badge(room.phase === "running" ? "connected" : "held");
     const left = this.snapshot?.seats?.find((stored) => stored.actor === seat.actor)?.graceLeft;
     if (left === void 0 || !this.snapshot?.writtenAt) return badge("in grace", "warn");
@@ -861,9 +862,14 @@ var RoomPage = class {
     const { seats = [], reserved = [], capacity = 0 } = room;
     const rows = [
       ...seats.map(
-        (seat) => row(seat.actor, said(seat.actor), seat.spectator ? "spectator" : "player", this.standing(room, seat))
+        (seat) => row(
+          seat.actor,
+          userText(seat.actor),
+          seat.spectator ? "spectator" : "player",
+          this.connectionBadge(room, seat)
+        )
       ),
-      ...reserved.map((actor) => row(`reserved ${actor}`, said(actor), "player", badge("reserved")))
+      ...reserved.map((actor) => row(`reserved ${actor}`, userText(actor), "player", badge("reserved")))
     ];
     const taken = seats.filter((seat) => !seat.spectator).length + reserved.length;
     return panel(
@@ -892,7 +898,7 @@ var RoomPage = class {
         "dl",
         { class: "facts" },
         fact("Joining", `${room.listed ? "listed" : "unlisted"}${room.locked ? ", locked" : ""}`),
-        room.key !== void 0 && fact("Key", said(room.key)),
+        room.key !== void 0 && fact("Key", userText(room.key)),
         type && [
           fact("Snapshots", `every ${duration(type.snapshotInterval ?? 0)}`),
           fact("Grace", duration(type.grace ?? 0)),
@@ -900,7 +906,7 @@ var RoomPage = class {
           fact("On loss", type.onLoss)
         ],
         Object.entries(room.properties ?? {}).map(
-          ([name, value]) => fact(["Property ", h("code", {}, said(name))], said(value))
+          ([name, value]) => fact(["Property ", h("code", {}, userText(name))], userText(value))
         )
       )
     );
@@ -933,14 +939,14 @@ var leastPollMs = 1e3;
 var restFactor = 4;
 var mostPollMs = 15e3;
 var toastMs = 6e3;
-var pulseMs = 1e3;
-var pulseTimeoutMs = 2500;
-var shell = { dev: false, draw, tell };
+var pingMs = 1e3;
+var pingTimeoutMs = 2500;
+var shell = { dev: false, draw, notify };
 var cluster = new ClusterPage(shell);
 var page = cluster;
 var loaded = false;
 var fault = "";
-var silence = "";
+var pingError = "";
 var outages = [];
 var signInFault = "";
 var toast;
@@ -980,7 +986,7 @@ function leave(why) {
 function draw() {
   const signedIn = operatorToken() !== "";
   if (!signedIn) dismiss();
-  const trouble = silence || fault;
+  const trouble = pingError || fault;
   const tools = signedIn && [
     trouble ? badge("offline", "bad") : loaded && badge("live", "good"),
     button("sign-out", "Sign out", () => leave(""), "quiet")
@@ -995,7 +1001,7 @@ function draw() {
   render(find("#toast", HTMLElement), toast && Date.now() < toast.until && banner(toast.tone, toast.text));
   drawDialog();
 }
-function tell(tone, text) {
+function notify(tone, text) {
   toast = { tone, text, until: tone === "info" ? Infinity : Date.now() + toastMs };
   void poll();
 }
@@ -1021,21 +1027,21 @@ async function poll() {
   loaded ||= first;
   draw();
   if (first) find("h1", HTMLElement).focus({ preventScroll: true });
-  const restMs2 = failure || silence ? 0 : restFactor * (performance.now() - started);
-  timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restMs2)));
+  const restMs = failure || pingError ? 0 : restFactor * (performance.now() - started);
+  timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restMs)));
 }
-async function pulse() {
+async function ping() {
   if (!document.hidden || !loaded) {
     try {
-      const signal = AbortSignal.timeout(pulseTimeoutMs);
+      const signal = AbortSignal.timeout(pingTimeoutMs);
       shell.dev = (await call("GET", "/console/mode.json", "", void 0, signal)).dev;
-      if (silence) void poll();
-      silence = "";
+      if (pingError) void poll();
+      pingError = "";
     } catch (error) {
-      silence = messageOf(error);
+      pingError = messageOf(error);
     }
   }
-  setTimeout(pulse, pulseMs);
+  setTimeout(ping, pingMs);
 }
 async function navigate() {
   dismiss();
@@ -1048,7 +1054,7 @@ async function navigate() {
   loaded = false;
   await poll();
 }
-await pulse();
+await ping();
 addEventListener("pagehide", dismiss);
 addEventListener("hashchange", navigate);
 addEventListener("storage", poll);

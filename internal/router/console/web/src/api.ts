@@ -115,7 +115,7 @@ export const deniesToken = (error: unknown): boolean =>
 export const router = new URL("..", location.href).href.slice(0, -1);
 
 const usualTimeoutMs = 20_000;
-// The Date header counts whole seconds, so a smaller difference says nothing.
+// The Date header counts whole seconds, so a smaller difference means nothing.
 const leastSkewMs = 2000;
 let skewMs = 0;
 

@@ -1,4 +1,4 @@
-// What the pages have in common: numbers as words, and small pieces of layout.
+// What the pages have in common: formatted numbers, and small pieces of layout.
 import { type Child, h, type Tag } from "./dom.ts";
 
 const numbers = new Intl.NumberFormat("en");
@@ -64,8 +64,8 @@ export const banner = (tone: Tone, ...content: Child[]): Tag =>
 export const empty = (title: string, ...hint: Child[]): Tag =>
   h("div", { class: "empty" }, h("strong", {}, title), h("p", {}, hint));
 
-/** Users' text, kept from turning the words around it. */
-export const said = (text: string): Tag => h("bdi", {}, text);
+/** Users' text, isolated so that right-to-left text cannot reorder the words around it. */
+export const userText = (text: string): Tag => h("bdi", {}, text);
 
 export const stat = (id: string, label: string, value: Child, note?: Child): Tag =>
   h(

@@ -1,4 +1,4 @@
-// Draws the field, and reads the player's wish to move. The numbers are those of games/arena.
+// Draws the field, and reads the player's movement input. The numbers are those of games/arena.
 import type { Entity, Session } from "../../../../../../sdk/ts/src/index.ts";
 
 const size = 1000;
@@ -70,11 +70,11 @@ export class Field {
     const me = session.view.entities.get(playerId(session.actor));
     const along = (axis: keyof Point) => {
       // Only part of the way, since the view is a tick or two behind and more would overshoot.
-      const wish =
+      const delta =
         this.pointer && me
           ? Math.trunc((this.pointer[axis] - pointOf(me)[axis]) / 6)
           : [...this.held.values()].reduce((sum, direction) => sum + direction[axis] * speed, 0);
-      return Math.max(-speed, Math.min(speed, wish)) || 0;
+      return Math.max(-speed, Math.min(speed, delta)) || 0;
     };
     return { dx: along("x"), dy: along("y") };
   }

@@ -13,9 +13,9 @@ export interface Gap {
 }
 
 const keptGaps = 4;
-/** Updates come every tick, so a silence this long is an interruption, whether or not the session says so. */
+/** Updates come every tick, so a silence this long is an interruption, whether or not the session reports one. */
 const stallMs = 1000;
-/** How long play must go on for an interruption to be over. A process that thaws first sends what it had queued. */
+/** How long play must go on for an interruption to be over. A process that was frozen first sends what it had queued. */
 const steadyMs = 1000;
 
 /** Measures interruptions from the times of a session's updates. */
@@ -35,7 +35,7 @@ export class Gaps {
     return !this.hidden && at - this.last.at >= stallMs;
   }
 
-  /** Says that the page is out of sight. It then sends few inputs, and may get few updates. */
+  /** Records that the page is hidden. It then sends few inputs, and may get few updates. */
   hide(): void {
     this.hidden = true;
   }

@@ -4,11 +4,11 @@ import { deniesToken, listHosts } from "../api.ts";
 import { type Child, find, h, render, submitted } from "../dom.ts";
 import { killHost, mayKill } from "../kill.ts";
 import { operatorToken, redeemLink, signOut } from "../operator.ts";
-import { badge, banner, button, count, countdown, masthead, panel, plural, said, span, stat } from "../parts.ts";
+import { badge, banner, button, count, countdown, masthead, panel, plural, span, stat, userText } from "../parts.ts";
 import { Field, hueOf, playerId } from "./field.ts";
 import type { Gap } from "./gaps.ts";
 import { Match } from "./match.ts";
-import { codeOf, explain } from "./words.ts";
+import { codeOf, explain } from "./messages.ts";
 
 // Twice the tick rate, so that no tick goes without a move. The game holds their sum to its speed.
 const inputMs = 1000 / 60;
@@ -24,7 +24,7 @@ let name = givenName ?? `guest-${Math.floor(100 + Math.random() * 900)}`;
 let invitedTo = query.get("room");
 let match: Match | undefined;
 let joining = false;
-let lobbyNews: Child;
+let lobbyBanner: Child;
 let host = "";
 let killFailed = false;
 let copiedUntil = 0;
@@ -36,7 +36,7 @@ function showRoom(room: string | null): void {
 
 async function play(actor: string): Promise<void> {
   if (joining) return;
-  [name, joining, lobbyNews] = [actor, true, false];
+  [name, joining, lobbyBanner] = [actor, true, false];
   let joined: Match;
   try {
     joined = await Match.join(actor, invitedTo);
@@ -50,12 +50,13 @@ async function play(actor: string): Promise<void> {
   find("canvas", HTMLCanvasElement).focus({ preventScroll: true });
   const { error, ending } = await joined.session.done;
   // An operator's reason for closing the room is meant for players.
-  const reason = ending?.reason === "requested" && ending.detail !== "" && [" The reason given: ", said(ending.detail)];
+  const reason = ending?.reason === "requested" &&
+    ending.detail !== "" && [" The reason given: ", userText(ending.detail)];
   if (match === joined) toLobby(banner("plain", explain(error.code), reason));
 }
 
-function toLobby(news: Child): void {
-  [match, joining, host, lobbyNews] = [undefined, false, "", news];
+function toLobby(message: Child): void {
+  [match, joining, host, lobbyBanner] = [undefined, false, "", message];
   sessionStorage.removeItem(nameKey);
   showRoom(invitedTo);
   draw();
@@ -106,7 +107,7 @@ function lobby(): Child {
         ? "Choose a name, and collect the most gold."
         : "Then kill the process that runs the match, and play on.",
     ),
-    lobbyNews,
+    lobbyBanner,
     h("label", {}, "Your name", input),
     h(
       "button",
@@ -124,7 +125,7 @@ function hostPanel(): Child {
   return panel(
     "failover",
     ["Host ", h("span", { id: "host", class: "mono note" }, host)],
-    button("kill", "Kill host", host !== "" && !match?.news && mayKill() && kill, "danger solid"),
+    button("kill", "Kill host", host !== "" && !match?.statusText && mayKill() && kill, "danger solid"),
     !operatorToken() &&
       banner("warn", "To kill a host, open the link that ", h("code", {}, "roomd console"), " prints."),
     killFailed &&
@@ -190,7 +191,7 @@ function scores(session: Session | undefined): Child {
       "li",
       { key: seat.actor, "data-actor": seat.actor },
       h("span", { class: `dot hue-${hueOf(session, seat.actor)}` }),
-      said(seat.actor),
+      userText(seat.actor),
       seat.actor === session.actor && h("span", { class: "note" }, "you"),
       seat.inGrace &&
         badge(seat.graceDeadline ? `away, ${countdown(seat.graceDeadline - Date.now())} left` : "away", "warn"),
@@ -210,7 +211,7 @@ function scores(session: Session | undefined): Child {
 function draw(): void {
   const session = match?.session;
   const figure = (id: string, value: Child) => h("span", {}, `${id} `, h("strong", { id }, value));
-  render(find("#overlay", HTMLElement), match ? match.news !== "" && banner("warn", match.news) : lobby());
+  render(find("#overlay", HTMLElement), match ? match.statusText !== "" && banner("warn", match.statusText) : lobby());
   render(find("aside", HTMLElement), [hostPanel(), scores(session)]);
   render(
     find("#figures", HTMLElement),
@@ -230,7 +231,7 @@ function animate(now: number): void {
 render(find("#masthead", HTMLElement), masthead("arena", true));
 const redeem = () =>
   redeemLink().catch(() => {
-    lobbyNews = banner("warn", "This link has been used or has expired. You can play, but not kill a host.");
+    lobbyBanner = banner("warn", "This link has been used or has expired. You can play, but not kill a host.");
   });
 addEventListener("hashchange", redeem);
 document.addEventListener("visibilitychange", () => match?.gaps.hide());

@@ -61,12 +61,12 @@ export class Match {
   private constructor(session: Session) {
     this.session = session;
     this.gaps = new Gaps(session.view.tick, performance.now());
-    session.on("*", (event) => this.hear(event));
+    session.on("*", (event) => this.onEvent(event));
     void this.inviteBots();
   }
 
   /** What the player should know about the room just now. */
-  get news(): string {
+  get statusText(): string {
     if (this.recovering) return "The match is interrupted. Reconnecting…";
     if (this.gaps.stalled(performance.now())) return "The match is interrupted. Waiting for the server…";
     return this.moving ? "The match is about to move to another server." : "";
@@ -91,7 +91,7 @@ export class Match {
     }
   }
 
-  private hear(event: SessionEvent): void {
+  private onEvent(event: SessionEvent): void {
     switch (event.type) {
       case "notice":
         this.moving = event.action === "transfer";

@@ -1,10 +1,10 @@
 import { call, type Drain, type Fleet, type Host, listMoves, type Move, type Room, type StoreProblem } from "../api.ts";
 import { type Child, h, type Tag } from "../dom.ts";
 import { operatorToken } from "../operator.ts";
-import { badge, banner, count, empty, panel, row, said, span, stat, table } from "../parts.ts";
+import { badge, banner, count, empty, panel, row, span, stat, table, userText } from "../parts.ts";
 import { drainCall } from "./drain.ts";
 import { hostCard } from "./hosts.ts";
-import { Aside, age, matcher, type Page, Pager, roomLink, type Shell, searchBox } from "./page.ts";
+import { age, BackgroundRead, matcher, type Page, Pager, roomLink, type Shell, searchBox } from "./page.ts";
 import { storeBanner } from "./stores.ts";
 
 const maxRooms = 20_000;
@@ -72,7 +72,7 @@ const roomRow = ({ room, hosts }: Listed): Tag =>
     ],
     room.epoch ?? 0,
     age(room.createdAt),
-    h("span", { class: "clipped" }, said(properties(room).join("  "))),
+    h("span", { class: "clipped" }, userText(properties(room).join("  "))),
   );
 
 export class ClusterPage implements Page {
@@ -83,7 +83,7 @@ export class ClusterPage implements Page {
   private readonly roomPager: Pager;
   private hosts: Host[] = [];
   private warnings: StoreProblem[] = [];
-  private readonly drains = new Aside<Map<string, Drain | undefined>>();
+  private readonly drains = new BackgroundRead<Map<string, Drain | undefined>>();
   private rooms: Listed[] = [];
   private more = false;
   private lastMove: Move | undefined;
@@ -194,7 +194,7 @@ export class ClusterPage implements Page {
           );
     return panel(
       "rooms",
-      host ? ["Rooms on ", said(host)] : "Rooms",
+      host ? ["Rooms on ", userText(host)] : "Rooms",
       tools,
       this.more && banner("warn", `This page counts and searches only the first ${count(this.rooms.length)} rooms.`),
       found.length === 0 ? none : this.roomPager.view(found, (shown) => table(columns, shown.map(roomRow))),

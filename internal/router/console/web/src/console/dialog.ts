@@ -43,7 +43,7 @@ async function confirm(field: (name: string) => string): Promise<void> {
     if ((await mine.question.agreed(field)) && shows(mine.question)) dismiss();
   } catch (error) {
     mine.failure = failureOf(error);
-    if (!shows(mine.question)) mine.shell.tell("bad", mine.failure);
+    if (!shows(mine.question)) mine.shell.notify("bad", mine.failure);
   }
   mine.busy = false;
   drawDialog();

@@ -2,7 +2,7 @@
 import { call, type Drain, type DrainRoom, type Host, messageOf } from "../api.ts";
 import { type Child, h, type Tag } from "../dom.ts";
 import { operatorToken } from "../operator.ts";
-import { banner, count, plural, said, type Tone } from "../parts.ts";
+import { banner, count, plural, type Tone, userText } from "../parts.ts";
 import { ask, drawDialog } from "./dialog.ts";
 import { roomLink, type Shell } from "./page.ts";
 
@@ -14,7 +14,7 @@ const worstFirst: Tone[] = ["bad", "warn", "good"];
 const readingMs = 1000;
 const retryMs = 1000;
 
-function fateOf({ action, atDeadline }: DrainRoom): [Tone, string] {
+function effectOf({ action, atDeadline }: DrainRoom): [Tone, string] {
   if (atDeadline === "close") return ["bad", "will be ended at the deadline"];
   if (atDeadline === "wait") return ["bad", "will be stopped at the deadline"];
   if (atDeadline) return ["warn", "will be interrupted at the deadline"];
@@ -26,10 +26,10 @@ const outcomeOf = (room: DrainRoom): string => (room.action === "transfer" ? "" 
 
 /** Shows each outcome, and names the first few rooms that have it. */
 export function plan(rooms: DrainRoom[], named: number): Tag {
-  const groups = new Map<string, { tone: Tone; fate: string; rooms: DrainRoom[] }>();
+  const groups = new Map<string, { tone: Tone; effect: string; rooms: DrainRoom[] }>();
   for (const room of rooms) {
-    const [tone, fate] = fateOf(room);
-    const group = groups.get(outcomeOf(room)) ?? { tone, fate, rooms: [] };
+    const [tone, effect] = effectOf(room);
+    const group = groups.get(outcomeOf(room)) ?? { tone, effect, rooms: [] };
     groups.set(outcomeOf(room), group);
     group.rooms.push(room);
   }
@@ -37,12 +37,12 @@ export function plan(rooms: DrainRoom[], named: number): Tag {
     h("li", { key: id }, roomLink(id), ` ${type}, ${plural(players, "player")}`);
   const items = [...groups]
     .sort(([, a], [, b]) => worstFirst.indexOf(a.tone) - worstFirst.indexOf(b.tone))
-    .map(([outcome, { tone, fate, rooms }]) =>
+    .map(([outcome, { tone, effect, rooms }]) =>
       h(
         "li",
         { key: outcome, class: tone },
-        h("strong", {}, `${plural(rooms.length, "room")} ${fate}`),
-        outcome !== "" && h("p", { class: "note" }, said(`${outcome.charAt(0).toUpperCase()}${outcome.slice(1)}.`)),
+        h("strong", {}, `${plural(rooms.length, "room")} ${effect}`),
+        outcome !== "" && h("p", { class: "note" }, userText(`${outcome.charAt(0).toUpperCase()}${outcome.slice(1)}.`)),
         h(
           "ul",
           {},
@@ -58,7 +58,7 @@ export function plan(rooms: DrainRoom[], named: number): Tag {
  * Whether a plan holds something that the operator has not seen. On a busy host rooms never stop coming, so once
  * the question has been put again, only a new kind of outcome counts.
  */
-function surprises(fresh: Drain, shown: Drain, askedAgain: boolean): boolean {
+function hasUnseenChanges(fresh: Drain, shown: Drain, askedAgain: boolean): boolean {
   const key = (room: DrainRoom) => `${askedAgain ? room.type : room.id} ${outcomeOf(room)}`;
   const seen = new Set(shown.rooms?.map(key));
   return fresh.incarnation !== shown.incarnation || (fresh.rooms ?? []).some((room) => !seen.has(key(room)));
@@ -69,7 +69,7 @@ export function askToDrain(shell: Shell, host: Host): void {
   let failure = "";
   let changedAt: number | undefined;
   const preview = async () => (await drainCall("POST", host, { dryRun: true })).drain;
-  const outlook = (): Child => {
+  const planView = (): Child => {
     if (failure) return banner("bad", `There is no plan to show: ${failure}.`);
     if (!shown) return h("p", { class: "note" }, "Waiting for the plan…");
     return [
@@ -86,19 +86,19 @@ export function askToDrain(shell: Shell, host: Host): void {
   };
   const deadline = h("input", { name: "minutes", type: "number", value: 10, min: 1, max: 43_200, required: true });
   const asking = ask(shell, {
-    title: [host.external ? "Drain the dedicated server " : "Drain ", said(host.name), "?"],
+    title: [host.external ? "Drain the dedicated server " : "Drain ", userText(host.name), "?"],
     verb: "Drain",
-    body: () => [outlook(), h("label", {}, "Deadline, in minutes", deadline)],
+    body: () => [planView(), h("label", {}, "Deadline, in minutes", deadline)],
     ready: () => shown !== undefined && (changedAt === undefined || performance.now() - changedAt > readingMs),
     async agreed(field): Promise<boolean> {
       const fresh = await preview();
       if (!asking() || !fresh || !shown) return false;
-      if (surprises(fresh, shown, changedAt !== undefined)) {
+      if (hasUnseenChanges(fresh, shown, changedAt !== undefined)) {
         [shown, changedAt] = [fresh, performance.now()];
         return false;
       }
       await drainCall("POST", host, { deadline: Number(field("minutes")) * 60 });
-      shell.tell("good", `Draining ${host.name}.`);
+      shell.notify("good", `Draining ${host.name}.`);
       return true;
     },
   });

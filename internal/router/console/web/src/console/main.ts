@@ -15,15 +15,15 @@ const leastPollMs = 1000;
 const restFactor = 4;
 const mostPollMs = 15_000;
 const toastMs = 6000;
-const pulseMs = 1000;
-const pulseTimeoutMs = 2500;
+const pingMs = 1000;
+const pingTimeoutMs = 2500;
 
-const shell: Shell = { dev: false, draw, tell };
+const shell: Shell = { dev: false, draw, notify };
 const cluster = new ClusterPage(shell); // kept, so that a search outlasts a visit to a room
 let page: Page = cluster;
 let loaded = false;
 let fault = "";
-let silence = "";
+let pingError = "";
 let outages: StoreProblem[] = [];
 let signInFault = "";
 let toast: { tone: Tone; text: string; until: number } | undefined;
@@ -68,7 +68,7 @@ function leave(why: string): void {
 function draw(): void {
   const signedIn = operatorToken() !== "";
   if (!signedIn) dismiss();
-  const trouble = silence || fault;
+  const trouble = pingError || fault;
   const tools = signedIn && [
     trouble ? badge("offline", "bad") : loaded && badge("live", "good"),
     button("sign-out", "Sign out", () => leave(""), "quiet"),
@@ -86,8 +86,8 @@ function draw(): void {
   drawDialog();
 }
 
-function tell(tone: Tone, text: string): void {
-  // News of an action under way stays until there is news of its end.
+function notify(tone: Tone, text: string): void {
+  // The toast of an action under way stays until that of its result replaces it.
   toast = { tone, text, until: tone === "info" ? Infinity : Date.now() + toastMs };
   void poll();
 }
@@ -115,23 +115,23 @@ async function poll(): Promise<void> {
   loaded ||= first;
   draw();
   if (first) find("h1", HTMLElement).focus({ preventScroll: true });
-  const restMs = failure || silence ? 0 : restFactor * (performance.now() - started);
+  const restMs = failure || pingError ? 0 : restFactor * (performance.now() - started);
   timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restMs)));
 }
 
-/** Asks something that costs the router nothing. A slow load may mean a large cluster; a slow pulse cannot. */
-async function pulse(): Promise<void> {
+/** Makes a request that costs the router nothing. A slow load may mean a large cluster; a slow ping cannot. */
+async function ping(): Promise<void> {
   if (!document.hidden || !loaded) {
     try {
-      const signal = AbortSignal.timeout(pulseTimeoutMs);
+      const signal = AbortSignal.timeout(pingTimeoutMs);
       shell.dev = (await call<{ dev: boolean }>("GET", "/console/mode.json", "", undefined, signal)).dev;
-      if (silence) void poll();
-      silence = "";
+      if (pingError) void poll();
+      pingError = "";
     } catch (error) {
-      silence = messageOf(error);
+      pingError = messageOf(error);
     }
   }
-  setTimeout(pulse, pulseMs);
+  setTimeout(ping, pingMs);
 }
 
 async function navigate(): Promise<void> {
@@ -146,7 +146,7 @@ async function navigate(): Promise<void> {
   await poll();
 }
 
-await pulse();
+await ping();
 addEventListener("pagehide", dismiss); // the browser may keep the page, for its Back button
 addEventListener("hashchange", navigate);
 addEventListener("storage", poll);

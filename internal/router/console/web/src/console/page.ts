@@ -14,8 +14,8 @@ export interface Page {
 export interface Shell {
   dev: boolean;
   draw(): void;
-  /** Says how an action went, and loads the page again. */
-  tell(tone: Tone, text: string): void;
+  /** Shows a toast about an action, and loads the page again. */
+  notify(tone: Tone, text: string): void;
 }
 
 /** Why an action failed. One that got no answer may have reached the router. */
@@ -24,34 +24,34 @@ export function failureOf(error: unknown): string {
   return unknown ? `That may or may not have worked: ${error.message}.` : `That did not work: ${messageOf(error)}.`;
 }
 
-/** Says that an action is under way, since it waits while a store is down, and then how it went. */
+/** Shows that an action is under way, since it waits while a store is down, and then how it went. */
 export function act(shell: Shell, doing: string, done: string, action: Promise<unknown>): void {
-  shell.tell("info", doing);
+  shell.notify("info", doing);
   action.then(
-    () => shell.tell("good", done),
-    (error) => shell.tell("bad", failureOf(error)),
+    () => shell.notify("good", done),
+    (error) => shell.notify("bad", failureOf(error)),
   );
 }
 
-const asideWaitMs = 500;
-const asideLateMs = 3000;
+const readWaitMs = 500;
+const readLateMs = 3000;
 
 /** Something that the router reads from a store. While that hangs, the rest of the page stays fresh. */
-export class Aside<T> {
+export class BackgroundRead<T> {
   value: T | undefined;
   private failure = "";
   private askedAt: number | undefined;
 
   /** Why the value is missing or old, if it is. */
   get fault(): string {
-    const late = this.askedAt !== undefined && performance.now() - this.askedAt > asideLateMs;
+    const late = this.askedAt !== undefined && performance.now() - this.askedAt > readLateMs;
     return this.failure || (late ? "the store has not answered" : "");
   }
 
   /** Reads again, unless the last read is still under way, and waits only a moment. */
   async refresh(read: () => Promise<T>): Promise<void> {
     if (this.askedAt !== undefined) return;
-    await Promise.race([this.read(read), new Promise((resolve) => setTimeout(resolve, asideWaitMs))]);
+    await Promise.race([this.read(read), new Promise((resolve) => setTimeout(resolve, readWaitMs))]);
   }
 
   private async read(read: () => Promise<T>): Promise<void> {

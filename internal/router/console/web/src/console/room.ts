@@ -24,14 +24,14 @@ import {
   empty,
   panel,
   row,
-  said,
   span,
   stat,
   table,
+  userText,
 } from "../parts.ts";
 import { ask } from "./dialog.ts";
 import { killButton } from "./hosts.ts";
-import { Aside, act, age, matcher, type Page, Pager, type Shell, searchBox } from "./page.ts";
+import { act, age, BackgroundRead, matcher, type Page, Pager, type Shell, searchBox } from "./page.ts";
 import { moveTable } from "./timeline.ts";
 
 const maxValueLength = 2000;
@@ -51,16 +51,16 @@ const entityRow = ({ id, kind, fields, audience }: Entity): Tag =>
     Object.entries(fields ?? {}).map(([name, value]) =>
       h("span", { class: "field" }, h("span", { class: "note" }, `${name} `), json(value)),
     ),
-    audience ? said(audience.actors?.join(", ") ?? "nobody") : "everyone",
+    audience ? userText(audience.actors?.join(", ") ?? "nobody") : "everyone",
   );
 
-function whyStill(room: Room): Child {
+function stoppedBanner(room: Room): Child {
   if (room.ending) {
     const { reason, detail, result } = room.ending;
-    const rest = [detail && [": ", said(detail)], ".", result !== undefined && [" Result: ", json(result)]];
+    const rest = [detail && [": ", userText(detail)], ".", result !== undefined && [" Result: ", json(result)]];
     return banner("plain", `Closed (${reason.replaceAll("_", " ")})`, rest);
   }
-  return room.detail ? banner("warn", "It is not running: ", said(room.detail)) : false;
+  return room.detail ? banner("warn", "It is not running: ", userText(room.detail)) : false;
 }
 
 export class RoomPage implements Page {
@@ -72,7 +72,7 @@ export class RoomPage implements Page {
   private readonly pagers: Record<"seats" | "entities" | "moves", Pager>;
   private room: Room | undefined;
   private progress: Progress | undefined;
-  private readonly stored = new Aside<Snapshot>();
+  private readonly stored = new BackgroundRead<Snapshot>();
   private hosts: Host[] = [];
   private moves: Move[] = [];
   private search = "";
@@ -130,7 +130,7 @@ export class RoomPage implements Page {
           button("close", "Close room", room.phase !== "closed" && (() => this.askToClose(room)), "danger"),
         ),
       ),
-      whyStill(room),
+      stoppedBanner(room),
       this.totals(room),
       h("div", { class: "columns" }, this.seats(room), this.details(room)),
       this.state(),
@@ -159,8 +159,9 @@ export class RoomPage implements Page {
       agreed: async (field) => {
         const body = { detail: field("detail") };
         const answer = await call<{ alreadyClosed?: boolean }>("POST", `${this.path}/close`, operatorToken(), body);
-        if (answer.alreadyClosed) this.shell.tell("warn", `Room ${this.id} was already closed, and keeps its ending.`);
-        else this.shell.tell("good", `Closed room ${this.id}.`);
+        if (answer.alreadyClosed)
+          this.shell.notify("warn", `Room ${this.id} was already closed, and keeps its ending.`);
+        else this.shell.notify("good", `Closed room ${this.id}.`);
         return true;
       },
     });
@@ -189,7 +190,7 @@ export class RoomPage implements Page {
   }
 
   /** A window's end comes from the snapshot, which holds what was left of it. It runs only while the room does. */
-  private standing(room: Room, seat: Seat): Tag {
+  private connectionBadge(room: Room, seat: Seat): Tag {
     if (!seat.inGrace) return badge(room.phase === "running" ? "connected" : "held");
     const left = this.snapshot?.seats?.find((stored) => stored.actor === seat.actor)?.graceLeft;
     if (left === undefined || !this.snapshot?.writtenAt) return badge("in grace", "warn");
@@ -202,9 +203,14 @@ export class RoomPage implements Page {
     const { seats = [], reserved = [], capacity = 0 } = room;
     const rows = [
       ...seats.map((seat) =>
-        row(seat.actor, said(seat.actor), seat.spectator ? "spectator" : "player", this.standing(room, seat)),
+        row(
+          seat.actor,
+          userText(seat.actor),
+          seat.spectator ? "spectator" : "player",
+          this.connectionBadge(room, seat),
+        ),
       ),
-      ...reserved.map((actor) => row(`reserved ${actor}`, said(actor), "player", badge("reserved"))),
+      ...reserved.map((actor) => row(`reserved ${actor}`, userText(actor), "player", badge("reserved"))),
     ];
     const taken = seats.filter((seat) => !seat.spectator).length + reserved.length;
     return panel(
@@ -236,7 +242,7 @@ export class RoomPage implements Page {
         "dl",
         { class: "facts" },
         fact("Joining", `${room.listed ? "listed" : "unlisted"}${room.locked ? ", locked" : ""}`),
-        room.key !== undefined && fact("Key", said(room.key)),
+        room.key !== undefined && fact("Key", userText(room.key)),
         type && [
           fact("Snapshots", `every ${duration(type.snapshotInterval ?? 0)}`),
           fact("Grace", duration(type.grace ?? 0)),
@@ -244,7 +250,7 @@ export class RoomPage implements Page {
           fact("On loss", type.onLoss),
         ],
         Object.entries(room.properties ?? {}).map(([name, value]) =>
-          fact(["Property ", h("code", {}, said(name))], said(value)),
+          fact(["Property ", h("code", {}, userText(name))], userText(value)),
         ),
       ),
     );

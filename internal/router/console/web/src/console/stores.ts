@@ -1,6 +1,6 @@
 import type { StoreProblem } from "../api.ts";
 import { h, type Tag } from "../dom.ts";
-import { banner, said } from "../parts.ts";
+import { banner, userText } from "../parts.ts";
 
 const names: Record<string, string> = { nats: "NATS" };
 
@@ -8,5 +8,5 @@ export const storeBanner = ({ store, code, detail, failing }: StoreProblem): Tag
   banner(
     failing ? "bad" : "warn",
     h("strong", {}, `${names[store] ?? store}: ${code.replaceAll("_", " ")}. `),
-    said(detail),
+    userText(detail),
   );

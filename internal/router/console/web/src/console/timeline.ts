@@ -1,7 +1,7 @@
 import { listMoves, type Move } from "../api.ts";
 import { type Child, h } from "../dom.ts";
 import { operatorToken } from "../operator.ts";
-import { badge, empty, panel, row, said, span, table } from "../parts.ts";
+import { badge, empty, panel, row, span, table, userText } from "../parts.ts";
 import { age, type Page, Pager, roomLink, type Shell } from "./page.ts";
 
 export function moveTable(moves: Move[], withRooms: boolean): Child {
@@ -15,7 +15,7 @@ export function moveTable(moves: Move[], withRooms: boolean): Child {
       ],
       badge(move.failover ? "failover" : "transfer"),
       ...(withRooms ? [roomLink(move.roomId), move.type] : []),
-      [said(move.from), " → ", said(move.to)],
+      [userText(move.from), " → ", userText(move.to)],
       move.epoch,
       [h("progress", { max: longest, value: move.pause ?? 0, "aria-hidden": "true" }), span(move.pause ?? 0)],
     ),

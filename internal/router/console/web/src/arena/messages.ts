@@ -1,4 +1,4 @@
-// What the arena tells players. The errors of the API and the SDK are written for developers, and are never shown.
+// The arena's messages for players. The errors of the API and the SDK are written for developers, and are never shown.
 
 import { RoomdError } from "../../../../../../sdk/ts/src/index.ts";
 import { Refusal } from "../api.ts";
