@@ -60,16 +60,15 @@ func recordGo(path string) error {
 	return os.WriteFile(path, file.Bytes(), 0o644)
 }
 
-func checkGo(path string) error {
+func checkGo(path string) (breaks []string, _ error) {
 	recorded, err := readGo(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	public, err := publicPackages()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var breaks []string
 	for _, old := range recorded {
 		now, ok := public[old.Path()]
 		if !ok {
@@ -82,7 +81,7 @@ func checkGo(path string) error {
 			}
 		}
 	}
-	return broken(breaks)
+	return breaks, nil
 }
 
 func readGo(path string) (recorded []*types.Package, err error) {

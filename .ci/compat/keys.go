@@ -8,15 +8,18 @@ import (
 	"go/token"
 	"go/types"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
 // keyed is the source whose JSON keys others rely on: in output, files, tokens, and the stock games' bodies and state.
+// When such code moves to another folder, name that here.
 var keyed = []string{
 	"sdk", "games", "internal/base/auth", "internal/cli", "internal/cli/devweb", "internal/process/devfile", "internal/cli/load",
 	"internal/lockstep", "internal/cluster/recovery", "internal/game/files",
@@ -40,6 +43,53 @@ func keys() (lines []string, err error) {
 		}))
 	}
 	return lines, err
+}
+
+// missingKeys finds the recorded keys that are gone. Go's names are no part of the JSON, so if the
+// type or function that held some keys is gone, the new one that has most of them stands for it.
+func missingKeys(recorded, now []string) (breaks []string) {
+	before, after := byOwner(recorded), byOwner(now)
+	for _, owner := range slices.Sorted(maps.Keys(before)) {
+		lost := lacking(before[owner], after[owner])
+		for _, heir := range slices.Sorted(maps.Keys(after)) {
+			if fewer := lacking(before[owner], after[heir]); after[owner] == nil && before[heir] == nil && len(fewer) < len(lost) {
+				lost = fewer
+			}
+		}
+		for _, key := range lost {
+			breaks = append(breaks, "removed or changed: "+owner+": "+key)
+		}
+	}
+	return breaks
+}
+
+func byOwner(lines []string) map[string][]string {
+	owners := map[string][]string{}
+	for _, line := range lines {
+		owner, key, _ := strings.Cut(line, ": ")
+		owners[owner] = append(owners[owner], key)
+	}
+	return owners
+}
+
+func lacking(wanted, have []string) []string {
+	return slices.DeleteFunc(slices.Clone(wanted), func(key string) bool {
+		return slices.ContainsFunc(have, func(other string) bool { return anonymous(other) == anonymous(key) })
+	})
+}
+
+var typeName = regexp.MustCompile(`cbor:\S+|[\w.]+`)
+
+// anonymous hides the names of roomd's own types in a key's line.
+func anonymous(line string) string {
+	key, typ, _ := strings.Cut(line, " ")
+	return key + " " + typeName.ReplaceAllStringFunc(typ, func(name string) string {
+		foreign := slices.ContainsFunc([]string{"cbor:", "time.", "json.", "jwt."}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		if foreign || name == "map" || types.Universe.Lookup(name) != nil {
+			return name
+		}
+		return "T"
+	})
 }
 
 func keysIn(name string) (lines []string, err error) {

@@ -1,8 +1,27 @@
 // Command compat compares roomd's public surface with the baseline beside it.
-// Additions pass, and anything removed or changed fails.
+// Additions pass. Anything removed or changed fails, unless CHANGELOG.md explains
+// it. Nothing excuses a break of the wire format of stored records.
 //
-// Run it as `.ci/run compat`, which supplies buf and node. docs/compatibility.md
-// says what it sees and what it cannot.
+// Run it as `.ci/run compat`, which supplies buf and node. To check or record only
+// some files, name them: `go -C .ci/compat run . -record flags.txt`.
+//
+//	proto.binpb.gz      buf breaking, at the level of generated source
+//	clusterpb.binpb.gz  buf breaking, at the level of the wire: stored records and links
+//	go.zip              apidiff on sdk and games
+//	typescript.txt      a line for each export, member and value of a union of words;
+//	                    a new required member of an options or filter type also fails
+//	routes.txt          a line for each route in proto/http.yaml
+//	flags.txt           a line for each command, and each flag with its default and variable
+//	keys.txt            a line for each JSON key in --json output, dev.json, exports, tokens
+//	                    and the stock games; the Go type that holds it may move or be renamed
+//	metrics.txt         a line for each metric and each value of a label
+//
+// The other lists are compared as text, so a harmless change to a line, such as a new
+// optional parameter in TypeScript, fails until that file is recorded again.
+//
+// These pass, so look for them in review: a flag that a command's own code insists on,
+// or whose default --help gives only in words; a JSON key that code assigns in a map;
+// the lines of `roomd play`; and any change to behaviour.
 package main
 
 import (
@@ -27,18 +46,19 @@ var scratch string
 type surface struct {
 	file   string
 	record func(path string) error
-	check  func(path string) error
+	// check returns the breaks that the changelog may excuse. Any other is an error.
+	check func(path string) (breaks []string, _ error)
 }
 
 var surfaces = []surface{
-	protos("proto.binpb.gz", "proto"),
-	protos("clusterpb.binpb.gz", "internal"),
+	{"proto.binpb.gz", recordProtos("proto"), checkAPIProtos},
+	{"clusterpb.binpb.gz", recordProtos("internal"), checkStoredProtos},
 	{"go.zip", recordGo, checkGo},
-	listed("typescript.txt", declarations, newlyRequired),
-	listed("routes.txt", routes),
-	listed("flags.txt", flags),
-	listed("keys.txt", keys),
-	listed("metrics.txt", metrics),
+	listed("typescript.txt", declarations, missing, newlyRequired),
+	listed("routes.txt", routes, missing),
+	listed("flags.txt", flags, missing),
+	listed("keys.txt", keys, missingKeys),
+	listed("metrics.txt", metrics, missing),
 }
 
 func main() {
@@ -71,7 +91,7 @@ func visit(record bool, names []string) (err error) {
 		if len(names) > 0 && !slices.Contains(names, s.file) {
 			continue
 		}
-		do := s.check
+		do := s.judge
 		if record {
 			do = s.record
 		}
@@ -84,28 +104,26 @@ func visit(record bool, names []string) (err error) {
 	return errors.Join(failures...)
 }
 
+// judge fails on the breaks that the changelog does not explain.
+func (s surface) judge(path string) error {
+	breaks, err := s.check(path)
+	if err != nil || len(breaks) == 0 {
+		return err
+	}
+	text, err := os.ReadFile(changelog)
+	if err != nil {
+		return err
+	}
+	return unexplained(string(text), s.file, breaks)
+}
+
 // buildCommands puts the three programs in scratch.
 var buildCommands = sync.OnceValue(func() error {
 	_, err := run("go", "build", "-o", scratch, "./cmd/...")
 	return err
 })
 
-// protos is a module of buf.yaml, which has its rules.
-func protos(file, module string) surface {
-	return surface{
-		file: file,
-		record: func(path string) error {
-			_, err := run("buf", "build", module, "--exclude-source-info", "--output", path)
-			return err
-		},
-		check: func(path string) error {
-			_, err := run("buf", "breaking", module, "--against", path, "--exclude-imports")
-			return err
-		},
-	}
-}
-
-// listed is a surface of one fact a line, where no line may go. Any further rules find additions that break.
+// listed is a surface of one fact a line, whose rules find the breaks.
 func listed(file string, list func() ([]string, error), rules ...func(recorded, now []string) (breaks []string)) surface {
 	return surface{
 		file: file,
@@ -120,44 +138,44 @@ func listed(file string, list func() ([]string, error), rules ...func(recorded, 
 			slices.Sort(now)
 			return os.WriteFile(path, []byte(strings.Join(slices.Compact(now), "\n")+"\n"), 0o644)
 		},
-		check: func(path string) error {
+		check: func(path string) (breaks []string, _ error) {
 			data, err := os.ReadFile(path)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			now, err := list()
 			if err != nil {
-				return err
+				return nil, err
 			}
-			var recorded, breaks []string
+			var recorded []string
 			for line := range strings.Lines(string(data)) {
-				line = strings.TrimSpace(line)
-				if recorded = append(recorded, line); !slices.Contains(now, line) {
-					breaks = append(breaks, "removed or changed: "+line)
-				}
+				recorded = append(recorded, strings.TrimSpace(line))
 			}
 			for _, rule := range rules {
 				breaks = append(breaks, rule(recorded, now)...)
 			}
-			return broken(breaks)
+			return breaks, nil
 		},
 	}
 }
 
-func broken(breaks []string) error {
-	if len(breaks) == 0 {
-		return nil
+// missing finds the recorded lines that are gone.
+func missing(recorded, now []string) (breaks []string) {
+	for _, line := range recorded {
+		if !slices.Contains(now, line) {
+			breaks = append(breaks, "removed or changed: "+line)
+		}
 	}
-	return errors.New("breaks compatibility:\n\t" + strings.Join(breaks, "\n\t"))
+	return breaks
 }
 
-// run returns a program's standard output.
+// run returns a program's standard output, also if it fails.
 func run(program string, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(program, args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil {
-		return "", fmt.Errorf("%s: %w\n%s%s", cmd, err, &stdout, &stderr)
+		return stdout.String(), fmt.Errorf("%s: %w\n%s%s", cmd, err, &stdout, &stderr)
 	}
 	return stdout.String(), nil
 }
