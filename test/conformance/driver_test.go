@@ -19,22 +19,7 @@ type driver interface {
 // device carries out a request. It fails with a *client.Error for whatever the SDK reports.
 type device func(context.Context, request) (json.RawMessage, error)
 
-// request is one use of an SDK. The operations, and what they take and give:
-//
-//	dial         Addrs, and Token or Tokens
-//	create       Name, Options               a room
-//	get          Name                        a room
-//	list         Options                     rooms
-//	actor_rooms                              rooms
-//	join         Name, Key or Filter; Options; Earlier
-//	progress                                 what joins have reported of their views
-//	input        Name, Body                  its number
-//	command      Name, Body                  its number
-//	answer       Seq                         the answer
-//	durable      Seq
-//	state                                    a state
-//	leave
-//	close
+// request is one use of an SDK. doc.go lists the operations.
 type request struct {
 	Op    string   `json:"op"`
 	Addrs []string `json:"addrs,omitempty"`
