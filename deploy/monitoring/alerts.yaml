@@ -1,4 +1,4 @@
-# Prometheus rules for one cluster. docs/runbook.md says what to do about each.
+# Prometheus rules for one cluster. docs/operating.md says what to do about each.
 # Every router reports the same roomd_cluster series, so those take max and never sum.
 groups:
   - name: roomd

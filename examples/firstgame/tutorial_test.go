@@ -19,7 +19,7 @@ func read(t *testing.T, path string) string {
 }
 
 func TestTheTutorialShowsThisCode(t *testing.T) {
-	blocks := strings.Split(read(t, "../../docs/first-game.md"), "```go\n")[1:]
+	blocks := strings.Split(read(t, "../../docs/start.md"), "```go\n")[1:]
 	files := []string{"main.go", "main_test.go"}
 	if len(blocks) != len(files) {
 		t.Fatalf("the tutorial has %d blocks of Go, want one for each of %v", len(blocks), files)
@@ -32,7 +32,7 @@ func TestTheTutorialShowsThisCode(t *testing.T) {
 }
 
 func TestTheTutorialsCommandIsAnswered(t *testing.T) {
-	blocks := strings.Split(read(t, "../../docs/first-game.md"), "```json\n")[1:]
+	blocks := strings.Split(read(t, "../../docs/start.md"), "```json\n")[1:]
 	if len(blocks) != 1 {
 		t.Fatalf("the tutorial has %d blocks of JSON, want one", len(blocks))
 	}

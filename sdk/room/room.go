@@ -183,6 +183,8 @@ func (r *Room) SaveNow() { r.saved = true }
 
 // Close ends the room once the current hook returns. Every client gets the
 // result, which may be nil and may take up to 128 KiB. Only the first call counts.
+//
+// After that no event is handled, and Hooks.Tick does not run.
 func (r *Room) Close(result any) {
 	if r.ending == nil {
 		r.ending = &roomdv1.Ending{

@@ -45,6 +45,13 @@ type Type struct {
 }
 
 // Durability says what a failover may lose.
+//
+// A room of DurabilitySeen appends each tick's changes to its log, and ticks that
+// pass during a write share the next one. A snapshot replaces those entries after
+// Type.SnapshotInterval, 64 entries or 1 MiB. While a timer or a grace window runs,
+// the room is also written once each interval, and before it shows a clock more
+// than 250 ms ahead of the stored one. A failover can give such a countdown up to
+// that much time back.
 type Durability string
 
 // The choices for Type.Durability.

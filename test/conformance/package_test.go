@@ -22,7 +22,7 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-// project is a new npm project that has the packed SDK, and the code of docs/browser.md.
+// project is a new npm project that has the packed SDK, and the code of docs/clients.md.
 type project struct {
 	dir, sdk string
 	page     string   // the quick start's HTML
@@ -48,7 +48,7 @@ func TestThePackageWorksAsItsManualSays(t *testing.T) {
 
 func newProject(t *testing.T) *project {
 	p := &project{dir: t.TempDir(), sdk: sdkFolder(t)}
-	manual := string(cluster.Must(os.ReadFile(filepath.Join(p.sdk, "../../docs/browser.md")))(t))
+	manual := string(cluster.Must(os.ReadFile(filepath.Join(p.sdk, "../../docs/clients.md")))(t))
 	for _, block := range regexp.MustCompile("(?s)```(ts|html)\n(.*?)```").FindAllStringSubmatch(manual, -1) {
 		if block[1] == "html" {
 			p.page = block[2]

@@ -138,7 +138,7 @@ func TestWrongCommandLinesAreFound(t *testing.T) {
 	}
 }
 
-var builtFolder = regexp.MustCompile(`\./(?:bench|cmd|examples|internal|sdk|test)\b[\w/]*`)
+var builtFolder = regexp.MustCompile(`\./(?:bench|cmd|examples|internal|sdk|test|tools)\b[\w/]*`)
 
 func TestEachFolderInAScriptExists(t *testing.T) {
 	for _, b := range blocks(t, "sh") {

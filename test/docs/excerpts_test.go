@@ -45,20 +45,6 @@ func joined(r *room.Room, j room.Join) {
 	hand.Cards = append(hand.Cards, r.Rand().Int32N(52))
 }
 
-var migrating = room.Game{
-	Version: 2,
-	Reads:   room.Versions{Oldest: 1},
-	Migrate: func(from uint32, state *room.RawState) error {
-		for _, e := range state.Entities {
-			if e.Kind == "player" {
-				e.Fields["points"] = e.Fields["score"]
-				delete(e.Fields, "score")
-			}
-		}
-		return nil
-	},
-}
-
 // docs/clients.md
 
 func connecting(ctx context.Context, backend *client.Client) {
@@ -93,7 +79,7 @@ func playing(ctx context.Context, c *client.Client) {
 	use(err)
 }
 
-// docs/events.md
+// docs/backends.md
 
 func emitting(r *room.Room, winner room.Actor) {
 	type Payout struct {
@@ -131,8 +117,6 @@ func announcing(ctx context.Context, c *client.Client, roomID string) {
 	use(answer, err)
 }
 
-// docs/cards.md
-
 func inviting(ctx context.Context, backend, friend *client.Client) {
 	code := rand.Text()[:10] // crypto/rand
 	_, err := backend.Create(ctx, "cards", client.CreateOptions{Key: code})
@@ -148,7 +132,7 @@ func mastering(ctx context.Context, c *client.Client, game room.Game) {
 	use(session, err)
 }
 
-// docs/fixed.md
+// docs/rollback.md
 
 func steering() {
 	const speed = 5 * fixed.One / 2
@@ -158,8 +142,6 @@ func steering() {
 	ship = ship.Add(way.Unit().Scale(speed))
 	draw(ship.X.Float(), ship.Y.Float()) // floats only on the way out
 }
-
-// docs/lockstep.md
 
 func relayed(ctx context.Context, c *client.Client, game rollback.Game) {
 	room, err := c.JoinOrCreate(ctx, client.RoomFilter{
@@ -180,8 +162,6 @@ func relayed(ctx context.Context, c *client.Client, game rollback.Game) {
 	}
 	use(err)
 }
-
-// docs/rollback.md
 
 type Input = rollback.Input
 

@@ -19,7 +19,7 @@ func TestCardsKnowsTheCommandsOnItsPage(t *testing.T) {
 	players := map[room.Actor]*roomtest.Player{"ana": r.Join("ana"), "ben": r.Join("ben")}
 	// The deal is random, so the rules may refuse a card that is well spelt.
 	byTheRules := regexp.MustCompile(`you do not hold "\w\w"|does not follow`)
-	for _, b := range blocksOf(t, "docs/cards.md", "json") {
+	for _, b := range blocksOf(t, "docs/games.md", "json") {
 		for line := range strings.Lines(b.text) {
 			var typed struct {
 				Name string
@@ -36,8 +36,9 @@ func TestCardsKnowsTheCommandsOnItsPage(t *testing.T) {
 	}
 }
 
+// The page's first block is the call that makes a token.
 func TestTheErrorIsShownAsItIsWritten(t *testing.T) {
-	for _, b := range blocksOf(t, "docs/http.md", "json") {
+	for _, b := range blocksOf(t, "docs/backends.md", "json")[1:] {
 		frame := new(roomdv1.PlayResponse)
 		if err := plainjson.Unmarshal([]byte(b.text), frame); err != nil || frame.GetError() == nil {
 			t.Fatalf("%s is no error: %v", b.where, err)

@@ -16,13 +16,15 @@ var checks = []struct{ language, page, file, test string }{
 	{"yaml", everywhere, "test/docs/code_test.go", "TestEachRoomTypeParses"},
 	{"sh", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
 	{"console", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
-	{"json", "docs/binding.md", "internal/external/sidecar/reference_test.go", "TestTheReferenceShowsEveryFrameAsItIsWritten"},
-	{"json", "docs/cards.md", "test/docs/json_test.go", "TestCardsKnowsTheCommandsOnItsPage"},
-	{"json", "docs/first-game.md", "examples/firstgame/tutorial_test.go", "TestTheTutorialsCommandIsAnswered"},
-	{"json", "docs/http.md", "test/docs/json_test.go", "TestTheErrorIsShownAsItIsWritten"},
-	{"js", "docs/http.md", "test/docs/node_test.go", "TestTheSocketPlaysInTheRoomThatCurlMakes"},
-	{"ts", "docs/browser.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
-	{"html", "docs/browser.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
+	{"json", "docs/self-hosting.md", "internal/external/sidecar/reference_test.go", "TestTheReferenceShowsEveryFrameAsItIsWritten"},
+	{"json", "docs/games.md", "test/docs/json_test.go", "TestCardsKnowsTheCommandsOnItsPage"},
+	{"json", "docs/start.md", "examples/firstgame/tutorial_test.go", "TestTheTutorialsCommandIsAnswered"},
+	{"json", "docs/protocol.md", "test/docs/exchange_test.go", "TestARealClusterAnswersAsTheProtocolPageShows"},
+	{"json", "docs/backends.md", "test/docs/exchange_test.go", "TestARealRouterMakesTheTokenThatThePageShows"},
+	{"json", "docs/backends.md", "test/docs/json_test.go", "TestTheErrorIsShownAsItIsWritten"},
+	{"js", "docs/protocol.md", "test/docs/node_test.go", "TestTheSocketPlaysInTheRoomThatCurlMakes"},
+	{"ts", "docs/clients.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
+	{"html", "docs/clients.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
 }
 
 // unchecked lists the page's blocks that no test covers. One of text is a diagram or a program's output.

@@ -63,23 +63,26 @@ func TestBrokenLinksAreFound(t *testing.T) {
 }
 
 func TestTheReadmeListsEachPage(t *testing.T) {
-	_, table, _ := strings.Cut(read(t, "README.md"), "\n## Pages\n")
+	_, list, _ := strings.Cut(read(t, "README.md"), "\n## Pages\n")
 	for _, name := range files(t, ".md") {
-		if path.Dir(name) == "docs" && !strings.Contains(table, "]("+name+")") {
-			t.Errorf("the README's table of pages lacks %s", name)
+		if path.Dir(name) == "docs" && !strings.Contains(list, "]("+name+")") {
+			t.Errorf("the README's list of pages lacks %s", name)
 		}
 	}
 }
 
-func TestTheLayoutListsEachPackage(t *testing.T) {
+// The layout names each top-level folder, and each one directly under internal.
+func TestTheLayoutListsEachFolder(t *testing.T) {
 	_, table, _ := strings.Cut(read(t, "docs/architecture.md"), "\n## Layout\n")
 	reported := map[string]bool{}
 	for _, name := range files(t, ".go") {
-		folder := path.Dir(name)
-		top, _, _ := strings.Cut(folder, "/")
-		// The table names these as a whole.
-		if slices.Contains([]string{"test", "bench", "examples"}, top) {
-			continue
+		steps := strings.Split(path.Dir(name), "/")
+		folder := steps[0]
+		if folder == "internal" {
+			if len(steps) == 1 {
+				continue
+			}
+			folder += "/" + steps[1]
 		}
 		if !strings.Contains(table, "`"+folder+"`") && !reported[folder] {
 			reported[folder] = true

@@ -19,13 +19,13 @@ import (
 var curlCall = regexp.MustCompile(`(?s)curl .* http://127\.0\.0\.1:7480(/\S+) .*-d '([^']*)'`)
 
 func TestTheSocketPlaysInTheRoomThatCurlMakes(t *testing.T) {
-	const name, shownAddr = "docs/http.md", "127.0.0.1:7480"
+	const name, shownAddr = "docs/protocol.md", "127.0.0.1:7480"
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1})
 	ctx, addr := probe.Context(t), c.Routers[0].HTTP
 
-	call, scripts := curlCall.FindStringSubmatch(blocksOf(t, name, "sh")[0].text), blocksOf(t, name, "js")
+	call, scripts := curlCall.FindStringSubmatch(blocksOf(t, "docs/backends.md", "sh")[0].text), blocksOf(t, name, "js")
 	if call == nil || len(scripts) != 1 || !strings.Contains(scripts[0].text, shownAddr) {
-		t.Fatalf("%s should have a call of curl and then one script, both for %s", name, shownAddr)
+		t.Fatalf("docs/backends.md should have a call of curl, and %s one script, both for %s", name, shownAddr)
 	}
 	req := cluster.Must(http.NewRequestWithContext(ctx, http.MethodPost, "http://"+addr+call[1], strings.NewReader(call[2])))(t)
 	req.Header.Set("Authorization", "Bearer "+cluster.Must(c.Token(auth.Claims{Scope: auth.Backend, Subject: "reader"}))(t))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -138,12 +137,6 @@ func TestTheGoExcerptsThatNeedNoClusterRun(t *testing.T) {
 
 	session := cluster.Must(rollback.New(newGame(), rollback.Config{Players: 2, Window: 12}))(t)
 	recording(session, nil)
-
-	entities := []room.RawEntity{{Kind: "player", Fields: map[string]room.Body{"score": {}}}}
-	cluster.Check(t, migrating.Migrate(1, &room.RawState{Entities: entities}))
-	if fields := slices.Collect(maps.Keys(entities[0].Fields)); !slices.Equal(fields, []string{"points"}) {
-		t.Errorf("the migration left the fields %v", fields)
-	}
 
 	game := tally.Game()
 	game.Kinds, game.New = []room.AnyKind{hands}, func() room.Hooks {

@@ -26,19 +26,19 @@ var scripts = []struct {
 	stays         bool   // it runs until it is interrupted
 }{
 	{"README.md", "roomd demo", `(?s)Pause: \d+ ms.*joined`, true},
-	{"docs/cards.md", "--actor ana", `joined`, true},
-	{"docs/cards.md", "--actor ben", `"players":.*"ana".*"ben"`, true},
+	{"docs/games.md", "--actor ana", `joined`, true},
+	{"docs/games.md", "--actor ben", `"players":.*"ana".*"ben"`, true},
 	{"docs/cli.md", "| roomd play", `durable`, true},
 	{"docs/cli.md", "roomd rooms watch", `running`, true},
 	{"docs/cli.md", "roomd key", `^$`, false},
-	{"docs/first-game.md", "hosts list", `host-1 +ready`, false},
-	{"docs/http.md", "curl", `"key":"lobby"`, false},
-	{"docs/lockstep.md", "roomd rooms create", `lockstep`, false},
-	{"docs/monitoring.md", "/metrics", `roomd_cluster_rooms`, false},
-	{"docs/room-types.md", "roomd types apply", `ranked`, false},
+	{"docs/start.md", "hosts list", `host-1 +ready`, false},
+	{"docs/backends.md", "curl", `"key":"lobby"`, false},
+	{"docs/rollback.md", "roomd rooms create", `lockstep`, false},
+	{"docs/operating.md", "/metrics", `roomd_cluster_rooms`, false},
+	{"docs/games.md", "roomd types apply", `ranked`, false},
 	{"docs/self-hosting.md", "roomd types apply", `joined`, true},
-	{"docs/runbook.md", "roomd rooms inspect", `total`, false},
-	{"docs/runbook.md", "roomd undrain", `(?s)dry run.*is empty.*undrained host-1`, false},
+	{"docs/operating.md", "roomd rooms inspect", `total`, false},
+	{"docs/operating.md", "roomd undrain", `(?s)dry run.*is empty.*undrained host-1`, false},
 }
 
 // transcript is a script's output, which may be read while it runs.
@@ -66,7 +66,7 @@ func TestTheShellBlocksRunAgainstADevCluster(t *testing.T) {
 	}
 	cluster.Check(t, os.Symlink(d.Dir, filepath.Join(dir, ".roomd")))
 	cluster.Check(t, os.Mkdir(filepath.Join(dir, "testdata"), 0o700))
-	cluster.Check(t, os.WriteFile(filepath.Join(dir, "ranked.yaml"), []byte(blocksOf(t, "docs/room-types.md", "yaml")[0].text), 0o600))
+	cluster.Check(t, os.WriteFile(filepath.Join(dir, "ranked.yaml"), []byte(blocksOf(t, "docs/games.md", "yaml")[0].text), 0o600))
 	room := cluster.Must(d.Rooms.CreateRoom(t.Context(), &roomdv1.CreateRoomRequest{Type: "tally"}))(t).GetRoom().GetId()
 	here := strings.NewReplacer("go run ./cmd/", "", "127.0.0.1:7480", cluster.Must(d.File())(t).Routers[0].HTTP, " ID ", " "+room+" ")
 

@@ -11,8 +11,8 @@ import (
 
 func TestTheManualNamesTheGoThatTheModuleNeeds(t *testing.T) {
 	needed := regexp.MustCompile(`(?m)^go (\S+)`).FindSubmatch(cluster.Must(os.ReadFile("../../go.mod"))(t))[1]
-	page := string(cluster.Must(os.ReadFile("../../docs/installing.md"))(t))
+	page := string(cluster.Must(os.ReadFile("../../docs/start.md"))(t))
 	if want := "Go " + string(needed) + " or later"; !strings.Contains(page, want) {
-		t.Errorf("docs/installing.md does not say %q", want)
+		t.Errorf("docs/start.md does not say %q", want)
 	}
 }

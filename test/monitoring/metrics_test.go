@@ -141,7 +141,7 @@ func TestRulesDashboardAndManualNameWhatIsExported(t *testing.T) {
 	exported := slices.Collect(maps.Keys(scrape(t, c.Routers[0], c.Hosts[0])))
 	doc := func(name string) string { return string(cluster.Must(os.ReadFile("../../docs/" + name))(t)) }
 
-	queries, runbook := panelQueries(t), doc("runbook.md")
+	queries, runbook := panelQueries(t), doc("operating.md")
 	for _, rule := range alerts(t) {
 		queries = append(queries, rule.Expr)
 		if !strings.Contains(runbook, "`"+rule.Alert+"`") {
@@ -162,7 +162,7 @@ func TestRulesDashboardAndManualNameWhatIsExported(t *testing.T) {
 			}
 		}
 	}
-	manual, suffix := doc("monitoring.md"), regexp.MustCompile(`(_bucket|_sum|_count)?(\{.*)?$`)
+	manual, suffix := doc("operating.md"), regexp.MustCompile(`(_bucket|_sum|_count)?(\{.*)?$`)
 	for _, series := range exported {
 		if name := suffix.ReplaceAllString(series, ""); !strings.Contains(manual, "`"+name+"`") {
 			t.Fatalf("the manual lacks %s", name)

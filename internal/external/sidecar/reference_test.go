@@ -15,7 +15,7 @@ import (
 )
 
 func TestTheReferenceShowsEveryFrameAsItIsWritten(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/binding.md")
+	page, err := os.ReadFile("../../../docs/self-hosting.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,9 @@
 //
 // Frames count from 0. The state "at" frame n is the one before frame n runs,
 // which is the result of n frames.
+//
+// The entities are "match" (Head), "slot/I" (Slot), "frames/N" (the Block of frames
+// 16N to 16N+15) and "state/F/I" (Chunk I of the state at frame F).
 package match
 
 import "strconv"

@@ -15,6 +15,9 @@
 // invitation to the same match. /arena/?name=NAME gets a seat back within its 30 s
 // of grace. It reports a pause for any time of 1 s or more without updates, also
 // with no change of host, and how far the tick went back.
+//
+// A room's page cuts each value at 2,000 characters; `roomd rooms inspect` prints
+// it whole.
 package console
 
 import (
