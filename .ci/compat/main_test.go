@@ -112,3 +112,14 @@ func TestKeysSurviveAMoveOrARename(t *testing.T) {
 		}
 	}
 }
+
+func TestAPrivateUnionCountsAsItsWords(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "index.d.ts", `export type { Resumed } from "./terms.ts";`)
+	write(t, "terms.d.ts", "export type Cause = \"transfer\" | \"failover\";\nexport interface Resumed {\n    cause: Cause;\n}\n")
+	got, err := exports("index.d.ts")
+	want := []string{"interface Resumed {", `interface Resumed { cause: "transfer";`, `interface Resumed { cause: "failover";`}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v, want %q", got, err, want)
+	}
+}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ var (
 	reexport    = regexp.MustCompile(`(?m)^export (type )?\{ (.*) \} from "\./(.*)\.ts";`)
 	declaration = regexp.MustCompile(`^(export )?(?:declare )?(?:interface|type|class|const|function) (\w+)`)
 	literals    = regexp.MustCompile(`"\w+"(?: \| "\w+")+`)
+	wordsAlias  = regexp.MustCompile(`(?m)^export type (\w+) = ("\w+"(?: \| "\w+")+);`)
 	// required matches a member with no question mark, in a type that callers write.
 	required = regexp.MustCompile(`^(.*(?:interface \w*(?:Options|Filter)\b|\boptions\??: ).*\{) (?:readonly )?\w+[:(<]`)
 )
@@ -58,6 +60,7 @@ func exports(file string) ([]string, error) {
 		return nil, err
 	}
 	lines := members(string(index), func(string) bool { return true })
+	private := map[string]string{} // unions of words, by names that the entry point does not pass on
 	for _, export := range reexport.FindAllStringSubmatch(string(index), -1) {
 		source, err := os.ReadFile(filepath.Join(filepath.Dir(file), export[3]+".d.ts"))
 		if err != nil {
@@ -72,8 +75,23 @@ func exports(file string) ([]string, error) {
 			}
 		}
 		lines = append(lines, members(string(source), func(name string) bool { return slices.Contains(names, name) })...)
+		for _, alias := range wordsAlias.FindAllStringSubmatch(string(source), -1) {
+			if !regexp.MustCompile(`\b` + alias[1] + `\b`).Match(index) {
+				private[alias[1]] = alias[2]
+			}
+		}
 	}
-	return lines, nil
+	return spelledOut(lines, private), nil
+}
+
+var identifier = regexp.MustCompile(`\w+`)
+
+// spelledOut puts the words of a private union in place of its name, which users cannot depend on.
+func spelledOut(lines []string, unions map[string]string) (out []string) {
+	for _, line := range lines {
+		out = append(out, oneValueEach(identifier.ReplaceAllStringFunc(line, func(name string) string { return cmp.Or(unions[name], name) }))...)
+	}
+	return out
 }
 
 // members flattens a declaration file, which tsc writes as one member a line,
