@@ -45,18 +45,18 @@ func dialFaultyRouter(t *testing.T) (context.Context, *client.Client) {
 }
 
 func (*faultyRouter) WatchEvents(req *roomdv1.WatchEventsRequest, stream roomdv1.EventService_WatchEventsServer) error {
-	say := func(cursor string, event *roomdv1.Event) {
+	send := func(cursor string, event *roomdv1.Event) {
 		_ = stream.Send(&roomdv1.WatchEventsResponse{Cursor: cursor, Event: event})
 	}
 	switch req.GetCursor() {
 	case "":
-		say("c0", nil)
-		say("c1", &roomdv1.Event{Id: "r/1", What: &roomdv1.Event_Emitted{Emitted: &roomdv1.Message{Name: "paid", Body: []byte{7}}}})
-		say("c2", &roomdv1.Event{Id: "of a kind from a later release"})
+		send("c0", nil)
+		send("c1", &roomdv1.Event{Id: "r/1", What: &roomdv1.Event_Emitted{Emitted: &roomdv1.Message{Name: "paid", Body: []byte{7}}}})
+		send("c2", &roomdv1.Event{Id: "of a kind from a later release"})
 		return nil
 	case "c2":
-		say("c2", nil)
-		say("c3", &roomdv1.Event{Id: "r/2", What: &roomdv1.Event_Ending{Ending: &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_EMPTY}}})
+		send("c2", nil)
+		send("c3", &roomdv1.Event{Id: "r/2", What: &roomdv1.Event_Ending{Ending: &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_EMPTY}}})
 		<-stream.Context().Done()
 		return nil
 	}

@@ -141,12 +141,12 @@ func (c *Client) Watch(ctx context.Context, id string) iter.Seq2[Room, error] {
 				if err != nil {
 					return cutShort(err)
 				}
-				// The next router starts with the room as it knows it, which may be no news or old news.
+				// The next router starts with its cached copy of the room, which may be a repeat or out of date.
 				room := resp.GetRoom()
 				closed := room.GetPhase() == roomdv1.Phase_PHASE_CLOSED
-				news := closed || room.GetEpoch() >= last.GetEpoch() && !proto.Equal(room, last)
-				retry.progressed(news)
-				if !news {
+				isNew := closed || room.GetEpoch() >= last.GetEpoch() && !proto.Equal(room, last)
+				retry.progressed(isNew)
+				if !isNew {
 					continue
 				}
 				last = room
@@ -246,7 +246,7 @@ func checkRequest(req proto.Message) error {
 	return nil
 }
 
-// cutShort makes the clean end of a stream that had more to say worth a retry.
+// cutShort turns the early EOF of a stream into a retryable error.
 func cutShort(err error) error {
 	if errors.Is(err, io.EOF) {
 		return refusal(ErrUnavailable, "the router ended the stream early")

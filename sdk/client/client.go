@@ -1,9 +1,9 @@
 // Package client connects players and backends to a roomd cluster.
 //
 // A [Client] creates, finds and joins rooms. A [Session] is one player's time
-// in a room: it outlives connections, routers and hosts, and sees to it that
-// each command is applied exactly once. Views, answers and messages are
-// provisional until the room has stored them, so a failover may undo them.
+// in a room: it outlives connections, routers and hosts, and ensures that each command is
+// applied exactly once. Views, answers and messages are provisional until the room has
+// stored them, so a failover may undo them.
 //
 // Calls retry through every router until their context ends, so give them one
 // with a deadline.

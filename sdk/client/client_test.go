@@ -93,7 +93,7 @@ func TestASessionLeavesASilentRouterForTheNext(t *testing.T) {
 	first, second := <-hellos, <-hellos
 	if first.GetResume() || !second.GetResume() || second.GetRoomId() != "r1" || second.GetEpoch() != 3 ||
 		second.GetSession() != first.GetSession() || second.GetAttempt() <= first.GetAttempt() {
-		t.Errorf("said %v, then %v", first, second)
+		t.Errorf("sent %v, then %v", first, second)
 	}
 	expect(t, session.Leave(ctx), nil)
 	var got []string
@@ -120,14 +120,14 @@ func TestEveryCommandGetsAnOutcome(t *testing.T) {
 		if !p.hello.GetResume() {
 			p.enter(1)
 			for range 3 {
-				p.hear()
+				p.receive()
 			}
 			return apierr.New(apierr.TooSlow, "slow")
 		}
 		p.enter(3)
-		p.say(`result{seq:2 rejection:"not your turn"}`)
-		p.say(`durable{seq:2}`)
-		p.say(`ended{reason:LEAVE_REASON_ROOM_CLOSED ending{reason:CLOSE_REASON_FINISHED}}`)
+		p.send(`result{seq:2 rejection:"not your turn"}`)
+		p.send(`durable{seq:2}`)
+		p.send(`ended{reason:LEAVE_REASON_ROOM_CLOSED ending{reason:CLOSE_REASON_FINISHED}}`)
 		return nil
 	}}))
 	_, err := session.Command("add", make([]byte, limits.Body))
@@ -150,8 +150,8 @@ func TestEveryCommandGetsAnOutcome(t *testing.T) {
 func TestLeaveSucceedsWhateverReasonTheRoomGives(t *testing.T) {
 	ctx, session := join(t, serve(t, &scripted{play: func(p peer) error {
 		p.enter(1)
-		p.hear()
-		p.say(`ended{reason:99}`)
+		p.receive()
+		p.send(`ended{reason:99}`)
 		return nil
 	}}))
 	expect(t, session.Leave(ctx), nil)
@@ -249,9 +249,9 @@ func TestACallWaitsBehindAViewOnASlowLink(t *testing.T) {
 	const parts, size = 10, 16 << 10
 	link := cluster.NewProxy(t, serve(t, &scripted{
 		play: func(p peer) error {
-			p.say(`entered{room_id:"r1" epoch:1 next_command:1}`)
+			p.send(`entered{room_id:"r1" epoch:1 next_command:1}`)
 			for i := range parts {
-				p.say(`part{index:%d count:99 data:%q}`, i, strings.Repeat("x", size))
+				p.send(`part{index:%d count:99 data:%q}`, i, strings.Repeat("x", size))
 			}
 			<-answer
 			return nil

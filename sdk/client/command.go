@@ -2,7 +2,7 @@ package client
 
 import "context"
 
-// Command is a command that a session has taken on.
+// Command is a command that a session has accepted for sending.
 type Command struct {
 	// Seq is its number in the session, from 1.
 	Seq uint64
@@ -62,5 +62,5 @@ func (c *Command) Durable(ctx context.Context) error {
 }
 
 func (c *Command) unknown() error {
-	return refusal(ErrUnknown, "the fate of command %d is unknown: %v", c.record.seq, c.session.core.err)
+	return refusal(ErrUnknown, "the outcome of command %d is unknown: %v", c.record.seq, c.session.core.err)
 }

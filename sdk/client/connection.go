@@ -10,8 +10,8 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// silence is how long a connection may go with no frame. It is given up at the next beat.
-const silence = 4 * beat
+// receiveTimeout is how long a connection may go with no frame. The session closes it at the next beat.
+const receiveTimeout = 4 * beat
 
 // run carries the session over one connection after another until it is over.
 func (s *Session) run(ctx context.Context, c *Client) {
@@ -22,7 +22,7 @@ func (s *Session) run(ctx context.Context, c *Client) {
 		func(ctx context.Context, conn *conn) error { return s.play(ctx, conn, retry) },
 		func(cause *Error) {
 			s.change(func(c *core) {
-				s.failure, s.arrived, c.waitsFor = cause, 0, ""
+				s.failure, s.arrived, c.recoveryDetail = cause, 0, ""
 				c.interrupt(cause.Message)
 			})
 		})
@@ -41,7 +41,7 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 
 	var monitor heartbeat.Monitor
 	helpers.Go(func() {
-		if monitor.WatchEvery(ctx, beat, silence, func() { s.change(func(c *core) { c.beat(time.Now()) }) }) != nil {
+		if monitor.WatchEvery(ctx, beat, receiveTimeout, func() { s.change(func(c *core) { c.beat(time.Now()) }) }) != nil {
 			conn.abandon()
 		}
 	})
@@ -61,7 +61,7 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 		monitor.Received()
 		var refused *Error
 		if part := frame.GetPart(); part != nil {
-			s.confirm(conn, part)
+			s.ackPart(conn, part)
 			if frame, refused = parts.add(part); refused != nil {
 				return refused
 			}
@@ -79,23 +79,23 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 			return refused
 		}
 		if frame.GetPlaced() != nil {
-			wake(s.placed)
+			s.placed.Raise()
 		}
 		if input := frame.GetInputRefused(); input != nil {
 			slog.Warn("the game could not read an input", "room", s.RoomID(), "input", input.GetName(), "error", input.GetCause())
 		}
 		if settled {
-			// A router that drops the session right after each entry must not get it back at once for ever.
+			// A router that drops the session right after each entry must not cause a reconnect loop with no back-off.
 			retry.progressed(now.Sub(opened) >= beat)
 		}
 	}
 }
 
-// confirm answers a part, and reports progress if it is of the awaited view.
-func (s *Session) confirm(conn *conn, part *roomdv1.Part) {
+// ackPart acknowledges a part, and reports progress if it belongs to the awaited view.
+func (s *Session) ackPart(conn *conn, part *roomdv1.Part) {
 	done, ofView := float64(part.GetIndex()+1)/float64(part.GetCount()), false
 	s.change(func(c *core) {
-		c.partsOwed++
+		c.unackedParts++
 		if ofView = c.live && c.awaitsView; ofView {
 			s.arrived = done
 		}

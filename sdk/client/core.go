@@ -12,7 +12,7 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// maxInputs is how many inputs wait for a blocked connection. The oldest give way.
+// maxInputs is how many inputs wait for a blocked connection. The oldest are dropped.
 const maxInputs = 64
 
 // core is the play protocol for one session, with no socket, goroutine or
@@ -21,17 +21,17 @@ type core struct {
 	hello   *roomdv1.Hello // for the next connection
 	started time.Time      // pings count from here
 
-	live       bool // between Entered and the next interruption
-	recovering bool
-	awaitsView bool // Entered has come, and its full update has not
-	leaving    bool
-	leaveSent  bool
-	heirs      int // later joins of the client that may take the seat over; Leave waits for them
-	pingDue    bool
-	partsOwed  int    // parts that have yet to be confirmed
-	waitsFor   string // what the room last said it was recovering from
-	err        *Error // why the session is over
-	unseated   bool   // it is over because the room said so
+	live           bool // between Entered and the next interruption
+	recovering     bool
+	awaitsView     bool // Entered has come, and its full update has not
+	leaving        bool
+	leaveSent      bool
+	successors     int // later joins of the client that may take the seat over; Leave waits for them
+	pingDue        bool
+	unackedParts   int    // parts that have yet to be acknowledged
+	recoveryDetail string // the detail of the last Recovering frame
+	err            *Error // why the session is over
+	unseated       bool   // the room ended the session
 
 	roomID     string
 	actor      string
@@ -50,7 +50,7 @@ type core struct {
 	inputSeq uint32
 	inputs   []*roomdv1.Input
 	commands outbox
-	heard    replica.Messages
+	messages replica.Messages
 	events   eventQueue
 }
 
@@ -62,7 +62,7 @@ func newCore(hello *roomdv1.Hello, now time.Time) *core {
 // connect returns the first frame of a new connection.
 func (c *core) connect() *roomdv1.PlayRequest {
 	c.hello.Attempt++
-	c.pingDue, c.partsOwed = true, 0
+	c.pingDue, c.unackedParts = true, 0
 	return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: proto.CloneOf(c.hello)}}
 }
 
@@ -75,8 +75,8 @@ func (c *core) next(now time.Time) *roomdv1.PlayRequest {
 		c.pingDue = false
 		ping := &roomdv1.Ping{Nonce: uint64(now.Sub(c.started))}
 		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Ping{Ping: ping}}
-	case c.partsOwed > 0:
-		c.partsOwed--
+	case c.unackedParts > 0:
+		c.unackedParts--
 		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_PartTaken{PartTaken: &roomdv1.PartTaken{}}}
 	case !c.live:
 		return nil
@@ -89,7 +89,7 @@ func (c *core) next(now time.Time) *roomdv1.PlayRequest {
 		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Command{Command: command}}
 	}
 	// Leave waits for the commands before it, which could not be sent again after it.
-	if c.leaving && !c.leaveSent && c.heirs == 0 && c.commands.applied == c.commands.last() {
+	if c.leaving && !c.leaveSent && c.successors == 0 && c.commands.applied == c.commands.last() {
 		c.leaveSent = true
 		return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Leave{Leave: &roomdv1.Leave{}}}
 	}
@@ -98,7 +98,7 @@ func (c *core) next(now time.Time) *roomdv1.PlayRequest {
 
 // maySend is false only if next would return nil.
 func (c *core) maySend() bool {
-	return c.pingDue || c.partsOwed > 0 || c.leaving || len(c.inputs) > 0 || c.commands.sent < c.commands.last()
+	return c.pingDue || c.unackedParts > 0 || c.leaving || len(c.inputs) > 0 || c.commands.sent < c.commands.last()
 }
 
 func (c *core) beat(now time.Time) {

@@ -82,7 +82,7 @@ var scenarios = map[string]string{
 		update{tick:9} =>
 		update{tick:4 full:true} => Updated{2 4}
 		input => input 3`,
-	"a failover resends what it undid, and only a changed result is news": `
+	"a failover resends what it undid, and only a changed result is reported": `
 		command => command 1/0
 		command => command 2/0
 		command => command 3/0
@@ -96,7 +96,7 @@ var scenarios = map[string]string{
 		durable{seq:3} => Durable{3}
 		durable{seq:1} =>
 		command => command 4/3`,
-	"a message that a failover repeats is heard once": `
+	"a message that a failover repeats is delivered once": `
 		message{name:"a" id:7 tick:1 repeats_from:1} => Message{a []}
 		message{name:"a" id:7 tick:1 repeats_from:1} => Message{a []}
 		message{name:"b"} => Message{b []}
@@ -209,7 +209,7 @@ func TestCommandsOnTheWireAndKeptAreBounded(t *testing.T) {
 	}
 }
 
-func TestUnreadEventsAreDroppedAndTheReaderIsTold(t *testing.T) {
+func TestUnreadEventsAreDroppedAndTheReaderGetsLagged(t *testing.T) {
 	c, message := entered(), frame(`message{name:"m"}`)
 	for range maxEvents {
 		accept(c, message)
@@ -264,19 +264,19 @@ func TestDurableCommandsHoldTheSurvivingResult(t *testing.T) {
 		c, epoch, stored := entered(), 1, 0
 		var made []*record
 		var history []string
-		hear := func(format string, args ...any) {
+		receive := func(format string, args ...any) {
 			if err := c.receive(frame(format, args...), origin); err != nil {
 				t.Fatal(err)
 			}
 		}
 		enter := func() {
-			hear(`entered{epoch:%d next_command:%d}`, epoch, len(history)+1)
+			receive(`entered{epoch:%d next_command:%d}`, epoch, len(history)+1)
 			for i, result := range history {
-				hear(`result{seq:%d rejection:%q}`, i+1, result)
+				receive(`result{seq:%d rejection:%q}`, i+1, result)
 			}
-			hear(`durable{seq:%d}`, stored)
+			receive(`durable{seq:%d}`, stored)
 		}
-		apply := func(heard bool) bool {
+		apply := func(delivered bool) bool {
 			command := c.commands.next()
 			if command == nil {
 				return false
@@ -285,15 +285,15 @@ func TestDurableCommandsHoldTheSurvivingResult(t *testing.T) {
 				t.Fatalf("sent %d after %d", command.GetSeq(), len(history))
 			}
 			history = append(history, fmt.Sprint(epoch))
-			if heard {
-				hear(`result{seq:%d rejection:"%d"}`, len(history), epoch)
+			if delivered {
+				receive(`result{seq:%d rejection:"%d"}`, len(history), epoch)
 			}
 			return true
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"command":   func(*rapid.T) { r, _ := c.command("c", nil); made = append(made, r) },
 			"apply":     func(*rapid.T) { apply(true) },
-			"store":     func(*rapid.T) { stored = len(history); hear(`durable{seq:%d}`, stored) },
+			"store":     func(*rapid.T) { stored = len(history); receive(`durable{seq:%d}`, stored) },
 			"reconnect": func(*rapid.T) { apply(false); c.commands.next(); enter() },
 			"failover": func(t *rapid.T) {
 				stored = rapid.IntRange(stored, len(history)).Draw(t, "stored")
@@ -304,7 +304,7 @@ func TestDurableCommandsHoldTheSurvivingResult(t *testing.T) {
 		for more := true; more; {
 			more = apply(true)
 		}
-		hear(`durable{seq:%d}`, len(history))
+		receive(`durable{seq:%d}`, len(history))
 		if len(history) != len(made) || c.commands.bytes != 0 {
 			t.Fatalf("%d of %d commands applied, %d bytes kept", len(history), len(made), c.commands.bytes)
 		}
@@ -316,7 +316,7 @@ func TestDurableCommandsHoldTheSurvivingResult(t *testing.T) {
 	})
 }
 
-func TestAFrameFromALaterReleaseIsPassedOver(t *testing.T) {
+func TestAFrameFromALaterReleaseIsIgnored(t *testing.T) {
 	c, later := entered(), new(roomdv1.PlayResponse)
 	later.ProtoReflect().SetUnknown([]byte{0xfa, 0x07, 0}) // field 127, an empty message
 	accept(c, later)

@@ -46,7 +46,7 @@ var (
 	ErrUnavailable     = &Error{Code: "unavailable", Message: "the cluster cannot be reached", Retryable: true}
 	ErrTooSlow         = &Error{Code: "too_slow", Message: "the client read too slowly", Retryable: true}
 	ErrLimit           = &Error{Code: "limit", Message: "a queue or rate limit was exceeded", Retryable: true}
-	ErrProtocolVersion = &Error{Code: "protocol_version", Message: "the router speaks another protocol version"}
+	ErrProtocolVersion = &Error{Code: "protocol_version", Message: "the router uses another protocol version"}
 	ErrWrongAddress    = &Error{Code: "wrong_address", Message: "no address is a router's gRPC port"}
 )
 
@@ -67,7 +67,7 @@ var (
 	// ErrRejected means that the game rejected the command. The message is the game's reason.
 	ErrRejected = &Error{Code: "rejected", Message: "the game rejected the command"}
 	// ErrUnknown means that the session ended first. The command may or may not count.
-	ErrUnknown = &Error{Code: "unknown", Message: "the command's fate is unknown"}
+	ErrUnknown = &Error{Code: "unknown", Message: "the command's outcome is unknown"}
 	// ErrAnswerLost means that the command is durable and the room no longer has its result.
 	ErrAnswerLost = &Error{Code: "answer_lost", Message: "the command's answer is lost"}
 )
@@ -77,7 +77,7 @@ func refusal(kind *Error, format string, args ...any) *Error {
 	return &Error{Code: kind.Code, Message: fmt.Sprintf(format, args...), Retryable: kind.Retryable}
 }
 
-// invalid types the failure of a check made before sending.
+// invalid turns the failure of a check made before sending into an ErrInvalid.
 func invalid(err error) error {
 	if err == nil {
 		return nil

@@ -40,14 +40,14 @@ type Result struct {
 // Durable says that all commands up to Seq will never be undone. Seq only rises.
 type Durable struct{ Seq uint64 }
 
-// Message is something that the game told the session. It comes at most once.
+// Message is something that the game sent to the session. It comes at most once.
 type Message struct {
 	Name string
 	Body Value
 }
 
 // InputRefused says that the game could not read an input's body, so the input
-// had no effect. Only a development cluster says so, once for each name in an
+// had no effect. Only a development cluster reports this, once for each name in an
 // epoch. It also goes to slog's default log.
 type InputRefused struct {
 	Name  string
@@ -92,7 +92,7 @@ type Notice struct {
 
 // Recovering says that the session lost its connection, or the room its
 // authority. Until [Resumed] or [Ended], inputs are dropped and commands wait.
-// It comes again when there is more to say about the cause.
+// It comes again when the detail changes.
 type Recovering struct{ Detail string }
 
 // Resumed says that the session plays on. An [Updated] with the whole view follows.
@@ -120,9 +120,9 @@ type MasterChanged struct {
 type Ticket struct {
 	_ [0]func() // not comparable, so that it can gain a list or a map
 
-	// Address is where the authority is, in its own words.
+	// Address is the address that the authority published.
 	Address string
-	// Ticket is what to show it.
+	// Ticket is what the player presents to the authority.
 	Ticket string
 }
 
@@ -142,7 +142,7 @@ type Lagged struct {
 type Ended struct {
 	// Reason is empty if the room did not end the session: it was closed here, or could not resume.
 	Reason LeaveReason
-	// Detail is the game's words after a kick.
+	// Detail is the reason that the game gave for a kick.
 	Detail string
 	// Ending is set if the room closed.
 	Ending *Ending

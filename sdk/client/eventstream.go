@@ -11,9 +11,9 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// eventSilence is how long a stream of events may say nothing. A router speaks
-// at least every 2 s, and a probe has had time to find a dead connection.
-const eventSilence = 2*beat + answerTimeout
+// eventTimeout is how long a stream of events may be silent. A router sends a message at
+// least every 2 s, and a probe has had time to find a dead connection.
+const eventTimeout = 2*beat + answerTimeout
 
 // BackendEvent is something that a game emitted, or a room's ending.
 type BackendEvent struct {
@@ -91,8 +91,8 @@ type eventWatch struct {
 func (w *eventWatch) follow(ctx context.Context, conn *conn) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	var silent error = refusal(ErrUnavailable, "the router's stream of events said nothing for %v", eventSilence)
-	watchdog := time.AfterFunc(eventSilence, func() { cancel(silent) })
+	var silent error = refusal(ErrUnavailable, "the router's stream of events sent nothing for %v", eventTimeout)
+	watchdog := time.AfterFunc(eventTimeout, func() { cancel(silent) })
 	defer watchdog.Stop()
 	stream, err := roomdv1.NewEventServiceClient(conn).WatchEvents(ctx, proto.CloneOf(w.req))
 	for first := true; err == nil; first = false {
@@ -100,13 +100,13 @@ func (w *eventWatch) follow(ctx context.Context, conn *conn) error {
 		if resp, err = stream.Recv(); err != nil {
 			break
 		}
-		// The time that the caller takes is not the router's silence.
+		// Time spent in the caller's loop must not count toward the timeout.
 		watchdog.Stop()
 		w.retry.progressed(!first)
 		if !w.deliver(resp) {
 			return nil
 		}
-		watchdog.Reset(eventSilence)
+		watchdog.Reset(eventTimeout)
 	}
 	if context.Cause(ctx) == silent { //nolint:errorlint // Other causes may share its code.
 		return silent
@@ -114,7 +114,7 @@ func (w *eventWatch) follow(ctx context.Context, conn *conn) error {
 	return cutShort(err)
 }
 
-// deliver passes over a kind of event that only a later release knows.
+// deliver skips a kind of event that only a later release knows.
 func (w *eventWatch) deliver(resp *roomdv1.WatchEventsResponse) (more bool) {
 	if e := resp.GetEvent(); e.GetWhat() != nil && !w.yield(backendEventOf(e, resp.GetCursor()), nil) {
 		return false

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/game/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -22,11 +23,11 @@ type JoinOptions struct {
 	// Payload goes to the game, for its decision to admit the actor.
 	Payload any
 	// Games are those that this client can run. In a room whose authority is a
-	// player, the session stands as a master client for as long as it lasts,
+	// player, the session is a candidate for master client for as long as it lasts,
 	// unless it only watches. A master sees all of the room's state. Its games
 	// run on goroutines of their own, and their failures go to slog's default log.
 	Games []room.Game
-	// Progress is told how much of a large view has arrived, from 0 to 1, at the
+	// Progress is called with how much of a large view has arrived, from 0 to 1, at the
 	// join and at each resume. It runs on the session's goroutine, and must not block.
 	Progress func(done float64)
 }
@@ -100,7 +101,7 @@ func (c *Client) join(ctx context.Context, hello *roomdv1.Hello, opts JoinOption
 		return s.core.view != nil || refused != nil
 	}) != nil {
 		s.Close()
-		return nil, gaveUp(ctx, s.delay())
+		return nil, gaveUp(ctx, s.joinFailure())
 	}
 	if refused != nil {
 		s.Close()
@@ -109,24 +110,24 @@ func (c *Client) join(ctx context.Context, hello *roomdv1.Hello, opts JoinOption
 	return s, nil
 }
 
-func (c *Client) start(wish *roomdv1.Hello, payload []byte, opts JoinOptions) (*Session, rivals, error) {
+func (c *Client) start(request *roomdv1.Hello, payload []byte, opts JoinOptions) (*Session, predecessors, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.life.Err() != nil {
 		return nil, nil, context.Cause(c.life)
 	}
 	c.joins++
-	hello := proto.CloneOf(wish)
+	hello := proto.CloneOf(request)
 	hello.Session, hello.Payload = fmt.Sprintf("%s#%d", c.id, c.joins), payload
 	life, end := context.WithCancelCause(c.life)
 	s := &Session{
-		core: newCore(hello, time.Now()), wish: proto.CloneOf(wish), progress: opts.Progress,
-		end: end, done: make(chan struct{}), sendable: make(chan struct{}, 1), placed: make(chan struct{}, 1),
+		core: newCore(hello, time.Now()), request: proto.CloneOf(request), progress: opts.Progress,
+		end: end, done: make(chan struct{}), sendable: task.NewSignal(), placed: task.NewSignal(),
 	}
-	earlier := c.challenge(wish)
+	earlier := c.findPredecessors(request)
 	c.open[s] = true
 	c.sessions.Go(func() {
-		if id := earlier.await(life); id != "" && wish.GetFilter() != nil {
+		if id := earlier.await(life); id != "" && request.GetFilter() != nil {
 			s.change(func(c *core) { c.hello.Target = &roomdv1.Hello_RoomId{RoomId: id} })
 		}
 		s.run(life, c)
@@ -135,15 +136,15 @@ func (c *Client) start(wish *roomdv1.Hello, payload []byte, opts JoinOptions) (*
 		delete(c.open, s)
 	})
 	if games := slices.Clone(opts.Games); len(games) > 0 {
-		c.sessions.Go(func() { s.stand(life, c, games) })
+		c.sessions.Go(func() { s.runCandidacy(life, c, games) })
 	}
 	return s, earlier, nil
 }
 
-// delay says what kept a closed session from entering its room.
-func (s *Session) delay() *Error {
-	if s.core.waitsFor != "" {
-		return refusal(ErrUnavailable, "the room is recovering: %s", s.core.waitsFor)
+// joinFailure returns what kept a closed session from entering its room.
+func (s *Session) joinFailure() *Error {
+	if s.core.recoveryDetail != "" {
+		return refusal(ErrUnavailable, "the room is recovering: %s", s.core.recoveryDetail)
 	}
 	if s.arrived > 0 {
 		return refusal(ErrUnavailable, "the link is slow: %.0f%% of the room's view has arrived", 100*s.arrived)

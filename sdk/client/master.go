@@ -18,17 +18,17 @@ func (s *Session) IsMaster() bool {
 	return read(s, func(c *core) bool { return c.master && c.err == nil })
 }
 
-// stand offers to run each room that the session is placed in, until ctx ends.
-func (s *Session) stand(ctx context.Context, c *Client, games []room.Game) {
+// runCandidacy offers to run each room that the session is placed in, until ctx ends.
+func (s *Session) runCandidacy(ctx context.Context, c *Client, games []room.Game) {
 	var candidate sync.WaitGroup
-	var standsFor string
+	var candidateFor string
 	for withdraw := func() {}; ; {
 		select {
 		case <-s.placed:
 		case <-ctx.Done():
 		}
 		id := read(s, func(c *core) string { return c.placedIn })
-		if id == standsFor && ctx.Err() == nil {
+		if id == candidateFor && ctx.Err() == nil {
 			continue
 		}
 		withdraw()
@@ -36,10 +36,10 @@ func (s *Session) stand(ctx context.Context, c *Client, games []room.Game) {
 			return
 		}
 		term, end := context.WithCancel(ctx)
-		standsFor, withdraw = id, end
+		candidateFor, withdraw = id, end
 		candidate.Go(func() {
 			if err := s.runAsMaster(term, c, games, id); err != nil {
-				s.change(func(c *core) { c.setMaster(MasterChanged{Detail: "it cannot stand for the room: " + err.Error()}) })
+				s.change(func(c *core) { c.setMaster(MasterChanged{Detail: "it cannot be the room's master: " + err.Error()}) })
 			}
 		})
 	}
@@ -76,9 +76,9 @@ func (s *Session) runAsMaster(ctx context.Context, c *Client, games []room.Game,
 	return master.Run(ctx)
 }
 
-// setMaster holds its news back until Joined, which is the first event.
-func (c *core) setMaster(news MasterChanged) {
-	if c.master = news.Master; c.err == nil && c.hello.GetResume() {
-		c.emit(news)
+// setMaster emits nothing before Joined, which must be the first event.
+func (c *core) setMaster(event MasterChanged) {
+	if c.master = event.Master; c.err == nil && c.hello.GetResume() {
+		c.emit(event)
 	}
 }

@@ -18,7 +18,7 @@ func TestAMasterRenewsATokenThatARouterCallsExpired(t *testing.T) {
 	t.Parallel()
 	shown := make(chan string, 2)
 	addr := serve(t, &scripted{
-		play: func(p peer) error { p.say(`placed{room_id:"r1"}`); return tally(p) },
+		play: func(p peer) error { p.send(`placed{room_id:"r1"}`); return tally(p) },
 		bind: func(stream roomdv1.BindingService_BindServer) error {
 			token := auth.Bearer(stream.Context())
 			if shown <- token; token == "old" {

@@ -42,8 +42,8 @@ type outbox struct {
 	applied  uint64 // the room has applied all up to here
 	sent     uint64
 
-	// Each command behind a dropped one draws its own gap, so a gap that repeats
-	// the last resend only arms one more, for when that resend is lost too.
+	// The room sends a Gap for each command after a dropped one. So a Gap that repeats the
+	// last resend only schedules one more resend, in case that one is lost too.
 	resentFrom uint64
 	resentAt   time.Time
 	gapAgain   bool
@@ -120,8 +120,8 @@ func (o *outbox) beat(now time.Time) {
 	}
 }
 
-// result takes a command's result, and reports whether it is news.
-func (o *outbox) result(result *roomdv1.CommandResult) (event Result, news bool) {
+// result takes a command's result, and reports whether it is new or has changed.
+func (o *outbox) result(result *roomdv1.CommandResult) (event Result, isNew bool) {
 	seq := result.GetSeq()
 	if seq <= o.answered || seq > o.last() {
 		return Result{}, false
@@ -139,7 +139,7 @@ func (o *outbox) result(result *roomdv1.CommandResult) (event Result, news bool)
 	}, !same
 }
 
-// stored forgets commands up to seq, and reports whether that is news.
+// stored forgets commands up to seq, and reports whether the durable number rose.
 func (o *outbox) stored(seq uint64) bool {
 	if seq <= o.durable || seq > o.last() {
 		return false

@@ -24,9 +24,9 @@ func (c *core) receive(resp *roomdv1.PlayResponse, now time.Time) *Error {
 			c.rtt = rtt
 		}
 	case *roomdv1.PlayResponse_Recovering:
-		c.recovering = c.recovering && c.waitsFor == frame.Recovering.GetDetail()
-		c.waitsFor = frame.Recovering.GetDetail()
-		c.interrupt(c.waitsFor)
+		c.recovering = c.recovering && c.recoveryDetail == frame.Recovering.GetDetail()
+		c.recoveryDetail = frame.Recovering.GetDetail()
+		c.interrupt(c.recoveryDetail)
 	case *roomdv1.PlayResponse_Ended:
 		c.end(endedOf(frame.Ended))
 		return c.err
@@ -42,11 +42,11 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 	switch frame := resp.GetFrame().(type) {
 	case *roomdv1.PlayResponse_Update:
 		if !c.awaitsView {
-			c.emit(c.authority.played()...)
+			c.emit(c.authority.gameRan()...)
 		}
 		return c.update(frame.Update)
 	case *roomdv1.PlayResponse_Result:
-		if event, news := c.commands.result(frame.Result); news {
+		if event, isNew := c.commands.result(frame.Result); isNew {
 			c.emit(event)
 		}
 	case *roomdv1.PlayResponse_Durable:
@@ -56,7 +56,7 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 	case *roomdv1.PlayResponse_Gap:
 		c.commands.gap(frame.Gap.GetExpected(), now)
 	case *roomdv1.PlayResponse_Message:
-		if c.heard.Add(frame.Message, c.hello.GetEpoch()) {
+		if c.messages.Add(frame.Message, c.hello.GetEpoch()) {
 			c.emit(Message{Name: frame.Message.GetName(), Body: frame.Message.GetBody()})
 		}
 	case *roomdv1.PlayResponse_InputRefused:
@@ -126,7 +126,7 @@ func (c *core) enter(entered *roomdv1.Entered, now time.Time) *Error {
 	c.setProtection(entered.GetProtection())
 	c.hello.Target = &roomdv1.Hello_RoomId{RoomId: c.roomID}
 	c.hello.Resume, c.hello.Epoch, c.hello.Payload = true, epoch, nil
-	c.live, c.awaitsView, c.recovering, c.leaveSent, c.waitsFor = true, true, false, false, ""
+	c.live, c.awaitsView, c.recovering, c.leaveSent, c.recoveryDetail = true, true, false, false, ""
 	return nil
 }
 

@@ -21,11 +21,11 @@ const (
 type retrier struct {
 	client   *Client
 	failures int    // since the last progress
-	refused  string // a token that a router called expired
+	refused  string // a token that a router refused as expired
 	last     *Error // the failure most worth reporting
 	answered bool   // whether last came from a router, not from the transport
 	wrong    int    // addresses in a row that were not a router's gRPC port
-	worked   bool   // a stream has worked, so a wrong address is a proxy's passing fault
+	worked   bool   // a stream has worked, so a wrong address is a proxy's temporary fault
 }
 
 // run tries until try succeeds, fails for good, or ctx ends.
@@ -35,7 +35,7 @@ func (r *retrier) run(ctx context.Context, try func(context.Context, *conn) erro
 	for {
 		router := c.routers[at]
 		cause, answered := r.once(ctx, router, try)
-		r.judgeAddress(cause, answered)
+		r.checkAddress(cause, answered)
 		switch {
 		case cause == nil:
 			return nil
@@ -44,7 +44,7 @@ func (r *retrier) run(ctx context.Context, try func(context.Context, *conn) erro
 		case !cause.Retryable:
 			return cause
 		}
-		// One dead address in the list must not hide what the live routers say.
+		// One dead address in the list must not hide the live routers' errors.
 		if answered || !r.answered {
 			r.last, r.answered = cause, answered
 		}
@@ -55,14 +55,14 @@ func (r *retrier) run(ctx context.Context, try func(context.Context, *conn) erro
 		c.current.CompareAndSwap(at, next)
 		at = next
 		r.failures++
-		if !sleep(ctx, r.pause()) {
+		if !task.Sleep(ctx, r.pause()) {
 			return gaveUp(ctx, r.last)
 		}
 	}
 }
 
-// judgeAddress makes a wrong address retryable, until every address has proved wrong.
-func (r *retrier) judgeAddress(cause *Error, answered bool) {
+// checkAddress makes a wrong address retryable, until every address has proved wrong.
+func (r *retrier) checkAddress(cause *Error, answered bool) {
 	if cause == nil || answered || !cause.Is(ErrWrongAddress) {
 		r.wrong = 0
 		return
@@ -137,16 +137,4 @@ func ended(ctx context.Context) bool {
 		<-ctx.Done()
 	}
 	return ctx.Err() != nil
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

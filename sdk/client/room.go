@@ -29,7 +29,7 @@ type Room struct {
 	CreatedAt time.Time
 	// CreatedBy is the scope of its creator's token: "operator", "backend" or "player".
 	CreatedBy string
-	// Detail says why a starting or recovering room is not running. A player is never told a failure's cause.
+	// Detail says why a starting or recovering room is not running. A player never gets a failure's cause.
 	Detail string
 	// Ending is nil until the room closes.
 	Ending *Ending

@@ -6,7 +6,7 @@ import (
 )
 
 // roster is a room's seats as one session knows them, in the order taken. Each
-// method returns the events that are news, so none is reported twice.
+// method returns only the events that are new, so none is reported twice.
 type roster []Seat
 
 func (r roster) find(actor string) int {
@@ -52,7 +52,7 @@ func (r roster) startGrace(actor string, deadline time.Time) []Event {
 
 func (r roster) endGrace(actor string, returned bool) []Event {
 	at := r.find(actor)
-	// An expiry is news even after the seat's own departure was reported.
+	// An expiry is reported even if the seat's removal already was.
 	if returned && (at < 0 || !r[at].InGrace) {
 		return nil
 	}

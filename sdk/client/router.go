@@ -19,6 +19,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 const (
@@ -96,7 +97,7 @@ func (r *router) close() {
 	}
 }
 
-// explain types an error that came from c, and names the router if the transport failed.
+// explain turns an error from c into an Error, and names the router if the transport failed.
 func (r *router) explain(c *conn, err error) *Error {
 	s, isStatus := status.FromError(err)
 	if !isStatus || hasDetail(err) {
@@ -126,7 +127,7 @@ func (c *conn) abandon() {
 // probe abandons the connection if the router stops answering before ctx ends.
 // It tells a slow call from a dead one without a time limit on the call.
 func (c *conn) probe(ctx context.Context) {
-	for sleep(ctx, beat) {
+	for task.Sleep(ctx, beat) {
 		// A deadline would reach the router, whose own report of it would look like an answer.
 		check, giveUp := context.WithCancel(ctx)
 		parts := c.viewParts.Load()

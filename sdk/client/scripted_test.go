@@ -64,7 +64,7 @@ type peer struct {
 	hello *roomdv1.Hello
 }
 
-func (p peer) say(format string, args ...any) {
+func (p peer) send(format string, args ...any) {
 	var resp roomdv1.PlayResponse
 	if err := prototext.Unmarshal(fmt.Appendf(nil, format, args...), &resp); err != nil {
 		panic(err)
@@ -73,33 +73,33 @@ func (p peer) say(format string, args ...any) {
 }
 
 func (p peer) enter(nextCommand int) {
-	p.say(`entered{room_id:"r1" actor:"ada" epoch:3 cause:ENTRY_CAUSE_RECONNECT next_command:%d}`, nextCommand)
-	p.say(`update{full:true shown{handle:1 id:"total" kind:"total" fields{name:"value" value:"\x00"}}}`)
+	p.send(`entered{room_id:"r1" actor:"ada" epoch:3 cause:ENTRY_CAUSE_RECONNECT next_command:%d}`, nextCommand)
+	p.send(`update{full:true shown{handle:1 id:"total" kind:"total" fields{name:"value" value:"\x00"}}}`)
 }
 
-// hear answers pings, and returns the next other frame, or nil at the end.
-func (p peer) hear() *roomdv1.PlayRequest {
+// receive answers pings, and returns the next other frame, or nil at the end.
+func (p peer) receive() *roomdv1.PlayRequest {
 	for {
 		req, _ := p.Recv()
 		if req.GetPing() == nil {
 			return req
 		}
-		p.say(`pong{nonce:%d}`, req.GetPing().GetNonce())
+		p.send(`pong{nonce:%d}`, req.GetPing().GetNonce())
 	}
 }
 
 // tally adds 2 for each command.
 func tally(p peer) error {
 	p.enter(1)
-	for req := p.hear(); req != nil; req = p.hear() {
+	for req := p.receive(); req != nil; req = p.receive() {
 		if req.GetLeave() != nil {
-			p.say(`ended{reason:LEAVE_REASON_LEFT}`)
+			p.send(`ended{reason:LEAVE_REASON_LEFT}`)
 			return nil
 		}
 		if seq := req.GetCommand().GetSeq(); seq > 0 {
-			p.say(`update{changed:"\x01\x01\x%02x"}`, 2*seq)
-			p.say(`result{seq:%d answer:"\x%02x"}`, seq, 2*seq)
-			p.say(`durable{seq:%d}`, seq)
+			p.send(`update{changed:"\x01\x01\x%02x"}`, 2*seq)
+			p.send(`result{seq:%d answer:"\x%02x"}`, seq, 2*seq)
+			p.send(`durable{seq:%d}`, seq)
 		}
 	}
 	return nil

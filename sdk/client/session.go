@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -19,9 +20,9 @@ import (
 type Session struct {
 	end      context.CancelCauseFunc
 	done     chan struct{}
-	sendable chan struct{}  // wakes the connection's writer
-	placed   chan struct{}  // wakes the session's standing as a master
-	wish     *roomdv1.Hello // the room and the role that its join asked for
+	sendable task.Signal    // wakes the connection's writer
+	placed   task.Signal    // wakes runCandidacy
+	request  *roomdv1.Hello // the room and the role that its join asked for
 	progress func(done float64)
 
 	mu      sync.Mutex
@@ -81,7 +82,7 @@ func (s *Session) Input(name string, body any) (seq uint32, err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	wake(s.sendable)
+	s.sendable.Raise()
 	return s.core.input(name, encoded)
 }
 
@@ -102,7 +103,7 @@ func (s *Session) Command(name string, body any) (*Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	wake(s.sendable)
+	s.sendable.Raise()
 	return &Command{Seq: record.seq, session: s, record: record}, nil
 }
 
@@ -184,15 +185,7 @@ func (s *Session) change(alter func(*core)) {
 		s.changed = nil
 	}
 	if s.core.maySend() {
-		wake(s.sendable)
-	}
-}
-
-// wake signals a channel that has room for one, unless a signal already waits there.
-func wake(sleeper chan<- struct{}) {
-	select {
-	case sleeper <- struct{}{}:
-	default:
+		s.sendable.Raise()
 	}
 }
 

@@ -18,7 +18,7 @@ const (
 )
 
 // tokens keeps a client's current token. The device's clock may be days out, so
-// a token's life is timed from its arrival, and only a router calls it expired.
+// a token's life is timed from its arrival, and only a router decides that it has expired.
 type tokens struct {
 	source func(context.Context) (string, error)
 
@@ -31,7 +31,7 @@ func newTokens(fixed string, source func(context.Context) (string, error)) *toke
 	return &tokens{source: source, token: strings.TrimSpace(fixed), lock: make(chan struct{}, 1)}
 }
 
-// get returns the token to send. refused is one that a router called expired, or empty.
+// get returns the token to send. refused is one that a router refused as expired, or empty.
 func (t *tokens) get(ctx context.Context, refused string) (string, *Error) {
 	if t.source == nil {
 		return t.token, checkToken(t.token)
@@ -68,7 +68,7 @@ func (t *tokens) renew(ctx context.Context) *Error {
 		return err
 	}
 	if token == t.token {
-		return nil // a source that keeps its token has not made it any younger
+		return nil // the same token again keeps its renewal time
 	}
 	t.token, t.renewAt = token, time.Time{}
 	var claims jwt.RegisteredClaims

@@ -2,7 +2,7 @@ import { RoomdError } from "./errors.ts";
 import { json, stringify } from "./json.ts";
 import { type Cluster, Retrier } from "./retry.ts";
 import { type Room, roomOf } from "./room.ts";
-import { LiveSession, patienceMs, type Session } from "./session.ts";
+import { defaultTimeoutMs, LiveSession, type Session } from "./session.ts";
 import type { Properties } from "./terms.ts";
 import { Tokens } from "./tokens.ts";
 import { checkProperties, checkText, encode, limits } from "./value.ts";
@@ -71,7 +71,7 @@ export interface JoinOptions extends CallOptions {
   spectator?: boolean;
   /** Goes to the game, for its decision to admit the actor. */
   payload?: unknown;
-  /** Is told how much of a large view has arrived, from 0 to 1, at the join and at each resume. */
+  /** Is called with how much of a large view has arrived, from 0 to 1, at the join and at each resume. */
   onProgress?: (done: number) => void;
 }
 
@@ -170,8 +170,8 @@ export class Client {
 
   async #join(target: wire.Target, options: JoinOptions): Promise<Session> {
     const payload = encode("the join's payload", options.payload, limits.params).body;
-    const wish = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
-    const session = new LiveSession(this.#cluster, wish);
+    const request = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
+    const session = new LiveSession(this.#cluster, request);
     const earlier = [...this.#sessions];
     this.#sessions.add(session);
     void session.done.then(() => this.#sessions.delete(session));
@@ -197,7 +197,7 @@ export class Client {
 
   #bounded<T>({ signal }: CallOptions, work: (signal: AbortSignal, renew: () => void) => Promise<T>): Promise<T> {
     const life = this.#life.signal;
-    return signal ? bounded([life, signal], undefined, work) : bounded([life], patienceMs, work);
+    return signal ? bounded([life, signal], undefined, work) : bounded([life], defaultTimeoutMs, work);
   }
 }
 
@@ -206,7 +206,7 @@ async function request<T>(url: string, token: string, body: string | undefined, 
   const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
   if (response.ok) return response.json();
   if (response.headers.get("Content-Type")?.startsWith("application/grpc")) {
-    throw new RoomdError("wrong_address", "it speaks gRPC: give a router's HTTP address");
+    throw new RoomdError("wrong_address", "it serves gRPC: give a router's HTTP address");
   }
   const refusal = (await response.json().catch(() => undefined))?.error;
   // A balancer's own error page is a failure of the transport.
@@ -218,7 +218,7 @@ function baseOf(addr: string): string {
     const { protocol, origin, pathname } = new URL(addr);
     if (protocol === "http:" || protocol === "https:") return origin + pathname.replace(/\/+$/, "");
   } catch {
-    // It is refused below, in better words.
+    // It is refused below, with a clearer message.
   }
   throw new RoomdError("invalid", `the address "${addr}" must be a URL that begins with http:// or https://`);
 }

@@ -4,9 +4,9 @@ import { type Codec, errorOf, type Transport } from "./wire.ts";
 
 /** How many beats with no frame make a connection dead. They are counted, so that a suspended page blames no router. */
 const silentBeats = 5;
-/** With more bytes than this unsent, frames wait in the core, where old inputs give way. */
+/** With more bytes than this unsent, frames wait in the core, which drops the oldest inputs. */
 const backlogBytes = 64 << 10;
-/** A WebSocket does not say when its backlog has drained. */
+/** A WebSocket has no event for when its backlog has drained. */
 const drainPollMs = 10;
 
 /** Carries a session's frames over one WebSocket. */
@@ -22,8 +22,8 @@ export class Connection {
   readonly #closed = new AbortController();
   readonly #parts = new Assembly();
   #drain: ReturnType<typeof setTimeout> | undefined;
-  #quiet = 0;
-  #greeted = false;
+  #beatsSinceFrame = 0;
+  #helloSent = false;
 
   constructor(router: string, token: string, transport: Transport, core: Core, changed: () => void) {
     this.lost = new Promise((_, reject) => {
@@ -36,14 +36,14 @@ export class Connection {
     this.#socket.binaryType = "arraybuffer";
     this.#socket.onopen = () => {
       this.#socket.send(this.#codec.encode(core.connect(token)));
-      this.#greeted = true;
+      this.#helloSent = true;
       this.flush();
     };
     this.#socket.onmessage = ({ data }) => this.#receive(data);
     this.#socket.onclose = this.#socket.onerror = () => {
       // A browser keeps the cause from the page.
       const unopened = "the router is down, or its --origins does not allow this page";
-      this.close(new Error(this.#greeted ? "the connection was lost" : unopened));
+      this.close(new Error(this.#helloSent ? "the connection was lost" : unopened));
     };
     this.#beats = setInterval(() => this.#beat(), beatMs);
     if (typeof document !== "undefined") this.#followPage();
@@ -51,13 +51,13 @@ export class Connection {
 
   /** Whether the socket has been open. */
   get opened(): boolean {
-    return this.#greeted;
+    return this.#helloSent;
   }
 
   /** Sends what the core has ready. */
   flush(): void {
     clearTimeout(this.#drain);
-    while (this.#greeted && this.#socket.readyState === WebSocket.OPEN) {
+    while (this.#helloSent && this.#socket.readyState === WebSocket.OPEN) {
       if (this.#socket.bufferedAmount > backlogBytes) {
         this.#drain = setTimeout(() => this.flush(), drainPollMs);
         return;
@@ -69,7 +69,7 @@ export class Connection {
   }
 
   close(cause: unknown): void {
-    this.#hangUp();
+    this.#closeSocket();
     this.#closed.abort();
     this.#reject(cause);
   }
@@ -81,13 +81,13 @@ export class Connection {
   #followPage(): void {
     const options = { signal: this.#closed.signal };
     const left = () => {
-      document.addEventListener("freeze", () => this.#hangUp(), options);
+      document.addEventListener("freeze", () => this.#closeSocket(), options);
       addEventListener("pageshow", () => this.close(new Error("the page was left")), options);
     };
     addEventListener("pagehide", left, options);
   }
 
-  #hangUp(): void {
+  #closeSocket(): void {
     clearInterval(this.#beats);
     clearTimeout(this.#drain);
     this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;
@@ -95,14 +95,14 @@ export class Connection {
   }
 
   #receive(data: string | ArrayBuffer): void {
-    this.#quiet = 0;
+    this.#beatsSinceFrame = 0;
     try {
       const frame = this.#codec.decode(data);
       if (frame.error) throw errorOf(frame.error);
       this.#core.receive(frame, Date.now());
       const whole = frame.part && this.#parts.add(frame.part);
       if (whole) {
-        // The router hears from the client before the page is busy with a large view.
+        // Acknowledge the last part before the page is busy with a large view.
         this.flush();
         this.#core.receive(this.#codec.decode(whole), Date.now());
       }
@@ -114,8 +114,8 @@ export class Connection {
   }
 
   #beat(): void {
-    if (++this.#quiet >= silentBeats) {
-      this.close(new Error(`the router said nothing for ${(silentBeats * beatMs) / 1000} s`));
+    if (++this.#beatsSinceFrame >= silentBeats) {
+      this.close(new Error(`the router sent nothing for ${(silentBeats * beatMs) / 1000} s`));
       return;
     }
     this.#core.beat(Date.now());

@@ -1,6 +1,6 @@
+import { MessageDedup } from "./dedup.ts";
 import { RoomdError } from "./errors.ts";
 import type { EventOf, SessionEvent } from "./events.ts";
-import { Heard } from "./heard.ts";
 import { type Entry, Outbox } from "./outbox.ts";
 import { deadlineOf, endingOf, seatOf } from "./room.ts";
 import { AuthorityGrace, Roster } from "./roster.ts";
@@ -12,7 +12,7 @@ import type * as wire from "./wire.ts";
 export const beatMs = 1000;
 const protocolVersion = 1;
 const capabilities = ["parts"];
-/** How many inputs wait for a blocked connection. The oldest give way. */
+/** How many inputs wait for a blocked connection. The oldest are dropped. */
 const maxInputs = 64;
 
 const endings: Record<LeaveReason, string> = {
@@ -24,7 +24,7 @@ const endings: Record<LeaveReason, string> = {
 };
 
 /** What a new session asks for. */
-export interface Wish {
+export interface JoinRequest {
   target: wire.Target;
   session: string;
   spectator: boolean;
@@ -41,7 +41,7 @@ export class Core {
   readonly replica = new Replica();
   readonly roster = new Roster((event) => this.events.push(event));
   readonly #authority = new AuthorityGrace((event) => this.events.push(event));
-  readonly #heard = new Heard();
+  readonly #dedup = new MessageDedup();
 
   roomId = "";
   actor = "";
@@ -51,14 +51,14 @@ export class Core {
   rttMs = 0;
   leaving = false;
   /** How many later joins of the client may take the seat over. Leave waits for them. */
-  heirs = 0;
+  successors = 0;
   /** How much of the awaited view has come, from 0 to 1. */
   arrived = 0;
-  /** What the room last said it was recovering from. */
-  waitsFor = "";
+  /** The detail of the last Recovering frame. */
+  recoveryDetail = "";
   ended: EventOf<"ended"> | undefined;
 
-  #wish: Wish;
+  #request: JoinRequest;
   #attempt = 0;
   #epoch = 0;
   /** Between Entered and the next interruption. */
@@ -68,13 +68,13 @@ export class Core {
   #leaveSent = false;
   #pingDue = false;
   #pingedAt = 0;
-  /** How many parts have yet to be confirmed. */
-  #partsOwed = 0;
+  /** How many parts have yet to be acknowledged. */
+  #unackedParts = 0;
   #inputSeq = 0;
   #inputs: wire.Input[] = [];
 
-  constructor(wish: Wish) {
-    this.#wish = wish;
+  constructor(request: JoinRequest) {
+    this.#request = request;
   }
 
   /** Whether the session is in its room and has the whole view. */
@@ -83,21 +83,21 @@ export class Core {
   }
 
   get canSend(): boolean {
-    return !this.ended && !this.leaving && !this.#wish.spectator;
+    return !this.ended && !this.leaving && !this.#request.spectator;
   }
 
   /** Makes a session that has yet to connect ask for this room. */
-  headFor(roomId: string): void {
-    this.#wish = { ...this.#wish, target: { roomId } };
+  setTarget(roomId: string): void {
+    this.#request = { ...this.#request, target: { roomId } };
   }
 
   /** Returns the first frame of a new connection. */
   connect(token: string): wire.Request {
-    const { target, session, spectator, payload } = this.#wish;
+    const { target, session, spectator, payload } = this.#request;
     const resume = this.roomId !== "";
     const wanted = resume ? { roomId: this.roomId, payload: null } : { ...target, payload };
     this.#pingDue = true;
-    this.#partsOwed = 0;
+    this.#unackedParts = 0;
     const place = { session, attempt: ++this.#attempt, resume, epoch: this.#epoch };
     return { hello: { ...wanted, ...place, protocolVersion, spectator, token, capabilities } };
   }
@@ -110,15 +110,15 @@ export class Core {
       this.#pingedAt = now;
       return { ping: { nonce: now } };
     }
-    if (this.#partsOwed > 0) {
-      this.#partsOwed--;
+    if (this.#unackedParts > 0) {
+      this.#unackedParts--;
       return { partTaken: {} };
     }
     if (!this.#live) return undefined;
     const input = this.#inputs.shift();
     if (input) return { input };
     // Leave waits for the commands before it, which could not be sent again after it.
-    if (this.leaving && !this.#leaveSent && this.heirs === 0 && this.commands.allApplied) {
+    if (this.leaving && !this.#leaveSent && this.successors === 0 && this.commands.allApplied) {
       this.#leaveSent = true;
       return { leave: {} };
     }
@@ -146,7 +146,7 @@ export class Core {
   #mayAct(): void {
     if (this.ended) throw this.ended.error;
     if (this.leaving) throw new RoomdError("left", "the session is leaving the room");
-    if (this.#wish.spectator) throw new RoomdError("forbidden", "a spectator sends no inputs or commands");
+    if (this.#request.spectator) throw new RoomdError("forbidden", "a spectator sends no inputs or commands");
   }
 
   /** Stops sending until the next Entered. */
@@ -174,7 +174,7 @@ export class Core {
     // A hidden page gets few beats, and on a slow link the router's own pings wait behind its frames.
     if (!frame.pong && now - this.#pingedAt > 1.5 * beatMs) this.#pingDue = true;
     if (frame.part) {
-      this.#partsOwed++;
+      this.#unackedParts++;
       if (this.#live && this.#awaitsView) this.arrived = ((frame.part.index ?? 0) + 1) / (frame.part.count ?? 1);
     } else if (frame.entered) {
       this.#enter(frame.entered, now);
@@ -182,37 +182,37 @@ export class Core {
       this.rttMs = Math.max(0, now - (frame.pong.nonce ?? now));
     } else if (frame.recovering) {
       const { detail = "" } = frame.recovering;
-      this.#recovering &&= this.waitsFor === detail;
-      this.waitsFor = detail;
+      this.#recovering &&= this.recoveryDetail === detail;
+      this.recoveryDetail = detail;
       this.interrupt(detail);
     } else if (frame.ended) {
       const { reason, ending, detail } = frame.ended;
-      const words = [endings[reason] ?? "the room ended the session", ending?.reason, detail];
-      this.end(new RoomdError(reason, words.filter(Boolean).join(": ")), frame.ended);
+      const parts = [endings[reason] ?? "the room ended the session", ending?.reason, detail];
+      this.end(new RoomdError(reason, parts.filter(Boolean).join(": ")), frame.ended);
     } else if (this.roomId !== "") {
       this.#receivePlay(frame, now);
-      this.#receiveNews(frame, now);
+      this.#receiveNotifications(frame, now);
     }
   }
 
   #receivePlay({ update, result, durable, gap, message, inputRefused }: wire.Response, now: number): void {
     if (update && (update.full || !this.#awaitsView)) {
-      if (!this.#awaitsView) this.#authority.played();
+      if (!this.#awaitsView) this.#authority.gameRan();
       const changes = this.replica.apply(update, this.#epoch);
       this.#awaitsView = false;
       this.events.push({ type: "updated", view: this.replica.view, changes });
     }
-    const news = result && this.commands.result(result);
-    if (news) this.events.push(news);
+    const resultEvent = result && this.commands.result(result);
+    if (resultEvent) this.events.push(resultEvent);
     if (durable?.seq && this.commands.stored(durable.seq)) this.events.push({ type: "durable", seq: durable.seq });
     if (gap) this.commands.gap(gap.expected ?? 0, now);
-    if (message && this.#heard.news(message, this.#epoch)) {
+    if (message && this.#dedup.isNew(message, this.#epoch)) {
       this.events.push({ type: "message", name: message.name, body: message.body ?? null });
     }
     if (inputRefused) this.events.push({ type: "input_refused", name: "", cause: "", ...inputRefused });
   }
 
-  #receiveNews(frame: wire.Response, now: number): void {
+  #receiveNotifications(frame: wire.Response, now: number): void {
     const { seatJoined, seatLeft, graceStarted, graceEnded, notice, ticket } = frame;
     if (seatJoined) this.roster.join(seatOf(seatJoined.seat, now));
     if (seatLeft) this.roster.leave(seatLeft.actor, seatLeft.reason);
@@ -257,7 +257,7 @@ export class Core {
     this.#epoch = epoch;
     this.#live = this.#awaitsView = true;
     this.#recovering = this.#leaveSent = false;
-    this.waitsFor = "";
+    this.recoveryDetail = "";
   }
 
   #setProperties(properties: Properties): void {

@@ -30,7 +30,7 @@ export type ErrorCode =
   | "unknown"
   | "answer_lost";
 
-const passing: readonly ErrorCode[] = ["no_host", "unavailable", "too_slow", "limit"];
+const retryableCodes: readonly ErrorCode[] = ["no_host", "unavailable", "too_slow", "limit"];
 
 /** A refusal or a failure. The code is for programs, and the message for people. */
 export class RoomdError extends Error {
@@ -42,7 +42,7 @@ export class RoomdError extends Error {
   constructor(code: ErrorCode, message: string, options: { retryable?: boolean; cause?: unknown } = {}) {
     super(message, options);
     this.code = code;
-    this.retryable = options.retryable ?? passing.includes(code);
+    this.retryable = options.retryable ?? retryableCodes.includes(code);
   }
 }
 

@@ -14,9 +14,9 @@ interface Events {
   result: { seq: number; answer: Value; rejection: string; revised: boolean };
   /** All commands up to seq will never be undone. */
   durable: { seq: number };
-  /** Something that the game told the session. It comes at most once. */
+  /** Something that the game sent to the session. It comes at most once. */
   message: { name: string; body: Value };
-  /** The game could not read an input's body. Only a development cluster says so. It also goes to `console.warn`. */
+  /** The game could not read an input's body. Only a development cluster reports it. It also goes to `console.warn`. */
   input_refused: { name: string; cause: string };
   seat_joined: { seat: Seat };
   /** There is no reason if it happened while this session was out of contact. */

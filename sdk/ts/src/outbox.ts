@@ -31,7 +31,7 @@ export class Outbox {
   /** Numbered from durable + 1. */
   #entries: Entry[] = [];
   #bytes = 0;
-  /** Each command behind a dropped one draws its own gap, so a gap that repeats the last resend only arms one more. */
+  /** The room sends a gap for each command after a dropped one, so a repeated gap only schedules one more resend. */
   #resent = { from: 0, at: 0, again: false };
 
   get #last(): number {
@@ -84,7 +84,7 @@ export class Outbox {
     if (again && this.#applied < from && Math.abs(now - at) >= resendPauseMs) this.#resend(from, now);
   }
 
-  /** Takes a command's result, and returns an event if it is news. */
+  /** Takes a command's result, and returns an event if it is new or has changed. */
   result(result: Result): EventOf<"result"> | undefined {
     const entry = this.#entries[result.seq - this.durable - 1];
     if (!entry || result.seq <= this.#answered) return undefined;
@@ -98,7 +98,7 @@ export class Outbox {
     return { type: "result", seq, answer, rejection, revised: earlier !== undefined };
   }
 
-  /** Forgets commands up to seq, and reports whether that is news. */
+  /** Forgets commands up to seq, and reports whether the durable number rose. */
   stored(seq: number): boolean {
     if (seq <= this.durable || seq > this.#last) return false;
     this.#advance(seq);

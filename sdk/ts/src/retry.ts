@@ -14,7 +14,7 @@ export interface Cluster {
   readonly tokens: Tokens;
 }
 
-/** One try. It throws a RoomdError for what a router said, and anything else for a failure of the transport. */
+/** One try. It throws a RoomdError for a router's refusal, and anything else for a failure of the transport. */
 type Attempt<T> = (router: string, token: string) => Promise<T>;
 
 /** Takes one call, or one session, from router to router. */
@@ -23,11 +23,11 @@ export class Retrier {
   last: RoomdError | undefined;
   #lastAnswered = false;
   #failures = 0;
-  /** A token that a router called expired. */
+  /** A token that a router refused as expired. */
   #refused: string | undefined;
   /** The addresses that have proved wrong, and have not answered since. */
   readonly #wrong = new Set<string>();
-  /** Once a connection has worked, a wrong address is a proxy's passing fault. */
+  /** Once a connection has worked, a wrong address is a proxy's temporary fault. */
   #worked = false;
   readonly #cluster: Cluster;
 
@@ -80,7 +80,7 @@ export class Retrier {
       this.#lastAnswered = true;
       this.last = thrown;
     } else if (!this.last || !this.#lastAnswered) {
-      // One dead address in the list must not hide what the live routers say.
+      // One dead address in the list must not hide the live routers' errors.
       this.last = new RoomdError("unavailable", `reach ${router}: ${messageOf(thrown)}`, { cause: thrown });
     }
     return this.last;

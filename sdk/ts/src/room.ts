@@ -22,7 +22,7 @@ export interface Room {
   readonly createdAt: Date;
   /** The scope of its creator's token. */
   readonly createdBy: "operator" | "backend" | "player";
-  /** Why a starting or recovering room is not running. A player is never told a failure's cause. */
+  /** Why a starting or recovering room is not running. A player never gets a failure's cause. */
   readonly detail: string;
   readonly ending?: Ending;
   /** Set only by `Client.get`, and only if the room's host or log can be reached. */

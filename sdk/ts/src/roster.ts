@@ -4,7 +4,7 @@ import type { LeaveReason } from "./terms.ts";
 
 type Emit = (event: SessionEvent) => void;
 
-/** A room's seats as one session knows them, in the order taken. It emits only what is news. */
+/** A room's seats as one session knows them, in the order taken. It emits no event twice. */
 export class Roster {
   #seats = new Map<string, Seat>();
   readonly #emit: Emit;
@@ -42,7 +42,7 @@ export class Roster {
 
   endGrace(actor: string, returned: boolean): void {
     const seat = this.#seats.get(actor);
-    // An expiry is news even after the seat's own departure was reported.
+    // An expiry is reported even if the seat's removal already was.
     if (returned && !seat?.inGrace) return;
     if (seat) this.#seats.set(actor, { actor, spectator: seat.spectator, inGrace: false });
     this.#emit({ type: "grace_ended", actor, authority: false, returned });
@@ -60,14 +60,14 @@ export class Roster {
   }
 }
 
-/** How many beats after a reconnect a window may go unconfirmed. */
-const doubtBeats = 2;
+/** How many beats after a reconnect the session waits for an open window to be announced again. */
+const confirmBeats = 2;
 
 /** An external authority's grace window as one session knows it. */
 export class AuthorityGrace {
   #open = false;
   /** Counts down after a reconnect: a window that is still open is announced again, but one that ended is not. */
-  #doubt = 0;
+  #beatsLeft = 0;
   readonly #emit: Emit;
 
   constructor(emit: Emit) {
@@ -77,27 +77,27 @@ export class AuthorityGrace {
   start(deadline: number): void {
     if (!this.#open) this.#emit({ type: "grace_started", actor: "", authority: true, deadline });
     this.#open = true;
-    this.#doubt = 0;
+    this.#beatsLeft = 0;
   }
 
   end(returned: boolean): void {
     if (this.#open) this.#emit({ type: "grace_ended", actor: "", authority: true, returned });
     this.#open = false;
-    this.#doubt = 0;
+    this.#beatsLeft = 0;
   }
 
-  /** Nobody enters a new epoch before it has an authority. */
+  /** A new epoch ends the window, since the room admits nobody until it has an authority. */
   resume(cause: EventOf<"resumed">["cause"]): void {
     if (cause !== "reconnect") this.end(cause !== "failover");
-    else if (this.#open) this.#doubt = doubtBeats;
+    else if (this.#open) this.#beatsLeft = confirmBeats;
   }
 
   beat(): void {
-    if (this.#doubt > 0 && --this.#doubt === 0) this.end(true);
+    if (this.#beatsLeft > 0 && --this.#beatsLeft === 0) this.end(true);
   }
 
-  /** Takes a sign that the game runs. */
-  played(): void {
-    if (this.#doubt > 0) this.end(true);
+  /** Handles an update, which shows that an unconfirmed window has ended. */
+  gameRan(): void {
+    if (this.#beatsLeft > 0) this.end(true);
   }
 }

@@ -1,5 +1,5 @@
 import { Connection } from "./connection.ts";
-import { beatMs, Core, type Wish } from "./core.ts";
+import { beatMs, Core, type JoinRequest } from "./core.ts";
 import { Diagnosis } from "./diagnosis.ts";
 import { RoomdError } from "./errors.ts";
 import type { EventOf, SessionEvent } from "./events.ts";
@@ -14,7 +14,7 @@ import { bounded, within } from "./wait.ts";
 import type { Transport } from "./wire.ts";
 
 /** How long a call that is given no signal keeps trying. */
-export const patienceMs = 30_000;
+export const defaultTimeoutMs = 30_000;
 
 /** One client's use of a seat. It reconnects by itself until the room ends it, a router refuses it, or it is closed. */
 export interface Session {
@@ -66,7 +66,7 @@ export interface Session {
   close(): void;
 }
 
-/** A command that a session has taken on. */
+/** A command that a session has accepted for sending. */
 export interface Command {
   /** Its number in the session, from 1. */
   readonly seq: number;
@@ -80,7 +80,7 @@ export interface Command {
 }
 
 /** What a session needs to start. */
-export interface Entrance {
+export interface EnterOptions {
   transport: Transport;
   /** The client's other sessions. */
   earlier: readonly LiveSession[];
@@ -90,7 +90,7 @@ export interface Entrance {
 /** Drives a core over one connection after another. */
 export class LiveSession implements Session {
   readonly done: Promise<EventOf<"ended">>;
-  readonly #wish: Wish;
+  readonly #request: JoinRequest;
   readonly #core: Core;
   readonly #retrier: Retrier;
   readonly #life = new AbortController();
@@ -101,9 +101,9 @@ export class LiveSession implements Session {
   /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
   #holding = true;
 
-  constructor(cluster: Cluster, wish: Wish) {
-    this.#wish = wish;
-    this.#core = new Core(wish);
+  constructor(cluster: Cluster, request: JoinRequest) {
+    this.#request = request;
+    this.#core = new Core(request);
     this.#retrier = new Retrier(cluster);
     this.done = this.#until(() => this.#core.ended);
   }
@@ -111,14 +111,14 @@ export class LiveSession implements Session {
   /**
    * Starts the session, and returns once it has its first view. The signal bounds only that wait.
    *
-   * Earlier sessions of the client that have or want the same seat are its rivals. It lets them enter first, and holds
-   * back their Leave until it has taken the seat over, so the game sees one player join and none leave.
+   * Earlier sessions of the client that have or want the same seat are its predecessors. It lets them enter first, and
+   * holds back their Leave until it has taken the seat over, so the game sees one player join and none leave.
    */
-  async enter(signal: AbortSignal, { transport, earlier, progress }: Entrance): Promise<void> {
+  async enter(signal: AbortSignal, { transport, earlier, progress }: EnterOptions): Promise<void> {
     const core = this.#core;
-    const rivals = earlier.filter((session) => session.#isRivalOf(this.#wish));
-    for (const rival of rivals) rival.#core.heirs++;
-    void this.#follow(rivals).then(() => this.#run(transport, progress));
+    const predecessors = earlier.filter((session) => session.#isPredecessorOf(this.#request));
+    for (const predecessor of predecessors) predecessor.#core.successors++;
+    void this.#awaitPredecessors(predecessors).then(() => this.#run(transport, progress));
     try {
       await within(
         signal,
@@ -126,11 +126,11 @@ export class LiveSession implements Session {
       );
     } catch {
       this.close();
-      throw gaveUp(signal, this.#delay());
+      throw gaveUp(signal, this.#joinFailure());
     } finally {
-      for (const rival of rivals) {
-        rival.#core.heirs--;
-        rival.#connection?.flush();
+      for (const predecessor of predecessors) {
+        predecessor.#core.successors--;
+        predecessor.#connection?.flush();
       }
     }
     if (core.ended && core.replica.view.epoch === 0) throw core.ended.error;
@@ -197,7 +197,7 @@ export class LiveSession implements Session {
   async leave({ signal }: { signal?: AbortSignal } = {}): Promise<void> {
     this.#core.leaving = true;
     this.#connection?.flush();
-    const { reason, error } = await bounded(signal ? [signal] : [], signal ? undefined : patienceMs, (limit) =>
+    const { reason, error } = await bounded(signal ? [signal] : [], signal ? undefined : defaultTimeoutMs, (limit) =>
       within(limit, this.done).catch(() => {
         this.close();
         throw gaveUp(limit, this.#retrier.last);
@@ -230,27 +230,27 @@ export class LiveSession implements Session {
   }
 
   #unknown({ seq }: Entry): RoomdError {
-    return new RoomdError("unknown", `the fate of command ${seq} is unknown: ${this.error?.message}`);
+    return new RoomdError("unknown", `the outcome of command ${seq} is unknown: ${this.error?.message}`);
   }
 
-  #isRivalOf({ target, spectator }: Wish): boolean {
+  #isPredecessorOf({ target, spectator }: JoinRequest): boolean {
     const { roomId, ended, leaving } = this.#core;
-    const sameWish = stringify(target) === stringify(this.#wish.target) && spectator === this.#wish.spectator;
-    return !ended && !leaving && (sameWish || ("roomId" in target && target.roomId === roomId));
+    const sameRequest = stringify(target) === stringify(this.#request.target) && spectator === this.#request.spectator;
+    return !ended && !leaving && (sameRequest || ("roomId" in target && target.roomId === roomId));
   }
 
-  /** Waits for rivals that are still joining, and heads for their room: a second search may not know of the seat yet. */
-  async #follow(rivals: readonly LiveSession[]): Promise<void> {
-    for (const rival of rivals.filter(({ view }) => view.epoch === 0)) {
-      await rival.#until(() => rival.roomId || rival.error);
-      if (rival.roomId && "filter" in this.#wish.target) this.#core.headFor(rival.roomId);
+  /** Waits for predecessors that are still joining, and targets their room: a second search may miss the new seat. */
+  async #awaitPredecessors(predecessors: readonly LiveSession[]): Promise<void> {
+    for (const predecessor of predecessors.filter(({ view }) => view.epoch === 0)) {
+      await predecessor.#until(() => predecessor.roomId || predecessor.error);
+      if (predecessor.roomId && "filter" in this.#request.target) this.#core.setTarget(predecessor.roomId);
     }
   }
 
-  /** Says what has kept the session from its first view. */
-  #delay(): RoomdError | undefined {
-    const { waitsFor, arrived } = this.#core;
-    if (waitsFor) return new RoomdError("unavailable", `the room is recovering: ${waitsFor}`);
+  /** Returns what has kept the session from its first view. */
+  #joinFailure(): RoomdError | undefined {
+    const { recoveryDetail, arrived } = this.#core;
+    if (recoveryDetail) return new RoomdError("unavailable", `the room is recovering: ${recoveryDetail}`);
     if (!arrived) return this.#retrier.last;
     return new RoomdError("unavailable", `the link is slow: ${Math.round(100 * arrived)}% of the view has arrived`);
   }
@@ -263,9 +263,9 @@ export class LiveSession implements Session {
       const opened = Date.now();
       let reported = 0;
       const connection = new Connection(router, token, transport, core, () => {
-        // A router that drops the session right after each entry must not get it back at once for ever.
+        // A router that drops the session right after each entry must not cause a reconnect loop with no back-off.
         if (core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
-        if (core.arrived && core.arrived !== reported) tell(progress, core.arrived);
+        if (core.arrived && core.arrived !== reported) callListener(progress, core.arrived);
         reported = core.arrived;
         this.#changed();
       });
@@ -280,7 +280,7 @@ export class LiveSession implements Session {
       });
     };
     const failed = (cause: RoomdError) => {
-      this.#core.waitsFor = "";
+      this.#core.recoveryDetail = "";
       this.#core.interrupt(cause.message);
       this.#changed();
     };
@@ -306,7 +306,7 @@ export class LiveSession implements Session {
       if (event.type === "input_refused") {
         console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
       }
-      for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) tell(listener, event);
+      for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) callListener(listener, event);
     }
     this.#holding = false;
   }
@@ -323,9 +323,9 @@ export class LiveSession implements Session {
   }
 }
 
-function tell<T>(listener: (news: T) => void, news: T): void {
+function callListener<T>(listener: (value: T) => void, value: T): void {
   try {
-    listener(news);
+    listener(value);
   } catch (thrown) {
     // It is reported as uncaught, like an error in any event handler, and the session goes on.
     queueMicrotask(() => {

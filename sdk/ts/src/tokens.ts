@@ -9,7 +9,7 @@ export type TokenSource = (signal: AbortSignal) => string | Promise<string>;
 
 /**
  * Keeps a client's current token. The device's clock may be days out, so a token's life is timed from its arrival,
- * and only a router calls it expired.
+ * and only a router decides that it has expired.
  */
 export class Tokens {
   readonly #source: TokenSource | undefined;
@@ -29,7 +29,7 @@ export class Tokens {
     return this.#source !== undefined;
   }
 
-  /** Returns the token to send. `refused` is one that a router called expired. */
+  /** Returns the token to send. `refused` is one that a router refused as expired. */
   async get(refused: string | undefined): Promise<string> {
     if (!this.#source) return checked(this.#token);
     const held = this.#token !== "" && this.#token !== refused;
@@ -52,7 +52,7 @@ export class Tokens {
       const { code, retryable } = cause instanceof RoomdError ? cause : new RoomdError("unavailable", "");
       throw new RoomdError(code, `get a token: ${messageOf(cause)}`, { retryable, cause });
     }
-    // A source that keeps its token has not made it any younger.
+    // The same token again keeps its renewal time.
     if (this.#token === old) return;
     const lifeMs = lifeMsOf(this.#token);
     this.#renewAt = performance.now() + lifeMs - Math.min(renewAheadMs, lifeMs / 2);
@@ -70,6 +70,6 @@ function lifeMsOf(token: string): number {
     const { iat, exp } = JSON.parse(atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/")));
     return typeof iat === "number" && typeof exp === "number" ? (exp - iat) * 1000 : Infinity;
   } catch {
-    return Infinity; // The router will say what is wrong with it.
+    return Infinity; // The router will report what is wrong with it.
   }
 }

@@ -9,14 +9,14 @@ import { addrs, connect, open } from "./socket.ts";
 async function join(t: TestContext, ...more: Frame[]) {
   const { socket, joining } = await open(connect(t));
   const entered = { roomId: "r", epoch: 1, cause: "joined", actor: "ann", nextCommand: 1 } as const;
-  socket.say({ entered }, { update: { full: true } }, ...more);
+  socket.receive({ entered }, { update: { full: true } }, ...more);
   return { socket, session: await joining };
 }
 
 test("canSend holds while recovering, and fails from the moment that input would throw", async (t) => {
   for (const stop of ["leave", "close"] as const) {
     const { socket, session } = await join(t);
-    socket.say({ recovering: { detail: "no host" } });
+    socket.receive({ recovering: { detail: "no host" } });
     assert.equal(session.canSend, true);
     session.input("move");
     session[stop]()?.catch(() => {});
@@ -37,13 +37,13 @@ test("a property that is not text is refused before connecting", async (t) => {
   await assert.rejects(connect(t).joinOrCreate(filter), { code: "invalid", message: /level/ });
 });
 
-test("a listener added after the join hears everything, even if the session is over by then", async (t) => {
+test("a listener added after the join gets every event, even if the session is over by then", async (t) => {
   const { session } = await join(t, { message: { name: "m" } }, { ended: { reason: "kicked" } });
-  const heard: string[] = [];
-  session.on("*", ({ type }) => heard.push(type));
-  session.on("*", () => heard.push("stopped"))();
+  const received: string[] = [];
+  session.on("*", ({ type }) => received.push(type));
+  session.on("*", () => received.push("stopped"))();
   await new Promise((resolve) => session.on("ended", resolve));
-  assert.deepEqual(heard, ["joined", "updated", "message", "ended"]);
+  assert.deepEqual(received, ["joined", "updated", "message", "ended"]);
 });
 
 test("a refused input is an event, and a warning", async (t) => {
@@ -56,28 +56,28 @@ test("a refused input is an event, and a warning", async (t) => {
 
 test("a listener that closes the session leaves the order of events as it is", async (t) => {
   const { session } = await join(t);
-  const heard: string[] = [];
+  const received: string[] = [];
   session.on("updated", () => session.close());
-  session.on("*", ({ type }) => heard.push(type));
+  session.on("*", ({ type }) => received.push(type));
   await new Promise((resolve) => session.on("ended", resolve));
-  assert.deepEqual(heard, ["joined", "updated", "ended"]);
+  assert.deepEqual(received, ["joined", "updated", "ended"]);
 });
 
 test("a command that is durable with no result has lost its answer", async (t) => {
   const { session, socket } = await join(t);
   const answer = session.command("c").answer();
-  socket.say({ durable: { seq: 1 } });
+  socket.receive({ durable: { seq: 1 } });
   await assert.rejects(answer, { code: "answer_lost" });
 });
 
 test("a command waits for a blocked socket to drain", async (t) => {
   const { session, socket } = await join(t);
-  const heard = Promise.withResolvers<number>();
-  socket.heard = (frame) => frame.includes("command") && heard.resolve(socket.bufferedAmount);
+  const received = Promise.withResolvers<number>();
+  socket.onSend = (frame) => frame.includes("command") && received.resolve(socket.bufferedAmount);
   socket.bufferedAmount = 1 << 20;
   session.command("c");
   socket.bufferedAmount = 0;
-  assert.equal(await heard.promise, 0);
+  assert.equal(await received.promise, 0);
 });
 
 test("a balancer's error page is retried at the next address, under the same request id", async (t) => {
@@ -89,16 +89,16 @@ test("a balancer's error page is retried at the next address, under the same req
   assert.equal(first?.[1]?.body, second?.[1]?.body);
 });
 
-test("a call that gives up says what a live router said, not that another is dead", async (t) => {
-  const patience = new AbortController();
+test("a call that gives up reports a live router's error, not that another is dead", async (t) => {
+  const timeout = new AbortController();
   let tries = 0;
   t.mock.method(globalThis, "fetch", async () => {
     if (++tries === 1)
       return Response.json({ error: { code: "no_host", message: "full", retryable: true } }, { status: 503 });
-    if (tries === 3) patience.abort("enough");
+    if (tries === 3) timeout.abort("enough");
     throw new TypeError("fetch failed");
   });
-  await assert.rejects(connect(t).create("tally", patience), { code: "no_host", cause: "enough" });
+  await assert.rejects(connect(t).create("tally", timeout), { code: "no_host", cause: "enough" });
 });
 
 test("a token source is shared by calls, and tried again unless it refuses for good", async (t) => {
@@ -138,12 +138,12 @@ test("a token that does not say how long it lasts is kept until a router refuses
 test("a join outlasts its 30 s while its view keeps arriving", async (t) => {
   t.mock.timers.enable({ apis: ["setTimeout", "setInterval"] });
   const { socket, joining } = await open(connect(t));
-  socket.say({ entered: { roomId: "r", epoch: 1, cause: "joined", actor: "ann", nextCommand: 1 } });
+  socket.receive({ entered: { roomId: "r", epoch: 1, cause: "joined", actor: "ann", nextCommand: 1 } });
   const view = [...JSON.stringify({ update: { full: true, tick: 7 } })];
   for (const [index, text] of view.entries()) {
     t.mock.timers.tick(3000);
     await new Promise(setImmediate);
-    socket.say({ part: { index, count: view.length, text } });
+    socket.receive({ part: { index, count: view.length, text } });
   }
   assert.equal((await joining).view.tick, 7);
 });
@@ -152,10 +152,10 @@ test("a page whose timers stand still pings as frames come", async (t) => {
   t.mock.timers.enable({ apis: ["Date", "setInterval"], now: 0 });
   const { socket } = await join(t);
   let pings = 0;
-  socket.heard = (frame) => frame.includes("ping") && pings++;
+  socket.onSend = (frame) => frame.includes("ping") && pings++;
   for (let ms = 500; ms <= 6000; ms += 500) {
     t.mock.timers.setTime(ms);
-    socket.say({ update: {} });
+    socket.receive({ update: {} });
   }
   assert.equal(pings, 3);
 });
@@ -163,15 +163,15 @@ test("a page whose timers stand still pings as frames come", async (t) => {
 test("an earlier session leaves after all if the later join fails", async (t) => {
   const client = connect(t);
   const earlier = await open(client);
-  earlier.socket.say({ entered: { roomId: "r", epoch: 1, cause: "joined", actor: "ann", nextCommand: 1 } });
-  earlier.socket.say({ update: { full: true } });
+  earlier.socket.receive({ entered: { roomId: "r", epoch: 1, cause: "joined", actor: "ann", nextCommand: 1 } });
+  earlier.socket.receive({ update: { full: true } });
   const session = await earlier.joining;
-  const heard: string[] = [];
-  earlier.socket.heard = (frame) => heard.push(frame);
+  const received: string[] = [];
+  earlier.socket.onSend = (frame) => received.push(frame);
   const later = await open(client);
   session.leave().catch(() => {});
-  assert.deepEqual(heard, []);
-  later.socket.say({ error: { code: "forbidden" } });
+  assert.deepEqual(received, []);
+  later.socket.receive({ error: { code: "forbidden" } });
   await assert.rejects(later.joining, { code: "forbidden" });
-  assert.deepEqual(heard, ['{"leave":{}}']);
+  assert.deepEqual(received, ['{"leave":{}}']);
 });

@@ -95,7 +95,7 @@ test("leave waits for the commands before it, and is sent again after a resume",
   assert.deepEqual(sent(core), [{ leave: {} }]);
 });
 
-test("old inputs give way on a blocked connection", () => {
+test("old inputs are dropped on a blocked connection", () => {
   const core = playing();
   for (let i = 0; i < 100; i++) core.input("move", null);
   const frames = sent(core);
@@ -124,7 +124,7 @@ test("an authority's window that is not announced again after a reconnect has en
   assert.deepEqual(resume(), [{ type: "grace_ended", actor: "", authority: true, returned: true }]);
 });
 
-test("a ticket that repeats is no news", () => {
+test("a ticket that repeats causes no event", () => {
   const ticket = { address: "a", ticket: "t" };
   assert.deepEqual(give(playing(), { ticket }, { ticket }), [{ type: "ticket", ...ticket }]);
 });
@@ -142,18 +142,18 @@ test("a view stays as it was when later updates come", () => {
 
 test("a message is dropped if an earlier epoch sent it among the last 4,096", () => {
   const core = playing();
-  const heard = (id: number) => give(core, { message: { name: "m", id, tick: 1, repeatsFrom: 1 } }).length;
-  for (let id = 1; id <= 10_000; id++) assert.equal(heard(id), 1);
-  assert.equal(heard(10_000), 1);
+  const received = (id: number) => give(core, { message: { name: "m", id, tick: 1, repeatsFrom: 1 } }).length;
+  for (let id = 1; id <= 10_000; id++) assert.equal(received(id), 1);
+  assert.equal(received(10_000), 1);
   give(core, entered({ epoch: 3, cause: "failover" }));
-  assert.deepEqual([10_000, 10_000 - 4094, 10_000 - 4095].map(heard), [0, 0, 1]);
+  assert.deepEqual([10_000, 10_000 - 4094, 10_000 - 4095].map(received), [0, 0, 1]);
 });
 
 test("each undone message cancels one repeat", () => {
   const core = playing();
-  const heard = (tick: number, repeatsFrom?: number) =>
+  const received = (tick: number, repeatsFrom?: number) =>
     give(core, { message: { name: "m", id: 7, tick, repeatsFrom } }).length;
-  assert.deepEqual([heard(5), heard(11), heard(12)], [1, 1, 1]);
+  assert.deepEqual([received(5), received(11), received(12)], [1, 1, 1]);
   give(core, entered({ epoch: 3, cause: "failover" }));
-  assert.deepEqual([heard(13), heard(14, 11), heard(15, 11), heard(16, 11)], [1, 0, 0, 1]);
+  assert.deepEqual([received(13), received(14, 11), received(15, 11), received(16, 11)], [1, 0, 0, 1]);
 });

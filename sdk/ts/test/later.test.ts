@@ -1,4 +1,4 @@
-// A router of a later release says more than this SDK knows. On either transport, a session passes over that.
+// A router of a later release sends more than this SDK knows. On either transport, a session ignores that.
 
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
@@ -80,15 +80,15 @@ for (const transport of [json, binary]) {
   /** Joins on the first frames, makes a command, takes the later ones, and returns every event. */
   async function play(t: TestContext, first: object[], later: object[]): Promise<SessionEvent[]> {
     const { socket, joining } = await open(connect(t, { token: "t", transport }));
-    const say = (frames: object[]) => {
+    const send = (frames: object[]) => {
       for (const frame of frames) socket.onmessage?.({ data: encode(frame) });
     };
-    say(first);
+    send(first);
     const session = await joining;
     const events: SessionEvent[] = [];
     session.on("*", (event) => events.push(event));
     session.command("c");
-    say(later);
+    send(later);
     session.close();
     await new Promise((resolve) => session.on("ended", resolve));
     return events;
@@ -111,7 +111,7 @@ for (const transport of [json, binary]) {
       { protection: { protection: "paused" } },
       ticket,
       { recovering: { detail: "no host" } },
-      // The result and the ticket come again, and are no news.
+      // The result and the ticket come again, and cause no event.
       { entered: { ...entered, epoch: 2, cause: "failover", properties: { map: "dunes" } } },
       view,
       result,

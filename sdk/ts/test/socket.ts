@@ -13,18 +13,18 @@ class Socket {
   bufferedAmount = 0;
   onopen?: () => void;
   onmessage?: (event: { data: string | ArrayBuffer }) => void;
-  heard: (frame: string) => void = () => {};
+  onSend: (frame: string) => void = () => {};
 
   constructor() {
     queueMicrotask(() => Socket.made(this));
   }
   send(frame: string) {
-    this.heard(frame);
+    this.onSend(frame);
   }
   close() {
     this.readyState = 3;
   }
-  say(...frames: Frame[]) {
+  receive(...frames: Frame[]) {
     for (const frame of frames) this.onmessage?.({ data: JSON.stringify(frame) });
   }
 }

@@ -318,7 +318,7 @@ function disc(pen, at, radius, colour) {
 }
 
 // ../../../../sdk/ts/src/errors.ts
-var passing = ["no_host", "unavailable", "too_slow", "limit"];
+var retryableCodes = ["no_host", "unavailable", "too_slow", "limit"];
 var RoomdError = class extends Error {
   name = "RoomdError";
   code;
@@ -327,7 +327,7 @@ var RoomdError = class extends Error {
   constructor(code, message, options = {}) {
     super(message, options);
     this.code = code;
-    this.retryable = options.retryable ?? passing.includes(code);
+    this.retryable = options.retryable ?? retryableCodes.includes(code);
   }
 };
 function messageOf(thrown) {
@@ -412,11 +412,11 @@ var Retrier = class {
   last;
   #lastAnswered = false;
   #failures = 0;
-  /** A token that a router called expired. */
+  /** A token that a router refused as expired. */
   #refused;
   /** The addresses that have proved wrong, and have not answered since. */
   #wrong = /* @__PURE__ */ new Set();
-  /** Once a connection has worked, a wrong address is a proxy's passing fault. */
+  /** Once a connection has worked, a wrong address is a proxy's temporary fault. */
   #worked = false;
   #cluster;
   constructor(cluster) {
@@ -516,13 +516,13 @@ function endingOf(ending) {
   return ending && { reason: ending.reason, detail: ending.detail ?? "", result: ending.result ?? null };
 }
 
-// ../../../../sdk/ts/src/heard.ts
+// ../../../../sdk/ts/src/dedup.ts
 var remembered = 4096;
-var Heard = class {
+var MessageDedup = class {
   #ring = [];
   #count = 0;
   /** Notes a message, and returns false if it repeats one of an earlier epoch. */
-  news({ id = 0, tick = 0, repeatsFrom }, epoch) {
+  isNew({ id = 0, tick = 0, repeatsFrom }, epoch) {
     const repeated = repeatsFrom ? this.#ring.findIndex((old) => old.id === id && old.epoch < epoch && old.tick >= repeatsFrom) : -1;
     this.#ring[repeated < 0 ? this.#count++ % remembered : repeated] = { id, tick, epoch };
     return repeated < 0;
@@ -630,7 +630,7 @@ var Outbox = class {
   /** Numbered from durable + 1. */
   #entries = [];
   #bytes = 0;
-  /** Each command behind a dropped one draws its own gap, so a gap that repeats the last resend only arms one more. */
+  /** The room sends a gap for each command after a dropped one, so a repeated gap only schedules one more resend. */
   #resent = { from: 0, at: 0, again: false };
   get #last() {
     return this.durable + this.#entries.length;
@@ -675,7 +675,7 @@ var Outbox = class {
     const { from, at, again } = this.#resent;
     if (again && this.#applied < from && Math.abs(now - at) >= resendPauseMs) this.#resend(from, now);
   }
-  /** Takes a command's result, and returns an event if it is news. */
+  /** Takes a command's result, and returns an event if it is new or has changed. */
   result(result) {
     const entry = this.#entries[result.seq - this.durable - 1];
     if (!entry || result.seq <= this.#answered) return void 0;
@@ -688,7 +688,7 @@ var Outbox = class {
     if (earlier && same(earlier.answer ?? null, answer) && (earlier.rejection ?? "") === rejection) return void 0;
     return { type: "result", seq, answer, rejection, revised: earlier !== void 0 };
   }
-  /** Forgets commands up to seq, and reports whether that is news. */
+  /** Forgets commands up to seq, and reports whether the durable number rose. */
   stored(seq) {
     if (seq <= this.durable || seq > this.#last) return false;
     this.#advance(seq);
@@ -759,11 +759,11 @@ var Roster = class {
     this.seats = seats;
   }
 };
-var doubtBeats = 2;
+var confirmBeats = 2;
 var AuthorityGrace = class {
   #open = false;
   /** Counts down after a reconnect: a window that is still open is announced again, but one that ended is not. */
-  #doubt = 0;
+  #beatsLeft = 0;
   #emit;
   constructor(emit) {
     this.#emit = emit;
@@ -771,24 +771,24 @@ var AuthorityGrace = class {
   start(deadline) {
     if (!this.#open) this.#emit({ type: "grace_started", actor: "", authority: true, deadline });
     this.#open = true;
-    this.#doubt = 0;
+    this.#beatsLeft = 0;
   }
   end(returned) {
     if (this.#open) this.#emit({ type: "grace_ended", actor: "", authority: true, returned });
     this.#open = false;
-    this.#doubt = 0;
+    this.#beatsLeft = 0;
   }
-  /** Nobody enters a new epoch before it has an authority. */
+  /** A new epoch ends the window, since the room admits nobody until it has an authority. */
   resume(cause) {
     if (cause !== "reconnect") this.end(cause !== "failover");
-    else if (this.#open) this.#doubt = doubtBeats;
+    else if (this.#open) this.#beatsLeft = confirmBeats;
   }
   beat() {
-    if (this.#doubt > 0 && --this.#doubt === 0) this.end(true);
+    if (this.#beatsLeft > 0 && --this.#beatsLeft === 0) this.end(true);
   }
-  /** Takes a sign that the game runs. */
-  played() {
-    if (this.#doubt > 0) this.end(true);
+  /** Handles an update, which shows that an unconfirmed window has ended. */
+  gameRan() {
+    if (this.#beatsLeft > 0) this.end(true);
   }
 };
 
@@ -879,7 +879,7 @@ var Core = class {
   replica = new Replica();
   roster = new Roster((event) => this.events.push(event));
   #authority = new AuthorityGrace((event) => this.events.push(event));
-  #heard = new Heard();
+  #dedup = new MessageDedup();
   roomId = "";
   actor = "";
   properties = {};
@@ -888,13 +888,13 @@ var Core = class {
   rttMs = 0;
   leaving = false;
   /** How many later joins of the client may take the seat over. Leave waits for them. */
-  heirs = 0;
+  successors = 0;
   /** How much of the awaited view has come, from 0 to 1. */
   arrived = 0;
-  /** What the room last said it was recovering from. */
-  waitsFor = "";
+  /** The detail of the last Recovering frame. */
+  recoveryDetail = "";
   ended;
-  #wish;
+  #request;
   #attempt = 0;
   #epoch = 0;
   /** Between Entered and the next interruption. */
@@ -904,31 +904,31 @@ var Core = class {
   #leaveSent = false;
   #pingDue = false;
   #pingedAt = 0;
-  /** How many parts have yet to be confirmed. */
-  #partsOwed = 0;
+  /** How many parts have yet to be acknowledged. */
+  #unackedParts = 0;
   #inputSeq = 0;
   #inputs = [];
-  constructor(wish) {
-    this.#wish = wish;
+  constructor(request2) {
+    this.#request = request2;
   }
   /** Whether the session is in its room and has the whole view. */
   get settled() {
     return this.#live && !this.#awaitsView;
   }
   get canSend() {
-    return !this.ended && !this.leaving && !this.#wish.spectator;
+    return !this.ended && !this.leaving && !this.#request.spectator;
   }
   /** Makes a session that has yet to connect ask for this room. */
-  headFor(roomId) {
-    this.#wish = { ...this.#wish, target: { roomId } };
+  setTarget(roomId) {
+    this.#request = { ...this.#request, target: { roomId } };
   }
   /** Returns the first frame of a new connection. */
   connect(token) {
-    const { target, session, spectator, payload } = this.#wish;
+    const { target, session, spectator, payload } = this.#request;
     const resume = this.roomId !== "";
     const wanted = resume ? { roomId: this.roomId, payload: null } : { ...target, payload };
     this.#pingDue = true;
-    this.#partsOwed = 0;
+    this.#unackedParts = 0;
     const place = { session, attempt: ++this.#attempt, resume, epoch: this.#epoch };
     return { hello: { ...wanted, ...place, protocolVersion, spectator, token, capabilities } };
   }
@@ -940,14 +940,14 @@ var Core = class {
       this.#pingedAt = now;
       return { ping: { nonce: now } };
     }
-    if (this.#partsOwed > 0) {
-      this.#partsOwed--;
+    if (this.#unackedParts > 0) {
+      this.#unackedParts--;
       return { partTaken: {} };
     }
     if (!this.#live) return void 0;
     const input = this.#inputs.shift();
     if (input) return { input };
-    if (this.leaving && !this.#leaveSent && this.heirs === 0 && this.commands.allApplied) {
+    if (this.leaving && !this.#leaveSent && this.successors === 0 && this.commands.allApplied) {
       this.#leaveSent = true;
       return { leave: {} };
     }
@@ -971,7 +971,7 @@ var Core = class {
   #mayAct() {
     if (this.ended) throw this.ended.error;
     if (this.leaving) throw new RoomdError("left", "the session is leaving the room");
-    if (this.#wish.spectator) throw new RoomdError("forbidden", "a spectator sends no inputs or commands");
+    if (this.#request.spectator) throw new RoomdError("forbidden", "a spectator sends no inputs or commands");
   }
   /** Stops sending until the next Entered. */
   interrupt(detail) {
@@ -995,7 +995,7 @@ var Core = class {
     if (this.ended) return;
     if (!frame.pong && now - this.#pingedAt > 1.5 * beatMs) this.#pingDue = true;
     if (frame.part) {
-      this.#partsOwed++;
+      this.#unackedParts++;
       if (this.#live && this.#awaitsView) this.arrived = ((frame.part.index ?? 0) + 1) / (frame.part.count ?? 1);
     } else if (frame.entered) {
       this.#enter(frame.entered, now);
@@ -1003,35 +1003,35 @@ var Core = class {
       this.rttMs = Math.max(0, now - (frame.pong.nonce ?? now));
     } else if (frame.recovering) {
       const { detail = "" } = frame.recovering;
-      this.#recovering &&= this.waitsFor === detail;
-      this.waitsFor = detail;
+      this.#recovering &&= this.recoveryDetail === detail;
+      this.recoveryDetail = detail;
       this.interrupt(detail);
     } else if (frame.ended) {
       const { reason, ending, detail } = frame.ended;
-      const words = [endings[reason] ?? "the room ended the session", ending?.reason, detail];
-      this.end(new RoomdError(reason, words.filter(Boolean).join(": ")), frame.ended);
+      const parts = [endings[reason] ?? "the room ended the session", ending?.reason, detail];
+      this.end(new RoomdError(reason, parts.filter(Boolean).join(": ")), frame.ended);
     } else if (this.roomId !== "") {
       this.#receivePlay(frame, now);
-      this.#receiveNews(frame, now);
+      this.#receiveNotifications(frame, now);
     }
   }
   #receivePlay({ update, result, durable, gap, message, inputRefused }, now) {
     if (update && (update.full || !this.#awaitsView)) {
-      if (!this.#awaitsView) this.#authority.played();
+      if (!this.#awaitsView) this.#authority.gameRan();
       const changes = this.replica.apply(update, this.#epoch);
       this.#awaitsView = false;
       this.events.push({ type: "updated", view: this.replica.view, changes });
     }
-    const news = result && this.commands.result(result);
-    if (news) this.events.push(news);
+    const resultEvent = result && this.commands.result(result);
+    if (resultEvent) this.events.push(resultEvent);
     if (durable?.seq && this.commands.stored(durable.seq)) this.events.push({ type: "durable", seq: durable.seq });
     if (gap) this.commands.gap(gap.expected ?? 0, now);
-    if (message && this.#heard.news(message, this.#epoch)) {
+    if (message && this.#dedup.isNew(message, this.#epoch)) {
       this.events.push({ type: "message", name: message.name, body: message.body ?? null });
     }
     if (inputRefused) this.events.push({ type: "input_refused", name: "", cause: "", ...inputRefused });
   }
-  #receiveNews(frame, now) {
+  #receiveNotifications(frame, now) {
     const { seatJoined, seatLeft, graceStarted, graceEnded, notice, ticket } = frame;
     if (seatJoined) this.roster.join(seatOf(seatJoined.seat, now));
     if (seatLeft) this.roster.leave(seatLeft.actor, seatLeft.reason);
@@ -1075,7 +1075,7 @@ var Core = class {
     this.#epoch = epoch;
     this.#live = this.#awaitsView = true;
     this.#recovering = this.#leaveSent = false;
-    this.waitsFor = "";
+    this.recoveryDetail = "";
   }
   #setProperties(properties) {
     const names = Object.keys({ ...properties, ...this.properties });
@@ -1130,8 +1130,8 @@ var Connection = class {
   #closed = new AbortController();
   #parts = new Assembly();
   #drain;
-  #quiet = 0;
-  #greeted = false;
+  #beatsSinceFrame = 0;
+  #helloSent = false;
   constructor(router2, token, transport, core, changed) {
     this.lost = new Promise((_, reject) => {
       this.#reject = reject;
@@ -1143,25 +1143,25 @@ var Connection = class {
     this.#socket.binaryType = "arraybuffer";
     this.#socket.onopen = () => {
       this.#socket.send(this.#codec.encode(core.connect(token)));
-      this.#greeted = true;
+      this.#helloSent = true;
       this.flush();
     };
     this.#socket.onmessage = ({ data }) => this.#receive(data);
     this.#socket.onclose = this.#socket.onerror = () => {
       const unopened = "the router is down, or its --origins does not allow this page";
-      this.close(new Error(this.#greeted ? "the connection was lost" : unopened));
+      this.close(new Error(this.#helloSent ? "the connection was lost" : unopened));
     };
     this.#beats = setInterval(() => this.#beat(), beatMs);
     if (typeof document !== "undefined") this.#followPage();
   }
   /** Whether the socket has been open. */
   get opened() {
-    return this.#greeted;
+    return this.#helloSent;
   }
   /** Sends what the core has ready. */
   flush() {
     clearTimeout(this.#drain);
-    while (this.#greeted && this.#socket.readyState === WebSocket.OPEN) {
+    while (this.#helloSent && this.#socket.readyState === WebSocket.OPEN) {
       if (this.#socket.bufferedAmount > backlogBytes) {
         this.#drain = setTimeout(() => this.flush(), drainPollMs);
         return;
@@ -1172,7 +1172,7 @@ var Connection = class {
     }
   }
   close(cause) {
-    this.#hangUp();
+    this.#closeSocket();
     this.#closed.abort();
     this.#reject(cause);
   }
@@ -1183,19 +1183,19 @@ var Connection = class {
   #followPage() {
     const options = { signal: this.#closed.signal };
     const left = () => {
-      document.addEventListener("freeze", () => this.#hangUp(), options);
+      document.addEventListener("freeze", () => this.#closeSocket(), options);
       addEventListener("pageshow", () => this.close(new Error("the page was left")), options);
     };
     addEventListener("pagehide", left, options);
   }
-  #hangUp() {
+  #closeSocket() {
     clearInterval(this.#beats);
     clearTimeout(this.#drain);
     this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;
     this.#socket.close();
   }
   #receive(data) {
-    this.#quiet = 0;
+    this.#beatsSinceFrame = 0;
     try {
       const frame = this.#codec.decode(data);
       if (frame.error) throw errorOf(frame.error);
@@ -1212,8 +1212,8 @@ var Connection = class {
     this.#changed();
   }
   #beat() {
-    if (++this.#quiet >= silentBeats) {
-      this.close(new Error(`the router said nothing for ${silentBeats * beatMs / 1e3} s`));
+    if (++this.#beatsSinceFrame >= silentBeats) {
+      this.close(new Error(`the router sent nothing for ${silentBeats * beatMs / 1e3} s`));
       return;
     }
     this.#core.beat(Date.now());
@@ -1252,10 +1252,10 @@ var Diagnosis = class {
 };
 
 // ../../../../sdk/ts/src/session.ts
-var patienceMs = 3e4;
+var defaultTimeoutMs = 3e4;
 var LiveSession = class {
   done;
-  #wish;
+  #request;
   #core;
   #retrier;
   #life = new AbortController();
@@ -1265,23 +1265,23 @@ var LiveSession = class {
   #connection;
   /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
   #holding = true;
-  constructor(cluster, wish) {
-    this.#wish = wish;
-    this.#core = new Core(wish);
+  constructor(cluster, request2) {
+    this.#request = request2;
+    this.#core = new Core(request2);
     this.#retrier = new Retrier(cluster);
     this.done = this.#until(() => this.#core.ended);
   }
   /**
    * Starts the session, and returns once it has its first view. The signal bounds only that wait.
    *
-   * Earlier sessions of the client that have or want the same seat are its rivals. It lets them enter first, and holds
-   * back their Leave until it has taken the seat over, so the game sees one player join and none leave.
+   * Earlier sessions of the client that have or want the same seat are its predecessors. It lets them enter first, and
+   * holds back their Leave until it has taken the seat over, so the game sees one player join and none leave.
    */
   async enter(signal, { transport, earlier, progress }) {
     const core = this.#core;
-    const rivals = earlier.filter((session) => session.#isRivalOf(this.#wish));
-    for (const rival of rivals) rival.#core.heirs++;
-    void this.#follow(rivals).then(() => this.#run(transport, progress));
+    const predecessors = earlier.filter((session) => session.#isPredecessorOf(this.#request));
+    for (const predecessor of predecessors) predecessor.#core.successors++;
+    void this.#awaitPredecessors(predecessors).then(() => this.#run(transport, progress));
     try {
       await within(
         signal,
@@ -1289,11 +1289,11 @@ var LiveSession = class {
       );
     } catch {
       this.close();
-      throw gaveUp(signal, this.#delay());
+      throw gaveUp(signal, this.#joinFailure());
     } finally {
-      for (const rival of rivals) {
-        rival.#core.heirs--;
-        rival.#connection?.flush();
+      for (const predecessor of predecessors) {
+        predecessor.#core.successors--;
+        predecessor.#connection?.flush();
       }
     }
     if (core.ended && core.replica.view.epoch === 0) throw core.ended.error;
@@ -1357,7 +1357,7 @@ var LiveSession = class {
     this.#connection?.flush();
     const { reason, error } = await bounded(
       signal ? [signal] : [],
-      signal ? void 0 : patienceMs,
+      signal ? void 0 : defaultTimeoutMs,
       (limit) => within(limit, this.done).catch(() => {
         this.close();
         throw gaveUp(limit, this.#retrier.last);
@@ -1386,24 +1386,24 @@ var LiveSession = class {
     if (!stored()) throw this.#unknown(entry);
   }
   #unknown({ seq }) {
-    return new RoomdError("unknown", `the fate of command ${seq} is unknown: ${this.error?.message}`);
+    return new RoomdError("unknown", `the outcome of command ${seq} is unknown: ${this.error?.message}`);
   }
-  #isRivalOf({ target, spectator }) {
+  #isPredecessorOf({ target, spectator }) {
     const { roomId, ended, leaving } = this.#core;
-    const sameWish = stringify(target) === stringify(this.#wish.target) && spectator === this.#wish.spectator;
-    return !ended && !leaving && (sameWish || "roomId" in target && target.roomId === roomId);
+    const sameRequest = stringify(target) === stringify(this.#request.target) && spectator === this.#request.spectator;
+    return !ended && !leaving && (sameRequest || "roomId" in target && target.roomId === roomId);
   }
-  /** Waits for rivals that are still joining, and heads for their room: a second search may not know of the seat yet. */
-  async #follow(rivals) {
-    for (const rival of rivals.filter(({ view }) => view.epoch === 0)) {
-      await rival.#until(() => rival.roomId || rival.error);
-      if (rival.roomId && "filter" in this.#wish.target) this.#core.headFor(rival.roomId);
+  /** Waits for predecessors that are still joining, and targets their room: a second search may miss the new seat. */
+  async #awaitPredecessors(predecessors) {
+    for (const predecessor of predecessors.filter(({ view }) => view.epoch === 0)) {
+      await predecessor.#until(() => predecessor.roomId || predecessor.error);
+      if (predecessor.roomId && "filter" in this.#request.target) this.#core.setTarget(predecessor.roomId);
     }
   }
-  /** Says what has kept the session from its first view. */
-  #delay() {
-    const { waitsFor, arrived } = this.#core;
-    if (waitsFor) return new RoomdError("unavailable", `the room is recovering: ${waitsFor}`);
+  /** Returns what has kept the session from its first view. */
+  #joinFailure() {
+    const { recoveryDetail, arrived } = this.#core;
+    if (recoveryDetail) return new RoomdError("unavailable", `the room is recovering: ${recoveryDetail}`);
     if (!arrived) return this.#retrier.last;
     return new RoomdError("unavailable", `the link is slow: ${Math.round(100 * arrived)}% of the view has arrived`);
   }
@@ -1416,7 +1416,7 @@ var LiveSession = class {
       let reported = 0;
       const connection = new Connection(router2, token, transport, core, () => {
         if (core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
-        if (core.arrived && core.arrived !== reported) tell(progress, core.arrived);
+        if (core.arrived && core.arrived !== reported) callListener(progress, core.arrived);
         reported = core.arrived;
         this.#changed();
       });
@@ -1430,7 +1430,7 @@ var LiveSession = class {
       });
     };
     const failed = (cause) => {
-      this.#core.waitsFor = "";
+      this.#core.recoveryDetail = "";
       this.#core.interrupt(cause.message);
       this.#changed();
     };
@@ -1454,7 +1454,7 @@ var LiveSession = class {
       if (event.type === "input_refused") {
         console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
       }
-      for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) tell(listener, event);
+      for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) callListener(listener, event);
     }
     this.#holding = false;
   }
@@ -1469,9 +1469,9 @@ var LiveSession = class {
     });
   }
 };
-function tell(listener, news) {
+function callListener(listener, value) {
   try {
-    listener(news);
+    listener(value);
   } catch (thrown) {
     queueMicrotask(() => {
       throw thrown;
@@ -1497,7 +1497,7 @@ var Tokens = class {
   get renewable() {
     return this.#source !== void 0;
   }
-  /** Returns the token to send. `refused` is one that a router called expired. */
+  /** Returns the token to send. `refused` is one that a router refused as expired. */
   async get(refused) {
     if (!this.#source) return checked(this.#token);
     const held = this.#token !== "" && this.#token !== refused;
@@ -1614,8 +1614,8 @@ var Client = class {
   }
   async #join(target, options) {
     const payload = encode("the join's payload", options.payload, limits.params).body;
-    const wish = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
-    const session = new LiveSession(this.#cluster, wish);
+    const request2 = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
+    const session = new LiveSession(this.#cluster, request2);
     const earlier = [...this.#sessions];
     this.#sessions.add(session);
     void session.done.then(() => this.#sessions.delete(session));
@@ -1640,7 +1640,7 @@ var Client = class {
   }
   #bounded({ signal }, work) {
     const life = this.#life.signal;
-    return signal ? bounded([life, signal], void 0, work) : bounded([life], patienceMs, work);
+    return signal ? bounded([life, signal], void 0, work) : bounded([life], defaultTimeoutMs, work);
   }
 };
 async function request(url, token, body, signal) {
@@ -1648,7 +1648,7 @@ async function request(url, token, body, signal) {
   const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
   if (response.ok) return response.json();
   if (response.headers.get("Content-Type")?.startsWith("application/grpc")) {
-    throw new RoomdError("wrong_address", "it speaks gRPC: give a router's HTTP address");
+    throw new RoomdError("wrong_address", "it serves gRPC: give a router's HTTP address");
   }
   const refusal = (await response.json().catch(() => void 0))?.error;
   throw typeof refusal?.message === "string" ? errorOf(refusal) : new Error(`HTTP status ${response.status}`);

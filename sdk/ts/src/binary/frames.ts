@@ -81,13 +81,13 @@ function plainField(message: ReflectMessage, field: DescField): unknown {
     return Array.from(message.get(field), (item) => (isReflectMessage(item) ? plain(item) : item));
   }
   if (field.fieldKind === "message") return plain(message.get(field));
-  if (field.fieldKind === "enum") return wordOf(field.enum, message.get(field));
+  if (field.fieldKind === "enum") return enumName(field.enum, message.get(field));
   const value: unknown = message.get(field);
   if (value instanceof Uint8Array && isCbor(field)) return new Reader(value).value();
   return typeof value === "bigint" ? Number(value) : value;
 }
 
 /** Turns CLOSE_REASON_GAME_FAILED into game_failed. A value that this build does not know stays a number. */
-function wordOf(desc: DescEnum, number: number): string | number {
+function enumName(desc: DescEnum, number: number): string | number {
   return desc.value[number]?.localName.toLowerCase() ?? number;
 }
