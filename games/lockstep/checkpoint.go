@@ -41,14 +41,14 @@ func (b *ballot) forget(slot int) {
 // agreed finds a claim that at least so many slots share, and those slots.
 func (b *ballot) agreed(needed int, same func(a, b match.Claim) bool) (match.Claim, []int) {
 	for _, candidate := range b.Votes {
-		var backers []int
+		var voters []int
 		for _, v := range b.Votes {
 			if same(v.Claim, candidate.Claim) {
-				backers = append(backers, v.Slot)
+				voters = append(voters, v.Slot)
 			}
 		}
-		if len(backers) >= needed {
-			return candidate.Claim, backers
+		if len(voters) >= needed {
+			return candidate.Claim, voters
 		}
 	}
 	return match.Claim{}, nil
@@ -93,19 +93,19 @@ func (m *relay) report(r *room.Room, slot int, body room.Body) error {
 		return fmt.Errorf("you have reported frame %d already", claim.Frame)
 	}
 	b.Votes = append(b.Votes, vote{slot, claim})
-	m.judge(r, b)
-	m.want(r, b)
+	m.markDiverged(r, b)
+	m.requestUpload(r, b)
 	return nil
 }
 
-// judge marks those outside the majority, or all if everyone has reported and there is none.
-func (m *relay) judge(r *room.Room, b *ballot) {
-	_, backers := b.agreed(m.majority(), sameHash)
-	if backers == nil && len(b.Votes) < m.occupied() {
+// markDiverged marks the slots outside the majority, or all if everyone has reported and there is none.
+func (m *relay) markDiverged(r *room.Room, b *ballot) {
+	_, voters := b.agreed(m.majority(), sameHash)
+	if voters == nil && len(b.Votes) < m.occupied() {
 		return
 	}
 	for _, v := range b.Votes {
-		if slices.Contains(backers, v.Slot) {
+		if slices.Contains(voters, v.Slot) {
 			continue
 		}
 		slot := m.slots[v.Slot]
@@ -118,16 +118,16 @@ func (m *relay) judge(r *room.Room, b *ballot) {
 	}
 }
 
-// want asks one of the majority for its state, unless an upload is under way.
+// requestUpload asks one of the majority for its state, unless an upload is under way.
 // They take turns, so that one who never delivers cannot keep checkpoints from the rest.
-func (m *relay) want(r *room.Room, b *ballot) {
-	claim, backers := b.agreed(m.majority(), sameState)
-	if backers == nil || m.head.Wanted.Frame != 0 || b.Frame <= m.head.Checkpoint.Frame {
+func (m *relay) requestUpload(r *room.Room, b *ballot) {
+	claim, voters := b.agreed(m.majority(), sameState)
+	if voters == nil || m.head.Wanted.Frame != 0 || b.Frame <= m.head.Checkpoint.Frame {
 		return
 	}
-	slices.Sort(backers)
-	next := max(0, slices.IndexFunc(backers, func(slot int) bool { return slot > m.head.Uploader }))
-	m.head.Wanted, m.head.Uploader = claim, backers[next]
+	slices.Sort(voters)
+	next := max(0, slices.IndexFunc(voters, func(slot int) bool { return slot > m.head.Uploader }))
+	m.head.Wanted, m.head.Uploader = claim, voters[next]
 	r.SetTimer(uploadTimer, uploadTime+time.Duration(claim.Chunks())*chunkTime)
 }
 
@@ -155,7 +155,7 @@ func (m *relay) upload(r *room.Room, slot int, body room.Body) (answer any, _ er
 		digest.Write(chunk.Data)
 	}
 	if !bytes.Equal(digest.Sum(nil), wanted.Digest) {
-		// A rejection would undo this, and leave the liar its turn.
+		// A rejection would undo endUpload, and the player who sent a wrong state would stay the uploader.
 		m.endUpload(r, wanted)
 		return fmt.Sprintf("discarded: the state at frame %d is not the one that the majority reported", u.Frame), nil
 	}
@@ -170,7 +170,7 @@ func (m *relay) upload(r *room.Room, slot int, body room.Body) (answer any, _ er
 
 func (m *relay) uploadOverdue(r *room.Room, _ string) { m.endUpload(r, m.head.Wanted) }
 
-// endUpload makes way for the next upload, and drops the state that lost.
+// endUpload allows the next upload, and removes the chunks of the state that is not kept.
 func (m *relay) endUpload(r *room.Room, lost match.Claim) {
 	for i := range lost.Chunks() {
 		chunks.Remove(r, match.ChunkID(lost.Frame, i))

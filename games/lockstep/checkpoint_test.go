@@ -55,15 +55,15 @@ func TestAMinorityCannotSetTheCheckpointAndIsReported(t *testing.T) {
 	r.play(20)
 	r.checkpoint(40, state(2), 1, 2, 3)
 	r.report(40, state(9), 0) // A report after the majority's is judged too.
-	for slot, want := range []uint64{40, 20, 0, 0, 0} {
-		if got := r.slot(slot).Diverged; got != want {
-			t.Errorf("slot %d diverged at %d, want %d", slot, got, want)
+	for slot, requestUpload := range []uint64{40, 20, 0, 0, 0} {
+		if got := r.slot(slot).Diverged; got != requestUpload {
+			t.Errorf("slot %d diverged at %d, want %d", slot, got, requestUpload)
 		}
 	}
 	r.Close()
-	want := []match.Divergence{{Slot: 0, Actor: "p0", Frame: 20}, {Slot: 1, Actor: "p1", Frame: 20}}
-	if got := r.result().Diverged; !slices.Equal(got, want) {
-		t.Errorf("the result names %+v, want %+v", got, want)
+	requestUpload := []match.Divergence{{Slot: 0, Actor: "p0", Frame: 20}, {Slot: 1, Actor: "p1", Frame: 20}}
+	if got := r.result().Diverged; !slices.Equal(got, requestUpload) {
+		t.Errorf("the result names %+v, want %+v", got, requestUpload)
 	}
 	if events := r.Events(); len(events) != 3 || events[0].Name != "diverged" || events[1].Name != "diverged" {
 		t.Errorf("got events %+v", events)

@@ -18,12 +18,12 @@ func (m *relay) finish(r *room.Room, slot int, body room.Body) error {
 		return errors.New("you have given another outcome already")
 	}
 	m.ledger.Outcomes[slot] = f.Outcome
-	m.settle(r)
+	m.closeIfDecided(r)
 	return nil
 }
 
-// settle ends the match if most players give one outcome, or none is left to give one.
-func (m *relay) settle(r *room.Room) {
+// closeIfDecided ends the match if most players give one outcome, or none is left to give one.
+func (m *relay) closeIfDecided(r *room.Room) {
 	votes := map[string]int{}
 	for _, outcome := range m.ledger.Outcomes {
 		if votes[outcome]++; votes[outcome] == m.majority() {

@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// patience is how long the match stands still for a player's first input
+	// firstInputTimeout is how long the match stands still for a player's first input
 	// after the start, a change of host, or a pause.
-	patience = 3 * time.Second
+	firstInputTimeout = 3 * time.Second
 	// maxMissed is how many frames in a row a player may miss and still be waited for.
 	maxMissed = 30
 	// maxLead bounds Slot.Lead, so that a slot that is far off does not change at each tick.
@@ -41,7 +41,7 @@ type feed struct {
 
 func (q *queue) at(frame uint64) *pending { return &q.frames[frame%match.MaxAhead] }
 
-// forget drops what a slot has sent, which must not pass for its next holder's.
+// forget drops what a slot has sent, so that its next holder does not inherit it.
 func (q *queue) forget(slot int) {
 	q.feeds[slot] = feed{}
 	for i := range q.frames {
@@ -63,7 +63,7 @@ func (m *relay) restart(r *room.Room) {
 	}
 	for i, slot := range m.slots {
 		if slot.Status == match.Playing {
-			m.queue.feeds[i].holdUntil = r.Now() + patience
+			m.queue.feeds[i].holdUntil = r.Now() + firstInputTimeout
 		}
 	}
 }
@@ -113,7 +113,7 @@ func (m *relay) followSeats(r *room.Room) {
 		case seat.InGrace:
 			slot.Status = match.Dropped
 		case slot.Status == match.Dropped && m.head.OnDrop == match.Pause:
-			slot.Status, feed.holdUntil = match.Playing, r.Now()+patience
+			slot.Status, feed.holdUntil = match.Playing, r.Now()+firstInputTimeout
 		case slot.Status == match.Dropped:
 			slot.Status = match.Away
 		}

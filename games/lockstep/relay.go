@@ -221,7 +221,7 @@ func (m *relay) left(r *room.Room, seat room.Seat, _ room.LeaveReason) {
 	delete(m.ledger.Outcomes, i)
 	m.advertise(r)
 	if m.head.Phase != match.Lobby {
-		m.settle(r)
+		m.closeIfDecided(r)
 	}
 }
 

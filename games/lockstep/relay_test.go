@@ -101,8 +101,8 @@ func TestAFailoverAtAnyTickChangesNoConfirmedFrame(t *testing.T) {
 			t.Fatalf("failover at %d: %d frames seen before it are not the first of the %d after", at, len(seen), len(after))
 		}
 		for n, frame := range after {
-			if want := (match.Inputs{input(0, uint64(n)), input(1, uint64(n)), input(2, uint64(n))}); frame != want {
-				t.Fatalf("failover at %d: frame %d is %x, want %x", at, n, frame, want)
+			if requestUpload := (match.Inputs{input(0, uint64(n)), input(1, uint64(n)), input(2, uint64(n))}); frame != requestUpload {
+				t.Fatalf("failover at %d: frame %d is %x, want %x", at, n, frame, requestUpload)
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func TestALateInputRepeatsTheLastAndASilentPlayerIsLeftBehind(t *testing.T) {
 	}
 	r.play(1)
 	if again := frames(t, r.View()); !slices.Equal(again[:len(all)], all) || again[len(all)][1] != input(1, uint64(len(all))) {
-		t.Fatalf("after it spoke again, got frames %x", again[28:])
+		t.Fatalf("after it sent again, got frames %x", again[28:])
 	}
 }
 
@@ -186,12 +186,12 @@ func TestADropGivesNeutralInputUntilThePlayerIsBack(t *testing.T) {
 	back := r.head().Confirmed
 	r.play(10)
 	for n, frame := range frames(t, r.players[1].View()) {
-		want := match.Inputs{input(0, uint64(n)), input(1, uint64(n))}
+		requestUpload := match.Inputs{input(0, uint64(n)), input(1, uint64(n))}
 		if n >= 20 && n < int(back) {
-			want[1] = 0
+			requestUpload[1] = 0
 		}
-		if frame != want {
-			t.Fatalf("frame %d is %x, want %x", n, frame, want)
+		if frame != requestUpload {
+			t.Fatalf("frame %d is %x, want %x", n, frame, requestUpload)
 		}
 	}
 }

@@ -3,7 +3,7 @@ package fixed
 import "math/bits"
 
 // Rand is a seeded generator, SplitMix64. Its sequences never change between
-// releases. Anyone who knows its state can foretell it, so it keeps no secrets.
+// releases. Anyone who knows its state can predict it, so do not use it for secrets.
 //
 // It is part of a game's state: save it and hash it. A copy of a Rand goes on
 // as the original would.

@@ -48,17 +48,17 @@ func (m *mesh) addSums(l *link, p *lockstep.Packet) {
 	if m.config.spectating() {
 		return
 	}
-	for s.next < m.line.Oldest() {
+	for s.next < m.timeline.Oldest() {
 		s.next += m.every
 	}
 	p.SumFrame, p.Sums = s.next, p.Sums[:0]
-	again := s.asked > 0 && s.asked >= m.line.Oldest()
+	again := s.asked > 0 && s.asked >= m.timeline.Oldest()
 	if again {
 		p.SumFrame = s.asked
 	}
 	frame := p.SumFrame
-	for ; frame <= m.line.Confirmed() && len(p.Sums) < lockstep.MaxSums; frame += m.every {
-		hash, _ := m.line.Hash(frame)
+	for ; frame <= m.timeline.Confirmed() && len(p.Sums) < lockstep.MaxSums; frame += m.every {
+		hash, _ := m.timeline.Hash(frame)
 		p.Sections |= lockstep.HasSums
 		p.Sums = append(p.Sums, hash)
 	}
@@ -89,7 +89,7 @@ func (m *mesh) compareSums() {
 	}
 	for _, l := range m.links {
 		s := &l.sums
-		for s.checked+m.every <= m.line.Confirmed() {
+		for s.checked+m.every <= m.timeline.Confirmed() {
 			s.checked += m.every
 			if theirs := s.early[s.checked/m.every%earlySums]; theirs.frame == s.checked {
 				m.compare(l, theirs)
@@ -104,7 +104,7 @@ func (m *mesh) compareSums() {
 
 func (m *mesh) compare(l *link, theirs sum) {
 	s := &l.sums
-	ours, held := m.line.Hash(theirs.frame)
+	ours, held := m.timeline.Hash(theirs.frame)
 	earliest := s.suspect.Kind == 0 || theirs.frame < s.suspect.Frame
 	switch {
 	case !held || theirs.frame <= s.agreed:
@@ -113,7 +113,7 @@ func (m *mesh) compare(l *link, theirs sum) {
 			s.suspect = Event{Kind: Desynced, Peer: l.peer, Frame: theirs.frame, LocalHash: ours, RemoteHash: theirs.hash}
 		}
 	case s.reported && !earliest:
-		// Repaired. The next mismatch is news again.
+		// Repaired. The next mismatch is reported again.
 		s.agreed, s.suspect, s.waited, s.reported = theirs.frame, Event{}, 0, false
 	case earliest:
 		s.agreed = theirs.frame

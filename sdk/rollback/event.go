@@ -18,7 +18,7 @@ const (
 	Joined
 	// Interrupted: Peer has been silent for half of the timeout.
 	Interrupted
-	// Resumed: an interrupted Peer was heard again.
+	// Resumed: an interrupted Peer is sending again.
 	Resumed
 )
 
@@ -75,6 +75,6 @@ func (s *Session) emit(event Event) {
 // Stats returns the counters.
 func (s *Session) Stats() Stats {
 	stats := s.stats
-	stats.Rollbacks, stats.Replayed, stats.MaxDepth = s.line.Rollbacks, s.line.Replayed, s.line.MaxDepth
+	stats.Rollbacks, stats.Replayed, stats.MaxDepth = s.timeline.Rollbacks, s.timeline.Replayed, s.timeline.MaxDepth
 	return stats
 }

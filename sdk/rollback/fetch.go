@@ -80,7 +80,7 @@ func (m *mesh) sendWants() {
 				}
 			}
 		}
-		// A joiner writes to everyone, or they would time it out.
+		// A joiner sends to every player, or they would time it out.
 		if slot != m.config.Local && (joining || slot == f.donor) {
 			m.sendControl(slot, &want)
 		}
@@ -100,7 +100,7 @@ func (m *mesh) takeChunk(from int, c *lockstep.Control) error {
 		return fmt.Errorf("%w: a chunk of %d bytes of state, not %d", ErrBadPacket, c.Size, len(f.data))
 	}
 	if l := m.peers[from]; l != nil {
-		m.heard(l)
+		m.markAlive(l)
 	}
 	if !f.held[c.Index] {
 		f.held[c.Index], f.idle = true, 0
@@ -134,10 +134,10 @@ func (m *mesh) takeSnapshot(from int, data []byte) error {
 
 func (m *mesh) queueResync(from int, snapshot *lockstep.Snapshot) error {
 	// A spectator this far behind would have been dropped.
-	latest := m.line.Final() + 2*History
+	latest := m.timeline.Final() + 2*History
 	if !m.config.spectating() {
 		// No player confirms a frame without our input for it.
-		latest = m.line.Known(m.config.Local)
+		latest = m.timeline.Known(m.config.Local)
 	}
 	if snapshot.Frame > latest {
 		return fmt.Errorf("frame %d cannot have been confirmed", snapshot.Frame)
@@ -148,14 +148,14 @@ func (m *mesh) queueResync(from int, snapshot *lockstep.Snapshot) error {
 
 func (m *mesh) finishResync() error {
 	snapshot, donor := m.fetch.ready, m.fetch.donor
-	if snapshot == nil || snapshot.Frame > m.line.Confirmed() {
+	if snapshot == nil || snapshot.Frame > m.timeline.Confirmed() {
 		return nil
 	}
 	m.fetch.end()
-	if err := m.line.Load(snapshot.Frame, snapshot.State); err != nil {
+	if err := m.timeline.Load(snapshot.Frame, snapshot.State); err != nil {
 		return fmt.Errorf("resync from peer %d: %w", donor, err)
 	}
-	m.announce(Loaded, donor, snapshot.Frame)
+	m.emit(Loaded, donor, snapshot.Frame)
 	return nil
 }
 
@@ -165,16 +165,16 @@ func (m *mesh) enter(from int, snapshot *lockstep.Snapshot) error {
 	if !m.config.spectating() && (!(status.Members &^ status.Changing).Has(local) || snapshot.Incarnations[local] != m.config.Incarnation) {
 		return errors.New("its roster lacks this player")
 	}
-	if err := m.line.Load(snapshot.Frame, snapshot.State); err != nil {
+	if err := m.timeline.Load(snapshot.Frame, snapshot.State); err != nil {
 		return err
 	}
 	m.waiting, m.earliest = false, snapshot.Frame-snapshot.Past
-	m.announce(Loaded, from, snapshot.Frame)
+	m.emit(Loaded, from, snapshot.Frame)
 	for slot, inputs := range snapshot.Inputs {
-		m.line.Prime(slot, inputs[:snapshot.Past])
+		m.timeline.Prime(slot, inputs[:snapshot.Past])
 		// The inputs of a player who is dropped later may not count, so a spectator waits for confirmed ones.
 		if !m.config.spectating() {
-			m.line.Put(slot, snapshot.Frame, inputs[snapshot.Past:])
+			m.timeline.Put(slot, snapshot.Frame, inputs[snapshot.Past:])
 		}
 	}
 	if m.config.spectating() {
@@ -182,8 +182,8 @@ func (m *mesh) enter(from int, snapshot *lockstep.Snapshot) error {
 		return nil
 	}
 	m.view, m.members, m.changing, m.incarnations = status.View, status.Members, status.Changing, snapshot.Incarnations
-	m.resume = m.line.Known(local)
+	m.resume = m.timeline.Known(local)
 	m.connectMembers(true)
-	m.announce(Joined, local, m.resume)
+	m.emit(Joined, local, m.resume)
 	return nil
 }

@@ -6,15 +6,15 @@ import (
 	"github.com/roomd-dev/roomd/internal/lockstep"
 )
 
-// farewellTicks is how long a side without a majority waits to learn that the missing players are out.
-const farewellTicks = 120
+// majorityTimeoutTicks is how long a side without a majority waits to learn that the missing players are out.
+const majorityTimeoutTicks = 120
 
 func count(slots lockstep.Slots) int { return bits.OnesCount8(uint8(slots)) }
 
 // hasMajority reports whether the survivors may agree to go on without the
-// others. It never holds for two sides that cannot hear each other.
+// others. It never holds for two sides that cannot reach each other.
 func (m *mesh) hasMajority() bool {
-	// A player who has said that it is out is on neither side.
+	// A player who has sent a leave notice is on neither side.
 	players, side := m.members&^m.gone, m.survivors()
 	missing := players &^ side
 	switch {
@@ -25,14 +25,14 @@ func (m *mesh) hasMajority() bool {
 		return false
 	}
 	// A failed join must not end the match. If the joiners do play, they see a tie and stop.
-	return 2*count(side) > count(players) || missing&^m.unheard == 0
+	return 2*count(side) > count(players) || missing&^m.justAdmitted == 0
 }
 
 // awaitMajority stops a side that has been without one for too long.
 func (m *mesh) awaitMajority() {
 	if m.hasMajority() {
-		m.outnumbered = 0
-	} else if m.outnumbered++; m.outnumbered > farewellTicks {
+		m.minorityTicks = 0
+	} else if m.minorityTicks++; m.minorityTicks > majorityTimeoutTicks {
 		m.quit(ErrNoMajority)
 	}
 }

@@ -73,7 +73,7 @@ func TestAGameMayAskToPlayOnWithoutAMajority(t *testing.T) {
 
 func TestPlayersWhoLeaveAreOnNeitherSide(t *testing.T) {
 	m := startPlayers(t, 4)
-	// Player 1 hears neither farewell.
+	// Player 1 receives neither leave notice.
 	for _, slot := range []int{2, 3} {
 		m.silence(slot, 1)
 		m.peers[slot].Leave()
@@ -153,7 +153,7 @@ func TestAPlayerWhoStoppedRejoinsTheMajority(t *testing.T) {
 	m.verify(500, 0, 1, 2)
 }
 
-// The split comes at any moment of joins, departures and crashes, and may heal at any moment.
+// The split comes at any moment of joins, departures and crashes, and may end at any moment.
 func TestNoSplitLeavesTwoSidesPlaying(t *testing.T) {
 	survived := 0
 	for seed := range uint64(500) {

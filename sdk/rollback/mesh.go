@@ -8,15 +8,15 @@ import (
 
 // A mesh is the peer protocol. It feeds final inputs to the session's timeline.
 type mesh struct {
-	session *Session
-	line    *lockstep.Timeline
-	config  *Config
-	secret  uint64 // a digest of all that peers must agree on
-	every   int    // frames between checksums, or 0
-	timeout int    // in ticks, or 0
-	tick    uint32
+	session      *Session
+	timeline     *lockstep.Timeline
+	config       *Config
+	configDigest uint64 // a digest of all that peers must agree on
+	every        int    // frames between checksums, or 0
+	timeout      int    // in ticks, or 0
+	tick         uint32
 
-	links []*link // those this peer listens to
+	links []*link // the peers whose packets this peer accepts
 	peers [MaxPeers]*link
 	roster
 	fetch    fetch
@@ -51,7 +51,7 @@ type link struct {
 func newMesh(s *Session) *mesh {
 	c := &s.config
 	m := &mesh{
-		session: s, line: s.line, config: c, earliest: -1,
+		session: s, timeline: s.timeline, config: c, earliest: -1,
 		every:   max(0, cmp.Or(c.ChecksumEvery, defaultChecksumEvery)),
 		timeout: max(0, cmp.Or(c.Timeout, defaultTimeout)),
 	}
@@ -59,9 +59,9 @@ func newMesh(s *Session) *mesh {
 	for _, slot := range c.Vacant {
 		m.members &^= 1 << slot
 	}
-	m.secret = mix(mix(mix(c.Match)^c.Absent) ^ uint64(protocolVersion<<24|c.Players<<16|m.every<<8|int(m.members)))
+	m.configDigest = mix(mix(mix(c.Match)^c.Absent) ^ uint64(protocolVersion<<24|c.Players<<16|m.every<<8|int(m.members)))
 	if c.PlayOnWithoutMajority {
-		m.secret = mix(m.secret)
+		m.configDigest = mix(m.configDigest)
 	}
 	switch {
 	case c.spectating():
@@ -88,10 +88,11 @@ func mix(x uint64) uint64 {
 
 // controlKey binds a packet to the match and to its direction.
 func (m *mesh) controlKey(from, to int) uint32 {
-	return uint32(mix(m.secret ^ uint64(from<<8|to)))
+	return uint32(mix(m.configDigest ^ uint64(from<<8|to)))
 }
 
-// key also binds it to the two incarnations, so that a slot's earlier player cannot pass for its present one.
+// key also binds it to the two incarnations, so that a slot's earlier player cannot be
+// mistaken for its present one.
 func (m *mesh) key(from, to int) uint32 {
 	key := m.controlKey(from, to)
 	if from >= Spectator || to >= Spectator {
@@ -103,11 +104,11 @@ func (m *mesh) key(from, to int) uint32 {
 func (m *mesh) running() bool { return !m.waiting && m.out == nil }
 
 // oldestInput is the first frame whose inputs are still held.
-func (m *mesh) oldestInput() int { return max(m.earliest, m.line.Confirmed()-History) }
+func (m *mesh) oldestInput() int { return max(m.earliest, m.timeline.Confirmed()-History) }
 
 func (m *mesh) connect(peer int, fresh bool) *link {
 	m.peers[peer] = &link{peer: peer, fresh: fresh}
-	m.peers[peer].sums.begin(m.line.Confirmed(), m.every)
+	m.peers[peer].sums.begin(m.timeline.Confirmed(), m.every)
 	m.relink()
 	return m.peers[peer]
 }
@@ -141,7 +142,7 @@ func (m *mesh) settle() error {
 		return nil
 	}
 	m.fillAbsent()
-	if err := m.line.Settle(); err != nil {
+	if err := m.timeline.Settle(); err != nil {
 		return err
 	}
 	if err := m.finishResync(); err != nil {
@@ -157,9 +158,9 @@ func (m *mesh) lacking(peer int) int {
 	case peer >= Spectator:
 		return 0
 	case m.config.spectating():
-		return m.line.Final()
+		return m.timeline.Final()
 	}
-	return m.line.Known(peer)
+	return m.timeline.Known(peer)
 }
 
 // sendable is the first frame that we cannot yet send to a peer.
@@ -168,9 +169,9 @@ func (m *mesh) sendable(peer int) int {
 	case m.config.spectating():
 		return 0
 	case peer >= Spectator:
-		return m.line.Confirmed()
+		return m.timeline.Confirmed()
 	}
-	return m.line.Known(m.config.Local)
+	return m.timeline.Known(m.config.Local)
 }
 
 // toggle turns inputs into their differences from the last acknowledged one, or back.
@@ -180,15 +181,15 @@ func toggle(inputs []Input, base Input) {
 	}
 }
 
-func (m *mesh) heard(l *link) {
+func (m *mesh) markAlive(l *link) {
 	if m.interrupted(l) {
-		m.announce(Resumed, l.peer, m.line.Frame())
+		m.emit(Resumed, l.peer, m.timeline.Frame())
 	}
 	l.silent = 0
 }
 
 func (m *mesh) interrupted(l *link) bool { return m.timeout > 0 && l.silent > m.timeout/2 }
 
-func (m *mesh) announce(kind EventKind, peer, frame int) {
+func (m *mesh) emit(kind EventKind, peer, frame int) {
 	m.session.emit(Event{Kind: kind, Peer: peer, Frame: frame})
 }

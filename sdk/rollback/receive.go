@@ -37,19 +37,19 @@ func (m *mesh) receivePacket(from int, data []byte) error {
 		return nil
 	}
 	if l == nil {
-		m.turnAway(from)
+		m.reject(from)
 		return nil
 	}
-	if err := m.vet(l, p); err != nil {
+	if err := m.checkPacket(l, p); err != nil {
 		return fmt.Errorf("%w: %w", ErrBadPacket, err)
 	}
-	m.heard(l)
-	m.unheard &^= 1 << from
+	m.markAlive(l)
+	m.justAdmitted &^= 1 << from
 	l.acked, l.fresh = max(l.acked, p.Ack), false
 	m.takeInputs(from, p)
 	m.takeSums(l, p)
 	if p.Sections&lockstep.HasTiming != 0 {
-		l.timing.take(m.line.Frame(), p.Frame, p.Advantage)
+		l.timing.take(m.timeline.Frame(), p.Frame, p.Advantage)
 	}
 	if p.Sections&lockstep.HasStatus != 0 {
 		m.takeStatus(l, p)
@@ -57,8 +57,8 @@ func (m *mesh) receivePacket(from int, data []byte) error {
 	return nil
 }
 
-// vet refuses what no correct peer sends, before any of the packet takes effect.
-func (m *mesh) vet(l *link, p *lockstep.Packet) error {
+// checkPacket refuses what no correct peer sends, before any of the packet takes effect.
+func (m *mesh) checkPacket(l *link, p *lockstep.Packet) error {
 	allowed := ^lockstep.AllInputs
 	if m.config.spectating() {
 		allowed = lockstep.LongFirst | lockstep.AllInputs | lockstep.HasSums
@@ -75,7 +75,7 @@ func (m *mesh) vet(l *link, p *lockstep.Packet) error {
 	case len(p.Sums) > 0 && (m.every == 0 || p.SumFrame%m.every != 0):
 		return fmt.Errorf("frame %d has no checksum", p.SumFrame)
 	case p.Sections&lockstep.HasStatus != 0:
-		return m.vetStatus(l, &p.Status)
+		return m.checkStatus(l, &p.Status)
 	}
 	return nil
 }
@@ -84,11 +84,11 @@ func (m *mesh) takeInputs(from int, p *lockstep.Packet) {
 	if p.Sections&lockstep.AllInputs != 0 {
 		frames := len(p.Inputs) / m.config.Players
 		for slot := range m.config.Players {
-			m.line.Put(slot, p.First, p.Inputs[slot*frames:][:frames])
+			m.timeline.Put(slot, p.First, p.Inputs[slot*frames:][:frames])
 		}
 	} else if len(p.Inputs) > 0 {
-		toggle(p.Inputs, m.line.Input(from, p.First-1))
-		m.line.Put(from, p.First, p.Inputs)
+		toggle(p.Inputs, m.timeline.Input(from, p.First-1))
+		m.timeline.Put(from, p.First, p.Inputs)
 	}
 }
 

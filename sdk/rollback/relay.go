@@ -13,25 +13,25 @@ var ErrTooFarAhead = errors.New("too far ahead of the game")
 // a relay. It returns the frame of the first, which is later than from if the
 // session no longer holds that frame. An input never changes once it is here.
 func (s *Session) LocalInputs(dst []Input, from int) (first int, inputs []Input) {
-	first = max(from, s.line.Oldest())
+	first = max(from, s.timeline.Oldest())
 	if s.config.spectating() {
 		return first, dst
 	}
-	for frame := first; frame < s.line.Offered(); frame++ {
-		dst = append(dst, s.line.Own(frame))
+	for frame := first; frame < s.timeline.Offered(); frame++ {
+		dst = append(dst, s.timeline.Own(frame))
 	}
 	return first, dst
 }
 
 // NextToConfirm is the first frame for which some slot's input is not final:
 // the one that Confirm takes next.
-func (s *Session) NextToConfirm() int { return s.line.Final() }
+func (s *Session) NextToConfirm() int { return s.timeline.Final() }
 
 // Confirm gives a hosted session the final inputs of a frame, one for each
 // slot. They overrule the local player's own. Frames come in order, and one
 // before NextToConfirm is ignored. The game runs them in Advance.
 func (s *Session) Confirm(frame int, inputs []Input) error {
-	next := s.line.Final()
+	next := s.timeline.Final()
 	switch {
 	case s.mesh != nil:
 		return fmt.Errorf("confirm frame %d: the session is not hosted", frame)
@@ -39,11 +39,11 @@ func (s *Session) Confirm(frame int, inputs []Input) error {
 		return fmt.Errorf("confirm frame %d: got %d inputs for %d slots", frame, len(inputs), s.config.Players)
 	case frame < 0 || frame > next:
 		return fmt.Errorf("confirm frame %d: the next frame is %d", frame, next)
-	case frame >= s.line.Horizon():
-		return fmt.Errorf("confirm frame %d: %w, which has confirmed frame %d", frame, ErrTooFarAhead, s.line.Confirmed())
+	case frame >= s.timeline.Horizon():
+		return fmt.Errorf("confirm frame %d: %w, which has confirmed frame %d", frame, ErrTooFarAhead, s.timeline.Confirmed())
 	}
 	for slot, input := range inputs {
-		s.line.Fill(slot, frame+1, input)
+		s.timeline.Fill(slot, frame+1, input)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (r *Recorder) Append(buf []byte) ([]byte, error) {
 	if r.finished {
 		return buf, errors.New("record: the replay is finished")
 	}
-	if r.next < r.session.line.Oldest() {
+	if r.next < r.session.timeline.Oldest() {
 		return buf, fmt.Errorf("record frame %d: the session no longer holds it", r.next)
 	}
 	buf, r.header = append(buf, r.header...), nil
@@ -78,13 +78,13 @@ func (r *Recorder) Finish(buf []byte) ([]byte, error) {
 }
 
 func (r *Recorder) appendBlock(buf []byte, frames int) []byte {
-	line, players, from, first := r.session.line, r.session.config.Players, len(buf), r.next
+	timeline, players, from, first := r.session.timeline, r.session.config.Players, len(buf), r.next
 	r.next += frames
 	r.inputs = r.inputs[:0]
 	for slot := range players {
-		r.inputs = line.AppendInputs(r.inputs, slot, first, r.next)
+		r.inputs = timeline.AppendInputs(r.inputs, slot, first, r.next)
 	}
-	hash, _ := line.Hash(r.next)
+	hash, _ := timeline.Hash(r.next)
 	buf = binary.LittleEndian.AppendUint64(lockstep.AppendSpans(buf, r.inputs, players), hash)
 	return lockstep.Seal(buf, from, uint32(first))
 }

@@ -13,7 +13,7 @@ const joinLead = 60
 
 // A roster says who plays, and agrees on changes with the other players.
 //
-// A player who hears of a change freezes the slot: it takes nothing more from a
+// A player who learns of a change freezes the slot: it takes nothing more from a
 // leaver, and stops filling a vacant slot. It reports its mark, the first frame
 // for which the slot has no final input. Whoever holds less is brought up to
 // the highest mark. The change is agreed once every survivor reports the same
@@ -23,14 +23,14 @@ type roster struct {
 	view              int
 	members, changing lockstep.Slots
 	incarnations      [MaxPlayers]uint32
-	// turnedAway are the peers who must be told that they are out.
-	turnedAway [MaxPeers]bool
-	// gone are the members who have said that they are out.
+	// rejected are the peers who are due a notice that they are out.
+	rejected [MaxPeers]bool
+	// gone are the members who have sent a leave notice.
 	gone lockstep.Slots
-	// unheard are those whom the last agreement admitted, and who have yet to play.
-	unheard lockstep.Slots
-	// outnumbered counts the ticks for which the survivors have had no majority.
-	outnumbered int
+	// justAdmitted are those whom the last agreement admitted, and who have yet to play.
+	justAdmitted lockstep.Slots
+	// minorityTicks counts the ticks for which the survivors have had no majority.
+	minorityTicks int
 	// lastLinks are those of the frozen members, as they were.
 	lastLinks [MaxPlayers]*link
 }
@@ -43,7 +43,7 @@ func (m *mesh) status() lockstep.Status {
 	status := lockstep.Status{View: m.view, Members: m.members, Changing: m.changing}
 	for slot := range m.config.Players {
 		if m.changing.Has(slot) {
-			status.Marks[slot], status.Incarnations[slot] = m.line.Known(slot), m.incarnations[slot]
+			status.Marks[slot], status.Incarnations[slot] = m.timeline.Known(slot), m.incarnations[slot]
 		}
 	}
 	return status
@@ -63,7 +63,7 @@ func (m *mesh) fillAbsent() {
 	}
 	for slot := range m.config.Players {
 		if !(m.members | m.changing).Has(slot) {
-			m.line.Fill(slot, m.line.Frame()+1, m.config.Absent)
+			m.timeline.Fill(slot, m.timeline.Frame()+1, m.config.Absent)
 		}
 	}
 }
@@ -75,14 +75,14 @@ func (m *mesh) freeze(slots lockstep.Slots) {
 		if slots.Has(slot) && m.peers[slot] != nil {
 			m.lastLinks[slot] = m.peers[slot]
 			m.disconnect(slot)
-			m.turnedAway[slot] = true
+			m.rejected[slot] = true
 		}
 	}
 }
 
 func (m *mesh) admit(slot int, incarnation uint32) {
 	m.incarnations[slot] = incarnation
-	m.line.Fill(slot, m.line.Frame()+joinLead, m.config.Absent)
+	m.timeline.Fill(slot, m.timeline.Frame()+joinLead, m.config.Absent)
 	m.freeze(1 << slot)
 	m.tryToAgree()
 }
@@ -95,7 +95,7 @@ func (m *mesh) addStatus(l *link, p *lockstep.Packet) {
 	}
 }
 
-func (m *mesh) vetStatus(l *link, theirs *lockstep.Status) error {
+func (m *mesh) checkStatus(l *link, theirs *lockstep.Status) error {
 	survivors := theirs.Members &^ theirs.Changing
 	switch {
 	case theirs.View < m.view:
@@ -125,7 +125,7 @@ func (m *mesh) takeStatus(l *link, p *lockstep.Packet) {
 	for slot := range m.config.Players {
 		if (theirs.Changing &^ m.members).Has(slot) {
 			m.incarnations[slot] = max(m.incarnations[slot], theirs.Incarnations[slot])
-			m.line.Fill(slot, theirs.Marks[slot], m.config.Absent)
+			m.timeline.Fill(slot, theirs.Marks[slot], m.config.Absent)
 		}
 	}
 	m.tryToAgree()
@@ -148,15 +148,15 @@ func (m *mesh) agree(slots lockstep.Slots) {
 	m.view++
 	m.members ^= slots
 	m.changing &^= slots
-	m.gone, m.unheard = m.gone&^slots, slots&m.members
+	m.gone, m.justAdmitted = m.gone&^slots, slots&m.members
 	for slot := range m.config.Players {
 		if slots.Has(slot) {
 			m.lastLinks[slot] = nil
 		}
 		if (slots & m.members).Has(slot) {
-			m.announce(Joined, slot, m.line.Known(slot))
+			m.emit(Joined, slot, m.timeline.Known(slot))
 		} else if slots.Has(slot) {
-			m.announce(Dropped, slot, m.line.Known(slot))
+			m.emit(Dropped, slot, m.timeline.Known(slot))
 		}
 	}
 	m.connectMembers(true)
@@ -169,7 +169,7 @@ func (m *mesh) sendForwards(l *link) {
 		return
 	}
 	for slot := range m.config.Players {
-		if first, end := l.report.Marks[slot], m.line.Known(slot); leaving.Has(slot) && first < end && first >= m.oldestInput() {
+		if first, end := l.report.Marks[slot], m.timeline.Known(slot); leaving.Has(slot) && first < end && first >= m.oldestInput() {
 			m.control = lockstep.Control{
 				Kind: lockstep.Forward, Incarnation: m.incarnations[slot], View: m.view, Slot: slot, First: first,
 				Inputs: m.spans(m.control.Inputs, slot, 1, first, end, 0),
@@ -181,7 +181,7 @@ func (m *mesh) sendForwards(l *link) {
 
 func (m *mesh) takeForward(from int, c *lockstep.Control) {
 	if m.survivors().Has(from) && c.View == m.view && (m.changing & m.members).Has(c.Slot) && c.Incarnation == m.incarnations[c.Slot] {
-		m.line.Put(c.Slot, c.First, c.Inputs)
+		m.timeline.Put(c.Slot, c.First, c.Inputs)
 		m.tryToAgree()
 	}
 }

@@ -93,7 +93,7 @@ func TestLeavingCausesNoNeedlessRollback(t *testing.T) {
 	}
 }
 
-func TestADeafPlayerTakesNobodyWithIt(t *testing.T) {
+func TestAPlayerWhoReceivesNothingGetsNobodyElseDropped(t *testing.T) {
 	m := newMatch(t, 8, netsim.Conditions{Latency: 3, Jitter: 2}, rollback.Config{Players: 3, Window: 8, Timeout: 40}).startAll()
 	m.run(30)
 	m.silence(0, 2)
@@ -104,7 +104,7 @@ func TestADeafPlayerTakesNobodyWithIt(t *testing.T) {
 	m.verify(120, 0, 1)
 }
 
-func TestAShortSilenceIsReportedAndForgiven(t *testing.T) {
+func TestAShortSilenceIsReportedAndDropsNobody(t *testing.T) {
 	m := newMatch(t, 1, netsim.Conditions{}, rollback.Config{Players: 2, Window: 8, Timeout: 40}).startAll()
 	m.silence(1, 0)
 	m.run(30)
@@ -229,7 +229,7 @@ func TestADropDuringTwoJoinsRemovesOnlyItsTarget(t *testing.T) {
 		for slot := range 3 {
 			m.start(slot, nil)
 		}
-		// Player 2 hears from all before player 0 does, and so admits the joiners first.
+		// Player 2 receives from all before player 0 does, and so admits the joiners first.
 		m.net.SetLink(1, 0, netsim.Conditions{Latency: 8})
 		m.run(20)
 		m.join(3)
@@ -250,7 +250,7 @@ func TestAJoinerPassesOnInputsFromBeforeItsFirstFrame(t *testing.T) {
 	m.silence(2, 1)
 	late := m.join(2)
 	m.run(20)
-	// Player 1 runs on unheard by player 0, gives the joiner a later state and dies.
+	// Player 1 runs on while player 0 receives nothing from it, gives the joiner a later state and dies.
 	m.silence(1, 0)
 	m.run(10)
 	m.net.SetLink(2, 1, netsim.Conditions{Latency: 1})
@@ -271,7 +271,7 @@ func TestSilentPlayersDoNotShieldOneWhoIsDropped(t *testing.T) {
 	m.run(20)
 	m.peers[3], m.peers[4] = nil, nil
 	m.run(60)
-	// Player 1 would hear the answer of player 2 before the word of player 0.
+	// Player 1 would receive the answer of player 2 before the status of player 0.
 	m.net.SetLink(0, 1, netsim.Conditions{Latency: 6})
 	for _, slot := range []int{2, 3, 4} {
 		m.must(m.peers[0].Drop(slot))

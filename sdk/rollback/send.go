@@ -21,7 +21,7 @@ func (s *Session) Packets() []Packet {
 		m.expire()
 		m.awaitMajority()
 	}
-	m.sendPartings()
+	m.sendLeaveNotices()
 	m.sendWants()
 	if m.running() {
 		for _, l := range m.links {
@@ -77,7 +77,7 @@ func (m *mesh) addInputs(l *link, p *lockstep.Packet, end int) {
 		return
 	}
 	p.Sections |= lockstep.OwnInputs
-	p.Inputs = m.spans(p.Inputs, m.config.Local, 1, p.First, end, m.line.Input(m.config.Local, p.First-1))
+	p.Inputs = m.spans(p.Inputs, m.config.Local, 1, p.First, end, m.timeline.Input(m.config.Local, p.First-1))
 }
 
 // spans fills dst with as many frames from first on as fit in a packet, for count slots from slot on.
@@ -85,7 +85,7 @@ func (m *mesh) spans(dst []Input, slot, count, first, end int, base Input) []Inp
 	for frames := min(end-first, lockstep.MaxSpan); ; frames = frames * 3 / 4 {
 		dst = dst[:0]
 		for i := range count {
-			dst = m.line.AppendInputs(dst, slot+i, first, first+frames)
+			dst = m.timeline.AppendInputs(dst, slot+i, first, first+frames)
 		}
 		toggle(dst, base)
 		if len(dst)*lockstep.MaxInputBytes <= lockstep.MaxSpanBytes {

@@ -48,7 +48,7 @@ func (s *Session) AddSpectator(peer int) error {
 }
 
 func (m *mesh) snapshot(forJoiner bool) ([]byte, error) {
-	snapshot := lockstep.Snapshot{Frame: m.line.Confirmed(), Past: 1, Status: m.status(), Incarnations: m.incarnations}
+	snapshot := lockstep.Snapshot{Frame: m.timeline.Confirmed(), Past: 1, Status: m.status(), Incarnations: m.incarnations}
 	if forJoiner {
 		// If a player drops, the joiner may be the only one who can pass its inputs on to a slower survivor.
 		snapshot.Past = snapshot.Frame - m.oldestInput()
@@ -58,7 +58,7 @@ func (m *mesh) snapshot(forJoiner bool) ([]byte, error) {
 		return nil, fmt.Errorf("send state: %w", err)
 	}
 	for slot := range m.config.Players {
-		snapshot.Inputs = append(snapshot.Inputs, m.line.AppendInputs(nil, slot, snapshot.Frame-snapshot.Past, m.line.Known(slot)))
+		snapshot.Inputs = append(snapshot.Inputs, m.timeline.AppendInputs(nil, slot, snapshot.Frame-snapshot.Past, m.timeline.Known(slot)))
 	}
 	return snapshot.Append(nil), nil
 }
@@ -75,7 +75,7 @@ func (m *mesh) takeWant(from int, c *lockstep.Control) error {
 	case l != nil:
 		return m.serve(l, c)
 	case from < Spectator:
-		m.turnAway(from)
+		m.reject(from)
 	}
 	return nil
 }
@@ -97,7 +97,7 @@ func (m *mesh) serve(l *link, want *lockstep.Control) error {
 	s := &l.serving
 	// A peer that gets none of our chunks asks for ever. That must count as silence, or the match waits as long.
 	if want.ID == 0 || want.ID > s.id || s.progressed(want) {
-		m.heard(l)
+		m.markAlive(l)
 	}
 	if want.ID == s.id && want.Index >= s.missing {
 		s.missing, s.held, s.asked, s.idle = want.Index, want.Held, true, 0

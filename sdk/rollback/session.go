@@ -35,14 +35,14 @@
 //
 //   - Each loss is counted against those who were left, so five players who drop
 //     out one after another can become two.
-//   - A player who calls Leave is not counted if its farewell arrives, so the last
+//   - A player who calls Leave is not counted if its leave notice arrives, so the last
 //     player may play on alone.
-//   - Nor is a dropped player who still hears the others, since it answers with a
-//     farewell.
+//   - Nor is a dropped player who still receives the others' packets, since it answers with
+//     a leave notice.
 //   - If a joiner falls silent before it plays, the players go on, unless such
 //     joiners outnumber them.
-//   - If two sides that dropped each other can still communicate, the smaller gives
-//     way, and in a tie the one that was dropped.
+//   - If two sides that dropped each other can still communicate, the smaller quits, and in
+//     a tie the one that was dropped.
 //
 // # Packets
 //
@@ -90,13 +90,13 @@ var (
 
 // A Session is one peer's part in a match.
 type Session struct {
-	config Config
-	line   *lockstep.Timeline
-	window int
-	mesh   *mesh // nil if hosted
-	stats  Stats
-	events []Event
-	taken  []Event
+	config   Config
+	timeline *lockstep.Timeline
+	window   int
+	mesh     *mesh // nil if hosted
+	stats    Stats
+	events   []Event
+	taken    []Event
 }
 
 // New starts a session at frame 0, with the game in its first state. From then
@@ -112,9 +112,9 @@ func New(game Game, config Config) (*Session, error) {
 		config.Window = 0
 	}
 	s := &Session{
-		config: config,
-		line:   lockstep.NewTimeline(game, config.Players, config.Local, config.Window+1+config.KeepStates),
-		window: config.Window,
+		config:   config,
+		timeline: lockstep.NewTimeline(game, config.Players, config.Local, config.Window+1+config.KeepStates),
+		window:   config.Window,
 	}
 	if !config.Hosted {
 		s.mesh = newMesh(s)
@@ -130,13 +130,13 @@ func (s *Session) AddInput(input Input) bool {
 	if s.config.spectating() || s.mesh != nil && !s.mesh.running() {
 		return false
 	}
-	if !s.line.Offer(s.line.Frame()+s.config.Delay, input) {
+	if !s.timeline.Offer(s.timeline.Frame()+s.config.Delay, input) {
 		return false
 	}
 	if s.mesh != nil {
-		// Between peers, each player has the last word on its own input.
-		for frame := s.line.Known(s.config.Local); frame < s.line.Offered(); frame++ {
-			s.line.Fill(s.config.Local, frame+1, s.line.Own(frame))
+		// Between peers, a player's own input is final at once.
+		for frame := s.timeline.Known(s.config.Local); frame < s.timeline.Offered(); frame++ {
+			s.timeline.Fill(s.config.Local, frame+1, s.timeline.Own(frame))
 		}
 	}
 	return true
@@ -150,7 +150,7 @@ func (s *Session) Advance() (bool, error) {
 	if err := s.Settle(); err != nil {
 		return false, err
 	}
-	if s.line.Frame() == MaxFrame {
+	if s.timeline.Frame() == MaxFrame {
 		return false, fmt.Errorf("advance: frame %d is the last of a match", MaxFrame)
 	}
 	if s.mesh != nil && !s.mesh.running() {
@@ -164,7 +164,7 @@ func (s *Session) Advance() (bool, error) {
 		s.stats.Skipped++
 		return false, nil
 	}
-	s.line.Step()
+	s.timeline.Step()
 	if s.mesh != nil {
 		s.mesh.catchUp()
 		s.mesh.compareSums()
@@ -173,27 +173,27 @@ func (s *Session) Advance() (bool, error) {
 }
 
 func (s *Session) canStep() bool {
-	frame := s.line.Frame()
-	return frame < s.line.Final()+s.window && (s.config.spectating() || frame < s.line.Offered())
+	frame := s.timeline.Frame()
+	return frame < s.timeline.Final()+s.window && (s.config.spectating() || frame < s.timeline.Offered())
 }
 
 // Settle repairs wrong guesses and confirms what it can, without running a new
 // frame. Call it in place of Advance once a match has reached its last frame.
 func (s *Session) Settle() error {
 	if s.mesh == nil {
-		return s.line.Settle()
+		return s.timeline.Settle()
 	}
 	return s.mesh.settle()
 }
 
 // Frame is the frame that the game is at.
-func (s *Session) Frame() int { return s.line.Frame() }
+func (s *Session) Frame() int { return s.timeline.Frame() }
 
 // Confirmed is the latest frame whose state rests on no guess. It never goes back.
-func (s *Session) Confirmed() int { return s.line.Confirmed() }
+func (s *Session) Confirmed() int { return s.timeline.Confirmed() }
 
 // Behind is the number of frames that could run now without a guess.
-func (s *Session) Behind() int { return max(0, s.line.Final()-s.line.Frame()) }
+func (s *Session) Behind() int { return max(0, s.timeline.Final()-s.timeline.Frame()) }
 
 // Delay is the input delay, in frames.
 func (s *Session) Delay() int { return s.config.Delay }
@@ -219,19 +219,19 @@ func (s *Session) SetPrediction(on bool) {
 }
 
 // Hash returns the game's hash at a confirmed frame, at most History frames back.
-func (s *Session) Hash(frame int) (hash uint64, ok bool) { return s.line.Hash(frame) }
+func (s *Session) Hash(frame int) (hash uint64, ok bool) { return s.timeline.Hash(frame) }
 
 // State appends the saved state of a recent confirmed frame to buf. It has the
 // confirmed frame, Config.KeepStates frames before it and, in a hosted session,
 // every frame that the last Advance confirmed.
 func (s *Session) State(buf []byte, frame int) (state []byte, ok bool) {
-	state, ok = s.line.State(frame)
+	state, ok = s.timeline.State(frame)
 	return append(buf, state...), ok
 }
 
 // portableState is the confirmed state, unless it is too large to send or record.
 func (s *Session) portableState() ([]byte, error) {
-	state, _ := s.line.State(s.line.Confirmed())
+	state, _ := s.timeline.State(s.timeline.Confirmed())
 	if len(state) > MaxStateBytes {
 		return nil, fmt.Errorf("the state has %d bytes, and the limit is %d", len(state), MaxStateBytes)
 	}
@@ -240,11 +240,11 @@ func (s *Session) portableState() ([]byte, error) {
 
 // Inputs appends every slot's input for a frame before Confirmed, at most History frames back.
 func (s *Session) Inputs(dst []Input, frame int) (inputs []Input, ok bool) {
-	if frame < s.line.Oldest() || frame >= s.line.Confirmed() {
+	if frame < s.timeline.Oldest() || frame >= s.timeline.Confirmed() {
 		return dst, false
 	}
 	for slot := range s.config.Players {
-		dst = append(dst, s.line.Input(slot, frame))
+		dst = append(dst, s.timeline.Input(slot, frame))
 	}
 	return dst, true
 }
@@ -254,8 +254,8 @@ func (s *Session) Inputs(dst []Input, frame int) (inputs []Input, ok bool) {
 // session also takes a later frame, and goes on from there. If Load fails,
 // nothing has changed.
 func (s *Session) Load(frame int, state []byte) error {
-	if s.mesh != nil && frame > s.line.Confirmed() {
-		return fmt.Errorf("load frame %d: only frames up to %d are confirmed", frame, s.line.Confirmed())
+	if s.mesh != nil && frame > s.timeline.Confirmed() {
+		return fmt.Errorf("load frame %d: only frames up to %d are confirmed", frame, s.timeline.Confirmed())
 	}
-	return s.line.Load(frame, state)
+	return s.timeline.Load(frame, state)
 }

@@ -40,9 +40,9 @@ func (t *timing) take(ourFrame, theirFrame, theirAdvantage int) {
 
 func (m *mesh) addTiming(l *link, p *lockstep.Packet) {
 	// A joiner that is still catching up is no reason to slow down.
-	if m.tick%timingEvery == 0 && !l.fresh && m.line.Frame() >= m.resume {
+	if m.tick%timingEvery == 0 && !l.fresh && m.timeline.Frame() >= m.resume {
 		p.Sections |= lockstep.HasTiming
-		p.Frame, p.Advantage = m.line.Frame(), l.timing.advantage
+		p.Frame, p.Advantage = m.timeline.Frame(), l.timing.advantage
 	}
 }
 
@@ -73,14 +73,14 @@ func (m *mesh) catchUp() {
 				return
 			}
 		} else {
-			if m.line.Frame()+m.config.Delay >= m.resume {
+			if m.timeline.Frame()+m.config.Delay >= m.resume {
 				return
 			}
 			if m.fillAbsent(); m.session.Behind() == 0 {
 				return
 			}
 		}
-		m.line.Step()
+		m.timeline.Step()
 	}
 }
 

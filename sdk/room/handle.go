@@ -34,20 +34,20 @@ func (i *instance) handle(event *roomdv1.TurnEvent) {
 	r.beginHook(event.GetId())
 	switch e := event.GetEvent().(type) {
 	case *roomdv1.TurnEvent_Join:
-		i.answer(event, Actor(e.Join.GetActor()), errJoinFailed, func() ([]byte, error) { return nil, i.join(e.Join) })
+		i.runRequest(event, Actor(e.Join.GetActor()), errJoinFailed, func() ([]byte, error) { return nil, i.join(e.Join) })
 	case *roomdv1.TurnEvent_Command:
-		i.answer(event, Actor(e.Command.GetActor()), errCommandFailed, func() ([]byte, error) { return i.command(e.Command) })
+		i.runRequest(event, Actor(e.Command.GetActor()), errCommandFailed, func() ([]byte, error) { return i.command(e.Command) })
 	case *roomdv1.TurnEvent_Left:
 		if seat, ok := r.unseat(Actor(e.Left.GetActor())); ok && i.hooks.Left != nil {
-			i.tell(event, seat.Actor, "Left", func() { i.hooks.Left(r, seat, LeaveReason(words.Of(e.Left.GetReason()))) })
+			i.runSeatHook(event, seat.Actor, "Left", func() { i.hooks.Left(r, seat, LeaveReason(words.Of(e.Left.GetReason()))) })
 		}
 	case *roomdv1.TurnEvent_GraceStarted:
 		if who := Actor(e.GraceStarted.GetActor()); i.setGrace(who, true) && i.hooks.GraceStarted != nil {
-			i.tell(event, who, "GraceStarted", func() { i.hooks.GraceStarted(r, who, r.Now()+e.GraceStarted.GetLeft().AsDuration()) })
+			i.runSeatHook(event, who, "GraceStarted", func() { i.hooks.GraceStarted(r, who, r.Now()+e.GraceStarted.GetLeft().AsDuration()) })
 		}
 	case *roomdv1.TurnEvent_GraceEnded:
 		if who := Actor(e.GraceEnded.GetActor()); i.setGrace(who, false) && i.hooks.GraceEnded != nil {
-			i.tell(event, who, "GraceEnded", func() { i.hooks.GraceEnded(r, who, e.GraceEnded.GetReturned()) })
+			i.runSeatHook(event, who, "GraceEnded", func() { i.hooks.GraceEnded(r, who, e.GraceEnded.GetReturned()) })
 		}
 	case *roomdv1.TurnEvent_Timer:
 		if r.timers.fire(e.Timer) && i.hooks.Timer != nil {
@@ -68,13 +68,13 @@ func (i *instance) handle(event *roomdv1.TurnEvent) {
 		}
 		r.Close(result)
 	}
-	i.seeOffKicked()
+	i.runLeftForKicked()
 }
 
-// tell runs a hook about a change to a seat. The change stands even if the hook fails.
-func (i *instance) tell(event *roomdv1.TurnEvent, who Actor, hook string, run func()) {
+// runSeatHook runs a hook about a change to a seat. The change stands even if the hook fails.
+func (i *instance) runSeatHook(event *roomdv1.TurnEvent, who Actor, hook string, run func()) {
 	if !event.GetFailed() {
-		_, _ = i.contain(who, func() error {
+		i.contain(who, func() error {
 			i.enter(hook)
 			run()
 			return nil
@@ -82,13 +82,13 @@ func (i *instance) tell(event *roomdv1.TurnEvent, who Actor, hook string, run fu
 	}
 }
 
-// answer runs a join or a command as a transaction. Failed is all that a player hears of a failure.
-func (i *instance) answer(event *roomdv1.TurnEvent, who Actor, failed error, run func() ([]byte, error)) {
+// runRequest runs a join or a command as a transaction. After a failure, a player gets only the text of failed.
+func (i *instance) runRequest(event *roomdv1.TurnEvent, who Actor, failed error, run func() ([]byte, error)) {
 	outcome := &roomdv1.Outcome{Event: event.GetId()}
 	if event.GetFailed() || i.failedOften(who) {
 		outcome.Rejection = failed.Error()
-	} else if failure, _ := i.contain(who, func() (err error) {
-		i.room.asked = true
+	} else if failure := i.contain(who, func() (err error) {
+		i.room.inRequest = true
 		// An error's methods are the game's code too, so they run in here.
 		if outcome.Answer, err = run(); err != nil {
 			outcome.Rejection, outcome.Full = rejection(err), event.GetJoin() != nil && errors.Is(err, ErrFull)
@@ -139,7 +139,7 @@ func (i *instance) join(request *roomdv1.TurnJoin) error {
 			return err
 		}
 		// Admit may have kicked someone to make way.
-		i.seeOffKicked()
+		i.runLeftForKicked()
 	}
 	r.seat(Seat{Actor: j.Actor, Spectator: j.Spectator})
 	r.onUndo(func() { r.unseat(j.Actor) })
@@ -180,8 +180,8 @@ func (i *instance) setGrace(who Actor, inGrace bool) bool {
 	return seat != nil
 }
 
-// seeOffKicked runs Left for those kicked by the last hook, and by Left itself.
-func (i *instance) seeOffKicked() {
+// runLeftForKicked runs Left for those kicked by the last hook, and by Left itself.
+func (i *instance) runLeftForKicked() {
 	for r := &i.room; len(r.kicked) > 0; {
 		seat := r.kicked[0]
 		if r.kicked = r.kicked[1:]; i.hooks.Left != nil {

@@ -8,7 +8,7 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// input is one of the turn's inputs, and how the game got on with it.
+// input is one of the turn's inputs, and whether the game could read it.
 type input struct {
 	*roomdv1.TurnInput
 	read, dropped bool
@@ -76,7 +76,7 @@ func (i *instance) tick() error {
 	r.measuring = len(r.inputs) > 0 && r.world.saved.bytes+len(r.blob) > limits.State
 	for r.ending == nil && i.hooks.Tick != nil {
 		r.beginHook(0)
-		failure, _ := i.attempt(func() error {
+		failure := i.attempt(func() error {
 			i.enter("Tick")
 			i.hooks.Tick(r)
 			return nil
@@ -94,7 +94,7 @@ func (i *instance) tick() error {
 			continue
 		}
 		who := Actor(culprit.GetActor())
-		i.blame(who, culprit.GetName(), failure)
+		i.reportFault(who, culprit.GetName(), failure)
 		often := i.failedOften(who)
 		for n := range r.inputs {
 			in := &r.inputs[n]

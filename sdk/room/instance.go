@@ -97,7 +97,7 @@ func (i *instance) start(g Game, build *roomdv1.Game, s *roomdv1.Start) (_ *room
 			}
 		}
 	}
-	i.seeOffKicked()
+	i.runLeftForKicked()
 	r.lostWrites = false
 	return i.reportAll(), nil
 }
@@ -132,7 +132,7 @@ func (i *instance) reportAll() *roomdv1.Changes {
 }
 
 // Turn runs one tick: the hooks of its events in order, then Hooks.Tick. It
-// stops early if the room closes. Once the turn has said much or lasted long,
+// stops early if the room closes. Once the turn has produced much output or is interrupted,
 // the remaining events wait for the next.
 func (i *instance) Turn(t *roomdv1.Turn) (_ *roomdv1.Changes, err error) {
 	if i.failure != nil {
@@ -146,7 +146,7 @@ func (i *instance) Turn(t *roomdv1.Turn) (_ *roomdv1.Changes, err error) {
 	}
 	i.interrupted.Store(false)
 	events := append(i.waiting, t.GetEvents()...)
-	for more := true; more && len(events) > 0 && r.ending == nil; more = !r.spent.crowded() && !i.interrupted.Load() {
+	for more := true; more && len(events) > 0 && r.ending == nil; more = !r.spent.nearLimit() && !i.interrupted.Load() {
 		i.handling.Store(events[0].GetId())
 		i.handle(events[0])
 		i.handled, events = events[0].GetId(), events[1:]

@@ -34,7 +34,7 @@ type Room struct {
 
 	// Of the running hook.
 	event       uint64 // that it runs for
-	asked       bool   // it runs for a command or a join
+	inRequest   bool   // it runs for a command or a join
 	spentBefore output
 	journal     []func()
 	kicked      []Seat                            // those for whom Left has yet to run
@@ -49,7 +49,7 @@ func (r *Room) ID() string { return r.id }
 func (r *Room) Type() string { return r.typeName }
 
 // Creator is who created the room. Unless that is a backend or an operator, its
-// parameters and first properties are a player's word.
+// parameters and first properties come from a player, and cannot be trusted.
 func (r *Room) Creator() Creator { return r.creator }
 
 // LostWrites reports, in Hooks.Resumed, that the store has lost writes which it
@@ -98,7 +98,7 @@ func (r *Room) Seat(who Actor) (Seat, bool) {
 }
 
 // Kick takes an actor's seat away with no grace, and reports whether there was
-// one. The actor is told the reason. Hooks.Left runs once the current hook returns.
+// one. The actor gets the reason. Hooks.Left runs once the current hook returns.
 func (r *Room) Kick(who Actor, reason string) bool {
 	held := r.seatOf[who]
 	place := slices.Index(r.seats, held)

@@ -12,9 +12,9 @@ import (
 // output measures messages, answers and events.
 type output struct{ messages, messageBytes, deliveries, eventBytes int }
 
-// crowded reports whether a turn has said so much that further events should wait for the next.
+// nearLimit reports whether a turn has produced so much output that further events should wait for the next.
 // Each hook then has its limits to itself, whatever other players have sent.
-func (o output) crowded() bool {
+func (o output) nearLimit() bool {
 	const share = 4
 	return o.messages > limits.Messages/share || o.messageBytes > limits.MessageBytes/share ||
 		o.deliveries > limits.Deliveries/share || o.eventBytes > limits.EventBytes/share

@@ -33,7 +33,7 @@ func (r *Room) onUndo(undo func()) { r.journal = append(r.journal, undo) }
 // limit is how much of something declared the running hook may bring the room to.
 // Commands, joins and inputs stop at the stated limit, and leave the margin to the game itself.
 func (r *Room) limit(stated int) int {
-	if r.asked || r.reading.Load() != nil {
+	if r.inRequest || r.reading.Load() != nil {
 		return stated
 	}
 	return limits.WithMargin(stated)
@@ -51,16 +51,17 @@ func (i *instance) saveEntities() {
 
 // attempt runs hooks as one transaction. If run returns an error, panics or
 // passes a limit, the room is left as it was.
-func (i *instance) attempt(run func() error) (failure *engine.PanicError, rejection error) {
+func (i *instance) attempt(run func() error) (failure *engine.PanicError) {
 	i.saveEntities()
 	r := &i.room
 	before := r.values
+	var rejection error
 	r.journal, i.overfull = emptied(r.journal), false
 	defer func() {
 		if value := recover(); value != nil {
 			failure = i.panicked(value)
 		}
-		if r.asked = false; failure == nil && rejection == nil {
+		if r.inRequest = false; failure == nil && rejection == nil {
 			return
 		}
 		for _, undo := range slices.Backward(r.journal) {
@@ -72,9 +73,9 @@ func (i *instance) attempt(run func() error) (failure *engine.PanicError, reject
 		}
 	}()
 	if rejection = run(); rejection != nil {
-		return nil, rejection
+		return nil
 	}
-	if i.seeOffKicked(); i.unsaved {
+	if i.runLeftForKicked(); i.unsaved {
 		size := r.world.stage()
 		total := size + len(r.blob)
 		if i.overfull = total > r.world.saved.bytes+len(before.blob) && total > r.limit(limits.State); i.overfull {
@@ -83,19 +84,20 @@ func (i *instance) attempt(run func() error) (failure *engine.PanicError, reject
 		r.world.save(size)
 		i.unsaved = false
 	}
-	return nil, nil
+	return nil
 }
 
 // contain is attempt for hooks that one actor has set off. A failure is reported as that actor's.
-func (i *instance) contain(who Actor, run func() error) (failure *engine.PanicError, rejection error) {
-	if failure, rejection = i.attempt(run); failure != nil {
-		i.blame(who, "", failure)
+func (i *instance) contain(who Actor, run func() error) *engine.PanicError {
+	failure := i.attempt(run)
+	if failure != nil {
+		i.reportFault(who, "", failure)
 	}
-	return failure, rejection
+	return failure
 }
 
-// blame reports a failure that has been undone, and resets the hooks.
-func (i *instance) blame(who Actor, input string, failure *engine.PanicError) {
+// reportFault reports a failure that has been undone, and resets the hooks.
+func (i *instance) reportFault(who Actor, input string, failure *engine.PanicError) {
 	i.faults = append(i.faults, &roomdv1.Fault{Actor: string(who), Input: input, Cause: failure.Cause, Stack: failure.Stack})
 	i.reset()
 }
@@ -104,7 +106,7 @@ func (i *instance) blame(who Actor, input string, failure *engine.PanicError) {
 func (i *instance) reset() {
 	i.room.beginHook(0)
 	i.renew()
-	i.seeOffKicked()
+	i.runLeftForKicked()
 }
 
 // failedOften reports whether this turn alone will get an actor kicked, so that no more of its frames need run.

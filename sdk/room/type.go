@@ -138,18 +138,18 @@ func unlessZero(d time.Duration) *durationpb.Duration {
 	return durationpb.New(d)
 }
 
-// choose sets a policy from its word. An empty word is left for roomtype.CheckGo.
+// choose sets a policy from its name. An empty name is left for roomtype.CheckGo.
 func choose[E interface {
 	~int32
 	protoreflect.Enum
-}](policy *E, key, word string) error {
-	if word == "" {
+}](policy *E, key, name string) error {
+	if name == "" {
 		return nil
 	}
 	enum := (*policy).Descriptor()
-	n, ok := words.Parse(enum, word)
+	n, ok := words.Parse(enum, name)
 	if !ok {
-		return fmt.Errorf("%s %q is unknown: choose %s", key, word, words.Choices(enum))
+		return fmt.Errorf("%s %q is unknown: choose %s", key, name, words.Choices(enum))
 	}
 	*policy = E(n)
 	return nil

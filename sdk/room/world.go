@@ -46,7 +46,7 @@ type record struct {
 	value    any // a pointer to the kind's struct
 	audience Audience
 
-	// What the platform has yet to hear.
+	// What has yet to be reported to the platform.
 	reported, listed, audienceChanged bool
 	unreported                        []*roomdv1.Field
 }
@@ -78,7 +78,7 @@ func (w *world) find(k *kind, id string) *record {
 	if e != nil && e.table.kind == k {
 		return e
 	}
-	w.table(k) // An undeclared kind must not pass for a missing entity.
+	w.table(k) // An undeclared kind must not be mistaken for a missing entity.
 	return nil
 }
 

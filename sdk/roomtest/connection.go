@@ -81,7 +81,7 @@ func (p *Player) handle(frame *roomdv1.PlayResponse) {
 			p.answered++
 		}
 	case *roomdv1.PlayResponse_Message:
-		if p.heard.Add(f.Message, p.hello.GetEpoch()) {
+		if p.received.Add(f.Message, p.hello.GetEpoch()) {
 			p.messages = append(p.messages, Message{f.Message.GetName(), f.Message.GetBody()})
 		}
 	case *roomdv1.PlayResponse_Ended:

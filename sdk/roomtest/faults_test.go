@@ -150,7 +150,7 @@ func TestWhateverPlayersSendFitsInAnEventAMessageAndAResult(t *testing.T) {
 	r.Step(players)
 	equal(t, "a command that failed or still waits", slices.IndexFunc(results, func(r *roomtest.Result) bool { return !r.Done || r.Err != nil }), -1)
 	equal(t, "the events", len(r.Events()), players)
-	equal(t, "the lines that one player heard", len(r.Player("0").Messages()), players)
+	equal(t, "the lines that one player received", len(r.Player("0").Messages()), players)
 	r.Player("0").Queue("end", text)
 	r.Step(1)
 	ending, _ := r.Ending()
@@ -271,7 +271,7 @@ func TestAnUnreadableInputFailsTheTest(t *testing.T) {
 	refused(t, errors.New(<-f.message), `the input "move" of "ana": field "N" must be a whole number`)
 }
 
-func TestAMessageIsHeardOnceAcrossAFailover(t *testing.T) {
+func TestAMessageIsDeliveredOnceAcrossAFailover(t *testing.T) {
 	r := roomtest.New(t, gameOf(20, room.Hooks{
 		Command: func(r *room.Room, _ room.Command) (any, error) {
 			r.Broadcast("hello", r.Rand().Uint32())
@@ -288,10 +288,10 @@ func TestAMessageIsHeardOnceAcrossAFailover(t *testing.T) {
 		r.Step(2)
 	}
 	equal(t, "the commands applied", count(ben.View()), 3)
-	equal(t, "the messages heard", len(ben.Messages()), 6)
+	equal(t, "the messages received", len(ben.Messages()), 6)
 }
 
-func TestWhatACommandSetsOffIsHeardOnceThoughItComesAtAnotherTick(t *testing.T) {
+func TestACommandsMessageIsDeliveredOnceThoughItRunsAtAnotherTick(t *testing.T) {
 	r := roomtest.New(t, gameOf(20, room.Hooks{
 		Command: func(r *room.Room, _ room.Command) (any, error) {
 			r.SetTimer("start", 100*time.Millisecond)
@@ -311,10 +311,10 @@ func TestWhatACommandSetsOffIsHeardOnceThoughItComesAtAnotherTick(t *testing.T) 
 		r.Step(2)
 		ana.Queue("start", nil)
 		r.Step(4)
-		equal(t, "the messages heard before the failover", len(ben.Messages()), 2)
+		equal(t, "the messages received before the failover", len(ben.Messages()), 2)
 		r.Failover()
 		r.Step(40)
-		equal(t, "the messages heard after it", len(ben.Messages()), 0)
+		equal(t, "the messages received after it", len(ben.Messages()), 0)
 	}
 }
 
@@ -325,8 +325,8 @@ func TestARoomThatOnlySendsMessagesIsNotSilencedByAFailover(t *testing.T) {
 	r.Failover()
 	ana.Messages()
 	r.Step(100)
-	if heard := len(ana.Messages()); heard < 80 || heard == 100 {
-		t.Errorf("heard %d of 100 messages, want all but those of the last second, which were heard before", heard)
+	if received := len(ana.Messages()); received < 80 || received == 100 {
+		t.Errorf("received %d of 100 messages, want all but those of the last second, which were received before", received)
 	}
 }
 

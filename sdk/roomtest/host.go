@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// patience is how much simulated time a room gets for something that takes a few ticks.
-	patience = time.Hour
+	// awaitTimeout is how much simulated time a room gets for something that takes a few ticks.
+	awaitTimeout = time.Hour
 	// maxSpins is how often a room may run with no time passing.
 	maxSpins = 100_000
 )
@@ -65,7 +65,7 @@ func (r *Room) Upgrade(build room.Game) error {
 	r.core.Notice(r.now, 1, &roomdv1.Notice{
 		Action: roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, Reason: "drain", Left: r.declared.GetNotice(),
 	})
-	r.run(r.declared.GetNotice().AsDuration()+patience, func() bool { return r.warned })
+	r.run(r.declared.GetNotice().AsDuration()+awaitTimeout, func() bool { return r.warned })
 	r.core.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED)
 	r.await("the room to stop", r.core.Done)
 	if r.closed() {
@@ -119,9 +119,9 @@ func (r *Room) mustBeOpen(action string) {
 // await runs the room until done holds or the room closes.
 func (r *Room) await(what string, done func() bool) {
 	r.t.Helper()
-	r.run(patience, done)
+	r.run(awaitTimeout, done)
 	if !done() && !r.closed() {
-		r.t.Fatalf("roomtest: waited %v of simulated time for %s", patience, what)
+		r.t.Fatalf("roomtest: waited %v of simulated time for %s", awaitTimeout, what)
 	}
 }
 
@@ -162,7 +162,7 @@ func (r *Room) turn() {
 	}
 }
 
-// flush stores what is due, and hands players what the room has said.
+// flush stores what is due, and hands players what the room has sent.
 func (r *Room) flush() {
 	r.t.Helper()
 	r.noteFaults()

@@ -36,7 +36,7 @@ type Player struct {
 
 	view      replica.View
 	messages  []Message
-	heard     replica.Messages
+	received  replica.Messages
 	lastInput uint32
 	commands  []*Result // command n is at n-1
 	sent      int       // how many of them this connection need not send
@@ -49,7 +49,7 @@ type Message struct {
 	Body room.Body
 }
 
-// Result is the fate of a command. After a failover the command may be applied
+// Result is the outcome of a command. After a failover the command may be applied
 // again, and its result may then change.
 type Result struct {
 	Done   bool // the room has applied or rejected it
@@ -214,10 +214,10 @@ func (p *Player) Messages() []Message {
 // Departure is why a session ended.
 type Departure struct {
 	Reason client.LeaveReason
-	Detail string // the game's words, after a kick
+	Detail string // the reason that the game gave for a kick
 }
 
-// Ended reports why the session ended, if the player has been told that it has.
+// Ended reports why the session ended, if the player has received the Ended frame.
 func (p *Player) Ended() (Departure, bool) {
 	reason := words.Of(p.ended.GetReason())
 	return Departure{client.LeaveReason(reason), p.ended.GetDetail()}, p.ended != nil

@@ -42,7 +42,7 @@ type Options struct {
 	Params     any    // for the Created hook
 	Properties map[string]string
 	Reserved   []room.Actor
-	// Creator is what Room.Creator tells the game; by default a backend.
+	// Creator is what Room.Creator returns in the game; by default a backend.
 	Creator room.Creator
 	// AllowFaults has the room play on, as a host does, after an input that the game
 	// cannot read or a panic on one player's frame. Room.Faults lists them.

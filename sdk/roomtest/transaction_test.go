@@ -22,24 +22,24 @@ type bag struct {
 
 var bags = room.NewKind[bag]("bag")
 
-// deed is a command that changes a room in ways that its seed picks, and then ends as Then says.
-type deed struct {
+// mutation is a command that changes a room in ways that its seed picks, and then ends as Then says.
+type mutation struct {
 	Seed uint64
 	Then string
 }
 
-// meddler holds pointers between hooks, as a game may, and so can change an entity without looking it up.
-type meddler struct{ held map[string]*bag }
+// mutator holds pointers between hooks, as a game may, and so can change an entity without looking it up.
+type mutator struct{ held map[string]*bag }
 
-func (m *meddler) resumed(r *room.Room) {
+func (m *mutator) resumed(r *room.Room) {
 	clear(m.held)
 	for id, b := range bags.All(r) {
 		m.held[id] = b
 	}
 }
 
-func (m *meddler) command(r *room.Room, c room.Command) (any, error) {
-	var d deed
+func (m *mutator) command(r *room.Room, c room.Command) (any, error) {
+	var d mutation
 	if err := c.Body.Decode(&d); err != nil {
 		return nil, err
 	}
@@ -50,9 +50,9 @@ func (m *meddler) command(r *room.Room, c room.Command) (any, error) {
 		if _, ok := bags.Get(r, id); !ok {
 			spawned[id] = bags.Spawn(r, id, bag{Items: []int{1, 2, 3}})
 		} else if b := spawned[id]; b != nil {
-			meddle(r, random, id, b)
+			mutate(r, random, id, b)
 		} else {
-			meddle(r, random, id, m.held[id])
+			mutate(r, random, id, m.held[id])
 		}
 	}
 	if d.Then == "" {
@@ -67,7 +67,7 @@ func (m *meddler) command(r *room.Room, c room.Command) (any, error) {
 	return nil, errors.New("no")
 }
 
-func meddle(r *room.Room, random *rand.Rand, id string, b *bag) {
+func mutate(r *room.Room, random *rand.Rand, id string, b *bag) {
 	n := random.IntN(100)
 	name := fmt.Sprint(n % 3)
 	changes := []func(){
@@ -105,16 +105,16 @@ func meddle(r *room.Room, random *rand.Rand, id string, b *bag) {
 	changes[random.IntN(len(changes))]()
 }
 
-func meddling() room.Game {
+func mutatingGame() room.Game {
 	game := gameOf(20, room.Hooks{})
 	game.Kinds, game.New = []room.AnyKind{bags}, func() room.Hooks {
-		m := &meddler{held: map[string]*bag{}}
+		m := &mutator{held: map[string]*bag{}}
 		return room.Hooks{Resumed: m.resumed, Command: m.command, Timer: func(r *room.Room, name string) { r.Broadcast("timer", name) }}
 	}
 	return game
 }
 
-// everything writes out all that anyone can know of a room, and what ben has heard since the last call.
+// everything writes out all that anyone can know of a room, and what ben has received since the last call.
 func everything(r *roomtest.Room) string {
 	var text strings.Builder
 	for _, view := range []roomtest.View{r.View(), r.Player("ben").View()} {
@@ -131,7 +131,7 @@ func everything(r *roomtest.Room) string {
 func TestARoomWithRejectedCommandsIsTheRoomWithoutThem(t *testing.T) {
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		with, without := roomtest.New(t, meddling(), roomtest.Options{AllowFaults: true}), roomtest.New(t, meddling(), roomtest.Options{})
+		with, without := roomtest.New(t, mutatingGame(), roomtest.Options{AllowFaults: true}), roomtest.New(t, mutatingGame(), roomtest.Options{})
 		both := []*roomtest.Room{with, without}
 		for _, r := range both {
 			r.Join("ana")
@@ -140,7 +140,7 @@ func TestARoomWithRejectedCommandsIsTheRoomWithoutThem(t *testing.T) {
 		panics := 2 // a third would get ana kicked
 		for tick := range 60 {
 			for range random.IntN(5) {
-				d := deed{Seed: random.Uint64(), Then: []string{"", "reject"}[random.IntN(2)]}
+				d := mutation{Seed: random.Uint64(), Then: []string{"", "reject"}[random.IntN(2)]}
 				if d.Then == "" {
 					without.Player("ana").Queue("do", d)
 				} else if panics > 0 && random.IntN(20) == 0 {

@@ -17,10 +17,10 @@ type checkpoints struct {
 	passed   uint64  // frames up to it need no report
 	uploaded uint64  // the frame of the last upload
 
-	joining bool   // the match had a checkpoint before this client ran a frame
-	fetched uint64 // the frame of the checkpoint last asked for
-	sound   uint64 // a divergence up to this frame has been repaired
-	loads   int
+	joining    bool   // the match had a checkpoint before this client ran a frame
+	fetched    uint64 // the frame of the checkpoint last asked for
+	repairedTo uint64 // a divergence up to this frame has been repaired
+	loads      int
 }
 
 type saved struct {
@@ -30,11 +30,11 @@ type saved struct {
 
 func (m *Match) beginCheckpoints() error {
 	first, _ := m.session.State(nil, 0)
-	m.checkpoints = checkpoints{first: first, joining: m.head.Checkpoint.Frame > 0, sound: m.own.Diverged}
+	m.checkpoints = checkpoints{first: first, joining: m.head.Checkpoint.Frame > 0, repairedTo: m.own.Diverged}
 	return limits.CheckSize("the game's saved state", len(first), match.MaxState)
 }
 
-// report tells the room of each checkpoint frame that has just been confirmed.
+// report sends the room a report for each checkpoint frame that has just been confirmed.
 func (m *Match) report() error {
 	c, every := &m.checkpoints, m.head.Every
 	for frame := (c.passed/every + 1) * every; m.slot >= 0 && frame <= uint64(m.session.Confirmed()); frame += every {
@@ -88,10 +88,10 @@ func (m *Match) upload() error {
 // can run meanwhile. A client that has diverged plays on until the state comes.
 func (m *Match) load() (ready bool, err error) {
 	c, checkpoint := &m.checkpoints, m.head.Checkpoint
-	stranded := c.joining || uint64(m.session.NextToConfirm()) < m.head.Oldest
+	mustLoad := c.joining || uint64(m.session.NextToConfirm()) < m.head.Oldest
 	hash, inReach := m.session.Hash(int(checkpoint.Frame))
-	diverged := m.own.Diverged > c.sound || inReach && checkpoint.Frame > c.sound && hash != checkpoint.Hash
-	if !stranded && (!diverged || !inReach && int(checkpoint.Frame) < m.session.Confirmed()) {
+	diverged := m.own.Diverged > c.repairedTo || inReach && checkpoint.Frame > c.repairedTo && hash != checkpoint.Hash
+	if !mustLoad && (!diverged || !inReach && int(checkpoint.Frame) < m.session.Confirmed()) {
 		return true, nil
 	}
 	state, ok := m.checkpointState()
@@ -100,13 +100,13 @@ func (m *Match) load() (ready bool, err error) {
 			c.fetched = checkpoint.Frame
 			err = m.command(match.CommandFetch, nil)
 		}
-		return !stranded, err
+		return !mustLoad, err
 	}
 	if err := m.session.Load(int(checkpoint.Frame), state); err != nil {
 		return false, err
 	}
 	c.joining, c.loads = false, c.loads+1
-	c.passed, c.sound = max(c.passed, checkpoint.Frame), max(uint64(m.session.Confirmed()), m.own.Diverged)
+	c.passed, c.repairedTo = max(c.passed, checkpoint.Frame), max(uint64(m.session.Confirmed()), m.own.Diverged)
 	return true, nil
 }
 

@@ -9,7 +9,7 @@
 // the session's view, and leaves its events to the caller.
 //
 // The documentation of package games/lockstep has the relay's rules for late
-// inputs, drops and checkpoints. The relay tells each player how many frames early
+// inputs, drops and checkpoints. The relay reports to each player how many frames early
 // its inputs arrive, and Tick adds or skips a frame to hold that between 1 and 3,
 // which makes up for distance and for clock drift. To catch up, one Tick runs up to
 // 33 frames.
@@ -59,7 +59,7 @@ type Match struct {
 	span        []rollback.Input
 }
 
-// Join says that the session's player is ready, and waits until the match has
+// Join marks the session's player as ready, and waits until the match has
 // started or ctx ends. It then calls start for the game in its first state, also
 // when the match is under way. From then on only the Match may change the game.
 func Join(ctx context.Context, room *client.Session, start func(seed uint64, players int) rollback.Game, options Options) (*Match, error) {
@@ -74,7 +74,7 @@ func (m *Match) join(ctx context.Context, start func(uint64, int) rollback.Game,
 	if options.Delay < 0 || options.Delay > rollback.MaxDelay || options.Window < 0 || options.Window > rollback.MaxWindow {
 		return fmt.Errorf("the options are %+v: Delay must be from 0 to %d, and Window from 0 to %d", options, rollback.MaxDelay, rollback.MaxWindow)
 	}
-	if err := m.look(); err != nil {
+	if err := m.readView(); err != nil {
 		return err
 	}
 	local := rollback.Spectator
@@ -103,7 +103,7 @@ func (m *Match) awaitStart(ctx context.Context) error {
 	poll := time.NewTicker(lobbyPoll)
 	defer poll.Stop()
 	for {
-		if err := m.look(); err != nil || m.head.Phase != match.Lobby {
+		if err := m.readView(); err != nil || m.head.Phase != match.Lobby {
 			return err
 		}
 		select {
@@ -116,8 +116,8 @@ func (m *Match) awaitStart(ctx context.Context) error {
 	}
 }
 
-// look takes the newest view.
-func (m *Match) look() error {
+// readView reads the newest view.
+func (m *Match) readView() error {
 	m.view, m.head, m.own = m.room.View(), match.Head{}, match.Slot{}
 	if !m.get(match.HeadID, &m.head) || m.head.Players < 1 || m.head.Players > match.MaxPlayers || m.head.Every == 0 || m.head.StepNS <= 0 {
 		return errors.New("the room does not run the game lockstep")
@@ -142,7 +142,7 @@ func (m *Match) get(id string, v any) bool {
 func (m *Match) Tick(input rollback.Input) error {
 	// This comes before the view, which is then the last if the session is over.
 	over := m.room.Err()
-	if err := m.look(); err != nil {
+	if err := m.readView(); err != nil {
 		return err
 	}
 	if ready, err := m.load(); err != nil {
@@ -241,9 +241,9 @@ func (m *Match) unlessOver(err error) error {
 	return err
 }
 
-// Finish gives this player's word on how the match came out, in up to 1 KiB of
+// Finish reports this player's outcome of the match, in up to 1 KiB of
 // text. Take it from a confirmed frame, and keep calling Tick. The room closes
-// with a [Result] once most players say the same, or all have spoken.
+// with a [Result] once most players report the same, or all have reported.
 func (m *Match) Finish(outcome string) error {
 	if len(outcome) > match.MaxOutcome {
 		return fmt.Errorf("finish the match: the outcome is %d bytes: the limit is %d", len(outcome), match.MaxOutcome)

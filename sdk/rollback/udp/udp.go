@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -80,13 +81,7 @@ func unmap(address netip.AddrPort) netip.AddrPort {
 }
 
 func (t *Transport) find(address netip.AddrPort) int {
-	address = unmap(address)
-	for peer, known := range t.peers {
-		if known == address {
-			return peer
-		}
-	}
-	return -1
+	return slices.Index(t.peers[:], unmap(address))
 }
 
 // Run reads from the socket until ctx ends, and then returns nil.

@@ -85,8 +85,8 @@ func Example() {
 
 func TestWhatIsDiscardedIsCounted(t *testing.T) {
 	conn, address := listen()
-	friend, friendAddress := listen()
-	stranger, _ := listen()
+	known, friendAddress := listen()
+	unknown, _ := listen()
 	transport := udp.New(conn)
 	check(transport.SetPeer(1, friendAddress))
 	if transport.SetPeer(2, friendAddress) == nil || transport.SetPeer(rollback.MaxPeers, address) == nil {
@@ -116,9 +116,9 @@ func TestWhatIsDiscardedIsCounted(t *testing.T) {
 			}
 		}
 	}
-	sendUntil(stranger, 8, func(s udp.Stats) int { return s.Unknown })
-	sendUntil(friend, rollback.MaxPacketBytes+1, func(s udp.Stats) int { return s.Refused })
-	sendUntil(friend, 8, func(s udp.Stats) int { return s.Overflowed })
+	sendUntil(unknown, 8, func(s udp.Stats) int { return s.Unknown })
+	sendUntil(known, rollback.MaxPacketBytes+1, func(s udp.Stats) int { return s.Refused })
+	sendUntil(known, 8, func(s udp.Stats) int { return s.Overflowed })
 	stop()
 	check(<-done)
 
@@ -133,7 +133,7 @@ func TestWhatIsDiscardedIsCounted(t *testing.T) {
 	if err := transport.LastRefusal(); !errors.Is(err, rollback.ErrBadPacket) || !strings.Contains(err.Error(), "peer 1") {
 		t.Errorf("the last refusal is %v", err)
 	}
-	check(errors.Join(conn.Close(), friend.Close(), stranger.Close()))
+	check(errors.Join(conn.Close(), known.Close(), unknown.Close()))
 	if err := transport.Send(session.Packets()); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("a closed socket gave %v", err)
 	}

@@ -7,15 +7,15 @@ import (
 	"github.com/roomd-dev/roomd/sdk/rollback/netsim"
 )
 
-func TestAJoinerWhoHearsNothingDoesNotHoldTheMatch(t *testing.T) {
-	for _, deafAfter := range []int{0, 20} {
+func TestAJoinerWhoReceivesNothingDoesNotHoldTheMatch(t *testing.T) {
+	for _, cutAfter := range []int{0, 20} {
 		m := newMatch(t, 1, netsim.Conditions{Latency: 2}, rollback.Config{Players: 3, Window: 8, Vacant: []int{2}, Timeout: 150})
 		m.padding = 100 << 10
 		m.start(0, nil)
 		m.start(1, nil)
 		m.run(20)
 		m.join(2)
-		m.run(deafAfter)
+		m.run(cutAfter)
 		m.silence(0, 2)
 		m.silence(1, 2)
 		m.runUntil("the joiner's drop", func() bool { return len(m.peers[0].saw(rollback.Dropped)) > 0 })
@@ -24,7 +24,7 @@ func TestAJoinerWhoHearsNothingDoesNotHoldTheMatch(t *testing.T) {
 	}
 }
 
-func TestASpectatorWhoHearsNothingIsDropped(t *testing.T) {
+func TestASpectatorWhoReceivesNothingIsDropped(t *testing.T) {
 	m := newMatch(t, 1, netsim.Conditions{}, rollback.Config{Players: 1, Timeout: 50}).startAll()
 	m.silence(0, rollback.Spectator)
 	m.must(m.peers[0].AddSpectator(rollback.Spectator))
@@ -32,7 +32,7 @@ func TestASpectatorWhoHearsNothingIsDropped(t *testing.T) {
 	m.runUntil("the spectator's drop", func() bool { return len(m.peers[0].saw(rollback.Dropped)) > 0 })
 }
 
-func TestAJoinerIsTurnedAwayIfTheStateIsTooLargeToSend(t *testing.T) {
+func TestAJoinerIsRejectedIfTheStateIsTooLargeToSend(t *testing.T) {
 	m := newMatch(t, 1, netsim.Conditions{}, rollback.Config{Players: 2, Vacant: []int{1}})
 	m.padding = rollback.MaxStateBytes
 	player, joiner := m.start(0, nil), m.join(1)

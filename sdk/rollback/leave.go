@@ -31,11 +31,10 @@ func (s *Session) Drop(peer int) error {
 	return fmt.Errorf("drop peer %d: %w", peer, err)
 }
 
-// Leave takes this peer out of the match. From then on Packets returns a
-// farewell, which spares the others their timeout if it reaches one of them, and
-// lets them go on even if they are then too few to be a majority.
-// Inputs that no other player has yet are lost: at the end of a match, first
-// wait until no Link has Unacknowledged frames.
+// Leave takes this peer out of the match. From then on Packets returns a leave notice,
+// which spares the others their timeout if it reaches one of them, and lets them go on even
+// if they are then too few to be a majority. Inputs that no other player has yet are lost:
+// at the end of a match, first wait until no Link has Unacknowledged frames.
 func (s *Session) Leave() {
 	if m := s.mesh; m != nil && m.out == nil {
 		m.quit(ErrDropped)
@@ -69,8 +68,8 @@ func (m *mesh) drop(peer int) {
 		m.disconnect(peer)
 	case peer >= Spectator:
 		m.disconnect(peer)
-		m.turnedAway[peer] = true
-		m.announce(Dropped, peer, m.line.Confirmed())
+		m.rejected[peer] = true
+		m.emit(Dropped, peer, m.timeline.Confirmed())
 	default:
 		m.freeze(1 << peer)
 	}
@@ -79,14 +78,14 @@ func (m *mesh) drop(peer int) {
 func (m *mesh) quit(why error) {
 	m.out = why
 	m.fetch.end()
-	m.announce(Dropped, m.config.Local, m.line.Confirmed())
+	m.emit(Dropped, m.config.Local, m.timeline.Confirmed())
 }
 
 // expire drops the peers who have been silent too long, and spectators who need forgotten frames.
 func (m *mesh) expire() {
 	timedOut := false
 	for _, l := range m.links {
-		if l.peer >= Spectator && !l.fresh && l.acked < m.line.Oldest() {
+		if l.peer >= Spectator && !l.fresh && l.acked < m.timeline.Oldest() {
 			m.drop(l.peer)
 			continue
 		}
@@ -94,7 +93,7 @@ func (m *mesh) expire() {
 			continue
 		}
 		if l.silent++; l.silent == m.timeout/2+1 {
-			m.announce(Interrupted, l.peer, m.line.Frame())
+			m.emit(Interrupted, l.peer, m.timeline.Frame())
 		}
 		if l.silent > m.timeout {
 			m.drop(l.peer)
@@ -104,8 +103,8 @@ func (m *mesh) expire() {
 	if !timedOut {
 		return
 	}
-	// A peer that has gone deaf must give up on everyone at once. One at a
-	// time, it would talk the others into dropping healthy players.
+	// A peer that receives nothing must drop all the others at once. If it dropped them one at
+	// a time, the rest would follow it and drop healthy players.
 	for _, l := range m.links {
 		if l.peer < Spectator && m.interrupted(l) {
 			m.drop(l.peer)
@@ -114,10 +113,10 @@ func (m *mesh) expire() {
 	m.tryToAgree()
 }
 
-// turnAway answers a peer that we do not listen to, unless it is about to join.
-func (m *mesh) turnAway(peer int) {
+// reject notifies a peer with no link that it is out, unless it is about to join.
+func (m *mesh) reject(peer int) {
 	if !m.config.spectating() && !m.joining().Has(peer) {
-		m.turnedAway[peer] = true
+		m.rejected[peer] = true
 	}
 }
 
@@ -129,21 +128,21 @@ func (m *mesh) incarnation(of, other int) uint32 {
 	return m.incarnations[of]
 }
 
-func (m *mesh) sendPartings() {
+func (m *mesh) sendLeaveNotices() {
 	if m.out != nil {
 		for _, l := range m.links {
 			m.sendParted(l.peer, 0)
 		}
 	}
-	if m.turnedAway == [MaxPeers]bool{} {
+	if m.rejected == [MaxPeers]bool{} {
 		return
 	}
-	for peer, due := range m.turnedAway {
+	for peer, due := range m.rejected {
 		if due && m.out == nil && m.peers[peer] == nil && !m.joining().Has(peer) {
 			m.sendParted(peer, m.survivors())
 		}
 	}
-	clear(m.turnedAway[:])
+	clear(m.rejected[:])
 }
 
 func (m *mesh) sendParted(to int, survivors lockstep.Slots) {
@@ -173,7 +172,7 @@ func (m *mesh) takeParted(from int, c *lockstep.Control) {
 		m.tryToAgree()
 		return
 	}
-	// The smaller side of a split gives way, so that one cut-off player cannot end the match for the rest.
+	// The smaller side of a split quits, so that one cut-off player cannot end the match for the rest.
 	if from < Spectator && !m.config.spectating() && count(c.Survivors) >= m.ourSide(c) {
 		m.quit(ErrDropped)
 		return
@@ -182,8 +181,8 @@ func (m *mesh) takeParted(from int, c *lockstep.Control) {
 	m.tryToAgree()
 }
 
-// ourSide counts the players whom the sender of Parted has given up and we still
-// hear, with this one. Those whom it has yet to admit are on neither side.
+// ourSide counts the players whom the sender of Parted has dropped and we still receive
+// from, including this peer. Those whom it has yet to admit are on neither side.
 func (m *mesh) ourSide(parted *lockstep.Control) int {
 	side := m.survivors() &^ parted.Survivors &^ parted.Joining
 	for _, l := range m.links {
