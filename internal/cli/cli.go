@@ -129,7 +129,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitOK
 	}
 	if err == nil {
-		err = commands.Flags.settle(parsed)
+		err = commands.Flags.normalize(parsed)
 	}
 	if err != nil {
 		report(stderr, fmt.Errorf("%w (see --help)", err))
@@ -142,15 +142,15 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return exitOK
 }
 
-// settle checks the flags, and lets a cluster named on the command line win
+// normalize checks the flags, and lets a cluster named on the command line win
 // over another that the environment names.
-func (f *Flags) settle(parsed *kong.Context) error {
-	if typed(parsed, "data-dir") && !typed(parsed, "addr") && len(f.Addr) > 0 {
+func (f *Flags) normalize(parsed *kong.Context) error {
+	if onCommandLine(parsed, "data-dir") && !onCommandLine(parsed, "addr") && len(f.Addr) > 0 {
 		f.Addr = nil
-		if !typed(parsed, "token") {
+		if !onCommandLine(parsed, "token") {
 			f.Token = ""
 		}
-		if !typed(parsed, "tls") && !typed(parsed, "tls-ca") {
+		if !onCommandLine(parsed, "tls") && !onCommandLine(parsed, "tls-ca") {
 			f.TLS, f.TLSCA = false, ""
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 const (
@@ -140,7 +141,7 @@ func call[Client, Req, Resp any](
 		if errors.Is(err, errUnreachable) && attempt > 1 {
 			return resp, err
 		}
-		pause(ctx)
+		task.Sleep(ctx, retryPause)
 	}
 }
 
@@ -154,13 +155,6 @@ func callOnce[Client, Req, Resp any](
 	}
 	defer conn.Close()
 	return call(ctx, conn, service, method, req)
-}
-
-func pause(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(retryPause):
-	}
 }
 
 type bearer string

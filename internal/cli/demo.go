@@ -47,7 +47,7 @@ func (*demoCommand) Run(interrupt context.Context, env *Env) (err error) {
 	// Only a data folder names the cluster: the process ids of any other mean nothing on this machine.
 	d := demo{env: &Env{Flags: Flags{DataDir: env.DataDir, JSON: env.JSON, Timeout: env.Timeout}, Stdout: env.Stdout}}
 	if d.env.DataDir == "" {
-		d.say("Starting a private cluster with two hosts.")
+		d.printf("Starting a private cluster with two hosts.")
 		if d.env.DataDir, err = os.MkdirTemp("", "roomd-demo-"); err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ type demo struct {
 	players []*bots.Bot
 }
 
-func (d *demo) say(format string, args ...any) {
+func (d *demo) printf(format string, args ...any) {
 	if !d.env.JSON {
 		_, _ = fmt.Fprintln(d.env.Stdout, escape(fmt.Sprintf(format, args...)))
 	}
@@ -119,7 +119,7 @@ func (d *demo) failOver(ctx context.Context) (demoResult, error) {
 	if err != nil {
 		return result, err
 	}
-	d.say("%d bots are playing arena in room %s, on %s.", len(d.players), d.room, victim.Name)
+	d.printf("%d bots are playing arena in room %s, on %s.", len(d.players), d.room, victim.Name)
 	before, err := bots.Await(ctx, d.players, func(r bots.Report) bool { return r.Tick >= demoTicks })
 	if err != nil {
 		return result, err
@@ -130,7 +130,7 @@ func (d *demo) failOver(ctx context.Context) (demoResult, error) {
 	if err := victim.Kill(); err != nil {
 		return result, fmt.Errorf("kill %s: %w", victim.Name, err)
 	}
-	d.say("Tick %d, scores %s: kill -9 %d (%s).", before[0].Tick, scores(before), victim.PID, victim.Name)
+	d.printf("Tick %d, scores %s: kill -9 %d (%s).", before[0].Tick, scores(before), victim.PID, victim.Name)
 	after, err := bots.Await(ctx, d.players, bots.Report.Resumed)
 	if err != nil {
 		return result, fmt.Errorf("wait for the room to resume: %w", err)
@@ -145,9 +145,9 @@ func (d *demo) failOver(ctx context.Context) (demoResult, error) {
 		result.PauseMS = max(result.PauseMS, float64(report.LongestGap.Microseconds())/1000)
 		result.TicksLost = max(result.TicksLost, report.TicksLost)
 	}
-	d.say("Tick %d, scores %s: the match goes on, on %s, in epoch %d.", after[0].Tick, scores(after), successor.Name, result.EpochAfter)
-	d.say("Pause: %.0f ms (the longest gap between a player's updates).", result.PauseMS)
-	d.say("Ticks lost: %d (those played since the last snapshot).", result.TicksLost)
+	d.printf("Tick %d, scores %s: the match goes on, on %s, in epoch %d.", after[0].Tick, scores(after), successor.Name, result.EpochAfter)
+	d.printf("Pause: %.0f ms (the longest gap between a player's updates).", result.PauseMS)
+	d.printf("Ticks lost: %d (those played since the last snapshot).", result.TicksLost)
 	return result, nil
 }
 

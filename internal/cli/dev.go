@@ -56,7 +56,7 @@ func (c *devCommand) Run(ctx context.Context, env *Env) error {
 	if env.JSON {
 		err = env.printJSON(cluster.File())
 	} else {
-		err = c.welcome(ctx, env.Stdout, env.Dir(), cluster.File(), cluster.Types())
+		err = c.printWelcome(ctx, env.Stdout, env.Dir(), cluster.File(), cluster.Types())
 	}
 	if err != nil {
 		return errors.Join(err, cluster.Stop())
@@ -69,8 +69,8 @@ func (c *devCommand) Run(ctx context.Context, env *Env) error {
 	return cluster.Stop()
 }
 
-// welcome says what runs, and what to try next.
-func (c *devCommand) welcome(ctx context.Context, out io.Writer, dir string, file devfile.File, types []string) error {
+// printWelcome prints what runs, and what to try next.
+func (c *devCommand) printWelcome(ctx context.Context, out io.Writer, dir string, file devfile.File, types []string) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "roomd dev is ready, with its data in %s. Ctrl-C stops it.\n\n", escape(dir))
 	for i, router := range file.Routers {
@@ -79,7 +79,7 @@ func (c *devCommand) welcome(ctx context.Context, out io.Writer, dir string, fil
 	for _, host := range file.Hosts {
 		fmt.Fprintf(&text, "  %s\tpid %d\troom types: %s\n", escape(host.Name), host.PID, escape(strings.Join(types, ", ")))
 	}
-	roomd, dirFlag := typedCommand(), devfile.DirFlag(dir)
+	roomd, dirFlag := selfCommand(), devfile.DirFlag(dir)
 	page, why := console.Path, "to see the cluster"
 	if slices.Contains(types, bots.RoomType) {
 		page, why = console.ArenaPath, "to play against bots, kill their host and see the cluster"
@@ -119,8 +119,8 @@ func killCommand(pid int) string {
 	return fmt.Sprint("kill -9 ", pid)
 }
 
-// typedCommand is how the user would run roomd again from the working folder.
-func typedCommand() string {
+// selfCommand is how the user would run roomd again from the working folder.
+func selfCommand() string {
 	self := os.Args[0]
 	// `go run` starts a program from its work folder or from the build cache.
 	folder := filepath.Base(filepath.Dir(self))

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -92,27 +93,27 @@ func (c *drainCommand) begin(ctx context.Context, conn *Conn) (*roomdv1.Drain, e
 func (p *drainProgress) follow(ctx context.Context, env *Env, conn *Conn) error {
 	const goesOn = "the drain goes on: run this again to follow it, or end it with `roomd undrain`"
 	display := newDrainDisplay(env)
-	for heardAt := time.Now(); ; pause(ctx) {
-		trouble := p.poll(ctx, conn)
+	for answeredAt := time.Now(); ; task.Sleep(ctx, retryPause) {
+		pollErr := p.poll(ctx, conn)
 		if ctx.Err() != nil {
 			p.outcome = drainInterrupted
 			return fmt.Errorf("%w\n%s", errInterrupted, goesOn)
 		}
 		now := time.Now()
-		display.show(now, p, trouble)
-		if trouble == nil {
-			heardAt = now
-			if over, err := p.judge(now); over {
+		display.show(now, p, pollErr)
+		if pollErr == nil {
+			answeredAt = now
+			if over, err := p.checkDone(now); over {
 				return err
 			}
-		} else if !apierr.From(trouble).Detail.GetRetryable() || p.overdue(now) && now.Sub(heardAt) > env.Timeout {
-			return fmt.Errorf("%w\n%s", trouble, goesOn)
+		} else if !apierr.From(pollErr).Detail.GetRetryable() || p.overdue(now) && now.Sub(answeredAt) > env.Timeout {
+			return fmt.Errorf("%w\n%s", pollErr, goesOn)
 		}
 	}
 }
 
 func (p *drainProgress) poll(ctx context.Context, conn *Conn) error {
-	resp, err := askAny(ctx, conn, roomdv1.NewOperatorServiceClient, roomdv1.OperatorServiceClient.GetDrain, &roomdv1.GetDrainRequest{Name: p.host})
+	resp, err := callAnyRouter(ctx, conn, roomdv1.NewOperatorServiceClient, roomdv1.OperatorServiceClient.GetDrain, &roomdv1.GetDrainRequest{Name: p.host})
 	switch {
 	case err != nil && !apierr.Is(err, apierr.NotFound):
 		return err
@@ -121,7 +122,7 @@ func (p *drainProgress) poll(ctx context.Context, conn *Conn) error {
 	case err != nil || resp.GetDrain() != nil:
 		p.hostGone(time.Now())
 	default:
-		listed, err := askAny(ctx, conn, roomdv1.NewOperatorServiceClient, roomdv1.OperatorServiceClient.ListHosts, &roomdv1.ListHostsRequest{})
+		listed, err := callAnyRouter(ctx, conn, roomdv1.NewOperatorServiceClient, roomdv1.OperatorServiceClient.ListHosts, &roomdv1.ListHostsRequest{})
 		if err != nil {
 			return err
 		}
@@ -133,18 +134,18 @@ func (p *drainProgress) poll(ctx context.Context, conn *Conn) error {
 	}
 	for _, room := range p.rooms {
 		if room.away && !room.settled {
-			resp, err := askAny(ctx, conn, roomdv1.NewRoomServiceClient, roomdv1.RoomServiceClient.GetRoom, &roomdv1.GetRoomRequest{Id: room.ID})
+			resp, err := callAnyRouter(ctx, conn, roomdv1.NewRoomServiceClient, roomdv1.RoomServiceClient.GetRoom, &roomdv1.GetRoomRequest{Id: room.ID})
 			if err != nil && !apierr.Is(err, apierr.NotFound) {
 				return err
 			}
-			room.trace(resp)
+			room.recordOutcome(resp)
 		}
 	}
 	return nil
 }
 
-// askAny gives each router a turn, so that one which hangs cannot fail every poll.
-func askAny[Client, Req, Resp any](
+// callAnyRouter gives each router a turn, so that one which hangs cannot fail every poll.
+func callAnyRouter[Client, Req, Resp any](
 	ctx context.Context, c *Conn, service func(grpc.ClientConnInterface) Client, method rpc[Client, Req, Resp], req Req,
 ) (resp Resp, err error) {
 	for range c.addrs {

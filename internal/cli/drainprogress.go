@@ -112,8 +112,8 @@ func (p *drainProgress) keepOnly(now time.Time, staying map[string]bool) {
 	}
 }
 
-// trace notes what became of a room that has left. A nil answer means that it has no record.
-func (r *drainRoom) trace(answer *roomdv1.GetRoomResponse) {
+// recordOutcome notes what became of a room that has left. A nil answer means that it has no record.
+func (r *drainRoom) recordOutcome(answer *roomdv1.GetRoomResponse) {
 	room := answer.GetRoom()
 	reason := room.GetEnding().GetReason()
 	switch {
@@ -136,8 +136,8 @@ func (p *drainProgress) overdue(now time.Time) bool {
 	return now.Sub(p.deadline) > drainSlack && now.Sub(p.changedAt) > drainSlack
 }
 
-// judge reports whether the command is over, and with what error.
-func (p *drainProgress) judge(now time.Time) (over bool, err error) {
+// checkDone reports whether the command is over, and with what error.
+func (p *drainProgress) checkDone(now time.Time) (over bool, err error) {
 	// A room cut short under on_loss: wait needs this very host to restart, so it cannot hold up an empty one.
 	left := p.sorted(func(r *drainRoom) bool {
 		return !r.settled && (r.State != roomCutShort || p.gone || now.Sub(p.changedAt) < drainSettle)

@@ -76,9 +76,9 @@ func (p *drainProgress) printPlan(env *Env) error {
 	return env.printLines(slices.Concat([]string{totals}, p.warnings(), []string{"This was a dry run: nothing was changed."})...)
 }
 
-// warnings says what the drain does that undraining cannot take back.
+// warnings lists what the drain does that undraining cannot take back.
 func (p *drainProgress) warnings() (lines []string) {
-	for _, outcome := range []struct{ policy, words string }{
+	for _, outcome := range []struct{ policy, format string }{
 		{"close", "ends %s for good"},
 		{"wait", "stops %s until " + p.host + " restarts, or on_loss: wait runs out"},
 		{"replace", "interrupts %s"},
@@ -92,7 +92,7 @@ func (p *drainProgress) warnings() (lines []string) {
 			ids = append(ids[:maxNamed], fmt.Sprintf("and %d more", n-maxNamed))
 		}
 		if n > 0 {
-			lines = append(lines, "The deadline "+fmt.Sprintf(outcome.words, plural(n, "room"))+", if still there: "+strings.Join(ids, ", "))
+			lines = append(lines, "The deadline "+fmt.Sprintf(outcome.format, plural(n, "room"))+", if still there: "+strings.Join(ids, ", "))
 		}
 	}
 	if p.exits {
@@ -140,17 +140,17 @@ type drainDisplay struct {
 func newDrainDisplay(env *Env) *drainDisplay {
 	file, ok := env.Stdout.(*os.File)
 	// Of the consoles of Windows, only Windows Terminal obeys escape sequences unasked.
-	obeys := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
-	return &drainDisplay{env: env, live: ok && obeys && term.IsTerminal(int(file.Fd()))}
+	supportsEscapes := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
+	return &drainDisplay{env: env, live: ok && supportsEscapes && term.IsTerminal(int(file.Fd()))}
 }
 
 // show ignores a failure to print, which is no reason to stop following the drain.
-func (d *drainDisplay) show(now time.Time, p *drainProgress, trouble error) {
+func (d *drainDisplay) show(now time.Time, p *drainProgress, pollErr error) {
 	if d.env.JSON {
 		return
 	}
 	lines := p.describe()
-	if trouble != nil {
+	if pollErr != nil {
 		lines = append(lines, "  the cluster does not answer; still trying")
 	}
 	text := strings.Join(lines, "\n")

@@ -66,7 +66,7 @@ func (c *loadCommand) Run(ctx context.Context, env *Env) error {
 	if summary == nil {
 		return err
 	}
-	return errors.Join(env.printLoad(summary), err, loadVerdict(summary))
+	return errors.Join(env.printLoad(summary), err, loadFailure(summary))
 }
 
 func (c *loadCommand) config() (cfg load.Config, err error) {
@@ -168,8 +168,9 @@ func loadNotes(s *load.Summary) []string {
 	return notes
 }
 
-// loadVerdict says what makes a run a failure. A game that finishes its match is none, and may leave commands behind.
-func loadVerdict(s *load.Summary) error {
+// loadFailure returns why a run failed, or nil. A match that finishes is not a failure, and
+// may leave commands behind.
+func loadFailure(s *load.Summary) error {
 	lost := maps.Clone(s.Ended)
 	delete(lost, string(client.CloseFinished))
 	switch pending := s.Commands.Sent - s.Commands.Durable.Count; {

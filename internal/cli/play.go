@@ -33,7 +33,7 @@ func (*playCommand) Help() string {
 
 // Run plays until the session ends or ctx does.
 func (c *playCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
-	c.settle(parsed)
+	c.normalize(parsed)
 	properties, err := c.check()
 	if err != nil {
 		return err
@@ -74,17 +74,17 @@ func (c *playCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) e
 	}
 }
 
-// settle lets a room named on the command line win over another that the environment names.
-func (c *playCommand) settle(parsed *kong.Context) {
-	if !typed(parsed, "room") && !typed(parsed, "key") && !typed(parsed, "type") {
+// normalize lets a room named on the command line win over another that the environment names.
+func (c *playCommand) normalize(parsed *kong.Context) {
+	if !onCommandLine(parsed, "room") && !onCommandLine(parsed, "key") && !onCommandLine(parsed, "type") {
 		return
 	}
 	for name, value := range map[string]*string{"room": &c.Room, "key": &c.Key, "type": &c.Type} {
-		if !typed(parsed, name) {
+		if !onCommandLine(parsed, name) {
 			*value = ""
 		}
 	}
-	if c.Type == "" && !typed(parsed, "property") {
+	if c.Type == "" && !onCommandLine(parsed, "property") {
 		c.Property = nil
 	}
 }
@@ -122,7 +122,7 @@ func (c *playCommand) identity(holder *client.Client, target Target) (client.Opt
 	case err == nil && claims.Scope == auth.Player && c.Actor != "" && c.Actor != claims.Subject:
 		return options, fmt.Errorf("--actor is %q, but the token is for %q", c.Actor, claims.Subject)
 	default:
-		options.Token = target.Token // the router judges it
+		options.Token = target.Token // the router checks it
 	}
 	return options, nil
 }

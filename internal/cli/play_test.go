@@ -24,7 +24,7 @@ type echoRoom struct {
 }
 
 func (r echoRoom) Play(stream roomdv1.PlayService_PlayServer) error {
-	say := func(format string, args ...any) {
+	send := func(format string, args ...any) {
 		var resp roomdv1.PlayResponse
 		if err := prototext.Unmarshal(fmt.Appendf(nil, format, args...), &resp); err != nil {
 			panic(err)
@@ -41,23 +41,23 @@ func (r echoRoom) Play(stream roomdv1.PlayService_PlayServer) error {
 		switch {
 		case req.GetHello() != nil:
 			hello = req.GetHello()
-			say(`entered{room_id:"r1" actor:"ada" epoch:1 next_command:1}`)
-			say(`update{full:true tick:5 shown{handle:1 id:"total" kind:"sum" fields{name:"value" value:"\x07"}}}`)
+			send(`entered{room_id:"r1" actor:"ada" epoch:1 next_command:1}`)
+			send(`update{full:true tick:5 shown{handle:1 id:"total" kind:"sum" fields{name:"value" value:"\x07"}}}`)
 		case req.GetPing() != nil:
-			say(`pong{}`)
+			send(`pong{}`)
 		case req.GetLeave() != nil:
-			say(`ended{reason:LEAVE_REASON_LEFT}`)
+			send(`ended{reason:LEAVE_REASON_LEFT}`)
 		case command.GetName() == "finish":
-			say(`durable{seq:%d}`, command.GetSeq())
-			say(`ended{reason:LEAVE_REASON_ROOM_CLOSED ending{reason:CLOSE_REASON_AUTHORITY_LOST}}`)
+			send(`durable{seq:%d}`, command.GetSeq())
+			send(`ended{reason:LEAVE_REASON_ROOM_CLOSED ending{reason:CLOSE_REASON_AUTHORITY_LOST}}`)
 		case command.GetName() == "hello":
-			say(`result{seq:%d rejection:%q}`, command.GetSeq(), hello.String())
+			send(`result{seq:%d rejection:%q}`, command.GetSeq(), hello.String())
 		case command.GetName() == "cheat":
-			say(`ended{reason:LEAVE_REASON_KICKED detail:"no cheating"}`)
+			send(`ended{reason:LEAVE_REASON_KICKED detail:"no cheating"}`)
 		case command != nil:
-			say(`result{seq:%d answer:%q}`, command.GetSeq(), command.GetBody())
+			send(`result{seq:%d answer:%q}`, command.GetSeq(), command.GetBody())
 			if command.GetSeq()%1000 == 0 {
-				say(`durable{seq:%d}`, command.GetSeq())
+				send(`durable{seq:%d}`, command.GetSeq())
 			}
 			if command.GetName() == "interrupt" {
 				r.interrupt()

@@ -16,7 +16,7 @@ type eventLine struct {
 
 func newLine(event string, pairs ...any) eventLine { return eventLine{event, pairs} }
 
-// with adds a field, if it has anything to say.
+// with adds a field, if present is true.
 func (l eventLine) with(present bool, name string, value any) eventLine {
 	if present {
 		l.pairs = append(l.pairs, name, value)

@@ -33,8 +33,8 @@ func (*recoverCommand) Help() string {
 
 func (c *recoverCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
 	c.Etcd, c.NATS = process.Addresses(c.Etcd), process.Addresses(c.NATS)
-	if typed(parsed, "data-dir") {
-		if typed(parsed, "etcd") || typed(parsed, "nats") {
+	if onCommandLine(parsed, "data-dir") {
+		if onCommandLine(parsed, "etcd") || onCommandLine(parsed, "nats") {
 			return errors.New("--data-dir cannot go with --etcd or --nats: name one cluster")
 		}
 		c.Etcd, c.NATS = nil, nil

@@ -14,6 +14,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -205,8 +206,8 @@ func (c *roomsWatch) Run(ctx context.Context, env *Env) error {
 	defer conn.Close()
 	var giveUp time.Time
 	for {
-		heard, err := c.follow(ctx, env, conn)
-		if heard {
+		received, err := c.follow(ctx, env, conn)
+		if received {
 			giveUp = time.Now().Add(env.Timeout)
 		}
 		if err == nil || ctx.Err() != nil {
@@ -215,12 +216,12 @@ func (c *roomsWatch) Run(ctx context.Context, env *Env) error {
 		if !apierr.From(err).Detail.GetRetryable() || time.Now().After(giveUp) {
 			return err
 		}
-		pause(ctx)
+		task.Sleep(ctx, retryPause)
 	}
 }
 
 // follow prints one stream until the room closes or the stream fails.
-func (c *roomsWatch) follow(ctx context.Context, env *Env, conn *Conn) (heard bool, err error) {
+func (c *roomsWatch) follow(ctx context.Context, env *Env, conn *Conn) (received bool, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	firstAnswer := time.AfterFunc(env.Timeout, func() { cancel(conn.noAnswer()) })
@@ -233,7 +234,7 @@ func (c *roomsWatch) follow(ctx context.Context, env *Env, conn *Conn) (heard bo
 			break
 		}
 		firstAnswer.Stop()
-		heard = true
+		received = true
 		if room := resp.GetRoom(); !proto.Equal(room, c.last) {
 			c.last = room
 			view := viewRoom(room, nil)
@@ -242,5 +243,5 @@ func (c *roomsWatch) follow(ctx context.Context, env *Env, conn *Conn) (heard bo
 			}
 		}
 	}
-	return heard, cmp.Or(context.Cause(ctx), conn.explain(err))
+	return received, cmp.Or(context.Cause(ctx), conn.explain(err))
 }

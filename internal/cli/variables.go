@@ -44,7 +44,7 @@ func nameVariables(k *kong.Kong) error {
 	})
 }
 
-// typed reports whether a flag was on the command line, as against in a variable.
-func typed(parsed *kong.Context, name string) bool {
+// onCommandLine reports whether a flag was on the command line, as against in a variable.
+func onCommandLine(parsed *kong.Context, name string) bool {
 	return slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
 }

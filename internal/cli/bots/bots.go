@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/games/arena"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
 
@@ -118,9 +119,7 @@ func Await(ctx context.Context, bots []*Bot, done func(Report) bool) ([]Report, 
 		if waiting == 0 {
 			return reports, nil
 		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
+		if !task.Sleep(ctx, pollInterval) {
 			return nil, fmt.Errorf("%d of %d players get too few updates: %w", waiting, len(bots), context.Cause(ctx))
 		}
 	}
@@ -151,7 +150,7 @@ func (b *Bot) watch() {
 		switch event := event.(type) {
 		case client.Updated:
 			b.measure(event.View, now)
-			err = b.look(event)
+			err = b.readChanges(event)
 		case client.Lagged:
 			err = fmt.Errorf("%d events went unread, so its figures are void", event.Missed)
 		case client.Ended:
@@ -179,8 +178,8 @@ func (b *Bot) measure(view *client.View, now time.Time) {
 	r.Epoch, r.Tick, b.updated = view.Epoch, view.Tick, now
 }
 
-// look decodes only what changed: hundreds of bots share the machine with the cluster that they measure.
-func (b *Bot) look(update client.Updated) error {
+// readChanges decodes only what changed: hundreds of bots share the machine with the cluster that they measure.
+func (b *Bot) readChanges(update client.Updated) error {
 	pickupsMoved := false
 	for _, change := range update.Changes {
 		pickupsMoved = pickupsMoved || change.Entity.Kind == "pickup"

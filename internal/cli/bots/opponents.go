@@ -18,14 +18,14 @@ const (
 	maxMatches = 16
 
 	opponentPrefix = "bot-"
-	lonelyPoll     = 250 * time.Millisecond
+	seatPoll       = 250 * time.Millisecond
 	leaveTimeout   = 2 * time.Second
 )
 
 // opponentSpeeds are well under arena's limit, since a bot never hesitates.
 var opponentSpeeds = []int32{2, 3, 4}
 
-// Opponents keeps people company in arena, with bots that a person can beat.
+// Opponents seats bots in arena rooms, slow enough for a person to beat.
 type Opponents struct {
 	backend *client.Client
 	addrs   []string
@@ -70,7 +70,7 @@ func (o *Opponents) Add(ctx context.Context, roomID string) error {
 	}
 	if len(seated) > 0 {
 		o.matches[roomID] = true
-		o.running.Go(func() { o.keep(roomID, seated) })
+		o.running.Go(func() { o.playUntilAlone(roomID, seated) })
 	}
 	if errors.Is(err, client.ErrRoomFull) {
 		return nil
@@ -78,8 +78,8 @@ func (o *Opponents) Add(ctx context.Context, roomID string) error {
 	return err
 }
 
-func (o *Opponents) keep(roomID string, seated []*Bot) {
-	for slices.ContainsFunc(seated, (*Bot).hasCompany) {
+func (o *Opponents) playUntilAlone(roomID string, seated []*Bot) {
+	for slices.ContainsFunc(seated, (*Bot).hasHumanPlayer) {
 		select {
 		case <-o.closed:
 			// Their seats are held, as the people's are, for the next start.
@@ -87,7 +87,7 @@ func (o *Opponents) keep(roomID string, seated []*Bot) {
 				bot.Close()
 			}
 			return
-		case <-time.After(lonelyPoll):
+		case <-time.After(seatPoll):
 		}
 	}
 	// Under the lock, so that someone who comes just now waits and gets new bots.
@@ -102,7 +102,7 @@ func (o *Opponents) keep(roomID string, seated []*Bot) {
 	delete(o.matches, roomID)
 }
 
-func (b *Bot) hasCompany() bool {
+func (b *Bot) hasHumanPlayer() bool {
 	return b.session.Err() == nil && slices.ContainsFunc(b.session.Seats(), func(seat client.Seat) bool {
 		return !strings.HasPrefix(seat.Actor, opponentPrefix)
 	})

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// startPatience lets a host command download and compile a game.
-	startPatience = 10 * time.Minute
-	// slowStart is when the user is told what the wait is for.
-	slowStart    = 3 * time.Second
-	stopPatience = 15 * time.Second
+	// startTimeout lets a host command download and compile a game.
+	startTimeout = 10 * time.Minute
+	// slowStart is how long to wait before printing which child is not ready.
+	slowStart   = 3 * time.Second
+	stopTimeout = 15 * time.Second
 
 	firstRespawn = 250 * time.Millisecond
 	lastRespawn  = 5 * time.Second
@@ -31,7 +31,7 @@ type fleet struct {
 	children []*member
 	ctx      context.Context // ends when they are to stop
 	cancel   context.CancelFunc
-	keepers  sync.WaitGroup
+	running  sync.WaitGroup
 }
 
 // member is a router or host, through all of its restarts.
@@ -63,18 +63,18 @@ func (f *fleet) up() (infos []process.Info) {
 
 func (f *fleet) stop() {
 	f.cancel()
-	f.keepers.Wait()
+	f.running.Wait()
 }
 
 // launch starts children for the first time, and waits until all are ready or one has failed.
 func (c *Cluster) launch(ctx context.Context, children []*member) error {
 	results := make(chan error, len(children))
 	for _, member := range children {
-		member.fleet.keepers.Go(func() {
+		member.fleet.running.Go(func() {
 			running, err := c.spawn(member)
 			results <- err
 			if err == nil {
-				c.keep(member, running)
+				c.keepRunning(member, running)
 			}
 		})
 	}
@@ -109,11 +109,11 @@ func (c *Cluster) spawn(member *member) (run, error) {
 		return run{}, fmt.Errorf("start %s: %w", member.name, err)
 	}
 	slow := time.AfterFunc(slowStart, func() {
-		c.console.say("waiting for %s to be ready: %s", member.name, command)
+		c.console.logf("waiting for %s to be ready: %s", member.name, command)
 		output.release()
 	})
 	defer slow.Stop()
-	ctx, cancel := context.WithTimeoutCause(member.fleet.ctx, startPatience, fmt.Errorf("it was not ready after %s", startPatience))
+	ctx, cancel := context.WithTimeoutCause(member.fleet.ctx, startTimeout, fmt.Errorf("it was not ready after %s", startTimeout))
 	defer cancel()
 	info, err := started.Ready(ctx)
 	if err != nil {
@@ -125,8 +125,8 @@ func (c *Cluster) spawn(member *member) (run, error) {
 	return run{started, output}, nil
 }
 
-// keep restarts a child whenever it dies, until its fleet stops.
-func (c *Cluster) keep(member *member, running run) {
+// keepRunning restarts a child whenever it dies, until its fleet stops.
+func (c *Cluster) keepRunning(member *member, running run) {
 	ctx, restarts := member.fleet.ctx, 0
 	for {
 		since := time.Now()
@@ -145,7 +145,7 @@ func (c *Cluster) keep(member *member, running run) {
 			if running, err = c.spawn(member); err == nil {
 				break
 			} else if ctx.Err() == nil {
-				c.console.say("%v", err)
+				c.console.logf("%v", err)
 			}
 		}
 	}
@@ -156,8 +156,8 @@ func (c *Cluster) watch(member *member, running run) (stopped bool) {
 	select {
 	case <-member.fleet.ctx.Done():
 		stopped = true
-		if !running.Stop(stopPatience) {
-			c.console.say("%s did not stop within %s, and was killed", member.name, stopPatience)
+		if !running.Stop(stopTimeout) {
+			c.console.logf("%s did not stop within %s, and was killed", member.name, stopTimeout)
 		}
 	case <-running.Done():
 	}
@@ -173,7 +173,7 @@ func (c *Cluster) watch(member *member, running run) (stopped bool) {
 	if c.config.NoRespawn {
 		next = "it stays down"
 	}
-	c.console.say("%s %s; %s", member.name, how, next)
+	c.console.logf("%s %s; %s", member.name, how, next)
 	return false
 }
 
@@ -185,8 +185,8 @@ func (c *Cluster) setInfo(member *member, info *process.Info) {
 		return
 	}
 	if err := devfile.Write(c.folder.dir, c.file()); err != nil {
-		c.console.say("%v", err)
+		c.console.logf("%v", err)
 	} else if info != nil {
-		c.console.say("%s is back (pid %d)", member.name, info.PID)
+		c.console.logf("%s is back (pid %d)", member.name, info.PID)
 	}
 }

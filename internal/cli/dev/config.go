@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
@@ -41,13 +42,13 @@ type Config struct {
 	Executable string
 	// LogLevel is the children's --log-level. It defaults to warn.
 	LogLevel string
-	// Output gets the children's output and news of their deaths. Nil drops it.
+	// Output gets the children's output and a line when one dies. Nil drops it.
 	Output io.Writer
 	// CheckStores, if set, may refuse the stores of a folder, at these addresses, before any child starts.
 	CheckStores func(ctx context.Context, dir, etcd, nats string) error
 }
 
-func (c *Config) settle() (err error) {
+func (c *Config) normalize() (err error) {
 	if c.Hosts < 0 || c.Hosts > maxChildren {
 		return fmt.Errorf("--hosts is %d: choose 0 to %d", c.Hosts, maxChildren)
 	}
@@ -91,7 +92,7 @@ func pin(flag, addr string) (string, error) {
 // awaitFree reports an address that is in use, and stays so for longer than a
 // killed cluster's router would hold it.
 func awaitFree(ctx context.Context, flag, addr string) error {
-	ctx, cancel := context.WithTimeout(ctx, dyingTime)
+	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
 	defer cancel()
 	return retry(ctx, func() error { return checkFree(flag, addr) })
 }
@@ -108,13 +109,8 @@ func checkFree(flag, addr string) error {
 func retry(ctx context.Context, try func() error) error {
 	for {
 		err := try()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-ctx.Done():
+		if err == nil || !task.Sleep(ctx, 10*time.Millisecond) {
 			return err
-		case <-time.After(10 * time.Millisecond):
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	maxLineBytes = 64 << 10 // a longer line is broken
-	maxHeldLines = 200      // the oldest give way
+	maxHeldLines = 200      // the oldest are dropped
 )
 
 // console puts the lines of many children on one writer, which may be nil.
@@ -20,7 +20,7 @@ type console struct {
 	to io.Writer
 }
 
-func (c *console) say(format string, args ...any) {
+func (c *console) logf(format string, args ...any) {
 	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
 		c.print("dev", line)
 	}

@@ -38,7 +38,7 @@ type Cluster struct {
 // Start starts a cluster, and returns once rooms can be created through every
 // router. ctx bounds only the start: the cluster runs until Stop.
 func Start(ctx context.Context, config Config) (*Cluster, error) {
-	if err := config.settle(); err != nil {
+	if err := config.normalize(); err != nil {
 		return nil, err
 	}
 	folder, err := lockFolder(ctx, config.DataDir)
@@ -77,7 +77,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.launchChildren(ctx); err != nil {
 		return err
 	}
-	if err := c.awaitAgreement(ctx); err != nil {
+	if err := c.awaitHostsListed(ctx); err != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -98,7 +98,7 @@ func (c *Cluster) startStores(ctx context.Context) error {
 	if err := c.folder.startStores(etcd, nats); err != nil {
 		return err
 	}
-	c.folder.healStores(ctx, c.console.say)
+	c.folder.repairStores(ctx, c.console.logf)
 	if c.config.CheckStores == nil {
 		return nil
 	}

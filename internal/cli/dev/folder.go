@@ -17,8 +17,8 @@ import (
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
 
-// dyingTime is how long a cluster that was just killed may still hold its lock and ports.
-const dyingTime = 500 * time.Millisecond
+// releaseTimeout is how long a cluster that was just killed may still hold its lock and ports.
+const releaseTimeout = 500 * time.Millisecond
 
 var errLocked = errors.New("locked")
 
@@ -29,7 +29,7 @@ type folder struct {
 	etcd *embedded.Etcd // nil until started, as is nats
 	nats *embedded.NATS
 
-	stopHealing func() // nil unless healStores was called
+	stopRepairing func() // nil unless repairStores was called
 }
 
 func lockFolder(ctx context.Context, given string) (*folder, error) {
@@ -47,9 +47,9 @@ func lockFolder(ctx context.Context, given string) (*folder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the data folder %s: %w", given, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, dyingTime)
+	ctx, cancel := context.WithTimeout(ctx, releaseTimeout)
 	defer cancel()
-	if _, err := f.lock.TryLockContext(ctx, dyingTime/20); errors.Is(err, context.DeadlineExceeded) {
+	if _, err := f.lock.TryLockContext(ctx, releaseTimeout/20); errors.Is(err, context.DeadlineExceeded) {
 		return nil, fmt.Errorf("the data folder %s is %w by %s: stop it, or choose another folder with --data-dir", given, errLocked, f.holder())
 	} else if err != nil {
 		return nil, fmt.Errorf("lock the data folder %s: %w", given, err)
@@ -64,8 +64,8 @@ func lockFolder(ctx context.Context, given string) (*folder, error) {
 
 // close stops the stores and frees the folder.
 func (f *folder) close() error {
-	if f.stopHealing != nil {
-		f.stopHealing()
+	if f.stopRepairing != nil {
+		f.stopRepairing()
 	}
 	if f.nats != nil {
 		f.nats.Close()

@@ -16,10 +16,10 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-const agreementPatience = 30 * time.Second
+const hostsListedTimeout = 30 * time.Second
 
-func (c *Cluster) awaitAgreement(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, agreementPatience)
+func (c *Cluster) awaitHostsListed(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, hostsListedTimeout)
 	defer cancel()
 	c.mu.Lock()
 	routers, hosts := c.routers.up(), c.hosts.up()
@@ -46,7 +46,7 @@ func AwaitHosts(ctx context.Context, addr string, config *tls.Config, token stri
 	ctx = auth.WithToken(ctx, token)
 	var cause error
 	return retry(ctx, func() error {
-		// A call that the deadline cuts off says less than the one before it.
+		// A call that the deadline cuts off has a less useful error than the one before it.
 		if err := seesHosts(ctx, roomdv1.NewOperatorServiceClient(conn), hosts); err == nil || cause == nil || ctx.Err() == nil {
 			cause = err
 		}

@@ -46,13 +46,13 @@ func (f *folder) startStores(etcdAddr, natsAddr string) error {
 	return group.Wait()
 }
 
-// healStores gets the stores through a full disk, until the folder is closed.
-func (f *folder) healStores(ctx context.Context, say func(format string, args ...any)) {
+// repairStores lets the stores recover from a full disk, until the folder is closed.
+func (f *folder) repairStores(ctx context.Context, logf func(format string, args ...any)) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var healing sync.WaitGroup
-	healing.Go(func() { f.etcd.Heal(ctx, say) })
-	healing.Go(func() { f.nats.Heal(ctx, say) })
-	f.stopHealing = func() { cancel(); healing.Wait() }
+	var repairing sync.WaitGroup
+	repairing.Go(func() { f.etcd.Repair(ctx, logf) })
+	repairing.Go(func() { f.nats.Repair(ctx, logf) })
+	f.stopRepairing = func() { cancel(); repairing.Wait() }
 }
 
 // storeAddr chooses where a store listens: where it did last time if it can,

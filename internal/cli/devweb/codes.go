@@ -16,7 +16,7 @@ import (
 const (
 	// CodeLife is how long a link may wait to be opened.
 	CodeLife = 10 * time.Minute
-	// maxCodes bounds the unused codes. The oldest give way.
+	// maxCodes bounds the unused codes. The oldest are dropped.
 	maxCodes = 64
 
 	linkTimeout = 10 * time.Second

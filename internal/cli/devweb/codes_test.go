@@ -27,7 +27,7 @@ func TestACodeWorksOnceAndOnlyInTime(t *testing.T) {
 	}
 }
 
-func TestTheOldestCodeGivesWay(t *testing.T) {
+func TestTheOldestCodeIsDropped(t *testing.T) {
 	var c codes
 	now := time.Unix(1, 0)
 	first, second := c.issue(now), c.issue(now)

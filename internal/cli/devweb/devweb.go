@@ -71,16 +71,16 @@ func Mount(routes *http.ServeMux, key auth.Key, keyFile, grpc string) (stop func
 	routes.Handle("POST /dev/session", call(s.session))
 	routes.Handle("POST /dev/bots", call(s.addBots))
 	routes.Handle("POST /dev/kill", call(s.kill))
-	routes.Handle("POST /dev/guest", shared(call(s.guest)))
-	routes.Handle("OPTIONS /dev/guest", shared(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })))
+	routes.Handle("POST /dev/guest", allowCORS(call(s.guest)))
+	routes.Handle("OPTIONS /dev/guest", allowCORS(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })))
 	return func() {
 		s.opponents.Close()
 		backend.Close()
 	}, nil
 }
 
-// shared lets a developer's own page call a route.
-func shared(next http.Handler) http.Handler {
+// allowCORS lets a developer's own page call a route.
+func allowCORS(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Vary", "Origin")
 		if origin := r.Header.Get("Origin"); origin != "" {
@@ -184,7 +184,7 @@ func (s *site) kill(r *http.Request, body struct{ Host string }) (any, error) {
 	if err := s.require(r, auth.Operator); err != nil {
 		return nil, err
 	}
-	// Only dev.json is believed: a host that registers may claim any process id.
+	// Only dev.json is trusted: a host that registers may claim any process id.
 	file, err := devfile.Read(s.dataDir)
 	if err != nil {
 		return nil, apierr.New(apierr.Unavailable, "%v", err)

@@ -36,7 +36,7 @@ func startEtcd(dir, addr string, guard *Guard) (*Etcd, error) {
 	}
 	select {
 	case <-e.server.Server.ReadyNotify():
-		if err := guard.admitToEtcd(e.server.Server); err != nil {
+		if err := guard.enableEtcdAuth(e.server.Server); err != nil {
 			e.Close()
 			return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
 		}

@@ -39,8 +39,8 @@ func (g *Guard) configureEtcd(config *embed.Config) {
 	config.ListenClientHttpUrls = []url.URL{{Scheme: "https", Host: "127.0.0.1:0"}}
 }
 
-// admitToEtcd turns logins on, with a user who may touch only roomd's keys.
-func (g *Guard) admitToEtcd(s *etcdserver.EtcdServer) error {
+// enableEtcdAuth turns logins on, with a user who may touch only roomd's keys.
+func (g *Guard) enableEtcdAuth(s *etcdserver.EtcdServer) error {
 	if g == nil || s.AuthStore().IsAuthEnabled() {
 		return nil
 	}

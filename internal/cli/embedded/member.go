@@ -46,7 +46,7 @@ func (m Member) StartEtcd() (leads func() bool, err error) {
 }
 
 // StartNATS starts the member as a JetStream node that syncs every write, and
-// does not wait for a quorum. It tells clients of no other node. leads reports
+// does not wait for a quorum. It advertises no other node to clients. leads reports
 // whether it takes itself for the leader of the stream.
 func (m Member) StartNATS(stream string) (leads func() bool, err error) {
 	client, err := Loopback(m.Client)

@@ -17,7 +17,7 @@ const (
 	maxStore = 1 << 40
 )
 
-// syncsAlways tells roomd's processes, which cannot ask, that a server syncs every write.
+// syncsAlways is metadata that marks a server as syncing every write, which clients cannot query otherwise.
 var syncsAlways = map[string]string{"roomd_sync": "always"}
 
 // NATS is a running NATS server with JetStream.
@@ -98,8 +98,8 @@ func (n *NATS) Close() {
 	n.server.WaitForShutdown()
 }
 
-// serverLog keeps the first fatal message and the first failed write, of which
-// the server tells in no other way, and drops the rest of its log.
+// serverLog keeps the first fatal message and the first failed write, which the server
+// reports in no other way, and drops the rest of its log.
 type serverLog struct{ fatal, broken chan string }
 
 func keepFirst(messages chan string, message string) {

@@ -8,16 +8,18 @@ import (
 	"sync"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/sdk/client"
 )
 
-// inputPatience is how long the last inputs get to show. Unlike commands, they may never.
-const inputPatience = time.Second
+// inputTimeout is how long to wait for an update that shows the last inputs. Unlike
+// commands, they may be lost.
+const inputTimeout = time.Second
 
 type bot struct {
 	client  *client.Client
 	session *client.Session
-	settled chan struct{} // hints that the meter has changed
+	changed task.Signal   // raised when the meter has changed
 	over    chan struct{} // closed once the session's last event is counted
 
 	mu    sync.Mutex // held across a send, so that its answer finds it noted
@@ -28,12 +30,9 @@ func (b *bot) watch() {
 	defer close(b.over)
 	for event := range b.session.Events(context.Background()) {
 		b.mu.Lock()
-		b.meter.see(event, time.Now())
+		b.meter.observe(event, time.Now())
 		b.mu.Unlock()
-		select {
-		case b.settled <- struct{}{}:
-		default:
-		}
+		b.changed.Raise()
 	}
 }
 
@@ -87,8 +86,8 @@ func (b *bot) command(action Action) error {
 	return err
 }
 
-// settle waits for the outcome of what the bot has sent.
-func (b *bot) settle(ctx context.Context) {
+// awaitOutcomes waits for the outcome of what the bot has sent.
+func (b *bot) awaitOutcomes(ctx context.Context) {
 	defer func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -98,15 +97,15 @@ func (b *bot) settle(ctx context.Context) {
 		b.mu.Lock()
 		commands, inputsUntil := len(b.meter.unstored) > 0, time.Time{}
 		if n := len(b.meter.inputs); n > 0 {
-			inputsUntil = b.meter.inputs[n-1].at.Add(inputPatience)
+			inputsUntil = b.meter.inputs[n-1].at.Add(inputTimeout)
 		}
 		b.mu.Unlock()
 		if !commands && time.Now().After(inputsUntil) {
 			return
 		}
 		select {
-		case <-b.settled:
-		case <-time.After(inputPatience):
+		case <-b.changed:
+		case <-time.After(inputTimeout):
 		case <-b.over:
 			return
 		case <-ctx.Done():

@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
@@ -173,7 +174,7 @@ func (r *run) join(ctx context.Context, i int) error {
 		player.Close()
 		return err
 	}
-	b := &bot{client: player, session: session, meter: meter{tally: r.tally}, settled: make(chan struct{}, 1), over: make(chan struct{})}
+	b := &bot{client: player, session: session, meter: meter{tally: r.tally}, changed: task.NewSignal(), over: make(chan struct{})}
 	r.tally.add(func(s *Summary) { s.Bots++ })
 	go b.watch()
 	r.mu.Lock()
@@ -198,10 +199,10 @@ func (r *run) play(ctx context.Context) error {
 	err := group.Wait()
 	r.tally.end(time.Now())
 
-	settling, cancel := r.bounded(context.WithoutCancel(ctx))
+	waiting, cancel := r.bounded(context.WithoutCancel(ctx))
 	defer cancel()
 	for _, b := range r.bots {
-		b.settle(settling)
+		b.awaitOutcomes(waiting)
 	}
 	return err
 }

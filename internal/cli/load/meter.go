@@ -7,7 +7,7 @@ import (
 	"github.com/roomd-dev/roomd/sdk/client"
 )
 
-// maxInputs is how many unconfirmed inputs a meter remembers. The oldest give way.
+// maxInputs is how many unconfirmed inputs a meter remembers. The oldest are dropped.
 const maxInputs = 4096
 
 // meter turns what one session sends and sees into figures.
@@ -49,7 +49,7 @@ func (m *meter) command(seq uint64, now time.Time) {
 	m.tally.add(func(s *Summary) { s.Commands.Sent++ })
 }
 
-func (m *meter) see(event client.Event, now time.Time) {
+func (m *meter) observe(event client.Event, now time.Time) {
 	t := m.tally
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -70,7 +70,7 @@ func (m *meter) see(event client.Event, now time.Time) {
 	case client.Durable:
 		m.durable(event.Seq, now)
 	case client.Resumed:
-		// Those that were dropped meanwhile must not pass for slow ones.
+		// Those that were dropped meanwhile must not be counted as slow.
 		m.inputs, m.resumed = nil, true
 		t.counts.Resumes[string(event.Cause)]++
 	case client.Lagged:
@@ -87,7 +87,7 @@ func (m *meter) see(event client.Event, now time.Time) {
 	}
 }
 
-// stop counts a silence that no update has ended. The caller holds the tally's lock.
+// stop counts the time since the last update as a gap. The caller holds the tally's lock.
 func (m *meter) stop(now time.Time) {
 	m.gap(now)
 	m.updated = time.Time{}

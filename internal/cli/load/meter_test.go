@@ -15,7 +15,7 @@ func update(tick uint64, lastInput uint32) client.Event {
 
 func playing() *meter {
 	m := &meter{tally: newTally("test")}
-	m.see(update(1, 0), at(-5000))
+	m.observe(update(1, 0), at(-5000))
 	m.tally.begin(at(0))
 	return m
 }
@@ -49,12 +49,12 @@ func TestPercentilesAreAtMostTwoPercentHigh(t *testing.T) {
 func TestAFailoverIsAPauseAndItsDroppedInputsAreNotSlow(t *testing.T) {
 	m := playing()
 	m.input(1, at(0))
-	m.see(update(40, 1), at(30))
+	m.observe(update(40, 1), at(30))
 	m.input(2, at(40))
-	m.see(client.Resumed{Cause: client.CauseFailover}, at(520))
-	m.see(update(25, 0), at(530))
+	m.observe(client.Resumed{Cause: client.CauseFailover}, at(520))
+	m.observe(update(25, 0), at(530))
 	m.input(3, at(540))
-	m.see(update(26, 3), at(560))
+	m.observe(update(26, 3), at(560))
 	s := m.tally.summary(at(560))
 	expect(t, "inputs", s.Inputs.Applied, 2, 30)
 	expect(t, "gaps", s.Gaps, 3, 500)
@@ -68,10 +68,10 @@ func TestACommandCountsOnceThoughItsResultIsRevised(t *testing.T) {
 	m := playing()
 	m.command(1, at(0))
 	m.command(2, at(10))
-	m.see(client.Result{Seq: 1}, at(5))
-	m.see(client.Result{Seq: 2, Rejection: "no"}, at(17))
-	m.see(client.Result{Seq: 2, Rejection: "never", Revised: true}, at(400))
-	m.see(client.Durable{Seq: 2}, at(900))
+	m.observe(client.Result{Seq: 1}, at(5))
+	m.observe(client.Result{Seq: 2, Rejection: "no"}, at(17))
+	m.observe(client.Result{Seq: 2, Rejection: "never", Revised: true}, at(400))
+	m.observe(client.Durable{Seq: 2}, at(900))
 	commands := m.tally.summary(at(900)).Commands
 	expect(t, "answers", commands.Answered, 2, 7)
 	expect(t, "durable", commands.Durable, 2, 900)
@@ -82,7 +82,7 @@ func TestACommandCountsOnceThoughItsResultIsRevised(t *testing.T) {
 
 func TestASilenceThatLastsToTheEndIsAGap(t *testing.T) {
 	m := playing()
-	m.see(update(2, 0), at(100))
+	m.observe(update(2, 0), at(100))
 	m.tally.end(at(3000))
 	m.stop(at(9000))
 	expect(t, "gaps", m.tally.summary(at(9000)).Gaps, 2, 2900)

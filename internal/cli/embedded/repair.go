@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	healEvery = 500 * time.Millisecond
-	// SpaceCheck is the file in NATS's folder with which Heal tries the disk.
+	repairInterval = 500 * time.Millisecond
+	// SpaceCheck is the file in NATS's folder with which Repair tests the disk.
 	SpaceCheck = "space-check"
 	// etcd's database has two to three steps of disk set aside beyond its end.
 	reserveStep = 4 << 20
@@ -24,22 +24,22 @@ const (
 	diskAlarm = 1
 )
 
-// Heal restarts NATS after its disk has refused a write, once the disk has
-// space: until a restart NATS takes no more writes. Meanwhile it stays up, to
-// tell its clients why. Heal returns when ctx ends, and Close must wait for that.
-func (n *NATS) Heal(ctx context.Context, say func(format string, args ...any)) {
+// Repair restarts NATS after its disk has refused a write, once the disk has
+// space: until a restart NATS takes no more writes. Meanwhile it stays up, so that its
+// clients get the cause. Repair returns when ctx ends, and Close must wait for that.
+func (n *NATS) Repair(ctx context.Context, logf func(format string, args ...any)) {
 	for {
 		cause, ok := task.Receive(ctx, n.log.broken, task.Forever)
 		if !ok {
 			return
 		}
-		say("NATS cannot write, and restarts when its disk has space: %s", cause)
-		for healed := false; !healed; healed = hasSpace(n.options.StoreDir) && n.restart() == nil {
-			if !task.Sleep(ctx, healEvery) {
+		logf("NATS cannot write, and restarts when its disk has space: %s", cause)
+		for repaired := false; !repaired; repaired = hasSpace(n.options.StoreDir) && n.restart() == nil {
+			if !task.Sleep(ctx, repairInterval) {
 				return
 			}
 		}
-		say("NATS has restarted")
+		logf("NATS has restarted")
 	}
 }
 
@@ -54,11 +54,11 @@ func hasSpace(dir string) bool {
 	return errors.Join(os.WriteFile(path, make([]byte, maxPayload), 0o600), os.Truncate(path, 0)) == nil
 }
 
-// Heal keeps disk set aside for etcd, which exits if a write fails. While no more
-// can be had, etcd refuses writes as if it had outgrown its quota. Heal returns
-// when ctx ends, and Close must wait for that.
-func (e *Etcd) Heal(ctx context.Context, say func(format string, args ...any)) {
-	e.heal(ctx, say, func(bytes int64) error {
+// Repair keeps disk set aside for etcd, which exits if a write fails. While no more
+// can be had, etcd refuses writes as if it had outgrown its quota. Repair returns when ctx
+// ends, and Close must wait for that.
+func (e *Etcd) Repair(ctx context.Context, logf func(format string, args ...any)) {
+	e.repair(ctx, logf, func(bytes int64) error {
 		db, err := os.OpenFile(filepath.Join(e.server.Config().Dir, "member", "snap", "db"), os.O_WRONLY, 0)
 		if err != nil {
 			return nil // no sign of a full disk
@@ -68,9 +68,9 @@ func (e *Etcd) Heal(ctx context.Context, say func(format string, args ...any)) {
 	})
 }
 
-func (e *Etcd) heal(ctx context.Context, say func(format string, args ...any), reserve func(bytes int64) error) {
+func (e *Etcd) repair(ctx context.Context, logf func(format string, args ...any), reserve func(bytes int64) error) {
 	server, reserved := e.server.Server, int64(0)
-	for ok := true; ok; ok = task.Sleep(ctx, healEvery/5) {
+	for ok := true; ok; ok = task.Sleep(ctx, repairInterval/5) {
 		var err error
 		if wanted := (server.Backend().Size()/reserveStep + 3) * reserveStep; wanted > reserved {
 			if err = reserve(wanted); err == nil {
@@ -84,7 +84,7 @@ func (e *Etcd) heal(ctx context.Context, say func(format string, args ...any), r
 		request := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: diskAlarm, Alarm: pb.AlarmType_NOSPACE}
 		if err != nil {
 			request.Action = pb.AlarmRequest_ACTIVATE
-			say("disk full: etcd takes no writes until there is space: %v", err)
+			logf("disk full: etcd takes no writes until there is space: %v", err)
 		}
 		_, _ = server.Alarm(ctx, request) // the next round tries again
 	}

@@ -22,13 +22,13 @@ func TestEtcdRefusesWritesWhileItsDiskIsFull(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer etcd.Close()
-	var healing sync.WaitGroup
-	defer healing.Wait()
+	var repairing sync.WaitGroup
+	defer repairing.Wait()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var freed atomic.Bool
-	healing.Go(func() {
-		etcd.heal(ctx, t.Logf, func(int64) error {
+	repairing.Go(func() {
+		etcd.repair(ctx, t.Logf, func(int64) error {
 			if freed.Load() {
 				return nil
 			}
