@@ -43,7 +43,7 @@ func (b *binding) Validate() error {
 func (b *binding) Run(ctx context.Context, results *report) (err error) {
 	results.Workload = fmt.Sprintf("%d tally rooms at %d Hz on a host and %d on a dedicated server, each with one player who times %d commands; authority_grace %s, one spare",
 		b.Rooms, bindingRate, b.Rooms, b.Commands, authorityGrace)
-	s, err := startStage(ctx, cluster.Options{Routers: 1, Hosts: 1})
+	s, err := startTestbed(ctx, cluster.Options{Routers: 1, Hosts: 1})
 	if err != nil {
 		return err
 	}
@@ -83,7 +83,7 @@ func (b *binding) Run(ctx context.Context, results *report) (err error) {
 }
 
 // addServer starts a dedicated server of the stock games, and waits until it is listed.
-func (s *stage) addServer(ctx context.Context, name string) (*cluster.Process, error) {
+func (s *testbed) addServer(ctx context.Context, name string) (*cluster.Process, error) {
 	token, err := s.Token(auth.Claims{Scope: auth.Authority, Subject: name, Types: []string{"*"}})
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (s *stage) addServer(ctx context.Context, name string) (*cluster.Process, e
 }
 
 // seat makes the rooms of one kind of authority, and joins each.
-func (b *binding) seat(ctx context.Context, s *stage, player *client.Client, who roomdv1.Authority) (sessions []*client.Session, _ error) {
+func (b *binding) seat(ctx context.Context, s *testbed, player *client.Client, who roomdv1.Authority) (sessions []*client.Session, _ error) {
 	_, types, err := engine.Of(tally.Game()).Describe()
 	if err != nil {
 		return nil, err

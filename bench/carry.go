@@ -113,8 +113,8 @@ func (c *carry) figures(name string, rounds []round) []figure {
 }
 
 func (c *carry) measure(ctx context.Context, name string) (r round, err error) {
-	players := new(crowd)
-	defer players.disperse()
+	players := new(playerGroup)
+	defer players.closeAll()
 	if name == "colyseus" {
 		return c.measureColyseus(ctx, players)
 	}
@@ -123,13 +123,13 @@ func (c *carry) measure(ctx context.Context, name string) (r round, err error) {
 		return r, err
 	}
 	defer func() { err = s.finish(ctx, err) }()
-	if err = s.gather(ctx, players, contenders[name].overGRPC, bots.RoomType, nil, c.Rooms, carrySeats); err == nil {
+	if err = s.seatPlayers(ctx, players, contenders[name].overGRPC, bots.RoomType, nil, c.Rooms, carrySeats); err == nil {
 		r.received, r.usage, err = players.play(ctx, s.processes(), c.WarmUp, c.Window)
 	}
 	return r, err
 }
 
-func (c *carry) measureColyseus(ctx context.Context, players *crowd) (r round, err error) {
+func (c *carry) measureColyseus(ctx context.Context, players *playerGroup) (r round, err error) {
 	if err := installColyseus(ctx); err != nil {
 		return r, err
 	}
@@ -138,7 +138,7 @@ func (c *carry) measureColyseus(ctx context.Context, players *crowd) (r round, e
 		return r, err
 	}
 	defer node.Kill()
-	if err = gatherOnColyseus(ctx, players, addr, c.Rooms, carrySeats); err == nil {
+	if err = seatOnColyseus(ctx, players, addr, c.Rooms, carrySeats); err == nil {
 		r.received, r.usage, err = players.play(ctx, map[string]int{"node": node.PID()}, c.WarmUp, c.Window)
 	}
 	return r, err

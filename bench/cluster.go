@@ -15,20 +15,20 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
-// fillers is how many rooms are set up at once.
-const fillers = 8
+// parallelSetups is how many rooms are set up at once.
+const parallelSetups = 8
 
-// progress says what is going on, apart from the results.
+// progress prints what is going on to standard error, apart from the results.
 func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
 
-// stage is a cluster and the bots that play on it.
-type stage struct {
+// testbed is a cluster and the bots that play on it.
+type testbed struct {
 	*cluster.Cluster
 	backend *client.Client
 	players []*bots.Bot
 }
 
-func startStage(ctx context.Context, options cluster.Options) (*stage, error) {
+func startTestbed(ctx context.Context, options cluster.Options) (*testbed, error) {
 	c, err := cluster.Start(ctx, options)
 	if err != nil {
 		return nil, err
@@ -38,15 +38,15 @@ func startStage(ctx context.Context, options cluster.Options) (*stage, error) {
 		_ = c.Close() // the first error is the cause
 		return nil, err
 	}
-	return &stage{Cluster: c, backend: backend}, nil
+	return &testbed{Cluster: c, backend: backend}, nil
 }
 
 // fill creates arena rooms and seats bots in them.
-func (s *stage) fill(ctx context.Context, rooms, playersEach int) error {
+func (s *testbed) fill(ctx context.Context, rooms, playersEach int) error {
 	addrs := s.Addrs()
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(fillers)
+	group.SetLimit(parallelSetups)
 	for i := range rooms {
 		group.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
@@ -72,32 +72,32 @@ func (s *stage) fill(ctx context.Context, rooms, playersEach int) error {
 }
 
 // await returns each player's report once all of them satisfy done.
-func (s *stage) await(ctx context.Context, done func(bots.Report) bool) ([]bots.Report, error) {
+func (s *testbed) await(ctx context.Context, done func(bots.Report) bool) ([]bots.Report, error) {
 	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
 	defer cancel()
 	return bots.Await(ctx, s.players, done)
 }
 
-// warmUp returns each player's report on some seconds of calm play, and begins the next.
-func (s *stage) warmUp(ctx context.Context) ([]bots.Report, error) {
+// warmUp returns each player's report on some seconds of undisturbed play, and begins the next.
+func (s *testbed) warmUp(ctx context.Context) ([]bots.Report, error) {
 	const updates = 3 * bots.TickRate
 	s.mark()
-	calm, err := s.await(ctx, func(r bots.Report) bool { return r.Updates >= updates })
+	baseline, err := s.await(ctx, func(r bots.Report) bool { return r.Updates >= updates })
 	if err != nil {
 		return nil, fmt.Errorf("warm up: %w", err)
 	}
 	s.mark()
-	return calm, nil
+	return baseline, nil
 }
 
-func (s *stage) mark() {
+func (s *testbed) mark() {
 	for _, bot := range s.players {
 		bot.Mark()
 	}
 }
 
-// finish stops the stage, and shows its logs if the run ended with an error.
-func (s *stage) finish(ctx context.Context, err error) error {
+// finish stops the testbed, and shows its logs if the run ended with an error.
+func (s *testbed) finish(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() == nil {
 		progress("%s", s.Logs())
 	}

@@ -53,11 +53,11 @@ func (d *drain) Run(ctx context.Context, results *report) (err error) {
 		return err
 	}
 	progress("Draining it.")
-	return d.measure(ctx, s.stage, results)
+	return d.measure(ctx, s.testbed, results)
 }
 
-func (d *drain) measure(ctx context.Context, s *stage, results *report) error {
-	defer holdCollector()()
+func (d *drain) measure(ctx context.Context, s *testbed, results *report) error {
+	defer pauseGC()()
 	before, err := s.warmUp(ctx)
 	if err != nil {
 		return err
@@ -91,9 +91,9 @@ func (d *drain) measure(ctx context.Context, s *stage, results *report) error {
 	return nil
 }
 
-func (s *stage) fillIdle(ctx context.Context, rooms int) error {
+func (s *testbed) fillIdle(ctx context.Context, rooms int) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(fillers)
+	group.SetLimit(parallelSetups)
 	for range rooms {
 		group.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
@@ -108,7 +108,7 @@ func (s *stage) fillIdle(ctx context.Context, rooms int) error {
 }
 
 // empty drains a host that has that many rooms, and returns the time until another has claimed the last.
-func (s *stage) empty(ctx context.Context, host string, rooms int) (time.Duration, error) {
+func (s *testbed) empty(ctx context.Context, host string, rooms int) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
 	defer cancel()
 	start := time.Now()
@@ -132,7 +132,7 @@ func (s *stage) empty(ctx context.Context, host string, rooms int) (time.Duratio
 }
 
 // checkRunning fails unless that many rooms run, each under its second owner.
-func (s *stage) checkRunning(ctx context.Context, want int) error {
+func (s *testbed) checkRunning(ctx context.Context, want int) error {
 	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
 	defer cancel()
 	moved := 0

@@ -41,10 +41,10 @@ func (d *durability) Run(ctx context.Context, results *report) error {
 		d.Commands, d.Rooms, seenTickRate, d.Idle)
 	for _, part := range []struct {
 		doing string
-		run   func(context.Context, *stage, *report) error
+		run   func(context.Context, *testbed, *report) error
 	}{{"Timing commands", d.timeCommands}, {"Counting ticks", d.countTicks}, {"Watching idle rooms", d.watchIdle}} {
 		progress("%s.", part.doing)
-		s, err := startStage(ctx, cluster.Options{Routers: 1, Hosts: 1})
+		s, err := startTestbed(ctx, cluster.Options{Routers: 1, Hosts: 1})
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (d *durability) Run(ctx context.Context, results *report) error {
 }
 
 // seatTallies makes tally rooms of a new type, and seats a player in each until ctx ends.
-func (s *stage) seatTallies(ctx context.Context, rooms int, kept roomdv1.Durability, rate uint32) ([]*client.Session, error) {
+func (s *testbed) seatTallies(ctx context.Context, rooms int, kept roomdv1.Durability, rate uint32) ([]*client.Session, error) {
 	name := fmt.Sprintf("tally-%d-%d", kept, rate)
 	if err := s.Apply(ctx, &roomdv1.RoomType{
 		Name: name, Game: "tally", TickRate: rate, Capacity: 1, Durability: kept,
@@ -68,7 +68,7 @@ func (s *stage) seatTallies(ctx context.Context, rooms int, kept roomdv1.Durabil
 	}
 	addrs, sessions := s.Addrs(), make([]*client.Session, rooms)
 	var group errgroup.Group
-	group.SetLimit(fillers)
+	group.SetLimit(parallelSetups)
 	for i := range rooms {
 		group.Go(func() error {
 			token, err := s.PlayerToken(fmt.Sprint("player-", i))
@@ -93,7 +93,7 @@ func (s *stage) seatTallies(ctx context.Context, rooms int, kept roomdv1.Durabil
 }
 
 // timeCommands takes turns between the two durabilities, so that both meet the same noise.
-func (d *durability) timeCommands(ctx context.Context, s *stage, results *report) error {
+func (d *durability) timeCommands(ctx context.Context, s *testbed, results *report) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var sessions []*client.Session
@@ -132,7 +132,7 @@ func timeAdd(ctx context.Context, session *client.Session) (time.Duration, error
 }
 
 // countTicks counts the updates that players get. Tally changes at every tick, so each is a tick that was stored.
-func (d *durability) countTicks(ctx context.Context, s *stage, results *report) error {
+func (d *durability) countTicks(ctx context.Context, s *testbed, results *report) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	sessions, err := s.seatTallies(ctx, d.Rooms, roomdv1.Durability_DURABILITY_SEEN, seenTickRate)

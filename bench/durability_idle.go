@@ -15,17 +15,17 @@ import (
 // idleTarget is the percentage of a core that all the idle rooms may add to their host. It allows for noise.
 const idleTarget = 0.5
 
-func (d *durability) watchIdle(ctx context.Context, s *stage, results *report) error {
+func (d *durability) watchIdle(ctx context.Context, s *testbed, results *report) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	empty, _, err := s.rest(ctx)
+	empty, _, err := s.measureIdle(ctx)
 	if err != nil {
 		return err
 	}
 	if _, err := s.seatTallies(ctx, d.Idle, roomdv1.Durability_DURABILITY_SEEN, 0); err != nil {
 		return err
 	}
-	filled, written, err := s.rest(ctx)
+	filled, written, err := s.measureIdle(ctx)
 	if err != nil {
 		return err
 	}
@@ -45,9 +45,9 @@ func (d *durability) watchIdle(ctx context.Context, s *stage, results *report) e
 	return nil
 }
 
-// rest leaves the cluster alone, and returns the percentage of a core that its
+// measureIdle leaves the cluster alone, and returns the percentage of a core that its
 // host used, and how many rooms were written meanwhile.
-func (s *stage) rest(ctx context.Context) (cpu float64, written int, err error) {
+func (s *testbed) measureIdle(ctx context.Context) (cpu float64, written int, err error) {
 	var used [2]time.Duration
 	for i, wait := range []time.Duration{time.Second, seenWindow} {
 		if err := sleep(ctx, wait); err != nil {
@@ -61,7 +61,7 @@ func (s *stage) rest(ctx context.Context) (cpu float64, written int, err error) 
 	return 100 * float64(used[1]-used[0]) / float64(seenWindow), written, err
 }
 
-func (s *stage) writtenSince(ctx context.Context, since time.Time) (rooms int, err error) {
+func (s *testbed) writtenSince(ctx context.Context, since time.Time) (rooms int, err error) {
 	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
 	defer cancel()
 	logs, err := snapshot.Connect(ctx, []string{s.NATS.Addr()}, secure.Access{}, 1)

@@ -25,7 +25,7 @@ type failover struct {
 type loss struct {
 	name     string
 	signal   string
-	inflict  func(*cluster.Process) error
+	apply    func(*cluster.Process) error
 	targetMS float64 // for the longest gap at p99
 }
 
@@ -69,12 +69,12 @@ func (f *failover) measure(ctx context.Context, loss loss, results *report) (err
 	if _, err := s.AddHost(ctx, cluster.Spec{}); err != nil {
 		return err
 	}
-	defer holdCollector()()
+	defer pauseGC()()
 	before, err := s.warmUp(ctx)
 	if err != nil {
 		return err
 	}
-	if err := loss.inflict(s.Hosts[0]); err != nil {
+	if err := loss.apply(s.Hosts[0]); err != nil {
 		return err
 	}
 	after, err := s.await(ctx, bots.Report.Resumed)

@@ -21,7 +21,7 @@ const (
 	// resumedRooms is as many moves as a router remembers, and resumedTiles makes 4 KiB.
 	resumedRooms, resumedTiles = 1000, 32
 	largeRooms, largeBytes     = 100, 3_000_000
-	restWindow                 = 10 * time.Second
+	idleWindow                 = 10 * time.Second
 )
 
 type rooms struct {
@@ -59,7 +59,7 @@ func (r *rooms) Run(ctx context.Context, results *report) error {
 }
 
 // create returns once every room is running.
-func (s *servers) create(ctx context.Context, n int, params scenery) error {
+func (s *servers) create(ctx context.Context, n int, params roomParams) error {
 	progress("Creating %d rooms.", n)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(creators)
@@ -74,11 +74,11 @@ func (s *servers) create(ctx context.Context, n int, params scenery) error {
 
 func (r *rooms) fill(ctx context.Context, s *servers, results *report) error {
 	start := time.Now()
-	if err := s.create(ctx, r.Idle, scenery{}); err != nil {
+	if err := s.create(ctx, r.Idle, roomParams{}); err != nil {
 		return err
 	}
 	results.add(figure{Name: "created", Value: float64(r.Idle) / time.Since(start).Seconds(), Unit: "rooms a second", AtLeast: 500})
-	used, err := watch(ctx, s.processes(), restWindow)
+	used, err := watch(ctx, s.processes(), idleWindow)
 	results.add(
 		figure{Name: "idle_host_memory", Value: used.memoryMB["host"], Unit: "MB", AtMost: 300},
 		figure{Name: "idle_host_cpu", Value: used.percent("host"), Unit: "% of a core", AtMost: 5},
@@ -89,11 +89,11 @@ func (r *rooms) fill(ctx context.Context, s *servers, results *report) error {
 }
 
 func resumeSmall(ctx context.Context, s *servers, results *report) error {
-	return resume(ctx, s, results, resumedRooms, scenery{Tiles: resumedTiles}, figure{Name: "resumed", AtMost: 2000})
+	return resume(ctx, s, results, resumedRooms, roomParams{Tiles: resumedTiles}, figure{Name: "resumed", AtMost: 2000})
 }
 
 func resumeLarge(ctx context.Context, s *servers, results *report) error {
-	if err := resume(ctx, s, results, largeRooms, scenery{Blob: largeBytes}, figure{Name: "large_resumed"}); err != nil {
+	if err := resume(ctx, s, results, largeRooms, roomParams{Blob: largeBytes}, figure{Name: "large_resumed"}); err != nil {
 		return err
 	}
 	results.add(figure{Name: "large_nats_connections_lost", Value: float64(strings.Count(s.Hosts[1].Log(), "lost the connection to NATS")), Unit: "times", None: true})
@@ -101,7 +101,7 @@ func resumeLarge(ctx context.Context, s *servers, results *report) error {
 }
 
 // resume kills the host of some rooms, and adds the time until all run again as a figure.
-func resume(ctx context.Context, s *servers, results *report, count int, params scenery, took figure) error {
+func resume(ctx context.Context, s *servers, results *report, count int, params roomParams, took figure) error {
 	if err := s.create(ctx, count, params); err != nil {
 		return err
 	}

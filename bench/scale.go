@@ -15,8 +15,8 @@ type scale struct {
 	Plot   string        `help:"Also draw the costs in this SVG file." placeholder:"FILE"`
 }
 
-// scenery is the parameters of a room of bench/host.
-type scenery struct{ Tiles, Drifters, Blob int }
+// roomParams is the parameters of a room of bench/host.
+type roomParams struct{ Tiles, Drifters, Blob int }
 
 // size is a workload. One in ten of a room's drifters moves at each tick.
 type size struct{ rooms, players, entities int }
@@ -33,8 +33,8 @@ var units = []struct {
 	}},
 }
 
-// fixtures is how many entities an arena has, besides its players and drifters.
-const fixtures = 5
+// arenaPickups is how many entities an arena has besides its players and drifters.
+const arenaPickups = 5
 
 // axis is one way to grow, and the unit of work that grows with it.
 type axis struct {
@@ -45,8 +45,8 @@ type axis struct {
 }
 
 var axes = []axis{
-	{"rooms", "µs per update", 0, [3]int{10, 30, 100}, func(n int) size { return size{n, 8, 8 + fixtures} }},
-	{"players", "µs per entity change delivered", 1, [3]int{8, 24, 80}, func(n int) size { return size{10, n, n + fixtures} }},
+	{"rooms", "µs per update", 0, [3]int{10, 30, 100}, func(n int) size { return size{n, 8, 8 + arenaPickups} }},
+	{"players", "µs per entity change delivered", 1, [3]int{8, 24, 80}, func(n int) size { return size{10, n, n + arenaPickups} }},
 	{"entities", "µs per entity per tick", 2, [3]int{200, 600, 2000}, func(n int) size { return size{10, 8, n} }},
 }
 
@@ -99,9 +99,9 @@ func (c *scale) measure(ctx context.Context, at size) (r round, err error) {
 		return r, err
 	}
 	defer func() { err = s.finish(ctx, err) }()
-	players := new(crowd)
-	defer players.disperse()
-	if err = s.gather(ctx, players, false, "crowded", scenery{Drifters: at.entities - at.players - fixtures}, at.rooms, at.players); err == nil {
+	players := new(playerGroup)
+	defer players.closeAll()
+	if err = s.seatPlayers(ctx, players, false, "crowded", roomParams{Drifters: at.entities - at.players - arenaPickups}, at.rooms, at.players); err == nil {
 		r.received, r.usage, err = players.play(ctx, s.processes(), time.Second, c.Window)
 	}
 	return r, err

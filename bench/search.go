@@ -22,7 +22,7 @@ type search struct {
 	Rooms int `help:"Rooms that are open before anybody comes." default:"5000"`
 }
 
-// wave is one crowd of players who join-or-create.
+// wave is one group of players who join-or-create.
 type wave struct {
 	name   string
 	atOnce int

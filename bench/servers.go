@@ -25,9 +25,9 @@ type setup struct {
 	host string
 }
 
-// servers is a stage whose stores are processes too, so that all of its cost can be counted.
+// servers is a testbed whose stores are processes too, so that all of its cost can be counted.
 type servers struct {
-	*stage
+	*testbed
 	hostSpec cluster.Spec
 	stores   []*child.Process
 	dir      string
@@ -55,8 +55,8 @@ func (s *store) Run(ctx context.Context) (err error) {
 	return err
 }
 
-// listening starts a program, and waits until it listens at an address.
-func listening(ctx context.Context, addr string, spec child.Spec) (*child.Process, error) {
+// startListening starts a program, and waits until it listens at an address.
+func startListening(ctx context.Context, addr string, spec child.Spec) (*child.Process, error) {
 	output := new(bytes.Buffer)
 	spec.Output = output
 	p, err := child.Start(spec)
@@ -106,7 +106,7 @@ func startServers(ctx context.Context, how setup) (_ *servers, err error) {
 		if err != nil {
 			return nil, err
 		}
-		p, err := listening(ctx, addr, child.Spec{
+		p, err := startListening(ctx, addr, child.Spec{
 			Command: []string{self, "store", kind, filepath.Join(s.dir, kind), addr}, Env: slices.Concat(os.Environ(), s.hostSpec.Env),
 		})
 		if err != nil {
@@ -114,7 +114,7 @@ func startServers(ctx context.Context, how setup) (_ *servers, err error) {
 		}
 		s.stores, addrs = append(s.stores, p), append(addrs, addr)
 	}
-	s.stage, err = startStage(ctx, cluster.Options{
+	s.testbed, err = startTestbed(ctx, cluster.Options{
 		Routers: 1, Hosts: 1, Router: cluster.Spec{Env: s.hostSpec.Env}, Host: s.hostSpec, EtcdAddr: addrs[0], NATSAddr: addrs[1],
 	})
 	return s, err
@@ -133,7 +133,7 @@ func (s *servers) stopStores() error {
 }
 
 func (s *servers) finish(ctx context.Context, err error) error {
-	return errors.Join(s.stage.finish(ctx, err), s.stopStores())
+	return errors.Join(s.testbed.finish(ctx, err), s.stopStores())
 }
 
 // startColyseus runs the arena in bench/colyseus, and returns its address.
@@ -142,7 +142,7 @@ func startColyseus(ctx context.Context) (p *child.Process, addr string, err erro
 		return nil, "", err
 	}
 	_, port, _ := net.SplitHostPort(addr)
-	p, err = listening(ctx, addr, child.Spec{
+	p, err = startListening(ctx, addr, child.Spec{
 		Command: []string{"node", "server.ts", port}, Dir: colyseusDir, Env: append(os.Environ(), "NODE_ENV=production"),
 	})
 	return p, addr, err

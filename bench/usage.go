@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"strings"
 	"time"
+
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // timeOnCPU is a process's user and system time. It needs Linux.
@@ -86,17 +88,13 @@ func sum[T time.Duration | float64](parts map[string]T) (total T) {
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	task.Sleep(ctx, d)
+	return ctx.Err()
 }
 
-// holdCollector keeps this process from collecting garbage until release is called. All the
-// players live in it, so a collection would stall them together and pass for the servers' delay.
-func holdCollector() (release func()) {
+// pauseGC keeps this process from collecting garbage until release is called. All the
+// players live in it, so a collection would stall them together and be counted as the servers' delay.
+func pauseGC() (release func()) {
 	runtime.GC()
 	percent := debug.SetGCPercent(-1)
 	return func() { debug.SetGCPercent(percent) }

@@ -1,4 +1,4 @@
-// Command host runs the benchmarks' rooms: arena, with scenery that every player sees.
+// Command host runs the benchmarks' rooms: arena, with extra entities that every player sees.
 package main
 
 import (
@@ -11,8 +11,8 @@ import (
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 
-// scenery is a room's parameters. A room without any has 16 KiB of tiles.
-type scenery struct {
+// roomParams is a room's parameters. A room without any has 16 KiB of tiles.
+type roomParams struct {
 	// Tiles each hold tileBytes that never change, and do not compress.
 	Tiles int
 	// Of the Drifters, one in driftEvery moves at each tick.
@@ -44,11 +44,11 @@ func main() {
 		plain := newArena()
 		hooks := plain
 		hooks.Created = func(r *room.Room, params room.Body) error {
-			wanted := scenery{Tiles: 128}
+			wanted := roomParams{Tiles: 128}
 			if err := params.Decode(&wanted); err != nil {
 				return err
 			}
-			furnish(r, wanted)
+			populate(r, wanted)
 			return plain.Created(r, params)
 		}
 		hooks.Tick = func(r *room.Room) {
@@ -60,7 +60,7 @@ func main() {
 	host.Main(game)
 }
 
-func furnish(r *room.Room, wanted scenery) {
+func populate(r *room.Room, wanted roomParams) {
 	blob := make([]byte, wanted.Blob)
 	rand.Read(blob)
 	r.SetBlob(blob)

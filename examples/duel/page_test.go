@@ -67,8 +67,8 @@ func (p duelPage) confirm(frames int) {
 	}
 }
 
-// jostle has both players change keys, for long enough that each hears of it.
-func (p duelPage) jostle() {
+// changeKeys has both players change keys, for long enough that each peer receives the other's.
+func (p duelPage) changeKeys() {
 	p.t.Helper()
 	for _, keys := range [][2]string{{"KeyD", "ArrowLeft"}, {"KeyW", "ArrowDown"}} {
 		blue, orange := p.Hold(keys[0]), p.Hold(keys[1])
@@ -113,7 +113,7 @@ func TestLatencyCausesRollbacksAndTheSwitchTradesThemForStalls(t *testing.T) {
 	play := func(setting string, rollbacks, stalls, losses bool) {
 		t.Helper()
 		p.Click("#restart")
-		p.jostle()
+		p.changeKeys()
 		for _, peer := range []string{"#peer0 ", "#peer1 "} {
 			for counter, want := range map[string]bool{".rollbacks": rollbacks, ".replayed": rollbacks, ".depth": rollbacks, ".stalls": stalls} {
 				if got := p.number(peer + counter); got > 0 != want {
@@ -136,7 +136,7 @@ func TestLatencyCausesRollbacksAndTheSwitchTradesThemForStalls(t *testing.T) {
 
 	p.Click("#rollback")
 	p.Wait("rollbacks to return in the same match", func() bool {
-		p.jostle()
+		p.changeKeys()
 		return p.number("#peer0 .rollbacks") > 0
 	})
 }
@@ -183,7 +183,7 @@ func TestThePageFitsAndFollowsTheColourScheme(t *testing.T) {
 	backgrounds := map[string]bool{}
 	for _, scheme := range []string{"light", "dark"} {
 		p.Prefer(scheme)
-		p.jostle()
+		p.changeKeys()
 		p.Screenshot(scheme)
 		backgrounds[browser.Eval[string](p.Page, "getComputedStyle(document.body).backgroundColor")] = true
 	}

@@ -11,8 +11,8 @@ export interface Peer {
   /** Set once the ticket is redeemed. */
   actor?: string;
   digging: boolean;
-  tell(message: object): void;
-  hangUp(reason: string): void;
+  send(message: object): void;
+  disconnect(reason: string): void;
 }
 
 export class Mine {
@@ -70,7 +70,7 @@ export class Mine {
       const gold = (this.#gold.get(peer.actor) ?? 0) + 1;
       this.#gold.set(peer.actor, gold);
       peer.digging = false;
-      peer.tell({ actor: peer.actor, gold });
+      peer.send({ actor: peer.actor, gold });
     }
     // No command changes this game, so an accept need not say which were applied.
     const outcomes = events.filter((e) => e.command).map((e) => ({ event: e.id, rejection: "dig over UDP" }));
@@ -94,10 +94,10 @@ export class Mine {
   redeemed({ requestId, actor, refusal }: Redeemed): void {
     const peer = [...this.#peers].find((p) => p.requestId === requestId);
     if (!actor) {
-      peer?.hangUp(refusal ?? "the ticket was refused");
+      peer?.disconnect(refusal ?? "the ticket was refused");
       return;
     }
-    this.#hangUp((p) => p.actor === actor && p !== peer, "the actor has connected again");
+    this.#disconnect((p) => p.actor === actor && p !== peer, "the actor has connected again");
     this.#dropped.delete(actor);
     if (!peer) {
       this.#drop(actor); // It gave up waiting, and needs a new ticket.
@@ -114,7 +114,7 @@ export class Mine {
   }
 
   close(reason: string): void {
-    this.#hangUp(() => true, reason);
+    this.#disconnect(() => true, reason);
   }
 
   #drop(actor: string): void {
@@ -125,12 +125,12 @@ export class Mine {
   #forget(actor: string): void {
     this.#gold.delete(actor);
     this.#dropped.delete(actor);
-    this.#hangUp((peer) => peer.actor === actor, "the seat is gone");
+    this.#disconnect((peer) => peer.actor === actor, "the seat is gone");
   }
 
-  #hangUp(matches: (peer: Peer) => boolean, reason: string): void {
+  #disconnect(matches: (peer: Peer) => boolean, reason: string): void {
     for (const peer of this.#peers) {
-      if (matches(peer)) peer.hangUp(reason);
+      if (matches(peer)) peer.disconnect(reason);
     }
   }
 

@@ -25,12 +25,12 @@ const peers = new Map<string, { peer: Peer; silence: NodeJS.Timeout }>();
 const udp = createSocket("udp4").bind(Number(flags.port), flags.listen);
 await once(udp, "listening");
 const address = flags.advertise ?? `${flags.listen}:${udp.address().port}`;
-udp.on("message", hearPlayer);
+udp.on("message", onDatagram);
 
 const game = { name: "mine", schema: { version }, oldestVersion: version, newestVersion: version };
-const send = bind({ protocolVersion: 1, maxRooms: 100, games: [game] }, hearPlatform);
+const send = bind({ protocolVersion: 1, maxRooms: 100, games: [game] }, onFrame);
 
-function hearPlatform({ roomId = "", grant = 0, ...frame }: Incoming): void {
+function onFrame({ roomId = "", grant = 0, ...frame }: Incoming): void {
   if (frame.attached) console.log(`attached; players connect to ${address}`);
   if (frame.refused) console.error(`refused: ${frame.refused.message}`);
   if (frame.offer && mines.get(roomId)?.grant !== grant) {
@@ -53,7 +53,7 @@ function hearPlatform({ roomId = "", grant = 0, ...frame }: Incoming): void {
 }
 
 /** Every datagram is "ROOM TICKET". The first opens a connection, and each one digs. */
-function hearPlayer(datagram: Buffer, from: RemoteInfo): void {
+function onDatagram(datagram: Buffer, from: RemoteInfo): void {
   const [, room = "", ticket = ""] = /^(\S+) (\S+)$/.exec(datagram.toString("utf8", 0, maxDatagramBytes)) ?? [];
   const key = `${from.address}:${from.port} ${room} ${ticket}`;
   const known = peers.get(key);
@@ -76,9 +76,9 @@ function hearPlayer(datagram: Buffer, from: RemoteInfo): void {
     ticket,
     digging: false,
     // A datagram that cannot be sent is as good as lost.
-    tell: (message) => udp.send(JSON.stringify(message), from.port, from.address, () => {}),
-    hangUp(reason) {
-      peer.tell({ ended: reason });
+    send: (message) => udp.send(JSON.stringify(message), from.port, from.address, () => {}),
+    disconnect(reason) {
+      peer.send({ ended: reason });
       end(false);
     },
   };

@@ -21,8 +21,8 @@ type file struct {
 
 func packTar(folder string, files []file) ([]byte, error) {
 	var out bytes.Buffer
-	squeezed := gzip.NewWriter(&out)
-	archive := tar.NewWriter(squeezed)
+	compressed := gzip.NewWriter(&out)
+	archive := tar.NewWriter(compressed)
 	for _, f := range files {
 		header := &tar.Header{Name: folder + "/" + f.name, Mode: int64(f.mode), Size: int64(len(f.data)), ModTime: fileTime}
 		if err := archive.WriteHeader(header); err != nil {
@@ -32,7 +32,7 @@ func packTar(folder string, files []file) ([]byte, error) {
 			return nil, err
 		}
 	}
-	err := errors.Join(archive.Close(), squeezed.Close())
+	err := errors.Join(archive.Close(), compressed.Close())
 	return out.Bytes(), err
 }
 

@@ -39,9 +39,9 @@ func installColyseus(ctx context.Context) error {
 	return nil
 }
 
-// colyseusWire tells which inputs a patch shows by where it puts the player,
+// colyseusConn works out which inputs a patch shows by where it puts the player,
 // since an acknowledgement in the state would count against Colyseus's bytes.
-type colyseusWire struct {
+type colyseusConn struct {
 	*socket
 	own     []byte // what a patch of this player begins with
 	at      [2]int32
@@ -53,10 +53,10 @@ type colyseusWire struct {
 // reservation is Colyseus's answer to a request for a seat.
 type reservation struct{ SessionID, RoomID, ProcessID string }
 
-func gatherOnColyseus(ctx context.Context, c *crowd, addr string, rooms, seats int) error {
-	return c.gather(rooms, seats, func(int) (func(string) (wire, error), error) {
+func seatOnColyseus(ctx context.Context, c *playerGroup, addr string, rooms, seats int) error {
+	return c.seatPlayers(rooms, seats, func(int) (func(string) (playerConn, error), error) {
 		method := "create/arena"
-		return func(string) (wire, error) {
+		return func(string) (playerConn, error) {
 			seat, err := reserve(ctx, "http://"+addr+"/matchmake/"+method)
 			if err != nil {
 				return nil, err
@@ -66,7 +66,7 @@ func gatherOnColyseus(ctx context.Context, c *crowd, addr string, rooms, seats i
 			if err != nil {
 				return nil, err
 			}
-			w := &colyseusWire{socket: conn}
+			w := &colyseusConn{socket: conn}
 			return w, w.enter()
 		}, nil
 	})
@@ -89,7 +89,7 @@ func reserve(ctx context.Context, url string) (seat reservation, err error) {
 	return seat, json.NewDecoder(resp.Body).Decode(&seat)
 }
 
-func (w *colyseusWire) enter() error {
+func (w *colyseusConn) enter() error {
 	for {
 		frame, err := w.read()
 		if err == nil && frame[0] == colyseusJoin {
@@ -108,13 +108,13 @@ func (w *colyseusWire) enter() error {
 }
 
 // send writes the type and the body in MessagePack, in which a small integer is its own byte.
-func (w *colyseusWire) send(seq uint32) error {
+func (w *colyseusConn) send(seq uint32) error {
 	move := step(seq)
 	w.sent.Store(seq)
 	return w.write([]byte{colyseusMessage, 0xa4, 'm', 'o', 'v', 'e', 0x82, 0xa2, 'd', 'x', byte(move.DX), 0xa2, 'd', 'y', byte(move.DY)})
 }
 
-func (w *colyseusWire) receive() (applied uint32, changes int, err error) {
+func (w *colyseusConn) receive() (applied uint32, changes int, err error) {
 	var frame []byte
 	for len(frame) == 0 || frame[0] != colyseusPatch {
 		if frame, err = w.read(); err != nil {

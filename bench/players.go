@@ -17,9 +17,9 @@ import (
 
 const tick = time.Second / bots.TickRate
 
-// wire is a player's connection to roomd or Colyseus, with as little else as
+// playerConn is a player's connection to roomd or Colyseus, with as little else as
 // will do: the players share the machine with what they measure.
-type wire interface {
+type playerConn interface {
 	// send sends the next input. They are numbered from 1.
 	send(seq uint32) error
 	// receive waits for an update. It returns the last input that the update
@@ -36,12 +36,12 @@ func step(seq uint32) arena.Move {
 	return [4]arena.Move{{DX: 1, DY: 1}, {DX: 1, DY: -1}, {DX: -1, DY: -1}, {DX: -1, DY: 1}}[side]
 }
 
-// crowd is players who each send an input at every tick, spread evenly over it.
-type crowd struct {
+// playerGroup is players who each send an input at every tick, spread evenly over it.
+type playerGroup struct {
 	players []*player
 	bytes   atomic.Int64 // read from their sockets
 
-	listeners sync.WaitGroup
+	receivers sync.WaitGroup
 	failure   atomic.Pointer[error] // why the first of them stopped
 
 	mu       sync.Mutex
@@ -49,11 +49,11 @@ type crowd struct {
 }
 
 type player struct {
-	wire
+	playerConn
 	sentAt [lap]atomic.Int64 // of the latest inputs, in Unix nanoseconds
 }
 
-// received is what has reached a crowd.
+// received is what a playerGroup has received.
 type received struct {
 	updates, changes, bytes float64
 	latencies               []float64 // from an input to the update that shows it, in milliseconds
@@ -70,7 +70,7 @@ func (c countedConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (c *crowd) dial(ctx context.Context, addr string) (net.Conn, error) {
+func (c *playerGroup) dial(ctx context.Context, addr string) (net.Conn, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
@@ -78,17 +78,17 @@ func (c *crowd) dial(ctx context.Context, addr string) (net.Conn, error) {
 	return countedConn{conn, &c.bytes}, nil
 }
 
-// gather seats players in rooms. Open makes a room, and returns how to join it.
-func (c *crowd) gather(rooms, seats int, open func(room int) (join func(actor string) (wire, error), err error)) error {
+// seatPlayers seats players in rooms. Open makes a room, and returns how to join it.
+func (c *playerGroup) seatPlayers(rooms, seats int, open func(room int) (join func(actor string) (playerConn, error), err error)) error {
 	var group errgroup.Group
-	group.SetLimit(fillers)
+	group.SetLimit(parallelSetups)
 	for room := range rooms {
 		group.Go(func() error {
 			join, err := open(room)
 			for seat := 0; seat < seats && err == nil; seat++ {
-				var w wire
+				var w playerConn
 				if w, err = join(actorName(room, seat)); err == nil {
-					c.add(&player{wire: w})
+					c.add(&player{playerConn: w})
 				}
 			}
 			return err
@@ -98,22 +98,22 @@ func (c *crowd) gather(rooms, seats int, open func(room int) (join func(actor st
 }
 
 // add begins to read at once, since a server drops a player who does not answer its pings.
-func (c *crowd) add(p *player) {
+func (c *playerGroup) add(p *player) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.players = append(c.players, p)
-	c.listeners.Go(func() {
-		err := c.listen(p)
+	c.receivers.Go(func() {
+		err := c.receiveLoop(p)
 		c.failure.CompareAndSwap(nil, &err)
 	})
 }
 
-// play has the crowd play through a warm-up and then a window, over which it watches the servers.
-func (c *crowd) play(ctx context.Context, servers map[string]int, warmUp, window time.Duration) (got received, used usage, err error) {
+// play sends inputs through a warm-up and then a window, over which it watches the servers.
+func (c *playerGroup) play(ctx context.Context, servers map[string]int, warmUp, window time.Duration) (got received, used usage, err error) {
 	ctx, end := context.WithCancelCause(ctx)
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	defer c.disperse()
+	defer c.closeAll()
 	defer end(nil)
 	rand.Shuffle(len(c.players), func(i, j int) { c.players[i], c.players[j] = c.players[j], c.players[i] })
 	wg.Go(func() { end(c.drive(ctx)) })
@@ -133,14 +133,14 @@ func (c *crowd) play(ctx context.Context, servers map[string]int, warmUp, window
 	return got, used, err
 }
 
-func (c *crowd) disperse() {
+func (c *playerGroup) closeAll() {
 	for _, p := range c.players {
 		p.close()
 	}
-	c.listeners.Wait()
+	c.receivers.Wait()
 }
 
-func (c *crowd) take() received {
+func (c *playerGroup) take() received {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	taken := c.received
@@ -148,7 +148,7 @@ func (c *crowd) take() received {
 	return taken
 }
 
-func (c *crowd) drive(ctx context.Context) error {
+func (c *playerGroup) drive(ctx context.Context) error {
 	n := len(c.players)
 	for sent, start := 0, time.Now(); ctx.Err() == nil; sent++ {
 		if wait := time.Duration(sent)*tick/time.Duration(n) - time.Since(start); wait > 0 {
@@ -163,7 +163,7 @@ func (c *crowd) drive(ctx context.Context) error {
 	return nil
 }
 
-func (c *crowd) listen(p *player) error {
+func (c *playerGroup) receiveLoop(p *player) error {
 	for shown := uint32(0); ; {
 		applied, changes, err := p.receive()
 		if err != nil {

@@ -20,8 +20,8 @@ import (
 	"github.com/roomd-dev/roomd/sdk/client"
 )
 
-// roomdWire plays over WebSocket or gRPC.
-type roomdWire struct {
+// roomdConn plays over WebSocket or gRPC.
+type roomdConn struct {
 	stream interface {
 		Send(*roomdv1.PlayRequest) error
 		Recv() (*roomdv1.PlayResponse, error)
@@ -29,20 +29,20 @@ type roomdWire struct {
 	end func()
 }
 
-// gather fills rooms of a type with a crowd's players.
-func (s *servers) gather(ctx context.Context, c *crowd, overGRPC bool, roomType string, params any, rooms, seats int) error {
-	return c.gather(rooms, seats, func(int) (func(string) (wire, error), error) {
+// seatPlayers fills rooms of a type with a group's players.
+func (s *servers) seatPlayers(ctx context.Context, c *playerGroup, overGRPC bool, roomType string, params any, rooms, seats int) error {
+	return c.seatPlayers(rooms, seats, func(int) (func(string) (playerConn, error), error) {
 		room, err := s.backend.Create(ctx, roomType, client.CreateOptions{Params: params})
-		return func(actor string) (wire, error) { return s.join(ctx, c, overGRPC, room.ID, actor) }, err
+		return func(actor string) (playerConn, error) { return s.join(ctx, c, overGRPC, room.ID, actor) }, err
 	})
 }
 
-func (s *servers) join(ctx context.Context, c *crowd, overGRPC bool, room, actor string) (wire, error) {
+func (s *servers) join(ctx context.Context, c *playerGroup, overGRPC bool, room, actor string) (playerConn, error) {
 	token, err := s.PlayerToken(actor)
 	if err != nil {
 		return nil, err
 	}
-	w := new(roomdWire)
+	w := new(roomdConn)
 	hello := &roomdv1.Hello{ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: room}, Session: rand.Text()}
 	if overGRPC {
 		err = w.dialGRPC(auth.WithToken(ctx, token), c, s.Routers[0].GRPC)
@@ -62,7 +62,7 @@ func (s *servers) join(ctx context.Context, c *crowd, overGRPC bool, room, actor
 }
 
 // dialGRPC has a connection to itself and fixed windows, as the SDK does.
-func (w *roomdWire) dialGRPC(ctx context.Context, c *crowd, addr string) error {
+func (w *roomdConn) dialGRPC(ctx context.Context, c *playerGroup, addr string) error {
 	conn, err := grpc.NewClient("passthrough:///"+addr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(c.dial),
 		grpc.WithStaticStreamWindowSize(1<<20), grpc.WithStaticConnWindowSize(4<<20))
 	if err != nil {
@@ -73,7 +73,7 @@ func (w *roomdWire) dialGRPC(ctx context.Context, c *crowd, addr string) error {
 	return err
 }
 
-func (w *roomdWire) send(seq uint32) error {
+func (w *roomdConn) send(seq uint32) error {
 	body, err := value.Marshal(step(seq))
 	if err != nil {
 		return err
@@ -81,7 +81,7 @@ func (w *roomdWire) send(seq uint32) error {
 	return w.stream.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Input{Input: &roomdv1.Input{Seq: seq, Name: "move", Body: body}}})
 }
 
-func (w *roomdWire) receive() (applied uint32, changes int, err error) {
+func (w *roomdConn) receive() (applied uint32, changes int, err error) {
 	for {
 		resp, err := w.stream.Recv()
 		switch {
@@ -117,12 +117,12 @@ func countChanges(data []byte) (n int) {
 	return n
 }
 
-func (w *roomdWire) close() { w.end() }
+func (w *roomdConn) close() { w.end() }
 
 // socket is a binary WebSocket.
 type socket struct{ conn *websocket.Conn }
 
-func (c *crowd) dialSocket(ctx context.Context, url string, protocols ...string) (*socket, error) {
+func (c *playerGroup) dialSocket(ctx context.Context, url string, protocols ...string) (*socket, error) {
 	transport := &http.Transport{DialContext: func(ctx context.Context, _, addr string) (net.Conn, error) { return c.dial(ctx, addr) }}
 	//nolint:bodyclose // the library takes the body over
 	conn, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}, Subprotocols: protocols})
