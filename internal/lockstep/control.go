@@ -23,14 +23,14 @@ const (
 	Chunk
 	// Forward passes on the inputs of a player who is leaving.
 	Forward
-	// Parted means that the sender no longer plays with the receiver.
-	Parted
+	// Disconnect means that the sender no longer plays with the receiver.
+	Disconnect
 )
 
 // A Control packet serves joins, resyncs and drop-outs. Its kind decides which fields count.
 type Control struct {
 	Kind Kind
-	// Incarnation is that of the player who wants the snapshot, or who receives Parted.
+	// Incarnation is that of the player who wants the snapshot, or who receives Disconnect.
 	Incarnation uint32
 
 	// ID numbers one peer's requests for a snapshot.
@@ -70,7 +70,7 @@ func (c *Control) Append(buf []byte, key uint32) []byte {
 		buf = append(AppendInt(AppendInt(AppendInt(buf, c.ID), c.Size), c.Index), c.Data...)
 	case Forward:
 		buf = AppendRuns(AppendInt(AppendInt(AppendInt(buf, c.View), c.Slot), c.First), c.Inputs)
-	case Parted:
+	case Disconnect:
 		buf = binary.LittleEndian.AppendUint32(append(buf, byte(c.Survivors), byte(c.Joining)), c.SenderIncarnation)
 	}
 	return Seal(buf, from, key)
@@ -90,7 +90,7 @@ func (c *Control) Decode(data []byte, key uint32, players int) error {
 	case Forward:
 		c.View, c.Slot, c.First = r.Int(MaxFrame), r.Int(players-1), r.Int(MaxFrame)
 		c.Inputs = r.Runs(c.Inputs, MaxSpan)
-	case Parted:
+	case Disconnect:
 		c.Survivors, c.Joining, c.SenderIncarnation = r.slots(players), r.slots(players), r.Uint32()
 	default:
 		return ErrMalformed

@@ -22,7 +22,7 @@ var (
 		{Kind: Want, Incarnation: 1, ID: 2, Index: 3, Held: 1 << 63},
 		{Kind: Chunk, ID: 1, Size: ChunkBytes + 2, Index: 1, Data: []byte{1, 2}},
 		{Kind: Forward, View: 1, Slot: 2, First: 3, Inputs: []Input{4, 4, 5}},
-		{Kind: Parted, Incarnation: 9, Survivors: 1, Joining: 4, SenderIncarnation: 8},
+		{Kind: Disconnect, Incarnation: 9, Survivors: 1, Joining: 4, SenderIncarnation: 8},
 	}
 	testSnapshot = Snapshot{Frame: 9, Past: 1, State: []byte("state"), Status: testStatus, Inputs: [][]Input{{1}, {2, 3}, {4}}}
 )

@@ -131,7 +131,7 @@ func (m *mesh) incarnation(of, other int) uint32 {
 func (m *mesh) sendLeaveNotices() {
 	if m.out != nil {
 		for _, l := range m.links {
-			m.sendParted(l.peer, 0)
+			m.sendDisconnect(l.peer, 0)
 		}
 	}
 	if m.rejected == [MaxPeers]bool{} {
@@ -139,20 +139,20 @@ func (m *mesh) sendLeaveNotices() {
 	}
 	for peer, due := range m.rejected {
 		if due && m.out == nil && m.peers[peer] == nil && !m.joining().Has(peer) {
-			m.sendParted(peer, m.survivors())
+			m.sendDisconnect(peer, m.survivors())
 		}
 	}
 	clear(m.rejected[:])
 }
 
-func (m *mesh) sendParted(to int, survivors lockstep.Slots) {
+func (m *mesh) sendDisconnect(to int, survivors lockstep.Slots) {
 	m.sendControl(to, &lockstep.Control{
-		Kind: lockstep.Parted, Survivors: survivors, Joining: m.joining(),
+		Kind: lockstep.Disconnect, Survivors: survivors, Joining: m.joining(),
 		Incarnation: m.incarnation(to, m.config.Local), SenderIncarnation: m.incarnation(m.config.Local, to),
 	})
 }
 
-func (m *mesh) takeParted(from int, c *lockstep.Control) {
+func (m *mesh) takeDisconnect(from int, c *lockstep.Control) {
 	if c.Incarnation != m.incarnation(m.config.Local, from) {
 		return
 	}
@@ -181,7 +181,7 @@ func (m *mesh) takeParted(from int, c *lockstep.Control) {
 	m.tryToAgree()
 }
 
-// ourSide counts the players whom the sender of Parted has dropped and we still receive
+// ourSide counts the players whom the sender of Disconnect has dropped and we still receive
 // from, including this peer. Those whom it has yet to admit are on neither side.
 func (m *mesh) ourSide(parted *lockstep.Control) int {
 	side := m.survivors() &^ parted.Survivors &^ parted.Joining

@@ -107,8 +107,8 @@ func (m *mesh) receiveControl(from int, data []byte) error {
 		return m.takeChunk(from, c)
 	case lockstep.Forward:
 		m.takeForward(from, c)
-	case lockstep.Parted:
-		m.takeParted(from, c)
+	case lockstep.Disconnect:
+		m.takeDisconnect(from, c)
 	}
 	return nil
 }

@@ -67,7 +67,7 @@ func TestCutAndGarbagePacketsAreRefusedAndChangeNothing(t *testing.T) {
 			refuse(from, p.Data)
 		}
 	})
-	for _, kind := range []lockstep.Kind{lockstep.Want, lockstep.Chunk, lockstep.Forward, lockstep.Parted} {
+	for _, kind := range []lockstep.Kind{lockstep.Want, lockstep.Chunk, lockstep.Forward, lockstep.Disconnect} {
 		if !kinds[byte(kind)] {
 			t.Errorf("no packet of kind %#x was tried", kind)
 		}
