@@ -113,6 +113,11 @@ func (r *scriptedRouter) WatchRoom(_ *roomdv1.WatchRoomRequest, stream grpc.Serv
 	if r.watches++; r.watches == 1 {
 		return apierr.New(apierr.Unavailable, "the router is stopping")
 	}
+	stale := sampleRoom("r", roomdv1.Phase_PHASE_RECOVERING)
+	stale.Epoch--
+	if err := stream.Send(&roomdv1.WatchRoomResponse{Room: stale}); err != nil {
+		return err
+	}
 	return stream.Send(&roomdv1.WatchRoomResponse{Room: sampleRoom("r", roomdv1.Phase_PHASE_CLOSED)})
 }
 
@@ -188,7 +193,7 @@ func TestCreateRetriesUnderOneRequestID(t *testing.T) {
 	expectFailure(t, "--request-id mine", "rooms", "create", "stuck", "--request-id", "mine", "--timeout", "1s")
 }
 
-func TestWatchResumesWithoutRepeating(t *testing.T) {
+func TestWatchResumesWithoutRepeatingOrGoingBack(t *testing.T) {
 	useScriptedRouter(t)
 	lines := strings.Split(strings.TrimSpace(succeed(t, "rooms", "watch", "r", "--json")), "\n")
 	if len(lines) != 2 || !strings.Contains(lines[0], `"running"`) || !strings.Contains(lines[1], `"phase":"closed"`) {

@@ -235,10 +235,12 @@ func (c *roomsWatch) follow(ctx context.Context, env *Env, conn *Conn) (received
 		}
 		firstAnswer.Stop()
 		received = true
-		if room := resp.GetRoom(); !proto.Equal(room, c.last) {
+		// The next router starts with its cached copy of the room, which may be a repeat or out of date.
+		room := resp.GetRoom()
+		if closed := room.GetPhase() == roomdv1.Phase_PHASE_CLOSED; closed || room.GetEpoch() >= c.last.GetEpoch() && !proto.Equal(room, c.last) {
 			c.last = room
 			view := viewRoom(room, nil)
-			if err := env.print(view, [][]string{view.change(time.Now())}); err != nil || room.GetPhase() == roomdv1.Phase_PHASE_CLOSED {
+			if err := env.print(view, [][]string{view.change(time.Now())}); err != nil || closed {
 				return true, err
 			}
 		}

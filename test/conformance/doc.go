@@ -17,16 +17,16 @@
 // with 0 when its input ends. Requests overlap, so it must not wait for one to
 // finish before it starts the next.
 //
-//	> {"id":0,"device":0,"patienceMs":30000,"op":"dial","addrs":["127.0.0.1:7480"],"token":"TOKEN"}
+//	> {"id":0,"device":0,"timeoutMs":30000,"op":"dial","addrs":["127.0.0.1:7480"],"token":"TOKEN"}
 //	< {"id":0}
-//	> {"id":1,"device":0,"patienceMs":30000,"op":"join","name":"nowhere"}
+//	> {"id":1,"device":0,"timeoutMs":30000,"op":"join","name":"nowhere"}
 //	< {"id":1,"error":{"code":"not_found","message":"there is no room","retryable":false}}
-//	> {"id":2,"device":1,"patienceMs":30000,"op":"command","name":"Count","body":{}}
+//	> {"id":2,"device":1,"timeoutMs":30000,"op":"command","name":"Count","body":{}}
 //	< {"id":2,"value":1}
 //	< {"device":1,"event":{"type":"durable","seq":1}}
 //
 // A device is one client with at most one session. Each request gets one reply
-// under its id. The call gives up after patienceMs, with the code of its last real
+// under its id. The call gives up after timeoutMs, with the code of its last real
 // failure. Read integers exactly, since a body may hold one past 2^53.
 //
 // # Operations

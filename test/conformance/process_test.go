@@ -145,9 +145,9 @@ func (p *processDriver) do(ctx context.Context, device int, req request) (json.R
 	p.writing.Lock()
 	err := p.requests.Encode(struct {
 		request
-		ID         int   `json:"id"`
-		Device     int   `json:"device"`
-		PatienceMs int64 `json:"patienceMs"`
+		ID        int   `json:"id"`
+		Device    int   `json:"device"`
+		TimeoutMs int64 `json:"timeoutMs"`
 	}{req, id, device, max(0, time.Until(deadline).Milliseconds())})
 	p.writing.Unlock()
 	if err != nil {

@@ -19,7 +19,7 @@ interface Request {
   id: number;
   device: number;
   op: keyof typeof operations;
-  patienceMs: number;
+  timeoutMs: number;
   addrs: string[];
   token?: string;
   tokens?: string[];
@@ -107,7 +107,7 @@ function revive(_: string, value: unknown, { source = "" }: { source?: string } 
 async function serve(request: Request): Promise<void> {
   const device = devices.get(request.device) ?? ({ commands: new Map(), tokensAsked: 0 } as Device);
   devices.set(request.device, device);
-  request.options = { ...request.options, signal: AbortSignal.timeout(request.patienceMs) };
+  request.options = { ...request.options, signal: AbortSignal.timeout(request.timeoutMs) };
   try {
     print({ id: request.id, value: await operations[request.op](device, request) });
   } catch (error) {

@@ -1091,12 +1091,16 @@ var Core = class {
 };
 
 // ../../../../sdk/ts/src/parts.ts
+var maxFrame = 256 << 20;
 var Assembly = class {
   #parts = [];
+  #size = 0;
   /** Takes a part, and returns the frame's encoding if that completes it. */
   add(part) {
     const { index = 0, count: count2 = 0 } = part;
-    if (index === 0) this.#parts = [];
+    if (index === 0) [this.#parts, this.#size] = [[], 0];
+    this.#size += (part.data ?? part.text ?? "").length;
+    if (this.#size > maxFrame) throw new Error(`part ${index} takes a frame past ${maxFrame} bytes`);
     if (index !== this.#parts.length) throw new Error(`part ${index} of a frame is out of order`);
     if (this.#parts.push(part) < count2) return void 0;
     const parts = this.#parts.splice(0);
