@@ -123,6 +123,11 @@ func TestAKeyFileReadsTheSameFromAnyEditor(t *testing.T) {
 		t.Fatal(err)
 	}
 	must(must(auth.LoadKey(path)).Verify(token))
+	wide := strings.Join(strings.Split(secret+"\r\n", ""), "\x00") + "\x00"
+	must(must(load(t, "\xff\xfe"+wide)).Verify(token))
+	if _, err := load(t, wide); err == nil || !strings.Contains(err.Error(), "UTF-16 with no byte order mark") {
+		t.Errorf("a key in UTF-16 with no mark: %v", err)
+	}
 	if _, err := load(t, secret[1:]+"\n"); err == nil || !strings.Contains(err.Error(), "at least 32") {
 		t.Errorf("a short key: %v", err)
 	}

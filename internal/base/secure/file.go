@@ -1,6 +1,7 @@
 package secure
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -34,6 +35,9 @@ func ReadFile(path string) (string, error) {
 	}
 	if err == nil {
 		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	if bytes.IndexByte(text, 0) >= 0 {
+		return "", fmt.Errorf("%s holds NUL bytes, as UTF-16 with no byte order mark does: save it as UTF-8 text", path)
 	}
 	return strings.TrimSpace(string(text)), err
 }
