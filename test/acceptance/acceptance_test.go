@@ -58,7 +58,7 @@ var topics = []struct {
 const topicsAtOnce = 4
 
 func TestMain(m *testing.M) {
-	cluster.Parallel(7)
+	cluster.Parallel(10)
 	m.Run()
 }
 

@@ -7,12 +7,15 @@ package cluster
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -63,38 +66,83 @@ func build(pkg string) (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	if err := noteSources(root, pkg); err != nil {
-		return "", err
-	}
 
-	path := filepath.Join(dir, filepath.Base(pkg))
+	path, stampFile := filepath.Join(dir, filepath.Base(pkg)), filepath.Join(dir, ".stamp")
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	// Build beside the binary and rename, since another test may be about to run it.
-	// A link to the old one lets go see that there is nothing to do.
-	next := filepath.Join(dir, ".next")
-	_ = os.Remove(next)
-	_ = os.Link(path, next)
-	defer os.Remove(next)
-	if _, err := goCommand(root, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", next, pkg); err != nil {
+	settings, err := goCommand(root, "env", "GOVERSION", "GOFLAGS", "GOOS", "GOARCH", "CGO_ENABLED", "GOEXPERIMENT", "GOWORK")
+	if err != nil {
 		return "", err
 	}
-	return path, os.Rename(next, path)
+	// Even with nothing to do, go takes half a second to say so.
+	var last stamp
+	if data, err := os.ReadFile(stampFile); err == nil && json.Unmarshal(data, &last) == nil {
+		if _, err := os.Stat(path); err == nil && last.Sum == sumOf(root, settings, last.Folders) {
+			return path, nil
+		}
+	}
+	_ = os.Remove(stampFile)
+	folders, err := sourceFolders(root, pkg)
+	if err != nil {
+		return "", err
+	}
+	data, err := json.Marshal(stamp{folders, sumOf(root, settings, folders)})
+	if err != nil {
+		return "", err
+	}
+	if err := link(root, pkg, path); err != nil {
+		return "", err
+	}
+	return path, os.WriteFile(stampFile, data, 0o600)
 }
 
-// noteSources lists the folders of a binary's source. `go test` notes what a
-// test opens, and would otherwise repeat a cached pass after the binary changed.
-func noteSources(root, pkg string) error {
-	dirs, err := goCommand(root, "list", "-buildvcs=false", "-deps", "-f", "{{if and .Module .Module.Main}}{{.Dir}}{{end}}", pkg)
-	if err != nil {
+// link builds beside the binary and renames, since another test may be about to run it.
+func link(root, pkg, path string) error {
+	next := filepath.Join(filepath.Dir(path), ".next")
+	_ = os.Remove(next)
+	_ = os.Link(path, next) // lets go see whether the old one will do
+	defer os.Remove(next)
+	if _, err := goCommand(root, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", next, pkg); err != nil {
 		return err
 	}
-	for dir := range strings.Lines(dirs) {
-		_, _ = os.ReadDir(strings.TrimSpace(dir))
+	return os.Rename(next, path)
+}
+
+// stamp says what a binary was built from.
+type stamp struct {
+	Folders []string
+	Sum     string
+}
+
+// sourceFolders lists the folders in this module that hold a binary's code and embedded files.
+func sourceFolders(root, pkg string) (folders []string, err error) {
+	const format = `{{if and .Module .Module.Main}}{{$dir := .Dir}}{{$dir}}/{{"\n"}}{{range .EmbedFiles}}{{$dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
+	paths, err := goCommand(root, "list", "-buildvcs=false", "-deps", "-f", format, pkg)
+	for path := range strings.Lines(paths) {
+		if path = strings.TrimSpace(path); filepath.IsAbs(path) { // go may also say what it downloads
+			folders = append(folders, filepath.Dir(path))
+		}
 	}
-	_, err = os.Stat(filepath.Join(root, "go.mod"))
-	return err
+	return slices.Compact(slices.Sorted(slices.Values(folders))), err
+}
+
+// sumOf changes with the settings, go.mod and any file in the folders. It must read the folders on every run:
+// `go test` notes what a test opens, and would otherwise repeat a cached pass after the binary changed.
+func sumOf(root, settings string, folders []string) string {
+	sum := sha256.New()
+	goMod, err := os.ReadFile(filepath.Join(root, "go.mod"))
+	fmt.Fprintln(sum, settings, string(goMod), err)
+	for _, folder := range folders {
+		entries, err := os.ReadDir(folder)
+		fmt.Fprintln(sum, folder, err)
+		for _, entry := range entries {
+			if info, err := entry.Info(); err == nil {
+				fmt.Fprintln(sum, info.Name(), info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
 func goCommand(dir string, args ...string) (string, error) {
