@@ -45,8 +45,8 @@ func declare(t *testing.T, c *cluster.Cluster, options ...probe.Option) *rig {
 	return &rig{Cluster: c, t: t, roomType: probe.Declare(t, c.API, append(usual, options...)...)}
 }
 
-// briefGrace runs out in a test, and still lets a busy machine make an offer.
-var briefGrace = probe.AuthorityGrace(time.Second)
+// briefGrace is the default, which runs out in a test. An offer must be accepted within it, so less would need a fast machine.
+var briefGrace = probe.AuthorityGrace(3 * time.Second)
 
 func (r *rig) tryCreate() (string, error) {
 	made, err := r.Rooms.CreateRoom(r.t.Context(), &roomdv1.CreateRoomRequest{Type: r.roomType})

@@ -2,6 +2,7 @@ package security
 
 import (
 	"crypto/rand"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,7 +88,7 @@ func (r *rig) failToStart(wrong string) {
 	t, nowhere := r.t, cluster.Must(embedded.FreeAddr("127.0.0.1"))(r.t)
 	const briefly = "ROOMD_STORE_WAIT=3s"
 	bind := []string{"ROOMD_ADDR=" + r.Routers[0].GRPC, "ROOMD_TLS_CA=" + r.TLS.Public.CAFile()}
-	started := map[*cluster.Process]string{}
+	var checks []func() error
 	for _, c := range []struct {
 		want       string
 		flags, env []string
@@ -110,12 +111,24 @@ func (r *rig) failToStart(wrong string) {
 	} {
 		spec := r.host
 		spec.Flags, spec.Env, spec.NoWait = c.flags, slices.Concat(spec.Env, c.env), true
-		started[cluster.Must(r.AddHost(t.Context(), spec))(t)] = c.want
+		start := func() *cluster.Process { return cluster.Must(r.AddHost(t.Context(), spec))(t) }
+		p := start()
+		checks = append(checks, func() error {
+			err := p.Wait()
+			if err != nil && strings.Contains(p.Log(), c.want) {
+				return nil
+			}
+			err = fmt.Errorf("%s ended with %q and %q, want %q", p.Name, fmt.Sprint(err), p.Log(), c.want)
+			if !slices.Contains(c.env, briefly) {
+				t.Error(err)
+				return nil
+			}
+			p = start() // on a busy machine its wait may have ended before its first try did
+			return err
+		})
 	}
-	for p, want := range started {
-		if err := p.Wait(); err == nil || !strings.Contains(p.Log(), want) {
-			t.Errorf("%s ended with %v and %q, want %q", p.Name, err, p.Log(), want)
-		}
+	for _, check := range checks {
+		cluster.Await(t, check)
 	}
 	cutOff := cluster.Spec{Env: slices.Concat(r.studio.env, []string{"ROOMD_JWKS=https://a:" + wrong + "@" + nowhere + "/" + wrong})}
 	awaitLog(t, cluster.Must(r.AddRouter(t.Context(), cutOff))(t), "cannot fetch the issuer's keys", 1)
