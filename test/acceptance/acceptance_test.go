@@ -31,21 +31,22 @@ import (
 )
 
 // Those with the longest tests come first, so that the run does not end with one test alone.
+// Those that use the most CPU (durability, security, limits) are kept apart.
 var topics = []struct {
 	name  string
 	suite any
 }{
 	{"durability", durability.Suite},
-	{"deploy", deploy.Suite},
-	{"security", security.Suite},
-	{"limits", limits.Suite},
 	{"failover", failover.Suite},
-	{"selfhost", selfhost.Suite},
-	{"oncall", oncall.Suite},
-	{"seats", seats.Suite},
+	{"deploy", deploy.Suite},
 	{"stores", stores.Suite},
+	{"security", security.Suite},
+	{"oncall", oncall.Suite},
+	{"selfhost", selfhost.Suite},
+	{"limits", limits.Suite},
 	{"api", api.Suite},
 	{"sidecar", sidecar.Suite},
+	{"seats", seats.Suite},
 	{"binding", binding.Suite},
 	{"load", load.Suite},
 	{"lockstep", lockstep.Suite},
@@ -58,7 +59,7 @@ var topics = []struct {
 const topicsAtOnce = 4
 
 func TestMain(m *testing.M) {
-	cluster.Parallel(10)
+	cluster.Parallel(8)
 	m.Run()
 }
 
