@@ -4,7 +4,7 @@
 //
 // It has one golden hash over sdk/fixed's arithmetic, and one over 10,000 frames of
 // duel with 513 collisions. With the tag tools on linux/amd64, it also checks them
-// with GOAMD64=v1 and v3, on 386, on arm64 under qemu-aarch64-static, and on
+// with GOAMD64=v1 and v3, on 386, on arm64 under QEMU, and on
 // js/wasm under Node.
 package determinism
 
