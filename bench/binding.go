@@ -48,7 +48,7 @@ func (b *binding) Run(ctx context.Context, results *report) (err error) {
 		return err
 	}
 	defer func() { err = s.finish(ctx, err) }()
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience+time.Duration(b.Commands)*4*bindingTick)
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout+time.Duration(b.Commands)*4*bindingTick)
 	defer cancel()
 	first, err := s.addServer(ctx, "first")
 	if err != nil {

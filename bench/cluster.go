@@ -49,7 +49,7 @@ func (s *testbed) fill(ctx context.Context, rooms, playersEach int) error {
 	group.SetLimit(parallelSetups)
 	for i := range rooms {
 		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+			ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 			defer cancel()
 			room, err := s.backend.Create(ctx, bots.RoomType, client.CreateOptions{})
 			if err != nil {
@@ -73,7 +73,7 @@ func (s *testbed) fill(ctx context.Context, rooms, playersEach int) error {
 
 // await returns each player's report once all of them satisfy done.
 func (s *testbed) await(ctx context.Context, done func(bots.Report) bool) ([]bots.Report, error) {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
 	return bots.Await(ctx, s.players, done)
 }

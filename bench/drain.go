@@ -96,7 +96,7 @@ func (s *testbed) fillIdle(ctx context.Context, rooms int) error {
 	group.SetLimit(parallelSetups)
 	for range rooms {
 		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+			ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 			defer cancel()
 			if _, err := s.backend.Create(ctx, idleType, client.CreateOptions{}); err != nil {
 				return fmt.Errorf("create an idle room: %w", err)
@@ -109,7 +109,7 @@ func (s *testbed) fillIdle(ctx context.Context, rooms int) error {
 
 // empty drains a host that has that many rooms, and returns the time until another has claimed the last.
 func (s *testbed) empty(ctx context.Context, host string, rooms int) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
 	start := time.Now()
 	begun, err := s.Operator.DrainHost(ctx, &roomdv1.DrainHostRequest{Name: host})
@@ -133,7 +133,7 @@ func (s *testbed) empty(ctx context.Context, host string, rooms int) (time.Durat
 
 // checkRunning fails unless that many rooms run, each under its second owner.
 func (s *testbed) checkRunning(ctx context.Context, want int) error {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
 	moved := 0
 	for room, err := range s.backend.List(ctx, client.ListOptions{}) {

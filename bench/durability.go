@@ -80,7 +80,7 @@ func (s *testbed) seatTallies(ctx context.Context, rooms int, kept roomdv1.Durab
 				return err
 			}
 			context.AfterFunc(ctx, player.Close)
-			ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+			ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 			defer cancel()
 			room, err := s.backend.Create(ctx, name, client.CreateOptions{})
 			if err == nil {
@@ -124,7 +124,7 @@ func (d *durability) timeCommands(ctx context.Context, s *testbed, results *repo
 }
 
 func timeAdd(ctx context.Context, session *client.Session) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
 	start := time.Now()
 	err := add(ctx, session)

@@ -62,7 +62,7 @@ func (s *testbed) measureIdle(ctx context.Context) (cpu float64, written int, er
 }
 
 func (s *testbed) writtenSince(ctx context.Context, since time.Time) (rooms int, err error) {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
 	logs, err := snapshot.Connect(ctx, []string{s.NATS.Addr()}, secure.Access{}, 1)
 	if err != nil {

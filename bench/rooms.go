@@ -112,7 +112,7 @@ func resume(ctx context.Context, s *servers, results *report, count int, params 
 	if err := s.Hosts[0].Signal(os.Kill); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
 	// The router notes when each room runs again, so it need not be asked often.
 	for sleep(ctx, time.Second) == nil {

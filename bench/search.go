@@ -90,7 +90,7 @@ func (c *search) open(ctx context.Context, s *servers) error {
 }
 
 func (w wave) run(ctx context.Context, s *servers, results *report) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, 2*cluster.Timeout)
 	defer cancel()
 	before, err := routersOnCPU(s)
 	if err != nil {

@@ -63,7 +63,7 @@ func startListening(ctx context.Context, addr string, spec child.Spec) (*child.P
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", spec.Command[0], err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
 	if err := cluster.Eventually(ctx, func() error {
 		conn, err := net.Dial("tcp", addr)

@@ -57,7 +57,7 @@ func dial(t *testing.T, options client.Options) (context.Context, *client.Client
 	}
 	c := cluster.Must(client.Dial(options))(t)
 	t.Cleanup(c.Close)
-	ctx, cancel := context.WithTimeout(t.Context(), cluster.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), cluster.Timeout)
 	t.Cleanup(cancel)
 	return ctx, c
 }

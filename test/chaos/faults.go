@@ -139,10 +139,10 @@ func terminate(r *run, _ fault, n *node, began func(string, *node)) {
 	process := n.doom()
 	r.fail(cluster.Signal(process.PID(), syscall.SIGTERM))
 	began("terminate", nil)
-	ctx, cancel := context.WithTimeout(r.life, cluster.Patience)
+	ctx, cancel := context.WithTimeout(r.life, cluster.Timeout)
 	defer cancel()
 	if !awaitEnd(ctx, process) && r.life.Err() == nil {
-		r.fail(fmt.Errorf("%s still runs %s after SIGTERM", n.name, cluster.Patience))
+		r.fail(fmt.Errorf("%s still runs %s after SIGTERM", n.name, cluster.Timeout))
 	}
 	n.kill()
 	r.fail(r.start(n))

@@ -43,20 +43,20 @@ func TestDamageReachesOneLinkAndNoOther(t *testing.T) {
 	if err := read(send(harmed), moment); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatalf("a silent link gave %v", err)
 	}
-	cluster.Check(t, read(send(spared), cluster.Patience))
+	cluster.Check(t, read(send(spared), cluster.Timeout))
 	repair()
-	cluster.Check(t, read(harmed, cluster.Patience))
+	cluster.Check(t, read(harmed, cluster.Timeout))
 
 	repair, _ = n.harm(link{a: ann}, damage{delay: moment})
 	began := time.Now()
-	if cluster.Check(t, read(send(harmed), cluster.Patience)); time.Since(began) < 2*moment {
+	if cluster.Check(t, read(send(harmed), cluster.Timeout)); time.Since(began) < 2*moment {
 		t.Errorf("a slow link's round trip took %s", time.Since(began))
 	}
 	repair()
 
 	n.harm(link{ann, server}, damage{reset: true})
-	if err := read(harmed, cluster.Patience); !errors.Is(err, io.EOF) {
+	if err := read(harmed, cluster.Timeout); !errors.Is(err, io.EOF) {
 		t.Errorf("a reset link gave %v", err)
 	}
-	cluster.Check(t, read(send(spared), cluster.Patience))
+	cluster.Check(t, read(send(spared), cluster.Timeout))
 }

@@ -128,9 +128,9 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 	return r.await("self-healing", settled)
 }
 
-// await waits for check to pass, for as long as cluster.Patience.
+// await waits for check to pass, for as long as cluster.Timeout.
 func (r *run) await(stage string, check func() error) error {
-	ctx, cancel := context.WithTimeout(r.life, cluster.Patience)
+	ctx, cancel := context.WithTimeout(r.life, cluster.Timeout)
 	defer cancel()
 	for {
 		err := check()
@@ -138,7 +138,7 @@ func (r *run) await(stage string, check func() error) error {
 			return nil
 		}
 		if !pause(ctx, 200*time.Millisecond) {
-			return fmt.Errorf("%s: after %s: %w", stage, cluster.Patience, err)
+			return fmt.Errorf("%s: after %s: %w", stage, cluster.Timeout, err)
 		}
 	}
 }

@@ -122,7 +122,7 @@ func (r *run) followRooms(router *node, conn *grpc.ClientConn) {
 					"detail", room.GetDetail(), "ending", room.GetEnding().GetReason())
 			}
 			if news || room.GetPhase() != roomdv1.Phase_PHASE_CLOSED {
-				r.history.Told(fmt.Sprintf("run %d of %s", run, router.name), room.GetId(), room.GetPhase(), room.GetEnding())
+				r.history.Reported(fmt.Sprintf("run %d of %s", run, router.name), room.GetId(), room.GetPhase(), room.GetEnding())
 			}
 		}
 	}

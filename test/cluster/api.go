@@ -48,7 +48,7 @@ func newAPI(key auth.Key, config *tls.Config) (*API, error) {
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: 5 * time.Second}),
 		grpc.WithDefaultCallOptions(grpc.WaitForReady(true), grpc.MaxCallRecvMsgSize(limits.Response)),
 		grpc.WithUnaryInterceptor(func(ctx context.Context, method string, req, reply any, cc *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
-			ctx, cancel := context.WithTimeout(a.authorize(ctx), Patience)
+			ctx, cancel := context.WithTimeout(a.authorize(ctx), Timeout)
 			defer cancel()
 			return invoke(ctx, method, req, reply, cc, opts...)
 		}),
@@ -115,7 +115,7 @@ func (a *API) HostOf(ctx context.Context, room string) (host *roomdv1.Host, err 
 	return host, err
 }
 
-// Listed is what the operator API says of a host or a dedicated server, or nil if it has none of that name.
+// Listed is the operator API's entry for a host or a dedicated server, or nil if it has none of that name.
 func (a *API) Listed(ctx context.Context, name string) (*roomdv1.Host, error) {
 	listed, err := a.Operator.ListHosts(ctx, &roomdv1.ListHostsRequest{})
 	for _, host := range listed.GetHosts() {

@@ -75,7 +75,7 @@ func build(pkg string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// Even with nothing to do, go takes half a second to say so.
+	// Even with nothing to do, go build takes half a second.
 	var last stamp
 	if data, err := os.ReadFile(stampFile); err == nil && json.Unmarshal(data, &last) == nil {
 		if _, err := os.Stat(path); err == nil && last.Sum == sumOf(root, settings, last.Folders) {
@@ -101,7 +101,7 @@ func build(pkg string) (string, error) {
 func link(root, pkg, path string) error {
 	next := filepath.Join(filepath.Dir(path), ".next")
 	_ = os.Remove(next)
-	_ = os.Link(path, next) // lets go see whether the old one will do
+	_ = os.Link(path, next) // so that go build can reuse the old binary if it is up to date
 	defer os.Remove(next)
 	if _, err := goCommand(root, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", next, pkg); err != nil {
 		return err
@@ -109,7 +109,7 @@ func link(root, pkg, path string) error {
 	return os.Rename(next, path)
 }
 
-// stamp says what a binary was built from.
+// stamp records what a binary was built from.
 type stamp struct {
 	Folders []string
 	Sum     string
@@ -120,7 +120,7 @@ func sourceFolders(root, pkg string) (folders []string, err error) {
 	const format = `{{if and .Module .Module.Main}}{{$dir := .Dir}}{{$dir}}/{{"\n"}}{{range .EmbedFiles}}{{$dir}}/{{.}}{{"\n"}}{{end}}{{end}}`
 	paths, err := goCommand(root, "list", "-buildvcs=false", "-deps", "-f", format, pkg)
 	for path := range strings.Lines(paths) {
-		if path = strings.TrimSpace(path); filepath.IsAbs(path) { // go may also say what it downloads
+		if path = strings.TrimSpace(path); filepath.IsAbs(path) { // go may also print what it downloads
 			folders = append(folders, filepath.Dir(path))
 		}
 	}

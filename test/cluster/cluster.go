@@ -132,7 +132,7 @@ func (c *Cluster) AddHost(ctx context.Context, spec Spec) (*Process, error) {
 	if err != nil || spec.NoWait {
 		return host, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	for _, addr := range c.Addrs() {
 		if err := dev.AwaitHosts(ctx, addr, c.TLS.client(), c.AdminToken, []process.Info{host.Info}); err != nil {
@@ -166,7 +166,7 @@ func (c *Cluster) add(ctx context.Context, list *[]*Process, stock string, spec 
 	if spec.NoWait {
 		return p, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	info, err := p.child.Ready(ctx)
 	if err != nil {

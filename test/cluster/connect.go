@@ -38,7 +38,7 @@ func (c *Cluster) ConnectEtcd(t testing.TB) *clientv3.Client {
 // The library's own time-outs are too short for a busy machine.
 func (c *Cluster) ConnectJetStream(t testing.TB) jetstream.JetStream {
 	t.Helper()
-	conn := Must(nats.Connect(c.NATS.Addr(), nats.Timeout(Patience)))(t)
+	conn := Must(nats.Connect(c.NATS.Addr(), nats.Timeout(Timeout)))(t)
 	t.Cleanup(conn.Close)
-	return Must(jetstream.New(conn, jetstream.WithDefaultTimeout(Patience)))(t)
+	return Must(jetstream.New(conn, jetstream.WithDefaultTimeout(Timeout)))(t)
 }

@@ -92,7 +92,7 @@ func (d *Dev) Restart(ctx context.Context) error {
 // awaitFile waits for a dev.json other than the one that a killed run left.
 func (d *Dev) awaitFile(ctx context.Context, stale devfile.File) (devfile.File, error) {
 	// A host command may have to compile first.
-	ctx, cancel := context.WithTimeout(ctx, 5*Patience)
+	ctx, cancel := context.WithTimeout(ctx, 5*Timeout)
 	defer cancel()
 	for {
 		if file, err := d.File(); err == nil && len(file.Routers) > 0 && !slices.Equal(file.Routers, stale.Routers) {
@@ -169,7 +169,7 @@ func Run(ctx context.Context, args ...string) (string, error) {
 	if _, err := Build("./cmd/roomd"); err != nil { // before the clock starts
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	cmd, err := Command(ctx, args...)
 	if err != nil {

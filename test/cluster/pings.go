@@ -29,15 +29,15 @@ func withPings() grpc.DialOption {
 
 type pinging struct {
 	grpc.ClientStream
-	greeted sync.Once
-	sending sync.Mutex
-	closed  bool
+	startPings sync.Once
+	sending    sync.Mutex
+	closed     bool
 }
 
 func (s *pinging) SendMsg(m any) error {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	s.greeted.Do(func() { time.AfterFunc(time.Second, s.ping) })
+	s.startPings.Do(func() { time.AfterFunc(time.Second, s.ping) })
 	return s.ClientStream.SendMsg(m)
 }
 

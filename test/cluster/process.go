@@ -15,8 +15,8 @@ import (
 	"github.com/roomd-dev/roomd/internal/process/child"
 )
 
-// Patience bounds each wait of this package. It allows for a very busy machine.
-const Patience = time.Minute
+// Timeout bounds each wait of this package. It allows for a very busy machine.
+const Timeout = time.Minute
 
 // maxLogBytes is how much of a process's newest output is kept, at least.
 const maxLogBytes = 1 << 20
@@ -75,8 +75,8 @@ func (p *Process) Wait() error {
 	select {
 	case <-p.Done():
 		return p.child.Wait()
-	case <-time.After(Patience):
-		return fmt.Errorf("%s still runs after %s", p.Name, Patience)
+	case <-time.After(Timeout):
+		return fmt.Errorf("%s still runs after %s", p.Name, Timeout)
 	}
 }
 
@@ -85,7 +85,7 @@ func (p *Process) Log() string { return p.log.String() }
 
 // Answers returns nil if a GET of one of its paths gives this status, with these words in the body.
 func (p *Process) Answers(ctx context.Context, path string, status int, words string) error {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+p.HTTP+path, nil)
 	if err != nil {
@@ -116,10 +116,10 @@ func Signal(pid int, signal os.Signal) error {
 	return process.Signal(signal)
 }
 
-// Eventually calls check until it returns nil. If ctx ends or Patience runs
+// Eventually calls check until it returns nil. If ctx ends or Timeout runs
 // out first, it returns the last error.
 func Eventually(ctx context.Context, check func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	// A check is often a call, and many tests wait at once, so a long wait asks less often.
 	for pause := 5 * time.Millisecond; ; pause = min(pause*5/4, 100*time.Millisecond) {

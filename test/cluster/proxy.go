@@ -98,14 +98,14 @@ func (p *Proxy) Tap() {
 	p.tapped = true
 }
 
-// Heard reports whether the target has sent a text since Tap.
-func (p *Proxy) Heard(text string) bool {
+// TargetSent reports whether the target has sent a text since Tap.
+func (p *Proxy) TargetSent(text string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return bytes.Contains(p.replies, []byte(text))
 }
 
-func (p *Proxy) hear(reply []byte) {
+func (p *Proxy) recordReply(reply []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.tapped {
@@ -133,7 +133,7 @@ func (p *Proxy) set(state proxyState) {
 	p.changed.Broadcast()
 }
 
-// track takes a connection on, unless the proxy is cut.
+// track registers a connection, unless the proxy is cut.
 func (p *Proxy) track(conn net.Conn) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -172,7 +172,7 @@ func (p *Proxy) serve(client net.Conn) {
 	defer p.drop(server)
 	if p.track(server) {
 		p.workers.Go(func() { p.pump(server, client, func([]byte) {}) })
-		p.pump(client, slowed{server, p.link}, p.hear)
+		p.pump(client, slowed{server, p.link}, p.recordReply)
 	}
 }
 

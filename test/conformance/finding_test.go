@@ -154,7 +154,7 @@ func tokenRefresh(r *rig) {
 	bob := r.dial(request{Addrs: []string{proxy.Addr()}, Tokens: []string{brief, token("bob", time.Hour)}}).join(id)
 	unrenewed := r.dial(request{Token: brief})
 	cluster.Await(r, func() error {
-		if _, err := unrenewed.try(cluster.Patience, request{Op: "get", Name: id}); !errors.Is(err, client.ErrTokenExpired) {
+		if _, err := unrenewed.try(cluster.Timeout, request{Op: "get", Name: id}); !errors.Is(err, client.ErrTokenExpired) {
 			return fmt.Errorf("the brief token has not expired: %w", err)
 		}
 		return nil

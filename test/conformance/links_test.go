@@ -62,7 +62,7 @@ func (r *rig) joinSlowly(id string, ann *player, bitsPerSecond int, more ...stri
 	bob = r.player("bob", append([]string{link.Addr()}, more...)...)
 	began, joined := time.Now(), make(chan error, 1)
 	go func() {
-		_, err := bob.try(10*cluster.Patience, request{Op: "join", Name: id})
+		_, err := bob.try(10*cluster.Timeout, request{Op: "join", Name: id})
 		joined <- err
 	}()
 	ann.next("seat_joined")

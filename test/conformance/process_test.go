@@ -80,7 +80,7 @@ func startDriver(t *testing.T, cmd *exec.Cmd, overGRPC bool) *processDriver {
 		_ = stdin.Close()
 		select {
 		case <-p.exited:
-		case <-time.After(cluster.Patience):
+		case <-time.After(cluster.Timeout):
 			t.Error("the driver still runs, though its clients are closed and its input has ended")
 			_ = cmd.Process.Kill()
 			<-p.exited
@@ -162,7 +162,7 @@ func (p *processDriver) do(ctx context.Context, device int, req request) (json.R
 		return l.Value, nil
 	case <-p.exited:
 		return nil, errors.New("the driver has exited")
-	case <-time.After(time.Until(deadline) + cluster.Patience):
+	case <-time.After(time.Until(deadline) + cluster.Timeout):
 		return nil, fmt.Errorf("the driver has not replied to %s", req.Op)
 	}
 }

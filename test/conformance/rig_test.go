@@ -135,7 +135,7 @@ func (p *player) try(patience time.Duration, req request) (json.RawMessage, erro
 
 func (p *player) must(req request, into any) {
 	p.Helper()
-	value, err := p.try(cluster.Patience, req)
+	value, err := p.try(cluster.Timeout, req)
 	if err == nil && into != nil {
 		err = json.Unmarshal(value, into)
 	}
@@ -147,7 +147,7 @@ func (p *player) must(req request, into any) {
 // refused checks that a request fails for good, with a code and with some words in its message.
 func (p *player) refused(req request, code, words string) {
 	p.Helper()
-	_, err := p.try(cluster.Patience, req)
+	_, err := p.try(cluster.Timeout, req)
 	if e, ok := errors.AsType[*client.Error](err); !ok || e.Code != code || e.Retryable || !strings.Contains(e.Message, words) {
 		p.Fatalf("%s %.40s: got %#v, want %s that says %q", req.Op, req.Name, err, code, words)
 	}

@@ -86,7 +86,7 @@ func TestShellsCompleteCommandsFlagsAndChoices(t *testing.T) {
 			lines := maps.Clone(shared)
 			maps.Copy(lines, test.own)
 			for line, want := range lines {
-				ctx, cancel := context.WithTimeout(t.Context(), cluster.Patience)
+				ctx, cancel := context.WithTimeout(t.Context(), cluster.Timeout)
 				cmd := exec.CommandContext(ctx, shell, "-c", test.tab)
 				cmd.Dir, cmd.WaitDelay = dir, time.Second
 				cmd.Env = []string{"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME=" + home, "TERM=vt100", "LINE=" + line}

@@ -41,7 +41,7 @@ func (d deployment) checkStoresRefuseStrangers(t *testing.T) {
 		t.Errorf("etcd, with a certificate and no login: %v", err)
 	}
 	answers := func(url string, config *tls.Config) bool {
-		web := http.Client{Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}, Timeout: cluster.Patience}
+		web := http.Client{Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}, Timeout: cluster.Timeout}
 		resp, err := web.Get(url + "/version")
 		if err != nil {
 			return false

@@ -211,7 +211,7 @@ func initialize(t *testing.T, pods []*pod, images map[string]image) {
 		select {
 		case <-process.Done():
 			cluster.Check(t, process.Wait())
-		case <-time.After(cluster.Patience):
+		case <-time.After(cluster.Timeout):
 			t.Fatal("an init container did not end")
 		}
 	}

@@ -106,7 +106,7 @@ func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 	}
 	eachOverlay(t, func(t *testing.T, m manifests) {
 		d := deploy(t, m, images)
-		ctx, cancel := context.WithTimeout(t.Context(), 3*cluster.Patience)
+		ctx, cancel := context.WithTimeout(t.Context(), 3*cluster.Timeout)
 		defer cancel()
 		game, player := images[d.hosts[0].Image], d.player(ctx, t, images[d.routers[0].Image].bin)
 		var session *client.Session

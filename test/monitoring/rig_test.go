@@ -29,7 +29,7 @@ const (
 )
 
 func get(url string) ([]byte, error) {
-	resp, err := (&http.Client{Timeout: cluster.Patience}).Get(url)
+	resp, err := (&http.Client{Timeout: cluster.Timeout}).Get(url)
 	if err != nil {
 		return nil, err
 	}

@@ -97,7 +97,7 @@ func (p *Player) AwaitAuthorityGraceEnd(returned bool) {
 
 func (p *Player) wait(what string, done func(history []client.Event) bool) {
 	p.t.Helper()
-	timeout := time.After(cluster.Patience)
+	timeout := time.After(cluster.Timeout)
 	for {
 		p.mu.Lock()
 		history, changed := p.history, p.changed

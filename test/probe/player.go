@@ -14,7 +14,7 @@ import (
 )
 
 // Player is a session whose every event is recorded and checked. Its waits last
-// up to cluster.Patience and then end the test, so call them on the test's goroutine.
+// up to cluster.Timeout and then end the test, so call them on the test's goroutine.
 type Player struct {
 	*client.Session
 	t testing.TB
@@ -119,7 +119,7 @@ func (p *Player) Trip(how Failure) {
 
 func (p *Player) settle(sent *client.Command, answer any) {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.t.Context(), cluster.Patience)
+	ctx, cancel := context.WithTimeout(p.t.Context(), cluster.Timeout)
 	defer cancel()
 	err := sent.Durable(ctx)
 	if err == nil {

@@ -36,9 +36,9 @@ type Cluster interface {
 	PlayerToken(actor string) (string, error)
 }
 
-// Context ends with the test, or after cluster.Patience.
+// Context ends with the test, or after cluster.Timeout.
 func Context(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), cluster.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), cluster.Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -87,7 +87,7 @@ func List(t testing.TB, c *client.Client, options client.ListOptions) (rooms []c
 func AwaitRoom(t testing.TB, c *client.Client, id string, passes func(client.Room) bool) (room client.Room) {
 	t.Helper()
 	cluster.Await(t, func() (err error) {
-		ctx, cancel := context.WithTimeout(t.Context(), cluster.Patience)
+		ctx, cancel := context.WithTimeout(t.Context(), cluster.Timeout)
 		defer cancel()
 		if room, err = c.Get(ctx, id); err == nil && !passes(room) {
 			err = fmt.Errorf("the room is still %+v", room)

@@ -9,7 +9,7 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-// Spoiled counts a probe.Spoil whose sender has heard that it was turned down.
+// Spoiled counts a probe.Spoil whose sender has received its rejection.
 func (h *History) Spoiled() {
 	h.mu.Lock()
 	defer h.mu.Unlock()

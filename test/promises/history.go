@@ -50,7 +50,7 @@ import (
 
 // History is a run's record. Any goroutine may add to it, and each addition is stamped with the time.
 type History struct {
-	// Complete says that Stored hears of every write, before any client can. A
+	// Complete means that Stored gets every write, before any client sees it. A
 	// watcher of real JetStream is late, and misses what is rolled up meanwhile.
 	Complete bool
 
@@ -70,7 +70,7 @@ type room struct {
 	id       string
 	declared *roomdv1.RoomType
 	writes   []write
-	told     []told
+	reports  []report
 	mayClose bool
 	mayFail  bool
 }
@@ -86,8 +86,8 @@ type write struct {
 	frame   *clusterpb.Snapshot // with no entities, if the kind is CHANGES
 }
 
-// told is one source's word on a room.
-type told struct {
+// report is a room's phase and ending according to one source.
+type report struct {
 	at     time.Time
 	source string
 	phase  roomdv1.Phase
@@ -105,7 +105,7 @@ func (h *History) room(id string) *room {
 	return h.byID[id]
 }
 
-// Created notes a room whose creator was given its id. Only those must heal.
+// Created notes a room whose creator was given its id. Only those must recover.
 func (h *History) Created(id string, declared *roomdv1.RoomType) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -154,11 +154,11 @@ func (w write) ledger(actor string) (ledger probe.Ledger, found bool) {
 	return ledger, found
 }
 
-// Told notes what a source, such as one run of a router, said of a room. Each source is asked one question at a time.
-func (h *History) Told(source, id string, phase roomdv1.Phase, ending *roomdv1.Ending) {
+// Reported notes what a source, such as one run of a router, reported about a room. Each source is asked one question at a time.
+func (h *History) Reported(source, id string, phase roomdv1.Phase, ending *roomdv1.Ending) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.room(id).told = append(h.room(id).told, told{time.Now(), source, phase, ending})
+	h.room(id).reports = append(h.room(id).reports, report{time.Now(), source, phase, ending})
 }
 
 // Node notes names, addresses and incarnations of hosts.
@@ -185,7 +185,7 @@ func (h *History) Fault(kind string) {
 	h.faults[kind]++
 }
 
-// Healed notes that every fault has ended. The run then goes on until Settled, or until its patience ends.
+// Healed notes that every fault has ended. The run then goes on until Settled, or until it times out.
 func (h *History) Healed() {
 	h.mu.Lock()
 	defer h.mu.Unlock()

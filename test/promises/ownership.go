@@ -136,14 +136,14 @@ func continues(last, claim write) error {
 	return nil
 }
 
-// ending is the first that anyone stored or told.
+// ending is the first that anyone stored or reported.
 func (r *room) ending() *roomdv1.Ending {
 	for _, w := range r.writes {
 		if w.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
 			return w.ending
 		}
 	}
-	for _, t := range r.told {
+	for _, t := range r.reports {
 		if t.ending != nil {
 			return t.ending
 		}
@@ -174,10 +174,10 @@ func oneEnding(h *History) error {
 			}
 		}
 		closedAt := map[string]bool{}
-		for _, t := range r.told {
+		for _, t := range r.reports {
 			closed := t.phase == roomdv1.Phase_PHASE_CLOSED
 			if closedAt[t.source] && !closed {
-				return fmt.Errorf("%s said that room %s was closed, and then %s", t.source, r.id, t.phase)
+				return fmt.Errorf("%s reported that room %s was closed, and then %s", t.source, r.id, t.phase)
 			}
 			closedAt[t.source] = closed
 			if err := agree(r, t.source, t.ending); err != nil {
@@ -187,7 +187,7 @@ func oneEnding(h *History) error {
 	}
 	for _, s := range h.sessions {
 		if s.late > 0 {
-			return fmt.Errorf("%s heard from it after its end", s)
+			return fmt.Errorf("%s received a frame after its end", s)
 		}
 		if err := agree(s.room, s.actor, s.ended.GetEnding()); err != nil {
 			return err
@@ -201,15 +201,15 @@ func selfHealing(h *History) error {
 		return errors.New("the run never healed its faults")
 	}
 	for _, r := range h.rooms {
-		back := func(t told) bool {
+		back := func(t report) bool {
 			return t.phase == roomdv1.Phase_PHASE_CLOSED || t.phase == roomdv1.Phase_PHASE_RUNNING && t.at.After(h.healed)
 		}
-		if r.declared != nil && !slices.ContainsFunc(r.told, back) {
+		if r.declared != nil && !slices.ContainsFunc(r.reports, back) {
 			return fmt.Errorf("room %s is neither running nor closed", r.id)
 		}
 	}
 	for _, s := range h.sessions {
-		if s.ended == nil && !s.leaving && s.lastHeard().Before(h.healed) {
+		if s.ended == nil && !s.leaving && s.lastReachedOwner().Before(h.healed) {
 			return fmt.Errorf("%s has had no new command made durable, and no end: %d of %d are durable", s, s.durable, len(s.sent))
 		}
 	}

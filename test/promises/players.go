@@ -94,8 +94,8 @@ func (s *Session) keptSeat(complete bool) error {
 	case s.ended == nil || reason == roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED:
 	case reason != roomdv1.LeaveReason_LEAVE_REASON_EXPIRED:
 		return fmt.Errorf("lost its seat as %s", words.Of(reason))
-	case s.endedAt.Sub(s.lastHeard()) < grace:
-		return fmt.Errorf("lost its seat %s after the room last heard it, within its grace of %s", s.endedAt.Sub(s.lastHeard()), grace)
+	case s.endedAt.Sub(s.lastReachedOwner()) < grace:
+		return fmt.Errorf("lost its seat %s after it last reached the room, within its grace of %s", s.endedAt.Sub(s.lastReachedOwner()), grace)
 	}
 	// A seat that was stored stays so, until the room's own clock has run for the grace since the player was last there.
 	if !complete {
@@ -104,7 +104,7 @@ func (s *Session) keptSeat(complete bool) error {
 	writes, first := s.room.writes, -1
 	for i, w := range writes {
 		if !w.at.After(s.stays[0].at) && w.seat(s.actor) != nil {
-			first = i // an earlier seat may have expired before its player heard of it
+			first = i // an earlier seat may have expired before its player was notified
 		}
 	}
 	if first < 0 {
@@ -121,9 +121,9 @@ func (s *Session) keptSeat(complete bool) error {
 	return nil
 }
 
-// lastHeard is a moment after which the room's true owner heard from the session. An entry
+// lastReachedOwner is a moment after which the room's true owner received a command from the session. An entry
 // shows less: it may be to an owner that has yet to learn that it is replaced.
-func (s *Session) lastHeard() time.Time {
+func (s *Session) lastReachedOwner() time.Time {
 	if s.durable == 0 || s.durable > uint64(len(s.sent)) {
 		return time.Time{}
 	}
@@ -156,7 +156,7 @@ func noNodeNames(h *History) error {
 	}
 	for _, name := range h.nodes {
 		if bytes.Contains(h.replies, []byte(name)) {
-			return fmt.Errorf("the room API said %q", name)
+			return fmt.Errorf("the room API returned %q", name)
 		}
 		for _, s := range h.sessions {
 			if bytes.Contains(s.wire, []byte(name)) {

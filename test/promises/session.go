@@ -64,8 +64,8 @@ func (s *Session) note(record func()) {
 	record()
 }
 
-// hear notes something that a room said.
-func (s *Session) hear(record func()) {
+// noteFromRoom notes something that a room sent.
+func (s *Session) noteFromRoom(record func()) {
 	s.note(func() {
 		if s.ended != nil {
 			s.late++
@@ -78,16 +78,16 @@ func (s *Session) stay() *stay { return s.stays[len(s.stays)-1] }
 
 // Entered notes a join or a resume.
 func (s *Session) Entered(epoch uint32, cause roomdv1.EntryCause) {
-	s.hear(func() { s.stays = append(s.stays, &stay{at: time.Now(), epoch: epoch, cause: cause}) })
+	s.noteFromRoom(func() { s.stays = append(s.stays, &stay{at: time.Now(), epoch: epoch, cause: cause}) })
 }
 
 // Saw notes an update, which comes after an entry.
 func (s *Session) Saw(v View) {
-	s.hear(func() { s.stay().views = append(s.stay().views, view{v, time.Now(), uint64(len(s.sent)), s.durable}) })
+	s.noteFromRoom(func() { s.stay().views = append(s.stay().views, view{v, time.Now(), uint64(len(s.sent)), s.durable}) })
 }
 
 // Warned notes that the client was told, after an entry, that the room is unprotected or paused.
-func (s *Session) Warned() { s.hear(func() { s.stay().warned = true }) }
+func (s *Session) Warned() { s.noteFromRoom(func() { s.stay().warned = true }) }
 
 // Sent notes the next command before it is sent, and returns its number.
 func (s *Session) Sent() (n uint64) {
@@ -96,7 +96,7 @@ func (s *Session) Sent() (n uint64) {
 }
 
 // Durable notes that the commands up to n were reported durable.
-func (s *Session) Durable(n uint64) { s.hear(func() { s.durable = max(s.durable, n) }) }
+func (s *Session) Durable(n uint64) { s.noteFromRoom(func() { s.durable = max(s.durable, n) }) }
 
 // Received notes bytes as they came off the wire.
 func (s *Session) Received(data []byte) { s.note(func() { s.wire = append(s.wire, data...) }) }
@@ -106,7 +106,7 @@ func (s *Session) Leaving() { s.note(func() { s.leaving = true }) }
 
 // Ended notes the session's end.
 func (s *Session) Ended(ended *roomdv1.Ended) {
-	s.hear(func() { s.ended, s.endedAt = ended, time.Now() })
+	s.noteFromRoom(func() { s.ended, s.endedAt = ended, time.Now() })
 }
 
 // move is a session's last view under one epoch, and its first under a later one.

@@ -38,8 +38,8 @@ func request[Req, Resp proto.Message](w *world, method func(*node) func(context.
 	return resp, source, err
 }
 
-// insist repeats a call of the room API until it is answered.
-func insist[Req, Resp proto.Message](w *world, method func(*node) func(context.Context, Req) (Resp, error), req Req) (Resp, string) {
+// retryRequest repeats a call of the room API until it is answered.
+func retryRequest[Req, Resp proto.Message](w *world, method func(*node) func(context.Context, Req) (Resp, error), req Req) (Resp, string) {
 	for ; ; task.Sleep(w.backend.ctx, retryPause) {
 		resp, source, err := request(w, method, req)
 		if err == nil {
@@ -51,23 +51,23 @@ func insist[Req, Resp proto.Message](w *world, method func(*node) func(context.C
 	}
 }
 
-// errand runs something that must finish before the run can.
-func (w *world) errand(what string, run func()) {
-	w.errands[what]++
+// startJob starts a backend task. The run cannot end until it has finished.
+func (w *world) startJob(what string, run func()) {
+	w.pendingJobs[what]++
 	w.backend.spawn(func() {
 		run()
-		if w.errands[what]--; w.errands[what] == 0 {
-			delete(w.errands, what)
+		if w.pendingJobs[what]--; w.pendingJobs[what] == 0 {
+			delete(w.pendingJobs, what)
 		}
 	})
 }
 
 func (w *world) openRoom(i int, declared *roomdv1.RoomType) {
-	w.errand("create a room", func() {
-		insist(w, func(n *node) func(context.Context, *roomdv1.ApplyRoomTypesRequest) (*roomdv1.ApplyRoomTypesResponse, error) {
+	w.startJob("create a room", func() {
+		retryRequest(w, func(n *node) func(context.Context, *roomdv1.ApplyRoomTypesRequest) (*roomdv1.ApplyRoomTypesResponse, error) {
 			return n.control.ApplyRoomTypes
 		}, &roomdv1.ApplyRoomTypesRequest{Types: []*roomdv1.RoomType{declared}})
-		resp, _ := insist(w, func(n *node) func(context.Context, *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
+		resp, _ := retryRequest(w, func(n *node) func(context.Context, *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
 			return n.rooms.CreateRoom
 		}, &roomdv1.CreateRoomRequest{Type: declared.GetName(), RequestId: declared.GetName()})
 		w.roomIDs[i] = resp.GetRoom().GetId()
@@ -78,17 +78,17 @@ func (w *world) openRoom(i int, declared *roomdv1.RoomType) {
 	})
 }
 
-func (w *world) lookAt(id string) {
-	resp, source := insist(w, func(n *node) func(context.Context, *roomdv1.GetRoomRequest) (*roomdv1.GetRoomResponse, error) {
+func (w *world) pollRoom(id string) {
+	resp, source := retryRequest(w, func(n *node) func(context.Context, *roomdv1.GetRoomRequest) (*roomdv1.GetRoomResponse, error) {
 		return n.rooms.GetRoom
 	}, &roomdv1.GetRoomRequest{Id: id})
-	w.history.Told(source, id, resp.GetRoom().GetPhase(), resp.GetRoom().GetEnding())
+	w.history.Reported(source, id, resp.GetRoom().GetPhase(), resp.GetRoom().GetEnding())
 }
 
 func (w *world) closeRoom(id string) {
 	w.history.MayClose(id)
-	w.errand("close a room", func() {
-		insist(w, func(n *node) func(context.Context, *roomdv1.CloseRoomRequest) (*roomdv1.CloseRoomResponse, error) {
+	w.startJob("close a room", func() {
+		retryRequest(w, func(n *node) func(context.Context, *roomdv1.CloseRoomRequest) (*roomdv1.CloseRoomResponse, error) {
 			return n.rooms.CloseRoom
 		}, &roomdv1.CloseRoomRequest{Id: id, Detail: fmt.Sprint("asked at ", w.now)})
 	})

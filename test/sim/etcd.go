@@ -120,7 +120,7 @@ func (e *etcd) put(req *pb.PutRequest) *pb.PutResponse {
 	e.keys[string(req.Key)], e.pending = kv, append(e.pending, &mvccpb.Event{Type: mvccpb.PUT, Kv: kv})
 	if id, ok := strings.CutPrefix(string(req.Key), roomKeys); ok {
 		record := e.record(id)
-		e.history.Told(etcdName, id, record.GetPhase(), record.GetEnding())
+		e.history.Reported(etcdName, id, record.GetPhase(), record.GetEnding())
 	}
 	return &pb.PutResponse{PrevKv: old}
 }

@@ -26,8 +26,8 @@ func (e *etcd) client(from *process) *clientv3.Client {
 
 func (etcdConn) Close() error { return nil }
 
-// ask returns what serve gives, unless that is nil for a lease that is over.
-func ask[T any](ctx context.Context, c etcdConn, serve func() *T) (*T, error) {
+// roundTrip returns what serve gives, unless that is nil for a lease that is over.
+func roundTrip[T any](ctx context.Context, c etcdConn, serve func() *T) (*T, error) {
 	var resp *T
 	switch err := c.etcd.call(ctx, c.from, etcdName, nil, func(bool) { resp = serve() }); {
 	case err != nil:
@@ -39,21 +39,21 @@ func ask[T any](ctx context.Context, c etcdConn, serve func() *T) (*T, error) {
 }
 
 func (c etcdConn) Range(ctx context.Context, req *pb.RangeRequest, _ ...grpc.CallOption) (*pb.RangeResponse, error) {
-	return ask(ctx, c, func() *pb.RangeResponse { return c.etcd.get(req) })
+	return roundTrip(ctx, c, func() *pb.RangeResponse { return c.etcd.get(req) })
 }
 
 func (c etcdConn) Txn(ctx context.Context, req *pb.TxnRequest, _ ...grpc.CallOption) (*pb.TxnResponse, error) {
-	return ask(ctx, c, func() *pb.TxnResponse { return c.etcd.txn(req) })
+	return roundTrip(ctx, c, func() *pb.TxnResponse { return c.etcd.txn(req) })
 }
 
 func (c etcdConn) Grant(ctx context.Context, ttl int64) (*clientv3.LeaseGrantResponse, error) {
-	return ask(ctx, c, func() *clientv3.LeaseGrantResponse {
+	return roundTrip(ctx, c, func() *clientv3.LeaseGrantResponse {
 		return &clientv3.LeaseGrantResponse{ID: clientv3.LeaseID(c.etcd.grant(time.Duration(ttl) * time.Second))}
 	})
 }
 
 func (c etcdConn) KeepAliveOnce(ctx context.Context, id clientv3.LeaseID) (*clientv3.LeaseKeepAliveResponse, error) {
-	return ask(ctx, c, func() *clientv3.LeaseKeepAliveResponse {
+	return roundTrip(ctx, c, func() *clientv3.LeaseKeepAliveResponse {
 		l := c.etcd.leases[id-1]
 		if l.over {
 			return nil
@@ -64,7 +64,7 @@ func (c etcdConn) KeepAliveOnce(ctx context.Context, id clientv3.LeaseID) (*clie
 }
 
 func (c etcdConn) Revoke(ctx context.Context, id clientv3.LeaseID) (*clientv3.LeaseRevokeResponse, error) {
-	return ask(ctx, c, func() *clientv3.LeaseRevokeResponse {
+	return roundTrip(ctx, c, func() *clientv3.LeaseRevokeResponse {
 		c.etcd.revoke(int64(id))
 		return new(clientv3.LeaseRevokeResponse)
 	})

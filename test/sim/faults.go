@@ -16,10 +16,10 @@ import (
 // Kind is a kind of fault.
 type Kind string
 
-// The faults. Most strike a Target, and those of a route a Peer too.
+// The faults. Most apply to a Target, and those of a route a Peer too.
 const (
 	Kill       Kind = "kill"        // the process dies, and its machine refuses connections
-	PowerOff   Kind = "power off"   // it dies, and its machine falls silent
+	PowerOff   Kind = "power off"   // it dies, and its machine stops answering
 	Freeze     Kind = "freeze"      // it is paused
 	Terminate  Kind = "terminate"   // it gets SIGTERM
 	Park       Kind = "park"        // it gets a second signal too
@@ -28,7 +28,7 @@ const (
 	Cut        Kind = "cut"         // one route is cut, both ways
 	CutReplies Kind = "cut replies" // only the way back is: a write times out, and is stored
 	Slow       Kind = "slow"        // one route is slow, and reorders requests
-	Limp       Kind = "limp"        // its way to NATS is cut for half the time, twice, with one write stored between
+	Flap       Kind = "flap"        // its way to NATS is cut for half the time, twice, with one write stored between
 	Reset      Kind = "reset"       // its connections break
 	StaleReads Kind = "stale reads" // a deposed JetStream leader answers for a moment
 	PlayerAway Kind = "player away"
@@ -37,7 +37,7 @@ const (
 	Sabotage   Kind = "sabotage" // a player's joins, commands and inputs make the game fail
 )
 
-// Role names a machine by the part that it has when the fault strikes.
+// Role names a machine by the part that it has when the fault is injected.
 type Role string
 
 // The roles. Owner and Spare are about the fault's room.
@@ -62,7 +62,7 @@ func (f Fault) String() string {
 	return fmt.Sprintf("at %s for %s: %s %s %s (room %d)", f.At, f.For, f.Kind, f.Target, f.Peer, f.Room)
 }
 
-func (w *world) cast(role Role, room int) string {
+func (w *world) resolveRole(role Role, room int) string {
 	group, holder := w.hosts, w.etcd.record(w.roomIDs[room]).GetHost().GetName()
 	switch role {
 	case Etcd, NATS, "":
@@ -78,9 +78,9 @@ func (w *world) cast(role Role, room int) string {
 	return group[0].name
 }
 
-// strike reports whether the fault took effect.
-func (w *world) strike(f Fault) bool {
-	target, peer, until := w.cast(f.Target, f.Room), w.cast(f.Peer, f.Room), w.now+f.For
+// inject reports whether the fault took effect.
+func (w *world) inject(f Fault) bool {
+	target, peer, until := w.resolveRole(f.Target, f.Room), w.resolveRole(f.Peer, f.Room), w.now+f.For
 	w.log.Warn("FAULT", "fault", f, "target", target, "peer", peer)
 	switch id := w.roomIDs[f.Room]; {
 	case f.Kind == Isolate:
@@ -90,9 +90,9 @@ func (w *world) strike(f Fault) bool {
 		w.cut(peer, target, until)
 	case f.Kind == CutReplies:
 		w.cut(peer, target, until)
-	case f.Kind == Limp:
+	case f.Kind == Flap:
 		w.cut(target, peer, w.now+f.For/2)
-		w.route(target, peer).relapseUntil = until
+		w.route(target, peer).recutUntil = until
 	case f.Kind == Slow:
 		for _, r := range []*route{w.route(target, peer), w.route(peer, target)} {
 			r.slowUntil, r.delay = until, 50*time.Millisecond<<w.random.IntN(6)
@@ -109,12 +109,12 @@ func (w *world) strike(f Fault) bool {
 		w.sabotage(id)
 	default:
 		n := w.node(target)
-		return n != nil && !n.dead && w.strikeNode(n, f)
+		return n != nil && !n.dead && w.injectAtNode(n, f)
 	}
 	return true
 }
 
-func (w *world) strikeNode(n *node, f Fault) bool {
+func (w *world) injectAtNode(n *node, f Fault) bool {
 	switch f.Kind {
 	case PowerOff:
 		w.isolate(n.name, w.now+f.For)
@@ -127,7 +127,7 @@ func (w *world) strikeNode(n *node, f Fault) bool {
 		for _, e := range n.ends {
 			e.close(errReset)
 		}
-		n.settle()
+		n.runReady()
 	case Terminate, Park:
 		if n.downFor = f.For; f.Kind == Terminate && n.host != nil {
 			n.spawn(n.host.Drain)
@@ -135,7 +135,7 @@ func (w *world) strikeNode(n *node, f Fault) bool {
 			n.spawn(n.stop)
 		}
 		stopping := n.process
-		w.errand("stop "+n.name, func() {
+		w.startJob("stop "+n.name, func() {
 			for !stopping.dead {
 				task.Sleep(w.backend.ctx, retryPause)
 			}
@@ -155,7 +155,7 @@ func (w *world) cut(from, to string, until time.Duration) {
 
 func (w *world) isolate(name string, until time.Duration) {
 	others := []string{etcdName, natsName}
-	for _, p := range w.everyone {
+	for _, p := range w.processes {
 		others = append(others, p.name)
 	}
 	for _, other := range others {
@@ -171,13 +171,13 @@ func (w *world) isolate(name string, until time.Duration) {
 }
 
 func (w *world) drain(name string, deadline time.Duration) {
-	w.errand("drain "+name, func() {
+	w.startJob("drain "+name, func() {
 		_, _, _ = request(w, func(n *node) func(context.Context, *roomdv1.DrainHostRequest) (*roomdv1.DrainHostResponse, error) {
 			return n.control.DrainHost
 		}, &roomdv1.DrainHostRequest{Name: name, Deadline: durationpb.New(deadline)})
 		task.Sleep(w.backend.ctx, deadline+retryPause)
 		// A drain that was stored late must not outlive its undrain.
-		for w.now < w.disturbedUntil || w.etcd.keys[drainKeys+name] != nil {
+		for w.now < w.faultsEnd || w.etcd.keys[drainKeys+name] != nil {
 			_, _, _ = request(w, func(n *node) func(context.Context, *roomdv1.UndrainHostRequest) (*roomdv1.UndrainHostResponse, error) {
 				return n.control.UndrainHost
 			}, &roomdv1.UndrainHostRequest{Name: name})

@@ -71,13 +71,13 @@ type medium struct {
 	from *process
 }
 
-func (m medium) ask(ctx context.Context, request []byte, serve func(abandoned bool)) error {
+func (m medium) roundTrip(ctx context.Context, request []byte, serve func(abandoned bool)) error {
 	return m.call(ctx, m.from, natsName, request, serve)
 }
 
 func (m medium) Swap(ctx context.Context, id string, expected uint64, data []byte, rollup bool) (uint64, error) {
 	seq, refusal := uint64(0), errMismatch
-	err := m.ask(ctx, data, func(abandoned bool) {
+	err := m.roundTrip(ctx, data, func(abandoned bool) {
 		if lastSeq(m.log(id, m.now)) != expected {
 			m.seen[RefusedWrite]++
 			return
@@ -88,7 +88,7 @@ func (m medium) Swap(ctx context.Context, id string, expected uint64, data []byt
 		seq, refusal, m.logs[id] = m.seq, nil, append(m.logs[id], message{m.now, m.seq, data, rollup})
 		m.history.Stored(id, data)
 		if out := m.route(m.from.name, natsName); m.now >= out.cutUntil {
-			out.cutUntil = out.relapseUntil
+			out.cutUntil = out.recutUntil
 		}
 	})
 	if err != nil {
@@ -112,7 +112,7 @@ func (m medium) After(ctx context.Context, id string, after uint64) (uint64, []b
 
 func (m medium) get(ctx context.Context, id string, pick func([]message) int) (uint64, []byte, error) {
 	var log []message
-	if err := m.ask(ctx, nil, func(bool) { log = m.read(id) }); err != nil {
+	if err := m.roundTrip(ctx, nil, func(bool) { log = m.read(id) }); err != nil {
 		return 0, nil, err
 	}
 	if i := pick(log); i >= 0 {
@@ -122,21 +122,21 @@ func (m medium) get(ctx context.Context, id string, pick func([]message) int) (u
 }
 
 func (m medium) Purge(ctx context.Context, id string) error {
-	return m.ask(ctx, nil, func(bool) { m.logs[id] = append(m.logs[id], message{at: m.now}) })
+	return m.roundTrip(ctx, nil, func(bool) { m.logs[id] = append(m.logs[id], message{at: m.now}) })
 }
 
 func (m medium) List(ctx context.Context) ([]string, error) {
 	var ids []string
-	if err := m.ask(ctx, nil, func(bool) { ids = slices.Sorted(maps.Keys(m.logs)) }); err != nil {
+	if err := m.roundTrip(ctx, nil, func(bool) { ids = slices.Sorted(maps.Keys(m.logs)) }); err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(ids, func(id string) bool { return len(m.log(id, m.now)) == 0 }), nil
 }
 
 func (m medium) Publish(ctx context.Context, _ string, data []byte) error {
-	return m.ask(ctx, data, func(bool) {})
+	return m.roundTrip(ctx, data, func(bool) {})
 }
 
-func (m medium) Check(ctx context.Context) error { return m.ask(ctx, nil, func(bool) {}) }
+func (m medium) Check(ctx context.Context) error { return m.roundTrip(ctx, nil, func(bool) {}) }
 
 func (medium) Connected() bool { return true }

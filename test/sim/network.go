@@ -16,7 +16,7 @@ import (
 type network struct {
 	*scheduler
 	routes map[[2]string]*route
-	// trace takes in every message, so that two runs can be compared.
+	// trace hashes every message, so that two runs can be compared.
 	trace hash.Hash64
 }
 
@@ -24,8 +24,8 @@ type network struct {
 type route struct {
 	cutUntil, slowUntil time.Duration
 	delay               time.Duration // the most, while it is slow
-	// relapseUntil is how long the next stored write cuts it for.
-	relapseUntil time.Duration
+	// recutUntil is how long the next stored write cuts it for.
+	recutUntil time.Duration
 }
 
 func (n *network) route(from, to string) *route {
@@ -84,7 +84,7 @@ type end struct {
 	out    *route
 	inbox  [][]byte
 	err    error         // given once the inbox is empty
-	lastAt time.Duration // when the last that it sent arrives
+	lastAt time.Duration // when its last message arrives
 }
 
 // connect joins two processes. Whatever either sends arrives in order.
@@ -134,7 +134,7 @@ func (s socket[In, Out]) Recv() (m In, err error) {
 	return m, proto.Unmarshal(message, m)
 }
 
-var errQuiet = errors.New("nothing came")
+var errReadTimeout = errors.New("nothing came")
 
 func (s socket[In, Out]) read(timeout time.Duration) (message []byte, err error) {
 	s.owner.Await(func() bool { return len(s.inbox) > 0 || s.err != nil || s.ctx.Err() != nil }, timeout)
@@ -147,7 +147,7 @@ func (s socket[In, Out]) read(timeout time.Duration) (message []byte, err error)
 	case s.err != nil:
 		return nil, s.err
 	}
-	return nil, errQuiet
+	return nil, errReadTimeout
 }
 
 func (s socket[In, Out]) Close() { s.close(errReset) }

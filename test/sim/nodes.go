@@ -96,7 +96,7 @@ func (w *world) crash(n *node, down time.Duration) {
 	}
 	n.kill()
 	n.serving = false
-	w.disturbedUntil = max(w.disturbedUntil, w.now+down)
+	w.faultsEnd = max(w.faultsEnd, w.now+down)
 	w.at(w.now+down, nil, func() { w.boot(n, n.name, n.host != nil) })
 }
 

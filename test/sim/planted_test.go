@@ -13,7 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
-var hunted = flag.String("hunt", "", "in a build with a planted bug, the promise that it must break")
+var plantedPromise = flag.String("promise", "", "in a build with a planted bug, the promise that it must break")
 
 // plantVariable names the one bug that is live in a build which has them all.
 const plantVariable = "SIM_PLANTED"
@@ -33,11 +33,11 @@ var plants = []struct{ bug, promise, file, before, statement string }{
 		"if old := r.log.lastCut; r.end.kind == clusterpb.EntryKind_ENTRY_KIND_RELEASED { defer func() { entry.Snapshot = old }() }"},
 	{"a doubled command", "exactly once", "internal/rooms/session.go",
 		"s := &session{id: stored.GetSession()", "n = max(n, 1) - 1"},
-	{"durable is said too soon", "exactly once", "internal/rooms/commands.go",
+	{"durable is sent too soon", "exactly once", "internal/rooms/commands.go",
 		"if outcome == lostOutcome {", "r.conns.markDurable(s, seq)"},
 	{"no grace after a move", "seats hold", "internal/rooms/grace.go",
 		"s.grace.quietUntil = r.clock.reading + quietGrace", "s.grace.ends = r.clock.reading"},
-	{"a close is said before it is stored", "one ending", "internal/router/players.go",
+	{"a close is sent before it is stored", "one ending", "internal/router/players.go",
 		"switch phase := record.GetPhase(); {", "if ending == nil { ending = record.GetClosing() }"},
 	{"a host's name in a message", "no node names", "internal/router/players.go",
 		`m.recovering("its host does not answer")`, "m.recovering(record.GetHost().GetName())"},
@@ -53,8 +53,8 @@ var plants = []struct{ bug, promise, file, before, statement string }{
 
 // TestPlantedBugsAreFound builds this package again, over product source with the bugs in it.
 func TestPlantedBugsAreFound(t *testing.T) {
-	if *hunted != "" {
-		hunt(t, *hunted)
+	if *plantedPromise != "" {
+		findViolation(t, *plantedPromise)
 		return
 	}
 	t.Parallel()
@@ -84,9 +84,9 @@ func TestPlantedBugsAreFound(t *testing.T) {
 	for _, p := range plants {
 		t.Run(p.bug, func(t *testing.T) {
 			t.Parallel()
-			hunt := exec.Command(binary, "-test.run", "TestPlantedBugsAreFound", "-hunt", p.promise)
-			hunt.Env = append(os.Environ(), plantVariable+"="+p.bug)
-			out, err := hunt.CombinedOutput()
+			search := exec.Command(binary, "-test.run", "TestPlantedBugsAreFound", "-promise", p.promise)
+			search.Env = append(os.Environ(), plantVariable+"="+p.bug)
+			out, err := search.CombinedOutput()
 			if err != nil {
 				t.Fatalf("%v\n%s", err, out)
 			}
@@ -95,8 +95,8 @@ func TestPlantedBugsAreFound(t *testing.T) {
 	}
 }
 
-// hunt looks for a seed on which the checker of a promise fails.
-func hunt(t *testing.T, promise string) {
+// findViolation looks for a seed on which the checker of a promise fails.
+func findViolation(t *testing.T, promise string) {
 	const most = 300
 	for seed := range uint64(most) {
 		for line := range strings.Lines(fmt.Sprint(run(t, FromSeed(seed)).Err)) {
@@ -110,10 +110,10 @@ func hunt(t *testing.T, promise string) {
 }
 
 func TestARunThatProvesNothingFails(t *testing.T) {
-	calm, empty := FromSeed(1), FromSeed(1)
-	calm.Faults = nil
+	noFaults, empty := FromSeed(1), FromSeed(1)
+	noFaults.Faults = nil
 	empty.Rooms, empty.Faults = nil, nil
-	for want, s := range map[string]Scenario{"no fault fired": calm, "too little traffic": empty} {
+	for want, s := range map[string]Scenario{"no fault fired": noFaults, "too little traffic": empty} {
 		if err := run(t, s).Err; !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}

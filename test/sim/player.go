@@ -24,7 +24,7 @@ const (
 	pingAfter = 1200 * time.Millisecond
 )
 
-// player speaks the play protocol itself, so that no guard in an SDK can hide what the cluster sent.
+// player implements the play protocol itself, so that no guard in an SDK can hide what the cluster sent.
 type player struct {
 	*world
 	self      *process
@@ -81,20 +81,20 @@ func (p *player) connect(to *node) {
 
 // play returns when the connection is of no more use.
 func (p *player) play() {
-	heard, next := p.now, p.now+commandEvery
-	for !p.over && p.now >= p.awayUntil && p.now-heard < 2*pingAfter {
+	lastReceived, next := p.now, p.now+commandEvery
+	for !p.over && p.now >= p.awayUntil && p.now-lastReceived < 2*pingAfter {
 		switch frame, err := p.conn.read(next - p.now); {
 		case err == nil:
-			heard = p.now
+			lastReceived = p.now
 			p.receive(frame)
-		case !errors.Is(err, errQuiet):
+		case !errors.Is(err, errReadTimeout):
 			p.record.Received([]byte(err.Error()))
 			if refusal, ours := errors.AsType[*apierr.Error](err); ours && apierr.Is(refusal, apierr.RoomClosed) {
 				p.over = true
 				p.record.Ended(&roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED})
 			}
 			return
-		case p.now-heard >= pingAfter:
+		case p.now-lastReceived >= pingAfter:
 			_ = p.conn.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Ping{Ping: new(roomdv1.Ping)}})
 		}
 		if p.now >= next {
@@ -120,7 +120,7 @@ func (p *player) receive(data []byte) {
 		p.hello.Resume, p.hello.Epoch, protection = true, frame.Entered.GetEpoch(), frame.Entered.GetProtection()
 		p.live, p.sent = true, frame.Entered.GetNextCommand()-1
 	case *roomdv1.PlayResponse_Update:
-		p.see(frame.Update)
+		p.applyUpdate(frame.Update)
 	case *roomdv1.PlayResponse_Gap:
 		p.sent = frame.Gap.GetExpected() - 1
 	case *roomdv1.PlayResponse_Durable:
@@ -138,7 +138,7 @@ func (p *player) receive(data []byte) {
 	}
 }
 
-func (p *player) see(update *roomdv1.Update) {
+func (p *player) applyUpdate(update *roomdv1.Update) {
 	_, err := p.view.Apply(update)
 	p.must(err)
 	view := promises.View{Tick: update.GetTick(), Time: time.Duration(update.GetTimeMs()) * time.Millisecond}

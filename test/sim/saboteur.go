@@ -13,7 +13,7 @@ import (
 )
 
 // sabotage has a new player spoil a join, and then commands and inputs until it is
-// kicked. It gives up at the first trouble. Its own seat is not held to the promises.
+// kicked. It stops at the first error or recovery. Its own seat is not held to the promises.
 func (w *world) sabotage(roomID string) {
 	w.saboteurs++
 	p := w.newPlayer(roomID, fmt.Sprint("saboteur-", w.saboteurs), new(promises.History))

@@ -26,14 +26,14 @@ func FromSeed(seed uint64) Scenario {
 	s := Scenario{Seed: seed, Hosts: pick(random, 2, 2, 3), Rooms: []*roomdv1.RoomType{randomType(random, 0), randomType(random, 1)}}
 	at := time.Duration(pick(random, 0, 600, 600, 1200)) * time.Millisecond
 	if random.IntN(2) == 0 {
-		s.Faults = plot(random, at+upTo(random, time.Second))
+		s.Faults = scriptedFaults(random, at+upTo(random, time.Second))
 	}
 	for range 2 + random.IntN(5) {
 		f := randomFault(random)
 		if n := len(s.Faults); n > 0 && random.IntN(3) == 0 {
-			f = s.Faults[random.IntN(n)] // trouble tends to come back, or to follow the room
+			f = s.Faults[random.IntN(n)] // real faults tend to recur, or to follow the room
 		}
-		// Faults that strike during the response to another find the most.
+		// Faults that come during the response to another find the most bugs.
 		at += upTo(random, pick(random, 20*time.Millisecond, 400*time.Millisecond, 1500*time.Millisecond, 3500*time.Millisecond))
 		if f.At = at; f.Kind == CloseRoom {
 			f.Room = 1
@@ -56,8 +56,8 @@ func upTo(random *rand.Rand, most time.Duration) time.Duration {
 	return time.Duration(random.Int64N(int64(most))).Truncate(time.Millisecond)
 }
 
-// plot gives faults that chance alone would seldom line up.
-func plot(random *rand.Rand, at time.Duration) []Fault {
+// scriptedFaults gives faults that chance alone would seldom line up.
+func scriptedFaults(random *rand.Rand, at time.Duration) []Fault {
 	const ms, second = time.Millisecond, time.Second
 	room, first := random.IntN(2), second+upTo(random, 1500*ms)
 	next := func(after, length time.Duration, kind Kind, target, peer Role) Fault {
@@ -72,10 +72,10 @@ func plot(random *rand.Rand, at time.Duration) []Fault {
 		}
 	case 1: // the store comes back for one write, and then the owner goes
 		return []Fault{
-			next(0, 4*first, Limp, Owner, NATS),
+			next(0, 4*first, Flap, Owner, NATS),
 			next(4*first-upTo(random, second), first, Kill, Owner, ""),
 		}
-	case 2: // the successor is struck as it claims
+	case 2: // the successor fails as it claims
 		return []Fault{
 			next(0, first, loss, Owner, ""),
 			next(upTo(random, 30*ms), first, pick(random, Kill, Freeze, Freeze, CutReplies, Cut), Owner, NATS),

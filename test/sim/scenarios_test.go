@@ -15,20 +15,20 @@ const ms, second = time.Millisecond, time.Second
 var scenarios = map[string]struct {
 	options []probe.Option
 	faults  []Fault
-	// sweep is how much later than written the last fault may strike.
+	// sweep is how much later than written the last fault may be injected.
 	sweep time.Duration
 }{
-	"a store that limps does not double the unprotected time": {
+	"a route to NATS that flaps does not double the unprotected time": {
 		options: []probe.Option{probe.MaxUnprotected(5 * second)},
 		faults: []Fault{
-			{At: second, For: 10 * second, Kind: Limp, Target: Owner, Peer: NATS},
+			{At: second, For: 10 * second, Kind: Flap, Target: Owner, Peer: NATS},
 			{At: 10500 * ms, For: second, Kind: Kill, Target: Owner},
 		},
 	},
 	"a player who enters after a slow write is told that the room is still behind": {
 		options: []probe.Option{probe.MaxUnprotected(5 * second)},
 		faults: []Fault{
-			{At: 150 * ms, For: 9 * second, Kind: Limp, Target: Owner, Peer: NATS},
+			{At: 150 * ms, For: 9 * second, Kind: Flap, Target: Owner, Peer: NATS},
 			{At: 5200 * ms, For: second, Kind: Kill, Target: Owner},
 		},
 	},
@@ -47,7 +47,7 @@ var scenarios = map[string]struct {
 			{At: 3500 * ms, For: 7 * second, Kind: Kill, Target: Owner},
 		},
 	},
-	"a router without etcd sends away players whose room is on a host that it has never heard of": {
+	"a router without etcd sends away players whose room is on a host that it does not know": {
 		options: []probe.Option{probe.Grace(3 * second)},
 		faults: []Fault{
 			{At: second, For: 9 * second, Kind: Cut, Target: Follower, Peer: Etcd},

@@ -14,19 +14,19 @@ import (
 // scheduler runs events in order of time, and the tasks that they wake. It is
 // the only thing that lets the clock of its synctest bubble move.
 type scheduler struct {
-	random   *rand.Rand
-	now      time.Duration
-	steps    time.Duration
-	events   events
-	serial   uint64
-	running  *routine
-	everyone []*process
+	random    *rand.Rand
+	now       time.Duration
+	steps     time.Duration
+	events    events
+	serial    uint64
+	running   *routine
+	processes []*process
 }
 
 type event struct {
 	at     time.Duration
 	serial uint64
-	wakes  *process // looked at afterwards
+	wakes  *process // its ready tasks run afterwards
 	run    func()
 	// An event for a routine ends the wait of that number, and is void once it is over.
 	routine *routine
@@ -65,7 +65,7 @@ func (s *scheduler) at(at time.Duration, wakes *process, run func()) {
 	s.add(event{at: at, wakes: wakes, run: run})
 }
 
-// runUntil runs events until done says so.
+// runUntil runs events until done returns true.
 func (s *scheduler) runUntil(done func() bool) {
 	for !done() {
 		e := s.take()
@@ -79,7 +79,7 @@ func (s *scheduler) runUntil(done func() bool) {
 			e.run()
 		}
 		if e.wakes != nil {
-			e.wakes.settle()
+			e.wakes.runReady()
 		}
 	}
 }
@@ -125,7 +125,7 @@ type killed struct{}
 func (s *scheduler) newProcess(name string) *process {
 	p := &process{scheduler: s, name: name}
 	p.ctx = task.Under(context.Background(), p)
-	s.everyone = append(s.everyone, p)
+	s.processes = append(s.processes, p)
 	return p
 }
 
@@ -168,8 +168,8 @@ func (p *process) Await(ready func() bool, timeout time.Duration) {
 	}
 }
 
-// settle runs the process's tasks, from a random one on, until all of them wait.
-func (p *process) settle() {
+// runReady runs the process's tasks, from a random one on, until all of them wait.
+func (p *process) runReady() {
 	if p.dead || p.now < p.frozenUntil || len(p.routines) == 0 {
 		return
 	}

@@ -25,19 +25,19 @@ import (
 	"github.com/roomd-dev/roomd/test/promises"
 )
 
-// patience is how long the cluster gets to heal once the last fault has ended.
-const patience = 30 * time.Second
+// recoveryTimeout is how long the cluster gets to recover once the last fault has ended.
+const recoveryTimeout = 30 * time.Second
 
-// Sighting is something that faults are meant to bring about.
-type Sighting string
+// Symptom is something that faults are meant to bring about.
+type Symptom string
 
-// The sightings.
+// The symptoms that a run counts.
 const (
-	StaleRead           Sighting = "stale reads"
-	LateWrite           Sighting = "writes stored after their writer gave up"
-	UnacknowledgedWrite Sighting = "writes that were stored and timed out"
-	RefusedWrite        Sighting = "writes refused by the fence"
-	DeposedOrder        Sighting = "orders from a second supervisor"
+	StaleRead           Symptom = "stale reads"
+	LateWrite           Symptom = "writes stored after their writer gave up"
+	UnacknowledgedWrite Symptom = "writes that were stored and timed out"
+	RefusedWrite        Symptom = "writes refused by the fence"
+	DeposedOrder        Symptom = "orders from a second supervisor"
 )
 
 // Result is how a run went.
@@ -45,7 +45,7 @@ type Result struct {
 	// Err names each promise that was broken.
 	Err    error
 	Totals promises.Totals
-	Seen   map[Sighting]int
+	Seen   map[Symptom]int
 	// Trace is a hash of every message and its time.
 	Trace   uint64
 	Elapsed time.Duration
@@ -66,11 +66,11 @@ type world struct {
 	players               map[string][]*player // by room
 	saboteurs             int
 
-	history        *promises.History
-	seen           map[Sighting]int
-	errands        map[string]int
-	disturbedUntil time.Duration
-	failure        error
+	history     *promises.History
+	seen        map[Symptom]int
+	pendingJobs map[string]int
+	faultsEnd   time.Duration
+	failure     error
 }
 
 // Run plays a scenario. The test must not be parallel, since the run seeds crypto/rand.
@@ -79,7 +79,7 @@ func Run(t *testing.T, s Scenario, log *slog.Logger) (result Result) {
 		cryptotest.SetGlobalRandom(t, s.Seed)
 		w := newWorld(s, log)
 		defer func() {
-			for _, p := range w.everyone {
+			for _, p := range w.processes {
 				p.kill()
 			}
 			time.Sleep(time.Second) // for the goroutines of games to end
@@ -97,7 +97,7 @@ func newWorld(s Scenario, log *slog.Logger) *world {
 	w := &world{
 		network: &network{scheduler: &scheduler{random: rand.New(rand.NewPCG(s.Seed, 1))}, routes: map[[2]string]*route{}, trace: fnv.New64a()},
 		log:     log, key: auth.NewKey(), incarnations: map[string]bool{}, players: map[string][]*player{}, roomIDs: make([]string, len(s.Rooms)),
-		history: &promises.History{Complete: true}, seen: map[Sighting]int{}, errands: map[string]int{},
+		history: &promises.History{Complete: true}, seen: map[Symptom]int{}, pendingJobs: map[string]int{},
 	}
 	w.etcd = &etcd{world: w, revision: 1, keys: map[string]*mvccpb.KeyValue{}}
 	w.nats = &jetStream{world: w, logs: map[string][]message{}}
@@ -120,18 +120,18 @@ func (w *world) play(s Scenario) {
 		w.openRoom(i, declared)
 	}
 	for _, f := range s.Faults {
-		w.disturbedUntil = max(w.disturbedUntil, f.At+f.For)
+		w.faultsEnd = max(w.faultsEnd, f.At+f.For)
 		w.at(f.At, nil, func() {
-			if w.strike(f) {
+			if w.inject(f) {
 				w.history.Fault(string(f.Kind))
 			}
 		})
 	}
 	w.runUntil(func() bool {
-		return w.failure != nil || w.now > w.disturbedUntil && len(w.errands) == 0 || w.now > w.disturbedUntil+patience
+		return w.failure != nil || w.now > w.faultsEnd && len(w.pendingJobs) == 0 || w.now > w.faultsEnd+recoveryTimeout
 	})
-	if len(w.errands) > 0 {
-		w.must(fmt.Errorf("self-healing: these never finished: %v", w.errands))
+	if len(w.pendingJobs) > 0 {
+		w.must(fmt.Errorf("self-healing: these never finished: %v", w.pendingJobs))
 	}
 	w.log.Warn("HEALED")
 	w.history.Healed()
@@ -140,11 +140,11 @@ func (w *world) play(s Scenario) {
 		for ; !settled; settled = w.history.Settled() {
 			task.Sleep(w.backend.ctx, commandEvery)
 			for _, id := range w.roomIDs {
-				w.lookAt(id)
+				w.pollRoom(id)
 			}
 		}
 	})
-	deadline := w.now + patience
+	deadline := w.now + recoveryTimeout
 	w.runUntil(func() bool { return w.failure != nil || settled || w.now > deadline })
 }
 

@@ -66,8 +66,8 @@ func runSeeds(t *testing.T) tally {
 			counts["fault: "+kind] += n
 			counts["faults"] += n
 		}
-		for _, sighting := range []Sighting{StaleRead, LateWrite, UnacknowledgedWrite, RefusedWrite, DeposedOrder} {
-			counts[string(sighting)] += result.Seen[sighting]
+		for _, symptom := range []Symptom{StaleRead, LateWrite, UnacknowledgedWrite, RefusedWrite, DeposedOrder} {
+			counts[string(symptom)] += result.Seen[symptom]
 		}
 		counts["durable commands"] += result.Totals.Durable
 		counts["failovers seen by a player"] += result.Totals.Failovers

@@ -66,7 +66,7 @@ func (m *meter) close() {
 func (m *meter) sample(ctx context.Context) (s sample, _ error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
 	c := m.cluster
 	for _, p := range []*cluster.Process{c.Routers[0], c.Routers[1], c.Host(steadyHost), c.Host(restartedHost)} {

@@ -39,7 +39,7 @@ const kinds = 6
 // playRoom takes the nth room through its life. Every room, key and actor is
 // new, so that whatever is kept by name piles up.
 func (r *rig) playRoom(ctx context.Context, n int) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
 	declared := roomTypes[n%len(roomTypes)].GetName()
 	host, err := r.dial()

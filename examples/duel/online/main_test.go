@@ -12,7 +12,7 @@ import (
 
 func TestTwoBotsAgreeOnEveryHashAndOnTheScore(t *testing.T) {
 	dev := cluster.NewDev(t, cluster.DevOptions{Flags: []string{"--hosts=1", "--routers=1"}})
-	ctx, cancel := context.WithTimeout(t.Context(), cluster.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), cluster.Timeout)
 	defer cancel()
 	var out strings.Builder
 	if err := run(ctx, settings{dataDir: dev.Dir, actors: []string{"ann", "bob"}, frames: 120}, log.New(&out, "", 0)); err != nil {

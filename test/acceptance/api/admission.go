@@ -50,7 +50,7 @@ func (suite) TestASpectatorOnlyWatches(t *testing.T) {
 	if err == nil {
 		err = command.Answer(ctx, nil)
 	}
-	says(t, err, "spectator")
+	errorContains(t, err, "spectator")
 	ann.Do(probe.Put{ID: "board", Text: "e4"})
 	view := eve.AwaitView("ann's move", func(v *client.View) bool { return probe.Get[probe.Item](v, "board").Text == "e4" })
 	equal(t, "eve's ledger", probe.Get[probe.Ledger](view, probe.LedgerID("eve")), probe.Ledger{})
@@ -150,7 +150,7 @@ func (suite) TestASpectatorMustLeaveBeforePlaying(t *testing.T) {
 	id := newRoom(ctx, t, client.CreateOptions{}).ID
 	watching := cluster.Must(player(t, "eve").Join(ctx, id, client.JoinOptions{Spectator: true}))(t)
 	_, err := player(t, "eve").Join(ctx, id, client.JoinOptions{})
-	says(t, err, "spectator", "leave")
+	errorContains(t, err, "spectator", "leave")
 	cluster.Check(t, watching.Leave(ctx))
 	probe.Join(t, shared, id, "eve").CheckLedger()
 }

@@ -101,7 +101,7 @@ func (suite) TestARoomKeepsItsDeclaration(t *testing.T) {
 	has(t, roomd[object](ctx, t, "rooms", "get", old), object{"capacity": 1.0})
 	stream(ctx, t, "play", "--room", old, "--actor", "first").event("joined")
 	_, err := dev.Run(ctx, "play", "--room", old, "--actor", "second")
-	says(t, err, "is full")
+	errorContains(t, err, "is full")
 }
 
 func (suite) TestAWrongDeclarationIsNamedAndChangesNothing(t *testing.T) {
@@ -121,25 +121,25 @@ func (suite) TestAWrongDeclarationIsNamedAndChangesNothing(t *testing.T) {
 	} {
 		text := declaration(first, "tally", 7) + "---\n" + strings.Replace(declaration(second, "tally", 7), mistake.right, mistake.wrong, 1)
 		_, err := dev.Run(ctx, "types", "apply", writeYAML(t, text))
-		says(t, err, mistake.words...)
+		errorContains(t, err, mistake.words...)
 	}
 	types := roomd[[]object](ctx, t, "types", "list")
 	has(t, find(types, "name", first), object{"capacity": 2.0})
 	equal(t, "the wrong type", find(types, "name", second), nil)
 }
 
-func (suite) TestUntidyYAMLDeclaresWhatTheCleanFileDoes(t *testing.T) {
+func (suite) TestMessyYAMLDeclaresWhatTheCleanFileDoes(t *testing.T) {
 	ctx := begin(t)
-	clean, untidy := unique("clean"), unique("untidy")
-	messy := strings.NewReplacer("\n", "\r\n", "replace", "Replace", "1s", "1 s").Replace(declaration(untidy, "tally", 2))
-	applyYAML(ctx, t, "\ufeff"+messy+"---\r\n"+declaration(clean, "tally", 2))
+	clean, messyName := unique("clean"), unique("messy")
+	messyYAML := strings.NewReplacer("\n", "\r\n", "replace", "Replace", "1s", "1 s").Replace(declaration(messyName, "tally", 2))
+	applyYAML(ctx, t, "\ufeff"+messyYAML+"---\r\n"+declaration(clean, "tally", 2))
 	types := roomd[[]object](ctx, t, "types", "list")
-	got, want := find(types, "name", untidy), find(types, "name", clean)
+	got, want := find(types, "name", messyName), find(types, "name", clean)
 	if got == nil || want == nil {
 		t.Fatalf("a type is missing from %v", types)
 	}
 	got["name"] = clean
-	equal(t, "the untidy type", got, want)
+	equal(t, "the messy type", got, want)
 }
 
 func (suite) TestARoomsLifeOnTheCommandLine(t *testing.T) {
@@ -195,13 +195,13 @@ func (suite) TestPrintedTokensAllowWhatTheyName(t *testing.T) {
 	equal(t, "the types", authority.Types, []string{"tally"})
 
 	_, err := dev.Run(ctx, "rooms", "create", "tally", "--token", token("--player", "ann", "--type", "tally"))
-	says(t, err, `lacks the "create" grant`)
+	errorContains(t, err, `lacks the "create" grant`)
 	ann := token("--player", "ann", "--type", "tally", "--create")
 	createRoom(ctx, t, "tally", "--token", ann)
 	_, err = dev.Run(ctx, "rooms", "create", "arena", "--token", ann)
-	says(t, err, `may not create rooms of type "arena"`)
+	errorContains(t, err, `may not create rooms of type "arena"`)
 	_, err = dev.Run(ctx, "hosts", "list", "--token", token("--backend"))
-	says(t, err, "scope operator", "backend")
+	errorContains(t, err, "scope operator", "backend")
 }
 
 func (suite) TestAFailingCommandNamesItsCause(t *testing.T) {
@@ -219,7 +219,7 @@ func (suite) TestAFailingCommandNamesItsCause(t *testing.T) {
 		"the token expired":         {"rooms", "list", "--token", expiredToken(t, dev.API)},
 	} {
 		out, err := dev.Run(ctx, append(args, "--json")...)
-		says(t, err, cause)
+		errorContains(t, err, cause)
 		equal(t, fmt.Sprint("the output of ", args), out, "")
 	}
 }

@@ -121,9 +121,9 @@ func (suite) TestAWrongHelloIsNamed(t *testing.T) {
 	} {
 		wrong := probe.Hello(id).GetHello()
 		c.edit(wrong)
-		refusedCall(t, c.cause, greet(ctx, shared.Conn, wrong), c.code, c.cause)
+		refusedCall(t, c.cause, sendHello(ctx, shared.Conn, wrong), c.code, c.cause)
 	}
 	later := probe.Hello(id).GetHello()
 	later.Capabilities = []string{"from-a-later-release"}
-	cluster.Check(t, greet(ctx, shared.Conn, later))
+	cluster.Check(t, sendHello(ctx, shared.Conn, later))
 }

@@ -121,7 +121,7 @@ func (suite) TestAKeyIsShownOnlyToItsCreatorAndTheSeated(t *testing.T) {
 	}
 	equal(t, "an operator", keysSeenBy(operator(t)), []string{key, key, key})
 	equal(t, "its creator", keysSeenBy(ann), []string{key, key, key})
-	equal(t, "a stranger", keysSeenBy(bob), []string{"", "", ""})
+	equal(t, "an outsider", keysSeenBy(bob), []string{"", "", ""})
 
 	session := cluster.Must(bob.Join(ctx, id, client.JoinOptions{}))(t)
 	probe.AwaitRoom(t, bob, id, func(r client.Room) bool { return r.Key == key })

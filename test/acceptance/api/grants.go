@@ -42,12 +42,12 @@ func (suite) TestTypesAloneGrantOnlyJoinOrCreate(t *testing.T) {
 
 func (suite) TestARoomWithAKeyIsPrivateUnlessListed(t *testing.T) {
 	ctx := begin(t)
-	admin, name, stranger := operator(t), declare(t, shared), player(t, unique("stranger"))
+	admin, name, outsider := operator(t), declare(t, shared), player(t, unique("outsider"))
 	private := cluster.Must(admin.Create(ctx, name, client.CreateOptions{Key: unique("invite")}))(t)
 	public := cluster.Must(admin.Create(ctx, name, client.CreateOptions{Key: unique("lobby"), Listed: true}))(t)
 	equal(t, "listed", []bool{private.Listed, public.Listed}, []bool{false, true})
-	equal(t, "a stranger's listing", ids(probe.List(t, stranger, client.ListOptions{Type: name})), []string{public.ID})
-	equal(t, "a stranger's room", cluster.Must(stranger.JoinOrCreate(ctx, client.RoomFilter{Type: name}, client.JoinOptions{}))(t).RoomID(), public.ID)
+	equal(t, "an outsider's listing", ids(probe.List(t, outsider, client.ListOptions{Type: name})), []string{public.ID})
+	equal(t, "an outsider's room", cluster.Must(outsider.JoinOrCreate(ctx, client.RoomFilter{Type: name}, client.JoinOptions{}))(t).RoomID(), public.ID)
 
 	_, err := admin.Create(ctx, name, client.CreateOptions{Listed: true, Unlisted: true})
 	refused(t, err, client.ErrInvalid, "choose one")

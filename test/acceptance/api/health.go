@@ -70,7 +70,7 @@ func smallNATS(t *testing.T) string {
 		s.Shutdown()
 		s.WaitForShutdown()
 	})
-	if !s.ReadyForConnections(cluster.Patience) {
+	if !s.ReadyForConnections(cluster.Timeout) {
 		t.Fatal("NATS did not start")
 	}
 	return s.Addr().String()

@@ -23,7 +23,7 @@ import (
 // begin makes a test parallel, and bounds all of its calls.
 func begin(t *testing.T) context.Context {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*cluster.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*cluster.Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
@@ -46,8 +46,8 @@ func player(t *testing.T, actor string) *client.Client {
 	return probe.DialAs(t, shared, actor)
 }
 
-// greet opens a play stream, and returns nil once it gets a frame.
-func greet(ctx context.Context, conn *grpc.ClientConn, hello *roomdv1.Hello) error {
+// sendHello opens a play stream, and returns nil once it gets a frame.
+func sendHello(ctx context.Context, conn *grpc.ClientConn, hello *roomdv1.Hello) error {
 	stream, err := roomdv1.NewPlayServiceClient(conn).Play(ctx)
 	if err != nil {
 		return err
@@ -64,8 +64,8 @@ func equal[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-// says checks that there is an error, and that it holds each of the words.
-func says(t *testing.T, err error, words ...string) {
+// errorContains checks that there is an error, and that it holds each of the words.
+func errorContains(t *testing.T, err error, words ...string) {
 	t.Helper()
 	if err == nil {
 		t.Errorf("got no error, want one that says %q", words)
@@ -85,7 +85,7 @@ func refused(t *testing.T, err error, want *client.Error, words ...string) {
 		t.Errorf("got %#v, want code %s, retryable %t", err, want.Code, want.Retryable)
 		return
 	}
-	says(t, err, words...)
+	errorContains(t, err, words...)
 }
 
 // refusedCall checks the error of a bare gRPC call.
@@ -95,7 +95,7 @@ func refusedCall(t *testing.T, call string, err error, want apierr.Code, words .
 		t.Errorf("%s: got %v, want %s", call, err, want)
 		return
 	}
-	says(t, err, words...)
+	errorContains(t, err, words...)
 }
 
 func ids(rooms []client.Room) (list []string) {

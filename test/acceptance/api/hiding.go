@@ -10,8 +10,8 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-// sightings is a listed room as each call describes it.
-func sightings(ctx context.Context, t *testing.T, c *client.Client, room client.Room) []client.Room {
+// descriptions is a listed room as each call describes it.
+func descriptions(ctx context.Context, t *testing.T, c *client.Client, room client.Room) []client.Room {
 	t.Helper()
 	rooms := append(probe.List(t, c, client.ListOptions{Type: room.Type}), cluster.Must(c.Get(ctx, room.ID))(t))
 	for watched, err := range c.Watch(ctx, room.ID) {
@@ -38,10 +38,10 @@ func (suite) TestOnlyTheSeatedLearnWhoIsInARoom(t *testing.T) {
 		"an operator":      {admin, named, []string{"bob", "cy"}},
 		"a seated player":  {ann, named, []string{"bob", "cy"}},
 		"an awaited actor": {player(t, "cy"), unnamed, []string{"cy", ""}},
-		"a stranger":       {player(t, "eve"), unnamed, []string{"", ""}},
+		"an outsider":      {player(t, "eve"), unnamed, []string{"", ""}},
 	} {
-		seen := sightings(ctx, t, want.c, room)
-		equal(t, "the sightings of "+who, len(seen), 3)
+		seen := descriptions(ctx, t, want.c, room)
+		equal(t, "the descriptions for "+who, len(seen), 3)
 		for _, got := range seen {
 			equal(t, "the seats for "+who, actorsOf(got.Seats), actorsOf(want.seats))
 			equal(t, "the reservations for "+who, got.Reserved, want.reserved)
@@ -56,12 +56,12 @@ func actorsOf(seats []client.Seat) (actors [][2]any) {
 	return actors
 }
 
-func (suite) TestAStrangerIsNotToldWhoFailedToReturn(t *testing.T) {
+func (suite) TestAnOutsiderDoesNotLearnWhoFailedToReturn(t *testing.T) {
 	ctx := begin(t)
 	admin := operator(t)
 	id := cluster.Must(admin.Create(ctx, declare(t, shared, probe.Grace(time.Millisecond), probe.CloseOnGraceEnd), client.CreateOptions{}))(t).ID
 	cluster.Must(player(t, "ann").Join(ctx, id, client.JoinOptions{}))(t).Close()
 	probe.AwaitRoom(t, admin, id, func(r client.Room) bool { return r.Ending != nil })
-	equal(t, "a stranger's detail", cluster.Must(player(t, "eve").Get(ctx, id))(t).Ending.Detail, "a player did not return")
+	equal(t, "an outsider's detail", cluster.Must(player(t, "eve").Get(ctx, id))(t).Ending.Detail, "a player did not return")
 	equal(t, "an operator's detail", cluster.Must(admin.Get(ctx, id))(t).Ending.Detail, "ann did not return")
 }

@@ -27,7 +27,7 @@ func (suite) TestNoRoomOrPlayResponseNamesAHost(t *testing.T) {
 	for _, policy := range [][]probe.Option{nil, {probe.WaitOnLoss(time.Hour)}, {probe.CloseOnLoss}} {
 		id := cluster.Must(rooms.CreateRoom(admin, &roomdv1.CreateRoomRequest{Type: declare(t, c, policy...)}))(t).GetRoom().GetId()
 		cluster.Must(rooms.WatchRoom(admin, &roomdv1.WatchRoomRequest{Id: id}))(t)
-		cluster.Check(t, greet(ann, conn, probe.Hello(id).GetHello())) // the stream stays open, and the tap gets its frames
+		cluster.Check(t, sendHello(ann, conn, probe.Hello(id).GetHello())) // the stream stays open, and the tap gets its frames
 		checks = append(checks, func(phase roomdv1.Phase) {
 			cluster.Await(t, func() error {
 				got, err := rooms.GetRoom(admin, &roomdv1.GetRoomRequest{Id: id})
@@ -57,12 +57,12 @@ func (suite) TestNoRoomOrPlayResponseNamesAHost(t *testing.T) {
 
 	for _, name := range []string{host.GetName(), host.GetIncarnation(), c.Hosts[0].GRPC, c.Hosts[1].GRPC} {
 		// A status travels compressed, where the tap cannot read it.
-		if wire.Heard(name) || strings.Contains(fmt.Sprint(err), name) {
+		if wire.TargetSent(name) || strings.Contains(fmt.Sprint(err), name) {
 			t.Errorf("a response holds %q", name)
 		}
 	}
 	cluster.Must(roomdv1.NewOperatorServiceClient(conn).ListHosts(admin, &roomdv1.ListHostsRequest{}))(t)
-	if !wire.Heard(host.GetName()) {
+	if !wire.TargetSent(host.GetName()) {
 		t.Error("the tap misses the name that the operator API returns")
 	}
 }

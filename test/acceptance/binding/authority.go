@@ -38,14 +38,14 @@ type script struct {
 	address       string
 }
 
-// authority speaks the binding as binding.proto describes it. It connects only when its test says so.
+// authority implements the binding as binding.proto describes it. It connects only when its test says so.
 type authority struct {
 	*rig
-	token   string
-	hello   *roomdv1.Attach
-	started time.Time
-	heard   tape[*response]          // all but turns and heartbeats
-	events  tape[*roomdv1.TurnEvent] // of every room
+	token    string
+	hello    *roomdv1.Attach
+	started  time.Time
+	received frameLog[*response]          // all but turns and heartbeats
+	events   frameLog[*roomdv1.TurnEvent] // of every room
 
 	mu     sync.Mutex
 	script script
@@ -70,24 +70,24 @@ func (r *rig) newServer(name string, s script) *authority {
 // serve attaches a new dedicated server, and waits until it is listed.
 func (r *rig) serve(name string, s script) *authority {
 	r.t.Helper()
-	return r.newServer(name, s).enlist()
+	return r.newServer(name, s).register()
 }
 
-func (a *authority) enlist() *authority {
+func (a *authority) register() *authority {
 	a.t.Helper()
 	a.attach()
 	a.AwaitListing(a.t, a.name(), func(h *roomdv1.Host) bool { return h.GetIncarnation() == a.hello.GetIncarnation() })
 	return a
 }
 
-// newMaster describes a player who stands to run a room.
+// newMaster describes a player who is a candidate to run a room.
 func (r *rig) newMaster(id, actor string) *authority {
 	a := r.newServer("", script{})
 	a.token, a.hello.Name, a.hello.MasterOf = cluster.Must(r.PlayerToken(actor))(r.t), "", id
 	return a
 }
 
-func (r *rig) stand(id, actor string) *authority {
+func (r *rig) attachMaster(id, actor string) *authority {
 	r.t.Helper()
 	return r.newMaster(id, actor).attach()
 }
@@ -98,7 +98,7 @@ func (a *authority) name() string { return a.hello.GetName() }
 func (a *authority) attach() *authority {
 	a.t.Helper()
 	a.dial(a.Addrs()[0])
-	next(a.t, &a.heard, (*response).GetAttached)
+	next(a.t, &a.received, (*response).GetAttached)
 	return a
 }
 
@@ -126,7 +126,7 @@ func (a *authority) dial(addr string) {
 		hello.Held = append(hello.Held, &roomdv1.HeldRoom{RoomId: id, Grant: m.grant})
 	}
 	a.write(&request{Frame: &roomdv1.BindRequest_Attach{Attach: hello}})
-	workers.Go(func() { a.listen(stream) })
+	workers.Go(func() { a.receive(stream) })
 	workers.Go(func() {
 		for beats := time.Tick(200 * time.Millisecond); ; {
 			select {
@@ -139,7 +139,7 @@ func (a *authority) dial(addr string) {
 	})
 }
 
-func (a *authority) listen(stream roomdv1.BindingService_BindClient) {
+func (a *authority) receive(stream roomdv1.BindingService_BindClient) {
 	for {
 		frame, err := stream.Recv()
 		a.do(func() {
@@ -168,8 +168,8 @@ func (a *authority) write(req *request) { _ = a.stream.Send(req) } // Recv has t
 
 func (a *authority) send(req *request) { a.do(func() { a.write(req) }) }
 
-// tell sends a frame about a room that the authority holds, under its grant.
-func (a *authority) tell(id string, req *request) {
+// sendForRoom sends a frame about a room that the authority holds, under its grant.
+func (a *authority) sendForRoom(id string, req *request) {
 	a.t.Helper()
 	req.RoomId, req.Grant = id, a.grant(id)
 	a.send(req)
@@ -209,14 +209,14 @@ func (a *authority) goodbye() {
 
 func (a *authority) offer() *roomdv1.Start {
 	a.t.Helper()
-	return next(a.t, &a.heard, (*response).GetOffer).GetStart()
+	return next(a.t, &a.received, (*response).GetOffer).GetStart()
 }
 
-func (a *authority) offers() int { return count(&a.heard, (*response).GetOffer) }
+func (a *authority) offers() int { return count(&a.received, (*response).GetOffer) }
 
 func (a *authority) revoked(reason roomdv1.RevokeReason) *roomdv1.Revoked {
 	a.t.Helper()
-	revoked := next(a.t, &a.heard, (*response).GetRevoked)
+	revoked := next(a.t, &a.received, (*response).GetRevoked)
 	if revoked.GetReason() != reason {
 		a.t.Fatalf("the grant ended with %v, want %s", revoked, reason)
 	}
@@ -263,6 +263,6 @@ func (a *authority) handle(frame *response) {
 		a.write(reply)
 	}
 	if frame.GetTurn() == nil {
-		a.heard.add(frame)
+		a.received.add(frame)
 	}
 }

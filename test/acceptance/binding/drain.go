@@ -55,7 +55,7 @@ func (suite) TestAServerThatIgnoresItsDrainMeetsThePolicyAtTheDeadline(t *testin
 			_, ann := r.play()
 			r.serve("b", script{})
 			deadline := r.drain(server.name(), time.Second).GetDeadline().AsTime()
-			says(t, server.revoked(lost).GetDetail(), "drained")
+			contains(t, server.revoked(lost).GetDetail(), "drained")
 			if early := time.Until(deadline); early > 0 {
 				t.Fatalf("the room was taken %s before the deadline", early)
 			}
@@ -74,18 +74,18 @@ func (suite) TestADrainOutlivesAReconnectAndEndsWithUndrain(t *testing.T) {
 	server := r.serve("a", script{})
 	_, ann := r.play()
 	equal(t, "the plan", r.drain(server.name(), time.Hour).GetRooms()[0].GetAction(), roomdv1.DrainAction_DRAIN_ACTION_FINISH)
-	equal(t, "the reason", next(t, &server.heard, (*response).GetDraining).GetReason(), "drain")
+	equal(t, "the reason", next(t, &server.received, (*response).GetDraining).GetReason(), "drain")
 	equal(t, "the notice", probe.Await[client.Notice](ann).Action, client.NoticeClose)
 
 	server.hangUp()
 	r.AwaitListing(t, server.name(), unlisted)
-	server.enlist()
-	equal(t, "the reason", next(t, &server.heard, (*response).GetDraining).GetReason(), "drain")
+	server.register()
+	equal(t, "the reason", next(t, &server.received, (*response).GetDraining).GetReason(), "drain")
 	_, err := r.tryCreate()
 	refused(t, err, apierr.NoHost, "ready for rooms")
 
 	cluster.Check(t, r.Undrain(t.Context(), server.name()))
-	equal(t, "the reason", next(t, &server.heard, (*response).GetDraining).GetReason(), "")
+	equal(t, "the reason", next(t, &server.received, (*response).GetDraining).GetReason(), "")
 	equal(t, "the notice", probe.Await[client.Notice](ann).Action, client.NoticeCancel)
 	r.create()
 	ann.CheckLedger()

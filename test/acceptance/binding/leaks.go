@@ -35,7 +35,7 @@ func (suite) TestAMasterGetsOnlyTheClaimsThatTheTypeNames(t *testing.T) {
 				runner, id = r.serve("claims", script{}), r.create()
 			} else {
 				id = r.create()
-				runner = r.stand(id, "ann")
+				runner = r.attachMaster(id, "ann")
 			}
 			r.join(id, "ann")
 			token := cluster.Must(r.Token(auth.Claims{Scope: auth.Player, Subject: "bob", Custom: []byte(claims)}))(t)
@@ -57,14 +57,14 @@ func (suite) TestAnAuthoritysReasonReachesNoPlayer(t *testing.T) {
 	r.serve("refusing", script{refuses: secret})
 	ctx := auth.WithToken(probe.Context(t), cluster.Must(r.PlayerToken("ann"))(t))
 	_, err := r.Rooms.CreateRoom(ctx, &roomdv1.CreateRoomRequest{Type: r.roomType})
-	says(t, fmt.Sprint(err), "cannot start")
+	contains(t, fmt.Sprint(err), "cannot start")
 	listing := &roomdv1.ListRoomsRequest{Type: r.roomType}
 	id := cluster.Must(r.Rooms.ListRooms(t.Context(), listing))(t).GetRooms()[0].GetId()
 	r.awaitRoom(id, roomdv1.Phase_PHASE_STARTING, secret)
 
 	play := cluster.Must(roomdv1.NewPlayServiceClient(r.Conn).Play(ctx))(t)
 	cluster.Check(t, play.Send(probe.Hello(id)))
-	if said := fmt.Sprint(err, cluster.Must(play.Recv())(t), cluster.Must(r.Rooms.ListRooms(ctx, listing))(t)); strings.Contains(said, secret) {
-		t.Errorf("a player is told %s", said)
+	if sent := fmt.Sprint(err, cluster.Must(play.Recv())(t), cluster.Must(r.Rooms.ListRooms(ctx, listing))(t)); strings.Contains(sent, secret) {
+		t.Errorf("a player is told %s", sent)
 	}
 }

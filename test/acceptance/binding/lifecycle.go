@@ -43,7 +43,7 @@ func (suite) TestAServerRunsARoomFromOfferToClose(t *testing.T) {
 		t.Fatalf("a join that the server rejects gives %v", err)
 	}
 
-	server.tell(id, changes(&roomdv1.Changes{Entities: []*roomdv1.EntityChange{
+	server.sendForRoom(id, changes(&roomdv1.Changes{Entities: []*roomdv1.EntityChange{
 		spawnItem(t, "public", "for all", nil), spawnItem(t, "private", "for bob", &roomdv1.Audience{Actors: []string{"bob"}}),
 	}}))
 	view := ann.AwaitView("the item", func(v *client.View) bool { return probe.Get[probe.Item](v, "public").Text == "for all" })
@@ -54,7 +54,7 @@ func (suite) TestAServerRunsARoomFromOfferToClose(t *testing.T) {
 	ann.AwaitEnding(client.CloseRequested)
 	var result string
 	cluster.Check(t, value.Unmarshal(server.revoked(closed).GetEnding().GetResult(), &result))
-	equal(t, "the result", result, "last word")
+	equal(t, "the result", result, "final result")
 
 	server.goodbye()
 	if err := server.ended(); !errors.Is(err, io.EOF) {
@@ -81,19 +81,19 @@ func (suite) TestAnOfferThatIsNeverAnsweredGoesToAnotherServer(t *testing.T) {
 	r.serve("b", script{})
 	id, _ := r.play()
 	equal(t, "the room offered first", wedged.offer().GetRoomId(), id)
-	says(t, wedged.revoked(released).GetDetail(), "did not answer")
+	contains(t, wedged.revoked(released).GetDetail(), "did not answer")
 }
 
 func (suite) TestAServerGetsNoMoreRoomsThanItTakes(t *testing.T) {
 	r := start(t)
 	server := r.newServer("a", script{})
 	server.hello.MaxRooms = 1
-	server.enlist()
+	server.register()
 	id := r.create()
 	_, err := r.tryCreate()
 	refused(t, err, apierr.NoHost, "full")
 
-	server.tell(id, changes(&roomdv1.Changes{Close: &roomdv1.Ending{}}))
+	server.sendForRoom(id, changes(&roomdv1.Changes{Close: &roomdv1.Ending{}}))
 	equal(t, "the ending", server.revoked(closed).GetEnding().GetReason(), roomdv1.CloseReason_CLOSE_REASON_FINISHED)
 	r.awaitRoom(id, roomdv1.Phase_PHASE_CLOSED, "")
 	r.create()
@@ -108,7 +108,7 @@ func (suite) TestCommandsBecomeDurableOnlyWithABlob(t *testing.T) {
 	probe.Await(ann, func(e client.Result) bool { return e.Seq == 3 })
 	r.join(id, "bob") // a snapshot is stored for this
 	probe.Await(ann, func(e client.SeatJoined) bool { return e.Seat.Actor == "bob" })
-	next(t, &server.heard, (*response).GetSnapshotDue)
+	next(t, &server.received, (*response).GetSnapshotDue)
 	equal(t, "the number of durable reports", len(probe.Seen[client.Durable](ann)), 0)
 
 	r.serve("b", script{savesWhenDue: true})
@@ -146,8 +146,8 @@ func (suite) TestAFailedGameIsOfferedAgainAndItsCommandIsRejected(t *testing.T) 
 		}
 		return nil
 	})
-	server.tell(id, &request{Frame: &roomdv1.BindRequest_Fail{Fail: &roomdv1.Fail{Cause: "division by zero", Event: event.GetId()}}})
-	says(t, server.revoked(failed).GetDetail(), "division by zero")
+	server.sendForRoom(id, &request{Frame: &roomdv1.BindRequest_Fail{Fail: &roomdv1.Fail{Cause: "division by zero", Event: event.GetId()}}})
+	contains(t, server.revoked(failed).GetDetail(), "division by zero")
 
 	if err := sent.Answer(probe.Context(t), nil); !errors.Is(err, client.ErrRejected) {
 		t.Fatalf("the command that made the game fail gives %v", err)

@@ -49,12 +49,12 @@ func (suite) TestReplaceGivesTheRoomToASpareAndRefusesTheOldServer(t *testing.T)
 	for _, stale.Grant = range []uint32{grant, spare.grant(id)} {
 		stale.RoomId = id
 		old.send(stale)
-		equal(t, "the refusal", next(t, &old.heard, (*response).GetRefused).GetCode(), apierr.Forbidden)
+		equal(t, "the refusal", next(t, &old.received, (*response).GetRefused).GetCode(), apierr.Forbidden)
 	}
 	ann.CheckLedger()
 }
 
-func (suite) TestAServerThatSaysGoodbyeIsReplacedAtOnce(t *testing.T) {
+func (suite) TestAServerThatSendsGoodbyeIsReplacedAtOnce(t *testing.T) {
 	r := start(t)
 	server := r.serve("a", script{})
 	_, ann := r.play()

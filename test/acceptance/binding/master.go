@@ -13,7 +13,7 @@ import (
 
 var playerRun = probe.Authority(roomdv1.Authority_AUTHORITY_PLAYER)
 
-// table is a room that ann runs, and in which bob has played and stands to run it too.
+// table is a room that ann runs, and in which bob has played and is a candidate to run it too.
 type table struct {
 	*rig
 	id            string
@@ -24,15 +24,15 @@ type table struct {
 func startTable(t *testing.T, options ...probe.Option) *table {
 	r := start(t, append(options, playerRun)...)
 	g := &table{rig: r, id: r.create()}
-	g.master, g.ann = r.stand(g.id, "ann"), r.join(g.id, "ann")
-	g.spare, g.bob = r.stand(g.id, "bob"), r.join(g.id, "bob")
+	g.master, g.ann = r.attachMaster(g.id, "ann"), r.join(g.id, "ann")
+	g.spare, g.bob = r.attachMaster(g.id, "bob"), r.join(g.id, "bob")
 	g.bob.CheckLedger()
 	return g
 }
 
 func (suite) TestALostMasterHasOneSuccessorAndIsRefused(t *testing.T) {
 	g := startTable(t, briefGrace)
-	third := g.stand(g.id, "cy")
+	third := g.attachMaster(g.id, "cy")
 	g.join(g.id, "cy")
 	g.master.hangUp()
 	cluster.Check(t, g.bob.Count(3))
@@ -66,38 +66,38 @@ func (suite) TestOnlyTheSameActorResumesUnderWait(t *testing.T) {
 	g := startTable(t, briefGrace, probe.WaitOnLoss(time.Hour))
 	g.master.hangUp()
 	g.awaitRoom(g.id, recovering, "waiting for its master client")
-	g.stand(g.id, "ann").grant(g.id)
+	g.attachMaster(g.id, "ann").grant(g.id)
 	g.bob.CheckLedger()
 	equal(t, "the number of offers to bob", g.spare.offers(), 0)
 }
 
 func (suite) TestAPlayerWithNoSeatNeitherRunsNorWritesTheRoom(t *testing.T) {
 	g := startTable(t, briefGrace)
-	outsider := g.stand(g.id, "al")
+	outsider := g.attachMaster(g.id, "al")
 	req := changes(&roomdv1.Changes{Close: &roomdv1.Ending{}})
 	req.RoomId, req.Grant = g.id, g.master.grant(g.id)
 	outsider.send(req)
-	equal(t, "the refusal", next(t, &outsider.heard, (*response).GetRefused).GetCode(), apierr.Forbidden)
+	equal(t, "the refusal", next(t, &outsider.received, (*response).GetRefused).GetCode(), apierr.Forbidden)
 
 	g.spare.goodbye()
 	_ = g.spare.ended()
 	g.master.goodbye()
 	g.awaitRoom(g.id, recovering, "")
-	g.stand(g.id, "bob")
+	g.attachMaster(g.id, "bob")
 	g.bob.CheckLedger()
 	equal(t, "the number of offers to the outsider", outsider.offers(), 0)
 }
 
-func (suite) TestAPlayerWhoJoinsADesertedRoomRunsIt(t *testing.T) {
+func (suite) TestAPlayerWhoJoinsARoomWithNoMasterRunsIt(t *testing.T) {
 	r := start(t, playerRun, probe.Grace(time.Second))
 	id := r.create()
-	master, ann := r.stand(id, "ann"), r.join(id, "ann")
+	master, ann := r.attachMaster(id, "ann"), r.join(id, "ann")
 	ann.CheckLedger()
 	master.goodbye()
 	r.awaitRoom(id, recovering, "")
 	ann.Close()
 
-	newcomer := r.stand(id, "bob")
+	newcomer := r.attachMaster(id, "bob")
 	r.join(id, "bob").CheckLedger()
 	equal(t, "whether the room was resumed", newcomer.offer().GetResumed(), true)
 }

@@ -72,7 +72,7 @@ func (m *match) turn(turn *roomdv1.Turn, s script) *roomdv1.Changes {
 				answer.Blob = m.save()
 			}
 		case event.GetClosing() != nil:
-			answer.Close = &roomdv1.Ending{Result: m.encode("last word")}
+			answer.Close = &roomdv1.Ending{Result: m.encode("final result")}
 		}
 	}
 	return answer

@@ -28,7 +28,7 @@ func (suite) TestLosingTheHostOrTheRouterClosesNothing(t *testing.T) {
 	r.addHost()
 	awaitUnstored()
 	r.Hosts[0].Kill()
-	next(t, &server.heard, (*response).GetInterrupted)
+	next(t, &server.received, (*response).GetInterrupted)
 	ann.AwaitResume(client.CauseFailover)
 
 	awaitUnstored()

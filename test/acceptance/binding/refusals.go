@@ -63,7 +63,7 @@ func (suite) TestOfTwoServersWithOneNameTheYoungerLives(t *testing.T) {
 	r := start(t, briefGrace, probe.WaitOnLoss(time.Hour))
 	older := r.newServer("a", script{})
 	older.started = older.started.Add(-time.Minute)
-	older.enlist()
+	older.register()
 	id, ann := r.play()
 	younger := r.serve("a", script{})
 	refused(t, older.ended(), apierr.Refused, "another authority has started")
@@ -73,7 +73,7 @@ func (suite) TestOfTwoServersWithOneNameTheYoungerLives(t *testing.T) {
 
 func (suite) TestAServerGetsOnlyTheTypesOfItsToken(t *testing.T) {
 	r := start(t)
-	stranger := declare(t, r.Cluster).serve("a", script{})
+	otherType := declare(t, r.Cluster).serve("a", script{})
 	_, err := r.tryCreate()
 	refused(t, err, apierr.NoHost, r.roomType)
 
@@ -82,16 +82,16 @@ func (suite) TestAServerGetsOnlyTheTypesOfItsToken(t *testing.T) {
 	id, ann := r.play()
 	server.hangUp()
 	r.AwaitListing(t, server.name(), unlisted)
-	stranger.hangUp()
-	stranger.hello.Name, stranger.hello.Incarnation = server.name(), server.hello.GetIncarnation()
-	stranger.held[id] = newMatch(t, server.grant(id), nil)
-	stranger.attach().revoked(lost)
+	otherType.hangUp()
+	otherType.hello.Name, otherType.hello.Incarnation = server.name(), server.hello.GetIncarnation()
+	otherType.held[id] = newMatch(t, server.grant(id), nil)
+	otherType.attach().revoked(lost)
 	r.AwaitListing(t, server.name(), func(h *roomdv1.Host) bool { return h != nil }) // or the wait below could end before it is listed
-	stranger.hangUp()
-	equal(t, "the number of offers to the stranger", stranger.offers(), 0)
+	otherType.hangUp()
+	equal(t, "the number of offers to the server of another type", otherType.offers(), 0)
 
 	r.AwaitListing(t, server.name(), unlisted)
-	server.hello.Attempt = stranger.hello.GetAttempt()
+	server.hello.Attempt = otherType.hello.GetAttempt()
 	server.attach()
 	ann.CheckLedger()
 }
@@ -110,9 +110,9 @@ func (suite) TestAFrameAboutAnotherRoomOrGrantIsRefused(t *testing.T) {
 		req := changes(&roomdv1.Changes{Close: &roomdv1.Ending{}})
 		req.RoomId, req.Grant = c.room, c.grant
 		c.from.send(req)
-		refusal := next(t, &c.from.heard, (*response).GetRefused)
+		refusal := next(t, &c.from.received, (*response).GetRefused)
 		equal(t, "the code", refusal.GetCode(), apierr.Forbidden)
-		says(t, refusal.GetMessage(), "does not hold room")
+		contains(t, refusal.GetMessage(), "does not hold room")
 	}
 	ann.CheckLedger()
 }
@@ -139,8 +139,8 @@ func (suite) TestBadChangesCostTheGrantAndTheLastGoodSnapshotStays(t *testing.T)
 			if bad.Blob == nil {
 				bad.Blob = []byte("must not be stored")
 			}
-			server.tell(id, changes(bad))
-			says(t, server.revoked(failed).GetDetail(), words)
+			server.sendForRoom(id, changes(bad))
+			contains(t, server.revoked(failed).GetDetail(), words)
 			state := server.offer().GetState()
 			equal(t, "the blob that is offered again", string(state.GetBlob()), string(good))
 			equal(t, "the number of entities", len(state.GetEntities()), 0)
@@ -153,8 +153,8 @@ func (suite) TestAFrameOverTheLimitEndsOnlyTheStream(t *testing.T) {
 	r := start(t, probe.CloseOnLoss)
 	server := r.serve("a", script{})
 	id, ann := r.play()
-	server.tell(id, changes(&roomdv1.Changes{Blob: make([]byte, limits.BindRequest)}))
-	says(t, server.ended().Error(), "the limit is 8388608")
+	server.sendForRoom(id, changes(&roomdv1.Changes{Blob: make([]byte, limits.BindRequest)}))
+	contains(t, server.ended().Error(), "the limit is 8388608")
 	server.attach()
 	ann.CheckLedger()
 }
@@ -165,7 +165,7 @@ func (suite) TestFieldsThatThisVersionDoesNotKnowAreNotStored(t *testing.T) {
 	id, ann := r.play()
 	item := spawnItem(t, "item", "text", nil)
 	item.Fields[0].ProtoReflect().SetUnknown(protowire.AppendBytes(protowire.AppendTag(nil, 99, protowire.BytesType), make([]byte, 1<<20)))
-	server.tell(id, changes(&roomdv1.Changes{Entities: []*roomdv1.EntityChange{item}}))
+	server.sendForRoom(id, changes(&roomdv1.Changes{Entities: []*roomdv1.EntityChange{item}}))
 	ann.CheckLedger()
 	if state := r.snapshot(id).GetState(); len(state.GetEntities()) != 1 || proto.Size(state) > 1<<10 {
 		t.Fatalf("the stored state has %d entities in %d bytes", len(state.GetEntities()), proto.Size(state))

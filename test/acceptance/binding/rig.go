@@ -102,7 +102,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func says(t *testing.T, text, words string) {
+func contains(t *testing.T, text, words string) {
 	t.Helper()
 	if !strings.Contains(text, words) {
 		t.Fatalf("got %q, want the words %q", text, words)
@@ -114,24 +114,24 @@ func refused(t *testing.T, err error, code apierr.Code, words string) {
 	if err == nil || !apierr.Is(err, code) {
 		t.Fatalf("got %v, want %s with the words %q", err, code, words)
 	}
-	says(t, err.Error(), words)
+	contains(t, err.Error(), words)
 }
 
-// tape records the frames of a stream.
-type tape[F any] struct {
+// frameLog records the frames of a stream.
+type frameLog[F any] struct {
 	mu     sync.Mutex
 	frames []F
 	cursor int // where next goes on
 }
 
-func (p *tape[F]) add(frame F) {
+func (p *frameLog[F]) add(frame F) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.frames = append(p.frames, frame)
 }
 
 // next waits for the first frame that has a part, after the one that it last gave.
-func next[F, P any](t *testing.T, p *tape[F], part func(F) *P) (found *P) {
+func next[F, P any](t *testing.T, p *frameLog[F], part func(F) *P) (found *P) {
 	t.Helper()
 	cluster.Await(t, func() error {
 		p.mu.Lock()
@@ -148,7 +148,7 @@ func next[F, P any](t *testing.T, p *tape[F], part func(F) *P) (found *P) {
 }
 
 // count is how many frames so far have a part.
-func count[F, P any](p *tape[F], part func(F) *P) (n int) {
+func count[F, P any](p *frameLog[F], part func(F) *P) (n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, frame := range p.frames {

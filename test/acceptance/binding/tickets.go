@@ -14,37 +14,37 @@ import (
 // direct is a server that players reach by themselves. Nothing dials its address.
 var direct = script{address: "udp://a"}
 
-// visitor is a player's bare stream.
-type visitor struct {
-	t     *testing.T
-	heard tape[*roomdv1.PlayResponse]
+// barePlayer is a player's bare stream.
+type barePlayer struct {
+	t        *testing.T
+	received frameLog[*roomdv1.PlayResponse]
 }
 
-func (r *rig) visit(id, actor string) *visitor {
+func (r *rig) joinBare(id, actor string) *barePlayer {
 	r.t.Helper()
 	ctx := auth.WithToken(r.t.Context(), cluster.Must(r.PlayerToken(actor))(r.t))
 	stream := cluster.Must(roomdv1.NewPlayServiceClient(r.Conn).Play(ctx))(r.t)
 	cluster.Check(r.t, stream.Send(probe.Hello(id)))
-	v, done := &visitor{t: r.t}, make(chan struct{})
+	v, done := &barePlayer{t: r.t}, make(chan struct{})
 	r.t.Cleanup(func() { <-done })
 	go func() {
 		defer close(done)
 		for frame, err := stream.Recv(); err == nil; frame, err = stream.Recv() {
-			v.heard.add(frame)
+			v.received.add(frame)
 		}
 	}()
 	return v
 }
 
-func (v *visitor) ticket() *roomdv1.Ticket {
+func (v *barePlayer) ticket() *roomdv1.Ticket {
 	v.t.Helper()
-	return next(v.t, &v.heard, (*roomdv1.PlayResponse).GetTicket)
+	return next(v.t, &v.received, (*roomdv1.PlayResponse).GetTicket)
 }
 
 func (a *authority) redeem(id string, ticket *roomdv1.Ticket, requestID string) *roomdv1.Redeemed {
 	a.t.Helper()
-	a.tell(id, &request{Frame: &roomdv1.BindRequest_Redeem{Redeem: &roomdv1.Redeem{Ticket: ticket.GetTicket(), RequestId: requestID}}})
-	answer := next(a.t, &a.heard, (*response).GetRedeemed)
+	a.sendForRoom(id, &request{Frame: &roomdv1.BindRequest_Redeem{Redeem: &roomdv1.Redeem{Ticket: ticket.GetTicket(), RequestId: requestID}}})
+	answer := next(a.t, &a.received, (*response).GetRedeemed)
 	equal(a.t, "the request that is answered", answer.GetRequestId(), requestID)
 	if (answer.GetActor() == "") == (answer.GetRefusal() == "") {
 		a.t.Fatalf("want an actor or a refusal, got %v", answer)
@@ -54,28 +54,28 @@ func (a *authority) redeem(id string, ticket *roomdv1.Ticket, requestID string) 
 
 func (a *authority) drop(id, actor string) {
 	a.t.Helper()
-	a.tell(id, &request{Frame: &roomdv1.BindRequest_Dropped{Dropped: &roomdv1.Dropped{Actor: actor}}})
+	a.sendForRoom(id, &request{Frame: &roomdv1.BindRequest_Dropped{Dropped: &roomdv1.Dropped{Actor: actor}}})
 }
 
 func (suite) TestATicketIsGoodOnceInOneRoomUnderOneGrant(t *testing.T) {
 	r := start(t)
 	server := r.serve("a", direct)
 	id, other := r.create(), r.create()
-	ann, bob := r.visit(id, "ann"), r.visit(id, "bob")
+	ann, bob := r.joinBare(id, "ann"), r.joinBare(id, "bob")
 	anns, bobs := ann.ticket(), bob.ticket()
 	equal(t, "the address", anns.GetAddress(), direct.address)
 
-	says(t, server.redeem(other, anns, "1").GetRefusal(), "no seat")
-	says(t, server.redeem(id, &roomdv1.Ticket{}, "2").GetRefusal(), "no seat")
+	contains(t, server.redeem(other, anns, "1").GetRefusal(), "no seat")
+	contains(t, server.redeem(id, &roomdv1.Ticket{}, "2").GetRefusal(), "no seat")
 	equal(t, "the holder", server.redeem(id, anns, "3").GetActor(), "ann")
 	equal(t, "the holder, asked again", server.redeem(id, anns, "3").GetActor(), "ann")
-	says(t, server.redeem(id, anns, "4").GetRefusal(), "has been used")
+	contains(t, server.redeem(id, anns, "4").GetRefusal(), "has been used")
 
 	successor := r.serve("b", script{address: "udp://b"})
 	r.drain(server.name(), time.Hour)
 	anew := ann.ticket()
 	equal(t, "the new address", anew.GetAddress(), "udp://b")
-	says(t, successor.redeem(id, bobs, "5").GetRefusal(), "no seat")
+	contains(t, successor.redeem(id, bobs, "5").GetRefusal(), "no seat")
 	equal(t, "the holder of the new ticket", successor.redeem(id, anew, "6").GetActor(), "ann")
 }
 
@@ -83,14 +83,14 @@ func (suite) TestTicketsHoldAcrossAHostFailover(t *testing.T) {
 	r := startAlone(t)
 	server := r.serve("a", direct)
 	id := r.create()
-	ann, bob := r.visit(id, "ann"), r.visit(id, "bob")
+	ann, bob := r.joinBare(id, "ann"), r.joinBare(id, "bob")
 	anns, bobs := ann.ticket(), bob.ticket()
 	equal(t, "the holder", server.redeem(id, anns, "1").GetActor(), "ann")
 
 	r.addHost()
 	r.Hosts[0].Kill()
 	equal(t, "the unused ticket", bob.ticket().GetTicket(), bobs.GetTicket())
-	says(t, server.redeem(id, anns, "2").GetRefusal(), "has been used")
+	contains(t, server.redeem(id, anns, "2").GetRefusal(), "has been used")
 	equal(t, "the holder", server.redeem(id, bobs, "3").GetActor(), "bob")
 }
 
@@ -98,7 +98,7 @@ func (suite) TestADropStartsGraceUntilANewTicketIsRedeemed(t *testing.T) {
 	r := start(t, probe.Grace(3*time.Second))
 	server := r.serve("a", direct)
 	id, ann := r.play()
-	bob := r.visit(id, "bob")
+	bob := r.joinBare(id, "bob")
 	first := bob.ticket()
 	server.redeem(id, first, "1")
 
@@ -106,13 +106,13 @@ func (suite) TestADropStartsGraceUntilANewTicketIsRedeemed(t *testing.T) {
 	server.drop(id, "bob")
 	equal(t, "who is in grace", probe.Await[client.GraceStarted](ann).Actor, "bob")
 	second := bob.ticket()
-	says(t, server.redeem(id, first, "1").GetRefusal(), "no seat")
+	contains(t, server.redeem(id, first, "1").GetRefusal(), "no seat")
 	equal(t, "the holder", server.redeem(id, second, "2").GetActor(), "bob")
 	equal(t, "the grace's end", probe.Await[client.GraceEnded](ann), client.GraceEnded{Actor: "bob", Returned: true})
 
 	server.drop(id, "bob")
 	third := bob.ticket()
 	equal(t, "the grace's end", probe.Await[client.GraceEnded](ann), client.GraceEnded{Actor: "bob"})
-	equal(t, "why bob's session ended", next(t, &bob.heard, (*roomdv1.PlayResponse).GetEnded).GetReason(), roomdv1.LeaveReason_LEAVE_REASON_EXPIRED)
-	says(t, server.redeem(id, third, "3").GetRefusal(), "no seat")
+	equal(t, "why bob's session ended", next(t, &bob.received, (*roomdv1.PlayResponse).GetEnded).GetReason(), roomdv1.LeaveReason_LEAVE_REASON_EXPIRED)
+	contains(t, server.redeem(id, third, "3").GetRefusal(), "no seat")
 }

@@ -10,26 +10,26 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-// sight is what a player saw on one side of a change of epoch.
-type sight struct {
+// observation is what a player saw on one side of a change of epoch.
+type observation struct {
 	tick  uint64
 	clock probe.Clock
 }
 
-func sightOf(view *client.View) sight {
-	return sight{view.Tick, probe.Get[probe.Clock](view, probe.ClockID)}
+func observe(view *client.View) observation {
+	return observation{view.Tick, probe.Get[probe.Clock](view, probe.ClockID)}
 }
 
-// crossing is one change of epoch.
-type crossing struct {
+// epochChange is what a player saw before and after a move.
+type epochChange struct {
 	cause         client.ResumeCause
-	before, after sight
+	before, after observation
 }
 
-// lossless says how a crossing breaks the promise of a lossless transfer. A
+// lossless reports how the change breaks the promise of a lossless transfer. A
 // player may miss ticks on either side, so it goes by the game's own count of
 // its ticks, which equals the room's tick only if none was skipped or repeated.
-func (c crossing) lossless() error {
+func (c epochChange) lossless() error {
 	switch {
 	case c.cause != client.CauseTransfer:
 		return fmt.Errorf("the cause is %q", c.cause)
@@ -42,20 +42,20 @@ func (c crossing) lossless() error {
 }
 
 func (suite) TestTheTransferCheckerFindsPlantedFaults(t *testing.T) {
-	for name, plant := range map[string]func(*crossing){
-		"":               func(*crossing) {},
-		"a failover":     func(c *crossing) { c.cause = client.CauseFailover },
-		"a lost tick":    func(c *crossing) { c.after.clock.ResumedAt-- },
-		"a skipped tick": func(c *crossing) { c.after.tick++ },
+	for name, plant := range map[string]func(*epochChange){
+		"":               func(*epochChange) {},
+		"a failover":     func(c *epochChange) { c.cause = client.CauseFailover },
+		"a lost tick":    func(c *epochChange) { c.after.clock.ResumedAt-- },
+		"a skipped tick": func(c *epochChange) { c.after.tick++ },
 	} {
-		c := crossing{client.CauseTransfer, sight{9, probe.Clock{Ticks: 9}}, sight{10, probe.Clock{Ticks: 10, ResumedAt: 9}}}
+		c := epochChange{client.CauseTransfer, observation{9, probe.Clock{Ticks: 9}}, observation{10, probe.Clock{Ticks: 10, ResumedAt: 9}}}
 		if plant(&c); (c.lossless() == nil) != (name == "") {
 			t.Errorf("with %q planted, the checker says: %v", name, c.lossless())
 		}
 	}
 }
 
-func crossings(p *probe.Player) (found []crossing) {
+func epochChanges(p *probe.Player) (found []epochChange) {
 	var last *client.View
 	var cause client.ResumeCause
 	for _, event := range p.History() {
@@ -66,7 +66,7 @@ func crossings(p *probe.Player) (found []crossing) {
 			}
 		case client.Updated:
 			if last != nil && e.View.Epoch != last.Epoch {
-				found = append(found, crossing{cause, sightOf(last), sightOf(e.View)})
+				found = append(found, epochChange{cause, observe(last), observe(e.View)})
 			}
 			last, cause = e.View, ""
 		}
@@ -75,11 +75,11 @@ func crossings(p *probe.Player) (found []crossing) {
 }
 
 // checkTransferred waits until the player's room has moved, and fails if any move so far lost anything.
-func checkTransferred(t *testing.T, p *probe.Player) []crossing {
+func checkTransferred(t *testing.T, p *probe.Player) []epochChange {
 	t.Helper()
 	p.AwaitView("a move", func(v *client.View) bool { return v.Epoch > probe.Seen[client.Joined](p)[0].Epoch })
 	checkPlaying(t, p)
-	found := crossings(p)
+	found := epochChanges(p)
 	for i, c := range found {
 		if err := c.lossless(); err != nil {
 			t.Errorf("%s in room %s, move %d: %v\n%s", p.Actor(), p.RoomID(), i+1, err, p.Story())

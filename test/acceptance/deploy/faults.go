@@ -77,7 +77,7 @@ func (suite) TestATargetThatDiesAfterItsClaimIsALostHost(t *testing.T) {
 	awaitEpoch(ann, 3)
 	checkPlaying(t, ann)
 	// The claim stored all that was released, so not even this failover goes back.
-	if c := crossings(ann)[0]; c.cause != client.CauseFailover || c.after.clock.ResumedAt < c.before.tick {
+	if c := epochChanges(ann)[0]; c.cause != client.CauseFailover || c.after.clock.ResumedAt < c.before.tick {
 		t.Errorf("the move was %+v, want a failover from the released tick", c)
 	}
 }
@@ -100,7 +100,7 @@ func (suite) TestEveryoneReachesTheNewOwnerWhileTheOldOneLingers(t *testing.T) {
 	next := r.addHost("b", "old")
 	players := []*probe.Player{ann, join(t, r, id, "bob", stale.GRPC)}
 
-	// One router goes on believing in the old owner of a transfer.
+	// After a transfer, one router still routes to the old owner.
 	etcd.BlackHole()
 	r.drain("a", time.Hour)
 	checkTransferred(t, ann)
@@ -116,7 +116,7 @@ func (suite) TestEveryoneReachesTheNewOwnerWhileTheOldOneLingers(t *testing.T) {
 	cluster.Check(t, <-joined)
 	players = append(players, probe.Record(t, session))
 
-	// An old owner goes on believing in itself.
+	// An old owner still acts as the owner.
 	cluster.Check(t, r.Undrain(t.Context(), "a"))
 	next.MustFreeze(t)
 	awaitEpoch(ann, 3)

@@ -21,8 +21,8 @@ const (
 	finish  = roomdv1.DrainAction_DRAIN_ACTION_FINISH
 	blocked = roomdv1.DrainAction_DRAIN_ACTION_BLOCKED
 
-	// patient keeps a host from reaching its deadline, however slow the machine.
-	patient = "--drain-deadline=1h"
+	// longDeadline keeps a host from reaching its deadline, however slow the machine.
+	longDeadline = "--drain-deadline=1h"
 )
 
 // rig is one test's cluster.
@@ -90,7 +90,7 @@ func (r *rig) getDrain(host string) *roomdv1.Drain {
 	return cluster.Must(r.DrainOf(r.t.Context(), host))(r.t)
 }
 
-// plans returns nil if a drain has this in store for the player's room, with these words in its detail.
+// plans returns nil if a drain plans this action for the player's room, with these words in its detail.
 func plans(drain *roomdv1.Drain, p *probe.Player, action roomdv1.DrainAction, words string) error {
 	for _, room := range drain.GetRooms() {
 		if room.GetId() == p.RoomID() && room.GetAction() == action && strings.Contains(room.GetDetail(), words) {

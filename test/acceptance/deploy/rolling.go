@@ -33,7 +33,7 @@ func (r *rig) fill(rooms int, hostFlags ...string) (players []*probe.Player) {
 
 func (suite) TestEveryHostAndRouterIsReplacedUnderLivePlay(t *testing.T) {
 	r := start(t, 2)
-	players := r.fill(9, patient)
+	players := r.fill(9, longDeadline)
 
 	for i := range 3 {
 		// A small host counts as the most loaded from its first room on, so only its build can draw more.
@@ -86,7 +86,7 @@ func (suite) TestDrainingEveryHostAtOnceLosesNothing(t *testing.T) {
 
 func (suite) TestASecondSignalParks(t *testing.T) {
 	r := start(t, 1)
-	host := r.addHost("a", "old", patient)
+	host := r.addHost("a", "old", longDeadline)
 	finishing, stuck := r.play(probe.FinishOnDrain, probe.CloseOnLoss), r.play(probe.CloseOnLoss)
 
 	terminate(t, host.PID)
@@ -125,7 +125,7 @@ func (suite) TestARouterThatStopsTurnsNotReadyAndCostsNoSeat(t *testing.T) {
 func (suite) TestRestartingALoneGameUnderDevKeepsTheMatch(t *testing.T) {
 	t.Parallel()
 	// With this deadline, the process ends only because it sees that its rooms cannot move.
-	d := cluster.NewDev(t, cluster.DevOptions{Flags: []string{"--hosts=1"}, HostCommand: []string{hostBinary(t), patient}})
+	d := cluster.NewDev(t, cluster.DevOptions{Flags: []string{"--hosts=1"}, HostCommand: []string{hostBinary(t), longDeadline}})
 	var players []*probe.Player
 	for _, policy := range lossPolicies {
 		players = append(players, join(t, d, create(t, d.API, policy), "ann"))

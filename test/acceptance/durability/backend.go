@@ -43,7 +43,7 @@ func (suite) TestEachPayoutCountsOnceAcrossFailoversAndTheConsumersRestarts(t *t
 		ann, c := r.play(durability, probe.TickRate(0)), r.consume()
 		var want []probe.Payout
 		for range 4 {
-			kill := r.standBy()
+			kill := r.addStandby()
 			var sent []*client.Command
 			for i := range 20 {
 				if sent = append(sent, ann.Send(probe.Pay{})); i < 18 {
@@ -71,7 +71,7 @@ func (suite) TestNoPayoutComesFromADiscardedHistory(t *testing.T) {
 	cluster.Check(t, sent.Answer(probe.Context(t), &discarded))
 	r.owner.Kill()
 	cluster.Check(t, r.NATS.Start())
-	r.standBy()
+	r.addStandby()
 	second := settled(t, sent)
 	if second.N != discarded.N || second.Mark == discarded.Mark {
 		t.Fatalf("the command gave %v and then %v, want the same payout in two histories", discarded, second)
@@ -91,7 +91,7 @@ func (suite) TestABackendsCommandCountsOnceAcrossFailovers(t *testing.T) {
 		const rounds, each = 3, 40
 		payouts := make([]probe.Payout, rounds*each)
 		for round := range rounds {
-			kill, done := r.standBy(), make(chan struct{}, each)
+			kill, done := r.addStandby(), make(chan struct{}, each)
 			var senders errgroup.Group
 			for sender := range 4 {
 				senders.Go(func() (err error) {

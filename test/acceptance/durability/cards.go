@@ -24,7 +24,7 @@ var players = []room.Actor{"ann", "bob", "cy"}
 // safeMoves is how many moves three players can make with nobody going out.
 const safeMoves = 12
 
-// Each kill strikes two matches. One is new, and is sure to be in play. The
+// Each kill hits two matches. One is new, and is sure to be in play. The
 // other has lived through the kill before, and now races to its payout.
 func (suite) TestNoViewGoesBackAndNoHandLeaksOrChangesOverFiftyKills(t *testing.T) {
 	r := start(t)
@@ -33,15 +33,15 @@ func (suite) TestNoViewGoesBackAndNoHandLeaksOrChangesOverFiftyKills(t *testing.
 	for i := range 50 {
 		move, delay := rng.IntN(safeMoves), time.Duration(rng.IntN(2000))*time.Microsecond
 		m := r.seat(move)
-		kill := r.standBy()
+		kill := r.addStandby()
 		if matches = append(matches, m); i > 0 {
 			matches[i-1].allow(math.MaxInt)
 		}
 		m.deal()
 		select {
-		case <-m.struck:
+		case <-m.killDue:
 			time.Sleep(delay) // places the kill within the move
-		case <-time.After(cluster.Patience):
+		case <-time.After(cluster.Timeout):
 			t.Fatalf("match %d did not reach move %d", i, move)
 		}
 		kill()
@@ -59,8 +59,8 @@ func (suite) TestNoViewGoesBackAndNoHandLeaksOrChangesOverFiftyKills(t *testing.
 			t.Errorf("%s won room %s, which emitted %+v", winner, m.id, emitted)
 		}
 		for _, p := range m.hands {
-			if told := decode[cards.Result](t, p.ending.Result).Winner; told != winner {
-				t.Errorf("%s was told that %q won room %s, and the backend that %q did", p.actor, told, m.id, winner)
+			if reported := decode[cards.Result](t, p.ending.Result).Winner; reported != winner {
+				t.Errorf("%s was told that %q won room %s, and the backend that %q did", p.actor, reported, m.id, winner)
 			}
 		}
 	}
@@ -69,11 +69,11 @@ func (suite) TestNoViewGoesBackAndNoHandLeaksOrChangesOverFiftyKills(t *testing.
 
 // match is one room of cards, whose players move as soon as they may.
 type match struct {
-	t        *testing.T
-	id       string
-	strikeAt int
-	struck   chan struct{} // closed once move strikeAt is sent; the deal is move 0
-	readers  sync.WaitGroup
+	t       *testing.T
+	id      string
+	killAt  int
+	killDue chan struct{} // closed once move killAt is sent; the deal is move 0
+	readers sync.WaitGroup
 
 	mu      sync.Mutex
 	hands   []*hand
@@ -86,14 +86,14 @@ type hand struct {
 	actor         room.Actor
 	client        *client.Client
 	session       *client.Session
-	sights        []sight
+	views         []cardView
 	resumed       bool
 	resumedInPlay bool
 	ending        *client.Ending
 }
 
-// sight is one view, as a player of cards reads it.
-type sight struct {
+// cardView is one view, as a player of cards reads it.
+type cardView struct {
 	tick  uint64
 	clock time.Duration
 	table cards.Table
@@ -101,13 +101,13 @@ type sight struct {
 	ids   []string
 }
 
-func (s sight) dealt() bool { return s.table.Top != "" }
+func (s cardView) dealt() bool { return s.table.Top != "" }
 
-func (r *rig) seat(strikeAt int) *match {
+func (r *rig) seat(killAt int) *match {
 	t, ctx := r.t, probe.Context(r.t)
 	params := cards.Params{TurnMS: time.Hour.Milliseconds()}
 	created := cluster.Must(r.backend.Create(ctx, "cards", client.CreateOptions{Params: params}))(t)
-	m := &match{t: t, id: created.ID, strikeAt: strikeAt, struck: make(chan struct{}), allowed: safeMoves}
+	m := &match{t: t, id: created.ID, killAt: killAt, killDue: make(chan struct{}), allowed: safeMoves}
 	t.Cleanup(m.readers.Wait)
 	for _, actor := range players {
 		c := probe.DialAs(t, r.Cluster, string(actor))
@@ -116,26 +116,26 @@ func (r *rig) seat(strikeAt int) *match {
 	for _, p := range m.hands {
 		m.readers.Go(func() {
 			for event := range p.session.Events(context.Background()) {
-				m.hear(p, event)
+				m.handle(p, event)
 			}
 		})
 	}
 	return m
 }
 
-func (m *match) hear(p *hand, event client.Event) {
+func (m *match) handle(p *hand, event client.Event) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	switch e := event.(type) {
 	case client.Updated:
-		s := sight{
+		s := cardView{
 			tick: e.View.Tick, clock: e.View.Time,
 			table: probe.Get[cards.Table](e.View, "table"), cards: probe.Get[cards.Pile](e.View, handID(p.actor)).Cards,
 		}
 		for entity := range e.View.All() {
 			s.ids = append(s.ids, entity.ID)
 		}
-		p.sights, p.resumedInPlay = append(p.sights, s), p.resumedInPlay || p.resumed && s.table.Turn != ""
+		p.views, p.resumedInPlay = append(p.views, s), p.resumedInPlay || p.resumed && s.table.Turn != ""
 		m.move(p)
 	case client.Resumed:
 		p.resumed = p.resumed || e.Cause == client.CauseFailover
@@ -155,10 +155,10 @@ func (m *match) deal() {
 }
 
 func (m *match) move(p *hand) {
-	if len(p.sights) == 0 {
+	if len(p.views) == 0 {
 		return
 	}
-	s := p.sights[len(p.sights)-1]
+	s := p.views[len(p.views)-1]
 	if s.table.Turn != p.actor || s.table.Moves < m.sent || s.table.Moves >= m.allowed {
 		return
 	}
@@ -178,8 +178,8 @@ func (m *match) send(p *hand, name string, body any) {
 	if _, err := p.session.Command(name, body); err != nil && !m.t.Failed() {
 		m.t.Errorf("%s in room %s: %s: %v", p.actor, m.id, name, err)
 	}
-	if m.sent == m.strikeAt {
-		close(m.struck)
+	if m.sent == m.killAt {
+		close(m.killDue)
 	}
 }
 
@@ -199,7 +199,7 @@ func (m *match) await(what string, done func(*hand) bool) {
 		defer m.mu.Unlock()
 		for _, p := range m.hands {
 			if !done(p) {
-				return fmt.Errorf("in room %s, until %s: %s has seen %+v", m.id, what, p.actor, p.sights)
+				return fmt.Errorf("in room %s, until %s: %s has seen %+v", m.id, what, p.actor, p.views)
 			}
 		}
 		return nil
@@ -211,21 +211,21 @@ func (m *match) finish() {
 	m.t.Helper()
 	m.allow(math.MaxInt)
 	m.await("the match ends", func(p *hand) bool { return p.ending != nil })
-	seen := map[room.Actor][]sight{}
+	seen := map[room.Actor][]cardView{}
 	for _, p := range m.hands {
 		p.client.Close()
-		seen[p.actor] = p.sights
+		seen[p.actor] = p.views
 	}
-	if err := checkSights(seen); err != nil {
+	if err := checkViews(seen); err != nil {
 		m.t.Fatalf("room %s: %v", m.id, err)
 	}
 }
 
-// checkSights checks that players saw one history, in order, and of the hands only their own.
-func checkSights(seen map[room.Actor][]sight) error {
+// checkViews checks that players saw one history, in order, and of the hands only their own.
+func checkViews(seen map[room.Actor][]cardView) error {
 	tables, holders := map[int]cards.Table{}, map[cards.Card]room.Actor{}
-	for actor, sights := range seen {
-		for _, s := range sights {
+	for actor, views := range seen {
+		for _, s := range views {
 			if slices.ContainsFunc(s.ids, func(id string) bool { return id != "table" && id != handID(actor) }) {
 				return fmt.Errorf("private stays private: %s saw %q", actor, s.ids)
 			}
@@ -243,15 +243,15 @@ func checkSights(seen map[room.Actor][]sight) error {
 		}
 	}
 	var err error
-	for actor, sights := range seen {
-		for i := 1; i < len(sights); i++ {
-			err = errors.Join(err, checkStep(actor, sights[i-1], sights[i], tables))
+	for actor, views := range seen {
+		for i := 1; i < len(views); i++ {
+			err = errors.Join(err, checkStep(actor, views[i-1], views[i], tables))
 		}
 	}
 	return err
 }
 
-func checkStep(actor room.Actor, was, is sight, tables map[int]cards.Table) error {
+func checkStep(actor room.Actor, was, is cardView, tables map[int]cards.Table) error {
 	if is.tick < was.tick || is.clock < was.clock || is.table.Moves < was.table.Moves || was.dealt() && !is.dealt() {
 		return fmt.Errorf("%s's view went back from %+v to %+v", actor, was, is)
 	}
@@ -271,20 +271,20 @@ func checkStep(actor room.Actor, was, is sight, tables map[int]cards.Table) erro
 	return nil
 }
 
-func (suite) TestTheCheckOfSightsFindsPlantedFaults(t *testing.T) {
-	for name, plant := range map[string]func(*sight){
-		"":                func(*sight) {},
-		"a tick back":     func(s *sight) { s.tick = 1 },
-		"a move back":     func(s *sight) { s.table.Moves = 0 },
-		"another table":   func(s *sight) { s.table.Top = "9S" },
-		"another hand":    func(s *sight) { s.cards = []cards.Card{"KS"} },
-		"a hand in sight": func(s *sight) { s.ids = []string{handID("bob")} },
+func (suite) TestTheCheckOfViewsFindsPlantedFaults(t *testing.T) {
+	for name, plant := range map[string]func(*cardView){
+		"":                func(*cardView) {},
+		"a tick back":     func(s *cardView) { s.tick = 1 },
+		"a move back":     func(s *cardView) { s.table.Moves = 0 },
+		"another table":   func(s *cardView) { s.table.Top = "9S" },
+		"another hand":    func(s *cardView) { s.cards = []cards.Card{"KS"} },
+		"a hand in sight": func(s *cardView) { s.ids = []string{handID("bob")} },
 	} {
-		first := sight{tick: 2, table: cards.Table{Turn: "ann", Top: "2C"}, cards: []cards.Card{"3C", "4D"}}
-		second := sight{tick: 3, table: cards.Table{Turn: "bob", Top: "3C", Moves: 1}, cards: []cards.Card{"4D"}}
+		first := cardView{tick: 2, table: cards.Table{Turn: "ann", Top: "2C"}, cards: []cards.Card{"3C", "4D"}}
+		second := cardView{tick: 3, table: cards.Table{Turn: "bob", Top: "3C", Moves: 1}, cards: []cards.Card{"4D"}}
 		resumed := second
 		plant(&resumed)
-		if err := checkSights(map[room.Actor][]sight{"ann": {first, second, resumed}}); (err == nil) != (name == "") {
+		if err := checkViews(map[room.Actor][]cardView{"ann": {first, second, resumed}}); (err == nil) != (name == "") {
 			t.Errorf("with the fault %q, the check gave %v", name, err)
 		}
 	}

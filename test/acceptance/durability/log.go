@@ -37,8 +37,8 @@ func (suite) TestWithoutNATSASeenRoomHoldsStillInFlatMemoryAndThenGoesOn(t *test
 
 	r.NATS.Stop()
 	probe.Await(ann, protection(client.Paused))
-	heard, shown, tick, before := len(ann.History()), ann.View(), gameTick(), heap()
-	// Some 2.5 MiB of inputs, and commands that would have the game say 3.5 MiB.
+	received, shown, tick, before := len(ann.History()), ann.View(), gameTick(), heap()
+	// Some 2.5 MiB of inputs, and commands that would have the game send 3.5 MiB.
 	for range 60 {
 		for range 45 {
 			cluster.Must(ann.Input(probe.InputName, strings.Repeat("x", 1000)))(t)
@@ -51,14 +51,14 @@ func (suite) TestWithoutNATSASeenRoomHoldsStillInFlatMemoryAndThenGoesOn(t *test
 		t.Errorf("the game went from tick %d to %d", tick, now)
 	}
 	cluster.Await(t, func() error {
-		gameTick() // has the room read its mail
+		gameTick() // makes the room read its inbox
 		if grown := heap() - before; grown > 512<<10 {
 			return fmt.Errorf("the host's heap grew by %d bytes", grown)
 		}
 		return nil
 	})
-	if since := ann.History()[heard:]; slices.ContainsFunc(since, showsState) {
-		t.Errorf("at tick %d the room stood still, and then said %+v", shown.Tick, since)
+	if since := ann.History()[received:]; slices.ContainsFunc(since, showsState) {
+		t.Errorf("at tick %d the room stood still, and then sent %+v", shown.Tick, since)
 	}
 
 	cluster.Check(t, r.NATS.Start())
@@ -86,7 +86,7 @@ func (suite) TestSaveNowStoresARoomAheadOfItsInterval(t *testing.T) {
 		t.Fatalf("%+v came before the game asked for a write", durable)
 	}
 	ann.Do(probe.Save{})
-	r.standBy()()
+	r.addStandby()()
 	probe.Await[client.Resumed](ann)
 	if _, ok := probe.Await[client.Updated](ann).View.Get("prize"); !ok {
 		t.Error("the failover lost what was saved")
@@ -106,7 +106,7 @@ func (suite) TestTheLogOfABusyRoomStaysBounded(t *testing.T) {
 	if longest < 32 || longest > 66 {
 		t.Errorf("over 200 writes the log grew to %d entries, want from 32 to 66", longest)
 	}
-	r.standBy()()
+	r.addStandby()()
 	ann.CheckLedger()
 }
 

@@ -35,8 +35,8 @@ func startWith(t *testing.T, host cluster.Spec, routerFlags ...string) *rig {
 	return &rig{Cluster: c, t: t, token: token, backend: probe.Dial(t, token, c.Addrs()...), owner: c.Hosts[0]}
 }
 
-// standBy starts the next host, and returns a function that kills the owner.
-func (r *rig) standBy() (kill func()) {
+// addStandby starts the next host, and returns a function that kills the owner.
+func (r *rig) addStandby() (kill func()) {
 	r.t.Helper()
 	next := cluster.Must(r.AddHost(r.t.Context(), probe.Host(r.t)))(r.t)
 	return func() {

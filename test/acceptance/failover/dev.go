@@ -89,8 +89,8 @@ func (suite) TestOnlyDevTellsAPlayerOfAnUnreadableInput(t *testing.T) {
 		host := r.Host("host-1")
 		host.AwaitLog(t, ann.RoomID(), "input="+probe.InputName, "1.5")
 		ann.CheckLedger()
-		if told, logged := probe.Seen[client.InputRefused](ann), strings.Count(host.Log(), "input="); len(told) > 0 || logged != 1 {
-			t.Errorf("the player was told %+v, and the host logged %d lines", told, logged)
+		if notified, logged := probe.Seen[client.InputRefused](ann), strings.Count(host.Log(), "input="); len(notified) > 0 || logged != 1 {
+			t.Errorf("the player was told %+v, and the host logged %d lines", notified, logged)
 		}
 	})
 }

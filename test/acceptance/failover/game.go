@@ -136,7 +136,7 @@ func (suite) TestAHangCostsOnlyItsSenderAndAFewEndTheHost(t *testing.T) {
 		checkKicked(eve)
 	}
 	if first := r.Host("host-1"); first.Wait() == nil || !strings.Contains(first.Log(), "hung 3 times") {
-		t.Error("the host should exit with a failure, and say why")
+		t.Error("the host should exit with a failure, and log why")
 	}
 	bystander.AwaitResume(client.CauseTransfer)
 	for _, p := range append(hung, bystander) {

@@ -39,7 +39,7 @@ func (suite) TestARoomResumesExactlyFromItsLastSnapshot(t *testing.T) {
 			return probe.Get[probe.Ledger](v, probe.LedgerID("ann")) == probe.Ledger{Applied: 3, Last: 3, Inputs: 2}
 		})
 		r.addHost("host-2")
-		f.strike(t, r.Host("host-1"))
+		f.inject(t, r.Host("host-1"))
 
 		probe.Await[client.Recovering](ann)
 		after := ann.AwaitResume(client.CauseFailover)
@@ -107,7 +107,7 @@ func (suite) TestBusyRoomsCountEveryCommandOnce(t *testing.T) {
 			probe.Await(p, func(e client.Durable) bool { return e.Seq >= 20 })
 			floor[p.RoomID()] = r.stored(p.RoomID()).number(t, probe.ClockID, "Ticks")
 		}
-		f.strike(t, r.Host("host-1"))
+		f.inject(t, r.Host("host-1"))
 
 		for _, p := range players {
 			view := p.AwaitResume(client.CauseFailover)
@@ -176,7 +176,7 @@ func (suite) TestASecondHostUnderOneNameEndsTheFirst(t *testing.T) {
 	ann.KeepCounting(20 * time.Millisecond)
 	second := r.addHost("host-1")
 	if err := first.Wait(); err == nil || !strings.Contains(first.Log(), "another host has started under this name") {
-		t.Errorf("the first host ended with %v, and should say why", err)
+		t.Errorf("the first host ended with %v, and should log why", err)
 	}
 	ann.AwaitMove()
 	ann.CheckLedger()
@@ -207,7 +207,7 @@ func (suite) TestTimersAndGraceStandStillWithNoHost(t *testing.T) {
 	r := start(t, small)
 	const window = 3 * time.Second
 	// This room's ending shows that the outage has lasted longer than the window.
-	hourglass := r.play(probe.WaitOnLoss(window + time.Second))
+	timerRoom := r.play(probe.WaitOnLoss(window + time.Second))
 	ann := r.play(probe.Grace(window))
 	id := ann.RoomID()
 	bob := r.join(id, "bob")
@@ -216,7 +216,7 @@ func (suite) TestTimersAndGraceStandStillWithNoHost(t *testing.T) {
 	ann.AwaitHook("grace_started bob")
 	ann.CheckLedger()
 	r.Host("host-1").Kill()
-	hourglass.AwaitEnding(client.CloseAuthorityLost)
+	timerRoom.AwaitEnding(client.CloseAuthorityLost)
 
 	stopped, restarted := time.Duration(r.stored(id).GetTimeUs())*time.Microsecond, time.Now()
 	r.addHost("host-2")
@@ -240,16 +240,16 @@ func (suite) TestTimersAndGraceStandStillWithNoHost(t *testing.T) {
 func (suite) TestAThawedHostDoesNotRunTheFrozenTime(t *testing.T) {
 	r := start(t, small)
 	// This room's ending shows that the freeze has lasted a lease and four seconds more.
-	hourglass := r.play(probe.WaitOnLoss(4 * time.Second))
+	timerRoom := r.play(probe.WaitOnLoss(4 * time.Second))
 	ann := r.play(probe.WaitOnLoss(time.Hour))
 	r.Host("host-1").MustFreeze(t)
-	hourglass.AwaitEnding(client.CloseAuthorityLost)
+	timerRoom.AwaitEnding(client.CloseAuthorityLost)
 
 	// Nobody has claimed the log, so the host may write to it until it is ordered off.
 	router, stopped, thawed := r.Routers[0], ann.View().Time, time.Now()
 	router.MustFreeze(t)
 	cluster.Check(t, r.Host("host-1").Thaw())
-	r.Host("host-1").AwaitLog(t, "giving up a room", hourglass.RoomID())
+	r.Host("host-1").AwaitLog(t, "giving up a room", timerRoom.RoomID())
 	cluster.Check(t, router.Thaw())
 	const unnoticed = 3 * time.Second // a host may take a short pause for a slow tick
 	if view := ann.AwaitResume(client.CauseFailover); view.Time > stopped+unnoticed+time.Since(thawed) {

@@ -60,8 +60,8 @@ func (suite) TestRoomsPlayOnWithoutEtcd(t *testing.T) {
 func awaitProtection(t *testing.T, p *probe.Player, want client.Protection) {
 	t.Helper()
 	cluster.Await(t, func() error {
-		if told := probe.Seen[client.ProtectionChanged](p); len(told) == 0 || told[len(told)-1].Protection != want {
-			return fmt.Errorf("room %s was reported as %v, want %s", p.RoomID(), told, want)
+		if notified := probe.Seen[client.ProtectionChanged](p); len(notified) == 0 || notified[len(notified)-1].Protection != want {
+			return fmt.Errorf("room %s was reported as %v, want %s", p.RoomID(), notified, want)
 		}
 		return nil
 	})
@@ -70,19 +70,19 @@ func awaitProtection(t *testing.T, p *probe.Player, want client.Protection) {
 func (suite) TestRoomsPauseWithoutNATS(t *testing.T) {
 	r := start(t, small)
 	ann := r.play(probe.CloseOnLoss, probe.MaxUnprotected(time.Second))
-	bold := r.play(probe.MaxUnprotected(time.Hour))
+	neverPauses := r.play(probe.MaxUnprotected(time.Hour))
 	// This room's pause shows that the outage has lasted longer than a lease.
-	hourglass := r.play(probe.MaxUnprotected(4 * time.Second))
+	timerRoom := r.play(probe.MaxUnprotected(4 * time.Second))
 	r.addHost("host-2")
 
 	r.NATS.Stop()
-	awaitProtection(t, bold, client.Unprotected)
-	provisional := bold.Send(probe.Put{ID: "provisional"})
+	awaitProtection(t, neverPauses, client.Unprotected)
+	provisional := neverPauses.Send(probe.Put{ID: "provisional"})
 	cluster.Check(t, provisional.Answer(probe.Context(t), nil))
 	bob, joined := probe.DialAs(t, r, "bob"), make(chan error, 1)
 	ctx := probe.Context(t)
 	go func() {
-		_, err := bob.Join(ctx, bold.RoomID(), client.JoinOptions{})
+		_, err := bob.Join(ctx, neverPauses.RoomID(), client.JoinOptions{})
 		joined <- err
 	}()
 	awaitProtection(t, ann, client.Paused)
@@ -90,22 +90,22 @@ func (suite) TestRoomsPauseWithoutNATS(t *testing.T) {
 	cluster.Check(t, ann.Count(3))
 	r.checkCreateRefused("tally")
 
-	awaitProtection(t, hourglass, client.Paused)
-	bold.AwaitTicks(3)
+	awaitProtection(t, timerRoom, client.Paused)
+	neverPauses.AwaitTicks(3)
 	if now := ann.View(); now.Tick != pausedAt.Tick {
 		t.Errorf("the paused room went from tick %d to %d", pausedAt.Tick, now.Tick)
 	}
 	if progress := r.get(ann.RoomID()).Progress; progress != nil && progress.Protection != client.Paused {
 		t.Errorf("the API shows the paused room as %+v", progress)
 	}
-	if durable := durableBefore(bold, bold.View().Epoch+1); durable >= provisional.Seq || len(joined) > 0 {
+	if durable := durableBefore(neverPauses, neverPauses.View().Epoch+1); durable >= provisional.Seq || len(joined) > 0 {
 		t.Errorf("with no store, command %d is durable and %d joins have returned", durable, len(joined))
 	}
 
 	cluster.Check(t, r.NATS.Start())
 	cluster.Check(t, <-joined)
 	cluster.Check(t, provisional.Durable(probe.Context(t)))
-	for _, p := range []*probe.Player{ann, bold, hourglass} {
+	for _, p := range []*probe.Player{ann, neverPauses, timerRoom} {
 		awaitProtection(t, p, client.Protected)
 		p.AwaitTicks(3)
 		checkUnmoved(t, p)

@@ -17,42 +17,42 @@ func (suite) TestEachLossPolicyApplies(t *testing.T) {
 	forEachFault(t, func(r *rig, f fault) {
 		t := r.t
 		replaced, closed := r.play(), r.play(probe.CloseOnLoss)
-		patient, impatient := r.play(probe.WaitOnLoss(time.Hour)), r.play(probe.WaitOnLoss(time.Second))
+		longWait, shortWait := r.play(probe.WaitOnLoss(time.Hour)), r.play(probe.WaitOnLoss(time.Second))
 		r.addHost("host-2")
-		f.strike(t, r.Host("host-1"))
+		f.inject(t, r.Host("host-1"))
 		pending := closed.Send(probe.Put{ID: "too late"})
 
 		replaced.AwaitResume(client.CauseFailover)
 		replaced.CheckLedger()
-		for _, p := range []*probe.Player{closed, impatient} {
+		for _, p := range []*probe.Player{closed, shortWait} {
 			p.AwaitEnding(client.CloseAuthorityLost)
-			checkBuried(r, p.RoomID(), client.CloseAuthorityLost)
+			checkTombstone(r, p.RoomID(), client.CloseAuthorityLost)
 		}
 		if err := pending.Durable(probe.Context(t)); !errors.Is(err, client.ErrUnknown) {
-			t.Errorf("a command that was pending at the close: %v, want its fate unknown", err)
+			t.Errorf("a command that was pending at the close: %v, want its outcome unknown", err)
 		}
 
 		// All this while host-2 could have taken the room that waits.
-		probe.AwaitRecovering(t, r.admin, patient.RoomID(), "waiting for its host")
+		probe.AwaitRecovering(t, r.admin, longWait.RoomID(), "waiting for its host")
 		r.AwaitHost(t, "host-2", ready, replaced.RoomID())
-		cluster.Check(t, patient.Count(3))
+		cluster.Check(t, longWait.Count(3))
 		if f.thaws {
 			cluster.Check(t, r.Host("host-1").Thaw())
 		} else {
 			r.addHost("host-1")
 		}
-		patient.AwaitResume(client.CauseFailover)
-		patient.CheckLedger()
-		r.AwaitHost(t, "host-1", ready, patient.RoomID())
-		for _, p := range []*probe.Player{closed, impatient} {
-			checkBuried(r, p.RoomID(), client.CloseAuthorityLost)
+		longWait.AwaitResume(client.CauseFailover)
+		longWait.CheckLedger()
+		r.AwaitHost(t, "host-1", ready, longWait.RoomID())
+		for _, p := range []*probe.Player{closed, shortWait} {
+			checkTombstone(r, p.RoomID(), client.CloseAuthorityLost)
 		}
 	})
 }
 
-// checkBuried checks a room from rig.play that closed with no owner: it takes
+// checkTombstone checks a room from rig.play that closed with no owner: it takes
 // nobody, and its last snapshot is still there.
-func checkBuried(r *rig, id string, reason client.CloseReason) {
+func checkTombstone(r *rig, id string, reason client.CloseReason) {
 	t := r.t
 	t.Helper()
 	room, last := r.awaitClosed(id, reason), r.stored(id)
@@ -86,10 +86,10 @@ func (suite) TestWithNoHostARoomWaitsAsLongAsAPlayerDoes(t *testing.T) {
 	if ending := unwanted.AwaitEnding(client.CloseRequested); ending.Detail != "called off" || room.Ending.Detail != ending.Detail {
 		t.Errorf("the player got the ending %+v and the caller %+v", ending, room.Ending)
 	}
-	checkBuried(r, unwanted.RoomID(), client.CloseRequested)
+	checkTombstone(r, unwanted.RoomID(), client.CloseRequested)
 
 	abandoned.Close()
-	checkBuried(r, abandoned.RoomID(), client.CloseEmpty)
+	checkTombstone(r, abandoned.RoomID(), client.CloseEmpty)
 	probe.AwaitRecovering(t, r.admin, awaited.RoomID(), reason)
 	cluster.Check(t, awaited.Count(3))
 	r.addHost("host-2")

@@ -35,9 +35,9 @@ var shortRetention = cluster.Options{Routers: 1, Hosts: 1, Router: cluster.Spec{
 
 func (suite) TestACorruptLogClosesItsRoomAndAMissingOneDoesNot(t *testing.T) {
 	r := start(t, shortRetention)
-	corrupt, empty, sound := r.play(), r.play(), r.play()
+	corrupt, empty, healthy := r.play(), r.play(), r.play()
 	r.Host("host-1").Kill()
-	probe.AwaitRecovering(t, r.admin, sound.RoomID(), "")
+	probe.AwaitRecovering(t, r.admin, healthy.RoomID(), "")
 	r.corrupt(corrupt.RoomID())
 	cluster.Check(t, r.logs.Remove(t.Context(), empty.RoomID()))
 	r.addHost("host-2")
@@ -46,8 +46,8 @@ func (suite) TestACorruptLogClosesItsRoomAndAMissingOneDoesNot(t *testing.T) {
 	probe.AwaitRecovering(t, r.admin, empty.RoomID(), "its stored state is missing")
 	cluster.Must(r.admin.CloseRoom(probe.Context(t), empty.RoomID(), ""))(t)
 	empty.AwaitEnding(client.CloseRequested)
-	sound.AwaitResume(client.CauseFailover)
-	sound.CheckLedger()
+	healthy.AwaitResume(client.CauseFailover)
+	healthy.CheckLedger()
 
 	r.awaitForgotten(corrupt.RoomID())
 	if _, err := r.logs.Read(t.Context(), corrupt.RoomID()); !errors.Is(err, snapshot.ErrUnreadable) || !r.hasLog(corrupt.RoomID()) {

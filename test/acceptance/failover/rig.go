@@ -143,13 +143,13 @@ func checkSeats(t *testing.T, p *probe.Player, actors ...string) {
 // fault is a way to lose a host without notice.
 type fault struct {
 	name   string
-	strike func(*testing.T, *cluster.Process)
+	inject func(*testing.T, *cluster.Process)
 	thaws  bool
 }
 
 var faults = []fault{
-	{name: "killed", strike: func(_ *testing.T, p *cluster.Process) { p.Kill() }},
-	{name: "frozen", strike: func(t *testing.T, p *cluster.Process) { p.MustFreeze(t) }, thaws: true},
+	{name: "killed", inject: func(_ *testing.T, p *cluster.Process) { p.Kill() }},
+	{name: "frozen", inject: func(t *testing.T, p *cluster.Process) { p.MustFreeze(t) }, thaws: true},
 }
 
 func forEachFault(t *testing.T, test func(*rig, fault)) {

@@ -18,7 +18,7 @@ func (r *rig) supervisorFirst() []*cluster.Process {
 	var i int
 	cluster.Await(r.t, func() error {
 		if i = slices.IndexFunc(r.Routers, func(p *cluster.Process) bool { return strings.Contains(p.Log(), "elected supervisor") }); i < 0 {
-			return errors.New("no router says that it was elected")
+			return errors.New("no router has logged that it was elected")
 		}
 		return nil
 	})
@@ -70,7 +70,7 @@ func (suite) TestARoomOutlivesItsHostAndTheSupervisorAtOnce(t *testing.T) {
 				p.KeepCounting(20 * time.Millisecond)
 				p.CheckLedger()
 			}
-			f.strike(t, routers[0])
+			f.inject(t, routers[0])
 			r.Host("host-1").Kill()
 
 			for _, p := range players {

@@ -36,16 +36,16 @@ func (r *rig) tap(id, actor string) *wire {
 	cluster.Check(r.t, stream.Send(probe.Hello(id)))
 	w := &wire{rig: r}
 	reader.Go(func() {
-		for sound := true; sound; {
+		for healthy := true; healthy; {
 			frame, err := stream.Recv()
-			sound = w.take(frame, err)
+			healthy = w.take(frame, err)
 		}
 	})
 	w.awaitUpdates(1, 1)
 	return w
 }
 
-func (w *wire) take(frame *roomdv1.PlayResponse, err error) (sound bool) {
+func (w *wire) take(frame *roomdv1.PlayResponse, err error) (healthy bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	entered, update := frame.GetEntered(), frame.GetUpdate()
@@ -57,7 +57,7 @@ func (w *wire) take(frame *roomdv1.PlayResponse, err error) (sound bool) {
 	case entered != nil && entered.GetEpoch() > w.epoch:
 		w.epoch, w.tick, w.ticks = entered.GetEpoch(), 0, 0
 	case update != nil && (update.GetTick() < w.tick || update.GetTick() == w.tick && !update.GetFull()):
-		w.broken = fmt.Errorf("tick %d came after %d in epoch %d: two hosts are heard", update.GetTick(), w.tick, w.epoch)
+		w.broken = fmt.Errorf("tick %d came after %d in epoch %d: two hosts are sending", update.GetTick(), w.tick, w.epoch)
 	case update != nil:
 		w.tick = update.GetTick()
 		w.ticks++

@@ -18,7 +18,7 @@ func (suite) TestCheckerFindsEachBrokenPromise(t *testing.T) {
 	at := func(epoch uint32, tick uint64) client.Event {
 		return client.Updated{View: &client.View{Epoch: epoch, Tick: tick}}
 	}
-	sound := []client.Event{client.Joined{Epoch: 1}, at(1, 9), client.Durable{Seq: 2}, client.Resumed{Epoch: 2}, at(2, 5)}
+	valid := []client.Event{client.Joined{Epoch: 1}, at(1, 9), client.Durable{Seq: 2}, client.Resumed{Epoch: 2}, at(2, 5)}
 	for want, events := range map[string][]client.Event{
 		"epoch 1 came after 2":   {at(1, 10)},
 		"epoch 0 came after 2":   {client.Resumed{}},
@@ -30,7 +30,7 @@ func (suite) TestCheckerFindsEachBrokenPromise(t *testing.T) {
 	} {
 		var checker probe.Checker
 		last := len(events) - 1
-		for _, event := range slices.Concat(sound, events[:last]) {
+		for _, event := range slices.Concat(valid, events[:last]) {
 			cluster.Check(t, checker.Check(event))
 		}
 		if err := checker.Check(events[last]); err == nil || !strings.Contains(err.Error(), want) {

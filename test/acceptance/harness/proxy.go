@@ -22,8 +22,8 @@ func (suite) TestAProxyBlackHolesCutsAndHeals(t *testing.T) {
 		t.Cleanup(func() { _, _ = client.Close(), server.Close() })
 		return client, server
 	}
-	read := func(conn net.Conn, patience time.Duration) (string, error) {
-		cluster.Check(t, conn.SetReadDeadline(time.Now().Add(patience)))
+	read := func(conn net.Conn, timeout time.Duration) (string, error) {
+		cluster.Check(t, conn.SetReadDeadline(time.Now().Add(timeout)))
 		data, err := io.ReadAll(conn)
 		return string(data), err
 	}
@@ -36,14 +36,14 @@ func (suite) TestAProxyBlackHolesCutsAndHeals(t *testing.T) {
 		t.Fatalf("a black hole let through %q, %v", got, err)
 	}
 	proxy.Heal()
-	if got, err := read(server, cluster.Patience); got != "held" || err != nil {
+	if got, err := read(server, cluster.Timeout); got != "held" || err != nil {
 		t.Fatalf("after healing: %q, %v", got, err)
 	}
 
 	client, server = connect()
 	proxy.Cut()
 	for _, conn := range []net.Conn{client, server, cluster.Must(net.Dial("tcp", proxy.Addr()))(t)} {
-		if _, err := read(conn, cluster.Patience); errors.Is(err, os.ErrDeadlineExceeded) {
+		if _, err := read(conn, cluster.Timeout); errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Error("a connection outlived a cut")
 		}
 		_ = conn.Close()

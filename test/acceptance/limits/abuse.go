@@ -18,39 +18,39 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-// scene is a room with a player who behaves, and one who does not.
-type scene struct {
+// abuseCase is a room with a player who behaves, and one who does not.
+type abuseCase struct {
 	*testing.T
 	room, abuser string
 	ann          *probe.Player
 	open         func(context.Context) stream
 }
 
-func (s scene) enter() stream {
+func (s abuseCase) enter() stream {
 	s.Helper()
 	opened := s.open(probe.Context(s.T))
 	cluster.Check(s, enter(opened, s.room))
 	return opened
 }
 
-func (s scene) refuses(req *roomdv1.PlayRequest, words string) {
+func (s abuseCase) refuses(req *roomdv1.PlayRequest, words string) {
 	s.Helper()
 	opened := s.enter()
 	_ = opened.Send(req) // it may be refused before it is all sent
 	refused(s.T, end(opened), apierr.Invalid, words)
 }
 
-func (s scene) body(v any) []byte { return cluster.Must(room.NewBody(v))(s) }
+func (s abuseCase) body(v any) []byte { return cluster.Must(room.NewBody(v))(s) }
 
 func nested(levels int) []byte { return append(bytes.Repeat([]byte{0x81}, levels), 0) }
 
-var abuses = map[string]func(scene){
-	"huge frames": func(s scene) {
+var abuses = map[string]func(abuseCase){
+	"huge frames": func(s abuseCase) {
 		s.refuses(input(s.body(make([]byte, limits.InputBody))), fmt.Sprint("the limit is ", limits.InputBody))
 		s.refuses(command(1, "Put", s.body(make([]byte, limits.Body))), fmt.Sprint("the limit is ", limits.Body))
 		s.refuses(command(1, "Put", make([]byte, limits.Request)), fmt.Sprint("the limit is ", limits.Request))
 	},
-	"garbage": func(s scene) {
+	"garbage": func(s abuseCase) {
 		s.refuses(command(1, "Put", []byte{0x9b, 0xff, 0xff}), "CBOR")
 		s.refuses(command(1, "Put", nested(limits.ClientNesting+1)), fmt.Sprint("nested level ", limits.ClientNesting))
 		s.refuses(input([]byte{0xc0, 0x30}), "tag 0")
@@ -61,7 +61,7 @@ var abuses = map[string]func(scene){
 	},
 	"a flood of inputs":   floodInputs,
 	"a flood of commands": floodCommands,
-	"never reading": func(s scene) {
+	"never reading": func(s abuseCase) {
 		unread := s.enter()
 		dropped := func() bool { return len(probe.Seen[client.GraceStarted](s.ann)) > 0 }
 		for sent := 0; !dropped(); sent++ {
@@ -70,12 +70,12 @@ var abuses = map[string]func(scene){
 			}
 			s.ann.Do(probe.Say{N: 32, Bytes: 32 << 10, To: room.Actor(s.abuser)})
 		}
-		// A WebSocket that reads nothing answers no ping, so it may be closed with no last word.
+		// A WebSocket that reads nothing answers no ping, so it may be closed with no final error frame.
 		if _, isSocket := unread.(socket); !isSocket {
 			refused(s.T, end(unread), apierr.TooSlow, fmt.Sprint(limits.ClientBacklog))
 		}
 	},
-	"a storm of reconnects": func(s scene) {
+	"a storm of reconnects": func(s abuseCase) {
 		storm(s)
 		// A join that hangs up before the next tick is withdrawn, so the storm may have taken no seat.
 		cluster.Await(s.T, func() error {
@@ -91,7 +91,7 @@ var abuses = map[string]func(scene){
 	},
 }
 
-func storm(s scene) {
+func storm(s abuseCase) {
 	for range 100 {
 		ctx, hangUp := context.WithCancel(s.Context())
 		opened := s.open(ctx)
@@ -103,7 +103,7 @@ func storm(s scene) {
 }
 
 // floodInputs sends two seconds' worth at once. Only a lower bound is put on the time, which a busy machine cannot break.
-func floodInputs(s scene) {
+func floodInputs(s abuseCase) {
 	opened, began, firstTick := s.enter(), time.Now(), s.ann.View().Tick
 	for seq := range uint32(2 * limits.FramesPerSecond) {
 		req := input(s.body(1))
@@ -123,7 +123,7 @@ func floodInputs(s scene) {
 }
 
 // floodCommands goes on until it is refused, however long the room keeps up.
-func floodCommands(s scene) {
+func floodCommands(s abuseCase) {
 	opened := s.enter()
 	go func() {
 		for seq := uint64(1); opened.Send(command(seq, "Scratch", nil)) == nil; seq++ {
@@ -137,7 +137,7 @@ func (suite) TestAnAbusiveClientDoesNotDisturbItsRoom(t *testing.T) {
 	for transport, open := range transports {
 		for name, abuse := range abuses {
 			t.Run(name+" over "+transport, func(t *testing.T) {
-				s := scene{T: t, room: newRoom(t), abuser: rand.Text()}
+				s := abuseCase{T: t, room: newRoom(t), abuser: rand.Text()}
 				token := cluster.Must(shared.PlayerToken(s.abuser))(t)
 				s.open = func(ctx context.Context) stream { return open(ctx, t, token) }
 				s.ann = probe.Join(t, shared, s.room, rand.Text(), router().GRPC)
@@ -158,7 +158,7 @@ func (suite) TestAnAbusiveClientDoesNotDisturbItsRoom(t *testing.T) {
 }
 
 // checkNeverPaused lets the room be unprotected for a while, as any write that takes a second makes it on a busy machine.
-func (s scene) checkNeverPaused() {
+func (s abuseCase) checkNeverPaused() {
 	cluster.Await(s.T, func() error {
 		changes := probe.Seen[client.ProtectionChanged](s.ann)
 		if slices.ContainsFunc(changes, func(e client.ProtectionChanged) bool { return e.Protection == client.Paused }) {

@@ -138,10 +138,10 @@ func (suite) TestAnActorHasOnlySoManyOpenRoomsOfItsOwn(t *testing.T) {
 
 func (suite) TestAnActorHasOnlySoManySeats(t *testing.T) {
 	t.Parallel()
-	ctx, sitter := probe.Context(t), probe.DialAs(t, shared, "sitter", shared.Routers[1].GRPC)
+	ctx, seatHolder := probe.Context(t), probe.DialAs(t, shared, "sitter", shared.Routers[1].GRPC)
 	seats := func(want int) {
 		cluster.Await(t, func() error {
-			if held, err := sitter.ActorRooms(ctx, "sitter"); err != nil || len(held) != want {
+			if held, err := seatHolder.ActorRooms(ctx, "sitter"); err != nil || len(held) != want {
 				return errors.Join(fmt.Errorf("it has %d seats, want %d", len(held), want), err)
 			}
 			return nil
@@ -149,19 +149,19 @@ func (suite) TestAnActorHasOnlySoManySeats(t *testing.T) {
 	}
 	var last *client.Session
 	for range fewRooms {
-		last = cluster.Must(sitter.Join(ctx, newRoom(t), client.JoinOptions{}))(t)
+		last = cluster.Must(seatHolder.Join(ctx, newRoom(t), client.JoinOptions{}))(t)
 	}
 	seats(fewRooms)
 	another := newRoom(t)
-	_, err := sitter.Join(ctx, another, client.JoinOptions{})
+	_, err := seatHolder.Join(ctx, another, client.JoinOptions{})
 	tooManyRooms(t, err)
-	_, err = sitter.JoinOrCreate(ctx, client.RoomFilter{Type: roomType, Properties: map[string]string{"only": "mine"}}, client.JoinOptions{})
+	_, err = seatHolder.JoinOrCreate(ctx, client.RoomFilter{Type: roomType, Properties: map[string]string{"only": "mine"}}, client.JoinOptions{})
 	tooManyRooms(t, err)
 
-	secondDevice := cluster.Must(sitter.Join(ctx, last.RoomID(), client.JoinOptions{}))(t)
+	secondDevice := cluster.Must(seatHolder.Join(ctx, last.RoomID(), client.JoinOptions{}))(t)
 	cluster.Check(t, secondDevice.Leave(ctx))
 	seats(fewRooms - 1)
-	cluster.Must(sitter.Join(ctx, another, client.JoinOptions{}))(t)
+	cluster.Must(seatHolder.Join(ctx, another, client.JoinOptions{}))(t)
 }
 
 func (suite) TestAnActorHasOnlySoManyStreams(t *testing.T) {

@@ -38,11 +38,11 @@ func (suite) TestARouterThatPlayersHaveFilledStillReachesANewHost(t *testing.T) 
 	c, ann := seatAnn(t)
 	router := c.Routers[0]
 	limitFiles(t, router, 40)
-	// Unlike strangers, these keep their connections.
+	// These callers are authenticated, so the router does not close their connections.
 	var crowd []*client.Client
 	for n := 0; !strings.Contains(router.Log(), "out of file descriptors"); n++ {
 		if n == 100 {
-			t.Fatal("the router has taken more connections than it has descriptors, or has not said that it is out")
+			t.Fatal("the router has taken more connections than it has descriptors, or has not logged that it is out")
 		}
 		crowd = append(crowd, probe.DialAs(t, c, fmt.Sprint("caller-", n)))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -69,7 +69,7 @@ func (suite) TestARouterThatPlayersHaveFilledStillReachesANewHost(t *testing.T) 
 	probe.Join(t, c, ann.RoomID(), "bob").CheckLedger()
 }
 
-func (suite) TestAHostWithNoFileDescriptorsPlaysOnAndSaysSo(t *testing.T) {
+func (suite) TestAHostWithNoFileDescriptorsPlaysOnAndLogsIt(t *testing.T) {
 	c, ann := seatAnn(t)
 	host := c.Hosts[0]
 	lift := limitFiles(t, host, -1000)

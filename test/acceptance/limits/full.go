@@ -33,8 +33,8 @@ var (
 
 func longName(n int) string { return fmt.Sprintf("%0*d", limits.Text, n) }
 
-// sitter holds a seat with no SDK, so that it keeps no view and confirms no result.
-type sitter struct {
+// seatHolder holds a seat with no SDK, so that it keeps no view and confirms no result.
+type seatHolder struct {
 	actor string
 	hello *roomdv1.PlayRequest
 	// epoch is the latest in which it has had a whole view.
@@ -43,14 +43,14 @@ type sitter struct {
 	ended   atomic.Pointer[error] // why its last stream did
 }
 
-func (s *sitter) sit(ctx context.Context, conn *grpc.ClientConn) {
+func (s *seatHolder) holdSeat(ctx context.Context, conn *grpc.ClientConn) {
 	for task.Sleep(ctx, 100*time.Millisecond) {
 		s.ended.Store(new(s.play(ctx, conn)))
 		s.hello.GetHello().Attempt++
 	}
 }
 
-func (s *sitter) play(ctx context.Context, conn *grpc.ClientConn) error {
+func (s *seatHolder) play(ctx context.Context, conn *grpc.ClientConn) error {
 	var sender sync.WaitGroup
 	defer sender.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -91,9 +91,9 @@ func (s *sitter) play(ctx context.Context, conn *grpc.ClientConn) error {
 
 func (suite) TestARoomAtEveryLimitSurvivesATransferAndAFailover(t *testing.T) {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 4*cluster.Patience)
-	var sitting sync.WaitGroup
-	defer sitting.Wait()
+	ctx, cancel := context.WithTimeout(t.Context(), 4*cluster.Timeout)
+	var holding sync.WaitGroup
+	defer holding.Wait()
 	defer cancel()
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 2, Host: cluster.Spec{Binary: cluster.Must(cluster.Build("./test/acceptance/limits/testdata/full"))(t)}})
 	declared := probe.Type("full", probe.OfGame("full"), probe.TickRate(limits.TickRate), probe.Capacity(limits.Seats, limits.Seats), probe.SnapshotInterval(time.Second))
@@ -120,20 +120,20 @@ func (suite) TestARoomAtEveryLimitSurvivesATransferAndAFailover(t *testing.T) {
 	cluster.Must(backend.SendCommand(ctx, id, "answer", nil, client.SendOptions{}))(t)
 
 	// The first seat is the SDK's. The others are players and spectators in turn.
-	sitters := make([]*sitter, *fullSeats-1)
+	holders := make([]*seatHolder, *fullSeats-1)
 	var conn *grpc.ClientConn
-	for n := range sitters {
+	for n := range holders {
 		if n%100 == 0 {
 			conn = cluster.Connect(t, c.Routers[0].GRPC)
 		}
-		s, over := &sitter{actor: longName(n + 1), hello: probe.Hello(id)}, conn
+		s, over := &seatHolder{actor: longName(n + 1), hello: probe.Hello(id)}, conn
 		s.hello.GetHello().Session, s.hello.GetHello().Spectator = longName(n)[limits.Text-64:], n%2 == 0
 		as := auth.WithToken(ctx, cluster.Must(c.PlayerToken(s.actor))(t))
-		sitters[n] = s
-		sitting.Go(func() { s.sit(as, over) })
+		holders[n] = s
+		holding.Go(func() { s.holdSeat(as, over) })
 	}
 	ann := cluster.Must(probe.DialAs(t, c, longName(0)).Join(ctx, id, client.JoinOptions{}))(t)
-	sitting.Go(func() {
+	holding.Go(func() {
 		for range ann.Events(ctx) {
 		}
 	})
@@ -145,7 +145,7 @@ func (suite) TestARoomAtEveryLimitSurvivesATransferAndAFailover(t *testing.T) {
 			if epoch = cluster.Must(backend.Get(ctx, id))(t).Epoch; epoch <= after {
 				return fmt.Errorf("%s: the room is still at epoch %d", step, epoch)
 			}
-			for n, s := range sitters {
+			for n, s := range holders {
 				if s.epoch.Load() != epoch || n%2 == 1 && s.results.Load() == 0 {
 					return fmt.Errorf("%s: seat %d is at epoch %d of %d, after %w", step, n, s.epoch.Load(), epoch, *cmp.Or(s.ended.Load(), new(error)))
 				}

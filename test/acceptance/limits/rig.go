@@ -102,7 +102,7 @@ func (s socket) Recv() (*roomdv1.PlayResponse, error) {
 
 // enter starts a new session on a stream.
 func enter(s stream, room string) error {
-	// A stream that is refused says why when it is read.
+	// If the stream is refused, Recv returns the cause.
 	_ = s.Send(probe.Hello(room))
 	for {
 		if resp, err := s.Recv(); err != nil || resp.GetEntered() != nil {

@@ -83,7 +83,7 @@ func (suite) TestLoad(t *testing.T) {
 	for name, test := range map[string]struct {
 		args   []string
 		status int
-		says   string
+		output string
 	}{
 		"fills rooms":     {[]string{"arena", "--rooms=2"}, 0, "16 bots played in 2 rooms of type arena"},
 		"no ticks":        {[]string{"turns", "--rooms=1", "--players=2"}, 0, "input to update"},
@@ -102,8 +102,8 @@ func (suite) TestLoad(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			status, stdout, stderr := run(probe.Context(t), c, nil, append(test.args, "--duration=1s")...)
-			if status != test.status || !strings.Contains(stdout+stderr, test.says) {
-				t.Errorf("got status %d, want %d and %q:\n%s%s", status, test.status, test.says, stdout, stderr)
+			if status != test.status || !strings.Contains(stdout+stderr, test.output) {
+				t.Errorf("got status %d, want %d and %q:\n%s%s", status, test.status, test.output, stdout, stderr)
 			}
 			cluster.Await(t, func() error {
 				if open := rooms(t, c, "", false); len(open) > 0 {

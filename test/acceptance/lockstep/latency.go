@@ -37,24 +37,24 @@ func distant(t *testing.T, target string, delay time.Duration) string {
 }
 
 func copyLater(to, from net.Conn, delay time.Duration) {
-	type parcel struct {
+	type chunk struct {
 		data []byte
 		due  time.Time
 	}
-	parcels := make(chan parcel, 1024)
+	chunks := make(chan chunk, 1024)
 	go func() {
-		defer close(parcels)
+		defer close(chunks)
 		for {
 			data := make([]byte, 16<<10)
 			n, err := from.Read(data)
 			if err != nil {
 				return
 			}
-			parcels <- parcel{data[:n], time.Now().Add(delay)}
+			chunks <- chunk{data[:n], time.Now().Add(delay)}
 		}
 	}()
 	defer to.Close()
-	for p := range parcels {
+	for p := range chunks {
 		<-time.After(time.Until(p.due))
 		_, _ = to.Write(p.data) // The other direction notices a closed connection.
 	}

@@ -84,9 +84,9 @@ func (suite) TestADivergedPlayerIsNamedAndRepaired(t *testing.T) {
 			for i := range players {
 				r.join(fmt.Sprint("p", i), false, usual)
 			}
-			sound, faulty := r.peers[0], r.peers[1]
+			healthy, faulty := r.peers[0], r.peers[1]
 			r.playOn(30, r.peers...)
-			var glitch, mended int
+			var glitch, repairedAt int
 			faulty.with(func() {
 				glitch = faulty.match.Session().Frame() + 1
 				faulty.game.glitchAt = uint64(glitch)
@@ -102,18 +102,18 @@ func (suite) TestADivergedPlayerIsNamedAndRepaired(t *testing.T) {
 				status := faulty.match.Status()
 				hash, _ := faulty.match.Session().Hash(status.Checkpoint)
 				var want uint64
-				sound.with(func() { want = sound.frames[status.Checkpoint-1].hash })
-				mended = faulty.last
+				healthy.with(func() { want = healthy.frames[status.Checkpoint-1].hash })
+				repairedAt = faulty.last
 				return status.Loads > 0 && status.Checkpoint > glitch && hash == want
 			})
 			r.playOn(30, r.peers...)
 
 			result := r.finish(r.peers...)
-			want := reference(sound)
-			cluster.Check(t, differs(sound, want, 0))
-			says(t, differs(faulty, want, 0), fmt.Sprintf("had frame %d as", glitch))
-			cluster.Check(t, differs(faulty, want, mended))
-			// Of two players, neither can be told to be the one who is right.
+			want := reference(healthy)
+			cluster.Check(t, differs(healthy, want, 0))
+			errorContains(t, differs(faulty, want, 0), fmt.Sprintf("had frame %d as", glitch))
+			cluster.Check(t, differs(faulty, want, repairedAt))
+			// Of two players, the room cannot know which is right.
 			named := map[string]int{}
 			for _, d := range result.Diverged {
 				named[d.Actor] = d.Frame
@@ -145,8 +145,8 @@ func (suite) TestAMatchPausesForADropAndLeavesAFrozenSpectatorToCatchUp(t *testi
 	eve.with(func() { eve.frozen = false })
 	r.playOn(10, ann, bobAgain, eve)
 
-	ann.with(func() { says(t, ann.match.Finish("\xff"), "not UTF-8") })
-	eve.with(func() { says(t, eve.match.Finish("eve wins"), "spectator") })
+	ann.with(func() { errorContains(t, ann.match.Finish("\xff"), "not UTF-8") })
+	eve.with(func() { errorContains(t, eve.match.Finish("eve wins"), "spectator") })
 	r.finish(ann, bobAgain)
 	for _, p := range r.peers {
 		cluster.Check(t, differs(p, reference(ann), 0))
@@ -189,16 +189,16 @@ func (suite) TestJoiningSaysWhatIsWrong(t *testing.T) {
 
 	tally := cluster.Must(c.JoinOrCreate(probe.Context(t), client.RoomFilter{Type: "tally"}, client.JoinOptions{}))(t)
 	_, err := hosted.Join(probe.Context(t), tally, game, usual)
-	says(t, err, "does not run the game lockstep")
+	errorContains(t, err, "does not run the game lockstep")
 
 	room := cluster.Must(c.Join(probe.Context(t), r.id, client.JoinOptions{}))(t)
 	_, err = hosted.Join(probe.Context(t), room, game, hosted.Options{Window: -1})
-	says(t, err, "Window from 0 to")
+	errorContains(t, err, "Window from 0 to")
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	_, err = hosted.Join(ctx, room, game, usual)
-	says(t, err, "not all 2 players are ready")
+	errorContains(t, err, "not all 2 players are ready")
 
 	_, err = r.admin.Create(probe.Context(t), "lockstep", client.CreateOptions{Params: hosted.Params{Players: 2}})
-	says(t, err, "choose pause or neutral")
+	errorContains(t, err, "choose pause or neutral")
 }

@@ -195,7 +195,7 @@ func (r *rig) playOn(frames int, peers ...*peer) {
 	}
 }
 
-// finish ends the match by the word of these players, and waits for every peer to stop.
+// finish has these players report the end of the match, and waits for every peer to stop.
 func (r *rig) finish(players ...*peer) (result hosted.Result) {
 	r.t.Helper()
 	for _, p := range players {
@@ -248,7 +248,7 @@ func differs(p *peer, want []frame, from int) error {
 	return nil
 }
 
-func says(t *testing.T, err error, words string) {
+func errorContains(t *testing.T, err error, words string) {
 	t.Helper()
 	if err == nil || !strings.Contains(err.Error(), words) {
 		t.Fatalf("got error %v, want one with %q", err, words)

@@ -29,8 +29,8 @@ func (r *rig) checkRecover(want map[string]recovery.Action, flags ...string) {
 	}
 }
 
-// strike kills the router, and the host unless it survives, and gives etcd a copy's data or none.
-func (r *rig) strike(hostSurvives bool, backup string) {
+// loseEtcd kills the router, and the host unless it survives, and gives etcd a copy's data or none.
+func (r *rig) loseEtcd(hostSurvives bool, backup string) {
 	r.t.Helper()
 	r.Routers[0].Kill()
 	if !hostSurvives {
@@ -69,7 +69,7 @@ func (suite) TestMatchesGoOnAfterEtcdIsLost(t *testing.T) {
 		ann := r.seat(r.room(create...).ID)
 		id, before := ann.RoomID(), ann.View().Epoch
 
-		r.strike(hostSurvives, "")
+		r.loseEtcd(hostSurvives, "")
 		want := map[string]recovery.Action{id: recovery.Rebuilt, ended: recovery.Closed}
 		r.checkRecover(want, "--dry-run")
 		r.checkRecover(want)
@@ -114,7 +114,7 @@ func (suite) TestMatchesGoOnAfterEtcdIsRestoredFromAnOlderCopy(t *testing.T) {
 		old.CheckLedger()
 		young := r.seat(r.room("create", name, "--key=lobby").ID)
 
-		r.strike(hostSurvives, backup)
+		r.loseEtcd(hostSurvives, backup)
 		r.checkRecover(map[string]recovery.Action{
 			old.RoomID(): recovery.Updated, young.RoomID(): recovery.Rebuilt, ended: recovery.Closed, swept: recovery.Removed,
 		})

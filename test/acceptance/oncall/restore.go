@@ -18,7 +18,7 @@ func (suite) TestAHostThatIsYoungerThanTheCopySurvivesTheRestore(t *testing.T) {
 	r.addHost("host-1")
 	ann := r.play()
 
-	r.strike(true, backup)
+	r.loseEtcd(true, backup)
 	cluster.Must(r.recover())(t)
 	if !r.Host("host-1").Running() {
 		t.Fatalf("the host has exited:\n%s", r.Host("host-1").Log())

@@ -28,7 +28,7 @@ func (suite) TestClosingABlackHoledConnectionSparesItsSuccessor(t *testing.T) {
 
 	proxy.BlackHole()
 	old.count(2)
-	late := ann.greet(doomed) // this Hello arrives after a newer one
+	late := ann.sendHello(doomed) // this Hello arrives after a newer one
 	current, _ := ann.enter(cluster.ConnectNarrow(t, router(1)))
 	current.checkLedger(2)
 	proxy.Heal()
@@ -96,7 +96,7 @@ func (suite) TestASilentDropStartsGraceAndEndsInOneLeave(t *testing.T) {
 	proxy.Heal()
 	_ = old.end()
 
-	ended := until(ann.greet(cluster.ConnectNarrow(t, router(1))), (*roomdv1.PlayResponse).GetEnded)
+	ended := until(ann.sendHello(cluster.ConnectNarrow(t, router(1))), (*roomdv1.PlayResponse).GetEnded)
 	if ended.GetReason() != roomdv1.LeaveReason_LEAVE_REASON_EXPIRED {
 		t.Errorf("a late resume got %v", ended)
 	}
@@ -153,7 +153,7 @@ func (suite) TestASecondDeviceTakesTheOneSeat(t *testing.T) {
 	laptop := probe.Join(t, shared, id, "ann", router(0))
 	_ = stream.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Input{Input: &roomdv1.Input{Seq: 1, Name: probe.InputName, Body: []byte{1}}}})
 	stream.count(1)
-	for _, stream := range []bareStream{stream, tablet.greet(cluster.ConnectNarrow(t, router(1)))} {
+	for _, stream := range []bareStream{stream, tablet.sendHello(cluster.ConnectNarrow(t, router(1)))} {
 		if ended := until(stream, (*roomdv1.PlayResponse).GetEnded); ended.GetReason() != roomdv1.LeaveReason_LEAVE_REASON_REPLACED {
 			t.Errorf("the second device got %v", ended)
 		}

@@ -95,17 +95,17 @@ func (suite) TestEachClientGetsItsViewAndNoPrivateByte(t *testing.T) {
 	}
 	for i, actor := range m.actors {
 		m.await(players[i])
-		var heard []string
+		var received []string
 		for text, readers := range m.readers {
-			if taps[i].Heard(text) {
-				heard = append(heard, text)
+			if taps[i].TargetSent(text) {
+				received = append(received, text)
 				if !slices.Contains(readers, actor) {
 					t.Errorf("%s was sent %q, which only %v may see", actor, text, readers)
 				}
 			}
 		}
-		if len(heard) < 20 {
-			t.Errorf("the tap of %s holds too little to tell: %s", actor, strings.Join(heard, " "))
+		if len(received) < 20 {
+			t.Errorf("the tap of %s holds too little to tell: %s", actor, strings.Join(received, " "))
 		}
 	}
 }

@@ -23,7 +23,7 @@ func (suite) SetUp(t *testing.T) {
 // begin makes a test parallel, and bounds all of its calls.
 func begin(t *testing.T) context.Context {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*cluster.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*cluster.Timeout)
 	t.Cleanup(cancel)
 	return ctx
 }

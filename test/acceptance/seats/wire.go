@@ -15,7 +15,7 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-// bareSession speaks the play protocol with no SDK, so that the test decides
+// bareSession implements the play protocol with no SDK, so that the test decides
 // when it connects, reads and resumes.
 type bareSession struct {
 	t               *testing.T
@@ -36,8 +36,8 @@ type bareStream struct {
 	close context.CancelFunc
 }
 
-// greet opens a stream and says Hello.
-func (s *bareSession) greet(conn *grpc.ClientConn) bareStream {
+// sendHello opens a stream and sends Hello.
+func (s *bareSession) sendHello(conn *grpc.ClientConn) bareStream {
 	s.t.Helper()
 	ctx, cancel := context.WithCancel(s.ctx)
 	stream := bareStream{cluster.Must(roomdv1.NewPlayServiceClient(conn).Play(ctx))(s.t), s.t, cancel}
@@ -52,7 +52,7 @@ func (s *bareSession) greet(conn *grpc.ClientConn) bareStream {
 // enter joins, or after that resumes.
 func (s *bareSession) enter(conn *grpc.ClientConn) (bareStream, *roomdv1.Entered) {
 	s.t.Helper()
-	stream := s.greet(conn)
+	stream := s.sendHello(conn)
 	entered := until(stream, (*roomdv1.PlayResponse).GetEntered)
 	if resumed := entered.GetCause() != roomdv1.EntryCause_ENTRY_CAUSE_JOINED; resumed != (s.epoch > 0) {
 		s.t.Fatalf("connection %d entered with the cause %s", s.attempts, entered.GetCause())

@@ -55,13 +55,13 @@ var allowed = map[string]string{
 	"LinkService.Probe":              "link",
 }
 
-// verdict is how a call fared at the door. What its handler then made of an empty request does not matter.
+// verdict is the result of a call's token check. What its handler then made of an empty request does not matter.
 type verdict string
 
 const (
-	admitted  verdict = "admitted"
-	unknown   verdict = "unauthenticated"
-	forbidden verdict = "forbidden"
+	admitted        verdict = "admitted"
+	unauthenticated verdict = "unauthenticated"
+	forbidden       verdict = "forbidden"
 )
 
 type caller struct {
@@ -101,7 +101,7 @@ func (r *rig) tryAll(t *testing.T, fullName string, try func(token string) verdi
 	for _, c := range r.callers() {
 		want := forbidden
 		if c.scope == "" || c.studio && scopes == "link" { // hosts know no issuer
-			want = unknown
+			want = unauthenticated
 		} else if slices.Contains(strings.Fields(scopes), string(c.scope)) {
 			want = admitted
 		}
@@ -160,7 +160,7 @@ func call(ctx context.Context, conn *grpc.ClientConn, method protoreflect.Method
 	}
 	switch code := status.Code(err); {
 	case code == codes.Unauthenticated:
-		return unknown
+		return unauthenticated
 	case code == codes.PermissionDenied:
 		return forbidden
 	case errors.Is(err, io.EOF), slices.Contains([]codes.Code{codes.OK, codes.InvalidArgument, codes.NotFound, codes.Internal}, code):
@@ -199,7 +199,7 @@ func (r *rig) tryRoutes(t *testing.T) {
 			r.tryAll(t, rule["selector"], func(token string) verdict {
 				switch code := r.request(t, web, strings.ToUpper(method), url, token); code {
 				case http.StatusUnauthorized:
-					return unknown
+					return unauthenticated
 				case http.StatusForbidden:
 					return forbidden
 				case http.StatusOK, http.StatusBadRequest, http.StatusNotFound:
@@ -233,7 +233,7 @@ func (r *rig) trySocket(t *testing.T) {
 		case !refused:
 			return admitted
 		case refusal.Code == "bad_token", refusal.Code == "token_expired":
-			return unknown
+			return unauthenticated
 		default:
 			return verdict(refusal.Code)
 		}

@@ -131,7 +131,7 @@ func (r *rig) rotateClusterKey() {
 	}
 }
 
-func (suite) TestEachPortRefusesPlainTextAndStrangers(t *testing.T) {
+func (suite) TestEachPortRefusesPlainTextAndUntrustedCertificates(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1, 1)
 	ctx := auth.WithToken(probe.Context(t), cluster.Must(r.Token(auth.Claims{Scope: auth.Link}))(t))
@@ -167,7 +167,7 @@ func (suite) TestEachPortRefusesPlainTextAndStrangers(t *testing.T) {
 	}
 }
 
-func (suite) TestTheCommandsSpeakTLS(t *testing.T) {
+func (suite) TestTheCommandsUseTLS(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1, 1)
 	env := []string{"ROOMD_ADDR=" + r.Routers[0].GRPC, "ROOMD_TOKEN=" + r.AdminToken}

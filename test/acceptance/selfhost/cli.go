@@ -23,7 +23,7 @@ func (r *rig) roomd(args ...string) *cluster.Process {
 	return r.run("./cmd/roomd", "roomd", append(args, "--addr", r.Addrs()[0], "--token", r.AdminToken)...)
 }
 
-func (suite) TestPlayStandsAsTheMasterOfAStockGame(t *testing.T) {
+func (suite) TestPlayBecomesTheMasterOfAStockGame(t *testing.T) {
 	r := start(t, master, small)
 	declared := probe.Type(typeName)
 	declared.Game, declared.Authority = "tally", master

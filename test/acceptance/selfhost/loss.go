@@ -144,7 +144,7 @@ func (suite) TestAFailingGameResumesFromItsSnapshotWhateverThePolicy(t *testing.
 
 func (suite) TestLosingThePlatformUnderALiveAuthorityLosesNothing(t *testing.T) {
 	forEachKind(t, cluster.Options{Routers: 2, Hosts: 1}, func(t *testing.T, r *rig) {
-		// Snapshots lag far behind the commands, so only the authority can say which it has applied.
+		// Snapshots lag far behind the commands, so only the authority knows which it has applied.
 		_, ann := r.play(probe.CloseOnLoss, probe.SnapshotInterval(time.Second), probe.Notice(100*time.Millisecond), probe.AuthorityGrace(10*time.Second))
 		ann.Do(probe.Scratch{Add: 7})
 		stop := ann.KeepCounting(5 * time.Millisecond)

@@ -106,7 +106,7 @@ func expectRefusal(t *testing.T, address, ticket, want string) {
 	conn := cluster.Must(net.Dial("udp", addr))(t)
 	defer conn.Close()
 	cluster.Must(fmt.Fprint(conn, room, " ", ticket))(t)
-	cluster.Check(t, conn.SetReadDeadline(time.Now().Add(cluster.Patience)))
+	cluster.Check(t, conn.SetReadDeadline(time.Now().Add(cluster.Timeout)))
 	answer := make([]byte, 512)
 	if n := cluster.Must(conn.Read(answer))(t); !strings.Contains(string(answer[:n]), want) {
 		t.Errorf("the server answered %s, want %s", answer[:n], want)

@@ -77,7 +77,7 @@ func (p *process) expectExit(want int) {
 	p.t.Helper()
 	select {
 	case <-p.Done():
-	case <-time.After(cluster.Patience):
+	case <-time.After(cluster.Timeout):
 		p.t.Fatal("it did not exit")
 	}
 	got := 0

@@ -23,7 +23,7 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-// This grace window outlasts a test's patience, so that running it out cannot be what loses a room.
+// This grace window outlasts cluster.Timeout, so that running it out cannot be what loses a room.
 const closes = `"onDrain":"transfer","onLoss":"close","authorityGrace":120`
 
 func (suite) TestTheServerGetsTheSecretAndNotTheToken(t *testing.T) {
@@ -173,7 +173,7 @@ func (suite) TestASilentServerIsNotKeptAttached(t *testing.T) {
 	cluster.Check(t, cluster.Thaw(p.serverPID()))
 	m.count("add", 1)
 
-	// The sidecar has no router now, and must find one to say Goodbye.
+	// The sidecar has no router now, and must find one to send Goodbye.
 	freeze()
 	cluster.Check(t, cluster.Signal(p.serverPID(), syscall.SIGKILL))
 	p.expectExit(128 + int(syscall.SIGKILL))

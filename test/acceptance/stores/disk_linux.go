@@ -35,7 +35,7 @@ func fill(t *testing.T, dir string) (free func()) {
 	return func() { cluster.Check(t, os.Remove(check)) }
 }
 
-func (suite) TestAFullDiskIsNamedAndAnEmbeddedNATSHealsAlone(t *testing.T) {
+func (suite) TestAFullDiskIsNamedAndAnEmbeddedNATSRepairsItself(t *testing.T) {
 	t.Parallel()
 	dir := cluster.Must(filepath.EvalSymlinks(t.TempDir()))(t)
 	nats := cluster.Must(embedded.StartSyncedNATS(dir, ""))(t)

@@ -199,7 +199,7 @@ func (suite) TestABadFrameEndsOnlyItsOwnConnection(t *testing.T) {
 	})
 }
 
-func (suite) TestASocketThatNeverGreetsIsClosed(t *testing.T) {
+func (suite) TestASocketThatSendsNoHelloIsClosed(t *testing.T) {
 	t.Parallel()
 	dial(t, shared, jsonFrames).endsWith("invalid", "no Hello came")
 }

@@ -1,5 +1,5 @@
 // Command server is a dedicated server for the sidecar's tests. It counts
-// commands, prints what it hears, and misbehaves when a command tells it to.
+// commands, prints the frames that it receives, and misbehaves when a command tells it to.
 package main
 
 import (
@@ -75,7 +75,7 @@ func main() {
 		}
 		if frame.GetHeartbeat() == nil {
 			fmt.Printf("heard %s\n", must(plainjson.Marshal(frame)))
-			s.hear(frame)
+			s.handle(frame)
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (s *server) send(req *roomdv1.BindRequest) {
 	_ = s.stream.Send(req)
 }
 
-func (s *server) hear(frame *roomdv1.BindResponse) {
+func (s *server) handle(frame *roomdv1.BindResponse) {
 	req := &roomdv1.BindRequest{RoomId: frame.GetRoomId(), Grant: frame.GetGrant()}
 	r, offer := s.rooms[req.RoomId], frame.GetOffer()
 	if offer != nil && (r == nil || r.grant != req.Grant) {

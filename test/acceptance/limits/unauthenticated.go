@@ -31,7 +31,7 @@ func dial(t *testing.T, addr string) net.Conn {
 	t.Helper()
 	conn := cluster.Must(net.Dial("tcp", addr))(t)
 	t.Cleanup(func() { _ = conn.Close() })
-	cluster.Check(t, conn.SetDeadline(time.Now().Add(cluster.Patience)))
+	cluster.Check(t, conn.SetDeadline(time.Now().Add(cluster.Timeout)))
 	return conn
 }
 
@@ -72,7 +72,7 @@ func (suite) TestAConnectionWithNoTokenIsClosedAndOneWithATokenIsNot(t *testing.
 	}
 }
 
-func (suite) TestACrowdOfStrangersLocksNobodyOut(t *testing.T) {
+func (suite) TestManyUnauthenticatedConnectionsLockNobodyOut(t *testing.T) {
 	t.Parallel()
 	c := cluster.New(t, cluster.Options{Routers: 1})
 	const extra = 8
@@ -97,7 +97,7 @@ func (suite) TestACrowdOfStrangersLocksNobodyOut(t *testing.T) {
 		// The call came after the whole crowd, so the oldest are closed by now, long before their time.
 		for _, conn := range crowd[:extra] {
 			cluster.Check(t, conn.SetDeadline(time.Now().Add(time.Second)))
-			awaitClose(t, "one of the oldest strangers", conn)
+			awaitClose(t, "one of the oldest unauthenticated connections", conn)
 		}
 		for _, conn := range crowd {
 			_ = conn.Close()
