@@ -25,8 +25,8 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// patience bounds each action and each wait.
-const patience = time.Minute
+// timeout bounds each action and each wait.
+const timeout = time.Minute
 
 // Page is one tab in a browser of its own. A method that fails ends the test.
 type Page struct {
@@ -51,7 +51,7 @@ func Open(t testing.TB, address string) *Page {
 	// chromedp adds an empty profile, and --no-sandbox only for root.
 	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(program),
-		chromedp.StartTimeout(patience),
+		chromedp.StartTimeout(timeout),
 		chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
@@ -102,7 +102,7 @@ func (p *Page) Errors() []string {
 
 func run[T any](p *Page, what string, action chromedp.Action[T]) T {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	ctx, cancel := context.WithTimeout(p.ctx, timeout)
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	if err != nil {
@@ -128,9 +128,9 @@ func (p *Page) Wait(what string, condition func() bool) {
 	p.t.Helper()
 	poll := time.NewTicker(20 * time.Millisecond)
 	defer poll.Stop()
-	for deadline := time.Now().Add(patience); !condition(); <-poll.C {
+	for deadline := time.Now().Add(timeout); !condition(); <-poll.C {
 		if time.Now().After(deadline) {
-			p.t.Fatalf("waited %v for %s; the page says:\n%s", patience, what, Eval[string](p, "document.body.innerText"))
+			p.t.Fatalf("waited %v for %s; the page says:\n%s", timeout, what, Eval[string](p, "document.body.innerText"))
 		}
 	}
 }

@@ -40,8 +40,8 @@ func (r *run) dial() (hangUp func(), err error) {
 	return hangUp, err
 }
 
-// operate makes an operator's call through each router, until one succeeds.
-func (r *run) operate(ctx context.Context, call func(context.Context, roomdv1.OperatorServiceClient) error) (err error) {
+// callOperator makes an operator's call through each router, until one succeeds.
+func (r *run) callOperator(ctx context.Context, call func(context.Context, roomdv1.OperatorServiceClient) error) (err error) {
 	for _, conn := range r.routers {
 		ctx, cancel := context.WithTimeout(auth.WithToken(ctx, r.token(auth.Operator, "chaos")), callTimeout)
 		err = call(ctx, roomdv1.NewOperatorServiceClient(conn))
@@ -57,7 +57,7 @@ func (r *run) operate(ctx context.Context, call func(context.Context, roomdv1.Op
 const operatorDeadline = 2 * time.Second
 
 func (r *run) drain(name string) error {
-	return r.operate(r.life, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
+	return r.callOperator(r.life, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
 		_, err := operator.DrainHost(ctx, &roomdv1.DrainHostRequest{Name: name, Deadline: durationpb.New(operatorDeadline)})
 		return err
 	})
@@ -65,7 +65,7 @@ func (r *run) drain(name string) error {
 
 // undrain withdraws an operator's drain. One that the cluster began, it must end by itself.
 func (r *run) undrain(ctx context.Context, name string) error {
-	return r.operate(ctx, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
+	return r.callOperator(ctx, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
 		got, err := operator.GetDrain(ctx, &roomdv1.GetDrainRequest{Name: name})
 		if got.GetDrain().GetReason() == "drain" {
 			_, err = operator.UndrainHost(ctx, &roomdv1.UndrainHostRequest{Name: name})

@@ -18,7 +18,7 @@ import (
 
 const commandInterval = 300 * time.Millisecond
 
-// seat is a place at a table, which one bot after another fills.
+// seat is a place in a room, which one bot after another fills.
 type seat struct {
 	// group is whose links its bots use, and router the one that they try first.
 	group  *node
@@ -29,23 +29,23 @@ type seat struct {
 
 // bot is one actor's only session.
 type bot struct {
-	*table
+	*roomDriver
 	seat
 	id, actor string
 	record    *promises.Session
 }
 
 // fill keeps a seat filled until the room closes.
-func (t *table) fill(id string, s seat) {
+func (t *roomDriver) fill(id string, s seat) {
 	for t.life.Err() == nil {
-		b := &bot{table: t, seat: s, id: id, actor: fmt.Sprintf("%s-%d", t.declared.GetName(), t.actors.Add(1))}
+		b := &bot{roomDriver: t, seat: s, id: id, actor: fmt.Sprintf("%s-%d", t.declared.GetName(), t.actors.Add(1))}
 		history := t.history
 		if b.isMaster() {
-			// A master is sent all of the room's state, so only probe.Checker holds it to account.
+			// A master is sent all of the room's state, so only probe.Checker checks its events.
 			history = new(promises.History)
 		}
 		b.record = history.Session(id, b.actor)
-		switch err := b.attend(); {
+		switch err := b.joinAndPlay(); {
 		case errors.Is(err, client.ErrRoomClosed) || t.life.Err() != nil:
 			return
 		case !errors.Is(err, client.ErrLeft) && !errors.Is(err, client.ErrExpired):
@@ -56,8 +56,8 @@ func (t *table) fill(id string, s seat) {
 
 func (b *bot) isMaster() bool { return b.group.role == mastersNode }
 
-// attend joins and plays, and returns why that ended.
-func (b *bot) attend() error { return b.dial(b.life, b.play) }
+// joinAndPlay joins and plays, and returns why that ended.
+func (b *bot) joinAndPlay() error { return b.dial(b.life, b.play) }
 
 // dial runs use with a client that reaches the routers over the bot's links.
 func (b *bot) dial(ctx context.Context, use func(context.Context, *client.Client) error) error {
@@ -67,11 +67,11 @@ func (b *bot) dial(ctx context.Context, use func(context.Context, *client.Client
 	routers := b.all(routerNode)
 	for i := range routers {
 		to := routers[(b.router+i)%len(routers)]
-		d := &door{network: b.network, life: life, addr: "127.0.0.1:0", target: to.addr, from: b.group, to: to, tap: b.record.Received}
+		d := &proxy{network: b.network, life: life, addr: "127.0.0.1:0", target: to.addr, from: b.group, to: to, tap: b.record.Received}
 		if err := d.open(); err != nil {
 			return err
 		}
-		defer d.shut()
+		defer d.close()
 		addrs = append(addrs, d.addr)
 	}
 	c, err := client.Dial(client.Options{Addrs: addrs, Token: b.token(auth.Player, b.actor)})
@@ -123,7 +123,7 @@ func (b *bot) send(ctx context.Context, session *client.Session) {
 		}
 	}
 	b.record.Leaving()
-	_ = session.Leave(ctx) // the session's end says how that went
+	_ = session.Leave(ctx) // the session's end gives the outcome
 }
 
 func (b *bot) note(event client.Event) {

@@ -15,7 +15,7 @@ import (
 // meanGap is the mean time between the starts of two faults.
 const meanGap = time.Second
 
-// fault is one draw.
+// fault is one injected fault's random source and duration.
 type fault struct {
 	*rand.Rand
 	// over ends when the fault is due to.
@@ -26,24 +26,24 @@ type fault struct {
 // calls began when the fault has taken effect, which it need not.
 type action func(r *run, f fault, n *node, began func(verb string, peer *node))
 
-type card struct {
+type faultKind struct {
 	act  action
 	role role
 }
 
-// deck is dealt in a random order, again and again, so that a short run has some of everything.
-var deck = func() (cards []card) {
+// faultKinds is shuffled and run through again and again, so that a short run has some of everything.
+var faultKinds = func() (all []faultKind) {
 	add := func(act action, roles ...role) {
 		for _, r := range roles {
-			cards = append(cards, card{act, r})
+			all = append(all, faultKind{act, r})
 		}
 	}
-	add(alone(kill), hostNode, hostNode, hostNode, routerNode, routerNode, serverNode, etcdNode, natsNode)
-	add(alone(freeze), hostNode, hostNode, routerNode, serverNode, etcdNode, natsNode)
-	add(alone(isolate), hostNode, routerNode, serverNode, mastersNode, etcdNode, natsNode)
-	add(alone(drain), hostNode, hostNode, hostNode)
-	add(alone(retire), serverNode)
-	add(alone(terminate), hostNode, hostNode, routerNode, serverNode)
+	add(exclusive(kill), hostNode, hostNode, hostNode, routerNode, routerNode, serverNode, etcdNode, natsNode)
+	add(exclusive(freeze), hostNode, hostNode, routerNode, serverNode, etcdNode, natsNode)
+	add(exclusive(isolate), hostNode, routerNode, serverNode, mastersNode, etcdNode, natsNode)
+	add(exclusive(drain), hostNode, hostNode, hostNode)
+	add(exclusive(drainServer), serverNode)
+	add(exclusive(terminate), hostNode, hostNode, routerNode, serverNode)
 	for _, pair := range [][2]role{
 		{routerNode, hostNode}, {routerNode, hostNode}, {routerNode, hostNode}, {routerNode, hostNode},
 		{hostNode, natsNode}, {hostNode, natsNode}, {hostNode, etcdNode}, {routerNode, natsNode}, {routerNode, etcdNode},
@@ -52,26 +52,26 @@ var deck = func() (cards []card) {
 	} {
 		add(harmLinkTo(pair[1]), pair[0])
 	}
-	return cards
+	return all
 }()
 
-// inflict starts faults until ctx ends, and returns once all are undone.
-func (r *run) inflict(ctx context.Context, seed uint64) {
+// injectFaults starts faults until ctx ends, and returns once all are undone.
+func (r *run) injectFaults(ctx context.Context, seed uint64) {
 	var active sync.WaitGroup
 	defer active.Wait()
-	dealer := rand.New(rand.NewPCG(seed, 0))
+	schedule := rand.New(rand.NewPCG(seed, 0))
 	for due := time.Now(); ; {
-		for _, i := range dealer.Perm(len(deck)) {
-			if due = due.Add(between(dealer, 0, 2*meanGap)); !pause(ctx, time.Until(due)) {
+		for _, i := range schedule.Perm(len(faultKinds)) {
+			if due = due.Add(between(schedule, 0, 2*meanGap)); !pause(ctx, time.Until(due)) {
 				return
 			}
-			draw := rand.New(rand.NewPCG(seed, dealer.Uint64()))
-			active.Go(func() { r.apply(ctx, deck[i], draw) })
+			draw := rand.New(rand.NewPCG(seed, schedule.Uint64()))
+			active.Go(func() { r.apply(ctx, faultKinds[i], draw) })
 		}
 	}
 }
 
-func (r *run) apply(ctx context.Context, c card, draw *rand.Rand) {
+func (r *run) apply(ctx context.Context, c faultKind, draw *rand.Rand) {
 	// Most faults end before a lease does. The others outlast the time-outs that depend on it.
 	lasts := between(draw, 100*time.Millisecond, 2500*time.Millisecond)
 	if draw.IntN(4) == 0 {
@@ -84,7 +84,7 @@ func (r *run) apply(ctx context.Context, c card, draw *rand.Rand) {
 		return
 	}
 	var what string
-	subject := title(n)
+	subject := faultLabel(n)
 	c.act(r, fault{draw, over}, n, func(verb string, peer *node) {
 		if what = verb + " " + n.name; peer != nil {
 			subject, what = subject+" to "+string(peer.role), what+" to "+peer.name
@@ -110,15 +110,15 @@ func (r *run) pick(draw *rand.Rand, of role, not *node) *node {
 	return free[int(place*float64(len(free)))]
 }
 
-func title(n *node) string {
+func faultLabel(n *node) string {
 	if n.leads() {
 		return string(n.role) + " leader"
 	}
 	return string(n.role)
 }
 
-// alone keeps other faults off the node meanwhile.
-func alone(act action) action {
+// exclusive keeps other faults off the node meanwhile.
+func exclusive(act action) action {
 	return func(r *run, f fault, n *node, began func(string, *node)) {
 		if n.busy.CompareAndSwap(false, true) {
 			defer n.busy.Store(false)
@@ -136,7 +136,7 @@ func kill(r *run, f fault, n *node, began func(string, *node)) {
 
 // terminate sends SIGTERM, which drains a host or a server, and starts the node again when it has ended.
 func terminate(r *run, _ fault, n *node, began func(string, *node)) {
-	process := n.doom()
+	process := n.expectExit()
 	r.fail(cluster.Signal(process.PID(), syscall.SIGTERM))
 	began("terminate", nil)
 	ctx, cancel := context.WithTimeout(r.life, cluster.Timeout)
@@ -164,7 +164,7 @@ func isolate(r *run, f fault, n *node, began func(string, *node)) {
 	}
 }
 
-// drain is an operator's. If it cannot be withdrawn now, it is once the run has healed.
+// drain is an operator's. If it cannot be withdrawn now, allReady does so after the last fault.
 func drain(r *run, f fault, n *node, began func(string, *node)) {
 	if r.drain(n.name) == nil {
 		began("drain", nil)
@@ -174,9 +174,9 @@ func drain(r *run, f fault, n *node, began func(string, *node)) {
 	_ = r.undrain(r.life, n.name)
 }
 
-// retire drains a server, which then exits by itself, and starts it again.
-func retire(r *run, _ fault, n *node, began func(string, *node)) {
-	process := n.doom()
+// drainServer drains a server, which then exits by itself, and starts it again.
+func drainServer(r *run, _ fault, n *node, began func(string, *node)) {
+	process := n.expectExit()
 	if r.drain(n.name) == nil {
 		began("drain", nil)
 	}

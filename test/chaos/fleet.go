@@ -28,12 +28,12 @@ type fleet struct {
 	key     auth.Key
 	nodes   []*node
 	network *network
-	// crashed hears of a process that ended unasked, and of a network that cannot work.
+	// crashed is called when a process exits unexpectedly, or the network cannot work.
 	crashed func(error)
 
-	unplug   context.CancelFunc
-	watchers sync.WaitGroup
-	logs     []*os.File
+	closeConns context.CancelFunc
+	watchers   sync.WaitGroup
+	logs       []*os.File
 }
 
 // startFleet starts every process, and waits for none. The caller closes the fleet, even after an error.
@@ -41,7 +41,7 @@ func startFleet(dir string, crashed func(error)) (*fleet, error) {
 	f := &fleet{dir: dir, key: auth.NewKey(), crashed: crashed}
 	f.network = newNetwork(f.caller)
 	var life context.Context
-	life, f.unplug = context.WithCancel(context.Background())
+	life, f.closeConns = context.WithCancel(context.Background())
 	for _, group := range []struct {
 		role         role
 		count, ports int
@@ -96,8 +96,8 @@ func (f *fleet) add(life context.Context, r role, number, ports int) error {
 		if err != nil {
 			return err
 		}
-		n.doors = append(n.doors, &door{network: f.network, life: life, addr: addr, target: target, to: n})
-		n.addr = n.doors[0].target
+		n.proxies = append(n.proxies, &proxy{network: f.network, life: life, addr: addr, target: target, to: n})
+		n.addr = n.proxies[0].target
 	}
 	return nil
 }
@@ -110,7 +110,7 @@ func (f *fleet) describe(n *node) error {
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ROOMD_") })
 	common := []string{"--name", n.name, "--http=127.0.0.1:0"}
 	member := slices.Concat(common, []string{
-		"--etcd", f.doorsOf(etcdNode), "--nats", f.doorsOf(natsNode), "--key-file", f.data("key"), "--replicas=3", "--store-wait=0s",
+		"--etcd", f.proxyAddrs(etcdNode), "--nats", f.proxyAddrs(natsNode), "--key-file", f.data("key"), "--replicas=3", "--store-wait=0s",
 	})
 	deadline := "--drain-deadline=" + drainDeadline.String()
 	switch n.role {
@@ -119,10 +119,10 @@ func (f *fleet) describe(n *node) error {
 		args = append(member, "--grpc", n.addr)
 	case hostNode:
 		binary, err = cluster.Build("./test/probe/host")
-		args = append(member, "--link", n.addr, "--advertise", n.doors[0].addr, "--build=probe", deadline)
+		args = append(member, "--link", n.addr, "--advertise", n.proxies[0].addr, "--build=probe", deadline)
 	case serverNode:
 		binary, err = cluster.Build("./test/probe/host")
-		args = slices.Concat([]string{"bind"}, common, []string{"--addr", f.doorsOf(routerNode), "--build=probe", deadline})
+		args = slices.Concat([]string{"bind"}, common, []string{"--addr", f.proxyAddrs(routerNode), "--build=probe", deadline})
 		env = append(env, "ROOMD_TOKEN="+f.token(auth.Authority, "studio"))
 	default:
 		binary, err = os.Executable()
@@ -138,9 +138,9 @@ func (f *fleet) describe(n *node) error {
 }
 
 func (f *fleet) member(n *node) string {
-	member := embedded.Member{Name: n.name, Dir: n.data, Client: n.addr, Peer: n.doors[1].target, Peers: map[string]string{}}
+	member := embedded.Member{Name: n.name, Dir: n.data, Client: n.addr, Peer: n.proxies[1].target, Peers: map[string]string{}}
 	for _, peer := range f.all(n.role) {
-		member.Peers[peer.name] = peer.doors[1].addr
+		member.Peers[peer.name] = peer.proxies[1].addr
 	}
 	text, _ := json.Marshal(member) // it is all strings
 	return string(text)
@@ -170,11 +170,11 @@ func (f *fleet) all(roles ...role) []*node {
 	return slices.DeleteFunc(slices.Clone(f.nodes), func(n *node) bool { return !slices.Contains(roles, n.role) })
 }
 
-// doorsOf lists where other nodes dial those of a role.
-func (f *fleet) doorsOf(r role) string {
+// proxyAddrs lists where other nodes dial those of a role.
+func (f *fleet) proxyAddrs(r role) string {
 	var addrs []string
 	for _, n := range f.all(r) {
-		addrs = append(addrs, n.doors[0].addr)
+		addrs = append(addrs, n.proxies[0].addr)
 	}
 	return strings.Join(addrs, ",")
 }
@@ -193,7 +193,7 @@ func (f *fleet) close() {
 	for _, n := range slices.Backward(f.nodes) {
 		n.kill()
 	}
-	f.unplug()
+	f.closeConns()
 	f.watchers.Wait()
 	f.network.workers.Wait()
 	for _, file := range f.logs {

@@ -5,7 +5,7 @@
 // It starts three etcd nodes, three JetStream nodes, two routers, three hosts
 // and two dedicated servers, and has bots play every kind of room. About once a
 // second it kills, freezes, isolates or drains a process, or breaks or slows a
-// link. Then it heals everything, demands progress, and checks the history.
+// link. Then it ends every fault, requires progress, and checks the history.
 //
 // The seed fixes the draw of faults, but not the timing of the processes, so a
 // run does not replay exactly. A failed run keeps its logs. It needs Linux.
@@ -74,7 +74,7 @@ func (o options) run() error {
 		return err
 	}
 	history := new(promises.History)
-	failure := conduct(ctx, dir, history, o.Seed, o.Duration)
+	failure := execute(ctx, dir, history, o.Seed, o.Duration)
 
 	r := newReport(o, history.Totals())
 	if failure != nil || o.Keep {
@@ -104,15 +104,15 @@ func newReport(o options, t promises.Totals) report {
 }
 
 func (r report) print() {
-	table := func(counts map[string]int) {
+	printCounts := func(counts map[string]int) {
 		for _, name := range slices.Sorted(maps.Keys(counts)) {
 			fmt.Printf("%9d  %s\n", counts[name], name)
 		}
 	}
 	fmt.Printf("seed %d: %d faults in %g s\n", r.Seed, r.Faults, r.Seconds)
-	table(r.ByKind)
+	printCounts(r.ByKind)
 	fmt.Println("traffic")
-	table(r.Traffic)
+	printCounts(r.Traffic)
 	if r.Logs != "" {
 		fmt.Println("logs are in", r.Logs)
 	}

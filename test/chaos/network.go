@@ -90,20 +90,20 @@ func (n *network) passes(ctx context.Context, l link, sent time.Time) bool {
 	}
 }
 
-// door is a loopback proxy in front of one port of a node.
-type door struct {
+// proxy is a loopback proxy in front of one port of a node.
+type proxy struct {
 	network      *network
 	life         context.Context // ends its connections
 	addr, target string
 	to           *node
-	// from is the only caller, if that is known. tap, if set, hears what the caller is sent.
+	// from is the only caller, if that is known. tap, if set, gets the bytes that are sent to the caller.
 	from *node
 	tap  func([]byte)
 
-	listener net.Listener // nil while shut
+	listener net.Listener // nil while closed
 }
 
-func (d *door) open() error {
+func (d *proxy) open() error {
 	listener, err := net.Listen("tcp", d.addr)
 	if err != nil {
 		return err
@@ -121,14 +121,14 @@ func (d *door) open() error {
 	return nil
 }
 
-func (d *door) shut() {
+func (d *proxy) close() {
 	if d.listener != nil {
 		_ = d.listener.Close()
 		d.listener = nil
 	}
 }
 
-func (d *door) serve(client net.Conn) {
+func (d *proxy) serve(client net.Conn) {
 	defer client.Close()
 	l := link{d.from, d.to}
 	if l.a == nil {

@@ -21,10 +21,10 @@ func TestDamageReachesOneLinkAndNoOther(t *testing.T) {
 	}()
 	n, server, ann, bob := newNetwork(nil), new(node), new(node), new(node)
 	dial := func(from *node) net.Conn {
-		d := &door{network: n, life: t.Context(), addr: "127.0.0.1:0", target: echo.Addr().String(), from: from, to: server}
+		d := &proxy{network: n, life: t.Context(), addr: "127.0.0.1:0", target: echo.Addr().String(), from: from, to: server}
 		cluster.Check(t, d.open())
 		conn := cluster.Must(net.Dial("tcp", d.addr))(t)
-		t.Cleanup(func() { _ = conn.Close(); d.shut() })
+		t.Cleanup(func() { _ = conn.Close(); d.close() })
 		return conn
 	}
 	read := func(conn net.Conn, within time.Duration) error {

@@ -30,21 +30,21 @@ type node struct {
 	name string
 	role role
 	spec child.Spec
-	// addr is where it listens for clients, and doors lead to all of its ports.
-	addr  string
-	doors []*door
+	// addr is where it listens for clients, and proxies lead to all of its ports.
+	addr    string
+	proxies []*proxy
 	// data is a store's folder.
 	data string
 	// busy is set while a fault has the node.
 	busy atomic.Bool
 	runs atomic.Int32
 
-	mu      sync.Mutex
-	process *child.Process
-	doomed  bool // the run has asked the process to end
+	mu           sync.Mutex
+	process      *child.Process
+	exitExpected bool // the run has asked the process to end
 }
 
-// start starts the node's next run. If that ends unasked, crashed hears of it.
+// start starts the node's next run. If that exits unexpectedly, it calls crashed.
 func (n *node) start(watchers *sync.WaitGroup, crashed func(error)) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -58,16 +58,16 @@ func (n *node) start(watchers *sync.WaitGroup, crashed func(error)) error {
 	if err != nil {
 		return fmt.Errorf("start %s: %w", n.name, err)
 	}
-	n.process, n.doomed = process, false
+	n.process, n.exitExpected = process, false
 	watchers.Go(func() {
 		err := process.Wait()
 		n.mu.Lock()
 		defer n.mu.Unlock()
-		if n.process == process && !n.doomed {
+		if n.process == process && !n.exitExpected {
 			crashed(errors.Join(fmt.Errorf("%s ended by itself", n.name), err))
 		}
 	})
-	for _, d := range n.doors {
+	for _, d := range n.proxies {
 		if err := d.open(); err != nil {
 			return err
 		}
@@ -75,21 +75,21 @@ func (n *node) start(watchers *sync.WaitGroup, crashed func(error)) error {
 	return nil
 }
 
-// doom returns the process, whose end is no surprise from now on.
-func (n *node) doom() *child.Process {
+// expectExit returns the process, whose exit from now on does not count as a crash.
+func (n *node) expectExit() *child.Process {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.doomed = true
+	n.exitExpected = true
 	return n.process
 }
 
 // kill is kill -9. Dials are then refused, as they would be with no proxy.
 func (n *node) kill() {
-	if process := n.doom(); process != nil {
+	if process := n.expectExit(); process != nil {
 		process.Kill()
 	}
-	for _, d := range n.doors {
-		d.shut()
+	for _, d := range n.proxies {
+		d.close()
 	}
 }
 

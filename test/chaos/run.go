@@ -19,7 +19,7 @@ import (
 	"github.com/roomd-dev/roomd/test/promises"
 )
 
-// run is a fleet, with those who play on it, watch it and harm it.
+// run is a fleet, with its bots, watchers and faults.
 type run struct {
 	*fleet
 	history *promises.History
@@ -31,8 +31,8 @@ type run struct {
 	backend *client.Client
 }
 
-// conduct is a whole run. It leaves logs and data in dir, and no process.
-func conduct(ctx context.Context, dir string, history *promises.History, seed uint64, duration time.Duration) (err error) {
+// execute is a whole run. It leaves logs and data in dir, and no process.
+func execute(ctx context.Context, dir string, history *promises.History, seed uint64, duration time.Duration) (err error) {
 	life, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	r := &run{history: history, life: life, fail: func(err error) {
@@ -74,37 +74,37 @@ func least(duration time.Duration) promises.Totals {
 }
 
 func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duration) error {
-	if err := errors.Join(r.await("start", r.declare), r.await("start", r.whole)); err != nil {
+	if err := errors.Join(r.await("start", r.declare), r.await("start", r.allReady)); err != nil {
 		return err
 	}
 	r.watch(workers)
-	var tables []*table
+	var drivers []*roomDriver
 	for i, declared := range kinds() {
-		t := newTable(r, declared, rand.New(rand.NewPCG(seed, uint64(i)+1)))
-		tables = append(tables, t)
-		workers.Go(t.keep)
+		t := newRoomDriver(r, declared, rand.New(rand.NewPCG(seed, uint64(i)+1)))
+		drivers = append(drivers, t)
+		workers.Go(t.keepPlaying)
 	}
-	each := func(check func(*table) error) func() error {
+	each := func(check func(*roomDriver) error) func() error {
 		return func() (err error) {
-			for _, t := range tables {
+			for _, t := range drivers {
 				err = errors.Join(err, check(t))
 			}
 			return err
 		}
 	}
-	if err := r.await("start", each((*table).playing)); err != nil {
+	if err := r.await("start", each((*roomDriver).playing)); err != nil {
 		return err
 	}
 
-	storm, cancel := context.WithTimeout(r.life, duration)
+	faulting, cancel := context.WithTimeout(r.life, duration)
 	defer cancel()
-	if r.inflict(storm, seed); r.life.Err() != nil {
+	if r.injectFaults(faulting, seed); r.life.Err() != nil {
 		return context.Cause(r.life)
 	}
 	r.history.Healed()
 	r.log.Info("healed")
-	for _, t := range tables {
-		t.calm.Store(true)
+	for _, t := range drivers {
+		t.keepOpen.Store(true)
 	}
 	settled := func() error {
 		if !r.history.Settled() {
@@ -112,17 +112,17 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 		}
 		return nil
 	}
-	if err := r.await("self-healing", r.whole); err != nil {
+	if err := r.await("self-healing", r.allReady); err != nil {
 		return err
 	}
 	if err := r.await("self-healing", settled); err != nil {
 		return err
 	}
 	r.log.Info("settled")
-	for _, t := range tables {
+	for _, t := range drivers {
 		close(t.lastRound)
 	}
-	if err := r.await("self-healing", each((*table).finished)); err != nil {
+	if err := r.await("self-healing", each((*roomDriver).finished)); err != nil {
 		return err
 	}
 	return r.await("self-healing", settled)
@@ -144,15 +144,15 @@ func (r *run) await(stage string, check func() error) error {
 }
 
 func (r *run) declare() error {
-	return r.operate(r.life, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
+	return r.callOperator(r.life, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
 		_, err := operator.ApplyRoomTypes(ctx, &roomdv1.ApplyRoomTypesRequest{Types: kinds()})
 		return err
 	})
 }
 
-// whole is nil if every router finds every host and server ready. It withdraws
+// allReady is nil if every router finds every host and server ready. It withdraws
 // the run's own drains, which a fault may have kept it from doing in time, and no others.
-func (r *run) whole() error {
+func (r *run) allReady() error {
 	ctx, cancel := context.WithTimeout(auth.WithToken(r.life, r.token(auth.Operator, "chaos")), callTimeout)
 	defer cancel()
 	for i, conn := range r.routers {

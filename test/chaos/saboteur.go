@@ -15,9 +15,9 @@ const sabotageInterval = 3 * time.Second
 
 // sabotage has one new player after another spoil a join, commands and an input,
 // until ctx ends. Their own seats are not held to the promises.
-func (t *table) sabotage(ctx context.Context, id string, s seat) {
+func (t *roomDriver) sabotage(ctx context.Context, id string, s seat) {
 	for ; ctx.Err() == nil; pause(ctx, sabotageInterval) {
-		b := &bot{table: t, seat: s, id: id, actor: fmt.Sprintf("%s-saboteur-%d", t.declared.GetName(), t.actors.Add(1))}
+		b := &bot{roomDriver: t, seat: s, id: id, actor: fmt.Sprintf("%s-saboteur-%d", t.declared.GetName(), t.actors.Add(1))}
 		b.record = new(promises.History).Session(id, b.actor)
 		if err := b.dial(ctx, b.spoil); err != nil {
 			t.fail(fmt.Errorf("%s in room %s: %w", b.actor, id, err))

@@ -18,7 +18,7 @@ import (
 
 const pollInterval = 500 * time.Millisecond
 
-// watch records what is stored, what each router says of the rooms, and what the hosts are called.
+// watch records what is stored, what each router reports about the rooms, and what the hosts are called.
 func (r *run) watch(workers *sync.WaitGroup) {
 	workers.Go(r.followLogs)
 	workers.Go(r.followHosts)
@@ -35,7 +35,7 @@ func (r *run) followLogs() {
 	}
 }
 
-// readLogs records the stream from a sequence on, until it falls silent.
+// readLogs records the stream from a sequence on, until no message comes in time.
 func (r *run) readLogs(next *uint64) error {
 	conn, err := nats.Connect(strings.Join(r.addrsOf(natsNode), ","), nats.NoReconnect(), nats.Timeout(callTimeout/2))
 	if err != nil {
@@ -80,12 +80,12 @@ func (r *run) readLogs(next *uint64) error {
 func (r *run) followHosts() {
 	for _, n := range r.all(hostNode, serverNode) {
 		r.history.Node(n.name)
-		for _, d := range n.doors {
+		for _, d := range n.proxies {
 			r.history.Node(d.addr, d.target)
 		}
 	}
 	for known := map[string]bool{"": true}; pause(r.life, pollInterval); {
-		_ = r.operate(r.life, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
+		_ = r.callOperator(r.life, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
 			listed, err := operator.ListHosts(ctx, &roomdv1.ListHostsRequest{})
 			for _, host := range listed.GetHosts() {
 				if incarnation := host.GetIncarnation(); !known[incarnation] {
@@ -113,15 +113,15 @@ func (r *run) followRooms(router *node, conn *grpc.ClientConn) {
 			continue // either run may have answered
 		}
 		for _, room := range listed.GetRooms() {
-			news := !proto.Equal(room, last[room.GetId()])
-			if news {
+			changed := !proto.Equal(room, last[room.GetId()])
+			if changed {
 				last[room.GetId()] = room
 				data, _ := proto.Marshal(room) // it was just decoded
 				r.history.Replied(data)
-				r.log.Info("told", "by", router.name, "room", room.GetId(), "phase", room.GetPhase(), "epoch", room.GetEpoch(),
+				r.log.Info("reported", "by", router.name, "room", room.GetId(), "phase", room.GetPhase(), "epoch", room.GetEpoch(),
 					"detail", room.GetDetail(), "ending", room.GetEnding().GetReason())
 			}
-			if news || room.GetPhase() != roomdv1.Phase_PHASE_CLOSED {
+			if changed || room.GetPhase() != roomdv1.Phase_PHASE_CLOSED {
 				r.history.Reported(fmt.Sprintf("run %d of %s", run, router.name), room.GetId(), room.GetPhase(), room.GetEnding())
 			}
 		}

@@ -12,7 +12,7 @@ var faults = []scenario{
 	{"router-killed", routerKilled},
 	{"host-drained", hostDrained},
 	{"host-killed", hostKilled},
-	{"message-heard-once", messageHeardOnce},
+	{"message-received-once", messageReceivedOnce},
 	{"slow-link-failover", slowLinkFailover},
 	{"store-stopped", storeStopped},
 }
@@ -96,7 +96,7 @@ func hostDrained(r *rig) {
 	}
 }
 
-func messageHeardOnce(r *rig) {
+func messageReceivedOnce(r *rig) {
 	id := r.room(probe.SnapshotInterval(time.Hour))
 	ann, bob := r.player("ann").join(id), r.player("bob").join(id)
 	owner := r.spareHost(id)
@@ -108,7 +108,7 @@ func messageHeardOnce(r *rig) {
 	// The room runs the first command again before this one.
 	ann.send(probe.Say{N: 1, Bytes: 1})
 	r.equalJSON("the next message", bob.next("message").Body, `{"I":0,"Text":"x"}`)
-	r.equal("the messages heard", len(bob.all("message")), 3)
+	r.equal("the messages received", len(bob.all("message")), 3)
 }
 
 func hostKilled(r *rig) {
@@ -130,7 +130,7 @@ func hostKilled(r *rig) {
 	resumed := ann.next("resumed")
 	r.equal("the cause, and a higher epoch", []any{resumed.Cause, resumed.Epoch > ann.all("joined")[0].Epoch}, []any{"failover", true})
 	rewound := ann.next("updated").View
-	r.equal("counts in the resumed view", recast[probe.Ledger](rewound.fields(probe.LedgerID("ann"))).Applied, uint64(20))
+	r.equal("counts in the resumed view", convert[probe.Ledger](rewound.fields(probe.LedgerID("ann"))).Applied, uint64(20))
 	ann.countedOnce(60)
 	r.equalJSON("the final answer", ann.answer(revised), "1")
 	var revisions []uint64

@@ -139,7 +139,7 @@ func (d *goDevice) enter(ctx context.Context, req request) (*client.Session, err
 	return d.client.Join(ctx, req.Name, opts)
 }
 
-// watched is a context that tells when a call has begun to wait.
+// watched is a context that signals when a call has begun to wait.
 type watched struct {
 	context.Context
 	waits func()
@@ -206,23 +206,23 @@ func eventOf(from client.Event) (e event) {
 	case client.Notice:
 		e = event{Action: string(from.Action), Reason: from.Reason, Deadline: from.Deadline.UnixMilli()}
 	case client.Ended:
-		e = recast[event](from)
+		e = convert[event](from)
 		e.Error, _ = errors.AsType[*client.Error](from.Err)
 	default:
-		e = recast[event](from)
+		e = convert[event](from)
 	}
 	e.Type = strings.ToLower(wordStart.ReplaceAllString(reflect.TypeOf(from).Name(), "_$0"))
 	return e
 }
 
 func entityOf(from client.Entity) entity {
-	e := recast[entity](from)
+	e := convert[entity](from)
 	e.ID = from.ID
 	return e
 }
 
-// recast copies a value into another type by way of JSON.
-func recast[T any](from any) (to T) {
+// convert copies a value into another type by way of JSON.
+func convert[T any](from any) (to T) {
 	text, err := json.Marshal(from)
 	if err == nil {
 		err = json.Unmarshal(text, &to)

@@ -24,30 +24,30 @@ var links = []scenario{
 
 const (
 	slowRate = 500_000
-	// slab is text that JSON must escape, and that parts will cut in mid-character.
-	slab      = `a line of "text" with é and 😀 in it.` + "\n"
-	slabBytes = 60 << 10
+	// filler is text that JSON must escape, and that parts will cut in mid-character.
+	filler      = `a line of "text" with é and 😀 in it.` + "\n"
+	fillerBytes = 60 << 10
 )
 
-func slabOf(n int) string { return fmt.Sprint(n, strings.Repeat(slab, slabBytes/len(slab))) }
+func fillerOf(n int) string { return fmt.Sprint(n, strings.Repeat(filler, fillerBytes/len(filler))) }
 
-// crowd fills a room with so many bytes that only bob sees. It returns the room, and a player who is in it.
-func (r *rig) crowd(bytes int) (id string, ann *player) {
+// largeRoom fills a room with so many bytes that only bob sees. It returns the room, and a player who is in it.
+func (r *rig) largeRoom(bytes int) (id string, ann *player) {
 	r.Helper()
 	if *fullSize {
 		bytes = limits.State
 	}
 	id = r.room(probe.TickRate(0))
 	ann = r.player("ann").join(id)
-	for n := range bytes / slabBytes {
-		ann.durable(ann.put(fmt.Sprint("slab-", n), slabOf(n)))
+	for n := range bytes / fillerBytes {
+		ann.durable(ann.put(fmt.Sprint("slab-", n), fillerOf(n)))
 	}
 	return id, ann
 }
 
 func (p *player) put(id, text string) uint64 {
 	p.Helper()
-	return ask[uint64](p, request{Op: "command", Name: "Put", Body: recast[json.RawMessage](map[string]any{
+	return ask[uint64](p, request{Op: "command", Name: "Put", Body: convert[json.RawMessage](map[string]any{
 		"ID": id, "Text": text, "Private": true, "To": []string{"bob"},
 	})})
 }
@@ -75,12 +75,12 @@ func (r *rig) joinSlowly(id string, ann *player, bitsPerSecond int, more ...stri
 
 // slowLink has a view take longer than a connection may be silent, while more changes than may wait for a client.
 func slowLink(r *rig) {
-	id, ann := r.crowd(420 << 10)
+	id, ann := r.largeRoom(420 << 10)
 	bob, _, await := r.joinSlowly(id, ann, slowRate)
 	ann.do(probe.Say{N: 1, To: "bob"})
-	const changes = limits.ClientBacklog/slabBytes + 20
+	const changes = limits.ClientBacklog/fillerBytes + 20
 	for n := range changes {
-		ann.answer(ann.put("slab-0", slabOf(n)))
+		ann.answer(ann.put("slab-0", fillerOf(n)))
 	}
 	ann.do(probe.Remove{ID: "slab-1"})
 	ann.do(probe.Say{N: 1, Bytes: 1, To: "bob"})
@@ -88,9 +88,9 @@ func slowLink(r *rig) {
 
 	r.equalJSON("the first message", bob.next("message").Body, `{"I":0,"Text":""}`)
 	r.equalJSON("the second message", bob.next("message").Body, `{"I":0,"Text":"x"}`)
-	bob.sees("slab-0", probe.Item{Text: slabOf(changes - 1)})
+	bob.sees("slab-0", probe.Item{Text: fillerOf(changes - 1)})
 	bob.sees("slab-1", nil)
-	bob.sees("slab-2", probe.Item{Text: slabOf(2)})
+	bob.sees("slab-2", probe.Item{Text: fillerOf(2)})
 	bob.durable(bob.send(probe.Count{N: 1}))
 	bob.checkChanges()
 	r.equal("interruptions", len(bob.all("recovering"))+len(ann.all("grace_started")), 0)
@@ -101,7 +101,7 @@ func slowLink(r *rig) {
 
 // slowLinkDies wants both ends to notice that a link has died in the middle of a view.
 func slowLinkDies(r *rig) {
-	id, ann := r.crowd(420 << 10)
+	id, ann := r.largeRoom(420 << 10)
 	spare := cluster.NewProxy(r, r.router)
 	spare.Cut()
 	bob, link, await := r.joinSlowly(id, ann, slowRate, spare.Addr())
@@ -111,12 +111,12 @@ func slowLinkDies(r *rig) {
 	r.Logf("the router noticed after %.1f s", time.Since(died).Seconds())
 	spare.Heal()
 	await()
-	bob.sees("slab-2", probe.Item{Text: slabOf(2)})
+	bob.sees("slab-2", probe.Item{Text: fillerOf(2)})
 }
 
 // slowLinkFailover wants the view of the old epoch given up, and the connection kept.
 func slowLinkFailover(r *rig) {
-	id, ann := r.crowd(900 << 10)
+	id, ann := r.largeRoom(900 << 10)
 	owner := r.spareHost(id)
 	bob, _, await := r.joinSlowly(id, ann, 4*slowRate)
 	cluster.Await(r, func() error {
@@ -131,7 +131,7 @@ func slowLinkFailover(r *rig) {
 	r.equal("the cause", resumed.Cause, "failover")
 	r.equal("the next view's epoch", bob.next("updated").View.Epoch, resumed.Epoch)
 	r.equal("the first view's epoch", bob.all("updated")[0].View.Epoch, resumed.Epoch)
-	bob.sees("slab-2", probe.Item{Text: slabOf(2)})
+	bob.sees("slab-2", probe.Item{Text: fillerOf(2)})
 	r.equal("resumes", len(bob.all("resumed")), 1)
 }
 

@@ -22,7 +22,7 @@ var playing = []scenario{
 func (p *player) wantChange(op, id, text string) {
 	p.Helper()
 	got := p.change(id)
-	p.equal("the change to "+id, []any{got.Op, got.Entity.Kind, recast[probe.Item](got.Entity.Fields).Text}, []any{op, "item", text})
+	p.equal("the change to "+id, []any{got.Op, got.Entity.Kind, convert[probe.Item](got.Entity.Fields).Text}, []any{op, "item", text})
 }
 
 func viewAndChanges(r *rig) {
@@ -55,7 +55,7 @@ func privateEntities(r *rig) {
 	ann.sees(probe.SecretID("ann"), probe.Item{Text: "still-private"})
 	bob.do(probe.Put{ID: "marker", Text: "after"})
 	bob.sees("marker", probe.Item{Text: "after"})
-	seen := recast[json.RawMessage](bob.all("updated"))
+	seen := convert[json.RawMessage](bob.all("updated"))
 	for text, want := range map[string]bool{
 		probe.SecretText("bob"): true, probe.SecretText("ann"): false, "still-private": false, probe.VaultText: false,
 	} {
@@ -69,7 +69,7 @@ func inputs(r *rig) {
 	for want := uint64(1); want <= 3; want++ {
 		r.equal("the input's number", ask[uint64](ann, poke), want)
 		applied := ann.next("updated", func(e event) bool { return e.View.LastInput == want })
-		r.equal("inputs in that view", recast[probe.Ledger](applied.View.fields(probe.LedgerID("ann"))).Inputs, want)
+		r.equal("inputs in that view", convert[probe.Ledger](applied.View.fields(probe.LedgerID("ann"))).Inputs, want)
 	}
 	ann.refused(request{Op: "input", Name: probe.InputName, Body: text(1022)}, "invalid", "1025 bytes")
 	ann.refused(request{Op: "input"}, "invalid", "empty")
@@ -114,9 +114,9 @@ func messagesAndProperties(r *rig) {
 	ann, bob := r.player("ann").join(id), r.player("bob").join(id)
 	ann.do(probe.Say{N: 2, Bytes: 3})
 	for i := range 2 {
-		said := bob.next("message")
-		r.equal("the message's name", said.Name, probe.MessageName)
-		r.equalJSON("its body", said.Body, fmt.Sprintf(`{"I":%d,"Text":"xxx"}`, i))
+		message := bob.next("message")
+		r.equal("the message's name", message.Name, probe.MessageName)
+		r.equalJSON("its body", message.Body, fmt.Sprintf(`{"I":%d,"Text":"xxx"}`, i))
 	}
 	ann.do(probe.SetProperty{Name: "round", Value: "<i>2</i>"})
 	r.equal("the properties", bob.next("properties_changed").Properties, properties{"round": "<i>2</i>"})

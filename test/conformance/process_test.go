@@ -153,7 +153,7 @@ func (p *processDriver) do(ctx context.Context, device int, req request) (json.R
 	if err != nil {
 		return nil, err
 	}
-	// The SDK is left to notice the deadline itself, and to say why it gave up.
+	// The SDK is left to notice the deadline itself, and to report why it gave up.
 	select {
 	case l := <-reply:
 		if l.Error != nil {

@@ -7,7 +7,7 @@ import (
 	"net/url"
 )
 
-// overHTTP is for SDKs that speak HTTP and WebSocket.
+// overHTTP is for SDKs that use HTTP and WebSocket.
 var overHTTP = []scenario{
 	{"path-prefix", pathPrefix},
 	{"upgrade-dropped", upgradeDropped},

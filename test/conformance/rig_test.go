@@ -52,7 +52,7 @@ func conform(t *testing.T, d driver, more ...scenario) {
 	}
 }
 
-// rig is one scenario's hold on the cluster. It has a room type of its own.
+// rig is one scenario's access to the cluster. It has a room type of its own.
 type rig struct {
 	*testing.T
 	*cluster.Cluster
@@ -106,7 +106,7 @@ func (r *rig) equal(what string, got, want any) {
 // equalJSON compares with JSON text. Integers that must be exact are strings in it.
 func (r *rig) equalJSON(what string, got json.RawMessage, want string) {
 	r.Helper()
-	r.equal(what, recast[any](got), recast[any](json.RawMessage(want)))
+	r.equal(what, convert[any](got), convert[any](json.RawMessage(want)))
 }
 
 // due checks that a deadline lies so long after some moment between since and now.
@@ -127,8 +127,8 @@ type player struct {
 	read   int // how many events next has passed
 }
 
-func (p *player) try(patience time.Duration, req request) (json.RawMessage, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func (p *player) try(timeout time.Duration, req request) (json.RawMessage, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	return p.device(ctx, req)
 }
@@ -183,7 +183,7 @@ func (p *player) joinBy(req request) *player {
 // send makes a command, and returns its number.
 func (p *player) send(c probe.Command) uint64 {
 	p.Helper()
-	return ask[uint64](p, request{Op: "command", Name: probe.NameOf(c), Body: recast[json.RawMessage](c)})
+	return ask[uint64](p, request{Op: "command", Name: probe.NameOf(c), Body: convert[json.RawMessage](c)})
 }
 
 func (p *player) answer(seq uint64) json.RawMessage {
@@ -244,11 +244,11 @@ func (p *player) change(id string) (found change) {
 // sees waits until the newest view has an entity with these fields.
 func (p *player) sees(id string, fields any) {
 	p.Helper()
-	want := recast[any](fields)
+	want := convert[any](fields)
 	cluster.Await(p, func() error {
 		var got any
 		if updates := p.all("updated"); len(updates) > 0 {
-			got = recast[any](updates[len(updates)-1].View.fields(id))
+			got = convert[any](updates[len(updates)-1].View.fields(id))
 		}
 		if !reflect.DeepEqual(got, want) {
 			return fmt.Errorf("entity %s is %v, want %v", id, got, want)
@@ -275,13 +275,13 @@ func (p *player) checkChanges() {
 		for _, c := range e.Changes {
 			_, known := replica[c.Entity.ID]
 			p.equal(fmt.Sprintf("%s was in view before it was %s", c.Entity.ID, c.Op), known, c.Op != "shown")
-			if replica[c.Entity.ID] = recast[any](c.Entity); c.Op == "hidden" || c.Op == "removed" {
+			if replica[c.Entity.ID] = convert[any](c.Entity); c.Op == "hidden" || c.Op == "removed" {
 				delete(replica, c.Entity.ID)
 			}
 		}
 		whole := map[string]any{}
 		for _, seen := range e.View.Entities {
-			whole[seen.ID] = recast[any](seen)
+			whole[seen.ID] = convert[any](seen)
 		}
 		p.equal(fmt.Sprintf("the view at tick %d", e.View.Tick), whole, replica)
 	}

@@ -20,7 +20,7 @@ var seats = []scenario{
 	{"the-later-join-wins", laterJoinWins},
 }
 
-// ends checks a session's last event, and that the session says the same from then on.
+// ends checks a session's last event, and that the session reports the same from then on.
 func (p *player) ends(reason, code string) event {
 	p.Helper()
 	e := p.next("ended")

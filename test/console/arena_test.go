@@ -53,7 +53,7 @@ func TestTwoPagesPlayThroughAKilledHostAndAClosedPage(t *testing.T) {
 	d, s := startDev(t)
 	ann := open(t, printedLink(t, d))
 	ann.fill("#name", "ann")
-	ann.portraits("lobby")
+	ann.screenshotBothSchemes("lobby")
 	ann.Press("Enter")
 	ann.shows("#scores", "bot-3")
 	room := cluster.Must(d.Rooms.ListRooms(t.Context(), &roomdv1.ListRoomsRequest{}))(t).GetRooms()[0].GetId()
@@ -120,7 +120,7 @@ func TestTwoPagesPlayThroughAKilledHostAndAClosedPage(t *testing.T) {
 		t.Error("on a phone, the form covers what is below the field")
 	}
 	ann.Wait("the seat to go", func() bool { return ann.count(seat) == 0 })
-	ann.portraits("arena")
+	ann.screenshotBothSchemes("arena")
 	ann.Follow("#failover footer a")
 	ann.shows("#moves", "failover")
 	ann.countsDown("#seats") // though the browser keeps the page that she left, for its Back button

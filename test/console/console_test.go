@@ -47,11 +47,11 @@ func TestAnOperatorFollowsARoomDrainsItsHostAndClosesIt(t *testing.T) {
 
 	p.press(card, "drain")
 	p.shows("dialog", "1 room will move")
-	p.portraits("drain")
+	p.screenshotBothSchemes("drain")
 	p.press("dialog", "confirm")
 	p.shows(card, "draining")
 	p.shows(card, "0 rooms")
-	p.portraits("cluster")
+	p.screenshotBothSchemes("cluster")
 	p.press(card, "drain")
 	p.shows(card, "ready")
 	p.press(fmt.Sprintf(".host:not(%s)", card), "kill")
@@ -59,7 +59,7 @@ func TestAnOperatorFollowsARoomDrainsItsHostAndClosesIt(t *testing.T) {
 	p.Click(`nav a[href$="timeline"]`)
 	p.shows("#moves tbody tr:first-child", "failover")
 	p.shows("#moves tbody tr:last-child", "transfer\t"+room.ID+"\tquiet\t"+host+" → ")
-	p.portraits("timeline")
+	p.screenshotBothSchemes("timeline")
 
 	// From here on, the keyboard alone.
 	p.tabTo("#moves a")
@@ -71,7 +71,7 @@ func TestAnOperatorFollowsARoomDrainsItsHostAndClosesIt(t *testing.T) {
 	p.number("#snapshot-age", `^(\d+)(\.\d)? m?s$`)
 	session.Close()
 	p.countsDown("#seats")
-	p.portraits("room")
+	p.screenshotBothSchemes("room")
 	p.Resize(390, 800)
 	p.Screenshot("room-narrow")
 	if browser.Eval[bool](p.Page, "document.documentElement.scrollWidth > innerWidth") {
@@ -89,7 +89,7 @@ func TestAnOperatorFollowsARoomDrainsItsHostAndClosesIt(t *testing.T) {
 	p.shows("h1", "No such room")
 	p.Click(".back")
 	p.shows("#rooms", "No open rooms")
-	p.forgive("404")
+	p.expectError("404")
 	p.Click("#closed")
 	p.shows("#rooms tbody", room.ID)
 }
@@ -102,8 +102,8 @@ func TestAUsedLinkSaysHowToGetAnother(t *testing.T) {
 	s.send("POST /dev/session", `{"code":"`+code+`"}`)
 	p := open(t, link)
 	p.shows("[role=alert]", "has been used or has expired")
-	p.forgive("401")
-	p.portraits("sign-in")
+	p.expectError("401")
+	p.screenshotBothSchemes("sign-in")
 	browser.Eval[string](p.Page, fmt.Sprintf("location.href = %q", freshLink(t, d)))
 	p.shows("#hosts", "No hosts")
 }
@@ -127,7 +127,7 @@ func TestTheConsoleTakesOnlyAnOperatorAndCopesWith2000Rooms(t *testing.T) {
 	p.fill("#token", cluster.Must(c.PlayerToken("ann"))(t))
 	p.Press("Enter")
 	p.shows("[role=alert]", "scope operator")
-	p.forgive("403")
+	p.expectError("403")
 	if p.count("#token:focus") == 0 {
 		t.Error("after a refusal, the token's field has lost the focus")
 	}
@@ -169,5 +169,5 @@ func TestTheConsoleTakesOnlyAnOperatorAndCopesWith2000Rooms(t *testing.T) {
 	p.press("#masthead", "sign-out")
 	p.shows("h1", "Sign in")
 	p.Do(chromedp.Navigate("about:blank"))
-	p.forgive("net::ERR_")
+	p.expectError("net::ERR_")
 }

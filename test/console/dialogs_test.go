@@ -46,7 +46,7 @@ func TestADialogNamesItsRoomAndGoesWithIt(t *testing.T) {
 	}
 
 	askAbout(x)
-	p.portraits("close")
+	p.screenshotBothSchemes("close")
 	browser.Eval[bool](p.Page, "history.back(), true")
 	p.shows("h1", y)
 	p.awaitNoDialog()
@@ -59,7 +59,7 @@ func TestADialogNamesItsRoomAndGoesWithIt(t *testing.T) {
 	p.Screenshot("close-closed")
 	p.press("dialog", "cancel")
 
-	// A hidden page does not refresh, so only the router's answer can say that this room is closed.
+	// A hidden page does not refresh, so only the router's answer can show that this room is closed.
 	askAbout(y)
 	browser.Eval[bool](p.Page, `Object.defineProperty(document, "hidden", { value: true, configurable: true }), document.dispatchEvent(new Event("visibilitychange"))`)
 	closeRoom(y)
@@ -133,7 +133,7 @@ func TestTheDrainDialogSaysWhatEndsAndChecksAgain(t *testing.T) {
 	if drain := cluster.Must(c.DrainOf(t.Context(), "host-1"))(t); drain != nil {
 		t.Errorf("a plan that was never shown is in force: %v", drain)
 	}
-	p.portraits("drain-changed")
+	p.screenshotBothSchemes("drain-changed")
 	p.press("dialog", "confirm")
 	p.shows(card, "2 rooms will be ended at the deadline")
 	p.shows(card, "Deadline in 1 h 29 min")

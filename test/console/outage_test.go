@@ -54,7 +54,7 @@ func TestAFrozenRouterShowsAsOfflineWhereverThePageIsScrolled(t *testing.T) {
 	p.Screenshot("frozen")
 	cluster.Check(t, c.Routers[0].Thaw())
 	p.keepsRefreshing()
-	p.forgiveOutage()
+	p.ignoreOutageErrors()
 }
 
 func TestTheConsoleWorksWhileNATSIsDown(t *testing.T) {
@@ -72,12 +72,12 @@ func TestTheConsoleWorksWhileNATSIsDown(t *testing.T) {
 	p.goTo("#/")
 	p.shows("#rooms", room)
 	p.shows("#alerts", "NATS: unreachable")
-	p.portraits("nats-down")
+	p.screenshotBothSchemes("nats-down")
 
 	cluster.Check(t, c.NATS.Start())
 	p.shows("#rooms", "No open rooms")
 	p.Wait("the banner to go", func() bool { return p.text("#alerts") == "" })
-	p.forgiveOutage()
+	p.ignoreOutageErrors()
 }
 
 func TestTheConsoleWorksWhileEtcdIsDown(t *testing.T) {
@@ -99,7 +99,7 @@ func TestTheConsoleWorksWhileEtcdIsDown(t *testing.T) {
 	cluster.Check(t, c.Etcd.Start())
 	p.shows("dialog[open]", "1 room cannot move")
 	p.Wait("the banner to go", func() bool { return p.text("#alerts") == "" })
-	p.forgiveOutage()
+	p.ignoreOutageErrors()
 }
 
 func TestRetryResumesARoomThatItsGameStopped(t *testing.T) {

@@ -113,8 +113,8 @@ func (p page) tabTo(selector string) {
 	p.t.Fatalf("Tab never reaches %s", selector)
 }
 
-// forgive takes the console's errors once one has these words. Any without them fails the test.
-func (p page) forgive(words string) {
+// expectError takes the console's errors once one has these words. Any without them fails the test.
+func (p page) expectError(words string) {
 	p.t.Helper()
 	p.Wait("an error with "+words, func() bool {
 		errors := p.Errors()
@@ -127,7 +127,7 @@ func (p page) forgive(words string) {
 	})
 }
 
-func (p page) portraits(name string) {
+func (p page) screenshotBothSchemes(name string) {
 	p.t.Helper()
 	for _, scheme := range []string{"dark", "light"} {
 		p.Prefer(scheme)
@@ -148,8 +148,8 @@ func (p page) inView(selector string) bool {
 		`(({ top, bottom }) => top >= 0 && bottom <= innerHeight)(document.querySelector(%q).getBoundingClientRect())`, selector))
 }
 
-// forgiveOutage ends the page, and takes the errors of requests that failed. Any other fails the test.
-func (p page) forgiveOutage() {
+// ignoreOutageErrors ends the page, and takes the errors of requests that failed. Any other fails the test.
+func (p page) ignoreOutageErrors() {
 	p.t.Helper()
 	p.Do(chromedp.Navigate("about:blank"))
 	for _, text := range p.Errors() {

@@ -105,8 +105,8 @@ func TestAPlayerSeesTheWholePauseAndCanLeaveOffline(t *testing.T) {
 
 	cluster.Check(t, d.Stop())
 	p.shows("#overlay", "Reconnecting")
-	if said := p.text("#overlay"); said != "The match is interrupted. Reconnecting…" {
-		t.Errorf("while the router shuts down, the player is told %q", said)
+	if shown := p.text("#overlay"); shown != "The match is interrupted. Reconnecting…" {
+		t.Errorf("while the router shuts down, the player is told %q", shown)
 	}
-	p.forgiveOutage()
+	p.ignoreOutageErrors()
 }

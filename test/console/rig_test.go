@@ -72,7 +72,7 @@ func (a answer) field(t *testing.T, name string) string {
 
 func bearer(token string) []string { return []string{"Authorization", "Bearer " + token} }
 
-// printedLink is the link that `roomd dev` greets with.
+// printedLink is the link that `roomd dev` prints when it starts.
 func printedLink(t *testing.T, d *cluster.Dev) (link string) {
 	t.Helper()
 	cluster.Await(t, func() error {

@@ -23,9 +23,9 @@ import (
 // varying matches the values that differ from run to run. A time of 0 is left out.
 var varying = regexp.MustCompile(`"timeMs":\d+,|("(?:tick|ticks|graceLeft|detail|roomId|token|expiresAt)":)(?:[\d.]+|"[^"]*")`)
 
-func steady(frame string) string { return varying.ReplaceAllString(strings.TrimSpace(frame), "$1") }
+func normalize(frame string) string { return varying.ReplaceAllString(strings.TrimSpace(frame), "$1") }
 
-// unshown matches the steady form of frames that come a varying number of times.
+// unshown matches the normalized form of frames that come a varying number of times.
 var unshown = regexp.MustCompile(`^\{"recovering":|^\{"update":\{"tick":,"patched":\[\{"handle":2,"fields":\{"ticks":\}\}\]\}\}$`)
 
 // exchange plays the client's part of the protocol page's example.
@@ -84,8 +84,8 @@ func (e *exchange) play(part block) {
 			cluster.Check(e, e.socket.Write(e.ctx, websocket.MessageText, []byte(frame)))
 		case arrow != "<":
 			e.Fatalf("%s: no direction: %s", part.where, line)
-		case steady(frame) != e.after: // a repeat, which need not come every time
-			e.expect(part.where, steady(frame))
+		case normalize(frame) != e.after: // a repeat, which need not come every time
+			e.expect(part.where, normalize(frame))
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (e *exchange) expect(where, want string) {
 		if cluster.Check(e, json.Unmarshal(data, &frame)); frame.Entered.RoomID != "" {
 			e.room = frame.Entered.RoomID
 		}
-		if e.after = steady(string(data)); e.after == want {
+		if e.after = normalize(string(data)); e.after == want {
 			return
 		}
 		if !unshown.MatchString(e.after) {
@@ -124,7 +124,7 @@ func TestARealRouterMakesTheTokenThatThePageShows(t *testing.T) {
 		defer resp.Body.Close()
 		return resp.StatusCode, string(cluster.Must(io.ReadAll(resp.Body))(t))
 	}
-	if _, got := post(auth.Backend, body); steady(got) != steady(want) {
+	if _, got := post(auth.Backend, body); normalize(got) != normalize(want) {
 		t.Errorf("%s: the router answered %s", example.where, got)
 	}
 	for scope, want := range map[auth.Scope]int{auth.Backend: http.StatusForbidden, auth.Operator: http.StatusOK} {

@@ -49,14 +49,14 @@ func newReader(t *testing.T) *reader {
 	return r
 }
 
-// book is a backend's ledger that stops at the first payout.
-type book struct{ paid cards.Payout }
+// fakeLedger is a backend's ledger that stops at the first payout.
+type fakeLedger struct{ paid cards.Payout }
 
 var errPaid = errors.New("paid")
 
-func (*book) Cursor() string          { return "" }
-func (*book) SaveCursor(string) error { return nil }
-func (b *book) PayOnce(_ string, payout cards.Payout) error {
+func (*fakeLedger) Cursor() string          { return "" }
+func (*fakeLedger) SaveCursor(string) error { return nil }
+func (b *fakeLedger) PayOnce(_ string, payout cards.Payout) error {
 	b.paid = payout
 	return errPaid
 }
@@ -92,7 +92,7 @@ func TestTheGoExcerptsRun(t *testing.T) {
 		ana := cluster.Must(player(t, "ana", "cards").Join(ctx, ben.RoomID(), client.JoinOptions{}))(t)
 		cluster.Check(t, cluster.Must(ana.Command("start", nil))(t).Answer(ctx, nil))
 		cluster.Check(t, ana.Leave(ctx))
-		b := new(book)
+		b := new(fakeLedger)
 		ledger = b
 		if err := paying(ctx, backend); !errors.Is(err, errPaid) || b.paid.Actor != "ben" {
 			t.Errorf("the backend ended with %v and paid %+v, want ben paid for ana's forfeit", err, b.paid)

@@ -35,7 +35,7 @@ func etcdClient(t *testing.T, p *pod, config *tls.Config) *clientv3.Client {
 	return etcd
 }
 
-func (d deployment) checkStoresRefuseStrangers(t *testing.T) {
+func (d deployment) checkStoresRefuseUnauthenticated(t *testing.T) {
 	etcd, n := d.etcd[0], d.etcd[0].node
 	if _, err := etcdClient(t, etcd, n.tls("roomd-etcd")).Get(testprobe.Context(t), "/roomd/"); !errors.Is(err, rpctypes.ErrPermissionDenied) {
 		t.Errorf("etcd, with a certificate and no login: %v", err)

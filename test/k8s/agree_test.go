@@ -164,10 +164,10 @@ func (r rule) hasPeer(other peer) bool {
 func TestPoliciesOpenOnlyTheNeededPaths(t *testing.T) {
 	eachOverlay(t, func(t *testing.T, m manifests) {
 		peers := map[string]peer{
-			"dns":      {"kube-system", map[string]string{"k8s-app": "kube-dns"}},
-			"stranger": {"roomd", nil},
-			"scraper":  {"monitoring", nil},
-			"outside":  {},
+			"dns":       {"kube-system", map[string]string{"k8s-app": "kube-dns"}},
+			"other-pod": {"roomd", nil},
+			"scraper":   {"monitoring", nil},
+			"outside":   {},
 		}
 		ports := map[string][]string{"dns": {"UDP/53", "TCP/53"}, "outside": {"TCP/443", "TCP/2379", "TCP/4222"}}
 		want := []string{"router host TCP/7401", "scraper router TCP/7490", "scraper host TCP/7490"}

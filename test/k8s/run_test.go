@@ -117,7 +117,7 @@ func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 		game.play(ctx, t, session)
 		d.checkHTTP(t)
 		if len(m.all("StatefulSet")) > 1 {
-			d.checkStoresRefuseStrangers(t)
+			d.checkStoresRefuseUnauthenticated(t)
 		}
 		if replicas := streamReplicas(t, d.nats[0]); replicas != 3 {
 			t.Errorf("the stream has %d replicas, want 3", replicas)

@@ -67,8 +67,8 @@ func (s store) checkRoll() {
 	roll := cluster.Must(child.Start(child.Spec{Command: command, Env: append(s.api.env(), "PATH="+os.Getenv("PATH")), Output: log}))(t)
 	defer roll.Kill()
 	cluster.Await(t, func() error {
-		if said := string(cluster.Must(os.ReadFile(log.Name()))(t)); strings.Count(said, s.name+"-2 must wait") < 2 {
-			return fmt.Errorf("roll.sh has said: %s", said)
+		if printed := string(cluster.Must(os.ReadFile(log.Name()))(t)); strings.Count(printed, s.name+"-2 must wait") < 2 {
+			return fmt.Errorf("roll.sh has printed: %s", printed)
 		}
 		return nil
 	})

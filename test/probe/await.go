@@ -66,7 +66,7 @@ func (p *Player) AwaitMove() client.Resumed {
 func (p *Player) AwaitResume(cause client.ResumeCause) *client.View {
 	p.t.Helper()
 	if resumed := p.AwaitMove(); resumed.Cause != cause {
-		p.t.Fatalf("%s resumed after a %s, want a %s\n%s", p.Actor(), resumed.Cause, cause, p.Story())
+		p.t.Fatalf("%s resumed after a %s, want a %s\n%s", p.Actor(), resumed.Cause, cause, p.EventLog())
 	}
 	return Await[client.Updated](p).View
 }
@@ -76,7 +76,7 @@ func (p *Player) AwaitEnding(reason client.CloseReason) client.Ending {
 	p.t.Helper()
 	ended := Await[client.Ended](p)
 	if ended.Ending == nil || ended.Ending.Reason != reason || !errors.Is(ended.Err, client.ErrRoomClosed) {
-		p.t.Fatalf("%s ended with %+v and %+v, want the room closed as %s\n%s", p.Actor(), ended, ended.Ending, reason, p.Story())
+		p.t.Fatalf("%s ended with %+v and %+v, want the room closed as %s\n%s", p.Actor(), ended, ended.Ending, reason, p.EventLog())
 	}
 	return *ended.Ending
 }
@@ -91,7 +91,7 @@ func (p *Player) AwaitAuthorityGrace() {
 func (p *Player) AwaitAuthorityGraceEnd(returned bool) {
 	p.t.Helper()
 	if ended := Await(p, func(e client.GraceEnded) bool { return e.Authority }); ended.Returned != returned {
-		p.t.Fatalf("the authority's grace ended with %+v\n%s", ended, p.Story())
+		p.t.Fatalf("the authority's grace ended with %+v\n%s", ended, p.EventLog())
 	}
 }
 
@@ -107,13 +107,13 @@ func (p *Player) wait(what string, done func(history []client.Event) bool) {
 		}
 		if n := len(history); n > 0 {
 			if _, over := history[n-1].(client.Ended); over {
-				p.t.Fatalf("%s in room %s: the session ended before %s\n%s", p.Actor(), p.RoomID(), what, p.Story())
+				p.t.Fatalf("%s in room %s: the session ended before %s\n%s", p.Actor(), p.RoomID(), what, p.EventLog())
 			}
 		}
 		select {
 		case <-changed:
 		case <-timeout:
-			p.t.Fatalf("%s in room %s: gave up waiting for %s\n%s", p.Actor(), p.RoomID(), what, p.Story())
+			p.t.Fatalf("%s in room %s: gave up waiting for %s\n%s", p.Actor(), p.RoomID(), what, p.EventLog())
 		}
 	}
 }

@@ -17,7 +17,7 @@ type Checker struct {
 	ended   bool
 }
 
-// Check takes the next event, and says which promise it breaks.
+// Check takes the next event, and reports which promise it breaks.
 func (c *Checker) Check(event client.Event) error {
 	if c.ended {
 		return fmt.Errorf("one ending: %T came after Ended", event)

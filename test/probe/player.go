@@ -42,7 +42,7 @@ func Record(t testing.TB, session *client.Session) *Player {
 		for event := range session.Events(context.Background()) {
 			if err := checker.Check(event); err != nil && !broken {
 				broken = true
-				t.Errorf("%s in room %s: %v\n%s", session.Actor(), session.RoomID(), err, p.Story())
+				t.Errorf("%s in room %s: %v\n%s", session.Actor(), session.RoomID(), err, p.EventLog())
 			}
 			p.mu.Lock()
 			p.history = append(p.history, event)
@@ -65,8 +65,8 @@ func (p *Player) History() []client.Event {
 	return slices.Clip(p.history)
 }
 
-// Story is the history in words, without the updates, for a failure's message.
-func (p *Player) Story() string {
+// EventLog is the history as text, without the updates, for a failure's message.
+func (p *Player) EventLog() string {
 	var lines []string
 	for _, event := range p.History() {
 		switch event.(type) {
@@ -126,7 +126,7 @@ func (p *Player) settle(sent *client.Command, answer any) {
 		err = sent.Answer(ctx, answer)
 	}
 	if err != nil {
-		p.t.Fatalf("%s in room %s: command %d: %v\n%s", p.Actor(), p.RoomID(), sent.Seq, err, p.Story())
+		p.t.Fatalf("%s in room %s: command %d: %v\n%s", p.Actor(), p.RoomID(), sent.Seq, err, p.EventLog())
 	}
 }
 
@@ -175,7 +175,7 @@ func (p *Player) CheckLedger() uint64 {
 	var got Ledger
 	p.settle(newest, &got)
 	if got.Applied != n || got.Last != n || got.Faults != 0 {
-		p.t.Fatalf("%s in room %s: sent %d commands, and the ledger is %+v\n%s", p.Actor(), p.RoomID(), n, got, p.Story())
+		p.t.Fatalf("%s in room %s: sent %d commands, and the ledger is %+v\n%s", p.Actor(), p.RoomID(), n, got, p.EventLog())
 	}
 	return n
 }

@@ -16,7 +16,7 @@ import (
 // FixedVariable keeps the game from failing when it is set in a host's environment.
 const FixedVariable = "PROBE_FIXED"
 
-// Host says how to start a host that carries the probe and the stock games.
+// Host is how to start a host that carries the probe and the stock games.
 func Host(t testing.TB) cluster.Spec {
 	t.Helper()
 	return cluster.Spec{Binary: cluster.Must(cluster.Build("./test/probe/host"))(t)}

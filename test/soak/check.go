@@ -12,10 +12,10 @@ import (
 type reading struct {
 	name  string
 	value int64
-	// kept is how far above its start the gauge may end.
-	kept int64
-	// swing is how far it may rise by chance under a steady load, beyond a quarter of itself.
-	swing int64
+	// mayKeep is how far above its start the gauge may end.
+	mayKeep int64
+	// noise is how far it may rise by chance under a steady load, beyond a quarter of itself.
+	noise int64
 }
 
 // sample holds the same gauges in the same order throughout a run.
@@ -52,7 +52,7 @@ func (h history) levelled() error {
 	}
 	var errs []error
 	for i, gauge := range h.start {
-		if early, late := h.median(i, 2), h.median(i, 4); late > early+early/4+gauge.swing {
+		if early, late := h.median(i, 2), h.median(i, 4); late > early+early/4+gauge.noise {
 			errs = append(errs, fmt.Errorf("%s did not level off: %d in the second quarter, %d in the last", gauge.name, early, late))
 		}
 	}
@@ -62,8 +62,8 @@ func (h history) levelled() error {
 func returned(start, end sample) error {
 	var errs []error
 	for i, gauge := range start {
-		if end[i].value > gauge.value+gauge.kept {
-			errs = append(errs, fmt.Errorf("%s did not return: %d at the start, %d at the end, and %d more are allowed", gauge.name, gauge.value, end[i].value, gauge.kept))
+		if end[i].value > gauge.value+gauge.mayKeep {
+			errs = append(errs, fmt.Errorf("%s did not return: %d at the start, %d at the end, and %d more are allowed", gauge.name, gauge.value, end[i].value, gauge.mayKeep))
 		}
 	}
 	return errors.Join(errs...)

@@ -20,7 +20,7 @@ func TestTheCheckTellsALeakFromNoise(t *testing.T) {
 		{"rising until the load stops", func(i int64) int64 { return 100 + 2*i }, 50, "did not level off"},
 		{"too slow a leak to show under load", func(int64) int64 { return 100 }, 54, "did not return"},
 	} {
-		at := func(value int64) sample { return sample{{name: "goroutines", value: value, kept: 3, swing: 30}} }
+		at := func(value int64) sample { return sample{{name: "goroutines", value: value, mayKeep: 3, noise: 30}} }
 		h := history{start: at(50), end: at(c.end)}
 		for i := range int64(samples) {
 			h.during = append(h.during, at(c.during(i)))

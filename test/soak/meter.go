@@ -32,9 +32,9 @@ var processGauges = []struct {
 	metric string
 	reading
 }{
-	{"go_goroutines", reading{name: "goroutines", kept: 3, swing: 30}},
-	{"process_open_fds", reading{name: "open files", kept: 3, swing: 30}},
-	{"go_gc_heap_live_bytes", reading{name: "live heap bytes", kept: 2 << 20, swing: 2 << 20}},
+	{"go_goroutines", reading{name: "goroutines", mayKeep: 3, noise: 30}},
+	{"process_open_fds", reading{name: "open files", mayKeep: 3, noise: 30}},
+	{"go_gc_heap_live_bytes", reading{name: "live heap bytes", mayKeep: 2 << 20, noise: 2 << 20}},
 }
 
 // meter takes samples.
@@ -81,7 +81,7 @@ func (m *meter) sample(ctx context.Context) (s sample, _ error) {
 		if err != nil {
 			return nil, fmt.Errorf("count %s: %w", keys[0], err)
 		}
-		s = append(s, reading{name: keys[0], value: resp.Count, swing: 20})
+		s = append(s, reading{name: keys[0], value: resp.Count, noise: 20})
 	}
 	js, err := jetstream.New(m.nats)
 	if err != nil {
@@ -97,10 +97,10 @@ func (m *meter) sample(ctx context.Context) (s sample, _ error) {
 	}
 	logs, published := states[0], states[1]
 	return append(s,
-		reading{name: logBytes, value: int64(logs.Bytes), swing: 32 << 10},
-		reading{name: eventBytes, value: int64(published.Bytes), swing: 32 << 10},
-		reading{name: logSubjects, value: int64(logs.NumSubjects), swing: 10},
-		reading{name: consumers, value: int64(logs.Consumers + published.Consumers), swing: 2},
+		reading{name: logBytes, value: int64(logs.Bytes), noise: 32 << 10},
+		reading{name: eventBytes, value: int64(published.Bytes), noise: 32 << 10},
+		reading{name: logSubjects, value: int64(logs.NumSubjects), noise: 10},
+		reading{name: consumers, value: int64(logs.Consumers + published.Consumers), noise: 2},
 	), nil
 }
 

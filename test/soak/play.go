@@ -25,7 +25,7 @@ import (
 // stay is how long a player plays.
 const stay = 2 * time.Second
 
-// brief has seats for every table, since all may be matched to one room.
+// brief has seats for every worker's players, since all may be matched to one room.
 func brief(name string, options ...probe.Option) *roomdv1.RoomType {
 	return probe.Type(name, append(options, probe.Capacity(limits.Seats, 0), probe.TickRate(5), probe.SnapshotInterval(500*time.Millisecond),
 		probe.Grace(500*time.Millisecond), probe.EmptyTimeout(2*time.Second), probe.Notice(100*time.Millisecond))...)
@@ -76,8 +76,8 @@ func (r *rig) playRoom(ctx context.Context, n int) (err error) {
 	return nil
 }
 
-// unlessClosed excuses a player whose room closed first: it stood empty for too
-// long, or was matched to another table too. Only those who played are counted.
+// unlessClosed ignores the error of a player whose room closed first: it stood empty for too
+// long, or was matched by another worker too. Only those who played are counted.
 func unlessClosed(err error) error {
 	if errors.Is(err, client.ErrRoomClosed) || errors.Is(err, client.ErrNotFound) || apierr.Is(err, apierr.RoomClosed) || apierr.Is(err, apierr.NotFound) {
 		return nil
@@ -127,7 +127,7 @@ func (r *rig) playSession(ctx context.Context, session *client.Session, leave bo
 	return nil
 }
 
-// unlessExpired excuses a player who missed the short grace window after a fault.
+// unlessExpired ignores the error of a player who missed the short grace window after a fault.
 func unlessExpired(err error) error {
 	if errors.Is(err, client.ErrExpired) {
 		return nil

@@ -99,7 +99,7 @@ func (r *rig) warnings() string {
 }
 
 // warmUp plays each kind of room once, and measures the cluster when they are gone.
-func (r *rig) warmUp(ctx context.Context, patience time.Duration) (sample, error) {
+func (r *rig) warmUp(ctx context.Context, timeout time.Duration) (sample, error) {
 	var group errgroup.Group
 	for n := range kinds {
 		group.Go(func() error { return r.playRoom(ctx, n) })
@@ -108,17 +108,17 @@ func (r *rig) warmUp(ctx context.Context, patience time.Duration) (sample, error
 		return nil, err
 	}
 	empty := func(s sample) bool { return s.value(roomRecords)+s.value(logBytes)+s.value(eventBytes) == 0 }
-	s, err := r.settle(ctx, patience, empty)
+	s, err := r.settle(ctx, timeout, empty)
 	if err == nil && !empty(s) {
 		err = fmt.Errorf("after %s the stores still hold %d rooms, %d bytes of logs and %d of events",
-			patience, s.value(roomRecords), s.value(logBytes), s.value(eventBytes))
+			timeout, s.value(roomRecords), s.value(logBytes), s.value(eventBytes))
 	}
 	return s, err
 }
 
-// settle returns the first sample that is done, or the last one when patience runs out.
-func (r *rig) settle(ctx context.Context, patience time.Duration, done func(sample) bool) (sample, error) {
-	for deadline := time.Now().Add(patience); ; task.Sleep(ctx, 100*time.Millisecond) {
+// settle returns the first sample that is done, or the last one after the timeout.
+func (r *rig) settle(ctx context.Context, timeout time.Duration, done func(sample) bool) (sample, error) {
+	for deadline := time.Now().Add(timeout); ; task.Sleep(ctx, 100*time.Millisecond) {
 		// The live heap is known only as of a collection, which the garbage of these scrapes brings on.
 		s, err := r.meter.sample(ctx)
 		if err != nil || done(s) || time.Now().After(deadline) {
@@ -132,10 +132,10 @@ func (r *rig) churn(ctx context.Context, duration time.Duration, rooms int) (dur
 	group, ctx := errgroup.WithContext(ctx)
 	going, stop := context.WithTimeout(ctx, duration)
 	defer stop()
-	for table := range rooms {
+	for worker := range rooms {
 		group.Go(func() (err error) {
 			for round := 0; going.Err() == nil && err == nil; round++ {
-				err = r.playRoom(ctx, kinds+round*rooms+(table+round)%rooms)
+				err = r.playRoom(ctx, kinds+round*rooms+(worker+round)%rooms)
 			}
 			return err
 		})

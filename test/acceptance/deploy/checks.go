@@ -82,7 +82,7 @@ func checkTransferred(t *testing.T, p *probe.Player) []epochChange {
 	found := epochChanges(p)
 	for i, c := range found {
 		if err := c.lossless(); err != nil {
-			t.Errorf("%s in room %s, move %d: %v\n%s", p.Actor(), p.RoomID(), i+1, err, p.Story())
+			t.Errorf("%s in room %s, move %d: %v\n%s", p.Actor(), p.RoomID(), i+1, err, p.EventLog())
 		}
 	}
 	return found
@@ -110,7 +110,7 @@ func checkStays(t *testing.T, p *probe.Player, epoch uint32) {
 	p.AwaitTicks(15)
 	checkPlaying(t, p)
 	if got := p.View().Epoch; got != epoch {
-		t.Errorf("room %s is at epoch %d, want %d\n%s", p.RoomID(), got, epoch, p.Story())
+		t.Errorf("room %s is at epoch %d, want %d\n%s", p.RoomID(), got, epoch, p.EventLog())
 	}
 }
 
@@ -125,7 +125,7 @@ func awaitNotice(t *testing.T, p *probe.Player, action client.NoticeAction, reas
 	}
 	for _, event := range p.History() {
 		if e, ok := event.(client.Resumed); ok && e.Cause != client.CauseReconnect {
-			t.Errorf("the player resumed before its notice\n%s", p.Story())
+			t.Errorf("the player resumed before its notice\n%s", p.EventLog())
 		} else if event == notice {
 			break
 		}

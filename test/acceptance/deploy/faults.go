@@ -128,7 +128,7 @@ func (suite) TestEveryoneReachesTheNewOwnerWhileTheOldOneLingers(t *testing.T) {
 	for _, p := range players {
 		checkPlaying(t, p)
 		if p.View().Epoch != 3 {
-			t.Errorf("%s is at epoch %d, want 3\n%s", p.Actor(), p.View().Epoch, p.Story())
+			t.Errorf("%s is at epoch %d, want 3\n%s", p.Actor(), p.View().Epoch, p.EventLog())
 		}
 	}
 }

@@ -52,7 +52,7 @@ func (suite) TestEveryHostAndRouterIsReplacedUnderLivePlay(t *testing.T) {
 	for _, p := range players {
 		moves := checkTransferred(t, p)
 		if len(moves) != 1 || p.View().Epoch != 2 {
-			t.Errorf("room %s is at epoch %d, want one move\n%s", p.RoomID(), p.View().Epoch, p.Story())
+			t.Errorf("room %s is at epoch %d, want one move\n%s", p.RoomID(), p.View().Epoch, p.EventLog())
 		}
 		if moves[0].after.tick == moves[0].before.tick+1 {
 			seamless++

@@ -170,7 +170,7 @@ func (suite) TestSIGTERMDrainsAStockHostOfDev(t *testing.T) {
 	}
 	probe.Await[client.Resumed](ann)
 	if took := time.Since(began); took < time.Second {
-		t.Errorf("the room moved after %s, before its type's notice had passed\n%s", took, ann.Story())
+		t.Errorf("the room moved after %s, before its type's notice had passed\n%s", took, ann.EventLog())
 	}
 }
 

@@ -45,7 +45,7 @@ func (suite) TestRoomsPlayOnWithoutEtcd(t *testing.T) {
 	ann.CheckLedger()
 	r.join(id, "bob").CheckLedger()
 	if moved := r.stored(orphan.RoomID()).Epoch; moved != orphan.View().Epoch || len(probe.Seen[client.Recovering](orphan)) == 0 {
-		t.Errorf("the room that lost its host is at epoch %d, and should be waiting for etcd\n%s", moved, orphan.Story())
+		t.Errorf("the room that lost its host is at epoch %d, and should be waiting for etcd\n%s", moved, orphan.EventLog())
 	}
 
 	cluster.Check(t, r.Etcd.Start())

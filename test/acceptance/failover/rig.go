@@ -122,7 +122,7 @@ func checkUnmoved(t *testing.T, p *probe.Player) {
 	t.Helper()
 	p.CheckLedger()
 	if first := probe.Seen[client.Joined](p)[0].Epoch; p.View().Epoch != first {
-		t.Errorf("room %s moved from epoch %d to %d\n%s", p.RoomID(), first, p.View().Epoch, p.Story())
+		t.Errorf("room %s moved from epoch %d to %d\n%s", p.RoomID(), first, p.View().Epoch, p.EventLog())
 	}
 }
 

@@ -149,7 +149,7 @@ func (suite) TestAnAbusiveClientDoesNotDisturbItsRoom(t *testing.T) {
 				s.ann.CheckLedger()
 				s.ann.AwaitTicks(2)
 				if recovering, resumed := probe.Seen[client.Recovering](s.ann), probe.Seen[client.Resumed](s.ann); len(recovering)+len(resumed) > 0 {
-					t.Errorf("the other player was interrupted by %+v and %+v: %s", recovering, resumed, s.ann.Story())
+					t.Errorf("the other player was interrupted by %+v and %+v: %s", recovering, resumed, s.ann.EventLog())
 				}
 				s.checkNeverPaused()
 			})

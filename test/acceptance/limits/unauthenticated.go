@@ -68,7 +68,7 @@ func (suite) TestAConnectionWithNoTokenIsClosedAndOneWithATokenIsNot(t *testing.
 	}
 	ann.AwaitTicks(3)
 	if len(probe.Seen[client.Recovering](ann))+len(probe.Seen[client.GraceStarted](ann)) > 0 {
-		t.Errorf("a player lost its connection: %s", ann.Story())
+		t.Errorf("a player lost its connection: %s", ann.EventLog())
 	}
 }
 

@@ -41,7 +41,7 @@ func (suite) TestAFrozenPlayerBehindAProxyGoesIntoGraceAndAnIdleOneDoesNot(t *te
 		t.Errorf("%s went into grace", got)
 	}
 	if idle.Do(probe.Count{N: 1}); len(probe.Seen[client.Recovering](idle)) > 0 {
-		t.Errorf("the idle player was interrupted: %s", idle.Story())
+		t.Errorf("the idle player was interrupted: %s", idle.EventLog())
 	}
 }
 

@@ -99,7 +99,7 @@ func (suite) TestASessionKnowsWhenItIsTheMasterAndClosingItIsALoss(t *testing.T)
 	}
 	ann, bob := join("ann"), join("bob")
 	if !probe.Await[client.MasterChanged](ann).Master || !ann.IsMaster() || bob.IsMaster() {
-		t.Fatalf("want only ann as the master\n%s\n%s", ann.Story(), bob.Story())
+		t.Fatalf("want only ann as the master\n%s\n%s", ann.EventLog(), bob.EventLog())
 	}
 	ann.Close()
 	if bob.AwaitEnding(client.CloseAuthorityLost); ann.IsMaster() || !errors.Is(ann.Err(), client.ErrClosed) {

@@ -23,7 +23,7 @@ func (suite) TestALeaveThatALostHostNeverStoredIsNoKick(t *testing.T) {
 	first.Kill()
 
 	if ended := probe.Await[client.Ended](bob); ended.Reason != client.LeaveLeft {
-		t.Errorf("bob left, and was told %+v\n%s", ended, bob.Story())
+		t.Errorf("bob left, and was told %+v\n%s", ended, bob.EventLog())
 	}
 	cluster.Check(t, <-left)
 }

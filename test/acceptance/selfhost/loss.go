@@ -101,7 +101,7 @@ func (suite) TestAThawedAuthorityIsRefusedAndTold(t *testing.T) {
 		stop()
 		ann.CheckLedger()
 		if r.awaitOneOf(second); ann.View().Epoch != epoch {
-			t.Errorf("the thaw disturbed the room\n%s", ann.Story())
+			t.Errorf("the thaw disturbed the room\n%s", ann.EventLog())
 		}
 		if r.kind == master {
 			first.AwaitLog(t, "Master:false")

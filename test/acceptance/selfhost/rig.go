@@ -162,7 +162,7 @@ func checkLossless(t *testing.T, p *probe.Player) {
 	for _, update := range probe.Seen[client.Updated](p) {
 		clock := probe.Get[probe.Clock](update.View, probe.ClockID)
 		if clock.Ticks < last.Ticks || clock.Ticks != update.View.Tick {
-			t.Fatalf("the game counted %d ticks at tick %d, after %d\n%s", clock.Ticks, update.View.Tick, last.Ticks, p.Story())
+			t.Fatalf("the game counted %d ticks at tick %d, after %d\n%s", clock.Ticks, update.View.Tick, last.Ticks, p.EventLog())
 		}
 		last = clock
 	}

@@ -40,37 +40,37 @@ func kinds() []*roomdv1.RoomType {
 	}
 }
 
-// table keeps one room of a kind in play, and replaces it when it closes.
-type table struct {
+// roomDriver keeps one room of a kind in play, and replaces it when it closes.
+type roomDriver struct {
 	*run
 	declared *roomdv1.RoomType
 	draw     *rand.Rand
 	actors   atomic.Int64
 	// durable is set once a command in the newest room is.
 	durable atomic.Bool
-	// calm keeps the table from closing a room, which must then heal by itself.
-	calm atomic.Bool
-	// lastRound is closed to have the table close its room, play in a new one, close that too, and be done.
+	// keepOpen keeps the driver from closing a room, which must then recover by itself.
+	keepOpen atomic.Bool
+	// lastRound is closed to have the driver close its room, play in a new one, close that too, and be done.
 	lastRound chan struct{}
 	done      atomic.Bool
 	doing     atomic.Value // a string
 }
 
-func newTable(r *run, declared *roomdv1.RoomType, draw *rand.Rand) *table {
-	return &table{run: r, declared: declared, draw: draw, lastRound: make(chan struct{})}
+func newRoomDriver(r *run, declared *roomdv1.RoomType, draw *rand.Rand) *roomDriver {
+	return &roomDriver{run: r, declared: declared, draw: draw, lastRound: make(chan struct{})}
 }
 
-func (t *table) playing() error  { return t.unless(t.durable.Load()) }
-func (t *table) finished() error { return t.unless(t.done.Load()) }
+func (t *roomDriver) playing() error  { return t.unless(t.durable.Load()) }
+func (t *roomDriver) finished() error { return t.unless(t.done.Load()) }
 
-func (t *table) unless(ok bool) error {
+func (t *roomDriver) unless(ok bool) error {
 	if ok {
 		return nil
 	}
-	return fmt.Errorf("the table of %s is still %v", t.declared.GetName(), t.doing.Load())
+	return fmt.Errorf("the driver of %s is still %v", t.declared.GetName(), t.doing.Load())
 }
 
-func (t *table) isLastRound() bool {
+func (t *roomDriver) isLastRound() bool {
 	select {
 	case <-t.lastRound:
 		return true
@@ -79,7 +79,7 @@ func (t *table) isLastRound() bool {
 	}
 }
 
-func (t *table) keep() {
+func (t *roomDriver) keepPlaying() {
 	for t.life.Err() == nil && !t.done.Load() {
 		last := t.isLastRound()
 		t.durable.Store(false)
@@ -97,14 +97,14 @@ func (t *table) keep() {
 			t.play(room.ID, t.durable.Load)
 		} else {
 			due := time.Now().Add(between(t.draw, 15*time.Second, 2*time.Minute))
-			t.play(room.ID, func() bool { return t.isLastRound() || !t.calm.Load() && time.Now().After(due) })
+			t.play(room.ID, func() bool { return t.isLastRound() || !t.keepOpen.Load() && time.Now().After(due) })
 		}
 		t.done.Store(last && t.durable.Load() && t.life.Err() == nil)
 	}
 }
 
-// play has bots play in a room until each has heard that it closed. It closes the room when there has been enough.
-func (t *table) play(id string, enough func() bool) {
+// play has bots play in a room until each has seen it close. It closes the room once enough returns true.
+func (t *roomDriver) play(id string, enough func() bool) {
 	t.doing.Store("playing in room " + id)
 	players, masters := t.all(playersNode), t.all(mastersNode)
 	seats := []seat{{group: players[0]}, {group: players[1], router: 1}, {group: players[0], router: 1, visit: between(t.draw, 2*time.Second, 10*time.Second)}}
@@ -132,7 +132,7 @@ func (t *table) play(id string, enough func() bool) {
 	bots.Wait()
 }
 
-func (t *table) closeRoom(id string) {
+func (t *roomDriver) closeRoom(id string) {
 	t.doing.Store("closing room " + id)
 	room, err := t.backend.CloseRoom(t.life, id, "enough")
 	switch {
