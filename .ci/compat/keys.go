@@ -51,8 +51,8 @@ func missingKeys(recorded, now []string) (breaks []string) {
 	before, after := byOwner(recorded), byOwner(now)
 	for _, owner := range slices.Sorted(maps.Keys(before)) {
 		lost := lacking(before[owner], after[owner])
-		for _, heir := range slices.Sorted(maps.Keys(after)) {
-			if fewer := lacking(before[owner], after[heir]); after[owner] == nil && before[heir] == nil && len(fewer) < len(lost) {
+		for _, successor := range slices.Sorted(maps.Keys(after)) {
+			if fewer := lacking(before[owner], after[successor]); after[owner] == nil && before[successor] == nil && len(fewer) < len(lost) {
 				lost = fewer
 			}
 		}
@@ -80,12 +80,12 @@ func lacking(wanted, have []string) []string {
 
 var typeName = regexp.MustCompile(`cbor:\S+|[\w.]+`)
 
-// anonymous hides the names of roomd's own types in a key's line.
+// anonymous hides the names of roomd's own types in a key's line, but for those that it takes from an SDK.
 func anonymous(line string) string {
 	key, typ, _ := strings.Cut(line, " ")
 	return key + " " + typeName.ReplaceAllStringFunc(typ, func(name string) string {
-		foreign := slices.ContainsFunc([]string{"cbor:", "time.", "json.", "jwt."}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-		if foreign || name == "map" || types.Universe.Lookup(name) != nil {
+		stable := slices.ContainsFunc([]string{"cbor:", "time.", "json.", "jwt.", "client.", "room."}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		if stable || name == "map" || types.Universe.Lookup(name) != nil {
 			return name
 		}
 		return "T"

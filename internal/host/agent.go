@@ -50,9 +50,9 @@ type Config struct {
 	// Listener is for routers' links, and Advertise is its address as routers reach it.
 	Listener  net.Listener
 	Advertise string
-	Build     string
 	MaxRooms  int
-	// Games are those that the host starts with.
+	// Build and Games are those that the host starts with.
+	Build string
 	Games []engine.Game
 	// DrainDeadline is how long after Drain the host exits, whatever rooms it has left.
 	DrainDeadline time.Duration
@@ -78,6 +78,7 @@ type Agent struct {
 	running  task.Group
 
 	mu       sync.RWMutex
+	build    string
 	games    *engine.Set
 	ref      *clusterpb.HostRef
 	runners  map[string]*runner
@@ -104,7 +105,7 @@ func New(cfg Config) (*Agent, error) {
 		runners: map[string]*runner{},
 		links:   map[uint64]*routerLink{},
 	}
-	return a, a.SetGames(cfg.Games)
+	return a, a.SetGames(cfg.Build, cfg.Games)
 }
 
 // Run serves until a drain is over, or until ctx ends, when it parks its rooms.

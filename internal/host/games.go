@@ -11,8 +11,9 @@ import (
 const maxTypes = 100
 
 // SetGames replaces the games that the host offers, and registers them with the cluster.
-// A room that is running here keeps the game that it started with.
-func (a *Agent) SetGames(games []engine.Game) error {
+// A room that is running here keeps the game that it started with. Give changed
+// games a new build name: a room that a build has refused is not offered to it again.
+func (a *Agent) SetGames(build string, games []engine.Game) error {
 	if len(games) == 0 {
 		return errors.New("a host needs at least one game")
 	}
@@ -32,9 +33,9 @@ func (a *Agent) SetGames(games []engine.Game) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.games = set
+	a.build, a.games = build, set
 	if session := a.session.Load(); session != nil {
-		session.SetGames(set.Described, set.Types)
+		session.SetGames(build, set.Described, set.Types)
 	}
 	return nil
 }

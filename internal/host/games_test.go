@@ -40,30 +40,30 @@ func TestAHostsGamesChangeWhileItRuns(t *testing.T) {
 	c := cluster.New(t, cluster.Options{Routers: 1})
 	first, added := engine.Of(arena.Game()), counted{engine.Of(tally.Game()), new(atomic.Int32)}
 	a := cluster.Must(New(Config{
-		Name: "host", Etcd: []string{c.Etcd.Addr()}, NATS: []string{c.NATS.Addr()}, StoreWait: time.Minute, Key: c.Key, MaxRooms: 10,
+		Name: "host", Etcd: []string{c.Etcd.Addr()}, NATS: []string{c.NATS.Addr()}, StoreWait: time.Minute, Key: c.Key, MaxRooms: 10, Build: "one",
 		Listener: cluster.Must(net.Listen("tcp", "127.0.0.1:0"))(t), Games: []engine.Game{first}, Log: slog.New(slog.DiscardHandler),
 	}))(t)
 	var running sync.WaitGroup
 	running.Go(func() { _ = a.Run(t.Context()) })
 	t.Cleanup(running.Wait)
-	offers := func(games int) {
+	offers := func(build string, games int) {
 		t.Helper()
 		c.AwaitListing(t, "host", func(h *roomdv1.Host) bool {
-			return h.GetState() == roomdv1.HostState_HOST_STATE_READY && len(h.GetGames()) == games
+			return h.GetState() == roomdv1.HostState_HOST_STATE_READY && h.GetBuild() == build && len(h.GetGames()) == games
 		})
 	}
-	offers(1)
+	offers("one", 1)
 
-	cluster.Check(t, a.SetGames([]engine.Game{first, added}))
-	offers(2)
+	cluster.Check(t, a.SetGames("two", []engine.Game{first, added}))
+	offers("two", 2)
 	id := cluster.Must(c.Rooms.CreateRoom(t.Context(), &roomdv1.CreateRoomRequest{Type: "tally", RequestId: "one"}))(t).GetRoom().GetId()
 	c.AwaitHost(t, "host", roomdv1.HostState_HOST_STATE_READY, id)
 
-	if err := a.SetGames([]engine.Game{first, first}); err == nil || len(a.Games().Described) != 2 {
+	if err := a.SetGames("three", []engine.Game{first, first}); err == nil || len(a.Games().Described) != 2 {
 		t.Fatalf("a faulty set of games gave %v, and left %v", err, a.Games().Described)
 	}
-	cluster.Check(t, a.SetGames([]engine.Game{first}))
-	offers(1)
+	cluster.Check(t, a.SetGames("three", []engine.Game{first}))
+	offers("three", 1)
 	cluster.Must(c.Rooms.SendCommand(t.Context(), &roomdv1.SendCommandRequest{
 		Id: id, RequestId: "add", Name: "add", Body: cluster.Must(value.Marshal(tally.Add{N: 1}))(t),
 	}))(t)

@@ -93,7 +93,7 @@ func (a *Agent) newIncarnation(store *presence.Store) *presence.HostSession {
 	session := store.NewHostSession(&clusterpb.HostRecord{
 		Ref:       a.ref,
 		Address:   a.cfg.Advertise,
-		Build:     a.cfg.Build,
+		Build:     a.build,
 		Games:     a.games.Described,
 		MaxRooms:  uint32(a.cfg.MaxRooms),
 		StartedAt: timestamppb.Now(),

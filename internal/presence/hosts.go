@@ -38,6 +38,7 @@ type HostSession struct {
 }
 
 type offer struct {
+	build string
 	games []*roomdv1.Game
 	types []*roomdv1.RoomType
 }
@@ -51,9 +52,9 @@ func (s *Store) NewHostSession(record *clusterpb.HostRecord, types []*roomdv1.Ro
 // whenever its lease is lost, until ctx ends. Its only error is ErrNameTaken.
 func (h *HostSession) Run(ctx context.Context) error { return h.keep(ctx, h.register, h.update) }
 
-// SetGames has Run register other games and room types, as soon as it can.
-func (h *HostSession) SetGames(games []*roomdv1.Game, types []*roomdv1.RoomType) {
-	h.wanted.Store(&offer{games, types})
+// SetGames has Run register another build, with its games and room types, as soon as it can.
+func (h *HostSession) SetGames(build string, games []*roomdv1.Game, types []*roomdv1.RoomType) {
+	h.wanted.Store(&offer{build, games, types})
 }
 
 // update writes what SetGames gave, unless a successor has taken the name. A failure is tried again at the next renewal.
@@ -63,7 +64,7 @@ func (h *HostSession) update(ctx context.Context, id clientv3.LeaseID) {
 		return
 	}
 	record := proto.CloneOf(h.record)
-	record.Games = wanted.games
+	record.Build, record.Games = wanted.build, wanted.games
 	ctx, cancel := context.WithTimeout(ctx, leaseTTL/3) // the next renewal waits for it
 	defer cancel()
 	resp, err := h.store.txn(ctx,

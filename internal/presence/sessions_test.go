@@ -140,7 +140,7 @@ func TestARoomIsAwaitedOnlyWhileItsRouterLivesAndRecordsIt(t *testing.T) {
 func TestAHostChangesItsGamesAndKeepsThemUnderANewLease(t *testing.T) {
 	b := newBench(t)
 	h := b.startHost("one")
-	h.SetGames([]*roomdv1.Game{{Name: "chess"}}, []*roomdv1.RoomType{{Name: "blitz", Game: "chess"}})
+	h.SetGames("next", []*roomdv1.Game{{Name: "chess"}}, []*roomdv1.RoomType{{Name: "blitz", Game: "chess"}})
 	hasChess := func() bool {
 		return len(b.host().Record.GetGames()) == 1 && b.host().Record.GetGames()[0].GetName() == "chess"
 	}

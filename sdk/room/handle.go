@@ -74,7 +74,7 @@ func (i *instance) handle(event *roomdv1.TurnEvent) {
 // runSeatHook runs a hook about a change to a seat. The change stands even if the hook fails.
 func (i *instance) runSeatHook(event *roomdv1.TurnEvent, who Actor, hook string, run func()) {
 	if !event.GetFailed() {
-		i.contain(who, func() error {
+		_ = i.contain(who, func() error { // it reports the failure
 			i.enter(hook)
 			run()
 			return nil

@@ -10,15 +10,12 @@ import (
 // Parallel is for a TestMain whose tests wait on leases and timers, so that
 // more fit than there are cores. The command line is parsed later, and wins.
 //
-// It also makes this process and its children cheaper while they wait: they
-// collect garbage less often, and wake less often. Call it first, since it may
-// start the process again.
+// It also has this process collect garbage less often, and it and its children
+// wake less often. Call it first, since it may start the process again.
 func Parallel(tests int) {
 	groupTimers()
 	if os.Getenv("GOGC") == "" {
-		const percent = 400
-		debug.SetGCPercent(percent)
-		_ = os.Setenv("GOGC", strconv.Itoa(percent))
+		debug.SetGCPercent(400)
 	}
 	if err := flag.Set("test.parallel", strconv.Itoa(tests)); err != nil {
 		panic(err)

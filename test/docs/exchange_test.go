@@ -15,6 +15,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/codec/plainjson"
+	userfiles "github.com/roomd-dev/roomd/internal/game/files"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -45,7 +46,8 @@ func TestARealClusterAnswersAsTheProtocolPageShows(t *testing.T) {
 	shown := new(roomdv1.PlayResponse)
 	cluster.Check(t, plainjson.Unmarshal([]byte(strings.Split(parts[0].text, "\n")[1][2:]), shown))
 	c, ctx := cluster.New(t, cluster.Options{Routers: 1, Hosts: 2}), probe.Context(t)
-	cluster.Check(t, c.Apply(ctx, shown.GetEntered().GetType()))
+	declared := cluster.Must(userfiles.ParseTypes("counter.yaml", []byte(blocksOf(t, "docs/protocol.md", "yaml")[0].text)))(t)
+	cluster.Check(t, c.Apply(ctx, declared...))
 	e := &exchange{
 		T: t, ctx: ctx, url: "ws://" + c.Routers[0].HTTP + "/v1/play",
 		token: cluster.Must(c.PlayerToken("ann"))(t), shownRoom: shown.GetEntered().GetRoomId(),

@@ -123,6 +123,7 @@ func TestAKeyFileReadsTheSameFromAnyEditor(t *testing.T) {
 		t.Fatal(err)
 	}
 	must(must(auth.LoadKey(path)).Verify(token))
+	must(load(t, secret[:16]+"\x00\xe9"+secret[16:]))
 	wide := strings.Join(strings.Split(secret+"\r\n", ""), "\x00") + "\x00"
 	must(must(load(t, "\xff\xfe"+wide)).Verify(token))
 	if _, err := load(t, wide); err == nil || !strings.Contains(err.Error(), "UTF-16 with no byte order mark") {

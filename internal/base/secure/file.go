@@ -36,7 +36,8 @@ func ReadFile(path string) (string, error) {
 	if err == nil {
 		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
-	if bytes.IndexByte(text, 0) >= 0 {
+	// A key of random bytes may hold a few.
+	if 3*bytes.Count(text, []byte{0}) > len(text) {
 		return "", fmt.Errorf("%s holds NUL bytes, as UTF-16 with no byte order mark does: save it as UTF-8 text", path)
 	}
 	return strings.TrimSpace(string(text)), err

@@ -183,12 +183,14 @@ func (r *relay) fromCluster(up *upstream, frame *roomdv1.BindResponse) {
 	}
 }
 
-// note takes the room that a frame offers, and reports whether the server should get it.
+// note takes the room that a frame offers or drops the one that it revokes, and reports whether the server should get it.
 func (r *relay) note(frame *roomdv1.BindResponse) bool {
 	id, grant := frame.GetRoomId(), frame.GetGrant()
 	switch offer := frame.GetOffer(); {
 	case frame.GetDraining() != nil:
 		r.draining = frame.GetDraining().GetReason() != ""
+	case frame.GetRevoked() != nil && r.up.Room(id).Grant == grant:
+		r.up.Drop(id) // under the relay's lock, so that a server which attaches next is not left with it
 	case offer == nil || r.up.Room(id).Grant == grant:
 	case offer.GetStart().GetState() == nil:
 		// The offer has no state because the platform believes that the server holds it, but the server has lost it.

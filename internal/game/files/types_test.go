@@ -77,6 +77,7 @@ func TestLooseSpellingsReadAsTheCleanFile(t *testing.T) {
 		"UTF-16 LE":        inUTF16(binary.LittleEndian, "\ufeff"+edit("\n", "\r\n")),
 		"UTF-16 BE":        inUTF16(binary.BigEndian, "\ufeff"+clean),
 		"Windows-1252":     "# caf\xe9 \x93x\x94 \x85 y\n" + clean,
+		"mojibake":         "# it\u00e2\u0080\u0099s\n" + clean,
 		"CRLF":             edit("\n", "\r\n"),
 		"CR":               edit("\n", "\r"),
 		"end-of-file mark": clean + "\x1a",

@@ -34,6 +34,8 @@ func plainRune(r rune) rune {
 		return ' '
 	case unicode.Is(unicode.Cf, r): // byte-order marks, zero-width spaces, direction marks
 		return -1
+	case unicode.IsControl(r): // left by a wrong conversion; YAML refuses them even in a comment
+		return utf8.RuneError
 	case r == '‘' || r == '’':
 		return '\''
 	case r == '“' || r == '”':
