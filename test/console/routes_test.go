@@ -110,6 +110,10 @@ func TestBotsStayOnlyAsLongAsAPerson(t *testing.T) {
 	tally := cluster.Must(ann.Create(t.Context(), "tally", client.CreateOptions{}))(t)
 	s.expect(http.StatusBadRequest, "only arena", "POST /dev/bots", `{"room":"`+tally.ID+`"}`, bearer(token)...)
 	s.expect(http.StatusNotFound, "not_found", "POST /dev/bots", `{"room":"gone"}`, bearer(token)...)
+	// A page's request for bots may cross the end of its match.
+	over := cluster.Must(ann.Create(t.Context(), "arena", client.CreateOptions{}))(t)
+	cluster.Must(d.Rooms.CloseRoom(t.Context(), &roomdv1.CloseRoomRequest{Id: over.ID}))(t)
+	s.expect(http.StatusOK, "", "POST /dev/bots", `{"room":"`+over.ID+`"}`, bearer(token)...)
 
 	for range 2 {
 		session := cluster.Must(ann.JoinOrCreate(t.Context(), client.RoomFilter{Type: "arena"}, client.JoinOptions{}))(t)

@@ -41,7 +41,8 @@ func NewOpponents(backend *client.Client, addrs []string) *Opponents {
 	return &Opponents{backend: backend, addrs: addrs, closed: make(chan struct{}), matches: map[string]bool{}}
 }
 
-// Add seats a few bots in a room, unless it has them. They leave when nobody else has a seat.
+// Add seats a few bots in a room, unless it has them, is full or has closed.
+// They leave when nobody else has a seat.
 func (o *Opponents) Add(ctx context.Context, roomID string) error {
 	room, err := o.backend.Get(ctx, roomID)
 	if err != nil {
@@ -72,7 +73,7 @@ func (o *Opponents) Add(ctx context.Context, roomID string) error {
 		o.matches[roomID] = true
 		o.running.Go(func() { o.playUntilAlone(roomID, seated) })
 	}
-	if errors.Is(err, client.ErrRoomFull) {
+	if errors.Is(err, client.ErrRoomFull) || errors.Is(err, client.ErrRoomClosed) {
 		return nil
 	}
 	return err
