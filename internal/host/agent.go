@@ -61,7 +61,9 @@ type Config struct {
 	Restarts bool
 	// Development makes rooms send players the reason why an input could not be read.
 	Development bool
-	Log         *slog.Logger
+	// Debugging means that a debugger may hold a game for any time, so no call of a game has a time limit.
+	Debugging bool
+	Log       *slog.Logger
 }
 
 // Agent is a host.

@@ -2,6 +2,7 @@ package host
 
 import (
 	"crypto/rand"
+	"math"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -33,6 +34,9 @@ func (r *runner) begin() error {
 func (r *runner) start(start *roomdv1.Start) (*roomdv1.Changes, error) {
 	r.guard.Close()
 	r.guard = &engine.Guard{HangAfter: hangAfter, OnHang: r.agent.noteHang}
+	if r.agent.cfg.Debugging {
+		r.guard.HangAfter = math.MaxInt64
+	}
 	return r.guard.Start(r.game, start)
 }
 

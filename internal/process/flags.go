@@ -42,6 +42,7 @@ type Flags struct {
 	ReadyFile  string `help:"File to write the process's id and addresses to, once it is ready." hidden:""`
 	Lifeline   bool   `help:"Stop at a line on standard input, and exit at once when it ends." hidden:""`
 	Loopback   bool   `help:"Refuse HTTP requests whose Host or Origin is not this machine." hidden:""`
+	Debugging  bool   `help:"A debugger may hold a host for any time, so wait for a game or a host that does not answer." hidden:""`
 
 	devKey bool // KeyFile came from a dev cluster
 	public *secure.Folder
@@ -80,6 +81,7 @@ func (f *Flags) findCluster() error {
 		} else if err != nil {
 			return err
 		}
+		f.Debugging = f.Debugging || file.Debugging
 		if len(f.Etcd) == 0 {
 			f.Etcd = file.Etcd
 		}

@@ -82,7 +82,7 @@ func (s *serve) Run(ctx context.Context) error {
 		Name: s.Name, Etcd: s.Etcd, NATS: s.NATS, Replicas: s.Replicas, StoreWait: s.StoreWait, Listener: listener,
 		Key: secrets.Key, LinkTLS: secrets.Link, EtcdAccess: secrets.Etcd, NATSAccess: secrets.NATS,
 		Advertise: s.Advertise, Build: s.Build, MaxRooms: s.MaxRooms, Games: s.games, Log: log,
-		DrainDeadline: s.DrainDeadline, Restarts: s.Restarts, Development: s.Loopback || s.DataDir != "",
+		DrainDeadline: s.DrainDeadline, Restarts: s.Restarts, Development: s.Loopback || s.DataDir != "", Debugging: s.Debugging,
 	})
 	if err != nil {
 		return err

@@ -32,6 +32,8 @@ type File struct {
 	Etcd       []string `json:"etcd"`
 	NATS       []string `json:"nats"`
 	KeyFile    string   `json:"keyFile"`
+	// Debugging tells a host that is started by hand that the cluster runs with --inspect.
+	Debugging bool `json:"debugging,omitempty"`
 }
 
 // Addrs lists the routers' gRPC addresses.
