@@ -23,11 +23,12 @@ import (
 )
 
 type devCommand struct {
-	Hosts     int      `help:"How many hosts to run." default:"2"`
+	Hosts     *int     `help:"How many hosts to run (default: 2, or 1 with --inspect)." placeholder:"N"`
 	Routers   int      `help:"How many routers to run." default:"1"`
 	GRPC      string   `help:"Loopback address of the first router's gRPC API. Port 0 picks a free port." default:"127.0.0.1:7400" name:"grpc"`
 	HTTP      string   `help:"Loopback address of the first router's HTTP server. Port 0 picks a free port." default:"127.0.0.1:7480" name:"http"`
 	NoRespawn bool     `help:"Leave a dead router or host dead."`
+	Inspect   bool     `help:"Let a debugger hold a host for any time, with no failover and no time limit on a game."`
 	LogLevel  string   `help:"Least level that routers and hosts log: ${enum}." default:"warn" enum:"debug,info,warn,error"`
 	Command   []string `help:"After --, the command that runs a host, such as: go run ./mygame" arg:"" optional:"" name:"host-command"`
 }
@@ -45,8 +46,9 @@ func (c *devCommand) Run(ctx context.Context, env *Env) error {
 	defer signal.Stop(brokenPipe)
 
 	cluster, err := dev.Start(ctx, dev.Config{
-		DataDir: env.Dir(), Hosts: c.Hosts, Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
-		NoRespawn: c.NoRespawn, HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkDevStores,
+		DataDir: env.Dir(), Hosts: c.hosts(), Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
+		NoRespawn: c.NoRespawn, Inspect: c.Inspect,
+		HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkDevStores,
 	})
 	if err != nil && ctx.Err() != nil {
 		return errInterrupted
@@ -67,6 +69,16 @@ func (c *devCommand) Run(ctx context.Context, env *Env) error {
 	// Some wrappers deliver one signal twice, so only a later one ends the process at once.
 	defer time.AfterFunc(time.Second, release).Stop()
 	return cluster.Stop()
+}
+
+func (c *devCommand) hosts() int {
+	switch {
+	case c.Hosts != nil:
+		return *c.Hosts
+	case c.Inspect:
+		return 1 // so that the debugger is on the process that runs the room
+	}
+	return 2
 }
 
 // printWelcome prints what runs, and what to try next.
@@ -92,7 +104,12 @@ func (c *devCommand) printWelcome(ctx context.Context, out io.Writer, dir string
 	}
 	fmt.Fprintf(&text, " For a new link: %s console%s\n\nIn another terminal, try:\n", roomd, dirFlag)
 	try := func(why, command string) { fmt.Fprintf(&text, "\n  # %s\n  %s\n", why, command) }
+	if c.Inspect && len(file.Hosts) > 0 {
+		try("Attach a debugger to "+escape(file.Hosts[0].Name)+". The match waits at a breakpoint for as long as you like.", fmt.Sprint("dlv attach ", file.Hosts[0].PID))
+	}
 	switch {
+	case len(file.Hosts) == 0 && c.Inspect:
+		try("Start your game as a host, under this debugger or your IDE's.", "dlv debug ./mygame"+strings.Replace(dirFlag, " ", " -- ", 1))
 	case len(file.Hosts) == 0:
 		try("Start your game as a host.", "go run ./mygame"+dirFlag)
 	case slices.Contains(types, "tally"):

@@ -56,7 +56,11 @@ func (a *Agent) Serve(ctx context.Context, incarnation string, conn Conn) error 
 	var monitor heartbeat.Monitor
 	task.Go(ctx, func() { cut(a.receive(conn, l, &monitor)) })
 	task.Go(ctx, func() { cut(a.send(ctx, conn, l, reports)) })
-	cut(monitor.Watch(ctx, link.RouterSilence))
+	silence := link.RouterSilence
+	if a.cfg.Debugging {
+		silence = task.Forever // a debugger's steps may run the monitor and not the reader
+	}
+	cut(monitor.Watch(ctx, silence))
 	if errors.Is(context.Cause(ctx), link.ErrOverflow) {
 		a.cfg.Log.Warn("broke a router's link, whose players must enter again", "error", link.ErrOverflow, "limit", link.Backlog)
 	}

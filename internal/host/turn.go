@@ -17,6 +17,9 @@ func (r *runner) begin() error {
 	if r.agent.cfg.Development {
 		r.room.EnableDevelopment()
 	}
+	if r.agent.cfg.Debugging {
+		r.room.EnableDebugging()
+	}
 	if r.grant != nil {
 		return r.room.Delegate(&clusterpb.Grant{Id: r.grant.GetId(), Authority: r.grant.GetAuthority(), Secret: []byte(rand.Text())})
 	}

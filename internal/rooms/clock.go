@@ -11,19 +11,39 @@ type clock struct {
 	reading time.Duration
 	readAt  time.Time // zero while it stands still
 	wakeBy  time.Time // when the driver is due back, if it is
+	// debugged makes heldStep stand in for maxLate, and for any longer wait of the driver.
+	debugged bool
 }
 
 // maxLate is how much of a stall counts as room time. A host that was frozen
 // for a minute must not wake up and expire every seat.
 const maxLate = time.Second
 
+// heldStep is short, since a debugger may stop the host at every tick.
+const heldStep = 100 * time.Millisecond
+
+// EnableDebugging keeps the time for which a debugger holds the host off the
+// room's clock, even if the room had nothing to do then.
+func (r *Room) EnableDebugging() { r.clock.debugged = true }
+
+// expect notes when the driver is due back, given the room's next work, and returns that time.
+func (c *clock) expect(now, work time.Time) time.Time {
+	if c.wakeBy = work; c.debugged {
+		c.wakeBy = earliest(work, now.Add(heldStep))
+	}
+	return c.wakeBy
+}
+
 func (c *clock) advance(now time.Time) {
 	if c.readAt.IsZero() || !now.After(c.readAt) {
 		return
 	}
-	until := now
+	until, late := now, maxLate
+	if c.debugged {
+		late = heldStep
+	}
 	if !c.wakeBy.IsZero() {
-		until = earliest(now, c.wakeBy.Add(maxLate))
+		until = earliest(now, c.wakeBy.Add(late))
 	}
 	c.reading += max(0, until.Sub(c.readAt))
 	if c.readAt = now; until.Before(now) {
@@ -31,7 +51,10 @@ func (c *clock) advance(now time.Time) {
 	}
 }
 
-func (c *clock) run(now time.Time) { c.readAt, c.wakeBy = now, time.Time{} }
+func (c *clock) run(now time.Time) {
+	c.readAt = now
+	c.expect(now, time.Time{})
+}
 
 func (c *clock) stop() { c.readAt = time.Time{} }
 

@@ -210,8 +210,7 @@ func (r *Room) Done() bool { return r.stage == done }
 // Next is when Turn or Cut may next have something to give, if nothing else
 // happens first. It is zero if there is no such time.
 func (r *Room) Next(now time.Time) time.Time {
-	r.clock.wakeBy = earliest(earliest(r.nextTurn(now), r.nextWrite(now)), earliest(r.nextBinding(), r.outbox.stallsAt()))
-	return r.clock.wakeBy
+	return r.clock.expect(now, earliest(earliest(r.nextTurn(now), r.nextWrite(now)), earliest(r.nextBinding(), r.outbox.stallsAt())))
 }
 
 // Report returns the host's report on the room, or nil if nothing has changed since the last.

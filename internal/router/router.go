@@ -70,6 +70,8 @@ type Config struct {
 	Origins []string
 	// StopDelay is how long it goes on serving once it has turned not ready, for balancers to notice.
 	StopDelay time.Duration
+	// Debugging means that a debugger may hold a host for any time, so only one that refuses connections is lost.
+	Debugging bool
 	Log       *slog.Logger
 }
 
@@ -170,12 +172,15 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 		changed(change)
 	})
 	r.links = link.NewPool(dial, r.cfg.Log, link.Handler{Deliver: r.deliver, Changed: changed})
+	if r.cfg.Debugging {
+		r.links.HostSilence = task.Forever
+	}
 	r.players = newPlayerTable(r.cache, r.links, r.stopping.Done())
 	r.bindings = newBindings(r.cache, r.links)
 	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
 	super = supervisor.New(supervisor.Config{
 		Store: r.store, Cache: r.cache, Session: r.session, Logs: r.logs, Links: r.links,
-		Retention: cmp.Or(r.cfg.Retention, defaultRetention), Log: r.cfg.Log,
+		Retention: cmp.Or(r.cfg.Retention, defaultRetention), Debugging: r.cfg.Debugging, Log: r.cfg.Log,
 	})
 	var tasks task.Group
 	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited, r.watchUnreachable, r.pruneQuotas} {

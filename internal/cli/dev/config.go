@@ -36,6 +36,8 @@ type Config struct {
 	GRPC, HTTP string
 	// NoRespawn leaves a dead child dead.
 	NoRespawn bool
+	// Inspect lets a debugger hold a host for any time.
+	Inspect bool
 	// HostCommand runs a host. It defaults to roomd's own, with the stock games.
 	HostCommand []string
 	// Executable is the roomd command. It defaults to this process's.
@@ -66,6 +68,9 @@ func (c *Config) normalize() (err error) {
 	}
 	if c.GRPC == c.HTTP {
 		return fmt.Errorf("--grpc and --http are both %s: give them different ports", c.GRPC)
+	}
+	if c.Inspect {
+		c.HostCommand = debuggable(c.HostCommand)
 	}
 	c.DataDir = cmp.Or(c.DataDir, devfile.DefaultDir)
 	c.LogLevel = cmp.Or(c.LogLevel, "warn")

@@ -162,6 +162,7 @@ func (c *Cluster) environment(name string, own ...string) []string {
 		"ROOMD_KEY_FILE=" + c.folder.path("key"),
 		"ROOMD_REPLICAS=1",
 		"ROOMD_LOOPBACK=true",
+		fmt.Sprint("ROOMD_DEBUGGING=", c.config.Inspect),
 		"ROOMD_LOG_LEVEL=" + c.config.LogLevel,
 	})
 }
@@ -178,6 +179,7 @@ func (c *Cluster) file() devfile.File {
 	file := devfile.File{
 		Routers: []devfile.Router{}, Hosts: []devfile.Host{}, AdminToken: c.token,
 		Etcd: []string{c.folder.etcd.Addr()}, NATS: []string{c.folder.nats.Addr()}, KeyFile: c.folder.path("key"),
+		Debugging: c.config.Inspect,
 	}
 	for _, info := range c.routers.up() {
 		file.Routers = append(file.Routers, devfile.Router{GRPC: info.GRPC, HTTP: info.HTTP, PID: info.PID})

@@ -36,6 +36,9 @@ type Report struct {
 // Pool keeps a link to every host, and the hosts' reports. The reports of a
 // broken link are forgotten.
 type Pool struct {
+	// HostSilence starts as the constant of that name, and may be changed before the first Follow.
+	HostSilence time.Duration
+
 	dial    Dialer
 	log     *slog.Logger
 	handler Handler
@@ -56,7 +59,7 @@ type peer struct {
 
 // NewPool makes a pool with no links.
 func NewPool(dial Dialer, log *slog.Logger, handler Handler) *Pool {
-	return &Pool{dial: dial, log: log, handler: handler, peers: map[string]*peer{}, reports: map[string][]Report{}}
+	return &Pool{HostSilence: HostSilence, dial: dial, log: log, handler: handler, peers: map[string]*peer{}, reports: map[string][]Report{}}
 }
 
 // Follow makes the pool keep links to these hosts and no others, until ctx ends.
@@ -93,7 +96,7 @@ func (p *Pool) maintain(ctx context.Context, peer *peer, host *clusterpb.HostRec
 	failures, warned := 0, false
 	for ctx.Err() == nil {
 		stream := &Stream{Host: host.GetRef(), queue: task.NewQueue[upstream](Backlog)}
-		err := stream.run(ctx, p.dial, host, func(batch *clusterpb.HostBatch) {
+		err := stream.run(ctx, p.dial, host, p.HostSilence, func(batch *clusterpb.HostBatch) {
 			failures, warned = 0, false
 			p.receive(peer, stream, batch)
 		})

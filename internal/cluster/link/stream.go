@@ -67,14 +67,14 @@ func (s *Stream) Probe(ctx context.Context, id string) (*roomdv1.Progress, error
 }
 
 // run dials the host and carries the link until it breaks, and returns the cause.
-func (s *Stream) run(ctx context.Context, dial Dialer, host *clusterpb.HostRecord, received func(*clusterpb.HostBatch)) (err error) {
+func (s *Stream) run(ctx context.Context, dial Dialer, host *clusterpb.HostRecord, silence time.Duration, received func(*clusterpb.HostBatch)) (err error) {
 	ctx, s.cancel = context.WithCancelCause(ctx)
 	var tasks task.Group
 	defer tasks.Wait(ctx)
 	defer s.cancel(nil)
 
 	var monitor heartbeat.Monitor
-	tasks.Go(ctx, func() { s.cancel(monitor.Watch(ctx, HostSilence)) })
+	tasks.Go(ctx, func() { s.cancel(monitor.Watch(ctx, silence)) })
 	if s.conn, err = dial(ctx, host); err == nil {
 		defer s.conn.Close()
 		tasks.Go(ctx, func() { _ = heartbeat.Pump(ctx, s.queue, s.send) }) // Recv gives the cause of a failed Send

@@ -21,7 +21,8 @@ func findsStoreFull(host *drain.Host) bool {
 
 func (s *Supervisor) forgetDeadHosts(ctx context.Context, world *drain.World, hosts []presence.Host) {
 	for i, host := range hosts {
-		if world.Steady && host.Rooms == 0 && world.Fleet[i].Dead() && world.Fleet[i].Contact != drain.Up {
+		sure := world.Steady || s.Debugging && world.Fleet[i].Contact == drain.Refused
+		if sure && host.Rooms == 0 && world.Fleet[i].Dead() && world.Fleet[i].Contact != drain.Up {
 			if err := s.Store.RemoveHost(ctx, host); err != nil && ctx.Err() == nil {
 				s.Log.Warn("a dead host is still listed; trying again", "error", err)
 			}

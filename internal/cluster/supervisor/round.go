@@ -31,7 +31,7 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 	world := &drain.World{
 		Now:     s.lastRound,
 		Uptime:  s.uptime,
-		Steady:  s.lastRound.Sub(s.steadySince) >= steadyAfter,
+		Steady:  s.lastRound.Sub(s.steadySince) >= steadyAfter && !s.Debugging,
 		Fleet:   s.Links.Fleet(hosts),
 		Servers: link.Authorities(s.Cache.Servers()),
 	}

@@ -42,6 +42,8 @@ type Config struct {
 	Links   *link.Pool
 	// Retention is how long a closed room's record and log are kept, unless Logs.Retention is set.
 	Retention time.Duration
+	// Debugging means that a host's silence proves nothing, since a debugger may hold it.
+	Debugging bool
 	Log       *slog.Logger
 }
 

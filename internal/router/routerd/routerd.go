@@ -96,7 +96,7 @@ func (c *command) Run(ctx context.Context) error {
 	cfg.Name, cfg.Listener, cfg.Log = c.Name, listener, log
 	cfg.Etcd, cfg.NATS, cfg.Replicas, cfg.StoreWait = c.Etcd, c.NATS, c.Replicas, c.StoreWait
 	cfg.Retention, cfg.EventRetention, cfg.EventBytes = orZero(c.Retention), orZero(c.EventRetention), orZero(c.EventMiB)<<20
-	cfg.StopDelay, cfg.Origins, cfg.RoomsPerActor = c.StopDelay, c.Origins, c.RoomsPerActor
+	cfg.StopDelay, cfg.Origins, cfg.RoomsPerActor, cfg.Debugging = c.StopDelay, c.Origins, c.RoomsPerActor, c.Debugging
 	service := router.New(cfg)
 	routes := http.NewServeMux()
 	routes.Handle("/v1/", service.API())

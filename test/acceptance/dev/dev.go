@@ -181,13 +181,7 @@ func (suite) TestDevLeavesADeadChildDeadIfAsked(t *testing.T) {
 	cluster.Check(t, cluster.Signal(before.Hosts[0].PID, os.Kill))
 	d.AwaitLog(t, "host-1 died (signal: killed); it stays down")
 	// The cluster forgets a host only when its lease ends, long after a respawn would have come.
-	cluster.Await(t, func() error {
-		listed, err := d.Operator.ListHosts(t.Context(), &roomdv1.ListHostsRequest{})
-		if err == nil && len(listed.GetHosts()) != 1 {
-			return fmt.Errorf("the hosts are %v", listed.GetHosts())
-		}
-		return err
-	})
+	awaitHostCount(t, d, 1)
 	if hosts := cluster.Must(d.File())(t).Hosts; !slices.Equal(hosts, before.Hosts[1:]) {
 		t.Errorf("dev.json has hosts %v", hosts)
 	}
