@@ -29,6 +29,7 @@ type devCommand struct {
 	HTTP      string   `help:"Loopback address of the first router's HTTP server. Port 0 picks a free port." default:"127.0.0.1:7480" name:"http"`
 	NoRespawn bool     `help:"Leave a dead router or host dead."`
 	Inspect   bool     `help:"Let a debugger hold a host for any time, with no failover and no time limit on a game."`
+	Watch     bool     `help:"When the game's source is saved, run the host command again and move the rooms to the new hosts."`
 	LogLevel  string   `help:"Least level that routers and hosts log: ${enum}." default:"warn" enum:"debug,info,warn,error"`
 	Command   []string `help:"After --, the command that runs a host, such as: go run ./mygame" arg:"" optional:"" name:"host-command"`
 }
@@ -47,7 +48,7 @@ func (c *devCommand) Run(ctx context.Context, env *Env) error {
 
 	cluster, err := dev.Start(ctx, dev.Config{
 		DataDir: env.Dir(), Hosts: c.hosts(), Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
-		NoRespawn: c.NoRespawn, Inspect: c.Inspect,
+		NoRespawn: c.NoRespawn, Inspect: c.Inspect, Watch: c.Watch,
 		HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkDevStores,
 	})
 	if err != nil && ctx.Err() != nil {
@@ -90,6 +91,9 @@ func (c *devCommand) printWelcome(ctx context.Context, out io.Writer, dir string
 	}
 	for _, host := range file.Hosts {
 		fmt.Fprintf(&text, "  %s\tpid %d\troom types: %s\n", escape(host.Name), host.PID, escape(strings.Join(types, ", ")))
+	}
+	if c.Watch {
+		text.WriteString("\nSave the game's source, and the match goes on under the new code.\n")
 	}
 	roomd, dirFlag := selfCommand(), devfile.DirFlag(dir)
 	page, why := console.Path, "to see the cluster"

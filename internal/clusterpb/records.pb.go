@@ -34,6 +34,8 @@ const (
 	DrainCause_DRAIN_CAUSE_SHUTDOWN DrainCause = 2
 	// The supervisor, since the host does not answer or cannot write.
 	DrainCause_DRAIN_CAUSE_HOST_FAILING DrainCause = 3
+	// `roomd dev --watch`, which has started a new build. Every room moves, whatever its on_drain.
+	DrainCause_DRAIN_CAUSE_RELOAD DrainCause = 4
 )
 
 // Enum value maps for DrainCause.
@@ -43,12 +45,14 @@ var (
 		1: "DRAIN_CAUSE_DRAIN",
 		2: "DRAIN_CAUSE_SHUTDOWN",
 		3: "DRAIN_CAUSE_HOST_FAILING",
+		4: "DRAIN_CAUSE_RELOAD",
 	}
 	DrainCause_value = map[string]int32{
 		"DRAIN_CAUSE_UNSPECIFIED":  0,
 		"DRAIN_CAUSE_DRAIN":        1,
 		"DRAIN_CAUSE_SHUTDOWN":     2,
 		"DRAIN_CAUSE_HOST_FAILING": 3,
+		"DRAIN_CAUSE_RELOAD":       4,
 	}
 )
 
@@ -1109,13 +1113,14 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\alost_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lostAt\x12\x16\n" +
 	"\x06vacant\x18\x06 \x01(\x04R\x06vacant\"\x19\n" +
 	"\aPointer\x12\x0e\n" +
-	"\x02to\x18\x01 \x01(\tR\x02to*x\n" +
+	"\x02to\x18\x01 \x01(\tR\x02to*\x90\x01\n" +
 	"\n" +
 	"DrainCause\x12\x1b\n" +
 	"\x17DRAIN_CAUSE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11DRAIN_CAUSE_DRAIN\x10\x01\x12\x18\n" +
 	"\x14DRAIN_CAUSE_SHUTDOWN\x10\x02\x12\x1c\n" +
-	"\x18DRAIN_CAUSE_HOST_FAILING\x10\x03B/Z-github.com/roomd-dev/roomd/internal/clusterpbb\x06proto3"
+	"\x18DRAIN_CAUSE_HOST_FAILING\x10\x03\x12\x16\n" +
+	"\x12DRAIN_CAUSE_RELOAD\x10\x04B/Z-github.com/roomd-dev/roomd/internal/clusterpbb\x06proto3"
 
 var (
 	file_clusterpb_records_proto_rawDescOnce sync.Once

@@ -42,7 +42,7 @@ func (c *planning) draining(host *Host) Step {
 		order.NoticeId, order.Action = id, &clusterpb.Order_Notice{Notice: notice}
 	case !report.GetNoticeOver() || host.Status.GetCannotWrite():
 		return Step{Settled: true}
-	case !Transfers(c.declared()):
+	case !transfersIn(drain, c.declared()):
 		order.Action = &clusterpb.Order_Stop{Stop: true}
 	default:
 		if !c.mayMove(host) {
@@ -72,6 +72,15 @@ func (c *planning) undrained() Step {
 // letting them finish. With an external authority, on_drain is about that one.
 func Transfers(declared *roomdv1.RoomType) bool {
 	return roomtype.Delegated(declared) || !finishes(declared)
+}
+
+// transfersIn is Transfers for one drain.
+func transfersIn(drain *clusterpb.DrainRecord, declared *roomdv1.RoomType) bool {
+	return Transfers(declared) || reloads(drain)
+}
+
+func reloads(drain *clusterpb.DrainRecord) bool {
+	return drain.GetCause() == clusterpb.DrainCause_DRAIN_CAUSE_RELOAD
 }
 
 func finishes(declared *roomdv1.RoomType) bool {
@@ -108,7 +117,7 @@ var atDeadline = map[roomdv1.LossPolicy]roomdv1.NoticeAction{
 // Notice is what a drain means for a room of a type, and its id. That is the deadline,
 // so that a new deadline is announced anew.
 func Notice(now time.Time, drain *clusterpb.DrainRecord, declared *roomdv1.RoomType) (id int64, notice *roomdv1.Notice) {
-	return noticeOf(now, drain, declared, Transfers(declared))
+	return noticeOf(now, drain, declared, transfersIn(drain, declared))
 }
 
 func noticeOf(now time.Time, drain *clusterpb.DrainRecord, declared *roomdv1.RoomType, moves bool) (id int64, notice *roomdv1.Notice) {

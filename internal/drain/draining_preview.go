@@ -25,7 +25,7 @@ func (f Fleet) preview(host *Host, record *clusterpb.RoomRecord) *roomdv1.DrainR
 	declared, external := record.GetSpec().GetType(), host.Record.GetBinding() != nil
 	plan := &roomdv1.DrainRoom{Id: record.GetSpec().GetId(), Type: declared.GetName(), Action: roomdv1.DrainAction_DRAIN_ACTION_BLOCKED}
 	target, why := f.place(record, host.Name())
-	moves, noun := Transfers(declared), "host"
+	moves, noun := transfersIn(host.Drain(), declared), "host"
 	if external {
 		target, why = f.Delegate(record, host.Name())
 		moves, noun = !finishes(declared), "server"
@@ -45,6 +45,7 @@ func (f Fleet) preview(host *Host, record *clusterpb.RoomRecord) *roomdv1.DrainR
 		return plan
 	}
 	switch shutdown := host.Status.GetShutdown() != nil; {
+	case reloads(host.Drain()):
 	case !moves, external && !shutdown:
 		plan.AtDeadline = declared.GetOnLoss()
 		plan.Detail += "; at the deadline " + afterStop(declared, noun, target != nil)

@@ -219,7 +219,7 @@ func (f Fleet) ofNewBuild(old *clusterpb.HostRecord) Fleet {
 // takesBack reports whether a host that released a room can have it again, draining or not.
 func (h *Host) takesBack(record *clusterpb.RoomRecord) bool {
 	declared := record.GetSpec().GetType()
-	return (!h.runsGame(record) || h.game(declared.GetGame()) != nil) && Transfers(declared) &&
+	return (!h.runsGame(record) || h.game(declared.GetGame()) != nil) && transfersIn(h.Drain(), declared) &&
 		h.healthy() && h.Leased && !h.Status.GetParking() && h.unfit(record, "") == nil
 }
 

@@ -84,7 +84,7 @@ type GraceEnded struct {
 // Notice warns of what the platform is about to do to the room.
 type Notice struct {
 	Action NoticeAction
-	// Reason is "drain", "shutdown", "host_failing", or a [CloseReason].
+	// Reason is "drain", "shutdown", "host_failing", "reload" under `roomd dev --watch`, or a [CloseReason].
 	Reason string
 	// Deadline is the earliest time of the action, by the local clock.
 	Deadline time.Time

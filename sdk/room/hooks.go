@@ -113,7 +113,7 @@ const (
 // Notice is a warning from the platform. Players get it too.
 type Notice struct {
 	Action   NoticeAction
-	Reason   string        // "drain", "shutdown", "host_failing", or a CloseReason
+	Reason   string        // "drain", "shutdown", "host_failing", "reload" under `roomd dev --watch`, or a CloseReason
 	Deadline time.Duration // on the room's clock: the earliest that it will happen
 }
 

@@ -3,8 +3,10 @@ package dev
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/task"
@@ -28,7 +30,7 @@ const (
 
 // fleet is the routers, or the hosts.
 type fleet struct {
-	children []*member
+	children []*member       // once the cluster has started, its lock guards this
 	ctx      context.Context // ends when they are to stop
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
@@ -40,7 +42,11 @@ type member struct {
 	name    string
 	command []string
 	env     []string
+	ctx     context.Context // ends when it is to stop
+	cancel  context.CancelFunc
+	retired atomic.Bool   // a newer build has replaced it
 	info    *process.Info // nil unless it is up
+	wasUp   bool
 }
 
 func newFleet() *fleet {
@@ -48,12 +54,16 @@ func newFleet() *fleet {
 	return &fleet{ctx: ctx, cancel: cancel}
 }
 
-func (f *fleet) add(name string, command, env []string) {
-	f.children = append(f.children, &member{fleet: f, name: name, command: command, env: env})
+func (f *fleet) add(name string, command, env []string) *member {
+	ctx, cancel := context.WithCancel(f.ctx)
+	added := &member{fleet: f, name: name, command: command, env: env, ctx: ctx, cancel: cancel}
+	// Forget those that a reload has stopped.
+	f.children = append(slices.DeleteFunc(f.children, func(m *member) bool { return m.ctx.Err() != nil && m.info == nil }), added)
+	return added
 }
 
-func (f *fleet) up() (infos []process.Info) {
-	for _, member := range f.children {
+func up(children []*member) (infos []process.Info) {
+	for _, member := range children {
 		if member.info != nil {
 			infos = append(infos, *member.info)
 		}
@@ -113,7 +123,7 @@ func (c *Cluster) spawn(member *member) (run, error) {
 		output.release()
 	})
 	defer slow.Stop()
-	ctx, cancel := context.WithTimeoutCause(member.fleet.ctx, startTimeout, fmt.Errorf("it was not ready after %s", startTimeout))
+	ctx, cancel := context.WithTimeoutCause(member.ctx, startTimeout, fmt.Errorf("it was not ready after %s", startTimeout))
 	defer cancel()
 	info, err := started.Ready(ctx)
 	if err != nil {
@@ -125,12 +135,12 @@ func (c *Cluster) spawn(member *member) (run, error) {
 	return run{started, output}, nil
 }
 
-// keepRunning restarts a child whenever it dies, until its fleet stops.
+// keepRunning restarts a child whenever it dies, until it is stopped or retired.
 func (c *Cluster) keepRunning(member *member, running run) {
-	ctx, restarts := member.fleet.ctx, 0
+	ctx, restarts := member.ctx, 0
 	for {
 		since := time.Now()
-		if stopped := c.watch(member, running); stopped || c.config.NoRespawn {
+		if stopped := c.watch(member, running); stopped || !c.respawns(member) {
 			return
 		}
 		if time.Since(since) > steadyAfter {
@@ -151,10 +161,12 @@ func (c *Cluster) keepRunning(member *member, running run) {
 	}
 }
 
-// watch waits for a child to die, or stops it with its fleet and reports true.
+func (c *Cluster) respawns(member *member) bool { return !c.config.NoRespawn && !member.retired.Load() }
+
+// watch waits for a child to die, or stops it when told to and reports true.
 func (c *Cluster) watch(member *member, running run) (stopped bool) {
 	select {
-	case <-member.fleet.ctx.Done():
+	case <-member.ctx.Done():
 		stopped = true
 		if !running.Stop(stopTimeout) {
 			c.console.logf("%s did not stop within %s, and was killed", member.name, stopTimeout)
@@ -170,7 +182,7 @@ func (c *Cluster) watch(member *member, running run) (stopped bool) {
 	if err := running.Wait(); err != nil {
 		how = fmt.Sprintf("died (%v)", err)
 	}
-	if c.config.NoRespawn {
+	if !c.respawns(member) {
 		next = "it stays down"
 	}
 	c.console.logf("%s %s; %s", member.name, how, next)
@@ -180,13 +192,14 @@ func (c *Cluster) watch(member *member, running run) (stopped bool) {
 func (c *Cluster) setInfo(member *member, info *process.Info) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	member.info = info
+	back := member.wasUp && info != nil
+	member.info, member.wasUp = info, true
 	if !c.published {
 		return
 	}
 	if err := devfile.Write(c.folder.dir, c.file()); err != nil {
 		c.console.logf("%v", err)
-	} else if info != nil {
+	} else if back {
 		c.console.logf("%s is back (pid %d)", member.name, info.PID)
 	}
 }

@@ -3,6 +3,7 @@ package dev
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -38,6 +39,8 @@ type Config struct {
 	NoRespawn bool
 	// Inspect lets a debugger hold a host for any time.
 	Inspect bool
+	// Watch replaces the hosts whenever the source of HostCommand is saved.
+	Watch bool
 	// HostCommand runs a host. It defaults to roomd's own, with the stock games.
 	HostCommand []string
 	// Executable is the roomd command. It defaults to this process's.
@@ -59,6 +62,9 @@ func (c *Config) normalize() (err error) {
 	}
 	if c.Hosts == 0 && len(c.HostCommand) > 0 {
 		return fmt.Errorf("--hosts is 0, so the host command %q would never run", c.HostCommand[0])
+	}
+	if c.Watch && len(c.HostCommand) == 0 {
+		return errors.New("--watch needs a host command to run again, as in: roomd dev --watch -- go run ./mygame")
 	}
 	if c.GRPC, err = pin("--grpc", c.GRPC); err != nil {
 		return err

@@ -23,13 +23,14 @@ const adminTokenLife = 30 * 24 * time.Hour
 
 // Cluster is a running dev cluster.
 type Cluster struct {
-	config  Config
-	folder  *folder
-	console *console
-	token   string
-	routers *fleet
-	hosts   *fleet
-	stop    func() error
+	config        Config
+	folder        *folder
+	console       *console
+	token         string
+	routers       *fleet
+	hosts         *fleet
+	stop          func() error
+	stopReloading func() // nil unless it watches the game's source
 
 	mu        sync.Mutex // guards published and each child's info
 	published bool
@@ -71,14 +72,20 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.startStores(ctx); err != nil {
 		return err
 	}
-	if err := c.planChildren(); err != nil {
+	if err := c.planRouters(); err != nil {
 		return err
 	}
+	reloader := c.newReloader()
 	if err := c.launchChildren(ctx); err != nil {
 		return err
 	}
 	if err := c.awaitHostsListed(ctx); err != nil {
 		return err
+	}
+	if c.config.Watch {
+		if c.stopReloading, err = reloader.start(ctx); err != nil {
+			return err
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -105,7 +112,7 @@ func (c *Cluster) startStores(ctx context.Context) error {
 	return c.config.CheckStores(ctx, c.folder.dir, etcd, nats)
 }
 
-func (c *Cluster) planChildren() (err error) {
+func (c *Cluster) planRouters() (err error) {
 	grpcAddr, httpAddr := c.config.GRPC, c.config.HTTP
 	for i := range c.config.Routers {
 		if i > 0 {
@@ -119,30 +126,43 @@ func (c *Cluster) planChildren() (err error) {
 		name := fmt.Sprintf("router-%d", i+1)
 		c.routers.add(name, []string{c.config.Executable, RouterCommand}, c.environment(name, "ROOMD_GRPC="+grpcAddr, "ROOMD_HTTP="+httpAddr))
 	}
+	return nil
+}
+
+// addHosts plans a set of hosts, whose names end in suffix.
+func (c *Cluster) addHosts(suffix string) (added []*member) {
 	command := c.config.HostCommand
 	if len(command) == 0 {
 		command = []string{c.config.Executable, HostCommand}
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for i := range c.config.Hosts {
-		name := fmt.Sprintf("host-%d", i+1)
-		c.hosts.add(name, command, c.environment(name, "ROOMD_LINK=127.0.0.1:0", "ROOMD_HTTP=127.0.0.1:0", fmt.Sprint("ROOMD_RESTARTS=", !c.config.NoRespawn)))
+		name := fmt.Sprintf("host-%d%s", i+1, suffix)
+		env := c.environment(name, "ROOMD_LINK=127.0.0.1:0", "ROOMD_HTTP=127.0.0.1:0", fmt.Sprint("ROOMD_RESTARTS=", !c.config.NoRespawn))
+		added = append(added, c.hosts.add(name, command, env))
 	}
-	return nil
+	return added
 }
 
 // launchChildren starts the routers last. By then each host has replaced its record
 // of the last run, which a router would dial in vain, and no room's timer has run.
 func (c *Cluster) launchChildren(ctx context.Context) error {
+	if err := c.launchHosts(ctx, c.addHosts("")); err != nil {
+		return err
+	}
+	return c.launch(ctx, c.routers.children)
+}
+
+func (c *Cluster) launchHosts(ctx context.Context, hosts []*member) error {
 	first := 0
 	if len(c.config.HostCommand) > 0 {
 		first = 1 // one host compiles the game, and the others find it in the build cache
 	}
-	for _, wave := range [][]*member{c.hosts.children[:first], c.hosts.children[first:], c.routers.children} {
-		if err := c.launch(ctx, wave); err != nil {
-			return err
-		}
+	if err := c.launch(ctx, hosts[:first]); err != nil {
+		return err
 	}
-	return nil
+	return c.launch(ctx, hosts[first:])
 }
 
 // environment is this process's, less what would point a child at another
@@ -181,10 +201,10 @@ func (c *Cluster) file() devfile.File {
 		Etcd: []string{c.folder.etcd.Addr()}, NATS: []string{c.folder.nats.Addr()}, KeyFile: c.folder.path("key"),
 		Debugging: c.config.Inspect,
 	}
-	for _, info := range c.routers.up() {
+	for _, info := range up(c.routers.children) {
 		file.Routers = append(file.Routers, devfile.Router{GRPC: info.GRPC, HTTP: info.HTTP, PID: info.PID})
 	}
-	for _, info := range c.hosts.up() {
+	for _, info := range up(c.hosts.children) {
 		file.Hosts = append(file.Hosts, devfile.Host{Name: info.Name, PID: info.PID})
 	}
 	return file
@@ -195,7 +215,7 @@ func (c *Cluster) Types() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var types []string
-	for _, info := range c.hosts.up() {
+	for _, info := range up(c.hosts.children) {
 		types = append(types, info.Types...)
 	}
 	slices.Sort(types)
@@ -206,6 +226,9 @@ func (c *Cluster) Types() []string {
 func (c *Cluster) Stop() error { return c.stop() }
 
 func (c *Cluster) shutDown() error {
+	if c.stopReloading != nil {
+		c.stopReloading()
+	}
 	c.mu.Lock()
 	c.published = false
 	c.mu.Unlock()

@@ -18,15 +18,21 @@ import (
 
 const hostsListedTimeout = 30 * time.Second
 
+var errDiedAtOnce = errors.New("a router or host died as soon as it was ready")
+
 func (c *Cluster) awaitHostsListed(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, hostsListedTimeout)
-	defer cancel()
 	c.mu.Lock()
-	routers, hosts := c.routers.up(), c.hosts.up()
+	routers, hosts := up(c.routers.children), up(c.hosts.children)
 	c.mu.Unlock()
 	if len(routers) < c.config.Routers || len(hosts) < c.config.Hosts {
-		return errors.New("start the dev cluster: a router or host died as soon as it was ready")
+		return fmt.Errorf("start the dev cluster: %w", errDiedAtOnce)
 	}
+	return c.awaitListed(ctx, routers, hosts)
+}
+
+func (c *Cluster) awaitListed(ctx context.Context, routers, hosts []process.Info) error {
+	ctx, cancel := context.WithTimeout(ctx, hostsListedTimeout)
+	defer cancel()
 	for _, router := range routers {
 		if err := AwaitHosts(ctx, router.GRPC, nil, c.token, hosts); err != nil {
 			return fmt.Errorf("wait for %s to see every host: %w", router.Name, err)

@@ -114,6 +114,7 @@ func (suite) TestDevSaysWhyItCannotStart(t *testing.T) {
 		"already in use: stop what holds it, or choose another with --http": {"--http", taken.Addr().String()},
 		`--grpc "0.0.0.0:0" is not a loopback address`:                      {"--grpc=0.0.0.0:0"},
 		`--http ":0" is not a loopback address`:                             {"--http=:0"},
+		"--watch needs a host command":                                      {"--watch"},
 		"--routers is 0":                                                    {"--routers=0"},
 	} {
 		dir := t.TempDir()
