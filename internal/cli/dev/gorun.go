@@ -19,7 +19,7 @@ func debuggable(command []string) []string {
 	if !isGoRun(command) {
 		return command
 	}
-	return slices.Concat(command[:2], withFlags(command[2:], "-ldflags=-s=false -w=false", "-gcflags=-N -l"))
+	return slices.Concat(command[:2], withFlags(command[2:], "-ldflags=-s=false -w=false", "-gcflags=-N -l -dwarf=true"))
 }
 
 // withFlags puts flags before a go command's own, though after -C, which must come first.
