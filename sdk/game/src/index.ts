@@ -1,0 +1,16 @@
+/**
+ * What a roomd game is written on.
+ *
+ * A game declares its state: entities of the kinds that it lists, properties, named timers and one blob. That state,
+ * with the seats, is what a room resumes from after a failover or a deploy. Anything else that the game holds is gone
+ * then, and the `resumed` hook must rebuild it.
+ */
+export type { Contract, Definition, Game, RawEntity, RawState } from "./game.ts";
+export { defineGame } from "./game.ts";
+export type { CloseReason, Command, Handlers, Hooks, Join, LeaveReason, Notice, Schema } from "./hooks.ts";
+export { handler } from "./hooks.ts";
+export type { Audience, Kind } from "./kind.ts";
+export { kind } from "./kind.ts";
+export { Reject, RoomFull } from "./reject.ts";
+export type { Creator, Room, Seat } from "./room.ts";
+export type { Duration, RoomType } from "./room-type.ts";

@@ -1,0 +1,78 @@
+/** An actor's place in a room. */
+export interface Seat {
+  readonly actor: string;
+  /** The actor only watches. */
+  readonly spectator: boolean;
+  /** The actor's connection dropped, and the seat is being held. */
+  readonly inGrace: boolean;
+}
+
+/** The scope and subject of the token that created a room. A player's subject is the actor. */
+export interface Creator {
+  readonly scope: "player" | "backend" | "operator";
+  readonly subject: string;
+}
+
+/**
+ * A game's handle on one room. It can be changed only while one of that room's hooks runs. Times are in milliseconds.
+ * Passing a limit throws.
+ */
+export interface Room {
+  readonly id: string;
+  /** The name of the room's type. */
+  readonly type: string;
+  /** If this is a player, the room's parameters and first properties cannot be trusted. */
+  readonly creator: Creator;
+  readonly durability: "snapshot" | "seen";
+  /** In `resumed`: the store has lost acknowledged writes, so the room may be further back than its durability allows. */
+  readonly lostWrites: boolean;
+  /** The number of the current tick. After a failover it may go back. */
+  readonly tick: number;
+  /** The room's clock, which starts at 0 and stands still while no host runs the room. */
+  readonly now: number;
+  /** The fixed time that one tick stands for, or 0 if the room has no tick rate. */
+  readonly tickInterval: number;
+  /** Players and spectators, in the order in which they took their seats. */
+  readonly seats: readonly Seat[];
+  /** What clients and listings see, and join-or-create filters on. */
+  readonly properties: Readonly<Record<string, string>>;
+  /** Only reserved actors may take a new seat in a locked room. Those who hold one may always return to it. */
+  locked: boolean;
+  /** Bytes that are stored with the room, and that no client gets. Reading gives a copy, so assign to change them. */
+  blob: Uint8Array;
+
+  seat(actor: string): Seat | undefined;
+  /** Takes a seat away with no grace, and returns whether there was one. `left` runs once the current hook returns. */
+  kick(actor: string, reason?: string): boolean;
+
+  /** From 0 up to 1, from a cryptographic source, so a deal that a failover rewinds does not come out the same. */
+  random(): number;
+  /** A whole number from 0 to `below - 1`, from the same source. */
+  randomInt(below: number): number;
+
+  /** A room has up to 32 properties, of 4 KiB in all. */
+  setProperty(name: string, value: string): void;
+  deleteProperty(name: string): void;
+
+  /** Has the `timer` hook run once, after this much room time. It replaces a timer of that name. Timers survive a failover. */
+  setTimer(name: string, after: number): void;
+  /** Returns whether the timer was running. */
+  cancelTimer(name: string): boolean;
+  /** Undefined unless the timer is running. */
+  timerLeft(name: string): number | undefined;
+
+  /** Sends up to 128 KiB to one actor, at most once. If a failover runs the hook again, clients drop the repeat. */
+  send(actor: string, name: string, body?: unknown): void;
+  /** `send` to every player and spectator. */
+  broadcast(name: string, body?: unknown): void;
+  /**
+   * Sends an event to backends, which is how a game pays out or otherwise acts on the world. It is released only once
+   * it is stored, so none comes from play that a failover discards. Backends get it at least once, under one id.
+   */
+  emit(name: string, body?: unknown): void;
+
+  /** Has the room stored after this tick, without waiting for the snapshot interval. */
+  saveNow(): void;
+  /** Ends the room once the current hook returns. Every client gets the result. Only the first call counts. */
+  close(result?: unknown): void;
+}

@@ -1,0 +1,121 @@
+// The program around a game in a build. A build imports it before the game, so that it also catches what loading throws.
+import { parseArgs } from "node:util";
+import type { Definition } from "../game.ts";
+import { Instance } from "../runtime/instance.ts";
+import type { Changes } from "../runtime/messages.ts";
+import { Unrestorable } from "../runtime/restore.ts";
+import { Failure } from "../runtime/transactions.ts";
+import { describeGame } from "./describe.ts";
+import { openInspector } from "./inspector.ts";
+import { log } from "./log.ts";
+import { begin, end, flush, listen, out, reply, request, sendJSON } from "./pipe.ts";
+import type { MessageReader } from "./protobuf.ts";
+import { writeChanges } from "./replies.ts";
+import { readStart, readTurn } from "./requests.ts";
+import { current, enter, noteProgress, type Origin, origins, progressOf, type Tenant } from "./running.ts";
+
+/** Answers wait at most this many milliseconds for those of other rooms. */
+const batchTime = 2;
+
+const { values: options } = parseArgs({
+  strict: false,
+  options: { alone: { type: "boolean" }, "inspect-port": { type: "string" }, "max-rss": { type: "string" } },
+});
+const maxRSS = Number(options["max-rss"] ?? Infinity);
+
+const tenants = new Map<number, Tenant>();
+let serving = false;
+let flushed = 0;
+/** The process's memory, when it was last measured. */
+let rss = 0;
+let measured = 0;
+
+function stray(what: string, thrown: unknown, origin: Origin | undefined): void {
+  const failure = new Failure(serving ? what : "its top level", thrown);
+  if (!serving) {
+    sendJSON(reply.failure, 0, { cause: failure.message, stack: failure.trace });
+    process.exit(1);
+  }
+  log("error", `${what}: ${failure.trace || failure.message}`, origin?.tenant, () => "");
+  origin?.tenant.instance.failLater(origin.actor, what, thrown);
+}
+
+process.on("uncaughtException", (error) => stray("a callback", error, current()));
+process.on("unhandledRejection", (reason, promise) => stray("an unhandled rejection", reason, origins.get(promise)));
+
+function answer(tenant: Tenant, run: () => Changes): void {
+  enter(tenant);
+  try {
+    const changes = run();
+    begin(reply.changes, tenant.slot);
+    writeChanges(out, changes);
+    end();
+  } catch (thrown) {
+    const failure = thrown instanceof Failure ? thrown : new Failure("its state", thrown);
+    const refusal = thrown instanceof Unrestorable && { cause: thrown.message, refused: true };
+    sendJSON(
+      reply.failure,
+      tenant.slot,
+      refusal || { cause: failure.message, stack: failure.trace, ...progressOf(tenant) },
+    );
+  }
+  const now = performance.now();
+  if (rss > maxRSS || now - measured > 1000) checkMemory(now);
+  if (now - flushed > batchTime) {
+    flush();
+    flushed = now;
+  }
+}
+
+/** Buffers and WebAssembly are outside the heap's limit. Past this one, the next room to add to the memory ends the process. */
+function checkMemory(now: number): void {
+  const before = rss;
+  rss = process.memoryUsage.rss();
+  measured = now;
+  if (before > maxRSS && rss > before) {
+    log("error", `out of memory: the process has ${Math.round(rss / 2 ** 20)} MiB`, current()?.tenant, () => "");
+    process.exit(1);
+  }
+}
+
+function take(game: Definition, type: number, slot: number, reader: MessageReader, frameEnd: number): void {
+  if (type === request.start) {
+    const start = readStart(reader.data.subarray(reader.at, frameEnd));
+    const tenant: Tenant = { slot, id: start.roomID, instance: new Instance(game, start), inputs: [] };
+    // A write for each event and input is worth its cost only in a room that has crashed before.
+    if (options.alone) tenant.instance.onProgress = () => noteProgress(tenant);
+    tenants.set(slot, tenant);
+    answer(tenant, () => tenant.instance.start(start));
+    return;
+  }
+  const tenant = tenants.get(slot);
+  if (tenant && type === request.turn) {
+    const turn = readTurn(reader, frameEnd);
+    tenant.inputs = turn.inputs;
+    answer(tenant, () => tenant.instance.turn(turn));
+  } else if (tenant && type === request.close) {
+    enter(tenant);
+    tenant.instance.close();
+    tenants.delete(slot);
+  }
+}
+
+/** Runs a game's rooms for the host that started this process. */
+export function serve(game: Definition): void {
+  sendJSON(reply.hello, 0, describeGame(game));
+  serving = true;
+  if (options["inspect-port"]) void openInspector(Number(options["inspect-port"]));
+  let busy = false;
+  listen(
+    (type, slot, reader, frameEnd) => {
+      if (!busy) flushed = performance.now();
+      busy = true;
+      take(game, type, slot, reader, frameEnd);
+    },
+    () => {
+      flush();
+      enter(undefined);
+      busy = false;
+    },
+  );
+}

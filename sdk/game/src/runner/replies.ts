@@ -1,0 +1,106 @@
+// Encodes Changes. The field numbers are those of turn.proto and its imports.
+import { write } from "../runtime/cbor.ts";
+import type { Changes, EntityChange, Fingerprint, Viewers } from "../runtime/messages.ts";
+import type { MessageWriter } from "./protobuf.ts";
+
+const closeReason = { finished: 1, refused: 9 };
+
+type Scalar = string | number | boolean | Uint8Array;
+
+/** Writes a message whose fields are numbered from 1, and `rest` after them. */
+function flat(out: MessageWriter, field: number, values: Scalar[], rest?: () => void): void {
+  const start = out.begin(field);
+  for (const [i, value] of values.entries()) {
+    if (typeof value === "string") out.string(i + 1, value);
+    else if (value instanceof Uint8Array) out.blob(i + 1, value);
+    else out.number(i + 1, value);
+  }
+  rest?.();
+  out.end(start);
+}
+
+export function writeChanges(out: MessageWriter, changes: Changes): void {
+  out.number(1, changes.handled);
+  for (const { event, answer, rejection, full } of changes.outcomes) flat(out, 2, [event, answer, rejection, full]);
+  if (changes.schema) writeState(out, changes, changes.schema);
+  else writeEdits(out, changes);
+  for (const { name, body, audience, event } of changes.messages) {
+    const start = out.begin(10);
+    flat(out, 1, [name, body]);
+    writeAudience(out, 2, audience);
+    out.number(3, event);
+    out.end(start);
+  }
+  for (const { actor, reason } of changes.kicks) flat(out, 11, [actor, reason]);
+  if (changes.ending) {
+    const { refusal, result } = changes.ending;
+    flat(out, 12, [refusal ? closeReason.refused : closeReason.finished, refusal ?? "", result]);
+  }
+  for (const { counter, name, body } of changes.events) flat(out, 14, [counter, name, body]);
+  if (changes.save) out.number(15, true);
+  for (const { actor, input, unreadable, cause, stack } of changes.faults)
+    flat(out, 16, [actor, input, unreadable, cause, stack]);
+}
+
+function writeState(out: MessageWriter, changes: Changes, schema: Fingerprint): void {
+  const state = out.begin(3);
+  flat(out, 1, [schema.version], () => {
+    for (const [name, fields] of schema.kinds) flat(out, 2, [name], () => writeMap(out, 2, fields));
+  });
+  for (const entity of changes.entities) {
+    const start = out.begin(2);
+    writeEntity(out, entity);
+    writeAudience(out, 4, entity.audience);
+    out.end(start);
+  }
+  writeMap(out, 3, Object.entries(changes.properties ?? {}));
+  for (const [name, due = 0] of changes.timers ?? []) flat(out, 4, [name, due]);
+  if (changes.blob) out.blob(5, changes.blob);
+  out.number(6, changes.locked ?? false);
+  out.end(state);
+}
+
+function writeEdits(out: MessageWriter, { entities, timers, properties, blob, locked }: Changes): void {
+  for (const entity of entities) {
+    const start = out.begin(4);
+    writeEntity(out, entity);
+    if (entity.setAudience) {
+      out.number(4, true);
+      writeAudience(out, 5, entity.audience);
+    }
+    if (entity.removed) out.number(6, true);
+    out.end(start);
+  }
+  for (const [name, due] of timers ?? []) {
+    if (due === undefined) out.string(6, name);
+    else flat(out, 5, [name, due]);
+  }
+  if (properties) flat(out, 7, [], () => writeMap(out, 1, Object.entries(properties)));
+  if (blob) out.blob(8, blob);
+  if (locked !== undefined) out.number(9, locked);
+}
+
+/** Writes the fields that Entity and EntityChange share. */
+function writeEntity(out: MessageWriter, { id, kind, fields, live }: EntityChange): void {
+  out.string(1, id);
+  if (kind !== undefined) out.string(2, kind);
+  for (const name of fields) {
+    const field = out.begin(3);
+    out.string(1, name);
+    const value = out.begin(2);
+    write(out, live[name]);
+    out.end(value);
+    out.end(field);
+  }
+}
+
+function writeAudience(out: MessageWriter, field: number, actors: Viewers): void {
+  if (!actors) return;
+  const start = out.begin(field);
+  for (const actor of actors) out.string(1, actor);
+  out.end(start);
+}
+
+function writeMap(out: MessageWriter, field: number, entries: Iterable<[string, string]>): void {
+  for (const entry of entries) flat(out, field, entry);
+}

@@ -1,0 +1,98 @@
+import type { Definition } from "../game.ts";
+import type { Hooks } from "../hooks.ts";
+import { Layout } from "./layout.ts";
+import type { Fingerprint } from "./messages.ts";
+import { describe, isPlain } from "./plain.ts";
+
+// Nothing runs tsc before a deploy, so these repeat the part of its work that a typo could hide behind.
+
+const gameKeys = ["name", "version", "reads", "migrate", "kinds", "types", "hooks"];
+const handlerKeys = ["commands", "backendCommands", "inputs"];
+const hookKeys = [
+  ...["created", "resumed", "admit", "joined", "left", "graceStarted", "graceEnded", "timer", "notice", "tick"],
+  ...["closing", "dispose", ...handlerKeys],
+];
+
+function checkKeys(what: string, object: object, known: string[]): void {
+  const unknown = Object.keys(object).find((key) => !known.includes(key));
+  if (unknown !== undefined) throw new TypeError(`there is no ${what} "${unknown}": choose from ${known.join(", ")}`);
+}
+
+export function checkGame(game: Definition): void {
+  if (typeof game.name !== "string" || !/^[\w.-]{1,64}$/.test(game.name)) {
+    throw new TypeError(
+      `a game's name must be 1 to 64 letters, digits, ".", "_" or "-", not ${JSON.stringify(game.name)}`,
+    );
+  }
+  const refuse = (why: string) => new TypeError(`game "${game.name}": ${why}`);
+  checkKeys("option", game, gameKeys);
+  const [oldest, newest] = readsOf(game);
+  if (![oldest, game.version, newest].every((version) => version >= 1 && version === version >>> 0)) {
+    throw refuse("its version, and those that it reads, must be whole numbers from 1");
+  }
+  if (game.version < oldest || game.version > newest) {
+    throw refuse(`it reads versions ${oldest} to ${newest}, but not ${game.version}, which it writes`);
+  }
+  if (typeof game.hooks !== "function")
+    throw refuse("its hooks must be a function that makes them: hooks: () => ({ ... })");
+  const names = new Set<string>();
+  for (const [i, kind] of (game.kinds ?? []).entries()) {
+    if (!(kind?.layout instanceof Layout)) throw refuse(`its kinds[${i}] was not made by kind()`);
+    if (names.has(kind.name)) throw refuse(`kind "${kind.name}" is listed twice`);
+    names.add(kind.name);
+  }
+}
+
+export function readsOf(game: Definition): [oldest: number, newest: number] {
+  return [game.reads?.oldest ?? game.version, game.reads?.newest ?? game.version];
+}
+
+export function layoutsOf(game: Definition): Layout[] {
+  return (game.kinds ?? []).map((kind) => kind.layout);
+}
+
+export function fingerprintOf(game: Definition): Fingerprint {
+  return { version: game.version, kinds: new Map(layoutsOf(game).map((layout) => [layout.name, layout.fingerprint])) };
+}
+
+function notAtOnce(hook: string, what: string): TypeError {
+  return new TypeError(
+    `${hook} ${what}, and a hook must finish at once. Remove async: await what the game needs at the top level of its ` +
+      "file, wait with room.setTimer, and leave other slow work to a backend, through room.emit and backendCommands",
+  );
+}
+
+/** Returns what a hook returned, unless that is a promise. */
+export function finished<T>(hook: string, returned: T): T {
+  if (typeof (returned as PromiseLike<unknown> | undefined)?.then !== "function") return returned;
+  // The promise is likely to fail as well, for using the room too late.
+  Promise.resolve(returned).catch(() => {});
+  throw notAtOnce(hook, "returned a promise");
+}
+
+function checkFunction(name: string, hook: unknown): void {
+  if (typeof hook !== "function") throw new TypeError(`${name} is ${describe(hook)}, not a function`);
+  if (hook.constructor.name === "AsyncFunction") throw notAtOnce(name, "returns a promise");
+}
+
+/** Makes a room's hooks, and checks them. */
+export function makeHooks(game: Definition): Hooks {
+  const hooks = finished("hooks", game.hooks());
+  if (!isPlain(hooks)) throw new TypeError(`hooks returned ${describe(hooks)}: write hooks: () => ({ ... })`);
+  checkKeys("hook", hooks, hookKeys);
+  for (const [key, hook] of Object.entries(hooks)) {
+    if (hook === undefined) continue;
+    if (!handlerKeys.includes(key)) {
+      checkFunction(key, hook);
+      continue;
+    }
+    if (!isPlain(hook)) throw new TypeError(`${key} is ${describe(hook)}, not an object of handlers by name`);
+    for (const [name, handler] of Object.entries(hook)) {
+      checkFunction(`${key}.${name}`, isPlain(handler) ? handler.run : handler);
+      if (isPlain(handler) && !Object(handler.body)["~standard"]) {
+        throw new TypeError(`the body of ${key}.${name} is not a Standard Schema, such as zod and valibot make`);
+      }
+    }
+  }
+  return hooks;
+}

@@ -1,0 +1,226 @@
+import type { Creator, Room, Seat } from "../room.ts";
+import { byteLength, sameBytes } from "./bytes.ts";
+import { encodeBody } from "./cbor.ts";
+import type { Layout } from "./layout.ts";
+import { allowance, checkSize, checkText, cutReason, limits } from "./limits.ts";
+import type { Changes, Ending, Start } from "./messages.ts";
+import { Output } from "./output.ts";
+import { random, randomInt } from "./random.ts";
+import { viewersOf, World } from "./world.ts";
+
+/** The part of a room that is replaced at each change, so that keeping the old one is enough to undo it. */
+export interface Values {
+  readonly seats: readonly Seat[];
+  readonly properties: Readonly<Record<string, string>>;
+  readonly blob: Uint8Array;
+  readonly locked: boolean;
+  readonly ending: Ending | undefined;
+  /** Of the current turn. */
+  readonly kicks: Changes["kicks"];
+  readonly save: boolean;
+}
+
+/** A room as its game sees it, with what an instance needs to run hooks on it and to undo them. */
+export class LiveRoom implements Room {
+  readonly id: string;
+  readonly type: string;
+  readonly creator: Creator;
+  readonly durability: "snapshot" | "seen";
+  readonly tickInterval: number;
+  lostWrites: boolean;
+  tick: number;
+  /** In microseconds. */
+  time: number;
+
+  readonly world: World;
+  values: Values;
+  output: Output;
+  readonly timers: Map<string, number>;
+  /** What each timer that the turn has touched was before, in order. */
+  timerEdits: [name: string, due: number | undefined][] = [];
+  /** Those for whom `left` has yet to run. */
+  kicked: Seat[] = [];
+  running = false;
+  /** Whether the running hook is for a command, a join or an input. */
+  forPlayer = false;
+  #indexed: readonly Seat[] | undefined;
+  #seatOf = new Map<string, Seat>();
+
+  constructor(start: Start, layouts: readonly Layout[]) {
+    this.id = start.roomID;
+    this.type = start.type.name;
+    this.creator = start.creator;
+    this.durability = start.type.seen ? "seen" : "snapshot";
+    this.tickInterval = start.type.tickRate > 0 ? 1000 / start.type.tickRate : 0;
+    this.lostWrites = start.lostWrites;
+    this.tick = start.tick;
+    this.time = start.time;
+    this.world = new World(layouts);
+    this.output = new Output(start.emitted);
+    this.timers = new Map(start.timers);
+    this.values = {
+      seats: Object.freeze(start.seats.map((seat) => Object.freeze({ ...seat }))),
+      properties: propertiesOf(start.properties),
+      blob: start.blob,
+      locked: start.locked,
+      ending: undefined,
+      kicks: [],
+      save: false,
+    };
+  }
+
+  static inHook(room: Room): LiveRoom {
+    if (!(room instanceof LiveRoom)) throw new TypeError("the first argument must be the room that the hook was given");
+    if (!room.running) {
+      throw new Error("a room can be used only while one of its hooks runs: in place of setTimeout, use room.setTimer");
+    }
+    return room;
+  }
+
+  #set(changed: Partial<Values>): void {
+    LiveRoom.inHook(this).values = { ...this.values, ...changed };
+  }
+
+  get now(): number {
+    return this.time / 1000;
+  }
+
+  get seats(): readonly Seat[] {
+    return this.values.seats;
+  }
+
+  setSeats(seats: Seat[]): void {
+    this.values = { ...this.values, seats: Object.freeze(seats.map((seat) => Object.freeze(seat))) };
+  }
+
+  seat(actor: string): Seat | undefined {
+    if (this.#indexed !== this.values.seats) {
+      this.#indexed = this.values.seats;
+      this.#seatOf = new Map(this.#indexed.map((seat) => [seat.actor, seat]));
+    }
+    return this.#seatOf.get(actor);
+  }
+
+  unseat(actor: string): Seat | undefined {
+    const seat = this.seat(actor);
+    if (seat) this.setSeats(this.seats.filter((other) => other !== seat));
+    return seat;
+  }
+
+  kick(actor: string, reason = ""): boolean {
+    const seat = LiveRoom.inHook(this).unseat(actor);
+    if (!seat) return false;
+    this.kicked.push(seat);
+    this.#set({ kicks: [...this.values.kicks, { actor, reason: cutReason(String(reason)) }] });
+    return true;
+  }
+
+  random(): number {
+    return random();
+  }
+
+  randomInt(below: number): number {
+    return randomInt(below);
+  }
+
+  get locked(): boolean {
+    return this.values.locked;
+  }
+
+  set locked(locked: boolean) {
+    this.#set({ locked: Boolean(locked) });
+  }
+
+  get blob(): Uint8Array {
+    return new Uint8Array(this.values.blob);
+  }
+
+  set blob(blob: Uint8Array) {
+    if (!(blob instanceof Uint8Array)) throw new TypeError("the blob must be a Uint8Array");
+    checkSize("the blob", blob.length, limits.state);
+    if (!sameBytes(blob, this.values.blob)) this.#set({ blob: new Uint8Array(blob) });
+  }
+
+  get properties(): Readonly<Record<string, string>> {
+    return this.values.properties;
+  }
+
+  setProperty(givenName: string, value: string): void {
+    const name = checkText("a property's name", givenName);
+    if (typeof value !== "string") throw new TypeError(`property "${name}" is not a string`);
+    if (this.properties[name] === value.toWellFormed()) return;
+    const next = new Map(Object.entries(this.properties)).set(name, value.toWellFormed());
+    if (next.size > limits.properties) {
+      throw new RangeError(`there are ${next.size} properties: the limit is ${limits.properties}`);
+    }
+    checkSize("the set of properties", byteLength([...next].flat().join("")), limits.propertyBytes);
+    this.#set({ properties: propertiesOf(next) });
+  }
+
+  deleteProperty(name: string): void {
+    const next = new Map(Object.entries(this.properties));
+    if (next.delete(name.toWellFormed())) this.#set({ properties: propertiesOf(next) });
+  }
+
+  setTimer(givenName: string, after: number): void {
+    const name = checkText("a timer's name", givenName, limits.entityID);
+    const due = this.time + Math.round(Math.max(after, 0) * 1000);
+    if (!Number.isSafeInteger(due))
+      throw new RangeError(`set timer "${name}": ${after} is not a number of milliseconds`);
+    if (!this.timers.has(name) && this.timers.size >= allowance(limits.timers, this.forPlayer)) {
+      throw new RangeError(
+        `set timer "${name}": the room has ${this.timers.size} timers: the limit is ${limits.timers}`,
+      );
+    }
+    LiveRoom.inHook(this).editTimer(name, due);
+  }
+
+  cancelTimer(name: string): boolean {
+    const running = this.timerLeft(name) !== undefined;
+    if (running) LiveRoom.inHook(this).editTimer(name.toWellFormed(), undefined);
+    return running;
+  }
+
+  timerLeft(name: string): number | undefined {
+    const due = this.timers.get(name.toWellFormed());
+    return due === undefined ? undefined : Math.max(due - this.time, 0) / 1000;
+  }
+
+  editTimer(name: string, due: number | undefined): void {
+    this.timerEdits.push([name, this.timers.get(name)]);
+    if (due === undefined) this.timers.delete(name);
+    else this.timers.set(name, due);
+  }
+
+  /** Takes back all but the first so many edits. */
+  undoTimers(keep: number): void {
+    for (const [name, due] of this.timerEdits.splice(keep).reverse()) this.editTimer(name, due);
+    this.timerEdits.length = keep;
+  }
+
+  send(actor: string, name: string, body?: unknown): void {
+    if (typeof actor !== "string") throw new TypeError("send takes an actor, a name and a body");
+    LiveRoom.inHook(this).output.send(viewersOf([actor]), 1, name, body);
+  }
+
+  broadcast(name: string, body?: unknown): void {
+    LiveRoom.inHook(this).output.send(undefined, this.seats.length, name, body);
+  }
+
+  emit(name: string, body?: unknown): void {
+    LiveRoom.inHook(this).output.emit(name, body);
+  }
+
+  saveNow(): void {
+    this.#set({ save: true });
+  }
+
+  close(result?: unknown): void {
+    if (!this.values.ending) this.#set({ ending: { result: encodeBody("the room's result", result) } });
+  }
+}
+
+/** With no prototype, a name such as "constructor" is only there if it was set. */
+function propertiesOf(entries: Map<string, string>): Readonly<Record<string, string>> {
+  return Object.freeze(Object.setPrototypeOf(Object.fromEntries(entries), null));
+}

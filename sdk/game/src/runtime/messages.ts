@@ -1,0 +1,145 @@
+// What passes between a host and a game: turn.proto's messages, as far as this package uses them. Times are in
+// microseconds of room time, and a body is one CBOR item or no bytes.
+import type { CloseReason, LeaveReason, Notice } from "../hooks.ts";
+import type { Creator, Seat } from "../room.ts";
+
+/** Actors, or undefined for everyone. */
+export type Viewers = readonly string[] | undefined;
+
+export interface Fingerprint {
+  version: number;
+  /** The type at each path, by kind. */
+  kinds: ReadonlyMap<string, ReadonlyMap<string, string>>;
+}
+
+export interface StoredEntity {
+  id: string;
+  kind: string;
+  fields: Map<string, Uint8Array>;
+  audience: Viewers;
+}
+
+export interface Start {
+  roomID: string;
+  type: { name: string; tickRate: number; seen: boolean };
+  creator: Creator;
+  /** False for a new room, which has only its properties. */
+  resumed: boolean;
+  lostWrites: boolean;
+  params: Uint8Array;
+  tick: number;
+  time: number;
+  /** The counter of the last event that the room has emitted. */
+  emitted: number;
+  seats: Seat[];
+  schema: Fingerprint | undefined;
+  entities: StoredEntity[];
+  properties: Map<string, string>;
+  timers: Map<string, number>;
+  blob: Uint8Array;
+  locked: boolean;
+}
+
+export interface Frame {
+  actor: string;
+  name: string;
+  body: Uint8Array;
+}
+
+export interface JoinRequest {
+  actor: string;
+  spectator: boolean;
+  reserved: boolean;
+  awaited: number;
+  claimsJSON: string;
+  payload: Uint8Array;
+}
+
+export type Happening =
+  | ({ type: "join" } & JoinRequest)
+  | ({ type: "command" } & Frame)
+  | { type: "left"; actor: string; reason: LeaveReason }
+  | { type: "timer"; name: string; due: number }
+  | { type: "graceStarted"; actor: string; left: number }
+  | { type: "graceEnded"; actor: string; returned: boolean }
+  | { type: "notice"; action: Notice["action"]; reason: string; left: number }
+  | { type: "closing"; reason: CloseReason }
+  | { type: "unknown" };
+
+/** `failed` means that the game hung or crashed on it before, and must not run it again. */
+export type TurnEvent = Happening & { id: number; failed: boolean };
+
+export interface Turn {
+  tick: number;
+  time: number;
+  events: TurnEvent[];
+  inputs: Frame[];
+}
+
+export interface EntityChange {
+  id: string;
+  /** Set at a spawn. */
+  kind: string | undefined;
+  removed: boolean;
+  /** The fields that changed, and the entity that holds their values until the next turn. */
+  fields: readonly string[];
+  live: Readonly<Record<string, unknown>>;
+  setAudience: boolean;
+  audience: Viewers;
+}
+
+export interface Outcome {
+  event: number;
+  answer: Uint8Array;
+  /** Empty if it was accepted. */
+  rejection: string;
+  full: boolean;
+}
+
+/** A frame that had no effect. */
+export interface Fault {
+  actor: string;
+  input: string;
+  unreadable: boolean;
+  cause: string;
+  stack: string;
+}
+
+export interface Message {
+  name: string;
+  body: Uint8Array;
+  audience: string[] | undefined;
+  event: number;
+}
+
+export interface Emit {
+  counter: number;
+  name: string;
+  body: Uint8Array;
+}
+
+export interface Ending {
+  /** Set if the game refused a new room's parameters. */
+  refusal?: string;
+  result: Uint8Array;
+}
+
+export interface Changes {
+  /** Set in the answer to a start, whose entities, timers, properties, blob and lock are then the whole state. */
+  schema: Fingerprint | undefined;
+  /** The id of the last event handled. */
+  handled: number;
+  outcomes: Outcome[];
+  faults: Fault[];
+  entities: EntityChange[];
+  /** When each timer that changed is due, or undefined if it no longer runs. */
+  timers: Map<string, number | undefined> | undefined;
+  properties: Readonly<Record<string, string>> | undefined;
+  blob: Uint8Array | undefined;
+  locked: boolean | undefined;
+  messages: Message[];
+  events: Emit[];
+  kicks: { actor: string; reason: string }[];
+  save: boolean;
+  ending: Ending | undefined;
+}

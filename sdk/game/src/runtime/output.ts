@@ -1,0 +1,103 @@
+import { byteLength, sameBytes } from "./bytes.ts";
+import { encodeBody } from "./cbor.ts";
+import { checkSize, checkText, limits } from "./limits.ts";
+import type { Emit, Message, Viewers } from "./messages.ts";
+
+/** How much a turn has produced. It is replaced, never changed, so it also serves as a point to go back to. */
+export interface Spent {
+  readonly messages: number;
+  readonly messageBytes: number;
+  readonly deliveries: number;
+  readonly events: number;
+  readonly eventBytes: number;
+}
+
+const nothing: Spent = { messages: 0, messageBytes: 0, deliveries: 0, events: 0, eventBytes: 0 };
+
+/** One turn's messages and events. */
+export class Output {
+  readonly messages: Message[] = [];
+  readonly events: Emit[] = [];
+  spent = nothing;
+  readonly #emittedBefore: number;
+  /** When the running hook began, and the event that it runs for. */
+  #before = nothing;
+  #event = 0;
+
+  constructor(emitted: number) {
+    this.#emittedBefore = emitted;
+  }
+
+  /** The counter of the room's last event. */
+  get emitted(): number {
+    return this.#emittedBefore + this.events.length;
+  }
+
+  /** Whether further events should wait for the next turn. Each hook then has its limits to itself. */
+  get nearLimit(): boolean {
+    const { messages, messageBytes, deliveries, eventBytes } = this.spent;
+    const share = 4;
+    return (
+      messages > limits.messages / share ||
+      messageBytes > limits.messageBytes / share ||
+      deliveries > limits.deliveries / share ||
+      eventBytes > limits.eventBytes / share
+    );
+  }
+
+  beginHook(event: number): void {
+    this.#before = this.spent;
+    this.#event = event;
+  }
+
+  rewind(to: Spent): void {
+    this.spent = to;
+    this.messages.length = to.messages;
+    this.events.length = to.events;
+  }
+
+  answered(bytes: number): void {
+    this.spent = { ...this.spent, messageBytes: this.spent.messageBytes + bytes };
+  }
+
+  send(to: Viewers, recipients: number, givenName: string, value: unknown): void {
+    const name = checkText("a message's name", givenName);
+    const body = encodeBody(`message "${name}"`, value);
+    const last = this.#joinable(to, name, body);
+    const { messages, messageBytes, deliveries } = this.spent;
+    const spent = {
+      ...this.spent,
+      messages: messages + (last ? 0 : 1),
+      messageBytes: messageBytes + (last ? 0 : byteLength(name) + body.length),
+      deliveries: deliveries + recipients,
+    };
+    checkSize("the sum of this hook's messages", spent.messageBytes - this.#before.messageBytes, limits.messageBytes);
+    const [count, inAll] = [spent.messages - this.#before.messages, spent.deliveries - this.#before.deliveries];
+    if (count > limits.messages || inAll > limits.deliveries) {
+      throw new RangeError(
+        `one hook sends ${count} messages, to ${inAll} recipients in all: the limits are ${limits.messages} and ${limits.deliveries}`,
+      );
+    }
+    this.spent = spent;
+    if (last) last.push(...(to ?? []));
+    else this.messages.push({ name, body, audience: to && [...to], event: this.#event });
+  }
+
+  /** The audience of this hook's last message, if the new one only adds an actor to it. A loop over seats then counts once. */
+  #joinable(to: Viewers, name: string, body: Uint8Array): string[] | undefined {
+    const [last, actor] = [this.messages.at(-1), to?.[0]];
+    if (!last || actor === undefined || this.spent.messages === this.#before.messages) return undefined;
+    return last.name === name && sameBytes(last.body, body) && !last.audience?.includes(actor)
+      ? last.audience
+      : undefined;
+  }
+
+  emit(givenName: string, value: unknown): void {
+    const name = checkText("an event's name", givenName);
+    const body = encodeBody(`event "${name}"`, value);
+    const eventBytes = this.spent.eventBytes + limits.eventOverhead + byteLength(name) + body.length;
+    checkSize("the sum of this hook's events", eventBytes - this.#before.eventBytes, limits.eventBytes);
+    this.events.push({ counter: this.emitted + 1, name, body });
+    this.spent = { ...this.spent, events: this.events.length, eventBytes };
+  }
+}

@@ -1,0 +1,80 @@
+// tsc checks this file, and nothing runs it.
+import * as v from "valibot";
+import { z } from "zod";
+import { defineGame, handler, kind, Reject } from "../src/index.ts";
+
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+const same = <A, B>(_: Same<A, B>) => {};
+
+const counters = kind("counter", { value: 0, open: true, tags: [] as string[] });
+const notes = kind("note", { text: "" });
+
+const game = defineGame({
+  name: "count",
+  version: 1,
+  kinds: [counters, notes],
+  hooks: () => ({
+    created(room) {
+      counters.spawn(room, "total", { value: 0 }).open = false;
+      // @ts-expect-error: a field of the wrong type
+      counters.spawn(room, "other", { value: "0" });
+    },
+    commands: {
+      loose(room, { body }) {
+        if (body.n < 0) throw new Reject("only upward");
+        return counters.count(room);
+      },
+      add: handler({
+        body: z.object({ n: z.number().default(1) }),
+        run(_room, { body }) {
+          same<typeof body, { n: number }>(true);
+          return { total: body.n };
+        },
+      }),
+      say: handler({ body: v.string(), run: (_room, { body }) => body.toUpperCase() }),
+      bare: { body: z.boolean(), run: (room) => room.tick },
+    },
+    inputs: {
+      move: handler({
+        body: z.object({ dx: z.number() }),
+        run(_room, { body }) {
+          // @ts-expect-error: no such field
+          body.dy;
+        },
+      }),
+    },
+  }),
+});
+
+type Contract = NonNullable<typeof game.contract>;
+same<Contract["entities"]["note"], { text: string }>(true);
+same<Contract["commands"]["add"]["body"], { n?: number | undefined }>(true);
+same<Contract["commands"]["add"]["answer"], { total: number }>(true);
+same<Contract["commands"]["say"], { body: string; answer: string }>(true);
+same<Contract["commands"]["loose"]["answer"], number>(true);
+same<Contract["inputs"]["move"]["body"], { dx: number }>(true);
+same<keyof Contract["commands"], "loose" | "add" | "say" | "bare">(true);
+same<Contract["commands"]["bare"], { body: boolean; answer: number }>(true);
+
+defineGame({
+  name: "closure",
+  version: 1,
+  hooks() {
+    let calls = 0;
+    return { commands: { count: handler({ body: z.number(), run: (_room, { body }) => (calls += body) }) } };
+  },
+});
+
+defineGame({
+  name: "slow",
+  version: 1,
+  // @ts-expect-error: a hook may not return a promise
+  hooks: () => ({ async tick() {} }),
+});
+
+defineGame({
+  name: "slow",
+  version: 1,
+  // @ts-expect-error: nor may a handler
+  hooks: () => ({ commands: { async ask() {} } }),
+});
