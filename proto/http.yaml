@@ -18,4 +18,7 @@ http:
     - {selector: roomd.v1.OperatorService.UndrainHost, delete: "/v1/hosts/{name}/drain"}
     - {selector: roomd.v1.OperatorService.ListMoves, get: /v1/moves}
     - {selector: roomd.v1.OperatorService.RetryRoom, post: "/v1/rooms/{id}/retry", body: "*"}
+    - {selector: roomd.v1.OperatorService.ListBuilds, get: /v1/builds}
+    - {selector: roomd.v1.OperatorService.Deploy, post: "/v1/builds/{build}/deploy", body: "*"}
+    - {selector: roomd.v1.OperatorService.RemoveGame, delete: "/v1/games/{game}"}
     - {selector: roomd.v1.OperatorService.CreateToken, post: /v1/tokens, body: "*"}

@@ -37,6 +37,8 @@ type root struct {
 	Demo    demoCommand    `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
 	Play    playCommand    `cmd:"" help:"Join a room, send commands and print its events."`
 	Load    loadCommand    `cmd:"" help:"Fill rooms with bots, and measure latency and gaps."`
+	Deploy  deployCommand  `cmd:"" help:"Ship a TypeScript game, and move its live rooms to the new build."`
+	Builds  buildsCommand  `cmd:"" help:"List the builds of TypeScript games, with their rooms."`
 	Types   typesCommands  `cmd:"" help:"Declare and list room types."`
 	Rooms   roomsCommands  `cmd:"" help:"Create, inspect and close rooms."`
 	Events  eventsCommand  `cmd:"" help:"Follow what games emit, and how rooms end."`

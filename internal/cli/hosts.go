@@ -25,6 +25,8 @@ type hostView struct {
 	StartedAt   time.Time  `json:"startedAt"`
 	PID         int32      `json:"pid"`
 	External    bool       `json:"external"`
+	Node        string     `json:"node"`
+	NodeProblem string     `json:"nodeProblem,omitempty"`
 }
 
 type gameView struct {
@@ -41,12 +43,13 @@ func (hostsList) Run(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	views, table := []hostView{}, [][]string{{"NAME", "STATE", "KIND", "ROOMS", "AGE", "PID", "BUILD", "GAMES"}}
+	views, table := []hostView{}, [][]string{{"NAME", "STATE", "KIND", "ROOMS", "AGE", "PID", "BUILD", "NODE", "GAMES"}}
 	for _, host := range resp.GetHosts() {
 		v := hostView{
 			Name: host.GetName(), State: words.Of(host.GetState()), Rooms: append([]string{}, host.GetRooms()...),
 			MaxRooms: host.GetMaxRooms(), Games: []gameView{}, Incarnation: host.GetIncarnation(), Build: host.GetBuild(),
 			StartedAt: host.GetStartedAt().AsTime(), PID: host.GetPid(), External: host.GetExternal(),
+			Node: host.GetNode(), NodeProblem: host.GetNodeProblem(),
 		}
 		var games []string
 		for _, game := range host.GetGames() {
@@ -60,7 +63,7 @@ func (hostsList) Run(ctx context.Context, env *Env) error {
 			kind, pid = "external", "-"
 		}
 		table = append(table, []string{
-			v.Name, v.State, kind, fmt.Sprint(len(v.Rooms)), age(time.Now(), v.StartedAt), pid, v.Build, strings.Join(games, ", "),
+			v.Name, v.State, kind, fmt.Sprint(len(v.Rooms)), age(time.Now(), v.StartedAt), pid, v.Build, v.Node, strings.Join(games, ", "),
 		})
 	}
 	if err := env.print(views, table); err != nil {

@@ -117,5 +117,6 @@ func (c *recoverCommand) print(env *Env, report recovery.Report) error {
 	}
 	return env.printLines(strings.Join(totals, ", ")+".", next, fmt.Sprintf(
 		"etcd holds %s. Those lost with etcd, or applied since its copy was made, must be applied again: roomd types apply FILE",
-		plural(report.AppliedTypes, "applied room type")))
+		plural(report.AppliedTypes, "applied room type")),
+		"TypeScript games must likewise be deployed again, as soon as the cluster is up: roomd deploy GAME.ts")
 }

@@ -20,6 +20,7 @@ type roomView struct {
 	Type        string            `json:"type"`
 	Phase       string            `json:"phase"`
 	Epoch       uint32            `json:"epoch"`
+	Build       string            `json:"build,omitempty"`
 	Detail      string            `json:"detail"`
 	Key         string            `json:"key"`
 	Listed      bool              `json:"listed"`
@@ -49,7 +50,7 @@ type seatView struct {
 func viewRoom(room *roomdv1.Room, progress *roomdv1.Progress) roomView {
 	v := roomView{
 		ID: room.GetId(), Type: room.GetType(), Phase: words.Of(room.GetPhase()), Epoch: room.GetEpoch(),
-		Detail: room.GetDetail(), Key: room.GetKey(), Listed: room.GetListed(), Locked: room.GetLocked(),
+		Build: room.GetBuild(), Detail: room.GetDetail(), Key: room.GetKey(), Listed: room.GetListed(), Locked: room.GetLocked(),
 		Properties: neverNull(room.GetProperties()), Capacity: room.GetCapacity(), Seats: []seatView{},
 		Reserved: append([]string{}, room.GetReserved()...), CreatedAt: room.GetCreatedAt().AsTime(), CreatedBy: room.GetCreatedBy(),
 		CloseReason: words.Of(room.GetEnding().GetReason()), CloseDetail: room.GetEnding().GetDetail(),
@@ -83,6 +84,7 @@ func (e *Env) printRoom(v roomView) error {
 	}
 	add("id", v.ID)
 	add("type", v.Type)
+	add("build", v.Build)
 	add("phase", v.state())
 	add("detail", cmp.Or(v.CloseDetail, v.Detail))
 	add("result", cmp.Or(string(v.Result), v.ResultError))

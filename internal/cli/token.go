@@ -19,6 +19,7 @@ type tokenCommand struct {
 	Player    string         `help:"For a player, who plays as this actor." placeholder:"ACTOR"`
 	Backend   bool           `help:"For a backend, which manages rooms and makes player tokens."`
 	Operator  bool           `help:"For an operator."`
+	Deploy    bool           `help:"For deploying, listing and rolling back builds, and nothing else."`
 	Authority []string       `help:"For an external authority of this room type. Repeat for more." placeholder:"TYPE"`
 	Type      []string       `help:"A room type that the player may join-or-create, or * for all. Repeat for more." placeholder:"TYPE"`
 	Create    bool           `help:"Also let the player create rooms of those types at will, with parameters, a key and reservations."`
@@ -62,6 +63,7 @@ func (c *tokenCommand) request() (*roomdv1.CreateTokenRequest, error) {
 		roomdv1.Scope_SCOPE_PLAYER:    c.Player != "",
 		roomdv1.Scope_SCOPE_BACKEND:   c.Backend,
 		roomdv1.Scope_SCOPE_OPERATOR:  c.Operator,
+		roomdv1.Scope_SCOPE_DEPLOY:    c.Deploy,
 		roomdv1.Scope_SCOPE_AUTHORITY: len(c.Authority) > 0,
 	} {
 		if chosen {
@@ -71,7 +73,7 @@ func (c *tokenCommand) request() (*roomdv1.CreateTokenRequest, error) {
 	}
 	switch {
 	case scopes != 1:
-		return nil, errors.New("choose exactly one of --player ACTOR, --backend, --operator and --authority TYPE")
+		return nil, errors.New("choose exactly one of --player ACTOR, --backend, --operator, --deploy and --authority TYPE")
 	case len(c.Type) > 0 && c.Player == "":
 		return nil, errors.New("--type goes only with --player")
 	case c.Create && len(c.Type) == 0:

@@ -160,6 +160,184 @@ func (ReportState) EnumDescriptor() ([]byte, []int) {
 	return file_clusterpb_link_proto_rawDescGZIP(), []int{1}
 }
 
+// TryRequest names a build, and the rooms of any game that might move to it.
+type TryRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Build         string                 `protobuf:"bytes,1,opt,name=build,proto3" json:"build,omitempty"`
+	Rooms         []*TrialRoom           `protobuf:"bytes,2,rep,name=rooms,proto3" json:"rooms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TryRequest) Reset() {
+	*x = TryRequest{}
+	mi := &file_clusterpb_link_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TryRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TryRequest) ProtoMessage() {}
+
+func (x *TryRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_link_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TryRequest.ProtoReflect.Descriptor instead.
+func (*TryRequest) Descriptor() ([]byte, []int) {
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *TryRequest) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
+}
+
+func (x *TryRequest) GetRooms() []*TrialRoom {
+	if x != nil {
+		return x.Rooms
+	}
+	return nil
+}
+
+// TrialRoom is a room to try a build on, if it is of the build's game.
+type TrialRoom struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Game  string                 `protobuf:"bytes,2,opt,name=game,proto3" json:"game,omitempty"`
+	// Whether its game is failing already, so that only the state need be restored.
+	Failing       bool `protobuf:"varint,3,opt,name=failing,proto3" json:"failing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrialRoom) Reset() {
+	*x = TrialRoom{}
+	mi := &file_clusterpb_link_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrialRoom) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrialRoom) ProtoMessage() {}
+
+func (x *TrialRoom) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_link_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrialRoom.ProtoReflect.Descriptor instead.
+func (*TrialRoom) Descriptor() ([]byte, []int) {
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *TrialRoom) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *TrialRoom) GetGame() string {
+	if x != nil {
+		return x.Game
+	}
+	return ""
+}
+
+func (x *TrialRoom) GetFailing() bool {
+	if x != nil {
+		return x.Failing
+	}
+	return false
+}
+
+// TryResponse is what a trial found.
+type TryResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unset if the build does not start.
+	Build *DeployedBuild `protobuf:"bytes,1,opt,name=build,proto3" json:"build,omitempty"`
+	Tried uint32         `protobuf:"varint,2,opt,name=tried,proto3" json:"tried,omitempty"`
+	// The first few reasons to refuse the build.
+	Refusals      []string `protobuf:"bytes,3,rep,name=refusals,proto3" json:"refusals,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TryResponse) Reset() {
+	*x = TryResponse{}
+	mi := &file_clusterpb_link_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TryResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TryResponse) ProtoMessage() {}
+
+func (x *TryResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_link_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TryResponse.ProtoReflect.Descriptor instead.
+func (*TryResponse) Descriptor() ([]byte, []int) {
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *TryResponse) GetBuild() *DeployedBuild {
+	if x != nil {
+		return x.Build
+	}
+	return nil
+}
+
+func (x *TryResponse) GetTried() uint32 {
+	if x != nil {
+		return x.Tried
+	}
+	return 0
+}
+
+func (x *TryResponse) GetRefusals() []string {
+	if x != nil {
+		return x.Refusals
+	}
+	return nil
+}
+
 // ProbeRequest names a room.
 type ProbeRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -170,7 +348,7 @@ type ProbeRequest struct {
 
 func (x *ProbeRequest) Reset() {
 	*x = ProbeRequest{}
-	mi := &file_clusterpb_link_proto_msgTypes[0]
+	mi := &file_clusterpb_link_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -182,7 +360,7 @@ func (x *ProbeRequest) String() string {
 func (*ProbeRequest) ProtoMessage() {}
 
 func (x *ProbeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[0]
+	mi := &file_clusterpb_link_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -195,7 +373,7 @@ func (x *ProbeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProbeRequest.ProtoReflect.Descriptor instead.
 func (*ProbeRequest) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{0}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ProbeRequest) GetRoomId() string {
@@ -216,7 +394,7 @@ type RouterBatch struct {
 
 func (x *RouterBatch) Reset() {
 	*x = RouterBatch{}
-	mi := &file_clusterpb_link_proto_msgTypes[1]
+	mi := &file_clusterpb_link_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -228,7 +406,7 @@ func (x *RouterBatch) String() string {
 func (*RouterBatch) ProtoMessage() {}
 
 func (x *RouterBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[1]
+	mi := &file_clusterpb_link_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -241,7 +419,7 @@ func (x *RouterBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouterBatch.ProtoReflect.Descriptor instead.
 func (*RouterBatch) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{1}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *RouterBatch) GetOrders() []*Order {
@@ -279,14 +457,17 @@ type Order struct {
 	// Distinguishes a new notice from a repeat. It is 0 for one that cancels.
 	NoticeId int64 `protobuf:"varint,10,opt,name=notice_id,json=noticeId,proto3" json:"notice_id,omitempty"`
 	// With a claim, the external authority's id and name.
-	Grant         *Grant `protobuf:"bytes,13,opt,name=grant,proto3" json:"grant,omitempty"`
+	Grant *Grant `protobuf:"bytes,13,opt,name=grant,proto3" json:"grant,omitempty"`
+	// With a claim, the deployed build to run, and whether the game has lately failed in this room.
+	Build         string `protobuf:"bytes,14,opt,name=build,proto3" json:"build,omitempty"`
+	Suspect       bool   `protobuf:"varint,15,opt,name=suspect,proto3" json:"suspect,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_clusterpb_link_proto_msgTypes[2]
+	mi := &file_clusterpb_link_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +479,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[2]
+	mi := &file_clusterpb_link_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +492,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{2}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Order) GetRoomId() string {
@@ -428,6 +609,20 @@ func (x *Order) GetGrant() *Grant {
 	return nil
 }
 
+func (x *Order) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
+}
+
+func (x *Order) GetSuspect() bool {
+	if x != nil {
+		return x.Suspect
+	}
+	return false
+}
+
 type isOrder_Action interface {
 	isOrder_Action()
 }
@@ -507,7 +702,7 @@ type ConnFrame struct {
 
 func (x *ConnFrame) Reset() {
 	*x = ConnFrame{}
-	mi := &file_clusterpb_link_proto_msgTypes[3]
+	mi := &file_clusterpb_link_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -519,7 +714,7 @@ func (x *ConnFrame) String() string {
 func (*ConnFrame) ProtoMessage() {}
 
 func (x *ConnFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[3]
+	mi := &file_clusterpb_link_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -532,7 +727,7 @@ func (x *ConnFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnFrame.ProtoReflect.Descriptor instead.
 func (*ConnFrame) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{3}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ConnFrame) GetConn() uint64 {
@@ -665,7 +860,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_clusterpb_link_proto_msgTypes[4]
+	mi := &file_clusterpb_link_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +872,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[4]
+	mi := &file_clusterpb_link_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +885,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{4}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Attach) GetRoomId() string {
@@ -769,7 +964,7 @@ type Detach struct {
 
 func (x *Detach) Reset() {
 	*x = Detach{}
-	mi := &file_clusterpb_link_proto_msgTypes[5]
+	mi := &file_clusterpb_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +976,7 @@ func (x *Detach) String() string {
 func (*Detach) ProtoMessage() {}
 
 func (x *Detach) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[5]
+	mi := &file_clusterpb_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +989,7 @@ func (x *Detach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detach.ProtoReflect.Descriptor instead.
 func (*Detach) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{5}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Detach) GetHandedOver() bool {
@@ -825,7 +1020,7 @@ type HostBatch struct {
 
 func (x *HostBatch) Reset() {
 	*x = HostBatch{}
-	mi := &file_clusterpb_link_proto_msgTypes[6]
+	mi := &file_clusterpb_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -837,7 +1032,7 @@ func (x *HostBatch) String() string {
 func (*HostBatch) ProtoMessage() {}
 
 func (x *HostBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[6]
+	mi := &file_clusterpb_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -850,7 +1045,7 @@ func (x *HostBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostBatch.ProtoReflect.Descriptor instead.
 func (*HostBatch) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *HostBatch) GetDeliveries() []*Delivery {
@@ -884,13 +1079,15 @@ type HostStatus struct {
 	Parking bool `protobuf:"varint,3,opt,name=parking,proto3" json:"parking,omitempty"`
 	// What it finds wrong with NATS.
 	StoreProblems []*v1.StoreProblem `protobuf:"bytes,4,rep,name=store_problems,json=storeProblems,proto3" json:"store_problems,omitempty"`
+	// The deployed builds that it has started, or has failed to, by id.
+	Builds        []*BuildStatus `protobuf:"bytes,5,rep,name=builds,proto3" json:"builds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HostStatus) Reset() {
 	*x = HostStatus{}
-	mi := &file_clusterpb_link_proto_msgTypes[7]
+	mi := &file_clusterpb_link_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -902,7 +1099,7 @@ func (x *HostStatus) String() string {
 func (*HostStatus) ProtoMessage() {}
 
 func (x *HostStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[7]
+	mi := &file_clusterpb_link_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -915,7 +1112,7 @@ func (x *HostStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostStatus.ProtoReflect.Descriptor instead.
 func (*HostStatus) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *HostStatus) GetCannotWrite() bool {
@@ -946,6 +1143,67 @@ func (x *HostStatus) GetStoreProblems() []*v1.StoreProblem {
 	return nil
 }
 
+func (x *HostStatus) GetBuilds() []*BuildStatus {
+	if x != nil {
+		return x.Builds
+	}
+	return nil
+}
+
+// BuildStatus is whether a host can run a deployed build.
+type BuildStatus struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Empty if it can.
+	Error         string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BuildStatus) Reset() {
+	*x = BuildStatus{}
+	mi := &file_clusterpb_link_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BuildStatus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BuildStatus) ProtoMessage() {}
+
+func (x *BuildStatus) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_link_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BuildStatus.ProtoReflect.Descriptor instead.
+func (*BuildStatus) Descriptor() ([]byte, []int) {
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *BuildStatus) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *BuildStatus) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 // Delivery is one frame for some of a router's connections.
 type Delivery struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -963,7 +1221,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_clusterpb_link_proto_msgTypes[8]
+	mi := &file_clusterpb_link_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -975,7 +1233,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[8]
+	mi := &file_clusterpb_link_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -988,7 +1246,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{8}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Delivery) GetKind() DeliveryKind {
@@ -1070,7 +1328,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_clusterpb_link_proto_msgTypes[9]
+	mi := &file_clusterpb_link_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1082,7 +1340,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[9]
+	mi := &file_clusterpb_link_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1095,7 +1353,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{9}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Report) GetRoomId() string {
@@ -1214,12 +1472,24 @@ var File_clusterpb_link_proto protoreflect.FileDescriptor
 
 const file_clusterpb_link_proto_rawDesc = "" +
 	"\n" +
-	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x16roomd/v1/binding.proto\x1a\x14roomd/v1/error.proto\x1a\x17roomd/v1/operator.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"'\n" +
+	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x16roomd/v1/binding.proto\x1a\x14roomd/v1/error.proto\x1a\x17roomd/v1/operator.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"R\n" +
+	"\n" +
+	"TryRequest\x12\x14\n" +
+	"\x05build\x18\x01 \x01(\tR\x05build\x12.\n" +
+	"\x05rooms\x18\x02 \x03(\v2\x18.roomd.cluster.TrialRoomR\x05rooms\"I\n" +
+	"\tTrialRoom\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04game\x18\x02 \x01(\tR\x04game\x12\x18\n" +
+	"\afailing\x18\x03 \x01(\bR\afailing\"s\n" +
+	"\vTryResponse\x122\n" +
+	"\x05build\x18\x01 \x01(\v2\x1c.roomd.cluster.DeployedBuildR\x05build\x12\x14\n" +
+	"\x05tried\x18\x02 \x01(\rR\x05tried\x12\x1a\n" +
+	"\brefusals\x18\x03 \x03(\tR\brefusals\"'\n" +
 	"\fProbeRequest\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"m\n" +
 	"\vRouterBatch\x12,\n" +
 	"\x06orders\x18\x01 \x03(\v2\x14.roomd.cluster.OrderR\x06orders\x120\n" +
-	"\x06frames\x18\x02 \x03(\v2\x18.roomd.cluster.ConnFrameR\x06frames\"\xad\x03\n" +
+	"\x06frames\x18\x02 \x03(\v2\x18.roomd.cluster.ConnFrameR\x06frames\"\xdd\x03\n" +
 	"\x05Order\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -1235,7 +1505,9 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x06revoke\x18\f \x01(\bH\x00R\x06revoke\x12\x1b\n" +
 	"\tnotice_id\x18\n" +
 	" \x01(\x03R\bnoticeId\x12*\n" +
-	"\x05grant\x18\r \x01(\v2\x14.roomd.cluster.GrantR\x05grantB\b\n" +
+	"\x05grant\x18\r \x01(\v2\x14.roomd.cluster.GrantR\x05grant\x12\x14\n" +
+	"\x05build\x18\x0e \x01(\tR\x05build\x12\x18\n" +
+	"\asuspect\x18\x0f \x01(\bR\asuspectB\b\n" +
 	"\x06action\"\x98\x02\n" +
 	"\tConnFrame\x12\x12\n" +
 	"\x04conn\x18\x01 \x01(\x04R\x04conn\x12\x18\n" +
@@ -1266,13 +1538,17 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"deliveries\x18\x01 \x03(\v2\x17.roomd.cluster.DeliveryR\n" +
 	"deliveries\x12/\n" +
 	"\areports\x18\x02 \x03(\v2\x15.roomd.cluster.ReportR\areports\x121\n" +
-	"\x06status\x18\x03 \x01(\v2\x19.roomd.cluster.HostStatusR\x06status\"\xc0\x01\n" +
+	"\x06status\x18\x03 \x01(\v2\x19.roomd.cluster.HostStatusR\x06status\"\xf4\x01\n" +
 	"\n" +
 	"HostStatus\x12!\n" +
 	"\fcannot_write\x18\x01 \x01(\bR\vcannotWrite\x126\n" +
 	"\bshutdown\x18\x02 \x01(\v2\x1a.roomd.cluster.DrainRecordR\bshutdown\x12\x18\n" +
 	"\aparking\x18\x03 \x01(\bR\aparking\x12=\n" +
-	"\x0estore_problems\x18\x04 \x03(\v2\x16.roomd.v1.StoreProblemR\rstoreProblems\"\xcf\x01\n" +
+	"\x0estore_problems\x18\x04 \x03(\v2\x16.roomd.v1.StoreProblemR\rstoreProblems\x122\n" +
+	"\x06builds\x18\x05 \x03(\v2\x1a.roomd.cluster.BuildStatusR\x06builds\"3\n" +
+	"\vBuildStatus\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"\xcf\x01\n" +
 	"\bDelivery\x12/\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1b.roomd.cluster.DeliveryKindR\x04kind\x12\x14\n" +
 	"\x05conns\x18\x02 \x03(\x04R\x05conns\x12\x18\n" +
@@ -1320,10 +1596,11 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x14REPORT_STATE_REFUSED\x10\x06\x12\x17\n" +
 	"\x13REPORT_STATE_FENCED\x10\a\x12\x17\n" +
 	"\x13REPORT_STATE_CLOSED\x10\b\x12\x18\n" +
-	"\x14REPORT_STATE_MISSING\x10\t2\x89\x01\n" +
+	"\x14REPORT_STATE_MISSING\x10\t2\xc7\x01\n" +
 	"\vLinkService\x12@\n" +
 	"\x04Link\x12\x1a.roomd.cluster.RouterBatch\x1a\x18.roomd.cluster.HostBatch(\x010\x01\x128\n" +
-	"\x05Probe\x12\x1b.roomd.cluster.ProbeRequest\x1a\x12.roomd.v1.ProgressB/Z-github.com/roomd-dev/roomd/internal/clusterpbb\x06proto3"
+	"\x05Probe\x12\x1b.roomd.cluster.ProbeRequest\x1a\x12.roomd.v1.Progress\x12<\n" +
+	"\x03Try\x12\x19.roomd.cluster.TryRequest\x1a\x1a.roomd.cluster.TryResponseB/Z-github.com/roomd-dev/roomd/internal/clusterpbb\x06proto3"
 
 var (
 	file_clusterpb_link_proto_rawDescOnce sync.Once
@@ -1338,70 +1615,80 @@ func file_clusterpb_link_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_link_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_clusterpb_link_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_clusterpb_link_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_clusterpb_link_proto_goTypes = []any{
 	(DeliveryKind)(0),             // 0: roomd.cluster.DeliveryKind
 	(ReportState)(0),              // 1: roomd.cluster.ReportState
-	(*ProbeRequest)(nil),          // 2: roomd.cluster.ProbeRequest
-	(*RouterBatch)(nil),           // 3: roomd.cluster.RouterBatch
-	(*Order)(nil),                 // 4: roomd.cluster.Order
-	(*ConnFrame)(nil),             // 5: roomd.cluster.ConnFrame
-	(*Attach)(nil),                // 6: roomd.cluster.Attach
-	(*Detach)(nil),                // 7: roomd.cluster.Detach
-	(*HostBatch)(nil),             // 8: roomd.cluster.HostBatch
-	(*HostStatus)(nil),            // 9: roomd.cluster.HostStatus
-	(*Delivery)(nil),              // 10: roomd.cluster.Delivery
-	(*Report)(nil),                // 11: roomd.cluster.Report
-	(*Spec)(nil),                  // 12: roomd.cluster.Spec
-	(*v1.Ending)(nil),             // 13: roomd.v1.Ending
-	(*v1.Notice)(nil),             // 14: roomd.v1.Notice
-	(*Grant)(nil),                 // 15: roomd.cluster.Grant
-	(*v1.Command)(nil),            // 16: roomd.v1.Command
-	(*v1.BindRequest)(nil),        // 17: roomd.v1.BindRequest
-	(*v1.Hello)(nil),              // 18: roomd.v1.Hello
-	(*v1.SendCommandRequest)(nil), // 19: roomd.v1.SendCommandRequest
-	(*DrainRecord)(nil),           // 20: roomd.cluster.DrainRecord
-	(*v1.StoreProblem)(nil),       // 21: roomd.v1.StoreProblem
-	(*v1.Error)(nil),              // 22: roomd.v1.Error
-	(*Roster)(nil),                // 23: roomd.cluster.Roster
-	(GrantState)(0),               // 24: roomd.cluster.GrantState
-	(*durationpb.Duration)(nil),   // 25: google.protobuf.Duration
-	(*v1.Progress)(nil),           // 26: roomd.v1.Progress
+	(*TryRequest)(nil),            // 2: roomd.cluster.TryRequest
+	(*TrialRoom)(nil),             // 3: roomd.cluster.TrialRoom
+	(*TryResponse)(nil),           // 4: roomd.cluster.TryResponse
+	(*ProbeRequest)(nil),          // 5: roomd.cluster.ProbeRequest
+	(*RouterBatch)(nil),           // 6: roomd.cluster.RouterBatch
+	(*Order)(nil),                 // 7: roomd.cluster.Order
+	(*ConnFrame)(nil),             // 8: roomd.cluster.ConnFrame
+	(*Attach)(nil),                // 9: roomd.cluster.Attach
+	(*Detach)(nil),                // 10: roomd.cluster.Detach
+	(*HostBatch)(nil),             // 11: roomd.cluster.HostBatch
+	(*HostStatus)(nil),            // 12: roomd.cluster.HostStatus
+	(*BuildStatus)(nil),           // 13: roomd.cluster.BuildStatus
+	(*Delivery)(nil),              // 14: roomd.cluster.Delivery
+	(*Report)(nil),                // 15: roomd.cluster.Report
+	(*DeployedBuild)(nil),         // 16: roomd.cluster.DeployedBuild
+	(*Spec)(nil),                  // 17: roomd.cluster.Spec
+	(*v1.Ending)(nil),             // 18: roomd.v1.Ending
+	(*v1.Notice)(nil),             // 19: roomd.v1.Notice
+	(*Grant)(nil),                 // 20: roomd.cluster.Grant
+	(*v1.Command)(nil),            // 21: roomd.v1.Command
+	(*v1.BindRequest)(nil),        // 22: roomd.v1.BindRequest
+	(*v1.Hello)(nil),              // 23: roomd.v1.Hello
+	(*v1.SendCommandRequest)(nil), // 24: roomd.v1.SendCommandRequest
+	(*DrainRecord)(nil),           // 25: roomd.cluster.DrainRecord
+	(*v1.StoreProblem)(nil),       // 26: roomd.v1.StoreProblem
+	(*v1.Error)(nil),              // 27: roomd.v1.Error
+	(*Roster)(nil),                // 28: roomd.cluster.Roster
+	(GrantState)(0),               // 29: roomd.cluster.GrantState
+	(*durationpb.Duration)(nil),   // 30: google.protobuf.Duration
+	(*v1.Progress)(nil),           // 31: roomd.v1.Progress
 }
 var file_clusterpb_link_proto_depIdxs = []int32{
-	4,  // 0: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
-	5,  // 1: roomd.cluster.RouterBatch.frames:type_name -> roomd.cluster.ConnFrame
-	12, // 2: roomd.cluster.Order.claim:type_name -> roomd.cluster.Spec
-	13, // 3: roomd.cluster.Order.close:type_name -> roomd.v1.Ending
-	14, // 4: roomd.cluster.Order.notice:type_name -> roomd.v1.Notice
-	15, // 5: roomd.cluster.Order.grant:type_name -> roomd.cluster.Grant
-	16, // 6: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
-	6,  // 7: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
-	7,  // 8: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
-	17, // 9: roomd.cluster.ConnFrame.bind:type_name -> roomd.v1.BindRequest
-	18, // 10: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
-	19, // 11: roomd.cluster.Attach.command:type_name -> roomd.v1.SendCommandRequest
-	10, // 12: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
-	11, // 13: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
-	9,  // 14: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
-	20, // 15: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
-	21, // 16: roomd.cluster.HostStatus.store_problems:type_name -> roomd.v1.StoreProblem
-	0,  // 17: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
-	22, // 18: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
-	1,  // 19: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
-	23, // 20: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
-	13, // 21: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
-	24, // 22: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
-	25, // 23: roomd.cluster.Report.still_for:type_name -> google.protobuf.Duration
-	3,  // 24: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
-	2,  // 25: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
-	8,  // 26: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
-	26, // 27: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
-	26, // [26:28] is the sub-list for method output_type
-	24, // [24:26] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	3,  // 0: roomd.cluster.TryRequest.rooms:type_name -> roomd.cluster.TrialRoom
+	16, // 1: roomd.cluster.TryResponse.build:type_name -> roomd.cluster.DeployedBuild
+	7,  // 2: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
+	8,  // 3: roomd.cluster.RouterBatch.frames:type_name -> roomd.cluster.ConnFrame
+	17, // 4: roomd.cluster.Order.claim:type_name -> roomd.cluster.Spec
+	18, // 5: roomd.cluster.Order.close:type_name -> roomd.v1.Ending
+	19, // 6: roomd.cluster.Order.notice:type_name -> roomd.v1.Notice
+	20, // 7: roomd.cluster.Order.grant:type_name -> roomd.cluster.Grant
+	21, // 8: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
+	9,  // 9: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
+	10, // 10: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
+	22, // 11: roomd.cluster.ConnFrame.bind:type_name -> roomd.v1.BindRequest
+	23, // 12: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
+	24, // 13: roomd.cluster.Attach.command:type_name -> roomd.v1.SendCommandRequest
+	14, // 14: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
+	15, // 15: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
+	12, // 16: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
+	25, // 17: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
+	26, // 18: roomd.cluster.HostStatus.store_problems:type_name -> roomd.v1.StoreProblem
+	13, // 19: roomd.cluster.HostStatus.builds:type_name -> roomd.cluster.BuildStatus
+	0,  // 20: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
+	27, // 21: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
+	1,  // 22: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
+	28, // 23: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
+	18, // 24: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
+	29, // 25: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
+	30, // 26: roomd.cluster.Report.still_for:type_name -> google.protobuf.Duration
+	6,  // 27: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
+	5,  // 28: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
+	2,  // 29: roomd.cluster.LinkService.Try:input_type -> roomd.cluster.TryRequest
+	11, // 30: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
+	31, // 31: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
+	4,  // 32: roomd.cluster.LinkService.Try:output_type -> roomd.cluster.TryResponse
+	30, // [30:33] is the sub-list for method output_type
+	27, // [27:30] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_link_proto_init() }
@@ -1411,7 +1698,7 @@ func file_clusterpb_link_proto_init() {
 	}
 	file_clusterpb_log_proto_init()
 	file_clusterpb_records_proto_init()
-	file_clusterpb_link_proto_msgTypes[2].OneofWrappers = []any{
+	file_clusterpb_link_proto_msgTypes[5].OneofWrappers = []any{
 		(*Order_Claim)(nil),
 		(*Order_Drop)(nil),
 		(*Order_Close)(nil),
@@ -1421,7 +1708,7 @@ func file_clusterpb_link_proto_init() {
 		(*Order_AskRelease)(nil),
 		(*Order_Revoke)(nil),
 	}
-	file_clusterpb_link_proto_msgTypes[3].OneofWrappers = []any{
+	file_clusterpb_link_proto_msgTypes[6].OneofWrappers = []any{
 		(*ConnFrame_Inputs)(nil),
 		(*ConnFrame_Command)(nil),
 		(*ConnFrame_Attach)(nil),
@@ -1435,7 +1722,7 @@ func file_clusterpb_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_link_proto_rawDesc), len(file_clusterpb_link_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   10,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -22,6 +22,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	LinkService_Link_FullMethodName  = "/roomd.cluster.LinkService/Link"
 	LinkService_Probe_FullMethodName = "/roomd.cluster.LinkService/Probe"
+	LinkService_Try_FullMethodName   = "/roomd.cluster.LinkService/Try"
 )
 
 // LinkServiceClient is the client API for LinkService service.
@@ -35,6 +36,8 @@ type LinkServiceClient interface {
 	Link(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[RouterBatch, HostBatch], error)
 	// Probe asks for a running room's progress.
 	Probe(ctx context.Context, in *ProbeRequest, opts ...grpc.CallOption) (*v1.Progress, error)
+	// Try runs a stored build on rooms' last snapshots, and changes nothing.
+	Try(ctx context.Context, in *TryRequest, opts ...grpc.CallOption) (*TryResponse, error)
 }
 
 type linkServiceClient struct {
@@ -68,6 +71,16 @@ func (c *linkServiceClient) Probe(ctx context.Context, in *ProbeRequest, opts ..
 	return out, nil
 }
 
+func (c *linkServiceClient) Try(ctx context.Context, in *TryRequest, opts ...grpc.CallOption) (*TryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(TryResponse)
+	err := c.cc.Invoke(ctx, LinkService_Try_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // LinkServiceServer is the server API for LinkService service.
 // All implementations must embed UnimplementedLinkServiceServer
 // for forward compatibility.
@@ -79,6 +92,8 @@ type LinkServiceServer interface {
 	Link(grpc.BidiStreamingServer[RouterBatch, HostBatch]) error
 	// Probe asks for a running room's progress.
 	Probe(context.Context, *ProbeRequest) (*v1.Progress, error)
+	// Try runs a stored build on rooms' last snapshots, and changes nothing.
+	Try(context.Context, *TryRequest) (*TryResponse, error)
 	mustEmbedUnimplementedLinkServiceServer()
 }
 
@@ -94,6 +109,9 @@ func (UnimplementedLinkServiceServer) Link(grpc.BidiStreamingServer[RouterBatch,
 }
 func (UnimplementedLinkServiceServer) Probe(context.Context, *ProbeRequest) (*v1.Progress, error) {
 	return nil, status.Error(codes.Unimplemented, "method Probe not implemented")
+}
+func (UnimplementedLinkServiceServer) Try(context.Context, *TryRequest) (*TryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Try not implemented")
 }
 func (UnimplementedLinkServiceServer) mustEmbedUnimplementedLinkServiceServer() {}
 func (UnimplementedLinkServiceServer) testEmbeddedByValue()                     {}
@@ -141,6 +159,24 @@ func _LinkService_Probe_Handler(srv interface{}, ctx context.Context, dec func(i
 	return interceptor(ctx, in, info, handler)
 }
 
+func _LinkService_Try_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(LinkServiceServer).Try(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: LinkService_Try_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(LinkServiceServer).Try(ctx, req.(*TryRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // LinkService_ServiceDesc is the grpc.ServiceDesc for LinkService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -151,6 +187,10 @@ var LinkService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Probe",
 			Handler:    _LinkService_Probe_Handler,
+		},
+		{
+			MethodName: "Try",
+			Handler:    _LinkService_Try_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -34,6 +34,8 @@ const (
 	DrainCause_DRAIN_CAUSE_SHUTDOWN DrainCause = 2
 	// The supervisor, since the host does not answer or cannot write.
 	DrainCause_DRAIN_CAUSE_HOST_FAILING DrainCause = 3
+	// A deploy, which drains a build and not a host. This one is never stored.
+	DrainCause_DRAIN_CAUSE_DEPLOY DrainCause = 5
 	// `roomd dev --watch`, which has started a new build. Every room moves, whatever its on_drain.
 	DrainCause_DRAIN_CAUSE_RELOAD DrainCause = 4
 )
@@ -45,6 +47,7 @@ var (
 		1: "DRAIN_CAUSE_DRAIN",
 		2: "DRAIN_CAUSE_SHUTDOWN",
 		3: "DRAIN_CAUSE_HOST_FAILING",
+		5: "DRAIN_CAUSE_DEPLOY",
 		4: "DRAIN_CAUSE_RELOAD",
 	}
 	DrainCause_value = map[string]int32{
@@ -52,6 +55,7 @@ var (
 		"DRAIN_CAUSE_DRAIN":        1,
 		"DRAIN_CAUSE_SHUTDOWN":     2,
 		"DRAIN_CAUSE_HOST_FAILING": 3,
+		"DRAIN_CAUSE_DEPLOY":       5,
 		"DRAIN_CAUSE_RELOAD":       4,
 	}
 )
@@ -281,7 +285,15 @@ type RoomRecord struct {
 	// Whether the closed room's last events and its ending are in the event stream.
 	Published bool `protobuf:"varint,20,opt,name=published,proto3" json:"published,omitempty"`
 	// How often the room has been tried again since its game's failures stopped it.
-	Retries       uint32 `protobuf:"varint,21,opt,name=retries,proto3" json:"retries,omitempty"`
+	Retries uint32 `protobuf:"varint,21,opt,name=retries,proto3" json:"retries,omitempty"`
+	// The deployed build that `host` is to run, or empty for the host's own game.
+	Build string `protobuf:"bytes,22,opt,name=build,proto3" json:"build,omitempty"`
+	// What `build` was at the last claim.
+	LastBuild string `protobuf:"bytes,23,opt,name=last_build,json=lastBuild,proto3" json:"last_build,omitempty"`
+	// The deployed build on which the game began to fail in this room, when, and how.
+	FailingOn     string                 `protobuf:"bytes,24,opt,name=failing_on,json=failingOn,proto3" json:"failing_on,omitempty"`
+	FailingSince  *timestamppb.Timestamp `protobuf:"bytes,25,opt,name=failing_since,json=failingSince,proto3" json:"failing_since,omitempty"`
+	FailingCause  string                 `protobuf:"bytes,26,opt,name=failing_cause,json=failingCause,proto3" json:"failing_cause,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -463,6 +475,207 @@ func (x *RoomRecord) GetRetries() uint32 {
 	return 0
 }
 
+func (x *RoomRecord) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
+}
+
+func (x *RoomRecord) GetLastBuild() string {
+	if x != nil {
+		return x.LastBuild
+	}
+	return ""
+}
+
+func (x *RoomRecord) GetFailingOn() string {
+	if x != nil {
+		return x.FailingOn
+	}
+	return ""
+}
+
+func (x *RoomRecord) GetFailingSince() *timestamppb.Timestamp {
+	if x != nil {
+		return x.FailingSince
+	}
+	return nil
+}
+
+func (x *RoomRecord) GetFailingCause() string {
+	if x != nil {
+		return x.FailingCause
+	}
+	return ""
+}
+
+// Deployment is the builds of one TypeScript game.
+type Deployment struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Newest first. The first that is not withdrawn is current.
+	Builds []*DeployedBuild `protobuf:"bytes,1,rep,name=builds,proto3" json:"builds,omitempty"`
+	// When the current build became so.
+	ChangedAt *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=changed_at,json=changedAt,proto3" json:"changed_at,omitempty"`
+	// Whether all rooms move to it, and with no notice.
+	AtOnce        bool `protobuf:"varint,3,opt,name=at_once,json=atOnce,proto3" json:"at_once,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Deployment) Reset() {
+	*x = Deployment{}
+	mi := &file_clusterpb_records_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Deployment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Deployment) ProtoMessage() {}
+
+func (x *Deployment) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_records_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Deployment.ProtoReflect.Descriptor instead.
+func (*Deployment) Descriptor() ([]byte, []int) {
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Deployment) GetBuilds() []*DeployedBuild {
+	if x != nil {
+		return x.Builds
+	}
+	return nil
+}
+
+func (x *Deployment) GetChangedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ChangedAt
+	}
+	return nil
+}
+
+func (x *Deployment) GetAtOnce() bool {
+	if x != nil {
+		return x.AtOnce
+	}
+	return false
+}
+
+// DeployedBuild describes a bundle in the object store.
+type DeployedBuild struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Game       *v1.Game               `protobuf:"bytes,2,opt,name=game,proto3" json:"game,omitempty"`
+	Types      []*v1.RoomType         `protobuf:"bytes,3,rep,name=types,proto3" json:"types,omitempty"`
+	Size       uint32                 `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`
+	DeployedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=deployed_at,json=deployedAt,proto3" json:"deployed_at,omitempty"`
+	DeployedBy string                 `protobuf:"bytes,6,opt,name=deployed_by,json=deployedBy,proto3" json:"deployed_by,omitempty"`
+	Withdrawn  bool                   `protobuf:"varint,7,opt,name=withdrawn,proto3" json:"withdrawn,omitempty"`
+	// If it was withdrawn for failing rooms, how.
+	Stopped       string `protobuf:"bytes,8,opt,name=stopped,proto3" json:"stopped,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeployedBuild) Reset() {
+	*x = DeployedBuild{}
+	mi := &file_clusterpb_records_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeployedBuild) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeployedBuild) ProtoMessage() {}
+
+func (x *DeployedBuild) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_records_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeployedBuild.ProtoReflect.Descriptor instead.
+func (*DeployedBuild) Descriptor() ([]byte, []int) {
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *DeployedBuild) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *DeployedBuild) GetGame() *v1.Game {
+	if x != nil {
+		return x.Game
+	}
+	return nil
+}
+
+func (x *DeployedBuild) GetTypes() []*v1.RoomType {
+	if x != nil {
+		return x.Types
+	}
+	return nil
+}
+
+func (x *DeployedBuild) GetSize() uint32 {
+	if x != nil {
+		return x.Size
+	}
+	return 0
+}
+
+func (x *DeployedBuild) GetDeployedAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.DeployedAt
+	}
+	return nil
+}
+
+func (x *DeployedBuild) GetDeployedBy() string {
+	if x != nil {
+		return x.DeployedBy
+	}
+	return ""
+}
+
+func (x *DeployedBuild) GetWithdrawn() bool {
+	if x != nil {
+		return x.Withdrawn
+	}
+	return false
+}
+
+func (x *DeployedBuild) GetStopped() string {
+	if x != nil {
+		return x.Stopped
+	}
+	return ""
+}
+
 // BarredBuild is a build that does not get a room again.
 type BarredBuild struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -478,7 +691,7 @@ type BarredBuild struct {
 
 func (x *BarredBuild) Reset() {
 	*x = BarredBuild{}
-	mi := &file_clusterpb_records_proto_msgTypes[3]
+	mi := &file_clusterpb_records_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -490,7 +703,7 @@ func (x *BarredBuild) String() string {
 func (*BarredBuild) ProtoMessage() {}
 
 func (x *BarredBuild) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[3]
+	mi := &file_clusterpb_records_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -503,7 +716,7 @@ func (x *BarredBuild) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BarredBuild.ProtoReflect.Descriptor instead.
 func (*BarredBuild) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{3}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *BarredBuild) GetBuild() string {
@@ -548,7 +761,7 @@ type Roster struct {
 
 func (x *Roster) Reset() {
 	*x = Roster{}
-	mi := &file_clusterpb_records_proto_msgTypes[4]
+	mi := &file_clusterpb_records_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +773,7 @@ func (x *Roster) String() string {
 func (*Roster) ProtoMessage() {}
 
 func (x *Roster) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[4]
+	mi := &file_clusterpb_records_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +786,7 @@ func (x *Roster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roster.ProtoReflect.Descriptor instead.
 func (*Roster) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{4}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Roster) GetSeats() []*v1.Seat {
@@ -616,14 +829,17 @@ type HostRecord struct {
 	StartedAt *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=started_at,json=startedAt,proto3" json:"started_at,omitempty"`
 	Pid       int32                  `protobuf:"varint,7,opt,name=pid,proto3" json:"pid,omitempty"`
 	// Set for an external authority, whose record lives under its router's lease.
-	Binding       *Binding `protobuf:"bytes,8,opt,name=binding,proto3" json:"binding,omitempty"`
+	Binding *Binding `protobuf:"bytes,8,opt,name=binding,proto3" json:"binding,omitempty"`
+	// The version of Node with which it runs deployed builds, or else why it has none.
+	Node          string `protobuf:"bytes,9,opt,name=node,proto3" json:"node,omitempty"`
+	NodeProblem   string `protobuf:"bytes,10,opt,name=node_problem,json=nodeProblem,proto3" json:"node_problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HostRecord) Reset() {
 	*x = HostRecord{}
-	mi := &file_clusterpb_records_proto_msgTypes[5]
+	mi := &file_clusterpb_records_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +851,7 @@ func (x *HostRecord) String() string {
 func (*HostRecord) ProtoMessage() {}
 
 func (x *HostRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[5]
+	mi := &file_clusterpb_records_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +864,7 @@ func (x *HostRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostRecord.ProtoReflect.Descriptor instead.
 func (*HostRecord) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{5}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HostRecord) GetRef() *HostRef {
@@ -707,6 +923,20 @@ func (x *HostRecord) GetBinding() *Binding {
 	return nil
 }
 
+func (x *HostRecord) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *HostRecord) GetNodeProblem() string {
+	if x != nil {
+		return x.NodeProblem
+	}
+	return ""
+}
+
 // Binding is how an external authority is attached.
 type Binding struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -722,7 +952,7 @@ type Binding struct {
 
 func (x *Binding) Reset() {
 	*x = Binding{}
-	mi := &file_clusterpb_records_proto_msgTypes[6]
+	mi := &file_clusterpb_records_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -734,7 +964,7 @@ func (x *Binding) String() string {
 func (*Binding) ProtoMessage() {}
 
 func (x *Binding) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[6]
+	mi := &file_clusterpb_records_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -747,7 +977,7 @@ func (x *Binding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Binding.ProtoReflect.Descriptor instead.
 func (*Binding) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Binding) GetTypes() []string {
@@ -790,7 +1020,7 @@ type DrainRecord struct {
 
 func (x *DrainRecord) Reset() {
 	*x = DrainRecord{}
-	mi := &file_clusterpb_records_proto_msgTypes[7]
+	mi := &file_clusterpb_records_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -802,7 +1032,7 @@ func (x *DrainRecord) String() string {
 func (*DrainRecord) ProtoMessage() {}
 
 func (x *DrainRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[7]
+	mi := &file_clusterpb_records_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -815,7 +1045,7 @@ func (x *DrainRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainRecord.ProtoReflect.Descriptor instead.
 func (*DrainRecord) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *DrainRecord) GetIncarnation() string {
@@ -850,7 +1080,7 @@ type RouterRecord struct {
 
 func (x *RouterRecord) Reset() {
 	*x = RouterRecord{}
-	mi := &file_clusterpb_records_proto_msgTypes[8]
+	mi := &file_clusterpb_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -862,7 +1092,7 @@ func (x *RouterRecord) String() string {
 func (*RouterRecord) ProtoMessage() {}
 
 func (x *RouterRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[8]
+	mi := &file_clusterpb_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -875,7 +1105,7 @@ func (x *RouterRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouterRecord.ProtoReflect.Descriptor instead.
 func (*RouterRecord) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{8}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RouterRecord) GetAwaited() []string {
@@ -908,7 +1138,7 @@ type Ledger struct {
 
 func (x *Ledger) Reset() {
 	*x = Ledger{}
-	mi := &file_clusterpb_records_proto_msgTypes[9]
+	mi := &file_clusterpb_records_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -920,7 +1150,7 @@ func (x *Ledger) String() string {
 func (*Ledger) ProtoMessage() {}
 
 func (x *Ledger) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[9]
+	mi := &file_clusterpb_records_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -933,7 +1163,7 @@ func (x *Ledger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ledger.ProtoReflect.Descriptor instead.
 func (*Ledger) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{9}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Ledger) GetIdentity() string {
@@ -988,7 +1218,7 @@ type Pointer struct {
 
 func (x *Pointer) Reset() {
 	*x = Pointer{}
-	mi := &file_clusterpb_records_proto_msgTypes[10]
+	mi := &file_clusterpb_records_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1000,7 +1230,7 @@ func (x *Pointer) String() string {
 func (*Pointer) ProtoMessage() {}
 
 func (x *Pointer) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[10]
+	mi := &file_clusterpb_records_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1013,7 +1243,7 @@ func (x *Pointer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pointer.ProtoReflect.Descriptor instead.
 func (*Pointer) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{10}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Pointer) GetTo() string {
@@ -1041,7 +1271,7 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\x0flisted_with_key\x18\b \x01(\bR\rlistedWithKey\"?\n" +
 	"\aHostRef\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
-	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\xc3\x06\n" +
+	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\xfd\a\n" +
 	"\n" +
 	"RoomRecord\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.roomd.cluster.SpecR\x04spec\x12%\n" +
@@ -1066,7 +1296,31 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\x05grant\x18\x12 \x01(\rR\x05grant\x122\n" +
 	"\x15released_by_authority\x18\x13 \x01(\tR\x13releasedByAuthority\x12\x1c\n" +
 	"\tpublished\x18\x14 \x01(\bR\tpublished\x12\x18\n" +
-	"\aretries\x18\x15 \x01(\rR\aretries\"\x8c\x01\n" +
+	"\aretries\x18\x15 \x01(\rR\aretries\x12\x14\n" +
+	"\x05build\x18\x16 \x01(\tR\x05build\x12\x1d\n" +
+	"\n" +
+	"last_build\x18\x17 \x01(\tR\tlastBuild\x12\x1d\n" +
+	"\n" +
+	"failing_on\x18\x18 \x01(\tR\tfailingOn\x12?\n" +
+	"\rfailing_since\x18\x19 \x01(\v2\x1a.google.protobuf.TimestampR\ffailingSince\x12#\n" +
+	"\rfailing_cause\x18\x1a \x01(\tR\ffailingCause\"\x96\x01\n" +
+	"\n" +
+	"Deployment\x124\n" +
+	"\x06builds\x18\x01 \x03(\v2\x1c.roomd.cluster.DeployedBuildR\x06builds\x129\n" +
+	"\n" +
+	"changed_at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tchangedAt\x12\x17\n" +
+	"\aat_once\x18\x03 \x01(\bR\x06atOnce\"\x97\x02\n" +
+	"\rDeployedBuild\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\"\n" +
+	"\x04game\x18\x02 \x01(\v2\x0e.roomd.v1.GameR\x04game\x12(\n" +
+	"\x05types\x18\x03 \x03(\v2\x12.roomd.v1.RoomTypeR\x05types\x12\x12\n" +
+	"\x04size\x18\x04 \x01(\rR\x04size\x12;\n" +
+	"\vdeployed_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"deployedAt\x12\x1f\n" +
+	"\vdeployed_by\x18\x06 \x01(\tR\n" +
+	"deployedBy\x12\x1c\n" +
+	"\twithdrawn\x18\a \x01(\bR\twithdrawn\x12\x18\n" +
+	"\astopped\x18\b \x01(\tR\astopped\"\x8c\x01\n" +
 	"\vBarredBuild\x12\x14\n" +
 	"\x05build\x18\x01 \x01(\tR\x05build\x12\x14\n" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x1f\n" +
@@ -1082,7 +1336,7 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\breserved\x18\x04 \x03(\tR\breserved\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa8\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdf\x02\n" +
 	"\n" +
 	"HostRecord\x12(\n" +
 	"\x03ref\x18\x01 \x01(\v2\x16.roomd.cluster.HostRefR\x03ref\x12\x18\n" +
@@ -1093,7 +1347,10 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\n" +
 	"started_at\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\x10\n" +
 	"\x03pid\x18\a \x01(\x05R\x03pid\x120\n" +
-	"\abinding\x18\b \x01(\v2\x16.roomd.cluster.BindingR\abinding\"\x8e\x01\n" +
+	"\abinding\x18\b \x01(\v2\x16.roomd.cluster.BindingR\abinding\x12\x12\n" +
+	"\x04node\x18\t \x01(\tR\x04node\x12!\n" +
+	"\fnode_problem\x18\n" +
+	" \x01(\tR\vnodeProblem\"\x8e\x01\n" +
 	"\aBinding\x12\x14\n" +
 	"\x05types\x18\x01 \x03(\tR\x05types\x12\x1b\n" +
 	"\tmaster_of\x18\x02 \x01(\tR\bmasterOf\x12\x18\n" +
@@ -1113,13 +1370,14 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\alost_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lostAt\x12\x16\n" +
 	"\x06vacant\x18\x06 \x01(\x04R\x06vacant\"\x19\n" +
 	"\aPointer\x12\x0e\n" +
-	"\x02to\x18\x01 \x01(\tR\x02to*\x90\x01\n" +
+	"\x02to\x18\x01 \x01(\tR\x02to*\xa8\x01\n" +
 	"\n" +
 	"DrainCause\x12\x1b\n" +
 	"\x17DRAIN_CAUSE_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11DRAIN_CAUSE_DRAIN\x10\x01\x12\x18\n" +
 	"\x14DRAIN_CAUSE_SHUTDOWN\x10\x02\x12\x1c\n" +
 	"\x18DRAIN_CAUSE_HOST_FAILING\x10\x03\x12\x16\n" +
+	"\x12DRAIN_CAUSE_DEPLOY\x10\x05\x12\x16\n" +
 	"\x12DRAIN_CAUSE_RELOAD\x10\x04B/Z-github.com/roomd-dev/roomd/internal/clusterpbb\x06proto3"
 
 var (
@@ -1135,59 +1393,67 @@ func file_clusterpb_records_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_clusterpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_clusterpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_clusterpb_records_proto_goTypes = []any{
 	(DrainCause)(0),               // 0: roomd.cluster.DrainCause
 	(*Spec)(nil),                  // 1: roomd.cluster.Spec
 	(*HostRef)(nil),               // 2: roomd.cluster.HostRef
 	(*RoomRecord)(nil),            // 3: roomd.cluster.RoomRecord
-	(*BarredBuild)(nil),           // 4: roomd.cluster.BarredBuild
-	(*Roster)(nil),                // 5: roomd.cluster.Roster
-	(*HostRecord)(nil),            // 6: roomd.cluster.HostRecord
-	(*Binding)(nil),               // 7: roomd.cluster.Binding
-	(*DrainRecord)(nil),           // 8: roomd.cluster.DrainRecord
-	(*RouterRecord)(nil),          // 9: roomd.cluster.RouterRecord
-	(*Ledger)(nil),                // 10: roomd.cluster.Ledger
-	(*Pointer)(nil),               // 11: roomd.cluster.Pointer
-	nil,                           // 12: roomd.cluster.Roster.PropertiesEntry
-	(*v1.RoomType)(nil),           // 13: roomd.v1.RoomType
-	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
-	(v1.Phase)(0),                 // 15: roomd.v1.Phase
-	(*v1.Schema)(nil),             // 16: roomd.v1.Schema
-	(*v1.Ending)(nil),             // 17: roomd.v1.Ending
-	(*v1.Seat)(nil),               // 18: roomd.v1.Seat
-	(*v1.Game)(nil),               // 19: roomd.v1.Game
+	(*Deployment)(nil),            // 4: roomd.cluster.Deployment
+	(*DeployedBuild)(nil),         // 5: roomd.cluster.DeployedBuild
+	(*BarredBuild)(nil),           // 6: roomd.cluster.BarredBuild
+	(*Roster)(nil),                // 7: roomd.cluster.Roster
+	(*HostRecord)(nil),            // 8: roomd.cluster.HostRecord
+	(*Binding)(nil),               // 9: roomd.cluster.Binding
+	(*DrainRecord)(nil),           // 10: roomd.cluster.DrainRecord
+	(*RouterRecord)(nil),          // 11: roomd.cluster.RouterRecord
+	(*Ledger)(nil),                // 12: roomd.cluster.Ledger
+	(*Pointer)(nil),               // 13: roomd.cluster.Pointer
+	nil,                           // 14: roomd.cluster.Roster.PropertiesEntry
+	(*v1.RoomType)(nil),           // 15: roomd.v1.RoomType
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(v1.Phase)(0),                 // 17: roomd.v1.Phase
+	(*v1.Schema)(nil),             // 18: roomd.v1.Schema
+	(*v1.Ending)(nil),             // 19: roomd.v1.Ending
+	(*v1.Game)(nil),               // 20: roomd.v1.Game
+	(*v1.Seat)(nil),               // 21: roomd.v1.Seat
 }
 var file_clusterpb_records_proto_depIdxs = []int32{
-	13, // 0: roomd.cluster.Spec.type:type_name -> roomd.v1.RoomType
-	14, // 1: roomd.cluster.Spec.created_at:type_name -> google.protobuf.Timestamp
+	15, // 0: roomd.cluster.Spec.type:type_name -> roomd.v1.RoomType
+	16, // 1: roomd.cluster.Spec.created_at:type_name -> google.protobuf.Timestamp
 	1,  // 2: roomd.cluster.RoomRecord.spec:type_name -> roomd.cluster.Spec
-	15, // 3: roomd.cluster.RoomRecord.phase:type_name -> roomd.v1.Phase
+	17, // 3: roomd.cluster.RoomRecord.phase:type_name -> roomd.v1.Phase
 	2,  // 4: roomd.cluster.RoomRecord.host:type_name -> roomd.cluster.HostRef
-	14, // 5: roomd.cluster.RoomRecord.owned_at:type_name -> google.protobuf.Timestamp
-	16, // 6: roomd.cluster.RoomRecord.schema:type_name -> roomd.v1.Schema
-	17, // 7: roomd.cluster.RoomRecord.closing:type_name -> roomd.v1.Ending
-	17, // 8: roomd.cluster.RoomRecord.ending:type_name -> roomd.v1.Ending
-	14, // 9: roomd.cluster.RoomRecord.closed_at:type_name -> google.protobuf.Timestamp
-	14, // 10: roomd.cluster.RoomRecord.failures:type_name -> google.protobuf.Timestamp
-	4,  // 11: roomd.cluster.RoomRecord.barred:type_name -> roomd.cluster.BarredBuild
+	16, // 5: roomd.cluster.RoomRecord.owned_at:type_name -> google.protobuf.Timestamp
+	18, // 6: roomd.cluster.RoomRecord.schema:type_name -> roomd.v1.Schema
+	19, // 7: roomd.cluster.RoomRecord.closing:type_name -> roomd.v1.Ending
+	19, // 8: roomd.cluster.RoomRecord.ending:type_name -> roomd.v1.Ending
+	16, // 9: roomd.cluster.RoomRecord.closed_at:type_name -> google.protobuf.Timestamp
+	16, // 10: roomd.cluster.RoomRecord.failures:type_name -> google.protobuf.Timestamp
+	6,  // 11: roomd.cluster.RoomRecord.barred:type_name -> roomd.cluster.BarredBuild
 	2,  // 12: roomd.cluster.RoomRecord.authority:type_name -> roomd.cluster.HostRef
-	14, // 13: roomd.cluster.BarredBuild.until:type_name -> google.protobuf.Timestamp
-	18, // 14: roomd.cluster.Roster.seats:type_name -> roomd.v1.Seat
-	12, // 15: roomd.cluster.Roster.properties:type_name -> roomd.cluster.Roster.PropertiesEntry
-	2,  // 16: roomd.cluster.HostRecord.ref:type_name -> roomd.cluster.HostRef
-	19, // 17: roomd.cluster.HostRecord.games:type_name -> roomd.v1.Game
-	14, // 18: roomd.cluster.HostRecord.started_at:type_name -> google.protobuf.Timestamp
-	7,  // 19: roomd.cluster.HostRecord.binding:type_name -> roomd.cluster.Binding
-	8,  // 20: roomd.cluster.Binding.shutdown:type_name -> roomd.cluster.DrainRecord
-	0,  // 21: roomd.cluster.DrainRecord.cause:type_name -> roomd.cluster.DrainCause
-	14, // 22: roomd.cluster.DrainRecord.deadline:type_name -> google.protobuf.Timestamp
-	14, // 23: roomd.cluster.Ledger.lost_at:type_name -> google.protobuf.Timestamp
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	16, // 13: roomd.cluster.RoomRecord.failing_since:type_name -> google.protobuf.Timestamp
+	5,  // 14: roomd.cluster.Deployment.builds:type_name -> roomd.cluster.DeployedBuild
+	16, // 15: roomd.cluster.Deployment.changed_at:type_name -> google.protobuf.Timestamp
+	20, // 16: roomd.cluster.DeployedBuild.game:type_name -> roomd.v1.Game
+	15, // 17: roomd.cluster.DeployedBuild.types:type_name -> roomd.v1.RoomType
+	16, // 18: roomd.cluster.DeployedBuild.deployed_at:type_name -> google.protobuf.Timestamp
+	16, // 19: roomd.cluster.BarredBuild.until:type_name -> google.protobuf.Timestamp
+	21, // 20: roomd.cluster.Roster.seats:type_name -> roomd.v1.Seat
+	14, // 21: roomd.cluster.Roster.properties:type_name -> roomd.cluster.Roster.PropertiesEntry
+	2,  // 22: roomd.cluster.HostRecord.ref:type_name -> roomd.cluster.HostRef
+	20, // 23: roomd.cluster.HostRecord.games:type_name -> roomd.v1.Game
+	16, // 24: roomd.cluster.HostRecord.started_at:type_name -> google.protobuf.Timestamp
+	9,  // 25: roomd.cluster.HostRecord.binding:type_name -> roomd.cluster.Binding
+	10, // 26: roomd.cluster.Binding.shutdown:type_name -> roomd.cluster.DrainRecord
+	0,  // 27: roomd.cluster.DrainRecord.cause:type_name -> roomd.cluster.DrainCause
+	16, // 28: roomd.cluster.DrainRecord.deadline:type_name -> google.protobuf.Timestamp
+	16, // 29: roomd.cluster.Ledger.lost_at:type_name -> google.protobuf.Timestamp
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_records_proto_init() }
@@ -1201,7 +1467,7 @@ func file_clusterpb_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_records_proto_rawDesc), len(file_clusterpb_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -34,7 +34,7 @@ func (c *planning) draining(host *Host) Step {
 	case drain == nil && roomtype.Delegated(c.declared()):
 		return c.drainingAuthority()
 	case drain == nil:
-		return c.undrained()
+		return c.redeploying(host)
 	}
 	id, notice := Notice(c.Now, drain, c.declared())
 	switch {
@@ -51,11 +51,18 @@ func (c *planning) draining(host *Host) Step {
 		if target, _ := c.Fleet.place(c.record, host.Name()); target == nil {
 			return Step{}
 		}
-		if _, begun := c.moving[c.id()]; !begun {
-			c.moving[c.id()] = move{host.Name(), c.Now}
-		}
-		order.Action = &clusterpb.Order_Release{Release: true}
+		return c.release(host)
 	}
+	return Step{Order: order}
+}
+
+// release begins a transfer.
+func (c *planning) release(from *Host) Step {
+	if _, begun := c.moving[c.id()]; !begun {
+		c.moving[c.id()] = move{from.Name(), c.Now}
+	}
+	order := c.order()
+	order.Action = &clusterpb.Order_Release{Release: true}
 	return Step{Order: order}
 }
 

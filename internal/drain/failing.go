@@ -26,6 +26,7 @@ var gameRetry = task.Backoff{First: 2 * time.Second, Max: 5 * time.Minute}
 
 // failed takes the room from an authority whose game has failed in it.
 func (c *planning) failed(host *Host, cause string) Step {
+	c.noteFailing(cause)
 	record := c.edit()
 	record.Failures = append(slices.DeleteFunc(record.Failures, func(at *timestamppb.Timestamp) bool {
 		return c.Now.Sub(at.AsTime()) > failureWindow
@@ -39,6 +40,22 @@ func (c *planning) failed(host *Host, cause string) Step {
 		c.bar(host, fmt.Sprintf("its game keeps failing, and it waits to be tried again or for another build: %s", cause), true)
 	}
 	return c.vacate(roomdv1.Phase_PHASE_RECOVERING)
+}
+
+// noteFailing records the deployed build on which a healthy room has begun to fail.
+// A room that was failing already does not count against the build that it has come to.
+func (c *planning) noteFailing(cause string) {
+	recovered := c.record.GetClaimed() && c.Now.Sub(c.record.GetOwnedAt().AsTime()) >= failureWindow
+	if c.record.GetBuild() != "" && (c.record.GetFailingOn() == "" || recovered) {
+		record := c.edit()
+		record.FailingOn, record.FailingSince, record.FailingCause = record.GetBuild(), timestamppb.New(c.Now), cause
+	}
+}
+
+// suspect reports whether the room's game has lately failed on its deployed build.
+func (c *planning) suspect() bool {
+	recent := func(at *timestamppb.Timestamp) bool { return c.Now.Sub(at.AsTime()) <= failureWindow }
+	return c.record.GetBuild() != "" && (c.record.GetRetries() > 0 || slices.ContainsFunc(c.record.GetFailures(), recent))
 }
 
 // retryIfDue lifts the bars that the game's failures have put on a room which no host can take.

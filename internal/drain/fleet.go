@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/deployment"
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -32,6 +32,8 @@ type Host struct {
 	Drained *clusterpb.DrainRecord
 	// Rooms counts its rooms, and Ticks adds up their tick rates.
 	Rooms, Ticks int
+	// Deployed is the cluster's TypeScript games. An external authority has none.
+	Deployed deployment.All
 }
 
 // Name is the host's name.
@@ -127,7 +129,10 @@ func (h *Host) obstacle(record *clusterpb.RoomRecord, noun string) *obstacle {
 	binding := h.Record.GetBinding()
 	granted := binding == nil || roomtype.Granted(binding.GetTypes(), declared.GetName())
 	switch {
-	case h.runsGame(record) && (h.game(declared.GetGame()) == nil || !granted):
+	case len(h.offers(record)) == 0 && h.Deployed[declared.GetGame()] != nil:
+		why := h.CannotRun(deployment.Current(h.Deployed[declared.GetGame()]).GetId())
+		return &obstacle{1, fmt.Sprintf("no host can run the TypeScript game %q: %s", declared.GetGame(), why)}
+	case len(h.offers(record)) == 0 || !granted:
 		return &obstacle{}
 	case h.State() == roomdv1.HostState_HOST_STATE_READY:
 		return h.unfit(record, noun)
@@ -138,15 +143,11 @@ func (h *Host) obstacle(record *clusterpb.RoomRecord, noun string) *obstacle {
 }
 
 func (h *Host) unfit(record *clusterpb.RoomRecord, noun string) *obstacle {
-	if h.runsGame(record) {
-		if err := entity.Compatible(record.GetSchema(), h.game(record.GetSpec().GetType().GetGame())); err != nil {
-			return &obstacle{2, fmt.Sprintf("no ready %s can read its state: %v", noun, err)}
-		}
+	if _, unfit := h.best(record, noun); unfit != nil {
+		return unfit
 	}
-	for _, barred := range record.GetBarred() {
-		if barred.GetBuild() == h.build() || barred.GetBuild() == processOf(h.Record.GetRef()) {
-			return &obstacle{3, barred.GetCause()}
-		}
+	if barred := barredFrom(record, processOf(h.Record.GetRef())); barred != nil {
+		return barred
 	}
 	if h.Rooms >= int(h.Record.GetMaxRooms()) {
 		return &obstacle{4, fmt.Sprintf("every able %s is full", noun)}
@@ -198,6 +199,7 @@ func (f Fleet) choose(record *clusterpb.RoomRecord, w wanted) (best *Host, why s
 	if len(able) == 0 {
 		return nil, nearest.text
 	}
+	able = able.readiest(record)
 	if from := f.Host(w.leaving); from != nil {
 		able = able.ofNewBuild(from.Record)
 	}
@@ -218,9 +220,7 @@ func (f Fleet) ofNewBuild(old *clusterpb.HostRecord) Fleet {
 
 // takesBack reports whether a host that released a room can have it again, draining or not.
 func (h *Host) takesBack(record *clusterpb.RoomRecord) bool {
-	declared := record.GetSpec().GetType()
-	return (!h.runsGame(record) || h.game(declared.GetGame()) != nil) && transfersIn(h.Drain(), declared) &&
-		h.healthy() && h.Leased && !h.Status.GetParking() && h.unfit(record, "") == nil
+	return transfersIn(h.Drain(), record.GetSpec().GetType()) && h.healthy() && h.Leased && !h.Status.GetParking() && h.unfit(record, "") == nil
 }
 
 func (h *Host) healthy() bool { return h.Contact == Up && !h.Status.GetCannotWrite() }

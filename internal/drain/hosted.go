@@ -33,10 +33,10 @@ func (c *planning) hosted() Step {
 		return c.fenced(report.GetLogEpoch())
 	case clusterpb.ReportState_REPORT_STATE_REFUSED:
 		// A room with another build to go back to need not try this one again.
-		from := c.Fleet.Host(c.record.GetReleasedBy())
-		if report.GetGameFailed() && (from == nil || host == nil || from.Record.GetBuild() == host.Record.GetBuild()) {
+		if report.GetGameFailed() && !c.cameFromOtherBuild(host) {
 			return c.failed(host, report.GetCause())
 		}
+		c.noteFailing(report.GetCause())
 		c.bar(host, "no ready host can restore it: "+report.GetCause(), report.GetGameFailed())
 		return c.vacate(c.record.GetPhase())
 	case clusterpb.ReportState_REPORT_STATE_RELEASED:
@@ -61,6 +61,7 @@ func (c *planning) hosted() Step {
 	case report == nil:
 		order := c.order()
 		order.Action = &clusterpb.Order_Claim{Claim: c.record.GetSpec()}
+		order.Build, order.Suspect = c.record.GetBuild(), c.suspect()
 		if authority := c.record.GetAuthority(); authority != nil {
 			order.Grant = &clusterpb.Grant{Id: c.record.GetGrant(), Authority: authority.GetName()}
 		}
@@ -68,6 +69,9 @@ func (c *planning) hosted() Step {
 	case report.GetState() == clusterpb.ReportState_REPORT_STATE_MISSING:
 		return c.missing(host)
 	case report.GetState() != clusterpb.ReportState_REPORT_STATE_RUNNING:
+		if build := c.record.GetBuild(); build != "" && host.CannotRun(build) != "" {
+			return c.vacate(c.record.GetPhase())
+		}
 		return Step{}
 	case !c.record.GetClaimed() && c.served():
 		delete(c.moving, c.id())
@@ -91,6 +95,15 @@ func (c *planning) hosted() Step {
 	return step
 }
 
+// cameFromOtherBuild reports whether a room that a host has failed to claim ran last on another build.
+func (c *planning) cameFromOtherBuild(host *Host) bool {
+	if c.record.GetBuild() != "" {
+		return c.record.GetSchema() != nil && c.record.GetBuild() != c.record.GetLastBuild()
+	}
+	from := c.Fleet.Host(c.record.GetReleasedBy())
+	return from != nil && host != nil && from.Record.GetBuild() != host.Record.GetBuild()
+}
+
 // lost reports whether to give up on the room's host. A refused connection is
 // enough only where being wrong costs a failover, not the room.
 func (c *planning) lost(host *Host) bool {
@@ -110,12 +123,12 @@ func (c *planning) noteClaim(host *Host) {
 	}
 	record := c.edit()
 	record.Claimed, record.OwnedAt, record.Phase = true, timestamppb.New(c.Now), roomdv1.Phase_PHASE_RUNNING
-	record.Detail, record.WaitFor = "", ""
+	record.Detail, record.WaitFor, record.LastBuild = "", "", record.GetBuild()
 	if roomtype.Delegated(c.declared()) {
 		host = c.authority()
 	}
 	if host != nil {
-		record.Schema = host.game(c.declared().GetGame()).GetSchema()
+		record.Schema = host.assigned(record).game.GetSchema()
 	}
 }
 
@@ -130,6 +143,7 @@ func (c *planning) countDeath() {
 func (c *planning) released() Step {
 	record := c.edit()
 	record.ReleasedBy, record.QuickDeaths = record.GetHost().GetName(), 0
+	record.FailingOn, record.FailingSince, record.FailingCause = "", nil, ""
 	return c.vacate(roomdv1.Phase_PHASE_RUNNING)
 }
 
@@ -166,7 +180,7 @@ func (c *planning) bar(host *Host, cause string, gameFailed bool) {
 		return
 	}
 	record := c.edit()
-	record.Barred = append(record.Barred, &clusterpb.BarredBuild{Build: host.build(), Cause: cause, GameFailed: gameFailed})
+	record.Barred = append(record.Barred, &clusterpb.BarredBuild{Build: host.assigned(record).bar, Cause: cause, GameFailed: gameFailed})
 	if forGood := slices.DeleteFunc(slices.Clone(record.Barred), expires); len(forGood) > maxBarred {
 		record.Barred = slices.DeleteFunc(record.Barred, func(b *clusterpb.BarredBuild) bool { return b == forGood[0] })
 	}

@@ -36,6 +36,10 @@ func (c *planning) ownerless() Step {
 		host, why = c.pickOwner()
 	}
 	if host != nil {
+		if build := host.buildFor(c.record); build != c.record.GetBuild() {
+			record := c.edit()
+			record.Build, record.Failures, record.Retries = build, nil, 0
+		}
 		host.count(c.record, +1)
 		return c.assign(host.Record.GetRef())
 	}

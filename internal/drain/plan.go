@@ -1,5 +1,5 @@
 // Package drain decides where rooms run: placement, and what follows the loss
-// or the drain of a host.
+// or the drain of a host, or the deploy of a build.
 //
 // It is pure. A [Planner] looks at one room as it stands and gives the one
 // next step, so a plan needs no memory of how the room got there, and any
@@ -79,9 +79,10 @@ type Step struct {
 // Planner plans for one supervisor. It remembers only when it began to time
 // each room, so a new supervisor starts those times afresh.
 type Planner struct {
-	self   string
-	timers map[string]*timers
-	moving map[string]move // by room
+	self     string
+	timers   map[string]*timers
+	moving   map[string]move     // by room
+	rollouts map[string]*rollout // by game
 	// unhealthy holds, by incarnation, the Uptime since which a host has not answered or written.
 	unhealthy map[string]time.Duration
 	// unanswered holds, by incarnation, the Uptime at which a dedicated server last left an offer unanswered.
@@ -99,7 +100,9 @@ type timers struct {
 
 // NewPlanner makes a planner for the supervisor with this unique id.
 func NewPlanner(self string) *Planner {
-	return &Planner{self: self, timers: map[string]*timers{}, moving: map[string]move{}, unanswered: map[string]time.Duration{}}
+	return &Planner{
+		self: self, timers: map[string]*timers{}, moving: map[string]move{}, rollouts: map[string]*rollout{}, unanswered: map[string]time.Duration{},
+	}
 }
 
 // Forget drops what the planner remembers of a room.

@@ -26,6 +26,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/engine"
+	"github.com/roomd-dev/roomd/internal/host/node"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 )
@@ -51,9 +52,12 @@ type Config struct {
 	Listener  net.Listener
 	Advertise string
 	MaxRooms  int
-	// Build and Games are those that the host starts with.
+	// Build names the host's binary, and Games are those in it.
 	Build string
 	Games []engine.Game
+	// Node runs deployed builds. If it is nil, NoNode is why.
+	Node   *node.Runtime
+	NoNode string
 	// DrainDeadline is how long after Drain the host exits, whatever rooms it has left.
 	DrainDeadline time.Duration
 	// Restarts means that a successor starts as soon as this process ends. Rooms
@@ -68,7 +72,9 @@ type Config struct {
 
 // Agent is a host.
 type Agent struct {
-	cfg Config
+	cfg    Config
+	games  *engine.Set
+	builds builds
 
 	logs    *snapshot.Logs
 	session atomic.Pointer[presence.HostSession]
@@ -80,8 +86,6 @@ type Agent struct {
 	running  task.Group
 
 	mu       sync.RWMutex
-	build    string
-	games    *engine.Set
 	ref      *clusterpb.HostRef
 	runners  map[string]*runner
 	links    map[uint64]*routerLink
@@ -101,13 +105,19 @@ func New(cfg Config) (*Agent, error) {
 	if cfg.MaxRooms < 1 {
 		return nil, errors.New("a host needs space for at least one room")
 	}
+	games, err := checkGames(cfg.Games)
+	if err != nil {
+		return nil, err
+	}
 	a := &Agent{
 		cfg:     cfg,
+		games:   games,
 		metrics: newMetrics(),
 		runners: map[string]*runner{},
 		links:   map[uint64]*routerLink{},
 	}
-	return a, a.SetGames(cfg.Build, cfg.Games)
+	a.builds = builds{agent: a, held: map[string]*heldBuild{}}
+	return a, nil
 }
 
 // Run serves until a drain is over, or until ctx ends, when it parks its rooms.
@@ -151,6 +161,9 @@ func (a *Agent) RunOn(ctx context.Context, store *presence.Store, logs *snapshot
 	defer endLife()
 	a.logs, a.roomsCtx = logs, lifeCtx
 	a.running.Go(ctx, func() { logs.Watch(lifeCtx) })
+	if a.cfg.Node != nil {
+		a.running.Go(ctx, func() { store.FollowDeployments(lifeCtx, a.cfg.Log, a.builds.follow) })
+	}
 
 	for err = errFailing; errors.Is(err, errFailing); {
 		err = a.runIncarnation(ctx, store)

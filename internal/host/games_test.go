@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/roomd-dev/roomd/games/arena"
 	"github.com/roomd-dev/roomd/games/tally"
 	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/game/engine"
@@ -36,34 +35,20 @@ func (c counted) Start(start *roomdv1.Start) (engine.Instance, *roomdv1.Changes,
 
 func (c countedInstance) Close() { c.open.Add(-1) }
 
-func TestAHostsGamesChangeWhileItRuns(t *testing.T) {
+func TestAClosedRoomsInstanceIsClosed(t *testing.T) {
 	c := cluster.New(t, cluster.Options{Routers: 1})
-	first, added := engine.Of(arena.Game()), counted{engine.Of(tally.Game()), new(atomic.Int32)}
+	added := counted{engine.Of(tally.Game()), new(atomic.Int32)}
 	a := cluster.Must(New(Config{
 		Name: "host", Etcd: []string{c.Etcd.Addr()}, NATS: []string{c.NATS.Addr()}, StoreWait: time.Minute, Key: c.Key, MaxRooms: 10, Build: "one",
-		Listener: cluster.Must(net.Listen("tcp", "127.0.0.1:0"))(t), Games: []engine.Game{first}, Log: slog.New(slog.DiscardHandler),
+		Listener: cluster.Must(net.Listen("tcp", "127.0.0.1:0"))(t), Games: []engine.Game{added}, Log: slog.New(slog.DiscardHandler),
 	}))(t)
 	var running sync.WaitGroup
 	running.Go(func() { _ = a.Run(t.Context()) })
 	t.Cleanup(running.Wait)
-	offers := func(build string, games int) {
-		t.Helper()
-		c.AwaitListing(t, "host", func(h *roomdv1.Host) bool {
-			return h.GetState() == roomdv1.HostState_HOST_STATE_READY && h.GetBuild() == build && len(h.GetGames()) == games
-		})
-	}
-	offers("one", 1)
-
-	cluster.Check(t, a.SetGames("two", []engine.Game{first, added}))
-	offers("two", 2)
+	c.AwaitHost(t, "host", roomdv1.HostState_HOST_STATE_READY)
 	id := cluster.Must(c.Rooms.CreateRoom(t.Context(), &roomdv1.CreateRoomRequest{Type: "tally", RequestId: "one"}))(t).GetRoom().GetId()
 	c.AwaitHost(t, "host", roomdv1.HostState_HOST_STATE_READY, id)
 
-	if err := a.SetGames("three", []engine.Game{first, first}); err == nil || len(a.Games().Described) != 2 {
-		t.Fatalf("a faulty set of games gave %v, and left %v", err, a.Games().Described)
-	}
-	cluster.Check(t, a.SetGames("three", []engine.Game{first}))
-	offers("three", 1)
 	cluster.Must(c.Rooms.SendCommand(t.Context(), &roomdv1.SendCommandRequest{
 		Id: id, RequestId: "add", Name: "add", Body: cluster.Must(value.Marshal(tally.Add{N: 1}))(t),
 	}))(t)

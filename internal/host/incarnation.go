@@ -91,13 +91,15 @@ func (a *Agent) newIncarnation(store *presence.Store) *presence.HostSession {
 	}
 	a.ref, a.parking = &clusterpb.HostRef{Name: a.cfg.Name, Incarnation: rand.Text()}, false
 	session := store.NewHostSession(&clusterpb.HostRecord{
-		Ref:       a.ref,
-		Address:   a.cfg.Advertise,
-		Build:     a.build,
-		Games:     a.games.Described,
-		MaxRooms:  uint32(a.cfg.MaxRooms),
-		StartedAt: timestamppb.Now(),
-		Pid:       int32(os.Getpid()),
+		Ref:         a.ref,
+		Address:     a.cfg.Advertise,
+		Build:       a.cfg.Build,
+		Games:       a.games.Described,
+		MaxRooms:    uint32(a.cfg.MaxRooms),
+		StartedAt:   timestamppb.Now(),
+		Node:        a.cfg.Node.Version(),
+		NodeProblem: a.cfg.NoNode,
+		Pid:         int32(os.Getpid()),
 	}, a.games.Types)
 	a.session.Store(session)
 	return session
@@ -126,9 +128,10 @@ func watchFailing(ctx context.Context, session *presence.HostSession) error {
 }
 
 func (a *Agent) status() *clusterpb.HostStatus {
+	builds := a.builds.status()
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	return &clusterpb.HostStatus{CannotWrite: !a.logs.Healthy(), Shutdown: a.shutdown, Parking: a.parking, StoreProblems: a.logs.Problems()}
+	return &clusterpb.HostStatus{CannotWrite: !a.logs.Healthy(), Shutdown: a.shutdown, Parking: a.parking, StoreProblems: a.logs.Problems(), Builds: builds}
 }
 
 // sendStatus sends the host's status without waiting for the next heartbeat.

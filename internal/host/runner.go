@@ -32,6 +32,8 @@ type runner struct {
 	revision int64
 	declared *roomdv1.RoomType
 	grant    *clusterpb.Grant // nil unless an external authority runs the room
+	build    string           // the id of a deployed build, or empty
+	suspect  bool             // its game has lately failed
 	ctx      context.Context
 	cancel   context.CancelFunc
 	// The agent's lock guards these two.
@@ -61,6 +63,8 @@ func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) *runner {
 		revision: order.GetRevision(),
 		declared: spec.GetType(),
 		grant:    order.GetGrant(),
+		build:    order.GetBuild(),
+		suspect:  order.GetSuspect(),
 		cancel:   cancel,
 		ctx:      ctx,
 		ticks:    spec.GetType().GetTickRate() > 0,
@@ -74,7 +78,9 @@ func (r *runner) log() *slog.Logger { return r.agent.cfg.Log.With("room", r.id, 
 func (r *runner) run() {
 	ctx, err := r.ctx, error(nil)
 	if r.writer == nil {
-		err = r.claim(ctx)
+		if err = r.findGame(ctx); err == nil {
+			err = r.claim(ctx)
+		}
 	}
 	if err == nil {
 		err = r.play(ctx)
@@ -110,7 +116,9 @@ func (r *runner) play(ctx context.Context) error {
 		if turn := r.room.Turn(now); turn != nil {
 			began := now
 			r.agent.deliver(r.room.Output()) // the game may take long
-			r.takeTurn(turn)
+			if r.takeTurn(turn); ctx.Err() != nil {
+				break // a build may stop under a room that has been dropped
+			}
 			now = time.Now()
 			r.agent.metrics.tick(r.declared.GetTickRate(), next, began, now)
 		}

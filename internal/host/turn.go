@@ -1,17 +1,36 @@
 package host
 
 import (
+	"context"
 	"crypto/rand"
+	"errors"
 	"math"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/engine"
+	"github.com/roomd-dev/roomd/internal/host/node"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // hangAfter is how long one call of a game may last.
 const hangAfter = 5 * time.Second
+
+// findGame waits until the room's build has started, if it is a deployed one. That is held until ctx ends.
+func (r *runner) findGame(ctx context.Context) (err error) {
+	switch {
+	case r.grant != nil:
+	case r.build == "":
+		r.game, err = r.agent.games.Find(r.declared.GetGame())
+	default:
+		var build *node.Build
+		if build, err = r.agent.builds.await(ctx, r.build); err == nil && r.suspect {
+			build.Suspect(r.id)
+		}
+		r.game = build
+	}
+	return err
+}
 
 func (r *runner) begin() error {
 	if r.agent.cfg.Development {
@@ -22,10 +41,6 @@ func (r *runner) begin() error {
 	}
 	if r.grant != nil {
 		return r.room.Delegate(&clusterpb.Grant{Id: r.grant.GetId(), Authority: r.grant.GetAuthority(), Secret: []byte(rand.Text())})
-	}
-	var err error
-	if r.game, err = r.agent.Games().Find(r.declared.GetGame()); err != nil {
-		return err
 	}
 	changes, err := r.start(r.room.Start())
 	if err != nil {
@@ -46,7 +61,9 @@ func (r *runner) start(start *roomdv1.Start) (*roomdv1.Changes, error) {
 func (r *runner) takeTurn(turn *roomdv1.Turn) {
 	changes, err := r.guard.Turn(turn)
 	event, input := r.guard.Handling()
-	if err != nil {
+	if errors.Is(err, engine.ErrLost) {
+		changes, err = r.start(r.room.Retake(turn))
+	} else if err != nil {
 		if start := r.room.Restart(err.Error(), event, input); start != nil {
 			changes, err = r.start(start)
 		}
@@ -54,7 +71,7 @@ func (r *runner) takeTurn(turn *roomdv1.Turn) {
 	if err == nil {
 		err = r.room.Apply(changes)
 	}
-	if err != nil {
+	if err != nil && r.ctx.Err() == nil {
 		r.log().Error("the game failed; its room goes back to the last snapshot", append([]any{"error", err}, engine.StackOf(err)...)...)
 		r.agent.metrics.gameFailures.Inc()
 		r.room.Fail(err.Error(), event)

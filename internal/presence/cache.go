@@ -18,7 +18,7 @@ import (
 // Change lists what an update of the cache touched.
 type Change struct {
 	Rooms []string
-	// Fleet is whether any host, or the supervisor, changed.
+	// Fleet is whether any host, a deployment or the supervisor changed.
 	Fleet bool
 	// Revision is the cache's after the update, or 0 for a change that is not etcd's.
 	Revision int64
@@ -30,6 +30,7 @@ type Cache struct {
 	store   *Store
 	log     *slog.Logger
 	changed func(Change)
+	prefix  string // of the keys that it follows
 
 	mu       sync.RWMutex
 	index    *index
@@ -39,7 +40,7 @@ type Cache struct {
 
 // NewCache makes an empty cache. Run calls changed after each update, with no lock held.
 func (s *Store) NewCache(log *slog.Logger, changed func(Change)) *Cache {
-	return &Cache{store: s, log: log, changed: changed, index: newIndex(), advanced: make(chan struct{})}
+	return &Cache{store: s, log: log, changed: changed, prefix: root, index: newIndex(), advanced: make(chan struct{})}
 }
 
 // Run follows etcd until ctx ends.
@@ -58,12 +59,12 @@ func (c *Cache) Run(ctx context.Context) {
 
 func (c *Cache) list(ctx context.Context) error {
 	const page = 2000
-	fresh, from, revision := newIndex(), root, int64(0)
+	fresh, from, revision := newIndex(), c.prefix, int64(0)
 	var change Change
 	for more := true; more; {
 		pageCtx, cancel := context.WithTimeout(ctx, 5*callTimeout)
 		resp, err := c.store.etcd.Get(pageCtx, from,
-			clientv3.WithRange(clientv3.GetPrefixRangeEnd(root)), clientv3.WithLimit(page), clientv3.WithRev(revision))
+			clientv3.WithRange(clientv3.GetPrefixRangeEnd(c.prefix)), clientv3.WithLimit(page), clientv3.WithRev(revision))
 		cancel()
 		if err != nil {
 			return err
@@ -91,7 +92,7 @@ func (c *Cache) watch(ctx context.Context) error {
 	// Without this, a watch on a member that has lost its quorum just falls silent.
 	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
 	defer cancel()
-	for watch := c.store.etcd.Watch(ctx, root, clientv3.WithPrefix(), clientv3.WithRev(c.Revision()+1)); ; {
+	for watch := c.store.etcd.Watch(ctx, c.prefix, clientv3.WithPrefix(), clientv3.WithRev(c.Revision()+1)); ; {
 		resp, _ := task.Receive(ctx, watch, task.Forever)
 		if err := resp.Err(); err != nil {
 			return err
@@ -148,13 +149,17 @@ func (c *Cache) Reach(ctx context.Context, revision int64) error {
 	}
 }
 
-// catchUp waits until the cache shows what etcd now holds under the keys. A
-// miss in the cache proves nothing before this: another router may just have
-// made the write.
+// catchUp waits until the cache shows what etcd now holds under the keys, of which the
+// deployments' folder stands for all in it. A miss in the cache proves nothing before this:
+// another router may just have made the write.
 func (c *Cache) catchUp(ctx context.Context, keys ...string) error {
 	var gets []clientv3.Op
 	for _, key := range keys {
-		gets = append(gets, clientv3.OpGet(key, clientv3.WithKeysOnly()))
+		options := []clientv3.OpOption{clientv3.WithKeysOnly()}
+		if key == root+deploymentsDir+"/" {
+			options = append(options, clientv3.WithPrefix())
+		}
+		gets = append(gets, clientv3.OpGet(key, options...))
 	}
 	resp, err := c.store.txn(ctx, nil, gets) // not batched: etcd takes a nested transaction for a write
 	if err != nil {

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/deployment"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -25,22 +24,17 @@ type Host struct {
 	Drain *clusterpb.DrainRecord
 	// Rooms counts the open rooms assigned to this incarnation, and Ticks adds up their tick rates.
 	Rooms, Ticks int
+	// Deployed is the cluster's TypeScript games.
+	Deployed deployment.All
 }
 
 // HostSession keeps one incarnation of a host registered.
 type HostSession struct {
 	lease
 	ref        *clusterpb.HostRef
-	record     *clusterpb.HostRecord // only Run uses this and the next two
+	record     *clusterpb.HostRecord
 	types      []*roomdv1.RoomType
 	registered bool
-	wanted     atomic.Pointer[offer] // games that are not yet written to etcd
-}
-
-type offer struct {
-	build string
-	games []*roomdv1.Game
-	types []*roomdv1.RoomType
 }
 
 // NewHostSession prepares to register a host and the room types that its games declare.
@@ -50,31 +44,7 @@ func (s *Store) NewHostSession(record *clusterpb.HostRecord, types []*roomdv1.Ro
 
 // Run registers the host, displacing any earlier one of its name, and again
 // whenever its lease is lost, until ctx ends. Its only error is ErrNameTaken.
-func (h *HostSession) Run(ctx context.Context) error { return h.keep(ctx, h.register, h.update) }
-
-// SetGames has Run register another build, with its games and room types, as soon as it can.
-func (h *HostSession) SetGames(build string, games []*roomdv1.Game, types []*roomdv1.RoomType) {
-	h.wanted.Store(&offer{build, games, types})
-}
-
-// update writes what SetGames gave, unless a successor has taken the name. A failure is tried again at the next renewal.
-func (h *HostSession) update(ctx context.Context, id clientv3.LeaseID) {
-	wanted := h.wanted.Load()
-	if wanted == nil {
-		return
-	}
-	record := proto.CloneOf(h.record)
-	record.Build, record.Games = wanted.build, wanted.games
-	ctx, cancel := context.WithTimeout(ctx, leaseTTL/3) // the next renewal waits for it
-	defer cancel()
-	resp, err := h.store.txn(ctx,
-		[]clientv3.Cmp{clientv3.Compare(clientv3.LeaseValue(key(leasesDir, h.ref.GetName())), "=", id)},
-		append(putTypes(gameTypesDir, wanted.types), clientv3.OpPut(key(hostsDir, h.ref.GetName()), encode(record))))
-	if err == nil && resp.Succeeded {
-		h.record, h.types = record, wanted.types
-		h.wanted.CompareAndSwap(wanted, nil)
-	}
-}
+func (h *HostSession) Run(ctx context.Context) error { return h.keep(ctx, h.register) }
 
 // Leased reports whether the host surely holds its lease.
 func (h *HostSession) Leased() bool { return h.renewedWithin(leaseTTL) }

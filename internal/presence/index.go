@@ -1,6 +1,7 @@
 package presence
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/deployment"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -28,6 +30,9 @@ type index struct {
 	drains    map[string]*clusterpb.DrainRecord // by key
 	loads     map[[2]string]load
 	awaited   map[string][]string
+
+	deployments   deployment.All
+	deployedTypes map[string]*roomdv1.RoomType // those of the current builds
 
 	supervisor elected
 	unreadable map[string]error // by key
@@ -96,6 +101,10 @@ func (x *index) apply(kv *mvccpb.KeyValue, deleted bool, change *Change) (err er
 	case gameTypesDir:
 		t := new(roomdv1.RoomType)
 		set(x.gameTypes, name, t, read(t))
+	case deploymentsDir:
+		d := new(clusterpb.Deployment)
+		x.setDeployment(name, d, read(d))
+		change.Fleet = true
 	case hostsDir:
 		record := new(clusterpb.HostRecord)
 		set(x.hosts, name, Host{Record: record, Revision: kv.ModRevision}, read(record))
@@ -195,6 +204,7 @@ func (x *index) describe(host Host) Host {
 	ref := host.Record.GetRef()
 	load := x.loads[loadKey(ref)]
 	host.Leased, host.Rooms, host.Ticks = x.leases[ref.GetName()] == ref.GetIncarnation(), load.rooms, load.ticks
+	host.Deployed = x.deployments
 	for _, dir := range []string{drainsDir, failingDir} {
 		if drain := x.drains[key(dir, ref.GetName())]; drain.GetIncarnation() == ref.GetIncarnation() {
 			host.Drain = drain
@@ -232,5 +242,5 @@ func (x *index) declared(name string) *roomdv1.DeclaredRoomType {
 	if t := x.types[name]; t != nil {
 		return &roomdv1.DeclaredRoomType{Type: t, Applied: true}
 	}
-	return &roomdv1.DeclaredRoomType{Type: x.gameTypes[name]}
+	return &roomdv1.DeclaredRoomType{Type: cmp.Or(x.deployedTypes[name], x.gameTypes[name])}
 }

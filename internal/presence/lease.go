@@ -30,14 +30,11 @@ type lease struct {
 
 // keep holds a lease until ctx ends, and then gives it up. It calls register
 // with each new lease, and returns early only if that gives ErrNameTaken.
-// It calls held, if there is one, after each renewal.
-func (l *lease) keep(ctx context.Context, register func(context.Context, clientv3.LeaseID) error, held func(context.Context, clientv3.LeaseID)) error {
+func (l *lease) keep(ctx context.Context, register func(context.Context, clientv3.LeaseID) error) error {
 	defer l.revoke(ctx)
 	for {
 		if l.id.Load() != 0 {
-			if l.renew(ctx); l.misses == 0 && held != nil {
-				held(ctx, clientv3.LeaseID(l.id.Load()))
-			}
+			l.renew(ctx)
 		}
 		if l.id.Load() == 0 {
 			if err := l.grant(ctx, register); errors.Is(err, ErrNameTaken) {

@@ -30,7 +30,7 @@ func (s *Store) NewRouterSession(name string, cache *Cache) *RouterSession {
 
 // Run holds the lease until ctx ends.
 func (r *RouterSession) Run(ctx context.Context) {
-	_ = r.keep(ctx, func(context.Context, clientv3.LeaseID) error { return nil }, nil)
+	_ = r.keep(ctx, func(context.Context, clientv3.LeaseID) error { return nil })
 }
 
 // Connected reports whether etcd answered lately.

@@ -136,20 +136,3 @@ func TestARoomIsAwaitedOnlyWhileItsRouterLivesAndRecordsIt(t *testing.T) {
 	stop()
 	b.until("none is", func() bool { return !b.cache.Awaited("b") })
 }
-
-func TestAHostChangesItsGamesAndKeepsThemUnderANewLease(t *testing.T) {
-	b := newBench(t)
-	h := b.startHost("one")
-	h.SetGames("next", []*roomdv1.Game{{Name: "chess"}}, []*roomdv1.RoomType{{Name: "blitz", Game: "chess"}})
-	hasChess := func() bool {
-		return len(b.host().Record.GetGames()) == 1 && b.host().Record.GetGames()[0].GetName() == "chess"
-	}
-	b.until("the game is listed", hasChess)
-	before := b.host().Revision
-	_, err := b.store.etcd.Revoke(b.ctx, clientv3.LeaseID(h.id.Load()))
-	b.must(err)
-	b.until("it holds a new lease", func() bool { return b.host().Revision > before && b.host().Leased })
-	if !hasChess() {
-		t.Fatalf("it registered again with %v", b.host().Record.GetGames())
-	}
-}

@@ -21,21 +21,22 @@ import (
 const (
 	root = "/roomd/"
 
-	roomsDir     = "rooms"      // RoomRecord, by room id
-	rostersDir   = "rosters"    // Roster, by room id
-	keysDir      = "keys"       // Pointer to the open room with a key
-	requestsDir  = "requests"   // Pointer to the room that a request created
-	gatesDir     = "gates"      // Pointer to the room that join-or-create made last
-	typesDir     = "types"      // RoomType that an operator applied
-	gameTypesDir = "game-types" // RoomType that a game declared
-	hostsDir     = "hosts"      // HostRecord, by name
-	leasesDir    = "leases"     // Pointer to a host's incarnation, under its lease
-	serversDir   = "servers"    // HostRecord of a dedicated server, by name, under its router's lease
-	mastersDir   = "masters"    // the same for a master client, by room id and actor
-	drainsDir    = "drains"     // DrainRecord from an operator, by host name
-	failingDir   = "failing"    // DrainRecord from the supervisor, by host name
-	routersDir   = "routers"    // RouterRecord, under the router's lease
-	electedDir   = "elected"    // Pointer to the supervisor's name, under its lease
+	roomsDir       = "rooms"       // RoomRecord, by room id
+	rostersDir     = "rosters"     // Roster, by room id
+	keysDir        = "keys"        // Pointer to the open room with a key
+	requestsDir    = "requests"    // Pointer to the room that a request created
+	gatesDir       = "gates"       // Pointer to the room that join-or-create made last
+	typesDir       = "types"       // RoomType that an operator applied
+	gameTypesDir   = "game-types"  // RoomType that a game declared
+	deploymentsDir = "deployments" // Deployment, by game
+	hostsDir       = "hosts"       // HostRecord, by name
+	leasesDir      = "leases"      // Pointer to a host's incarnation, under its lease
+	serversDir     = "servers"     // HostRecord of a dedicated server, by name, under its router's lease
+	mastersDir     = "masters"     // the same for a master client, by room id and actor
+	drainsDir      = "drains"      // DrainRecord from an operator, by host name
+	failingDir     = "failing"     // DrainRecord from the supervisor, by host name
+	routersDir     = "routers"     // RouterRecord, under the router's lease
+	electedDir     = "elected"     // Pointer to the supervisor's name, under its lease
 
 	supervisorKey = root + electedDir + "/supervisor"
 )

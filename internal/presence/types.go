@@ -30,7 +30,7 @@ func putTypes(dir string, types []*roomdv1.RoomType) []clientv3.Op {
 
 // FindType returns the declaration now in force under a name, or nil.
 func (c *Cache) FindType(ctx context.Context, name string) (*roomdv1.RoomType, error) {
-	if err := c.catchUp(ctx, key(typesDir, name), key(gameTypesDir, name)); err != nil {
+	if err := c.catchUp(ctx, key(typesDir, name), key(gameTypesDir, name), key(deploymentsDir, "")); err != nil {
 		return nil, fmt.Errorf("look for room type %q: %w", name, err)
 	}
 	c.mu.RLock()
@@ -43,6 +43,7 @@ func (c *Cache) Types() []*roomdv1.DeclaredRoomType {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	names := slices.AppendSeq(slices.Collect(maps.Keys(c.index.types)), maps.Keys(c.index.gameTypes))
+	names = slices.AppendSeq(names, maps.Keys(c.index.deployedTypes))
 	slices.Sort(names)
 	var types []*roomdv1.DeclaredRoomType
 	for _, name := range slices.Compact(names) {

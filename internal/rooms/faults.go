@@ -121,10 +121,25 @@ func (r *Room) Restart(cause string, id uint64, input *roomdv1.TurnInput) *roomd
 	} else if input == nil {
 		return nil
 	}
-	r.issued = r.tick
-	r.events.recall(func(*work) *roomdv1.Outcome { return nil })
+	r.takeBack()
 	r.noteFault(fault)
 	// A hang stalls every player and uses up the host, so an actor gets no second one.
 	r.countFailures(fault.GetActor(), limits.Faults)
 	return r.startFrom(r.state.store())
+}
+
+// Retake is Restart for a game that was lost through no fault of this turn's.
+// The whole turn is taken back, to be given again.
+func (r *Room) Retake(turn *roomdv1.Turn) *roomdv1.Start {
+	r.takeBack()
+	for _, input := range slices.Backward(turn.GetInputs()) {
+		session := r.seatOf[input.GetActor()].session
+		session.inputs, r.hasInputs = slices.Insert(session.inputs, 0, input), true
+	}
+	return r.startFrom(r.state.store())
+}
+
+func (r *Room) takeBack() {
+	r.issued = r.tick
+	r.events.recall(func(*work) *roomdv1.Outcome { return nil })
 }

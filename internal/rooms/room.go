@@ -7,7 +7,7 @@
 // answer to [Room.Begin], and then repeats:
 //
 //	Attach, Detach, Input, Command, Leave, Notice, Close, Stop  as they come
-//	Turn, then Apply with the authority's answer, or else Restart or Fail
+//	Turn, then Apply with the authority's answer, or else Retake, Restart or Fail
 //	Cut, and once that entry is in the log, Stored
 //	Output, Report and Faults, to be passed on
 //	Unpublished, and once those are in the event stream, Published

@@ -17,8 +17,9 @@ import (
 )
 
 var (
-	backends = []auth.Scope{auth.Operator, auth.Backend}
-	everyone = []auth.Scope{auth.Operator, auth.Backend, auth.Player}
+	backends  = []auth.Scope{auth.Operator, auth.Backend}
+	deployers = []auth.Scope{auth.Operator, auth.Deploy}
+	everyone  = []auth.Scope{auth.Operator, auth.Backend, auth.Player}
 )
 
 // scopes says who may make each call. One that is not listed is for operators.
@@ -35,6 +36,10 @@ var scopes = map[string][]auth.Scope{
 	roomdv1.EventService_WatchEvents_FullMethodName:    backends,
 	roomdv1.RoomService_GetSnapshot_FullMethodName:     backends,
 	roomdv1.OperatorService_CreateToken_FullMethodName: backends,
+	roomdv1.OperatorService_UploadBuild_FullMethodName: deployers,
+	roomdv1.OperatorService_Deploy_FullMethodName:      deployers,
+	roomdv1.OperatorService_ListBuilds_FullMethodName:  deployers,
+	roomdv1.OperatorService_RemoveGame_FullMethodName:  deployers,
 }
 
 type claimsKey struct{}

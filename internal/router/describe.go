@@ -34,6 +34,7 @@ func (r *Router) describe(who auth.Claims, room *presence.Room) *roomdv1.Room {
 		GameFailed: gameFailed(record),
 	}
 	if who.Scope != auth.Player {
+		described.Build = record.GetLastBuild()
 		return described
 	}
 	described.Ending = playerEnding(record.GetEnding())

@@ -61,6 +61,8 @@ func (s operatorService) ListHosts(context.Context, *roomdv1.ListHostsRequest) (
 			MaxRooms:    record.GetMaxRooms(),
 			StartedAt:   record.GetStartedAt(),
 			External:    record.GetBinding() != nil,
+			Node:        record.GetNode(),
+			NodeProblem: record.GetNodeProblem(),
 			Pid:         record.GetPid(),
 		})
 	}

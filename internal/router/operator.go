@@ -51,6 +51,7 @@ var tokenScopes = map[roomdv1.Scope]auth.Scope{
 	roomdv1.Scope_SCOPE_BACKEND:   auth.Backend,
 	roomdv1.Scope_SCOPE_PLAYER:    auth.Player,
 	roomdv1.Scope_SCOPE_AUTHORITY: auth.Authority,
+	roomdv1.Scope_SCOPE_DEPLOY:    auth.Deploy,
 }
 
 func (s operatorService) CreateToken(ctx context.Context, req *roomdv1.CreateTokenRequest) (*roomdv1.CreateTokenResponse, error) {
@@ -61,7 +62,7 @@ func (s operatorService) CreateToken(ctx context.Context, req *roomdv1.CreateTok
 	}
 	switch {
 	case !known:
-		return nil, apierr.New(apierr.Invalid, "a token needs a scope: choose operator, backend, player or authority")
+		return nil, apierr.New(apierr.Invalid, "a token needs a scope: choose operator, backend, player, authority or deploy")
 	case scope != auth.Player && caller(ctx).Scope != auth.Operator:
 		return nil, apierr.New(apierr.Forbidden, "a backend may make only player tokens")
 	case req.GetCreate() && (scope != auth.Player || len(req.GetTypes()) == 0):

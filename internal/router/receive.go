@@ -34,6 +34,8 @@ func limitedReceiver(ctx context.Context, method string, standard func(any) erro
 	limit, kibPerSecond := limits.Request, limits.FramesPerSecond
 	if tokenless(method) {
 		limit = limits.TokenlessRequest
+	} else if method == roomdv1.OperatorService_UploadBuild_FullMethodName {
+		kibPerSecond = limits.BindFramesPerSecond
 	} else if method == roomdv1.BindingService_Bind_FullMethodName {
 		if limit, kibPerSecond = limits.BindRequest, limits.BindFramesPerSecond; caller(ctx).Scope == auth.Player {
 			kibPerSecond = limits.MasterFramesPerSecond

@@ -131,6 +131,10 @@ func (linkConn) Probe(context.Context, string) (*roomdv1.Progress, error) {
 	return nil, errors.ErrUnsupported
 }
 
+func (linkConn) Try(context.Context, *clusterpb.TryRequest) (*clusterpb.TryResponse, error) {
+	return nil, errors.ErrUnsupported
+}
+
 func (w *world) dialer(from *node) link.Dialer {
 	return func(ctx context.Context, record *clusterpb.HostRecord) (link.Conn, error) {
 		to, incarnation := w.node(record.GetAddress()), record.GetRef().GetIncarnation()

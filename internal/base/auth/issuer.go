@@ -46,8 +46,8 @@ func NewIssuer(config IssuerConfig) (*Issuer, error) {
 		return nil, errors.New("an issuer needs a name, an audience and a scope")
 	}
 	for _, scope := range config.Scopes {
-		if !slices.Contains([]Scope{Player, Backend, Authority, Operator}, scope) {
-			return nil, fmt.Errorf("an issuer may not sign the scope %q: choose player, backend, authority or operator", scope)
+		if !slices.Contains([]Scope{Player, Backend, Authority, Deploy, Operator}, scope) {
+			return nil, fmt.Errorf("an issuer may not sign the scope %q: choose player, backend, authority, deploy or operator", scope)
 		}
 	}
 	return &Issuer{keySet: newKeySet(config.URL), config: config, parser: jwt.NewParser(

@@ -28,6 +28,7 @@ const (
 	Backend   Scope = "backend"
 	Player    Scope = "player"
 	Authority Scope = "authority"
+	Deploy    Scope = "deploy"
 	Link      Scope = "link"
 )
 
@@ -51,8 +52,8 @@ func (c Claims) Grants(roomType string) bool {
 func (c Claims) Creates() bool { return c.Scope == Operator || c.Scope == Backend || c.Create }
 
 func (c Claims) check() error {
-	if !slices.Contains([]Scope{Operator, Backend, Player, Authority, Link}, c.Scope) {
-		return fmt.Errorf("scope %q is unknown: choose operator, backend, player or authority", c.Scope)
+	if !slices.Contains([]Scope{Operator, Backend, Player, Authority, Deploy, Link}, c.Scope) {
+		return fmt.Errorf("scope %q is unknown: choose operator, backend, player, authority or deploy", c.Scope)
 	}
 	if c.Expires.IsZero() {
 		return errors.New("it has no expiry")

@@ -43,6 +43,8 @@ const (
 	Response         = 16 << 20  // one frame or response to a client
 	ClientBacklog    = 8 << 20   // frames that wait for one client
 	MessageBytes     = 4 << 20   // all messages that one hook sends
+	Bundle           = 16 << 20  // a TypeScript build, with its source map
+	BundleChunk      = 512 << 10 // one part of its upload
 )
 
 // Counts.
@@ -67,6 +69,8 @@ const (
 	Nesting               = 64        // levels in one value
 	ClientNesting         = 32        // in one that a client sends, so that a game can wrap it
 	BackendRequests       = 256       // request ids that a room remembers
+	Builds                = 16        // of one game, that are kept or have rooms
+	DeployedGames         = 32
 )
 
 // What one router allows to a player's tokens, and to callers with none.

@@ -77,6 +77,14 @@ func (c *grpcConn) Probe(ctx context.Context, id string) (*roomdv1.Progress, err
 	return clusterpb.NewLinkServiceClient(c.conn).Probe(ctx, &clusterpb.ProbeRequest{RoomId: id})
 }
 
+func (c *grpcConn) Try(ctx context.Context, req *clusterpb.TryRequest) (*clusterpb.TryResponse, error) {
+	ctx, err := c.authorize(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return clusterpb.NewLinkServiceClient(c.conn).Try(ctx, req)
+}
+
 func (c *grpcConn) Close() { _ = c.conn.Close() }
 
 func (c *grpcConn) authorize(ctx context.Context) (context.Context, error) {

@@ -226,7 +226,7 @@ func (p *Pool) Fleet(hosts []presence.Host) drain.Fleet {
 	defer p.mu.RUnlock()
 	fleet := make(drain.Fleet, len(hosts))
 	for i, host := range hosts {
-		fleet[i] = &drain.Host{Record: host.Record, Leased: host.Leased, Drained: host.Drain, Rooms: host.Rooms, Ticks: host.Ticks}
+		fleet[i] = &drain.Host{Record: host.Record, Leased: host.Leased, Drained: host.Drain, Rooms: host.Rooms, Ticks: host.Ticks, Deployed: host.Deployed}
 		if peer := p.peers[host.Record.GetRef().GetIncarnation()]; peer != nil {
 			fleet[i].Contact, fleet[i].Status = peer.contact, peer.status
 		}

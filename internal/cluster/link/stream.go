@@ -23,6 +23,7 @@ type Conn interface {
 	Send(*clusterpb.RouterBatch) error
 	Recv() (*clusterpb.HostBatch, error)
 	Probe(ctx context.Context, id string) (*roomdv1.Progress, error)
+	Try(context.Context, *clusterpb.TryRequest) (*clusterpb.TryResponse, error)
 	Close()
 }
 
@@ -64,6 +65,11 @@ func (s *Stream) push(item upstream, size int) {
 // Probe asks the host for a room's progress.
 func (s *Stream) Probe(ctx context.Context, id string) (*roomdv1.Progress, error) {
 	return s.conn.Probe(ctx, id)
+}
+
+// Try asks the host to try a build.
+func (s *Stream) Try(ctx context.Context, req *clusterpb.TryRequest) (*clusterpb.TryResponse, error) {
+	return s.conn.Try(ctx, req)
 }
 
 // run dials the host and carries the link until it breaks, and returns the cause.

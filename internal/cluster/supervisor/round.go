@@ -38,6 +38,10 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 	s.storeFull = slices.ContainsFunc(world.Fleet, findsStoreFull)
 	s.forgetDeadHosts(ctx, world, hosts)
 	s.drainFailingHosts(ctx, world)
+	if s.stopFailingBuilds(ctx, world) {
+		s.Changed(presence.Change{Rooms: slices.Collect(maps.Keys(ids))})
+		return // the fleet in hand has the old builds
+	}
 	var writes []presence.Write
 	for _, id := range s.withQueued(ids) {
 		delete(s.term.queued, id)
@@ -88,6 +92,9 @@ func (s *Supervisor) step(ctx context.Context, world *drain.World, id string) (w
 	if room == nil {
 		s.term.planner.Forget(id)
 		return write, settled
+	}
+	if room.Record.GetFailingOn() != "" {
+		s.term.failing[room.Record.GetSpec().GetType().GetGame()] = true
 	}
 	owner := s.Links.Owner(room.Record)
 	report := owner.Report

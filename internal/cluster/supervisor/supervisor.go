@@ -72,6 +72,7 @@ type term struct {
 	unsettled map[string]bool
 	queued    map[string]bool // the unsettled rooms that wait for their turn to move
 	ordered   map[string]sentOrder
+	failing   map[string]bool // deployed games that have a failing room, and are yet to be judged
 	jobs      *jobs
 }
 
@@ -98,6 +99,7 @@ func (s *Supervisor) Run(ctx context.Context) {
 	defer s.resign()
 	tasks.Go(ctx, func() { s.sweep(ctx, min(max(s.Retention/4, replanEvery), 10*time.Second), s.sweepClosed) })
 	tasks.Go(ctx, func() { s.sweep(ctx, orphanAge/2, s.sweepOrphans) })
+	tasks.Go(ctx, func() { s.sweep(ctx, sweepBuildsEvery, s.sweepBuilds) })
 	tasks.Go(ctx, func() {
 		s.sweep(ctx, markEvery, func(ctx context.Context, _ time.Time) error { s.Logs.RecordSequence(ctx); return nil })
 	})
@@ -140,6 +142,7 @@ func (s *Supervisor) beginTerm(ctx context.Context) {
 		unsettled: map[string]bool{},
 		queued:    map[string]bool{},
 		ordered:   map[string]sentOrder{},
+		failing:   map[string]bool{},
 		jobs:      newJobs(ctx, s.Logs, func(id string) { s.Changed(presence.Change{Rooms: []string{id}}) }),
 	}
 	s.elected.Store(true)

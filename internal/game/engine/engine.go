@@ -2,7 +2,11 @@
 // written in, and a guard that outlives a game's panics and hangs.
 package engine
 
-import roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+import (
+	"errors"
+
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
 
 // Game is one build of a game. It is safe for concurrent use.
 type Game interface {
@@ -33,6 +37,16 @@ type Instance interface {
 	// call, and may come while a turn hangs.
 	Close()
 }
+
+// Isolated is a Game that runs in other processes, and ends its own calls that last too long.
+type Isolated interface {
+	Game
+	Isolated()
+}
+
+// ErrLost is from an instance whose process has ended through no known fault of
+// its room's. A new one can start from the state of its last turn.
+var ErrLost = errors.New("the game's process has ended")
 
 // Source is a game in a public SDK, such as room.Game. Its Engine method
 // returns a [Game], as an any so that no public signature names this package.

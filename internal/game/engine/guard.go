@@ -31,6 +31,7 @@ type Guard struct {
 	OnHang    func()
 
 	instance Instance
+	isolated bool
 	calls    chan func(*answer)
 	answers  chan answer
 	timer    *time.Timer
@@ -44,7 +45,9 @@ type answer struct {
 
 // Start is Game.Start.
 func (g *Guard) Start(game Game, start *roomdv1.Start) (*roomdv1.Changes, error) {
-	g.calls, g.answers, g.timer = make(chan func(*answer)), make(chan answer, 1), time.NewTimer(hangStep)
+	if _, g.isolated = game.(Isolated); !g.isolated {
+		g.calls, g.answers, g.timer = make(chan func(*answer)), make(chan answer, 1), time.NewTimer(hangStep)
+	}
 	a := g.call(func(a *answer) { a.instance, a.changes, a.err = game.Start(start) })
 	g.instance = a.instance
 	return a.changes, a.err
@@ -81,6 +84,11 @@ func (g *Guard) Close() {
 }
 
 func (g *Guard) call(f func(*answer)) answer {
+	if g.isolated {
+		var a answer
+		f(&a)
+		return a
+	}
 	select {
 	case g.calls <- f:
 	default:

@@ -75,6 +75,27 @@ func ParseTypes(filename string, data []byte) ([]*roomdv1.RoomType, error) {
 	return p.types, nil
 }
 
+// ParseType reads one declaration that a program has written as JSON, with a file's keys. Its error has no line numbers.
+func ParseType(data []byte) (*roomdv1.RoomType, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal(data, &document); err != nil || len(document.Content) != 1 {
+		return nil, fmt.Errorf("%.64q is not a room type", data)
+	}
+	p := parser{entries: map[*yaml.Node]entries{}, declaredAt: map[string]int{}}
+	p.declaration(document.Content[0])
+	if len(p.types) == 0 {
+		return nil, fmt.Errorf("%.64q is not a room type", data)
+	}
+	var messages []string
+	for _, f := range p.faults {
+		messages = append(messages, f.message)
+	}
+	if len(messages) > 0 {
+		return nil, fmt.Errorf("room type %.64q: %s", p.types[0].GetName(), strings.Join(messages, "; "))
+	}
+	return p.types[0], nil
+}
+
 type fault struct {
 	line    int
 	message string

@@ -32,6 +32,7 @@ type serve struct {
 	MaxRooms      int           `help:"The most rooms to take." default:"10000"`
 	DrainDeadline time.Duration `help:"How long after SIGTERM to exit, whatever rooms are left." default:"20s"`
 	Restarts      bool          `help:"The parent starts a successor at once, so park rooms that cannot move." hidden:""`
+	NodeFlags     nodeFlags     `embed:""`
 
 	games []engine.Game
 }
@@ -78,12 +79,16 @@ func (s *serve) Run(ctx context.Context) error {
 		return err
 	}
 	log := s.Logger()
-	service, err := host.New(host.Config{
+	config := host.Config{
 		Name: s.Name, Etcd: s.Etcd, NATS: s.NATS, Replicas: s.Replicas, StoreWait: s.StoreWait, Listener: listener,
 		Key: secrets.Key, LinkTLS: secrets.Link, EtcdAccess: secrets.Etcd, NATSAccess: secrets.NATS,
 		Advertise: s.Advertise, Build: s.Build, MaxRooms: s.MaxRooms, Games: s.games, Log: log,
 		DrainDeadline: s.DrainDeadline, Restarts: s.Restarts, Development: s.Loopback || s.DataDir != "", Debugging: s.Debugging,
-	})
+	}
+	if err := s.NodeFlags.configure(ctx, &config); err != nil {
+		return err
+	}
+	service, err := host.New(config)
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ type Spec struct {
 	Dir     string    // the working folder; "" is the parent's
 	Env     []string  // the whole environment
 	Output  io.Writer // gets standard output and standard error, from one goroutine
+	// Stdin and Stdout, if set, take the place of the lifeline and of that part of Output. The caller closes them.
+	Stdin, Stdout *os.File
 	// ReadyFile, for a router or host, is where it reports that it is ready. Environment
 	// variables give it this path and turn on its lifeline.
 	ReadyFile string
@@ -70,7 +72,9 @@ func Start(spec Spec) (*Process, error) {
 	defer childOutput.Close()
 	cmd.Stdout, cmd.Stderr = childOutput, childOutput
 	p := &Process{cmd: cmd, readyFile: spec.ReadyFile, done: make(chan struct{})}
-	if p.lifeline, err = cmd.StdinPipe(); err != nil {
+	if spec.Stdin != nil {
+		cmd.Stdin, cmd.Stdout = spec.Stdin, spec.Stdout
+	} else if p.lifeline, err = cmd.StdinPipe(); err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
 	started := make(chan error)

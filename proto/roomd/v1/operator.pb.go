@@ -155,6 +155,8 @@ const (
 	Scope_SCOPE_PLAYER Scope = 3
 	// Serving rooms of the granted types as an external authority.
 	Scope_SCOPE_AUTHORITY Scope = 4
+	// Deploying, listing and removing builds.
+	Scope_SCOPE_DEPLOY Scope = 5
 )
 
 // Enum value maps for Scope.
@@ -165,6 +167,7 @@ var (
 		2: "SCOPE_BACKEND",
 		3: "SCOPE_PLAYER",
 		4: "SCOPE_AUTHORITY",
+		5: "SCOPE_DEPLOY",
 	}
 	Scope_value = map[string]int32{
 		"SCOPE_UNSPECIFIED": 0,
@@ -172,6 +175,7 @@ var (
 		"SCOPE_BACKEND":     2,
 		"SCOPE_PLAYER":      3,
 		"SCOPE_AUTHORITY":   4,
+		"SCOPE_DEPLOY":      5,
 	}
 )
 
@@ -373,7 +377,7 @@ type DeclaredRoomType struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The declaration, with defaults filled in.
 	Type *RoomType `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
-	// True if an operator applied it, false if a host's game declared it.
+	// True if an operator applied it, false if a game declared it.
 	Applied       bool `protobuf:"varint,2,opt,name=applied,proto3" json:"applied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -610,7 +614,11 @@ type Host struct {
 	// Its process id, on its own machine.
 	Pid int32 `protobuf:"varint,9,opt,name=pid,proto3" json:"pid,omitempty"`
 	// Whether it is a dedicated server. Its rooms are also listed under their platform hosts.
-	External      bool `protobuf:"varint,10,opt,name=external,proto3" json:"external,omitempty"`
+	External bool `protobuf:"varint,10,opt,name=external,proto3" json:"external,omitempty"`
+	// The version of Node with which it runs TypeScript games, or empty.
+	Node string `protobuf:"bytes,11,opt,name=node,proto3" json:"node,omitempty"`
+	// If it has none that it can use, why.
+	NodeProblem   string `protobuf:"bytes,12,opt,name=node_problem,json=nodeProblem,proto3" json:"node_problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -713,6 +721,20 @@ func (x *Host) GetExternal() bool {
 		return x.External
 	}
 	return false
+}
+
+func (x *Host) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Host) GetNodeProblem() string {
+	if x != nil {
+		return x.NodeProblem
+	}
+	return ""
 }
 
 // DrainHostRequest names a host to drain.
@@ -1704,7 +1726,7 @@ var File_roomd_v1_operator_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\n" +
-	"\x17roomd/v1/operator.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"A\n" +
+	"\x17roomd/v1/operator.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14roomd/v1/build.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"A\n" +
 	"\x15ApplyRoomTypesRequest\x12(\n" +
 	"\x05types\x18\x01 \x03(\v2\x12.roomd.v1.RoomTypeR\x05types\"\x18\n" +
 	"\x16ApplyRoomTypesResponse\"\x16\n" +
@@ -1722,7 +1744,7 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x05store\x18\x01 \x01(\tR\x05store\x12\x12\n" +
 	"\x04code\x18\x02 \x01(\tR\x04code\x12\x16\n" +
 	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x18\n" +
-	"\afailing\x18\x04 \x01(\bR\afailing\"\xbf\x02\n" +
+	"\afailing\x18\x04 \x01(\bR\afailing\"\xf6\x02\n" +
 	"\x04Host\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\tR\vincarnation\x12)\n" +
@@ -1735,7 +1757,9 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"started_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tstartedAt\x12\x10\n" +
 	"\x03pid\x18\t \x01(\x05R\x03pid\x12\x1a\n" +
 	"\bexternal\x18\n" +
-	" \x01(\bR\bexternal\"v\n" +
+	" \x01(\bR\bexternal\x12\x12\n" +
+	"\x04node\x18\v \x01(\tR\x04node\x12!\n" +
+	"\fnode_problem\x18\f \x01(\tR\vnodeProblem\"v\n" +
 	"\x10DrainHostRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x125\n" +
 	"\bdeadline\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bdeadline\x12\x17\n" +
@@ -1808,13 +1832,14 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\x18DRAIN_ACTION_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15DRAIN_ACTION_TRANSFER\x10\x01\x12\x17\n" +
 	"\x13DRAIN_ACTION_FINISH\x10\x02\x12\x18\n" +
-	"\x14DRAIN_ACTION_BLOCKED\x10\x03*l\n" +
+	"\x14DRAIN_ACTION_BLOCKED\x10\x03*~\n" +
 	"\x05Scope\x12\x15\n" +
 	"\x11SCOPE_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eSCOPE_OPERATOR\x10\x01\x12\x11\n" +
 	"\rSCOPE_BACKEND\x10\x02\x12\x10\n" +
 	"\fSCOPE_PLAYER\x10\x03\x12\x13\n" +
-	"\x0fSCOPE_AUTHORITY\x10\x042\xab\x05\n" +
+	"\x0fSCOPE_AUTHORITY\x10\x04\x12\x10\n" +
+	"\fSCOPE_DEPLOY\x10\x052\xc8\a\n" +
 	"\x0fOperatorService\x12S\n" +
 	"\x0eApplyRoomTypes\x12\x1f.roomd.v1.ApplyRoomTypesRequest\x1a .roomd.v1.ApplyRoomTypesResponse\x12P\n" +
 	"\rListRoomTypes\x12\x1e.roomd.v1.ListRoomTypesRequest\x1a\x1f.roomd.v1.ListRoomTypesResponse\x12D\n" +
@@ -1823,7 +1848,13 @@ const file_roomd_v1_operator_proto_rawDesc = "" +
 	"\bGetDrain\x12\x19.roomd.v1.GetDrainRequest\x1a\x1a.roomd.v1.GetDrainResponse\x12J\n" +
 	"\vUndrainHost\x12\x1c.roomd.v1.UndrainHostRequest\x1a\x1d.roomd.v1.UndrainHostResponse\x12D\n" +
 	"\tListMoves\x12\x1a.roomd.v1.ListMovesRequest\x1a\x1b.roomd.v1.ListMovesResponse\x12D\n" +
-	"\tRetryRoom\x12\x1a.roomd.v1.RetryRoomRequest\x1a\x1b.roomd.v1.RetryRoomResponse\x12J\n" +
+	"\tRetryRoom\x12\x1a.roomd.v1.RetryRoomRequest\x1a\x1b.roomd.v1.RetryRoomResponse\x12L\n" +
+	"\vUploadBuild\x12\x1c.roomd.v1.UploadBuildRequest\x1a\x1d.roomd.v1.UploadBuildResponse(\x01\x12;\n" +
+	"\x06Deploy\x12\x17.roomd.v1.DeployRequest\x1a\x18.roomd.v1.DeployResponse\x12G\n" +
+	"\n" +
+	"ListBuilds\x12\x1b.roomd.v1.ListBuildsRequest\x1a\x1c.roomd.v1.ListBuildsResponse\x12G\n" +
+	"\n" +
+	"RemoveGame\x12\x1b.roomd.v1.RemoveGameRequest\x1a\x1c.roomd.v1.RemoveGameResponse\x12J\n" +
 	"\vCreateToken\x12\x1c.roomd.v1.CreateTokenRequest\x1a\x1d.roomd.v1.CreateTokenResponseB3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
 var (
@@ -1874,6 +1905,14 @@ var file_roomd_v1_operator_proto_goTypes = []any{
 	(*durationpb.Duration)(nil),    // 30: google.protobuf.Duration
 	(LossPolicy)(0),                // 31: roomd.v1.LossPolicy
 	(*Schema)(nil),                 // 32: roomd.v1.Schema
+	(*UploadBuildRequest)(nil),     // 33: roomd.v1.UploadBuildRequest
+	(*DeployRequest)(nil),          // 34: roomd.v1.DeployRequest
+	(*ListBuildsRequest)(nil),      // 35: roomd.v1.ListBuildsRequest
+	(*RemoveGameRequest)(nil),      // 36: roomd.v1.RemoveGameRequest
+	(*UploadBuildResponse)(nil),    // 37: roomd.v1.UploadBuildResponse
+	(*DeployResponse)(nil),         // 38: roomd.v1.DeployResponse
+	(*ListBuildsResponse)(nil),     // 39: roomd.v1.ListBuildsResponse
+	(*RemoveGameResponse)(nil),     // 40: roomd.v1.RemoveGameResponse
 }
 var file_roomd_v1_operator_proto_depIdxs = []int32{
 	28, // 0: roomd.v1.ApplyRoomTypesRequest.types:type_name -> roomd.v1.RoomType
@@ -1906,18 +1945,26 @@ var file_roomd_v1_operator_proto_depIdxs = []int32{
 	16, // 27: roomd.v1.OperatorService.UndrainHost:input_type -> roomd.v1.UndrainHostRequest
 	22, // 28: roomd.v1.OperatorService.ListMoves:input_type -> roomd.v1.ListMovesRequest
 	20, // 29: roomd.v1.OperatorService.RetryRoom:input_type -> roomd.v1.RetryRoomRequest
-	26, // 30: roomd.v1.OperatorService.CreateToken:input_type -> roomd.v1.CreateTokenRequest
-	4,  // 31: roomd.v1.OperatorService.ApplyRoomTypes:output_type -> roomd.v1.ApplyRoomTypesResponse
-	6,  // 32: roomd.v1.OperatorService.ListRoomTypes:output_type -> roomd.v1.ListRoomTypesResponse
-	9,  // 33: roomd.v1.OperatorService.ListHosts:output_type -> roomd.v1.ListHostsResponse
-	13, // 34: roomd.v1.OperatorService.DrainHost:output_type -> roomd.v1.DrainHostResponse
-	15, // 35: roomd.v1.OperatorService.GetDrain:output_type -> roomd.v1.GetDrainResponse
-	17, // 36: roomd.v1.OperatorService.UndrainHost:output_type -> roomd.v1.UndrainHostResponse
-	23, // 37: roomd.v1.OperatorService.ListMoves:output_type -> roomd.v1.ListMovesResponse
-	21, // 38: roomd.v1.OperatorService.RetryRoom:output_type -> roomd.v1.RetryRoomResponse
-	27, // 39: roomd.v1.OperatorService.CreateToken:output_type -> roomd.v1.CreateTokenResponse
-	31, // [31:40] is the sub-list for method output_type
-	22, // [22:31] is the sub-list for method input_type
+	33, // 30: roomd.v1.OperatorService.UploadBuild:input_type -> roomd.v1.UploadBuildRequest
+	34, // 31: roomd.v1.OperatorService.Deploy:input_type -> roomd.v1.DeployRequest
+	35, // 32: roomd.v1.OperatorService.ListBuilds:input_type -> roomd.v1.ListBuildsRequest
+	36, // 33: roomd.v1.OperatorService.RemoveGame:input_type -> roomd.v1.RemoveGameRequest
+	26, // 34: roomd.v1.OperatorService.CreateToken:input_type -> roomd.v1.CreateTokenRequest
+	4,  // 35: roomd.v1.OperatorService.ApplyRoomTypes:output_type -> roomd.v1.ApplyRoomTypesResponse
+	6,  // 36: roomd.v1.OperatorService.ListRoomTypes:output_type -> roomd.v1.ListRoomTypesResponse
+	9,  // 37: roomd.v1.OperatorService.ListHosts:output_type -> roomd.v1.ListHostsResponse
+	13, // 38: roomd.v1.OperatorService.DrainHost:output_type -> roomd.v1.DrainHostResponse
+	15, // 39: roomd.v1.OperatorService.GetDrain:output_type -> roomd.v1.GetDrainResponse
+	17, // 40: roomd.v1.OperatorService.UndrainHost:output_type -> roomd.v1.UndrainHostResponse
+	23, // 41: roomd.v1.OperatorService.ListMoves:output_type -> roomd.v1.ListMovesResponse
+	21, // 42: roomd.v1.OperatorService.RetryRoom:output_type -> roomd.v1.RetryRoomResponse
+	37, // 43: roomd.v1.OperatorService.UploadBuild:output_type -> roomd.v1.UploadBuildResponse
+	38, // 44: roomd.v1.OperatorService.Deploy:output_type -> roomd.v1.DeployResponse
+	39, // 45: roomd.v1.OperatorService.ListBuilds:output_type -> roomd.v1.ListBuildsResponse
+	40, // 46: roomd.v1.OperatorService.RemoveGame:output_type -> roomd.v1.RemoveGameResponse
+	27, // 47: roomd.v1.OperatorService.CreateToken:output_type -> roomd.v1.CreateTokenResponse
+	35, // [35:48] is the sub-list for method output_type
+	22, // [22:35] is the sub-list for method input_type
 	22, // [22:22] is the sub-list for extension type_name
 	22, // [22:22] is the sub-list for extension extendee
 	0,  // [0:22] is the sub-list for field type_name
@@ -1928,6 +1975,7 @@ func file_roomd_v1_operator_proto_init() {
 	if File_roomd_v1_operator_proto != nil {
 		return
 	}
+	file_roomd_v1_build_proto_init()
 	file_roomd_v1_room_type_proto_init()
 	file_roomd_v1_state_proto_init()
 	type x struct{}

@@ -27,6 +27,10 @@ const (
 	OperatorService_UndrainHost_FullMethodName    = "/roomd.v1.OperatorService/UndrainHost"
 	OperatorService_ListMoves_FullMethodName      = "/roomd.v1.OperatorService/ListMoves"
 	OperatorService_RetryRoom_FullMethodName      = "/roomd.v1.OperatorService/RetryRoom"
+	OperatorService_UploadBuild_FullMethodName    = "/roomd.v1.OperatorService/UploadBuild"
+	OperatorService_Deploy_FullMethodName         = "/roomd.v1.OperatorService/Deploy"
+	OperatorService_ListBuilds_FullMethodName     = "/roomd.v1.OperatorService/ListBuilds"
+	OperatorService_RemoveGame_FullMethodName     = "/roomd.v1.OperatorService/RemoveGame"
 	OperatorService_CreateToken_FullMethodName    = "/roomd.v1.OperatorService/CreateToken"
 )
 
@@ -38,7 +42,7 @@ const (
 // call says otherwise, and is the only service that names hosts.
 type OperatorServiceClient interface {
 	// ApplyRoomTypes stores all of the declarations, or none. They win over the
-	// ones that games declare in Go. Open rooms keep what they were created with.
+	// ones that games declare. Open rooms keep what they were created with.
 	ApplyRoomTypes(ctx context.Context, in *ApplyRoomTypesRequest, opts ...grpc.CallOption) (*ApplyRoomTypesResponse, error)
 	// ListRoomTypes lists the declarations in force, by name.
 	ListRoomTypes(ctx context.Context, in *ListRoomTypesRequest, opts ...grpc.CallOption) (*ListRoomTypesResponse, error)
@@ -57,6 +61,16 @@ type OperatorServiceClient interface {
 	ListMoves(ctx context.Context, in *ListMovesRequest, opts ...grpc.CallOption) (*ListMovesResponse, error)
 	// RetryRoom resumes at once a room that its game's failures have stopped.
 	RetryRoom(ctx context.Context, in *RetryRoomRequest, opts ...grpc.CallOption) (*RetryRoomResponse, error)
+	// UploadBuild stores a TypeScript game's bundle. A deploy token may call this and the next three.
+	UploadBuild(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[UploadBuildRequest, UploadBuildResponse], error)
+	// Deploy tries a build against the snapshots of its game's open rooms. If it
+	// can resume them all, it becomes the current build, and rooms begin to move.
+	// Otherwise the call is refused, and nothing changes. It is safe to repeat.
+	Deploy(ctx context.Context, in *DeployRequest, opts ...grpc.CallOption) (*DeployResponse, error)
+	// ListBuilds lists the deployed builds, and how far each rollout has come.
+	ListBuilds(ctx context.Context, in *ListBuildsRequest, opts ...grpc.CallOption) (*ListBuildsResponse, error)
+	// RemoveGame forgets a game's builds and their room types. It is refused while any has a room.
+	RemoveGame(ctx context.Context, in *RemoveGameRequest, opts ...grpc.CallOption) (*RemoveGameResponse, error)
 	// CreateToken signs a token. A backend token may make player tokens.
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
 }
@@ -149,6 +163,49 @@ func (c *operatorServiceClient) RetryRoom(ctx context.Context, in *RetryRoomRequ
 	return out, nil
 }
 
+func (c *operatorServiceClient) UploadBuild(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[UploadBuildRequest, UploadBuildResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &OperatorService_ServiceDesc.Streams[0], OperatorService_UploadBuild_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[UploadBuildRequest, UploadBuildResponse]{ClientStream: stream}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type OperatorService_UploadBuildClient = grpc.ClientStreamingClient[UploadBuildRequest, UploadBuildResponse]
+
+func (c *operatorServiceClient) Deploy(ctx context.Context, in *DeployRequest, opts ...grpc.CallOption) (*DeployResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeployResponse)
+	err := c.cc.Invoke(ctx, OperatorService_Deploy_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *operatorServiceClient) ListBuilds(ctx context.Context, in *ListBuildsRequest, opts ...grpc.CallOption) (*ListBuildsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListBuildsResponse)
+	err := c.cc.Invoke(ctx, OperatorService_ListBuilds_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *operatorServiceClient) RemoveGame(ctx context.Context, in *RemoveGameRequest, opts ...grpc.CallOption) (*RemoveGameResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveGameResponse)
+	err := c.cc.Invoke(ctx, OperatorService_RemoveGame_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *operatorServiceClient) CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CreateTokenResponse)
@@ -167,7 +224,7 @@ func (c *operatorServiceClient) CreateToken(ctx context.Context, in *CreateToken
 // call says otherwise, and is the only service that names hosts.
 type OperatorServiceServer interface {
 	// ApplyRoomTypes stores all of the declarations, or none. They win over the
-	// ones that games declare in Go. Open rooms keep what they were created with.
+	// ones that games declare. Open rooms keep what they were created with.
 	ApplyRoomTypes(context.Context, *ApplyRoomTypesRequest) (*ApplyRoomTypesResponse, error)
 	// ListRoomTypes lists the declarations in force, by name.
 	ListRoomTypes(context.Context, *ListRoomTypesRequest) (*ListRoomTypesResponse, error)
@@ -186,6 +243,16 @@ type OperatorServiceServer interface {
 	ListMoves(context.Context, *ListMovesRequest) (*ListMovesResponse, error)
 	// RetryRoom resumes at once a room that its game's failures have stopped.
 	RetryRoom(context.Context, *RetryRoomRequest) (*RetryRoomResponse, error)
+	// UploadBuild stores a TypeScript game's bundle. A deploy token may call this and the next three.
+	UploadBuild(grpc.ClientStreamingServer[UploadBuildRequest, UploadBuildResponse]) error
+	// Deploy tries a build against the snapshots of its game's open rooms. If it
+	// can resume them all, it becomes the current build, and rooms begin to move.
+	// Otherwise the call is refused, and nothing changes. It is safe to repeat.
+	Deploy(context.Context, *DeployRequest) (*DeployResponse, error)
+	// ListBuilds lists the deployed builds, and how far each rollout has come.
+	ListBuilds(context.Context, *ListBuildsRequest) (*ListBuildsResponse, error)
+	// RemoveGame forgets a game's builds and their room types. It is refused while any has a room.
+	RemoveGame(context.Context, *RemoveGameRequest) (*RemoveGameResponse, error)
 	// CreateToken signs a token. A backend token may make player tokens.
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
 	mustEmbedUnimplementedOperatorServiceServer()
@@ -221,6 +288,18 @@ func (UnimplementedOperatorServiceServer) ListMoves(context.Context, *ListMovesR
 }
 func (UnimplementedOperatorServiceServer) RetryRoom(context.Context, *RetryRoomRequest) (*RetryRoomResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RetryRoom not implemented")
+}
+func (UnimplementedOperatorServiceServer) UploadBuild(grpc.ClientStreamingServer[UploadBuildRequest, UploadBuildResponse]) error {
+	return status.Error(codes.Unimplemented, "method UploadBuild not implemented")
+}
+func (UnimplementedOperatorServiceServer) Deploy(context.Context, *DeployRequest) (*DeployResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Deploy not implemented")
+}
+func (UnimplementedOperatorServiceServer) ListBuilds(context.Context, *ListBuildsRequest) (*ListBuildsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListBuilds not implemented")
+}
+func (UnimplementedOperatorServiceServer) RemoveGame(context.Context, *RemoveGameRequest) (*RemoveGameResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveGame not implemented")
 }
 func (UnimplementedOperatorServiceServer) CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CreateToken not implemented")
@@ -390,6 +469,67 @@ func _OperatorService_RetryRoom_Handler(srv interface{}, ctx context.Context, de
 	return interceptor(ctx, in, info, handler)
 }
 
+func _OperatorService_UploadBuild_Handler(srv interface{}, stream grpc.ServerStream) error {
+	return srv.(OperatorServiceServer).UploadBuild(&grpc.GenericServerStream[UploadBuildRequest, UploadBuildResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type OperatorService_UploadBuildServer = grpc.ClientStreamingServer[UploadBuildRequest, UploadBuildResponse]
+
+func _OperatorService_Deploy_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeployRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).Deploy(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_Deploy_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).Deploy(ctx, req.(*DeployRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _OperatorService_ListBuilds_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListBuildsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).ListBuilds(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_ListBuilds_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).ListBuilds(ctx, req.(*ListBuildsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _OperatorService_RemoveGame_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveGameRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(OperatorServiceServer).RemoveGame(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: OperatorService_RemoveGame_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(OperatorServiceServer).RemoveGame(ctx, req.(*RemoveGameRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _OperatorService_CreateToken_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CreateTokenRequest)
 	if err := dec(in); err != nil {
@@ -448,10 +588,28 @@ var OperatorService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _OperatorService_RetryRoom_Handler,
 		},
 		{
+			MethodName: "Deploy",
+			Handler:    _OperatorService_Deploy_Handler,
+		},
+		{
+			MethodName: "ListBuilds",
+			Handler:    _OperatorService_ListBuilds_Handler,
+		},
+		{
+			MethodName: "RemoveGame",
+			Handler:    _OperatorService_RemoveGame_Handler,
+		},
+		{
 			MethodName: "CreateToken",
 			Handler:    _OperatorService_CreateToken_Handler,
 		},
 	},
-	Streams:  []grpc.StreamDesc{},
+	Streams: []grpc.StreamDesc{
+		{
+			StreamName:    "UploadBuild",
+			Handler:       _OperatorService_UploadBuild_Handler,
+			ClientStreams: true,
+		},
+	},
 	Metadata: "roomd/v1/operator.proto",
 }

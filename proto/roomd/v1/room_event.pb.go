@@ -382,7 +382,7 @@ type Notice struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// What will happen.
 	Action NoticeAction `protobuf:"varint,1,opt,name=action,proto3,enum=roomd.v1.NoticeAction" json:"action,omitempty"`
-	// Why: "drain", "shutdown", "host_failing", or a close reason such as "max_lifetime".
+	// Why: "deploy", "drain", "shutdown", "host_failing", or a close reason such as "max_lifetime".
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
 	// How long until it happens, at the earliest.
 	Left          *durationpb.Duration `protobuf:"bytes,3,opt,name=left,proto3" json:"left,omitempty"`

@@ -122,7 +122,9 @@ type Room struct {
 	// chose the first properties of a room that they created, by join-or-create too.
 	CreatedBy string `protobuf:"bytes,15,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
 	// Whether its game's failures have stopped it. RetryRoom tries it again.
-	GameFailed    bool `protobuf:"varint,16,opt,name=game_failed,json=gameFailed,proto3" json:"game_failed,omitempty"`
+	GameFailed bool `protobuf:"varint,16,opt,name=game_failed,json=gameFailed,proto3" json:"game_failed,omitempty"`
+	// The deployed build that it is on, if its game is one in TypeScript.
+	Build         string `protobuf:"bytes,17,opt,name=build,proto3" json:"build,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -267,6 +269,13 @@ func (x *Room) GetGameFailed() bool {
 		return x.GameFailed
 	}
 	return false
+}
+
+func (x *Room) GetBuild() string {
+	if x != nil {
+		return x.Build
+	}
+	return ""
 }
 
 // CreateRoomRequest describes a new room.
@@ -1394,7 +1403,7 @@ var File_roomd_v1_rooms_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\n" +
-	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16roomd/v1/options.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xc3\x04\n" +
+	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16roomd/v1/options.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xd9\x04\n" +
 	"\x04Room\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12%\n" +
@@ -1417,7 +1426,8 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\n" +
 	"created_by\x18\x0f \x01(\tR\tcreatedBy\x12\x1f\n" +
 	"\vgame_failed\x18\x10 \x01(\bR\n" +
-	"gameFailed\x1a=\n" +
+	"gameFailed\x12\x14\n" +
+	"\x05build\x18\x11 \x01(\tR\x05build\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x02\n" +

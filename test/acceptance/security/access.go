@@ -51,6 +51,11 @@ var allowed = map[string]string{
 	"OperatorService.UndrainHost":    "operator",
 	"OperatorService.RetryRoom":      "operator",
 	"OperatorService.ListMoves":      "operator",
+	"OperatorService.UploadBuild":    "operator deploy",
+	"OperatorService.Deploy":         "operator deploy",
+	"OperatorService.ListBuilds":     "operator deploy",
+	"OperatorService.RemoveGame":     "operator deploy",
+	"LinkService.Try":                "link",
 	"LinkService.Link":               "link",
 	"LinkService.Probe":              "link",
 }
@@ -80,7 +85,7 @@ func (r *rig) callers() []caller {
 		{name: "another cluster's token", token: sign(auth.NewKey(), auth.Operator, time.Hour)},
 		{name: "the studio's player", token: r.studio.sign(r.t, auth.Player, "ann"), scope: auth.Player, studio: true},
 	}
-	for _, scope := range []auth.Scope{auth.Operator, auth.Backend, auth.Player, auth.Authority, auth.Link} {
+	for _, scope := range []auth.Scope{auth.Operator, auth.Backend, auth.Player, auth.Authority, auth.Deploy, auth.Link} {
 		callers = append(callers, caller{name: string(scope), token: sign(r.Key, scope, time.Hour), scope: scope})
 		if scope != auth.Player {
 			callers = append(callers, caller{name: "the studio's " + string(scope), token: r.studio.sign(r.t, scope, "ann")})

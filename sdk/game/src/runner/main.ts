@@ -1,4 +1,5 @@
 // The program around a game in a build. A build imports it before the game, so that it also catches what loading throws.
+import { writeSync } from "node:fs";
 import { parseArgs } from "node:util";
 import type { Definition } from "../game.ts";
 import { Instance } from "../runtime/instance.ts";
@@ -73,7 +74,7 @@ function checkMemory(now: number): void {
   rss = process.memoryUsage.rss();
   measured = now;
   if (before > maxRSS && rss > before) {
-    log("error", `out of memory: the process has ${Math.round(rss / 2 ** 20)} MiB`, current()?.tenant, () => "");
+    writeSync(2, "out of memory");
     process.exit(1);
   }
 }

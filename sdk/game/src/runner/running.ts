@@ -21,17 +21,15 @@ export interface Origin {
 }
 
 const file = openSync(new URL("running", import.meta.url), "r+");
-const mark = new DataView(new ArrayBuffer(20));
-let marks = 0;
+const mark = new DataView(new ArrayBuffer(16));
 /** The room whose hooks are being run, and the origin of the callback that is being run. */
 let inTurn: Tenant | undefined;
 let inCallback: Origin | undefined;
 
 function write(slot: number, event: number, input: number): void {
-  mark.setUint32(0, ++marks, true);
-  mark.setUint32(4, slot, true);
-  mark.setFloat64(8, event, true);
-  mark.setUint32(16, input, true);
+  mark.setUint32(0, slot, true);
+  mark.setFloat64(4, event, true);
+  mark.setUint32(12, input, true);
   writeSync(file, mark, 0, mark.byteLength, 0);
 }
 

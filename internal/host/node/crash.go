@@ -1,0 +1,123 @@
+package node
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/game/engine"
+)
+
+const (
+	// TurnLimit is how long one room's turn may last.
+	TurnLimit = time.Second
+	// loadLimit is how long a build may take to load.
+	loadLimit = 30 * time.Second
+	// watchStep is the unit in which that time is counted, so that a pause of the host does not count against the game.
+	watchStep = 100 * time.Millisecond
+	// spareAfter is when a successor is started for a process that may be hanging, so that its other rooms need not wait for that too.
+	spareAfter = 400 * time.Millisecond
+)
+
+var (
+	errHung     = fmt.Errorf("the game hung: one turn took more than %s", TurnLimit)
+	errSlowLoad = fmt.Errorf("the game did not finish loading within %s", loadLimit)
+)
+
+// watch kills a process that does not load, or that has requests and answers none.
+func (p *process) watch() {
+	select {
+	case <-p.loaded:
+	case <-p.done:
+	case <-time.After(loadLimit):
+		p.kill(errSlowLoad)
+	}
+	if p.build.debugging {
+		return
+	}
+	steps := time.NewTicker(watchStep)
+	defer steps.Stop()
+	var replies uint32
+	var stalled time.Duration
+	for {
+		select {
+		case <-steps.C:
+		case <-p.done:
+			return
+		}
+		if p.pending.Load() == 0 {
+			stalled = 0
+			continue
+		}
+		if now := p.replies.Load(); now != replies {
+			replies, stalled = now, 0
+		}
+		switch stalled += watchStep; {
+		case stalled > TurnLimit:
+			p.kill(errHung)
+		case stalled == spareAfter && !p.alone:
+			p.build.prepareSpare()
+		}
+	}
+}
+
+// end finds out why the process has ended, or ends it for an error in what it wrote.
+func (p *process) end(err error) {
+	if err != nil {
+		p.kill(err)
+	}
+	select {
+	case <-p.child.Done():
+	case <-time.After(TurnLimit):
+		p.kill(errors.New("the game closed its standard output"))
+	}
+	exit, last := p.child.Wait(), p.folder.mark()
+	p.folder.close()
+	p.mu.Lock()
+	why, culprit := p.killedFor, p.instances[last.slot]
+	p.mu.Unlock()
+	p.cause, p.culprit = p.explain(why, exit), last.slot
+	p.cause.place = last.place
+	p.build.runtime.processes.Add(-1)
+	if p.hasLoaded() && !errors.Is(why, errUnneeded) {
+		p.build.crashed(p, culprit)
+	}
+	close(p.done)
+}
+
+func (p *process) explain(killedFor, exit error) failure {
+	output := p.folder.tidy(string(p.stderr))
+	if thrown, ok := errors.AsType[*engine.PanicError](killedFor); ok {
+		return failure{Cause: thrown.Cause, Stack: thrown.Stack}
+	}
+	switch {
+	case killedFor != nil:
+		return failure{Cause: killedFor.Error()}
+	case strings.Contains(output, "out of memory"):
+		return failure{Cause: fmt.Sprintf("the game ran out of memory: its heap may have %d MiB, and its process twice that", p.build.runtime.HeapMiB)}
+	case !p.hasLoaded() && strings.TrimSpace(output) != "":
+		return failure{Cause: "Node ended before the game had loaded: " + strings.Join(strings.Fields(output), " ")}
+	}
+	return failure{Cause: fmt.Sprintf("the game's process ended (%v)", cmp.Or(exit, errors.New("exit status 0"))), Stack: output}
+}
+
+func (f failure) err() error {
+	cause := limits.CutReason(f.Cause)
+	if f.Refused {
+		return errors.New(cause)
+	}
+	return &engine.PanicError{Cause: cause, Stack: f.Stack}
+}
+
+// tail keeps the end of a process's standard error, which only Node itself writes to.
+type tail []byte
+
+func (t *tail) Write(text []byte) (int, error) {
+	const most = 8 << 10
+	*t = append(*t, text...)
+	*t = (*t)[max(0, len(*t)-most):]
+	return len(text), nil
+}
