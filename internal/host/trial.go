@@ -3,7 +3,8 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -50,34 +51,40 @@ func (s linkService) Try(ctx context.Context, req *clusterpb.TryRequest) (*clust
 	resp := &clusterpb.TryResponse{Build: &clusterpb.DeployedBuild{Id: req.GetBuild(), Game: game, Types: types, Size: uint32(len(bundle))}}
 
 	var mu sync.Mutex
+	refused, failures := map[string][]string{}, 0 // rooms by cause
 	trials, ctx := errgroup.WithContext(ctx)
 	trials.SetLimit(trialsAtOnce)
 	for _, room := range req.GetRooms() {
 		mu.Lock()
-		enough := len(resp.Refusals) >= maxRefusals
+		enough := failures >= maxRefusals
 		mu.Unlock()
 		if room.GetGame() != game.GetName() || enough || ctx.Err() != nil {
 			continue
 		}
 		trials.Go(func() error {
-			core, err := s.openForTrial(ctx, room.GetId())
-			if core == nil {
+			start, err := s.startForTrial(ctx, room.GetId())
+			if start == nil {
 				return err
 			}
-			err = tryRoom(build, core, room.GetFailing())
+			err = tryRoom(build, start, room.GetFailing())
 			mu.Lock()
 			defer mu.Unlock()
 			if resp.Tried++; err != nil {
-				resp.Refusals = append(resp.Refusals, fmt.Sprintf("room %s: %s", room.GetId(), withFrames(err)))
+				cause := withFrames(err)
+				refused[cause], failures = append(refused[cause], "room "+room.GetId()), failures+1
 			}
 			return ctx.Err()
 		})
 	}
-	return resp, trials.Wait()
+	err = trials.Wait()
+	for _, cause := range slices.Sorted(maps.Keys(refused)) {
+		resp.Refusals = append(resp.Refusals, strings.Join(refused[cause], ", ")+": "+cause)
+	}
+	return resp, err
 }
 
-// openForTrial returns no room if there is no state that any build would resume.
-func (a *Agent) openForTrial(ctx context.Context, id string) (*rooms.Room, error) {
+// startForTrial returns nil if there is no state that any build would resume.
+func (a *Agent) startForTrial(ctx context.Context, id string) (*roomdv1.Start, error) {
 	head, err := a.logs.Read(ctx, id)
 	switch {
 	case errors.Is(err, snapshot.ErrMissing), errors.Is(err, snapshot.ErrUnreadable):
@@ -88,15 +95,14 @@ func (a *Agent) openForTrial(ctx context.Context, id string) (*rooms.Room, error
 		return nil, nil
 	}
 	if core, err := rooms.Open(head.Entry, head.Epoch+1); err == nil && core.Start().GetResumed() {
-		return core, nil
+		return core.Start(), nil
 	}
 	return nil, nil
 }
 
 // tryRoom resumes a room and runs one tick of it. Once a build has claimed a room,
 // its snapshot may hold fields that the old build cannot read, so this is the last easy way back.
-func tryRoom(game engine.Game, core *rooms.Room, failing bool) (err error) {
-	start := core.Start()
+func tryRoom(game engine.Game, start *roomdv1.Start, failing bool) (err error) {
 	const attempts = 5
 	for range attempts {
 		if err = tryOnce(game, start, failing); !errors.Is(err, engine.ErrLost) {
