@@ -49,7 +49,7 @@ func (c *devCommand) Run(ctx context.Context, env *Env) error {
 	cluster, err := dev.Start(ctx, dev.Config{
 		DataDir: env.Dir(), Hosts: c.hosts(), Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
 		NoRespawn: c.NoRespawn, Inspect: c.Inspect, Watch: c.Watch,
-		HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkDevStores,
+		HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkDevStores, StoreDrain: storeDevDrain,
 	})
 	if err != nil && ctx.Err() != nil {
 		return errInterrupted

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 )
@@ -35,4 +36,15 @@ func checkDevStores(ctx context.Context, dir, etcd, nats string) error {
 		}
 	}
 	return nil
+}
+
+// storeDevDrain stores a kind of drain that the API does not offer.
+func storeDevDrain(ctx context.Context, etcd, host string, drain *clusterpb.DrainRecord) error {
+	store, err := presence.Connect(ctx, []string{etcd}, secure.Access{})
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	_, err = store.SetDrain(ctx, host, drain.GetCause(), drain)
+	return err
 }

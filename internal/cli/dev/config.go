@@ -11,6 +11,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
@@ -51,6 +52,8 @@ type Config struct {
 	Output io.Writer
 	// CheckStores, if set, may refuse the stores of a folder, at these addresses, before any child starts.
 	CheckStores func(ctx context.Context, dir, etcd, nats string) error
+	// StoreDrain writes a host's drain to the etcd at an address. Watch needs it.
+	StoreDrain func(ctx context.Context, etcd, host string, drain *clusterpb.DrainRecord) error
 }
 
 func (c *Config) normalize() (err error) {

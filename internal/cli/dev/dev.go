@@ -83,9 +83,7 @@ func (c *Cluster) start(ctx context.Context) error {
 		return err
 	}
 	if c.config.Watch {
-		if c.stopReloading, err = reloader.start(ctx); err != nil {
-			return err
-		}
+		c.stopReloading = reloader.start(ctx)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

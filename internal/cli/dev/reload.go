@@ -11,9 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/cli/watch"
-	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/process"
 )
 
@@ -22,7 +20,6 @@ import (
 type reloader struct {
 	*Cluster
 	watcher *watch.Watcher
-	store   *presence.Store
 	running sync.WaitGroup
 
 	current  []*member // the hosts of the newest build that started
@@ -36,19 +33,15 @@ func (c *Cluster) newReloader() *reloader {
 	return &reloader{Cluster: c, watcher: watch.New(watch.Options{Ignore: []string{c.folder.dir}, Match: isGoSource})}
 }
 
-// start reloads from now until stop is called. ctx bounds only the start.
-func (r *reloader) start(ctx context.Context) (stop func(), err error) {
-	if r.store, err = presence.Connect(ctx, []string{r.folder.etcd.Addr()}, secure.Access{}); err != nil {
-		return nil, err
-	}
+// start reloads from now until stop is called. It outlives ctx.
+func (r *reloader) start(ctx context.Context) (stop func()) {
 	r.current = slices.Clone(r.hosts.children)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	r.running.Go(func() { r.run(ctx) })
 	return func() {
 		cancel()
 		r.running.Wait()
-		r.store.Close()
-	}, nil
+	}
 }
 
 func (r *reloader) run(ctx context.Context) {

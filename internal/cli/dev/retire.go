@@ -96,7 +96,7 @@ func (r *reloader) keepDrained(ctx context.Context, name string) (*roomdv1.Drain
 			return nil, err
 		}
 		record := &clusterpb.DrainRecord{Incarnation: preview.GetDrain().GetIncarnation(), Cause: cause, Deadline: timestamppb.Now()}
-		if _, err := r.store.SetDrain(ctx, name, cause, record); err != nil {
+		if err := r.config.StoreDrain(ctx, r.folder.etcd.Addr(), name, record); err != nil {
 			return nil, err
 		}
 	}
