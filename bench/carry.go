@@ -18,7 +18,7 @@ type carry struct {
 	Rounds int           `help:"Rounds, in each of which every contender is started afresh." default:"3"`
 	WarmUp time.Duration `help:"Play before each measurement, which Node's compiler needs." default:"5s"`
 	Window time.Duration `help:"Length of each measurement." default:"8s"`
-	Only   []string      `help:"Contenders to run, of ${enum}." enum:"roomd,colyseus,grpc,threads,synced" default:"roomd,colyseus,grpc,threads,synced"`
+	Only   []string      `help:"Contenders to run, of ${enum}." enum:"roomd,colyseus,typescript,grpc,threads,synced" default:"roomd,colyseus,typescript,grpc,threads,synced"`
 }
 
 // contenders says how each but Colyseus is run.
@@ -26,10 +26,11 @@ var contenders = map[string]struct {
 	setup
 	overGRPC bool
 }{
-	"roomd":   {setup: setup{oneThread: true}},
-	"grpc":    {setup: setup{oneThread: true}, overGRPC: true},
-	"threads": {},
-	"synced":  {setup: setup{oneThread: true, syncAlways: true}},
+	"roomd":      {setup: setup{oneThread: true}},
+	"grpc":       {setup: setup{oneThread: true}, overGRPC: true},
+	"threads":    {},
+	"typescript": {setup: setup{typescript: true}},
+	"synced":     {setup: setup{oneThread: true, syncAlways: true}},
 }
 
 // round is one measurement of one contender.
@@ -43,6 +44,8 @@ func (r round) microsEach(cpu time.Duration, units float64) float64 {
 }
 
 func (r round) cpuPerUpdate() float64 { return r.microsEach(sum(r.cpu), r.updates) }
+
+func (r round) memory() float64 { return sum(r.memoryMB) }
 
 // delivered is the percentage of an update a tick for each player.
 func (r round) delivered(players int) float64 {
@@ -80,20 +83,32 @@ func (c *carry) Run(ctx context.Context, results *report) error {
 	for _, name := range c.Only {
 		results.add(c.figures(name, rounds[name])...)
 	}
-	if ours, theirs := rounds["roomd"], rounds["colyseus"]; ours != nil && theirs != nil {
-		var ratios []float64
-		for i := range ours {
-			ratios = append(ratios, theirs[i].cpuPerUpdate()/ours[i].cpuPerUpdate())
-		}
-		results.CPURatio = percentile(ratios, 50)
+	theirs := rounds["colyseus"]
+	if ours := rounds["roomd"]; ours != nil && theirs != nil {
+		results.CPURatio = ratio(theirs, ours, round.cpuPerUpdate)
 		results.add(figure{Name: "cpu_ratio", Value: results.CPURatio, Unit: "times", AtLeast: 1.3})
+	}
+	if ours := rounds["typescript"]; ours != nil && theirs != nil {
+		results.add(
+			figure{Name: "typescript_cpu_ratio", Value: ratio(theirs, ours, round.cpuPerUpdate), Unit: "times", AtLeast: 1},
+			figure{Name: "typescript_memory_ratio", Value: ratio(theirs, ours, round.memory), Unit: "times", AtLeast: 1},
+		)
 	}
 	return nil
 }
 
+// ratio divides their cost by ours within each round, and returns the median.
+func ratio(theirs, ours []round, cost func(round) float64) float64 {
+	var ratios []float64
+	for i := range ours {
+		ratios = append(ratios, cost(theirs[i])/cost(ours[i]))
+	}
+	return percentile(ratios, 50)
+}
+
 func (c *carry) figures(name string, rounds []round) []figure {
 	var bytesTarget, latencyTarget, deliveredTarget float64
-	if name == "roomd" {
+	if name == "roomd" || name == "typescript" {
 		bytesTarget, latencyTarget, deliveredTarget = 110, milliseconds(tick.Round(100*time.Microsecond))+10, 99
 	}
 	figures := []figure{{Name: name + "_cpu", Value: median(rounds, round.cpuPerUpdate), Unit: "µs an update"}}
@@ -106,7 +121,7 @@ func (c *carry) figures(name string, rounds []round) []figure {
 	return append(figures,
 		figure{Name: name + "_delivered", Value: median(rounds, func(r round) float64 { return r.delivered(c.Rooms * carrySeats) }), Unit: "%", AtLeast: deliveredTarget},
 		figure{Name: name + "_bytes", Value: median(rounds, func(r round) float64 { return r.bytes / r.updates }), Unit: "an update", AtMost: bytesTarget},
-		figure{Name: name + "_memory", Value: median(rounds, func(r round) float64 { return sum(r.memoryMB) }), Unit: "MB"},
+		figure{Name: name + "_memory", Value: median(rounds, round.memory), Unit: "MB"},
 		figure{Name: name + "_latency_p50", Value: median(rounds, func(r round) float64 { return percentile(r.latencies, 50) }), Unit: "ms"},
 		figure{Name: name + "_latency_p99", Value: median(rounds, func(r round) float64 { return percentile(r.latencies, 99) }), Unit: "ms", AtMost: latencyTarget},
 	)

@@ -49,7 +49,7 @@ func (d *drain) Run(ctx context.Context, results *report) (err error) {
 		return err
 	}
 	// The target starts once the rooms exist, so that all of them are on the first host.
-	if _, err := s.AddHost(ctx, s.hostSpec); err != nil {
+	if err := s.addHost(ctx); err != nil {
 		return err
 	}
 	progress("Draining it.")
@@ -66,29 +66,35 @@ func (d *drain) measure(ctx context.Context, s *testbed, results *report) error 
 	if err != nil {
 		return err
 	}
+	gaps, err := s.transferGaps(ctx, before, d.Rooms)
+	results.add(figure{Name: "empty_after", Value: milliseconds(took), Unit: "ms", AtMost: emptyTargetMS})
+	results.add(gaps...)
+	return err
+}
+
+// transferGaps checks that so many rooms have each moved once with no tick lost, and returns how long players waited.
+func (s *testbed) transferGaps(ctx context.Context, before []bots.Report, rooms int) ([]figure, error) {
 	after, err := s.await(ctx, bots.Report.Resumed)
 	if err != nil {
-		return fmt.Errorf("wait for every player to resume: %w", err)
+		return nil, fmt.Errorf("wait for every player to resume: %w", err)
 	}
-	if err := s.checkRunning(ctx, d.Rooms); err != nil {
-		return err
+	if err := s.checkRunning(ctx, rooms); err != nil {
+		return nil, err
 	}
 	var quiet, gaps []float64
 	for i, report := range after {
 		if report.TicksLost > 0 {
-			return fmt.Errorf("player %s lost %d ticks in a transfer", s.players[i].Actor, report.TicksLost)
+			return nil, fmt.Errorf("player %s lost %d ticks in a transfer", s.players[i].Actor, report.TicksLost)
 		}
 		quiet = append(quiet, milliseconds(before[i].LongestGap))
 		gaps = append(gaps, milliseconds(report.LongestGap))
 	}
-	results.add(
-		figure{Name: "empty_after", Value: milliseconds(took), Unit: "ms", AtMost: emptyTargetMS},
-		figure{Name: "gap_before_p99", Value: percentile(quiet, 99), Unit: "ms"},
-		figure{Name: "gap_p50", Value: percentile(gaps, 50), Unit: "ms"},
-		figure{Name: "gap_p99", Value: percentile(gaps, 99), Unit: "ms", AtMost: gapTargetMS},
-		figure{Name: "gap_max", Value: percentile(gaps, 100), Unit: "ms"},
-	)
-	return nil
+	return []figure{
+		{Name: "gap_before_p99", Value: percentile(quiet, 99), Unit: "ms"},
+		{Name: "gap_p50", Value: percentile(gaps, 50), Unit: "ms"},
+		{Name: "gap_p99", Value: percentile(gaps, 99), Unit: "ms", AtMost: gapTargetMS},
+		{Name: "gap_max", Value: percentile(gaps, 100), Unit: "ms"},
+	}, nil
 }
 
 func (s *testbed) fillIdle(ctx context.Context, rooms int) error {

@@ -46,7 +46,7 @@ func (f *failover) Run(ctx context.Context, results *report) error {
 		f.Rooms, f.Players, bots.TickRate)
 	for _, loss := range losses {
 		progress("Losing a host to %s.", loss.signal)
-		if err := f.measure(ctx, loss, results); err != nil {
+		if err := f.measure(ctx, setup{}, loss, results); err != nil {
 			return fmt.Errorf("lose a host to %s: %w", loss.signal, err)
 		}
 	}
@@ -56,9 +56,9 @@ func (f *failover) Run(ctx context.Context, results *report) error {
 	return err
 }
 
-func (f *failover) measure(ctx context.Context, loss loss, results *report) (err error) {
+func (f *failover) measure(ctx context.Context, how setup, loss loss, results *report) (err error) {
 	// The successor starts once the rooms exist, so that all of them are on the first host.
-	s, err := startServers(ctx, setup{})
+	s, err := startServers(ctx, how)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (f *failover) measure(ctx context.Context, loss loss, results *report) (err
 	if err := s.fill(ctx, f.Rooms, f.Players); err != nil {
 		return err
 	}
-	if _, err := s.AddHost(ctx, cluster.Spec{}); err != nil {
+	if err := s.addHost(ctx); err != nil {
 		return err
 	}
 	defer pauseGC()()

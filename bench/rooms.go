@@ -105,7 +105,7 @@ func resume(ctx context.Context, s *servers, results *report, count int, params 
 	if err := s.create(ctx, count, params); err != nil {
 		return err
 	}
-	if _, err := s.AddHost(ctx, s.hostSpec); err != nil {
+	if err := s.addHost(ctx); err != nil {
 		return err
 	}
 	killed := time.Now()

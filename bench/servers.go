@@ -23,6 +23,8 @@ type setup struct {
 	syncAlways bool
 	// host is the package of the host's program, or "" for the stock one.
 	host string
+	// typescript deploys the TypeScript arena, which takes the place of the Go one.
+	typescript bool
 }
 
 // servers is a testbed whose stores are processes too, so that all of its cost can be counted.
@@ -117,12 +119,30 @@ func startServers(ctx context.Context, how setup) (_ *servers, err error) {
 	s.testbed, err = startTestbed(ctx, cluster.Options{
 		Routers: 1, Hosts: 1, Router: cluster.Spec{Env: s.hostSpec.Env}, Host: s.hostSpec, EtcdAddr: addrs[0], NATSAddr: addrs[1],
 	})
+	if err == nil && how.typescript {
+		if err = s.deployArena(ctx, ""); err != nil {
+			err = s.testbed.finish(ctx, err)
+		}
+	}
 	return s, err
+}
+
+// addHost starts another host like the first.
+func (s *servers) addHost(ctx context.Context) error {
+	_, err := s.AddHost(ctx, s.hostSpec)
+	return err
 }
 
 // processes gives the id of each server, by its part.
 func (s *servers) processes() map[string]int {
-	return map[string]int{"router": s.Routers[0].PID, "host": s.Hosts[0].PID, "etcd": s.stores[0].PID(), "nats": s.stores[1].PID()}
+	parts := map[string]int{"router": s.Routers[0].PID, "host": s.Hosts[0].PID, "etcd": s.stores[0].PID(), "nats": s.stores[1].PID()}
+	for part, pid := range childrenOf(s.Hosts[0].PID) {
+		for parts[part] != 0 {
+			part += "'"
+		}
+		parts[part] = pid
+	}
+	return parts
 }
 
 func (s *servers) stopStores() error {

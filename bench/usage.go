@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"time"
 
@@ -43,6 +45,23 @@ func residentMB(pid int) (float64, error) {
 		return 0, fmt.Errorf("read the memory of process %d: %w", pid, err)
 	}
 	return kib * 1024 / 1e6, nil
+}
+
+// childrenOf yields the id of each child of a process, under the name of its program. It needs Linux.
+func childrenOf(pid int) iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+		for _, list := range lists {
+			ids, _ := os.ReadFile(list) // a thread may have just ended
+			for id := range strings.FieldsSeq(string(ids)) {
+				command, _ := os.ReadFile("/proc/" + id + "/cmdline")
+				program, _, _ := strings.Cut(string(command), "\x00")
+				if child, err := strconv.Atoi(id); err == nil && program != "" && !yield(filepath.Base(program), child) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // usage is what processes used over a time, by their parts.
