@@ -38,6 +38,13 @@ export function checkText(what: string, text: string, limit: number = limits.tex
   return text.toWellFormed();
 }
 
+export function checkProperties(properties: [name: string, value: string][]): void {
+  if (properties.length > limits.properties) {
+    throw new RangeError(`there are ${properties.length} properties: the limit is ${limits.properties}`);
+  }
+  checkSize("the set of properties", byteLength(properties.flat().join("")), limits.propertyBytes);
+}
+
 /** Makes any text fit to send as a reason. */
 export function cutReason(text: string): string {
   if (byteLength(text) <= limits.reason) return text;

@@ -1,8 +1,8 @@
 import type { Creator, Room, Seat } from "../room.ts";
-import { byteLength, sameBytes } from "./bytes.ts";
+import { sameBytes } from "./bytes.ts";
 import { encodeBody } from "./cbor.ts";
 import type { Layout } from "./layout.ts";
-import { allowance, checkSize, checkText, cutReason, limits } from "./limits.ts";
+import { allowance, checkProperties, checkSize, checkText, cutReason, limits } from "./limits.ts";
 import type { Changes, Ending, Start } from "./messages.ts";
 import { Output } from "./output.ts";
 import { random, randomInt } from "./random.ts";
@@ -150,10 +150,7 @@ export class LiveRoom implements Room {
     if (typeof value !== "string") throw new TypeError(`property "${name}" is not a string`);
     if (this.properties[name] === value.toWellFormed()) return;
     const next = new Map(Object.entries(this.properties)).set(name, value.toWellFormed());
-    if (next.size > limits.properties) {
-      throw new RangeError(`there are ${next.size} properties: the limit is ${limits.properties}`);
-    }
-    checkSize("the set of properties", byteLength([...next].flat().join("")), limits.propertyBytes);
+    checkProperties([...next]);
     this.#set({ properties: propertiesOf(next) });
   }
 

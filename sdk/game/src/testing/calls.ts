@@ -1,0 +1,67 @@
+import { decode, encodeBody } from "../runtime/cbor.ts";
+import { checkText } from "../runtime/limits.ts";
+
+/** The host's limits on what a client sends. Sizes are in bytes. */
+export const clientLimits = { inputBody: 1024, body: 65536, params: 16384, inputsPerTick: 8 } as const;
+
+/** What the room or its game said no to. The code is the one that a real client gets. */
+export class Refusal extends Error {
+  override name = "Refusal";
+  readonly code: "rejected" | "refused" | "invalid" | "room_full" | "room_locked" | "room_closed";
+
+  constructor(code: Refusal["code"], message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** A command's outcome. After a failover the command may be applied again, and its outcome may then change. */
+export interface Result<Answer = unknown> {
+  /** The room has applied or rejected it. */
+  done: boolean;
+  answer: Answer | undefined;
+  rejection: string | undefined;
+}
+
+export interface Call extends Result {
+  readonly name: string;
+  readonly body: Uint8Array;
+}
+
+export type NameIn<Group> = keyof Group & string;
+export type AnswerOf<Spec> = Spec extends { answer: infer Answer } ? Answer : never;
+/** The argument may be left out if the handler takes that. */
+export type BodyOf<Spec> = [Spec] extends [{ body: infer Body }]
+  ? undefined extends Body
+    ? [body?: Body]
+    : [body: Body]
+  : never;
+
+export function callOf(name: string, body: unknown): Call {
+  return {
+    name: checkText("a command's name", name),
+    body: encodeBody(`command "${name}"`, body, clientLimits.body),
+    done: false,
+    answer: undefined,
+    rejection: undefined,
+  };
+}
+
+export function answerOf(call: Call): unknown {
+  if (call.rejection !== undefined) throw new Refusal("rejected", call.rejection);
+  return call.answer;
+}
+
+/** Says why a host would keep a client's body from the game, if it would. */
+export function notFinite(body: Uint8Array): string | undefined {
+  const find = (value: unknown, path: string[]): string | undefined => {
+    if (typeof value === "number" && !Number.isFinite(value)) {
+      return `${path.join(".") || "the body"} must not be NaN or an infinity`;
+    }
+    if (typeof value !== "object" || value === null || value instanceof Uint8Array) return undefined;
+    return Object.entries(value)
+      .map(([key, part]) => find(part, [...path, key]))
+      .find(Boolean);
+  };
+  return find(decode(body), []);
+}

@@ -1,0 +1,264 @@
+import type { Definition } from "../game.ts";
+import type { CloseReason, Notice } from "../hooks.ts";
+import { decode } from "../runtime/cbor.ts";
+import { Instance } from "../runtime/instance.ts";
+import type { Changes, Fault, Message, Outcome, Start } from "../runtime/messages.ts";
+import { type Call, notFinite } from "./calls.ts";
+import { second } from "./declared.ts";
+import { applyTo, copyOf, type Ending, type HeldSeat, type Received, type Spec, type State, seatsOf } from "./model.ts";
+import { Queue } from "./queue.ts";
+import { Seats } from "./seats.ts";
+
+/**
+ * A model of the host that runs a room from one snapshot until its loss or a transfer. It follows the Go package
+ * internal/rooms, and test/scenarios holds it to that. `now` is the wall clock, in microseconds since the room's creation.
+ */
+export class Host {
+  readonly spec: Spec;
+  readonly game: Definition;
+  readonly state: State;
+  readonly queue = new Queue();
+  readonly seats = new Seats(this);
+  /** The last snapshot. */
+  stored: State;
+  ending: Ending | undefined;
+  /** A request for a seat waits for the game. */
+  applying = false;
+  /** Not yet taken by the test. */
+  readonly faults: Fault[] = [];
+  readonly events: Received[] = [];
+  /** When the notice of a transfer runs out, once the game has it. */
+  #noticeEnds = Infinity;
+  noticeOver = false;
+
+  readonly #instance: Instance;
+  /** The wall clock less the room's. */
+  readonly #behind: number;
+  /** The number of the next tick's place on the wall clock, from the first tick on. */
+  #slot: number | undefined;
+  #storedAt: number;
+  #changed = false;
+  #urgent = false;
+  /** From `created` or `resumed`, before anyone was connected. */
+  #early: Message[];
+  readonly #firing = new Set<string>();
+  #closing: { reason: CloseReason; detail: string; handled: boolean } | undefined;
+  #lifetimeNoted = false;
+
+  /** It throws if the game cannot start, and leaves the snapshot as it is. */
+  constructor(spec: Spec, game: Definition, stored: State, now: number) {
+    this.spec = spec;
+    this.game = game;
+    this.stored = stored;
+    this.state = copyOf(stored);
+    this.#behind = now - stored.time;
+    this.#storedAt = now;
+    const start = startOf(spec, stored);
+    this.#instance = new Instance(game, start);
+    let changes: Changes;
+    try {
+      changes = this.#instance.start(start);
+    } catch (thrown) {
+      this.stop();
+      throw thrown;
+    }
+    this.#early = changes.messages;
+    for (const { session } of this.state.seats) session.inputs = [];
+    this.#apply({ ...changes, messages: [] });
+    this.storeSoon();
+  }
+
+  get started(): boolean {
+    return this.#slot !== undefined;
+  }
+
+  stop(): void {
+    this.#instance.close();
+  }
+
+  readonly storeSoon = (): void => {
+    this.#changed = this.#urgent = true;
+  };
+
+  /** Brings the room's clock up to the present. */
+  observe(now: number): void {
+    if (!this.ending) this.state.time = now - this.#behind;
+  }
+
+  /** When `turn` or `store` next has something to do. */
+  next(now: number): number {
+    if (this.#slot === undefined) return now;
+    const { tickRate } = this.spec.type;
+    if (tickRate > 0) return Math.min(this.#slotTime(this.#slot), this.#nextWrite(now));
+    if (this.#hasWork()) return now;
+    const timer = Math.min(...this.state.timers.values());
+    const deadline = Math.min(timer, this.seats.deadline(), this.#noticeEnds, this.#emptyDeadline());
+    return Math.min(deadline + this.#behind, this.#lifetimeDeadline(), this.#nextWrite(now));
+  }
+
+  #slotTime(slot: number): number {
+    return Math.floor((slot * second) / this.spec.type.tickRate);
+  }
+
+  #hasWork(): boolean {
+    return this.queue.busy || this.state.seats.some((seat) => seat.session.inputs.length > 0);
+  }
+
+  /** Runs a tick if one is due, and reports whether it did. */
+  turn(now: number): boolean {
+    const { state } = this;
+    const { tickRate } = this.spec.type;
+    if (this.#slot !== undefined && tickRate > 0 && now < this.#slotTime(this.#slot)) return false;
+    this.#expire(now);
+    if (this.started && tickRate === 0 && !this.#hasWork()) return false;
+    // Ticks are spaced from a whole second, and the first gap is at least half of one.
+    this.#slot = this.#slot === undefined ? Math.floor((now * tickRate) / second + 0.5) + 1 : this.#slot + 1;
+    const inputs = state.seats.flatMap((seat) => seat.session.inputs.splice(0).filter(() => !seat.leaving));
+    this.#apply(this.#instance.turn({ tick: ++state.tick, time: state.time, events: this.queue.send(), inputs }));
+    return true;
+  }
+
+  #apply(changes: Changes): void {
+    const { state, seats, queue } = this;
+    const wasLocked = state.locked;
+    if (applyTo(state, changes)) this.#changed = true;
+    if (changes.save) this.#urgent = true;
+    if (state.locked !== wasLocked || changes.events.length > 0) this.storeSoon();
+    if (changes.messages.length > 0 && !this.spec.type.seen) this.#changed = true;
+    for (const { name, body } of changes.events) this.events.push({ name, body: decode(body) });
+    const messages = [...(this.started ? this.#early.splice(0) : []), ...changes.messages];
+    const causes = messages.map((message) => queue.causeOf(message.event));
+    for (const fault of changes.faults) {
+      this.faults.push(fault);
+      if (!fault.unreadable) seats.countFailure(fault.actor);
+    }
+    queue.settle(changes.handled, changes.outcomes);
+    for (const [i, message] of messages.entries()) {
+      for (const { actor, session } of state.seats) {
+        if (!session.connected || message.audience?.includes(actor) === false) continue;
+        session.receive(message, causes[i] ?? "", state.time);
+      }
+    }
+    for (const { actor, reason } of changes.kicks) {
+      const seat = seats.find(actor);
+      if (seat) seats.remove(seat, seat.leaving ?? "kicked", reason);
+    }
+    if (changes.ending) {
+      const { refusal, result } = changes.ending;
+      const byGame = { reason: refusal ? "refused" : "finished", detail: refusal ?? "" } as const;
+      const { reason, detail } = this.#closing?.handled ? this.#closing : byGame;
+      this.end({ reason, detail, result: decode(result) });
+    }
+  }
+
+  end(ending: Ending): void {
+    this.ending = ending;
+    for (const { session } of this.state.seats) if (session.connected) session.end(this.state.entities, "room_closed");
+    this.stop();
+  }
+
+  /** Cuts a snapshot if one is due. */
+  store(now: number): void {
+    if (now < this.#nextWrite(now)) return;
+    this.stored = copyOf(this.state);
+    this.#storedAt = now;
+    this.#changed = this.#urgent = false;
+    for (const { session } of this.state.seats) session.unstored = [];
+  }
+
+  #nextWrite(now: number): number {
+    const { state, spec } = this;
+    if (this.#changed && (this.#urgent || spec.type.seen)) return now;
+    const countingDown = state.timers.size > 0 || state.seats.some((seat) => seat.graceEnds !== undefined);
+    return this.#changed || countingDown ? this.#storedAt + spec.type.snapshotInterval : Infinity;
+  }
+
+  /** Queues the commands that connected players have yet to send. */
+  takeCommands(): void {
+    for (const seat of this.started ? this.state.seats : []) {
+      const { session } = seat;
+      if (!this.seats.playing(session)) continue;
+      for (const call of session.calls.slice(session.sent)) this.command(seat, call, ++session.sent);
+    }
+  }
+
+  /** A backend's has no seat. */
+  command(seat: HeldSeat | undefined, call: Call, seq: number): void {
+    const actor = seat?.actor ?? "";
+    const refused = notFinite(call.body) ?? (seat?.spectator ? "spectators cannot send commands" : undefined);
+    const session = seat?.session;
+    const settle = (outcome: Outcome | undefined) => {
+      call.done = true;
+      call.rejection = refused ?? (outcome?.rejection || undefined);
+      call.answer = outcome && !refused ? decode(outcome.answer) : undefined;
+      this.#changed = true;
+      if (!seat) this.#urgent = true;
+      else if (seat.session === session) seat.applied = seq;
+    };
+    const events = refused ? [] : [{ type: "command", actor, name: call.name, body: call.body } as const];
+    this.queue.add({ seat, events, cause: `command ${seq} ${actor}`, settle });
+  }
+
+  announceTransfer(reason: string): void {
+    const ends = this.state.time + this.spec.type.notice;
+    this.#notice("transfer", reason, this.spec.type.notice, () => {
+      this.#noticeEnds = ends;
+    });
+  }
+
+  #notice(action: Notice["action"], reason: string, left: number, settle = () => {}): void {
+    this.queue.add({ events: [{ type: "notice", action, reason, left }], settle });
+  }
+
+  close(reason: CloseReason, detail = ""): void {
+    if (this.#closing) return;
+    if (reason !== "max_lifetime") this.#notice("close", reason, 0);
+    const closing = { reason, detail, handled: false };
+    this.#closing = closing;
+    this.queue.add({ events: [{ type: "closing", reason }], settle: () => Object.assign(closing, { handled: true }) });
+  }
+
+  #expire(now: number): void {
+    const { state } = this;
+    this.seats.expire();
+    const due = [...state.timers].filter(([name, at]) => at <= state.time && !this.#firing.has(name));
+    for (const [name, at] of due.sort(([a, aDue], [b, bDue]) => aDue - bDue || (a < b ? -1 : 1))) {
+      this.#firing.add(name);
+      const settle = () => this.#firing.delete(name);
+      this.queue.add({ events: [{ type: "timer", name, due: at }], cause: `timer ${name}`, settle });
+    }
+    if (state.time >= this.#noticeEnds) [this.noticeOver, this.#noticeEnds] = [true, Infinity];
+    if (state.time >= this.#emptyDeadline()) this.close("empty");
+    if (now < this.#lifetimeDeadline()) return;
+    if (this.#lifetimeNoted) this.close("max_lifetime");
+    else this.#notice("close", "max_lifetime", Math.max(this.spec.type.maxLifetime - now, 0));
+    this.#lifetimeNoted = true;
+  }
+
+  #emptyDeadline(): number {
+    const { seats, reserved, emptySince } = this.state;
+    const held = this.#closing || this.applying || reserved.length > 0 || seats.some((seat) => !seat.spectator);
+    return held ? Infinity : emptySince + this.spec.type.emptyTimeout;
+  }
+
+  /** On the wall clock: first to warn, then to close. */
+  #lifetimeDeadline(): number {
+    const { maxLifetime, notice } = this.spec.type;
+    return this.#closing ? Infinity : maxLifetime - (this.#lifetimeNoted ? 0 : notice);
+  }
+}
+
+function startOf({ id, type, creator, params }: Spec, state: State): Start {
+  return {
+    ...state,
+    roomID: id,
+    type,
+    creator,
+    params,
+    resumed: state.schema !== undefined,
+    lostWrites: false,
+    seats: seatsOf(state),
+    entities: [...state.entities.values()],
+    properties: new Map(Object.entries(state.properties)),
+  };
+}

@@ -1,0 +1,112 @@
+import type { Contract } from "../game.ts";
+import { encodeBody } from "../runtime/cbor.ts";
+import { checkText } from "../runtime/limits.ts";
+import type { AnswerOf, BodyOf, Call, NameIn, Result } from "./calls.ts";
+import { answerOf, callOf, clientLimits, notFinite } from "./calls.ts";
+import type { Driver } from "./driver.ts";
+import type { Departure, HeldSeat, Received } from "./model.ts";
+import type { Session } from "./session.ts";
+import { View } from "./view.ts";
+
+export interface JoinOptions {
+  spectator?: boolean;
+  /** The custom claims of the actor's token. */
+  claims?: Record<string, unknown>;
+  payload?: unknown;
+}
+
+/** One client's session. It has only the entities that it may see, and while it is not connected those that it saw last. */
+export class TestPlayer<C extends Contract = Contract> extends View<C> {
+  readonly actor: string;
+  readonly #driver: Driver;
+  readonly #session: Session;
+
+  /** @internal */
+  constructor(driver: Driver, session: Session) {
+    super(() => (session.connected ? driver.host.state.entities : session.lastView), session.actor);
+    this.actor = session.actor;
+    this.#driver = driver;
+    this.#session = session;
+  }
+
+  /** Why the session ended, once the player has been told. */
+  get ended(): Departure | undefined {
+    return this.#session.ended;
+  }
+
+  /** Returns those that have come since the last call. */
+  messages(): Received[] {
+    return this.#session.messages.splice(0);
+  }
+
+  /** Sends an input, for the next tick. It is lost if the player is not connected. */
+  input<Name extends NameIn<C["inputs"]>>(name: Name, ...[value]: BodyOf<C["inputs"][Name]>): void {
+    const { actor } = this;
+    const { host } = this.#driver;
+    const { inputs } = this.#session;
+    const body = encodeBody(`input "${checkText("an input's name", name)}"`, value, clientLimits.inputBody);
+    if (host.seats.playing(this.#session)?.spectator !== false) return;
+    const cause = notFinite(body);
+    if (cause) host.faults.push({ actor, input: name, unreadable: true, cause, stack: "" });
+    else if (inputs.push({ actor, name, body }) > clientLimits.inputsPerTick) inputs.shift();
+  }
+
+  /** Sends a command, runs the room until there is a result, and returns the answer. A rejection is thrown as a Refusal. */
+  command<Name extends NameIn<C["commands"]>>(
+    name: Name,
+    ...body: BodyOf<C["commands"][Name]>
+  ): AnswerOf<C["commands"][Name]> {
+    this.#seat();
+    const call = this.queue(name, ...body) as Call;
+    this.#driver.until("a command's result", () => call.done || !this.#session.connected);
+    if (!call.done) throw new Error(`the session of "${this.actor}" ended before the command was applied`);
+    return answerOf(call) as AnswerOf<C["commands"][Name]>;
+  }
+
+  /** Sends a command and runs no tick, so that several can meet in one. A player who has dropped sends it on returning. */
+  queue<Name extends NameIn<C["commands"]>>(
+    name: Name,
+    ...[body]: BodyOf<C["commands"][Name]>
+  ): Readonly<Result<AnswerOf<C["commands"][Name]>>> {
+    const call = callOf(name, body);
+    this.#session.calls.push(call);
+    this.#driver.host.takeCommands();
+    return call as Result<AnswerOf<C["commands"][Name]>>;
+  }
+
+  /** Breaks the connection, and runs the tick in which grace starts. */
+  drop(): void {
+    const { host } = this.#driver;
+    host.seats.startGrace(this.#seat());
+    this.#session.disconnect(host.state.entities);
+    this.#driver.step(1);
+  }
+
+  /** Connects again after `drop`, which takes a tick. It throws if the seat is gone. */
+  return(): void {
+    const [driver, session] = [this.#driver, this.#session];
+    const { seats, ending } = driver.host;
+    const seat = seats.find(this.actor);
+    if (ending || seat?.session !== session) {
+      session.end(session.lastView, ending ? "room_closed" : seat ? "replaced" : "expired");
+    } else {
+      session.connected = true;
+      seats.endGrace(seat);
+      driver.step(1);
+      driver.until("a return", () => !session.connected || driver.caughtUp(this.actor));
+    }
+    if (session.ended) throw new Error(`the session of "${this.actor}" has ended: ${session.ended.reason}`);
+  }
+
+  /** Gives up the seat, after any queued commands, which takes a tick. */
+  leave(): void {
+    this.#driver.host.seats.depart(this.#seat(), "left");
+    this.#driver.until("a leave", () => !this.#session.connected);
+  }
+
+  #seat(): HeldSeat {
+    const seat = this.#driver.open().seats.playing(this.#session);
+    if (!seat) throw new Error(`"${this.actor}" is not connected: ${this.ended?.reason ?? "dropped"}`);
+    return seat;
+  }
+}
