@@ -14,6 +14,7 @@ import (
 
 const (
 	bundleBucket = "ROOMD_BUILDS"
+	bundleStream = "OBJ_" + bundleBucket
 	// bundleTimeout bounds the storing or fetching of one bundle.
 	bundleTimeout = 30 * time.Second
 )
@@ -35,11 +36,9 @@ func bundleID(bundle []byte) string {
 func (s *Logs) PutBundle(ctx context.Context, bundle []byte) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, bundleTimeout)
 	defer cancel()
-	logs, err := s.jetStream(ctx)
-	var bucket jetstream.ObjectStore
-	if err == nil {
-		config := jetstream.ObjectStoreConfig{Bucket: bundleBucket, Replicas: logs.CachedInfo().Config.Replicas}
-		bucket, err = s.store.js.CreateOrUpdateObjectStore(ctx, config)
+	bucket, err := s.bundles(ctx)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		bucket, err = s.createBundles(ctx)
 	}
 	id := bundleID(bundle)
 	if err == nil {
@@ -89,16 +88,35 @@ func (s *Logs) RemoveBundles(ctx context.Context, before time.Time, needed func(
 }
 
 func (s *Logs) bundles(ctx context.Context) (jetstream.ObjectStore, error) {
-	if _, err := s.jetStream(ctx); err != nil {
+	if s.store == nil {
+		return nil, errors.ErrUnsupported
+	}
+	if _, err := s.store.checked(ctx); err != nil {
 		return nil, err
 	}
 	return s.store.js.ObjectStore(ctx, bundleBucket)
 }
 
-// jetStream returns the stream of logs, if the medium is JetStream and has passed its check.
-func (s *Logs) jetStream(ctx context.Context) (jetstream.Stream, error) {
-	if s.store == nil {
-		return nil, errors.ErrUnsupported
+// createBundles makes the object store. It settles for the copies that NATS has nodes for, and maintain asks for the rest.
+func (s *Logs) createBundles(ctx context.Context) (jetstream.ObjectStore, error) {
+	logs, err := s.store.js.Stream(ctx, streamName)
+	if err != nil {
+		return nil, err
 	}
-	return s.store.checked(ctx)
+	// This is the stream that CreateObjectStore makes, but without allow_direct,
+	// under which a replica that lags may answer that a new build does not exist.
+	config := jetstream.StreamConfig{
+		Name: bundleStream, Subjects: []string{"$O." + bundleBucket + ".C.>", "$O." + bundleBucket + ".M.>"},
+		Discard: jetstream.DiscardNew, AllowRollup: true, Replicas: logs.CachedInfo().Config.Replicas,
+	}
+	for {
+		switch _, err := s.store.js.CreateStream(ctx, config); {
+		case err == nil, errors.Is(err, jetstream.ErrStreamNameAlreadyInUse):
+			return s.bundles(ctx)
+		case config.Replicas > 1 && hasCode(err, errNoPeers):
+			config.Replicas--
+		default:
+			return nil, err
+		}
+	}
 }

@@ -81,6 +81,7 @@ func (s *Store) maintain(ctx context.Context) error {
 	// An update from an old view would undo what others have set since.
 	logs, err := s.js.Stream(ctx, streamName)
 	if err == nil {
+		defer s.maintainBundles(ctx, logs.CachedInfo().Config.Replicas)
 		err = s.adjust(ctx, logs.CachedInfo())
 	}
 	return errors.Join(err, s.maintainEvents(ctx))
@@ -106,6 +107,25 @@ func (s *Store) maintainEvents(ctx context.Context) error {
 	return s.adjust(ctx, stream.CachedInfo())
 }
 
+// maintainBundles gives the builds, once one has been stored, as many copies as the logs
+// have. Rooms of Go games need no build, so a failure here must not keep a process from starting.
+func (s *Store) maintainBundles(ctx context.Context, copies int) {
+	if time.Now().Before(s.raiseAfter[bundleStream]) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, maintainEvery)
+	defer cancel()
+	switch stream, err := s.js.Stream(ctx, bundleStream); {
+	case err == nil:
+		info := stream.CachedInfo()
+		s.raise(ctx, info, info.Config, max(copies, info.Config.Replicas))
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		s.findings.note("copies of "+bundleStream, nil)
+	default:
+		s.raiseAfter[bundleStream] = time.Now().Add(raiseEvery)
+	}
+}
+
 // adjust gives a stream the settings that this process was given, and its copies.
 func (s *Store) adjust(ctx context.Context, info *jetstream.StreamInfo) error {
 	config := info.Config
@@ -118,9 +138,15 @@ func (s *Store) adjust(ctx context.Context, info *jetstream.StreamInfo) error {
 			s.options.Log.Info("changed a setting of the whole cluster", "flags", flags)
 		}
 	}
+	s.raise(ctx, info, config, wantedCopies(config))
+	return nil
+}
+
+// raise asks for the copies that a stream lacks, and notes those that are missing or offline.
+func (s *Store) raise(ctx context.Context, info *jetstream.StreamInfo, config jetstream.StreamConfig, copies int) {
 	has, topic := config.Replicas, "copies of "+config.Name
 	clustered := info.Cluster != nil && info.Cluster.Name != ""
-	switch config.Replicas = wantedCopies(config); {
+	switch config.Replicas = copies; {
 	case config.Replicas == has || !clustered && s.options.Replicas <= 1:
 		s.findings.note(topic, offline(info))
 	case time.Now().After(s.raiseAfter[config.Name]):
@@ -133,7 +159,6 @@ func (s *Store) adjust(ctx context.Context, info *jetstream.StreamInfo) error {
 				config.Name, has, config.Replicas, err, has))
 		}
 	}
-	return nil
 }
 
 // offline names a node that should hold a copy and is away.

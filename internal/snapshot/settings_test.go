@@ -193,12 +193,13 @@ func TestAClusteredNATSKeepsThreeCopies(t *testing.T) {
 	}
 	have := func(copies int) func() bool {
 		return func() bool {
-			return b.config(streamName).Replicas == copies && b.config(eventStream).Replicas == copies
+			return b.config(streamName).Replicas == copies && b.config(eventStream).Replicas == copies && b.config(bundleStream).Replicas == copies
 		}
 	}
 
 	b.store = open(1)
 	b.create(room)
+	build := cluster.Must(b.store.PutBundle(ctx, []byte("first")))(t)
 	if open(0); !have(1)() {
 		t.Fatal("a process with no --replicas changed the number that was chosen")
 	}
@@ -209,11 +210,27 @@ func TestAClusteredNATSKeepsThreeCopies(t *testing.T) {
 	plain := b.watch(open(0))
 	b.awaitProblem(plain, FewCopies, "1 of 3 copies")
 	node(2)
-	b.until("both streams are raised", have(3))
+	b.until("every stream is raised", have(3))
 	b.until("the warning goes", func() bool { return detail(plain, FewCopies) == "" })
 	if open(1); !have(3)() {
 		t.Error("--replicas 1 lowered the copies")
 	}
 	b.claim(plain, 1)
 	b.holds(1, "new")
+	b.holdsBundle(plain, build, "first")
+
+	// A first build gets the logs' copies from the start.
+	b.must(b.store.js.DeleteStream(ctx, bundleStream))
+	build = cluster.Must(b.store.PutBundle(ctx, []byte("second")))(t)
+	if config := b.config(bundleStream); config.Replicas != 3 || config.AllowDirect {
+		t.Errorf("the builds have %d copies, want 3; a copy that lags may answer: %t", config.Replicas, config.AllowDirect)
+	}
+	b.holdsBundle(plain, build, "second")
+}
+
+func (b *bench) holdsBundle(store *Store, id, want string) {
+	b.Helper()
+	if got, err := store.Bundle(b.ctx, id); string(got) != want {
+		b.Errorf("build %s is %q, with error %v, want %q", id, got, err, want)
+	}
 }
