@@ -89,3 +89,31 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value | humanize }} clients a second are dropped for reading too slowly."
+      - alert: RoomdBuildStopped
+        expr: max by (game) (roomd_cluster_build_stopped) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The newest build of {{ $labels.game }} failed rooms, and was rolled back."
+      - alert: RoomdRolloutStuck
+        expr: max by (game, state) (roomd_cluster_rollout_rooms{state=~"moving|blocked"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} rooms of {{ $labels.game }} have not reached its current build ({{ $labels.state }})."
+      - alert: RoomdNoHostForBuild
+        expr: max by (game) (roomd_cluster_build_hosts{state="able"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No host can run the current build of {{ $labels.game }}."
+      - alert: RoomdBuildFailsOnHost
+        expr: max by (game) (roomd_cluster_build_hosts{state="failed"}) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} hosts have Node, and cannot start the current build of {{ $labels.game }}."
+      - alert: RoomdNodeCrashing
+        expr: increase(roomd_host_node_crashes_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A Node process hung, crashed or ran out of memory on {{ $labels.instance }}."

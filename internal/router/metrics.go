@@ -105,6 +105,9 @@ func (gaugeCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- hostsDesc
 	descs <- storeDesc
 	descs <- problemDesc
+	descs <- rolloutDesc
+	descs <- buildHostsDesc
+	descs <- stoppedDesc
 }
 
 func (s gaugeCollector) Collect(out chan<- prometheus.Metric) {
@@ -133,6 +136,7 @@ func (s gaugeCollector) Collect(out chan<- prometheus.Metric) {
 	for phase, n := range phases {
 		gauge(roomsDesc, n, words.Of(phase))
 	}
+	s.collectBuilds(gauge)
 	for kind, fleet := range map[string]drain.Fleet{"platform": s.fleet(), "external": s.servers()} {
 		states := map[int32]int{}
 		for _, host := range fleet {

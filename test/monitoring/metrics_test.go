@@ -138,6 +138,7 @@ func TestRulesDashboardAndManualNameWhatIsExported(t *testing.T) {
 	if _, err := get("http://" + c.Routers[0].HTTP + "/metrics"); err == nil {
 		t.Error("with --metrics, the API's port still serves them")
 	}
+	plantBuilds(t, c, "planted")
 	exported := slices.Collect(maps.Keys(scrape(t, c.Routers[0], c.Hosts[0])))
 	doc := func(name string) string { return string(cluster.Must(os.ReadFile("../../docs/" + name))(t)) }
 

@@ -14,7 +14,9 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/internal/process/child"
+	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 // prometheus is the address of a real server, which refuses to start with a faulty rule.
@@ -73,9 +75,32 @@ func (p prometheus) awaitAlerts(t *testing.T, active bool, names ...string) {
 	})
 }
 
+const exitingGame = `import { defineGame } from "@roomd/game";
+export default defineGame({
+  name: "exits",
+  version: 1,
+  kinds: [],
+  hooks: () => ({ commands: { exit: () => process.exit(1) } }),
+});`
+
+// deployGame deploys a TypeScript game, and joins a room of it.
+func deployGame(t *testing.T, c *cluster.Cluster) *client.Session {
+	ctx, router, file := probe.Context(t), c.Routers[0], filepath.Join(t.TempDir(), "game.ts")
+	cluster.Check(t, os.WriteFile(file, []byte(exitingGame), 0o600))
+	cluster.Must(cluster.Run(ctx, "deploy", file, "--addr", c.Addrs()[0], "--token", c.AdminToken))(t)
+	cluster.Check(t, c.Apply(ctx, probe.Type("exits", probe.OfGame("exits"))))
+	session := cluster.Must(probe.DialAs(t, c, "ann").JoinOrCreate(ctx, client.RoomFilter{Type: "exits"}, client.JoinOptions{}))(t)
+	awaitSeries(t, router, `roomd_cluster_rollout_rooms{game="exits",state="moved"}`, is(1))
+	awaitSeries(t, router, `roomd_cluster_build_hosts{game="exits",state="able"}`, is(1))
+	awaitSeries(t, router, `roomd_cluster_build_stopped{game="exits"}`, is(0))
+	awaitSeries(t, c.Hosts[0], "roomd_host_node_processes", above(0))
+	return session
+}
+
 func TestPrometheusRunsTheRulesAndTheDashboard(t *testing.T) {
 	c, _ := match(t, 1, 1)
 	p := startPrometheus(t, c.Routers[0], c.Hosts[0])
+	deployed := deployGame(t, c)
 	for _, expr := range panelQueries(t) {
 		cluster.Await(t, func() error {
 			if len(p.query(t, strings.ReplaceAll(expr, "$__rate_interval", "1m"))) == 0 {
@@ -87,6 +112,14 @@ func TestPrometheusRunsTheRulesAndTheDashboard(t *testing.T) {
 	outage := []string{"RoomdStoreDown", "RoomdSnapshotsStalled", "RoomdHostUnhealthy", "RoomdNoReadyHost"}
 	p.awaitAlerts(t, false, append(outage, "RoomdNoRouter", "RoomdRoomsRecovering", "RoomdGameFailing", "RoomdSlowFailovers", "RoomdSlowClients")...)
 	p.awaitAlerts(t, true, "RoomdNoRoomForFailover") // there is one host
+
+	ofBuilds := []string{"RoomdBuildStopped", "RoomdRolloutStuck", "RoomdNoHostForBuild", "RoomdBuildFailsOnHost", "RoomdNodeCrashing"}
+	p.awaitAlerts(t, false, ofBuilds...)
+	plantBuilds(t, c, probe.Name)
+	awaitSeries(t, c.Routers[0], `roomd_cluster_rollout_rooms{game="probe",state="blocked"}`, is(1))
+	awaitSeries(t, c.Routers[0], `roomd_cluster_build_hosts{game="probe",state="failed"}`, is(1))
+	cluster.Must(deployed.Command("exit", nil))(t)
+	p.awaitAlerts(t, true, ofBuilds...)
 
 	c.NATS.Stop()
 	p.awaitAlerts(t, true, outage...)
