@@ -157,6 +157,7 @@ var tones = {
   running: "good",
   connected: "good",
   protected: "good",
+  current: "good",
   starting: "info",
   reserved: "info",
   transfer: "info",
@@ -166,7 +167,8 @@ var tones = {
   unprotected: "warn",
   failover: "warn",
   unreachable: "bad",
-  paused: "bad"
+  paused: "bad",
+  stopped: "bad"
 };
 var badge = (word, tone = tones[word] ?? "plain") => h("span", { class: `badge ${tone}` }, word);
 var banner = (tone, ...content) => h("p", { class: `banner ${tone}`, role: tone === "bad" ? "alert" : "status" }, content);
@@ -192,7 +194,7 @@ var button = (id, label, press, kind = "", name2) => h(
   },
   label
 );
-function masthead(here, dev, ...tools) {
+function masthead(here, { dev, deployed }, ...tools) {
   const link = (place, href, label) => h("a", { href, "aria-current": here === place && "page" }, label);
   return [
     h("span", { class: "brand" }, h("img", { src: "../console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
@@ -200,6 +202,7 @@ function masthead(here, dev, ...tools) {
       "nav",
       { "aria-label": "Pages" },
       link("cluster", "../console/#/", "Cluster"),
+      (deployed || here === "builds") && link("builds", "../console/#/builds", "Builds"),
       link("timeline", "../console/#/timeline", "Timeline"),
       dev && link("arena", "../arena/", "Arena")
     ),
@@ -2016,7 +2019,7 @@ function animate(now) {
   field.draw(match?.session, now);
   requestAnimationFrame(animate);
 }
-render(find("#masthead", HTMLElement), masthead("arena", true));
+render(find("#masthead", HTMLElement), masthead("arena", { dev: true }));
 var redeem = () => redeemLink().catch(() => {
   lobbyBanner = banner("warn", "This link has been used or has expired. You can play, but not kill a host.");
 });

@@ -40,6 +40,9 @@ async function listHosts(token) {
   const { hosts = [], storeProblems = [] } = await call("GET", "/v1/hosts", token);
   return { hosts, storeProblems };
 }
+async function listBuilds(token) {
+  return (await call("GET", "/v1/builds", token)).builds ?? [];
+}
 async function listMoves(token, room = "") {
   return (await call("GET", `/v1/moves?roomId=${encodeURIComponent(room)}`, token)).moves ?? [];
 }
@@ -154,6 +157,7 @@ var tones = {
   running: "good",
   connected: "good",
   protected: "good",
+  current: "good",
   starting: "info",
   reserved: "info",
   transfer: "info",
@@ -163,7 +167,8 @@ var tones = {
   unprotected: "warn",
   failover: "warn",
   unreachable: "bad",
-  paused: "bad"
+  paused: "bad",
+  stopped: "bad"
 };
 var badge = (word, tone = tones[word] ?? "plain") => h("span", { class: `badge ${tone}` }, word);
 var banner = (tone, ...content) => h("p", { class: `banner ${tone}`, role: tone === "bad" ? "alert" : "status" }, content);
@@ -199,7 +204,7 @@ var button = (id, label, press, kind = "", name) => h(
   },
   label
 );
-function masthead(here, dev, ...tools) {
+function masthead(here, { dev, deployed }, ...tools) {
   const link = (place, href, label) => h("a", { href, "aria-current": here === place && "page" }, label);
   return [
     h("span", { class: "brand" }, h("img", { src: "../console/icon.svg", alt: "" }), "roomd", dev && badge("dev")),
@@ -207,6 +212,7 @@ function masthead(here, dev, ...tools) {
       "nav",
       { "aria-label": "Pages" },
       link("cluster", "../console/#/", "Cluster"),
+      (deployed || here === "builds") && link("builds", "../console/#/builds", "Builds"),
       link("timeline", "../console/#/timeline", "Timeline"),
       dev && link("arena", "../arena/", "Arena")
     ),
@@ -215,6 +221,7 @@ function masthead(here, dev, ...tools) {
 }
 
 // src/console/page.ts
+var hasBuilds = (shell2) => (shell2.builds.value?.length ?? 0) > 0;
 function failureOf(error) {
   const unknown = error instanceof Refusal && error.code === "unanswered";
   return unknown ? `That may or may not have worked: ${error.message}.` : `That did not work: ${messageOf(error)}.`;
@@ -352,6 +359,145 @@ function drawDialog() {
   );
 }
 
+// src/console/rollback.ts
+var trialTimeoutMs = 3e5;
+function askToRollBack(shell2, from, to) {
+  const stands = ({ id, state }) => shell2.builds.value?.find((build) => build.id === id)?.state === state;
+  const unchanged = () => stands(from) && stands(to);
+  const named = ({ id, version = 0, deployedAt }) => [
+    h("span", { class: "mono" }, id),
+    ` (version ${version}, deployed ${age(deployedAt)} ago)`
+  ];
+  ask(shell2, {
+    title: ["Roll back ", userText(from.game), "?"],
+    verb: "Roll back",
+    body: () => [
+      !unchanged() && banner("warn", "The game's builds have changed since this was asked."),
+      h("p", {}, "Rooms move from ", named(from), " to ", named(to), "."),
+      h(
+        "p",
+        { class: "note" },
+        "That build is first tried on the rooms' snapshots. If it would drop state, nothing changes."
+      )
+    ],
+    ready: unchanged,
+    async agreed() {
+      const path = `/v1/builds/${encodeURIComponent(to.id)}/deploy`;
+      await call("POST", path, operatorToken(), { rollback: true }, AbortSignal.timeout(trialTimeoutMs));
+      shell2.notify("good", `${from.game} is going back to build ${to.id}.`);
+      return true;
+    }
+  });
+}
+
+// src/console/builds.ts
+function byGame(builds = []) {
+  const games = /* @__PURE__ */ new Map();
+  for (const build of builds) games.set(build.game, [...games.get(build.game) ?? [], build]);
+  return [...games];
+}
+var currentOf = (builds) => builds.find(({ state }) => state === "current");
+var buildId = (id) => h("span", { class: "mono" }, id);
+function size(bytes = 0) {
+  return bytes < 1 << 20 ? `${count(Math.ceil(bytes / 1024))} KiB` : `${(bytes / (1 << 20)).toFixed(1)} MiB`;
+}
+var buildRow = (build) => row(
+  build.id,
+  buildId(build.id),
+  badge(build.state),
+  count(build.rooms ?? 0),
+  build.version ?? 0,
+  size(build.size),
+  age(build.deployedAt),
+  build.deployedBy ? h("span", { class: "clipped" }, userText(build.deployedBy)) : "\u2013"
+);
+function progress({ rooms: moved = 0, rollout = {} }) {
+  const { moving = 0, finishing = 0, blocked = 0 } = rollout;
+  const all = moved + moving + finishing + blocked;
+  if (moved === all) return false;
+  const part = (n, words, tone) => n > 0 && badge(`${count(n)} ${words}`, tone);
+  return h(
+    "div",
+    { class: "rollout" },
+    h("progress", { max: all, value: moved, "aria-hidden": "true" }),
+    h("strong", {}, `${count(moved)} of ${plural(all, "room")} moved`),
+    part(moving, "moving", "info"),
+    part(finishing, "finishing on an older build", "plain"),
+    part(blocked, "blocked", "bad")
+  );
+}
+var finding = (key2, tone, title, lines) => h(
+  "li",
+  { key: key2, class: tone },
+  h("strong", {}, title),
+  h(
+    "ul",
+    {},
+    lines.map((line) => h("li", { class: "lines" }, line))
+  )
+);
+function blockedRooms({ rollout = {} }) {
+  const { blocked = 0, blockedRooms: named = [] } = rollout;
+  if (blocked === 0) return false;
+  const lines = named.map(({ id, detail }) => [roomLink(id), " ", userText(detail)]);
+  if (blocked > named.length) lines.push(h("span", { class: "note" }, `and ${count(blocked - named.length)} more`));
+  return finding("blocked", "bad", `${plural(blocked, "room")} cannot move to the current build`, lines);
+}
+var maxHostsNamed = 10;
+function unableHosts({ id, problems = [] }) {
+  if (problems.length === 0) return false;
+  const lines = problems.slice(0, maxHostsNamed).map(userText);
+  const more = problems.length - lines.length;
+  if (more > 0) lines.push(h("span", { class: "note" }, `and ${count(more)} more`));
+  return finding(`hosts ${id}`, "warn", [`${plural(problems.length, "host")} cannot run `, buildId(id)], lines);
+}
+function whyStopped({ id, detail }, laterBuilds) {
+  const title = [buildId(id), " was stopped and rolled back"];
+  return !!detail && finding(`stopped ${id}`, laterBuilds === 0 ? "bad" : "plain", title, [userText(detail)]);
+}
+function gamePanel(shell2, game, builds) {
+  const current = currentOf(builds);
+  const previous = builds.find(({ state }) => state === "previous");
+  const rollBack = current && previous ? () => askToRollBack(shell2, current, previous) : false;
+  const findings = [current && blockedRooms(current), ...builds.map(whyStopped), ...builds.map(unableHosts)];
+  return panel(
+    `game-${game}`,
+    userText(game),
+    [
+      !previous && h("span", { class: "note" }, "No build to go back to"),
+      button("rollback", "Roll back", rollBack, "danger", `Roll back ${game}`)
+    ],
+    current && progress(current),
+    findings.some(Boolean) && h("ul", { class: "plan" }, findings),
+    table(["Build", "State", "Rooms", "Version", "Size", "Age", "Deployed by"], builds.map(buildRow))
+  );
+}
+function deployBanners(all) {
+  return byGame(all).map(([game, builds]) => {
+    const { moving = 0, blocked = 0 } = currentOf(builds)?.rollout ?? {};
+    const line = (tone, words) => banner(tone, userText(game), `: ${words}. `, h("a", { href: "#/builds" }, "See its builds"));
+    if (builds[0]?.state === "stopped") return line("warn", "its newest build failed rooms, and was rolled back");
+    if (blocked > 0) return line("warn", `${plural(blocked, "room")} cannot move to its current build`);
+    return moving > 0 && line("info", `${plural(moving, "room")} yet to move to its current build`);
+  });
+}
+function buildsPage(shell2) {
+  const none = empty("No game is deployed", "Ship one with ", h("code", {}, "roomd deploy game.ts"), ".");
+  return {
+    place: "builds",
+    title: "Builds",
+    async load() {
+    },
+    // the shell reads the builds for every page
+    view: () => [
+      h("h1", { tabindex: -1 }, "Builds"),
+      shell2.builds.fault !== "" && banner("bad", `The builds cannot be read now: ${shell2.builds.fault}.`),
+      shell2.builds.value?.length === 0 && h("section", { class: "panel" }, none),
+      byGame(shell2.builds.value).map(([game, builds]) => gamePanel(shell2, game, builds))
+    ]
+  };
+}
+
 // src/console/drain.ts
 var drainCall = (method, host, body) => call(method, `/v1/hosts/${encodeURIComponent(host.name)}/drain`, operatorToken(), body);
 var worstFirst = ["bad", "warn", "good"];
@@ -457,7 +603,7 @@ function killButton(shell2, host, label) {
   const kill = () => act(shell2, `Killing ${host.name}\u2026`, `Killed ${host.name}.`, killHost(host.name));
   return button("kill", label, host.state !== "unreachable" && mayKill() && kill, "danger", `Kill host ${host.name}`);
 }
-function progress(drain) {
+function progress2(drain) {
   if (drain.rooms?.length) {
     const left = Date.parse(drain.deadline ?? "") - now();
     return [
@@ -471,8 +617,10 @@ function hostCard(shell2, host, drain, chosen, choose) {
   const rooms = host.rooms?.length ?? 0;
   const facts = [
     host.external ? "dedicated server" : `pid ${host.pid ?? 0}`,
-    host.startedAt && `started ${age(host.startedAt)} ago`
+    host.startedAt && `started ${age(host.startedAt)} ago`,
+    host.node && `Node ${host.node}`
   ];
+  const noNode = hasBuilds(shell2) && host.nodeProblem;
   const undrain = () => act(shell2, `Undraining ${host.name}\u2026`, `${host.name} takes rooms again.`, drainCall("DELETE", host));
   return h(
     "article",
@@ -481,7 +629,8 @@ function hostCard(shell2, host, drain, chosen, choose) {
     h("p", { class: "figure" }, h("strong", {}, count(rooms)), rooms === 1 ? " room" : " rooms"),
     h("p", { class: "note" }, facts.filter(Boolean).join(" \xB7 ")),
     h("p", { class: "note" }, host.games?.map((game) => game.name).join(", ")),
-    drain && progress(drain),
+    !!noNode && h("p", { class: "warning" }, "Runs no TypeScript games: ", userText(noNode), "."),
+    drain && progress2(drain),
     h(
       "footer",
       {},
@@ -537,7 +686,17 @@ function index(rooms, hosts) {
   const listed = rooms.map((room) => {
     const hosts2 = hostsOf.get(room.id) ?? [];
     const actors = room.seats?.map((seat) => seat.actor);
-    const words = [room.id, room.type, room.phase, room.key, hosts2, actors, room.reserved, properties(room)];
+    const words = [
+      room.id,
+      room.type,
+      room.phase,
+      room.key,
+      room.build,
+      hosts2,
+      actors,
+      room.reserved,
+      properties(room)
+    ];
     return { room, hosts: hosts2, created: Date.parse(room.createdAt), text: words.flat().join("\n").toLowerCase() };
   });
   return listed.sort((a, b) => a.created - b.created);
@@ -590,6 +749,7 @@ var ClusterPage = class {
     return [
       h("h1", { tabindex: -1 }, "Cluster"),
       this.warnings.map(storeBanner),
+      deployBanners(this.shell.builds.value),
       this.totals(),
       this.hostCards(),
       this.roomTable()
@@ -704,7 +864,10 @@ function timelinePage(shell2) {
         "moves",
         "Failovers and transfers",
         h("span", { class: "note" }, "The latest 1,000 that this router has seen since it started"),
-        moves.length === 0 ? empty("No room has moved", "A failover follows the loss of a host, and a transfer follows a drain.") : pager.view(moves, (shown) => moveTable(shown, true))
+        moves.length === 0 ? empty(
+          "No room has moved",
+          "A failover follows the loss of a host, and a transfer follows a drain or a deploy."
+        ) : pager.view(moves, (shown) => moveTable(shown, true))
       )
     ]
   };
@@ -760,8 +923,8 @@ var RoomPage = class {
   async load({ hosts }) {
     const token = operatorToken();
     try {
-      const { room, progress: progress2 } = await call("GET", this.path, token);
-      [this.room, this.progress] = [room, progress2];
+      const { room, progress: progress3 } = await call("GET", this.path, token);
+      [this.room, this.progress] = [room, progress3];
     } catch (error) {
       if (!(error instanceof Refusal && ["not_found", "invalid"].includes(error.code))) throw error;
       this.room = void 0;
@@ -829,22 +992,22 @@ var RoomPage = class {
     });
   }
   totals(room) {
-    const progress2 = this.progress;
+    const progress3 = this.progress;
     return h(
       "dl",
       { class: "stats" },
       stat("host", "Host", this.hosts.map((host) => host.name).join(", ") || "\u2013", `epoch ${room.epoch ?? 0}`),
-      stat("tick", "Tick", progress2 ? count(progress2.tick ?? 0) : "\u2013", `created ${age(room.createdAt)} ago`),
+      stat("tick", "Tick", progress3 ? count(progress3.tick ?? 0) : "\u2013", `created ${age(room.createdAt)} ago`),
       stat(
         "snapshot-age",
         "Snapshot age",
-        progress2 ? span(progress2.snapshotAge ?? 0) : "\u2013",
+        progress3 ? span(progress3.snapshotAge ?? 0) : "\u2013",
         "an idle room writes none"
       ),
       stat(
         "protection",
         "Writes",
-        progress2?.protection ? badge(progress2.protection) : "\u2013",
+        progress3?.protection ? badge(progress3.protection) : "\u2013",
         `durability: ${this.snapshot?.type.durability ?? "unknown"}`
       )
     );
@@ -887,6 +1050,10 @@ var RoomPage = class {
       ) : this.pagers.seats.view(rows, (shown) => table(["Actor", "Role", "Connection"], shown))
     );
   }
+  build(id) {
+    const state = this.shell.builds.value?.find((build) => build.id === id)?.state;
+    return [h("a", { class: "mono", href: "#/builds" }, id), " ", state && badge(state)];
+  }
   details(room) {
     const type = this.snapshot?.type;
     const fact = (name, value) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
@@ -898,6 +1065,7 @@ var RoomPage = class {
         "dl",
         { class: "facts" },
         fact("Joining", `${room.listed ? "listed" : "unlisted"}${room.locked ? ", locked" : ""}`),
+        !!room.build && fact("Build", this.build(room.build)),
         room.key !== void 0 && fact("Key", userText(room.key)),
         type && [
           fact("Snapshots", `every ${duration(type.snapshotInterval ?? 0)}`),
@@ -941,7 +1109,7 @@ var mostPollMs = 15e3;
 var toastMs = 6e3;
 var pingMs = 1e3;
 var pingTimeoutMs = 2500;
-var shell = { dev: false, draw, notify };
+var shell = { dev: false, builds: new BackgroundRead(), draw, notify };
 var cluster = new ClusterPage(shell);
 var page = cluster;
 var loaded = false;
@@ -995,7 +1163,10 @@ function draw() {
   const content = loaded ? page.view() : !trouble && h("p", { class: "empty" }, "Loading\u2026");
   const main = find("main", HTMLElement);
   main.classList.toggle("stale", signedIn && trouble !== "");
-  render(find("#masthead", HTMLElement), masthead(page.place, shell.dev, tools));
+  render(
+    find("#masthead", HTMLElement),
+    masthead(page.place, { dev: shell.dev, deployed: signedIn && hasBuilds(shell) }, tools)
+  );
   render(find("#alerts", HTMLElement), signedIn && [alerts, outages.map(storeBanner)]);
   render(main, signedIn ? content : signInForm());
   render(find("#toast", HTMLElement), toast && Date.now() < toast.until && banner(toast.tone, toast.text));
@@ -1008,7 +1179,7 @@ function notify(tone, text) {
 async function load(shown) {
   const fleet = await listHosts(operatorToken());
   outages = fleet.storeProblems.filter((problem) => problem.failing);
-  await shown.load(fleet);
+  await Promise.all([shown.load(fleet), shell.builds.refresh(() => listBuilds(operatorToken()))]);
 }
 async function poll() {
   const mine = ++round;
@@ -1043,13 +1214,18 @@ async function ping() {
   }
   setTimeout(ping, pingMs);
 }
+function pageAt(hash) {
+  const room = /^#\/rooms\/(.+)/.exec(hash)?.[1];
+  if (room) return new RoomPage(shell, room);
+  if (hash === "#/builds") return buildsPage(shell);
+  return hash === "#/timeline" ? timelinePage(shell) : cluster;
+}
 async function navigate() {
   dismiss();
   await redeemLink().catch((error) => {
     signInFault = messageOf(error);
   });
-  const room = /^#\/rooms\/(.+)/.exec(location.hash)?.[1];
-  page = room ? new RoomPage(shell, room) : location.hash === "#/timeline" ? timelinePage(shell) : cluster;
+  page = pageAt(location.hash);
   document.title = `${page.title} \xB7 roomd`;
   loaded = false;
   await poll();

@@ -9,6 +9,8 @@ export interface Host {
   startedAt?: string;
   pid?: number;
   external?: boolean;
+  node?: string;
+  nodeProblem?: string;
 }
 
 export interface StoreProblem {
@@ -43,6 +45,7 @@ export interface Room {
   seats?: Seat[];
   reserved?: string[];
   gameFailed?: boolean;
+  build?: string;
   createdAt: string;
   detail?: string;
   ending?: { reason: string; detail?: string; result?: unknown };
@@ -94,6 +97,20 @@ export interface Drain {
   deadline?: string;
   rooms?: DrainRoom[];
   exits?: boolean;
+}
+
+export interface Build {
+  id: string;
+  game: string;
+  state: "current" | "previous" | "old" | "withdrawn" | "stopped";
+  version?: number;
+  size?: number;
+  deployedAt: string;
+  deployedBy?: string;
+  rooms?: number;
+  detail?: string;
+  problems?: string[];
+  rollout?: { moving?: number; finishing?: number; blocked?: number; blockedRooms?: { id: string; detail: string }[] };
 }
 
 export class Refusal extends Error {
@@ -153,6 +170,10 @@ export async function call<T>(
 export async function listHosts(token: string): Promise<Fleet> {
   const { hosts = [], storeProblems = [] } = await call<Partial<Fleet>>("GET", "/v1/hosts", token);
   return { hosts, storeProblems };
+}
+
+export async function listBuilds(token: string): Promise<Build[]> {
+  return (await call<{ builds?: Build[] }>("GET", "/v1/builds", token)).builds ?? [];
 }
 
 export async function listMoves(token: string, room = ""): Promise<Move[]> {

@@ -44,6 +44,7 @@ const tones: Record<string, Tone> = {
   running: "good",
   connected: "good",
   protected: "good",
+  current: "good",
   starting: "info",
   reserved: "info",
   transfer: "info",
@@ -54,6 +55,7 @@ const tones: Record<string, Tone> = {
   failover: "warn",
   unreachable: "bad",
   paused: "bad",
+  stopped: "bad",
 };
 
 export const badge = (word: string, tone = tones[word] ?? "plain"): Tag => h("span", { class: `badge ${tone}` }, word);
@@ -107,9 +109,15 @@ export const button = (id: string, label: Child, press: (() => void) | false, ki
     label,
   );
 
-export type Place = "cluster" | "timeline" | "arena";
+export type Place = "cluster" | "builds" | "timeline" | "arena";
 
-export function masthead(here: Place | undefined, dev: boolean, ...tools: Child[]): Child {
+/** What a cluster has, and so which pages are offered. */
+export interface Features {
+  dev: boolean;
+  deployed?: boolean;
+}
+
+export function masthead(here: Place | undefined, { dev, deployed }: Features, ...tools: Child[]): Child {
   const link = (place: Place, href: string, label: string) =>
     h("a", { href, "aria-current": here === place && "page" }, label);
   return [
@@ -118,6 +126,7 @@ export function masthead(here: Place | undefined, dev: boolean, ...tools: Child[
       "nav",
       { "aria-label": "Pages" },
       link("cluster", "../console/#/", "Cluster"),
+      (deployed || here === "builds") && link("builds", "../console/#/builds", "Builds"),
       link("timeline", "../console/#/timeline", "Timeline"),
       dev && link("arena", "../arena/", "Arena"),
     ),

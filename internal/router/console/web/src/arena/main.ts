@@ -228,7 +228,7 @@ function animate(now: number): void {
   requestAnimationFrame(animate);
 }
 
-render(find("#masthead", HTMLElement), masthead("arena", true));
+render(find("#masthead", HTMLElement), masthead("arena", { dev: true }));
 const redeem = () =>
   redeemLink().catch(() => {
     lobbyBanner = banner("warn", "This link has been used or has expired. You can play, but not kill a host.");

@@ -2,6 +2,7 @@ import { call, type Drain, type Fleet, type Host, listMoves, type Move, type Roo
 import { type Child, h, type Tag } from "../dom.ts";
 import { operatorToken } from "../operator.ts";
 import { badge, banner, count, empty, panel, row, span, stat, table, userText } from "../parts.ts";
+import { deployBanners } from "./builds.ts";
 import { drainCall } from "./drain.ts";
 import { hostCard } from "./hosts.ts";
 import { age, BackgroundRead, matcher, type Page, Pager, roomLink, type Shell, searchBox } from "./page.ts";
@@ -51,7 +52,17 @@ function index(rooms: Room[], hosts: Host[]): Listed[] {
   const listed = rooms.map((room) => {
     const hosts = hostsOf.get(room.id) ?? [];
     const actors = room.seats?.map((seat) => seat.actor);
-    const words = [room.id, room.type, room.phase, room.key, hosts, actors, room.reserved, properties(room)];
+    const words = [
+      room.id,
+      room.type,
+      room.phase,
+      room.key,
+      room.build,
+      hosts,
+      actors,
+      room.reserved,
+      properties(room),
+    ];
     return { room, hosts, created: Date.parse(room.createdAt), text: words.flat().join("\n").toLowerCase() };
   });
   // Oldest first, so that new rooms do not push a row from under the pointer.
@@ -111,6 +122,7 @@ export class ClusterPage implements Page {
     return [
       h("h1", { tabindex: -1 }, "Cluster"),
       this.warnings.map(storeBanner),
+      deployBanners(this.shell.builds.value),
       this.totals(),
       this.hostCards(),
       this.roomTable(),

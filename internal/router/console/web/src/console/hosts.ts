@@ -1,9 +1,9 @@
 import { type Drain, type Host, now } from "../api.ts";
 import { type Child, h, type Tag } from "../dom.ts";
 import { killHost, mayKill } from "../kill.ts";
-import { badge, button, count, countdown } from "../parts.ts";
+import { badge, button, count, countdown, userText } from "../parts.ts";
 import { askToDrain, drainCall, plan } from "./drain.ts";
-import { act, age, type Shell } from "./page.ts";
+import { act, age, hasBuilds, type Shell } from "./page.ts";
 
 export function killButton(shell: Shell, host: Host, label: string): Child {
   if (!shell.dev || host.external) return false;
@@ -27,7 +27,10 @@ export function hostCard(shell: Shell, host: Host, drain: Drain | undefined, cho
   const facts = [
     host.external ? "dedicated server" : `pid ${host.pid ?? 0}`,
     host.startedAt && `started ${age(host.startedAt)} ago`,
+    host.node && `Node ${host.node}`,
   ];
+  // Until a game is deployed, no host needs Node.
+  const noNode = hasBuilds(shell) && host.nodeProblem;
   const undrain = () =>
     act(shell, `Undraining ${host.name}…`, `${host.name} takes rooms again.`, drainCall("DELETE", host));
   return h(
@@ -37,6 +40,7 @@ export function hostCard(shell: Shell, host: Host, drain: Drain | undefined, cho
     h("p", { class: "figure" }, h("strong", {}, count(rooms)), rooms === 1 ? " room" : " rooms"),
     h("p", { class: "note" }, facts.filter(Boolean).join(" · ")),
     h("p", { class: "note" }, host.games?.map((game) => game.name).join(", ")),
+    !!noNode && h("p", { class: "warning" }, "Runs no TypeScript games: ", userText(noNode), "."),
     drain && progress(drain),
     h(
       "footer",

@@ -1,11 +1,12 @@
 // The console's shell: signing in, choosing a page by the address, and keeping it fresh.
-import { call, deniesToken, listHosts, messageOf, type StoreProblem } from "../api.ts";
+import { call, deniesToken, listBuilds, listHosts, messageOf, type StoreProblem } from "../api.ts";
 import { type Child, find, h, render, submitted } from "../dom.ts";
 import { operatorToken, redeemLink, signIn, signOut } from "../operator.ts";
 import { badge, banner, button, masthead, type Tone } from "../parts.ts";
+import { buildsPage } from "./builds.ts";
 import { ClusterPage } from "./cluster.ts";
 import { dismiss, drawDialog } from "./dialog.ts";
-import type { Page, Shell } from "./page.ts";
+import { BackgroundRead, hasBuilds, type Page, type Shell } from "./page.ts";
 import { RoomPage } from "./room.ts";
 import { storeBanner } from "./stores.ts";
 import { timelinePage } from "./timeline.ts";
@@ -18,7 +19,7 @@ const toastMs = 6000;
 const pingMs = 1000;
 const pingTimeoutMs = 2500;
 
-const shell: Shell = { dev: false, draw, notify };
+const shell: Shell = { dev: false, builds: new BackgroundRead(), draw, notify };
 const cluster = new ClusterPage(shell); // kept, so that a search outlasts a visit to a room
 let page: Page = cluster;
 let loaded = false;
@@ -79,7 +80,10 @@ function draw(): void {
   const content = loaded ? page.view() : !trouble && h("p", { class: "empty" }, "Loading…");
   const main = find("main", HTMLElement);
   main.classList.toggle("stale", signedIn && trouble !== "");
-  render(find("#masthead", HTMLElement), masthead(page.place, shell.dev, tools));
+  render(
+    find("#masthead", HTMLElement),
+    masthead(page.place, { dev: shell.dev, deployed: signedIn && hasBuilds(shell) }, tools),
+  );
   render(find("#alerts", HTMLElement), signedIn && [alerts, outages.map(storeBanner)]);
   render(main, signedIn ? content : signInForm());
   render(find("#toast", HTMLElement), toast && Date.now() < toast.until && banner(toast.tone, toast.text));
@@ -95,7 +99,7 @@ function notify(tone: Tone, text: string): void {
 async function load(shown: Page): Promise<void> {
   const fleet = await listHosts(operatorToken());
   outages = fleet.storeProblems.filter((problem) => problem.failing);
-  await shown.load(fleet);
+  await Promise.all([shown.load(fleet), shell.builds.refresh(() => listBuilds(operatorToken()))]);
 }
 
 async function poll(): Promise<void> {
@@ -134,13 +138,19 @@ async function ping(): Promise<void> {
   setTimeout(ping, pingMs);
 }
 
+function pageAt(hash: string): Page {
+  const room = /^#\/rooms\/(.+)/.exec(hash)?.[1];
+  if (room) return new RoomPage(shell, room);
+  if (hash === "#/builds") return buildsPage(shell);
+  return hash === "#/timeline" ? timelinePage(shell) : cluster;
+}
+
 async function navigate(): Promise<void> {
   dismiss();
   await redeemLink().catch((error) => {
     signInFault = messageOf(error);
   });
-  const room = /^#\/rooms\/(.+)/.exec(location.hash)?.[1];
-  page = room ? new RoomPage(shell, room) : location.hash === "#/timeline" ? timelinePage(shell) : cluster;
+  page = pageAt(location.hash);
   document.title = `${page.title} · roomd`;
   loaded = false;
   await poll();

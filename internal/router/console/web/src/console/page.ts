@@ -1,4 +1,4 @@
-import { type Fleet, messageOf, now, Refusal } from "../api.ts";
+import { type Build, type Fleet, messageOf, now, Refusal } from "../api.ts";
 import { type Child, h, type Tag } from "../dom.ts";
 import { button, count, type Place, span, type Tone } from "../parts.ts";
 
@@ -13,10 +13,13 @@ export interface Page {
 /** What a page may ask of the console. */
 export interface Shell {
   dev: boolean;
+  builds: BackgroundRead<Build[]>;
   draw(): void;
   /** Shows a toast about an action, and loads the page again. */
   notify(tone: Tone, text: string): void;
 }
+
+export const hasBuilds = (shell: Shell): boolean => (shell.builds.value?.length ?? 0) > 0;
 
 /** Why an action failed. One that got no answer may have reached the router. */
 export function failureOf(error: unknown): string {

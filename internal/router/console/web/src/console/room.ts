@@ -231,6 +231,11 @@ export class RoomPage implements Page {
     );
   }
 
+  private build(id: string): Child {
+    const state = this.shell.builds.value?.find((build) => build.id === id)?.state;
+    return [h("a", { class: "mono", href: "#/builds" }, id), " ", state && badge(state)];
+  }
+
   private details(room: Room): Tag {
     const type = this.snapshot?.type;
     const fact = (name: Child, value: Child) => h("div", {}, h("dt", {}, name), h("dd", {}, value));
@@ -242,6 +247,7 @@ export class RoomPage implements Page {
         "dl",
         { class: "facts" },
         fact("Joining", `${room.listed ? "listed" : "unlisted"}${room.locked ? ", locked" : ""}`),
+        !!room.build && fact("Build", this.build(room.build)),
         room.key !== undefined && fact("Key", userText(room.key)),
         type && [
           fact("Snapshots", `every ${duration(type.snapshotInterval ?? 0)}`),

@@ -39,7 +39,10 @@ export function timelinePage(shell: Shell): Page {
         "Failovers and transfers",
         h("span", { class: "note" }, "The latest 1,000 that this router has seen since it started"),
         moves.length === 0
-          ? empty("No room has moved", "A failover follows the loss of a host, and a transfer follows a drain.")
+          ? empty(
+              "No room has moved",
+              "A failover follows the loss of a host, and a transfer follows a drain or a deploy.",
+            )
           : pager.view(moves, (shown) => moveTable(shown, true)),
       ),
     ],
