@@ -125,6 +125,8 @@ test("a mistake in a test gets an error that names it", () => {
   assert.throws(() => room.join(""), /the actor is empty/);
   assert.throws(() => room.player("bob"), /"bob" has had no seat/);
   assert.throws(() => ann.command("pick", "x".repeat(1 << 16)), /the limit is 65536/);
+  const deep = JSON.parse("[".repeat(33) + "]".repeat(33));
+  assert.throws(() => room.join("bob", { payload: deep }), /the payload: it nests more than 32 deep/);
   assert.throws(() => room.upgrade({ ...game, name: "run" }), /the room runs game "walk", not "run"/);
   ann.drop();
   assert.throws(() => ann.command("wait"), /"ann" is not connected: dropped/);
@@ -154,6 +156,8 @@ test("every set of hooks is disposed of once", () => {
   const room = testRoom(first);
   room.failover();
   room.transfer();
+  const deep = JSON.parse("[".repeat(33) + "]".repeat(33));
+  assert.throws(() => room.join("bob", { payload: deep }), /the payload: it nests more than 32 deep/);
   assert.throws(() => room.upgrade({ ...first, version: 2 }), /reads versions 2 to 2/);
   assert.deepEqual([made, open.size], [4, 1]);
   room.close();

@@ -147,10 +147,7 @@ function read(from: Reader): unknown {
       return readList(from, n);
     case major.map: {
       const object: Plain = {};
-      for (let i = 0; more(from, i, n); i++) {
-        const key = read(from);
-        put(object, typeof key === "string" ? key : JSON.stringify(key), read(from));
-      }
+      for (let i = 0; more(from, i, n); i++) put(object, readKey(from), read(from));
       return object;
     }
     case major.tag:
@@ -158,6 +155,16 @@ function read(from: Reader): unknown {
     default:
       return simple(first, n);
   }
+}
+
+/** A key with parts becomes the base64 of its encoding: as JSON, keys within keys would double in size at each level. */
+function readKey(from: Reader): string {
+  const start = from.at;
+  const key = read(from);
+  const type = (from.data[start] as number) >> 5;
+  if (type < major.bytes || type === major.text || type > major.tag) return String(key);
+  const bytes = type === major.bytes ? (key as Uint8Array) : from.data.subarray(start, from.at);
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 }
 
 function readList(from: Reader, count: number): unknown[] {

@@ -117,5 +117,8 @@ function command(game: Transactions, frame: Frame): Uint8Array {
   game.enter(`${group}.${frame.name}`);
   const checked = commandOf(handler, frame);
   if (checked instanceof Reject) throw checked;
-  return encodeBody(`the answer to "${frame.name}"`, finished(game.hook, runHandler(handler, room, checked)));
+  return encodeBody(
+    `the answer to "${frame.name}"`,
+    finished(game.hook, runHandler(hooks[group], handler, room, checked)),
+  );
 }

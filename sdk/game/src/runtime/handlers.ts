@@ -28,11 +28,11 @@ export function commandOf(handler: Handler, { actor, name, body: encoded }: Fram
 
 function validate(handler: Extract<Handler, { body: unknown }>, body: unknown): Validated<unknown> {
   const result = handler.body["~standard"].validate(body);
-  if (!(result instanceof Promise)) return result;
+  if (!("then" in result)) return result;
   result.catch(() => {});
   throw new TypeError("its schema returned a promise: remove its async checks, or find the check that throws");
 }
 
-export function runHandler(handler: Handler, room: Room, command: Command): unknown {
-  return typeof handler === "function" ? handler(room, command) : handler.run(room, command);
+export function runHandler(handlers: Hooks["commands"], handler: Handler, room: Room, command: Command): unknown {
+  return typeof handler === "function" ? handler.call(handlers, room, command) : handler.run(room, command);
 }

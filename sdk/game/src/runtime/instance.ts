@@ -11,9 +11,6 @@ import { restore, Unrestorable } from "./restore.ts";
 import { runTick } from "./tick.ts";
 import { Failure, Transactions } from "./transactions.ts";
 
-/** After this many milliseconds a turn leaves its remaining events to the next, so that slow commands do not add up to a hang. */
-const eventTime = 100;
-
 /**
  * A game running one room. An error on one player's frame is undone, and listed in the changes' faults. Any other is
  * thrown as a Failure, after which the instance takes no more turns.
@@ -24,6 +21,8 @@ export class Instance {
   input: Frame | undefined;
   /** Called when either of those changes. */
   onProgress: (() => void) | undefined;
+  /** After this many milliseconds a turn leaves its remaining events to the next, so that slow commands do not add up to a hang. */
+  eventTime = 100;
 
   readonly #definition: Definition;
   readonly #game: Transactions;
@@ -38,6 +37,11 @@ export class Instance {
     this.#definition = definition;
     this.#room = new LiveRoom(start, layoutsOf(definition));
     this.#game = new Transactions(definition, this.#room);
+  }
+
+  /** What the declared state counted toward its limit after the last turn. */
+  get size(): number {
+    return this.#room.world.size + this.#room.values.blob.length;
   }
 
   /** Begins or resumes the room, and returns its whole declared state. It throws Unrestorable or a Failure. */
@@ -116,7 +120,7 @@ export class Instance {
     const room = this.#room;
     const events = [...this.#waiting, ...given];
     const outcomes: Outcome[] = [];
-    const until = performance.now() + eventTime;
+    const until = performance.now() + this.eventTime;
     let done = 0;
     for (const event of events) {
       if (room.values.ending || (done > 0 && (room.output.nearLimit || performance.now() > until))) break;

@@ -55,16 +55,25 @@ export function restore(shadow: unknown): unknown {
   // What has not changed may be a frozen constant.
   if (matches(live, shadow, true)) return live;
   if (parts instanceof Uint8Array) {
+    // A view is empty once its WebAssembly memory has grown.
+    if ((live as Uint8Array).length !== parts.length) return parts.slice();
     (live as Uint8Array).set(parts);
     return live;
   }
   const values = parts.map(restore);
   if (matches(live, shadow, true)) return live;
-  if (keys) {
-    for (const key of Object.keys(live)) Reflect.deleteProperty(live, key);
-    for (const [i, key] of keys.entries()) put(live as Plain, key, values[i]);
-  } else {
-    Object.assign(live, values, { length: values.length });
+  try {
+    overwrite(live, keys, values);
+    if (!keys || Object.keys(live).length === keys.length) return live;
+  } catch {
+    // The game has frozen or sealed it since, and it must be replaced.
   }
-  return live;
+  return keys ? overwrite({}, keys, values) : values;
+}
+
+function overwrite(target: object, keys: string[] | undefined, values: unknown[]): object {
+  if (!keys) return Object.assign(target, values, { length: values.length });
+  for (const key of Object.keys(target)) Reflect.deleteProperty(target, key);
+  for (const [i, key] of keys.entries()) put(target as Plain, key, values[i]);
+  return target;
 }

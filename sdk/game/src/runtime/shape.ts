@@ -94,7 +94,10 @@ export function measure(value: unknown, shape: Shape, depth = 0): number {
   }
   if (!shape.members) expect(value, shape, "map by string");
   for (const name of shape.members?.keys() ?? []) {
-    if (value[name] === undefined) throw new Misfit(`lacks ${JSON.stringify(name)}, which its default has`);
+    // A getter on a class would not be stored.
+    if (value[name] === undefined || !Object.hasOwn(value, name)) {
+      throw new Misfit(`lacks ${JSON.stringify(name)}, which its default has`);
+    }
   }
   let [count, size] = [0, 0];
   for (const [name, part] of Object.entries(value)) {

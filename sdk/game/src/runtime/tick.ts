@@ -66,7 +66,7 @@ function runInput(game: Transactions, input: Frame): string | undefined {
   game.enter(`inputs.${input.name}`);
   const checked = commandOf(handler, input);
   if (checked instanceof Reject) return reasonOf(checked);
-  finished(game.hook, runHandler(handler, game.room, checked));
+  finished(game.hook, runHandler(game.hooks.inputs, handler, game.room, checked));
   return undefined;
 }
 

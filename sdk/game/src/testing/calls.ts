@@ -1,8 +1,15 @@
 import { decode, encodeBody } from "../runtime/cbor.ts";
 import { checkText } from "../runtime/limits.ts";
+import { isPlain } from "../runtime/plain.ts";
 
 /** The host's limits on what a client sends. Sizes are in bytes. */
-export const clientLimits = { inputBody: 1024, body: 65536, params: 16384, inputsPerTick: 8 } as const;
+export const clientLimits = {
+  inputBody: 1024,
+  body: 65536,
+  params: 16384,
+  clientNesting: 32,
+  inputsPerTick: 8,
+} as const;
 
 /** What the room or its game said no to. The code is the one that a real client gets. */
 export class Refusal extends Error {
@@ -40,7 +47,7 @@ export type BodyOf<Spec> = [Spec] extends [{ body: infer Body }]
 export function callOf(name: string, body: unknown): Call {
   return {
     name: checkText("a command's name", name),
-    body: encodeBody(`command "${name}"`, body, clientLimits.body),
+    body: encodeSent(`command "${name}"`, body, clientLimits.body),
     done: false,
     answer: undefined,
     rejection: undefined,
@@ -52,16 +59,32 @@ export function answerOf(call: Call): unknown {
   return call.answer;
 }
 
+/** Encodes what a client sends, and throws where a real client would. */
+export function encodeSent(what: string, value: unknown, limit: number): Uint8Array {
+  const body = encodeBody(what, value, limit);
+  if (depthOf(decode(body)) > clientLimits.clientNesting) {
+    throw new RangeError(`encode ${what}: it nests more than ${clientLimits.clientNesting} deep`);
+  }
+  return body;
+}
+
+function partsOf(value: unknown): [key: string, part: unknown][] | undefined {
+  return Array.isArray(value) || isPlain(value) ? Object.entries(value) : undefined;
+}
+
+function depthOf(value: unknown): number {
+  return partsOf(value)?.reduce((deepest, [, part]) => Math.max(deepest, 1 + depthOf(part)), 1) ?? 0;
+}
+
 /** Says why a host would keep a client's body from the game, if it would. */
 export function notFinite(body: Uint8Array): string | undefined {
-  const find = (value: unknown, path: string[]): string | undefined => {
+  const find = (value: unknown, path: string): string | undefined => {
     if (typeof value === "number" && !Number.isFinite(value)) {
-      return `${path.join(".") || "the body"} must not be NaN or an infinity`;
+      return `${path ? `field "${path.replace(/^\./, "")}"` : "the value"} must be a finite number, not ${value}`;
     }
-    if (typeof value !== "object" || value === null || value instanceof Uint8Array) return undefined;
-    return Object.entries(value)
-      .map(([key, part]) => find(part, [...path, key]))
+    return partsOf(value)
+      ?.map(([key, part]) => find(part, Array.isArray(value) ? `${path}[${key}]` : `${path}.${key}`))
       .find(Boolean);
   };
-  return find(decode(body), []);
+  return find(decode(body), "");
 }

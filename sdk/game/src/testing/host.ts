@@ -2,6 +2,7 @@ import type { Definition } from "../game.ts";
 import type { CloseReason, Notice } from "../hooks.ts";
 import { decode } from "../runtime/cbor.ts";
 import { Instance } from "../runtime/instance.ts";
+import { allowance, checkSize, limits } from "../runtime/limits.ts";
 import type { Changes, Fault, Message, Outcome, Start } from "../runtime/messages.ts";
 import { type Call, notFinite } from "./calls.ts";
 import { second } from "./declared.ts";
@@ -55,16 +56,16 @@ export class Host {
     this.#storedAt = now;
     const start = startOf(spec, stored);
     this.#instance = new Instance(game, start);
-    let changes: Changes;
+    this.#instance.eventTime = Infinity; // A slow machine or a breakpoint must not change what a test sees.
     try {
-      changes = this.#instance.start(start);
+      const changes = this.#instance.start(start);
+      this.#early = changes.messages;
+      this.#apply({ ...changes, messages: [] });
     } catch (thrown) {
       this.stop();
       throw thrown;
     }
-    this.#early = changes.messages;
     for (const { session } of this.state.seats) session.inputs = [];
-    this.#apply({ ...changes, messages: [] });
     this.storeSoon();
   }
 
@@ -120,6 +121,8 @@ export class Host {
 
   #apply(changes: Changes): void {
     const { state, seats, queue } = this;
+    const { size } = this.#instance;
+    if (size > allowance(limits.state, false)) checkSize("the room's declared state", size, limits.state);
     const wasLocked = state.locked;
     if (applyTo(state, changes)) this.#changed = true;
     if (changes.save) this.#urgent = true;

@@ -1,8 +1,7 @@
 import type { Contract } from "../game.ts";
-import { encodeBody } from "../runtime/cbor.ts";
 import { checkText } from "../runtime/limits.ts";
 import type { AnswerOf, BodyOf, Call, NameIn, Result } from "./calls.ts";
-import { answerOf, callOf, clientLimits, notFinite } from "./calls.ts";
+import { answerOf, callOf, clientLimits, encodeSent, notFinite } from "./calls.ts";
 import type { Driver } from "./driver.ts";
 import type { Departure, HeldSeat, Received } from "./model.ts";
 import type { Session } from "./session.ts";
@@ -44,7 +43,7 @@ export class TestPlayer<C extends Contract = Contract> extends View<C> {
     const { actor } = this;
     const { host } = this.#driver;
     const { inputs } = this.#session;
-    const body = encodeBody(`input "${checkText("an input's name", name)}"`, value, clientLimits.inputBody);
+    const body = encodeSent(`input "${checkText("an input's name", name)}"`, value, clientLimits.inputBody);
     if (host.seats.playing(this.#session)?.spectator !== false) return;
     const cause = notFinite(body);
     if (cause) host.faults.push({ actor, input: name, unreadable: true, cause, stack: "" });

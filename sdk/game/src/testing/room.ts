@@ -1,10 +1,9 @@
 import type { Contract, Game } from "../game.ts";
 import type { Creator, Seat } from "../room.ts";
 import type { Duration, RoomType } from "../room-type.ts";
-import { encodeBody } from "../runtime/cbor.ts";
 import { checkGame } from "../runtime/check.ts";
 import { checkProperties, checkText } from "../runtime/limits.ts";
-import { type AnswerOf, answerOf, type BodyOf, callOf, clientLimits, type NameIn } from "./calls.ts";
+import { type AnswerOf, answerOf, type BodyOf, callOf, clientLimits, encodeSent, type NameIn } from "./calls.ts";
 import { declaredOf, micros, whole } from "./declared.ts";
 import { Driver } from "./driver.ts";
 import { readExport } from "./export.ts";
@@ -49,7 +48,7 @@ export function testRoom<C extends Contract>(game: Game<C>, options: Options = {
   checkGame(game);
   const { properties = {}, reserved = [], creator = { scope: "backend", subject: "" } } = options;
   const type = declaredOf(game, options.type);
-  const params = encodeBody("the parameters", options.params, clientLimits.params);
+  const params = encodeSent("the parameters", options.params, clientLimits.params);
   checkProperties(Object.entries(properties));
   const state = { ...newState(), properties, reserved: [...new Set(reserved)] };
   if (state.reserved.length > type.capacity) {
@@ -133,7 +132,7 @@ export class TestRoom<C extends Contract = Contract> extends View<C> {
     const driver = this.#driver;
     const session = new Session(checkText("the actor", actor));
     const { seats } = driver.open();
-    const encoded = encodeBody("the payload", payload, clientLimits.params);
+    const encoded = encodeSent("the payload", payload, clientLimits.params);
     driver.until("the actor's last seat to be given up", () => !seats.find(actor)?.leaving);
     seats.join(session, { spectator, claimsJSON: JSON.stringify(claims), payload: encoded });
     const decided = () => Boolean(session.refusal ?? session.ended ?? seats.playing(session));
