@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -141,7 +142,8 @@ func (r *Router) tryBuild(ctx context.Context, req *roomdv1.DeployRequest) (*clu
 	return resp, nil
 }
 
-// trialHost is the ready host with Node that has the least to do.
+// trialHost is the ready host with Node that has the least to do. One on which a build
+// does not start comes last: it is idle for that reason, and would refuse the next build too.
 func (r *Router) trialHost() (best *drain.Host, err error) {
 	err = apierr.New(apierr.NoHost, "no host is ready, so none can try the build")
 	for _, host := range r.fleet() {
@@ -149,7 +151,7 @@ func (r *Router) trialHost() (best *drain.Host, err error) {
 		case host.State() != roomdv1.HostState_HOST_STATE_READY:
 		case host.Record.GetNode() == "":
 			err = apierr.New(apierr.Refused, "no ready host can run TypeScript games; %s: %s", host.Name(), host.CannotRun(""))
-		case best == nil || host.Ticks < best.Ticks:
+		case best == nil || cmp.Or(cmp.Compare(failedBuilds(host), failedBuilds(best)), cmp.Compare(host.Ticks, best.Ticks)) < 0:
 			best = host
 		}
 	}
@@ -157,6 +159,15 @@ func (r *Router) trialHost() (best *drain.Host, err error) {
 		return nil, err
 	}
 	return best, nil
+}
+
+func failedBuilds(host *drain.Host) (n int) {
+	for _, build := range host.Status.GetBuilds() {
+		if build.GetError() != "" {
+			n++
+		}
+	}
+	return n
 }
 
 func (s operatorService) RemoveGame(ctx context.Context, req *roomdv1.RemoveGameRequest) (*roomdv1.RemoveGameResponse, error) {

@@ -46,8 +46,15 @@ serve(game);
 `
 
 // Packages in CommonJS expect these, and an ES module has none of them.
-const banner = `import { createRequire as __createRequire } from "node:module";
-var require = __createRequire(import.meta.url), __filename = import.meta.filename, __dirname = import.meta.dirname;`
+const banner = `import { createRequire as __createRequire, isBuiltin as __isBuiltin } from "node:module";
+var __filename = import.meta.filename, __dirname = import.meta.dirname, require = ((load) => Object.assign((name) => {
+  if (__isBuiltin(name)) return load(name);
+  throw Object.assign(new Error("cannot require " + name + ": a build holds only the modules that its source names in plain text, and no native add-on"), { code: "MODULE_NOT_FOUND" });
+}, load))(__createRequire(import.meta.url));`
+
+// sourceRoot makes each path in the source map a URL that Node leaves as it is, so that
+// ../shared/rules.ts is not resolved against a host's temporary folder. The host takes it off.
+const sourceRoot = "roomd-source:"
 
 // Game bundles the game that a file exports. Each line of an error in the source begins with a file and a line.
 func Game(file string, options Options) (Result, error) {
@@ -61,16 +68,19 @@ func Game(file string, options Options) (Result, error) {
 	} else if info.IsDir() {
 		return result, fmt.Errorf("%s is a folder: name the game's file, such as %s", file, filepath.Join(file, "game.ts"))
 	}
-	dir := filepath.Dir(absolute)
-	name, _ := json.Marshal("./" + filepath.Base(file)) // a string always encodes
+	// esbuild follows links, and paths from a linked folder would lead through the real one's name.
+	dir, err := filepath.EvalSymlinks(filepath.Dir(absolute))
+	if err != nil {
+		return result, fmt.Errorf("read the game: %w", err)
+	}
 	build := api.BuildOptions{
-		Stdin:         &api.StdinOptions{Contents: fmt.Sprintf(entry, name), ResolveDir: dir, Sourcefile: ownFolder + "/entry.js"},
+		Stdin:         &api.StdinOptions{Contents: fmt.Sprintf(entry, quote("./"+filepath.Base(file))), ResolveDir: dir, Sourcefile: ownFolder + "/entry.js"},
 		AbsWorkingDir: dir, Outfile: "build.mjs", Bundle: true, Metafile: true, LogLevel: api.LogLevelSilent,
 		Platform: api.PlatformNode, Format: api.FormatESModule, Engines: []api.Engine{{Name: api.EngineNode, Version: "20.11"}},
 		MainFields: []string{"main", "module"}, Banner: map[string]string{"js": banner},
-		Loader:    map[string]api.Loader{".wasm": api.LoaderBinary},
-		Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude,
-		Plugins: []api.Plugin{ownPackage},
+		Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude, SourceRoot: sourceRoot,
+		Plugins:     []api.Plugin{ownPackage, wasmModules, nativeAddOns},
+		LogOverride: map[string]api.LogLevel{"unsupported-require-call": api.LogLevelWarning, "unsupported-dynamic-import": api.LogLevelWarning},
 	}
 	if options.ForDebugger {
 		build.SourcesContent, build.SourceRoot = api.SourcesContentInclude, fileURL(dir)
@@ -104,6 +114,9 @@ func describe(dir string, message api.Message) string {
 	text, at := message.Text, message.Location
 	if strings.HasPrefix(text, "Could not resolve") && !strings.Contains(text, `".`) {
 		text += ": install it with npm, beside the game"
+		if at != nil && strings.HasSuffix(at.File, ".wasm") {
+			text += `, or import this file with { type: "bytes" } and instantiate it yourself`
+		}
 	}
 	switch {
 	case at == nil:
@@ -119,11 +132,18 @@ func inputs(dir, metafile string) (files []string) {
 	_ = json.Unmarshal([]byte(metafile), &meta) // esbuild wrote it
 	for _, name := range slices.Sorted(maps.Keys(meta.Inputs)) {
 		if !strings.HasPrefix(name, ownFolder) {
+			name, _, _ = strings.Cut(name, " with { ")
 			files = append(files, filepath.Join(dir, name))
 		}
 	}
-	return files
+	return slices.Compact(files)
 }
+
+var nativeAddOns = api.Plugin{Name: "native add-ons", Setup: func(build api.PluginBuild) {
+	build.OnLoad(api.OnLoadOptions{Filter: `\.node$`}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
+		return api.OnLoadResult{}, fmt.Errorf("%s is a native add-on, which a host does not run: use a package in JavaScript or WebAssembly", filepath.Base(args.Path))
+	})
+}}
 
 // ownFolder is how stacks and esbuild's messages name @roomd/game's files.
 const ownFolder = "@roomd/game"

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	minHeapMiB   = 32
+	minHeapMiB   = 64 // twice this must hold Node itself
 	maxProcesses = 64
 	// By default a build gets a process for every second core, up to this many.
 	defaultProcesses = 4

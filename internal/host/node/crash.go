@@ -24,6 +24,7 @@ const (
 
 var (
 	errHung     = fmt.Errorf("the game hung: one turn took more than %s", TurnLimit)
+	errMemory   = errors.New("out of memory")
 	errSlowLoad = fmt.Errorf("the game did not finish loading within %s", loadLimit)
 )
 
@@ -41,7 +42,7 @@ func (p *process) watch() {
 	steps := time.NewTicker(watchStep)
 	defer steps.Stop()
 	var replies uint32
-	var stalled time.Duration
+	var stalled, queued time.Duration
 	for {
 		select {
 		case <-steps.C:
@@ -49,13 +50,26 @@ func (p *process) watch() {
 			return
 		}
 		if p.pending.Load() == 0 {
-			stalled = 0
+			// A callback may be looping while no room has a turn to take. Any process that is not held up answers this.
+			if stalled = 0; p.folder.mark().slot != 0 {
+				p.ping()
+			}
 			continue
 		}
 		if now := p.replies.Load(); now != replies {
 			replies, stalled = now, 0
 		}
-		switch stalled += watchStep; {
+		step := watchStep
+		if p.alone {
+			// No other room waits for this one, whose blame is final. So it is not charged for a busy machine.
+			before := queued
+			if queued = timeQueued(p.child.PID()); stalled > 0 {
+				step -= min(max(queued-before, 0), watchStep)
+			}
+		}
+		switch stalled += step; {
+		case stalled > watchStep && residentBytes(p.child.PID()) > p.build.runtime.maxRSS():
+			p.kill(errMemory) // the runner looks only between hooks
 		case stalled > TurnLimit:
 			p.kill(errHung)
 		case stalled == spareAfter && !p.alone:
@@ -94,10 +108,10 @@ func (p *process) explain(killedFor, exit error) failure {
 		return failure{Cause: thrown.Cause, Stack: thrown.Stack}
 	}
 	switch {
+	case errors.Is(killedFor, errMemory) || strings.Contains(output, errMemory.Error()):
+		return failure{Cause: fmt.Sprintf("the game ran out of memory: its heap may have %d MiB, and its process twice that", p.build.runtime.HeapMiB)}
 	case killedFor != nil:
 		return failure{Cause: killedFor.Error()}
-	case strings.Contains(output, "out of memory"):
-		return failure{Cause: fmt.Sprintf("the game ran out of memory: its heap may have %d MiB, and its process twice that", p.build.runtime.HeapMiB)}
 	case !p.hasLoaded() && strings.TrimSpace(output) != "":
 		return failure{Cause: "Node ended before the game had loaded: " + strings.Join(strings.Fields(output), " ")}
 	}

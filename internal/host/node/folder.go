@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -9,17 +10,22 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
+
+	"github.com/roomd-dev/roomd/internal/base/limits"
 )
 
 const (
 	bundleFile = "build.mjs"
 	// markFile is where a process writes what it is running, before it runs it: a slot,
-	// an event's id as a float64, and an input's place.
+	// an event's id as a float64, an input's place, and an actor's length and name.
 	markFile = "running"
-	markSize = 16
+	markSize = 20
+
+	folderPrefix = "roomd-build-"
 )
 
-// folder holds one process's files. It is removed once the process has loaded
+// folder holds one process's files. It is removed once the process has opened
 // them, so that a host which is killed leaves none behind.
 type folder struct {
 	dir   string
@@ -27,7 +33,7 @@ type folder struct {
 }
 
 func newFolder(bundle []byte) (f folder, err error) {
-	made, err := os.MkdirTemp("", "roomd-build-")
+	made, err := os.MkdirTemp("", folderPrefix)
 	if err != nil {
 		return f, err
 	}
@@ -42,6 +48,19 @@ func newFolder(bundle []byte) (f folder, err error) {
 		return f, errors.Join(err, os.RemoveAll(made))
 	}
 	return f, nil
+}
+
+// sweepFolders removes those of hosts that were killed in the moment when Node was starting.
+func sweepFolders() {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), folderPrefix) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > 2*loadLimit {
+			_ = os.RemoveAll(filepath.Join(os.TempDir(), entry.Name()))
+		}
+	}
 }
 
 // unlink fails on Windows while the files are open, and close tries again.
@@ -59,18 +78,27 @@ type mark struct {
 }
 
 func (f folder) mark() mark {
-	var data [markSize]byte
+	var data [markSize + limits.Text]byte
 	_, _ = f.marks.ReadAt(data[:], 0) // it is empty until the first
 	order := binary.LittleEndian
-	return mark{order.Uint32(data[:]), place{uint64(math.Float64frombits(order.Uint64(data[4:]))), order.Uint32(data[12:])}}
+	actor := data[markSize:][:min(order.Uint32(data[16:]), limits.Text)]
+	return mark{order.Uint32(data[:]), place{uint64(math.Float64frombits(order.Uint64(data[4:]))), order.Uint32(data[12:]), string(actor)}}
 }
 
 // foreignFrames matches the frames of a stack that are Node's or the runner's.
-var foreignFrames = regexp.MustCompile(`(?m)\n    at (.*[( ])?(node:|@roomd[/\\]game|<anonymous>).*$`)
+var foreignFrames = regexp.MustCompile(`(?m)\n    at (.*[( ])?((node:|@roomd[/\\]game).*|<anonymous>\)?)$`)
 
-// tidy makes the paths in a stack those of the game's source, which the source map gives as if it were in this folder.
+// sourcePaths matches a file of the game's source, under the root that package bundle gives its source map.
+var sourcePaths = regexp.MustCompile(`roomd-source:[^:\n]*`)
+
+// tidy makes the paths in a stack those of the game's source, as seen from its main file.
 func (f folder) tidy(text string) string {
 	asURL := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(f.dir), "/") + "/"}
 	text = strings.NewReplacer(asURL.String(), "", f.dir+string(filepath.Separator), "").Replace(text)
+	text = sourcePaths.ReplaceAllStringFunc(text, func(source string) string {
+		_, path, _ := strings.Cut(source, ":")
+		plain, _ := url.PathUnescape(path)
+		return cmp.Or(plain, path)
+	})
 	return foreignFrames.ReplaceAllString(text, "")
 }

@@ -32,11 +32,14 @@ const (
 	requestStart = 1 // a Start
 	requestTurn  = 2 // a Turn
 	requestClose = 3 // empty, and not answered
+	requestPing  = 4 // empty, for no slot
 
 	replyHello   = 1 // a hello in JSON, once the game has loaded
 	replyChanges = 2 // Changes
 	replyFailure = 3 // a failure in JSON, in place of either of those
 	replyLog     = 4 // a logLine in JSON
+	replyOpened  = 5 // empty, before the game loads: the process needs its folder no longer
+	replyPong    = 6 // empty
 )
 
 type frame struct {
@@ -64,7 +67,7 @@ func readFrame(from *bufio.Reader) (frame, error) {
 		return frame{}, err
 	}
 	size, f := binary.LittleEndian.Uint32(header), frame{kind: header[4], slot: binary.LittleEndian.Uint32(header[5:])}
-	if size > maxFrame || f.kind < replyHello || f.kind > replyLog {
+	if size > maxFrame || f.kind < replyHello || f.kind > replyPong {
 		return frame{}, errGarbled
 	}
 	_, _ = from.Discard(headerSize) // they are buffered
@@ -77,6 +80,8 @@ func readFrame(from *bufio.Reader) (frame, error) {
 type place struct {
 	Event uint64
 	Input uint32
+	// Actor sent the frame whose hook left behind the callback that is running.
+	Actor string
 }
 
 type failure struct {

@@ -83,7 +83,7 @@ func (i *instance) call(kind byte, request proto.Message, inputs []*roomdv1.Turn
 	case <-p.done:
 		if len(i.reply) > 0 {
 			reply = <-i.reply
-		} else if p.alone && p.culprit == i.slot {
+		} else if p.blames() && p.culprit == i.slot {
 			return nil, i.fail(p.cause, inputs)
 		} else {
 			// In a shared process the room that was running may only have been the last to ask for memory.
@@ -106,6 +106,8 @@ func (i *instance) call(kind byte, request proto.Message, inputs []*roomdv1.Turn
 func (i *instance) fail(f failure, inputs []*roomdv1.TurnInput) error {
 	if i.event = f.Event; f.Input > 0 && int(f.Input) <= len(inputs) {
 		i.input = inputs[f.Input-1]
+	} else if f.Actor != "" {
+		i.input = &roomdv1.TurnInput{Actor: f.Actor}
 	}
 	return f.err()
 }

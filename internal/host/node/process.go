@@ -20,7 +20,7 @@ import (
 // process is one Node child, and the instances in it.
 type process struct {
 	build  *Build
-	alone  bool // it is for rooms that have crashed, and so marks each event and input
+	alone  bool // it is for rooms that have crashed
 	folder folder
 	child  *child.Process
 	stderr tail
@@ -60,7 +60,7 @@ func (b *Build) spawn(alone bool) (_ *process, err error) {
 	defer stdout.Close()
 	if err = errors.Join(inErr, outErr); err == nil {
 		p.child, err = child.Start(child.Spec{
-			Command: b.runtime.command(p.folder.dir, alone, b.debugging && b.runtime.InspectPort != 0),
+			Command: b.runtime.command(p.folder.dir, p.blames(), b.debugging && b.runtime.InspectPort != 0),
 			Dir:     filepath.Dir(p.folder.dir), Env: append([]string{}, b.runtime.Env...), Stdin: stdin, Stdout: stdout, Output: &p.stderr,
 		})
 	}
@@ -83,6 +83,11 @@ func (p *process) send(kind byte, slot uint32, payload proto.Message) (err error
 	p.mu.Unlock()
 	p.wake.Raise()
 	return err
+}
+
+func (p *process) ping() {
+	p.pending.Add(1)
+	_ = p.send(requestPing, 0, nil) // nothing always encodes
 }
 
 // keptBuffer is the largest buffer of requests that is used again.
@@ -123,6 +128,11 @@ func (p *process) read(from *os.File) error {
 			return nil
 		case f.kind == replyLog:
 			p.build.print(p.folder, f.payload)
+		case f.kind == replyOpened:
+			p.folder.unlink()
+		case f.kind == replyPong:
+			p.replies.Add(1)
+			p.pending.Add(-1)
 		case f.slot != 0:
 			p.deliver(f)
 		case p.hasLoaded():
@@ -133,7 +143,6 @@ func (p *process) read(from *os.File) error {
 			if p.description, err = readHello(f.payload); err != nil {
 				return err
 			}
-			p.folder.unlink()
 			close(p.loaded)
 		}
 	}
@@ -158,6 +167,10 @@ func (p *process) failureOf(payload []byte) (f failure) {
 	f.Stack = p.folder.tidy(f.Stack)
 	return f
 }
+
+// blames reports whether a crash counts against the room that is running, so that the process
+// marks each event and input. Under a debugger, no room gets a second try in a process of its own.
+func (p *process) blames() bool { return p.alone || p.build.debugging }
 
 func (p *process) hasLoaded() bool { return isClosed(p.loaded) }
 

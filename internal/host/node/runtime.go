@@ -71,8 +71,12 @@ func Find(ctx context.Context, options Options) (*Runtime, error) {
 	if !r.atLeast(20, 11) {
 		return nil, fmt.Errorf("its Node is version %s: install Node %s or later", r.version, Oldest)
 	}
+	sweepFolders()
 	return r, nil
 }
+
+// maxRSS is the most memory that a process may have, in bytes.
+func (r *Runtime) maxRSS() int64 { return 2 * int64(r.HeapMiB) << 20 }
 
 func (r *Runtime) atLeast(major, minor int) bool { return cmp.Or(r.major-major, r.minor-minor) >= 0 }
 
@@ -103,7 +107,7 @@ func (r *Runtime) command(dir string, alone, inspect bool) []string {
 		// Turns make little garbage, and the default young generation would double the process's memory.
 		"--max-semi-space-size=2",
 	}
-	own := []string{filepath.Join(dir, bundleFile), "--max-rss=" + strconv.FormatInt(2*int64(r.HeapMiB)<<20, 10)}
+	own := []string{filepath.Join(dir, bundleFile), "--max-rss=" + strconv.FormatInt(r.maxRSS(), 10)}
 	if alone {
 		own = append(own, "--alone")
 	}

@@ -1,35 +1,28 @@
 // The program around a game in a build. A build imports it before the game, so that it also catches what loading throws.
-import { writeSync } from "node:fs";
-import { parseArgs } from "node:util";
 import type { Definition } from "../game.ts";
 import { Instance } from "../runtime/instance.ts";
 import type { Changes } from "../runtime/messages.ts";
 import { Unrestorable } from "../runtime/restore.ts";
 import { Failure } from "../runtime/transactions.ts";
+import { origins, stopInterval } from "./callbacks.ts";
 import { describeGame } from "./describe.ts";
 import { openInspector } from "./inspector.ts";
 import { log } from "./log.ts";
-import { begin, end, flush, listen, out, reply, request, sendJSON } from "./pipe.ts";
+import { checkMemory } from "./memory.ts";
+import { options } from "./options.ts";
+import { begin, end, flush, listen, out, reply, request, sendEmpty, sendJSON } from "./pipe.ts";
 import type { MessageReader } from "./protobuf.ts";
 import { writeChanges } from "./replies.ts";
 import { readStart, readTurn } from "./requests.ts";
-import { current, enter, noteProgress, type Origin, origins, progressOf, type Tenant } from "./running.ts";
+import { current, enter, noteProgress, type Origin, progressOf, type Tenant, tenants } from "./running.ts";
 
 /** Answers wait at most this many milliseconds for those of other rooms. */
 const batchTime = 2;
 
-const { values: options } = parseArgs({
-  strict: false,
-  options: { alone: { type: "boolean" }, "inspect-port": { type: "string" }, "max-rss": { type: "string" } },
-});
-const maxRSS = Number(options["max-rss"] ?? Infinity);
-
-const tenants = new Map<number, Tenant>();
 let serving = false;
 let flushed = 0;
-/** The process's memory, when it was last measured. */
-let rss = 0;
-let measured = 0;
+
+sendEmpty(reply.opened);
 
 function stray(what: string, thrown: unknown, origin: Origin | undefined): void {
   const failure = new Failure(serving ? what : "its top level", thrown);
@@ -41,11 +34,15 @@ function stray(what: string, thrown: unknown, origin: Origin | undefined): void 
   origin?.tenant.instance.failLater(origin.actor, what, thrown);
 }
 
-process.on("uncaughtException", (error) => stray("a callback", error, current()));
+process.on("uncaughtException", (error) => {
+  stopInterval();
+  stray("a callback", error, current());
+});
 process.on("unhandledRejection", (reason, promise) => stray("an unhandled rejection", reason, origins.get(promise)));
 
 function answer(tenant: Tenant, run: () => Changes): void {
   enter(tenant);
+  const began = performance.now();
   try {
     const changes = run();
     begin(reply.changes, tenant.slot);
@@ -61,30 +58,24 @@ function answer(tenant: Tenant, run: () => Changes): void {
     );
   }
   const now = performance.now();
-  if (rss > maxRSS || now - measured > 1000) checkMemory(now);
+  checkMemory(tenant, began, now);
   if (now - flushed > batchTime) {
     flush();
     flushed = now;
   }
 }
 
-/** Buffers and WebAssembly are outside the heap's limit. Past this one, the next room to add to the memory ends the process. */
-function checkMemory(now: number): void {
-  const before = rss;
-  rss = process.memoryUsage.rss();
-  measured = now;
-  if (before > maxRSS && rss > before) {
-    writeSync(2, "out of memory");
-    process.exit(1);
-  }
-}
-
 function take(game: Definition, type: number, slot: number, reader: MessageReader, frameEnd: number): void {
   if (type === request.start) {
     const start = readStart(reader.data.subarray(reader.at, frameEnd));
-    const tenant: Tenant = { slot, id: start.roomID, instance: new Instance(game, start), inputs: [] };
+    const tenant: Tenant = { slot, id: start.roomID, instance: new Instance(game, start), inputs: [], growth: 0 };
     // A write for each event and input is worth its cost only in a room that has crashed before.
-    if (options.alone) tenant.instance.onProgress = () => noteProgress(tenant);
+    if (options.alone) {
+      tenant.instance.onProgress = () => {
+        checkMemory(tenant, 0, performance.now());
+        noteProgress(tenant);
+      };
+    }
     tenants.set(slot, tenant);
     answer(tenant, () => tenant.instance.start(start));
     return;
@@ -98,6 +89,8 @@ function take(game: Definition, type: number, slot: number, reader: MessageReade
     enter(tenant);
     tenant.instance.close();
     tenants.delete(slot);
+  } else if (type === request.ping) {
+    sendEmpty(reply.pong);
   }
 }
 

@@ -4,8 +4,8 @@ import { Socket, type SocketConstructorOpts } from "node:net";
 import { byteLength, Writer } from "../runtime/bytes.ts";
 import { MessageReader, MessageWriter } from "./protobuf.ts";
 
-export const request = { start: 1, turn: 2, close: 3 } as const;
-export const reply = { hello: 1, changes: 2, failure: 3, log: 4 } as const;
+export const request = { start: 1, turn: 2, close: 3, ping: 4 } as const;
+export const reply = { hello: 1, changes: 2, failure: 3, log: 4, opened: 5, pong: 6 } as const;
 
 /** A frame's length, type and room. */
 const headerSize = 9;
@@ -31,6 +31,12 @@ export function sendJSON(type: number, slot: number, value: unknown): void {
   const text = JSON.stringify(value);
   begin(type, slot);
   out.text(text, byteLength(text));
+  end();
+  flush();
+}
+
+export function sendEmpty(type: number): void {
+  begin(type, 0);
   end();
   flush();
 }

@@ -1,8 +1,8 @@
 // Keeps track of whose code is running, in a hook or in a callback that a hook left behind. It is written to a file,
 // which the host reads if this process hangs or dies.
-import { createHook, executionAsyncResource } from "node:async_hooks";
 import { openSync, writeSync } from "node:fs";
 import type { Instance } from "../runtime/instance.ts";
+import { limits } from "../runtime/limits.ts";
 import type { Frame } from "../runtime/messages.ts";
 
 /** A room in this process. */
@@ -12,7 +12,12 @@ export interface Tenant {
   readonly instance: Instance;
   /** Of its current turn. */
   inputs: readonly Frame[];
+  /** The bytes that it has been seen to add to the process. */
+  growth: number;
 }
+
+/** By slot. */
+export const tenants = new Map<number, Tenant>();
 
 /** Who left a callback behind: a room, and the sender of the frame that it was handling, if any. */
 export interface Origin {
@@ -21,23 +26,45 @@ export interface Origin {
 }
 
 const file = openSync(new URL("running", import.meta.url), "r+");
-const mark = new DataView(new ArrayBuffer(16));
+const markSize = 20;
+const mark = Buffer.alloc(markSize + limits.text);
 /** The room whose hooks are being run, and the origin of the callback that is being run. */
 let inTurn: Tenant | undefined;
 let inCallback: Origin | undefined;
+/** The origin that the file names, if it names one. */
+let marked: Origin | undefined;
 
-function write(slot: number, event: number, input: number): void {
-  mark.setUint32(0, slot, true);
-  mark.setFloat64(4, event, true);
-  mark.setUint32(12, input, true);
-  writeSync(file, mark, 0, mark.byteLength, 0);
+function write(slot: number, event: number, input: number, actor?: string): void {
+  const actorSize = actor ? mark.write(actor, markSize) : 0;
+  mark.writeUInt32LE(slot, 0);
+  mark.writeDoubleLE(event, 4);
+  mark.writeUInt32LE(input, 12);
+  mark.writeUInt32LE(actorSize, 16);
+  writeSync(file, mark, 0, markSize + actorSize, 0);
 }
 
 /** Notes that a room's hooks are about to run, or with no room that none are. */
 export function enter(tenant: Tenant | undefined): void {
   inTurn = tenant;
-  inCallback = undefined;
+  inCallback = marked = undefined;
   write(tenant?.slot ?? 0, 0, 0);
+}
+
+export function isInTurn(): boolean {
+  return inTurn !== undefined;
+}
+
+/** Notes that a callback is about to run, which has no origin if the game's top level or Node left it. */
+export function enterCallback(origin: Origin | undefined): void {
+  if (origin !== marked) write(origin?.tenant.slot ?? 0, 0, 0, origin?.actor);
+  inCallback = marked = origin;
+}
+
+/** Returns the origin of the callback that has just run. */
+export function leaveCallback(): Origin | undefined {
+  const origin = inCallback;
+  inCallback = undefined;
+  return origin;
 }
 
 /** The id of the event that a room is at, and the place of the input, from 1. Either is 0 for none. */
@@ -55,22 +82,3 @@ export function current(): Origin | undefined {
   const { event, input } = inTurn.instance;
   return { tenant: inTurn, actor: event && "actor" in event ? event.actor : input?.actor };
 }
-
-/** By timer, promise or other resource that will call back. */
-export const origins = new WeakMap<object, Origin>();
-
-createHook({
-  init(_id, _type, _trigger, resource) {
-    const origin = current();
-    if (origin) origins.set(resource, origin);
-  },
-  before() {
-    const origin = origins.get(executionAsyncResource());
-    if (!origin || inTurn) return;
-    inCallback = origin;
-    write(origin.tenant.slot, 0, 0);
-  },
-  after() {
-    if (inCallback && !inTurn) enter(undefined);
-  },
-}).enable();
