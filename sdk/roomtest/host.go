@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -56,7 +55,7 @@ func (r *Room) Transfer() {
 func (r *Room) Upgrade(build room.Game) error {
 	r.t.Helper()
 	r.mustBeOpen("transfer")
-	if _, _, err := engine.Of(build).Describe(); err != nil {
+	if _, _, err := engineOf(r.t, build).Describe(); err != nil {
 		return err
 	}
 	if build.Name != r.game.Name {
@@ -86,7 +85,7 @@ func (r *Room) resume(build room.Game) error {
 		return err
 	}
 	start := core.Start()
-	instance, changes, err := engine.Of(build).Start(start)
+	instance, changes, err := engineOf(r.t, build).Start(start)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/game/files"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -18,8 +17,8 @@ import (
 
 // Load resumes a room that `roomd rooms export` saved, under a build of its
 // game, as a host would: it migrates the state if need be, and runs the Resumed
-// hook and the first tick. The room keeps its id, type, tick and clock. One that
-// had closed is open again.
+// hook and the first tick. The room keeps its id, type, tick and clock, and has a
+// backend as its creator. One that had closed is open again.
 //
 // [Room.Player] gives each seated actor's session. Those who were in grace have
 // dropped, and may Return. Load fails the test if the room cannot be resumed.
@@ -35,7 +34,7 @@ func Load(t testing.TB, build room.Game, path string) *Room {
 // TryLoad is Load, but returns what is wrong with the file, or why the build cannot read it.
 func TryLoad(t testing.TB, build room.Game, path string) (*Room, error) {
 	t.Helper()
-	if _, _, err := engine.Of(build).Describe(); err != nil {
+	if _, _, err := engineOf(t, build).Describe(); err != nil {
 		return nil, err
 	}
 	file, err := os.Open(path)
@@ -81,7 +80,7 @@ func (r *Room) load(build room.Game, saved *roomdv1.Snapshot) error {
 	createdAt := r.now.Add(-time.Duration(saved.GetTimeUs()) * time.Microsecond)
 	r.stored = &clusterpb.Entry{
 		Kind:     clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT,
-		Spec:     &clusterpb.Spec{Id: saved.GetRoomId(), Type: r.declared, CreatedAt: timestamppb.New(createdAt)},
+		Spec:     &clusterpb.Spec{Id: saved.GetRoomId(), Type: r.declared, Creator: string(room.ScopeBackend) + "/", CreatedAt: timestamppb.New(createdAt)},
 		Snapshot: encoded,
 	}
 	if saved.GetState().GetSchema() == nil && saved.GetTick() == 0 {

@@ -88,7 +88,7 @@ func New(t testing.TB, game room.Game, options Options) *Room {
 // TryNew is New, but returns the refusal.
 func TryNew(t testing.TB, game room.Game, options Options) (*Room, error) {
 	t.Helper()
-	declared, err := findType(game, options.Type)
+	declared, err := findType(t, game, options.Type)
 	if err != nil {
 		return nil, err
 	}
@@ -115,8 +115,16 @@ func TryNew(t testing.TB, game room.Game, options Options) (*Room, error) {
 	return r, nil
 }
 
-func findType(game room.Game, name string) (*roomdv1.RoomType, error) {
-	_, types, err := engine.Of(game).Describe()
+// engineOf returns what runs a game. This module's own tests run TypeScript builds through their t.
+func engineOf(t testing.TB, game room.Game) engine.Game {
+	if own, ok := t.(interface{ EngineOf(room.Game) engine.Game }); ok {
+		return own.EngineOf(game)
+	}
+	return engine.Of(game)
+}
+
+func findType(t testing.TB, game room.Game, name string) (*roomdv1.RoomType, error) {
+	_, types, err := engineOf(t, game).Describe()
 	if err != nil {
 		return nil, err
 	}

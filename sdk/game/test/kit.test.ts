@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { z } from "zod";
-import { defineGame, handler, kind, Reject } from "../src/index.ts";
+import { defineGame, type Hooks, handler, kind, Reject } from "../src/index.ts";
 import { loadRoom, Refusal, testRoom } from "../src/testing/index.ts";
 
 const players = kind("player", { x: 0, bag: [] as string[] });
@@ -141,6 +141,18 @@ test("a timer that never lets time pass is reported", () => {
     hooks: () => ({ created: (room) => room.setTimer("a", 0), timer: (room) => room.setTimer("a", 0) }),
   });
   assert.throws(() => testRoom(again, { type: { tickRate: 0 } }).advance(1), /no time passing/);
+});
+
+test("an upgrade is announced as a deploy", () => {
+  const hooks = (): Hooks => ({ notice: (room, { reason }) => room.emit(reason) });
+  const told = defineGame({ name: "told", version: 1, hooks });
+  const room = testRoom(told);
+  room.transfer();
+  room.upgrade(told);
+  assert.deepEqual(
+    room.events.map((event) => event.name),
+    ["drain", "deploy"],
+  );
 });
 
 test("every set of hooks is disposed of once", () => {

@@ -62,7 +62,7 @@ export class Driver {
       return;
     }
     const until = stored.time + spec.type.snapshotInterval + spec.type.maxUnprotected;
-    for (const { session } of state.seats) session.expectRepeats(spec.type.seen ? -1 : until);
+    if (!spec.type.seen) for (const { session } of state.seats) session.expectRepeats(stored.tick, until);
     this.switchTo(this.start(spec, game, stored));
   }
 

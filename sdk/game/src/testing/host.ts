@@ -112,6 +112,8 @@ export class Host {
     if (this.#slot !== undefined && tickRate > 0 && now < this.#slotTime(this.#slot)) return false;
     this.#expire(now);
     if (this.started && tickRate === 0 && !this.#hasWork()) return false;
+    // Players must not see a host's first tick, and then go back from it.
+    if (!this.started && this.spec.type.seen && state.seats.length > 0) this.#changed = true;
     // Ticks are spaced from a whole second, and the first gap is at least half of one.
     this.#slot = this.#slot === undefined ? Math.floor((now * tickRate) / second + 0.5) + 1 : this.#slot + 1;
     const inputs = state.seats.flatMap((seat) => seat.session.inputs.splice(0).filter(() => !seat.leaving));
@@ -139,12 +141,14 @@ export class Host {
     for (const [i, message] of messages.entries()) {
       for (const { actor, session } of state.seats) {
         if (!session.connected || message.audience?.includes(actor) === false) continue;
-        session.receive(message, causes[i] ?? "", state.time);
+        session.receive(message, causes[i] ?? "", state);
       }
     }
     for (const { actor, reason } of changes.kicks) {
       const seat = seats.find(actor);
-      if (seat) seats.remove(seat, seat.leaving ?? "kicked", reason);
+      if (seat && this.started) seats.remove(seat, seat.leaving ?? "kicked", reason);
+      // Nobody is connected yet during `resumed`, so the player only finds the seat gone.
+      else if (seat) seats.remove(seat, "expired", "");
     }
     if (changes.ending) {
       const { refusal, result } = changes.ending;
@@ -191,9 +195,10 @@ export class Host {
     const refused = notFinite(call.body) ?? (seat?.spectator ? "spectators cannot send commands" : undefined);
     const session = seat?.session;
     const settle = (outcome: Outcome | undefined) => {
-      call.done = true;
-      call.rejection = refused ?? (outcome?.rejection || undefined);
-      call.answer = outcome && !refused ? decode(outcome.answer) : undefined;
+      const rejection = refused ?? (outcome?.rejection || undefined);
+      const result = { done: true, rejection, answer: outcome && !refused ? decode(outcome.answer) : undefined };
+      if (session?.connected === false) session.missed.set(call, result);
+      else Object.assign(call, result);
       this.#changed = true;
       if (!seat) this.#urgent = true;
       else if (seat.session === session) seat.applied = seq;

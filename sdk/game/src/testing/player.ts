@@ -89,11 +89,11 @@ export class TestPlayer<C extends Contract = Contract> extends View<C> {
     if (ending || seat?.session !== session) {
       session.end(session.lastView, ending ? "room_closed" : seat ? "replaced" : "expired");
     } else {
-      session.connected = true;
+      session.reconnect();
       seats.endGrace(seat);
-      driver.step(1);
-      driver.until("a return", () => !session.connected || driver.caughtUp(this.actor));
     }
+    driver.step(1);
+    driver.until("a return", () => !session.connected || driver.caughtUp(this.actor));
     if (session.ended) throw new Error(`the session of "${this.actor}" has ended: ${session.ended.reason}`);
   }
 

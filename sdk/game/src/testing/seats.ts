@@ -64,6 +64,7 @@ export class Seats {
     host.applying = true;
     host.queue.add({
       events: [{ type: "join", actor, reserved, awaited: others.length, ...asked }],
+      cause: "join",
       settle(outcome) {
         host.applying = false;
         if (outcome?.rejection) {
@@ -103,6 +104,7 @@ export class Seats {
     this.#host.queue.add({
       seat,
       events: [...ended, { type: "left", actor, reason }],
+      cause: "left",
       settle: () => this.remove(seat, reason, detail),
     });
   }

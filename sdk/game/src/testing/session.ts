@@ -1,7 +1,12 @@
 import { decode } from "../runtime/cbor.ts";
 import type { Frame, Message } from "../runtime/messages.ts";
-import type { Call, Refusal } from "./calls.ts";
-import type { Departure, Entities, Received } from "./model.ts";
+import type { Call, Refusal, Result } from "./calls.ts";
+import type { Departure, Entities, Received, State } from "./model.ts";
+
+interface Remembered {
+  id: string;
+  tick: number;
+}
 
 /** One client's use of a seat. Like a client, it outlives hosts. */
 export class Session {
@@ -14,15 +19,25 @@ export class Session {
   readonly calls: Call[] = [];
   /** How many of them the current host has. */
   sent = 0;
+  /** Results that came while it was not connected. */
+  readonly missed = new Map<Call, Result>();
   inputs: Frame[] = [];
   messages: Received[] = [];
-  /** What identifies each message since the last snapshot. */
-  unstored: string[] = [];
-  /** Messages of discarded play, which are dropped if they come again by that room time. */
-  #repeats: { id: string; until: number }[] = [];
+  /** Messages since the last snapshot. */
+  unstored: Remembered[] = [];
+  /** Messages of discarded play, which are dropped if they come again. */
+  #repeats: Remembered[] = [];
+  /** The room time up to which play is taken to repeat. A command's messages are repeats however late. */
+  #replayEnds = 0;
 
   constructor(actor: string) {
     this.actor = actor;
+  }
+
+  reconnect(): void {
+    this.connected = true;
+    for (const [call, result] of this.missed) Object.assign(call, result);
+    this.missed.clear();
   }
 
   disconnect(view: Entities): void {
@@ -35,18 +50,19 @@ export class Session {
     this.ended ??= { reason, detail };
   }
 
-  /** The cause names the command or the timer that the message was sent for, and is otherwise empty. */
-  receive({ name, body, audience }: Message, cause: string, time: number): void {
+  /** The cause is that of the work that the message was sent for, or empty. */
+  receive({ name, body, audience }: Message, cause: string, { tick, time }: State): void {
     const id = JSON.stringify([cause || body.join(), name, audience]);
-    const repeat = this.#repeats.findIndex(
-      (old) => old.id === id && (old.until >= time || cause.startsWith("command")),
-    );
+    const ofCommand = cause.startsWith("command");
+    const repeat = ofCommand || time <= this.#replayEnds ? this.#repeats.findIndex((old) => old.id === id) : -1;
     if (repeat < 0) this.messages.push({ name, body: decode(body) });
     else this.#repeats.splice(repeat, 1);
-    this.unstored.push(id);
+    this.unstored.push({ id, tick: ofCommand ? Infinity : tick });
   }
 
-  expectRepeats(until: number): void {
-    for (const id of this.unstored.splice(0)) this.#repeats.push({ id, until });
+  /** Notes that the room has gone back to a tick. */
+  expectRepeats(from: number, replayEnds: number): void {
+    this.#repeats = [...this.#repeats, ...this.unstored.splice(0)].filter(({ tick }) => tick > from);
+    this.#replayEnds = replayEnds;
   }
 }

@@ -1,0 +1,11 @@
+name: plain
+game: scripted
+tick_rate: 10
+capacity: 2
+spectators: 1
+snapshot_interval: 1s
+grace: 3s
+on_grace_end: release_seat
+empty_timeout: 1m
+on_drain: transfer
+on_loss: replace
