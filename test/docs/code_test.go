@@ -35,6 +35,15 @@ func TestEachGoBlockIsAnExcerptOfCompiledCode(t *testing.T) {
 	}
 }
 
+func TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode(t *testing.T) {
+	code := squeeze(read(t, "sdk/game/examples/auction.ts") + read(t, "sdk/game/test/auction.test.ts"))
+	for _, b := range blocks(t, "ts") {
+		if strings.HasPrefix(b.where, "docs/typescript.md") && !strings.Contains(code, squeeze(b.text)) {
+			t.Errorf("%s: the auction in sdk/game and its test do not have these lines\n%s", b.where, b.text)
+		}
+	}
+}
+
 var appliedInline = regexp.MustCompile(`(?s)types apply - <<END\n(.*?\n)END\n`)
 
 func TestEachRoomTypeParses(t *testing.T) {

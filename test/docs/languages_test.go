@@ -13,6 +13,7 @@ const everywhere = "*"
 // checks names the test that covers a page's blocks in a language.
 var checks = []struct{ language, page, file, test string }{
 	{"go", everywhere, "test/docs/code_test.go", "TestEachGoBlockIsAnExcerptOfCompiledCode"},
+	{"ts", "docs/typescript.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
 	{"yaml", everywhere, "test/docs/code_test.go", "TestEachRoomTypeParses"},
 	{"sh", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
 	{"console", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
