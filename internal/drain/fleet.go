@@ -131,7 +131,8 @@ func (h *Host) obstacle(record *clusterpb.RoomRecord, noun string) *obstacle {
 	switch {
 	case len(h.offers(record)) == 0 && h.Deployed[declared.GetGame()] != nil:
 		why := h.CannotRun(deployment.Current(h.Deployed[declared.GetGame()]).GetId())
-		return &obstacle{1, fmt.Sprintf("no host can run the TypeScript game %q: %s", declared.GetGame(), why)}
+		// It gives way to a host that could run the game and is not ready.
+		return &obstacle{0, fmt.Sprintf("no host can run the TypeScript game %q: %s", declared.GetGame(), why)}
 	case len(h.offers(record)) == 0 || !granted:
 		return &obstacle{}
 	case h.State() == roomdv1.HostState_HOST_STATE_READY:
@@ -192,7 +193,7 @@ func (f Fleet) choose(record *clusterpb.RoomRecord, w wanted) (best *Host, why s
 		}
 		if o := h.obstacle(record, w.noun); o == nil {
 			able = append(able, h)
-		} else if o.rank > nearest.rank {
+		} else if o.rank > nearest.rank || nearest.text == w.none && o.text != "" {
 			nearest = o
 		}
 	}

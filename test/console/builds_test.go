@@ -95,7 +95,7 @@ func TestARolloutShowsItsProgressAndARollbackItsRefusal(t *testing.T) {
 	p.press("dialog", "cancel")
 
 	cluster.Must(c.Drain(t.Context(), "host-1", time.Hour))(t)
-	p.shows(".plan", "1 room cannot move to the current build\n"+waiting+" no host")
+	p.shows(".plan", "1 room cannot move to the current build\n"+waiting+` no host that runs the game "count" is ready`)
 	p.screenshotBothWidths("builds-blocked")
 	p.Click(".plan a")
 	p.shows("#details", first+" previous")
