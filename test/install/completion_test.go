@@ -55,7 +55,10 @@ true`
 func TestShellsCompleteCommandsFlagsAndChoices(t *testing.T) {
 	bin := filepath.Dir(cluster.Must(cluster.Build("./cmd/roomd"))(t))
 	shared := map[string]string{
-		"de":                    "demo dev",
+		"de":                    "demo deploy dev",
+		"bu":                    "builds",
+		"deploy --r":            "--remove --rollback",
+		"builds --js":           "--json",
 		"comp":                  "completion",
 		"rooms cr":              "create",
 		"--json --token dev ro": "rooms",
@@ -68,13 +71,13 @@ func TestShellsCompleteCommandsFlagsAndChoices(t *testing.T) {
 		"dev -- go --h":         "",
 	}
 	// Where roomd offers nothing, these two ask for files. Bash does so by itself.
-	files := map[string]string{"types apply ra": "ranked.yaml", "completion bash ": "ranked.yaml", "--data-dir ": "ranked.yaml"}
+	files := map[string]string{"types apply ra": "ranked.yaml", "deploy ra": "ranked.yaml", "deploy --dry-run ": "ranked.yaml", "completion bash ": "ranked.yaml", "--data-dir ": "ranked.yaml"}
 	for shell, test := range map[string]struct {
 		tab string
 		own map[string]string
 	}{
 		"bash": {bashTab, map[string]string{
-			"completion bash ": "", "--data-dir ": "",
+			"completion bash ": "", "deploy ": "", "--data-dir ": "",
 			"dev --log-level = d": "debug", "--addr 127.0.0.1 : 1 vers": "version", // it breaks words at = and :
 		}},
 		"zsh":  {zshTab, files},

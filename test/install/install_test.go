@@ -69,17 +69,22 @@ func TestAReleaseUnpacksRunsAndIsReproducible(t *testing.T) {
 	}
 	dir, sums := release()
 	name := fmt.Sprintf("roomd_%s_%s_%s", version, runtime.GOOS, runtime.GOARCH)
-	tarball := "roomd-client-" + version[1:] + ".tgz"
+	tarball, game := "roomd-client-"+version[1:]+".tgz", "roomd-game-"+version[1:]+".tgz"
 	sum := func(file string) string {
 		return fmt.Sprintf("%x  %s\n", sha256.Sum256(cluster.Must(os.ReadFile(filepath.Join(dir, file)))(t)), file)
 	}
-	if want := sum(tarball) + sum(name+".tar.gz"); sums != want {
+	if want := sum(tarball) + sum(game) + sum(name+".tar.gz"); sums != want {
 		t.Errorf("the checksums are %q, want %q", sums, want)
 	}
 	checkClient(t, filepath.Join(dir, tarball))
+	checkGame(t, filepath.Join(dir, game))
 	run(t, dir, nil, "tar", "-xzf", name+".tar.gz")
 	if licence := cluster.Must(os.ReadFile(filepath.Join(dir, name, "LICENSE")))(t); !bytes.Contains(licence, []byte("Apache License")) {
 		t.Errorf("the licence is %.80q", licence)
+	}
+	notices := string(cluster.Must(os.ReadFile(filepath.Join(dir, name, "THIRD_PARTY_NOTICES")))(t))
+	if !strings.Contains(notices, "==== github.com/evanw/esbuild v") || !strings.Contains(notices, "Evan Wallace") {
+		t.Errorf("the notices lack esbuild's licence: %.200q", notices)
 	}
 	checkInstalled(t, filepath.Join(dir, name))
 	if _, again := release(); again != sums {
@@ -101,6 +106,41 @@ func checkClient(t *testing.T, tarball string) {
 	for _, name := range []string{"LICENSE", "dist/index.d.ts", "dist/binary/index.js"} {
 		cluster.Must(os.Stat(filepath.Join(dir, "node_modules/@roomd/client", name)))(t)
 	}
+}
+
+const gameAndTest = `import { defineGame, kind } from "@roomd/game";
+import { testRoom } from "@roomd/game/testing";
+
+const counters = kind("counter", { value: 0 });
+const room = testRoom(defineGame({
+  name: "count",
+  version: 1,
+  kinds: [counters],
+  hooks: () => ({
+    created(room) { counters.spawn(room, "total", { value: 40 }); },
+    commands: { raise: (room) => ++counters.get(room, "total")!.value },
+  }),
+}));
+const ann = room.join("ann");
+ann.command("raise");
+room.transfer();
+const total: number = ann.command("raise");
+// @ts-expect-error: the kind has no such field
+room.get("counter", "total")?.missing;
+console.log(total);
+`
+
+// checkGame installs the npm package in an empty folder, and there compiles and runs a game under its test kit.
+func checkGame(t *testing.T, tarball string) {
+	dir := t.TempDir()
+	compiler := run(t, "../../sdk/game", nil, "node", "--print", `"typescript@" + require("./package.json").devDependencies.typescript`)
+	run(t, dir, nil, "npm", "install", "--prefix", dir, "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund", tarball, compiler)
+	cluster.Check(t, os.WriteFile(filepath.Join(dir, "game.mts"), []byte(gameAndTest), 0o600))
+	run(t, dir, nil, filepath.Join(dir, "node_modules/.bin/tsc"), "--strict", "--module", "nodenext", "--skipLibCheck", "false", "game.mts")
+	if got := run(t, dir, nil, "node", "game.mjs"); got != "42" {
+		t.Errorf("the game printed %q, want 42", got)
+	}
+	cluster.Must(os.Stat(filepath.Join(dir, "node_modules/@roomd/game/LICENSE")))(t)
 }
 
 // checkInstalled uses the commands in an empty folder, with nothing else on PATH.
@@ -140,6 +180,11 @@ func checkInstalled(t *testing.T, bin string) {
 	})
 	if created := output(t, command("roomd", "rooms", "create", "tally", "--json")); !strings.Contains(created, `"running"`) {
 		t.Errorf("the new room is %s", created)
+	}
+	// It needs the embedded @roomd/game to get as far as a host, which has no Node here.
+	cluster.Check(t, os.WriteFile(filepath.Join(home, "game.ts"), []byte(`import { defineGame } from "@roomd/game"; export default defineGame({});`), 0o600))
+	if out, _ := command("roomd", "deploy", "game.ts").CombinedOutput(); !bytes.Contains(out, []byte("install Node")) {
+		t.Errorf("a deploy with no Node printed %q", out)
 	}
 	page, err := http.Get("http://" + file.Routers[0].HTTP + "/")
 	cluster.Check(t, err)

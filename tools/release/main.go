@@ -1,12 +1,12 @@
-// Command release builds roomd's archives and its npm package, from the root of the checkout:
+// Command release builds roomd's archives and its npm packages, from the root of the checkout:
 //
 //	go run ./tools/release v1.0.0
 //
 // The same source, version and releases of Go and Node give the same bytes on any machine.
 //
-// It writes SHA256SUMS, the TypeScript client and five archives to dist/VERSION:
+// It writes SHA256SUMS, @roomd/client, @roomd/game and five archives to dist/VERSION:
 // Linux and macOS on amd64 and arm64, and a zip for Windows on amd64. Packing the
-// client needs Node 22 or later, with npm, which fetches the pinned compiler.
+// npm packages needs Node 22 or later, with npm, which fetches the pinned compiler.
 package main
 
 import (
@@ -37,13 +37,13 @@ type release struct {
 	Version  string   `arg:"" help:"Such as v1.0.0 or v1.1.0-rc.1."`
 	Out      string   `help:"Folder to write to, which must be new or empty (default: dist/VERSION)." placeholder:"DIR"`
 	Targets  []string `help:"Platforms to build for, separated by commas." default:"${targets}" enum:"${targets}"`
-	NoClient bool     `help:"Leave out the TypeScript client, which needs Node."`
+	NoClient bool     `help:"Leave out the npm packages, which need Node."`
 }
 
 func main() {
 	var r release
 	parsed := kong.Parse(&r, kong.Name("release"), kong.Vars{"targets": allTargets},
-		kong.Description("Build an archive of roomd, router and hostagent for each platform, the npm package of the TypeScript client, and their checksums."))
+		kong.Description("Build an archive of roomd, router and hostagent for each platform, the npm packages @roomd/client and @roomd/game, and their checksums."))
 	parsed.FatalIfErrorf(r.run())
 }
 
@@ -73,10 +73,13 @@ func (r release) run() error {
 		fmt.Println(filepath.Join(r.Out, name))
 		return nil
 	}
-	if !r.NoClient {
-		name, data, err := packClient(r.Version)
+	for _, p := range npmPackages {
+		if r.NoClient {
+			break
+		}
+		name, data, err := p.pack(r.Version)
 		if err != nil {
-			return fmt.Errorf("pack the TypeScript client: %w", err)
+			return fmt.Errorf("pack @roomd/%s: %w", p.name, err)
 		}
 		if err := write(name, data); err != nil {
 			return err
@@ -101,12 +104,16 @@ func (r release) packPrograms(target string, licence []byte) (name string, data 
 	if err != nil {
 		return "", nil, err
 	}
+	others, err := notices(system, arch)
+	if err != nil {
+		return "", nil, err
+	}
 	folder := fmt.Sprintf("roomd_%s_%s_%s", r.Version, system, arch)
 	name, pack := folder+".tar.gz", packTar
 	if system == "windows" {
 		name, pack = folder+".zip", packZip
 	}
-	data, err = pack(folder, append(files, file{"LICENSE", 0o644, licence}))
+	data, err = pack(folder, append(files, file{"LICENSE", 0o644, licence}, file{noticesFile, 0o644, others}))
 	return name, data, err
 }
 
@@ -116,13 +123,7 @@ func (r release) build(system, arch string) (files []file, err error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -X "+versionSymbol+"="+r.Version, "-o", dir)
-	for _, command := range commands {
-		cmd.Args = append(cmd.Args, "./cmd/"+command)
-	}
-	// The caller's own settings must not reach the binaries.
-	cmd.Env = append(os.Environ(), "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly", "GOWORK=off")
-	cmd.Stderr = os.Stderr
+	cmd := goCommand(system, arch, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -X "+versionSymbol+"="+r.Version, "-o", dir)
 	if err := cmd.Run(); err != nil {
 		return nil, err
 	}
@@ -137,4 +138,16 @@ func (r release) build(system, arch string) (files []file, err error) {
 		files = append(files, file{name, 0o755, data})
 	}
 	return files, nil
+}
+
+// goCommand runs go on the programs, for a platform.
+func goCommand(system, arch string, args ...string) *exec.Cmd {
+	cmd := exec.Command("go", args...)
+	for _, command := range commands {
+		cmd.Args = append(cmd.Args, "./cmd/"+command)
+	}
+	// The caller's own settings must not reach the binaries.
+	cmd.Env = append(os.Environ(), "GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0", "GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly", "GOWORK=off")
+	cmd.Stderr = os.Stderr
+	return cmd
 }

@@ -8,17 +8,20 @@ import (
 	"strings"
 )
 
-const clientFolder = "sdk/ts"
+// npmPackage is the package @roomd/NAME.
+type npmPackage struct{ name, folder string }
 
-// clientFiles are what the package is built from, beside the folder src.
-var clientFiles = []string{".npmrc", "LICENSE", "README.md", "package.json", "package-lock.json", "tsconfig.json", "tsconfig.build.json"}
+var npmPackages = []npmPackage{{"client", "sdk/ts"}, {"game", "sdk/game"}}
 
-// packClient packs the npm package under a release's version. It works in a
+// packageFiles are what a package is built from, beside the folder src.
+var packageFiles = []string{".npmrc", "LICENSE", "README.md", "package.json", "package-lock.json", "tsconfig.json", "tsconfig.build.json"}
+
+// pack packs the package under a release's version. It works in a
 // copy, so that the checkout is not changed and what it has installed does not count.
-func packClient(version string) (name string, data []byte, err error) {
+func (p npmPackage) pack(version string) (name string, data []byte, err error) {
 	for _, program := range []string{"node", "npm"} {
 		if _, err := exec.LookPath(program); err != nil {
-			return "", nil, fmt.Errorf("%s is not on PATH: install Node 22 or later, or leave the client out with --no-client", program)
+			return "", nil, fmt.Errorf("%s is not on PATH: install Node 22 or later, or leave the npm packages out with --no-client", program)
 		}
 	}
 	dir, err := os.MkdirTemp("", "roomd-release-")
@@ -26,7 +29,7 @@ func packClient(version string) (name string, data []byte, err error) {
 		return "", nil, err
 	}
 	defer os.RemoveAll(dir)
-	if err := copyClient(dir); err != nil {
+	if err := p.copy(dir); err != nil {
 		return "", nil, err
 	}
 	version = strings.TrimPrefix(version, "v")
@@ -42,14 +45,14 @@ func packClient(version string) (name string, data []byte, err error) {
 			return "", nil, fmt.Errorf("npm %s: %w\n%s", args[0], err, out)
 		}
 	}
-	name = "roomd-client-" + version + ".tgz"
+	name = "roomd-" + p.name + "-" + version + ".tgz"
 	data, err = os.ReadFile(filepath.Join(dir, name))
 	return name, data, err
 }
 
-func copyClient(to string) error {
-	for _, name := range clientFiles {
-		data, err := os.ReadFile(filepath.Join(clientFolder, name))
+func (p npmPackage) copy(to string) error {
+	for _, name := range packageFiles {
+		data, err := os.ReadFile(filepath.Join(p.folder, name))
 		if err != nil {
 			return err
 		}
@@ -57,5 +60,5 @@ func copyClient(to string) error {
 			return err
 		}
 	}
-	return os.CopyFS(filepath.Join(to, "src"), os.DirFS(filepath.Join(clientFolder, "src")))
+	return os.CopyFS(filepath.Join(to, "src"), os.DirFS(filepath.Join(p.folder, "src")))
 }
