@@ -8,9 +8,11 @@ COPY . .
 ARG TARGETOS TARGETARCH
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -buildvcs=false -ldflags='-s -w' -o /out/ ./cmd/router ./cmd/hostagent ./cmd/roomd
 
-FROM scratch
-COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+# Node, for TypeScript games, and the authorities' certificates. It has no shell and no npm.
+FROM gcr.io/distroless/nodejs24-debian13
 COPY --from=build /out/ /usr/local/bin/
-ENV PATH=/usr/local/bin
+ENV PATH=/usr/local/bin:/nodejs/bin
 USER 65532:65532
+# The base would run every command through Node.
+ENTRYPOINT []
 CMD ["roomd", "--help"]

@@ -14,9 +14,12 @@
 //   - Ask every probe and metrics port, play while each router and host is
 //     replaced, and take the quorum from both stores to check that no liveness
 //     probe fails.
+//   - Deploy and play a TypeScript game on the stock hosts, with this machine's
+//     Node in place of the image's.
 //   - Check that the bundled stores refuse plain text, a client with no login, and
 //     a client that poses as a node.
 //
 // They also run roll.sh against Kubernetes' own controllers while a pod is down,
-// and the manual's commands for the secrets and the first token.
+// and the manual's commands for the secrets and the first token, and check that
+// .dockerignore leaves out no file that the binaries need.
 package k8s

@@ -194,9 +194,9 @@ func (p *pod) environ() (env []string) {
 }
 
 // run starts the pod's command from the folder that stands for its image's /usr/local/bin.
-func (p *pod) run(bin string) *child.Process {
-	program := filepath.Join(bin, strings.TrimPrefix(p.Command[0], "/usr/local/bin/"))
-	return start(p.node.t, p.name, p.environ(), slices.Concat([]string{program}, p.Command[1:], p.args)...)
+func (p *pod) run(i image) *child.Process {
+	program := filepath.Join(i.bin, strings.TrimPrefix(p.Command[0], "/usr/local/bin/"))
+	return start(p.node.t, p.name, append(p.environ(), i.env...), slices.Concat([]string{program}, p.Command[1:], p.args)...)
 }
 
 // initialize runs the init containers of some pods, all at once, to their end.
@@ -204,7 +204,7 @@ func initialize(t *testing.T, pods []*pod, images map[string]image) {
 	var running []*child.Process
 	for _, p := range pods {
 		for _, first := range p.inits {
-			running = append(running, first.run(images[first.Image].bin))
+			running = append(running, first.run(images[first.Image]))
 		}
 	}
 	for _, process := range running {

@@ -50,6 +50,7 @@ type podSpec struct {
 	InitContainers, Containers    []container
 	Volumes                       []struct {
 		Name      string
+		EmptyDir  *struct{}
 		ConfigMap struct{ Name string }
 		Secret    struct {
 			SecretName string
@@ -74,9 +75,12 @@ type container struct {
 		ContainerPort int
 	}
 	StartupProbe, LivenessProbe, ReadinessProbe probe
-	VolumeMounts                                []struct{ Name, MountPath string }
-	SecurityContext                             struct{ ReadOnlyRootFilesystem bool }
-	Resources                                   struct{ Requests, Limits map[string]string }
+	VolumeMounts                                []struct {
+		Name, MountPath string
+		ReadOnly        bool
+	}
+	SecurityContext struct{ ReadOnlyRootFilesystem bool }
+	Resources       struct{ Requests, Limits map[string]string }
 }
 
 type probe struct{ HTTPGet struct{ Path, Port string } }

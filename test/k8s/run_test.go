@@ -25,6 +25,7 @@ import (
 // image is what a Dockerfile's build line makes, and a command that its game takes.
 type image struct {
 	bin               string
+	env               []string
 	roomType, command string
 	body              any
 	refusal           string // what the game answers, if it refuses the command
@@ -62,7 +63,7 @@ func deploy(t *testing.T, m manifests, images map[string]image) deployment {
 		if len(p.inits) > 0 {
 			continue
 		}
-		d.running[p] = p.run(images[p.Image].bin)
+		d.running[p] = p.run(images[p.Image])
 		cluster.Await(t, func() error { return p.ask(p.StartupProbe, http.StatusOK) })
 		cluster.Check(t, p.ask(p.ReadinessProbe, http.StatusServiceUnavailable))
 	}
@@ -75,40 +76,45 @@ func deploy(t *testing.T, m manifests, images map[string]image) deployment {
 	initialize(t, d.routers, images)
 	for _, p := range d.routers {
 		if len(p.inits) > 0 {
-			d.running[p] = p.run(images[p.Image].bin)
+			d.running[p] = p.run(images[p.Image])
 		}
 	}
 	awaitProbes(t, slices.Concat(d.etcd, d.nats, d.routers, d.hosts))
 	return d
 }
 
-// player gets the first operator token as the manual says, and with it a player's client.
-func (d deployment) player(ctx context.Context, t *testing.T, bin string) *client.Client {
+// operatorToken gets the first one as the manual says.
+func (d deployment) operatorToken(t *testing.T, bin string) string {
 	router := d.routers[0]
 	_, line, _ := strings.Cut(lineWith(t, "docs/deploying.md", "exec deploy/router"), " -- ")
 	words := strings.Fields(router.localize(strings.TrimSuffix(line, ")")))
 	cmd := exec.Command(filepath.Join(bin, words[0]), words[1:]...)
 	cmd.Env = router.environ()
+	return strings.TrimSpace(output(t, cmd))
+}
+
+func (d deployment) player(ctx context.Context, t *testing.T, operatorToken string) *client.Client {
 	dial := func(token string) *client.Client {
-		c := cluster.Must(client.Dial(client.Options{Addrs: []string{router.addr("grpc"), d.routers[1].addr("grpc")}, Token: token}))(t)
+		c := cluster.Must(client.Dial(client.Options{Addrs: []string{d.routers[0].addr("grpc"), d.routers[1].addr("grpc")}, Token: token}))(t)
 		t.Cleanup(c.Close)
 		return c
 	}
-	operator := dial(strings.TrimSpace(output(t, cmd)))
+	operator := dial(operatorToken)
 	return dial(cluster.Must(operator.PlayerToken(ctx, "ada", client.TokenOptions{Types: []string{"*"}}))(t))
 }
 
 func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 	images := map[string]image{
-		"registry.example/roomd:v1": {build(t, "Dockerfile"), "tally", "add", map[string]int{"n": 1}, ""},
+		"registry.example/roomd:v1": {build(t, "Dockerfile"), withNode(t, "Dockerfile"), "tally", "add", map[string]int{"n": 1}, ""},
 		// A guess in range might win, and so end the match.
-		"registry.example/my-game:v1": {build(t, "deploy/game.Dockerfile", "PACKAGE=./examples/firstgame"), "guess", "guess", 0, "from 1 to 100"},
+		"registry.example/my-game:v1": {build(t, "deploy/game.Dockerfile", "PACKAGE=./examples/firstgame"), nil, "guess", "guess", 0, "from 1 to 100"},
 	}
 	eachOverlay(t, func(t *testing.T, m manifests) {
 		d := deploy(t, m, images)
 		ctx, cancel := context.WithTimeout(t.Context(), 3*cluster.Timeout)
 		defer cancel()
-		game, player := images[d.hosts[0].Image], d.player(ctx, t, images[d.routers[0].Image].bin)
+		token := d.operatorToken(t, images[d.routers[0].Image].bin)
+		game, player := images[d.hosts[0].Image], d.player(ctx, t, token)
 		var session *client.Session
 		cluster.Await(t, func() (err error) {
 			session, err = player.JoinOrCreate(ctx, client.RoomFilter{Type: game.roomType}, client.JoinOptions{})
@@ -119,8 +125,11 @@ func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 		if len(m.all("StatefulSet")) > 1 {
 			d.checkStoresRefuseUnauthenticated(t)
 		}
-		if replicas := streamReplicas(t, d.nats[0]); replicas != 3 {
+		if replicas := streamReplicas(t, d.nats[0], "ROOMD_ROOMS"); replicas != 3 {
 			t.Errorf("the stream has %d replicas, want 3", replicas)
+		}
+		if stock := d.hosts[0].Image == d.routers[0].Image; stock && len(m.all("StatefulSet")) > 1 {
+			d.checkTypeScript(ctx, t, game.bin, token)
 		}
 
 		// A rolling update: each pod in turn is stopped, and its successor becomes ready.
@@ -134,11 +143,31 @@ func TestTheBinariesRunAsTheManifestsSay(t *testing.T) {
 			}
 			game.play(ctx, t, session)
 			initialize(t, []*pod{p}, images)
-			d.running[p] = p.run(images[p.Image].bin)
+			d.running[p] = p.run(images[p.Image])
 			awaitProbes(t, []*pod{p})
 		}
 		d.checkOutage(t)
 	})
+}
+
+const typeScriptGame = `import { defineGame } from "@roomd/game";
+export default defineGame({
+  name: "echo",
+  version: 1,
+  types: [{ tickRate: 0, capacity: 2, snapshotInterval: "1s", grace: "30s", onGraceEnd: "release_seat", emptyTimeout: "10m", onDrain: "transfer", onLoss: "replace" }],
+  hooks: () => ({ commands: { echo: (room, { body }) => body } }),
+});`
+
+// checkTypeScript deploys a game, and plays it.
+func (d deployment) checkTypeScript(ctx context.Context, t *testing.T, bin, token string) {
+	file := filepath.Join(t.TempDir(), "game.ts")
+	cluster.Check(t, os.WriteFile(file, []byte(typeScriptGame), 0o600))
+	output(t, exec.CommandContext(ctx, filepath.Join(bin, "roomd"), "deploy", file, "--addr", d.routers[0].addr("grpc"), "--token", token))
+	session := cluster.Must(d.player(ctx, t, token).JoinOrCreate(ctx, client.RoomFilter{Type: "echo"}, client.JoinOptions{}))(t)
+	image{command: "echo", body: 1}.play(ctx, t, session)
+	if replicas := streamReplicas(t, d.nats[0], "OBJ_ROOMD_BUILDS"); replicas != 3 {
+		t.Errorf("the builds have %d replicas, want 3", replicas)
+	}
 }
 
 // checkHTTP checks that the port that players reach has the API, and no metrics.
@@ -168,10 +197,10 @@ func (i image) play(ctx context.Context, t *testing.T, session *client.Session) 
 	}
 }
 
-func streamReplicas(t *testing.T, p *pod) int {
+func streamReplicas(t *testing.T, p *pod, stream string) int {
 	conn := cluster.Must(nats.Connect(p.addr("client"), nats.Secure(p.node.tls("roomd-nats")), nats.UserInfo("roomd", p.env["PASSWORD"])))(t)
 	defer conn.Close()
-	return cluster.Must(cluster.Must(conn.JetStream())(t).StreamInfo("ROOMD_ROOMS"))(t).Config.Replicas
+	return cluster.Must(cluster.Must(conn.JetStream())(t).StreamInfo(stream))(t).Config.Replicas
 }
 
 // checkOutage takes the quorum from both stores, and checks that no probe would restart a pod.

@@ -62,6 +62,8 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            # A TypeScript build is written here until Node has loaded it.
+            - {name: TMPDIR, value: /scratch}
           ports:
             - {name: link, containerPort: 7401}
             - {name: http, containerPort: 7480}
@@ -85,7 +87,8 @@ spec:
           # No CPU limit: throttling would stall ticks and lease renewals.
           resources:
             requests: {cpu: "1", memory: 2Gi}
-            limits: {memory: 2Gi}
+            # The other 2 GiB is for four Node processes: two builds in a rollout, a trial and an isolated room.
+            limits: {memory: 4Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -94,7 +97,10 @@ spec:
             - {name: key, mountPath: /etc/roomd, readOnly: true}
             - {name: etcd, mountPath: /etc/stores/etcd, readOnly: true}
             - {name: nats, mountPath: /etc/stores/nats, readOnly: true}
+            - {name: scratch, mountPath: /scratch}
       volumes:
+        - name: scratch
+          emptyDir: {sizeLimit: 1Gi}
         - name: key
           secret:
             secretName: roomd-key

@@ -15,5 +15,8 @@ configMapGenerator:
       - ROOMD_NATS_TLS_DIR=/etc/stores/nats
       - ROOMD_NATS_LOGIN_FILE=/etc/stores/nats/login
       - ROOMD_LOG_JSON=true
+      # Each Node process may use twice its heap. Raise the hosts' memory with these.
+      - ROOMD_NODE_PROCESSES=1
+      - ROOMD_NODE_HEAP_MIB=256
       # Wait for the stores for ever: a crash loop's back-off would outlast their outage.
       - ROOMD_STORE_WAIT=0s
