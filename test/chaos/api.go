@@ -41,9 +41,13 @@ func (r *run) dial() (hangUp func(), err error) {
 }
 
 // callOperator makes an operator's call through each router, until one succeeds.
-func (r *run) callOperator(ctx context.Context, call func(context.Context, roomdv1.OperatorServiceClient) error) (err error) {
+func (r *run) callOperator(ctx context.Context, call func(context.Context, roomdv1.OperatorServiceClient) error) error {
+	return r.callOperatorWithin(ctx, callTimeout, call)
+}
+
+func (r *run) callOperatorWithin(ctx context.Context, timeout time.Duration, call func(context.Context, roomdv1.OperatorServiceClient) error) (err error) {
 	for _, conn := range r.routers {
-		ctx, cancel := context.WithTimeout(auth.WithToken(ctx, r.token(auth.Operator, "chaos")), callTimeout)
+		ctx, cancel := context.WithTimeout(auth.WithToken(ctx, r.token(auth.Operator, "chaos")), timeout)
 		err = call(ctx, roomdv1.NewOperatorServiceClient(conn))
 		cancel()
 		if err == nil {

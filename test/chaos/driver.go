@@ -17,6 +17,7 @@ import (
 func kinds() []*roomdv1.RoomType {
 	seen := probe.DurabilitySeen
 	external, player := probe.Authority(roomdv1.Authority_AUTHORITY_EXTERNAL), probe.Authority(roomdv1.Authority_AUTHORITY_PLAYER)
+	typeScript := probe.OfGame(typeScriptGame)
 	idle, wait := probe.TickRate(0), probe.WaitOnLoss(8*time.Second)
 	kind := func(name string, options ...probe.Option) *roomdv1.RoomType {
 		return probe.Type(name, append([]probe.Option{
@@ -37,6 +38,9 @@ func kinds() []*roomdv1.RoomType {
 		kind("external", external),
 		kind("external-idle-wait-finish", external, idle, wait, probe.FinishOnDrain),
 		kind("player-run", player),
+		kind("typescript", typeScript),
+		kind("typescript-seen", typeScript, seen),
+		kind("typescript-idle-wait-finish", typeScript, idle, wait, probe.FinishOnDrain),
 	}
 }
 

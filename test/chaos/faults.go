@@ -59,6 +59,7 @@ var faultKinds = func() (all []faultKind) {
 func (r *run) injectFaults(ctx context.Context, seed uint64) {
 	var active sync.WaitGroup
 	defer active.Wait()
+	r.harmTypeScript(ctx, &active, seed)
 	schedule := rand.New(rand.NewPCG(seed, 0))
 	for due := time.Now(); ; {
 		for _, i := range schedule.Perm(len(faultKinds)) {

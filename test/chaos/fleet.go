@@ -119,7 +119,8 @@ func (f *fleet) describe(n *node) error {
 		args = append(member, "--grpc", n.addr)
 	case hostNode:
 		binary, err = cluster.Build("./test/probe/host")
-		args = append(member, "--link", n.addr, "--advertise", n.proxies[0].addr, "--build=probe", deadline)
+		args = append(member, "--link", n.addr, "--advertise", n.proxies[0].addr, "--build=probe", "--node-processes=1", deadline)
+		env = append(env, "TMPDIR="+f.data("")) // a kill may leave a build's folder behind
 	case serverNode:
 		binary, err = cluster.Build("./test/probe/host")
 		args = slices.Concat([]string{"bind"}, common, []string{"--addr", f.proxyAddrs(routerNode), "--build=probe", deadline})

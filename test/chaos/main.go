@@ -5,10 +5,12 @@
 // It starts three etcd nodes, three JetStream nodes, two routers, three hosts
 // and two dedicated servers, and has bots play every kind of room. About once a
 // second it kills, freezes, isolates or drains a process, or breaks or slows a
-// link. Then it ends every fault, requires progress, and checks the history.
+// link. Some rooms run a TypeScript game, so every few seconds it also deploys a
+// build and kills a Node process. Then it ends every fault, requires progress, and
+// checks the history.
 //
 // The seed fixes the draw of faults, but not the timing of the processes, so a
-// run does not replay exactly. A failed run keeps its logs. It needs Linux.
+// run does not replay exactly. A failed run keeps its logs. It needs Linux and Node.
 package main
 
 import (
@@ -18,6 +20,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"os/signal"
 	"runtime"
 	"slices"
@@ -63,6 +66,9 @@ func main() {
 func (o options) run() error {
 	if runtime.GOOS != "linux" {
 		return errors.New("this needs Linux, which can say which process a connection comes from")
+	}
+	if _, err := exec.LookPath("node"); err != nil {
+		return fmt.Errorf("this needs Node, for its TypeScript game: %w", err)
 	}
 	if o.Duration <= 0 {
 		return fmt.Errorf("--duration is %s: it must be more than 0s", o.Duration)

@@ -77,6 +77,9 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 	if err := errors.Join(r.await("start", r.declare), r.await("start", r.allReady)); err != nil {
 		return err
 	}
+	if err := r.await("start", func() error { return r.deploy(0) }); err != nil {
+		return err
+	}
 	r.watch(workers)
 	var drivers []*roomDriver
 	for i, declared := range kinds() {
@@ -116,6 +119,9 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 		return err
 	}
 	if err := r.await("self-healing", settled); err != nil {
+		return err
+	}
+	if err := r.await("self-healing", r.rolledOut); err != nil {
 		return err
 	}
 	r.log.Info("settled")
