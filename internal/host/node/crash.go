@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -20,6 +21,9 @@ const (
 	watchStep = 100 * time.Millisecond
 	// spareAfter is when a successor is started for a process that may be hanging, so that its other rooms need not wait for that too.
 	spareAfter = 400 * time.Millisecond
+
+	// unsettledAwait is the status with which Node exits when its main module can never finish loading.
+	unsettledAwait = 13
 )
 
 var (
@@ -104,6 +108,7 @@ func (p *process) end(err error) {
 
 func (p *process) explain(killedFor, exit error) failure {
 	output := p.folder.tidy(string(p.stderr))
+	status, _ := errors.AsType[*exec.ExitError](exit)
 	if thrown, ok := errors.AsType[*engine.PanicError](killedFor); ok {
 		return failure{Cause: thrown.Cause, Stack: thrown.Stack}
 	}
@@ -112,6 +117,8 @@ func (p *process) explain(killedFor, exit error) failure {
 		return failure{Cause: fmt.Sprintf("the game ran out of memory: its heap may have %d MiB, and its process twice that", p.build.runtime.HeapMiB)}
 	case killedFor != nil:
 		return failure{Cause: killedFor.Error()}
+	case !p.hasLoaded() && status != nil && status.ExitCode() == unsettledAwait:
+		return failure{Cause: "the game's top level awaits a promise that nothing will settle"}
 	case !p.hasLoaded() && strings.TrimSpace(output) != "":
 		return failure{Cause: "Node ended before the game had loaded: " + strings.Join(strings.Fields(output), " ")}
 	}

@@ -1,0 +1,10 @@
+name: count
+game: count
+tick_rate: 10
+capacity: 4
+snapshot_interval: 100ms
+grace: 1m
+on_grace_end: release_seat
+empty_timeout: 1m
+on_drain: transfer
+on_loss: replace
