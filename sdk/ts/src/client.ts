@@ -84,8 +84,13 @@ export interface RoomFilter {
   params?: unknown;
 }
 
-/** Calls a cluster under one identity. It connects at the first call, and retries through every router. */
-export class Client {
+/**
+ * Calls a cluster under one identity. It connects at the first call, and retries through every router.
+ *
+ * With `import type game from "./game.ts"`, a `Client<typeof game>` has the compiler check its sessions' commands,
+ * answers, inputs and entities against that game. Nothing checks them as the program runs.
+ */
+export class Client<Game = unknown> {
   readonly #cluster: Cluster;
   readonly #transport: wire.Transport;
   readonly #life = new AbortController();
@@ -145,17 +150,17 @@ export class Client {
    * Takes a seat in the room with this id, and returns once the session has its first view. If the actor has a seat
    * there already, as after a page reload, the new session takes it over. Of one client's joins, the later call wins.
    */
-  async join(roomId: string, options: JoinOptions = {}): Promise<Session> {
+  async join(roomId: string, options: JoinOptions = {}): Promise<Session<Game>> {
     return this.#join({ roomId: checkText("the room's id", roomId) }, options);
   }
 
   /** Is `join` for the open room with this key. */
-  async joinKey(key: string, options: JoinOptions = {}): Promise<Session> {
+  async joinKey(key: string, options: JoinOptions = {}): Promise<Session<Game>> {
     return this.#join({ key: checkText("the key", key) }, options);
   }
 
   /** Is `join` for any fitting room. If there is none it creates one, for which the token must be granted the type. */
-  async joinOrCreate({ type, properties = {}, params }: RoomFilter, options: JoinOptions = {}): Promise<Session> {
+  async joinOrCreate({ type, properties = {}, params }: RoomFilter, options: JoinOptions = {}): Promise<Session<Game>> {
     checkText("the room type", type);
     checkProperties(properties);
     const { body } = encode("the room's params", params, limits.params);
@@ -168,7 +173,7 @@ export class Client {
     for (const session of this.#sessions) session.close();
   }
 
-  async #join(target: wire.Target, options: JoinOptions): Promise<Session> {
+  async #join(target: wire.Target, options: JoinOptions): Promise<Session<Game>> {
     const payload = encode("the join's payload", options.payload, limits.params).body;
     const request = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
     const session = new LiveSession(this.#cluster, request);
@@ -182,7 +187,7 @@ export class Client {
       };
       return session.enter(signal, { transport: this.#transport, earlier, progress });
     });
-    return session;
+    return session as Session as Session<Game>;
   }
 
   #call<T>(path: string, options: CallOptions, body?: string): Promise<T> {

@@ -5,11 +5,11 @@ import type { Value } from "./value.ts";
 import type { Change, View } from "./view.ts";
 
 /** Each `deadline` is on the clock of `Date.now()`. */
-interface Events {
+interface Events<Game> {
   /** A session's first event. The seats include its own. */
   joined: { roomId: string; actor: string; epoch: number; seats: readonly Seat[]; properties: Properties };
   /** The view changed, or one of the session's inputs was applied. */
-  updated: { view: View; changes: readonly Change[] };
+  updated: { view: View<Game>; changes: readonly Change<Game>[] };
   /** The game's response to a command. It comes again, as revised, only if a failover changes the outcome. */
   result: { seq: number; answer: Value; rejection: string; revised: boolean };
   /** All commands up to seq will never be undone. */
@@ -39,7 +39,9 @@ interface Events {
 }
 
 /** Something that happened in a session. More types may be added. */
-export type SessionEvent = { [T in keyof Events]: Readonly<{ type: T } & Events[T]> }[keyof Events];
+export type SessionEvent<Game = unknown> = {
+  [T in keyof Events<Game>]: Readonly<{ type: T } & Events<Game>[T]>;
+}[keyof Events<Game>];
 
 /** The event of one type. */
-export type EventOf<T extends SessionEvent["type"]> = Extract<SessionEvent, { type: T }>;
+export type EventOf<T extends SessionEvent["type"], Game = unknown> = Extract<SessionEvent<Game>, { type: T }>;

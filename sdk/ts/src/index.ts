@@ -14,5 +14,5 @@ export type { Ending, Room, Seat } from "./room.ts";
 export type { Command, Session } from "./session.ts";
 export type { CloseReason, LeaveReason, Phase, Properties, Protection } from "./terms.ts";
 export type { Value } from "./value.ts";
-export type { Change, Entity, View } from "./view.ts";
+export type { Change, Entity, EntityOf, View } from "./view.ts";
 export type { Transport } from "./wire.ts";

@@ -1,4 +1,5 @@
 import { Connection } from "./connection.ts";
+import type { AnswerOf, BodyOf, CommandsOf, InputsOf } from "./contract.ts";
 import { beatMs, Core, type JoinRequest } from "./core.ts";
 import { Diagnosis } from "./diagnosis.ts";
 import { RoomdError } from "./errors.ts";
@@ -17,11 +18,11 @@ import type { Transport } from "./wire.ts";
 export const defaultTimeoutMs = 30_000;
 
 /** One client's use of a seat. It reconnects by itself until the room ends it, a router refuses it, or it is closed. */
-export interface Session {
+export interface Session<Game = unknown> {
   readonly roomId: string;
   readonly actor: string;
   /** The newest view. */
-  readonly view: View;
+  readonly view: View<Game>;
   /** The room's seats, the session's own included. */
   readonly seats: readonly Seat[];
   readonly properties: Properties;
@@ -41,20 +42,23 @@ export interface Session {
    * Calls the listener for each event of a type, or for all with "*", and returns a function that stops it.
    * A listener that is added right after the join, with no other await between, misses no event.
    */
-  on<T extends SessionEvent["type"]>(type: T, listener: (event: EventOf<T>) => void): () => void;
-  on(type: "*", listener: (event: SessionEvent) => void): () => void;
+  on<T extends SessionEvent["type"]>(type: T, listener: (event: EventOf<T, Game>) => void): () => void;
+  on(type: "*", listener: (event: SessionEvent<Game>) => void): () => void;
 
   /**
    * Sends something for now, such as a stick position, and returns the number that `View.lastInput` will show.
    * Inputs are applied at most once, in order. They are dropped while the session recovers.
    */
-  input(name: string, body?: unknown): number;
+  input<Name extends keyof InputsOf<Game> & string>(name: Name, ...body: BodyOf<InputsOf<Game>[Name]>): number;
 
   /**
    * Sends something that must happen. The session keeps it until it is durable, and the room applies it exactly
    * once, in order. With 16,384 commands or 16 MiB not yet durable it throws `limit`. A call that throws uses no number.
    */
-  command(name: string, body?: unknown): Command;
+  command<Name extends keyof CommandsOf<Game> & string>(
+    name: Name,
+    ...body: BodyOf<CommandsOf<Game>[Name]>
+  ): Command<AnswerOf<CommandsOf<Game>[Name]>>;
 
   /**
    * Gives up the seat once the commands already made are applied, and waits for the room to confirm it.
@@ -67,14 +71,14 @@ export interface Session {
 }
 
 /** A command that a session has accepted for sending. */
-export interface Command {
+export interface Command<Answer = unknown> {
   /** Its number in the session, from 1. */
   readonly seq: number;
   /**
    * Waits for the game's response, or fails with `rejected`, `answer_lost` or `unknown`. A failover may apply the
    * command again with another outcome; once `durable` has resolved, this gives the final one.
    */
-  answer<T = Value>(): Promise<T>;
+  answer<T extends Answer = unknown extends Answer ? Value & Answer : Answer>(): Promise<T>;
   /** Waits until the outcome, which may be a rejection, is stored. Fails with `unknown` if the session ends first. */
   durable(): Promise<void>;
 }

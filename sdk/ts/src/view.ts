@@ -1,3 +1,4 @@
+import type { KindsOf, Received } from "./contract.ts";
 import { same, type Value } from "./value.ts";
 import type { Update } from "./wire.ts";
 
@@ -8,8 +9,13 @@ export interface Entity {
   readonly fields: { readonly [name: string]: Value };
 }
 
+/** An entity of a game: a union of its kinds, which a test of `kind` narrows. The second argument picks some. */
+export type EntityOf<Game, Kind extends keyof KindsOf<Game> = keyof KindsOf<Game>> = string extends Kind
+  ? Entity
+  : { [K in Kind]: { readonly id: string; readonly kind: K; readonly fields: Received<KindsOf<Game>[K]> } }[Kind];
+
 /** What a session could see at one tick. It never changes, so it can be kept, to interpolate from. */
-export interface View {
+export interface View<Game = unknown> {
   readonly epoch: number;
   /** May go back when the epoch rises. */
   readonly tick: number;
@@ -18,14 +24,14 @@ export interface View {
   /** The last of the session's inputs that the view reflects, or 0. */
   readonly lastInput: number;
   /** By id, in the order in which they came into view. */
-  readonly entities: ReadonlyMap<string, Entity>;
+  readonly entities: ReadonlyMap<string, EntityOf<Game>>;
 }
 
 /** One difference between a view and the one before it. A hidden entity may still exist; a removed one does not. */
-export interface Change {
+export interface Change<Game = unknown> {
   readonly op: "shown" | "changed" | "hidden" | "removed";
   /** The new value, or the last one seen if it is hidden or removed. */
-  readonly entity: Entity;
+  readonly entity: EntityOf<Game>;
 }
 
 /** A session's copy of the entities that it may see. After it throws, only a full update makes it whole. */
