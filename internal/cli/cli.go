@@ -32,6 +32,7 @@ import (
 type root struct {
 	Flags Flags `embed:"" group:"Flags of every command:"`
 
+	Init    initCommand    `cmd:"" help:"Write a small TypeScript game to a folder, with its page and a test."`
 	Dev     devCommand     `cmd:"" help:"Run a whole cluster on this machine."`
 	Console consoleCommand `cmd:"" help:"Print a link that signs a browser in to a dev cluster's console."`
 	Demo    demoCommand    `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
@@ -55,7 +56,8 @@ type root struct {
 	Version    versionCommand    `cmd:"" help:"Print roomd's version."`
 	Completion completionCommand `cmd:"" help:"Print a script that completes roomd's commands in a shell."`
 
-	Complete completeCommand `cmd:"" hidden:""`
+	Complete   completeCommand   `cmd:"" hidden:""`
+	StripTypes stripTypesCommand `cmd:"" hidden:""`
 }
 
 // Flags are shared by every command, and may come before or after its name.

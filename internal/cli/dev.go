@@ -15,6 +15,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/roomd-dev/roomd/internal/cli/bots"
 	"github.com/roomd-dev/roomd/internal/cli/dev"
 	"github.com/roomd-dev/roomd/internal/cli/devweb"
@@ -23,18 +25,23 @@ import (
 )
 
 type devCommand struct {
-	Hosts     *int     `help:"How many hosts to run (default: 2, or 1 with --inspect)." placeholder:"N"`
-	Routers   int      `help:"How many routers to run." default:"1"`
-	GRPC      string   `help:"Loopback address of the first router's gRPC API. Port 0 picks a free port." default:"127.0.0.1:7400" name:"grpc"`
-	HTTP      string   `help:"Loopback address of the first router's HTTP server. Port 0 picks a free port." default:"127.0.0.1:7480" name:"http"`
-	NoRespawn bool     `help:"Leave a dead router or host dead."`
-	Inspect   bool     `help:"Let a debugger hold a host for any time, with no failover and no time limit on a game."`
-	Watch     bool     `help:"When the game's source is saved, run the host command again and move the rooms to the new hosts."`
-	LogLevel  string   `help:"Least level that routers and hosts log: ${enum}." default:"warn" enum:"debug,info,warn,error"`
-	Command   []string `help:"After --, the command that runs a host, such as: go run ./mygame" arg:"" optional:"" name:"host-command"`
+	Hosts       *int     `help:"How many hosts to run (default: 2, or 1 with --inspect)." placeholder:"N"`
+	Routers     int      `help:"How many routers to run." default:"1"`
+	GRPC        string   `help:"Loopback address of the first router's gRPC API. Port 0 picks a free port." default:"127.0.0.1:7400" name:"grpc"`
+	HTTP        string   `help:"Loopback address of the first router's HTTP server. Port 0 picks a free port." default:"127.0.0.1:7480" name:"http"`
+	NoRespawn   bool     `help:"Leave a dead router or host dead."`
+	Inspect     bool     `help:"Let a debugger hold a host for any time, with no failover and no time limit on a game."`
+	InspectPort uint16   `help:"Under --inspect, the port of the first host's Node inspector, or the next that is free. Port 0 picks any." default:"9229"`
+	Watch       bool     `help:"When a Go game's source is saved, run the host command again and move the rooms to the new hosts."`
+	LogLevel    string   `help:"Least level that routers and hosts log: ${enum}." default:"warn" enum:"debug,info,warn,error"`
+	Game        string   `help:"A TypeScript game, such as game.ts. Each save of it is deployed, and the page beside it is served." arg:"" optional:""`
+	Command     []string `help:"After --, the command that runs a host, such as: go run ./mygame" arg:"" optional:"" name:"host-command"`
 }
 
-func (c *devCommand) Run(ctx context.Context, env *Env) error {
+func (c *devCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
+	if err := c.sortArguments(parsed.Args); err != nil {
+		return err
+	}
 	// A closed terminal, or a pipe whose reader took the same Ctrl-C, must not cost the rooms.
 	caught := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) {
@@ -46,30 +53,79 @@ func (c *devCommand) Run(ctx context.Context, env *Env) error {
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
 
-	cluster, err := dev.Start(ctx, dev.Config{
+	config := dev.Config{
 		DataDir: env.Dir(), Hosts: c.hosts(), Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
 		NoRespawn: c.NoRespawn, Inspect: c.Inspect, Watch: c.Watch,
 		HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkDevStores, StoreDrain: storeDevDrain,
-	})
+	}
+	game, err := c.addGame(ctx, env, &config)
+	if err != nil {
+		return err
+	}
+	cluster, err := dev.Start(ctx, config)
 	if err != nil && ctx.Err() != nil {
 		return errInterrupted
 	} else if err != nil {
 		return err
 	}
-	if env.JSON {
+	switch {
+	case env.JSON:
 		err = env.printJSON(cluster.File())
-	} else {
+	case game != nil:
+		err = game.printWelcome(ctx, cluster.File())
+	default:
 		err = c.printWelcome(ctx, env.Stdout, env.Dir(), cluster.File(), cluster.Types())
 	}
 	if err != nil {
 		return errors.Join(err, cluster.Stop())
 	}
 
+	if game != nil {
+		game.watch(ctx)
+	}
 	<-ctx.Done()
 	_, _ = fmt.Fprintln(env.Stderr, "Stopping. Open rooms are saved, and resume at the next start.")
 	// Some wrappers deliver one signal twice, so only a later one ends the process at once.
 	defer time.AfterFunc(time.Second, release).Stop()
 	return cluster.Stop()
+}
+
+var gameExtensions = []string{".ts", ".mts", ".tsx", ".js", ".mjs"}
+
+// sortArguments tells a game from the first word of a host command, which the parser cannot.
+func (c *devCommand) sortArguments(args []string) error {
+	if c.Game == "" {
+		return nil
+	}
+	dashes := slices.Index(args, "--")
+	afterDashes := dashes >= 0 && len(args)-dashes-1 > len(c.Command)
+	switch info, err := os.Stat(c.Game); {
+	case afterDashes:
+	case slices.Contains(gameExtensions, strings.ToLower(filepath.Ext(c.Game))):
+		if len(c.Command) > 0 && dashes < 0 {
+			return fmt.Errorf("%q follows the game: give one game, and put -- before a host command", c.Command[0])
+		}
+		return nil
+	case err == nil && info.IsDir() && len(c.Command) == 0:
+		return fmt.Errorf("%s is a folder: name the game's file, such as %s, or put a host command after --", c.Game, filepath.Join(c.Game, "game.ts"))
+	}
+	c.Game, c.Command = "", append([]string{c.Game}, c.Command...)
+	return nil
+}
+
+// addGame returns nil if there is no TypeScript game.
+func (c *devCommand) addGame(ctx context.Context, env *Env, config *dev.Config) (*devGame, error) {
+	if c.Game == "" {
+		return nil, nil
+	}
+	game, err := newDevGame(ctx, env, c.Game, c.Inspect)
+	if err != nil {
+		return nil, err
+	}
+	file, err := filepath.Abs(c.Game)
+	config.Game = &dev.Game{File: file, InspectPort: int(c.InspectPort), Deploy: game.start, Format: game.logs.format}
+	config.Watch = c.Watch && len(c.Command) > 0 // a TypeScript game is always watched
+	return game, err
 }
 
 func (c *devCommand) hosts() int {

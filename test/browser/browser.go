@@ -141,6 +141,14 @@ func (p *Page) Text(selector string) string {
 	return run(p, "read "+selector, chromedp.TextContent(chromedp.CSS(selector)))
 }
 
+// TextAcrossLoads returns all of the page's text, or "" while it is being replaced by another document.
+func (p *Page) TextAcrossLoads() string {
+	ctx, cancel := context.WithTimeout(p.ctx, timeout)
+	defer cancel()
+	text, _ := chromedp.Run(ctx, chromedp.Evaluate[string]("document.body.innerText"))
+	return text
+}
+
 // Click clicks the middle of an element, once it is visible.
 func (p *Page) Click(selector string) {
 	p.t.Helper()

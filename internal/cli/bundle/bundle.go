@@ -109,9 +109,17 @@ func fileURL(dir string) string {
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/") + "/"}).String()
 }
 
+// Cause is the text of one of esbuild's messages, unless that hides what is wrong.
+func Cause(message api.Message) string {
+	if at := message.Location; at != nil && at.Line == 1 && (strings.HasPrefix(at.LineText, "\xff\xfe") || strings.HasPrefix(at.LineText, "\xfe\xff")) {
+		return "the file is UTF-16, which Node cannot read either: save it as UTF-8"
+	}
+	return message.Text
+}
+
 // describe gives a message with its place, as seen from the working folder.
 func describe(dir string, message api.Message) string {
-	text, at := message.Text, message.Location
+	text, at := Cause(message), message.Location
 	if strings.HasPrefix(text, "Could not resolve") && !strings.Contains(text, `".`) {
 		text += ": install it with npm, beside the game"
 		if at != nil && strings.HasSuffix(at.File, ".wasm") {

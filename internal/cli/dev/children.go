@@ -42,6 +42,7 @@ type member struct {
 	name    string
 	command []string
 	env     []string
+	inspect string          // the address of its Node inspector, or ""
 	ctx     context.Context // ends when it is to stop
 	cancel  context.CancelFunc
 	retired atomic.Bool   // a newer build has replaced it

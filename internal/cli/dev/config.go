@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/task"
@@ -44,6 +45,8 @@ type Config struct {
 	Watch bool
 	// HostCommand runs a host. It defaults to roomd's own, with the stock games.
 	HostCommand []string
+	// Game, if set, is a TypeScript game for the hosts to run.
+	Game *Game
 	// Executable is the roomd command. It defaults to this process's.
 	Executable string
 	// LogLevel is the children's --log-level. It defaults to warn.
@@ -56,6 +59,19 @@ type Config struct {
 	StoreDrain func(ctx context.Context, etcd, host string, drain *clusterpb.DrainRecord) error
 }
 
+// Game is what a cluster needs to know of a TypeScript game.
+type Game struct {
+	// File is an absolute path. Routers serve the page beside it.
+	File string
+	// InspectPort is the first host's under Config.Inspect, or 0 for any.
+	InspectPort int
+	// Deploy is called before the cluster is ready, and returns the room types to wait for.
+	// It may keep logf, which prints to Config.Output.
+	Deploy func(ctx context.Context, file devfile.File, logf func(format string, args ...any)) (types []string, _ error)
+	// Format rewrites a line of a child's output. Children then log in JSON.
+	Format func(line string) []string
+}
+
 func (c *Config) normalize() (err error) {
 	if c.Hosts < 0 || c.Hosts > maxChildren {
 		return fmt.Errorf("--hosts is %d: choose 0 to %d", c.Hosts, maxChildren)
@@ -65,6 +81,9 @@ func (c *Config) normalize() (err error) {
 	}
 	if c.Hosts == 0 && len(c.HostCommand) > 0 {
 		return fmt.Errorf("--hosts is 0, so the host command %q would never run", c.HostCommand[0])
+	}
+	if c.Hosts == 0 && c.Game != nil {
+		return fmt.Errorf("--hosts is 0, so %s would never run", filepath.Base(c.Game.File))
 	}
 	if c.Watch && len(c.HostCommand) == 0 {
 		return errors.New("--watch needs a host command to run again, as in: roomd dev --watch -- go run ./mygame")

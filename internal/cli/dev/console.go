@@ -16,8 +16,9 @@ const (
 
 // console puts the lines of many children on one writer, which may be nil.
 type console struct {
-	mu sync.Mutex
-	to io.Writer
+	mu     sync.Mutex
+	to     io.Writer
+	format func(line string) []string // if set, rewrites the children's lines
 }
 
 func (c *console) logf(format string, args ...any) {
@@ -63,6 +64,16 @@ func (r *relay) Write(data []byte) (int, error) {
 func (r *relay) endLine() {
 	line := strings.TrimRight(string(r.partial), "\r\n")
 	r.partial = r.partial[:0]
+	if r.console.format == nil {
+		r.take(line)
+		return
+	}
+	for _, line := range r.console.format(line) {
+		r.take(line)
+	}
+}
+
+func (r *relay) take(line string) {
 	if r.released {
 		r.console.print(r.name, line)
 		return

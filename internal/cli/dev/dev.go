@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ type Cluster struct {
 	token         string
 	routers       *fleet
 	hosts         *fleet
+	inspectors    []string // the address of each host's Node inspector, if they have one
 	stop          func() error
 	stopReloading func() // nil unless it watches the game's source
 
@@ -47,6 +49,9 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{config: config, folder: folder, console: &console{to: config.Output}, routers: newFleet(), hosts: newFleet()}
+	if config.Game != nil {
+		c.console.format = config.Game.Format
+	}
 	c.stop = sync.OnceValue(c.shutDown)
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.Stop())
@@ -75,11 +80,19 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.planRouters(); err != nil {
 		return err
 	}
+	if game := c.config.Game; game != nil && c.config.Inspect {
+		if c.inspectors, err = inspectAddrs(game.InspectPort, c.config.Hosts); err != nil {
+			return err
+		}
+	}
 	reloader := c.newReloader()
 	if err := c.launchChildren(ctx); err != nil {
 		return err
 	}
 	if err := c.awaitHostsListed(ctx); err != nil {
+		return err
+	}
+	if err := c.deployGame(ctx); err != nil {
 		return err
 	}
 	if c.config.Watch {
@@ -138,7 +151,12 @@ func (c *Cluster) addHosts(suffix string) (added []*member) {
 	for i := range c.config.Hosts {
 		name := fmt.Sprintf("host-%d%s", i+1, suffix)
 		env := c.environment(name, "ROOMD_LINK=127.0.0.1:0", "ROOMD_HTTP=127.0.0.1:0", fmt.Sprint("ROOMD_RESTARTS=", !c.config.NoRespawn))
-		added = append(added, c.hosts.add(name, command, env))
+		host := c.hosts.add(name, command, env)
+		if i < len(c.inspectors) {
+			_, port, _ := net.SplitHostPort(c.inspectors[i])
+			host.inspect, host.env = c.inspectors[i], append(env, "ROOMD_INSPECT_PORT="+port)
+		}
+		added = append(added, host)
 	}
 	return added
 }
@@ -170,9 +188,12 @@ func (c *Cluster) environment(name string, own ...string) []string {
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		// A shell may hold a real cluster's certificates and logins, which these stores would refuse.
-		return slices.Contains([]string{"ROOMD_DATA_DIR", "ROOMD_ADDR", "ROOMD_TOKEN", "ROOMD_ADVERTISE", "ROOMD_METRICS"}, name) ||
+		return slices.Contains([]string{"ROOMD_DATA_DIR", "ROOMD_ADDR", "ROOMD_TOKEN", "ROOMD_ADVERTISE", "ROOMD_METRICS", "ROOMD_INSPECT_PORT", devfile.GameVariable}, name) ||
 			strings.HasPrefix(name, "ROOMD_") && (strings.Contains(name, "_TLS") || strings.Contains(name, "_LOGIN"))
 	})
+	if game := c.config.Game; game != nil {
+		own = append(own, devfile.GameVariable+"="+game.File, "ROOMD_LOG_JSON=true")
+	}
 	return slices.Concat(inherited, own, []string{
 		"ROOMD_NAME=" + name,
 		"ROOMD_ETCD=" + c.folder.etcd.Addr(),
@@ -202,8 +223,10 @@ func (c *Cluster) file() devfile.File {
 	for _, info := range up(c.routers.children) {
 		file.Routers = append(file.Routers, devfile.Router{GRPC: info.GRPC, HTTP: info.HTTP, PID: info.PID})
 	}
-	for _, info := range up(c.hosts.children) {
-		file.Hosts = append(file.Hosts, devfile.Host{Name: info.Name, PID: info.PID})
+	for _, host := range c.hosts.children {
+		if host.info != nil {
+			file.Hosts = append(file.Hosts, devfile.Host{Name: host.info.Name, PID: host.info.PID, Inspect: host.inspect})
+		}
 	}
 	return file
 }

@@ -30,6 +30,24 @@ func (c *Cluster) awaitHostsListed(ctx context.Context) error {
 	return c.awaitListed(ctx, routers, hosts)
 }
 
+// deployGame deploys the TypeScript game, if there is one, and waits until every router knows its room types.
+func (c *Cluster) deployGame(ctx context.Context) error {
+	if c.config.Game == nil {
+		return nil
+	}
+	types, err := c.config.Game.Deploy(ctx, c.File(), c.console.logf)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	routers, hosts := up(c.routers.children), up(c.hosts.children)
+	c.mu.Unlock()
+	for i := range hosts {
+		hosts[i].Types = types
+	}
+	return c.awaitListed(ctx, routers, hosts)
+}
+
 func (c *Cluster) awaitListed(ctx context.Context, routers, hosts []process.Info) error {
 	ctx, cancel := context.WithTimeout(ctx, hostsListedTimeout)
 	defer cancel()

@@ -16,17 +16,20 @@
 // Bots join only a room of type arena, leave with the last person, and play in up
 // to 16 rooms. The latest 64 unused codes work, until the router restarts. Only a
 // host that `roomd dev` started can be killed.
+//
+// With a TypeScript game it also serves that game's page, at the root. A script
+// that it adds to the page waits on the WebSocket /dev/reload for a save.
 package devweb
 
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -48,8 +51,8 @@ const (
 	tokenLife   = 24 * time.Hour
 )
 
-// site is the state behind the routes.
-type site struct {
+// server is the state behind the routes.
+type server struct {
 	key       auth.Key
 	dataDir   string // holds dev.json
 	codes     codes
@@ -66,29 +69,21 @@ func Mount(routes *http.ServeMux, key auth.Key, keyFile, grpc string) (stop func
 	if err != nil {
 		return nil, err
 	}
-	s := &site{key: key, dataDir: filepath.Dir(keyFile), opponents: bots.NewOpponents(backend, addrs)}
+	s := &server{key: key, dataDir: filepath.Dir(keyFile), opponents: bots.NewOpponents(backend, addrs)}
 	routes.Handle("POST /dev/codes", call(s.newCode))
 	routes.Handle("POST /dev/session", call(s.session))
 	routes.Handle("POST /dev/bots", call(s.addBots))
 	routes.Handle("POST /dev/kill", call(s.kill))
-	routes.Handle("POST /dev/guest", allowCORS(call(s.guest)))
-	routes.Handle("OPTIONS /dev/guest", allowCORS(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })))
+	mountGuests(routes, key)
+	stopPage := func() {}
+	if game := os.Getenv(devfile.GameVariable); game != "" {
+		stopPage = mountPage(routes, game, s.dataDir, os.Stderr)
+	}
 	return func() {
+		stopPage()
 		s.opponents.Close()
 		backend.Close()
 	}, nil
-}
-
-// allowCORS lets a developer's own page call a route.
-func allowCORS(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Vary", "Origin")
-		if origin := r.Header.Get("Origin"); origin != "" {
-			w.Header().Set("Access-Control-Allow-Origin", origin)
-			w.Header().Set("Access-Control-Allow-Headers", "Content-Type")
-		}
-		next.ServeHTTP(w, r)
-	})
 }
 
 // call serves a function as JSON, with the API's errors. An empty body stands for {}.
@@ -137,7 +132,7 @@ func decode(from io.Reader, into any) error {
 }
 
 // require checks a request's token. An operator's always passes.
-func (s *site) require(r *http.Request, scope auth.Scope) error {
+func (s *server) require(r *http.Request, scope auth.Scope) error {
 	claims, err := s.key.Verify(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
 	if err == nil && claims.Scope != scope && claims.Scope != auth.Operator {
 		return apierr.New(apierr.Forbidden, "%s needs a token of scope %s, and this one's is %s", r.URL.Path, scope, claims.Scope)
@@ -145,14 +140,14 @@ func (s *site) require(r *http.Request, scope auth.Scope) error {
 	return err
 }
 
-func (s *site) newCode(r *http.Request, _ struct{}) (any, error) {
+func (s *server) newCode(r *http.Request, _ struct{}) (any, error) {
 	if err := s.require(r, auth.Operator); err != nil {
 		return nil, err
 	}
 	return s.codes.issue(time.Now()), nil
 }
 
-func (s *site) session(_ *http.Request, body struct{ Code string }) (any, error) {
+func (s *server) session(_ *http.Request, body struct{ Code string }) (any, error) {
 	if !s.codes.redeem(body.Code, time.Now()) {
 		return nil, apierr.New(apierr.BadToken, "the link has been used or has expired: get a new one with \"roomd console\"")
 	}
@@ -160,18 +155,7 @@ func (s *site) session(_ *http.Request, body struct{ Code string }) (any, error)
 	return map[string]string{"token": token}, err
 }
 
-func (s *site) guest(_ *http.Request, body struct{ Actor string }) (any, error) {
-	if body.Actor == "" {
-		body.Actor = "guest-" + strings.ToLower(rand.Text()[:6])
-	}
-	if strings.TrimSpace(body.Actor) == "" {
-		return nil, apierr.New(apierr.Invalid, "the actor is blank: give a name, or none to have one made up")
-	}
-	token, err := s.key.Sign(auth.Claims{Scope: auth.Player, Subject: body.Actor, Types: []string{"*"}, Expires: time.Now().Add(tokenLife)})
-	return map[string]string{"token": token, "actor": body.Actor}, err
-}
-
-func (s *site) addBots(r *http.Request, body struct{ Room string }) (any, error) {
+func (s *server) addBots(r *http.Request, body struct{ Room string }) (any, error) {
 	if err := s.require(r, auth.Player); err != nil {
 		return nil, err
 	}
@@ -180,7 +164,7 @@ func (s *site) addBots(r *http.Request, body struct{ Room string }) (any, error)
 	return struct{}{}, s.opponents.Add(ctx, body.Room)
 }
 
-func (s *site) kill(r *http.Request, body struct{ Host string }) (any, error) {
+func (s *server) kill(r *http.Request, body struct{ Host string }) (any, error) {
 	if err := s.require(r, auth.Operator); err != nil {
 		return nil, err
 	}

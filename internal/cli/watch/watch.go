@@ -71,6 +71,19 @@ func (w *Watcher) Set(paths []string) {
 	}
 }
 
+// Add watches one more file until the next Set, from what it holds now.
+func (w *Watcher) Add(path string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	added := absolute([]string{path})
+	w.paths = append(w.paths, added...)
+	for path, info := range w.options.scan(added) {
+		if _, known := w.known[path]; !known {
+			w.known[path] = read(path, info)
+		}
+	}
+}
+
 // Wait returns the absolute paths of the files that were written, added or removed since
 // it last returned, in order. It waits until there are some, and returns nil once ctx ends.
 func (w *Watcher) Wait(ctx context.Context) []string {

@@ -62,10 +62,15 @@ type Router struct {
 	PID  int    `json:"pid"`
 }
 
+// GameVariable tells a dev cluster's routers the file of its TypeScript game, whose page they serve.
+const GameVariable = "ROOMD_DEV_GAME_FILE"
+
 // Host is a host process.
 type Host struct {
 	Name string `json:"name"`
 	PID  int    `json:"pid"`
+	// Inspect is the address of its Node inspector, if it has one.
+	Inspect string `json:"inspect,omitempty"`
 }
 
 // Kill ends the host's process at once, as a crash would.

@@ -55,6 +55,7 @@ var types = map[string]string{
 }
 
 // Mount adds the pages to a router's routes. With dev, they offer what package devweb serves.
+// The root leads to the console, unless the routes already have a page there.
 func Mount(routes *http.ServeMux, dev bool) {
 	files := map[string]string{
 		Path + "{$}": "console.html", Path + "console.js": "console.js", Path + "style.css": "style.css", Path + "icon.svg": "icon.svg",
@@ -73,7 +74,9 @@ func Mount(routes *http.ServeMux, dev bool) {
 		}
 	}
 	routes.Handle("GET "+Path+"mode.json", serve("mode.json", fmt.Appendf(nil, `{"dev":%t}`, dev), policy))
-	routes.Handle("GET /{$}", front())
+	if _, taken := routes.Handler(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: "/"}}); taken == "" {
+		routes.Handle("GET /{$}", front())
+	}
 }
 
 // addSlash redirects to a page from its path without the last slash. The redirects of

@@ -100,7 +100,6 @@ func (c *command) Run(ctx context.Context) error {
 	service := router.New(cfg)
 	routes := http.NewServeMux()
 	routes.Handle("/v1/", service.API())
-	console.Mount(routes, c.dev != nil)
 	if c.dev != nil {
 		stop, err := c.dev(routes, cfg.Key, c.KeyFile, listener.Addr().String())
 		if err != nil {
@@ -108,6 +107,7 @@ func (c *command) Run(ctx context.Context) error {
 		}
 		defer stop()
 	}
+	console.Mount(routes, c.dev != nil)
 	return c.Serve(ctx, log, service, routes, process.Info{GRPC: listener.Addr().String()})
 }
 
