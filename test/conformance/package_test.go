@@ -52,7 +52,7 @@ func newProject(t *testing.T) *project {
 	for _, block := range regexp.MustCompile("(?s)```(ts|html)\n(.*?)```").FindAllStringSubmatch(manual, -1) {
 		if block[1] == "html" {
 			p.page = block[2]
-		} else {
+		} else if !strings.Contains(block[2], `"./game.ts"`) { // test/project checks that one, beside the game
 			p.blocks = append(p.blocks, block[2])
 		}
 	}

@@ -40,7 +40,7 @@ func (s sdk) addTo(project files) error {
 // vendoredManifest leaves out the tools, which npm would install for a linked package, and takes types from the source.
 func vendoredManifest(data []byte) ([]byte, error) {
 	var manifest map[string]any
-	var paths struct{ Exports map[string]string }
+	var paths struct{ Exports map[string]any }
 	for _, into := range []any{&manifest, &paths} {
 		if err := json.Unmarshal(data, into); err != nil {
 			return nil, fmt.Errorf("read an SDK's package.json: %w", err)
@@ -52,7 +52,14 @@ func vendoredManifest(data []byte) ([]byte, error) {
 		Default string `json:"default"`
 	}
 	exports := map[string]conditions{}
-	for entry, script := range paths.Exports {
+	for entry, target := range paths.Exports {
+		if conditional, ok := target.(map[string]any); ok {
+			target = conditional["default"]
+		}
+		script, ok := target.(string)
+		if !ok {
+			return nil, fmt.Errorf("read an SDK's package.json: the export %s has no default", entry)
+		}
 		exports[entry] = conditions{"./src/" + strings.TrimSuffix(strings.TrimPrefix(script, "./dist/"), ".js") + ".ts", script}
 	}
 	manifest["exports"], manifest["private"] = exports, true
