@@ -25,7 +25,7 @@ import (
 )
 
 type devCommand struct {
-	Hosts       *int     `help:"How many hosts to run (default: 2, or 1 with --inspect)." placeholder:"N"`
+	Hosts       int      `help:"How many hosts to run. With --inspect the default is 1." default:"2"`
 	Routers     int      `help:"How many routers to run." default:"1"`
 	GRPC        string   `help:"Loopback address of the first router's gRPC API. Port 0 picks a free port." default:"127.0.0.1:7400" name:"grpc"`
 	HTTP        string   `help:"Loopback address of the first router's HTTP server. Port 0 picks a free port." default:"127.0.0.1:7480" name:"http"`
@@ -54,7 +54,7 @@ func (c *devCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) er
 	defer signal.Stop(brokenPipe)
 
 	config := dev.Config{
-		DataDir: env.Dir(), Hosts: c.hosts(), Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
+		DataDir: env.Dir(), Hosts: c.hosts(parsed), Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
 		NoRespawn: c.NoRespawn, Inspect: c.Inspect, Watch: c.Watch,
 		HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkDevStores, StoreDrain: storeDevDrain,
 	}
@@ -128,14 +128,13 @@ func (c *devCommand) addGame(ctx context.Context, env *Env, config *dev.Config) 
 	return game, err
 }
 
-func (c *devCommand) hosts() int {
-	switch {
-	case c.Hosts != nil:
-		return *c.Hosts
-	case c.Inspect:
+func (c *devCommand) hosts(parsed *kong.Context) int {
+	given := os.Getenv("ROOMD_HOSTS") != "" ||
+		slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == "hosts" })
+	if c.Inspect && !given {
 		return 1 // so that the debugger is on the process that runs the room
 	}
-	return 2
+	return c.Hosts
 }
 
 // printWelcome prints what runs, and what to try next.

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// A rollout moves firstRooms, and the rest once those have had FirstRoomsTime to fail.
-	firstRooms     = 2
+	// FirstRoomsTime is how long a rollout's firstRooms have to fail before the rest move.
 	FirstRoomsTime = 2 * time.Second
+	firstRooms     = 2
 	// A build is rolled back if one in stopShare of its rooms begins to fail
 	// while others have yet to move, or within probation of its deploy.
 	stopShare = 10
