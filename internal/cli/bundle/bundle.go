@@ -79,7 +79,7 @@ func Game(file string, options Options) (Result, error) {
 		Platform: api.PlatformNode, Format: api.FormatESModule, Engines: []api.Engine{{Name: api.EngineNode, Version: "20.11"}},
 		MainFields: []string{"main", "module"}, Banner: map[string]string{"js": banner},
 		Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude, SourceRoot: sourceRoot,
-		Plugins:     []api.Plugin{ownPackage, wasmModules, nativeAddOns},
+		Plugins:     []api.Plugin{ownPackage, WasmModules, nativeAddOns},
 		LogOverride: map[string]api.LogLevel{"unsupported-require-call": api.LogLevelWarning, "unsupported-dynamic-import": api.LogLevelWarning},
 	}
 	if options.ForDebugger {

@@ -14,9 +14,9 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 )
 
-// wasmModules makes a .wasm file an ES module, as Node does and wasm-pack's
+// WasmModules makes a .wasm file an ES module, as Node does and wasm-pack's
 // packages expect. Imported with { type: "bytes" }, it is left to esbuild.
-var wasmModules = api.Plugin{Name: "wasm", Setup: func(build api.PluginBuild) {
+var WasmModules = api.Plugin{Name: "wasm", Setup: func(build api.PluginBuild) {
 	build.OnLoad(api.OnLoadOptions{Filter: `\.wasm$`, Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
 		if args.With["type"] == "bytes" {
 			return api.OnLoadResult{}, nil

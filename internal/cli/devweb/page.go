@@ -5,10 +5,8 @@ import (
 	_ "embed" // for the page's script
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -21,12 +19,8 @@ import (
 	"github.com/roomd-dev/roomd/internal/cli/watch"
 )
 
-const (
-	// maxWatched bounds the files that are watched because a tab has loaded them.
-	maxWatched = 1024
-	// maxTabs bounds those that wait for a change. Further ones keep asking.
-	maxTabs = 256
-)
+// maxTabs bounds the tabs that wait for a change. Further ones keep asking.
+const maxTabs = 256
 
 //go:embed reload.ts
 var reloadScript string
@@ -39,7 +33,6 @@ type livePage struct {
 	tabs    chan struct{} // holds one for each
 
 	mu        sync.Mutex
-	served    map[string]bool
 	changedAt time.Time
 	changed   chan struct{} // closed and replaced at each change
 }
@@ -47,7 +40,7 @@ type livePage struct {
 func mountPage(routes *http.ServeMux, game, dataDir string, errors io.Writer) (stop func()) {
 	p := &livePage{
 		watcher: watch.New(watch.Options{}), errors: errors,
-		tabs: make(chan struct{}, maxTabs), served: map[string]bool{}, changed: make(chan struct{}),
+		tabs: make(chan struct{}, maxTabs), changed: make(chan struct{}),
 	}
 	p.site = site.New(site.Options{Dir: filepath.Dir(game), Game: game, Private: []string{dataDir}, Served: p.noteServed})
 	ctx, cancel := context.WithCancel(context.Background())
@@ -68,12 +61,7 @@ func mountPage(routes *http.ServeMux, game, dataDir string, errors io.Writer) (s
 }
 
 func (p *livePage) noteServed(file string) (markup string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.served[file] && len(p.served) < maxWatched {
-		p.served[file] = true
-		p.watcher.Add(file)
-	}
+	p.watcher.Add(file)
 	return fmt.Sprintf("\n<script type=\"module\" src=\"/dev/reload.js?since=%d\"></script>\n", time.Now().UnixMicro())
 }
 
@@ -84,9 +72,6 @@ func (p *livePage) rebuild(ctx context.Context, sources []string, err error) {
 			printed = err.Error()
 			_, _ = fmt.Fprintf(p.errors, "%s\nthe page is not reloaded until a save fixes that\n", printed)
 		}
-		p.mu.Lock()
-		sources = slices.AppendSeq(sources, maps.Keys(p.served))
-		p.mu.Unlock()
 		if p.watcher.AfterBuild(ctx, sources, err) != nil {
 			printed = ""
 		}

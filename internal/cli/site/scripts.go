@@ -99,7 +99,7 @@ const addStyle = "document.head.append(Object.assign(document.createElement(\"st
 
 func (s *Site) bundle(name string) (code []byte, files []string, _ error) {
 	dir := s.options.Dir
-	loaders := map[string]api.Loader{".wasm": api.LoaderBinary}
+	loaders := map[string]api.Loader{}
 	for extension, known := range media {
 		if !strings.HasPrefix(known, "text/") {
 			loaders[extension] = api.LoaderDataURL
@@ -108,7 +108,7 @@ func (s *Site) bundle(name string) (code []byte, files []string, _ error) {
 	built := api.Build(api.BuildOptions{
 		EntryPoints: []string{"." + name}, AbsWorkingDir: dir, Outfile: "." + name + ".js",
 		Bundle: true, Metafile: true, LogLevel: api.LogLevelSilent, Format: api.FormatESModule, Target: api.ES2022,
-		Sourcemap: api.SourceMapInline, Loader: loaders, Plugins: []api.Plugin{s.plugin()},
+		Sourcemap: api.SourceMapInline, Loader: loaders, Plugins: []api.Plugin{s.plugin(), bundle.WasmModules},
 	})
 	files = []string{filepath.Join(dir, name)}
 	var faults []error
@@ -132,6 +132,7 @@ func (s *Site) bundle(name string) (code []byte, files []string, _ error) {
 	err := json.Unmarshal([]byte(built.Metafile), &meta)
 	for input := range meta.Inputs {
 		if !strings.HasPrefix(input, clientPackage) {
+			input, _, _ = strings.Cut(input, " with { ")
 			files = append(files, filepath.Join(dir, input))
 		}
 	}

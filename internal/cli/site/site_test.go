@@ -56,7 +56,8 @@ func TestOnlyWhatIsMeantForPlayersIsServed(t *testing.T) {
 		"public/.env", "public/data/key", "public/data/a.html", "../outside.png",
 	}
 	files := map[string]string{
-		"src/client.ts": `import type game from "../game.ts"; import { Client } from "@roomd/client"; import "./a.css"; console.log(Client);`,
+		"src/client.ts": `import type game from "../game.ts"; import { Client } from "@roomd/client"; import "./a.css"; import "./a.wasm"; console.log(Client);`,
+		"src/a.wasm":    "\x00asm\x01\x00\x00\x00",
 		"src/a.css":     "p { color: teal }", "art/shïp 1.PNG": "ship", "public/levels/1.json": "level",
 		"wide.html": "\xff\xfeh\x00i\x00",
 	}
@@ -70,12 +71,12 @@ func TestOnlyWhatIsMeantForPlayersIsServed(t *testing.T) {
 		}
 	}
 	read, err := f.Build()
-	if want := []string{f.path(Index), f.path("src/a.css"), f.path("src/client.ts"), f.path("wide.html")}; err != nil || !slices.Equal(slices.Compact(slices.Sorted(slices.Values(read))), want) {
+	if want := []string{f.path(Index), f.path("src/a.css"), f.path("src/a.wasm"), f.path("src/client.ts"), f.path("wide.html")}; err != nil || !slices.Equal(slices.Compact(slices.Sorted(slices.Values(read))), want) {
 		t.Errorf("Build read %q with error %v, want %q", read, err, want)
 	}
 
 	f.want("/", http.StatusOK, "<script")
-	for _, words := range []string{"joinOrCreate", "teal", "sourceMappingURL=data:"} {
+	for _, words := range []string{"joinOrCreate", "teal", "WebAssembly.Instance", "sourceMappingURL=data:"} {
 		f.want("/src/client.ts", http.StatusOK, words)
 	}
 	f.want("/art/sh%C3%AFp%201.PNG", http.StatusOK, "ship")

@@ -27,14 +27,16 @@ const (
 	rewriteWithin = 300 * time.Millisecond
 	// clockLag is how far behind the clock a file's time may be.
 	clockLag = 10 * time.Millisecond
+	maxAdded = 1024
 )
 
-// Watcher watches a set of files. Set may be called during Wait.
+// Watcher watches a set of files. Set and Add may be called during Wait.
 type Watcher struct {
 	options Options
 
 	mu       sync.Mutex
 	paths    []string
+	added    []string // those of paths that Set keeps
 	known    map[string]version
 	reported time.Time // when Wait last returned, and so a build began
 }
@@ -61,7 +63,7 @@ func (w *Watcher) Set(paths []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	before := w.options.scan(w.paths)
-	w.paths = absolute(paths)
+	w.paths = append(absolute(paths), w.added...)
 	after := w.options.scan(w.paths)
 	maps.DeleteFunc(w.known, func(path string, _ version) bool { return before[path] != nil && after[path] == nil })
 	for path, info := range after {
@@ -71,12 +73,15 @@ func (w *Watcher) Set(paths []string) {
 	}
 }
 
-// Add watches one more file until the next Set, from what it holds now.
+// Add watches one more file for good, from what it holds now. Past 1,024 such files it does nothing.
 func (w *Watcher) Add(path string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	added := absolute([]string{path})
-	w.paths = append(w.paths, added...)
+	if len(w.added) == maxAdded || slices.Contains(w.added, added[0]) {
+		return
+	}
+	w.added, w.paths = append(w.added, added...), append(w.paths, added...)
 	for path, info := range w.options.scan(added) {
 		if _, known := w.known[path]; !known {
 			w.known[path] = read(path, info)
