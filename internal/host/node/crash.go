@@ -72,8 +72,9 @@ func (p *process) watch() {
 			}
 		}
 		switch stalled += step; {
-		case stalled > watchStep && residentBytes(p.child.PID()) > p.build.runtime.maxRSS():
-			p.kill(errMemory) // the runner looks only between hooks
+		case stalled > watchStep && residentBytes(p.child.PID()) > p.build.runtime.maxRSS()*9/8:
+			// The runner looks only between hooks, but knows which room holds the most. The margin lets it be first.
+			p.kill(errMemory)
 		case stalled > TurnLimit:
 			p.kill(errHung)
 		case stalled == spareAfter && !p.alone:
