@@ -6,11 +6,15 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/rooms"
 )
 
 // handleOrder carries out an order. Orders may repeat, and come late from a deposed supervisor.
 func (a *Agent) handleOrder(order *clusterpb.Order) {
+	if order.GetNotice() != nil || order.GetRelease() || order.GetClaim() != nil && order.GetEpoch() > 1 {
+		process.ExpectWork() // rooms seldom move alone
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	r := a.runners[order.GetRoomId()]

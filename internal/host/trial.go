@@ -13,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/engine"
+	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -35,6 +36,7 @@ func (s linkService) Try(ctx context.Context, req *clusterpb.TryRequest) (*clust
 	if s.cfg.Node == nil || s.session.Load() == nil {
 		return nil, apierr.New(apierr.Unavailable, "this host cannot run TypeScript games")
 	}
+	process.ExpectWork()
 	bundle, err := s.logs.Bundle(ctx, req.GetBuild())
 	if errors.Is(err, snapshot.ErrNoBundle) {
 		return nil, apierr.New(apierr.NotFound, "%v", err)

@@ -100,6 +100,10 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 		f.keepReloading(running, log)
 		return nil
 	})
+	group.Go(func() error {
+		followLoad(ctx) // stopping is a burst of work
+		return nil
+	})
 	group.Go(func() error { return f.announce(ctx, log, service, info) })
 	group.Go(func() error {
 		defer stopped()

@@ -29,6 +29,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/cluster/supervisor"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -159,6 +160,9 @@ func (r *Router) Stop() { r.stop() }
 func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	var super *supervisor.Supervisor
 	changed := func(change presence.Change) {
+		if change.Fleet {
+			process.ExpectWork() // rooms may be about to move
+		}
 		super.Changed(change)
 		r.players.changed(change)
 		r.bindings.changed(change)
