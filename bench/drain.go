@@ -81,16 +81,18 @@ func (s *testbed) transferGaps(ctx context.Context, before []bots.Report, rooms 
 	if err := s.checkRunning(ctx, rooms); err != nil {
 		return nil, err
 	}
-	var quiet, gaps []float64
+	var quiet, gaps, moves []float64
 	for i, report := range after {
 		if report.TicksLost > 0 {
 			return nil, fmt.Errorf("player %s lost %d ticks in a transfer", s.players[i].Actor, report.TicksLost)
 		}
 		quiet = append(quiet, milliseconds(before[i].LongestGap))
-		gaps = append(gaps, milliseconds(report.LongestGap))
+		gaps, moves = append(gaps, milliseconds(report.LongestGap)), append(moves, milliseconds(report.MoveGap))
 	}
 	return []figure{
 		{Name: "gap_before_p99", Value: percentile(quiet, 99), Unit: "ms"},
+		{Name: "move_gap_p50", Value: percentile(moves, 50), Unit: "ms"},
+		{Name: "move_gap_p99", Value: percentile(moves, 99), Unit: "ms"},
 		{Name: "gap_p50", Value: percentile(gaps, 50), Unit: "ms"},
 		{Name: "gap_p99", Value: percentile(gaps, 99), Unit: "ms", AtMost: gapTargetMS},
 		{Name: "gap_max", Value: percentile(gaps, 100), Unit: "ms"},

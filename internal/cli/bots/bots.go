@@ -32,6 +32,8 @@ type Report struct {
 	Updates int
 	// LongestGap is the longest time between two updates.
 	LongestGap time.Duration
+	// MoveGap is the time between the last update of one epoch and the first of the newest.
+	MoveGap time.Duration
 	// TicksLost is how far the tick went back.
 	TicksLost uint64
 }
@@ -169,7 +171,7 @@ func (b *Bot) measure(view *client.View, now time.Time) {
 		r.LongestGap = max(r.LongestGap, now.Sub(b.updated))
 	}
 	if view.Epoch != r.Epoch {
-		r.Updates = 0
+		r.Updates, r.MoveGap = 0, now.Sub(b.updated)
 	}
 	if view.Tick < r.Tick {
 		r.TicksLost += r.Tick - view.Tick
