@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// call reads or writes a socket that never blocks, without telling the scheduler. If it were
+// call reads or writes a socket or a pipe that never blocks, without telling the scheduler. If it were
 // told, it would wake its monitor thread, which then polls every 20 µs until the process rests.
 func call(trap uintptr, fd int, p []byte) (int, syscall.Errno) {
 	n, _, errno := syscall.RawSyscall6(trap, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
@@ -23,7 +23,7 @@ func call(trap uintptr, fd int, p []byte) (int, syscall.Errno) {
 func Direct(conn net.Conn) net.Conn {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		if raw, err := tcp.SyscallConn(); err == nil {
-			return direct{conn, raw}
+			return direct{conn, rawStream{raw, unix.SYS_RECVFROM, unix.SYS_SENDTO}}
 		}
 	}
 	return conn
@@ -31,14 +31,31 @@ func Direct(conn net.Conn) net.Conn {
 
 type direct struct {
 	net.Conn
-	raw syscall.RawConn
+	stream rawStream
 }
 
-func (d direct) Read(p []byte) (int, error) {
+func (d direct) Read(p []byte) (int, error)  { return d.stream.Read(p) }
+func (d direct) Write(p []byte) (int, error) { return d.stream.Write(p) }
+
+// DirectPipe is Direct for an end of an os.Pipe that no other process has been given.
+func DirectPipe(end *os.File) io.ReadWriter {
+	if raw, err := end.SyscallConn(); err == nil {
+		return rawStream{raw, unix.SYS_READ, unix.SYS_WRITE}
+	}
+	return end
+}
+
+// rawStream reads and writes with the system calls of these numbers.
+type rawStream struct {
+	raw         syscall.RawConn
+	read, write uintptr
+}
+
+func (d rawStream) Read(p []byte) (int, error) {
 	var n int
 	var errno syscall.Errno
 	switch err := d.raw.Read(func(fd uintptr) bool {
-		n, errno = call(unix.SYS_RECVFROM, int(fd), p)
+		n, errno = call(d.read, int(fd), p)
 		return errno != syscall.EAGAIN
 	}); {
 	case err != nil:
@@ -51,11 +68,11 @@ func (d direct) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (d direct) Write(p []byte) (written int, err error) {
+func (d rawStream) Write(p []byte) (written int, err error) {
 	var errno syscall.Errno
 	err = d.raw.Write(func(fd uintptr) bool {
 		for n := 0; written < len(p); written += n {
-			if n, errno = call(unix.SYS_SENDTO, int(fd), p[written:]); errno != 0 {
+			if n, errno = call(d.write, int(fd), p[written:]); errno != 0 {
 				return errno != syscall.EAGAIN
 			}
 		}

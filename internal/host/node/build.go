@@ -31,6 +31,7 @@ type Build struct {
 	runtime     *Runtime
 	bundle      []byte
 	debugging   bool
+	trial       bool
 	log         *slog.Logger
 	description description
 	running     sync.WaitGroup
@@ -52,9 +53,9 @@ func (r *Runtime) Load(ctx context.Context, bundle []byte, log *slog.Logger) (*B
 	return b.load(ctx, r.Processes)
 }
 
-// LoadForTrial is Load with one process, no log and no debugger.
+// LoadForTrial is Load with one process, no log and no debugger. It leaves the cores to live play.
 func (r *Runtime) LoadForTrial(ctx context.Context, bundle []byte) (*Build, error) {
-	return (&Build{runtime: r, bundle: bundle}).load(ctx, 1)
+	return (&Build{runtime: r, bundle: bundle, trial: true}).load(ctx, 1)
 }
 
 func (b *Build) load(ctx context.Context, processes int) (_ *Build, err error) {
@@ -122,7 +123,7 @@ func (b *Build) crashed(p *process, culprit *instance) {
 		b.Suspect(culprit.room)
 		attributes = append(attributes, "room", culprit.room)
 	}
-	if b.log != nil {
+	if !b.trial {
 		b.runtime.crashes.Add(1)
 		b.log.Error("a Node process has ended; its rooms go on in others", attributes...)
 	}
@@ -216,7 +217,7 @@ func (b *Build) prepareSpare() {
 func (b *Build) print(from folder, payload []byte) {
 	var line logLine
 	var level slog.Level
-	if b.log == nil || json.Unmarshal(payload, &line) != nil || level.UnmarshalText([]byte(line.Level)) != nil {
+	if b.trial || json.Unmarshal(payload, &line) != nil || level.UnmarshalText([]byte(line.Level)) != nil {
 		return
 	}
 	ctx, record := context.Background(), slog.NewRecord(time.Now(), level, GameOutput, 0)

@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roomd-dev/roomd/internal/base/sweep"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/process/child"
 )
@@ -69,6 +70,9 @@ func (b *Build) spawn(alone bool) (_ *process, err error) {
 		_, _ = requests.Close(), replies.Close()
 		return nil, fmt.Errorf("start Node: %w", err)
 	}
+	if b.trial {
+		p.child.Yield()
+	}
 	b.runtime.processes.Add(1)
 	b.running.Go(func() { p.write(requests) })
 	b.running.Go(func() { p.end(p.read(replies)) })
@@ -96,7 +100,7 @@ const keptBuffer = 1 << 20
 func (p *process) write(to *os.File) {
 	defer to.Close()
 	var batch []byte
-	for {
+	for pipe := sweep.DirectPipe(to); ; {
 		select {
 		case <-p.wake:
 		case <-p.done:
@@ -111,7 +115,7 @@ func (p *process) write(to *os.File) {
 		batch, p.requests = p.requests, batch[:0]
 		p.mu.Unlock()
 		if len(batch) > 0 {
-			_, _ = to.Write(batch) // it fails only once the process has ended, which read finds out
+			_, _ = pipe.Write(batch) // it fails only once the process has ended, which read finds out
 		}
 	}
 }
@@ -119,7 +123,7 @@ func (p *process) write(to *os.File) {
 // read hands out replies until the process ends, or must.
 func (p *process) read(from *os.File) error {
 	defer from.Close()
-	for reader := bufio.NewReaderSize(from, 64<<10); ; {
+	for reader := bufio.NewReaderSize(sweep.DirectPipe(from), 64<<10); ; {
 		f, err := readFrame(reader)
 		switch {
 		case errors.Is(err, errGarbled):

@@ -8,8 +8,9 @@ import (
 	"syscall"
 )
 
-func killGroup(leader *os.Process) { _ = syscall.Kill(-leader.Pid, syscall.SIGKILL) }
-func thawGroup(leader *os.Process) { _ = syscall.Kill(-leader.Pid, syscall.SIGCONT) }
+func killGroup(leader *os.Process)  { _ = syscall.Kill(-leader.Pid, syscall.SIGKILL) }
+func lowerGroup(leader *os.Process) { _ = syscall.Setpriority(syscall.PRIO_PGRP, leader.Pid, 10) }
+func thawGroup(leader *os.Process)  { _ = syscall.Kill(-leader.Pid, syscall.SIGCONT) }
 
 // guard puts a shell in a process group, which kills the group when this
 // process ends. A frozen grandchild cannot read its lifeline and gets no

@@ -12,5 +12,6 @@ func attributes() *syscall.SysProcAttr {
 
 // Grandchildren end when the leader's exit closes their lifeline.
 func killGroup(leader *os.Process) { _ = leader.Kill() }
+func lowerGroup(*os.Process)       {}
 func thawGroup(*os.Process)        {}
 func guard(int) (release func())   { return func() {} }

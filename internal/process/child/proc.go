@@ -115,6 +115,9 @@ func (p *Process) run(started chan<- error, output *os.File, to io.Writer) {
 	}
 }
 
+// Yield lets other processes go first when cores are short, where the system allows that. It cannot be undone.
+func (p *Process) Yield() { p.ifRunning(lowerGroup) }
+
 // PID is the id of the command itself, which may be a wrapper.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 

@@ -19,6 +19,8 @@ import { current, enter, noteProgress, type Origin, progressOf, type Tenant, ten
 /** Answers wait at most this many milliseconds for those of other rooms. */
 const batchTime = 2;
 
+const noInputs: Tenant["inputs"] = [];
+
 let serving = false;
 let flushed = 0;
 
@@ -67,7 +69,7 @@ function answer(tenant: Tenant, run: () => Changes): void {
 
 function take(game: Definition, type: number, slot: number, reader: MessageReader, frameEnd: number): void {
   if (type === request.start) {
-    const start = readStart(reader.data.subarray(reader.at, frameEnd));
+    const start = readStart(reader, frameEnd);
     const tenant: Tenant = { slot, id: start.roomID, instance: new Instance(game, start), inputs: [], growth: 0 };
     // A write for each event and input is worth its cost only in a room that has crashed before.
     if (options.alone) {
@@ -85,6 +87,7 @@ function take(game: Definition, type: number, slot: number, reader: MessageReade
     const turn = readTurn(reader, frameEnd);
     tenant.inputs = turn.inputs;
     answer(tenant, () => tenant.instance.turn(turn));
+    tenant.inputs = noInputs;
   } else if (tenant && type === request.close) {
     enter(tenant);
     tenant.instance.close();

@@ -6,17 +6,17 @@ import type { Fingerprint, Frame, Happening, Start, StoredEntity, Turn, TurnEven
 import { MessageReader } from "./protobuf.ts";
 
 /**
- * A message's fields by number, read into lists. It is slower than reading each in place, as `readTurn` does for what
- * comes at every tick.
+ * A message's fields by number, read into lists. It is slower than reading each in place, as is done for entities
+ * and for what comes at every tick.
  */
 class Message {
-  readonly #data: Uint8Array;
+  readonly #reader: MessageReader;
   readonly #places = new Map<number, number[]>();
 
-  constructor(data: Uint8Array) {
-    this.#data = data;
-    const reader = new MessageReader(data);
-    for (let field = reader.field(data.length); field; field = reader.field(data.length)) {
+  /** Leaves the reader at the end. */
+  constructor(reader: MessageReader, end: number) {
+    this.#reader = new MessageReader(reader.data);
+    for (let field = reader.field(end); field; field = reader.field(end)) {
       const places = this.#places.get(field);
       if (places) places.push(reader.at);
       else this.#places.set(field, [reader.at]);
@@ -24,8 +24,8 @@ class Message {
     }
   }
 
-  #all<T>(field: number, read: (reader: MessageReader) => T): T[] {
-    const reader = new MessageReader(this.#data);
+  all<T>(field: number, read: (reader: MessageReader) => T): T[] {
+    const reader = this.#reader;
     return (this.#places.get(field) ?? []).map((at) => {
       reader.at = at;
       return read(reader);
@@ -37,11 +37,11 @@ class Message {
   }
 
   number(field: number): number {
-    return this.#all(field, (reader) => reader.number())[0] ?? 0;
+    return this.all(field, (reader) => reader.number())[0] ?? 0;
   }
 
   strings(field: number): string[] {
-    return this.#all(field, (reader) => reader.string());
+    return this.all(field, (reader) => reader.string());
   }
 
   string(field: number): string {
@@ -49,15 +49,15 @@ class Message {
   }
 
   blob(field: number): Uint8Array {
-    return this.#all(field, (reader) => reader.blob())[0] ?? noBytes;
+    return this.all(field, (reader) => reader.blob())[0] ?? noBytes;
   }
 
   messages(field: number): Message[] {
-    return this.#all(field, nested);
+    return this.all(field, nested);
   }
 
   message(field: number): Message {
-    return this.messages(field)[0] ?? new Message(noBytes);
+    return this.messages(field)[0] ?? new Message(this.#reader, 0);
   }
 
   map(field: number): Map<string, string> {
@@ -72,11 +72,11 @@ class Message {
 }
 
 function nested(reader: MessageReader): Message {
-  return new Message(reader.data.subarray(reader.skip(reader.number()), reader.at));
+  return new Message(reader, reader.enter());
 }
 
-export function readStart(data: Uint8Array): Start {
-  const start = new Message(data);
+export function readStart(reader: MessageReader, end: number): Start {
+  const start = new Message(reader, end);
   const [type, state, creator] = [start.message(2), start.message(8), start.message(11)];
   return {
     roomID: start.string(1),
@@ -90,7 +90,7 @@ export function readStart(data: Uint8Array): Start {
     emitted: start.number(10),
     seats: start.messages(9).map((seat) => ({ actor: seat.string(1), spectator: seat.has(2), inGrace: seat.has(3) })),
     schema: state.has(1) ? readSchema(state.message(1)) : undefined,
-    entities: state.messages(2).map(readEntity),
+    entities: state.all(2, readEntity),
     properties: state.map(3),
     timers: new Map(state.messages(4).map((timer) => [timer.string(1), timer.number(2)])),
     blob: state.blob(5),
@@ -102,13 +102,29 @@ function readSchema(schema: Message): Fingerprint {
   return { version: schema.number(1), kinds: new Map(schema.messages(2).map((kind) => [kind.string(1), kind.map(2)])) };
 }
 
-function readEntity(entity: Message): StoredEntity {
-  return {
-    id: entity.string(1),
-    kind: entity.string(2),
-    fields: new Map(entity.messages(3).map((field) => [field.string(1), field.blob(2)])),
-    audience: entity.has(4) ? entity.message(4).strings(1) : undefined,
-  };
+function readEntity(reader: MessageReader): StoredEntity {
+  const end = reader.enter();
+  const entity: StoredEntity = { id: "", kind: "", fields: new Map(), audience: undefined };
+  for (let field = reader.field(end); field; field = reader.field(end)) {
+    if (field === 1) entity.id = reader.string();
+    else if (field === 2) entity.kind = reader.string();
+    else if (field === 3) readField(reader, entity.fields);
+    else if (field === 4) entity.audience = nested(reader).strings(1);
+    else reader.ignore();
+  }
+  return entity;
+}
+
+function readField(reader: MessageReader, into: StoredEntity["fields"]): void {
+  const end = reader.enter();
+  let name = "";
+  let value = noBytes;
+  for (let field = reader.field(end); field; field = reader.field(end)) {
+    if (field === 1) name = reader.string();
+    else if (field === 2) value = reader.blob();
+    else reader.ignore();
+  }
+  into.set(name, value);
 }
 
 export function readTurn(reader: MessageReader, end: number): Turn {

@@ -6,7 +6,6 @@ import { fingerprintOf, layoutsOf } from "./check.ts";
 import { handle, reasonOf } from "./events.ts";
 import { LiveRoom, type Values } from "./live-room.ts";
 import type { Changes, Frame, Outcome, Start, Turn, TurnEvent } from "./messages.ts";
-import { Output } from "./output.ts";
 import { restore, Unrestorable } from "./restore.ts";
 import { runTick } from "./tick.ts";
 import { Failure, Transactions } from "./transactions.ts";
@@ -142,27 +141,29 @@ export class Instance {
     const [game, room, before] = [this.#game, this.#room, this.#reported];
     game.save();
     const { values, output, timerEdits } = room;
+    // What a room holds from one turn to the next is costly for the garbage collector, so empty lists are kept.
+    const { faults } = game;
     const changes: Changes = {
       schema: undefined,
       handled: this.#handled,
       outcomes,
-      faults: game.faults,
+      faults: faults.length > 0 ? faults : [],
       entities: room.world.report(),
       timers: timerEdits.length > 0 ? new Map(timerEdits.map(([name]) => [name, room.timers.get(name)])) : undefined,
       properties: values.properties === before?.properties ? undefined : values.properties,
       blob: values.blob === before?.blob ? undefined : values.blob,
       locked: values.locked === before?.locked ? undefined : values.locked,
-      messages: output.messages,
-      events: output.events,
+      messages: output.messages.length > 0 ? output.messages : [],
+      events: output.events.length > 0 ? output.events : [],
       kicks: values.kicks,
       save: values.save,
       ending: values.ending,
     };
     if (values.save || values.kicks.length > 0) room.values = { ...values, kicks: [], save: false };
     this.#reported = values;
-    room.output = new Output(output.emitted);
-    room.timerEdits = [];
-    game.faults = [];
+    room.output = output.next();
+    if (timerEdits.length > 0) room.timerEdits = [];
+    if (faults.length > 0) game.faults = [];
     return changes;
   }
 }

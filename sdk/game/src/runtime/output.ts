@@ -45,6 +45,11 @@ export class Output {
     );
   }
 
+  /** The output of the next turn. */
+  next(): Output {
+    return this.spent === nothing ? this : new Output(this.emitted);
+  }
+
   beginHook(event: number): void {
     this.#before = this.spent;
     this.#event = event;

@@ -23,6 +23,8 @@ export interface EntityRecord {
   audienceChanged: boolean;
 }
 
+const none: readonly EntityRecord[] = [];
+
 interface Table {
   readonly layout: Layout;
   records: EntityRecord[];
@@ -45,7 +47,7 @@ export class World {
   #savedSpawns = 0;
   #savedRemovals = 0;
   /** Found by the last `measure`. */
-  #touched: EntityRecord[] = [];
+  #touched = none;
   /** What each audience that changed was at the last save. */
   #audiences: Map<EntityRecord, Viewers> | undefined;
 
@@ -114,12 +116,13 @@ export class World {
   measure(): number {
     let size = this.size;
     const records = this.#records;
-    this.#touched = [];
+    const touched: EntityRecord[] = [];
+    this.#touched = touched;
     for (let n = 0; n < this.#savedSpawns; n++) {
       const record = records[n] as EntityRecord;
       const { live, shadows, table } = record;
       if (!table.layout.touched(live, shadows) || record.removed) continue;
-      this.#touched.push(record);
+      touched.push(record);
       for (let i = 0; i < shadows.length; i++) {
         const value = live[table.layout.names[i] as string];
         if (!matches(value, shadows[i], false))
@@ -170,6 +173,7 @@ export class World {
       }
     }
     this.size = size;
+    this.#touched = none;
     this.#savedSpawns = this.#records.length;
     this.#savedRemovals = this.#gone.length;
     this.#audiences = undefined;
@@ -213,7 +217,7 @@ export class World {
       this.#compact();
     }
     for (const record of this.#unreported) if (!record.removed) changes.push(changeOf(record));
-    this.#unreported = [];
+    this.#unreported.length = 0;
     return changes;
   }
 
