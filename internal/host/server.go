@@ -45,6 +45,15 @@ func (s linkService) authorize(ctx context.Context) (incarnation string, err err
 	return strings.Join(metadata.ValueFromIncomingContext(ctx, link.IncarnationHeader), ""), nil
 }
 
+// authorizeHere also refuses a call that is meant for another incarnation.
+func (s linkService) authorizeHere(ctx context.Context) error {
+	incarnation, err := s.authorize(ctx)
+	if err != nil {
+		return err
+	}
+	return s.checkIncarnation(incarnation)
+}
+
 func (s linkService) Link(stream clusterpb.LinkService_LinkServer) error {
 	incarnation, err := s.authorize(stream.Context())
 	if err != nil {
@@ -54,11 +63,7 @@ func (s linkService) Link(stream clusterpb.LinkService_LinkServer) error {
 }
 
 func (s linkService) Probe(ctx context.Context, req *clusterpb.ProbeRequest) (*roomdv1.Progress, error) {
-	incarnation, err := s.authorize(ctx)
-	if err == nil {
-		err = s.checkIncarnation(incarnation)
-	}
-	if err != nil {
+	if err := s.authorizeHere(ctx); err != nil {
 		return nil, err
 	}
 	r := s.runner(req.GetRoomId())

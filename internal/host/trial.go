@@ -30,7 +30,7 @@ const (
 
 // Try runs a build in processes of its own, so that it can harm no room.
 func (s linkService) Try(ctx context.Context, req *clusterpb.TryRequest) (*clusterpb.TryResponse, error) {
-	if _, err := s.authorize(ctx); err != nil {
+	if err := s.authorizeHere(ctx); err != nil {
 		return nil, err
 	}
 	if s.cfg.Node == nil || s.session.Load() == nil {
@@ -39,7 +39,7 @@ func (s linkService) Try(ctx context.Context, req *clusterpb.TryRequest) (*clust
 	process.ExpectWork()
 	bundle, err := s.logs.Bundle(ctx, req.GetBuild())
 	if errors.Is(err, snapshot.ErrNoBundle) {
-		return nil, apierr.New(apierr.NotFound, "%v", err)
+		return nil, apierr.New(apierr.Refused, "%v", err)
 	} else if err != nil {
 		return nil, err
 	}

@@ -134,7 +134,7 @@ func (r *Router) tryBuild(ctx context.Context, req *roomdv1.DeployRequest) (*clu
 		return nil, apierr.New(apierr.Unavailable, "host %s, which was to try the build, does not answer", host.Name())
 	}
 	resp, err := stream.Try(ctx, trial)
-	if apierr.Is(err, apierr.NotFound) {
+	if apierr.Is(err, apierr.Refused) {
 		return nil, err
 	} else if err != nil {
 		return nil, apierr.New(apierr.Unavailable, "try build %s on host %s: %s", req.GetBuild(), host.Name(), status.Convert(err).Message())
@@ -171,6 +171,9 @@ func failedBuilds(host *drain.Host) (n int) {
 }
 
 func (s operatorService) RemoveGame(ctx context.Context, req *roomdv1.RemoveGameRequest) (*roomdv1.RemoveGameResponse, error) {
+	if err := limits.CheckText("the game's name", req.GetGame()); err != nil {
+		return nil, invalid(err)
+	}
 	all, err := s.cache.FindDeployments(ctx)
 	if err != nil {
 		return nil, unavailable(err)

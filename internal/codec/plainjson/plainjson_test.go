@@ -115,10 +115,10 @@ func TestMessagesNestOnlySoDeep(t *testing.T) {
 	}
 }
 
-// A bytes field is taken for CBOR by its name, so a new name needs a decision.
-// A Part's data is never written as JSON, where its text takes that place.
+// A bytes field is shown as CBOR only if it is marked so, and a new one needs that decision.
+// A Part's data is never written as JSON, where its text takes that place. Nor is an upload's chunk.
 func TestEveryBytesFieldIsAccountedFor(t *testing.T) {
-	known := []protoreflect.Name{"blob", "changed", "data", "answer", "body", "params", "payload", "result", "value"}
+	known := []protoreflect.Name{"blob", "changed", "data", "chunk", "answer", "body", "params", "payload", "result", "value"}
 	for file := range protoregistry.GlobalFiles.RangeFiles {
 		if file.Package() != "roomd.v1" {
 			continue
@@ -127,7 +127,7 @@ func TestEveryBytesFieldIsAccountedFor(t *testing.T) {
 			fields := file.Messages().Get(i).Fields()
 			for j := range fields.Len() {
 				if field := fields.Get(j); field.Kind() == protoreflect.BytesKind && !slices.Contains(known, field.Name()) {
-					t.Errorf("%s would be shown as CBOR: list it here if it is", field.FullName())
+					t.Errorf("%s is new: mark it if it holds CBOR, and list it here", field.FullName())
 				}
 			}
 		}

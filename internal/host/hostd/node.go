@@ -21,7 +21,7 @@ const (
 
 // nodeFlags say how deployed TypeScript games are run.
 type nodeFlags struct {
-	Node          string   `help:"The Node program for TypeScript games, or none (default: node, if it is on the PATH)." placeholder:"PROGRAM"`
+	Node          string   `help:"The Node program for TypeScript games, or none (default: node, if it is on the PATH)." placeholder:"FILE"`
 	NodeHeapMiB   int      `help:"The heap limit of each Node process." default:"512" name:"node-heap-mib"`
 	NodeProcesses int      `help:"How many Node processes share each build's rooms (default: one for every second core, up to 4)." placeholder:"N"`
 	GameEnv       []string `help:"Names of environment variables to pass to TypeScript games, separated by commas. They get no others." placeholder:"NAME"`

@@ -19,7 +19,7 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-var allScopes = []auth.Scope{auth.Operator, auth.Backend, auth.Player, auth.Authority, auth.Link}
+var allScopes = []auth.Scope{auth.Operator, auth.Backend, auth.Player, auth.Authority, auth.Deploy, auth.Link}
 
 func scoped(ctx context.Context, t *testing.T, scope auth.Scope) context.Context {
 	t.Helper()
@@ -81,6 +81,7 @@ func (suite) TestEveryCallRefusesABadToken(t *testing.T) {
 func (suite) TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 	ctx := begin(t)
 	operators, backends, everyone := allScopes[:1], allScopes[:2], allScopes[:3]
+	deployers := []auth.Scope{auth.Operator, auth.Deploy}
 	allowed := map[string][]auth.Scope{
 		roomdv1.PlayService_Play_FullMethodName:               {auth.Player},
 		roomdv1.BindingService_Bind_FullMethodName:            {auth.Player, auth.Authority},
@@ -102,6 +103,10 @@ func (suite) TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 		roomdv1.OperatorService_DrainHost_FullMethodName:      operators,
 		roomdv1.OperatorService_GetDrain_FullMethodName:       operators,
 		roomdv1.OperatorService_UndrainHost_FullMethodName:    operators,
+		roomdv1.OperatorService_UploadBuild_FullMethodName:    deployers,
+		roomdv1.OperatorService_Deploy_FullMethodName:         deployers,
+		roomdv1.OperatorService_ListBuilds_FullMethodName:     deployers,
+		roomdv1.OperatorService_RemoveGame_FullMethodName:     deployers,
 	}
 	for _, method := range publicMethods {
 		if allowed[method] == nil {
