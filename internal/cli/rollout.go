@@ -47,7 +47,7 @@ func (c *Conn) followRollout(ctx context.Context, build *roomdv1.Build, progress
 			progress(line)
 		}
 		switch {
-		case rollout.GetMoving() > 0 || now.Sub(firstMoved) < drain.FirstRoomsTime:
+		case rollout.GetMoving() > 0 || rollout.GetInDoubt() || now.Sub(firstMoved) < drain.FirstRoomsTime:
 		case rollout.GetBlocked() == 0:
 			for _, problem := range build.GetProblems() {
 				progress("warning: a host cannot run the build; " + problem)

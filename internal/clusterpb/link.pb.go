@@ -1155,7 +1155,9 @@ type BuildStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	// Empty if it can.
-	Error         string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	Error string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	// A room has just hung or crashed it for the first time, and is being tried again alone.
+	InDoubt       bool `protobuf:"varint,3,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1202,6 +1204,13 @@ func (x *BuildStatus) GetError() string {
 		return x.Error
 	}
 	return ""
+}
+
+func (x *BuildStatus) GetInDoubt() bool {
+	if x != nil {
+		return x.InDoubt
+	}
+	return false
 }
 
 // Delivery is one frame for some of a router's connections.
@@ -1545,10 +1554,11 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\bshutdown\x18\x02 \x01(\v2\x1a.roomd.cluster.DrainRecordR\bshutdown\x12\x18\n" +
 	"\aparking\x18\x03 \x01(\bR\aparking\x12=\n" +
 	"\x0estore_problems\x18\x04 \x03(\v2\x16.roomd.v1.StoreProblemR\rstoreProblems\x122\n" +
-	"\x06builds\x18\x05 \x03(\v2\x1a.roomd.cluster.BuildStatusR\x06builds\"3\n" +
+	"\x06builds\x18\x05 \x03(\v2\x1a.roomd.cluster.BuildStatusR\x06builds\"N\n" +
 	"\vBuildStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
-	"\x05error\x18\x02 \x01(\tR\x05error\"\xcf\x01\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\x12\x19\n" +
+	"\bin_doubt\x18\x03 \x01(\bR\ainDoubt\"\xcf\x01\n" +
 	"\bDelivery\x12/\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1b.roomd.cluster.DeliveryKindR\x04kind\x12\x14\n" +
 	"\x05conns\x18\x02 \x03(\x04R\x05conns\x12\x18\n" +

@@ -98,12 +98,18 @@ func (c *planning) admitted(d *clusterpb.Deployment) bool {
 	if len(r.rooms) < firstRooms && !slices.Contains(r.rooms, c.id()) {
 		r.rooms = append(r.rooms, c.id())
 	}
-	return slices.Contains(r.rooms, c.id()) || c.Now.Sub(r.since) >= FirstRoomsTime
+	return slices.Contains(r.rooms, c.id()) || c.Now.Sub(r.since) >= FirstRoomsTime && !c.Fleet.doubts(d)
+}
+
+// doubts reports whether a host has yet to find out if a crash of the current build is a failure. For a hang that takes longer than FirstRoomsTime.
+func (f Fleet) doubts(d *clusterpb.Deployment) bool {
+	current := deployment.Current(d).GetId()
+	return !deployment.RolledBack(d) && slices.ContainsFunc(f, func(h *Host) bool { return h.Contact == Up && h.buildStatus(current).GetInDoubt() })
 }
 
 // Rollout counts those of a game's open rooms that are not on its current build.
 func (f Fleet) Rollout(d *clusterpb.Deployment, rooms []*clusterpb.RoomRecord) *roomdv1.Rollout {
-	rollout, current := new(roomdv1.Rollout), deployment.Current(d).GetId()
+	rollout, current := &roomdv1.Rollout{InDoubt: f.doubts(d)}, deployment.Current(d).GetId()
 	for _, record := range rooms {
 		switch {
 		case record.GetLastBuild() == current || record.GetSchema() == nil:

@@ -258,6 +258,12 @@ func TestAFewRoomsMoveFirst(t *testing.T) {
 	}
 	last := &rooms[firstRooms]
 	last.pass(FirstRoomsTime)
+	status := last.Fleet[0].buildStatus("new")
+	status.InDoubt = true
+	if step := last.plan(); !step.Queued || !last.rollout().GetInDoubt() {
+		t.Errorf("just after a crash, the last room gets the step %+v, in the rollout %v", step, last.rollout())
+	}
+	status.InDoubt = false
 	if step := last.plan(); !step.Order.GetRelease() {
 		t.Errorf("after the wait, the last room gets the step %+v", step)
 	}

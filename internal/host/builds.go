@@ -20,6 +20,8 @@ const (
 	buildLinger = 500 * time.Millisecond
 	// failureLinger is the same for one that does not start. No room is given to the host on that build meanwhile.
 	failureLinger = 10 * time.Second
+	// doubtTime is long enough for a room that has hung to start again alone, and to hang there.
+	doubtTime = 5 * node.TurnLimit
 )
 
 var buildRetry = task.Backoff{First: 250 * time.Millisecond, Max: 10 * time.Second}
@@ -42,6 +44,7 @@ type heldBuild struct {
 	users   int
 	build   *node.Build
 	failure error
+	inDoubt bool
 }
 
 // follow holds the current builds, and lets go of those that were.
@@ -125,6 +128,7 @@ func (b *builds) run(ctx context.Context, h *heldBuild) {
 			defer build.Close()
 			b.update(func() { h.build, h.failure = build, nil })
 			close(h.started)
+			b.reportFirstCrash(ctx, h)
 			<-ctx.Done()
 		}
 		if ctx.Err() != nil {
@@ -137,6 +141,17 @@ func (b *builds) run(ctx context.Context, h *heldBuild) {
 		if !task.Sleep(ctx, buildRetry.Pause(attempt)) {
 			return
 		}
+	}
+}
+
+// reportFirstCrash holds up a rollout until the crash can have become a failure. Later ones do not, or a player could keep it waiting.
+func (b *builds) reportFirstCrash(ctx context.Context, h *heldBuild) {
+	select {
+	case <-h.build.Blamed():
+		b.update(func() { h.inDoubt = true })
+		task.Sleep(ctx, doubtTime)
+		b.update(func() { h.inDoubt = false })
+	case <-ctx.Done():
 	}
 }
 
@@ -157,7 +172,7 @@ func (b *builds) status() (all []*clusterpb.BuildStatus) {
 		if h := b.held[id]; h.failure != nil {
 			all = append(all, &clusterpb.BuildStatus{Id: id, Error: limits.CutReason(h.failure.Error())})
 		} else if h.build != nil {
-			all = append(all, &clusterpb.BuildStatus{Id: id})
+			all = append(all, &clusterpb.BuildStatus{Id: id, InDoubt: h.inDoubt})
 		}
 	}
 	return all

@@ -22,8 +22,8 @@ type TypeScript struct {
 	Label string
 	// Fixed keeps it from failing when it is told to.
 	Fixed bool
-	// Broken makes its ticks throw, from the fourth after each start.
-	Broken bool
+	// Broken is how its ticks fail, from the fourth after each start.
+	Broken Failure
 	// Needs names an environment variable without which it does not load.
 	Needs string
 }
@@ -31,6 +31,7 @@ type TypeScript struct {
 // The failures that only the TypeScript probe has.
 const (
 	Exit          Failure = "exit"           // process.exit
+	Block         Failure = "block"          // a hang that uses no CPU
 	Rejection     Failure = "rejection"      // a rejected promise that nothing handles
 	LatePanic     Failure = "late-panic"     // a timeout that throws
 	RepeatedPanic Failure = "repeated-panic" // an interval that throws

@@ -71,23 +71,25 @@ func TestRollouts(t *testing.T) {
 		r.refuses([]string{"deploy", "--rollback", game}, "no earlier build")
 		checkLossless(t, players...)
 	})
-	r.run("a build that fails rooms stops its own rollout", func(t *testing.T, r rig) {
-		game := r.deployProbe()
-		players := r.play(game, 8)
-		r.refuses([]string{"deploy", source(t, probe.TypeScript{Name: game, Broken: true})}, "is stopped", probe.PanicText)
-		awaitLabel(t, "first", players...)
-		for _, p := range players {
-			p.CheckLedger()
-		}
-		spared := slices.DeleteFunc(players, moved)
-		if len(spared) < 6 {
-			t.Errorf("only %d of 8 rooms never moved", len(spared))
-		}
-		checkUndisturbed(t, spared...)
-		if builds := r.builds(game); builds[0].State != "stopped" || builds[1].State != "current" {
-			t.Errorf("the builds are %+v", builds)
-		}
-	})
+	for how, cause := range map[probe.Failure]string{probe.Panic: probe.PanicText, probe.Block: "the game hung"} {
+		r.run("a build that fails rooms stops its own rollout: "+string(how), func(t *testing.T, r rig) {
+			game := r.deployProbe()
+			players := r.play(game, 8)
+			r.refuses([]string{"deploy", source(t, probe.TypeScript{Name: game, Broken: how})}, "is stopped", cause)
+			awaitLabel(t, "first", players...)
+			for _, p := range players {
+				p.CheckLedger()
+			}
+			spared := slices.DeleteFunc(players, moved)
+			if len(spared) < 6 {
+				t.Errorf("only %d of 8 rooms never moved", len(spared))
+			}
+			checkUndisturbed(t, spared...)
+			if builds := r.builds(game); builds[0].State != "stopped" || builds[1].State != "current" {
+				t.Errorf("the builds are %+v", builds)
+			}
+		})
+	}
 	r.run("of two deploys at once, one ends up with every room", func(t *testing.T, r rig) {
 		game := r.deployProbe()
 		players := r.play(game, 3)

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/game/engine"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -35,6 +36,7 @@ type Build struct {
 	log         *slog.Logger
 	description description
 	running     sync.WaitGroup
+	blamed      task.Signal
 
 	mu       sync.Mutex
 	shared   []*process
@@ -64,7 +66,7 @@ func (b *Build) load(ctx context.Context, processes int) (_ *Build, err error) {
 			b.Close()
 		}
 	}()
-	b.suspects = map[string]time.Time{}
+	b.suspects, b.blamed = map[string]time.Time{}, task.NewSignal()
 	for range processes {
 		p, err := b.spawn(false)
 		if err != nil {
@@ -116,11 +118,15 @@ func (b *Build) Suspect(room string) {
 	b.suspects[room] = now.Add(aloneFor)
 }
 
+// Blamed is raised when a process has hung or crashed while it ran a room.
+func (b *Build) Blamed() task.Signal { return b.blamed }
+
 // crashed notes the end of a process that was running a room's instance, or none.
 func (b *Build) crashed(p *process, culprit *instance) {
 	attributes := []any{"error", p.cause.Cause, "rooms", p.count()}
 	if culprit != nil {
 		b.Suspect(culprit.room)
+		b.blamed.Raise()
 		attributes = append(attributes, "room", culprit.room)
 	}
 	if !b.trial {

@@ -639,7 +639,10 @@ type Rollout struct {
 	// Those that should move and cannot.
 	Blocked uint32 `protobuf:"varint,3,opt,name=blocked,proto3" json:"blocked,omitempty"`
 	// Up to 20 of the blocked rooms, by id.
-	BlockedRooms  []*BlockedRoom `protobuf:"bytes,4,rep,name=blocked_rooms,json=blockedRooms,proto3" json:"blocked_rooms,omitempty"`
+	BlockedRooms []*BlockedRoom `protobuf:"bytes,4,rep,name=blocked_rooms,json=blockedRooms,proto3" json:"blocked_rooms,omitempty"`
+	// Set for a few seconds after a room first hangs or crashes the build on a host.
+	// The rollout waits, since that may prove to be a failure which stops it.
+	InDoubt       bool `protobuf:"varint,5,opt,name=in_doubt,json=inDoubt,proto3" json:"in_doubt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -700,6 +703,13 @@ func (x *Rollout) GetBlockedRooms() []*BlockedRoom {
 		return x.BlockedRooms
 	}
 	return nil
+}
+
+func (x *Rollout) GetInDoubt() bool {
+	if x != nil {
+		return x.InDoubt
+	}
+	return false
 }
 
 // BlockedRoom is a room that a build cannot take.
@@ -796,12 +806,13 @@ const file_roomd_v1_build_proto_rawDesc = "" +
 	"\x06detail\x18\n" +
 	" \x01(\tR\x06detail\x12\x1a\n" +
 	"\bproblems\x18\v \x03(\tR\bproblems\x12+\n" +
-	"\arollout\x18\f \x01(\v2\x11.roomd.v1.RolloutR\arollout\"\x95\x01\n" +
+	"\arollout\x18\f \x01(\v2\x11.roomd.v1.RolloutR\arollout\"\xb0\x01\n" +
 	"\aRollout\x12\x16\n" +
 	"\x06moving\x18\x01 \x01(\rR\x06moving\x12\x1c\n" +
 	"\tfinishing\x18\x02 \x01(\rR\tfinishing\x12\x18\n" +
 	"\ablocked\x18\x03 \x01(\rR\ablocked\x12:\n" +
-	"\rblocked_rooms\x18\x04 \x03(\v2\x15.roomd.v1.BlockedRoomR\fblockedRooms\"5\n" +
+	"\rblocked_rooms\x18\x04 \x03(\v2\x15.roomd.v1.BlockedRoomR\fblockedRooms\x12\x19\n" +
+	"\bin_doubt\x18\x05 \x01(\bR\ainDoubt\"5\n" +
 	"\vBlockedRoom\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail*\xa5\x01\n" +

@@ -16,6 +16,7 @@ function hang(): never {
 const harms: Record<string, () => unknown> = {
   panic,
   hang,
+  block: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),
   exit: () => process.exit(3),
   rejection: () => Promise.reject(new Error(panicText)),
   "late-panic": () => setTimeout(panic),

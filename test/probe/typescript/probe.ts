@@ -11,8 +11,8 @@ export interface Build {
   Label: string;
   /** It never fails. */
   Fixed: boolean;
-  /** Its ticks throw, from a few after each start. */
-  Broken: boolean;
+  /** How its ticks fail, from a few after each start. */
+  Broken: string;
   /** It does not load without this environment variable. */
   Needs: string;
 }
@@ -154,7 +154,7 @@ export function probe(build: Build): Game {
           fail: (_room, { body }) => fail(body),
         },
         tick(room) {
-          if (build.Broken && ++age > 3) harm("panic");
+          if (build.Broken && ++age > 3) harm(build.Broken);
           fail(must(plans.get(room, "plan")).tick);
           must(clocks.get(room, "clock")).Ticks++;
         },
