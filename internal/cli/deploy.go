@@ -54,7 +54,9 @@ func (c *deployCommand) Run(ctx context.Context, env *Env) error {
 		return err
 	}
 	resp, err := conn.deploy(ctx, req)
-	if err != nil {
+	if c.Rollback && len(refusedRooms(err)) > 0 && strings.Contains(err.Error(), "restore state") {
+		return fmt.Errorf("%w\nto go back, deploy the old code with the version, kinds and fields that the rooms have now", err)
+	} else if err != nil {
 		return err
 	}
 	build := resp.GetBuild()
@@ -76,7 +78,7 @@ func deployed(build *roomdv1.Build) string {
 		text += fmt.Sprintf(" %s will play out on older builds (on_drain: finish).", plural(int(n), "room"))
 	}
 	if len(build.GetTypes()) == 0 {
-		return text + " It declares no room type: apply one with roomd types apply."
+		return text + " It declares no room type, so it has only those from roomd types apply."
 	}
 	return text + " Room types: " + strings.Join(build.GetTypes(), ", ") + "."
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -165,6 +166,9 @@ func (g *devGame) ship(ctx context.Context, code []byte) error {
 		if err == nil {
 			var resp *roomdv1.DeployResponse
 			if resp, err = g.conn.deploy(ctx, &roomdv1.DeployRequest{Build: id, AtOnce: true}); err == nil {
+				if was, is := g.current.GetGame(), resp.GetBuild().GetGame(); was != "" && was != is {
+					g.print(fmt.Sprintf("%s is a new game, and rooms of %s get no more saves: have the page join a room type of %[1]s", is, was))
+				}
 				g.current = resp.GetBuild()
 			}
 		}
@@ -228,7 +232,7 @@ func (g *devGame) follow(ctx context.Context, saved time.Time) {
 		}
 		switch build, rollout := builds[i], builds[i].GetRollout(); {
 		case build.GetState() == roomdv1.BuildState_BUILD_STATE_STOPPED:
-			g.print("the new build is rolled back, since " + build.GetDetail() + "\n" + g.wayOn(nil))
+			g.print("the new build is rolled back, since " + build.GetDetail() + cmp.Or(strandedRooms(builds), "\n"+g.wayOn(nil)))
 			if i := slices.IndexFunc(builds, func(b *roomdv1.Build) bool { return b.GetRollout() != nil }); i >= 0 {
 				g.current = builds[i]
 			}

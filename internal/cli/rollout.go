@@ -24,6 +24,7 @@ const (
 // the first of them have had time to fail. It returns the build as it is then.
 func (c *Conn) followRollout(ctx context.Context, build *roomdv1.Build, progress func(string)) (*roomdv1.Build, error) {
 	id, game, hadRooms := build.GetId(), build.GetGame(), build.GetRooms()
+	var builds []*roomdv1.Build
 	var shown string
 	var shownAt, firstMoved time.Time
 	for movingAt := time.Now(); ; {
@@ -31,7 +32,7 @@ func (c *Conn) followRollout(ctx context.Context, build *roomdv1.Build, progress
 		switch build.GetState() {
 		case roomdv1.BuildState_BUILD_STATE_CURRENT:
 		case roomdv1.BuildState_BUILD_STATE_STOPPED:
-			return nil, fmt.Errorf("the rollout of build %s is stopped, and %s goes back to its previous build: %s", id, game, build.GetDetail())
+			return nil, fmt.Errorf("the rollout of build %s is stopped, and %s goes back to its previous build: %s%s", id, game, build.GetDetail(), strandedRooms(builds))
 		default:
 			return nil, fmt.Errorf("build %s is no longer the current one of %s: another deploy or a rollback came after it", id, game)
 		}
@@ -60,8 +61,8 @@ func (c *Conn) followRollout(ctx context.Context, build *roomdv1.Build, progress
 		if !task.Sleep(ctx, rolloutPoll) {
 			return nil, fmt.Errorf("%w: the rollout goes on, and roomd builds shows it", errInterrupted)
 		}
-		builds, err := c.builds(ctx, game)
-		if err != nil {
+		var err error
+		if builds, err = c.builds(ctx, game); err != nil {
 			return nil, fmt.Errorf("follow the rollout of build %s, which goes on: %w", id, err)
 		}
 		build = nil
@@ -69,6 +70,16 @@ func (c *Conn) followRollout(ctx context.Context, build *roomdv1.Build, progress
 			build = builds[i]
 		}
 	}
+}
+
+// strandedRooms is further lines about the rooms that cannot leave a game's stopped build, or "".
+func strandedRooms(builds []*roomdv1.Build) string {
+	for _, build := range builds {
+		if rollout := build.GetRollout(); rollout.GetBlocked() > 0 {
+			return fmt.Sprintf("\n%s cannot go back, and must wait for a fixed build:\n%s", plural(int(rollout.GetBlocked()), "room"), strings.Join(blockedRooms(rollout), "\n"))
+		}
+	}
+	return ""
 }
 
 func blockedRooms(rollout *roomdv1.Rollout) (lines []string) {

@@ -60,6 +60,9 @@ func TestAFaultySaveLeavesTheOldBuildPlaying(t *testing.T) {
 	cluster.Must(p.Run(t.Context(), "rooms", "close", ann.RoomID()))(t)
 	p.prints("is live after")
 	wantAnswer(t, p.join(), "first")
+
+	p.edit("game.ts", `name: "coins"`, `name: "gems"`)
+	p.prints("rooms of coins get no more saves")
 }
 
 func TestAnErrorAtTheStartWaitsForASave(t *testing.T) {

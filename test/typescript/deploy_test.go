@@ -116,7 +116,7 @@ func TestDeploys(t *testing.T) {
   migrate(from, state) { for (const e of state.entities) e.fields = { sum: 10 * e.fields.value }; }`))
 		ann.AwaitResume(client.CauseTransfer)
 		add(t, ann, 1, 21)
-		r.refuses([]string{"deploy", "--rollback", game}, "room "+ann.RoomID(), "the state has version 2")
+		r.refuses([]string{"deploy", "--rollback", game}, "room "+ann.RoomID(), "the state has version 2", "to go back, deploy the old code")
 		add(t, ann, 1, 22)
 	})
 	r.run("an added field gets its default, and the same build again moves nothing", func(t *testing.T, r rig) {
