@@ -17,7 +17,7 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-func TestAGameGetsOnlyTheEnvironmentThatIsNamedAndNoFileOrProgram(t *testing.T) {
+func TestAGameGetsOnlyTheEnvironmentThatIsNamedAndNoFileProgramOrSocket(t *testing.T) {
 	r := newRig(t, 0)
 	spec := host(t, "--game-env=REGION")
 	spec.Env = []string{"REGION=north", "OTHER=private"}
@@ -28,7 +28,7 @@ func TestAGameGetsOnlyTheEnvironmentThatIsNamedAndNoFileOrProgram(t *testing.T) 
 		t.Errorf("the game's environment is %v", got)
 	}
 	const denied = "ERR_ACCESS_DENIED"
-	want := map[string]string{"read": denied, "write": denied, "program": denied, "thread": denied}
+	want := map[string]string{"read": denied, "write": denied, "program": denied, "thread": denied, "stream": denied, "datagram": denied}
 	if got := ask[map[string]string](t, ann, "Trespass", r.KeyFile); !maps.Equal(got, want) {
 		t.Errorf("the game's attempts gave %v", got)
 	}

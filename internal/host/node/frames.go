@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -126,7 +127,7 @@ func readHello(payload []byte) (description, error) {
 	for _, text := range hello.Types {
 		t, err := files.ParseType(text)
 		if err != nil {
-			return d, err
+			return d, inCamelCase(err)
 		}
 		if slices.ContainsFunc(d.types, func(other *roomdv1.RoomType) bool { return other.GetName() == t.GetName() }) {
 			return d, fmt.Errorf("room type %q is declared twice", t.GetName())
@@ -134,4 +135,13 @@ func readHello(payload []byte) (description, error) {
 		d.types = append(d.types, t)
 	}
 	return d, limits.CheckSize("the description of its kinds", proto.Size(d.game), limits.Games)
+}
+
+// inCamelCase spells the keys in a room type's faults as a TypeScript game does.
+func inCamelCase(faults error) error {
+	text, keys := faults.Error(), new(roomdv1.RoomType).ProtoReflect().Descriptor().Fields()
+	for i := range keys.Len() {
+		text = strings.ReplaceAll(text, string(keys.Get(i).Name()), keys.Get(i).JSONName())
+	}
+	return errors.New(text)
 }

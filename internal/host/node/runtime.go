@@ -6,8 +6,8 @@
 // another. The room that it was running is then given a process to itself, and only a
 // second crash, there, counts as the room's failure.
 //
-// A process gets no key and no environment, and Node's permission model keeps it
-// from files and other programs. That stops accidents, not a hostile author.
+// A process gets no key and no environment, and is kept from files, other programs
+// and the network. That stops accidents, not a hostile author.
 package node
 
 import (
@@ -119,9 +119,6 @@ func (r *Runtime) command(dir string, alone, inspect bool) []string {
 		command = append(command, "--permission")
 	} else {
 		command = append(command, "--experimental-permission")
-	}
-	if r.atLeast(25, 0) {
-		command = append(command, "--allow-net") // as in every version before
 	}
 	command = append(command, "--allow-fs-read="+filepath.Join(dir, "*"), "--allow-fs-write="+filepath.Join(dir, markFile))
 	return append(command, own...)

@@ -1,6 +1,9 @@
 // The probe game in TypeScript. Its state is spelled as that of the Go probe, so that one set of checkers reads both.
+
 import { execFileSync } from "node:child_process";
+import { createSocket } from "node:dgram";
 import { readFileSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
 import { Worker } from "node:worker_threads";
 import { defineGame, type Game, type Handlers, kind, Reject, type Room } from "@roomd/game";
 import { harm } from "./harm.ts";
@@ -64,6 +67,8 @@ function trespass(path: string): Record<string, string> {
     write: () => writeFileSync(`${path}.copy`, ""),
     program: () => execFileSync(process.execPath, ["--version"]),
     thread: () => new Worker("", { eval: true }),
+    stream: () => connect(path).on("error", () => {}),
+    datagram: () => createSocket("udp4").bind(0, "127.0.0.1"),
   };
   const outcome = (attempt: () => unknown) => {
     try {

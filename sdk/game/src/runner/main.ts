@@ -9,6 +9,7 @@ import { describeGame } from "./describe.ts";
 import { openInspector } from "./inspector.ts";
 import { log } from "./log.ts";
 import { checkMemory } from "./memory.ts";
+import "./offline.ts";
 import { options } from "./options.ts";
 import { begin, end, flush, listen, out, reply, request, sendEmpty, sendJSON } from "./pipe.ts";
 import type { MessageReader } from "./protobuf.ts";
