@@ -19,7 +19,6 @@ func call(trap uintptr, fd int, p []byte) (int, syscall.Errno) {
 
 // Direct makes the reads and writes of a TCP connection cheaper for a process
 // that wakes often and briefly. Unlike a swept one, it is never kept waiting.
-// docs/performance.md gives the gain.
 func Direct(conn net.Conn) net.Conn {
 	if tcp, ok := conn.(*net.TCPConn); ok {
 		if raw, err := tcp.SyscallConn(); err == nil {
