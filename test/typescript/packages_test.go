@@ -86,10 +86,10 @@ export const modern = require("node:path").basename(__filename);`,
 		r.refuses([]string{"deploy", file}, "cannot require linux.node", "native add-on", "node_modules/loader/index.js:1:")
 	})
 	r.run("a stack names a file in another folder as the game does", func(t *testing.T, r rig) {
-		file := beside(t, count(t, newName(), "const counters", `import "../shared é/100% rules.ts"; const counters`), map[string]string{
-			"../shared é/100% rules.ts": "\n[1].map(() => { throw new Error('no rules'); });",
+		file := beside(t, count(t, newName(), "const counters", `import "../common é/100% rules.ts"; const counters`), map[string]string{
+			"../common é/100% rules.ts": "\n[1].map(() => { throw new Error('no rules'); });",
 		})
-		r.refuses([]string{"deploy", file}, "no rules", "(../shared é/100% rules.ts:2:")
+		r.refuses([]string{"deploy", file}, "no rules", "(../common é/100% rules.ts:2:")
 	})
 	r.run("zod and valibot check bodies", func(t *testing.T, r rig) {
 		game := newName()

@@ -53,7 +53,7 @@ var __filename = import.meta.filename, __dirname = import.meta.dirname, require 
 }, load))(__createRequire(import.meta.url));`
 
 // sourceRoot makes each path in the source map a URL that Node leaves as it is, so that
-// ../shared/rules.ts is not resolved against a host's temporary folder. The host takes it off.
+// ../common/rules.ts is not resolved against a host's temporary folder. The host takes it off.
 const sourceRoot = "roomd-source:"
 
 // Game bundles the game that a file exports. Each line of an error in the source begins with a file and a line.

@@ -47,7 +47,7 @@ func mustBundle(t *testing.T, file string) Result {
 }
 
 var spread = map[string]string{
-	"server/game.ts": `import { limit } from "../shared/rules.ts";
+	"server/game.ts": `import { limit } from "../common/rules.ts";
 import map from "./map.json" with { type: "json" };
 import dice from "dice";
 import { roll } from "./dice.wasm";
@@ -55,14 +55,14 @@ console.log(limit, map, dice, roll);
 ` + leastGame,
 	"server/map.json":            `{"size": 3}`,
 	"server/dice.wasm":           wasmHeader + "\x07\x08\x01\x04roll\x00\x00",
-	"shared/rules.ts":            "export const limit: number = await Promise.resolve(3);",
+	"common/rules.ts":            "export const limit: number = await Promise.resolve(3);",
 	"node_modules/dice/index.js": "module.exports = 6;",
 }
 
 func TestTheSameSourceGivesTheSameBytesInAnyFolder(t *testing.T) {
 	want := mustBundle(t, filepath.Join(project(t, spread), "server", "game.ts")).Code
 	other, link := project(t, spread), filepath.Join(t.TempDir(), "link")
-	t.Chdir(filepath.Join(other, "shared"))
+	t.Chdir(filepath.Join(other, "common"))
 	paths := []string{filepath.Join(other, "server", "game.ts"), "../server/game.ts"}
 	if os.Symlink(filepath.Join(other, "server"), link) == nil {
 		paths = append(paths, filepath.Join(link, "game.ts"))
