@@ -5,16 +5,10 @@
 package bundle
 
 import (
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"net/url"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
@@ -89,62 +83,17 @@ func Game(file string, options Options) (Result, error) {
 	for _, message := range built.Warnings {
 		result.Warnings = append(result.Warnings, describe(filepath.Dir(file), message))
 	}
-	var faults []error
-	for _, message := range built.Errors {
-		if at := message.Location; at != nil && at.Namespace == "" {
-			result.Files = append(result.Files, filepath.Join(dir, at.File))
-		}
-		faults = append(faults, errors.New(describe(filepath.Dir(file), message)))
+	files, err := Outcome(built, dir, filepath.Dir(file))
+	if err != nil {
+		result.Files = append(result.Files, files...)
+		return result, err
 	}
-	if len(faults) > 0 {
-		return result, errors.Join(faults[:min(len(faults), maxFaults)]...)
-	}
-	result.Code, result.Files = built.OutputFiles[0].Contents, inputs(dir, built.Metafile)
+	result.Code, result.Files = built.OutputFiles[0].Contents, files
 	return result, limits.CheckSize("the bundle of "+file, len(result.Code), limits.Bundle)
 }
 
-const maxFaults = 10
-
 func fileURL(dir string) string {
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/") + "/"}).String()
-}
-
-// Cause is the text of one of esbuild's messages, unless that hides what is wrong.
-func Cause(message api.Message) string {
-	if at := message.Location; at != nil && at.Line == 1 && (strings.HasPrefix(at.LineText, "\xff\xfe") || strings.HasPrefix(at.LineText, "\xfe\xff")) {
-		return "the file is UTF-16, which Node cannot read either: save it as UTF-8"
-	}
-	return message.Text
-}
-
-// describe gives a message with its place, as seen from the working folder.
-func describe(dir string, message api.Message) string {
-	text, at := Cause(message), message.Location
-	if strings.HasPrefix(text, "Could not resolve") && !strings.Contains(text, `".`) {
-		text += ": install it with npm, beside the game"
-		if at != nil && strings.HasSuffix(at.File, ".wasm") {
-			text += `, or import this file with { type: "bytes" } and instantiate it yourself`
-		}
-	}
-	switch {
-	case at == nil:
-		return text
-	case strings.HasPrefix(at.File, ownFolder) && strings.HasPrefix(text, "No matching export"):
-		return "the file exports no game: write export default defineGame({ ... })"
-	}
-	return fmt.Sprintf("%s:%d:%d: %s", filepath.Join(dir, at.File), at.Line, at.Column+1, text)
-}
-
-func inputs(dir, metafile string) (files []string) {
-	var meta struct{ Inputs map[string]struct{} }
-	_ = json.Unmarshal([]byte(metafile), &meta) // esbuild wrote it
-	for _, name := range slices.Sorted(maps.Keys(meta.Inputs)) {
-		if !strings.HasPrefix(name, ownFolder) {
-			name, _, _ = strings.Cut(name, " with { ")
-			files = append(files, filepath.Join(dir, name))
-		}
-	}
-	return slices.Compact(files)
 }
 
 var nativeAddOns = api.Plugin{Name: "native add-ons", Setup: func(build api.PluginBuild) {
@@ -157,16 +106,4 @@ var nativeAddOns = api.Plugin{Name: "native add-ons", Setup: func(build api.Plug
 const ownFolder = "@roomd/game"
 
 // ownPackage supplies @roomd/game from this program, whatever copy the project has, so that a build suits this release's hosts.
-var ownPackage = api.Plugin{Name: ownFolder, Setup: func(build api.PluginBuild) {
-	entries := map[string]string{"@roomd/game": "index.ts", "@roomd/game/runner": "runner/main.ts"}
-	build.OnResolve(api.OnResolveOptions{Filter: `^@roomd/game(/runner)?$`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-		return api.OnResolveResult{Path: entries[args.Path], Namespace: ownFolder}, nil
-	})
-	build.OnResolve(api.OnResolveOptions{Filter: `^\.`, Namespace: ownFolder}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-		return api.OnResolveResult{Path: path.Join(path.Dir(args.Importer), args.Path), Namespace: ownFolder}, nil
-	})
-	build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: ownFolder}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
-		source, err := fs.ReadFile(game.Source, "src/"+args.Path)
-		return api.OnLoadResult{Contents: new(string(source)), Loader: api.LoaderTS}, err
-	})
-}}
+var ownPackage = SDK(ownFolder, game.Source, map[string]string{ownFolder: "index.ts", ownFolder + "/runner": "runner/main.ts"}, "")

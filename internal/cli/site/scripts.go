@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/url"
 	"os"
 	"path"
@@ -21,8 +20,6 @@ import (
 	"github.com/roomd-dev/roomd/internal/cli/bundle"
 	"github.com/roomd-dev/roomd/sdk/ts"
 )
-
-const maxFaults = 10
 
 // Build bundles the pages' scripts, and returns the files that it read. A script
 // that fails keeps its last bundle, or if it has none throws the error in the browser.
@@ -105,22 +102,16 @@ func (s *Site) bundle(name string) (code []byte, files []string, _ error) {
 			loaders[extension] = api.LoaderDataURL
 		}
 	}
+	// A page needs no npm for the client.
+	client := bundle.SDK(clientPackage, ts.Source, map[string]string{clientPackage: "index.ts", clientPackage + "/binary": "binary/index.ts"}, dir)
 	built := api.Build(api.BuildOptions{
 		EntryPoints: []string{"." + name}, AbsWorkingDir: dir, Outfile: "." + name + ".js",
 		Bundle: true, Metafile: true, LogLevel: api.LogLevelSilent, Format: api.FormatESModule, Target: api.ES2022,
-		Sourcemap: api.SourceMapInline, Loader: loaders, Plugins: []api.Plugin{s.plugin(), bundle.WasmModules},
+		Sourcemap: api.SourceMapInline, Loader: loaders, Plugins: []api.Plugin{client, s.withoutGame(), bundle.WasmModules},
 	})
-	files = []string{filepath.Join(dir, name)}
-	var faults []error
-	for _, message := range built.Errors[:min(len(built.Errors), maxFaults)] {
-		if at := message.Location; at != nil {
-			files = append(files, filepath.Join(dir, at.File))
-			message.Text = fmt.Sprintf("%s:%d:%d: %s", at.File, at.Line, at.Column+1, bundle.Cause(message))
-		}
-		faults = append(faults, errors.New(message.Text))
-	}
-	if len(faults) > 0 {
-		return nil, files, errors.Join(faults...)
+	files, err := bundle.Outcome(built, dir, "")
+	if files = append(files, filepath.Join(dir, name)); err != nil {
+		return nil, files, err
 	}
 	code = built.OutputFiles[0].Contents
 	for _, style := range built.OutputFiles[1:] {
@@ -128,35 +119,16 @@ func (s *Site) bundle(name string) (code []byte, files []string, _ error) {
 		last := strings.LastIndex(string(code), "//# sourceMappingURL=")
 		code = slices.Insert(code, max(last, 0), fmt.Appendf(nil, addStyle, quote(string(style.Contents)))...)
 	}
-	var meta struct{ Inputs map[string]struct{} }
-	err := json.Unmarshal([]byte(built.Metafile), &meta)
-	for input := range meta.Inputs {
-		if !strings.HasPrefix(input, clientPackage) {
-			input, _, _ = strings.Cut(input, " with { ")
-			files = append(files, filepath.Join(dir, input))
-		}
-	}
-	return code, files, err
+	return code, files, nil
 }
 
 const clientPackage = "@roomd/client"
 
 var errImportsGame = errors.New("this would give players the game's code: write import type, and move what both need to a file of its own")
 
-// plugin keeps the game out of a script, and supplies @roomd/client from this program, so that a page needs no npm.
-func (s *Site) plugin() api.Plugin {
-	entries := map[string]string{clientPackage: "index.ts", clientPackage + "/binary": "binary/index.ts"}
-	return api.Plugin{Name: clientPackage, Setup: func(build api.PluginBuild) {
-		build.OnResolve(api.OnResolveOptions{Filter: `^@roomd/client(/binary)?$`}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-			return api.OnResolveResult{Path: entries[args.Path], Namespace: clientPackage}, nil
-		})
-		build.OnResolve(api.OnResolveOptions{Filter: `^\.`, Namespace: clientPackage}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-			return api.OnResolveResult{Path: path.Join(path.Dir(args.Importer), args.Path), Namespace: clientPackage}, nil
-		})
-		build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: clientPackage}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
-			source, err := fs.ReadFile(ts.Source, "src/"+args.Path)
-			return api.OnLoadResult{Contents: new(string(source)), Loader: api.LoaderTS, ResolveDir: s.options.Dir}, err
-		})
+// withoutGame keeps the game out of a script.
+func (s *Site) withoutGame() api.Plugin {
+	return api.Plugin{Name: "without the game", Setup: func(build api.PluginBuild) {
 		build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
 			if sameFile(args.Path, s.options.Game) {
 				return api.OnLoadResult{}, errImportsGame
