@@ -15,8 +15,8 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
-// Kept is how many of a game's builds are kept although they have no room.
-const Kept = 5
+// kept is how many of a game's builds are kept although they have no room.
+const kept = 5
 
 // All is the deployments of a cluster, by game. It is replaced, never changed.
 type All map[string]*clusterpb.Deployment
@@ -81,7 +81,7 @@ func RollBack(d *clusterpb.Deployment, to, stopped string, now time.Time) *clust
 // Prune drops the builds past the newest few, but for those that a room needs
 // and those that are current or previous. If there are none to drop, it returns d.
 func Prune(d *clusterpb.Deployment, rooms []*clusterpb.RoomRecord) *clusterpb.Deployment {
-	if len(d.GetBuilds()) <= Kept {
+	if len(d.GetBuilds()) <= kept {
 		return d
 	}
 	needed := map[string]bool{Current(d).GetId(): true, Previous(d).GetId(): true}
@@ -89,8 +89,8 @@ func Prune(d *clusterpb.Deployment, rooms []*clusterpb.RoomRecord) *clusterpb.De
 		needed[room.GetBuild()], needed[room.GetLastBuild()] = true, true
 	}
 	pruned := proto.CloneOf(d)
-	older := slices.DeleteFunc(pruned.Builds[Kept:], func(b *clusterpb.DeployedBuild) bool { return !needed[b.GetId()] })
-	if pruned.Builds = pruned.Builds[:Kept+len(older)]; len(pruned.Builds) == len(d.GetBuilds()) {
+	older := slices.DeleteFunc(pruned.Builds[kept:], func(b *clusterpb.DeployedBuild) bool { return !needed[b.GetId()] })
+	if pruned.Builds = pruned.Builds[:kept+len(older)]; len(pruned.Builds) == len(d.GetBuilds()) {
 		return d
 	}
 	return pruned
