@@ -21,8 +21,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/roomd-dev/roomd/games"
-	"github.com/roomd-dev/roomd/internal/cli/dev"
 	"github.com/roomd-dev/roomd/internal/cli/devweb"
+	"github.com/roomd-dev/roomd/internal/cli/local"
 	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/host/hostd"
 	"github.com/roomd-dev/roomd/internal/process"
@@ -94,9 +94,9 @@ func Main() int {
 	// The children of `roomd dev` are cmd/router and cmd/hostagent, with their settings
 	// in ROOMD_ variables. They decide for themselves what a signal means.
 	switch args := os.Args[1:]; {
-	case slices.Equal(args, []string{dev.RouterCommand}):
+	case slices.Equal(args, []string{local.RouterCommand}):
 		return routerd.MainDev(context.Background(), devweb.Mount)
-	case slices.Equal(args, []string{dev.HostCommand}):
+	case slices.Equal(args, []string{local.HostCommand}):
 		return hostd.Main(context.Background(), nil, engine.All(games.All()))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

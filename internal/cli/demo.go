@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/cli/bots"
-	"github.com/roomd-dev/roomd/internal/cli/dev"
+	"github.com/roomd-dev/roomd/internal/cli/local"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
@@ -52,7 +52,7 @@ func (*demoCommand) Run(interrupt context.Context, env *Env) (err error) {
 			return err
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(d.env.DataDir)) }()
-		cluster, startErr := dev.Start(ctx, dev.Config{DataDir: d.env.DataDir, Hosts: 2, Routers: 1, NoRespawn: true})
+		cluster, startErr := local.Start(ctx, local.Config{DataDir: d.env.DataDir, Hosts: 2, Routers: 1, NoRespawn: true})
 		if startErr != nil {
 			return startErr
 		}

@@ -18,8 +18,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/roomd-dev/roomd/internal/cli/bots"
-	"github.com/roomd-dev/roomd/internal/cli/dev"
 	"github.com/roomd-dev/roomd/internal/cli/devweb"
+	"github.com/roomd-dev/roomd/internal/cli/local"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 	"github.com/roomd-dev/roomd/internal/router/console"
 )
@@ -53,7 +53,7 @@ func (c *devCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) er
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
 
-	config := dev.Config{
+	config := local.Config{
 		DataDir: env.Dir(), Hosts: c.hosts(parsed), Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
 		NoRespawn: c.NoRespawn, Inspect: c.Inspect, Watch: c.Watch,
 		HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkDevStores, StoreDrain: storeDevDrain,
@@ -62,7 +62,7 @@ func (c *devCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) er
 	if err != nil {
 		return err
 	}
-	cluster, err := dev.Start(ctx, config)
+	cluster, err := local.Start(ctx, config)
 	if err != nil && ctx.Err() != nil {
 		return errInterrupted
 	} else if err != nil {
@@ -114,7 +114,7 @@ func (c *devCommand) sortArguments(args []string) error {
 }
 
 // addGame returns nil if there is no TypeScript game.
-func (c *devCommand) addGame(ctx context.Context, env *Env, config *dev.Config) (*devGame, error) {
+func (c *devCommand) addGame(ctx context.Context, env *Env, config *local.Config) (*devGame, error) {
 	if c.Game == "" {
 		return nil, nil
 	}
@@ -123,7 +123,7 @@ func (c *devCommand) addGame(ctx context.Context, env *Env, config *dev.Config) 
 		return nil, err
 	}
 	file, err := filepath.Abs(c.Game)
-	config.Game = &dev.Game{File: file, InspectPort: int(c.InspectPort), Deploy: game.start, Format: game.logs.format}
+	config.Game = &local.Game{File: file, InspectPort: int(c.InspectPort), Deploy: game.start, Format: game.logs.format}
 	config.Watch = c.Watch && len(c.Command) > 0 // a TypeScript game is always watched
 	return game, err
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
-	"github.com/roomd-dev/roomd/internal/cli/dev"
+	"github.com/roomd-dev/roomd/internal/cli/local"
 	"github.com/roomd-dev/roomd/internal/cluster/recovery"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/process"
@@ -50,7 +50,7 @@ func (c *recoverCommand) Run(ctx context.Context, env *Env, parsed *kong.Context
 	case len(c.Etcd) > 0 || len(c.NATS) > 0 || len(env.Addr) > 0:
 		err = errors.New("recover works on the stores, not through a router: give both --etcd and --nats, or a stopped dev cluster's --data-dir")
 	default:
-		err = dev.WithStores(ctx, env.Dir(), func(etcd, nats string) (err error) {
+		err = local.WithStores(ctx, env.Dir(), func(etcd, nats string) (err error) {
 			c.Etcd, c.NATS = []string{etcd}, []string{nats}
 			report, err = c.recover(ctx, env, secure.Access{}, secure.Access{})
 			return err

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
-	"github.com/roomd-dev/roomd/internal/cli/dev"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/cli/local"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/process/child"
 )
@@ -135,7 +135,7 @@ func (c *Cluster) AddHost(ctx context.Context, spec Spec) (*Process, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	for _, addr := range c.Addrs() {
-		if err := dev.AwaitHosts(ctx, addr, c.TLS.client(), c.AdminToken, []process.Info{host.Info}); err != nil {
+		if err := local.AwaitHosts(ctx, addr, c.TLS.client(), c.AdminToken, []process.Info{host.Info}); err != nil {
 			return nil, fmt.Errorf("wait for the router at %s to see %s: %w\n%s", addr, host.Name, err, c.Logs())
 		}
 	}

@@ -172,7 +172,11 @@ type Event struct {
 	//
 	//	*Event_Emitted
 	//	*Event_Ending
-	What          isEvent_What `protobuf_oneof:"what"`
+	What isEvent_What `protobuf_oneof:"what"`
+	// Set on each event that a room made after it was restored from a backup. It is the counter
+	// of the room's last event in that backup. If a backend handled a later event of this room
+	// before the restore, the room has gone back in time, and this event may pay for the same thing again.
+	RestoredAfter *uint64 `protobuf:"varint,8,opt,name=restored_after,json=restoredAfter,proto3,oneof" json:"restored_after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -267,6 +271,13 @@ func (x *Event) GetEnding() *Ending {
 	return nil
 }
 
+func (x *Event) GetRestoredAfter() uint64 {
+	if x != nil && x.RestoredAfter != nil {
+		return *x.RestoredAfter
+	}
+	return 0
+}
+
 type isEvent_What interface {
 	isEvent_What()
 }
@@ -297,7 +308,7 @@ const file_roomd_v1_events_proto_rawDesc = "" +
 	"\aroom_id\x18\x04 \x01(\tR\x06roomId\"T\n" +
 	"\x13WatchEventsResponse\x12%\n" +
 	"\x05event\x18\x01 \x01(\v2\x0f.roomd.v1.EventR\x05event\x12\x16\n" +
-	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"\x89\x02\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"\xc8\x02\n" +
 	"\x05Event\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x17\n" +
 	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12\x1b\n" +
@@ -305,8 +316,10 @@ const file_roomd_v1_events_proto_rawDesc = "" +
 	"\acounter\x18\x04 \x01(\x04R\acounter\x12=\n" +
 	"\fpublished_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\x12-\n" +
 	"\aemitted\x18\x06 \x01(\v2\x11.roomd.v1.MessageH\x00R\aemitted\x12*\n" +
-	"\x06ending\x18\a \x01(\v2\x10.roomd.v1.EndingH\x00R\x06endingB\x06\n" +
-	"\x04what2\\\n" +
+	"\x06ending\x18\a \x01(\v2\x10.roomd.v1.EndingH\x00R\x06ending\x12*\n" +
+	"\x0erestored_after\x18\b \x01(\x04H\x01R\rrestoredAfter\x88\x01\x01B\x06\n" +
+	"\x04whatB\x11\n" +
+	"\x0f_restored_after2\\\n" +
 	"\fEventService\x12L\n" +
 	"\vWatchEvents\x12\x1c.roomd.v1.WatchEventsRequest\x1a\x1d.roomd.v1.WatchEventsResponse0\x01B3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 

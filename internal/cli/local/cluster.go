@@ -1,9 +1,9 @@
-// Package dev runs a whole cluster on one machine: etcd and NATS inside this
+// Package local runs a whole cluster on one machine: etcd and NATS inside this
 // process, and real routers and hosts as its children.
 //
 // No child outlives the process. The stores have no authentication and one
 // copy of the data, so the cluster listens on loopback and is for development only.
-package dev
+package local
 
 import (
 	"context"
