@@ -8,8 +8,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path"
-	"strings"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
@@ -22,16 +20,11 @@ import (
 type command struct {
 	Version process.VersionFlag `help:"Print roomd's version and exit." env:"-"`
 
-	process.Flags  `embed:""`
-	GRPC           string         `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
-	Retention      *time.Duration `help:"How long the cluster keeps a closed room readable (default: as last set, or 1h)." placeholder:"DURATION"`
-	EventRetention *time.Duration `help:"How long the cluster keeps events for backends (default: as last set, or 168h)." placeholder:"DURATION"`
-	EventMiB       *int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside (default: as last set, or 1024)." name:"event-mib" placeholder:"N"`
-	RoomsPerActor  int            `help:"The most rooms in which an actor may have a seat, and the most open ones that it may have created." default:"100"`
-	Origins        []string       `help:"Other sites whose pages may call the API, such as https://*.example.com, separated by commas; * allows all." placeholder:"ORIGIN"`
-	StopDelay      time.Duration  `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
-	TLSDir         string         `help:"Folder with tls.crt and tls.key, for TLS on --grpc and --http." placeholder:"DIR" name:"tls-dir"`
-	issuerFlags    `embed:""`
+	process.Flags `embed:""`
+	GRPC          string        `help:"Address for the gRPC API." default:"127.0.0.1:7400" name:"grpc"`
+	StopDelay     time.Duration `help:"How long after SIGTERM to go on serving while not ready, for a balancer to notice." default:"0s"`
+	TLSDir        string        `help:"Folder with tls.crt and tls.key, for TLS on --grpc and --http." placeholder:"DIR" name:"tls-dir"`
+	Options       `embed:""`
 
 	dev DevSite
 }
@@ -57,22 +50,10 @@ func run(ctx context.Context, c *command, args []string) int {
 
 // Run serves until ctx ends or a signal stops the process.
 func (c *command) Run(ctx context.Context) error {
-	if c.Retention != nil && *c.Retention <= 0 {
-		return fmt.Errorf("--retention is %s: it must be more than 0s", *c.Retention)
-	}
-	if c.EventRetention != nil && *c.EventRetention < time.Second {
-		return fmt.Errorf("--event-retention is %s: it must be at least 1s", *c.EventRetention)
-	}
-	if c.EventMiB != nil && (*c.EventMiB < 1 || *c.EventMiB > 1<<30) {
-		return fmt.Errorf("--event-mib is %d: it must be from 1 to %d", *c.EventMiB, 1<<30)
-	}
-	if c.RoomsPerActor < 1 {
-		return fmt.Errorf("--rooms-per-actor is %d: it must be at least 1", c.RoomsPerActor)
-	}
 	if c.dev != nil {
 		c.Loopback, c.Origins = true, []string{"*"}
 	}
-	if err := c.normalizeOrigins(); err != nil {
+	if err := c.Check(); err != nil {
 		return err
 	}
 	cfg, err := c.security()
@@ -116,16 +97,4 @@ func orZero[T any](given *T) (value T) {
 		value = *given
 	}
 	return value
-}
-
-func (c *command) normalizeOrigins() error {
-	for i, origin := range c.Origins {
-		origin = strings.TrimSuffix(strings.TrimSpace(origin), "/")
-		_, site, found := strings.Cut(origin, "://")
-		if _, err := path.Match(origin, ""); origin != "*" && (err != nil || !found || site == "" || strings.Contains(site, "/")) {
-			return fmt.Errorf("--origins %q is not an origin: write a scheme and a host, such as https://game.example.com", c.Origins[i])
-		}
-		c.Origins[i] = origin
-	}
-	return nil
 }
