@@ -162,7 +162,7 @@ type Event struct {
 	// Name of its type.
 	RoomType string `protobuf:"bytes,3,opt,name=room_type,json=roomType,proto3" json:"room_type,omitempty"`
 	// Counts the room's events from 1, its ending last. It is 0 for the ending
-	// of a room whose log is unreadable.
+	// of a room whose log is unreadable. It leaps ahead at a restore, and stays below 2^53.
 	Counter uint64 `protobuf:"varint,4,opt,name=counter,proto3" json:"counter,omitempty"`
 	// When this copy of the event reached the stream.
 	PublishedAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=published_at,json=publishedAt,proto3" json:"published_at,omitempty"`
@@ -173,12 +173,20 @@ type Event struct {
 	//	*Event_Emitted
 	//	*Event_Ending
 	What isEvent_What `protobuf_oneof:"what"`
-	// Set on each event that a room made after it was restored from a backup. It is the counter
-	// of the room's last event in that backup. If a backend handled a later event of this room
-	// before the restore, the room has gone back in time, and this event may pay for the same thing again.
+	// These two are set on each event that a room makes once it has gone back in time, as after a
+	// restore from a backup. Every event of this room that was undone had a counter above
+	// `restored_after` and below `restored_before`. If a backend has paid for one of those, this event may
+	// pay for the same thing again. So keep each paid event's room and counter, and pay only
+	//
+	//	WHERE NOT EXISTS (SELECT 1 FROM paid WHERE room = :room_id
+	//	  AND counter > :restored_after AND counter < :restored_before)
+	//
+	// After several restores the range covers them all, and so also the events made between them.
 	RestoredAfter *uint64 `protobuf:"varint,8,opt,name=restored_after,json=restoredAfter,proto3,oneof" json:"restored_after,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The counter of the room's first event since its latest restore.
+	RestoredBefore *uint64 `protobuf:"varint,9,opt,name=restored_before,json=restoredBefore,proto3,oneof" json:"restored_before,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Event) Reset() {
@@ -278,6 +286,13 @@ func (x *Event) GetRestoredAfter() uint64 {
 	return 0
 }
 
+func (x *Event) GetRestoredBefore() uint64 {
+	if x != nil && x.RestoredBefore != nil {
+		return *x.RestoredBefore
+	}
+	return 0
+}
+
 type isEvent_What interface {
 	isEvent_What()
 }
@@ -308,7 +323,7 @@ const file_roomd_v1_events_proto_rawDesc = "" +
 	"\aroom_id\x18\x04 \x01(\tR\x06roomId\"T\n" +
 	"\x13WatchEventsResponse\x12%\n" +
 	"\x05event\x18\x01 \x01(\v2\x0f.roomd.v1.EventR\x05event\x12\x16\n" +
-	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"\xc8\x02\n" +
+	"\x06cursor\x18\x02 \x01(\tR\x06cursor\"\x8a\x03\n" +
 	"\x05Event\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x17\n" +
 	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12\x1b\n" +
@@ -317,9 +332,11 @@ const file_roomd_v1_events_proto_rawDesc = "" +
 	"\fpublished_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\vpublishedAt\x12-\n" +
 	"\aemitted\x18\x06 \x01(\v2\x11.roomd.v1.MessageH\x00R\aemitted\x12*\n" +
 	"\x06ending\x18\a \x01(\v2\x10.roomd.v1.EndingH\x00R\x06ending\x12*\n" +
-	"\x0erestored_after\x18\b \x01(\x04H\x01R\rrestoredAfter\x88\x01\x01B\x06\n" +
+	"\x0erestored_after\x18\b \x01(\x04H\x01R\rrestoredAfter\x88\x01\x01\x12,\n" +
+	"\x0frestored_before\x18\t \x01(\x04H\x02R\x0erestoredBefore\x88\x01\x01B\x06\n" +
 	"\x04whatB\x11\n" +
-	"\x0f_restored_after2\\\n" +
+	"\x0f_restored_afterB\x12\n" +
+	"\x10_restored_before2\\\n" +
 	"\fEventService\x12L\n" +
 	"\vWatchEvents\x12\x1c.roomd.v1.WatchEventsRequest\x1a\x1d.roomd.v1.WatchEventsResponse0\x01B3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
