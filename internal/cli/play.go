@@ -110,6 +110,8 @@ func (c *playCommand) identity(holder *client.Client, target Target) (client.Opt
 	options := client.Options{Addrs: target.Addrs, TLS: target.TLS}
 	claims, err := auth.Peek(target.Token)
 	switch {
+	case err == nil && claims.Issued && (c.Actor == "" || c.Actor == claims.Subject):
+		options.Token = target.Token // only the router knows which of its scopes count
 	case err == nil && (claims.Scope == auth.Operator || claims.Scope == auth.Backend):
 		if c.Actor == "" {
 			return options, errors.New("--actor is needed: say who plays")

@@ -125,7 +125,7 @@ func TestAnIssuersTokenMustBeRightInEveryPart(t *testing.T) {
 		"a key of another kind":    {issued(jwt.SigningMethodES256, "rsa", ec, nil), "not signed"},
 		"a weak key":               {issued(jwt.SigningMethodRS256, "small", small, nil), "no usable key"},
 		"no signature":             {issued(jwt.SigningMethodNone, "ec", jwt.UnsafeAllowNoneSignatureType, nil), "not signed"},
-		"a published secret":       {issued(jwt.SigningMethodHS256, "shared", []byte(secret), nil), "not signed"},
+		"a published secret":       {issued(jwt.SigningMethodHS256, "shared", []byte(secret), nil), "not a shared secret"},
 		"a public key as a secret": {issued(jwt.SigningMethodHS256, "rsa", must(x509.MarshalPKIXPublicKey(big.Public())), nil), "not signed"},
 	} {
 		if err := s.verify(c.token); (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {

@@ -132,6 +132,8 @@ func (s *keySet) fetch(ctx context.Context) error {
 // signingKeys skips the keys that are not fit for signing, so that one odd key does not lock every player out.
 func signingKeys(set jwkset.JWKSMarshal) (keys []jwkset.JWK) {
 	for _, published := range set.Keys {
+		// Only the key itself is used. Some of Auth0's keys have a thumbprint that does not match their certificate.
+		published.X5C, published.X5T, published.X5TS256, published.X5U = nil, "", "", ""
 		key, err := jwkset.NewJWKFromMarshal(published, jwkset.JWKMarshalOptions{}, jwkset.JWKValidateOptions{})
 		if err != nil || published.KTY == jwkset.KtyOct || published.USE == jwkset.UseEnc {
 			continue

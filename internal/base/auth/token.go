@@ -40,6 +40,7 @@ type Claims struct {
 	Create  bool            // lets a player create rooms of those types at will, not only by join-or-create
 	Custom  json.RawMessage // a JSON object for the game, or empty
 	Expires time.Time       // kept to the second, rounded down
+	Issued  bool            // signed by a studio's Issuer, not with the cluster's key
 }
 
 // Grants reports whether the holder may use a room type.
@@ -98,6 +99,10 @@ func (p *payload) claims() (Claims, error) {
 	if p.ExpiresAt != nil {
 		c.Expires = p.ExpiresAt.Time
 	}
+	return c.checked()
+}
+
+func (c Claims) checked() (Claims, error) {
 	if err := c.check(); err != nil {
 		return Claims{}, apierr.New(apierr.BadToken, "the token is not valid: %v", err)
 	}
@@ -152,13 +157,13 @@ func (k Key) Verify(token string) (Claims, error) {
 		accepted.Keys = append(accepted.Keys, []byte(secret))
 	}
 	if _, err := parser.ParseWithClaims(token, &p, func(*jwt.Token) (any, error) { return accepted, nil }); err != nil {
-		return Claims{}, p.explain(err, "this cluster's key")
+		return Claims{}, explain(err, p.RegisteredClaims, "this cluster's key")
 	}
 	return p.claims()
 }
 
 // explain turns the parser's error into an API error, quoting nothing of the token but its times.
-func (p *payload) explain(err error, key string) error {
+func explain(err error, p jwt.RegisteredClaims, key string) error {
 	switch {
 	case errors.Is(err, jwt.ErrTokenMalformed):
 		return malformed()
@@ -175,9 +180,14 @@ func (p *payload) explain(err error, key string) error {
 
 // Peek reads a token's claims without checking its signature or whether it
 // has expired. It is for the token's holder, and must not decide access.
+// An issuer's token gets the scope that it names, which a router may not allow it.
 func Peek(token string) (Claims, error) {
 	if err := checkLength(token); err != nil {
 		return Claims{}, err
+	}
+	var foreign issued
+	if t, _, err := parser.ParseUnverified(token, &foreign); err == nil && slices.Contains(issuerAlgorithms, t.Method.Alg()) {
+		return foreign.claims(issuerScopes, nil)
 	}
 	var p payload
 	if _, _, err := parser.ParseUnverified(token, &p); err != nil {

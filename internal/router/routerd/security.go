@@ -12,8 +12,9 @@ import (
 type issuerFlags struct {
 	JWKS         string       `help:"Also take the tokens of a sign-in service that publishes its keys here." placeholder:"URL" name:"jwks"`
 	JWKSIssuer   string       `help:"The iss of those tokens." placeholder:"NAME" name:"jwks-issuer"`
-	JWKSAudience string       `help:"The aud of those tokens." placeholder:"NAME" name:"jwks-audience"`
-	JWKSScopes   []auth.Scope `help:"The scopes that the service may sign, separated by commas." default:"player" name:"jwks-scopes"`
+	JWKSAudience string       `help:"The aud of those tokens. For Keycloak, the id of the game's client." placeholder:"NAME" name:"jwks-audience"`
+	JWKSScopes   []auth.Scope `help:"The scopes that the service may sign, separated by commas. Add to player only what its users cannot ask it for." default:"player" name:"jwks-scopes"`
+	JWKSTypes    []string     `help:"The room types that its users may join-or-create, separated by commas: * for all, or empty for none." default:"*" name:"jwks-types"`
 }
 
 func (f issuerFlags) issuer() (*auth.Issuer, error) {
@@ -23,7 +24,7 @@ func (f issuerFlags) issuer() (*auth.Issuer, error) {
 	if f.JWKS == "" || f.JWKSIssuer == "" || f.JWKSAudience == "" {
 		return nil, errors.New("give all of --jwks, --jwks-issuer and --jwks-audience, or none")
 	}
-	issuer, err := auth.NewIssuer(auth.IssuerConfig{URL: f.JWKS, Name: f.JWKSIssuer, Audience: f.JWKSAudience, Scopes: f.JWKSScopes})
+	issuer, err := auth.NewIssuer(auth.IssuerConfig{URL: f.JWKS, Name: f.JWKSIssuer, Audience: f.JWKSAudience, Scopes: f.JWKSScopes, Types: f.JWKSTypes})
 	if err != nil {
 		return nil, fmt.Errorf("--jwks: %w", err)
 	}

@@ -65,11 +65,13 @@ func (s *studio) rotate() {
 }
 
 func (s *studio) sign(t *testing.T, scope auth.Scope, subject string) string {
+	return s.issue(t, jwt.MapClaims{"sub": subject, "scope": scope, "types": []string{"*"}, "create": true})
+}
+
+func (s *studio) issue(t *testing.T, claims jwt.MapClaims) string {
 	key := *s.key.Load()
-	token := jwt.NewWithClaims(jwt.SigningMethodEdDSA, jwt.MapClaims{
-		"iss": "studio", "aud": "roomd", "sub": subject, "scope": scope, "types": []string{"*"}, "create": true,
-		"exp": time.Now().Add(time.Hour).Unix(),
-	})
+	claims["iss"], claims["aud"], claims["exp"] = "studio", "roomd", time.Now().Add(time.Hour).Unix()
+	token := jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims)
 	token.Header["kid"] = keyID(key)
 	return cluster.Must(token.SignedString(key))(t)
 }
