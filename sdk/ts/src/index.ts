@@ -5,12 +5,14 @@
  * routers and hosts, and has each command applied exactly once. Views, answers and messages are provisional
  * until the room has stored them, so a failover may undo them.
  */
-export type { CallOptions, ClientOptions, CreateOptions, JoinOptions, ListOptions, RoomFilter } from "./client.ts";
+export type { CallOptions } from "./caller.ts";
+export type { ClientOptions, JoinOptions, RoomFilter } from "./client.ts";
 export { Client } from "./client.ts";
 export type { ErrorCode } from "./errors.ts";
 export { RoomdError } from "./errors.ts";
 export type { EventOf, SessionEvent } from "./events.ts";
 export type { Ending, Room, Seat } from "./room.ts";
+export type { CreateOptions, ListOptions } from "./rooms.ts";
 export type { Command, Session } from "./session.ts";
 export type { CloseReason, LeaveReason, Phase, Properties, Protection } from "./terms.ts";
 export type { Value } from "./value.ts";

@@ -11,11 +11,8 @@ import type { Seat } from "./room.ts";
 import type { Properties, Protection } from "./terms.ts";
 import { checkText, encode, limits, type Value } from "./value.ts";
 import type { View } from "./view.ts";
-import { bounded, within } from "./wait.ts";
+import { bounded, defaultTimeoutMs, within } from "./wait.ts";
 import type { Transport } from "./wire.ts";
-
-/** How long a call that is given no signal keeps trying. */
-export const defaultTimeoutMs = 30_000;
 
 /** One client's use of a seat. It reconnects by itself until the room ends it, a router refuses it, or it is closed. */
 export interface Session<Game = unknown> {

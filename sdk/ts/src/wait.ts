@@ -1,3 +1,6 @@
+/** How long a call that is given no signal keeps trying. */
+export const defaultTimeoutMs = 30_000;
+
 /** Settles as the promise does, or rejects with the signal's reason if that comes first. */
 export function within<T>(signal: AbortSignal, promise: Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {

@@ -372,6 +372,7 @@ var json = new Transport("roomd.v1.json", () => ({
 }));
 
 // ../../../../sdk/ts/src/wait.ts
+var defaultTimeoutMs = 3e4;
 function within(signal, promise) {
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal.reason);
@@ -483,6 +484,128 @@ function gaveUp({ reason }, last) {
   return new RoomdError(last?.code ?? "unavailable", message, { cause: reason });
 }
 
+// ../../../../sdk/ts/src/tokens.ts
+var renewAheadMs = 3e4;
+var sourceTimeoutMs = 1e4;
+var Tokens = class {
+  #source;
+  #life;
+  #token;
+  /** On the clock of `performance.now()`. */
+  #renewAt = Infinity;
+  #renewal;
+  constructor(fixed, source, life) {
+    this.#token = fixed ?? "";
+    this.#source = source;
+    this.#life = life;
+  }
+  get renewable() {
+    return this.#source !== void 0;
+  }
+  /** Returns the token to send. `refused` is one that a router refused as expired. */
+  async get(refused) {
+    if (!this.#source) return checked(this.#token);
+    const held = this.#token !== "" && this.#token !== refused;
+    if (held && performance.now() < this.#renewAt) return this.#token;
+    this.#renewal ??= this.#renew(this.#source).finally(() => {
+      this.#renewal = void 0;
+    });
+    await this.#renewal.catch((error) => {
+      if (!held) throw error;
+    });
+    return this.#token;
+  }
+  async #renew(source) {
+    const old = this.#token;
+    try {
+      const ask = (signal) => within(signal, Promise.resolve(source(signal)));
+      this.#token = checked(await bounded([this.#life], sourceTimeoutMs, ask));
+    } catch (cause) {
+      const { code, retryable } = cause instanceof RoomdError ? cause : new RoomdError("unavailable", "");
+      throw new RoomdError(code, `get a token: ${messageOf(cause)}`, { retryable, cause });
+    }
+    if (this.#token === old) return;
+    const lifeMs = lifeMsOf(this.#token);
+    this.#renewAt = performance.now() + lifeMs - Math.min(renewAheadMs, lifeMs / 2);
+  }
+};
+function checked(token) {
+  if (typeof token === "string" && /^[ -~]+$/.test(token.trim())) return token.trim();
+  throw new RoomdError("bad_token", "the token is empty or holds characters that no token has");
+}
+function lifeMsOf(token) {
+  try {
+    const { iat, exp } = JSON.parse(atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/")));
+    return typeof iat === "number" && typeof exp === "number" ? (exp - iat) * 1e3 : Infinity;
+  } catch {
+    return Infinity;
+  }
+}
+
+// ../../../../sdk/ts/src/caller.ts
+var firstTryMs = 5e3;
+var longestTryMs = 6e4;
+var Caller = class {
+  cluster;
+  #life = new AbortController();
+  /** One for each call under way. Node 20 warns of a leak if more than ten listen to one signal. */
+  #calls = /* @__PURE__ */ new Set();
+  constructor(addrs, token, tokenSource) {
+    if (!Array.isArray(addrs) || addrs.length === 0) throw new RoomdError("invalid", "addrs must list a router");
+    if (!token === !tokenSource) throw new RoomdError("invalid", "give either a token or a token source");
+    const tokens = new Tokens(token, tokenSource, this.#life.signal);
+    this.cluster = { routers: addrs.map(baseOf), current: 0, tokens };
+  }
+  /** Posts the body, or gets the path if there is none. The call must be safe to repeat. */
+  call(path, options, body) {
+    const text = body && stringify(body);
+    let tries = 0;
+    return this.bounded(
+      options,
+      (signal) => new Retrier(this.cluster).run(signal, (router2, token) => {
+        const tryMs = Math.min(firstTryMs * 2 ** tries++, longestTryMs);
+        return bounded([signal], tryMs, async (limit) => (await request(router2 + path, token, text, limit)).json());
+      })
+    );
+  }
+  /** Runs work until the client closes or the call's signal aborts. With no signal it has the default time-out. */
+  async bounded({ signal }, work) {
+    const call2 = new AbortController();
+    if (this.#life.signal.aborted) call2.abort(this.#life.signal.reason);
+    this.#calls.add(call2);
+    try {
+      return await (signal ? bounded([call2.signal, signal], void 0, work) : bounded([call2.signal], defaultTimeoutMs, work));
+    } finally {
+      this.#calls.delete(call2);
+    }
+  }
+  close() {
+    const reason = new RoomdError("closed", "the client is closed");
+    for (const each of [this.#life, ...this.#calls]) each.abort(reason);
+  }
+};
+async function request(url, token, body, signal) {
+  const headers = { Authorization: `Bearer ${token}`, ...body && { "Content-Type": "application/json" } };
+  const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
+  if (response.ok) return response;
+  if (response.headers.get("Content-Type")?.startsWith("application/grpc")) {
+    throw new RoomdError("wrong_address", "it serves gRPC: give a router's HTTP address");
+  }
+  const refusal = (await response.json().catch(() => void 0))?.error;
+  throw typeof refusal?.message === "string" ? errorOf(refusal) : new Error(`HTTP status ${response.status}`);
+}
+function baseOf(addr) {
+  try {
+    const { protocol, origin, pathname } = new URL(addr);
+    if (protocol === "http:" || protocol === "https:") return origin + pathname.replace(/\/+$/, "");
+  } catch {
+  }
+  throw new RoomdError("invalid", `the address "${addr}" must be a URL that begins with http:// or https://`);
+}
+function randomId() {
+  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
 // ../../../../sdk/ts/src/room.ts
 function roomOf(room, progress) {
   return {
@@ -518,19 +641,6 @@ function deadlineOf(secondsLeft, now) {
 function endingOf(ending) {
   return ending && { reason: ending.reason, detail: ending.detail ?? "", result: ending.result ?? null };
 }
-
-// ../../../../sdk/ts/src/dedup.ts
-var remembered = 4096;
-var MessageDedup = class {
-  #ring = [];
-  #count = 0;
-  /** Notes a message, and returns false if it repeats one of an earlier epoch. */
-  isNew({ id = 0, tick = 0, repeatsFrom }, epoch) {
-    const repeated = repeatsFrom ? this.#ring.findIndex((old) => old.id === id && old.epoch < epoch && old.tick >= repeatsFrom) : -1;
-    this.#ring[repeated < 0 ? this.#count++ % remembered : repeated] = { id, tick, epoch };
-    return repeated < 0;
-  }
-};
 
 // ../../../../sdk/ts/src/value.ts
 var limits = { text: 256, inputBody: 1 << 10, body: 64 << 10, params: 16 << 10, nesting: 32 };
@@ -619,6 +729,54 @@ function headSize(n) {
 function same(a, b) {
   return JSON.stringify(a) === JSON.stringify(b);
 }
+
+// ../../../../sdk/ts/src/rooms.ts
+function pathOf(id) {
+  if (/^\.+$/.test(checkText("the room's id", id))) throw new RoomdError("not_found", `there is no room "${id}"`);
+  return `/v1/rooms/${encodeURIComponent(id)}`;
+}
+async function createRoom(caller, type, options) {
+  const { requestId, properties, key: key2, listed, unlisted, reserved } = options;
+  const params = encode("the room's params", options.params, limits.params).body;
+  checkText("the room type", type);
+  const body = { type, requestId: requestId || randomId(), params, properties, key: key2, listed, unlisted, reserved };
+  return roomOf((await caller.call("/v1/rooms", options, body)).room);
+}
+async function getRoom(caller, id, options) {
+  const { room, progress } = await caller.call(pathOf(id), options);
+  return roomOf(room, progress);
+}
+async function* listRooms(caller, options) {
+  const query2 = new URLSearchParams();
+  for (const name2 of ["type", "includeClosed", "pageSize"]) {
+    if (options[name2]) query2.set(name2, String(options[name2]));
+  }
+  for (const [name2, value] of Object.entries(options.properties ?? {})) query2.set(`properties[${name2}]`, value);
+  for (; ; ) {
+    const page = await caller.call(`/v1/rooms?${query2}`, options);
+    for (const room of page.rooms ?? []) yield roomOf(room);
+    if (!page.nextPageToken) return;
+    query2.set("pageToken", page.nextPageToken);
+  }
+}
+async function actorRooms(caller, actor, options) {
+  const query2 = actor && `?${new URLSearchParams({ actor })}`;
+  const { rooms = [] } = await caller.call(`/v1/actor-rooms${query2}`, options);
+  return rooms.map((room) => roomOf(room));
+}
+
+// ../../../../sdk/ts/src/dedup.ts
+var remembered = 4096;
+var MessageDedup = class {
+  #ring = [];
+  #count = 0;
+  /** Notes a message, and returns false if it repeats one of an earlier epoch. */
+  isNew({ id = 0, tick = 0, repeatsFrom }, epoch) {
+    const repeated = repeatsFrom ? this.#ring.findIndex((old) => old.id === id && old.epoch < epoch && old.tick >= repeatsFrom) : -1;
+    this.#ring[repeated < 0 ? this.#count++ % remembered : repeated] = { id, tick, epoch };
+    return repeated < 0;
+  }
+};
 
 // ../../../../sdk/ts/src/outbox.ts
 var kept = { commands: 16384, bytes: 16 << 20 };
@@ -1259,7 +1417,6 @@ var Diagnosis = class {
 };
 
 // ../../../../sdk/ts/src/session.ts
-var defaultTimeoutMs = 3e4;
 var LiveSession = class {
   done;
   #request;
@@ -1486,115 +1643,33 @@ function callListener(listener, value) {
   }
 }
 
-// ../../../../sdk/ts/src/tokens.ts
-var renewAheadMs = 3e4;
-var sourceTimeoutMs = 1e4;
-var Tokens = class {
-  #source;
-  #life;
-  #token;
-  /** On the clock of `performance.now()`. */
-  #renewAt = Infinity;
-  #renewal;
-  constructor(fixed, source, life) {
-    this.#token = fixed ?? "";
-    this.#source = source;
-    this.#life = life;
-  }
-  get renewable() {
-    return this.#source !== void 0;
-  }
-  /** Returns the token to send. `refused` is one that a router refused as expired. */
-  async get(refused) {
-    if (!this.#source) return checked(this.#token);
-    const held = this.#token !== "" && this.#token !== refused;
-    if (held && performance.now() < this.#renewAt) return this.#token;
-    this.#renewal ??= this.#renew(this.#source).finally(() => {
-      this.#renewal = void 0;
-    });
-    await this.#renewal.catch((error) => {
-      if (!held) throw error;
-    });
-    return this.#token;
-  }
-  async #renew(source) {
-    const old = this.#token;
-    try {
-      const ask = (signal) => within(signal, Promise.resolve(source(signal)));
-      this.#token = checked(await bounded([this.#life], sourceTimeoutMs, ask));
-    } catch (cause) {
-      const { code, retryable } = cause instanceof RoomdError ? cause : new RoomdError("unavailable", "");
-      throw new RoomdError(code, `get a token: ${messageOf(cause)}`, { retryable, cause });
-    }
-    if (this.#token === old) return;
-    const lifeMs = lifeMsOf(this.#token);
-    this.#renewAt = performance.now() + lifeMs - Math.min(renewAheadMs, lifeMs / 2);
-  }
-};
-function checked(token) {
-  if (typeof token === "string" && /^[ -~]+$/.test(token.trim())) return token.trim();
-  throw new RoomdError("bad_token", "the token is empty or holds characters that no token has");
-}
-function lifeMsOf(token) {
-  try {
-    const { iat, exp } = JSON.parse(atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/")));
-    return typeof iat === "number" && typeof exp === "number" ? (exp - iat) * 1e3 : Infinity;
-  } catch {
-    return Infinity;
-  }
-}
-
 // ../../../../sdk/ts/src/client.ts
-var firstTryMs = 5e3;
-var longestTryMs = 6e4;
 var Client = class {
-  #cluster;
+  #caller;
   #transport;
-  #life = new AbortController();
   #sessions = /* @__PURE__ */ new Set();
   /** Begins the id of each session, so that a room can tell which of two joins is the later. */
   #id = randomId();
   #joins = 0;
   constructor({ addrs, token, tokenSource, transport = json }) {
-    if (!Array.isArray(addrs) || addrs.length === 0) throw new RoomdError("invalid", "addrs must list a router");
-    if (!token === !tokenSource) throw new RoomdError("invalid", "give either a token or a token source");
-    const tokens = new Tokens(token, tokenSource, this.#life.signal);
-    this.#cluster = { routers: addrs.map(baseOf), current: 0, tokens };
+    this.#caller = new Caller(addrs, token, tokenSource);
     this.#transport = transport;
   }
   /** Makes a room and returns once it runs. A player's token needs the `create` grant. */
   async create(type, options = {}) {
-    const { requestId, properties, key: key2, listed, unlisted, reserved } = options;
-    const params = encode("the room's params", options.params, limits.params).body;
-    checkText("the room type", type);
-    const body = { type, requestId: requestId || randomId(), params, properties, key: key2, listed, unlisted, reserved };
-    return roomOf((await this.#call("/v1/rooms", options, stringify(body))).room);
+    return createRoom(this.#caller, type, options);
   }
   /** Describes a room that is open or recently closed. */
   async get(id, options = {}) {
-    if (/^\.+$/.test(checkText("the room's id", id))) throw new RoomdError("not_found", `there is no room "${id}"`);
-    const path = `/v1/rooms/${encodeURIComponent(id)}`;
-    const { room, progress } = await this.#call(path, options);
-    return roomOf(room, progress);
+    return getRoom(this.#caller, id, options);
   }
   /** Yields rooms by id, fetching pages as it goes. Players get only listed, open rooms. */
-  async *list(options = {}) {
-    const query2 = new URLSearchParams();
-    for (const name2 of ["type", "includeClosed", "pageSize"]) {
-      if (options[name2]) query2.set(name2, String(options[name2]));
-    }
-    for (const [name2, value] of Object.entries(options.properties ?? {})) query2.set(`properties[${name2}]`, value);
-    for (; ; ) {
-      const page = await this.#call(`/v1/rooms?${query2}`, options);
-      for (const room of page.rooms ?? []) yield roomOf(room);
-      if (!page.nextPageToken) return;
-      query2.set("pageToken", page.nextPageToken);
-    }
+  list(options = {}) {
+    return listRooms(this.#caller, options);
   }
   /** Finds the open rooms where the token's actor has a seat, connected or in grace. */
   async actorRooms(options = {}) {
-    const { rooms = [] } = await this.#call("/v1/actor-rooms", options);
-    return rooms.map((room) => roomOf(room));
+    return actorRooms(this.#caller, "", options);
   }
   /**
    * Takes a seat in the room with this id, and returns once the session has its first view. If the actor has a seat
@@ -1616,17 +1691,17 @@ var Client = class {
   }
   /** Ends the client's calls, and drops its sessions as `Session.close` does. */
   close() {
-    this.#life.abort(new RoomdError("closed", "the client is closed"));
+    this.#caller.close();
     for (const session of this.#sessions) session.close();
   }
   async #join(target, options) {
     const payload = encode("the join's payload", options.payload, limits.params).body;
     const request2 = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
-    const session = new LiveSession(this.#cluster, request2);
+    const session = new LiveSession(this.#caller.cluster, request2);
     const earlier = [...this.#sessions];
     this.#sessions.add(session);
     void session.done.then(() => this.#sessions.delete(session));
-    await this.#bounded(options, (signal, renew) => {
+    await this.#caller.bounded(options, (signal, renew) => {
       const progress = (done) => {
         renew();
         options.onProgress?.(done);
@@ -1635,42 +1710,7 @@ var Client = class {
     });
     return session;
   }
-  #call(path, options, body) {
-    let tries = 0;
-    return this.#bounded(
-      options,
-      (signal) => new Retrier(this.#cluster).run(signal, (router2, token) => {
-        const tryMs = Math.min(firstTryMs * 2 ** tries++, longestTryMs);
-        return bounded([signal], tryMs, (limit) => request(router2 + path, token, body, limit));
-      })
-    );
-  }
-  #bounded({ signal }, work) {
-    const life = this.#life.signal;
-    return signal ? bounded([life, signal], void 0, work) : bounded([life], defaultTimeoutMs, work);
-  }
 };
-async function request(url, token, body, signal) {
-  const headers = { Authorization: `Bearer ${token}`, ...body && { "Content-Type": "application/json" } };
-  const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
-  if (response.ok) return response.json();
-  if (response.headers.get("Content-Type")?.startsWith("application/grpc")) {
-    throw new RoomdError("wrong_address", "it serves gRPC: give a router's HTTP address");
-  }
-  const refusal = (await response.json().catch(() => void 0))?.error;
-  throw typeof refusal?.message === "string" ? errorOf(refusal) : new Error(`HTTP status ${response.status}`);
-}
-function baseOf(addr) {
-  try {
-    const { protocol, origin, pathname } = new URL(addr);
-    if (protocol === "http:" || protocol === "https:") return origin + pathname.replace(/\/+$/, "");
-  } catch {
-  }
-  throw new RoomdError("invalid", `the address "${addr}" must be a URL that begins with http:// or https://`);
-}
-function randomId() {
-  return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
-}
 
 // src/arena/gaps.ts
 var causes = ["stall", "reconnect", "transfer", "failover"];

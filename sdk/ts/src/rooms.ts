@@ -1,0 +1,76 @@
+// The calls on rooms that players and backends share.
+import { type Caller, type CallOptions, randomId } from "./caller.ts";
+import { RoomdError } from "./errors.ts";
+import { type Room, roomOf } from "./room.ts";
+import type { Properties } from "./terms.ts";
+import { checkText, encode, limits } from "./value.ts";
+import type * as wire from "./wire.ts";
+
+export interface CreateOptions extends CallOptions {
+  /** Makes a repeated create return the same room. Without one, only the call's own retries are covered. */
+  requestId?: string;
+  /** Goes to the game. */
+  params?: unknown;
+  properties?: Properties;
+  /**
+   * A name to join by, such as an invite code. It is unique among open rooms, and makes the room unlisted. A player's
+   * key gets "~" put before it, so that it is never a backend's: share `Room.key`.
+   */
+  key?: string;
+  /** Lets players' listings and join-or-create find the room even though it has a key. */
+  listed?: boolean;
+  /** Keeps the room out of players' listings and of join-or-create. */
+  unlisted?: boolean;
+  /** Actors for whom a seat is held, for the length of the type's grace. */
+  reserved?: readonly string[];
+}
+
+export interface ListOptions extends CallOptions {
+  type?: string;
+  /** Must all be among a room's own. */
+  properties?: Properties;
+  /** Adds rooms that closed within the retention time. Players never get them. */
+  includeClosed?: boolean;
+  /** How many rooms are fetched at once, up to 1000. It defaults to 100. */
+  pageSize?: number;
+}
+
+export function pathOf(id: string): string {
+  // Escaped or not, a URL reads dots alone as a step in its path.
+  if (/^\.+$/.test(checkText("the room's id", id))) throw new RoomdError("not_found", `there is no room "${id}"`);
+  return `/v1/rooms/${encodeURIComponent(id)}`;
+}
+
+export async function createRoom(caller: Caller, type: string, options: CreateOptions): Promise<Room> {
+  const { requestId, properties, key, listed, unlisted, reserved } = options;
+  const params = encode("the room's params", options.params, limits.params).body;
+  checkText("the room type", type);
+  const body = { type, requestId: requestId || randomId(), params, properties, key, listed, unlisted, reserved };
+  return roomOf((await caller.call<{ room: wire.Room }>("/v1/rooms", options, body)).room);
+}
+
+export async function getRoom(caller: Caller, id: string, options: CallOptions): Promise<Room> {
+  const { room, progress } = await caller.call<{ room: wire.Room; progress?: wire.Progress }>(pathOf(id), options);
+  return roomOf(room, progress);
+}
+
+export async function* listRooms(caller: Caller, options: ListOptions): AsyncGenerator<Room, void> {
+  const query = new URLSearchParams();
+  for (const name of ["type", "includeClosed", "pageSize"] as const) {
+    if (options[name]) query.set(name, String(options[name]));
+  }
+  for (const [name, value] of Object.entries(options.properties ?? {})) query.set(`properties[${name}]`, value);
+  for (;;) {
+    const page = await caller.call<{ rooms?: wire.Room[]; nextPageToken?: string }>(`/v1/rooms?${query}`, options);
+    for (const room of page.rooms ?? []) yield roomOf(room);
+    if (!page.nextPageToken) return;
+    query.set("pageToken", page.nextPageToken);
+  }
+}
+
+/** An empty actor is the token's own. */
+export async function actorRooms(caller: Caller, actor: string, options: CallOptions): Promise<Room[]> {
+  const query = actor && `?${new URLSearchParams({ actor })}`;
+  const { rooms = [] } = await caller.call<{ rooms?: wire.Room[] }>(`/v1/actor-rooms${query}`, options);
+  return rooms.map((room) => roomOf(room));
+}
