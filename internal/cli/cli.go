@@ -33,8 +33,9 @@ type root struct {
 	Flags Flags `embed:"" group:"Flags of every command:"`
 
 	Init    initCommand    `cmd:"" help:"Write a small TypeScript game to a folder, with its page and a test."`
-	Dev     devCommand     `cmd:"" help:"Run a whole cluster on this machine."`
-	Console consoleCommand `cmd:"" help:"Print a link that signs a browser in to a dev cluster's console."`
+	Dev     devCommand     `cmd:"" help:"Run a whole cluster on this machine, for development."`
+	Serve   serveCommand   `cmd:"" help:"Run a game in production on this machine."`
+	Console consoleCommand `cmd:"" help:"Print a link to the console. A dev cluster's also signs the browser in."`
 	Demo    demoCommand    `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
 	Play    playCommand    `cmd:"" help:"Join a room, send commands and print its events."`
 	Load    loadCommand    `cmd:"" help:"Fill rooms with bots, and measure latency and gaps."`
@@ -63,7 +64,7 @@ type root struct {
 // Flags are shared by every command, and may come before or after its name.
 // A command may not declare a flag of the same name: it reads these from Env.
 type Flags struct {
-	DataDir string        `help:"Folder of a development cluster (default: .roomd, unless --addr is given)." placeholder:"DIR"`
+	DataDir string        `help:"Folder of the cluster that roomd dev or roomd serve runs (default: .roomd, unless --addr is given)." placeholder:"DIR"`
 	Addr    []string      `help:"gRPC addresses of routers, separated by commas." placeholder:"HOST:PORT"`
 	Token   string        `help:"Token to call the cluster with (default: the data folder's operator token)." placeholder:"TOKEN"`
 	TLS     bool          `help:"Connect with TLS, trusting the system's certificates." name:"tls"`
@@ -91,12 +92,14 @@ const (
 // interrupt cancels the command's context. A second ends the process, unless
 // the command listens for signals itself.
 func Main() int {
-	// The children of `roomd dev` are cmd/router and cmd/hostagent, with their settings
-	// in ROOMD_ variables. They decide for themselves what a signal means.
+	// The children of `roomd dev` and `roomd serve` are cmd/router and cmd/hostagent, with their
+	// settings in ROOMD_ variables. They decide for themselves what a signal means.
 	switch args := os.Args[1:]; {
 	case slices.Equal(args, []string{local.RouterCommand}):
 		return routerd.MainDev(context.Background(), devweb.Mount)
-	case slices.Equal(args, []string{local.HostCommand}):
+	case slices.Equal(args, []string{local.ServeRouterCommand}):
+		return routerd.MainServe(context.Background(), mountSite)
+	case slices.Equal(args, []string{local.HostCommand}), slices.Equal(args, []string{local.ServeHostCommand}):
 		return hostd.Main(context.Background(), nil, engine.All(games.All()))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -87,7 +87,7 @@ func TestMistakesAreNamedBeforeAnyCall(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for line, cause := range map[string]string{
 		"roms":                                         `did you mean "rooms"`,
-		"rooms list":                                   "no dev cluster is running in .roomd",
+		"rooms list":                                   "no cluster is running in .roomd",
 		"rooms list --addr 127.0.0.1:1":                "a token is needed",
 		"rooms list --addr http://127.0.0.1:1":         "write HOST:PORT",
 		"rooms list --addr 127.0.0.1:1 --token é":      "bad token",
@@ -172,7 +172,7 @@ func TestAPrintedKeySignsTokensWithNoCluster(t *testing.T) {
 	expectFailure(t, "JSON object", "token", "--key-file", path, "--player", "a", "--claims", "[1]")
 
 	t.Setenv("ROOMD_KEY_FILE", path) // a router's, and perhaps of another cluster
-	expectFailure(t, "no dev cluster is running", "token", "--operator", "--data-dir", t.TempDir())
+	expectFailure(t, "no cluster is running", "token", "--operator", "--data-dir", t.TempDir())
 	t.Setenv("ROOMD_TOKEN_KEY_FILE", path)
 	t.Setenv("ROOMD_TYPE", "for-play")
 	succeed(t, "token", "--backend")

@@ -19,6 +19,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
 
 const (
@@ -42,8 +43,17 @@ func (e *Env) Dial() (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	return target.dial(e.Timeout)
+}
+
+// dialOwn connects to a cluster that this process runs. The flags and variables may name another.
+func (e *Env) dialOwn(file devfile.File) (*Conn, error) {
+	return Target{file.Addrs(), file.AdminToken, file.TLS()}.dial(e.Timeout)
+}
+
+func (t Target) dial(timeout time.Duration) (_ *Conn, err error) {
 	var state resolver.State
-	for _, addr := range target.Addrs {
+	for _, addr := range t.Addrs {
 		state.Endpoints = append(state.Endpoints, resolver.Endpoint{Addresses: []resolver.Address{{Addr: addr, ServerName: addr}}})
 	}
 	routers := manual.NewBuilderWithScheme("roomd")
@@ -51,18 +61,18 @@ func (e *Env) Dial() (*Conn, error) {
 	redial := backoff.DefaultConfig
 	redial.BaseDelay, redial.MaxDelay = retryPause, time.Second
 
-	conn := &Conn{addrs: target.Addrs, timeout: e.Timeout}
+	conn := &Conn{addrs: t.Addrs, timeout: timeout}
 	conn.ClientConn, err = grpc.NewClient("roomd:///routers",
 		grpc.WithResolvers(routers),
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"round_robin":{}}]}`),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: connectTimeout}),
-		grpc.WithTransportCredentials(secure.Transport(target.TLS)),
-		grpc.WithPerRPCCredentials(bearer(target.Token)),
+		grpc.WithTransportCredentials(secure.Transport(t.TLS)),
+		grpc.WithPerRPCCredentials(bearer(t.Token)),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limits.Response)),
 		grpc.WithUnaryInterceptor(conn.invoke),
 	)
 	if err != nil {
-		return nil, fmt.Errorf("connect to %s: %w", strings.Join(target.Addrs, ", "), err)
+		return nil, fmt.Errorf("connect to %s: %w", strings.Join(t.Addrs, ", "), err)
 	}
 	return conn, nil
 }

@@ -28,6 +28,10 @@ func (c consoleCommand) Run(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
+	if file.Production {
+		_, _ = fmt.Fprintf(env.Stderr, "Sign in with the output of: %s token --operator%s\n", selfCommand(), devfile.DirFlag(env.Dir()))
+		return env.print(map[string]string{"url": file.URL + console.Path}, [][]string{{file.URL + console.Path}})
+	}
 	ctx, cancel := context.WithTimeout(ctx, env.Timeout)
 	defer cancel()
 	link, err := signInLink(ctx, file, console.Path)

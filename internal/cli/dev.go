@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"text/tabwriter"
-	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -38,79 +36,42 @@ type devCommand struct {
 	Command     []string `help:"After --, the command that runs a host, such as: go run ./mygame" arg:"" optional:"" name:"host-command"`
 }
 
-func (c *devCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
-	if err := c.sortArguments(parsed.Args); err != nil {
+func (c *devCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) (err error) {
+	if c.Game, c.Command, err = sortArguments(c.Game, c.Command, parsed.Args); err != nil {
 		return err
 	}
-	// A closed terminal, or a pipe whose reader took the same Ctrl-C, must not cost the rooms.
-	caught := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// A closed terminal must not cost the rooms.
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) {
-		caught = append(caught, syscall.SIGHUP)
+		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, release := signal.NotifyContext(ctx, caught...)
-	defer release()
-	brokenPipe := make(chan os.Signal, 1)
-	signal.Notify(brokenPipe, syscall.SIGPIPE)
-	defer signal.Stop(brokenPipe)
-
 	config := local.Config{
 		DataDir: env.Dir(), Hosts: c.hosts(parsed), Routers: c.Routers, GRPC: c.GRPC, HTTP: c.HTTP,
 		NoRespawn: c.NoRespawn, Inspect: c.Inspect, Watch: c.Watch,
-		HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkDevStores, StoreDrain: storeDevDrain,
+		HostCommand: c.Command, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkFolderStores, StoreDrain: storeDevDrain,
 	}
 	game, err := c.addGame(ctx, env, &config)
 	if err != nil {
 		return err
 	}
-	cluster, err := local.Start(ctx, config)
-	if err != nil && ctx.Err() != nil {
-		return errInterrupted
-	} else if err != nil {
-		return err
-	}
-	switch {
-	case env.JSON:
-		err = env.printJSON(cluster.File())
-	case game != nil:
-		err = game.printWelcome(ctx, cluster.File())
-	default:
-		err = c.printWelcome(ctx, env.Stdout, env.Dir(), cluster.File(), cluster.Types())
-	}
-	if err != nil {
-		return errors.Join(err, cluster.Stop())
-	}
-
-	if game != nil {
-		game.watch(ctx)
-	}
-	<-ctx.Done()
-	_, _ = fmt.Fprintln(env.Stderr, "Stopping. Open rooms are saved, and resume at the next start.")
-	// Some wrappers deliver one signal twice, so only a later one ends the process at once.
-	defer time.AfterFunc(time.Second, release).Stop()
-	return cluster.Stop()
-}
-
-var gameExtensions = []string{".ts", ".mts", ".tsx", ".js", ".mjs"}
-
-// sortArguments tells a game from the first word of a host command, which the parser cannot.
-func (c *devCommand) sortArguments(args []string) error {
-	if c.Game == "" {
-		return nil
-	}
-	dashes := slices.Index(args, "--")
-	afterDashes := dashes >= 0 && len(args)-dashes-1 > len(c.Command)
-	switch info, err := os.Stat(c.Game); {
-	case afterDashes:
-	case slices.Contains(gameExtensions, strings.ToLower(filepath.Ext(c.Game))):
-		if len(c.Command) > 0 && dashes < 0 {
-			return fmt.Errorf("%q follows the game: give one game, and put -- before a host command", c.Command[0])
+	return runCluster(ctx, env, config, signals, func(ctx context.Context, cluster *local.Cluster) (err error) {
+		switch {
+		case env.JSON:
+			err = env.printJSON(cluster.File())
+		case game != nil:
+			err = game.printWelcome(ctx, cluster.File())
+		default:
+			err = c.printWelcome(ctx, env.Stdout, env.Dir(), cluster.File(), cluster.Types())
 		}
+		if err != nil {
+			return err
+		}
+		if game != nil {
+			game.watch(ctx)
+		}
+		<-ctx.Done()
 		return nil
-	case err == nil && info.IsDir() && len(c.Command) == 0:
-		return fmt.Errorf("%s is a folder: name the game's file, such as %s, or put a host command after --", c.Game, filepath.Join(c.Game, "game.ts"))
-	}
-	c.Game, c.Command = "", append([]string{c.Game}, c.Command...)
-	return nil
+	})
 }
 
 // addGame returns nil if there is no TypeScript game.

@@ -16,7 +16,6 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cli/bundle"
 	"github.com/roomd-dev/roomd/internal/cli/watch"
-	"github.com/roomd-dev/roomd/internal/host/node"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -62,11 +61,8 @@ func (g *devGame) bundle() bundled {
 
 // newDevGame reports what no save could fix.
 func newDevGame(ctx context.Context, env *Env, file string, inspect bool) (*devGame, error) {
-	if _, err := os.Stat(file); err != nil {
-		return nil, fmt.Errorf("read the game: %w; roomd init DIR writes a new one", err)
-	}
-	if _, err := node.Find(ctx, node.Options{Program: os.Getenv("ROOMD_NODE")}); err != nil {
-		return nil, fmt.Errorf("a TypeScript game needs Node %s or later, on the PATH or named by ROOMD_NODE: %w", node.Oldest, err)
+	if err := checkGame(ctx, file, os.Getenv("ROOMD_NODE")); err != nil {
+		return nil, err
 	}
 	dir, err := filepath.Abs(filepath.Dir(file))
 	if err == nil {
@@ -77,9 +73,7 @@ func newDevGame(ctx context.Context, env *Env, file string, inspect bool) (*devG
 
 // start deploys the game for the first time, and returns its room types. A faulty game is no error, since a save may fix it.
 func (g *devGame) start(ctx context.Context, file devfile.File, logf func(string, ...any)) (types []string, err error) {
-	// The flags and variables may name another cluster.
-	own := Env{Flags: Flags{Addr: file.Addrs(), Token: file.AdminToken, Timeout: g.env.Timeout}}
-	if g.conn, err = own.Dial(); err != nil {
+	if g.conn, err = g.env.dialOwn(file); err != nil {
 		return nil, err
 	}
 	g.logf, g.first = logf, g.bundle()

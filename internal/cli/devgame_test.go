@@ -24,7 +24,7 @@ func TestDevTellsAGameFromAHostCommand(t *testing.T) {
 		var commands root
 		parsed, err := kong.Must(&commands).Parse(strings.Fields(line))
 		if err == nil {
-			err = commands.Dev.sortArguments(parsed.Args)
+			commands.Dev.Game, commands.Dev.Command, err = sortArguments(commands.Dev.Game, commands.Dev.Command, parsed.Args)
 		}
 		if got := commands.Dev.Game + "|" + strings.Join(commands.Dev.Command, " "); err != nil || got != want {
 			t.Errorf("%s: got %q, %v; want %q", line, got, err, want)

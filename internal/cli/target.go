@@ -28,7 +28,7 @@ func (t Target) options() client.Options {
 }
 
 // Target finds the cluster that the flags name. With --addr, a data folder
-// supplies the token only if it too was given, so that a development token is
+// supplies the token only if it too was given, so that a local token is
 // never sent elsewhere by default.
 func (e *Env) Target() (Target, error) {
 	addrs, err := process.Routers(e.Addr)
@@ -39,6 +39,10 @@ func (e *Env) Target() (Target, error) {
 	if !ok && token != "" {
 		return Target{}, errors.New("bad token: it holds spaces or characters that no token has")
 	}
+	config, err := secure.Client(e.TLS, e.TLSCA)
+	if err != nil {
+		return Target{}, fmt.Errorf("--tls-ca: %w", err)
+	}
 	if len(addrs) == 0 || (token == "" && e.DataDir != "") {
 		dev, err := devfile.Read(e.Dir())
 		if err != nil {
@@ -46,7 +50,7 @@ func (e *Env) Target() (Target, error) {
 		}
 		token = cmp.Or(token, dev.AdminToken)
 		if len(addrs) == 0 {
-			addrs = dev.Addrs()
+			addrs, config = dev.Addrs(), cmp.Or(dev.TLS(), config)
 		}
 	}
 	switch {
@@ -54,10 +58,6 @@ func (e *Env) Target() (Target, error) {
 		return Target{}, fmt.Errorf("the cluster in %s has no router running", e.Dir())
 	case token == "":
 		return Target{}, errors.New("a token is needed: give --token or ROOMD_TOKEN")
-	}
-	config, err := secure.Client(e.TLS, e.TLSCA)
-	if err != nil {
-		return Target{}, fmt.Errorf("--tls-ca: %w", err)
 	}
 	return Target{addrs, token, config}, nil
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -35,7 +37,8 @@ func nameVariables(k *kong.Kong) error {
 				continue
 			}
 			name := flag.Name
-			if command != "" && !slices.Contains(plainFlags[command], name) {
+			// Most flags of serve are those of its router and hosts.
+			if command != "" && command != "serve" && !slices.Contains(plainFlags[command], name) {
 				name = command + " " + name
 			}
 			flag.Tag.Envs = []string{"ROOMD_" + strings.ToUpper(underscores.Replace(name))}
@@ -47,4 +50,24 @@ func nameVariables(k *kong.Kong) error {
 // onCommandLine reports whether a flag was on the command line, as against in a variable.
 func onCommandLine(parsed *kong.Context, name string) bool {
 	return slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
+}
+
+// variablesOf returns, as NAME=VALUE, the flags on the command line that are in a group.
+func variablesOf(parsed *kong.Context, group string) (variables []string) {
+	for _, flag := range parsed.Flags() {
+		if flag.Group == nil || flag.Group.Key != group || !onCommandLine(parsed, flag.Name) {
+			continue
+		}
+		value := reflect.Indirect(flag.Target)
+		text := fmt.Sprint(value)
+		if value.Kind() == reflect.Slice {
+			var items []string
+			for _, item := range value.Seq2() {
+				items = append(items, fmt.Sprint(item))
+			}
+			text = kong.JoinEscaped(items, ',')
+		}
+		variables = append(variables, "ROOMD_"+strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))+"="+text)
+	}
+	return variables
 }

@@ -41,6 +41,9 @@ func Listen(flag, addr string) (net.Listener, error) {
 	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsAddrInUse) {
 		return nil, fmt.Errorf("listen on %s: the port is already in use: stop what holds it, or choose another with %s (port 0 picks a free one)", addr, flag)
 	}
+	if errors.Is(err, syscall.EACCES) {
+		return nil, fmt.Errorf("listen on %s: this user may not use a port below 1024: run under the unit from `roomd serve --print-unit`, which may, or choose another with %s", addr, flag)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", flag, addr, err)
 	}

@@ -32,7 +32,7 @@ func TestResolveFindsTheDevClusterOrSaysWhatToDo(t *testing.T) {
 			t.Errorf("%+v: %v, want %q", flags, err, words)
 		}
 	}
-	refused(Flags{Replicas: 1}, "start one with `roomd dev`, or name a cluster")
+	refused(Flags{Replicas: 1}, "start one with `roomd dev` or `roomd serve`, or name a cluster")
 
 	check(t, os.Mkdir(devfile.DefaultDir, 0o700))
 	check(t, auth.NewKey().Save("key"))

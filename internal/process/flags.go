@@ -29,7 +29,7 @@ type Flags struct {
 	Etcd       []string      `help:"Addresses of etcd, separated by commas." placeholder:"HOST:PORT"`
 	NATS       []string      `help:"Addresses of NATS, separated by commas." placeholder:"HOST:PORT" name:"nats"`
 	KeyFile    string        `help:"File that holds the cluster's key, at least 32 bytes of text. Keys on further lines are accepted too." placeholder:"FILE"`
-	DataDir    string        `help:"Folder of a development cluster, which supplies --etcd, --nats and --key-file (default: .roomd, if none of them is given)." placeholder:"DIR"`
+	DataDir    string        `help:"Folder of a cluster that roomd dev or roomd serve runs, which supplies --etcd, --nats and --key-file (default: .roomd, if none of them is given)." placeholder:"DIR"`
 	HTTP       string        `help:"Address for HTTP: /healthz and /readyz, and on a router the API." default:"${default_http}" name:"http"`
 	Metrics    string        `help:"Address for /metrics (default: that of --http, if only this machine can reach it)." placeholder:"HOST:PORT"`
 	Replicas   int           `help:"The least number of copies that JetStream keeps, for the whole cluster (default: as last set, or 3 if NATS is clustered)." placeholder:"N"`
@@ -44,8 +44,9 @@ type Flags struct {
 	Loopback   bool   `help:"Refuse HTTP requests whose Host or Origin is not this machine." hidden:""`
 	Debugging  bool   `help:"A debugger may hold a host for any time, so wait for a game or a host that does not answer." hidden:""`
 
-	devKey bool // KeyFile came from a dev cluster
-	public *secure.Folder
+	devKey     bool // KeyFile came from a dev cluster
+	production bool // DataDir is that of `roomd serve`
+	public     *secure.Folder
 }
 
 // Resolve checks the flags, fills in what a dev cluster supplies, and loads the secrets.
@@ -81,7 +82,7 @@ func (f *Flags) findCluster() error {
 		} else if err != nil {
 			return err
 		}
-		f.Debugging = f.Debugging || file.Debugging
+		f.Debugging, f.production = f.Debugging || file.Debugging, file.Production
 		if len(f.Etcd) == 0 {
 			f.Etcd = file.Etcd
 		}
@@ -89,7 +90,7 @@ func (f *Flags) findCluster() error {
 			f.NATS = file.NATS
 		}
 		if f.KeyFile == "" {
-			f.KeyFile, f.devKey = file.KeyFile, true
+			f.KeyFile, f.devKey = file.KeyFile, !file.Production
 		}
 	}
 	if missing := f.missing(); len(missing) > 0 {
@@ -110,6 +111,9 @@ func (f *Flags) missing() (flags []string) {
 	}
 	return flags
 }
+
+// Development reports whether the process is part of a dev cluster. It follows Resolve.
+func (f *Flags) Development() bool { return f.Loopback || f.DataDir != "" && !f.production }
 
 // Logger makes the log that the flags ask for, on standard error.
 func (f *Flags) Logger() *slog.Logger {

@@ -17,7 +17,8 @@ import (
 
 const httpTimeout = 10 * time.Second
 
-func serveHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, config *tls.Config, handler http.Handler) error {
+// ServeHTTP serves until ctx ends, with limits on connections that show no token. Config is nil for plain text.
+func ServeHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, config *tls.Config, handler http.Handler) error {
 	preAuth := secure.NewPreAuthListener(listener, log)
 	if listener = preAuth; config != nil {
 		listener = tls.NewListener(preAuth, config)
@@ -28,6 +29,7 @@ func serveHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, con
 		IdleTimeout:       httpTimeout,
 		MaxHeaderBytes:    limits.Headers,
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			ctx = context.WithValue(ctx, renewKey{}, func() { preAuth.Renew(conn.RemoteAddr()) })
 			return preAuth.Context(ctx, conn.RemoteAddr())
 		},
 		ConnState: func(conn net.Conn, state http.ConnState) {

@@ -89,7 +89,7 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 		if f.Loopback {
 			handler = loopbackOnly(handler)
 		}
-		group.Go(func() error { return serveHTTP(running, log, port, config, handler) })
+		group.Go(func() error { return ServeHTTP(running, log, port, config, handler) })
 	}
 	group.Go(func() error {
 		f.awaitStop(ctx, log, service, signals)

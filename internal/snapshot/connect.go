@@ -119,10 +119,15 @@ func open(ctx context.Context, options Options) (*Store, error) {
 }
 
 func dial(options Options) (*nats.Conn, error) {
-	return nats.Connect(strings.Join(options.Addrs, ","),
+	var through dialer
+	addrs := strings.Join(options.Addrs, ",")
+	if _, ok := secure.Socket(addrs); ok {
+		through.socket, addrs = addrs, "127.0.0.1" // the client wants an address, which is never dialled
+	}
+	return nats.Connect(addrs,
 		withAccess(options.Access),
 		nats.Name("roomd"),
-		nats.SetCustomDialer(dialer{}),
+		nats.SetCustomDialer(through),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(100*time.Millisecond),
 		nats.ReconnectJitter(100*time.Millisecond, 100*time.Millisecond),
@@ -143,9 +148,10 @@ func dial(options Options) (*nats.Conn, error) {
 	)
 }
 
-type dialer struct{}
+type dialer struct{ socket string }
 
-func (dialer) Dial(network, address string) (net.Conn, error) {
+func (d dialer) Dial(_, address string) (net.Conn, error) {
+	network, address := secure.Network(cmp.Or(d.socket, address))
 	conn, err := net.DialTimeout(network, address, attemptTimeout)
 	return sweep.Direct(conn), err
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +18,12 @@ import (
 )
 
 // DevOptions says how to start `roomd dev`. It always gets a temporary data
-// folder and free ports, and runs in the module's root.
+// folder, and free ports unless its flags name others.
 type DevOptions struct {
+	// Serve runs `roomd serve` instead.
+	Serve bool
+	// WorkDir defaults to the module's root.
+	WorkDir string
 	// Flags are such as "--hosts=3" or "--no-respawn".
 	Flags []string
 	Env   []string
@@ -26,7 +31,7 @@ type DevOptions struct {
 	HostCommand []string
 }
 
-// Dev is a real `roomd dev`. Its Process is the newest run.
+// Dev is a real `roomd dev`, or `roomd serve`. Its Process is the newest run.
 type Dev struct {
 	*API
 	*Process
@@ -62,26 +67,30 @@ func (d *Dev) Restart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	command := slices.Concat([]string{roomd, "dev", "--data-dir", d.Dir, "--grpc=127.0.0.1:0", "--http=127.0.0.1:0"}, d.Options.Flags)
+	name := "dev"
+	if d.Options.Serve {
+		name = "serve"
+	}
+	command := slices.Concat([]string{roomd, name, "--data-dir", d.Dir, "--grpc=127.0.0.1:0", "--http=127.0.0.1:0"}, d.Options.Flags)
 	if len(d.Options.HostCommand) > 0 {
 		command = slices.Concat(command, []string{"--"}, d.Options.HostCommand)
 	}
 	stale, _ := d.File()
-	run, err := startProcess("roomd dev", child.Spec{Command: command, Dir: root, Env: d.Options.Env})
+	run, err := startProcess("roomd "+name, child.Spec{Command: command, Dir: cmp.Or(d.Options.WorkDir, root), Env: d.Options.Env})
 	if err != nil {
 		return err
 	}
 	d.Process, d.runs = run, append(d.runs, run)
 	file, err := d.awaitFile(ctx, stale)
 	if err != nil {
-		return fmt.Errorf("start roomd dev: %w\n%s", err, d.Log())
+		return fmt.Errorf("start roomd %s: %w\n%s", name, err, d.Log())
 	}
 	if d.API == nil {
 		key, err := auth.LoadKey(file.KeyFile)
 		if err != nil {
 			return err
 		}
-		if d.API, err = newAPI(key, nil); err != nil {
+		if d.API, err = newAPI(key, file.TLS()); err != nil {
 			return err
 		}
 	}

@@ -17,11 +17,11 @@ func call(trap uintptr, fd int, p []byte) (int, syscall.Errno) {
 	return int(n), errno
 }
 
-// Direct makes the reads and writes of a TCP connection cheaper for a process
+// Direct makes the reads and writes of a TCP or Unix connection cheaper for a process
 // that wakes often and briefly. Unlike a swept one, it is never kept waiting.
 func Direct(conn net.Conn) net.Conn {
-	if tcp, ok := conn.(*net.TCPConn); ok {
-		if raw, err := tcp.SyscallConn(); err == nil {
+	if socket, ok := conn.(syscall.Conn); ok {
+		if raw, err := socket.SyscallConn(); err == nil {
 			return direct{conn, rawStream{raw, unix.SYS_RECVFROM, unix.SYS_SENDTO}}
 		}
 	}

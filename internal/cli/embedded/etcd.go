@@ -9,6 +9,8 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
+
+	"github.com/roomd-dev/roomd/internal/base/secure"
 )
 
 // Etcd is a running etcd.
@@ -19,16 +21,18 @@ type Etcd struct {
 }
 
 // StartEtcd starts etcd with its data in dir, and returns once it serves.
-// An empty addr, or port 0, picks a free port.
+// addr is on loopback, or a Unix socket. An empty one, or port 0, picks a free port.
 func StartEtcd(dir, addr string) (*Etcd, error) { return startEtcd(dir, addr, nil) }
 
 func startEtcd(dir, addr string, guard *Guard) (*Etcd, error) {
 	listen, err := Loopback(addr)
-	if err != nil {
+	config := etcdConfig(dir, listen.String())
+	if path, ok := secure.Socket(addr); ok {
+		config.ListenClientUrls[0] = url.URL{Scheme: "unix", Path: path}
+	} else if err != nil {
 		return nil, fmt.Errorf("start etcd: %w", err)
 	}
 	e := &Etcd{grpc: make(chan *grpc.Server, 1)}
-	config := etcdConfig(dir, listen.String())
 	guard.configureEtcd(config)
 	config.ServiceRegister = func(server *grpc.Server) { e.grpc <- server }
 	if e.server, err = embed.StartEtcd(config); err != nil {
@@ -68,8 +72,8 @@ func etcdConfig(dir, addr string) *embed.Config {
 	return config
 }
 
-// Addr is the host:port that clients dial.
-func (e *Etcd) Addr() string { return e.server.Clients[0].Addr().String() }
+// Addr is the address that clients dial.
+func (e *Etcd) Addr() string { return secure.Address(e.server.Clients[0].Addr()) }
 
 // Close stops etcd and cuts its clients off. It may be called again.
 func (e *Etcd) Close() {

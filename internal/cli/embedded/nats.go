@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/roomd-dev/roomd/internal/base/secure"
 )
 
 const (
@@ -24,26 +27,21 @@ var syncsAlways = map[string]string{"roomd_sync": "always"}
 type NATS struct {
 	options *server.Options
 	server  *server.Server
+	socket  *socket // nil unless addr names one, and it is running
 	log     serverLog
 	addr    string
 }
 
 // StartNATS starts NATS with its streams in dir, and returns once it serves.
-// An empty addr, or port 0, picks a free port.
+// addr is on loopback, or a Unix socket. An empty one, or port 0, picks a free port.
 func StartNATS(dir, addr string) (*NATS, error) { return startNATS(dir, addr, nil, false) }
 
 // StartSyncedNATS is StartNATS for a server that syncs every write to disk.
 func StartSyncedNATS(dir, addr string) (*NATS, error) { return startNATS(dir, addr, nil, true) }
 
 func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
-	listen, err := Loopback(addr)
-	if err != nil {
-		return nil, fmt.Errorf("start NATS: %w", err)
-	}
 	options := &server.Options{
 		ServerName:        "roomd",
-		Host:              listen.Addr().String(),
-		Port:              int(listen.Port()),
 		JetStreamMaxStore: maxStore,
 		JetStream:         true,
 		StoreDir:          dir,
@@ -54,18 +52,24 @@ func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
 	if synced {
 		options.Metadata = syncsAlways
 	}
-	if options.Port == 0 {
-		options.Port = server.RANDOM_PORT
+	if _, options.DontListen = secure.Socket(addr); !options.DontListen {
+		listen, err := Loopback(addr)
+		if err != nil {
+			return nil, fmt.Errorf("start NATS: %w", err)
+		}
+		options.Host, options.Port = listen.Addr().String(), cmp.Or(int(listen.Port()), server.RANDOM_PORT)
 	}
 	if err := guard.configureNATS(options); err != nil {
 		return nil, fmt.Errorf("start NATS in %s: %w", dir, err)
 	}
-	n := &NATS{options: options}
+	n := &NATS{options: options, addr: addr}
 	if err := n.start(); err != nil {
 		return nil, fmt.Errorf("start NATS in %s: %w", dir, err)
 	}
-	n.addr = n.server.Addr().String()
-	options.Port = n.server.Addr().(*net.TCPAddr).Port // for a restart
+	if !options.DontListen {
+		n.addr = n.server.Addr().String()
+		options.Port = n.server.Addr().(*net.TCPAddr).Port // for a restart
+	}
 	return n, nil
 }
 
@@ -86,16 +90,25 @@ func (n *NATS) start() error {
 		n.Close()
 		return errors.New(<-n.log.fatal)
 	}
-	return nil
+	if path, ok := secure.Socket(n.addr); ok {
+		if n.socket, err = serveSocket(path, s); err != nil {
+			n.Close()
+		}
+	}
+	return err
 }
 
-// Addr is the host:port that clients dial.
+// Addr is the address that clients dial.
 func (n *NATS) Addr() string { return n.addr }
 
 // Close stops NATS and cuts its clients off. It may be called again.
 func (n *NATS) Close() {
 	n.server.Shutdown()
 	n.server.WaitForShutdown()
+	if n.socket != nil {
+		n.socket.close()
+		n.socket = nil
+	}
 }
 
 // serverLog keeps the first fatal message and the first failed write, which the server

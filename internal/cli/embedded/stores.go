@@ -1,7 +1,7 @@
 // Package embedded runs etcd and NATS JetStream inside the calling process, for
-// `roomd dev` and for tests.
+// `roomd dev`, `roomd serve` and tests.
 //
-// Each is one node that is open to all unless it has a Guard, so it listens on loopback only.
+// Each is one node that is open to all unless it has a Guard, so it listens only on loopback or a Unix socket.
 // Neither locks its folder: the caller must keep a second one out.
 package embedded
 

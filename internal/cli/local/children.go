@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -42,6 +43,7 @@ type member struct {
 	name    string
 	command []string
 	env     []string
+	socket  string          // the path of its link, or ""
 	inspect string          // the address of its Node inspector, or ""
 	ctx     context.Context // ends when it is to stop
 	cancel  context.CancelFunc
@@ -96,7 +98,7 @@ func (c *Cluster) launch(ctx context.Context, children []*member) error {
 				return err
 			}
 		case <-ctx.Done():
-			return fmt.Errorf("start the dev cluster: %w", ctx.Err())
+			return fmt.Errorf("start the cluster: %w", ctx.Err())
 		}
 	}
 	return nil
@@ -112,6 +114,9 @@ type run struct {
 func (c *Cluster) spawn(member *member) (run, error) {
 	command := strings.Join(member.command, " ")
 	output := c.console.relay(member.name)
+	if member.socket != "" {
+		_ = os.Remove(member.socket) // a host that was killed leaves it behind
+	}
 	started, err := child.Start(child.Spec{
 		Command: member.command, Env: member.env, Output: output,
 		ReadyFile: c.folder.path("ready", member.name+".json"),

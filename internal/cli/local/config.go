@@ -21,12 +21,15 @@ import (
 const (
 	RouterCommand = "dev-router"
 	HostCommand   = "dev-host"
+
+	ServeRouterCommand = "serve-router"
+	ServeHostCommand   = "serve-host"
 )
 
 // maxChildren bounds the routers, and again the hosts.
 const maxChildren = 64
 
-// Config describes a dev cluster.
+// Config describes a cluster.
 type Config struct {
 	// DataDir defaults to devfile.DefaultDir.
 	DataDir string
@@ -34,14 +37,16 @@ type Config struct {
 	Hosts int
 	// Routers must be at least 1.
 	Routers int
-	// GRPC and HTTP are the first router's addresses, on loopback. Empty, or
-	// with port 0, they get free ports, as further routers do.
+	// GRPC and HTTP are the first router's addresses, on loopback unless in production.
+	// Empty, or with port 0, they get free ports, as further routers do.
 	GRPC, HTTP string
+	// Production, if set, makes it the cluster of `roomd serve`.
+	Production *Production
 	// NoRespawn leaves a dead child dead.
 	NoRespawn bool
 	// Inspect lets a debugger hold a host for any time.
 	Inspect bool
-	// Watch replaces the hosts whenever the source of HostCommand is saved.
+	// Watch replaces the hosts whenever the source of HostCommand is saved, or in production its program.
 	Watch bool
 	// HostCommand runs a host. It defaults to roomd's own, with the stock games.
 	HostCommand []string
@@ -55,7 +60,7 @@ type Config struct {
 	Output io.Writer
 	// CheckStores, if set, may refuse the stores of a folder, at these addresses, before any child starts.
 	CheckStores func(ctx context.Context, dir, etcd, nats string) error
-	// StoreDrain writes a host's drain to the etcd at an address. Watch needs it.
+	// StoreDrain writes a host's drain to the etcd at an address. Watch needs it, except in production.
 	StoreDrain func(ctx context.Context, etcd, host string, drain *clusterpb.DrainRecord) error
 }
 
@@ -68,7 +73,7 @@ type Game struct {
 	// Deploy is called before the cluster is ready, and returns the room types to wait for.
 	// It may keep logf, which prints to Config.Output.
 	Deploy func(ctx context.Context, file devfile.File, logf func(format string, args ...any)) (types []string, _ error)
-	// Format rewrites a line of a child's output. Children then log in JSON.
+	// Format, if set, rewrites a line of a child's output. Children then log in JSON.
 	Format func(line string) []string
 }
 
@@ -87,6 +92,10 @@ func (c *Config) normalize() (err error) {
 	}
 	if c.Watch && len(c.HostCommand) == 0 {
 		return errors.New("--watch needs a host command to run again, as in: roomd dev --watch -- go run ./mygame")
+	}
+	pin := pin
+	if c.Production != nil {
+		pin = c.Production.pin
 	}
 	if c.GRPC, err = pin("--grpc", c.GRPC); err != nil {
 		return err

@@ -18,12 +18,13 @@ const (
 type console struct {
 	mu     sync.Mutex
 	to     io.Writer
+	name   string                     // before the cluster's own lines
 	format func(line string) []string // if set, rewrites the children's lines
 }
 
 func (c *console) logf(format string, args ...any) {
 	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
-		c.print("dev", line)
+		c.print(c.name, line)
 	}
 }
 

@@ -24,10 +24,11 @@ var errLocked = errors.New("locked")
 
 // folder is a locked data folder, and the stores that run on it.
 type folder struct {
-	dir  string // absolute
-	lock *flock.Flock
-	etcd *embedded.Etcd // nil until started, as is nats
-	nats *embedded.NATS
+	dir     string // absolute
+	lock    *flock.Flock
+	sockets string         // a private folder, or "" if the stores are on loopback
+	etcd    *embedded.Etcd // nil until started, as is nats
+	nats    *embedded.NATS
 
 	stopRepairing func() // nil unless repairStores was called
 }
@@ -73,7 +74,7 @@ func (f *folder) close() error {
 	if f.etcd != nil {
 		f.etcd.Close()
 	}
-	return f.lock.Unlock()
+	return errors.Join(os.RemoveAll(f.sockets), f.lock.Unlock())
 }
 
 func (f *folder) path(names ...string) string { return filepath.Join(f.dir, filepath.Join(names...)) }
@@ -81,9 +82,9 @@ func (f *folder) path(names ...string) string { return filepath.Join(f.dir, file
 func (f *folder) holder() string {
 	text, _ := os.ReadFile(f.path("lock.pid"))
 	if pid, err := strconv.Atoi(string(text)); err == nil {
-		return fmt.Sprintf("another dev cluster (pid %d)", pid)
+		return fmt.Sprintf("another cluster (pid %d)", pid)
 	}
-	return "another dev cluster"
+	return "another cluster"
 }
 
 func (f *folder) removeDevFile() error {
@@ -93,12 +94,12 @@ func (f *folder) removeDevFile() error {
 	return nil
 }
 
-// key loads the folder's key, which it makes the first time.
-func (f *folder) key() (auth.Key, error) {
-	key, err := auth.LoadKey(f.path("key"))
-	if errors.Is(err, fs.ErrNotExist) {
-		key = auth.NewKey()
-		err = key.Save(f.path("key"))
+// loadKey loads a key, which it makes the first time.
+func loadKey(path string) (auth.Key, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), auth.NewKey().Save(path)); err != nil {
+			return auth.Key{}, err
+		}
 	}
-	return key, err
+	return auth.LoadKey(path)
 }

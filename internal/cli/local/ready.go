@@ -25,7 +25,7 @@ func (c *Cluster) awaitHostsListed(ctx context.Context) error {
 	routers, hosts := up(c.routers.children), up(c.hosts.children)
 	c.mu.Unlock()
 	if len(routers) < c.config.Routers || len(hosts) < c.config.Hosts {
-		return fmt.Errorf("start the dev cluster: %w", errDiedAtOnce)
+		return fmt.Errorf("start the cluster: %w", errDiedAtOnce)
 	}
 	return c.awaitListed(ctx, routers, hosts)
 }
@@ -51,8 +51,9 @@ func (c *Cluster) deployGame(ctx context.Context) error {
 func (c *Cluster) awaitListed(ctx context.Context, routers, hosts []process.Info) error {
 	ctx, cancel := context.WithTimeout(ctx, hostsListedTimeout)
 	defer cancel()
+	file := c.File()
 	for _, router := range routers {
-		if err := AwaitHosts(ctx, router.GRPC, nil, c.token, hosts); err != nil {
+		if err := AwaitHosts(ctx, dialable(router.GRPC), file.TLS(), file.AdminToken, hosts); err != nil {
 			return fmt.Errorf("wait for %s to see every host: %w", router.Name, err)
 		}
 	}

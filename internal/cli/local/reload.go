@@ -2,7 +2,9 @@ package local
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -11,51 +13,81 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cli/watch"
 	"github.com/roomd-dev/roomd/internal/process"
+	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
 
-// reloader replaces the hosts whenever the game's source is saved. The new hosts
+// reloader replaces the hosts whenever the game's source or program changes. The new hosts
 // start beside the old ones, so a build that fails costs the match nothing.
 type reloader struct {
 	*Cluster
 	watcher *watch.Watcher
-	running sync.WaitGroup
+	asked   task.Signal
 
 	current  []*member // the hosts of the newest build that started
 	sources  []string
-	attempts int
+	attempts int          // in production it goes on from the last run, so that a `wait` room finds its host's name
 	reloads  atomic.Int32 // the attempts that succeeded
 }
 
+const (
+	// maxServeHosts bounds the hosts of all builds together.
+	maxServeHosts = 16
+	// programPoll is long enough for a copy that is under way to show.
+	programPoll = 500 * time.Millisecond
+)
+
 // newReloader is called before the first build, so that a save during it counts.
 func (c *Cluster) newReloader() *reloader {
-	return &reloader{Cluster: c, watcher: watch.New(watch.Options{Ignore: []string{c.folder.dir}, Match: isGoSource})}
+	r, options := &reloader{Cluster: c, asked: task.NewSignal()}, watch.Options{Ignore: []string{c.folder.dir}, Match: isGoSource}
+	if c.config.Production != nil {
+		options = watch.Options{Every: programPoll}
+		if data, err := os.ReadFile(r.attemptsFile()); err == nil {
+			_ = json.Unmarshal(data, &r.attempts) // only the hosts' names rest on it
+		}
+	}
+	r.watcher = watch.New(options)
+	return r
 }
 
-// start reloads from now until stop is called. It outlives ctx.
-func (r *reloader) start(ctx context.Context) (stop func()) {
-	r.current = slices.Clone(r.hosts.children)
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	r.running.Go(func() { r.run(ctx) })
-	return func() {
-		cancel()
-		r.running.Wait()
+func (r *reloader) attemptsFile() string { return ServePath(r.folder.dir, "replacements.json") }
+
+// suffix ends the names of the newest hosts.
+func (r *reloader) suffix() string {
+	if r.attempts == 0 {
+		return ""
 	}
+	return fmt.Sprintf(".%d", r.attempts+1)
+}
+
+// ReplaceHosts runs the host command again, as if its program had changed. It needs Config.Watch.
+func (c *Cluster) ReplaceHosts() { c.reloader.asked.Raise() }
+
+// start reloads from now until the cluster stops.
+func (r *reloader) start() {
+	r.current = slices.Clone(r.hosts.children)
+	r.upkeep.Go(r.run)
 }
 
 func (r *reloader) run(ctx context.Context) {
 	r.findSources(ctx)
-	for changed := r.watcher.Wait(ctx); changed != nil; {
-		r.console.logf("%s changed; starting the new build", filepath.Base(changed[0]))
+	r.upkeep.Go(func(ctx context.Context) {
+		for changed := r.watcher.Wait(ctx); changed != nil; changed = r.watcher.Wait(ctx) {
+			r.console.logf("%s changed; starting the new build", filepath.Base(changed[0]))
+			r.asked.Raise()
+		}
+	})
+	for _, again := task.Receive(ctx, r.asked, task.Forever); again; {
 		buildCtx, abandon := context.WithCancel(ctx)
 		var build sync.WaitGroup
 		build.Go(func() {
-			r.reload(ctx, buildCtx)
+			r.reload(buildCtx)
 			r.findSources(buildCtx)
 		})
 		// A build that never becomes ready must not hold up the save that fixes it.
-		changed = r.watcher.Wait(ctx)
+		_, again = task.Receive(ctx, r.asked, task.Forever)
 		abandon()
 		build.Wait()
 	}
@@ -65,6 +97,12 @@ func (r *reloader) run(ctx context.Context) {
 // watches the Go source under the working folder, and the command's own file.
 func (r *reloader) findSources(ctx context.Context) {
 	command := r.config.HostCommand
+	if r.config.Production != nil {
+		if program, err := exec.LookPath(command[0]); err == nil {
+			r.watcher.Set([]string{program})
+		}
+		return
+	}
 	if isGoRun(command) {
 		if sources, err := goSources(ctx, command); err == nil {
 			// Keep those that have dropped out: a syntax error can hide a package's imports.
@@ -81,16 +119,20 @@ func (r *reloader) findSources(ctx context.Context) {
 }
 
 // reload starts new hosts, unless buildCtx ends first, and retires the old ones.
-func (r *reloader) reload(ctx, buildCtx context.Context) {
+func (r *reloader) reload(buildCtx context.Context) {
 	began := time.Now()
+	if running := len(r.File().Hosts); r.config.Production != nil && running+r.config.Hosts > maxServeHosts {
+		r.console.logf("the new build is not started, since %d hosts run already: drain the old ones, and send SIGHUP", running)
+		return
+	}
 	r.attempts++
-	next := r.addHosts(fmt.Sprintf(".%d", r.attempts+1))
+	next := r.addHosts(r.suffix())
 	started, err := r.launchNext(buildCtx, next)
 	if err != nil {
 		if buildCtx.Err() == nil {
 			r.console.logf("%v\nthe old build plays on", err)
 		}
-		r.retire(ctx, next)
+		r.retire(next)
 		return
 	}
 	names := make([]string, len(started))
@@ -99,7 +141,12 @@ func (r *reloader) reload(ctx, buildCtx context.Context) {
 	}
 	r.console.logf("the new build is ready after %.1fs, as %s", time.Since(began).Seconds(), strings.Join(names, ", "))
 	r.reloads.Add(1)
-	r.retire(ctx, r.current)
+	if r.config.Production != nil {
+		if err := devfile.WriteJSON(r.attemptsFile(), r.attempts); err != nil {
+			r.console.logf("%v", err)
+		}
+	}
+	r.retire(r.current)
 	r.current = next
 }
 

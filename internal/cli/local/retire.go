@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -22,13 +23,15 @@ import (
 const (
 	retirePoll    = 200 * time.Millisecond
 	retireTimeout = 2 * time.Second // for one poll
+	// finishWithin is how long `finish` rooms may play out on an old build in production.
+	finishWithin = 30 * 24 * time.Hour
 )
 
 // retire drains hosts, and stops each once it has no room. One that dies is not started again.
-func (r *reloader) retire(ctx context.Context, hosts []*member) {
+func (r *reloader) retire(hosts []*member) {
 	for _, host := range hosts {
 		host.retired.Store(true)
-		r.running.Go(func() {
+		r.upkeep.Go(func(ctx context.Context) {
 			if r.awaitEmpty(ctx, host) {
 				host.cancel()
 			}
@@ -73,22 +76,33 @@ func (c *Cluster) isUp(member *member) bool {
 
 // keepDrained drains a host for a reload, unless it is so drained already, and returns how that stands.
 func (r *reloader) keepDrained(ctx context.Context, name string) (*roomdv1.Drain, error) {
-	routers := r.File().Addrs()
+	file := r.File()
+	routers := file.Addrs()
 	if len(routers) == 0 {
 		return nil, errors.New("no router is up")
 	}
-	conn, err := grpc.NewClient("passthrough:///"+routers[0], grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
+	conn, err := grpc.NewClient("passthrough:///"+routers[0], grpc.WithTransportCredentials(secure.Transport(file.TLS())), grpc.WithNoProxy())
 	if err != nil {
 		return nil, err
 	}
 	defer conn.Close()
-	ctx, cancel := context.WithTimeout(auth.WithToken(ctx, r.token), retireTimeout)
+	ctx, cancel := context.WithTimeout(auth.WithToken(ctx, file.AdminToken), retireTimeout)
 	defer cancel()
 	const cause = clusterpb.DrainCause_DRAIN_CAUSE_RELOAD
 	for operator := roomdv1.NewOperatorServiceClient(conn); ; {
 		standing, err := operator.GetDrain(ctx, &roomdv1.GetDrainRequest{Name: name})
 		if err != nil || standing.GetDrain().GetReason() == words.Of(cause) {
 			return standing.GetDrain(), err
+		}
+		if r.config.Production != nil {
+			// An operator may have drained it with an earlier deadline.
+			if standing.GetDrain().GetReason() == words.Of(clusterpb.DrainCause_DRAIN_CAUSE_DRAIN) {
+				return standing.GetDrain(), nil
+			}
+			if _, err := operator.DrainHost(ctx, &roomdv1.DrainHostRequest{Name: name, Deadline: durationpb.New(finishWithin)}); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		// The API has no such drain, so this asks it only for the incarnation.
 		preview, err := operator.DrainHost(ctx, &roomdv1.DrainHostRequest{Name: name, DryRun: true})

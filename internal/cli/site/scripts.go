@@ -29,7 +29,9 @@ func (s *Site) Build() (files []string, err error) {
 	for _, name := range s.scriptsOf(files) {
 		code, inputs, failure := s.bundle(name)
 		if failure != nil {
-			if code = before[name]; code == nil {
+			if code = before[name]; code == nil && s.public {
+				code = []byte("throw new Error(\"this script could not be built: see the server's log\");\n")
+			} else if code == nil {
 				code = fmt.Appendf(nil, "throw new Error(%s);\n", quote(failure.Error()))
 			}
 		}
@@ -104,18 +106,22 @@ func (s *Site) bundle(name string) (code []byte, files []string, _ error) {
 	}
 	// A page needs no npm for the client.
 	client := bundle.SDK(clientPackage, ts.Source, map[string]string{clientPackage: "index.ts", clientPackage + "/binary": "binary/index.ts"}, dir)
-	built := api.Build(api.BuildOptions{
+	options := api.BuildOptions{
 		EntryPoints: []string{"." + name}, AbsWorkingDir: dir, Outfile: "." + name + ".js",
 		Bundle: true, Metafile: true, LogLevel: api.LogLevelSilent, Format: api.FormatESModule, Target: api.ES2022,
 		Sourcemap: api.SourceMapInline, Loader: loaders, Plugins: []api.Plugin{client, s.withoutGame(), bundle.WasmModules},
-	})
+	}
+	if s.public {
+		options.Sourcemap, options.MinifyWhitespace, options.MinifySyntax, options.MinifyIdentifiers = api.SourceMapNone, true, true, true
+	}
+	built := api.Build(options)
 	files, err := bundle.Outcome(built, dir, "")
 	if files = append(files, filepath.Join(dir, name)); err != nil {
 		return nil, files, err
 	}
 	code = built.OutputFiles[0].Contents
 	for _, style := range built.OutputFiles[1:] {
-		// It goes before the last line, which names the source map.
+		// It goes before the last line, which names the source map, or else first.
 		last := strings.LastIndex(string(code), "//# sourceMappingURL=")
 		code = slices.Insert(code, max(last, 0), fmt.Appendf(nil, addStyle, quote(string(style.Contents)))...)
 	}

@@ -6,13 +6,14 @@
 //   - the scripts that the pages at the top of the folder name, bundled;
 //   - everything in the folder public, as if it were at the top.
 //
-// Nothing hidden is served, nor anything in node_modules or a private folder,
+// Nothing hidden is served but .well-known, nor anything in node_modules or a private folder,
 // nor what a link points to outside the folder.
 package site
 
 import (
 	"bytes"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"net/http"
 	"os"
@@ -51,12 +52,14 @@ type Options struct {
 	// Private lists folders in Dir from which nothing is served.
 	Private []string
 	// Served, if set, is told of each file that is served, and returns what to append to it if it is a page.
-	Served func(file string) (markup string)
+	Served func(file string) (markup string) `json:"-"`
 }
 
 // Site is an http.Handler. It has no scripts until Build is called.
 type Site struct {
 	options Options
+	public  bool                              // it is in production
+	whole   bool                              // every file that is not hidden is served
 	scripts atomic.Pointer[map[string][]byte] // by the path of their URL
 }
 
@@ -81,18 +84,23 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		name = path.Join(name, Index)
 	}
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-store")
+	if w.Header().Set("Cache-Control", "no-store"); s.public {
+		w.Header().Set("Cache-Control", "no-cache")
+	}
 	script, bundled := (*s.scripts.Load())[name]
 	switch file := s.find(name); {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		http.NotFound(w, r)
 	case bundled:
 		w.Header().Set("Content-Type", javaScript)
+		w.Header().Set("ETag", fmt.Sprintf(`"%x-%x"`, crc32.ChecksumIEEE(script), len(script)))
 		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(script))
 	case file != "":
 		s.serveFile(w, r, file)
 	case name == "/favicon.ico":
 		w.WriteHeader(http.StatusNoContent) // browsers ask unbidden, and log a 404 as an error
+	case s.public:
+		http.NotFound(w, r)
 	default:
 		http.Error(w, fmt.Sprintf("%q is not served. Beside the game, only pages, the scripts that they name, styles and media are. "+
 			"Put any other file in the folder %s.", name, publicFolder), http.StatusNotFound)
@@ -125,13 +133,13 @@ func (s *Site) isPublic(file string) bool {
 			return false
 		}
 	}
-	return mediaType(file) != "" || strings.HasPrefix(local, publicFolder+string(filepath.Separator)) && !sameFile(file, s.options.Game)
+	return s.whole || mediaType(file) != "" || strings.HasPrefix(local, publicFolder+string(filepath.Separator)) && !sameFile(file, s.options.Game)
 }
 
 // isHidden also holds for a path that leaves its folder.
 func isHidden(local string) bool {
 	return slices.ContainsFunc(strings.Split(local, string(filepath.Separator)), func(step string) bool {
-		return strings.HasPrefix(step, ".") || strings.EqualFold(step, "node_modules")
+		return strings.HasPrefix(step, ".") && step != ".well-known" || strings.EqualFold(step, "node_modules")
 	})
 }
 
@@ -161,6 +169,9 @@ func (s *Site) serveFile(w http.ResponseWriter, r *http.Request, name string) {
 	if mediaType(name) == page {
 		_, _ = io.Copy(w, io.MultiReader(asUTF8(file), strings.NewReader(markup)))
 		return
+	}
+	if info, err := file.Stat(); err == nil {
+		w.Header().Set("ETag", stamp(info))
 	}
 	http.ServeContent(w, r, name, time.Time{}, file)
 }

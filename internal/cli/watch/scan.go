@@ -6,12 +6,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 const separator = string(filepath.Separator)
 
 // Options say which files count. Those in a .git or node_modules folder never do.
 type Options struct {
+	// Every, if set, is a longer time between polls. A file must stay the same for that long to be reported.
+	Every time.Duration
 	// Ignore lists more such folders, by path.
 	Ignore []string
 	// Match picks, by name, the files of a watched folder. Nil picks all.

@@ -9,6 +9,7 @@ package watch
 import (
 	"context"
 	"crypto/sha256"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -98,7 +99,7 @@ func (w *Watcher) Wait(ctx context.Context) []string {
 		if changed := w.poll(&s, began); len(changed) > 0 {
 			return changed
 		}
-		if !task.Sleep(ctx, max(pollEvery, pollShare*time.Since(began))) {
+		if !task.Sleep(ctx, max(pollEvery, w.options.Every, pollShare*time.Since(began))) {
 			return nil
 		}
 	}
@@ -156,6 +157,10 @@ func same(a, b fs.FileInfo) bool {
 }
 
 func read(path string, info fs.FileInfo) version {
-	data, _ := os.ReadFile(path) // the build reports a file that cannot be read
-	return version{info, sha256.Sum256(data)}
+	hash := sha256.New()
+	if file, err := os.Open(path); err == nil { // the build reports a file that cannot be read
+		defer file.Close()
+		_, _ = io.Copy(hash, file)
+	}
+	return version{info, [sha256.Size]byte(hash.Sum(nil))}
 }

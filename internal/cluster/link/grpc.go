@@ -1,8 +1,10 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"net"
 	"sync/atomic"
 	"syscall"
@@ -25,11 +27,16 @@ import (
 func OverGRPC(key auth.Key, certificates *secure.Folder) Dialer {
 	return func(ctx context.Context, host *clusterpb.HostRecord) (Conn, error) {
 		c := &grpcConn{key: key, incarnation: host.GetRef().GetIncarnation()}
+		var authority string // by which a mesh may route
+		if _, local := secure.Socket(host.GetAddress()); !local {
+			authority = host.GetAddress()
+		}
 		var err error
-		c.conn, err = grpc.NewClient("passthrough:///"+host.GetAddress(),
+		c.conn, err = grpc.NewClient("passthrough:///"+cmp.Or(authority, "localhost"),
 			grpc.WithTransportCredentials(secure.Transport(certificates.Client())),
-			grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
-				conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+			grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+				network, address := secure.Network(host.GetAddress())
+				conn, err := new(net.Dialer).DialContext(ctx, network, address)
 				c.refused.Store(isRefusal(err))
 				return sweep.Direct(conn), err
 			}),
@@ -102,5 +109,5 @@ func (c *grpcConn) explain(err error) error {
 
 func isRefusal(err error) bool {
 	const windowsRefused = syscall.Errno(10061)
-	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, windowsRefused)
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, windowsRefused) || errors.Is(err, fs.ErrNotExist)
 }

@@ -3,6 +3,7 @@ package hostd
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -12,7 +13,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/limits"
@@ -28,7 +28,7 @@ import (
 
 const defaultMaxRooms = 1000
 
-// mintTimeout is how long one router of a dev cluster gets to make a token.
+// mintTimeout is how long one router of a data folder's cluster gets to make a token.
 const mintTimeout = 2 * time.Second
 
 type bind struct {
@@ -92,11 +92,19 @@ func (b *bind) uplink() (cfg uplink.Config, err error) {
 	case b.DrainDeadline < 0:
 		return cfg, fmt.Errorf("--drain-deadline is %s: it must be at least 0s", b.DrainDeadline)
 	}
-	if cfg.Addrs, err = b.routers(); err != nil {
-		return cfg, err
-	}
 	if cfg.TLS, err = secure.Client(b.TLS, b.TLSCA); err != nil {
 		return cfg, fmt.Errorf("--tls-ca: %w", err)
+	}
+	if cfg.Addrs, err = process.Routers(b.Addr); err != nil {
+		return cfg, err
+	}
+	if len(cfg.Addrs) == 0 {
+		b.DataDir = cmp.Or(b.DataDir, devfile.DefaultDir)
+		file, err := devfile.Read(b.DataDir)
+		if err != nil {
+			return cfg, fmt.Errorf("%w, or name a cluster with --addr and --token", err)
+		}
+		cfg.Addrs, cfg.TLS = file.Addrs(), cmp.Or(file.TLS(), cfg.TLS)
 	}
 	cfg.Attach = &roomdv1.Attach{Name: b.Name, MaxRooms: b.MaxRooms, Build: b.Build}
 	switch {
@@ -112,20 +120,6 @@ func (b *bind) uplink() (cfg uplink.Config, err error) {
 		err = errors.New("--addr needs --token or --token-file: make a token with `roomd token --authority TYPE`")
 	}
 	return cfg, err
-}
-
-func (b *bind) routers() ([]string, error) {
-	if addrs, err := process.Routers(b.Addr); err != nil || len(addrs) > 0 {
-		return addrs, err
-	}
-	if b.DataDir == "" {
-		b.DataDir = devfile.DefaultDir
-	}
-	dev, err := devfile.Read(b.DataDir)
-	if err != nil {
-		return nil, fmt.Errorf("%w, or name a cluster with --addr and --token", err)
-	}
-	return dev.Addrs(), nil
 }
 
 func (b *bind) givenToken(context.Context) (string, error) {
@@ -144,23 +138,23 @@ func (b *bind) givenToken(context.Context) (string, error) {
 	return token, nil
 }
 
-// devToken has a dev cluster make a token for every room type.
+// devToken has a data folder's cluster make a token for every room type.
 func (b *bind) devToken(ctx context.Context) (token string, err error) {
 	dev, err := devfile.Read(b.DataDir)
 	if err != nil {
 		return "", err
 	}
-	err = errors.New("the dev cluster has no router")
+	err = errors.New("the cluster has no router")
 	for _, addr := range dev.Addrs() {
-		if token, err = b.mint(auth.WithToken(ctx, dev.AdminToken), addr); err == nil {
+		if token, err = b.mint(auth.WithToken(ctx, dev.AdminToken), addr, dev.TLS()); err == nil {
 			break
 		}
 	}
 	return token, err
 }
 
-func (b *bind) mint(ctx context.Context, addr string) (string, error) {
-	conn, err := grpc.NewClient("passthrough:///"+addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
+func (b *bind) mint(ctx context.Context, addr string, config *tls.Config) (string, error) {
+	conn, err := grpc.NewClient("passthrough:///"+addr, grpc.WithTransportCredentials(secure.Transport(config)))
 	if err != nil {
 		return "", err
 	}

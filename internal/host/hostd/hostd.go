@@ -1,5 +1,5 @@
 // Package hostd is a host's command line, shared by sdk/host and the children
-// of `roomd dev`.
+// of `roomd dev` and `roomd serve`.
 package hostd
 
 import (
@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/host"
 	"github.com/roomd-dev/roomd/internal/process"
@@ -32,7 +33,8 @@ type serve struct {
 	MaxRooms      int           `help:"The most rooms to take." default:"10000"`
 	DrainDeadline time.Duration `help:"How long after SIGTERM to exit, whatever rooms are left." default:"20s"`
 	Restarts      bool          `help:"The parent starts a successor at once, so park rooms that cannot move." hidden:""`
-	NodeFlags     nodeFlags     `embed:""`
+	InspectPort   int           `help:"Loopback port for Node's inspector, under --debugging." hidden:""`
+	NodeFlags     NodeFlags     `embed:""`
 
 	games []engine.Game
 }
@@ -61,17 +63,11 @@ func (s *serve) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.CheckExposure("--link", s.Link, "--link-tls-dir", secrets.Link); err != nil {
-		return err
-	}
-	listener, err := process.Listen("--link", s.Link)
+	listener, err := s.listen(secrets)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	if s.Advertise, err = advertised(s.Advertise, listener.Addr().(*net.TCPAddr)); err != nil {
-		return err
-	}
 	if s.Name, err = hostName(s.Name); err != nil {
 		return err
 	}
@@ -83,9 +79,9 @@ func (s *serve) Run(ctx context.Context) error {
 		Name: s.Name, Etcd: s.Etcd, NATS: s.NATS, Replicas: s.Replicas, StoreWait: s.StoreWait, Listener: listener,
 		Key: secrets.Key, LinkTLS: secrets.Link, EtcdAccess: secrets.Etcd, NATSAccess: secrets.NATS,
 		Advertise: s.Advertise, Build: s.Build, MaxRooms: s.MaxRooms, Games: s.games, Log: log,
-		DrainDeadline: s.DrainDeadline, Restarts: s.Restarts, Development: s.Loopback || s.DataDir != "", Debugging: s.Debugging,
+		DrainDeadline: s.DrainDeadline, Restarts: s.Restarts, Development: s.Development(), Debugging: s.Debugging,
 	}
-	if err := s.NodeFlags.configure(ctx, &config); err != nil {
+	if err := s.NodeFlags.configure(ctx, &config, s.InspectPort); err != nil {
 		return err
 	}
 	service, err := host.New(config)
@@ -97,6 +93,26 @@ func (s *serve) Run(ctx context.Context) error {
 		info.Types = append(info.Types, declared.GetName())
 	}
 	return s.Serve(ctx, log, service, http.NewServeMux(), info)
+}
+
+// listen opens the link, and settles the address to advertise.
+func (s *serve) listen(secrets process.Secrets) (net.Listener, error) {
+	if path, ok := secure.Socket(s.Link); ok {
+		s.Advertise = s.Link
+		return net.Listen("unix", path)
+	}
+	if err := s.CheckExposure("--link", s.Link, "--link-tls-dir", secrets.Link); err != nil {
+		return nil, err
+	}
+	listener, err := process.Listen("--link", s.Link)
+	if err != nil {
+		return nil, err
+	}
+	if s.Advertise, err = advertised(s.Advertise, listener.Addr().(*net.TCPAddr)); err != nil {
+		_ = listener.Close()
+		return nil, err
+	}
+	return listener, nil
 }
 
 // hostName is the given name, or else the machine's.

@@ -19,17 +19,16 @@ const (
 	defaultProcesses = 4
 )
 
-// nodeFlags say how deployed TypeScript games are run.
-type nodeFlags struct {
+// NodeFlags say how deployed TypeScript games are run.
+type NodeFlags struct {
 	Node          string   `help:"The Node program for TypeScript games, or none (default: node, if it is on the PATH)." placeholder:"FILE"`
 	NodeHeapMiB   int      `help:"The heap limit of each Node process." default:"512" name:"node-heap-mib"`
 	NodeProcesses int      `help:"How many Node processes share each build's rooms (default: one for every second core, up to 4)." placeholder:"N"`
 	GameEnv       []string `help:"Names of environment variables to pass to TypeScript games, separated by commas. They get no others." placeholder:"NAME"`
-	InspectPort   int      `help:"Loopback port for Node's inspector, under --debugging." hidden:""`
 }
 
 // configure finds Node. A host that was not asked for one starts without it.
-func (f nodeFlags) configure(ctx context.Context, config *host.Config) (err error) {
+func (f NodeFlags) configure(ctx context.Context, config *host.Config, inspectPort int) (err error) {
 	switch {
 	case f.NodeHeapMiB < minHeapMiB:
 		return fmt.Errorf("--node-heap-mib is %d: it must be at least %d", f.NodeHeapMiB, minHeapMiB)
@@ -41,7 +40,7 @@ func (f nodeFlags) configure(ctx context.Context, config *host.Config) (err erro
 	}
 	options := node.Options{
 		Program: f.Node, HeapMiB: f.NodeHeapMiB, Processes: f.NodeProcesses,
-		Debugging: config.Debugging, InspectPort: f.InspectPort, AllOutput: config.Development,
+		Debugging: config.Debugging, InspectPort: inspectPort, AllOutput: config.Development,
 	}
 	if options.Processes == 0 {
 		options.Processes = min(max(runtime.GOMAXPROCS(0)/2, 1), defaultProcesses)

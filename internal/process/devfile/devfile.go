@@ -1,11 +1,12 @@
 // Package devfile reads and writes dev.json, through which other programs find
-// a running `roomd dev`.
+// a running `roomd dev` or `roomd serve`.
 //
 // A reader sees a whole file or none. A cluster that was killed leaves its
 // file behind, so the file does not prove that the cluster runs.
 package devfile
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,13 +19,13 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/secure"
 )
 
-// DefaultDir is the data folder of `roomd dev` when none is given.
+// DefaultDir is the data folder when none is given.
 const DefaultDir = ".roomd"
 
 // ErrNoCluster is the cause when a folder has no dev.json.
-var ErrNoCluster = errors.New("no dev cluster is running")
+var ErrNoCluster = errors.New("no cluster is running")
 
-// File describes a dev cluster. It lists only the processes that are up.
+// File describes a cluster. It lists only the processes that are up.
 type File struct {
 	Routers    []Router `json:"routers"`
 	Hosts      []Host   `json:"hosts"`
@@ -34,6 +35,19 @@ type File struct {
 	KeyFile    string   `json:"keyFile"`
 	// Debugging tells a host that is started by hand that the cluster runs with --inspect.
 	Debugging bool `json:"debugging,omitempty"`
+	// Production is set by `roomd serve`, as is URL, at which players reach it.
+	Production bool   `json:"production,omitempty"`
+	URL        string `json:"url,omitempty"`
+	// CertFile holds the routers' certificate, if they have TLS.
+	CertFile string `json:"certFile,omitempty"`
+}
+
+// TLS is what to call the routers with, or nil for plain text.
+func (f File) TLS() *tls.Config {
+	if f.CertFile == "" {
+		return nil
+	}
+	return secure.Pinned(f.CertFile)
 }
 
 // Addrs lists the routers' gRPC addresses.
@@ -62,8 +76,8 @@ type Router struct {
 	PID  int    `json:"pid"`
 }
 
-// GameVariable tells a dev cluster's routers the file of its TypeScript game, whose page they serve.
-const GameVariable = "ROOMD_DEV_GAME_FILE"
+// GameVariable tells a cluster's routers the file of its TypeScript game, whose page they serve.
+const GameVariable = "ROOMD_GAME_FILE"
 
 // Host is a host process.
 type Host struct {
@@ -89,14 +103,14 @@ func Path(dir string) string { return filepath.Join(dir, "dev.json") }
 func Read(dir string) (File, error) {
 	data, err := os.ReadFile(Path(dir))
 	if errors.Is(err, fs.ErrNotExist) {
-		return File{}, fmt.Errorf("%w in %s: start one with `roomd dev%s`", ErrNoCluster, dir, DirFlag(dir))
+		return File{}, fmt.Errorf("%w in %s: start one with `roomd dev%s` or `roomd serve%[3]s`", ErrNoCluster, dir, DirFlag(dir))
 	}
 	if err != nil {
-		return File{}, fmt.Errorf("find the dev cluster: %w", err)
+		return File{}, fmt.Errorf("find the cluster: %w", err)
 	}
 	var file File
 	if err := json.Unmarshal(data, &file); err != nil {
-		return File{}, fmt.Errorf("read %s: %w: restart `roomd dev` to write it again", Path(dir), err)
+		return File{}, fmt.Errorf("read %s: %w: restart the cluster to write it again", Path(dir), err)
 	}
 	return file, nil
 }

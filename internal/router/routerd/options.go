@@ -45,3 +45,6 @@ func (o *Options) normalizeOrigins() error {
 	}
 	return nil
 }
+
+// AdmitsPlayers reports whether a player can get in with no token from a backend.
+func (o *Options) AdmitsPlayers() bool { return o.JWKS != "" }

@@ -1,5 +1,5 @@
 // Package routerd is a router's command line, shared by cmd/router and the
-// children of `roomd dev`.
+// children of `roomd dev` and `roomd serve`.
 package routerd
 
 import (
@@ -26,18 +26,24 @@ type command struct {
 	TLSDir        string        `help:"Folder with tls.crt and tls.key, for TLS on --grpc and --http." placeholder:"DIR" name:"tls-dir"`
 	Options       `embed:""`
 
-	dev DevSite
+	site Site // or nil
+	dev  bool
 }
 
-// DevSite adds the routes of `roomd dev` to a router whose key is in keyFile and whose API is at grpc.
-type DevSite func(routes *http.ServeMux, key auth.Key, keyFile, grpc string) (stop func(), err error)
+// Site adds routes to a router whose key is in keyFile and whose API is at grpc.
+type Site func(routes *http.ServeMux, key auth.Key, keyFile, grpc string) (stop func(), err error)
 
 // Main runs a router and returns the exit status.
 func Main(ctx context.Context, args []string) int { return run(ctx, &command{}, args) }
 
 // MainDev is Main for a child of `roomd dev`. It serves site too,
 // and lets in every page on this machine and no other.
-func MainDev(ctx context.Context, site DevSite) int { return run(ctx, &command{dev: site}, nil) }
+func MainDev(ctx context.Context, site Site) int {
+	return run(ctx, &command{site: site, dev: true}, nil)
+}
+
+// MainServe is Main for a child of `roomd serve`. It serves site too.
+func MainServe(ctx context.Context, site Site) int { return run(ctx, &command{site: site}, nil) }
 
 func run(ctx context.Context, c *command, args []string) int {
 	return process.Program{
@@ -50,7 +56,7 @@ func run(ctx context.Context, c *command, args []string) int {
 
 // Run serves until ctx ends or a signal stops the process.
 func (c *command) Run(ctx context.Context) error {
-	if c.dev != nil {
+	if c.dev {
 		c.Loopback, c.Origins = true, []string{"*"}
 	}
 	if err := c.Check(); err != nil {
@@ -81,14 +87,14 @@ func (c *command) Run(ctx context.Context) error {
 	service := router.New(cfg)
 	routes := http.NewServeMux()
 	routes.Handle("/v1/", service.API())
-	if c.dev != nil {
-		stop, err := c.dev(routes, cfg.Key, c.KeyFile, listener.Addr().String())
+	if c.site != nil {
+		stop, err := c.site(routes, cfg.Key, c.KeyFile, listener.Addr().String())
 		if err != nil {
 			return err
 		}
 		defer stop()
 	}
-	console.Mount(routes, c.dev != nil)
+	console.Mount(routes, c.dev)
 	return c.Serve(ctx, log, service, routes, process.Info{GRPC: listener.Addr().String()})
 }
 

@@ -84,7 +84,7 @@ func (suite) TestDevIsUsableOnceReadyAndStopsCleanly(t *testing.T) {
 	d.AwaitLog(t, fmt.Sprint("kill -9 ", file.Hosts[0].PID))
 
 	_, err := d.Run(t.Context(), "dev")
-	wantError(t, err, fmt.Sprintf("is locked by another dev cluster (pid %d)", d.PID))
+	wantError(t, err, fmt.Sprintf("is locked by another cluster (pid %d)", d.PID))
 	cluster.Must(d.File())(t)
 
 	cluster.Check(t, cluster.Freeze(file.Routers[1].PID))

@@ -63,13 +63,13 @@ func (suite) TestBindNamesABadFlag(t *testing.T) {
 	r := start(t, server, cluster.Options{Routers: 1})
 	addr := r.Addrs()[0]
 	for want, flags := range map[string][]string{
-		"--addr needs --token":      {"--addr", addr},
-		"is not a router's":         {"--addr", "http://" + addr, "--token", "t"},
-		"only one of":               {"--addr", addr, "--token", "t", "--token-file", "f"},
-		"--token-file: ":            {"--addr", addr, "--token-file", filepath.Join(t.TempDir(), "none")},
-		"--name: ":                  {"--addr", addr, "--token", "t", "--name", "a b"},
-		"no dev cluster is running": {"--data-dir", t.TempDir()},
-		"scope":                     {"--addr", addr, "--token", cluster.Must(r.PlayerToken("ann"))(t)},
+		"--addr needs --token":  {"--addr", addr},
+		"is not a router's":     {"--addr", "http://" + addr, "--token", "t"},
+		"only one of":           {"--addr", addr, "--token", "t", "--token-file", "f"},
+		"--token-file: ":        {"--addr", addr, "--token-file", filepath.Join(t.TempDir(), "none")},
+		"--name: ":              {"--addr", addr, "--token", "t", "--name", "a b"},
+		"no cluster is running": {"--data-dir", t.TempDir()},
+		"scope":                 {"--addr", addr, "--token", cluster.Must(r.PlayerToken("ann"))(t)},
 	} {
 		p := r.run("./cmd/hostagent", "mine", append([]string{"bind"}, flags...)...)
 		if err := p.Wait(); err == nil || !strings.Contains(p.Log(), want) {

@@ -12,12 +12,12 @@ import (
 	"github.com/roomd-dev/roomd/internal/snapshot"
 )
 
-const devStoresTimeout = 30 * time.Second
+const folderStoresTimeout = 30 * time.Second
 
-// checkDevStores refuses a folder whose NATS is not the one that its etcd knows.
+// checkFolderStores refuses a folder whose NATS is not the one that its etcd knows.
 // Routers and hosts would wait for the right one, which cannot come while this one runs.
-func checkDevStores(ctx context.Context, dir, etcd, nats string) error {
-	ctx, cancel := context.WithTimeout(ctx, devStoresTimeout)
+func checkFolderStores(ctx context.Context, dir, etcd, nats string) error {
+	ctx, cancel := context.WithTimeout(ctx, folderStoresTimeout)
 	defer cancel()
 	registry, err := presence.Connect(ctx, []string{etcd}, secure.Access{})
 	if err != nil {
