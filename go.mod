@@ -48,6 +48,8 @@ require (
 	go.uber.org/zap/exp v0.3.0 // indirect
 )
 
+require github.com/standard-webhooks/standard-webhooks/libraries v1.4.2
+
 require (
 	github.com/antithesishq/antithesis-sdk-go v0.9.0-default-no-op // indirect
 	github.com/beorn7/perks v1.0.1 // indirect

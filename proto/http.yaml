@@ -22,3 +22,11 @@ http:
     - {selector: roomd.v1.OperatorService.Deploy, post: "/v1/builds/{build}/deploy", body: "*"}
     - {selector: roomd.v1.OperatorService.RemoveGame, delete: "/v1/games/{game}"}
     - {selector: roomd.v1.OperatorService.CreateToken, post: /v1/tokens, body: "*"}
+    - {selector: roomd.v1.WebhookService.AddWebhook, post: /v1/webhooks, body: "*"}
+    - {selector: roomd.v1.WebhookService.ListWebhooks, get: /v1/webhooks}
+    - {selector: roomd.v1.WebhookService.RemoveWebhook, delete: "/v1/webhooks/{name}"}
+    - {selector: roomd.v1.WebhookService.PauseWebhook, post: "/v1/webhooks/{name}/pause", body: "*"}
+    - {selector: roomd.v1.WebhookService.ResumeWebhook, post: "/v1/webhooks/{name}/resume", body: "*"}
+    - {selector: roomd.v1.WebhookService.SetWebhookUrl, post: "/v1/webhooks/{name}/url", body: "*"}
+    - {selector: roomd.v1.WebhookService.RotateWebhookSecret, post: "/v1/webhooks/{name}/rotate", body: "*"}
+    - {selector: roomd.v1.WebhookService.SkipWebhookEvent, post: "/v1/webhooks/{name}/skip", body: "*"}

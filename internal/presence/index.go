@@ -30,6 +30,7 @@ type index struct {
 	drains    map[string]*clusterpb.DrainRecord // by key
 	loads     map[[2]string]load
 	awaited   map[string][]string
+	webhooks  map[string]*clusterpb.Webhook
 
 	deployments   deployment.All
 	deployedTypes map[string]*roomdv1.RoomType // those of the current builds
@@ -61,6 +62,7 @@ func newIndex() *index {
 		drains:     map[string]*clusterpb.DrainRecord{},
 		loads:      map[[2]string]load{},
 		awaited:    map[string][]string{},
+		webhooks:   map[string]*clusterpb.Webhook{},
 		unreadable: map[string]error{},
 	}
 }
@@ -105,6 +107,9 @@ func (x *index) apply(kv *mvccpb.KeyValue, deleted bool, change *Change) (err er
 		d := new(clusterpb.Deployment)
 		x.setDeployment(name, d, read(d))
 		change.Fleet = true
+	case webhooksDir:
+		hook := new(clusterpb.Webhook)
+		set(x.webhooks, name, hook, read(hook))
 	case hostsDir:
 		record := new(clusterpb.HostRecord)
 		set(x.hosts, name, Host{Record: record, Revision: kv.ModRevision}, read(record))

@@ -3,9 +3,14 @@ package router
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
+	"google.golang.org/grpc/metadata"
+
 	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/router/gateway"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -23,14 +28,40 @@ type eventService struct {
 }
 
 func (s eventService) WatchEvents(req *roomdv1.WatchEventsRequest, stream roomdv1.EventService_WatchEventsServer) error {
-	ctx := stream.Context()
-	cursor, events, err := s.firstEvents(ctx, req)
+	return s.watchEvents(stream.Context(), req, stream.Send)
+}
+
+// serveEvents is WatchEvents as Server-Sent Events.
+func (r *Router) serveEvents(w http.ResponseWriter, httpReq *http.Request) {
+	stream := gateway.NewEventStream(w)
+	ctx := metadata.NewIncomingContext(httpReq.Context(), metadata.MD{"authorization": httpReq.Header.Values("Authorization")})
+	ctx, err := r.authorize(ctx, roomdv1.EventService_WatchEvents_FullMethodName)
+	if err != nil {
+		stream.Fail(err)
+		return
+	}
+	req, err := gateway.EventsRequest(httpReq)
+	if err != nil {
+		stream.Fail(err)
+		return
+	}
+	defer r.eventStreams.Add(-1)
+	if r.eventStreams.Add(1) > limits.EventStreams {
+		stream.Fail(apierr.New(apierr.Limit, "too many streams of events are open on this router: the limit is %d", limits.EventStreams))
+		return
+	}
+	stream.Fail(r.watchEvents(ctx, req, stream.Send))
+}
+
+// watchEvents responds until it fails, or ctx ends.
+func (r *Router) watchEvents(ctx context.Context, req *roomdv1.WatchEventsRequest, respond func(*roomdv1.WatchEventsResponse) error) error {
+	cursor, events, err := r.firstEvents(ctx, req)
 	var sentAt time.Time
 	send := func(event *roomdv1.Event) error {
 		sentAt = time.Now()
-		return stream.Send(&roomdv1.WatchEventsResponse{Event: event, Cursor: cursor.String()})
+		return respond(&roomdv1.WatchEventsResponse{Event: event, Cursor: cursor.String()})
 	}
-	for ; err == nil; events, err = s.events.Events(ctx, cursor) {
+	for ; err == nil; events, err = r.events.Events(ctx, cursor) {
 		if time.Since(sentAt) >= eventHeartbeat {
 			if err := send(nil); err != nil {
 				return err
@@ -46,7 +77,7 @@ func (s eventService) WatchEvents(req *roomdv1.WatchEventsRequest, stream roomdv
 		if len(events) == 0 {
 			time.Sleep(eventPoll)
 		}
-		if s.stopping.Err() != nil {
+		if r.stopping.Err() != nil {
 			return errStopping
 		}
 	}

@@ -17,11 +17,12 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// API serves everything under /v1/: play over WebSocket, and the unary calls as JSON.
+// API serves everything under /v1/: play over WebSocket, events as Server-Sent Events, and the unary calls as JSON.
 func (r *Router) API() http.Handler {
 	calls := gateway.New(r.authorizeUnary)
 	roomdv1.RegisterRoomServiceServer(calls, roomService{Router: r})
 	roomdv1.RegisterOperatorServiceServer(calls, operatorService{Router: r})
+	roomdv1.RegisterWebhookServiceServer(calls, webhookService{Router: r})
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.requests.Add(1)
 		defer r.requests.Add(-1)
@@ -39,7 +40,7 @@ func (r *Router) API() http.Handler {
 		switch {
 		case req.Method == http.MethodOptions:
 			header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
-			header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type")
+			header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Last-Event-ID")
 			header.Set("Access-Control-Max-Age", "3600")
 			w.WriteHeader(http.StatusNoContent)
 		case r.stopping.Err() != nil:
@@ -48,6 +49,8 @@ func (r *Router) API() http.Handler {
 			gateway.WriteError(w, apierr.New(apierr.Unavailable, "the router is starting"))
 		case req.URL.Path == "/v1/play":
 			r.playSocket(w, req)
+		case req.URL.Path == "/v1/events" && req.Method == http.MethodGet && req.ContentLength == 0:
+			r.serveEvents(w, req)
 		case req.ContentLength == 0 || r.mayUpload(w, req):
 			calls.ServeHTTP(w, req)
 		}

@@ -100,6 +100,7 @@ type Router struct {
 	metrics   metrics
 	requests  atomic.Int64 // HTTP calls and sockets under way
 
+	eventStreams atomic.Int64 // open streams of Server-Sent Events
 	etcdProblems atomic.Pointer[[]*roomdv1.StoreProblem]
 }
 

@@ -36,6 +36,7 @@ func (r *Router) Register(server grpc.ServiceRegistrar) {
 	roomdv1.RegisterBindingServiceServer(server, bindingService{Router: r})
 	roomdv1.RegisterEventServiceServer(server, eventService{Router: r})
 	roomdv1.RegisterOperatorServiceServer(server, operatorService{Router: r})
+	roomdv1.RegisterWebhookServiceServer(server, webhookService{Router: r})
 }
 
 // serve runs the gRPC API until ctx ends.

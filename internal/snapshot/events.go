@@ -94,6 +94,15 @@ type Cursor struct {
 
 func (c Cursor) String() string { return fmt.Sprintf("%s.%d", c.identity, c.seq) }
 
+// Seq counts the events before the place, including those that have expired.
+func (c Cursor) Seq() uint64 { return c.seq }
+
+// At is the place in the same stream that has another Seq.
+func (c Cursor) At(seq uint64) Cursor { return Cursor{c.identity, seq} }
+
+// SameStream reports whether two places are in one event stream, and so can be compared.
+func (c Cursor) SameStream(other Cursor) bool { return c.identity == other.identity }
+
 // ParseCursor reads what Cursor.String wrote.
 func ParseCursor(text string) (Cursor, error) {
 	identity, number, _ := strings.Cut(strings.TrimSpace(text), ".")

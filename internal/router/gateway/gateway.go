@@ -63,6 +63,7 @@ func New(interceptor grpc.UnaryServerInterceptor) *Gateway {
 	// These only add routes, and cannot fail.
 	_ = routes.RegisterRoomServiceHandlerClient(context.Background(), g.mux, roomdv1.NewRoomServiceClient(loopback{g}))
 	_ = routes.RegisterOperatorServiceHandlerClient(context.Background(), g.mux, roomdv1.NewOperatorServiceClient(loopback{g}))
+	_ = routes.RegisterWebhookServiceHandlerClient(context.Background(), g.mux, roomdv1.NewWebhookServiceClient(loopback{g}))
 	_ = g.mux.HandlePath(http.MethodGet, "/v1/openapi.json", serveOpenAPI)
 	return g
 }
@@ -100,14 +101,18 @@ func allowWrite(w http.ResponseWriter) {
 // WriteError answers with {"error": Error}, under the HTTP status that fits.
 func WriteError(w http.ResponseWriter, err error) {
 	refusal := apierr.From(err)
-	detail, _ := plainjson.Marshal(refusal.Detail) // it holds only text
 	w.Header().Set("Content-Type", "application/json")
 	status := runtime.HTTPStatusFromCode(refusal.GRPCStatus().Code())
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	w.WriteHeader(status)
-	_, _ = fmt.Fprintf(w, "{\"error\":%s}\n", detail)
+	_, _ = fmt.Fprintf(w, "%s\n", errorJSON(refusal))
+}
+
+func errorJSON(refusal *apierr.Error) []byte {
+	detail, _ := plainjson.Marshal(refusal.Detail) // it holds only text
+	return fmt.Appendf(nil, `{"error":%s}`, detail)
 }
 
 // loopback is a gRPC connection to the gateway's own services.

@@ -58,6 +58,15 @@ var allowed = map[string]string{
 	"LinkService.Try":                "link",
 	"LinkService.Link":               "link",
 	"LinkService.Probe":              "link",
+
+	"WebhookService.AddWebhook":          "operator",
+	"WebhookService.ListWebhooks":        "operator",
+	"WebhookService.RemoveWebhook":       "operator",
+	"WebhookService.PauseWebhook":        "operator",
+	"WebhookService.ResumeWebhook":       "operator",
+	"WebhookService.SetWebhookUrl":       "operator",
+	"WebhookService.RotateWebhookSecret": "operator",
+	"WebhookService.SkipWebhookEvent":    "operator",
 }
 
 // verdict is the result of a call's token check. What its handler then made of an empty request does not matter.

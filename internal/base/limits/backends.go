@@ -1,0 +1,15 @@
+package limits
+
+import "time"
+
+// EventStreams is how many streams of Server-Sent Events one router serves at once.
+const EventStreams = 100
+
+// What operators may ask of webhooks.
+const (
+	Webhooks       = 16                  // endpoints in a cluster
+	WebhookURL     = 2 << 10             // bytes
+	WebhookSecrets = 4                   // that sign at once, during rotations
+	WebhookOverlap = 30 * 24 * time.Hour // for which a rotated secret may go on signing
+	WebhookSkips   = 100                 // skipped events that an endpoint remembers
+)
