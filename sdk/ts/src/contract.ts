@@ -11,6 +11,7 @@ type AnyCalls = Record<string, { body: unknown; answer: unknown }>;
 /** The fields of each kind, by its name. */
 export type KindsOf<Game> = Part<Game, "entities", Record<string, unknown>>;
 export type CommandsOf<Game> = Part<Game, "commands", AnyCalls>;
+export type BackendCommandsOf<Game> = Part<Game, "backendCommands", AnyCalls>;
 export type InputsOf<Game> = Part<Game, "inputs", AnyCalls>;
 
 /** What a value of the game's has become when it reaches a client. */

@@ -19,6 +19,7 @@ export type ErrorCode =
   | "limit"
   | "protocol_version"
   | "wrong_address"
+  | "cursor_expired"
   // Why a session is over.
   | "left"
   | "kicked"

@@ -1,5 +1,6 @@
 // tsc checks this file, and nothing runs it.
 import { defineGame, handler, kind, type Command as Request, type Schema } from "../../game/src/index.ts";
+import type { Backend } from "../src/backend/index.ts";
 import type { Change, Client, Command, Entity, EntityOf, EventOf, Session, Value, View } from "../src/index.ts";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
@@ -28,7 +29,10 @@ const game = defineGame({
       move: handler({ body: schema<{ dx: number; run?: boolean }>(), run() {} }),
       aim(_room, _input: Request<number>) {},
     },
-    backendCommands: { grant() {} },
+    backendCommands: {
+      grant() {},
+      gift: handler({ body: schema<{ coins: number }>(), run: (_room, { body }) => ({ left: body.coins }) }),
+    },
   }),
 });
 
@@ -52,6 +56,23 @@ export async function commands(client: Client<typeof game>) {
   session.command("add");
   // @ts-expect-error: the answer is no text, whatever it is assigned to
   const _text: string = await session.command("add", { n: 1 }).answer();
+}
+
+export async function backends(backend: Backend<typeof game>, untyped: Backend) {
+  const gift = await backend.sendCommand("id", "gift", { coins: 1 }, { requestId: "first" });
+  same<typeof gift, { readonly left: number }>(true);
+  backend.sendCommand("id", "grant");
+  backend.sendCommand("id", "grant", null, { requestId: "second" });
+  // @ts-expect-error: only a player may send it
+  backend.sendCommand("id", "add", { n: 1 });
+  // @ts-expect-error: no body
+  backend.sendCommand("id", "gift");
+  // @ts-expect-error: a field of the wrong type
+  backend.sendCommand("id", "gift", { coins: "1" });
+  const entity = (await backend.snapshot("id")).entities.get("ann");
+  if (entity?.kind === "player") same<typeof entity.fields.x, number>(true);
+  const answer = await untyped.sendCommand("id", "any", new Date());
+  same<typeof answer, Value>(true);
 }
 
 export function inputs(session: Session<typeof game>) {
