@@ -13,6 +13,7 @@ plugins:
       - standalone=true
       - grpc_api_configuration=proto/http.yaml
       - module=github.com/roomd-dev/roomd/proto/roomd/v1
+    strategy: all
   - local: [go, run, ./tools/openapigen]
     out: internal/router/gateway
     opt: routes=proto/http.yaml

@@ -10,6 +10,7 @@ http:
     - {selector: roomd.v1.RoomService.SendCommand, post: "/v1/rooms/{id}/commands", body: "*"}
     - {selector: roomd.v1.RoomService.GetSnapshot, get: "/v1/rooms/{id}/snapshot"}
     - {selector: roomd.v1.RoomService.ListActorRooms, get: /v1/actor-rooms}
+    - {selector: roomd.v1.GuestService.SignInGuest, post: /v1/guests, body: "*"}
     - {selector: roomd.v1.OperatorService.ApplyRoomTypes, post: /v1/types, body: "*"}
     - {selector: roomd.v1.OperatorService.ListRoomTypes, get: /v1/types}
     - {selector: roomd.v1.OperatorService.ListHosts, get: /v1/hosts}

@@ -108,6 +108,9 @@ func (c *serveCommand) configure(env *Env, parsed *kong.Context) (config local.C
 	if err := c.Router.Check(); err != nil {
 		return config, err
 	}
+	if err := c.Router.CheckProxy(c.TLS.TLSProxy); err != nil {
+		return config, err
+	}
 	if c.Domain, err = checkDomain(c.Domain); err != nil {
 		return config, err
 	}

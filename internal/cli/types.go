@@ -111,12 +111,12 @@ func (typesList) Run(ctx context.Context, env *Env) error {
 		return err
 	}
 	views := []map[string]any{}
-	table := [][]string{{"NAME", "GAME", "TICK RATE", "CAPACITY", "SNAPSHOT", "GRACE", "ON DRAIN", "ON LOSS", "FROM"}}
+	table := [][]string{{"NAME", "GAME", "TICK RATE", "CAPACITY", "SNAPSHOT", "GRACE", "ON DRAIN", "ON LOSS", "GUESTS", "FROM"}}
 	for _, declared := range resp.GetTypes() {
 		view := viewType(declared.GetType())
 		view["applied"] = declared.GetApplied()
 		var row []string
-		for _, key := range []string{"name", "game", "tick_rate", "capacity", "snapshot_interval", "grace", "on_drain", "on_loss"} {
+		for _, key := range []string{"name", "game", "tick_rate", "capacity", "snapshot_interval", "grace", "on_drain", "on_loss", "guests"} {
 			row = append(row, fmt.Sprint(view[key]))
 		}
 		from := "game"

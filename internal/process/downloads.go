@@ -1,17 +1,16 @@
 package process
 
-import "net/http"
+import (
+	"net/http"
 
-type renewKey struct{}
+	"github.com/roomd-dev/roomd/internal/base/secure"
+)
 
 // Downloads lets a handler that needs no token send for as long as its client keeps
 // reading. Otherwise the time-out for unauthenticated connections would cut a large file short.
 func Downloads(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if renew, ok := r.Context().Value(renewKey{}).(func()); ok {
-			w = download{w, renew}
-		}
-		next.ServeHTTP(w, r)
+		next.ServeHTTP(download{w, func() { secure.Extend(r.Context()) }}, r)
 	})
 }
 

@@ -18,8 +18,8 @@ import (
 const httpTimeout = 10 * time.Second
 
 // ServeHTTP serves until ctx ends, with limits on connections that show no token. Config is nil for plain text.
-func ServeHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, config *tls.Config, handler http.Handler) error {
-	preAuth := secure.NewPreAuthListener(listener, log)
+func ServeHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, config *tls.Config, share secure.Share, handler http.Handler) error {
+	preAuth := secure.NewPreAuthListener(listener, share, log)
 	if listener = preAuth; config != nil {
 		listener = tls.NewListener(preAuth, config)
 	}
@@ -29,7 +29,6 @@ func ServeHTTP(ctx context.Context, log *slog.Logger, listener net.Listener, con
 		IdleTimeout:       httpTimeout,
 		MaxHeaderBytes:    limits.Headers,
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			ctx = context.WithValue(ctx, renewKey{}, func() { preAuth.Renew(conn.RemoteAddr()) })
 			return preAuth.Context(ctx, conn.RemoteAddr())
 		},
 		ConnState: func(conn net.Conn, state http.ConnState) {

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/sweep"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
@@ -80,6 +81,10 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 	// HTTP outlives ctx by the time that the service takes to stop.
 	running, stopped := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopped()
+	var share secure.Share
+	if public, ok := service.(interface{ PendingShare() secure.Share }); ok {
+		share = public.PendingShare()
+	}
 	for port, handler := range sites {
 		var config *tls.Config
 		if port == listener && f.public != nil {
@@ -89,7 +94,7 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 		if f.Loopback {
 			handler = loopbackOnly(handler)
 		}
-		group.Go(func() error { return ServeHTTP(running, log, port, config, handler) })
+		group.Go(func() error { return ServeHTTP(running, log, port, config, share, handler) })
 	}
 	group.Go(func() error {
 		f.awaitStop(ctx, log, service, signals)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
 
@@ -50,15 +51,19 @@ func caller(ctx context.Context) auth.Claims {
 	return claims
 }
 
-// tokenless reports whether a method is one of health or reflection, which need no token.
-func tokenless(method string) bool { return strings.HasPrefix(method, "/grpc.") }
+// tokenless reports whether a method needs no token: health, reflection, or a guest's sign-in.
+func tokenless(method string) bool {
+	return strings.HasPrefix(method, "/grpc.") || method == roomdv1.GuestService_SignInGuest_FullMethodName
+}
 
 // authorize checks a call's token.
 func (r *Router) authorize(ctx context.Context, method string) (context.Context, error) {
-	if from, overGRPC := peer.FromContext(ctx); overGRPC && tokenless(method) {
-		r.preAuth.Renew(from.Addr)
-	} else if overGRPC {
+	if from, overGRPC := peer.FromContext(ctx); overGRPC {
+		if tokenless(method) {
+			r.preAuth.Renew(from.Addr)
+		}
 		ctx = r.preAuth.Context(ctx, from.Addr)
+		ctx = r.perAddress.from(ctx, from.Addr.String(), metadata.ValueFromIncomingContext(ctx, "x-forwarded-for"))
 	}
 	if tokenless(method) {
 		return ctx, nil
@@ -72,6 +77,9 @@ func (r *Router) Admit(ctx context.Context, token, method string) (context.Conte
 	if err != nil {
 		return nil, err
 	}
+	if claims.Guest && !r.cfg.Guests {
+		return nil, errNoGuests
+	}
 	allowed, listed := scopes[method]
 	if !listed {
 		allowed = []auth.Scope{auth.Operator}
@@ -83,8 +91,18 @@ func (r *Router) Admit(ctx context.Context, token, method string) (context.Conte
 	if err := r.quotas.call(claims); err != nil {
 		return nil, err
 	}
-	secure.MarkAuthenticated(ctx)
+	keepConnection(ctx, claims)
 	return context.WithValue(ctx, claimsKey{}, claims), nil
+}
+
+// keepConnection exempts a connection from the limits on those with no token. Anyone can get a guest's
+// token, so it keeps a connection only for a while, or while that has a stream, which counts against its address.
+func keepConnection(ctx context.Context, who auth.Claims) {
+	if who.Guest {
+		secure.Extend(ctx)
+	} else {
+		secure.MarkAuthenticated(ctx)
+	}
 }
 
 // authorizeUnary is for calls over HTTP. Those over gRPC pass through authorizingRegistrar.
@@ -111,6 +129,14 @@ func (r *Router) authorizeStream(service any, stream grpc.ServerStream, info *gr
 		return err
 	}
 	defer done()
+	release, err := r.perAddress.openStream(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if caller(ctx).Guest {
+		defer secure.Hold(ctx)()
+	}
 	return handle(service, authorizedStream{stream, ctx, limitedReceiver(ctx, info.FullMethod, stream.RecvMsg)})
 }
 

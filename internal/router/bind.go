@@ -140,7 +140,7 @@ func (r *Router) checkMaster(ctx context.Context, attach *roomdv1.Attach, record
 	if attach.GetMasterOf() == "" {
 		return apierr.New(apierr.Forbidden, "a dedicated server needs a token of scope authority, and this one's is player")
 	}
-	room, err := r.findRoom(ctx, attach.GetMasterOf())
+	room, err := r.findOpenRoom(ctx, attach.GetMasterOf())
 	if err != nil {
 		return err
 	}
@@ -150,6 +150,9 @@ func (r *Router) checkMaster(ctx context.Context, attach *roomdv1.Attach, record
 	declared := room.Record.GetSpec().GetType()
 	if !roomtype.PlayerRun(declared) {
 		return apierr.New(apierr.Forbidden, "room %s is not run by a player", room.ID())
+	}
+	if caller(ctx).Guest && !declared.GetGuests() {
+		return apierr.New(apierr.Forbidden, `a guest may not be the master client of a room of type %q: declare "guests: true" in the type`, declared.GetName())
 	}
 	record.Ref.Name, record.Build, record.MaxRooms = caller(ctx).Subject, caller(ctx).Subject+"/"+attach.GetIncarnation(), 1
 	record.Binding.Types, record.Binding.MasterOf = []string{declared.GetName()}, room.ID()

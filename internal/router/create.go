@@ -26,7 +26,7 @@ const roomIDLength = 20
 
 func (s roomService) CreateRoom(ctx context.Context, req *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
 	if !caller(ctx).Creates() {
-		return nil, needsCreate("create a room")
+		return nil, needsCreate(caller(ctx), "create a room")
 	}
 	id, err := s.create(ctx, req, nil)
 	if err != nil && req.GetRequestId() != "" {
@@ -48,7 +48,10 @@ func (s roomService) CreateRoom(ctx context.Context, req *roomdv1.CreateRoomRequ
 	return &roomdv1.CreateRoomResponse{Room: s.describe(caller(ctx), room)}, nil
 }
 
-func needsCreate(action string) error {
+func needsCreate(who auth.Claims, action string) error {
+	if who.Guest {
+		return apierr.New(apierr.Forbidden, "a guest may not %s: use join-or-create with no parameters, or have a backend create the room", action)
+	}
 	return apierr.New(apierr.Forbidden, `the token lacks the "create" grant, which it needs to %s: `+
 		`without it a player may only join, or join-or-create with no parameters`, action)
 }
@@ -72,7 +75,7 @@ func (r *Router) awaitStart(ctx context.Context, id string) (*presence.Room, err
 // create begins a room's log and then records it, for the supervisor to place.
 // It returns the id of the room, which a repeated request has made before. With
 // a gate it may return presence.ErrOvertaken.
-func (r *Router) create(ctx context.Context, req *roomdv1.CreateRoomRequest, gate *presence.Gate) (string, error) {
+func (r *Router) create(ctx context.Context, req *roomdv1.CreateRoomRequest, gate *presence.Gate) (_ string, failure error) {
 	if err := r.mayCreate(caller(ctx), gate != nil); err != nil {
 		return "", err
 	}
@@ -89,6 +92,16 @@ func (r *Router) create(ctx context.Context, req *roomdv1.CreateRoomRequest, gat
 	if err != nil {
 		return "", invalid(err)
 	}
+	refund, err := r.perAddress.createRoom(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer func() {
+		// Retries through an outage must not use up a school's allowance. A caller who hangs up may have made a room.
+		if failure != nil && ctx.Err() == nil {
+			refund()
+		}
+	}()
 	if err := r.cache.MarkKey(ctx, spec.GetKey()); err != nil {
 		return "", unavailable(err)
 	}
@@ -123,7 +136,7 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 		return nil, err
 	}
 	who := caller(ctx)
-	if !who.Grants(req.GetType()) {
+	if !grants(who, declared) {
 		return nil, apierr.New(apierr.Forbidden, `the token may not create rooms of type %q: its "types" grant does not name it`, req.GetType())
 	}
 	record := &clusterpb.RoomRecord{
@@ -160,6 +173,11 @@ func normalizeKey(spec *clusterpb.Spec) error {
 	return limits.CheckSize("the key", len(spec.GetKey()), limits.Text)
 }
 
+// grants reports whether the caller may create rooms of a type, at least by join-or-create.
+func grants(who auth.Claims, declared *roomdv1.RoomType) bool {
+	return who.Grants(declared.GetName()) || who.Guest && declared.GetGuests()
+}
+
 func creator(who auth.Claims) string { return string(who.Scope) + "/" + who.Subject }
 
 func (r *Router) findType(ctx context.Context, name string) (*roomdv1.RoomType, error) {
@@ -167,12 +185,15 @@ func (r *Router) findType(ctx context.Context, name string) (*roomdv1.RoomType, 
 	if err != nil {
 		return nil, unavailable(err)
 	}
+	if declared != nil && caller(ctx).Guest && !declared.GetGuests() {
+		return nil, typeClosedToGuests(name)
+	}
 	if declared != nil {
 		return declared, nil
 	}
 	var names []string
 	for _, t := range r.cache.Types() {
-		if caller(ctx).Grants(t.GetType().GetName()) {
+		if grants(caller(ctx), t.GetType()) {
 			names = append(names, t.GetType().GetName())
 		}
 	}

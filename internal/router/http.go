@@ -12,7 +12,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/auth"
-	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/router/gateway"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -23,9 +23,11 @@ func (r *Router) API() http.Handler {
 	roomdv1.RegisterRoomServiceServer(calls, roomService{Router: r})
 	roomdv1.RegisterOperatorServiceServer(calls, operatorService{Router: r})
 	roomdv1.RegisterWebhookServiceServer(calls, webhookService{Router: r})
+	roomdv1.RegisterGuestServiceServer(calls, guestService{Router: r})
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.requests.Add(1)
 		defer r.requests.Add(-1)
+		req = req.WithContext(r.perAddress.from(req.Context(), req.RemoteAddr, req.Header.Values("X-Forwarded-For")))
 		header := w.Header()
 		header.Set("Cache-Control", "no-store")
 		header.Set("X-Content-Type-Options", "nosniff")
@@ -51,6 +53,8 @@ func (r *Router) API() http.Handler {
 			r.playSocket(w, req)
 		case req.URL.Path == "/v1/events" && req.Method == http.MethodGet && req.ContentLength == 0:
 			r.serveEvents(w, req)
+		case req.URL.Path == "/v1/guests":
+			calls.ServeUpTo(w, req, limits.TokenlessRequest)
 		case req.ContentLength == 0 || r.mayUpload(w, req):
 			calls.ServeHTTP(w, req)
 		}
@@ -60,12 +64,13 @@ func (r *Router) API() http.Handler {
 // mayUpload answers a request that has no valid token, before its body is read.
 func (r *Router) mayUpload(w http.ResponseWriter, req *http.Request) bool {
 	ctx := metadata.NewIncomingContext(req.Context(), metadata.MD{"authorization": req.Header.Values("Authorization")})
-	if _, err := auth.Verify(ctx, r.cfg.Key, r.cfg.Issuer, auth.Bearer(ctx)); err != nil {
+	claims, err := auth.Verify(ctx, r.cfg.Key, r.cfg.Issuer, auth.Bearer(ctx))
+	if err != nil {
 		w.Header().Set("Connection", "close") // else the server would read the body first
 		gateway.WriteError(w, err)
 		return false
 	}
-	secure.MarkAuthenticated(ctx)
+	keepConnection(ctx, claims)
 	return true
 }
 

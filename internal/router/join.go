@@ -77,7 +77,7 @@ func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello)
 
 func (r *Router) seatByFilter(ctx context.Context, p *player, hello *roomdv1.Hello) error {
 	if len(hello.GetFilter().GetParams()) > 0 && !caller(ctx).Creates() {
-		return needsCreate("choose a room's parameters")
+		return needsCreate(caller(ctx), "choose a room's parameters")
 	}
 	s := &search{Router: r, searcher: searcher{p.actor, hello.GetSpectator()}, filter: hello.GetFilter(), refused: map[string]bool{}}
 	defer s.leave()
@@ -100,8 +100,11 @@ func (r *Router) seatByFilter(ctx context.Context, p *player, hello *roomdv1.Hel
 	}
 }
 
-// seat checks the player's limit of rooms, and then calls playerTable.seat.
+// seat checks that the room is open to the player and its limit of rooms, and then calls playerTable.seat.
 func (r *Router) seat(ctx context.Context, p *player, id string, hello *roomdv1.Hello) error {
+	if room := r.cache.Room(id); room != nil && !r.mayEnter(caller(ctx), room) {
+		return r.turnAway(p, room, hello)
+	}
 	if !hello.GetResume() {
 		if err := r.mayTakeSeat(p.actor, id); err != nil {
 			return err

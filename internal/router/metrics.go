@@ -18,6 +18,7 @@ import (
 type metrics struct {
 	players *prometheus.GaugeVec
 	dropped *prometheus.CounterVec
+	guests  *prometheus.CounterVec
 	pauses  *prometheus.HistogramVec
 }
 
@@ -29,6 +30,9 @@ func newMetrics() metrics {
 		dropped: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "roomd_router_dropped_clients_total", Help: "Play connections that ended before their session did.",
 		}, []string{"reason"}),
+		guests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "roomd_router_guest_signins_total", Help: "Sign-ins of guests.",
+		}, []string{"outcome"}),
 		pauses: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "roomd_cluster_move_pause_seconds", Help: "Time from when play in a room stopped under one epoch until it went on under the next.",
 			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2, 3, 5, 10, 30, 60, 300},
@@ -40,6 +44,9 @@ func newMetrics() metrics {
 	}
 	for _, reason := range []string{"disconnected", "too_slow", "invalid", "refused", "unavailable", "stopping"} {
 		m.dropped.WithLabelValues(reason)
+	}
+	for _, outcome := range []string{"new", "renewed", "bad_credential"} {
+		m.guests.WithLabelValues(outcome)
 	}
 	for _, cause := range []string{"failover", "transfer"} {
 		m.pauses.WithLabelValues(cause)
@@ -86,7 +93,7 @@ func (m metrics) moved(move *roomdv1.Move) {
 
 // Metrics returns the router's metrics.
 func (r *Router) Metrics() []prometheus.Collector {
-	return []prometheus.Collector{r.metrics.players, r.metrics.dropped, r.metrics.pauses, gaugeCollector{r}}
+	return []prometheus.Collector{r.metrics.players, r.metrics.dropped, r.metrics.pauses, r.metrics.guests, r.perAddress.refused, gaugeCollector{r}}
 }
 
 var (

@@ -110,6 +110,11 @@ func (r *Router) play(ctx context.Context, stream playStream) error {
 		end(errNoHello)
 		return context.Cause(ctx)
 	}
+	release, err := r.perAddress.connect(ctx, hello.GetResume())
+	if err != nil {
+		return err
+	}
+	defer release()
 	// Send may block until play has returned, so play cannot wait for it.
 	if slices.Contains(hello.GetCapabilities(), limits.PartsCapability) {
 		task.Go(ctx, func() { end(cmp.Or(p.parts.run(ctx), errSessionEnded)) })

@@ -29,7 +29,7 @@ type roomService struct {
 }
 
 func (s roomService) GetRoom(ctx context.Context, req *roomdv1.GetRoomRequest) (*roomdv1.GetRoomResponse, error) {
-	room, err := s.findRoom(ctx, req.GetId())
+	room, err := s.findOpenRoom(ctx, req.GetId())
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (s roomService) ListRooms(ctx context.Context, req *roomdv1.ListRoomsReques
 	who := caller(ctx)
 	found, _ := s.cache.Rooms(func(room *presence.Room) bool {
 		spec := room.Record.GetSpec()
-		hidden := room.Closed() && !req.GetIncludeClosed() || who.Scope == auth.Player && (room.Closed() || !presence.Listed(spec))
+		hidden := room.Closed() && !req.GetIncludeClosed() || who.Scope == auth.Player && (room.Closed() || !presence.Listed(spec) || !s.mayEnter(who, room))
 		return !hidden && room.ID() > req.GetPageToken() && (req.GetType() == "" || spec.GetType().GetName() == req.GetType())
 	})
 	slices.SortFunc(found, func(a, b *presence.Room) int { return cmp.Compare(a.ID(), b.ID()) })
@@ -72,8 +72,16 @@ func hasAll(properties, wanted map[string]string) bool {
 }
 
 func (s roomService) WatchRoom(req *roomdv1.WatchRoomRequest, stream roomdv1.RoomService_WatchRoomServer) error {
+	release, err := s.perAddress.connect(stream.Context(), false)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if _, err := s.findOpenRoom(stream.Context(), req.GetId()); err != nil {
+		return err
+	}
 	var last *roomdv1.Room
-	_, err := s.follow(stream.Context(), req.GetId(), func(room *presence.Room) (bool, error) {
+	_, err = s.follow(stream.Context(), req.GetId(), func(room *presence.Room) (bool, error) {
 		described := s.describe(caller(stream.Context()), room)
 		if proto.Equal(described, last) {
 			return false, nil

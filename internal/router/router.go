@@ -67,6 +67,9 @@ type Config struct {
 	EventBytes     int64
 	// RoomsPerActor bounds the rooms in which an actor has a seat, and again the open ones that it created. 0 is no bound.
 	RoomsPerActor int
+	// Guests lets anyone sign in as a guest.
+	Guests     bool
+	PerAddress AddressLimits
 	// Origins are patterns, as for path.Match, of the other sites whose pages may call the API.
 	Origins []string
 	// StopDelay is how long it goes on serving once it has turned not ready, for balancers to notice.
@@ -84,21 +87,22 @@ type Router struct {
 	stopping context.Context // ends when calls must
 	stop     context.CancelFunc
 
-	store     *presence.Store
-	cache     *presence.Cache
-	session   *presence.RouterSession
-	logs      *snapshot.Logs
-	events    *snapshot.Store
-	links     *link.Pool
-	players   *playerTable
-	bindings  *bindings
-	timeline  timeline
-	watchers  watchers
-	searching searchLocks
-	quotas    quotas
-	preAuth   *secure.PreAuthListener // in front of the gRPC listener
-	metrics   metrics
-	requests  atomic.Int64 // HTTP calls and sockets under way
+	store      *presence.Store
+	cache      *presence.Cache
+	session    *presence.RouterSession
+	logs       *snapshot.Logs
+	events     *snapshot.Store
+	links      *link.Pool
+	players    *playerTable
+	bindings   *bindings
+	timeline   timeline
+	watchers   watchers
+	searching  searchLocks
+	quotas     quotas
+	perAddress *perAddress
+	preAuth    *secure.PreAuthListener // in front of the gRPC listener
+	metrics    metrics
+	requests   atomic.Int64 // HTTP calls and sockets under way
 
 	eventStreams atomic.Int64 // open streams of Server-Sent Events
 	etcdProblems atomic.Pointer[[]*roomdv1.StoreProblem]
@@ -107,7 +111,7 @@ type Router struct {
 // New makes a router.
 func New(cfg Config) *Router {
 	stopping, stop := context.WithCancel(context.Background())
-	return &Router{cfg: cfg, stopping: stopping, stop: stop, searching: newSearchLocks(), metrics: newMetrics()}
+	return &Router{cfg: cfg, stopping: stopping, stop: stop, searching: newSearchLocks(), metrics: newMetrics(), perAddress: newPerAddress(cfg.PerAddress, cfg.Log)}
 }
 
 // Run serves until ctx ends, and then sends its players to other routers.

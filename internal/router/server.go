@@ -32,6 +32,7 @@ const (
 // Register offers the API's services. Each call needs a context from Admit.
 func (r *Router) Register(server grpc.ServiceRegistrar) {
 	roomdv1.RegisterRoomServiceServer(server, roomService{Router: r})
+	roomdv1.RegisterGuestServiceServer(server, guestService{Router: r})
 	roomdv1.RegisterPlayServiceServer(server, playService{Router: r})
 	roomdv1.RegisterBindingServiceServer(server, bindingService{Router: r})
 	roomdv1.RegisterEventServiceServer(server, eventService{Router: r})
@@ -53,7 +54,7 @@ func (r *Router) serve(ctx context.Context) error {
 		grpc.MaxHeaderListSize(limits.Headers),
 		grpc.StreamInterceptor(r.authorizeStream),
 	)
-	r.preAuth = secure.NewPreAuthListener(r.cfg.Listener, r.cfg.Log)
+	r.preAuth = secure.NewPreAuthListener(r.cfg.Listener, r.PendingShare(), r.cfg.Log)
 	r.Register(authorizingRegistrar{r, server})
 	healthServer := health.NewServer()
 	for name := range server.GetServiceInfo() {

@@ -193,7 +193,7 @@ func (v *vacancies) pick(filter *roomdv1.RoomFilter, who searcher, refused map[s
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	fits := func(e *vacancy) bool {
-		return !refused[e.spec.GetId()] && hasAll(e.roster.GetProperties(), filter.GetProperties())
+		return !refused[e.spec.GetId()] && hasAll(e.roster.GetProperties(), filter.GetProperties()) && openTo(who.actor, e.spec, e.roster)
 	}
 	name := bucket{roomType: filter.GetType(), spectator: who.spectator}
 	shortest := v.buckets[name]

@@ -86,3 +86,24 @@ func checkToken(token string) *Error {
 	}
 	return nil
 }
+
+// Actor returns the actor that the client's token names. A guest learns its own this way, before it joins a room.
+func (c *Client) Actor(ctx context.Context) (actor string, _ error) {
+	err := (&retrier{client: c}).call(ctx, func(ctx context.Context, _ *conn) error {
+		token, err := c.tokens.get(ctx, "")
+		if err != nil {
+			return err
+		}
+		if actor = subjectOf(token); actor == "" {
+			return refusal(ErrBadToken, "the token names no actor")
+		}
+		return nil
+	})
+	return actor, err
+}
+
+func subjectOf(token string) string {
+	var claims jwt.RegisteredClaims
+	_, _, _ = jwt.NewParser().ParseUnverified(token, &claims) // one that does not parse has none
+	return claims.Subject
+}

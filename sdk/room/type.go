@@ -25,6 +25,7 @@ type Type struct {
 	TickRate   uint32 // ticks per second; at 0 the room runs only when something happens
 	Capacity   uint32 // seats for players; required
 	Spectators uint32 // seats for spectators
+	Guests     bool   // lets in guests, whose Join.Claims are {"guest": true}
 
 	Durability       Durability     // what a failover may lose; DurabilitySnapshot by default
 	SnapshotInterval time.Duration  // how often the whole state is stored; required
@@ -105,6 +106,7 @@ func (t Type) declaration(game string) (*roomdv1.RoomType, error) {
 		TickRate:         t.TickRate,
 		Capacity:         t.Capacity,
 		Spectators:       t.Spectators,
+		Guests:           t.Guests,
 		SnapshotInterval: unlessZero(t.SnapshotInterval),
 		Grace:            unlessZero(t.Grace),
 		EmptyTimeout:     unlessZero(t.EmptyTimeout),

@@ -120,6 +120,9 @@ func (s schemas) operation(method *protogen.Method, path string, hasBody bool) o
 			"default": object{"$ref": "#/components/responses/Error"},
 		},
 	}
+	if method.Parent.Desc.Name() == "GuestService" {
+		op["security"] = []object{} // it needs no token
+	}
 	var parameters []object
 	var inBody []*protogen.Field
 	for _, field := range method.Input.Fields {

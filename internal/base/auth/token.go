@@ -40,6 +40,7 @@ type Claims struct {
 	Create  bool            // lets a player create rooms of those types at will, not only by join-or-create
 	Custom  json.RawMessage // a JSON object for the game, or empty
 	Expires time.Time       // kept to the second, rounded down
+	Guest   bool            // a player who signed in as a guest
 	Issued  bool            // signed by a studio's Issuer, not with the cluster's key
 }
 
@@ -67,6 +68,9 @@ func (c Claims) check() error {
 		if err := limits.CheckText(what, c.Subject); err != nil {
 			return err
 		}
+	}
+	if err := c.checkGuest(); err != nil {
+		return err
 	}
 	for _, name := range c.Types {
 		if err := limits.CheckText("a granted room type", name); err != nil {
@@ -99,6 +103,12 @@ func (p *payload) claims() (Claims, error) {
 	if p.ExpiresAt != nil {
 		c.Expires = p.ExpiresAt.Time
 	}
+	switch p.Scope {
+	case guestScope:
+		c = c.asGuest()
+	case credentialScope:
+		return Claims{}, apierr.New(apierr.BadToken, "this is a guest's credential, which only renews the guest: send the token that came with it")
+	}
 	return c.checked()
 }
 
@@ -111,21 +121,24 @@ func (c Claims) checked() (Claims, error) {
 
 // Sign makes a token. Claims that Verify would refuse give an apierr.Invalid.
 func (k Key) Sign(c Claims) (string, error) {
-	if k.secrets == nil {
-		return "", errNoKey
-	}
 	if err := c.check(); err != nil {
 		return "", apierr.New(apierr.Invalid, "make a token: %v", err)
+	}
+	return k.sign(payload{
+		RegisteredClaims: jwt.RegisteredClaims{Subject: c.Subject, IssuedAt: jwt.NewNumericDate(time.Now()), ExpiresAt: jwt.NewNumericDate(c.Expires)},
+		Scope:            c.Scope, Types: c.Types, Create: c.Create, Custom: c.Custom,
+	})
+}
+
+func (k Key) sign(p payload) (string, error) {
+	if k.secrets == nil {
+		return "", errNoKey
 	}
 	// jwt's own encoder escapes <, > and &, which could take custom claims past their limit.
 	var body bytes.Buffer
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(payload{
-		RegisteredClaims: jwt.RegisteredClaims{Subject: c.Subject, IssuedAt: jwt.NewNumericDate(time.Now()), ExpiresAt: jwt.NewNumericDate(c.Expires)},
-		Scope:            c.Scope, Types: c.Types, Create: c.Create, Custom: c.Custom,
-	})
-	if err != nil {
+	if err := encoder.Encode(p); err != nil {
 		return "", fmt.Errorf("make a token: %w", err)
 	}
 	encode := base64.RawURLEncoding.EncodeToString
@@ -145,21 +158,29 @@ var parser = jwt.NewParser(jwt.WithValidMethods([]string{"HS256"}), jwt.WithExpi
 
 // Verify returns a token's claims, or an apierr.BadToken or apierr.TokenExpired.
 func (k Key) Verify(token string) (Claims, error) {
-	if k.secrets == nil {
-		return Claims{}, errNoKey
-	}
-	if err := checkLength(token); err != nil {
+	p, err := k.parse(token)
+	if err != nil {
 		return Claims{}, err
 	}
-	var p payload
+	return p.claims()
+}
+
+// parse checks a token's signature and times.
+func (k Key) parse(token string) (p payload, _ error) {
+	if k.secrets == nil {
+		return p, errNoKey
+	}
+	if err := checkLength(token); err != nil {
+		return p, err
+	}
 	var accepted jwt.VerificationKeySet
 	for _, secret := range *k.secrets.Load() {
 		accepted.Keys = append(accepted.Keys, []byte(secret))
 	}
 	if _, err := parser.ParseWithClaims(token, &p, func(*jwt.Token) (any, error) { return accepted, nil }); err != nil {
-		return Claims{}, explain(err, p.RegisteredClaims, "this cluster's key")
+		return p, explain(err, p.RegisteredClaims, "this cluster's key")
 	}
-	return p.claims()
+	return p, nil
 }
 
 // explain turns the parser's error into an API error, quoting nothing of the token but its times.

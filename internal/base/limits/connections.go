@@ -1,5 +1,10 @@
 package limits
 
+import "time"
+
+// AddressPeriod is how long an address takes to get back its whole allowance of new guests or rooms.
+const AddressPeriod = 10 * time.Minute
+
 // RecentMessages is how many received messages a session remembers, to drop a message that a failover repeats.
 const RecentMessages = 4096
 

@@ -31,7 +31,7 @@ const (
 	StoredResults    = 1 << 20   // kept results in one snapshot
 	PendingBytes     = 1 << 20   // one session's commands that wait for a result
 	Request          = 1 << 20   // one frame or call from a client
-	TokenlessRequest = 4 << 10   // one health check, or one reflection request
+	TokenlessRequest = 4 << 10   // one health check, reflection request or guest's sign-in
 	Headers          = 64 << 10  // of one gRPC call or HTTP request
 	BindRequest      = 8 << 20   // one frame from an external authority
 	Games            = 64 << 10  // the games that an external authority describes, or a state's schema

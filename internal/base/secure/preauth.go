@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -28,28 +29,49 @@ const (
 // fast path. It identifies each by the pointer that its RemoteAddr returns.
 type PreAuthListener struct {
 	net.Listener
+	share   Share
 	log     *slog.Logger
 	warning rate.Sometimes
 
 	mu     sync.Mutex
-	queue  list.List // of *unauthenticatedConn, oldest first
-	byAddr map[net.Addr]*list.Element
+	queue  list.List                   // of *unauthenticatedConn, oldest first
+	bySite map[netip.Prefix]*list.List // the same, for each network that has a share
+	byAddr map[net.Addr]*unauthenticatedConn
+}
+
+// Share keeps one network from pushing out the connections of others. The zero Share is no limit.
+type Share struct {
+	// Limit is how many unauthenticated connections a network may have. One more
+	// closes its oldest, or is itself closed if that is younger than minLifetime.
+	Limit int
+	// Of returns a peer's network, or the zero Prefix if it has no limit.
+	Of func(remote net.Addr) netip.Prefix
+	// Refused is called for each new connection that the limit closes.
+	Refused func(site netip.Prefix)
 }
 
 type unauthenticatedConn struct {
-	conn    net.Conn
-	arrived time.Time
-	expiry  *time.Timer
+	conn  net.Conn
+	site  netip.Prefix
+	holds int
+
+	// These are set while it has no holds.
+	arrived         time.Time
+	expiry          *time.Timer
+	inQueue, inSite *list.Element
 }
 
 // NewPreAuthListener wraps a TCP listener.
-func NewPreAuthListener(listener net.Listener, log *slog.Logger) *PreAuthListener {
-	return &PreAuthListener{Listener: listener, log: log, warning: rate.Sometimes{Interval: 10 * time.Second}, byAddr: map[net.Addr]*list.Element{}}
+func NewPreAuthListener(listener net.Listener, share Share, log *slog.Logger) *PreAuthListener {
+	return &PreAuthListener{
+		Listener: listener, share: share, log: log, warning: rate.Sometimes{Interval: 10 * time.Second},
+		bySite: map[netip.Prefix]*list.List{}, byAddr: map[net.Addr]*unauthenticatedConn{},
+	}
 }
 
 // Accept waits for a connection, and then until the limit allows one more.
 func (l *PreAuthListener) Accept() (net.Conn, error) {
-	conn, err := l.acceptWithFilesToSpare()
+	c, err := l.acceptWithinShare()
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +85,41 @@ func (l *PreAuthListener) Accept() (net.Conn, error) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.byAddr[conn.RemoteAddr()] = l.queue.PushBack(&unauthenticatedConn{conn, time.Now(), time.AfterFunc(unauthenticatedTimeout, func() { l.evict(conn) })})
-	return conn, nil
+	l.byAddr[c.conn.RemoteAddr()] = c
+	l.enqueue(c)
+	return c.conn, nil
+}
+
+// acceptWithinShare never waits for a network that is at its limit, since all others would wait too.
+func (l *PreAuthListener) acceptWithinShare() (*unauthenticatedConn, error) {
+	for {
+		conn, err := l.acceptWithFilesToSpare()
+		if err != nil {
+			return nil, err
+		}
+		c := &unauthenticatedConn{conn: conn}
+		if l.share.Limit > 0 {
+			c.site = l.share.Of(conn.RemoteAddr())
+		}
+		if l.makeRoom(c.site) {
+			return c, nil
+		}
+		l.share.Refused(c.site)
+		_ = conn.Close()
+	}
+}
+
+// makeRoom closes a network's old connections until it is under its limit, and reports whether it is.
+func (l *PreAuthListener) makeRoom(site netip.Prefix) bool {
+	for {
+		l.mu.Lock()
+		oldest := front(l.bySite[site], l.share.Limit)
+		l.mu.Unlock()
+		if oldest == nil || time.Since(oldest.arrived) < minLifetime {
+			return oldest == nil
+		}
+		l.evict(oldest.conn)
+	}
 }
 
 // acceptWithFilesToSpare closes new connections while the process is short of file descriptors.
@@ -92,10 +147,15 @@ func (l *PreAuthListener) acceptWithFilesToSpare() (net.Conn, error) {
 func (l *PreAuthListener) oldestOf(count int) *unauthenticatedConn {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.queue.Len() < count {
+	return front(&l.queue, count)
+}
+
+// front returns a copy, which can be read without the lock.
+func front(queue *list.List, count int) *unauthenticatedConn {
+	if queue == nil || queue.Len() < count {
 		return nil
 	}
-	return l.queue.Front().Value.(*unauthenticatedConn)
+	return new(*queue.Front().Value.(*unauthenticatedConn))
 }
 
 func (l *PreAuthListener) evict(conn net.Conn) {
@@ -108,33 +168,93 @@ func (l *PreAuthListener) evict(conn net.Conn) {
 func (l *PreAuthListener) Release(remote net.Addr) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	place := l.byAddr[remote]
-	if place != nil {
+	c := l.byAddr[remote]
+	if c != nil {
 		delete(l.byAddr, remote)
-		l.queue.Remove(place).(*unauthenticatedConn).expiry.Stop()
+		l.dequeue(c)
 	}
-	return place != nil
+	return c != nil
+}
+
+// enqueue and dequeue need the lock.
+func (l *PreAuthListener) enqueue(c *unauthenticatedConn) {
+	c.arrived, c.expiry = time.Now(), time.AfterFunc(unauthenticatedTimeout, func() { l.evict(c.conn) })
+	c.inQueue = l.queue.PushBack(c)
+	if c.site.IsValid() {
+		if l.bySite[c.site] == nil {
+			l.bySite[c.site] = list.New()
+		}
+		c.inSite = l.bySite[c.site].PushBack(c)
+	}
+}
+
+func (l *PreAuthListener) dequeue(c *unauthenticatedConn) {
+	if c.inQueue == nil {
+		return
+	}
+	c.expiry.Stop()
+	l.queue.Remove(c.inQueue)
+	c.inQueue = nil
+	if own := l.bySite[c.site]; own != nil {
+		if own.Remove(c.inSite); own.Len() == 0 {
+			delete(l.bySite, c.site)
+		}
+	}
 }
 
 // Renew restarts a connection's timeout, for a request that needs no token. It keeps its place in the queue.
 func (l *PreAuthListener) Renew(remote net.Addr) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if place := l.byAddr[remote]; place != nil {
-		place.Value.(*unauthenticatedConn).expiry.Reset(unauthenticatedTimeout)
+	if c := l.byAddr[remote]; c != nil && c.inQueue != nil {
+		c.expiry.Reset(unauthenticatedTimeout)
 	}
 }
 
-type releaseKey struct{}
+func (l *PreAuthListener) hold(remote net.Addr, change int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if c := l.byAddr[remote]; c != nil {
+		if c.holds += change; c.holds > 0 {
+			l.dequeue(c)
+		} else {
+			l.enqueue(c)
+		}
+	}
+}
 
-// Context is for the calls of one connection, so that MarkAuthenticated can find it.
+type watchedKey struct{}
+
+type watched struct {
+	listener *PreAuthListener
+	remote   net.Addr
+}
+
+// Context is for the calls of one connection, so that MarkAuthenticated, Extend and Hold can find it.
 func (l *PreAuthListener) Context(ctx context.Context, remote net.Addr) context.Context {
-	return context.WithValue(ctx, releaseKey{}, func() { l.Release(remote) })
+	return context.WithValue(ctx, watchedKey{}, watched{l, remote})
 }
 
 // MarkAuthenticated exempts a call's connection from the limits, once it has sent a valid token.
 func MarkAuthenticated(ctx context.Context) {
-	if release, ok := ctx.Value(releaseKey{}).(func()); ok {
-		release()
+	if w, ok := ctx.Value(watchedKey{}).(watched); ok {
+		w.listener.Release(w.remote)
 	}
+}
+
+// Extend restarts the timeout of a call's connection, and leaves it under the limits.
+func Extend(ctx context.Context) {
+	if w, ok := ctx.Value(watchedKey{}).(watched); ok {
+		w.listener.Renew(w.remote)
+	}
+}
+
+// Hold exempts a call's connection from the limits until done is called. It then counts as a new one.
+func Hold(ctx context.Context) (done func()) {
+	w, ok := ctx.Value(watchedKey{}).(watched)
+	if !ok {
+		return func() {}
+	}
+	w.listener.hold(w.remote, 1)
+	return func() { w.listener.hold(w.remote, -1) }
 }

@@ -114,7 +114,7 @@ func (k *Keeper) Run(ctx context.Context) {
 		http.Redirect(w, r, k.site.URL+"/"+strings.TrimPrefix(r.URL.RequestURI(), "/"), http.StatusPermanentRedirect)
 	})
 	serving.Go(func() {
-		if err := process.ServeHTTP(ctx, slog.New(slog.DiscardHandler), k.listener, nil, k.issuer.HTTPChallengeHandler(redirect)); err != nil {
+		if err := process.ServeHTTP(ctx, slog.New(slog.DiscardHandler), k.listener, nil, secure.Share{}, k.issuer.HTTPChallengeHandler(redirect)); err != nil {
 			k.site.Logf("%v", err)
 		}
 	})

@@ -33,6 +33,7 @@ var fields = (*roomdv1.RoomType)(nil).ProtoReflect().Descriptor().Fields()
 //	durations  500ms, 1.5s, 30 s, 1m 30s, 2 min, 7d, 0   30, 1m30, 1,5s
 //	numbers    8, "8", 8.0; 010 is ten                   8.5, 1,000, 1.000
 //	choices    release_seat, Release-Seat, releaseSeat   other words
+//	switches   true, yes, on; false, no, off             1, 0
 //
 // Both m and M are minutes. A key with no value counts as left out. Any line
 // ending, non-breaking spaces and curly quotes are accepted. Unknown or repeated

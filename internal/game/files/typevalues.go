@@ -27,6 +27,9 @@ func convert(field protoreflect.FieldDescriptor, node *yaml.Node) (protoreflect.
 	switch field.Kind() {
 	case protoreflect.StringKind:
 		return protoreflect.ValueOfString(text), nil
+	case protoreflect.BoolKind:
+		yes, err := parseBool(text)
+		return protoreflect.ValueOfBool(yes), err
 	case protoreflect.Uint32Kind:
 		n, err := parseCount(text)
 		return protoreflect.ValueOfUint32(n), err
@@ -53,6 +56,16 @@ func convertNames(field protoreflect.FieldDescriptor, node *yaml.Node) (protoref
 		names.List().Append(protoreflect.ValueOfString(strings.TrimSpace(item.Value)))
 	}
 	return names, nil
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%.64q is unknown: choose true or false", text)
 }
 
 // "8.0" is 8, but "1.000" may be a thousand.

@@ -64,6 +64,7 @@ func New(interceptor grpc.UnaryServerInterceptor) *Gateway {
 	_ = routes.RegisterRoomServiceHandlerClient(context.Background(), g.mux, roomdv1.NewRoomServiceClient(loopback{g}))
 	_ = routes.RegisterOperatorServiceHandlerClient(context.Background(), g.mux, roomdv1.NewOperatorServiceClient(loopback{g}))
 	_ = routes.RegisterWebhookServiceHandlerClient(context.Background(), g.mux, roomdv1.NewWebhookServiceClient(loopback{g}))
+	_ = routes.RegisterGuestServiceHandlerClient(context.Background(), g.mux, roomdv1.NewGuestServiceClient(loopback{g}))
 	_ = g.mux.HandlePath(http.MethodGet, "/v1/openapi.json", serveOpenAPI)
 	return g
 }
@@ -76,11 +77,16 @@ func (g *Gateway) RegisterService(desc *grpc.ServiceDesc, service any) {
 }
 
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	g.ServeUpTo(w, r, limits.Request)
+}
+
+// ServeUpTo serves a call whose body may have up to limit bytes.
+func (g *Gateway) ServeUpTo(w http.ResponseWriter, r *http.Request, limit int64) {
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(transferTimeout))
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limits.Request))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if err != nil {
-		WriteError(w, apierr.New(apierr.Invalid, "read the body, of at most %d bytes within %s: %v", limits.Request, transferTimeout, err))
+		WriteError(w, apierr.New(apierr.Invalid, "read the body, of at most %d bytes within %s: %v", limit, transferTimeout, err))
 		return
 	}
 	_ = control.SetReadDeadline(time.Time{}) // it would cancel a call that waits through a failover

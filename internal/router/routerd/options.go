@@ -14,6 +14,7 @@ type Options struct {
 	EventMiB       *int64         `help:"The most events to keep, in MiB; past it the oldest go early. JetStream sets it aside (default: as last set, or 1024)." name:"event-mib" placeholder:"N"`
 	RoomsPerActor  int            `help:"The most rooms in which an actor may have a seat, and the most open ones that it may have created." default:"100"`
 	Origins        []string       `help:"Other sites whose pages may call the API, such as https://*.example.com, separated by commas; * allows all." placeholder:"ORIGIN"`
+	guestFlags     `embed:""`
 	issuerFlags    `embed:""`
 }
 
@@ -31,6 +32,9 @@ func (o *Options) Check() error {
 	if o.RoomsPerActor < 1 {
 		return fmt.Errorf("--rooms-per-actor is %d: it must be at least 1", o.RoomsPerActor)
 	}
+	if _, err := o.limits(); err != nil {
+		return err
+	}
 	return o.normalizeOrigins()
 }
 
@@ -47,4 +51,4 @@ func (o *Options) normalizeOrigins() error {
 }
 
 // AdmitsPlayers reports whether a player can get in with no token from a backend.
-func (o *Options) AdmitsPlayers() bool { return o.JWKS != "" }
+func (o *Options) AdmitsPlayers() bool { return o.Guests || o.JWKS != "" }

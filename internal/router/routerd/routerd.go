@@ -58,6 +58,7 @@ func run(ctx context.Context, c *command, args []string) int {
 func (c *command) Run(ctx context.Context) error {
 	if c.dev {
 		c.Loopback, c.Origins = true, []string{"*"}
+		c.Guests, c.AddressLimits = true, "off" // every caller is on loopback
 	}
 	if err := c.Check(); err != nil {
 		return err

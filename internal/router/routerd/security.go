@@ -39,6 +39,13 @@ func (c *command) security() (cfg router.Config, _ error) {
 		return cfg, err
 	}
 	cfg = router.Config{Key: secrets.Key, LinkTLS: secrets.Link, EtcdAccess: secrets.Etcd, NATSAccess: secrets.NATS}
+	if err := c.CheckProxy(c.TLSProxy); err != nil {
+		return cfg, err
+	}
+	cfg.Guests = c.Guests
+	if cfg.PerAddress, err = c.limits(); err != nil {
+		return cfg, err
+	}
 	if cfg.Issuer, err = c.issuer(); err != nil {
 		return cfg, err
 	}

@@ -11,6 +11,8 @@ export interface RoomType {
   capacity: number;
   /** Seats for spectators; none by default. */
   spectators?: number;
+  /** Lets in guests, whose join has the claims `{ guest: true }`. */
+  guests?: boolean;
   /** What a failover may lose: up to `snapshotInterval` of play (the default), or nothing that any client has seen. */
   durability?: "snapshot" | "seen";
   /** How often the whole state is stored. */

@@ -68,11 +68,11 @@ export class Caller {
 /** Makes one try. It throws a RoomdError for a router's refusal, and anything else for a failure of the transport. */
 export async function request(
   url: string,
-  token: string,
+  token: string | undefined,
   body: string | undefined,
   signal: AbortSignal,
 ): Promise<Response> {
-  const headers = { Authorization: `Bearer ${token}`, ...(body && { "Content-Type": "application/json" }) };
+  const headers = { ...(token && { Authorization: `Bearer ${token}` }), ...(body && { "Content-Type": "application/json" }) };
   const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
   if (response.ok) return response;
   if (response.headers.get("Content-Type")?.startsWith("application/grpc")) {

@@ -1,4 +1,8 @@
 import { Caller, type CallOptions, randomId } from "./caller.ts";
+import { RoomdError } from "./errors.ts";
+import { Guest, type GuestStorage, page } from "./guest.ts";
+import { Retrier } from "./retry.ts";
+import { claimsOf } from "./tokens.ts";
 import { json } from "./json.ts";
 import type { Room } from "./room.ts";
 import { actorRooms, type CreateOptions, createRoom, getRoom, type ListOptions, listRooms } from "./rooms.ts";
@@ -18,6 +22,16 @@ export interface ClientOptions {
    * retried, unless it is a RoomdError that is not retryable.
    */
   tokenSource?: (signal: AbortSignal) => string | Promise<string>;
+  /** The encoding of sessions. The default is JSON. */
+  transport?: wire.Transport;
+}
+
+export interface GuestOptions {
+  /**
+   * Keeps the guest's credential between visits. The default is `localStorage`, and `sessionStorage` makes each tab a
+   * guest of its own. In Node without one, or where storage is blocked, the guest lasts as long as the client.
+   */
+  storage?: GuestStorage;
   /** The encoding of sessions. The default is JSON. */
   transport?: wire.Transport;
 }
@@ -57,6 +71,32 @@ export class Client<Game = unknown> {
   constructor({ addrs, token, tokenSource, transport = json }: ClientOptions) {
     this.#caller = new Caller(addrs, token, tokenSource);
     this.#transport = transport;
+  }
+
+  /**
+   * Makes a client for a player with no account. The routers need `--guests`, and are by default the page's own origin.
+   * It signs in at its first call, and renews its token as needed. It is the guest of the last visit, or a new one if
+   * none is stored or a router refuses its credential.
+   */
+  static guest<Game = unknown>(addrs?: string | readonly string[], options: GuestOptions = {}): Client<Game> {
+    const given = addrs ?? page()?.location?.origin;
+    if (given === undefined) throw new RoomdError("invalid", "outside a page, a guest needs a router's address");
+    const client: Client<Game> = new Client({
+      addrs: typeof given === "string" ? [given] : given,
+      transport: options.transport,
+      tokenSource: (signal) => guest.token(signal),
+    });
+    const guest = new Guest(client.#caller.cluster, options.storage);
+    return client;
+  }
+
+  /** Returns the actor that the client's token names. A guest learns its own this way, before it joins a room. */
+  async actor(options: CallOptions = {}): Promise<string> {
+    const { sub } = await this.#caller.bounded(options, (signal) =>
+      new Retrier(this.#caller.cluster).run(signal, async (_, token) => claimsOf(token)),
+    );
+    if (typeof sub !== "string") throw new RoomdError("bad_token", "the token names no actor");
+    return sub;
   }
 
   /** Makes a room and returns once it runs. A player's token needs the `create` grant. */

@@ -6,11 +6,12 @@
  * until the room has stored them, so a failover may undo them.
  */
 export type { CallOptions } from "./caller.ts";
-export type { ClientOptions, JoinOptions, RoomFilter } from "./client.ts";
+export type { ClientOptions, GuestOptions, JoinOptions, RoomFilter } from "./client.ts";
 export { Client } from "./client.ts";
 export type { ErrorCode } from "./errors.ts";
 export { RoomdError } from "./errors.ts";
 export type { EventOf, SessionEvent } from "./events.ts";
+export type { GuestStorage } from "./guest.ts";
 export type { Ending, Room, Seat } from "./room.ts";
 export type { CreateOptions, ListOptions } from "./rooms.ts";
 export type { Command, Session } from "./session.ts";

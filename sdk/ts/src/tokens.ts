@@ -65,11 +65,17 @@ function checked(token: unknown): string {
   throw new RoomdError("bad_token", "the token is empty or holds characters that no token has");
 }
 
-function lifeMsOf(token: string): number {
+/** Reads a JWT without checking it. One that cannot be read has no claims, and a router will say what is wrong with it. */
+export function claimsOf(token: string): Record<string, unknown> {
   try {
-    const { iat, exp } = JSON.parse(atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/")));
-    return typeof iat === "number" && typeof exp === "number" ? (exp - iat) * 1000 : Infinity;
+    const bytes = atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/"));
+    return { ...JSON.parse(new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)))) };
   } catch {
-    return Infinity; // The router will report what is wrong with it.
+    return {};
   }
+}
+
+function lifeMsOf(token: string): number {
+  const { iat, exp } = claimsOf(token);
+  return typeof iat === "number" && typeof exp === "number" ? (exp - iat) * 1000 : Infinity;
 }

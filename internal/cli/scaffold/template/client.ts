@@ -1,21 +1,19 @@
-import { Client, type EntityOf, type Session } from "@roomd/client";
+import { Client, type EntityOf, type GuestStorage, type Session } from "@roomd/client";
 import type game from "./game.ts"; // only its type: players get none of its code
 
 const canvas = document.querySelector("canvas") as HTMLCanvasElement;
 const pen = canvas.getContext("2d") as CanvasRenderingContext2D;
 const say = (text: string) => document.getElementById("status")?.replaceChildren(text);
 
-// A tab keeps its name through a reload, and so its seat. A duplicate of it finds none stored, and is a new player.
-const actor = sessionStorage.getItem("actor") ?? `guest-${Math.random().toString(36).slice(2, 6)}`;
-sessionStorage.removeItem("actor");
-addEventListener("pagehide", () => sessionStorage.setItem("actor", actor));
-
-/** Only roomd dev gives tokens away. In production, ask your backend here. */
-async function signIn(signal: AbortSignal): Promise<string> {
-  const response = await fetch("/dev/guest", { method: "POST", body: JSON.stringify({ actor }), signal });
-  if (!response.ok) throw new Error(`the sign-in answered ${response.status}`);
-  return (await response.json()).token;
+/** Keeps a guest for one tab, through a reload. A duplicate of the tab finds none stored, and is a new player. */
+function tabStorage(): GuestStorage {
+  let credential = sessionStorage.getItem("guest");
+  sessionStorage.removeItem("guest");
+  addEventListener("pagehide", () => sessionStorage.setItem("guest", credential ?? ""));
+  return { getItem: () => credential, setItem: (_, value) => (credential = value) };
 }
+
+const nameOf = (actor: string) => actor.slice(0, 10); // a guest's actor is long
 
 function disc(x: number, y: number, radius: number, colour: string): void {
   pen.fillStyle = colour;
@@ -24,7 +22,7 @@ function disc(x: number, y: number, radius: number, colour: string): void {
   pen.fill();
 }
 
-function draw({ view, seats }: Session<typeof game>): void {
+function draw({ actor, view, seats }: Session<typeof game>): void {
   pen.setTransform(10, 0, 0, 10, 0, 0);
   pen.clearRect(0, 0, 100, 100);
   pen.font = "2.4px system-ui";
@@ -35,7 +33,7 @@ function draw({ view, seats }: Session<typeof game>): void {
     else disc(entity.fields.x, entity.fields.y, 1.5, "gold");
   }
   const rows = players.map(({ id, fields: { x, y, score, dashAt } }, place) => {
-    const name = id === actor ? "you" : id;
+    const name = id === actor ? "you" : nameOf(id);
     const colour = seats.some((seat) => seat.actor === id && seat.inGrace)
       ? "gray"
       : `hsl(${190 + 137 * place} 80% 68%)`;
@@ -53,7 +51,7 @@ function control(session: Session<typeof game>): void {
   let pointer: { x: number; y: number } | undefined;
 
   const steer = () => {
-    const me = session.view.entities.get(actor)?.fields;
+    const me = session.view.entities.get(session.actor)?.fields;
     if (!me || !session.canSend) return;
     const dx = pointer ? pointer.x - me.x : held("ArrowRight", "KeyD") - held("ArrowLeft", "KeyA");
     const dy = pointer ? pointer.y - me.y : held("ArrowDown", "KeyS") - held("ArrowUp", "KeyW");
@@ -79,10 +77,12 @@ function control(session: Session<typeof game>): void {
   canvas.onclick = dash;
 }
 
-const client = new Client<typeof game>({ addrs: [location.origin], tokenSource: signIn });
+// A browser is one guest, kept in localStorage. On your own machine each tab is one, so that you can play yourself.
+const local = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
+const client = Client.guest<typeof game>(location.origin, local ? { storage: tabStorage() } : {});
 try {
   const session = await client.joinOrCreate({ type: "coins" });
-  const playing = `${actor} is in room ${session.roomId}`;
+  const playing = `${nameOf(session.actor)} is in room ${session.roomId}`;
   session.on("joined", () => say(playing));
   session.on("recovering", () => say("Reconnecting"));
   session.on("resumed", ({ cause }) => say(`${playing}, after a ${cause}`));

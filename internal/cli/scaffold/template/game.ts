@@ -14,7 +14,7 @@ export default defineGame({
   kinds: [players, coins],
   types: [{
     tickRate: 30, capacity: 8, snapshotInterval: "500ms", grace: "20s", emptyTimeout: "1m",
-    onGraceEnd: "release_seat", onDrain: "transfer", onLoss: "replace",
+    onGraceEnd: "release_seat", onDrain: "transfer", onLoss: "replace", guests: true,
   }],
   hooks: () => ({
     created(room) {
