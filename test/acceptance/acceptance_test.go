@@ -16,6 +16,7 @@ import (
 	"github.com/roomd-dev/roomd/test/acceptance/dev"
 	"github.com/roomd-dev/roomd/test/acceptance/durability"
 	"github.com/roomd-dev/roomd/test/acceptance/failover"
+	"github.com/roomd-dev/roomd/test/acceptance/guests"
 	"github.com/roomd-dev/roomd/test/acceptance/harness"
 	"github.com/roomd-dev/roomd/test/acceptance/limits"
 	"github.com/roomd-dev/roomd/test/acceptance/load"
@@ -48,6 +49,7 @@ var topics = []struct {
 	{"sidecar", sidecar.Suite},
 	{"seats", seats.Suite},
 	{"binding", binding.Suite},
+	{"guests", guests.Suite},
 	{"load", load.Suite},
 	{"lockstep", lockstep.Suite},
 	{"web", web.Suite},

@@ -86,6 +86,8 @@ type Params struct {
 
 // Payload is a join's payload.
 type Payload struct {
+	// ShowClaims has the join refused, with the token's claims as the reason.
+	ShowClaims bool `json:",omitempty"`
 	// Refuse, if set, is the reason with which the join is refused.
 	Refuse string
 	// Spoil, if set, runs in Admit.
@@ -192,6 +194,9 @@ func admit(r *room.Room, j room.Join) error {
 	}
 	if payload.Refuse != "" {
 		return errors.New(payload.Refuse)
+	}
+	if payload.ShowClaims {
+		return fmt.Errorf("%v", j.Claims)
 	}
 	if payload.Spoil != nil {
 		_, err := payload.Spoil.apply(nil, r, j.Actor)

@@ -30,7 +30,7 @@ func TestTwoTabsPlayThroughAKillAndSaves(t *testing.T) {
 	actor, room, _ := strings.Cut(first.Text("#status"), " is in room ")
 	second := browser.Open(t, address)
 	shows(second, " is in room "+room)
-	shows(second, actor+": ")
+	shows(second, actor[:len("guest-abcd")]+": ")
 	tabs, watcher := []*browser.Page{first, second}, probe.Join(t, p.Dev, room, "watcher")
 	seats := watcher.Seats()
 	steers := func(key string, dx float64) {

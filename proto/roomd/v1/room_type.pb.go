@@ -337,7 +337,9 @@ type RoomType struct {
 	MaxLifetime *durationpb.Duration `protobuf:"bytes,18,opt,name=max_lifetime,json=maxLifetime,proto3" json:"max_lifetime,omitempty"`
 	// Names of the custom claims that a master client gets from the tokens of
 	// those who join, up to 32. It gets no others. Only for AUTHORITY_PLAYER.
-	MasterClaims  []string `protobuf:"bytes,19,rep,name=master_claims,json=masterClaims,proto3" json:"master_claims,omitempty"`
+	MasterClaims []string `protobuf:"bytes,19,rep,name=master_claims,json=masterClaims,proto3" json:"master_claims,omitempty"`
+	// Whether guests may see and join its rooms, and create them by join-or-create.
+	Guests        bool `protobuf:"varint,20,opt,name=guests,proto3" json:"guests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -505,11 +507,18 @@ func (x *RoomType) GetMasterClaims() []string {
 	return nil
 }
 
+func (x *RoomType) GetGuests() bool {
+	if x != nil {
+		return x.Guests
+	}
+	return false
+}
+
 var File_roomd_v1_room_type_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_room_type_proto_rawDesc = "" +
 	"\n" +
-	"\x18roomd/v1/room_type.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\"\x97\a\n" +
+	"\x18roomd/v1/room_type.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\"\xaf\a\n" +
 	"\bRoomType\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x121\n" +
@@ -535,7 +544,8 @@ const file_roomd_v1_room_type_proto_rawDesc = "" +
 	"\x0fmax_unprotected\x18\x10 \x01(\v2\x19.google.protobuf.DurationR\x0emaxUnprotected\x12B\n" +
 	"\x0fauthority_grace\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\x0eauthorityGrace\x12<\n" +
 	"\fmax_lifetime\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\vmaxLifetime\x12#\n" +
-	"\rmaster_claims\x18\x13 \x03(\tR\fmasterClaims*l\n" +
+	"\rmaster_claims\x18\x13 \x03(\tR\fmasterClaims\x12\x16\n" +
+	"\x06guests\x18\x14 \x01(\bR\x06guests*l\n" +
 	"\tAuthority\x12\x19\n" +
 	"\x15AUTHORITY_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12AUTHORITY_PLATFORM\x10\x01\x12\x16\n" +

@@ -72,7 +72,10 @@ export async function request(
   body: string | undefined,
   signal: AbortSignal,
 ): Promise<Response> {
-  const headers = { ...(token && { Authorization: `Bearer ${token}` }), ...(body && { "Content-Type": "application/json" }) };
+  const headers = {
+    ...(token && { Authorization: `Bearer ${token}` }),
+    ...(body && { "Content-Type": "application/json" }),
+  };
   const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
   if (response.ok) return response;
   if (response.headers.get("Content-Type")?.startsWith("application/grpc")) {

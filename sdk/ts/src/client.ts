@@ -1,13 +1,13 @@
 import { Caller, type CallOptions, randomId } from "./caller.ts";
 import { RoomdError } from "./errors.ts";
 import { Guest, type GuestStorage, page } from "./guest.ts";
-import { Retrier } from "./retry.ts";
-import { claimsOf } from "./tokens.ts";
 import { json } from "./json.ts";
+import { Retrier } from "./retry.ts";
 import type { Room } from "./room.ts";
 import { actorRooms, type CreateOptions, createRoom, getRoom, type ListOptions, listRooms } from "./rooms.ts";
 import { LiveSession, type Session } from "./session.ts";
 import type { Properties } from "./terms.ts";
+import { claimsOf } from "./tokens.ts";
 import { checkProperties, checkText, encode, limits } from "./value.ts";
 import type * as wire from "./wire.ts";
 

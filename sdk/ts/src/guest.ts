@@ -1,6 +1,6 @@
 import { request } from "./caller.ts";
-import type { Cluster } from "./retry.ts";
 import { RoomdError } from "./errors.ts";
+import type { Cluster } from "./retry.ts";
 import { claimsOf } from "./tokens.ts";
 
 /** Where a guest's credential is kept. `localStorage` and `sessionStorage` fit, and so does a store that answers later. */

@@ -40,6 +40,7 @@ var allowed = map[string]string{
 	"RoomService.SendCommand":        "operator backend",
 	"RoomService.GetSnapshot":        "operator backend",
 	"EventService.WatchEvents":       "operator backend",
+	"GuestService.SignInGuest":       "anyone",
 	"PlayService.Play":               "player",
 	"BindingService.Bind":            "player authority",
 	"OperatorService.CreateToken":    "operator backend",
@@ -88,7 +89,10 @@ func (r *rig) callers() []caller {
 	sign := func(key auth.Key, scope auth.Scope, life time.Duration) string {
 		return cluster.Must(key.Sign(auth.Claims{Scope: scope, Subject: "ann", Types: []string{"*"}, Create: true, Expires: time.Now().Add(life)}))(r.t)
 	}
+	guest := cluster.Must(r.Key.NewGuest(time.Now()))(r.t)
 	callers := []caller{
+		{name: "a guest's credential", token: guest.Credential},
+		{name: "the studio's player under a guest's actor", token: r.studio.sign(r.t, auth.Player, guest.Actor)},
 		{name: "no token"},
 		{name: "an expired token", token: sign(r.Key, auth.Operator, -time.Hour)},
 		{name: "another cluster's token", token: sign(auth.NewKey(), auth.Operator, time.Hour)},
@@ -114,7 +118,9 @@ func (r *rig) tryAll(t *testing.T, fullName string, try func(token string) verdi
 	}
 	for _, c := range r.callers() {
 		want := forbidden
-		if c.scope == "" || c.studio && scopes == "link" { // hosts know no issuer
+		if scopes == "anyone" {
+			want = admitted
+		} else if c.scope == "" || c.studio && scopes == "link" { // hosts know no issuer
 			want = unauthenticated
 		} else if slices.Contains(strings.Fields(scopes), string(c.scope)) {
 			want = admitted

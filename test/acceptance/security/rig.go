@@ -88,7 +88,7 @@ func newRig(t *testing.T, routers, hosts int) *rig {
 	r := &rig{t: t, studio: newStudio(t), host: probe.Host(t)}
 	r.host.Env = []string{"ROOMD_LOG_LEVEL=debug"}
 	r.Cluster = cluster.New(t, cluster.Options{
-		Routers: routers, Hosts: hosts, TLS: true, Host: r.host, Router: cluster.Spec{Env: slices.Concat(r.host.Env, r.studio.env)},
+		Routers: routers, Hosts: hosts, TLS: true, Host: r.host, Router: cluster.Spec{Env: slices.Concat(r.host.Env, r.studio.env), Flags: []string{"--guests"}},
 	})
 	cluster.Check(t, r.Apply(t.Context(), probe.Type("match")))
 	return r

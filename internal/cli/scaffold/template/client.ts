@@ -82,7 +82,7 @@ const local = ["localhost", "127.0.0.1", "[::1]"].includes(location.hostname);
 const client = Client.guest<typeof game>(location.origin, local ? { storage: tabStorage() } : {});
 try {
   const session = await client.joinOrCreate({ type: "coins" });
-  const playing = `${nameOf(session.actor)} is in room ${session.roomId}`;
+  const playing = `${session.actor} is in room ${session.roomId}`;
   session.on("joined", () => say(playing));
   session.on("recovering", () => say("Reconnecting"));
   session.on("resumed", ({ cause }) => say(`${playing}, after a ${cause}`));

@@ -533,13 +533,17 @@ function checked(token) {
   if (typeof token === "string" && /^[ -~]+$/.test(token.trim())) return token.trim();
   throw new RoomdError("bad_token", "the token is empty or holds characters that no token has");
 }
-function lifeMsOf(token) {
+function claimsOf(token) {
   try {
-    const { iat, exp } = JSON.parse(atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/")));
-    return typeof iat === "number" && typeof exp === "number" ? (exp - iat) * 1e3 : Infinity;
+    const bytes = atob((token.split(".")[1] ?? "").replaceAll("-", "+").replaceAll("_", "/"));
+    return { ...JSON.parse(new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)))) };
   } catch {
-    return Infinity;
+    return {};
   }
+}
+function lifeMsOf(token) {
+  const { iat, exp } = claimsOf(token);
+  return typeof iat === "number" && typeof exp === "number" ? (exp - iat) * 1e3 : Infinity;
 }
 
 // ../../../../sdk/ts/src/caller.ts
@@ -585,7 +589,10 @@ var Caller = class {
   }
 };
 async function request(url, token, body, signal) {
-  const headers = { Authorization: `Bearer ${token}`, ...body && { "Content-Type": "application/json" } };
+  const headers = {
+    ...token && { Authorization: `Bearer ${token}` },
+    ...body && { "Content-Type": "application/json" }
+  };
   const response = await fetch(url, { method: body ? "POST" : "GET", headers, body, signal });
   if (response.ok) return response;
   if (response.headers.get("Content-Type")?.startsWith("application/grpc")) {
@@ -605,6 +612,74 @@ function baseOf(addr) {
 function randomId() {
   return Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
+
+// ../../../../sdk/ts/src/guest.ts
+var page = () => globalThis.window;
+var Guest = class {
+  /** One for each router, so that the guest outlasts a change to their list, and no other cluster gets its credential. */
+  #keys;
+  #storage;
+  #cluster;
+  #credential;
+  constructor(cluster, storage) {
+    this.#keys = cluster.routers.map((router2) => `roomd.guest ${router2}`);
+    this.#storage = storage;
+    this.#cluster = cluster;
+  }
+  /** Tabs take turns, so that the second finds the guest that the first made. Only secure pages have locks. */
+  async token(signal) {
+    let turn;
+    const take = () => turn ??= this.#token(signal);
+    const locks = page()?.navigator?.locks;
+    await locks?.request(this.#keys[0], { signal }, take).catch(() => signal.throwIfAborted());
+    return take();
+  }
+  async #token(signal) {
+    const held = this.#credential ?? await this.#load();
+    let identity2 = await this.#renew(held, signal);
+    if (!identity2) {
+      const fresh = await this.#signIn(void 0, signal);
+      const rival = await this.#load();
+      identity2 = rival !== held && await this.#renew(rival, signal) || fresh;
+      await this.#save(identity2.credential);
+    } else {
+      const stored = await this.#load();
+      if (!stored || claimsOf(stored).sub === identity2.actor) await this.#save(identity2.credential);
+    }
+    this.#credential = identity2.credential;
+    return identity2.token;
+  }
+  /** Asks the current router once. The call that needs the token retries through the others. */
+  async #signIn(credential, signal) {
+    const { routers, current } = this.#cluster;
+    return (await request(`${routers[current]}/v1/guests`, void 0, JSON.stringify({ credential }), signal)).json();
+  }
+  /** Returns nothing if the credential is of no use. */
+  async #renew(credential, signal) {
+    try {
+      return credential ? await this.#signIn(credential, signal) : void 0;
+    } catch (error) {
+      if (error instanceof RoomdError && (error.code === "bad_token" || error.code === "token_expired")) return;
+      throw error;
+    }
+  }
+  async #load() {
+    try {
+      for (const key2 of this.#keys) {
+        const stored = await (this.#storage ?? page()?.localStorage)?.getItem(key2);
+        if (stored && /^[\w.-]{1,2048}$/.test(stored)) return stored;
+      }
+    } catch {
+    }
+    return void 0;
+  }
+  async #save(credential) {
+    try {
+      for (const key2 of this.#keys) await (this.#storage ?? page()?.localStorage)?.setItem(key2, credential);
+    } catch {
+    }
+  }
+};
 
 // ../../../../sdk/ts/src/room.ts
 function roomOf(room, progress) {
@@ -753,10 +828,10 @@ async function* listRooms(caller, options) {
   }
   for (const [name2, value] of Object.entries(options.properties ?? {})) query2.set(`properties[${name2}]`, value);
   for (; ; ) {
-    const page = await caller.call(`/v1/rooms?${query2}`, options);
-    for (const room of page.rooms ?? []) yield roomOf(room);
-    if (!page.nextPageToken) return;
-    query2.set("pageToken", page.nextPageToken);
+    const page2 = await caller.call(`/v1/rooms?${query2}`, options);
+    for (const room of page2.rooms ?? []) yield roomOf(room);
+    if (!page2.nextPageToken) return;
+    query2.set("pageToken", page2.nextPageToken);
   }
 }
 async function actorRooms(caller, actor, options) {
@@ -1644,7 +1719,7 @@ function callListener(listener, value) {
 }
 
 // ../../../../sdk/ts/src/client.ts
-var Client = class {
+var Client = class _Client {
   #caller;
   #transport;
   #sessions = /* @__PURE__ */ new Set();
@@ -1654,6 +1729,31 @@ var Client = class {
   constructor({ addrs, token, tokenSource, transport = json }) {
     this.#caller = new Caller(addrs, token, tokenSource);
     this.#transport = transport;
+  }
+  /**
+   * Makes a client for a player with no account. The routers need `--guests`, and are by default the page's own origin.
+   * It signs in at its first call, and renews its token as needed. It is the guest of the last visit, or a new one if
+   * none is stored or a router refuses its credential.
+   */
+  static guest(addrs, options = {}) {
+    const given = addrs ?? page()?.location?.origin;
+    if (given === void 0) throw new RoomdError("invalid", "outside a page, a guest needs a router's address");
+    const client = new _Client({
+      addrs: typeof given === "string" ? [given] : given,
+      transport: options.transport,
+      tokenSource: (signal) => guest.token(signal)
+    });
+    const guest = new Guest(client.#caller.cluster, options.storage);
+    return client;
+  }
+  /** Returns the actor that the client's token names. A guest learns its own this way, before it joins a room. */
+  async actor(options = {}) {
+    const { sub } = await this.#caller.bounded(
+      options,
+      (signal) => new Retrier(this.#caller.cluster).run(signal, async (_, token) => claimsOf(token))
+    );
+    if (typeof sub !== "string") throw new RoomdError("bad_token", "the token names no actor");
+    return sub;
   }
   /** Makes a room and returns once it runs. A player's token needs the `create` grant. */
   async create(type, options = {}) {

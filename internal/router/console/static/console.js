@@ -677,6 +677,7 @@ async function listDrains(hosts) {
 }
 var players = (room) => room.seats?.filter((seat) => !seat.spectator).length ?? 0;
 var away = (room) => room.seats?.filter((seat) => seat.inGrace).length ?? 0;
+var guests = (room) => room.seats?.filter((seat) => !seat.spectator && /^guest-[a-z2-7]{30}$/.test(seat.actor)).length ?? 0;
 var properties = (room) => Object.entries(room.properties ?? {}).map((pair) => pair.join("="));
 function index(rooms, hosts) {
   const hostsOf = /* @__PURE__ */ new Map();
@@ -775,7 +776,12 @@ var ClusterPage = class {
         count(open2.length),
         `${sum((room) => Number(room.phase === "recovering"))} recovering`
       ),
-      stat("player-count", "Players", sum(players), `${sum(away)} in grace`),
+      stat(
+        "player-count",
+        "Players",
+        sum(players),
+        `${sum(away)} in grace${open2.some(guests) ? `, ${sum(guests)} as guests` : ""}`
+      ),
       move ? stat(
         "last-move",
         "Last pause",
@@ -1068,6 +1074,7 @@ var RoomPage = class {
         !!room.build && fact("Build", this.build(room.build)),
         room.key !== void 0 && fact("Key", userText(room.key)),
         type && [
+          fact("Guests", type.guests ? "allowed" : "only in reserved seats"),
           fact("Snapshots", `every ${duration(type.snapshotInterval ?? 0)}`),
           fact("Grace", duration(type.grace ?? 0)),
           fact("On drain", type.onDrain),

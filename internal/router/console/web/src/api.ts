@@ -65,7 +65,14 @@ export interface Entity {
 }
 
 export interface Snapshot {
-  type: { snapshotInterval?: number; grace?: number; onDrain?: string; onLoss?: string; durability?: string };
+  type: {
+    snapshotInterval?: number;
+    grace?: number;
+    onDrain?: string;
+    onLoss?: string;
+    durability?: string;
+    guests?: boolean;
+  };
   tick?: number | string;
   writtenAt?: string;
   state?: { entities?: Entity[] };

@@ -34,6 +34,8 @@ async function listDrains(hosts: Host[]): Promise<Map<string, Drain | undefined>
 
 const players = (room: Room): number => room.seats?.filter((seat) => !seat.spectator).length ?? 0;
 const away = (room: Room): number => room.seats?.filter((seat) => seat.inGrace).length ?? 0;
+const guests = (room: Room): number =>
+  room.seats?.filter((seat) => !seat.spectator && /^guest-[a-z2-7]{30}$/.test(seat.actor)).length ?? 0;
 const properties = (room: Room): string[] => Object.entries(room.properties ?? {}).map((pair) => pair.join("="));
 
 interface Listed {
@@ -150,7 +152,12 @@ export class ClusterPage implements Page {
         count(open.length),
         `${sum((room) => Number(room.phase === "recovering"))} recovering`,
       ),
-      stat("player-count", "Players", sum(players), `${sum(away)} in grace`),
+      stat(
+        "player-count",
+        "Players",
+        sum(players),
+        `${sum(away)} in grace${open.some(guests) ? `, ${sum(guests)} as guests` : ""}`,
+      ),
       move
         ? stat(
             "last-move",
