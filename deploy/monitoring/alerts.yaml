@@ -117,3 +117,19 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A Node process hung, crashed or ran out of memory on {{ $labels.instance }}."
+      - alert: RoomdWebhookFailing
+        expr: max by (webhook) (roomd_cluster_webhook_state{state="failing"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Events are failing to reach the webhook {{ $labels.webhook }}."
+      - alert: RoomdWebhookBehind
+        expr: max by (webhook) (roomd_cluster_webhook_wait_seconds) > 3600
+        labels: {severity: critical}
+        annotations:
+          summary: "An event has waited {{ $value | humanizeDuration }} for the webhook {{ $labels.webhook }}."
+      - alert: RoomdWebhookLostEvents
+        expr: time() - max by (webhook) (roomd_cluster_webhook_last_loss_timestamp_seconds) < 86400
+        labels: {severity: critical}
+        annotations:
+          summary: "The webhook {{ $labels.webhook }} has lost events in the last day."

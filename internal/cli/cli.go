@@ -32,25 +32,26 @@ import (
 type root struct {
 	Flags Flags `embed:"" group:"Flags of every command:"`
 
-	Init    initCommand    `cmd:"" help:"Write a small TypeScript game to a folder, with its page and a test."`
-	Dev     devCommand     `cmd:"" help:"Run a whole cluster on this machine, for development."`
-	Serve   serveCommand   `cmd:"" help:"Run a game in production on this machine."`
-	Console consoleCommand `cmd:"" help:"Print a link to the console. A dev cluster's also signs the browser in."`
-	Demo    demoCommand    `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
-	Play    playCommand    `cmd:"" help:"Join a room, send commands and print its events."`
-	Load    loadCommand    `cmd:"" help:"Fill rooms with bots, and measure latency and gaps."`
-	Deploy  deployCommand  `cmd:"" help:"Ship a TypeScript game, and move its live rooms to the new build."`
-	Builds  buildsCommand  `cmd:"" help:"List the builds of TypeScript games, with their rooms."`
-	Types   typesCommands  `cmd:"" help:"Declare and list room types."`
-	Rooms   roomsCommands  `cmd:"" help:"Create, inspect and close rooms."`
-	Events  eventsCommand  `cmd:"" help:"Follow what games emit, and how rooms end."`
-	Hosts   hostsCommands  `cmd:"" help:"Inspect hosts."`
-	Drain   drainCommand   `cmd:"" help:"Empty a host, and wait until it is empty."`
-	Undrain undrainCommand `cmd:"" help:"End a host's drain, so that it takes rooms again."`
-	Recover recoverCommand `cmd:"" help:"Rebuild the rooms' records from their logs, after etcd was lost or restored."`
-	Token   tokenCommand   `cmd:"" help:"Make a token."`
-	Key     keyCommand     `cmd:"" help:"Print a new cluster key."`
-	Secrets secretsCommand `cmd:"" help:"Write a new cluster's key, certificates and logins to a folder."`
+	Init     initCommand      `cmd:"" help:"Write a small TypeScript game to a folder, with its page and a test."`
+	Dev      devCommand       `cmd:"" help:"Run a whole cluster on this machine, for development."`
+	Serve    serveCommand     `cmd:"" help:"Run a game in production on this machine."`
+	Console  consoleCommand   `cmd:"" help:"Print a link to the console. A dev cluster's also signs the browser in."`
+	Demo     demoCommand      `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
+	Play     playCommand      `cmd:"" help:"Join a room, send commands and print its events."`
+	Load     loadCommand      `cmd:"" help:"Fill rooms with bots, and measure latency and gaps."`
+	Deploy   deployCommand    `cmd:"" help:"Ship a TypeScript game, and move its live rooms to the new build."`
+	Builds   buildsCommand    `cmd:"" help:"List the builds of TypeScript games, with their rooms."`
+	Types    typesCommands    `cmd:"" help:"Declare and list room types."`
+	Rooms    roomsCommands    `cmd:"" help:"Create, inspect and close rooms."`
+	Events   eventsCommand    `cmd:"" help:"Follow what games emit, and how rooms end."`
+	Webhooks webhooksCommands `cmd:"" help:"Have the cluster post its events to your backends."`
+	Hosts    hostsCommands    `cmd:"" help:"Inspect hosts."`
+	Drain    drainCommand     `cmd:"" help:"Empty a host, and wait until it is empty."`
+	Undrain  undrainCommand   `cmd:"" help:"End a host's drain, so that it takes rooms again."`
+	Recover  recoverCommand   `cmd:"" help:"Rebuild the rooms' records from their logs, after etcd was lost or restored."`
+	Token    tokenCommand     `cmd:"" help:"Make a token."`
+	Key      keyCommand       `cmd:"" help:"Print a new cluster key."`
+	Secrets  secretsCommand   `cmd:"" help:"Write a new cluster's key, certificates and logins to a folder."`
 
 	EtcdAuth etcdAuthCommand `cmd:"" help:"Make an etcd ask for a login, and give roomd one."`
 

@@ -20,6 +20,8 @@ type Change struct {
 	Rooms []string
 	// Fleet is whether any host, a deployment or the supervisor changed.
 	Fleet bool
+	// Webhooks is whether any endpoint changed.
+	Webhooks bool
 	// Revision is the cache's after the update, or 0 for a change that is not etcd's.
 	Revision int64
 }

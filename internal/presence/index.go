@@ -110,6 +110,7 @@ func (x *index) apply(kv *mvccpb.KeyValue, deleted bool, change *Change) (err er
 	case webhooksDir:
 		hook := new(clusterpb.Webhook)
 		set(x.webhooks, name, hook, read(hook))
+		change.Webhooks = true
 	case hostsDir:
 		record := new(clusterpb.HostRecord)
 		set(x.hosts, name, Host{Record: record, Revision: kv.ModRevision}, read(record))

@@ -20,6 +20,7 @@ type metrics struct {
 	dropped *prometheus.CounterVec
 	guests  *prometheus.CounterVec
 	pauses  *prometheus.HistogramVec
+	tries   *prometheus.CounterVec
 }
 
 func newMetrics() metrics {
@@ -37,6 +38,9 @@ func newMetrics() metrics {
 			Name: "roomd_cluster_move_pause_seconds", Help: "Time from when play in a room stopped under one epoch until it went on under the next.",
 			Buckets: []float64{.01, .025, .05, .1, .25, .5, 1, 2, 3, 5, 10, 30, 60, 300},
 		}, []string{"cause"}),
+		tries: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "roomd_router_webhook_tries_total", Help: "Requests to webhooks.",
+		}, []string{"result"}),
 	}
 	// A series that begins at 1 hides that first increase from rate().
 	for _, transport := range []string{"grpc", "websocket"} {
@@ -51,8 +55,15 @@ func newMetrics() metrics {
 	for _, cause := range []string{"failover", "transfer"} {
 		m.pauses.WithLabelValues(cause)
 	}
+	for _, result := range tryResults {
+		m.tries.WithLabelValues(result)
+	}
 	return m
 }
+
+var tryResults = map[bool]string{true: "accepted", false: "failed"}
+
+func (m metrics) tried(accepted bool) { m.tries.WithLabelValues(tryResults[accepted]).Inc() }
 
 // playing counts a connection while play runs, and then how it ended.
 func (m metrics) playing(transport string, play func() error) error {
@@ -93,7 +104,9 @@ func (m metrics) moved(move *roomdv1.Move) {
 
 // Metrics returns the router's metrics.
 func (r *Router) Metrics() []prometheus.Collector {
-	return []prometheus.Collector{r.metrics.players, r.metrics.dropped, r.metrics.pauses, r.metrics.guests, r.perAddress.refused, gaugeCollector{r}}
+	return []prometheus.Collector{
+		r.metrics.players, r.metrics.dropped, r.metrics.pauses, r.metrics.guests, r.perAddress.refused, r.metrics.tries, gaugeCollector{r}, webhookCollector{r},
+	}
 }
 
 var (

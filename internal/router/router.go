@@ -28,6 +28,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/cluster/supervisor"
+	"github.com/roomd-dev/roomd/internal/cluster/webhook"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/snapshot"
@@ -164,7 +165,11 @@ func (r *Router) Stop() { r.stop() }
 // start runs the tasks that the API depends on, and returns a function that waits for its end.
 func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	var super *supervisor.Supervisor
+	hooksChanged := task.NewSignal()
 	changed := func(change presence.Change) {
+		if change.Webhooks {
+			hooksChanged.Raise()
+		}
 		if change.Fleet {
 			process.ExpectWork() // rooms may be about to move
 		}
@@ -194,6 +199,12 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	var tasks task.Group
 	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited, r.watchUnreachable, r.pruneQuotas} {
 		tasks.Go(ctx, func() { run(ctx) })
+	}
+	if r.events != nil { // a simulation has no event stream
+		deliveries := webhook.Config{
+			Store: r.store, Cache: r.cache, Changed: hooksChanged, Events: r.events, Elected: super.Elected, Tried: r.metrics.tried, Log: r.cfg.Log,
+		}
+		tasks.Go(ctx, func() { webhook.Run(ctx, deliveries) })
 	}
 	if r.cfg.Issuer != nil {
 		tasks.Go(ctx, func() { r.cfg.Issuer.Run(ctx, r.cfg.Log) })

@@ -28,6 +28,7 @@ import (
 	"github.com/roomd-dev/roomd/test/acceptance/sidecar"
 	"github.com/roomd-dev/roomd/test/acceptance/stores"
 	"github.com/roomd-dev/roomd/test/acceptance/web"
+	"github.com/roomd-dev/roomd/test/acceptance/webhooks"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -52,6 +53,7 @@ var topics = []struct {
 	{"guests", guests.Suite},
 	{"load", load.Suite},
 	{"lockstep", lockstep.Suite},
+	{"webhooks", webhooks.Suite},
 	{"web", web.Suite},
 	{"dev", dev.Suite},
 	{"harness", harness.Suite},

@@ -139,6 +139,7 @@ func TestRulesDashboardAndManualNameWhatIsExported(t *testing.T) {
 		t.Error("with --metrics, the API's port still serves them")
 	}
 	plantBuilds(t, c, "planted")
+	plantWebhook(t, c)
 	exported := slices.Collect(maps.Keys(scrape(t, c.Routers[0], c.Hosts[0])))
 	doc := func(name string) string { return string(cluster.Must(os.ReadFile("../../docs/" + name))(t)) }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/internal/process/child"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -120,6 +121,14 @@ func TestPrometheusRunsTheRulesAndTheDashboard(t *testing.T) {
 	awaitSeries(t, c.Routers[0], `roomd_cluster_build_hosts{game="probe",state="failed"}`, is(1))
 	cluster.Must(deployed.Command("exit", nil))(t)
 	p.awaitAlerts(t, true, ofBuilds...)
+
+	plantWebhook(t, c)
+	p.awaitAlerts(t, true, "RoomdWebhookLostEvents")
+	p.awaitAlerts(t, false, "RoomdWebhookFailing", "RoomdWebhookBehind")
+	cluster.Must(c.Rooms.CloseRoom(t.Context(), &roomdv1.CloseRoomRequest{Id: deployed.RoomID()}))(t)
+	p.awaitAlerts(t, true, "RoomdWebhookFailing")
+	awaitSeries(t, c.Routers[0], `roomd_cluster_webhook_wait_seconds{webhook="shop"}`, above(0))
+	awaitSeries(t, c.Routers[0], `roomd_router_webhook_tries_total{result="failed"}`, above(0))
 
 	c.NATS.Stop()
 	p.awaitAlerts(t, true, outage...)

@@ -81,6 +81,9 @@ func New(cfg Config) *Supervisor {
 	return &Supervisor{Config: cfg, wake: task.NewSignal(), dirty: map[string]bool{}, newer: map[string]bool{}}
 }
 
+// Elected reports whether this router is the supervisor.
+func (s *Supervisor) Elected() bool { return s.elected.Load() }
+
 // Changed marks rooms to be planned again.
 func (s *Supervisor) Changed(change presence.Change) {
 	s.mu.Lock()

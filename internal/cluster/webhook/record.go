@@ -79,7 +79,7 @@ func State(hook *clusterpb.Webhook) roomdv1.WebhookState {
 	switch {
 	case hook.GetPaused() || hook.GetSecret() == "":
 		return roomdv1.WebhookState_WEBHOOK_STATE_PAUSED
-	case len(hook.GetStatus().GetFailures()) > 0:
+	case failing(hook.GetStatus()) != "":
 		return roomdv1.WebhookState_WEBHOOK_STATE_FAILING
 	}
 	return roomdv1.WebhookState_WEBHOOK_STATE_ACTIVE
@@ -96,18 +96,14 @@ func Describe(hook *clusterpb.Webhook, now time.Time) *roomdv1.Webhook {
 
 // Waiting is about how many events an endpoint has yet to get, of a stream with these bounds.
 func Waiting(hook *clusterpb.Webhook, oldest, newest snapshot.Cursor) uint64 {
-	done, held := oldest.Seq(), uint64(0)
-	if cursor, ok := sequence(hook.GetCursor(), oldest); ok {
-		done = max(done, cursor)
-	}
-	if ahead, ok := sequence(hook.GetAhead().GetCursor(), oldest); ok && ahead > done {
-		done, held = ahead, uint64(hook.GetAhead().GetWaiting())
-	}
-	return held + newest.Seq() - min(done, newest.Seq())
+	m := storedMark(hook, oldest)
+	return m.undelivered(min(max(m.cursor, oldest.Seq()), newest.Seq()), newest.Seq())
 }
 
-// sequence reads a stored cursor, and reports whether it is from the same event stream as another.
-func sequence(text string, other snapshot.Cursor) (uint64, bool) {
-	cursor, err := snapshot.ParseCursor(text)
-	return cursor.Seq(), err == nil && cursor.SameStream(other)
+// failing is why delivery is failing, or "".
+func failing(status *roomdv1.WebhookStatus) string {
+	if failures := status.GetFailures(); len(failures) > 0 {
+		return "event " + failures[0].GetEventId() + ": " + failures[0].GetError()
+	}
+	return status.GetProblem()
 }

@@ -31,7 +31,7 @@ const (
 	WebhookState_WEBHOOK_STATE_UNSPECIFIED WebhookState = 0
 	// No event is waiting to be tried again.
 	WebhookState_WEBHOOK_STATE_ACTIVE WebhookState = 1
-	// An event has failed, and has not been accepted since.
+	// An event has failed, and has not been accepted since; or events cannot be read.
 	WebhookState_WEBHOOK_STATE_FAILING WebhookState = 2
 	// An operator or a restore has stopped delivery.
 	WebhookState_WEBHOOK_STATE_PAUSED WebhookState = 3
@@ -188,7 +188,7 @@ type WebhookStatus struct {
 	DeliveredAt *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=delivered_at,json=deliveredAt,proto3" json:"delivered_at,omitempty"`
 	// When the oldest event that waits for it was published.
 	WaitingSince *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=waiting_since,json=waitingSince,proto3" json:"waiting_since,omitempty"`
-	// The events that have been failing for longest, up to 10. Each holds up its room.
+	// The oldest events that are failing, up to 10. Each holds up its room.
 	Failures []*WebhookFailure `protobuf:"bytes,3,rep,name=failures,proto3" json:"failures,omitempty"`
 	// At most this many events have expired before they were delivered. It leaves out
 	// those of an event stream that was lost, which cannot be counted.
@@ -196,7 +196,9 @@ type WebhookStatus struct {
 	// When events were last lost.
 	LostAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=lost_at,json=lostAt,proto3" json:"lost_at,omitempty"`
 	// How they were lost then.
-	LostDetail    string `protobuf:"bytes,6,opt,name=lost_detail,json=lostDetail,proto3" json:"lost_detail,omitempty"`
+	LostDetail string `protobuf:"bytes,6,opt,name=lost_detail,json=lostDetail,proto3" json:"lost_detail,omitempty"`
+	// Why its next events cannot be read from the stream, if that has lasted.
+	Problem       string `protobuf:"bytes,7,opt,name=problem,proto3" json:"problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -269,6 +271,13 @@ func (x *WebhookStatus) GetLostAt() *timestamppb.Timestamp {
 func (x *WebhookStatus) GetLostDetail() string {
 	if x != nil {
 		return x.LostDetail
+	}
+	return ""
+}
+
+func (x *WebhookStatus) GetProblem() string {
+	if x != nil {
+		return x.Problem
 	}
 	return ""
 }
@@ -1177,7 +1186,7 @@ const file_roomd_v1_webhooks_proto_rawDesc = "" +
 	"\x06status\x18\x06 \x01(\v2\x17.roomd.v1.WebhookStatusR\x06status\x12D\n" +
 	"\x10old_secret_until\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x0eoldSecretUntilB\n" +
 	"\n" +
-	"\b_waiting\"\xaf\x02\n" +
+	"\b_waiting\"\xc9\x02\n" +
 	"\rWebhookStatus\x12=\n" +
 	"\fdelivered_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\vdeliveredAt\x12?\n" +
 	"\rwaiting_since\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\fwaitingSince\x124\n" +
@@ -1185,7 +1194,8 @@ const file_roomd_v1_webhooks_proto_rawDesc = "" +
 	"\x04lost\x18\x04 \x01(\x04R\x04lost\x123\n" +
 	"\alost_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lostAt\x12\x1f\n" +
 	"\vlost_detail\x18\x06 \x01(\tR\n" +
-	"lostDetail\"\x89\x01\n" +
+	"lostDetail\x12\x18\n" +
+	"\aproblem\x18\a \x01(\tR\aproblem\"\x89\x01\n" +
 	"\x0eWebhookFailure\x12\x19\n" +
 	"\bevent_id\x18\x01 \x01(\tR\aeventId\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12\x14\n" +

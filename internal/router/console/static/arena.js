@@ -158,6 +158,7 @@ var tones = {
   connected: "good",
   protected: "good",
   current: "good",
+  active: "good",
   starting: "info",
   reserved: "info",
   transfer: "info",
@@ -167,6 +168,7 @@ var tones = {
   unprotected: "warn",
   failover: "warn",
   unreachable: "bad",
+  failing: "bad",
   paused: "bad",
   stopped: "bad"
 };

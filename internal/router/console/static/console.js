@@ -43,6 +43,9 @@ async function listHosts(token) {
 async function listBuilds(token) {
   return (await call("GET", "/v1/builds", token)).builds ?? [];
 }
+async function listWebhooks(token) {
+  return (await call("GET", "/v1/webhooks", token)).webhooks ?? [];
+}
 async function listMoves(token, room = "") {
   return (await call("GET", `/v1/moves?roomId=${encodeURIComponent(room)}`, token)).moves ?? [];
 }
@@ -158,6 +161,7 @@ var tones = {
   connected: "good",
   protected: "good",
   current: "good",
+  active: "good",
   starting: "info",
   reserved: "info",
   transfer: "info",
@@ -167,6 +171,7 @@ var tones = {
   unprotected: "warn",
   failover: "warn",
   unreachable: "bad",
+  failing: "bad",
   paused: "bad",
   stopped: "bad"
 };
@@ -268,6 +273,16 @@ function age(time) {
   return seconds < 1 ? "0 s" : span(seconds);
 }
 var roomLink = (id) => h("a", { class: "mono", href: `#/rooms/${encodeURIComponent(id)}` }, id);
+var finding = (key2, tone, title, lines) => h(
+  "li",
+  { key: key2, class: tone },
+  h("strong", {}, title),
+  h(
+    "ul",
+    {},
+    lines.map((line) => h("li", { class: "lines" }, line))
+  )
+);
 var searchBox = (id, label, value, changed) => h("input", {
   id,
   value,
@@ -426,16 +441,6 @@ function progress({ rooms: moved = 0, rollout = {} }) {
     part(blocked, "blocked", "bad")
   );
 }
-var finding = (key2, tone, title, lines) => h(
-  "li",
-  { key: key2, class: tone },
-  h("strong", {}, title),
-  h(
-    "ul",
-    {},
-    lines.map((line) => h("li", { class: "lines" }, line))
-  )
-);
 function blockedRooms({ rollout = {} }) {
   const { blocked = 0, blockedRooms: named = [] } = rollout;
   if (blocked === 0) return false;
@@ -655,6 +660,55 @@ var storeBanner = ({ store, code, detail, failing }) => banner(
   userText(detail)
 );
 
+// src/console/webhooks.ts
+var lossNewsMs = 864e5;
+var lostLately = ({ status }) => !!status?.lostAt && now() - Date.parse(status.lostAt) < lossNewsMs;
+function webhookBanners(hooks = []) {
+  return hooks.map((hook) => {
+    const name = h("strong", {}, `Webhook ${hook.name}`);
+    if (lostLately(hook)) return banner("bad", name, " has lost events.");
+    if (hook.state === "failing") return banner("bad", name, " is failing.");
+    return hook.state === "paused" && banner("warn", name, " is paused.");
+  });
+}
+var webhookRow = ({ name, state, type, waiting, url, status = {} }) => row(
+  name,
+  name,
+  badge(state),
+  type ? userText(type) : "all",
+  waiting === void 0 ? "?" : [count(waiting), !!status.waitingSince && `, for ${age(status.waitingSince)}`],
+  status.deliveredAt ? `${age(status.deliveredAt)} ago` : "\u2013",
+  h("span", { class: "clipped" }, userText(url))
+);
+function failures({ name, status = {} }) {
+  const lines = (status.failures ?? []).map(({ eventId, tries, since, error }) => [
+    h("span", { class: "mono" }, eventId),
+    ` has failed ${plural(tries, "time")} in ${age(since)}: `,
+    userText(error)
+  ]);
+  if (status.problem) lines.push(["Its events cannot be read: ", userText(status.problem)]);
+  return lines.length > 0 && finding(`failures ${name}`, "bad", `Events are not reaching ${name}`, lines);
+}
+function losses(hook) {
+  const { lost, lostAt, lostDetail = "" } = hook.status ?? {};
+  if (!lostAt) return false;
+  const lines = [`${age(lostAt)} ago: ${lostDetail}`];
+  if (lost) lines.push(`Up to ${plural(lost, "event")} expired in all`);
+  return finding(`losses ${hook.name}`, lostLately(hook) ? "bad" : "plain", `${hook.name} has lost events`, lines);
+}
+function webhookPanel({ value: hooks = [], fault: fault2 }) {
+  if (hooks.length === 0) return false;
+  const findings = hooks.flatMap((hook) => [losses(hook), failures(hook)]);
+  return panel(
+    "webhooks",
+    "Webhooks",
+    h("span", { class: "note" }, "Manage them with ", h("code", {}, "roomd webhooks")),
+    fault2 !== "" && banner("warn", `This is out of date: ${fault2}.`),
+    findings.some(Boolean) && h("ul", { class: "plan" }, findings),
+    table(["Name", "State", "Type", "Waiting", "Delivered", "URL"], hooks.map(webhookRow))
+  );
+}
+
 // src/console/cluster.ts
 var maxRooms = 2e4;
 async function listRooms(includeClosed) {
@@ -726,6 +780,7 @@ var ClusterPage = class {
   hosts = [];
   warnings = [];
   drains = new BackgroundRead();
+  webhooks = new BackgroundRead();
   rooms = [];
   more = false;
   lastMove;
@@ -739,7 +794,8 @@ var ClusterPage = class {
     const [{ rooms, more }, moves] = await Promise.all([
       listRooms(this.filter.closed),
       listMoves(operatorToken()),
-      this.drains.refresh(() => listDrains(hosts))
+      this.drains.refresh(() => listDrains(hosts)),
+      this.webhooks.refresh(() => listWebhooks(operatorToken()))
     ]);
     [this.hosts, this.rooms, this.more] = [hosts, index(rooms, hosts), more];
     this.warnings = storeProblems.filter((problem) => !problem.failing);
@@ -751,8 +807,10 @@ var ClusterPage = class {
       h("h1", { tabindex: -1 }, "Cluster"),
       this.warnings.map(storeBanner),
       deployBanners(this.shell.builds.value),
+      webhookBanners(this.webhooks.value),
       this.totals(),
       this.hostCards(),
+      webhookPanel(this.webhooks),
       this.roomTable()
     ];
   }

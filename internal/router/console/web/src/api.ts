@@ -120,6 +120,23 @@ export interface Build {
   rollout?: { moving?: number; finishing?: number; blocked?: number; blockedRooms?: { id: string; detail: string }[] };
 }
 
+export interface Webhook {
+  name: string;
+  url: string;
+  type?: string;
+  state: "active" | "failing" | "paused";
+  waiting?: number;
+  status?: {
+    deliveredAt?: string;
+    waitingSince?: string;
+    failures?: { eventId: string; error: string; tries: number; since: string }[];
+    problem?: string;
+    lost?: number;
+    lostAt?: string;
+    lostDetail?: string;
+  };
+}
+
 export class Refusal extends Error {
   readonly code: string;
 
@@ -181,6 +198,10 @@ export async function listHosts(token: string): Promise<Fleet> {
 
 export async function listBuilds(token: string): Promise<Build[]> {
   return (await call<{ builds?: Build[] }>("GET", "/v1/builds", token)).builds ?? [];
+}
+
+export async function listWebhooks(token: string): Promise<Webhook[]> {
+  return (await call<{ webhooks?: Webhook[] }>("GET", "/v1/webhooks", token)).webhooks ?? [];
 }
 
 export async function listMoves(token: string, room = ""): Promise<Move[]> {

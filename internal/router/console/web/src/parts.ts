@@ -45,6 +45,7 @@ const tones: Record<string, Tone> = {
   connected: "good",
   protected: "good",
   current: "good",
+  active: "good",
   starting: "info",
   reserved: "info",
   transfer: "info",
@@ -54,6 +55,7 @@ const tones: Record<string, Tone> = {
   unprotected: "warn",
   failover: "warn",
   unreachable: "bad",
+  failing: "bad",
   paused: "bad",
   stopped: "bad",
 };

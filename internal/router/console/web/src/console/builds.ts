@@ -2,7 +2,7 @@
 import type { Build } from "../api.ts";
 import { type Child, h, type Tag } from "../dom.ts";
 import { badge, banner, button, count, empty, panel, plural, row, type Tone, table, userText } from "../parts.ts";
-import { age, type Page, roomLink, type Shell } from "./page.ts";
+import { age, finding, type Page, roomLink, type Shell } from "./page.ts";
 import { askToRollBack } from "./rollback.ts";
 
 /** Each game's builds, newest first. */
@@ -48,18 +48,6 @@ function progress({ rooms: moved = 0, rollout = {} }: Build): Child {
     part(blocked, "blocked", "bad"),
   );
 }
-
-const finding = (key: string, tone: Tone, title: Child, lines: Child[]): Tag =>
-  h(
-    "li",
-    { key, class: tone },
-    h("strong", {}, title),
-    h(
-      "ul",
-      {},
-      lines.map((line) => h("li", { class: "lines" }, line)),
-    ),
-  );
 
 function blockedRooms({ rollout = {} }: Build): Child {
   const { blocked = 0, blockedRooms: named = [] } = rollout;

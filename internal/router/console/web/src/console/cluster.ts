@@ -1,4 +1,15 @@
-import { call, type Drain, type Fleet, type Host, listMoves, type Move, type Room, type StoreProblem } from "../api.ts";
+import {
+  call,
+  type Drain,
+  type Fleet,
+  type Host,
+  listMoves,
+  listWebhooks,
+  type Move,
+  type Room,
+  type StoreProblem,
+  type Webhook,
+} from "../api.ts";
 import { type Child, h, type Tag } from "../dom.ts";
 import { operatorToken } from "../operator.ts";
 import { badge, banner, count, empty, panel, row, span, stat, table, userText } from "../parts.ts";
@@ -7,6 +18,7 @@ import { drainCall } from "./drain.ts";
 import { hostCard } from "./hosts.ts";
 import { age, BackgroundRead, matcher, type Page, Pager, roomLink, type Shell, searchBox } from "./page.ts";
 import { storeBanner } from "./stores.ts";
+import { webhookBanners, webhookPanel } from "./webhooks.ts";
 
 const maxRooms = 20_000;
 
@@ -97,6 +109,7 @@ export class ClusterPage implements Page {
   private hosts: Host[] = [];
   private warnings: StoreProblem[] = [];
   private readonly drains = new BackgroundRead<Map<string, Drain | undefined>>();
+  private readonly webhooks = new BackgroundRead<Webhook[]>();
   private rooms: Listed[] = [];
   private more = false;
   private lastMove: Move | undefined;
@@ -113,6 +126,7 @@ export class ClusterPage implements Page {
       listRooms(this.filter.closed),
       listMoves(operatorToken()),
       this.drains.refresh(() => listDrains(hosts)),
+      this.webhooks.refresh(() => listWebhooks(operatorToken())),
     ]);
     [this.hosts, this.rooms, this.more] = [hosts, index(rooms, hosts), more];
     this.warnings = storeProblems.filter((problem) => !problem.failing);
@@ -125,8 +139,10 @@ export class ClusterPage implements Page {
       h("h1", { tabindex: -1 }, "Cluster"),
       this.warnings.map(storeBanner),
       deployBanners(this.shell.builds.value),
+      webhookBanners(this.webhooks.value),
       this.totals(),
       this.hostCards(),
+      webhookPanel(this.webhooks),
       this.roomTable(),
     ];
   }

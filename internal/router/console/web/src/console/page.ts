@@ -81,6 +81,19 @@ export function age(time: string): string {
 
 export const roomLink = (id: string): Tag => h("a", { class: "mono", href: `#/rooms/${encodeURIComponent(id)}` }, id);
 
+/** One item of a list of class "plan". */
+export const finding = (key: string, tone: Tone, title: Child, lines: Child[]): Tag =>
+  h(
+    "li",
+    { key, class: tone },
+    h("strong", {}, title),
+    h(
+      "ul",
+      {},
+      lines.map((line) => h("li", { class: "lines" }, line)),
+    ),
+  );
+
 export const searchBox = (id: string, label: string, value: string, changed: (text: string) => void): Tag =>
   h("input", {
     id,
