@@ -165,9 +165,6 @@ func (d *demo) host(ctx context.Context) (devfile.Host, error) {
 	if err != nil {
 		return devfile.Host{}, err
 	}
-	if file.Production {
-		return devfile.Host{}, errors.New("that folder is in production, and the demo kills a host: run it with no --data-dir")
-	}
 	name := resp.GetHosts()[at].GetName()
 	if host, ok := file.Host(name); ok {
 		return host, nil

@@ -141,6 +141,9 @@ func (t serveTLS) configure(production *local.Production, httpAddr string) (err 
 	case t.ACMEEmail+t.ACMEURL+t.ACMECA+t.ACMEHTTP != "":
 		return errors.New("the --acme flags need --domain, and go with neither --tls-dir nor --tls-proxy")
 	case t.TLSDir != "":
+		if _, err := secure.Open(t.TLSDir, secure.Public); err != nil {
+			return fmt.Errorf("--tls-dir: %w", err)
+		}
 		production.TLSDir, err = filepath.Abs(t.TLSDir)
 	}
 	return err

@@ -42,7 +42,7 @@ func (c *serveCommand) printWelcome(env *Env, file devfile.File) error {
 		say("From elsewhere", "roomd --addr %s --tls --token TOKEN rooms list", net.JoinHostPort(c.Domain, port))
 	}
 	say("Back it up", "%s backup FILE%s", roomd, dirFlag)
-	if os.Getenv("INVOCATION_ID") == "" && os.Getpid() != 1 { // neither under systemd nor in a container
+	if os.Getenv("INVOCATION_ID") == "" { // not under systemd
 		say("Start it at boot", "add --print-unit to this command")
 	}
 	if strings.HasPrefix(file.URL, "http://") && !c.TLS.TLSProxy {

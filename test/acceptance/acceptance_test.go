@@ -25,6 +25,7 @@ import (
 	"github.com/roomd-dev/roomd/test/acceptance/seats"
 	"github.com/roomd-dev/roomd/test/acceptance/security"
 	"github.com/roomd-dev/roomd/test/acceptance/selfhost"
+	"github.com/roomd-dev/roomd/test/acceptance/serve"
 	"github.com/roomd-dev/roomd/test/acceptance/sidecar"
 	"github.com/roomd-dev/roomd/test/acceptance/stores"
 	"github.com/roomd-dev/roomd/test/acceptance/web"
@@ -46,6 +47,7 @@ var topics = []struct {
 	{"oncall", oncall.Suite},
 	{"selfhost", selfhost.Suite},
 	{"limits", limits.Suite},
+	{"serve", serve.Suite},
 	{"api", api.Suite},
 	{"sidecar", sidecar.Suite},
 	{"seats", seats.Suite},

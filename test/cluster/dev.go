@@ -137,6 +137,25 @@ func (d *Dev) Stop() error {
 	return d.Wait()
 }
 
+// CutPower kills every process of the cluster, as if at one moment, and waits until they are gone.
+// Restart then brings the router back on the same addresses.
+func (d *Dev) CutPower(t testing.TB) {
+	t.Helper()
+	file := Must(d.File())(t)
+	pids := []int{d.PID, file.Routers[0].PID}
+	for _, host := range file.Hosts {
+		pids = append(pids, host.PID)
+	}
+	for _, pid := range pids {
+		Check(t, Freeze(pid))
+	}
+	for _, pid := range pids {
+		_ = Signal(pid, os.Kill) // a child may have died with its parent
+	}
+	AwaitGone(t, pids...)
+	d.Options.Flags = append(d.Options.Flags, "--grpc="+file.Routers[0].GRPC, "--http="+file.Routers[0].HTTP)
+}
+
 // Command prepares a roomd command against this cluster, for one that streams.
 func (d *Dev) Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	return Command(ctx, append([]string{"--data-dir", d.Dir}, args...)...)

@@ -35,6 +35,9 @@ func (o *Options) Check() error {
 	if _, err := o.limits(); err != nil {
 		return err
 	}
+	if _, err := o.issuer(); err != nil {
+		return err
+	}
 	return o.normalizeOrigins()
 }
 
