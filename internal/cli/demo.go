@@ -57,6 +57,8 @@ func (*demoCommand) Run(interrupt context.Context, env *Env) (err error) {
 			return startErr
 		}
 		defer func() { err = errors.Join(err, cluster.Stop()) }()
+	} else if file, _ := devfile.Read(d.env.DataDir); file.Production {
+		return errors.New("that folder is in production, and the demo kills a host: run it with no --data-dir")
 	}
 	result, err := d.run(ctx)
 	switch {

@@ -10,11 +10,15 @@ package browser
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
 	"net"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -44,19 +48,36 @@ func Open(t testing.TB, address string) *Page {
 	if err != nil || u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
 		t.Fatalf("open %q: not an address on loopback", address)
 	}
+	return open(t, address, "")
+}
+
+// OpenTLS is Open for an https address, whose name it takes to mean loopback.
+// It trusts a certificate only if the server sends this issuer with it.
+func OpenTLS(t testing.TB, address string, issuer *x509.Certificate) *Page {
+	t.Helper()
+	u, err := url.Parse(address)
+	if err != nil {
+		t.Fatal(err)
+	}
+	key := sha256.Sum256(issuer.RawSubjectPublicKeyInfo)
+	return open(t, address, "MAP "+u.Hostname()+" 127.0.0.1, ", chromedp.Flag("ignore-certificate-errors-spki-list", base64.StdEncoding.EncodeToString(key[:])))
+}
+
+func open(t testing.TB, address, names string, more ...chromedp.ExecAllocatorOption) *Page {
+	t.Helper()
 	program, err := exec.LookPath(cmp.Or(os.Getenv("ROOMD_CHROMIUM"), "chromium"))
 	if err != nil {
 		t.Fatalf("find Chromium: %v: install it, or set ROOMD_CHROMIUM", err)
 	}
 	// chromedp adds an empty profile, and --no-sandbox only for root.
-	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+	allocator, stopBrowser := chromedp.NewExecAllocator(context.Background(), append(slices.Concat(chromedp.DefaultExecAllocatorOptions[:], more),
 		chromedp.ExecPath(program),
 		chromedp.StartTimeout(timeout),
 		chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1, EXCLUDE ::1"),
+		chromedp.Flag("host-resolver-rules", names+"MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1, EXCLUDE ::1"),
 	)...)
 	ctx, closeTab := chromedp.NewContext(allocator)
 	p := &Page{t: t, ctx: ctx}

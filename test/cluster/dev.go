@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
@@ -22,6 +23,8 @@ import (
 type DevOptions struct {
 	// Serve runs `roomd serve` instead.
 	Serve bool
+	// Binary is the roomd command. It defaults to one built from this module.
+	Binary string
 	// WorkDir defaults to the module's root.
 	WorkDir string
 	// Flags are such as "--hosts=3" or "--no-respawn".
@@ -59,11 +62,11 @@ func StartDev(ctx context.Context, options DevOptions) (*Dev, error) {
 // Restart starts `roomd dev` again on the same folder, after Stop or Kill. Its
 // routers have new addresses, which the API follows.
 func (d *Dev) Restart(ctx context.Context) error {
-	roomd, err := Build("./cmd/roomd")
-	if err != nil {
-		return err
-	}
+	roomd := d.Options.Binary
 	root, err := Root()
+	if roomd == "" && err == nil {
+		roomd, err = Build("./cmd/roomd")
+	}
 	if err != nil {
 		return err
 	}

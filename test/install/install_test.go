@@ -87,6 +87,7 @@ func TestAReleaseUnpacksRunsAndIsReproducible(t *testing.T) {
 		t.Errorf("the notices lack esbuild's licence: %.200q", notices)
 	}
 	checkInstalled(t, filepath.Join(dir, name))
+	t.Run("in production", func(t *testing.T) { checkProduction(t, filepath.Join(dir, name, "roomd")) })
 	if _, again := release(); again != sums {
 		t.Errorf("a second release is %q, and the first %q", again, sums)
 	}
