@@ -18,6 +18,9 @@ import (
 
 // runCluster starts a cluster on this machine, and stops it when run returns. The context of run ends at one of the signals.
 func runCluster(ctx context.Context, env *Env, config local.Config, signals []os.Signal, run func(context.Context, *local.Cluster) error) error {
+	if err := checkDefaultFolder(env, config.Production != nil); err != nil {
+		return err
+	}
 	ctx, release := signal.NotifyContext(ctx, signals...)
 	defer release()
 	// A pipe whose reader took the same Ctrl-C must not cost the rooms.
@@ -71,4 +74,21 @@ func checkGame(ctx context.Context, file, program string) error {
 		return fmt.Errorf("a TypeScript game needs Node %s or later, on the PATH or named by ROOMD_NODE: %w", node.Oldest, err)
 	}
 	return nil
+}
+
+// checkDefaultFolder keeps `roomd dev` and `roomd serve` out of each other's data, unless the user names it.
+// Otherwise a backend could pay for matches that a developer played, or a save be deployed to players.
+func checkDefaultFolder(env *Env, production bool) error {
+	_, devErr := os.Stat(filepath.Join(env.Dir(), "key"))
+	_, serveErr := os.Stat(local.ServePath(env.Dir(), "key"))
+	owner := "roomd dev"
+	switch {
+	case env.DataDir != "":
+		return nil
+	case !production && serveErr == nil:
+		owner = "roomd serve"
+	case !production || devErr != nil || serveErr == nil:
+		return nil
+	}
+	return fmt.Errorf("%s holds the rooms and events of %s: choose another folder with --data-dir, or give --data-dir %[1]s to use them", env.Dir(), owner)
 }

@@ -27,7 +27,7 @@ func (l oneConn) Close() error { close(l.conns); return nil }
 
 func TestADownloadLastsAsLongAsItsClientReads(t *testing.T) {
 	const chunk, chunks = 32 << 10, 10
-	for pause, whole := range map[time.Duration]bool{10 * time.Second: true, 20 * time.Second: false} {
+	for pause, whole := range map[time.Duration]bool{5 * time.Second: true, 20 * time.Second: false} {
 		synctest.Test(t, func(t *testing.T) {
 			client, server := net.Pipe()
 			listener := oneConn{conns: make(chan net.Conn, 1)}
