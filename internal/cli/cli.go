@@ -48,6 +48,8 @@ type root struct {
 	Hosts    hostsCommands    `cmd:"" help:"Inspect hosts."`
 	Drain    drainCommand     `cmd:"" help:"Empty a host, and wait until it is empty."`
 	Undrain  undrainCommand   `cmd:"" help:"End a host's drain, so that it takes rooms again."`
+	Backup   backupCommand    `cmd:"" help:"Write the cluster's rooms, types, builds and events to one file."`
+	Restore  restoreCommand   `cmd:"" help:"Load a backup into an empty cluster."`
 	Recover  recoverCommand   `cmd:"" help:"Rebuild the rooms' records from their logs, after etcd was lost or restored."`
 	Token    tokenCommand     `cmd:"" help:"Make a token."`
 	Key      keyCommand       `cmd:"" help:"Print a new cluster key."`

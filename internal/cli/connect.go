@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/resolver"
 	"google.golang.org/grpc/resolver/manual"
 	"google.golang.org/grpc/status"
@@ -69,6 +70,8 @@ func (t Target) dial(timeout time.Duration) (_ *Conn, err error) {
 		grpc.WithTransportCredentials(secure.Transport(t.TLS)),
 		grpc.WithPerRPCCredentials(bearer(t.Token)),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limits.Response)),
+		// A stream has no deadline, and must not wait for ever on a router that is gone.
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: conn.timeout}),
 		grpc.WithUnaryInterceptor(conn.invoke),
 	)
 	if err != nil {

@@ -78,6 +78,9 @@ type eventView struct {
 	Body        json.RawMessage `json:"body,omitempty"`
 	Ending      *endingView     `json:"ending,omitempty"`
 	ValueError  string          `json:"valueError,omitempty"`
+
+	RestoredAfter  *uint64 `json:"restoredAfter,omitempty"`
+	RestoredBefore uint64  `json:"restoredBefore,omitempty"`
 }
 
 type endingView struct {
@@ -98,6 +101,10 @@ func (e *Env) printEvent(event client.BackendEvent) error {
 		if end.Detail != "" {
 			what += " (" + end.Detail + ")"
 		}
+	}
+	if event.RestoredBefore > 0 {
+		view.RestoredAfter, view.RestoredBefore = &event.RestoredAfter, event.RestoredBefore
+		what = fmt.Sprintf("(restored after %d) %s", event.RestoredAfter, what)
 	}
 	if len(value) > 0 {
 		// One game's odd value must not block the events behind it.

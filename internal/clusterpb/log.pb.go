@@ -36,7 +36,8 @@ const (
 	EntryKind_ENTRY_KIND_RELEASED EntryKind = 3
 	// The owner stopped here, and the loss policy applies.
 	EntryKind_ENTRY_KIND_STOPPED EntryKind = 4
-	// The game failed after this state. Any able host may resume.
+	// What followed this state is lost, since the game failed or the room was
+	// restored from a backup. Any able host may resume.
 	EntryKind_ENTRY_KIND_FAILED EntryKind = 5
 	// The room is closed.
 	EntryKind_ENTRY_KIND_TOMBSTONE EntryKind = 6
@@ -350,7 +351,11 @@ type Snapshot struct {
 	// The session that backends share, with no actor. Unset until one sends a command.
 	Backend *StoredSeat `protobuf:"bytes,13,opt,name=backend,proto3" json:"backend,omitempty"`
 	// Backends' latest commands, oldest first.
-	Requests      []*StoredRequest `protobuf:"bytes,14,rep,name=requests,proto3" json:"requests,omitempty"`
+	Requests []*StoredRequest `protobuf:"bytes,14,rep,name=requests,proto3" json:"requests,omitempty"`
+	// Set once the room has gone back in time.
+	Undone *Undone `protobuf:"bytes,15,opt,name=undone,proto3" json:"undone,omitempty"`
+	// Whether its game has yet to be told of that.
+	LostWrites    bool `protobuf:"varint,16,opt,name=lost_writes,json=lostWrites,proto3" json:"lost_writes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -483,6 +488,73 @@ func (x *Snapshot) GetRequests() []*StoredRequest {
 	return nil
 }
 
+func (x *Snapshot) GetUndone() *Undone {
+	if x != nil {
+		return x.Undone
+	}
+	return nil
+}
+
+func (x *Snapshot) GetLostWrites() bool {
+	if x != nil {
+		return x.LostWrites
+	}
+	return false
+}
+
+// Undone holds, strictly between its bounds, the counters of all events that a room has lost.
+type Undone struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	After         uint64                 `protobuf:"varint,1,opt,name=after,proto3" json:"after,omitempty"`
+	Before        uint64                 `protobuf:"varint,2,opt,name=before,proto3" json:"before,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Undone) Reset() {
+	*x = Undone{}
+	mi := &file_clusterpb_log_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Undone) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Undone) ProtoMessage() {}
+
+func (x *Undone) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_log_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Undone.ProtoReflect.Descriptor instead.
+func (*Undone) Descriptor() ([]byte, []int) {
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Undone) GetAfter() uint64 {
+	if x != nil {
+		return x.After
+	}
+	return 0
+}
+
+func (x *Undone) GetBefore() uint64 {
+	if x != nil {
+		return x.Before
+	}
+	return 0
+}
+
 // StoredRequest is a backend's command. It is stored before the game gets it,
 // so that it has the same number in every history.
 type StoredRequest struct {
@@ -498,7 +570,7 @@ type StoredRequest struct {
 
 func (x *StoredRequest) Reset() {
 	*x = StoredRequest{}
-	mi := &file_clusterpb_log_proto_msgTypes[3]
+	mi := &file_clusterpb_log_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -510,7 +582,7 @@ func (x *StoredRequest) String() string {
 func (*StoredRequest) ProtoMessage() {}
 
 func (x *StoredRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[3]
+	mi := &file_clusterpb_log_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -523,7 +595,7 @@ func (x *StoredRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredRequest.ProtoReflect.Descriptor instead.
 func (*StoredRequest) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{3}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *StoredRequest) GetRequestId() string {
@@ -572,7 +644,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_clusterpb_log_proto_msgTypes[4]
+	mi := &file_clusterpb_log_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -584,7 +656,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[4]
+	mi := &file_clusterpb_log_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -597,7 +669,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Grant) GetId() uint32 {
@@ -663,7 +735,7 @@ type StoredSeat struct {
 
 func (x *StoredSeat) Reset() {
 	*x = StoredSeat{}
-	mi := &file_clusterpb_log_proto_msgTypes[5]
+	mi := &file_clusterpb_log_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +747,7 @@ func (x *StoredSeat) String() string {
 func (*StoredSeat) ProtoMessage() {}
 
 func (x *StoredSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[5]
+	mi := &file_clusterpb_log_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +760,7 @@ func (x *StoredSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredSeat.ProtoReflect.Descriptor instead.
 func (*StoredSeat) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{5}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StoredSeat) GetActor() string {
@@ -762,7 +834,7 @@ type StoredTicket struct {
 
 func (x *StoredTicket) Reset() {
 	*x = StoredTicket{}
-	mi := &file_clusterpb_log_proto_msgTypes[6]
+	mi := &file_clusterpb_log_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +846,7 @@ func (x *StoredTicket) String() string {
 func (*StoredTicket) ProtoMessage() {}
 
 func (x *StoredTicket) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[6]
+	mi := &file_clusterpb_log_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +859,7 @@ func (x *StoredTicket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredTicket.ProtoReflect.Descriptor instead.
 func (*StoredTicket) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StoredTicket) GetSerial() uint32 {
@@ -830,7 +902,7 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\bentities\x18\x03 \x03(\v2\x16.roomd.v1.EntityChangeR\bentities\x12\x17\n" +
 	"\x04blob\x18\x04 \x01(\fH\x00R\x04blob\x88\x01\x01\x12\x1c\n" +
 	"\tpublished\x18\x05 \x01(\x04R\tpublishedB\a\n" +
-	"\x05_blob\"\x83\x04\n" +
+	"\x05_blob\"\xd3\x04\n" +
 	"\bSnapshot\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_us\x18\x02 \x01(\x03R\x06timeUs\x12%\n" +
@@ -846,7 +918,13 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\aemitted\x18\v \x01(\x04R\aemitted\x12&\n" +
 	"\x06outbox\x18\f \x03(\v2\x0e.roomd.v1.EmitR\x06outbox\x123\n" +
 	"\abackend\x18\r \x01(\v2\x19.roomd.cluster.StoredSeatR\abackend\x128\n" +
-	"\brequests\x18\x0e \x03(\v2\x1c.roomd.cluster.StoredRequestR\brequests\"h\n" +
+	"\brequests\x18\x0e \x03(\v2\x1c.roomd.cluster.StoredRequestR\brequests\x12-\n" +
+	"\x06undone\x18\x0f \x01(\v2\x15.roomd.cluster.UndoneR\x06undone\x12\x1f\n" +
+	"\vlost_writes\x18\x10 \x01(\bR\n" +
+	"lostWrites\"6\n" +
+	"\x06Undone\x12\x14\n" +
+	"\x05after\x18\x01 \x01(\x04R\x05after\x12\x16\n" +
+	"\x06before\x18\x02 \x01(\x04R\x06before\"h\n" +
 	"\rStoredRequest\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x10\n" +
@@ -908,46 +986,48 @@ func file_clusterpb_log_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_clusterpb_log_proto_goTypes = []any{
 	(EntryKind)(0),                // 0: roomd.cluster.EntryKind
 	(GrantState)(0),               // 1: roomd.cluster.GrantState
 	(*Entry)(nil),                 // 2: roomd.cluster.Entry
 	(*Delta)(nil),                 // 3: roomd.cluster.Delta
 	(*Snapshot)(nil),              // 4: roomd.cluster.Snapshot
-	(*StoredRequest)(nil),         // 5: roomd.cluster.StoredRequest
-	(*Grant)(nil),                 // 6: roomd.cluster.Grant
-	(*StoredSeat)(nil),            // 7: roomd.cluster.StoredSeat
-	(*StoredTicket)(nil),          // 8: roomd.cluster.StoredTicket
-	(*Spec)(nil),                  // 9: roomd.cluster.Spec
-	(*v1.Ending)(nil),             // 10: roomd.v1.Ending
-	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
-	(*v1.EntityChange)(nil),       // 12: roomd.v1.EntityChange
-	(*v1.State)(nil),              // 13: roomd.v1.State
-	(*v1.Emit)(nil),               // 14: roomd.v1.Emit
-	(*v1.CommandResult)(nil),      // 15: roomd.v1.CommandResult
+	(*Undone)(nil),                // 5: roomd.cluster.Undone
+	(*StoredRequest)(nil),         // 6: roomd.cluster.StoredRequest
+	(*Grant)(nil),                 // 7: roomd.cluster.Grant
+	(*StoredSeat)(nil),            // 8: roomd.cluster.StoredSeat
+	(*StoredTicket)(nil),          // 9: roomd.cluster.StoredTicket
+	(*Spec)(nil),                  // 10: roomd.cluster.Spec
+	(*v1.Ending)(nil),             // 11: roomd.v1.Ending
+	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*v1.EntityChange)(nil),       // 13: roomd.v1.EntityChange
+	(*v1.State)(nil),              // 14: roomd.v1.State
+	(*v1.Emit)(nil),               // 15: roomd.v1.Emit
+	(*v1.CommandResult)(nil),      // 16: roomd.v1.CommandResult
 }
 var file_clusterpb_log_proto_depIdxs = []int32{
 	0,  // 0: roomd.cluster.Entry.kind:type_name -> roomd.cluster.EntryKind
-	9,  // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
-	10, // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
-	11, // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
+	10, // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
+	11, // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
+	12, // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
 	4,  // 4: roomd.cluster.Delta.frame:type_name -> roomd.cluster.Snapshot
-	12, // 5: roomd.cluster.Delta.entities:type_name -> roomd.v1.EntityChange
-	13, // 6: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
-	7,  // 7: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
-	6,  // 8: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
-	14, // 9: roomd.cluster.Snapshot.outbox:type_name -> roomd.v1.Emit
-	7,  // 10: roomd.cluster.Snapshot.backend:type_name -> roomd.cluster.StoredSeat
-	5,  // 11: roomd.cluster.Snapshot.requests:type_name -> roomd.cluster.StoredRequest
-	1,  // 12: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
-	15, // 13: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
-	8,  // 14: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	13, // 5: roomd.cluster.Delta.entities:type_name -> roomd.v1.EntityChange
+	14, // 6: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
+	8,  // 7: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
+	7,  // 8: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
+	15, // 9: roomd.cluster.Snapshot.outbox:type_name -> roomd.v1.Emit
+	8,  // 10: roomd.cluster.Snapshot.backend:type_name -> roomd.cluster.StoredSeat
+	6,  // 11: roomd.cluster.Snapshot.requests:type_name -> roomd.cluster.StoredRequest
+	5,  // 12: roomd.cluster.Snapshot.undone:type_name -> roomd.cluster.Undone
+	1,  // 13: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
+	16, // 14: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
+	9,  // 15: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
+	16, // [16:16] is the sub-list for method output_type
+	16, // [16:16] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_log_proto_init() }
@@ -957,15 +1037,15 @@ func file_clusterpb_log_proto_init() {
 	}
 	file_clusterpb_records_proto_init()
 	file_clusterpb_log_proto_msgTypes[1].OneofWrappers = []any{}
-	file_clusterpb_log_proto_msgTypes[5].OneofWrappers = []any{}
 	file_clusterpb_log_proto_msgTypes[6].OneofWrappers = []any{}
+	file_clusterpb_log_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_log_proto_rawDesc), len(file_clusterpb_log_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

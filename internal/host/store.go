@@ -31,7 +31,14 @@ func (r *runner) claim(ctx context.Context) error {
 func (r *runner) tryClaim(ctx context.Context) (err error) {
 	var lost bool
 	r.writer, err = r.agent.logs.Resume(ctx, r.id, r.epoch, func(last *clusterpb.Entry, mayHaveLost bool) (_ *clusterpb.Entry, err error) {
-		if r.room, err = rooms.Open(last, r.epoch); err != nil {
+		// An external authority counts its own events, and may have played on.
+		if mayHaveLost && r.grant == nil {
+			err = rooms.Rewind(last, time.Now())
+		}
+		if err == nil {
+			r.room, err = rooms.Open(last, r.epoch)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("%w: %w", snapshot.ErrUnreadable, err)
 		}
 		if lost = mayHaveLost; lost {

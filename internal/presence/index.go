@@ -8,6 +8,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/deployment"
@@ -34,6 +35,9 @@ type index struct {
 
 	deployments   deployment.All
 	deployedTypes map[string]*roomdv1.RoomType // those of the current builds
+
+	restore    *clusterpb.Pointer // nil unless a restore is unfinished
+	lastBackup *timestamppb.Timestamp
 
 	supervisor elected
 	unreadable map[string]error // by key
@@ -141,6 +145,16 @@ func (x *index) apply(kv *mvccpb.KeyValue, deleted bool, change *Change) (err er
 		record := new(clusterpb.RouterRecord)
 		ok := read(record)
 		set(x.awaited, name, record.GetAwaited(), ok)
+	case restoreDir:
+		if x.restore = nil; !deleted {
+			x.restore = new(clusterpb.Pointer)
+			read(x.restore)
+		}
+		change.Fleet = true
+	case backupsDir:
+		if at := new(timestamppb.Timestamp); read(at) {
+			x.lastBackup = at
+		}
 	case electedDir:
 		x.supervisor = elected{}
 		if pointer := new(clusterpb.Pointer); !deleted {

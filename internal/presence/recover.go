@@ -9,16 +9,24 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/deployment"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// Survey is every room in etcd at one moment.
+// Survey is what etcd holds at one moment.
 type Survey struct {
 	Rooms map[string]*Room
 	// Unreadable holds, by room id, why a record cannot be read.
 	Unreadable map[string]error
-	// AppliedTypes counts the room types that operators applied.
-	AppliedTypes int
+	// Types holds the room types that operators applied.
+	Types       map[string]*roomdv1.RoomType
+	Deployments deployment.All
+	Webhooks    map[string]*clusterpb.Webhook
+	// UnreadableDeclarations holds why each other record that an operator made cannot be read.
+	UnreadableDeclarations []error
+	// Restoring is whether a restore is unfinished, and Loaded the checksum of its file once all of that is stored.
+	Restoring bool
+	Loaded    string
 }
 
 // Survey reads all of presence once.
@@ -27,13 +35,37 @@ func (s *Store) Survey(ctx context.Context) (Survey, error) {
 	if err := cache.list(ctx); err != nil {
 		return Survey{}, fmt.Errorf("read the rooms' records: %w", err)
 	}
-	survey := Survey{Rooms: cache.index.rooms, Unreadable: map[string]error{}, AppliedTypes: len(cache.index.types)}
-	for k, err := range cache.index.unreadable {
-		if id, ok := strings.CutPrefix(k, key(roomsDir, "")); ok {
-			survey.Unreadable[id] = err
+	x := cache.index
+	survey := Survey{
+		Rooms: x.rooms, Unreadable: map[string]error{}, Types: x.types, Deployments: x.deployments, Webhooks: x.webhooks,
+		Restoring: x.restore != nil, Loaded: x.restore.GetTo(),
+	}
+	for k, err := range x.unreadable {
+		switch dir, name, _ := strings.Cut(strings.TrimPrefix(k, root), "/"); dir {
+		case roomsDir:
+			survey.Unreadable[name] = err
+		case typesDir, deploymentsDir, webhooksDir:
+			survey.UnreadableDeclarations = append(survey.UnreadableDeclarations, err)
 		}
 	}
 	return survey, nil
+}
+
+// Record reads a room's record from etcd itself. It is nil if there is none.
+func (s *Store) Record(ctx context.Context, id string) (*clusterpb.RoomRecord, error) {
+	resp, err := s.txn(ctx, nil, []clientv3.Op{clientv3.OpGet(key(roomsDir, id))})
+	if err != nil {
+		return nil, fmt.Errorf("read the record of room %s: %w", id, err)
+	}
+	kvs := resp.Responses[0].GetResponseRange().GetKvs()
+	if len(kvs) == 0 {
+		return nil, nil
+	}
+	record := new(clusterpb.RoomRecord)
+	if err := decode(kvs[0].Value, record); err != nil {
+		return nil, fmt.Errorf("read the record of room %s: %w", id, err)
+	}
+	return record, nil
 }
 
 // Routers counts the routers that hold a lease.

@@ -60,7 +60,7 @@ func requestKey(creator, requestID string) string {
 // the revision that shows it. After any other error the outcome is unknown.
 func (s *Store) Create(ctx context.Context, record *clusterpb.RoomRecord, roster *clusterpb.Roster, gate *Gate) (id string, revision int64, err error) {
 	spec := record.GetSpec()
-	when := []clientv3.Cmp{absent(key(roomsDir, spec.GetId()))}
+	when := []clientv3.Cmp{absent(key(roomsDir, spec.GetId())), absent(restoreKey)}
 	then := []clientv3.Op{clientv3.OpPut(key(roomsDir, spec.GetId()), encode(record))}
 	var otherwise []clientv3.Op
 	var reasons []error
@@ -99,7 +99,7 @@ func (s *Store) Create(ctx context.Context, record *clusterpb.RoomRecord, roster
 			return pointer.GetTo(), kv.ModRevision, reasons[i]
 		}
 	}
-	return "", 0, fmt.Errorf("record room %s: it has a record already", spec.GetId())
+	return "", 0, fmt.Errorf("record room %s: it has a record already, or a restore has begun", spec.GetId())
 }
 
 // Write is one change to a room. It is made only if the room's record is

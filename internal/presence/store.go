@@ -38,7 +38,10 @@ const (
 	failingDir     = "failing"     // DrainRecord from the supervisor, by host name
 	routersDir     = "routers"     // RouterRecord, under the router's lease
 	electedDir     = "elected"     // Pointer to the supervisor's name, under its lease
+	restoreDir     = "restore"     // Pointer while a restore is unfinished, to the file's checksum once that is loaded
+	backupsDir     = "backups"     // Timestamp of the last backup
 
+	restoreKey    = root + restoreDir + "/unfinished"
 	supervisorKey = root + electedDir + "/supervisor"
 )
 

@@ -2,6 +2,7 @@ package rooms
 
 import (
 	"fmt"
+	"sort"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
@@ -13,9 +14,10 @@ import (
 // outbox holds emitted events, in every entry, until the event stream has them.
 // Their counters move through emitted, cut and stored, in that order.
 type outbox struct {
-	events               []*roomdv1.Emit // with counters that end at emitted
+	events               []*roomdv1.Emit // in order; their counters leap where the room went back in time
 	bytes                int
 	emitted, cut, stored uint64
+	undone               *clusterpb.Undone
 
 	fullSince time.Time // zero unless it is full
 	stalled   bool      // it has been full for long enough to notify the players
@@ -37,17 +39,22 @@ func eventSize(e *roomdv1.Emit) int {
 
 func restoreOutbox(snapshot *clusterpb.Snapshot) outbox {
 	n := snapshot.GetEmitted()
-	o := outbox{events: snapshot.GetOutbox(), emitted: n, cut: n}
+	o := outbox{events: snapshot.GetOutbox(), emitted: n, cut: n, undone: snapshot.GetUndone()}
 	for _, e := range o.events {
 		o.bytes += eventSize(e)
 	}
 	return o
 }
 
-func (o *outbox) published() uint64 { return o.emitted - uint64(len(o.events)) }
+func (o *outbox) published() uint64 {
+	if len(o.events) == 0 {
+		return o.emitted
+	}
+	return o.events[0].GetCounter() - 1
+}
 
 func (o *outbox) after(counter uint64) []*roomdv1.Emit {
-	return o.events[max(counter, o.published())-o.published():]
+	return o.events[sort.Search(len(o.events), func(i int) bool { return o.events[i].GetCounter() > counter }):]
 }
 
 func (r *Room) emit(changes *roomdv1.Changes) error {
@@ -83,7 +90,7 @@ func (r *Room) Unpublished() []*roomdv1.Event {
 		if e.GetCounter() > r.outbox.stored {
 			break
 		}
-		events = append(events, emitted(r.spec, e))
+		events = append(events, emitted(r.spec, r.outbox.undone, e))
 	}
 	return events
 }
@@ -104,24 +111,27 @@ func (r *Room) Published(now time.Time, counter uint64) {
 // then its ending. The tombstone is nil if the log is unreadable.
 func LastEvents(spec *clusterpb.Spec, ending *roomdv1.Ending, tombstone *clusterpb.Entry) []*roomdv1.Event {
 	var events []*roomdv1.Event
-	counter := uint64(0)
+	last := event(spec, nil, 0)
 	if snapshot, err := Decode(tombstone); tombstone != nil && err == nil {
 		for _, e := range snapshot.GetOutbox() {
-			events = append(events, emitted(spec, e))
+			events = append(events, emitted(spec, snapshot.GetUndone(), e))
 		}
-		counter = snapshot.GetEmitted() + 1
+		last = event(spec, snapshot.GetUndone(), snapshot.GetEmitted()+1)
 	}
-	last := event(spec, counter)
 	last.What = &roomdv1.Event_Ending{Ending: ending}
 	return append(events, last)
 }
 
-func event(spec *clusterpb.Spec, counter uint64) *roomdv1.Event {
-	return &roomdv1.Event{Id: fmt.Sprintf("%s/%d", spec.GetId(), counter), RoomId: spec.GetId(), RoomType: spec.GetType().GetName(), Counter: counter}
+func event(spec *clusterpb.Spec, undone *clusterpb.Undone, counter uint64) *roomdv1.Event {
+	event := &roomdv1.Event{Id: fmt.Sprintf("%s/%d", spec.GetId(), counter), RoomId: spec.GetId(), RoomType: spec.GetType().GetName(), Counter: counter}
+	if undone != nil && counter > undone.GetAfter() {
+		event.RestoredAfter, event.RestoredBefore = new(undone.GetAfter()), new(undone.GetBefore())
+	}
+	return event
 }
 
-func emitted(spec *clusterpb.Spec, e *roomdv1.Emit) *roomdv1.Event {
-	event := event(spec, e.GetCounter())
+func emitted(spec *clusterpb.Spec, undone *clusterpb.Undone, e *roomdv1.Emit) *roomdv1.Event {
+	event := event(spec, undone, e.GetCounter())
 	event.What = &roomdv1.Event_Emitted{Emitted: &roomdv1.Message{Name: e.GetName(), Body: e.GetBody()}}
 	return event
 }

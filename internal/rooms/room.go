@@ -24,7 +24,7 @@
 //	what they send      inputs, commands, backend
 //	the game's part     work, turn, apply, state, faults, and package world
 //	what they are sent  view, output, messages, notice
-//	what is stored      log, store, entry, protection, seen, delta, outbox, ending
+//	what is stored      log, store, entry, protection, seen, delta, outbox, rewind, ending
 //	external authority  grant, binding, answers, tickets
 //	time                clock, pace, stall
 package rooms
@@ -107,6 +107,7 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 		failoverEpoch: snapshot.GetFailoverEpoch(),
 		params:        snapshot.GetParams(),
 		fresh:         snapshot.GetFresh() || entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_CREATED,
+		lostWrites:    snapshot.GetLostWrites(),
 		restored:      snapshot.GetState(),
 		lastGrant:     snapshot.GetGrant(),
 		tick:          snapshot.GetTick(),

@@ -55,6 +55,8 @@ func (r *Room) cutSnapshot(now time.Time) []byte {
 func (r *Room) cutFrame() *clusterpb.Snapshot {
 	snapshot := &clusterpb.Snapshot{
 		Emitted:       r.outbox.emitted,
+		Undone:        r.outbox.undone,
+		LostWrites:    r.lostWrites,
 		Tick:          r.tick,
 		TimeUs:        r.clock.reading.Microseconds(),
 		Reserved:      r.reserved,

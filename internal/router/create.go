@@ -76,6 +76,9 @@ func (r *Router) awaitStart(ctx context.Context, id string) (*presence.Room, err
 // It returns the id of the room, which a repeated request has made before. With
 // a gate it may return presence.ErrOvertaken.
 func (r *Router) create(ctx context.Context, req *roomdv1.CreateRoomRequest, gate *presence.Gate) (_ string, failure error) {
+	if r.cache.Restoring() {
+		return "", unavailable(presence.ErrRestoring)
+	}
 	if err := r.mayCreate(caller(ctx), gate != nil); err != nil {
 		return "", err
 	}

@@ -128,6 +128,7 @@ func (gaugeCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- rolloutDesc
 	descs <- buildHostsDesc
 	descs <- stoppedDesc
+	descs <- backupDesc
 }
 
 func (s gaugeCollector) Collect(out chan<- prometheus.Metric) {
@@ -157,6 +158,7 @@ func (s gaugeCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(roomsDesc, n, words.Of(phase))
 	}
 	s.collectBuilds(gauge)
+	gauge(backupDesc, int(s.cache.LastBackup().GetSeconds()))
 	for kind, fleet := range map[string]drain.Fleet{"platform": s.fleet(), "external": s.servers()} {
 		states := map[int32]int{}
 		for _, host := range fleet {

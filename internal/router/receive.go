@@ -34,7 +34,7 @@ func limitedReceiver(ctx context.Context, method string, standard func(any) erro
 	limit, kibPerSecond := limits.Request, limits.FramesPerSecond
 	if tokenless(method) {
 		limit = limits.TokenlessRequest
-	} else if method == roomdv1.OperatorService_UploadBuild_FullMethodName {
+	} else if method == roomdv1.OperatorService_UploadBuild_FullMethodName || method == roomdv1.BackupService_Restore_FullMethodName {
 		kibPerSecond = limits.BindFramesPerSecond
 	} else if method == roomdv1.BindingService_Bind_FullMethodName {
 		if limit, kibPerSecond = limits.BindRequest, limits.BindFramesPerSecond; caller(ctx).Scope == auth.Player {

@@ -36,6 +36,7 @@ func (r *Router) Register(server grpc.ServiceRegistrar) {
 	roomdv1.RegisterPlayServiceServer(server, playService{Router: r})
 	roomdv1.RegisterBindingServiceServer(server, bindingService{Router: r})
 	roomdv1.RegisterEventServiceServer(server, eventService{Router: r})
+	roomdv1.RegisterBackupServiceServer(server, backupService{Router: r})
 	roomdv1.RegisterOperatorServiceServer(server, operatorService{Router: r})
 	roomdv1.RegisterWebhookServiceServer(server, webhookService{Router: r})
 }

@@ -115,7 +115,7 @@ func ParseCursor(text string) (Cursor, error) {
 
 // EventBounds returns the places before the oldest event kept, and after the newest.
 func (s *Store) EventBounds(ctx context.Context) (oldest, newest Cursor, err error) {
-	stream, err := s.openEvents(ctx)
+	stream, err := s.readableEvents(ctx)
 	if err != nil {
 		return oldest, newest, err
 	}
@@ -138,13 +138,14 @@ type Published struct {
 // Events returns some of the events that follow a cursor, with no gap, or none
 // if there are none yet. Its errors include ErrCursorExpired and ErrNewerFormat.
 func (s *Store) Events(ctx context.Context, after Cursor) ([]Published, error) {
-	stream, err := s.openEvents(ctx)
+	stream, err := s.readableEvents(ctx)
+	if err == nil {
+		after, err = resolve(stream.CachedInfo().Config.Metadata, after)
+	}
 	if err != nil {
 		return nil, err
 	}
 	switch oldest, newest := bounds(stream); {
-	case after.identity != oldest.identity:
-		return nil, fmt.Errorf("%w: it is from another cluster, or the event stream has been lost", ErrCursorExpired)
 	case after.seq < oldest.seq:
 		return nil, fmt.Errorf("%w: %d have expired, since events are kept for %s or up to a size", ErrCursorExpired, oldest.seq-after.seq, stream.CachedInfo().Config.MaxAge)
 	case after.seq > newest.seq:
@@ -175,7 +176,10 @@ func (s *Store) fetchEvents(ctx context.Context, stream jetstream.Stream, after 
 			case len(msg.Data) == 0 || proto.Unmarshal(msg.Data[1:], event) != nil:
 				return fmt.Errorf("read event %s: %w", cursor, ErrUnreadable)
 			}
-			event.PublishedAt, events[i] = timestamppb.New(msg.Time), Published{event, cursor}
+			if event.GetPublishedAt() == nil { // a restored event has its own
+				event.PublishedAt = timestamppb.New(msg.Time)
+			}
+			events[i] = Published{event, cursor}
 			return nil
 		})
 	}

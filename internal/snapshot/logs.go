@@ -96,11 +96,15 @@ func (s *Logs) Watch(ctx context.Context) {
 	}
 }
 
-// Create writes the first entry of a new room's log. Only Create writes with expected
+// Create writes the first entry of a new room's log. Only Create and Put write with expected
 // sequence 0, and never twice for an id; otherwise a late write could revive a purged room.
 func (s *Logs) Create(ctx context.Context, entry *clusterpb.Entry) error {
+	return s.begin(ctx, stamp{}, entry)
+}
+
+func (s *Logs) begin(ctx context.Context, by stamp, entry *clusterpb.Entry) error {
 	id := entry.GetSpec().GetId()
-	data, err := encode(stamp{}, entry)
+	data, err := encode(by, entry)
 	if err == nil {
 		_, err = s.swap(ctx, id, 0, data, true)
 	}
@@ -115,7 +119,10 @@ type Head struct {
 	Entry *clusterpb.Entry
 	// Epoch is that of the entry's writer, or 0 if the room was never claimed.
 	Epoch uint32
+	seq   uint64
 }
+
+func (m stored) head() Head { return Head{Entry: m.entry, Epoch: m.epoch, seq: m.seq} }
 
 // Read returns a log's last entry, with any changes replayed into a snapshot.
 // A deposed JetStream leader may answer with an older one: only a write proves
@@ -125,7 +132,7 @@ func (s *Logs) Read(ctx context.Context, id string) (Head, error) {
 	if err != nil {
 		return Head{}, fmt.Errorf("read the log of room %s: %w", id, err)
 	}
-	return Head{Entry: last.entry, Epoch: last.epoch}, nil
+	return last.head(), nil
 }
 
 // Remove deletes a room's log.

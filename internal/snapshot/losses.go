@@ -141,6 +141,11 @@ func (s *Logs) mayHaveLost(ctx context.Context, seq uint64, since time.Time) boo
 	return seq <= s.store.ledger.state().GetKept()
 }
 
+// MayHaveLost reports whether JetStream is known to have lost writes that may have followed a log's last entry.
+func (s *Logs) MayHaveLost(ctx context.Context, head Head) bool {
+	return s.mayHaveLost(ctx, head.seq, time.Time{})
+}
+
 // notePurge records in the ledger that removing a room's log will leave the last
 // sequence with no message, if it will. Otherwise that would look like a loss.
 func (s *Store) notePurge(ctx context.Context, id string) error {

@@ -54,6 +54,13 @@ func (s *Logs) readConfirmed(ctx context.Context, id string) (stored, error) {
 	return stored{}, ctx.Err()
 }
 
+// ReadOpen is Read, but tries until ctx ends, and calls the log unreadable
+// only once that has held for too long to be a stale read.
+func (s *Logs) ReadOpen(ctx context.Context, id string) (Head, error) {
+	last, err := s.readConfirmed(ctx, id)
+	return last.head(), err
+}
+
 // ReadClosed reads the log of a room that is known to be closed, trying until
 // ctx ends. It gives an entry that is no tombstone, or calls the log
 // unreadable, only once that has held for too long to be a stale read.
@@ -67,7 +74,7 @@ func (s *Logs) ReadClosed(ctx context.Context, id string) (Head, error) {
 			suspect = errWentBack
 		}
 		if suspect == nil || bad.confirmed(asked, suspect) {
-			return Head{Entry: last.entry, Epoch: last.epoch}, err
+			return last.head(), err
 		}
 		wait()
 	}

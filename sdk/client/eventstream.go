@@ -24,8 +24,12 @@ type BackendEvent struct {
 	RoomID   string
 	RoomType string
 	// Counter counts the room's events from 1, its ending last. It is 0 for the
-	// ending of a room whose log is unreadable.
+	// ending of a room whose log is unreadable. It leaps ahead at a restore.
 	Counter uint64
+	// RestoredAfter and RestoredBefore are 0 unless the room made this event after it went
+	// back in time, as at a restore from a backup. Each of its events that was undone had
+	// a counter strictly between them. If you paid for one of those, this event may pay for it again.
+	RestoredAfter, RestoredBefore uint64
 	// PublishedAt is when this copy of the event reached the stream.
 	PublishedAt time.Time
 	// Name and Body are what the game emitted. They are empty in an ending.
@@ -130,6 +134,7 @@ func backendEventOf(e *roomdv1.Event, cursor string) BackendEvent {
 	return BackendEvent{
 		ID: e.GetId(), Cursor: cursor, RoomID: e.GetRoomId(), RoomType: e.GetRoomType(),
 		Counter: e.GetCounter(), PublishedAt: e.GetPublishedAt().AsTime(),
+		RestoredAfter: e.GetRestoredAfter(), RestoredBefore: e.GetRestoredBefore(),
 		Name: e.GetEmitted().GetName(), Body: e.GetEmitted().GetBody(), Ending: endingOf(e.GetEnding()),
 	}
 }

@@ -28,7 +28,7 @@ var (
 	ledger    interface {
 		Cursor() string
 		SaveCursor(string) error
-		PayOnce(id string, payout cards.Payout) error
+		PayOnce(event client.BackendEvent, payout cards.Payout) error
 	}
 )
 
@@ -104,7 +104,7 @@ func paying(ctx context.Context, c *client.Client) error {
 		if err := event.Body.Decode(&payout); err != nil {
 			return err
 		}
-		if err := ledger.PayOnce(event.ID, payout); err != nil {
+		if err := ledger.PayOnce(event, payout); err != nil {
 			return err
 		}
 	}

@@ -56,7 +56,7 @@ var errPaid = errors.New("paid")
 
 func (*fakeLedger) Cursor() string          { return "" }
 func (*fakeLedger) SaveCursor(string) error { return nil }
-func (b *fakeLedger) PayOnce(_ string, payout cards.Payout) error {
+func (b *fakeLedger) PayOnce(_ client.BackendEvent, payout cards.Payout) error {
 	b.paid = payout
 	return errPaid
 }

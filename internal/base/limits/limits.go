@@ -45,6 +45,7 @@ const (
 	MessageBytes     = 4 << 20   // all messages that one hook sends
 	Bundle           = 16 << 20  // a TypeScript build, with its source map
 	BundleChunk      = 512 << 10 // one part of its upload
+	BackupChunk      = 512 << 10 // one part of a backup, in either direction
 )
 
 // Counts.

@@ -52,13 +52,20 @@ func looksSecret(path string) bool {
 // WriteFile leaves the old file or the whole new one, even if the machine
 // stops. Only its owner can read the new one.
 func WriteFile(path string, data []byte) error {
+	return WriteFileWith(path, func(to io.Writer) error {
+		_, err := to.Write(data)
+		return err
+	})
+}
+
+// WriteFileWith is WriteFile for what is too large to hold. If write fails, the old file stays.
+func WriteFileWith(path string, write func(io.Writer) error) error {
 	temp, err := os.CreateTemp(filepath.Dir(path), ".roomd-*")
 	if err != nil {
 		return cmp.Or(errors.Unwrap(err), err) // without a name that the caller never gave
 	}
 	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
+	if err := errors.Join(write(temp), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temp.Name(), path)

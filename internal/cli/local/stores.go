@@ -18,6 +18,9 @@ import (
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
 
+// ErrRunning is the refusal of WithStores to share a folder.
+var ErrRunning = errors.New("is running")
+
 // WithStores runs only the stores of a stopped cluster, for as long as use takes.
 // They listen where no other user finds them, nor a router or host that was left running.
 func WithStores(ctx context.Context, dir string, use func(etcd, nats string) error) error {
@@ -26,7 +29,7 @@ func WithStores(ctx context.Context, dir string, use func(etcd, nats string) err
 	}
 	f, err := lockFolder(ctx, dir)
 	if errors.Is(err, errLocked) {
-		return fmt.Errorf("the cluster in %s is running: stop it first", dir)
+		return fmt.Errorf("the cluster in %s %w: stop it first", dir, ErrRunning)
 	} else if err != nil {
 		return err
 	}

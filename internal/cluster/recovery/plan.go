@@ -89,6 +89,17 @@ func fromLog(now time.Time, id string, old *presence.Room, head snapshot.Head) s
 	return s.as(Updated, detail)
 }
 
+// Rebuild gives the record that recovery would write for an open room. The head has no
+// entry if the room's state is lost, and must otherwise decode and be this room's.
+func Rebuild(now time.Time, old *presence.Room, head snapshot.Head) *presence.Room {
+	if head.Entry == nil {
+		return giveUp(now, old).next
+	}
+	room := fromLog(now, old.ID(), old, head).next
+	room.Record.Spec = old.Record.GetSpec() // which may have lost its key to another room
+	return room
+}
+
 // fromRecord plans for a room by its record alone.
 func fromRecord(old *presence.Room, action Action, detail string) step {
 	return step{Room: Room{ID: old.ID(), Type: old.Record.GetSpec().GetType().GetName()}, old: old}.as(action, detail)

@@ -93,7 +93,7 @@ func Run(ctx context.Context, store *presence.Store, logs *snapshot.Store, optio
 			return Report{}, err
 		}
 	}
-	report := Report{Rooms: make([]Room, len(steps)), AppliedTypes: survey.AppliedTypes}
+	report := Report{Rooms: make([]Room, len(steps)), AppliedTypes: len(survey.Types)}
 	for i, s := range steps {
 		report.Rooms[i] = s.Room
 	}

@@ -127,9 +127,12 @@ func requested(ending *roomdv1.Ending) bool {
 // missing is closed only on request: the log might show that it can resume.
 func (j *jobs) writeTombstone(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
 	ending := record.GetClosing()
-	_, err := j.logs.Claim(ctx, record.GetSpec().GetId(), record.GetEpoch(), func(last *clusterpb.Entry) (*clusterpb.Entry, error) {
+	_, err := j.logs.Resume(ctx, record.GetSpec().GetId(), record.GetEpoch(), func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error) {
 		if ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST && resumable(last) && !roomtype.Delegated(record.GetSpec().GetType()) {
 			return nil, errResumable
+		}
+		if lost {
+			_ = rooms.Rewind(last, time.Now()) // a state that does not decode has no counter to reuse
 		}
 		last.Kind, last.Ending = clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE, ending
 		return last, nil

@@ -93,6 +93,10 @@ func (s *Supervisor) step(ctx context.Context, world *drain.World, id string) (w
 		s.term.planner.Forget(id)
 		return write, settled
 	}
+	// Asked after the room was read, since a restore is marked before its first room. Its end replans all.
+	if s.Cache.Restoring() {
+		return write, true
+	}
 	if room.Record.GetFailingOn() != "" {
 		s.term.failing[room.Record.GetSpec().GetType().GetGame()] = true
 	}

@@ -22,7 +22,7 @@ const orphanAge = 10 * time.Minute
 // sweep removes what nobody needs any more, while this supervisor is elected.
 func (s *Supervisor) sweep(ctx context.Context, every time.Duration, work func(context.Context, time.Time) error) {
 	for task.Sleep(ctx, every) {
-		if !s.elected.Load() || !s.Session.Connected() || !s.Logs.Healthy() {
+		if !s.elected.Load() || !s.Session.Connected() || !s.Logs.Healthy() || s.Cache.Restoring() {
 			continue
 		}
 		if err := work(ctx, time.Now()); err != nil && ctx.Err() == nil {

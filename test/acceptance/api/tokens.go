@@ -45,7 +45,7 @@ func methods(services ...grpc.ServiceDesc) (names []string) {
 }
 
 var publicMethods = methods(roomdv1.RoomService_ServiceDesc, roomdv1.PlayService_ServiceDesc, roomdv1.BindingService_ServiceDesc,
-	roomdv1.OperatorService_ServiceDesc, roomdv1.EventService_ServiceDesc, roomdv1.WebhookService_ServiceDesc)
+	roomdv1.OperatorService_ServiceDesc, roomdv1.EventService_ServiceDesc, roomdv1.WebhookService_ServiceDesc, roomdv1.BackupService_ServiceDesc)
 
 // callEmpty sends an empty request to a method of any shape, and reads one response.
 func callEmpty(ctx context.Context, conn *grpc.ClientConn, method string) error {

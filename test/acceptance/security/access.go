@@ -56,6 +56,8 @@ var allowed = map[string]string{
 	"OperatorService.Deploy":         "operator deploy",
 	"OperatorService.ListBuilds":     "operator deploy",
 	"OperatorService.RemoveGame":     "operator deploy",
+	"BackupService.Backup":           "operator",
+	"BackupService.Restore":          "operator",
 	"LinkService.Try":                "link",
 	"LinkService.Link":               "link",
 	"LinkService.Probe":              "link",
