@@ -29,6 +29,7 @@ func TestANewProjectPassesItsChecksWithAndWithoutNpmInstall(t *testing.T) {
 		t.Fatal("docs/clients.md has no code that imports the game")
 	}
 	p.save("manual.ts", typed[1])
+	p.saveBackend()
 	p.run(nil, "npx", "--no", "--", "tsc")
 
 	p.edit("client.ts", `command("dash")`, `command("dish")`)

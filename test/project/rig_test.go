@@ -33,6 +33,10 @@ type project struct {
 
 func newProject(t *testing.T) *project {
 	t.Parallel()
+	return initProject(t)
+}
+
+func initProject(t *testing.T) *project {
 	p := &project{t: t, dir: filepath.Join(t.TempDir(), "my gäme (遊) #1")}
 	cluster.Must(cluster.Run(t.Context(), "init", p.dir))(t)
 	return p

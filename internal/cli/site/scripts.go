@@ -132,9 +132,14 @@ const clientPackage = "@roomd/client"
 
 var errImportsGame = errors.New("this would give players the game's code: write import type, and move what both need to a file of its own")
 
-// withoutGame keeps the game out of a script.
+var errImportsBackend = errors.New("the backend client needs a backend's token, which a page must never have: call it from your server")
+
+// withoutGame keeps the game, and the backend client, out of a script.
 func (s *Site) withoutGame() api.Plugin {
 	return api.Plugin{Name: "without the game", Setup: func(build api.PluginBuild) {
+		build.OnResolve(api.OnResolveOptions{Filter: "^" + clientPackage + "/backend$"}, func(api.OnResolveArgs) (api.OnResolveResult, error) {
+			return api.OnResolveResult{}, errImportsBackend
+		})
 		build.OnLoad(api.OnLoadOptions{Filter: `.`, Namespace: "file"}, func(args api.OnLoadArgs) (api.OnLoadResult, error) {
 			if sameFile(args.Path, s.options.Game) {
 				return api.OnLoadResult{}, errImportsGame

@@ -99,6 +99,9 @@ func TestAScriptThatFailsKeepsItsLastBundle(t *testing.T) {
 	fails("src/client.ts:2:18: this would give players the game's code")
 	f.want("/src/client.ts", http.StatusOK, "throw new Error(")
 
+	f.write("src/client.ts", "import { Backend } from '@roomd/client/backend'; console.log(Backend);")
+	fails("which a page must never have")
+
 	f.write("src/client.ts", "console.log('good')")
 	if _, err := f.Build(); err != nil {
 		t.Fatal(err)
