@@ -117,6 +117,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A Node process hung, crashed or ran out of memory on {{ $labels.instance }}."
+      - alert: RoomdCertificateExpiring
+        expr: roomd_router_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        labels: {severity: critical}
+        annotations:
+          summary: "The certificate of {{ $labels.instance }} expires in {{ $value | humanizeDuration }}."
       - alert: RoomdWebhookFailing
         expr: max by (webhook) (roomd_cluster_webhook_state{state="failing"}) > 0
         for: 5m

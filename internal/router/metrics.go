@@ -2,6 +2,7 @@ package router
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -106,6 +107,14 @@ func (m metrics) moved(move *roomdv1.Move) {
 func (r *Router) Metrics() []prometheus.Collector {
 	return []prometheus.Collector{
 		r.metrics.players, r.metrics.dropped, r.metrics.pauses, r.metrics.guests, r.perAddress.refused, r.metrics.tries, gaugeCollector{r}, webhookCollector{r},
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "roomd_router_certificate_expiry_timestamp_seconds", Help: "When the certificate that the router serves expires, or +Inf if it has none.",
+		}, func() float64 {
+			if r.cfg.TLS == nil {
+				return math.Inf(1)
+			}
+			return float64(r.cfg.TLS.Expiry().Unix())
+		}),
 	}
 }
 

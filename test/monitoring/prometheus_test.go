@@ -111,7 +111,7 @@ func TestPrometheusRunsTheRulesAndTheDashboard(t *testing.T) {
 		})
 	}
 	outage := []string{"RoomdStoreDown", "RoomdSnapshotsStalled", "RoomdHostUnhealthy", "RoomdNoReadyHost"}
-	p.awaitAlerts(t, false, append(outage, "RoomdNoRouter", "RoomdRoomsRecovering", "RoomdGameFailing", "RoomdSlowFailovers", "RoomdSlowClients")...)
+	p.awaitAlerts(t, false, append(outage, "RoomdNoRouter", "RoomdRoomsRecovering", "RoomdGameFailing", "RoomdSlowFailovers", "RoomdSlowClients", "RoomdCertificateExpiring")...)
 	p.awaitAlerts(t, true, "RoomdNoRoomForFailover") // there is one host
 
 	ofBuilds := []string{"RoomdBuildStopped", "RoomdRolloutStuck", "RoomdNoHostForBuild", "RoomdBuildFailsOnHost", "RoomdNodeCrashing"}

@@ -120,6 +120,9 @@ func (c *contents) checkForLinks() error {
 	return nil
 }
 
+// Expiry is when the certificate in use expires. The folder must have one.
+func (f *Folder) Expiry() time.Time { return f.held.Load().certificate.Leaf.NotAfter }
+
 // Server is the settings of a listener. Each handshake takes the newest files.
 func (f *Folder) Server(protocol string) *tls.Config {
 	if f == nil {

@@ -142,7 +142,9 @@ func (suite) TestOwnCertificatesASiteAndTheChildrensFlags(t *testing.T) {
 	if hosts := cluster.Must(d.Run(t.Context(), "hosts", "list", "--json"))(t); !strings.Contains(hosts, "--node none") {
 		t.Errorf("the hosts are %s", hosts)
 	}
-	for _, series := range []string{`roomd_cluster_rooms{instance="router-1"`, `{instance="host-2"`, `{instance="serve"}`} {
+	leaf := cluster.Must(tls.LoadX509KeyPair(file.CertFile, filepath.Join(certificates.Dir, secure.KeyFile)))(t).Leaf
+	expiry := fmt.Sprintf(`roomd_router_certificate_expiry_timestamp_seconds{instance="router-1"} %g`, float64(leaf.NotAfter.Unix()))
+	for _, series := range []string{`roomd_cluster_rooms{instance="router-1"`, `{instance="host-2"`, `{instance="serve"}`, expiry} {
 		want(t, nil, "GET http://"+metrics+"/metrics", http.StatusOK, series)
 	}
 
