@@ -28,6 +28,7 @@ var (
 	ledger    interface {
 		Cursor() string
 		SaveCursor(string) error
+		PaidBetween(room string, after, before uint64) (bool, error)
 		PayOnce(event client.BackendEvent, payout cards.Payout) error
 	}
 )
@@ -103,6 +104,12 @@ func paying(ctx context.Context, c *client.Client) error {
 		var payout cards.Payout
 		if err := event.Body.Decode(&payout); err != nil {
 			return err
+		}
+		// After a restore from a backup, the room may be playing again what you have paid for.
+		if paid, err := ledger.PaidBetween(event.RoomID, event.RestoredAfter, event.RestoredBefore); err != nil {
+			return err
+		} else if paid {
+			continue // or hold it for a person to decide
 		}
 		if err := ledger.PayOnce(event, payout); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -49,16 +50,40 @@ func newReader(t *testing.T) *reader {
 	return r
 }
 
-// fakeLedger is a backend's ledger that stops at the first payout.
-type fakeLedger struct{ paid cards.Payout }
+// fakeLedger is a backend's ledger. It stops the loop after the payout that follows each call of pay.
+type fakeLedger struct {
+	cursor string
+	events []client.BackendEvent
+	paid   []string
+	asked  bool
+}
 
-var errPaid = errors.New("paid")
+var errHandled = errors.New("a payout was handled")
 
-func (*fakeLedger) Cursor() string          { return "" }
-func (*fakeLedger) SaveCursor(string) error { return nil }
-func (b *fakeLedger) PayOnce(_ client.BackendEvent, payout cards.Payout) error {
-	b.paid = payout
-	return errPaid
+func (b *fakeLedger) Cursor() string { return b.cursor }
+
+func (b *fakeLedger) SaveCursor(cursor string) error {
+	if b.cursor = cursor; b.asked {
+		return errHandled
+	}
+	return nil
+}
+
+func (b *fakeLedger) PaidBetween(room string, after, before uint64) (bool, error) {
+	b.asked = true
+	return slices.ContainsFunc(b.events, func(e client.BackendEvent) bool { return e.RoomID == room && after < e.Counter && e.Counter < before }), nil
+}
+
+func (b *fakeLedger) PayOnce(event client.BackendEvent, payout cards.Payout) error {
+	if !slices.ContainsFunc(b.events, func(e client.BackendEvent) bool { return e.ID == event.ID }) {
+		b.events, b.paid = append(b.events, event), append(b.paid, string(payout.Actor))
+	}
+	return nil
+}
+
+func (b *fakeLedger) pay(ctx context.Context, backend *client.Client) error {
+	ledger, b.asked = b, false
+	return paying(ctx, backend)
 }
 
 // The excerpts connecting and looping name machines that do not exist, and are only compiled.
@@ -82,7 +107,7 @@ func TestTheGoExcerptsRun(t *testing.T) {
 			t.Errorf("the last view's total is %d (%v), want 2", total.Value, err)
 		}
 	})
-	run("inviting, announcing and paying", func(t *testing.T, ctx context.Context, r *reader) {
+	run("inviting, announcing, and paying once through a restore", func(t *testing.T, ctx context.Context, r *reader) {
 		inviting(ctx, backend, player(t, "ben", "cards"))
 		ben, _ := r.used[0].(*client.Session)
 		if ben == nil {
@@ -91,11 +116,29 @@ func TestTheGoExcerptsRun(t *testing.T) {
 		announcing(ctx, backend, ben.RoomID())
 		ana := cluster.Must(player(t, "ana", "cards").Join(ctx, ben.RoomID(), client.JoinOptions{}))(t)
 		cluster.Check(t, cluster.Must(ana.Command("start", nil))(t).Answer(ctx, nil))
+		file := filepath.Join(t.TempDir(), "mid-match")
+		cluster.Must(cluster.Run(ctx, "backup", file, "--addr", c.Addrs()[0], "--token", c.AdminToken))(t)
 		cluster.Check(t, ana.Leave(ctx))
 		b := new(fakeLedger)
-		ledger = b
-		if err := paying(ctx, backend); !errors.Is(err, errPaid) || b.paid.Actor != "ben" {
-			t.Errorf("the backend ended with %v and paid %+v, want ben paid for ana's forfeit", err, b.paid)
+		if err := b.pay(ctx, backend); !errors.Is(err, errHandled) || !slices.Equal(b.paid, []string{"ben"}) {
+			t.Fatalf("the backend ended with %v and paid %v, want ben paid for ana's forfeit", err, b.paid)
+		}
+
+		// The match is restored, and this time ana wins.
+		again := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1})
+		cluster.Must(cluster.Run(ctx, "restore", file, "--addr", again.Addrs()[0], "--token", again.AdminToken))(t)
+		cluster.Check(t, cluster.Must(probe.DialAs(t, again, "ben").Join(ctx, ben.RoomID(), client.JoinOptions{}))(t).Leave(ctx))
+		backend := probe.Dial(t, again.AdminToken, again.Addrs()...)
+		if err := b.pay(ctx, backend); !errors.Is(err, client.ErrCursorExpired) {
+			t.Errorf("with a cursor from after the backup, the backend ended with %v", err)
+		}
+		b.cursor = ""
+		if err := b.pay(ctx, backend); !errors.Is(err, errHandled) || len(b.paid) != 1 {
+			t.Errorf("after the restore the backend ended with %v, and has paid %v", err, b.paid)
+		}
+		unaware := new(fakeLedger)
+		if err := unaware.pay(ctx, backend); !slices.Equal(unaware.paid, []string{"ana"}) {
+			t.Errorf("a backend that had not paid for the match ended with %v and paid %v, want ana", err, unaware.paid)
 		}
 	})
 	run("mastering", func(t *testing.T, ctx context.Context, r *reader) {
