@@ -86,7 +86,7 @@ func (g *serveGame) printFailure(logf func(string, ...any), err error) {
 	logf("%s\n%s is not deployed, and the current build plays on", escapeLines(err.Error()), escape(g.file))
 }
 
-// deploy returns the game's current build, which is one of builds if the source has not changed.
+// deploy returns the game's current build, which may be one of builds.
 func (g *serveGame) deploy(ctx context.Context, conn *Conn, builds []*roomdv1.Build, logf func(string, ...any)) (*roomdv1.Build, error) {
 	built, err := bundle.Game(g.file, bundle.Options{})
 	if err != nil {
@@ -96,15 +96,21 @@ func (g *serveGame) deploy(ctx context.Context, conn *Conn, builds []*roomdv1.Bu
 	if err != nil {
 		return nil, err
 	}
-	var last lastDeploy
-	record := local.ServePath(g.env.Dir(), "deployed.json")
-	if data, err := os.ReadFile(record); err == nil && json.Unmarshal(data, &last) == nil && last.Source == source {
+	current := func(game string) *roomdv1.Build {
 		for _, build := range builds {
-			if build.GetGame() == last.Game && build.GetState() == roomdv1.BuildState_BUILD_STATE_CURRENT {
-				logf("%s has not changed since it was deployed, so build %s stays current", escape(g.file), build.GetId())
-				return build, nil
+			if build.GetGame() == game && build.GetState() == roomdv1.BuildState_BUILD_STATE_CURRENT {
+				return build
 			}
 		}
+		return nil
+	}
+	var last lastDeploy
+	record := local.ServePath(g.env.Dir(), "deployed.json")
+	data, err := os.ReadFile(record)
+	recorded := err == nil && json.Unmarshal(data, &last) == nil
+	if build := current(last.Game); build != nil && last.Source == source {
+		logf("%s has not changed, so build %s stays current", escape(g.file), build.GetId())
+		return build, nil
 	}
 	for _, warning := range built.Warnings {
 		logf("warning: %s", escape(warning))
@@ -113,15 +119,31 @@ func (g *serveGame) deploy(ctx context.Context, conn *Conn, builds []*roomdv1.Bu
 	if err != nil {
 		return nil, err
 	}
-	resp, err := conn.deploy(ctx, &roomdv1.DeployRequest{Build: id})
+	// A folder with builds and no record was restored, and its builds may be newer than the file. A dry run names the game.
+	resp, err := conn.deploy(ctx, &roomdv1.DeployRequest{Build: id, DryRun: !recorded && len(builds) > 0})
 	if err != nil {
 		return nil, err
 	}
-	logf("deployed %s as build %s", escape(g.file), id)
-	if err := devfile.WriteJSON(record, lastDeploy{resp.GetBuild().GetGame(), source}); err != nil {
+	build := resp.GetBuild()
+	switch held := current(build.GetGame()); {
+	case recorded || len(builds) == 0:
+	case held != nil && held.GetDeployedBy() != "dev":
+		build = held
+	default:
+		if resp, err = conn.deploy(ctx, &roomdv1.DeployRequest{Build: id}); err != nil {
+			return nil, err
+		}
+		build = resp.GetBuild()
+	}
+	if build.GetId() == id {
+		logf("deployed %s as build %s", escape(g.file), id)
+	} else {
+		logf("the data folder already has build %s, which stays current: to replace it, run roomd deploy %s", build.GetId(), escape(devfile.Quote(g.file)))
+	}
+	if err := devfile.WriteJSON(record, lastDeploy{build.GetGame(), source}); err != nil {
 		logf("%v", err)
 	}
-	return resp.GetBuild(), nil
+	return build, nil
 }
 
 func hashFiles(files []string) (string, error) {
