@@ -105,6 +105,19 @@ func keepConnection(ctx context.Context, who auth.Claims) {
 	}
 }
 
+// openStream counts a stream against its address, and keeps a guest's connection, until done is called.
+func (r *Router) openStream(ctx context.Context) (done func(), _ error) {
+	release, err := r.perAddress.openStream(ctx)
+	if err != nil || !caller(ctx).Guest {
+		return release, err
+	}
+	letGo := secure.Hold(ctx)
+	return func() {
+		letGo()
+		release()
+	}, nil
+}
+
 // authorizeUnary is for calls over HTTP. Those over gRPC pass through authorizingRegistrar.
 func (r *Router) authorizeUnary(ctx context.Context, req any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
 	ctx, err := r.authorize(ctx, info.FullMethod)
@@ -129,14 +142,11 @@ func (r *Router) authorizeStream(service any, stream grpc.ServerStream, info *gr
 		return err
 	}
 	defer done()
-	release, err := r.perAddress.openStream(ctx)
+	release, err := r.openStream(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	if caller(ctx).Guest {
-		defer secure.Hold(ctx)()
-	}
 	return handle(service, authorizedStream{stream, ctx, limitedReceiver(ctx, info.FullMethod, stream.RecvMsg)})
 }
 

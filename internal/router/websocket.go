@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/router/socket"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -43,12 +42,11 @@ func (r *Router) authorizeAndPlay(ctx context.Context, conn *socket.Conn) error 
 	if ctx, err = r.Admit(ctx, first.GetHello().GetToken(), roomdv1.PlayService_Play_FullMethodName); err != nil {
 		return err
 	}
-	release, err := r.perAddress.openStream(ctx)
+	release, err := r.openStream(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	secure.MarkAuthenticated(ctx) // a guest's too, since the connection ends with the stream
 	stream := playStream{write: conn.Write, receive: func() (req *roomdv1.PlayRequest, err error) {
 		if req, first = first, nil; req != nil {
 			return req, nil

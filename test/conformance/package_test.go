@@ -42,8 +42,9 @@ func TestThePackageWorksAsItsManualSays(t *testing.T) {
 	t.Run("in a browser, over JSON", func(t *testing.T) { p.playInBrowser(t, quickStart) })
 	t.Run("in a browser, over binary", func(t *testing.T) {
 		p.playInBrowser(t, `import { binary } from "@roomd/client/binary";`+
-			replace(t, quickStart, "new Client({", "new Client({ transport: binary,"))
+			replace(t, quickStart, "{ storage:", "{ transport: binary, storage:"))
 	})
+	t.Run("as one guest in many frames", p.raceInBrowser)
 }
 
 func newProject(t *testing.T) *project {
@@ -235,4 +236,29 @@ func (p *project) playInBrowser(t *testing.T, source string) {
 	shows("#status", playing+", after a failover")
 	page.Click("#add")
 	shows("#total", "4")
+}
+
+// raceInBrowser has frames, which share storage and locks as tabs do, sign in at once.
+func (p *project) raceInBrowser(t *testing.T) {
+	manual := string(cluster.Must(os.ReadFile(filepath.Join(p.sdk, "../../docs/players.md")))(t))
+	shown := regexp.MustCompile("(?s)```ts\n(.*?)```").FindStringSubmatch(manual)[1]
+	p.write(t, "frame.ts", replace(t, shown, "https://play.example.com", "http://"+p.router)+`parent.document.querySelector("p").append(session.actor + " ");`)
+	run(t, p.dir, "npx", "--no", "--", "esbuild", "frame.ts", "--bundle", "--format=esm", "--outfile=frame.js")
+	// A frame whose seat the next one takes may never get as far as a session.
+	p.write(t, "frame.html", `<script type="module">import("./frame.js").catch((e) => parent.document.querySelector("p").append(e.code + " "))</script>`)
+	const frames = 4
+	p.write(t, "race.html", `<link rel="icon" href="data:,"><p></p>`+strings.Repeat(`<iframe src="frame.html"></iframe>`, frames))
+	site := httptest.NewServer(http.FileServer(http.Dir(p.dir)))
+	t.Cleanup(site.Close)
+
+	page := browser.Open(t, site.URL+"/race.html")
+	actors := func() (seen []string) {
+		page.Wait("every frame", func() bool { return len(strings.Fields(page.Text("p"))) == frames })
+		return slices.DeleteFunc(strings.Fields(page.Text("p")), func(word string) bool { return word == "replaced" })
+	}
+	first := actors()
+	page.Do(chromedp.Reload())
+	if seen := slices.Compact(append(first, actors()...)); len(seen) != 1 || !strings.HasPrefix(seen[0], "guest-") {
+		t.Errorf("the frames played as %q, want one guest", seen)
+	}
 }

@@ -4,6 +4,7 @@ package docs_test
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"log"
 	"net"
 	"net/netip"
@@ -57,6 +58,15 @@ func connecting(ctx context.Context, backend *client.Client) {
 	defer c.Close()
 	use(err)
 }
+
+// docs/players.md
+
+func dialingAsAGuest() {
+	c, err := client.DialGuest(client.Options{Addrs: []string{"play.example.com:7400"}, TLS: &tls.Config{}}, client.GuestFile("saves/guest"))
+	use(c, err)
+}
+
+// docs/clients.md
 
 func playing(ctx context.Context, c *client.Client) {
 	session, err := c.JoinOrCreate(ctx, client.RoomFilter{Type: "tally"}, client.JoinOptions{})

@@ -29,6 +29,7 @@ var checks = []struct{ language, page, file, test string }{
 	{"ts", "docs/backends.md", "test/project/backend_test.go", "TestTheManualsBackendPaysExactlyOnce"},
 	{"ts", "docs/backends.md", "test/project/init_test.go", "TestANewProjectPassesItsChecksWithAndWithoutNpmInstall"},
 	{"ts", "docs/start.md", "test/docs/template_test.go", "TestTheFirstPageShowsTheProjectThatInitWrites"},
+	{"ts", "docs/players.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
 	{"html", "docs/clients.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
 }
 

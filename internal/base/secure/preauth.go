@@ -86,7 +86,8 @@ func (l *PreAuthListener) Accept() (net.Conn, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.byAddr[c.conn.RemoteAddr()] = c
-	l.enqueue(c)
+	c.arrived = time.Now()
+	l.enqueue(c, (*list.List).PushBack)
 	return c.conn, nil
 }
 
@@ -159,32 +160,35 @@ func front(queue *list.List, count int) *unauthenticatedConn {
 }
 
 func (l *PreAuthListener) evict(conn net.Conn) {
-	if l.Release(conn.RemoteAddr()) {
+	if l.forget(conn.RemoteAddr(), false) {
 		_ = conn.Close()
 	}
 }
 
-// Release stops watching a connection, and reports whether it was unauthenticated.
-func (l *PreAuthListener) Release(remote net.Addr) bool {
+// Release stops watching a connection.
+func (l *PreAuthListener) Release(remote net.Addr) { l.forget(remote, true) }
+
+func (l *PreAuthListener) forget(remote net.Addr, evenIfHeld bool) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	c := l.byAddr[remote]
-	if c != nil {
-		delete(l.byAddr, remote)
-		l.dequeue(c)
+	if c == nil || c.holds > 0 && !evenIfHeld {
+		return false
 	}
-	return c != nil
+	delete(l.byAddr, remote)
+	l.dequeue(c)
+	return true
 }
 
 // enqueue and dequeue need the lock.
-func (l *PreAuthListener) enqueue(c *unauthenticatedConn) {
-	c.arrived, c.expiry = time.Now(), time.AfterFunc(unauthenticatedTimeout, func() { l.evict(c.conn) })
-	c.inQueue = l.queue.PushBack(c)
+func (l *PreAuthListener) enqueue(c *unauthenticatedConn, push func(*list.List, any) *list.Element) {
+	c.expiry = time.AfterFunc(unauthenticatedTimeout, func() { l.evict(c.conn) })
+	c.inQueue = push(&l.queue, c)
 	if c.site.IsValid() {
 		if l.bySite[c.site] == nil {
 			l.bySite[c.site] = list.New()
 		}
-		c.inSite = l.bySite[c.site].PushBack(c)
+		c.inSite = push(l.bySite[c.site], c)
 	}
 }
 
@@ -218,7 +222,8 @@ func (l *PreAuthListener) hold(remote net.Addr, change int) {
 		if c.holds += change; c.holds > 0 {
 			l.dequeue(c)
 		} else {
-			l.enqueue(c)
+			c.arrived = time.Time{}
+			l.enqueue(c, (*list.List).PushFront)
 		}
 	}
 }
@@ -249,7 +254,8 @@ func Extend(ctx context.Context) {
 	}
 }
 
-// Hold exempts a call's connection from the limits until done is called. It then counts as a new one.
+// Hold exempts a call's connection from the limits until done is called. It may be
+// dead by then, so it is the first to make way for a new one.
 func Hold(ctx context.Context) (done func()) {
 	w, ok := ctx.Value(watchedKey{}).(watched)
 	if !ok {

@@ -33,3 +33,14 @@ func TestMasterClaimsAreAListOfNames(t *testing.T) {
 		}
 	}
 }
+
+func TestGuestsIsASwitch(t *testing.T) {
+	for text, want := range map[string]bool{"true": true, "Yes": true, `"on"`: true, "false": false, "no": false, "": false} {
+		if types, err := ParseTypes("f", []byte(clean+"guests: "+text)); err != nil || types[0].GetGuests() != want {
+			t.Errorf("guests: %s gave %v and %v", text, types, err)
+		}
+	}
+	if _, err := ParseTypes("f", []byte(clean+"guests: 4")); err == nil || !strings.Contains(err.Error(), "choose true or false") {
+		t.Errorf("a count gave %v", err)
+	}
+}
