@@ -151,9 +151,13 @@ func (suite) TestEveryRouteOfTheOpenAPIFileIsServed(t *testing.T) {
 		t.Fatalf("no paths in %v", document.value)
 	}
 	for path, methods := range paths {
-		for method := range methods.(map[string]any) {
+		for method, operation := range methods.(map[string]any) {
 			route := strings.ToUpper(method) + " " + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(path, "x")
-			if got := request(t, shared, "", route, ""); got.status != http.StatusUnauthorized {
+			want := http.StatusUnauthorized
+			if security, own := operation.(map[string]any)["security"].([]any); own && len(security) == 0 {
+				want = http.StatusForbidden // it needs no token, and this router takes no guests
+			}
+			if got := request(t, shared, "", route, ""); got.status != want {
 				t.Errorf("%s with no token: got %+v", route, got)
 			}
 		}
