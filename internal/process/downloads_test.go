@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/roomd-dev/roomd/internal/base/secure"
 )
 
 // oneConn is a listener with one connection.
@@ -33,7 +35,7 @@ func TestADownloadLastsAsLongAsItsClientReads(t *testing.T) {
 			listener := oneConn{conns: make(chan net.Conn, 1)}
 			listener.conns <- server
 			go func() {
-				_ = ServeHTTP(t.Context(), slog.New(slog.DiscardHandler), listener, nil, Downloads(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				_ = ServeHTTP(t.Context(), slog.New(slog.DiscardHandler), listener, nil, secure.Share{}, Downloads(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 					for range chunks {
 						_, _ = w.Write(make([]byte, chunk))
 					}
