@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -127,7 +128,9 @@ func forfeit(t *testing.T, c *cluster.Cluster, key string) {
 
 func TestTheManualsBackendPaysExactlyOnce(t *testing.T) {
 	t.Parallel()
-	c := cluster.New(t, cluster.Options{Routers: 2, Hosts: 1})
+	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1})
+	c.Routers[0].AwaitLog(t, "elected supervisor")
+	cluster.Must(c.AddRouter(t.Context(), cluster.Spec{}))(t)
 	stream, webhook := newPayer(t, "stream.ts"), newPayer(t, "webhook.ts")
 	both := []*payer{stream, webhook}
 	win := func(c *cluster.Cluster, winner string) {
@@ -141,9 +144,7 @@ func TestTheManualsBackendPaysExactlyOnce(t *testing.T) {
 	}
 	addr := cluster.Must(embedded.FreeAddr("127.0.0.1"))(t)
 	_, port, _ := net.SplitHostPort(addr)
-	var added struct{ Secret string }
-	cluster.Check(t, json.Unmarshal([]byte(roomd(t, c, "webhooks", "add", "payouts", "http://"+addr, "--type", "cards", "--json")), &added))
-	webhook.env = []string{"PORT=" + port, "WEBHOOK_SECRET=" + added.Secret}
+	webhook.env = []string{"PORT=" + port, "WEBHOOK_SECRET=" + roomd(t, c, "webhooks", "add", "payouts", "http://"+addr, "--type", "cards")}
 
 	t.Log("each backend dies between paying and saying so")
 	for _, p := range both {
@@ -169,6 +170,33 @@ func TestTheManualsBackendPaysExactlyOnce(t *testing.T) {
 	win(c, "cy")
 	hold("ann 100, bob 100, cy 100; held:")
 	stream.makesEveryCall(c)
+
+	t.Log("a match is paid after the backup, and is won again after the restore")
+	deal(t, c, "dee")
+	deal(t, c, "eve")
+	file := filepath.Join(t.TempDir(), "backup")
+	roomd(t, c, "backup", file)
+	forfeit(t, c, "dee")
+	hold("ann 100, bob 100, cy 100, dee 100; held:")
+	stream.kill()
+	webhook.kill()
+	c.Routers[1].Kill()
+
+	restored := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1})
+	roomd(t, restored, "restore", file)
+	webhook.env = append(webhook.env, "WEBHOOK_SECRET="+roomd(t, restored, "webhooks", "resume", "payouts"))
+	webhook.launch()
+	stream.use(restored)
+	stream.launch()
+	if stream.ends(); !strings.Contains(stream.log.String(), "cursor_expired") {
+		t.Error("the stream did not stop at a cursor from after the backup")
+	}
+	stream.save("rewind.ts", `import { db } from "./ledger.ts"; db.exec("DELETE FROM place");`)
+	stream.run(stream.env, "node", "rewind.ts")
+	stream.launch()
+	forfeit(t, restored, "dee")
+	forfeit(t, restored, "eve")
+	hold("ann 100, bob 100, cy 100, dee 100, eve 100; held: dee")
 }
 
 // makesEveryCall runs the manual's calls and then the rest, while the first of its routers is dead.
