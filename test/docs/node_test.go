@@ -16,14 +16,14 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-var curlCall = regexp.MustCompile(`(?s)curl .* http://127\.0\.0\.1:7480(/\S+) .*-d '([^']*)'`)
+var curlCall = regexp.MustCompile(`curl .* http://127\.0\.0\.1:7480(/\S+) \\\n *-d '([^']*)'`)
 
 func TestTheSocketPlaysInTheRoomThatCurlMakes(t *testing.T) {
 	const name, shownAddr = "docs/protocol.md", "127.0.0.1:7480"
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1})
 	ctx, addr := probe.Context(t), c.Routers[0].HTTP
 
-	call, scripts := curlCall.FindStringSubmatch(blocksOf(t, "docs/backends.md", "sh")[0].text), blocksOf(t, name, "js")
+	call, scripts := curlCall.FindStringSubmatch(read(t, "docs/backends.md")), blocksOf(t, name, "js")
 	if call == nil || len(scripts) != 1 || !strings.Contains(scripts[0].text, shownAddr) {
 		t.Fatalf("docs/backends.md should have a call of curl, and %s one script, both for %s", name, shownAddr)
 	}
