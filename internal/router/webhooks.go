@@ -29,6 +29,11 @@ func (s webhookService) AddWebhook(ctx context.Context, req *roomdv1.AddWebhookR
 	if err := cmp.Or(webhook.CheckName(name), signed.CheckURL(req.GetUrl(), req.GetPrivateNetwork()), limits.CheckSize("the type", len(req.GetType()), limits.Text)); err != nil {
 		return nil, invalid(err)
 	}
+	if req.GetType() != "" { // a mistyped filter would pass over every event, and look healthy
+		if _, err := s.findType(ctx, req.GetType()); err != nil {
+			return nil, err
+		}
+	}
 	all, err := s.store.Webhooks(ctx)
 	if err != nil {
 		return nil, unavailable(err)

@@ -25,7 +25,7 @@ func TestAFailingWebhookShowsItsCause(t *testing.T) {
 	for _, hook := range []*roomdv1.AddWebhookRequest{
 		{Name: "ledger", Url: backend.URL + "/events"},
 		{Name: "shop", Url: backend.URL + "/wrong?key=hunter2"},
-		{Name: "stats", Url: backend.URL + "/events", Type: markup},
+		{Name: "stats", Url: backend.URL + "/events", Type: "tally"},
 	} {
 		cluster.Must(hooks.AddWebhook(t.Context(), hook))(t)
 	}
@@ -38,7 +38,6 @@ func TestAFailingWebhookShowsItsCause(t *testing.T) {
 	p.shows("#webhooks .plan", room+"/1 has failed")
 	p.shows("#webhooks .plan", "404 Not Found")
 	p.shows("#webhooks tbody", "ledger\tactive\tall\t0\t")
-	p.showsMarkupAsText("#webhooks tbody")
 	if strings.Contains(p.text("body"), "hunter2") {
 		t.Error("the page shows a URL's query")
 	}

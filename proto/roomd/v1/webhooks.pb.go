@@ -362,7 +362,7 @@ type AddWebhookRequest struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// An https URL, or an http one on loopback. A login in it is sent as basic authentication.
 	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
-	// Only events of rooms of this type.
+	// Only events of rooms of this type, which must be declared.
 	Type string `protobuf:"bytes,3,opt,name=type,proto3" json:"type,omitempty"`
 	// Begin with the oldest event kept, and not with the next to come.
 	FromOldest bool `protobuf:"varint,4,opt,name=from_oldest,json=fromOldest,proto3" json:"from_oldest,omitempty"`

@@ -108,6 +108,7 @@ func (suite) TestBadEndpointsAreRefused(t *testing.T) {
 	r := start(t, 1)
 	url := r.listen(accept).URL
 	r.refuses("name must be", "add", "a/b", url)
+	r.refuses(`unknown room type "payng"`, "add", "shop", url, "--type=payng")
 	r.refuses("malformed", "add", "shop", strings.TrimPrefix(url, "http://"))
 	for i := range limits.Webhooks + 1 {
 		_, err := r.hooks.AddWebhook(t.Context(), &roomdv1.AddWebhookRequest{Name: fmt.Sprint("hook-", i), Url: url})

@@ -51,7 +51,7 @@ func TestAFailureNamesItsCauseAndNoSecret(t *testing.T) {
 	}
 	for want, handle := range map[string]http.HandlerFunc{
 		"500 Internal Server Error":  func(w http.ResponseWriter, req *http.Request) { http.Error(w, req.URL.String(), 500) },
-		"redirects are not followed": func(w http.ResponseWriter, req *http.Request) { http.Redirect(w, req, "/elsewhere", 307) },
+		"redirects are not followed": http.RedirectHandler("/elsewhere", http.StatusTemporaryRedirect).ServeHTTP,
 		"did not answer within":      func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() },
 		"closed the connection":      raw(""),
 		"not valid HTTP":             raw("QUERY\r\n\r\n"),
