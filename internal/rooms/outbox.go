@@ -107,6 +107,18 @@ func (r *Room) Published(now time.Time, counter uint64) {
 	r.syncClocks(now)
 }
 
+// DropPublished takes the events up to a counter out of an entry's outbox.
+func DropPublished(entry *clusterpb.Entry, counter uint64) error {
+	snapshot, err := Decode(entry)
+	if err != nil {
+		return err
+	}
+	o := restoreOutbox(snapshot)
+	snapshot.Outbox = o.after(counter)
+	entry.Snapshot = encode(snapshot)
+	return nil
+}
+
 // LastEvents lists what a closed room still owes the event stream: its outbox,
 // then its ending. The tombstone is nil if the log is unreadable.
 func LastEvents(spec *clusterpb.Spec, ending *roomdv1.Ending, tombstone *clusterpb.Entry) []*roomdv1.Event {

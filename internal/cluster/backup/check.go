@@ -32,8 +32,8 @@ type Contents struct {
 	header   *clusterpb.BackupHeader
 	trailer  *clusterpb.BackupTrailer
 	checksum string
-	rooms    map[string]bool
-	keys     map[string]bool // of open rooms
+	rooms    map[string]uint64 // the highest counter among each one's events
+	keys     map[string]bool   // of open rooms
 }
 
 // Check reads a whole file. Its errors include ErrBadFile.
@@ -65,7 +65,7 @@ func Copy(to io.Writer, file io.Reader, clusterKey []byte) (*Contents, error) {
 
 // scan passes each item to use, once that item has passed its check.
 func scan(file io.Reader, use func(*clusterpb.BackupItem) error) (*Contents, error) {
-	c := &Contents{rooms: map[string]bool{}, keys: map[string]bool{}}
+	c := &Contents{rooms: map[string]uint64{}, keys: map[string]bool{}}
 	checksum, err := read(file, func(item *clusterpb.BackupItem) error {
 		if err := c.take(item); err != nil {
 			return err
@@ -99,6 +99,9 @@ func (c *Contents) take(item *clusterpb.BackupItem) error {
 		c.Webhooks++
 	case *clusterpb.BackupItem_Event:
 		c.Events++
+		if highest, saved := c.rooms[item.Event.GetRoomId()]; saved {
+			c.rooms[item.Event.GetRoomId()] = max(highest, item.Event.GetCounter())
+		}
 	case *clusterpb.BackupItem_Trailer:
 		c.trailer, c.Unreadable = item.Trailer, append([]string{}, item.Trailer.GetUnreadable()...)
 	default:
@@ -113,10 +116,10 @@ var roomID = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z_-]{0,63}$`)
 func (c *Contents) takeRoom(room *clusterpb.BackupRoom) error {
 	spec := room.GetRecord().GetSpec()
 	id, key := spec.GetId(), spec.GetKey()
-	if !roomID.MatchString(id) || c.rooms[id] {
+	if _, seen := c.rooms[id]; seen || !roomID.MatchString(id) {
 		return badFile("the room id %.64q is malformed, or comes twice", id)
 	}
-	c.rooms[id] = true
+	c.rooms[id] = 0
 	if entry := room.GetEntry(); entry != nil {
 		if _, err := rooms.Decode(entry); err != nil || entry.GetSpec().GetId() != id {
 			return badFile("the state of room %s does not decode, or is another room's", id)

@@ -22,6 +22,10 @@ func (l *loading) loadRoom(ctx context.Context, saved *clusterpb.BackupRoom, now
 		return err
 	}
 	if entry := saved.GetEntry(); entry != nil {
+		// A log does not record that its last events were published, and each would come again.
+		if err := rooms.DropPublished(entry, l.checked.rooms[room.ID()]); err != nil {
+			return err
+		}
 		if err := l.Logs.Put(ctx, saved.GetEpoch(), entry); err != nil {
 			return err
 		}

@@ -35,6 +35,7 @@ func TestIdsMarksAndCursorsThroughRepeatedRestores(t *testing.T) {
 	first := restored(t, file, false)
 	expect(t, first.after(start), "[a/1 b/1]")
 	expect(t, first.after(safe), "[b/1]")
+	expect(t, first.state("a").GetOutbox(), "[]")
 	replay, another := first.emit("a"), first.emit("a")
 	ownCursor := first.publish(replay)
 	first.publish(another)

@@ -108,7 +108,7 @@ func (suite) TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 		roomdv1.OperatorService_ListBuilds_FullMethodName:     deployers,
 		roomdv1.OperatorService_RemoveGame_FullMethodName:     deployers,
 	}
-	for _, method := range methods(roomdv1.WebhookService_ServiceDesc) {
+	for _, method := range methods(roomdv1.WebhookService_ServiceDesc, roomdv1.BackupService_ServiceDesc) {
 		allowed[method] = operators
 	}
 	for _, method := range publicMethods {
@@ -119,6 +119,8 @@ func (suite) TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 			call, err := fmt.Sprint(method, " as ", scope), callEmpty(scoped(ctx, t, scope), shared.Conn, method)
 			if !slices.Contains(allowed[method], scope) {
 				refusedCall(t, call, err, apierr.Forbidden, "scope", string(scope))
+			} else if err != nil && method == roomdv1.BackupService_Restore_FullMethodName {
+				refusedCall(t, call, err, apierr.Refused, "empty cluster") // other tests have made rooms
 			} else if err != nil {
 				refusedCall(t, call, err, apierr.Invalid)
 			}

@@ -28,10 +28,6 @@ func events(t *testing.T, c *client.Client, cursor string, n int) (got []client.
 		if err != nil {
 			return got, err
 		}
-		// A room that resumes publishes its outbox again.
-		if cursor != "" && event.Counter == 1 {
-			continue
-		}
 		if got = append(got, event); len(got) == n {
 			break
 		}

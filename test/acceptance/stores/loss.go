@@ -9,6 +9,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
 )
@@ -41,4 +42,11 @@ func (suite) TestWritesLostInAPowerCutAreReported(t *testing.T) {
 	r.host.AwaitLog(t, ann.RoomID(), "may have lost acknowledged writes")
 	ann.AwaitMove()
 	ann.AwaitHook("lost writes")
+	ann.Do(probe.Pay{})
+	for event, err := range probe.Dial(t, r.AdminToken, r.Addrs()...).Events(probe.Context(t), client.EventsOptions{}) {
+		if err != nil || event.RestoredBefore < 1<<32 || event.Counter != event.RestoredBefore {
+			t.Errorf("the next event may have the id of a lost one: %+v, %v", event, err)
+		}
+		break
+	}
 }
