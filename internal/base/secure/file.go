@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -49,6 +51,9 @@ func looksSecret(path string) bool {
 	return !strings.ContainsAny(path, `/\`) && (len(path) >= shortestKey || strings.Contains(path, ":"))
 }
 
+// unfinished begins the name of a file that WriteFile has yet to rename.
+const unfinished = ".roomd-"
+
 // WriteFile leaves the old file or the whole new one, even if the machine
 // stops. Only its owner can read the new one.
 func WriteFile(path string, data []byte) error {
@@ -60,7 +65,7 @@ func WriteFile(path string, data []byte) error {
 
 // WriteFileWith is WriteFile for what is too large to hold. If write fails, the old file stays.
 func WriteFileWith(path string, write func(io.Writer) error) error {
-	temp, err := os.CreateTemp(filepath.Dir(path), ".roomd-*")
+	temp, err := os.CreateTemp(filepath.Dir(path), unfinished+"*")
 	if err != nil {
 		return cmp.Or(errors.Unwrap(err), err) // without a name that the caller never gave
 	}
@@ -68,5 +73,37 @@ func WriteFileWith(path string, write func(io.Writer) error) error {
 	if err := errors.Join(write(temp), temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	return os.Rename(temp.Name(), path)
+	if err := os.Rename(temp.Name(), path); err != nil {
+		return err
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// SyncDir makes the names in a folder outlast a power cut, where the system has a way to.
+func SyncDir(path string) error {
+	dir, err := os.Open(path)
+	if err == nil {
+		err = errors.Join(dir.Sync(), dir.Close())
+	}
+	if runtime.GOOS == "windows" || errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
+	return err
+}
+
+// RemoveUnfinished removes what WriteFile left in a folder when it was killed.
+func RemoveUnfinished(dir string) error { return RemovePrefixed(dir, unfinished) }
+
+// RemovePrefixed removes the files of a folder whose names begin with prefix. The folder need not exist.
+func RemovePrefixed(dir, prefix string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() && strings.HasPrefix(entry.Name(), prefix) {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
 }
