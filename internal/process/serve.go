@@ -109,6 +109,10 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 		followLoad(ctx) // stopping is a burst of work
 		return nil
 	})
+	group.Go(func() error {
+		ReturnMemory(ctx)
+		return nil
+	})
 	group.Go(func() error { return f.announce(ctx, log, service, info) })
 	group.Go(func() error {
 		defer stopped()

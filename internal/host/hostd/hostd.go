@@ -33,6 +33,7 @@ type serve struct {
 	MaxRooms      int           `help:"The most rooms to take." default:"10000"`
 	DrainDeadline time.Duration `help:"How long after SIGTERM to exit, whatever rooms are left." default:"20s"`
 	Restarts      bool          `help:"The parent starts a successor at once, so park rooms that cannot move." hidden:""`
+	NodeIdle      time.Duration `help:"End a build's Node processes once they have had no room for this long." hidden:""`
 	InspectPort   int           `help:"Loopback port for Node's inspector, under --debugging." hidden:""`
 	NodeFlags     NodeFlags     `embed:""`
 
@@ -81,7 +82,7 @@ func (s *serve) Run(ctx context.Context) error {
 		Advertise: s.Advertise, Build: s.Build, MaxRooms: s.MaxRooms, Games: s.games, Log: log,
 		DrainDeadline: s.DrainDeadline, Restarts: s.Restarts, Development: s.Development(), Debugging: s.Debugging,
 	}
-	if err := s.NodeFlags.configure(ctx, &config, s.InspectPort); err != nil {
+	if err := s.NodeFlags.configure(ctx, &config, s.InspectPort, s.NodeIdle); err != nil {
 		return err
 	}
 	service, err := host.New(config)

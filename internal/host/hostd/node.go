@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/host"
 	"github.com/roomd-dev/roomd/internal/host/node"
@@ -28,7 +29,7 @@ type NodeFlags struct {
 }
 
 // configure finds Node. A host that was not asked for one starts without it.
-func (f NodeFlags) configure(ctx context.Context, config *host.Config, inspectPort int) (err error) {
+func (f NodeFlags) configure(ctx context.Context, config *host.Config, inspectPort int, idle time.Duration) (err error) {
 	switch {
 	case f.NodeHeapMiB < minHeapMiB:
 		return fmt.Errorf("--node-heap-mib is %d: it must be at least %d", f.NodeHeapMiB, minHeapMiB)
@@ -39,7 +40,7 @@ func (f NodeFlags) configure(ctx context.Context, config *host.Config, inspectPo
 		return nil
 	}
 	options := node.Options{
-		Program: f.Node, HeapMiB: f.NodeHeapMiB, Processes: f.NodeProcesses,
+		Program: f.Node, HeapMiB: f.NodeHeapMiB, Processes: f.NodeProcesses, IdleLife: idle,
 		Debugging: config.Debugging, InspectPort: inspectPort, AllOutput: config.Development,
 	}
 	if options.Processes == 0 {

@@ -43,6 +43,7 @@ type Build struct {
 	alone    []*process
 	spare    *process
 	suspects map[string]time.Time // until when each room runs alone
+	lastUsed time.Time            // when a shared process was last seen with a room, or zero while the build loads
 	closed   bool
 }
 
@@ -72,7 +73,9 @@ func (b *Build) load(ctx context.Context, processes int) (_ *Build, err error) {
 		if err != nil {
 			return nil, err
 		}
+		b.mu.Lock()
 		b.shared = append(b.shared, p)
+		b.mu.Unlock()
 	}
 	for _, p := range b.shared {
 		select {
@@ -84,6 +87,9 @@ func (b *Build) load(ctx context.Context, processes int) (_ *Build, err error) {
 			return nil, ctx.Err()
 		}
 	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.lastUsed = time.Now()
 	return b, nil
 }
 
@@ -161,7 +167,7 @@ func byCount(a, b *process) int { return cmp.Compare(a.count(), b.count()) }
 // sharedProcess is called with the lock held.
 func (b *Build) sharedProcess() (*process, error) {
 	for n, p := range b.shared {
-		if !p.ended() {
+		if !p.ended() && !p.retired {
 			continue
 		}
 		if p, b.spare = b.spare, nil; p == nil || p.ended() {
@@ -172,6 +178,7 @@ func (b *Build) sharedProcess() (*process, error) {
 		}
 		b.shared[n] = p
 	}
+	b.lastUsed = time.Now()
 	return slices.MinFunc(b.shared, byCount), nil
 }
 
@@ -193,6 +200,18 @@ func (b *Build) vacated(p *process) {
 	defer b.mu.Unlock()
 	if p.count() == 0 && !b.closed {
 		b.alone = slices.DeleteFunc(b.alone, func(other *process) bool { return other == p })
+		b.running.Go(func() { p.kill(errUnneeded) })
+	}
+}
+
+// retireIfIdle ends a shared process, if no room has used any of them for IdleLife.
+func (b *Build) retireIfIdle(p *process) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if slices.ContainsFunc(b.shared, func(p *process) bool { return p.count() > 0 }) {
+		b.lastUsed = time.Now()
+	} else if !b.lastUsed.IsZero() && time.Since(b.lastUsed) > b.runtime.IdleLife && slices.Contains(b.shared, p) && !p.retired && !b.closed {
+		p.retired = true
 		b.running.Go(func() { p.kill(errUnneeded) })
 	}
 }

@@ -58,6 +58,9 @@ func (p *process) watch() {
 			if stalled = 0; p.folder.mark().slot != 0 {
 				p.ping()
 			}
+			if p.build.runtime.IdleLife > 0 && !p.build.trial {
+				p.build.retireIfIdle(p)
+			}
 			continue
 		}
 		if now := p.replies.Load(); now != replies {

@@ -20,11 +20,12 @@ import (
 
 // process is one Node child, and the instances in it.
 type process struct {
-	build  *Build
-	alone  bool // it is for rooms that have crashed
-	folder folder
-	child  *child.Process
-	stderr tail
+	build   *Build
+	alone   bool // it is for rooms that have crashed
+	retired bool // it is being ended for lack of rooms; the build's lock guards this
+	folder  folder
+	child   *child.Process
+	stderr  tail
 
 	loaded      chan struct{} // closed at the hello
 	description description

@@ -35,6 +35,8 @@ type Options struct {
 	HeapMiB int
 	// Processes is how many share a build's rooms.
 	Processes int
+	// IdleLife, if set, ends those once the build has had no room for that long. The next room starts them again.
+	IdleLife time.Duration
 	// Debugging lifts the time limit of a turn, and runs each build in one process.
 	// With an InspectPort, that process also lets a debugger attach.
 	Debugging   bool
