@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,8 +35,10 @@ func runCluster(ctx context.Context, env *Env, config local.Config, signals []os
 	} else if err != nil {
 		return err
 	}
-	if err := run(ctx, cluster); err != nil {
-		return errors.Join(err, cluster.Stop())
+	ctx, cancel := cluster.UntilFailed(ctx)
+	defer cancel()
+	if err := run(ctx, cluster); err != nil || cluster.Failure() != nil {
+		return errors.Join(cmp.Or(cluster.Failure(), err), cluster.Stop())
 	}
 	_, _ = fmt.Fprintln(env.Stderr, "Stopping. Open rooms are saved, and resume at the next start.")
 	// Some wrappers deliver one signal twice, so only a later one ends the process at once.

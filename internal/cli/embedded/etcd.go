@@ -1,23 +1,35 @@
 package embedded
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/server/v3/embed"
-	"go.uber.org/zap"
+	"go.etcd.io/etcd/server/v3/storage/wal"
 	"google.golang.org/grpc"
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
 )
 
+// walSegment is the size of each file of etcd's WAL. It keeps two, which would be 64 MB each.
+const walSegment = 8 << 20
+
+func init() { wal.SegmentSizeBytes = walSegment }
+
 // Etcd is a running etcd.
 type Etcd struct {
+	dir    string
 	server *embed.Etcd
 	grpc   chan *grpc.Server
 	closed sync.Once
+
+	full     atomic.Bool // set by Repair while the disk is
+	reserved int64       // the bytes of disk that Repair has secured for the database
 }
 
 // StartEtcd starts etcd with its data in dir, and returns once it serves.
@@ -32,7 +44,13 @@ func startEtcd(dir, addr string, guard *Guard) (*Etcd, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("start etcd: %w", err)
 	}
-	e := &Etcd{grpc: make(chan *grpc.Server, 1)}
+	if err := prepareEtcd(dir); err != nil {
+		return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
+	}
+	e := &Etcd{dir: dir, grpc: make(chan *grpc.Server, 1)}
+	// A lone node has no follower to catch up, and so needs no log older than its last snapshot.
+	config.SnapshotCount, config.SnapshotCatchUpEntries, config.MaxWalFiles, config.MaxSnapFiles = 2000, 10, 1, 1
+	config.GRPCAdditionalServerOptions = []grpc.ServerOption{grpc.ChainUnaryInterceptor(e.refuseWhileFull)}
 	guard.configureEtcd(config)
 	config.ServiceRegister = func(server *grpc.Server) { e.grpc <- server }
 	if e.server, err = embed.StartEtcd(config); err != nil {
@@ -40,10 +58,11 @@ func startEtcd(dir, addr string, guard *Guard) (*Etcd, error) {
 	}
 	select {
 	case <-e.server.Server.ReadyNotify():
-		if err := guard.enableEtcdAuth(e.server.Server); err != nil {
+		if err := errors.Join(guard.enableEtcdAuth(e.server.Server), keepEtcd(dir)); err != nil {
 			e.Close()
 			return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
 		}
+		e.setAlarm(context.Background(), false) // the last run may have ended on a full disk
 		return e, nil
 	case <-e.server.Server.StopNotify():
 		e.server.Close()
@@ -67,8 +86,8 @@ func etcdConfig(dir, addr string) *embed.Config {
 	config.TickMs, config.ElectionMs = 20, 100
 	config.EnableGRPCGateway = false
 	config.CORS = nil
-	config.AutoCompactionMode, config.AutoCompactionRetention = embed.CompactorModePeriodic, "10m"
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
+	config.AutoCompactionMode, config.AutoCompactionRetention = embed.CompactorModePeriodic, "1m"
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(lastWords())
 	return config
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -18,6 +19,8 @@ const (
 	maxPayload = 8 << 20
 	// Without a limit of its own, JetStream refuses to set aside space for events on a nearly full disk.
 	maxStore = 1 << 40
+	// compactEvery is NATS's sync interval, at which it also drops replaced snapshots from its files.
+	compactEvery = 20 * time.Second
 )
 
 // syncsAlways is metadata that marks a server as syncing every write, which clients cannot query otherwise.
@@ -50,7 +53,7 @@ func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
 		SyncAlways:        synced,
 	}
 	if synced {
-		options.Metadata = syncsAlways
+		options.Metadata, options.SyncInterval = syncsAlways, compactEvery
 	}
 	if _, options.DontListen = secure.Socket(addr); !options.DontListen {
 		listen, err := Loopback(addr)
@@ -74,6 +77,9 @@ func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
 }
 
 func (n *NATS) start() error {
+	if err := prepareNATS(n.options.StoreDir); err != nil {
+		return err
+	}
 	s, err := server.NewServer(n.options.Clone())
 	if err != nil {
 		return err
@@ -132,7 +138,13 @@ func (l serverLog) Errorf(format string, args ...any) {
 	}
 }
 
+// Warnf fails a start that would leave out a stream for lack of space, which routers would take for its loss.
+func (l serverLog) Warnf(format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); strings.Contains(message, "Error recreating stream") && strings.Contains(message, syscall.ENOSPC.Error()) {
+		keepFirst(l.fatal, strings.TrimSpace(message))
+	}
+}
+
 func (serverLog) Noticef(string, ...any) {}
-func (serverLog) Warnf(string, ...any)   {}
 func (serverLog) Debugf(string, ...any)  {}
 func (serverLog) Tracef(string, ...any)  {}

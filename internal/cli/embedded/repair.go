@@ -3,13 +3,10 @@ package embedded
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
-
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 
 	"github.com/roomd-dev/roomd/internal/base/task"
 )
@@ -18,74 +15,60 @@ const (
 	repairInterval = 500 * time.Millisecond
 	// SpaceCheck is the file in NATS's folder with which Repair tests the disk.
 	SpaceCheck = "space-check"
-	// etcd's database has two to three steps of disk set aside beyond its end.
-	reserveStep = 4 << 20
-	// diskAlarm stands for a member's id. Routers lift only the alarms of real members.
-	diskAlarm = 1
+	// restartTries is how often in a row NATS may fail to start on a disk that has space.
+	restartTries = 3
 )
 
-// Repair restarts NATS after its disk has refused a write, once the disk has
-// space: until a restart NATS takes no more writes. Meanwhile it stays up, so that its
-// clients get the cause. Repair returns when ctx ends, and Close must wait for that.
-func (n *NATS) Repair(ctx context.Context, logf func(format string, args ...any)) {
-	for {
-		cause, ok := task.Receive(ctx, n.log.broken, task.Forever)
-		if !ok {
-			return
+// Repair restarts NATS after its disk has refused a write, once the disk has space: until a restart NATS takes
+// no more writes. Meanwhile it stays up, so that its clients get the cause. Repair also restarts a JetStream that has
+// shut itself down. It returns nil when ctx ends, and Close must wait for that. An error means that NATS stays down.
+func (n *NATS) Repair(ctx context.Context, logf func(format string, args ...any)) error {
+	for ctx.Err() == nil {
+		if cause, broken := task.Receive(ctx, n.log.broken, 2*repairInterval); broken {
+			logf("NATS cannot write, and restarts when its disk has space: %s", cause)
+		} else if n.server.Running() && n.server.JetStreamEnabled() {
+			continue
+		} else {
+			logf("JetStream has stopped, and NATS restarts")
 		}
-		logf("NATS cannot write, and restarts when its disk has space: %s", cause)
-		for repaired := false; !repaired; repaired = hasSpace(n.options.StoreDir) && n.restart() == nil {
-			if !task.Sleep(ctx, repairInterval) {
-				return
-			}
+		if err := n.restart(ctx); ctx.Err() == nil && err != nil {
+			return fmt.Errorf("restart NATS in %s: %w", n.options.StoreDir, err)
+		} else if err == nil {
+			logf("NATS has restarted")
 		}
-		logf("NATS has restarted")
 	}
+	return nil
 }
 
-func (n *NATS) restart() error {
-	n.Close()
-	return n.start()
-}
-
-// hasSpace reports whether the disk takes the largest message.
-func hasSpace(dir string) bool {
-	path := filepath.Join(dir, SpaceCheck)
-	return errors.Join(os.WriteFile(path, make([]byte, maxPayload), 0o600), os.Truncate(path, 0)) == nil
-}
-
-// Repair keeps disk set aside for etcd, which exits if a write fails. While no more
-// can be had, etcd refuses writes as if it had outgrown its quota. Repair returns when ctx
-// ends, and Close must wait for that.
-func (e *Etcd) Repair(ctx context.Context, logf func(format string, args ...any)) {
-	e.repair(ctx, logf, func(bytes int64) error {
-		db, err := os.OpenFile(filepath.Join(e.server.Config().Dir, "member", "snap", "db"), os.O_WRONLY, 0)
-		if err != nil {
-			return nil // no sign of a full disk
-		}
-		defer db.Close()
-		return fileutil.Preallocate(db, bytes, false)
-	})
-}
-
-func (e *Etcd) repair(ctx context.Context, logf func(format string, args ...any), reserve func(bytes int64) error) {
-	server, reserved := e.server.Server, int64(0)
-	for ok := true; ok; ok = task.Sleep(ctx, repairInterval/5) {
-		var err error
-		if wanted := (server.Backend().Size()/reserveStep + 3) * reserveStep; wanted > reserved {
-			if err = reserve(wanted); err == nil {
-				reserved = wanted
-			}
-		}
-		raised := slices.ContainsFunc(server.Alarms(), func(alarm *pb.AlarmMember) bool { return alarm.GetMemberID() == diskAlarm })
-		if raised == (err != nil) {
+// restart waits for as long as the disk is full.
+func (n *NATS) restart(ctx context.Context) error {
+	for failures := 0; task.Sleep(ctx, repairInterval); {
+		err := tryDisk(n.options.StoreDir)
+		if isFull(err) {
+			failures = 0
 			continue
 		}
-		request := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: diskAlarm, Alarm: pb.AlarmType_NOSPACE}
-		if err != nil {
-			request.Action = pb.AlarmRequest_ACTIVATE
-			logf("disk full: etcd takes no writes until there is space: %v", err)
+		if err == nil {
+			n.Close()
+			err = n.start()
 		}
-		_, _ = server.Alarm(ctx, request) // the next round tries again
+		if failures++; err == nil || failures == restartTries {
+			return err
+		}
 	}
+	return ctx.Err()
+}
+
+// tryDisk fails unless the disk takes the largest message.
+func tryDisk(dir string) error {
+	path := filepath.Join(dir, SpaceCheck)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	// One byte first, so that a disk which is quite full costs no buffer.
+	if _, err = file.Write([]byte{0}); err == nil {
+		_, err = file.Write(make([]byte, maxPayload))
+	}
+	return errors.Join(err, file.Close(), os.Truncate(path, 0))
 }

@@ -114,12 +114,9 @@ type run struct {
 func (c *Cluster) spawn(member *member) (run, error) {
 	command := strings.Join(member.command, " ")
 	output := c.console.relay(member.name)
-	if member.socket != "" {
-		_ = os.Remove(member.socket) // a host that was killed leaves it behind
-	}
 	started, err := child.Start(child.Spec{
 		Command: member.command, Env: member.env, Output: output,
-		ReadyFile: c.folder.path("ready", member.name+".json"),
+		ReadyFile: c.readyFile(member),
 	})
 	if err != nil {
 		return run{}, fmt.Errorf("start %s: %w", member.name, err)
@@ -134,11 +131,24 @@ func (c *Cluster) spawn(member *member) (run, error) {
 	info, err := started.Ready(ctx)
 	if err != nil {
 		started.Kill()
+		c.removeFiles(member)
 		return run{}, fmt.Errorf("start %s with `%s`: %w%s", member.name, command, err, output.rest())
 	}
 	output.release()
 	c.setInfo(member, &info)
 	return run{started, output}, nil
+}
+
+func (c *Cluster) readyFile(member *member) string {
+	return c.folder.path("ready", member.name+".json")
+}
+
+// removeFiles cleans up after a child that has ended, whose name may never be used again.
+func (c *Cluster) removeFiles(member *member) {
+	_ = os.Remove(c.readyFile(member))
+	if member.socket != "" {
+		_ = os.Remove(member.socket)
+	}
 }
 
 // keepRunning restarts a child whenever it dies, until it is stopped or retired.
@@ -179,6 +189,7 @@ func (c *Cluster) watch(member *member, running run) (stopped bool) {
 		}
 	case <-running.Done():
 	}
+	c.removeFiles(member)
 	c.setInfo(member, nil)
 	running.output.flush()
 	if stopped {

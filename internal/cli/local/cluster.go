@@ -7,6 +7,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -15,6 +16,8 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
 
@@ -30,6 +33,8 @@ type Cluster struct {
 	stop       func() error
 	reloader   *reloader
 	upkeep     upkeep
+	failed     context.Context
+	fail       context.CancelCauseFunc
 
 	mu        sync.Mutex // guards the next two, and each child's info
 	token     string
@@ -42,23 +47,40 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 	if err := config.normalize(); err != nil {
 		return nil, err
 	}
+	console := &console{to: config.Output, name: "dev"}
+	if config.Production != nil {
+		console.name = "serve"
+	}
+	if err := embedded.AwaitSpace(ctx, config.DataDir, console.logf); err != nil {
+		return nil, err
+	}
 	folder, err := lockFolder(ctx, config.DataDir)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{config: config, folder: folder, console: &console{to: config.Output, name: "dev"}, routers: newFleet(), hosts: newFleet()}
+	c := &Cluster{config: config, folder: folder, console: console, routers: newFleet(), hosts: newFleet()}
 	c.upkeep.ctx, c.upkeep.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	if config.Production != nil {
-		c.console.name = "serve"
-	}
+	c.failed, c.fail = context.WithCancelCause(context.Background())
 	if config.Game != nil {
 		c.console.format = config.Game.Format
 	}
 	c.stop = sync.OnceValue(c.shutDown)
+	ctx, cancel := c.UntilFailed(ctx)
+	defer cancel()
 	if err := c.start(ctx); err != nil {
-		return nil, errors.Join(err, c.Stop())
+		return nil, errors.Join(cmp.Or(c.Failure(), err), c.Stop())
 	}
 	return c, nil
+}
+
+// Failure is nil, or why a store has stopped for good. The cluster is then of no use until it is started again.
+func (c *Cluster) Failure() error { return context.Cause(c.failed) }
+
+// UntilFailed returns a context that also ends once there is a Failure.
+func (c *Cluster) UntilFailed(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(c.failed, cancel)
+	return ctx, func() { stop(); cancel() }
 }
 
 func (c *Cluster) start(ctx context.Context) (err error) {
@@ -102,6 +124,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		c.reloader.start()
 	}
 	c.upkeep.Go(c.renewToken)
+	c.upkeep.Go(process.ReturnMemory)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.published = true
@@ -116,7 +139,7 @@ func (c *Cluster) startStores(ctx context.Context) error {
 	if err := c.folder.startStores(etcd, nats); err != nil {
 		return err
 	}
-	c.folder.repairStores(ctx, c.Logf)
+	c.folder.repairStores(ctx, c.Logf, c.fail)
 	if c.config.CheckStores == nil {
 		return nil
 	}

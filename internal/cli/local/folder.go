@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
@@ -57,7 +58,7 @@ func lockFolder(ctx context.Context, given string) (*folder, error) {
 	}
 	// The id has a file of its own, since Windows lets nobody read a locked one.
 	err = os.WriteFile(f.path("lock.pid"), []byte(strconv.Itoa(os.Getpid())), 0o600)
-	if err = errors.Join(err, f.removeDevFile()); err != nil {
+	if err = errors.Join(err, f.removeDevFile(), f.removeLeftovers()); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the data folder %s: %w", given, err), f.lock.Unlock())
 	}
 	return f, nil
@@ -92,6 +93,12 @@ func (f *folder) removeDevFile() error {
 		return err
 	}
 	return nil
+}
+
+// removeLeftovers removes the files of the last run's children, and those that it was killed while writing.
+func (f *folder) removeLeftovers() error {
+	return errors.Join(secure.RemovePrefixed(f.path("ready"), ""), secure.RemoveUnfinished(f.dir),
+		secure.RemoveUnfinished(ServePath(f.dir, "")), secure.RemoveUnfinished(ServePath(f.dir, "tls")))
 }
 
 // loadKey loads a key, which it makes the first time.

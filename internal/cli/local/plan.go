@@ -8,10 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
+
+// nodeIdle is how long a host in production keeps Node running with no room. Node takes more memory than the host.
+const nodeIdle = 10 * time.Second
 
 func (c *Cluster) planRouters() (err error) {
 	grpcAddr, httpAddr := c.config.GRPC, c.config.HTTP
@@ -51,7 +55,7 @@ func (c *Cluster) addHosts(suffix string) (added []*member) {
 		host := c.hosts.add(name, command, env)
 		if p := c.config.Production; p != nil {
 			host.socket = filepath.Join(c.folder.sockets, name)
-			host.env = slices.Concat(env, p.HostEnv, []string{"ROOMD_LINK=" + secure.SocketScheme + host.socket})
+			host.env = slices.Concat(env, p.HostEnv, []string{"ROOMD_LINK=" + secure.SocketScheme + host.socket, fmt.Sprint("ROOMD_NODE_IDLE=", nodeIdle)})
 		}
 		if i < len(c.inspectors) {
 			_, port, _ := net.SplitHostPort(c.inspectors[i])

@@ -56,15 +56,24 @@ func (f *folder) startStores(etcdAddr, natsAddr string) error {
 		f.nats, err = embedded.StartSyncedNATS(f.path("nats"), natsAddr)
 		return err
 	})
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	// The stores sync their files, but not the folders that lead to them.
+	return errors.Join(secure.SyncDir(f.dir), secure.SyncDir(filepath.Dir(f.dir)))
 }
 
-// repairStores lets the stores recover from a full disk, until the folder is closed.
-func (f *folder) repairStores(ctx context.Context, logf func(format string, args ...any)) {
+// repairStores lets the stores recover from a full disk, until the folder is closed. It calls fail if one has stopped for good.
+func (f *folder) repairStores(ctx context.Context, logf func(format string, args ...any), fail func(error)) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var repairing sync.WaitGroup
-	repairing.Go(func() { f.etcd.Repair(ctx, logf) })
-	repairing.Go(func() { f.nats.Repair(ctx, logf) })
+	for _, repair := range []func(context.Context, func(string, ...any)) error{f.etcd.Repair, f.nats.Repair} {
+		repairing.Go(func() {
+			if err := repair(ctx, logf); err != nil {
+				fail(err)
+			}
+		})
+	}
 	f.stopRepairing = func() { cancel(); repairing.Wait() }
 }
 
@@ -81,14 +90,22 @@ func (f *folder) storeAddrs(private bool) (etcd, nats string, err error) {
 // maxSocketFolder leaves room for a name within the 104 bytes that a socket's path may have.
 const maxSocketFolder = 80
 
+// socketsPrefix begins the name of a temporary folder for sockets, for a data folder whose own path will not do.
+const socketsPrefix = "roomd-run-"
+
 // storeSockets makes the private folder for sockets, and returns the stores' addresses in it.
 func (f *folder) storeSockets(prefix string) (etcd, nats string, err error) {
 	dir := f.path("run")
+	if last, err := os.Readlink(dir); err == nil && strings.HasPrefix(filepath.Base(last), socketsPrefix) {
+		_ = os.RemoveAll(last) // a cluster that was killed left it
+	}
 	// An address is a URL, and part of a list.
-	if len(dir) > maxSocketFolder || strings.ContainsAny(dir, "%?#,@") {
-		dir, err = os.MkdirTemp("", "roomd-run-")
-	} else if err = os.RemoveAll(dir); err == nil {
+	if err = os.RemoveAll(dir); err == nil && len(dir) <= maxSocketFolder && !strings.ContainsAny(dir, "%?#,@") {
 		err = os.Mkdir(dir, 0o700)
+	} else if err == nil {
+		if dir, err = os.MkdirTemp("", socketsPrefix); err == nil {
+			_ = os.Symlink(dir, f.path("run")) // only the next start's cleaning rests on it
+		}
 	}
 	if err != nil {
 		return "", "", fmt.Errorf("make a folder for the stores' sockets: %w", err)

@@ -40,7 +40,7 @@ func (suite) TestAFullDiskIsNamedAndAnEmbeddedNATSRepairsItself(t *testing.T) {
 	dir := cluster.Must(filepath.EvalSymlinks(t.TempDir()))(t)
 	nats := cluster.Must(embedded.StartSyncedNATS(dir, ""))(t)
 	var repairing sync.WaitGroup
-	repairing.Go(func() { nats.Repair(t.Context(), t.Logf) })
+	repairing.Go(func() { _ = nats.Repair(t.Context(), t.Logf) })
 	t.Cleanup(func() { repairing.Wait(); nats.Close() })
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: probe.Host(t), EtcdAddr: storetest.Etcd(t).Addr(), NATSAddr: nats.Addr()})
 	r := &rig{c, t, c.Routers[0], c.Hosts[0]}
