@@ -39,6 +39,7 @@ func (s *Store) Inspect(ctx context.Context) (problems []*roomdv1.StoreProblem, 
 				"compact and defragment it, or raise --quota-backend-bytes", status.GetDbSize()>>20, status.GetDbSizeQuota()>>20)})
 		member := status.GetHeader().GetMemberId()
 		if status.GetDbSize() < status.GetDbSizeQuota()/10*9 {
+			problems[0].Detail = "disk full: etcd takes no writes. Free space on its disk"
 			// With logins on, only root may. The problem then stands until an operator does it.
 			if _, err := s.etcd.AlarmDisarm(ctx, &clientv3.AlarmMember{MemberID: member, Alarm: pb.AlarmType_NOSPACE}); err != nil {
 				problems[0].Detail += "; then run `etcdctl alarm disarm`"

@@ -13,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/cluster/supervisor"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
@@ -160,6 +161,9 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 	host, why := r.fleet().Place(record)
 	if host != nil && declared.GetAuthority() == roomdv1.Authority_AUTHORITY_EXTERNAL {
 		host, why = r.servers().Delegate(record, "")
+	}
+	if host == nil && slices.ContainsFunc(r.fleet(), supervisor.FindsStoreFull) {
+		why += ", since the store's disk is full"
 	}
 	if host == nil {
 		return nil, apierr.New(apierr.NoHost, "cannot create a room of type %q: %s", req.GetType(), why)

@@ -180,7 +180,7 @@ func writeError(ctx context.Context, stream jetstream.Stream, unused string) err
 		return nil
 	case outOfSpace(refusal.Description):
 		return problemf(DiskFull, "disk full: NATS cannot write (%s). Free space; NATS writes again once it has restarted, "+
-			"which that of `roomd dev` does by itself", refusal.Description)
+			"which `roomd serve` and `roomd dev` do for you", refusal.Description)
 	}
 	return problemf(Unreachable, "NATS cannot write to its disk (%s): repair that, and restart NATS", refusal.Description)
 }

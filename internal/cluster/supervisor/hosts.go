@@ -11,9 +11,9 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// findsStoreFull reports whether NATS refuses a host's writes for want of space.
+// FindsStoreFull reports whether NATS refuses a host's writes for want of space.
 // Only a writer can detect that, and it is not the host's fault.
-func findsStoreFull(host *drain.Host) bool {
+func FindsStoreFull(host *drain.Host) bool {
 	return host.Contact == drain.Up && slices.ContainsFunc(host.Status.GetStoreProblems(), func(p *roomdv1.StoreProblem) bool {
 		return p.GetCode() == snapshot.DiskFull
 	})

@@ -35,7 +35,7 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 		Fleet:   s.Links.Fleet(hosts),
 		Servers: link.Authorities(s.Cache.Servers()),
 	}
-	s.storeFull = slices.ContainsFunc(world.Fleet, findsStoreFull)
+	s.storeFull = slices.ContainsFunc(world.Fleet, FindsStoreFull)
 	s.forgetDeadHosts(ctx, world, hosts)
 	s.drainFailingHosts(ctx, world)
 	if s.stopFailingBuilds(ctx, world) {
@@ -65,9 +65,10 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 		// The next round must not plan from the records that this one replaced.
 		err = s.Cache.Reach(ctx, revision)
 	}
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil && !s.term.refused {
 		s.Log.Warn("rooms' records cannot be updated; trying again", "error", err)
 	}
+	s.term.refused = err != nil
 }
 
 // withQueued puts some of the rooms that wait to move after the others, whose
@@ -175,8 +176,8 @@ func repeats(last, order *clusterpb.Order) bool {
 }
 
 func (s *Supervisor) logStep(world *drain.World, old, next *clusterpb.RoomRecord) {
-	if !s.Session.Connected() {
-		return
+	if !s.Session.Connected() || s.term.refused && s.term.unsettled[old.GetSpec().GetId()] {
+		return // every round would say it again
 	}
 	log := s.Log.With("room", old.GetSpec().GetId(), "epoch", next.GetEpoch())
 	switch {

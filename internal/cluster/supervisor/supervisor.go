@@ -74,6 +74,7 @@ type term struct {
 	ordered   map[string]sentOrder
 	failing   map[string]bool // deployed games that have a failing room, and are yet to be judged
 	jobs      *jobs
+	refused   bool // etcd did not take the last round's writes
 }
 
 // New makes a supervisor.
