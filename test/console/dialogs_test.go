@@ -148,7 +148,7 @@ func TestTheDrainDialogSaysWhatEndsAndChecksAgain(t *testing.T) {
 
 func TestReservationsLongTimesAndASearchOfSeveralWords(t *testing.T) {
 	t.Parallel()
-	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1})
+	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Router: cluster.Spec{Flags: []string{"--guests"}}})
 	slow := quietType("slow", "tally")
 	slow.Capacity, slow.Grace = 4, durationpb.New(72*time.Hour)
 	cluster.Check(t, c.Apply(t.Context(), slow))
@@ -177,4 +177,10 @@ func TestReservationsLongTimesAndASearchOfSeveralWords(t *testing.T) {
 	p.shows("#seats", "4 of 4 taken, 3 by reservation")
 	p.shows("#seats", "in grace, 2 days 23 h left")
 	p.Screenshot("reserved")
+
+	p.shows("#details", "only in reserved seats")
+	guest := probe.Dial(t, cluster.Must(c.Key.NewGuest(time.Now()))(t).Token, c.Addrs()...)
+	cluster.Must(guest.JoinOrCreate(probe.Context(t), client.RoomFilter{Type: "tally"}, client.JoinOptions{}))(t)
+	p.goTo("#/")
+	p.shows(".stats", "1 in grace, 1 as guests")
 }
