@@ -93,9 +93,9 @@ func (r *rig) callers() []caller {
 	}
 	guest := cluster.Must(r.Key.NewGuest(time.Now()))(r.t)
 	callers := []caller{
+		{name: "no token"},
 		{name: "a guest's credential", token: guest.Credential},
 		{name: "the studio's player under a guest's actor", token: r.studio.sign(r.t, auth.Player, guest.Actor)},
-		{name: "no token"},
 		{name: "an expired token", token: sign(r.Key, auth.Operator, -time.Hour)},
 		{name: "another cluster's token", token: sign(auth.NewKey(), auth.Operator, time.Hour)},
 		{name: "the studio's player", token: r.studio.sign(r.t, auth.Player, "ann"), scope: auth.Player, studio: true},
