@@ -189,6 +189,8 @@ func TestAnIssuersTokenGetsOnlyWhatTheOperatorAllows(t *testing.T) {
 		{plain, `"types":"premium","create":["posts"],"custom":"blue"`, "player ann [*]"},
 		{plain, `"types":[1],"create":1,"custom":null,"jti":7,"iat":"today"`, "player ann [*]"},
 		{plain, `"SUB":"bob","Scope":"player","Types":["*"],"Create":true`, "player ann [*]"},
+		{plain, `"sub":"guest-` + strings.Repeat("a", 30) + `"`, "refused: is a guest's"},
+		{plain, `"scope":"guest"`, "player ann [*]"},
 		{narrow, ``, "player ann [duel lobby]"},
 		{narrow, `"scope":"openid player"`, "player ann [duel lobby]"},
 		{narrow, `"types":["*"]`, "player ann [duel lobby]"},
