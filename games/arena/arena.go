@@ -52,7 +52,7 @@ func Game() room.Game {
 		Version: 1,
 		Kinds:   []room.AnyKind{players, pickups},
 		Types: []room.Type{{
-			Name: "arena", TickRate: 30, Capacity: 8, Guests: true,
+			Name: "arena", TickRate: 30, Capacity: 8,
 			SnapshotInterval: time.Second, Grace: 30 * time.Second, EmptyTimeout: time.Minute,
 			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},

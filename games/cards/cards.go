@@ -115,7 +115,7 @@ func Game() room.Game {
 		Version: 1,
 		Kinds:   []room.AnyKind{tables, hands, decks},
 		Types: []room.Type{{
-			Name: "cards", TickRate: 0, Capacity: 4, Spectators: 8, Guests: true,
+			Name: "cards", TickRate: 0, Capacity: 4, Spectators: 8,
 			Durability: room.DurabilitySeen, SnapshotInterval: 30 * time.Second,
 			Grace: 2 * time.Minute, EmptyTimeout: 10 * time.Minute,
 			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,

@@ -40,7 +40,7 @@ func Game() room.Game {
 		Version: 1,
 		Kinds:   []room.AnyKind{totals, clocks},
 		Types: []room.Type{{
-			Name: "tally", TickRate: 30, Capacity: 16, Guests: true,
+			Name: "tally", TickRate: 30, Capacity: 16,
 			SnapshotInterval: time.Second, Grace: 30 * time.Second, EmptyTimeout: time.Minute,
 			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},

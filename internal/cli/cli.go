@@ -102,7 +102,9 @@ func Main() int {
 		return routerd.MainDev(context.Background(), devweb.Mount)
 	case slices.Equal(args, []string{local.ServeRouterCommand}):
 		return routerd.MainServe(context.Background(), mountSite)
-	case slices.Equal(args, []string{local.HostCommand}), slices.Equal(args, []string{local.ServeHostCommand}):
+	case slices.Equal(args, []string{local.HostCommand}):
+		return hostd.Main(context.Background(), nil, engine.All(openToGuests(games.All())))
+	case slices.Equal(args, []string{local.ServeHostCommand}):
 		return hostd.Main(context.Background(), nil, engine.All(games.All()))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -55,6 +55,9 @@ func (suite) TestEachVariableHasOneMeaning(t *testing.T) {
 		if strings.HasPrefix(use, "etcd-auth --") && flag.variable == flags["recover "+flag.name].variable {
 			continue // both commands reach the same stores
 		}
+		if strings.HasPrefix(use, "serve --") && flag.variable == flags["dev "+flag.name].variable {
+			continue // both commands give their router this address
+		}
 		if other, taken := owners[flag.variable]; taken {
 			t.Errorf("%s sets both %s and %s", flag.variable, other, use)
 		}
@@ -75,7 +78,9 @@ func (suite) TestEachVariableHasOneMeaning(t *testing.T) {
 	for _, program := range []string{"router", "hostagent"} {
 		for _, flag := range flagsOf(ctx, t, program) {
 			if use, ok := owners[flag.variable]; ok {
-				shared[use] = true
+				if !strings.HasPrefix(use, "serve --") { // it passes these on to its router and hosts
+					shared[use] = true
+				}
 				if !strings.HasSuffix(use, flag.name) {
 					t.Errorf("%s sets both roomd %s and %s %s", flag.variable, use, program, flag.name)
 				}

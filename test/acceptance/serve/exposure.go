@@ -16,6 +16,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
@@ -128,7 +129,7 @@ func (suite) TestOwnCertificatesASiteAndTheChildrensFlags(t *testing.T) {
 	}
 	d := cluster.NewDev(t, cluster.DevOptions{Serve: true, Flags: []string{
 		"--domain=Play.Example.com", "--tls-dir", certificates.Dir, "--site", site, "--metrics", metrics,
-		"--origins=https://a.example,https://b.example", "--node=none",
+		"--origins=https://a.example,https://b.example", "--node=none", "--guests",
 	}})
 	file := cluster.Must(d.File())(t)
 	d.AwaitLog(t, "Play:", "https://play.example.com:")
@@ -139,6 +140,10 @@ func (suite) TestOwnCertificatesASiteAndTheChildrensFlags(t *testing.T) {
 	want(t, config, "GET "+base+"/.env", http.StatusNotFound, "")
 	want(t, config, "GET "+base+"/metrics", http.StatusNotFound, "")
 	want(t, config, "OPTIONS "+base+"/v1/rooms", http.StatusNoContent, "", "Origin", "https://b.example")
+	guest := cluster.Must(client.DialGuest(client.Options{Addrs: d.Addrs(), TLS: config}, client.GuestFile(filepath.Join(t.TempDir(), "guest"))))(t)
+	defer guest.Close()
+	_, err := guest.JoinOrCreate(t.Context(), client.RoomFilter{Type: "tally"}, client.JoinOptions{})
+	wantError(t, err, "guests: true") // no stock game is open to the public
 	if hosts := cluster.Must(d.Run(t.Context(), "hosts", "list", "--json"))(t); !strings.Contains(hosts, "--node none") {
 		t.Errorf("the hosts are %s", hosts)
 	}
@@ -153,7 +158,7 @@ func (suite) TestOwnCertificatesASiteAndTheChildrensFlags(t *testing.T) {
 	d.AwaitLog(t, "msg=reloaded", "--tls-dir")
 	cluster.Must(d.Run(t.Context(), "rooms", "create", "tally"))(t)
 	other := cluster.Must(cluster.NewCertificates(t.TempDir(), "play.example.com"))(t)
-	_, err := tls.Dial("tcp", file.Routers[0].HTTP, secure.Pinned(filepath.Join(other.Dir, secure.CertFile)))
+	_, err = tls.Dial("tcp", file.Routers[0].HTTP, secure.Pinned(filepath.Join(other.Dir, secure.CertFile)))
 	wantError(t, err, "its certificate is not the one in")
 }
 
