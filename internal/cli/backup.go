@@ -67,7 +67,7 @@ func (c *backupCommand) Run(ctx context.Context, env *Env) error {
 	if err := env.printBackup(c.File, contents, nil, lines); err != nil || len(contents.Unreadable) == 0 {
 		return err
 	}
-	lacks := []error{fmt.Errorf("%s was written, but lacks what could not be read:", c.File)} //nolint:revive,staticcheck // A list follows.
+	lacks := []error{fmt.Errorf("%s was written, but lacks what could not be read:", c.File)} //nolint:staticcheck // A list follows.
 	for _, what := range contents.Unreadable {
 		lacks = append(lacks, errors.New(what))
 	}

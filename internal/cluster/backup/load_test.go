@@ -2,9 +2,11 @@ package backup
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -12,6 +14,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -151,4 +154,40 @@ func (s site) checkUnbroken(all []*clusterpb.BackupItem) {
 		}
 		return nil
 	}))(s)
+}
+
+func TestRoomsAndBuildsThatComeAndGoAfterTheRecordsAreRead(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.open("swept")
+	s.publish(s.emit("swept"))
+	// A bundle that does not compress reaches the file between the survey and the rooms' logs.
+	text := make([]byte, 1<<20)
+	_, _ = rand.Read(text) // never fails
+	old := &clusterpb.DeployedBuild{Id: cluster.Must(s.Logs.PutBundle(t.Context(), text))(t)}
+	s.check(s.Records.PutDeployment(t.Context(), "other", &clusterpb.Deployment{Builds: []*clusterpb.DeployedBuild{old}}))
+	meanwhile := sync.OnceFunc(func() {
+		s.open("late")
+		s.publish(s.emit("late"))
+		s.publish(&roomdv1.Event{Id: "swept/2", RoomId: "swept", Counter: 2, What: &roomdv1.Event_Ending{}})
+		s.check(errors.Join(s.Logs.Remove(t.Context(), "swept"), s.Records.Replace(t.Context(), "swept", s.survey().Rooms["swept"], nil), s.redeploy(1)))
+	})
+	var file []byte
+	s.check(s.Write(t.Context(), Sender(func(chunk []byte) error {
+		if file = append(file, chunk...); len(file) > 1<<10 {
+			meanwhile()
+		}
+		return nil
+	}), false))
+
+	start, again := s.end().At(0), restored(t, file, false)
+	expect(t, again.after(start), "[swept/1 swept/2]")
+	got := again.survey()
+	builds := got.Deployments["other"].GetBuilds()
+	if len(got.Rooms) > 0 || len(builds) != 2 || builds[1].GetId() != old.GetId() {
+		t.Fatalf("the rooms are %v, and the builds %v", got.Rooms, builds)
+	}
+	for _, build := range builds {
+		cluster.Must(again.Logs.Bundle(t.Context(), build.GetId()))(t)
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/cluster/backup"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	"github.com/roomd-dev/roomd/sdk/client"
@@ -143,6 +144,14 @@ func (suite) TestNothingRunsInAHalfRestoredCluster(t *testing.T) {
 	r.run("restore", file)
 	probe.Join(t, r.Cluster, ann.RoomID(), "ann").AwaitHook("lost writes")
 	cluster.Must(events(t, r.backend(), "", 1))(t)
+}
+
+func (suite) TestABackupThatLacksSomethingIsWrittenAndFails(t *testing.T) {
+	r, file := start(t), filepath.Join(t.TempDir(), "backup")
+	lost := &clusterpb.Deployment{Builds: []*clusterpb.DeployedBuild{{Id: "0123456789abcdef"}}}
+	cluster.Check(t, r.stores().Records.PutDeployment(t.Context(), "maze", lost))
+	r.begin("backup", file).end(1, "was written, but lacks", "build 0123456789abcdef of maze")
+	contains(t, r.run("restore", file), "The backup lacks build 0123456789abcdef")
 }
 
 func (r *rig) stores() backup.Stores {
