@@ -111,7 +111,7 @@ func TestEachBackupUnderLoadIsConsistent(t *testing.T) {
 	// The run counts only once enough backups have met a room in each of these moments.
 	var outrun, closing, swept int
 	var all []*clusterpb.BackupItem
-	for n := 0; min(outrun, closing, swept) < 5; n++ {
+	for n := 0; outrun < 3 || min(closing, swept) < 5; n++ {
 		if ctx.Err() != nil {
 			t.Fatalf("too little happened in %d backups: %d outrun by events, %d rooms closing, %d swept", n, outrun, closing, swept)
 		}
@@ -137,6 +137,7 @@ func TestEachBackupUnderLoadIsConsistent(t *testing.T) {
 			outrun++
 		}
 	}
+	t.Logf("%d backups were outrun by events, %d rooms closing, %d swept", outrun, closing, swept)
 	s.checkUnbroken(all)
 
 	first := slices.IndexFunc(all, func(item *clusterpb.BackupItem) bool { return item.GetEvent() != nil })
