@@ -27,6 +27,7 @@ type benchmarks struct {
 	Failover   failover   `cmd:"" help:"How long players wait when their host is killed or frozen."`
 	Drain      drain      `cmd:"" help:"How long a host takes to empty, and how long its players wait."`
 	TypeScript typescript `cmd:"" help:"How long players of a TypeScript game wait in a deploy and after a kill, and what idle rooms cost. It needs Linux and Node." name:"typescript"`
+	Serve      serve      `cmd:"" help:"What roomd serve takes while idle, and whether its folder levels off. It needs Linux and Node."`
 	Binding    binding    `cmd:"" help:"What a dedicated server adds to a command, and how long its loss stops play."`
 	Rollback   netcode    `cmd:"" help:"What the rollback library costs in rollbacks, bytes and time."`
 

@@ -20,7 +20,7 @@ const (
 
 	// A process is idle if it has used under idleShare of a core for idleAfter.
 	idleAfter = 5 * time.Second
-	idleShare = 0.04
+	idleShare = 0.1
 	// leastReturned is the least memory that is worth a collection.
 	leastReturned = 4 << 20
 )
@@ -39,12 +39,12 @@ func addBallast() {
 // Go by itself keeps as much as the next collection would allow.
 func ReturnMemory(ctx context.Context) {
 	used, known := timeOnCPU()
-	for kept := uint64(0); known && !tuned() && task.Sleep(ctx, idleAfter); {
+	for kept := int64(0); known && !tuned() && task.Sleep(ctx, idleAfter); {
 		before := used
 		used, _ = timeOnCPU()
 		held := heldBytes()
 		// A large heap takes long to collect, so it must have grown by more.
-		if kept = min(kept, held); float64(used-before) < idleShare*float64(idleAfter) && held-kept > max(leastReturned, kept/8) {
+		if kept = min(kept, held); float64(used-before) < idleShare*float64(idleAfter) && held-kept > max(leastReturned, kept/2-ballastBytes) {
 			runtime.GC() // a pool keeps its buffers through one collection
 			debug.FreeOSMemory()
 			kept = heldBytes()
@@ -53,8 +53,8 @@ func ReturnMemory(ctx context.Context) {
 }
 
 // heldBytes is the memory that Go has taken from the system and not given back.
-func heldBytes() uint64 {
+func heldBytes() int64 {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(samples)
-	return samples[0].Value.Uint64() - samples[1].Value.Uint64()
+	return int64(samples[0].Value.Uint64() - samples[1].Value.Uint64())
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
