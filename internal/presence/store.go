@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/protobuf/proto"
 )
@@ -97,6 +98,8 @@ func (s *Store) txn(ctx context.Context, when []clientv3.Cmp, then []clientv3.Op
 	resp, err := s.etcd.Txn(ctx).If(when...).Then(then...).Else(otherwise...).Commit()
 	if errors.Is(err, context.DeadlineExceeded) {
 		return nil, errNoAnswer
+	} else if errors.Is(err, rpctypes.ErrNoSpace) {
+		return nil, fmt.Errorf("disk full: %w", err)
 	}
 	return resp, err
 }

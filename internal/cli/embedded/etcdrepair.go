@@ -28,7 +28,7 @@ const (
 
 	// A defragmentation must free leastWaste. It stops etcd while it copies what is in use,
 	// and mostCopied keeps that well within a lease.
-	leastWaste, mostCopied = 8 << 20, 64 << 20
+	leastWaste, mostCopied = 8 << 20, 16 << 20
 	defragmentEvery        = time.Minute
 )
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -138,9 +137,9 @@ func (l serverLog) Errorf(format string, args ...any) {
 	}
 }
 
-// Warnf fails a start that would leave out a stream for lack of space, which routers would take for its loss.
+// Warnf fails a start that would leave out a stream whose files cannot be opened. Routers would take it for lost.
 func (l serverLog) Warnf(format string, args ...any) {
-	if message := fmt.Sprintf(format, args...); strings.Contains(message, "Error recreating stream") && strings.Contains(message, syscall.ENOSPC.Error()) {
+	if message := fmt.Sprintf(format, args...); strings.Contains(message, "Error recreating stream") {
 		keepFirst(l.fatal, strings.TrimSpace(message))
 	}
 }
