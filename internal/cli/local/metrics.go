@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -68,7 +69,7 @@ func scrape(child process.Info) (families []*dto.MetricFamily, _ error) {
 	defer resp.Body.Close()
 	for decoder := expfmt.NewDecoder(resp.Body, format); ; {
 		family := new(dto.MetricFamily)
-		if err := decoder.Decode(family); err == io.EOF {
+		if err := decoder.Decode(family); errors.Is(err, io.EOF) {
 			return families, nil
 		} else if err != nil {
 			return nil, fmt.Errorf("read the metrics of %s: %w", child.Name, err)
