@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ const withoutKeys = "Without the old cluster key, its tokens and its guests' ide
 
 type backupCommand struct {
 	File    string `arg:"" help:"The file to write. An earlier backup there is replaced once the new one is whole."`
-	Keys    bool   `help:"Include the cluster key and webhooks' secrets. Whoever reads the file can then make any token."`
+	Keys    bool   `help:"Include the cluster key, and webhooks' secrets, logins and queries. Whoever reads the file can then make any token."`
 	KeyFile string `help:"With --keys, the file that holds the cluster key (default: the data folder's)." placeholder:"FILE"`
 }
 
@@ -33,7 +34,17 @@ func (*backupCommand) Help() string {
 }
 
 func (c *backupCommand) Run(ctx context.Context, env *Env) error {
-	if err := checkReplaceable(c.File); err != nil {
+	target, err := filepath.EvalSymlinks(c.File) // a link may lead to another disk
+	first := err != nil
+	if first {
+		target = c.File
+	}
+	// What lacks something must not take the place of a backup that may have it.
+	written := target
+	if !first {
+		written += ".partial"
+	}
+	if err := cmp.Or(checkReplaceable(target), checkReplaceable(written)); err != nil {
 		return err
 	}
 	key, err := c.clusterKey(env)
@@ -42,7 +53,7 @@ func (c *backupCommand) Run(ctx context.Context, env *Env) error {
 	}
 	var contents *backup.Contents
 	save := func(from io.Reader) error {
-		return secure.WriteFileWith(c.File, func(to io.Writer) (err error) {
+		return secure.WriteFileWith(written, func(to io.Writer) (err error) {
 			contents, err = backup.Copy(to, from, key)
 			return err
 		})
@@ -52,22 +63,25 @@ func (c *backupCommand) Run(ctx context.Context, env *Env) error {
 			return piped(func(to io.Writer) error { return stores.Write(ctx, to, c.Keys) }, save)
 		},
 		func(conn *Conn) error { return c.download(ctx, conn, save) })
+	if err == nil && (first || len(contents.Unreadable) == 0) {
+		err, written = cmp.Or(os.Rename(written, target), secure.SyncDir(filepath.Dir(target))), c.File
+	}
 	if err != nil {
 		if ctx.Err() != nil {
 			err = errInterrupted
 		}
 		return fmt.Errorf("back up to %s: %w", c.File, err)
 	}
-	lines := []string{fmt.Sprintf("Wrote %s: %s.", c.File, describeBackup(contents.Summary))}
+	lines := []string{fmt.Sprintf("Wrote %s: %s.", written, describeBackup(contents.Summary))}
 	if c.Keys {
 		lines = append(lines, "It holds the cluster key, so whoever reads it can make any token.")
 	} else {
 		lines = append(lines, "It holds no keys: give --keys, or keep the cluster key elsewhere. "+withoutKeys)
 	}
-	if err := env.printBackup(c.File, contents, nil, lines); err != nil || len(contents.Unreadable) == 0 {
+	if err := env.printBackup(written, contents, nil, lines); err != nil || len(contents.Unreadable) == 0 {
 		return err
 	}
-	lacks := []error{fmt.Errorf("%s was written, but lacks what could not be read:", c.File)} //nolint:staticcheck // A list follows.
+	lacks := []error{fmt.Errorf("%s was written, but lacks what could not be read:", written)} //nolint:staticcheck // A list follows.
 	for _, what := range contents.Unreadable {
 		lacks = append(lacks, errors.New(what))
 	}

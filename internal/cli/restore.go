@@ -42,10 +42,16 @@ func (c *restoreCommand) Run(ctx context.Context, env *Env) error {
 	}
 	defer file.Close()
 	contents, err := backup.Check(file)
+	if err == nil && c.Moved {
+		err = contents.CheckMove()
+	}
 	if err != nil {
 		return fmt.Errorf("read %s: %w", c.File, err)
 	}
 	if len(env.Addr) == 0 {
+		if err := local.CheckOwner(env.Dir()); err != nil {
+			return err
+		}
 		if err := local.Create(ctx, env.Dir()); err != nil {
 			return err
 		}
@@ -158,6 +164,9 @@ func (c *restoreCommand) advice(contents *backup.Contents) (lines []string) {
 			line += " (it gets a new secret)"
 		}
 		lines = append(lines, line)
+	}
+	for _, name := range contents.RedactedURLs {
+		lines = append(lines, fmt.Sprintf("The URL of webhook %[1]s lacks its login or query. First run: roomd webhooks set-url %[1]s URL", name))
 	}
 	return lines
 }

@@ -224,9 +224,11 @@ func (*BackupItem_Webhook) isBackupItem_Item() {}
 
 // BackupHeader begins a file.
 type BackupHeader struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	BeganAt       *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=began_at,json=beganAt,proto3" json:"began_at,omitempty"`
-	Settings      *Settings              `protobuf:"bytes,2,opt,name=settings,proto3" json:"settings,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	BeganAt  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=began_at,json=beganAt,proto3" json:"began_at,omitempty"`
+	Settings *Settings              `protobuf:"bytes,2,opt,name=settings,proto3" json:"settings,omitempty"`
+	// Whether a router wrote it, so that the cluster was running.
+	Live          bool `protobuf:"varint,3,opt,name=live,proto3" json:"live,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -273,6 +275,13 @@ func (x *BackupHeader) GetSettings() *Settings {
 		return x.Settings
 	}
 	return nil
+}
+
+func (x *BackupHeader) GetLive() bool {
+	if x != nil {
+		return x.Live
+	}
+	return false
 }
 
 // Settings are those that hold for a whole cluster, whatever its shape.
@@ -614,10 +623,11 @@ const file_clusterpb_backup_proto_rawDesc = "" +
 	"\x05event\x18\a \x01(\v2\x0f.roomd.v1.EventH\x00R\x05event\x128\n" +
 	"\atrailer\x18\b \x01(\v2\x1c.roomd.cluster.BackupTrailerH\x00R\atrailer\x122\n" +
 	"\awebhook\x18\t \x01(\v2\x16.roomd.cluster.WebhookH\x00R\awebhookB\x06\n" +
-	"\x04item\"z\n" +
+	"\x04item\"\x8e\x01\n" +
 	"\fBackupHeader\x125\n" +
 	"\bbegan_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\abeganAt\x123\n" +
-	"\bsettings\x18\x02 \x01(\v2\x17.roomd.cluster.SettingsR\bsettings\"\xa8\x01\n" +
+	"\bsettings\x18\x02 \x01(\v2\x17.roomd.cluster.SettingsR\bsettings\x12\x12\n" +
+	"\x04live\x18\x03 \x01(\bR\x04live\"\xa8\x01\n" +
 	"\bSettings\x127\n" +
 	"\tretention\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\tretention\x12B\n" +
 	"\x0fevent_retention\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x0eeventRetention\x12\x1f\n" +

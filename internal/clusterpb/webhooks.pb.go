@@ -44,8 +44,10 @@ type Webhook struct {
 	// as lost. If it is empty, delivery begins with the oldest event kept.
 	Cursor string `protobuf:"bytes,9,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// What was delivered beyond the cursor. Leaving it out only causes repeats.
-	Ahead         *WebhookAhead     `protobuf:"bytes,10,opt,name=ahead,proto3" json:"ahead,omitempty"`
-	Status        *v1.WebhookStatus `protobuf:"bytes,11,opt,name=status,proto3" json:"status,omitempty"`
+	Ahead  *WebhookAhead     `protobuf:"bytes,10,opt,name=ahead,proto3" json:"ahead,omitempty"`
+	Status *v1.WebhookStatus `protobuf:"bytes,11,opt,name=status,proto3" json:"status,omitempty"`
+	// A backup left out the URL's login or query. The endpoint stays paused until its URL is set.
+	UrlRedacted   bool `protobuf:"varint,12,opt,name=url_redacted,json=urlRedacted,proto3" json:"url_redacted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -155,6 +157,13 @@ func (x *Webhook) GetStatus() *v1.WebhookStatus {
 		return x.Status
 	}
 	return nil
+}
+
+func (x *Webhook) GetUrlRedacted() bool {
+	if x != nil {
+		return x.UrlRedacted
+	}
+	return false
 }
 
 // RetiredSecret signs beside the current secret for a while.
@@ -278,7 +287,7 @@ var File_clusterpb_webhooks_proto protoreflect.FileDescriptor
 
 const file_clusterpb_webhooks_proto_rawDesc = "" +
 	"\n" +
-	"\x18clusterpb/webhooks.proto\x12\rroomd.cluster\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17roomd/v1/webhooks.proto\"\x8b\x03\n" +
+	"\x18clusterpb/webhooks.proto\x12\rroomd.cluster\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17roomd/v1/webhooks.proto\"\xae\x03\n" +
 	"\aWebhook\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
@@ -292,7 +301,8 @@ const file_clusterpb_webhooks_proto_rawDesc = "" +
 	"\x06cursor\x18\t \x01(\tR\x06cursor\x121\n" +
 	"\x05ahead\x18\n" +
 	" \x01(\v2\x1b.roomd.cluster.WebhookAheadR\x05ahead\x12/\n" +
-	"\x06status\x18\v \x01(\v2\x17.roomd.v1.WebhookStatusR\x06status\"Y\n" +
+	"\x06status\x18\v \x01(\v2\x17.roomd.v1.WebhookStatusR\x06status\x12!\n" +
+	"\furl_redacted\x18\f \x01(\bR\vurlRedacted\"Y\n" +
 	"\rRetiredSecret\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret\x120\n" +
 	"\x05until\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\xb4\x01\n" +

@@ -65,7 +65,7 @@ func (s backupService) onStores(ctx context.Context, work func(context.Context, 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.stopping, cancel)()
-	err := work(ctx, backup.Stores{Records: s.store, Logs: s.events})
+	err := work(ctx, backup.Stores{Records: s.store, Logs: s.events, Live: true})
 	_, typed := errors.AsType[*apierr.Error](err)
 	switch {
 	case err == nil || typed:

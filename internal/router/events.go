@@ -107,7 +107,7 @@ func (r *Router) firstEvents(ctx context.Context, req *roomdv1.WatchEventsReques
 	if err == nil {
 		events, err = r.events.Events(ctx, cursor)
 	}
-	if errors.Is(err, snapshot.ErrCursorExpired) {
+	if _, bad := errors.AsType[*snapshot.BadEvents](err); !bad && errors.Is(err, snapshot.ErrCursorExpired) {
 		err = errors.New("the oldest events expired while they were being read")
 	}
 	return cursor, events, err

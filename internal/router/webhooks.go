@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -88,6 +89,9 @@ func (s webhookService) PauseWebhook(ctx context.Context, req *roomdv1.PauseWebh
 func (s webhookService) ResumeWebhook(ctx context.Context, req *roomdv1.ResumeWebhookRequest) (*roomdv1.ResumeWebhookResponse, error) {
 	var secret string
 	shown, err := s.editWebhook(ctx, req.GetName(), "webhook resumed", func(hook *clusterpb.Webhook) error {
+		if hook.GetUrlRedacted() {
+			return fmt.Errorf("the backup held no keys, so the URL of webhook %[1]s lacks its login or query: first run roomd webhooks set-url %[1]s URL", hook.GetName())
+		}
 		if hook.Paused, secret = false, ""; hook.GetSecret() == "" {
 			secret = signed.NewSecret()
 			hook.Secret = secret
@@ -99,7 +103,7 @@ func (s webhookService) ResumeWebhook(ctx context.Context, req *roomdv1.ResumeWe
 
 func (s webhookService) SetWebhookUrl(ctx context.Context, req *roomdv1.SetWebhookUrlRequest) (*roomdv1.SetWebhookUrlResponse, error) {
 	shown, err := s.editWebhook(ctx, req.GetName(), "webhook moved", func(hook *clusterpb.Webhook) error {
-		hook.Url = req.GetUrl()
+		hook.Url, hook.UrlRedacted = req.GetUrl(), false
 		return signed.CheckURL(req.GetUrl(), req.GetPrivateNetwork())
 	})
 	return &roomdv1.SetWebhookUrlResponse{Webhook: shown}, err

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -136,7 +136,7 @@ type Published struct {
 }
 
 // Events returns some of the events that follow a cursor, with no gap, or none
-// if there are none yet. Its errors include ErrCursorExpired and ErrNewerFormat.
+// if there are none yet. Its errors include ErrCursorExpired and *BadEvents.
 func (s *Store) Events(ctx context.Context, after Cursor) ([]Published, error) {
 	stream, err := s.readableEvents(ctx)
 	if err == nil {
@@ -155,36 +155,78 @@ func (s *Store) Events(ctx context.Context, after Cursor) ([]Published, error) {
 	}
 }
 
+// BadEvents is the error of a reader whose next events cannot be read, however often it tries.
+// It wraps ErrUnreadable, ErrNewerFormat, or for a gap in the stream ErrCursorExpired.
+type BadEvents struct {
+	// Through is the place after the last of them.
+	Through Cursor
+	Cause   error
+}
+
+func (e *BadEvents) Error() string {
+	return fmt.Sprintf("%v: to accept the loss, go on from the cursor %s", e.Cause, e.Through)
+}
+
+func (e *BadEvents) Unwrap() error { return e.Cause }
+
 func (s *Store) fetchEvents(ctx context.Context, stream jetstream.Stream, after Cursor, count uint64) ([]Published, error) {
-	events := make([]Published, count)
-	var group errgroup.Group
+	events, failures := make([]Published, count), make([]error, count)
+	var group sync.WaitGroup
 	for i := range count {
-		group.Go(func() error {
-			cursor, event := Cursor{after.identity, after.seq + 1 + i}, new(roomdv1.Event)
-			var msg *jetstream.RawStreamMsg
-			err := s.reads.attempt(ctx, eventBytes, func(ctx context.Context) (err error) {
-				msg, err = stream.GetMsg(ctx, cursor.seq)
-				return err
-			})
-			switch {
-			case errors.Is(err, jetstream.ErrMsgNotFound):
-				return fmt.Errorf("%w: event %s has just expired, or was deleted", ErrCursorExpired, cursor)
-			case err != nil:
-				return fmt.Errorf("read event %s: %w", cursor, err)
-			case len(msg.Data) > 0 && msg.Data[0] > format:
-				return fmt.Errorf("read event %s: %w: it is in format %d, and this release reads format %d", cursor, ErrNewerFormat, msg.Data[0], format)
-			case len(msg.Data) == 0 || proto.Unmarshal(msg.Data[1:], event) != nil:
-				return fmt.Errorf("read event %s: %w", cursor, ErrUnreadable)
-			}
-			if event.GetPublishedAt() == nil { // a restored event has its own
-				event.PublishedAt = timestamppb.New(msg.Time)
-			}
-			events[i] = Published{event, cursor}
-			return nil
-		})
+		group.Go(func() { events[i], failures[i] = s.fetchEvent(ctx, stream, after.At(after.seq+1+i)) })
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	group.Wait()
+	for i, err := range failures {
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			err = s.explainMissing(ctx, stream, events[i].Cursor)
+		}
+		if _, bad := errors.AsType[*BadEvents](err); bad && i > 0 {
+			return events[:i], nil
+		} else if err != nil {
+			return nil, err
+		}
 	}
 	return events, nil
+}
+
+func (s *Store) fetchEvent(ctx context.Context, stream jetstream.Stream, cursor Cursor) (Published, error) {
+	p := Published{new(roomdv1.Event), cursor}
+	msg, err := s.getEvent(ctx, stream, cursor)
+	switch {
+	case err != nil:
+		return p, fmt.Errorf("read event %s: %w", cursor, err)
+	case len(msg.Data) > 0 && msg.Data[0] > format:
+		return p, &BadEvents{cursor, fmt.Errorf("read event %s: %w: it is in format %d, and this release reads format %d", cursor, ErrNewerFormat, msg.Data[0], format)}
+	case len(msg.Data) == 0 || proto.Unmarshal(msg.Data[1:], p.Event) != nil:
+		return p, &BadEvents{cursor, fmt.Errorf("read event %s: %w", cursor, ErrUnreadable)}
+	}
+	if p.Event.GetPublishedAt() == nil { // a restored event has its own
+		p.Event.PublishedAt = timestamppb.New(msg.Time)
+	}
+	return p, nil
+}
+
+func (s *Store) getEvent(ctx context.Context, stream jetstream.Stream, cursor Cursor, options ...jetstream.GetMsgOpt) (msg *jetstream.RawStreamMsg, err error) {
+	err = s.reads.attempt(ctx, eventBytes, func(ctx context.Context) (err error) {
+		msg, err = stream.GetMsg(ctx, cursor.seq, options...)
+		return err
+	})
+	return msg, err
+}
+
+// explainMissing tells an event that has just expired from a gap, which is how NATS shows a damaged file.
+func (s *Store) explainMissing(ctx context.Context, stream jetstream.Stream, missing Cursor) error {
+	through := missing
+	if next, err := s.getEvent(ctx, stream, missing, jetstream.WithGetMsgSubject(eventSubject)); err == nil {
+		through.seq = next.Sequence - 1
+	}
+	switch oldest, newest, err := s.EventBounds(ctx); {
+	case err != nil:
+		return err
+	case !oldest.Precedes(missing) || !oldest.SameStream(missing):
+		return fmt.Errorf("%w: event %s has just expired", ErrCursorExpired, missing)
+	case through.Precedes(missing) || newest.Precedes(missing):
+		return fmt.Errorf("read event %s: JetStream is changing its leader", missing)
+	}
+	return &BadEvents{through, fmt.Errorf("%w: NATS has lost %d, from event %s on", ErrCursorExpired, through.seq-missing.seq+1, missing)}
 }

@@ -102,7 +102,11 @@ func TestAGapInTheEventStreamIsNeverSilent(t *testing.T) {
 	stream, err := b.store.js.Stream(b.ctx, eventStream)
 	b.must(err)
 	b.must(stream.DeleteMsg(b.ctx, 2))
-	b.expired(start)
+	before, err := b.store.Events(b.ctx, start)
+	if err != nil || len(before) != 1 {
+		t.Fatalf("got %v and %v, want the one event before the gap", before, err)
+	}
+	b.expired(before[0].Cursor)
 
 	_, end := b.ends()
 	b.must(b.store.js.DeleteStream(b.ctx, eventStream))

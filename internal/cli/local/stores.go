@@ -33,6 +33,9 @@ func WithStores(ctx context.Context, dir string, use func(etcd, nats string) err
 	} else if err != nil {
 		return err
 	}
+	if err := CheckOwner(dir); err != nil {
+		return errors.Join(err, f.close())
+	}
 	var etcd, nats string
 	if runtime.GOOS != "windows" {
 		etcd, nats, err = f.storeSockets("alone-")

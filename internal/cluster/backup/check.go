@@ -28,7 +28,10 @@ type Contents struct {
 	Summary
 	// ClusterKey is the text of the key file, if the backup has it.
 	ClusterKey []byte
+	// RedactedURLs names the webhooks whose URLs lack their login or query.
+	RedactedURLs []string
 
+	playing  int // open rooms that had a host
 	header   *clusterpb.BackupHeader
 	trailer  *clusterpb.BackupTrailer
 	checksum string
@@ -97,6 +100,9 @@ func (c *Contents) take(item *clusterpb.BackupItem) error {
 	case *clusterpb.BackupItem_Deployment:
 	case *clusterpb.BackupItem_Webhook:
 		c.Webhooks++
+		if item.Webhook.GetUrlRedacted() {
+			c.RedactedURLs = append(c.RedactedURLs, item.Webhook.GetName())
+		}
 	case *clusterpb.BackupItem_Event:
 		c.Events++
 		if highest, saved := c.rooms[item.Event.GetRoomId()]; saved {
@@ -133,6 +139,19 @@ func (c *Contents) takeRoom(room *clusterpb.BackupRoom) error {
 		return badFile("room %s has the key of another open room", id)
 	}
 	c.OpenRooms, c.keys[key] = c.OpenRooms+1, true
+	if room.GetRecord().GetHost().GetName() != "" {
+		c.playing++
+	}
+	return nil
+}
+
+// CheckMove refuses to take a file for a cluster's last state if its rooms played on. They would
+// use ids again, with no mark, and a backend would drop new payouts as repeats or pay old ones twice.
+func (c *Contents) CheckMove() error {
+	if c.header.GetLive() && c.playing > 0 {
+		return badFile("rooms were playing (%d) while it was written, so it is not the old cluster's last state: "+
+			"leave out --moved, or stop that cluster's hosts and back it up again", c.playing)
+	}
 	return nil
 }
 

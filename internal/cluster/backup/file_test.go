@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -167,6 +168,14 @@ func TestKeysAreInAFileOnlyIfAskedFor(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.fill()
+	for name, url := range map[string]string{"login": "https://ann:hunter2@shop.example/in", "query": "https://shop.example/in?key=hunter2"} {
+		cluster.Must(s.Records.ChangeWebhook(t.Context(), name, func(*clusterpb.Webhook) (*clusterpb.Webhook, error) {
+			return &clusterpb.Webhook{Name: name, Url: url}, nil
+		}))(t)
+	}
+	if got := cluster.Must(Check(bytes.NewReader(s.backup(false))))(t); fmt.Sprint(got.RedactedURLs) != "[login query]" {
+		t.Errorf("the URLs that must be set again are %v", got.RedactedURLs)
+	}
 	var sent bytes.Buffer
 	cluster.Must(Copy(&sent, bytes.NewReader(cluster.Must(os.ReadFile(golden))(t)), nil))(t)
 	holds := func(file []byte, secret string) bool {
@@ -175,7 +184,7 @@ func TestKeysAreInAFileOnlyIfAskedFor(t *testing.T) {
 	if holds(sent.Bytes(), "test has") || !holds(sent.Bytes(), "whsec_now") {
 		t.Error("what a router is sent must have webhooks' secrets, and no cluster key")
 	}
-	if holds(s.backup(false), "whsec_") || !holds(s.backup(true), "whsec_old") {
+	if holds(s.backup(false), "whsec_") || holds(s.backup(false), "hunter2") || !holds(s.backup(true), "whsec_old") || !holds(s.backup(true), "ann:hunter2") {
 		t.Error("webhooks' secrets do not follow the option")
 	}
 }

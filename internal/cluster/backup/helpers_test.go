@@ -35,7 +35,7 @@ func connect(t *testing.T, etcd, nats string) site {
 	t.Cleanup(records.Close)
 	logs := cluster.Must(snapshot.Open(t.Context(), snapshot.Options{Addrs: []string{nats}, Registry: records, EventBytes: 64 << 20}))(t)
 	t.Cleanup(logs.Close)
-	return site{t, Stores{records, logs}, nats}
+	return site{t, Stores{Records: records, Logs: logs}, nats}
 }
 
 func (s site) check(err error) {

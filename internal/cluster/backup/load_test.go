@@ -149,7 +149,7 @@ func (s site) checkUnbroken(all []*clusterpb.BackupItem) {
 	last := all[len(all)-1].GetTrailer().GetCursors()[0].GetLast()
 	events := slices.DeleteFunc(slices.Clone(all), func(item *clusterpb.BackupItem) bool { return item.GetEvent() == nil })
 	b := &saving{Stores: s.Stores}
-	cluster.Must(b.eachEvent(s.Context(), s.end().At(0), s.end().At(last), func(p snapshot.Published) error {
+	cluster.Must(b.eachEvent(s.Context(), s.end().At(0), s.end().At(last), func(bad *snapshot.BadEvents) { s.Error(bad) }, func(p snapshot.Published) error {
 		if got := events[p.Cursor.Seq()-1].GetEvent().GetId(); got != p.Event.GetId() {
 			return fmt.Errorf("at %s the file has %s, and the stream %s", p.Cursor, got, p.Event.GetId())
 		}

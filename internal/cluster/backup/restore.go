@@ -33,6 +33,9 @@ func (s Stores) Restore(ctx context.Context, open func() (io.Reader, error), mov
 		return nil, err
 	}
 	contents, err := Check(file)
+	if err == nil && moved {
+		err = contents.CheckMove()
+	}
 	if err != nil {
 		return nil, err
 	}

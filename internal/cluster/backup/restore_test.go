@@ -146,19 +146,24 @@ func TestWhatCannotBeReadIsReported(t *testing.T) {
 	raw := cluster.Must(nats.Connect(s.nats))(t)
 	defer raw.Close()
 	cluster.Must(raw.Request("roomd.room.corrupt", []byte("not an entry"), time.Minute))(t)
+	s.publish(s.emit("sound"))
+	cluster.Must(raw.Request("roomd.events", []byte{1, 0xff}, time.Minute))(t)
+	s.publish(s.emit("sound"))
 	s.check(s.Logs.Remove(t.Context(), "missing"))
 	s.check(s.Records.Replace(t.Context(), "forgotten", s.survey().Rooms["forgotten"], nil))
 	s.check(s.Records.PutDeployment(t.Context(), "probe", &clusterpb.Deployment{Builds: []*clusterpb.DeployedBuild{{Id: "0123456789abcdef"}}}))
 
 	file := s.backup(false)
 	reported := cluster.Must(Check(bytes.NewReader(file)))(t).Unreadable
-	if len(reported) != 4 {
+	if len(reported) != 5 {
 		t.Fatalf("got %q", reported)
 	}
-	for i, what := range []string{"build 0123456789abcdef of probe", "room corrupt", "room forgotten", "room missing"} {
+	for i, what := range []string{"build 0123456789abcdef of probe", "events up to", "room corrupt", "room forgotten", "room missing"} {
 		expect(t, reported[i], what)
 	}
-	got := restored(t, file, false).survey().Rooms
+	s = restored(t, file, false)
+	expect(t, s.after(s.end().At(0)), "[sound/1 sound/2]")
+	got := s.survey().Rooms
 	if got["sound"].Closed() || got["corrupt"].Record.GetEnding().GetReason() != roomdv1.CloseReason_CLOSE_REASON_UNREADABLE {
 		t.Errorf("the rooms are %v", got)
 	}

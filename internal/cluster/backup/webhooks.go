@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roomd-dev/roomd/internal/cluster/webhook/signed"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 )
@@ -17,6 +18,9 @@ func (b *saving) saveWebhooks(hooks map[string]*clusterpb.Webhook, keys bool) er
 		hook := proto.CloneOf(hooks[name])
 		if !keys {
 			hook.Secret, hook.RetiredSecrets = "", nil
+			if signed.HasSecrets(hook.GetUrl()) {
+				hook.Url, hook.UrlRedacted = signed.Redact(hook.GetUrl()), true
+			}
 		}
 		if err := b.file.add(&clusterpb.BackupItem{Item: &clusterpb.BackupItem_Webhook{Webhook: hook}}); err != nil {
 			return err

@@ -23,6 +23,8 @@ import (
 type Stores struct {
 	Records *presence.Store
 	Logs    *snapshot.Store
+	// Live says that they are a router's, and not those of a stopped cluster.
+	Live bool
 }
 
 // saving is one backup under way.
@@ -37,8 +39,8 @@ type saving struct {
 	unreadable []string
 }
 
-// Write writes a backup. With keys it includes webhooks' secrets. What cannot be read
-// is named in the file, and is no error.
+// Write writes a backup. With keys it includes webhooks' secrets, and their URLs' logins and queries.
+// What cannot be read is named in the file, and is no error.
 //
 // The order of its reads makes the file consistent:
 //
@@ -56,7 +58,7 @@ func (s Stores) Write(ctx context.Context, to io.Writer, keys bool) error {
 	if b.file, err = newWriter(to); err != nil {
 		return err
 	}
-	header := &clusterpb.BackupHeader{BeganAt: timestamppb.Now(), Settings: settings}
+	header := &clusterpb.BackupHeader{BeganAt: timestamppb.Now(), Settings: settings, Live: s.Live}
 	if err := b.file.add(&clusterpb.BackupItem{Item: &clusterpb.BackupItem_Header{Header: header}}); err != nil {
 		return err
 	}

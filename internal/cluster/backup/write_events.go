@@ -18,7 +18,7 @@ type interval struct{ before, after snapshot.Cursor }
 func (b *saving) saveEvents(ctx context.Context, survey interval) ([]*clusterpb.CursorSpan, error) {
 	// A room with no record had either been removed or was yet to be created.
 	// One that was removed has no event after the survey, and its ending is its last.
-	_, err := b.eachEvent(ctx, survey.before, survey.after, func(p snapshot.Published) error {
+	_, err := b.eachEvent(ctx, survey.before, survey.after, func(*snapshot.BadEvents) {}, func(p snapshot.Published) error {
 		if _, known := b.emitted[p.Event.GetRoomId()]; !known && p.Event.GetEnding() != nil {
 			b.emitted[p.Event.GetRoomId()] = allEvents
 		}
@@ -33,7 +33,11 @@ func (b *saving) saveEvents(ctx context.Context, survey interval) ([]*clusterpb.
 	}
 	var unbroken *snapshot.Cursor
 	broken := false
-	first, err := b.eachEvent(ctx, oldest, newest, func(p snapshot.Published) error {
+	lack := func(bad *snapshot.BadEvents) {
+		broken = true
+		b.report("events up to %s: %v", bad.Through, bad.Cause)
+	}
+	first, err := b.eachEvent(ctx, oldest, newest, lack, func(p snapshot.Published) error {
 		emitted, known := b.emitted[p.Event.GetRoomId()]
 		if known && p.Event.GetCounter() > emitted || !known && survey.before.Precedes(p.Cursor) {
 			broken = true
@@ -53,11 +57,16 @@ func (b *saving) saveEvents(ctx context.Context, survey interval) ([]*clusterpb.
 	return b.Logs.Spans(ctx, first, *unbroken)
 }
 
-// eachEvent passes on the events between two places, with no gap. It skips
+// eachEvent passes on the events between two places, and tells lack of any that cannot be read. It skips
 // those that expire before it has read any, and returns the place where it began.
-func (b *saving) eachEvent(ctx context.Context, from, to snapshot.Cursor, use func(snapshot.Published) error) (snapshot.Cursor, error) {
+func (b *saving) eachEvent(ctx context.Context, from, to snapshot.Cursor, lack func(*snapshot.BadEvents), use func(snapshot.Published) error) (snapshot.Cursor, error) {
 	for at := from; at.Precedes(to); {
 		events, err := b.readEvents(ctx, at)
+		if bad, ok := errors.AsType[*snapshot.BadEvents](err); ok {
+			lack(bad)
+			at = bad.Through
+			continue
+		}
 		if errors.Is(err, snapshot.ErrCursorExpired) && at == from {
 			if oldest, _, err := b.Logs.EventBounds(ctx); err == nil && at.Precedes(oldest) {
 				from, at = oldest, oldest

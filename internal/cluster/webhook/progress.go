@@ -102,6 +102,9 @@ func (w *worker) progress() *clusterpb.Webhook {
 		p.Ahead = &clusterpb.WebhookAhead{Cursor: w.stream.At(m.ahead).String(), Held: m.held, Waiting: uint32(m.waiting)}
 	}
 	p.Status.WaitingSince, p.Status.Failures = w.schedule.trouble()
+	if w.bad != nil {
+		p.Status.Failures = append(p.Status.Failures[:min(len(p.Status.Failures), maxFailures-1)], w.bad)
+	}
 	return p
 }
 

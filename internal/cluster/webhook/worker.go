@@ -44,8 +44,9 @@ type worker struct {
 
 	mu       sync.Mutex
 	schedule *schedule
-	status   *roomdv1.WebhookStatus // without what the schedule knows
-	informed bool                   // it has read the stream, or given up on that, so its status is worth saving
+	status   *roomdv1.WebhookStatus  // without what the schedule knows
+	bad      *roomdv1.WebhookFailure // the next events cannot be read; its id is the cursor after them
+	informed bool                    // it has read the stream, or given up on that, so its status is worth saving
 	lossLog  rate.Sometimes
 }
 
@@ -119,11 +120,17 @@ func (w *worker) read(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	batch, err := w.Events.Events(ctx, after)
-	if len(batch) == 0 {
-		return false, err
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if bad, ok := errors.AsType[*snapshot.BadEvents](err); ok {
+		return w.meet(bad), nil
+	}
+	if err != nil {
+		return false, err
+	}
+	if w.bad = nil; len(batch) == 0 {
+		return false, nil
+	}
 	for _, published := range batch {
 		event := published.Event
 		ofType := w.hook.GetType() == "" || w.hook.GetType() == event.GetRoomType()
@@ -131,6 +138,20 @@ func (w *worker) read(ctx context.Context) (bool, error) {
 	}
 	w.wake.Raise()
 	return true, nil
+}
+
+// meet passes unreadable events if an operator has skipped them, and otherwise reports them as a failure.
+// Nobody knows their rooms, so they hold up all.
+func (w *worker) meet(bad *snapshot.BadEvents) (passed bool) {
+	id := bad.Through.String()
+	if slices.Contains(w.hook.GetSkipped(), id) {
+		w.schedule.read, w.bad = bad.Through.Seq(), nil
+		return true
+	}
+	if w.bad.GetEventId() != id {
+		w.bad = &roomdv1.WebhookFailure{EventId: id, Error: bad.Cause.Error() + "; every room waits until it is skipped", Tries: 1, Since: timestamppb.Now()}
+	}
+	return false
 }
 
 func (w *worker) dropExpired(ctx context.Context) error {

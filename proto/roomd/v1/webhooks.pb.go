@@ -285,7 +285,7 @@ func (x *WebhookStatus) GetProblem() string {
 // WebhookFailure is an event that an endpoint has not accepted.
 type WebhookFailure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The event's id.
+	// The event's id. For stored events that cannot be read, which hold up every room, it is the cursor after them.
 	EventId string `protobuf:"bytes,1,opt,name=event_id,json=eventId,proto3" json:"event_id,omitempty"`
 	// Why its last try failed.
 	Error string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`

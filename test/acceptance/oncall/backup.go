@@ -1,6 +1,7 @@
 package oncall
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -52,6 +53,8 @@ func (suite) TestARestoredRoomGoesBackInTimeAndSaysSo(t *testing.T) {
 	contains(t, err, "only into an empty cluster")
 
 	r := &rig{t: t, Cluster: cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: probe.Host(t)})}
+	_, err = r.try("restore", file, "--moved")
+	contains(t, err, "rooms were playing (1)")
 	contains(t, r.run("restore", file), "Restored 1 open room", "restored_after")
 	id := ann.RoomID()
 	probe.AwaitRoom(t, r.backend(), id, func(room client.Room) bool { return room.Phase == client.PhaseRunning })
@@ -105,6 +108,16 @@ func (suite) TestAStoppedFolderMovesToAnotherWithNothingLost(t *testing.T) {
 		t.Errorf("the restored key refuses an old token: %v", err)
 	}
 
+	if os.Geteuid() == 0 {
+		nats := filepath.Join(moved, "nats")
+		cluster.Check(t, os.Chown(nats, 54321, -1))
+		for _, command := range []string{"backup", "restore"} {
+			_, err = cluster.Run(ctx, command, file, "--data-dir", moved)
+			contains(t, err, "sudo -u '#54321'")
+		}
+		cluster.Check(t, os.Chown(nats, 0, -1))
+	}
+
 	// On from that folder to a running cluster, as to Kubernetes.
 	cluster.Must(cluster.Run(ctx, "backup", file, "--keys", "--data-dir", moved))(t)
 	r := &rig{t: t, Cluster: cluster.New(t, cluster.Options{Routers: 1, Hosts: 1})}
@@ -148,10 +161,19 @@ func (suite) TestNothingRunsInAHalfRestoredCluster(t *testing.T) {
 
 func (suite) TestABackupThatLacksSomethingIsWrittenAndFails(t *testing.T) {
 	r, file := start(t), filepath.Join(t.TempDir(), "backup")
+	r.run("backup", file)
+	if link := file + "-link"; os.Symlink(file, link) == nil { // Windows may refuse
+		r.run("backup", link)
+		cluster.Must(os.Readlink(link))(t)
+	}
+	earlier := cluster.Must(os.ReadFile(file))(t)
 	lost := &clusterpb.Deployment{Builds: []*clusterpb.DeployedBuild{{Id: "0123456789abcdef"}}}
 	cluster.Check(t, r.stores().Records.PutDeployment(t.Context(), "maze", lost))
-	r.begin("backup", file).end(1, "was written, but lacks", "build 0123456789abcdef of maze")
-	contains(t, r.run("restore", file), "The backup lacks build 0123456789abcdef")
+	r.begin("backup", file).end(1, "backup.partial was written, but lacks", "build 0123456789abcdef of maze")
+	if !bytes.Equal(earlier, cluster.Must(os.ReadFile(file))(t)) {
+		t.Error("it has replaced a complete backup")
+	}
+	contains(t, r.run("restore", file+".partial"), "The backup lacks build 0123456789abcdef")
 }
 
 func (r *rig) stores() backup.Stores {

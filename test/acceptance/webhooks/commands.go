@@ -1,6 +1,7 @@
 package webhooks
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -81,11 +82,13 @@ func (suite) TestSecretsRotateAndARestoredEndpointGetsANewOne(t *testing.T) {
 	e.await(2, room)
 
 	cluster.Must(presence.NewStore(etcd).ChangeWebhook(t.Context(), "shop", func(hook *clusterpb.Webhook) (*clusterpb.Webhook, error) {
-		hook.Paused, hook.Secret, hook.RetiredSecrets = true, "", nil
+		hook.Paused, hook.Secret, hook.RetiredSecrets, hook.UrlRedacted = true, "", nil, true
 		return hook, nil
 	}))(t)
 	r.pay(1, room)
 	e.expect()
+	r.refuses("set-url shop", "resume", "shop")
+	r.run("set-url", "shop", e.URL)
 	e.expect(r.run("resume", "shop"))
 	e.await(3, room)
 	if e.tries(room, 1) > 0 {
@@ -102,6 +105,33 @@ func (suite) TestSecretsRotateAndARestoredEndpointGetsANewOne(t *testing.T) {
 	if after := written(); after != before {
 		t.Errorf("an idle endpoint was written %d times", after-before)
 	}
+}
+
+func (suite) TestEventsThatCannotBeReadHoldDeliveryUntilTheyAreSkipped(t *testing.T) {
+	r := start(t, 1)
+	room, js := r.create("paying"), r.ConnectJetStream(t)
+	stream := cluster.Must(js.Stream(t.Context(), "ROOMD_EVENTS"))(t)
+	payUpTo := func(times int, seq uint64) {
+		r.pay(times, room)
+		cluster.Await(t, func() error {
+			_, err := stream.GetMsg(t.Context(), seq)
+			return err
+		})
+	}
+	payUpTo(1, 1)
+	cluster.Must(js.Publish(t.Context(), "roomd.events", []byte{1, 0xff}))(t)
+	payUpTo(4, 6)
+	cluster.Check(t, errors.Join(stream.DeleteMsg(t.Context(), 4), stream.DeleteMsg(t.Context(), 5)))
+
+	e := r.add("shop", accept, "--from-oldest")
+	for counter, cause := range []string{"unreadable", "has lost 2"} {
+		e.await(counter+1, room)
+		stuck := r.await("shop", func(hook *roomdv1.Webhook) bool { return failing(hook) && strings.Contains(hook.String(), cause) })
+		e.excuse(room, 3*counter+1)
+		r.run("skip", "shop", stuck.GetStatus().GetFailures()[len(stuck.GetStatus().GetFailures())-1].GetEventId())
+	}
+	e.await(5, room)
+	r.await("shop", func(hook *roomdv1.Webhook) bool { return !failing(hook) && waiting(0)(hook) })
 }
 
 func (suite) TestBadEndpointsAreRefused(t *testing.T) {

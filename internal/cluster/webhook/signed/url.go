@@ -38,6 +38,12 @@ func loopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
 
+// HasSecrets reports whether Redact would leave out anything that a request needs.
+func HasSecrets(text string) bool {
+	u, err := url.Parse(text)
+	return err != nil || u.User != nil || u.RawQuery != ""
+}
+
 // Redact leaves out a URL's login and query, which may be secrets.
 func Redact(text string) string {
 	u, err := url.Parse(text)
