@@ -20,7 +20,7 @@ const (
 	// initGame is the name of the game that `roomd init` writes, and of its room type.
 	initGame, stillType = "coins", "still"
 	idleTargetMB        = 250
-	// settleFor lets closed rooms pass their retention, and the processes notice that they are idle.
+	// settleFor lets the soak's closed rooms pass their retention, and the processes notice that they are idle.
 	settleFor = 50 * time.Second
 
 	stillRooms, burstRooms, burstPlayers = 4, 50, 4
@@ -50,6 +50,15 @@ type served struct {
 func (b *serve) Run(ctx context.Context, results *report) error {
 	results.Workload = fmt.Sprintf("the game of roomd init; %d still rooms; a burst of %d rooms of %d players; %d short rooms a second for %s",
 		stillRooms, burstRooms, burstPlayers, b.Rooms, b.Soak)
+	err := withServe(ctx, nil, func(s served) error { return s.measureIdle(ctx, results) })
+	if err != nil || b.Soak == 0 {
+		return err
+	}
+	// Retention is short, so that the soak reaches it.
+	return withServe(ctx, []string{"--retention=30s", "--event-mib=1"}, func(s served) error { return b.measureSoak(ctx, s, results) })
+}
+
+func withServe(ctx context.Context, flags []string, use func(served) error) error {
 	project, err := os.MkdirTemp("", "roomd-bench-")
 	if err != nil {
 		return err
@@ -58,8 +67,7 @@ func (b *serve) Run(ctx context.Context, results *report) error {
 	if _, err := cluster.Run(ctx, "init", project); err != nil {
 		return err
 	}
-	// Retention is short so that the soak reaches it. The other settings are the defaults.
-	dev, err := cluster.StartDev(ctx, cluster.DevOptions{Serve: true, WorkDir: project, Flags: []string{"--retention=30s", "--event-mib=1", "game.ts"}})
+	dev, err := cluster.StartDev(ctx, cluster.DevOptions{Serve: true, WorkDir: project, Flags: append(flags, "game.ts")})
 	if err != nil {
 		return err
 	}
@@ -69,10 +77,10 @@ func (b *serve) Run(ctx context.Context, results *report) error {
 		return err
 	}
 	defer backend.Close()
-	return b.measure(ctx, served{dev, backend}, results)
+	return use(served{dev, backend})
 }
 
-func (b *serve) measure(ctx context.Context, s served, results *report) error {
+func (s served) measureIdle(ctx context.Context, results *report) error {
 	if err := s.addIdle(ctx, results, "started"); err != nil {
 		return err
 	}
@@ -88,11 +96,15 @@ func (b *serve) measure(ctx context.Context, s served, results *report) error {
 	if err := errors.Join(burst.Wait(), s.addIdle(ctx, results, "after_burst")); err != nil {
 		return err
 	}
-	still, err := s.createStill(ctx)
-	if err == nil {
-		err = s.addIdle(ctx, results, "still_rooms")
+	if _, err := s.createStill(ctx); err != nil {
+		return err
 	}
-	if err != nil || b.Soak == 0 {
+	return s.addIdle(ctx, results, "still_rooms")
+}
+
+func (b *serve) measureSoak(ctx context.Context, s served, results *report) error {
+	still, err := s.createStill(ctx)
+	if err != nil {
 		return err
 	}
 	if err := b.soak(ctx, s, results); err != nil {
