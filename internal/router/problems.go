@@ -16,11 +16,12 @@ import (
 const (
 	inspectEtcdEvery = time.Second
 	stateMissing     = "state_missing"
+	halfRestored     = "half_restored"
 )
 
 // problemCodes is all that storeProblems can list, by store.
 var problemCodes = map[string][]string{
-	"etcd": {presence.Unreachable, presence.DiskFull, presence.UntestedVersion},
+	"etcd": {presence.Unreachable, presence.DiskFull, presence.UntestedVersion, halfRestored},
 	"nats": append([]string{stateMissing}, snapshot.Codes...),
 }
 
@@ -62,6 +63,9 @@ func (r *Router) watchEtcd(ctx context.Context, store *presence.Store) {
 		if err != nil {
 			r.etcdProblems.Store(nil) // the lease shows that etcd is out
 			continue
+		}
+		if r.cache.Restoring() {
+			found = append(found, &roomdv1.StoreProblem{Store: "etcd", Code: halfRestored, Detail: presence.ErrRestoring.Error()})
 		}
 		for _, p := range found {
 			log := r.cfg.Log.Warn

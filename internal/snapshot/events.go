@@ -228,5 +228,14 @@ func (s *Store) explainMissing(ctx context.Context, stream jetstream.Stream, mis
 	case through.Precedes(missing) || newest.Precedes(missing):
 		return fmt.Errorf("read event %s: JetStream is changing its leader", missing)
 	}
-	return &BadEvents{through, fmt.Errorf("%w: NATS has lost %d, from event %s on", ErrCursorExpired, through.seq-missing.seq+1, missing)}
+	return &BadEvents{through, gapError{missing, through}}
+}
+
+// gapError is an ErrCursorExpired for events in the middle of the stream.
+type gapError struct{ first, last Cursor }
+
+func (gapError) Unwrap() error { return ErrCursorExpired }
+
+func (g gapError) Error() string {
+	return fmt.Sprintf("NATS has lost %d of its stored events, from %s on", g.last.seq-g.first.seq+1, g.first)
 }

@@ -153,6 +153,8 @@ func (suite) TestNothingRunsInAHalfRestoredCluster(t *testing.T) {
 	_, err = r.try("events", "--timeout", "500ms")
 	contains(t, err, "run `roomd restore` again")
 	contains(t, fmt.Sprint(r.room("get", ann.RoomID())), "recovering", "restored from a backup")
+	r.Routers[0].AwaitLog(t, "code=half_restored")
+	r.Routers[0].AwaitAnswer(t, "/metrics", 200, `roomd_router_store_problem{code="half_restored",store="etcd"} 1`)
 
 	r.run("restore", file)
 	probe.Join(t, r.Cluster, ann.RoomID(), "ann").AwaitHook("lost writes")
