@@ -28,8 +28,17 @@ func (l oneConn) Accept() (net.Conn, error) {
 func (l oneConn) Close() error { close(l.conns); return nil }
 
 func TestADownloadLastsAsLongAsItsClientReads(t *testing.T) {
-	const chunk, chunks = 32 << 10, 10
-	for pause, whole := range map[time.Duration]bool{5 * time.Second: true, 20 * time.Second: false} {
+	const chunk, chunks = 32 << 10, 256
+	for _, c := range []struct {
+		atOnce int // the chunks that buffers take before the first pause
+		pause  time.Duration
+		whole  bool
+	}{
+		{0, 5 * time.Second, true},
+		{0, 20 * time.Second, false},
+		{128, 3 * time.Minute, true},
+		{200, 10 * time.Minute, false},
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			client, server := net.Pipe()
 			listener := oneConn{conns: make(chan net.Conn, 1)}
@@ -44,11 +53,13 @@ func TestADownloadLastsAsLongAsItsClientReads(t *testing.T) {
 			defer client.Close()
 			_, err := io.WriteString(client, "GET / HTTP/1.0\r\n\r\n")
 			for i := 0; i < chunks && err == nil; i++ {
-				time.Sleep(pause)
+				if i >= c.atOnce {
+					time.Sleep(c.pause)
+				}
 				_, err = io.ReadFull(client, make([]byte, chunk))
 			}
-			if (err == nil) != whole {
-				t.Errorf("with pauses of %s, the download ended with %v", pause, err)
+			if (err == nil) != c.whole {
+				t.Errorf("with pauses of %s after %d chunks, the download ended with %v", c.pause, c.atOnce, err)
 			}
 		})
 	}

@@ -99,7 +99,7 @@ func (r *Router) Admit(ctx context.Context, token, method string) (context.Conte
 // token, so it keeps a connection only for a while, or while that has a stream, which counts against its address.
 func keepConnection(ctx context.Context, who auth.Claims) {
 	if who.Guest {
-		secure.Extend(ctx)
+		secure.Extend(ctx, 0)
 	} else {
 		secure.MarkAuthenticated(ctx)
 	}

@@ -207,11 +207,13 @@ func (l *PreAuthListener) dequeue(c *unauthenticatedConn) {
 }
 
 // Renew restarts a connection's timeout, for a request that needs no token. It keeps its place in the queue.
-func (l *PreAuthListener) Renew(remote net.Addr) {
+func (l *PreAuthListener) Renew(remote net.Addr) { l.renew(remote, 0) }
+
+func (l *PreAuthListener) renew(remote net.Addr, extra time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if c := l.byAddr[remote]; c != nil && c.inQueue != nil {
-		c.expiry.Reset(unauthenticatedTimeout)
+		c.expiry.Reset(unauthenticatedTimeout + extra)
 	}
 }
 
@@ -247,10 +249,10 @@ func MarkAuthenticated(ctx context.Context) {
 	}
 }
 
-// Extend restarts the timeout of a call's connection, and leaves it under the limits.
-func Extend(ctx context.Context) {
+// Extend restarts the timeout of a call's connection, this once longer by extra, and leaves it under the limits.
+func Extend(ctx context.Context, extra time.Duration) {
 	if w, ok := ctx.Value(watchedKey{}).(watched); ok {
-		w.listener.Renew(w.remote)
+		w.listener.renew(w.remote, extra)
 	}
 }
 
