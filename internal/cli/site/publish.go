@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -19,8 +20,10 @@ const checkEvery = time.Second
 
 // published is a site in production.
 type published struct {
-	*Site
-	errors io.Writer
+	options Options
+	errors  io.Writer
+	whole   bool // the first folder held only a site
+	site    atomic.Pointer[Site]
 
 	mu      sync.Mutex
 	checked time.Time
@@ -32,11 +35,17 @@ type published struct {
 // and are bundled again when a request finds that source changed. A failure to bundle goes to errors.
 //
 // A folder that shows no sign of holding private files, such as a bundler's output, is served whole.
+// If a link leads to the folder, the site follows it to the next.
 func Publish(options Options, errors io.Writer) http.Handler {
-	p := &published{Site: New(options), errors: errors}
-	p.public, p.whole = true, p.holdsOnlySite()
+	p := &published{options: options, errors: errors, whole: New(options).holdsOnlySite()}
 	p.refresh()
 	return p
+}
+
+var typeScript = []string{".ts", ".mts", ".tsx"}
+
+func isTypeScript(name string) bool {
+	return slices.Contains(typeScript, strings.ToLower(filepath.Ext(name)))
 }
 
 func (s *Site) holdsOnlySite() bool {
@@ -46,9 +55,9 @@ func (s *Site) holdsOnlySite() bool {
 		}
 	}
 	entries, err := os.ReadDir(s.options.Dir)
-	return err == nil && !slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+	return err == nil && !slices.ContainsFunc(s.scriptsOf(s.pages()), isTypeScript) && !slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		name := strings.ToLower(entry.Name())
-		return name == "package.json" || name == "go.mod" || slices.Contains([]string{".ts", ".mts", ".tsx", ".go"}, filepath.Ext(name))
+		return name == "package.json" || name == "go.mod" || filepath.Ext(name) == ".go" || isTypeScript(name)
 	})
 }
 
@@ -57,7 +66,7 @@ func (p *published) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.refresh()
 		p.mu.Unlock()
 	}
-	p.Site.ServeHTTP(w, r)
+	p.site.Load().ServeHTTP(w, r)
 }
 
 func (p *published) refresh() {
@@ -65,11 +74,21 @@ func (p *published) refresh() {
 		return
 	}
 	defer func() { p.checked = time.Now() }()
-	before := stamps(append(slices.Collect(maps.Keys(p.sources)), p.pages()...))
+	site := p.site.Load()
+	if dir := resolved(p.options.Dir); site == nil || dir != site.options.Dir && exists(filepath.Join(dir, Index)) {
+		next := New(p.options)
+		next.public, next.whole = true, p.whole && next.holdsOnlySite()
+		if site != nil {
+			next.scripts.Store(site.scripts.Load()) // in case one fails to build
+		}
+		site, p.sources = next, nil
+		defer p.site.Store(next)
+	}
+	before := stamps(append(slices.Collect(maps.Keys(p.sources)), site.pages()...))
 	if maps.Equal(before, p.sources) {
 		return
 	}
-	files, err := p.Build()
+	files, err := site.Build()
 	defer debug.FreeOSMemory()
 	// An error hides the files that the faulty one imports, so earlier ones stay. So do their stamps, in case of a change during the build.
 	p.sources = stamps(files)
@@ -80,6 +99,11 @@ func (p *published) refresh() {
 		p.failure = err.Error()
 		_, _ = fmt.Fprintf(p.errors, "%s\nthe site keeps its last good scripts until its source is fixed\n", p.failure)
 	}
+}
+
+func exists(file string) bool {
+	_, err := os.Stat(file)
+	return err == nil
 }
 
 func stamps(files []string) map[string]string {

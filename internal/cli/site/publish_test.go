@@ -81,3 +81,53 @@ func TestOnlyAFolderWithNoSignOfPrivateFilesIsServedWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestAPageThatNamesTypeScriptMarksAProject(t *testing.T) {
+	f := folder{T: t, dir: resolved(t.TempDir())}
+	f.write(Index, `<script type="module" src="src/main.ts"></script>`)
+	f.write("src/main.ts", "const n: number = 4001; console.log(n); // "+secret)
+	f.write("src/other.ts", secret)
+	site := Publish(Options{Dir: f.dir}, t.Output())
+	if body := get(site, "/src/main.ts").Body.String(); !strings.Contains(body, "4001") || strings.Contains(body, secret) {
+		t.Errorf("the script is %q", body)
+	}
+	if got := get(site, "/src/other.ts").Code; got != http.StatusNotFound {
+		t.Errorf("other source gives %d", got)
+	}
+}
+
+func TestAPublishedSiteFollowsItsLink(t *testing.T) {
+	f := folder{T: t, dir: resolved(t.TempDir())}
+	for _, name := range []string{"1/index.html", "1/app.js", "2/index.html", "2/app.js", "3/index.html", "3/app.js", "3/package.json"} {
+		f.write(name, name)
+	}
+	link := func(target string) {
+		_ = os.Remove(f.path("current"))
+		if err := os.Symlink(target, f.path("current")); err != nil {
+			t.Skip(err)
+		}
+	}
+	link("1")
+	site := Publish(Options{Dir: f.path("current")}, t.Output()).(*published)
+	for _, step := range []struct{ target, path, want string }{
+		{"missing", "/app.js", "1/app.js"}, {"2", "/app.js", "2/app.js"}, {"3", "/", "3/index.html"}, {"3", "/app.js", "404 page not found\n"},
+	} {
+		link(step.target)
+		site.checked = time.Time{}
+		if got := get(site, step.path).Body.String(); got != step.want {
+			t.Errorf("with a link to %s, %s is %q, want %q", step.target, step.path, got, step.want)
+		}
+	}
+}
+
+func TestAFoldersNameLeadsToItsPage(t *testing.T) {
+	f := folder{T: t, dir: resolved(t.TempDir())}
+	f.write("help/how to/index.html", "")
+	f.write(".hidden/index.html", "")
+	site := Publish(Options{Dir: f.dir}, t.Output())
+	for path, want := range map[string]string{"/help/how%20to?a=1": "how%20to/?a=1", "/help": "", "/.hidden": ""} {
+		if got := get(site, path).Header().Get("Location"); got != want {
+			t.Errorf("%s leads to %q, want %q", path, got, want)
+		}
+	}
+}

@@ -16,6 +16,7 @@ import (
 	"hash/crc32"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -97,6 +98,10 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(script))
 	case file != "":
 		s.serveFile(w, r, file)
+	case s.whole && !strings.HasSuffix(r.URL.Path, "/") && s.find(path.Join(name, Index)) != "":
+		// It is relative, so that it holds behind a proxy's prefix.
+		w.Header().Set("Location", (&url.URL{Path: path.Base(name) + "/", RawQuery: r.URL.RawQuery}).String())
+		w.WriteHeader(http.StatusFound)
 	case name == "/favicon.ico":
 		w.WriteHeader(http.StatusNoContent) // browsers ask unbidden, and log a 404 as an error
 	case s.public:
