@@ -2,8 +2,8 @@
 //
 // It polls, so it behaves alike on every system and with every editor. A save
 // is reported once, about 50 ms after its last write, and only if it changed
-// what a file holds. A set so large that a poll takes over a millisecond or
-// two is polled less often.
+// what a file holds, or made it executable. A set so large that a poll takes
+// over a millisecond or two is polled less often.
 package watch
 
 import (
@@ -129,7 +129,7 @@ func (w *Watcher) poll(s *settling, now time.Time) (changed []string) {
 		if delete(w.known, path); files[path] != nil {
 			w.known[path] = read(path, files[path])
 		}
-		if files[path] == nil || w.known[path].sum != old.sum {
+		if files[path] == nil || w.known[path].sum != old.sum || isExecutable(files[path]) && !isExecutable(old.info) {
 			changed, w.reported = append(changed, path), now
 		}
 	}
@@ -151,6 +151,8 @@ func (w *Watcher) touched(files map[string]fs.FileInfo) (paths []string) {
 	slices.Sort(paths)
 	return paths
 }
+
+func isExecutable(info fs.FileInfo) bool { return info != nil && info.Mode()&0o111 != 0 }
 
 func same(a, b fs.FileInfo) bool {
 	return a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size() && a.Mode() == b.Mode() && os.SameFile(a, b)

@@ -80,11 +80,11 @@ func (suite) TestAPowerCutLosesNoDurableCommandOrEvent(t *testing.T) {
 func (suite) TestANewBinaryTakesOverUnderLivePlay(t *testing.T) {
 	t.Parallel()
 	binary, host := filepath.Join(t.TempDir(), "mygame"), "exec "+devfile.Quote(probe.Host(t).Binary)
-	install := func(script string) {
-		cluster.Check(t, os.WriteFile(binary+".new", []byte("#!/bin/sh\n"+script+"\n"), 0o700))
+	install := func(script string, mode os.FileMode) {
+		cluster.Check(t, os.WriteFile(binary+".new", []byte("#!/bin/sh\n"+script+"\n"), mode))
 		cluster.Check(t, os.Rename(binary+".new", binary))
 	}
-	install(host + " --build=first")
+	install(host+" --build=first", 0o700)
 	d := cluster.NewDev(t, cluster.DevOptions{Serve: true, HostCommand: []string{binary}})
 	ann := probe.Join(t, d, create(t, d, probe.WaitOnLoss(time.Minute)), "ann")
 	bob := probe.Join(t, d, create(t, d, probe.FinishOnDrain, probe.CloseOnLoss), "bob")
@@ -92,25 +92,28 @@ func (suite) TestANewBinaryTakesOverUnderLivePlay(t *testing.T) {
 	ann.KeepCounting(20 * time.Millisecond)
 	bob.KeepCounting(20 * time.Millisecond)
 
-	install("echo it is broken; exit 3")
+	install("echo it is broken; exit 3", 0o700)
 	d.AwaitLog(t, "it is broken")
 	d.AwaitLog(t, "the old build plays on")
 
-	install(host + " --build=second")
+	// A download is not executable until chmod makes it so.
+	install(host+" --build=second", 0o600)
+	d.AwaitLog(t, "permission denied")
+	cluster.Check(t, os.Chmod(binary, 0o700))
 	ann.AwaitResume(client.CauseTransfer)
 	if build := cluster.Must(d.HostOf(t.Context(), ann.RoomID()))(t).GetBuild(); build != "second" {
 		t.Errorf("the room moved to the build %q", build)
 	}
-	awaitHosts(t, d, bobs, "host-1.3", "host-2.3")
+	awaitHosts(t, d, bobs, "host-1.4", "host-2.4")
 	if bob.CheckLedger(); len(probe.Seen[client.Resumed](bob)) > 0 {
 		t.Errorf("a finish room did not play out on the old build:\n%s", bob.EventLog())
 	}
 	bob.Do(probe.Close{})
-	awaitHosts(t, d, "host-1.3", "host-2.3")
+	awaitHosts(t, d, "host-1.4", "host-2.4")
 
 	cluster.Check(t, d.Signal(syscall.SIGHUP))
 	ann.AwaitResume(client.CauseTransfer)
-	awaitHosts(t, d, "host-1.4", "host-2.4")
+	awaitHosts(t, d, "host-1.5", "host-2.5")
 
 	// Only a host of the same name may resume ann's room.
 	d.CutPower(t)
