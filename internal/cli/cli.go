@@ -95,17 +95,17 @@ const (
 // interrupt cancels the command's context. A second ends the process, unless
 // the command listens for signals itself.
 func Main() int {
-	// The children of `roomd dev` and `roomd serve` are cmd/router and cmd/hostagent, with their
+	// The children of `roomd dev` and `roomd serve` are cmd/router and cmd/hostagent, with most
 	// settings in ROOMD_ variables. They decide for themselves what a signal means.
 	switch args := os.Args[1:]; {
 	case slices.Equal(args, []string{local.RouterCommand}):
 		return routerd.MainDev(context.Background(), devweb.Mount)
-	case slices.Equal(args, []string{local.ServeRouterCommand}):
-		return routerd.MainServe(context.Background(), mountSite)
+	case len(args) > 0 && args[0] == local.ServeRouterCommand:
+		return routerd.MainServe(context.Background(), args[1:], mountSite)
 	case slices.Equal(args, []string{local.HostCommand}):
 		return hostd.Main(context.Background(), nil, engine.All(openToGuests(games.All())))
 	case slices.Equal(args, []string{local.ServeHostCommand}):
-		return hostd.Main(context.Background(), nil, engine.All(games.All()))
+		return hostd.Main(context.Background(), nil, engine.All(serveStockGames()))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

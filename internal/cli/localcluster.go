@@ -73,7 +73,9 @@ func checkGame(ctx context.Context, file, program string) error {
 	if _, err := os.Stat(file); err != nil {
 		return fmt.Errorf("read the game: %w; roomd init DIR writes a new one", err)
 	}
-	if _, err := node.Find(ctx, node.Options{Program: program}); err != nil {
+	if _, err := node.Find(ctx, node.Options{Program: program}); err != nil && ctx.Err() != nil {
+		return errInterrupted
+	} else if err != nil {
 		return fmt.Errorf("a TypeScript game needs Node %s or later, on the PATH or named by ROOMD_NODE: %w", node.Oldest, err)
 	}
 	return nil

@@ -7,25 +7,39 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/net/idna"
 
+	"github.com/roomd-dev/roomd/games"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/cli/acme"
 	"github.com/roomd-dev/roomd/internal/cli/local"
 	"github.com/roomd-dev/roomd/internal/host/hostd"
 	"github.com/roomd-dev/roomd/internal/router/routerd"
+	"github.com/roomd-dev/roomd/sdk/room"
 )
 
 // serveHosts is two, so that a room has somewhere to go at once.
 const serveHosts = 2
+
+// stockVariable tells the hosts of `roomd serve` whether to run the stock games.
+const stockVariable = "ROOMD_STOCK_GAMES"
+
+func serveStockGames() []room.Game {
+	if os.Getenv(stockVariable) != "true" {
+		return nil
+	}
+	return games.All()
+}
 
 type serveCommand struct {
 	Domain    string `help:"The name that players dial. It gets a certificate by ACME, on the authority's terms, unless you give --tls-dir or --tls-proxy." placeholder:"NAME"`
@@ -63,9 +77,6 @@ func (c *serveCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) 
 	if err != nil {
 		return err
 	}
-	if c.PrintUnit {
-		return printUnit(env.Stdout, parsed)
-	}
 	hangUp := make(chan os.Signal, 1)
 	signal.Notify(hangUp, syscall.SIGHUP)
 	defer signal.Stop(hangUp)
@@ -75,6 +86,13 @@ func (c *serveCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) 
 			return err
 		}
 		config.Game = &local.Game{File: game.absolute, Deploy: game.start}
+	}
+	if c.PrintUnit {
+		// systemd would start a faulty command again and again.
+		if err := cmp.Or(config.Check(), checkDefaultFolder(env, true)); err != nil {
+			return err
+		}
+		return printUnit(env.Stdout, parsed)
 	}
 	return runCluster(ctx, env, config, []os.Signal{os.Interrupt, syscall.SIGTERM}, func(ctx context.Context, cluster *local.Cluster) error {
 		debug.FreeOSMemory() // what the bundler and the start have used
@@ -106,6 +124,13 @@ func (c *serveCommand) configure(env *Env, parsed *kong.Context) (config local.C
 	if c.Game, c.Command, err = sortArguments(c.Game, c.Command, parsed.Args); err != nil {
 		return config, err
 	}
+	if len(c.Command) > 0 {
+		if !slices.Contains(parsed.Args, "--") {
+			return config, fmt.Errorf("%q is not a TypeScript game: name a file such as game.ts, or put -- before a Go game's binary", c.Command[0])
+		} else if _, err := exec.LookPath(c.Command[0]); err != nil {
+			return config, fmt.Errorf("find the game's binary: %w: give its path, such as ./mygame", err)
+		}
+	}
 	if err := c.Router.Check(); err != nil {
 		return config, err
 	}
@@ -119,15 +144,17 @@ func (c *serveCommand) configure(env *Env, parsed *kong.Context) (config local.C
 		c.HTTP, c.GRPC = cmp.Or(c.HTTP, ":443"), cmp.Or(c.GRPC, ":7400")
 	}
 	c.HTTP, c.GRPC = cmp.Or(c.HTTP, "127.0.0.1:7480"), cmp.Or(c.GRPC, "127.0.0.1:7400")
+	// A sign-in service's users may create rooms of any type, and a backend could take a stock game's payouts for its own.
+	stock := c.Game == "" && c.Router.JWKS == ""
 	production := &local.Production{
 		Domain: c.Domain, TLSProxy: c.TLS.TLSProxy, Metrics: c.Metrics,
-		RouterEnv: append(variablesOf(parsed, "Flags for the router:"), fmt.Sprint("ROOMD_TLS_PROXY=", c.TLS.TLSProxy)), HostEnv: variablesOf(parsed, "Flags for the hosts:"),
+		RouterArgs: append(flagsOf(parsed, "Flags for the router:"), fmt.Sprint("--tls-proxy=", c.TLS.TLSProxy)),
+		HostEnv:    append(variablesOf(parsed, "Flags for the hosts:"), fmt.Sprint(stockVariable, "=", stock)),
 	}
 	if err := c.TLS.configure(production, c.HTTP); err != nil {
 		return config, err
 	}
-	siteEnv, err := c.siteVariables(env.Dir(), production.TLSDir)
-	production.RouterEnv = append(production.RouterEnv, siteEnv...)
+	production.RouterEnv, err = c.siteVariables(env.Dir(), production.TLSDir)
 	return local.Config{
 		DataDir: env.Dir(), Hosts: serveHosts, Routers: 1, GRPC: c.GRPC, HTTP: c.HTTP, Production: production,
 		HostCommand: c.Command, Watch: len(c.Command) > 0, LogLevel: c.LogLevel, Output: env.Stderr, CheckStores: checkFolderStores,

@@ -44,7 +44,7 @@ func (c *serveCommand) siteVariables(dataDir, tlsDir string) ([]string, error) {
 		options.Private = append(options.Private, tlsDir)
 	}
 	if len(c.Command) > 0 && c.Game == "" {
-		program, _ := exec.LookPath(c.Command[0]) // the start reports one that is missing
+		program, _ := exec.LookPath(c.Command[0]) // configure has found it
 		options.Game = absolute(program)
 	}
 	encoded, err := json.Marshal(options)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"strings"
 
+	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 	"github.com/roomd-dev/roomd/internal/router/console"
 )
@@ -45,7 +45,7 @@ func (c *serveCommand) printWelcome(env *Env, file devfile.File) error {
 	if os.Getenv("INVOCATION_ID") == "" { // not under systemd
 		say("Start it at boot", "add --print-unit to this command")
 	}
-	if strings.HasPrefix(file.URL, "http://") && !c.TLS.TLSProxy {
+	if host, _, _ := net.SplitHostPort(c.HTTP); secure.IsLoopback(host) && c.Domain == "" && !c.TLS.TLSProxy {
 		lines = append(lines, "", "Only this machine can reach it. To open it to players, give --domain NAME.")
 	}
 	return env.printLines(append(lines, "")...)

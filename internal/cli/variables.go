@@ -52,8 +52,17 @@ func onCommandLine(parsed *kong.Context, name string) bool {
 	return slices.ContainsFunc(parsed.Path, func(p *kong.Path) bool { return p.Flag != nil && p.Flag.Name == name })
 }
 
-// variablesOf returns, as NAME=VALUE, the flags on the command line that are in a group.
+// variablesOf is flagsOf as NAME=VALUE, for a program whose arguments are not ours to choose. That program ignores an empty variable.
 func variablesOf(parsed *kong.Context, group string) (variables []string) {
+	for _, flag := range flagsOf(parsed, group) {
+		name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
+		variables = append(variables, "ROOMD_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))+"="+value)
+	}
+	return variables
+}
+
+// flagsOf returns, as --NAME=VALUE, the flags on the command line that are in a group.
+func flagsOf(parsed *kong.Context, group string) (flags []string) {
 	for _, flag := range parsed.Flags() {
 		if flag.Group == nil || flag.Group.Key != group || !onCommandLine(parsed, flag.Name) {
 			continue
@@ -67,7 +76,7 @@ func variablesOf(parsed *kong.Context, group string) (variables []string) {
 			}
 			text = kong.JoinEscaped(items, ',')
 		}
-		variables = append(variables, "ROOMD_"+strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))+"="+text)
+		flags = append(flags, "--"+flag.Name+"="+text)
 	}
-	return variables
+	return flags
 }

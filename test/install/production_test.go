@@ -31,6 +31,10 @@ func checkProduction(t *testing.T, binary string) {
 	file := cluster.Must(d.File())(t)
 	d.AwaitLog(t, "Play:", file.URL+"/")
 
+	if types := roomd("types", "list"); strings.Contains(types, "cards") {
+		t.Errorf("stock games run beside the studio's:\n%s", types)
+	}
+
 	tab := browser.OpenTLS(t, file.URL+"/", ca.chain(t, file.Routers[0].HTTP)[1])
 	shows := func(text string) {
 		t.Helper()

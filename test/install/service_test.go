@@ -18,6 +18,7 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "my gäme 100%")
 	cluster.Check(t, os.Mkdir(dir, 0o700))
 	roomd := cluster.Must(cluster.Build("./cmd/roomd"))(t)
+	cluster.Check(t, os.WriteFile(filepath.Join(dir, "my game"), nil, 0o700))
 	unit := run(t, dir, []string{"ROOMD_DATA_DIR=my data", "ROOMD_TOKEN=private"}, roomd,
 		"serve", "--domain", "play.example.com", "--print-unit", "--guests", "--", "./my game", "$HOME", "%h", `a"b\`, ";", "", "x\nUser=root", "--print-unit")
 	for _, line := range []string{
@@ -28,7 +29,7 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 			t.Errorf("the unit lacks %s:\n%s", line, unit)
 		}
 	}
-	if left := cluster.Must(os.ReadDir(dir))(t); len(left) > 0 || strings.Contains(unit, "private") {
+	if left := cluster.Must(os.ReadDir(dir))(t); len(left) > 1 || strings.Contains(unit, "private") {
 		t.Errorf("printing it made %v, and it is:\n%s", left, unit)
 	}
 	// It exits with 0 after most faults, so only silence is a pass.
@@ -63,10 +64,19 @@ func TestRoomdTakesTheComposeFilesCommand(t *testing.T) {
 	for name, value := range service.Environment {
 		env = append(env, name+"="+os.Expand(value, func(string) string { return "play.example.com" }))
 	}
-	unit := run(t, t.TempDir(), env, cluster.Must(cluster.Build("./cmd/"+service.Command[0]))(t), append(service.Command[1:], "--print-unit")...)
+	dir := t.TempDir()
+	cluster.Check(t, os.WriteFile(filepath.Join(dir, "game.ts"), nil, 0o600))
+	unit := run(t, dir, env, cluster.Must(cluster.Build("./cmd/"+service.Command[0]))(t), append(service.Command[1:], "--print-unit")...)
 	for _, variable := range env {
 		if !strings.Contains(unit, "Environment="+variable) {
 			t.Errorf("no flag reads %s", variable)
 		}
+	}
+}
+
+func TestASignInServicesUsersFindNoStockGame(t *testing.T) {
+	d := cluster.NewDev(t, cluster.DevOptions{Serve: true, Flags: []string{"--jwks=http://127.0.0.1:1/keys", "--jwks-issuer=a", "--jwks-audience=b"}})
+	if _, err := d.Run(t.Context(), "rooms", "create", "cards"); err == nil || !strings.Contains(err.Error(), `unknown room type "cards"`) {
+		t.Errorf("creating a room of a stock game gave %v", err)
 	}
 }

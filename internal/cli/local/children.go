@@ -42,6 +42,7 @@ type member struct {
 	fleet   *fleet
 	name    string
 	command []string
+	args    []string // follow the command, and stay out of the log, since a URL may hold a secret
 	env     []string
 	socket  string          // the path of its link, or ""
 	inspect string          // the address of its Node inspector, or ""
@@ -115,7 +116,7 @@ func (c *Cluster) spawn(member *member) (run, error) {
 	command := strings.Join(member.command, " ")
 	output := c.console.relay(member.name)
 	started, err := child.Start(child.Spec{
-		Command: member.command, Env: member.env, Output: output,
+		Command: slices.Concat(member.command, member.args), Env: member.env, Output: output,
 		ReadyFile: c.readyFile(member),
 	})
 	if err != nil {

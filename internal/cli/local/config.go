@@ -77,6 +77,9 @@ type Game struct {
 	Format func(line string) []string
 }
 
+// Check reports what Start would refuse before it touches anything.
+func (c *Config) Check() error { return new(*c).normalize() }
+
 func (c *Config) normalize() (err error) {
 	if c.Hosts < 0 || c.Hosts > maxChildren {
 		return fmt.Errorf("--hosts is %d: choose 0 to %d", c.Hosts, maxChildren)

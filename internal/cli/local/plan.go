@@ -33,7 +33,10 @@ func (c *Cluster) planRouters() (err error) {
 		if p := c.config.Production; p != nil {
 			command, env = ServeRouterCommand, slices.Concat(env, p.RouterEnv, []string{"ROOMD_TLS_DIR=" + p.TLSDir})
 		}
-		c.routers.add(name, []string{c.config.Executable, command}, c.environment(name, env...))
+		router := c.routers.add(name, []string{c.config.Executable, command}, c.environment(name, env...))
+		if p := c.config.Production; p != nil {
+			router.args = p.RouterArgs
+		}
 	}
 	return nil
 }

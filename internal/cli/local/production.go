@@ -23,6 +23,8 @@ type Production struct {
 	TLSProxy bool
 	// Metrics is an address at which to serve the metrics of every child, or "".
 	Metrics string
+	// RouterArgs are further flags. Unlike a variable, a flag may be empty.
+	RouterArgs []string
 	// RouterEnv and HostEnv hold further settings, as NAME=VALUE.
 	RouterEnv, HostEnv []string
 }

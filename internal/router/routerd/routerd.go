@@ -43,7 +43,9 @@ func MainDev(ctx context.Context, site Site) int {
 }
 
 // MainServe is Main for a child of `roomd serve`. It serves site too.
-func MainServe(ctx context.Context, site Site) int { return run(ctx, &command{site: site}, nil) }
+func MainServe(ctx context.Context, args []string, site Site) int {
+	return run(ctx, &command{site: site}, args)
+}
 
 func run(ctx context.Context, c *command, args []string) int {
 	return process.Program{

@@ -2,6 +2,7 @@ package security
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -43,5 +44,18 @@ func (suite) TestAUserOfASignInServicePlaysAndDoesNoMore(t *testing.T) {
 		if out, err := r.roomd(env, "play", "--type", "ranked"); err == nil || !strings.Contains(out, "may not create") {
 			t.Errorf("with --jwks-types=%s: %v: %s", types, err, out)
 		}
+	}
+}
+
+func (suite) TestServeGivesItsRouterAnEmptyListOfTypes(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("roomd serve does not run here")
+	}
+	t.Parallel()
+	studio := newStudio(t)
+	d := cluster.NewDev(t, cluster.DevOptions{Serve: true, Env: studio.env, Flags: []string{"--jwks-types="}, HostCommand: []string{probe.Host(t).Binary}})
+	user := probe.Dial(t, studio.issue(t, jwt.MapClaims{"sub": "ann"}), d.Addrs()...)
+	if _, err := user.JoinOrCreate(probe.Context(t), client.RoomFilter{Type: probe.Declare(t, d.API)}, client.JoinOptions{}); !errors.Is(err, client.ErrForbidden) {
+		t.Errorf("join-or-create: %v", err)
 	}
 }
