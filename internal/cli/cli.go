@@ -20,7 +20,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/roomd-dev/roomd/games"
 	"github.com/roomd-dev/roomd/internal/cli/devweb"
 	"github.com/roomd-dev/roomd/internal/cli/local"
 	"github.com/roomd-dev/roomd/internal/game/engine"
@@ -103,7 +102,7 @@ func Main() int {
 	case len(args) > 0 && args[0] == local.ServeRouterCommand:
 		return routerd.MainServe(context.Background(), args[1:], mountSite)
 	case slices.Equal(args, []string{local.HostCommand}):
-		return hostd.Main(context.Background(), nil, engine.All(openToGuests(games.All())))
+		return hostd.Main(context.Background(), nil, engine.All(devStockGames()))
 	case slices.Equal(args, []string{local.ServeHostCommand}):
 		return hostd.Main(context.Background(), nil, engine.All(serveStockGames()))
 	}

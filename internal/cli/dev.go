@@ -20,7 +20,6 @@ import (
 	"github.com/roomd-dev/roomd/internal/cli/local"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 	"github.com/roomd-dev/roomd/internal/router/console"
-	"github.com/roomd-dev/roomd/sdk/room"
 )
 
 type devCommand struct {
@@ -73,16 +72,6 @@ func (c *devCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) (e
 		<-ctx.Done()
 		return nil
 	})
-}
-
-// openToGuests lets a page under development try the stock games. In production nobody has asked for that.
-func openToGuests(games []room.Game) []room.Game {
-	for _, game := range games {
-		for i := range game.Types {
-			game.Types[i].Guests = true
-		}
-	}
-	return games
 }
 
 // addGame returns nil if there is no TypeScript game.

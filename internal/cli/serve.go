@@ -19,27 +19,15 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/net/idna"
 
-	"github.com/roomd-dev/roomd/games"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/cli/acme"
 	"github.com/roomd-dev/roomd/internal/cli/local"
 	"github.com/roomd-dev/roomd/internal/host/hostd"
 	"github.com/roomd-dev/roomd/internal/router/routerd"
-	"github.com/roomd-dev/roomd/sdk/room"
 )
 
 // serveHosts is two, so that a room has somewhere to go at once.
 const serveHosts = 2
-
-// stockVariable tells the hosts of `roomd serve` whether to run the stock games.
-const stockVariable = "ROOMD_STOCK_GAMES"
-
-func serveStockGames() []room.Game {
-	if os.Getenv(stockVariable) != "true" {
-		return nil
-	}
-	return games.All()
-}
 
 type serveCommand struct {
 	Domain    string `help:"The name that players dial. It gets a certificate by ACME, on the authority's terms, unless you give --tls-dir or --tls-proxy." placeholder:"NAME"`
@@ -144,12 +132,10 @@ func (c *serveCommand) configure(env *Env, parsed *kong.Context) (config local.C
 		c.HTTP, c.GRPC = cmp.Or(c.HTTP, ":443"), cmp.Or(c.GRPC, ":7400")
 	}
 	c.HTTP, c.GRPC = cmp.Or(c.HTTP, "127.0.0.1:7480"), cmp.Or(c.GRPC, "127.0.0.1:7400")
-	// A sign-in service's users may create rooms of any type, and a backend could take a stock game's payouts for its own.
-	stock := c.Game == "" && c.Router.JWKS == ""
 	production := &local.Production{
 		Domain: c.Domain, TLSProxy: c.TLS.TLSProxy, Metrics: c.Metrics,
 		RouterArgs: append(flagsOf(parsed, "Flags for the router:"), fmt.Sprint("--tls-proxy=", c.TLS.TLSProxy)),
-		HostEnv:    append(variablesOf(parsed, "Flags for the hosts:"), fmt.Sprint(stockVariable, "=", stock)),
+		HostEnv:    append(variablesOf(parsed, "Flags for the hosts:"), c.stockTypes()),
 	}
 	if err := c.TLS.configure(production, c.HTTP); err != nil {
 		return config, err

@@ -105,7 +105,7 @@ func New(cfg Config) (*Agent, error) {
 	if cfg.MaxRooms < 1 {
 		return nil, errors.New("a host needs space for at least one room")
 	}
-	games, err := checkGames(cfg.Games, cfg.Node != nil)
+	games, err := checkGames(cfg.Games)
 	if err != nil {
 		return nil, err
 	}

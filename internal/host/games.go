@@ -11,9 +11,9 @@ import (
 const maxTypes = 100
 
 // checkGames returns the games that a host is built with.
-func checkGames(games []engine.Game, hasNode bool) (*engine.Set, error) {
-	if len(games) == 0 && !hasNode {
-		return nil, errors.New("a host needs at least one game in Go, or Node for TypeScript games")
+func checkGames(games []engine.Game) (*engine.Set, error) {
+	if len(games) == 0 {
+		return nil, errors.New("a host needs at least one game")
 	}
 	set, err := engine.NewSet(games)
 	if err != nil {

@@ -32,7 +32,7 @@ func checkProduction(t *testing.T, binary string) {
 	d.AwaitLog(t, "Play:", file.URL+"/")
 
 	if types := roomd("types", "list"); strings.Contains(types, "cards") {
-		t.Errorf("stock games run beside the studio's:\n%s", types)
+		t.Errorf("stock room types stand beside the studio's:\n%s", types)
 	}
 
 	tab := browser.OpenTLS(t, file.URL+"/", ca.chain(t, file.Routers[0].HTTP)[1])

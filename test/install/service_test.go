@@ -74,9 +74,10 @@ func TestRoomdTakesTheComposeFilesCommand(t *testing.T) {
 	}
 }
 
-func TestASignInServicesUsersFindNoStockGame(t *testing.T) {
+func TestASignInServicesUsersFindNoStockGameThatPays(t *testing.T) {
 	d := cluster.NewDev(t, cluster.DevOptions{Serve: true, Flags: []string{"--jwks=http://127.0.0.1:1/keys", "--jwks-issuer=a", "--jwks-audience=b"}})
 	if _, err := d.Run(t.Context(), "rooms", "create", "cards"); err == nil || !strings.Contains(err.Error(), `unknown room type "cards"`) {
 		t.Errorf("creating a room of a stock game gave %v", err)
 	}
+	cluster.Must(d.Run(t.Context(), "rooms", "create", "tally"))(t)
 }

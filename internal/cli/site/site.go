@@ -2,8 +2,9 @@
 //
 // Since that folder has private files, only these are served:
 //
-//   - pages, styles, images, fonts, sound, video and models, by their extension;
-//   - the scripts that the pages at the top of the folder name, bundled;
+//   - the pages at the top of the folder;
+//   - styles, images, fonts, sound, video and models, by their extension;
+//   - the scripts that those pages name, bundled;
 //   - everything in the folder public, as if it were at the top.
 //
 // Nothing hidden is served but .well-known, nor anything in node_modules or a private folder,
@@ -138,7 +139,9 @@ func (s *Site) isPublic(file string) bool {
 			return false
 		}
 	}
-	return s.whole || mediaType(file) != "" || strings.HasPrefix(local, publicFolder+string(filepath.Separator)) && !sameFile(file, s.options.Game)
+	// A page further down may be a report that quotes the game's source, such as one of test coverage.
+	known := mediaType(file) != "" && (mediaType(file) != page || filepath.Dir(local) == ".")
+	return s.whole || known || strings.HasPrefix(local, publicFolder+string(filepath.Separator)) && !sameFile(file, s.options.Game)
 }
 
 // isHidden also holds for a path that leaves its folder.

@@ -53,7 +53,7 @@ func (f folder) want(path string, status int, words string) {
 func TestOnlyWhatIsMeantForPlayersIsServed(t *testing.T) {
 	private := []string{
 		"rules.ts", "answers.json", "notes.txt", ".env", ".roomd/key", ".git/a.png", "node_modules/a/b.png",
-		"public/.env", "public/data/key", "public/data/a.html", "../outside.png",
+		"public/.env", "public/data/key", "public/data/a.html", "coverage/game.ts.html", "../outside.png",
 	}
 	files := map[string]string{
 		"src/client.ts": `import type game from "../game.ts"; import { Client } from "@roomd/client"; import "./a.css"; import "./a.wasm"; console.log(Client);`,
