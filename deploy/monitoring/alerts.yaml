@@ -27,7 +27,7 @@ groups:
         annotations:
           summary: "Disk full: {{ $labels.store }} takes no writes."
       - alert: RoomdStateMissing
-        expr: max by (code) (roomd_router_store_problem{code=~"wrong_store|state_missing"}) > 0
+        expr: max by (code) (roomd_router_store_problem{code=~"wrong_store|state_missing|half_restored"}) > 0
         for: 15s
         labels: {severity: critical}
         annotations:

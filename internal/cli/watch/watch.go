@@ -164,5 +164,9 @@ func read(path string, info fs.FileInfo) version {
 		defer file.Close()
 		_, _ = io.Copy(hash, file)
 	}
+	// A save since info was taken must not pass for what the file held then.
+	if now, err := os.Stat(path); err == nil && !same(info, now) {
+		return version{info: info}
+	}
 	return version{info, [sha256.Size]byte(hash.Sum(nil))}
 }
