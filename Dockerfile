@@ -6,7 +6,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -buildvcs=false -ldflags='-s -w' -o /out/ ./cmd/router ./cmd/hostagent ./cmd/roomd
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -buildvcs=false -ldflags='-s -w' -o /out/ ./cmd/router ./cmd/hostagent ./cmd/roomd
 RUN mkdir /data
 
 # Node, for TypeScript games, and the authorities' certificates. It has no shell and no npm.

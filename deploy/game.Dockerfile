@@ -7,7 +7,7 @@ COPY . .
 ARG PACKAGE=.
 ARG TARGETOS TARGETARCH
 # It takes the stock host's name, so the manifests need only another image.
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -buildvcs=false -ldflags='-s -w' -o /out/hostagent $PACKAGE
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -buildvcs=false -ldflags='-s -w' -o /out/hostagent $PACKAGE
 
 # This host runs only Go games. To run deployed TypeScript games too, use the base
 # gcr.io/distroless/nodejs24-debian13, add :/nodejs/bin to PATH, and set ENTRYPOINT [].

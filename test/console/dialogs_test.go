@@ -180,7 +180,8 @@ func TestReservationsLongTimesAndASearchOfSeveralWords(t *testing.T) {
 
 	p.shows("#details", "only in reserved seats")
 	guest := probe.Dial(t, cluster.Must(c.Key.NewGuest(time.Now()))(t).Token, c.Addrs()...)
-	cluster.Must(guest.JoinOrCreate(probe.Context(t), client.RoomFilter{Type: "tally"}, client.JoinOptions{}))(t)
+	open := probe.Declare(t, c.API, probe.OfGame("tally"), func(declared *roomdv1.RoomType) { declared.Guests = true })
+	cluster.Must(guest.JoinOrCreate(probe.Context(t), client.RoomFilter{Type: open}, client.JoinOptions{}))(t)
 	p.goTo("#/")
 	p.shows(".stats", "1 in grace, 1 as guests")
 }
