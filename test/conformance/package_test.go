@@ -242,7 +242,7 @@ func (p *project) playInBrowser(t *testing.T, source string) {
 func (p *project) raceInBrowser(t *testing.T) {
 	manual := string(cluster.Must(os.ReadFile(filepath.Join(p.sdk, "../../docs/players.md")))(t))
 	shown := regexp.MustCompile("(?s)```ts\n(.*?)```").FindStringSubmatch(manual)[1]
-	p.write(t, "frame.ts", replace(t, shown, "https://play.example.com", "http://"+p.router)+`parent.document.querySelector("p").append(session.actor + " ");`)
+	p.write(t, "frame.ts", replace(t, replace(t, shown, "coins", "tally"), "https://play.example.com", "http://"+p.router)+`parent.document.querySelector("p").append(session.actor + " ");`)
 	run(t, p.dir, "npx", "--no", "--", "esbuild", "frame.ts", "--bundle", "--format=esm", "--outfile=frame.js")
 	// A frame whose seat the next one takes may never get as far as a session.
 	p.write(t, "frame.html", `<script type="module">import("./frame.js").catch((e) => parent.document.querySelector("p").append(e.code + " "))</script>`)
