@@ -104,7 +104,7 @@ func TestAPublishedSiteFollowsItsLink(t *testing.T) {
 	link := func(target string) {
 		_ = os.Remove(f.path("current"))
 		if err := os.Symlink(target, f.path("current")); err != nil {
-			t.Skip(err)
+			t.Fatal(err)
 		}
 	}
 	link("1")
