@@ -34,19 +34,24 @@ var (
 
 // watch kills a process that does not load, or that has requests and answers none.
 func (p *process) watch() {
-	select {
-	case <-p.loaded:
-	case <-p.done:
-	case <-time.After(loadLimit):
-		p.kill(errSlowLoad)
+	steps := time.NewTicker(watchStep)
+	defer steps.Stop()
+	meter := meter{pid: p.child.PID()}
+	for loading := time.Duration(0); !p.hasLoaded() && !p.ended(); {
+		select {
+		case <-p.loaded:
+		case <-p.done:
+		case <-steps.C:
+			if loading += meter.charge(watchStep); loading > loadLimit {
+				p.kill(errSlowLoad)
+			}
+		}
 	}
 	if p.build.debugging {
 		return
 	}
-	steps := time.NewTicker(watchStep)
-	defer steps.Stop()
 	var replies uint32
-	var stalled, queued time.Duration
+	var stalled time.Duration
 	for {
 		select {
 		case <-steps.C:
@@ -67,12 +72,9 @@ func (p *process) watch() {
 			replies, stalled = now, 0
 		}
 		step := watchStep
-		if p.alone {
-			// No other room waits for this one, whose blame is final. So it is not charged for a busy machine.
-			before := queued
-			if queued = timeQueued(p.child.PID()); stalled > 0 {
-				step -= min(max(queued-before, 0), watchStep)
-			}
+		if p.alone || p.build.trial {
+			// No live room waits for this one, whose blame is final. So it is not charged for a busy machine.
+			step = meter.charge(watchStep)
 		}
 		switch stalled += step; {
 		case stalled > watchStep && residentBytes(p.child.PID()) > p.build.runtime.maxRSS()*9/8:
@@ -80,7 +82,7 @@ func (p *process) watch() {
 			p.kill(errMemory)
 		case stalled > TurnLimit:
 			p.kill(errHung)
-		case stalled == spareAfter && !p.alone:
+		case stalled == spareAfter && !p.alone && !p.build.trial:
 			p.build.prepareSpare()
 		}
 	}

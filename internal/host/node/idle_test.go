@@ -12,19 +12,20 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-func TestNodeEndsWithNoRoomAndStartsAgainForTheNext(t *testing.T) {
-	check := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
+}
+
+func TestNodeEndsWithNoRoomAndStartsAgainForTheNext(t *testing.T) {
 	bundled, err := bundle.Game("../../../sdk/game/examples/arena.ts", bundle.Options{})
-	check(err)
+	check(t, err)
 	runtime, err := Find(t.Context(), Options{HeapMiB: 512, Processes: 2, IdleLife: time.Millisecond})
-	check(err)
+	check(t, err)
 	build, err := runtime.Load(t.Context(), bundled.Code, slog.Default())
-	check(err)
+	check(t, err)
 	defer build.Close()
 	for range 2 {
 		for deadline := time.Now().Add(time.Minute); runtime.Stats().Processes > 0; task.Sleep(t.Context(), time.Millisecond) {
@@ -33,12 +34,12 @@ func TestNodeEndsWithNoRoomAndStartsAgainForTheNext(t *testing.T) {
 			}
 		}
 		room, _, err := build.Start(&roomdv1.Start{RoomId: "room", Type: build.description.types[0]})
-		check(err)
+		check(t, err)
 		for _, p := range build.shared {
 			build.retireIfIdle(p)
 		}
 		_, err = room.Turn(new(roomdv1.Turn))
-		check(err)
+		check(t, err)
 		if stats := runtime.Stats(); stats != (Stats{Processes: 2}) {
 			t.Errorf("with a room, the runtime counts %+v", stats)
 		}

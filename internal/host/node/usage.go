@@ -1,19 +1,39 @@
 package node
 
 import (
-	"fmt"
-	"os"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
-// residentBytes is a process's memory. It is 0 on a system other than Linux.
-func residentBytes(pid int) int64 { return secondNumber(pid, "statm") * int64(os.Getpagesize()) }
+// statOf is what Linux knows of a process. On other systems it is zero.
+func statOf(pid int) (stat procfs.ProcStat) {
+	if process, err := procfs.NewProc(pid); err == nil {
+		stat, _ = process.Stat()
+	}
+	return stat
+}
 
-// timeQueued is how long a process's main thread has waited for a core. It is 0 on a system other than Linux.
-func timeQueued(pid int) time.Duration { return time.Duration(secondNumber(pid, "schedstat")) }
+func residentBytes(pid int) int64 { return int64(statOf(pid).ResidentMemory()) }
 
-func secondNumber(pid int, file string) (n int64) {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
-	_, _ = fmt.Sscan(string(text), new(int64), &n)
-	return n
+// meter measures a process's time without what a busy machine has taken from it.
+type meter struct {
+	pid  int
+	used time.Duration // CPU time, at the last call
+}
+
+// charge returns how much of the step that has just ended counts against the process: the CPU time
+// that it got, if it is waiting for a core or the disk, and otherwise the whole step. The kernel's own
+// count of waiting will not do, since it grows only once the wait is over.
+func (m *meter) charge(step time.Duration) time.Duration {
+	before := m.used
+	m.used = time.Duration(statOf(m.pid).CPUTime() * float64(time.Second))
+	// The main thread may be asleep while others compile WebAssembly or collect garbage for it.
+	threads, _ := procfs.AllThreads(m.pid)
+	for _, thread := range threads {
+		if stat, _ := thread.Stat(); stat.State == "R" || stat.State == "D" {
+			return min(max(m.used-before, 0), step)
+		}
+	}
+	return step
 }
