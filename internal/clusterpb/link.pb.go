@@ -695,7 +695,9 @@ type ConnFrame struct {
 	//	*ConnFrame_Leave
 	//	*ConnFrame_Detach
 	//	*ConnFrame_Bind
-	Frame         isConnFrame_Frame `protobuf_oneof:"frame"`
+	Frame isConnFrame_Frame `protobuf_oneof:"frame"`
+	// With `inputs`, the seen tick of each. Zeros at the end are left out.
+	SeenTicks     []float64 `protobuf:"fixed64,8,rep,packed,name=seen_ticks,json=seenTicks,proto3" json:"seen_ticks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -794,6 +796,13 @@ func (x *ConnFrame) GetBind() *v1.BindRequest {
 		if x, ok := x.Frame.(*ConnFrame_Bind); ok {
 			return x.Bind
 		}
+	}
+	return nil
+}
+
+func (x *ConnFrame) GetSeenTicks() []float64 {
+	if x != nil {
+		return x.SeenTicks
 	}
 	return nil
 }
@@ -1517,7 +1526,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x05grant\x18\r \x01(\v2\x14.roomd.cluster.GrantR\x05grant\x12\x14\n" +
 	"\x05build\x18\x0e \x01(\tR\x05build\x12\x18\n" +
 	"\asuspect\x18\x0f \x01(\bR\asuspectB\b\n" +
-	"\x06action\"\x98\x02\n" +
+	"\x06action\"\xb7\x02\n" +
 	"\tConnFrame\x12\x12\n" +
 	"\x04conn\x18\x01 \x01(\x04R\x04conn\x12\x18\n" +
 	"\x06inputs\x18\x02 \x01(\fH\x00R\x06inputs\x12-\n" +
@@ -1525,7 +1534,9 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x06attach\x18\x04 \x01(\v2\x15.roomd.cluster.AttachH\x00R\x06attach\x12\x16\n" +
 	"\x05leave\x18\x05 \x01(\bH\x00R\x05leave\x12/\n" +
 	"\x06detach\x18\x06 \x01(\v2\x15.roomd.cluster.DetachH\x00R\x06detach\x12+\n" +
-	"\x04bind\x18\a \x01(\v2\x15.roomd.v1.BindRequestH\x00R\x04bindB\a\n" +
+	"\x04bind\x18\a \x01(\v2\x15.roomd.v1.BindRequestH\x00R\x04bind\x12\x1d\n" +
+	"\n" +
+	"seen_ticks\x18\b \x03(\x01R\tseenTicksB\a\n" +
 	"\x05frame\"\x91\x02\n" +
 	"\x06Attach\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +

@@ -257,7 +257,11 @@ type Delta struct {
 	Entities []*v1.EntityChange `protobuf:"bytes,3,rep,name=entities,proto3" json:"entities,omitempty"`
 	Blob     []byte             `protobuf:"bytes,4,opt,name=blob,proto3,oneof" json:"blob,omitempty"`
 	// The counter of the last event that has left the outbox.
-	Published     uint64 `protobuf:"varint,5,opt,name=published,proto3" json:"published,omitempty"`
+	Published uint64 `protobuf:"varint,5,opt,name=published,proto3" json:"published,omitempty"`
+	// Applied after `entities`.
+	Spliced []*FieldSplices `protobuf:"bytes,6,rep,name=spliced,proto3" json:"spliced,omitempty"`
+	// Those that changed, as in Changes. The frame has none.
+	Viewers       []*v1.Viewer `protobuf:"bytes,7,rep,name=viewers,proto3" json:"viewers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -327,6 +331,82 @@ func (x *Delta) GetPublished() uint64 {
 	return 0
 }
 
+func (x *Delta) GetSpliced() []*FieldSplices {
+	if x != nil {
+		return x.Spliced
+	}
+	return nil
+}
+
+func (x *Delta) GetViewers() []*v1.Viewer {
+	if x != nil {
+		return x.Viewers
+	}
+	return nil
+}
+
+// FieldSplices is a change to part of a field's value.
+type FieldSplices struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Entity string                 `protobuf:"bytes,1,opt,name=entity,proto3" json:"entity,omitempty"`
+	Field  string                 `protobuf:"bytes,2,opt,name=field,proto3" json:"field,omitempty"`
+	// As an edit in Update.changed.
+	Splices       []byte `protobuf:"bytes,3,opt,name=splices,proto3" json:"splices,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FieldSplices) Reset() {
+	*x = FieldSplices{}
+	mi := &file_clusterpb_log_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FieldSplices) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FieldSplices) ProtoMessage() {}
+
+func (x *FieldSplices) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_log_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FieldSplices.ProtoReflect.Descriptor instead.
+func (*FieldSplices) Descriptor() ([]byte, []int) {
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *FieldSplices) GetEntity() string {
+	if x != nil {
+		return x.Entity
+	}
+	return ""
+}
+
+func (x *FieldSplices) GetField() string {
+	if x != nil {
+		return x.Field
+	}
+	return ""
+}
+
+func (x *FieldSplices) GetSplices() []byte {
+	if x != nil {
+		return x.Splices
+	}
+	return nil
+}
+
 // Snapshot is all that a room needs to resume.
 type Snapshot struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -362,7 +442,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_clusterpb_log_proto_msgTypes[2]
+	mi := &file_clusterpb_log_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -374,7 +454,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[2]
+	mi := &file_clusterpb_log_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -387,7 +467,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{2}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Snapshot) GetTick() uint64 {
@@ -513,7 +593,7 @@ type Undone struct {
 
 func (x *Undone) Reset() {
 	*x = Undone{}
-	mi := &file_clusterpb_log_proto_msgTypes[3]
+	mi := &file_clusterpb_log_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -525,7 +605,7 @@ func (x *Undone) String() string {
 func (*Undone) ProtoMessage() {}
 
 func (x *Undone) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[3]
+	mi := &file_clusterpb_log_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -538,7 +618,7 @@ func (x *Undone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undone.ProtoReflect.Descriptor instead.
 func (*Undone) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{3}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Undone) GetAfter() uint64 {
@@ -570,7 +650,7 @@ type StoredRequest struct {
 
 func (x *StoredRequest) Reset() {
 	*x = StoredRequest{}
-	mi := &file_clusterpb_log_proto_msgTypes[4]
+	mi := &file_clusterpb_log_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -582,7 +662,7 @@ func (x *StoredRequest) String() string {
 func (*StoredRequest) ProtoMessage() {}
 
 func (x *StoredRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[4]
+	mi := &file_clusterpb_log_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -595,7 +675,7 @@ func (x *StoredRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredRequest.ProtoReflect.Descriptor instead.
 func (*StoredRequest) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *StoredRequest) GetRequestId() string {
@@ -644,7 +724,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_clusterpb_log_proto_msgTypes[5]
+	mi := &file_clusterpb_log_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -656,7 +736,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[5]
+	mi := &file_clusterpb_log_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -669,7 +749,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{5}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Grant) GetId() uint32 {
@@ -735,7 +815,7 @@ type StoredSeat struct {
 
 func (x *StoredSeat) Reset() {
 	*x = StoredSeat{}
-	mi := &file_clusterpb_log_proto_msgTypes[6]
+	mi := &file_clusterpb_log_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -747,7 +827,7 @@ func (x *StoredSeat) String() string {
 func (*StoredSeat) ProtoMessage() {}
 
 func (x *StoredSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[6]
+	mi := &file_clusterpb_log_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -760,7 +840,7 @@ func (x *StoredSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredSeat.ProtoReflect.Descriptor instead.
 func (*StoredSeat) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StoredSeat) GetActor() string {
@@ -834,7 +914,7 @@ type StoredTicket struct {
 
 func (x *StoredTicket) Reset() {
 	*x = StoredTicket{}
-	mi := &file_clusterpb_log_proto_msgTypes[7]
+	mi := &file_clusterpb_log_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -846,7 +926,7 @@ func (x *StoredTicket) String() string {
 func (*StoredTicket) ProtoMessage() {}
 
 func (x *StoredTicket) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[7]
+	mi := &file_clusterpb_log_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -859,7 +939,7 @@ func (x *StoredTicket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredTicket.ProtoReflect.Descriptor instead.
 func (*StoredTicket) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StoredTicket) GetSerial() uint32 {
@@ -895,14 +975,20 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\x06ending\x18\x04 \x01(\v2\x10.roomd.v1.EndingR\x06ending\x129\n" +
 	"\n" +
 	"written_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\x12\x14\n" +
-	"\x05delta\x18\x06 \x01(\fR\x05delta\"\xc4\x01\n" +
+	"\x05delta\x18\x06 \x01(\fR\x05delta\"\xa7\x02\n" +
 	"\x05Delta\x12-\n" +
 	"\x05frame\x18\x01 \x01(\v2\x17.roomd.cluster.SnapshotR\x05frame\x12\x18\n" +
 	"\aremoved\x18\x02 \x03(\tR\aremoved\x122\n" +
 	"\bentities\x18\x03 \x03(\v2\x16.roomd.v1.EntityChangeR\bentities\x12\x17\n" +
 	"\x04blob\x18\x04 \x01(\fH\x00R\x04blob\x88\x01\x01\x12\x1c\n" +
-	"\tpublished\x18\x05 \x01(\x04R\tpublishedB\a\n" +
-	"\x05_blob\"\xd3\x04\n" +
+	"\tpublished\x18\x05 \x01(\x04R\tpublished\x125\n" +
+	"\aspliced\x18\x06 \x03(\v2\x1b.roomd.cluster.FieldSplicesR\aspliced\x12*\n" +
+	"\aviewers\x18\a \x03(\v2\x10.roomd.v1.ViewerR\aviewersB\a\n" +
+	"\x05_blob\"V\n" +
+	"\fFieldSplices\x12\x16\n" +
+	"\x06entity\x18\x01 \x01(\tR\x06entity\x12\x14\n" +
+	"\x05field\x18\x02 \x01(\tR\x05field\x12\x18\n" +
+	"\asplices\x18\x03 \x01(\fR\asplices\"\xd3\x04\n" +
 	"\bSnapshot\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_us\x18\x02 \x01(\x03R\x06timeUs\x12%\n" +
@@ -986,48 +1072,52 @@ func file_clusterpb_log_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_clusterpb_log_proto_goTypes = []any{
 	(EntryKind)(0),                // 0: roomd.cluster.EntryKind
 	(GrantState)(0),               // 1: roomd.cluster.GrantState
 	(*Entry)(nil),                 // 2: roomd.cluster.Entry
 	(*Delta)(nil),                 // 3: roomd.cluster.Delta
-	(*Snapshot)(nil),              // 4: roomd.cluster.Snapshot
-	(*Undone)(nil),                // 5: roomd.cluster.Undone
-	(*StoredRequest)(nil),         // 6: roomd.cluster.StoredRequest
-	(*Grant)(nil),                 // 7: roomd.cluster.Grant
-	(*StoredSeat)(nil),            // 8: roomd.cluster.StoredSeat
-	(*StoredTicket)(nil),          // 9: roomd.cluster.StoredTicket
-	(*Spec)(nil),                  // 10: roomd.cluster.Spec
-	(*v1.Ending)(nil),             // 11: roomd.v1.Ending
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*v1.EntityChange)(nil),       // 13: roomd.v1.EntityChange
-	(*v1.State)(nil),              // 14: roomd.v1.State
-	(*v1.Emit)(nil),               // 15: roomd.v1.Emit
-	(*v1.CommandResult)(nil),      // 16: roomd.v1.CommandResult
+	(*FieldSplices)(nil),          // 4: roomd.cluster.FieldSplices
+	(*Snapshot)(nil),              // 5: roomd.cluster.Snapshot
+	(*Undone)(nil),                // 6: roomd.cluster.Undone
+	(*StoredRequest)(nil),         // 7: roomd.cluster.StoredRequest
+	(*Grant)(nil),                 // 8: roomd.cluster.Grant
+	(*StoredSeat)(nil),            // 9: roomd.cluster.StoredSeat
+	(*StoredTicket)(nil),          // 10: roomd.cluster.StoredTicket
+	(*Spec)(nil),                  // 11: roomd.cluster.Spec
+	(*v1.Ending)(nil),             // 12: roomd.v1.Ending
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*v1.EntityChange)(nil),       // 14: roomd.v1.EntityChange
+	(*v1.Viewer)(nil),             // 15: roomd.v1.Viewer
+	(*v1.State)(nil),              // 16: roomd.v1.State
+	(*v1.Emit)(nil),               // 17: roomd.v1.Emit
+	(*v1.CommandResult)(nil),      // 18: roomd.v1.CommandResult
 }
 var file_clusterpb_log_proto_depIdxs = []int32{
 	0,  // 0: roomd.cluster.Entry.kind:type_name -> roomd.cluster.EntryKind
-	10, // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
-	11, // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
-	12, // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
-	4,  // 4: roomd.cluster.Delta.frame:type_name -> roomd.cluster.Snapshot
-	13, // 5: roomd.cluster.Delta.entities:type_name -> roomd.v1.EntityChange
-	14, // 6: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
-	8,  // 7: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
-	7,  // 8: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
-	15, // 9: roomd.cluster.Snapshot.outbox:type_name -> roomd.v1.Emit
-	8,  // 10: roomd.cluster.Snapshot.backend:type_name -> roomd.cluster.StoredSeat
-	6,  // 11: roomd.cluster.Snapshot.requests:type_name -> roomd.cluster.StoredRequest
-	5,  // 12: roomd.cluster.Snapshot.undone:type_name -> roomd.cluster.Undone
-	1,  // 13: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
-	16, // 14: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
-	9,  // 15: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	11, // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
+	12, // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
+	13, // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
+	5,  // 4: roomd.cluster.Delta.frame:type_name -> roomd.cluster.Snapshot
+	14, // 5: roomd.cluster.Delta.entities:type_name -> roomd.v1.EntityChange
+	4,  // 6: roomd.cluster.Delta.spliced:type_name -> roomd.cluster.FieldSplices
+	15, // 7: roomd.cluster.Delta.viewers:type_name -> roomd.v1.Viewer
+	16, // 8: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
+	9,  // 9: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
+	8,  // 10: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
+	17, // 11: roomd.cluster.Snapshot.outbox:type_name -> roomd.v1.Emit
+	9,  // 12: roomd.cluster.Snapshot.backend:type_name -> roomd.cluster.StoredSeat
+	7,  // 13: roomd.cluster.Snapshot.requests:type_name -> roomd.cluster.StoredRequest
+	6,  // 14: roomd.cluster.Snapshot.undone:type_name -> roomd.cluster.Undone
+	1,  // 15: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
+	18, // 16: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
+	10, // 17: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_log_proto_init() }
@@ -1037,15 +1127,15 @@ func file_clusterpb_log_proto_init() {
 	}
 	file_clusterpb_records_proto_init()
 	file_clusterpb_log_proto_msgTypes[1].OneofWrappers = []any{}
-	file_clusterpb_log_proto_msgTypes[6].OneofWrappers = []any{}
 	file_clusterpb_log_proto_msgTypes[7].OneofWrappers = []any{}
+	file_clusterpb_log_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_log_proto_rawDesc), len(file_clusterpb_log_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
@@ -14,6 +15,15 @@ const ProtocolVersion = 1
 
 // PartsCapability is listed in Hello.capabilities by a client that takes large frames as Parts.
 const PartsCapability = "parts"
+
+// DeltasCapability is listed by a client that takes packed entities, and edits of fields.
+const DeltasCapability = "deltas"
+
+// How far back a game may look for what a player saw.
+const (
+	DefaultRewind = 500 * time.Millisecond
+	MaxRewind     = time.Second
+)
 
 // Sizes in bytes.
 const (
@@ -55,7 +65,10 @@ const (
 	Entities              = 50_000
 	Fields                = 64 // of one entity
 	Timers                = 1000
-	Seats                 = 1000 // for players, and again for spectators
+	Groups                = 16            // that one actor is in
+	Viewers               = 4 * Seats     // actors that have groups or a place to look from
+	Scale                 = 1_000_000_000 // steps of a field's precision in 1
+	Seats                 = 1000          // for players, and again for spectators
 	TickRate              = 240
 	InputsPerTick         = 8         // of one seat; the oldest are dropped
 	PendingCommands       = 256       // of one session

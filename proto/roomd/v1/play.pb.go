@@ -330,6 +330,8 @@ type Hello struct {
 	//
 	//	"parts": large frames come as Parts, so that a slow link is not silent
 	//	while a view arrives.
+	//	"deltas": updates may use `layouts`, `packed`, and edits in `changed`. It
+	//	has no effect in JSON.
 	Capabilities  []string `protobuf:"bytes,13,rep,name=capabilities,proto3" json:"capabilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -559,7 +561,10 @@ type Input struct {
 	// What kind of input it is.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// One CBOR item, or empty.
-	Body          []byte `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	Body []byte `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	// The tick that the player had on screen, with a fraction if it was between two;
+	// or 0. Send it if Entered.max_rewind_ms is not 0.
+	SeenTick      float64 `protobuf:"fixed64,4,opt,name=seen_tick,json=seenTick,proto3" json:"seen_tick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -613,6 +618,13 @@ func (x *Input) GetBody() []byte {
 		return x.Body
 	}
 	return nil
+}
+
+func (x *Input) GetSeenTick() float64 {
+	if x != nil {
+		return x.SeenTick
+	}
+	return 0
 }
 
 // Command is applied exactly once, in order. The client keeps it until it is
@@ -1320,7 +1332,12 @@ type Entered struct {
 	// The room's declaration.
 	Type *RoomType `protobuf:"bytes,8,opt,name=type,proto3" json:"type,omitempty"`
 	// Whether the room's writes work.
-	Protection    Protection `protobuf:"varint,9,opt,name=protection,proto3,enum=roomd.v1.Protection" json:"protection,omitempty"`
+	Protection Protection `protobuf:"varint,9,opt,name=protection,proto3,enum=roomd.v1.Protection" json:"protection,omitempty"`
+	// The name of the input of which the room applies one a tick, or empty. Inputs
+	// of other names wait behind the steps that were sent before them.
+	SteppedInput string `protobuf:"bytes,10,opt,name=stepped_input,json=steppedInput,proto3" json:"stepped_input,omitempty"`
+	// How far back the game may look for what a player saw. It is 0 if no kind has a position.
+	MaxRewindMs   uint32 `protobuf:"varint,11,opt,name=max_rewind_ms,json=maxRewindMs,proto3" json:"max_rewind_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1418,11 +1435,26 @@ func (x *Entered) GetProtection() Protection {
 	return Protection_PROTECTION_UNSPECIFIED
 }
 
-// Update changes the client's view. It is sent for each tick that changed the
-// view or applied one of the client's inputs, and belongs to the epoch of the
-// last Entered. Apply it in this order: full, removed, hidden, shown, changed.
-// For a client that is over a second behind on Parts, waiting updates are merged
-// into the first of them, whose removed and hidden may name handles not in view.
+func (x *Entered) GetSteppedInput() string {
+	if x != nil {
+		return x.SteppedInput
+	}
+	return ""
+}
+
+func (x *Entered) GetMaxRewindMs() uint32 {
+	if x != nil {
+		return x.MaxRewindMs
+	}
+	return 0
+}
+
+// Update changes the client's view. It is sent for each tick that changed the view
+// or applied one of the client's inputs, and belongs to the epoch of the last
+// Entered. Apply it in this order: full, layouts, removed, hidden, shown, packed,
+// changed. For a client that is over a second behind on Parts, waiting updates are
+// merged into the first of them, whose removed and hidden may name handles not in
+// view.
 type Update struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The tick that the view now shows.
@@ -1433,7 +1465,14 @@ type Update struct {
 	LastInput uint32 `protobuf:"varint,3,opt,name=last_input,json=lastInput,proto3" json:"last_input,omitempty"`
 	// Field changes. Each element is a CBOR sequence that repeats: an entity's
 	// handle; a 64-bit mask whose bit i is set if field i changed; and the new
-	// value of each of those fields, lowest bit first.
+	// value of each of those fields, lowest bit first. An entity may come twice.
+	//
+	// With "deltas", a handle may be written as -1 - handle. A second mask then
+	// follows the first, and marks the fields that come as an edit of the old value:
+	//   - An integer is a number of steps to add, in a field that has a scale.
+	//     The new value is (round(old * scale) + steps) / scale.
+	//   - An array repeats an offset, a count and a byte string. Each three, in
+	//     order, replace that many bytes at that offset of the value's encoding.
 	Changed [][]byte `protobuf:"bytes,4,rep,name=changed,proto3" json:"changed,omitempty"`
 	// Entities that came into view. One whose handle is already in view replaces it.
 	Shown []*ShownEntity `protobuf:"bytes,5,rep,name=shown,proto3" json:"shown,omitempty"`
@@ -1444,7 +1483,15 @@ type Update struct {
 	// Whether `shown` is the whole view. Earlier handles mean nothing after it.
 	Full bool `protobuf:"varint,8,opt,name=full,proto3" json:"full,omitempty"`
 	// In JSON, takes the place of `changed`.
-	Patched       []*EntityPatch `protobuf:"bytes,9,rep,name=patched,proto3" json:"patched,omitempty"`
+	Patched []*EntityPatch `protobuf:"bytes,9,rep,name=patched,proto3" json:"patched,omitempty"`
+	// Layouts that `packed` uses for the first time since the last full update.
+	Layouts []*Layout `protobuf:"bytes,10,rep,name=layouts,proto3" json:"layouts,omitempty"`
+	// More of `shown`. Each element is a CBOR sequence that repeats: an entity's
+	// handle, the number of its layout, its id, and an array of its fields' values.
+	// In a field that has a scale, an integer stands for itself divided by the scale.
+	Packed [][]byte `protobuf:"bytes,11,rep,name=packed,proto3" json:"packed,omitempty"`
+	// How many of the session's steps were left waiting after this tick.
+	WaitingSteps  uint32 `protobuf:"varint,12,opt,name=waiting_steps,json=waitingSteps,proto3" json:"waiting_steps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1542,6 +1589,100 @@ func (x *Update) GetPatched() []*EntityPatch {
 	return nil
 }
 
+func (x *Update) GetLayouts() []*Layout {
+	if x != nil {
+		return x.Layouts
+	}
+	return nil
+}
+
+func (x *Update) GetPacked() [][]byte {
+	if x != nil {
+		return x.Packed
+	}
+	return nil
+}
+
+func (x *Update) GetWaitingSteps() uint32 {
+	if x != nil {
+		return x.WaitingSteps
+	}
+	return 0
+}
+
+// Layout is what packed entities share.
+type Layout struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Stands for the layout until the next full update.
+	Number uint32 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	// Name of the kind.
+	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Names of the fields, in order.
+	Fields []string `protobuf:"bytes,3,rep,name=fields,proto3" json:"fields,omitempty"`
+	// For each field, how many steps make 1, or 0 if it has no scale. It may be shorter than `fields`.
+	Scales        []uint32 `protobuf:"varint,4,rep,packed,name=scales,proto3" json:"scales,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Layout) Reset() {
+	*x = Layout{}
+	mi := &file_roomd_v1_play_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Layout) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Layout) ProtoMessage() {}
+
+func (x *Layout) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_play_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Layout.ProtoReflect.Descriptor instead.
+func (*Layout) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Layout) GetNumber() uint32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Layout) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Layout) GetFields() []string {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+func (x *Layout) GetScales() []uint32 {
+	if x != nil {
+		return x.Scales
+	}
+	return nil
+}
+
 // EntityPatch is the fields of one entity that changed.
 type EntityPatch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1555,7 +1696,7 @@ type EntityPatch struct {
 
 func (x *EntityPatch) Reset() {
 	*x = EntityPatch{}
-	mi := &file_roomd_v1_play_proto_msgTypes[12]
+	mi := &file_roomd_v1_play_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1567,7 +1708,7 @@ func (x *EntityPatch) String() string {
 func (*EntityPatch) ProtoMessage() {}
 
 func (x *EntityPatch) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[12]
+	mi := &file_roomd_v1_play_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1580,7 +1721,7 @@ func (x *EntityPatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityPatch.ProtoReflect.Descriptor instead.
 func (*EntityPatch) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{12}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *EntityPatch) GetHandle() uint32 {
@@ -1614,7 +1755,7 @@ type ShownEntity struct {
 
 func (x *ShownEntity) Reset() {
 	*x = ShownEntity{}
-	mi := &file_roomd_v1_play_proto_msgTypes[13]
+	mi := &file_roomd_v1_play_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1626,7 +1767,7 @@ func (x *ShownEntity) String() string {
 func (*ShownEntity) ProtoMessage() {}
 
 func (x *ShownEntity) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[13]
+	mi := &file_roomd_v1_play_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1639,7 +1780,7 @@ func (x *ShownEntity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShownEntity.ProtoReflect.Descriptor instead.
 func (*ShownEntity) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{13}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ShownEntity) GetHandle() uint32 {
@@ -1686,7 +1827,7 @@ type CommandResult struct {
 
 func (x *CommandResult) Reset() {
 	*x = CommandResult{}
-	mi := &file_roomd_v1_play_proto_msgTypes[14]
+	mi := &file_roomd_v1_play_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1698,7 +1839,7 @@ func (x *CommandResult) String() string {
 func (*CommandResult) ProtoMessage() {}
 
 func (x *CommandResult) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[14]
+	mi := &file_roomd_v1_play_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1711,7 +1852,7 @@ func (x *CommandResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandResult.ProtoReflect.Descriptor instead.
 func (*CommandResult) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{14}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CommandResult) GetSeq() uint64 {
@@ -1746,7 +1887,7 @@ type Durable struct {
 
 func (x *Durable) Reset() {
 	*x = Durable{}
-	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1758,7 +1899,7 @@ func (x *Durable) String() string {
 func (*Durable) ProtoMessage() {}
 
 func (x *Durable) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1771,7 +1912,7 @@ func (x *Durable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Durable.ProtoReflect.Descriptor instead.
 func (*Durable) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{15}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Durable) GetSeq() uint64 {
@@ -1792,7 +1933,7 @@ type CommandGap struct {
 
 func (x *CommandGap) Reset() {
 	*x = CommandGap{}
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1804,7 +1945,7 @@ func (x *CommandGap) String() string {
 func (*CommandGap) ProtoMessage() {}
 
 func (x *CommandGap) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1817,7 +1958,7 @@ func (x *CommandGap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandGap.ProtoReflect.Descriptor instead.
 func (*CommandGap) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *CommandGap) GetExpected() uint64 {
@@ -1841,7 +1982,7 @@ type InputRefused struct {
 
 func (x *InputRefused) Reset() {
 	*x = InputRefused{}
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1853,7 +1994,7 @@ func (x *InputRefused) String() string {
 func (*InputRefused) ProtoMessage() {}
 
 func (x *InputRefused) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1866,7 +2007,7 @@ func (x *InputRefused) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputRefused.ProtoReflect.Descriptor instead.
 func (*InputRefused) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *InputRefused) GetName() string {
@@ -1895,7 +2036,7 @@ type Recovering struct {
 
 func (x *Recovering) Reset() {
 	*x = Recovering{}
-	mi := &file_roomd_v1_play_proto_msgTypes[18]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1907,7 +2048,7 @@ func (x *Recovering) String() string {
 func (*Recovering) ProtoMessage() {}
 
 func (x *Recovering) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[18]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1920,7 +2061,7 @@ func (x *Recovering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recovering.ProtoReflect.Descriptor instead.
 func (*Recovering) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Recovering) GetDetail() string {
@@ -1941,7 +2082,7 @@ type ProtectionChanged struct {
 
 func (x *ProtectionChanged) Reset() {
 	*x = ProtectionChanged{}
-	mi := &file_roomd_v1_play_proto_msgTypes[19]
+	mi := &file_roomd_v1_play_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1953,7 +2094,7 @@ func (x *ProtectionChanged) String() string {
 func (*ProtectionChanged) ProtoMessage() {}
 
 func (x *ProtectionChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[19]
+	mi := &file_roomd_v1_play_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1966,7 +2107,7 @@ func (x *ProtectionChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProtectionChanged.ProtoReflect.Descriptor instead.
 func (*ProtectionChanged) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ProtectionChanged) GetProtection() Protection {
@@ -1989,7 +2130,7 @@ type Placed struct {
 
 func (x *Placed) Reset() {
 	*x = Placed{}
-	mi := &file_roomd_v1_play_proto_msgTypes[20]
+	mi := &file_roomd_v1_play_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2001,7 +2142,7 @@ func (x *Placed) String() string {
 func (*Placed) ProtoMessage() {}
 
 func (x *Placed) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[20]
+	mi := &file_roomd_v1_play_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2014,7 +2155,7 @@ func (x *Placed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placed.ProtoReflect.Descriptor instead.
 func (*Placed) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{20}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Placed) GetRoomId() string {
@@ -2039,7 +2180,7 @@ type Ticket struct {
 
 func (x *Ticket) Reset() {
 	*x = Ticket{}
-	mi := &file_roomd_v1_play_proto_msgTypes[21]
+	mi := &file_roomd_v1_play_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2051,7 +2192,7 @@ func (x *Ticket) String() string {
 func (*Ticket) ProtoMessage() {}
 
 func (x *Ticket) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[21]
+	mi := &file_roomd_v1_play_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2064,7 +2205,7 @@ func (x *Ticket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
 func (*Ticket) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{21}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Ticket) GetAddress() string {
@@ -2092,7 +2233,7 @@ type Pong struct {
 
 func (x *Pong) Reset() {
 	*x = Pong{}
-	mi := &file_roomd_v1_play_proto_msgTypes[22]
+	mi := &file_roomd_v1_play_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2104,7 +2245,7 @@ func (x *Pong) String() string {
 func (*Pong) ProtoMessage() {}
 
 func (x *Pong) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[22]
+	mi := &file_roomd_v1_play_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2117,7 +2258,7 @@ func (x *Pong) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pong.ProtoReflect.Descriptor instead.
 func (*Pong) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{22}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Pong) GetNonce() uint64 {
@@ -2143,7 +2284,7 @@ type Ended struct {
 
 func (x *Ended) Reset() {
 	*x = Ended{}
-	mi := &file_roomd_v1_play_proto_msgTypes[23]
+	mi := &file_roomd_v1_play_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2155,7 +2296,7 @@ func (x *Ended) String() string {
 func (*Ended) ProtoMessage() {}
 
 func (x *Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[23]
+	mi := &file_roomd_v1_play_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2168,7 +2309,7 @@ func (x *Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ended.ProtoReflect.Descriptor instead.
 func (*Ended) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{23}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Ended) GetReason() LeaveReason {
@@ -2230,11 +2371,12 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x06params\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x06params\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"G\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"d\n" +
 	"\x05Input\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\rR\x03seq\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
-	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"e\n" +
+	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\x12\x1b\n" +
+	"\tseen_tick\x18\x04 \x01(\x01R\bseenTick\"e\n" +
 	"\aCommand\x12\x10\n" +
 	"\x03seq\x18\x01 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -2280,7 +2422,7 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12\x12\n" +
-	"\x04text\x18\x04 \x01(\tR\x04text\"\xa3\x03\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\"\xec\x03\n" +
 	"\aEntered\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12*\n" +
@@ -2294,10 +2436,13 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x04type\x18\b \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x124\n" +
 	"\n" +
 	"protection\x18\t \x01(\x0e2\x14.roomd.v1.ProtectionR\n" +
-	"protection\x1a=\n" +
+	"protection\x12#\n" +
+	"\rstepped_input\x18\n" +
+	" \x01(\tR\fsteppedInput\x12\"\n" +
+	"\rmax_rewind_ms\x18\v \x01(\rR\vmaxRewindMs\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x92\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfb\x02\n" +
 	"\x06Update\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x04R\x06timeMs\x12\x1d\n" +
@@ -2308,7 +2453,16 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x06hidden\x18\x06 \x03(\rR\x06hidden\x12\x18\n" +
 	"\aremoved\x18\a \x03(\rR\aremoved\x12\x12\n" +
 	"\x04full\x18\b \x01(\bR\x04full\x12/\n" +
-	"\apatched\x18\t \x03(\v2\x15.roomd.v1.EntityPatchR\apatched\"N\n" +
+	"\apatched\x18\t \x03(\v2\x15.roomd.v1.EntityPatchR\apatched\x12*\n" +
+	"\alayouts\x18\n" +
+	" \x03(\v2\x10.roomd.v1.LayoutR\alayouts\x12\x16\n" +
+	"\x06packed\x18\v \x03(\fR\x06packed\x12#\n" +
+	"\rwaiting_steps\x18\f \x01(\rR\fwaitingSteps\"d\n" +
+	"\x06Layout\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\rR\x06number\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x16\n" +
+	"\x06fields\x18\x03 \x03(\tR\x06fields\x12\x16\n" +
+	"\x06scales\x18\x04 \x03(\rR\x06scales\"N\n" +
 	"\vEntityPatch\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\rR\x06handle\x12'\n" +
 	"\x06fields\x18\x02 \x03(\v2\x0f.roomd.v1.FieldR\x06fields\"r\n" +
@@ -2376,7 +2530,7 @@ func file_roomd_v1_play_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_play_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_roomd_v1_play_proto_goTypes = []any{
 	(EntryCause)(0),           // 0: roomd.v1.EntryCause
 	(Protection)(0),           // 1: roomd.v1.Protection
@@ -2392,33 +2546,34 @@ var file_roomd_v1_play_proto_goTypes = []any{
 	(*Part)(nil),              // 11: roomd.v1.Part
 	(*Entered)(nil),           // 12: roomd.v1.Entered
 	(*Update)(nil),            // 13: roomd.v1.Update
-	(*EntityPatch)(nil),       // 14: roomd.v1.EntityPatch
-	(*ShownEntity)(nil),       // 15: roomd.v1.ShownEntity
-	(*CommandResult)(nil),     // 16: roomd.v1.CommandResult
-	(*Durable)(nil),           // 17: roomd.v1.Durable
-	(*CommandGap)(nil),        // 18: roomd.v1.CommandGap
-	(*InputRefused)(nil),      // 19: roomd.v1.InputRefused
-	(*Recovering)(nil),        // 20: roomd.v1.Recovering
-	(*ProtectionChanged)(nil), // 21: roomd.v1.ProtectionChanged
-	(*Placed)(nil),            // 22: roomd.v1.Placed
-	(*Ticket)(nil),            // 23: roomd.v1.Ticket
-	(*Pong)(nil),              // 24: roomd.v1.Pong
-	(*Ended)(nil),             // 25: roomd.v1.Ended
-	nil,                       // 26: roomd.v1.RoomFilter.PropertiesEntry
-	nil,                       // 27: roomd.v1.Entered.PropertiesEntry
-	(*Message)(nil),           // 28: roomd.v1.Message
-	(*SeatJoined)(nil),        // 29: roomd.v1.SeatJoined
-	(*SeatLeft)(nil),          // 30: roomd.v1.SeatLeft
-	(*GraceStarted)(nil),      // 31: roomd.v1.GraceStarted
-	(*GraceEnded)(nil),        // 32: roomd.v1.GraceEnded
-	(*Notice)(nil),            // 33: roomd.v1.Notice
-	(*Properties)(nil),        // 34: roomd.v1.Properties
-	(*Error)(nil),             // 35: roomd.v1.Error
-	(*Seat)(nil),              // 36: roomd.v1.Seat
-	(*RoomType)(nil),          // 37: roomd.v1.RoomType
-	(*Field)(nil),             // 38: roomd.v1.Field
-	(LeaveReason)(0),          // 39: roomd.v1.LeaveReason
-	(*Ending)(nil),            // 40: roomd.v1.Ending
+	(*Layout)(nil),            // 14: roomd.v1.Layout
+	(*EntityPatch)(nil),       // 15: roomd.v1.EntityPatch
+	(*ShownEntity)(nil),       // 16: roomd.v1.ShownEntity
+	(*CommandResult)(nil),     // 17: roomd.v1.CommandResult
+	(*Durable)(nil),           // 18: roomd.v1.Durable
+	(*CommandGap)(nil),        // 19: roomd.v1.CommandGap
+	(*InputRefused)(nil),      // 20: roomd.v1.InputRefused
+	(*Recovering)(nil),        // 21: roomd.v1.Recovering
+	(*ProtectionChanged)(nil), // 22: roomd.v1.ProtectionChanged
+	(*Placed)(nil),            // 23: roomd.v1.Placed
+	(*Ticket)(nil),            // 24: roomd.v1.Ticket
+	(*Pong)(nil),              // 25: roomd.v1.Pong
+	(*Ended)(nil),             // 26: roomd.v1.Ended
+	nil,                       // 27: roomd.v1.RoomFilter.PropertiesEntry
+	nil,                       // 28: roomd.v1.Entered.PropertiesEntry
+	(*Message)(nil),           // 29: roomd.v1.Message
+	(*SeatJoined)(nil),        // 30: roomd.v1.SeatJoined
+	(*SeatLeft)(nil),          // 31: roomd.v1.SeatLeft
+	(*GraceStarted)(nil),      // 32: roomd.v1.GraceStarted
+	(*GraceEnded)(nil),        // 33: roomd.v1.GraceEnded
+	(*Notice)(nil),            // 34: roomd.v1.Notice
+	(*Properties)(nil),        // 35: roomd.v1.Properties
+	(*Error)(nil),             // 36: roomd.v1.Error
+	(*Seat)(nil),              // 37: roomd.v1.Seat
+	(*RoomType)(nil),          // 38: roomd.v1.RoomType
+	(*Field)(nil),             // 39: roomd.v1.Field
+	(LeaveReason)(0),          // 40: roomd.v1.LeaveReason
+	(*Ending)(nil),            // 41: roomd.v1.Ending
 }
 var file_roomd_v1_play_proto_depIdxs = []int32{
 	5,  // 0: roomd.v1.PlayRequest.input:type_name -> roomd.v1.Input
@@ -2428,47 +2583,48 @@ var file_roomd_v1_play_proto_depIdxs = []int32{
 	8,  // 4: roomd.v1.PlayRequest.ping:type_name -> roomd.v1.Ping
 	9,  // 5: roomd.v1.PlayRequest.part_taken:type_name -> roomd.v1.PartTaken
 	4,  // 6: roomd.v1.Hello.filter:type_name -> roomd.v1.RoomFilter
-	26, // 7: roomd.v1.RoomFilter.properties:type_name -> roomd.v1.RoomFilter.PropertiesEntry
+	27, // 7: roomd.v1.RoomFilter.properties:type_name -> roomd.v1.RoomFilter.PropertiesEntry
 	13, // 8: roomd.v1.PlayResponse.update:type_name -> roomd.v1.Update
 	12, // 9: roomd.v1.PlayResponse.entered:type_name -> roomd.v1.Entered
-	16, // 10: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
-	17, // 11: roomd.v1.PlayResponse.durable:type_name -> roomd.v1.Durable
-	18, // 12: roomd.v1.PlayResponse.gap:type_name -> roomd.v1.CommandGap
-	28, // 13: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
-	29, // 14: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
-	30, // 15: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
-	31, // 16: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
-	32, // 17: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
-	33, // 18: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
-	20, // 19: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
-	21, // 20: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
-	34, // 21: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
-	24, // 22: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
-	25, // 23: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
-	22, // 24: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
-	23, // 25: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
-	35, // 26: roomd.v1.PlayResponse.error:type_name -> roomd.v1.Error
-	19, // 27: roomd.v1.PlayResponse.input_refused:type_name -> roomd.v1.InputRefused
+	17, // 10: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
+	18, // 11: roomd.v1.PlayResponse.durable:type_name -> roomd.v1.Durable
+	19, // 12: roomd.v1.PlayResponse.gap:type_name -> roomd.v1.CommandGap
+	29, // 13: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
+	30, // 14: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
+	31, // 15: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
+	32, // 16: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
+	33, // 17: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
+	34, // 18: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
+	21, // 19: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
+	22, // 20: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
+	35, // 21: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
+	25, // 22: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
+	26, // 23: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
+	23, // 24: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
+	24, // 25: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
+	36, // 26: roomd.v1.PlayResponse.error:type_name -> roomd.v1.Error
+	20, // 27: roomd.v1.PlayResponse.input_refused:type_name -> roomd.v1.InputRefused
 	11, // 28: roomd.v1.PlayResponse.part:type_name -> roomd.v1.Part
 	0,  // 29: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
-	36, // 30: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
-	27, // 31: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
-	37, // 32: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
+	37, // 30: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
+	28, // 31: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
+	38, // 32: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
 	1,  // 33: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
-	15, // 34: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
-	14, // 35: roomd.v1.Update.patched:type_name -> roomd.v1.EntityPatch
-	38, // 36: roomd.v1.EntityPatch.fields:type_name -> roomd.v1.Field
-	38, // 37: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
-	1,  // 38: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
-	39, // 39: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
-	40, // 40: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
-	2,  // 41: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
-	10, // 42: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
-	42, // [42:43] is the sub-list for method output_type
-	41, // [41:42] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	16, // 34: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
+	15, // 35: roomd.v1.Update.patched:type_name -> roomd.v1.EntityPatch
+	14, // 36: roomd.v1.Update.layouts:type_name -> roomd.v1.Layout
+	39, // 37: roomd.v1.EntityPatch.fields:type_name -> roomd.v1.Field
+	39, // 38: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
+	1,  // 39: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
+	40, // 40: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
+	41, // 41: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
+	2,  // 42: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
+	10, // 43: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
+	43, // [43:44] is the sub-list for method output_type
+	42, // [42:43] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_play_proto_init() }
@@ -2523,7 +2679,7 @@ func file_roomd_v1_play_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_play_proto_rawDesc), len(file_roomd_v1_play_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   26,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

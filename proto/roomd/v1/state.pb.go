@@ -117,7 +117,9 @@ type State struct {
 	// Opaque bytes that clients never get.
 	Blob []byte `protobuf:"bytes,5,opt,name=blob,proto3" json:"blob,omitempty"`
 	// Whether only reserved actors may take a new seat.
-	Locked        bool `protobuf:"varint,6,opt,name=locked,proto3" json:"locked,omitempty"`
+	Locked bool `protobuf:"varint,6,opt,name=locked,proto3" json:"locked,omitempty"`
+	// What each actor may see, in the order of their names.
+	Viewers       []*Viewer `protobuf:"bytes,7,rep,name=viewers,proto3" json:"viewers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -194,20 +196,117 @@ func (x *State) GetLocked() bool {
 	return false
 }
 
-// Schema is a state version and the fingerprint of its kinds.
+func (x *State) GetViewers() []*Viewer {
+	if x != nil {
+		return x.Viewers
+	}
+	return nil
+}
+
+// Viewer is an actor's groups, and where it looks from. An actor with none is
+// in no group, and sees no entity that has a position.
+type Viewer struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The actor.
+	Actor string `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
+	// The groups that it is in: at most 16. Every spectator is also in "spectators".
+	Groups []string `protobuf:"bytes,2,rep,name=groups,proto3" json:"groups,omitempty"`
+	// The id of an entity to look from, for as long as that has a position.
+	Entity string `protobuf:"bytes,3,opt,name=entity,proto3" json:"entity,omitempty"`
+	// Otherwise where to look from: two or three finite numbers, or none. When
+	// `entity` is removed, the host puts its last position here.
+	Point []float64 `protobuf:"fixed64,4,rep,packed,name=point,proto3" json:"point,omitempty"`
+	// An entity comes into view within this distance, and leaves it beyond 1.1
+	// times that. A negative radius has no limit, and needs no place to look from.
+	Radius        float64 `protobuf:"fixed64,5,opt,name=radius,proto3" json:"radius,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Viewer) Reset() {
+	*x = Viewer{}
+	mi := &file_roomd_v1_state_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Viewer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Viewer) ProtoMessage() {}
+
+func (x *Viewer) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_state_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Viewer.ProtoReflect.Descriptor instead.
+func (*Viewer) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_state_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Viewer) GetActor() string {
+	if x != nil {
+		return x.Actor
+	}
+	return ""
+}
+
+func (x *Viewer) GetGroups() []string {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Viewer) GetEntity() string {
+	if x != nil {
+		return x.Entity
+	}
+	return ""
+}
+
+func (x *Viewer) GetPoint() []float64 {
+	if x != nil {
+		return x.Point
+	}
+	return nil
+}
+
+func (x *Viewer) GetRadius() float64 {
+	if x != nil {
+		return x.Radius
+	}
+	return 0
+}
+
+// Schema is a state version, the game's kinds, and how it takes its inputs.
 type Schema struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The game's state version.
 	Version uint32 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
 	// Every kind that the game declares.
-	Kinds         []*Kind `protobuf:"bytes,2,rep,name=kinds,proto3" json:"kinds,omitempty"`
+	Kinds []*Kind `protobuf:"bytes,2,rep,name=kinds,proto3" json:"kinds,omitempty"`
+	// The name of the input that is a step. A turn has at most one from each seat,
+	// and the rest wait. It needs a tick rate.
+	SteppedInput string `protobuf:"bytes,3,opt,name=stepped_input,json=steppedInput,proto3" json:"stepped_input,omitempty"`
+	// The most that TurnInput.lag_ticks may amount to: up to 1,000, and 500 if it is 0.
+	MaxRewindMs   uint32 `protobuf:"varint,4,opt,name=max_rewind_ms,json=maxRewindMs,proto3" json:"max_rewind_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Schema) Reset() {
 	*x = Schema{}
-	mi := &file_roomd_v1_state_proto_msgTypes[1]
+	mi := &file_roomd_v1_state_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -219,7 +318,7 @@ func (x *Schema) String() string {
 func (*Schema) ProtoMessage() {}
 
 func (x *Schema) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_state_proto_msgTypes[1]
+	mi := &file_roomd_v1_state_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -232,7 +331,7 @@ func (x *Schema) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Schema.ProtoReflect.Descriptor instead.
 func (*Schema) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_state_proto_rawDescGZIP(), []int{1}
+	return file_roomd_v1_state_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Schema) GetVersion() uint32 {
@@ -249,20 +348,44 @@ func (x *Schema) GetKinds() []*Kind {
 	return nil
 }
 
+func (x *Schema) GetSteppedInput() string {
+	if x != nil {
+		return x.SteppedInput
+	}
+	return ""
+}
+
+func (x *Schema) GetMaxRewindMs() uint32 {
+	if x != nil {
+		return x.MaxRewindMs
+	}
+	return 0
+}
+
 // Kind describes one kind of entity.
 type Kind struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Name of the kind.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The type of every value that the kind stores, by path.
-	Fields        map[string]string `protobuf:"bytes,2,rep,name=fields,proto3" json:"fields,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Fields map[string]string `protobuf:"bytes,2,rep,name=fields,proto3" json:"fields,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The two or three fields that are an entity's position. Such an entity is seen
+	// only from within a Viewer's radius, and not at all unless each is a finite number.
+	Position []string `protobuf:"bytes,3,rep,name=position,proto3" json:"position,omitempty"`
+	// The field that holds the actor who owns an entity.
+	Owner string `protobuf:"bytes,4,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Fields that only the owner gets.
+	Private []string `protobuf:"bytes,5,rep,name=private,proto3" json:"private,omitempty"`
+	// By field, the step to which its number is rounded for all but the owner: 1
+	// divided by a whole number up to a billion. The stored value stays exact.
+	Precision     map[string]float64 `protobuf:"bytes,6,rep,name=precision,proto3" json:"precision,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Kind) Reset() {
 	*x = Kind{}
-	mi := &file_roomd_v1_state_proto_msgTypes[2]
+	mi := &file_roomd_v1_state_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -274,7 +397,7 @@ func (x *Kind) String() string {
 func (*Kind) ProtoMessage() {}
 
 func (x *Kind) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_state_proto_msgTypes[2]
+	mi := &file_roomd_v1_state_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -287,7 +410,7 @@ func (x *Kind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Kind.ProtoReflect.Descriptor instead.
 func (*Kind) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_state_proto_rawDescGZIP(), []int{2}
+	return file_roomd_v1_state_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Kind) GetName() string {
@@ -300,6 +423,34 @@ func (x *Kind) GetName() string {
 func (x *Kind) GetFields() map[string]string {
 	if x != nil {
 		return x.Fields
+	}
+	return nil
+}
+
+func (x *Kind) GetPosition() []string {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *Kind) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Kind) GetPrivate() []string {
+	if x != nil {
+		return x.Private
+	}
+	return nil
+}
+
+func (x *Kind) GetPrecision() map[string]float64 {
+	if x != nil {
+		return x.Precision
 	}
 	return nil
 }
@@ -321,7 +472,7 @@ type Entity struct {
 
 func (x *Entity) Reset() {
 	*x = Entity{}
-	mi := &file_roomd_v1_state_proto_msgTypes[3]
+	mi := &file_roomd_v1_state_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -333,7 +484,7 @@ func (x *Entity) String() string {
 func (*Entity) ProtoMessage() {}
 
 func (x *Entity) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_state_proto_msgTypes[3]
+	mi := &file_roomd_v1_state_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -346,7 +497,7 @@ func (x *Entity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entity.ProtoReflect.Descriptor instead.
 func (*Entity) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_state_proto_rawDescGZIP(), []int{3}
+	return file_roomd_v1_state_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Entity) GetId() string {
@@ -390,7 +541,7 @@ type Field struct {
 
 func (x *Field) Reset() {
 	*x = Field{}
-	mi := &file_roomd_v1_state_proto_msgTypes[4]
+	mi := &file_roomd_v1_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -402,7 +553,7 @@ func (x *Field) String() string {
 func (*Field) ProtoMessage() {}
 
 func (x *Field) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_state_proto_msgTypes[4]
+	mi := &file_roomd_v1_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -415,7 +566,7 @@ func (x *Field) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Field.ProtoReflect.Descriptor instead.
 func (*Field) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_state_proto_rawDescGZIP(), []int{4}
+	return file_roomd_v1_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Field) GetName() string {
@@ -432,18 +583,21 @@ func (x *Field) GetValue() []byte {
 	return nil
 }
 
-// Audience limits something to named actors. With none named, no client gets it.
+// Audience limits something to named actors, and the members of named groups. With
+// none of either, no client gets it.
 type Audience struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The actors.
-	Actors        []string `protobuf:"bytes,1,rep,name=actors,proto3" json:"actors,omitempty"`
+	Actors []string `protobuf:"bytes,1,rep,name=actors,proto3" json:"actors,omitempty"`
+	// The groups.
+	Groups        []string `protobuf:"bytes,2,rep,name=groups,proto3" json:"groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Audience) Reset() {
 	*x = Audience{}
-	mi := &file_roomd_v1_state_proto_msgTypes[5]
+	mi := &file_roomd_v1_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -455,7 +609,7 @@ func (x *Audience) String() string {
 func (*Audience) ProtoMessage() {}
 
 func (x *Audience) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_state_proto_msgTypes[5]
+	mi := &file_roomd_v1_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -468,12 +622,19 @@ func (x *Audience) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Audience.ProtoReflect.Descriptor instead.
 func (*Audience) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_state_proto_rawDescGZIP(), []int{5}
+	return file_roomd_v1_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Audience) GetActors() []string {
 	if x != nil {
 		return x.Actors
+	}
+	return nil
+}
+
+func (x *Audience) GetGroups() []string {
+	if x != nil {
+		return x.Groups
 	}
 	return nil
 }
@@ -491,7 +652,7 @@ type Timer struct {
 
 func (x *Timer) Reset() {
 	*x = Timer{}
-	mi := &file_roomd_v1_state_proto_msgTypes[6]
+	mi := &file_roomd_v1_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -503,7 +664,7 @@ func (x *Timer) String() string {
 func (*Timer) ProtoMessage() {}
 
 func (x *Timer) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_state_proto_msgTypes[6]
+	mi := &file_roomd_v1_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -516,7 +677,7 @@ func (x *Timer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timer.ProtoReflect.Descriptor instead.
 func (*Timer) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_state_proto_rawDescGZIP(), []int{6}
+	return file_roomd_v1_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Timer) GetName() string {
@@ -550,7 +711,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_roomd_v1_state_proto_msgTypes[7]
+	mi := &file_roomd_v1_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -562,7 +723,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_state_proto_msgTypes[7]
+	mi := &file_roomd_v1_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -575,7 +736,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_state_proto_rawDescGZIP(), []int{7}
+	return file_roomd_v1_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Seat) GetActor() string {
@@ -617,7 +778,7 @@ type Properties struct {
 
 func (x *Properties) Reset() {
 	*x = Properties{}
-	mi := &file_roomd_v1_state_proto_msgTypes[8]
+	mi := &file_roomd_v1_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -629,7 +790,7 @@ func (x *Properties) String() string {
 func (*Properties) ProtoMessage() {}
 
 func (x *Properties) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_state_proto_msgTypes[8]
+	mi := &file_roomd_v1_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -642,7 +803,7 @@ func (x *Properties) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Properties.ProtoReflect.Descriptor instead.
 func (*Properties) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_state_proto_rawDescGZIP(), []int{8}
+	return file_roomd_v1_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Properties) GetValues() map[string]string {
@@ -667,7 +828,7 @@ type Ending struct {
 
 func (x *Ending) Reset() {
 	*x = Ending{}
-	mi := &file_roomd_v1_state_proto_msgTypes[9]
+	mi := &file_roomd_v1_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -679,7 +840,7 @@ func (x *Ending) String() string {
 func (*Ending) ProtoMessage() {}
 
 func (x *Ending) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_state_proto_msgTypes[9]
+	mi := &file_roomd_v1_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -692,7 +853,7 @@ func (x *Ending) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ending.ProtoReflect.Descriptor instead.
 func (*Ending) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_state_proto_rawDescGZIP(), []int{9}
+	return file_roomd_v1_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Ending) GetReason() CloseReason {
@@ -720,7 +881,7 @@ var File_roomd_v1_state_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_state_proto_rawDesc = "" +
 	"\n" +
-	"\x14roomd/v1/state.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16roomd/v1/options.proto\"\xb4\x02\n" +
+	"\x14roomd/v1/state.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16roomd/v1/options.proto\"\xe0\x02\n" +
 	"\x05State\x12(\n" +
 	"\x06schema\x18\x01 \x01(\v2\x10.roomd.v1.SchemaR\x06schema\x12,\n" +
 	"\bentities\x18\x02 \x03(\v2\x10.roomd.v1.EntityR\bentities\x12?\n" +
@@ -729,19 +890,35 @@ const file_roomd_v1_state_proto_rawDesc = "" +
 	"properties\x12'\n" +
 	"\x06timers\x18\x04 \x03(\v2\x0f.roomd.v1.TimerR\x06timers\x12\x12\n" +
 	"\x04blob\x18\x05 \x01(\fR\x04blob\x12\x16\n" +
-	"\x06locked\x18\x06 \x01(\bR\x06locked\x1a=\n" +
+	"\x06locked\x18\x06 \x01(\bR\x06locked\x12*\n" +
+	"\aviewers\x18\a \x03(\v2\x10.roomd.v1.ViewerR\aviewers\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"H\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"|\n" +
+	"\x06Viewer\x12\x14\n" +
+	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x16\n" +
+	"\x06groups\x18\x02 \x03(\tR\x06groups\x12\x16\n" +
+	"\x06entity\x18\x03 \x01(\tR\x06entity\x12\x14\n" +
+	"\x05point\x18\x04 \x03(\x01R\x05point\x12\x16\n" +
+	"\x06radius\x18\x05 \x01(\x01R\x06radius\"\x91\x01\n" +
 	"\x06Schema\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12$\n" +
-	"\x05kinds\x18\x02 \x03(\v2\x0e.roomd.v1.KindR\x05kinds\"\x89\x01\n" +
+	"\x05kinds\x18\x02 \x03(\v2\x0e.roomd.v1.KindR\x05kinds\x12#\n" +
+	"\rstepped_input\x18\x03 \x01(\tR\fsteppedInput\x12\"\n" +
+	"\rmax_rewind_ms\x18\x04 \x01(\rR\vmaxRewindMs\"\xd0\x02\n" +
 	"\x04Kind\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x122\n" +
-	"\x06fields\x18\x02 \x03(\v2\x1a.roomd.v1.Kind.FieldsEntryR\x06fields\x1a9\n" +
+	"\x06fields\x18\x02 \x03(\v2\x1a.roomd.v1.Kind.FieldsEntryR\x06fields\x12\x1a\n" +
+	"\bposition\x18\x03 \x03(\tR\bposition\x12\x14\n" +
+	"\x05owner\x18\x04 \x01(\tR\x05owner\x12\x18\n" +
+	"\aprivate\x18\x05 \x03(\tR\aprivate\x12;\n" +
+	"\tprecision\x18\x06 \x03(\v2\x1d.roomd.v1.Kind.PrecisionEntryR\tprecision\x1a9\n" +
 	"\vFieldsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x85\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
+	"\x0ePrecisionEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\x85\x01\n" +
 	"\x06Entity\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12'\n" +
@@ -749,9 +926,10 @@ const file_roomd_v1_state_proto_rawDesc = "" +
 	"\baudience\x18\x04 \x01(\v2\x12.roomd.v1.AudienceR\baudience\"7\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
-	"\x05value\x18\x02 \x01(\fB\x04\xe0\xda\x1a\x01R\x05value\"\"\n" +
+	"\x05value\x18\x02 \x01(\fB\x04\xe0\xda\x1a\x01R\x05value\":\n" +
 	"\bAudience\x12\x16\n" +
-	"\x06actors\x18\x01 \x03(\tR\x06actors\"2\n" +
+	"\x06actors\x18\x01 \x03(\tR\x06actors\x12\x16\n" +
+	"\x06groups\x18\x02 \x03(\tR\x06groups\"2\n" +
 	"\x05Timer\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x15\n" +
 	"\x06due_us\x18\x02 \x01(\x03R\x05dueUs\"\x8f\x01\n" +
@@ -796,41 +974,45 @@ func file_roomd_v1_state_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_state_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roomd_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_roomd_v1_state_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_roomd_v1_state_proto_goTypes = []any{
 	(CloseReason)(0),            // 0: roomd.v1.CloseReason
 	(*State)(nil),               // 1: roomd.v1.State
-	(*Schema)(nil),              // 2: roomd.v1.Schema
-	(*Kind)(nil),                // 3: roomd.v1.Kind
-	(*Entity)(nil),              // 4: roomd.v1.Entity
-	(*Field)(nil),               // 5: roomd.v1.Field
-	(*Audience)(nil),            // 6: roomd.v1.Audience
-	(*Timer)(nil),               // 7: roomd.v1.Timer
-	(*Seat)(nil),                // 8: roomd.v1.Seat
-	(*Properties)(nil),          // 9: roomd.v1.Properties
-	(*Ending)(nil),              // 10: roomd.v1.Ending
-	nil,                         // 11: roomd.v1.State.PropertiesEntry
-	nil,                         // 12: roomd.v1.Kind.FieldsEntry
-	nil,                         // 13: roomd.v1.Properties.ValuesEntry
-	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
+	(*Viewer)(nil),              // 2: roomd.v1.Viewer
+	(*Schema)(nil),              // 3: roomd.v1.Schema
+	(*Kind)(nil),                // 4: roomd.v1.Kind
+	(*Entity)(nil),              // 5: roomd.v1.Entity
+	(*Field)(nil),               // 6: roomd.v1.Field
+	(*Audience)(nil),            // 7: roomd.v1.Audience
+	(*Timer)(nil),               // 8: roomd.v1.Timer
+	(*Seat)(nil),                // 9: roomd.v1.Seat
+	(*Properties)(nil),          // 10: roomd.v1.Properties
+	(*Ending)(nil),              // 11: roomd.v1.Ending
+	nil,                         // 12: roomd.v1.State.PropertiesEntry
+	nil,                         // 13: roomd.v1.Kind.FieldsEntry
+	nil,                         // 14: roomd.v1.Kind.PrecisionEntry
+	nil,                         // 15: roomd.v1.Properties.ValuesEntry
+	(*durationpb.Duration)(nil), // 16: google.protobuf.Duration
 }
 var file_roomd_v1_state_proto_depIdxs = []int32{
-	2,  // 0: roomd.v1.State.schema:type_name -> roomd.v1.Schema
-	4,  // 1: roomd.v1.State.entities:type_name -> roomd.v1.Entity
-	11, // 2: roomd.v1.State.properties:type_name -> roomd.v1.State.PropertiesEntry
-	7,  // 3: roomd.v1.State.timers:type_name -> roomd.v1.Timer
-	3,  // 4: roomd.v1.Schema.kinds:type_name -> roomd.v1.Kind
-	12, // 5: roomd.v1.Kind.fields:type_name -> roomd.v1.Kind.FieldsEntry
-	5,  // 6: roomd.v1.Entity.fields:type_name -> roomd.v1.Field
-	6,  // 7: roomd.v1.Entity.audience:type_name -> roomd.v1.Audience
-	14, // 8: roomd.v1.Seat.grace_left:type_name -> google.protobuf.Duration
-	13, // 9: roomd.v1.Properties.values:type_name -> roomd.v1.Properties.ValuesEntry
-	0,  // 10: roomd.v1.Ending.reason:type_name -> roomd.v1.CloseReason
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	3,  // 0: roomd.v1.State.schema:type_name -> roomd.v1.Schema
+	5,  // 1: roomd.v1.State.entities:type_name -> roomd.v1.Entity
+	12, // 2: roomd.v1.State.properties:type_name -> roomd.v1.State.PropertiesEntry
+	8,  // 3: roomd.v1.State.timers:type_name -> roomd.v1.Timer
+	2,  // 4: roomd.v1.State.viewers:type_name -> roomd.v1.Viewer
+	4,  // 5: roomd.v1.Schema.kinds:type_name -> roomd.v1.Kind
+	13, // 6: roomd.v1.Kind.fields:type_name -> roomd.v1.Kind.FieldsEntry
+	14, // 7: roomd.v1.Kind.precision:type_name -> roomd.v1.Kind.PrecisionEntry
+	6,  // 8: roomd.v1.Entity.fields:type_name -> roomd.v1.Field
+	7,  // 9: roomd.v1.Entity.audience:type_name -> roomd.v1.Audience
+	16, // 10: roomd.v1.Seat.grace_left:type_name -> google.protobuf.Duration
+	15, // 11: roomd.v1.Properties.values:type_name -> roomd.v1.Properties.ValuesEntry
+	0,  // 12: roomd.v1.Ending.reason:type_name -> roomd.v1.CloseReason
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_state_proto_init() }
@@ -845,7 +1027,7 @@ func file_roomd_v1_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_state_proto_rawDesc), len(file_roomd_v1_state_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

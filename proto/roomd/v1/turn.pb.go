@@ -697,7 +697,10 @@ type TurnInput struct {
 	// What kind of input it is.
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// One CBOR item, or empty.
-	Body          []byte `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	Body []byte `protobuf:"bytes,3,opt,name=body,proto3" json:"body,omitempty"`
+	// How many ticks before this turn's was the moment that the player had on screen,
+	// or 0 if it did not say. It is from 1 to what Schema.max_rewind_ms allows.
+	LagTicks      float64 `protobuf:"fixed64,4,opt,name=lag_ticks,json=lagTicks,proto3" json:"lag_ticks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -753,6 +756,13 @@ func (x *TurnInput) GetBody() []byte {
 	return nil
 }
 
+func (x *TurnInput) GetLagTicks() float64 {
+	if x != nil {
+		return x.LagTicks
+	}
+	return 0
+}
+
 // Changes is an authority's answer to a Start or to one or more Turns.
 type Changes struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -791,7 +801,10 @@ type Changes struct {
 	// Asks for a write now, without waiting for the snapshot interval.
 	Save bool `protobuf:"varint,15,opt,name=save,proto3" json:"save,omitempty"`
 	// What the game could not take, and went on without.
-	Faults        []*Fault `protobuf:"bytes,16,rep,name=faults,proto3" json:"faults,omitempty"`
+	Faults []*Fault `protobuf:"bytes,16,rep,name=faults,proto3" json:"faults,omitempty"`
+	// Each replaces the viewer of its actor. One that has only an actor removes it,
+	// which the authority must do when that actor's seat is given up.
+	Viewers       []*Viewer `protobuf:"bytes,17,rep,name=viewers,proto3" json:"viewers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -934,6 +947,13 @@ func (x *Changes) GetSave() bool {
 func (x *Changes) GetFaults() []*Fault {
 	if x != nil {
 		return x.Faults
+	}
+	return nil
+}
+
+func (x *Changes) GetViewers() []*Viewer {
+	if x != nil {
+		return x.Viewers
 	}
 	return nil
 }
@@ -1437,11 +1457,12 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04name\x18\x04 \x01(\tR\x04name\x12\x18\n" +
-	"\x04body\x18\x05 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"O\n" +
+	"\x04body\x18\x05 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"l\n" +
 	"\tTurnInput\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
-	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"\xfc\x04\n" +
+	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\x12\x1b\n" +
+	"\tlag_ticks\x18\x04 \x01(\x01R\blagTicks\"\xa8\x05\n" +
 	"\aChanges\x12\x18\n" +
 	"\ahandled\x18\x01 \x01(\x04R\ahandled\x12-\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x11.roomd.v1.OutcomeR\boutcomes\x12%\n" +
@@ -1462,7 +1483,8 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\x04tick\x18\r \x01(\x04R\x04tick\x12\"\n" +
 	"\x04emit\x18\x0e \x03(\v2\x0e.roomd.v1.EmitR\x04emit\x12\x12\n" +
 	"\x04save\x18\x0f \x01(\bR\x04save\x12'\n" +
-	"\x06faults\x18\x10 \x03(\v2\x0f.roomd.v1.FaultR\x06faultsB\a\n" +
+	"\x06faults\x18\x10 \x03(\v2\x0f.roomd.v1.FaultR\x06faults\x12*\n" +
+	"\aviewers\x18\x11 \x03(\v2\x10.roomd.v1.ViewerR\aviewersB\a\n" +
 	"\x05_blobB\t\n" +
 	"\a_locked\"\x7f\n" +
 	"\x05Fault\x12\x14\n" +
@@ -1536,10 +1558,11 @@ var file_roomd_v1_turn_proto_goTypes = []any{
 	(*Notice)(nil),          // 21: roomd.v1.Notice
 	(*Ending)(nil),          // 22: roomd.v1.Ending
 	(*Properties)(nil),      // 23: roomd.v1.Properties
-	(*Field)(nil),           // 24: roomd.v1.Field
-	(*Audience)(nil),        // 25: roomd.v1.Audience
-	(*Message)(nil),         // 26: roomd.v1.Message
-	(LeaveReason)(0),        // 27: roomd.v1.LeaveReason
+	(*Viewer)(nil),          // 24: roomd.v1.Viewer
+	(*Field)(nil),           // 25: roomd.v1.Field
+	(*Audience)(nil),        // 26: roomd.v1.Audience
+	(*Message)(nil),         // 27: roomd.v1.Message
+	(LeaveReason)(0),        // 28: roomd.v1.LeaveReason
 }
 var file_roomd_v1_turn_proto_depIdxs = []int32{
 	14, // 0: roomd.v1.Start.type:type_name -> roomd.v1.RoomType
@@ -1566,16 +1589,17 @@ var file_roomd_v1_turn_proto_depIdxs = []int32{
 	22, // 21: roomd.v1.Changes.close:type_name -> roomd.v1.Ending
 	9,  // 22: roomd.v1.Changes.emit:type_name -> roomd.v1.Emit
 	8,  // 23: roomd.v1.Changes.faults:type_name -> roomd.v1.Fault
-	24, // 24: roomd.v1.EntityChange.fields:type_name -> roomd.v1.Field
-	25, // 25: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
-	26, // 26: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
-	25, // 27: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
-	27, // 28: roomd.v1.Kick.left:type_name -> roomd.v1.LeaveReason
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	24, // 24: roomd.v1.Changes.viewers:type_name -> roomd.v1.Viewer
+	25, // 25: roomd.v1.EntityChange.fields:type_name -> roomd.v1.Field
+	26, // 26: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
+	27, // 27: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
+	26, // 28: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
+	28, // 29: roomd.v1.Kick.left:type_name -> roomd.v1.LeaveReason
+	30, // [30:30] is the sub-list for method output_type
+	30, // [30:30] is the sub-list for method input_type
+	30, // [30:30] is the sub-list for extension type_name
+	30, // [30:30] is the sub-list for extension extendee
+	0,  // [0:30] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_turn_proto_init() }
