@@ -23,6 +23,8 @@ func TestTypeScriptHasTheSameLimits(t *testing.T) {
 			"eventBytes": limits.EventBytes, "messageBytes": limits.MessageBytes, "properties": limits.Properties,
 			"entities": limits.Entities, "fields": limits.Fields, "timers": limits.Timers, "messages": limits.Messages,
 			"deliveries": limits.Deliveries, "faults": limits.Faults, "nesting": limits.Nesting,
+			"groups": limits.Groups, "scale": limits.Scale,
+			"defaultRewind": int(limits.DefaultRewind.Milliseconds()), "maxRewind": int(limits.MaxRewind.Milliseconds()),
 		},
 		"testing/calls.ts": {
 			"inputBody": limits.InputBody, "body": limits.Body, "params": limits.Params,

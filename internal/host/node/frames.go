@@ -25,7 +25,7 @@ import (
 //
 // Stored builds speak this, so it may only grow. sdk/game/src/runner is the other end.
 const (
-	protocol   = 1
+	protocol   = 2
 	headerSize = 9
 	// maxFrame is more than the most that a turn may produce.
 	maxFrame = 64 << 20

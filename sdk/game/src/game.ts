@@ -40,6 +40,13 @@ export interface Definition<Kinds extends readonly AnyKind[] = readonly AnyKind[
   kinds?: Kinds;
   /** Room types that are declared along with the game. */
   types?: readonly RoomType[];
+  /**
+   * The name of the input that is one step of a player's movement. Its handler gets at most one a tick from each player,
+   * and the rest wait, so sending faster gives no speed. It needs a tick rate.
+   */
+  steppedInput?: string;
+  /** How far back `seenBy` may go, in milliseconds: 500 by default, and at most 1,000. */
+  maxRewind?: number;
   /** Makes the hooks for one room, each time that room starts or resumes. */
   hooks(): H;
 }
@@ -57,10 +64,20 @@ type AnswerOf<Handler> = Handler extends ((...args: never) => infer Answer) | { 
 /** The types that a client and a test check their calls against. */
 export interface Contract {
   entities: object;
+  /** The entities as a client has them, where private fields may be missing. */
+  views?: object;
   commands: object;
   inputs: object;
   backendCommands: object;
 }
+
+type Merged<T> = { [Name in keyof T]: T[Name] };
+
+type ViewOf<Fields, Private> = [Private] extends [never]
+  ? Fields
+  : string extends Private
+    ? Fields
+    : Merged<Omit<Fields, Private & string> & Partial<Pick<Fields, Private & keyof Fields>>>;
 
 type Calls<Handlers> = { [Name in keyof Handlers]: { body: BodyOf<Handlers[Name]>; answer: AnswerOf<Handlers[Name]> } };
 
@@ -80,6 +97,7 @@ export function defineGame<
   definition: Definition<Kinds, Hooks<Commands & Handlers, Inputs & Handlers, BackendCommands & Handlers>>,
 ): Game<{
   entities: { [K in Kinds[number] as K["name"]]: K["defaults"] };
+  views: { [K in Kinds[number] as K["name"]]: ViewOf<K["defaults"], K["private"][number]> };
   commands: Calls<Commands>;
   inputs: Calls<Inputs>;
   backendCommands: Calls<BackendCommands>;

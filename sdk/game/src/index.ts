@@ -9,8 +9,8 @@ export type { Contract, Definition, Game, RawEntity, RawState } from "./game.ts"
 export { defineGame } from "./game.ts";
 export type { CloseReason, Command, Handlers, Hooks, Join, LeaveReason, Notice, Schema } from "./hooks.ts";
 export { handler } from "./hooks.ts";
-export type { Audience, Kind } from "./kind.ts";
+export type { Audience, Kind, KindOptions } from "./kind.ts";
 export { kind } from "./kind.ts";
 export { Reject, RoomFull } from "./reject.ts";
-export type { Creator, Room, Seat } from "./room.ts";
+export type { Creator, Look, Room, Seat } from "./room.ts";
 export type { Duration, RoomType } from "./room-type.ts";

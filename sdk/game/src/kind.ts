@@ -1,26 +1,54 @@
 import type { Room } from "./room.ts";
 import { Layout } from "./runtime/layout.ts";
 import { LiveRoom } from "./runtime/live-room.ts";
+import { seenBy } from "./runtime/rewind.ts";
 
-/** Who may see an entity: everyone, or the listed actors, seated now or later. No byte of it reaches anyone else. */
-export type Audience = "everyone" | readonly string[];
+/**
+ * Who may see an entity: everyone, or the listed actors, seated now or later, along with the members of the listed
+ * groups. No byte of it reaches anyone else.
+ */
+export type Audience =
+  "everyone" | readonly string[] | { readonly actors?: readonly string[]; readonly groups?: readonly string[] };
+
+/** The names of the fields that hold a T. */
+type Holding<Fields, T> = { [Name in keyof Fields]: Fields[Name] extends T ? Name : never }[keyof Fields] & string;
+
+/** What a kind's fields mean to roomd. Each name is that of a top-level field. */
+export interface KindOptions<Fields, Private extends string = keyof Fields & string> {
+  /** An entity with a position is sent only to those whom `room.look` puts in range of it. */
+  position?:
+    | readonly [x: Holding<Fields, number>, y: Holding<Fields, number>]
+    | readonly [x: Holding<Fields, number>, y: Holding<Fields, number>, z: Holding<Fields, number>];
+  /** The field that holds the actor who owns an entity. */
+  owner?: Holding<Fields, string>;
+  /** Fields that only the owner is sent. */
+  private?: readonly Private[];
+  /**
+   * The step to which a number is rounded for all but the owner, which makes updates smaller: 1 divided by a whole
+   * number, such as 0.1. The game's own value stays exact.
+   */
+  precision?: { readonly [Name in Holding<Fields, number>]?: number };
+}
 
 /**
  * A kind of entity. It holds no state: declare it once, list it in the game's `kinds`, and use it with any room.
  *
  * An entity is a plain object. Change it in place: after each tick, clients get the fields that differ.
  */
-export class Kind<Name extends string, Fields extends object> {
+export class Kind<Name extends string, Fields extends object, Private extends string = string> {
   readonly name: Name;
   readonly defaults: Fields;
+  /** The fields that only an entity's owner is sent. */
+  readonly private: readonly Private[];
   /** @internal */
   readonly layout: Layout;
 
   /** @internal */
-  constructor(name: Name, defaults: Fields) {
+  constructor(name: Name, defaults: Fields, options: KindOptions<Fields, Private>) {
     this.name = name;
     this.defaults = defaults;
-    this.layout = new Layout(name, defaults);
+    this.layout = new Layout(name, defaults, options);
+    this.private = [...(options.private ?? [])];
   }
 
   /** Adds an entity with a copy of these fields, and defaults for the rest. It throws if any entity has the id. */
@@ -40,6 +68,20 @@ export class Kind<Name extends string, Fields extends object> {
       const record = records[i];
       if (record && !record.removed) yield [record.id, record.live as Fields];
     }
+  }
+
+  /**
+   * Like `all`, but yields copies whose position is where an actor saw them, up to the game's `maxRewind` ago. Their other
+   * fields are as they are now. That moment is the one of the input being handled, or else of the actor's latest input.
+   *
+   * It leaves out entities that have been spawned since, and gives those that the actor owns as they are now. It does not
+   * ask whether the actor could see an entity. Just after a resume, it goes back no further than the resume.
+   */
+  seenBy(room: Room, actor: string): Generator<[id: string, then: Fields], undefined> {
+    if (this.layout.places.length === 0) {
+      throw new TypeError(`seenBy: kind "${this.name}" has no position: give it one, such as { position: ["x", "y"] }`);
+    }
+    return seenBy(LiveRoom.inHook(room), this.layout, actor) as Generator<[string, Fields], undefined>;
   }
 
   count(room: Room): number {
@@ -73,9 +115,10 @@ export class Kind<Name extends string, Fields extends object> {
  *
  * A Map, a Set, a Date, a bigint or a function would not come back from a snapshot, and is refused.
  */
-export function kind<const Name extends string, Fields extends object>(
+export function kind<const Name extends string, Fields extends object, Private extends keyof Fields & string = never>(
   name: Name,
   defaults: Fields,
-): Kind<Name, Fields> {
-  return new Kind(name, defaults);
+  options: KindOptions<NoInfer<Fields>, Private> = {},
+): Kind<Name, Fields, NoInfer<Private>> {
+  return new Kind(name, defaults, options);
 }

@@ -1,3 +1,5 @@
+import type { Audience } from "./kind.ts";
+
 /** An actor's place in a room. */
 export interface Seat {
   readonly actor: string;
@@ -11,6 +13,17 @@ export interface Seat {
 export interface Creator {
   readonly scope: "player" | "backend" | "operator";
   readonly subject: string;
+}
+
+/** Where an actor looks from, and how far. */
+export interface Look {
+  /**
+   * A point, or the id of an entity to follow. Once that entity is removed, the actor looks from where it last was. It
+   * may be left out if the radius is Infinity.
+   */
+  readonly from?: string | readonly [x: number, y: number] | readonly [x: number, y: number, z: number];
+  /** An entity comes into view within this distance, and leaves it beyond 1.1 times that. */
+  readonly radius: number;
 }
 
 /**
@@ -45,6 +58,19 @@ export interface Room {
   /** Takes a seat away with no grace, and returns whether there was one. `left` runs once the current hook returns. */
   kick(actor: string, reason?: string): boolean;
 
+  /**
+   * Sets which entities with a position an actor is sent, and returns whether the actor has a seat. It gets none of them
+   * before the first call, or after one with null. The setting survives a failover, and goes with the seat.
+   */
+  look(actor: string, look: Look | null): boolean;
+  /**
+   * Puts an actor in these groups, up to 16, and in no others. It returns whether the actor has a seat. Audiences may name
+   * groups, and every spectator is also in "spectators". Groups survive a failover, and go with the seat.
+   */
+  setGroups(actor: string, groups: readonly string[]): boolean;
+  /** Those that `setGroups` gave the actor, sorted. */
+  groups(actor: string): string[];
+
   /** From 0 up to 1, from a cryptographic source, so a deal that a failover rewinds does not come out the same. */
   random(): number;
   /** A whole number from 0 to `below - 1`, from the same source. */
@@ -63,6 +89,8 @@ export interface Room {
 
   /** Sends up to 128 KiB to one actor, at most once. If a failover runs the hook again, clients drop the repeat. */
   send(actor: string, name: string, body?: unknown): void;
+  /** `send` to all those in an audience, once each. */
+  sendTo(audience: Audience, name: string, body?: unknown): void;
   /** `send` to every player and spectator. */
   broadcast(name: string, body?: unknown): void;
   /**

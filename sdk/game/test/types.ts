@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import { z } from "zod";
 import { defineGame, handler, kind, Reject } from "../src/index.ts";
+import { testRoom } from "../src/testing/index.ts";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 const same = <A, B>(_: Same<A, B>) => {};
@@ -55,6 +56,30 @@ same<Contract["commands"]["loose"]["answer"], number>(true);
 same<Contract["inputs"]["move"]["body"], { dx: number }>(true);
 same<keyof Contract["commands"], "loose" | "add" | "say" | "bare">(true);
 same<Contract["commands"]["bare"], { body: boolean; answer: number }>(true);
+
+const ships = kind(
+  "ship",
+  { owner: "", x: 0, y: 0, ammo: 0 },
+  { position: ["x", "y"], owner: "owner", private: ["ammo"], precision: { x: 0.1 } },
+);
+const fleet = defineGame({ name: "fleet", version: 1, kinds: [ships, notes], hooks: () => ({}) });
+type Fleet = NonNullable<typeof fleet.contract>;
+same<Fleet["entities"]["ship"], { owner: string; x: number; y: number; ammo: number }>(true);
+same<Fleet["views"]["ship"], { owner: string; x: number; y: number; ammo?: number }>(true);
+same<Fleet["views"]["note"], { text: string }>(true);
+const [whole, seen] = [testRoom(fleet).get("ship", "a"), testRoom(fleet).join("ann").get("ship", "a")];
+same<[typeof whole, typeof seen], [Fleet["entities"]["ship"] | undefined, Fleet["views"]["ship"] | undefined]>(true);
+
+// @ts-expect-error: a position is of numbers
+kind("ship", ships.defaults, { position: ["x", "owner"] });
+// @ts-expect-error: and of two or three
+kind("ship", ships.defaults, { position: ["x"] });
+// @ts-expect-error: an owner is a string
+kind("ship", ships.defaults, { owner: "x" });
+// @ts-expect-error: no such field
+kind("ship", ships.defaults, { owner: "owner", private: ["fuel"] });
+// @ts-expect-error: only a number has a precision
+kind("ship", ships.defaults, { precision: { owner: 1 } });
 
 defineGame({
   name: "closure",

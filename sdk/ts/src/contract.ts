@@ -8,8 +8,8 @@ type Part<Game, Name extends string, Untyped> = ContractOf<Game> extends Record<
 
 type AnyCalls = Record<string, { body: unknown; answer: unknown }>;
 
-/** The fields of each kind, by its name. */
-export type KindsOf<Game> = Part<Game, "entities", Record<string, unknown>>;
+/** The fields of each kind, by its name. Those that only an owner gets are optional. */
+export type KindsOf<Game> = Part<Game, "views", Part<Game, "entities", Record<string, unknown>>>;
 export type CommandsOf<Game> = Part<Game, "commands", AnyCalls>;
 export type BackendCommandsOf<Game> = Part<Game, "backendCommands", AnyCalls>;
 export type InputsOf<Game> = Part<Game, "inputs", AnyCalls>;

@@ -1,9 +1,18 @@
 import type { Definition } from "../game.ts";
-import { checkGame, fingerprintOf, makeHooks, readsOf } from "../runtime/check.ts";
+import { checkGame, declarationOf, makeHooks, readsOf } from "../runtime/check.ts";
+import type { Declaration } from "../runtime/messages.ts";
 import { isPlain } from "../runtime/plain.ts";
 
-/** The version of the frames. A host runs every build whose version it knows. */
-const protocol = 1;
+/**
+ * The version of the frames that a game needs. A host runs every build whose version it knows. One that knows only the
+ * first would send private fields, and entities out of range, to everyone.
+ */
+function protocolOf({ traits, steppedInput }: Declaration): number {
+  const used = [...traits.values()].some(
+    (kind) => kind.position.length + kind.private.length + kind.precision.size > 0,
+  );
+  return used || steppedInput !== "" ? 2 : 1;
+}
 
 const durations = ["snapshotInterval", "grace", "emptyTimeout", "wait", "notice", "maxUnprotected", "maxLifetime"];
 
@@ -12,11 +21,19 @@ export function describeGame(game: Definition): object {
   if (!isPlain(game)) throw new TypeError("the file exports no game: write export default defineGame({ ... })");
   checkGame(game);
   makeHooks(game);
-  const { version, kinds } = fingerprintOf(game);
+  const declared = declarationOf(game);
+  const { version, kinds, traits, steppedInput, maxRewind } = declared;
   const [oldestVersion, newestVersion] = readsOf(game);
   const schema = {
     version,
-    kinds: Array.from(kinds, ([name, fields]) => ({ name, fields: Object.fromEntries(fields) })),
+    kinds: Array.from(traits, ([name, kind]) => ({
+      name,
+      fields: Object.fromEntries(kinds.get(name) ?? []),
+      ...kind,
+      precision: Object.fromEntries(kind.precision),
+    })),
+    steppedInput,
+    maxRewindMs: maxRewind,
   };
   const types = (game.types ?? []).map((type) =>
     Object.fromEntries(
@@ -26,5 +43,5 @@ export function describeGame(game: Definition): object {
       ]),
     ),
   );
-  return { protocol, game: { name: game.name, schema, oldestVersion, newestVersion }, types };
+  return { protocol: protocolOf(declared), game: { name: game.name, schema, oldestVersion, newestVersion }, types };
 }

@@ -2,6 +2,8 @@ import { byteLength, Reader, Writer } from "../runtime/bytes.ts";
 
 const wire = { varint: 0, fixed64: 1, delimited: 2, fixed32: 5 } as const;
 
+const wide = new DataView(new ArrayBuffer(8));
+
 /** Reads protobuf. Numbers are exact below 2^53. */
 export class MessageReader extends Reader {
   #type = 0;
@@ -21,6 +23,17 @@ export class MessageReader extends Reader {
       n += (byte & 127) * scale;
       if (byte < 128) return n;
     }
+  }
+
+  double(): number {
+    const start = this.skip(8);
+    for (let i = 0; i < 8; i++) wide.setUint8(i, this.data[start + i] as number);
+    return wide.getFloat64(0, true);
+  }
+
+  /** A packed list. */
+  doubles(): number[] {
+    return Array.from({ length: this.number() / 8 }, () => this.double());
   }
 
   bool(): boolean {
@@ -58,6 +71,12 @@ export class MessageWriter extends Writer {
   number(field: number, value: number | boolean): void {
     this.#varint((field << 3) | wire.varint);
     this.#varint(Number(value));
+  }
+
+  double(field: number, value: number): void {
+    this.#varint((field << 3) | wire.fixed64);
+    const at = this.grow(8);
+    this.numbers.setFloat64(at, value, true);
   }
 
   string(field: number, value: string): void {

@@ -1,6 +1,6 @@
 // Encodes Changes. The field numbers are those of turn.proto and its imports.
 import { write } from "../runtime/cbor.ts";
-import type { Changes, EntityChange, Fingerprint, Viewers } from "../runtime/messages.ts";
+import type { Changes, Declaration, EntityChange, Recipients, Viewer } from "../runtime/messages.ts";
 import type { MessageWriter } from "./protobuf.ts";
 
 const closeReason = { finished: 1, refused: 9 };
@@ -42,11 +42,9 @@ export function writeChanges(out: MessageWriter, changes: Changes): void {
     flat(out, 16, [actor, input, unreadable, cause, stack]);
 }
 
-function writeState(out: MessageWriter, changes: Changes, schema: Fingerprint): void {
+function writeState(out: MessageWriter, changes: Changes, schema: Declaration): void {
   const state = out.begin(3);
-  flat(out, 1, [schema.version], () => {
-    for (const [name, fields] of schema.kinds) flat(out, 2, [name], () => writeMap(out, 2, fields));
-  });
+  writeSchema(out, schema);
   for (const entity of changes.entities) {
     const start = out.begin(2);
     writeEntity(out, entity);
@@ -57,10 +55,37 @@ function writeState(out: MessageWriter, changes: Changes, schema: Fingerprint): 
   for (const [name, due = 0] of changes.timers ?? []) flat(out, 4, [name, due]);
   if (changes.blob) out.blob(5, changes.blob);
   out.number(6, changes.locked ?? false);
+  for (const viewer of changes.viewers) writeViewer(out, 7, viewer);
   out.end(state);
 }
 
-function writeEdits(out: MessageWriter, { entities, timers, properties, blob, locked }: Changes): void {
+function writeSchema(out: MessageWriter, { version, kinds, traits, steppedInput, maxRewind }: Declaration): void {
+  flat(out, 1, [version], () => {
+    for (const [name, { position, owner, private: secrets, precision }] of traits) {
+      flat(out, 2, [name], () => {
+        writeMap(out, 2, kinds.get(name) ?? []);
+        for (const field of position) out.string(3, field);
+        out.string(4, owner);
+        for (const field of secrets) out.string(5, field);
+        for (const [field, step] of precision) flat(out, 6, [field], () => out.double(2, step));
+      });
+    }
+    out.string(3, steppedInput);
+    out.number(4, maxRewind);
+  });
+}
+
+function writeViewer(out: MessageWriter, field: number, { actor, groups, entity, point, radius }: Viewer): void {
+  const start = out.begin(field);
+  out.string(1, actor);
+  for (const group of groups) out.string(2, group);
+  out.string(3, entity);
+  for (const coordinate of point) out.double(4, coordinate);
+  out.double(5, radius);
+  out.end(start);
+}
+
+function writeEdits(out: MessageWriter, { entities, viewers, timers, properties, blob, locked }: Changes): void {
   for (const entity of entities) {
     const start = out.begin(4);
     writeEntity(out, entity);
@@ -78,6 +103,7 @@ function writeEdits(out: MessageWriter, { entities, timers, properties, blob, lo
   if (properties) flat(out, 7, [], () => writeMap(out, 1, Object.entries(properties)));
   if (blob) out.blob(8, blob);
   if (locked !== undefined) out.number(9, locked);
+  for (const viewer of viewers) writeViewer(out, 17, viewer);
 }
 
 /** Writes the fields that Entity and EntityChange share. */
@@ -94,10 +120,11 @@ function writeEntity(out: MessageWriter, { id, kind, fields, live }: EntityChang
   }
 }
 
-function writeAudience(out: MessageWriter, field: number, actors: Viewers): void {
-  if (!actors) return;
+function writeAudience(out: MessageWriter, field: number, audience: Recipients): void {
+  if (!audience) return;
   const start = out.begin(field);
-  for (const actor of actors) out.string(1, actor);
+  for (const actor of audience.actors) out.string(1, actor);
+  for (const group of audience.groups) out.string(2, group);
   out.end(start);
 }
 

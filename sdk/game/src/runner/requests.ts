@@ -2,7 +2,16 @@
 import type { CloseReason, LeaveReason, Notice } from "../hooks.ts";
 import type { Creator } from "../room.ts";
 import { noBytes } from "../runtime/bytes.ts";
-import type { Fingerprint, Frame, Happening, Start, StoredEntity, Turn, TurnEvent } from "../runtime/messages.ts";
+import type {
+  Fingerprint,
+  Happening,
+  Input,
+  Start,
+  StoredEntity,
+  Turn,
+  TurnEvent,
+  Viewer,
+} from "../runtime/messages.ts";
 import { MessageReader } from "./protobuf.ts";
 
 /**
@@ -91,6 +100,7 @@ export function readStart(reader: MessageReader, end: number): Start {
     seats: start.messages(9).map((seat) => ({ actor: seat.string(1), spectator: seat.has(2), inGrace: seat.has(3) })),
     schema: state.has(1) ? readSchema(state.message(1)) : undefined,
     entities: state.all(2, readEntity),
+    viewers: state.messages(7).map(readViewer),
     properties: state.map(3),
     timers: new Map(state.messages(4).map((timer) => [timer.string(1), timer.number(2)])),
     blob: state.blob(5),
@@ -102,6 +112,20 @@ function readSchema(schema: Message): Fingerprint {
   return { version: schema.number(1), kinds: new Map(schema.messages(2).map((kind) => [kind.string(1), kind.map(2)])) };
 }
 
+function readViewer(viewer: Message): Viewer {
+  return {
+    actor: viewer.string(1),
+    groups: viewer.strings(2),
+    entity: viewer.string(3),
+    point: viewer.all(4, (reader) => reader.doubles()).flat(),
+    radius: viewer.all(5, (reader) => reader.double())[0] ?? 0,
+  };
+}
+
+function readAudience(audience: Message): StoredEntity["audience"] {
+  return { actors: audience.strings(1), groups: audience.strings(2) };
+}
+
 function readEntity(reader: MessageReader): StoredEntity {
   const end = reader.enter();
   const entity: StoredEntity = { id: "", kind: "", fields: new Map(), audience: undefined };
@@ -109,7 +133,7 @@ function readEntity(reader: MessageReader): StoredEntity {
     if (field === 1) entity.id = reader.string();
     else if (field === 2) entity.kind = reader.string();
     else if (field === 3) readField(reader, entity.fields);
-    else if (field === 4) entity.audience = nested(reader).strings(1);
+    else if (field === 4) entity.audience = readAudience(nested(reader));
     else reader.ignore();
   }
   return entity;
@@ -139,12 +163,13 @@ export function readTurn(reader: MessageReader, end: number): Turn {
   return turn;
 }
 
-function readInput(reader: MessageReader, end: number): Frame {
-  const input: Frame = { actor: "", name: "", body: noBytes };
+function readInput(reader: MessageReader, end: number): Input {
+  const input: Input = { actor: "", name: "", body: noBytes, lag: 0 };
   for (let field = reader.field(end); field; field = reader.field(end)) {
     if (field === 1) input.actor = reader.string();
     else if (field === 2) input.name = reader.string();
     else if (field === 3) input.body = reader.blob();
+    else if (field === 4) input.lag = reader.double();
     else reader.ignore();
   }
   return input;

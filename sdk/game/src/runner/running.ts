@@ -3,7 +3,7 @@
 import { openSync, writeSync } from "node:fs";
 import type { Instance } from "../runtime/instance.ts";
 import { limits } from "../runtime/limits.ts";
-import type { Frame } from "../runtime/messages.ts";
+import type { Input } from "../runtime/messages.ts";
 
 /** A room in this process. */
 export interface Tenant {
@@ -11,7 +11,7 @@ export interface Tenant {
   readonly id: string;
   readonly instance: Instance;
   /** Of its current turn. */
-  inputs: readonly Frame[];
+  inputs: readonly Input[];
   /** The bytes that it has been seen to add to the process. */
   growth: number;
 }

@@ -1,22 +1,18 @@
 import type { Definition } from "../game.ts";
 import type { Hooks } from "../hooks.ts";
 import { Layout } from "./layout.ts";
-import type { Fingerprint } from "./messages.ts";
+import { checkKeys, checkText, limits } from "./limits.ts";
+import type { Declaration } from "./messages.ts";
 import { describe, isPlain } from "./plain.ts";
 
 // Nothing runs tsc before a deploy, so these repeat the part of its work that a typo could hide behind.
 
-const gameKeys = ["name", "version", "reads", "migrate", "kinds", "types", "hooks"];
+const gameKeys = ["name", "version", "reads", "migrate", "kinds", "types", "steppedInput", "maxRewind", "hooks"];
 const handlerKeys = ["commands", "backendCommands", "inputs"];
 const hookKeys = [
   ...["created", "resumed", "admit", "joined", "left", "graceStarted", "graceEnded", "timer", "notice", "tick"],
   ...["closing", "dispose", ...handlerKeys],
 ];
-
-function checkKeys(what: string, object: object, known: string[]): void {
-  const unknown = Object.keys(object).find((key) => !known.includes(key));
-  if (unknown !== undefined) throw new TypeError(`there is no ${what} "${unknown}": choose from ${known.join(", ")}`);
-}
 
 export function checkGame(game: Definition): void {
   if (typeof game.name !== "string" || !/^[\w.-]{1,64}$/.test(game.name)) {
@@ -35,6 +31,11 @@ export function checkGame(game: Definition): void {
   }
   if (typeof game.hooks !== "function")
     throw refuse("its hooks must be a function that makes them: hooks: () => ({ ... })");
+  if (game.steppedInput !== undefined) checkText(`game "${game.name}": its steppedInput`, game.steppedInput);
+  const rewind = rewindOf(game);
+  if (!Number.isInteger(rewind) || rewind < 1 || rewind > limits.maxRewind) {
+    throw refuse(`its maxRewind is ${rewind}: give a whole number of milliseconds from 1 to ${limits.maxRewind}`);
+  }
   const names = new Set<string>();
   for (const [i, kind] of (game.kinds ?? []).entries()) {
     if (!(kind?.layout instanceof Layout)) throw refuse(`its kinds[${i}] was not made by kind()`);
@@ -51,8 +52,20 @@ export function layoutsOf(game: Definition): Layout[] {
   return (game.kinds ?? []).map((kind) => kind.layout);
 }
 
-export function fingerprintOf(game: Definition): Fingerprint {
-  return { version: game.version, kinds: new Map(layoutsOf(game).map((layout) => [layout.name, layout.fingerprint])) };
+/** In milliseconds. */
+export function rewindOf(game: Definition): number {
+  return game.maxRewind ?? limits.defaultRewind;
+}
+
+export function declarationOf(game: Definition): Declaration {
+  const layouts = layoutsOf(game);
+  return {
+    version: game.version,
+    kinds: new Map(layouts.map((layout) => [layout.name, layout.fingerprint])),
+    traits: new Map(layouts.map((layout) => [layout.name, layout.traits])),
+    steppedInput: game.steppedInput ?? "",
+    maxRewind: game.maxRewind ?? 0,
+  };
 }
 
 function notAtOnce(hook: string, what: string): TypeError {
@@ -93,6 +106,9 @@ export function makeHooks(game: Definition): Hooks {
         throw new TypeError(`the body of ${key}.${name} is not a Standard Schema, such as zod and valibot make`);
       }
     }
+  }
+  if (game.steppedInput !== undefined && !Object.hasOwn(hooks.inputs ?? {}, game.steppedInput)) {
+    throw new TypeError(`steppedInput is "${game.steppedInput}", and inputs has no handler of that name`);
   }
   return hooks;
 }

@@ -19,7 +19,9 @@ export function handle(game: Transactions, event: TurnEvent): Outcome | undefine
       return request(game, event, () => command(game, event));
     case "left": {
       const seat = room.unseat(event.actor);
-      if (seat) seatHook(game, event, () => game.call("left", room, seat, event.reason));
+      if (!seat) break;
+      seatHook(game, event, () => game.call("left", room, seat, event.reason));
+      room.forget(seat.actor);
       break;
     }
     case "graceStarted":

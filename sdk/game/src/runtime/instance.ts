@@ -2,10 +2,10 @@ import type { Definition } from "../game.ts";
 import { Reject } from "../reject.ts";
 import { noBytes } from "./bytes.ts";
 import { decode } from "./cbor.ts";
-import { fingerprintOf, layoutsOf } from "./check.ts";
+import { declarationOf, layoutsOf, rewindOf } from "./check.ts";
 import { handle, reasonOf } from "./events.ts";
 import { LiveRoom, type Values } from "./live-room.ts";
-import type { Changes, Frame, Outcome, Start, Turn, TurnEvent } from "./messages.ts";
+import type { Changes, Input, Outcome, Start, Turn, TurnEvent } from "./messages.ts";
 import { restore, Unrestorable } from "./restore.ts";
 import { runTick } from "./tick.ts";
 import { Failure, Transactions } from "./transactions.ts";
@@ -17,7 +17,7 @@ import { Failure, Transactions } from "./transactions.ts";
 export class Instance {
   /** The event or the input whose hook is running, or threw. */
   event: TurnEvent | undefined;
-  input: Frame | undefined;
+  input: Input | undefined;
   /** Called when either of those changes. */
   onProgress: (() => void) | undefined;
   /** After this many milliseconds a turn leaves its remaining events to the next, so that slow commands do not add up to a hang. */
@@ -34,13 +34,13 @@ export class Instance {
 
   constructor(definition: Definition, start: Start) {
     this.#definition = definition;
-    this.#room = new LiveRoom(start, layoutsOf(definition));
+    this.#room = new LiveRoom(start, layoutsOf(definition), rewindOf(definition));
     this.#game = new Transactions(definition, this.#room);
   }
 
   /** What the declared state counted toward its limit after the last turn. */
   get size(): number {
-    return this.#room.world.size + this.#room.values.blob.length;
+    return this.#room.world.size + this.#room.restSize;
   }
 
   /** Begins or resumes the room, and returns its whole declared state. It throws Unrestorable or a Failure. */
@@ -55,7 +55,7 @@ export class Instance {
       }
       room.lostWrites = false;
       const changes = this.#report([]);
-      return { ...changes, schema: fingerprintOf(this.#definition), timers: new Map(room.timers) };
+      return { ...changes, schema: declarationOf(this.#definition), timers: new Map(room.timers) };
     });
   }
 
@@ -74,7 +74,7 @@ export class Instance {
   /** Runs the hooks of a tick's events in order, then those of its inputs, then `tick`. It stops early if the room closes. */
   turn(turn: Turn): Changes {
     const [game, room] = [this.#game, this.#room];
-    room.tick = turn.tick;
+    room.tick = room.world.tick = turn.tick;
     room.time = turn.time;
     return this.#run(() => {
       if (this.#late.length > 0) this.#takeLateFailures();
@@ -149,6 +149,7 @@ export class Instance {
       outcomes,
       faults: faults.length > 0 ? faults : [],
       entities: room.world.report(),
+      viewers: room.viewers.report(),
       timers: timerEdits.length > 0 ? new Map(timerEdits.map(([name]) => [name, room.timers.get(name)])) : undefined,
       properties: values.properties === before?.properties ? undefined : values.properties,
       blob: values.blob === before?.blob ? undefined : values.blob,

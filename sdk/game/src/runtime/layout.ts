@@ -1,8 +1,10 @@
 import { byteLength } from "./bytes.ts";
 import { checkText, limits } from "./limits.ts";
+import type { Traits } from "./messages.ts";
 import { clone, describe, isPlain, type Plain } from "./plain.ts";
 import { matches } from "./shadow.ts";
 import { anything, fingerprint, Misfit, measure, type Shape, shapeOf } from "./shape.ts";
+import { traitsOf } from "./traits.ts";
 
 /** Bytes that framing adds to an entity and to a field in a snapshot, at most. */
 const overhead = { entity: 16, field: 8 };
@@ -14,14 +16,19 @@ export class Layout {
   readonly names: readonly string[];
   readonly shapes: readonly Shape[];
   readonly fingerprint = new Map<string, string>();
+  readonly traits: Traits;
+  /** The indexes of the position's fields. */
+  readonly places: readonly number[];
   /** What an entity counts toward the limit on state, beside its id, audience and values. */
   readonly size: number;
   /** Makes an entity from its values. */
   readonly make: (values: unknown[]) => Plain;
+  /** Copies an entity, and all that it holds. */
+  readonly copy: (live: Plain) => Plain;
   /** Reports whether an entity may differ from its fields' shadows. */
   readonly touched: (live: Plain, shadows: unknown[]) => boolean;
 
-  constructor(name: string, defaults: object) {
+  constructor(name: string, defaults: object, options: unknown) {
     this.name = checkText("a kind's name", name);
     if (!isPlain(defaults))
       throw new TypeError(`kind "${name}": its defaults are ${describe(defaults)}, not an object`);
@@ -41,6 +48,8 @@ export class Layout {
     this.size = overhead.entity + byteLength(name);
     for (const field of this.names) this.size += overhead.field + byteLength(checkText("a field's name", field));
     fingerprint(this.shape, "", this.fingerprint);
+    this.traits = traitsOf(name, this.shape, options);
+    this.places = this.traits.position.map((field) => this.names.indexOf(field));
 
     // Code that names each field runs several times faster than a loop over names, and this runs for every entity at every tick.
     const keys = this.names.map((field) => `[${JSON.stringify(field)}]`);
@@ -50,6 +59,9 @@ export class Layout {
         : `live${key} !== shadows[${i}]`,
     );
     this.touched = new Function("matches", `return (live, shadows) => ${differences.join(" || ") || "false"}`)(matches);
+    this.copy = new Function("clone", `return (live) => ({ ${keys.map((key) => `${key}: clone(live${key})`)} })`)(
+      clone,
+    );
     // Sealing makes a misspelt field throw, where it would otherwise be lost in a failover.
     this.make = new Function(`return (values) => Object.seal({ ${keys.map((key, i) => `${key}: values[${i}]`)} })`)();
   }

@@ -1,6 +1,6 @@
 import { byteLength } from "./bytes.ts";
 
-/** The host's limits, which a game meets where it can still be undone. Sizes are in bytes. */
+/** The host's limits, which a game meets where it can still be undone. Sizes are in bytes, and times in milliseconds. */
 export const limits = {
   text: 256,
   entityID: 1024,
@@ -15,6 +15,10 @@ export const limits = {
   entities: 50000,
   fields: 64,
   timers: 1000,
+  groups: 16,
+  scale: 1000000000,
+  defaultRewind: 500,
+  maxRewind: 1000,
   messages: 20000,
   deliveries: 1000000,
   faults: 3,
@@ -36,6 +40,11 @@ export function checkText(what: string, text: string, limit: number = limits.tex
   if (text === "") throw new RangeError(`${what} is empty`);
   checkSize(what, byteLength(text), limit);
   return text.toWellFormed();
+}
+
+export function checkKeys(what: string, object: object, known: string[]): void {
+  const unknown = Object.keys(object).find((key) => !known.includes(key));
+  if (unknown !== undefined) throw new TypeError(`there is no ${what} "${unknown}": choose from ${known.join(", ")}`);
 }
 
 export function checkProperties(properties: [name: string, value: string][]): void {

@@ -1,4 +1,6 @@
-import type { Creator, Room, Seat } from "../room.ts";
+import type { Audience } from "../kind.ts";
+import type { Creator, Look, Room, Seat } from "../room.ts";
+import { recipientsOf } from "./audience.ts";
 import { sameBytes } from "./bytes.ts";
 import { encodeBody } from "./cbor.ts";
 import type { Layout } from "./layout.ts";
@@ -6,7 +8,8 @@ import { allowance, checkProperties, checkSize, checkText, cutReason, limits } f
 import type { Changes, Ending, Start } from "./messages.ts";
 import { Output } from "./output.ts";
 import { random, randomInt } from "./random.ts";
-import { viewersOf, World } from "./world.ts";
+import { Viewers } from "./viewers.ts";
+import { World } from "./world.ts";
 
 /** The part of a room that is replaced at each change, so that keeping the old one is enough to undo it. */
 export interface Values {
@@ -33,6 +36,9 @@ export class LiveRoom implements Room {
   time: number;
 
   readonly world: World;
+  readonly viewers = new Viewers();
+  /** How many ticks back each actor's screen was at its latest input. */
+  readonly lags = new Map<string, number>();
   values: Values;
   output: Output;
   readonly timers: Map<string, number>;
@@ -46,7 +52,8 @@ export class LiveRoom implements Room {
   #indexed: readonly Seat[] | undefined;
   #seatOf = new Map<string, Seat>();
 
-  constructor(start: Start, layouts: readonly Layout[]) {
+  /** `rewind` is in milliseconds. */
+  constructor(start: Start, layouts: readonly Layout[], rewind: number) {
     this.id = start.roomID;
     this.type = start.type.name;
     this.creator = start.creator;
@@ -55,7 +62,7 @@ export class LiveRoom implements Room {
     this.lostWrites = start.lostWrites;
     this.tick = start.tick;
     this.time = start.time;
-    this.world = new World(layouts);
+    this.world = new World(layouts, Math.max(Math.ceil((rewind * start.type.tickRate) / 1000), 1));
     this.output = new Output(start.emitted);
     this.timers = new Map(start.timers);
     this.values = {
@@ -79,6 +86,11 @@ export class LiveRoom implements Room {
 
   #set(changed: Partial<Values>): void {
     LiveRoom.inHook(this).values = { ...this.values, ...changed };
+  }
+
+  /** What all but the entities count toward the limit on state. */
+  get restSize(): number {
+    return this.values.blob.length + this.viewers.size;
   }
 
   get now(): number {
@@ -105,6 +117,28 @@ export class LiveRoom implements Room {
     const seat = this.seat(actor);
     if (seat) this.setSeats(this.seats.filter((other) => other !== seat));
     return seat;
+  }
+
+  /** Drops what is kept for an actor, once `left` has run. */
+  forget(actor: string): void {
+    this.viewers.drop(actor);
+    this.lags.delete(actor);
+  }
+
+  look(actor: string, look: Look | null): boolean {
+    if (!LiveRoom.inHook(this).seat(actor)) return false;
+    this.viewers.look(actor, look);
+    return true;
+  }
+
+  setGroups(actor: string, groups: readonly string[]): boolean {
+    if (!LiveRoom.inHook(this).seat(actor)) return false;
+    this.viewers.setGroups(actor, groups);
+    return true;
+  }
+
+  groups(actor: string): string[] {
+    return [...this.viewers.of(actor).groups];
   }
 
   kick(actor: string, reason = ""): boolean {
@@ -197,7 +231,13 @@ export class LiveRoom implements Room {
 
   send(actor: string, name: string, body?: unknown): void {
     if (typeof actor !== "string") throw new TypeError("send takes an actor, a name and a body");
-    LiveRoom.inHook(this).output.send(viewersOf([actor]), 1, name, body);
+    LiveRoom.inHook(this).output.send(recipientsOf([actor]), 1, name, body);
+  }
+
+  sendTo(audience: Audience, name: string, body?: unknown): void {
+    const to = recipientsOf(audience);
+    const most = !to || to.groups.length > 0 ? this.seats.length : to.actors.length;
+    LiveRoom.inHook(this).output.send(to, most, name, body);
   }
 
   broadcast(name: string, body?: unknown): void {

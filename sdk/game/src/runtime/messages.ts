@@ -3,8 +3,27 @@
 import type { CloseReason, LeaveReason, Notice } from "../hooks.ts";
 import type { Creator, Seat } from "../room.ts";
 
-/** Actors, or undefined for everyone. */
-export type Viewers = readonly string[] | undefined;
+/** Actors and the members of groups, or undefined for everyone. */
+export type Recipients = { readonly actors: readonly string[]; readonly groups: readonly string[] } | undefined;
+
+export interface Viewer {
+  readonly actor: string;
+  readonly groups: readonly string[];
+  /** An id, or empty. */
+  readonly entity: string;
+  readonly point: readonly number[];
+  /** Negative for no limit. */
+  readonly radius: number;
+}
+
+/** What a kind's fields mean to the host. */
+export interface Traits {
+  readonly position: readonly string[];
+  /** Empty for none. */
+  readonly owner: string;
+  readonly private: readonly string[];
+  readonly precision: ReadonlyMap<string, number>;
+}
 
 export interface Fingerprint {
   version: number;
@@ -12,11 +31,20 @@ export interface Fingerprint {
   kinds: ReadonlyMap<string, ReadonlyMap<string, string>>;
 }
 
+/** A build's whole Schema. Of a stored one, only the fingerprint matters. */
+export interface Declaration extends Fingerprint {
+  /** By kind. */
+  traits: ReadonlyMap<string, Traits>;
+  steppedInput: string;
+  /** In milliseconds, or 0 for the default. */
+  maxRewind: number;
+}
+
 export interface StoredEntity {
   id: string;
   kind: string;
   fields: Map<string, Uint8Array>;
-  audience: Viewers;
+  audience: Recipients;
 }
 
 export interface Start {
@@ -34,6 +62,7 @@ export interface Start {
   seats: Seat[];
   schema: Fingerprint | undefined;
   entities: StoredEntity[];
+  viewers: Viewer[];
   properties: Map<string, string>;
   timers: Map<string, number>;
   blob: Uint8Array;
@@ -44,6 +73,11 @@ export interface Frame {
   actor: string;
   name: string;
   body: Uint8Array;
+}
+
+export interface Input extends Frame {
+  /** How many ticks back the player's screen was, or 0 if that is not known. */
+  lag: number;
 }
 
 export interface JoinRequest {
@@ -73,7 +107,7 @@ export interface Turn {
   tick: number;
   time: number;
   events: TurnEvent[];
-  inputs: Frame[];
+  inputs: Input[];
 }
 
 export interface EntityChange {
@@ -85,7 +119,7 @@ export interface EntityChange {
   fields: readonly string[];
   live: Readonly<Record<string, unknown>>;
   setAudience: boolean;
-  audience: Viewers;
+  audience: Recipients;
 }
 
 export interface Outcome {
@@ -108,7 +142,7 @@ export interface Fault {
 export interface Message {
   name: string;
   body: Uint8Array;
-  audience: string[] | undefined;
+  audience: { actors: string[]; groups: readonly string[] } | undefined;
   event: number;
 }
 
@@ -125,13 +159,15 @@ export interface Ending {
 }
 
 export interface Changes {
-  /** Set in the answer to a start, whose entities, timers, properties, blob and lock are then the whole state. */
-  schema: Fingerprint | undefined;
+  /** Set in the answer to a start, whose entities, viewers, timers, properties, blob and lock are then the whole state. */
+  schema: Declaration | undefined;
   /** The id of the last event handled. */
   handled: number;
   outcomes: Outcome[];
   faults: Fault[];
   entities: EntityChange[];
+  /** One that has only an actor is removed. */
+  viewers: readonly Viewer[];
   /** When each timer that changed is due, or undefined if it no longer runs. */
   timers: Map<string, number | undefined> | undefined;
   properties: Readonly<Record<string, string>> | undefined;

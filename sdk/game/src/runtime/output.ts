@@ -1,7 +1,7 @@
 import { byteLength, sameBytes } from "./bytes.ts";
 import { encodeBody } from "./cbor.ts";
 import { checkSize, checkText, limits } from "./limits.ts";
-import type { Emit, Message, Viewers } from "./messages.ts";
+import type { Emit, Message, Recipients } from "./messages.ts";
 
 /** How much a turn has produced. It is replaced, never changed, so it also serves as a point to go back to. */
 export interface Spent {
@@ -65,7 +65,7 @@ export class Output {
     this.spent = { ...this.spent, messageBytes: this.spent.messageBytes + bytes };
   }
 
-  send(to: Viewers, recipients: number, givenName: string, value: unknown): void {
+  send(to: Recipients, recipients: number, givenName: string, value: unknown): void {
     const name = checkText("a message's name", givenName);
     const body = encodeBody(`message "${name}"`, value);
     const last = this.#joinable(to, name, body);
@@ -84,17 +84,26 @@ export class Output {
       );
     }
     this.spent = spent;
-    if (last) last.push(...(to ?? []));
-    else this.messages.push({ name, body, audience: to && [...to], event: this.#event });
+    if (last) last.push(...(to?.actors ?? []));
+    else
+      this.messages.push({
+        name,
+        body,
+        audience: to && { actors: [...to.actors], groups: to.groups },
+        event: this.#event,
+      });
   }
 
-  /** The audience of this hook's last message, if the new one only adds an actor to it. A loop over seats then counts once. */
-  #joinable(to: Viewers, name: string, body: Uint8Array): string[] | undefined {
-    const [last, actor] = [this.messages.at(-1), to?.[0]];
+  /** The actors of this hook's last message, if the new one only adds an actor to it. A loop over seats then counts once. */
+  #joinable(to: Recipients, name: string, body: Uint8Array): string[] | undefined {
+    const [last, actor] = [
+      this.messages.at(-1),
+      to?.actors.length === 1 && to.groups.length === 0 ? to.actors[0] : undefined,
+    ];
     if (!last || actor === undefined || this.spent.messages === this.#before.messages) return undefined;
-    return last.name === name && sameBytes(last.body, body) && !last.audience?.includes(actor)
-      ? last.audience
-      : undefined;
+    const { audience } = last;
+    if (!audience || audience.groups.length > 0 || last.name !== name || !sameBytes(last.body, body)) return undefined;
+    return audience.actors.includes(actor) ? undefined : audience.actors;
   }
 
   emit(givenName: string, value: unknown): void {

@@ -1,6 +1,7 @@
 import type { Definition, RawState } from "../game.ts";
+import { audienceOf } from "./audience.ts";
 import { decode } from "./cbor.ts";
-import { fingerprintOf, finished, layoutsOf, readsOf } from "./check.ts";
+import { declarationOf, finished, layoutsOf, readsOf } from "./check.ts";
 import type { LiveRoom } from "./live-room.ts";
 import type { Fingerprint, Start } from "./messages.ts";
 import { fill } from "./shape.ts";
@@ -8,7 +9,7 @@ import { fill } from "./shape.ts";
 /** Stored state that a build cannot take. Nothing is lost: the room stays as it is stored. */
 export class Unrestorable extends Error {}
 
-/** Loads stored entities and the blob into a room. */
+/** Loads stored entities, viewers and the blob into a room. */
 export function restore(game: Definition, start: Start, room: LiveRoom): void {
   const from = start.schema?.version ?? game.version;
   let doing = "restore state";
@@ -20,7 +21,7 @@ export function restore(game: Definition, start: Start, room: LiveRoom): void {
         id,
         kind,
         fields: Object.fromEntries(Array.from(fields, ([name, value]) => [name, decode(value)])),
-        audience: audience ? [...audience] : "everyone",
+        audience: audienceOf(audience),
       })),
     };
     if (from !== game.version && game.migrate) {
@@ -35,6 +36,7 @@ export function restore(game: Definition, start: Start, room: LiveRoom): void {
       room.world.spawn(layout, id, fields, audience, false);
     }
     room.blob = raw.blob;
+    for (const viewer of start.viewers) if (room.seat(viewer.actor)) room.viewers.set(viewer);
   } catch (cause) {
     throw new Unrestorable(`${doing}: ${cause instanceof Error ? cause.message : cause}`, { cause });
   }
@@ -53,7 +55,7 @@ function checkCompatible(stored: Fingerprint, game: Definition): void {
     new Error(
       `this build of ${game.name} ${loss} under the same state version, ${game.version}: raise the version and migrate`,
     );
-  const { kinds } = fingerprintOf(game);
+  const { kinds } = declarationOf(game);
   for (const [kind, fields] of stored.kinds) {
     if (!kinds.has(kind)) throw refuse(`drops kind "${kind}"`);
     for (const [path, was] of fields) {

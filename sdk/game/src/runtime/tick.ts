@@ -4,7 +4,7 @@ import { reasonOf } from "./events.ts";
 import { commandOf, findHandler, runHandler } from "./handlers.ts";
 import { allowance, checkSize, limits } from "./limits.ts";
 import type { LiveRoom } from "./live-room.ts";
-import type { Fault, Frame } from "./messages.ts";
+import type { Fault, Frame, Input } from "./messages.ts";
 import type { Transactions } from "./transactions.ts";
 
 /** What an input may add by only changing numbers, whose encodings vary in length. */
@@ -14,13 +14,13 @@ const slightGrowth = 64;
  * Runs the inputs' handlers and then `tick`, as one transaction. If a handler throws, all is undone and run again
  * without that input. `at` is called with each input before its handler, and with none after the last.
  */
-export function runTick(game: Transactions, given: Frame[], at: (input: Frame | undefined) => void): void {
+export function runTick(game: Transactions, given: Input[], at: (input: Input | undefined) => void): void {
   const { room } = game;
   game.save();
   let inputs = given;
   let unreadable: Fault[] = [];
   // Measuring after each input is slow, and only a full room needs it.
-  let measuring = inputs.length > 0 && room.world.size + room.values.blob.length > limits.state;
+  let measuring = inputs.length > 0 && room.world.size + room.restSize > limits.state;
   while (!room.values.ending && (game.hooks.tick || inputs.length > 0)) {
     let culprit: Frame | undefined;
     room.output.beginHook(0);
@@ -32,6 +32,7 @@ export function runTick(game: Transactions, given: Frame[], at: (input: Frame | 
         if (!room.seat(input.actor) || room.values.ending) continue;
         culprit = input;
         at(input);
+        if (input.lag > 0 || room.lags.size > 0) room.lags.set(input.actor, input.lag);
         const cause = runInput(game, input);
         if (cause) unreadable.push({ actor: input.actor, input: input.name, unreadable: true, cause, stack: "" });
         if (measuring) size = checkGrowth(room, size);
@@ -71,7 +72,7 @@ function runInput(game: Transactions, input: Frame): string | undefined {
 }
 
 function sizeOf(room: LiveRoom): number {
-  return room.world.measure() + room.values.blob.length;
+  return room.world.measure() + room.restSize;
 }
 
 /** Throws if the last input has added to a full room. Slight growth may use half of the margin, so that others can still move. */

@@ -92,6 +92,7 @@ export class Transactions {
   runLeftForKicked(): void {
     for (let seat = this.room.kicked.shift(); seat; seat = this.room.kicked.shift()) {
       this.call("left", this.room, seat, "kicked");
+      this.room.forget(seat.actor);
     }
   }
 
@@ -104,7 +105,8 @@ export class Transactions {
   attempt(forPlayer: boolean, run: () => void): Failure | undefined {
     this.save();
     const { room } = this;
-    const { values, world, output } = room;
+    const { values, world, viewers, output, restSize } = room;
+    const { mark } = viewers;
     const { spent } = output;
     const timerEdits = room.timerEdits.length;
     this.unstorable = false;
@@ -115,8 +117,8 @@ export class Transactions {
       if (this.#unsaved) {
         this.unstorable = true;
         const size = world.measure();
-        const total = size + room.values.blob.length;
-        if (total > world.size + values.blob.length && total > allowance(limits.state, forPlayer)) {
+        const total = size + room.restSize;
+        if (total > world.size + restSize && total > allowance(limits.state, forPlayer)) {
           checkSize("the room's declared state", total, limits.state);
         }
         world.save(size);
@@ -126,6 +128,7 @@ export class Transactions {
       room.values = values;
       room.kicked = [];
       room.undoTimers(timerEdits);
+      viewers.undo(mark);
       output.rewind(spent);
       if (this.#unsaved) world.undo();
       return new Failure(this.hook, thrown);

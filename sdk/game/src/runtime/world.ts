@@ -1,10 +1,12 @@
 import type { Audience } from "../kind.ts";
+import { audienceSize, recipientsOf, sameRecipients } from "./audience.ts";
 import { byteLength } from "./bytes.ts";
 import type { Layout } from "./layout.ts";
 import { allowance, checkText, limits } from "./limits.ts";
-import type { EntityChange, Viewers } from "./messages.ts";
+import type { EntityChange, Recipients } from "./messages.ts";
 import type { Plain } from "./plain.ts";
 import { matches, restore, shadowOf } from "./shadow.ts";
+import { Trail } from "./trail.ts";
 
 /** An entity, and what it was at the last save. */
 export interface EntityRecord {
@@ -14,13 +16,16 @@ export interface EntityRecord {
   /** By field, from the first save on. */
   shadows: unknown[];
   sizes: number[];
-  audience: Viewers;
+  audience: Recipients;
   removed: boolean;
   /** The host knows of the entity. */
   reported: boolean;
   /** Fields that the host has yet to get. It is set while the entity is in `#unreported`. */
   unreported: string[] | undefined;
   audienceChanged: boolean;
+  /** The tick of its spawn, or 0 if the room started or resumed with it. */
+  readonly born: number;
+  trail: Trail | undefined;
 }
 
 const none: readonly EntityRecord[] = [];
@@ -38,6 +43,10 @@ interface Table {
 export class World {
   /** The entities' size at the last save. */
   size = 0;
+  /** That of the running turn, or 0 before the first. */
+  tick = 0;
+  /** How many ticks back positions are kept. */
+  readonly #window: number;
   readonly #tables: Map<Layout, Table>;
   readonly #byID = new Map<string, EntityRecord>();
   #records: EntityRecord[] = [];
@@ -49,9 +58,10 @@ export class World {
   /** Found by the last `measure`. */
   #touched = none;
   /** What each audience that changed was at the last save. */
-  #audiences: Map<EntityRecord, Viewers> | undefined;
+  #audiences: Map<EntityRecord, Recipients> | undefined;
 
-  constructor(layouts: readonly Layout[]) {
+  constructor(layouts: readonly Layout[], window: number) {
+    this.#window = window;
     this.#tables = new Map(layouts.map((layout) => [layout, { layout, records: [], count: 0 }]));
   }
 
@@ -84,11 +94,13 @@ export class World {
       live: layout.build(id, fields as Plain),
       shadows: [],
       sizes: [],
-      audience: viewersOf(audience),
+      audience: recipientsOf(audience),
       removed: false,
       reported: false,
       unreported: undefined,
       audienceChanged: false,
+      born: this.tick,
+      trail: undefined,
     };
     this.#byID.set(id, record);
     this.#records.push(record);
@@ -105,8 +117,8 @@ export class World {
   }
 
   setAudience(record: EntityRecord, audience: Audience): void {
-    const [was, next] = [record.audience, viewersOf(audience)];
-    if (was?.length === next?.length && (was ?? []).every((actor, i) => actor === next?.[i])) return;
+    const [was, next] = [record.audience, recipientsOf(audience)];
+    if (sameRecipients(was, next)) return;
     this.#audiences ??= new Map();
     if (!this.#audiences.has(record)) this.#audiences.set(record, was);
     record.audience = next;
@@ -149,6 +161,7 @@ export class World {
   save(size: number): void {
     for (const record of this.#touched) {
       const { live, shadows, table } = record;
+      if (record.reported) this.#noteMove(record);
       for (let i = 0; i < shadows.length; i++) {
         const name = table.layout.names[i] as string;
         const value = live[name];
@@ -177,6 +190,17 @@ export class World {
     this.#savedSpawns = this.#records.length;
     this.#savedRemovals = this.#gone.length;
     this.#audiences = undefined;
+  }
+
+  #noteMove(record: EntityRecord): void {
+    const { live, shadows } = record;
+    const { places, names } = record.table.layout;
+    for (const place of places) {
+      if (live[names[place] as string] === shadows[place]) continue;
+      record.trail ??= new Trail(places.length, this.#window);
+      record.trail.note(this.tick, shadows, places);
+      return;
+    }
   }
 
   #list(record: EntityRecord): string[] {
@@ -248,20 +272,6 @@ function changeOf(record: EntityRecord): EntityChange {
   record.unreported = undefined;
   record.audienceChanged = false;
   return change;
-}
-
-/** Sorts an audience, and drops the names that no actor can have. */
-export function viewersOf(audience: Audience): Viewers {
-  if (audience === "everyone") return undefined;
-  if (!Array.isArray(audience) || audience.some((actor) => typeof actor !== "string")) {
-    throw new TypeError(`an audience is "everyone" or an array of actors`);
-  }
-  const possible = (actor: string) => actor !== "" && actor.isWellFormed() && byteLength(actor) <= limits.text;
-  return [...new Set<string>(audience)].filter(possible).sort();
-}
-
-function audienceSize(viewers: Viewers): number {
-  return viewers?.reduce((sum, actor) => sum + 3 + byteLength(actor), 0) ?? 0;
 }
 
 function sizeOf({ id, table, sizes, audience }: EntityRecord): number {

@@ -1,5 +1,6 @@
 import type { Duration, RoomType } from "../room-type.ts";
-import type { StoredEntity } from "../runtime/messages.ts";
+import type { StoredEntity, Viewer } from "../runtime/messages.ts";
+import { blank } from "../runtime/viewers.ts";
 import { micros, resolve } from "./declared.ts";
 import { newState, type Spec, type State } from "./model.ts";
 import { Session } from "./session.ts";
@@ -16,6 +17,7 @@ interface Snapshot {
   state?: {
     schema?: { version: number; kinds?: { name: string; fields?: Record<string, string> }[] };
     entities?: Entity[];
+    viewers?: (Partial<Viewer> & { actor: string })[];
     properties?: Record<string, string>;
     timers?: { name: string; dueUs?: string }[];
     blob?: string;
@@ -27,7 +29,7 @@ interface Entity {
   id: string;
   kind: string;
   fields?: { name: string; value: string }[];
-  audience?: { actors?: string[] };
+  audience?: { actors?: string[]; groups?: string[] };
 }
 
 /** Reads what `roomd rooms export` wrote. */
@@ -42,7 +44,7 @@ export function readExport(text: string, game: string): { spec: Spec; state: Sta
     onLoss: saved.type.onLoss === "LOSS_POLICY_CLOSE" ? "close" : "replace",
   });
   const time = Number(saved.timeUs ?? 0);
-  const { schema, entities = [], properties = {}, timers = [], blob, locked = false } = saved.state ?? {};
+  const { schema, entities = [], viewers = [], properties = {}, timers = [], blob, locked = false } = saved.state ?? {};
   const state: State = {
     ...newState(),
     tick: Number(saved.tick ?? 0),
@@ -53,6 +55,7 @@ export function readExport(text: string, game: string): { spec: Spec; state: Sta
       kinds: new Map(schema.kinds?.map(({ name, fields = {} }) => [name, new Map(Object.entries(fields))])),
     },
     entities: new Map(entities.map((entity) => [entity.id, entityOf(entity)])),
+    viewers: new Map(viewers.map((viewer) => [viewer.actor, { ...blank(viewer.actor), ...viewer }])),
     properties,
     timers: new Map(timers.map(({ name, dueUs = 0 }) => [name, Number(dueUs)])),
     blob: bytesOf(blob),
@@ -86,7 +89,12 @@ function parse(text: string): Snapshot {
 
 function entityOf({ id, kind, fields = [], audience }: Entity): StoredEntity {
   const values = new Map(fields.map(({ name, value }) => [name, bytesOf(value)]));
-  return { id, kind, fields: values, audience: audience && (audience.actors ?? []) };
+  return {
+    id,
+    kind,
+    fields: values,
+    audience: audience && { actors: audience.actors ?? [], groups: audience.groups ?? [] },
+  };
 }
 
 function bytesOf(base64 = ""): Uint8Array {

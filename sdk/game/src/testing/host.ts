@@ -1,14 +1,17 @@
 import type { Definition } from "../game.ts";
 import type { CloseReason, Notice } from "../hooks.ts";
 import { decode } from "../runtime/cbor.ts";
+import { declarationOf, rewindOf } from "../runtime/check.ts";
 import { Instance } from "../runtime/instance.ts";
 import { allowance, checkSize, limits } from "../runtime/limits.ts";
 import type { Changes, Fault, Message, Outcome, Start } from "../runtime/messages.ts";
 import { type Call, notFinite } from "./calls.ts";
 import { second } from "./declared.ts";
+import { Inputs, type Pace } from "./inputs.ts";
 import { applyTo, copyOf, type Ending, type HeldSeat, type Received, type Spec, type State, seatsOf } from "./model.ts";
 import { Queue } from "./queue.ts";
 import { Seats } from "./seats.ts";
+import { Sight } from "./sight.ts";
 
 /**
  * A model of the host that runs a room from one snapshot until its loss or a transfer. It follows the Go package
@@ -20,6 +23,8 @@ export class Host {
   readonly state: State;
   readonly queue = new Queue();
   readonly seats = new Seats(this);
+  readonly sight: Sight;
+  readonly pace: Pace;
   /** The last snapshot. */
   stored: State;
   ending: Ending | undefined;
@@ -52,6 +57,11 @@ export class Host {
     this.game = game;
     this.stored = stored;
     this.state = copyOf(stored);
+    const { traits, steppedInput: step } = declarationOf(game);
+    const { tickRate } = spec.type;
+    const placed = [...traits.values()].some(({ position }) => position.length > 0);
+    this.sight = new Sight(this.state, traits);
+    this.pace = { step, tickRate, window: placed ? (rewindOf(game) * tickRate) / 1000 : 0 };
     this.#behind = now - stored.time;
     this.#storedAt = now;
     const start = startOf(spec, stored);
@@ -65,7 +75,7 @@ export class Host {
       this.stop();
       throw thrown;
     }
-    for (const { session } of this.state.seats) session.inputs = [];
+    for (const { session } of this.state.seats) session.inputs = new Inputs();
     this.storeSoon();
   }
 
@@ -102,7 +112,7 @@ export class Host {
   }
 
   #hasWork(): boolean {
-    return this.queue.busy || this.state.seats.some((seat) => seat.session.inputs.length > 0);
+    return this.queue.busy || this.state.seats.some((seat) => seat.session.inputs.any);
   }
 
   /** Runs a tick if one is due, and reports whether it did. */
@@ -116,17 +126,20 @@ export class Host {
     if (!this.started && this.spec.type.seen && state.seats.length > 0) this.#changed = true;
     // Ticks are spaced from a whole second, and the first gap is at least half of one.
     this.#slot = this.#slot === undefined ? Math.floor((now * tickRate) / second + 0.5) + 1 : this.#slot + 1;
-    const inputs = state.seats.flatMap((seat) => seat.session.inputs.splice(0).filter(() => !seat.leaving));
-    this.#apply(this.#instance.turn({ tick: ++state.tick, time: state.time, events: this.queue.send(), inputs }));
+    const tick = ++state.tick;
+    const inputs = state.seats.flatMap((seat) => seat.session.inputs.take(tick, this.pace).filter(() => !seat.leaving));
+    this.#apply(this.#instance.turn({ tick, time: state.time, events: this.queue.send(), inputs }));
     return true;
   }
 
   #apply(changes: Changes): void {
-    const { state, seats, queue } = this;
+    const { state, seats, queue, sight } = this;
     const { size } = this.#instance;
     if (size > allowance(limits.state, false)) checkSize("the room's declared state", size, limits.state);
     const wasLocked = state.locked;
+    sight.beforeRemoving(changes.entities);
     if (applyTo(state, changes)) this.#changed = true;
+    sight.stale();
     if (changes.save) this.#urgent = true;
     if (state.locked !== wasLocked || changes.events.length > 0) this.storeSoon();
     if (changes.messages.length > 0 && !this.spec.type.seen) this.#changed = true;
@@ -139,9 +152,9 @@ export class Host {
     }
     queue.settle(changes.handled, changes.outcomes);
     for (const [i, message] of messages.entries()) {
-      for (const { actor, session } of state.seats) {
-        if (!session.connected || message.audience?.includes(actor) === false) continue;
-        session.receive(message, causes[i] ?? "", state);
+      for (const seat of state.seats) {
+        if (!seat.session.connected || !sight.reaches(message.audience, seat)) continue;
+        seat.session.receive(message, causes[i] ?? "", state);
       }
     }
     for (const { actor, reason } of changes.kicks) {
@@ -150,6 +163,7 @@ export class Host {
       // Nobody is connected yet during `resumed`, so the player only finds the seat gone.
       else if (seat) seats.remove(seat, "expired", "");
     }
+    if (this.started) sight.update();
     if (changes.ending) {
       const { refusal, result } = changes.ending;
       const byGame = { reason: refusal ? "refused" : "finished", detail: refusal ?? "" } as const;
@@ -160,7 +174,8 @@ export class Host {
 
   end(ending: Ending): void {
     this.ending = ending;
-    for (const { session } of this.state.seats) if (session.connected) session.end(this.state.entities, "room_closed");
+    for (const { session } of this.state.seats)
+      if (session.connected) session.end(this.sight.viewOf(session), "room_closed");
     this.stop();
   }
 
@@ -267,6 +282,7 @@ function startOf({ id, type, creator, params }: Spec, state: State): Start {
     lostWrites: false,
     seats: seatsOf(state),
     entities: [...state.entities.values()],
+    viewers: [...state.viewers.values()],
     properties: new Map(Object.entries(state.properties)),
   };
 }

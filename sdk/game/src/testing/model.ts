@@ -3,7 +3,8 @@ import type { CloseReason, LeaveReason, Unchecked } from "../hooks.ts";
 import type { Creator, Seat } from "../room.ts";
 import { noBytes, Writer } from "../runtime/bytes.ts";
 import { decode, write } from "../runtime/cbor.ts";
-import type { Changes, Fingerprint, StoredEntity } from "../runtime/messages.ts";
+import type { Changes, Fingerprint, StoredEntity, Viewer } from "../runtime/messages.ts";
+import { isBlank } from "../runtime/viewers.ts";
 import type { Declared } from "./declared.ts";
 import type { Session } from "./session.ts";
 
@@ -47,6 +48,8 @@ export interface State {
   /** Undefined until a game has run the room. */
   schema: Fingerprint | undefined;
   entities: Entities;
+  /** By actor. */
+  viewers: Map<string, Viewer>;
   properties: Readonly<Record<string, string>>;
   timers: Map<string, number>;
   blob: Uint8Array;
@@ -70,7 +73,7 @@ export interface HeldSeat {
 export function newState(): State {
   const counts = { tick: 0, time: 0, emitted: 0, emptySince: 0 };
   const declared = { entities: new Map(), properties: {}, timers: new Map(), blob: noBytes, locked: false };
-  return { ...counts, ...declared, schema: undefined, seats: [], reserved: [] };
+  return { ...counts, ...declared, viewers: new Map(), schema: undefined, seats: [], reserved: [] };
 }
 
 export function seatsOf({ seats }: State): Seat[] {
@@ -81,6 +84,7 @@ export function copyOf(state: State): State {
   return {
     ...state,
     entities: new Map(state.entities),
+    viewers: new Map(state.viewers),
     timers: new Map(state.timers),
     seats: state.seats.map(({ leaving: _, ...seat }) => seat),
   };
@@ -90,7 +94,8 @@ const scratch = new Writer();
 
 /** Takes a game's changes to its declared state, and reports whether there were any. */
 export function applyTo(state: State, changes: Changes): boolean {
-  if (changes.schema) Object.assign(state, { schema: changes.schema, entities: new Map(), timers: new Map() });
+  if (changes.schema)
+    Object.assign(state, { schema: changes.schema, entities: new Map(), viewers: new Map(), timers: new Map() });
   for (const { id, kind, removed, fields: names, live, audience } of changes.entities) {
     const old = state.entities.get(id);
     const fields = new Map(old?.fields);
@@ -102,6 +107,14 @@ export function applyTo(state: State, changes: Changes): boolean {
     if (removed) state.entities.delete(id);
     else state.entities.set(id, { id, kind: kind ?? old?.kind ?? "", fields, audience });
   }
+  for (const viewer of changes.viewers) {
+    const { actor, entity } = viewer;
+    const old = state.viewers.get(actor);
+    // Only the host knows where a followed entity was when it was removed.
+    const point = entity !== "" && entity === old?.entity ? old.point : viewer.point;
+    if (isBlank(viewer)) state.viewers.delete(actor);
+    else state.viewers.set(actor, { ...viewer, point });
+  }
   for (const [name, due] of changes.timers ?? []) {
     if (due === undefined) state.timers.delete(name);
     else state.timers.set(name, due);
@@ -110,7 +123,10 @@ export function applyTo(state: State, changes: Changes): boolean {
   state.blob = changes.blob ?? state.blob;
   state.locked = changes.locked ?? state.locked;
   state.emitted += changes.events.length;
-  return changes.entities.length > 0 || Boolean(changes.timers ?? changes.properties ?? changes.blob);
+  return (
+    changes.entities.length + changes.viewers.length > 0 ||
+    Boolean(changes.timers ?? changes.properties ?? changes.blob)
+  );
 }
 
 export function fieldsOf(entity: StoredEntity): object {

@@ -1,7 +1,9 @@
 import type { Contract } from "../game.ts";
+import type { Duration } from "../room-type.ts";
 import { checkText } from "../runtime/limits.ts";
 import type { AnswerOf, BodyOf, Call, NameIn, Result } from "./calls.ts";
 import { answerOf, callOf, clientLimits, encodeSent, notFinite } from "./calls.ts";
+import { micros, second } from "./declared.ts";
 import type { Driver } from "./driver.ts";
 import type { Departure, HeldSeat, Received } from "./model.ts";
 import type { Session } from "./session.ts";
@@ -14,15 +16,20 @@ export interface JoinOptions {
   payload?: unknown;
 }
 
-/** One client's session. It has only the entities that it may see, and while it is not connected those that it saw last. */
-export class TestPlayer<C extends Contract = Contract> extends View<C> {
+type ViewsOf<C extends Contract> = C extends { views: infer Views } ? Views : C["entities"];
+
+/**
+ * One client's session. It has only the entities that it may see, and while it is not connected those that it saw last.
+ * Those that it does not own lack their private fields, and are rounded to their precision.
+ */
+export class TestPlayer<C extends Contract = Contract> extends View<ViewsOf<C>> {
   readonly actor: string;
   readonly #driver: Driver;
   readonly #session: Session;
 
   /** @internal */
   constructor(driver: Driver, session: Session) {
-    super(() => (session.connected ? driver.host.state.entities : session.lastView), session.actor);
+    super(() => driver.host.sight.viewOf(session));
     this.actor = session.actor;
     this.#driver = driver;
     this.#session = session;
@@ -38,16 +45,26 @@ export class TestPlayer<C extends Contract = Contract> extends View<C> {
     return this.#session.messages.splice(0);
   }
 
-  /** Sends an input, for the next tick. It is lost if the player is not connected. */
+  /**
+   * Has the player's later inputs say that its screen is this far behind the last tick, which is where `seenBy` then
+   * looks. As on a host, that moment is kept within `maxRewind`, and never goes back.
+   */
+  seesBehind(time: Duration): void {
+    this.#session.behind = micros("how far behind a player sees", time);
+  }
+
+  /** Sends an input, for the next tick. Steps are taken one a tick. It is lost if the player is not connected. */
   input<Name extends NameIn<C["inputs"]>>(name: Name, ...[value]: BodyOf<C["inputs"][Name]>): void {
     const { actor } = this;
     const { host } = this.#driver;
-    const { inputs } = this.#session;
+    const { inputs, behind } = this.#session;
     const body = encodeSent(`input "${checkText("an input's name", name)}"`, value, clientLimits.inputBody);
     if (host.seats.playing(this.#session)?.spectator !== false) return;
     const cause = notFinite(body);
+    const { state, pace } = host;
+    const seen = behind === undefined ? 0 : Math.max(state.tick - (behind * pace.tickRate) / second, 1);
     if (cause) host.faults.push({ actor, input: name, unreadable: true, cause, stack: "" });
-    else if (inputs.push({ actor, name, body }) > clientLimits.inputsPerTick) inputs.shift();
+    else inputs.add({ actor, name, body }, seen, pace);
   }
 
   /** Sends a command, runs the room until there is a result, and returns the answer. A rejection is thrown as a Refusal. */
@@ -77,7 +94,7 @@ export class TestPlayer<C extends Contract = Contract> extends View<C> {
   drop(): void {
     const { host } = this.#driver;
     host.seats.startGrace(this.#seat());
-    this.#session.disconnect(host.state.entities);
+    this.#session.disconnect(host.sight.viewOf(this.#session));
     this.#driver.step(1);
   }
 

@@ -74,7 +74,7 @@ export function loadRoom<C extends Contract>(
 }
 
 /** A room under test. `get` and `all` give every entity, whoever may see it. Times are in milliseconds. */
-export class TestRoom<C extends Contract = Contract> extends View<C> {
+export class TestRoom<C extends Contract = Contract> extends View<C["entities"]> {
   readonly #driver: Driver;
   readonly #players = new Map<string, TestPlayer<C>>();
   #backendCommands = 0;

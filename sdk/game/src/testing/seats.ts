@@ -44,7 +44,7 @@ export class Seats {
       );
     }
     if (held) {
-      held.session.end(state.entities, "replaced");
+      held.session.end(host.sight.viewOf(held.session), "replaced");
       Object.assign(held, { session, applied: 0 });
       this.endGrace(held);
       host.storeSoon();
@@ -117,7 +117,7 @@ export class Seats {
     if (!seat.spectator) state.emptySince = state.time;
     host.queue.withdraw(seat);
     // One who has dropped finds out on returning.
-    if (seat.session.connected) seat.session.end(state.entities, reason, detail);
+    if (seat.session.connected) seat.session.end(host.sight.viewOf(seat.session), reason, detail);
     host.storeSoon();
   }
 

@@ -1,6 +1,7 @@
 import { decode } from "../runtime/cbor.ts";
-import type { Frame, Message } from "../runtime/messages.ts";
+import type { Message } from "../runtime/messages.ts";
 import type { Call, Refusal, Result } from "./calls.ts";
+import { Inputs } from "./inputs.ts";
 import type { Departure, Entities, Received, State } from "./model.ts";
 
 interface Remembered {
@@ -21,7 +22,9 @@ export class Session {
   sent = 0;
   /** Results that came while it was not connected. */
   readonly missed = new Map<Call, Result>();
-  inputs: Frame[] = [];
+  inputs = new Inputs();
+  /** How far its screen is behind the last tick, in microseconds, once a test has said. */
+  behind: number | undefined;
   messages: Received[] = [];
   /** Messages since the last snapshot. */
   unstored: Remembered[] = [];
@@ -41,7 +44,7 @@ export class Session {
   }
 
   disconnect(view: Entities): void {
-    if (this.connected) this.lastView = new Map(view);
+    if (this.connected) this.lastView = view;
     this.connected = false;
   }
 
