@@ -40,6 +40,7 @@ type root struct {
 	Load     loadCommand      `cmd:"" help:"Fill rooms with bots, and measure latency and gaps."`
 	Deploy   deployCommand    `cmd:"" help:"Ship a TypeScript game, and move its live rooms to the new build."`
 	Builds   buildsCommand    `cmd:"" help:"List the builds of TypeScript games, with their rooms."`
+	Gen      genCommands      `cmd:"" help:"Write the types of a game's kinds, for its clients."`
 	Types    typesCommands    `cmd:"" help:"Declare and list room types."`
 	Rooms    roomsCommands    `cmd:"" help:"Create, inspect and close rooms."`
 	Events   eventsCommand    `cmd:"" help:"Follow what games emit, and how rooms end."`

@@ -64,7 +64,7 @@ func describeBuild(d *clusterpb.Deployment, stored *clusterpb.DeployedBuild) *ro
 	switch {
 	case d == nil:
 	case stored == deployment.Current(d):
-		build.State = roomdv1.BuildState_BUILD_STATE_CURRENT
+		build.State, build.Schema = roomdv1.BuildState_BUILD_STATE_CURRENT, stored.GetGame().GetSchema()
 	case stored == deployment.Previous(d):
 		build.State = roomdv1.BuildState_BUILD_STATE_PREVIOUS
 	case stored.GetStopped() != "":

@@ -38,6 +38,7 @@ func TestThePackageWorksAsItsManualSays(t *testing.T) {
 	p.install(t, "@bufbuild/protobuf", "cborg", "esbuild")
 	t.Run("each fragment, as a guest", p.runFragments)
 	t.Run("under a strict compiler", p.typeCheck)
+	t.Run("with the types that roomd gen writes", p.fitGeneratedTypes)
 	quickStart := p.block(t, "sessionStorage")
 	t.Run("in a browser, over JSON", func(t *testing.T) { p.playInBrowser(t, quickStart) })
 	t.Run("in a browser, over binary", func(t *testing.T) {

@@ -510,7 +510,9 @@ type Build struct {
 	// For each host that cannot run it, the host's name and the cause.
 	Problems []string `protobuf:"bytes,11,rep,name=problems,proto3" json:"problems,omitempty"`
 	// Set for the current build.
-	Rollout       *Rollout `protobuf:"bytes,12,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	Rollout *Rollout `protobuf:"bytes,12,opt,name=rollout,proto3" json:"rollout,omitempty"`
+	// Its kinds. Set for the current build.
+	Schema        *Schema `protobuf:"bytes,13,opt,name=schema,proto3" json:"schema,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -625,6 +627,13 @@ func (x *Build) GetProblems() []string {
 func (x *Build) GetRollout() *Rollout {
 	if x != nil {
 		return x.Rollout
+	}
+	return nil
+}
+
+func (x *Build) GetSchema() *Schema {
+	if x != nil {
+		return x.Schema
 	}
 	return nil
 }
@@ -771,7 +780,7 @@ var File_roomd_v1_build_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_build_proto_rawDesc = "" +
 	"\n" +
-	"\x14roomd/v1/build.proto\x12\broomd.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"*\n" +
+	"\x14roomd/v1/build.proto\x12\broomd.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14roomd/v1/state.proto\"*\n" +
 	"\x12UploadBuildRequest\x12\x14\n" +
 	"\x05chunk\x18\x01 \x01(\fR\x05chunk\"+\n" +
 	"\x13UploadBuildResponse\x12\x14\n" +
@@ -790,7 +799,7 @@ const file_roomd_v1_build_proto_rawDesc = "" +
 	"\x06builds\x18\x01 \x03(\v2\x0f.roomd.v1.BuildR\x06builds\"'\n" +
 	"\x11RemoveGameRequest\x12\x12\n" +
 	"\x04game\x18\x01 \x01(\tR\x04game\"\x14\n" +
-	"\x12RemoveGameResponse\"\xf0\x02\n" +
+	"\x12RemoveGameResponse\"\x9a\x03\n" +
 	"\x05Build\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x12*\n" +
@@ -806,7 +815,8 @@ const file_roomd_v1_build_proto_rawDesc = "" +
 	"\x06detail\x18\n" +
 	" \x01(\tR\x06detail\x12\x1a\n" +
 	"\bproblems\x18\v \x03(\tR\bproblems\x12+\n" +
-	"\arollout\x18\f \x01(\v2\x11.roomd.v1.RolloutR\arollout\"\xb0\x01\n" +
+	"\arollout\x18\f \x01(\v2\x11.roomd.v1.RolloutR\arollout\x12(\n" +
+	"\x06schema\x18\r \x01(\v2\x10.roomd.v1.SchemaR\x06schema\"\xb0\x01\n" +
 	"\aRollout\x12\x16\n" +
 	"\x06moving\x18\x01 \x01(\rR\x06moving\x12\x1c\n" +
 	"\tfinishing\x18\x02 \x01(\rR\tfinishing\x12\x18\n" +
@@ -853,6 +863,7 @@ var file_roomd_v1_build_proto_goTypes = []any{
 	(*Rollout)(nil),               // 10: roomd.v1.Rollout
 	(*BlockedRoom)(nil),           // 11: roomd.v1.BlockedRoom
 	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
+	(*Schema)(nil),                // 13: roomd.v1.Schema
 }
 var file_roomd_v1_build_proto_depIdxs = []int32{
 	9,  // 0: roomd.v1.DeployResponse.build:type_name -> roomd.v1.Build
@@ -860,12 +871,13 @@ var file_roomd_v1_build_proto_depIdxs = []int32{
 	0,  // 2: roomd.v1.Build.state:type_name -> roomd.v1.BuildState
 	12, // 3: roomd.v1.Build.deployed_at:type_name -> google.protobuf.Timestamp
 	10, // 4: roomd.v1.Build.rollout:type_name -> roomd.v1.Rollout
-	11, // 5: roomd.v1.Rollout.blocked_rooms:type_name -> roomd.v1.BlockedRoom
-	6,  // [6:6] is the sub-list for method output_type
-	6,  // [6:6] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	13, // 5: roomd.v1.Build.schema:type_name -> roomd.v1.Schema
+	11, // 6: roomd.v1.Rollout.blocked_rooms:type_name -> roomd.v1.BlockedRoom
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_build_proto_init() }
@@ -873,6 +885,7 @@ func file_roomd_v1_build_proto_init() {
 	if File_roomd_v1_build_proto != nil {
 		return
 	}
+	file_roomd_v1_state_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
