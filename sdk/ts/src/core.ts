@@ -57,6 +57,12 @@ export class Core {
   /** The detail of the last Recovering frame. */
   recoveryDetail = "";
   ended: EventOf<"ended"> | undefined;
+  tickRate = 0;
+  steppedInput = "";
+  /** How many steps the room had left waiting at the last update. */
+  waitingSteps = 0;
+  /** What the player has on screen, if that is not the newest view. */
+  drawn: { epoch: number; tick: number } | undefined;
 
   #request: JoinRequest;
   #attempt = 0;
@@ -71,7 +77,9 @@ export class Core {
   /** How many parts have yet to be acknowledged. */
   #unackedParts = 0;
   #inputSeq = 0;
-  #inputs: wire.Input[] = [];
+  #inputs: (wire.Input & { seenTick?: number })[] = [];
+  /** Whether the game wants to know what the player saw. */
+  #stamps = false;
 
   constructor(request: JoinRequest) {
     this.#request = request;
@@ -132,18 +140,22 @@ export class Core {
   }
 
   input(name: string, body: Body): number {
-    this.#mayAct();
+    this.mayAct();
     const seq = ++this.#inputSeq;
-    if (this.#live && this.#inputs.push({ seq, name, body }) > maxInputs) this.#inputs.shift();
+    const { view } = this.replica;
+    const seen = this.drawn?.epoch === view.epoch ? this.drawn : view;
+    const stamp = this.#stamps && view.epoch === this.#epoch && { seenTick: seen.tick };
+    if (this.#live && this.#inputs.push({ seq, name, body, ...stamp }) > maxInputs) this.#inputs.shift();
     return seq;
   }
 
   command(name: string, body: Body, size: number): Entry {
-    this.#mayAct();
+    this.mayAct();
     return this.commands.add(name, body, size);
   }
 
-  #mayAct(): void {
+  /** Throws why the session takes no inputs or commands, if it does not. */
+  mayAct(): void {
     if (this.ended) throw this.ended.error;
     if (this.leaving) throw new RoomdError("left", "the session is leaving the room");
     if (this.#request.spectator) throw new RoomdError("forbidden", "a spectator sends no inputs or commands");
@@ -200,6 +212,7 @@ export class Core {
       if (!this.#awaitsView) this.#authority.gameRan();
       const changes = this.replica.apply(update, this.#epoch);
       this.#awaitsView = false;
+      this.waitingSteps = update.waitingSteps ?? 0;
       this.events.push({ type: "updated", view: this.replica.view, changes });
     }
     const resultEvent = result && this.commands.result(result);
@@ -254,6 +267,9 @@ export class Core {
       this.#setProperties(properties);
     }
     this.#setProtection(entered.protection);
+    this.tickRate = entered.type?.tickRate ?? 0;
+    this.steppedInput = entered.steppedInput ?? "";
+    this.#stamps = Boolean(entered.maxRewindMs);
     this.#epoch = epoch;
     this.#live = this.#awaitsView = true;
     this.#recovering = this.#leaveSent = false;

@@ -1,3 +1,4 @@
+import { RoomClock } from "./clock.ts";
 import { Connection } from "./connection.ts";
 import type { AnswerOf, BodyOf, CommandsOf, InputsOf } from "./contract.ts";
 import { beatMs, Core, type JoinRequest } from "./core.ts";
@@ -34,6 +35,12 @@ export interface Session<Game = unknown> {
   readonly error: RoomdError | undefined;
   /** Resolves with the session's last event. It never rejects. */
   readonly done: Promise<EventOf<"ended">>;
+
+  /**
+   * Estimates the room's clock, in milliseconds. It stands still while the session recovers, and goes back only after
+   * a resume or a pause of the room.
+   */
+  now(): number;
 
   /**
    * Calls the listener for each event of a type, or for all with "*", and returns a function that stops it.
@@ -98,6 +105,9 @@ export class LiveSession implements Session {
   readonly #listeners = new Set<(event: SessionEvent) => void>();
   /** Each returns true once it has settled its promise. */
   readonly #waiters = new Set<() => boolean>();
+  readonly #clock = new RoomClock();
+  /** The last view that the clock was given. */
+  #clocked: View | undefined;
   #connection: Connection | undefined;
   /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
   #holding = true;
@@ -170,6 +180,15 @@ export class LiveSession implements Session {
   }
   get error() {
     return this.#core.ended?.error;
+  }
+
+  /** @internal For `predict` and `interpolate`. */
+  get core(): Core {
+    return this.#core;
+  }
+
+  now(): number {
+    return this.#clock.read(performance.now(), this.rttMs);
   }
 
   on(type: string, listener: (event: never) => void): () => void {
@@ -291,7 +310,10 @@ export class LiveSession implements Session {
 
   /** Acts on whatever the core has become. */
   #changed(): void {
-    const { ended, events } = this.#core;
+    const { ended, events, settled } = this.#core;
+    if (!settled || this.protection === "paused") this.#clock.stop(performance.now(), this.rttMs);
+    else if (this.view !== this.#clocked) this.#clock.update(this.view.timeMs, performance.now());
+    this.#clocked = this.view;
     if (ended) {
       this.#life.abort(ended.error);
       this.#connection?.close(ended.error);

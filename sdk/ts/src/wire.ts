@@ -47,7 +47,7 @@ export type Input = { seq: number; name: string; body: Body };
 
 export type Request =
   | { hello: Hello }
-  | { input: Input }
+  | { input: Input & { seenTick?: number } }
   | { command: Input & { answered: number } }
   | { leave: Record<string, never> }
   | { partTaken: Record<string, never> }
@@ -97,6 +97,7 @@ export interface Update {
   tick?: number;
   timeMs?: number;
   lastInput?: number;
+  waitingSteps?: number;
   full?: boolean;
   removed?: number[];
   hidden?: number[];
@@ -113,6 +114,9 @@ export interface Entered {
   seats?: Seat[];
   properties?: Properties;
   protection?: Protection;
+  type?: { tickRate?: number };
+  steppedInput?: string;
+  maxRewindMs?: number;
 }
 
 export interface Result {

@@ -1,0 +1,35 @@
+/** How fast an estimate gives way to updates that come later than it expects, as a share of the time that passes. */
+const drift = 0.02;
+/** An update that is later than this shows that the room's clock stood still. */
+const pauseMs = 1000;
+
+/** Estimates a room's clock from the updates that were quickest to arrive. Each `now` is the page's own time. */
+export class RoomClock {
+  /** The room's time less the page's, but for the time that an update takes to arrive. */
+  #offset = 0;
+  #updatedAt = 0;
+  #running = false;
+  #reading = 0;
+
+  update(timeMs: number, now: number): void {
+    const offset = timeMs - now;
+    if (!this.#running || offset < this.#offset - pauseMs) {
+      this.#offset = offset;
+      this.#reading = timeMs;
+    }
+    this.#offset = Math.max(offset, this.#offset - drift * (now - this.#updatedAt));
+    this.#updatedAt = now;
+    this.#running = true;
+  }
+
+  /** Holds the reading until the next update. */
+  stop(now: number, rttMs: number): void {
+    this.read(now, rttMs);
+    this.#running = false;
+  }
+
+  read(now: number, rttMs: number): number {
+    if (this.#running) this.#reading = Math.max(this.#reading, now + this.#offset + rttMs / 2);
+    return this.#reading;
+  }
+}
