@@ -23,4 +23,5 @@ export type { Command, Session } from "./session.ts";
 export type { CloseReason, LeaveReason, Phase, Properties, Protection } from "./terms.ts";
 export type { Value } from "./value.ts";
 export type { Change, Entity, EntityOf, View } from "./view.ts";
+export type { Watcher } from "./watch.ts";
 export type { Transport } from "./wire.ts";

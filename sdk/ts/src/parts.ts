@@ -18,16 +18,18 @@ export class Assembly {
     if (index !== this.#parts.length) throw new Error(`part ${index} of a frame is out of order`);
     if (this.#parts.push(part) < count) return undefined;
     const parts = this.#parts.splice(0);
-    return part.data ? joinBytes(parts.flatMap(({ data }) => data ?? [])) : parts.map(({ text }) => text).join("");
+    return part.data
+      ? joinBytes(parts.flatMap(({ data }) => data ?? [])).buffer
+      : parts.map(({ text }) => text).join("");
   }
 }
 
-function joinBytes(pieces: Uint8Array[]): ArrayBuffer {
+export function joinBytes(pieces: Uint8Array[]): Uint8Array<ArrayBuffer> {
   const whole = new Uint8Array(pieces.reduce((size, piece) => size + piece.length, 0));
   let at = 0;
   for (const piece of pieces) {
     whole.set(piece, at);
     at += piece.length;
   }
-  return whole.buffer;
+  return whole;
 }

@@ -1,18 +1,20 @@
 import { RoomClock } from "./clock.ts";
 import { Connection } from "./connection.ts";
-import type { AnswerOf, BodyOf, CommandsOf, InputsOf } from "./contract.ts";
+import type { AnswerOf, BodyOf, CommandsOf, InputsOf, KindsOf } from "./contract.ts";
 import { beatMs, Core, type JoinRequest } from "./core.ts";
 import { Diagnosis } from "./diagnosis.ts";
 import { RoomdError } from "./errors.ts";
 import type { EventOf, SessionEvent } from "./events.ts";
 import { stringify } from "./json.ts";
+import { callListener } from "./listener.ts";
 import type { Entry } from "./outbox.ts";
 import { type Cluster, gaveUp, Retrier } from "./retry.ts";
 import type { Seat } from "./room.ts";
 import type { Properties, Protection } from "./terms.ts";
 import { checkText, encode, limits, type Value } from "./value.ts";
-import type { View } from "./view.ts";
+import type { OfKind, View } from "./view.ts";
 import { bounded, defaultTimeoutMs, within } from "./wait.ts";
+import { Watch, type Watcher } from "./watch.ts";
 import type { Transport } from "./wire.ts";
 
 /** One client's use of a seat. It reconnects by itself until the room ends it, a router refuses it, or it is closed. */
@@ -48,6 +50,12 @@ export interface Session<Game = unknown> {
    */
   on<T extends SessionEvent["type"]>(type: T, listener: (event: EventOf<T, Game>) => void): () => void;
   on(type: "*", listener: (event: SessionEvent<Game>) => void): () => void;
+
+  /**
+   * Calls the watcher once for each change to an entity of a kind, through reconnects and failovers, and returns a
+   * function that stops it. `added` first runs for those in view: at once, or right after the join, with the first events.
+   */
+  watch<Kind extends keyof KindsOf<Game> & string>(kind: Kind, watcher: Watcher<OfKind<Game, Kind>>): () => void;
 
   /**
    * Sends something for now, such as a stick position, and returns the number that `View.lastInput` will show.
@@ -111,6 +119,8 @@ export class LiveSession implements Session {
   #connection: Connection | undefined;
   /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
   #holding = true;
+  /** The last view that listeners have been given. Held events lead from it to the newest. */
+  #told: View | undefined;
 
   constructor(cluster: Cluster, request: JoinRequest) {
     this.#request = request;
@@ -197,6 +207,16 @@ export class LiveSession implements Session {
     };
     this.#listeners.add(filtered);
     return () => void this.#listeners.delete(filtered);
+  }
+
+  watch(kind: string, watcher: Watcher<never>): () => void {
+    const watch = new Watch(kind, watcher);
+    const stop = this.on("updated", ({ view, changes }: EventOf<"updated">) => watch.tell(view, changes));
+    if (this.#told) watch.tell(this.#told);
+    return () => {
+      watch.stopped = true;
+      stop();
+    };
   }
 
   input(name: string, body?: unknown): number {
@@ -326,6 +346,7 @@ export class LiveSession implements Session {
     if (this.#holding) return;
     this.#holding = true;
     for (let event = events.shift(); event; event = events.shift()) {
+      if (event.type === "updated") this.#told = event.view;
       if (event.type === "input_refused") {
         console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
       }
@@ -342,17 +363,6 @@ export class LiveSession implements Session {
         return Boolean(value);
       };
       if (!settle()) this.#waiters.add(settle);
-    });
-  }
-}
-
-function callListener<T>(listener: (value: T) => void, value: T): void {
-  try {
-    listener(value);
-  } catch (thrown) {
-    // It is reported as uncaught, like an error in any event handler, and the session goes on.
-    queueMicrotask(() => {
-      throw thrown;
     });
   }
 }

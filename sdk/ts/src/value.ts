@@ -110,5 +110,11 @@ function headSize(n: number): number {
 
 /** Compares two values that the cluster sent, which orders keys the same way each time. */
 export function same(a: unknown, b: unknown): boolean {
-  return JSON.stringify(a) === JSON.stringify(b);
+  if (Object.is(a, b)) return true;
+  if (!a || !b || typeof a !== "object" || typeof b !== "object") return false;
+  if (Array.isArray(a) || Array.isArray(b)) {
+    return Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((part, i) => same(part, b[i]));
+  }
+  const names = Object.keys(a);
+  return same(names, Object.keys(b)) && names.every((name) => same(Reflect.get(a, name), Reflect.get(b, name)));
 }

@@ -6,7 +6,7 @@ import type { Response as Frame } from "../src/wire.ts";
 
 export const addrs = ["http://127.0.0.1:1", "http://127.0.0.1:2"];
 
-class Socket {
+export class Socket {
   static readonly OPEN = 1;
   static made: (socket: Socket) => void;
   readyState = Socket.OPEN;
@@ -34,6 +34,17 @@ export function connect(t: TestContext, options: Partial<ClientOptions> = { toke
   const client = new Client({ addrs, ...options });
   t.after(() => client.close());
   return client;
+}
+
+/** Joins as ann, and gives the session these frames before the join returns. */
+export async function entered(t: TestContext, ...frames: Frame[]) {
+  const { socket, joining } = await open(connect(t));
+  socket.receive(entry(), ...frames);
+  return { socket, session: await joining };
+}
+
+export function entry(epoch = 1): Frame {
+  return { entered: { roomId: "r", epoch, cause: epoch > 1 ? "failover" : "joined", actor: "ann", nextCommand: 1 } };
 }
 
 /** Starts a join, and returns once its socket is open. */

@@ -152,3 +152,14 @@ export async function withNoGame(client: Client, name: string) {
   const _parameters: Parameters<Session["command"]> = [name, 1];
   const _double: Pick<Session, "input"> = { input: (_name: string, _body?: unknown) => 1 };
 }
+
+export function watches(session: Session<typeof game>, untyped: Session) {
+  session.watch("player", {
+    added: (player) => player satisfies EntityOf<typeof game, "player">,
+    changed: (_, before) => same<typeof before.fields.x, number>(true),
+    removed: (_, why) => same<typeof why, "hidden" | "removed">(true),
+  });
+  // @ts-expect-error: no such kind
+  session.watch("ship", {});
+  untyped.watch("ship", { added: (ship) => same<typeof ship.fields, Entity["fields"]>(true) });
+}

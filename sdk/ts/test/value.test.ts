@@ -87,5 +87,5 @@ test("a change may name the 64th field, and no field that the entity lacks", () 
     { handle: 1, fields: { f0: "a", f63: "b" } },
     { handle: 2, fields: { f0: "c" } },
   ]);
-  assert.throws(() => expander.expand({ changed: change(2, 2, "d") }), /no fields/);
+  assert.throws(() => expander.expand({ changed: change(2, 2, "d") }), /no field 1/);
 });

@@ -27,10 +27,41 @@ export class Reader {
     return this.#at >= this.#data.length;
   }
 
-  unsigned(): bigint {
-    const first = this.#byte();
-    if (first >> 5 !== major.unsigned) throw new Error(`expected an unsigned integer, and found type ${first >> 5}`);
-    return BigInt(this.#argument(first));
+  get atInteger(): boolean {
+    return this.#peek() >> 5 <= major.negative;
+  }
+
+  get atNumber(): boolean {
+    return this.atInteger || (this.#peek() >= code.float16 && this.#peek() <= code.float64);
+  }
+
+  unsigned(): number | bigint {
+    return this.#argument(this.#expect(major.unsigned, "an unsigned integer"));
+  }
+
+  /** Gives the nearest number. */
+  integer(): number {
+    if (!this.atInteger) throw new Error(`expected an integer, and found type ${this.#peek() >> 5}`);
+    return Number(this.value());
+  }
+
+  bytes(): Uint8Array {
+    return this.#string(this.#expect(major.bytes, "bytes"));
+  }
+
+  text(): string {
+    return utf8.decode(this.#string(this.#expect(major.text, "text")));
+  }
+
+  /** Reads the head of an array, whose items come next. */
+  arrayLength(): number {
+    return Number(this.#argument(this.#expect(major.array, "an array")));
+  }
+
+  /** Reads a value, and gives the part of the data that held it. */
+  item(): { value: Value; encoding: Uint8Array } {
+    const start = this.#at;
+    return { value: this.value(), encoding: this.#data.subarray(start, this.#at) };
   }
 
   value(): Value {
@@ -67,6 +98,18 @@ export class Reader {
 
   #byte(): number {
     return this.#numbers.getUint8(this.#skip(1));
+  }
+
+  #peek(): number {
+    const first = this.#data[this.#at];
+    if (first === undefined) throw new Error("a CBOR item is cut short");
+    return first;
+  }
+
+  #expect(type: number, name: string): number {
+    const first = this.#byte();
+    if (first >> 5 !== type) throw new Error(`expected ${name}, and found type ${first >> 5}`);
+    return first;
   }
 
   /** Reads the value or the length that an item's first byte announces. */

@@ -15,14 +15,25 @@ import { isReflectMessage, type ReflectMessage, reflect } from "@bufbuild/protob
 import { base64Decode } from "@bufbuild/protobuf/wire";
 import { type Duration, FileDescriptorSetSchema, file_google_protobuf_descriptor } from "@bufbuild/protobuf/wkt";
 import { encode } from "cborg";
-import type { Value } from "../value.ts";
 import type { Request, Response, Update } from "../wire.ts";
 import { Reader } from "./cbor.ts";
 import { schema } from "./schema.ts";
 
-/** An update as it comes. Fields are a list, since an object would not keep the order of names that are numbers. */
+export interface Layout {
+  number?: number;
+  kind: string;
+  fields?: string[];
+  scales?: number[];
+}
+
+/**
+ * An update as it comes. Fields are a list, since an object would not keep the order of names that are numbers, and
+ * their values stay encoded, since edits apply to the encoding.
+ */
 export interface BinaryUpdate extends Omit<Update, "shown" | "patched"> {
-  shown?: { handle?: number; id: string; kind: string; fields?: { name: string; value?: Value }[] }[];
+  shown?: { handle?: number; id: string; kind: string; fields?: { name: string; value?: Uint8Array }[] }[];
+  layouts?: Layout[];
+  packed?: Uint8Array[];
   changed?: Uint8Array[];
 }
 
@@ -31,6 +42,7 @@ files.file.unshift(file_google_protobuf_descriptor.proto);
 export const registry = createFileRegistry(files);
 const playRequest = registry.getMessage("roomd.v1.PlayRequest") as DescMessage;
 const playResponse = registry.getMessage("roomd.v1.PlayResponse") as DescMessage;
+const entityField = registry.getMessage("roomd.v1.Field");
 const cborOption = registry.getExtension("roomd.v1.cbor") as DescExtension;
 
 function isCbor(field: DescField): boolean {
@@ -83,7 +95,7 @@ function plainField(message: ReflectMessage, field: DescField): unknown {
   if (field.fieldKind === "message") return plain(message.get(field));
   if (field.fieldKind === "enum") return enumName(field.enum, message.get(field));
   const value: unknown = message.get(field);
-  if (value instanceof Uint8Array && isCbor(field)) return new Reader(value).value();
+  if (value instanceof Uint8Array && field.parent !== entityField && isCbor(field)) return new Reader(value).value();
   return typeof value === "bigint" ? Number(value) : value;
 }
 
