@@ -2,6 +2,7 @@ import type { Room } from "./room.ts";
 import { Layout } from "./runtime/layout.ts";
 import { LiveRoom } from "./runtime/live-room.ts";
 import { seenBy } from "./runtime/rewind.ts";
+import { Walk } from "./runtime/walk.ts";
 
 /**
  * Who may see an entity: everyone, or the listed actors, seated now or later, along with the members of the listed
@@ -62,12 +63,9 @@ export class Kind<Name extends string, Fields extends object, Private extends st
   }
 
   /** Yields ids and entities in spawn order. The loop may spawn and remove; it does not visit what it spawns. */
-  *all(room: Room): Generator<[id: string, entity: Fields], undefined> {
+  all(room: Room): Generator<[id: string, entity: Fields], undefined> {
     const { records } = LiveRoom.inHook(room).world.table(this.layout);
-    for (let i = 0, count = records.length; i < count; i++) {
-      const record = records[i];
-      if (record && !record.removed) yield [record.id, record.live as Fields];
-    }
+    return new Walk(records) as unknown as Generator<[string, Fields], undefined>;
   }
 
   /**

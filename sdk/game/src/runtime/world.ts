@@ -12,7 +12,7 @@ import { Trail } from "./trail.ts";
 export interface EntityRecord {
   readonly id: string;
   readonly table: Table;
-  readonly live: Plain;
+  live: Plain;
   /** By field, from the first save on. */
   shadows: unknown[];
   sizes: number[];
@@ -38,7 +38,7 @@ interface Table {
 
 /**
  * A room's entities. A change is found by `measure`, kept by `save` or taken back by `undo`, and handed to the host by
- * `report`. Removed entities stay in the lists until then, so that a loop over them can remove.
+ * `report`. Removed entities stay in the lists at least until then, so that a loop over them can remove.
  */
 export class World {
   /** The entities' size at the last save. */
@@ -133,7 +133,7 @@ export class World {
     for (let n = 0; n < this.#savedSpawns; n++) {
       const record = records[n] as EntityRecord;
       const { live, shadows, table } = record;
-      if (!table.layout.touched(live, shadows) || record.removed) continue;
+      if (record.removed || !table.layout.touched(live, shadows)) continue;
       touched.push(record);
       for (let i = 0; i < shadows.length; i++) {
         const value = live[table.layout.names[i] as string];
@@ -237,8 +237,17 @@ export class World {
   report(): EntityChange[] {
     const changes: EntityChange[] = [];
     if (this.#gone.length > 0) {
-      for (const record of this.#gone) if (record.reported) changes.push(changeOf(record));
-      this.#compact();
+      for (const record of this.#gone) {
+        if (record.reported) changes.push(changeOf(record));
+        // It may stay in the lists for long, and must not keep its data alive.
+        record.live = {};
+        record.shadows = [];
+        record.audience = record.trail = undefined;
+      }
+      this.#gone = [];
+      this.#savedRemovals = 0;
+      // Going through every entity is worth it only once an eighth of them are gone.
+      if (this.#records.length - this.#byID.size > this.#records.length / 8) this.#compact();
     }
     for (const record of this.#unreported) if (!record.removed) changes.push(changeOf(record));
     this.#unreported.length = 0;
@@ -247,9 +256,7 @@ export class World {
 
   #compact(): void {
     this.#records = this.#records.filter((record) => !record.removed);
-    this.#gone = [];
     this.#savedSpawns = this.#records.length;
-    this.#savedRemovals = 0;
     for (const table of this.#tables.values()) {
       if (table.records.length > table.count) table.records = table.records.filter((record) => !record.removed);
     }
