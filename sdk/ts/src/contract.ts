@@ -10,6 +10,9 @@ type AnyCalls = Record<string, { body: unknown; answer: unknown }>;
 
 /** The fields of each kind, by its name. Those that only an owner gets are optional. */
 export type KindsOf<Game> = Part<Game, "views", Part<Game, "entities", Record<string, unknown>>>;
+/** The fields of a kind as its owner has them, with the private ones. */
+export type OwnedOf<Game, Kind> =
+  Part<Game, "entities", KindsOf<Game>> extends infer Kinds ? Kinds[Kind & keyof Kinds] : never;
 export type CommandsOf<Game> = Part<Game, "commands", AnyCalls>;
 export type BackendCommandsOf<Game> = Part<Game, "backendCommands", AnyCalls>;
 export type InputsOf<Game> = Part<Game, "inputs", AnyCalls>;

@@ -1,4 +1,4 @@
-import type { BodyOf, InputsOf, KindsOf, Received } from "../contract.ts";
+import type { BodyOf, InputsOf, KindsOf, OwnedOf, Received } from "../contract.ts";
 import type { Core } from "../core.ts";
 import { RoomdError } from "../errors.ts";
 import type { Session } from "../session.ts";
@@ -32,7 +32,7 @@ export interface PredictOptions<
   read: () => ReadOf<InputsOf<Game>[Input], OwnBody>;
   /** The function that the game calls for this input. It runs many times for each step, so it may change only `fields`. */
   step: (
-    fields: FieldsOf<KindsOf<Game>[Kind], OwnFields>,
+    fields: FieldsOf<OwnedOf<Game, Kind>, OwnFields>,
     body: StepOf<InputsOf<Game>[Input], OwnBody>,
     stepMs: number,
   ) => void;
@@ -73,7 +73,7 @@ export function predict<
 >(
   session: Session<Game>,
   options: PredictOptions<Game, Kind, Input, OwnFields, OwnBody>,
-): Predictor<FieldsOf<KindsOf<Game>[Kind], OwnFields>>;
+): Predictor<FieldsOf<OwnedOf<Game, Kind>, OwnFields>>;
 export function predict(session: Session, options: PredictOptions): Predictor {
   const { id, kind, input, read, step, smooth, angles, teleport } = options;
   const { core, stepMs, listen } = follow("predict", session);
