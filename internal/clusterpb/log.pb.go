@@ -168,7 +168,9 @@ type Entry struct {
 	Ending    *v1.Ending             `protobuf:"bytes,4,opt,name=ending,proto3" json:"ending,omitempty"`
 	WrittenAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=written_at,json=writtenAt,proto3" json:"written_at,omitempty"`
 	// In ENTRY_KIND_CHANGES, an encoded Delta in place of `spec` and `snapshot`.
-	Delta         []byte `protobuf:"bytes,6,opt,name=delta,proto3" json:"delta,omitempty"`
+	Delta []byte `protobuf:"bytes,6,opt,name=delta,proto3" json:"delta,omitempty"`
+	// The delta has `spliced` or `viewers`, which a reader of format 1 would skip.
+	SecondFormat  bool `protobuf:"varint,7,opt,name=second_format,json=secondFormat,proto3" json:"second_format,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -245,11 +247,18 @@ func (x *Entry) GetDelta() []byte {
 	return nil
 }
 
+func (x *Entry) GetSecondFormat() bool {
+	if x != nil {
+		return x.SecondFormat
+	}
+	return false
+}
+
 // Delta takes a snapshot to the next.
 type Delta struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next snapshot, less its parameters, schema, entities and blob. Its
-	// outbox holds only the events that are new, and it has `backend` and
+	// The next snapshot, less its parameters, schema, entities, viewers and blob.
+	// Its outbox holds only the events that are new, and it has `backend` and
 	// `requests` only if they changed.
 	Frame *Snapshot `protobuf:"bytes,1,opt,name=frame,proto3" json:"frame,omitempty"`
 	// Ids of entities that are gone. They go before `entities` is applied.
@@ -260,7 +269,7 @@ type Delta struct {
 	Published uint64 `protobuf:"varint,5,opt,name=published,proto3" json:"published,omitempty"`
 	// Applied after `entities`.
 	Spliced []*FieldSplices `protobuf:"bytes,6,rep,name=spliced,proto3" json:"spliced,omitempty"`
-	// Those that changed, as in Changes. The frame has none.
+	// Those that changed, as in Changes.
 	Viewers       []*v1.Viewer `protobuf:"bytes,7,rep,name=viewers,proto3" json:"viewers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -967,7 +976,7 @@ var File_clusterpb_log_proto protoreflect.FileDescriptor
 
 const file_clusterpb_log_proto_rawDesc = "" +
 	"\n" +
-	"\x13clusterpb/log.proto\x12\rroomd.cluster\x1a\x17clusterpb/records.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x14roomd/v1/state.proto\x1a\x13roomd/v1/turn.proto\"\xf5\x01\n" +
+	"\x13clusterpb/log.proto\x12\rroomd.cluster\x1a\x17clusterpb/records.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x14roomd/v1/state.proto\x1a\x13roomd/v1/turn.proto\"\x9a\x02\n" +
 	"\x05Entry\x12,\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x18.roomd.cluster.EntryKindR\x04kind\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.roomd.cluster.SpecR\x04spec\x12\x1a\n" +
@@ -975,7 +984,8 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\x06ending\x18\x04 \x01(\v2\x10.roomd.v1.EndingR\x06ending\x129\n" +
 	"\n" +
 	"written_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\x12\x14\n" +
-	"\x05delta\x18\x06 \x01(\fR\x05delta\"\xa7\x02\n" +
+	"\x05delta\x18\x06 \x01(\fR\x05delta\x12#\n" +
+	"\rsecond_format\x18\a \x01(\bR\fsecondFormat\"\xa7\x02\n" +
 	"\x05Delta\x12-\n" +
 	"\x05frame\x18\x01 \x01(\v2\x17.roomd.cluster.SnapshotR\x05frame\x12\x18\n" +
 	"\aremoved\x18\x02 \x03(\tR\aremoved\x122\n" +

@@ -101,7 +101,7 @@ func (r *runner) readInbox(spare []inboxItem) []inboxItem {
 		switch frame := m.frame.GetFrame().(type) {
 		case nil:
 			if in := m.input; in.Seq != 0 {
-				r.room.Input(m.conn, &roomdv1.Input{Seq: in.Seq, Name: in.Name, Body: in.Body})
+				r.room.Input(m.conn, &roomdv1.Input{Seq: in.Seq, Name: in.Name, Body: in.Body, SeenTick: in.Seen})
 			}
 		case *clusterpb.ConnFrame_Command:
 			r.room.Command(m.conn, frame.Command)

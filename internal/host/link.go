@@ -131,7 +131,7 @@ func (a *Agent) receive(conn Conn, l *routerLink, monitor *heartbeat.Monitor) er
 			a.handleOrder(order)
 		}
 		for _, frame := range batch.GetFrames() {
-			if err := link.Unpack(frame.GetInputs(), postInput); err != nil {
+			if err := link.Unpack(frame, postInput); err != nil {
 				return err
 			}
 			// An attach that finds no room needs no answer: the router

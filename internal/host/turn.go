@@ -80,6 +80,9 @@ func (r *runner) takeTurn(turn *roomdv1.Turn) {
 
 // logFaults counts and logs the frames that the room skipped.
 func (r *runner) logFaults() {
+	if n := r.room.DroppedInputs(); n > 0 {
+		r.agent.metrics.droppedInputs.Add(float64(n))
+	}
 	for _, fault := range r.room.Faults() {
 		if fault.GetUnreadable() {
 			r.agent.metrics.unreadableInputs.Inc()

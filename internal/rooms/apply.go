@@ -91,7 +91,7 @@ func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 			return fmt.Errorf("send %q: %w", message.GetName(), err)
 		}
 		total += len(message.GetName()) + len(message.GetBody())
-		if deliveries += len(outgoing.GetAudience().GetActors()); outgoing.GetAudience() == nil {
+		if deliveries += len(outgoing.GetAudience().GetActors()); outgoing.GetAudience() == nil || len(outgoing.GetAudience().GetGroups()) > 0 {
 			deliveries += len(r.seats)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/rooms/world"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -31,7 +30,7 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 		return
 	}
 	hello := attach.GetHello()
-	c := &client{conn: conn, actor: attach.GetActor(), hello: hello, view: world.Viewer{Actor: attach.GetActor()}}
+	c := &client{conn: conn, actor: attach.GetActor(), hello: hello}
 	r.conns.byConn[conn] = c
 	s := r.seatOf[c.actor]
 	switch {

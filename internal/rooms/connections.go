@@ -25,7 +25,7 @@ type client struct {
 	session *session // nil until it has one
 	entered bool
 
-	view      world.Viewer
+	view      world.View
 	sentTick  uint64
 	sentInput uint32
 	held      [][]byte // messages that wait for its entry

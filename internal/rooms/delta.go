@@ -29,7 +29,7 @@ func (r *Room) mayAppend(now time.Time) bool {
 		now.Sub(s.rolledAt) < r.declared().GetSnapshotInterval().AsDuration()
 }
 
-func (r *Room) cutDelta() []byte {
+func (r *Room) cutDelta(entry *clusterpb.Entry) {
 	fresh := r.outbox.after(r.outbox.cut)
 	backendChanged := r.backend.unlogged || r.backend.session != nil && r.backend.session.cut != r.backend.session.saved
 	delta := &clusterpb.Delta{Frame: r.cutFrame(), Published: r.outbox.published()}
@@ -44,7 +44,8 @@ func (r *Room) cutDelta() []byte {
 	data := encode(delta)
 	r.state.markLogged()
 	r.seen.tail, r.seen.tailBytes = append(r.seen.tail, data), r.seen.tailBytes+len(data)
-	return data
+	entry.Kind, entry.Spec, entry.Delta = clusterpb.EntryKind_ENTRY_KIND_CHANGES, nil, data
+	entry.SecondFormat = len(delta.GetSpliced())+len(delta.GetViewers()) > 0
 }
 
 // rollUpLastCut makes the last snapshot hold the deltas that were cut after it.
@@ -96,12 +97,11 @@ func replay(snapshot *clusterpb.Snapshot, encoded [][]byte) error {
 		}
 		outbox = append(outbox, delta.GetFrame().GetOutbox()...)
 	}
-	entities, err := world.Replay(snapshot.GetState().GetEntities(), deltas)
-	if err != nil {
+	last := delta.GetFrame()
+	last.State.Entities, last.State.Viewers = snapshot.GetState().GetEntities(), snapshot.GetState().GetViewers()
+	if err := world.Replay(last.GetState(), deltas); err != nil {
 		return err
 	}
-	last := delta.GetFrame()
-	last.State.Entities = entities
 	last.Outbox = slices.DeleteFunc(outbox, func(e *roomdv1.Emit) bool { return e.GetCounter() <= delta.GetPublished() })
 	last.State.Schema, last.State.Blob, last.Params = snapshot.GetState().GetSchema(), blob, snapshot.GetParams()
 	last.Backend, last.Requests = snapshot.GetBackend(), snapshot.GetRequests()

@@ -1,7 +1,12 @@
 package rooms
 
 import (
+	"slices"
+
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/rooms/world"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -20,6 +25,7 @@ func (r *Room) enterWaiting() {
 	var entering []*client
 	for _, s := range r.seats {
 		if c := s.session.client; c != nil && !c.entered && s.session.stored {
+			c.view = world.View{Actor: c.actor, Spectator: s.spectator, Deltas: slices.Contains(c.hello.GetCapabilities(), limits.DeltasCapability)}
 			entering = append(entering, c)
 		}
 	}
@@ -43,6 +49,10 @@ const maxEnteredBytes = 1 << 20
 func (r *Room) sendEntered(entering []*client) {
 	shared := &roomdv1.Entered{
 		RoomId: r.spec.GetId(), Epoch: r.epoch, Seats: r.seatList(), Properties: r.state.properties, Type: r.declared(), Protection: r.protection(),
+		SteppedInput: r.state.schema.GetSteppedInput(),
+	}
+	if r.pace.rate > 0 && r.state.world.AnyPlaced() {
+		shared.MaxRewindMs = uint32(entity.Rewind(r.state.schema).Milliseconds())
 	}
 	if r.seen.on {
 		shared.Protection = protected // by the time that it is released

@@ -31,6 +31,7 @@ type faultState struct {
 	recent      map[string][]time.Duration // when each actor made the game fail
 	refused     names
 	unreported  []Fault
+	dropped     int // inputs, since DroppedInputs
 }
 
 // names is a bounded set of inputs' names.
@@ -53,6 +54,12 @@ func (r *Room) Faults() []Fault {
 	faults := r.faults.unreported
 	r.faults.unreported = nil
 	return faults
+}
+
+// DroppedInputs counts those since the last call that came faster than the room takes them.
+func (r *Room) DroppedInputs() (n int) {
+	n, r.faults.dropped = r.faults.dropped, 0
+	return n
 }
 
 func (r *Room) noteFault(fault *roomdv1.Fault) {
@@ -133,8 +140,8 @@ func (r *Room) Restart(cause string, id uint64, input *roomdv1.TurnInput) *roomd
 func (r *Room) Retake(turn *roomdv1.Turn) *roomdv1.Start {
 	r.takeBack()
 	for _, input := range slices.Backward(turn.GetInputs()) {
-		session := r.seatOf[input.GetActor()].session
-		session.inputs, r.hasInputs = slices.Insert(session.inputs, 0, input), true
+		r.seatOf[input.GetActor()].session.inputs.putBack(input)
+		r.hasInputs = true
 	}
 	return r.startFrom(r.state.store())
 }

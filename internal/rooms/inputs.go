@@ -1,30 +1,80 @@
 package rooms
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/codec/value"
+	"github.com/roomd-dev/roomd/internal/game/entity"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// Input queues an input for the next turn.
+// inputQueue is a session's inputs that wait for a turn. Steps wait in it too, so
+// that all are applied in the order sent, and one number says how far that has got.
+type inputQueue struct {
+	waiting []waitingInput
+	latest  uint32
+	seen    float64      // the latest tick that the player has claimed to see
+	taken   []takenInput // by turns that are not answered yet
+	applied takenInput
+}
+
+type waitingInput struct {
+	*roomdv1.TurnInput
+	seq  uint32
+	seen float64
+}
+
+// takenInput is the last input that a turn held.
+type takenInput struct {
+	tick         uint64
+	seq          uint32
+	waitingSteps int
+}
+
+var errNoTicks = errors.New("it is the game's stepped input, and the room's type has no tick rate")
+
+// Input queues an input for a turn.
 func (r *Room) Input(conn Conn, input *roomdv1.Input) {
 	s := r.playing(conn)
-	if s == nil || s.spectator || input.GetSeq() <= s.session.latestInput {
+	if s == nil || s.spectator || input.GetSeq() <= s.session.inputs.latest {
 		return
 	}
-	session := s.session
-	if err := value.CheckFinite(input.GetBody()); err != nil {
+	step, err := r.state.schema.GetSteppedInput(), value.CheckFinite(input.GetBody())
+	if input.GetName() == step && r.pace.rate == 0 {
+		err = errNoTicks
+	}
+	if err != nil {
 		r.noteFault(&roomdv1.Fault{Actor: s.actor, Input: input.GetName(), Unreadable: true, Cause: err.Error()})
 		return
 	}
-	if len(session.inputs) == limits.InputsPerTick {
-		session.inputs = slices.Delete(session.inputs, 0, 1)
+	q := &s.session.inputs
+	q.latest, r.hasInputs = input.GetSeq(), true
+	q.waiting = append(q.waiting, waitingInput{
+		&roomdv1.TurnInput{Actor: s.actor, Name: input.GetName(), Body: input.GetBody()}, input.GetSeq(), input.GetSeenTick(),
+	})
+	r.faults.dropped += q.trim(step, limits.WaitingSteps(int(r.pace.rate)))
+}
+
+// trim drops the oldest of too many other inputs in a row, or else the oldest of
+// too many steps, with all before it. It returns how many it dropped.
+func (q *inputQueue) trim(step string, maxSteps int) int {
+	steps, firstStep, lastStep := 0, -1, -1
+	for i, in := range q.waiting {
+		if in.GetName() == step {
+			if steps, lastStep = steps+1, i; steps == 1 {
+				firstStep = i
+			}
+		}
 	}
-	session.inputs = append(session.inputs, &roomdv1.TurnInput{Actor: s.actor, Name: input.GetName(), Body: input.GetBody()})
-	session.latestInput = input.GetSeq()
-	r.hasInputs = true
+	before := len(q.waiting)
+	if steps > maxSteps {
+		q.waiting = slices.Delete(q.waiting, 0, firstStep+1)
+	} else if before-1-lastStep > limits.InputsPerTick {
+		q.waiting = slices.Delete(q.waiting, lastStep+1, lastStep+2)
+	}
+	return before - len(q.waiting)
 }
 
 func (r *Room) takeInputs() []*roomdv1.TurnInput {
@@ -34,30 +84,58 @@ func (r *Room) takeInputs() []*roomdv1.TurnInput {
 	r.hasInputs = false
 	inputs := make([]*roomdv1.TurnInput, 0, len(r.seats))
 	for _, s := range r.seats {
-		session := s.session
-		if !s.departing() {
-			inputs = append(inputs, session.inputs...)
+		q := &s.session.inputs
+		n, waitingSteps := q.due(r.state.schema.GetSteppedInput())
+		if n == 0 {
+			continue
 		}
-		if len(session.inputs) > 0 {
-			session.takenInputs = append(session.takenInputs, takenInput{r.issued, session.latestInput})
+		for _, in := range q.waiting[:n] {
+			if r.setLag(q, in); !s.departing() {
+				inputs = append(inputs, in.TurnInput)
+			}
 		}
-		clear(session.inputs)
-		session.inputs = session.inputs[:0]
+		q.taken = append(q.taken, takenInput{r.issued, q.waiting[n-1].seq, waitingSteps})
+		q.waiting = slices.Delete(q.waiting, 0, n)
+		r.hasInputs = r.hasInputs || len(q.waiting) > 0
 	}
 	return inputs
 }
 
-type takenInput struct {
-	tick uint64
-	seq  uint32
+// due is how many inputs the next turn takes, which is those before the second step, and how many steps that leaves.
+func (q *inputQueue) due(step string) (n, waitingSteps int) {
+	stepped := false
+	for i, in := range q.waiting {
+		switch isStep := in.GetName() == step; {
+		case n == i && n < limits.InputsPerTick && (!isStep || !stepped):
+			n, stepped = n+1, stepped || isStep
+		case isStep:
+			waitingSteps++
+		}
+	}
+	return n, waitingSteps
 }
 
-// lastInput is the last input that the turns up to a tick held.
-func (s *session) lastInput(tick uint64) uint32 {
-	n := 0
-	for ; n < len(s.takenInputs) && s.takenInputs[n].tick <= tick; n++ {
-		s.appliedInput = s.takenInputs[n].seq
+// setLag believes what a player says that it saw, unless that is before what it
+// has said already, later than the room has shown, or outside the game's window.
+func (r *Room) setLag(q *inputQueue, in waitingInput) {
+	if in.seen > 0 && r.pace.rate > 0 {
+		q.seen = min(max(q.seen, in.seen), float64(r.tick))
+		window := entity.Rewind(r.state.schema).Seconds() * float64(r.pace.rate)
+		in.LagTicks = max(1, min(float64(r.issued)-q.seen, window))
 	}
-	s.takenInputs = slices.Delete(s.takenInputs, 0, n)
-	return s.appliedInput
+}
+
+// putBack returns an input of a turn that was taken back. Its number is still in q.taken.
+func (q *inputQueue) putBack(input *roomdv1.TurnInput) {
+	q.waiting = slices.Insert(q.waiting, 0, waitingInput{TurnInput: input})
+}
+
+// appliedBy is the last input that the turns up to a tick held.
+func (q *inputQueue) appliedBy(tick uint64) takenInput {
+	n := 0
+	for ; n < len(q.taken) && q.taken[n].tick <= tick; n++ {
+		q.applied.seq, q.applied.waitingSteps = max(q.applied.seq, q.taken[n].seq), q.taken[n].waitingSteps
+	}
+	q.taken = slices.Delete(q.taken, 0, n)
+	return q.applied
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/rooms/world"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -40,6 +39,9 @@ func (r *Room) assignMessageIDs(messages []*roomdv1.OutgoingMessage) {
 			cause, unique = r.causeOf(event)
 		}
 		text = fmt.Appendf(text[:0], "%s\x00%s\x00%s\x00", cause, message.GetName(), strings.Join(outgoing.GetAudience().GetActors(), "\x00"))
+		for _, group := range outgoing.GetAudience().GetGroups() {
+			text = fmt.Appendf(text, "\xff%s\x00", group)
+		}
 		if cause == "" {
 			text = append(text, message.GetBody()...)
 		}
@@ -81,7 +83,7 @@ func (r *Room) sendMessages(messages []*roomdv1.OutgoingMessage) {
 		var to []Recipient
 		for _, s := range r.seats {
 			switch c := s.session.client; {
-			case c == nil || !world.Includes(outgoing.GetAudience(), s.actor):
+			case c == nil || !r.state.world.Includes(outgoing.GetAudience(), s.actor, s.spectator):
 			case c.entered:
 				to = append(to, Recipient{Conn: c.conn})
 			case c.heldBytes < limits.MessageBytes:

@@ -88,7 +88,7 @@ func TestSnapshotsRollTheLogUp(t *testing.T) {
 			j.makes(entities(spawn("thing", only())))
 			longest := 0
 			for i := range 2 * c.atMost {
-				j.makes(entities(set("thing", field("x", fmt.Sprint(i, strings.Repeat("x", c.bytes))))))
+				j.makes(entities(set("thing", field("x", fmt.Sprint(i, strings.Repeat(string(rune('a'+i%26)), c.bytes))))))
 				longest = max(longest, len(j.entries))
 			}
 			if longest < 3 || longest > c.atMost {

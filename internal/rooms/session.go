@@ -25,11 +25,8 @@ type session struct {
 	resultBytes  int
 	fatal        []uint64
 
-	refused      names // of unreadable inputs that were reported to it
-	inputs       []*roomdv1.TurnInput
-	latestInput  uint32
-	takenInputs  []takenInput // in turns that are not answered yet
-	appliedInput uint32
+	refused names // of unreadable inputs that were reported to it
+	inputs  inputQueue
 }
 
 func restoreSession(stored *clusterpb.StoredSeat) *session {

@@ -44,7 +44,7 @@ func (s *state) apply(changes *roomdv1.Changes) (changed bool, err error) {
 		}
 		changed = true
 	}
-	if err := s.world.Apply(changes.GetEntities()); err != nil {
+	if err := s.world.Apply(changes.GetEntities(), changes.GetViewers()); err != nil {
 		return false, err
 	}
 	for _, name := range changes.GetCancelTimers() {
@@ -65,7 +65,7 @@ func (s *state) apply(changes *roomdv1.Changes) (changed bool, err error) {
 		s.locked = changes.GetLocked()
 	}
 	changed = changed || s.propertiesTouched || changes.Locked != nil ||
-		len(changes.GetEntities())+len(changes.GetCancelTimers())+len(changes.GetSetTimers()) > 0
+		len(changes.GetEntities())+len(changes.GetViewers())+len(changes.GetCancelTimers())+len(changes.GetSetTimers()) > 0
 	if size := s.world.Bytes() + len(s.blob); size > limits.WithMargin(limits.State) {
 		return false, limits.CheckSize("the room's declared state", size, limits.State)
 	}
@@ -78,7 +78,7 @@ func (s *state) replace(whole *roomdv1.State) error {
 		return err
 	}
 	s.replaced, s.wholeUnlogged = true, true
-	if err := s.world.Replace(whole.GetEntities()); err != nil {
+	if err := s.world.Replace(whole); err != nil {
 		return err
 	}
 	s.timers = nil
@@ -108,11 +108,12 @@ func (s *state) markLogged() {
 
 func (s *state) store() *roomdv1.State {
 	stored := s.storeSmall()
-	stored.Schema, stored.Blob, stored.Entities = s.schema, s.blob, s.world.Entities()
+	stored.Schema, stored.Blob = s.schema, s.blob
+	s.world.Store(stored)
 	return stored
 }
 
-// storeSmall is the state without its schema, entities and blob.
+// storeSmall is the state without its schema, entities, viewers and blob.
 func (s *state) storeSmall() *roomdv1.State {
 	stored := &roomdv1.State{Properties: s.properties, Locked: s.locked}
 	for _, t := range slices.SortedFunc(maps.Values(s.timers), byDue) {

@@ -28,7 +28,7 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 	case r.end.kind == clusterpb.EntryKind_ENTRY_KIND_FAILED:
 		entry.Snapshot = r.log.lastCut
 	case r.mayAppend(now):
-		entry.Kind, entry.Spec, entry.Delta = clusterpb.EntryKind_ENTRY_KIND_CHANGES, nil, r.cutDelta()
+		r.cutDelta(entry)
 	default:
 		r.log.lastCut = r.cutSnapshot(now)
 		entry.Snapshot = r.log.lastCut

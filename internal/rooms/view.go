@@ -1,6 +1,10 @@
 package rooms
 
 import (
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/rooms/world"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -14,16 +18,7 @@ func (r *Room) sendUpdates() {
 		r.state.world.Settle()
 		r.sendFullViews(clients)
 	}
-	updates := r.state.world.Changes(viewsOf(clients))
-	to := make([]Recipient, 0, len(clients))
-	for i, c := range clients {
-		recipient := c.recipient(r.tick, updates.Private(i))
-		if recipient.Private != nil || !updates.Empty() || c.sentInput != recipient.LastInput {
-			c.sentTick, c.sentInput = r.tick, recipient.LastInput
-			to = append(to, recipient)
-		}
-	}
-	r.deliverUpdate(to, updates.Shared())
+	r.sendParts(clients, r.state.world.Changes(viewsOf(clients)))
 	if r.state.propertiesTouched {
 		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Properties{
 			Properties: &roomdv1.Properties{Values: r.state.properties},
@@ -33,13 +28,25 @@ func (r *Room) sendUpdates() {
 }
 
 func (r *Room) sendFullViews(clients []*client) {
-	updates := r.state.world.FullViews(viewsOf(clients))
-	to := make([]Recipient, len(clients))
-	for i, c := range clients {
-		to[i] = c.recipient(r.tick, updates.Private(i))
-		c.sentTick, c.sentInput = r.tick, to[i].LastInput
+	r.sendParts(clients, r.state.world.FullViews(viewsOf(clients)))
+}
+
+func (r *Room) sendParts(clients []*client, updates *world.Updates) {
+	for _, deltas := range []bool{false, true} {
+		shared, filled := updates.Shared(deltas)
+		var to []Recipient
+		for i, c := range clients {
+			if c.view.Deltas != deltas {
+				continue
+			}
+			recipient := c.recipient(r.tick, updates.Own(i))
+			if filled || shared.GetFull() || updates.Own(i) != nil || c.sentInput != recipient.LastInput {
+				c.sentTick, c.sentInput = r.tick, recipient.LastInput
+				to = append(slices.Grow(to, len(clients)-i), recipient)
+			}
+		}
+		r.deliverUpdate(to, shared)
 	}
-	r.deliverUpdate(to, updates.Shared())
 }
 
 // entered lists the connections that have entered, in seat order.
@@ -53,20 +60,23 @@ func (r *Room) entered() []*client {
 	return clients
 }
 
-func viewsOf(clients []*client) []*world.Viewer {
-	views := make([]*world.Viewer, len(clients))
+func viewsOf(clients []*client) []*world.View {
+	views := make([]*world.View, len(clients))
 	for i, c := range clients {
 		views[i] = &c.view
 	}
 	return views
 }
 
-func (c *client) recipient(tick uint64, private *roomdv1.Update) Recipient {
-	to := Recipient{Conn: c.conn, LastInput: c.session.lastInput(tick)}
-	if private != nil {
-		to.Private = encode(private)
+// waitingStepsField is the number of Update.waiting_steps.
+const waitingStepsField = 12
+
+func (c *client) recipient(tick uint64, own []byte) Recipient {
+	applied := c.session.inputs.appliedBy(tick)
+	if applied.waitingSteps > 0 {
+		own = protowire.AppendVarint(protowire.AppendTag(own, waitingStepsField, protowire.VarintType), uint64(applied.waitingSteps))
 	}
-	return to
+	return Recipient{Conn: c.conn, LastInput: applied.seq, Private: own}
 }
 
 // sendLastTick brings every client up to the tick at which the room stops.

@@ -155,7 +155,11 @@ func (r *Router) readPlayFrames(ctx context.Context, p *player, stream playStrea
 	if err != nil {
 		return err
 	}
-	hellos <- req.GetHello()
+	hello := req.GetHello()
+	if stream.toJSON != nil { // JSON has whole fields
+		hello.Capabilities = slices.DeleteFunc(hello.Capabilities, func(name string) bool { return name == limits.DeltasCapability })
+	}
+	hellos <- hello
 	limiter := rate.NewLimiter(limits.FramesPerSecond, limits.FramesPerSecond)
 	if stream.skim != nil {
 		stream.skim(func(in link.Input) bool { return limiter.Allow() && p.forwardInput(in) == nil })
@@ -187,7 +191,7 @@ func (r *Router) forward(p *player, req *roomdv1.PlayRequest) (size int, err err
 	var frame clusterpb.ConnFrame
 	switch f := req.GetFrame().(type) {
 	case *roomdv1.PlayRequest_Input:
-		return len(f.Input.GetBody()), p.forwardInput(link.Input{Seq: f.Input.GetSeq(), Name: f.Input.GetName(), Body: f.Input.GetBody()})
+		return len(f.Input.GetBody()), p.forwardInput(link.Input{Seq: f.Input.GetSeq(), Name: f.Input.GetName(), Body: f.Input.GetBody(), Seen: f.Input.GetSeenTick()})
 	case *roomdv1.PlayRequest_Command:
 		frame.Frame, size = &clusterpb.ConnFrame_Command{Command: f.Command}, len(f.Command.GetBody())
 		err = errors.Join(limits.CheckText("a command's name", f.Command.GetName()), value.CheckFromClient("a command's body", f.Command.GetBody(), limits.Body))

@@ -19,6 +19,7 @@ import (
 
 // A message in the event stream is one byte of format, then an encoded Event.
 const (
+	eventFormat  = 1
 	eventStream  = "ROOMD_EVENTS"
 	eventSubject = "roomd.events"
 
@@ -65,7 +66,7 @@ func (s *Store) openEvents(ctx context.Context) (jetstream.Stream, error) {
 // before it is acknowledged. It keeps trying until ctx ends.
 func (s *Logs) Publish(ctx context.Context, events []*roomdv1.Event) error {
 	for _, event := range events {
-		data, err := proto.MarshalOptions{}.MarshalAppend([]byte{format}, event)
+		data, err := proto.MarshalOptions{}.MarshalAppend([]byte{eventFormat}, event)
 		if err != nil {
 			return fmt.Errorf("encode event %s: %w", event.GetId(), err)
 		}
@@ -195,8 +196,8 @@ func (s *Store) fetchEvent(ctx context.Context, stream jetstream.Stream, cursor 
 	switch {
 	case err != nil:
 		return p, fmt.Errorf("read event %s: %w", cursor, err)
-	case len(msg.Data) > 0 && msg.Data[0] > format:
-		return p, &BadEvents{cursor, fmt.Errorf("read event %s: %w: it is in format %d, and this release reads format %d", cursor, ErrNewerFormat, msg.Data[0], format)}
+	case len(msg.Data) > 0 && msg.Data[0] > eventFormat:
+		return p, &BadEvents{cursor, fmt.Errorf("read event %s: %w: it is in format %d, and this release reads format %d", cursor, ErrNewerFormat, msg.Data[0], eventFormat)}
 	case len(msg.Data) == 0 || proto.Unmarshal(msg.Data[1:], p.Event) != nil:
 		return p, &BadEvents{cursor, fmt.Errorf("read event %s: %w", cursor, ErrUnreadable)}
 	}

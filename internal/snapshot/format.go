@@ -19,9 +19,10 @@ import (
 //	counter   8 bytes, from 1 in each epoch
 //	entry     an encoded clusterpb.Entry
 //
-// The checksum and the format keep their places in every later format.
+// The checksum and the format keep their places in every later format. An entry is
+// marked with the oldest format whose readers get it right.
 const (
-	format     = 1
+	format     = 2
 	headerSize = 17
 )
 
@@ -52,7 +53,9 @@ type stored struct {
 
 func encode(by stamp, entry *clusterpb.Entry) ([]byte, error) {
 	data := make([]byte, headerSize, headerSize+proto.Size(entry))
-	data[4] = format
+	if data[4] = 1; entry.GetSecondFormat() {
+		data[4] = 2
+	}
 	binary.BigEndian.PutUint32(data[5:], by.epoch)
 	binary.BigEndian.PutUint64(data[9:], by.counter)
 	data, err := proto.MarshalOptions{}.MarshalAppend(data, entry)

@@ -55,7 +55,7 @@ type core struct {
 }
 
 func newCore(hello *roomdv1.Hello, now time.Time) *core {
-	hello.ProtocolVersion, hello.Capabilities = limits.ProtocolVersion, []string{limits.PartsCapability}
+	hello.ProtocolVersion, hello.Capabilities = limits.ProtocolVersion, []string{limits.PartsCapability, limits.DeltasCapability}
 	return &core{hello: hello, started: now, protection: Protected}
 }
 

@@ -47,7 +47,7 @@ func (w *world) measure() int {
 }
 
 func (e *record) size() int {
-	return entity.Size(e.id, e.table.kind.name, e.audience.actors, e.tracker.Fields())
+	return entity.Size(e.id, e.table.kind.name, e.audience.wire(), e.tracker.Fields())
 }
 
 // save keeps what stage has just found.

@@ -111,7 +111,7 @@ func (w *world) setAudience(e *record, audience Audience) {
 	if !e.audience.equal(audience) {
 		w.audiences = append(w.audiences, audienceChange{e, e.audience})
 		if e.tracker.Started() {
-			w.audienceGrowth += entity.AudienceSize(audience.actors) - entity.AudienceSize(e.audience.actors)
+			w.audienceGrowth += entity.AudienceSize(audience.wire()) - entity.AudienceSize(e.audience.wire())
 		}
 		e.audience = audience
 	}

@@ -98,6 +98,9 @@ const (
 	UnauthenticatedConns = 4096 // connections to one port that have shown no valid token
 )
 
+// WaitingSteps is how many of one seat's steps wait for their tick: a quarter of a second's, and at least 8.
+func WaitingSteps(tickRate int) int { return max(8, tickRate/4) }
+
 // WithMargin is how far a game itself may go past State, Entities or Timers. Commands, joins
 // and inputs may not, so a player who fills a room to the limit does not make its next tick fail.
 func WithMargin(limit int) int { return limit + limit/32 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
 // Input is a player's input on its way to a host. Inputs are most of a link's
@@ -14,6 +16,7 @@ type Input struct {
 	Seq  uint32
 	Name string
 	Body []byte
+	Seen float64 // Input.seen_tick
 }
 
 func (in Input) appendTo(packed []byte) []byte {
@@ -23,8 +26,9 @@ func (in Input) appendTo(packed []byte) []byte {
 
 var errInputs = errors.New("packed inputs are cut short")
 
-// Unpack gives each of the inputs to use, in order. Their bodies are parts of packed.
-func Unpack(packed []byte, use func(Input)) error {
+// Unpack gives each of a frame's inputs to use, in order. Their bodies are parts of the frame.
+func Unpack(frame *clusterpb.ConnFrame, use func(Input)) error {
+	packed, seen := frame.GetInputs(), frame.GetSeenTicks()
 	for in := (Input{}); len(packed) > 0; use(in) {
 		var numbers [2]uint64
 		var texts [2][]byte
@@ -44,6 +48,9 @@ func Unpack(packed []byte, use func(Input)) error {
 			in.Name = string(texts[0])
 		}
 		in.Conn, in.Seq, in.Body = numbers[0], uint32(numbers[1]), slices.Clip(texts[1])
+		if in.Seen = 0; len(seen) > 0 {
+			in.Seen, seen = seen[0], seen[1:]
+		}
 	}
 	return nil
 }

@@ -102,6 +102,7 @@ func (s *Stream) run(ctx context.Context, dial Dialer, host *clusterpb.HostRecor
 func (s *Stream) send(items []upstream, _ bool) error {
 	batch := new(clusterpb.RouterBatch)
 	var run *clusterpb.ConnFrame_Inputs // the last frame, if it holds inputs
+	count := 0                          // of those
 	for i, item := range items {
 		switch {
 		case item.order != nil:
@@ -112,7 +113,12 @@ func (s *Stream) send(items []upstream, _ bool) error {
 			if run == nil {
 				const usualBytes, usualRun = 24, 64
 				run = &clusterpb.ConnFrame_Inputs{Inputs: make([]byte, 0, usualBytes*min(len(items)-i, usualRun))}
-				batch.Frames = append(batch.Frames, &clusterpb.ConnFrame{Frame: run})
+				batch.Frames, count = append(batch.Frames, &clusterpb.ConnFrame{Frame: run}), 0
+			}
+			if count++; item.input.Seen != 0 {
+				frame := batch.Frames[len(batch.Frames)-1]
+				frame.SeenTicks = append(frame.SeenTicks, make([]float64, count-len(frame.SeenTicks))...)
+				frame.SeenTicks[count-1] = item.input.Seen
 			}
 			run.Inputs = item.input.appendTo(run.Inputs)
 		}

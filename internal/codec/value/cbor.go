@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -91,6 +92,18 @@ func UnmarshalExact(data []byte, v any) error { return strictDecoder.Unmarshal(d
 
 // Wellformed refuses anything but exactly one CBOR item within the nesting limit.
 func Wellformed(data []byte) error { return wellformed(decoder, data) }
+
+// First splits off the first item of a sequence, which must be within the nesting limit.
+func First(data []byte) (item, rest []byte, err error) {
+	if rest, err = decoder.UnmarshalFirst(data, new(skipped)); err != nil {
+		return nil, nil, err
+	}
+	return slices.Clip(data[:len(data)-len(rest)]), rest, nil
+}
+
+type skipped struct{}
+
+func (*skipped) UnmarshalCBOR([]byte) error { return nil }
 
 // CheckFromClient refuses a body that a player or a backend may not send: one
 // over the limit in bytes, or neither empty nor one CBOR item within limits.ClientNesting.

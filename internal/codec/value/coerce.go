@@ -62,7 +62,7 @@ func (c coercion) appendCoerced(dst []byte, it Item, t reflect.Type) []byte {
 		return appendInteger(dst, it, t.Size() == 8 || kind == reflect.Int || kind == reflect.Uint)
 	case c.specials && it.Major == MajorText && (kind == reflect.Float32 || kind == reflect.Float64):
 		if f, err := strconv.ParseFloat(string(it.Text), 64); err == nil && (math.IsNaN(f) || math.IsInf(f, 0)) {
-			return appendFloat(dst, f)
+			return AppendFloat(dst, f)
 		}
 	case it.Major == MajorText && list && t.Elem().Kind() == reflect.Uint8:
 		if data, err := base64.StdEncoding.AppendDecode(nil, it.Text); err == nil {

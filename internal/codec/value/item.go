@@ -124,12 +124,34 @@ func (it *Item) parseString(data []byte, open bool) ([]byte, error) {
 }
 
 func (it Item) float() (float64, bool) {
-	if it.Raw[0] < codeFloat16 || it.Raw[0] > codeFloat64 {
+	if it.Major != MajorSimple {
 		return 0, false
 	}
-	var f float64
-	err := decoder.Unmarshal(it.Raw, &f)
-	return f, err == nil
+	return Number(it.Raw)
+}
+
+// Size is the length of the first item of data, which must be well formed.
+func Size(data []byte) int {
+	major, arg, rest, _ := ReadHead(data)
+	switch {
+	case data[0]&31 == Indefinite:
+		for rest[0] != CodeBreak {
+			rest = rest[Size(rest):]
+		}
+		rest = rest[1:]
+	case major == MajorBytes, major == MajorText:
+		rest = rest[arg:]
+	case major == MajorTag:
+		rest = rest[Size(rest):]
+	case major == MajorMap:
+		arg *= 2
+		fallthrough
+	case major == MajorArray:
+		for range arg {
+			rest = rest[Size(rest):]
+		}
+	}
+	return len(data) - len(rest)
 }
 
 // ReadHead reads the major type and the argument of the first item. The argument is 0 for an indefinite length.
@@ -172,14 +194,7 @@ func AppendHead(dst []byte, major byte, arg uint64) []byte {
 	return binary.BigEndian.AppendUint64(append(dst, major|27), arg)
 }
 
-// AppendInt appends an integer.
-func AppendInt(dst []byte, n int64) []byte {
-	if n < 0 {
-		return AppendHead(dst, MajorNegative, uint64(^n))
-	}
-	return AppendHead(dst, MajorUint, uint64(n))
-}
-
-func appendFloat(dst []byte, f float64) []byte {
-	return binary.BigEndian.AppendUint64(append(dst, codeFloat64), math.Float64bits(f))
+// AppendText appends a text string.
+func AppendText(dst []byte, text string) []byte {
+	return append(AppendHead(dst, MajorText, uint64(len(text))), text...)
 }

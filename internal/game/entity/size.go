@@ -2,15 +2,16 @@ package entity
 
 import roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 
-// Bytes that framing adds to an entity, a field and an actor in a snapshot, at most.
+// Bytes that framing adds to an entity, a field, a name and a viewer in a snapshot, at most.
 const (
 	entityOverhead = 16
 	fieldOverhead  = 8
 	actorOverhead  = 3
+	viewerOverhead = 48
 )
 
 // Size is what an entity counts toward the limit on declared state.
-func Size(id, kind string, audience []string, fields []*roomdv1.Field) int {
+func Size(id, kind string, audience *roomdv1.Audience, fields []*roomdv1.Field) int {
 	size := entityOverhead + len(id) + len(kind) + AudienceSize(audience)
 	for _, field := range fields {
 		size += FieldSize(field)
@@ -24,9 +25,21 @@ func FieldSize(field *roomdv1.Field) int {
 }
 
 // AudienceSize is an audience's part of Size.
-func AudienceSize(actors []string) (size int) {
-	for _, actor := range actors {
-		size += actorOverhead + len(actor)
+func AudienceSize(audience *roomdv1.Audience) int {
+	return namesSize(audience.GetActors()) + namesSize(audience.GetGroups())
+}
+
+// ViewerSize is what a viewer counts toward the limit on declared state. Nil counts nothing.
+func ViewerSize(v *roomdv1.Viewer) int {
+	if v == nil {
+		return 0
+	}
+	return viewerOverhead + len(v.GetActor()) + len(v.GetEntity()) + namesSize(v.GetGroups())
+}
+
+func namesSize(names []string) (size int) {
+	for _, name := range names {
+		size += actorOverhead + len(name)
 	}
 	return size
 }

@@ -14,7 +14,7 @@ func FuzzAViewIsWhatItsChangesSay(f *testing.F) {
 		return &roomdv1.ShownEntity{Handle: handle, Id: id, Kind: "k", Fields: []*roomdv1.Field{{Name: "x", Value: []byte{1}}, {Name: "y", Value: []byte{2}}}}
 	}
 	for _, seed := range []*roomdv1.Update{
-		{Changed: [][]byte{append(entity.AppendChange(nil, 1, 3), 5, 0x81, 6)}, Hidden: []uint32{2}},
+		{Changed: [][]byte{append(entity.Change{Handle: 1, Fields: 3}.AppendTo(nil), 5, 0x81, 6)}, Hidden: []uint32{2}},
 		{Shown: []*roomdv1.ShownEntity{shown(1, "b"), shown(3, "c")}, Removed: []uint32{2}},
 		{Shown: []*roomdv1.ShownEntity{shown(2, "a")}, Full: true},
 	} {

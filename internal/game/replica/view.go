@@ -5,14 +5,13 @@ package replica
 import (
 	"bytes"
 	"container/list"
-	"errors"
 	"fmt"
 	"iter"
-	"math/bits"
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/codec/value"
+	"github.com/roomd-dev/roomd/internal/game/entity"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -27,8 +26,7 @@ type Entity struct {
 func (e *Entity) Decode(v any) error {
 	data := value.AppendHead(nil, value.MajorMap, uint64(len(e.Fields)))
 	for _, field := range e.Fields {
-		data = append(value.AppendHead(data, value.MajorText, uint64(len(field.GetName()))), field.GetName()...)
-		data = append(data, field.GetValue()...)
+		data = append(value.AppendText(data, field.GetName()), field.GetValue()...)
 	}
 	if err := value.UnmarshalFields(data, v); err != nil {
 		return fmt.Errorf("decode entity %q: %w", e.ID, err)
@@ -61,11 +59,13 @@ type View struct {
 	order    *list.List // of *slot
 	byID     map[string]*slot
 	byHandle map[uint32]*slot
+	layouts  map[uint32]*roomdv1.Layout
 }
 
 type slot struct {
 	handle uint32
 	seen   *Entity
+	scales []uint32 // by field
 	place  *list.Element
 }
 
@@ -112,16 +112,14 @@ func (v *View) Apply(u *roomdv1.Update) ([]Change, error) {
 		changes = v.drop(changes, v.byHandle[handle], Hidden)
 	}
 	for _, shown := range u.GetShown() {
-		changes = v.show(changes, shown)
+		changes = v.show(changes, shown, nil)
 	}
-	for _, data := range u.GetChanged() {
-		for len(data) > 0 {
-			seen, rest, err := v.change(data)
-			if err != nil {
-				return nil, fmt.Errorf("apply update: %w", err)
-			}
-			changes, data = append(changes, Change{seen.ID, Changed, seen}), rest
-		}
+	err := v.unpackAll(u, func(shown *roomdv1.ShownEntity, scales []uint32) { changes = v.show(changes, shown, scales) })
+	if err == nil {
+		err = v.changeAll(u.GetChanged(), func(_ entity.Change, seen *Entity) { changes = append(changes, Change{seen.ID, Changed, seen}) })
+	}
+	if err != nil {
+		return nil, fmt.Errorf("apply update: %w", err)
 	}
 	if u.GetFull() {
 		return v.since(&before), nil
@@ -136,21 +134,13 @@ func (v *View) Expand(u *roomdv1.Update) error {
 	if _, err := v.Apply(u); err != nil {
 		return err
 	}
-	for _, data := range changed {
-		for len(data) > 0 {
-			handle, mask, _, _ := changeHead(data)
-			seen, rest, err := v.change(data)
-			if err != nil {
-				return fmt.Errorf("expand update: %w", err)
-			}
-			patch := &roomdv1.EntityPatch{Handle: uint32(handle)}
-			for ; mask != 0; mask &= mask - 1 {
-				patch.Fields = append(patch.Fields, seen.Fields[bits.TrailingZeros64(mask)])
-			}
-			u.Patched, data = append(u.Patched, patch), rest
+	return v.changeAll(changed, func(head entity.Change, seen *Entity) {
+		patch := &roomdv1.EntityPatch{Handle: head.Handle}
+		for i := range entity.Bits(head.Fields) {
+			patch.Fields = append(patch.Fields, seen.Fields[i])
 		}
-	}
-	return nil
+		u.Patched = append(u.Patched, patch)
+	})
 }
 
 func checkShown(shown *roomdv1.ShownEntity) error {
@@ -175,11 +165,11 @@ func (v *View) drop(changes []Change, s *slot, op Op) []Change {
 	return append(changes, Change{s.seen.ID, op, s.seen})
 }
 
-func (v *View) show(changes []Change, shown *roomdv1.ShownEntity) []Change {
+func (v *View) show(changes []Change, shown *roomdv1.ShownEntity, scales []uint32) []Change {
 	seen := &Entity{ID: shown.GetId(), Kind: shown.GetKind(), Fields: shown.GetFields()}
 	s := v.byHandle[shown.GetHandle()]
 	if s != nil && s.seen.ID == seen.ID && s.seen.Kind == seen.Kind {
-		if sameFields(s.seen, seen) {
+		if s.scales = scales; sameFields(s.seen, seen) {
 			return changes
 		}
 		s.seen = seen
@@ -187,50 +177,10 @@ func (v *View) show(changes []Change, shown *roomdv1.ShownEntity) []Change {
 	}
 	changes = v.drop(changes, s, Hidden)
 	changes = v.drop(changes, v.byID[seen.ID], Hidden)
-	s = &slot{handle: shown.GetHandle(), seen: seen}
+	s = &slot{handle: shown.GetHandle(), seen: seen, scales: scales}
 	s.place = v.order.PushBack(s)
 	v.byID[seen.ID], v.byHandle[s.handle] = s, s
 	return append(changes, Change{seen.ID, Shown, seen})
-}
-
-func changeHead(data []byte) (handle, mask uint64, values []byte, err error) {
-	var head [2]uint64
-	for i := range head {
-		number, rest, err := value.Parse(data, 0)
-		if err != nil || number.Major != value.MajorUint {
-			return 0, 0, nil, errors.New("a change does not begin with a handle and a mask")
-		}
-		head[i], data = number.Arg, rest
-	}
-	return head[0], head[1], data, nil
-}
-
-// change applies the first entity's change in data.
-func (v *View) change(data []byte) (*Entity, []byte, error) {
-	handle, mask, data, err := changeHead(data)
-	if err != nil {
-		return nil, nil, err
-	}
-	s := v.byHandle[uint32(handle)]
-	if s == nil || uint64(s.handle) != handle {
-		return nil, nil, fmt.Errorf("handle %d changed but is not in view", handle)
-	}
-	seen := &Entity{ID: s.seen.ID, Kind: s.seen.Kind, Fields: slices.Clone(s.seen.Fields)}
-	if bits.Len64(mask) > len(seen.Fields) {
-		return nil, nil, fmt.Errorf("entity %q has no field %d", seen.ID, bits.Len64(mask)-1)
-	}
-	for ; mask != 0; mask &= mask - 1 {
-		i := bits.TrailingZeros64(mask)
-		item, rest, err := value.Parse(data, limits.Nesting)
-		if err != nil {
-			return nil, nil, fmt.Errorf("entity %q: field %q: %w", seen.ID, seen.Fields[i].GetName(), err)
-		}
-		// A copy, or one field that never changes again would pin a whole old update in memory.
-		seen.Fields[i] = &roomdv1.Field{Name: seen.Fields[i].GetName(), Value: bytes.Clone(item.Raw)}
-		data = rest
-	}
-	s.seen = seen
-	return seen, data, nil
 }
 
 // since lists the differences from an earlier view, by id.

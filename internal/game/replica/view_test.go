@@ -37,7 +37,7 @@ func TestAViewFollowsUpdates(t *testing.T) {
 	}{
 		{&roomdv1.Update{Full: true, Shown: shown{unit(1, "a", 1, 1), unit(2, "b", 2, 2), unit(3, "c", 3, 3)}},
 			"shown a, shown b, shown c", "a1 1, b2 2, c3 3"},
-		{&roomdv1.Update{Changed: [][]byte{append(entity.AppendChange(append(entity.AppendChange(nil, 1, 2), 9), 3, 3), 7, 8)}},
+		{&roomdv1.Update{Changed: [][]byte{append(entity.Change{Handle: 3, Fields: 3}.AppendTo(append(entity.Change{Handle: 1, Fields: 2}.AppendTo(nil), 9)), 7, 8)}},
 			"changed a, changed c", "a1 9, b2 2, c7 8"},
 		{&roomdv1.Update{Removed: []uint32{1}, Hidden: []uint32{2}, Shown: shown{unit(1, "a", 0, 0), unit(4, "d", 4, 4)}},
 			"removed a, hidden b, shown a, shown d", "c7 8, a0 0, d4 4"},
@@ -80,7 +80,7 @@ func TestAViewStaysConsistentUnderGarbage(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 5))
 	var view replica.View
 	for range 20_000 {
-		data := entity.AppendChange(nil, random.Uint32N(4), random.Uint64N(5))
+		data := entity.Change{Handle: random.Uint32N(4), Fields: random.Uint64N(5), Edited: random.Uint64N(5) &^ random.Uint64N(5)}.AppendTo(nil)
 		for range random.IntN(12) {
 			data = append(data, byte(random.Uint32()))
 		}

@@ -42,9 +42,11 @@ func (w *World) checkField(e *record, field *roomdv1.Field, isNew bool) error {
 }
 
 func checkAudience(audience *roomdv1.Audience) error {
-	for _, actor := range audience.GetActors() {
-		if !utf8.ValidString(actor) {
-			return fmt.Errorf("actor %q in its audience is not valid UTF-8", actor)
+	for _, names := range [][]string{audience.GetActors(), audience.GetGroups()} {
+		for _, name := range names {
+			if !utf8.ValidString(name) {
+				return fmt.Errorf("the name %q in its audience is not valid UTF-8", name)
+			}
 		}
 	}
 	return nil

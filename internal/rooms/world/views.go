@@ -1,160 +1,287 @@
 package world
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/game/entity"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// Viewer is one client's view of a world. It begins with [World.FullViews], and
+// View is what one client has of a world. It begins with [World.FullViews], and
 // must then be given to every call of [World.Changes].
-type Viewer struct {
-	Actor string
-	// visible is what the client has in view, apart from the entities that everyone sees.
-	visible map[*record]struct{}
+type View struct {
+	Actor     string
+	Spectator bool
+	Deltas    bool // the client has that capability
+
+	has     bitset // by handle, the entities in view that are not shared
+	layouts bitset // those that the client knows
+	sight   sight
+	groups  []string
+
+	named []*record // in this round, those whose audience names it or named it
 }
 
-// maySee is the one rule for what a viewer is sent.
-func (v *Viewer) maySee(e *record) bool { return Includes(e.GetAudience(), v.Actor) }
-
-// follow brings the viewer's set up to date with an entity, and reports whether
-// the viewer had it in that set before, and whether it sees it now.
-func (v *Viewer) follow(e *record) (had, sees bool) {
-	_, had = v.visible[e]
-	sees = v.maySee(e)
-	switch keep := sees && e.reach() == some; {
-	case had && !keep:
-		delete(v.visible, e)
-	case keep && v.visible == nil:
-		v.visible = map[*record]struct{}{e: {}}
-	case keep && !had:
-		v.visible[e] = struct{}{}
-	}
-	return had, sees
-}
-
-// Includes reports whether an audience has an actor in it. Nil is everyone.
-func Includes(audience *roomdv1.Audience, actor string) bool {
-	return audience == nil || slices.Contains(audience.GetActors(), actor)
-}
-
-// reach is who may see an entity. Only `some` needs a check for each viewer.
-type reach uint8
-
-const (
-	nobody reach = iota
-	some
-	everyone
-)
-
-func (e *record) reach() reach {
-	switch audience := e.GetAudience(); {
-	case audience == nil:
-		return everyone
-	case len(audience.GetActors()) == 0:
-		return nobody
-	}
-	return some
-}
-
-// Updates is what some viewers are to be sent: one part for all of them, and for each a part of its own.
+// Updates is what some views are to be sent: a part that they share, and for each a part of its own.
 type Updates struct {
-	shared  part
-	private []*part // by viewer; nil if none has any
+	shared [2]part  // without deltas, and with
+	own    [][]byte // by view; nil if none has any
 }
 
-// Empty reports whether the shared part has nothing about any entity.
-func (u *Updates) Empty() bool { return !u.shared.filled }
+// Shared returns the part for all views with or without deltas, and whether it says anything of an entity.
+func (u *Updates) Shared(deltas bool) (_ *roomdv1.Update, filled bool) {
+	p := &u.shared[formOf(deltas, false)]
+	return p.finish(), p.filled
+}
 
-// Shared returns the part that is for all of the viewers.
-func (u *Updates) Shared() *roomdv1.Update { return u.shared.finish() }
-
-// Private returns the part that is only for viewer i, or nil.
-func (u *Updates) Private(i int) *roomdv1.Update {
-	if u.private == nil || u.private[i] == nil {
+// Own returns the encoded part that is only for view i, or nil.
+func (u *Updates) Own(i int) []byte {
+	if u.own == nil {
 		return nil
 	}
-	return u.private[i].finish()
-}
-
-func (u *Updates) add(e *record, was reach, viewers []*Viewer) {
-	if now := e.reach(); was != some && now != some {
-		u.shared.add(e, was == everyone, now == everyone)
-		return
-	}
-	if u.private == nil {
-		u.private = make([]*part, len(viewers))
-	}
-	for i, v := range viewers {
-		had, sees := v.follow(e)
-		saw := had || was == everyone
-		if !changedInView(e, saw, sees) {
-			continue
-		}
-		if u.private[i] == nil {
-			u.private[i] = new(part)
-		}
-		u.private[i].add(e, saw, sees)
-	}
+	return u.own[i]
 }
 
 // Changes returns what has changed in each view since the last Settle.
-func (w *World) Changes(viewers []*Viewer) *Updates {
-	u := &Updates{shared: part{changed: make([]byte, 0, 16*len(w.touched))}}
-	for _, e := range w.touched {
-		u.add(e, e.was, viewers)
+func (w *World) Changes(views []*View) *Updates {
+	r := w.newRound(views)
+	for i := range w.touched {
+		switch t := &w.touched[i]; {
+		case t.layout.placed:
+			if w.grid.note(t.cell, t.record); t.wasCell != t.cell {
+				w.grid.note(t.wasCell, t.record)
+			}
+		case (t.wasShared || isEmpty(t.wasAudience)) && (t.shared() || isEmpty(t.GetAudience())):
+			r.share(t.record, t.wasShared)
+		default:
+			r.offer(t.record, t.wasAudience)
+		}
 	}
-	return u
+	return r.finish()
 }
 
-// FullViews returns all that each viewer may see. The world must be settled.
-func (w *World) FullViews(viewers []*Viewer) *Updates {
-	u := &Updates{shared: part{update: roomdv1.Update{Full: true}}}
-	for _, v := range viewers {
-		v.visible = nil
+// FullViews returns all that each view may see. The world must be settled.
+func (w *World) FullViews(views []*View) *Updates {
+	r := w.newRound(views)
+	r.shared[0].update.Full, r.shared[1].update.Full = true, true
+	for _, v := range views {
+		v.has, v.layouts, v.sight, v.groups = nil, nil, blind, w.viewers.byActor[v.Actor].GetGroups()
 	}
 	for _, e := range w.ordered {
-		u.add(e, nobody, viewers)
-	}
-	return u
-}
-
-// part is one audience's part of an update.
-type part struct {
-	update  roomdv1.Update
-	changed []byte
-	filled  bool
-}
-
-func changedInView(e *record, saw, sees bool) bool {
-	return saw != sees || sees && (e.reshaped || e.changed != 0)
-}
-
-// add notes what happened to an entity, for viewers who saw it before or see it now.
-func (p *part) add(e *record, saw, sees bool) {
-	switch {
-	case !changedInView(e, saw, sees):
-		return
-	case sees && (!saw || e.reshaped):
-		p.update.Shown = append(p.update.Shown, &roomdv1.ShownEntity{Handle: e.handle, Id: e.GetId(), Kind: e.GetKind(), Fields: e.GetFields()})
-	case sees:
-		p.changed = entity.AppendChange(p.changed, e.handle, e.changed)
-		for mask := e.changed; mask != 0; mask &= mask - 1 {
-			p.changed = append(p.changed, e.Fields[bits.TrailingZeros64(mask)].GetValue()...)
+		if e.shared() {
+			r.share(e, false)
+		} else if !e.layout.placed {
+			r.offer(e, noAudience)
 		}
-	case e.removed:
-		p.update.Removed = append(p.update.Removed, e.handle)
-	default:
-		p.update.Hidden = append(p.update.Hidden, e.handle)
 	}
-	p.filled = true
+	return r.finish()
 }
 
-func (p *part) finish() *roomdv1.Update {
-	if len(p.changed) > 0 {
-		p.update.Changed = [][]byte{p.changed}
+// shared reports whether everyone gets the same of an entity.
+func (e *record) shared() bool { return e.GetAudience() == nil && !e.layout.placed && !e.layout.owned }
+
+func isEmpty(audience *roomdv1.Audience) bool {
+	return audience != nil && len(audience.GetActors())+len(audience.GetGroups()) == 0
+}
+
+// round is one working out of Updates.
+type round struct {
+	Updates
+	encoder
+	views  []*View
+	wanted [2]bool // which of the shared parts
+
+	// Entities with no position that are not shared.
+	offered, forAll []*record
+	grouped         []*record // all whose audience has a group, once a view has needed them
+	byActor         map[string]*View
+	byGroup         map[string][]*View
+
+	// Of the view at hand.
+	view      *View
+	regrouped bool
+	sight     sight
+	part      part
+}
+
+func (w *World) newRound(views []*View) *round {
+	r := &round{encoder: encoder{World: w}, views: views}
+	for _, v := range views {
+		r.wanted[formOf(v.Deltas, false)] = true
 	}
-	return &p.update
+	return r
+}
+
+// share notes an entity that all saw or none did, and that all see or none does.
+func (r *round) share(e *record, saw bool) {
+	for i, wanted := range r.wanted {
+		if wanted {
+			r.add(&r.shared[i], e, form(i), saw, e.shared(), false)
+		}
+	}
+}
+
+// offer has an entity considered for the views that its audience allows, or allowed.
+func (r *round) offer(e *record, was *roomdv1.Audience) {
+	if r.offered = append(r.offered, e); was == nil || e.GetAudience() == nil {
+		r.forAll = append(r.forAll, e)
+		return
+	}
+	if r.byActor == nil {
+		r.indexViews()
+	}
+	for _, audience := range slices.Compact([]*roomdv1.Audience{was, e.GetAudience()}) {
+		for _, actor := range audience.GetActors() {
+			if v := r.byActor[actor]; v != nil {
+				v.named = append(v.named, e)
+			}
+		}
+		for _, group := range audience.GetGroups() {
+			for _, v := range r.byGroup[group] {
+				v.named = append(v.named, e)
+			}
+		}
+	}
+}
+
+func (r *round) indexViews() {
+	r.byActor, r.byGroup = make(map[string]*View, len(r.views)), map[string][]*View{}
+	for _, v := range r.views {
+		if r.byActor[v.Actor] = v; v.Spectator {
+			r.byGroup[entity.Spectators] = append(r.byGroup[entity.Spectators], v)
+		}
+		for _, group := range v.groups {
+			r.byGroup[group] = append(r.byGroup[group], v)
+		}
+	}
+}
+
+func (r *round) finish() *Updates {
+	var block []byte // the views' parts lie in a few of these
+	for i, v := range r.views {
+		if r.update(v); !r.part.filled {
+			continue
+		}
+		if r.own == nil {
+			r.own = make([][]byte, len(r.views))
+		}
+		r.own[i], block = r.part.encode(block, len(r.views)-i)
+	}
+	return &r.Updates
+}
+
+// update brings a view up to date, and leaves what its client must be told in r.part.
+func (r *round) update(v *View) {
+	r.visits++
+	declared := r.viewers.byActor[v.Actor].Viewer
+	r.view, r.regrouped, v.groups = v, !slices.Equal(v.groups, declared.GetGroups()), declared.GetGroups()
+	if r.part.reset(); v.Deltas {
+		for _, l := range r.shared[withDeltas].layouts {
+			r.tell(l)
+		}
+	}
+	unplaced := [][]*record{r.forAll, v.named}
+	if r.regrouped {
+		unplaced = [][]*record{r.offered, r.groupedEntities()}
+	}
+	for _, list := range unplaced {
+		for _, e := range list {
+			r.consider(e, true)
+		}
+	}
+	if v.named = emptied(v.named); declared != nil || v.sight != blind {
+		r.sight = r.sightOf(declared)
+		r.lookAround()
+		v.sight = r.sight
+	}
+	for _, l := range r.part.layouts {
+		r.tell(l)
+	}
+}
+
+func (r *round) groupedEntities() []*record {
+	if r.grouped == nil {
+		r.grouped = []*record{}
+		for _, e := range r.ordered {
+			if !e.layout.placed && len(e.GetAudience().GetGroups()) > 0 {
+				r.grouped = append(r.grouped, e)
+			}
+		}
+	}
+	return r.grouped
+}
+
+// lookAround goes through the cells that the view reached, or reaches now.
+func (r *round) lookAround() {
+	g, was, now := &r.grid, &r.view.sight, &r.sight
+	still, among := *was == *now && !r.regrouped, g.cells
+	if still {
+		among = g.touched
+	}
+	visit := func(c *cell) {
+		nearWas, farWas := g.span2(c, was.at)
+		nearNow, farNow := g.span2(c, now.at)
+		if nearWas > was.leave2 && nearNow > now.enter2 {
+			return
+		}
+		for _, e := range c.touched {
+			r.consider(e, e.cell != nil && now.covers(e.position(), r.view.has.get(e.handle)))
+		}
+		if !still && (r.regrouped || farWas > was.enter2 || farNow > now.leave2) {
+			r.search(c)
+		}
+	}
+	reached, reaches := g.around(was), g.around(now)
+	if g.each(among, reaches, noCells, visit); reached != reaches {
+		g.each(among, reached, reaches, visit)
+	}
+}
+
+func (r *round) search(c *cell) {
+	for i := range c.entries {
+		in := &c.entries[i]
+		had := r.view.has.get(in.handle)
+		if inRange := r.sight.covers(in.at, had); inRange != had || inRange && r.regrouped {
+			r.consider(in.record, inRange)
+		}
+	}
+}
+
+// consider is the one rule for what a view is sent of an entity that is not shared. It may be called again for the same one.
+func (r *round) consider(e *record, inRange bool) {
+	if e.visit == r.visits {
+		return
+	}
+	e.visit = r.visits
+	v := r.view
+	saw, owns, newOwner := v.has.get(e.handle), e.owner == v.Actor, false
+	if e.touch != 0 {
+		t := &r.touched[e.touch-1]
+		saw, newOwner = saw || t.wasShared, owns != (t.wasOwner == v.Actor)
+	}
+	sees := inRange && includes(e.GetAudience(), v.Actor, v.Spectator, v.groups)
+	v.has.set(e.handle, sees && !e.shared())
+	r.add(&r.part, e, formOf(v.Deltas, owns), saw, sees, newOwner)
+}
+
+// tell sends the view a layout that it does not know. Each is told only of what it sees, since even a name may be a secret.
+func (r *round) tell(l *roomdv1.Layout) {
+	if !r.view.layouts.get(l.GetNumber()) {
+		r.view.layouts.set(l.GetNumber(), true)
+		r.part.update.Layouts, r.part.filled = append(r.part.update.Layouts, l), true
+	}
+}
+
+type bitset []uint64
+
+func (b bitset) get(i uint32) bool { return int(i/64) < len(b) && b[i/64]>>(i%64)&1 != 0 }
+
+func (b *bitset) set(i uint32, on bool) {
+	if b.get(i) == on {
+		return
+	}
+	if missing := int(i/64) + 1 - len(*b); missing > 0 {
+		*b = append(*b, make(bitset, missing)...)
+	}
+	(*b)[i/64] ^= 1 << (i % 64)
 }

@@ -3,6 +3,10 @@
 // It is the one place where the platform applies an authority's changes to
 // entities, and the one that decides who is sent which. Like package rooms, it
 // has no goroutine, socket or clock.
+//
+// The work of a tick follows what changed and who is near it. What everyone sees
+// alike is encoded once for all. Any other change is encoded once too, and found
+// for each client through its audience's names, or through a grid if it has a position.
 package world
 
 import (
@@ -10,21 +14,28 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/game/entity"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// World is a room's entities, in encoded form, with what has happened to them
-// since clients were last updated. The zero value is empty.
+// World is a room's entities and viewers, in encoded form, with what has happened
+// to them since clients were last updated. The zero value is empty.
 type World struct {
 	ordered []*record
 	byID    map[string]*record
 	bytes   int
 	stored  bool // its changes come from the log, and were checked when they were made
 
-	touched     []*record // since Settle
+	kinds   kinds
+	viewers viewers
+	grid    grid
+
+	touched     []touch          // since Settle
+	oldFields   []*roomdv1.Field // of the touched entities
 	freeHandles []uint32
 	handles     uint32
+	visits      uint64
 
 	unlogged unlogged
 }
@@ -32,14 +43,15 @@ type World struct {
 // record is one entity.
 type record struct {
 	*roomdv1.Entity
+	layout *layout
+	owner  string // if its kind shows the owner more
+	cell   *cell  // nil unless it is somewhere
+	slot   int32  // in the cell
 	handle uint32
 
-	// Since Settle.
-	touched  bool
-	was      reach // before the first touch
-	reshaped bool  // it is new, or gained a field
-	removed  bool
-	changed  uint64 // a bit for each field
+	touch   int32  // 1 more than its place in World.touched, or 0
+	visit   uint64 // the last of World.visits that dealt with it
+	removed bool
 
 	// Since MarkLogged.
 	unloggedFields uint64
@@ -47,53 +59,76 @@ type record struct {
 	logged         bool // the log has it
 }
 
-// noAudience is the audience of a removed entity.
+// touch is what has happened to an entity since Settle, and what it was then.
+type touch struct {
+	*record
+	changed  uint64 // a bit for each field
+	reshaped bool   // it is new, or gained a field
+
+	wasShared   bool
+	wasAudience *roomdv1.Audience
+	wasOwner    string
+	wasCell     *cell
+	oldFields   int // where they begin in World.oldFields
+
+	encoded [forms]span // its change, once a client has needed it
+}
+
+// noAudience is the audience of an entity that does not exist.
 var noAudience = &roomdv1.Audience{}
 
 // Apply applies changes in order, and keeps parts of them. After an error the
 // world is half changed, and must not be stored or shown.
-func (w *World) Apply(changes []*roomdv1.EntityChange) error {
+func (w *World) Apply(changes []*roomdv1.EntityChange, viewers []*roomdv1.Viewer) error {
 	for _, change := range changes {
 		if err := w.change(change); err != nil {
 			return fmt.Errorf("change entity %q: %w", change.GetId(), err)
 		}
 	}
-	return nil
+	return w.setViewers(viewers)
 }
 
-// Replace is Apply for a whole new set of entities.
-func (w *World) Replace(entities []*roomdv1.Entity) error {
+// Replace is Apply for the schema, entities and viewers of a whole state. Each client then needs a full view.
+func (w *World) Replace(state *roomdv1.State) error {
+	if !w.stored {
+		if err := w.kinds.declare(state.GetSchema()); err != nil {
+			return err
+		}
+	}
 	for _, e := range w.ordered {
 		if !e.removed {
 			w.remove(e)
 		}
 	}
-	for _, e := range entities {
+	for _, e := range state.GetEntities() {
 		if err := w.spawn(e); err != nil {
 			return fmt.Errorf("spawn entity %q: %w", e.GetId(), err)
 		}
 	}
-	return nil
+	return w.replaceViewers(state.GetViewers())
 }
 
-// Entities lists a settled world's entities, in the order of their spawning. Later changes alter them in place.
-func (w *World) Entities() []*roomdv1.Entity {
-	entities := make([]*roomdv1.Entity, len(w.ordered))
+// Store puts a settled world's entities and viewers in a state. Later changes alter the entities in place.
+func (w *World) Store(state *roomdv1.State) {
+	state.Entities, state.Viewers = make([]*roomdv1.Entity, len(w.ordered)), w.viewers.list()
 	for i, e := range w.ordered {
-		entities[i] = e.Entity
+		state.Entities[i] = e.Entity
 	}
-	return entities
 }
 
-// Bytes is what the entities count toward the limit on declared state.
+// Bytes is what the entities and viewers count toward the limit on declared state.
 func (w *World) Bytes() int { return w.bytes }
 
-func (w *World) touch(e *record) {
-	if !e.touched {
-		e.touched, e.was = true, e.reach()
-		w.touched = append(w.touched, e)
+// touch must come before any change to an entity. The result is valid until the next call.
+func (w *World) touch(e *record) *touch {
+	if e.touch == 0 {
+		w.touched = append(w.touched, touch{
+			record: e, wasShared: e.shared(), wasAudience: e.GetAudience(), wasOwner: e.owner, wasCell: e.cell, oldFields: len(w.oldFields),
+		})
+		e.touch, w.oldFields = int32(len(w.touched)), append(w.oldFields, e.Fields...)
 	}
 	w.unlogged.note(e)
+	return &w.touched[e.touch-1]
 }
 
 func (w *World) change(change *roomdv1.EntityChange) error {
@@ -107,18 +142,19 @@ func (w *World) change(change *roomdv1.EntityChange) error {
 		return errors.New("there is no such entity")
 	}
 	if change.GetRemove() {
+		w.leaveFollowers(e)
 		w.remove(e)
 		return nil
 	}
-	w.touch(e)
+	t := w.touch(e)
 	if change.GetSetAudience() {
 		if err := checkAudience(change.GetAudience()); err != nil && !w.stored {
 			return err
 		}
-		w.bytes += entity.AudienceSize(change.GetAudience().GetActors()) - entity.AudienceSize(e.GetAudience().GetActors())
+		w.bytes += entity.AudienceSize(change.GetAudience()) - entity.AudienceSize(e.GetAudience())
 		e.Audience = change.GetAudience()
 	}
-	return w.setFields(e, change.GetFields())
+	return w.setFields(t, change.GetFields())
 }
 
 func (w *World) spawn(spawned *roomdv1.Entity) error {
@@ -127,19 +163,19 @@ func (w *World) spawn(spawned *roomdv1.Entity) error {
 	}
 	fields := spawned.GetFields()
 	spawned.Fields = make([]*roomdv1.Field, 0, len(fields))
-	e := &record{Entity: spawned, handle: w.newHandle(), touched: true, was: nobody, reshaped: true}
+	e := &record{Entity: spawned, handle: w.newHandle(), touch: int32(len(w.touched) + 1)}
 	if w.byID == nil {
 		w.byID = map[string]*record{}
 	}
 	w.byID[e.GetId()] = e
 	w.ordered = append(w.ordered, e)
-	w.touched = append(w.touched, e)
-	w.unlogged.note(e)
+	w.touched = append(w.touched, touch{record: e, reshaped: true, wasAudience: noAudience})
 	w.bytes += e.size()
-	return w.setFields(e, fields)
+	return w.setFields(w.touch(e), fields)
 }
 
-func (w *World) setFields(e *record, fields []*roomdv1.Field) error {
+func (w *World) setFields(t *touch, fields []*roomdv1.Field) error {
+	e, count := t.record, len(t.Fields)
 	for _, field := range fields {
 		i := slices.IndexFunc(e.Fields, func(f *roomdv1.Field) bool { return f.GetName() == field.GetName() })
 		if err := w.checkField(e, field, i < 0); err != nil {
@@ -148,22 +184,43 @@ func (w *World) setFields(e *record, fields []*roomdv1.Field) error {
 		if i >= 0 {
 			w.bytes += len(field.GetValue()) - len(e.Fields[i].GetValue())
 			e.Fields[i] = field
-			e.changed |= 1 << i
+			t.changed |= 1 << i
 			e.unloggedFields |= 1 << i
 			continue
 		}
 		w.bytes += entity.FieldSize(field)
 		e.unloggedFields |= 1 << len(e.Fields)
 		e.Fields = append(e.Fields, field)
-		e.reshaped = true
+		t.reshaped = true
+	}
+	if e.layout == nil || len(e.Fields) > count {
+		e.layout = w.kinds.layoutOf(e.Entity)
+	}
+	if i := e.layout.owner; i >= 0 && (t.reshaped || t.changed>>i&1 != 0) {
+		e.owner = ""
+		if item, _, _ := value.Parse(e.Fields[i].GetValue(), 0); item.Major == value.MajorText {
+			e.owner = string(item.Text)
+		}
+	}
+	if e.layout.placed {
+		w.place(e)
 	}
 	return nil
+}
+
+func (w *World) place(e *record) {
+	if at, ok := e.layout.positionOf(e.Fields); ok {
+		w.grid.put(e, at)
+	} else {
+		w.grid.take(e)
+	}
 }
 
 func (w *World) remove(e *record) {
 	w.touch(e)
 	w.bytes -= e.size()
 	w.unlogged.noteRemoval(e)
+	w.grid.take(e)
 	delete(w.byID, e.GetId())
 	e.removed, e.Audience = true, noAudience
 }
@@ -179,23 +236,36 @@ func (w *World) newHandle() uint32 {
 	return w.handles
 }
 
-// Settle records that every viewer has been sent the changes so far.
+// Settle records that every client has been sent the changes so far.
 func (w *World) Settle() {
 	anyRemoved := false
-	for _, e := range w.touched {
-		if e.removed {
+	for i := range w.touched {
+		e := w.touched[i].record
+		if e.touch = 0; e.removed {
 			anyRemoved = true
 			w.freeHandles = append(w.freeHandles, e.handle)
 		}
-		e.touched, e.changed, e.reshaped = false, 0, false
 	}
-	clear(w.touched)
-	w.touched = w.touched[:0]
+	w.touched, w.oldFields = emptied(w.touched), emptied(w.oldFields)
 	if anyRemoved {
 		w.ordered = slices.DeleteFunc(w.ordered, func(e *record) bool { return e.removed })
 	}
+	w.grid.settle()
+	if w.viewers.radiusChanged {
+		w.viewers.radiusChanged = false
+		w.grid.fit(w.viewers.usualRadius())
+	}
+}
+
+// emptied keeps a list's memory for the next tick, unless this one used little of it.
+func emptied[T any](list []T) []T {
+	if cap(list) > 256 && len(list) < cap(list)/16 {
+		return nil
+	}
+	clear(list)
+	return list[:0]
 }
 
 func (e *record) size() int {
-	return entity.Size(e.GetId(), e.GetKind(), e.GetAudience().GetActors(), e.GetFields())
+	return entity.Size(e.GetId(), e.GetKind(), e.GetAudience(), e.GetFields())
 }

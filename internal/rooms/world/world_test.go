@@ -1,8 +1,11 @@
-package world
+package world_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,93 +15,110 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/replica"
+	"github.com/roomd-dev/roomd/internal/rooms/world"
+	"github.com/roomd-dev/roomd/internal/rooms/world/worldtest"
+	"github.com/roomd-dev/roomd/internal/router/merge"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// randomChange spawns, changes or removes one of a few entities, and keeps a model of them in step.
-func randomChange(random *rand.Rand, model map[string]*roomdv1.Entity) *roomdv1.EntityChange {
-	audiences := []*roomdv1.Audience{nil, {}, {Actors: []string{"ann"}}, {Actors: []string{"bob"}}, {Actors: []string{"ann", "bob"}}}
-	change := &roomdv1.EntityChange{Id: fmt.Sprint("e", random.IntN(6)), Audience: audiences[random.IntN(len(audiences))]}
-	e := model[change.Id]
-	switch {
-	case e == nil:
-		e = &roomdv1.Entity{Id: change.Id, Kind: "kind", Audience: change.Audience}
-		model[e.Id], change.Kind = e, e.Kind
-	case random.IntN(4) == 0:
-		delete(model, e.Id)
-		change.Remove = true
-		return change
-	case random.IntN(2) == 0:
-		change.SetAudience, e.Audience = true, change.Audience
+func contents(v *replica.View) map[string]worldtest.Entity {
+	entities := map[string]worldtest.Entity{}
+	for e := range v.All() {
+		entities[e.ID] = worldtest.Entity{Kind: e.Kind, Fields: worldtest.Decode(e.Fields)}
 	}
-	if i := random.IntN(len(e.Fields) + 2); i <= len(e.Fields) {
-		field := &roomdv1.Field{Name: fmt.Sprint("f", i), Value: []byte{byte(random.IntN(24))}}
-		e.Fields, change.Fields = slices.Replace(e.Fields, i, min(i+1, len(e.Fields)), field), []*roomdv1.Field{field}
-	}
-	return change
+	return entities
 }
 
-func TestViewsAndDeltasFollowAnyChanges(t *testing.T) {
-	for seed := range uint64(200) {
-		random, model := rand.New(rand.NewPCG(seed, 0)), map[string]*roomdv1.Entity{}
-		viewers, replicas := []*Viewer{{Actor: "ann"}, {Actor: "bob"}, {Actor: "eve"}}, make([]replica.View, 3)
-		var w World
-		var deltas []*clusterpb.Delta
-		w.TrackDeltas()
-		for turn := range 40 {
-			for range random.IntN(4) {
-				if err := w.Apply([]*roomdv1.EntityChange{randomChange(random, model)}); err != nil {
+func TestEachReplicaEqualsItsView(t *testing.T) {
+	for seed := range uint64(80) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		for i, steps := range worldtest.Play(seed/2, 60, seed%2 == 0) {
+			var prompt, slow replica.View
+			check := func(v *replica.View, u *roomdv1.Update, step worldtest.Step) {
+				_, err := v.Apply(proto.CloneOf(u))
+				if got := contents(v); err != nil || !reflect.DeepEqual(got, step.Want) {
+					t.Fatalf("seed %d, tick %d, slow %v: %s has the error %v and\n%v, want\n%v", seed, u.GetTick(), v == &slow, worldtest.Actors[i], err, got, step.Want)
+				}
+			}
+			merged := new(merge.Updates)
+			for _, step := range steps {
+				check(&prompt, step.Update, step)
+				if err := merged.Add(step.Update); err != nil {
 					t.Fatal(err)
 				}
-			}
-			updates := w.Changes(viewers)
-			if w.Settle(); random.IntN(10) == 0 {
-				updates = w.FullViews(viewers)
-			}
-			for i, v := range viewers {
-				update := proto.CloneOf(updates.Shared())
-				proto.Merge(update, updates.Private(i))
-				if _, err := replicas[i].Apply(update); err != nil {
-					t.Fatalf("seed %d, turn %d: %v", seed, turn, err)
+				if random.IntN(5) == 0 {
+					check(&slow, merged.Sum(), step)
+					merged = new(merge.Updates)
 				}
-				private, visible := 0, 0
-				for id, e := range model {
-					seen, has := replicas[i].Get(id)
-					if has != Includes(e.Audience, v.Actor) || has && !proto.Equal(&roomdv1.Entity{Fields: seen.Fields}, &roomdv1.Entity{Fields: e.Fields}) {
-						t.Fatalf("seed %d, turn %d: %s sees %v of %v", seed, turn, v.Actor, seen, e)
+			}
+		}
+	}
+}
+
+var secrets = regexp.MustCompile(worldtest.Secret + `\d+\.`)
+
+// A replica might ignore bytes that it should not have been sent.
+func TestNoUpdateHoldsANameOrASecretFromOutsideItsView(t *testing.T) {
+	found := 0
+	for seed := range uint64(40) {
+		for i, steps := range worldtest.Play(seed/2, 60, seed%2 == 0) {
+			for _, step := range steps {
+				sent, _ := proto.Marshal(step.Update)
+				allowed := fmt.Sprint(step.Want)
+				words := slices.Concat(secrets.FindAllString(string(sent), -1), []string{"ship", "star", "hand", "dial", "note", "plan"})
+				for _, word := range words {
+					if bytes.Contains(sent, []byte(word)) && !strings.Contains(allowed, word) {
+						t.Fatalf("seed %d, tick %d: %s was sent %q, and sees %v", seed, step.Update.GetTick(), worldtest.Actors[i], word, allowed)
 					}
-					if has {
-						if visible++; e.Audience != nil {
-							private++
-						}
-					}
 				}
-				if replicas[i].Len() != visible || len(v.visible) != private {
-					t.Fatalf("seed %d, turn %d: %s has %d entities and a set of %d, want %d and %d", seed, turn, v.Actor, replicas[i].Len(), len(v.visible), visible, private)
-				}
+				found += len(secrets.FindAll(sent, -1))
 			}
-			if random.IntN(3) == 0 || turn == 39 {
+		}
+	}
+	if found < 100 {
+		t.Errorf("owners were sent only %d secrets", found)
+	}
+}
+
+func TestTheLogLeadsToTheSameState(t *testing.T) {
+	spliced := 0
+	for seed := range uint64(60) {
+		game, random := worldtest.NewGame(seed), rand.New(rand.NewPCG(seed, 1))
+		var w world.World
+		w.TrackDeltas()
+		if err := w.Replace(&roomdv1.State{Schema: worldtest.Schema()}); err != nil {
+			t.Fatal(err)
+		}
+		var deltas []*clusterpb.Delta
+		for turn := range 40 {
+			changes := game.Turn()
+			if err := w.Apply(changes.GetEntities(), changes.GetViewers()); err != nil {
+				t.Fatal(err)
+			}
+			if w.Settle(); random.IntN(3) == 0 || turn == 39 {
 				delta := new(clusterpb.Delta)
 				w.WriteDelta(delta)
 				w.MarkLogged()
-				deltas = append(deltas, delta)
+				deltas, spliced = append(deltas, delta), spliced+len(delta.GetSpliced())
 			}
 		}
-		replayed, err := Replay(nil, deltas)
-		if err != nil || !proto.Equal(&roomdv1.State{Entities: replayed}, &roomdv1.State{Entities: w.Entities()}) {
-			t.Fatalf("seed %d: the deltas give %v and error %v, want %v", seed, replayed, err, w.Entities())
+		got, want := new(roomdv1.State), new(roomdv1.State)
+		w.Store(want)
+		if err := world.Replay(got, deltas); err != nil || !proto.Equal(got, want) {
+			t.Fatalf("seed %d: the deltas give %v and error %v, want %v", seed, got, err, want)
 		}
+	}
+	if spliced < 100 {
+		t.Errorf("only %d fields were spliced", spliced)
 	}
 }
 
 func TestReplayReadsWhatALimitWouldRefuse(t *testing.T) {
-	entities := func() []*roomdv1.Entity {
-		return []*roomdv1.Entity{{Id: strings.Repeat("x", limits.EntityID+1), Kind: "kind"}}
-	}
-	if err := new(World).Replace(entities()); err == nil {
+	state := &roomdv1.State{Entities: []*roomdv1.Entity{{Id: strings.Repeat("x", limits.EntityID+1), Kind: "kind"}}}
+	if err := new(world.World).Replace(proto.CloneOf(state)); err == nil {
 		t.Error("a game spawned an entity with too long an id")
 	}
-	if replayed, err := Replay(entities(), nil); err != nil || len(replayed) != 1 {
-		t.Errorf("the stored entity gave %v and error %v", replayed, err)
+	if err := world.Replay(state, nil); err != nil || len(state.GetEntities()) != 1 {
+		t.Errorf("the stored entity gave %v and error %v", state, err)
 	}
 }

@@ -1,133 +1,164 @@
 // Package merge joins a run of updates into one that leads to the same view.
 //
-// What it holds grows with the view, and by four bytes for each entity that
-// leaves it, however many updates there are. It needs no copy of the view.
+// It needs no copy of the view. What it holds grows with the view, by four bytes
+// for each entity that leaves it, and by each splice of a value.
 package merge
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"math"
-	"math/bits"
 	"slices"
 
-	"github.com/fxamacker/cbor/v2"
-
-	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/codec/edit"
 	"github.com/roomd-dev/roomd/internal/game/entity"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-var decoder, _ = cbor.DecOptions{ // they are within the library's bounds
-	MaxNestedLevels: limits.Nesting, MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32,
-}.DecMode()
-
 // Updates is the sum of the updates added so far. The zero value is ready for use.
 type Updates struct {
-	sum      *roomdv1.Update // without shown and changed, which Sum fills in
+	sum      *roomdv1.Update // without shown, packed and changed, which Sum fills in
 	entities map[uint32]*touched
 	touches  int
+	spliced  int // bytes
 }
 
 // touched is an entity that is in view, and came into it or changed.
 type touched struct {
-	order  int
-	shown  *roomdv1.ShownEntity // nil if the client has it already
-	mask   uint64               // of the fields that changed, unless it is shown
-	values [][]byte             // of those fields, lowest bit first
+	order int
+	// At most one is set, and neither if the client has the entity already.
+	shown  *roomdv1.ShownEntity
+	packed []byte
+	// What has happened since, by field. An edit comes after a value.
+	values map[int][]byte
+	edits  map[int]*edit.Sum
 }
 
 // Add takes the next update, and keeps parts of it.
 func (m *Updates) Add(u *roomdv1.Update) error {
 	if m.sum == nil || u.GetFull() {
-		m.sum, m.entities = &roomdv1.Update{Full: u.GetFull()}, map[uint32]*touched{}
+		*m = Updates{sum: &roomdv1.Update{Full: u.GetFull()}, entities: map[uint32]*touched{}}
 	}
-	m.sum.Tick, m.sum.TimeMs, m.sum.LastInput = u.GetTick(), u.GetTimeMs(), u.GetLastInput()
+	m.sum.Tick, m.sum.TimeMs, m.sum.LastInput, m.sum.WaitingSteps = u.GetTick(), u.GetTimeMs(), u.GetLastInput(), u.GetWaitingSteps()
+	m.sum.Layouts = append(m.sum.Layouts, u.GetLayouts()...)
 	for _, handle := range slices.Concat(u.GetRemoved(), u.GetHidden()) {
-		delete(m.entities, handle)
+		m.forget(handle)
 	}
 	if !m.sum.GetFull() {
 		m.sum.Removed, m.sum.Hidden = append(m.sum.Removed, u.GetRemoved()...), append(m.sum.Hidden, u.GetHidden()...)
 	}
 	for _, shown := range u.GetShown() {
-		e := m.touch(shown.GetHandle())
-		e.shown, e.mask, e.values = shown, 0, nil
+		m.forget(shown.GetHandle())
+		m.touch(shown.GetHandle()).shown = shown
 	}
-	for _, data := range u.GetChanged() {
-		for len(data) > 0 {
-			var err error
-			if data, err = m.change(data); err != nil {
-				return fmt.Errorf("merge the update of tick %d: %w", u.GetTick(), err)
-			}
+	if err := errors.Join(readAll(u.GetPacked(), m.show), readAll(u.GetChanged(), m.change)); err != nil {
+		return fmt.Errorf("merge the update of tick %d: %w", u.GetTick(), err)
+	}
+	return nil
+}
+
+func readAll(list [][]byte, read func(*entity.Reader)) error {
+	for _, data := range list {
+		r := entity.Reader{Data: data}
+		for r.More() {
+			read(&r)
+		}
+		if r.Err != nil {
+			return r.Err
 		}
 	}
 	return nil
+}
+
+func (m *Updates) forget(handle uint32) {
+	if e := m.entities[handle]; e != nil {
+		for _, edits := range e.edits {
+			m.spliced -= edits.Size()
+		}
+		delete(m.entities, handle)
+	}
 }
 
 func (m *Updates) touch(handle uint32) *touched {
 	if m.entities[handle] == nil {
 		m.touches++
-		m.entities[handle] = &touched{order: m.touches}
+		m.entities[handle] = &touched{order: m.touches, values: map[int][]byte{}, edits: map[int]*edit.Sum{}}
 	}
 	return m.entities[handle]
 }
 
-// change takes the first entity's change in data, and returns the rest.
-func (m *Updates) change(data []byte) (rest []byte, err error) {
-	var handle uint32
-	var mask uint64
-	if rest, err = decoder.UnmarshalFirst(data, &handle); err != nil {
-		return nil, err
-	}
-	if rest, err = decoder.UnmarshalFirst(rest, &mask); err != nil {
-		return nil, err
-	}
-	for e := m.touch(handle); mask != 0; mask &= mask - 1 {
-		var value cbor.RawMessage
-		if rest, err = decoder.UnmarshalFirst(rest, &value); err != nil {
-			return nil, err
-		}
-		if err := e.set(bits.TrailingZeros64(mask), value); err != nil {
-			return nil, err
-		}
-	}
-	return rest, nil
+func (m *Updates) show(r *entity.Reader) {
+	data := r.Data
+	handle := r.Packed().Handle
+	m.forget(handle)
+	m.touch(handle).packed = bytes.Clone(data[:len(data)-len(r.Data)])
 }
 
-func (e *touched) set(field int, value []byte) error {
-	bit := uint64(1) << field
-	switch at := bits.OnesCount64(e.mask & (bit - 1)); {
-	case e.shown != nil && field >= len(e.shown.GetFields()):
-		return errors.New("a change names a field that its entity lacks")
-	case e.shown != nil:
-		e.shown.Fields[field].Value = value
-	case e.mask&bit != 0:
-		e.values[at] = value
-	default:
-		e.mask, e.values = e.mask|bit, slices.Insert(e.values, at, value)
+func (m *Updates) change(r *entity.Reader) {
+	head := r.Change()
+	e := m.touch(head.Handle)
+	for field := range entity.Bits(head.Fields) {
+		data, edits := r.Value(), cmp.Or(e.edits[field], new(edit.Sum))
+		m.spliced -= edits.Size()
+		delete(e.edits, field)
+		switch {
+		case r.Err != nil:
+		case head.Edited>>field&1 != 0:
+			r.Err = edits.Add(data)
+			e.edits[field], m.spliced = edits, m.spliced+edits.Size()
+		case field < len(e.shown.GetFields()):
+			e.shown.Fields[field].Value = bytes.Clone(data)
+		default:
+			e.values[field] = bytes.Clone(data)
+		}
 	}
-	return nil
 }
 
 // Excess is how many bytes it holds beyond what the size of a view bounds.
-func (m *Updates) Excess() int { return 4 * (len(m.sum.GetRemoved()) + len(m.sum.GetHidden())) }
+func (m *Updates) Excess() int { return 4*(len(m.sum.GetRemoved())+len(m.sum.GetHidden())) + m.spliced }
 
 // Sum returns the one update, after at least one Add. Nothing may be added afterwards.
 func (m *Updates) Sum() *roomdv1.Update {
-	var changed []byte
+	var packed, changed []byte
 	for _, handle := range slices.SortedFunc(maps.Keys(m.entities), func(a, b uint32) int {
 		return cmp.Compare(m.entities[a].order, m.entities[b].order)
 	}) {
-		if e := m.entities[handle]; e.shown != nil {
+		e := m.entities[handle]
+		if packed = append(packed, e.packed...); e.shown != nil {
 			m.sum.Shown = append(m.sum.Shown, e.shown)
-		} else {
-			changed = append(entity.AppendChange(changed, handle, e.mask), slices.Concat(e.values...)...)
 		}
+		changed = e.appendChanges(changed, handle)
+	}
+	if len(packed) > 0 {
+		m.sum.Packed = [][]byte{packed}
 	}
 	if len(changed) > 0 {
 		m.sum.Changed = [][]byte{changed}
 	}
 	return m.sum
+}
+
+func (e *touched) appendChanges(dst []byte, handle uint32) []byte {
+	if mask := maskOf(e.values); mask != 0 {
+		dst = entity.Change{Handle: handle, Fields: mask}.AppendTo(dst)
+		for field := range entity.Bits(mask) {
+			dst = append(dst, e.values[field]...)
+		}
+	}
+	if mask := maskOf(e.edits); mask != 0 {
+		dst = entity.Change{Handle: handle, Fields: mask, Edited: mask}.AppendTo(dst)
+		for field := range entity.Bits(mask) {
+			dst = e.edits[field].AppendTo(dst)
+		}
+	}
+	return dst
+}
+
+func maskOf[T any](byField map[int]T) (mask uint64) {
+	for field := range byField {
+		mask |= 1 << field
+	}
+	return mask
 }

@@ -41,7 +41,7 @@ func nextUpdate(t *rapid.T, inView map[uint32]bool, tick uint64) *roomdv1.Update
 			u.Hidden, inView[handle] = append(u.Hidden, handle), false
 		default:
 			mask := rapid.Uint64Range(1, 1<<fields-1).Draw(t, "mask")
-			change := entity.AppendChange(nil, handle, mask)
+			change := entity.Change{Handle: handle, Fields: mask}.AppendTo(nil)
 			for ; mask != 0; mask &= mask - 1 {
 				change = append(change, value()...)
 			}

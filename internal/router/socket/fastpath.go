@@ -3,6 +3,7 @@ package socket
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -65,7 +66,7 @@ func (c *fastPath) skim(data []byte, take func(payload []byte) bool) (taken int)
 // decodeInput reads a PlayRequest that holds an input and nothing else, with its
 // fields in order as every encoder writes them. It keeps the name if that is the same.
 func decodeInput(payload []byte, in *link.Input) bool {
-	const inputField, seqField, nameField, bodyField = 1, 1, 2, 3
+	const inputField, seqField, nameField, bodyField, seenField = 1, 1, 2, 3, 4
 	fields, rest := consumeBytes(payload, inputField)
 	if len(rest) > 0 || len(fields) == 0 || fields[0] != byte(protowire.EncodeTag(seqField, protowire.VarintType)) {
 		return false
@@ -76,6 +77,9 @@ func decodeInput(payload []byte, in *link.Input) bool {
 	}
 	name, rest := consumeBytes(fields[1+n:], nameField)
 	body, rest := consumeBytes(rest, bodyField)
+	if in.Seen = 0; len(rest) == 1+8 && rest[0] == byte(protowire.EncodeTag(seenField, protowire.Fixed64Type)) {
+		in.Seen, rest = math.Float64frombits(binary.LittleEndian.Uint64(rest[1:])), nil
+	}
 	if in.Name != string(name) {
 		in.Name = string(name)
 	}

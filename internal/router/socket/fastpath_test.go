@@ -155,7 +155,7 @@ func TestAnOfferedUpdateIsOneFrame(t *testing.T) {
 
 // What decodeInput accepts, protobuf reads the same way, or else the router's checks refuse.
 func FuzzDecodeInput(f *testing.F) {
-	for _, input := range []*roomdv1.Input{{Seq: 1, Name: "move", Body: []byte{1}}, {Seq: 1 << 31, Name: "jump"}} {
+	for _, input := range []*roomdv1.Input{{Seq: 1, Name: "move", Body: []byte{1}}, {Seq: 1 << 31, Name: "jump"}, {Seq: 2, Name: "fire", SeenTick: 7.5}} {
 		frame, _ := proto.Marshal(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Input{Input: input}})
 		if !decodeInput(frame, new(link.Input)) {
 			f.Fatalf("%v does not take the fast path", input)
@@ -163,11 +163,11 @@ func FuzzDecodeInput(f *testing.F) {
 		f.Add(frame)
 	}
 	f.Fuzz(func(t *testing.T, frame []byte) {
-		in, req := link.Input{Name: "earlier"}, new(roomdv1.PlayRequest)
+		in, req := link.Input{Name: "earlier", Seen: 1}, new(roomdv1.PlayRequest)
 		if !decodeInput(frame, &in) || limits.CheckText("", in.Name) != nil {
 			return
 		}
-		if err := proto.Unmarshal(frame, req); err != nil || !proto.Equal(req.GetInput(), &roomdv1.Input{Seq: in.Seq, Name: in.Name, Body: in.Body}) {
+		if err := proto.Unmarshal(frame, req); err != nil || !proto.Equal(req.GetInput(), &roomdv1.Input{Seq: in.Seq, Name: in.Name, Body: in.Body, SeenTick: in.Seen}) {
 			t.Errorf("read %+v, and protobuf %v, %v", in, req, err)
 		}
 	})

@@ -1,0 +1,147 @@
+package world
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/game/entity"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+)
+
+// viewers is each actor's groups, and where it looks from.
+type viewers struct {
+	byActor       map[string]viewer
+	followers     map[string]int // how many look from each entity, by its id
+	radiusChanged bool           // since Settle
+}
+
+type viewer struct {
+	*roomdv1.Viewer      // replaced, never changed in place
+	left            bool // its point is where its entity was removed, which the authority does not know
+}
+
+func (vs *viewers) list() (list []*roomdv1.Viewer) {
+	for _, actor := range slices.Sorted(maps.Keys(vs.byActor)) {
+		list = append(list, vs.byActor[actor].Viewer)
+	}
+	return list
+}
+
+func (w *World) setViewers(list []*roomdv1.Viewer) error {
+	for _, v := range list {
+		if err := entity.CheckViewer(v); err != nil && !w.stored {
+			return fmt.Errorf("set the viewer %.80q: %w", v.GetActor(), err)
+		}
+		old := w.viewers.byActor[v.GetActor()]
+		if v.GetEntity() != "" && v.GetEntity() == old.GetEntity() && (old.left || len(v.GetPoint()) == 0) && !w.stored {
+			w.setViewer(viewer{withPoint(v, old.GetPoint()), old.left})
+		} else {
+			w.setViewer(viewer{Viewer: v})
+		}
+	}
+	if n := len(w.viewers.byActor); n > limits.Viewers && !w.stored {
+		return fmt.Errorf("the room has %d viewers: the limit is %d, so remove an actor's when it leaves", n, limits.Viewers)
+	}
+	return nil
+}
+
+func (w *World) replaceViewers(list []*roomdv1.Viewer) error {
+	gone := maps.Clone(w.viewers.byActor)
+	for _, v := range list {
+		delete(gone, v.GetActor())
+	}
+	for actor := range gone {
+		w.setViewer(viewer{Viewer: &roomdv1.Viewer{Actor: actor}})
+	}
+	return w.setViewers(list)
+}
+
+func withPoint(v *roomdv1.Viewer, at []float64) *roomdv1.Viewer {
+	if !slices.Equal(v.GetPoint(), at) {
+		v = proto.CloneOf(v)
+		v.Point = at
+	}
+	return v
+}
+
+func (w *World) setViewer(v viewer) {
+	vs, actor := &w.viewers, v.GetActor()
+	if vs.byActor == nil {
+		vs.byActor, vs.followers = map[string]viewer{}, map[string]int{}
+	}
+	old := vs.byActor[actor]
+	if id := old.GetEntity(); id != "" {
+		if vs.followers[id]--; vs.followers[id] == 0 {
+			delete(vs.followers, id)
+		}
+	}
+	if id := v.GetEntity(); id != "" {
+		vs.followers[id]++
+	}
+	if vs.byActor[actor] = v; entity.IsBlank(v.Viewer) {
+		delete(vs.byActor, actor)
+	}
+	w.bytes += entity.ViewerSize(vs.byActor[actor].Viewer) - entity.ViewerSize(old.Viewer)
+	vs.radiusChanged = vs.radiusChanged || v.GetRadius() != old.GetRadius()
+	w.unlogged.noteViewer(v.Viewer)
+}
+
+// leaveFollowers has those who look from an entity that is being removed stay where it is.
+func (w *World) leaveFollowers(e *record) {
+	if e.cell == nil || w.viewers.followers[e.GetId()] == 0 {
+		return
+	}
+	at := e.position()
+	for _, v := range w.viewers.byActor {
+		if v.GetEntity() == e.GetId() {
+			w.setViewer(viewer{withPoint(v.Viewer, at[:len(e.layout.position)]), true})
+		}
+	}
+}
+
+// usualRadius is the median of those that have a limit, or 0.
+func (vs *viewers) usualRadius() float64 {
+	var radii []float64
+	for _, v := range vs.byActor {
+		if v.GetRadius() > 0 {
+			radii = append(radii, v.GetRadius())
+		}
+	}
+	if slices.Sort(radii); len(radii) == 0 {
+		return 0
+	}
+	return radii[len(radii)/2]
+}
+
+func (w *World) sightOf(v *roomdv1.Viewer) sight {
+	if v.GetRadius() < 0 {
+		return boundless
+	}
+	if e := w.byID[v.GetEntity()]; e != nil && e.cell != nil {
+		return sightFrom(e.position(), v.GetRadius())
+	}
+	if len(v.GetPoint()) == 0 {
+		return blind
+	}
+	var at point
+	copy(at[:], v.GetPoint())
+	return sightFrom(at, v.GetRadius())
+}
+
+// Includes reports whether an audience has an actor in it. Nil is everyone.
+func (w *World) Includes(audience *roomdv1.Audience, actor string, spectator bool) bool {
+	return audience == nil || includes(audience, actor, spectator, w.viewers.byActor[actor].GetGroups())
+}
+
+func includes(audience *roomdv1.Audience, actor string, spectator bool, groups []string) bool {
+	if audience == nil || slices.Contains(audience.GetActors(), actor) {
+		return true
+	}
+	return slices.ContainsFunc(audience.GetGroups(), func(group string) bool {
+		return spectator && group == entity.Spectators || slices.Contains(groups, group)
+	})
+}
