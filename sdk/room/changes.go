@@ -47,7 +47,7 @@ func (w *world) measure() int {
 }
 
 func (e *record) size() int {
-	return entity.Size(e.id, e.table.kind.name, e.audience.wire(), e.tracker.Fields())
+	return entity.Size(e.id, e.table.kind.name, e.audience.size(), e.tracker.Fields())
 }
 
 // save keeps what stage has just found.
@@ -128,8 +128,8 @@ func (w *world) undo() {
 
 // report lists what has been saved since the last call. Removals come first, so
 // that an id is free again before it is spawned anew.
-func (w *world) report() []*roomdv1.EntityChange {
-	var changes []*roomdv1.EntityChange
+func (w *world) report(tick uint64) []*roomdv1.EntityChange {
+	changes := slices.Grow([]*roomdv1.EntityChange(nil), len(w.gone)+len(w.unreported))
 	for _, e := range w.gone {
 		if e.reported {
 			changes = append(changes, &roomdv1.EntityChange{Id: e.id, Remove: true})
@@ -138,10 +138,11 @@ func (w *world) report() []*roomdv1.EntityChange {
 	w.compact()
 	for _, e := range w.unreported {
 		if !e.removed {
+			w.leaveFootprint(e, tick)
 			changes = append(changes, e.report())
 		}
 	}
-	w.unreported = emptied(w.unreported)
+	w.unreported, w.started = emptied(w.unreported), true
 	return changes
 }
 

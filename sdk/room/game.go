@@ -1,9 +1,9 @@
 // Package room is what a game is written on.
 //
 // A game declares its state: entities of the kinds that it lists, properties,
-// named timers and one blob. That state, with the seats, is what another host
-// resumes when this one is lost. Anything else that the game holds is gone
-// then, and the Resumed hook must rebuild it.
+// named timers, what each seat sees, and one blob. That state, with the seats, is
+// what another host resumes when this one is lost. Anything else that the game
+// holds is gone then, and the Resumed hook must rebuild it.
 //
 // A room's hooks run one at a time, and its Room must be used only from inside
 // them. A hook may run again after a failover, or in a history that is thrown
@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
@@ -41,6 +42,12 @@ type Game struct {
 	Migrate func(from uint32, state *RawState) error
 	// Kinds lists every kind of entity that the game spawns.
 	Kinds []AnyKind
+	// SteppedInput names the input that moves a player by one tick's worth. A tick
+	// has at most one from each player, and the rest wait, so sending faster gives
+	// no speed and a client can predict the outcome. It needs a tick rate.
+	SteppedInput string
+	// MaxRewind is how far back [Kind.SeenBy] may look: up to 1 s, and 500 ms if it is 0.
+	MaxRewind time.Duration
 	// Types are room types that a host declares along with the game.
 	Types []Type
 	// New makes the hooks for one room, each time that room starts or resumes.
@@ -77,7 +84,7 @@ func (g Game) describe() (*roomdv1.Game, error) {
 	}
 	game := &roomdv1.Game{
 		Name:          g.Name,
-		Schema:        &roomdv1.Schema{Version: g.Version},
+		Schema:        &roomdv1.Schema{Version: g.Version, SteppedInput: g.SteppedInput, MaxRewindMs: uint32((g.MaxRewind + time.Millisecond - 1).Milliseconds())},
 		OldestVersion: cmp.Or(g.Reads.Oldest, g.Version),
 		NewestVersion: cmp.Or(g.Reads.Newest, g.Version),
 	}
@@ -89,6 +96,10 @@ func (g Game) describe() (*roomdv1.Game, error) {
 		err = fmt.Errorf("it reads versions %d to %d, but not %d, which it writes", game.OldestVersion, game.NewestVersion, g.Version)
 	case g.New == nil:
 		err = errors.New("its New is required: it makes the hooks")
+	case g.MaxRewind < 0 || g.MaxRewind > limits.MaxRewind:
+		err = fmt.Errorf("its MaxRewind is %v: it must be from 0 to %v", g.MaxRewind, limits.MaxRewind)
+	case g.SteppedInput != "" && limits.CheckText("", g.SteppedInput) != nil:
+		err = limits.CheckText("its SteppedInput", g.SteppedInput)
 	default:
 		game.Schema.Kinds, err = describeKinds(g.Kinds)
 	}

@@ -41,6 +41,7 @@ func (i *instance) handle(event *roomdv1.TurnEvent) {
 		if seat, ok := r.unseat(Actor(e.Left.GetActor())); ok && i.hooks.Left != nil {
 			i.runSeatHook(event, seat.Actor, "Left", func() { i.hooks.Left(r, seat, LeaveReason(words.Of(e.Left.GetReason()))) })
 		}
+		r.forget(Actor(e.Left.GetActor()))
 	case *roomdv1.TurnEvent_GraceStarted:
 		if who := Actor(e.GraceStarted.GetActor()); i.setGrace(who, true) && i.hooks.GraceStarted != nil {
 			i.runSeatHook(event, who, "GraceStarted", func() { i.hooks.GraceStarted(r, who, r.Now()+e.GraceStarted.GetLeft().AsDuration()) })
@@ -188,5 +189,6 @@ func (i *instance) runLeftForKicked() {
 			i.enter("Left")
 			i.hooks.Left(r, seat, LeaveKicked)
 		}
+		r.forget(seat.Actor)
 	}
 }

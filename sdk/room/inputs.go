@@ -18,7 +18,7 @@ type input struct {
 // Inputs yields this tick's inputs of one name: in seat order, and for each seat
 // in the order sent. One whose body does not decode as a T is skipped, and reported
 // in the host's log. If the loop panics in Hooks.Tick, the tick is undone and run
-// again without the input that it was at.
+// again without the input that it was at. Of Game.SteppedInput, each seat has at most one.
 func Inputs[T any](r *Room, name string) iter.Seq2[Actor, T] {
 	return func(yield func(Actor, T) bool) {
 		var decoded *T
@@ -56,7 +56,7 @@ func (r *Room) measure() int {
 	if !r.measuring {
 		return 0
 	}
-	return r.world.measure() + len(r.blob)
+	return r.world.measure() + r.size()
 }
 
 // checkGrowth panics if the input just handled has added to a full room. Slight
@@ -73,7 +73,7 @@ func (r *Room) checkGrowth(before int) (after int) {
 func (i *instance) tick() error {
 	r := &i.room
 	i.saveEntities()
-	r.measuring = len(r.inputs) > 0 && r.world.saved.bytes+len(r.blob) > limits.State
+	r.measuring = len(r.inputs) > 0 && r.world.saved.bytes+r.size() > limits.State
 	for r.ending == nil && i.hooks.Tick != nil {
 		r.beginHook(0)
 		failure := i.attempt(func() error {

@@ -2,6 +2,7 @@ package room
 
 import (
 	"bytes"
+	"cmp"
 	crand "crypto/rand"
 	"fmt"
 	"maps"
@@ -12,7 +13,9 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/game/engine"
+	"github.com/roomd-dev/roomd/internal/game/entity"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -70,6 +73,7 @@ func (r *Room) open(g Game, s *roomdv1.Start) {
 	}
 	if rate := s.GetType().GetTickRate(); rate > 0 {
 		r.step = time.Second / time.Duration(rate)
+		r.world.rewindTicks = uint64(cmp.Or(g.MaxRewind, limits.DefaultRewind)/r.step) + 2
 	}
 	maps.Copy(r.properties, s.GetState().GetProperties())
 	for _, timer := range s.GetState().GetTimers() {
@@ -77,6 +81,12 @@ func (r *Room) open(g Game, s *roomdv1.Start) {
 	}
 	for _, seat := range s.GetSeats() {
 		r.seat(Seat{Actor: Actor(seat.GetActor()), Spectator: seat.GetSpectator(), InGrace: seat.GetInGrace()})
+	}
+	for _, v := range s.GetState().GetViewers() {
+		if who := Actor(v.GetActor()); r.seatOf[who] != nil {
+			r.viewers.put(who, v)
+			r.viewerBytes += entity.ViewerSize(v)
+		}
 	}
 }
 
@@ -116,10 +126,11 @@ func (i *instance) reportAll() *roomdv1.Changes {
 	r := &i.room
 	i.saveEntities()
 	r.world.reportAnew()
+	r.viewers.reportAnew()
 	r.timers.touched = slices.Collect(maps.Keys(r.timers.dueUS))
 	all := i.report()
 	state := &roomdv1.State{
-		Schema: i.schema, Properties: r.Properties(), Timers: all.GetSetTimers(), Blob: r.Blob(), Locked: r.locked,
+		Schema: i.schema, Properties: r.Properties(), Timers: all.GetSetTimers(), Blob: r.Blob(), Locked: r.locked, Viewers: all.GetViewers(),
 	}
 	for _, e := range all.GetEntities() {
 		state.Entities = append(state.Entities,
@@ -144,6 +155,7 @@ func (i *instance) Turn(t *roomdv1.Turn) (_ *roomdv1.Changes, err error) {
 	for _, in := range t.GetInputs() {
 		r.inputs = append(r.inputs, input{TurnInput: in})
 	}
+	r.noteLags()
 	i.interrupted.Store(false)
 	events := append(i.waiting, t.GetEvents()...)
 	for more := true; more && len(events) > 0 && r.ending == nil; more = !r.spent.nearLimit() && !i.interrupted.Load() {
@@ -176,7 +188,7 @@ func (i *instance) report() *roomdv1.Changes {
 	r := &i.room
 	changes := &roomdv1.Changes{
 		Handled: i.handled, Outcomes: i.outcomes, Faults: append(i.faults, r.unreadableInputs()...),
-		Entities: r.world.report(), Messages: r.messages, Kicks: r.kicks, Emit: r.events, Save: r.saved,
+		Entities: r.world.report(r.tick), Viewers: r.viewers.report(), Messages: r.messages, Kicks: r.kicks, Emit: r.events, Save: r.saved,
 	}
 	changes.SetTimers, changes.CancelTimers = r.timers.changes()
 	if r.propertiesSet {
@@ -191,7 +203,7 @@ func (i *instance) report() *roomdv1.Changes {
 	if r.ending != nil {
 		changes.Close = proto.CloneOf(r.ending)
 	}
-	r.values = values{properties: r.properties, blob: r.blob, locked: r.locked, ending: r.ending, emitted: r.emitted}
+	r.values = values{properties: r.properties, blob: r.blob, viewerBytes: r.viewerBytes, locked: r.locked, ending: r.ending, emitted: r.emitted}
 	i.outcomes, i.faults, r.inputs, r.journal = nil, nil, emptied(r.inputs), emptied(r.journal)
 	return changes
 }

@@ -36,6 +36,14 @@ type kind struct {
 // or map reaches clients as [] or {}. Two entities that share a slice, map or
 // pointer no longer share it after a resume.
 //
+// The tag "room", with words set apart by commas, says who gets a field and how:
+//   - position: one of the two or three numbers that place the entity. It is then
+//     seen only by actors who look near it. See [Room.LookFrom].
+//   - owner: the string that holds the actor who owns the entity.
+//   - private: only the owner gets the field.
+//   - precision=0.01: all but the owner get the float rounded to that step, which is 1
+//     divided by a whole number. The game's own value stays exact.
+//
 // These are refused:
 //   - An unexported field, or one tagged "-". Export it, or keep it outside the
 //     entity.

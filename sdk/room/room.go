@@ -26,11 +26,13 @@ type Room struct {
 	nowUS        int64
 
 	values
-	world  world
-	timers timers
-	seats  []*Seat
-	seatOf map[Actor]*Seat
-	inputs []input // of the current turn
+	world   world
+	timers  timers
+	viewers viewers
+	lags    map[Actor]float64 // in ticks, of each actor's latest input
+	seats   []*Seat
+	seatOf  map[Actor]*Seat
+	inputs  []input // of the current turn
 
 	// Of the running hook.
 	event       uint64 // that it runs for

@@ -33,17 +33,18 @@ func (r *Room) beginHook(event uint64) {
 // counts as a repeat if it has the same name and recipients, and comes from the
 // same command, join, departure or timer. From any other hook, it must also have
 // the same body.
-func (r *Room) Send(to Actor, name string, body any) { r.send(Only(to), name, body) }
+func (r *Room) Send(to Actor, name string, body any) { r.SendTo(Only(to), name, body) }
 
 // Broadcast is Send to every player and spectator.
-func (r *Room) Broadcast(name string, body any) { r.send(Everyone(), name, body) }
+func (r *Room) Broadcast(name string, body any) { r.SendTo(Everyone(), name, body) }
 
-func (r *Room) send(to Audience, name string, body any) {
+// SendTo is Send to an audience, such as a [Group].
+func (r *Room) SendTo(to Audience, name string, body any) {
 	name = validText(name)
 	must(limits.CheckText("a message's name", name))
 	message := &roomdv1.Message{Name: name, Body: mustEncode("message", name, body, limits.GameBody)}
 	spent, before := &r.spent, r.spentBefore
-	if spent.deliveries += len(to.actors); to.everyone {
+	if spent.deliveries += len(to.actors); to.everyone || len(to.groups) > 0 {
 		spent.deliveries += len(r.seats)
 	}
 	if last := r.sameAsLast(message, to); last != nil {
@@ -62,12 +63,12 @@ func (r *Room) send(to Audience, name string, body any) {
 // sameAsLast returns the audience of this hook's last message, if the new one only adds
 // an actor to that. So a loop that sends one body to every seat counts it once.
 func (r *Room) sameAsLast(message *roomdv1.Message, to Audience) *roomdv1.Audience {
-	if r.spent.messages == r.spentBefore.messages || len(to.actors) != 1 {
+	if r.spent.messages == r.spentBefore.messages || len(to.actors) != 1 || len(to.groups) > 0 {
 		return nil
 	}
 	last := r.messages[len(r.messages)-1]
 	if last.GetMessage().GetName() != message.GetName() || !bytes.Equal(last.GetMessage().GetBody(), message.GetBody()) ||
-		slices.Contains(last.GetAudience().GetActors(), to.actors[0]) {
+		slices.Contains(last.GetAudience().GetActors(), to.actors[0]) || len(last.GetAudience().GetGroups()) > 0 {
 		return nil
 	}
 	return last.GetAudience()

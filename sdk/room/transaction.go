@@ -13,11 +13,12 @@ import (
 
 // values is the part of a room that a plain copy saves: nothing in it is changed in place.
 type values struct {
-	properties map[string]string
-	blob       []byte
-	locked     bool
-	ending     *roomdv1.Ending
-	emitted    uint64 // the counter of the last event
+	properties  map[string]string
+	blob        []byte
+	viewerBytes int
+	locked      bool
+	ending      *roomdv1.Ending
+	emitted     uint64 // the counter of the last event
 
 	// Of the current turn.
 	messages                               []*roomdv1.OutgoingMessage
@@ -26,6 +27,9 @@ type values struct {
 	spent                                  output
 	propertiesSet, blobSet, lockSet, saved bool
 }
+
+// size is what the blob and the viewers count toward the limit on declared state.
+func (v *values) size() int { return len(v.blob) + v.viewerBytes }
 
 // onUndo notes how to take back a change to what values and the world do not cover.
 func (r *Room) onUndo(undo func()) { r.journal = append(r.journal, undo) }
@@ -77,8 +81,8 @@ func (i *instance) attempt(run func() error) (failure *engine.PanicError) {
 	}
 	if i.runLeftForKicked(); i.unsaved {
 		size := r.world.stage()
-		total := size + len(r.blob)
-		if i.overfull = total > r.world.saved.bytes+len(before.blob) && total > r.limit(limits.State); i.overfull {
+		total := size + r.size()
+		if i.overfull = total > r.world.saved.bytes+before.size() && total > r.limit(limits.State); i.overfull {
 			must(limits.CheckSize("the room's declared state", total, limits.State))
 		}
 		r.world.save(size)

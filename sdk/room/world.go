@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/game/entity"
 	"github.com/roomd-dev/roomd/internal/game/tracker"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -22,6 +21,9 @@ type world struct {
 	audiences      []audienceChange // since the save
 	audienceGrowth int              // in bytes
 	unreported     []*record
+
+	rewindTicks uint64 // how far back trails go
+	started     bool   // the first report is made
 }
 
 // savePoint is the lengths of order and gone, and the entities' size, at the last save.
@@ -45,6 +47,10 @@ type record struct {
 	table    *table
 	value    any // a pointer to the kind's struct
 	audience Audience
+
+	// If its kind has a position, from its first report on.
+	trail     trail
+	spawnTick uint64 // 0 if it is older than this instance
 
 	// What has yet to be reported to the platform.
 	reported, listed, audienceChanged bool
@@ -111,7 +117,7 @@ func (w *world) setAudience(e *record, audience Audience) {
 	if !e.audience.equal(audience) {
 		w.audiences = append(w.audiences, audienceChange{e, e.audience})
 		if e.tracker.Started() {
-			w.audienceGrowth += entity.AudienceSize(audience.wire()) - entity.AudienceSize(e.audience.wire())
+			w.audienceGrowth += audience.size() - e.audience.size()
 		}
 		e.audience = audience
 	}

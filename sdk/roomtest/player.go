@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/words"
@@ -38,9 +39,10 @@ type Player struct {
 	messages  []Message
 	received  replica.Messages
 	lastInput uint32
-	commands  []*Result // command n is at n-1
-	sent      int       // how many of them this connection need not send
-	answered  int       // how many of them have a result in this history
+	behind    *time.Duration // nil until SeeBehind
+	commands  []*Result      // command n is at n-1
+	sent      int            // how many of them this connection need not send
+	answered  int            // how many of them have a result in this history
 }
 
 // Message is something that the game sent to a player.
@@ -96,6 +98,7 @@ func (r *Room) TryJoin(j Join) (*Player, error) {
 
 func (r *Room) addPlayer(actor room.Actor, spectator bool) *Player {
 	p := &Player{room: r, actor: actor, hello: &roomdv1.Hello{Session: fmt.Sprintf("session-%08d", len(r.players)), Spectator: spectator}}
+	p.hello.Capabilities = []string{limits.DeltasCapability}
 	r.players = append(r.players, p)
 	return p
 }
@@ -125,13 +128,22 @@ func (r *Room) Player(actor room.Actor) *Player {
 	return nil
 }
 
-// Input sends an input, for the next tick. It is lost if the player is not connected.
+// SeeBehind has the player's later inputs say that it saw the room as it was this
+// long before the last tick, which is what the game's SeenBy then goes by.
+func (p *Player) SeeBehind(d time.Duration) { p.behind = &d }
+
+// Input sends an input, for the next tick, or behind the player's steps that wait.
+// It is lost if the player is not connected.
 func (p *Player) Input(name string, body any) {
 	r := p.room
 	r.t.Helper()
 	r.check("send an input", limits.CheckText("its name", name))
 	p.lastInput++
-	r.core.Input(p.conn, &roomdv1.Input{Seq: p.lastInput, Name: name, Body: r.encode("an input", body, limits.InputBody)})
+	input := &roomdv1.Input{Seq: p.lastInput, Name: name, Body: r.encode("an input", body, limits.InputBody)}
+	if p.behind != nil {
+		input.SeenTick = max(float64(r.tick)-p.behind.Seconds()*float64(r.declared.GetTickRate()), 1)
+	}
+	r.core.Input(p.conn, input)
 }
 
 // Command sends a command, runs the tick that applies it, and returns the

@@ -9,8 +9,8 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
-func unpackAll(packed []byte) (inputs []Input, err error) {
-	err = Unpack(packed, func(in Input) { inputs = append(inputs, in) })
+func unpackAll(packed []byte, seen ...float64) (inputs []Input, err error) {
+	err = Unpack(&clusterpb.ConnFrame{Frame: &clusterpb.ConnFrame_Inputs{Inputs: packed}, SeenTicks: seen}, func(in Input) { inputs = append(inputs, in) })
 	return inputs, err
 }
 
@@ -25,26 +25,26 @@ func (r *recorded) Send(batch *clusterpb.RouterBatch) error {
 }
 
 func TestInputsKeepTheirPlaceAmongFrames(t *testing.T) {
-	a, b, c := Input{2, 1, "move", []byte{1}}, Input{1 << 40, 1 << 31, "jump", nil}, Input{2, 2, "move", []byte{2}}
+	a, b, c := Input{2, 1, "move", []byte{1}, 0}, Input{1 << 40, 1 << 31, "jump", nil, 7.5}, Input{2, 2, "move", []byte{2}, 9}
 	conn := new(recorded)
-	if err := (&Stream{conn: conn}).send([]upstream{{input: a}, {input: b}, {frame: &clusterpb.ConnFrame{Conn: 9}}, {input: c}}, false); err != nil {
+	if err := (&Stream{conn: conn}).send([]upstream{{input: a}, {input: b}, {input: a}, {frame: &clusterpb.ConnFrame{Conn: 9}}, {input: c}}, false); err != nil {
 		t.Fatal(err)
 	}
 	var got [][]Input
 	for _, frame := range conn.batch.GetFrames() {
-		inputs, err := unpackAll(frame.GetInputs())
+		inputs, err := unpackAll(frame.GetInputs(), frame.GetSeenTicks()...)
 		if err != nil {
 			t.Fatal(err)
 		}
 		got = append(got, inputs)
 	}
-	if diff := cmp.Diff([][]Input{{a, b}, nil, {c}}, got, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff([][]Input{{a, b, a}, nil, {c}}, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func FuzzUnpack(f *testing.F) {
-	whole := Input{4, 7, "move", []byte{1, 2}}.appendTo(nil)
+	whole := Input{4, 7, "move", []byte{1, 2}, 0}.appendTo(nil)
 	if _, err := unpackAll(whole[:len(whole)-1]); err == nil {
 		f.Fatal("a cut input was accepted")
 	}

@@ -11,8 +11,8 @@ const (
 )
 
 // Size is what an entity counts toward the limit on declared state.
-func Size(id, kind string, audience *roomdv1.Audience, fields []*roomdv1.Field) int {
-	size := entityOverhead + len(id) + len(kind) + AudienceSize(audience)
+func Size(id, kind string, audienceSize int, fields []*roomdv1.Field) int {
+	size := entityOverhead + len(id) + len(kind) + audienceSize
 	for _, field := range fields {
 		size += FieldSize(field)
 	}
@@ -26,7 +26,7 @@ func FieldSize(field *roomdv1.Field) int {
 
 // AudienceSize is an audience's part of Size.
 func AudienceSize(audience *roomdv1.Audience) int {
-	return namesSize(audience.GetActors()) + namesSize(audience.GetGroups())
+	return NamesSize(audience.GetActors()) + NamesSize(audience.GetGroups())
 }
 
 // ViewerSize is what a viewer counts toward the limit on declared state. Nil counts nothing.
@@ -34,10 +34,11 @@ func ViewerSize(v *roomdv1.Viewer) int {
 	if v == nil {
 		return 0
 	}
-	return viewerOverhead + len(v.GetActor()) + len(v.GetEntity()) + namesSize(v.GetGroups())
+	return viewerOverhead + len(v.GetActor()) + len(v.GetEntity()) + NamesSize(v.GetGroups())
 }
 
-func namesSize(names []string) (size int) {
+// NamesSize is what a list of actors or groups counts.
+func NamesSize(names []string) (size int) {
 	for _, name := range names {
 		size += actorOverhead + len(name)
 	}

@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -15,7 +17,13 @@ import (
 
 // Codec turns one struct type into an entity's fields and back. Any number of
 // goroutines may share it.
-type Codec struct{ shape *shape }
+type Codec struct {
+	shape *shape
+	// From its tags.
+	rules    *roomdv1.Kind
+	position [][]int
+	owner    []int
+}
 
 // NewCodec refuses, naming the field, a type that would not come back from a
 // snapshot as it was.
@@ -35,12 +43,17 @@ func NewCodec(t reflect.Type) (*Codec, error) {
 		return nil, fmt.Errorf("%s has %d fields: the limit is %d, so group those from %q on in a struct",
 			name, len(s.members), limits.Fields, s.members[limits.Fields-1].name)
 	}
-	return &Codec{s}, nil
+	c := &Codec{shape: s}
+	if err := c.readTags(); err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
-// Kind gives the type's fingerprint under a kind's name.
+// Kind gives the type's fingerprint and what its tags say, under a kind's name.
 func (c *Codec) Kind(name string) *roomdv1.Kind {
-	kind := &roomdv1.Kind{Name: name, Fields: map[string]string{}}
+	kind := proto.CloneOf(c.rules)
+	kind.Name, kind.Fields = name, map[string]string{}
 	for _, m := range c.shape.members {
 		m.fingerprint(pathStep(m.name), kind.Fields)
 	}

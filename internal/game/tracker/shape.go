@@ -30,6 +30,7 @@ type shape struct {
 type member struct {
 	*shape
 	name   string
+	sight  string // its sightTag
 	index  []int
 	offset uintptr
 }
@@ -94,8 +95,15 @@ func (s *shape) addMembers(t reflect.Type, in member, path string, outer []refle
 		field := t.Field(i)
 		at := path + "." + field.Name
 		name, tag := value.FieldName(field)
-		m := member{name: name, index: append(slices.Clone(in.index), i), offset: in.offset + field.Offset}
-		if field.Anonymous && tag == "" && field.Type.Kind() == reflect.Struct {
+		m := member{name: name, sight: field.Tag.Get(sightTag), index: append(slices.Clone(in.index), i), offset: in.offset + field.Offset}
+		embedded := field.Anonymous && tag == "" && field.Type.Kind() == reflect.Struct
+		if m.sight != "" && (embedded || len(outer) > 1) {
+			return fmt.Errorf("%s: the tag %s:%q works only on a field of the kind's own struct, or of one that it embeds", at, sightTag, m.sight)
+		}
+		if m.sight == "" && strings.Contains(string(field.Tag), sightTag+":") && !strings.Contains(string(field.Tag), sightTag+`:"`) {
+			return fmt.Errorf("%s: the tag `%s` is malformed: write it as %s:\"private\"", at, field.Tag, sightTag)
+		}
+		if embedded {
 			if err := s.addMembers(field.Type, m, at, outer); err != nil {
 				return err
 			}

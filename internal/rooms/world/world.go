@@ -267,5 +267,5 @@ func emptied[T any](list []T) []T {
 }
 
 func (e *record) size() int {
-	return entity.Size(e.GetId(), e.GetKind(), e.GetAudience(), e.GetFields())
+	return entity.Size(e.GetId(), e.GetKind(), entity.AudienceSize(e.GetAudience()), e.GetFields())
 }
