@@ -18,7 +18,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/roomd-dev/roomd/internal/cli/bundle"
-	"github.com/roomd-dev/roomd/sdk/ts"
 )
 
 // Build bundles the pages' scripts, and returns the files that it read. A script
@@ -104,12 +103,10 @@ func (s *Site) bundle(name string) (code []byte, files []string, _ error) {
 			loaders[extension] = api.LoaderDataURL
 		}
 	}
-	// A page needs no npm for the client.
-	client := bundle.SDK(clientPackage, ts.Source, map[string]string{clientPackage: "index.ts", clientPackage + "/binary": "binary/index.ts"}, dir)
 	options := api.BuildOptions{
 		EntryPoints: []string{"." + name}, AbsWorkingDir: dir, Outfile: "." + name + ".js",
-		Bundle: true, Metafile: true, LogLevel: api.LogLevelSilent, Format: api.FormatESModule, Target: api.ES2022,
-		Sourcemap: api.SourceMapInline, Loader: loaders, Plugins: []api.Plugin{client, s.withoutGame(), bundle.WasmModules},
+		Bundle: true, Metafile: true, LogLevel: api.LogLevelSilent, Format: api.FormatESModule, Target: api.ES2022, JSX: api.JSXAutomatic,
+		Sourcemap: api.SourceMapInline, Loader: loaders, Plugins: []api.Plugin{client(dir), s.withoutGame(), bundle.WasmModules},
 	}
 	if s.public {
 		options.Sourcemap, options.MinifyWhitespace, options.MinifySyntax, options.MinifyIdentifiers = api.SourceMapNone, true, true, true
@@ -117,7 +114,8 @@ func (s *Site) bundle(name string) (code []byte, files []string, _ error) {
 	built := api.Build(options)
 	files, err := bundle.Outcome(built, dir, "")
 	if files = append(files, filepath.Join(dir, name)); err != nil {
-		return nil, files, err
+		// Installing a missing package changes this file.
+		return nil, append(files, filepath.Join(dir, "package.json")), err
 	}
 	code = built.OutputFiles[0].Contents
 	for _, style := range built.OutputFiles[1:] {
@@ -127,8 +125,6 @@ func (s *Site) bundle(name string) (code []byte, files []string, _ error) {
 	}
 	return code, files, nil
 }
-
-const clientPackage = "@roomd/client"
 
 var errImportsGame = errors.New("this would give players the game's code: write import type, and move what both need to a file of its own")
 

@@ -102,6 +102,9 @@ func TestAScriptThatFailsKeepsItsLastBundle(t *testing.T) {
 	f.write("src/client.ts", "import { Backend } from '@roomd/client/backend'; console.log(Backend);")
 	fails("which a page must never have")
 
+	f.write("src/client.ts", "import { binary } from '@roomd/client/binary'; console.log(binary);")
+	fails("src/client.ts:1:24: @roomd/client/binary needs other packages: in the page's folder, run npm install @bufbuild/protobuf cborg")
+
 	f.write("src/client.ts", "console.log('good')")
 	if _, err := f.Build(); err != nil {
 		t.Fatal(err)

@@ -2,6 +2,7 @@
 import { defineGame, handler, kind, type Command as Request, type Schema } from "../../game/src/index.ts";
 import type { Backend } from "../src/backend/index.ts";
 import type { Change, Client, Command, Entity, EntityOf, EventOf, Session, Value, View } from "../src/index.ts";
+import { useEntities, useEntity, useSession } from "../src/react/index.ts";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 const same = <A, B>(_: Same<A, B>) => {};
@@ -162,4 +163,14 @@ export function watches(session: Session<typeof game>, untyped: Session) {
   // @ts-expect-error: no such kind
   session.watch("ship", {});
   untyped.watch("ship", { added: (ship) => same<typeof ship.fields, Entity["fields"]>(true) });
+}
+
+export function useHooks(client: Client<typeof game>, untyped: Session) {
+  const { session } = useSession(client, { type: "typed" });
+  const [players, map] = [useEntities(session, "player"), useEntity(session, "map", "map")];
+  same<(typeof players)[number]["fields"]["x"], number>(true);
+  same<NonNullable<typeof map>["fields"]["tiles"], string>(true);
+  // @ts-expect-error: no such kind
+  useEntities(session, "ship");
+  useEntities(untyped, "ship") satisfies readonly Entity[];
 }

@@ -1,0 +1,81 @@
+import { useEffect, useRef, useState } from "react";
+import type { Client, JoinOptions, RoomFilter } from "../client.ts";
+import type { RoomdError } from "../errors.ts";
+import type { SessionEvent } from "../events.ts";
+import type { Session } from "../session.ts";
+
+/** A room as `join`, `joinKey` or `joinOrCreate` takes it. */
+export type RoomTarget = { id: string } | { key: string } | RoomFilter;
+
+export interface SessionOptions<Game = unknown> extends Pick<JoinOptions, "spectator" | "payload"> {
+  /** Gets each event, from the first. An effect that calls `session.on` may start too late for those. */
+  onEvent?: (event: SessionEvent<Game>) => void;
+}
+
+export interface SessionState<Game = unknown> {
+  readonly status: "joining" | "playing" | "recovering" | "ended";
+  /** Is there from the first view on, and stays once it has ended. */
+  readonly session?: Session<Game>;
+  /** Why the join failed, or the session ended. */
+  readonly error?: RoomdError;
+}
+
+const joining = { status: "joining" } as const;
+
+/**
+ * Holds a seat for the life of a component, and gives it up at the unmount. Make the client outside the component.
+ *
+ * It moves when the client, `spectator` or what names the room changes. The target may be a new object at each render,
+ * and `params` and `payload` are read only at a join. To try again after the end, give the component a new `key`.
+ */
+export function useSession<Game>(
+  client: Client<Game>,
+  target: RoomTarget,
+  { onEvent, spectator = false, payload }: SessionOptions<Game> = {},
+): SessionState<Game> {
+  const seat = JSON.stringify([nameOf(target), spectator]);
+  const [held, setHeld] = useState<{ client: Client<Game>; seat: string; state: SessionState<Game> }>();
+  const latest = useRef({ target, spectator, payload, onEvent });
+  useEffect(() => {
+    latest.current = { target, spectator, payload, onEvent };
+  });
+
+  useEffect(() => {
+    let mounted = true;
+    const set = (state: SessionState<Game>) => mounted && setHeld({ client, seat, state });
+    const { target, spectator, payload } = latest.current;
+    const joined = join(client, target, { spectator, payload });
+    joined.then(
+      (session) => {
+        set({ status: "playing", session });
+        session.on("*", (event) => {
+          if (event.type === "recovering") set({ status: "recovering", session });
+          if (event.type === "resumed") set({ status: "playing", session });
+          if (event.type === "ended") set({ status: "ended", session, error: event.error });
+          if (mounted) latest.current.onEvent?.(event);
+        });
+      },
+      (error) => set({ status: "ended", error }),
+    );
+    return () => {
+      mounted = false;
+      setHeld(undefined);
+      // Strict mode joins again before this runs, and the client then hands the seat over and sends no Leave.
+      // If leaving fails, the seat goes at the end of its grace window.
+      joined.then((session) => session.leave()).catch(() => {});
+    };
+  }, [client, seat]);
+
+  return held?.client === client && held.seat === seat ? held.state : joining;
+}
+
+function nameOf(target: RoomTarget): unknown {
+  if ("id" in target) return { id: target.id };
+  if ("key" in target) return { key: target.key };
+  return [target.type, Object.entries(target.properties ?? {}).sort()];
+}
+
+function join<Game>(client: Client<Game>, target: RoomTarget, options: JoinOptions): Promise<Session<Game>> {
+  if ("id" in target) return client.join(target.id, options);
+  return "key" in target ? client.joinKey(target.key, options) : client.joinOrCreate(target, options);
+}
