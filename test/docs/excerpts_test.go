@@ -68,6 +68,20 @@ func dialingAsAGuest() {
 
 // docs/clients.md
 
+func watching(ctx context.Context, session *client.Session) {
+	type Ship struct{ X, Y float64 }
+	ships := client.Watch("ship", client.Callbacks[Ship]{
+		Added:   func(id string, ship Ship) { log.Print(id, " is at ", ship) },
+		Changed: func(id string, ship, before Ship) { log.Print(id, " moved by ", ship.X-before.X) },
+		Removed: func(id string, _ Ship, why client.Op) { log.Print(id, " is ", why) },
+	})
+	for event := range session.Events(ctx) {
+		if err := ships.Handle(event); err != nil {
+			log.Print(err) // the fields did not fit a Ship
+		}
+	}
+}
+
 func playing(ctx context.Context, c *client.Client) {
 	session, err := c.JoinOrCreate(ctx, client.RoomFilter{Type: "tally"}, client.JoinOptions{})
 	command, err := session.Command("add", map[string]int{"n": 2})

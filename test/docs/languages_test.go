@@ -26,6 +26,7 @@ var checks = []struct{ language, page, file, test string }{
 	{"js", "docs/protocol.md", "test/docs/node_test.go", "TestTheSocketPlaysInTheRoomThatCurlMakes"},
 	{"ts", "docs/clients.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
 	{"ts", "docs/clients.md", "test/project/init_test.go", "TestANewProjectPassesItsChecksWithAndWithoutNpmInstall"},
+	{"tsx", "docs/clients.md", "test/project/react_test.go", "TestTheManualsReactPageHoldsOneSeat"},
 	{"ts", "docs/backends.md", "test/project/backend_test.go", "TestTheManualsBackendPaysExactlyOnce"},
 	{"ts", "docs/backends.md", "test/project/init_test.go", "TestANewProjectPassesItsChecksWithAndWithoutNpmInstall"},
 	{"ts", "docs/start.md", "test/docs/template_test.go", "TestTheFirstPageShowsTheProjectThatInitWrites"},
