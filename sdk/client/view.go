@@ -88,7 +88,8 @@ func (e Entity) MarshalJSON() ([]byte, error) {
 	return text, nil
 }
 
-// Change is one difference between a view and the one before it.
+// Change is one difference between a view and the one before it. An update has one for
+// each entity, so an id that was spawned again has two: the old entity goes first.
 type Change struct {
 	Op Op
 	// Entity is the new value, or the last one seen if it is hidden or removed.

@@ -22,7 +22,7 @@ func sdkFolder(t *testing.T) string {
 	t.Helper()
 	dir := filepath.Join(cluster.Must(cluster.Root())(t), "sdk", "ts")
 	// `go test` notes what a test opens, and would otherwise repeat a cached pass after the source changed.
-	for _, source := range []string{".", "src", "src/backend", "src/binary", "test"} {
+	for _, source := range []string{".", "src", "src/backend", "src/binary", "src/react", "test"} {
 		cluster.Must(os.ReadDir(filepath.Join(dir, source)))(t)
 	}
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {

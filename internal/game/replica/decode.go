@@ -57,7 +57,7 @@ func scaleOf(scales []uint32, field int) uint32 {
 }
 
 // changeAll applies Update.changed, and calls changed after each entity.
-func (v *View) changeAll(list [][]byte, changed func(entity.Change, *Entity)) error {
+func (v *View) changeAll(list [][]byte, changed func(_ entity.Change, _ *slot, old *Entity)) error {
 	for _, data := range list {
 		for r := (entity.Reader{Data: data}); r.More(); {
 			head := r.Change()
@@ -68,10 +68,11 @@ func (v *View) changeAll(list [][]byte, changed func(entity.Change, *Entity)) er
 			if s == nil {
 				return fmt.Errorf("handle %d changed but is not in view", head.Handle)
 			}
+			old := s.seen
 			if err := s.change(head, &r); err != nil {
 				return err
 			}
-			changed(head, s.seen)
+			changed(head, s, old)
 		}
 	}
 	return nil

@@ -67,6 +67,9 @@ type slot struct {
 	seen   *Entity
 	scales []uint32 // by field
 	place  *list.Element
+
+	writer *net    // the update that is writing to it
+	was    *Entity // what it held before that, or nil if it is new
 }
 
 // Get finds an entity by id.
@@ -91,9 +94,10 @@ func (v *View) All() iter.Seq[*Entity] {
 	}
 }
 
-// Apply applies an update and reports what it changed; for a full update that
-// is the difference from the view before. The view keeps parts of u, which must
-// not be altered afterwards. After an error, only a full update makes it whole.
+// Apply applies an update and reports its net change to each entity; an id that was
+// spawned again has two, the old entity's first. For a full update that is the
+// difference from the view before. The view keeps parts of u, which must not be
+// altered afterwards. After an error, only a full update makes it whole.
 func (v *View) Apply(u *roomdv1.Update) ([]Change, error) {
 	for _, shown := range u.GetShown() {
 		if err := checkShown(shown); err != nil {
@@ -104,20 +108,21 @@ func (v *View) Apply(u *roomdv1.Update) ([]Change, error) {
 	if v.order == nil || u.GetFull() {
 		*v = View{order: list.New(), byID: map[string]*slot{}, byHandle: map[uint32]*slot{}}
 	}
-	var changes []Change
+	n := new(net)
 	for _, handle := range u.GetRemoved() {
-		changes = v.drop(changes, v.byHandle[handle], Removed)
+		v.drop(n, v.byHandle[handle], Removed)
 	}
 	for _, handle := range u.GetHidden() {
-		changes = v.drop(changes, v.byHandle[handle], Hidden)
+		v.drop(n, v.byHandle[handle], Hidden)
 	}
 	for _, shown := range u.GetShown() {
-		changes = v.show(changes, shown, nil)
+		v.show(n, shown, nil)
 	}
-	err := v.unpackAll(u, func(shown *roomdv1.ShownEntity, scales []uint32) { changes = v.show(changes, shown, scales) })
+	err := v.unpackAll(u, func(shown *roomdv1.ShownEntity, scales []uint32) { v.show(n, shown, scales) })
 	if err == nil {
-		err = v.changeAll(u.GetChanged(), func(_ entity.Change, seen *Entity) { changes = append(changes, Change{seen.ID, Changed, seen}) })
+		err = v.changeAll(u.GetChanged(), func(_ entity.Change, s *slot, old *Entity) { n.write(s, old) })
 	}
+	changes := n.changes()
 	if err != nil {
 		return nil, fmt.Errorf("apply update: %w", err)
 	}
@@ -134,10 +139,10 @@ func (v *View) Expand(u *roomdv1.Update) error {
 	if _, err := v.Apply(u); err != nil {
 		return err
 	}
-	return v.changeAll(changed, func(head entity.Change, seen *Entity) {
+	return v.changeAll(changed, func(head entity.Change, s *slot, _ *Entity) {
 		patch := &roomdv1.EntityPatch{Handle: head.Handle}
 		for i := range entity.Bits(head.Fields) {
-			patch.Fields = append(patch.Fields, seen.Fields[i])
+			patch.Fields = append(patch.Fields, s.seen.Fields[i])
 		}
 		u.Patched = append(u.Patched, patch)
 	})
@@ -155,32 +160,30 @@ func checkShown(shown *roomdv1.ShownEntity) error {
 	return nil
 }
 
-func (v *View) drop(changes []Change, s *slot, op Op) []Change {
+func (v *View) drop(n *net, s *slot, op Op) {
 	if s == nil {
-		return changes
+		return
 	}
 	v.order.Remove(s.place)
 	delete(v.byID, s.seen.ID)
 	delete(v.byHandle, s.handle)
-	return append(changes, Change{s.seen.ID, op, s.seen})
+	n.leave(s, op)
 }
 
-func (v *View) show(changes []Change, shown *roomdv1.ShownEntity, scales []uint32) []Change {
+func (v *View) show(n *net, shown *roomdv1.ShownEntity, scales []uint32) {
 	seen := &Entity{ID: shown.GetId(), Kind: shown.GetKind(), Fields: shown.GetFields()}
 	s := v.byHandle[shown.GetHandle()]
 	if s != nil && s.seen.ID == seen.ID && s.seen.Kind == seen.Kind {
-		if s.scales = scales; sameFields(s.seen, seen) {
-			return changes
-		}
-		s.seen = seen
-		return append(changes, Change{seen.ID, Changed, seen})
+		n.write(s, s.seen)
+		s.seen, s.scales = seen, scales
+		return
 	}
-	changes = v.drop(changes, s, Hidden)
-	changes = v.drop(changes, v.byID[seen.ID], Hidden)
+	v.drop(n, s, Hidden)
+	v.drop(n, v.byID[seen.ID], Hidden)
 	s = &slot{handle: shown.GetHandle(), seen: seen, scales: scales}
 	s.place = v.order.PushBack(s)
 	v.byID[seen.ID], v.byHandle[s.handle] = s, s
-	return append(changes, Change{seen.ID, Shown, seen})
+	n.enter(s)
 }
 
 // since lists the differences from an earlier view, by id.
