@@ -128,18 +128,22 @@ func (p *project) countDown(t *testing.T) {
 
 		const before = performance.now();
 		await session.command("start").durable();
-		const until = async (done) => { while (!done()) await new Promise((next) => setTimeout(next, 5)); };
-		const check = (ms, most) => assert(ms <= most && ms > 59900 - (performance.now() - before), ms + " ms are left");
+		// A session's clock may be ahead by half of a round trip, which on a busy machine is not small.
+		let ahead = 0;
+		const note = ({ rttMs }) => (ahead = Math.max(ahead, rttMs / 2));
+		const until = async (done) => { for (note(session); !done(); note(session)) await new Promise((next) => setTimeout(next, 5)); };
+		const check = (ms, most) => assert(ms <= most && ms > 59900 - ahead - (performance.now() - before), ms + " ms are left");
 		await until(() => session.view.entities.get("table").fields.turn);
 		check(left(), 60001);
 
 		const { view } = session;
-		await until(() => left() < 59500);
+		await until(() => left() < 59500 - ahead);
 		assert.equal(session.view, view);
 
 		const reloaded = await bob.join(id);
 		const leftAfterReload = countdown(reloaded);
 		await new Promise((next) => reloaded.on("updated", next));
+		note(reloaded);
 		check(leftAfterReload(), 59600);
 		for (const client of [ann, bob]) client.close();`
 	token := func(actor string) string { return cluster.Must(p.dev.PlayerToken(actor))(t) }

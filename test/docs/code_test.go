@@ -36,10 +36,15 @@ func TestEachGoBlockIsAnExcerptOfCompiledCode(t *testing.T) {
 }
 
 func TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode(t *testing.T) {
-	code := squeeze(read(t, "sdk/game/examples/auction.ts") + read(t, "sdk/game/test/auction.test.ts"))
-	for _, b := range blocks(t, "ts") {
-		if strings.HasPrefix(b.where, "docs/typescript.md") && !strings.Contains(code, squeeze(b.text)) {
-			t.Errorf("%s: the auction in sdk/game and its test do not have these lines\n%s", b.where, b.text)
+	for page, sources := range map[string][]string{
+		"docs/typescript.md": {"sdk/game/examples/auction.ts", "sdk/game/test/auction.test.ts"},
+		"docs/netcode.md":    {"sdk/ts/test/ships/step.ts", "sdk/ts/test/ships/game.ts", "sdk/ts/test/ships/page.ts"},
+	} {
+		for _, b := range blocks(t, "ts") {
+			has := func(source string) bool { return strings.Contains(squeeze(read(t, source)), squeeze(b.text)) }
+			if strings.HasPrefix(b.where, page) && !slices.ContainsFunc(sources, has) {
+				t.Errorf("%s: none of %v has these lines\n%s", b.where, sources, b.text)
+			}
 		}
 	}
 }

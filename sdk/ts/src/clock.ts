@@ -10,6 +10,13 @@ export class RoomClock {
   #updatedAt = 0;
   #running = false;
   #reading = 0;
+  #rtt: { ms: number; at: number } | undefined;
+
+  /** Takes the latest round trip, which is 0 until there is one. A slow one is believed only by degrees. */
+  measured(rttMs: number, now: number): void {
+    if (this.#rtt) this.#rtt = { ms: Math.min(rttMs, this.#rtt.ms + 2 * drift * (now - this.#rtt.at)), at: now };
+    else if (rttMs > 0) this.#rtt = { ms: rttMs, at: now };
+  }
 
   update(timeMs: number, now: number): void {
     const offset = timeMs - now;
@@ -23,13 +30,13 @@ export class RoomClock {
   }
 
   /** Holds the reading until the next update. */
-  stop(now: number, rttMs: number): void {
-    this.read(now, rttMs);
+  stop(now: number): void {
+    this.read(now);
     this.#running = false;
   }
 
-  read(now: number, rttMs: number): number {
-    if (this.#running) this.#reading = Math.max(this.#reading, now + this.#offset + rttMs / 2);
+  read(now: number): number {
+    if (this.#running) this.#reading = Math.max(this.#reading, now + this.#offset + (this.#rtt?.ms ?? 0) / 2);
     return this.#reading;
   }
 }

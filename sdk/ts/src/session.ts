@@ -198,7 +198,7 @@ export class LiveSession implements Session {
   }
 
   now(): number {
-    return this.#clock.read(performance.now(), this.rttMs);
+    return this.#clock.read(performance.now());
   }
 
   on(type: string, listener: (event: never) => void): () => void {
@@ -331,7 +331,8 @@ export class LiveSession implements Session {
   /** Acts on whatever the core has become. */
   #changed(): void {
     const { ended, events, settled } = this.#core;
-    if (!settled || this.protection === "paused") this.#clock.stop(performance.now(), this.rttMs);
+    this.#clock.measured(this.rttMs, performance.now());
+    if (!settled || this.protection === "paused") this.#clock.stop(performance.now());
     else if (this.view !== this.#clocked) this.#clock.update(this.view.timeMs, performance.now());
     this.#clocked = this.view;
     if (ended) {

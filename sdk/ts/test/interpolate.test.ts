@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { type TestContext, test } from "node:test";
 import { type InterpolateOptions, interpolate } from "../src/index.ts";
+import { Interpolation } from "../src/motion/interpolation.ts";
 import { Model, type Options, ship, track, within } from "./model.ts";
 
 /** Watches a ship whose x is the tick, or one that stands still until the test moves it. */
@@ -92,6 +93,26 @@ test("after a quiet time, everything changes at the drawn tick, and only what mo
   assert.equal(others.frame().tick, changedAt);
 });
 
+test("a ship that moves at every third tick is drawn as soon as one that always moves", async (t) => {
+  const { model, others } = await watch(t, { still: true });
+  model.onTick = () => model.tick % 3 === 0 && model.me.x++;
+  model.run(2000);
+  model.onFrame = () => {
+    const { tick } = others.frame();
+    if (tick % 3 > 2) within("the ticks behind the room", model.tick - tick, 1.6, 2.8);
+  };
+  model.run(2000);
+});
+
+test("a page that draws nothing keeps two seconds of updates", () => {
+  const view = (tick: number) => ({ epoch: 1, tick, timeMs: 0, lastInput: 0, entities: new Map() });
+  const interpolation = new Interpolation(50, new Map(), undefined, view(0), 0);
+  for (let tick = 1; tick <= 100; tick++) {
+    interpolation.update(view(tick), [{ op: "shown", entity: { id: `${tick}`, kind: "ship", fields: {} } }], 50 * tick);
+  }
+  assert.equal(interpolation.entities.size, 60);
+});
+
 test("merged updates, and a page that draws nothing, end at the right place", async (t) => {
   const { model, others, drawn, speeds } = await watch(t);
   model.merging = true;
@@ -114,7 +135,7 @@ for (const [cause, lostTicks] of [
   ["reconnect", 0],
 ] as const) {
   test(`after a ${cause} ships go back by ${lostTicks} ticks, and soon move evenly`, async (t) => {
-    const { model, speeds } = await watch(t);
+    const { model, drawn, speeds } = await watch(t);
     model.halt(0);
     model.run(2000);
     const stoodAt = model.session.now();
@@ -122,8 +143,11 @@ for (const [cause, lostTicks] of [
     assert.equal(model.session.now(), stoodAt);
     model.tick = model.me.x -= lostTicks;
     model.timeMs -= lostTicks * model.stepMs;
+    const resumedAt = model.tick;
     model.resume(cause);
-    model.run(1500);
+    model.run(80);
+    assert.equal(drawn()?.x, resumedAt);
+    model.run(1420);
     assert.equal(Math.round((speeds()[0] * 7) / model.stepMs) + lostTicks, 0);
     model.run(3000);
     even(speeds());
@@ -132,7 +156,7 @@ for (const [cause, lostTicks] of [
 }
 
 test("an input is stamped with what was drawn, or else with the newest view", async (t) => {
-  const { model, others } = await watch(t, { jitterMs: 30 });
+  const { model, others, drawn } = await watch(t, { jitterMs: 30 });
   const stamp = () => model.session.input("fire") && model.sent.at(-1)?.seenTick;
   model.onFrame = () => {};
   const { tick } = others.frame();
@@ -145,9 +169,16 @@ test("an input is stamped with what was drawn, or else with the newest view", as
   model.resume("failover");
   model.run(300);
   assert.equal(stamp(), model.session.view.tick);
-  others.frame();
+  within("x with updates of the old epoch unplayed", drawn()?.x, 50, 56);
   others.stop();
   assert.equal(stamp(), model.session.view.tick);
+});
+
+test("one slow ping does not put the session's clock ahead", async (t) => {
+  const { model } = await watch(t);
+  model.up.blockedUntil = model.now + 1800;
+  model.onFrame = () => within("the clock's error", model.session.now() - model.timeMs, -5, 50);
+  model.run(4000);
 });
 
 test("a game with no positions gets no stamps", async (t) => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { type PredictOptions, predict } from "../src/index.ts";
+import { Pace } from "../src/motion/pace.ts";
 import { type Game, Model, ship, speed, step, track, within } from "./model.ts";
 
 /** How far a ship at full speed goes from one frame to the next. */
@@ -102,6 +103,26 @@ test("a collision is one correction, drawn with no jump, and an angle turns the 
   model.run(500);
   assert.deepEqual([me.corrections, me.snaps], [2, 1]);
   within("the jump", moves().max, 150, 150.01);
+});
+
+test("a field that the step changes is corrected, though it is not smoothed", async (t) => {
+  const model = await Model.join(t);
+  const me = fly(model, { smooth: [] });
+  model.run(1000);
+  model.me.x = 0;
+  model.run(1000);
+  assert.equal(me.corrections, 1);
+});
+
+test("the pace does not slow for a second after a tick that took no step", () => {
+  const pace = new Pace(50, 0);
+  const intervalAt = (now: number, starved: boolean) => {
+    pace.observe({ waiting: 3, starved, pending: 6 }, now);
+    pace.take(now);
+    return pace.next - pace.last;
+  };
+  assert.deepEqual([intervalAt(0, true), intervalAt(900, false)], [50, 50]);
+  within("the interval", intervalAt(1100, false), 55, 67);
 });
 
 test("a ship that dies and returns is not blended, and neither is another id", async (t) => {

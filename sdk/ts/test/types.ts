@@ -2,6 +2,7 @@
 import { defineGame, handler, kind, type Command as Request, type Schema } from "../../game/src/index.ts";
 import type { Backend } from "../src/backend/index.ts";
 import type { Change, Client, Command, Entity, EntityOf, EventOf, Session, Value, View } from "../src/index.ts";
+import { interpolate, predict } from "../src/index.ts";
 import { useEntities, useEntity, useSession } from "../src/react/index.ts";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
@@ -173,4 +174,25 @@ export function useHooks(client: Client<typeof game>, untyped: Session) {
   // @ts-expect-error: no such kind
   useEntities(session, "ship");
   useEntities(untyped, "ship") satisfies readonly Entity[];
+}
+
+export function motion(session: Session<typeof game>, untyped: Session) {
+  const options = { id: "me", kind: "player", input: "move", read: () => ({ dx: 1 }) } as const;
+  const me = predict(session, { ...options, step: (player, { dx }) => player.hand.push(`${dx}`), smooth: ["x"] });
+  same<NonNullable<ReturnType<typeof me.fields>>["x"], number>(true);
+  // @ts-expect-error: a list cannot be smoothed
+  predict(session, { ...options, step() {}, smooth: ["hand"] });
+  // @ts-expect-error: not the input's body
+  predict(session, { ...options, read: () => ({ dx: "1" }), step() {} });
+  // @ts-expect-error: the step of another kind
+  predict(session, { ...options, step(_boat: { y: number }) {} });
+  interpolate(session, { player: { linear: ["x"] } });
+  // @ts-expect-error: no such field
+  interpolate(session, { player: { linear: ["y"] } });
+  // @ts-expect-error: no such kind
+  interpolate(session, { boat: {} });
+
+  const boat = predict(untyped, { ...options, step(_boat: { y: number }, _body: { dx: number }) {}, smooth: ["y"] });
+  same<ReturnType<typeof boat.fields>, Readonly<{ y: number }> | undefined>(true);
+  interpolate(untyped, { boat: { linear: ["y"] } });
 }
