@@ -3,8 +3,14 @@ package client
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/roomd-dev/roomd/internal/rooms/world/worldtest"
+	"github.com/roomd-dev/roomd/internal/router/merge"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // shown writes an entity whose one field, x, is a CBOR item of one byte.
@@ -79,5 +85,54 @@ func TestAWatcherHearsOfEachChangeOnce(t *testing.T) {
 				t.Errorf("got %q, want %q", got, tc.want)
 			}
 		})
+	}
+}
+
+func TestCallbacksLeadToTheViewInRandomWorlds(t *testing.T) {
+	respawns := 0
+	for seed := range uint64(6) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		for _, steps := range worldtest.Play(seed, 60, true) {
+			c, sum := entered(), new(merge.Updates)
+			ships, calls := map[string]map[string]any{}, map[string]string{}
+			watcher := Watch("ship", Callbacks[map[string]any]{
+				Added:   func(id string, now map[string]any) { ships[id], calls[id] = now, calls[id]+"+" },
+				Changed: func(id string, now, _ map[string]any) { ships[id], calls[id] = now, calls[id]+"~" },
+				Removed: func(id string, _ map[string]any, _ Op) { delete(ships, id); calls[id] += "-" },
+			})
+			for _, step := range steps {
+				if err := sum.Add(step.Update); err != nil {
+					t.Fatal(err)
+				} else if random.IntN(3) != 0 {
+					continue
+				}
+				accept(c, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Update{Update: sum.Sum()}})
+				sum, calls = new(merge.Updates), map[string]string{}
+				err, want := watcher.Handle(c.nextEvent()), map[string]map[string]any{}
+				for id, e := range step.Want {
+					if seen, _ := c.view.Get(id); e.Kind == "ship" {
+						var fields map[string]any
+						err = errors.Join(err, seen.Decode(&fields))
+						want[id] = fields
+						if got := worldtest.Decode(seen.fields); !reflect.DeepEqual(got, e.Fields) {
+							t.Fatalf("seed %d, tick %d: the view has %v, want %v", seed, c.view.Tick, got, e.Fields)
+						}
+					}
+				}
+				if err != nil || !reflect.DeepEqual(ships, want) {
+					t.Fatalf("seed %d, tick %d: got %v and error %v, want %v", seed, c.view.Tick, ships, err, want)
+				}
+				for id, each := range calls {
+					if each == "-+" {
+						respawns++
+					} else if len(each) > 1 {
+						t.Fatalf("seed %d, tick %d: one update made the calls %s for %s", seed, c.view.Tick, each, id)
+					}
+				}
+			}
+		}
+	}
+	if respawns == 0 {
+		t.Error("no id was spawned again")
 	}
 }

@@ -14,7 +14,7 @@ import type { Properties, Protection } from "./terms.ts";
 import { checkText, encode, limits, type Value } from "./value.ts";
 import type { OfKind, View } from "./view.ts";
 import { bounded, defaultTimeoutMs, within } from "./wait.ts";
-import { Watch, type Watcher } from "./watch.ts";
+import { type Watcher, Watches } from "./watch.ts";
 import type { Transport } from "./wire.ts";
 
 /** One client's use of a seat. It reconnects by itself until the room ends it, a router refuses it, or it is closed. */
@@ -111,6 +111,7 @@ export class LiveSession implements Session {
   readonly #retrier: Retrier;
   readonly #life = new AbortController();
   readonly #listeners = new Set<(event: SessionEvent) => void>();
+  readonly #watches = new Watches();
   /** Each returns true once it has settled its promise. */
   readonly #waiters = new Set<() => boolean>();
   readonly #clock = new RoomClock();
@@ -119,8 +120,6 @@ export class LiveSession implements Session {
   #connection: Connection | undefined;
   /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
   #holding = true;
-  /** The last view that listeners have been given. Held events lead from it to the newest. */
-  #told: View | undefined;
 
   constructor(cluster: Cluster, request: JoinRequest) {
     this.#request = request;
@@ -210,13 +209,7 @@ export class LiveSession implements Session {
   }
 
   watch(kind: string, watcher: Watcher<never>): () => void {
-    const watch = new Watch(kind, watcher);
-    const stop = this.on("updated", ({ view, changes }: EventOf<"updated">) => watch.tell(view, changes));
-    if (this.#told) watch.tell(this.#told);
-    return () => {
-      watch.stopped = true;
-      stop();
-    };
+    return this.#watches.start(kind, watcher);
   }
 
   input(name: string, body?: unknown): number {
@@ -347,7 +340,7 @@ export class LiveSession implements Session {
     if (this.#holding) return;
     this.#holding = true;
     for (let event = events.shift(); event; event = events.shift()) {
-      if (event.type === "updated") this.#told = event.view;
+      if (event.type === "updated") this.#watches.tell(event.view, event.changes);
       if (event.type === "input_refused") {
         console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
       }

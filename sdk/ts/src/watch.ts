@@ -10,31 +10,38 @@ export interface Watcher<Watched = Entity> {
   removed?(entity: Watched, why: "hidden" | "removed"): void;
 }
 
-/** Tells a watcher of one view after another. */
-export class Watch {
-  stopped = false;
-  readonly #kind: string;
-  readonly #watcher: Watcher;
+interface Watch {
+  readonly kind: string;
+  readonly watcher: Watcher;
+}
+
+/** Tells a session's watchers of one view after another. */
+export class Watches {
+  readonly #active = new Set<Watch>();
+  /** The last view that they were told of. The session may have newer ones, whose events are held. */
   #entities: View["entities"] = new Map();
 
-  constructor(kind: string, watcher: Watcher) {
-    this.#kind = kind;
-    this.#watcher = watcher;
+  /** Returns a function that stops it. */
+  start(kind: string, watcher: Watcher): () => void {
+    const watch = { kind, watcher };
+    this.#active.add(watch);
+    for (const entity of this.#entities.values()) this.#call(watch, { op: "shown", entity }, entity);
+    return () => void this.#active.delete(watch);
   }
 
-  /** Takes the next view. With no changes given it is the first, and all that it holds is new. */
-  tell({ entities }: View, changes?: readonly Change[]): void {
-    const before = this.#entities;
+  /** Goes change by change, so that an id which returns as another kind is removed before it is added. */
+  tell({ entities }: View, changes: readonly Change[]): void {
+    const [before, watches] = [this.#entities, [...this.#active]];
     this.#entities = entities;
-    for (const change of changes ?? Array.from(entities.values(), (entity) => ({ op: "shown", entity }) as const)) {
-      if (this.stopped) return;
-      if (change.entity.kind === this.#kind) callListener(() => this.#call(change, before), undefined);
-    }
+    for (const change of changes) for (const watch of watches) this.#call(watch, change, before.get(change.entity.id));
   }
 
-  #call({ op, entity }: Change, before: View["entities"]): void {
-    if (op === "shown") this.#watcher.added?.(entity);
-    else if (op === "changed") this.#watcher.changed?.(entity, before.get(entity.id) as Entity);
-    else this.#watcher.removed?.(entity, op);
+  #call(watch: Watch, { op, entity }: Change, before: Entity | undefined): void {
+    if (entity.kind !== watch.kind || !this.#active.has(watch)) return;
+    callListener((watcher) => {
+      if (op === "shown") watcher.added?.(entity);
+      else if (op === "changed") watcher.changed?.(entity, before as Entity);
+      else watcher.removed?.(entity, op);
+    }, watch.watcher);
   }
 }
