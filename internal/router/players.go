@@ -159,7 +159,7 @@ func (s *playerTable) attach(m *member, owner link.Report, declared *roomdv1.Roo
 		RoomId: m.room, Epoch: at.epoch, Actor: m.actor, ClaimsJson: roomtype.ClaimsFor(declared, m.claims), Command: m.command,
 		Hello: &roomdv1.Hello{
 			Session: m.hello.GetSession(), Attempt: m.hello.GetAttempt(), Resume: m.resume, Epoch: m.epoch,
-			Spectator: m.hello.GetSpectator(), Payload: m.hello.GetPayload(),
+			Spectator: m.hello.GetSpectator(), Payload: m.hello.GetPayload(), Capabilities: m.hello.GetCapabilities(),
 		},
 	}}}, len(m.claims)+len(m.hello.GetPayload())+len(m.command.GetBody()))
 }
