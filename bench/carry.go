@@ -45,6 +45,8 @@ func (r round) microsEach(cpu time.Duration, units float64) float64 {
 
 func (r round) cpuPerUpdate() float64 { return r.microsEach(sum(r.cpu), r.updates) }
 
+func (r round) bytesPerUpdate() float64 { return r.bytes / r.updates }
+
 func (r round) memory() float64 { return sum(r.memoryMB) }
 
 // delivered is the percentage of an update a tick for each player.
@@ -120,7 +122,7 @@ func (c *carry) figures(name string, rounds []round) []figure {
 	}
 	return append(figures,
 		figure{Name: name + "_delivered", Value: median(rounds, func(r round) float64 { return r.delivered(c.Rooms * carrySeats) }), Unit: "%", AtLeast: deliveredTarget},
-		figure{Name: name + "_bytes", Value: median(rounds, func(r round) float64 { return r.bytes / r.updates }), Unit: "an update", AtMost: bytesTarget},
+		figure{Name: name + "_bytes", Value: median(rounds, round.bytesPerUpdate), Unit: "an update", AtMost: bytesTarget},
 		figure{Name: name + "_memory", Value: median(rounds, round.memory), Unit: "MB"},
 		figure{Name: name + "_latency_p50", Value: median(rounds, func(r round) float64 { return percentile(r.latencies, 50) }), Unit: "ms"},
 		figure{Name: name + "_latency_p99", Value: median(rounds, func(r round) float64 { return percentile(r.latencies, 99) }), Unit: "ms", AtMost: latencyTarget},
@@ -145,10 +147,7 @@ func (c *carry) measure(ctx context.Context, name string) (r round, err error) {
 }
 
 func (c *carry) measureColyseus(ctx context.Context, players *playerGroup) (r round, err error) {
-	if err := installColyseus(ctx); err != nil {
-		return r, err
-	}
-	node, addr, err := startColyseus(ctx)
+	node, addr, err := startColyseus(ctx, "server.ts")
 	if err != nil {
 		return r, err
 	}

@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 )
 
@@ -24,6 +23,8 @@ const (
 	colyseusJoin    = 10
 	colyseusMessage = 13
 	colyseusPatch   = 15
+	colyseusInput   = 19
+	colyseusTimed   = 0x80 // added to the first byte if the time and the last input follow it
 	colyseusSwitch  = 255
 )
 
@@ -53,16 +54,20 @@ type colyseusConn struct {
 // reservation is Colyseus's answer to a request for a seat.
 type reservation struct{ SessionID, RoomID, ProcessID string }
 
+func (r reservation) url(addr string) string {
+	return fmt.Sprintf("ws://%s/%s/%s?sessionId=%s", addr, r.ProcessID, r.RoomID, r.SessionID)
+}
+
 func seatOnColyseus(ctx context.Context, c *playerGroup, addr string, rooms, seats int) error {
 	return c.seatPlayers(rooms, seats, func(int) (func(string) (playerConn, error), error) {
 		method := "create/arena"
 		return func(string) (playerConn, error) {
-			seat, err := reserve(ctx, "http://"+addr+"/matchmake/"+method)
+			seat, err := reserve(ctx, addr, method, struct{}{})
 			if err != nil {
 				return nil, err
 			}
 			method = "joinById/" + seat.RoomID
-			conn, err := c.dialSocket(ctx, fmt.Sprintf("ws://%s/%s/%s?sessionId=%s", addr, seat.ProcessID, seat.RoomID, seat.SessionID))
+			conn, err := c.dialSocket(ctx, seat.url(addr))
 			if err != nil {
 				return nil, err
 			}
@@ -72,8 +77,12 @@ func seatOnColyseus(ctx context.Context, c *playerGroup, addr string, rooms, sea
 	})
 }
 
-func reserve(ctx context.Context, url string) (seat reservation, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader("{}"))
+func reserve(ctx context.Context, addr, method string, options any) (seat reservation, err error) {
+	body, err := json.Marshal(options)
+	if err != nil {
+		return seat, err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+addr+"/matchmake/"+method, bytes.NewReader(body))
 	if err != nil {
 		return seat, err
 	}

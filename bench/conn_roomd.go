@@ -37,23 +37,42 @@ func (s *servers) seatPlayers(ctx context.Context, c *playerGroup, overGRPC bool
 	})
 }
 
-func (s *servers) join(ctx context.Context, c *playerGroup, overGRPC bool, room, actor string) (playerConn, error) {
+// deltas is the capability for which the SDKs ask.
+const deltas = "deltas"
+
+func helloTo(room, token string, capabilities ...string) *roomdv1.PlayRequest {
+	return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: &roomdv1.Hello{
+		ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: room}, Session: rand.Text(), Token: token, Capabilities: capabilities,
+	}}}
+}
+
+// greet asks to join a room over WebSocket.
+func (s *servers) greet(ctx context.Context, c *playerGroup, room, actor string, capabilities ...string) (*socket, error) {
 	token, err := s.PlayerToken(actor)
 	if err != nil {
 		return nil, err
 	}
-	w := new(roomdConn)
-	hello := &roomdv1.Hello{ProtocolVersion: limits.ProtocolVersion, Target: &roomdv1.Hello_RoomId{RoomId: room}, Session: rand.Text()}
-	if overGRPC {
-		err = w.dialGRPC(auth.WithToken(ctx, token), c, s.Routers[0].GRPC)
-	} else {
-		hello.Token = token
-		var conn *socket
-		conn, err = c.dialSocket(ctx, "ws://"+s.Routers[0].HTTP+"/v1/play", "roomd.v1.proto")
-		w.stream, w.end = conn, conn.close
+	conn, err := c.dialSocket(ctx, "ws://"+s.Routers[0].HTTP+"/v1/play", "roomd.v1.proto")
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = w.stream.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: hello}})
+	return conn, conn.Send(helloTo(room, token, capabilities...))
+}
+
+func (s *servers) join(ctx context.Context, c *playerGroup, overGRPC bool, room, actor string) (_ playerConn, err error) {
+	w := new(roomdConn)
+	if overGRPC {
+		var token string
+		if token, err = s.PlayerToken(actor); err == nil {
+			err = w.dialGRPC(auth.WithToken(ctx, token), c, s.Routers[0].GRPC)
+		}
+		if err == nil {
+			err = w.stream.Send(helloTo(room, "", deltas))
+		}
+	} else {
+		var conn *socket
+		conn, err = s.greet(ctx, c, room, actor, deltas)
+		w.stream, w.end = conn, conn.close
 	}
 	if err == nil {
 		_, _, err = w.receive()
@@ -82,18 +101,23 @@ func (w *roomdConn) send(seq uint32) error {
 }
 
 func (w *roomdConn) receive() (applied uint32, changes int, err error) {
+	update, err := nextUpdate(w.stream.Recv)
+	for _, data := range update.GetChanged() {
+		changes += countChanges(data)
+	}
+	return update.GetLastInput(), changes, err
+}
+
+func nextUpdate(recv func() (*roomdv1.PlayResponse, error)) (*roomdv1.Update, error) {
 	for {
-		resp, err := w.stream.Recv()
+		resp, err := recv()
 		switch {
 		case err != nil:
-			return 0, 0, err
+			return nil, err
 		case resp.GetError() != nil || resp.GetEnded() != nil || resp.GetRecovering() != nil:
-			return 0, 0, fmt.Errorf("play was interrupted: %v", resp)
+			return nil, fmt.Errorf("play was interrupted: %v", resp)
 		case resp.GetUpdate() != nil:
-			for _, data := range resp.GetUpdate().GetChanged() {
-				changes += countChanges(data)
-			}
-			return resp.GetUpdate().GetLastInput(), changes, nil
+			return resp.GetUpdate(), nil
 		}
 	}
 }

@@ -39,7 +39,7 @@ func (d *drain) Validate() error {
 func (d *drain) Run(ctx context.Context, results *report) (err error) {
 	results.Workload = fmt.Sprintf("%d rooms with 16 KiB of state and a notice of 1 s, %d of them with %d players at %d Hz and the rest at tick_rate 0; one router, one other host",
 		d.Rooms, d.Busy, d.Players, bots.TickRate)
-	s, err := startServers(ctx, setup{host: "./bench/host"})
+	s, err := startServers(ctx, setup{host: benchHost})
 	if err != nil {
 		return err
 	}

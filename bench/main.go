@@ -19,6 +19,7 @@ type benchmarks struct {
 	JSON bool `help:"Print one JSON value in place of the table."`
 
 	Carry      carry      `cmd:"" help:"What an update costs on roomd and on Colyseus. It needs Linux and Node 24."`
+	World      world      `cmd:"" help:"What a big world with interest costs on roomd and on Colyseus, and how small deltas are. It needs Linux and Node 24."`
 	Scale      scale      `cmd:"" help:"How cost grows with rooms, players and entities. It needs Linux."`
 	Rooms      rooms      `cmd:"" help:"How fast rooms are created and resumed, and what idle ones cost. It needs Linux."`
 	Search     search     `cmd:"" help:"How fast join-or-create is among thousands of rooms. It needs Linux."`

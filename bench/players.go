@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -38,8 +39,9 @@ func step(seq uint32) arena.Move {
 
 // playerGroup is players who each send an input at every tick, spread evenly over it.
 type playerGroup struct {
-	players []*player
-	bytes   atomic.Int64 // read from their sockets
+	interval time.Duration // of a tick, if it is not arena's
+	players  []*player
+	bytes    atomic.Int64 // read from their sockets
 
 	receivers sync.WaitGroup
 	failure   atomic.Pointer[error] // why the first of them stopped
@@ -149,9 +151,9 @@ func (c *playerGroup) take() received {
 }
 
 func (c *playerGroup) drive(ctx context.Context) error {
-	n := len(c.players)
+	n, interval := len(c.players), cmp.Or(c.interval, tick)
 	for sent, start := 0, time.Now(); ctx.Err() == nil; sent++ {
-		if wait := time.Duration(sent)*tick/time.Duration(n) - time.Since(start); wait > 0 {
+		if wait := time.Duration(sent)*interval/time.Duration(n) - time.Since(start); wait > 0 {
 			time.Sleep(max(wait, time.Millisecond))
 		}
 		p, seq := c.players[sent%n], uint32(sent/n+1)

@@ -18,6 +18,8 @@ type report struct {
 	Figures   []figure `json:"figures"`
 	CPURatio  float64  `json:"cpuRatio,omitempty"`
 
+	TypeScriptCPURatio float64 `json:"typescriptCpuRatio,omitempty"`
+
 	// counts are rows of tab-separated text that follow the figures.
 	counts string
 	// shape, if set, is printed in place of the report's own JSON.

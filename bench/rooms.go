@@ -39,7 +39,7 @@ func (r *rooms) Run(ctx context.Context, results *report) error {
 	results.Workload = fmt.Sprintf("%d arena rooms at tick_rate 0, created %d at a time on one host; %d rooms of 4 KiB, and %d of 3 MB, on a host that is killed",
 		r.Idle, creators, resumedRooms, largeRooms)
 	for _, synced := range []bool{false, true} {
-		how, before := setup{syncAlways: synced, host: "./bench/host"}, len(results.Figures)
+		how, before := setup{syncAlways: synced, host: benchHost}, len(results.Figures)
 		for _, measure := range []func(context.Context, *servers, *report) error{r.fill, resumeSmall, resumeLarge} {
 			s, err := startServers(ctx, how)
 			if err == nil {

@@ -94,7 +94,7 @@ func (c *scale) Run(ctx context.Context, results *report) error {
 }
 
 func (c *scale) measure(ctx context.Context, at size) (r round, err error) {
-	s, err := startServers(ctx, setup{oneThread: true, host: "./bench/host"})
+	s, err := startServers(ctx, setup{oneThread: true, host: benchHost})
 	if err != nil {
 		return r, err
 	}

@@ -15,6 +15,9 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
+// benchHost is the package of the host that has the benchmarks' own games.
+const benchHost = "./bench/host"
+
 // setup says how roomd's processes run.
 type setup struct {
 	// oneThread gives each of them GOMAXPROCS=1.
@@ -32,6 +35,7 @@ type servers struct {
 	*testbed
 	hostSpec cluster.Spec
 	stores   []*child.Process
+	natsAddr string
 	dir      string
 }
 
@@ -116,11 +120,12 @@ func startServers(ctx context.Context, how setup) (_ *servers, err error) {
 		}
 		s.stores, addrs = append(s.stores, p), append(addrs, addr)
 	}
+	s.natsAddr = addrs[1]
 	s.testbed, err = startTestbed(ctx, cluster.Options{
 		Routers: 1, Hosts: 1, Router: cluster.Spec{Env: s.hostSpec.Env}, Host: s.hostSpec, EtcdAddr: addrs[0], NATSAddr: addrs[1],
 	})
 	if err == nil && how.typescript {
-		if err = s.deployArena(ctx, ""); err != nil {
+		if err = s.deploy(ctx, typescriptArena, ""); err != nil {
 			err = s.testbed.finish(ctx, err)
 		}
 	}
@@ -156,14 +161,17 @@ func (s *servers) finish(ctx context.Context, err error) error {
 	return errors.Join(s.testbed.finish(ctx, err), s.stopStores())
 }
 
-// startColyseus runs the arena in bench/colyseus, and returns its address.
-func startColyseus(ctx context.Context) (p *child.Process, addr string, err error) {
+// startColyseus runs a server in bench/colyseus, and returns its address.
+func startColyseus(ctx context.Context, file string) (p *child.Process, addr string, err error) {
+	if err := installColyseus(ctx); err != nil {
+		return nil, "", err
+	}
 	if addr, err = embedded.FreeAddr("127.0.0.1"); err != nil {
 		return nil, "", err
 	}
 	_, port, _ := net.SplitHostPort(addr)
 	p, err = startListening(ctx, addr, child.Spec{
-		Command: []string{"node", "server.ts", port}, Dir: colyseusDir, Env: append(os.Environ(), "NODE_ENV=production"),
+		Command: []string{"node", file, port}, Dir: colyseusDir, Env: append(os.Environ(), "NODE_ENV=production"),
 	})
 	return p, addr, err
 }

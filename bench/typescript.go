@@ -113,7 +113,7 @@ func (b *typescript) deploy(ctx context.Context, hosts int) (_ []figure, err err
 		return nil, err
 	}
 	start := time.Now()
-	if err := s.deployArena(ctx, "console.debug('the next build');"); err != nil {
+	if err := s.deploy(ctx, typescriptArena, "console.debug('the next build');"); err != nil {
 		return nil, err
 	}
 	took := time.Since(start)
@@ -179,17 +179,17 @@ func (b *typescript) measureIdle(ctx context.Context, s *servers) (usage, error)
 	return watch(ctx, s.processes(), idleWindow)
 }
 
-// deployArena deploys the TypeScript arena with a line added, as a user would, and returns when its rooms have moved.
-func (s *servers) deployArena(ctx context.Context, line string) error {
+// deploy deploys a TypeScript game of the checkout with a line added, as a user would, and returns when its rooms have moved.
+func (s *servers) deploy(ctx context.Context, path, line string) error {
 	root, err := cluster.Root()
 	if err != nil {
 		return err
 	}
-	source, err := os.ReadFile(filepath.Join(root, typescriptArena))
+	source, err := os.ReadFile(filepath.Join(root, path))
 	if err != nil {
 		return err
 	}
-	file := filepath.Join(s.dir, "arena.ts")
+	file := filepath.Join(s.dir, filepath.Base(path))
 	if err := os.WriteFile(file, append(source, line...), 0o600); err != nil {
 		return err
 	}

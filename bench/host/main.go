@@ -1,4 +1,4 @@
-// Command host runs the benchmarks' rooms: arena, with extra entities that every player sees.
+// Command host runs the benchmarks' rooms: world, ledger, and arena with extra entities that every player sees.
 package main
 
 import (
@@ -57,7 +57,7 @@ func main() {
 		}
 		return hooks
 	}
-	host.Main(game)
+	host.Main(game, worldGame(), ledgerGame())
 }
 
 func populate(r *room.Room, wanted roomParams) {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -41,4 +42,26 @@ func (c *Cluster) ConnectJetStream(t testing.TB) jetstream.JetStream {
 	conn := Must(nats.Connect(c.NATS.Addr(), nats.Timeout(Timeout)))(t)
 	t.Cleanup(conn.Close)
 	return Must(jetstream.New(conn, jetstream.WithDefaultTimeout(Timeout)))(t)
+}
+
+// LastLogMessage returns the last message of a room's log, as the NATS at an address stores it.
+func LastLogMessage(ctx context.Context, addr, room string) ([]byte, error) {
+	conn, err := nats.Connect(addr, nats.Timeout(Timeout))
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := js.Stream(ctx, "ROOMD_ROOMS")
+	if err != nil {
+		return nil, err
+	}
+	message, err := stream.GetLastMsgForSubject(ctx, "roomd.room."+room)
+	if err != nil {
+		return nil, err
+	}
+	return message.Data, nil
 }
