@@ -38,12 +38,13 @@ func TestTheSameTurnsGiveTheSameChanges(t *testing.T) {
 		}
 		random := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), timers: map[string]*roomdv1.Timer{}}
 		var locked [2]bool
+		viewers := [2]map[string]*roomdv1.Viewer{{}, {}}
 		for tick := range uint64(30) {
 			turn := random.turn(tick + 1)
 			var got [2]*roomdv1.Changes
 			for i, instance := range instances {
 				if changes, err := instance.Turn(turn); err == nil {
-					got[i] = normalized(changes, &locked[i])
+					got[i] = normalized(changes, &locked[i], viewers[i])
 				}
 			}
 			if !proto.Equal(got[0], got[1]) {
@@ -65,8 +66,8 @@ func TestTheSameTurnsGiveTheSameChanges(t *testing.T) {
 }
 
 // normalized leaves out what may differ: the words for a failure, orders that mean nothing, the choice
-// among encodings of a value, and a lock that is reported as it was.
-func normalized(changes *roomdv1.Changes, locked *bool) *roomdv1.Changes {
+// among encodings of a value, and a lock or a viewer that is reported as it was.
+func normalized(changes *roomdv1.Changes, locked *bool, viewers map[string]*roomdv1.Viewer) *roomdv1.Changes {
 	changes = proto.CloneOf(changes)
 	for _, fault := range changes.GetFaults() {
 		fault.Cause, fault.Stack = "", ""
@@ -84,6 +85,12 @@ func normalized(changes *roomdv1.Changes, locked *bool) *roomdv1.Changes {
 	} else if changes.Locked != nil {
 		*locked = changes.GetLocked()
 	}
+	changes.Viewers = slices.DeleteFunc(changes.GetViewers(), func(v *roomdv1.Viewer) bool {
+		was := cmp.Or(viewers[v.GetActor()], &roomdv1.Viewer{Actor: v.GetActor()})
+		viewers[v.GetActor()] = v
+		return proto.Equal(v, was)
+	})
+	slices.SortFunc(changes.GetViewers(), func(a, b *roomdv1.Viewer) int { return cmp.Compare(a.GetActor(), b.GetActor()) })
 	must(nil, protorange.Range(changes.ProtoReflect(), func(path protopath.Values) error {
 		if last := path.Index(-1); last.Step.Kind() == protopath.FieldAccessStep {
 			if field := last.Step.FieldDescriptor(); field.Kind() == protoreflect.BytesKind && field.Name() != "blob" {
@@ -117,7 +124,8 @@ func (g *generator) turn(tick uint64) *roomdv1.Turn {
 		turn.Events = append(turn.Events, event)
 	}
 	for range g.IntN(4) {
-		turn.Inputs = append(turn.Inputs, &roomdv1.TurnInput{Actor: g.actor(), Name: "do", Body: g.body(false)})
+		lag := []float64{0, 1, 1.5, 2.25, 4}[g.IntN(5)]
+		turn.Inputs = append(turn.Inputs, &roomdv1.TurnInput{Actor: g.actor(), Name: "do", Body: g.body(false), LagTicks: lag})
 	}
 	return turn
 }
@@ -152,6 +160,18 @@ func (g *generator) body(mayReject bool) []byte {
 	return must(value.Encode(script)).([]byte)
 }
 
+func (g *generator) sailing() [][]any {
+	id, group := g.pick("boat", "raft"), g.pick("red", "blue")
+	audience := map[string][]string{"actors": {g.actor()}, "groups": {group}}
+	return [][]any{
+		{"sink", id}, {"fly", id, g.IntN(9), g.IntN(2)}, {"fly", id, g.IntN(9), 0}, {"give", id, g.actor(), g.IntN(2)},
+		{"ship", id, g.IntN(9), 0}, {"aim", g.actor()}, {"aim", g.actor()},
+		{"look", g.actor()}, {"look", g.actor(), g.pick(id, "everywhere"), g.IntN(2)}, {"look", g.actor(), []int{g.IntN(2), 0}, 1},
+		{"groups", g.actor(), []string{group, "blue"}[g.IntN(3):]}, {"read", "groups", g.actor()},
+		{"show", g.pick("a", "b"), audience}, {"sendTo", audience, "m", g.IntN(2)},
+	}
+}
+
 func (g *generator) script() []any {
 	script := []any{}
 	for range g.IntN(5) {
@@ -163,6 +183,9 @@ func (g *generator) script() []any {
 			{"send", g.actor(), "m", g.IntN(2)}, {"broadcast", "m"}, {"emit", "e", word},
 			{"property", word, g.pick("1", "2")}, {"unset", word}, {"lock", g.IntN(4) == 0}, {"blob", g.pick("", word)}, {"save"},
 			{"read", g.pick("room", "clock", "values", "things", "count", "seats")}, {"count"},
+		}
+		if g.IntN(3) == 0 {
+			ops = g.sailing()
 		}
 		switch n := g.IntN(400); {
 		case n == 0:

@@ -77,7 +77,8 @@ func renaming(was, now string) func(uint32, *room.RawState) error {
 func scripted[Score any](score Score, version uint32, reads room.Versions, migrate func(uint32, *room.RawState) error) room.Game {
 	scores := room.NewKind[Score]("score")
 	return room.Game{
-		Name: "scripted", Version: version, Reads: reads, Migrate: migrate, Kinds: []room.AnyKind{things, notes, scores},
+		Name: "scripted", Version: version, Reads: reads, Migrate: migrate, Kinds: []room.AnyKind{things, notes, ships, scores},
+		SteppedInput: "step", MaxRewind: millis(400),
 		New: func() room.Hooks {
 			hooks := new(interpreter).hooks()
 			created := hooks.Created
@@ -137,9 +138,11 @@ func (g *interpreter) hooks() room.Hooks {
 		},
 		Tick: func(r *room.Room) {
 			g.closed = false
-			for who, script := range room.Inputs[[]room.Body](r, "do") {
-				if must(g.runBody(r, who, must(room.NewBody(script)).(room.Body))); g.closed {
-					return
+			for _, name := range []string{"step", "do"} {
+				for who, script := range room.Inputs[[]room.Body](r, name) {
+					if must(g.runBody(r, who, must(room.NewBody(script)).(room.Body))); g.closed {
+						return
+					}
 				}
 			}
 			must(g.runHook(r, "tick", ""))
@@ -236,6 +239,13 @@ func (op operation) audience(n int) room.Audience {
 	if n >= len(op.args) {
 		return room.Everyone()
 	}
+	if op.args[n][0] == '{' {
+		named := argument[struct {
+			Actors []room.Actor
+			Groups []string
+		}](op, n)
+		return room.Only(named.Actors...).Or(room.Group(named.Groups...))
+	}
 	var actors []room.Actor
 	op.args = argument[[]json.RawMessage](op, n)
 	for i := range op.args {
@@ -258,12 +268,16 @@ func (g *interpreter) run(r *room.Room, op operation) (any, error) {
 		if t, ok := things.Get(r, op.text(1)); ok {
 			return t.change(name, op), nil
 		}
+	case "ship", "fly", "give", "sink", "look", "groups", "aim":
+		return sail(r, op), nil
 	case "timer":
 		r.SetTimer(op.text(1), millis(argument[int](op, 2)))
 	case "cancel":
 		return r.CancelTimer(op.text(1)), nil
 	case "send":
 		r.Send(room.Actor(op.text(1)), op.text(2), op.body(3))
+	case "sendTo":
+		r.SendTo(op.audience(1), op.text(2), op.body(3))
 	case "broadcast":
 		r.Broadcast(op.text(1), op.body(2))
 	case "emit":
@@ -354,6 +368,8 @@ func read(r *room.Room, op operation) any {
 			return left.Milliseconds()
 		}
 		return false
+	case "groups":
+		return append([]string{}, r.Groups(room.Actor(op.text(2)))...)
 	case "count":
 		return things.Len(r)
 	case "things":

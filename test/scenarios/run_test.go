@@ -232,6 +232,10 @@ func (r *run) play(verb, actor string, args []any) (answer room.Body, err error)
 		p.Input("do", args)
 	case "rawInput":
 		p.Input(args[0].(string), args[1])
+	case "stepInput":
+		p.Input("step", args)
+	case "seesBehind":
+		p.SeeBehind(millis(args[0].(int)))
 	case "drop":
 		p.Drop()
 	case "return":
@@ -298,6 +302,14 @@ func (r *run) observePlayer(key, actor string) any {
 	switch p := r.room.Player(room.Actor(actor)); key {
 	case "views":
 		return thingsIn(p.View())
+	case "near":
+		return append([]string{}, slices.Sorted(slices.Values(p.View().IDs("ship")))...)
+	case "ships":
+		found := map[string]any{}
+		for _, id := range p.View().IDs("ship") {
+			found[id] = roomtest.Get[map[string]room.Body](p.View(), id)
+		}
+		return found
 	case "ended":
 		if why, ended := p.Ended(); ended {
 			return []any{why.Reason, why.Detail}

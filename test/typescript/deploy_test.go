@@ -131,6 +131,7 @@ func TestDeploys(t *testing.T) {
 			t.Errorf("the total is %s", got)
 		}
 	})
+	r.run("interest holds through a deploy and a crash of Node", checkInterest)
 	r.run("a game is removed once it has no room", func(t *testing.T, r rig) {
 		game := newName()
 		r.deploy(count(t, game, withType(game)...))

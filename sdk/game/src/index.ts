@@ -2,8 +2,8 @@
  * What a roomd game is written on.
  *
  * A game declares its state: entities of the kinds that it lists, properties, named timers and one blob. That state,
- * with the seats, is what a room resumes from after a failover or a deploy. Anything else that the game holds is gone
- * then, and the `resumed` hook must rebuild it.
+ * with the seats and what each may see, is what a room resumes from after a failover or a deploy. Anything else that the
+ * game holds is gone then, and the `resumed` hook must rebuild it.
  */
 export type { Contract, Definition, Game, RawEntity, RawState } from "./game.ts";
 export { defineGame } from "./game.ts";

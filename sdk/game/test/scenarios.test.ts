@@ -65,6 +65,8 @@ class Run {
       queue: () => (this.#queued[first] = [...(this.#queued[first] ?? []), room.player(first).queue("do", rest)]),
       input: () => room.player(first).input("do", rest),
       rawInput: () => room.player(first).input(rest[0], rest[1]),
+      stepInput: () => room.player(first).input("step", rest),
+      seesBehind: () => room.player(first).seesBehind(rest[0]),
       drop: () => room.player(first).drop(),
       return: () => room.player(first).return(),
       leave: () => room.player(first).leave(),
@@ -90,6 +92,8 @@ class Run {
       faults: () =>
         room.faults().map((f) => words(f.actor || "backend", f.input && "input", f.unreadable && "unreadable")),
       views: byActor(thingsIn),
+      near: byActor((player) => [...player.all("ship").keys()].sort()),
+      ships: byActor((player) => Object.fromEntries(player.all("ship"))),
       ended: byActor(({ ended }) => ended && [ended.reason, ended.detail]),
       messages: byActor((player) => player.messages().map(({ name, body }) => [name, body])),
       results: byActor(({ actor }) => (this.#queued[actor] ?? []).map(outcome)),

@@ -28,6 +28,11 @@ function renaming(was: string, now: string) {
 export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Record<string, SDK.Game<Unchecked>> {
   const things = kind("thing", freshThing);
   const notes = kind("note", { lines: [] as string[] });
+  const ships = kind(
+    "ship",
+    { owner: "", x: 0, y: 0, ammo: 0 },
+    { position: ["x", "y"], owner: "owner", private: ["ammo"], precision: { x: 0.1, y: 0.5 } },
+  );
   const hidden = { audience: [] };
 
   /** The operations that change the room, or read it. */
@@ -38,6 +43,8 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
         const thing = things.get(room, id);
         return thing && how(thing, ...args);
       };
+    const refit = (id: string, fields: Partial<typeof ships.defaults>) =>
+      void Object.assign(ships.get(room, id) ?? {}, fields);
     const readers: Record<string, (name: string) => unknown> = {
       room: () => [
         room.id,
@@ -51,6 +58,7 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
       clock: () => [room.tick, Math.floor(room.now)],
       values: () => [room.properties, room.locked, decoder.decode(room.blob)],
       timer: (name) => room.timerLeft(name) ?? false,
+      groups: (actor) => room.groups(actor),
       count: () => things.count(room),
       things: () => Array.from(things.all(room), ([id]) => id),
       seats: () =>
@@ -70,6 +78,21 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
         // Go's maps have no order, so a change of order alone must not come about.
         thing.bag = Object.fromEntries(entries.sort()) as typeof thing.bag;
       }),
+      ship(id, x, y, audience = "everyone") {
+        ships.remove(room, id);
+        ships.spawn(room, id, { x, y }, { audience });
+      },
+      fly: (id, x, y) => refit(id, { x, y }),
+      give: (id, owner, ammo) => refit(id, { owner, ammo }),
+      sink: (id) => ships.remove(room, id),
+      look: (actor, from, radius) =>
+        void room.look(actor, from === "everywhere" ? { radius: Infinity } : from ? { from, radius } : null),
+      groups: (actor, groups) => void room.setGroups(actor, groups),
+      aim(actor) {
+        const seen = Array.from(ships.seenBy(room, actor), ([id, { x, y }]) => [id, x, y]);
+        room.send(actor, "saw", seen);
+      },
+      sendTo: (audience, name, body) => room.sendTo(audience, name, body),
       timer: (name, after) => room.setTimer(name, after),
       cancel: (name) => room.cancelTimer(name),
       send: (actor, name, body) => room.send(actor, name, body),
@@ -125,8 +148,9 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
       return runHook(room, name, actor);
     }
 
-    const handlers: SDK.Handlers = {
-      do: { body: scriptSchema, run: (room, { actor, body }) => runScript(room, actor, body) },
+    const scripted: SDK.Handlers[string] = {
+      body: scriptSchema,
+      run: (room, { actor, body }) => runScript(room, actor, body),
     };
     return {
       created(room, params) {
@@ -143,9 +167,9 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
       left: (room, seat, reason) => hook(room, "left", seat.actor, reason, seat.spectator && "spectator"),
       graceStarted: (room, actor, deadline) => hook(room, "graceStarted", actor, `${Math.floor(deadline)}`),
       graceEnded: (room, actor, returned) => hook(room, "graceEnded", actor, returned && "returned"),
-      commands: handlers,
-      backendCommands: handlers,
-      inputs: handlers,
+      commands: { do: scripted },
+      backendCommands: { do: scripted },
+      inputs: { do: scripted, step: scripted },
       timer: (room, name) => hook(room, "timer", "", name),
       notice: (room, { action, reason, deadline }) =>
         hook(room, "notice", "", action, reason, `${Math.floor(deadline)}`),
@@ -156,7 +180,14 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
 
   function build(defaults: object, versions: Pick<SDK.Definition, "version" | "reads" | "migrate">): SDK.Game {
     const score = kind("score", defaults);
-    return defineGame({ name: "scripted", ...versions, kinds: [things, notes, score], hooks: () => hooks(score) });
+    const pace = { steppedInput: "step", maxRewind: 400 };
+    return defineGame({
+      name: "scripted",
+      ...versions,
+      ...pace,
+      kinds: [things, notes, ships, score],
+      hooks: () => hooks(score),
+    });
   }
 
   return {

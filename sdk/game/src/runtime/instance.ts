@@ -15,10 +15,9 @@ import { Failure, Transactions } from "./transactions.ts";
  * thrown as a Failure, after which the instance takes no more turns.
  */
 export class Instance {
-  /** The event or the input whose hook is running, or threw. */
+  /** The event whose hook is running, or threw. */
   event: TurnEvent | undefined;
-  input: Input | undefined;
-  /** Called when either of those changes. */
+  /** Called when `event` or `input` changes. */
   onProgress: (() => void) | undefined;
   /** After this many milliseconds a turn leaves its remaining events to the next, so that slow commands do not add up to a hang. */
   eventTime = 100;
@@ -36,6 +35,11 @@ export class Instance {
     this.#definition = definition;
     this.#room = new LiveRoom(start, layoutsOf(definition), rewindOf(definition));
     this.#game = new Transactions(definition, this.#room);
+  }
+
+  /** The input whose handler is running, or threw. */
+  get input(): Input | undefined {
+    return this.#room.input;
   }
 
   /** What the declared state counted toward its limit after the last turn. */
@@ -76,11 +80,12 @@ export class Instance {
     const [game, room] = [this.#game, this.#room];
     room.tick = room.world.tick = turn.tick;
     room.time = turn.time;
+    for (const { actor, lag } of turn.inputs) if (lag > 0 && room.seat(actor)) room.lags.set(actor, lag);
     return this.#run(() => {
       if (this.#late.length > 0) this.#takeLateFailures();
       const outcomes = turn.events.length + this.#waiting.length > 0 ? this.#handleEvents(turn.events) : [];
       runTick(game, turn.inputs, (input) => {
-        this.input = input;
+        room.input = input;
         this.onProgress?.();
       });
       return this.#report(outcomes);

@@ -5,7 +5,7 @@ import { sameBytes } from "./bytes.ts";
 import { encodeBody } from "./cbor.ts";
 import type { Layout } from "./layout.ts";
 import { allowance, checkProperties, checkSize, checkText, cutReason, limits } from "./limits.ts";
-import type { Changes, Ending, Start } from "./messages.ts";
+import type { Changes, Ending, Input, Start } from "./messages.ts";
 import { Output } from "./output.ts";
 import { random, randomInt } from "./random.ts";
 import { Viewers } from "./viewers.ts";
@@ -37,8 +37,10 @@ export class LiveRoom implements Room {
 
   readonly world: World;
   readonly viewers = new Viewers();
-  /** How many ticks back each actor's screen was at its latest input. */
+  /** How many ticks back each actor's screen was at the latest input that said. */
   readonly lags = new Map<string, number>();
+  /** The input whose handler is running, or threw. */
+  input: Input | undefined;
   values: Values;
   output: Output;
   readonly timers: Map<string, number>;
@@ -236,7 +238,7 @@ export class LiveRoom implements Room {
 
   sendTo(audience: Audience, name: string, body?: unknown): void {
     const to = recipientsOf(audience);
-    const most = !to || to.groups.length > 0 ? this.seats.length : to.actors.length;
+    const most = (to?.actors.length ?? 0) + (!to || to.groups.length > 0 ? this.seats.length : 0);
     LiveRoom.inHook(this).output.send(to, most, name, body);
   }
 

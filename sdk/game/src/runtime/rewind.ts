@@ -6,7 +6,7 @@ import type { Plain } from "./plain.ts";
 export function* seenBy(room: LiveRoom, layout: Layout, actor: string): Generator<[string, Plain], undefined> {
   const { records } = room.world.table(layout);
   const { places, names, traits } = layout;
-  const lag = room.lags.get(actor) ?? 0;
+  const lag = room.input?.actor === actor ? room.input.lag : (room.lags.get(actor) ?? 0);
   const moment = Math.max(room.tick - lag, 0);
   const tick = Math.floor(moment);
   for (let i = 0, count = records.length; i < count; i++) {

@@ -32,7 +32,6 @@ export function runTick(game: Transactions, given: Input[], at: (input: Input | 
         if (!room.seat(input.actor) || room.values.ending) continue;
         culprit = input;
         at(input);
-        if (input.lag > 0 || room.lags.size > 0) room.lags.set(input.actor, input.lag);
         const cause = runInput(game, input);
         if (cause) unreadable.push({ actor: input.actor, input: input.name, unreadable: true, cause, stack: "" });
         if (measuring) size = checkGrowth(room, size);

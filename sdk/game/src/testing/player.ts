@@ -60,8 +60,9 @@ export class TestPlayer<C extends Contract = Contract> extends View<ViewsOf<C>> 
     const { inputs, behind } = this.#session;
     const body = encodeSent(`input "${checkText("an input's name", name)}"`, value, clientLimits.inputBody);
     if (host.seats.playing(this.#session)?.spectator !== false) return;
-    const cause = notFinite(body);
     const { state, pace } = host;
+    const noTicks = name === pace.step && pace.tickRate === 0;
+    const cause = noTicks ? "it is the game's stepped input, and the room's type has no tick rate" : notFinite(body);
     const seen = behind === undefined ? 0 : Math.max(state.tick - (behind * pace.tickRate) / second, 1);
     if (cause) host.faults.push({ actor, input: name, unreadable: true, cause, stack: "" });
     else inputs.add({ actor, name, body }, seen, pace);
