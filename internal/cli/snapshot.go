@@ -103,6 +103,7 @@ type snapshotView struct {
 type storedSeatView struct {
 	seatView
 	GraceLeftMs int64 `json:"graceLeftMs"`
+	sightView
 }
 
 type timerView struct {
@@ -114,8 +115,11 @@ type entityView struct {
 	ID     string                     `json:"id"`
 	Kind   string                     `json:"kind"`
 	Fields map[string]json.RawMessage `json:"fields"`
-	// Audience is null for everyone, and empty for nobody.
+	// Audience is its actors, or null for everyone.
 	Audience []string `json:"audience"`
+	Groups   []string `json:"groups"`  // also in its audience
+	InRange  bool     `json:"inRange"` // it has a position, and is seen only from nearby
+	Private  []string `json:"private"` // fields that only its owner gets
 }
 
 func viewSnapshot(s *roomdv1.Snapshot) snapshotView {
@@ -131,13 +135,21 @@ func viewSnapshot(s *roomdv1.Snapshot) snapshotView {
 	for _, seat := range s.GetSeats() {
 		v.Seats = append(v.Seats, storedSeatView{
 			seatView{seat.GetActor(), seat.GetSpectator(), seat.GetInGrace()}, seat.GetGraceLeft().AsDuration().Milliseconds(),
+			sightOf(state, seat.GetActor()),
 		})
 	}
 	for _, timer := range state.GetTimers() {
 		v.Timers = append(v.Timers, timerView{timer.GetName(), max(0, timer.GetDueUs()-s.GetTimeUs()) / 1000})
 	}
+	kinds := map[string]*roomdv1.Kind{}
+	for _, kind := range state.GetSchema().GetKinds() {
+		kinds[kind.GetName()] = kind
+	}
 	for _, e := range state.GetEntities() {
-		view := entityView{ID: e.GetId(), Kind: e.GetKind(), Fields: map[string]json.RawMessage{}}
+		view := entityView{
+			ID: e.GetId(), Kind: e.GetKind(), Fields: map[string]json.RawMessage{}, Groups: append([]string{}, e.GetAudience().GetGroups()...),
+			InRange: len(kinds[e.GetKind()].GetPosition()) > 0, Private: append([]string{}, kinds[e.GetKind()].GetPrivate()...),
+		}
 		if e.GetAudience() != nil {
 			view.Audience = append([]string{}, e.GetAudience().GetActors()...)
 		}
@@ -179,11 +191,11 @@ func (v snapshotView) summary() [][]string {
 	}
 	table = append(table, []string{"players", taken(seats, v.Reserved, v.Capacity)})
 	for _, seat := range v.Seats {
-		text := seat.String()
+		text := seat.seatView.String()
 		if seat.InGrace {
 			text += ", " + ms(seat.GraceLeftMs) + " left"
 		}
-		table = append(table, []string{"seat", text})
+		table = append(table, []string{"seat", strings.Join(append([]string{text}, seat.phrases()...), ", ")})
 	}
 	for _, actor := range v.Reserved {
 		table = append(table, []string{"reserved", actor})
@@ -195,15 +207,13 @@ func (v snapshotView) summary() [][]string {
 }
 
 func (e entityView) row() []string {
-	seenBy := "everyone"
-	if len(e.Audience) > 0 {
-		seenBy = "only " + strings.Join(e.Audience, ", ")
-	} else if e.Audience != nil {
-		seenBy = "nobody"
-	}
 	var fields []string
 	for _, name := range slices.Sorted(maps.Keys(e.Fields)) {
-		fields = append(fields, name+"="+string(e.Fields[name]))
+		text := name + "=" + string(e.Fields[name])
+		if slices.Contains(e.Private, name) {
+			text += " (private)"
+		}
+		fields = append(fields, text)
 	}
-	return []string{e.ID, e.Kind, seenBy, strings.Join(fields, " ")}
+	return []string{e.ID, e.Kind, e.seenBy(), strings.Join(fields, " ")}
 }

@@ -92,6 +92,8 @@ func mutate(r *room.Room, random *rand.Rand, id string, b *bag) {
 		func() {
 			bags.SetAudience(r, id, []room.Audience{room.Everyone(), room.Nobody(), room.Only("ben")}[n%3])
 		},
+		func() { bags.SetAudience(r, id, room.Group(name)) },
+		func() { r.SetGroups("ben", name) },
 		func() { r.SetProperty(name, fmt.Sprint(n)) },
 		func() { r.DeleteProperty(name) },
 		func() { r.SetTimer(name, time.Duration(n)*10*time.Millisecond) },

@@ -88,7 +88,7 @@ func (t *roomDriver) keepPlaying() {
 		last := t.isLastRound()
 		t.durable.Store(false)
 		t.doing.Store("creating a room")
-		room, err := t.backend.Create(t.life, t.declared.GetName(), client.CreateOptions{})
+		room, err := t.backend.Create(t.life, t.declared.GetName(), client.CreateOptions{Params: probe.Params{World: true}})
 		if err != nil {
 			t.history.Replied([]byte(err.Error()))
 			t.log.Info("not created", "type", t.declared.GetName(), "error", err)

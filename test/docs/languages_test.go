@@ -14,6 +14,7 @@ const everywhere = "*"
 var checks = []struct{ language, page, file, test string }{
 	{"go", everywhere, "test/docs/code_test.go", "TestEachGoBlockIsAnExcerptOfCompiledCode"},
 	{"ts", "docs/typescript.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
+	{"ts", "docs/worlds.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
 	{"ts", "docs/netcode.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
 	{"yaml", everywhere, "test/docs/code_test.go", "TestEachRoomTypeParses"},
 	{"sh", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},

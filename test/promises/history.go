@@ -21,7 +21,7 @@
 //   - No node names: no host's name or incarnation is among the bytes that players
 //     and backends get.
 //   - Private stays private: each player's bytes hold its own secret, and nobody
-//     else's.
+//     else's, whether an audience, a group, a private field or distance keeps it.
 //   - Self-healing: after the last fault every room is running or closed, and every
 //     player gets a new command made durable.
 //   - Contained: saboteurs send joins, commands and inputs that change all that a

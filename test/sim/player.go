@@ -50,7 +50,9 @@ func (w *world) newPlayer(roomID, actor string, history *promises.History) *play
 
 func (w *world) addPlayer(roomID, actor string) {
 	p := w.newPlayer(roomID, actor, w.history)
-	w.players[roomID] = append(w.players[roomID], p)
+	if w.players[roomID] = append(w.players[roomID], p); len(w.players[roomID])%2 == 0 {
+		p.hello.Capabilities = []string{limits.DeltasCapability}
+	}
 	p.self.spawn(func() {
 		for i := w.random.IntN(len(w.routers)); !p.over; i++ {
 			p.connect(w.routers[i%len(w.routers)])

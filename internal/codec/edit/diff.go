@@ -19,26 +19,21 @@ func Diff(old, now []byte) []byte {
 	if len(now) < minSize {
 		return nil
 	}
-	d := differ{room: len(now) * 3 / 4, tries: 64 + len(now)/2}
+	d := differ{now: now, room: len(now) * 3 / 4, tries: 64 + len(now)/2}
 	if d.item(0, old, now); d.room < 0 || len(d.splices) == 0 {
 		return nil
 	}
-	edit := value.AppendHead(nil, value.MajorArray, uint64(3*len(d.splices)))
-	for _, s := range d.splices {
-		edit = value.AppendHead(value.AppendHead(edit, value.MajorUint, uint64(s.at)), value.MajorUint, uint64(s.drop))
-		edit = append(value.AppendHead(edit, value.MajorBytes, uint64(s.insert)), now[s.at:s.at+s.insert]...)
-	}
-	return edit
+	return appendSplices(nil, d.splices)
 }
 
 // differ walks two values side by side. Each `at` is an offset in the new one.
 type differ struct {
+	now     []byte
 	splices []splice
+	end     int // of the last splice
 	room    int // how many more bytes the edit may take
 	tries   int // how much more it may search for elements that were added or removed
 }
-
-type splice struct{ at, drop, insert int }
 
 func (d *differ) item(at int, old, now []byte) {
 	major, _, oldBody, _ := value.ReadHead(old)
@@ -177,14 +172,14 @@ func (d *differ) replace(at int, old, now []byte) {
 	if len(old)+len(now) == 0 {
 		return
 	}
-	if n := len(d.splices); n > 0 {
+	gap, end := at-d.end, at+len(now)
+	if n := len(d.splices); n > 0 && gap <= spliceCost {
 		last := &d.splices[n-1]
-		if gap := at - last.at - last.insert; gap <= spliceCost {
-			last.drop, last.insert, d.room = last.drop+gap+len(old), last.insert+gap+len(now), d.room-gap-len(now)
-			return
-		}
+		last.drop, last.insert = last.drop+gap+len(old), d.now[d.end-len(last.insert):end]
+	} else {
+		d.splices = append(d.splices, splice{gap, len(old), now})
 	}
-	d.splices, d.room = append(d.splices, splice{at, len(old), len(now)}), d.room-spliceCost-len(now)
+	d.end, d.room = end, d.room-min(gap, spliceCost)-len(now)
 }
 
 func sharedPrefix(a, b []byte) int {

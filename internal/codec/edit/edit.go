@@ -11,6 +11,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/codec/value"
 )
 
@@ -65,55 +66,51 @@ func Apply(old, edit []byte, scale uint32) ([]byte, error) {
 		}
 		return AppendSteps(nil, steps+more, scale), nil
 	}
+	splices, err := parse(edit)
+	if err != nil {
+		return nil, err
+	}
+	now := make([]byte, 0, len(old)+len(edit))
+	for _, s := range splices {
+		if s.keep+s.drop > len(old) {
+			return nil, errMisfit
+		}
+		now, old = append(append(now, old[:s.keep]...), s.insert...), old[s.keep+s.drop:]
+	}
+	now = append(now, old...)
+	return now, value.Wellformed(now)
+}
+
+// splice keeps some bytes, and then replaces some. What follows the last splice is kept.
+type splice struct {
+	keep, drop int
+	insert     []byte
+}
+
+func parse(edit []byte) (splices []splice, _ error) {
 	list, _, err := value.Parse(edit, 1)
 	if err != nil || list.Major != value.MajorArray || len(list.Parts)%3 != 0 {
 		return nil, errMisfit
 	}
-	done, rest := make([]byte, 0, len(old)+len(edit)), old
-	for splice := range slices.Chunk(list.Parts, 3) {
-		at, drop, insert := splice[0], splice[1], splice[2]
-		if at.Arg < uint64(len(done)) { // the first of an edit that was joined on
-			done, rest = nil, append(done, rest...)
-		}
-		keep := at.Arg - uint64(len(done))
+	end := 0
+	for three := range slices.Chunk(list.Parts, 3) {
+		at, drop, insert := three[0], three[1], three[2]
 		if at.Major != value.MajorUint || drop.Major != value.MajorUint || insert.Major != value.MajorBytes ||
-			keep > uint64(len(rest)) || drop.Arg > uint64(len(rest))-keep {
+			max(at.Arg, drop.Arg) > limits.Response || int(at.Arg) < end {
 			return nil, errMisfit
 		}
-		done, rest = append(append(done, rest[:keep]...), insert.Text...), rest[keep+drop.Arg:]
+		splices, end = append(splices, splice{int(at.Arg) - end, int(drop.Arg), insert.Text}), int(at.Arg)+len(insert.Text)
 	}
-	done = append(done, rest...)
-	return done, value.Wellformed(done)
+	return splices, nil
 }
 
-// Sum is several edits of one value, in order, as one. The zero value has none.
-type Sum struct {
-	steps   int64
-	items   uint64
-	splices []byte
-}
-
-// Add takes the next edit.
-func (s *Sum) Add(edit []byte) error {
-	if steps, ok := Integer(edit); ok && s.items == 0 {
-		s.steps += steps
-		return nil
+func appendSplices(dst []byte, splices []splice) []byte {
+	dst = value.AppendHead(dst, value.MajorArray, uint64(3*len(splices)))
+	at := 0
+	for _, s := range splices {
+		dst = value.AppendHead(value.AppendHead(dst, value.MajorUint, uint64(at+s.keep)), value.MajorUint, uint64(s.drop))
+		dst = append(value.AppendHead(dst, value.MajorBytes, uint64(len(s.insert))), s.insert...)
+		at += s.keep + len(s.insert)
 	}
-	major, items, splices, err := value.ReadHead(edit)
-	if err != nil || major != value.MajorArray || items == 0 || s.steps != 0 {
-		return errMisfit
-	}
-	s.items, s.splices = s.items+items, append(s.splices, splices...)
-	return nil
-}
-
-// Size is the bytes of its splices.
-func (s *Sum) Size() int { return len(s.splices) }
-
-// AppendTo appends the one edit.
-func (s *Sum) AppendTo(dst []byte) []byte {
-	if s.items == 0 {
-		return value.AppendInt(dst, s.steps)
-	}
-	return append(value.AppendHead(dst, value.MajorArray, s.items), s.splices...)
+	return dst
 }

@@ -64,7 +64,12 @@ func TestNoUpdateHoldsANameOrASecretFromOutsideItsView(t *testing.T) {
 		for i, steps := range worldtest.Play(seed/2, 60, seed%2 == 0) {
 			for _, step := range steps {
 				sent, _ := proto.Marshal(step.Update)
-				allowed := fmt.Sprint(step.Want)
+				allowed := ""
+				for _, e := range step.Want {
+					if allowed += e.Kind; e.Fields["plan"] != nil {
+						allowed += fmt.Sprint("plan", e.Fields["plan"])
+					}
+				}
 				words := slices.Concat(secrets.FindAllString(string(sent), -1), []string{"ship", "star", "hand", "dial", "note", "plan"})
 				for _, word := range words {
 					if bytes.Contains(sent, []byte(word)) && !strings.Contains(allowed, word) {

@@ -1,7 +1,7 @@
 // Package merge joins a run of updates into one that leads to the same view.
 //
-// It needs no copy of the view. What it holds grows with the view, by four bytes
-// for each entity that leaves it, and by each splice of a value.
+// What it holds grows with the view, and by four bytes for each entity that
+// leaves it, however many updates there are. It needs no copy of the view.
 package merge
 
 import (
@@ -22,7 +22,6 @@ type Updates struct {
 	sum      *roomdv1.Update // without shown, packed and changed, which Sum fills in
 	entities map[uint32]*touched
 	touches  int
-	spliced  int // bytes
 }
 
 // touched is an entity that is in view, and came into it or changed.
@@ -32,8 +31,7 @@ type touched struct {
 	shown  *roomdv1.ShownEntity
 	packed []byte
 	// What has happened since, by field. An edit comes after a value.
-	values map[int][]byte
-	edits  map[int]*edit.Sum
+	values, edits map[int][]byte
 }
 
 // Add takes the next update, and keeps parts of it.
@@ -44,13 +42,13 @@ func (m *Updates) Add(u *roomdv1.Update) error {
 	m.sum.Tick, m.sum.TimeMs, m.sum.LastInput, m.sum.WaitingSteps = u.GetTick(), u.GetTimeMs(), u.GetLastInput(), u.GetWaitingSteps()
 	m.sum.Layouts = append(m.sum.Layouts, u.GetLayouts()...)
 	for _, handle := range slices.Concat(u.GetRemoved(), u.GetHidden()) {
-		m.forget(handle)
+		delete(m.entities, handle)
 	}
 	if !m.sum.GetFull() {
 		m.sum.Removed, m.sum.Hidden = append(m.sum.Removed, u.GetRemoved()...), append(m.sum.Hidden, u.GetHidden()...)
 	}
 	for _, shown := range u.GetShown() {
-		m.forget(shown.GetHandle())
+		delete(m.entities, shown.GetHandle())
 		m.touch(shown.GetHandle()).shown = shown
 	}
 	if err := errors.Join(readAll(u.GetPacked(), m.show), readAll(u.GetChanged(), m.change)); err != nil {
@@ -72,19 +70,10 @@ func readAll(list [][]byte, read func(*entity.Reader)) error {
 	return nil
 }
 
-func (m *Updates) forget(handle uint32) {
-	if e := m.entities[handle]; e != nil {
-		for _, edits := range e.edits {
-			m.spliced -= edits.Size()
-		}
-		delete(m.entities, handle)
-	}
-}
-
 func (m *Updates) touch(handle uint32) *touched {
 	if m.entities[handle] == nil {
 		m.touches++
-		m.entities[handle] = &touched{order: m.touches, values: map[int][]byte{}, edits: map[int]*edit.Sum{}}
+		m.entities[handle] = &touched{order: m.touches, values: map[int][]byte{}, edits: map[int][]byte{}}
 	}
 	return m.entities[handle]
 }
@@ -92,7 +81,7 @@ func (m *Updates) touch(handle uint32) *touched {
 func (m *Updates) show(r *entity.Reader) {
 	data := r.Data
 	handle := r.Packed().Handle
-	m.forget(handle)
+	delete(m.entities, handle)
 	m.touch(handle).packed = bytes.Clone(data[:len(data)-len(r.Data)])
 }
 
@@ -100,24 +89,24 @@ func (m *Updates) change(r *entity.Reader) {
 	head := r.Change()
 	e := m.touch(head.Handle)
 	for field := range entity.Bits(head.Fields) {
-		data, edits := r.Value(), cmp.Or(e.edits[field], new(edit.Sum))
-		m.spliced -= edits.Size()
+		data, earlier := bytes.Clone(r.Value()), e.edits[field]
 		delete(e.edits, field)
-		switch {
+		switch edited := head.Edited>>field&1 != 0; {
 		case r.Err != nil:
-		case head.Edited>>field&1 != 0:
-			r.Err = edits.Add(data)
-			e.edits[field], m.spliced = edits, m.spliced+edits.Size()
+		case edited && earlier != nil:
+			e.edits[field], r.Err = edit.Join(earlier, data)
+		case edited:
+			e.edits[field] = data
 		case field < len(e.shown.GetFields()):
-			e.shown.Fields[field].Value = bytes.Clone(data)
+			e.shown.Fields[field].Value = data
 		default:
-			e.values[field] = bytes.Clone(data)
+			e.values[field] = data
 		}
 	}
 }
 
 // Excess is how many bytes it holds beyond what the size of a view bounds.
-func (m *Updates) Excess() int { return 4*(len(m.sum.GetRemoved())+len(m.sum.GetHidden())) + m.spliced }
+func (m *Updates) Excess() int { return 4 * (len(m.sum.GetRemoved()) + len(m.sum.GetHidden())) }
 
 // Sum returns the one update, after at least one Add. Nothing may be added afterwards.
 func (m *Updates) Sum() *roomdv1.Update {
@@ -129,7 +118,8 @@ func (m *Updates) Sum() *roomdv1.Update {
 		if packed = append(packed, e.packed...); e.shown != nil {
 			m.sum.Shown = append(m.sum.Shown, e.shown)
 		}
-		changed = e.appendChanges(changed, handle)
+		changed = appendChange(changed, handle, e.values, false)
+		changed = appendChange(changed, handle, e.edits, true)
 	}
 	if len(packed) > 0 {
 		m.sum.Packed = [][]byte{packed}
@@ -140,25 +130,20 @@ func (m *Updates) Sum() *roomdv1.Update {
 	return m.sum
 }
 
-func (e *touched) appendChanges(dst []byte, handle uint32) []byte {
-	if mask := maskOf(e.values); mask != 0 {
-		dst = entity.Change{Handle: handle, Fields: mask}.AppendTo(dst)
-		for field := range entity.Bits(mask) {
-			dst = append(dst, e.values[field]...)
-		}
+func appendChange(dst []byte, handle uint32, byField map[int][]byte, edited bool) []byte {
+	if len(byField) == 0 {
+		return dst
 	}
-	if mask := maskOf(e.edits); mask != 0 {
-		dst = entity.Change{Handle: handle, Fields: mask, Edited: mask}.AppendTo(dst)
-		for field := range entity.Bits(mask) {
-			dst = e.edits[field].AppendTo(dst)
-		}
+	head := entity.Change{Handle: handle}
+	for field := range byField {
+		head.Fields |= 1 << field
+	}
+	if edited {
+		head.Edited = head.Fields
+	}
+	dst = head.AppendTo(dst)
+	for field := range entity.Bits(head.Fields) {
+		dst = append(dst, byField[field]...)
 	}
 	return dst
-}
-
-func maskOf[T any](byField map[int]T) (mask uint64) {
-	for field := range byField {
-		mask |= 1 << field
-	}
-	return mask
 }

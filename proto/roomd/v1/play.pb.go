@@ -1472,7 +1472,8 @@ type Update struct {
 	//   - An integer is a number of steps to add, in a field that has a scale.
 	//     The new value is (round(old * scale) + steps) / scale.
 	//   - An array repeats an offset, a count and a byte string. Each three, in
-	//     order, replace that many bytes at that offset of the value's encoding.
+	//     order, replace that many bytes at that offset of the value's encoding. No
+	//     offset is before the end of the bytes that the three before it put in.
 	Changed [][]byte `protobuf:"bytes,4,rep,name=changed,proto3" json:"changed,omitempty"`
 	// Entities that came into view. One whose handle is already in view replaces it.
 	Shown []*ShownEntity `protobuf:"bytes,5,rep,name=shown,proto3" json:"shown,omitempty"`

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/sdk/roomtest"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -52,4 +53,19 @@ func (suite) TestAStuckRoomCanBeReadAndReplayed(t *testing.T) {
 	}
 	loaded.Advance(time.Minute)
 	contains(t, roomtest.Get[probe.HookLog](loaded.View(), probe.HooksID), "resumed", "timer bell")
+}
+
+func (suite) TestInspectSaysWhoSeesWhat(t *testing.T) {
+	r := start(t)
+	id := cluster.Must(probe.Dial(t, r.AdminToken, r.Addrs()...).Create(t.Context(), probe.Declare(t, r.API), client.CreateOptions{Params: probe.Params{World: true}}))(t).ID
+	probe.Join(t, r.Cluster, id, "ann")
+	contains(t, r.run("rooms", "inspect", id), "seat ann, group team/ann, sees 100 around agent/ann",
+		"team/ann agent only group team/ann in range", "far/ann agent everyone in range", `" (private) X=`)
+	contains(t, r.run("rooms", "inspect", id, "--json"), `"looksFrom":"agent/ann"`, `"groups":["team/ann"],"inRange":true,"private":["Secret"]`)
+
+	path := filepath.Join(t.TempDir(), "room.json")
+	r.run("rooms", "export", id, "-o", path)
+	if view := roomtest.Load(t, probe.Game(false), path).Player("ann").View(); !view.Has("team/ann") || view.Has("far/ann") {
+		t.Errorf("in the loaded room, ann sees %q", view.IDs())
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -97,21 +98,32 @@ func inRange(from, at []float64, radius float64, had bool) bool {
 	return x*x+y*y+z*z <= radius*radius
 }
 
-// Decode gives fields as Entity has them. It panics on a value that is not CBOR.
+// decoded holds values by their encoding. Most are decoded many times.
+var decoded sync.Map
+
+// Decode gives fields as Entity has them, whose values must not be altered. It panics on a value that is not CBOR.
 func Decode(fields []*roomdv1.Field) map[string]any {
 	values := map[string]any{}
 	for _, field := range fields {
-		var v any
-		if err := cbor.Unmarshal(field.GetValue(), &v); err != nil {
-			panic(err)
-		}
-		switch n := v.(type) {
-		case uint64:
-			v = float64(n)
-		case int64:
-			v = float64(n)
+		v, ok := decoded.Load(string(field.GetValue()))
+		if !ok {
+			must(cbor.Unmarshal(field.GetValue(), &v))
+			decoded.Store(string(field.GetValue()), v)
 		}
 		values[field.GetName()] = v
 	}
-	return values
+	return Floats(values)
+}
+
+// Floats turns the fields that are integers into floats.
+func Floats(fields map[string]any) map[string]any {
+	for name, v := range fields {
+		switch n := v.(type) {
+		case uint64:
+			fields[name] = float64(n)
+		case int64:
+			fields[name] = float64(n)
+		}
+	}
+	return fields
 }

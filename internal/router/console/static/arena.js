@@ -804,7 +804,13 @@ function headSize(n) {
   return n < 2 ** 32 ? 5 : 9;
 }
 function same(a, b) {
-  return JSON.stringify(a) === JSON.stringify(b);
+  if (Object.is(a, b)) return true;
+  if (!a || !b || typeof a !== "object" || typeof b !== "object") return false;
+  if (Array.isArray(a) || Array.isArray(b)) {
+    return Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((part, i) => same(part, b[i]));
+  }
+  const names = Object.keys(a);
+  return same(names, Object.keys(b)) && names.every((name2) => same(Reflect.get(a, name2), Reflect.get(b, name2)));
 }
 
 // ../../../../sdk/ts/src/rooms.ts
@@ -841,6 +847,42 @@ async function actorRooms(caller, actor, options) {
   const { rooms = [] } = await caller.call(`/v1/actor-rooms${query2}`, options);
   return rooms.map((room) => roomOf(room));
 }
+
+// ../../../../sdk/ts/src/clock.ts
+var drift = 0.02;
+var pauseMs = 1e3;
+var RoomClock = class {
+  /** The room's time less the page's, but for the time that an update takes to arrive. */
+  #offset = 0;
+  #updatedAt = 0;
+  #running = false;
+  #reading = 0;
+  #rtt;
+  /** Takes the latest round trip, which is 0 until there is one. A slow one is believed only by degrees. */
+  measured(rttMs, now) {
+    if (this.#rtt) this.#rtt = { ms: Math.min(rttMs, this.#rtt.ms + 2 * drift * (now - this.#rtt.at)), at: now };
+    else if (rttMs > 0) this.#rtt = { ms: rttMs, at: now };
+  }
+  update(timeMs, now) {
+    const offset = timeMs - now;
+    if (!this.#running || offset < this.#offset - pauseMs) {
+      this.#offset = offset;
+      this.#reading = timeMs;
+    }
+    this.#offset = Math.max(offset, this.#offset - drift * (now - this.#updatedAt));
+    this.#updatedAt = now;
+    this.#running = true;
+  }
+  /** Holds the reading until the next update. */
+  stop(now) {
+    this.read(now);
+    this.#running = false;
+  }
+  read(now) {
+    if (this.#running) this.#reading = Math.max(this.#reading, now + this.#offset + (this.#rtt?.ms ?? 0) / 2);
+    return this.#reading;
+  }
+};
 
 // ../../../../sdk/ts/src/dedup.ts
 var remembered = 4096;
@@ -1036,11 +1078,15 @@ var Replica = class {
   #entities = /* @__PURE__ */ new Map();
   #ids = /* @__PURE__ */ new Map();
   #handles = /* @__PURE__ */ new Map();
-  #changes = [];
+  /** The ids to which this update has given a value. */
+  #written = /* @__PURE__ */ new Set();
+  /** How each id first left the view in this update. */
+  #dropped = /* @__PURE__ */ new Map();
   apply(update, epoch) {
     const before = this.view.entities;
     this.#entities = new Map(update.full ? [] : before);
-    this.#changes = [];
+    this.#written.clear();
+    this.#dropped.clear();
     if (update.full) {
       this.#ids.clear();
       this.#handles.clear();
@@ -1051,19 +1097,19 @@ var Replica = class {
     for (const { handle = 0, fields } of update.patched ?? []) {
       const old = this.#get(handle);
       if (!old) throw new Error(`handle ${handle} changed but is not in view`);
-      this.#put("changed", { ...old, fields: { ...old.fields, ...fields } });
+      this.#put({ ...old, fields: { ...old.fields, ...fields } });
     }
     const { tick = 0, timeMs = 0, lastInput = 0 } = update;
     this.view = { epoch, tick, timeMs, lastInput, entities: this.#entities };
-    return update.full ? differences(before, this.#entities) : this.#changes;
+    return this.#changesSince(before, update.full ?? false);
   }
   #get(handle) {
     const id = handle === void 0 ? void 0 : this.#ids.get(handle);
     return id === void 0 ? void 0 : this.#entities.get(id);
   }
-  #put(op, entity) {
+  #put(entity) {
     this.#entities.set(entity.id, entity);
-    this.#changes.push({ op, entity });
+    this.#written.add(entity.id);
   }
   #drop(handle, op) {
     const entity = this.#get(handle);
@@ -1071,33 +1117,38 @@ var Replica = class {
     this.#entities.delete(entity.id);
     this.#handles.delete(entity.id);
     this.#ids.delete(handle);
-    this.#changes.push({ op, entity });
+    if (!this.#dropped.has(entity.id)) this.#dropped.set(entity.id, { op, handle });
   }
   #show(handle, entity) {
     const old = this.#get(handle);
-    if (old?.id === entity.id && old.kind === entity.kind) {
-      if (!same(old.fields, entity.fields)) this.#put("changed", entity);
-      return;
+    if (old?.id !== entity.id || old.kind !== entity.kind) {
+      this.#drop(handle, "hidden");
+      this.#drop(this.#handles.get(entity.id), "hidden");
+      this.#ids.set(handle, entity.id);
+      this.#handles.set(entity.id, handle);
     }
-    this.#drop(handle, "hidden");
-    this.#drop(this.#handles.get(entity.id), "hidden");
-    this.#ids.set(handle, entity.id);
-    this.#handles.set(entity.id, handle);
-    this.#put("shown", entity);
+    this.#put(entity);
+  }
+  /** Returns the net changes, and puts back the old object of each entity that has none. */
+  #changesSince(before, full) {
+    const gone = /* @__PURE__ */ new Map();
+    for (const id of full ? before.keys() : this.#dropped.keys()) {
+      const { op, handle } = !full && this.#dropped.get(id) || { op: "hidden", handle: this.#handles.get(id) };
+      const entity = before.get(id);
+      const stays = op === "hidden" && handle === this.#handles.get(id) && entity?.kind === this.#entities.get(id)?.kind;
+      if (entity && !stays) gone.set(id, { op, entity });
+    }
+    const changes = [...gone.values()];
+    for (const id of this.#written) {
+      const [old, entity] = [before.get(id), this.#entities.get(id)];
+      if (!entity) continue;
+      if (!old || gone.has(id)) changes.push({ op: "shown", entity });
+      else if (same(old.fields, entity.fields)) this.#entities.set(id, old);
+      else changes.push({ op: "changed", entity });
+    }
+    return changes;
   }
 };
-function differences(before, after) {
-  const changes = [];
-  for (const entity of before.values()) {
-    if (after.get(entity.id)?.kind !== entity.kind) changes.push({ op: "hidden", entity });
-  }
-  for (const entity of after.values()) {
-    const old = before.get(entity.id);
-    if (old?.kind !== entity.kind) changes.push({ op: "shown", entity });
-    else if (!same(old.fields, entity.fields)) changes.push({ op: "changed", entity });
-  }
-  return changes;
-}
 
 // ../../../../sdk/ts/src/core.ts
 var beatMs = 1e3;
@@ -1132,6 +1183,12 @@ var Core = class {
   /** The detail of the last Recovering frame. */
   recoveryDetail = "";
   ended;
+  tickRate = 0;
+  steppedInput = "";
+  /** How many steps the room had left waiting at the last update. */
+  waitingSteps = 0;
+  /** What the player has on screen, if that is not the newest view. */
+  drawn;
   #request;
   #attempt = 0;
   #epoch = 0;
@@ -1146,6 +1203,8 @@ var Core = class {
   #unackedParts = 0;
   #inputSeq = 0;
   #inputs = [];
+  /** Whether the game wants to know what the player saw. */
+  #stamps = false;
   constructor(request2) {
     this.#request = request2;
   }
@@ -1197,16 +1256,20 @@ var Core = class {
     if (this.settled) this.#authority.beat();
   }
   input(name2, body) {
-    this.#mayAct();
+    this.mayAct();
     const seq = ++this.#inputSeq;
-    if (this.#live && this.#inputs.push({ seq, name: name2, body }) > maxInputs) this.#inputs.shift();
+    const { view } = this.replica;
+    const seen = this.drawn?.epoch === view.epoch ? this.drawn : view;
+    const stamp = this.#stamps && view.epoch === this.#epoch && { seenTick: seen.tick };
+    if (this.#live && this.#inputs.push({ seq, name: name2, body, ...stamp }) > maxInputs) this.#inputs.shift();
     return seq;
   }
   command(name2, body, size2) {
-    this.#mayAct();
+    this.mayAct();
     return this.commands.add(name2, body, size2);
   }
-  #mayAct() {
+  /** Throws why the session takes no inputs or commands, if it does not. */
+  mayAct() {
     if (this.ended) throw this.ended.error;
     if (this.leaving) throw new RoomdError("left", "the session is leaving the room");
     if (this.#request.spectator) throw new RoomdError("forbidden", "a spectator sends no inputs or commands");
@@ -1258,6 +1321,7 @@ var Core = class {
       if (!this.#awaitsView) this.#authority.gameRan();
       const changes = this.replica.apply(update, this.#epoch);
       this.#awaitsView = false;
+      this.waitingSteps = update.waitingSteps ?? 0;
       this.events.push({ type: "updated", view: this.replica.view, changes });
     }
     const resultEvent = result && this.commands.result(result);
@@ -1310,6 +1374,9 @@ var Core = class {
       this.#setProperties(properties);
     }
     this.#setProtection(entered.protection);
+    this.tickRate = entered.type?.tickRate ?? 0;
+    this.steppedInput = entered.steppedInput ?? "";
+    this.#stamps = Boolean(entered.maxRewindMs);
     this.#epoch = epoch;
     this.#live = this.#awaitsView = true;
     this.#recovering = this.#leaveSent = false;
@@ -1342,7 +1409,7 @@ var Assembly = class {
     if (index !== this.#parts.length) throw new Error(`part ${index} of a frame is out of order`);
     if (this.#parts.push(part) < count2) return void 0;
     const parts = this.#parts.splice(0);
-    return part.data ? joinBytes(parts.flatMap(({ data }) => data ?? [])) : parts.map(({ text }) => text).join("");
+    return part.data ? joinBytes(parts.flatMap(({ data }) => data ?? [])).buffer : parts.map(({ text }) => text).join("");
   }
 };
 function joinBytes(pieces) {
@@ -1352,7 +1419,7 @@ function joinBytes(pieces) {
     whole.set(piece, at);
     at += piece.length;
   }
-  return whole.buffer;
+  return whole;
 }
 
 // ../../../../sdk/ts/src/connection.ts
@@ -1493,6 +1560,45 @@ var Diagnosis = class {
   }
 };
 
+// ../../../../sdk/ts/src/listener.ts
+function callListener(listener, value) {
+  try {
+    listener(value);
+  } catch (thrown) {
+    queueMicrotask(() => {
+      throw thrown;
+    });
+  }
+}
+
+// ../../../../sdk/ts/src/watch.ts
+var Watches = class {
+  #active = /* @__PURE__ */ new Set();
+  /** The last view that they were told of. The session may have newer ones, whose events are held. */
+  #entities = /* @__PURE__ */ new Map();
+  /** Returns a function that stops it. */
+  start(kind, watcher) {
+    const watch = { kind, watcher };
+    this.#active.add(watch);
+    for (const entity of this.#entities.values()) this.#call(watch, { op: "shown", entity }, entity);
+    return () => void this.#active.delete(watch);
+  }
+  /** Goes change by change, so that an id which returns as another kind is removed before it is added. */
+  tell({ entities }, changes) {
+    const [before, watches] = [this.#entities, [...this.#active]];
+    this.#entities = entities;
+    for (const change of changes) for (const watch of watches) this.#call(watch, change, before.get(change.entity.id));
+  }
+  #call(watch, { op, entity }, before) {
+    if (entity.kind !== watch.kind || !this.#active.has(watch)) return;
+    callListener((watcher) => {
+      if (op === "shown") watcher.added?.(entity);
+      else if (op === "changed") watcher.changed?.(entity, before);
+      else watcher.removed?.(entity, op);
+    }, watch.watcher);
+  }
+};
+
 // ../../../../sdk/ts/src/session.ts
 var LiveSession = class {
   done;
@@ -1501,8 +1607,12 @@ var LiveSession = class {
   #retrier;
   #life = new AbortController();
   #listeners = /* @__PURE__ */ new Set();
+  #watches = new Watches();
   /** Each returns true once it has settled its promise. */
   #waiters = /* @__PURE__ */ new Set();
+  #clock = new RoomClock();
+  /** The last view that the clock was given. */
+  #clocked;
   #connection;
   /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
   #holding = true;
@@ -1573,12 +1683,22 @@ var LiveSession = class {
   get error() {
     return this.#core.ended?.error;
   }
+  /** @internal For `predict` and `interpolate`. */
+  get core() {
+    return this.#core;
+  }
+  now() {
+    return this.#clock.read(performance.now());
+  }
   on(type, listener) {
     const filtered = (event) => {
       if (type === "*" || type === event.type) listener(event);
     };
     this.#listeners.add(filtered);
     return () => void this.#listeners.delete(filtered);
+  }
+  watch(kind, watcher) {
+    return this.#watches.start(kind, watcher);
   }
   input(name2, body) {
     checkText("the input's name", name2);
@@ -1680,7 +1800,11 @@ var LiveSession = class {
   }
   /** Acts on whatever the core has become. */
   #changed() {
-    const { ended, events } = this.#core;
+    const { ended, events, settled } = this.#core;
+    this.#clock.measured(this.rttMs, performance.now());
+    if (!settled || this.protection === "paused") this.#clock.stop(performance.now());
+    else if (this.view !== this.#clocked) this.#clock.update(this.view.timeMs, performance.now());
+    this.#clocked = this.view;
     if (ended) {
       this.#life.abort(ended.error);
       this.#connection?.close(ended.error);
@@ -1692,6 +1816,7 @@ var LiveSession = class {
     if (this.#holding) return;
     this.#holding = true;
     for (let event = events.shift(); event; event = events.shift()) {
+      if (event.type === "updated") this.#watches.tell(event.view, event.changes);
       if (event.type === "input_refused") {
         console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
       }
@@ -1710,15 +1835,6 @@ var LiveSession = class {
     });
   }
 };
-function callListener(listener, value) {
-  try {
-    listener(value);
-  } catch (thrown) {
-    queueMicrotask(() => {
-      throw thrown;
-    });
-  }
-}
 
 // ../../../../sdk/ts/src/client.ts
 var Client = class _Client {

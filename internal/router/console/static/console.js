@@ -379,7 +379,7 @@ var trialTimeoutMs = 3e5;
 function askToRollBack(shell2, from, to) {
   const stands = ({ id, state }) => shell2.builds.value?.find((build) => build.id === id)?.state === state;
   const unchanged = () => stands(from) && stands(to);
-  const named = ({ id, version = 0, deployedAt }) => [
+  const named2 = ({ id, version = 0, deployedAt }) => [
     h("span", { class: "mono" }, id),
     ` (version ${version}, deployed ${age(deployedAt)} ago)`
   ];
@@ -388,7 +388,7 @@ function askToRollBack(shell2, from, to) {
     verb: "Roll back",
     body: () => [
       !unchanged() && banner("warn", "The game's builds have changed since this was asked."),
-      h("p", {}, "Rooms move from ", named(from), " to ", named(to), "."),
+      h("p", {}, "Rooms move from ", named2(from), " to ", named2(to), "."),
       h(
         "p",
         { class: "note" },
@@ -442,10 +442,10 @@ function progress({ rooms: moved = 0, rollout = {} }) {
   );
 }
 function blockedRooms({ rollout = {} }) {
-  const { blocked = 0, blockedRooms: named = [] } = rollout;
+  const { blocked = 0, blockedRooms: named2 = [] } = rollout;
   if (blocked === 0) return false;
-  const lines = named.map(({ id, detail }) => [roomLink(id), " ", userText(detail)]);
-  if (blocked > named.length) lines.push(h("span", { class: "note" }, `and ${count(blocked - named.length)} more`));
+  const lines = named2.map(({ id, detail }) => [roomLink(id), " ", userText(detail)]);
+  if (blocked > named2.length) lines.push(h("span", { class: "note" }, `and ${count(blocked - named2.length)} more`));
   return finding("blocked", "bad", `${plural(blocked, "room")} cannot move to the current build`, lines);
 }
 var maxHostsNamed = 10;
@@ -515,7 +515,7 @@ function effectOf({ action, atDeadline }) {
   return action === "transfer" ? ["good", "will move, losing nothing"] : ["warn", "cannot move"];
 }
 var outcomeOf = (room) => room.action === "transfer" ? "" : room.detail ?? room.action;
-function plan(rooms, named) {
+function plan(rooms, named2) {
   const groups = /* @__PURE__ */ new Map();
   for (const room of rooms) {
     const [tone, effect] = effectOf(room);
@@ -533,8 +533,8 @@ function plan(rooms, named) {
       h(
         "ul",
         {},
-        rooms2.slice(0, named).map(line),
-        rooms2.length > named && h("li", { class: "note" }, `and ${count(rooms2.length - named)} more`)
+        rooms2.slice(0, named2).map(line),
+        rooms2.length > named2 && h("li", { class: "note" }, `and ${count(rooms2.length - named2)} more`)
       )
     )
   );
@@ -894,6 +894,20 @@ var ClusterPage = class {
   }
 };
 
+// src/console/sight.ts
+var named = (groups = []) => groups.map((group) => `group ${group}`);
+function seenBy({ audience }, kind) {
+  const names2 = audience ? [...audience.actors ?? [], ...named(audience.groups)] : ["everyone"];
+  if (names2.length === 0) return "nobody";
+  return names2.join(", ") + (kind?.position ? " in range" : "");
+}
+function sightOf(viewer) {
+  const { groups, entity, point, radius = 0 } = viewer ?? {};
+  const from = entity ?? (point && `(${point.map((n) => +n.toFixed(2)).join(", ")})`);
+  const range = radius < 0 ? "any distance" : from && `${+radius.toFixed(2)} around ${from}`;
+  return [...range ? [range] : [], ...named(groups)].join(", ");
+}
+
 // src/console/timeline.ts
 function moveTable(moves, withRooms) {
   const longest = Math.max(...moves.map((move) => move.pause ?? 0));
@@ -944,15 +958,19 @@ function json(value) {
   const cut = text.length > maxValueLength ? `${text.slice(0, maxValueLength)}\u2026 (${count(text.length)} characters)` : text;
   return h("bdi", { class: "mono" }, cut);
 }
-var entityRow = ({ id, kind, fields, audience }) => row(
-  id,
-  h("bdi", { class: "mono" }, id),
-  kind,
-  Object.entries(fields ?? {}).map(
-    ([name, value]) => h("span", { class: "field" }, h("span", { class: "note" }, `${name} `), json(value))
-  ),
-  audience ? userText(audience.actors?.join(", ") ?? "nobody") : "everyone"
-);
+function entityRow(entity, kinds = []) {
+  const kind = kinds.find(({ name }) => name === entity.kind);
+  const label = (name) => kind?.private?.includes(name) ? `${name} (private) ` : `${name} `;
+  return row(
+    entity.id,
+    h("bdi", { class: "mono" }, entity.id),
+    entity.kind,
+    Object.entries(entity.fields ?? {}).map(
+      ([name, value]) => h("span", { class: "field" }, h("span", { class: "note" }, label(name)), json(value))
+    ),
+    userText(seenBy(entity, kind))
+  );
+}
 function stoppedBanner(room) {
   if (room.ending) {
     const { reason, detail, result } = room.ending;
@@ -1087,16 +1105,19 @@ var RoomPage = class {
   }
   seats(room) {
     const { seats = [], reserved = [], capacity = 0 } = room;
+    const viewers = new Map(this.snapshot?.state?.viewers?.map((viewer) => [viewer.actor, viewer]));
+    const sees = (cell) => viewers.size > 0 ? [cell] : [];
     const rows = [
       ...seats.map(
         (seat) => row(
           seat.actor,
           userText(seat.actor),
           seat.spectator ? "spectator" : "player",
-          this.connectionBadge(room, seat)
+          this.connectionBadge(room, seat),
+          ...sees(userText(sightOf(viewers.get(seat.actor))))
         )
       ),
-      ...reserved.map((actor) => row(`reserved ${actor}`, userText(actor), "player", badge("reserved")))
+      ...reserved.map((actor) => row(`reserved ${actor}`, userText(actor), "player", badge("reserved"), ...sees("")))
     ];
     const taken = seats.filter((seat) => !seat.spectator).length + reserved.length;
     return panel(
@@ -1111,7 +1132,10 @@ var RoomPage = class {
       rows.length === 0 ? empty(
         "Nobody is here",
         room.phase === "closed" ? "A closed room has no seats." : "Players show as they join."
-      ) : this.pagers.seats.view(rows, (shown) => table(["Actor", "Role", "Connection"], shown))
+      ) : this.pagers.seats.view(
+        rows,
+        (shown) => table(["Actor", "Role", "Connection", ...viewers.size > 0 ? ["Sees"] : []], shown)
+      )
     );
   }
   build(id) {
@@ -1161,7 +1185,10 @@ ${kind}`.toLowerCase()));
       this.stored.fault !== "" && banner("bad", `The snapshot cannot be read now: ${this.stored.fault}.`),
       found.length > 0 ? this.pagers.entities.view(
         found,
-        (shown) => table(["Entity", "Kind", "Fields", "Seen by"], shown.map(entityRow))
+        (shown) => table(
+          ["Entity", "Kind", "Fields", "Seen by"],
+          shown.map((entity) => entityRow(entity, this.snapshot?.state?.schema?.kinds))
+        )
       ) : this.snapshot && empty(all.length > 0 ? "No entity matches" : "No entities", "This is what a failover would resume from.")
     );
   }

@@ -61,7 +61,21 @@ export interface Entity {
   id: string;
   kind: string;
   fields?: Record<string, unknown>;
-  audience?: { actors?: string[] };
+  audience?: { actors?: string[]; groups?: string[] };
+}
+
+export interface Kind {
+  name: string;
+  position?: string[];
+  private?: string[];
+}
+
+export interface Viewer {
+  actor: string;
+  groups?: string[];
+  entity?: string;
+  point?: number[];
+  radius?: number;
 }
 
 export interface Snapshot {
@@ -75,7 +89,7 @@ export interface Snapshot {
   };
   tick?: number | string;
   writtenAt?: string;
-  state?: { entities?: Entity[] };
+  state?: { entities?: Entity[]; viewers?: Viewer[]; schema?: { kinds?: Kind[] } };
   seats?: Seat[];
 }
 

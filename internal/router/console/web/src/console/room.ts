@@ -3,6 +3,7 @@ import {
   type Entity,
   type Fleet,
   type Host,
+  type Kind,
   listMoves,
   type Move,
   now,
@@ -32,6 +33,7 @@ import {
 import { ask } from "./dialog.ts";
 import { killButton } from "./hosts.ts";
 import { act, age, BackgroundRead, matcher, type Page, Pager, type Shell, searchBox } from "./page.ts";
+import { seenBy, sightOf } from "./sight.ts";
 import { moveTable } from "./timeline.ts";
 
 const maxValueLength = 2000;
@@ -43,16 +45,19 @@ function json(value: unknown): Tag {
   return h("bdi", { class: "mono" }, cut);
 }
 
-const entityRow = ({ id, kind, fields, audience }: Entity): Tag =>
-  row(
-    id,
-    h("bdi", { class: "mono" }, id),
-    kind,
-    Object.entries(fields ?? {}).map(([name, value]) =>
-      h("span", { class: "field" }, h("span", { class: "note" }, `${name} `), json(value)),
+function entityRow(entity: Entity, kinds: Kind[] = []): Tag {
+  const kind = kinds.find(({ name }) => name === entity.kind);
+  const label = (name: string) => (kind?.private?.includes(name) ? `${name} (private) ` : `${name} `);
+  return row(
+    entity.id,
+    h("bdi", { class: "mono" }, entity.id),
+    entity.kind,
+    Object.entries(entity.fields ?? {}).map(([name, value]) =>
+      h("span", { class: "field" }, h("span", { class: "note" }, label(name)), json(value)),
     ),
-    audience ? userText(audience.actors?.join(", ") ?? "nobody") : "everyone",
+    userText(seenBy(entity, kind)),
   );
+}
 
 function stoppedBanner(room: Room): Child {
   if (room.ending) {
@@ -201,6 +206,8 @@ export class RoomPage implements Page {
 
   private seats(room: Room): Tag {
     const { seats = [], reserved = [], capacity = 0 } = room;
+    const viewers = new Map(this.snapshot?.state?.viewers?.map((viewer) => [viewer.actor, viewer]));
+    const sees = (cell: Child) => (viewers.size > 0 ? [cell] : []);
     const rows = [
       ...seats.map((seat) =>
         row(
@@ -208,9 +215,10 @@ export class RoomPage implements Page {
           userText(seat.actor),
           seat.spectator ? "spectator" : "player",
           this.connectionBadge(room, seat),
+          ...sees(userText(sightOf(viewers.get(seat.actor)))),
         ),
       ),
-      ...reserved.map((actor) => row(`reserved ${actor}`, userText(actor), "player", badge("reserved"))),
+      ...reserved.map((actor) => row(`reserved ${actor}`, userText(actor), "player", badge("reserved"), ...sees(""))),
     ];
     const taken = seats.filter((seat) => !seat.spectator).length + reserved.length;
     return panel(
@@ -227,7 +235,9 @@ export class RoomPage implements Page {
             "Nobody is here",
             room.phase === "closed" ? "A closed room has no seats." : "Players show as they join.",
           )
-        : this.pagers.seats.view(rows, (shown) => table(["Actor", "Role", "Connection"], shown)),
+        : this.pagers.seats.view(rows, (shown) =>
+            table(["Actor", "Role", "Connection", ...(viewers.size > 0 ? ["Sees"] : [])], shown),
+          ),
     );
   }
 
@@ -279,7 +289,10 @@ export class RoomPage implements Page {
       this.stored.fault !== "" && banner("bad", `The snapshot cannot be read now: ${this.stored.fault}.`),
       found.length > 0
         ? this.pagers.entities.view(found, (shown) =>
-            table(["Entity", "Kind", "Fields", "Seen by"], shown.map(entityRow)),
+            table(
+              ["Entity", "Kind", "Fields", "Seen by"],
+              shown.map((entity) => entityRow(entity, this.snapshot?.state?.schema?.kinds)),
+            ),
           )
         : this.snapshot &&
             empty(all.length > 0 ? "No entity matches" : "No entities", "This is what a failover would resume from."),
