@@ -22,7 +22,7 @@ import (
 // The checksum and the format keep their places in every later format. An entry is
 // marked with the oldest format whose readers get it right.
 const (
-	format     = 2
+	logFormat  = 2
 	headerSize = 17
 )
 
@@ -78,8 +78,8 @@ func decode(seq uint64, data []byte) (stored, error) {
 	if len(data) <= 4 || checksum(data) != crc32.Checksum(data[4:], castagnoli) {
 		return stored{}, fmt.Errorf("%w: the checksum of an entry is wrong", ErrUnreadable)
 	}
-	if data[4] > format {
-		return stored{}, fmt.Errorf("%w: it is in format %d, and this release reads format %d", ErrNewerFormat, data[4], format)
+	if data[4] > logFormat {
+		return stored{}, fmt.Errorf("%w: it is in format %d, and this release reads format %d", ErrNewerFormat, data[4], logFormat)
 	}
 	entry := new(clusterpb.Entry)
 	if len(data) < headerSize || proto.Unmarshal(data[headerSize:], entry) != nil {

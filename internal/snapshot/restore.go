@@ -128,7 +128,7 @@ func (l *EventLoader) Resolve(cursor string) (was, place Cursor, ok bool) {
 // Add appends an event, which keeps its time. It sends no message id,
 // since a repeat that the old stream held must keep its place in this one.
 func (l *EventLoader) Add(ctx context.Context, event *roomdv1.Event) error {
-	data, err := proto.MarshalOptions{}.MarshalAppend([]byte{format}, event)
+	data, err := proto.MarshalOptions{}.MarshalAppend([]byte{eventFormat}, event)
 	if err != nil {
 		return fmt.Errorf("encode event %s: %w", event.GetId(), err)
 	}

@@ -78,7 +78,7 @@ func TestALogThatCannotBeReadIsReportedAndIsKept(t *testing.T) {
 		"a flipped bit":  {altered(func(d []byte) { d[len(d)-1] ^= 1 }), ErrUnreadable, closed},
 		"cut short":      {[]byte{1, 2}, ErrUnreadable, closed},
 		"not an entry":   {altered(func(d []byte) { d[headerSize] = 0xff; seal(d) }), ErrUnreadable, closed},
-		"a newer format": {altered(func(d []byte) { d[4] = format + 1; seal(d) }), ErrNewerFormat, refused},
+		"a newer format": {altered(func(d []byte) { d[4] = logFormat + 1; seal(d) }), ErrNewerFormat, refused},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t)

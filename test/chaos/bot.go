@@ -87,7 +87,7 @@ func (b *bot) play(ctx context.Context, c *client.Client) error {
 	defer end()
 	var options client.JoinOptions
 	if b.isMaster() {
-		options.Games = []room.Game{probe.Game(false)}
+		options.Games = []room.Game{probe.WorldGame()}
 	}
 	session, err := c.Join(life, b.id, options)
 	if err != nil {

@@ -21,6 +21,7 @@ func kinds() []*roomdv1.RoomType {
 	idle, wait := probe.TickRate(0), probe.WaitOnLoss(8*time.Second)
 	kind := func(name string, options ...probe.Option) *roomdv1.RoomType {
 		return probe.Type(name, append([]probe.Option{
+			probe.InWorld,
 			probe.TickRate(10), probe.Capacity(64, 0), probe.SnapshotInterval(500 * time.Millisecond),
 			probe.Notice(200 * time.Millisecond), probe.MaxUnprotected(3 * time.Second), probe.Grace(time.Minute),
 		}, options...)...)
@@ -88,7 +89,7 @@ func (t *roomDriver) keepPlaying() {
 		last := t.isLastRound()
 		t.durable.Store(false)
 		t.doing.Store("creating a room")
-		room, err := t.backend.Create(t.life, t.declared.GetName(), client.CreateOptions{Params: probe.Params{World: true}})
+		room, err := t.backend.Create(t.life, t.declared.GetName(), client.CreateOptions{})
 		if err != nil {
 			t.history.Replied([]byte(err.Error()))
 			t.log.Info("not created", "type", t.declared.GetName(), "error", err)

@@ -13,8 +13,7 @@ import (
 func TestARoomsPageSaysWhoSeesWhat(t *testing.T) {
 	t.Parallel()
 	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: probe.Host(t)})
-	options := client.CreateOptions{Params: probe.Params{World: true}}
-	room := cluster.Must(probe.Dial(t, c.AdminToken, c.Addrs()...).Create(t.Context(), probe.Declare(t, c.API), options))(t)
+	room := cluster.Must(probe.Dial(t, c.AdminToken, c.Addrs()...).Create(t.Context(), probe.Declare(t, c.API, probe.InWorld), client.CreateOptions{}))(t)
 	probe.Join(t, c, room.ID, "ann")
 	probe.Join(t, c, room.ID, markup)
 	p := signIn(t, "http://"+c.Routers[0].HTTP+"/console/#/rooms/"+room.ID, c.AdminToken)

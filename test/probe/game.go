@@ -82,8 +82,6 @@ type Params struct {
 	PadBytes int
 	// EveryTick makes every tick fail, from the first.
 	EveryTick Failure
-	// World gives each seat the secrets that a private field, a group and distance keep.
-	World bool
 }
 
 // Payload is a join's payload.
@@ -130,7 +128,7 @@ func Game(fixed bool) room.Game {
 	return room.Game{
 		Name:    Name,
 		Version: 1,
-		Kinds:   []room.AnyKind{clocks, ledgers, items, hookLogs, faults, agents},
+		Kinds:   []room.AnyKind{clocks, ledgers, items, hookLogs, faults},
 		New:     func() room.Hooks { return (&game{fixed: fixed}).hooks() },
 	}
 }
@@ -213,16 +211,12 @@ func joined(r *room.Room, j room.Join) {
 		ledgers.Spawn(r, LedgerID(actor), Ledger{})
 	}
 	items.SpawnFor(r, SecretID(actor), Item{Text: SecretText(actor)}, room.Only(j.Actor))
-	if paramsOf(r).World {
-		enterWorld(r, j.Actor)
-	}
 	note(r, "joined", actor)
 }
 
 func left(r *room.Room, seat room.Seat, why room.LeaveReason) {
 	time.Sleep(paramsOf(r).SlowLeft)
 	items.Remove(r, SecretID(string(seat.Actor)))
-	leaveWorld(r, seat.Actor)
 	note(r, "left", seat.Actor, why)
 }
 
@@ -239,7 +233,6 @@ func (g *game) tick(r *room.Room) {
 	}
 	clock, _ := clocks.Get(r, ClockID)
 	clock.Ticks++
-	moveAgents(r, clock.Ticks)
 	for who := range room.Inputs[int64](r, InputName) {
 		if ledger, ok := ledgers.Get(r, LedgerID(string(who))); ok {
 			ledger.Inputs++

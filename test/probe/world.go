@@ -1,9 +1,42 @@
 package probe
 
-import "github.com/roomd-dev/roomd/sdk/room"
+import (
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/room"
+)
 
-// agent is an entity with a position. In a room with Params.World, each seat has
-// three, which hold its SecretText: one in a private field, one for a group that
+const worldName = "world-probe"
+
+// InWorld is the Option for a type whose rooms run WorldGame.
+func InWorld(t *roomdv1.RoomType) { t.Game = worldName }
+
+// WorldGame is the probe with more secrets for each seat: those that a private field, a group and distance keep.
+func WorldGame() room.Game {
+	game := Game(false)
+	plain := game.New
+	game.Name, game.Kinds = worldName, append(game.Kinds, agents)
+	game.New = func() room.Hooks {
+		hooks := plain()
+		joined, left, tick := hooks.Joined, hooks.Left, hooks.Tick
+		hooks.Joined = func(r *room.Room, j room.Join) {
+			joined(r, j)
+			enterWorld(r, j.Actor)
+		}
+		hooks.Left = func(r *room.Room, seat room.Seat, why room.LeaveReason) {
+			left(r, seat, why)
+			leaveWorld(r, seat.Actor)
+		}
+		hooks.Tick = func(r *room.Room) {
+			tick(r)
+			moveAgents(r, r.Tick())
+		}
+		return hooks
+	}
+	return game
+}
+
+// agent is an entity with a position. Each seat has three, which
+// hold its SecretText: one in a private field, one for a group that
 // only it is in, and one that is in nobody's range.
 type agent struct {
 	Owner  room.Actor `room:"owner"`

@@ -8,9 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/base/task"
-	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
-	"github.com/roomd-dev/roomd/test/probe"
 )
 
 const (
@@ -69,11 +67,9 @@ func (w *world) openRoom(i int, declared *roomdv1.RoomType) {
 		retryRequest(w, func(n *node) func(context.Context, *roomdv1.ApplyRoomTypesRequest) (*roomdv1.ApplyRoomTypesResponse, error) {
 			return n.control.ApplyRoomTypes
 		}, &roomdv1.ApplyRoomTypesRequest{Types: []*roomdv1.RoomType{declared}})
-		params, err := value.Marshal(probe.Params{World: true})
-		w.must(err)
 		resp, _ := retryRequest(w, func(n *node) func(context.Context, *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
 			return n.rooms.CreateRoom
-		}, &roomdv1.CreateRoomRequest{Type: declared.GetName(), RequestId: declared.GetName(), Params: params})
+		}, &roomdv1.CreateRoomRequest{Type: declared.GetName(), RequestId: declared.GetName()})
 		w.roomIDs[i] = resp.GetRoom().GetId()
 		w.history.Created(w.roomIDs[i], declared)
 		for seat := range 2 {

@@ -51,7 +51,7 @@ func (n *node) RegisterService(_ *grpc.ServiceDesc, service any) {
 	}
 }
 
-var probeGame = []engine.Game{engine.Of(probe.Game(false))}
+var probeGame = []engine.Game{engine.Of(probe.Game(false)), engine.Of(probe.WorldGame())}
 
 // boot starts a new run on a machine.
 func (w *world) boot(n *node, name string, isHost bool) {

@@ -102,7 +102,7 @@ func randomType(random *rand.Rand, i int) *roomdv1.RoomType {
 		options = append(options, probe.Grace(4*time.Second), probe.EmptyTimeout(10*time.Second),
 			pick(random, none, probe.CloseOnLoss, probe.WaitOnLoss(4*time.Second)), pick(random, none, none, probe.CloseOnGraceEnd))
 	}
-	return probe.Type(fmt.Sprint("type-", i), options...)
+	return probe.Type(fmt.Sprint("type-", i), append(options, probe.InWorld)...)
 }
 
 func randomFault(random *rand.Rand) Fault {

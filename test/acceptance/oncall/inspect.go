@@ -57,7 +57,7 @@ func (suite) TestAStuckRoomCanBeReadAndReplayed(t *testing.T) {
 
 func (suite) TestInspectSaysWhoSeesWhat(t *testing.T) {
 	r := start(t)
-	id := cluster.Must(probe.Dial(t, r.AdminToken, r.Addrs()...).Create(t.Context(), probe.Declare(t, r.API), client.CreateOptions{Params: probe.Params{World: true}}))(t).ID
+	id := cluster.Must(probe.Dial(t, r.AdminToken, r.Addrs()...).Create(t.Context(), probe.Declare(t, r.API, probe.InWorld), client.CreateOptions{}))(t).ID
 	probe.Join(t, r.Cluster, id, "ann")
 	contains(t, r.run("rooms", "inspect", id), "seat ann, group team/ann, sees 100 around agent/ann",
 		"team/ann agent only group team/ann in range", "far/ann agent everyone in range", `" (private) X=`)
@@ -65,7 +65,7 @@ func (suite) TestInspectSaysWhoSeesWhat(t *testing.T) {
 
 	path := filepath.Join(t.TempDir(), "room.json")
 	r.run("rooms", "export", id, "-o", path)
-	if view := roomtest.Load(t, probe.Game(false), path).Player("ann").View(); !view.Has("team/ann") || view.Has("far/ann") {
+	if view := roomtest.Load(t, probe.WorldGame(), path).Player("ann").View(); !view.Has("team/ann") || view.Has("far/ann") {
 		t.Errorf("in the loaded room, ann sees %q", view.IDs())
 	}
 }

@@ -13,5 +13,5 @@ func main() {
 	if addr := os.Getenv(probe.MeterVariable); addr != "" {
 		go func() { panic(probe.ServeMeter(addr)) }()
 	}
-	host.Main(append(games.All(), probe.Game(os.Getenv(probe.FixedVariable) != ""))...)
+	host.Main(append(games.All(), probe.Game(os.Getenv(probe.FixedVariable) != ""), probe.WorldGame())...)
 }
