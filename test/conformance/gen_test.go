@@ -35,7 +35,7 @@ const dumpViews = `
 	}`
 
 const useTypes = `
-	import type { EntityOf, Session } from "@roomd/client";
+	import { type EntityOf, predict, type Session } from "@roomd/client";
 	import type Bags from "./bags.ts";
 	import type { Game as Shapes } from "./shapes.ts";
 	declare function fit<Game>(entities: EntityOf<Game>[]): void;
@@ -43,6 +43,10 @@ const useTypes = `
 	session.command("anything", { at: "all" });
 	session.input("anything");
 	export const exact: [number, string, number | undefined, boolean] = [fields.Pair[1], fields.Hash, fields.ByID[-3]?.X, bag.fields["a.b"].on];
+	session.watch("wooden crate", { added: (crate) => crate.fields.Pair[0] + 1 });
+	predict(session, { id: "full", kind: "wooden crate", input: "move", read: () => 1, step: (own) => { own.Secret++; } });
+	// @ts-expect-error
+	export const secret: number = fields.Secret;
 	// @ts-expect-error
 	export const big: number = fields.Big;
 	// @ts-expect-error

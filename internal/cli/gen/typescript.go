@@ -24,7 +24,11 @@ export interface Kinds {
 
 /** For Client<Game>. Commands and inputs may have any name and body. */
 export interface Game {
-  readonly contract?: { readonly entities: Kinds };
+  readonly contract?: {
+    readonly views: Kinds;
+    /** As their owners get them. */
+    readonly entities: { readonly [Kind in keyof Kinds]: Required<Kinds[Kind]> };
+  };
 }
 
 export type { Game as default };

@@ -22,7 +22,7 @@ type crate struct {
 	ByID    map[int32]point
 	Nothing struct{}
 	Nested  struct{ Tags []string }
-	Odd     bool  `json:"a.b[\"*/\u2028"`
+	Odd     bool  `cbor:"a.b[\"*/\u2028"`
 	Proto   int16 `json:"__proto__"`
 	Numeral uint8 `json:"7"`
 }
