@@ -73,7 +73,7 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 		var settled bool
 		s.change(func(c *core) {
 			refused = c.receive(frame, now)
-			settled = c.live && !c.awaitsView
+			settled = c.settled()
 		})
 		if refused != nil {
 			return refused

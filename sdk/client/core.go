@@ -41,6 +41,7 @@ type core struct {
 	replica    replica.View
 	view       *View
 	rtt        time.Duration
+	timing     timing
 
 	placedIn  string // the last room that wanted a master client
 	master    bool
@@ -104,7 +105,7 @@ func (c *core) maySend() bool {
 func (c *core) beat(now time.Time) {
 	c.pingDue = true
 	c.commands.beat(now)
-	if c.live && !c.awaitsView {
+	if c.settled() {
 		c.emit(c.authority.beat()...)
 	}
 }
@@ -130,7 +131,7 @@ func (c *core) input(name string, body []byte) (uint32, error) {
 		c.inputs = slices.Delete(c.inputs, 0, 1)
 	}
 	if c.live {
-		c.inputs = append(c.inputs, &roomdv1.Input{Seq: c.inputSeq, Name: name, Body: body})
+		c.inputs = append(c.inputs, &roomdv1.Input{Seq: c.inputSeq, Name: name, Body: body, SeenTick: c.seenTick()})
 	}
 	return c.inputSeq, nil
 }

@@ -44,7 +44,7 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 		if !c.awaitsView {
 			c.emit(c.authority.gameRan()...)
 		}
-		return c.update(frame.Update)
+		return c.update(frame.Update, now)
 	case *roomdv1.PlayResponse_Result:
 		if event, isNew := c.commands.result(frame.Result); isNew {
 			c.emit(event)
@@ -124,6 +124,7 @@ func (c *core) enter(entered *roomdv1.Entered, now time.Time) *Error {
 		}
 	}
 	c.setProtection(entered.GetProtection())
+	c.timing.enter(entered)
 	c.hello.Target = &roomdv1.Hello_RoomId{RoomId: c.roomID}
 	c.hello.Resume, c.hello.Epoch, c.hello.Payload = true, epoch, nil
 	c.live, c.awaitsView, c.recovering, c.leaveSent, c.recoveryDetail = true, true, false, false, ""

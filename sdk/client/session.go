@@ -180,6 +180,7 @@ func (s *Session) change(alter func(*core)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	alter(s.core)
+	s.core.tendClock(time.Now())
 	if s.changed != nil {
 		close(s.changed)
 		s.changed = nil

@@ -120,7 +120,7 @@ const (
 )
 
 // update applies an update and publishes the view that results.
-func (c *core) update(u *roomdv1.Update) *Error {
+func (c *core) update(u *roomdv1.Update, now time.Time) *Error {
 	if c.awaitsView && !u.GetFull() {
 		return nil
 	}
@@ -150,6 +150,7 @@ func (c *core) update(u *roomdv1.Update) *Error {
 		view.places = placesOf(view.entities)
 	}
 	c.view, c.awaitsView = view, false
+	c.timing.updated(Updated{View: view, Changes: changes}, u.GetWaitingSteps(), now.Sub(c.started))
 	c.events.push(Updated{View: view, Changes: changes}, proto.Size(u)+view.Len()*entityWeight+len(changes)*changeWeight)
 	return nil
 }
