@@ -28,7 +28,8 @@ type world struct {
 	Rounds int           `help:"Rounds, in each of which every contender is started afresh." default:"3"`
 	WarmUp time.Duration `help:"Play before each measurement, which Node's compiler needs." default:"5s"`
 	Window time.Duration `help:"Length of each measurement." default:"8s"`
-	Only   []string      `help:"What to run, of ${enum}." enum:"roomd,colyseus,typescript,roomd_large,typescript_large,deltas" default:"roomd,colyseus,typescript,roomd_large,typescript_large,deltas"`
+	Shoot  time.Duration `help:"Length of the match over a slow link." default:"1m"`
+	Only   []string      `help:"What to run, of ${enum}." enum:"roomd,colyseus,typescript,roomd_large,typescript_large,deltas,link" default:"roomd,colyseus,typescript,roomd_large,typescript_large,deltas,link"`
 }
 
 // worldContender is one of the three games, with some times the usual area, players and entities.
@@ -53,8 +54,8 @@ func (c worldContender) params() map[string]int {
 }
 
 func (w *world) Validate() error {
-	if w.Rounds < 1 || w.Window < time.Second || w.WarmUp < 2*time.Second {
-		return errors.New("--rounds must be at least 1, --window at least 1s, and --warm-up at least 2s")
+	if w.Rounds < 1 || w.Window < time.Second || w.WarmUp < 2*time.Second || w.Shoot < 2*time.Second {
+		return errors.New("--rounds must be at least 1, --window at least 1s, and --warm-up and --shoot at least 2s")
 	}
 	return nil
 }
@@ -68,6 +69,11 @@ func (w *world) Run(ctx context.Context, results *report) error {
 	if slices.Contains(w.Only, "deltas") {
 		if err := measureDeltas(ctx, results); err != nil {
 			return fmt.Errorf("measure small deltas: %w", err)
+		}
+	}
+	if slices.Contains(w.Only, "link") {
+		if err := measureNetcode(ctx, w.Shoot, results); err != nil {
+			return fmt.Errorf("play over a slow link: %w", err)
 		}
 	}
 	return nil
