@@ -47,7 +47,7 @@ var plants = []struct{ bug, promise, file, before, statement string }{
 		"return spectator && group == entity.Spectators", "return true"},
 	{"a leaked private field", "private stays private", "internal/rooms/world/kinds.go",
 		"return all &^ l.private", "return all"},
-	{"a leak from out of range", "private stays private", "internal/rooms/world/grid.go",
+	{"a leak from out of range", "private stays private", "internal/rooms/world/sight.go",
 		"reach := radius * hysteresis", "radius *= 1.5"},
 	{"a lost host is never given up", "self-healing", "internal/drain/hosted.go",
 		"c.countDeath()", "return Step{}"},

@@ -11,9 +11,11 @@ import (
 
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/grpc"
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // walSegment is the size of each file of etcd's WAL. It keeps two, which would be 64 MB each.
@@ -56,6 +58,9 @@ func startEtcd(dir, addr string, guard *Guard) (*Etcd, error) {
 	if e.server, err = embed.StartEtcd(config); err != nil {
 		return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
 	}
+	starting, started := context.WithCancel(context.Background())
+	defer started()
+	go e.campaign(starting)
 	select {
 	case <-e.server.Server.ReadyNotify():
 		if err := errors.Join(guard.enableEtcdAuth(e.server.Server), keepEtcd(dir)); err != nil {
@@ -74,6 +79,15 @@ func startEtcd(dir, addr string, guard *Guard) (*Etcd, error) {
 	}
 }
 
+// campaign has a starting node elect itself, which it would otherwise do only after its time-out.
+func (e *Etcd) campaign(ctx context.Context) {
+	const retry = 10 * time.Millisecond // it ignores this until it has applied its own membership
+	s := e.server.Server
+	for id := uint64(s.MemberID()); s.Lead() == 0 && task.Sleep(ctx, retry); {
+		_ = s.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), From: &id, To: &id}) // the time-out remains
+	}
+}
+
 func etcdConfig(dir, addr string) *embed.Config {
 	config := embed.NewConfig()
 	config.Dir = dir
@@ -81,9 +95,9 @@ func etcdConfig(dir, addr string) *embed.Config {
 	config.AdvertiseClientUrls = config.ListenClientUrls
 	// A lone node has no peers. Its advertised peer URL only names it in the data.
 	config.ListenPeerUrls = nil
-	// A lone node cannot lose an election, so a short time-out costs nothing.
-	// It makes the start quick and the least lease 1 s.
-	config.TickMs, config.ElectionMs = 20, 100
+	// A lone node cannot lose an election, so a short time-out costs nothing, and makes
+	// the least lease 1 s. A shorter tick would cost CPU for as long as it runs.
+	config.TickMs, config.ElectionMs = 100, 500
 	config.EnableGRPCGateway = false
 	config.CORS = nil
 	config.AutoCompactionMode, config.AutoCompactionRetention = embed.CompactorModePeriodic, "1m"

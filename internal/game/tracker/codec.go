@@ -5,6 +5,7 @@ package tracker
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 
@@ -145,6 +146,8 @@ func (s *shape) encode(v reflect.Value) []byte {
 		return value.AppendInt(make([]byte, 0, 8), v.Int())
 	case v.CanUint():
 		return value.AppendHead(make([]byte, 0, 8), value.MajorUint, v.Uint())
+	case v.CanFloat() && math.Abs(float64(float32(v.Float()))-v.Float()) > 0: // it has no shorter encoding
+		return value.AppendFloat(make([]byte, 0, 9), v.Float())
 	}
 	data, err := value.MarshalExact(v.Addr().Interface())
 	if err != nil {

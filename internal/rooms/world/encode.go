@@ -99,11 +99,8 @@ func (c *encoder) add(p *part, e *record, f form, saw, sees, newOwner bool) {
 	case sees && (!saw || newOwner || e.touch != 0 && c.touched[e.touch-1].reshaped):
 		p.show(e, f)
 	case sees && e.touch != 0:
-		change := c.changeOf(&c.touched[e.touch-1], f)
-		if len(change) == 0 {
-			return
-		}
-		p.changed = append(p.changed, change...)
+		p.change(c.changeOf(&c.touched[e.touch-1], f))
+		return
 	case saw == sees:
 		return
 	case e.removed:
@@ -114,9 +111,12 @@ func (c *encoder) add(p *part, e *record, f form, saw, sees, newOwner bool) {
 	p.filled = true
 }
 
+func (p *part) change(encoded []byte) {
+	p.changed, p.filled = append(p.changed, encoded...), p.filled || len(encoded) > 0
+}
+
 func (p *part) show(e *record, f form) {
-	l := e.layout
-	visible, told := l.visible(e.Entity, f.owner()), l.told[f/forOwner]
+	told := e.layout.told[f/forOwner]
 	if !f.deltas() || told == nil {
 		p.update.Shown = append(p.update.Shown, &roomdv1.ShownEntity{Handle: e.handle, Id: e.GetId(), Kind: e.GetKind(), Fields: e.fieldsFor(f)})
 		return
@@ -124,7 +124,23 @@ func (p *part) show(e *record, f form) {
 	if !slices.Contains(p.layouts, told) {
 		p.layouts = append(p.layouts, told)
 	}
-	out := value.AppendHead(value.AppendHead(p.packed, value.MajorUint, uint64(e.handle)), value.MajorUint, uint64(told.GetNumber()))
+	if e.packed != nil && !f.owner() {
+		p.packed = append(p.packed, e.packed...)
+		return
+	}
+	start := len(p.packed)
+	if p.packed = e.appendPacked(p.packed, f); e.layout.placed && e.touch == 0 && !f.owner() && len(p.packed)-start <= maxKept {
+		e.packed = bytes.Clone(p.packed[start:])
+	}
+}
+
+// maxKept is the largest packed entity that is kept for the next client who comes by.
+const maxKept = 64
+
+func (e *record) appendPacked(out []byte, f form) []byte {
+	l := e.layout
+	visible := l.visible(e.Entity, f.owner())
+	out = value.AppendHead(value.AppendHead(out, value.MajorUint, uint64(e.handle)), value.MajorUint, uint64(l.told[f/forOwner].GetNumber()))
 	out = value.AppendHead(value.AppendText(out, e.GetId()), value.MajorArray, uint64(bits.OnesCount64(visible)))
 	for i := range entity.Bits(visible) {
 		if data, scale := e.Fields[i].GetValue(), l.scale(i, f.owner()); scale == 0 {
@@ -135,7 +151,7 @@ func (p *part) show(e *record, f form) {
 			out = edit.AppendRounded(out, data, scale)
 		}
 	}
-	p.packed = out
+	return out
 }
 
 func (e *record) fieldsFor(f form) (fields []*roomdv1.Field) {

@@ -5,42 +5,6 @@ import (
 	"slices"
 )
 
-// point is a position. In two dimensions its third number is 0.
-type point [3]float64
-
-// distance2 is the square of the distance between two points.
-func distance2(a, b point) float64 {
-	x, y, z := a[0]-b[0], a[1]-b[1], a[2]-b[2]
-	return x*x + y*y + z*z
-}
-
-// hysteresis is how many radii away an entity must be to leave a view, so that one at the edge does not flicker.
-const hysteresis = 1.1
-
-// sight is a place, and how far one sees from it.
-type sight struct {
-	at             point
-	enter2, leave2 float64 // squared distances
-}
-
-var (
-	blind     = sight{enter2: -1, leave2: -1}
-	boundless = sightFrom(point{}, math.Inf(1))
-)
-
-func sightFrom(at point, radius float64) sight {
-	reach := radius * hysteresis
-	return sight{at, radius * radius, reach * reach}
-}
-
-// covers reports whether a position is in range, for an entity that is in view or is not.
-func (s *sight) covers(at point, inView bool) bool {
-	if inView {
-		return distance2(s.at, at) <= s.leave2
-	}
-	return distance2(s.at, at) <= s.enter2
-}
-
 // grid sorts entities into cubes, and keeps only the cubes that hold any. The zero value is empty.
 type grid struct {
 	// A cube's side is 2 to this power, so that dividing by it is exact.
@@ -65,11 +29,11 @@ type key [3]int32
 const edge = 1 << 30
 
 type cell struct {
-	key       key
-	low, high point
-	entries   []entry
-	touched   []*record // those that changed, and are here or were
-	slot      int       // in grid.cells, or -1
+	key          key
+	middle, half point // half is of its sides
+	entries      []entry
+	touched      []touchedEntry // those that changed, and are here or were
+	slot         int            // in grid.cells, or -1
 }
 
 // entry repeats what a search needs of a record, so that it reads one run of memory.
@@ -77,6 +41,13 @@ type entry struct {
 	at     point
 	handle uint32
 	record *record
+}
+
+// touchedEntry is an entry for an entity that has changed. One that is gone is at NaN, which no sight covers.
+type touchedEntry struct {
+	entry
+	// If set, all who saw it and still have it in range get the same change.
+	usual *touch
 }
 
 // box is the cells from one key to another.
@@ -90,12 +61,18 @@ func (b box) holds(k key) bool {
 
 func (e *record) position() point { return e.cell.entries[e.slot].at }
 
-func (g *grid) keyOf(at point) (k key) {
-	perSide := math.Ldexp(1, -g.exponent)
-	for axis, x := range at {
-		k[axis] = int32(max(-edge, min(edge, math.Floor(x*perSide))))
+func (g *grid) keyOf(at point) key {
+	perSide := math.Float64frombits(uint64(1023-g.exponent) << 52)
+	line := func(x float64) int32 {
+		switch x *= perSide; {
+		case x >= edge:
+			return edge
+		case x <= -edge:
+			return -edge
+		}
+		return int32(math.Floor(x))
 	}
-	return k
+	return key{line(at.x), line(at.y), line(at.z)}
 }
 
 // put adds an entity, or moves it.
@@ -104,7 +81,7 @@ func (g *grid) put(e *record, at point) {
 		g.exponent = unfitted
 	}
 	k := g.keyOf(at)
-	if g.deep = g.deep || at[2] != 0; e.cell != nil && e.cell.key == k {
+	if g.deep = g.deep || at.z != 0; e.cell != nil && e.cell.key == k {
 		e.cell.entries[e.slot].at = at
 		return
 	}
@@ -119,17 +96,15 @@ func (g *grid) newCell(k key) *cell {
 	if len(g.cells) == 0 {
 		g.byKey, g.extent = map[key]*cell{}, box{k, k}
 	}
-	c := &cell{key: k, slot: len(g.cells)}
+	var middle, half [3]float64
 	for axis, n := range k {
-		c.low[axis], c.high[axis] = math.Ldexp(float64(n), g.exponent), math.Ldexp(float64(n)+1, g.exponent)
-		switch n {
-		case -edge:
-			c.low[axis] = math.Inf(-1)
-		case edge:
-			c.high[axis] = math.Inf(1)
+		// The margin covers rounding in span2.
+		if middle[axis], half[axis] = math.Ldexp(float64(n)+0.5, g.exponent), math.Ldexp(0.5+1e-5, g.exponent); n == edge || n == -edge {
+			half[axis] = math.Inf(1)
 		}
 		g.extent.low[axis], g.extent.high[axis] = min(g.extent.low[axis], n), max(g.extent.high[axis], n)
 	}
+	c := &cell{key: k, slot: len(g.cells), middle: pointOf(middle[:]), half: pointOf(half[:])}
 	g.byKey[k], g.cells = c, append(g.cells, c)
 	return c
 }
@@ -148,12 +123,25 @@ func (g *grid) take(e *record) {
 	}
 }
 
-// note lists a changed entity in a cell, which may be nil.
-func (g *grid) note(c *cell, e *record) {
+// note lists a changed entity in the cell that it is in, and in the one that it was in.
+func (g *grid) note(t *touch) {
+	in := touchedEntry{entry: entry{point{x: math.NaN()}, t.handle, t.record}}
+	if t.cell != nil {
+		in.at = t.position()
+	}
+	if t.wasCell != t.cell {
+		g.list(t.wasCell, in)
+	} else if t.GetAudience() == nil && !t.reshaped && !t.layout.owned {
+		in.usual = t
+	}
+	g.list(t.cell, in)
+}
+
+func (g *grid) list(c *cell, in touchedEntry) {
 	if c == nil {
 		return
 	}
-	if c.touched = append(c.touched, e); len(c.touched) == 1 {
+	if c.touched = append(c.touched, in); len(c.touched) == 1 {
 		g.touched = append(g.touched, c)
 	}
 }
@@ -192,13 +180,13 @@ func (g *grid) fit(radius float64) {
 
 // around is the box of the cells that a sight may reach.
 func (g *grid) around(s *sight) (b box) {
-	if s.leave2 < 0 {
+	if s.range2[stay] < 0 {
 		return noCells
 	}
 	// The margin covers rounding, and a distance that is too small or too large to square.
-	reach := math.Sqrt(s.leave2)*(1+1e-9) + 1e-150
-	low := g.keyOf(point{s.at[0] - reach, s.at[1] - reach, s.at[2] - reach})
-	high := g.keyOf(point{s.at[0] + reach, s.at[1] + reach, s.at[2] + reach})
+	reach := math.Sqrt(s.range2[stay])*(1+1e-9) + 1e-150
+	low := g.keyOf(point{s.at.x - reach, s.at.y - reach, s.at.z - reach})
+	high := g.keyOf(point{s.at.x + reach, s.at.y + reach, s.at.z + reach})
 	for axis := range low {
 		b.low[axis], b.high[axis] = max(low[axis], g.extent.low[axis]), min(high[axis], g.extent.high[axis])
 	}
@@ -235,23 +223,12 @@ func (g *grid) each(among []*cell, in, except box, visit func(*cell)) {
 	}
 }
 
-// span2 is the squared distances from a point to the nearest and the farthest place in a cell.
+// span2 is the squared distances from a point to the nearest and the farthest place in a cell, or a little beyond.
 func (g *grid) span2(c *cell, from point) (near2, far2 float64) {
-	var near, far point
-	for axis, x := range from {
-		low, high := c.low[axis], c.high[axis]
-		if axis == 2 && !g.deep {
-			low, high = 0, 0
-		}
-		near[axis], far[axis] = x, low
-		if x < low {
-			near[axis] = low
-		} else if x > high {
-			near[axis] = high
-		}
-		if high-x > x-low {
-			far[axis] = high
-		}
+	x, y, z, halfZ := math.Abs(from.x-c.middle.x), math.Abs(from.y-c.middle.y), math.Abs(from.z), 0.0
+	if g.deep {
+		z, halfZ = math.Abs(from.z-c.middle.z), c.half.z
 	}
-	return distance2(from, near), distance2(from, far)
+	near := point{max(x-c.half.x, 0), max(y-c.half.y, 0), max(z-halfZ, 0)}
+	return distance2(near, point{}) * (1 - 1e-9), distance2(point{x + c.half.x, y + c.half.y, z + halfZ}, point{}) * (1 + 1e-9)
 }

@@ -122,11 +122,12 @@ func (l *layout) scale(field int, owner bool) uint32 {
 	return l.scales[field]
 }
 
-func (l *layout) positionOf(fields []*roomdv1.Field) (at point, ok bool) {
+func (l *layout) positionOf(fields []*roomdv1.Field) (_ point, ok bool) {
+	var at [3]float64
 	for axis, i := range l.position {
 		if at[axis], ok = value.Number(fields[i].GetValue()); !ok || math.IsNaN(at[axis]) || math.IsInf(at[axis], 0) {
-			return at, false
+			return point{}, false
 		}
 	}
-	return at, ok
+	return point{at[0], at[1], at[2]}, ok
 }

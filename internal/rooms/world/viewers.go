@@ -98,7 +98,7 @@ func (w *World) leaveFollowers(e *record) {
 	at := e.position()
 	for _, v := range w.viewers.byActor {
 		if v.GetEntity() == e.GetId() {
-			w.setViewer(viewer{withPoint(v.Viewer, at[:len(e.layout.position)]), true})
+			w.setViewer(viewer{withPoint(v.Viewer, []float64{at.x, at.y, at.z}[:len(e.layout.position)]), true})
 		}
 	}
 }
@@ -127,9 +127,7 @@ func (w *World) sightOf(v *roomdv1.Viewer) sight {
 	if len(v.GetPoint()) == 0 {
 		return blind
 	}
-	var at point
-	copy(at[:], v.GetPoint())
-	return sightFrom(at, v.GetRadius())
+	return sightFrom(pointOf(v.GetPoint()), v.GetRadius())
 }
 
 // Includes reports whether an audience has an actor in it. Nil is everyone.

@@ -48,9 +48,7 @@ func (w *World) Changes(views []*View) *Updates {
 	for i := range w.touched {
 		switch t := &w.touched[i]; {
 		case t.layout.placed:
-			if w.grid.note(t.cell, t.record); t.wasCell != t.cell {
-				w.grid.note(t.wasCell, t.record)
-			}
+			w.grid.note(t)
 		case (t.wasShared || isEmpty(t.wasAudience)) && (t.shared() || isEmpty(t.GetAudience())):
 			r.share(t.record, t.wasShared)
 		default:
@@ -221,13 +219,10 @@ func (r *round) lookAround() {
 	visit := func(c *cell) {
 		nearWas, farWas := g.span2(c, was.at)
 		nearNow, farNow := g.span2(c, now.at)
-		if nearWas > was.leave2 && nearNow > now.enter2 {
+		if nearWas > was.range2[stay] && nearNow > now.range2[enter] {
 			return
 		}
-		for _, e := range c.touched {
-			r.consider(e, e.cell != nil && now.covers(e.position(), r.view.has.get(e.handle)))
-		}
-		if !still && (r.regrouped || farWas > was.enter2 || farNow > now.leave2) {
+		if r.followChanges(c); !still && (r.regrouped || farWas > was.range2[enter] || farNow > now.range2[stay]) {
 			r.search(c)
 		}
 	}
@@ -237,12 +232,28 @@ func (r *round) lookAround() {
 	}
 }
 
+func (r *round) followChanges(c *cell) {
+	for i := range c.touched {
+		in := &c.touched[i]
+		had := r.view.has.bit(in.handle)
+		switch inRange := r.sight.covers(in.at, had); {
+		case had&inRange != 0 && in.usual != nil && !r.regrouped:
+			r.part.change(r.changeOf(in.usual, formOf(r.view.Deltas, false)))
+		case had|inRange != 0:
+			r.consider(in.record, inRange != 0)
+		}
+	}
+}
+
+// search finds the entities that a view has moved into range of, or away from.
 func (r *round) search(c *cell) {
+	sight, has, all := &r.sight, r.view.has, r.regrouped
 	for i := range c.entries {
 		in := &c.entries[i]
-		had := r.view.has.get(in.handle)
-		if inRange := r.sight.covers(in.at, had); inRange != had || inRange && r.regrouped {
-			r.consider(in.record, inRange)
+		had := has.bit(in.handle)
+		if inRange := sight.covers(in.at, had); inRange != had || all && inRange != 0 {
+			r.consider(in.record, inRange != 0)
+			has = r.view.has
 		}
 	}
 }
@@ -274,7 +285,14 @@ func (r *round) tell(l *roomdv1.Layout) {
 
 type bitset []uint64
 
-func (b bitset) get(i uint32) bool { return int(i/64) < len(b) && b[i/64]>>(i%64)&1 != 0 }
+func (b bitset) get(i uint32) bool { return b.bit(i) != 0 }
+
+func (b bitset) bit(i uint32) uint64 {
+	if int(i/64) >= len(b) {
+		return 0
+	}
+	return b[i/64] >> (i % 64) & 1
+}
 
 func (b *bitset) set(i uint32, on bool) {
 	if b.get(i) == on {

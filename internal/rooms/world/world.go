@@ -48,6 +48,7 @@ type record struct {
 	cell   *cell  // nil unless it is somewhere
 	slot   int32  // in the cell
 	handle uint32
+	packed []byte // as others get it, if it is kept and has not changed since
 
 	touch   int32  // 1 more than its place in World.touched, or 0
 	visit   uint64 // the last of World.visits that dealt with it
@@ -125,7 +126,7 @@ func (w *World) touch(e *record) *touch {
 		w.touched = append(w.touched, touch{
 			record: e, wasShared: e.shared(), wasAudience: e.GetAudience(), wasOwner: e.owner, wasCell: e.cell, oldFields: len(w.oldFields),
 		})
-		e.touch, w.oldFields = int32(len(w.touched)), append(w.oldFields, e.Fields...)
+		e.touch, e.packed, w.oldFields = int32(len(w.touched)), nil, append(w.oldFields, e.Fields...)
 	}
 	w.unlogged.note(e)
 	return &w.touched[e.touch-1]
