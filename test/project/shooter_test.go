@@ -12,6 +12,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/browser"
@@ -79,7 +81,10 @@ func TestTheShooterPlaysOnThroughItsSwitchesAndAKill(t *testing.T) {
 	plays()
 
 	before := kills(mate.View())
-	probe.Join(t, p.Dev, room, "late") // a join is stored, and with it the score
+	// A join is stored, and with it the score.
+	if view := p.firstViewWithDeltas(room, "late"); len(view.GetPacked()) == 0 {
+		t.Error("a client that asked for deltas got no packed entities")
+	}
 	tab.Click("#kill")
 	reads("#banner", `Another resumed the match in \d+ ms`)
 	if after := kills(mate.AwaitResume(client.CauseFailover)); after < before {
@@ -90,5 +95,19 @@ func TestTheShooterPlaysOnThroughItsSwitchesAndAKill(t *testing.T) {
 	plays()
 	if shown := number("#blue") + number("#red"); shown < before {
 		t.Errorf("the page shows %v kills, of %v", shown, before)
+	}
+}
+
+// firstViewWithDeltas joins with no SDK, and returns the view as it comes.
+func (p *project) firstViewWithDeltas(room, actor string) *roomdv1.Update {
+	ctx := auth.WithToken(probe.Context(p.t), cluster.Must(p.PlayerToken(actor))(p.t))
+	conn := cluster.Connect(p.t, cluster.Must(p.File())(p.t).Routers[0].GRPC)
+	stream, hello := cluster.Must(roomdv1.NewPlayServiceClient(conn).Play(ctx))(p.t), probe.Hello(room)
+	hello.GetHello().Capabilities = []string{limits.DeltasCapability}
+	cluster.Check(p.t, stream.Send(hello))
+	for {
+		if update := cluster.Must(stream.Recv())(p.t).GetUpdate(); update != nil {
+			return update
+		}
 	}
 }
