@@ -32,7 +32,7 @@ type benchmarks struct {
 	Binding    binding    `cmd:"" help:"What a dedicated server adds to a command, and how long its loss stops play."`
 	Rollback   netcode    `cmd:"" help:"What the rollback library costs in rollbacks, bytes and time."`
 
-	Store store `cmd:"" hidden:""`
+	Stores stores `cmd:"" hidden:""`
 }
 
 func main() {

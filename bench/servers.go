@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
@@ -30,35 +31,37 @@ type setup struct {
 	typescript bool
 }
 
-// servers is a testbed whose stores are processes too, so that all of its cost can be counted.
+// servers is a testbed whose stores run in a process of their own, so that all of its cost can be counted.
 type servers struct {
 	*testbed
 	hostSpec cluster.Spec
-	stores   []*child.Process
+	stores   *child.Process
 	natsAddr string
 	dir      string
 }
 
-// store is the hidden command with which this program runs etcd or NATS, until it is killed.
-type store struct {
-	Kind string `arg:"" enum:"etcd,nats,synced-nats"`
-	Dir  string `arg:""`
-	Addr string `arg:""`
+// stores is the hidden command with which this program runs etcd and NATS as `roomd serve` does, until it is killed.
+type stores struct {
+	Dir    string `arg:""`
+	Etcd   string `arg:""`
+	NATS   string `arg:""`
+	Synced bool
 }
 
-func (s *store) Run(ctx context.Context) (err error) {
-	switch s.Kind {
-	case "etcd":
-		_, err = embedded.StartEtcd(s.Dir, s.Addr)
-	case "nats":
-		_, err = embedded.StartNATS(s.Dir, s.Addr)
-	default:
-		_, err = embedded.StartSyncedNATS(s.Dir, s.Addr)
+func (s *stores) Run(ctx context.Context) error {
+	startNATS := embedded.StartNATS
+	if s.Synced {
+		startNATS = embedded.StartSyncedNATS
 	}
-	if err == nil {
-		<-ctx.Done()
+	if _, err := embedded.StartEtcd(filepath.Join(s.Dir, "etcd"), s.Etcd); err != nil {
+		return err
 	}
-	return err
+	if _, err := startNATS(filepath.Join(s.Dir, "nats"), s.NATS); err != nil {
+		return err
+	}
+	process.FollowLoad(ctx)
+	<-ctx.Done()
+	return nil
 }
 
 // startListening starts a program, and waits until it listens at an address.
@@ -106,23 +109,20 @@ func startServers(ctx context.Context, how setup) (_ *servers, err error) {
 			err = errors.Join(err, s.stopStores())
 		}
 	}()
-	var addrs []string
-	for _, kind := range []string{"etcd", map[bool]string{false: "nats", true: "synced-nats"}[how.syncAlways]} {
-		addr, err := embedded.FreeAddr("127.0.0.1")
-		if err != nil {
-			return nil, err
-		}
-		p, err := startListening(ctx, addr, child.Spec{
-			Command: []string{self, "store", kind, filepath.Join(s.dir, kind), addr}, Env: slices.Concat(os.Environ(), s.hostSpec.Env),
-		})
-		if err != nil {
-			return nil, err
-		}
-		s.stores, addrs = append(s.stores, p), append(addrs, addr)
+	etcdAddr, err := embedded.FreeAddr("127.0.0.1")
+	if err != nil {
+		return nil, err
 	}
-	s.natsAddr = addrs[1]
+	if s.natsAddr, err = embedded.FreeAddr("127.0.0.1"); err != nil {
+		return nil, err
+	}
+	if s.stores, err = startListening(ctx, s.natsAddr, child.Spec{
+		Command: []string{self, "stores", s.dir, etcdAddr, s.natsAddr, fmt.Sprint("--synced=", how.syncAlways)}, Env: slices.Concat(os.Environ(), s.hostSpec.Env),
+	}); err != nil {
+		return nil, err
+	}
 	s.testbed, err = startTestbed(ctx, cluster.Options{
-		Routers: 1, Hosts: 1, Router: cluster.Spec{Env: s.hostSpec.Env}, Host: s.hostSpec, EtcdAddr: addrs[0], NATSAddr: addrs[1],
+		Routers: 1, Hosts: 1, Router: cluster.Spec{Env: s.hostSpec.Env}, Host: s.hostSpec, EtcdAddr: etcdAddr, NATSAddr: s.natsAddr,
 	})
 	if err == nil && how.typescript {
 		if err = s.deploy(ctx, typescriptArena, ""); err != nil {
@@ -140,7 +140,7 @@ func (s *servers) addHost(ctx context.Context) error {
 
 // processes gives the id of each server, by its part.
 func (s *servers) processes() map[string]int {
-	parts := map[string]int{"router": s.Routers[0].PID, "host": s.Hosts[0].PID, "etcd": s.stores[0].PID(), "nats": s.stores[1].PID()}
+	parts := map[string]int{"router": s.Routers[0].PID, "host": s.Hosts[0].PID, "stores": s.stores.PID()}
 	for part, pid := range childrenOf(s.Hosts[0].PID) {
 		for parts[part] != 0 {
 			part += "'"
@@ -151,8 +151,8 @@ func (s *servers) processes() map[string]int {
 }
 
 func (s *servers) stopStores() error {
-	for _, p := range s.stores {
-		p.Kill()
+	if s.stores != nil {
+		s.stores.Kill()
 	}
 	return os.RemoveAll(s.dir)
 }

@@ -1231,8 +1231,10 @@ type Delivery struct {
 	// For an update, each connection's last input.
 	LastInputs []uint32 `protobuf:"varint,4,rep,packed,name=last_inputs,json=lastInputs,proto3" json:"last_inputs,omitempty"`
 	// For an update, what to append to `payload` for each connection; or none.
-	Privates      [][]byte  `protobuf:"bytes,5,rep,name=privates,proto3" json:"privates,omitempty"`
-	Error         *v1.Error `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
+	Privates [][]byte  `protobuf:"bytes,5,rep,name=privates,proto3" json:"privates,omitempty"`
+	Error    *v1.Error `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
+	// For an update, the time until the room's next tick, before which it takes no input; or 0.
+	NextTickUs    uint32 `protobuf:"varint,7,opt,name=next_tick_us,json=nextTickUs,proto3" json:"next_tick_us,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1307,6 +1309,13 @@ func (x *Delivery) GetError() *v1.Error {
 		return x.Error
 	}
 	return nil
+}
+
+func (x *Delivery) GetNextTickUs() uint32 {
+	if x != nil {
+		return x.NextTickUs
+	}
+	return 0
 }
 
 // Report is a host's report on one room. It holds until the next replaces it.
@@ -1569,7 +1578,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\vBuildStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12\x19\n" +
-	"\bin_doubt\x18\x03 \x01(\bR\ainDoubt\"\xcf\x01\n" +
+	"\bin_doubt\x18\x03 \x01(\bR\ainDoubt\"\xf1\x01\n" +
 	"\bDelivery\x12/\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1b.roomd.cluster.DeliveryKindR\x04kind\x12\x14\n" +
 	"\x05conns\x18\x02 \x03(\x04R\x05conns\x12\x18\n" +
@@ -1577,7 +1586,9 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\vlast_inputs\x18\x04 \x03(\rR\n" +
 	"lastInputs\x12\x1a\n" +
 	"\bprivates\x18\x05 \x03(\fR\bprivates\x12%\n" +
-	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\"\xd8\x04\n" +
+	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\x12 \n" +
+	"\fnext_tick_us\x18\a \x01(\rR\n" +
+	"nextTickUs\"\xd8\x04\n" +
 	"\x06Report\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/heartbeat"
@@ -152,7 +153,7 @@ func (a *Agent) receive(conn Conn, l *routerLink, monitor *heartbeat.Monitor) er
 }
 
 // deliver queues a room's output, each frame once for each link that has a recipient of it.
-func (a *Agent) deliver(output []rooms.Delivery) {
+func (a *Agent) deliver(output []rooms.Delivery, nextTick time.Time) {
 	if len(output) == 0 {
 		return
 	}
@@ -161,6 +162,9 @@ func (a *Agent) deliver(output []rooms.Delivery) {
 	for _, d := range output {
 		for id, l := range a.links {
 			if delivery, size := forLink(d, id); delivery != nil {
+				if d.Kind == clusterpb.DeliveryKind_DELIVERY_KIND_UPDATE {
+					delivery.NextTickUs = uint32(max(0, time.Until(nextTick).Microseconds()))
+				}
 				l.push(downstream{delivery: delivery}, size)
 			}
 		}

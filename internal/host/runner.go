@@ -115,7 +115,7 @@ func (r *runner) play(ctx context.Context) error {
 		now := time.Now()
 		if turn := r.room.Turn(now); turn != nil {
 			began := now
-			r.agent.deliver(r.room.Output()) // the game may take long
+			r.agent.deliver(r.room.Output(), r.room.NextTick()) // the game may take long
 			if r.takeTurn(turn); ctx.Err() != nil {
 				break // a build may stop under a room that has been dropped
 			}
@@ -127,7 +127,7 @@ func (r *runner) play(ctx context.Context) error {
 		}
 		r.publish(ctx)
 		r.logFaults()
-		r.agent.deliver(r.room.Output())
+		r.agent.deliver(r.room.Output(), r.room.NextTick())
 		if report := r.room.Report(); report != nil {
 			r.agent.report(r, report)
 		}

@@ -106,7 +106,7 @@ func (f *Flags) Serve(ctx context.Context, log *slog.Logger, service Service, ro
 		return nil
 	})
 	group.Go(func() error {
-		followLoad(ctx) // stopping is a burst of work
+		FollowLoad(ctx) // stopping is a burst of work
 		return nil
 	})
 	group.Go(func() error {

@@ -51,9 +51,9 @@ var expected = task.NewSignal()
 // ExpectWork gives the process all of its threads now, ahead of a burst that players would wait for.
 func ExpectWork() { expected.Raise() }
 
-// followLoad runs a lightly loaded process on one thread, until ctx ends. With more, Go wakes a second thread for
+// FollowLoad runs a lightly loaded process on one thread, until ctx ends. With more, Go wakes a second thread for
 // every burst of work, which costs more than the work. It leaves alone a process whose operator has set GOMAXPROCS.
-func followLoad(ctx context.Context) {
+func FollowLoad(ctx context.Context) {
 	if _, known := timeOnCPU(); !known || os.Getenv("GOMAXPROCS") != "" || runtime.GOMAXPROCS(0) == 1 {
 		return
 	}

@@ -51,3 +51,11 @@ func (p *pace) take(now time.Time) bool {
 	p.slot = max(p.slot, p.slotAt(now)-maxCatchUp+1) + 1
 	return true
 }
+
+// NextTick is when a running room with a tick rate next takes inputs. Otherwise it is zero.
+func (r *Room) NextTick() time.Time {
+	if r.pace.rate == 0 || r.stage != running {
+		return time.Time{}
+	}
+	return r.pace.next()
+}

@@ -2,6 +2,7 @@ package router
 
 import (
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -16,7 +17,7 @@ import (
 func (r *Router) deliver(stream *link.Stream, batch []*clusterpb.Delivery) {
 	f := fanOuts.Get().(*fanOut)
 	defer fanOuts.Put(f)
-	f.left = directUpdates
+	f.left, f.received = directUpdates, time.Now()
 	for _, d := range batch {
 		switch conns := d.GetConns(); {
 		case len(conns) > 0 && conns[0]%connStep == authorityConns:
@@ -33,8 +34,9 @@ func (r *Router) deliver(stream *link.Stream, batch []*clusterpb.Delivery) {
 type fanOut struct {
 	// left is how many more updates the link's goroutine may write itself. The
 	// rest go to their players' goroutines, and so to other cores.
-	left    int
-	scratch [4 << 10]byte
+	left     int
+	received time.Time
+	scratch  [4 << 10]byte
 }
 
 const directUpdates = 1024
@@ -45,11 +47,13 @@ var fanOuts = sync.Pool{New: func() any { return new(fanOut) }}
 func (s *playerTable) update(stream *link.Stream, d *clusterpb.Delivery, f *fanOut) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	nextTick := f.received.Add(time.Duration(d.GetNextTickUs()) * time.Microsecond)
 	for i, conn := range d.GetConns() {
 		m := s.byConn[conn]
 		if m == nil || m.attachment.Load().stream != stream {
 			continue
 		}
+		m.attachment.Load().nextTick.Store(&nextTick)
 		o := outgoing{payload: d.GetPayload(), update: true, lastInput: nth(d.GetLastInputs(), i), private: nth(d.GetPrivates(), i)}
 		size := len(o.payload) + len(o.private)
 		if m.offer != nil && f.left > 0 && size < len(f.scratch) && m.unsent.Load() == 0 && m.offer(o.appendUpdate(f.scratch[:socket.Headroom])) {

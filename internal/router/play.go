@@ -213,7 +213,7 @@ func (p *player) forwardInput(in link.Input) error {
 	err := errors.Join(limits.CheckText("an input's name", in.Name), value.CheckFromClient("an input's body", in.Body, limits.InputBody))
 	if at := p.attachment.Load(); err == nil && at != nil && at.entered.Load() {
 		in.Conn = at.conn
-		at.stream.Input(in)
+		at.stream.Input(in, *cmp.Or(at.nextTick.Load(), &time.Time{}))
 	}
 	return err
 }

@@ -136,18 +136,19 @@ func (w *world) report(tick uint64) []*roomdv1.EntityChange {
 		}
 	}
 	w.compact()
-	for _, e := range w.unreported {
+	block := make([]roomdv1.EntityChange, len(w.unreported)) // the platform keeps none of them
+	for i, e := range w.unreported {
 		if !e.removed {
 			w.leaveFootprint(e, tick)
-			changes = append(changes, e.report())
+			changes = append(changes, e.report(&block[i]))
 		}
 	}
 	w.unreported, w.started = emptied(w.unreported), true
 	return changes
 }
 
-func (e *record) report() *roomdv1.EntityChange {
-	change := &roomdv1.EntityChange{Id: e.id, Fields: e.unreported, SetAudience: e.audienceChanged}
+func (e *record) report(change *roomdv1.EntityChange) *roomdv1.EntityChange {
+	change.Id, change.Fields, change.SetAudience = e.id, e.unreported, e.audienceChanged
 	if !e.reported {
 		change.Kind, change.Fields, change.SetAudience = e.table.kind.name, e.tracker.Fields(), true
 	}

@@ -28,15 +28,24 @@ func NewQueue[T any](limit int) *Queue[T] {
 
 // Push adds an item, or reports false if the queue is full.
 func (q *Queue[T]) Push(item T, size int) bool {
+	added := q.Add(item, size)
+	if added {
+		q.Wake()
+	}
+	return added
+}
+
+// Wake tells the receiver that there may be items.
+func (q *Queue[T]) Wake() { q.ready.Raise() }
+
+// Add is Push for an item that can wait for the next Push or Wake.
+func (q *Queue[T]) Add(item T, size int) bool {
 	q.mu.Lock()
+	defer q.mu.Unlock()
 	full := q.bytes >= q.limit
 	if !full {
 		q.items = append(q.items, sized[T]{item, size + itemOverhead})
 		q.bytes += size + itemOverhead
-	}
-	q.mu.Unlock()
-	if !full {
-		q.ready.Raise()
 	}
 	return !full
 }

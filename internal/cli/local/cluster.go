@@ -125,6 +125,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	}
 	c.upkeep.Go(c.renewToken)
 	c.upkeep.Go(process.ReturnMemory)
+	c.upkeep.Go(process.FollowLoad)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.published = true

@@ -36,6 +36,9 @@ type Stream struct {
 	queue        *task.Queue[upstream]
 	cancel       context.CancelCauseFunc
 	lastReceived atomic.Int64 // in Unix nanoseconds
+
+	wakeAt    atomic.Pointer[time.Time] // when inputs that wait are next sent
+	wakeAfter func(time.Duration)
 }
 
 type upstream struct {
@@ -53,8 +56,24 @@ func (s *Stream) Order(order *clusterpb.Order) { s.push(upstream{order: order}, 
 // Send passes on something that happened on a player's connection. Size is roughly its bytes.
 func (s *Stream) Send(frame *clusterpb.ConnFrame, size int) { s.push(upstream{frame: frame}, size) }
 
-// Input passes on an input, in order with what Send is given.
-func (s *Stream) Input(in Input) { s.push(upstream{input: in}, len(in.Name)+len(in.Body)) }
+// inputLead is how long before its tick an input is sent, at the least. It covers a link's round trip, and late timers.
+const inputLead = 8 * time.Millisecond
+
+// Input passes on an input, in order with what Send is given. If its room's next tick is known and
+// some way off, it waits for others to go with it: waking both ends costs far more than an input does.
+func (s *Stream) Input(in Input, nextTick time.Time) {
+	item, size, due := upstream{input: in}, len(in.Name)+len(in.Body), nextTick.Add(-inputLead)
+	if !s.queue.Add(item, size) {
+		s.cancel(ErrOverflow)
+	}
+	switch now, planned := time.Now(), s.wakeAt.Load(); {
+	case !due.After(now):
+		s.queue.Wake()
+	case planned == nil || !planned.After(now) || planned.After(due):
+		s.wakeAt.Store(new(due))
+		s.wakeAfter(due.Sub(now))
+	}
+}
 
 func (s *Stream) push(item upstream, size int) {
 	if !s.queue.Push(item, size) {
@@ -75,6 +94,7 @@ func (s *Stream) Try(ctx context.Context, req *clusterpb.TryRequest) (*clusterpb
 // run dials the host and carries the link until it breaks, and returns the cause.
 func (s *Stream) run(ctx context.Context, dial Dialer, host *clusterpb.HostRecord, silence time.Duration, received func(*clusterpb.HostBatch)) (err error) {
 	ctx, s.cancel = context.WithCancelCause(ctx)
+	s.wakeAfter = func(d time.Duration) { task.After(ctx, d, s.queue.Wake) }
 	var tasks task.Group
 	defer tasks.Wait(ctx)
 	defer s.cancel(nil)

@@ -91,7 +91,7 @@ func (s *shape) decodeStrictly(data []byte, into reflect.Value) error {
 		return err
 	}
 	// The decoder silently truncates a list to fit an array.
-	again := s.encode(into)
+	again := s.encode(nil, into)
 	if bytes.Equal(data, again) {
 		return nil
 	}
@@ -139,15 +139,15 @@ func (c *Codec) valueOf(ptr any) reflect.Value {
 	return v
 }
 
-// encode encodes an addressable value of this shape, which cannot fail.
-func (s *shape) encode(v reflect.Value) []byte {
+// encode encodes an addressable value of this shape, which cannot fail. It may use room, which is empty.
+func (s *shape) encode(room []byte, v reflect.Value) []byte {
 	switch {
 	case v.CanInt():
-		return value.AppendInt(make([]byte, 0, 8), v.Int())
+		return value.AppendInt(room, v.Int())
 	case v.CanUint():
-		return value.AppendHead(make([]byte, 0, 8), value.MajorUint, v.Uint())
+		return value.AppendHead(room, value.MajorUint, v.Uint())
 	case v.CanFloat() && math.Abs(float64(float32(v.Float()))-v.Float()) > 0: // it has no shorter encoding
-		return value.AppendFloat(make([]byte, 0, 9), v.Float())
+		return value.AppendFloat(room, v.Float())
 	}
 	data, err := value.MarshalExact(v.Addr().Interface())
 	if err != nil {

@@ -33,7 +33,7 @@ func (c *Codec) Track(ptr any) Tracker {
 		shape: s, fields: make([]*roomdv1.Field, len(s.members)),
 	}
 	for i, m := range s.members {
-		if t.fields[i] = (&roomdv1.Field{Name: m.name, Value: t.encode(i)}); !m.flat {
+		if t.fields[i] = t.field(i); !m.flat {
 			t.deep = append(t.deep, deepMember{index: i})
 			t.remember(&t.deep[len(t.deep)-1])
 		}
@@ -73,11 +73,11 @@ func (t *Tracker) Changed() (fields []*roomdv1.Field, growth int) {
 			continue
 		}
 		// Memory also differs when an equal string or slice lies elsewhere.
-		if value, old := t.encode(i), t.fields[i]; !bytes.Equal(value, old.GetValue()) {
+		if field, old := t.field(i), t.fields[i]; !bytes.Equal(field.GetValue(), old.GetValue()) {
 			if fields == nil {
 				fields = make([]*roomdv1.Field, 0, min(4, len(t.fields)-i))
 			}
-			fields, growth = append(fields, &roomdv1.Field{Name: old.GetName(), Value: value}), growth+len(value)-len(old.GetValue())
+			fields, growth = append(fields, field), growth+len(field.GetValue())-len(old.GetValue())
 		}
 	}
 	return fields, growth
@@ -121,7 +121,17 @@ func (t *Tracker) remember(d *deepMember) {
 	d.add(m.shape, unsafe.Add(t.live, m.offset))
 }
 
-func (t *Tracker) encode(i int) []byte {
+// field encodes a member. A number's bytes lie beside its Field, where they cost no second allocation or cache miss.
+func (t *Tracker) field(i int) *roomdv1.Field {
 	m := &t.shape.members[i]
-	return m.encode(reflect.NewAt(t.shape.typ, t.live).Elem().FieldByIndex(m.index))
+	v := reflect.NewAt(m.typ, unsafe.Add(t.live, m.offset)).Elem()
+	if !v.CanInt() && !v.CanUint() && !v.CanFloat() {
+		return &roomdv1.Field{Name: m.name, Value: m.encode(nil, v)}
+	}
+	both := new(struct {
+		field  roomdv1.Field
+		number [9]byte
+	})
+	both.field.Name, both.field.Value = m.name, m.encode(both.number[:0], v)
+	return &both.field
 }

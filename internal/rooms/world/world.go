@@ -33,6 +33,8 @@ type World struct {
 
 	touched     []touch          // since Settle
 	oldFields   []*roomdv1.Field // of the touched entities
+	lastTouched []*record        // before Settle
+	expected    int              // the place in lastTouched that the next change is likely for
 	freeHandles []uint32
 	handles     uint32
 	visits      uint64
@@ -50,9 +52,10 @@ type record struct {
 	handle uint32
 	packed []byte // as others get it, if it is kept and has not changed since
 
-	touch   int32  // 1 more than its place in World.touched, or 0
-	visit   uint64 // the last of World.visits that dealt with it
-	removed bool
+	touch     int32  // 1 more than its place in World.touched, or 0
+	lastTouch int32  // its place in World.lastTouched, if it is there
+	visit     uint64 // the last of World.visits that dealt with it
+	removed   bool
 
 	// Since MarkLogged.
 	unloggedFields uint64
@@ -138,7 +141,7 @@ func (w *World) change(change *roomdv1.EntityChange) error {
 			Id: change.GetId(), Kind: change.GetKind(), Fields: change.GetFields(), Audience: change.GetAudience(),
 		})
 	}
-	e := w.byID[change.GetId()]
+	e := w.find(change.GetId())
 	if e == nil {
 		return errors.New("there is no such entity")
 	}
@@ -156,6 +159,22 @@ func (w *World) change(change *roomdv1.EntityChange) error {
 		e.Audience = change.GetAudience()
 	}
 	return w.setFields(t, change.GetFields())
+}
+
+// find is quickest for what changed in the last tick too, in the same order. That is
+// most of what changes, and a large map costs several cache misses for each id.
+func (w *World) find(id string) *record {
+	if w.expected < len(w.lastTouched) && w.lastTouched[w.expected].GetId() == id {
+		if e := w.lastTouched[w.expected]; !e.removed {
+			w.expected++
+			return e
+		}
+	}
+	e := w.byID[id]
+	if e != nil && int(e.lastTouch) < len(w.lastTouched) && w.lastTouched[e.lastTouch] == e {
+		w.expected = int(e.lastTouch) + 1
+	}
+	return e
 }
 
 func (w *World) spawn(spawned *roomdv1.Entity) error {
@@ -240,11 +259,14 @@ func (w *World) newHandle() uint32 {
 // Settle records that every client has been sent the changes so far.
 func (w *World) Settle() {
 	anyRemoved := false
+	w.lastTouched, w.expected = emptied(w.lastTouched), 0
 	for i := range w.touched {
 		e := w.touched[i].record
 		if e.touch = 0; e.removed {
 			anyRemoved = true
 			w.freeHandles = append(w.freeHandles, e.handle)
+		} else {
+			e.lastTouch, w.lastTouched = int32(len(w.lastTouched)), append(w.lastTouched, e)
 		}
 	}
 	w.touched, w.oldFields = emptied(w.touched), emptied(w.oldFields)
