@@ -100,16 +100,15 @@ func (c *encoder) add(p *part, e *record, f form, saw, sees, newOwner bool) {
 		p.show(e, f)
 	case sees && e.touch != 0:
 		p.change(c.changeOf(&c.touched[e.touch-1], f))
-		return
 	case saw == sees:
-		return
 	case e.removed:
-		p.update.Removed = append(p.update.Removed, e.handle)
+		p.update.Removed, p.filled = append(p.update.Removed, e.handle), true
 	default:
-		p.update.Hidden = append(p.update.Hidden, e.handle)
+		p.hide(e.handle)
 	}
-	p.filled = true
 }
+
+func (p *part) hide(handle uint32) { p.update.Hidden, p.filled = append(p.update.Hidden, handle), true }
 
 func (p *part) change(encoded []byte) {
 	p.changed, p.filled = append(p.changed, encoded...), p.filled || len(encoded) > 0
@@ -117,6 +116,7 @@ func (p *part) change(encoded []byte) {
 
 func (p *part) show(e *record, f form) {
 	told := e.layout.told[f/forOwner]
+	p.filled = true
 	if !f.deltas() || told == nil {
 		p.update.Shown = append(p.update.Shown, &roomdv1.ShownEntity{Handle: e.handle, Id: e.GetId(), Kind: e.GetKind(), Fields: e.fieldsFor(f)})
 		return

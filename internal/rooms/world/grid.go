@@ -40,6 +40,7 @@ type cell struct {
 type entry struct {
 	at     point
 	handle uint32
+	open   bool // its audience is everyone, and its owner gets no more than they do
 	record *record
 }
 
@@ -57,6 +58,10 @@ var noCells = box{low: key{1}}
 
 func (b box) holds(k key) bool {
 	return b.low[0] <= k[0] && k[0] <= b.high[0] && b.low[1] <= k[1] && k[1] <= b.high[1] && b.low[2] <= k[2] && k[2] <= b.high[2]
+}
+
+func (e *record) entry(at point) entry {
+	return entry{at, e.handle, e.GetAudience() == nil && !e.layout.owned, e}
 }
 
 func (e *record) position() point { return e.cell.entries[e.slot].at }
@@ -82,14 +87,14 @@ func (g *grid) put(e *record, at point) {
 	}
 	k := g.keyOf(at)
 	if g.deep = g.deep || at.z != 0; e.cell != nil && e.cell.key == k {
-		e.cell.entries[e.slot].at = at
+		e.cell.entries[e.slot] = e.entry(at)
 		return
 	}
 	g.take(e)
 	if e.cell = g.byKey[k]; e.cell == nil {
 		e.cell = g.newCell(k)
 	}
-	e.slot, e.cell.entries = int32(len(e.cell.entries)), append(e.cell.entries, entry{at, e.handle, e})
+	e.slot, e.cell.entries = int32(len(e.cell.entries)), append(e.cell.entries, e.entry(at))
 }
 
 func (g *grid) newCell(k key) *cell {
@@ -125,13 +130,13 @@ func (g *grid) take(e *record) {
 
 // note lists a changed entity in the cell that it is in, and in the one that it was in.
 func (g *grid) note(t *touch) {
-	in := touchedEntry{entry: entry{point{x: math.NaN()}, t.handle, t.record}}
+	in := touchedEntry{entry: t.entry(point{x: math.NaN()})}
 	if t.cell != nil {
 		in.at = t.position()
 	}
 	if t.wasCell != t.cell {
 		g.list(t.wasCell, in)
-	} else if t.GetAudience() == nil && !t.reshaped && !t.layout.owned {
+	} else if in.open && !t.reshaped {
 		in.usual = t
 	}
 	g.list(t.cell, in)

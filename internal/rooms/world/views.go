@@ -245,15 +245,22 @@ func (r *round) followChanges(c *cell) {
 	}
 }
 
-// search finds the entities that a view has moved into range of, or away from.
+// search finds the entities that a view has moved into range of, or away from. It comes after followChanges.
 func (r *round) search(c *cell) {
-	sight, has, all := &r.sight, r.view.has, r.regrouped
+	sight, has, all := &r.sight, &r.view.has, r.regrouped
 	for i := range c.entries {
 		in := &c.entries[i]
 		had := has.bit(in.handle)
-		if inRange := sight.covers(in.at, had); inRange != had || all && inRange != 0 {
+		switch inRange := sight.covers(in.at, had); {
+		case inRange == had && !all:
+		case !in.open:
 			r.consider(in.record, inRange != 0)
-			has = r.view.has
+		case inRange > had:
+			has.set(in.handle, true)
+			r.part.show(in.record, formOf(r.view.Deltas, false))
+		case inRange < had:
+			has.set(in.handle, false)
+			r.part.hide(in.handle)
 		}
 	}
 }
