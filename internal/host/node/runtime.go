@@ -108,6 +108,9 @@ func (r *Runtime) command(dir string, alone, inspect bool) []string {
 		"--max-old-space-size=" + strconv.Itoa(r.HeapMiB),
 		// Turns make little garbage, and the default young generation would double the process's memory.
 		"--max-semi-space-size=2",
+		// After a large room's first report, V8 would take every later one for long-lived. And
+		// helper threads cost more to wake than they save on so small a young generation.
+		"--no-allocation-site-pretenuring", "--no-parallel-scavenge",
 	}
 	own := []string{filepath.Join(dir, bundleFile), "--max-rss=" + strconv.FormatInt(r.maxRSS(), 10)}
 	if alone {
