@@ -1,11 +1,16 @@
 package link
 
 import (
+	"context"
+	"fmt"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
@@ -57,6 +62,58 @@ func FuzzUnpack(f *testing.F) {
 		}
 		if again, err := unpackAll(repacked); err != nil || !cmp.Equal(inputs, again, cmpopts.EquateEmpty()) {
 			t.Errorf("%v came back as %v, %v", inputs, again, err)
+		}
+	})
+}
+
+// stamping is a connection that notes when each input is sent, by its number.
+type stamping struct {
+	Conn
+	ctx   context.Context
+	began time.Time
+	sent  []string
+}
+
+func (c *stamping) Close() {}
+
+func (c *stamping) Recv() (*clusterpb.HostBatch, error) {
+	<-c.ctx.Done()
+	return nil, c.ctx.Err()
+}
+
+func (c *stamping) Send(batch *clusterpb.RouterBatch) error {
+	for _, frame := range batch.GetFrames() {
+		_ = Unpack(frame, func(in Input) { c.sent = append(c.sent, fmt.Sprint(in.Seq, " at ", time.Since(c.began))) })
+	}
+	return nil
+}
+
+func TestInputsWaitUntilShortlyBeforeTheirTick(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const ms = time.Millisecond
+		ctx, cancel := context.WithCancel(t.Context())
+		conn, s := &stamping{ctx: ctx, began: time.Now()}, &Stream{queue: task.NewQueue[upstream](Backlog)}
+		go func() {
+			_ = s.run(ctx, func(context.Context, *clusterpb.HostRecord) (Conn, error) { return conn, nil }, nil, time.Hour, nil)
+		}()
+		send := func(seq uint32, at, tick time.Duration) {
+			time.Sleep(time.Until(conn.began.Add(at)))
+			synctest.Wait()
+			s.Input(Input{Seq: seq}, conn.began.Add(tick))
+		}
+		send(1, 0, 50*ms)
+		send(2, 10*ms, 30*ms) // for another room, which ticks sooner
+		send(3, 25*ms, 50*ms)
+		send(4, 45*ms, 50*ms)
+		send(5, 55*ms, 100*ms)
+		send(6, 60*ms, 0) // for a room whose next tick is not known
+		send(7, 65*ms, 100*ms)
+		s.Send(new(clusterpb.ConnFrame), 0)
+		time.Sleep(time.Second)
+		cancel()
+		synctest.Wait()
+		if want := []string{"1 at 22ms", "2 at 22ms", "3 at 42ms", "4 at 45ms", "5 at 60ms", "6 at 60ms", "7 at 65ms"}; !cmp.Equal(conn.sent, want) {
+			t.Errorf("the inputs went as %q, want %q", conn.sent, want)
 		}
 	})
 }
