@@ -11,6 +11,8 @@ const (
 	minSize = 16
 	// spliceCost is about what a splice takes beside the bytes that it inserts.
 	spliceCost = 4
+	// bytesPerTry is how many bytes of items a search may walk over for the cost of one try.
+	bytesPerTry = 16
 )
 
 // Diff returns splices that turn one well-formed value into another that
@@ -19,12 +21,19 @@ func Diff(old, now []byte) []byte {
 	if len(now) < minSize {
 		return nil
 	}
-	d := differ{now: now, room: len(now) * 3 / 4, tries: 64 + len(now)/2}
+	d := newDiffer(now)
 	if d.item(0, old, now); d.room < 0 || len(d.splices) == 0 {
 		return nil
 	}
-	return appendSplices(nil, d.splices)
+	// Offsets in a large value take more than spliceCost.
+	if edit := appendSplices(nil, d.splices); len(edit) <= longest(now) {
+		return edit
+	}
+	return nil
 }
+
+// longest is the size of the largest edit that is worth sending in place of a value.
+func longest(now []byte) int { return len(now) * 3 / 4 }
 
 // differ walks two values side by side. Each `at` is an offset in the new one.
 type differ struct {
@@ -33,6 +42,10 @@ type differ struct {
 	end     int // of the last splice
 	room    int // how many more bytes the edit may take
 	tries   int // how much more it may search for elements that were added or removed
+}
+
+func newDiffer(now []byte) differ {
+	return differ{now: now, room: longest(now), tries: 64 + len(now)/2}
 }
 
 func (d *differ) item(at int, old, now []byte) {
@@ -133,19 +146,25 @@ func (d *differ) realign(c container, old, now []byte, drop, insert int) (int, i
 	for removed, added := 0, 0; !final && d.tries >= 0 && (removed < len(old) || added < len(now)); {
 		var run int
 		if removed < len(old) {
-			removed += c.element(old[removed:])
+			removed += d.walked(c.element(old[removed:]))
 			if run, final = d.run(c, old[removed:], now); run > best {
 				best, drop, insert = run, removed, 0
 			}
 		}
 		if added < len(now) && !final {
-			added += c.element(now[added:])
+			added += d.walked(c.element(now[added:]))
 			if run, final = d.run(c, old, now[added:]); run > best {
 				best, drop, insert = run, 0, added
 			}
 		}
 	}
 	return drop, insert
+}
+
+// walked charges the search for measuring an element, and returns its size.
+func (d *differ) walked(size int) int {
+	d.tries -= size / bytesPerTry
+	return size
 }
 
 // run is how many bytes two bodies begin with alike, or 0 if that may be chance. Final means that no search would do better.
@@ -155,8 +174,7 @@ func (d *differ) run(c container, old, now []byte) (same int, final bool) {
 		return 0, false
 	}
 	final = same == min(len(old), len(now))
-	first := c.first(now)
-	if d.tries -= first / 64; !final && same < max(first, spliceCost) {
+	if !final && (same < spliceCost || same < d.walked(c.first(now))) {
 		return 0, false
 	}
 	return same, final || c.isMap()

@@ -9,7 +9,6 @@ package edit
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/codec/value"
@@ -87,19 +86,27 @@ type splice struct {
 	insert     []byte
 }
 
-func parse(edit []byte) (splices []splice, _ error) {
-	list, _, err := value.Parse(edit, 1)
-	if err != nil || list.Major != value.MajorArray || len(list.Parts)%3 != 0 {
+func parse(edit []byte) ([]splice, error) {
+	ok := true
+	head := func(want byte) int {
+		major, arg, rest, err := value.ReadHead(edit)
+		if ok = ok && err == nil && major == want && edit[0]&31 != value.Indefinite && arg <= limits.Response; !ok {
+			return 0
+		}
+		edit = rest
+		return int(arg)
+	}
+	items, end := head(value.MajorArray), 0
+	if !ok || items%3 != 0 || items > len(edit) {
 		return nil, errMisfit
 	}
-	end := 0
-	for three := range slices.Chunk(list.Parts, 3) {
-		at, drop, insert := three[0], three[1], three[2]
-		if at.Major != value.MajorUint || drop.Major != value.MajorUint || insert.Major != value.MajorBytes ||
-			max(at.Arg, drop.Arg) > limits.Response || int(at.Arg) < end {
+	splices := make([]splice, items/3)
+	for i := range splices {
+		at, drop, size := head(value.MajorUint), head(value.MajorUint), head(value.MajorBytes)
+		if !ok || at < end || size > len(edit) {
 			return nil, errMisfit
 		}
-		splices, end = append(splices, splice{int(at.Arg) - end, int(drop.Arg), insert.Text}), int(at.Arg)+len(insert.Text)
+		splices[i], end, edit = splice{at - end, drop, edit[:size]}, at+size, edit[size:]
 	}
 	return splices, nil
 }

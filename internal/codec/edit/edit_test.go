@@ -84,6 +84,18 @@ func TestASmallChangeToALargeValueIsASmallEdit(t *testing.T) {
 	}
 }
 
+func TestAnEditIsSmallerThanItsValue(t *testing.T) {
+	for gap := 2; gap < 16; gap++ {
+		old, now := make([]byte, 200_000), make([]byte, 200_000)
+		for i := 0; i < len(now); i += gap {
+			now[i] = 1
+		}
+		if splices := edit.Diff(encode(old), encode(now)); len(splices) > len(now)*3/4 {
+			t.Errorf("a change to one byte in %d of %d is an edit of %d", gap, len(now), len(splices))
+		}
+	}
+}
+
 func TestJoinedEditsLeadToTheLastValueAndHoldLittleMore(t *testing.T) {
 	item := rapid.OneOf(rapid.IntRange(0, 300).AsAny(), rapid.StringN(0, 30, -1).AsAny(), rapid.MapOf(rapid.IntRange(0, 9), rapid.Bool()).AsAny())
 	rapid.Check(t, func(t *rapid.T) {

@@ -20,7 +20,7 @@ func Join(first, second []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := joiner{earlier: earlier}
+	j := joiner{earlier: earlier, joined: make([]splice, 0, len(earlier)+len(later))}
 	for _, s := range later {
 		j.pass(s.keep, true)
 		j.pass(s.drop, false)
