@@ -3,6 +3,7 @@ package world_test
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -126,6 +127,37 @@ func TestAViewStaysWhereItsEntityWasRemoved(t *testing.T) {
 		t.Errorf("the stored viewer is %v", stored.GetViewers())
 	}
 	s.expect("+home +me -near", ship("me", 10))
+}
+
+func TestAViewStaysWhereItsEntityWasWhenAWholeStateLacksIt(t *testing.T) {
+	s := newScene(t, &roomdv1.Viewer{Entity: "me", Radius: 100})
+	s.expect("+me +near", ship("me", 1000), ship("near", 1050))
+	state := &roomdv1.State{Schema: worldtest.Schema()}
+	s.Store(state)
+	state.Entities = state.Entities[1:]
+	if err := s.Replace(proto.CloneOf(state)); err != nil {
+		t.Fatal(err)
+	}
+	s.Settle()
+	if _, err := s.replica.Apply(worldtest.Received(s.FullViews(s.views), 0, true)); err != nil {
+		t.Fatal(err)
+	}
+	s.expect("~near", move("near", 1060))
+}
+
+func TestATicksMemoryDoesNotGrowWithAudiencesTimesViews(t *testing.T) {
+	s := newScene(t, new(roomdv1.Viewer))
+	for i := range 100 {
+		s.views = append(s.views, &world.View{Actor: fmt.Sprint(i), Spectator: true})
+	}
+	note := put("note", "a", "x", 1)
+	note.Audience = &roomdv1.Audience{Groups: slices.Repeat([]string{"spectators"}, 20_000)}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	s.expect("", note)
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 4<<20 {
+		t.Errorf("one entity took %d bytes", after.TotalAlloc-before.TotalAlloc)
+	}
 }
 
 func TestAChangeInsideAValueTakesUnder40Bytes(t *testing.T) {

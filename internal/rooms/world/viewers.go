@@ -103,7 +103,21 @@ func (w *World) leaveFollowers(e *record) {
 	}
 }
 
-// usualRadius is the median of those that have a limit, or 0.
+// leaveFollowersOfMissing is leaveFollowers for the entities that a whole state lacks.
+func (w *World) leaveFollowersOfMissing(kept []*roomdv1.Entity) {
+	missing := maps.Clone(w.viewers.followers)
+	for _, e := range kept {
+		delete(missing, e.GetId())
+	}
+	for id := range missing {
+		if e := w.byID[id]; e != nil {
+			w.leaveFollowers(e)
+		}
+	}
+}
+
+// usualRadius is the one that nine in ten of those with a limit are within, or 0. Cells that
+// are too large cost a viewer little, but with small ones a large radius goes through them all.
 func (vs *viewers) usualRadius() float64 {
 	var radii []float64
 	for _, v := range vs.byActor {
@@ -114,7 +128,7 @@ func (vs *viewers) usualRadius() float64 {
 	if slices.Sort(radii); len(radii) == 0 {
 		return 0
 	}
-	return radii[len(radii)/2]
+	return radii[len(radii)*9/10]
 }
 
 func (w *World) sightOf(v *roomdv1.Viewer) sight {

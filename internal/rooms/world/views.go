@@ -93,7 +93,7 @@ type round struct {
 	offered, forAll []*record
 	grouped         []*record // all whose audience has a group, once a view has needed them
 	byActor         map[string]*View
-	byGroup         map[string][]*View
+	byGroup         map[string][]*record // those whose audience has the group, or had it
 
 	// Of the view at hand.
 	view      *View
@@ -135,22 +135,17 @@ func (r *round) offer(e *record, was *roomdv1.Audience) {
 			}
 		}
 		for _, group := range audience.GetGroups() {
-			for _, v := range r.byGroup[group] {
-				v.named = append(v.named, e)
+			if list := r.byGroup[group]; len(list) == 0 || list[len(list)-1] != e {
+				r.byGroup[group] = append(list, e)
 			}
 		}
 	}
 }
 
 func (r *round) indexViews() {
-	r.byActor, r.byGroup = make(map[string]*View, len(r.views)), map[string][]*View{}
+	r.byActor, r.byGroup = make(map[string]*View, len(r.views)), map[string][]*record{}
 	for _, v := range r.views {
-		if r.byActor[v.Actor] = v; v.Spectator {
-			r.byGroup[entity.Spectators] = append(r.byGroup[entity.Spectators], v)
-		}
-		for _, group := range v.groups {
-			r.byGroup[group] = append(r.byGroup[group], v)
-		}
+		r.byActor[v.Actor] = v
 	}
 }
 
@@ -178,13 +173,15 @@ func (r *round) update(v *View) {
 			r.tell(l)
 		}
 	}
-	unplaced := [][]*record{r.forAll, v.named}
 	if r.regrouped {
-		unplaced = [][]*record{r.offered, r.groupedEntities()}
-	}
-	for _, list := range unplaced {
-		for _, e := range list {
-			r.consider(e, true)
+		r.considerAll(r.offered, r.groupedEntities())
+	} else if len(r.offered) > 0 {
+		r.considerAll(r.forAll, v.named)
+		for _, group := range v.groups {
+			r.considerAll(r.byGroup[group])
+		}
+		if v.Spectator {
+			r.considerAll(r.byGroup[entity.Spectators])
 		}
 	}
 	if v.named = emptied(v.named); declared != nil || v.sight != blind {
@@ -194,6 +191,15 @@ func (r *round) update(v *View) {
 	}
 	for _, l := range r.part.layouts {
 		r.tell(l)
+	}
+}
+
+// considerAll is consider for entities with no position.
+func (r *round) considerAll(lists ...[]*record) {
+	for _, list := range lists {
+		for _, e := range list {
+			r.consider(e, true)
+		}
 	}
 }
 
@@ -288,25 +294,4 @@ func (r *round) tell(l *roomdv1.Layout) {
 		r.view.layouts.set(l.GetNumber(), true)
 		r.part.update.Layouts, r.part.filled = append(r.part.update.Layouts, l), true
 	}
-}
-
-type bitset []uint64
-
-func (b bitset) get(i uint32) bool { return b.bit(i) != 0 }
-
-func (b bitset) bit(i uint32) uint64 {
-	if int(i/64) >= len(b) {
-		return 0
-	}
-	return b[i/64] >> (i % 64) & 1
-}
-
-func (b *bitset) set(i uint32, on bool) {
-	if b.get(i) == on {
-		return
-	}
-	if missing := int(i/64) + 1 - len(*b); missing > 0 {
-		*b = append(*b, make(bitset, missing)...)
-	}
-	(*b)[i/64] ^= 1 << (i % 64)
 }

@@ -99,6 +99,7 @@ func (w *World) Replace(state *roomdv1.State) error {
 			return err
 		}
 	}
+	w.leaveFollowersOfMissing(state.GetEntities())
 	for _, e := range w.ordered {
 		if !e.removed {
 			w.remove(e)
