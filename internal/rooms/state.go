@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/game/entity"
 	"github.com/roomd-dev/roomd/internal/rooms/world"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -73,6 +74,7 @@ func (s *state) apply(changes *roomdv1.Changes) (changed bool, err error) {
 }
 
 func (s *state) replace(whole *roomdv1.State) error {
+	whole.Schema = entity.KeepRules(whole.GetSchema(), s.schema)
 	s.schema, s.blob, s.locked = whole.GetSchema(), whole.GetBlob(), whole.GetLocked()
 	if err := limits.CheckSize("the state's schema", proto.Size(s.schema), limits.Games); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/entity"
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	"github.com/roomd-dev/roomd/internal/presence"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -213,7 +215,22 @@ func (s *bindings) forward(b *binding, req *roomdv1.BindRequest, size int) {
 		}})
 	case g.at != nil:
 		g.held = g.held || req.GetAccept() != nil
+		s.keepRules(g, req)
 		g.at.stream.Send(&clusterpb.ConnFrame{Conn: g.at.conn, Frame: &clusterpb.ConnFrame_Bind{Bind: req}}, size)
+	}
+}
+
+// keepRules has the rules on sight that an authority declared in its Attach hold for a state that it sends.
+func (s *bindings) keepRules(g *grant, req *roomdv1.BindRequest) {
+	state := cmp.Or(req.GetAccept().GetChanges(), req.GetChanges(), req.GetRelease()).GetState()
+	if state == nil {
+		return
+	}
+	room := s.cache.Room(g.room)
+	for _, game := range g.record.GetGames() {
+		if room != nil && game.GetName() == room.Record.GetSpec().GetType().GetGame() {
+			state.Schema = entity.KeepRules(state.GetSchema(), game.GetSchema())
+		}
 	}
 }
 

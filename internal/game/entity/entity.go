@@ -37,6 +37,9 @@ func Compatible(stored *roomdv1.Schema, game *roomdv1.Game) error {
 
 // lossIn describes what of a stored kind the declared kinds would lose, if anything.
 func lossIn(stored *roomdv1.Kind, declared []*roomdv1.Kind) string {
+	if len(declared)+len(stored.GetFields()) == 0 {
+		return "" // an external authority, which has no fingerprints, lists kinds in its state for their rules
+	}
 	i := slices.IndexFunc(declared, func(k *roomdv1.Kind) bool { return k.GetName() == stored.GetName() })
 	if i < 0 {
 		return fmt.Sprintf("drops kind %q", stored.GetName())

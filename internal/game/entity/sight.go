@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -30,6 +32,27 @@ func CheckSchema(schema *roomdv1.Schema) error {
 		}
 	}
 	return nil
+}
+
+// KeepRules returns a state's schema with the kinds that it leaves out, and that another
+// of the same version has rules for. So an authority shows no secret by saying too little.
+func KeepRules(schema, other *roomdv1.Schema) *roomdv1.Schema {
+	if schema != nil && schema.GetVersion() != other.GetVersion() {
+		return schema
+	}
+	listed := map[string]bool{}
+	for _, kind := range schema.GetKinds() {
+		listed[kind.GetName()] = true
+	}
+	missing := slices.DeleteFunc(slices.Clone(other.GetKinds()), func(k *roomdv1.Kind) bool {
+		return listed[k.GetName()] || len(k.GetPosition())+len(k.GetPrivate())+len(k.GetPrecision()) == 0
+	})
+	if len(missing) == 0 {
+		return schema
+	}
+	whole := &roomdv1.Schema{Version: other.GetVersion(), Kinds: missing}
+	proto.Merge(whole, schema)
+	return whole
 }
 
 // CheckKind is the part of CheckSchema for one kind.

@@ -406,6 +406,10 @@ func TestCompatible(t *testing.T) {
 			t.Error(err)
 		}
 	}
+	ruled := &roomdv1.Schema{Version: 3, Kinds: []*roomdv1.Kind{{Name: "ship", Position: []string{"x", "y"}}}}
+	if err := entity.Compatible(ruled, &roomdv1.Game{Schema: &roomdv1.Schema{Version: 3}}); err != nil {
+		t.Errorf("a server that lists its kinds only in its state cannot take that back: %v", err)
+	}
 	if err := entity.Compatible(nil, build[unit](3)); err != nil {
 		t.Error(err)
 	}

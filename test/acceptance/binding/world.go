@@ -179,3 +179,58 @@ func (suite) TestRulesOnSightThatCannotBeFollowedAreRefused(t *testing.T) {
 	}}}))
 	contains(t, next(t, &server.received, (*response).GetRevoked).GetDetail(), `kind "hand": it has private fields, and no field is its owner`)
 }
+
+func (suite) TestAClientIsSentOnlyThePartOfAValueThatChanged(t *testing.T) {
+	r := start(t)
+	server, id := r.serve("a", script{}), r.create()
+	tap := cluster.NewProxy(t, r.Routers[0].GRPC)
+	tap.Tap()
+	ann := probe.Record(t, cluster.Must(probe.DialAs(t, r.Cluster, "ann", tap.Addr()).Join(t.Context(), id, client.JoinOptions{}))(t))
+	for i, kind := range []string{"note", ""} {
+		text := fmt.Sprint("the page of this long note is ", i)
+		server.sendForRoom(id, changes(&roomdv1.Changes{Entities: []*roomdv1.EntityChange{{Id: "note", Kind: kind, Fields: textFields("text", text)}}}))
+		ann.AwaitView(text, func(v *client.View) bool { return probe.Get[struct{ Text string }](v, "note").Text == text })
+		equal(t, "whether she was sent all of "+text, tap.TargetSent(text), kind != "")
+	}
+}
+
+// textFields takes names and values in turn.
+func textFields(pairs ...string) (fields []*roomdv1.Field) {
+	for pair := range slices.Chunk(pairs, 2) {
+		fields = append(fields, &roomdv1.Field{Name: pair[0], Value: value.AppendText(nil, pair[1])})
+	}
+	return fields
+}
+
+func (suite) TestAStateThatLeavesOutAKindKeepsItsSecrets(t *testing.T) {
+	secretive := func(name string) *roomdv1.Kind {
+		return &roomdv1.Kind{Name: name, Owner: "owner", Private: []string{"card"}}
+	}
+	r := start(t)
+	server := r.newServer("a", script{})
+	server.hello.Games[0].Schema.Kinds = []*roomdv1.Kind{secretive("attached")}
+	server.register()
+	id, ann := r.play()
+	for i, c := range []struct {
+		schema *roomdv1.Schema
+		public string
+	}{
+		{&roomdv1.Schema{Version: 1, Kinds: []*roomdv1.Kind{secretive("stated")}}, ""},
+		{&roomdv1.Schema{Version: 1}, ""},
+		{nil, ""},
+		{&roomdv1.Schema{Version: 1, Kinds: []*roomdv1.Kind{{Name: "stated"}}}, "stated"},
+	} {
+		state, round := &roomdv1.State{Schema: c.schema}, fmt.Sprint("round ", i)
+		for _, kind := range []string{"attached", "stated"} {
+			state.Entities = append(state.Entities, &roomdv1.Entity{Id: kind, Kind: kind, Fields: textFields("owner", "bob", "card", "ace", "round", round)})
+		}
+		server.sendForRoom(id, changes(&roomdv1.Changes{State: state}))
+		type hand struct{ Card, Round string }
+		ann.AwaitView(round, func(v *client.View) bool { return probe.Get[hand](v, "stated").Round == round })
+		for _, kind := range []string{"attached", "stated"} {
+			if sees := probe.Get[hand](ann.View(), kind).Card != ""; sees != (kind == c.public) {
+				t.Errorf("in %s, whether ann sees bob's card of kind %q is %v", round, kind, sees)
+			}
+		}
+	}
+}
