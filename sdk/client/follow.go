@@ -19,7 +19,14 @@ type timing struct {
 
 	followers []*follower
 	predictor *follower
+	left      leftBehind
 	drawn     drawn
+}
+
+// leftBehind is what the last predictor had on its way when it stopped.
+type leftBehind struct {
+	epoch uint32
+	steps any // a slice of motion.SentStep
 }
 
 // drawn is what the player has on screen, if by is not nil.

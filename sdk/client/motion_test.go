@@ -99,6 +99,74 @@ func TestPredictionConvergesAfterAResume(t *testing.T) {
 	}
 }
 
+func TestStepsThatReachTheNextHostCauseNoStringOfCorrections(t *testing.T) {
+	for name, c := range map[string]struct{ pause, ping time.Duration }{
+		"a quick transfer":    {20 * time.Millisecond, 400 * time.Millisecond},
+		"a ping that is low":  {20 * time.Millisecond, time.Millisecond},
+		"a ping that is high": {2 * time.Second, 9 * time.Second},
+	} {
+		inSpace(t, name, 1, func(t *testing.T, s *space) {
+			p := s.pilot("ann", 10*time.Millisecond)
+			p.up.delay, p.down.delay = 200*time.Millisecond, 200*time.Millisecond
+			s.warmUp(p)
+			s.warmUp(p)
+			if c.pause > time.Second {
+				s.room = nil
+				s.run(c.pause)
+			}
+			s.lose(s.room != nil, c.pause)
+			s.until(func() bool {
+				p.core.rtt = c.ping
+				return p.View().Epoch == 2
+			})
+			s.run(3 * time.Second)
+			within(t, "the corrections", p.me.Corrections(), 1, 2)
+			within(t, "the unconfirmed steps", p.me.Pending(), 8, 12)
+			s.rest(p)
+		})
+	}
+}
+
+func TestAPredictorTakesOverTheStepsOfTheLast(t *testing.T) {
+	inSpace(t, "in the same epoch", 1, func(t *testing.T, s *space) {
+		p := s.pilot("ann", 0)
+		s.warmUp(p)
+		p.me.Stop()
+		p.me = must(Predict(p.Session, p.options()))
+		s.run(2 * time.Second)
+		strides(t, "the ship", p.ships, shipX, 0, 2*shipSpeed*tick.Seconds())
+		within(t, "the corrections", p.me.Corrections(), 0, 0)
+
+		p.me.Stop()
+		p.frame = nil
+		s.lose(true, time.Second)
+		s.until(func() bool { return p.View().Epoch == 2 })
+		within(t, "the steps taken over after a resume", must(Predict(p.Session, p.options())).Pending(), 0, 0)
+	})
+}
+
+func TestARoomThatDoesNotShowItsQuietTicksKeepsThePaceAndTheClocks(t *testing.T) {
+	inSpace(t, "durability seen", 1, func(t *testing.T, s *space) {
+		p := s.pilot("ann", 0)
+		s.warmUp(p)
+		p.up.stalledUntil = time.Now().Add(350 * time.Millisecond)
+		for range 8 {
+			s.frozen = true
+			s.run(9 * tick)
+			s.frozen = false
+			s.run(tick)
+		}
+		within(t, "the unconfirmed steps after a burst", p.me.Pending(), 3, 6)
+		s.frozen = true
+		s.run(3 * time.Second)
+		within(t, "the clock's error", p.Now()-s.roomTime, 0, tick)
+		s.frozen = false
+		s.run(300 * time.Millisecond)
+		within(t, "the delay", p.others.Delay(), tick, tick+12*time.Millisecond)
+		within(t, "the frame's age in ticks", float64(p.View().Tick)-p.others.Frame().Tick, 0, 2)
+	}, func(t *room.Type) { t.Durability = room.DurabilitySeen })
+}
+
 func TestAClientCannotStretchTheRewind(t *testing.T) {
 	// The rock that the game holds in a turn is that of the tick before.
 	window := rockSpeed * (rewind - tick).Seconds()
@@ -145,6 +213,17 @@ func TestWhatTheGameDoesByItself(t *testing.T) {
 		within(t, "the ship's place", last(p.ships).Y, 5050, 5050)
 		within(t, "the corrections", p.me.Corrections(), 2, 2)
 		within(t, "the snaps", p.me.Snaps(), 1, 1)
+	})
+	inSpace(t, "a respawn is no correction", 1, func(t *testing.T, s *space) {
+		p := s.pilot("ann", 0)
+		s.warmUp(p)
+		s.meddle = func(r *room.Room) {
+			ships.Remove(r, "ship/ann")
+			ships.Spawn(r, "ship/ann", ship{Owner: "ann", Y: 70, Burns: []int{0}})
+		}
+		s.until(func() bool { return last(p.ships).Y > 0 })
+		within(t, "the ship's place", last(p.ships).Y, 70, 70)
+		within(t, "the corrections", p.me.Corrections(), 0, 0)
 	})
 	inSpace(t, "a change to what a step changes is a correction", 1, func(t *testing.T, s *space) {
 		p := s.pilot("ann", 0)
@@ -248,6 +327,9 @@ func TestMotionRefusesWhatCannotWork(t *testing.T) {
 		refused(must(Predict(p.Session, PredictOptions[ship, string]{
 			Kind: "ship", Input: "move", Read: func() string { return strings.Repeat("x", 2000) }, Step: func(*ship, string, time.Duration) {},
 		})).Update(), "the step's body")
+		lost := p.options()
+		lost.Read = func() thrust { return thrust{DX: math.NaN()} }
+		refused(must(Predict(p.Session, lost)).Update(), "NaN")
 		again := must(Predict(p.Session, p.options()))
 		p.change(func(c *core) { c.end(Ended{}, ErrClosed) })
 		if err := again.Update(); !errors.Is(err, ErrClosed) {

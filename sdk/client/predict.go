@@ -82,6 +82,9 @@ func (p *Predictor[T, B]) attach(c *core, blend *motion.Blend[T]) error {
 	}
 	t.predictor, p.view, p.entry = p.updates, c.view, t.entries
 	p.prediction = motion.NewPrediction(t.step, o.Step, blend, p.now())
+	if steps, ok := t.left.steps.([]motion.SentStep[B]); ok && t.left.epoch == p.view.Epoch {
+		p.prediction.Adopt(steps, p.view.LastInput)
+	}
 	return nil
 }
 
@@ -117,7 +120,7 @@ func (p *Predictor[T, B]) Follow(id string) {
 	p.fail(p.rebase(true, p.now()))
 }
 
-// Corrections counts the updates that have disagreed with what was predicted.
+// Corrections counts the updates that have disagreed with what was predicted. An entity that is spawned again does not count.
 func (p *Predictor[T, B]) Corrections() int { return p.prediction.Corrections }
 
 // Snaps counts the corrections that were drawn as a jump.
@@ -128,8 +131,14 @@ func (p *Predictor[T, B]) Pending() int { return p.prediction.Pending() }
 
 // Stop ends the steps. From then on, Fields gives those of the newest view.
 func (p *Predictor[T, B]) Stop() {
+	if p.stopped {
+		return
+	}
 	p.stopped = true
-	p.session.change(func(c *core) { c.timing.unfollow(p.updates) })
+	p.session.change(func(c *core) {
+		c.timing.unfollow(p.updates)
+		c.timing.left = leftBehind{p.view.Epoch, p.prediction.Steps()}
+	})
 }
 
 func (p *Predictor[T, B]) now() time.Duration { return time.Since(p.session.core.started) }
@@ -150,7 +159,7 @@ func (p *Predictor[T, B]) advance(now time.Duration) {
 	defer func() { p.stepping = false }()
 	for _, a := range read(p.session, func(*core) []arrival { return p.updates.take() }) {
 		if a.entry != p.entry {
-			p.prediction.Restart()
+			p.prediction.Restart(a.View.LastInput, a.at-read(p.session, func(c *core) time.Duration { return c.rtt }))
 		}
 		p.view, p.entry = a.View, a.entry
 		p.prediction.Confirm(motion.Confirmation{Tick: a.View.Tick, LastInput: a.View.LastInput, Waiting: a.waiting}, a.at)
@@ -169,6 +178,10 @@ func (p *Predictor[T, B]) send(body B) error {
 	encoded, err := encode("the step's body", body, limits.InputBody)
 	if err != nil {
 		return err
+	}
+	// The room would never confirm it, and a second of such steps would leave no room for another.
+	if err := value.CheckFinite(encoded); err != nil {
+		return invalid(fmt.Errorf("the step's body: %w", err))
 	}
 	// Step gets the body as the game will.
 	var received B

@@ -52,18 +52,23 @@ type space struct {
 	misses, rewinds []float64
 	roomTime        time.Duration
 	meddle          func(*room.Room) // runs once, at the next tick
+	frozen          bool             // ticks take steps, and change nothing
 }
 
-func inSpace(t *testing.T, name string, seed uint64, test func(*testing.T, *space)) {
+func inSpace(t *testing.T, name string, seed uint64, test func(*testing.T, *space), options ...func(*room.Type)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := &space{steps: map[room.Actor]int{}}
+			roomType := room.Type{
+				Name: "space", TickRate: 20, Capacity: 4, SnapshotInterval: time.Second, Grace: time.Minute, EmptyTimeout: time.Minute,
+				OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
+			}
+			for _, option := range options {
+				option(&roomType)
+			}
 			s.netsim = newNetsim(t, room.Game{
 				Name: "space", Version: 1, Kinds: []room.AnyKind{ships, rocks}, SteppedInput: "move", MaxRewind: rewind,
-				Types: []room.Type{{
-					Name: "space", TickRate: 20, Capacity: 4, SnapshotInterval: time.Second, Grace: time.Minute, EmptyTimeout: time.Minute,
-					OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
-				}},
+				Types: []room.Type{roomType},
 				New: func() room.Hooks { return room.Hooks{Joined: s.joined, Tick: s.tick} },
 			}, seed)
 			test(t, s)
@@ -77,7 +82,9 @@ func (s *space) joined(r *room.Room, seat room.Join) {
 }
 
 func (s *space) tick(r *room.Room) {
-	s.roomTime = r.Now()
+	if s.roomTime = r.Now(); s.frozen {
+		return
+	}
 	present, ok := rocks.Get(r, "rock")
 	if !ok {
 		present = rocks.Spawn(r, "rock", rock{})

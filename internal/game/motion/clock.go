@@ -17,6 +17,7 @@ const (
 type Clock struct {
 	offset     time.Duration // the room's time less the caller's, but for the time that an update takes to arrive
 	updatedAt  time.Duration
+	roomTime   time.Duration // of that update
 	running    bool
 	reading    time.Duration
 	rtt, rttAt time.Duration
@@ -32,12 +33,16 @@ func (c *Clock) Measured(rtt, now time.Duration) {
 
 // Update takes the room's time from an update that has just come.
 func (c *Clock) Update(roomTime, now time.Duration) {
+	// With `durability: seen`, an update that only confirms inputs repeats the time of the last change.
+	if c.running && roomTime == c.roomTime {
+		return
+	}
 	offset := roomTime - now
 	if !c.running || offset < c.offset-clockPause {
 		c.offset, c.reading = offset, roomTime
 	}
 	c.offset = max(offset, c.offset-scale(now-c.updatedAt, clockDrift))
-	c.updatedAt, c.running = now, true
+	c.updatedAt, c.roomTime, c.running = now, roomTime, true
 }
 
 // Stop holds the reading until the next update.

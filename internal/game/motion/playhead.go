@@ -47,6 +47,10 @@ func (p *playhead) delay() time.Duration {
 }
 
 func (p *playhead) arrived(tick uint64, now time.Duration) {
+	// With `durability: seen`, an update that only confirms inputs repeats the tick of the last change.
+	if float64(tick) == p.newest {
+		return
+	}
 	p.newest = float64(tick)
 	transit := now - time.Duration(tick)*p.step
 	p.spans = slices.DeleteFunc(p.spans, func(s span) bool { return now-s.start >= spanMemory })

@@ -26,9 +26,14 @@ type Prediction[T, B any] struct {
 	blend   *Blend[T]
 	members []member
 	pace    pace
-	pending []sentStep[B]
-	tick    uint64
+	pending []SentStep[B]
 	fields  *T // nil while the entity is not in view
+
+	// doubtful are steps from before a resume that are thought lost, until the room confirms an input after resumedAfter.
+	doubtful     []SentStep[B]
+	resumedAfter uint32
+	// tick is the last that confirmed a step, and takenSince how many more were confirmed by updates that repeated it.
+	tick, takenSince uint64
 
 	// stride is the last step's move, which is drawn from strideAt until strideUntil.
 	stride                Shift
@@ -45,9 +50,11 @@ type member struct {
 	stepped bool
 }
 
-type sentStep[B any] struct {
+// SentStep is a step that was sent, and when it was due.
+type SentStep[B any] struct {
 	seq  uint32
 	body B
+	at   time.Duration
 }
 
 // NewPrediction has its first step due now.
@@ -66,14 +73,22 @@ func NewPrediction[T, B any](interval time.Duration, step func(*T, B, time.Durat
 // Pending counts the unconfirmed steps.
 func (p *Prediction[T, B]) Pending() int { return len(p.pending) }
 
-// Due reports whether to send a step now. With a second's worth unconfirmed, its turn is skipped.
+// Steps returns the unconfirmed steps, for another prediction's Adopt.
+func (p *Prediction[T, B]) Steps() []SentStep[B] { return p.pending }
+
+// maxPending is a second's worth.
+func (p *Prediction[T, B]) maxPending() int {
+	return max(8, int(math.Round(ratio(time.Second, p.pace.step))))
+}
+
+// Due reports whether to send a step now. With too many unconfirmed, its turn is skipped.
 func (p *Prediction[T, B]) Due(now time.Duration) bool {
-	return p.pace.take(now) && len(p.pending) < max(8, int(math.Round(ratio(time.Second, p.pace.step))))
+	return p.pace.take(now) && len(p.pending) < p.maxPending()
 }
 
 // Sent applies the step that was due.
 func (p *Prediction[T, B]) Sent(seq uint32, body B) {
-	p.pending = append(p.pending, sentStep[B]{seq, body})
+	p.pending = append(p.pending, SentStep[B]{seq, body, p.pace.last})
 	if before := p.fields; before != nil {
 		p.fields = p.apply(before, body)
 		p.stride, _ = p.blend.Between(before, p.fields)
@@ -83,18 +98,35 @@ func (p *Prediction[T, B]) Sent(seq uint32, body B) {
 
 // Confirm forgets the steps that an update reflects. Call Rebase next.
 func (p *Prediction[T, B]) Confirm(c Confirmation, now time.Duration) {
+	// Inputs arrive in order, so once one has reached the new host, so will all that followed it.
+	if c.LastInput > p.resumedAfter {
+		p.pending, p.doubtful = slices.Insert(p.pending, 0, p.doubtful...), nil
+	}
 	before := len(p.pending)
-	p.pending = slices.DeleteFunc(p.pending, func(s sentStep[B]) bool { return s.seq <= c.LastInput })
+	p.pending = slices.DeleteFunc(p.pending, func(s SentStep[B]) bool { return s.seq <= c.LastInput })
 	// Until the first step has reached the room, an empty buffer says nothing of the pace.
 	if taken := before - len(p.pending); taken > 0 {
-		p.pace.observe(feedback{waiting: c.Waiting, starved: c.Tick > p.tick+uint64(taken), pending: len(p.pending)}, now)
-		p.tick = c.Tick
+		p.takenSince += uint64(taken)
+		p.pace.observe(feedback{waiting: c.Waiting, starved: c.Tick > p.tick+p.takenSince, pending: len(p.pending)}, now)
+		if c.Tick != p.tick {
+			p.tick, p.takenSince = c.Tick, 0
+		}
 	}
 }
 
-// Restart drops the unconfirmed steps, at a resume. What is drawn stays until Rebase.
-func (p *Prediction[T, B]) Restart() {
-	p.pending, p.tick, p.pace = nil, 0, newPace(p.pace.step, p.pace.next)
+// Adopt takes steps after lastInput as unconfirmed. All may be lost, so it leaves room for one that would show that.
+func (p *Prediction[T, B]) Adopt(steps []SentStep[B], lastInput uint32) {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(s SentStep[B]) bool { return s.seq <= lastInput })
+	p.pending = steps[max(0, len(steps)+1-p.maxPending()):]
+}
+
+// Restart keeps, at a resume, the steps since a moment: those of the last round trip reach
+// the router when it has a host again. What is drawn stays until Rebase.
+func (p *Prediction[T, B]) Restart(lastInput uint32, since time.Duration) {
+	steps := p.pending
+	p.Adopt(slices.DeleteFunc(slices.Clone(steps), func(s SentStep[B]) bool { return s.at < since }), lastInput)
+	p.doubtful, p.resumedAfter = steps[:len(steps)-len(p.pending)], lastInput
+	p.tick, p.takenSince, p.pace = 0, 0, newPace(p.pace.step, p.pace.next)
 }
 
 // Rebase replays the unconfirmed steps over the room's fields, which are nil if the entity is not in view.
@@ -109,14 +141,14 @@ func (p *Prediction[T, B]) Rebase(confirmed *T, fresh bool, now time.Duration) {
 	p.fields = after
 	var miss Shift
 	var wrong, glides bool
-	if before != nil && after != nil {
+	if before != nil && after != nil && !fresh {
 		wrong = slices.ContainsFunc(p.members, func(m member) bool { return m.stepped && !agree(m, before, after) })
 		miss, glides = p.blend.Between(after, before)
 	}
 	if wrong {
 		p.Corrections++
 	}
-	if glides && !fresh {
+	if glides {
 		p.offset, p.offsetAt = miss.plus(p.offset, p.unfaded(now)), now
 		return
 	}

@@ -8,6 +8,7 @@ export class RoomClock {
   /** The room's time less the page's, but for the time that an update takes to arrive. */
   #offset = 0;
   #updatedAt = 0;
+  #timeMs = 0;
   #running = false;
   #reading = 0;
   #rtt: { ms: number; at: number } | undefined;
@@ -19,6 +20,9 @@ export class RoomClock {
   }
 
   update(timeMs: number, now: number): void {
+    // With `durability: seen`, an update that only confirms inputs repeats the time of the last change.
+    if (this.#running && timeMs === this.#timeMs) return;
+    this.#timeMs = timeMs;
     const offset = timeMs - now;
     if (!this.#running || offset < this.#offset - pauseMs) {
       this.#offset = offset;

@@ -30,11 +30,11 @@ test("steps count from the old value, rounded half away from zero, and do not dr
   assert.deepEqual(change(-1, 5, 1, 2, 9), [{ x: 0, hp: 9 }]);
 });
 
-test("each splice applies to the result of those before, in any order of offsets", () => {
+test("each splice applies to the result of those before", () => {
   const { change } = started();
   assert.deepEqual(change(-1, 2, 2, [1, 1, bytes(""), 3, 0, bytes("04")]), [{ list: [2, 3, 4] }]);
-  const backwards = [4, 0, bytes("0506"), 5, 1, bytes("07"), 0, 1, bytes("85")];
-  assert.deepEqual(change(-1, 2, 2, backwards), [{ list: [2, 3, 4, 5, 7] }]);
+  const touching = [0, 1, bytes("85"), 4, 0, bytes("05"), 5, 0, bytes("07")];
+  assert.deepEqual(change(-1, 2, 2, touching), [{ list: [2, 3, 4, 5, 7] }]);
   assert.deepEqual(change(0, 2, "é", -1, 2, 2, [2, 1, bytes("a8")]), [{ list: "é" }, { list: "è" }]);
 });
 
@@ -51,7 +51,7 @@ test("what is kept of a value is a copy, and not a part of its frame", () => {
   assert.deepEqual(change(-1, 2, 2, [1, 1, bytes("09")]), [{ list: [9, 2, 3] }]);
 });
 
-test("ascending splices copy the value once", (t) => {
+test("splices copy the value once", (t) => {
   const size = 20_000;
   const splices = Array.from({ length: size / 10 }, (_, i) => [3 + 10 * i, 1, bytes("62")]).flat();
   const { expander } = started();
@@ -81,6 +81,7 @@ test("a malformed update is refused, with its cause", () => {
     [/expected bytes/, -1, 2, 2, [0, 0, "a"]],
     [/expected an unsigned/, -1, 2, 2, [-1, 0, bytes("")]],
     [/passes the end of its 4 bytes/, -1, 2, 2, [4, 1, bytes("")]],
+    [/a splice at 1 starts before the last one ends, at 2/, -1, 2, 2, [1, 1, bytes("09"), 1, 1, bytes("08")]],
     [/bytes follow its value/, -1, 2, 2, [4, 0, bytes("04")]],
     [/cut short/, -1, 2, 2, [3, 1, bytes("")]],
   ];

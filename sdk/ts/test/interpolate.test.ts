@@ -104,6 +104,20 @@ test("a ship that moves at every third tick is drawn as soon as one that always 
   model.run(2000);
 });
 
+test("updates that repeat the tick of the last change put back neither the frames nor the clock", async (t) => {
+  const { model, others } = await watch(t, { still: true, seen: true });
+  model.onFrame = () => {
+    others.frame();
+    model.session.input("fire");
+    within("the clock's error", model.session.now() - model.timeMs, -5, 50);
+  };
+  model.run(3000);
+  model.onTick = () => model.me.x++;
+  model.run(300);
+  within("the delay", others.delayMs, 50, 62);
+  within("the ticks behind the room", model.tick - others.frame().tick, 1.5, 3);
+});
+
 test("a page that draws nothing keeps two seconds of updates", () => {
   const view = (tick: number) => ({ epoch: 1, tick, timeMs: 0, lastInput: 0, entities: new Map() });
   const interpolation = new Interpolation(50, new Map(), undefined, view(0), 0);

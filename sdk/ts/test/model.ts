@@ -31,6 +31,8 @@ export interface Options {
   /** The room's clock, as a share of the page's. */
   clock?: number;
   seed?: number;
+  /** As with `durability: seen`, an update carries the tick and time of the last change. */
+  seen?: boolean;
   entered?: object;
 }
 
@@ -75,6 +77,7 @@ export class Model {
   #inputs: Input[] = [];
   #lastInput = 0;
   #toldInput = 0;
+  #shown = { tick: 0, timeMs: 0 };
   #handles = 0;
   #told = new Map<Ship, { handle: number; text: string }>();
 
@@ -143,7 +146,9 @@ export class Model {
 
   resume(cause: "joined" | "transfer" | "failover" | "reconnect"): void {
     const rules = { type: { tickRate: this.#options.rate ?? 20 }, steppedInput: "move", maxRewindMs: 500 };
-    if (cause !== "reconnect") this.#epoch++;
+    // A new host knows of no input. It gets those that reach the router from now on, whenever they were sent.
+    if (cause === "reconnect") this.up.queue = [];
+    else [this.#epoch, this.#lastInput] = [this.#epoch + 1, 0];
     const place = { roomId: "r", actor: "ann", epoch: this.#epoch, nextCommand: 1, cause };
     this.#send({ entered: { ...place, ...rules, ...this.#options.entered } });
     this.#inputs = [];
@@ -204,9 +209,11 @@ export class Model {
       this.#told.set(fields, { handle, text });
     }
     for (const [fields, { handle }] of before) if (!this.#told.has(fields)) update.removed.push(handle);
-    if (!full && this.#toldInput === this.#lastInput && Object.values(update).flat().length === 0) return;
+    const changed = full || Object.values(update).flat().length > 0;
+    if (!changed && this.#toldInput === this.#lastInput) return;
     this.#toldInput = this.#lastInput;
-    const head = { tick: this.tick, timeMs: Math.floor(this.timeMs), lastInput: this.#lastInput };
+    if (changed || !this.#options.seen) this.#shown = { tick: this.tick, timeMs: Math.floor(this.timeMs) };
+    const head = { ...this.#shown, lastInput: this.#lastInput };
     this.#send({ update: { ...update, ...head, full, waitingSteps: this.#waiting } });
   }
 }

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { type PredictOptions, predict } from "../src/index.ts";
 import { Pace } from "../src/motion/pace.ts";
+import type { LiveSession } from "../src/session.ts";
 import { type Game, Model, ship, speed, step, track, within } from "./model.ts";
 
 /** How far a ship at full speed goes from one frame to the next. */
@@ -125,7 +126,7 @@ test("the pace does not slow for a second after a tick that took no step", () =>
   within("the interval", intervalAt(1100, false), 55, 67);
 });
 
-test("a ship that dies and returns is not blended, and neither is another id", async (t) => {
+test("a ship that dies and returns is not blended or corrected, and neither is another id", async (t) => {
   const model = await Model.join(t);
   let [id, dx] = ["me", 0];
   const me = fly(model, { id: () => id, read: () => ({ dx }) });
@@ -133,7 +134,7 @@ test("a ship that dies and returns is not blended, and neither is another id", a
   model.run(1000);
   model.ships.set("me", ship(30)).set("other", ship(-70));
   model.run(500);
-  assert.deepEqual([moves().max, me.corrections, me.snaps], [30, 1, 1]);
+  assert.deepEqual([moves().max, me.corrections, me.snaps], [30, 0, 0]);
   id = "other";
   assert.equal(me.fields()?.x, -70);
 
@@ -205,6 +206,86 @@ for (const [cause, lostTicks] of [
     assert.deepEqual([me.corrections, me.snaps], [1, 0]);
   });
 }
+
+for (const [link, pauseMs, pingMs] of [
+  [{}, 40, 300],
+  [{ jitterMs: 30 }, 40, 300],
+  [{ jitterMs: 30, rate: 60 }, 120, 300],
+  [{}, 40, 1],
+  [{}, 1500, 9000],
+] as const) {
+  const name = `${pauseMs} ms, with a last ping of ${pingMs} ms, on ${JSON.stringify(link)}`;
+  test(`steps that reach the next host cause no string of corrections, after ${name}`, async (t) => {
+    const model = await Model.join(t, { ...link, rttMs: 300 });
+    const me = fly(model);
+    const moves = track(model, () => me.fields()?.x);
+    model.run(3000);
+    model.halt(pauseMs > 1000 ? pauseMs : 0);
+    model.run(pauseMs);
+    Object.defineProperty((model.session as LiveSession).core, "rttMs", { get: () => pingMs, set() {} });
+    model.resume("transfer");
+    model.run(3000);
+    within("the corrections", me.corrections, 1, 2);
+    within("the lead on the room", (me.fields()?.x ?? 0) - model.me.x, 20, 70);
+    // With a true round trip, it goes back by the steps that came while there was no host, and those in the buffer.
+    const lost = (pauseMs + 2 * model.stepMs + model.jitterMs) * speed;
+    if (pingMs === 300) within("the longest move back", -moves().min, -stride, 0.07 * lost);
+  });
+}
+
+test("a predictor takes over the steps that the last one left on their way", async (t) => {
+  const model = await Model.join(t, { rttMs: 300 });
+  const first = fly(model);
+  model.run(2000);
+  const x = first.fields()?.x ?? 0;
+  first.stop();
+  const second = fly(model);
+  within("the move between the two", (second.fields()?.x ?? 0) - x, 0, model.stepMs * speed);
+  model.run(2000);
+  assert.equal(second.corrections, 0);
+
+  second.stop();
+  model.run(1000);
+  model.halt(0);
+  model.resume("transfer");
+  model.run(1000);
+  assert.equal(fly(model).fields()?.x, model.me.x);
+});
+
+test("where quiet ticks are not shown, the buffer still gets shallow after a burst", async (t) => {
+  const model = await Model.join(t, { seen: true });
+  model.onTick = () => model.tick % 10 === 0 && model.me.health--;
+  fly(model, { read: () => ({ dx: 0 }) });
+  model.run(2000);
+  model.up.blockedUntil = model.now + 350;
+  model.run(3000);
+  model.depths = [];
+  model.run(1000);
+  within("the mean depth", mean(model.depths), 0, 1.2);
+});
+
+test("an authority that answers three turns at once causes no correction, and its room takes a step a tick", async (t) => {
+  const model = await Model.join(t, { jitterMs: 10 });
+  model.onTick = () => Object.assign(model, { merging: model.tick % 3 > 0 });
+  const me = fly(model);
+  model.run(3000);
+  model.depths = [];
+  model.run(10_000);
+  within("the mean depth", mean(model.depths), 0.3, 1.5);
+  assert.deepEqual([me.corrections, model.depths.includes(-1)], [0, false]);
+});
+
+test("the ship is drawn where the last step left it during `read`, and up to a step short of that otherwise", async (t) => {
+  const model = await Model.join(t);
+  const short = () => model.sent.length * model.stepMs * speed - (me.fields()?.x ?? 0);
+  const during: number[] = [];
+  const between: number[] = [];
+  const me = fly(model, { read: () => ({ dx: Math.sign(during.push(short())) }) });
+  model.onFrame = () => me.fields() && between.push(short());
+  model.run(3000);
+  assert.deepEqual(new Set(during), new Set([0]));
+  within("the longest way", Math.max(...between), 9, 10);
+});
 
 test("what cannot be predicted is refused by name", async (t) => {
   const model = await Model.join(t);

@@ -38,6 +38,8 @@ export class Playhead {
   }
 
   arrived(tick: number, now: number): void {
+    // With `durability: seen`, an update that only confirms inputs repeats the tick of the last change.
+    if (tick === this.#newest) return;
     this.#newest = tick;
     const transit = now - tick * this.#stepMs;
     this.#spans = this.#spans.filter(({ start }) => now - start < memoryMs);

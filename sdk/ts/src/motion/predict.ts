@@ -6,7 +6,7 @@ import { encode, limits, type Value } from "../value.ts";
 import type { Change, View } from "../view.ts";
 import type { Fields } from "./blend.ts";
 import { follow, type NumbersOf } from "./follow.ts";
-import { Prediction } from "./prediction.ts";
+import { Prediction, type SentStep } from "./prediction.ts";
 
 type Writable<T> = Value extends T ? T : { -readonly [Name in keyof T]: Writable<T[Name]> };
 
@@ -48,7 +48,7 @@ export interface PredictOptions<
 export interface Predictor<EntityFields = Fields> {
   /** Returns what to draw now, or undefined while the entity is not in view. */
   fields(): Readonly<EntityFields> | undefined;
-  /** How many updates have disagreed with what was predicted. */
+  /** How many updates have disagreed with what was predicted. An entity that is spawned again does not count. */
   readonly corrections: number;
   /** How many of those were drawn as a jump. */
   readonly snaps: number;
@@ -59,6 +59,8 @@ export interface Predictor<EntityFields = Fields> {
 }
 
 const predicting = new WeakSet<Core>();
+/** What a session's last predictor had on its way when it stopped. */
+const leftBehind = new WeakMap<Core, { epoch: number; steps: readonly SentStep[] }>();
 
 /**
  * Sends the game's stepped input at the room's tick rate, and applies each step at once to a copy of the player's
@@ -125,8 +127,11 @@ export function predict(session: Session, options: PredictOptions): Predictor {
     clearTimeout(timer);
     unlisten();
     predicting.delete(core);
+    leftBehind.set(core, { epoch: view.epoch, steps: prediction.steps });
   };
 
+  const left = leftBehind.get(core);
+  if (left?.epoch === view.epoch) prediction.adopt(left.steps, view.lastInput);
   rebase([], performance.now());
   predicting.add(core);
   let timer = setTimeout(run);
@@ -136,7 +141,7 @@ export function predict(session: Session, options: PredictOptions): Predictor {
     if (event.type !== "updated") return;
     const now = performance.now();
     view = event.view;
-    if (resumed) prediction.restart();
+    if (resumed) prediction.restart(view.lastInput, now - core.rttMs);
     resumed = false;
     prediction.confirm({ tick: view.tick, lastInput: view.lastInput, waiting: core.waitingSteps }, now);
     rebase(event.changes, now);

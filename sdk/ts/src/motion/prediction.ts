@@ -15,6 +15,13 @@ export interface Confirmation {
   waiting: number;
 }
 
+/** A step that was sent, and when it was due. */
+export interface SentStep {
+  seq: number;
+  body: Value;
+  at: number;
+}
+
 /** One entity, as it will be once the room has applied the steps that were sent. It has no timer or clock. */
 export class Prediction {
   corrections = 0;
@@ -25,8 +32,13 @@ export class Prediction {
   /** The fields that can be mispredicted: the smoothed ones, and those that a step has changed. */
   readonly #stepped: Set<string>;
   #pace: Pace;
-  #pending: { seq: number; body: Value }[] = [];
+  #pending: SentStep[] = [];
+  /** Steps from before a resume that are thought lost, until the room confirms an input after `#resumedAfter`. */
+  #doubtful: SentStep[] = [];
+  #resumedAfter = 0;
+  /** The last tick that confirmed a step, and how many more were confirmed by updates that repeated it. */
   #tick = 0;
+  #takenSince = 0;
   #fields: Fields | undefined;
   /** The last step's move, which is drawn from `at` until `until`. */
   #stride = { shift: none, at: 0, until: 0 };
@@ -45,19 +57,29 @@ export class Prediction {
     return this.#pending.length;
   }
 
+  /** The unconfirmed steps, for another prediction's `adopt`. */
+  get steps(): readonly SentStep[] {
+    return this.#pending;
+  }
+
+  /** A second's worth. */
+  get #maxPending(): number {
+    return Math.max(8, Math.round(1000 / this.#stepMs));
+  }
+
   /** When to call `due` next. */
   get next(): number {
     return this.#pace.next;
   }
 
-  /** Returns whether to send a step now. With a second's worth unconfirmed, its turn is skipped. */
+  /** Returns whether to send a step now. With too many unconfirmed, its turn is skipped. */
   due(now: number): boolean {
-    return this.#pace.take(now) && this.pending < Math.max(8, Math.round(1000 / this.#stepMs));
+    return this.#pace.take(now) && this.pending < this.#maxPending;
   }
 
   /** Applies the step that was due. */
   sent(seq: number, body: Value): void {
-    this.#pending.push({ seq, body });
+    this.#pending.push({ seq, body, at: this.#pace.last });
     const before = this.#fields;
     if (!before) return;
     this.#fields = this.#apply(before, body);
@@ -67,20 +89,35 @@ export class Prediction {
 
   /** Forgets the steps that an update reflects. Call `rebase` next. */
   confirm({ tick, lastInput, waiting }: Confirmation, now: number): void {
+    // Inputs arrive in order, so once one has reached the new host, so will all that followed it.
+    if (lastInput > this.#resumedAfter) this.#pending.unshift(...this.#doubtful.splice(0));
     const before = this.pending;
     this.#pending = this.#pending.filter(({ seq }) => seq > lastInput);
     const taken = before - this.pending;
     // Until the first step has reached the room, an empty buffer says nothing of the pace.
     if (taken > 0) {
-      this.#pace.observe({ waiting, starved: tick - this.#tick > taken, pending: this.pending }, now);
-      this.#tick = tick;
+      this.#takenSince += taken;
+      this.#pace.observe({ waiting, starved: tick - this.#tick > this.#takenSince, pending: this.pending }, now);
+      if (tick !== this.#tick) [this.#tick, this.#takenSince] = [tick, 0];
     }
   }
 
-  /** Drops the unconfirmed steps, at a resume. What is drawn stays until `rebase`. */
-  restart(): void {
-    this.#pending = [];
-    this.#tick = 0;
+  /** Takes steps after `lastInput` as unconfirmed. All may be lost, so it leaves room for one that would show that. */
+  adopt(steps: readonly SentStep[], lastInput: number): void {
+    this.#pending = steps.filter(({ seq }) => seq > lastInput).slice(1 - this.#maxPending);
+  }
+
+  /**
+   * Keeps, at a resume, the steps since a moment: those of the last round trip reach the router when it has a host again.
+   * What is drawn stays until `rebase`.
+   */
+  restart(lastInput: number, since: number): void {
+    const steps = this.#pending;
+    const recent = steps.filter(({ at }) => at >= since);
+    this.adopt(recent, lastInput);
+    this.#doubtful = steps.slice(0, steps.length - this.pending);
+    this.#resumedAfter = lastInput;
+    this.#tick = this.#takenSince = 0;
     this.#pace = new Pace(this.#stepMs, this.#pace.next);
   }
 
@@ -89,7 +126,7 @@ export class Prediction {
     const before = this.#fields;
     const after = confirmed && this.#pending.reduce((fields, { body }) => this.#apply(fields, body), confirmed);
     this.#fields = after;
-    const wrong = before && after && [...this.#stepped].some((name) => !this.#agree(name, before, after));
+    const wrong = before && after && !fresh && [...this.#stepped].some((name) => !this.#agree(name, before, after));
     const error = before && after && !fresh ? shiftBetween(after, before, this.#blend) : undefined;
     if (wrong) this.corrections++;
     if (!error) {
