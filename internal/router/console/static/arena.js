@@ -855,6 +855,7 @@ var RoomClock = class {
   /** The room's time less the page's, but for the time that an update takes to arrive. */
   #offset = 0;
   #updatedAt = 0;
+  #timeMs = 0;
   #running = false;
   #reading = 0;
   #rtt;
@@ -864,6 +865,8 @@ var RoomClock = class {
     else if (rttMs > 0) this.#rtt = { ms: rttMs, at: now };
   }
   update(timeMs, now) {
+    if (this.#running && timeMs === this.#timeMs) return;
+    this.#timeMs = timeMs;
     const offset = timeMs - now;
     if (!this.#running || offset < this.#offset - pauseMs) {
       this.#offset = offset;
