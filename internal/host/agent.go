@@ -63,7 +63,7 @@ type Config struct {
 	// Restarts means that a successor starts as soon as this process ends. Rooms
 	// that cannot move then do better to be parked than to wait for the deadline.
 	Restarts bool
-	// Development makes rooms send players the reason why an input could not be read.
+	// Development makes rooms send players the reason why an input could not be read, and warn of a seat that looks nowhere.
 	Development bool
 	// Debugging means that a debugger may hold a game for any time, so no call of a game has a time limit.
 	Debugging bool

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
@@ -78,10 +79,17 @@ func (r *runner) takeTurn(turn *roomdv1.Turn) {
 	}
 }
 
-// logFaults counts and logs the frames that the room skipped.
+// logFaults counts and logs the frames that the room skipped, and in development a seat that sees nothing.
 func (r *runner) logFaults() {
 	if n := r.room.DroppedInputs(); n > 0 {
 		r.agent.metrics.droppedInputs.Add(float64(n))
+	}
+	if actor, from, found := r.room.BlindSeat(); found {
+		cause := "the game has not said where it looks from: call room.look (in Go, LookFrom) at a join, and in resumed for seats that older code gave"
+		if from != "" {
+			cause = fmt.Sprintf("it looks from %q, and no entity with a position has that id", from)
+		}
+		r.log().Warn("a seat sees no entity that has a position", "actor", actor, "error", cause)
 	}
 	for _, fault := range r.room.Faults() {
 		if fault.GetUnreadable() {

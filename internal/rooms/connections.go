@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -24,6 +25,10 @@ type client struct {
 	hello   *roomdv1.Hello
 	session *session // nil until it has one
 	entered bool
+
+	// For BlindSeat.
+	enteredAt time.Duration // by the room's clock
+	hasLooked bool
 
 	view      world.View
 	sentTick  uint64

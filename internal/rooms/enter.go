@@ -62,7 +62,7 @@ func (r *Room) sendEntered(entering []*client) {
 	}
 	combined := Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED, Payload: frame(shared)}
 	for _, c := range entering {
-		c.entered = true
+		c.entered, c.enteredAt = true, r.clock.reading
 		shared.Cause, shared.Actor, shared.NextCommand = r.entryCause(c.hello), c.actor, c.session.accepted+1
 		if len(entering)*len(combined.Payload) <= maxEnteredBytes {
 			r.conns.deliver(c, combined.Kind, frame(shared))

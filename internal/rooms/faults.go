@@ -15,6 +15,8 @@ const (
 	faultWindow = time.Minute
 	// maxRefusedNames is how many names of unreadable inputs a room logs, and reports to one session.
 	maxRefusedNames = 64
+	// blindFor is how long a game has to give a new seat somewhere to look from, before its author is told.
+	blindFor = 2 * time.Second
 )
 
 // Fault is a frame that the game could not handle, and that the room skipped.
@@ -32,6 +34,7 @@ type faultState struct {
 	refused     names
 	unreported  []Fault
 	dropped     int // inputs, since DroppedInputs
+	toldOfBlind bool
 }
 
 // names is a bounded set of inputs' names.
@@ -46,7 +49,7 @@ func (n *names) add(name string) bool {
 	return true
 }
 
-// EnableDevelopment makes the room send a player the reason why its input could not be read.
+// EnableDevelopment makes the room send a player the reason why its input could not be read, and look for a BlindSeat.
 func (r *Room) EnableDevelopment() { r.faults.development = true }
 
 // Faults hands over those since the last call, to be counted and logged.
@@ -60,6 +63,26 @@ func (r *Room) Faults() []Fault {
 func (r *Room) DroppedInputs() (n int) {
 	n, r.faults.dropped = r.faults.dropped, 0
 	return n
+}
+
+// BlindSeat finds a player who has never had anywhere to look from, and so sees none
+// of the room's entities that have a position. If the game named an entity to look from,
+// from is its id. Some games mean it, so a room finds at most one, and only in development.
+func (r *Room) BlindSeat() (actor, from string, found bool) {
+	if !r.faults.development || r.faults.toldOfBlind {
+		return "", "", false
+	}
+	for _, c := range r.entered() {
+		from, looks := r.state.world.Looks(c.actor)
+		c.hasLooked = c.hasLooked || looks
+		// A room with no tick rate may never have a later turn.
+		waited := r.pace.rate == 0 || r.clock.reading-c.enteredAt >= blindFor
+		if !c.hasLooked && waited && r.state.world.HasPlacedEntity() {
+			r.faults.toldOfBlind = true
+			return c.actor, from, true
+		}
+	}
+	return "", "", false
 }
 
 func (r *Room) noteFault(fault *roomdv1.Fault) {

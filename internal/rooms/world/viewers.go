@@ -144,6 +144,17 @@ func (w *World) sightOf(v *roomdv1.Viewer) sight {
 	return sightFrom(pointOf(v.GetPoint()), v.GetRadius())
 }
 
+// Looks reports whether an actor has somewhere to look from, and gives the id of the entity that it should follow, if any.
+func (w *World) Looks(actor string) (from string, _ bool) {
+	v := w.viewers.byActor[actor].Viewer
+	return v.GetEntity(), w.sightOf(v) != blind
+}
+
+// HasPlacedEntity reports whether some entity is at a position.
+func (w *World) HasPlacedEntity() bool {
+	return slices.ContainsFunc(w.ordered, func(e *record) bool { return e.cell != nil })
+}
+
 // Includes reports whether an audience has an actor in it. Nil is everyone.
 func (w *World) Includes(audience *roomdv1.Audience, actor string, spectator bool) bool {
 	return audience == nil || includes(audience, actor, spectator, w.viewers.byActor[actor].GetGroups())
