@@ -3,6 +3,8 @@
 package project_test
 
 import (
+	"context"
+	"fmt"
 	"math"
 	"os"
 	"regexp"
@@ -10,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
@@ -37,8 +41,7 @@ func TestTheShooterPlaysOnThroughItsSwitchesAndAKill(t *testing.T) {
 		return match["blue"] + match["red"]
 	}
 
-	tab := browser.Open(t, strings.TrimSpace(cluster.Must(p.Run(t.Context(), "console"))(t)))
-	tab.Wait("the console to sign in", func() bool { return browser.Eval[bool](tab, "localStorage.length > 0") })
+	tab := browser.Open(t, address+"console/")
 	// Frames are drawn in software, so a larger window costs much CPU.
 	tab.Resize(400, 300)
 	mate.AwaitView("a bot's kill", func(v *client.View) bool { return kills(v) > 0 })
@@ -79,6 +82,17 @@ func TestTheShooterPlaysOnThroughItsSwitchesAndAKill(t *testing.T) {
 	reads("#corrections", `^off$`)
 	reads("#delay", `^off$`)
 	plays()
+
+	reads("#kill-note", `open the Console link`)
+	link := strings.TrimSpace(cluster.Must(p.Run(t.Context(), "console"))(t))
+	browser.Eval[bool](tab, fmt.Sprintf("!!(window.other = open(%q))", link))
+	reads("#kill-note", `^$`)
+	browser.Eval[bool](tab, "!other.close()")
+	// A tab that another has covered draws no frames.
+	tab.Do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, page.BringToFront, cdp.Empty{})
+		return err
+	}))
 
 	before := kills(mate.View())
 	// A join is stored, and with it the score.

@@ -5,16 +5,16 @@ import type { Play } from "./motion.ts";
 /** roomd slows the resumes of a room whose hosts keep dying sooner than this after they take it. */
 const cooldownMs = 11_000;
 
-/** Players are never told of hosts, so this acts as the operator who signed in to the console at the same address. */
+/** No player may kill a host, so the button acts as the operator who signed in to the console at the same address. */
+const operatorToken = () => localStorage.getItem(`roomd.operator ${location.origin}`);
+const howToSignIn = "To unlock this button, open the Console link that roomd dev printed, in another tab.";
+
 async function asOperator<T>(path: string, body?: object): Promise<T> {
-  const token = localStorage.getItem(`roomd.operator ${location.origin}`);
-  const signIn = new Error(
-    "Open the Console link that roomd dev printed, or a new one from roomd console. Then try again.",
-  );
-  if (!token) throw signIn;
+  const token = operatorToken();
+  if (!token) throw new Error(howToSignIn);
   const headers = { Authorization: `Bearer ${token}` };
   const response = await fetch(path, body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers });
-  if (response.status === 401) throw signIn;
+  if (response.status === 401) throw new Error(howToSignIn);
   if (!response.ok) throw new Error(`The host was not killed: ${path} answered ${response.status}.`);
   return response.json();
 }
@@ -28,6 +28,9 @@ async function killHostOf(room: string): Promise<void> {
 
 export function enableKillButton(session: Play): void {
   const button = element<HTMLButtonElement>("kill");
+  const showSignIn = () => write("kill-note", operatorToken() ? "" : howToSignIn);
+  showSignIn();
+  addEventListener("storage", showSignIn);
   button.onclick = async () => {
     button.disabled = true;
     write("kill-note", "");
