@@ -59,6 +59,7 @@ class World extends Room<{ state: SchemaType<typeof State>; input: SchemaType<ty
   #cells: Body[][] = [];
   #columns = 0;
   #size = 0;
+  #seed = 1;
 
   override onCreate({ size, pellets, drifters }: { size: number; pellets: number; drifters: number }): void {
     this.state = new State();
@@ -148,7 +149,8 @@ class World extends Room<{ state: SchemaType<typeof State>; input: SchemaType<ty
   }
 
   #anywhere(margin: number): number {
-    return (margin + Math.random() * (1 - 2 * margin)) * this.#size;
+    this.#seed = (this.#seed * 48271) % 0x7fffffff;
+    return (margin + (this.#seed / 0x7fffffff) * (1 - 2 * margin)) * this.#size;
   }
 
   #fenced(coordinate: number): number {

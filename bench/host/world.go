@@ -39,6 +39,7 @@ var (
 // world is a game whose players roam a field much larger than their view, and eat pellets, which come back elsewhere.
 type world struct {
 	size     float64
+	seed     int64
 	columns  int
 	cells    [][]*point // the pellets, by where they lie
 	drifting []drifter
@@ -58,7 +59,7 @@ func worldGame() room.Game {
 			OnGraceEnd: room.GraceEndReleaseSeat, OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},
 		New: func() room.Hooks {
-			w := new(world)
+			w := &world{seed: 1}
 			return room.Hooks{Created: w.created, Resumed: w.index, Joined: w.joined, Left: w.left, Tick: w.tick}
 		},
 	}
@@ -72,10 +73,10 @@ func (w *world) created(r *room.Room, body room.Body) error {
 	w.size = float64(params.Size)
 	r.SetProperty("size", strconv.FormatInt(params.Size, 10))
 	for i := range params.Pellets {
-		worldPellets.Spawn(r, "p"+strconv.FormatInt(i, 36), w.anywhere(r, 0))
+		worldPellets.Spawn(r, "p"+strconv.FormatInt(i, 36), w.anywhere(0))
 	}
 	for i := range params.Drifters {
-		worldDrifters.Spawn(r, "d"+strconv.FormatInt(i, 36), w.anywhere(r, 0))
+		worldDrifters.Spawn(r, "d"+strconv.FormatInt(i, 36), w.anywhere(0))
 	}
 	w.index(r)
 	return nil
@@ -95,7 +96,7 @@ func (w *world) index(r *room.Room) {
 }
 
 func (w *world) joined(r *room.Room, j room.Join) {
-	at := w.anywhere(r, border)
+	at := w.anywhere(border)
 	worldPlayers.Spawn(r, string(j.Actor), player{X: at.X, Y: at.Y})
 	r.LookFrom(j.Actor, string(j.Actor), radius)
 }
@@ -110,7 +111,7 @@ func (w *world) tick(r *room.Room) {
 			dx, dy := float64(m.DX), float64(m.DY)
 			scale := speed / max(math.Sqrt(dx*dx+dy*dy), 100)
 			p.X, p.Y = w.fenced(p.X+dx*scale), w.fenced(p.Y+dy*scale)
-			w.eat(r, p)
+			w.eat(p)
 		}
 	}
 	for _, d := range w.drifting {
@@ -118,14 +119,14 @@ func (w *world) tick(r *room.Room) {
 	}
 }
 
-func (w *world) eat(r *room.Room, p *player) {
+func (w *world) eat(p *player) {
 	for row := w.line(p.Y - reach); row <= w.line(p.Y+reach); row++ {
 		for column := w.line(p.X - reach); column <= w.line(p.X+reach); column++ {
 			cell := &w.cells[row*w.columns+column]
 			for i, pellet := range slices.Backward(*cell) {
 				if dx, dy := pellet.X-p.X, pellet.Y-p.Y; dx*dx+dy*dy <= reach*reach {
 					p.Score++
-					*cell, *pellet = slices.Delete(*cell, i, i+1), w.anywhere(r, border)
+					*cell, *pellet = slices.Delete(*cell, i, i+1), w.anywhere(border)
 					w.file(pellet)
 				}
 			}
@@ -138,8 +139,12 @@ func (w *world) file(pellet *point) {
 	*cell = append(*cell, pellet)
 }
 
-func (w *world) anywhere(r *room.Room, margin float64) point {
-	along := func() float64 { return (margin + r.Rand().Float64()*(1-2*margin)) * w.size }
+// anywhere draws the same places in every run, and in each of the three games.
+func (w *world) anywhere(margin float64) point {
+	along := func() float64 {
+		w.seed = w.seed * 48271 % math.MaxInt32
+		return (margin + float64(w.seed)/math.MaxInt32*(1-2*margin)) * w.size
+	}
 	return point{along(), along()}
 }
 

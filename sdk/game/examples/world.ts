@@ -41,13 +41,17 @@ export default defineGame({
   ],
   hooks() {
     let size = 0;
+    let seed = 1;
     let columns = 0;
     /** The pellets, by where they lie. */
     let cells: Point[][] = [];
     let drifting: { at: Point; dx: number; dy: number }[] = [];
 
-    const along = (room: Room, margin: number) => (margin + room.random() * (1 - 2 * margin)) * size;
-    const anywhere = (room: Room, margin = 0) => ({ x: along(room, margin), y: along(room, margin) });
+    function along(margin: number): number {
+      seed = (seed * 48271) % 0x7fffffff;
+      return (margin + (seed / 0x7fffffff) * (1 - 2 * margin)) * size;
+    }
+    const anywhere = (margin = 0) => ({ x: along(margin), y: along(margin) });
     const fenced = (coordinate: number) => clamp(coordinate, border * size, (1 - border) * size);
     const line = (coordinate: number) => Math.floor(clamp(coordinate, 0, size) / cellSize);
     const file = (pellet: Point) => cells[line(pellet.y) * columns + line(pellet.x)]?.push(pellet);
@@ -64,7 +68,7 @@ export default defineGame({
       }));
     }
 
-    function eat(room: Room, player: Point & { score: number }): void {
+    function eat(player: Point & { score: number }): void {
       for (let row = line(player.y - reach); row <= line(player.y + reach); row++) {
         for (let column = line(player.x - reach); column <= line(player.x + reach); column++) {
           const cell = cells[row * columns + column] ?? [];
@@ -73,7 +77,7 @@ export default defineGame({
             if (!pellet || square(pellet.x - player.x) + square(pellet.y - player.y) > reach * reach) continue;
             player.score++;
             cell.splice(i, 1);
-            file(Object.assign(pellet, anywhere(room, border)));
+            file(Object.assign(pellet, anywhere(border)));
           }
         }
       }
@@ -83,13 +87,13 @@ export default defineGame({
       created(room, params) {
         size = params.size;
         room.setProperty("size", String(size));
-        for (let i = 0; i < params.pellets; i++) pellets.spawn(room, `p${i.toString(36)}`, anywhere(room));
-        for (let i = 0; i < params.drifters; i++) drifters.spawn(room, `d${i.toString(36)}`, anywhere(room));
+        for (let i = 0; i < params.pellets; i++) pellets.spawn(room, `p${i.toString(36)}`, anywhere());
+        for (let i = 0; i < params.drifters; i++) drifters.spawn(room, `d${i.toString(36)}`, anywhere());
         index(room);
       },
       resumed: index,
       joined(room, { actor }) {
-        players.spawn(room, actor, anywhere(room, border));
+        players.spawn(room, actor, anywhere(border));
         room.look(actor, { from: actor, radius });
       },
       left(room, { actor }) {
@@ -102,7 +106,7 @@ export default defineGame({
           const scale = speed / Math.max(Math.sqrt(dx * dx + dy * dy), 100);
           player.x = fenced(player.x + dx * scale);
           player.y = fenced(player.y + dy * scale);
-          eat(room, player);
+          eat(player);
         },
       },
       tick() {
