@@ -18,11 +18,11 @@ const (
 
 // attachment is a player's or an authority's connection to one room on one host under one epoch.
 type attachment struct {
-	stream   *link.Stream
-	conn     uint64
-	epoch    uint32
-	entered  atomic.Bool
-	nextTick atomic.Pointer[time.Time] // of its room, as of the last update
+	stream    *link.Stream
+	conn      uint64
+	epoch     uint32
+	entered   atomic.Bool
+	inputsDue atomic.Pointer[time.Time] // for the tick after the last update
 }
 
 // current reports whether to keep an attachment. After etcd records a release

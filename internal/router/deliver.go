@@ -47,13 +47,15 @@ var fanOuts = sync.Pool{New: func() any { return new(fanOut) }}
 func (s *playerTable) update(stream *link.Stream, d *clusterpb.Delivery, f *fanOut) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	nextTick := f.received.Add(time.Duration(d.GetNextTickUs()) * time.Microsecond)
+	inputsDue := f.received.Add(time.Duration(d.GetNextTickUs())*time.Microsecond - link.InputLead)
 	for i, conn := range d.GetConns() {
 		m := s.byConn[conn]
 		if m == nil || m.attachment.Load().stream != stream {
 			continue
 		}
-		m.attachment.Load().nextTick.Store(&nextTick)
+		if m.attachment.Load().inputsDue.Store(&inputsDue); m.rest != nil {
+			m.rest(inputsDue)
+		}
 		o := outgoing{payload: d.GetPayload(), update: true, lastInput: nth(d.GetLastInputs(), i), private: nth(d.GetPrivates(), i)}
 		size := len(o.payload) + len(o.private)
 		if m.offer != nil && f.left > 0 && size < len(f.scratch) && m.unsent.Load() == 0 && m.offer(o.appendUpdate(f.scratch[:socket.Headroom])) {

@@ -77,6 +77,7 @@ type playStream struct {
 	// These are socket.Conn's, or nil if there is no fast path.
 	skim  func(take func(link.Input) bool)
 	offer func(frame []byte) bool
+	rest  func(until time.Time)
 }
 
 // encode puts an encoded PlayResponse in the client's own encoding.
@@ -101,7 +102,7 @@ func (r *Router) play(ctx context.Context, stream playStream) error {
 	defer end(nil)
 	who := caller(ctx)
 	p := &player{sender: newSender(limits.ClientBacklog, end), actor: who.Subject, claims: string(who.Custom)}
-	p.offer, p.parts = stream.offer, newSplitter(&p.sender, stream)
+	p.offer, p.rest, p.parts = stream.offer, stream.rest, newSplitter(&p.sender, stream)
 	hellos := make(chan *roomdv1.Hello, 1)
 	task.Go(ctx, func() { end(r.readPlayFrames(ctx, p, stream, hellos)) })
 
@@ -213,7 +214,7 @@ func (p *player) forwardInput(in link.Input) error {
 	err := errors.Join(limits.CheckText("an input's name", in.Name), value.CheckFromClient("an input's body", in.Body, limits.InputBody))
 	if at := p.attachment.Load(); err == nil && at != nil && at.entered.Load() {
 		in.Conn = at.conn
-		at.stream.Input(in, *cmp.Or(at.nextTick.Load(), &time.Time{}))
+		at.stream.Input(in, *cmp.Or(at.inputsDue.Load(), &time.Time{}))
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -23,6 +24,7 @@ type sender struct {
 	// unsent counts what has been pushed and not yet sent. While there is none, offer, if set, may be tried.
 	unsent atomic.Int32
 	offer  func(frame []byte) bool
+	rest   func(until time.Time) // if set, is told when its socket must next be read
 }
 
 // outgoing is a frame for a client, or else the end of its stream.

@@ -57,7 +57,7 @@ func (r *Router) authorizeAndPlay(ctx context.Context, conn *socket.Conn) error 
 		stream.toJSON = conn.ToJSON
 	}
 	if conn.HasFastPath() {
-		stream.skim, stream.offer = conn.Skim, conn.Offer
+		stream.skim, stream.offer, stream.rest = conn.Skim, conn.Offer, conn.Rest
 	}
 	return r.play(ctx, stream)
 }

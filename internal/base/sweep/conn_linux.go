@@ -21,8 +21,9 @@ type conn struct {
 	closed        atomic.Bool
 	writing       atomic.Bool // only a Write under way needs to hear that there is room
 	// hungUp is set at the peer's last event, after which no read may wait for another.
-	hungUp   atomic.Bool
-	activeIn int // the poller's last window in which it had an event
+	hungUp     atomic.Bool
+	restsUntil atomic.Int64 // since started
+	activeIn   int          // the poller's last window in which it had an event
 
 	// The descriptor is used under either side's lock, and closed under both.
 	fd   int
@@ -104,6 +105,10 @@ func (c *conn) Skim(take func([]byte) int) {
 	defer c.in.mu.Unlock()
 	c.take = take
 }
+
+var started = time.Now()
+
+func (c *conn) Rest(until time.Time) { c.restsUntil.Store(int64(until.Sub(started))) }
 
 // skimAll reports whether it has left nothing for Read.
 func (c *conn) skimAll(scratch []byte) bool {

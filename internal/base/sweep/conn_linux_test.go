@@ -78,3 +78,21 @@ func TestTryWriteSendsAllOrNothing(t *testing.T) {
 		t.Errorf("got %d bytes after sending %d: %v", len(got), len(want)+3, err)
 	}
 }
+
+func TestSweepsAreFewerOnlyWhileEverySocketRests(t *testing.T) {
+	const ms = time.Millisecond
+	resting := func(d time.Duration) *conn {
+		c := new(conn)
+		c.Rest(started.Add(time.Second + d))
+		return c
+	}
+	for want, recent := range map[time.Duration][]*conn{
+		restInterval: {resting(40 * ms), resting(30 * ms)},
+		7 * ms:       {resting(40 * ms), resting(7 * ms)},
+		Interval:     {resting(40 * ms), new(conn)},
+	} {
+		if got := pause(recent, time.Second); got != want {
+			t.Errorf("the pause is %v, want %v", got, want)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"time"
 	"unsafe"
@@ -94,17 +95,30 @@ func (p *poller) run() {
 	defer func() { _ = errors.Join(p.gate.Close(), unix.Close(p.sockets)) }()
 	gate, err := p.gate.SyscallConn()
 	events, scratch := make([]unix.EpollEvent, pollerSockets), make([]byte, 4<<10)
+	var recent []*conn // those with traffic in the last window, and then in this one
 	for busy, serial := false, 1; err == nil; serial++ {
-		active := 0
-		for start := time.Now(); err == nil && time.Since(start) < window; active += p.sweep(events, scratch, serial) {
+		earlier := len(recent)
+		for start := time.Now(); err == nil && time.Since(start) < window; recent = p.sweep(events, scratch, serial, recent) {
 			if busy {
-				time.Sleep(Interval)
+				time.Sleep(pause(recent, time.Since(started)))
 			} else {
 				err = gate.Read(p.arm(events))
 			}
 		}
-		busy = active >= busySockets
+		recent = slices.Delete(recent, 0, earlier)
+		busy = len(recent) >= busySockets
 	}
+}
+
+// pause is how long a busy poller waits for its next sweep.
+func pause(recent []*conn, now time.Duration) time.Duration {
+	wait := restInterval
+	for _, c := range recent {
+		if wait = min(wait, time.Duration(c.restsUntil.Load())-now); wait <= Interval {
+			return Interval
+		}
+	}
+	return wait
 }
 
 // arm returns a function for RawConn.Read, which then waits until some socket has an event.
@@ -128,8 +142,8 @@ func ready(epoll int, events []unix.EpollEvent) []unix.EpollEvent {
 	return events[:n]
 }
 
-// sweep serves the sockets that are ready. It counts those that it is the first to find so in the window with that serial number.
-func (p *poller) sweep(events []unix.EpollEvent, scratch []byte, serial int) (active int) {
+// sweep serves the sockets that are ready. It appends those that it is the first to find so in the window with that serial number.
+func (p *poller) sweep(events []unix.EpollEvent, scratch []byte, serial int, active []*conn) []*conn {
 	for _, event := range ready(p.sockets, events) {
 		p.mu.Lock()
 		c := p.conns[event.Fd]
@@ -139,7 +153,7 @@ func (p *poller) sweep(events []unix.EpollEvent, scratch []byte, serial int) (ac
 		}
 		if c.notify(event.Events, scratch); c.activeIn != serial {
 			c.activeIn = serial
-			active++
+			active = append(active, c)
 		}
 	}
 	return active

@@ -21,11 +21,15 @@ type Conn interface {
 	Skim(take func(data []byte) int)
 	// TryWrite sends all of p, or else reports false and sends none. It never waits.
 	TryWrite(p []byte) bool
+	// Rest says that nothing which arrives before a time is needed sooner.
+	Rest(until time.Time)
 }
 
 const (
-	// Interval is the longest that a frame waits to be read while its listener is busy.
-	Interval = 4 * time.Millisecond
+	// Interval is the longest that a frame waits to be read while its listener is busy. While every
+	// socket that has had traffic of late is at rest, that is restInterval, which still answers pings in good time.
+	Interval     = 4 * time.Millisecond
+	restInterval = 3 * Interval
 	// A listener is busy after a window in which busySockets had traffic. With
 	// fewer, a sweep would find little to do together, and only add delay.
 	window      = 100 * time.Millisecond

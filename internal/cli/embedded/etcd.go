@@ -98,6 +98,7 @@ func etcdConfig(dir, addr string) *embed.Config {
 	// A lone node cannot lose an election, so a short time-out costs nothing, and makes
 	// the least lease 1 s. A shorter tick would cost CPU for as long as it runs.
 	config.TickMs, config.ElectionMs = 100, 500
+	config.BackendBatchInterval = time.Second // a write is durable once it is in the WAL
 	config.EnableGRPCGateway = false
 	config.CORS = nil
 	config.AutoCompactionMode, config.AutoCompactionRetention = embed.CompactorModePeriodic, "1m"

@@ -99,7 +99,7 @@ func TestInputsWaitUntilShortlyBeforeTheirTick(t *testing.T) {
 		send := func(seq uint32, at, tick time.Duration) {
 			time.Sleep(time.Until(conn.began.Add(at)))
 			synctest.Wait()
-			s.Input(Input{Seq: seq}, conn.began.Add(tick))
+			s.Input(Input{Seq: seq}, conn.began.Add(tick-InputLead))
 		}
 		send(1, 0, 50*ms)
 		send(2, 10*ms, 30*ms) // for another room, which ticks sooner

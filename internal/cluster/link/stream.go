@@ -56,13 +56,13 @@ func (s *Stream) Order(order *clusterpb.Order) { s.push(upstream{order: order}, 
 // Send passes on something that happened on a player's connection. Size is roughly its bytes.
 func (s *Stream) Send(frame *clusterpb.ConnFrame, size int) { s.push(upstream{frame: frame}, size) }
 
-// inputLead is how long before its tick an input is sent, at the least. It covers a link's round trip, and late timers.
-const inputLead = 8 * time.Millisecond
+// InputLead is how long before its tick an input is due. It covers a link's round trip, and late timers.
+const InputLead = 8 * time.Millisecond
 
-// Input passes on an input, in order with what Send is given. If its room's next tick is known and
-// some way off, it waits for others to go with it: waking both ends costs far more than an input does.
-func (s *Stream) Input(in Input, nextTick time.Time) {
-	item, size, due := upstream{input: in}, len(in.Name)+len(in.Body), nextTick.Add(-inputLead)
+// Input passes on an input, in order with what Send is given. Until it is due, it waits
+// for others to go with it: waking both ends costs far more than an input does.
+func (s *Stream) Input(in Input, due time.Time) {
+	item, size := upstream{input: in}, len(in.Name)+len(in.Body)
 	if !s.queue.Add(item, size) {
 		s.cancel(ErrOverflow)
 	}

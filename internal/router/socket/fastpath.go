@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -24,8 +25,11 @@ type fastPath struct {
 	library *frameTracker
 }
 
-// HasFastPath reports whether Skim and Offer may be called.
+// HasFastPath reports whether Skim, Offer and Rest may be called.
 func (s *Conn) HasFastPath() bool { return s.fastPath != nil }
+
+// Rest says that nothing which the client sends before a time is needed sooner.
+func (s *Conn) Rest(until time.Time) { s.fastPath.Rest(until) }
 
 // Skim passes small inputs to take while Receive waits. Receive returns those that take refuses.
 func (s *Conn) Skim(take func(link.Input) bool) {
