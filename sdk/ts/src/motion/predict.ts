@@ -118,7 +118,7 @@ export function predict(session: Session, options: PredictOptions): Predictor {
     try {
       advance(performance.now());
     } finally {
-      if (!stopped) timer = setTimeout(run, Math.ceil(prediction.next - performance.now()));
+      if (!stopped) timer = setTimeout(run, Math.max(0, Math.ceil(prediction.next - performance.now())));
     }
   };
   const stop = () => {
