@@ -88,7 +88,7 @@ func (s *Conn) idleFor() time.Duration {
 func (s *Conn) Probe(ctx context.Context, after, timeout time.Duration) {
 	for {
 		select {
-		case <-time.After(after - s.idleFor()):
+		case <-time.After(together(after - s.idleFor())):
 		case <-ctx.Done():
 			return
 		}
@@ -179,4 +179,14 @@ func (s *Conn) put(data []byte, last bool) error {
 	}
 	s.ended = last
 	return nil
+}
+
+// together ends a long wait a little early, on a whole half second, so that one
+// wake of the process serves the many connections that turn out not to be quiet.
+func together(wait time.Duration) time.Duration {
+	const beat = 500 * time.Millisecond
+	if wait < 2*beat {
+		return wait
+	}
+	return time.Until(time.Now().Add(wait).Truncate(beat))
 }
