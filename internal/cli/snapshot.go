@@ -191,7 +191,7 @@ func (v snapshotView) summary() [][]string {
 	}
 	table = append(table, []string{"players", taken(seats, v.Reserved, v.Capacity)})
 	for _, seat := range v.Seats {
-		text := seat.seatView.String()
+		text := seat.String()
 		if seat.InGrace {
 			text += ", " + ms(seat.GraceLeftMs) + " left"
 		}

@@ -136,8 +136,10 @@ func (r *Router) Run(ctx context.Context) error {
 	defer watching.Wait(ctx)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	watching.Go(ctx, func() { r.watchEtcd(ctx, store) })
-	return r.RunOn(ctx, store, r.events.Logs, link.OverGRPC(r.cfg.Key, r.cfg.LinkTLS), r.serve)
+	return r.RunOn(ctx, store, r.events.Logs, link.OverGRPC(r.cfg.Key, r.cfg.LinkTLS), func(ctx context.Context) error {
+		watching.Go(ctx, func() { r.watchEtcd(ctx, store) }) // it reads the cache, which RunOn has made by now
+		return r.serve(ctx)
+	})
 }
 
 // RunOn is Run on stores that are open already. Serve takes callers to the

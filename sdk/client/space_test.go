@@ -69,7 +69,7 @@ func inSpace(t *testing.T, name string, seed uint64, test func(*testing.T, *spac
 			s.netsim = newNetsim(t, room.Game{
 				Name: "space", Version: 1, Kinds: []room.AnyKind{ships, rocks}, SteppedInput: "move", MaxRewind: rewind,
 				Types: []room.Type{roomType},
-				New: func() room.Hooks { return room.Hooks{Joined: s.joined, Tick: s.tick} },
+				New:   func() room.Hooks { return room.Hooks{Joined: s.joined, Tick: s.tick} },
 			}, seed)
 			test(t, s)
 		})
