@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { type Options, testRoom } from "@roomd/game/testing";
+import { distance, type Point, viewRadius, wallsBetween } from "./common/arena.ts";
+import { fullHull, reloadSteps, shipRadius, step, topSpeed } from "./common/step.ts";
 import game from "./game.ts";
 import { respawnMs } from "./rules/combat.ts";
 import { minds, ships } from "./rules/kinds.ts";
 import { slotOf } from "./rules/roster.ts";
-import { distance, type Point, viewRadius, wallsBetween } from "./shared/arena.ts";
-import { fullHull, reloadSteps, shipRadius, step, topSpeed } from "./shared/step.ts";
 
 const still = { dx: 0, dy: 0, aimX: 0, aimY: 0, fire: false, rewind: true };
 const fireAt = ({ x, y }: Point) => ({ ...still, aimX: x, aimY: y, fire: true });

@@ -1,4 +1,4 @@
-import { distance, length, type Point, viewRadius } from "../shared/arena.ts";
+import { distance, length, type Point, viewRadius } from "../common/arena.ts";
 import { fit } from "./dom.ts";
 
 /** From the middle of the window to a corner. The rest of the view's radius is for the camera's lead and for lag. */

@@ -1,4 +1,4 @@
-import type { Move } from "../shared/step.ts";
+import type { Move } from "../common/step.ts";
 import type { Camera } from "./camera.ts";
 
 export class Controls {

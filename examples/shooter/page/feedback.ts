@@ -1,7 +1,7 @@
 // Decides which effect goes with each thing that happens.
-import { ahead, bearing, distance, type Point } from "../shared/arena.ts";
-import { shipRadius } from "../shared/step.ts";
-import { trace } from "../shared/trace.ts";
+import { ahead, bearing, distance, type Point } from "../common/arena.ts";
+import { shipRadius } from "../common/step.ts";
+import { trace } from "../common/trace.ts";
 import type { Camera } from "./camera.ts";
 import { Effects } from "./draw/effects.ts";
 import { cellColour, teamColour } from "./draw/paint.ts";

@@ -1,4 +1,4 @@
-import { type Ship, teamOf } from "../shared/step.ts";
+import { type Ship, teamOf } from "../common/step.ts";
 import { element, write } from "./dom.ts";
 import type { Play } from "./motion.ts";
 

@@ -1,7 +1,7 @@
 // Turns the session into what to draw. With the switches taken out, it is one call each to predict and interpolate.
 import { type EntityOf, interpolate, predict, type Session } from "@roomd/client";
+import { type Move, type Ship, step } from "../common/step.ts";
 import type game from "../game.ts";
-import { type Move, type Ship, step } from "../shared/step.ts";
 import { switches } from "./panel.ts";
 
 export type Play = Session<typeof game>;

@@ -1,8 +1,8 @@
 // Bots fly by the same step as players. They turn and react slowly, so a moving player can outfly them.
 import type { Room } from "@roomd/game";
-import { ahead, bearing, clamp, distance, type Point } from "../shared/arena.ts";
-import { type Move, type Ship, teamOf } from "../shared/step.ts";
-import { clearance } from "../shared/trace.ts";
+import { ahead, bearing, clamp, distance, type Point } from "../common/arena.ts";
+import { type Move, type Ship, teamOf } from "../common/step.ts";
+import { clearance } from "../common/trace.ts";
 import { fly } from "./combat.ts";
 import { cells, minds, ships } from "./kinds.ts";
 import { centre, openPlace } from "./places.ts";

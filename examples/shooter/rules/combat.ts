@@ -1,6 +1,6 @@
 import type { Room } from "@roomd/game";
-import { type Move, type Ship, step, teamOf } from "../shared/step.ts";
-import { trace } from "../shared/trace.ts";
+import { type Move, type Ship, step, teamOf } from "../common/step.ts";
+import { trace } from "../common/trace.ts";
 import { match, pilots, ships, shots } from "./kinds.ts";
 
 export const damage = 20;

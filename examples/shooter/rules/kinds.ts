@@ -1,6 +1,6 @@
 // All the state of a match, and who sees each part.
 import { kind } from "@roomd/game";
-import { newShip } from "../shared/step.ts";
+import { newShip } from "../common/step.ts";
 
 /** Seen from nearby. Only its owner gets the private fields, and exact numbers. */
 export const ships = kind("ship", newShip, {

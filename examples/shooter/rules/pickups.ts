@@ -1,6 +1,6 @@
 import type { Room } from "@roomd/game";
-import { arenaSize, distance } from "../shared/arena.ts";
-import { fullEnergy, fullHull } from "../shared/step.ts";
+import { arenaSize, distance } from "../common/arena.ts";
+import { fullEnergy, fullHull } from "../common/step.ts";
 import { cells, ships } from "./kinds.ts";
 import { openPlace } from "./places.ts";
 

@@ -1,6 +1,6 @@
 import type { Room } from "@roomd/game";
-import { arenaSize, clamp, distance, nearestPoint, type Point, wallsBetween } from "../shared/arena.ts";
-import { shipRadius } from "../shared/step.ts";
+import { arenaSize, clamp, distance, nearestPoint, type Point, wallsBetween } from "../common/arena.ts";
+import { shipRadius } from "../common/step.ts";
 
 export const centre: Point = { x: arenaSize / 2, y: arenaSize / 2 };
 

@@ -1,7 +1,7 @@
 // Who flies which ship. A player takes over a bot's slot, and hands it back on leaving.
 import type { Room } from "@roomd/game";
-import { arenaSize, viewRadius } from "../shared/arena.ts";
-import { teamOf } from "../shared/step.ts";
+import { arenaSize, viewRadius } from "../common/arena.ts";
+import { teamOf } from "../common/step.ts";
 import { beacons, minds, pilots, ships } from "./kinds.ts";
 import { centre, openPlace } from "./places.ts";
 

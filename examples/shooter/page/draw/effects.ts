@@ -1,5 +1,5 @@
 // Short animations, which only decorate.
-import { ahead, bearing, distance, type Point } from "../../shared/arena.ts";
+import { ahead, bearing, distance, type Point } from "../../common/arena.ts";
 import { between, caption, glow, line, type Pen, ring } from "./paint.ts";
 
 /** Draws an effect at an age from 0 to 1. The pen fades as it ages. */

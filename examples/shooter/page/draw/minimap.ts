@@ -1,5 +1,5 @@
-import { arenaSize, type Point, viewRadius, wallsBetween } from "../../shared/arena.ts";
-import { teamOf } from "../../shared/step.ts";
+import { arenaSize, type Point, viewRadius, wallsBetween } from "../../common/arena.ts";
+import { teamOf } from "../../common/step.ts";
 import { fit } from "../dom.ts";
 import type { Play } from "../motion.ts";
 import { ring, teamColour } from "./paint.ts";

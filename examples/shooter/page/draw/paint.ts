@@ -1,5 +1,5 @@
-import type { Point } from "../../shared/arena.ts";
-import { teamOf } from "../../shared/step.ts";
+import type { Point } from "../../common/arena.ts";
+import { teamOf } from "../../common/step.ts";
 
 export type Pen = CanvasRenderingContext2D;
 

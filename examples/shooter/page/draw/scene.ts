@@ -1,5 +1,5 @@
-import { ahead, type Point } from "../../shared/arena.ts";
-import { fullHull, shipRadius } from "../../shared/step.ts";
+import { ahead, type Point } from "../../common/arena.ts";
+import { fullHull, shipRadius } from "../../common/step.ts";
 import type { Camera } from "../camera.ts";
 import type { Scene } from "../motion.ts";
 import type { Effects } from "./effects.ts";

@@ -1,4 +1,4 @@
-import { arenaSize, type Point, plotSize, type Wall, wallsBetween } from "../../shared/arena.ts";
+import { arenaSize, type Point, plotSize, type Wall, wallsBetween } from "../../common/arena.ts";
 import type { Camera } from "../camera.ts";
 import { between, glow, type Pen, polygon, ring, stroke } from "./paint.ts";
 
