@@ -385,9 +385,12 @@ func (x *ProbeRequest) GetRoomId() string {
 
 // RouterBatch is what a router had queued for a host.
 type RouterBatch struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Orders        []*Order               `protobuf:"bytes,1,rep,name=orders,proto3" json:"orders,omitempty"`
-	Frames        []*ConnFrame           `protobuf:"bytes,2,rep,name=frames,proto3" json:"frames,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Orders  []*Order               `protobuf:"bytes,1,rep,name=orders,proto3" json:"orders,omitempty"`
+	Frames  []*ConnFrame           `protobuf:"bytes,2,rep,name=frames,proto3" json:"frames,omitempty"`
+	Answers []*Answer              `protobuf:"bytes,3,rep,name=answers,proto3" json:"answers,omitempty"`
+	// Set in the first batch of a router that takes asks.
+	TakesAsks     bool `protobuf:"varint,4,opt,name=takes_asks,json=takesAsks,proto3" json:"takes_asks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -436,6 +439,173 @@ func (x *RouterBatch) GetFrames() []*ConnFrame {
 	return nil
 }
 
+func (x *RouterBatch) GetAnswers() []*Answer {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
+func (x *RouterBatch) GetTakesAsks() bool {
+	if x != nil {
+		return x.TakesAsks
+	}
+	return false
+}
+
+// Ask is one try at one step of a room's request. A router answers each.
+type Ask struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// New for each try of one room under one epoch, and again for each on one link.
+	Serial uint64 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	// The request's.
+	Id   string     `protobuf:"bytes,2,opt,name=id,proto3" json:"id,omitempty"`
+	From *v1.Sender `protobuf:"bytes,3,opt,name=from,proto3" json:"from,omitempty"`
+	// Without its context. If `to` has no room's id, the step is to find or create that
+	// room, and nothing more, unless a room with no key is created with its reservations.
+	// In a move whose seats are reserved, the step is to wait until one of its places is settled.
+	Request  *v1.Request `protobuf:"bytes,4,opt,name=request,proto3" json:"request,omitempty"`
+	Reserved bool        `protobuf:"varint,5,opt,name=reserved,proto3" json:"reserved,omitempty"`
+	MadeUs   int64       `protobuf:"varint,6,opt,name=made_us,json=madeUs,proto3" json:"made_us,omitempty"`
+	// How long the router may take.
+	WithinMs      uint32 `protobuf:"varint,7,opt,name=within_ms,json=withinMs,proto3" json:"within_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Ask) Reset() {
+	*x = Ask{}
+	mi := &file_clusterpb_link_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Ask) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Ask) ProtoMessage() {}
+
+func (x *Ask) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_link_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Ask.ProtoReflect.Descriptor instead.
+func (*Ask) Descriptor() ([]byte, []int) {
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Ask) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *Ask) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Ask) GetFrom() *v1.Sender {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *Ask) GetRequest() *v1.Request {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *Ask) GetReserved() bool {
+	if x != nil {
+		return x.Reserved
+	}
+	return false
+}
+
+func (x *Ask) GetMadeUs() int64 {
+	if x != nil {
+		return x.MadeUs
+	}
+	return 0
+}
+
+func (x *Ask) GetWithinMs() uint32 {
+	if x != nil {
+		return x.WithinMs
+	}
+	return 0
+}
+
+// Answer is how an Ask went. After an error that is retryable, it is tried again.
+type Answer struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Serial uint64                 `protobuf:"varint,1,opt,name=serial,proto3" json:"serial,omitempty"`
+	// Without its counter, name and context.
+	Reply         *v1.Reply `protobuf:"bytes,2,opt,name=reply,proto3" json:"reply,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Answer) Reset() {
+	*x = Answer{}
+	mi := &file_clusterpb_link_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Answer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Answer) ProtoMessage() {}
+
+func (x *Answer) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_link_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Answer.ProtoReflect.Descriptor instead.
+func (*Answer) Descriptor() ([]byte, []int) {
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Answer) GetSerial() uint64 {
+	if x != nil {
+		return x.Serial
+	}
+	return 0
+}
+
+func (x *Answer) GetReply() *v1.Reply {
+	if x != nil {
+		return x.Reply
+	}
+	return nil
+}
+
 // Order tells a host what the supervisor wants of a room. Orders may repeat.
 type Order struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -467,7 +637,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_clusterpb_link_proto_msgTypes[5]
+	mi := &file_clusterpb_link_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +649,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[5]
+	mi := &file_clusterpb_link_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,7 +662,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{5}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Order) GetRoomId() string {
@@ -695,6 +865,7 @@ type ConnFrame struct {
 	//	*ConnFrame_Leave
 	//	*ConnFrame_Detach
 	//	*ConnFrame_Bind
+	//	*ConnFrame_AttachAsk
 	Frame isConnFrame_Frame `protobuf_oneof:"frame"`
 	// With `inputs`, the seen tick of each. Zeros at the end are left out.
 	SeenTicks     []float64 `protobuf:"fixed64,8,rep,packed,name=seen_ticks,json=seenTicks,proto3" json:"seen_ticks,omitempty"`
@@ -704,7 +875,7 @@ type ConnFrame struct {
 
 func (x *ConnFrame) Reset() {
 	*x = ConnFrame{}
-	mi := &file_clusterpb_link_proto_msgTypes[6]
+	mi := &file_clusterpb_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -716,7 +887,7 @@ func (x *ConnFrame) String() string {
 func (*ConnFrame) ProtoMessage() {}
 
 func (x *ConnFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[6]
+	mi := &file_clusterpb_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -729,7 +900,7 @@ func (x *ConnFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnFrame.ProtoReflect.Descriptor instead.
 func (*ConnFrame) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ConnFrame) GetConn() uint64 {
@@ -800,6 +971,15 @@ func (x *ConnFrame) GetBind() *v1.BindRequest {
 	return nil
 }
 
+func (x *ConnFrame) GetAttachAsk() *Attach {
+	if x != nil {
+		if x, ok := x.Frame.(*ConnFrame_AttachAsk); ok {
+			return x.AttachAsk
+		}
+	}
+	return nil
+}
+
 func (x *ConnFrame) GetSeenTicks() []float64 {
 	if x != nil {
 		return x.SeenTicks
@@ -836,6 +1016,11 @@ type ConnFrame_Bind struct {
 	Bind *v1.BindRequest `protobuf:"bytes,7,opt,name=bind,proto3,oneof"`
 }
 
+type ConnFrame_AttachAsk struct {
+	// An Attach that has `ask`. A host that knows no asks must not take it for a player's.
+	AttachAsk *Attach `protobuf:"bytes,9,opt,name=attach_ask,json=attachAsk,proto3,oneof"`
+}
+
 func (*ConnFrame_Inputs) isConnFrame_Frame() {}
 
 func (*ConnFrame_Command) isConnFrame_Frame() {}
@@ -847,6 +1032,8 @@ func (*ConnFrame_Leave) isConnFrame_Frame() {}
 func (*ConnFrame_Detach) isConnFrame_Frame() {}
 
 func (*ConnFrame_Bind) isConnFrame_Frame() {}
+
+func (*ConnFrame_AttachAsk) isConnFrame_Frame() {}
 
 // Attach connects an authenticated player, or authority, to a room.
 type Attach struct {
@@ -862,14 +1049,16 @@ type Attach struct {
 	// Whether the authority already has the room's state.
 	Held bool `protobuf:"varint,8,opt,name=held,proto3" json:"held,omitempty"`
 	// For a backend, in place of all that. It is answered by a SendCommandResponse.
-	Command       *v1.SendCommandRequest `protobuf:"bytes,9,opt,name=command,proto3" json:"command,omitempty"`
+	Command *v1.SendCommandRequest `protobuf:"bytes,9,opt,name=command,proto3" json:"command,omitempty"`
+	// For another room, likewise. It is answered by a Reply.
+	Ask           *Ask `protobuf:"bytes,10,opt,name=ask,proto3" json:"ask,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_clusterpb_link_proto_msgTypes[7]
+	mi := &file_clusterpb_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -881,7 +1070,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[7]
+	mi := &file_clusterpb_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -894,7 +1083,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Attach) GetRoomId() string {
@@ -960,6 +1149,13 @@ func (x *Attach) GetCommand() *v1.SendCommandRequest {
 	return nil
 }
 
+func (x *Attach) GetAsk() *Ask {
+	if x != nil {
+		return x.Ask
+	}
+	return nil
+}
+
 // Detach ends an attachment.
 type Detach struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -973,7 +1169,7 @@ type Detach struct {
 
 func (x *Detach) Reset() {
 	*x = Detach{}
-	mi := &file_clusterpb_link_proto_msgTypes[8]
+	mi := &file_clusterpb_link_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -985,7 +1181,7 @@ func (x *Detach) String() string {
 func (*Detach) ProtoMessage() {}
 
 func (x *Detach) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[8]
+	mi := &file_clusterpb_link_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -998,7 +1194,7 @@ func (x *Detach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detach.ProtoReflect.Descriptor instead.
 func (*Detach) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{8}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Detach) GetHandedOver() bool {
@@ -1023,13 +1219,14 @@ type HostBatch struct {
 	Reports    []*Report              `protobuf:"bytes,2,rep,name=reports,proto3" json:"reports,omitempty"`
 	// Set in the first batch and in heartbeats.
 	Status        *HostStatus `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
+	Asks          []*Ask      `protobuf:"bytes,4,rep,name=asks,proto3" json:"asks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HostBatch) Reset() {
 	*x = HostBatch{}
-	mi := &file_clusterpb_link_proto_msgTypes[9]
+	mi := &file_clusterpb_link_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1238,7 @@ func (x *HostBatch) String() string {
 func (*HostBatch) ProtoMessage() {}
 
 func (x *HostBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[9]
+	mi := &file_clusterpb_link_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1251,7 @@ func (x *HostBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostBatch.ProtoReflect.Descriptor instead.
 func (*HostBatch) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{9}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *HostBatch) GetDeliveries() []*Delivery {
@@ -1078,6 +1275,13 @@ func (x *HostBatch) GetStatus() *HostStatus {
 	return nil
 }
 
+func (x *HostBatch) GetAsks() []*Ask {
+	if x != nil {
+		return x.Asks
+	}
+	return nil
+}
+
 // HostStatus is a host's report on itself.
 type HostStatus struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -1096,7 +1300,7 @@ type HostStatus struct {
 
 func (x *HostStatus) Reset() {
 	*x = HostStatus{}
-	mi := &file_clusterpb_link_proto_msgTypes[10]
+	mi := &file_clusterpb_link_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1108,7 +1312,7 @@ func (x *HostStatus) String() string {
 func (*HostStatus) ProtoMessage() {}
 
 func (x *HostStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[10]
+	mi := &file_clusterpb_link_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1121,7 +1325,7 @@ func (x *HostStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostStatus.ProtoReflect.Descriptor instead.
 func (*HostStatus) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{10}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *HostStatus) GetCannotWrite() bool {
@@ -1173,7 +1377,7 @@ type BuildStatus struct {
 
 func (x *BuildStatus) Reset() {
 	*x = BuildStatus{}
-	mi := &file_clusterpb_link_proto_msgTypes[11]
+	mi := &file_clusterpb_link_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1185,7 +1389,7 @@ func (x *BuildStatus) String() string {
 func (*BuildStatus) ProtoMessage() {}
 
 func (x *BuildStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[11]
+	mi := &file_clusterpb_link_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1198,7 +1402,7 @@ func (x *BuildStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildStatus.ProtoReflect.Descriptor instead.
 func (*BuildStatus) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{11}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *BuildStatus) GetId() string {
@@ -1241,7 +1445,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_clusterpb_link_proto_msgTypes[12]
+	mi := &file_clusterpb_link_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1253,7 +1457,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[12]
+	mi := &file_clusterpb_link_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1266,7 +1470,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{12}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Delivery) GetKind() DeliveryKind {
@@ -1355,7 +1559,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_clusterpb_link_proto_msgTypes[13]
+	mi := &file_clusterpb_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1367,7 +1571,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[13]
+	mi := &file_clusterpb_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1380,7 +1584,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{13}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Report) GetRoomId() string {
@@ -1499,7 +1703,7 @@ var File_clusterpb_link_proto protoreflect.FileDescriptor
 
 const file_clusterpb_link_proto_rawDesc = "" +
 	"\n" +
-	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x16roomd/v1/binding.proto\x1a\x14roomd/v1/error.proto\x1a\x17roomd/v1/operator.proto\x1a\x13roomd/v1/play.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"R\n" +
+	"\x14clusterpb/link.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x16roomd/v1/binding.proto\x1a\x14roomd/v1/error.proto\x1a\x17roomd/v1/operator.proto\x1a\x13roomd/v1/play.proto\x1a\x16roomd/v1/request.proto\x1a\x19roomd/v1/room_event.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"R\n" +
 	"\n" +
 	"TryRequest\x12\x14\n" +
 	"\x05build\x18\x01 \x01(\tR\x05build\x12.\n" +
@@ -1513,10 +1717,24 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x05tried\x18\x02 \x01(\rR\x05tried\x12\x1a\n" +
 	"\brefusals\x18\x03 \x03(\tR\brefusals\"'\n" +
 	"\fProbeRequest\x12\x17\n" +
-	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"m\n" +
+	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"\xbd\x01\n" +
 	"\vRouterBatch\x12,\n" +
 	"\x06orders\x18\x01 \x03(\v2\x14.roomd.cluster.OrderR\x06orders\x120\n" +
-	"\x06frames\x18\x02 \x03(\v2\x18.roomd.cluster.ConnFrameR\x06frames\"\xdd\x03\n" +
+	"\x06frames\x18\x02 \x03(\v2\x18.roomd.cluster.ConnFrameR\x06frames\x12/\n" +
+	"\aanswers\x18\x03 \x03(\v2\x15.roomd.cluster.AnswerR\aanswers\x12\x1d\n" +
+	"\n" +
+	"takes_asks\x18\x04 \x01(\bR\ttakesAsks\"\xd2\x01\n" +
+	"\x03Ask\x12\x16\n" +
+	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\tR\x02id\x12$\n" +
+	"\x04from\x18\x03 \x01(\v2\x10.roomd.v1.SenderR\x04from\x12+\n" +
+	"\arequest\x18\x04 \x01(\v2\x11.roomd.v1.RequestR\arequest\x12\x1a\n" +
+	"\breserved\x18\x05 \x01(\bR\breserved\x12\x17\n" +
+	"\amade_us\x18\x06 \x01(\x03R\x06madeUs\x12\x1b\n" +
+	"\twithin_ms\x18\a \x01(\rR\bwithinMs\"G\n" +
+	"\x06Answer\x12\x16\n" +
+	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12%\n" +
+	"\x05reply\x18\x02 \x01(\v2\x0f.roomd.v1.ReplyR\x05reply\"\xdd\x03\n" +
 	"\x05Order\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -1535,7 +1753,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x05grant\x18\r \x01(\v2\x14.roomd.cluster.GrantR\x05grant\x12\x14\n" +
 	"\x05build\x18\x0e \x01(\tR\x05build\x12\x18\n" +
 	"\asuspect\x18\x0f \x01(\bR\asuspectB\b\n" +
-	"\x06action\"\xb7\x02\n" +
+	"\x06action\"\xef\x02\n" +
 	"\tConnFrame\x12\x12\n" +
 	"\x04conn\x18\x01 \x01(\x04R\x04conn\x12\x18\n" +
 	"\x06inputs\x18\x02 \x01(\fH\x00R\x06inputs\x12-\n" +
@@ -1543,10 +1761,12 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x06attach\x18\x04 \x01(\v2\x15.roomd.cluster.AttachH\x00R\x06attach\x12\x16\n" +
 	"\x05leave\x18\x05 \x01(\bH\x00R\x05leave\x12/\n" +
 	"\x06detach\x18\x06 \x01(\v2\x15.roomd.cluster.DetachH\x00R\x06detach\x12+\n" +
-	"\x04bind\x18\a \x01(\v2\x15.roomd.v1.BindRequestH\x00R\x04bind\x12\x1d\n" +
+	"\x04bind\x18\a \x01(\v2\x15.roomd.v1.BindRequestH\x00R\x04bind\x126\n" +
+	"\n" +
+	"attach_ask\x18\t \x01(\v2\x15.roomd.cluster.AttachH\x00R\tattachAsk\x12\x1d\n" +
 	"\n" +
 	"seen_ticks\x18\b \x03(\x01R\tseenTicksB\a\n" +
-	"\x05frame\"\x91\x02\n" +
+	"\x05frame\"\xb7\x02\n" +
 	"\x06Attach\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x14\n" +
@@ -1557,17 +1777,20 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x05grant\x18\x06 \x01(\rR\x05grant\x12\x18\n" +
 	"\aattempt\x18\a \x01(\rR\aattempt\x12\x12\n" +
 	"\x04held\x18\b \x01(\bR\x04held\x126\n" +
-	"\acommand\x18\t \x01(\v2\x1c.roomd.v1.SendCommandRequestR\acommand\"=\n" +
+	"\acommand\x18\t \x01(\v2\x1c.roomd.v1.SendCommandRequestR\acommand\x12$\n" +
+	"\x03ask\x18\n" +
+	" \x01(\v2\x12.roomd.cluster.AskR\x03ask\"=\n" +
 	"\x06Detach\x12\x1f\n" +
 	"\vhanded_over\x18\x01 \x01(\bR\n" +
 	"handedOver\x12\x12\n" +
-	"\x04gone\x18\x02 \x01(\bR\x04gone\"\xa8\x01\n" +
+	"\x04gone\x18\x02 \x01(\bR\x04gone\"\xd0\x01\n" +
 	"\tHostBatch\x127\n" +
 	"\n" +
 	"deliveries\x18\x01 \x03(\v2\x17.roomd.cluster.DeliveryR\n" +
 	"deliveries\x12/\n" +
 	"\areports\x18\x02 \x03(\v2\x15.roomd.cluster.ReportR\areports\x121\n" +
-	"\x06status\x18\x03 \x01(\v2\x19.roomd.cluster.HostStatusR\x06status\"\xf4\x01\n" +
+	"\x06status\x18\x03 \x01(\v2\x19.roomd.cluster.HostStatusR\x06status\x12&\n" +
+	"\x04asks\x18\x04 \x03(\v2\x12.roomd.cluster.AskR\x04asks\"\xf4\x01\n" +
 	"\n" +
 	"HostStatus\x12!\n" +
 	"\fcannot_write\x18\x01 \x01(\bR\vcannotWrite\x126\n" +
@@ -1647,7 +1870,7 @@ func file_clusterpb_link_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_link_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_clusterpb_link_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_clusterpb_link_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_clusterpb_link_proto_goTypes = []any{
 	(DeliveryKind)(0),             // 0: roomd.cluster.DeliveryKind
 	(ReportState)(0),              // 1: roomd.cluster.ReportState
@@ -1656,71 +1879,83 @@ var file_clusterpb_link_proto_goTypes = []any{
 	(*TryResponse)(nil),           // 4: roomd.cluster.TryResponse
 	(*ProbeRequest)(nil),          // 5: roomd.cluster.ProbeRequest
 	(*RouterBatch)(nil),           // 6: roomd.cluster.RouterBatch
-	(*Order)(nil),                 // 7: roomd.cluster.Order
-	(*ConnFrame)(nil),             // 8: roomd.cluster.ConnFrame
-	(*Attach)(nil),                // 9: roomd.cluster.Attach
-	(*Detach)(nil),                // 10: roomd.cluster.Detach
-	(*HostBatch)(nil),             // 11: roomd.cluster.HostBatch
-	(*HostStatus)(nil),            // 12: roomd.cluster.HostStatus
-	(*BuildStatus)(nil),           // 13: roomd.cluster.BuildStatus
-	(*Delivery)(nil),              // 14: roomd.cluster.Delivery
-	(*Report)(nil),                // 15: roomd.cluster.Report
-	(*DeployedBuild)(nil),         // 16: roomd.cluster.DeployedBuild
-	(*Spec)(nil),                  // 17: roomd.cluster.Spec
-	(*v1.Ending)(nil),             // 18: roomd.v1.Ending
-	(*v1.Notice)(nil),             // 19: roomd.v1.Notice
-	(*Grant)(nil),                 // 20: roomd.cluster.Grant
-	(*v1.Command)(nil),            // 21: roomd.v1.Command
-	(*v1.BindRequest)(nil),        // 22: roomd.v1.BindRequest
-	(*v1.Hello)(nil),              // 23: roomd.v1.Hello
-	(*v1.SendCommandRequest)(nil), // 24: roomd.v1.SendCommandRequest
-	(*DrainRecord)(nil),           // 25: roomd.cluster.DrainRecord
-	(*v1.StoreProblem)(nil),       // 26: roomd.v1.StoreProblem
-	(*v1.Error)(nil),              // 27: roomd.v1.Error
-	(*Roster)(nil),                // 28: roomd.cluster.Roster
-	(GrantState)(0),               // 29: roomd.cluster.GrantState
-	(*durationpb.Duration)(nil),   // 30: google.protobuf.Duration
-	(*v1.Progress)(nil),           // 31: roomd.v1.Progress
+	(*Ask)(nil),                   // 7: roomd.cluster.Ask
+	(*Answer)(nil),                // 8: roomd.cluster.Answer
+	(*Order)(nil),                 // 9: roomd.cluster.Order
+	(*ConnFrame)(nil),             // 10: roomd.cluster.ConnFrame
+	(*Attach)(nil),                // 11: roomd.cluster.Attach
+	(*Detach)(nil),                // 12: roomd.cluster.Detach
+	(*HostBatch)(nil),             // 13: roomd.cluster.HostBatch
+	(*HostStatus)(nil),            // 14: roomd.cluster.HostStatus
+	(*BuildStatus)(nil),           // 15: roomd.cluster.BuildStatus
+	(*Delivery)(nil),              // 16: roomd.cluster.Delivery
+	(*Report)(nil),                // 17: roomd.cluster.Report
+	(*DeployedBuild)(nil),         // 18: roomd.cluster.DeployedBuild
+	(*v1.Sender)(nil),             // 19: roomd.v1.Sender
+	(*v1.Request)(nil),            // 20: roomd.v1.Request
+	(*v1.Reply)(nil),              // 21: roomd.v1.Reply
+	(*Spec)(nil),                  // 22: roomd.cluster.Spec
+	(*v1.Ending)(nil),             // 23: roomd.v1.Ending
+	(*v1.Notice)(nil),             // 24: roomd.v1.Notice
+	(*Grant)(nil),                 // 25: roomd.cluster.Grant
+	(*v1.Command)(nil),            // 26: roomd.v1.Command
+	(*v1.BindRequest)(nil),        // 27: roomd.v1.BindRequest
+	(*v1.Hello)(nil),              // 28: roomd.v1.Hello
+	(*v1.SendCommandRequest)(nil), // 29: roomd.v1.SendCommandRequest
+	(*DrainRecord)(nil),           // 30: roomd.cluster.DrainRecord
+	(*v1.StoreProblem)(nil),       // 31: roomd.v1.StoreProblem
+	(*v1.Error)(nil),              // 32: roomd.v1.Error
+	(*Roster)(nil),                // 33: roomd.cluster.Roster
+	(GrantState)(0),               // 34: roomd.cluster.GrantState
+	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
+	(*v1.Progress)(nil),           // 36: roomd.v1.Progress
 }
 var file_clusterpb_link_proto_depIdxs = []int32{
 	3,  // 0: roomd.cluster.TryRequest.rooms:type_name -> roomd.cluster.TrialRoom
-	16, // 1: roomd.cluster.TryResponse.build:type_name -> roomd.cluster.DeployedBuild
-	7,  // 2: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
-	8,  // 3: roomd.cluster.RouterBatch.frames:type_name -> roomd.cluster.ConnFrame
-	17, // 4: roomd.cluster.Order.claim:type_name -> roomd.cluster.Spec
-	18, // 5: roomd.cluster.Order.close:type_name -> roomd.v1.Ending
-	19, // 6: roomd.cluster.Order.notice:type_name -> roomd.v1.Notice
-	20, // 7: roomd.cluster.Order.grant:type_name -> roomd.cluster.Grant
-	21, // 8: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
-	9,  // 9: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
-	10, // 10: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
-	22, // 11: roomd.cluster.ConnFrame.bind:type_name -> roomd.v1.BindRequest
-	23, // 12: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
-	24, // 13: roomd.cluster.Attach.command:type_name -> roomd.v1.SendCommandRequest
-	14, // 14: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
-	15, // 15: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
-	12, // 16: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
-	25, // 17: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
-	26, // 18: roomd.cluster.HostStatus.store_problems:type_name -> roomd.v1.StoreProblem
-	13, // 19: roomd.cluster.HostStatus.builds:type_name -> roomd.cluster.BuildStatus
-	0,  // 20: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
-	27, // 21: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
-	1,  // 22: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
-	28, // 23: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
-	18, // 24: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
-	29, // 25: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
-	30, // 26: roomd.cluster.Report.still_for:type_name -> google.protobuf.Duration
-	6,  // 27: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
-	5,  // 28: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
-	2,  // 29: roomd.cluster.LinkService.Try:input_type -> roomd.cluster.TryRequest
-	11, // 30: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
-	31, // 31: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
-	4,  // 32: roomd.cluster.LinkService.Try:output_type -> roomd.cluster.TryResponse
-	30, // [30:33] is the sub-list for method output_type
-	27, // [27:30] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	18, // 1: roomd.cluster.TryResponse.build:type_name -> roomd.cluster.DeployedBuild
+	9,  // 2: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
+	10, // 3: roomd.cluster.RouterBatch.frames:type_name -> roomd.cluster.ConnFrame
+	8,  // 4: roomd.cluster.RouterBatch.answers:type_name -> roomd.cluster.Answer
+	19, // 5: roomd.cluster.Ask.from:type_name -> roomd.v1.Sender
+	20, // 6: roomd.cluster.Ask.request:type_name -> roomd.v1.Request
+	21, // 7: roomd.cluster.Answer.reply:type_name -> roomd.v1.Reply
+	22, // 8: roomd.cluster.Order.claim:type_name -> roomd.cluster.Spec
+	23, // 9: roomd.cluster.Order.close:type_name -> roomd.v1.Ending
+	24, // 10: roomd.cluster.Order.notice:type_name -> roomd.v1.Notice
+	25, // 11: roomd.cluster.Order.grant:type_name -> roomd.cluster.Grant
+	26, // 12: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
+	11, // 13: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
+	12, // 14: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
+	27, // 15: roomd.cluster.ConnFrame.bind:type_name -> roomd.v1.BindRequest
+	11, // 16: roomd.cluster.ConnFrame.attach_ask:type_name -> roomd.cluster.Attach
+	28, // 17: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
+	29, // 18: roomd.cluster.Attach.command:type_name -> roomd.v1.SendCommandRequest
+	7,  // 19: roomd.cluster.Attach.ask:type_name -> roomd.cluster.Ask
+	16, // 20: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
+	17, // 21: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
+	14, // 22: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
+	7,  // 23: roomd.cluster.HostBatch.asks:type_name -> roomd.cluster.Ask
+	30, // 24: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
+	31, // 25: roomd.cluster.HostStatus.store_problems:type_name -> roomd.v1.StoreProblem
+	15, // 26: roomd.cluster.HostStatus.builds:type_name -> roomd.cluster.BuildStatus
+	0,  // 27: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
+	32, // 28: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
+	1,  // 29: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
+	33, // 30: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
+	23, // 31: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
+	34, // 32: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
+	35, // 33: roomd.cluster.Report.still_for:type_name -> google.protobuf.Duration
+	6,  // 34: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
+	5,  // 35: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
+	2,  // 36: roomd.cluster.LinkService.Try:input_type -> roomd.cluster.TryRequest
+	13, // 37: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
+	36, // 38: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
+	4,  // 39: roomd.cluster.LinkService.Try:output_type -> roomd.cluster.TryResponse
+	37, // [37:40] is the sub-list for method output_type
+	34, // [34:37] is the sub-list for method input_type
+	34, // [34:34] is the sub-list for extension type_name
+	34, // [34:34] is the sub-list for extension extendee
+	0,  // [0:34] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_link_proto_init() }
@@ -1730,7 +1965,7 @@ func file_clusterpb_link_proto_init() {
 	}
 	file_clusterpb_log_proto_init()
 	file_clusterpb_records_proto_init()
-	file_clusterpb_link_proto_msgTypes[5].OneofWrappers = []any{
+	file_clusterpb_link_proto_msgTypes[7].OneofWrappers = []any{
 		(*Order_Claim)(nil),
 		(*Order_Drop)(nil),
 		(*Order_Close)(nil),
@@ -1740,13 +1975,14 @@ func file_clusterpb_link_proto_init() {
 		(*Order_AskRelease)(nil),
 		(*Order_Revoke)(nil),
 	}
-	file_clusterpb_link_proto_msgTypes[6].OneofWrappers = []any{
+	file_clusterpb_link_proto_msgTypes[8].OneofWrappers = []any{
 		(*ConnFrame_Inputs)(nil),
 		(*ConnFrame_Command)(nil),
 		(*ConnFrame_Attach)(nil),
 		(*ConnFrame_Leave)(nil),
 		(*ConnFrame_Detach)(nil),
 		(*ConnFrame_Bind)(nil),
+		(*ConnFrame_AttachAsk)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1754,7 +1990,7 @@ func file_clusterpb_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_link_proto_rawDesc), len(file_clusterpb_link_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

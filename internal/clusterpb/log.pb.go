@@ -169,7 +169,7 @@ type Entry struct {
 	WrittenAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=written_at,json=writtenAt,proto3" json:"written_at,omitempty"`
 	// In ENTRY_KIND_CHANGES, an encoded Delta in place of `spec` and `snapshot`.
 	Delta []byte `protobuf:"bytes,6,opt,name=delta,proto3" json:"delta,omitempty"`
-	// The delta has `spliced` or `viewers`, which a reader of format 1 would skip.
+	// It holds something that a reader of format 1 would skip, and so get wrong.
 	SecondFormat  bool `protobuf:"varint,7,opt,name=second_format,json=secondFormat,proto3" json:"second_format,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -259,7 +259,7 @@ type Delta struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next snapshot, less its parameters, schema, entities, viewers and blob.
 	// Its outbox holds only the events that are new, and it has `backend` and
-	// `requests` only if they changed.
+	// `requests` only if they changed, and of `sent` and `received` only those that did.
 	Frame *Snapshot `protobuf:"bytes,1,opt,name=frame,proto3" json:"frame,omitempty"`
 	// Ids of entities that are gone. They go before `entities` is applied.
 	Removed  []string           `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`
@@ -270,7 +270,10 @@ type Delta struct {
 	// Applied after `entities`.
 	Spliced []*FieldSplices `protobuf:"bytes,6,rep,name=spliced,proto3" json:"spliced,omitempty"`
 	// Those that changed, as in Changes.
-	Viewers       []*v1.Viewer `protobuf:"bytes,7,rep,name=viewers,proto3" json:"viewers,omitempty"`
+	Viewers []*v1.Viewer `protobuf:"bytes,7,rep,name=viewers,proto3" json:"viewers,omitempty"`
+	// Ids of the requests that have left `sent`, and `received`.
+	Settled       []string `protobuf:"bytes,8,rep,name=settled,proto3" json:"settled,omitempty"`
+	Forgotten     []string `protobuf:"bytes,9,rep,name=forgotten,proto3" json:"forgotten,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -350,6 +353,20 @@ func (x *Delta) GetSpliced() []*FieldSplices {
 func (x *Delta) GetViewers() []*v1.Viewer {
 	if x != nil {
 		return x.Viewers
+	}
+	return nil
+}
+
+func (x *Delta) GetSettled() []string {
+	if x != nil {
+		return x.Settled
+	}
+	return nil
+}
+
+func (x *Delta) GetForgotten() []string {
+	if x != nil {
+		return x.Forgotten
 	}
 	return nil
 }
@@ -444,7 +461,21 @@ type Snapshot struct {
 	// Set once the room has gone back in time.
 	Undone *Undone `protobuf:"bytes,15,opt,name=undone,proto3" json:"undone,omitempty"`
 	// Whether its game has yet to be told of that.
-	LostWrites    bool `protobuf:"varint,16,opt,name=lost_writes,json=lostWrites,proto3" json:"lost_writes,omitempty"`
+	LostWrites bool `protobuf:"varint,16,opt,name=lost_writes,json=lostWrites,proto3" json:"lost_writes,omitempty"`
+	// How long `reserved` holds, if not for the type's grace.
+	ReservedForUs int64 `protobuf:"varint,17,opt,name=reserved_for_us,json=reservedForUs,proto3" json:"reserved_for_us,omitempty"`
+	// The counter of the last request made.
+	Requested uint64 `protobuf:"varint,18,opt,name=requested,proto3" json:"requested,omitempty"`
+	// Requests whose replies the game has yet to handle.
+	Sent []*SentRequest `protobuf:"bytes,19,rep,name=sent,proto3" json:"sent,omitempty"`
+	// Other rooms' requests that it remembers.
+	Received []*ReceivedRequest `protobuf:"bytes,20,rep,name=received,proto3" json:"received,omitempty"`
+	// The latest `made_us` of any that it has forgotten.
+	ForgottenUs int64 `protobuf:"varint,21,opt,name=forgotten_us,json=forgottenUs,proto3" json:"forgotten_us,omitempty"`
+	// The session that other rooms' commands share. Unset until one comes.
+	Rooms *StoredSeat `protobuf:"bytes,22,opt,name=rooms,proto3" json:"rooms,omitempty"`
+	// Set once the room is closed to all but those whom it is moving.
+	Ending        *v1.Ending `protobuf:"bytes,23,opt,name=ending,proto3" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -591,6 +622,299 @@ func (x *Snapshot) GetLostWrites() bool {
 	return false
 }
 
+func (x *Snapshot) GetReservedForUs() int64 {
+	if x != nil {
+		return x.ReservedForUs
+	}
+	return 0
+}
+
+func (x *Snapshot) GetRequested() uint64 {
+	if x != nil {
+		return x.Requested
+	}
+	return 0
+}
+
+func (x *Snapshot) GetSent() []*SentRequest {
+	if x != nil {
+		return x.Sent
+	}
+	return nil
+}
+
+func (x *Snapshot) GetReceived() []*ReceivedRequest {
+	if x != nil {
+		return x.Received
+	}
+	return nil
+}
+
+func (x *Snapshot) GetForgottenUs() int64 {
+	if x != nil {
+		return x.ForgottenUs
+	}
+	return 0
+}
+
+func (x *Snapshot) GetRooms() *StoredSeat {
+	if x != nil {
+		return x.Rooms
+	}
+	return nil
+}
+
+func (x *Snapshot) GetEnding() *v1.Ending {
+	if x != nil {
+		return x.Ending
+	}
+	return nil
+}
+
+// SentRequest is a request of this room's, and how far it has come.
+type SentRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Once `to` has been looked up, it holds only the room's id.
+	Request *v1.Request `protobuf:"bytes,2,opt,name=request,proto3" json:"request,omitempty"`
+	// When it was made, by the wall clock.
+	MadeUs int64 `protobuf:"varint,3,opt,name=made_us,json=madeUs,proto3" json:"made_us,omitempty"`
+	// When it times out, by the room's.
+	DeadlineUs int64 `protobuf:"varint,4,opt,name=deadline_us,json=deadlineUs,proto3" json:"deadline_us,omitempty"`
+	// Set if it is never to go out.
+	Refusal *v1.Error `protobuf:"bytes,5,opt,name=refusal,proto3" json:"refusal,omitempty"`
+	// The rest is for a move. Whether the seats are reserved, and so the players are to be told.
+	Reserved      bool     `protobuf:"varint,6,opt,name=reserved,proto3" json:"reserved,omitempty"`
+	Arrived       []string `protobuf:"bytes,7,rep,name=arrived,proto3" json:"arrived,omitempty"`
+	Missing       []string `protobuf:"bytes,8,rep,name=missing,proto3" json:"missing,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SentRequest) Reset() {
+	*x = SentRequest{}
+	mi := &file_clusterpb_log_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SentRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SentRequest) ProtoMessage() {}
+
+func (x *SentRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_log_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SentRequest.ProtoReflect.Descriptor instead.
+func (*SentRequest) Descriptor() ([]byte, []int) {
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *SentRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *SentRequest) GetRequest() *v1.Request {
+	if x != nil {
+		return x.Request
+	}
+	return nil
+}
+
+func (x *SentRequest) GetMadeUs() int64 {
+	if x != nil {
+		return x.MadeUs
+	}
+	return 0
+}
+
+func (x *SentRequest) GetDeadlineUs() int64 {
+	if x != nil {
+		return x.DeadlineUs
+	}
+	return 0
+}
+
+func (x *SentRequest) GetRefusal() *v1.Error {
+	if x != nil {
+		return x.Refusal
+	}
+	return nil
+}
+
+func (x *SentRequest) GetReserved() bool {
+	if x != nil {
+		return x.Reserved
+	}
+	return false
+}
+
+func (x *SentRequest) GetArrived() []string {
+	if x != nil {
+		return x.Arrived
+	}
+	return nil
+}
+
+func (x *SentRequest) GetMissing() []string {
+	if x != nil {
+		return x.Missing
+	}
+	return nil
+}
+
+// ReceivedRequest is another room's command or reservation.
+type ReceivedRequest struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	MadeUs int64                  `protobuf:"varint,2,opt,name=made_us,json=madeUs,proto3" json:"made_us,omitempty"`
+	// When it last changed, by the wall clock.
+	ChangedUs int64 `protobuf:"varint,3,opt,name=changed_us,json=changedUs,proto3" json:"changed_us,omitempty"`
+	// Dropped once nothing more is to be given to the game.
+	From *v1.Sender `protobuf:"bytes,4,opt,name=from,proto3" json:"from,omitempty"`
+	// Why it was refused.
+	Error *v1.Error `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
+	// A command is stored before the game gets it, as a backend's is.
+	Seq    uint64 `protobuf:"varint,6,opt,name=seq,proto3" json:"seq,omitempty"`
+	Name   string `protobuf:"bytes,7,opt,name=name,proto3" json:"name,omitempty"`
+	Body   []byte `protobuf:"bytes,8,opt,name=body,proto3" json:"body,omitempty"`
+	Answer []byte `protobuf:"bytes,9,opt,name=answer,proto3" json:"answer,omitempty"`
+	// Those of a reservation's places that are still held, and until when by the room's clock.
+	Places        []*v1.Place `protobuf:"bytes,10,rep,name=places,proto3" json:"places,omitempty"`
+	EndsUs        int64       `protobuf:"varint,11,opt,name=ends_us,json=endsUs,proto3" json:"ends_us,omitempty"`
+	Arrived       []string    `protobuf:"bytes,12,rep,name=arrived,proto3" json:"arrived,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReceivedRequest) Reset() {
+	*x = ReceivedRequest{}
+	mi := &file_clusterpb_log_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReceivedRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReceivedRequest) ProtoMessage() {}
+
+func (x *ReceivedRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_log_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReceivedRequest.ProtoReflect.Descriptor instead.
+func (*ReceivedRequest) Descriptor() ([]byte, []int) {
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ReceivedRequest) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *ReceivedRequest) GetMadeUs() int64 {
+	if x != nil {
+		return x.MadeUs
+	}
+	return 0
+}
+
+func (x *ReceivedRequest) GetChangedUs() int64 {
+	if x != nil {
+		return x.ChangedUs
+	}
+	return 0
+}
+
+func (x *ReceivedRequest) GetFrom() *v1.Sender {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *ReceivedRequest) GetError() *v1.Error {
+	if x != nil {
+		return x.Error
+	}
+	return nil
+}
+
+func (x *ReceivedRequest) GetSeq() uint64 {
+	if x != nil {
+		return x.Seq
+	}
+	return 0
+}
+
+func (x *ReceivedRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ReceivedRequest) GetBody() []byte {
+	if x != nil {
+		return x.Body
+	}
+	return nil
+}
+
+func (x *ReceivedRequest) GetAnswer() []byte {
+	if x != nil {
+		return x.Answer
+	}
+	return nil
+}
+
+func (x *ReceivedRequest) GetPlaces() []*v1.Place {
+	if x != nil {
+		return x.Places
+	}
+	return nil
+}
+
+func (x *ReceivedRequest) GetEndsUs() int64 {
+	if x != nil {
+		return x.EndsUs
+	}
+	return 0
+}
+
+func (x *ReceivedRequest) GetArrived() []string {
+	if x != nil {
+		return x.Arrived
+	}
+	return nil
+}
+
 // Undone holds, strictly between its bounds, the counters of all events that a room has lost.
 type Undone struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -602,7 +926,7 @@ type Undone struct {
 
 func (x *Undone) Reset() {
 	*x = Undone{}
-	mi := &file_clusterpb_log_proto_msgTypes[4]
+	mi := &file_clusterpb_log_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +938,7 @@ func (x *Undone) String() string {
 func (*Undone) ProtoMessage() {}
 
 func (x *Undone) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[4]
+	mi := &file_clusterpb_log_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +951,7 @@ func (x *Undone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undone.ProtoReflect.Descriptor instead.
 func (*Undone) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Undone) GetAfter() uint64 {
@@ -659,7 +983,7 @@ type StoredRequest struct {
 
 func (x *StoredRequest) Reset() {
 	*x = StoredRequest{}
-	mi := &file_clusterpb_log_proto_msgTypes[5]
+	mi := &file_clusterpb_log_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +995,7 @@ func (x *StoredRequest) String() string {
 func (*StoredRequest) ProtoMessage() {}
 
 func (x *StoredRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[5]
+	mi := &file_clusterpb_log_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +1008,7 @@ func (x *StoredRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredRequest.ProtoReflect.Descriptor instead.
 func (*StoredRequest) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{5}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *StoredRequest) GetRequestId() string {
@@ -733,7 +1057,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_clusterpb_log_proto_msgTypes[6]
+	mi := &file_clusterpb_log_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -745,7 +1069,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[6]
+	mi := &file_clusterpb_log_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -758,7 +1082,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Grant) GetId() uint32 {
@@ -824,7 +1148,7 @@ type StoredSeat struct {
 
 func (x *StoredSeat) Reset() {
 	*x = StoredSeat{}
-	mi := &file_clusterpb_log_proto_msgTypes[7]
+	mi := &file_clusterpb_log_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -836,7 +1160,7 @@ func (x *StoredSeat) String() string {
 func (*StoredSeat) ProtoMessage() {}
 
 func (x *StoredSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[7]
+	mi := &file_clusterpb_log_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -849,7 +1173,7 @@ func (x *StoredSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredSeat.ProtoReflect.Descriptor instead.
 func (*StoredSeat) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StoredSeat) GetActor() string {
@@ -923,7 +1247,7 @@ type StoredTicket struct {
 
 func (x *StoredTicket) Reset() {
 	*x = StoredTicket{}
-	mi := &file_clusterpb_log_proto_msgTypes[8]
+	mi := &file_clusterpb_log_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -935,7 +1259,7 @@ func (x *StoredTicket) String() string {
 func (*StoredTicket) ProtoMessage() {}
 
 func (x *StoredTicket) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[8]
+	mi := &file_clusterpb_log_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -948,7 +1272,7 @@ func (x *StoredTicket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredTicket.ProtoReflect.Descriptor instead.
 func (*StoredTicket) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{8}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StoredTicket) GetSerial() uint32 {
@@ -976,7 +1300,7 @@ var File_clusterpb_log_proto protoreflect.FileDescriptor
 
 const file_clusterpb_log_proto_rawDesc = "" +
 	"\n" +
-	"\x13clusterpb/log.proto\x12\rroomd.cluster\x1a\x17clusterpb/records.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13roomd/v1/play.proto\x1a\x14roomd/v1/state.proto\x1a\x13roomd/v1/turn.proto\"\x9a\x02\n" +
+	"\x13clusterpb/log.proto\x12\rroomd.cluster\x1a\x17clusterpb/records.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x14roomd/v1/error.proto\x1a\x13roomd/v1/play.proto\x1a\x16roomd/v1/request.proto\x1a\x14roomd/v1/state.proto\x1a\x13roomd/v1/turn.proto\"\x9a\x02\n" +
 	"\x05Entry\x12,\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x18.roomd.cluster.EntryKindR\x04kind\x12'\n" +
 	"\x04spec\x18\x02 \x01(\v2\x13.roomd.cluster.SpecR\x04spec\x12\x1a\n" +
@@ -985,7 +1309,7 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\n" +
 	"written_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\x12\x14\n" +
 	"\x05delta\x18\x06 \x01(\fR\x05delta\x12#\n" +
-	"\rsecond_format\x18\a \x01(\bR\fsecondFormat\"\xa7\x02\n" +
+	"\rsecond_format\x18\a \x01(\bR\fsecondFormat\"\xdf\x02\n" +
 	"\x05Delta\x12-\n" +
 	"\x05frame\x18\x01 \x01(\v2\x17.roomd.cluster.SnapshotR\x05frame\x12\x18\n" +
 	"\aremoved\x18\x02 \x03(\tR\aremoved\x122\n" +
@@ -993,12 +1317,14 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\x04blob\x18\x04 \x01(\fH\x00R\x04blob\x88\x01\x01\x12\x1c\n" +
 	"\tpublished\x18\x05 \x01(\x04R\tpublished\x125\n" +
 	"\aspliced\x18\x06 \x03(\v2\x1b.roomd.cluster.FieldSplicesR\aspliced\x12*\n" +
-	"\aviewers\x18\a \x03(\v2\x10.roomd.v1.ViewerR\aviewersB\a\n" +
+	"\aviewers\x18\a \x03(\v2\x10.roomd.v1.ViewerR\aviewers\x12\x18\n" +
+	"\asettled\x18\b \x03(\tR\asettled\x12\x1c\n" +
+	"\tforgotten\x18\t \x03(\tR\tforgottenB\a\n" +
 	"\x05_blob\"V\n" +
 	"\fFieldSplices\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\tR\x06entity\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x18\n" +
-	"\asplices\x18\x03 \x01(\fR\asplices\"\xd3\x04\n" +
+	"\asplices\x18\x03 \x01(\fR\asplices\"\x83\a\n" +
 	"\bSnapshot\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_us\x18\x02 \x01(\x03R\x06timeUs\x12%\n" +
@@ -1017,7 +1343,39 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\brequests\x18\x0e \x03(\v2\x1c.roomd.cluster.StoredRequestR\brequests\x12-\n" +
 	"\x06undone\x18\x0f \x01(\v2\x15.roomd.cluster.UndoneR\x06undone\x12\x1f\n" +
 	"\vlost_writes\x18\x10 \x01(\bR\n" +
-	"lostWrites\"6\n" +
+	"lostWrites\x12&\n" +
+	"\x0freserved_for_us\x18\x11 \x01(\x03R\rreservedForUs\x12\x1c\n" +
+	"\trequested\x18\x12 \x01(\x04R\trequested\x12.\n" +
+	"\x04sent\x18\x13 \x03(\v2\x1a.roomd.cluster.SentRequestR\x04sent\x12:\n" +
+	"\breceived\x18\x14 \x03(\v2\x1e.roomd.cluster.ReceivedRequestR\breceived\x12!\n" +
+	"\fforgotten_us\x18\x15 \x01(\x03R\vforgottenUs\x12/\n" +
+	"\x05rooms\x18\x16 \x01(\v2\x19.roomd.cluster.StoredSeatR\x05rooms\x12(\n" +
+	"\x06ending\x18\x17 \x01(\v2\x10.roomd.v1.EndingR\x06ending\"\xff\x01\n" +
+	"\vSentRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12+\n" +
+	"\arequest\x18\x02 \x01(\v2\x11.roomd.v1.RequestR\arequest\x12\x17\n" +
+	"\amade_us\x18\x03 \x01(\x03R\x06madeUs\x12\x1f\n" +
+	"\vdeadline_us\x18\x04 \x01(\x03R\n" +
+	"deadlineUs\x12)\n" +
+	"\arefusal\x18\x05 \x01(\v2\x0f.roomd.v1.ErrorR\arefusal\x12\x1a\n" +
+	"\breserved\x18\x06 \x01(\bR\breserved\x12\x18\n" +
+	"\aarrived\x18\a \x03(\tR\aarrived\x12\x18\n" +
+	"\amissing\x18\b \x03(\tR\amissing\"\xd4\x02\n" +
+	"\x0fReceivedRequest\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x17\n" +
+	"\amade_us\x18\x02 \x01(\x03R\x06madeUs\x12\x1d\n" +
+	"\n" +
+	"changed_us\x18\x03 \x01(\x03R\tchangedUs\x12$\n" +
+	"\x04from\x18\x04 \x01(\v2\x10.roomd.v1.SenderR\x04from\x12%\n" +
+	"\x05error\x18\x05 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\x12\x10\n" +
+	"\x03seq\x18\x06 \x01(\x04R\x03seq\x12\x12\n" +
+	"\x04name\x18\a \x01(\tR\x04name\x12\x12\n" +
+	"\x04body\x18\b \x01(\fR\x04body\x12\x16\n" +
+	"\x06answer\x18\t \x01(\fR\x06answer\x12'\n" +
+	"\x06places\x18\n" +
+	" \x03(\v2\x0f.roomd.v1.PlaceR\x06places\x12\x17\n" +
+	"\aends_us\x18\v \x01(\x03R\x06endsUs\x12\x18\n" +
+	"\aarrived\x18\f \x03(\tR\aarrived\"6\n" +
 	"\x06Undone\x12\x14\n" +
 	"\x05after\x18\x01 \x01(\x04R\x05after\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\x04R\x06before\"h\n" +
@@ -1082,7 +1440,7 @@ func file_clusterpb_log_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_clusterpb_log_proto_goTypes = []any{
 	(EntryKind)(0),                // 0: roomd.cluster.EntryKind
 	(GrantState)(0),               // 1: roomd.cluster.GrantState
@@ -1090,44 +1448,59 @@ var file_clusterpb_log_proto_goTypes = []any{
 	(*Delta)(nil),                 // 3: roomd.cluster.Delta
 	(*FieldSplices)(nil),          // 4: roomd.cluster.FieldSplices
 	(*Snapshot)(nil),              // 5: roomd.cluster.Snapshot
-	(*Undone)(nil),                // 6: roomd.cluster.Undone
-	(*StoredRequest)(nil),         // 7: roomd.cluster.StoredRequest
-	(*Grant)(nil),                 // 8: roomd.cluster.Grant
-	(*StoredSeat)(nil),            // 9: roomd.cluster.StoredSeat
-	(*StoredTicket)(nil),          // 10: roomd.cluster.StoredTicket
-	(*Spec)(nil),                  // 11: roomd.cluster.Spec
-	(*v1.Ending)(nil),             // 12: roomd.v1.Ending
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*v1.EntityChange)(nil),       // 14: roomd.v1.EntityChange
-	(*v1.Viewer)(nil),             // 15: roomd.v1.Viewer
-	(*v1.State)(nil),              // 16: roomd.v1.State
-	(*v1.Emit)(nil),               // 17: roomd.v1.Emit
-	(*v1.CommandResult)(nil),      // 18: roomd.v1.CommandResult
+	(*SentRequest)(nil),           // 6: roomd.cluster.SentRequest
+	(*ReceivedRequest)(nil),       // 7: roomd.cluster.ReceivedRequest
+	(*Undone)(nil),                // 8: roomd.cluster.Undone
+	(*StoredRequest)(nil),         // 9: roomd.cluster.StoredRequest
+	(*Grant)(nil),                 // 10: roomd.cluster.Grant
+	(*StoredSeat)(nil),            // 11: roomd.cluster.StoredSeat
+	(*StoredTicket)(nil),          // 12: roomd.cluster.StoredTicket
+	(*Spec)(nil),                  // 13: roomd.cluster.Spec
+	(*v1.Ending)(nil),             // 14: roomd.v1.Ending
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*v1.EntityChange)(nil),       // 16: roomd.v1.EntityChange
+	(*v1.Viewer)(nil),             // 17: roomd.v1.Viewer
+	(*v1.State)(nil),              // 18: roomd.v1.State
+	(*v1.Emit)(nil),               // 19: roomd.v1.Emit
+	(*v1.Request)(nil),            // 20: roomd.v1.Request
+	(*v1.Error)(nil),              // 21: roomd.v1.Error
+	(*v1.Sender)(nil),             // 22: roomd.v1.Sender
+	(*v1.Place)(nil),              // 23: roomd.v1.Place
+	(*v1.CommandResult)(nil),      // 24: roomd.v1.CommandResult
 }
 var file_clusterpb_log_proto_depIdxs = []int32{
 	0,  // 0: roomd.cluster.Entry.kind:type_name -> roomd.cluster.EntryKind
-	11, // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
-	12, // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
-	13, // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
+	13, // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
+	14, // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
+	15, // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
 	5,  // 4: roomd.cluster.Delta.frame:type_name -> roomd.cluster.Snapshot
-	14, // 5: roomd.cluster.Delta.entities:type_name -> roomd.v1.EntityChange
+	16, // 5: roomd.cluster.Delta.entities:type_name -> roomd.v1.EntityChange
 	4,  // 6: roomd.cluster.Delta.spliced:type_name -> roomd.cluster.FieldSplices
-	15, // 7: roomd.cluster.Delta.viewers:type_name -> roomd.v1.Viewer
-	16, // 8: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
-	9,  // 9: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
-	8,  // 10: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
-	17, // 11: roomd.cluster.Snapshot.outbox:type_name -> roomd.v1.Emit
-	9,  // 12: roomd.cluster.Snapshot.backend:type_name -> roomd.cluster.StoredSeat
-	7,  // 13: roomd.cluster.Snapshot.requests:type_name -> roomd.cluster.StoredRequest
-	6,  // 14: roomd.cluster.Snapshot.undone:type_name -> roomd.cluster.Undone
-	1,  // 15: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
-	18, // 16: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
-	10, // 17: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	17, // 7: roomd.cluster.Delta.viewers:type_name -> roomd.v1.Viewer
+	18, // 8: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
+	11, // 9: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
+	10, // 10: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
+	19, // 11: roomd.cluster.Snapshot.outbox:type_name -> roomd.v1.Emit
+	11, // 12: roomd.cluster.Snapshot.backend:type_name -> roomd.cluster.StoredSeat
+	9,  // 13: roomd.cluster.Snapshot.requests:type_name -> roomd.cluster.StoredRequest
+	8,  // 14: roomd.cluster.Snapshot.undone:type_name -> roomd.cluster.Undone
+	6,  // 15: roomd.cluster.Snapshot.sent:type_name -> roomd.cluster.SentRequest
+	7,  // 16: roomd.cluster.Snapshot.received:type_name -> roomd.cluster.ReceivedRequest
+	11, // 17: roomd.cluster.Snapshot.rooms:type_name -> roomd.cluster.StoredSeat
+	14, // 18: roomd.cluster.Snapshot.ending:type_name -> roomd.v1.Ending
+	20, // 19: roomd.cluster.SentRequest.request:type_name -> roomd.v1.Request
+	21, // 20: roomd.cluster.SentRequest.refusal:type_name -> roomd.v1.Error
+	22, // 21: roomd.cluster.ReceivedRequest.from:type_name -> roomd.v1.Sender
+	21, // 22: roomd.cluster.ReceivedRequest.error:type_name -> roomd.v1.Error
+	23, // 23: roomd.cluster.ReceivedRequest.places:type_name -> roomd.v1.Place
+	1,  // 24: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
+	24, // 25: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
+	12, // 26: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_log_proto_init() }
@@ -1137,15 +1510,15 @@ func file_clusterpb_log_proto_init() {
 	}
 	file_clusterpb_records_proto_init()
 	file_clusterpb_log_proto_msgTypes[1].OneofWrappers = []any{}
-	file_clusterpb_log_proto_msgTypes[7].OneofWrappers = []any{}
-	file_clusterpb_log_proto_msgTypes[8].OneofWrappers = []any{}
+	file_clusterpb_log_proto_msgTypes[9].OneofWrappers = []any{}
+	file_clusterpb_log_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_log_proto_rawDesc), len(file_clusterpb_log_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

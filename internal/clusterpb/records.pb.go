@@ -102,6 +102,8 @@ type Spec struct {
 	// Whether the creator of a room with a key asked for it to be listed. Without
 	// this such a room is private, whatever `listed` says.
 	ListedWithKey bool `protobuf:"varint,8,opt,name=listed_with_key,json=listedWithKey,proto3" json:"listed_with_key,omitempty"`
+	// Whether players' seats are only for those whom its creator reserves.
+	ReservedOnly  bool `protobuf:"varint,9,opt,name=reserved_only,json=reservedOnly,proto3" json:"reserved_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -188,6 +190,13 @@ func (x *Spec) GetRequestId() string {
 func (x *Spec) GetListedWithKey() bool {
 	if x != nil {
 		return x.ListedWithKey
+	}
+	return false
+}
+
+func (x *Spec) GetReservedOnly() bool {
+	if x != nil {
+		return x.ReservedOnly
 	}
 	return false
 }
@@ -753,8 +762,10 @@ type Roster struct {
 	Seats      []*v1.Seat             `protobuf:"bytes,1,rep,name=seats,proto3" json:"seats,omitempty"`
 	Properties map[string]string      `protobuf:"bytes,2,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Locked     bool                   `protobuf:"varint,3,opt,name=locked,proto3" json:"locked,omitempty"`
-	// Actors for whom a seat is held, and who have not come yet.
-	Reserved      []string `protobuf:"bytes,4,rep,name=reserved,proto3" json:"reserved,omitempty"`
+	// Actors for whom the room's creator holds a seat, and who have not come yet.
+	Reserved []string `protobuf:"bytes,4,rep,name=reserved,proto3" json:"reserved,omitempty"`
+	// Those for whom any other room does.
+	Held          []string `protobuf:"bytes,5,rep,name=held,proto3" json:"held,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -813,6 +824,13 @@ func (x *Roster) GetLocked() bool {
 func (x *Roster) GetReserved() []string {
 	if x != nil {
 		return x.Reserved
+	}
+	return nil
+}
+
+func (x *Roster) GetHeld() []string {
+	if x != nil {
+		return x.Held
 	}
 	return nil
 }
@@ -1257,7 +1275,7 @@ var File_clusterpb_records_proto protoreflect.FileDescriptor
 
 const file_clusterpb_records_proto_rawDesc = "" +
 	"\n" +
-	"\x17clusterpb/records.proto\x12\rroomd.cluster\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17roomd/v1/operator.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"\x84\x02\n" +
+	"\x17clusterpb/records.proto\x12\rroomd.cluster\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17roomd/v1/operator.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/rooms.proto\x1a\x14roomd/v1/state.proto\"\xa9\x02\n" +
 	"\x04Spec\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12&\n" +
 	"\x04type\x18\x02 \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x12\x10\n" +
@@ -1268,7 +1286,8 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\acreator\x18\x06 \x01(\tR\acreator\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\a \x01(\tR\trequestId\x12&\n" +
-	"\x0flisted_with_key\x18\b \x01(\bR\rlistedWithKey\"?\n" +
+	"\x0flisted_with_key\x18\b \x01(\bR\rlistedWithKey\x12#\n" +
+	"\rreserved_only\x18\t \x01(\bR\freservedOnly\"?\n" +
 	"\aHostRef\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\xfd\a\n" +
@@ -1326,14 +1345,15 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x1f\n" +
 	"\vgame_failed\x18\x03 \x01(\bR\n" +
 	"gameFailed\x120\n" +
-	"\x05until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\xe8\x01\n" +
+	"\x05until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\xfc\x01\n" +
 	"\x06Roster\x12$\n" +
 	"\x05seats\x18\x01 \x03(\v2\x0e.roomd.v1.SeatR\x05seats\x12E\n" +
 	"\n" +
 	"properties\x18\x02 \x03(\v2%.roomd.cluster.Roster.PropertiesEntryR\n" +
 	"properties\x12\x16\n" +
 	"\x06locked\x18\x03 \x01(\bR\x06locked\x12\x1a\n" +
-	"\breserved\x18\x04 \x03(\tR\breserved\x1a=\n" +
+	"\breserved\x18\x04 \x03(\tR\breserved\x12\x12\n" +
+	"\x04held\x18\x05 \x03(\tR\x04held\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdf\x02\n" +

@@ -34,21 +34,30 @@ func (i *instance) handle(event *roomdv1.TurnEvent) {
 	r.beginHook(event.GetId())
 	switch e := event.GetEvent().(type) {
 	case *roomdv1.TurnEvent_Join:
-		i.runRequest(event, Actor(e.Join.GetActor()), errJoinFailed, func() ([]byte, error) { return nil, i.join(e.Join) })
+		i.runRequest(event, Actor(e.Join.GetActor()), errJoinFailed, func(outcome *roomdv1.Outcome) error { return i.join(e.Join, outcome) })
 	case *roomdv1.TurnEvent_Command:
-		i.runRequest(event, Actor(e.Command.GetActor()), errCommandFailed, func() ([]byte, error) { return i.command(e.Command) })
+		i.runRequest(event, Actor(e.Command.GetActor()), errCommandFailed, func(outcome *roomdv1.Outcome) (err error) {
+			outcome.Answer, err = i.command(e.Command)
+			return err
+		})
+	case *roomdv1.TurnEvent_Reply:
+		i.reply(event)
+	case *roomdv1.TurnEvent_NoShow:
+		if i.hooks.NoShow != nil {
+			i.runContained(event, "", "NoShow", func() { i.hooks.NoShow(r, *reservationOf(e.NoShow)) })
+		}
 	case *roomdv1.TurnEvent_Left:
 		if seat, ok := r.unseat(Actor(e.Left.GetActor())); ok && i.hooks.Left != nil {
-			i.runSeatHook(event, seat.Actor, "Left", func() { i.hooks.Left(r, seat, LeaveReason(words.Of(e.Left.GetReason()))) })
+			i.runContained(event, seat.Actor, "Left", func() { i.hooks.Left(r, seat, LeaveReason(words.Of(e.Left.GetReason()))) })
 		}
 		r.forget(Actor(e.Left.GetActor()))
 	case *roomdv1.TurnEvent_GraceStarted:
 		if who := Actor(e.GraceStarted.GetActor()); i.setGrace(who, true) && i.hooks.GraceStarted != nil {
-			i.runSeatHook(event, who, "GraceStarted", func() { i.hooks.GraceStarted(r, who, r.Now()+e.GraceStarted.GetLeft().AsDuration()) })
+			i.runContained(event, who, "GraceStarted", func() { i.hooks.GraceStarted(r, who, r.Now()+e.GraceStarted.GetLeft().AsDuration()) })
 		}
 	case *roomdv1.TurnEvent_GraceEnded:
 		if who := Actor(e.GraceEnded.GetActor()); i.setGrace(who, false) && i.hooks.GraceEnded != nil {
-			i.runSeatHook(event, who, "GraceEnded", func() { i.hooks.GraceEnded(r, who, e.GraceEnded.GetReturned()) })
+			i.runContained(event, who, "GraceEnded", func() { i.hooks.GraceEnded(r, who, e.GraceEnded.GetReturned()) })
 		}
 	case *roomdv1.TurnEvent_Timer:
 		if r.timers.fire(e.Timer) && i.hooks.Timer != nil {
@@ -72,8 +81,8 @@ func (i *instance) handle(event *roomdv1.TurnEvent) {
 	i.runLeftForKicked()
 }
 
-// runSeatHook runs a hook about a change to a seat. The change stands even if the hook fails.
-func (i *instance) runSeatHook(event *roomdv1.TurnEvent, who Actor, hook string, run func()) {
+// runContained runs a hook about something that stands even if the hook fails, such as a change to a seat.
+func (i *instance) runContained(event *roomdv1.TurnEvent, who Actor, hook string, run func()) {
 	if !event.GetFailed() {
 		_ = i.contain(who, func() error { // it reports the failure
 			i.enter(hook)
@@ -84,14 +93,14 @@ func (i *instance) runSeatHook(event *roomdv1.TurnEvent, who Actor, hook string,
 }
 
 // runRequest runs a join or a command as a transaction. After a failure, a player gets only the text of failed.
-func (i *instance) runRequest(event *roomdv1.TurnEvent, who Actor, failed error, run func() ([]byte, error)) {
+func (i *instance) runRequest(event *roomdv1.TurnEvent, who Actor, failed error, run func(*roomdv1.Outcome) error) {
 	outcome := &roomdv1.Outcome{Event: event.GetId()}
 	if event.GetFailed() || i.failedOften(who) {
 		outcome.Rejection = failed.Error()
 	} else if failure := i.contain(who, func() (err error) {
 		i.room.inRequest = true
 		// An error's methods are the game's code too, so they run in here.
-		if outcome.Answer, err = run(); err != nil {
+		if err = run(outcome); err != nil {
 			outcome.Rejection, outcome.Full = rejection(err), event.GetJoin() != nil && errors.Is(err, ErrFull)
 		}
 		return err
@@ -99,18 +108,18 @@ func (i *instance) runRequest(event *roomdv1.TurnEvent, who Actor, failed error,
 		if who == "" {
 			failed = fmt.Errorf("%w: %w", failed, failure)
 		}
-		outcome.Answer, outcome.Rejection = nil, rejection(failed)
+		outcome.Answer, outcome.Hold, outcome.Rejection = nil, nil, rejection(failed)
 	}
-	if outcome.GetRejection() != "" || len(outcome.GetAnswer()) > 0 {
+	if outcome.GetRejection() != "" || len(outcome.GetAnswer()) > 0 || outcome.GetHold() != nil {
 		i.outcomes = append(i.outcomes, outcome)
-		i.room.spent.messageBytes += len(outcome.GetAnswer())
+		i.room.spent.messageBytes += len(outcome.GetAnswer()) + len(outcome.GetHold().GetBody())
 	}
 }
 
 // rejection is never empty, which would mean acceptance.
 func rejection(err error) string { return cmp.Or(limits.CutReason(err.Error()), "refused") }
 
-func (i *instance) join(request *roomdv1.TurnJoin) error {
+func (i *instance) join(request *roomdv1.TurnJoin, outcome *roomdv1.Outcome) error {
 	r := &i.room
 	j := Join{
 		Actor:     Actor(request.GetActor()),
@@ -118,13 +127,16 @@ func (i *instance) join(request *roomdv1.TurnJoin) error {
 		Reserved:  request.GetReserved(),
 		Awaited:   int(request.GetAwaited()),
 		Payload:   slices.Clone(request.GetPayload()),
+
+		Reservation: reservationOf(request.GetReservation()),
+		Profile:     slices.Clone(request.GetProfile()),
 	}
 	switch {
 	case r.seatOf[j.Actor] != nil:
 		return nil
 	case slices.ContainsFunc(r.kicks, func(k *roomdv1.Kick) bool { return k.GetActor() == request.GetActor() }):
 		return errKicked
-	case r.locked && !j.Reserved:
+	case r.locked && !j.Reserved && j.Reservation == nil:
 		return errLocked
 	}
 	if request.GetClaimsJson() != "" {
@@ -132,6 +144,13 @@ func (i *instance) join(request *roomdv1.TurnJoin) error {
 		claims.UseNumber()
 		if err := claims.Decode(&j.Claims); err != nil {
 			return fmt.Errorf("read the token's claims: %w", err)
+		}
+	}
+	if i.hooks.Profile != nil && !request.GetHeld() {
+		i.enter("Profile")
+		if lookup := i.hooks.Profile(r, j); lookup != nil {
+			outcome.Hold = lookup.wire()
+			return nil
 		}
 	}
 	if i.hooks.Admit != nil {
@@ -154,6 +173,11 @@ func (i *instance) join(request *roomdv1.TurnJoin) error {
 func (i *instance) command(c *roomdv1.TurnCommand) ([]byte, error) {
 	who, hook := Actor(c.GetActor()), i.hooks.Command
 	switch {
+	case c.GetFrom() != nil && i.hooks.RoomCommand == nil:
+		return nil, fmt.Errorf("unknown command %q: the game takes none from rooms", c.GetName())
+	case c.GetFrom() != nil:
+		i.enter("RoomCommand")
+		hook = i.hooks.RoomCommand
 	case who == "" && i.hooks.BackendCommand == nil:
 		return nil, fmt.Errorf("unknown command %q: the game takes none from backends", c.GetName())
 	case who == "":
@@ -166,7 +190,7 @@ func (i *instance) command(c *roomdv1.TurnCommand) ([]byte, error) {
 	default:
 		i.enter("Command")
 	}
-	answer, err := hook(&i.room, Command{Actor: who, Name: c.GetName(), Body: slices.Clone(c.GetBody())})
+	answer, err := hook(&i.room, Command{Actor: who, Name: c.GetName(), Body: slices.Clone(c.GetBody()), From: senderOf(c.GetFrom())})
 	if err != nil {
 		return nil, err
 	}

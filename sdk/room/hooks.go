@@ -10,6 +10,10 @@ type Hooks struct {
 	// Resumed runs in place of Created after a transfer, a failover or a
 	// panic. Declared state is back; rebuild whatever else the game needs.
 	Resumed func(r *Room)
+	// Profile runs before Admit, and may name a call for which the join waits while the
+	// room plays on. The answer is Join.Profile. If the backend refuses, or does not answer
+	// in time, the player is refused. The call is not stored, so use it only to read.
+	Profile func(r *Room, j Join) *Lookup
 	// Admit decides on a request for a seat. An error refuses it and undoes the
 	// hook's changes, and its text goes to the client. A return to a seat that
 	// is still held does not ask.
@@ -32,6 +36,14 @@ type Hooks struct {
 	// BackendCommand is Command for a backend, which has no seat: c.Actor is
 	// empty. Without this hook every command from a backend is rejected.
 	BackendCommand func(r *Room, c Command) (answer any, err error)
+	// RoomCommand is Command for another room, which c.From names. Without this
+	// hook every command from a room is rejected.
+	RoomCommand func(r *Room, c Command) (answer any, err error)
+	// Replied runs once for each request that the room has made, unless the room
+	// has closed by then. If it panics, its changes are undone and the room plays on.
+	Replied func(r *Room, reply Reply)
+	// NoShow runs when a reservation has ended and its actor never took the seat.
+	NoShow func(r *Room, reservation Reservation)
 	// Timer runs when a timer is due.
 	Timer func(r *Room, name string)
 	// Notice warns of what the platform is about to do with the room.
@@ -49,7 +61,7 @@ type Actor string
 // Creator is who created a room.
 type Creator struct {
 	Scope   Scope
-	Subject string // of the token; for a player, the actor
+	Subject string // of the token; for a player, the actor; for a room, its id
 }
 
 // Scope is the kind of token that a room's creator held.
@@ -60,6 +72,7 @@ const (
 	ScopePlayer   Scope = "player" // by join-or-create, or by a token that may create
 	ScopeBackend  Scope = "backend"
 	ScopeOperator Scope = "operator"
+	ScopeRoom     Scope = "room" // another room's game
 )
 
 // Seat is an actor's place in a room.
@@ -79,6 +92,9 @@ type Join struct {
 	Awaited   int            // how many seats are reserved for others who are yet to ask
 	Claims    map[string]any // the token's custom claims, which its issuer vouches for; numbers are json.Number
 	Payload   Body           // what the client sent along, which nobody vouches for
+
+	Reservation *Reservation // nil unless a room reserved the seat
+	Profile     Body         // the answer to Hooks.Profile's call
 }
 
 // Command is something that a player wants done. In the history that survives,
@@ -87,6 +103,7 @@ type Command struct {
 	Actor Actor
 	Name  string
 	Body  Body
+	From  Sender // in Hooks.RoomCommand, the room that sent it
 }
 
 // LeaveReason says why a seat was given up.
@@ -97,6 +114,7 @@ const (
 	LeaveLeft    LeaveReason = "left"    // the actor chose to
 	LeaveKicked  LeaveReason = "kicked"  // by Kick, or for making the game fail
 	LeaveExpired LeaveReason = "expired" // the grace window ran out
+	LeaveMoved   LeaveReason = "moved"   // by Move: the actor has a seat in the other room
 )
 
 // CloseReason says why the platform is closing a room.

@@ -66,10 +66,14 @@ func (r *Room) open(g Game, s *roomdv1.Start) {
 		rand:       rand.New(rand.NewChaCha8(seed)),
 		tick:       s.GetTick(),
 		nowUS:      s.GetTimeUs(),
-		values:     values{emitted: s.GetEmitted(), properties: map[string]string{}, locked: s.GetState().GetLocked()},
+		values:     values{emitted: s.GetEmitted(), requested: s.GetRequested(), properties: map[string]string{}, locked: s.GetState().GetLocked()},
 		world:      newWorld(g.Kinds),
 		timers:     timers{dueUS: map[string]int64{}},
 		seatOf:     map[Actor]*Seat{},
+		awaited:    map[uint64]bool{},
+	}
+	for _, counter := range s.GetAwaitedReplies() {
+		r.awaited[counter] = true
 	}
 	if rate := s.GetType().GetTickRate(); rate > 0 {
 		r.step = time.Second / time.Duration(rate)
@@ -138,7 +142,7 @@ func (i *instance) reportAll() *roomdv1.Changes {
 	}
 	return &roomdv1.Changes{
 		State: state, Messages: all.GetMessages(), Kicks: all.GetKicks(), Close: all.GetClose(), Emit: all.GetEmit(), Save: all.GetSave(),
-		Faults: all.GetFaults(),
+		Faults: all.GetFaults(), Requests: all.GetRequests(),
 	}
 }
 
@@ -187,7 +191,7 @@ func (i *instance) report() *roomdv1.Changes {
 	i.saveEntities()
 	r := &i.room
 	changes := &roomdv1.Changes{
-		Handled: i.handled, Outcomes: i.outcomes, Faults: append(i.faults, r.unreadableInputs()...),
+		Handled: i.handled, Outcomes: i.outcomes, Requests: r.requests, Faults: append(i.faults, r.unreadableInputs()...),
 		Entities: r.world.report(r.tick), Viewers: r.viewers.report(), Messages: r.messages, Kicks: r.kicks, Emit: r.events, Save: r.saved,
 	}
 	changes.SetTimers, changes.CancelTimers = r.timers.changes()
@@ -203,7 +207,7 @@ func (i *instance) report() *roomdv1.Changes {
 	if r.ending != nil {
 		changes.Close = proto.CloneOf(r.ending)
 	}
-	r.values = values{properties: r.properties, blob: r.blob, viewerBytes: r.viewerBytes, locked: r.locked, ending: r.ending, emitted: r.emitted}
+	r.values = values{properties: r.properties, blob: r.blob, viewerBytes: r.viewerBytes, locked: r.locked, ending: r.ending, emitted: r.emitted, requested: r.requested}
 	i.outcomes, i.faults, r.inputs, r.journal = nil, nil, emptied(r.inputs), emptied(r.journal)
 	return changes
 }

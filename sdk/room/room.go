@@ -32,7 +32,8 @@ type Room struct {
 	lags    map[Actor]float64 // in ticks, of each actor's latest input
 	seats   []*Seat
 	seatOf  map[Actor]*Seat
-	inputs  []input // of the current turn
+	awaited map[uint64]bool // the counters of requests that have had no reply
+	inputs  []input         // of the current turn
 
 	// Of the running hook.
 	event       uint64 // that it runs for
@@ -50,8 +51,8 @@ func (r *Room) ID() string { return r.id }
 // Type is the name of the room's type.
 func (r *Room) Type() string { return r.typeName }
 
-// Creator is who created the room. Unless that is a backend or an operator, its
-// parameters and first properties come from a player, and cannot be trusted.
+// Creator is who created the room. If that is a player, it chose the
+// parameters and first properties, which then cannot be trusted.
 func (r *Room) Creator() Creator { return r.creator }
 
 // LostWrites reports, in Hooks.Resumed, that the store has lost writes which it
@@ -186,7 +187,8 @@ func (r *Room) SaveNow() { r.saved = true }
 // Close ends the room once the current hook returns. Every client gets the
 // result, which may be nil and may take up to 128 KiB. Only the first call counts.
 //
-// After that no event is handled, and Hooks.Tick does not run.
+// After that no event is handled, and Hooks.Tick does not run. The room's requests
+// still go out, and players whom it is moving keep their seats until they arrive.
 func (r *Room) Close(result any) {
 	if r.ending == nil {
 		r.ending = &roomdv1.Ending{

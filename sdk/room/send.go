@@ -9,15 +9,16 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// output measures messages, answers and events.
-type output struct{ messages, messageBytes, deliveries, eventBytes int }
+// output measures messages, answers, events and requests.
+type output struct{ messages, messageBytes, deliveries, eventBytes, requests, requestBytes int }
 
 // nearLimit reports whether a turn has produced so much output that further events should wait for the next.
 // Each hook then has its limits to itself, whatever other players have sent.
 func (o output) nearLimit() bool {
 	const share = 4
 	return o.messages > limits.Messages/share || o.messageBytes > limits.MessageBytes/share ||
-		o.deliveries > limits.Deliveries/share || o.eventBytes > limits.EventBytes/share
+		o.deliveries > limits.Deliveries/share || o.eventBytes > limits.EventBytes/share ||
+		o.requests > limits.HookRequests/share || o.requestBytes > limits.HookRequestBytes/share
 }
 
 // beginHook starts the count toward one hook's limits. Event is the one that it runs for, or 0.

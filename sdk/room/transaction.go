@@ -19,10 +19,12 @@ type values struct {
 	locked      bool
 	ending      *roomdv1.Ending
 	emitted     uint64 // the counter of the last event
+	requested   uint64 // and of the last request
 
 	// Of the current turn.
 	messages                               []*roomdv1.OutgoingMessage
 	events                                 []*roomdv1.Emit
+	requests                               []*roomdv1.Request
 	kicks                                  []*roomdv1.Kick
 	spent                                  output
 	propertiesSet, blobSet, lockSet, saved bool

@@ -26,6 +26,7 @@ type Type struct {
 	Capacity   uint32 // seats for players; required
 	Spectators uint32 // seats for spectators
 	Guests     bool   // lets in guests, whose Join.Claims are {"guest": true}
+	HideRoster bool   // clients and listings get only counts of the seats; Capacity may then be 10,000
 
 	Durability       Durability     // what a failover may lose; DurabilitySnapshot by default
 	SnapshotInterval time.Duration  // how often the whole state is stored; required
@@ -107,6 +108,7 @@ func (t Type) declaration(game string) (*roomdv1.RoomType, error) {
 		Capacity:         t.Capacity,
 		Spectators:       t.Spectators,
 		Guests:           t.Guests,
+		HideRoster:       t.HideRoster,
 		SnapshotInterval: unlessZero(t.SnapshotInterval),
 		Grace:            unlessZero(t.Grace),
 		EmptyTimeout:     unlessZero(t.EmptyTimeout),

@@ -38,6 +38,7 @@ const (
 	ProtocolVersion = roomdv1.ErrorCode_ERROR_CODE_PROTOCOL_VERSION
 	CursorExpired   = roomdv1.ErrorCode_ERROR_CODE_CURSOR_EXPIRED
 	WrongAddress    = roomdv1.ErrorCode_ERROR_CODE_WRONG_ADDRESS
+	TimedOut        = roomdv1.ErrorCode_ERROR_CODE_TIMED_OUT
 )
 
 var causes = map[Code]struct {
@@ -63,6 +64,7 @@ var causes = map[Code]struct {
 	CursorExpired:   {codes.OutOfRange, false},
 	ProtocolVersion: {codes.FailedPrecondition, false},
 	WrongAddress:    {codes.FailedPrecondition, false},
+	TimedOut:        {codes.DeadlineExceeded, false},
 }
 
 // ErrGone ends a stream whose client has closed or lost its connection.

@@ -66,6 +66,8 @@ const (
 	// The address does not serve the client's protocol: it is a router's other
 	// port, or a proxy there does not pass it on.
 	ErrorCode_ERROR_CODE_WRONG_ADDRESS ErrorCode = 19
+	// A room's request got no answer in time. Only games get this.
+	ErrorCode_ERROR_CODE_TIMED_OUT ErrorCode = 20
 )
 
 // Enum value maps for ErrorCode.
@@ -91,6 +93,7 @@ var (
 		17: "ERROR_CODE_CURSOR_EXPIRED",
 		18: "ERROR_CODE_INTERNAL",
 		19: "ERROR_CODE_WRONG_ADDRESS",
+		20: "ERROR_CODE_TIMED_OUT",
 	}
 	ErrorCode_value = map[string]int32{
 		"ERROR_CODE_UNSPECIFIED":      0,
@@ -113,6 +116,7 @@ var (
 		"ERROR_CODE_CURSOR_EXPIRED":   17,
 		"ERROR_CODE_INTERNAL":         18,
 		"ERROR_CODE_WRONG_ADDRESS":    19,
+		"ERROR_CODE_TIMED_OUT":        20,
 	}
 )
 
@@ -215,7 +219,7 @@ const file_roomd_v1_error_proto_rawDesc = "" +
 	"\x05Error\x12'\n" +
 	"\x04code\x18\x01 \x01(\x0e2\x13.roomd.v1.ErrorCodeR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x1c\n" +
-	"\tretryable\x18\x03 \x01(\bR\tretryable*\xa6\x04\n" +
+	"\tretryable\x18\x03 \x01(\bR\tretryable*\xc0\x04\n" +
 	"\tErrorCode\x12\x1a\n" +
 	"\x16ERROR_CODE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12ERROR_CODE_INVALID\x10\x01\x12\x18\n" +
@@ -237,7 +241,8 @@ const file_roomd_v1_error_proto_rawDesc = "" +
 	"\x1bERROR_CODE_PROTOCOL_VERSION\x10\x10\x12\x1d\n" +
 	"\x19ERROR_CODE_CURSOR_EXPIRED\x10\x11\x12\x17\n" +
 	"\x13ERROR_CODE_INTERNAL\x10\x12\x12\x1c\n" +
-	"\x18ERROR_CODE_WRONG_ADDRESS\x10\x13B3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
+	"\x18ERROR_CODE_WRONG_ADDRESS\x10\x13\x12\x18\n" +
+	"\x14ERROR_CODE_TIMED_OUT\x10\x14B3Z1github.com/roomd-dev/roomd/proto/roomd/v1;roomdv1b\x06proto3"
 
 var (
 	file_roomd_v1_error_proto_rawDescOnce sync.Once

@@ -307,6 +307,7 @@ type Hello struct {
 	//	*Hello_RoomId
 	//	*Hello_Key
 	//	*Hello_Filter
+	//	*Hello_Code
 	Target isHello_Target `protobuf_oneof:"target"`
 	// A random id of 16 to 64 bytes that the client makes for the session, and
 	// repeats on every connection of it. Of two ids CLIENT#N with the same
@@ -408,6 +409,15 @@ func (x *Hello) GetFilter() *RoomFilter {
 	return nil
 }
 
+func (x *Hello) GetCode() string {
+	if x != nil {
+		if x, ok := x.Target.(*Hello_Code); ok {
+			return x.Code
+		}
+	}
+	return ""
+}
+
 func (x *Hello) GetSession() string {
 	if x != nil {
 		return x.Session
@@ -483,11 +493,18 @@ type Hello_Filter struct {
 	Filter *RoomFilter `protobuf:"bytes,4,opt,name=filter,proto3,oneof"`
 }
 
+type Hello_Code struct {
+	// The open room with this invite code, in any case, and with any spaces or dashes.
+	Code string `protobuf:"bytes,14,opt,name=code,proto3,oneof"`
+}
+
 func (*Hello_RoomId) isHello_Target() {}
 
 func (*Hello_Key) isHello_Target() {}
 
 func (*Hello_Filter) isHello_Target() {}
+
+func (*Hello_Code) isHello_Target() {}
 
 // RoomFilter describes the rooms that join-or-create accepts.
 type RoomFilter struct {
@@ -497,7 +514,12 @@ type RoomFilter struct {
 	// Properties that the room must have; a new room gets them.
 	Properties map[string]string `protobuf:"bytes,2,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// Parameters for a new room: one CBOR item, or empty. They need the create grant.
-	Params        []byte `protobuf:"bytes,3,opt,name=params,proto3" json:"params,omitempty"`
+	Params []byte `protobuf:"bytes,3,opt,name=params,proto3" json:"params,omitempty"`
+	// Accepts only the room that players of this type have made under this name.
+	// Its Room.key is "~TYPE/NAME". Properties are then only for a new room.
+	Key string `protobuf:"bytes,4,opt,name=key,proto3" json:"key,omitempty"`
+	// Accepts no room that exists: the new one is unlisted, and has an invite code.
+	Code          bool `protobuf:"varint,5,opt,name=code,proto3" json:"code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -551,6 +573,20 @@ func (x *RoomFilter) GetParams() []byte {
 		return x.Params
 	}
 	return nil
+}
+
+func (x *RoomFilter) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *RoomFilter) GetCode() bool {
+	if x != nil {
+		return x.Code
+	}
+	return false
 }
 
 // Input is applied at most once, in order.
@@ -852,6 +888,7 @@ type PlayResponse struct {
 	//	*PlayResponse_Error
 	//	*PlayResponse_InputRefused
 	//	*PlayResponse_Part
+	//	*PlayResponse_Moved
 	Frame         isPlayResponse_Frame `protobuf_oneof:"frame"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1083,6 +1120,15 @@ func (x *PlayResponse) GetPart() *Part {
 	return nil
 }
 
+func (x *PlayResponse) GetMoved() *Moved {
+	if x != nil {
+		if x, ok := x.Frame.(*PlayResponse_Moved); ok {
+			return x.Moved
+		}
+	}
+	return nil
+}
+
 type isPlayResponse_Frame interface {
 	isPlayResponse_Frame()
 }
@@ -1192,6 +1238,11 @@ type PlayResponse_Part struct {
 	Part *Part `protobuf:"bytes,21,opt,name=part,proto3,oneof"`
 }
 
+type PlayResponse_Moved struct {
+	// The game is sending the player to another room.
+	Moved *Moved `protobuf:"bytes,22,opt,name=moved,proto3,oneof"`
+}
+
 func (*PlayResponse_Update) isPlayResponse_Frame() {}
 
 func (*PlayResponse_Entered) isPlayResponse_Frame() {}
@@ -1234,6 +1285,83 @@ func (*PlayResponse_InputRefused) isPlayResponse_Frame() {}
 
 func (*PlayResponse_Part) isPlayResponse_Frame() {}
 
+func (*PlayResponse_Moved) isPlayResponse_Frame() {}
+
+// Moved says that a seat is reserved for the player in another room, which the client
+// should join by its id. It keeps this session meanwhile. The frame comes again after each
+// Entered, until the player has arrived or the reservation has ended.
+type Moved struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The same each time that the frame comes.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Where to go.
+	RoomId string `protobuf:"bytes,2,opt,name=room_id,json=roomId,proto3" json:"room_id,omitempty"`
+	// The name that the game gave the move.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// Whether the seat in this room stays. If not, Ended follows the arrival.
+	KeepsSeat     bool `protobuf:"varint,4,opt,name=keeps_seat,json=keepsSeat,proto3" json:"keeps_seat,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Moved) Reset() {
+	*x = Moved{}
+	mi := &file_roomd_v1_play_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Moved) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Moved) ProtoMessage() {}
+
+func (x *Moved) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_play_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Moved.ProtoReflect.Descriptor instead.
+func (*Moved) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Moved) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Moved) GetRoomId() string {
+	if x != nil {
+		return x.RoomId
+	}
+	return ""
+}
+
+func (x *Moved) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Moved) GetKeepsSeat() bool {
+	if x != nil {
+		return x.KeepsSeat
+	}
+	return false
+}
+
 // Part is a piece of a frame of over 32 KiB, for a client whose Hello lists
 // "parts". The pieces, joined, are a PlayResponse in the stream's own encoding.
 // At most 4 are sent ahead of the client's PartTaken. The router gives up an
@@ -1254,7 +1382,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_roomd_v1_play_proto_msgTypes[9]
+	mi := &file_roomd_v1_play_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1394,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[9]
+	mi := &file_roomd_v1_play_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1407,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{9}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Part) GetIndex() uint32 {
@@ -1325,7 +1453,7 @@ type Entered struct {
 	Actor string `protobuf:"bytes,4,opt,name=actor,proto3" json:"actor,omitempty"`
 	// The number of the command that the room expects next.
 	NextCommand uint64 `protobuf:"varint,5,opt,name=next_command,json=nextCommand,proto3" json:"next_command,omitempty"`
-	// All seats, this one included.
+	// All seats, this one included; or only this one, if the type hides its roster.
 	Seats []*Seat `protobuf:"bytes,6,rep,name=seats,proto3" json:"seats,omitempty"`
 	// The room's properties.
 	Properties map[string]string `protobuf:"bytes,7,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
@@ -1337,14 +1465,16 @@ type Entered struct {
 	// of other names wait behind the steps that were sent before them.
 	SteppedInput string `protobuf:"bytes,10,opt,name=stepped_input,json=steppedInput,proto3" json:"stepped_input,omitempty"`
 	// How far back the game may look for what a player saw. It is 0 if no kind has a position.
-	MaxRewindMs   uint32 `protobuf:"varint,11,opt,name=max_rewind_ms,json=maxRewindMs,proto3" json:"max_rewind_ms,omitempty"`
+	MaxRewindMs uint32 `protobuf:"varint,11,opt,name=max_rewind_ms,json=maxRewindMs,proto3" json:"max_rewind_ms,omitempty"`
+	// The room's invite code, if it has one.
+	Code          string `protobuf:"bytes,12,opt,name=code,proto3" json:"code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Entered) Reset() {
 	*x = Entered{}
-	mi := &file_roomd_v1_play_proto_msgTypes[10]
+	mi := &file_roomd_v1_play_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1356,7 +1486,7 @@ func (x *Entered) String() string {
 func (*Entered) ProtoMessage() {}
 
 func (x *Entered) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[10]
+	mi := &file_roomd_v1_play_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1369,7 +1499,7 @@ func (x *Entered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entered.ProtoReflect.Descriptor instead.
 func (*Entered) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{10}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Entered) GetRoomId() string {
@@ -1449,6 +1579,13 @@ func (x *Entered) GetMaxRewindMs() uint32 {
 	return 0
 }
 
+func (x *Entered) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
 // Update changes the client's view. It is sent for each tick that changed the view
 // or applied one of the client's inputs, and belongs to the epoch of the last
 // Entered. Apply it in this order: full, layouts, removed, hidden, shown, packed,
@@ -1499,7 +1636,7 @@ type Update struct {
 
 func (x *Update) Reset() {
 	*x = Update{}
-	mi := &file_roomd_v1_play_proto_msgTypes[11]
+	mi := &file_roomd_v1_play_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1511,7 +1648,7 @@ func (x *Update) String() string {
 func (*Update) ProtoMessage() {}
 
 func (x *Update) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[11]
+	mi := &file_roomd_v1_play_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1524,7 +1661,7 @@ func (x *Update) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Update.ProtoReflect.Descriptor instead.
 func (*Update) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{11}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Update) GetTick() uint64 {
@@ -1628,7 +1765,7 @@ type Layout struct {
 
 func (x *Layout) Reset() {
 	*x = Layout{}
-	mi := &file_roomd_v1_play_proto_msgTypes[12]
+	mi := &file_roomd_v1_play_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1640,7 +1777,7 @@ func (x *Layout) String() string {
 func (*Layout) ProtoMessage() {}
 
 func (x *Layout) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[12]
+	mi := &file_roomd_v1_play_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1653,7 +1790,7 @@ func (x *Layout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layout.ProtoReflect.Descriptor instead.
 func (*Layout) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{12}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Layout) GetNumber() uint32 {
@@ -1697,7 +1834,7 @@ type EntityPatch struct {
 
 func (x *EntityPatch) Reset() {
 	*x = EntityPatch{}
-	mi := &file_roomd_v1_play_proto_msgTypes[13]
+	mi := &file_roomd_v1_play_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1709,7 +1846,7 @@ func (x *EntityPatch) String() string {
 func (*EntityPatch) ProtoMessage() {}
 
 func (x *EntityPatch) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[13]
+	mi := &file_roomd_v1_play_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1722,7 +1859,7 @@ func (x *EntityPatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EntityPatch.ProtoReflect.Descriptor instead.
 func (*EntityPatch) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{13}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *EntityPatch) GetHandle() uint32 {
@@ -1756,7 +1893,7 @@ type ShownEntity struct {
 
 func (x *ShownEntity) Reset() {
 	*x = ShownEntity{}
-	mi := &file_roomd_v1_play_proto_msgTypes[14]
+	mi := &file_roomd_v1_play_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1768,7 +1905,7 @@ func (x *ShownEntity) String() string {
 func (*ShownEntity) ProtoMessage() {}
 
 func (x *ShownEntity) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[14]
+	mi := &file_roomd_v1_play_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1781,7 +1918,7 @@ func (x *ShownEntity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShownEntity.ProtoReflect.Descriptor instead.
 func (*ShownEntity) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{14}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ShownEntity) GetHandle() uint32 {
@@ -1828,7 +1965,7 @@ type CommandResult struct {
 
 func (x *CommandResult) Reset() {
 	*x = CommandResult{}
-	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1840,7 +1977,7 @@ func (x *CommandResult) String() string {
 func (*CommandResult) ProtoMessage() {}
 
 func (x *CommandResult) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[15]
+	mi := &file_roomd_v1_play_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1853,7 +1990,7 @@ func (x *CommandResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandResult.ProtoReflect.Descriptor instead.
 func (*CommandResult) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{15}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CommandResult) GetSeq() uint64 {
@@ -1888,7 +2025,7 @@ type Durable struct {
 
 func (x *Durable) Reset() {
 	*x = Durable{}
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1900,7 +2037,7 @@ func (x *Durable) String() string {
 func (*Durable) ProtoMessage() {}
 
 func (x *Durable) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[16]
+	mi := &file_roomd_v1_play_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1913,7 +2050,7 @@ func (x *Durable) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Durable.ProtoReflect.Descriptor instead.
 func (*Durable) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Durable) GetSeq() uint64 {
@@ -1934,7 +2071,7 @@ type CommandGap struct {
 
 func (x *CommandGap) Reset() {
 	*x = CommandGap{}
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1946,7 +2083,7 @@ func (x *CommandGap) String() string {
 func (*CommandGap) ProtoMessage() {}
 
 func (x *CommandGap) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[17]
+	mi := &file_roomd_v1_play_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1959,7 +2096,7 @@ func (x *CommandGap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandGap.ProtoReflect.Descriptor instead.
 func (*CommandGap) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{17}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *CommandGap) GetExpected() uint64 {
@@ -1983,7 +2120,7 @@ type InputRefused struct {
 
 func (x *InputRefused) Reset() {
 	*x = InputRefused{}
-	mi := &file_roomd_v1_play_proto_msgTypes[18]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1995,7 +2132,7 @@ func (x *InputRefused) String() string {
 func (*InputRefused) ProtoMessage() {}
 
 func (x *InputRefused) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[18]
+	mi := &file_roomd_v1_play_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2008,7 +2145,7 @@ func (x *InputRefused) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InputRefused.ProtoReflect.Descriptor instead.
 func (*InputRefused) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{18}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *InputRefused) GetName() string {
@@ -2037,7 +2174,7 @@ type Recovering struct {
 
 func (x *Recovering) Reset() {
 	*x = Recovering{}
-	mi := &file_roomd_v1_play_proto_msgTypes[19]
+	mi := &file_roomd_v1_play_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2049,7 +2186,7 @@ func (x *Recovering) String() string {
 func (*Recovering) ProtoMessage() {}
 
 func (x *Recovering) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[19]
+	mi := &file_roomd_v1_play_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2062,7 +2199,7 @@ func (x *Recovering) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Recovering.ProtoReflect.Descriptor instead.
 func (*Recovering) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{19}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Recovering) GetDetail() string {
@@ -2083,7 +2220,7 @@ type ProtectionChanged struct {
 
 func (x *ProtectionChanged) Reset() {
 	*x = ProtectionChanged{}
-	mi := &file_roomd_v1_play_proto_msgTypes[20]
+	mi := &file_roomd_v1_play_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2095,7 +2232,7 @@ func (x *ProtectionChanged) String() string {
 func (*ProtectionChanged) ProtoMessage() {}
 
 func (x *ProtectionChanged) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[20]
+	mi := &file_roomd_v1_play_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2108,7 +2245,7 @@ func (x *ProtectionChanged) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ProtectionChanged.ProtoReflect.Descriptor instead.
 func (*ProtectionChanged) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{20}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ProtectionChanged) GetProtection() Protection {
@@ -2131,7 +2268,7 @@ type Placed struct {
 
 func (x *Placed) Reset() {
 	*x = Placed{}
-	mi := &file_roomd_v1_play_proto_msgTypes[21]
+	mi := &file_roomd_v1_play_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2143,7 +2280,7 @@ func (x *Placed) String() string {
 func (*Placed) ProtoMessage() {}
 
 func (x *Placed) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[21]
+	mi := &file_roomd_v1_play_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2156,7 +2293,7 @@ func (x *Placed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Placed.ProtoReflect.Descriptor instead.
 func (*Placed) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{21}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Placed) GetRoomId() string {
@@ -2181,7 +2318,7 @@ type Ticket struct {
 
 func (x *Ticket) Reset() {
 	*x = Ticket{}
-	mi := &file_roomd_v1_play_proto_msgTypes[22]
+	mi := &file_roomd_v1_play_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2193,7 +2330,7 @@ func (x *Ticket) String() string {
 func (*Ticket) ProtoMessage() {}
 
 func (x *Ticket) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[22]
+	mi := &file_roomd_v1_play_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2206,7 +2343,7 @@ func (x *Ticket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ticket.ProtoReflect.Descriptor instead.
 func (*Ticket) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{22}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Ticket) GetAddress() string {
@@ -2234,7 +2371,7 @@ type Pong struct {
 
 func (x *Pong) Reset() {
 	*x = Pong{}
-	mi := &file_roomd_v1_play_proto_msgTypes[23]
+	mi := &file_roomd_v1_play_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2246,7 +2383,7 @@ func (x *Pong) String() string {
 func (*Pong) ProtoMessage() {}
 
 func (x *Pong) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[23]
+	mi := &file_roomd_v1_play_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2259,7 +2396,7 @@ func (x *Pong) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pong.ProtoReflect.Descriptor instead.
 func (*Pong) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{23}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Pong) GetNonce() uint64 {
@@ -2278,14 +2415,16 @@ type Ended struct {
 	// The game's reason, after a kick.
 	Detail string `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
 	// How the room closed, if it did.
-	Ending        *Ending `protobuf:"bytes,3,opt,name=ending,proto3" json:"ending,omitempty"`
+	Ending *Ending `protobuf:"bytes,3,opt,name=ending,proto3" json:"ending,omitempty"`
+	// With LEAVE_REASON_MOVED, where the player went.
+	Moved         *Moved `protobuf:"bytes,4,opt,name=moved,proto3" json:"moved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Ended) Reset() {
 	*x = Ended{}
-	mi := &file_roomd_v1_play_proto_msgTypes[24]
+	mi := &file_roomd_v1_play_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2297,7 +2436,7 @@ func (x *Ended) String() string {
 func (*Ended) ProtoMessage() {}
 
 func (x *Ended) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_play_proto_msgTypes[24]
+	mi := &file_roomd_v1_play_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2310,7 +2449,7 @@ func (x *Ended) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ended.ProtoReflect.Descriptor instead.
 func (*Ended) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_play_proto_rawDescGZIP(), []int{24}
+	return file_roomd_v1_play_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Ended) GetReason() LeaveReason {
@@ -2334,6 +2473,13 @@ func (x *Ended) GetEnding() *Ending {
 	return nil
 }
 
+func (x *Ended) GetMoved() *Moved {
+	if x != nil {
+		return x.Moved
+	}
+	return nil
+}
+
 var File_roomd_v1_play_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_play_proto_rawDesc = "" +
@@ -2347,12 +2493,13 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x04ping\x18\x05 \x01(\v2\x0e.roomd.v1.PingH\x00R\x04ping\x124\n" +
 	"\n" +
 	"part_taken\x18\x06 \x01(\v2\x13.roomd.v1.PartTakenH\x00R\tpartTakenB\a\n" +
-	"\x05frame\"\xfb\x02\n" +
+	"\x05frame\"\x91\x03\n" +
 	"\x05Hello\x12)\n" +
 	"\x10protocol_version\x18\x01 \x01(\rR\x0fprotocolVersion\x12\x19\n" +
 	"\aroom_id\x18\x02 \x01(\tH\x00R\x06roomId\x12\x12\n" +
 	"\x03key\x18\x03 \x01(\tH\x00R\x03key\x12.\n" +
-	"\x06filter\x18\x04 \x01(\v2\x14.roomd.v1.RoomFilterH\x00R\x06filter\x12\x18\n" +
+	"\x06filter\x18\x04 \x01(\v2\x14.roomd.v1.RoomFilterH\x00R\x06filter\x12\x14\n" +
+	"\x04code\x18\x0e \x01(\tH\x00R\x04code\x12\x18\n" +
 	"\asession\x18\x05 \x01(\tR\asession\x12\x18\n" +
 	"\aattempt\x18\x06 \x01(\rR\aattempt\x12\x16\n" +
 	"\x06resume\x18\a \x01(\bR\x06resume\x12\x14\n" +
@@ -2362,14 +2509,16 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	" \x01(\fB\x04\xe0\xda\x1a\x01R\apayload\x12\x14\n" +
 	"\x05token\x18\v \x01(\tR\x05token\x12\"\n" +
 	"\fcapabilities\x18\r \x03(\tR\fcapabilitiesB\b\n" +
-	"\x06targetJ\x04\b\f\x10\r\"\xc3\x01\n" +
+	"\x06targetJ\x04\b\f\x10\r\"\xe9\x01\n" +
 	"\n" +
 	"RoomFilter\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12D\n" +
 	"\n" +
 	"properties\x18\x02 \x03(\v2$.roomd.v1.RoomFilter.PropertiesEntryR\n" +
 	"properties\x12\x1c\n" +
-	"\x06params\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x06params\x1a=\n" +
+	"\x06params\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x06params\x12\x10\n" +
+	"\x03key\x18\x04 \x01(\tR\x03key\x12\x12\n" +
+	"\x04code\x18\x05 \x01(\bR\x04code\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"d\n" +
@@ -2386,7 +2535,7 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x05Leave\"\x1c\n" +
 	"\x04Ping\x12\x14\n" +
 	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"\v\n" +
-	"\tPartTaken\"\xa1\b\n" +
+	"\tPartTaken\"\xca\b\n" +
 	"\fPlayResponse\x12*\n" +
 	"\x06update\x18\x01 \x01(\v2\x10.roomd.v1.UpdateH\x00R\x06update\x12-\n" +
 	"\aentered\x18\x02 \x01(\v2\x11.roomd.v1.EnteredH\x00R\aentered\x121\n" +
@@ -2417,13 +2566,20 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\x06ticket\x18\x12 \x01(\v2\x10.roomd.v1.TicketH\x00R\x06ticket\x12'\n" +
 	"\x05error\x18\x13 \x01(\v2\x0f.roomd.v1.ErrorH\x00R\x05error\x12=\n" +
 	"\rinput_refused\x18\x14 \x01(\v2\x16.roomd.v1.InputRefusedH\x00R\finputRefused\x12$\n" +
-	"\x04part\x18\x15 \x01(\v2\x0e.roomd.v1.PartH\x00R\x04partB\a\n" +
-	"\x05frame\"Z\n" +
+	"\x04part\x18\x15 \x01(\v2\x0e.roomd.v1.PartH\x00R\x04part\x12'\n" +
+	"\x05moved\x18\x16 \x01(\v2\x0f.roomd.v1.MovedH\x00R\x05movedB\a\n" +
+	"\x05frame\"c\n" +
+	"\x05Moved\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x17\n" +
+	"\aroom_id\x18\x02 \x01(\tR\x06roomId\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1d\n" +
+	"\n" +
+	"keeps_seat\x18\x04 \x01(\bR\tkeepsSeat\"Z\n" +
 	"\x04Part\x12\x14\n" +
 	"\x05index\x18\x01 \x01(\rR\x05index\x12\x14\n" +
 	"\x05count\x18\x02 \x01(\rR\x05count\x12\x12\n" +
 	"\x04data\x18\x03 \x01(\fR\x04data\x12\x12\n" +
-	"\x04text\x18\x04 \x01(\tR\x04text\"\xec\x03\n" +
+	"\x04text\x18\x04 \x01(\tR\x04text\"\x80\x04\n" +
 	"\aEntered\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12*\n" +
@@ -2440,7 +2596,8 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"protection\x12#\n" +
 	"\rstepped_input\x18\n" +
 	" \x01(\tR\fsteppedInput\x12\"\n" +
-	"\rmax_rewind_ms\x18\v \x01(\rR\vmaxRewindMs\x1a=\n" +
+	"\rmax_rewind_ms\x18\v \x01(\rR\vmaxRewindMs\x12\x12\n" +
+	"\x04code\x18\f \x01(\tR\x04code\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfb\x02\n" +
@@ -2497,11 +2654,12 @@ const file_roomd_v1_play_proto_rawDesc = "" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x16\n" +
 	"\x06ticket\x18\x02 \x01(\tR\x06ticket\"\x1c\n" +
 	"\x04Pong\x12\x14\n" +
-	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"x\n" +
+	"\x05nonce\x18\x01 \x01(\x04R\x05nonce\"\x9f\x01\n" +
 	"\x05Ended\x12-\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x15.roomd.v1.LeaveReasonR\x06reason\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\x12(\n" +
-	"\x06ending\x18\x03 \x01(\v2\x10.roomd.v1.EndingR\x06ending*\x90\x01\n" +
+	"\x06ending\x18\x03 \x01(\v2\x10.roomd.v1.EndingR\x06ending\x12%\n" +
+	"\x05moved\x18\x04 \x01(\v2\x0f.roomd.v1.MovedR\x05moved*\x90\x01\n" +
 	"\n" +
 	"EntryCause\x12\x1b\n" +
 	"\x17ENTRY_CAUSE_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -2531,7 +2689,7 @@ func file_roomd_v1_play_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_play_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_roomd_v1_play_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_roomd_v1_play_proto_goTypes = []any{
 	(EntryCause)(0),           // 0: roomd.v1.EntryCause
 	(Protection)(0),           // 1: roomd.v1.Protection
@@ -2544,37 +2702,38 @@ var file_roomd_v1_play_proto_goTypes = []any{
 	(*Ping)(nil),              // 8: roomd.v1.Ping
 	(*PartTaken)(nil),         // 9: roomd.v1.PartTaken
 	(*PlayResponse)(nil),      // 10: roomd.v1.PlayResponse
-	(*Part)(nil),              // 11: roomd.v1.Part
-	(*Entered)(nil),           // 12: roomd.v1.Entered
-	(*Update)(nil),            // 13: roomd.v1.Update
-	(*Layout)(nil),            // 14: roomd.v1.Layout
-	(*EntityPatch)(nil),       // 15: roomd.v1.EntityPatch
-	(*ShownEntity)(nil),       // 16: roomd.v1.ShownEntity
-	(*CommandResult)(nil),     // 17: roomd.v1.CommandResult
-	(*Durable)(nil),           // 18: roomd.v1.Durable
-	(*CommandGap)(nil),        // 19: roomd.v1.CommandGap
-	(*InputRefused)(nil),      // 20: roomd.v1.InputRefused
-	(*Recovering)(nil),        // 21: roomd.v1.Recovering
-	(*ProtectionChanged)(nil), // 22: roomd.v1.ProtectionChanged
-	(*Placed)(nil),            // 23: roomd.v1.Placed
-	(*Ticket)(nil),            // 24: roomd.v1.Ticket
-	(*Pong)(nil),              // 25: roomd.v1.Pong
-	(*Ended)(nil),             // 26: roomd.v1.Ended
-	nil,                       // 27: roomd.v1.RoomFilter.PropertiesEntry
-	nil,                       // 28: roomd.v1.Entered.PropertiesEntry
-	(*Message)(nil),           // 29: roomd.v1.Message
-	(*SeatJoined)(nil),        // 30: roomd.v1.SeatJoined
-	(*SeatLeft)(nil),          // 31: roomd.v1.SeatLeft
-	(*GraceStarted)(nil),      // 32: roomd.v1.GraceStarted
-	(*GraceEnded)(nil),        // 33: roomd.v1.GraceEnded
-	(*Notice)(nil),            // 34: roomd.v1.Notice
-	(*Properties)(nil),        // 35: roomd.v1.Properties
-	(*Error)(nil),             // 36: roomd.v1.Error
-	(*Seat)(nil),              // 37: roomd.v1.Seat
-	(*RoomType)(nil),          // 38: roomd.v1.RoomType
-	(*Field)(nil),             // 39: roomd.v1.Field
-	(LeaveReason)(0),          // 40: roomd.v1.LeaveReason
-	(*Ending)(nil),            // 41: roomd.v1.Ending
+	(*Moved)(nil),             // 11: roomd.v1.Moved
+	(*Part)(nil),              // 12: roomd.v1.Part
+	(*Entered)(nil),           // 13: roomd.v1.Entered
+	(*Update)(nil),            // 14: roomd.v1.Update
+	(*Layout)(nil),            // 15: roomd.v1.Layout
+	(*EntityPatch)(nil),       // 16: roomd.v1.EntityPatch
+	(*ShownEntity)(nil),       // 17: roomd.v1.ShownEntity
+	(*CommandResult)(nil),     // 18: roomd.v1.CommandResult
+	(*Durable)(nil),           // 19: roomd.v1.Durable
+	(*CommandGap)(nil),        // 20: roomd.v1.CommandGap
+	(*InputRefused)(nil),      // 21: roomd.v1.InputRefused
+	(*Recovering)(nil),        // 22: roomd.v1.Recovering
+	(*ProtectionChanged)(nil), // 23: roomd.v1.ProtectionChanged
+	(*Placed)(nil),            // 24: roomd.v1.Placed
+	(*Ticket)(nil),            // 25: roomd.v1.Ticket
+	(*Pong)(nil),              // 26: roomd.v1.Pong
+	(*Ended)(nil),             // 27: roomd.v1.Ended
+	nil,                       // 28: roomd.v1.RoomFilter.PropertiesEntry
+	nil,                       // 29: roomd.v1.Entered.PropertiesEntry
+	(*Message)(nil),           // 30: roomd.v1.Message
+	(*SeatJoined)(nil),        // 31: roomd.v1.SeatJoined
+	(*SeatLeft)(nil),          // 32: roomd.v1.SeatLeft
+	(*GraceStarted)(nil),      // 33: roomd.v1.GraceStarted
+	(*GraceEnded)(nil),        // 34: roomd.v1.GraceEnded
+	(*Notice)(nil),            // 35: roomd.v1.Notice
+	(*Properties)(nil),        // 36: roomd.v1.Properties
+	(*Error)(nil),             // 37: roomd.v1.Error
+	(*Seat)(nil),              // 38: roomd.v1.Seat
+	(*RoomType)(nil),          // 39: roomd.v1.RoomType
+	(*Field)(nil),             // 40: roomd.v1.Field
+	(LeaveReason)(0),          // 41: roomd.v1.LeaveReason
+	(*Ending)(nil),            // 42: roomd.v1.Ending
 }
 var file_roomd_v1_play_proto_depIdxs = []int32{
 	5,  // 0: roomd.v1.PlayRequest.input:type_name -> roomd.v1.Input
@@ -2584,48 +2743,50 @@ var file_roomd_v1_play_proto_depIdxs = []int32{
 	8,  // 4: roomd.v1.PlayRequest.ping:type_name -> roomd.v1.Ping
 	9,  // 5: roomd.v1.PlayRequest.part_taken:type_name -> roomd.v1.PartTaken
 	4,  // 6: roomd.v1.Hello.filter:type_name -> roomd.v1.RoomFilter
-	27, // 7: roomd.v1.RoomFilter.properties:type_name -> roomd.v1.RoomFilter.PropertiesEntry
-	13, // 8: roomd.v1.PlayResponse.update:type_name -> roomd.v1.Update
-	12, // 9: roomd.v1.PlayResponse.entered:type_name -> roomd.v1.Entered
-	17, // 10: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
-	18, // 11: roomd.v1.PlayResponse.durable:type_name -> roomd.v1.Durable
-	19, // 12: roomd.v1.PlayResponse.gap:type_name -> roomd.v1.CommandGap
-	29, // 13: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
-	30, // 14: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
-	31, // 15: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
-	32, // 16: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
-	33, // 17: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
-	34, // 18: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
-	21, // 19: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
-	22, // 20: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
-	35, // 21: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
-	25, // 22: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
-	26, // 23: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
-	23, // 24: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
-	24, // 25: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
-	36, // 26: roomd.v1.PlayResponse.error:type_name -> roomd.v1.Error
-	20, // 27: roomd.v1.PlayResponse.input_refused:type_name -> roomd.v1.InputRefused
-	11, // 28: roomd.v1.PlayResponse.part:type_name -> roomd.v1.Part
-	0,  // 29: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
-	37, // 30: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
-	28, // 31: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
-	38, // 32: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
-	1,  // 33: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
-	16, // 34: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
-	15, // 35: roomd.v1.Update.patched:type_name -> roomd.v1.EntityPatch
-	14, // 36: roomd.v1.Update.layouts:type_name -> roomd.v1.Layout
-	39, // 37: roomd.v1.EntityPatch.fields:type_name -> roomd.v1.Field
-	39, // 38: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
-	1,  // 39: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
-	40, // 40: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
-	41, // 41: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
-	2,  // 42: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
-	10, // 43: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
-	43, // [43:44] is the sub-list for method output_type
-	42, // [42:43] is the sub-list for method input_type
-	42, // [42:42] is the sub-list for extension type_name
-	42, // [42:42] is the sub-list for extension extendee
-	0,  // [0:42] is the sub-list for field type_name
+	28, // 7: roomd.v1.RoomFilter.properties:type_name -> roomd.v1.RoomFilter.PropertiesEntry
+	14, // 8: roomd.v1.PlayResponse.update:type_name -> roomd.v1.Update
+	13, // 9: roomd.v1.PlayResponse.entered:type_name -> roomd.v1.Entered
+	18, // 10: roomd.v1.PlayResponse.result:type_name -> roomd.v1.CommandResult
+	19, // 11: roomd.v1.PlayResponse.durable:type_name -> roomd.v1.Durable
+	20, // 12: roomd.v1.PlayResponse.gap:type_name -> roomd.v1.CommandGap
+	30, // 13: roomd.v1.PlayResponse.message:type_name -> roomd.v1.Message
+	31, // 14: roomd.v1.PlayResponse.seat_joined:type_name -> roomd.v1.SeatJoined
+	32, // 15: roomd.v1.PlayResponse.seat_left:type_name -> roomd.v1.SeatLeft
+	33, // 16: roomd.v1.PlayResponse.grace_started:type_name -> roomd.v1.GraceStarted
+	34, // 17: roomd.v1.PlayResponse.grace_ended:type_name -> roomd.v1.GraceEnded
+	35, // 18: roomd.v1.PlayResponse.notice:type_name -> roomd.v1.Notice
+	22, // 19: roomd.v1.PlayResponse.recovering:type_name -> roomd.v1.Recovering
+	23, // 20: roomd.v1.PlayResponse.protection:type_name -> roomd.v1.ProtectionChanged
+	36, // 21: roomd.v1.PlayResponse.properties:type_name -> roomd.v1.Properties
+	26, // 22: roomd.v1.PlayResponse.pong:type_name -> roomd.v1.Pong
+	27, // 23: roomd.v1.PlayResponse.ended:type_name -> roomd.v1.Ended
+	24, // 24: roomd.v1.PlayResponse.placed:type_name -> roomd.v1.Placed
+	25, // 25: roomd.v1.PlayResponse.ticket:type_name -> roomd.v1.Ticket
+	37, // 26: roomd.v1.PlayResponse.error:type_name -> roomd.v1.Error
+	21, // 27: roomd.v1.PlayResponse.input_refused:type_name -> roomd.v1.InputRefused
+	12, // 28: roomd.v1.PlayResponse.part:type_name -> roomd.v1.Part
+	11, // 29: roomd.v1.PlayResponse.moved:type_name -> roomd.v1.Moved
+	0,  // 30: roomd.v1.Entered.cause:type_name -> roomd.v1.EntryCause
+	38, // 31: roomd.v1.Entered.seats:type_name -> roomd.v1.Seat
+	29, // 32: roomd.v1.Entered.properties:type_name -> roomd.v1.Entered.PropertiesEntry
+	39, // 33: roomd.v1.Entered.type:type_name -> roomd.v1.RoomType
+	1,  // 34: roomd.v1.Entered.protection:type_name -> roomd.v1.Protection
+	17, // 35: roomd.v1.Update.shown:type_name -> roomd.v1.ShownEntity
+	16, // 36: roomd.v1.Update.patched:type_name -> roomd.v1.EntityPatch
+	15, // 37: roomd.v1.Update.layouts:type_name -> roomd.v1.Layout
+	40, // 38: roomd.v1.EntityPatch.fields:type_name -> roomd.v1.Field
+	40, // 39: roomd.v1.ShownEntity.fields:type_name -> roomd.v1.Field
+	1,  // 40: roomd.v1.ProtectionChanged.protection:type_name -> roomd.v1.Protection
+	41, // 41: roomd.v1.Ended.reason:type_name -> roomd.v1.LeaveReason
+	42, // 42: roomd.v1.Ended.ending:type_name -> roomd.v1.Ending
+	11, // 43: roomd.v1.Ended.moved:type_name -> roomd.v1.Moved
+	2,  // 44: roomd.v1.PlayService.Play:input_type -> roomd.v1.PlayRequest
+	10, // 45: roomd.v1.PlayService.Play:output_type -> roomd.v1.PlayResponse
+	45, // [45:46] is the sub-list for method output_type
+	44, // [44:45] is the sub-list for method input_type
+	44, // [44:44] is the sub-list for extension type_name
+	44, // [44:44] is the sub-list for extension extendee
+	0,  // [0:44] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_play_proto_init() }
@@ -2650,6 +2811,7 @@ func file_roomd_v1_play_proto_init() {
 		(*Hello_RoomId)(nil),
 		(*Hello_Key)(nil),
 		(*Hello_Filter)(nil),
+		(*Hello_Code)(nil),
 	}
 	file_roomd_v1_play_proto_msgTypes[8].OneofWrappers = []any{
 		(*PlayResponse_Update)(nil),
@@ -2673,6 +2835,7 @@ func file_roomd_v1_play_proto_init() {
 		(*PlayResponse_Error)(nil),
 		(*PlayResponse_InputRefused)(nil),
 		(*PlayResponse_Part)(nil),
+		(*PlayResponse_Moved)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2680,7 +2843,7 @@ func file_roomd_v1_play_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_play_proto_rawDesc), len(file_roomd_v1_play_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   27,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

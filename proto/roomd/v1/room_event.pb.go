@@ -38,6 +38,8 @@ const (
 	LeaveReason_LEAVE_REASON_REPLACED LeaveReason = 4
 	// The room closed.
 	LeaveReason_LEAVE_REASON_ROOM_CLOSED LeaveReason = 5
+	// The game sent the actor to another room, and it has taken its seat there.
+	LeaveReason_LEAVE_REASON_MOVED LeaveReason = 6
 )
 
 // Enum value maps for LeaveReason.
@@ -49,6 +51,7 @@ var (
 		3: "LEAVE_REASON_EXPIRED",
 		4: "LEAVE_REASON_REPLACED",
 		5: "LEAVE_REASON_ROOM_CLOSED",
+		6: "LEAVE_REASON_MOVED",
 	}
 	LeaveReason_value = map[string]int32{
 		"LEAVE_REASON_UNSPECIFIED": 0,
@@ -57,6 +60,7 @@ var (
 		"LEAVE_REASON_EXPIRED":     3,
 		"LEAVE_REASON_REPLACED":    4,
 		"LEAVE_REASON_ROOM_CLOSED": 5,
+		"LEAVE_REASON_MOVED":       6,
 	}
 )
 
@@ -556,14 +560,15 @@ const file_roomd_v1_room_event_proto_rawDesc = "" +
 	"\x04body\x18\x02 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\x12\x0e\n" +
 	"\x02id\x18\x03 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04tick\x18\x04 \x01(\x04R\x04tick\x12!\n" +
-	"\frepeats_from\x18\x05 \x01(\x04R\vrepeatsFrom*\xae\x01\n" +
+	"\frepeats_from\x18\x05 \x01(\x04R\vrepeatsFrom*\xc6\x01\n" +
 	"\vLeaveReason\x12\x1c\n" +
 	"\x18LEAVE_REASON_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11LEAVE_REASON_LEFT\x10\x01\x12\x17\n" +
 	"\x13LEAVE_REASON_KICKED\x10\x02\x12\x18\n" +
 	"\x14LEAVE_REASON_EXPIRED\x10\x03\x12\x19\n" +
 	"\x15LEAVE_REASON_REPLACED\x10\x04\x12\x1c\n" +
-	"\x18LEAVE_REASON_ROOM_CLOSED\x10\x05*\x94\x01\n" +
+	"\x18LEAVE_REASON_ROOM_CLOSED\x10\x05\x12\x16\n" +
+	"\x12LEAVE_REASON_MOVED\x10\x06*\x94\x01\n" +
 	"\fNoticeAction\x12\x1d\n" +
 	"\x19NOTICE_ACTION_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16NOTICE_ACTION_TRANSFER\x10\x01\x12\x17\n" +

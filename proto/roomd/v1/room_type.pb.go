@@ -307,7 +307,7 @@ type RoomType struct {
 	Authority Authority `protobuf:"varint,3,opt,name=authority,proto3,enum=roomd.v1.Authority" json:"authority,omitempty"`
 	// Ticks per second, up to 240. At 0 a room runs only when something happens.
 	TickRate uint32 `protobuf:"varint,4,opt,name=tick_rate,json=tickRate,proto3" json:"tick_rate,omitempty"`
-	// Seats for players, 1 to 1000.
+	// Seats for players, 1 to 1000, or to 10,000 with `hide_roster`.
 	Capacity uint32 `protobuf:"varint,5,opt,name=capacity,proto3" json:"capacity,omitempty"`
 	// Seats for spectators, up to 1000.
 	Spectators uint32 `protobuf:"varint,6,opt,name=spectators,proto3" json:"spectators,omitempty"`
@@ -339,7 +339,9 @@ type RoomType struct {
 	// those who join, up to 32. It gets no others. Only for AUTHORITY_PLAYER.
 	MasterClaims []string `protobuf:"bytes,19,rep,name=master_claims,json=masterClaims,proto3" json:"master_claims,omitempty"`
 	// Whether guests may see and join its rooms, and create them by join-or-create.
-	Guests        bool `protobuf:"varint,20,opt,name=guests,proto3" json:"guests,omitempty"`
+	Guests bool `protobuf:"varint,20,opt,name=guests,proto3" json:"guests,omitempty"`
+	// Keeps who has a seat from clients and listings, which get only counts.
+	HideRoster    bool `protobuf:"varint,21,opt,name=hide_roster,json=hideRoster,proto3" json:"hide_roster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -514,11 +516,18 @@ func (x *RoomType) GetGuests() bool {
 	return false
 }
 
+func (x *RoomType) GetHideRoster() bool {
+	if x != nil {
+		return x.HideRoster
+	}
+	return false
+}
+
 var File_roomd_v1_room_type_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_room_type_proto_rawDesc = "" +
 	"\n" +
-	"\x18roomd/v1/room_type.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\"\xaf\a\n" +
+	"\x18roomd/v1/room_type.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\"\xd0\a\n" +
 	"\bRoomType\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x121\n" +
@@ -545,7 +554,9 @@ const file_roomd_v1_room_type_proto_rawDesc = "" +
 	"\x0fauthority_grace\x18\x11 \x01(\v2\x19.google.protobuf.DurationR\x0eauthorityGrace\x12<\n" +
 	"\fmax_lifetime\x18\x12 \x01(\v2\x19.google.protobuf.DurationR\vmaxLifetime\x12#\n" +
 	"\rmaster_claims\x18\x13 \x03(\tR\fmasterClaims\x12\x16\n" +
-	"\x06guests\x18\x14 \x01(\bR\x06guests*l\n" +
+	"\x06guests\x18\x14 \x01(\bR\x06guests\x12\x1f\n" +
+	"\vhide_roster\x18\x15 \x01(\bR\n" +
+	"hideRoster*l\n" +
 	"\tAuthority\x12\x19\n" +
 	"\x15AUTHORITY_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12AUTHORITY_PLATFORM\x10\x01\x12\x16\n" +

@@ -118,13 +118,18 @@ type Room struct {
 	// Actors for whom a seat is held, and who have not come yet. A player with no
 	// seat in the room gets an empty string for each actor but their own.
 	Reserved []string `protobuf:"bytes,14,rep,name=reserved,proto3" json:"reserved,omitempty"`
-	// The scope of its creator's token: "operator", "backend" or "player". A player
+	// The scope of its creator's token: "operator", "backend" or "player"; or else "room". A player
 	// chose the first properties of a room that they created, by join-or-create too.
 	CreatedBy string `protobuf:"bytes,15,opt,name=created_by,json=createdBy,proto3" json:"created_by,omitempty"`
 	// Whether its game's failures have stopped it. RetryRoom tries it again.
 	GameFailed bool `protobuf:"varint,16,opt,name=game_failed,json=gameFailed,proto3" json:"game_failed,omitempty"`
 	// The deployed build that it is on, if its game is one in TypeScript.
-	Build         string `protobuf:"bytes,17,opt,name=build,proto3" json:"build,omitempty"`
+	Build string `protobuf:"bytes,17,opt,name=build,proto3" json:"build,omitempty"`
+	// Its invite code, if it has one. Players see it where they would see its key.
+	Code string `protobuf:"bytes,18,opt,name=code,proto3" json:"code,omitempty"`
+	// How many players' seats are taken or reserved. If its type hides its roster,
+	// `seats` and `reserved` are empty.
+	Players       uint32 `protobuf:"varint,19,opt,name=players,proto3" json:"players,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -278,6 +283,20 @@ func (x *Room) GetBuild() string {
 	return ""
 }
 
+func (x *Room) GetCode() string {
+	if x != nil {
+		return x.Code
+	}
+	return ""
+}
+
+func (x *Room) GetPlayers() uint32 {
+	if x != nil {
+		return x.Players
+	}
+	return 0
+}
+
 // CreateRoomRequest describes a new room.
 type CreateRoomRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -296,10 +315,18 @@ type CreateRoomRequest struct {
 	// Keeps it out of players' listings and of join-or-create. A room with a key
 	// is kept out by default.
 	Unlisted bool `protobuf:"varint,6,opt,name=unlisted,proto3" json:"unlisted,omitempty"`
-	// Actors for whom a seat is held, for the length of the type's grace.
+	// Actors for whom a seat is held.
 	Reserved []string `protobuf:"bytes,7,rep,name=reserved,proto3" json:"reserved,omitempty"`
 	// Lets players' listings and join-or-create find it even though it has a key.
-	Listed        bool `protobuf:"varint,8,opt,name=listed,proto3" json:"listed,omitempty"`
+	Listed bool `protobuf:"varint,8,opt,name=listed,proto3" json:"listed,omitempty"`
+	// How long those seats are held, up to 30 days. Defaults to the type's grace.
+	ReservedFor *durationpb.Duration `protobuf:"bytes,9,opt,name=reserved_for,json=reservedFor,proto3" json:"reserved_for,omitempty"`
+	// Gives players' seats only to those for whom its creator reserves them.
+	ReservedOnly bool `protobuf:"varint,10,opt,name=reserved_only,json=reservedOnly,proto3" json:"reserved_only,omitempty"`
+	// Has the platform make an invite code for it, in place of a key.
+	Code bool `protobuf:"varint,11,opt,name=code,proto3" json:"code,omitempty"`
+	// If an open room of this type has the key, returns that room in place of an error.
+	OrGet         bool `protobuf:"varint,12,opt,name=or_get,json=orGet,proto3" json:"or_get,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -390,11 +417,41 @@ func (x *CreateRoomRequest) GetListed() bool {
 	return false
 }
 
+func (x *CreateRoomRequest) GetReservedFor() *durationpb.Duration {
+	if x != nil {
+		return x.ReservedFor
+	}
+	return nil
+}
+
+func (x *CreateRoomRequest) GetReservedOnly() bool {
+	if x != nil {
+		return x.ReservedOnly
+	}
+	return false
+}
+
+func (x *CreateRoomRequest) GetCode() bool {
+	if x != nil {
+		return x.Code
+	}
+	return false
+}
+
+func (x *CreateRoomRequest) GetOrGet() bool {
+	if x != nil {
+		return x.OrGet
+	}
+	return false
+}
+
 // CreateRoomResponse holds the new room.
 type CreateRoomResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The room.
-	Room          *Room `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	Room *Room `protobuf:"bytes,1,opt,name=room,proto3" json:"room,omitempty"`
+	// With `or_get`, whether another call had created it.
+	Existed       bool `protobuf:"varint,2,opt,name=existed,proto3" json:"existed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -434,6 +491,13 @@ func (x *CreateRoomResponse) GetRoom() *Room {
 		return x.Room
 	}
 	return nil
+}
+
+func (x *CreateRoomResponse) GetExisted() bool {
+	if x != nil {
+		return x.Existed
+	}
+	return false
 }
 
 // GetRoomRequest names a room.
@@ -830,6 +894,126 @@ func (x *WatchRoomResponse) GetRoom() *Room {
 	return nil
 }
 
+// WatchRoomsRequest filters a live listing.
+type WatchRoomsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Only rooms of this type.
+	Type string `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	// Only rooms that have all of these properties.
+	Properties map[string]string `protobuf:"bytes,2,rep,name=properties,proto3" json:"properties,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// At most this many, the oldest first, up to 1000. Defaults to 100.
+	Limit         uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRoomsRequest) Reset() {
+	*x = WatchRoomsRequest{}
+	mi := &file_roomd_v1_rooms_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRoomsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRoomsRequest) ProtoMessage() {}
+
+func (x *WatchRoomsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_rooms_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRoomsRequest.ProtoReflect.Descriptor instead.
+func (*WatchRoomsRequest) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *WatchRoomsRequest) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *WatchRoomsRequest) GetProperties() map[string]string {
+	if x != nil {
+		return x.Properties
+	}
+	return nil
+}
+
+func (x *WatchRoomsRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+// WatchRoomsResponse is a change to a listing. The first holds all of it. Quick
+// changes come as one, and an empty one shows that the stream is alive.
+type WatchRoomsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Rooms that have entered the listing, or changed.
+	Rooms []*Room `protobuf:"bytes,1,rep,name=rooms,proto3" json:"rooms,omitempty"`
+	// Ids of rooms that have left it.
+	Removed       []string `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WatchRoomsResponse) Reset() {
+	*x = WatchRoomsResponse{}
+	mi := &file_roomd_v1_rooms_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WatchRoomsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WatchRoomsResponse) ProtoMessage() {}
+
+func (x *WatchRoomsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_roomd_v1_rooms_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WatchRoomsResponse.ProtoReflect.Descriptor instead.
+func (*WatchRoomsResponse) Descriptor() ([]byte, []int) {
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *WatchRoomsResponse) GetRooms() []*Room {
+	if x != nil {
+		return x.Rooms
+	}
+	return nil
+}
+
+func (x *WatchRoomsResponse) GetRemoved() []string {
+	if x != nil {
+		return x.Removed
+	}
+	return nil
+}
+
 // CloseRoomRequest names a room to close.
 type CloseRoomRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -843,7 +1027,7 @@ type CloseRoomRequest struct {
 
 func (x *CloseRoomRequest) Reset() {
 	*x = CloseRoomRequest{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[10]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -855,7 +1039,7 @@ func (x *CloseRoomRequest) String() string {
 func (*CloseRoomRequest) ProtoMessage() {}
 
 func (x *CloseRoomRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[10]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -868,7 +1052,7 @@ func (x *CloseRoomRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRoomRequest.ProtoReflect.Descriptor instead.
 func (*CloseRoomRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{10}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CloseRoomRequest) GetId() string {
@@ -898,7 +1082,7 @@ type CloseRoomResponse struct {
 
 func (x *CloseRoomResponse) Reset() {
 	*x = CloseRoomResponse{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[11]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -910,7 +1094,7 @@ func (x *CloseRoomResponse) String() string {
 func (*CloseRoomResponse) ProtoMessage() {}
 
 func (x *CloseRoomResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[11]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -923,7 +1107,7 @@ func (x *CloseRoomResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseRoomResponse.ProtoReflect.Descriptor instead.
 func (*CloseRoomResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{11}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *CloseRoomResponse) GetRoom() *Room {
@@ -958,7 +1142,7 @@ type SendCommandRequest struct {
 
 func (x *SendCommandRequest) Reset() {
 	*x = SendCommandRequest{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -970,7 +1154,7 @@ func (x *SendCommandRequest) String() string {
 func (*SendCommandRequest) ProtoMessage() {}
 
 func (x *SendCommandRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[12]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -983,7 +1167,7 @@ func (x *SendCommandRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendCommandRequest.ProtoReflect.Descriptor instead.
 func (*SendCommandRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{12}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *SendCommandRequest) GetId() string {
@@ -1029,7 +1213,7 @@ type SendCommandResponse struct {
 
 func (x *SendCommandResponse) Reset() {
 	*x = SendCommandResponse{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1225,7 @@ func (x *SendCommandResponse) String() string {
 func (*SendCommandResponse) ProtoMessage() {}
 
 func (x *SendCommandResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[13]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1238,7 @@ func (x *SendCommandResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SendCommandResponse.ProtoReflect.Descriptor instead.
 func (*SendCommandResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{13}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SendCommandResponse) GetAnswer() []byte {
@@ -1089,7 +1273,7 @@ type GetSnapshotRequest struct {
 
 func (x *GetSnapshotRequest) Reset() {
 	*x = GetSnapshotRequest{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[14]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1101,7 +1285,7 @@ func (x *GetSnapshotRequest) String() string {
 func (*GetSnapshotRequest) ProtoMessage() {}
 
 func (x *GetSnapshotRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[14]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1114,7 +1298,7 @@ func (x *GetSnapshotRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSnapshotRequest.ProtoReflect.Descriptor instead.
 func (*GetSnapshotRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{14}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GetSnapshotRequest) GetId() string {
@@ -1136,7 +1320,7 @@ type GetSnapshotResponse struct {
 
 func (x *GetSnapshotResponse) Reset() {
 	*x = GetSnapshotResponse{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[15]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1148,7 +1332,7 @@ func (x *GetSnapshotResponse) String() string {
 func (*GetSnapshotResponse) ProtoMessage() {}
 
 func (x *GetSnapshotResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[15]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1161,7 +1345,7 @@ func (x *GetSnapshotResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetSnapshotResponse.ProtoReflect.Descriptor instead.
 func (*GetSnapshotResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{15}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetSnapshotResponse) GetSnapshot() *Snapshot {
@@ -1202,7 +1386,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[16]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1214,7 +1398,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[16]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1227,7 +1411,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{16}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Snapshot) GetRoomId() string {
@@ -1318,7 +1502,7 @@ type ListActorRoomsRequest struct {
 
 func (x *ListActorRoomsRequest) Reset() {
 	*x = ListActorRoomsRequest{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[17]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1330,7 +1514,7 @@ func (x *ListActorRoomsRequest) String() string {
 func (*ListActorRoomsRequest) ProtoMessage() {}
 
 func (x *ListActorRoomsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[17]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1343,7 +1527,7 @@ func (x *ListActorRoomsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListActorRoomsRequest.ProtoReflect.Descriptor instead.
 func (*ListActorRoomsRequest) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{17}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *ListActorRoomsRequest) GetActor() string {
@@ -1364,7 +1548,7 @@ type ListActorRoomsResponse struct {
 
 func (x *ListActorRoomsResponse) Reset() {
 	*x = ListActorRoomsResponse{}
-	mi := &file_roomd_v1_rooms_proto_msgTypes[18]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1376,7 +1560,7 @@ func (x *ListActorRoomsResponse) String() string {
 func (*ListActorRoomsResponse) ProtoMessage() {}
 
 func (x *ListActorRoomsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_roomd_v1_rooms_proto_msgTypes[18]
+	mi := &file_roomd_v1_rooms_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1389,7 +1573,7 @@ func (x *ListActorRoomsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListActorRoomsResponse.ProtoReflect.Descriptor instead.
 func (*ListActorRoomsResponse) Descriptor() ([]byte, []int) {
-	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{18}
+	return file_roomd_v1_rooms_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListActorRoomsResponse) GetRooms() []*Room {
@@ -1403,7 +1587,7 @@ var File_roomd_v1_rooms_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\n" +
-	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16roomd/v1/options.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xd9\x04\n" +
+	"\x14roomd/v1/rooms.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16roomd/v1/options.proto\x1a\x13roomd/v1/play.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\x87\x05\n" +
 	"\x04Room\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12%\n" +
@@ -1427,10 +1611,12 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"created_by\x18\x0f \x01(\tR\tcreatedBy\x12\x1f\n" +
 	"\vgame_failed\x18\x10 \x01(\bR\n" +
 	"gameFailed\x12\x14\n" +
-	"\x05build\x18\x11 \x01(\tR\x05build\x1a=\n" +
+	"\x05build\x18\x11 \x01(\tR\x05build\x12\x12\n" +
+	"\x04code\x18\x12 \x01(\tR\x04code\x12\x18\n" +
+	"\aplayers\x18\x13 \x01(\rR\aplayers\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd2\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe0\x03\n" +
 	"\x11CreateRoomRequest\x12\x12\n" +
 	"\x04type\x18\x01 \x01(\tR\x04type\x12\x1d\n" +
 	"\n" +
@@ -1442,12 +1628,18 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x03key\x18\x05 \x01(\tR\x03key\x12\x1a\n" +
 	"\bunlisted\x18\x06 \x01(\bR\bunlisted\x12\x1a\n" +
 	"\breserved\x18\a \x03(\tR\breserved\x12\x16\n" +
-	"\x06listed\x18\b \x01(\bR\x06listed\x1a=\n" +
+	"\x06listed\x18\b \x01(\bR\x06listed\x12<\n" +
+	"\freserved_for\x18\t \x01(\v2\x19.google.protobuf.DurationR\vreservedFor\x12#\n" +
+	"\rreserved_only\x18\n" +
+	" \x01(\bR\freservedOnly\x12\x12\n" +
+	"\x04code\x18\v \x01(\bR\x04code\x12\x15\n" +
+	"\x06or_get\x18\f \x01(\bR\x05orGet\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"8\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"R\n" +
 	"\x12CreateRoomResponse\x12\"\n" +
-	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\" \n" +
+	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\x12\x18\n" +
+	"\aexisted\x18\x02 \x01(\bR\aexisted\" \n" +
 	"\x0eGetRoomRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"e\n" +
 	"\x0fGetRoomResponse\x12\"\n" +
@@ -1477,7 +1669,19 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x10WatchRoomRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\"7\n" +
 	"\x11WatchRoomResponse\x12\"\n" +
-	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\":\n" +
+	"\x04room\x18\x01 \x01(\v2\x0e.roomd.v1.RoomR\x04room\"\xc9\x01\n" +
+	"\x11WatchRoomsRequest\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12K\n" +
+	"\n" +
+	"properties\x18\x02 \x03(\v2+.roomd.v1.WatchRoomsRequest.PropertiesEntryR\n" +
+	"properties\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\x1a=\n" +
+	"\x0fPropertiesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"T\n" +
+	"\x12WatchRoomsResponse\x12$\n" +
+	"\x05rooms\x18\x01 \x03(\v2\x0e.roomd.v1.RoomR\x05rooms\x12\x18\n" +
+	"\aremoved\x18\x02 \x03(\tR\aremoved\":\n" +
 	"\x10CloseRoomRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\tR\x06detail\"^\n" +
@@ -1522,13 +1726,15 @@ const file_roomd_v1_rooms_proto_rawDesc = "" +
 	"\x0ePHASE_STARTING\x10\x01\x12\x11\n" +
 	"\rPHASE_RUNNING\x10\x02\x12\x14\n" +
 	"\x10PHASE_RECOVERING\x10\x03\x12\x10\n" +
-	"\fPHASE_CLOSED\x10\x042\xd7\x04\n" +
+	"\fPHASE_CLOSED\x10\x042\xa2\x05\n" +
 	"\vRoomService\x12G\n" +
 	"\n" +
 	"CreateRoom\x12\x1b.roomd.v1.CreateRoomRequest\x1a\x1c.roomd.v1.CreateRoomResponse\x12>\n" +
 	"\aGetRoom\x12\x18.roomd.v1.GetRoomRequest\x1a\x19.roomd.v1.GetRoomResponse\x12D\n" +
 	"\tListRooms\x12\x1a.roomd.v1.ListRoomsRequest\x1a\x1b.roomd.v1.ListRoomsResponse\x12F\n" +
-	"\tWatchRoom\x12\x1a.roomd.v1.WatchRoomRequest\x1a\x1b.roomd.v1.WatchRoomResponse0\x01\x12D\n" +
+	"\tWatchRoom\x12\x1a.roomd.v1.WatchRoomRequest\x1a\x1b.roomd.v1.WatchRoomResponse0\x01\x12I\n" +
+	"\n" +
+	"WatchRooms\x12\x1b.roomd.v1.WatchRoomsRequest\x1a\x1c.roomd.v1.WatchRoomsResponse0\x01\x12D\n" +
 	"\tCloseRoom\x12\x1a.roomd.v1.CloseRoomRequest\x1a\x1b.roomd.v1.CloseRoomResponse\x12J\n" +
 	"\vSendCommand\x12\x1c.roomd.v1.SendCommandRequest\x1a\x1d.roomd.v1.SendCommandResponse\x12J\n" +
 	"\vGetSnapshot\x12\x1c.roomd.v1.GetSnapshotRequest\x1a\x1d.roomd.v1.GetSnapshotResponse\x12S\n" +
@@ -1547,7 +1753,7 @@ func file_roomd_v1_rooms_proto_rawDescGZIP() []byte {
 }
 
 var file_roomd_v1_rooms_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_roomd_v1_rooms_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
+var file_roomd_v1_rooms_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_roomd_v1_rooms_proto_goTypes = []any{
 	(Phase)(0),                     // 0: roomd.v1.Phase
 	(*Room)(nil),                   // 1: roomd.v1.Room
@@ -1560,70 +1766,78 @@ var file_roomd_v1_rooms_proto_goTypes = []any{
 	(*ListRoomsResponse)(nil),      // 8: roomd.v1.ListRoomsResponse
 	(*WatchRoomRequest)(nil),       // 9: roomd.v1.WatchRoomRequest
 	(*WatchRoomResponse)(nil),      // 10: roomd.v1.WatchRoomResponse
-	(*CloseRoomRequest)(nil),       // 11: roomd.v1.CloseRoomRequest
-	(*CloseRoomResponse)(nil),      // 12: roomd.v1.CloseRoomResponse
-	(*SendCommandRequest)(nil),     // 13: roomd.v1.SendCommandRequest
-	(*SendCommandResponse)(nil),    // 14: roomd.v1.SendCommandResponse
-	(*GetSnapshotRequest)(nil),     // 15: roomd.v1.GetSnapshotRequest
-	(*GetSnapshotResponse)(nil),    // 16: roomd.v1.GetSnapshotResponse
-	(*Snapshot)(nil),               // 17: roomd.v1.Snapshot
-	(*ListActorRoomsRequest)(nil),  // 18: roomd.v1.ListActorRoomsRequest
-	(*ListActorRoomsResponse)(nil), // 19: roomd.v1.ListActorRoomsResponse
-	nil,                            // 20: roomd.v1.Room.PropertiesEntry
-	nil,                            // 21: roomd.v1.CreateRoomRequest.PropertiesEntry
-	nil,                            // 22: roomd.v1.ListRoomsRequest.PropertiesEntry
-	(*Seat)(nil),                   // 23: roomd.v1.Seat
-	(*timestamppb.Timestamp)(nil),  // 24: google.protobuf.Timestamp
-	(*Ending)(nil),                 // 25: roomd.v1.Ending
-	(*durationpb.Duration)(nil),    // 26: google.protobuf.Duration
-	(Protection)(0),                // 27: roomd.v1.Protection
-	(*RoomType)(nil),               // 28: roomd.v1.RoomType
-	(*State)(nil),                  // 29: roomd.v1.State
+	(*WatchRoomsRequest)(nil),      // 11: roomd.v1.WatchRoomsRequest
+	(*WatchRoomsResponse)(nil),     // 12: roomd.v1.WatchRoomsResponse
+	(*CloseRoomRequest)(nil),       // 13: roomd.v1.CloseRoomRequest
+	(*CloseRoomResponse)(nil),      // 14: roomd.v1.CloseRoomResponse
+	(*SendCommandRequest)(nil),     // 15: roomd.v1.SendCommandRequest
+	(*SendCommandResponse)(nil),    // 16: roomd.v1.SendCommandResponse
+	(*GetSnapshotRequest)(nil),     // 17: roomd.v1.GetSnapshotRequest
+	(*GetSnapshotResponse)(nil),    // 18: roomd.v1.GetSnapshotResponse
+	(*Snapshot)(nil),               // 19: roomd.v1.Snapshot
+	(*ListActorRoomsRequest)(nil),  // 20: roomd.v1.ListActorRoomsRequest
+	(*ListActorRoomsResponse)(nil), // 21: roomd.v1.ListActorRoomsResponse
+	nil,                            // 22: roomd.v1.Room.PropertiesEntry
+	nil,                            // 23: roomd.v1.CreateRoomRequest.PropertiesEntry
+	nil,                            // 24: roomd.v1.ListRoomsRequest.PropertiesEntry
+	nil,                            // 25: roomd.v1.WatchRoomsRequest.PropertiesEntry
+	(*Seat)(nil),                   // 26: roomd.v1.Seat
+	(*timestamppb.Timestamp)(nil),  // 27: google.protobuf.Timestamp
+	(*Ending)(nil),                 // 28: roomd.v1.Ending
+	(*durationpb.Duration)(nil),    // 29: google.protobuf.Duration
+	(Protection)(0),                // 30: roomd.v1.Protection
+	(*RoomType)(nil),               // 31: roomd.v1.RoomType
+	(*State)(nil),                  // 32: roomd.v1.State
 }
 var file_roomd_v1_rooms_proto_depIdxs = []int32{
 	0,  // 0: roomd.v1.Room.phase:type_name -> roomd.v1.Phase
-	20, // 1: roomd.v1.Room.properties:type_name -> roomd.v1.Room.PropertiesEntry
-	23, // 2: roomd.v1.Room.seats:type_name -> roomd.v1.Seat
-	24, // 3: roomd.v1.Room.created_at:type_name -> google.protobuf.Timestamp
-	25, // 4: roomd.v1.Room.ending:type_name -> roomd.v1.Ending
-	21, // 5: roomd.v1.CreateRoomRequest.properties:type_name -> roomd.v1.CreateRoomRequest.PropertiesEntry
-	1,  // 6: roomd.v1.CreateRoomResponse.room:type_name -> roomd.v1.Room
-	1,  // 7: roomd.v1.GetRoomResponse.room:type_name -> roomd.v1.Room
-	6,  // 8: roomd.v1.GetRoomResponse.progress:type_name -> roomd.v1.Progress
-	26, // 9: roomd.v1.Progress.snapshot_age:type_name -> google.protobuf.Duration
-	27, // 10: roomd.v1.Progress.protection:type_name -> roomd.v1.Protection
-	22, // 11: roomd.v1.ListRoomsRequest.properties:type_name -> roomd.v1.ListRoomsRequest.PropertiesEntry
-	1,  // 12: roomd.v1.ListRoomsResponse.rooms:type_name -> roomd.v1.Room
-	1,  // 13: roomd.v1.WatchRoomResponse.room:type_name -> roomd.v1.Room
-	1,  // 14: roomd.v1.CloseRoomResponse.room:type_name -> roomd.v1.Room
-	17, // 15: roomd.v1.GetSnapshotResponse.snapshot:type_name -> roomd.v1.Snapshot
-	28, // 16: roomd.v1.Snapshot.type:type_name -> roomd.v1.RoomType
-	24, // 17: roomd.v1.Snapshot.written_at:type_name -> google.protobuf.Timestamp
-	29, // 18: roomd.v1.Snapshot.state:type_name -> roomd.v1.State
-	23, // 19: roomd.v1.Snapshot.seats:type_name -> roomd.v1.Seat
-	25, // 20: roomd.v1.Snapshot.ending:type_name -> roomd.v1.Ending
-	1,  // 21: roomd.v1.ListActorRoomsResponse.rooms:type_name -> roomd.v1.Room
-	2,  // 22: roomd.v1.RoomService.CreateRoom:input_type -> roomd.v1.CreateRoomRequest
-	4,  // 23: roomd.v1.RoomService.GetRoom:input_type -> roomd.v1.GetRoomRequest
-	7,  // 24: roomd.v1.RoomService.ListRooms:input_type -> roomd.v1.ListRoomsRequest
-	9,  // 25: roomd.v1.RoomService.WatchRoom:input_type -> roomd.v1.WatchRoomRequest
-	11, // 26: roomd.v1.RoomService.CloseRoom:input_type -> roomd.v1.CloseRoomRequest
-	13, // 27: roomd.v1.RoomService.SendCommand:input_type -> roomd.v1.SendCommandRequest
-	15, // 28: roomd.v1.RoomService.GetSnapshot:input_type -> roomd.v1.GetSnapshotRequest
-	18, // 29: roomd.v1.RoomService.ListActorRooms:input_type -> roomd.v1.ListActorRoomsRequest
-	3,  // 30: roomd.v1.RoomService.CreateRoom:output_type -> roomd.v1.CreateRoomResponse
-	5,  // 31: roomd.v1.RoomService.GetRoom:output_type -> roomd.v1.GetRoomResponse
-	8,  // 32: roomd.v1.RoomService.ListRooms:output_type -> roomd.v1.ListRoomsResponse
-	10, // 33: roomd.v1.RoomService.WatchRoom:output_type -> roomd.v1.WatchRoomResponse
-	12, // 34: roomd.v1.RoomService.CloseRoom:output_type -> roomd.v1.CloseRoomResponse
-	14, // 35: roomd.v1.RoomService.SendCommand:output_type -> roomd.v1.SendCommandResponse
-	16, // 36: roomd.v1.RoomService.GetSnapshot:output_type -> roomd.v1.GetSnapshotResponse
-	19, // 37: roomd.v1.RoomService.ListActorRooms:output_type -> roomd.v1.ListActorRoomsResponse
-	30, // [30:38] is the sub-list for method output_type
-	22, // [22:30] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	22, // 1: roomd.v1.Room.properties:type_name -> roomd.v1.Room.PropertiesEntry
+	26, // 2: roomd.v1.Room.seats:type_name -> roomd.v1.Seat
+	27, // 3: roomd.v1.Room.created_at:type_name -> google.protobuf.Timestamp
+	28, // 4: roomd.v1.Room.ending:type_name -> roomd.v1.Ending
+	23, // 5: roomd.v1.CreateRoomRequest.properties:type_name -> roomd.v1.CreateRoomRequest.PropertiesEntry
+	29, // 6: roomd.v1.CreateRoomRequest.reserved_for:type_name -> google.protobuf.Duration
+	1,  // 7: roomd.v1.CreateRoomResponse.room:type_name -> roomd.v1.Room
+	1,  // 8: roomd.v1.GetRoomResponse.room:type_name -> roomd.v1.Room
+	6,  // 9: roomd.v1.GetRoomResponse.progress:type_name -> roomd.v1.Progress
+	29, // 10: roomd.v1.Progress.snapshot_age:type_name -> google.protobuf.Duration
+	30, // 11: roomd.v1.Progress.protection:type_name -> roomd.v1.Protection
+	24, // 12: roomd.v1.ListRoomsRequest.properties:type_name -> roomd.v1.ListRoomsRequest.PropertiesEntry
+	1,  // 13: roomd.v1.ListRoomsResponse.rooms:type_name -> roomd.v1.Room
+	1,  // 14: roomd.v1.WatchRoomResponse.room:type_name -> roomd.v1.Room
+	25, // 15: roomd.v1.WatchRoomsRequest.properties:type_name -> roomd.v1.WatchRoomsRequest.PropertiesEntry
+	1,  // 16: roomd.v1.WatchRoomsResponse.rooms:type_name -> roomd.v1.Room
+	1,  // 17: roomd.v1.CloseRoomResponse.room:type_name -> roomd.v1.Room
+	19, // 18: roomd.v1.GetSnapshotResponse.snapshot:type_name -> roomd.v1.Snapshot
+	31, // 19: roomd.v1.Snapshot.type:type_name -> roomd.v1.RoomType
+	27, // 20: roomd.v1.Snapshot.written_at:type_name -> google.protobuf.Timestamp
+	32, // 21: roomd.v1.Snapshot.state:type_name -> roomd.v1.State
+	26, // 22: roomd.v1.Snapshot.seats:type_name -> roomd.v1.Seat
+	28, // 23: roomd.v1.Snapshot.ending:type_name -> roomd.v1.Ending
+	1,  // 24: roomd.v1.ListActorRoomsResponse.rooms:type_name -> roomd.v1.Room
+	2,  // 25: roomd.v1.RoomService.CreateRoom:input_type -> roomd.v1.CreateRoomRequest
+	4,  // 26: roomd.v1.RoomService.GetRoom:input_type -> roomd.v1.GetRoomRequest
+	7,  // 27: roomd.v1.RoomService.ListRooms:input_type -> roomd.v1.ListRoomsRequest
+	9,  // 28: roomd.v1.RoomService.WatchRoom:input_type -> roomd.v1.WatchRoomRequest
+	11, // 29: roomd.v1.RoomService.WatchRooms:input_type -> roomd.v1.WatchRoomsRequest
+	13, // 30: roomd.v1.RoomService.CloseRoom:input_type -> roomd.v1.CloseRoomRequest
+	15, // 31: roomd.v1.RoomService.SendCommand:input_type -> roomd.v1.SendCommandRequest
+	17, // 32: roomd.v1.RoomService.GetSnapshot:input_type -> roomd.v1.GetSnapshotRequest
+	20, // 33: roomd.v1.RoomService.ListActorRooms:input_type -> roomd.v1.ListActorRoomsRequest
+	3,  // 34: roomd.v1.RoomService.CreateRoom:output_type -> roomd.v1.CreateRoomResponse
+	5,  // 35: roomd.v1.RoomService.GetRoom:output_type -> roomd.v1.GetRoomResponse
+	8,  // 36: roomd.v1.RoomService.ListRooms:output_type -> roomd.v1.ListRoomsResponse
+	10, // 37: roomd.v1.RoomService.WatchRoom:output_type -> roomd.v1.WatchRoomResponse
+	12, // 38: roomd.v1.RoomService.WatchRooms:output_type -> roomd.v1.WatchRoomsResponse
+	14, // 39: roomd.v1.RoomService.CloseRoom:output_type -> roomd.v1.CloseRoomResponse
+	16, // 40: roomd.v1.RoomService.SendCommand:output_type -> roomd.v1.SendCommandResponse
+	18, // 41: roomd.v1.RoomService.GetSnapshot:output_type -> roomd.v1.GetSnapshotResponse
+	21, // 42: roomd.v1.RoomService.ListActorRooms:output_type -> roomd.v1.ListActorRoomsResponse
+	34, // [34:43] is the sub-list for method output_type
+	25, // [25:34] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_rooms_proto_init() }
@@ -1641,7 +1855,7 @@ func file_roomd_v1_rooms_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_roomd_v1_rooms_proto_rawDesc), len(file_roomd_v1_rooms_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   22,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

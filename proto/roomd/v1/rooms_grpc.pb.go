@@ -23,6 +23,7 @@ const (
 	RoomService_GetRoom_FullMethodName        = "/roomd.v1.RoomService/GetRoom"
 	RoomService_ListRooms_FullMethodName      = "/roomd.v1.RoomService/ListRooms"
 	RoomService_WatchRoom_FullMethodName      = "/roomd.v1.RoomService/WatchRoom"
+	RoomService_WatchRooms_FullMethodName     = "/roomd.v1.RoomService/WatchRooms"
 	RoomService_CloseRoom_FullMethodName      = "/roomd.v1.RoomService/CloseRoom"
 	RoomService_SendCommand_FullMethodName    = "/roomd.v1.RoomService/SendCommand"
 	RoomService_GetSnapshot_FullMethodName    = "/roomd.v1.RoomService/GetSnapshot"
@@ -45,6 +46,8 @@ type RoomServiceClient interface {
 	ListRooms(ctx context.Context, in *ListRoomsRequest, opts ...grpc.CallOption) (*ListRoomsResponse, error)
 	// WatchRoom sends the room now and after changes, and ends once it is closed.
 	WatchRoom(ctx context.Context, in *WatchRoomRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchRoomResponse], error)
+	// WatchRooms sends the open rooms that ListRooms would, and then their changes.
+	WatchRooms(ctx context.Context, in *WatchRoomsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchRoomsResponse], error)
 	// CloseRoom returns once the room is closed. Closing a closed room returns
 	// its ending. It needs a backend or operator token.
 	CloseRoom(ctx context.Context, in *CloseRoomRequest, opts ...grpc.CallOption) (*CloseRoomResponse, error)
@@ -117,6 +120,25 @@ func (c *roomServiceClient) WatchRoom(ctx context.Context, in *WatchRoomRequest,
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type RoomService_WatchRoomClient = grpc.ServerStreamingClient[WatchRoomResponse]
 
+func (c *roomServiceClient) WatchRooms(ctx context.Context, in *WatchRoomsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchRoomsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &RoomService_ServiceDesc.Streams[1], RoomService_WatchRooms_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[WatchRoomsRequest, WatchRoomsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RoomService_WatchRoomsClient = grpc.ServerStreamingClient[WatchRoomsResponse]
+
 func (c *roomServiceClient) CloseRoom(ctx context.Context, in *CloseRoomRequest, opts ...grpc.CallOption) (*CloseRoomResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(CloseRoomResponse)
@@ -173,6 +195,8 @@ type RoomServiceServer interface {
 	ListRooms(context.Context, *ListRoomsRequest) (*ListRoomsResponse, error)
 	// WatchRoom sends the room now and after changes, and ends once it is closed.
 	WatchRoom(*WatchRoomRequest, grpc.ServerStreamingServer[WatchRoomResponse]) error
+	// WatchRooms sends the open rooms that ListRooms would, and then their changes.
+	WatchRooms(*WatchRoomsRequest, grpc.ServerStreamingServer[WatchRoomsResponse]) error
 	// CloseRoom returns once the room is closed. Closing a closed room returns
 	// its ending. It needs a backend or operator token.
 	CloseRoom(context.Context, *CloseRoomRequest) (*CloseRoomResponse, error)
@@ -207,6 +231,9 @@ func (UnimplementedRoomServiceServer) ListRooms(context.Context, *ListRoomsReque
 }
 func (UnimplementedRoomServiceServer) WatchRoom(*WatchRoomRequest, grpc.ServerStreamingServer[WatchRoomResponse]) error {
 	return status.Error(codes.Unimplemented, "method WatchRoom not implemented")
+}
+func (UnimplementedRoomServiceServer) WatchRooms(*WatchRoomsRequest, grpc.ServerStreamingServer[WatchRoomsResponse]) error {
+	return status.Error(codes.Unimplemented, "method WatchRooms not implemented")
 }
 func (UnimplementedRoomServiceServer) CloseRoom(context.Context, *CloseRoomRequest) (*CloseRoomResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method CloseRoom not implemented")
@@ -305,6 +332,17 @@ func _RoomService_WatchRoom_Handler(srv interface{}, stream grpc.ServerStream) e
 
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type RoomService_WatchRoomServer = grpc.ServerStreamingServer[WatchRoomResponse]
+
+func _RoomService_WatchRooms_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(WatchRoomsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(RoomServiceServer).WatchRooms(m, &grpc.GenericServerStream[WatchRoomsRequest, WatchRoomsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RoomService_WatchRoomsServer = grpc.ServerStreamingServer[WatchRoomsResponse]
 
 func _RoomService_CloseRoom_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(CloseRoomRequest)
@@ -418,6 +456,11 @@ var RoomService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "WatchRoom",
 			Handler:       _RoomService_WatchRoom_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "WatchRooms",
+			Handler:       _RoomService_WatchRooms_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -49,9 +49,13 @@ type Start struct {
 	Creator *Creator `protobuf:"bytes,11,opt,name=creator,proto3" json:"creator,omitempty"`
 	// Whether the store has lost writes that it had acknowledged, so that `state`
 	// may be older than the room's durability promises.
-	LostWrites    bool `protobuf:"varint,12,opt,name=lost_writes,json=lostWrites,proto3" json:"lost_writes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LostWrites bool `protobuf:"varint,12,opt,name=lost_writes,json=lostWrites,proto3" json:"lost_writes,omitempty"`
+	// The counter of the last request that the room has made.
+	Requested uint64 `protobuf:"varint,13,opt,name=requested,proto3" json:"requested,omitempty"`
+	// The counters of the requests whose replies are yet to come.
+	AwaitedReplies []uint64 `protobuf:"varint,14,rep,packed,name=awaited_replies,json=awaitedReplies,proto3" json:"awaited_replies,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Start) Reset() {
@@ -168,12 +172,26 @@ func (x *Start) GetLostWrites() bool {
 	return false
 }
 
+func (x *Start) GetRequested() uint64 {
+	if x != nil {
+		return x.Requested
+	}
+	return 0
+}
+
+func (x *Start) GetAwaitedReplies() []uint64 {
+	if x != nil {
+		return x.AwaitedReplies
+	}
+	return nil
+}
+
 // Creator is who created a room.
 type Creator struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The scope of their token: "operator", "backend" or "player".
+	// The scope of their token: "operator", "backend" or "player"; or else "room".
 	Scope string `protobuf:"bytes,1,opt,name=scope,proto3" json:"scope,omitempty"`
-	// Its subject. For a player, the actor.
+	// Its subject. For a player, the actor; for a room, its id.
 	Subject       string `protobuf:"bytes,2,opt,name=subject,proto3" json:"subject,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -236,7 +254,9 @@ type Turn struct {
 	Inputs []*TurnInput `protobuf:"bytes,4,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	// The counter of the last emitted event that is stored. An external authority
 	// keeps later ones, and repeats them when it accepts the room again.
-	Emitted       uint64 `protobuf:"varint,5,opt,name=emitted,proto3" json:"emitted,omitempty"`
+	Emitted uint64 `protobuf:"varint,5,opt,name=emitted,proto3" json:"emitted,omitempty"`
+	// The same for requests.
+	Requested     uint64 `protobuf:"varint,6,opt,name=requested,proto3" json:"requested,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -306,6 +326,13 @@ func (x *Turn) GetEmitted() uint64 {
 	return 0
 }
 
+func (x *Turn) GetRequested() uint64 {
+	if x != nil {
+		return x.Requested
+	}
+	return 0
+}
+
 // TurnEvent is one thing that the authority must handle. It takes effect in
 // the room's stored state only when Changes.handled covers it.
 type TurnEvent struct {
@@ -324,6 +351,8 @@ type TurnEvent struct {
 	//	*TurnEvent_GraceEnded
 	//	*TurnEvent_Notice
 	//	*TurnEvent_Closing
+	//	*TurnEvent_Reply
+	//	*TurnEvent_NoShow
 	Event isTurnEvent_Event `protobuf_oneof:"event"`
 	// Whether the game hung on this event before. It must run none of its own code
 	// for it now, and reject it if it is a join or a command. Never set for an external authority.
@@ -448,6 +477,24 @@ func (x *TurnEvent) GetClosing() *Ending {
 	return nil
 }
 
+func (x *TurnEvent) GetReply() *Reply {
+	if x != nil {
+		if x, ok := x.Event.(*TurnEvent_Reply); ok {
+			return x.Reply
+		}
+	}
+	return nil
+}
+
+func (x *TurnEvent) GetNoShow() *Reservation {
+	if x != nil {
+		if x, ok := x.Event.(*TurnEvent_NoShow); ok {
+			return x.NoShow
+		}
+	}
+	return nil
+}
+
 func (x *TurnEvent) GetFailed() bool {
 	if x != nil {
 		return x.Failed
@@ -465,7 +512,7 @@ type TurnEvent_Join struct {
 }
 
 type TurnEvent_Left struct {
-	// An actor left, ran out of grace, or is kicked for its faults. The
+	// An actor left, moved, ran out of grace, or is kicked for its faults. The
 	// authority's own kicks are not reported back.
 	Left *SeatLeft `protobuf:"bytes,3,opt,name=left,proto3,oneof"`
 }
@@ -500,6 +547,17 @@ type TurnEvent_Closing struct {
 	Closing *Ending `protobuf:"bytes,9,opt,name=closing,proto3,oneof"`
 }
 
+type TurnEvent_Reply struct {
+	// A request's outcome. An external authority ignores one that it does not wait
+	// for, since a new platform host may not know that it was handled.
+	Reply *Reply `protobuf:"bytes,11,opt,name=reply,proto3,oneof"`
+}
+
+type TurnEvent_NoShow struct {
+	// A reservation has ended, and its actor never took the seat.
+	NoShow *Reservation `protobuf:"bytes,12,opt,name=no_show,json=noShow,proto3,oneof"`
+}
+
 func (*TurnEvent_Join) isTurnEvent_Event() {}
 
 func (*TurnEvent_Left) isTurnEvent_Event() {}
@@ -516,6 +574,10 @@ func (*TurnEvent_Notice) isTurnEvent_Event() {}
 
 func (*TurnEvent_Closing) isTurnEvent_Event() {}
 
+func (*TurnEvent_Reply) isTurnEvent_Event() {}
+
+func (*TurnEvent_NoShow) isTurnEvent_Event() {}
+
 // TurnJoin is a request for a seat.
 type TurnJoin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -523,14 +585,20 @@ type TurnJoin struct {
 	Actor string `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
 	// Whether they ask only to watch.
 	Spectator bool `protobuf:"varint,2,opt,name=spectator,proto3" json:"spectator,omitempty"`
-	// Whether a seat is reserved for them, which lets them into a locked room.
+	// Whether the room's creator reserved a seat for them, which lets them into a locked room.
 	Reserved bool `protobuf:"varint,3,opt,name=reserved,proto3" json:"reserved,omitempty"`
 	// The custom claims of their token, as a JSON object, or empty.
 	ClaimsJson string `protobuf:"bytes,4,opt,name=claims_json,json=claimsJson,proto3" json:"claims_json,omitempty"`
 	// What they sent along: one CBOR item, or empty.
 	Payload []byte `protobuf:"bytes,5,opt,name=payload,proto3" json:"payload,omitempty"`
 	// How many seats are reserved for other actors who are yet to ask.
-	Awaited       uint32 `protobuf:"varint,6,opt,name=awaited,proto3" json:"awaited,omitempty"`
+	Awaited uint32 `protobuf:"varint,6,opt,name=awaited,proto3" json:"awaited,omitempty"`
+	// Set if a room reserved their seat, which also lets them into a locked room.
+	Reservation *Reservation `protobuf:"bytes,7,opt,name=reservation,proto3" json:"reservation,omitempty"`
+	// Whether the join comes for the second time, after Outcome.hold.
+	Held bool `protobuf:"varint,8,opt,name=held,proto3" json:"held,omitempty"`
+	// The backend's answer to that call: one CBOR item, or empty.
+	Profile       []byte `protobuf:"bytes,9,opt,name=profile,proto3" json:"profile,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -607,19 +675,42 @@ func (x *TurnJoin) GetAwaited() uint32 {
 	return 0
 }
 
-// TurnCommand is a command from a seat, or from a backend.
+func (x *TurnJoin) GetReservation() *Reservation {
+	if x != nil {
+		return x.Reservation
+	}
+	return nil
+}
+
+func (x *TurnJoin) GetHeld() bool {
+	if x != nil {
+		return x.Held
+	}
+	return false
+}
+
+func (x *TurnJoin) GetProfile() []byte {
+	if x != nil {
+		return x.Profile
+	}
+	return nil
+}
+
+// TurnCommand is a command from a seat, a backend or another room.
 type TurnCommand struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Who sent it. Empty for a backend.
+	// Who sent it. Empty for a backend or a room.
 	Actor string `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
-	// The session that sent it. All backends share the one named "backend".
+	// The session that sent it. All backends share the one named "backend", and all rooms "rooms".
 	Session string `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
 	// Its number in that session.
 	Seq uint64 `protobuf:"varint,3,opt,name=seq,proto3" json:"seq,omitempty"`
 	// What kind of command it is.
 	Name string `protobuf:"bytes,4,opt,name=name,proto3" json:"name,omitempty"`
 	// One CBOR item, or empty.
-	Body          []byte `protobuf:"bytes,5,opt,name=body,proto3" json:"body,omitempty"`
+	Body []byte `protobuf:"bytes,5,opt,name=body,proto3" json:"body,omitempty"`
+	// Set if a room sent it.
+	From          *Sender `protobuf:"bytes,6,opt,name=from,proto3" json:"from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -685,6 +776,13 @@ func (x *TurnCommand) GetName() string {
 func (x *TurnCommand) GetBody() []byte {
 	if x != nil {
 		return x.Body
+	}
+	return nil
+}
+
+func (x *TurnCommand) GetFrom() *Sender {
+	if x != nil {
+		return x.From
 	}
 	return nil
 }
@@ -804,7 +902,10 @@ type Changes struct {
 	Faults []*Fault `protobuf:"bytes,16,rep,name=faults,proto3" json:"faults,omitempty"`
 	// Each replaces the viewer of its actor. One that has only an actor removes it,
 	// which the authority must do when that actor's seat is given up.
-	Viewers       []*Viewer `protobuf:"bytes,17,rep,name=viewers,proto3" json:"viewers,omitempty"`
+	Viewers []*Viewer `protobuf:"bytes,17,rep,name=viewers,proto3" json:"viewers,omitempty"`
+	// Requests, in order. An authority that saves when due must send the blob with
+	// them. Those of a master client all fail.
+	Requests      []*Request `protobuf:"bytes,18,rep,name=requests,proto3" json:"requests,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -958,12 +1059,19 @@ func (x *Changes) GetViewers() []*Viewer {
 	return nil
 }
 
+func (x *Changes) GetRequests() []*Request {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
 // Fault is a command, join, departure or input that had no effect, because the
 // game failed on it or could not read it. An actor whose frames make the game
 // fail three times in a minute is kicked.
 type Fault struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Whose it was. Empty for a backend's command.
+	// Whose it was. Empty for a reply, or a backend's or a room's command.
 	Actor string `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
 	// If it was an input, its name.
 	Input string `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
@@ -1117,7 +1225,11 @@ type Outcome struct {
 	Rejection string `protobuf:"bytes,3,opt,name=rejection,proto3" json:"rejection,omitempty"`
 	// With the rejection of a join: the game has no place left. The client gets
 	// room_full, and join-or-create tries another room.
-	Full          bool `protobuf:"varint,4,opt,name=full,proto3" json:"full,omitempty"`
+	Full bool `protobuf:"varint,4,opt,name=full,proto3" json:"full,omitempty"`
+	// In place of a decision on a join that has not been held: a call, with no counter,
+	// whose time-out is 5 s if it is 0 and at most 30 s. The join comes again with the
+	// answer, or the player is refused. The call is not stored.
+	Hold          *Request `protobuf:"bytes,5,opt,name=hold,proto3" json:"hold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1178,6 +1290,13 @@ func (x *Outcome) GetFull() bool {
 		return x.Full
 	}
 	return false
+}
+
+func (x *Outcome) GetHold() *Request {
+	if x != nil {
+		return x.Hold
+	}
+	return nil
 }
 
 // EntityChange is one change to one entity.
@@ -1343,8 +1462,8 @@ type Kick struct {
 	Actor string `protobuf:"bytes,1,opt,name=actor,proto3" json:"actor,omitempty"`
 	// The reason that is sent to the actor.
 	Reason string `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
-	// In an Accept, for a seat that the authority saw leave or expire: which of
-	// the two. The session then ends for that reason, and not as kicked.
+	// In an Accept, for a seat that the authority saw leave, move or expire: which of
+	// these. The session then ends for that reason, and not as kicked.
 	Left          LeaveReason `protobuf:"varint,3,opt,name=left,proto3,enum=roomd.v1.LeaveReason" json:"left,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1405,7 +1524,7 @@ var File_roomd_v1_turn_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\n" +
-	"\x13roomd/v1/turn.proto\x12\broomd.v1\x1a\x16roomd/v1/options.proto\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xf8\x02\n" +
+	"\x13roomd/v1/turn.proto\x12\broomd.v1\x1a\x16roomd/v1/options.proto\x1a\x16roomd/v1/request.proto\x1a\x19roomd/v1/room_event.proto\x1a\x18roomd/v1/room_type.proto\x1a\x14roomd/v1/state.proto\"\xbf\x03\n" +
 	"\x05Start\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12&\n" +
 	"\x04type\x18\x02 \x01(\v2\x12.roomd.v1.RoomTypeR\x04type\x12\x14\n" +
@@ -1420,16 +1539,19 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	" \x01(\x04R\aemitted\x12+\n" +
 	"\acreator\x18\v \x01(\v2\x11.roomd.v1.CreatorR\acreator\x12\x1f\n" +
 	"\vlost_writes\x18\f \x01(\bR\n" +
-	"lostWrites\"9\n" +
+	"lostWrites\x12\x1c\n" +
+	"\trequested\x18\r \x01(\x04R\trequested\x12'\n" +
+	"\x0fawaited_replies\x18\x0e \x03(\x04R\x0eawaitedReplies\"9\n" +
 	"\aCreator\x12\x14\n" +
 	"\x05scope\x18\x01 \x01(\tR\x05scope\x12\x18\n" +
-	"\asubject\x18\x02 \x01(\tR\asubject\"\xa7\x01\n" +
+	"\asubject\x18\x02 \x01(\tR\asubject\"\xc5\x01\n" +
 	"\x04Turn\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x12\x17\n" +
 	"\atime_us\x18\x02 \x01(\x03R\x06timeUs\x12+\n" +
 	"\x06events\x18\x03 \x03(\v2\x13.roomd.v1.TurnEventR\x06events\x12+\n" +
 	"\x06inputs\x18\x04 \x03(\v2\x13.roomd.v1.TurnInputR\x06inputs\x12\x18\n" +
-	"\aemitted\x18\x05 \x01(\x04R\aemitted\"\xbe\x03\n" +
+	"\aemitted\x18\x05 \x01(\x04R\aemitted\x12\x1c\n" +
+	"\trequested\x18\x06 \x01(\x04R\trequested\"\x99\x04\n" +
 	"\tTurnEvent\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12(\n" +
 	"\x04join\x18\x02 \x01(\v2\x12.roomd.v1.TurnJoinH\x00R\x04join\x12(\n" +
@@ -1440,10 +1562,12 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\vgrace_ended\x18\a \x01(\v2\x14.roomd.v1.GraceEndedH\x00R\n" +
 	"graceEnded\x12*\n" +
 	"\x06notice\x18\b \x01(\v2\x10.roomd.v1.NoticeH\x00R\x06notice\x12,\n" +
-	"\aclosing\x18\t \x01(\v2\x10.roomd.v1.EndingH\x00R\aclosing\x12\x16\n" +
+	"\aclosing\x18\t \x01(\v2\x10.roomd.v1.EndingH\x00R\aclosing\x12'\n" +
+	"\x05reply\x18\v \x01(\v2\x0f.roomd.v1.ReplyH\x00R\x05reply\x120\n" +
+	"\ano_show\x18\f \x01(\v2\x15.roomd.v1.ReservationH\x00R\x06noShow\x12\x16\n" +
 	"\x06failed\x18\n" +
 	" \x01(\bR\x06failedB\a\n" +
-	"\x05event\"\xb5\x01\n" +
+	"\x05event\"\xa2\x02\n" +
 	"\bTurnJoin\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x1c\n" +
 	"\tspectator\x18\x02 \x01(\bR\tspectator\x12\x1a\n" +
@@ -1451,18 +1575,22 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\vclaims_json\x18\x04 \x01(\tR\n" +
 	"claimsJson\x12\x1e\n" +
 	"\apayload\x18\x05 \x01(\fB\x04\xe0\xda\x1a\x01R\apayload\x12\x18\n" +
-	"\aawaited\x18\x06 \x01(\rR\aawaited\"}\n" +
+	"\aawaited\x18\x06 \x01(\rR\aawaited\x127\n" +
+	"\vreservation\x18\a \x01(\v2\x15.roomd.v1.ReservationR\vreservation\x12\x12\n" +
+	"\x04held\x18\b \x01(\bR\x04held\x12\x1e\n" +
+	"\aprofile\x18\t \x01(\fB\x04\xe0\xda\x1a\x01R\aprofile\"\xa3\x01\n" +
 	"\vTurnCommand\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x10\n" +
 	"\x03seq\x18\x03 \x01(\x04R\x03seq\x12\x12\n" +
 	"\x04name\x18\x04 \x01(\tR\x04name\x12\x18\n" +
-	"\x04body\x18\x05 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"l\n" +
+	"\x04body\x18\x05 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\x12$\n" +
+	"\x04from\x18\x06 \x01(\v2\x10.roomd.v1.SenderR\x04from\"l\n" +
 	"\tTurnInput\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\x12\x1b\n" +
-	"\tlag_ticks\x18\x04 \x01(\x01R\blagTicks\"\xa8\x05\n" +
+	"\tlag_ticks\x18\x04 \x01(\x01R\blagTicks\"\xd7\x05\n" +
 	"\aChanges\x12\x18\n" +
 	"\ahandled\x18\x01 \x01(\x04R\ahandled\x12-\n" +
 	"\boutcomes\x18\x02 \x03(\v2\x11.roomd.v1.OutcomeR\boutcomes\x12%\n" +
@@ -1484,7 +1612,8 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\x04emit\x18\x0e \x03(\v2\x0e.roomd.v1.EmitR\x04emit\x12\x12\n" +
 	"\x04save\x18\x0f \x01(\bR\x04save\x12'\n" +
 	"\x06faults\x18\x10 \x03(\v2\x0f.roomd.v1.FaultR\x06faults\x12*\n" +
-	"\aviewers\x18\x11 \x03(\v2\x10.roomd.v1.ViewerR\aviewersB\a\n" +
+	"\aviewers\x18\x11 \x03(\v2\x10.roomd.v1.ViewerR\aviewers\x12-\n" +
+	"\brequests\x18\x12 \x03(\v2\x11.roomd.v1.RequestR\brequestsB\a\n" +
 	"\x05_blobB\t\n" +
 	"\a_locked\"\x7f\n" +
 	"\x05Fault\x12\x14\n" +
@@ -1498,12 +1627,13 @@ const file_roomd_v1_turn_proto_rawDesc = "" +
 	"\x04Emit\x12\x18\n" +
 	"\acounter\x18\x01 \x01(\x04R\acounter\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
-	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"o\n" +
+	"\x04body\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\x04body\"\x96\x01\n" +
 	"\aOutcome\x12\x14\n" +
 	"\x05event\x18\x01 \x01(\x04R\x05event\x12\x1c\n" +
 	"\x06answer\x18\x02 \x01(\fB\x04\xe0\xda\x1a\x01R\x06answer\x12\x1c\n" +
 	"\trejection\x18\x03 \x01(\tR\trejection\x12\x12\n" +
-	"\x04full\x18\x04 \x01(\bR\x04full\"\xc6\x01\n" +
+	"\x04full\x18\x04 \x01(\bR\x04full\x12%\n" +
+	"\x04hold\x18\x05 \x01(\v2\x11.roomd.v1.RequestR\x04hold\"\xc6\x01\n" +
 	"\fEntityChange\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12'\n" +
@@ -1557,12 +1687,16 @@ var file_roomd_v1_turn_proto_goTypes = []any{
 	(*GraceEnded)(nil),      // 20: roomd.v1.GraceEnded
 	(*Notice)(nil),          // 21: roomd.v1.Notice
 	(*Ending)(nil),          // 22: roomd.v1.Ending
-	(*Properties)(nil),      // 23: roomd.v1.Properties
-	(*Viewer)(nil),          // 24: roomd.v1.Viewer
-	(*Field)(nil),           // 25: roomd.v1.Field
-	(*Audience)(nil),        // 26: roomd.v1.Audience
-	(*Message)(nil),         // 27: roomd.v1.Message
-	(LeaveReason)(0),        // 28: roomd.v1.LeaveReason
+	(*Reply)(nil),           // 23: roomd.v1.Reply
+	(*Reservation)(nil),     // 24: roomd.v1.Reservation
+	(*Sender)(nil),          // 25: roomd.v1.Sender
+	(*Properties)(nil),      // 26: roomd.v1.Properties
+	(*Viewer)(nil),          // 27: roomd.v1.Viewer
+	(*Request)(nil),         // 28: roomd.v1.Request
+	(*Field)(nil),           // 29: roomd.v1.Field
+	(*Audience)(nil),        // 30: roomd.v1.Audience
+	(*Message)(nil),         // 31: roomd.v1.Message
+	(LeaveReason)(0),        // 32: roomd.v1.LeaveReason
 }
 var file_roomd_v1_turn_proto_depIdxs = []int32{
 	14, // 0: roomd.v1.Start.type:type_name -> roomd.v1.RoomType
@@ -1579,27 +1713,33 @@ var file_roomd_v1_turn_proto_depIdxs = []int32{
 	20, // 11: roomd.v1.TurnEvent.grace_ended:type_name -> roomd.v1.GraceEnded
 	21, // 12: roomd.v1.TurnEvent.notice:type_name -> roomd.v1.Notice
 	22, // 13: roomd.v1.TurnEvent.closing:type_name -> roomd.v1.Ending
-	10, // 14: roomd.v1.Changes.outcomes:type_name -> roomd.v1.Outcome
-	15, // 15: roomd.v1.Changes.state:type_name -> roomd.v1.State
-	11, // 16: roomd.v1.Changes.entities:type_name -> roomd.v1.EntityChange
-	18, // 17: roomd.v1.Changes.set_timers:type_name -> roomd.v1.Timer
-	23, // 18: roomd.v1.Changes.properties:type_name -> roomd.v1.Properties
-	12, // 19: roomd.v1.Changes.messages:type_name -> roomd.v1.OutgoingMessage
-	13, // 20: roomd.v1.Changes.kicks:type_name -> roomd.v1.Kick
-	22, // 21: roomd.v1.Changes.close:type_name -> roomd.v1.Ending
-	9,  // 22: roomd.v1.Changes.emit:type_name -> roomd.v1.Emit
-	8,  // 23: roomd.v1.Changes.faults:type_name -> roomd.v1.Fault
-	24, // 24: roomd.v1.Changes.viewers:type_name -> roomd.v1.Viewer
-	25, // 25: roomd.v1.EntityChange.fields:type_name -> roomd.v1.Field
-	26, // 26: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
-	27, // 27: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
-	26, // 28: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
-	28, // 29: roomd.v1.Kick.left:type_name -> roomd.v1.LeaveReason
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	23, // 14: roomd.v1.TurnEvent.reply:type_name -> roomd.v1.Reply
+	24, // 15: roomd.v1.TurnEvent.no_show:type_name -> roomd.v1.Reservation
+	24, // 16: roomd.v1.TurnJoin.reservation:type_name -> roomd.v1.Reservation
+	25, // 17: roomd.v1.TurnCommand.from:type_name -> roomd.v1.Sender
+	10, // 18: roomd.v1.Changes.outcomes:type_name -> roomd.v1.Outcome
+	15, // 19: roomd.v1.Changes.state:type_name -> roomd.v1.State
+	11, // 20: roomd.v1.Changes.entities:type_name -> roomd.v1.EntityChange
+	18, // 21: roomd.v1.Changes.set_timers:type_name -> roomd.v1.Timer
+	26, // 22: roomd.v1.Changes.properties:type_name -> roomd.v1.Properties
+	12, // 23: roomd.v1.Changes.messages:type_name -> roomd.v1.OutgoingMessage
+	13, // 24: roomd.v1.Changes.kicks:type_name -> roomd.v1.Kick
+	22, // 25: roomd.v1.Changes.close:type_name -> roomd.v1.Ending
+	9,  // 26: roomd.v1.Changes.emit:type_name -> roomd.v1.Emit
+	8,  // 27: roomd.v1.Changes.faults:type_name -> roomd.v1.Fault
+	27, // 28: roomd.v1.Changes.viewers:type_name -> roomd.v1.Viewer
+	28, // 29: roomd.v1.Changes.requests:type_name -> roomd.v1.Request
+	28, // 30: roomd.v1.Outcome.hold:type_name -> roomd.v1.Request
+	29, // 31: roomd.v1.EntityChange.fields:type_name -> roomd.v1.Field
+	30, // 32: roomd.v1.EntityChange.audience:type_name -> roomd.v1.Audience
+	31, // 33: roomd.v1.OutgoingMessage.message:type_name -> roomd.v1.Message
+	30, // 34: roomd.v1.OutgoingMessage.audience:type_name -> roomd.v1.Audience
+	32, // 35: roomd.v1.Kick.left:type_name -> roomd.v1.LeaveReason
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_turn_proto_init() }
@@ -1608,6 +1748,7 @@ func file_roomd_v1_turn_proto_init() {
 		return
 	}
 	file_roomd_v1_options_proto_init()
+	file_roomd_v1_request_proto_init()
 	file_roomd_v1_room_event_proto_init()
 	file_roomd_v1_room_type_proto_init()
 	file_roomd_v1_state_proto_init()
@@ -1620,6 +1761,8 @@ func file_roomd_v1_turn_proto_init() {
 		(*TurnEvent_GraceEnded)(nil),
 		(*TurnEvent_Notice)(nil),
 		(*TurnEvent_Closing)(nil),
+		(*TurnEvent_Reply)(nil),
+		(*TurnEvent_NoShow)(nil),
 	}
 	file_roomd_v1_turn_proto_msgTypes[7].OneofWrappers = []any{}
 	type x struct{}
