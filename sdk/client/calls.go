@@ -26,7 +26,7 @@ type CreateOptions struct {
 	// Params go to the game.
 	Params     any
 	Properties map[string]string
-	// Key is a name to join by, such as an invite code. It is unique among open
+	// Key is a name to join by. It is unique among open
 	// rooms, and makes the room unlisted. A player's key gets "~" put before it,
 	// so that it is never a backend's: share [Room.Key].
 	Key string
@@ -34,39 +34,60 @@ type CreateOptions struct {
 	Listed bool
 	// Unlisted keeps the room out of players' listings and of join-or-create.
 	Unlisted bool
-	// Reserved names actors for whom a seat is held, for the length of the type's grace.
+	// Reserved names actors for whom a seat is held.
 	Reserved []string
+	// ReservedFor is how long those seats are held, up to 30 days. It defaults to the type's grace.
+	ReservedFor time.Duration
+	// ReservedOnly gives players' seats only to the reserved actors.
+	ReservedOnly bool
+	// Code has the platform make an invite code for the room, in place of a key.
+	Code bool
 }
 
 // Create makes a room and returns once it runs. A player's token needs [TokenOptions.Create].
 func (c *Client) Create(ctx context.Context, roomType string, opts CreateOptions) (Room, error) {
+	room, _, err := c.create(ctx, roomType, opts, false)
+	return room, err
+}
+
+// GetOrCreateRoom returns the open room of this type that has opts.Key, and is
+// [Client.Create] if there is none. Racing calls get one room.
+func (c *Client) GetOrCreateRoom(ctx context.Context, roomType string, opts CreateOptions) (room Room, existed bool, err error) {
+	return c.create(ctx, roomType, opts, true)
+}
+
+func (c *Client) create(ctx context.Context, roomType string, opts CreateOptions, orGet bool) (room Room, existed bool, err error) {
 	params, err := encode("the room's params", opts.Params, limits.Params)
 	if err != nil {
-		return Room{}, err
+		return Room{}, false, err
 	}
 	req := &roomdv1.CreateRoomRequest{
 		Type: roomType, RequestId: cmp.Or(opts.RequestID, rand.Text()), Params: params,
 		Properties: opts.Properties, Key: opts.Key, Listed: opts.Listed, Unlisted: opts.Unlisted, Reserved: opts.Reserved,
+		ReservedOnly: opts.ReservedOnly, Code: opts.Code, OrGet: orGet,
+	}
+	if opts.ReservedFor != 0 {
+		req.ReservedFor = durationpb.New(opts.ReservedFor)
 	}
 	err = cmp.Or(
 		limits.CheckText("the room type", roomType),
 		limits.CheckText("the request id", req.GetRequestId()),
 		limits.CheckProperties(opts.Properties),
 	)
-	if opts.Key != "" {
+	if opts.Key != "" || orGet {
 		err = cmp.Or(err, limits.CheckText("the key", opts.Key))
 	}
 	for _, actor := range opts.Reserved {
 		err = cmp.Or(err, limits.CheckText("a reserved actor", actor))
 	}
 	if err != nil {
-		return Room{}, invalid(err)
+		return Room{}, false, invalid(err)
 	}
 	resp, err := unary(ctx, c, roomdv1.NewRoomServiceClient, roomdv1.RoomServiceClient.CreateRoom, req)
 	if err != nil {
-		return Room{}, err
+		return Room{}, false, err
 	}
-	return roomOf(resp.GetRoom()), nil
+	return roomOf(resp.GetRoom()), resp.GetExisted(), nil
 }
 
 // Get describes a room that is open or recently closed.

@@ -31,10 +31,12 @@ type core struct {
 	unackedParts   int    // parts that have yet to be acknowledged
 	recoveryDetail string // the detail of the last Recovering frame
 	err            *Error // why the session is over
+	ended          Ended  // the last event, once err is set
 	unseated       bool   // the room ended the session
 
 	roomID     string
 	actor      string
+	code       string
 	seats      roster
 	properties map[string]string
 	protection Protection
@@ -52,6 +54,7 @@ type core struct {
 	inputs   []*roomdv1.Input
 	commands outbox
 	messages replica.Messages
+	moves    moves
 	events   eventQueue
 }
 
@@ -159,6 +162,7 @@ func (c *core) end(ended Ended, err *Error) {
 	}
 	c.err, c.live, ended.Err = err, false, err
 	c.unseated = ended.Reason != "" || err.Is(ErrRoomClosed)
+	c.ended = ended
 	c.emit(ended)
 }
 

@@ -60,7 +60,11 @@ var (
 	ErrExpired  = &Error{Code: "expired", Message: "the seat expired before the session could return"}
 	ErrReplaced = &Error{Code: "replaced", Message: "replaced by a newer session of the same actor"}
 	ErrClosed   = &Error{Code: "closed", Message: "the session is closed"}
+	ErrMoved    = &Error{Code: "moved", Message: "the player moved to another room"}
 )
+
+// ErrCancelled means that a ticket left its queue without a match.
+var ErrCancelled = &Error{Code: "cancelled", Message: "the ticket was cancelled"}
 
 // What can become of a command.
 var (

@@ -5,8 +5,8 @@ import "time"
 // Event is something that happened in a session. It is one of [Joined],
 // [Updated], [Result], [Durable], [Message], [InputRefused], [SeatJoined],
 // [SeatLeft], [GraceStarted], [GraceEnded], [Notice], [Recovering], [Resumed],
-// [ProtectionChanged], [PropertiesChanged], [MasterChanged], [Ticket], [Lagged]
-// and [Ended]. More may be added.
+// [ProtectionChanged], [PropertiesChanged], [MasterChanged], [Ticket], [Moved],
+// [Lagged] and [Ended]. More may be added.
 type Event interface{ event() }
 
 // Joined is a session's first event.
@@ -14,7 +14,7 @@ type Joined struct {
 	RoomID string
 	Actor  string
 	Epoch  uint32
-	// Seats holds every seat, the session's own included.
+	// Seats holds every seat, the session's own included; or only that one, if the type hides its roster.
 	Seats      []Seat
 	Properties map[string]string
 }
@@ -167,6 +167,7 @@ func (ProtectionChanged) event() {}
 func (PropertiesChanged) event() {}
 func (MasterChanged) event()     {}
 func (Ticket) event()            {}
+func (Moved) event()             {}
 func (Lagged) event()            {}
 func (Ended) event()             {}
 
@@ -180,6 +181,8 @@ const (
 	LeaveExpired    LeaveReason = "expired"
 	LeaveReplaced   LeaveReason = "replaced"
 	LeaveRoomClosed LeaveReason = "room_closed"
+	// LeaveMoved is no failure: the player has taken the seat that [Moved] announced.
+	LeaveMoved LeaveReason = "moved"
 )
 
 // ResumeCause says what interrupted a session.

@@ -35,6 +35,9 @@ type JoinOptions struct {
 // RoomFilter describes the rooms that [Client.JoinOrCreate] accepts.
 type RoomFilter struct {
 	Type string
+	// Key accepts only the room that players have made of this type under this name,
+	// whose [Room.Key] is "~TYPE/NAME". Properties are then only for a new room.
+	Key string
 	// Properties must all be among the room's own. A new room gets them.
 	Properties map[string]string
 	// Params go to the game of a new room. The token needs [TokenOptions.Create].
@@ -62,17 +65,42 @@ func (c *Client) JoinKey(ctx context.Context, key string, opts JoinOptions) (*Se
 	return c.join(ctx, &roomdv1.Hello{Target: &roomdv1.Hello_Key{Key: key}}, opts)
 }
 
+// JoinCode is [Client.Join] for the open room with this invite code, which may be
+// in any case, and have spaces or dashes.
+func (c *Client) JoinCode(ctx context.Context, code string, opts JoinOptions) (*Session, error) {
+	if err := limits.CheckText("the invite code", code); err != nil {
+		return nil, invalid(err)
+	}
+	return c.join(ctx, &roomdv1.Hello{Target: &roomdv1.Hello_Code{Code: code}}, opts)
+}
+
 // JoinOrCreate is [Client.Join] for any fitting room. If there is none it
 // creates one, for which the token must be granted the type.
 func (c *Client) JoinOrCreate(ctx context.Context, filter RoomFilter, opts JoinOptions) (*Session, error) {
-	if err := cmp.Or(limits.CheckText("the room type", filter.Type), limits.CheckProperties(filter.Properties)); err != nil {
+	return c.joinFilter(ctx, filter, false, opts)
+}
+
+// CreateWithCode makes an unlisted room with an invite code, and joins it. Share
+// [Session.Code]. The token must be granted the type, and the filter has no key.
+func (c *Client) CreateWithCode(ctx context.Context, filter RoomFilter, opts JoinOptions) (*Session, error) {
+	return c.joinFilter(ctx, filter, true, opts)
+}
+
+func (c *Client) joinFilter(ctx context.Context, filter RoomFilter, code bool, opts JoinOptions) (*Session, error) {
+	err := cmp.Or(limits.CheckText("the room type", filter.Type), limits.CheckProperties(filter.Properties))
+	if filter.Key != "" {
+		err = cmp.Or(err, limits.CheckText("the key", filter.Key))
+	}
+	if err != nil {
 		return nil, invalid(err)
 	}
 	params, err := encode("the room's params", filter.Params, limits.Params)
 	if err != nil {
 		return nil, err
 	}
-	target := &roomdv1.Hello_Filter{Filter: &roomdv1.RoomFilter{Type: filter.Type, Properties: filter.Properties, Params: params}}
+	target := &roomdv1.Hello_Filter{Filter: &roomdv1.RoomFilter{
+		Type: filter.Type, Properties: filter.Properties, Params: params, Key: filter.Key, Code: code,
+	}}
 	return c.join(ctx, &roomdv1.Hello{Target: target}, opts)
 }
 
@@ -121,9 +149,10 @@ func (c *Client) start(request *roomdv1.Hello, payload []byte, opts JoinOptions)
 	hello.Session, hello.Payload = fmt.Sprintf("%s#%d", c.id, c.joins), payload
 	life, end := context.WithCancelCause(c.life)
 	s := &Session{
-		core: newCore(hello, time.Now()), request: proto.CloneOf(request), progress: opts.Progress,
+		core: newCore(hello, time.Now()), request: proto.CloneOf(request), number: c.joins, progress: opts.Progress,
 		end: end, done: make(chan struct{}), sendable: task.NewSignal(), placed: task.NewSignal(),
 	}
+	s.core.moves.client = c
 	earlier := c.findPredecessors(request)
 	c.open[s] = true
 	c.sessions.Go(func() {

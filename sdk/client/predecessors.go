@@ -21,6 +21,9 @@ type predecessor struct {
 // findPredecessors finds the predecessors of a join. A Leave that they are asked for from now on
 // waits for release. The caller has the client's lock.
 func (c *Client) findPredecessors(request *roomdv1.Hello) (found predecessors) {
+	if request.GetFilter().GetCode() {
+		return nil // it asks for a new room
+	}
 	for s := range c.open {
 		s.change(func(c *core) {
 			same := proto.Equal(s.request, request) || c.roomID != "" && c.roomID == request.GetRoomId()

@@ -28,6 +28,7 @@ func (c *core) receive(resp *roomdv1.PlayResponse, now time.Time) *Error {
 		c.recoveryDetail = frame.Recovering.GetDetail()
 		c.interrupt(c.recoveryDetail)
 	case *roomdv1.PlayResponse_Ended:
+		c.move(frame.Ended.GetMoved(), now)
 		c.end(endedOf(frame.Ended))
 		return c.err
 	default:
@@ -89,6 +90,8 @@ func (c *core) receiveInRoom(resp *roomdv1.PlayResponse, now time.Time) *Error {
 			c.ticket = frame.Ticket
 			c.emit(c.latestTicket())
 		}
+	case *roomdv1.PlayResponse_Moved:
+		c.move(frame.Moved, now)
 	case *roomdv1.PlayResponse_Protection:
 		c.setProtection(frame.Protection.GetProtection())
 	case *roomdv1.PlayResponse_Properties:
@@ -116,6 +119,7 @@ func (c *core) enter(entered *roomdv1.Entered, now time.Time) *Error {
 		c.setProperties(entered.GetProperties())
 	} else {
 		c.roomID, c.actor, c.seats, c.properties = entered.GetRoomId(), entered.GetActor(), seats, entered.GetProperties()
+		c.code = entered.GetCode()
 		c.emit(Joined{
 			RoomID: c.roomID, Actor: c.actor, Epoch: epoch, Seats: slices.Clone(seats), Properties: maps.Clone(c.properties),
 		})
@@ -160,7 +164,7 @@ func endedOf(frame *roomdv1.Ended) (Ended, *Error) {
 	ended := Ended{Reason: leaveReasonOf(frame.GetReason()), Detail: frame.GetDetail(), Ending: endingOf(frame.GetEnding())}
 	err := &Error{Code: string(ended.Reason), Message: "the room ended the session"}
 	// The codes of these errors are the names of the reasons.
-	for _, kind := range []*Error{ErrLeft, ErrKicked, ErrExpired, ErrReplaced, ErrRoomClosed} {
+	for _, kind := range []*Error{ErrLeft, ErrKicked, ErrExpired, ErrReplaced, ErrRoomClosed, ErrMoved} {
 		if kind.Code == err.Code {
 			err.Message = kind.Message
 		}

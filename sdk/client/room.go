@@ -15,19 +15,23 @@ type Room struct {
 	// Epoch rises each time the room changes host or authority.
 	Epoch uint32
 	// Key is shown to a player only in rooms that they created or sit in.
-	Key        string
+	Key string
+	// Code is its invite code, if it has one. It is shown where the key would be.
+	Code       string
 	Listed     bool
 	Locked     bool
 	Properties map[string]string
 	// Capacity counts seats for players.
 	Capacity int
+	// Players counts those that are taken or reserved. If the type hides its roster, Seats and Reserved are empty.
+	Players int
 	// Seats are those that are taken. For a player with no seat in the room, their actors are empty.
 	Seats []Seat
 	// Reserved are the actors for whom a seat is held, and who have not come yet.
 	// A player with no seat in the room gets "" for each but their own.
 	Reserved  []string
 	CreatedAt time.Time
-	// CreatedBy is the scope of its creator's token: "operator", "backend" or "player".
+	// CreatedBy is the scope of its creator's token: "operator", "backend" or "player"; or else "room".
 	CreatedBy string
 	// Detail says why a starting or recovering room is not running. A player never gets a failure's cause.
 	Detail string
@@ -115,10 +119,12 @@ func roomOf(r *roomdv1.Room) Room {
 		Phase:      Phase(words.Of(r.GetPhase())),
 		Epoch:      r.GetEpoch(),
 		Key:        r.GetKey(),
+		Code:       r.GetCode(),
 		Listed:     r.GetListed(),
 		Locked:     r.GetLocked(),
 		Properties: r.GetProperties(),
 		Capacity:   int(r.GetCapacity()),
+		Players:    int(r.GetPlayers()),
 		Reserved:   r.GetReserved(),
 		CreatedAt:  r.GetCreatedAt().AsTime(),
 		CreatedBy:  r.GetCreatedBy(),

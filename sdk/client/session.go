@@ -23,6 +23,7 @@ type Session struct {
 	sendable task.Signal    // wakes the connection's writer
 	placed   task.Signal    // wakes runCandidacy
 	request  *roomdv1.Hello // the room and the role that its join asked for
+	number   uint64         // among its client's joins
 	progress func(done float64)
 
 	mu      sync.Mutex
@@ -45,10 +46,13 @@ func (s *Session) RoomID() string { return read(s, func(c *core) string { return
 // Actor is whose session it is.
 func (s *Session) Actor() string { return read(s, func(c *core) string { return c.actor }) }
 
+// Code is the room's invite code, or empty if it has none.
+func (s *Session) Code() string { return read(s, func(c *core) string { return c.code }) }
+
 // View is the newest view, whether or not its event has been read.
 func (s *Session) View() *View { return read(s, func(c *core) *View { return c.view }) }
 
-// Seats lists the room's seats, the session's own included.
+// Seats lists the room's seats, the session's own included. If the type hides its roster, that is the only one.
 func (s *Session) Seats() []Seat {
 	return read(s, func(c *core) []Seat { return slices.Clone(c.seats) })
 }
@@ -167,7 +171,7 @@ func (s *Session) Done() <-chan struct{} { return s.done }
 
 // Err is nil while the session lasts. Then it is an [Error] that says why it is
 // over: [ErrLeft], [ErrKicked], [ErrExpired], [ErrReplaced], [ErrRoomClosed],
-// [ErrClosed], or a router's refusal to resume it.
+// [ErrMoved], [ErrClosed], or a router's refusal to resume it.
 func (s *Session) Err() error {
 	if err := read(s, func(c *core) *Error { return c.err }); err != nil {
 		return err

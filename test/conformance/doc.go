@@ -56,7 +56,7 @@
 //
 // The types request, options, room, state and event in driver_test.go have every
 // key; those of replies and events are matched in any case. Events have the types
-// and fields of sdk/ts/src/events.ts, with a view's entities as a list and deadlines
+// and fields of sdk/ts/src/session.ts, with a view's entities as a list and deadlines
 // in Unix milliseconds. Error codes are those of sdk/ts/src/errors.ts. A client must
 // refuse by itself a name or body that is over its limit, and a few scenarios look
 // for a word in such a message: a failure shows which.

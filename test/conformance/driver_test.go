@@ -41,6 +41,7 @@ type properties = map[string]string
 
 type filter struct {
 	Type       string     `json:"type"`
+	Key        string     `json:"key,omitempty"`
 	Properties properties `json:"properties,omitempty"`
 	Params     any        `json:"params,omitempty"`
 }

@@ -2,11 +2,13 @@ import { Caller, type CallOptions, randomId } from "./caller.ts";
 import { RoomdError } from "./errors.ts";
 import { Guest, type GuestStorage, page } from "./guest.ts";
 import { json } from "./json.ts";
-import { Retrier } from "./retry.ts";
+import { LiveSession } from "./live.ts";
+import { orGiveUp, Retrier } from "./retry.ts";
 import type { Room } from "./room.ts";
 import { actorRooms, type CreateOptions, createRoom, getRoom, type ListOptions, listRooms } from "./rooms.ts";
-import { LiveSession, type Session } from "./session.ts";
+import type { FollowOptions, Session } from "./session.ts";
 import type { Properties } from "./terms.ts";
+import { LiveTicket, type QueueOptions, type QueueTicket } from "./ticket.ts";
 import { claimsOf } from "./tokens.ts";
 import { checkProperties, checkText, encode, limits } from "./value.ts";
 import type * as wire from "./wire.ts";
@@ -48,6 +50,11 @@ export interface JoinOptions extends CallOptions {
 /** The rooms that `joinOrCreate` accepts. */
 export interface RoomFilter {
   type: string;
+  /**
+   * Accepts only the room that players have made of this type under this name, whose `Room.key` is "~TYPE/NAME".
+   * Properties are then only for a new room.
+   */
+  key?: string;
   /** Must all be among the room's own. A new room gets them. */
   properties?: Properties;
   /** Goes to the game of a new room. The token needs the `create` grant. */
@@ -120,24 +127,45 @@ export class Client<Game = unknown> {
   }
 
   /**
-   * Takes a seat in the room with this id, and returns once the session has its first view. If the actor has a seat
-   * there already, as after a page reload, the new session takes it over. Of one client's joins, the later call wins.
+   * Takes a seat in the room with this id or invite code, and returns once the session has its first view. A code may
+   * be in any case, and have spaces or dashes. If the actor has a seat there already, as after a page reload, the new
+   * session takes it over. Of one client's joins, the later call wins.
    */
-  async join(roomId: string, options: JoinOptions = {}): Promise<Session<Game>> {
-    return this.#join({ roomId: checkText("the room's id", roomId) }, options);
+  async join(room: string | { code: string }, options: JoinOptions = {}): Promise<Session<Game>> {
+    const byCode = typeof room === "object" && room !== null;
+    const target = byCode ? codeOf(room.code) : { roomId: checkText("the room's id", room) };
+    return typed(this.#join(target, options));
   }
 
   /** Is `join` for the open room with this key. */
   async joinKey(key: string, options: JoinOptions = {}): Promise<Session<Game>> {
-    return this.#join({ key: checkText("the key", key) }, options);
+    return typed(this.#join({ key: checkText("the key", key) }, options));
   }
 
   /** Is `join` for any fitting room. If there is none it creates one, for which the token must be granted the type. */
-  async joinOrCreate({ type, properties = {}, params }: RoomFilter, options: JoinOptions = {}): Promise<Session<Game>> {
-    checkText("the room type", type);
+  async joinOrCreate(filter: RoomFilter, options: JoinOptions = {}): Promise<Session<Game>> {
+    return typed(this.#join(filterOf(filter), options));
+  }
+
+  /**
+   * Makes an unlisted room with an invite code, and joins it. Share the session's `code`. The token must be granted the
+   * type, as for `joinOrCreate`.
+   */
+  async createWithCode(room: Omit<RoomFilter, "key">, options: JoinOptions = {}): Promise<Session<Game>> {
+    return typed(this.#join(filterOf(room, true), options));
+  }
+
+  /**
+   * Enters a queue, and returns once the ticket waits there. The signal bounds only the entering. If the actor has a
+   * ticket there already, as after a page reload, this takes it over, and it keeps its place.
+   */
+  async queue(name: string, { properties = {}, signal }: QueueOptions = {}): Promise<QueueTicket<Game>> {
+    const key = `queue/${checkText("the queue's name", name)}`;
     checkProperties(properties);
-    const { body } = encode("the room's params", params, limits.params);
-    return this.#join({ filter: { type, properties: { ...properties }, params: body } }, options);
+    const session = await this.#join({ key }, { payload: { properties }, signal }).catch((error: RoomdError) => {
+      throw error.code === "not_found" ? new RoomdError("not_found", `there is no queue "${name}"`) : error;
+    });
+    return new LiveTicket(session) as QueueTicket as QueueTicket<Game>;
   }
 
   /** Ends the client's calls, and drops its sessions as `Session.close` does. */
@@ -146,10 +174,22 @@ export class Client<Game = unknown> {
     for (const session of this.#sessions) session.close();
   }
 
-  async #join(target: wire.Target, options: JoinOptions): Promise<Session<Game>> {
+  /** Gives the client's session in a room, and joins if it has none. */
+  async #reach(roomId: string, { signal, payload, onProgress }: FollowOptions): Promise<LiveSession> {
+    for (;;) {
+      const session = [...this.#sessions].findLast((session) => session.isFor(roomId));
+      if (!session) return this.#join({ roomId }, { signal, payload, onProgress });
+      // One that is out of contact may have lost its seat.
+      const known = session.until(() => session.core.settled || session.error);
+      await this.#caller.bounded({ signal }, (limit) => orGiveUp(limit, known));
+      if (session.canSend) return session;
+    }
+  }
+
+  async #join(target: wire.Target, options: JoinOptions): Promise<LiveSession> {
     const payload = encode("the join's payload", options.payload, limits.params).body;
     const request = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
-    const session = new LiveSession(this.#caller.cluster, request);
+    const session = new LiveSession(this.#caller.cluster, request, (roomId, options) => this.#reach(roomId, options));
     const earlier = [...this.#sessions];
     this.#sessions.add(session);
     void session.done.then(() => this.#sessions.delete(session));
@@ -160,6 +200,22 @@ export class Client<Game = unknown> {
       };
       return session.enter(signal, { transport: this.#transport, earlier, progress });
     });
-    return session as Session as Session<Game>;
+    return session;
   }
+}
+
+function typed<Game>(joining: Promise<Session>): Promise<Session<Game>> {
+  return joining as Promise<Session<Game>>;
+}
+
+function codeOf(code: string): wire.Target {
+  return { code: checkText("the invite code", code) };
+}
+
+function filterOf({ type, key, properties = {}, params }: RoomFilter, code?: true): wire.Target {
+  checkText("the room type", type);
+  if (key !== undefined) checkText("the key", key);
+  checkProperties(properties);
+  const { body } = encode("the room's params", params, limits.params);
+  return { filter: { type, properties: { ...properties }, params: body, key, code } };
 }

@@ -1,9 +1,10 @@
 import { MessageDedup } from "./dedup.ts";
 import { RoomdError } from "./errors.ts";
-import type { EventOf, SessionEvent } from "./events.ts";
+import { Moves, type Reach } from "./moves.ts";
 import { type Entry, Outbox } from "./outbox.ts";
 import { deadlineOf, endingOf, seatOf } from "./room.ts";
 import { AuthorityGrace, Roster } from "./roster.ts";
+import type { EventOf, SessionEvent } from "./session.ts";
 import type { LeaveReason, Properties, Protection } from "./terms.ts";
 import { type Body, same } from "./value.ts";
 import { Replica } from "./view.ts";
@@ -21,6 +22,7 @@ const endings: Record<LeaveReason, string> = {
   expired: "the seat expired before the session could return",
   replaced: "replaced by a newer session of the same actor",
   room_closed: "the room is closed",
+  moved: "the player moved to another room",
 };
 
 /** What a new session asks for. */
@@ -40,11 +42,13 @@ export class Core {
   readonly commands = new Outbox();
   readonly replica = new Replica();
   readonly roster = new Roster((event) => this.events.push(event));
+  readonly moves: Moves;
   readonly #authority = new AuthorityGrace((event) => this.events.push(event));
   readonly #dedup = new MessageDedup();
 
   roomId = "";
   actor = "";
+  code = "";
   properties: Properties = {};
   protection: Protection = "protected";
   ticket: EventOf<"ticket"> | undefined;
@@ -81,7 +85,8 @@ export class Core {
   /** Whether the game wants to know what the player saw. */
   #stamps = false;
 
-  constructor(request: JoinRequest) {
+  constructor(request: JoinRequest, reach: Reach) {
+    this.moves = new Moves(reach);
     this.#request = request;
   }
 
@@ -198,7 +203,8 @@ export class Core {
       this.recoveryDetail = detail;
       this.interrupt(detail);
     } else if (frame.ended) {
-      const { reason, ending, detail } = frame.ended;
+      const { reason, ending, detail, moved } = frame.ended;
+      if (moved) this.#move(moved);
       const parts = [endings[reason] ?? "the room ended the session", ending?.reason, detail];
       this.end(new RoomdError(reason, parts.filter(Boolean).join(": ")), frame.ended);
     } else if (this.roomId !== "") {
@@ -242,8 +248,14 @@ export class Core {
       if (!same(event, this.ticket)) this.events.push(event);
       this.ticket = event;
     }
+    if (frame.moved) this.#move(frame.moved);
     if (frame.protection) this.#setProtection(frame.protection.protection);
     if (frame.properties) this.#setProperties(frame.properties.values ?? {});
+  }
+
+  #move(frame: wire.Moved): void {
+    const event = this.moves.add(frame);
+    if (event) this.events.push(event);
   }
 
   #enter(entered: wire.Entered, now: number): void {
@@ -256,6 +268,7 @@ export class Core {
     if (this.roomId === "") {
       this.roomId = roomId;
       this.actor = actor;
+      this.code = entered.code ?? "";
       this.properties = properties;
       this.roster.seats = seats;
       this.events.push({ type: "joined", roomId, actor, epoch, seats, properties });

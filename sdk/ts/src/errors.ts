@@ -20,12 +20,17 @@ export type ErrorCode =
   | "protocol_version"
   | "wrong_address"
   | "cursor_expired"
+  // Why a room's request failed. Only games get it.
+  | "timed_out"
   // Why a session is over.
   | "left"
   | "kicked"
   | "expired"
   | "replaced"
   | "closed"
+  | "moved"
+  // Why a ticket got no match.
+  | "cancelled"
   // What can become of a command.
   | "rejected"
   | "unknown"

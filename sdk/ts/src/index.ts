@@ -10,7 +10,6 @@ export type { ClientOptions, GuestOptions, JoinOptions, RoomFilter } from "./cli
 export { Client } from "./client.ts";
 export type { ErrorCode } from "./errors.ts";
 export { RoomdError } from "./errors.ts";
-export type { EventOf, SessionEvent } from "./events.ts";
 export type { GuestStorage } from "./guest.ts";
 export type { Blend } from "./motion/blend.ts";
 export type { Blends, Frame, InterpolateOptions, Interpolator } from "./motion/interpolate.ts";
@@ -19,8 +18,9 @@ export type { PredictOptions, Predictor } from "./motion/predict.ts";
 export { predict } from "./motion/predict.ts";
 export type { Ending, Room, Seat } from "./room.ts";
 export type { CreateOptions, ListOptions } from "./rooms.ts";
-export type { Command, Session } from "./session.ts";
+export type { Command, EventOf, FollowOptions, Session, SessionEvent } from "./session.ts";
 export type { CloseReason, LeaveReason, Phase, Properties, Protection } from "./terms.ts";
+export type { QueueOptions, QueueTicket } from "./ticket.ts";
 export type { Value } from "./value.ts";
 export type { Change, Entity, EntityOf, View } from "./view.ts";
 export type { Watcher } from "./watch.ts";

@@ -1,5 +1,5 @@
 import { RoomdError } from "./errors.ts";
-import type { EventOf } from "./events.ts";
+import type { EventOf } from "./session.ts";
 import { type Body, byteLength, cborSize, same } from "./value.ts";
 import type { Request, Result } from "./wire.ts";
 

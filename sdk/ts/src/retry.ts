@@ -92,6 +92,11 @@ export class Retrier {
   }
 }
 
+/** Waits for a promise that never rejects, unless the signal aborts first. */
+export function orGiveUp<T>(signal: AbortSignal | undefined, promise: Promise<T>): Promise<T> {
+  return signal ? within(signal, promise).catch(() => Promise.reject(gaveUp(signal, undefined))) : promise;
+}
+
 /** The error of a call whose signal aborted. It has the code of the last real failure, and the reason as its cause. */
 export function gaveUp({ reason }: AbortSignal, last: RoomdError | undefined): RoomdError {
   if (reason instanceof RoomdError) return reason;

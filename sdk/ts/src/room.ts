@@ -10,18 +10,22 @@ export interface Room {
   readonly epoch: number;
   /** Shown to a player only in rooms that they created or sit in. */
   readonly key: string;
+  /** Its invite code, if it has one. It is shown where the key would be. */
+  readonly code: string;
   readonly listed: boolean;
   readonly locked: boolean;
   readonly properties: Properties;
   /** Counts seats for players. */
   readonly capacity: number;
+  /** How many of those are taken or reserved. If the type hides its roster, `seats` and `reserved` are empty. */
+  readonly players: number;
   /** Those that are taken. For a player with no seat in the room, their actors are empty. */
   readonly seats: readonly Seat[];
   /** Actors for whom a seat is held. A player with no seat in the room gets "" for each but their own. */
   readonly reserved: readonly string[];
   readonly createdAt: Date;
-  /** The scope of its creator's token. */
-  readonly createdBy: "operator" | "backend" | "player";
+  /** The scope of its creator's token, or "room" if another room made it. */
+  readonly createdBy: "operator" | "backend" | "player" | "room";
   /** Why a starting or recovering room is not running. A player never gets a failure's cause. */
   readonly detail: string;
   readonly ending?: Ending;
@@ -54,10 +58,12 @@ export function roomOf(room: wire.Room, progress?: wire.Progress): Room {
     phase: room.phase,
     epoch: room.epoch ?? 0,
     key: room.key ?? "",
+    code: room.code ?? "",
     listed: room.listed ?? false,
     locked: room.locked ?? false,
     properties: room.properties ?? {},
     capacity: room.capacity ?? 0,
+    players: room.players ?? 0,
     seats: (room.seats ?? []).map((seat) => seatOf(seat, Date.now())),
     reserved: room.reserved ?? [],
     createdAt: new Date(room.createdAt),

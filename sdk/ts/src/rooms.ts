@@ -13,7 +13,7 @@ export interface CreateOptions extends CallOptions {
   params?: unknown;
   properties?: Properties;
   /**
-   * A name to join by, such as an invite code. It is unique among open rooms, and makes the room unlisted. A player's
+   * A name to join by. It is unique among open rooms, and makes the room unlisted. A player's
    * key gets "~" put before it, so that it is never a backend's: share `Room.key`.
    */
   key?: string;
@@ -21,8 +21,20 @@ export interface CreateOptions extends CallOptions {
   listed?: boolean;
   /** Keeps the room out of players' listings and of join-or-create. */
   unlisted?: boolean;
-  /** Actors for whom a seat is held, for the length of the type's grace. */
+  /** Has the platform make an invite code for the room, in place of a key. */
+  code?: boolean;
+  /** Actors for whom a seat is held. */
   reserved?: readonly string[];
+  /** How long those seats are held, up to 30 days. It defaults to the type's grace. */
+  reservedForMs?: number;
+  /** Gives players' seats only to the reserved actors. */
+  reservedOnly?: boolean;
+}
+
+/** The room with a key, and how to create it if there is none. */
+export interface KeyedRoom extends Omit<CreateOptions, "code"> {
+  type: string;
+  key: string;
 }
 
 export interface ListOptions extends CallOptions {
@@ -42,11 +54,26 @@ export function pathOf(id: string): string {
 }
 
 export async function createRoom(caller: Caller, type: string, options: CreateOptions): Promise<Room> {
-  const { requestId, properties, key, listed, unlisted, reserved } = options;
+  return roomOf((await create(caller, type, options)).room);
+}
+
+export async function getOrCreateRoom(caller: Caller, options: KeyedRoom): Promise<Room & { existed: boolean }> {
+  checkText("the key", options.key);
+  const { room, existed = false } = await create(caller, options.type, options, true);
+  return { ...roomOf(room), existed };
+}
+
+function create(caller: Caller, type: string, options: CreateOptions, orGet?: true) {
+  const { requestId, properties, key, code, listed, unlisted, reserved, reservedForMs, reservedOnly } = options;
+  if (reservedForMs !== undefined && !(Number.isFinite(reservedForMs) && reservedForMs >= 1)) {
+    throw new RoomdError("invalid", `reservedForMs is ${reservedForMs}: it must be at least 1`);
+  }
   const params = encode("the room's params", options.params, limits.params).body;
   checkText("the room type", type);
-  const body = { type, requestId: requestId || randomId(), params, properties, key, listed, unlisted, reserved };
-  return roomOf((await caller.call<{ room: wire.Room }>("/v1/rooms", options, body)).room);
+  const seats = { reserved, reservedFor: reservedForMs && Math.round(reservedForMs) / 1000, reservedOnly };
+  const access = { key, code, listed, unlisted, orGet };
+  const body = { type, requestId: requestId || randomId(), params, properties, ...access, ...seats };
+  return caller.call<{ room: wire.Room; existed?: boolean }>("/v1/rooms", options, body);
 }
 
 export async function getRoom(caller: Caller, id: string, options: CallOptions): Promise<Room> {

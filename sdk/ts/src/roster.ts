@@ -1,5 +1,5 @@
-import type { EventOf, SessionEvent } from "./events.ts";
 import type { Seat } from "./room.ts";
+import type { EventOf, SessionEvent } from "./session.ts";
 import type { LeaveReason } from "./terms.ts";
 
 type Emit = (event: SessionEvent) => void;

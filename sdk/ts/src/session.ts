@@ -1,29 +1,21 @@
-import { RoomClock } from "./clock.ts";
-import { Connection } from "./connection.ts";
+// What a program sees of a session.
 import type { AnswerOf, BodyOf, CommandsOf, InputsOf, KindsOf } from "./contract.ts";
-import { beatMs, Core, type JoinRequest } from "./core.ts";
-import { Diagnosis } from "./diagnosis.ts";
-import { RoomdError } from "./errors.ts";
-import type { EventOf, SessionEvent } from "./events.ts";
-import { stringify } from "./json.ts";
-import { callListener } from "./listener.ts";
-import type { Entry } from "./outbox.ts";
-import { type Cluster, gaveUp, Retrier } from "./retry.ts";
-import type { Seat } from "./room.ts";
-import type { Properties, Protection } from "./terms.ts";
-import { checkText, encode, limits, type Value } from "./value.ts";
-import type { OfKind, View } from "./view.ts";
-import { bounded, defaultTimeoutMs, within } from "./wait.ts";
-import { type Watcher, Watches } from "./watch.ts";
-import type { Transport } from "./wire.ts";
+import type { RoomdError } from "./errors.ts";
+import type { Ending, Seat } from "./room.ts";
+import type { LeaveReason, NoticeAction, Properties, Protection, ResumeCause } from "./terms.ts";
+import type { Value } from "./value.ts";
+import type { Change, OfKind, View } from "./view.ts";
+import type { Watcher } from "./watch.ts";
 
 /** One client's use of a seat. It reconnects by itself until the room ends it, a router refuses it, or it is closed. */
 export interface Session<Game = unknown> {
   readonly roomId: string;
   readonly actor: string;
+  /** The room's invite code, or "" if it has none. */
+  readonly code: string;
   /** The newest view. */
   readonly view: View<Game>;
-  /** The room's seats, the session's own included. */
+  /** The room's seats, the session's own included. If the type hides its roster, that is the only one. */
   readonly seats: readonly Seat[];
   readonly properties: Properties;
   readonly protection: Protection;
@@ -46,7 +38,8 @@ export interface Session<Game = unknown> {
 
   /**
    * Calls the listener for each event of a type, or for all with "*", and returns a function that stops it.
-   * A listener that is added right after the join, with no other await between, misses no event.
+   * A listener that is added right after the join, with no other await between, misses no event. The first listener for
+   * "moved" also gets a move that came before it, unless that has been followed.
    */
   on<T extends SessionEvent["type"]>(type: T, listener: (event: EventOf<T, Game>) => void): () => void;
   on(type: "*", listener: (event: SessionEvent<Game>) => void): () => void;
@@ -73,6 +66,13 @@ export interface Session<Game = unknown> {
   ): Command<AnswerOf<CommandsOf<Game>[Name]>>;
 
   /**
+   * Joins the room that the game has sent the player to, or gives the client's session there if it has one. Each call
+   * for one move gives the same session. If no move has come, or the last one was refused or its session has ended, it
+   * waits for the next, and fails if this session ends first.
+   */
+  follow<Next = Game>(options?: FollowOptions): Promise<Session<Next>>;
+
+  /**
    * Gives up the seat once the commands already made are applied, and waits for the room to confirm it.
    * If it gives up first, the session is closed and the seat may be left to its grace window.
    */
@@ -95,268 +95,68 @@ export interface Command<Answer = unknown> {
   durable(): Promise<void>;
 }
 
-/** What a session needs to start. */
-export interface EnterOptions {
-  transport: Transport;
-  /** The client's other sessions. */
-  earlier: readonly LiveSession[];
-  progress: (done: number) => void;
+export interface FollowOptions {
+  /** Ends the wait and the joining. Without one, the joining gives up after 30 s in which nothing of the view arrived. */
+  signal?: AbortSignal;
+  /** Goes to the other room's game, for its decision to admit the actor. */
+  payload?: unknown;
+  /** Is called with how much of a large view has arrived, from 0 to 1. */
+  onProgress?: (done: number) => void;
 }
 
-/** Drives a core over one connection after another. */
-export class LiveSession implements Session {
-  readonly done: Promise<EventOf<"ended">>;
-  readonly #request: JoinRequest;
-  readonly #core: Core;
-  readonly #retrier: Retrier;
-  readonly #life = new AbortController();
-  readonly #listeners = new Set<(event: SessionEvent) => void>();
-  readonly #watches = new Watches();
-  /** Each returns true once it has settled its promise. */
-  readonly #waiters = new Set<() => boolean>();
-  readonly #clock = new RoomClock();
-  /** The last view that the clock was given. */
-  #clocked: View | undefined;
-  #connection: Connection | undefined;
-  /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
-  #holding = true;
-
-  constructor(cluster: Cluster, request: JoinRequest) {
-    this.#request = request;
-    this.#core = new Core(request);
-    this.#retrier = new Retrier(cluster);
-    this.done = this.#until(() => this.#core.ended);
-  }
-
+/** Each `deadline` is on the clock of `Date.now()`. */
+interface Events<Game> {
+  /** A session's first event. The seats include its own. */
+  joined: { roomId: string; actor: string; epoch: number; seats: readonly Seat[]; properties: Properties };
+  /** The view changed, or one of the session's inputs was applied. */
+  updated: { view: View<Game>; changes: readonly Change<Game>[] };
+  /** The game's response to a command. It comes again, as revised, only if a failover changes the outcome. */
+  result: { seq: number; answer: Value; rejection: string; revised: boolean };
+  /** All commands up to seq will never be undone. */
+  durable: { seq: number };
+  /** Something that the game sent to the session. It comes at most once. */
+  message: { name: string; body: Value };
+  /** The game could not read an input's body. Only a development cluster reports it. It also goes to `console.warn`. */
+  input_refused: { name: string; cause: string };
+  seat_joined: { seat: Seat };
+  /** There is no reason if it happened while this session was out of contact. */
+  seat_left: { actor: string; reason?: LeaveReason };
+  /** A place is being held for someone's return. The actor is empty if it is an external authority's. */
+  grace_started: { actor: string; authority: boolean; deadline: number };
+  grace_ended: { actor: string; authority: boolean; returned: boolean };
+  /** What the platform is about to do to the room, at the deadline or later. */
+  notice: { action: NoticeAction; reason: string; deadline: number };
+  /** The session lost its connection, or the room its authority. Inputs are dropped and commands wait. */
+  recovering: { detail: string };
+  /** The session plays on, and a whole view follows. After a failover the view and the tick may go back. */
+  resumed: { cause: ResumeCause; epoch: number };
+  protection_changed: { protection: Protection };
+  properties_changed: { properties: Properties };
+  /** Lets the player into its authority's own netcode, once. */
+  ticket: { address: string; ticket: string };
   /**
-   * Starts the session, and returns once it has its first view. The signal bounds only that wait.
-   *
-   * Earlier sessions of the client that have or want the same seat are its predecessors. It lets them enter first, and
-   * holds back their Leave until it has taken the seat over, so the game sees one player join and none leave.
+   * The game has reserved a seat in another room, and `follow` takes it, as `Session.follow` does. Do not leave this
+   * room: unless `keepsSeat`, its session ends as `moved` after the arrival. The event comes once for each move.
    */
-  async enter(signal: AbortSignal, { transport, earlier, progress }: EnterOptions): Promise<void> {
-    const core = this.#core;
-    const predecessors = earlier.filter((session) => session.#isPredecessorOf(this.#request));
-    for (const predecessor of predecessors) predecessor.#core.successors++;
-    void this.#awaitPredecessors(predecessors).then(() => this.#run(transport, progress));
-    try {
-      await within(
-        signal,
-        this.#until(() => core.settled || core.ended),
-      );
-    } catch {
-      this.close();
-      throw gaveUp(signal, this.#joinFailure());
-    } finally {
-      for (const predecessor of predecessors) {
-        predecessor.#core.successors--;
-        predecessor.#connection?.flush();
-      }
-    }
-    if (core.ended && core.replica.view.epoch === 0) throw core.ended.error;
-    setTimeout(() => {
-      this.#holding = false;
-      this.#changed();
-    });
-  }
-
-  get roomId() {
-    return this.#core.roomId;
-  }
-  get actor() {
-    return this.#core.actor;
-  }
-  get view() {
-    return this.#core.replica.view;
-  }
-  get seats() {
-    return this.#core.roster.seats;
-  }
-  get properties() {
-    return this.#core.properties;
-  }
-  get protection() {
-    return this.#core.protection;
-  }
-  get rttMs() {
-    return this.#core.rttMs;
-  }
-  get ticket() {
-    return this.#core.ticket;
-  }
-  get canSend() {
-    return this.#core.canSend;
-  }
-  get error() {
-    return this.#core.ended?.error;
-  }
-
-  /** @internal For `predict` and `interpolate`. */
-  get core(): Core {
-    return this.#core;
-  }
-
-  now(): number {
-    return this.#clock.read(performance.now());
-  }
-
-  on(type: string, listener: (event: never) => void): () => void {
-    const filtered = (event: SessionEvent) => {
-      if (type === "*" || type === event.type) listener(event as never);
-    };
-    this.#listeners.add(filtered);
-    return () => void this.#listeners.delete(filtered);
-  }
-
-  watch(kind: string, watcher: Watcher<never>): () => void {
-    return this.#watches.start(kind, watcher);
-  }
-
-  input(name: string, body?: unknown): number {
-    checkText("the input's name", name);
-    const seq = this.#core.input(name, encode("the input's body", body, limits.inputBody).body);
-    this.#connection?.flush();
-    return seq;
-  }
-
-  command(name: string, body?: unknown): Command {
-    checkText("the command's name", name);
-    const encoded = encode("the command's body", body, limits.body);
-    const entry = this.#core.command(name, encoded.body, encoded.size);
-    this.#connection?.flush();
-    return { seq: entry.seq, answer: <T>() => this.#answer(entry) as Promise<T>, durable: () => this.#durable(entry) };
-  }
-
-  async leave({ signal }: { signal?: AbortSignal } = {}): Promise<void> {
-    this.#core.leaving = true;
-    this.#connection?.flush();
-    const { reason, error } = await bounded(signal ? [signal] : [], signal ? undefined : defaultTimeoutMs, (limit) =>
-      within(limit, this.done).catch(() => {
-        this.close();
-        throw gaveUp(limit, this.#retrier.last);
-      }),
-    );
-    if (!reason && error.code !== "room_closed") throw error;
-  }
-
-  close(): void {
-    this.#core.end(new RoomdError("closed", "the session is closed"));
-    this.#changed();
-  }
-
-  async #answer(entry: Entry): Promise<Value> {
-    const core = this.#core;
-    const { result, lost } = await this.#until(() => {
-      const lost = entry.seq <= core.commands.durable;
-      return (entry.current || lost || core.ended) && { result: entry.current ? entry.result : undefined, lost };
-    });
-    if (result?.rejection) throw new RoomdError("rejected", result.rejection);
-    if (result) return result.answer ?? null;
-    if (!lost) throw this.#unknown(entry);
-    throw new RoomdError("answer_lost", `command ${entry.seq} is durable, but the room no longer has its answer`);
-  }
-
-  async #durable(entry: Entry): Promise<void> {
-    const stored = () => entry.seq <= this.#core.commands.durable;
-    await this.#until(() => stored() || this.#core.ended);
-    if (!stored()) throw this.#unknown(entry);
-  }
-
-  #unknown({ seq }: Entry): RoomdError {
-    return new RoomdError("unknown", `the outcome of command ${seq} is unknown: ${this.error?.message}`);
-  }
-
-  #isPredecessorOf({ target, spectator }: JoinRequest): boolean {
-    const { roomId, ended, leaving } = this.#core;
-    const sameRequest = stringify(target) === stringify(this.#request.target) && spectator === this.#request.spectator;
-    return !ended && !leaving && (sameRequest || ("roomId" in target && target.roomId === roomId));
-  }
-
-  /** Waits for predecessors that are still joining, and targets their room: a second search may miss the new seat. */
-  async #awaitPredecessors(predecessors: readonly LiveSession[]): Promise<void> {
-    for (const predecessor of predecessors.filter(({ view }) => view.epoch === 0)) {
-      await predecessor.#until(() => predecessor.roomId || predecessor.error);
-      if (predecessor.roomId && "filter" in this.#request.target) this.#core.setTarget(predecessor.roomId);
-    }
-  }
-
-  /** Returns what has kept the session from its first view. */
-  #joinFailure(): RoomdError | undefined {
-    const { recoveryDetail, arrived } = this.#core;
-    if (recoveryDetail) return new RoomdError("unavailable", `the room is recovering: ${recoveryDetail}`);
-    if (!arrived) return this.#retrier.last;
-    return new RoomdError("unavailable", `the link is slow: ${Math.round(100 * arrived)}% of the view has arrived`);
-  }
-
-  async #run(transport: Transport, progress: (done: number) => void): Promise<void> {
-    const core = this.#core;
-    const diagnoses = new Map<string, Diagnosis>();
-    const connect = (router: string, token: string) => {
-      this.#life.signal.throwIfAborted();
-      const opened = Date.now();
-      let reported = 0;
-      const connection = new Connection(router, token, transport, core, () => {
-        // A router that drops the session right after each entry must not cause a reconnect loop with no back-off.
-        if (core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
-        if (core.arrived && core.arrived !== reported) callListener(progress, core.arrived);
-        reported = core.arrived;
-        this.#changed();
-      });
-      this.#connection = connection;
-      const diagnosis = diagnoses.get(router) ?? new Diagnosis(router);
-      diagnoses.delete(router);
-      return connection.lost.catch(async (cause) => {
-        // Asking takes time, which a session in its room should spend on the next router.
-        if (connection.opened || core.roomId || core.ended) throw cause;
-        diagnoses.set(router, diagnosis);
-        throw await diagnosis.explain(cause, this.#life.signal);
-      });
-    };
-    const failed = (cause: RoomdError) => {
-      this.#core.recoveryDetail = "";
-      this.#core.interrupt(cause.message);
-      this.#changed();
-    };
-    await this.#retrier.run(this.#life.signal, connect, failed).catch((error) => this.#core.end(error));
-    this.#changed();
-  }
-
-  /** Acts on whatever the core has become. */
-  #changed(): void {
-    const { ended, events, settled } = this.#core;
-    this.#clock.measured(this.rttMs, performance.now());
-    if (!settled || this.protection === "paused") this.#clock.stop(performance.now());
-    else if (this.view !== this.#clocked) this.#clock.update(this.view.timeMs, performance.now());
-    this.#clocked = this.view;
-    if (ended) {
-      this.#life.abort(ended.error);
-      this.#connection?.close(ended.error);
-    }
-    this.#connection?.flush();
-    // There may be thousands of waiters, and after the first view no update can settle one.
-    if (events.length === 0 || this.#holding || events.some(({ type }) => type !== "updated")) {
-      for (const settle of this.#waiters) if (settle()) this.#waiters.delete(settle);
-    }
-    if (this.#holding) return;
-    this.#holding = true;
-    for (let event = events.shift(); event; event = events.shift()) {
-      if (event.type === "updated") this.#watches.tell(event.view, event.changes);
-      if (event.type === "input_refused") {
-        console.warn(`roomd: the game could not read the input ${JSON.stringify(event.name)}: ${event.cause}`);
-      }
-      for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) callListener(listener, event);
-    }
-    this.#holding = false;
-  }
-
-  #until<T>(ready: () => T | false | undefined): Promise<T> {
-    return new Promise((resolve) => {
-      const settle = () => {
-        const value = ready();
-        if (value) resolve(value);
-        return Boolean(value);
-      };
-      if (!settle()) this.#waiters.add(settle);
-    });
-  }
+  moved: {
+    id: string;
+    roomId: string;
+    /** The name that the game gave the move. */
+    name: string;
+    keepsSeat: boolean;
+    follow: <Next = Game>(options?: FollowOptions) => Promise<Session<Next>>;
+  };
+  /**
+   * A session's last event. There is no reason if it was closed here, or could not resume. The reasons `left` and
+   * `moved` are no failures.
+   */
+  ended: { reason?: LeaveReason; detail: string; ending?: Ending; error: RoomdError };
 }
+
+/** Something that happened in a session. More types may be added. */
+export type SessionEvent<Game = unknown> = {
+  [T in keyof Events<Game>]: Readonly<{ type: T } & Events<Game>[T]>;
+}[keyof Events<Game>];
+
+/** The event of one type. */
+export type EventOf<T extends SessionEvent["type"], Game = unknown> = Extract<SessionEvent<Game>, { type: T }>;

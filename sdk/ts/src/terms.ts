@@ -20,7 +20,7 @@ export type CloseReason =
   | "refused";
 
 /** Why a session ended. */
-export type LeaveReason = "left" | "kicked" | "expired" | "replaced" | "room_closed";
+export type LeaveReason = "left" | "kicked" | "expired" | "replaced" | "room_closed" | "moved";
 
 export type NoticeAction = "transfer" | "close" | "wait" | "cancel";
 

@@ -29,7 +29,10 @@ export interface Codec {
 }
 
 export type Target =
-  { roomId: string } | { key: string } | { filter: { type: string; properties: Properties; params: Body } };
+  | { roomId: string }
+  | { key: string }
+  | { code: string }
+  | { filter: { type: string; properties: Properties; params: Body; key?: string; code?: boolean } };
 
 export type Hello = Target & {
   protocolVersion: number;
@@ -82,6 +85,14 @@ export interface Response {
   ticket?: { address?: string; ticket?: string };
   error?: Refusal;
   part?: Part;
+  moved?: Moved;
+}
+
+export interface Moved {
+  id: string;
+  roomId: string;
+  name?: string;
+  keepsSeat?: boolean;
 }
 
 export interface Part {
@@ -117,6 +128,7 @@ export interface Entered {
   type?: { tickRate?: number };
   steppedInput?: string;
   maxRewindMs?: number;
+  code?: string;
 }
 
 export interface Result {
@@ -129,6 +141,7 @@ export interface Ended {
   reason: LeaveReason;
   detail?: string;
   ending?: Ending;
+  moved?: Moved;
 }
 
 export interface Ending {
@@ -150,14 +163,16 @@ export interface Room {
   phase: Phase;
   epoch?: number;
   key?: string;
+  code?: string;
   listed?: boolean;
   locked?: boolean;
   properties?: Properties;
   capacity?: number;
+  players?: number;
   seats?: Seat[];
   reserved?: string[];
   createdAt: string;
-  createdBy: "operator" | "backend" | "player";
+  createdBy: "operator" | "backend" | "player" | "room";
   detail?: string;
   ending?: Ending;
 }

@@ -9,10 +9,10 @@ async function sourcesOf(entry: string): Promise<string[]> {
 
 test("a player's bundle has nothing of the backend's, and a backend's has no sessions and no other package", async () => {
   const [player, backend] = [await sourcesOf("src/index.ts"), await sourcesOf("src/backend/index.ts")];
-  assert.ok(player.includes("src/session.ts") && !player.some((name) => name.includes("backend")), String(player));
+  assert.ok(player.includes("src/live.ts") && !player.some((name) => name.includes("backend")), String(player));
   assert.ok(
     player.every((name) => name.startsWith("src/")),
     String(player),
   );
-  assert.ok(backend.every((name) => name.startsWith("src/")) && !backend.includes("src/session.ts"), String(backend));
+  assert.ok(backend.every((name) => name.startsWith("src/")) && !backend.includes("src/live.ts"), String(backend));
 });

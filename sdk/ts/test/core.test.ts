@@ -17,7 +17,9 @@ function give(core: Core, ...frames: Response[]) {
 }
 
 function playing(more: Partial<Entered> = {}): Core {
-  const core = new Core({ target: { key: "k" }, session: "s", spectator: false, payload: null });
+  const core = new Core({ target: { key: "k" }, session: "s", spectator: false, payload: null }, () =>
+    assert.fail("there is no move"),
+  );
   give(core, entered({ cause: "joined", ...more }), { update: { full: true } });
   return core;
 }
@@ -35,7 +37,9 @@ function make(core: Core, count: number, size = 1): void {
 }
 
 test("a spectator cannot send", () => {
-  const core = new Core({ target: { key: "k" }, session: "s", spectator: true, payload: null });
+  const core = new Core({ target: { key: "k" }, session: "s", spectator: true, payload: null }, () =>
+    assert.fail("there is no move"),
+  );
   give(core, entered({ cause: "joined" }), { update: { full: true } });
   assert.equal(core.canSend, false);
 });

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { type PredictOptions, predict } from "../src/index.ts";
+import type { LiveSession } from "../src/live.ts";
 import { Pace } from "../src/motion/pace.ts";
-import type { LiveSession } from "../src/session.ts";
 import { type Game, Model, ship, speed, step, track, within } from "./model.ts";
 
 /** How far a ship at full speed goes from one frame to the next. */

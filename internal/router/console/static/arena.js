@@ -480,6 +480,9 @@ var Retrier = class {
     return Math.min(firstPauseMs * 2 ** (this.#failures - 2), longestPauseMs) * (1 + Math.random()) / 2;
   }
 };
+function orGiveUp(signal, promise) {
+  return signal ? within(signal, promise).catch(() => Promise.reject(gaveUp(signal, void 0))) : promise;
+}
 function gaveUp({ reason }, last) {
   if (reason instanceof RoomdError) return reason;
   const message = last ? `${last.message} (gave up: ${messageOf(reason)})` : `gave up: ${messageOf(reason)}`;
@@ -683,41 +686,115 @@ var Guest = class {
   }
 };
 
-// ../../../../sdk/ts/src/room.ts
-function roomOf(room, progress) {
-  return {
-    id: room.id,
-    type: room.type,
-    phase: room.phase,
-    epoch: room.epoch ?? 0,
-    key: room.key ?? "",
-    listed: room.listed ?? false,
-    locked: room.locked ?? false,
-    properties: room.properties ?? {},
-    capacity: room.capacity ?? 0,
-    seats: (room.seats ?? []).map((seat) => seatOf(seat, Date.now())),
-    reserved: room.reserved ?? [],
-    createdAt: new Date(room.createdAt),
-    createdBy: room.createdBy,
-    detail: room.detail ?? "",
-    ending: endingOf(room.ending),
-    progress: progress && {
-      tick: progress.tick ?? 0,
-      snapshotAgeMs: (progress.snapshotAge ?? 0) * 1e3,
-      protection: progress.protection
+// ../../../../sdk/ts/src/clock.ts
+var drift = 0.02;
+var pauseMs = 1e3;
+var RoomClock = class {
+  /** The room's time less the page's, but for the time that an update takes to arrive. */
+  #offset = 0;
+  #updatedAt = 0;
+  #timeMs = 0;
+  #running = false;
+  #reading = 0;
+  #rtt;
+  /** Takes the latest round trip, which is 0 until there is one. A slow one is believed only by degrees. */
+  measured(rttMs, now) {
+    if (this.#rtt) this.#rtt = { ms: Math.min(rttMs, this.#rtt.ms + 2 * drift * (now - this.#rtt.at)), at: now };
+    else if (rttMs > 0) this.#rtt = { ms: rttMs, at: now };
+  }
+  update(timeMs, now) {
+    if (this.#running && timeMs === this.#timeMs) return;
+    this.#timeMs = timeMs;
+    const offset = timeMs - now;
+    if (!this.#running || offset < this.#offset - pauseMs) {
+      this.#offset = offset;
+      this.#reading = timeMs;
     }
-  };
-}
-function seatOf({ actor = "", spectator = false, inGrace = false, graceLeft }, now) {
-  const seat = { actor, spectator, inGrace };
-  return inGrace && graceLeft !== void 0 ? { ...seat, graceDeadline: deadlineOf(graceLeft, now) } : seat;
-}
-function deadlineOf(secondsLeft, now) {
-  return now + Math.round((secondsLeft ?? 0) * 1e3);
-}
-function endingOf(ending) {
-  return ending && { reason: ending.reason, detail: ending.detail ?? "", result: ending.result ?? null };
-}
+    this.#offset = Math.max(offset, this.#offset - drift * (now - this.#updatedAt));
+    this.#updatedAt = now;
+    this.#running = true;
+  }
+  /** Holds the reading until the next update. */
+  stop(now) {
+    this.read(now);
+    this.#running = false;
+  }
+  read(now) {
+    if (this.#running) this.#reading = Math.max(this.#reading, now + this.#offset + (this.#rtt?.ms ?? 0) / 2);
+    return this.#reading;
+  }
+};
+
+// ../../../../sdk/ts/src/dedup.ts
+var remembered = 4096;
+var MessageDedup = class {
+  #ring = [];
+  #count = 0;
+  /** Notes a message, and returns false if it repeats one of an earlier epoch. */
+  isNew({ id = 0, tick = 0, repeatsFrom }, epoch) {
+    const repeated = repeatsFrom ? this.#ring.findIndex((old) => old.id === id && old.epoch < epoch && old.tick >= repeatsFrom) : -1;
+    this.#ring[repeated < 0 ? this.#count++ % remembered : repeated] = { id, tick, epoch };
+    return repeated < 0;
+  }
+};
+
+// ../../../../sdk/ts/src/moves.ts
+var remembered2 = 64;
+var Moves = class {
+  latest;
+  #ids = [];
+  #reach;
+  constructor(reach) {
+    this.#reach = reach;
+  }
+  /** Returns an event if the move is new. */
+  add(frame) {
+    if (this.#ids.includes(frame.id)) return void 0;
+    this.#ids = [...this.#ids.slice(1 - remembered2), frame.id];
+    this.latest = new Move(frame, this.#reach);
+    return this.latest.event;
+  }
+};
+var Move = class {
+  event;
+  /** Whether a listener for moves has had it, or it has been followed. */
+  noticed = false;
+  #reach;
+  #following;
+  #session;
+  #refused = false;
+  constructor({ id, roomId, name: name2 = "", keepsSeat = false }, reach) {
+    const follow = (options = {}) => this.#follow(options);
+    this.event = { type: "moved", id, roomId, name: name2, keepsSeat, follow };
+    this.#reach = reach;
+  }
+  /** Whether the other room refused the player, or the session there has ended. */
+  get over() {
+    return this.#refused || this.#session?.error !== void 0;
+  }
+  async #follow(options) {
+    this.noticed = true;
+    while (this.#following && !this.#session && !this.#refused) {
+      const earlier = this.#following.catch(() => {
+      });
+      await orGiveUp(options.signal, earlier);
+    }
+    this.#following ??= this.#join(options);
+    return this.#following;
+  }
+  async #join(options) {
+    const { roomId, name: name2 } = this.event;
+    try {
+      this.#session = await this.#reach(roomId, options);
+      return this.#session;
+    } catch (thrown) {
+      const { code, message, retryable, cause } = thrown;
+      this.#refused = !retryable && code !== "invalid" && !options.signal?.aborted;
+      if (!this.#refused) this.#following = void 0;
+      throw new RoomdError(code, `follow "${name2}" to room ${roomId}: ${message}`, { retryable, cause });
+    }
+  }
+};
 
 // ../../../../sdk/ts/src/value.ts
 var limits = { text: 256, inputBody: 1 << 10, body: 64 << 10, params: 16 << 10, nesting: 32 };
@@ -813,93 +890,6 @@ function same(a, b) {
   return same(names, Object.keys(b)) && names.every((name2) => same(Reflect.get(a, name2), Reflect.get(b, name2)));
 }
 
-// ../../../../sdk/ts/src/rooms.ts
-function pathOf(id) {
-  if (/^\.+$/.test(checkText("the room's id", id))) throw new RoomdError("not_found", `there is no room "${id}"`);
-  return `/v1/rooms/${encodeURIComponent(id)}`;
-}
-async function createRoom(caller, type, options) {
-  const { requestId, properties, key: key2, listed, unlisted, reserved } = options;
-  const params = encode("the room's params", options.params, limits.params).body;
-  checkText("the room type", type);
-  const body = { type, requestId: requestId || randomId(), params, properties, key: key2, listed, unlisted, reserved };
-  return roomOf((await caller.call("/v1/rooms", options, body)).room);
-}
-async function getRoom(caller, id, options) {
-  const { room, progress } = await caller.call(pathOf(id), options);
-  return roomOf(room, progress);
-}
-async function* listRooms(caller, options) {
-  const query2 = new URLSearchParams();
-  for (const name2 of ["type", "includeClosed", "pageSize"]) {
-    if (options[name2]) query2.set(name2, String(options[name2]));
-  }
-  for (const [name2, value] of Object.entries(options.properties ?? {})) query2.set(`properties[${name2}]`, value);
-  for (; ; ) {
-    const page2 = await caller.call(`/v1/rooms?${query2}`, options);
-    for (const room of page2.rooms ?? []) yield roomOf(room);
-    if (!page2.nextPageToken) return;
-    query2.set("pageToken", page2.nextPageToken);
-  }
-}
-async function actorRooms(caller, actor, options) {
-  const query2 = actor && `?${new URLSearchParams({ actor })}`;
-  const { rooms = [] } = await caller.call(`/v1/actor-rooms${query2}`, options);
-  return rooms.map((room) => roomOf(room));
-}
-
-// ../../../../sdk/ts/src/clock.ts
-var drift = 0.02;
-var pauseMs = 1e3;
-var RoomClock = class {
-  /** The room's time less the page's, but for the time that an update takes to arrive. */
-  #offset = 0;
-  #updatedAt = 0;
-  #timeMs = 0;
-  #running = false;
-  #reading = 0;
-  #rtt;
-  /** Takes the latest round trip, which is 0 until there is one. A slow one is believed only by degrees. */
-  measured(rttMs, now) {
-    if (this.#rtt) this.#rtt = { ms: Math.min(rttMs, this.#rtt.ms + 2 * drift * (now - this.#rtt.at)), at: now };
-    else if (rttMs > 0) this.#rtt = { ms: rttMs, at: now };
-  }
-  update(timeMs, now) {
-    if (this.#running && timeMs === this.#timeMs) return;
-    this.#timeMs = timeMs;
-    const offset = timeMs - now;
-    if (!this.#running || offset < this.#offset - pauseMs) {
-      this.#offset = offset;
-      this.#reading = timeMs;
-    }
-    this.#offset = Math.max(offset, this.#offset - drift * (now - this.#updatedAt));
-    this.#updatedAt = now;
-    this.#running = true;
-  }
-  /** Holds the reading until the next update. */
-  stop(now) {
-    this.read(now);
-    this.#running = false;
-  }
-  read(now) {
-    if (this.#running) this.#reading = Math.max(this.#reading, now + this.#offset + (this.#rtt?.ms ?? 0) / 2);
-    return this.#reading;
-  }
-};
-
-// ../../../../sdk/ts/src/dedup.ts
-var remembered = 4096;
-var MessageDedup = class {
-  #ring = [];
-  #count = 0;
-  /** Notes a message, and returns false if it repeats one of an earlier epoch. */
-  isNew({ id = 0, tick = 0, repeatsFrom }, epoch) {
-    const repeated = repeatsFrom ? this.#ring.findIndex((old) => old.id === id && old.epoch < epoch && old.tick >= repeatsFrom) : -1;
-    this.#ring[repeated < 0 ? this.#count++ % remembered : repeated] = { id, tick, epoch };
-    return repeated < 0;
-  }
-};
-
 // ../../../../sdk/ts/src/outbox.ts
 var kept = { commands: 16384, bytes: 16 << 20 };
 var pending = { commands: 256, bytes: 1 << 20 };
@@ -994,6 +984,44 @@ var Outbox = class {
 };
 function resultSize(result) {
   return result ? cborSize(result.answer ?? result.rejection ?? null) : 0;
+}
+
+// ../../../../sdk/ts/src/room.ts
+function roomOf(room, progress) {
+  return {
+    id: room.id,
+    type: room.type,
+    phase: room.phase,
+    epoch: room.epoch ?? 0,
+    key: room.key ?? "",
+    code: room.code ?? "",
+    listed: room.listed ?? false,
+    locked: room.locked ?? false,
+    properties: room.properties ?? {},
+    capacity: room.capacity ?? 0,
+    players: room.players ?? 0,
+    seats: (room.seats ?? []).map((seat) => seatOf(seat, Date.now())),
+    reserved: room.reserved ?? [],
+    createdAt: new Date(room.createdAt),
+    createdBy: room.createdBy,
+    detail: room.detail ?? "",
+    ending: endingOf(room.ending),
+    progress: progress && {
+      tick: progress.tick ?? 0,
+      snapshotAgeMs: (progress.snapshotAge ?? 0) * 1e3,
+      protection: progress.protection
+    }
+  };
+}
+function seatOf({ actor = "", spectator = false, inGrace = false, graceLeft }, now) {
+  const seat = { actor, spectator, inGrace };
+  return inGrace && graceLeft !== void 0 ? { ...seat, graceDeadline: deadlineOf(graceLeft, now) } : seat;
+}
+function deadlineOf(secondsLeft, now) {
+  return now + Math.round((secondsLeft ?? 0) * 1e3);
+}
+function endingOf(ending) {
+  return ending && { reason: ending.reason, detail: ending.detail ?? "", result: ending.result ?? null };
 }
 
 // ../../../../sdk/ts/src/roster.ts
@@ -1163,17 +1191,20 @@ var endings = {
   kicked: "kicked by the game",
   expired: "the seat expired before the session could return",
   replaced: "replaced by a newer session of the same actor",
-  room_closed: "the room is closed"
+  room_closed: "the room is closed",
+  moved: "the player moved to another room"
 };
 var Core = class {
   events = [];
   commands = new Outbox();
   replica = new Replica();
   roster = new Roster((event) => this.events.push(event));
+  moves;
   #authority = new AuthorityGrace((event) => this.events.push(event));
   #dedup = new MessageDedup();
   roomId = "";
   actor = "";
+  code = "";
   properties = {};
   protection = "protected";
   ticket;
@@ -1208,7 +1239,8 @@ var Core = class {
   #inputs = [];
   /** Whether the game wants to know what the player saw. */
   #stamps = false;
-  constructor(request2) {
+  constructor(request2, reach) {
+    this.moves = new Moves(reach);
     this.#request = request2;
   }
   /** Whether the session is in its room and has the whole view. */
@@ -1311,7 +1343,8 @@ var Core = class {
       this.recoveryDetail = detail;
       this.interrupt(detail);
     } else if (frame.ended) {
-      const { reason, ending, detail } = frame.ended;
+      const { reason, ending, detail, moved } = frame.ended;
+      if (moved) this.#move(moved);
       const parts = [endings[reason] ?? "the room ended the session", ending?.reason, detail];
       this.end(new RoomdError(reason, parts.filter(Boolean).join(": ")), frame.ended);
     } else if (this.roomId !== "") {
@@ -1353,8 +1386,13 @@ var Core = class {
       if (!same(event, this.ticket)) this.events.push(event);
       this.ticket = event;
     }
+    if (frame.moved) this.#move(frame.moved);
     if (frame.protection) this.#setProtection(frame.protection.protection);
     if (frame.properties) this.#setProperties(frame.properties.values ?? {});
+  }
+  #move(frame) {
+    const event = this.moves.add(frame);
+    if (event) this.events.push(event);
   }
   #enter(entered, now) {
     const { roomId, actor, epoch, properties = {} } = entered;
@@ -1366,6 +1404,7 @@ var Core = class {
     if (this.roomId === "") {
       this.roomId = roomId;
       this.actor = actor;
+      this.code = entered.code ?? "";
       this.properties = properties;
       this.roster.seats = seats;
       this.events.push({ type: "joined", roomId, actor, epoch, seats, properties });
@@ -1602,7 +1641,7 @@ var Watches = class {
   }
 };
 
-// ../../../../sdk/ts/src/session.ts
+// ../../../../sdk/ts/src/live.ts
 var LiveSession = class {
   done;
   #request;
@@ -1616,14 +1655,15 @@ var LiveSession = class {
   #clock = new RoomClock();
   /** The last view that the clock was given. */
   #clocked;
+  #settled = false;
   #connection;
   /** Events are held until the caller of join has had its turn to listen, and while a listener runs. */
   #holding = true;
-  constructor(cluster, request2) {
+  constructor(cluster, request2, reach) {
     this.#request = request2;
-    this.#core = new Core(request2);
+    this.#core = new Core(request2, reach);
     this.#retrier = new Retrier(cluster);
-    this.done = this.#until(() => this.#core.ended);
+    this.done = this.until(() => this.#core.ended);
   }
   /**
    * Starts the session, and returns once it has its first view. The signal bounds only that wait.
@@ -1639,7 +1679,7 @@ var LiveSession = class {
     try {
       await within(
         signal,
-        this.#until(() => core.settled || core.ended)
+        this.until(() => core.settled || core.ended)
       );
     } catch {
       this.close();
@@ -1661,6 +1701,9 @@ var LiveSession = class {
   }
   get actor() {
     return this.#core.actor;
+  }
+  get code() {
+    return this.#core.code;
   }
   get view() {
     return this.#core.replica.view;
@@ -1686,7 +1729,7 @@ var LiveSession = class {
   get error() {
     return this.#core.ended?.error;
   }
-  /** @internal For `predict` and `interpolate`. */
+  /** @internal For what is built on a session. */
   get core() {
     return this.#core;
   }
@@ -1695,9 +1738,15 @@ var LiveSession = class {
   }
   on(type, listener) {
     const filtered = (event) => {
+      const move = this.#core.moves.latest;
+      if (type === "moved" && move?.event === event) move.noticed = true;
       if (type === "*" || type === event.type) listener(event);
     };
     this.#listeners.add(filtered);
+    const missed = this.#core.moves.latest;
+    if (type === "moved" && missed && !this.#core.events.includes(missed.event)) {
+      queueMicrotask(() => missed.noticed || !this.#listeners.has(filtered) || callListener(filtered, missed.event));
+    }
     return () => void this.#listeners.delete(filtered);
   }
   watch(kind, watcher) {
@@ -1715,6 +1764,19 @@ var LiveSession = class {
     const entry = this.#core.command(name2, encoded.body, encoded.size);
     this.#connection?.flush();
     return { seq: entry.seq, answer: () => this.#answer(entry), durable: () => this.#durable(entry) };
+  }
+  async follow(options = {}) {
+    const core = this.#core;
+    const due = this.until(() => core.moves.latest?.over === false || core.ended);
+    await orGiveUp(options.signal, due);
+    const move = core.moves.latest;
+    if (move && (!move.over || core.ended?.reason === "moved")) return move.event.follow(options);
+    throw this.error;
+  }
+  /** @internal Whether it has, or is asking by id for, a player's seat in the room. */
+  isFor(roomId) {
+    const { target } = this.#request;
+    return this.canSend && roomId === (this.roomId || "roomId" in target && target.roomId);
   }
   async leave({ signal } = {}) {
     this.#core.leaving = true;
@@ -1735,7 +1797,7 @@ var LiveSession = class {
   }
   async #answer(entry) {
     const core = this.#core;
-    const { result, lost: lost2 } = await this.#until(() => {
+    const { result, lost: lost2 } = await this.until(() => {
       const lost3 = entry.seq <= core.commands.durable;
       return (entry.current || lost3 || core.ended) && { result: entry.current ? entry.result : void 0, lost: lost3 };
     });
@@ -1746,7 +1808,7 @@ var LiveSession = class {
   }
   async #durable(entry) {
     const stored = () => entry.seq <= this.#core.commands.durable;
-    await this.#until(() => stored() || this.#core.ended);
+    await this.until(() => stored() || this.#core.ended);
     if (!stored()) throw this.#unknown(entry);
   }
   #unknown({ seq }) {
@@ -1755,12 +1817,13 @@ var LiveSession = class {
   #isPredecessorOf({ target, spectator }) {
     const { roomId, ended, leaving } = this.#core;
     const sameRequest = stringify(target) === stringify(this.#request.target) && spectator === this.#request.spectator;
-    return !ended && !leaving && (sameRequest || "roomId" in target && target.roomId === roomId);
+    const newRoom = "filter" in target && target.filter.code;
+    return !ended && !leaving && !newRoom && (sameRequest || "roomId" in target && target.roomId === roomId);
   }
   /** Waits for predecessors that are still joining, and targets their room: a second search may miss the new seat. */
   async #awaitPredecessors(predecessors) {
     for (const predecessor of predecessors.filter(({ view }) => view.epoch === 0)) {
-      await predecessor.#until(() => predecessor.roomId || predecessor.error);
+      await predecessor.until(() => predecessor.roomId || predecessor.error);
       if (predecessor.roomId && "filter" in this.#request.target) this.#core.setTarget(predecessor.roomId);
     }
   }
@@ -1813,7 +1876,9 @@ var LiveSession = class {
       this.#connection?.close(ended.error);
     }
     this.#connection?.flush();
-    if (events.length === 0 || this.#holding || events.some(({ type }) => type !== "updated")) {
+    const resumed = settled && !this.#settled;
+    this.#settled = settled;
+    if (events.length === 0 || resumed || this.#holding || events.some(({ type }) => type !== "updated")) {
       for (const settle of this.#waiters) if (settle()) this.#waiters.delete(settle);
     }
     if (this.#holding) return;
@@ -1827,7 +1892,8 @@ var LiveSession = class {
     }
     this.#holding = false;
   }
-  #until(ready) {
+  /** @internal Waits for something that an event other than an update brings about. */
+  until(ready) {
     return new Promise((resolve) => {
       const settle = () => {
         const value = ready();
@@ -1836,6 +1902,128 @@ var LiveSession = class {
       };
       if (!settle()) this.#waiters.add(settle);
     });
+  }
+};
+
+// ../../../../sdk/ts/src/rooms.ts
+function pathOf(id) {
+  if (/^\.+$/.test(checkText("the room's id", id))) throw new RoomdError("not_found", `there is no room "${id}"`);
+  return `/v1/rooms/${encodeURIComponent(id)}`;
+}
+async function createRoom(caller, type, options) {
+  return roomOf((await create(caller, type, options)).room);
+}
+function create(caller, type, options, orGet) {
+  const { requestId, properties, key: key2, code, listed, unlisted, reserved, reservedForMs, reservedOnly } = options;
+  if (reservedForMs !== void 0 && !(Number.isFinite(reservedForMs) && reservedForMs >= 1)) {
+    throw new RoomdError("invalid", `reservedForMs is ${reservedForMs}: it must be at least 1`);
+  }
+  const params = encode("the room's params", options.params, limits.params).body;
+  checkText("the room type", type);
+  const seats = { reserved, reservedFor: reservedForMs && Math.round(reservedForMs) / 1e3, reservedOnly };
+  const access = { key: key2, code, listed, unlisted, orGet };
+  const body = { type, requestId: requestId || randomId(), params, properties, ...access, ...seats };
+  return caller.call("/v1/rooms", options, body);
+}
+async function getRoom(caller, id, options) {
+  const { room, progress } = await caller.call(pathOf(id), options);
+  return roomOf(room, progress);
+}
+async function* listRooms(caller, options) {
+  const query2 = new URLSearchParams();
+  for (const name2 of ["type", "includeClosed", "pageSize"]) {
+    if (options[name2]) query2.set(name2, String(options[name2]));
+  }
+  for (const [name2, value] of Object.entries(options.properties ?? {})) query2.set(`properties[${name2}]`, value);
+  for (; ; ) {
+    const page2 = await caller.call(`/v1/rooms?${query2}`, options);
+    for (const room of page2.rooms ?? []) yield roomOf(room);
+    if (!page2.nextPageToken) return;
+    query2.set("pageToken", page2.nextPageToken);
+  }
+}
+async function actorRooms(caller, actor, options) {
+  const query2 = actor && `?${new URLSearchParams({ actor })}`;
+  const { rooms = [] } = await caller.call(`/v1/actor-rooms${query2}`, options);
+  return rooms.map((room) => roomOf(room));
+}
+
+// ../../../../sdk/ts/src/ticket.ts
+var windUpMs = 5e3;
+var LiveTicket = class {
+  session;
+  queue = "";
+  size = 1;
+  #sinceMs = Infinity;
+  #waitedMs = 0;
+  #cancelSent = false;
+  constructor(session) {
+    this.session = session;
+    this.waitedMs();
+    session.on("*", () => this.waitedMs());
+  }
+  waitedMs() {
+    const { view, core } = this.session;
+    for (const { kind, fields } of view.entities.values()) {
+      if (kind !== "ticket") continue;
+      this.queue = String(fields.queue);
+      this.size = Number(fields.size);
+      this.#sinceMs = Number(fields.sinceMs);
+    }
+    if (!core.moves.latest) this.#waitedMs = Math.max(this.#waitedMs, this.session.now() - this.#sinceMs);
+    return this.#waitedMs;
+  }
+  async match(options = {}) {
+    const { signal } = options;
+    if (!signal) return this.#enter(await this.#outcome(), options);
+    const windUp = new AbortController();
+    let timer;
+    const aborted = () => {
+      this.#sendCancel();
+      timer = setTimeout(() => windUp.abort(signal.reason), windUpMs);
+    };
+    if (signal.aborted) aborted();
+    signal.addEventListener("abort", aborted);
+    try {
+      const move = await within(windUp.signal, this.#outcome()).catch(() => {
+        this.session.close();
+        throw gaveUp(signal, void 0);
+      });
+      return await this.#enter(move, { ...options, signal: windUp.signal }, signal.reason);
+    } finally {
+      signal.removeEventListener("abort", aborted);
+      clearTimeout(timer);
+    }
+  }
+  async cancel({ signal } = {}) {
+    this.#sendCancel();
+    const move = await bounded(
+      signal ? [signal] : [],
+      signal ? void 0 : defaultTimeoutMs,
+      (limit) => orGiveUp(limit, this.#outcome())
+    );
+    if (move) return "matched";
+    const { reason, error } = await this.session.done;
+    if (reason === "replaced" || !reason && error.code !== "room_closed") throw error;
+    return "cancelled";
+  }
+  #sendCancel() {
+    if (this.#cancelSent || !this.session.canSend || this.session.core.moves.latest) return;
+    this.#cancelSent = true;
+    this.session.command("cancel");
+  }
+  /** Waits for the move to the match, and gives nothing if the session ends without one. */
+  async #outcome() {
+    const { core } = this.session;
+    await this.session.until(() => core.moves.latest || core.ended);
+    return core.moves.latest?.event;
+  }
+  async #enter(move, options, cause) {
+    if (move) return move.follow(options);
+    const { reason, detail, error } = await this.session.done;
+    const cancelled = reason === "kicked" && detail.startsWith("cancelled");
+    if (!cancelled && reason !== "left") throw error;
+    throw new RoomdError("cancelled", `the ticket for "${this.queue}" was ${detail || "cancelled"}`, { cause });
   }
 };
 
@@ -1893,32 +2081,61 @@ var Client = class _Client {
     return actorRooms(this.#caller, "", options);
   }
   /**
-   * Takes a seat in the room with this id, and returns once the session has its first view. If the actor has a seat
-   * there already, as after a page reload, the new session takes it over. Of one client's joins, the later call wins.
+   * Takes a seat in the room with this id or invite code, and returns once the session has its first view. A code may
+   * be in any case, and have spaces or dashes. If the actor has a seat there already, as after a page reload, the new
+   * session takes it over. Of one client's joins, the later call wins.
    */
-  async join(roomId, options = {}) {
-    return this.#join({ roomId: checkText("the room's id", roomId) }, options);
+  async join(room, options = {}) {
+    const byCode2 = typeof room === "object" && room !== null;
+    const target = byCode2 ? codeOf(room.code) : { roomId: checkText("the room's id", room) };
+    return typed(this.#join(target, options));
   }
   /** Is `join` for the open room with this key. */
   async joinKey(key2, options = {}) {
-    return this.#join({ key: checkText("the key", key2) }, options);
+    return typed(this.#join({ key: checkText("the key", key2) }, options));
   }
   /** Is `join` for any fitting room. If there is none it creates one, for which the token must be granted the type. */
-  async joinOrCreate({ type, properties = {}, params }, options = {}) {
-    checkText("the room type", type);
+  async joinOrCreate(filter, options = {}) {
+    return typed(this.#join(filterOf(filter), options));
+  }
+  /**
+   * Makes an unlisted room with an invite code, and joins it. Share the session's `code`. The token must be granted the
+   * type, as for `joinOrCreate`.
+   */
+  async createWithCode(room, options = {}) {
+    return typed(this.#join(filterOf(room, true), options));
+  }
+  /**
+   * Enters a queue, and returns once the ticket waits there. The signal bounds only the entering. If the actor has a
+   * ticket there already, as after a page reload, this takes it over, and it keeps its place.
+   */
+  async queue(name2, { properties = {}, signal } = {}) {
+    const key2 = `queue/${checkText("the queue's name", name2)}`;
     checkProperties(properties);
-    const { body } = encode("the room's params", params, limits.params);
-    return this.#join({ filter: { type, properties: { ...properties }, params: body } }, options);
+    const session = await this.#join({ key: key2 }, { payload: { properties }, signal }).catch((error) => {
+      throw error.code === "not_found" ? new RoomdError("not_found", `there is no queue "${name2}"`) : error;
+    });
+    return new LiveTicket(session);
   }
   /** Ends the client's calls, and drops its sessions as `Session.close` does. */
   close() {
     this.#caller.close();
     for (const session of this.#sessions) session.close();
   }
+  /** Gives the client's session in a room, and joins if it has none. */
+  async #reach(roomId, { signal, payload, onProgress }) {
+    for (; ; ) {
+      const session = [...this.#sessions].findLast((session2) => session2.isFor(roomId));
+      if (!session) return this.#join({ roomId }, { signal, payload, onProgress });
+      const known = session.until(() => session.core.settled || session.error);
+      await this.#caller.bounded({ signal }, (limit) => orGiveUp(limit, known));
+      if (session.canSend) return session;
+    }
+  }
   async #join(target, options) {
     const payload = encode("the join's payload", options.payload, limits.params).body;
     const request2 = { target, session: `${this.#id}#${++this.#joins}`, spectator: options.spectator ?? false, payload };
-    const session = new LiveSession(this.#caller.cluster, request2);
+    const session = new LiveSession(this.#caller.cluster, request2, (roomId, options2) => this.#reach(roomId, options2));
     const earlier = [...this.#sessions];
     this.#sessions.add(session);
     void session.done.then(() => this.#sessions.delete(session));
@@ -1932,6 +2149,19 @@ var Client = class _Client {
     return session;
   }
 };
+function typed(joining2) {
+  return joining2;
+}
+function codeOf(code) {
+  return { code: checkText("the invite code", code) };
+}
+function filterOf({ type, key: key2, properties = {}, params }, code) {
+  checkText("the room type", type);
+  if (key2 !== void 0) checkText("the key", key2);
+  checkProperties(properties);
+  const { body } = encode("the room's params", params, limits.params);
+  return { filter: { type, properties: { ...properties }, params: body, key: key2, code } };
+}
 
 // src/arena/gaps.ts
 var causes = ["stall", "reconnect", "transfer", "failover"];
@@ -2085,7 +2315,7 @@ var byCode = {
   replaced: "You joined under this name somewhere else.",
   expired: "You were away for too long, and lost your seat."
 };
-var codeOf = (error) => error instanceof Refusal || error instanceof RoomdError ? error.code : "";
+var codeOf2 = (error) => error instanceof Refusal || error instanceof RoomdError ? error.code : "";
 var explain = (code) => byCode[code] ?? "The game cannot be reached just now. Try again in a moment.";
 
 // src/arena/main.ts
@@ -2115,8 +2345,8 @@ async function play(actor) {
   try {
     joined = await Match.join(actor, invitedTo);
   } catch (error2) {
-    if (["room_full", "room_closed", "not_found"].includes(codeOf(error2))) invitedTo = null;
-    return toLobby(banner("bad", explain(codeOf(error2))));
+    if (["room_full", "room_closed", "not_found"].includes(codeOf2(error2))) invitedTo = null;
+    return toLobby(banner("bad", explain(codeOf2(error2))));
   }
   [match, joining, invitedTo] = [joined, false, null];
   sessionStorage.setItem(nameKey, actor);

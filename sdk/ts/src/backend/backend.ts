@@ -4,7 +4,17 @@ import type { AnswerOf, BackendCommandsOf, BodyOf } from "../contract.ts";
 import { RoomdError } from "../errors.ts";
 import { stringify } from "../json.ts";
 import { type Room, roomOf } from "../room.ts";
-import { actorRooms, type CreateOptions, createRoom, getRoom, type ListOptions, listRooms, pathOf } from "../rooms.ts";
+import {
+  actorRooms,
+  type CreateOptions,
+  createRoom,
+  getOrCreateRoom,
+  getRoom,
+  type KeyedRoom,
+  type ListOptions,
+  listRooms,
+  pathOf,
+} from "../rooms.ts";
 import { checkText, encode, limits, type Value } from "../value.ts";
 import type * as wire from "../wire.ts";
 import { type Snapshot, snapshotOf, type WireSnapshot } from "./snapshot.ts";
@@ -67,6 +77,11 @@ export class Backend<Game = unknown> {
   /** Makes a room and returns once it runs. */
   create(type: string, options: CreateOptions = {}): Promise<Room> {
     return createRoom(this.#caller, type, options);
+  }
+
+  /** Returns the open room of this type that has the key, and makes it if there is none. Racing calls get one room. */
+  getOrCreateRoom(room: KeyedRoom): Promise<Room & { readonly existed: boolean }> {
+    return getOrCreateRoom(this.#caller, room);
   }
 
   /** Describes a room that is open or recently closed. */

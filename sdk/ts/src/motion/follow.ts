@@ -1,8 +1,8 @@
 import type { KindsOf, Received } from "../contract.ts";
 import type { Core } from "../core.ts";
 import { RoomdError } from "../errors.ts";
-import type { SessionEvent } from "../events.ts";
-import { LiveSession } from "../session.ts";
+import { LiveSession } from "../live.ts";
+import type { SessionEvent } from "../session.ts";
 
 /** The names of a kind's fields that hold numbers. */
 export type NumbersOf<Game, Kind extends keyof KindsOf<Game>> = unknown extends KindsOf<Game>[Kind]

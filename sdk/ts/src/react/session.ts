@@ -1,8 +1,7 @@
 import { useEffect, useRef, useState } from "react";
 import type { Client, JoinOptions, RoomFilter } from "../client.ts";
 import type { RoomdError } from "../errors.ts";
-import type { SessionEvent } from "../events.ts";
-import type { Session } from "../session.ts";
+import type { Session, SessionEvent } from "../session.ts";
 
 /** A room as `join`, `joinKey` or `joinOrCreate` takes it. */
 export type RoomTarget = { id: string } | { key: string } | RoomFilter;
@@ -71,11 +70,11 @@ export function useSession<Game>(
 
 function nameOf(target: RoomTarget): unknown {
   if ("id" in target) return { id: target.id };
-  if ("key" in target) return { key: target.key };
-  return [target.type, Object.entries(target.properties ?? {}).sort()];
+  if (!("type" in target)) return { key: target.key };
+  return [target.type, target.key, Object.entries(target.properties ?? {}).sort()];
 }
 
 function join<Game>(client: Client<Game>, target: RoomTarget, options: JoinOptions): Promise<Session<Game>> {
   if ("id" in target) return client.join(target.id, options);
-  return "key" in target ? client.joinKey(target.key, options) : client.joinOrCreate(target, options);
+  return "type" in target ? client.joinOrCreate(target, options) : client.joinKey(target.key, options);
 }

@@ -7,8 +7,8 @@ const (
 )
 
 // eventQueue holds events until they are read. When one does not fit, it drops
-// all that it holds and only counts from then on, until the reader returns. So a
-// session whose events are never read comes to hold none.
+// all that it holds but the latest move, and only counts from then on, until the
+// reader returns. So a session whose events are never read comes to hold no others.
 type eventQueue struct {
 	events []queuedEvent
 	bytes  int
@@ -24,7 +24,13 @@ func (q *eventQueue) push(event Event, bytes int) {
 	_, last := event.(Ended)
 	full := len(q.events) >= maxEvents || len(q.events) > 0 && q.bytes+bytes > maxEventBytes
 	if !last && (full || q.missed > 0) {
-		*q = eventQueue{missed: q.missed + len(q.events) + 1}
+		var kept []queuedEvent
+		for _, queued := range append(q.events, queuedEvent{event: event}) {
+			if _, ok := queued.event.(Moved); ok {
+				kept = append(kept[:0], queued)
+			}
+		}
+		*q = eventQueue{events: kept, missed: q.missed + len(q.events) + 1 - len(kept)}
 		return
 	}
 	q.events = append(q.events, queuedEvent{event, bytes})
