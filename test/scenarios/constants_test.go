@@ -25,6 +25,9 @@ func TestTypeScriptHasTheSameLimits(t *testing.T) {
 			"deliveries": limits.Deliveries, "faults": limits.Faults, "nesting": limits.Nesting,
 			"groups": limits.Groups, "scale": limits.Scale,
 			"defaultRewind": int(limits.DefaultRewind.Milliseconds()), "maxRewind": int(limits.MaxRewind.Milliseconds()),
+			"params": limits.Params, "places": limits.Places, "requestContext": limits.RequestContext, "requestOverhead": limits.RequestOverhead,
+			"hookRequests": limits.HookRequests, "hookRequestBytes": limits.HookRequestBytes, "maxHold": int(limits.MaxHold.Milliseconds()),
+			"maxRequestTimeout": int(limits.MaxRequestTimeout.Milliseconds()), "maxProfileTimeout": int(limits.MaxProfileTimeout.Milliseconds()),
 		},
 		"testing/calls.ts": {
 			"inputBody": limits.InputBody, "body": limits.Body, "params": limits.Params,

@@ -26,7 +26,7 @@ import (
 func TestTheSameTurnsGiveTheSameChanges(t *testing.T) {
 	games := []engine.Game{engine.Of(goBuilds["first"]), typeScriptBuild(t, "first")}
 	start := &roomdv1.Start{RoomId: "test", Type: declare(t, nil), Creator: &roomdv1.Creator{Scope: "backend"}}
-	var turns, faults int
+	var turns, faults, requests, holds int
 	for seed := range uint64(200) {
 		var instances []engine.Instance
 		for _, game := range games {
@@ -56,12 +56,18 @@ func TestTheSameTurnsGiveTheSameChanges(t *testing.T) {
 			for _, timer := range got[0].GetSetTimers() {
 				random.timers[timer.GetName()] = timer
 			}
+			random.awaited, requests = append(random.awaited, got[0].GetRequests()...), requests+len(got[0].GetRequests())
+			for _, outcome := range got[0].GetOutcomes() {
+				if outcome.GetHold() != nil {
+					holds++
+				}
+			}
 			turns, faults = turns+1, faults+len(got[0].GetFaults())
 		}
 		instances[1].Close()
 	}
-	if turns < 3000 || faults < 300 {
-		t.Fatalf("only %d turns ran, with %d faults", turns, faults)
+	if turns < 3000 || faults < 300 || requests < 300 || holds < 20 {
+		t.Fatalf("only %d turns ran, with %d faults, %d requests and %d held joins", turns, faults, requests, holds)
 	}
 }
 
@@ -109,6 +115,7 @@ type generator struct {
 	*rand.Rand
 	lastEvent uint64
 	timers    map[string]*roomdv1.Timer // as last set
+	awaited   []*roomdv1.Request
 }
 
 func (g *generator) pick(choices ...string) string { return choices[g.IntN(len(choices))] }
@@ -132,11 +139,20 @@ func (g *generator) turn(tick uint64) *roomdv1.Turn {
 
 func (g *generator) event() *roomdv1.TurnEvent {
 	event, second := new(roomdv1.TurnEvent), durationpb.New(time.Second)
-	switch timer := g.timers[g.pick("s", "t")]; g.IntN(14) {
+	switch timer := g.timers[g.pick("s", "t")]; g.IntN(18) {
 	case 0, 1, 2:
-		event.Event = &roomdv1.TurnEvent_Join{Join: &roomdv1.TurnJoin{Actor: g.actor(), Spectator: g.IntN(5) == 0, Reserved: g.IntN(3) == 0}}
+		event.Event = &roomdv1.TurnEvent_Join{Join: g.join()}
+	case 7:
+		event.Event = &roomdv1.TurnEvent_NoShow{NoShow: g.reservation(g.actor())}
+	case 8:
+		event.Event = &roomdv1.TurnEvent_Command{Command: &roomdv1.TurnCommand{Name: "do", Body: g.body(true), From: otherRoom}}
+	case 9, 10:
+		if len(g.awaited) > 0 {
+			event.Event = &roomdv1.TurnEvent_Reply{Reply: g.reply()}
+		}
 	case 3:
-		event.Event = &roomdv1.TurnEvent_Left{Left: &roomdv1.SeatLeft{Actor: g.actor(), Reason: roomdv1.LeaveReason_LEAVE_REASON_LEFT}}
+		reason := []roomdv1.LeaveReason{roomdv1.LeaveReason_LEAVE_REASON_LEFT, roomdv1.LeaveReason_LEAVE_REASON_MOVED}[g.IntN(2)]
+		event.Event = &roomdv1.TurnEvent_Left{Left: &roomdv1.SeatLeft{Actor: g.actor(), Reason: reason}}
 	case 4:
 		event.Event = &roomdv1.TurnEvent_GraceStarted{GraceStarted: &roomdv1.GraceStarted{Actor: g.actor(), Left: second}}
 	case 5:
@@ -186,6 +202,8 @@ func (g *generator) script() []any {
 		}
 		if g.IntN(3) == 0 {
 			ops = g.sailing()
+		} else if g.IntN(6) == 0 {
+			ops = g.asking()
 		}
 		switch n := g.IntN(400); {
 		case n == 0:
@@ -195,7 +213,7 @@ func (g *generator) script() []any {
 		case n < 20:
 			ops = [][]any{{"kick", g.actor(), word}}
 		case n < 35:
-			ops = [][]any{append([]any{"on", g.pick("admit", "joined", "left", "graceStarted", "graceEnded", "timer", "resumed", "tick")}, g.script()...)}
+			ops = [][]any{append([]any{"on", g.pick("admit", "joined", "left", "graceStarted", "graceEnded", "timer", "resumed", "tick", "reply", "noShow", "profile")}, g.script()...)}
 		}
 		script = append(script, ops[g.IntN(len(ops))])
 	}

@@ -11,9 +11,9 @@
 // part, and all else in full. A room is created with no options, unless the first
 // step creates or loads one. The verbs and keys are in run_test.go.
 //
-// The game does what a script says: a list of operations, which are in game_test.go
-// and ships_test.go. Commands, inputs and the room's parameters are scripts, and the
-// operation "on" gives one to a hook. In a script's text, $actor is the hook's
+// The game does what a script says: a list of operations, which are in game_test.go,
+// ships_test.go and requests_test.go. Commands, inputs and the room's parameters are scripts,
+// and the operation "on" gives one to a hook. In a script's text, $actor is the hook's
 // actor, $i is the count of a repeat, and $ with a number is that many bytes of
 // filler.
 package scenarios

@@ -104,7 +104,7 @@ func (g *interpreter) hooks() room.Hooks {
 		}
 		return g.runBody(r, c.Actor, c.Body)
 	}
-	return room.Hooks{
+	return g.withRequests(room.Hooks{
 		Created: func(r *room.Room, params room.Body) error {
 			notes.SpawnFor(r, "log", note{[]string{}}, room.Nobody())
 			_, err := g.runBody(r, "", params)
@@ -120,7 +120,7 @@ func (g *interpreter) hooks() room.Hooks {
 			var payload string
 			must(nil, j.Payload.Decode(&payload))
 			must(g.hook(r, "joined", j.Actor, when(j.Spectator, "spectator"), when(j.Reserved, "reserved"),
-				when(j.Awaited > 0, fmt.Sprint("awaited=", j.Awaited)), role, payload))
+				when(j.Awaited > 0, fmt.Sprint("awaited=", j.Awaited)), role, payload, described(j.Reservation), labelled("profile", shown(j.Profile))))
 		},
 		Left: func(r *room.Room, seat room.Seat, why room.LeaveReason) {
 			must(g.hook(r, "left", seat.Actor, string(why), when(seat.Spectator, "spectator")))
@@ -148,7 +148,7 @@ func (g *interpreter) hooks() room.Hooks {
 			must(g.runHook(r, "tick", ""))
 		},
 		Closing: func(r *room.Room, why room.CloseReason) any { return must(g.hook(r, "closing", "", string(why))) },
-	}
+	})
 }
 
 func must(v any, err error) any {
@@ -270,6 +270,8 @@ func (g *interpreter) run(r *room.Room, op operation) (any, error) {
 		}
 	case "ship", "fly", "give", "sink", "look", "groups", "aim":
 		return sail(r, op), nil
+	case "ask":
+		return ask(r, op), nil
 	case "timer":
 		r.SetTimer(op.text(1), millis(argument[int](op, 2)))
 	case "cancel":

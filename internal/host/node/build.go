@@ -148,7 +148,7 @@ func (b *Build) place(room string) (i *instance, err error) {
 	if b.closed {
 		return nil, errClosed
 	}
-	i = &instance{room: room, reply: make(chan frame, 1)}
+	i = &instance{room: room, reply: make(chan frame, 1), fromRooms: map[uint64]string{}}
 	if until := b.suspects[room]; time.Now().Before(until) && !b.debugging {
 		i.aloneUntil = until
 		i.process, err = b.aloneProcess()

@@ -25,7 +25,7 @@ import (
 //
 // Stored builds speak this, so it may only grow. sdk/game/src/runner is the other end.
 const (
-	protocol   = 2
+	protocol   = 3
 	headerSize = 9
 	// maxFrame is more than the most that a turn may produce.
 	maxFrame = 64 << 20
@@ -96,8 +96,9 @@ type logLine struct{ Level, Text, Room, At string }
 
 // description is what a build declares.
 type description struct {
-	game  *roomdv1.Game
-	types []*roomdv1.RoomType
+	protocol int
+	game     *roomdv1.Game
+	types    []*roomdv1.RoomType
 }
 
 func readHello(payload []byte) (description, error) {
@@ -113,6 +114,7 @@ func readHello(payload []byte) (description, error) {
 	if hello.Protocol > protocol {
 		return d, errors.New("a later release of roomd made it: upgrade this host, or deploy with its release")
 	}
+	d.protocol = hello.Protocol
 	if err := (protojson.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(hello.Game, d.game); err != nil {
 		return d, fmt.Errorf("read what the build declares: %w", err)
 	}

@@ -7,7 +7,7 @@ import (
 
 func TestAFaultyHelloIsRefusedInTheGamesOwnSpelling(t *testing.T) {
 	for hello, want := range map[string]string{
-		`{"protocol":3}`: "a later release",
+		`{"protocol":4}`: "a later release",
 		`{"protocol":1,"game":{"name":"a game"}}`:                              `name "a game" is not allowed`,
 		`{"protocol":1,"game":{"name":"g"},"types":[{"name":"g","game":"g"}]}`: "onGraceEnd is required: choose release_seat or close_room",
 	} {

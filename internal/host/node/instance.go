@@ -22,6 +22,8 @@ type instance struct {
 	reply      chan frame
 	aloneUntil time.Time // zero in a shared process
 
+	fromRooms map[uint64]string // see turnBeforeRequests: the names of the commands that wait, by event
+
 	// Where the last call failed.
 	event uint64
 	input *roomdv1.TurnInput
@@ -66,6 +68,9 @@ func (i *instance) enter() {
 func (i *instance) Turn(turn *roomdv1.Turn) (*roomdv1.Changes, error) {
 	if i.process.alone && time.Now().After(i.aloneUntil) {
 		return nil, engine.ErrLost // it has behaved, and starts again among the others
+	}
+	if i.process.description.protocol < requestsSince {
+		return i.turnBeforeRequests(turn)
 	}
 	return i.call(requestTurn, turn, turn.GetInputs())
 }

@@ -1,5 +1,6 @@
 import type { Handlers, Hooks, Schema, Unchecked } from "./hooks.ts";
 import type { Audience, Kind } from "./kind.ts";
+import type { Pairing } from "./pairing.ts";
 import type { RoomType } from "./room-type.ts";
 import { checkGame } from "./runtime/check.ts";
 
@@ -47,6 +48,11 @@ export interface Definition<Kinds extends readonly AnyKind[] = readonly AnyKind[
   steppedInput?: string;
   /** How far back `seenBy` may go, in milliseconds: 500 by default, and at most 1,000. */
   maxRewind?: number;
+  /**
+   * Replaces the pairing of any queue that names the room type GAME.pairing, which this declares. The rooms of that type
+   * take no players, and run none of the game's hooks.
+   */
+  pairing?: Pairing;
   /** Makes the hooks for one room, each time that room starts or resumes. */
   hooks(): H;
 }

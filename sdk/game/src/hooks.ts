@@ -1,3 +1,4 @@
+import type { Lookup, Reply, Reservation, Sender } from "./request.ts";
 import type { Room, Seat } from "./room.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: nothing checks a value that has no schema, and its reader chooses how far to trust it
@@ -31,6 +32,10 @@ export interface Join {
   readonly claims: Readonly<Record<string, Unchecked>>;
   /** What the client sent along, which nobody vouches for. */
   readonly payload: Unchecked;
+  /** Undefined unless a room reserved the seat. */
+  readonly reservation: Reservation | undefined;
+  /** The backend's answer to the call that the `profile` hook named. */
+  readonly profile: Unchecked;
 }
 
 /** A command or an input. A backend's command has an empty actor. */
@@ -40,7 +45,15 @@ export interface Command<Body = Unchecked> {
   readonly body: Body;
 }
 
-export type LeaveReason = "left" | "kicked" | "expired";
+/** A command from another room. */
+export interface RoomCommand<Body = Unchecked> {
+  readonly name: string;
+  readonly body: Body;
+  readonly from: Sender;
+}
+
+/** After "moved", the actor has a seat in the room that `room.move` sent it to. */
+export type LeaveReason = "left" | "kicked" | "expired" | "moved";
 
 export type CloseReason = "requested" | "empty" | "grace_expired" | "max_lifetime";
 
@@ -80,6 +93,45 @@ export function handler<Input, Output, Answer>(
   return checked;
 }
 
+/** A handler of other rooms' commands whose body is validated first. */
+export interface CheckedFromRoom<Output> {
+  body: Schema<unknown, Output>;
+  run(room: Room, command: RoomCommand<Output>): Finished;
+}
+
+/** Handlers of other rooms' commands, by name. */
+export type RoomHandlers = Record<
+  string,
+  ((room: Room, command: RoomCommand) => Finished) | CheckedFromRoom<Unchecked>
+>;
+
+/** `handler`, for `roomCommands`. */
+export function roomHandler<Output>(checked: CheckedFromRoom<Output>): CheckedFromRoom<Output> {
+  return checked;
+}
+
+/** A handler of replies whose answer, context or both are validated first. */
+export interface CheckedReply<Answer, Context> {
+  /** An answer that fails it makes the reply a failure, with the code "bad_answer". */
+  answer?: Schema<unknown, Answer>;
+  /** A context that fails it is an error in the game, and `run` is not called. */
+  context?: Schema<unknown, Context>;
+  run(room: Room, reply: Reply<Answer, Context>): Finished;
+}
+
+/** Handlers of replies, by the names of their requests. */
+export type ReplyHandlers = Record<
+  string,
+  ((room: Room, reply: Reply) => Finished) | CheckedReply<Unchecked, Unchecked>
+>;
+
+/** `handler`, for `replies`. */
+export function replyHandler<Answer = Unchecked, Context = Unchecked>(
+  checked: CheckedReply<Answer, Context>,
+): CheckedReply<Answer, Context> {
+  return checked;
+}
+
 /**
  * A game's code for one room. Every hook is optional. A room's hooks run one at a time, and must finish at once: none
  * may be `async`. A hook may run again after a failover, or in play that is then discarded.
@@ -89,6 +141,12 @@ export interface Hooks<Commands = Handlers, Inputs = Handlers, BackendCommands =
   created?(room: Room, params: Unchecked): Finished;
   /** Runs in place of `created` after a deploy, a transfer, a failover or an error. Rebuild what is not declared. */
   resumed?(room: Room): Finished;
+  /**
+   * Runs before `admit`, and may name a call for which the join waits while the room plays on. The answer is
+   * `join.profile`. If the backend refuses, or does not answer in time, the player is refused. The call is not stored, so
+   * use it only to read.
+   */
+  profile?(room: Room, join: Join): Lookup | undefined;
   /** Decides on a request for a new seat: throw `Reject` to refuse it. */
   admit?(room: Room, join: Join): Finished;
   joined?(room: Room, join: Join): Finished;
@@ -105,6 +163,15 @@ export interface Hooks<Commands = Handlers, Inputs = Handlers, BackendCommands =
   commands?: Commands;
   /** Commands from backends, which have no seat. */
   backendCommands?: BackendCommands;
+  /** Commands from other rooms. */
+  roomCommands?: RoomHandlers;
+  /**
+   * One runs once for each request of its name, unless the room has closed by then. If it throws, its changes are undone
+   * and the room plays on. A reply whose name is not here is dropped.
+   */
+  replies?: ReplyHandlers;
+  /** Runs when a reservation has ended and its actor never took the seat. */
+  noShow?(room: Room, reservation: Reservation): Finished;
   /**
    * What players send for this moment only, such as a stick's position. Handlers run just before `tick`, in seat
    * order. A body that fails its schema is skipped.

@@ -7,10 +7,37 @@
  */
 export type { Contract, Definition, Game, RawEntity, RawState } from "./game.ts";
 export { defineGame } from "./game.ts";
-export type { CloseReason, Command, Handlers, Hooks, Join, LeaveReason, Notice, Schema } from "./hooks.ts";
-export { handler } from "./hooks.ts";
+export type {
+  CloseReason,
+  Command,
+  Handlers,
+  Hooks,
+  Join,
+  LeaveReason,
+  Notice,
+  ReplyHandlers,
+  RoomCommand,
+  RoomHandlers,
+  Schema,
+} from "./hooks.ts";
+export { handler, replyHandler, roomHandler } from "./hooks.ts";
 export type { Audience, Kind, KindOptions } from "./kind.ts";
 export { kind } from "./kind.ts";
+export type { Match, Pairing, Queue, Ticket } from "./pairing.ts";
 export { Reject, RoomFull } from "./reject.ts";
+export type {
+  Failure,
+  FailureCode,
+  Lookup,
+  MoveOptions,
+  NewRoom,
+  Place,
+  Reply,
+  RequestOptions,
+  Reservation,
+  ReserveOptions,
+  Sender,
+  To,
+} from "./request.ts";
 export type { Creator, Look, Room, Seat } from "./room.ts";
 export type { Duration, RoomType } from "./room-type.ts";

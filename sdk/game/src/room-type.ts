@@ -7,12 +7,14 @@ export interface RoomType {
   name?: string;
   /** Ticks a second, up to 240. At 0 a room runs only when something happens. */
   tickRate: number;
-  /** Seats for players. */
+  /** Seats for players: up to 1,000, or 10,000 with `hideRoster`. */
   capacity: number;
   /** Seats for spectators; none by default. */
   spectators?: number;
   /** Lets in guests, whose join has the claims `{ guest: true }`. */
   guests?: boolean;
+  /** Keeps who has a seat from clients and listings, which get only counts. */
+  hideRoster?: boolean;
   /** What a failover may lose: up to `snapshotInterval` of play (the default), or nothing that any client has seen. */
   durability?: "snapshot" | "seen";
   /** How often the whole state is stored. */

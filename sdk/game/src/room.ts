@@ -1,4 +1,5 @@
 import type { Audience } from "./kind.ts";
+import type { MoveOptions, NewRoom, Place, RequestOptions, ReserveOptions, To } from "./request.ts";
 
 /** An actor's place in a room. */
 export interface Seat {
@@ -9,9 +10,9 @@ export interface Seat {
   readonly inGrace: boolean;
 }
 
-/** The scope and subject of the token that created a room. A player's subject is the actor. */
+/** The scope and subject of the token that created a room. A player's subject is the actor, and a room's is its id. */
 export interface Creator {
-  readonly scope: "player" | "backend" | "operator";
+  readonly scope: "player" | "backend" | "operator" | "room";
   readonly subject: string;
 }
 
@@ -99,8 +100,45 @@ export interface Room {
    */
   emit(name: string, body?: unknown): void;
 
+  /**
+   * Asks for a new room, and returns the request's id. The reply has the room's.
+   *
+   * Like every request, it is stored with this tick's changes and goes out only then, so none comes from play that a
+   * failover discards. It takes effect at most once, and the handler of its name in `replies` runs once. The room never
+   * waits. One hook may make 1,000 requests, of 256 KiB in all. Past 4,096 or 512 KiB that wait for their replies, they
+   * fail with "limit".
+   */
+  createRoom(name: string, to: NewRoom, options?: RequestOptions): string;
+  /**
+   * Asks a room to hold a player's seat for each place, or for none. A locked room refuses. An actor who has a seat there
+   * already needs no other.
+   */
+  reserve(name: string, to: To, places: readonly Place[], options?: ReserveOptions): string;
+  /**
+   * Reserves seats, and then sends those players there. Each keeps its seat here, whatever its grace, until it has one
+   * there; `left` then runs with "moved". The reply comes once all have arrived or the reservation has ended.
+   *
+   * It fails if one of them is being moved already, and throws if one has no seat.
+   */
+  move(name: string, to: To, places: readonly Place[], options?: MoveOptions): string;
+  /**
+   * Gives a command to another room's `roomCommands`. The reply has its answer, once that room has stored it. Two commands
+   * may arrive in either order.
+   */
+  sendCommand(name: string, to: To, body?: unknown, options?: RequestOptions): string;
+  /**
+   * Posts to a backend that an operator has named, until that answers or the time is up. The backend may get a repeat,
+   * always under the request's id.
+   */
+  call(name: string, backend: string, body?: unknown, options?: RequestOptions): string;
+  /** Asks for a reply once one of the actors has neither a seat nor a reservation in another room. */
+  watch(name: string, to: To, actors: readonly string[], options?: RequestOptions): string;
+
   /** Has the room stored after this tick, without waiting for the snapshot interval. */
   saveNow(): void;
-  /** Ends the room once the current hook returns. Every client gets the result. Only the first call counts. */
+  /**
+   * Ends the room once the current hook returns. Every client gets the result. Only the first call counts. The room's
+   * requests still go out, and players whom it is moving keep their seats until they arrive.
+   */
   close(result?: unknown): void;
 }

@@ -127,6 +127,7 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
       } else if (name === "repeat") {
         for (let n = 0; n < args[0]; n++) run(room, actor, args[1], n);
       } else {
+        if (name === "ask") return ask(room, args[0], args[1], args[2], (arg) => expand(arg, actor, i));
         const operation = known[name] ?? fail(new Error(`there is no operation ${name}`));
         return operation(...args.map((arg) => expand(arg, actor, i)));
       }
@@ -152,6 +153,17 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
       body: scriptSchema,
       run: (room, { actor, body }) => runScript(room, actor, body),
     };
+    function replied(room: SDK.Room, { name, id, failure, context, answer, arrived, missing, ...reply }: SDK.Reply) {
+      const parts = {
+        room: reply.room,
+        context: JSON.stringify(context),
+        answer: JSON.stringify(answer),
+        arrived: arrived.join(),
+        missing: missing.join(),
+      };
+      const rest = Object.entries(parts).map(([label, text]) => labelled(label, text));
+      hook(room, "reply", "", name, id, failure?.code, failure?.code === "refused" && failure.message, ...rest);
+    }
     return {
       created(room, params) {
         score.spawn(room, "score", {}, hidden);
@@ -160,15 +172,40 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
       },
       resumed: (room) => hook(room, "resumed"),
       admit: (room, { actor }) => runHook(room, "admit", actor),
-      joined(room, { actor, spectator, reserved, awaited, claims, payload }) {
+      joined(room, { actor, spectator, reserved, awaited, claims, payload, reservation, profile }) {
         const flags = [spectator && "spectator", reserved && "reserved", awaited > 0 && `awaited=${awaited}`];
-        hook(room, "joined", actor, ...flags, claims.role, payload);
+        hook(
+          room,
+          "joined",
+          actor,
+          ...flags,
+          claims.role,
+          payload,
+          described(reservation),
+          labelled("profile", JSON.stringify(profile)),
+        );
       },
       left: (room, seat, reason) => hook(room, "left", seat.actor, reason, seat.spectator && "spectator"),
       graceStarted: (room, actor, deadline) => hook(room, "graceStarted", actor, `${Math.floor(deadline)}`),
       graceEnded: (room, actor, returned) => hook(room, "graceEnded", actor, returned && "returned"),
       commands: { do: scripted },
       backendCommands: { do: scripted },
+      roomCommands: {
+        do: {
+          body: scriptSchema,
+          run(room, { from, body }) {
+            hook(room, "roomCommand", "", from.room, from.type);
+            return runScript(room, "", body);
+          },
+        },
+      },
+      replies: { do: replied, go: replied },
+      noShow: (room, held) => hook(room, "noShow", held.actor, described(held)),
+      profile(room, { actor }) {
+        runHook(room, "profile", actor);
+        const backend = room.properties.profiles;
+        return backend ? { backend, body: actor, timeout: 2000 } : undefined;
+      },
       inputs: { do: scripted, step: scripted },
       timer: (room, name) => hook(room, "timer", "", name),
       notice: (room, { action, reason, deadline }) =>
@@ -198,6 +235,34 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
     careless: build({ total: 0 }, { version: 2, reads: { oldest: 1 } }),
     distant: build({ points: 0 }, { version: 3 }),
   };
+}
+
+function ask(room: SDK.Room, kind: string, name: string, asked: Unchecked, expand: (arg: unknown) => Unchecked) {
+  const { to, backend, body, context, actors = [], payloads = {}, mute, ...rest } = asked;
+  const options = { ...rest, context: expand(context) };
+  const places = actors.map((actor: string) =>
+    actor in payloads ? { actor: expand(actor), payload: payloads[actor] } : expand(actor),
+  );
+  const kinds: Record<string, () => string> = {
+    create: () => room.createRoom(name, to, options),
+    reserve: () => room.reserve(name, to, places, options),
+    move: () => room.move(name, to, places, options),
+    command: () => room.sendCommand(name, to, typeof body === "string" ? expand(body) : body, options),
+    call: () => room.call(name, backend, expand(body), options),
+    watch: () => room.watch(name, to, expand(actors), options),
+  };
+  const id = kinds[kind]?.();
+  return mute ? undefined : id;
+}
+
+function labelled(label: string, text: string | undefined): string {
+  return text ? `${label}=${text}` : "";
+}
+
+function described(held: SDK.Reservation | undefined): string {
+  return held?.from
+    ? words(`from=${held.from.room},${held.from.type}`, labelled("with", JSON.stringify(held.payload)))
+    : "";
 }
 
 function fail(error: Error): never {

@@ -77,7 +77,16 @@ function bare(viewers: Viewer[] = [], seated = actors) {
   const game = defineGame({ name: "g", version: 1, hooks: () => ({ backendCommands: { run: (room) => next(room) } }) });
   const start: Start = {
     ...{ roomID: "r", type: { name: "t", tickRate: 10, seen: false }, creator: { scope: "backend", subject: "" } },
-    ...{ resumed: true, lostWrites: false, params: noBytes, tick: 0, time: 0, emitted: 0, schema: undefined },
+    ...{
+      resumed: true,
+      lostWrites: false,
+      params: noBytes,
+      tick: 0,
+      time: 0,
+      emitted: 0,
+      requested: 0,
+      schema: undefined,
+    },
     ...{ entities: [], viewers, properties: new Map(), timers: new Map(), blob: noBytes, locked: false },
     seats: seated.map((actor) => ({ actor, spectator: false, inGrace: false })),
   };
@@ -89,7 +98,7 @@ function bare(viewers: Viewer[] = [], seated = actors) {
     instance.turn({ tick: ++tick, time: 0, inputs: [], events: [{ ...event, id: tick, failed: false }] }).viewers;
   const run = (code: typeof next) => {
     next = code;
-    return turn({ type: "command", actor: "", name: "run", body: noBytes });
+    return turn({ type: "command", from: undefined, actor: "", name: "run", body: noBytes });
   };
   return { instance, first, turn, run };
 }

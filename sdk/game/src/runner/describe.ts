@@ -1,18 +1,13 @@
 import type { Definition } from "../game.ts";
 import { checkGame, declarationOf, makeHooks, readsOf } from "../runtime/check.ts";
-import type { Declaration } from "../runtime/messages.ts";
+import { typesOf } from "../runtime/pairing.ts";
 import { isPlain } from "../runtime/plain.ts";
 
 /**
- * The version of the frames that a game needs. A host runs every build whose version it knows. One that knows only the
- * first would send private fields, and entities out of range, to everyone.
+ * The version of the frames that a build needs. A host runs every build whose version it knows. An earlier one would drop
+ * the room's requests, and nothing shows beforehand whether a game makes any.
  */
-function protocolOf({ traits, steppedInput }: Declaration): number {
-  const used = [...traits.values()].some(
-    (kind) => kind.position.length + kind.private.length + kind.precision.size > 0,
-  );
-  return used || steppedInput !== "" ? 2 : 1;
-}
+const protocol = 3;
 
 const durations = ["snapshotInterval", "grace", "emptyTimeout", "wait", "notice", "maxUnprotected", "maxLifetime"];
 
@@ -21,8 +16,7 @@ export function describeGame(game: Definition): object {
   if (!isPlain(game)) throw new TypeError("the file exports no game: write export default defineGame({ ... })");
   checkGame(game);
   makeHooks(game);
-  const declared = declarationOf(game);
-  const { version, kinds, traits, steppedInput, maxRewind } = declared;
+  const { version, kinds, traits, steppedInput, maxRewind } = declarationOf(game);
   const [oldestVersion, newestVersion] = readsOf(game);
   const schema = {
     version,
@@ -35,7 +29,7 @@ export function describeGame(game: Definition): object {
     steppedInput,
     maxRewindMs: maxRewind,
   };
-  const types = (game.types ?? []).map((type) =>
+  const types = typesOf(game).map((type) =>
     Object.fromEntries(
       Object.entries({ name: game.name, ...type, game: game.name }).map(([key, value]) => [
         key.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`),
@@ -43,5 +37,5 @@ export function describeGame(game: Definition): object {
       ]),
     ),
   );
-  return { protocol: protocolOf(declared), game: { name: game.name, schema, oldestVersion, newestVersion }, types };
+  return { protocol, game: { name: game.name, schema, oldestVersion, newestVersion }, types };
 }

@@ -1,9 +1,11 @@
 // Encodes Changes. The field numbers are those of turn.proto and its imports.
 import { write } from "../runtime/cbor.ts";
-import type { Changes, Declaration, EntityChange, Recipients, Viewer } from "../runtime/messages.ts";
+import type { Changes, Declaration, EntityChange, Recipients, Request, Viewer } from "../runtime/messages.ts";
 import type { MessageWriter } from "./protobuf.ts";
 
 const closeReason = { finished: 1, refused: 9 };
+
+const requestKind = { create: 1, reserve: 2, move: 3, command: 4, call: 5, watch: 6 };
 
 type Scalar = string | number | boolean | Uint8Array;
 
@@ -21,7 +23,9 @@ function flat(out: MessageWriter, field: number, values: Scalar[], rest?: () => 
 
 export function writeChanges(out: MessageWriter, changes: Changes): void {
   out.number(1, changes.handled);
-  for (const { event, answer, rejection, full } of changes.outcomes) flat(out, 2, [event, answer, rejection, full]);
+  for (const { event, answer, rejection, full, hold } of changes.outcomes) {
+    flat(out, 2, [event, answer, rejection, full], () => hold && writeRequest(out, 5, hold));
+  }
   if (changes.schema) writeState(out, changes, changes.schema);
   else writeEdits(out, changes);
   for (const { name, body, audience, event } of changes.messages) {
@@ -40,6 +44,25 @@ export function writeChanges(out: MessageWriter, changes: Changes): void {
   if (changes.save) out.number(15, true);
   for (const { actor, input, unreadable, cause, stack } of changes.faults)
     flat(out, 16, [actor, input, unreadable, cause, stack]);
+  for (const request of changes.requests) writeRequest(out, 18, request);
+}
+
+function writeRequest(out: MessageWriter, field: number, request: Request): void {
+  const { counter, kind, name, context, timeout, to } = request;
+  flat(out, field, [counter, requestKind[kind], name, context, timeout], () => {
+    if (to) {
+      flat(out, 6, [to.room, to.key, to.type, to.params], () => {
+        writeMap(out, 5, to.properties);
+        out.number(6, to.listed);
+        out.number(7, to.reservedOnly);
+      });
+    }
+    out.string(7, request.backend);
+    out.blob(8, request.body);
+    for (const { actor, payload } of request.places) flat(out, 9, [actor, payload]);
+    out.number(10, request.hold);
+    out.number(11, request.keepSeats);
+  });
 }
 
 function writeState(out: MessageWriter, changes: Changes, schema: Declaration): void {

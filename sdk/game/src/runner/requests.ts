@@ -1,10 +1,12 @@
 // Decodes Start and Turn. The field numbers are those of turn.proto and its imports.
 import type { CloseReason, LeaveReason, Notice } from "../hooks.ts";
+import type { Failure, FailureCode, Sender } from "../request.ts";
 import type { Creator } from "../room.ts";
 import { noBytes } from "../runtime/bytes.ts";
 import type {
   Fingerprint,
   Happening,
+  HeldPlace,
   Input,
   Start,
   StoredEntity,
@@ -97,6 +99,7 @@ export function readStart(reader: MessageReader, end: number): Start {
     tick: start.number(6),
     time: start.number(7),
     emitted: start.number(10),
+    requested: start.number(13),
     seats: start.messages(9).map((seat) => ({ actor: seat.string(1), spectator: seat.has(2), inGrace: seat.has(3) })),
     schema: state.has(1) ? readSchema(state.message(1)) : undefined,
     entities: state.all(2, readEntity),
@@ -175,9 +178,35 @@ function readInput(reader: MessageReader, end: number): Input {
   return input;
 }
 
-const leaveReasons: Record<number, LeaveReason> = { 1: "left", 2: "kicked", 3: "expired" };
+const leaveReasons: Record<number, LeaveReason> = { 1: "left", 2: "kicked", 3: "expired", 6: "moved" };
 const noticeActions: Record<number, Notice["action"]> = { 1: "transfer", 2: "close", 3: "wait", 4: "cancel" };
 const closeReasons: Record<number, CloseReason> = { 2: "requested", 3: "empty", 4: "grace_expired", 6: "max_lifetime" };
+
+const failureCodes: Record<number, FailureCode> = {
+  1: "invalid",
+  4: "forbidden",
+  5: "unknown_type",
+  6: "not_found",
+  7: "key_taken",
+  8: "room_full",
+  9: "room_locked",
+  10: "room_closed",
+  11: "refused",
+  15: "limit",
+  20: "timed_out",
+};
+
+function readFailure(error: Message): Failure {
+  return { code: failureCodes[error.number(1)] ?? "internal", message: error.string(2) };
+}
+
+function readSender(sender: Message): Sender {
+  return { room: sender.string(1), type: sender.string(2) };
+}
+
+function readReservation(held: Message): HeldPlace {
+  return { actor: held.string(1), from: held.messages(2).map(readSender)[0], payload: held.blob(3) };
+}
 
 const happenings: [field: number, read: (message: Message) => Happening][] = [
   [
@@ -190,10 +219,21 @@ const happenings: [field: number, read: (message: Message) => Happening][] = [
       claimsJSON: join.string(4),
       payload: join.blob(5),
       awaited: join.number(6),
+      reservation: join.messages(7).map(readReservation)[0],
+      profile: join.has(8) ? join.blob(9) : undefined,
     }),
   ],
   [3, (left) => ({ type: "left", actor: left.string(1), reason: leaveReasons[left.number(2)] ?? "left" })],
-  [4, (command) => ({ type: "command", actor: command.string(1), name: command.string(4), body: command.blob(5) })],
+  [
+    4,
+    (command) => ({
+      type: "command",
+      actor: command.string(1),
+      name: command.string(4),
+      body: command.blob(5),
+      from: command.messages(6).map(readSender)[0],
+    }),
+  ],
   [5, (timer) => ({ type: "timer", name: timer.string(1), due: timer.number(2) })],
   [6, (grace) => ({ type: "graceStarted", actor: grace.string(1), left: grace.duration(2) })],
   [7, (grace) => ({ type: "graceEnded", actor: grace.string(1), returned: grace.has(2) })],
@@ -207,6 +247,21 @@ const happenings: [field: number, read: (message: Message) => Happening][] = [
     }),
   ],
   [9, (ending) => ({ type: "closing", reason: closeReasons[ending.number(1)] ?? "requested" })],
+  [
+    11,
+    (reply) => ({
+      type: "reply",
+      counter: reply.number(1),
+      name: reply.string(2),
+      context: reply.blob(3),
+      failure: reply.messages(4).map(readFailure)[0],
+      room: reply.string(5),
+      answer: reply.blob(6),
+      arrived: reply.strings(7),
+      missing: reply.strings(8),
+    }),
+  ],
+  [12, (held) => ({ type: "noShow", reservation: readReservation(held) })],
 ];
 
 /** A build outlives its host's release, so it passes over an event that it does not know. */

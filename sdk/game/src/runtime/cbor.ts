@@ -1,6 +1,6 @@
 import { byteLength, noBytes, Reader, Writer } from "./bytes.ts";
 import { checkSize, limits } from "./limits.ts";
-import { describe, isPlain, type Plain, put } from "./plain.ts";
+import { describe, isPlain, type Plain, partsOf, put } from "./plain.ts";
 
 /** The top three bits of an item's first byte. */
 const major = { unsigned: 0, negative: 1, bytes: 2, text: 3, array: 4, map: 5, tag: 6 } as const;
@@ -106,6 +106,19 @@ export function encodeBody(what: string, value: unknown, limit: number = limits.
 /** Decodes any well-formed item, or no bytes as undefined. An integer from 2^53 on becomes decimal text, and tags are dropped. */
 export function decode(data: Uint8Array): unknown {
   return data.length === 0 ? undefined : read(new Reader(data));
+}
+
+/** Says where a body has NaN or an infinity, which a host takes from no client and passes to no other room. */
+export function notFinite(body: Uint8Array): string | undefined {
+  const find = (value: unknown, path: string): string | undefined => {
+    if (typeof value === "number" && !Number.isFinite(value)) {
+      return `${path ? `field "${path.replace(/^\./, "")}"` : "the value"} must be a finite number, not ${value}`;
+    }
+    return partsOf(value)
+      ?.map(([key, part]) => find(part, Array.isArray(value) ? `${path}[${key}]` : `${path}.${key}`))
+      .find(Boolean);
+  };
+  return find(decode(body), "");
 }
 
 const wide = new DataView(new ArrayBuffer(8));

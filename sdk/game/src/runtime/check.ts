@@ -3,15 +3,26 @@ import type { Hooks } from "../hooks.ts";
 import { Layout } from "./layout.ts";
 import { checkKeys, checkText, limits } from "./limits.ts";
 import type { Declaration } from "./messages.ts";
-import { describe, isPlain } from "./plain.ts";
+import { describe, isPlain, type Plain } from "./plain.ts";
 
 // Nothing runs tsc before a deploy, so these repeat the part of its work that a typo could hide behind.
 
-const gameKeys = ["name", "version", "reads", "migrate", "kinds", "types", "steppedInput", "maxRewind", "hooks"];
-const handlerKeys = ["commands", "backendCommands", "inputs"];
+const gameKeys = [
+  "name",
+  "version",
+  "reads",
+  "migrate",
+  "kinds",
+  "types",
+  "steppedInput",
+  "maxRewind",
+  "pairing",
+  "hooks",
+];
+const handlerKeys = ["commands", "backendCommands", "roomCommands", "replies", "inputs"];
 const hookKeys = [
   ...["created", "resumed", "admit", "joined", "left", "graceStarted", "graceEnded", "timer", "notice", "tick"],
-  ...["closing", "dispose", ...handlerKeys],
+  ...["profile", "noShow", "closing", "dispose", ...handlerKeys],
 ];
 
 export function checkGame(game: Definition): void {
@@ -31,6 +42,7 @@ export function checkGame(game: Definition): void {
   }
   if (typeof game.hooks !== "function")
     throw refuse("its hooks must be a function that makes them: hooks: () => ({ ... })");
+  if (game.pairing !== undefined) checkFunction("pairing", game.pairing);
   if (game.steppedInput !== undefined) checkText(`game "${game.name}": its steppedInput`, game.steppedInput);
   const rewind = rewindOf(game);
   if (!Number.isInteger(rewind) || rewind < 1 || rewind > limits.maxRewind) {
@@ -71,7 +83,7 @@ export function declarationOf(game: Definition): Declaration {
 function notAtOnce(hook: string, what: string): TypeError {
   return new TypeError(
     `${hook} ${what}, and a hook must finish at once. Remove async: await what the game needs at the top level of its ` +
-      "file, wait with room.setTimer, and leave other slow work to a backend, through room.emit and backendCommands",
+      "file, wait with room.setTimer, and leave other slow work to a backend, through room.call or the profile hook",
   );
 }
 
@@ -88,6 +100,16 @@ function checkFunction(name: string, hook: unknown): void {
   if (hook.constructor.name === "AsyncFunction") throw notAtOnce(name, "returns a promise");
 }
 
+function checkSchemas(group: string, name: string, handler: Plain): void {
+  const optional = ["answer", "context"];
+  if (group === "replies") checkKeys(`field of replies.${name}`, handler, [...optional, "run"]);
+  for (const part of group === "replies" ? optional.filter((part) => handler[part] !== undefined) : ["body"]) {
+    if (!Object(handler[part])["~standard"]) {
+      throw new TypeError(`the ${part} of ${group}.${name} is not a Standard Schema, such as zod and valibot make`);
+    }
+  }
+}
+
 /** Makes a room's hooks, and checks them. */
 export function makeHooks(game: Definition): Hooks {
   const hooks = finished("hooks", game.hooks());
@@ -102,9 +124,7 @@ export function makeHooks(game: Definition): Hooks {
     if (!isPlain(hook)) throw new TypeError(`${key} is ${describe(hook)}, not an object of handlers by name`);
     for (const [name, handler] of Object.entries(hook)) {
       checkFunction(`${key}.${name}`, isPlain(handler) ? handler.run : handler);
-      if (isPlain(handler) && !Object(handler.body)["~standard"]) {
-        throw new TypeError(`the body of ${key}.${name} is not a Standard Schema, such as zod and valibot make`);
-      }
+      if (isPlain(handler)) checkSchemas(key, name, handler);
     }
   }
   if (game.steppedInput !== undefined && !Object.hasOwn(hooks.inputs ?? {}, game.steppedInput)) {

@@ -6,6 +6,7 @@ import { declarationOf, layoutsOf, rewindOf } from "./check.ts";
 import { handle, reasonOf } from "./events.ts";
 import { LiveRoom, type Values } from "./live-room.ts";
 import type { Changes, Input, Outcome, Start, Turn, TurnEvent } from "./messages.ts";
+import { definitionFor } from "./pairing.ts";
 import { restore, Unrestorable } from "./restore.ts";
 import { runTick } from "./tick.ts";
 import { Failure, Transactions } from "./transactions.ts";
@@ -31,7 +32,8 @@ export class Instance {
   #handled = 0;
   #late: { actor: string | undefined; failure: Failure }[] = [];
 
-  constructor(definition: Definition, start: Start) {
+  constructor(game: Definition, start: Start) {
+    const definition = definitionFor(game, start.type.name);
     this.#definition = definition;
     this.#room = new LiveRoom(start, layoutsOf(definition), rewindOf(definition));
     this.#game = new Transactions(definition, this.#room);
@@ -131,7 +133,7 @@ export class Instance {
       this.event = event;
       this.onProgress?.();
       const outcome = handle(this.#game, event);
-      if (outcome && (outcome.rejection !== "" || outcome.answer.length > 0)) outcomes.push(outcome);
+      if (outcome && (outcome.rejection !== "" || outcome.answer.length > 0 || outcome.hold)) outcomes.push(outcome);
       this.#handled = event.id;
       done++;
     }
@@ -161,12 +163,14 @@ export class Instance {
       locked: values.locked === before?.locked ? undefined : values.locked,
       messages: output.messages.length > 0 ? output.messages : [],
       events: output.events.length > 0 ? output.events : [],
+      requests: output.requests.length > 0 ? output.requests : [],
       kicks: values.kicks,
       save: values.save,
       ending: values.ending,
     };
     if (values.save || values.kicks.length > 0) room.values = { ...values, kicks: [], save: false };
     this.#reported = values;
+    room.roster.commit();
     room.output = output.next();
     if (timerEdits.length > 0) room.timerEdits = [];
     if (faults.length > 0) game.faults = [];

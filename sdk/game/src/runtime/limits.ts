@@ -23,6 +23,15 @@ export const limits = {
   deliveries: 1000000,
   faults: 3,
   nesting: 64,
+  params: 16384,
+  places: 1000,
+  requestContext: 1024,
+  requestOverhead: 64,
+  hookRequests: 1000,
+  hookRequestBytes: 262144,
+  maxRequestTimeout: 3600000,
+  maxHold: 3600000,
+  maxProfileTimeout: 30000,
 } as const;
 
 /** How far a hook may fill the room. A player's frame stops at the limit, and leaves a margin for the next tick. */

@@ -1,19 +1,21 @@
 import type { Audience } from "../kind.ts";
+import type { MoveOptions, NewRoom, Place, RequestOptions, ReserveOptions, To } from "../request.ts";
 import type { Creator, Look, Room, Seat } from "../room.ts";
 import { recipientsOf } from "./audience.ts";
 import { sameBytes } from "./bytes.ts";
 import { encodeBody } from "./cbor.ts";
 import type { Layout } from "./layout.ts";
 import { allowance, checkProperties, checkSize, checkText, cutReason, limits } from "./limits.ts";
-import type { Changes, Ending, Input, Start } from "./messages.ts";
+import type { Changes, Ending, Input, Request, Start } from "./messages.ts";
 import { Output } from "./output.ts";
 import { random, randomInt } from "./random.ts";
+import { requestID, requestOf } from "./request.ts";
+import { Roster } from "./roster.ts";
 import { Viewers } from "./viewers.ts";
 import { World } from "./world.ts";
 
 /** The part of a room that is replaced at each change, so that keeping the old one is enough to undo it. */
 export interface Values {
-  readonly seats: readonly Seat[];
   readonly properties: Readonly<Record<string, string>>;
   readonly blob: Uint8Array;
   readonly locked: boolean;
@@ -36,6 +38,7 @@ export class LiveRoom implements Room {
   time: number;
 
   readonly world: World;
+  readonly roster: Roster;
   readonly viewers = new Viewers();
   /** How many ticks back each actor's screen was at the latest input that said. */
   readonly lags = new Map<string, number>();
@@ -51,8 +54,6 @@ export class LiveRoom implements Room {
   running = false;
   /** Whether the running hook is for a command, a join or an input. */
   forPlayer = false;
-  #indexed: readonly Seat[] | undefined;
-  #seatOf = new Map<string, Seat>();
 
   /** `rewind` is in milliseconds. */
   constructor(start: Start, layouts: readonly Layout[], rewind: number) {
@@ -65,10 +66,10 @@ export class LiveRoom implements Room {
     this.tick = start.tick;
     this.time = start.time;
     this.world = new World(layouts, Math.max(Math.ceil((rewind * start.type.tickRate) / 1000), 1));
-    this.output = new Output(start.emitted);
+    this.output = new Output(start.emitted, start.requested);
+    this.roster = new Roster(start.seats);
     this.timers = new Map(start.timers);
     this.values = {
-      seats: Object.freeze(start.seats.map((seat) => Object.freeze({ ...seat }))),
       properties: propertiesOf(start.properties),
       blob: start.blob,
       locked: start.locked,
@@ -100,25 +101,11 @@ export class LiveRoom implements Room {
   }
 
   get seats(): readonly Seat[] {
-    return this.values.seats;
-  }
-
-  setSeats(seats: Seat[]): void {
-    this.values = { ...this.values, seats: Object.freeze(seats.map((seat) => Object.freeze(seat))) };
+    return this.roster.list;
   }
 
   seat(actor: string): Seat | undefined {
-    if (this.#indexed !== this.values.seats) {
-      this.#indexed = this.values.seats;
-      this.#seatOf = new Map(this.#indexed.map((seat) => [seat.actor, seat]));
-    }
-    return this.#seatOf.get(actor);
-  }
-
-  unseat(actor: string): Seat | undefined {
-    const seat = this.seat(actor);
-    if (seat) this.setSeats(this.seats.filter((other) => other !== seat));
-    return seat;
+    return this.roster.get(actor);
   }
 
   /** Drops what is kept for an actor, once `left` has run. */
@@ -144,7 +131,7 @@ export class LiveRoom implements Room {
   }
 
   kick(actor: string, reason = ""): boolean {
-    const seat = LiveRoom.inHook(this).unseat(actor);
+    const seat = LiveRoom.inHook(this).roster.remove(actor);
     if (!seat) return false;
     this.kicked.push(seat);
     this.#set({ kicks: [...this.values.kicks, { actor, reason: cutReason(String(reason)) }] });
@@ -238,16 +225,47 @@ export class LiveRoom implements Room {
 
   sendTo(audience: Audience, name: string, body?: unknown): void {
     const to = recipientsOf(audience);
-    const most = (to?.actors.length ?? 0) + (!to || to.groups.length > 0 ? this.seats.length : 0);
+    const most = (to?.actors.length ?? 0) + (!to || to.groups.length > 0 ? this.roster.size : 0);
     LiveRoom.inHook(this).output.send(to, most, name, body);
   }
 
   broadcast(name: string, body?: unknown): void {
-    LiveRoom.inHook(this).output.send(undefined, this.seats.length, name, body);
+    LiveRoom.inHook(this).output.send(undefined, this.roster.size, name, body);
   }
 
   emit(name: string, body?: unknown): void {
     LiveRoom.inHook(this).output.emit(name, body);
+  }
+
+  createRoom(name: string, to: NewRoom, options?: RequestOptions): string {
+    return this.#ask(requestOf("create", name, { to }, options));
+  }
+
+  reserve(name: string, to: To, places: readonly Place[], options?: ReserveOptions): string {
+    return this.#ask(requestOf("reserve", name, { to, places }, options));
+  }
+
+  move(name: string, to: To, places: readonly Place[], options?: MoveOptions): string {
+    const request = requestOf("move", name, { to, places }, options);
+    const absent = request.places.find(({ actor }) => !this.seat(actor));
+    if (absent) throw new RangeError(`move "${name}": "${absent.actor}" has no seat in the room`);
+    return this.#ask(request);
+  }
+
+  sendCommand(name: string, to: To, body?: unknown, options?: RequestOptions): string {
+    return this.#ask(requestOf("command", name, { to, body }, options));
+  }
+
+  call(name: string, backend: string, body?: unknown, options?: RequestOptions): string {
+    return this.#ask(requestOf("call", name, { backend, body }, options));
+  }
+
+  watch(name: string, to: To, actors: readonly string[], options?: RequestOptions): string {
+    return this.#ask(requestOf("watch", name, { to, places: actors }, options));
+  }
+
+  #ask(request: Request): string {
+    return requestID(this.id, LiveRoom.inHook(this).output.ask(request));
   }
 
   saveNow(): void {

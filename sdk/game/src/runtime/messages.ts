@@ -1,6 +1,7 @@
 // What passes between a host and a game: turn.proto's messages, as far as this package uses them. Times are in
 // microseconds of room time, and a body is one CBOR item or no bytes.
 import type { CloseReason, LeaveReason, Notice } from "../hooks.ts";
+import type { Failure, Sender } from "../request.ts";
 import type { Creator, Seat } from "../room.ts";
 
 /** Actors and the members of groups, or undefined for everyone. */
@@ -59,6 +60,8 @@ export interface Start {
   time: number;
   /** The counter of the last event that the room has emitted. */
   emitted: number;
+  /** And of the last request that it has made. */
+  requested: number;
   seats: Seat[];
   schema: Fingerprint | undefined;
   entities: StoredEntity[];
@@ -87,11 +90,62 @@ export interface JoinRequest {
   awaited: number;
   claimsJSON: string;
   payload: Uint8Array;
+  reservation: HeldPlace | undefined;
+  /** The backend's answer, once the join has been held. */
+  profile: Uint8Array | undefined;
+}
+
+/** A Reservation. */
+export interface HeldPlace {
+  actor: string;
+  from: Sender | undefined;
+  payload: Uint8Array;
+}
+
+export type RequestKind = "create" | "reserve" | "move" | "command" | "call" | "watch";
+
+export interface Destination {
+  room: string;
+  key: string;
+  type: string;
+  params: Uint8Array;
+  properties: ReadonlyMap<string, string>;
+  listed: boolean;
+  reservedOnly: boolean;
+}
+
+/** Its times are in milliseconds, and 0 asks for the default. */
+export interface Request {
+  counter: number;
+  kind: RequestKind;
+  name: string;
+  context: Uint8Array;
+  timeout: number;
+  to: Destination | undefined;
+  backend: string;
+  body: Uint8Array;
+  places: { actor: string; payload: Uint8Array }[];
+  hold: number;
+  keepSeats: boolean;
+}
+
+/** A Reply. */
+export interface Replied {
+  counter: number;
+  name: string;
+  context: Uint8Array;
+  failure: Failure | undefined;
+  room: string;
+  answer: Uint8Array;
+  arrived: string[];
+  missing: string[];
 }
 
 export type Happening =
   | ({ type: "join" } & JoinRequest)
-  | ({ type: "command" } & Frame)
+  | ({ type: "command"; from: Sender | undefined } & Frame)
+  | ({ type: "reply" } & Replied)
+  | { type: "noShow"; reservation: HeldPlace }
   | { type: "left"; actor: string; reason: LeaveReason }
   | { type: "timer"; name: string; due: number }
   | { type: "graceStarted"; actor: string; left: number }
@@ -128,6 +182,8 @@ export interface Outcome {
   /** Empty if it was accepted. */
   rejection: string;
   full: boolean;
+  /** The call that a join is to wait for. */
+  hold: Request | undefined;
 }
 
 /** A frame that had no effect. */
@@ -175,6 +231,7 @@ export interface Changes {
   locked: boolean | undefined;
   messages: Message[];
   events: Emit[];
+  requests: Request[];
   kicks: { actor: string; reason: string }[];
   save: boolean;
   ending: Ending | undefined;

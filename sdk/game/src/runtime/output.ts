@@ -1,7 +1,8 @@
 import { byteLength, sameBytes } from "./bytes.ts";
 import { encodeBody } from "./cbor.ts";
 import { checkSize, checkText, limits } from "./limits.ts";
-import type { Emit, Message, Recipients } from "./messages.ts";
+import type { Emit, Message, Recipients, Request } from "./messages.ts";
+import { sizeOf } from "./request.ts";
 
 /** How much a turn has produced. It is replaced, never changed, so it also serves as a point to go back to. */
 export interface Spent {
@@ -10,21 +11,34 @@ export interface Spent {
   readonly deliveries: number;
   readonly events: number;
   readonly eventBytes: number;
+  readonly requests: number;
+  readonly requestBytes: number;
 }
 
-const nothing: Spent = { messages: 0, messageBytes: 0, deliveries: 0, events: 0, eventBytes: 0 };
+const nothing: Spent = {
+  messages: 0,
+  messageBytes: 0,
+  deliveries: 0,
+  events: 0,
+  eventBytes: 0,
+  requests: 0,
+  requestBytes: 0,
+};
 
-/** One turn's messages and events. */
+/** One turn's messages, events and requests. */
 export class Output {
   readonly messages: Message[] = [];
   readonly events: Emit[] = [];
+  readonly requests: Request[] = [];
   spent = nothing;
   readonly #emittedBefore: number;
+  readonly #requestedBefore: number;
   /** When the running hook began, and the event that it runs for. */
   #before = nothing;
   #event = 0;
 
-  constructor(emitted: number) {
+  constructor(emitted: number, requested: number) {
+    this.#requestedBefore = requested;
     this.#emittedBefore = emitted;
   }
 
@@ -33,21 +47,28 @@ export class Output {
     return this.#emittedBefore + this.events.length;
   }
 
+  /** And of its last request. */
+  get requested(): number {
+    return this.#requestedBefore + this.requests.length;
+  }
+
   /** Whether further events should wait for the next turn. Each hook then has its limits to itself. */
   get nearLimit(): boolean {
-    const { messages, messageBytes, deliveries, eventBytes } = this.spent;
+    const { messages, messageBytes, deliveries, eventBytes, requests, requestBytes } = this.spent;
     const share = 4;
     return (
       messages > limits.messages / share ||
       messageBytes > limits.messageBytes / share ||
       deliveries > limits.deliveries / share ||
-      eventBytes > limits.eventBytes / share
+      eventBytes > limits.eventBytes / share ||
+      requests > limits.hookRequests / share ||
+      requestBytes > limits.hookRequestBytes / share
     );
   }
 
   /** The output of the next turn. */
   next(): Output {
-    return this.spent === nothing ? this : new Output(this.emitted);
+    return this.spent === nothing ? this : new Output(this.emitted, this.requested);
   }
 
   beginHook(event: number): void {
@@ -59,6 +80,7 @@ export class Output {
     this.spent = to;
     this.messages.length = to.messages;
     this.events.length = to.events;
+    this.requests.length = to.requests;
   }
 
   answered(bytes: number): void {
@@ -104,6 +126,18 @@ export class Output {
     const { audience } = last;
     if (!audience || audience.groups.length > 0 || last.name !== name || !sameBytes(last.body, body)) return undefined;
     return audience.actors.includes(actor) ? undefined : audience.actors;
+  }
+
+  /** Returns the request's counter. */
+  ask(request: Request): number {
+    const requestBytes = this.spent.requestBytes + sizeOf(request);
+    checkSize("the sum of this hook's requests", requestBytes - this.#before.requestBytes, limits.hookRequestBytes);
+    if (this.requests.length - this.#before.requests >= limits.hookRequests) {
+      throw new RangeError(`one hook makes over ${limits.hookRequests} requests`);
+    }
+    this.requests.push({ ...request, counter: this.requested + 1 });
+    this.spent = { ...this.spent, requests: this.requests.length, requestBytes };
+    return this.requested;
   }
 
   emit(givenName: string, value: unknown): void {

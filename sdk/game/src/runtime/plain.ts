@@ -29,3 +29,7 @@ export function describe(value: unknown): string {
   const name = typeof value === "object" && tag !== "Object" && tag !== "Array" ? tag : tag.toLowerCase();
   return `${/^[aeio]/i.test(name) ? "an" : "a"} ${name}`;
 }
+
+export function partsOf(value: unknown): [key: string, part: unknown][] | undefined {
+  return Array.isArray(value) || isPlain(value) ? Object.entries(value) : undefined;
+}

@@ -53,10 +53,12 @@ export class Transactions {
   }
 
   /** Runs a hook, if the game has it. */
-  call<Name extends Exclude<keyof Hooks, "commands" | "backendCommands" | "inputs" | "dispose">>(
-    name: Name,
-    ...args: Parameters<NonNullable<Hooks[Name]>>
-  ): unknown {
+  call<
+    Name extends Exclude<
+      keyof Hooks,
+      "commands" | "backendCommands" | "roomCommands" | "replies" | "inputs" | "dispose"
+    >,
+  >(name: Name, ...args: Parameters<NonNullable<Hooks[Name]>>): unknown {
     const hook = this.hooks[name];
     if (!hook) return undefined;
     this.enter(name);
@@ -105,8 +107,9 @@ export class Transactions {
   attempt(forPlayer: boolean, run: () => void): Failure | undefined {
     this.save();
     const { room } = this;
-    const { values, world, viewers, output, restSize } = room;
+    const { values, world, roster, viewers, output, restSize } = room;
     const { mark } = viewers;
+    const seats = roster.mark;
     const { spent } = output;
     const timerEdits = room.timerEdits.length;
     this.unstorable = false;
@@ -128,6 +131,7 @@ export class Transactions {
       room.values = values;
       room.kicked = [];
       room.undoTimers(timerEdits);
+      roster.undo(seats);
       viewers.undo(mark);
       output.rewind(spent);
       if (this.#unsaved) world.undo();

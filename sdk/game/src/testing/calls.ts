@@ -1,6 +1,6 @@
 import { decode, encodeBody } from "../runtime/cbor.ts";
 import { checkText } from "../runtime/limits.ts";
-import { isPlain } from "../runtime/plain.ts";
+import { partsOf } from "../runtime/plain.ts";
 
 /** The host's limits on what a client sends. Sizes are in bytes. */
 export const clientLimits = {
@@ -68,23 +68,6 @@ export function encodeSent(what: string, value: unknown, limit: number): Uint8Ar
   return body;
 }
 
-function partsOf(value: unknown): [key: string, part: unknown][] | undefined {
-  return Array.isArray(value) || isPlain(value) ? Object.entries(value) : undefined;
-}
-
 function depthOf(value: unknown): number {
   return partsOf(value)?.reduce((deepest, [, part]) => Math.max(deepest, 1 + depthOf(part)), 1) ?? 0;
-}
-
-/** Says why a host would keep a client's body from the game, if it would. */
-export function notFinite(body: Uint8Array): string | undefined {
-  const find = (value: unknown, path: string): string | undefined => {
-    if (typeof value === "number" && !Number.isFinite(value)) {
-      return `${path ? `field "${path.replace(/^\./, "")}"` : "the value"} must be a finite number, not ${value}`;
-    }
-    return partsOf(value)
-      ?.map(([key, part]) => find(part, Array.isArray(value) ? `${path}[${key}]` : `${path}.${key}`))
-      .find(Boolean);
-  };
-  return find(decode(body), "");
 }

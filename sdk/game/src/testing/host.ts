@@ -1,11 +1,11 @@
 import type { Definition } from "../game.ts";
 import type { CloseReason, Notice } from "../hooks.ts";
-import { decode } from "../runtime/cbor.ts";
+import { decode, notFinite } from "../runtime/cbor.ts";
 import { declarationOf, rewindOf } from "../runtime/check.ts";
 import { Instance } from "../runtime/instance.ts";
 import { allowance, checkSize, limits } from "../runtime/limits.ts";
 import type { Changes, Fault, Message, Outcome, Start } from "../runtime/messages.ts";
-import { type Call, notFinite } from "./calls.ts";
+import type { Call } from "./calls.ts";
 import { second } from "./declared.ts";
 import { Inputs, type Pace } from "./inputs.ts";
 import { applyTo, copyOf, type Ending, type HeldSeat, type Received, type Spec, type State, seatsOf } from "./model.ts";
@@ -218,7 +218,9 @@ export class Host {
       if (!seat) this.#urgent = true;
       else if (seat.session === session) seat.applied = seq;
     };
-    const events = refused ? [] : [{ type: "command", actor, name: call.name, body: call.body } as const];
+    const events = refused
+      ? []
+      : [{ type: "command", actor, name: call.name, body: call.body, from: undefined } as const];
     this.queue.add({ seat, events, cause: `command ${seq} ${actor}`, settle });
   }
 

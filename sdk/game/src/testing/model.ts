@@ -45,6 +45,7 @@ export interface State {
   tick: number;
   time: number;
   emitted: number;
+  requested: number;
   /** Undefined until a game has run the room. */
   schema: Fingerprint | undefined;
   entities: Entities;
@@ -71,7 +72,7 @@ export interface HeldSeat {
 }
 
 export function newState(): State {
-  const counts = { tick: 0, time: 0, emitted: 0, emptySince: 0 };
+  const counts = { tick: 0, time: 0, emitted: 0, requested: 0, emptySince: 0 };
   const declared = { entities: new Map(), properties: {}, timers: new Map(), blob: noBytes, locked: false };
   return { ...counts, ...declared, viewers: new Map(), schema: undefined, seats: [], reserved: [] };
 }
@@ -123,6 +124,7 @@ export function applyTo(state: State, changes: Changes): boolean {
   state.blob = changes.blob ?? state.blob;
   state.locked = changes.locked ?? state.locked;
   state.emitted += changes.events.length;
+  state.requested += changes.requests.length;
   return (
     changes.entities.length + changes.viewers.length > 0 ||
     Boolean(changes.timers ?? changes.properties ?? changes.blob)

@@ -1,8 +1,9 @@
 import type { Contract } from "../game.ts";
 import type { Duration } from "../room-type.ts";
+import { notFinite } from "../runtime/cbor.ts";
 import { checkText } from "../runtime/limits.ts";
 import type { AnswerOf, BodyOf, Call, NameIn, Result } from "./calls.ts";
-import { answerOf, callOf, clientLimits, encodeSent, notFinite } from "./calls.ts";
+import { answerOf, callOf, clientLimits, encodeSent } from "./calls.ts";
 import { micros, second } from "./declared.ts";
 import type { Driver } from "./driver.ts";
 import type { Departure, HeldSeat, Received } from "./model.ts";

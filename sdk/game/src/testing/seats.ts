@@ -1,7 +1,8 @@
 import type { LeaveReason } from "../hooks.ts";
+import { notFinite } from "../runtime/cbor.ts";
 import { limits } from "../runtime/limits.ts";
 import type { JoinRequest } from "../runtime/messages.ts";
-import { notFinite, Refusal } from "./calls.ts";
+import { Refusal } from "./calls.ts";
 import { second } from "./declared.ts";
 import type { Host } from "./host.ts";
 import type { HeldSeat } from "./model.ts";
@@ -63,7 +64,9 @@ export class Seats {
     }
     host.applying = true;
     host.queue.add({
-      events: [{ type: "join", actor, reserved, awaited: others.length, ...asked }],
+      events: [
+        { type: "join", actor, reserved, awaited: others.length, reservation: undefined, profile: undefined, ...asked },
+      ],
       cause: "join",
       settle(outcome) {
         host.applying = false;
