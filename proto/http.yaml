@@ -31,3 +31,10 @@ http:
     - {selector: roomd.v1.WebhookService.SetWebhookUrl, post: "/v1/webhooks/{name}/url", body: "*"}
     - {selector: roomd.v1.WebhookService.RotateWebhookSecret, post: "/v1/webhooks/{name}/rotate", body: "*"}
     - {selector: roomd.v1.WebhookService.SkipWebhookEvent, post: "/v1/webhooks/{name}/skip", body: "*"}
+    - {selector: roomd.v1.BackendService.AddBackend, post: /v1/backends, body: "*"}
+    - {selector: roomd.v1.BackendService.ListBackends, get: /v1/backends}
+    - {selector: roomd.v1.BackendService.RemoveBackend, delete: "/v1/backends/{name}"}
+    - {selector: roomd.v1.BackendService.PauseBackend, post: "/v1/backends/{name}/pause", body: "*"}
+    - {selector: roomd.v1.BackendService.ResumeBackend, post: "/v1/backends/{name}/resume", body: "*"}
+    - {selector: roomd.v1.BackendService.SetBackendUrl, post: "/v1/backends/{name}/url", body: "*"}
+    - {selector: roomd.v1.BackendService.RotateBackendSecret, post: "/v1/backends/{name}/rotate", body: "*"}

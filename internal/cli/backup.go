@@ -25,7 +25,7 @@ const withoutKeys = "Without the old cluster key, its tokens and its guests' ide
 
 type backupCommand struct {
 	File    string `arg:"" help:"The file to write. An earlier backup there is replaced once the new one is whole."`
-	Keys    bool   `help:"Include the cluster key, and webhooks' secrets, logins and queries. Whoever reads the file can then make any token."`
+	Keys    bool   `help:"Include the cluster key, and the secrets, logins and queries of webhooks and backends. Whoever reads the file can then make any token."`
 	KeyFile string `help:"With --keys, the file that holds the cluster key (default: the data folder's)." placeholder:"FILE"`
 }
 
@@ -208,8 +208,8 @@ func piped(write func(io.Writer) error, read func(io.Reader) error) error {
 }
 
 func describeBackup(s backup.Summary) string {
-	return fmt.Sprintf("%s, %d closed, %s, %s, %s and %s, as of %s", plural(s.OpenRooms, "open room"), s.ClosedRooms, plural(s.Events, "event"),
-		plural(s.Types, "applied type"), plural(s.Builds, "build"), plural(s.Webhooks, "webhook"), s.BeganAt.Local().Format(time.DateTime))
+	return fmt.Sprintf("%s, %d closed, %s, %s, %s, %s and %s, as of %s", plural(s.OpenRooms, "open room"), s.ClosedRooms, plural(s.Events, "event"),
+		plural(s.Types, "applied type"), plural(s.Builds, "build"), plural(s.Backends, "backend"), plural(s.Webhooks, "webhook"), s.BeganAt.Local().Format(time.DateTime))
 }
 
 func (e *Env) printBackup(file string, contents *backup.Contents, notes, lines []string) error {

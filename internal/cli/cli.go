@@ -45,6 +45,7 @@ type root struct {
 	Rooms    roomsCommands    `cmd:"" help:"Create, inspect and close rooms."`
 	Events   eventsCommand    `cmd:"" help:"Follow what games emit, and how rooms end."`
 	Webhooks webhooksCommands `cmd:"" help:"Have the cluster post its events to your backends."`
+	Backends backendsCommands `cmd:"" help:"Name the servers that games may call."`
 	Hosts    hostsCommands    `cmd:"" help:"Inspect hosts."`
 	Drain    drainCommand     `cmd:"" help:"Empty a host, and wait until it is empty."`
 	Undrain  undrainCommand   `cmd:"" help:"End a host's drain, so that it takes rooms again."`

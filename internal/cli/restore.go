@@ -158,15 +158,19 @@ func (c *restoreCommand) advice(contents *backup.Contents) (lines []string) {
 	if !c.Moved && contents.OpenRooms > 0 {
 		lines = append(lines, "Open rooms have gone back in time, and may pay again for what was paid: their events carry restored_after, which a backend must check.")
 	}
-	if contents.Webhooks > 0 {
-		line := "Webhooks are paused. Resume each with: roomd webhooks resume NAME"
-		if contents.ClusterKey == nil {
-			line += " (it gets a new secret)"
+	paused := func(noun string, count int, redacted []string) {
+		if count > 0 {
+			line := fmt.Sprintf("%ss are paused. Resume each with: roomd %ss resume NAME", noun, strings.ToLower(noun))
+			if contents.ClusterKey == nil {
+				line += " (it gets a new secret)"
+			}
+			lines = append(lines, line)
 		}
-		lines = append(lines, line)
+		for _, name := range redacted {
+			lines = append(lines, fmt.Sprintf("The URL of %[1]s %[2]s lacks its login or query. First run: roomd %[1]ss set-url %[2]s URL", strings.ToLower(noun), name))
+		}
 	}
-	for _, name := range contents.RedactedURLs {
-		lines = append(lines, fmt.Sprintf("The URL of webhook %[1]s lacks its login or query. First run: roomd webhooks set-url %[1]s URL", name))
-	}
+	paused("Webhook", contents.Webhooks, contents.RedactedURLs)
+	paused("Backend", contents.Backends, contents.RedactedBackends)
 	return lines
 }

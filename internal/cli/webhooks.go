@@ -99,11 +99,14 @@ func (c *webhooksRotateCommand) Run(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	done := "no longer signs with its old secret"
-	if resp.GetWebhook().GetOldSecretUntil() != nil {
-		done = fmt.Sprintf("signs with its old secret too, for %s", words.Duration(c.Overlap))
+	return env.printWebhook(resp.GetWebhook(), resp.GetSecret(), rotated(resp.GetWebhook().GetOldSecretUntil() != nil, c.Overlap))
+}
+
+func rotated(oldSigns bool, overlap time.Duration) string {
+	if oldSigns {
+		return "signs with its old secret too, for " + words.Duration(overlap)
 	}
-	return env.printWebhook(resp.GetWebhook(), resp.GetSecret(), done)
+	return "no longer signs with its old secret"
 }
 
 type webhooksSkipCommand struct {
@@ -135,14 +138,18 @@ func (c *webhooksRemoveCommand) Run(ctx context.Context, env *Env) error {
 	return env.printLines("Webhook " + c.Name + " is removed.")
 }
 
-// printWebhook says what was done. A new secret is alone on standard output, so that a script can keep it.
 func (e *Env) printWebhook(hook *roomdv1.Webhook, secret, done string) error {
+	view := viewWebhook(hook)
+	view.Secret = secret
+	return e.printEndpoint(view, secret, fmt.Sprintf("Webhook %s %s.", hook.GetName(), done))
+}
+
+// printEndpoint says what was done. A new secret is alone on standard output, so that a script can keep it.
+func (e *Env) printEndpoint(view any, secret, said string) error {
 	if e.JSON {
-		view := viewWebhook(hook)
-		view.Secret = secret
 		return e.printJSON(view)
 	}
-	said := escape(fmt.Sprintf("Webhook %s %s.", hook.GetName(), done))
+	said = escape(said)
 	if secret == "" {
 		_, err := fmt.Fprintln(e.Stderr, said)
 		return err

@@ -39,6 +39,7 @@ type BackupItem struct {
 	//	*BackupItem_Event
 	//	*BackupItem_Trailer
 	//	*BackupItem_Webhook
+	//	*BackupItem_Backend
 	Item          isBackupItem_Item `protobuf_oneof:"item"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -162,6 +163,15 @@ func (x *BackupItem) GetWebhook() *Webhook {
 	return nil
 }
 
+func (x *BackupItem) GetBackend() *Webhook {
+	if x != nil {
+		if x, ok := x.Item.(*BackupItem_Backend); ok {
+			return x.Backend
+		}
+	}
+	return nil
+}
+
 type isBackupItem_Item interface {
 	isBackupItem_Item()
 }
@@ -204,6 +214,10 @@ type BackupItem_Webhook struct {
 	Webhook *Webhook `protobuf:"bytes,9,opt,name=webhook,proto3,oneof"`
 }
 
+type BackupItem_Backend struct {
+	Backend *Webhook `protobuf:"bytes,10,opt,name=backend,proto3,oneof"`
+}
+
 func (*BackupItem_Header) isBackupItem_Item() {}
 
 func (*BackupItem_ClusterKey) isBackupItem_Item() {}
@@ -221,6 +235,8 @@ func (*BackupItem_Event) isBackupItem_Item() {}
 func (*BackupItem_Trailer) isBackupItem_Item() {}
 
 func (*BackupItem_Webhook) isBackupItem_Item() {}
+
+func (*BackupItem_Backend) isBackupItem_Item() {}
 
 // BackupHeader begins a file.
 type BackupHeader struct {
@@ -608,7 +624,7 @@ var File_clusterpb_backup_proto protoreflect.FileDescriptor
 
 const file_clusterpb_backup_proto_rawDesc = "" +
 	"\n" +
-	"\x16clusterpb/backup.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x18clusterpb/webhooks.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15roomd/v1/events.proto\x1a\x18roomd/v1/room_type.proto\"\xbd\x03\n" +
+	"\x16clusterpb/backup.proto\x12\rroomd.cluster\x1a\x13clusterpb/log.proto\x1a\x17clusterpb/records.proto\x1a\x18clusterpb/webhooks.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15roomd/v1/events.proto\x1a\x18roomd/v1/room_type.proto\"\xf1\x03\n" +
 	"\n" +
 	"BackupItem\x125\n" +
 	"\x06header\x18\x01 \x01(\v2\x1b.roomd.cluster.BackupHeaderH\x00R\x06header\x12!\n" +
@@ -622,7 +638,9 @@ const file_clusterpb_backup_proto_rawDesc = "" +
 	"deployment\x12'\n" +
 	"\x05event\x18\a \x01(\v2\x0f.roomd.v1.EventH\x00R\x05event\x128\n" +
 	"\atrailer\x18\b \x01(\v2\x1c.roomd.cluster.BackupTrailerH\x00R\atrailer\x122\n" +
-	"\awebhook\x18\t \x01(\v2\x16.roomd.cluster.WebhookH\x00R\awebhookB\x06\n" +
+	"\awebhook\x18\t \x01(\v2\x16.roomd.cluster.WebhookH\x00R\awebhook\x122\n" +
+	"\abackend\x18\n" +
+	" \x01(\v2\x16.roomd.cluster.WebhookH\x00R\abackendB\x06\n" +
 	"\x04item\"\x8e\x01\n" +
 	"\fBackupHeader\x125\n" +
 	"\bbegan_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\abeganAt\x123\n" +
@@ -697,20 +715,21 @@ var file_clusterpb_backup_proto_depIdxs = []int32{
 	8,  // 4: roomd.cluster.BackupItem.event:type_name -> roomd.v1.Event
 	5,  // 5: roomd.cluster.BackupItem.trailer:type_name -> roomd.cluster.BackupTrailer
 	9,  // 6: roomd.cluster.BackupItem.webhook:type_name -> roomd.cluster.Webhook
-	10, // 7: roomd.cluster.BackupHeader.began_at:type_name -> google.protobuf.Timestamp
-	2,  // 8: roomd.cluster.BackupHeader.settings:type_name -> roomd.cluster.Settings
-	11, // 9: roomd.cluster.Settings.retention:type_name -> google.protobuf.Duration
-	11, // 10: roomd.cluster.Settings.event_retention:type_name -> google.protobuf.Duration
-	12, // 11: roomd.cluster.BackupRoom.record:type_name -> roomd.cluster.RoomRecord
-	13, // 12: roomd.cluster.BackupRoom.roster:type_name -> roomd.cluster.Roster
-	14, // 13: roomd.cluster.BackupRoom.entry:type_name -> roomd.cluster.Entry
-	15, // 14: roomd.cluster.BackupDeployment.deployment:type_name -> roomd.cluster.Deployment
-	6,  // 15: roomd.cluster.BackupTrailer.cursors:type_name -> roomd.cluster.CursorSpan
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	9,  // 7: roomd.cluster.BackupItem.backend:type_name -> roomd.cluster.Webhook
+	10, // 8: roomd.cluster.BackupHeader.began_at:type_name -> google.protobuf.Timestamp
+	2,  // 9: roomd.cluster.BackupHeader.settings:type_name -> roomd.cluster.Settings
+	11, // 10: roomd.cluster.Settings.retention:type_name -> google.protobuf.Duration
+	11, // 11: roomd.cluster.Settings.event_retention:type_name -> google.protobuf.Duration
+	12, // 12: roomd.cluster.BackupRoom.record:type_name -> roomd.cluster.RoomRecord
+	13, // 13: roomd.cluster.BackupRoom.roster:type_name -> roomd.cluster.Roster
+	14, // 14: roomd.cluster.BackupRoom.entry:type_name -> roomd.cluster.Entry
+	15, // 15: roomd.cluster.BackupDeployment.deployment:type_name -> roomd.cluster.Deployment
+	6,  // 16: roomd.cluster.BackupTrailer.cursors:type_name -> roomd.cluster.CursorSpan
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_backup_proto_init() }
@@ -731,6 +750,7 @@ func file_clusterpb_backup_proto_init() {
 		(*BackupItem_Event)(nil),
 		(*BackupItem_Trailer)(nil),
 		(*BackupItem_Webhook)(nil),
+		(*BackupItem_Backend)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -24,6 +24,7 @@ const (
 )
 
 // Webhook is an endpoint to which events are posted. It changes only by compare-and-swap.
+// A named backend has the same record, in another folder, with nothing set that concerns events.
 type Webhook struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -47,7 +48,9 @@ type Webhook struct {
 	Ahead  *WebhookAhead     `protobuf:"bytes,10,opt,name=ahead,proto3" json:"ahead,omitempty"`
 	Status *v1.WebhookStatus `protobuf:"bytes,11,opt,name=status,proto3" json:"status,omitempty"`
 	// A backup left out the URL's login or query. The endpoint stays paused until its URL is set.
-	UrlRedacted   bool `protobuf:"varint,12,opt,name=url_redacted,json=urlRedacted,proto3" json:"url_redacted,omitempty"`
+	UrlRedacted bool `protobuf:"varint,12,opt,name=url_redacted,json=urlRedacted,proto3" json:"url_redacted,omitempty"`
+	// For a backend, in place of `status`.
+	Calls         *v1.BackendStatus `protobuf:"bytes,13,opt,name=calls,proto3" json:"calls,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -164,6 +167,13 @@ func (x *Webhook) GetUrlRedacted() bool {
 		return x.UrlRedacted
 	}
 	return false
+}
+
+func (x *Webhook) GetCalls() *v1.BackendStatus {
+	if x != nil {
+		return x.Calls
+	}
+	return nil
 }
 
 // RetiredSecret signs beside the current secret for a while.
@@ -287,7 +297,7 @@ var File_clusterpb_webhooks_proto protoreflect.FileDescriptor
 
 const file_clusterpb_webhooks_proto_rawDesc = "" +
 	"\n" +
-	"\x18clusterpb/webhooks.proto\x12\rroomd.cluster\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17roomd/v1/webhooks.proto\"\xae\x03\n" +
+	"\x18clusterpb/webhooks.proto\x12\rroomd.cluster\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17roomd/v1/backends.proto\x1a\x17roomd/v1/webhooks.proto\"\xdd\x03\n" +
 	"\aWebhook\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
@@ -302,7 +312,8 @@ const file_clusterpb_webhooks_proto_rawDesc = "" +
 	"\x05ahead\x18\n" +
 	" \x01(\v2\x1b.roomd.cluster.WebhookAheadR\x05ahead\x12/\n" +
 	"\x06status\x18\v \x01(\v2\x17.roomd.v1.WebhookStatusR\x06status\x12!\n" +
-	"\furl_redacted\x18\f \x01(\bR\vurlRedacted\"Y\n" +
+	"\furl_redacted\x18\f \x01(\bR\vurlRedacted\x12-\n" +
+	"\x05calls\x18\r \x01(\v2\x17.roomd.v1.BackendStatusR\x05calls\"Y\n" +
 	"\rRetiredSecret\x12\x16\n" +
 	"\x06secret\x18\x01 \x01(\tR\x06secret\x120\n" +
 	"\x05until\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\xb4\x01\n" +
@@ -334,19 +345,21 @@ var file_clusterpb_webhooks_proto_goTypes = []any{
 	nil,                           // 3: roomd.cluster.WebhookAhead.HeldEntry
 	(*timestamppb.Timestamp)(nil), // 4: google.protobuf.Timestamp
 	(*v1.WebhookStatus)(nil),      // 5: roomd.v1.WebhookStatus
+	(*v1.BackendStatus)(nil),      // 6: roomd.v1.BackendStatus
 }
 var file_clusterpb_webhooks_proto_depIdxs = []int32{
 	1, // 0: roomd.cluster.Webhook.retired_secrets:type_name -> roomd.cluster.RetiredSecret
 	4, // 1: roomd.cluster.Webhook.created_at:type_name -> google.protobuf.Timestamp
 	2, // 2: roomd.cluster.Webhook.ahead:type_name -> roomd.cluster.WebhookAhead
 	5, // 3: roomd.cluster.Webhook.status:type_name -> roomd.v1.WebhookStatus
-	4, // 4: roomd.cluster.RetiredSecret.until:type_name -> google.protobuf.Timestamp
-	3, // 5: roomd.cluster.WebhookAhead.held:type_name -> roomd.cluster.WebhookAhead.HeldEntry
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	6, // 4: roomd.cluster.Webhook.calls:type_name -> roomd.v1.BackendStatus
+	4, // 5: roomd.cluster.RetiredSecret.until:type_name -> google.protobuf.Timestamp
+	3, // 6: roomd.cluster.WebhookAhead.held:type_name -> roomd.cluster.WebhookAhead.HeldEntry
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_webhooks_proto_init() }

@@ -32,6 +32,7 @@ type index struct {
 	loads     map[[2]string]load
 	awaited   map[string][]string
 	webhooks  map[string]*clusterpb.Webhook
+	backends  map[string]*clusterpb.Webhook
 
 	deployments   deployment.All
 	deployedTypes map[string]*roomdv1.RoomType // those of the current builds
@@ -67,6 +68,7 @@ func newIndex() *index {
 		loads:      map[[2]string]load{},
 		awaited:    map[string][]string{},
 		webhooks:   map[string]*clusterpb.Webhook{},
+		backends:   map[string]*clusterpb.Webhook{},
 		unreadable: map[string]error{},
 	}
 }
@@ -115,6 +117,9 @@ func (x *index) apply(kv *mvccpb.KeyValue, deleted bool, change *Change) (err er
 		hook := new(clusterpb.Webhook)
 		set(x.webhooks, name, hook, read(hook))
 		change.Webhooks = true
+	case backendsDir:
+		backend := new(clusterpb.Webhook)
+		set(x.backends, name, backend, read(backend))
 	case hostsDir:
 		record := new(clusterpb.HostRecord)
 		set(x.hosts, name, Host{Record: record, Revision: kv.ModRevision}, read(record))

@@ -22,6 +22,7 @@ type Survey struct {
 	Types       map[string]*roomdv1.RoomType
 	Deployments deployment.All
 	Webhooks    map[string]*clusterpb.Webhook
+	Backends    map[string]*clusterpb.Webhook
 	// UnreadableDeclarations holds why each other record that an operator made cannot be read.
 	UnreadableDeclarations []error
 	// Restoring is whether a restore is unfinished, and Loaded the checksum of its file once all of that is stored.
@@ -37,14 +38,14 @@ func (s *Store) Survey(ctx context.Context) (Survey, error) {
 	}
 	x := cache.index
 	survey := Survey{
-		Rooms: x.rooms, Unreadable: map[string]error{}, Types: x.types, Deployments: x.deployments, Webhooks: x.webhooks,
+		Rooms: x.rooms, Unreadable: map[string]error{}, Types: x.types, Deployments: x.deployments, Webhooks: x.webhooks, Backends: x.backends,
 		Restoring: x.restore != nil, Loaded: x.restore.GetTo(),
 	}
 	for k, err := range x.unreadable {
 		switch dir, name, _ := strings.Cut(strings.TrimPrefix(k, root), "/"); dir {
 		case roomsDir:
 			survey.Unreadable[name] = err
-		case typesDir, deploymentsDir, webhooksDir:
+		case typesDir, deploymentsDir, webhooksDir, backendsDir:
 			survey.UnreadableDeclarations = append(survey.UnreadableDeclarations, err)
 		}
 	}

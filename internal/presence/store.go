@@ -31,6 +31,7 @@ const (
 	gameTypesDir   = "game-types"  // RoomType that a game declared
 	deploymentsDir = "deployments" // Deployment, by game
 	webhooksDir    = "webhooks"    // Webhook, by name
+	backendsDir    = "backends"    // Webhook of a named backend, by name
 	hostsDir       = "hosts"       // HostRecord, by name
 	leasesDir      = "leases"      // Pointer to a host's incarnation, under its lease
 	serversDir     = "servers"     // HostRecord of a dedicated server, by name, under its router's lease

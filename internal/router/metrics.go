@@ -22,6 +22,7 @@ type metrics struct {
 	guests  *prometheus.CounterVec
 	pauses  *prometheus.HistogramVec
 	tries   *prometheus.CounterVec
+	calls   *callMetrics
 }
 
 func newMetrics() metrics {
@@ -42,6 +43,7 @@ func newMetrics() metrics {
 		tries: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "roomd_router_webhook_tries_total", Help: "Requests to webhooks.",
 		}, []string{"result"}),
+		calls: newCallMetrics(),
 	}
 	// A series that begins at 1 hides that first increase from rate().
 	for _, transport := range []string{"grpc", "websocket"} {
@@ -107,6 +109,7 @@ func (m metrics) moved(move *roomdv1.Move) {
 func (r *Router) Metrics() []prometheus.Collector {
 	return []prometheus.Collector{
 		r.metrics.players, r.metrics.dropped, r.metrics.pauses, r.metrics.guests, r.perAddress.refused, r.metrics.tries, gaugeCollector{r}, webhookCollector{r},
+		backendCollector{r},
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "roomd_router_certificate_expiry_timestamp_seconds", Help: "When the certificate that the router serves expires, or +Inf if it has none.",
 		}, func() float64 {

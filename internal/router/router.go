@@ -19,6 +19,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -26,6 +27,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/cluster/backend"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/cluster/supervisor"
 	"github.com/roomd-dev/roomd/internal/cluster/webhook"
@@ -73,6 +75,8 @@ type Config struct {
 	PerAddress AddressLimits
 	// Origins are patterns, as for path.Match, of the other sites whose pages may call the API.
 	Origins []string
+	// BackendTransport, if not nil, carries calls to backends in place of the network.
+	BackendTransport http.RoundTripper
 	// StopDelay is how long it goes on serving once it has turned not ready, for balancers to notice.
 	StopDelay time.Duration
 	// Debugging means that a debugger may hold a host for any time, so only one that refuses connections is lost.
@@ -96,6 +100,7 @@ type Router struct {
 	links      *link.Pool
 	players    *playerTable
 	bindings   *bindings
+	backends   *backend.Caller
 	timeline   timeline
 	watchers   watchers
 	searching  searchLocks
@@ -112,7 +117,10 @@ type Router struct {
 // New makes a router.
 func New(cfg Config) *Router {
 	stopping, stop := context.WithCancel(context.Background())
-	return &Router{cfg: cfg, stopping: stopping, stop: stop, searching: newSearchLocks(), metrics: newMetrics(), perAddress: newPerAddress(cfg.PerAddress, cfg.Log)}
+	return &Router{
+		cfg: cfg, stopping: stopping, stop: stop, searching: newSearchLocks(), metrics: newMetrics(), perAddress: newPerAddress(cfg.PerAddress, cfg.Log),
+		backends: backend.NewCaller(cfg.BackendTransport),
+	}
 }
 
 // Run serves until ctx ends, and then sends its players to other routers.
@@ -202,6 +210,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited, r.watchUnreachable, r.pruneQuotas} {
 		tasks.Go(ctx, func() { run(ctx) })
 	}
+	tasks.Go(ctx, func() { r.backends.Run(ctx, r.store, r.cache) })
 	if r.events != nil { // a simulation has no event stream
 		deliveries := webhook.Config{
 			Store: r.store, Cache: r.cache, Changed: hooksChanged, Events: r.events, Elected: super.Elected, Tried: r.metrics.tried, Log: r.cfg.Log,

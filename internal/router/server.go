@@ -39,6 +39,7 @@ func (r *Router) Register(server grpc.ServiceRegistrar) {
 	roomdv1.RegisterBackupServiceServer(server, backupService{Router: r})
 	roomdv1.RegisterOperatorServiceServer(server, operatorService{Router: r})
 	roomdv1.RegisterWebhookServiceServer(server, webhookService{Router: r})
+	roomdv1.RegisterBackendServiceServer(server, backendService{Router: r})
 }
 
 // serve runs the gRPC API until ctx ends.

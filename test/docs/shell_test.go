@@ -35,6 +35,7 @@ var scripts = []struct {
 	{"docs/backends.md", "/v1/rooms", `"key":"lobby"`, false},
 	{"docs/backends.md", "/v1/events", `id: \w+\.\d+\n\n`, true},
 	{"docs/backends.md", "roomd webhooks add", `payouts +active +cards`, false},
+	{"docs/backends.md", "roomd backends add", `bank +active`, false},
 	{"docs/rollback.md", "roomd rooms create", `lockstep`, false},
 	{"docs/operating.md", "/metrics", `roomd_cluster_rooms`, false},
 	{"docs/games.md", "roomd types apply", `ranked`, false},

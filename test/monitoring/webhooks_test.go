@@ -17,6 +17,6 @@ func plantWebhook(t *testing.T, c *cluster.Cluster) {
 	refusing := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(refusing.Close)
 	hook := &clusterpb.Webhook{Name: "shop", Url: refusing.URL, Secret: signed.NewSecret(), Cursor: "lost.1"}
-	cluster.Must(presence.NewStore(c.ConnectEtcd(t)).ChangeWebhook(t.Context(), hook.GetName(), func(*clusterpb.Webhook) (*clusterpb.Webhook, error) { return hook, nil }))(t)
+	cluster.Must(presence.NewStore(c.ConnectEtcd(t)).Webhooks().Change(t.Context(), hook.GetName(), func(*clusterpb.Webhook) (*clusterpb.Webhook, error) { return hook, nil }))(t)
 	awaitSeries(t, c.Routers[0], `roomd_cluster_webhook_last_loss_timestamp_seconds{webhook="shop"}`, above(0))
 }

@@ -13,3 +13,11 @@ const (
 	WebhookOverlap = 30 * 24 * time.Hour // for which a rotated secret may go on signing
 	WebhookSkips   = 100                 // skipped events that an endpoint remembers
 )
+
+// Named backends, whose URLs and secrets are bounded as webhooks' are.
+const (
+	Backends     = 32               // in a cluster
+	BackendCalls = 256              // open from one router to one backend; more wait
+	BackendTry   = 30 * time.Second // for one try of a call
+	BackendJSON  = 1 << 20          // bytes of an answer as text; as CBOR it is held to GameBody
+)

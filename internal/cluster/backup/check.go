@@ -19,6 +19,7 @@ type Summary struct {
 	Types       int       `json:"types"`
 	Builds      int       `json:"builds"`
 	Webhooks    int       `json:"webhooks"`
+	Backends    int       `json:"backends"`
 	// Unreadable lists what the cluster had and the file lacks.
 	Unreadable []string `json:"unreadable"`
 }
@@ -28,8 +29,8 @@ type Contents struct {
 	Summary
 	// ClusterKey is the text of the key file, if the backup has it.
 	ClusterKey []byte
-	// RedactedURLs names the webhooks whose URLs lack their login or query.
-	RedactedURLs []string
+	// RedactedURLs names the webhooks whose URLs lack their login or query, and RedactedBackends the backends.
+	RedactedURLs, RedactedBackends []string
 
 	playing  int // open rooms that had a host
 	header   *clusterpb.BackupHeader
@@ -102,6 +103,11 @@ func (c *Contents) take(item *clusterpb.BackupItem) error {
 		c.Webhooks++
 		if item.Webhook.GetUrlRedacted() {
 			c.RedactedURLs = append(c.RedactedURLs, item.Webhook.GetName())
+		}
+	case *clusterpb.BackupItem_Backend:
+		c.Backends++
+		if item.Backend.GetUrlRedacted() {
+			c.RedactedBackends = append(c.RedactedBackends, item.Backend.GetName())
 		}
 	case *clusterpb.BackupItem_Event:
 		c.Events++

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -48,7 +49,7 @@ func (s site) fill() {
 		last.Kind, last.Ending = clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE, &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_FINISHED}
 		return last, nil
 	}))(s)
-	cluster.Must(s.Records.ChangeWebhook(ctx, "shop", func(*clusterpb.Webhook) (*clusterpb.Webhook, error) {
+	cluster.Must(s.Records.Webhooks().Change(ctx, "shop", func(*clusterpb.Webhook) (*clusterpb.Webhook, error) {
 		return &clusterpb.Webhook{
 			Name: "shop", Url: "https://shop.example/hook", Secret: "whsec_now", RetiredSecrets: []*clusterpb.RetiredSecret{{Secret: "whsec_old"}},
 			Cursor: delivered.At(0).String(), Ahead: &clusterpb.WebhookAhead{Cursor: s.end().String(), Held: map[string]uint64{"open": delivered.Seq()}},
@@ -169,7 +170,7 @@ func TestKeysAreInAFileOnlyIfAskedFor(t *testing.T) {
 	s := newSite(t)
 	s.fill()
 	for name, url := range map[string]string{"login": "https://ann:hunter2@shop.example/in", "query": "https://shop.example/in?key=hunter2"} {
-		cluster.Must(s.Records.ChangeWebhook(t.Context(), name, func(*clusterpb.Webhook) (*clusterpb.Webhook, error) {
+		cluster.Must(s.Records.Webhooks().Change(t.Context(), name, func(*clusterpb.Webhook) (*clusterpb.Webhook, error) {
 			return &clusterpb.Webhook{Name: name, Url: url}, nil
 		}))(t)
 	}
@@ -186,5 +187,26 @@ func TestKeysAreInAFileOnlyIfAskedFor(t *testing.T) {
 	}
 	if holds(s.backup(false), "whsec_") || holds(s.backup(false), "hunter2") || !holds(s.backup(true), "whsec_old") || !holds(s.backup(true), "ann:hunter2") {
 		t.Error("webhooks' secrets do not follow the option")
+	}
+}
+
+func TestABackendIsRestoredPausedAndIsNoWebhook(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	cluster.Must(s.Records.Backends().Change(t.Context(), "bank", func(*clusterpb.Webhook) (*clusterpb.Webhook, error) {
+		return &clusterpb.Webhook{Name: "bank", Url: "https://bank.example/in?key=hunter2", Secret: "whsec_now"}, nil
+	}))(t)
+	plain := s.backup(false)
+	if got := cluster.Must(Check(bytes.NewReader(plain)))(t); got.Backends != 1 || fmt.Sprint(got.RedactedBackends) != "[bank]" {
+		t.Errorf("a file without keys has %+v", got)
+	}
+	if text := fmt.Sprint(items(t, plain)); strings.Contains(text, "whsec_") || strings.Contains(text, "hunter2") {
+		t.Errorf("a file without keys holds %s", text)
+	}
+	file, to := s.backup(true), newSite(t)
+	cluster.Must(to.Restore(t.Context(), func() (io.Reader, error) { return bytes.NewReader(file), nil }, false))(t)
+	got := cluster.Must(to.Records.Survey(t.Context()))(t)
+	if bank := got.Backends["bank"]; !bank.GetPaused() || bank.GetSecret() != "whsec_now" || !strings.HasSuffix(bank.GetUrl(), "hunter2") || len(got.Webhooks) > 0 {
+		t.Errorf("the backends are %v, and the webhooks %v", got.Backends, got.Webhooks)
 	}
 }

@@ -152,6 +152,8 @@ func (l *loading) load(ctx context.Context, file io.Reader, events *snapshot.Eve
 			err = l.Records.PutDeployment(writing, item.Deployment.GetGame(), item.Deployment.GetDeployment())
 		case *clusterpb.BackupItem_Webhook:
 			err = l.loadWebhook(writing, item.Webhook, events)
+		case *clusterpb.BackupItem_Backend:
+			err = loadEndpoint(writing, l.Records.Backends(), item.Backend)
 		case *clusterpb.BackupItem_Event:
 			err = events.Add(writing, item.Event)
 		}

@@ -39,7 +39,7 @@ type saving struct {
 	unreadable []string
 }
 
-// Write writes a backup. With keys it includes webhooks' secrets, and their URLs' logins and queries.
+// Write writes a backup. With keys it includes webhooks' and backends' secrets, and their URLs' logins and queries.
 // What cannot be read is named in the file, and is no error.
 //
 // The order of its reads makes the file consistent:
@@ -99,7 +99,7 @@ func (b *saving) save(ctx context.Context, keys bool) ([]*clusterpb.CursorSpan, 
 	if _, around.after, err = b.Logs.EventBounds(ctx); err != nil {
 		return nil, err
 	}
-	if err := b.saveWebhooks(first.Webhooks, keys); err != nil {
+	if err := b.saveEndpoints(first, keys); err != nil {
 		return nil, err
 	}
 	if err := b.saveBundles(ctx, first.Deployments); err != nil {

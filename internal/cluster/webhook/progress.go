@@ -30,7 +30,7 @@ var (
 func resume(ctx context.Context, cfg Config, name string) (*worker, error) {
 	var oldest snapshot.Cursor
 	var foreign bool
-	hook, err := cfg.Store.ChangeWebhook(ctx, name, func(hook *clusterpb.Webhook) (_ *clusterpb.Webhook, err error) {
+	hook, err := cfg.Store.Webhooks().Change(ctx, name, func(hook *clusterpb.Webhook) (_ *clusterpb.Webhook, err error) {
 		if hook == nil {
 			return nil, errRemoved
 		}
@@ -114,7 +114,7 @@ func (w *worker) save(ctx context.Context) error {
 	if progress == nil || proto.Equal(progress, w.saved) {
 		return nil
 	}
-	_, err := w.Store.ChangeWebhook(ctx, w.hook.GetName(), func(stored *clusterpb.Webhook) (*clusterpb.Webhook, error) {
+	_, err := w.Store.Webhooks().Change(ctx, w.hook.GetName(), func(stored *clusterpb.Webhook) (*clusterpb.Webhook, error) {
 		if stored == nil || !proto.Equal(stored.GetCreatedAt(), w.hook.GetCreatedAt()) || !advance(stored, progress, w.stream) {
 			return nil, errOvertaken
 		}

@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -20,9 +19,9 @@ import (
 var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
 
 // CheckName refuses a name that an endpoint cannot have. It does not quote the name, which may be a misplaced URL.
-func CheckName(name string) error {
+func CheckName(noun, name string) error {
 	if !validName.MatchString(name) {
-		return errors.New("a webhook's name must be 1 to 63 letters, digits, '_' or '-'")
+		return fmt.Errorf("a %s's name must be 1 to 63 letters, digits, '_' or '-'", noun)
 	}
 	return nil
 }
@@ -43,7 +42,7 @@ func Rotate(hook *clusterpb.Webhook, secret string, now time.Time, overlap time.
 	}
 	hook.Secret, hook.RetiredSecrets = secret, stillSigning(hook, now)
 	if len(hook.GetRetiredSecrets()) >= limits.WebhookSecrets {
-		return fmt.Errorf("%d secrets of webhook %s sign already, which is the limit: wait, or rotate with an overlap of 0s", limits.WebhookSecrets, hook.GetName())
+		return fmt.Errorf("%d secrets of %s sign already, which is the limit: wait, or rotate with an overlap of 0s", limits.WebhookSecrets, hook.GetName())
 	}
 	return nil
 }
@@ -52,7 +51,19 @@ func stillSigning(hook *clusterpb.Webhook, now time.Time) []*clusterpb.RetiredSe
 	return slices.DeleteFunc(slices.Clone(hook.GetRetiredSecrets()), func(old *clusterpb.RetiredSecret) bool { return !now.Before(old.GetUntil().AsTime()) })
 }
 
-func endpoint(hook *clusterpb.Webhook, now time.Time) signed.Endpoint {
+// OldSecretUntil is when the last of an endpoint's earlier secrets stops signing, or nil if none signs.
+func OldSecretUntil(hook *clusterpb.Webhook, now time.Time) *timestamppb.Timestamp {
+	if retired := stillSigning(hook, now); len(retired) > 0 {
+		return retired[len(retired)-1].GetUntil()
+	}
+	return nil
+}
+
+// Paused reports whether nothing may be sent to an endpoint.
+func Paused(hook *clusterpb.Webhook) bool { return hook.GetPaused() || hook.GetSecret() == "" }
+
+// Endpoint is where a record's messages go, with the secrets that sign them now.
+func Endpoint(hook *clusterpb.Webhook, now time.Time) signed.Endpoint {
 	to := signed.Endpoint{URL: hook.GetUrl(), Secrets: []string{hook.GetSecret()}}
 	for _, old := range stillSigning(hook, now) {
 		to.Secrets = append(to.Secrets, old.GetSecret())
@@ -77,7 +88,7 @@ func Skip(hook *clusterpb.Webhook, id string) error {
 // State says whether events are reaching an endpoint.
 func State(hook *clusterpb.Webhook) roomdv1.WebhookState {
 	switch {
-	case hook.GetPaused() || hook.GetSecret() == "":
+	case Paused(hook):
 		return roomdv1.WebhookState_WEBHOOK_STATE_PAUSED
 	case failing(hook.GetStatus()) != "":
 		return roomdv1.WebhookState_WEBHOOK_STATE_FAILING
@@ -87,11 +98,10 @@ func State(hook *clusterpb.Webhook) roomdv1.WebhookState {
 
 // Describe is an endpoint as an operator sees it, without how many events wait.
 func Describe(hook *clusterpb.Webhook, now time.Time) *roomdv1.Webhook {
-	shown := &roomdv1.Webhook{Name: hook.GetName(), Url: signed.Redact(hook.GetUrl()), Type: hook.GetType(), State: State(hook), Status: hook.GetStatus()}
-	if retired := stillSigning(hook, now); len(retired) > 0 {
-		shown.OldSecretUntil = retired[len(retired)-1].GetUntil()
+	return &roomdv1.Webhook{
+		Name: hook.GetName(), Url: signed.Redact(hook.GetUrl()), Type: hook.GetType(),
+		State: State(hook), Status: hook.GetStatus(), OldSecretUntil: OldSecretUntil(hook, now),
 	}
-	return shown
 }
 
 // Waiting is about how many events an endpoint has yet to get, of a stream with these bounds.

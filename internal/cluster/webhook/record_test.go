@@ -22,7 +22,7 @@ func TestEachOldSecretSignsUntilItsOverlapEnds(t *testing.T) {
 	}
 	signs := func(at time.Duration, want ...string) {
 		t.Helper()
-		if got := endpoint(hook, start.Add(at)).Secrets; !slices.Equal(got, want) {
+		if got := Endpoint(hook, start.Add(at)).Secrets; !slices.Equal(got, want) {
 			t.Errorf("after %s, %v sign, want %v", at, got, want)
 		}
 	}

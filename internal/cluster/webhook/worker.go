@@ -204,7 +204,7 @@ func (w *worker) try(ctx context.Context, sender *signed.Sender, event *roomdv1.
 	if err != nil {
 		err = fmt.Errorf("it has no JSON form: %w", err)
 	} else {
-		err = sender.Post(ctx, endpoint(w.hook, time.Now()), event.GetId(), body)
+		err = sender.Post(ctx, Endpoint(w.hook, time.Now()), event.GetId(), body)
 		result = outcomeOf(err)
 	}
 	if err != nil {

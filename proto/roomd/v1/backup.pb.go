@@ -24,7 +24,7 @@ const (
 // BackupRequest says what the file is to hold.
 type BackupRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Include the secrets with which webhooks are signed.
+	// Include the secrets with which webhooks and calls to backends are signed.
 	Keys          bool `protobuf:"varint,1,opt,name=keys,proto3" json:"keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

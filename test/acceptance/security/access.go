@@ -62,6 +62,13 @@ var allowed = map[string]string{
 	"LinkService.Link":               "link",
 	"LinkService.Probe":              "link",
 
+	"BackendService.AddBackend":          "operator",
+	"BackendService.ListBackends":        "operator",
+	"BackendService.RemoveBackend":       "operator",
+	"BackendService.PauseBackend":        "operator",
+	"BackendService.ResumeBackend":       "operator",
+	"BackendService.SetBackendUrl":       "operator",
+	"BackendService.RotateBackendSecret": "operator",
 	"WebhookService.AddWebhook":          "operator",
 	"WebhookService.ListWebhooks":        "operator",
 	"WebhookService.RemoveWebhook":       "operator",

@@ -81,7 +81,7 @@ func (suite) TestSecretsRotateAndARestoredEndpointGetsANewOne(t *testing.T) {
 	r.run("resume", "shop")
 	e.await(2, room)
 
-	cluster.Must(presence.NewStore(etcd).ChangeWebhook(t.Context(), "shop", func(hook *clusterpb.Webhook) (*clusterpb.Webhook, error) {
+	cluster.Must(presence.NewStore(etcd).Webhooks().Change(t.Context(), "shop", func(hook *clusterpb.Webhook) (*clusterpb.Webhook, error) {
 		hook.Paused, hook.Secret, hook.RetiredSecrets, hook.UrlRedacted = true, "", nil, true
 		return hook, nil
 	}))(t)

@@ -58,12 +58,20 @@ func NewSender(timeout time.Duration, idle int) *Sender {
 		MaxResponseHeaderBytes: limits.Headers,
 		DisableCompression:     true,
 	}
+	return NewSenderOver(transport, timeout)
+}
+
+// NewSenderOver makes a sender whose requests go to a transport, which need not use the network.
+func NewSenderOver(transport http.RoundTripper, timeout time.Duration) *Sender {
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &Sender{client: http.Client{Transport: transport, CheckRedirect: stay}, timeout: timeout}
 }
 
 // Close ends the idle connections.
 func (s *Sender) Close() { s.client.CloseIdleConnections() }
+
+// ErrSlow is in the error of a try that ran out of time.
+var ErrSlow = errors.New("it did not answer")
 
 // StatusError is an answer whose status is not 2xx.
 type StatusError int
@@ -79,38 +87,61 @@ func (e StatusError) Error() string {
 // Post sends a message once, and returns nil if the answer's status is 2xx.
 // Every try of one message must have the same id.
 func (s *Sender) Post(ctx context.Context, to Endpoint, id string, body []byte) error {
+	answer, err := s.Exchange(ctx, to, id, body, limits.Body) // a connection is used again only after its answer is read
+	if err == nil && answer.Status/100 != 2 {
+		return StatusError(answer.Status)
+	}
+	return err
+}
+
+// Answer is what an endpoint said.
+type Answer struct {
+	Status int
+	Body   []byte
+	// Unread is why Body is not whole, if it is not.
+	Unread error
+}
+
+// Exchange is Post for a caller that wants the answer, of up to limit bytes. It fails only if none began to come.
+func (s *Sender) Exchange(ctx context.Context, to Endpoint, id string, body []byte, limit int) (Answer, error) {
+	within := s.timeout
+	if deadline, ok := ctx.Deadline(); ok {
+		within = min(within, time.Until(deadline).Round(10*time.Millisecond))
+	}
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, to.URL, bytes.NewReader(body))
 	if err != nil {
-		return errMalformed
+		return Answer{}, errMalformed
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "roomd")
 	// With this, the client repeats a request at once if the server had just closed an idle connection. A nil header is not sent.
 	req.Header["Idempotency-Key"] = nil
 	if err := sign(req.Header, to.Secrets, id, body); err != nil {
-		return err
+		return Answer{}, err
 	}
 	resp, err := s.client.Do(req)
 	if err != nil {
-		return s.explain(err)
+		return Answer{}, explain(err, within)
 	}
 	defer resp.Body.Close()
-	_, _ = io.CopyN(io.Discard, resp.Body, limits.Body) // a connection is used again only after its answer is read
-	if resp.StatusCode/100 != 2 {
-		return StatusError(resp.StatusCode)
+	answer := Answer{Status: resp.StatusCode}
+	if answer.Body, err = io.ReadAll(io.LimitReader(resp.Body, int64(limit)+1)); err != nil {
+		answer.Unread = errors.New("it broke off, or did not end in time") // the error may name addresses
+	} else if len(answer.Body) > limit {
+		answer.Unread = fmt.Errorf("it is over %d bytes", limit)
 	}
-	return nil
+	return answer, nil
 }
 
-func (s *Sender) explain(err error) error {
+func explain(err error, within time.Duration) error {
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		err = quoting.Err
 	}
 	switch text := err.Error(); {
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("it did not answer within %s", s.timeout)
+		return fmt.Errorf("%w within %s", ErrSlow, within)
 	case errors.Is(err, io.EOF):
 		return errors.New("it closed the connection without an answer")
 	case strings.Contains(text, "malformed"), strings.Contains(text, "Location header"):

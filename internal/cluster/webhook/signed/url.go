@@ -28,7 +28,7 @@ func CheckURL(text string, privateNetwork bool) error {
 		return errors.New("the URL holds a space or a '#': write them as %20 and %23")
 	}
 	if u.Scheme == "http" && !privateNetwork && !loopback(u.Hostname()) {
-		return errors.New("the URL is http, so others on the way could read events: use https, or say that the network is private with --private-network")
+		return errors.New("the URL is http, so others on the way could read what is sent: use https, or say that the network is private with --private-network")
 	}
 	return nil
 }

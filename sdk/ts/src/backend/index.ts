@@ -1,6 +1,7 @@
 /**
- * Run a game's backend on Node 20 or later: make players' tokens, create rooms, send them commands, and read their
- * events from a stream or a webhook. It needs a backend token, which must never reach a player's device.
+ * Run a game's backend on Node 20 or later: make players' tokens, create rooms, send them commands, answer their
+ * calls, and read their events from a stream or a webhook. It needs a backend token, which must never reach a player's
+ * device.
  */
 export type { CallOptions } from "../caller.ts";
 export type { ErrorCode } from "../errors.ts";
@@ -12,6 +13,8 @@ export type { Value } from "../value.ts";
 export type { Entity, EntityOf } from "../view.ts";
 export type { BackendOptions, CloseOptions, SendOptions, TokenOptions } from "./backend.ts";
 export { Backend } from "./backend.ts";
+export type { BackendCall } from "./call.ts";
+export { verifyCall } from "./call.ts";
 export type { BackendEvent } from "./event.ts";
 export type { Snapshot } from "./snapshot.ts";
 export type { EventsOptions, StreamedEvent } from "./stream.ts";

@@ -23,6 +23,11 @@ type NodeHeaders = Readonly<Record<string, string | string[] | undefined>>;
  * `forbidden`, or with `invalid` if the secret or the body cannot be used. It reads at most 2 MiB.
  */
 export async function verifyWebhook(secret: string, request: WebhookRequest): Promise<BackendEvent> {
+  return eventOf(await verifiedBody(secret, request));
+}
+
+/** The text of a request that roomd has signed. */
+export async function verifiedBody(secret: string, request: WebhookRequest): Promise<string> {
   const key = await keyOf(secret);
   const [id, seconds] = [header(request, "webhook-id"), header(request, "webhook-timestamp")];
   const signatures = header(request, "webhook-signature").split(" ");
@@ -34,7 +39,7 @@ export async function verifyWebhook(secret: string, request: WebhookRequest): Pr
   const expected = new Uint8Array(await crypto.subtle.sign("HMAC", key, signed));
   // While a secret is being rotated there are several.
   if (signatures.some((each) => each.startsWith("v1,") && sameInConstantTime(expected, fromBase64(each.slice(3))))) {
-    return eventOf(await body.text());
+    return body.text();
   }
   throw new RoomdError("forbidden", "the webhook was not signed with this secret, or its body was changed");
 }
@@ -42,7 +47,7 @@ export async function verifyWebhook(secret: string, request: WebhookRequest): Pr
 function keyOf(secret: string): Promise<CryptoKey> {
   const bytes = fromBase64(typeof secret === "string" ? secret.trim().replace(/^whsec_/, "") : "");
   if (bytes.length < 24) {
-    throw new RoomdError("invalid", 'the secret must be the one that `roomd webhooks add` printed, from "whsec_" on');
+    throw new RoomdError("invalid", 'the secret must be the one that roomd printed, from "whsec_" on');
   }
   return crypto.subtle.importKey("raw", bytes, { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
 }
