@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
@@ -32,19 +33,27 @@ type roomsCommands struct {
 }
 
 type roomsCreate struct {
-	Type      string   `arg:"" help:"Name of a room type."`
-	Params    string   `help:"Parameters for the game." placeholder:"JSON"`
-	Property  []string `help:"A property of the room. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
-	Key       string   `help:"A name to join it by, unique among open rooms. It makes the room unlisted, unless --listed is given." placeholder:"KEY"`
-	Listed    bool     `help:"Let players' listings and join-or-create find it even though it has a key." xor:"listing"`
-	Unlisted  bool     `help:"Keep it out of players' listings and of join-or-create." xor:"listing"`
-	Reserve   []string `help:"Hold a seat for this actor. Repeat for more." placeholder:"ACTOR" sep:"none"`
-	RequestID string   `help:"Running again with the same id gives the same room (default: a new id)." placeholder:"ID"`
+	Type         string        `arg:"" help:"Name of a room type."`
+	Params       string        `help:"Parameters for the game." placeholder:"JSON"`
+	Property     []string      `help:"A property of the room. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
+	Key          string        `help:"A name to join it by, unique among open rooms. It makes the room unlisted, unless --listed is given." placeholder:"KEY"`
+	Listed       bool          `help:"Let players' listings and join-or-create find it even though it has a key." xor:"listing"`
+	Unlisted     bool          `help:"Keep it out of players' listings and of join-or-create." xor:"listing"`
+	Reserve      []string      `help:"Hold a seat for this actor. Repeat for more." placeholder:"ACTOR" sep:"none"`
+	ReservedFor  time.Duration `help:"How long those seats are held (default: the type's grace)." placeholder:"DURATION"`
+	ReservedOnly bool          `help:"Give players' seats only to the actors in --reserve."`
+	Code         bool          `help:"Give it an invite code, in place of a key. That makes it unlisted, as a key does."`
+	OrGet        bool          `help:"If an open room of this type has the --key, print that room."`
+	RequestID    string        `help:"Running again with the same id gives the same room (default: a new id)." placeholder:"ID"`
 }
 
 func (c *roomsCreate) Run(ctx context.Context, env *Env) error {
 	req := &roomdv1.CreateRoomRequest{
 		Type: c.Type, RequestId: cmp.Or(c.RequestID, rand.Text()), Key: c.Key, Listed: c.Listed, Unlisted: c.Unlisted, Reserved: c.Reserve,
+		ReservedOnly: c.ReservedOnly, Code: c.Code, OrGet: c.OrGet,
+	}
+	if c.ReservedFor != 0 {
+		req.ReservedFor = durationpb.New(c.ReservedFor)
 	}
 	var err error
 	if req.Properties, err = parseProperties(c.Property); err != nil {
@@ -62,7 +71,11 @@ func (c *roomsCreate) Run(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	return env.printRoom(viewRoom(resp.GetRoom(), nil))
+	view := viewRoom(resp.GetRoom(), nil)
+	if c.OrGet {
+		view.Existed = new(resp.GetExisted())
+	}
+	return env.printRoom(view)
 }
 
 func parseProperties(pairs []string) (map[string]string, error) {
@@ -129,6 +142,7 @@ type roomsList struct {
 	Property []string `help:"Only rooms with this property. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
 	Closed   bool     `help:"Also rooms that closed recently."`
 	Actor    string   `help:"Only rooms where this actor has a seat." placeholder:"NAME"`
+	Watch    bool     `help:"Go on, and print each room that enters the list, changes or leaves it. The list holds the oldest 1,000."`
 }
 
 const listPageSize = 1000
@@ -137,9 +151,16 @@ func (c *roomsList) Run(ctx context.Context, env *Env) error {
 	if c.Closed && c.Actor != "" {
 		return errors.New("--closed cannot go with --actor: a closed room has no seats")
 	}
+	if c.Watch && (c.Closed || c.Actor != "") {
+		return errors.New("--watch cannot go with --closed or --actor: it follows open rooms, by type and properties")
+	}
 	properties, err := parseProperties(c.Property)
 	if err != nil {
 		return err
+	}
+	if c.Watch {
+		list := liveList{req: &roomdv1.WatchRoomsRequest{Type: c.Type, Properties: properties, Limit: listPageSize}}
+		return keepWatching(ctx, env, list.follow)
 	}
 	conn, err := env.Dial()
 	if err != nil {
@@ -196,9 +217,13 @@ type roomsWatch struct {
 	last *roomdv1.Room
 }
 
-// Run outlives routers: once a watch has begun, it is opened again through any
-// of them for as long as --timeout.
 func (c *roomsWatch) Run(ctx context.Context, env *Env) error {
+	return keepWatching(ctx, env, c.follow)
+}
+
+// keepWatching outlives routers: once a watch has begun, it is opened again through any
+// of them for as long as --timeout.
+func keepWatching(ctx context.Context, env *Env, follow func(context.Context, *Env, *Conn) (received bool, _ error)) error {
 	conn, err := env.Dial()
 	if err != nil {
 		return err
@@ -206,7 +231,7 @@ func (c *roomsWatch) Run(ctx context.Context, env *Env) error {
 	defer conn.Close()
 	var giveUp time.Time
 	for {
-		received, err := c.follow(ctx, env, conn)
+		received, err := follow(ctx, env, conn)
 		if received {
 			giveUp = time.Now().Add(env.Timeout)
 		}

@@ -23,6 +23,7 @@ type roomView struct {
 	Build       string            `json:"build,omitempty"`
 	Detail      string            `json:"detail"`
 	Key         string            `json:"key"`
+	Code        string            `json:"code,omitempty"`
 	Listed      bool              `json:"listed"`
 	Locked      bool              `json:"locked"`
 	Properties  map[string]string `json:"properties"`
@@ -36,6 +37,7 @@ type roomView struct {
 	Result      json.RawMessage   `json:"result"`
 	ResultError string            `json:"resultError,omitempty"`
 
+	Existed       *bool   `json:"existed,omitempty"`
 	Tick          *uint64 `json:"tick,omitempty"`
 	SnapshotAgeMs *int64  `json:"snapshotAgeMs,omitempty"`
 	Protection    string  `json:"protection,omitempty"`
@@ -50,7 +52,7 @@ type seatView struct {
 func viewRoom(room *roomdv1.Room, progress *roomdv1.Progress) roomView {
 	v := roomView{
 		ID: room.GetId(), Type: room.GetType(), Phase: words.Of(room.GetPhase()), Epoch: room.GetEpoch(),
-		Build: room.GetBuild(), Detail: room.GetDetail(), Key: room.GetKey(), Listed: room.GetListed(), Locked: room.GetLocked(),
+		Build: room.GetBuild(), Detail: room.GetDetail(), Key: room.GetKey(), Code: room.GetCode(), Listed: room.GetListed(), Locked: room.GetLocked(),
 		Properties: neverNull(room.GetProperties()), Capacity: room.GetCapacity(), Seats: []seatView{},
 		Reserved: append([]string{}, room.GetReserved()...), CreatedAt: room.GetCreatedAt().AsTime(), CreatedBy: room.GetCreatedBy(),
 		CloseReason: words.Of(room.GetEnding().GetReason()), CloseDetail: room.GetEnding().GetDetail(),
@@ -99,6 +101,10 @@ func (e *Env) printRoom(v roomView) error {
 	add("created", v.CreatedAt.Format(time.RFC3339))
 	add("created by", v.CreatedBy)
 	add("key", v.Key)
+	add("code", v.Code)
+	if v.Existed != nil {
+		add("existed", fmt.Sprint(*v.Existed))
+	}
 	add("access", v.access())
 	for _, pair := range v.propertyPairs() {
 		add("property", pair)
@@ -117,7 +123,7 @@ var roomColumns = []string{"ID", "TYPE", "PHASE", "EPOCH", "PLAYERS", "AGE", "KE
 
 func (v roomView) row(now time.Time) []string {
 	return []string{
-		v.ID, v.Type, v.state(), fmt.Sprint(v.Epoch), v.players(), age(now, v.CreatedAt), v.Key, strings.Join(v.propertyPairs(), " "),
+		v.ID, v.Type, v.state(), fmt.Sprint(v.Epoch), v.players(), age(now, v.CreatedAt), cmp.Or(v.Key, v.Code), strings.Join(v.propertyPairs(), " "),
 	}
 }
 

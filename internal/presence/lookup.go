@@ -1,6 +1,7 @@
 package presence
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -31,6 +32,12 @@ func (c *Cache) FindRoom(ctx context.Context, id string) (*Room, error) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.index.rooms[id], c.index.unreadable[key(roomsDir, id)]
+}
+
+// Latest returns a room as etcd has it now, or as it was if etcd does not answer.
+func (c *Cache) Latest(ctx context.Context, room *Room) *Room {
+	_ = c.catchUp(ctx, key(roomsDir, room.ID()))
+	return cmp.Or(c.Room(room.ID()), room)
 }
 
 // Requested returns the id of the room that a request created, as cached, or "".

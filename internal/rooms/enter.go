@@ -3,6 +3,7 @@ package rooms
 import (
 	"slices"
 
+	"github.com/roomd-dev/roomd/internal/base/invite"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/entity"
@@ -51,6 +52,7 @@ func (r *Room) sendEntered(entering []*client) {
 		RoomId: r.spec.GetId(), Epoch: r.epoch, Seats: r.seatList(), Properties: r.state.properties, Type: r.declared(), Protection: r.protection(),
 		SteppedInput: r.state.schema.GetSteppedInput(),
 	}
+	shared.Code, _ = invite.Of(r.spec.GetKey())
 	if r.pace.rate > 0 && r.state.world.AnyPlaced() {
 		shared.MaxRewindMs = uint32(entity.Rewind(r.state.schema).Milliseconds())
 	}

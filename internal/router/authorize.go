@@ -31,6 +31,7 @@ var scopes = map[string][]auth.Scope{
 	roomdv1.RoomService_GetRoom_FullMethodName:         everyone,
 	roomdv1.RoomService_ListRooms_FullMethodName:       everyone,
 	roomdv1.RoomService_WatchRoom_FullMethodName:       everyone,
+	roomdv1.RoomService_WatchRooms_FullMethodName:      everyone,
 	roomdv1.RoomService_ListActorRooms_FullMethodName:  everyone,
 	roomdv1.RoomService_CloseRoom_FullMethodName:       backends,
 	roomdv1.RoomService_SendCommand_FullMethodName:     backends,
@@ -133,21 +134,32 @@ func (r *Router) authorizeUnary(ctx context.Context, req any, info *grpc.UnarySe
 }
 
 func (r *Router) authorizeStream(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
-	ctx, err := r.authorize(stream.Context(), info.FullMethod)
-	if err != nil {
-		return err
-	}
-	done, err := r.quotas.stream(caller(ctx))
+	ctx, done, err := r.admitStream(stream.Context(), info.FullMethod)
 	if err != nil {
 		return err
 	}
 	defer done()
+	return handle(service, authorizedStream{stream, ctx, limitedReceiver(ctx, info.FullMethod, stream.RecvMsg)})
+}
+
+// admitStream authorizes a stream, and counts it against its actor and its address until done is called.
+func (r *Router) admitStream(ctx context.Context, method string) (_ context.Context, done func(), err error) {
+	if ctx, err = r.authorize(ctx, method); err != nil {
+		return nil, nil, err
+	}
+	uncount, err := r.quotas.stream(caller(ctx))
+	if err != nil {
+		return nil, nil, err
+	}
 	release, err := r.openStream(ctx)
 	if err != nil {
-		return err
+		uncount()
+		return nil, nil, err
 	}
-	defer release()
-	return handle(service, authorizedStream{stream, ctx, limitedReceiver(ctx, info.FullMethod, stream.RecvMsg)})
+	return ctx, func() {
+		release()
+		uncount()
+	}, nil
 }
 
 type authorizedStream struct {

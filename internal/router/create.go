@@ -12,6 +12,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/invite"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/cluster/supervisor"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -29,24 +30,52 @@ func (s roomService) CreateRoom(ctx context.Context, req *roomdv1.CreateRoomRequ
 	if !caller(ctx).Creates() {
 		return nil, needsCreate(caller(ctx), "create a room")
 	}
-	id, err := s.create(ctx, req, nil)
-	if err != nil && req.GetRequestId() != "" {
-		// A repeated request gets the room that it created, even if no new room could be created now.
-		if made := s.cache.Requested(creator(caller(ctx)), req.GetRequestId()); made != "" {
-			id, err = made, nil
-		}
+	var room *presence.Room
+	var existed bool
+	var err error
+	if req.GetOrGet() {
+		room, existed, err = s.getOrCreate(ctx, req, false)
+	} else {
+		room, err = s.createAndStart(ctx, req)
 	}
 	if err != nil {
 		return nil, err
 	}
-	room, err := s.awaitStart(ctx, id)
+	return &roomdv1.CreateRoomResponse{Room: s.describe(caller(ctx), room), Existed: existed}, nil
+}
+
+func (r *Router) createAndStart(ctx context.Context, req *roomdv1.CreateRoomRequest) (*presence.Room, error) {
+	id, err := r.createOnce(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return r.awaitCreated(ctx, req, id)
+}
+
+// createOnce gives a repeated request the room that it created, even if no new room could be created now.
+func (r *Router) createOnce(ctx context.Context, req *roomdv1.CreateRoomRequest) (id string, err error) {
+	if req.GetCode() {
+		id, err = redrawing(func() (string, error) { return r.create(ctx, req, nil) })
+	} else {
+		id, err = r.create(ctx, req, nil)
+	}
+	if err != nil && req.GetRequestId() != "" {
+		if made := r.cache.Requested(creator(caller(ctx)), req.GetRequestId()); made != "" {
+			return made, nil
+		}
+	}
+	return id, err
+}
+
+func (r *Router) awaitCreated(ctx context.Context, req *roomdv1.CreateRoomRequest, id string) (*presence.Room, error) {
+	room, err := r.awaitStart(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	if room.Record.GetSpec().GetType().GetName() != req.GetType() {
 		return nil, apierr.New(apierr.Invalid, "request id %q has already created a room of another type", req.GetRequestId())
 	}
-	return &roomdv1.CreateRoomResponse{Room: s.describe(caller(ctx), room)}, nil
+	return room, nil
 }
 
 func needsCreate(who auth.Claims, action string) error {
@@ -158,6 +187,12 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 	if err := normalizeKey(record.GetSpec()); err != nil {
 		return nil, invalid(err)
 	}
+	if spec := record.GetSpec(); req.GetCode() {
+		spec.Key, spec.Listed, spec.ListedWithKey = invite.Key(invite.New()), req.GetListed(), req.GetListed()
+	}
+	if err := keepPartyPrivate(record.GetSpec()); err != nil {
+		return nil, err
+	}
 	host, why := r.fleet().Place(record)
 	if host != nil && declared.GetAuthority() == roomdv1.Authority_AUTHORITY_EXTERNAL {
 		host, why = r.servers().Delegate(record, "")
@@ -177,12 +212,13 @@ func normalizeKey(spec *clusterpb.Spec) error {
 		return fmt.Errorf("the key %.64q begins with %q, as only a player's may", spec.GetKey(), presence.PlayerKeyMark)
 	}
 	spec.Key, spec.ListedWithKey = presence.KeyOf(spec), spec.GetListed() && spec.GetKey() != ""
-	return limits.CheckSize("the key", len(spec.GetKey()), limits.Text)
+	return errors.Join(limits.CheckSize("the key", len(spec.GetKey()), limits.Text), invite.CheckKey(spec.GetKey()))
 }
 
 // grants reports whether the caller may create rooms of a type, at least by join-or-create.
 func grants(who auth.Claims, declared *roomdv1.RoomType) bool {
-	return who.Grants(declared.GetName()) || who.Guest && declared.GetGuests()
+	return who.Grants(declared.GetName()) || who.Guest && declared.GetGuests() ||
+		who.Scope == auth.Player && !who.Guest && declared.GetName() == partyType
 }
 
 func creator(who auth.Claims) string { return string(who.Scope) + "/" + who.Subject }
@@ -200,7 +236,7 @@ func (r *Router) findType(ctx context.Context, name string) (*roomdv1.RoomType, 
 	}
 	var names []string
 	for _, t := range r.cache.Types() {
-		if grants(caller(ctx), t.GetType()) {
+		if grants(caller(ctx), t.GetType()) && t.GetType().GetName() != partyType {
 			names = append(names, t.GetType().GetName())
 		}
 	}
@@ -212,8 +248,13 @@ func (r *Router) findType(ctx context.Context, name string) (*roomdv1.RoomType, 
 }
 
 func checkCreate(req *roomdv1.CreateRoomRequest) error {
-	if req.GetListed() && req.GetUnlisted() {
+	switch {
+	case req.GetListed() && req.GetUnlisted():
 		return errors.New("the room is to be both listed and unlisted: choose one")
+	case req.GetCode() && req.GetKey() != "":
+		return errors.New("the room is to have both a key and an invite code: choose one")
+	case req.GetOrGet() && req.GetKey() == "":
+		return errors.New("get-or-create finds a room by its key, and none is given")
 	}
 	errs := []error{
 		limits.CheckText("the room type", req.GetType()),

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/invite"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -13,7 +14,11 @@ import (
 
 // describe gives as much of a room as the caller may know.
 func (r *Router) describe(who auth.Claims, room *presence.Room) *roomdv1.Room {
-	record, spec, roster := r.effectiveRecord(room), room.Record.GetSpec(), r.roster(room)
+	return description(who, r.effectiveRecord(room), r.roster(room))
+}
+
+func description(who auth.Claims, record *clusterpb.RoomRecord, roster *clusterpb.Roster) *roomdv1.Room {
+	spec := record.GetSpec()
 	createdBy, _, _ := strings.Cut(spec.GetCreator(), "/")
 	described := &roomdv1.Room{
 		Id:         spec.GetId(),
@@ -26,12 +31,21 @@ func (r *Router) describe(who auth.Claims, room *presence.Room) *roomdv1.Room {
 		Properties: roster.GetProperties(),
 		Capacity:   spec.GetType().GetCapacity(),
 		Seats:      roster.GetSeats(),
-		Reserved:   roster.GetReserved(),
+		Reserved:   reservedIn(roster),
 		CreatedAt:  spec.GetCreatedAt(),
 		CreatedBy:  createdBy,
 		Detail:     detailFor(who, record),
 		Ending:     record.GetEnding(),
 		GameFailed: gameFailed(record),
+	}
+	if code, ok := invite.Of(described.Key); ok {
+		described.Key, described.Code = "", code
+	}
+	described.Players = uint32(len(described.Reserved))
+	for _, seat := range described.Seats {
+		if !seat.GetSpectator() {
+			described.Players++
+		}
 	}
 	if who.Scope != auth.Player {
 		described.Build = record.GetLastBuild()
@@ -41,10 +55,18 @@ func (r *Router) describe(who auth.Claims, room *presence.Room) *roomdv1.Room {
 	if !seated(roster, who.Subject) {
 		hideActors(described, who.Subject)
 		if creator(who) != spec.GetCreator() {
-			described.Key = ""
+			described.Key, described.Code = "", ""
 		}
 	}
 	return described
+}
+
+// reservedIn lists each actor once for whom the room's creator, or any other room, holds a seat.
+func reservedIn(roster *clusterpb.Roster) []string {
+	if len(roster.GetHeld()) == 0 {
+		return roster.GetReserved()
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(roster.GetReserved(), roster.GetHeld()))))
 }
 
 // hideActors leaves every seat and reservation, so that a lobby can count them.

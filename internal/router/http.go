@@ -17,7 +17,7 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// API serves everything under /v1/: play over WebSocket, events as Server-Sent Events, and the unary calls as JSON.
+// API serves everything under /v1/: play over WebSocket, events and live lists as Server-Sent Events, and the unary calls as JSON.
 func (r *Router) API() http.Handler {
 	calls := gateway.New(r.authorizeUnary)
 	roomdv1.RegisterRoomServiceServer(calls, roomService{Router: r})
@@ -54,6 +54,9 @@ func (r *Router) API() http.Handler {
 			r.playSocket(w, req)
 		case req.URL.Path == "/v1/events" && req.Method == http.MethodGet && req.ContentLength == 0:
 			r.serveEvents(w, req)
+		case req.URL.Path == "/v1/rooms/watch" && req.Method == http.MethodGet && req.ContentLength == 0:
+			stream := gateway.NewEventStream(w)
+			stream.Fail(r.serveRooms(stream, req))
 		case req.URL.Path == "/v1/guests":
 			calls.ServeUpTo(w, req, limits.TokenlessRequest)
 		case req.ContentLength == 0 || r.mayUpload(w, req):

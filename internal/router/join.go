@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/invite"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/presence"
@@ -36,11 +37,13 @@ func checkHello(hello *roomdv1.Hello) error {
 	}
 	switch target := hello.GetTarget().(type) {
 	case nil:
-		err = errors.New("the Hello names no room: give an id, a key or a filter")
+		err = errors.New("the Hello names no room: give an id, a key, a code or a filter")
 	case *roomdv1.Hello_Key:
 		err = errors.Join(err, limits.CheckText("the key", target.Key))
+	case *roomdv1.Hello_Code:
+		err = errors.Join(err, limits.CheckText("the invite code", target.Code))
 	case *roomdv1.Hello_Filter:
-		err = errors.Join(err, limits.CheckText("the room type", target.Filter.GetType()), limits.CheckProperties(target.Filter.GetProperties()))
+		err = errors.Join(err, checkFilter(target.Filter, hello.GetSpectator()))
 	}
 	if err != nil {
 		return invalid(err)
@@ -48,11 +51,24 @@ func checkHello(hello *roomdv1.Hello) error {
 	return nil
 }
 
+func checkFilter(filter *roomdv1.RoomFilter, spectator bool) error {
+	switch {
+	case filter.GetCode() && filter.GetKey() != "":
+		return errors.New("the filter asks for both a key and an invite code: choose one")
+	case filter.GetCode() && spectator:
+		return errors.New("the filter asks for a new room with an invite code, and a spectator creates none")
+	}
+	return errors.Join(limits.CheckText("the room type", filter.GetType()), limits.CheckProperties(filter.GetProperties()),
+		limits.CheckSize("the key", len(filter.GetKey()), limits.Text))
+}
+
 // keepSeated takes the player to a room and keeps it there until ctx ends or it is refused.
 func (r *Router) keepSeated(ctx context.Context, p *player, hello *roomdv1.Hello) error {
 	switch hello.GetTarget().(type) {
 	case *roomdv1.Hello_Key:
 		return r.seatByKey(ctx, p, hello)
+	case *roomdv1.Hello_Code:
+		return r.seatByCode(ctx, p, hello, hello.GetCode())
 	case *roomdv1.Hello_Filter:
 		return r.seatByFilter(ctx, p, hello)
 	}
@@ -63,6 +79,12 @@ func (r *Router) keepSeated(ctx context.Context, p *player, hello *roomdv1.Hello
 }
 
 func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello) error {
+	// A key that lacks only its mark counts too, or the hint below would confirm a guess.
+	for _, key := range []string{hello.GetKey(), presence.PlayerKeyMark + hello.GetKey()} {
+		if code, ok := invite.Of(key); ok {
+			return r.seatByCode(ctx, p, hello, code)
+		}
+	}
 	room, err := r.cache.FindKey(ctx, hello.GetKey())
 	switch {
 	case err != nil:
@@ -78,6 +100,12 @@ func (r *Router) seatByKey(ctx context.Context, p *player, hello *roomdv1.Hello)
 func (r *Router) seatByFilter(ctx context.Context, p *player, hello *roomdv1.Hello) error {
 	if len(hello.GetFilter().GetParams()) > 0 && !caller(ctx).Creates() {
 		return needsCreate(caller(ctx), "choose a room's parameters")
+	}
+	switch filter := hello.GetFilter(); {
+	case filter.GetCode():
+		return r.seatInNewRoom(ctx, p, hello)
+	case filter.GetKey() != "":
+		return r.seatByName(ctx, p, hello)
 	}
 	s := &search{Router: r, searcher: searcher{p.actor, hello.GetSpectator()}, filter: hello.GetFilter(), refused: map[string]bool{}}
 	defer s.leave()

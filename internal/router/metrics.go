@@ -23,6 +23,8 @@ type metrics struct {
 	pauses  *prometheus.HistogramVec
 	tries   *prometheus.CounterVec
 	calls   *callMetrics
+
+	wrongCodes *prometheus.CounterVec
 }
 
 func newMetrics() metrics {
@@ -44,6 +46,9 @@ func newMetrics() metrics {
 			Name: "roomd_router_webhook_tries_total", Help: "Requests to webhooks.",
 		}, []string{"result"}),
 		calls: newCallMetrics(),
+		wrongCodes: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "roomd_router_wrong_codes_total", Help: "Joins by an invite code that found no room, or were not allowed to look.",
+		}, []string{"reason"}),
 	}
 	// A series that begins at 1 hides that first increase from rate().
 	for _, transport := range []string{"grpc", "websocket"} {
@@ -54,6 +59,9 @@ func newMetrics() metrics {
 	}
 	for _, outcome := range []string{"new", "renewed", "bad_credential"} {
 		m.guests.WithLabelValues(outcome)
+	}
+	for _, reason := range []string{"malformed", "unknown", "limited"} {
+		m.wrongCodes.WithLabelValues(reason)
 	}
 	for _, cause := range []string{"failover", "transfer"} {
 		m.pauses.WithLabelValues(cause)
@@ -110,6 +118,7 @@ func (r *Router) Metrics() []prometheus.Collector {
 	return []prometheus.Collector{
 		r.metrics.players, r.metrics.dropped, r.metrics.pauses, r.metrics.guests, r.perAddress.refused, r.metrics.tries, gaugeCollector{r}, webhookCollector{r},
 		backendCollector{r},
+		r.metrics.wrongCodes,
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "roomd_router_certificate_expiry_timestamp_seconds", Help: "When the certificate that the router serves expires, or +Inf if it has none.",
 		}, func() float64 {

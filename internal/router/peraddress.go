@@ -19,8 +19,8 @@ import (
 
 // AddressLimits bound the players at one address, on one router. A limit of 0 is off.
 type AddressLimits struct {
-	// SignUps and Rooms may be made at once, and again in each limits.AddressPeriod.
-	SignUps, Rooms int
+	// SignUps, Rooms and WrongCodes are allowed at once, and again in each limits.AddressPeriod.
+	SignUps, Rooms, WrongCodes int
 	// Connections are players' open streams. Pending are connections to one port that have shown no token.
 	Connections, Pending int
 	Proxies              addresses.Proxies
@@ -29,7 +29,7 @@ type AddressLimits struct {
 // perAddress applies AddressLimits. Guests make actors free, so quotas alone would bound nothing.
 type perAddress struct {
 	AddressLimits
-	signUps, rooms addresses.Rate
+	signUps, rooms, wrongCodes addresses.Rate
 	// A resume may pass the limit of connections, since its old one may not be known to be dead.
 	// Anyone can claim to resume, so streams counts them all, from before their first frame, against twice that.
 	connections, streams addresses.Count
@@ -44,6 +44,7 @@ func newPerAddress(set AddressLimits, log *slog.Logger) *perAddress {
 		AddressLimits: set, log: log,
 		signUps:     addresses.Rate{Limit: set.SignUps, Period: limits.AddressPeriod},
 		rooms:       addresses.Rate{Limit: set.Rooms, Period: limits.AddressPeriod},
+		wrongCodes:  addresses.Rate{Limit: set.WrongCodes, Period: limits.AddressPeriod},
 		connections: addresses.Count{Limit: set.Connections},
 		streams:     addresses.Count{Limit: 2 * set.Connections},
 		logRefusal:  rate.Sometimes{Interval: 10 * time.Second},
@@ -52,7 +53,7 @@ func newPerAddress(set AddressLimits, log *slog.Logger) *perAddress {
 			Name: "roomd_router_address_refusals_total", Help: "Calls and connections that were refused by a limit per address.",
 		}, []string{"limit"}),
 	}
-	for _, limit := range []string{"signups", "rooms", "connections", "pending"} {
+	for _, limit := range []string{"signups", "rooms", "wrong-codes", "connections", "pending"} {
 		a.refused.WithLabelValues(limit)
 	}
 	return a
@@ -62,7 +63,7 @@ type addressKey struct{}
 
 // from notes in a call's context the address that it counts against.
 func (a *perAddress) from(ctx context.Context, remote string, forwardedFor []string) context.Context {
-	if a.SignUps+a.Rooms+a.Connections == 0 {
+	if a.SignUps+a.Rooms+a.WrongCodes+a.Connections == 0 {
 		return ctx
 	}
 	client := a.Proxies.Client(addresses.Parse(remote), forwardedFor)
@@ -116,6 +117,10 @@ func (a *perAddress) createRoom(ctx context.Context) (refund func(), _ error) {
 	return a.spend(ctx, &a.rooms, "rooms", "new rooms")
 }
 
+func (a *perAddress) guess(ctx context.Context) (refund func(), _ error) {
+	return a.spend(ctx, &a.wrongCodes, "wrong-codes", "wrong invite codes")
+}
+
 func (a *perAddress) hold(ctx context.Context, count *addresses.Count, force bool) (release func(), _ error) {
 	addr, limited := a.limited(ctx, count.Limit)
 	if !limited || caller(ctx).Scope != auth.Player {
@@ -142,6 +147,7 @@ func (a *perAddress) connect(ctx context.Context, resume bool) (release func(), 
 func (a *perAddress) prune(now time.Time) {
 	a.signUps.Prune(now)
 	a.rooms.Prune(now)
+	a.wrongCodes.Prune(now)
 }
 
 // PendingShare is how many of a port's unauthenticated connections one address may have.

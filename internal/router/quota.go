@@ -28,6 +28,8 @@ type quotas struct {
 type quota struct {
 	calls, creates *rate.Limiter
 	streams        int
+	// guessesFullAt is when it has its whole allowance of wrong invite codes again.
+	guessesFullAt time.Time
 }
 
 // of needs the lock.
@@ -66,7 +68,25 @@ func (q *quotas) create(actor string) error {
 	return nil
 }
 
-// stream counts a gRPC stream until done is called.
+// guess counts an invite code as wrong, until refund is called.
+func (q *quotas) guess(actor string, now time.Time) (refund func(), _ error) {
+	const cost = limits.WrongCodePeriod / limits.WrongCodes
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	own := q.of(actor)
+	used := max(0, own.guessesFullAt.Sub(now)) + cost
+	if wait := used - limits.WrongCodePeriod; wait > 0 {
+		return nil, apierr.New(apierr.Limit, "actor %q has tried too many wrong invite codes: try again in %s", actor, wait.Truncate(time.Second)+time.Second)
+	}
+	own.guessesFullAt = now.Add(used)
+	return func() {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		own.guessesFullAt = own.guessesFullAt.Add(-cost)
+	}, nil
+}
+
+// stream counts a stream until done is called.
 func (q *quotas) stream(who auth.Claims) (done func(), _ error) {
 	limit, whose := limits.ActorStreams, "of this actor"
 	if who.Scope == "" {
@@ -93,7 +113,8 @@ func (q *quotas) prune(now time.Time) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	maps.DeleteFunc(q.byActor, func(_ string, own *quota) bool {
-		return own.streams == 0 && own.calls.TokensAt(now) >= limits.CallBurst && own.creates.TokensAt(now) >= limits.CreateBurst
+		return own.streams == 0 && !own.guessesFullAt.After(now) &&
+			own.calls.TokensAt(now) >= limits.CallBurst && own.creates.TokensAt(now) >= limits.CreateBurst
 	})
 }
 

@@ -43,8 +43,9 @@ func (s roomService) ListRooms(ctx context.Context, req *roomdv1.ListRoomsReques
 	who := caller(ctx)
 	found, _ := s.cache.Rooms(func(room *presence.Room) bool {
 		spec := room.Record.GetSpec()
-		hidden := room.Closed() && !req.GetIncludeClosed() || who.Scope == auth.Player && (room.Closed() || !presence.Listed(spec) || !s.mayEnter(who, room))
-		return !hidden && room.ID() > req.GetPageToken() && (req.GetType() == "" || spec.GetType().GetName() == req.GetType())
+		hidden := room.Closed() && (!req.GetIncludeClosed() || who.Scope == auth.Player)
+		return !hidden && room.ID() > req.GetPageToken() && (req.GetType() == "" || spec.GetType().GetName() == req.GetType()) &&
+			lists(who, spec, s.roster(room))
 	})
 	slices.SortFunc(found, func(a, b *presence.Room) int { return cmp.Compare(a.ID(), b.ID()) })
 	resp, size := new(roomdv1.ListRoomsResponse), 0
@@ -60,6 +61,11 @@ func (s roomService) ListRooms(ctx context.Context, req *roomdv1.ListRoomsReques
 		resp.Rooms, size = append(resp.Rooms, described), size+proto.Size(described)
 	}
 	return resp, nil
+}
+
+// lists reports whether a caller's listings show an open room.
+func lists(who auth.Claims, spec *clusterpb.Spec, roster *clusterpb.Roster) bool {
+	return who.Scope != auth.Player || presence.Listed(spec) && (!who.Guest || openTo(who.Subject, spec, roster))
 }
 
 func hasAll(properties, wanted map[string]string) bool {

@@ -103,6 +103,7 @@ type Router struct {
 	backends   *backend.Caller
 	timeline   timeline
 	watchers   watchers
+	live       liveRooms
 	searching  searchLocks
 	quotas     quotas
 	perAddress *perAddress
@@ -188,6 +189,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 		r.bindings.changed(change)
 		r.noteMoves(change.Rooms)
 		r.watchers.notify(change.Rooms)
+		r.live.changed(change.Rooms)
 	}
 	r.cache = r.store.NewCache(r.cfg.Log, func(change presence.Change) {
 		if change.Fleet {
@@ -200,6 +202,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 		r.links.HostSilence = task.Forever
 	}
 	r.players = newPlayerTable(r.cache, r.links, r.stopping.Done())
+	r.live.router = r
 	r.bindings = newBindings(r.cache, r.links)
 	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
 	super = supervisor.New(supervisor.Config{

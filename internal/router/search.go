@@ -76,14 +76,16 @@ func (s *search) next(ctx context.Context) (id string, created bool, err error) 
 		if id != "" || err != nil {
 			return id, false, err
 		}
-		// The reserved seat keeps others from filling the room before its creator is in.
-		id, err = s.create(ctx, &roomdv1.CreateRoomRequest{
-			Type: s.filter.GetType(), Params: s.filter.GetParams(), Properties: s.filter.GetProperties(), Reserved: []string{s.actor},
-		}, &presence.Gate{Filter: s.filter, Revision: revision})
+		id, err = s.create(ctx, creationFor(s.filter, s.actor), &presence.Gate{Filter: s.filter, Revision: revision})
 		if !errors.Is(err, presence.ErrOvertaken) {
 			return id, true, err
 		}
 	}
+}
+
+// creationFor reserves a seat, which keeps others from filling the room before its creator is in.
+func creationFor(filter *roomdv1.RoomFilter, actor string) *roomdv1.CreateRoomRequest {
+	return &roomdv1.CreateRoomRequest{Type: filter.GetType(), Params: filter.GetParams(), Properties: filter.GetProperties(), Reserved: []string{actor}}
 }
 
 // holdsSeat reports whether the actor already sits in a room that fits, listed or not.

@@ -20,6 +20,7 @@ import (
 	"github.com/roomd-dev/roomd/test/acceptance/harness"
 	"github.com/roomd-dev/roomd/test/acceptance/limits"
 	"github.com/roomd-dev/roomd/test/acceptance/load"
+	"github.com/roomd-dev/roomd/test/acceptance/lobbies"
 	"github.com/roomd-dev/roomd/test/acceptance/lockstep"
 	"github.com/roomd-dev/roomd/test/acceptance/oncall"
 	"github.com/roomd-dev/roomd/test/acceptance/seats"
@@ -53,6 +54,7 @@ var topics = []struct {
 	{"seats", seats.Suite},
 	{"binding", binding.Suite},
 	{"guests", guests.Suite},
+	{"lobbies", lobbies.Suite},
 	{"load", load.Suite},
 	{"lockstep", lockstep.Suite},
 	{"webhooks", webhooks.Suite},

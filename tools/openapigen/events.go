@@ -2,7 +2,7 @@ package main
 
 import "google.golang.org/protobuf/compiler/protogen"
 
-// eventsOperation describes WatchEvents as Server-Sent Events, which is the one stream with an HTTP route.
+// eventsOperation describes WatchEvents as Server-Sent Events.
 func (s schemas) eventsOperation(method *protogen.Method) object {
 	op := s.operation(method, eventsPath, false)
 	op["parameters"] = append(op["parameters"].([]object), object{
@@ -17,4 +17,19 @@ func (s schemas) eventsOperation(method *protogen.Method) object {
 	return op
 }
 
-const eventsPath = "/v1/events"
+// roomsOperation does the same for WatchRooms.
+func (s schemas) roomsOperation(method *protogen.Method) object {
+	op := s.operation(method, roomsPath, false)
+	op["responses"].(object)["200"] = object{
+		"description": "Server-Sent Events, each with a WatchRoomsResponse as data. " +
+			"A failure is an event named error, whose data is that of the default response, and ends the stream.",
+		"content": object{"text/event-stream": object{"schema": object{"type": "string"}}},
+	}
+	return op
+}
+
+// The streams that have an HTTP route.
+const (
+	eventsPath = "/v1/events"
+	roomsPath  = "/v1/rooms/watch"
+)

@@ -70,6 +70,9 @@ func describe(plugin *protogen.Plugin, rules map[string]rule) (object, error) {
 		}
 		for _, service := range file.Services {
 			for _, method := range service.Methods {
+				if method.Desc.Name() == "WatchRooms" {
+					paths[roomsPath] = object{"get": known.roomsOperation(method)}
+				}
 				if method.Desc.Name() == "WatchEvents" {
 					paths[eventsPath] = object{"get": known.eventsOperation(method)}
 				}
@@ -93,7 +96,7 @@ func describe(plugin *protogen.Plugin, rules map[string]rule) (object, error) {
 		"openapi": "3.0.3",
 		"info": object{
 			"title": "roomd", "version": "v1",
-			"description": "The unary calls of roomd.v1, and its events. A key at its zero value is left out. Play goes over WebSocket at /v1/play, in the frames PlayRequest and PlayResponse.",
+			"description": "The unary calls of roomd.v1, its events and its live list of rooms. A key at its zero value is left out. Play goes over WebSocket at /v1/play, in the frames PlayRequest and PlayResponse.",
 		},
 		"paths":    paths,
 		"security": []object{{"token": []string{}}},

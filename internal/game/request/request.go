@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/invite"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/codec/value"
@@ -130,6 +131,8 @@ func checkDestination(r *roomdv1.Request) error {
 		return errors.New("it names no room: give an id, a key or a type")
 	case to.GetRoomId() != "" && to.GetKey()+to.GetType() != "":
 		return errors.New("it names a room by its id, and so takes no key or type")
+	case invite.CheckKey(to.GetKey()) != nil:
+		return invite.CheckKey(to.GetKey())
 	case describesNew && to.GetType() == "":
 		return errors.New("it describes a room to create, and names no type")
 	}

@@ -958,8 +958,8 @@ func (x *WatchRoomsRequest) GetLimit() uint32 {
 	return 0
 }
 
-// WatchRoomsResponse is a change to a listing. The first holds all of it. Quick
-// changes come as one, and an empty one shows that the stream is alive.
+// WatchRoomsResponse is a change to a listing. The first holds all of it, up to 3 MiB.
+// Quick changes come as one, and an empty one every 5 s shows that the stream is alive.
 type WatchRoomsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Rooms that have entered the listing, or changed.

@@ -90,6 +90,7 @@ func (suite) TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 		roomdv1.RoomService_GetRoom_FullMethodName:            everyone,
 		roomdv1.RoomService_ListRooms_FullMethodName:          everyone,
 		roomdv1.RoomService_WatchRoom_FullMethodName:          everyone,
+		roomdv1.RoomService_WatchRooms_FullMethodName:         everyone,
 		roomdv1.RoomService_ListActorRooms_FullMethodName:     everyone,
 		roomdv1.RoomService_GetSnapshot_FullMethodName:        backends,
 		roomdv1.RoomService_CloseRoom_FullMethodName:          backends,

@@ -35,6 +35,7 @@ var allowed = map[string]string{
 	"RoomService.GetRoom":            "operator backend player",
 	"RoomService.ListRooms":          "operator backend player",
 	"RoomService.WatchRoom":          "operator backend player",
+	"RoomService.WatchRooms":         "operator backend player",
 	"RoomService.ListActorRooms":     "operator backend player",
 	"RoomService.CloseRoom":          "operator backend",
 	"RoomService.SendCommand":        "operator backend",
