@@ -15,7 +15,7 @@ import (
 // a limit cost it the grant, and the room goes back to its last snapshot.
 func (r *Room) Bind(now time.Time, conn Conn, req *roomdv1.BindRequest) {
 	r.observe(now)
-	if !r.isAuthority(conn) || r.stage > running {
+	if !r.isAuthority(conn) || r.stage > running || r.Lingers() {
 		return
 	}
 	var err error
@@ -65,6 +65,8 @@ func (r *Room) applyRemote(changes *roomdv1.Changes) error {
 		return fmt.Errorf("it handled event %d, which was never sent", changes.GetHandled())
 	case b.savesWhenDue && len(changes.GetEmit()) > 0 && changes.Blob == nil:
 		return errors.New("it emitted an event without the blob that goes with it")
+	case b.savesWhenDue && len(changes.GetRequests()) > 0 && changes.Blob == nil:
+		return errors.New("it made a request without the blob that goes with it")
 	case r.conns.heldBytes > 32*limits.HeldOutput || r.outbox.bytes > 4*limits.Outbox || r.state.world.Garbage() > 8*limits.State:
 		return errors.New("it went on changing the room while that stood still for its store")
 	case changes.GetTick() == r.issued:

@@ -5,6 +5,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/codec/value"
+	"github.com/roomd-dev/roomd/internal/game/request"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -46,6 +47,7 @@ func (r *Room) applyUpTo(tick uint64, changes *roomdv1.Changes) error {
 		r.noteSaved()
 	}
 	r.applyKicks(changes.GetKicks())
+	r.takeRequests(changes.GetRequests())
 	r.applyClose(changes.GetClose())
 	return nil
 }
@@ -80,6 +82,14 @@ func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 		if err := value.CheckFromGame("a command's answer", outcome.GetAnswer(), limits.GameBody); err != nil {
 			return err
 		}
+		if call := outcome.GetHold(); call != nil {
+			if err := request.CheckProfile(call); err != nil {
+				return err
+			}
+		}
+	}
+	if err := r.requests.check(changes); err != nil {
+		return err
 	}
 	total, deliveries := 0, 0
 	for _, outgoing := range changes.GetMessages() {

@@ -12,7 +12,7 @@ import (
 // maxUnannounced bounds the announcements that joins can queue while the store is failing.
 const maxUnannounced = 10_000
 
-// Attach connects an external authority, a backend's command, or a player: to its seat if it has one,
+// Attach connects an external authority, a backend's command, another room's request, or a player: to its seat if it has one,
 // or else to a request for one.
 func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	r.observe(now)
@@ -22,6 +22,10 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	}
 	if command := attach.GetCommand(); command != nil {
 		r.attachBackend(conn, command)
+		return
+	}
+	if ask := attach.GetAsk(); ask != nil {
+		r.attachAsker(conn, ask)
 		return
 	}
 	if r.conns.full() && r.log.protection == paused {
@@ -36,6 +40,8 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	switch {
 	case r.end.kind == clusterpb.EntryKind_ENTRY_KIND_FAILED:
 		// What the room now holds is being discarded. Its router takes the connection to the next epoch.
+	case r.stage <= running && r.Lingers() && (s == nil || r.moving[c.actor] == nil):
+		r.log.inOrder(r.seeOff)
 	case s != nil && s.session.id == hello.GetSession():
 		if r.conns.connect(s.session, c) {
 			r.returnFromGrace(s)
@@ -79,6 +85,7 @@ func (r *Room) detach(now time.Time, conn Conn, startGrace func(*seat)) {
 		r.detachAuthority(now)
 	}
 	r.backend.callers = slices.DeleteFunc(r.backend.callers, func(c caller) bool { return c.conn == conn })
+	r.askers.detach(conn)
 	c := r.conns.byConn[conn]
 	if c == nil {
 		return
@@ -92,7 +99,7 @@ func (r *Room) detach(now time.Time, conn Conn, startGrace func(*seat)) {
 		startGrace(s)
 	} else if a := r.applicants[c.actor]; a != nil && a.session == c.session {
 		if a.work == nil || r.events.withdraw(func(w *work) bool { return w == a.work }) {
-			delete(r.applicants, c.actor)
+			r.dropApplicant(a)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (r *Room) attachBackend(conn Conn, command *roomdv1.SendCommandRequest) {
 	case i >= 0:
 		b.callers = append(b.callers, caller{conn: conn, seq: b.requests[i].GetSeq(), result: resultOf(b.session.results, b.requests[i].GetSeq())})
 		r.backend.answerCallers(&r.conns)
-	case r.stage >= ending || r.end.closing != nil:
+	case r.closingDown():
 		b.callers = append(b.callers, caller{conn: conn})
 	case b.full(len(command.GetBody())):
 		r.conns.refuseAtOnce(conn, apierr.New(apierr.Limit, "too many commands from backends wait in room %s: the limit is %d, or %d bytes",

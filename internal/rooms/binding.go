@@ -56,7 +56,7 @@ func (r *Room) attachAuthority(now time.Time, conn Conn, attach *clusterpb.Attac
 		return
 	}
 	b.conn, b.attached, b.attempt, b.serving = conn, true, attach.GetAttempt(), false
-	if r.syncClocks(now); r.stage > running {
+	if r.syncClocks(now); r.stage > running || r.Lingers() {
 		return
 	}
 	if !attach.GetHeld() && b.grant.GetState() == serving {
@@ -80,7 +80,7 @@ func (r *Room) detachAuthority(now time.Time) {
 	b.attached, b.serving, b.answerBy = false, false, never
 	r.syncClocks(now)
 	// An authority that comes and goes without accepting does not extend its window.
-	if !b.graceAnnounced && b.grant.GetState() == serving && r.stage <= running {
+	if !b.graceAnnounced && b.grant.GetState() == serving && r.stage <= running && !r.Lingers() {
 		b.graceEnds, b.graceAnnounced = b.clock.reading+r.authorityGrace(), true
 		r.broadcast(r.binding.graceStarted())
 	}
@@ -189,7 +189,7 @@ func (r *Room) seatBy() time.Duration {
 
 func (r *Room) nextBinding() time.Time {
 	b := r.binding
-	if b == nil || r.suspended || r.stage == claiming || r.stage > running {
+	if b == nil || r.suspended || r.stage == claiming || r.stage > running || r.Lingers() {
 		return time.Time{}
 	}
 	next := b.answerBy

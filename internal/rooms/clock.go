@@ -67,6 +67,7 @@ const never = time.Duration(math.MaxInt64)
 
 // observe brings the room up to the present.
 func (r *Room) observe(now time.Time) {
+	r.now = now
 	r.clock.advance(now)
 	if r.binding != nil {
 		r.binding.clock.advance(now)
@@ -86,7 +87,7 @@ func (r *Room) Suspend(now time.Time, suspended bool) {
 }
 
 func (r *Room) still() bool {
-	return r.suspended || r.log.protection == paused || r.binding != nil && !r.binding.serving ||
+	return r.suspended || r.log.protection == paused || r.binding != nil && !r.binding.serving && !r.Lingers() ||
 		r.conns.full() || r.outbox.full()
 }
 

@@ -36,8 +36,8 @@ func (r *Room) Command(conn Conn, command *roomdv1.Command) {
 	r.queueCommand(s, session, command)
 }
 
-// queueCommand takes a session's next command. The seat is nil for a backend's.
-func (r *Room) queueCommand(s *seat, session *session, command *roomdv1.Command) {
+// queueCommand takes a session's next command. The seat is nil for a backend's or a room's.
+func (r *Room) queueCommand(s *seat, session *session, command *roomdv1.Command) *work {
 	seq, size, actor, rejection := command.GetSeq(), len(command.GetBody()), "", ""
 	switch notFinite := value.CheckFinite(command.GetBody()); {
 	case notFinite != nil:
@@ -64,6 +64,7 @@ func (r *Room) queueCommand(s *seat, session *session, command *roomdv1.Command)
 		}}})
 	}
 	w.session, w.seq = session, seq
+	return w
 }
 
 func (r *Room) finishCommand(s *session, seq uint64, outcome *roomdv1.Outcome) {
@@ -72,6 +73,10 @@ func (r *Room) finishCommand(s *session, seq uint64, outcome *roomdv1.Outcome) {
 		return
 	}
 	result := &roomdv1.CommandResult{Seq: seq, Answer: outcome.GetAnswer(), Rejection: limits.CutReason(outcome.GetRejection())}
+	if s == r.received.session {
+		r.noteReceivedResult(result)
+		return
+	}
 	if s.keep(result); s == r.backend.session {
 		r.backend.noteResult(result)
 	}
@@ -86,14 +91,15 @@ func (r *Room) advance(s *session, seq uint64) {
 	s.fatal = slices.DeleteFunc(s.fatal, func(fatal uint64) bool { return fatal <= seq })
 	if r.binding == nil || !r.binding.savesWhenDue {
 		s.saved = seq
-		if r.log.noteChange(); s == r.backend.session {
+		if r.log.noteChange(); s == r.backend.session || s == r.received.session {
 			r.log.skipInterval() // its caller waits for the write
 		}
 	}
 }
 
-// noteSaved notes that the declared state now shows every command applied.
+// noteSaved notes that the declared state now shows every command applied, and every reply handled.
 func (r *Room) noteSaved() {
+	r.dropHeard()
 	for s := range r.sessions() {
 		if s.saved < s.applied {
 			s.saved = s.applied

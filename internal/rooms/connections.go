@@ -95,10 +95,10 @@ func (cs *connections) forget(c *client) bool {
 
 // sorted lists the attached connections in a fixed order, so that runs repeat exactly.
 func (cs *connections) sorted() []Conn {
-	return slices.SortedFunc(maps.Keys(cs.byConn), func(a, b Conn) int {
-		return cmp.Or(cmp.Compare(a.Link, b.Link), cmp.Compare(a.ID, b.ID))
-	})
+	return slices.SortedFunc(maps.Keys(cs.byConn), byConn)
 }
+
+func byConn(a, b Conn) int { return cmp.Or(cmp.Compare(a.Link, b.Link), cmp.Compare(a.ID, b.ID)) }
 
 func (cs *connections) refuseAtOnce(conn Conn, err *apierr.Error) {
 	cs.sendAtOnce(Delivery{Kind: clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED, To: []Recipient{{Conn: conn}}, Error: err.Detail})

@@ -32,7 +32,8 @@ func (r *Room) mayAppend(now time.Time) bool {
 func (r *Room) cutDelta(entry *clusterpb.Entry) {
 	fresh := r.outbox.after(r.outbox.cut)
 	backendChanged := r.backend.unlogged || r.backend.session != nil && r.backend.session.cut != r.backend.session.saved
-	delta := &clusterpb.Delta{Frame: r.cutFrame(), Published: r.outbox.published()}
+	delta := &clusterpb.Delta{Published: r.outbox.published()}
+	delta.Frame = r.cutFrame(delta)
 	delta.Frame.State, delta.Frame.Outbox = r.state.storeSmall(), fresh
 	if !backendChanged {
 		delta.Frame.Backend, delta.Frame.Requests = nil, nil
@@ -76,6 +77,7 @@ func Replay(base *clusterpb.Entry, changes []*clusterpb.Entry) (*clusterpb.Entry
 	}
 	return &clusterpb.Entry{
 		Kind: clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT, Spec: base.GetSpec(), Snapshot: encode(snapshot), WrittenAt: changes[len(changes)-1].GetWrittenAt(),
+		SecondFormat: secondFormat(base.GetSpec(), micros(snapshot.GetReservedForUs()), snapshot.GetRequested() > 0 || len(snapshot.GetReceived()) > 0),
 	}, nil
 }
 
@@ -83,6 +85,10 @@ func replay(snapshot *clusterpb.Snapshot, encoded [][]byte) error {
 	blob, outbox := snapshot.GetState().GetBlob(), snapshot.GetOutbox()
 	var deltas []*clusterpb.Delta
 	var delta *clusterpb.Delta
+	var sent table[*clusterpb.SentRequest]
+	var received table[*receipt]
+	sent.replay(snapshot.GetSent(), nil)
+	received.replay(snapshot.GetReceived(), nil)
 	for _, data := range encoded {
 		delta = new(clusterpb.Delta)
 		if err := proto.Unmarshal(data, delta); err != nil || delta.GetFrame().GetState() == nil {
@@ -95,6 +101,8 @@ func replay(snapshot *clusterpb.Snapshot, encoded [][]byte) error {
 		if frame := delta.GetFrame(); frame.GetBackend() != nil {
 			snapshot.Backend, snapshot.Requests = frame.GetBackend(), frame.GetRequests()
 		}
+		sent.replay(delta.GetFrame().GetSent(), delta.GetSettled())
+		received.replay(delta.GetFrame().GetReceived(), delta.GetForgotten())
 		outbox = append(outbox, delta.GetFrame().GetOutbox()...)
 	}
 	last := delta.GetFrame()
@@ -105,6 +113,7 @@ func replay(snapshot *clusterpb.Snapshot, encoded [][]byte) error {
 	last.Outbox = slices.DeleteFunc(outbox, func(e *roomdv1.Emit) bool { return e.GetCounter() <= delta.GetPublished() })
 	last.State.Schema, last.State.Blob, last.Params = snapshot.GetState().GetSchema(), blob, snapshot.GetParams()
 	last.Backend, last.Requests = snapshot.GetBackend(), snapshot.GetRequests()
+	last.Sent, last.Received = byID(sent.byID), byID(received.byID)
 	proto.Reset(snapshot)
 	proto.Merge(snapshot, last)
 	return nil

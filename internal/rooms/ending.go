@@ -19,6 +19,7 @@ type endState struct {
 	closing       *roomdv1.Ending     // the platform's close, which is queued for the game
 	closeHandled  bool
 	lifetimeNoted bool
+	decided       *roomdv1.Ending // set once the game has no more say
 
 	kind   clusterpb.EntryKind // of the last entry, once it is decided
 	ending *roomdv1.Ending
@@ -35,7 +36,7 @@ var lastReport = map[clusterpb.EntryKind]clusterpb.ReportState{
 
 // Close closes the room for the platform, once the game has handled the Closing event.
 func (r *Room) Close(ending *roomdv1.Ending) {
-	if r.end.closing != nil || r.stage > running {
+	if r.closingDown() {
 		return
 	}
 	r.announce(closeNotice(ending.GetReason(), 0))
@@ -44,6 +45,8 @@ func (r *Room) Close(ending *roomdv1.Ending) {
 		r.closeNow(ending.GetReason(), ending.GetDetail(), nil)
 	}
 }
+
+func (r *Room) closingDown() bool { return r.stage > running || r.end.closing != nil || r.Lingers() }
 
 func (r *Room) queueClosing(ending *roomdv1.Ending) {
 	r.end.closing = ending
@@ -69,8 +72,7 @@ func (r *Room) applyClose(byGame *roomdv1.Ending) {
 }
 
 func (r *Room) closeNow(reason roomdv1.CloseReason, detail string, result []byte) {
-	r.end.ending = &roomdv1.Ending{Reason: reason, Detail: limits.CutReason(detail), Result: result}
-	r.endAs(clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE)
+	r.decide(&roomdv1.Ending{Reason: reason, Detail: limits.CutReason(detail), Result: result})
 }
 
 func (r *Room) endAs(kind clusterpb.EntryKind) {
@@ -127,7 +129,7 @@ func (r *Room) Fail(cause string, event uint64) {
 }
 
 func markFatal(snapshot *clusterpb.Snapshot, command *roomdv1.TurnCommand) {
-	for _, s := range append(snapshot.GetSeats(), snapshot.GetBackend()) {
+	for _, s := range append(snapshot.GetSeats(), snapshot.GetBackend(), snapshot.GetRooms()) {
 		if s != nil && s.GetActor() == command.GetActor() && s.GetSession() == command.GetSession() {
 			s.Fatal = append(s.Fatal, command.GetSeq())
 		}
@@ -143,13 +145,8 @@ func (r *Room) finish() {
 		return
 	}
 	r.backend.refuseCallers(&r.conns, Closed(r.spec.GetId(), r.end.ending))
-	for _, conn := range r.conns.sorted() {
-		if c := r.conns.byConn[conn]; c.entered || c.hello.GetResume() {
-			r.conns.dismiss(c, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED, Ending: r.end.ending})
-		} else {
-			r.conns.refuse(c, Closed(r.spec.GetId(), r.end.ending))
-		}
-	}
+	r.refuseAskers(Closed(r.spec.GetId(), r.end.ending))
+	r.seeOff()
 }
 
 // Closed is the refusal of a join to a closed room.
@@ -162,7 +159,7 @@ func Closed(id string, ending *roomdv1.Ending) *apierr.Error {
 
 func (r *Room) emptyDeadline() time.Duration {
 	occupied := slices.ContainsFunc(r.seats, func(s *seat) bool { return !s.spectator })
-	if occupied || len(r.reserved) > 0 || len(r.applicants) > 0 || r.end.closing != nil {
+	if occupied || len(r.holds.list) > 0 || len(r.applicants) > 0 || r.end.closing != nil {
 		return never
 	}
 	return r.emptySince + r.declared().GetEmptyTimeout().AsDuration()

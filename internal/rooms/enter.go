@@ -88,6 +88,7 @@ func (r *Room) catchUp(c *client) {
 		r.conns.send(c, notice)
 	}
 	r.sendBindingState(c)
+	r.sendNote(c)
 	for _, frame := range c.held {
 		r.conns.deliver(c, clusterpb.DeliveryKind_DELIVERY_KIND_FRAME, frame)
 	}

@@ -133,7 +133,7 @@ func (r *Room) barred(actor string) bool {
 
 // Restart is for a local game that hung, or was lost some other way, in the turn
 // just given: while it handled the event with this id or, if that is 0, this
-// input. If that came from a player or a backend, the turn is taken back, to be
+// input. If that came from a player, a backend or a room, the turn is taken back, to be
 // given again with that event marked as failed and without its inputs. Restart
 // then returns what a new instance of the game starts from, which is the state as
 // of the last turn; its answer goes to Apply. Otherwise it returns nil, and the
@@ -141,7 +141,8 @@ func (r *Room) barred(actor string) bool {
 func (r *Room) Restart(cause string, id uint64, input *roomdv1.TurnInput) *roomdv1.Start {
 	fault := &roomdv1.Fault{Actor: input.GetActor(), Input: input.GetName(), Cause: cause}
 	if w, event := r.events.find(id); event != nil {
-		if w.seat == nil && event.GetJoin() == nil && event.GetCommand() == nil || event.GetFailed() {
+		contained := w.seat != nil || event.GetJoin() != nil || event.GetCommand() != nil || event.GetReply() != nil || event.GetNoShow() != nil
+		if !contained || event.GetFailed() {
 			return nil
 		}
 		event.Failed, fault.Actor, fault.Input = true, event.GetJoin().GetActor(), ""

@@ -105,7 +105,7 @@ func (r *Room) expireGrace() {
 		if s.expected() && r.clock.reading >= s.grace.quietUntil {
 			r.announceGrace(s)
 		}
-		if r.clock.reading >= s.grace.ends {
+		if r.clock.reading >= s.grace.ends && !r.inTransit(s.actor) {
 			r.expireSeat(s)
 		}
 	}
@@ -132,7 +132,7 @@ func (r *Room) nextGraceDeadline() time.Duration {
 		case !s.grace.open || s.departing():
 		case s.expected():
 			next = min(next, s.grace.quietUntil)
-		default:
+		case !r.inTransit(s.actor):
 			next = min(next, s.grace.ends)
 		}
 	}

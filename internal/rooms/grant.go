@@ -74,7 +74,7 @@ func (r *Room) loseAuthority(cause string) {
 
 // failAuthority discards all since the last cut, as for a local game that fails.
 func (r *Room) failAuthority(cause string, event uint64) {
-	if r.stage > running {
+	if r.stage > running || r.Lingers() {
 		return
 	}
 	b := r.binding
@@ -96,7 +96,7 @@ var grantEndings = map[clusterpb.GrantState]struct {
 
 // endGrant ends the epoch too: another authority comes only with a new one.
 func (r *Room) endGrant(state clusterpb.GrantState, cause string) {
-	if r.stage > running {
+	if r.stage > running || r.Lingers() {
 		return
 	}
 	r.end.cause = limits.CutReason(cause)

@@ -1,8 +1,6 @@
 package rooms
 
 import (
-	"slices"
-
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/codec/value"
@@ -13,7 +11,9 @@ import (
 type applicant struct {
 	join    *roomdv1.TurnJoin
 	session *session
-	work    *work // nil while the actor's previous seat is still leaving
+	hold    *hold   // the reservation that it comes on, or nil
+	work    *work   // nil while the actor's previous seat is still leaving, or its join is held
+	lookup  *errand // the call that it was held for, or nil
 }
 
 // requestSeat asks for a new seat.
@@ -31,15 +31,15 @@ func (r *Room) requestSeat(c *client, claims string) {
 	join := &roomdv1.TurnJoin{
 		Actor:      c.actor,
 		Spectator:  c.hello.GetSpectator(),
-		Reserved:   slices.Contains(r.reserved, c.actor),
 		ClaimsJson: claims,
 		Payload:    c.hello.GetPayload(),
 	}
+	held := r.reservationFor(join)
 	if err := r.refusal(join); err != nil {
 		r.conns.refuse(c, err)
 		return
 	}
-	a := &applicant{join: join, session: &session{id: c.hello.GetSession()}}
+	a := &applicant{join: join, hold: held, session: &session{id: c.hello.GetSession()}}
 	r.applicants[c.actor] = a
 	r.conns.connect(a.session, c)
 	if r.seatOf[c.actor] == nil {
@@ -55,32 +55,50 @@ func (r *Room) refusal(join *roomdv1.TurnJoin) *apierr.Error {
 	if r.barred(join.GetActor()) {
 		return errBarred
 	}
-	if r.state.locked && !join.GetReserved() {
+	if r.state.locked && !expected(join) {
 		return r.lockedError()
 	}
-	taken := map[string]bool{}
+	if r.spec.GetReservedOnly() && !join.GetSpectator() && !expected(join) {
+		return apierr.New(apierr.RoomLocked, "room %s takes only players for whom a seat is reserved", r.spec.GetId())
+	}
+	if r.freeSeats(join.GetSpectator()) > 0 || r.hasPlace(join.GetActor(), join.GetSpectator()) {
+		return nil
+	}
+	if join.GetSpectator() {
+		return apierr.New(apierr.RoomFull, "room %s is full: it has %d seats for spectators", r.spec.GetId(), r.declared().GetSpectators())
+	}
+	return apierr.New(apierr.RoomFull, "room %s is full: it has %d seats for players", r.spec.GetId(), r.declared().GetCapacity())
+}
+
+func expected(join *roomdv1.TurnJoin) bool { return join.GetReserved() || join.GetReservation() != nil }
+
+func (r *Room) sits(actor string, spectator bool) bool {
+	s := r.seatOf[actor]
+	return s != nil && s.spectator == spectator
+}
+
+// hasPlace reports whether an actor's seat or reservation counts against the seats of a kind.
+func (r *Room) hasPlace(actor string, spectator bool) bool {
+	return r.sits(actor, spectator) || !spectator && r.holds.byActor[actor] != nil
+}
+
+// freeSeats counts those of a kind that are not taken, reserved or asked for.
+func (r *Room) freeSeats(spectator bool) int {
+	free := int(r.declared().GetSpectators())
+	if !spectator {
+		free = int(r.declared().GetCapacity()) - len(r.holds.list)
+	}
 	for _, s := range r.seats {
-		if s.spectator == join.GetSpectator() {
-			taken[s.actor] = true
+		if s.spectator == spectator {
+			free--
 		}
 	}
 	for actor, a := range r.applicants {
-		if a.join.GetSpectator() == join.GetSpectator() {
-			taken[actor] = true
+		if a.join.GetSpectator() == spectator && !r.hasPlace(actor, spectator) {
+			free--
 		}
 	}
-	seats, role := r.declared().GetSpectators(), "spectators"
-	if !join.GetSpectator() {
-		seats, role = r.declared().GetCapacity(), "players"
-		for _, actor := range r.reserved {
-			taken[actor] = true
-		}
-	}
-	delete(taken, join.GetActor())
-	if len(taken) >= int(seats) {
-		return apierr.New(apierr.RoomFull, "room %s is full: it has %d seats for %s", r.spec.GetId(), seats, role)
-	}
-	return nil
+	return free
 }
 
 func (r *Room) lockedError() *apierr.Error {
@@ -89,8 +107,8 @@ func (r *Room) lockedError() *apierr.Error {
 
 // awaited counts the reserved actors, besides this one, whose join has not been queued for the game.
 func (r *Room) awaited(besides string) (n uint32) {
-	for _, actor := range r.reserved {
-		if a := r.applicants[actor]; actor != besides && (a == nil || a.work == nil) {
+	for _, h := range r.holds.list {
+		if a := r.applicants[h.GetActor()]; h.GetActor() != besides && !h.lapsed && (a == nil || a.work == nil) {
 			n++
 		}
 	}
@@ -100,25 +118,51 @@ func (r *Room) awaited(besides string) (n uint32) {
 func (r *Room) askGame(a *applicant) {
 	a.join.Awaited = r.awaited(a.join.GetActor())
 	a.work = r.events.add(nil, func(outcome *roomdv1.Outcome) {
-		delete(r.applicants, a.join.GetActor())
-		switch c := a.session.client; {
-		case outcome.GetRejection() == "":
+		switch rejection := limits.CutReason(outcome.GetRejection()); {
+		case rejection == "" && outcome.GetHold() == nil:
 			r.admit(a)
-		case c == nil:
-		case r.state.locked && !a.join.GetReserved():
-			r.conns.refuse(c, r.lockedError())
+		case rejection == "" && a.session.client == nil:
+			r.dropApplicant(a)
+		case rejection == "":
+			r.holdJoin(a, outcome.GetHold())
+		case r.state.locked && !expected(a.join):
+			r.turnAway(a, r.lockedError())
 		case outcome.GetFull():
-			r.conns.refuse(c, apierr.New(apierr.RoomFull, "%s", limits.CutReason(outcome.GetRejection())))
+			r.turnAway(a, apierr.New(apierr.RoomFull, "%s", rejection))
 		default:
-			r.conns.refuse(c, apierr.New(apierr.Refused, "%s", limits.CutReason(outcome.GetRejection())))
+			r.turnAway(a, apierr.New(apierr.Refused, "%s", rejection))
 		}
 	}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Join{Join: a.join}})
+}
+
+// turnAway ends another room's reservation too, so that a move hears of it at once.
+func (r *Room) turnAway(a *applicant, err *apierr.Error) {
+	r.dropApplicant(a)
+	if c := a.session.client; c != nil {
+		r.conns.refuse(c, err)
+	}
+	if h := a.hold; h != nil && h.receipt != nil {
+		r.lapse(h)
+	}
+}
+
+func (r *Room) dropApplicant(a *applicant) {
+	delete(r.applicants, a.join.GetActor())
+	if a.lookup != nil {
+		a.lookup.over = true
+	}
+	if a.hold != nil {
+		r.holds.next = min(r.holds.next, a.hold.ends)
+	}
 }
 
 func (r *Room) admit(a *applicant) {
 	s := &seat{actor: a.join.GetActor(), spectator: a.join.GetSpectator(), session: a.session}
 	r.addSeat(s)
-	r.reserved = slices.DeleteFunc(r.reserved, func(actor string) bool { return actor == s.actor })
+	r.dropApplicant(a)
+	if r.noteArrival(a.hold); !s.spectator {
+		r.dropHold(r.holds.byActor[s.actor]) // one that has lapsed
+	}
 	r.log.onceStored(func() {
 		s.announced = true
 		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatJoined{

@@ -69,6 +69,8 @@ func (r *Room) causeOf(id uint64) (cause string, unique bool) {
 		return "join " + r.applicants[event.GetJoin().GetActor()].session.id, true
 	case event.GetLeft() != nil:
 		return "left " + w.seat.session.id, true
+	case event.GetReply() != nil:
+		return fmt.Sprint("reply ", event.GetReply().GetCounter()), true
 	case event.GetTimer() != nil:
 		return "timer " + event.GetTimer().GetName(), false
 	}

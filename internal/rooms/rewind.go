@@ -28,6 +28,7 @@ func Rewind(entry *clusterpb.Entry, now time.Time) error {
 		undone.After = earlier.GetAfter() // what was undone then may not have been played again yet
 	}
 	snapshot.Emitted, snapshot.Undone, snapshot.LostWrites = next-1, undone, true
+	snapshot.Requested = max(next, snapshot.GetRequested()+leap) // a backend must not take a new request for the repeat of a lost one
 	entry.Snapshot = encode(snapshot)
 	return nil
 }

@@ -10,6 +10,7 @@
 //	Turn, then Apply with the authority's answer, or else Retake, Restart or Fail
 //	Cut, and once that entry is in the log, Stored
 //	Output, Report and Faults, to be passed on
+//	Asks, for routers, and Answer with what they say
 //	Unpublished, and once those are in the event stream, Published
 //	sleep until Next, unless Done
 //
@@ -20,11 +21,13 @@
 //
 // The files, by subject:
 //
-//	who is here         connections, attach, join, superseded, enter, seats, grace, session
+//	who is here         connections, attach, join, profile, holds, superseded, enter, seats, grace, session
 //	what they send      inputs, commands, backend
+//	what it asks        requests, errands, moves, linger
+//	what it is asked    askers, received
 //	the game's part     work, turn, apply, state, faults, and package world
 //	what they are sent  view, output, messages, notice
-//	what is stored      log, store, entry, protection, seen, delta, outbox, rewind, ending
+//	what is stored      log, store, entry, protection, seen, delta, table, outbox, rewind, ending
 //	external authority  grant, binding, answers, tickets
 //	time                clock, pace, stall
 package rooms
@@ -67,6 +70,7 @@ type Room struct {
 	issued    uint64 // the last that it was given
 	answered  bool   // it has answered a turn of this epoch
 	claim     claim
+	now       time.Time // as last observed
 	clock     clock
 	pace      pace
 	stall     stall
@@ -76,19 +80,24 @@ type Room struct {
 	seats      []*seat // in the order taken
 	seatOf     map[string]*seat
 	applicants map[string]*applicant
-	reserved   []string
+	holds      holds
+	moving     map[string]*sent // by actor
 	conns      connections
 	emptySince time.Duration
 	hasInputs  bool
 	entering   bool // some connection may be ready to enter
 
-	log     logState
-	seen    seenState
-	outbox  outbox
-	backend backend
-	end     endState
-	notice  noticeState
-	faults  faultState
+	log      logState
+	seen     seenState
+	outbox   outbox
+	backend  backend
+	requests requests
+	errands  errands
+	received received
+	askers   askers
+	end      endState
+	notice   noticeState
+	faults   faultState
 
 	earlyMessages []*roomdv1.OutgoingMessage // sent before anyone could be attached
 	roster        *clusterpb.Roster          // as last stored
@@ -119,7 +128,7 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 		pace:       pace{rate: int64(entry.GetSpec().GetType().GetTickRate())},
 		seatOf:     map[string]*seat{},
 		applicants: map[string]*applicant{},
-		reserved:   snapshot.GetReserved(),
+		end:        endState{decided: snapshot.GetEnding()},
 		conns:      connections{byConn: map[Conn]*client{}},
 		emptySince: micros(snapshot.GetEmptySinceUs()),
 		outbox:     restoreOutbox(snapshot),
@@ -130,6 +139,9 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 		r.state.world.TrackDeltas()
 	}
 	r.restoreBackend(snapshot)
+	r.restoreHolds(snapshot)
+	r.restoreReceived(snapshot)
+	r.restoreRequests(snapshot)
 	switch entry.GetKind() {
 	case clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT, clusterpb.EntryKind_ENTRY_KIND_FAILED:
 		r.failoverEpoch = epoch
@@ -161,6 +173,9 @@ func (r *Room) startFrom(state *roomdv1.State) *roomdv1.Start {
 		State:      state,
 		Emitted:    r.outbox.emitted,
 		LostWrites: r.lostWrites,
+
+		Requested:      r.requests.last,
+		AwaitedReplies: r.requests.awaited(),
 	}
 	for _, s := range r.seats {
 		start.Seats = append(start.Seats, r.describe(s))
@@ -195,6 +210,7 @@ func (r *Room) begin(changes *roomdv1.Changes) {
 	if ending := changes.GetClose(); r.fresh && ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED {
 		r.closeNow(ending.GetReason(), ending.GetDetail(), ending.GetResult())
 	} else {
+		r.takeRequests(changes.GetRequests())
 		r.end.closeHandled = ending != nil && r.end.closing != nil
 		r.applyClose(ending)
 	}

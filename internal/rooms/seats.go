@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -71,6 +70,9 @@ func (r *Room) seatList() []*roomdv1.Seat {
 
 // Leave gives up the connection's seat, after the commands that it sent.
 func (r *Room) Leave(conn Conn) {
+	if c := r.conns.byConn[conn]; c != nil && r.Lingers() {
+		r.log.inOrder(func() { r.conns.dismiss(c, r.closedFrame()) })
+	}
 	s := r.playing(conn)
 	if s == nil {
 		return
@@ -89,7 +91,9 @@ func (r *Room) applyKicks(kicks []*roomdv1.Kick) {
 	for _, kick := range kicks {
 		if s := r.seatOf[kick.GetActor()]; s != nil {
 			reason := kick.GetLeft()
-			if reason != roomdv1.LeaveReason_LEAVE_REASON_LEFT && reason != roomdv1.LeaveReason_LEAVE_REASON_EXPIRED {
+			switch reason {
+			case roomdv1.LeaveReason_LEAVE_REASON_LEFT, roomdv1.LeaveReason_LEAVE_REASON_EXPIRED, roomdv1.LeaveReason_LEAVE_REASON_MOVED:
+			default:
 				reason = roomdv1.LeaveReason_LEAVE_REASON_KICKED
 			}
 			r.removeSeat(s, cmp.Or(s.leaving, reason), limits.CutReason(kick.GetReason()))
@@ -107,7 +111,12 @@ func (r *Room) removeSeat(s *seat, reason roomdv1.LeaveReason, detail string) {
 	if !s.spectator {
 		r.emptySince = r.clock.reading
 	}
-	r.endSession(s.session, &roomdv1.Ended{Reason: reason, Detail: detail})
+	ended := &roomdv1.Ended{Reason: reason, Detail: detail}
+	if move := r.moving[s.actor]; move != nil && reason == roomdv1.LeaveReason_LEAVE_REASON_MOVED {
+		ended.Moved, ended.Ending = move.note, r.end.decided
+	}
+	r.endSession(s.session, ended)
+	r.noteWhereabouts(s.actor)
 	r.log.onceStored(func() {
 		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatLeft{
 			SeatLeft: &roomdv1.SeatLeft{Actor: s.actor, Reason: reason},
@@ -116,28 +125,13 @@ func (r *Room) removeSeat(s *seat, reason roomdv1.LeaveReason, detail string) {
 	if r.binding != nil && roomtype.PlayerRun(r.declared()) && s.actor == r.binding.grant.GetAuthority() {
 		r.binding.unseated = true
 	}
-	if waiting := r.applicants[s.actor]; waiting != nil {
+	if waiting := r.applicants[s.actor]; waiting != nil && !r.Lingers() {
 		r.askGame(waiting)
 	}
 }
 
-// reservationsEnd is when seats stop being held for reserved actors.
-func (r *Room) reservationsEnd() time.Duration {
-	if len(r.reserved) == 0 {
-		return never
-	}
-	return max(r.declared().GetGrace().AsDuration(), leastResumeGrace)
-}
-
-func (r *Room) expireReservations() {
-	if r.clock.reading >= r.reservationsEnd() {
-		r.reserved = nil
-		r.log.storeSoon()
-	}
-}
-
 func (r *Room) cutRoster() *clusterpb.Roster {
-	roster := &clusterpb.Roster{Properties: r.state.properties, Locked: r.state.locked, Reserved: slices.Clone(r.reserved)}
+	roster := &clusterpb.Roster{Properties: r.state.properties, Locked: r.state.locked, Reserved: r.holds.actors((*hold).invites), Held: r.holds.actors((*hold).onlyHolds)}
 	for _, s := range r.seats {
 		roster.Seats = append(roster.Seats, &roomdv1.Seat{Actor: s.actor, Spectator: s.spectator, InGrace: s.grace.known})
 	}
@@ -147,7 +141,7 @@ func (r *Room) cutRoster() *clusterpb.Roster {
 // rosterIs reports whether cutRoster would give the same again.
 func (r *Room) rosterIs(roster *clusterpb.Roster) bool {
 	return roster != nil && roster.GetLocked() == r.state.locked && maps.Equal(roster.GetProperties(), r.state.properties) &&
-		slices.Equal(roster.GetReserved(), r.reserved) &&
+		slices.Equal(roster.GetReserved(), r.holds.actors((*hold).invites)) && slices.Equal(roster.GetHeld(), r.holds.actors((*hold).onlyHolds)) &&
 		slices.EqualFunc(roster.GetSeats(), r.seats, func(cut *roomdv1.Seat, s *seat) bool {
 			return cut.GetActor() == s.actor && cut.GetSpectator() == s.spectator && cut.GetInGrace() == s.grace.known
 		})

@@ -41,7 +41,7 @@ func restoreSession(stored *clusterpb.StoredSeat) *session {
 // playing returns the seat for which a connection may act, or nil.
 func (r *Room) playing(conn Conn) *seat {
 	c := r.conns.byConn[conn]
-	if c == nil || !c.entered || r.stage != running {
+	if c == nil || !c.entered || r.stage != running || r.Lingers() {
 		return nil
 	}
 	s := r.seatOf[c.actor]
@@ -51,7 +51,7 @@ func (r *Room) playing(conn Conn) *seat {
 	return s
 }
 
-// sessions yields those of the seats, and the backends'.
+// sessions yields those of the seats, the backends' and the rooms'.
 func (r *Room) sessions() iter.Seq[*session] {
 	return func(yield func(*session) bool) {
 		for _, s := range r.seats {
@@ -59,8 +59,10 @@ func (r *Room) sessions() iter.Seq[*session] {
 				return
 			}
 		}
-		if r.backend.session != nil {
-			yield(r.backend.session)
+		for _, s := range [...]*session{r.backend.session, r.received.session} {
+			if s != nil && !yield(s) {
+				return
+			}
 		}
 	}
 }

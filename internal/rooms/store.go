@@ -33,6 +33,7 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 		r.log.lastCut = r.cutSnapshot(now)
 		entry.Snapshot = r.log.lastCut
 	}
+	entry.SecondFormat = entry.GetSecondFormat() || secondFormat(r.spec, r.holds.firstFor, r.requests.last > 0 || r.received.byID != nil)
 	r.conns.noteCut()
 	r.seen.tick, r.seen.reading = r.tick, r.clock.reading
 	if r.stage == ending {
@@ -44,7 +45,7 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 }
 
 func (r *Room) cutSnapshot(now time.Time) []byte {
-	snapshot := r.cutFrame()
+	snapshot := r.cutFrame(nil)
 	snapshot.State, snapshot.Params, snapshot.Outbox = r.state.store(), r.params, r.outbox.events
 	r.state.markLogged()
 	r.seen.tail, r.seen.tailBytes, r.seen.rolledAt = nil, 0, now
@@ -52,14 +53,17 @@ func (r *Room) cutSnapshot(now time.Time) []byte {
 }
 
 // cutFrame cuts what every entry holds in full: all but the game's own state and events.
-func (r *Room) cutFrame() *clusterpb.Snapshot {
+// For a delta, it cuts only the requests that have changed, and notes there those that are gone.
+func (r *Room) cutFrame(delta *clusterpb.Delta) *clusterpb.Snapshot {
 	snapshot := &clusterpb.Snapshot{
 		Emitted:       r.outbox.emitted,
 		Undone:        r.outbox.undone,
 		LostWrites:    r.lostWrites,
 		Tick:          r.tick,
 		TimeUs:        r.clock.reading.Microseconds(),
-		Reserved:      r.reserved,
+		Reserved:      r.holds.actors((*hold).cameFirst),
+		ReservedForUs: r.holds.firstFor.Microseconds(),
+		Ending:        r.end.decided,
 		FailoverEpoch: r.failoverEpoch,
 		EmptySinceUs:  r.emptySince.Microseconds(),
 		Fresh:         r.fresh,
@@ -69,6 +73,10 @@ func (r *Room) cutFrame() *clusterpb.Snapshot {
 		if state := b.grant.GetState(); state != b.stored {
 			r.log.afterNext = append(r.log.afterNext, func() { b.stored, r.reportDue = state, true })
 		}
+	}
+	settled, forgotten := r.cutRequests(snapshot, delta == nil), r.cutReceived(snapshot, delta == nil)
+	if delta != nil {
+		delta.Settled, delta.Forgotten = settled, forgotten
 	}
 	r.outbox.cut = r.outbox.emitted
 	snapshot.Backend, snapshot.Requests = r.backend.store()
@@ -114,6 +122,7 @@ func (r *Room) Stored(now time.Time) {
 		r.conns.markDurable(s, s.cut)
 	}
 	r.backend.answerCallers(&r.conns)
+	r.answerCommands()
 	announcements := r.log.afterThis
 	r.log.afterThis = nil
 	for _, announce := range announcements {

@@ -19,7 +19,10 @@ func (r *Room) reattachHold() time.Duration {
 
 // Turn returns the next turn for a local game, or nil if none is due.
 func (r *Room) Turn(now time.Time) *roomdv1.Turn {
-	r.observe(now)
+	if r.observe(now); r.Lingers() {
+		r.linger(now)
+		return nil
+	}
 	r.enterWaiting()
 	if r.binding == nil {
 		return r.dueTurn(now)
@@ -58,11 +61,12 @@ func (r *Room) dueTurn(now time.Time) *roomdv1.Turn {
 	}
 	r.issued++
 	return &roomdv1.Turn{
-		Tick:    r.issued,
-		TimeUs:  r.clock.reading.Microseconds(),
-		Emitted: r.outbox.stored,
-		Events:  r.events.send(),
-		Inputs:  r.takeInputs(),
+		Tick:      r.issued,
+		TimeUs:    r.clock.reading.Microseconds(),
+		Emitted:   r.outbox.stored,
+		Requested: r.requests.stored,
+		Events:    r.events.send(),
+		Inputs:    r.takeInputs(),
 	}
 }
 
@@ -80,7 +84,7 @@ func (r *Room) hasWork() bool {
 // expire acts on every deadline that has passed.
 func (r *Room) expire(now time.Time) {
 	r.expireGrace()
-	r.expireReservations()
+	r.expireHolds()
 	r.fireTimers()
 	r.expireNotice()
 	r.expireRoom(now)
@@ -99,6 +103,8 @@ func (r *Room) nextTurn(now time.Time) time.Time {
 	switch {
 	case r.entering && r.showing():
 		return now
+	case r.Lingers():
+		return r.nextLinger(now)
 	case r.still():
 		return time.Time{}
 	case r.stage == holding:
@@ -114,7 +120,7 @@ func (r *Room) nextTurn(now time.Time) time.Time {
 		return now
 	}
 	next := r.lifetimeDeadline()
-	deadline := min(r.nextGraceDeadline(), r.reservationsEnd(), r.state.nextTimer(), r.notice.deadline(), r.emptyDeadline())
+	deadline := min(r.nextGraceDeadline(), r.holds.deadline(), r.errands.deadline(), r.state.nextTimer(), r.notice.deadline(), r.emptyDeadline())
 	if deadline != never {
 		next = earliest(next, r.clock.when(deadline))
 	}

@@ -21,6 +21,8 @@ type work struct {
 	seq     uint64
 	// handleBy is the binding's deadline for it, once an external authority has it.
 	handleBy time.Duration
+	// outlivesGame is set for work that is settled even if the room closes first.
+	outlivesGame bool
 	// settle makes the change, once the events are handled. The outcome may be nil.
 	settle func(*roomdv1.Outcome)
 }
@@ -33,7 +35,7 @@ func (w *work) lastID() uint64 {
 }
 
 // eventQueue holds work in order. Its length is bounded by the limits on
-// seats, timers and each session's pending commands.
+// seats, timers, requests and each session's pending commands.
 type eventQueue struct {
 	lastID    uint64
 	handled   uint64

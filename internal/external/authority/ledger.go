@@ -1,7 +1,9 @@
 package authority
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -10,14 +12,18 @@ import (
 // maxPast is how many ended sessions, and how many kicks, a ledger remembers.
 const maxPast = limits.Seats
 
+// seatless marks the sessions of backends and of rooms. No actor has it, since it is not UTF-8.
+const seatless = "\xff"
+
 // ledger is what a room's game has done that its state does not show, for a
 // platform host that may have missed it.
 type ledger struct {
-	current map[string]*session  // by actor
-	past    []*session           // a host may go back to before they ended
-	kicks   []*roomdv1.Kick      // and the seats that left or expired
-	emitted []*roomdv1.Emit      // not yet known to be stored
-	waiting []*roomdv1.TurnEvent // that the game has left for a later turn
+	current  map[string]*session  // by actor, or by the name of a session that has none
+	past     []*session           // a host may go back to before they ended
+	kicks    []*roomdv1.Kick      // and the seats that left or expired
+	emitted  []*roomdv1.Emit      // not yet known to be stored
+	requests []*roomdv1.Request   // likewise
+	waiting  []*roomdv1.TurnEvent // that the game has left for a later turn
 }
 
 type session struct {
@@ -48,25 +54,31 @@ func (l *ledger) note(turn *roomdv1.Turn, changes *roomdv1.Changes) {
 		}
 	}
 	l.noteKicks(changes.GetKicks())
-	l.noteEmitted(turn.GetEmitted(), changes.GetEmit())
+	l.noteOutput(turn, changes)
 }
 
-// noteEmitted adds events, and forgets those up to the counter that the platform has stored.
-func (l *ledger) noteEmitted(stored uint64, events []*roomdv1.Emit) {
-	l.emitted = append(slices.DeleteFunc(l.emitted, func(e *roomdv1.Emit) bool { return e.GetCounter() <= stored }), events...)
+// noteOutput adds events and requests, and forgets those that a turn, if there is one, shows as stored.
+func (l *ledger) noteOutput(turn *roomdv1.Turn, changes *roomdv1.Changes) {
+	l.emitted = append(after(l.emitted, turn.GetEmitted()), changes.GetEmit()...)
+	l.requests = append(after(l.requests, turn.GetRequested()), changes.GetRequests()...)
+}
+
+func after[T interface{ GetCounter() uint64 }](items []T, counter uint64) []T {
+	return slices.DeleteFunc(items, func(item T) bool { return item.GetCounter() <= counter })
 }
 
 func (l *ledger) session(command *roomdv1.TurnCommand) *session {
-	if s := l.current[command.GetActor()]; s != nil && s.id == command.GetSession() {
+	sender := cmp.Or(command.GetActor(), seatless+command.GetSession())
+	if s := l.current[sender]; s != nil && s.id == command.GetSession() {
 		return s
 	}
 	l.past = slices.DeleteFunc(l.past, func(s *session) bool { return s.id == command.GetSession() })
-	l.retire(command.GetActor())
+	l.retire(sender)
 	if l.current == nil {
 		l.current = map[string]*session{}
 	}
 	s := &session{id: command.GetSession()}
-	l.current[command.GetActor()] = s
+	l.current[sender] = s
 	return s
 }
 
@@ -93,7 +105,7 @@ func appendLatest[T any](list []T, item T) []T {
 func (l *ledger) resync(seats []*roomdv1.Seat, kicks []*roomdv1.Kick) {
 	l.waiting = nil
 	for actor := range l.current {
-		if !slices.ContainsFunc(seats, func(s *roomdv1.Seat) bool { return s.GetActor() == actor }) {
+		if !strings.HasPrefix(actor, seatless) && !slices.ContainsFunc(seats, func(s *roomdv1.Seat) bool { return s.GetActor() == actor }) {
 			l.retire(actor)
 		}
 	}

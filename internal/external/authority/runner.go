@@ -129,8 +129,8 @@ func (r *runner) resume(offer *roomdv1.Offer) error {
 
 func (r *runner) accept(offer *roomdv1.Offer, changes *roomdv1.Changes) error {
 	// The offer's own counter will not do: its host may have events that it has yet to store.
-	r.ledger.noteEmitted(0, changes.GetEmit())
-	changes.Tick, changes.Emit = r.tick, slices.Clone(r.ledger.emitted)
+	r.ledger.noteOutput(nil, changes)
+	changes.Tick, changes.Emit, changes.Requests = r.tick, slices.Clone(r.ledger.emitted), slices.Clone(r.ledger.requests)
 	return r.send(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Accept{Accept: &roomdv1.Accept{
 		Offer: offer.GetId(), Changes: changes, TimeUs: r.timeUS, Applied: r.ledger.applied(),
 	}}})
