@@ -59,7 +59,7 @@ const (
 	// resume the room, it reports RELEASED instead.
 	WriteTombstone
 	// Publish puts a closed room's last events and its ending in the event
-	// stream, and reports GONE.
+	// stream, sends the requests that it left, and reports GONE.
 	Publish
 )
 

@@ -80,6 +80,7 @@ type Agent struct {
 	session atomic.Pointer[presence.HostSession]
 	hangs   atomic.Int32
 	ticking atomic.Uint32 // rooms with a tick rate that it has claimed
+	asked   atomic.Uint64 // asks that it has sent
 	metrics metrics
 
 	roomsCtx context.Context

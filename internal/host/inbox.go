@@ -107,6 +107,8 @@ func (r *runner) readInbox(spare []inboxItem) []inboxItem {
 			r.room.Command(m.conn, frame.Command)
 		case *clusterpb.ConnFrame_Attach:
 			r.room.Attach(now, m.conn, frame.Attach)
+		case *clusterpb.ConnFrame_AttachAsk:
+			r.room.Attach(now, m.conn, frame.AttachAsk)
 		case *clusterpb.ConnFrame_Leave:
 			r.room.Leave(m.conn)
 		case *clusterpb.ConnFrame_Detach:

@@ -1,10 +1,12 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
@@ -26,12 +28,16 @@ type routerLink struct {
 	id    uint64
 	queue *task.Queue[downstream]
 	cut   context.CancelCauseFunc
+
+	takesAsks atomic.Bool
+	asks      openAsks
 }
 
 // downstream is one thing for a router.
 type downstream struct {
 	delivery *clusterpb.Delivery
 	report   *clusterpb.Report
+	ask      *clusterpb.Ask
 	status   bool
 }
 
@@ -47,6 +53,7 @@ func (a *Agent) Serve(ctx context.Context, incarnation string, conn Conn) error 
 	defer cut(nil)
 	l := &routerLink{queue: task.NewQueue[downstream](link.Backlog), cut: cut}
 	reports := a.addLink(l)
+	defer l.asks.fail()
 	defer a.removeLink(l)
 	// A link is listed before it is checked, so that none outlives the incarnation that it was meant for.
 	if err := a.checkIncarnation(incarnation); err != nil {
@@ -99,6 +106,8 @@ func (a *Agent) send(ctx context.Context, conn Conn, l *routerLink, reports []*c
 				batch.Deliveries = append(batch.Deliveries, item.delivery)
 			case item.report != nil:
 				batch.Reports = append(batch.Reports, item.report)
+			case item.ask != nil:
+				batch.Asks = append(batch.Asks, item.ask)
 			}
 			withStatus = withStatus || item.status
 		}
@@ -127,7 +136,12 @@ func (a *Agent) receive(conn Conn, l *routerLink, monitor *heartbeat.Monitor) er
 		if err != nil {
 			return err
 		}
-		monitor.Received()
+		if monitor.Received(); batch.GetTakesAsks() {
+			l.takesAsks.Store(true)
+		}
+		for _, answer := range batch.GetAnswers() {
+			l.asks.answer(answer.GetSerial(), answer.GetReply())
+		}
 		for _, order := range batch.GetOrders() {
 			a.handleOrder(order)
 		}
@@ -137,7 +151,7 @@ func (a *Agent) receive(conn Conn, l *routerLink, monitor *heartbeat.Monitor) er
 			}
 			// An attach that finds no room needs no answer: the router
 			// is about to receive a report that the room is not here.
-			if attach := frame.GetAttach(); attach != nil {
+			if attach := cmp.Or(frame.GetAttach(), frame.GetAttachAsk()); attach != nil {
 				if r := a.runner(attach.GetRoomId()); r != nil && r.epoch == attach.GetEpoch() {
 					attached[frame.GetConn()] = r
 				}

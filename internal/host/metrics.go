@@ -14,6 +14,7 @@ type metrics struct {
 	overruns, writeFailures, gameFailures prometheus.Counter
 	containedFailures, unreadableInputs   prometheus.Counter
 	droppedInputs                         prometheus.Counter
+	requests                              *prometheus.CounterVec
 }
 
 func newMetrics() metrics {
@@ -34,6 +35,10 @@ func newMetrics() metrics {
 		containedFailures: counter("roomd_host_contained_failures_total", "Panics, hangs and broken limits that cost only one command, join, departure or input."),
 		unreadableInputs:  counter("roomd_host_unreadable_inputs_total", "Inputs that did not decode, or held NaN or an infinity."),
 		droppedInputs:     counter("roomd_host_dropped_inputs_total", "Inputs that came faster than their room takes them."),
+
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "roomd_host_requests_total", Help: "Rooms' requests that have had their outcome: done, or the code of the failure.",
+		}, []string{"kind", "outcome"}),
 	}
 }
 
@@ -62,7 +67,7 @@ func (a *Agent) Metrics() []prometheus.Collector {
 	}
 	m := &a.metrics
 	return []prometheus.Collector{
-		m.tickTime, m.writeTime, m.snapshotSize, m.overruns, m.writeFailures, m.gameFailures, m.containedFailures, m.unreadableInputs, m.droppedInputs,
+		m.tickTime, m.writeTime, m.snapshotSize, m.overruns, m.writeFailures, m.gameFailures, m.containedFailures, m.unreadableInputs, m.droppedInputs, m.requests,
 		gauge("roomd_host_rooms", "Rooms that run here.", func() float64 { return float64(a.roomStats().rooms) }),
 		gauge("roomd_host_node_processes", "Node processes that run TypeScript games.", func() float64 { return float64(a.cfg.Node.Stats().Processes) }),
 		gauge("roomd_host_node_isolated_rooms", "Rooms that run apart, since their game hung, crashed or failed.", func() float64 { return float64(a.cfg.Node.Stats().Isolated) }),

@@ -51,6 +51,8 @@ type runner struct {
 	publishing bool
 	fenced     error // why the last write was refused
 
+	failureLoggedAt time.Time // of a request
+
 	writingSince atomic.Pointer[time.Time] // nil unless a write is in flight
 }
 
@@ -126,6 +128,8 @@ func (r *runner) play(ctx context.Context) error {
 			r.writes.Go(ctx, func() { r.write(ctx, entry) })
 		}
 		r.publish(ctx)
+		r.agent.ask(r, r.room.Asks(now))
+		r.noteReplies(now)
 		r.logFaults()
 		r.agent.deliver(r.room.Output(), r.room.NextTick())
 		if report := r.room.Report(); report != nil {

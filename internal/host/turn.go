@@ -40,6 +40,9 @@ func (r *runner) begin() error {
 	if r.agent.cfg.Debugging {
 		r.room.EnableDebugging()
 	}
+	if r.room.Lingers() {
+		return r.room.Linger()
+	}
 	if r.grant != nil {
 		return r.room.Delegate(&clusterpb.Grant{Id: r.grant.GetId(), Authority: r.grant.GetAuthority(), Secret: []byte(rand.Text())})
 	}

@@ -2,6 +2,7 @@ package rooms
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -17,14 +18,15 @@ func First(spec *clusterpb.Spec, params []byte, properties map[string]string, re
 	return FirstFor(spec, &roomdv1.CreateRoomRequest{Params: params, Properties: properties, Reserved: reserved}, nil)
 }
 
-// FirstFor is First for a request, whose reserved actors must all differ. If a room asks, ask holds any seats that it reserves.
+// FirstFor is First for a request. If a room asks, ask holds any seats that it reserves.
 func FirstFor(spec *clusterpb.Spec, req *roomdv1.CreateRoomRequest, ask *clusterpb.Ask) (*clusterpb.Entry, error) {
 	if err := value.CheckFinite(req.GetParams()); err != nil {
 		return nil, fmt.Errorf("in the parameters, %w", err)
 	}
 	holdFor := req.GetReservedFor().AsDuration()
 	first := &clusterpb.Snapshot{
-		State: &roomdv1.State{Properties: req.GetProperties()}, Params: req.GetParams(), Reserved: req.GetReserved(), ReservedForUs: holdFor.Microseconds(),
+		State: &roomdv1.State{Properties: req.GetProperties()}, Params: req.GetParams(), ReservedForUs: holdFor.Microseconds(),
+		Reserved: slices.Compact(slices.Sorted(slices.Values(req.GetReserved()))),
 	}
 	if asked := ask.GetRequest(); request.Reserves(asked) {
 		first.Reserved, first.Received = nil, []*receipt{{

@@ -25,21 +25,29 @@ func (s roomService) SendCommand(ctx context.Context, req *roomdv1.SendCommandRe
 	); err != nil {
 		return nil, invalid(err)
 	}
-	room, err := s.findRoom(ctx, req.GetId())
-	if err != nil {
-		return nil, err
-	}
-	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	defer task.When(ctx, s.stopping, func() { end(errStopping) })()
-	p := &player{sender: newSender(limits.ClientBacklog, end), command: req}
-	if err := s.players.seat(ctx, p, room.ID(), nil); apierr.Is(err, apierr.RoomClosed) {
+	payload, err := s.visit(ctx, &player{command: req}, req.GetId())
+	if apierr.Is(err, apierr.RoomClosed) {
 		return s.answerFromTombstone(ctx, req, err)
 	} else if err != nil {
 		return nil, err
 	}
 	resp := new(roomdv1.SendCommandResponse)
-	return resp, proto.Unmarshal(p.queue.Take(nil, 1)[0].payload, resp)
+	return resp, proto.Unmarshal(payload, resp)
+}
+
+// visit returns a room's one answer to a caller that takes no seat.
+func (r *Router) visit(ctx context.Context, p *player, id string) ([]byte, error) {
+	if _, err := r.findRoom(ctx, id); err != nil {
+		return nil, err
+	}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	defer task.When(ctx, r.stopping, func() { end(errStopping) })()
+	p.sender = newSender(limits.ClientBacklog, end)
+	if err := r.players.seat(ctx, p, id, nil); err != nil {
+		return nil, err
+	}
+	return p.queue.Take(nil, 1)[0].payload, nil
 }
 
 // answerFromTombstone finds the outcome of a command that was applied before

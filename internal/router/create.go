@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/invite"
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/cluster/supervisor"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/codec/value"
@@ -105,7 +107,12 @@ func (r *Router) awaitStart(ctx context.Context, id string) (*presence.Room, err
 // create begins a room's log and then records it, for the supervisor to place.
 // It returns the id of the room, which a repeated request has made before. With
 // a gate it may return presence.ErrOvertaken.
-func (r *Router) create(ctx context.Context, req *roomdv1.CreateRoomRequest, gate *presence.Gate) (_ string, failure error) {
+func (r *Router) create(ctx context.Context, req *roomdv1.CreateRoomRequest, gate *presence.Gate) (string, error) {
+	return r.createFor(ctx, req, gate, nil)
+}
+
+// createFor is create, where the reserved actors are the places of a room's ask if there is one.
+func (r *Router) createFor(ctx context.Context, req *roomdv1.CreateRoomRequest, gate *presence.Gate, reserving *clusterpb.Ask) (_ string, failure error) {
 	if r.cache.Restoring() {
 		return "", unavailable(presence.ErrRestoring)
 	}
@@ -121,7 +128,7 @@ func (r *Router) create(ctx context.Context, req *roomdv1.CreateRoomRequest, gat
 	if seats := spec.GetType().GetCapacity(); len(reserved) > int(seats) {
 		return "", apierr.New(apierr.Invalid, "%d actors are reserved, and a room of type %q has %d seats", len(reserved), req.GetType(), seats)
 	}
-	first, err := rooms.First(spec, req.GetParams(), req.GetProperties(), reserved)
+	first, err := rooms.FirstFor(spec, req, reserving)
 	if err != nil {
 		return "", invalid(err)
 	}
@@ -182,6 +189,8 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 			CreatedAt: timestamppb.Now(),
 			Creator:   creator(who),
 			RequestId: req.GetRequestId(),
+
+			ReservedOnly: req.GetReservedOnly(),
 		},
 	}
 	if err := normalizeKey(record.GetSpec()); err != nil {
@@ -255,6 +264,9 @@ func checkCreate(req *roomdv1.CreateRoomRequest) error {
 		return errors.New("the room is to have both a key and an invite code: choose one")
 	case req.GetOrGet() && req.GetKey() == "":
 		return errors.New("get-or-create finds a room by its key, and none is given")
+	}
+	if held := req.GetReservedFor(); held != nil && (!held.IsValid() || held.AsDuration() < time.Millisecond || held.AsDuration() > limits.ReservedFor) {
+		return fmt.Errorf("seats cannot be reserved for %s: give 1ms to %s", words.Duration(held.AsDuration()), words.Duration(limits.ReservedFor))
 	}
 	errs := []error{
 		limits.CheckText("the room type", req.GetType()),

@@ -39,12 +39,15 @@ type player struct {
 	sender
 	actor  string
 	claims string
-	// command is set for a backend, which comes only to have it answered.
+	// One of these is set for a backend or a room, which comes only to have it answered.
 	command    *roomdv1.SendCommandRequest
+	ask        *clusterpb.Ask
 	attachment atomic.Pointer[attachment] // nil while it has no host
 	parts      *splitter                  // in use only if its Hello asks for parts
 	monitor    heartbeat.Monitor
 }
+
+func (p *player) seatless() bool { return p.command != nil || p.ask != nil }
 
 type playService struct {
 	roomdv1.UnimplementedPlayServiceServer

@@ -11,6 +11,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/request"
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
@@ -56,7 +57,7 @@ func newPlayerTable(cache *presence.Cache, links *link.Pool, stopping <-chan str
 // is refused, or ctx ends.
 func (s *playerTable) seat(ctx context.Context, p *player, id string, hello *roomdv1.Hello) error {
 	m := &member{player: p, room: id, hello: hello, resume: hello.GetResume(), epoch: hello.GetEpoch(), done: make(chan error, 1)}
-	if room := s.cache.Room(id); room != nil && p.command == nil && !room.Closed() && roomtype.PlayerRun(room.Record.GetSpec().GetType()) {
+	if room := s.cache.Room(id); room != nil && !p.seatless() && !room.Closed() && roomtype.PlayerRun(room.Record.GetSpec().GetType()) {
 		p.send(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Placed{Placed: &roomdv1.Placed{RoomId: id}}})
 	}
 	s.mu.Lock()
@@ -143,7 +144,7 @@ func (s *playerTable) reconcile(m *member, room *presence.Room) {
 }
 
 func (m *member) recovering(detail string) {
-	if m.lastDetail != detail && m.command == nil {
+	if m.lastDetail != detail && !m.seatless() {
 		m.lastDetail = detail
 		m.send(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Recovering{Recovering: &roomdv1.Recovering{Detail: detail}}})
 	}
@@ -155,6 +156,11 @@ func (s *playerTable) attach(m *member, owner link.Report, declared *roomdv1.Roo
 	at := &attachment{stream: owner.Stream, conn: s.lastConn, epoch: owner.GetEpoch()}
 	s.byConn[at.conn] = m
 	m.attachment.Store(at)
+	if m.ask != nil {
+		attach := &clusterpb.Attach{RoomId: m.room, Epoch: at.epoch, Ask: m.ask}
+		at.stream.Send(&clusterpb.ConnFrame{Conn: at.conn, Frame: &clusterpb.ConnFrame_AttachAsk{AttachAsk: attach}}, request.Size(m.ask.GetRequest()))
+		return
+	}
 	at.stream.Send(&clusterpb.ConnFrame{Conn: at.conn, Frame: &clusterpb.ConnFrame_Attach{Attach: &clusterpb.Attach{
 		RoomId: m.room, Epoch: at.epoch, Actor: m.actor, ClaimsJson: roomtype.ClaimsFor(declared, m.claims), Command: m.command,
 		Hello: &roomdv1.Hello{
@@ -213,12 +219,12 @@ func (s *playerTable) dropUnreachable(elapsed time.Duration, noEtcd bool) {
 // waiting reports whether a room's members have no host. They are attached together.
 func waiting(members []*member) bool { return members[0].attachment.Load() == nil }
 
-// awaited lists, in order, the rooms for which a player waits.
+// awaited lists, in order, the rooms for which a player waits. Another room's request keeps none open.
 func (s *playerTable) awaited() (ids []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, members := range s.byRoom {
-		if waiting(members) {
+		if waiting(members) && slices.ContainsFunc(members, func(m *member) bool { return m.ask == nil }) {
 			ids = append(ids, id)
 		}
 	}

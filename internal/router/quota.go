@@ -121,6 +121,7 @@ func (q *quotas) prune(now time.Time) {
 func (r *Router) pruneQuotas(ctx context.Context) {
 	for task.Sleep(ctx, 5*time.Second) {
 		r.quotas.prune(time.Now())
+		r.roomQuotas.prune(time.Now())
 		r.perAddress.prune(time.Now())
 	}
 }

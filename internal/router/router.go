@@ -11,6 +11,7 @@
 //	an authority  bind.go, announce.go         grants.go
 //
 // Hosts' frames go back through deliver.go to each connection's sender.go.
+// Rooms' requests come from hosts, and are served in ask.go.
 package router
 
 import (
@@ -31,6 +32,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/cluster/link"
 	"github.com/roomd-dev/roomd/internal/cluster/supervisor"
 	"github.com/roomd-dev/roomd/internal/cluster/webhook"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/snapshot"
@@ -106,6 +108,10 @@ type Router struct {
 	live       liveRooms
 	searching  searchLocks
 	quotas     quotas
+	roomQuotas quotas // by room
+	typeRates  typeRates
+	asking     task.Group
+	openAsks   atomic.Int64
 	perAddress *perAddress
 	preAuth    *secure.PreAuthListener // in front of the gRPC listener
 	metrics    metrics
@@ -197,7 +203,9 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 		}
 		changed(change)
 	})
-	r.links = link.NewPool(dial, r.cfg.Log, link.Handler{Deliver: r.deliver, Changed: changed})
+	r.links = link.NewPool(dial, r.cfg.Log, link.Handler{
+		Deliver: r.deliver, Changed: changed, Ask: func(stream *link.Stream, asks []*clusterpb.Ask) { r.takeAsks(ctx, stream, asks) },
+	})
 	if r.cfg.Debugging {
 		r.links.HostSilence = task.Forever
 	}
@@ -206,7 +214,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	r.bindings = newBindings(r.cache, r.links)
 	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
 	super = supervisor.New(supervisor.Config{
-		Store: r.store, Cache: r.cache, Session: r.session, Logs: r.logs, Links: r.links,
+		Store: r.store, Cache: r.cache, Session: r.session, Logs: r.logs, Links: r.links, Try: r.try,
 		Retention: cmp.Or(r.cfg.Retention, defaultRetention), Debugging: r.cfg.Debugging, Log: r.cfg.Log,
 	})
 	var tasks task.Group
@@ -226,6 +234,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	return func() {
 		tasks.Wait(ctx)
 		r.links.Wait(ctx)
+		r.asking.Wait(ctx)
 	}
 }
 

@@ -38,12 +38,12 @@ func (r *Room) Events() []Event { return slices.Clone(r.backend.events) }
 func (r *Room) SendCommand(name string, body any) (room.Body, error) {
 	r.t.Helper()
 	r.check("send a command", limits.CheckText("its name", name))
-	r.lastConn++
-	req := &roomdv1.SendCommandRequest{RequestId: fmt.Sprint("request-", r.lastConn), Name: name, Body: r.encode("a command", body, limits.Body)}
+	conn := r.cluster.dial()
+	req := &roomdv1.SendCommandRequest{RequestId: fmt.Sprint("request-", conn.ID), Name: name, Body: r.cluster.encode("a command", body, limits.Body)}
 	result := new(Result)
 	if !r.closed() {
-		r.backend.conn, r.backend.result = rooms.Conn{ID: r.lastConn}, result
-		r.core.Attach(r.now, r.backend.conn, &clusterpb.Attach{Command: req})
+		r.backend.conn, r.backend.result = conn, result
+		r.core.Attach(r.cluster.now, r.backend.conn, &clusterpb.Attach{Command: req})
 		r.await("the outcome of a backend's command", func() bool { return result.Done })
 	}
 	if !result.Done {
@@ -64,13 +64,14 @@ func (r *Room) answerBackend(delivery rooms.Delivery) {
 	result.Answer, result.Err = response.GetAnswer(), rejection(response.GetRejection())
 }
 
-// publish releases the events that are stored. Call it once only after the room closes.
+// publish releases the events that are stored, and a closed room's last requests. Call it once only after the room closes.
 func (r *Room) publish() {
 	events := r.core.Unpublished()
 	if r.closed() {
 		events = rooms.LastEvents(r.stored.GetSpec(), r.stored.GetEnding(), r.stored)
+		r.cluster.send(nil, rooms.LastAsks(r.stored))
 	} else if len(events) > 0 {
-		r.core.Published(r.now, events[len(events)-1].GetCounter())
+		r.core.Published(r.cluster.now, events[len(events)-1].GetCounter())
 	}
 	for _, e := range events {
 		event := Event{ID: e.GetId(), Name: e.GetEmitted().GetName(), Body: e.GetEmitted().GetBody()}

@@ -1,6 +1,7 @@
 package roomtest
 
 import (
+	"cmp"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -18,15 +19,14 @@ func (p *Player) catchingUp() bool {
 }
 
 func (p *Player) dial() {
-	p.room.lastConn++
-	p.conn, p.entered = rooms.Conn{ID: p.room.lastConn}, false
+	p.conn, p.entered = p.room.cluster.dial(), false
 }
 
 func (p *Player) attach() {
 	r := p.room
 	p.dial()
 	p.hello.Attempt++
-	r.core.Attach(r.now, p.conn, &clusterpb.Attach{Actor: string(p.actor), ClaimsJson: p.claims, Hello: proto.CloneOf(p.hello)})
+	r.core.Attach(r.cluster.now, p.conn, &clusterpb.Attach{Actor: string(p.actor), ClaimsJson: p.claims, Hello: proto.CloneOf(p.hello)})
 }
 
 func (p *Player) end(ended *roomdv1.Ended) { p.conn, p.entered, p.ended = rooms.Conn{}, false, ended }
@@ -58,7 +58,7 @@ func (p *Player) receive(delivery rooms.Delivery, to rooms.Recipient) {
 		p.room.check("show an update", err)
 	default:
 		frame := new(roomdv1.PlayResponse)
-		p.room.check("decode a frame", proto.Unmarshal(delivery.Payload, frame))
+		p.room.check("decode a frame", proto.Unmarshal(slices.Concat(delivery.Payload, to.Private), frame))
 		p.handle(frame)
 	}
 }
@@ -86,5 +86,8 @@ func (p *Player) handle(frame *roomdv1.PlayResponse) {
 		}
 	case *roomdv1.PlayResponse_Ended:
 		p.end(f.Ended)
+		p.moved = cmp.Or(f.Ended.GetMoved(), p.moved)
+	case *roomdv1.PlayResponse_Moved:
+		p.moved = f.Moved
 	}
 }

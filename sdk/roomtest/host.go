@@ -1,6 +1,7 @@
 package roomtest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -34,13 +35,14 @@ func (r *Room) Failover() {
 	r.check("read the last snapshot", err)
 	r.final = snapshot.GetState()
 	r.tick, r.timeUS = snapshot.GetTick(), snapshot.GetTimeUs()
-	r.stored.Ending = &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST}
+	r.stored.Ending = cmp.Or(snapshot.GetEnding(), &roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST})
 	r.publish()
 	for _, p := range r.players {
 		if p.connected() {
 			p.end(&roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED})
 		}
 	}
+	r.cluster.flush()
 }
 
 // Transfer moves the room as a drain would: the game gets its notice and plays
@@ -61,7 +63,7 @@ func (r *Room) Upgrade(build room.Game) error {
 	if build.Name != r.game.Name {
 		return fmt.Errorf("the room runs game %q, not %q", r.game.Name, build.Name)
 	}
-	r.core.Notice(r.now, 1, &roomdv1.Notice{
+	r.core.Notice(r.cluster.now, 1, &roomdv1.Notice{
 		Action: roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, Reason: "drain", Left: r.declared.GetNotice(),
 	})
 	r.run(r.declared.GetNotice().AsDuration()+awaitTimeout, func() bool { return r.warned })
@@ -77,15 +79,43 @@ func (r *Room) Upgrade(build room.Game) error {
 	return err
 }
 
-// resume starts a new epoch from the log. After an error the log is untouched.
+// resume starts a new epoch from the log, and waits for its players. After an error the log is untouched.
 func (r *Room) resume(build room.Game) error {
+	r.t.Helper()
+	err := r.open(build)
+	if err == nil {
+		r.awaitStart()
+	}
+	return err
+}
+
+func (r *Room) open(build room.Game) error {
 	r.t.Helper()
 	core, err := rooms.Open(r.replayed(), r.epoch+1)
 	if err != nil {
 		return err
 	}
 	start := core.Start()
-	instance, changes, err := engineOf(r.t, build).Start(start)
+	if core.Lingers() {
+		err = core.Linger()
+	} else {
+		err = r.start(build, core)
+	}
+	if err != nil {
+		return err
+	}
+	r.game, r.core, r.warned = build, core, false
+	r.epoch, r.tick, r.timeUS = r.epoch+1, start.GetTick(), start.GetTimeUs()
+	for _, p := range r.players {
+		if p.connected() {
+			p.attach()
+		}
+	}
+	return nil
+}
+
+func (r *Room) start(build room.Game, core *rooms.Room) error {
+	instance, changes, err := engineOf(r.t, build).Start(core.Start())
 	if err != nil {
 		return err
 	}
@@ -95,17 +125,24 @@ func (r *Room) resume(build room.Game) error {
 	if r.instance != nil {
 		r.instance.Close()
 	}
-	r.game, r.core, r.instance, r.warned = build, core, instance, false
-	r.epoch, r.tick, r.timeUS = r.epoch+1, start.GetTick(), start.GetTimeUs()
-	for _, p := range r.players {
-		if p.connected() {
-			p.attach()
-		}
-	}
-	r.await("the room to start", func() bool {
-		return r.tick > start.GetTick() && !slices.ContainsFunc(r.players, (*Player).catchingUp)
-	})
+	r.instance = instance
 	return nil
+}
+
+func (r *Room) awaitStart() {
+	r.t.Helper()
+	from := r.tick
+	r.await("the room to start", func() bool {
+		return (r.tick > from || r.core.Lingers()) && !slices.ContainsFunc(r.players, (*Player).catchingUp)
+	})
+}
+
+// running is the room under its current epoch, or nil once it is closed.
+func (r *Room) running() *rooms.Room {
+	if r.closed() {
+		return nil
+	}
+	return r.core
 }
 
 func (r *Room) mustBeOpen(action string) {
@@ -128,26 +165,12 @@ func (r *Room) await(what string, done func() bool) {
 // do within the given time.
 func (r *Room) run(within time.Duration, done func() bool) {
 	r.t.Helper()
-	end := r.now.Add(within)
-	r.flush()
-	for spins := 0; !done() && !r.closed() && !r.core.Done(); spins++ {
-		next := r.core.Next(r.now)
-		switch {
-		case next.IsZero() || next.After(end):
-			return
-		case next.After(r.now):
-			r.now, spins = next, 0
-		case spins > maxSpins:
-			r.t.Fatalf("roomtest: the room ran %d times with no time passing: does a timer keep setting itself to 0?", maxSpins)
-		}
-		r.turn()
-		r.flush()
-	}
+	r.cluster.run(within, func() bool { return done() || r.closed() || r.core.Done() })
 }
 
 func (r *Room) turn() {
 	r.t.Helper()
-	turn := r.core.Turn(r.now)
+	turn := r.core.Turn(r.cluster.now)
 	if turn == nil {
 		return
 	}
@@ -168,11 +191,13 @@ func (r *Room) flush() {
 	if r.closed() {
 		return
 	}
-	for entry := r.core.Cut(r.now); entry != nil; entry = r.core.Cut(r.now) {
+	for entry := r.core.Cut(r.cluster.now); entry != nil; entry = r.core.Cut(r.cluster.now) {
 		r.store(entry)
-		r.core.Stored(r.now)
+		r.core.Stored(r.cluster.now)
 	}
 	r.publish()
+	r.cluster.send(r.core, r.core.Asks(r.cluster.now))
+	r.core.Replies()
 	if report := r.core.Report(); report != nil {
 		r.warned = report.GetNoticeOver()
 	}
@@ -182,6 +207,8 @@ func (r *Room) flush() {
 				r.players[i].receive(delivery, to)
 			} else if to.Conn == r.backend.conn {
 				r.answerBackend(delivery)
+			} else {
+				r.cluster.answerTrip(to.Conn, delivery)
 			}
 		}
 	}

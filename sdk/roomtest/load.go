@@ -42,7 +42,8 @@ func TryLoad(t testing.TB, build room.Game, path string) (*Room, error) {
 		return nil, err
 	}
 	defer file.Close()
-	r := &Room{t: t, now: time.Unix(0, 0)}
+	r := &Room{t: t, cluster: NewCluster(t, build)}
+	r.cluster.rooms = []*Room{r}
 	saved, err := files.ReadRoom(file)
 	if err == nil {
 		err = r.load(build, saved)
@@ -77,7 +78,7 @@ func (r *Room) load(build room.Game, saved *roomdv1.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	createdAt := r.now.Add(-time.Duration(saved.GetTimeUs()) * time.Microsecond)
+	createdAt := r.cluster.now.Add(-time.Duration(saved.GetTimeUs()) * time.Microsecond)
 	r.stored = &clusterpb.Entry{
 		Kind:     clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT,
 		Spec:     &clusterpb.Spec{Id: saved.GetRoomId(), Type: r.declared, Creator: string(room.ScopeBackend) + "/", CreatedAt: timestamppb.New(createdAt)},

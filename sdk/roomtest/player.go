@@ -35,6 +35,9 @@ type Player struct {
 	refusal error
 	ended   *roomdv1.Ended
 
+	moved    *roomdv1.Moved // the latest
+	followed string         // the id of the last that it followed
+
 	view      replica.View
 	messages  []Message
 	received  replica.Messages
@@ -75,6 +78,17 @@ func (r *Room) Join(actor room.Actor) *Player {
 // actor who has a seat replaces that actor's session.
 func (r *Room) TryJoin(j Join) (*Player, error) {
 	r.t.Helper()
+	var claims []byte
+	if j.Claims != nil {
+		var err error
+		claims, err = json.Marshal(j.Claims)
+		r.check("encode the claims", err)
+	}
+	return r.join(j, string(claims))
+}
+
+func (r *Room) join(j Join, claims string) (*Player, error) {
+	r.t.Helper()
 	if err := limits.CheckText("the actor", string(j.Actor)); err != nil {
 		return nil, err
 	}
@@ -82,12 +96,8 @@ func (r *Room) TryJoin(j Join) (*Player, error) {
 		return nil, r.errClosed()
 	}
 	p := r.addPlayer(j.Actor, j.Spectator)
-	p.hello.Payload = r.encode("the payload", j.Payload, limits.Params)
-	if j.Claims != nil {
-		claims, err := json.Marshal(j.Claims)
-		r.check("encode the claims", err)
-		p.claims = string(claims)
-	}
+	p.hello.Payload = r.cluster.encode("the payload", j.Payload, limits.Params)
+	p.claims = claims
 	p.attach()
 	r.await("a seat", func() bool { return !p.catchingUp() })
 	if p.refusal != nil {
@@ -139,7 +149,7 @@ func (p *Player) Input(name string, body any) {
 	r.t.Helper()
 	r.check("send an input", limits.CheckText("its name", name))
 	p.lastInput++
-	input := &roomdv1.Input{Seq: p.lastInput, Name: name, Body: r.encode("an input", body, limits.InputBody)}
+	input := &roomdv1.Input{Seq: p.lastInput, Name: name, Body: r.cluster.encode("an input", body, limits.InputBody)}
 	if p.behind != nil {
 		input.SeenTick = max(float64(r.tick)-p.behind.Seconds()*float64(r.declared.GetTickRate()), 1)
 	}
@@ -167,7 +177,7 @@ func (p *Player) Queue(name string, body any) *Result {
 	r := p.room
 	r.t.Helper()
 	r.check("send a command", limits.CheckText("its name", name))
-	result := &Result{name: name, body: r.encode("a command", body, limits.Body)}
+	result := &Result{name: name, body: r.cluster.encode("a command", body, limits.Body)}
 	p.commands = append(p.commands, result)
 	p.sendCommands()
 	return result
@@ -176,7 +186,7 @@ func (p *Player) Queue(name string, body any) *Result {
 // Drop breaks the player's connection, and runs the tick in which grace starts.
 func (p *Player) Drop() {
 	p.room.t.Helper()
-	p.room.core.Detach(p.room.now, p.conn)
+	p.room.core.Detach(p.room.cluster.now, p.conn)
 	p.conn, p.entered = rooms.Conn{}, false
 	p.room.Step(1)
 }

@@ -1,5 +1,5 @@
-// Package roomtest runs one room of a game inside a test, with no cluster and
-// on a simulated clock.
+// Package roomtest runs rooms inside a test, with no processes and on a simulated
+// clock: one by [New], or several with their backends by [NewCluster].
 //
 // It drives the same room runtime as a host, so seats, grace, views, snapshots
 // and failover behave as they do in a cluster. What it leaves out is the
@@ -15,20 +15,13 @@
 package roomtest
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/types/known/timestamppb"
-
-	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
-	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -42,6 +35,9 @@ type Options struct {
 	Params     any    // for the Created hook
 	Properties map[string]string
 	Reserved   []room.Actor
+	Key        string
+	// ReservedOnly gives players' seats only to those who are Reserved.
+	ReservedOnly bool
 	// Creator is what Room.Creator returns in the game; by default a backend.
 	Creator room.Creator
 	// AllowFaults has the room play on, as a host does, after an input that the game
@@ -54,7 +50,7 @@ type Room struct {
 	t        testing.TB
 	game     room.Game
 	declared *roomdv1.RoomType
-	now      time.Time
+	cluster  *Cluster
 
 	stored   *clusterpb.Entry   // the log's last snapshot, which has the spec and any ending
 	changes  []*clusterpb.Entry // the entries since
@@ -69,12 +65,11 @@ type Room struct {
 	allowFaults bool
 	faults      []Fault
 
-	players  []*Player
-	lastConn uint64
-	backend  backend
+	players []*Player
+	backend backend
 }
 
-// New creates a room and runs its first tick. It fails the test if the game
+// New creates a room in a cluster of its own, and runs its first tick. It fails the test if the game
 // is faulty or refuses the parameters.
 func New(t testing.TB, game room.Game, options Options) *Room {
 	t.Helper()
@@ -88,31 +83,7 @@ func New(t testing.TB, game room.Game, options Options) *Room {
 // TryNew is New, but returns the refusal.
 func TryNew(t testing.TB, game room.Game, options Options) (*Room, error) {
 	t.Helper()
-	declared, err := findType(t, game, options.Type)
-	if err != nil {
-		return nil, err
-	}
-	if err := limits.CheckProperties(options.Properties); err != nil {
-		return nil, err
-	}
-	r := &Room{t: t, declared: declared, now: time.Unix(0, 0), allowFaults: options.AllowFaults}
-	var reserved []string
-	for _, actor := range options.Reserved {
-		reserved = append(reserved, string(actor))
-	}
-	spec := &clusterpb.Spec{Id: "test", Type: declared, CreatedAt: timestamppb.New(r.now)}
-	spec.Creator = string(cmp.Or(options.Creator.Scope, room.ScopeBackend)) + "/" + options.Creator.Subject
-	params := r.encode("the parameters", options.Params, limits.Params)
-	if r.stored, err = rooms.First(spec, params, options.Properties, reserved); err != nil {
-		return nil, err
-	}
-	if err := r.resume(game); err != nil {
-		return nil, err
-	}
-	if r.stored.GetEnding().GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED {
-		return nil, r.errClosed()
-	}
-	return r, nil
+	return NewCluster(t, game).TryNew(options)
 }
 
 // engineOf returns what runs a game. This module's own tests run TypeScript builds through their t.
@@ -123,21 +94,14 @@ func engineOf(t testing.TB, game room.Game) engine.Game {
 	return engine.Of(game)
 }
 
-func findType(t testing.TB, game room.Game, name string) (*roomdv1.RoomType, error) {
-	_, types, err := engineOf(t, game).Describe()
-	if err != nil {
-		return nil, err
-	}
-	if len(types) == 0 {
-		return nil, fmt.Errorf("game %q has no room type: add one to its Types", game.Name)
-	}
-	for _, declared := range types {
-		if name == "" || declared.GetName() == name {
-			return declared, nil
-		}
-	}
-	return nil, fmt.Errorf("game %q has no room type %q", game.Name, name)
-}
+// ID is the room's id.
+func (r *Room) ID() string { return r.stored.GetSpec().GetId() }
+
+// Type is the name of the room's type.
+func (r *Room) Type() string { return r.declared.GetName() }
+
+// Cluster holds the room, and any that it creates.
+func (r *Room) Cluster() *Cluster { return r.cluster }
 
 // Step runs so many ticks, or fewer if the room closes. In a room with no tick
 // rate it runs only ticks that are due, and no time passes.
@@ -154,9 +118,7 @@ func (r *Room) Step(ticks int) {
 // Advance lets time pass, with all the ticks, timers and deadlines in it.
 func (r *Room) Advance(d time.Duration) {
 	r.t.Helper()
-	end := r.now.Add(max(d, 0))
-	r.run(end.Sub(r.now), func() bool { return false })
-	r.now = end
+	r.cluster.Advance(d)
 }
 
 // Tick is the number of the last tick that ran.
@@ -208,21 +170,11 @@ func (r *Room) Ending() (Ending, bool) {
 
 func (r *Room) closed() bool { return r.stored.GetEnding() != nil }
 
-func (r *Room) encode(what string, v any, limit int) []byte {
-	r.t.Helper()
-	body, err := room.NewBody(v)
-	r.check("encode "+what, err)
-	r.check("encode "+what, value.CheckFromClient("it", body, limit))
-	return body
+func (r *Room) refused() bool {
+	return r.stored.GetEnding().GetReason() == roomdv1.CloseReason_CLOSE_REASON_REFUSED
 }
 
 func (r *Room) check(action string, err error) {
-	if err == nil {
-		return
-	}
 	r.t.Helper()
-	if panicked, ok := errors.AsType[*engine.PanicError](err); ok {
-		r.t.Fatalf("roomtest: %s: %v\n%s", action, err, panicked.Stack)
-	}
-	r.t.Fatalf("roomtest: %s: %v", action, err)
+	r.cluster.check(action, err)
 }

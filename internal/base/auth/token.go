@@ -22,7 +22,8 @@ const maxTokenBytes = 16 << 10
 // Scope is what a token allows.
 type Scope string
 
-// The scopes. Link is for a router's stream to a host, and is never given out.
+// The scopes. Link is for a router's stream to a host, and Room for what a router
+// does on a room's request. Neither is ever given out.
 const (
 	Operator  Scope = "operator"
 	Backend   Scope = "backend"
@@ -30,6 +31,7 @@ const (
 	Authority Scope = "authority"
 	Deploy    Scope = "deploy"
 	Link      Scope = "link"
+	Room      Scope = "room"
 )
 
 // Claims is a token's contents.
@@ -46,7 +48,7 @@ type Claims struct {
 
 // Grants reports whether the holder may use a room type.
 func (c Claims) Grants(roomType string) bool {
-	return c.Scope == Operator || c.Scope == Backend ||
+	return c.Scope == Operator || c.Scope == Backend || c.Scope == Room ||
 		slices.Contains(c.Types, "*") || slices.Contains(c.Types, roomType)
 }
 

@@ -15,6 +15,9 @@ const (
 	MaxProfileTimeout = 30 * time.Second
 )
 
+// ReservedFor is the longest that CreateRoom holds seats.
+const ReservedFor = 30 * 24 * time.Hour
+
 // How much a room may ask. Each request counts RequestOverhead beside its contents.
 const (
 	RequestOverhead  = 64

@@ -23,6 +23,8 @@ import (
 // order, with no lock held, and must not block.
 type Handler struct {
 	Deliver func(*Stream, []*clusterpb.Delivery)
+	// Ask must see to it that each gets Stream.Answer.
+	Ask func(*Stream, []*clusterpb.Ask)
 	// Changed is called when reports on rooms, or the state of a host, have changed.
 	Changed func(presence.Change)
 }
@@ -129,6 +131,9 @@ func (p *Pool) receive(peer *peer, stream *Stream, batch *clusterpb.HostBatch) {
 	// Deliveries go first: a room's last frames come before the report that it has stopped.
 	if deliveries := batch.GetDeliveries(); len(deliveries) > 0 {
 		p.handler.Deliver(stream, deliveries)
+	}
+	if asks := batch.GetAsks(); len(asks) > 0 {
+		p.handler.Ask(stream, asks)
 	}
 	if len(batch.GetReports()) == 0 && batch.GetStatus() == nil {
 		return

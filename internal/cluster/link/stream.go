@@ -36,15 +36,17 @@ type Stream struct {
 	queue        *task.Queue[upstream]
 	cancel       context.CancelCauseFunc
 	lastReceived atomic.Int64 // in Unix nanoseconds
+	greeted      bool         // its first batch has been sent
 
 	wakeAt    atomic.Pointer[time.Time] // when inputs that wait are next sent
 	wakeAfter func(time.Duration)
 }
 
 type upstream struct {
-	order *clusterpb.Order
-	frame *clusterpb.ConnFrame
-	input Input // if it is neither
+	order  *clusterpb.Order
+	frame  *clusterpb.ConnFrame
+	answer *clusterpb.Answer
+	input  Input // if it is none of those
 }
 
 // LastReceived is when anything last arrived from the host.
@@ -55,6 +57,11 @@ func (s *Stream) Order(order *clusterpb.Order) { s.push(upstream{order: order}, 
 
 // Send passes on something that happened on a player's connection. Size is roughly its bytes.
 func (s *Stream) Send(frame *clusterpb.ConnFrame, size int) { s.push(upstream{frame: frame}, size) }
+
+// Answer sends the outcome of an ask that came on this link.
+func (s *Stream) Answer(ask *clusterpb.Ask, reply *roomdv1.Reply) {
+	s.push(upstream{answer: &clusterpb.Answer{Serial: ask.GetSerial(), Reply: reply}}, len(reply.GetAnswer()))
+}
 
 // InputLead is how long before its tick an input is due. It covers a link's round trip, and late timers.
 const InputLead = 8 * time.Millisecond
@@ -120,13 +127,16 @@ func (s *Stream) run(ctx context.Context, dial Dialer, host *clusterpb.HostRecor
 }
 
 func (s *Stream) send(items []upstream, _ bool) error {
-	batch := new(clusterpb.RouterBatch)
+	batch := &clusterpb.RouterBatch{TakesAsks: !s.greeted}
+	s.greeted = true
 	var run *clusterpb.ConnFrame_Inputs // the last frame, if it holds inputs
 	count := 0                          // of those
 	for i, item := range items {
 		switch {
 		case item.order != nil:
 			batch.Orders = append(batch.Orders, item.order)
+		case item.answer != nil:
+			batch.Answers = append(batch.Answers, item.answer)
 		case item.frame != nil:
 			batch.Frames, run = append(batch.Frames, item.frame), nil
 		default:

@@ -1,9 +1,12 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/task"
@@ -28,8 +31,12 @@ type jobs struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	logs   *snapshot.Logs
+	try    func(context.Context, *clusterpb.Ask) *roomdv1.Reply
+	log    *slog.Logger
 	done   func(id string)
 	wg     task.Group
+	// sending counts the jobs that are in sendLast.
+	sending atomic.Int64
 
 	mu      sync.Mutex
 	running map[string]bool
@@ -37,10 +44,10 @@ type jobs struct {
 	retryAt map[string]time.Time
 }
 
-func newJobs(ctx context.Context, logs *snapshot.Logs, done func(id string)) *jobs {
+func newJobs(ctx context.Context, cfg Config, done func(id string)) *jobs {
 	ctx, cancel := context.WithCancel(ctx)
 	return &jobs{
-		ctx: ctx, cancel: cancel, logs: logs, done: done,
+		ctx: ctx, cancel: cancel, logs: cfg.Logs, try: cfg.Try, log: cfg.Log, done: done,
 		running: map[string]bool{}, results: map[string]*clusterpb.Report{}, retryAt: map[string]time.Time{},
 	}
 }
@@ -54,7 +61,8 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 	id := record.GetSpec().GetId()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.running[id] || len(j.running) >= maxJobs || !j.logs.Healthy() || time.Now().Before(j.retryAt[id]) && !requested(record.GetClosing()) {
+	busy := len(j.running)-int(min(j.sending.Load(), maxSending)) >= maxJobs
+	if j.running[id] || busy || !j.logs.Healthy() || time.Now().Before(j.retryAt[id]) && !requested(record.GetClosing()) {
 		return
 	}
 	j.running[id] = true
@@ -128,7 +136,8 @@ func requested(ending *roomdv1.Ending) bool {
 func (j *jobs) writeTombstone(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
 	ending := record.GetClosing()
 	_, err := j.logs.Resume(ctx, record.GetSpec().GetId(), record.GetEpoch(), func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error) {
-		if ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST && resumable(last) && !roomtype.Delegated(record.GetSpec().GetType()) {
+		ending = cmp.Or(rooms.Decided(last), record.GetClosing())
+		if record.GetClosing().GetReason() == roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST && resumable(last) && !roomtype.Delegated(record.GetSpec().GetType()) {
 			return nil, errResumable
 		}
 		if lost {
@@ -157,7 +166,7 @@ func (j *jobs) publish(ctx context.Context, record *clusterpb.RoomRecord) *clust
 			return nil
 		}
 	}
-	if j.logs.Publish(ctx, rooms.LastEvents(record.GetSpec(), record.GetEnding(), head.Entry)) != nil {
+	if j.logs.Publish(ctx, rooms.LastEvents(record.GetSpec(), record.GetEnding(), head.Entry)) != nil || !j.sendLast(rooms.LastAsks(head.Entry)) {
 		return nil
 	}
 	return &clusterpb.Report{State: clusterpb.ReportState_REPORT_STATE_GONE}

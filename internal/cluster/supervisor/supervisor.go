@@ -16,9 +16,11 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
+	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 const (
@@ -40,6 +42,8 @@ type Config struct {
 	Session *presence.RouterSession
 	Logs    *snapshot.Logs
 	Links   *link.Pool
+	// Try makes one try at a request that a closed room has left.
+	Try func(context.Context, *clusterpb.Ask) *roomdv1.Reply
 	// Retention is how long a closed room's record and log are kept, unless Logs.Retention is set.
 	Retention time.Duration
 	// Debugging means that a host's silence proves nothing, since a debugger may hold it.
@@ -147,7 +151,7 @@ func (s *Supervisor) beginTerm(ctx context.Context) {
 		queued:    map[string]bool{},
 		ordered:   map[string]sentOrder{},
 		failing:   map[string]bool{},
-		jobs:      newJobs(ctx, s.Logs, func(id string) { s.Changed(presence.Change{Rooms: []string{id}}) }),
+		jobs:      newJobs(ctx, s.Config, func(id string) { s.Changed(presence.Change{Rooms: []string{id}}) }),
 	}
 	s.elected.Store(true)
 	s.Changed(presence.Change{Fleet: true})

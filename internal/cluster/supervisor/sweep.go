@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -35,7 +37,7 @@ func (s *Supervisor) sweep(ctx context.Context, every time.Duration, work func(c
 func (s *Supervisor) sweepClosed(ctx context.Context, now time.Time) (err error) {
 	retention := cmp.Or(s.Logs.Retention(), s.Retention)
 	rooms, _ := s.Cache.Rooms(func(room *presence.Room) bool {
-		return room.Record.GetPublished() && now.Sub(room.Record.GetClosedAt().AsTime()) >= retention && !s.newer[room.ID()]
+		return room.Record.GetPublished() && now.Sub(room.Record.GetClosedAt().AsTime()) >= retention && !s.newer[room.ID()] && !mayBeAskedAgain(room, now)
 	})
 	slices.SortFunc(rooms, func(a, b *presence.Room) int { return strings.Compare(a.ID(), b.ID()) })
 	var writes []presence.Write
@@ -51,6 +53,12 @@ func (s *Supervisor) sweepClosed(ctx context.Context, now time.Time) (err error)
 	}
 	_, commitErr := s.Store.Commit(ctx, writes)
 	return errors.Join(err, commitErr)
+}
+
+// mayBeAskedAgain reports whether the request of another room's that created this one could still be repeated.
+func mayBeAskedAgain(room *presence.Room, now time.Time) bool {
+	spec := room.Record.GetSpec()
+	return strings.HasPrefix(spec.GetCreator(), rooms.RoomCreator("")) && now.Sub(spec.GetCreatedAt().AsTime()) < 2*limits.CreateWithin
 }
 
 // removeLog keeps the log for which a room was closed as unreadable, and refuses one in a newer format.
