@@ -86,7 +86,7 @@ func (r *Room) linger(now time.Time) {
 func (r *Room) nextLinger(now time.Time) time.Time {
 	switch deadline := min(r.errands.deadline(), r.notice.deadline()); {
 	case r.stage == claiming || r.stage > running:
-	case r.stage == holding || !r.answered || !r.mustLinger():
+	case r.stage == holding || !r.answered || r.notice.id != 0 && !r.notice.handled || !r.mustLinger():
 		return now
 	case deadline != never && !r.still():
 		return r.clock.when(deadline)

@@ -189,7 +189,7 @@ func (r *Room) stepDone(s *sent, reply *roomdv1.Reply) {
 		req.To = &roomdv1.Destination{RoomId: reply.GetRoomId()}
 		r.storeStep(s)
 	case req.GetKind() == request.Move:
-		r.noteReserved(s, reply.GetRoomId())
+		r.noteReserved(s, cmp.Or(req.GetTo().GetRoomId(), reply.GetRoomId()))
 	default:
 		r.reply(s, reply)
 	}

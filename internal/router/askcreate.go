@@ -8,6 +8,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/invite"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -37,6 +38,9 @@ func (r *Router) findOrCreate(ctx context.Context, ask *clusterpb.Ask) (id strin
 
 // findKeyFor returns no id and no error if the room is to be created.
 func (r *Router) findKeyFor(ctx context.Context, to *roomdv1.Destination) (string, error) {
+	if err := invite.CheckKey(to.GetKey()); err != nil {
+		return "", invalid(err)
+	}
 	room, err := r.cache.FindKey(ctx, to.GetKey())
 	switch {
 	case err != nil:

@@ -131,8 +131,7 @@ func (c *couriers) do(r *roomtest.Room, job func(*room.Room)) {
 }
 
 func lines(r *roomtest.Room) []string {
-	d, _ := roomtest.Get(r.View(), diaries, "diary")
-	return d.Lines
+	return roomtest.Get[diary](r.View(), "diary").Lines
 }
 
 func (c *couriers) want(r *roomtest.Room, want ...string) {

@@ -208,7 +208,9 @@ func TestSeatsAreReservedAllOrNone(t *testing.T) {
 	a, b := c.room(), c.room()
 	b.Join("ann")
 	reserve := func(actors ...room.Actor) {
-		c.do(a, func(r *room.Room) { r.Reserve("seats", to(b), room.Places(actors...), room.RequestOptions{Hold: time.Minute}) })
+		c.do(a, func(r *room.Room) {
+			r.Reserve("seats", to(b), room.Places(actors...), room.RequestOptions{Hold: time.Minute})
+		})
 	}
 	reserve("bob", "cy", "di")
 	reserve("ann", "bob", "cy")
@@ -230,12 +232,14 @@ func TestSeatsAreReservedAllOrNone(t *testing.T) {
 func TestAReservationOpensNoDoorThatOnlyTheCreatorMay(t *testing.T) {
 	c := newCouriers(t)
 	a := c.room()
-	c.do(a, func(r *room.Room) { r.Reserve("seats", room.To{Type: "other", ReservedOnly: true}, room.Places("ann"), plain) })
+	c.do(a, func(r *room.Room) {
+		r.Reserve("seats", room.To{Type: "other", ReservedOnly: true}, room.Places("ann"), plain)
+	})
 	b, stranger := c.Room("test-2"), room.Sender{Room: "stranger"}
 	if _, err := b.TryJoin(roomtest.Join{Actor: "bob"}); !errors.Is(err, client.ErrRoomLocked) {
 		t.Errorf("a stranger's join gave %v", err)
 	}
-	for _, err := range []error{b.Reserve(stranger, room.Places("bob")...), a.Reserve(stranger, room.Places("GUESTNAME")...)} {
+	for _, err := range []error{b.Reserve(stranger, room.Places("bob")...), a.Reserve(stranger, room.Places(room.Actor("guest-"+strings.Repeat("a", 30)))...)} {
 		if !errors.Is(err, client.ErrForbidden) {
 			t.Errorf("a stranger's reservation gave %v", err)
 		}
