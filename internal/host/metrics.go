@@ -5,6 +5,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/words"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
@@ -24,7 +28,7 @@ func newMetrics() metrics {
 	counter := func(name, help string) prometheus.Counter {
 		return prometheus.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
 	}
-	return metrics{
+	m := metrics{
 		tickTime:      histogram("roomd_host_tick_seconds", "Time to run a game's turn and encode its updates.", prometheus.ExponentialBuckets(25e-6, 2, 16)),
 		writeTime:     histogram("roomd_host_snapshot_write_seconds", "Time to store a log entry, retries included.", prometheus.ExponentialBuckets(500e-6, 2, 15)),
 		snapshotSize:  histogram("roomd_host_snapshot_bytes", "Size of each whole snapshot stored.", prometheus.ExponentialBuckets(256, 2, 16)),
@@ -40,6 +44,14 @@ func newMetrics() metrics {
 			Name: "roomd_host_requests_total", Help: "Rooms' requests that have had their outcome: done, or the code of the failure.",
 		}, []string{"kind", "outcome"}),
 	}
+	// A series that begins at 1 hides that first increase from an alert.
+	for number := range roomdv1.RequestKind_name {
+		if kind := roomdv1.RequestKind(number); number != 0 {
+			m.requests.WithLabelValues(words.Of(kind), "done")
+			m.requests.WithLabelValues(words.Of(kind), words.Of(apierr.TimedOut))
+		}
+	}
+	return m
 }
 
 // tick counts a turn. Due is when its room was to wake, or zero.

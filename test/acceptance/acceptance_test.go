@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roomd-dev/roomd/test/acceptance/api"
+	"github.com/roomd-dev/roomd/test/acceptance/backends"
 	"github.com/roomd-dev/roomd/test/acceptance/binding"
 	"github.com/roomd-dev/roomd/test/acceptance/deploy"
 	"github.com/roomd-dev/roomd/test/acceptance/dev"
@@ -58,6 +59,7 @@ var topics = []struct {
 	{"load", load.Suite},
 	{"lockstep", lockstep.Suite},
 	{"webhooks", webhooks.Suite},
+	{"backends", backends.Suite},
 	{"web", web.Suite},
 	{"dev", dev.Suite},
 	{"harness", harness.Suite},

@@ -23,6 +23,7 @@ func NameOf(c Command) string { return reflect.TypeOf(c).Name() }
 var commands = []Command{
 	Count{}, Scratch{}, Put{}, Spawn{}, Show{}, Remove{}, Timer{}, Say{}, Kick{}, Lock{},
 	SetProperty{}, Close{}, Pad{}, Reject{}, Stall{}, Fail{}, FailTicks{}, Pay{}, Save{}, Spoil{},
+	Call{},
 }
 
 func (g *game) command(r *room.Room, c room.Command) (any, error) {

@@ -92,6 +92,8 @@ type Payload struct {
 	Refuse string
 	// Spoil, if set, runs in Admit.
 	Spoil *Spoil
+	// Profile, if set, is a call for which the join waits. The HookLog gets "profile ACTOR ANSWER".
+	Profile *Call `json:",omitempty"`
 }
 
 // Outcome is the result of a room that the platform closes.
@@ -144,6 +146,8 @@ func (g *game) hooks() room.Hooks {
 	return room.Hooks{
 		Created: created,
 		Resumed: resumed,
+		Profile: profile,
+		Replied: called,
 		Admit:   admit,
 		Joined:  joined,
 		Left:    left,
@@ -211,6 +215,9 @@ func joined(r *room.Room, j room.Join) {
 		ledgers.Spawn(r, LedgerID(actor), Ledger{})
 	}
 	items.SpawnFor(r, SecretID(actor), Item{Text: SecretText(actor)}, room.Only(j.Actor))
+	if len(j.Profile) > 0 {
+		note(r, "profile", actor, asJSON(j.Profile))
+	}
 	note(r, "joined", actor)
 }
 
