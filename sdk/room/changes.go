@@ -20,10 +20,12 @@ type edit struct {
 // stage finds what has changed since the last save, and returns the size that the entities would then have.
 func (w *world) stage() (size int) {
 	size = w.saved.bytes
-	for _, e := range w.order[:w.saved.spawns] {
-		if e.tracker.Touched() && !e.removed {
-			fields, growth := e.tracker.Changed()
-			w.edits, size = append(w.edits, edit{e, fields}), size+growth
+	for _, changeable := range [...][]*record{w.compared, w.replaced} {
+		for _, e := range changeable {
+			if e.tracker.Touched() && !e.removed {
+				fields, growth := e.tracker.Changed()
+				w.edits, size = append(w.edits, edit{e, fields}), size+growth
+			}
 		}
 	}
 	for _, e := range w.order[w.saved.spawns:] {
@@ -59,7 +61,9 @@ func (w *world) save(size int) {
 		}
 	}
 	for _, e := range w.order[w.saved.spawns:] {
-		w.list(e)
+		if w.list(e); !e.table.kind.byValue {
+			w.compared = append(w.compared, e)
+		}
 	}
 	for _, shown := range w.audiences {
 		shown.audienceChanged = true
@@ -85,7 +89,10 @@ func (w *world) list(e *record) {
 }
 
 func (w *world) forgetEdits() {
-	w.edits, w.audiences, w.audienceGrowth = emptied(w.edits), nil, 0
+	for _, e := range w.replaced {
+		e.replaced = false
+	}
+	w.edits, w.replaced, w.audiences, w.audienceGrowth = emptied(w.edits), emptied(w.replaced), nil, 0
 }
 
 // emptied keeps a short list's memory for the next turn, and nothing that it pointed to.
@@ -118,9 +125,11 @@ func (w *world) undo() {
 		}
 	}
 	w.order, w.gone = slices.Delete(w.order, w.saved.spawns, len(w.order)), slices.Delete(w.gone, w.saved.removals, len(w.gone))
-	for _, e := range w.order {
-		if e.tracker.Touched() && !e.removed {
-			e.tracker.Restore()
+	for _, changeable := range [...][]*record{w.compared, w.replaced} {
+		for _, e := range changeable {
+			if e.tracker.Touched() && !e.removed {
+				e.tracker.Restore()
+			}
 		}
 	}
 	w.forgetEdits()
@@ -167,13 +176,20 @@ func (w *world) reportAnew() {
 	}
 }
 
+// worthCompacting waits until a list has enough dead items that each removal pays for only a few steps.
+func worthCompacting(length, live int) bool { return length-live > live/16 }
+
 func (w *world) compact() {
 	if len(w.gone) == 0 {
 		return
 	}
 	removed := func(e *record) bool { return e.removed }
-	w.gone, w.order = nil, slices.DeleteFunc(w.order, removed)
-	w.saved.spawns, w.saved.removals = len(w.order), 0
+	w.gone, w.saved.removals, w.compared = nil, 0, slices.DeleteFunc(w.compared, removed)
+	if !worthCompacting(len(w.order), len(w.byID)) {
+		return
+	}
+	w.order = slices.DeleteFunc(w.order, removed)
+	w.saved.spawns = len(w.order)
 	for _, t := range w.tables {
 		if len(t.order) > t.live {
 			t.order = slices.DeleteFunc(t.order, removed)

@@ -194,6 +194,7 @@ func (i *instance) report() *roomdv1.Changes {
 		Handled: i.handled, Outcomes: i.outcomes, Requests: r.requests, Faults: append(i.faults, r.unreadableInputs()...),
 		Entities: r.world.report(r.tick), Viewers: r.viewers.report(), Messages: r.messages, Kicks: r.kicks, Emit: r.events, Save: r.saved,
 	}
+	r.compactSeats()
 	changes.SetTimers, changes.CancelTimers = r.timers.changes()
 	if r.propertiesSet {
 		changes.Properties = &roomdv1.Properties{Values: r.Properties()}

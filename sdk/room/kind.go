@@ -25,6 +25,7 @@ type kind struct {
 	codec       *tracker.Codec
 	fingerprint *roomdv1.Kind // shared by every room
 	err         error         // why there is no codec
+	byValue     bool          // it is a ValueKind
 }
 
 // NewKind declares a kind. A field's name is its cbor tag, or else its json tag,

@@ -30,7 +30,7 @@ type Room struct {
 	timers  timers
 	viewers viewers
 	lags    map[Actor]float64 // in ticks, of each actor's latest input
-	seats   []*Seat
+	seats   []*Seat           // in the order taken, with some that have been given up
 	seatOf  map[Actor]*Seat
 	awaited map[uint64]bool // the counters of requests that have had no reply
 	inputs  []input         // of the current turn
@@ -85,9 +85,11 @@ func (r *Room) Rand() *rand.Rand { return r.rand }
 
 // Seats lists the seats of players and spectators in the order taken.
 func (r *Room) Seats() []Seat {
-	seats := make([]Seat, len(r.seats))
-	for i, seat := range r.seats {
-		seats[i] = *seat
+	seats := make([]Seat, 0, len(r.seatOf))
+	for _, seat := range r.seats {
+		if len(r.seats) == len(r.seatOf) || !r.givenUp(seat) {
+			seats = append(seats, *seat)
+		}
 	}
 	return seats
 }
@@ -104,10 +106,9 @@ func (r *Room) Seat(who Actor) (Seat, bool) {
 // one. The actor gets the reason. Hooks.Left runs once the current hook returns.
 func (r *Room) Kick(who Actor, reason string) bool {
 	held := r.seatOf[who]
-	place := slices.Index(r.seats, held)
 	seat, ok := r.unseat(who)
 	if ok {
-		r.onUndo(func() { r.seats, r.seatOf[who] = slices.Insert(r.seats, place, held), held })
+		r.onUndo(func() { r.seatOf[who] = held })
 		r.kicked = append(r.kicked, seat)
 		r.kicks = append(r.kicks, &roomdv1.Kick{Actor: string(who), Reason: limits.CutReason(reason)})
 	}
@@ -123,10 +124,17 @@ func (r *Room) unseat(who Actor) (Seat, bool) {
 	if seat == nil {
 		return Seat{}, false
 	}
-	place := slices.Index(r.seats, seat)
 	delete(r.seatOf, who)
-	r.seats = slices.Delete(r.seats, place, place+1)
 	return *seat, true
+}
+
+func (r *Room) givenUp(seat *Seat) bool { return r.seatOf[seat.Actor] != seat }
+
+// compactSeats runs between turns, when no kick can be undone.
+func (r *Room) compactSeats() {
+	if worthCompacting(len(r.seats), len(r.seatOf)) {
+		r.seats = slices.DeleteFunc(r.seats, r.givenUp)
+	}
 }
 
 // Locked reports whether the room is locked.

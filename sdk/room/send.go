@@ -46,7 +46,7 @@ func (r *Room) SendTo(to Audience, name string, body any) {
 	message := &roomdv1.Message{Name: name, Body: mustEncode("message", name, body, limits.GameBody)}
 	spent, before := &r.spent, r.spentBefore
 	if spent.deliveries += len(to.actors); to.everyone || len(to.groups) > 0 {
-		spent.deliveries += len(r.seats)
+		spent.deliveries += len(r.seatOf)
 	}
 	if last := r.sameAsLast(message, to); last != nil {
 		last.Actors = append(last.Actors, to.actors...)

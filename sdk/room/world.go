@@ -8,13 +8,16 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// world holds a room's entities. Removed ones stay in the ordered lists until
-// the turn ends, so that loops over them can remove.
+// world holds a room's entities. Removed ones stay in the ordered lists at least
+// until the turn ends, so that loops over them can remove.
 type world struct {
 	tables map[*kind]*table
 	byID   map[string]*record
 	order  []*record
 	gone   []*record
+
+	compared []*record // those saved that the game can change through a pointer
+	replaced []*record // and those of value kinds that it has set since
 
 	saved          savePoint
 	edits          []edit           // staged
@@ -43,6 +46,7 @@ type table struct {
 type record struct {
 	tracker  tracker.Tracker // from the first save on
 	removed  bool
+	replaced bool
 	id       string
 	table    *table
 	value    any // a pointer to the kind's struct
@@ -104,6 +108,13 @@ func (w *world) spawn(t *table, id string, value any, audience Audience, limit i
 	w.order, t.order = append(w.order, e), append(t.order, e)
 	t.live++
 	return nil
+}
+
+// replace notes that an entity of a ValueKind has a new value.
+func (w *world) replace(e *record) {
+	if e.tracker.Started() && !e.replaced {
+		e.replaced, w.replaced = true, append(w.replaced, e)
+	}
 }
 
 func (w *world) remove(e *record) {
