@@ -5,11 +5,15 @@ import (
 	"github.com/roomd-dev/roomd/games/arena"
 	"github.com/roomd-dev/roomd/games/cards"
 	"github.com/roomd-dev/roomd/games/lockstep"
+	"github.com/roomd-dev/roomd/games/queue"
 	"github.com/roomd-dev/roomd/games/tally"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 
-// All returns every stock game, each with a room type of its own name.
+// Platform returns the games that every host carries, whatever its own are.
+func Platform() []room.Game { return []room.Game{queue.Game()} }
+
+// All returns every other stock game, each with a room type of its own name.
 func All() []room.Game {
 	return []room.Game{arena.Game(), cards.Game(), lockstep.Game(), tally.Game()}
 }

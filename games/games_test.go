@@ -8,7 +8,7 @@ import (
 )
 
 func TestEachGameHasARoomTypeOfItsName(t *testing.T) {
-	for _, game := range games.All() {
+	for _, game := range append(games.All(), games.Platform()...) {
 		_, types, err := engine.Of(game).Describe()
 		if err != nil || len(types) == 0 || types[0].GetName() != game.Name {
 			t.Errorf("%s declares %v, with error %v", game.Name, types, err)

@@ -15,6 +15,7 @@ var layers = [][]string{
 	{"test", "bench", "examples", "tools"},
 	{"cmd"},
 	{"internal/cli"},
+	{"sdk/host"},
 	{"games"},
 	{"sdk"},
 	{"internal/router"},

@@ -20,6 +20,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/roomd-dev/roomd/games"
 	"github.com/roomd-dev/roomd/internal/cli/devweb"
 	"github.com/roomd-dev/roomd/internal/cli/local"
 	"github.com/roomd-dev/roomd/internal/game/engine"
@@ -42,6 +43,7 @@ type root struct {
 	Builds   buildsCommand    `cmd:"" help:"List the builds of TypeScript games, with their rooms."`
 	Gen      genCommands      `cmd:"" help:"Write the types of a game's kinds, for its clients."`
 	Types    typesCommands    `cmd:"" help:"Declare and list room types."`
+	Queues   queuesCommands   `cmd:"" help:"Declare, list and remove the queues that match players."`
 	Rooms    roomsCommands    `cmd:"" help:"Create, inspect and close rooms."`
 	Events   eventsCommand    `cmd:"" help:"Follow what games emit, and how rooms end."`
 	Webhooks webhooksCommands `cmd:"" help:"Have the cluster post its events to your backends."`
@@ -104,9 +106,9 @@ func Main() int {
 	case len(args) > 0 && args[0] == local.ServeRouterCommand:
 		return routerd.MainServe(context.Background(), args[1:], mountSite)
 	case slices.Equal(args, []string{local.HostCommand}):
-		return hostd.Main(context.Background(), nil, engine.All(devStockGames()))
+		return hostd.Main(context.Background(), nil, engine.All(devStockGames()), engine.All(games.Platform()))
 	case slices.Equal(args, []string{local.ServeHostCommand}):
-		return hostd.Main(context.Background(), nil, engine.All(serveStockGames()))
+		return hostd.Main(context.Background(), nil, engine.All(serveStockGames()), engine.All(games.Platform()))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -21,16 +21,24 @@ type typesCommands struct {
 	List  typesList  `cmd:"" help:"List the room types in force."`
 }
 
-type typesFile struct {
+type yamlFile struct {
 	File string `arg:"" help:"A YAML file, or - for standard input."`
 }
 
-func (f typesFile) read(ctx context.Context, env *Env) ([]*roomdv1.RoomType, error) {
+func (f yamlFile) types(ctx context.Context, env *Env) ([]*roomdv1.RoomType, error) {
+	name, data, err := f.read(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	return files.ParseTypes(name, data)
+}
+
+func (f yamlFile) read(ctx context.Context, env *Env) (string, []byte, error) {
 	name, source := "stdin", env.Stdin
 	if f.File != "-" {
 		file, err := os.Open(f.File)
 		if err != nil {
-			return nil, err
+			return "", nil, err
 		}
 		defer file.Close()
 		name, source = f.File, file
@@ -45,19 +53,16 @@ func (f typesFile) read(ctx context.Context, env *Env) ([]*roomdv1.RoomType, err
 	}()
 	select {
 	case <-ctx.Done():
-		return nil, errInterrupted
+		return "", nil, errInterrupted
 	case err := <-done:
-		if err != nil {
-			return nil, err
-		}
-		return files.ParseTypes(name, data)
+		return name, data, err
 	}
 }
 
-type typesApply struct{ typesFile }
+type typesApply struct{ yamlFile }
 
 func (c *typesApply) Run(ctx context.Context, env *Env) error {
-	types, err := c.read(ctx, env)
+	types, err := c.types(ctx, env)
 	if err != nil {
 		return err
 	}
@@ -74,10 +79,10 @@ func (c *typesApply) Run(ctx context.Context, env *Env) error {
 	return env.print(views, table)
 }
 
-type typesCheck struct{ typesFile }
+type typesCheck struct{ yamlFile }
 
 func (c *typesCheck) Run(ctx context.Context, env *Env) error {
-	types, err := c.read(ctx, env)
+	types, err := c.types(ctx, env)
 	if err != nil {
 		return err
 	}

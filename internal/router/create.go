@@ -245,7 +245,7 @@ func (r *Router) findType(ctx context.Context, name string) (*roomdv1.RoomType, 
 	}
 	var names []string
 	for _, t := range r.cache.Types() {
-		if grants(caller(ctx), t.GetType()) && t.GetType().GetName() != partyType {
+		if grants(caller(ctx), t.GetType()) && !roomtype.Platform(t.GetType().GetName()) {
 			names = append(names, t.GetType().GetName())
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"context"
 	"os"
 
+	stock "github.com/roomd-dev/roomd/games"
 	"github.com/roomd-dev/roomd/internal/game/engine"
 	"github.com/roomd-dev/roomd/internal/host/hostd"
 	"github.com/roomd-dev/roomd/sdk/room"
@@ -25,6 +26,9 @@ import (
 
 // Main reads the command line, runs a host with the given games, and exits.
 // SIGTERM drains the host first, and a second signal parks its rooms at once.
+//
+// A host, but not a dedicated server, also runs queues and parties. A game
+// named "roomd.queue" or "roomd.party" takes the place of the stock one.
 func Main(games ...room.Game) {
-	os.Exit(hostd.Main(context.Background(), os.Args[1:], engine.All(games)))
+	os.Exit(hostd.Main(context.Background(), os.Args[1:], engine.All(games), engine.All(stock.Platform())))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
@@ -177,7 +178,7 @@ func (c *Cluster) file() devfile.File {
 	return file
 }
 
-// Types names the room types that the hosts' games declare, in order.
+// Types names the room types that the hosts' own games declare, in order.
 func (c *Cluster) Types() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -186,7 +187,7 @@ func (c *Cluster) Types() []string {
 		types = append(types, info.Types...)
 	}
 	slices.Sort(types)
-	return slices.Compact(types)
+	return slices.DeleteFunc(slices.Compact(types), roomtype.Platform)
 }
 
 // Logf prints a line among the children's.

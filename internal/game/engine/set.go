@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -13,6 +14,21 @@ func All[S Source](sources []S) []Game {
 		games[i] = Of(source)
 	}
 	return games
+}
+
+// Adding returns games, and then those of more whose names they have not taken.
+func Adding(games, more []Game) []Game {
+	name := func(game Game) string {
+		described, _, _ := game.Describe() // NewSet reports a faulty game
+		return described.GetName()
+	}
+	all := slices.Clone(games)
+	for _, extra := range more {
+		if !slices.ContainsFunc(games, func(own Game) bool { return name(own) == name(extra) }) {
+			all = append(all, extra)
+		}
+	}
+	return all
 }
 
 // Set is the games that a host or an external authority offers. It never changes.

@@ -1,5 +1,5 @@
-// Package files reads the files that users keep: room types in YAML, and rooms
-// from `roomd rooms export`. It stands apart from roomtype so that games and
+// Package files reads the files that users keep: room types and queues in YAML, and
+// rooms from `roomd rooms export`. It stands apart from roomtype so that games and
 // clients do not link a YAML parser.
 //
 // A file is UTF-8, or UTF-16 if it begins with a byte order mark.

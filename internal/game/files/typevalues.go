@@ -18,10 +18,15 @@ import (
 // convert reads a field's value. Its errors are worded to follow the field's key.
 func convert(field protoreflect.FieldDescriptor, node *yaml.Node) (protoreflect.Value, error) {
 	if field.IsList() {
-		return convertNames(field, node)
+		names, err := parseNames(node)
+		list := new(roomdv1.RoomType).ProtoReflect().NewField(field)
+		for _, name := range names {
+			list.List().Append(protoreflect.ValueOfString(name))
+		}
+		return list, err
 	}
 	if node.Kind != yaml.ScalarNode {
-		return protoreflect.Value{}, errors.New("takes one value, not a list or a mapping")
+		return protoreflect.Value{}, errNotOne
 	}
 	text := strings.TrimSpace(node.Value)
 	switch field.Kind() {
@@ -42,18 +47,19 @@ func convert(field protoreflect.FieldDescriptor, node *yaml.Node) (protoreflect.
 	}
 }
 
-// convertNames takes a list of names, or one by itself.
-func convertNames(field protoreflect.FieldDescriptor, node *yaml.Node) (protoreflect.Value, error) {
+var errNotOne = errors.New("takes one value, not a list or a mapping")
+
+// parseNames takes a list of names, or one by itself.
+func parseNames(node *yaml.Node) (names []string, err error) {
 	items := []*yaml.Node{node}
 	if node.Kind == yaml.SequenceNode {
 		items = node.Content
 	}
-	names := new(roomdv1.RoomType).ProtoReflect().NewField(field)
 	for _, item := range items {
 		if item = resolve(item); item.Kind != yaml.ScalarNode || isNull(item) {
-			return protoreflect.Value{}, errors.New("takes a list of names, such as [name, rank]")
+			return nil, errors.New("takes a list of names, such as [name, rank]")
 		}
-		names.List().Append(protoreflect.ValueOfString(strings.TrimSpace(item.Value)))
+		names = append(names, strings.TrimSpace(item.Value))
 	}
 	return names, nil
 }
@@ -99,7 +105,7 @@ func parseChoice(enum protoreflect.EnumDescriptor, text string) (protoreflect.En
 	return 0, fmt.Errorf("%.64q is unknown: choose %s", text, words.Choices(enum))
 }
 
-func keys() []string {
+func typeKeys() []string {
 	names := make([]string, fields.Len())
 	for i := range names {
 		names[i] = string(fields.Get(i).Name())
@@ -107,16 +113,14 @@ func keys() []string {
 	return names
 }
 
-func allKeys() string { return strings.Join(keys(), ", ") }
-
 // nearestKey finds the key that was probably meant, if there is one.
-func nearestKey(typed string) string {
+func nearestKey(typed string, keys []string) string {
 	if len(typed) > 64 {
 		return ""
 	}
 	typed = snakeCase(typed)
 	nearest, least := "", min(4, len(typed)/2+1)
-	for _, key := range keys() {
+	for _, key := range keys {
 		if d := editDistance(typed, key); d < least {
 			nearest, least = key, d
 		}

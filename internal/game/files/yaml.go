@@ -13,11 +13,14 @@ import (
 )
 
 // cleanText undoes what editors, shells and web pages do to a file, keeping
-// its line numbers. Every valid key and value is ASCII, so none is changed.
+// its line numbers. Keys and values are ASCII, but for free text, which checkText guards.
 func cleanText(text string) string {
-	text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
-	text = strings.Map(plainRune, text)
+	text = strings.Map(plainRune, endLines(text))
 	return tabsBeforeNothing.ReplaceAllString(text, "$1")
+}
+
+func endLines(text string) string {
+	return strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n").Replace(text)
 }
 
 var (

@@ -26,6 +26,9 @@ const day = 24 * time.Hour
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
 
+// Platform reports whether a type is that of queues or parties, which every cluster has and no hint should offer.
+func Platform(name string) bool { return name == "roomd.queue" || name == "roomd.party" }
+
 // Problem is one fault of a declaration.
 type Problem struct {
 	Key     string // the key at fault, as YAML spells it
@@ -86,7 +89,7 @@ func (c *checker) find(t *roomdv1.RoomType) []Problem {
 	c.duration("snapshot_interval", t.GetSnapshotInterval(), required, 10*time.Millisecond, time.Hour)
 	c.duration("grace", t.GetGrace(), required, 0, 30*day)
 	c.choice("on_grace_end", t.GetOnGraceEnd(), required)
-	c.duration("empty_timeout", t.GetEmptyTimeout(), required, 10*time.Millisecond, 365*day)
+	c.duration("empty_timeout", t.GetEmptyTimeout(), required, 10*time.Millisecond, 36500*day)
 	c.choice("on_drain", t.GetOnDrain(), required)
 	c.choice("on_loss", t.GetOnLoss(), required)
 	c.wait(t)

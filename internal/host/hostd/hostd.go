@@ -40,9 +40,10 @@ type serve struct {
 	games []engine.Game
 }
 
-// Main runs a host with the given games and returns the exit status.
-func Main(ctx context.Context, args []string, games []engine.Game) int {
-	commands := &root{Serve: serve{games: games}, Bind: bind{games: games}}
+// Main runs a host with the given games and returns the exit status. It also
+// runs the platform's games, except under bind, or where one of the others has that name.
+func Main(ctx context.Context, args []string, games, platform []engine.Game) int {
+	commands := &root{Serve: serve{games: engine.Adding(games, platform)}, Bind: bind{games: games}}
 	status := process.Program{
 		Name:        filepath.Base(os.Args[0]),
 		Description: "Run this program's games as a host of a roomd cluster. `serve --help` lists the flags.",
