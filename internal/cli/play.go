@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -14,21 +15,20 @@ import (
 	"github.com/roomd-dev/roomd/sdk/client"
 )
 
-// leaveTimeout is how long an interrupted player waits for the room to confirm the leave.
-const leaveTimeout = 2 * time.Second
-
 type playCommand struct {
 	Room      string   `help:"Join the room with this id." placeholder:"ID"`
 	Key       string   `help:"Join the open room with this key." placeholder:"KEY"`
+	Code      string   `help:"Join the open room with this invite code." placeholder:"CODE"`
 	Type      string   `help:"Join a room of this type, or create one." placeholder:"TYPE"`
-	Property  []string `help:"With --type, a property that the room must have. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
+	Queue     string   `help:"Wait in this queue, and play in the match." placeholder:"NAME"`
+	Property  []string `help:"With --type, a property that the room must have; with --queue, one of the ticket's. Repeat for more." placeholder:"NAME=VALUE" sep:"none"`
 	Actor     string   `help:"Who plays (default: a player token's own actor)." placeholder:"NAME"`
 	Spectator bool     `help:"Only watch."`
 }
 
 func (*playCommand) Help() string {
 	return `Each line of standard input is a command, such as {"name":"add","body":{"n":1}}. ` +
-		`Events print as JSON lines until the room closes or you interrupt.`
+		`Events print as JSON lines until the room closes or you interrupt. It follows a move to another room, where commands count from 1 again.`
 }
 
 // Run plays until the session ends or ctx does.
@@ -62,11 +62,19 @@ func (c *playCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) e
 	defer cancel(nil)
 	late := time.AfterFunc(env.Timeout, func() { cancel(fmt.Errorf("--timeout of %s passed", env.Timeout)) })
 	defer late.Stop()
-	// A large view may take longer than --timeout, as long as it keeps arriving.
-	session, err := c.join(joining, player, properties, func(float64) { late.Reset(env.Timeout) })
+	var session *client.Session
+	var ticket *client.QueueTicket
+	if c.Queue != "" {
+		ticket, err = player.Queue(joining, c.Queue, client.QueueOptions{Properties: properties})
+	} else {
+		// A large view may take longer than --timeout, as long as it keeps arriving.
+		session, err = c.join(joining, player, properties, func(float64) { late.Reset(env.Timeout) })
+	}
 	switch {
+	case ticket != nil:
+		return playTicket(ctx, env, ticket)
 	case err == nil:
-		return playSession(ctx, env, session)
+		return playRooms(ctx, env, session)
 	case ctx.Err() != nil:
 		return nil
 	default:
@@ -74,33 +82,41 @@ func (c *playCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) e
 	}
 }
 
+// targets are the flags that name a room.
+func (c *playCommand) targets() map[string]*string {
+	return map[string]*string{"room": &c.Room, "key": &c.Key, "code": &c.Code, "type": &c.Type, "queue": &c.Queue}
+}
+
 // normalize lets a room named on the command line win over another that the environment names.
 func (c *playCommand) normalize(parsed *kong.Context) {
-	if !onCommandLine(parsed, "room") && !onCommandLine(parsed, "key") && !onCommandLine(parsed, "type") {
+	typed := func(name string) bool { return onCommandLine(parsed, name) }
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(c.targets())), typed) {
 		return
 	}
-	for name, value := range map[string]*string{"room": &c.Room, "key": &c.Key, "type": &c.Type} {
-		if !onCommandLine(parsed, name) {
+	for name, value := range c.targets() {
+		if !typed(name) {
 			*value = ""
 		}
 	}
-	if c.Type == "" && !onCommandLine(parsed, "property") {
+	if c.Type == "" && c.Queue == "" && !typed("property") {
 		c.Property = nil
 	}
 }
 
 func (c *playCommand) check() (properties map[string]string, err error) {
 	given := 0
-	for _, flag := range []string{c.Room, c.Key, c.Type} {
-		if flag != "" {
+	for _, flag := range c.targets() {
+		if *flag != "" {
 			given++
 		}
 	}
 	switch {
 	case given != 1:
-		return nil, errors.New("name the room with exactly one of --room, --key and --type")
-	case len(c.Property) > 0 && c.Type == "":
-		return nil, errors.New("--property goes with --type")
+		return nil, errors.New("name the room with exactly one of --room, --key, --code, --type and --queue")
+	case len(c.Property) > 0 && c.Type == "" && c.Queue == "":
+		return nil, errors.New("--property goes with --type or --queue")
+	case c.Spectator && c.Queue != "":
+		return nil, errors.New("--spectator does not go with --queue, which is for players")
 	}
 	return parseProperties(c.Property)
 }
@@ -136,6 +152,8 @@ func (c *playCommand) join(ctx context.Context, player *client.Client, propertie
 		return player.Join(ctx, c.Room, options)
 	case c.Key != "":
 		return player.JoinKey(ctx, c.Key, options)
+	case c.Code != "":
+		return player.JoinCode(ctx, c.Code, options)
 	default:
 		session, err := player.JoinOrCreate(ctx, client.RoomFilter{Type: c.Type, Properties: properties}, options)
 		if errors.Is(err, client.ErrUnknownType) {
@@ -144,32 +162,4 @@ func (c *playCommand) join(ctx context.Context, player *client.Client, propertie
 		}
 		return session, err
 	}
-}
-
-// playSession sends standard input and prints events, and leaves the room if it must stop first.
-func playSession(interrupt context.Context, env *Env, session *client.Session) error {
-	var helpers sync.WaitGroup
-	defer helpers.Wait()
-	ctx, stop := context.WithCancel(interrupt)
-	defer stop()
-	helpers.Go(func() {
-		sendLines(ctx, env, session)
-		<-ctx.Done()
-		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
-		defer cancel()
-		if err := session.Leave(leaving); err != nil && interrupt.Err() != nil {
-			report(env.Stderr, fmt.Errorf("%w: the seat may be held until its grace ends", err))
-		}
-	})
-	for event := range session.Events(context.WithoutCancel(ctx)) {
-		for _, line := range eventLines(event) {
-			if err := env.printJSON(line); err != nil {
-				return err
-			}
-		}
-	}
-	if err := session.Err(); interrupt.Err() == nil && !errors.Is(err, client.ErrRoomClosed) {
-		return fmt.Errorf("play in room %s: %w", session.RoomID(), err)
-	}
-	return nil
 }

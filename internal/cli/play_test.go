@@ -126,7 +126,7 @@ func TestPlayEnds(t *testing.T) {
 		{"cheat", "--room r1", exitFailed, `{"event":"ended","reason":"kicked","detail":"no cheating"}`, "no cheating"},
 		{"finish", "--room r1 --actor bo", exitFailed, "", `the token is for "ada"`},
 		{"finish", "--room r1 --type t", exitFailed, "", "exactly one of"},
-		{"finish", "--room r1 --property a=b", exitFailed, "", "--property goes with --type"},
+		{"finish", "--room r1 --property a=b", exitFailed, "", "--property goes with --type or --queue"},
 	} {
 		got := playInEchoRoom(t, strings.NewReader(`{"name":"`+test.command+`"}`), strings.Fields(test.args)...)
 		if got.status != test.status || !strings.Contains(got.stdout, test.event) || !strings.Contains(got.stderr, test.cause) {

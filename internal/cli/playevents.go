@@ -82,6 +82,8 @@ func eventLines(event client.Event) []eventLine {
 		line = newLine("master_changed", "master", e.Master).with(e.Detail != "", "detail", e.Detail)
 	case client.Ticket:
 		line = newLine("ticket", "address", e.Address, "ticket", e.Ticket)
+	case client.Moved:
+		line = newLine("moved", "room", e.RoomID, "name", e.Name).with(e.KeepsSeat, "keepsSeat", true)
 	case client.Lagged:
 		return laggedLines(e)
 	case client.Ended:

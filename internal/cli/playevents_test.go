@@ -40,6 +40,7 @@ func TestPlaysLinesKeepTheirSpelling(t *testing.T) {
 		{client.ProtectionChanged{Protection: client.Paused}, `{"event":"protection_changed","protection":"paused"}`},
 		{client.PropertiesChanged{}, `{"event":"properties_changed","properties":{}}`},
 		{client.MasterChanged{Detail: "why"}, `{"event":"master_changed","master":false,"detail":"why"}`},
+		{client.Moved{RoomID: "r2", Name: "enter", KeepsSeat: true}, `{"event":"moved","room":"r2","name":"enter","keepsSeat":true}`},
 		{client.Ticket{Address: "a:1", Ticket: "t"}, `{"event":"ticket","address":"a:1","ticket":"t"}`},
 		{
 			client.Lagged{Missed: 3, View: view, Seats: seats, Properties: properties, Durable: 4},

@@ -24,30 +24,49 @@ type inputLine struct {
 	err    error
 }
 
-// sendLines makes a command of each line, until the input, the session or ctx ends.
-func sendLines(ctx context.Context, env *Env, session *client.Session) {
-	lines := make(chan inputLine)
+// lineSource is standard input, for one session after another.
+type lineSource struct {
+	lines  chan inputLine
+	unsent *inputLine // read for a session that stopped before it could take it
+}
+
+func newLineSource(ctx context.Context, input io.Reader) *lineSource {
+	s := &lineSource{lines: make(chan inputLine)}
 	// Nothing can interrupt a read of standard input, so this goroutine is not waited for.
-	go readLines(ctx, env.Stdin, lines)
+	go readLines(ctx, input, s.lines)
+	return s
+}
+
+func (s *lineSource) next(ctx context.Context) (line inputLine, more bool) {
+	if s.unsent != nil {
+		line, s.unsent = *s.unsent, nil
+		return line, true
+	}
+	select {
+	case <-ctx.Done():
+	case line, more = <-s.lines:
+	}
+	return line, more
+}
+
+// sendLines makes a command of each line, until the input, the session or ctx ends.
+func (s *lineSource) sendLines(ctx context.Context, env *Env, session *client.Session) {
 	sender := lineSender{session: session}
-	for {
-		select {
-		case <-ctx.Done():
+	for ctx.Err() == nil {
+		line, more := s.next(ctx)
+		if !more {
 			return
-		case line, more := <-lines:
-			if !more {
-				return
-			}
-			err := line.err
-			if err == nil {
-				err = sender.send(ctx, line.text)
-			}
-			if ctx.Err() != nil || session.Err() != nil {
-				return
-			}
-			if err != nil {
-				report(env.Stderr, fmt.Errorf("line %d was not sent: %w", line.number, err))
-			}
+		}
+		err := line.err
+		if err == nil {
+			err = sender.send(ctx, line.text)
+		}
+		if err != nil && (ctx.Err() != nil || session.Err() != nil) {
+			s.unsent = &line
+			return
+		}
+		if err != nil {
+			report(env.Stderr, fmt.Errorf("line %d was not sent: %w", line.number, err))
 		}
 	}
 }

@@ -36,6 +36,7 @@ type core struct {
 
 	roomID     string
 	actor      string
+	roomType   string
 	code       string
 	seats      roster
 	properties map[string]string

@@ -90,6 +90,12 @@ func (m Moved) Follow(ctx context.Context, opts JoinOptions) (*Session, error) {
 	return session, err
 }
 
+// departed reports whether the player has arrived in another room, so that the seat here is about to end.
+func (c *core) departed() bool {
+	m := c.moves.latest
+	return m != nil && !m.KeepsSeat && isClosed(m.outcome.settled) && m.outcome.session != nil
+}
+
 // over reports whether the other room refused the player, or the session there has ended.
 func (m Moved) over() bool {
 	o := m.outcome
@@ -143,7 +149,7 @@ func (c *Client) sessionFor(roomID string) (found *Session) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for s := range c.open {
-		fits := read(s, func(c *core) bool { return c.mayAct() == nil && c.hello.GetRoomId() == roomID })
+		fits := read(s, func(c *core) bool { return c.mayAct() == nil && !c.departed() && c.hello.GetRoomId() == roomID })
 		if fits && (found == nil || s.number > found.number) {
 			found = s
 		}

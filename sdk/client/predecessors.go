@@ -2,11 +2,15 @@ package client
 
 import (
 	"context"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
+
+// departureTimeout is how long a join waits for the room to hear that the client's earlier session there has moved.
+const departureTimeout = 5 * time.Second
 
 // predecessors are a client's earlier sessions that have, or have asked for, the seat
 // that a new join asks for. The new one takes it over, so the game sees one
@@ -40,6 +44,14 @@ func (c *Client) findPredecessors(request *roomdv1.Hello) (found predecessors) {
 // still joining, it gives that room: a second search may not know of the seat so soon.
 func (r predecessors) await(ctx context.Context) (roomID string) {
 	for _, s := range r {
+		if read(s.Session, (*core).departed) {
+			// Taking over a seat that is about to end would bring its move again.
+			select {
+			case <-s.done:
+			case <-time.After(departureTimeout):
+			case <-ctx.Done():
+			}
+		}
 		_ = s.wait(ctx, func() bool { // the session notices for itself that ctx has ended
 			if s.joining && s.core.roomID != "" {
 				roomID = s.core.roomID

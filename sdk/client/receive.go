@@ -119,7 +119,7 @@ func (c *core) enter(entered *roomdv1.Entered, now time.Time) *Error {
 		c.setProperties(entered.GetProperties())
 	} else {
 		c.roomID, c.actor, c.seats, c.properties = entered.GetRoomId(), entered.GetActor(), seats, entered.GetProperties()
-		c.code = entered.GetCode()
+		c.code, c.roomType = entered.GetCode(), entered.GetType().GetName()
 		c.emit(Joined{
 			RoomID: c.roomID, Actor: c.actor, Epoch: epoch, Seats: slices.Clone(seats), Properties: maps.Clone(c.properties),
 		})

@@ -54,7 +54,7 @@ func (c *Client) Queue(ctx context.Context, name string, opts QueueOptions) (*Qu
 	if err := opts.check(name); err != nil {
 		return nil, err
 	}
-	session, err := c.JoinKey(ctx, "queue/"+name, JoinOptions{Payload: map[string]any{"properties": opts.properties()}})
+	session, err := c.JoinKey(ctx, queueKey(name), JoinOptions{Payload: map[string]any{"properties": opts.properties()}})
 	if errors.Is(err, ErrNotFound) {
 		return nil, refusal(ErrNotFound, "there is no queue %q", name)
 	}
@@ -63,6 +63,8 @@ func (c *Client) Queue(ctx context.Context, name string, opts QueueOptions) (*Qu
 	}
 	return newTicket(session), nil
 }
+
+func queueKey(name string) string { return "queue/" + name }
 
 func (o QueueOptions) check(name string) error {
 	return invalid(cmp.Or(limits.CheckText("the queue's name", name), limits.CheckProperties(o.Properties)))
@@ -124,7 +126,7 @@ func (t *QueueTicket) look() (ticketFields, time.Duration) {
 }
 
 // Match waits for the match and joins it. Each call gives the same session. It fails
-// with [ErrCancelled], or with the error that ended the session in the queue.
+// with [ErrCancelled], with the match's refusal, or with the error that ended the session in the queue.
 //
 // When ctx ends it cancels the ticket, which takes up to 5 s. If the match came first, it still returns it.
 func (t *QueueTicket) Match(ctx context.Context, opts JoinOptions) (*Session, error) {
@@ -147,7 +149,7 @@ func (t *QueueTicket) Match(ctx context.Context, opts JoinOptions) (*Session, er
 		}
 	}
 	if move != nil {
-		return move.Follow(late, opts)
+		return t.enter(late, move, opts)
 	}
 	ended := t.ended()
 	cancelled := ended.Reason == LeaveKicked && strings.HasPrefix(ended.Detail, "cancelled")
@@ -159,6 +161,17 @@ func (t *QueueTicket) Match(ctx context.Context, opts JoinOptions) (*Session, er
 		err = fmt.Errorf("%w (gave up: %w)", err, context.Cause(ctx))
 	}
 	return nil, err
+}
+
+func (t *QueueTicket) enter(ctx context.Context, move *Moved, opts JoinOptions) (*Session, error) {
+	match, err := move.Follow(ctx, opts)
+	if err != nil && move.over() {
+		// The ticket is spent, and must be out of the way of the player's next.
+		ctx, cancel := context.WithTimeout(ctx, windUp)
+		defer cancel()
+		_ = t.session.Leave(ctx) // or else the queue ends it
+	}
+	return match, err
 }
 
 // Cancel takes the ticket out of the queue, for its whole party, unless it has been

@@ -3,12 +3,15 @@ import { RoomdError } from "./errors.ts";
 import { Guest, type GuestStorage, page } from "./guest.ts";
 import { json } from "./json.ts";
 import { LiveSession } from "./live.ts";
+import { LiveParty, partyType } from "./liveparty.ts";
+import type { Party } from "./party.ts";
 import { orGiveUp, Retrier } from "./retry.ts";
-import type { Room } from "./room.ts";
+import { newest, type Room } from "./room.ts";
+import { type WatchRoomsOptions, watchRooms } from "./roomlist.ts";
 import { actorRooms, type CreateOptions, createRoom, getRoom, type ListOptions, listRooms } from "./rooms.ts";
 import type { FollowOptions, Session } from "./session.ts";
 import type { Properties } from "./terms.ts";
-import { LiveTicket, type QueueOptions, type QueueTicket } from "./ticket.ts";
+import { LiveTicket, type QueueOptions, type QueueTicket, queueKey } from "./ticket.ts";
 import { claimsOf } from "./tokens.ts";
 import { checkProperties, checkText, encode, limits } from "./value.ts";
 import type * as wire from "./wire.ts";
@@ -121,6 +124,14 @@ export class Client<Game = unknown> {
     return listRooms(this.#caller, options);
   }
 
+  /**
+   * Calls the listener with the open rooms that `list` would give, the oldest first, and again whenever they change. It
+   * goes on through another router if one is lost, until the function that it returns is called.
+   */
+  watchRooms(options: WatchRoomsOptions, listener: (rooms: readonly Room[]) => void): () => void {
+    return watchRooms(this.#caller, options, listener);
+  }
+
   /** Finds the open rooms where the token's actor has a seat, connected or in grace. */
   async actorRooms(options: CallOptions = {}): Promise<Room[]> {
     return actorRooms(this.#caller, "", options);
@@ -160,7 +171,7 @@ export class Client<Game = unknown> {
    * ticket there already, as after a page reload, this takes it over, and it keeps its place.
    */
   async queue(name: string, { properties = {}, signal }: QueueOptions = {}): Promise<QueueTicket<Game>> {
-    const key = `queue/${checkText("the queue's name", name)}`;
+    const key = queueKey(checkText("the queue's name", name));
     checkProperties(properties);
     const session = await this.#join({ key }, { payload: { properties }, signal }).catch((error: RoomdError) => {
       throw error.code === "not_found" ? new RoomdError("not_found", `there is no queue "${name}"`) : error;
@@ -168,10 +179,49 @@ export class Client<Game = unknown> {
     return new LiveTicket(session) as QueueTicket as QueueTicket<Game>;
   }
 
+  /** Makes a party, with the actor as its leader. Share its `code`. */
+  async createParty({ signal }: CallOptions = {}): Promise<Party<Game>> {
+    return this.#party(filterOf({ type: partyType }, true), [], signal);
+  }
+
+  /** Joins the party with this invite code. For an actor who is in it already, it is `resumeParty`. */
+  async joinParty(code: string, { signal }: CallOptions = {}): Promise<Party<Game>> {
+    return this.#party(codeOf(code), await this.actorRooms({ signal }), signal);
+  }
+
+  /**
+   * Takes back the actor's seat in a party, as after a page reload, and gives nothing if there is none. If the party
+   * is in a queue or a match, `queued` or `match` follows.
+   */
+  async resumeParty({ signal }: CallOptions = {}): Promise<Party<Game> | undefined> {
+    const rooms = await this.actorRooms({ signal });
+    const found = newest(rooms.filter(({ type }) => type === partyType));
+    if (!found) return undefined;
+    return this.#party({ roomId: found.id }, rooms, signal).catch((error: RoomdError) => {
+      if (error.code === "room_closed") return undefined;
+      throw error;
+    });
+  }
+
   /** Ends the client's calls, and drops its sessions as `Session.close` does. */
   close(): void {
     this.#caller.close();
     for (const session of this.#sessions) session.close();
+  }
+
+  async #party(target: wire.Target, seatedIn: readonly Room[], signal: AbortSignal | undefined): Promise<Party<Game>> {
+    const session = await this.#join(target, { signal });
+    const wasSeated = seatedIn.some(({ id }) => id === session.roomId);
+    if (session.core.type !== partyType) {
+      if (wasSeated) session.close();
+      else await session.leave({ signal });
+      throw new RoomdError("not_found", `the code is that of a room of type "${session.core.type}", not of a party`);
+    }
+    const party = new LiveParty(session);
+    if (wasSeated) {
+      party.resume(seatedIn, (roomId, options) => this.#reach(roomId, options));
+    }
+    return party as Party as Party<Game>;
   }
 
   /** Gives the client's session in a room, and joins if it has none. */

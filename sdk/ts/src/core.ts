@@ -49,6 +49,7 @@ export class Core {
   roomId = "";
   actor = "";
   code = "";
+  type = "";
   properties: Properties = {};
   protection: Protection = "protected";
   ticket: EventOf<"ticket"> | undefined;
@@ -268,6 +269,7 @@ export class Core {
     if (this.roomId === "") {
       this.roomId = roomId;
       this.actor = actor;
+      this.type = entered.type?.name ?? "";
       this.code = entered.code ?? "";
       this.properties = properties;
       this.roster.seats = seats;

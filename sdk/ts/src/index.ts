@@ -16,7 +16,9 @@ export type { Blends, Frame, InterpolateOptions, Interpolator } from "./motion/i
 export { interpolate } from "./motion/interpolate.ts";
 export type { PredictOptions, Predictor } from "./motion/predict.ts";
 export { predict } from "./motion/predict.ts";
+export type { Party, PartyEvents } from "./party.ts";
 export type { Ending, Room, Seat } from "./room.ts";
+export type { WatchRoomsOptions } from "./roomlist.ts";
 export type { CreateOptions, ListOptions } from "./rooms.ts";
 export type { Command, EventOf, FollowOptions, Session, SessionEvent } from "./session.ts";
 export type { CloseReason, LeaveReason, Phase, Properties, Protection } from "./terms.ts";

@@ -11,9 +11,12 @@ import { type Cluster, gaveUp, orGiveUp, Retrier } from "./retry.ts";
 import type { Command, EventOf, FollowOptions, Session, SessionEvent } from "./session.ts";
 import { checkText, encode, limits, type Value } from "./value.ts";
 import type { View } from "./view.ts";
-import { bounded, defaultTimeoutMs, within } from "./wait.ts";
+import { bounded, limited, within } from "./wait.ts";
 import { type Watcher, Watches } from "./watch.ts";
 import type { Transport } from "./wire.ts";
+
+/** How long a join waits for the room to hear that the client's earlier session there has moved. */
+const departureMs = 5000;
 
 /** What a session needs to start. */
 export interface EnterOptions {
@@ -169,13 +172,17 @@ export class LiveSession implements Session {
   /** @internal Whether it has, or is asking by id for, a player's seat in the room. */
   isFor(roomId: string): boolean {
     const { target } = this.#request;
-    return this.canSend && roomId === (this.roomId || ("roomId" in target && target.roomId));
+    return (
+      this.canSend &&
+      !this.#core.moves.latest?.departed &&
+      roomId === (this.roomId || ("roomId" in target && target.roomId))
+    );
   }
 
   async leave({ signal }: { signal?: AbortSignal } = {}): Promise<void> {
     this.#core.leaving = true;
     this.#connection?.flush();
-    const { reason, error } = await bounded(signal ? [signal] : [], signal ? undefined : defaultTimeoutMs, (limit) =>
+    const { reason, error } = await limited(signal, (limit) =>
       within(limit, this.done).catch(() => {
         this.close();
         throw gaveUp(limit, this.#retrier.last);
@@ -220,6 +227,10 @@ export class LiveSession implements Session {
 
   /** Waits for predecessors that are still joining, and targets their room: a second search may miss the new seat. */
   async #awaitPredecessors(predecessors: readonly LiveSession[]): Promise<void> {
+    for (const { done } of predecessors.filter(({ core }) => core.moves.latest?.departed)) {
+      // Taking over a seat that is about to end would bring its move again.
+      await bounded([this.#life.signal], departureMs, (limit) => within(limit, done)).catch(() => {});
+    }
     for (const predecessor of predecessors.filter(({ view }) => view.epoch === 0)) {
       await predecessor.until(() => predecessor.roomId || predecessor.error);
       if (predecessor.roomId && "filter" in this.#request.target) this.#core.setTarget(predecessor.roomId);

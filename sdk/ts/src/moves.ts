@@ -44,6 +44,11 @@ export class Move {
     this.#reach = reach;
   }
 
+  /** Whether the player has arrived, so that the seat here is about to end. */
+  get departed(): boolean {
+    return !this.event.keepsSeat && this.#session !== undefined;
+  }
+
   /** Whether the other room refused the player, or the session there has ended. */
   get over(): boolean {
     return this.#refused || this.#session?.error !== undefined;

@@ -92,9 +92,11 @@ export class Retrier {
   }
 }
 
-/** Waits for a promise that never rejects, unless the signal aborts first. */
+/** Waits for a promise, unless the signal aborts first. */
 export function orGiveUp<T>(signal: AbortSignal | undefined, promise: Promise<T>): Promise<T> {
-  return signal ? within(signal, promise).catch(() => Promise.reject(gaveUp(signal, undefined))) : promise;
+  return signal
+    ? within(signal, promise).catch((error) => Promise.reject(signal.aborted ? gaveUp(signal, undefined) : error))
+    : promise;
 }
 
 /** The error of a call whose signal aborted. It has the code of the last real failure, and the reason as its cause. */

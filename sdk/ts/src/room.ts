@@ -78,6 +78,14 @@ export function roomOf(room: wire.Room, progress?: wire.Progress): Room {
   };
 }
 
+export function oldestFirst(a: Room, b: Room): number {
+  return a.createdAt.getTime() - b.createdAt.getTime() || (a.id < b.id ? -1 : 1);
+}
+
+export function newest(rooms: readonly Room[]): Room | undefined {
+  return [...rooms].sort(oldestFirst).at(-1);
+}
+
 export function seatOf({ actor = "", spectator = false, inGrace = false, graceLeft }: wire.Seat, now: number): Seat {
   const seat = { actor, spectator, inGrace };
   return inGrace && graceLeft !== undefined ? { ...seat, graceDeadline: deadlineOf(graceLeft, now) } : seat;

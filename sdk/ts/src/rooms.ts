@@ -53,6 +53,17 @@ export function pathOf(id: string): string {
   return `/v1/rooms/${encodeURIComponent(id)}`;
 }
 
+/** Puts the named options, and any properties, in a query. */
+export function queryOf<T extends object>(
+  options: T & { properties?: Properties },
+  names: readonly (keyof T & string)[],
+): URLSearchParams {
+  const query = new URLSearchParams();
+  for (const name of names) if (options[name]) query.set(name, String(options[name]));
+  for (const [name, value] of Object.entries(options.properties ?? {})) query.set(`properties[${name}]`, value);
+  return query;
+}
+
 export async function createRoom(caller: Caller, type: string, options: CreateOptions): Promise<Room> {
   return roomOf((await create(caller, type, options)).room);
 }
@@ -82,11 +93,7 @@ export async function getRoom(caller: Caller, id: string, options: CallOptions):
 }
 
 export async function* listRooms(caller: Caller, options: ListOptions): AsyncGenerator<Room, void> {
-  const query = new URLSearchParams();
-  for (const name of ["type", "includeClosed", "pageSize"] as const) {
-    if (options[name]) query.set(name, String(options[name]));
-  }
-  for (const [name, value] of Object.entries(options.properties ?? {})) query.set(`properties[${name}]`, value);
+  const query = queryOf(options, ["type", "includeClosed", "pageSize"]);
   for (;;) {
     const page = await caller.call<{ rooms?: wire.Room[]; nextPageToken?: string }>(`/v1/rooms?${query}`, options);
     for (const room of page.rooms ?? []) yield roomOf(room);

@@ -4,7 +4,7 @@ import type { LiveSession } from "./live.ts";
 import { gaveUp, orGiveUp } from "./retry.ts";
 import type { EventOf, FollowOptions, Session } from "./session.ts";
 import type { Properties } from "./terms.ts";
-import { bounded, defaultTimeoutMs, within } from "./wait.ts";
+import { bounded, limited, within } from "./wait.ts";
 
 /** How long an aborted wait has to cancel its ticket, or to enter the match that came first. */
 const windUpMs = 5000;
@@ -28,7 +28,7 @@ export interface QueueTicket<Game = unknown> {
 
   /**
    * Waits for the match, however long that takes, and joins it. Each call gives the same session. It fails with
-   * `cancelled`, or with the error that ended the session in the queue.
+   * `cancelled`, with the match's refusal, or with the error that ended the session in the queue.
    *
    * Aborting the signal cancels the ticket, which takes up to 5 s. If the match came first, the call still returns it.
    */
@@ -36,6 +36,11 @@ export interface QueueTicket<Game = unknown> {
 
   /** Takes the ticket out of the queue, for its whole party, unless it has been matched. Then call `match`. */
   cancel(options?: CallOptions): Promise<"cancelled" | "matched">;
+}
+
+/** The key of a queue's room. */
+export function queueKey(name: string): string {
+  return `queue/${name}`;
 }
 
 export class LiveTicket implements QueueTicket {
@@ -91,9 +96,7 @@ export class LiveTicket implements QueueTicket {
 
   async cancel({ signal }: CallOptions = {}): Promise<"cancelled" | "matched"> {
     this.#sendCancel();
-    const move = await bounded(signal ? [signal] : [], signal ? undefined : defaultTimeoutMs, (limit) =>
-      orGiveUp(limit, this.#outcome()),
-    );
+    const move = await limited(signal, (limit) => orGiveUp(limit, this.#outcome()));
     if (move) return "matched";
     const { reason, error } = await this.session.done;
     // The ticket may still be waiting, for another session.
@@ -115,7 +118,15 @@ export class LiveTicket implements QueueTicket {
   }
 
   async #enter(move: EventOf<"moved"> | undefined, options: FollowOptions, cause?: unknown): Promise<Session> {
-    if (move) return move.follow(options);
+    if (move) {
+      return move.follow(options).catch(async (error) => {
+        // The ticket is spent, and must be out of the way of the player's next.
+        if (this.session.core.moves.latest?.over) {
+          await bounded([], windUpMs, (signal) => this.session.leave({ signal })).catch(() => {});
+        }
+        throw error;
+      });
+    }
     const { reason, detail, error } = await this.session.done;
     const cancelled = reason === "kicked" && detail.startsWith("cancelled");
     if (!cancelled && reason !== "left") throw error;

@@ -41,6 +41,11 @@ export async function bounded<T>(
   }
 }
 
+/** Runs work under a call's signal, or for the default time if it has none. */
+export function limited<T>(signal: AbortSignal | undefined, work: (limit: AbortSignal) => Promise<T>): Promise<T> {
+  return bounded(signal ? [signal] : [], signal ? undefined : defaultTimeoutMs, work);
+}
+
 /** Returns after ms, or as soon as the signal aborts. */
 export function sleep(signal: AbortSignal, ms: number): Promise<void> {
   return bounded([signal], ms, (over) => within(over, new Promise<void>(() => {})).catch(() => {}));

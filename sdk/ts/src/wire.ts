@@ -125,7 +125,7 @@ export interface Entered {
   seats?: Seat[];
   properties?: Properties;
   protection?: Protection;
-  type?: { tickRate?: number };
+  type?: { name?: string; tickRate?: number };
   steppedInput?: string;
   maxRewindMs?: number;
   code?: string;

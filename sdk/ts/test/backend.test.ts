@@ -7,8 +7,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { type TestContext, test } from "node:test";
+import { maxEventBytes } from "../src/backend/event.ts";
 import { Backend, type BackendOptions, verifyWebhook } from "../src/backend/index.ts";
-import { FrameReader } from "../src/backend/sse.ts";
+import { FrameReader } from "../src/sse.ts";
 
 async function router(t: TestContext, serve: (request: IncomingMessage, response: ServerResponse) => unknown) {
   const server = createServer(serve).listen(0, "127.0.0.1");
@@ -34,11 +35,11 @@ test("frames are the same wherever the stream is cut", () => {
     `: hello\n\nid: a\r\n\r\nretry: 5\nid:b\ndata: é\u2028\ndata:  2\n\nid: c\ndata: unfinished\n`,
   );
   for (let at = 0; at <= bytes.length; at++) {
-    const reader = new FrameReader();
+    const reader = new FrameReader(maxEventBytes);
     const frames = [...reader.push(bytes.subarray(0, at)), ...reader.push(bytes.subarray(at))];
     assert.deepEqual(frames, [{ id: "a" }, { id: "b", data: "é\u2028\n 2" }]);
   }
-  assert.throws(() => new FrameReader().push(Buffer.alloc(3 << 20, "a")), /more than/);
+  assert.throws(() => new FrameReader(maxEventBytes).push(Buffer.alloc(3 << 20, "a")), /more than/);
 });
 
 test("a cursor is saved only once its event has been handled", async (t) => {

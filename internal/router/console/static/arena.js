@@ -404,6 +404,9 @@ async function bounded(parents, ms, work) {
     for (const parent of parents) parent.removeEventListener("abort", follow);
   }
 }
+function limited(signal, work) {
+  return bounded(signal ? [signal] : [], signal ? void 0 : defaultTimeoutMs, work);
+}
 function sleep(signal, ms) {
   return bounded([signal], ms, (over) => within(over, new Promise(() => {
   })).catch(() => {
@@ -481,7 +484,7 @@ var Retrier = class {
   }
 };
 function orGiveUp(signal, promise) {
-  return signal ? within(signal, promise).catch(() => Promise.reject(gaveUp(signal, void 0))) : promise;
+  return signal ? within(signal, promise).catch((error) => Promise.reject(signal.aborted ? gaveUp(signal, void 0) : error)) : promise;
 }
 function gaveUp({ reason }, last) {
   if (reason instanceof RoomdError) return reason;
@@ -768,6 +771,10 @@ var Move = class {
     this.event = { type: "moved", id, roomId, name: name2, keepsSeat, follow };
     this.#reach = reach;
   }
+  /** Whether the player has arrived, so that the seat here is about to end. */
+  get departed() {
+    return !this.event.keepsSeat && this.#session !== void 0;
+  }
   /** Whether the other room refused the player, or the session there has ended. */
   get over() {
     return this.#refused || this.#session?.error !== void 0;
@@ -1013,6 +1020,12 @@ function roomOf(room, progress) {
     }
   };
 }
+function oldestFirst(a, b) {
+  return a.createdAt.getTime() - b.createdAt.getTime() || (a.id < b.id ? -1 : 1);
+}
+function newest(rooms) {
+  return [...rooms].sort(oldestFirst).at(-1);
+}
 function seatOf({ actor = "", spectator = false, inGrace = false, graceLeft }, now) {
   const seat = { actor, spectator, inGrace };
   return inGrace && graceLeft !== void 0 ? { ...seat, graceDeadline: deadlineOf(graceLeft, now) } : seat;
@@ -1205,6 +1218,7 @@ var Core = class {
   roomId = "";
   actor = "";
   code = "";
+  type = "";
   properties = {};
   protection = "protected";
   ticket;
@@ -1404,6 +1418,7 @@ var Core = class {
     if (this.roomId === "") {
       this.roomId = roomId;
       this.actor = actor;
+      this.type = entered.type?.name ?? "";
       this.code = entered.code ?? "";
       this.properties = properties;
       this.roster.seats = seats;
@@ -1642,6 +1657,7 @@ var Watches = class {
 };
 
 // ../../../../sdk/ts/src/live.ts
+var departureMs = 5e3;
 var LiveSession = class {
   done;
   #request;
@@ -1776,14 +1792,13 @@ var LiveSession = class {
   /** @internal Whether it has, or is asking by id for, a player's seat in the room. */
   isFor(roomId) {
     const { target } = this.#request;
-    return this.canSend && roomId === (this.roomId || "roomId" in target && target.roomId);
+    return this.canSend && !this.#core.moves.latest?.departed && roomId === (this.roomId || "roomId" in target && target.roomId);
   }
   async leave({ signal } = {}) {
     this.#core.leaving = true;
     this.#connection?.flush();
-    const { reason, error } = await bounded(
-      signal ? [signal] : [],
-      signal ? void 0 : defaultTimeoutMs,
+    const { reason, error } = await limited(
+      signal,
       (limit) => within(limit, this.done).catch(() => {
         this.close();
         throw gaveUp(limit, this.#retrier.last);
@@ -1822,6 +1837,10 @@ var LiveSession = class {
   }
   /** Waits for predecessors that are still joining, and targets their room: a second search may miss the new seat. */
   async #awaitPredecessors(predecessors) {
+    for (const { done } of predecessors.filter(({ core }) => core.moves.latest?.departed)) {
+      await bounded([this.#life.signal], departureMs, (limit) => within(limit, done)).catch(() => {
+      });
+    }
     for (const predecessor of predecessors.filter(({ view }) => view.epoch === 0)) {
       await predecessor.until(() => predecessor.roomId || predecessor.error);
       if (predecessor.roomId && "filter" in this.#request.target) this.#core.setTarget(predecessor.roomId);
@@ -1905,51 +1924,11 @@ var LiveSession = class {
   }
 };
 
-// ../../../../sdk/ts/src/rooms.ts
-function pathOf(id) {
-  if (/^\.+$/.test(checkText("the room's id", id))) throw new RoomdError("not_found", `there is no room "${id}"`);
-  return `/v1/rooms/${encodeURIComponent(id)}`;
-}
-async function createRoom(caller, type, options) {
-  return roomOf((await create(caller, type, options)).room);
-}
-function create(caller, type, options, orGet) {
-  const { requestId, properties, key: key2, code, listed, unlisted, reserved, reservedForMs, reservedOnly } = options;
-  if (reservedForMs !== void 0 && !(Number.isFinite(reservedForMs) && reservedForMs >= 1)) {
-    throw new RoomdError("invalid", `reservedForMs is ${reservedForMs}: it must be at least 1`);
-  }
-  const params = encode("the room's params", options.params, limits.params).body;
-  checkText("the room type", type);
-  const seats = { reserved, reservedFor: reservedForMs && Math.round(reservedForMs) / 1e3, reservedOnly };
-  const access = { key: key2, code, listed, unlisted, orGet };
-  const body = { type, requestId: requestId || randomId(), params, properties, ...access, ...seats };
-  return caller.call("/v1/rooms", options, body);
-}
-async function getRoom(caller, id, options) {
-  const { room, progress } = await caller.call(pathOf(id), options);
-  return roomOf(room, progress);
-}
-async function* listRooms(caller, options) {
-  const query2 = new URLSearchParams();
-  for (const name2 of ["type", "includeClosed", "pageSize"]) {
-    if (options[name2]) query2.set(name2, String(options[name2]));
-  }
-  for (const [name2, value] of Object.entries(options.properties ?? {})) query2.set(`properties[${name2}]`, value);
-  for (; ; ) {
-    const page2 = await caller.call(`/v1/rooms?${query2}`, options);
-    for (const room of page2.rooms ?? []) yield roomOf(room);
-    if (!page2.nextPageToken) return;
-    query2.set("pageToken", page2.nextPageToken);
-  }
-}
-async function actorRooms(caller, actor, options) {
-  const query2 = actor && `?${new URLSearchParams({ actor })}`;
-  const { rooms = [] } = await caller.call(`/v1/actor-rooms${query2}`, options);
-  return rooms.map((room) => roomOf(room));
-}
-
 // ../../../../sdk/ts/src/ticket.ts
 var windUpMs = 5e3;
+function queueKey(name2) {
+  return `queue/${name2}`;
+}
 var LiveTicket = class {
   session;
   queue = "";
@@ -1997,11 +1976,7 @@ var LiveTicket = class {
   }
   async cancel({ signal } = {}) {
     this.#sendCancel();
-    const move = await bounded(
-      signal ? [signal] : [],
-      signal ? void 0 : defaultTimeoutMs,
-      (limit) => orGiveUp(limit, this.#outcome())
-    );
+    const move = await limited(signal, (limit) => orGiveUp(limit, this.#outcome()));
     if (move) return "matched";
     const { reason, error } = await this.session.done;
     if (reason === "replaced" || !reason && error.code !== "room_closed") throw error;
@@ -2019,13 +1994,369 @@ var LiveTicket = class {
     return core.moves.latest?.event;
   }
   async #enter(move, options, cause) {
-    if (move) return move.follow(options);
+    if (move) {
+      return move.follow(options).catch(async (error2) => {
+        if (this.session.core.moves.latest?.over) {
+          await bounded([], windUpMs, (signal) => this.session.leave({ signal })).catch(() => {
+          });
+        }
+        throw error2;
+      });
+    }
     const { reason, detail, error } = await this.session.done;
     const cancelled = reason === "kicked" && detail.startsWith("cancelled");
     if (!cancelled && reason !== "left") throw error;
     throw new RoomdError("cancelled", `the ticket for "${this.queue}" was ${detail || "cancelled"}`, { cause });
   }
 };
+
+// ../../../../sdk/ts/src/liveparty.ts
+var partyType = "roomd.party";
+var LiveParty = class {
+  session;
+  #fields = { leader: "", members: [], going: "", queue: "", room: "", problem: "", attempt: 0, moved: 0 };
+  #hop;
+  #ticket;
+  #match;
+  /** How many of the leader's calls are under way. */
+  #leading = 0;
+  #waiters = /* @__PURE__ */ new Set();
+  #listeners = /* @__PURE__ */ new Set();
+  /** Aborts once this member is out of the party. */
+  #life = new AbortController();
+  constructor(session) {
+    this.session = session;
+    this.#read();
+    session.on("updated", () => this.#read());
+    session.on("moved", ({ name: name2, follow }) => void this.#go(name2 === "queue", follow));
+    session.on("ended", (ended) => {
+      if (this.#ticket) this.#drop(this.#ticket.session);
+      this.#life.abort(ended.error);
+      this.#emit("ended", ended);
+    });
+  }
+  /** Begins to take back the seats that an earlier session of the actor had in the party's match and queue. */
+  resume(seatedIn, reach) {
+    const { queue, room: followed } = this.#fields;
+    const match2 = newest(
+      seatedIn.filter(({ id, createdBy, properties }) => id === followed || createdBy === "room" && properties.queue)
+    );
+    const waiting = seatedIn.find(({ key: key2 }) => key2 === queueKey(queue));
+    if (match2) void this.#go(false, (options) => reach(match2.id, options), true);
+    if (waiting) void this.#go(true, (options) => reach(waiting.id, options), true);
+  }
+  get code() {
+    return this.session.code;
+  }
+  get leader() {
+    return this.#fields.leader;
+  }
+  get members() {
+    return this.#fields.members;
+  }
+  get going() {
+    return this.#fields.going;
+  }
+  get problem() {
+    return this.#fields.problem;
+  }
+  get ticket() {
+    const core = this.#ticket?.session.core;
+    return core?.ended && !core.moves.latest ? void 0 : this.#ticket;
+  }
+  get match() {
+    return this.#match?.error ? void 0 : this.#match;
+  }
+  on(type, listener) {
+    const entry = { type, listener };
+    this.#listeners.add(entry);
+    return () => void this.#listeners.delete(entry);
+  }
+  async queue(name2, { properties = {}, signal } = {}) {
+    checkText("the queue's name", name2);
+    checkProperties(properties);
+    return (await this.#lead("queue", { name: name2, properties }, signal)).ticket;
+  }
+  async follow(roomId, { signal } = {}) {
+    return (await this.#lead("follow", { room: checkText("the room's id", roomId) }, signal)).session;
+  }
+  cancel({ signal } = {}) {
+    return limited(signal, async (limit) => {
+      const current = () => this.#hop?.attempt === this.#fields.attempt ? this.#hop : void 0;
+      await this.#until(limit, () => !this.#leading && (current() ? current()?.outcome : this.going !== "queue"));
+      const outcome = current()?.outcome;
+      const ticket = this.ticket ?? outcome?.ticket;
+      if (ticket) return ticket.cancel({ signal: limit });
+      return outcome?.session ? "matched" : "cancelled";
+    });
+  }
+  async promote(actor, { signal } = {}) {
+    await limited(signal, (limit) => this.#ask(limit, "promote", { actor }));
+  }
+  async remove(actor, { signal } = {}) {
+    await limited(signal, (limit) => this.#ask(limit, "remove", { actor }));
+  }
+  leave(options) {
+    return this.session.leave(options);
+  }
+  close() {
+    this.session.close();
+  }
+  #ask(limit, name2, body) {
+    return orGiveUp(limit, this.session.command(name2, body).answer());
+  }
+  /** Makes one attempt of the leader's, and waits for the leader's own arrival. */
+  async #lead(name2, body, signal) {
+    this.#leading++;
+    try {
+      return await limited(signal, async (limit) => {
+        const attempt = Number(await this.#ask(limit, name2, body));
+        let hop;
+        const problem = () => {
+          if (this.#fields.attempt > attempt) return "the leader has since chosen otherwise";
+          return this.#fields.attempt === attempt && !this.going ? this.problem || "it was over before this member could follow" : "";
+        };
+        await this.#until(limit, () => {
+          if (this.#hop?.attempt === attempt) hop = this.#hop;
+          return hop ? hop.outcome : problem();
+        });
+        if (!hop?.outcome) throw new RoomdError("refused", problem());
+        if (hop.outcome.error) throw hop.outcome.error;
+        return hop.outcome;
+      });
+    } finally {
+      this.#leading--;
+      this.#wake();
+    }
+  }
+  /** Waits until something holds, and throws if the party is over first. */
+  async #until(limit, ready) {
+    let check = () => {
+    };
+    const met = new Promise((resolve, reject) => {
+      check = () => ready() ? resolve() : this.session.error && reject(this.session.error);
+    });
+    this.#waiters.add(check);
+    check();
+    await orGiveUp(limit, met).finally(() => this.#waiters.delete(check));
+  }
+  #read() {
+    const fields = this.session.view.entities.get("party")?.fields;
+    if (!fields || fields === this.#fields) return;
+    this.#fields = fields;
+    this.#emit("changed", void 0);
+  }
+  /** Enters a queue or a room. If it is to take a seat back, a refusal only means that the seat has just gone. */
+  async #go(toQueue, enter, back = false) {
+    const { core } = this.session;
+    if (!core.settled) await this.session.until(() => core.settled || core.ended);
+    this.#read();
+    const hop = { attempt: this.#fields.moved };
+    this.#hop = hop;
+    try {
+      const payload = toQueue ? { party: this.session.roomId } : void 0;
+      const session = await enter({ signal: this.#life.signal, payload });
+      hop.outcome = toQueue ? { ticket: this.#queued(session) } : { session };
+      if (!toQueue) this.#matched(session);
+    } catch (error) {
+      hop.outcome = { error };
+      if (!back) this.#fail(error);
+    }
+    this.#wake();
+  }
+  #queued(session) {
+    if (this.#ticket?.session === session) return this.#ticket;
+    const ticket = new LiveTicket(session);
+    if (this.session.error) {
+      this.#drop(session);
+      return ticket;
+    }
+    this.#ticket = ticket;
+    void this.#await(ticket);
+    this.#emit("queued", ticket);
+    this.#emit("changed", void 0);
+    return ticket;
+  }
+  async #await(ticket) {
+    const outcome = await ticket.match({ signal: this.#life.signal }).catch((error) => error);
+    if (this.#ticket === ticket) this.#ticket = void 0;
+    if (!(outcome instanceof RoomdError)) return this.#matched(outcome);
+    this.#fail(outcome);
+    this.#emit("changed", void 0);
+  }
+  #matched(session) {
+    if (this.#match !== session) {
+      if (this.session.error) {
+        this.#drop(session);
+        return;
+      }
+      this.#match = session;
+      this.#emit("match", session);
+      void session.done.then(() => this.#match === session && this.#emit("changed", void 0));
+    }
+    this.#emit("changed", void 0);
+  }
+  /** Ends a session that was made for a party that this member is out of. Another page may want its seat. */
+  #drop(session) {
+    const code = this.session.error?.code;
+    if (code === "left" || code === "kicked") session.leave().catch(() => {
+    });
+    else session.close();
+  }
+  #fail(error) {
+    if (error.code !== "cancelled" && !this.session.error) this.#emit("failed", error);
+  }
+  #emit(type, value) {
+    for (const entry of [...this.#listeners]) {
+      if (entry.type === type && this.#listeners.has(entry)) callListener(entry.listener, value);
+    }
+    this.#wake();
+  }
+  #wake() {
+    for (const check of this.#waiters) check();
+  }
+};
+
+// ../../../../sdk/ts/src/rooms.ts
+function pathOf(id) {
+  if (/^\.+$/.test(checkText("the room's id", id))) throw new RoomdError("not_found", `there is no room "${id}"`);
+  return `/v1/rooms/${encodeURIComponent(id)}`;
+}
+function queryOf(options, names) {
+  const query2 = new URLSearchParams();
+  for (const name2 of names) if (options[name2]) query2.set(name2, String(options[name2]));
+  for (const [name2, value] of Object.entries(options.properties ?? {})) query2.set(`properties[${name2}]`, value);
+  return query2;
+}
+async function createRoom(caller, type, options) {
+  return roomOf((await create(caller, type, options)).room);
+}
+function create(caller, type, options, orGet) {
+  const { requestId, properties, key: key2, code, listed, unlisted, reserved, reservedForMs, reservedOnly } = options;
+  if (reservedForMs !== void 0 && !(Number.isFinite(reservedForMs) && reservedForMs >= 1)) {
+    throw new RoomdError("invalid", `reservedForMs is ${reservedForMs}: it must be at least 1`);
+  }
+  const params = encode("the room's params", options.params, limits.params).body;
+  checkText("the room type", type);
+  const seats = { reserved, reservedFor: reservedForMs && Math.round(reservedForMs) / 1e3, reservedOnly };
+  const access = { key: key2, code, listed, unlisted, orGet };
+  const body = { type, requestId: requestId || randomId(), params, properties, ...access, ...seats };
+  return caller.call("/v1/rooms", options, body);
+}
+async function getRoom(caller, id, options) {
+  const { room, progress } = await caller.call(pathOf(id), options);
+  return roomOf(room, progress);
+}
+async function* listRooms(caller, options) {
+  const query2 = queryOf(options, ["type", "includeClosed", "pageSize"]);
+  for (; ; ) {
+    const page2 = await caller.call(`/v1/rooms?${query2}`, options);
+    for (const room of page2.rooms ?? []) yield roomOf(room);
+    if (!page2.nextPageToken) return;
+    query2.set("pageToken", page2.nextPageToken);
+  }
+}
+async function actorRooms(caller, actor, options) {
+  const query2 = actor && `?${new URLSearchParams({ actor })}`;
+  const { rooms = [] } = await caller.call(`/v1/actor-rooms${query2}`, options);
+  return rooms.map((room) => roomOf(room));
+}
+
+// ../../../../sdk/ts/src/sse.ts
+var FrameReader = class {
+  #decoder = new TextDecoder();
+  #line = "";
+  #frame = {};
+  #maxBytes;
+  constructor(maxBytes) {
+    this.#maxBytes = maxBytes;
+  }
+  /** Returns the frames that this chunk completes. */
+  push(chunk) {
+    const frames2 = [];
+    const lines = (this.#line + this.#decoder.decode(chunk, { stream: true })).split(/\r?\n/);
+    this.#line = lines.pop() ?? "";
+    for (const line of lines) {
+      const [, field2, value = ""] = /^(id|event|data)(?:: ?(.*))?$/s.exec(line) ?? [];
+      if (field2 === "id" || field2 === "event") {
+        this.#frame[field2] = value;
+      } else if (field2 === "data") {
+        this.#frame.data = this.#frame.data === void 0 ? value : `${this.#frame.data}
+${value}`;
+      } else if (line === "" && Object.keys(this.#frame).length > 0) {
+        frames2.push(this.#frame);
+        this.#frame = {};
+      }
+    }
+    if (this.#line.length + (this.#frame.data?.length ?? 0) > this.#maxBytes) {
+      throw new RoomdError("internal", `the stream has an event of more than ${this.#maxBytes} bytes`);
+    }
+    return frames2;
+  }
+};
+async function* frames(url, token, signal, { silenceMs, maxBytes }) {
+  const connection = new AbortController();
+  const soon = (next) => bounded([signal], silenceMs, (limit) => within(limit, next));
+  try {
+    const { body, headers } = await soon(request(url, token, void 0, connection.signal));
+    if (!body || !headers.get("Content-Type")?.startsWith("text/event-stream")) {
+      throw new RoomdError("wrong_address", "it serves no events: give a router's HTTP address");
+    }
+    const [chunks, reader] = [body.getReader(), new FrameReader(maxBytes)];
+    for (let chunk = await soon(chunks.read()); !chunk.done; chunk = await soon(chunks.read())) {
+      for (const frame of reader.push(chunk.value)) {
+        if (frame.event === "error") throw errorOf(JSON.parse(frame.data ?? "").error);
+        yield frame;
+      }
+    }
+  } finally {
+    connection.abort();
+  }
+}
+
+// ../../../../sdk/ts/src/roomlist.ts
+var stream = { silenceMs: 12e3, maxBytes: 64 << 20 };
+function watchRooms(caller, options, listener) {
+  const query2 = queryOf(options, ["type", "limit"]);
+  const retrier = new Retrier(caller.cluster);
+  const stopped = new AbortController();
+  let known = /* @__PURE__ */ new Map();
+  let told;
+  const read = async (url, token, signal) => {
+    const listed = /* @__PURE__ */ new Map();
+    let lasting = false;
+    for await (const { data } of frames(url, token, signal, stream)) {
+      if (!data || signal.aborted) continue;
+      retrier.progressed(lasting);
+      lasting = true;
+      const { rooms = [], removed = [] } = JSON.parse(data);
+      for (const id of removed) listed.delete(id);
+      for (const sent of rooms) {
+        const old = known.get(sent.id);
+        listed.set(sent.id, old && same(old.sent, sent) ? old : { sent, room: roomOf(sent) });
+      }
+      known = listed;
+      const list = Array.from(listed.values(), ({ room }) => room).sort(oldestFirst);
+      if (told?.length === list.length && told.every((room, i) => room === list[i])) continue;
+      told = list;
+      callListener(listener, list);
+    }
+    throw new Error("it ended the list of rooms");
+  };
+  const retrying = (cause) => {
+    told = void 0;
+    if (options.onRetry) callListener(options.onRetry, cause);
+  };
+  void caller.bounded(
+    { signal: stopped.signal },
+    (signal) => retrier.run(signal, (router2, token) => read(`${router2}/v1/rooms/watch?${query2}`, token, signal), retrying)
+  ).catch((error) => {
+    if (stopped.signal.aborted || error.code === "closed") return;
+    if (!options.onError) throw error;
+    options.onError(error);
+  });
+  return () => stopped.abort();
+}
 
 // ../../../../sdk/ts/src/client.ts
 var Client = class _Client {
@@ -2076,6 +2407,13 @@ var Client = class _Client {
   list(options = {}) {
     return listRooms(this.#caller, options);
   }
+  /**
+   * Calls the listener with the open rooms that `list` would give, the oldest first, and again whenever they change. It
+   * goes on through another router if one is lost, until the function that it returns is called.
+   */
+  watchRooms(options, listener) {
+    return watchRooms(this.#caller, options, listener);
+  }
   /** Finds the open rooms where the token's actor has a seat, connected or in grace. */
   async actorRooms(options = {}) {
     return actorRooms(this.#caller, "", options);
@@ -2110,17 +2448,52 @@ var Client = class _Client {
    * ticket there already, as after a page reload, this takes it over, and it keeps its place.
    */
   async queue(name2, { properties = {}, signal } = {}) {
-    const key2 = `queue/${checkText("the queue's name", name2)}`;
+    const key2 = queueKey(checkText("the queue's name", name2));
     checkProperties(properties);
     const session = await this.#join({ key: key2 }, { payload: { properties }, signal }).catch((error) => {
       throw error.code === "not_found" ? new RoomdError("not_found", `there is no queue "${name2}"`) : error;
     });
     return new LiveTicket(session);
   }
+  /** Makes a party, with the actor as its leader. Share its `code`. */
+  async createParty({ signal } = {}) {
+    return this.#party(filterOf({ type: partyType }, true), [], signal);
+  }
+  /** Joins the party with this invite code. For an actor who is in it already, it is `resumeParty`. */
+  async joinParty(code, { signal } = {}) {
+    return this.#party(codeOf(code), await this.actorRooms({ signal }), signal);
+  }
+  /**
+   * Takes back the actor's seat in a party, as after a page reload, and gives nothing if there is none. If the party
+   * is in a queue or a match, `queued` or `match` follows.
+   */
+  async resumeParty({ signal } = {}) {
+    const rooms = await this.actorRooms({ signal });
+    const found = newest(rooms.filter(({ type }) => type === partyType));
+    if (!found) return void 0;
+    return this.#party({ roomId: found.id }, rooms, signal).catch((error) => {
+      if (error.code === "room_closed") return void 0;
+      throw error;
+    });
+  }
   /** Ends the client's calls, and drops its sessions as `Session.close` does. */
   close() {
     this.#caller.close();
     for (const session of this.#sessions) session.close();
+  }
+  async #party(target, seatedIn, signal) {
+    const session = await this.#join(target, { signal });
+    const wasSeated = seatedIn.some(({ id }) => id === session.roomId);
+    if (session.core.type !== partyType) {
+      if (wasSeated) session.close();
+      else await session.leave({ signal });
+      throw new RoomdError("not_found", `the code is that of a room of type "${session.core.type}", not of a party`);
+    }
+    const party = new LiveParty(session);
+    if (wasSeated) {
+      party.resume(seatedIn, (roomId, options) => this.#reach(roomId, options));
+    }
+    return party;
   }
   /** Gives the client's session in a room, and joins if it has none. */
   async #reach(roomId, { signal, payload, onProgress }) {

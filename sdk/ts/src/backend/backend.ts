@@ -4,6 +4,7 @@ import type { AnswerOf, BackendCommandsOf, BodyOf } from "../contract.ts";
 import { RoomdError } from "../errors.ts";
 import { stringify } from "../json.ts";
 import { type Room, roomOf } from "../room.ts";
+import { type WatchRoomsOptions, watchRooms } from "../roomlist.ts";
 import {
   actorRooms,
   type CreateOptions,
@@ -92,6 +93,14 @@ export class Backend<Game = unknown> {
   /** Yields rooms by id, private ones too, fetching pages as it goes. */
   list(options: ListOptions = {}): AsyncGenerator<Room, void> {
     return listRooms(this.#caller, options);
+  }
+
+  /**
+   * Calls the listener with the open rooms that `list` would give, the oldest first, and again whenever they change. It
+   * goes on through another router if one is lost, until the function that it returns is called.
+   */
+  watchRooms(options: WatchRoomsOptions, listener: (rooms: readonly Room[]) => void): () => void {
+    return watchRooms(this.#caller, options, listener);
   }
 
   /** Finds the open rooms where the actor has a seat, connected or in grace. */

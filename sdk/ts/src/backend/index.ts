@@ -7,6 +7,7 @@ export type { CallOptions } from "../caller.ts";
 export type { ErrorCode } from "../errors.ts";
 export { RoomdError } from "../errors.ts";
 export type { Ending, Room, Seat } from "../room.ts";
+export type { WatchRoomsOptions } from "../roomlist.ts";
 export type { CreateOptions, KeyedRoom, ListOptions } from "../rooms.ts";
 export type { CloseReason, Phase, Properties, Protection } from "../terms.ts";
 export type { Value } from "../value.ts";

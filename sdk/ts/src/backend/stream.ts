@@ -1,13 +1,13 @@
-import { type Caller, request } from "../caller.ts";
-import { RoomdError } from "../errors.ts";
+import type { Caller } from "../caller.ts";
+import type { RoomdError } from "../errors.ts";
 import { Retrier } from "../retry.ts";
+import { queryOf } from "../rooms.ts";
+import { frames } from "../sse.ts";
 import { bounded, within } from "../wait.ts";
-import { errorOf } from "../wire.ts";
-import { type BackendEvent, eventOf } from "./event.ts";
-import { type Frame, FrameReader } from "./sse.ts";
+import { type BackendEvent, eventOf, maxEventBytes } from "./event.ts";
 
 /** A router sends something at least every 2 s. */
-const silenceMs = 6000;
+const stream = { silenceMs: 6000, maxBytes: maxEventBytes };
 
 export interface EventsOptions {
   /** Where to go on from. Without one, the stream begins with the oldest event kept. */
@@ -70,15 +70,11 @@ export async function* streamEvents(caller: Caller, options: EventsOptions): Asy
 
 /** Hands on the steps of one router after another. It only ever fails. */
 function follow(caller: Caller, options: EventsOptions, signal: AbortSignal, handOn: (step: Step) => Promise<void>) {
-  const query = new URLSearchParams();
-  for (const name of ["cursor", "fromNow", "type", "roomId"] as const) {
-    if (options[name]) query.set(name, String(options[name]));
-  }
+  const query = queryOf(options, ["cursor", "fromNow", "type", "roomId"]);
   const retrier = new Retrier(caller.cluster);
   const read = async (router: string, token: string): Promise<never> => {
     let lasting = false;
-    for await (const { id, event, data } of frames(`${router}/v1/events?${query}`, token, signal)) {
-      if (event === "error") throw errorOf(JSON.parse(data ?? "").error);
+    for await (const { id, event, data } of frames(`${router}/v1/events?${query}`, token, signal, stream)) {
       if (!id) continue;
       retrier.progressed(lasting);
       lasting = true;
@@ -89,22 +85,4 @@ function follow(caller: Caller, options: EventsOptions, signal: AbortSignal, han
     throw new Error("it ended the stream of events");
   };
   return retrier.run(signal, read, options.onRetry);
-}
-
-/** Reads one connection. Time that the reader spends on a frame does not count as silence. */
-async function* frames(url: string, token: string, signal: AbortSignal): AsyncGenerator<Frame, void> {
-  const connection = new AbortController();
-  const soon = <T>(next: Promise<T>) => bounded([signal], silenceMs, (limit) => within(limit, next));
-  try {
-    const { body, headers } = await soon(request(url, token, undefined, connection.signal));
-    if (!body || !headers.get("Content-Type")?.startsWith("text/event-stream")) {
-      throw new RoomdError("wrong_address", "it serves no events: give a router's HTTP address");
-    }
-    const [chunks, reader] = [body.getReader(), new FrameReader()];
-    for (let chunk = await soon(chunks.read()); !chunk.done; chunk = await soon(chunks.read())) {
-      yield* reader.push(chunk.value);
-    }
-  } finally {
-    connection.abort();
-  }
 }
