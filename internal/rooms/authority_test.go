@@ -101,6 +101,11 @@ func describeEvent(event *roomdv1.TurnEvent) string {
 		return describeGraceEnd(e.GraceEnded)
 	case *roomdv1.TurnEvent_Notice:
 		return "notice " + words.Of(e.Notice.GetAction())
+	case *roomdv1.TurnEvent_Reply:
+		if failure := e.Reply.GetError(); failure != nil {
+			return fmt.Sprint("reply ", e.Reply.GetCounter(), " ", words.Of(failure.GetCode()))
+		}
+		return fmt.Sprint("reply ", e.Reply.GetCounter())
 	case *roomdv1.TurnEvent_Closing:
 		return "closing " + words.Of(e.Closing.GetReason())
 	}

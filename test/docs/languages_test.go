@@ -15,6 +15,7 @@ var checks = []struct{ language, page, file, test string }{
 	{"go", everywhere, "test/docs/code_test.go", "TestEachGoBlockIsAnExcerptOfCompiledCode"},
 	{"ts", "docs/typescript.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
 	{"ts", "docs/worlds.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
+	{"ts", "docs/requests.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
 	{"ts", "docs/netcode.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
 	{"yaml", everywhere, "test/docs/code_test.go", "TestEachRoomTypeParses"},
 	{"sh", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
