@@ -28,6 +28,7 @@ type roomView struct {
 	Locked      bool              `json:"locked"`
 	Properties  map[string]string `json:"properties"`
 	Capacity    uint32            `json:"capacity"`
+	Players     uint32            `json:"players"`
 	Seats       []seatView        `json:"seats"`
 	Reserved    []string          `json:"reserved"`
 	CreatedAt   time.Time         `json:"createdAt"`
@@ -53,7 +54,7 @@ func viewRoom(room *roomdv1.Room, progress *roomdv1.Progress) roomView {
 	v := roomView{
 		ID: room.GetId(), Type: room.GetType(), Phase: words.Of(room.GetPhase()), Epoch: room.GetEpoch(),
 		Build: room.GetBuild(), Detail: room.GetDetail(), Key: room.GetKey(), Code: room.GetCode(), Listed: room.GetListed(), Locked: room.GetLocked(),
-		Properties: neverNull(room.GetProperties()), Capacity: room.GetCapacity(), Seats: []seatView{},
+		Properties: neverNull(room.GetProperties()), Capacity: room.GetCapacity(), Players: room.GetPlayers(), Seats: []seatView{},
 		Reserved: append([]string{}, room.GetReserved()...), CreatedAt: room.GetCreatedAt().AsTime(), CreatedBy: room.GetCreatedBy(),
 		CloseReason: words.Of(room.GetEnding().GetReason()), CloseDetail: room.GetEnding().GetDetail(),
 	}
@@ -159,7 +160,12 @@ func (v roomView) access() string {
 	return strings.Join(words, ", ")
 }
 
-func (v roomView) players() string { return taken(v.Seats, v.Reserved, v.Capacity) }
+func (v roomView) players() string {
+	if len(v.Seats)+len(v.Reserved) == 0 { // its roster may be hidden
+		return fmt.Sprintf("%d/%d", v.Players, v.Capacity)
+	}
+	return taken(v.Seats, v.Reserved, v.Capacity)
+}
 
 // taken counts the players' seats that a newcomer cannot have.
 func taken(seats []seatView, reserved []string, capacity uint32) string {

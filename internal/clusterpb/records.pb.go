@@ -765,7 +765,9 @@ type Roster struct {
 	// Actors for whom the room's creator holds a seat, and who have not come yet.
 	Reserved []string `protobuf:"bytes,4,rep,name=reserved,proto3" json:"reserved,omitempty"`
 	// Those for whom any other room does.
-	Held          []string `protobuf:"bytes,5,rep,name=held,proto3" json:"held,omitempty"`
+	Held []string `protobuf:"bytes,5,rep,name=held,proto3" json:"held,omitempty"`
+	// In place of `seats`, `reserved` and `held`, if the room's type hides its roster.
+	Counts        *SeatCounts `protobuf:"bytes,6,opt,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -835,6 +837,74 @@ func (x *Roster) GetHeld() []string {
 	return nil
 }
 
+func (x *Roster) GetCounts() *SeatCounts {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+// SeatCounts is how many of a room's seats are taken, and how many are reserved.
+type SeatCounts struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Players       uint32                 `protobuf:"varint,1,opt,name=players,proto3" json:"players,omitempty"`
+	Spectators    uint32                 `protobuf:"varint,2,opt,name=spectators,proto3" json:"spectators,omitempty"`
+	Reserved      uint32                 `protobuf:"varint,3,opt,name=reserved,proto3" json:"reserved,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SeatCounts) Reset() {
+	*x = SeatCounts{}
+	mi := &file_clusterpb_records_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SeatCounts) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SeatCounts) ProtoMessage() {}
+
+func (x *SeatCounts) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_records_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SeatCounts.ProtoReflect.Descriptor instead.
+func (*SeatCounts) Descriptor() ([]byte, []int) {
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *SeatCounts) GetPlayers() uint32 {
+	if x != nil {
+		return x.Players
+	}
+	return 0
+}
+
+func (x *SeatCounts) GetSpectators() uint32 {
+	if x != nil {
+		return x.Spectators
+	}
+	return 0
+}
+
+func (x *SeatCounts) GetReserved() uint32 {
+	if x != nil {
+		return x.Reserved
+	}
+	return 0
+}
+
 // HostRecord outlives the host's lease, so that a host which only lost its
 // lease can still be reached.
 type HostRecord struct {
@@ -857,7 +927,7 @@ type HostRecord struct {
 
 func (x *HostRecord) Reset() {
 	*x = HostRecord{}
-	mi := &file_clusterpb_records_proto_msgTypes[7]
+	mi := &file_clusterpb_records_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -869,7 +939,7 @@ func (x *HostRecord) String() string {
 func (*HostRecord) ProtoMessage() {}
 
 func (x *HostRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[7]
+	mi := &file_clusterpb_records_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -882,7 +952,7 @@ func (x *HostRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostRecord.ProtoReflect.Descriptor instead.
 func (*HostRecord) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *HostRecord) GetRef() *HostRef {
@@ -970,7 +1040,7 @@ type Binding struct {
 
 func (x *Binding) Reset() {
 	*x = Binding{}
-	mi := &file_clusterpb_records_proto_msgTypes[8]
+	mi := &file_clusterpb_records_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1052,7 @@ func (x *Binding) String() string {
 func (*Binding) ProtoMessage() {}
 
 func (x *Binding) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[8]
+	mi := &file_clusterpb_records_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1065,7 @@ func (x *Binding) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Binding.ProtoReflect.Descriptor instead.
 func (*Binding) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{8}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Binding) GetTypes() []string {
@@ -1038,7 +1108,7 @@ type DrainRecord struct {
 
 func (x *DrainRecord) Reset() {
 	*x = DrainRecord{}
-	mi := &file_clusterpb_records_proto_msgTypes[9]
+	mi := &file_clusterpb_records_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1050,7 +1120,7 @@ func (x *DrainRecord) String() string {
 func (*DrainRecord) ProtoMessage() {}
 
 func (x *DrainRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[9]
+	mi := &file_clusterpb_records_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1063,7 +1133,7 @@ func (x *DrainRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DrainRecord.ProtoReflect.Descriptor instead.
 func (*DrainRecord) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{9}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DrainRecord) GetIncarnation() string {
@@ -1098,7 +1168,7 @@ type RouterRecord struct {
 
 func (x *RouterRecord) Reset() {
 	*x = RouterRecord{}
-	mi := &file_clusterpb_records_proto_msgTypes[10]
+	mi := &file_clusterpb_records_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1180,7 @@ func (x *RouterRecord) String() string {
 func (*RouterRecord) ProtoMessage() {}
 
 func (x *RouterRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[10]
+	mi := &file_clusterpb_records_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1193,7 @@ func (x *RouterRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RouterRecord.ProtoReflect.Descriptor instead.
 func (*RouterRecord) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{10}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *RouterRecord) GetAwaited() []string {
@@ -1156,7 +1226,7 @@ type Ledger struct {
 
 func (x *Ledger) Reset() {
 	*x = Ledger{}
-	mi := &file_clusterpb_records_proto_msgTypes[11]
+	mi := &file_clusterpb_records_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1168,7 +1238,7 @@ func (x *Ledger) String() string {
 func (*Ledger) ProtoMessage() {}
 
 func (x *Ledger) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[11]
+	mi := &file_clusterpb_records_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1181,7 +1251,7 @@ func (x *Ledger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ledger.ProtoReflect.Descriptor instead.
 func (*Ledger) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{11}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Ledger) GetIdentity() string {
@@ -1236,7 +1306,7 @@ type Pointer struct {
 
 func (x *Pointer) Reset() {
 	*x = Pointer{}
-	mi := &file_clusterpb_records_proto_msgTypes[12]
+	mi := &file_clusterpb_records_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1248,7 +1318,7 @@ func (x *Pointer) String() string {
 func (*Pointer) ProtoMessage() {}
 
 func (x *Pointer) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_records_proto_msgTypes[12]
+	mi := &file_clusterpb_records_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1261,7 +1331,7 @@ func (x *Pointer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pointer.ProtoReflect.Descriptor instead.
 func (*Pointer) Descriptor() ([]byte, []int) {
-	return file_clusterpb_records_proto_rawDescGZIP(), []int{12}
+	return file_clusterpb_records_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Pointer) GetTo() string {
@@ -1345,7 +1415,7 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\x05cause\x18\x02 \x01(\tR\x05cause\x12\x1f\n" +
 	"\vgame_failed\x18\x03 \x01(\bR\n" +
 	"gameFailed\x120\n" +
-	"\x05until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\xfc\x01\n" +
+	"\x05until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05until\"\xaf\x02\n" +
 	"\x06Roster\x12$\n" +
 	"\x05seats\x18\x01 \x03(\v2\x0e.roomd.v1.SeatR\x05seats\x12E\n" +
 	"\n" +
@@ -1353,10 +1423,18 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"properties\x12\x16\n" +
 	"\x06locked\x18\x03 \x01(\bR\x06locked\x12\x1a\n" +
 	"\breserved\x18\x04 \x03(\tR\breserved\x12\x12\n" +
-	"\x04held\x18\x05 \x03(\tR\x04held\x1a=\n" +
+	"\x04held\x18\x05 \x03(\tR\x04held\x121\n" +
+	"\x06counts\x18\x06 \x01(\v2\x19.roomd.cluster.SeatCountsR\x06counts\x1a=\n" +
 	"\x0fPropertiesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xdf\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"b\n" +
+	"\n" +
+	"SeatCounts\x12\x18\n" +
+	"\aplayers\x18\x01 \x01(\rR\aplayers\x12\x1e\n" +
+	"\n" +
+	"spectators\x18\x02 \x01(\rR\n" +
+	"spectators\x12\x1a\n" +
+	"\breserved\x18\x03 \x01(\rR\breserved\"\xdf\x02\n" +
 	"\n" +
 	"HostRecord\x12(\n" +
 	"\x03ref\x18\x01 \x01(\v2\x16.roomd.cluster.HostRefR\x03ref\x12\x18\n" +
@@ -1413,7 +1491,7 @@ func file_clusterpb_records_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_records_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_clusterpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_clusterpb_records_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_clusterpb_records_proto_goTypes = []any{
 	(DrainCause)(0),               // 0: roomd.cluster.DrainCause
 	(*Spec)(nil),                  // 1: roomd.cluster.Spec
@@ -1423,57 +1501,59 @@ var file_clusterpb_records_proto_goTypes = []any{
 	(*DeployedBuild)(nil),         // 5: roomd.cluster.DeployedBuild
 	(*BarredBuild)(nil),           // 6: roomd.cluster.BarredBuild
 	(*Roster)(nil),                // 7: roomd.cluster.Roster
-	(*HostRecord)(nil),            // 8: roomd.cluster.HostRecord
-	(*Binding)(nil),               // 9: roomd.cluster.Binding
-	(*DrainRecord)(nil),           // 10: roomd.cluster.DrainRecord
-	(*RouterRecord)(nil),          // 11: roomd.cluster.RouterRecord
-	(*Ledger)(nil),                // 12: roomd.cluster.Ledger
-	(*Pointer)(nil),               // 13: roomd.cluster.Pointer
-	nil,                           // 14: roomd.cluster.Roster.PropertiesEntry
-	(*v1.RoomType)(nil),           // 15: roomd.v1.RoomType
-	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
-	(v1.Phase)(0),                 // 17: roomd.v1.Phase
-	(*v1.Schema)(nil),             // 18: roomd.v1.Schema
-	(*v1.Ending)(nil),             // 19: roomd.v1.Ending
-	(*v1.Game)(nil),               // 20: roomd.v1.Game
-	(*v1.Seat)(nil),               // 21: roomd.v1.Seat
+	(*SeatCounts)(nil),            // 8: roomd.cluster.SeatCounts
+	(*HostRecord)(nil),            // 9: roomd.cluster.HostRecord
+	(*Binding)(nil),               // 10: roomd.cluster.Binding
+	(*DrainRecord)(nil),           // 11: roomd.cluster.DrainRecord
+	(*RouterRecord)(nil),          // 12: roomd.cluster.RouterRecord
+	(*Ledger)(nil),                // 13: roomd.cluster.Ledger
+	(*Pointer)(nil),               // 14: roomd.cluster.Pointer
+	nil,                           // 15: roomd.cluster.Roster.PropertiesEntry
+	(*v1.RoomType)(nil),           // 16: roomd.v1.RoomType
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(v1.Phase)(0),                 // 18: roomd.v1.Phase
+	(*v1.Schema)(nil),             // 19: roomd.v1.Schema
+	(*v1.Ending)(nil),             // 20: roomd.v1.Ending
+	(*v1.Game)(nil),               // 21: roomd.v1.Game
+	(*v1.Seat)(nil),               // 22: roomd.v1.Seat
 }
 var file_clusterpb_records_proto_depIdxs = []int32{
-	15, // 0: roomd.cluster.Spec.type:type_name -> roomd.v1.RoomType
-	16, // 1: roomd.cluster.Spec.created_at:type_name -> google.protobuf.Timestamp
+	16, // 0: roomd.cluster.Spec.type:type_name -> roomd.v1.RoomType
+	17, // 1: roomd.cluster.Spec.created_at:type_name -> google.protobuf.Timestamp
 	1,  // 2: roomd.cluster.RoomRecord.spec:type_name -> roomd.cluster.Spec
-	17, // 3: roomd.cluster.RoomRecord.phase:type_name -> roomd.v1.Phase
+	18, // 3: roomd.cluster.RoomRecord.phase:type_name -> roomd.v1.Phase
 	2,  // 4: roomd.cluster.RoomRecord.host:type_name -> roomd.cluster.HostRef
-	16, // 5: roomd.cluster.RoomRecord.owned_at:type_name -> google.protobuf.Timestamp
-	18, // 6: roomd.cluster.RoomRecord.schema:type_name -> roomd.v1.Schema
-	19, // 7: roomd.cluster.RoomRecord.closing:type_name -> roomd.v1.Ending
-	19, // 8: roomd.cluster.RoomRecord.ending:type_name -> roomd.v1.Ending
-	16, // 9: roomd.cluster.RoomRecord.closed_at:type_name -> google.protobuf.Timestamp
-	16, // 10: roomd.cluster.RoomRecord.failures:type_name -> google.protobuf.Timestamp
+	17, // 5: roomd.cluster.RoomRecord.owned_at:type_name -> google.protobuf.Timestamp
+	19, // 6: roomd.cluster.RoomRecord.schema:type_name -> roomd.v1.Schema
+	20, // 7: roomd.cluster.RoomRecord.closing:type_name -> roomd.v1.Ending
+	20, // 8: roomd.cluster.RoomRecord.ending:type_name -> roomd.v1.Ending
+	17, // 9: roomd.cluster.RoomRecord.closed_at:type_name -> google.protobuf.Timestamp
+	17, // 10: roomd.cluster.RoomRecord.failures:type_name -> google.protobuf.Timestamp
 	6,  // 11: roomd.cluster.RoomRecord.barred:type_name -> roomd.cluster.BarredBuild
 	2,  // 12: roomd.cluster.RoomRecord.authority:type_name -> roomd.cluster.HostRef
-	16, // 13: roomd.cluster.RoomRecord.failing_since:type_name -> google.protobuf.Timestamp
+	17, // 13: roomd.cluster.RoomRecord.failing_since:type_name -> google.protobuf.Timestamp
 	5,  // 14: roomd.cluster.Deployment.builds:type_name -> roomd.cluster.DeployedBuild
-	16, // 15: roomd.cluster.Deployment.changed_at:type_name -> google.protobuf.Timestamp
-	20, // 16: roomd.cluster.DeployedBuild.game:type_name -> roomd.v1.Game
-	15, // 17: roomd.cluster.DeployedBuild.types:type_name -> roomd.v1.RoomType
-	16, // 18: roomd.cluster.DeployedBuild.deployed_at:type_name -> google.protobuf.Timestamp
-	16, // 19: roomd.cluster.BarredBuild.until:type_name -> google.protobuf.Timestamp
-	21, // 20: roomd.cluster.Roster.seats:type_name -> roomd.v1.Seat
-	14, // 21: roomd.cluster.Roster.properties:type_name -> roomd.cluster.Roster.PropertiesEntry
-	2,  // 22: roomd.cluster.HostRecord.ref:type_name -> roomd.cluster.HostRef
-	20, // 23: roomd.cluster.HostRecord.games:type_name -> roomd.v1.Game
-	16, // 24: roomd.cluster.HostRecord.started_at:type_name -> google.protobuf.Timestamp
-	9,  // 25: roomd.cluster.HostRecord.binding:type_name -> roomd.cluster.Binding
-	10, // 26: roomd.cluster.Binding.shutdown:type_name -> roomd.cluster.DrainRecord
-	0,  // 27: roomd.cluster.DrainRecord.cause:type_name -> roomd.cluster.DrainCause
-	16, // 28: roomd.cluster.DrainRecord.deadline:type_name -> google.protobuf.Timestamp
-	16, // 29: roomd.cluster.Ledger.lost_at:type_name -> google.protobuf.Timestamp
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	17, // 15: roomd.cluster.Deployment.changed_at:type_name -> google.protobuf.Timestamp
+	21, // 16: roomd.cluster.DeployedBuild.game:type_name -> roomd.v1.Game
+	16, // 17: roomd.cluster.DeployedBuild.types:type_name -> roomd.v1.RoomType
+	17, // 18: roomd.cluster.DeployedBuild.deployed_at:type_name -> google.protobuf.Timestamp
+	17, // 19: roomd.cluster.BarredBuild.until:type_name -> google.protobuf.Timestamp
+	22, // 20: roomd.cluster.Roster.seats:type_name -> roomd.v1.Seat
+	15, // 21: roomd.cluster.Roster.properties:type_name -> roomd.cluster.Roster.PropertiesEntry
+	8,  // 22: roomd.cluster.Roster.counts:type_name -> roomd.cluster.SeatCounts
+	2,  // 23: roomd.cluster.HostRecord.ref:type_name -> roomd.cluster.HostRef
+	21, // 24: roomd.cluster.HostRecord.games:type_name -> roomd.v1.Game
+	17, // 25: roomd.cluster.HostRecord.started_at:type_name -> google.protobuf.Timestamp
+	10, // 26: roomd.cluster.HostRecord.binding:type_name -> roomd.cluster.Binding
+	11, // 27: roomd.cluster.Binding.shutdown:type_name -> roomd.cluster.DrainRecord
+	0,  // 28: roomd.cluster.DrainRecord.cause:type_name -> roomd.cluster.DrainCause
+	17, // 29: roomd.cluster.DrainRecord.deadline:type_name -> google.protobuf.Timestamp
+	17, // 30: roomd.cluster.Ledger.lost_at:type_name -> google.protobuf.Timestamp
+	31, // [31:31] is the sub-list for method output_type
+	31, // [31:31] is the sub-list for method input_type
+	31, // [31:31] is the sub-list for extension type_name
+	31, // [31:31] is the sub-list for extension extendee
+	0,  // [0:31] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_records_proto_init() }
@@ -1487,7 +1567,7 @@ func file_clusterpb_records_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_records_proto_rawDesc), len(file_clusterpb_records_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

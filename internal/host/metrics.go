@@ -7,6 +7,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/words"
+	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -105,7 +106,8 @@ func (a *Agent) roomStats() (c roomStats) {
 			continue
 		}
 		c.rooms++
-		c.seats += len(r.report.GetRoster().GetSeats())
+		taken := rooms.Counts(r.report.GetRoster())
+		c.seats += int(taken.GetPlayers() + taken.GetSpectators())
 		if since := r.writingSince.Load(); since != nil {
 			c.unstored = max(c.unstored, now.Sub(*since))
 		}

@@ -136,7 +136,7 @@ func (r *Room) adoptTime(reading time.Duration) {
 		return
 	}
 	r.clock.reading = reading
-	for _, s := range r.seats {
+	for _, s := range r.seats.list {
 		if s.expected() {
 			s.grace.ends, s.grace.quietUntil = s.grace.ends+ahead, s.grace.quietUntil+ahead
 		}

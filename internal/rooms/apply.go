@@ -25,7 +25,7 @@ func (r *Room) applyUpTo(tick uint64, changes *roomdv1.Changes) error {
 	}
 	if tick > r.tick {
 		// Players must not be shown the first tick of an epoch, and then go back from it.
-		if r.seen.on && !r.answered && len(r.seats) > 0 {
+		if r.seen.on && !r.answered && len(r.seats.list) > 0 {
 			r.log.noteChange()
 		}
 		r.tick, r.answered = tick, true
@@ -102,7 +102,7 @@ func (r *Room) checkOutput(changes *roomdv1.Changes) error {
 		}
 		total += len(message.GetName()) + len(message.GetBody())
 		if deliveries += len(outgoing.GetAudience().GetActors()); outgoing.GetAudience() == nil || len(outgoing.GetAudience().GetGroups()) > 0 {
-			deliveries += len(r.seats)
+			deliveries += len(r.seats.list)
 		}
 	}
 	const hooks = limits.HooksOfOutput

@@ -40,6 +40,10 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	switch {
 	case r.end.kind == clusterpb.EntryKind_ENTRY_KIND_FAILED:
 		// What the room now holds is being discarded. Its router takes the connection to the next epoch.
+	case r.uninvited(c.actor) && !hello.GetResume():
+		r.conns.refuse(c, ClosedToGuests(r.declared()))
+	case r.uninvited(c.actor):
+		r.log.inOrder(func() { r.conns.dismiss(c, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_EXPIRED}) })
 	case r.stage <= running && r.Lingers() && (s == nil || r.moving[c.actor] == nil):
 		r.log.inOrder(r.seeOff)
 	case s != nil && s.session.id == hello.GetSession():

@@ -158,7 +158,7 @@ func Closed(id string, ending *roomdv1.Ending) *apierr.Error {
 }
 
 func (r *Room) emptyDeadline() time.Duration {
-	occupied := slices.ContainsFunc(r.seats, func(s *seat) bool { return !s.spectator })
+	occupied := slices.ContainsFunc(r.seats.list, func(s *seat) bool { return !s.spectator })
 	if occupied || len(r.holds.list) > 0 || len(r.applicants) > 0 || r.end.closing != nil {
 		return never
 	}

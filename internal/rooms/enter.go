@@ -24,7 +24,7 @@ func (r *Room) enterWaiting() {
 	}
 	r.entering = false
 	var entering []*client
-	for _, s := range r.seats {
+	for _, s := range r.seats.list {
 		if c := s.session.client; c != nil && !c.entered && s.session.stored {
 			c.view = world.View{Actor: c.actor, Spectator: s.spectator, Deltas: slices.Contains(c.hello.GetCapabilities(), limits.DeltasCapability)}
 			entering = append(entering, c)
@@ -49,8 +49,11 @@ const maxEnteredBytes = 1 << 20
 
 func (r *Room) sendEntered(entering []*client) {
 	shared := &roomdv1.Entered{
-		RoomId: r.spec.GetId(), Epoch: r.epoch, Seats: r.seatList(), Properties: r.state.properties, Type: r.declared(), Protection: r.protection(),
+		RoomId: r.spec.GetId(), Epoch: r.epoch, Properties: r.state.properties, Type: r.declared(), Protection: r.protection(),
 		SteppedInput: r.state.schema.GetSteppedInput(),
+	}
+	if !r.hidden() {
+		shared.Seats = r.seatList()
 	}
 	shared.Code, _ = invite.Of(r.spec.GetKey())
 	if r.pace.rate > 0 && r.state.world.AnyPlaced() {
@@ -66,11 +69,15 @@ func (r *Room) sendEntered(entering []*client) {
 	for _, c := range entering {
 		c.entered, c.enteredAt = true, r.clock.reading
 		shared.Cause, shared.Actor, shared.NextCommand = r.entryCause(c.hello), c.actor, c.session.accepted+1
+		own := &roomdv1.Entered{Cause: shared.Cause, Actor: shared.Actor, NextCommand: shared.NextCommand}
+		if r.hidden() {
+			own.Seats = []*roomdv1.Seat{r.describe(r.seatOf[c.actor])}
+			shared.Seats = own.GetSeats()
+		}
 		if len(entering)*len(combined.Payload) <= maxEnteredBytes {
 			r.conns.deliver(c, combined.Kind, frame(shared))
 			continue
 		}
-		own := &roomdv1.Entered{Cause: shared.Cause, Actor: shared.Actor, NextCommand: shared.NextCommand}
 		combined.To = append(combined.To, Recipient{Conn: c.conn, Private: frame(own)})
 	}
 	if len(combined.To) > 0 {

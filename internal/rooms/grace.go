@@ -67,7 +67,7 @@ func (r *Room) announceGrace(s *seat) {
 	s.grace.start = r.events.add(s, func(*roomdv1.Outcome) {
 		s.grace.known = true
 		r.log.inOrder(func() {
-			r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceStarted{GraceStarted: started()}})
+			r.tellOf(s.actor, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceStarted{GraceStarted: started()}})
 		})
 		r.log.storeSoon()
 	}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_GraceStarted{GraceStarted: started()}})
@@ -93,12 +93,12 @@ func (r *Room) returnFromGrace(s *seat) {
 // window that players saw end.
 func (r *Room) announceGraceEnd(ended *roomdv1.GraceEnded) {
 	r.log.onceStored(func() {
-		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceEnded{GraceEnded: ended}})
+		r.tellOf(ended.GetActor(), &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceEnded{GraceEnded: ended}})
 	})
 }
 
 func (r *Room) expireGrace() {
-	for _, s := range r.seats {
+	for _, s := range r.seats.list {
 		if !s.grace.open || s.departing() {
 			continue
 		}
@@ -121,13 +121,17 @@ func (r *Room) expireSeat(s *seat) {
 		&roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_GraceEnded{GraceEnded: ended}},
 		leftEvent(s, roomdv1.LeaveReason_LEAVE_REASON_EXPIRED))
 	if !s.spectator && r.declared().GetOnGraceEnd() == roomdv1.GraceEndPolicy_GRACE_END_POLICY_CLOSE_ROOM {
-		r.Close(&roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_GRACE_EXPIRED, Detail: s.actor + " did not return"})
+		who := s.actor
+		if r.hidden() {
+			who = "a player"
+		}
+		r.Close(&roomdv1.Ending{Reason: roomdv1.CloseReason_CLOSE_REASON_GRACE_EXPIRED, Detail: who + " did not return"})
 	}
 }
 
 func (r *Room) nextGraceDeadline() time.Duration {
 	next := never
-	for _, s := range r.seats {
+	for _, s := range r.seats.list {
 		switch {
 		case !s.grace.open || s.departing():
 		case s.expected():

@@ -31,7 +31,7 @@ func (r *Room) Delegate(grant *clusterpb.Grant) error {
 		if last.GetState() == lost {
 			r.failoverEpoch = r.epoch
 		}
-		for _, s := range r.seats {
+		for _, s := range r.seats.list {
 			s.session.ticket = nil
 		}
 	}

@@ -82,8 +82,8 @@ func (r *Room) takeInputs() []*roomdv1.TurnInput {
 		return nil
 	}
 	r.hasInputs = false
-	inputs := make([]*roomdv1.TurnInput, 0, len(r.seats))
-	for _, s := range r.seats {
+	inputs := make([]*roomdv1.TurnInput, 0, len(r.seats.list))
+	for _, s := range r.seats.list {
 		q := &s.session.inputs
 		n, waitingSteps := q.due(r.state.schema.GetSteppedInput())
 		if n == 0 {

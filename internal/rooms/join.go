@@ -88,7 +88,7 @@ func (r *Room) freeSeats(spectator bool) int {
 	if !spectator {
 		free = int(r.declared().GetCapacity()) - len(r.holds.list)
 	}
-	for _, s := range r.seats {
+	for _, s := range r.seats.list {
 		if s.spectator == spectator {
 			free--
 		}
@@ -165,7 +165,7 @@ func (r *Room) admit(a *applicant) {
 	}
 	r.log.onceStored(func() {
 		s.announced = true
-		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatJoined{
+		r.tellOf(s.actor, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatJoined{
 			SeatJoined: &roomdv1.SeatJoined{Seat: &roomdv1.Seat{Actor: s.actor, Spectator: s.spectator}},
 		}})
 	})
@@ -176,5 +176,6 @@ func (r *Room) admit(a *applicant) {
 }
 
 func (r *Room) storeSession(s *session) {
+	r.roster.joined = true
 	r.log.onceStored(func() { s.stored, r.entering = true, true })
 }

@@ -18,8 +18,7 @@ type logState struct {
 	writing    bool
 	cutAt      time.Time
 	storedAt   time.Time
-	lastCut    []byte            // the snapshot that a failed game resumes from
-	roster     *clusterpb.Roster // as last cut
+	lastCut    []byte // the snapshot that a failed game resumes from
 	protection roomdv1.Protection
 	// exposed is how much unprotected play the last write left for the next to store.
 	exposed time.Duration

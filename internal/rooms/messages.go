@@ -83,7 +83,7 @@ func (r *Room) sendMessages(messages []*roomdv1.OutgoingMessage) {
 	for _, outgoing := range messages {
 		frame := encode(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Message{Message: outgoing.GetMessage()}})
 		var to []Recipient
-		for _, s := range r.seats {
+		for _, s := range r.seats.list {
 			switch c := s.session.client; {
 			case c == nil || !r.state.world.Includes(outgoing.GetAudience(), s.actor, s.spectator):
 			case c.entered:

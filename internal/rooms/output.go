@@ -66,7 +66,7 @@ func (r *Room) broadcast(frame *roomdv1.PlayResponse) {
 }
 
 func (r *Room) viewers() (to []Recipient) {
-	for _, s := range r.seats {
+	for _, s := range r.seats.list {
 		if c := s.viewer(); c != nil {
 			to = append(to, Recipient{Conn: c.conn})
 		}

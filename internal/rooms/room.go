@@ -21,7 +21,7 @@
 //
 // The files, by subject:
 //
-//	who is here         connections, attach, join, profile, holds, superseded, enter, seats, grace, session
+//	who is here         connections, attach, join, profile, holds, superseded, enter, seats, roster, grace, session
 //	what they send      inputs, commands, backend
 //	what it asks        requests, errands, moves, linger
 //	what it is asked    askers, received
@@ -77,7 +77,7 @@ type Room struct {
 	events    eventQueue
 	state     state
 
-	seats      []*seat // in the order taken
+	seats      seats
 	seatOf     map[string]*seat
 	applicants map[string]*applicant
 	holds      holds
@@ -100,7 +100,7 @@ type Room struct {
 	faults   faultState
 
 	earlyMessages []*roomdv1.OutgoingMessage // sent before anyone could be attached
-	roster        *clusterpb.Roster          // as last stored
+	roster        rosterState
 	reportDue     bool
 }
 
@@ -177,7 +177,7 @@ func (r *Room) startFrom(state *roomdv1.State) *roomdv1.Start {
 		Requested:      r.requests.last,
 		AwaitedReplies: r.requests.awaited(),
 	}
-	for _, s := range r.seats {
+	for _, s := range r.seats.list {
 		start.Seats = append(start.Seats, r.describe(s))
 	}
 	return start
@@ -227,20 +227,21 @@ func (r *Room) Done() bool { return r.stage == done }
 // Next is when Turn or Cut may next have something to give, if nothing else
 // happens first. It is zero if there is no such time.
 func (r *Room) Next(now time.Time) time.Time {
-	return r.clock.expect(now, earliest(earliest(r.nextTurn(now), r.nextWrite(now)), earliest(r.nextBinding(), r.outbox.stallsAt())))
+	next := earliest(earliest(r.nextTurn(now), r.nextWrite(now)), earliest(r.nextBinding(), r.outbox.stallsAt()))
+	return r.clock.expect(now, earliest(next, r.rosterDue()))
 }
 
 // Report returns the host's report on the room, or nil if nothing has changed since the last.
 func (r *Room) Report() *clusterpb.Report {
-	if !r.reportDue {
+	if due := r.rosterDue(); !r.reportDue && (due.IsZero() || due.After(r.now)) {
 		return nil
 	}
-	r.reportDue = false
+	r.reportDue, r.roster.unreported, r.roster.reportedAt = false, false, r.now
 	report := &clusterpb.Report{
 		RoomId:        r.spec.GetId(),
 		Epoch:         r.epoch,
 		State:         clusterpb.ReportState_REPORT_STATE_RUNNING,
-		Roster:        r.roster,
+		Roster:        r.roster.stored,
 		NoticeId:      r.notice.id,
 		NoticeOver:    r.notice.over,
 		FailoverEpoch: r.failoverEpoch,

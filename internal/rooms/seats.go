@@ -2,7 +2,6 @@ package rooms
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -23,11 +22,25 @@ type seat struct {
 	announced bool                // the join is stored, so other players may be shown the seat
 }
 
+// seats is the room's seats, with what would otherwise take a pass over them.
+type seats struct {
+	list                []*seat // in the order taken
+	players, spectators uint32
+}
+
+func (ss *seats) count(spectators bool) *uint32 {
+	if spectators {
+		return &ss.spectators
+	}
+	return &ss.players
+}
+
 func (s *seat) departing() bool { return s.leaving != roomdv1.LeaveReason_LEAVE_REASON_UNSPECIFIED }
 
 func (r *Room) addSeat(s *seat) {
-	r.seats = append(r.seats, s)
+	r.seats.list = append(r.seats.list, s)
 	r.seatOf[s.actor] = s
+	*r.seats.count(s.spectator)++
 }
 
 func (r *Room) restoreSeat(stored *clusterpb.StoredSeat) {
@@ -60,7 +73,7 @@ func (r *Room) describe(s *seat) *roomdv1.Seat {
 
 func (r *Room) seatList() []*roomdv1.Seat {
 	var list []*roomdv1.Seat
-	for _, s := range r.seats {
+	for _, s := range r.seats.list {
 		if s.announced {
 			list = append(list, r.describe(s))
 		}
@@ -106,7 +119,8 @@ func (r *Room) removeSeat(s *seat, reason roomdv1.LeaveReason, detail string) {
 		return
 	}
 	delete(r.seatOf, s.actor)
-	r.seats = slices.DeleteFunc(r.seats, func(other *seat) bool { return other == s })
+	*r.seats.count(s.spectator)--
+	r.seats.list = slices.DeleteFunc(r.seats.list, func(other *seat) bool { return other == s })
 	r.events.withdraw(func(w *work) bool { return w.seat == s })
 	if !s.spectator {
 		r.emptySince = r.clock.reading
@@ -118,7 +132,7 @@ func (r *Room) removeSeat(s *seat, reason roomdv1.LeaveReason, detail string) {
 	r.endSession(s.session, ended)
 	r.noteWhereabouts(s.actor)
 	r.log.onceStored(func() {
-		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatLeft{
+		r.tellOf(s.actor, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_SeatLeft{
 			SeatLeft: &roomdv1.SeatLeft{Actor: s.actor, Reason: reason},
 		}})
 	})
@@ -128,21 +142,4 @@ func (r *Room) removeSeat(s *seat, reason roomdv1.LeaveReason, detail string) {
 	if waiting := r.applicants[s.actor]; waiting != nil && !r.Lingers() {
 		r.askGame(waiting)
 	}
-}
-
-func (r *Room) cutRoster() *clusterpb.Roster {
-	roster := &clusterpb.Roster{Properties: r.state.properties, Locked: r.state.locked, Reserved: r.holds.actors((*hold).invites), Held: r.holds.actors((*hold).onlyHolds)}
-	for _, s := range r.seats {
-		roster.Seats = append(roster.Seats, &roomdv1.Seat{Actor: s.actor, Spectator: s.spectator, InGrace: s.grace.known})
-	}
-	return roster
-}
-
-// rosterIs reports whether cutRoster would give the same again.
-func (r *Room) rosterIs(roster *clusterpb.Roster) bool {
-	return roster != nil && roster.GetLocked() == r.state.locked && maps.Equal(roster.GetProperties(), r.state.properties) &&
-		slices.Equal(roster.GetReserved(), r.holds.actors((*hold).invites)) && slices.Equal(roster.GetHeld(), r.holds.actors((*hold).onlyHolds)) &&
-		slices.EqualFunc(roster.GetSeats(), r.seats, func(cut *roomdv1.Seat, s *seat) bool {
-			return cut.GetActor() == s.actor && cut.GetSpectator() == s.spectator && cut.GetInGrace() == s.grace.known
-		})
 }

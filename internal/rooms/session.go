@@ -54,7 +54,7 @@ func (r *Room) playing(conn Conn) *seat {
 // sessions yields those of the seats, the backends' and the rooms'.
 func (r *Room) sessions() iter.Seq[*session] {
 	return func(yield func(*session) bool) {
-		for _, s := range r.seats {
+		for _, s := range r.seats.list {
 			if !yield(s.session) {
 				return
 			}

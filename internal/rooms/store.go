@@ -84,7 +84,7 @@ func (r *Room) cutFrame(delta *clusterpb.Delta) *clusterpb.Snapshot {
 		s.cut = s.saved
 	}
 	resultBytes := r.outbox.bytes
-	for _, s := range r.seats {
+	for _, s := range r.seats.list {
 		stored := s.store()
 		// Kept results are optional, and must not make the entry too large to write.
 		if resultBytes += s.session.resultBytes + 8*len(s.session.results); resultBytes > limits.StoredResults {
@@ -92,11 +92,7 @@ func (r *Room) cutFrame(delta *clusterpb.Delta) *clusterpb.Snapshot {
 		}
 		snapshot.Seats = append(snapshot.Seats, stored)
 	}
-	if !r.rosterIs(r.log.roster) {
-		roster := r.cutRoster()
-		r.log.roster = roster
-		r.log.afterNext = append(r.log.afterNext, func() { r.roster, r.reportDue = roster, true })
-	}
+	r.cutRoster()
 	return snapshot
 }
 
@@ -153,5 +149,5 @@ func (r *Room) nextWrite(now time.Time) time.Time {
 // countingDown reports whether the passing of time is itself worth storing.
 // Without that, a failover would restart a long timer or grace window.
 func (r *Room) countingDown() bool {
-	return len(r.state.timers) > 0 || slices.ContainsFunc(r.seats, func(s *seat) bool { return s.grace.known })
+	return len(r.state.timers) > 0 || slices.ContainsFunc(r.seats.list, func(s *seat) bool { return s.grace.known })
 }

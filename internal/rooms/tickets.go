@@ -34,7 +34,7 @@ func (r *Room) redeem(req *roomdv1.Redeem) {
 	reply := func() {
 		r.sendToAuthority(&roomdv1.BindResponse{Frame: &roomdv1.BindResponse_Redeemed{Redeemed: answer}})
 	}
-	i := slices.IndexFunc(r.seats, func(s *seat) bool {
+	i := slices.IndexFunc(r.seats.list, func(s *seat) bool {
 		return !s.departing() && hmac.Equal([]byte(r.binding.ticket(s)), []byte(req.GetTicket()))
 	})
 	switch err := limits.CheckText("the request id", req.GetRequestId()); {
@@ -42,12 +42,12 @@ func (r *Room) redeem(req *roomdv1.Redeem) {
 		answer.Refusal = err.Error()
 	case i < 0:
 		answer.Refusal = "no seat in this room has that ticket"
-	case redeemed(r.seats[i].session.ticket) && r.seats[i].session.ticket.GetRedeemedBy() != req.GetRequestId():
+	case redeemed(r.seats.list[i].session.ticket) && r.seats.list[i].session.ticket.GetRedeemedBy() != req.GetRequestId():
 		answer.Refusal = "the ticket has been used"
 	case len(r.log.afterNext) >= maxUnannounced:
 		answer.Refusal = "too much waits for the room's store"
 	default:
-		s := r.seats[i]
+		s := r.seats.list[i]
 		answer.Actor = s.actor
 		s.session.ticket = &clusterpb.StoredTicket{Serial: s.session.ticket.GetSerial(), RedeemedBy: new(req.GetRequestId())}
 		r.returnFromGrace(s)

@@ -39,7 +39,7 @@ func (r *Room) dueTurn(now time.Time) *roomdv1.Turn {
 	case r.still():
 		return nil
 	case r.stage == holding:
-		if now.Before(r.holdUntil) && slices.ContainsFunc(r.seats, (*seat).expected) {
+		if now.Before(r.holdUntil) && slices.ContainsFunc(r.seats.list, (*seat).expected) {
 			return nil
 		}
 		r.stage = running
@@ -108,7 +108,7 @@ func (r *Room) nextTurn(now time.Time) time.Time {
 	case r.still():
 		return time.Time{}
 	case r.stage == holding:
-		if slices.ContainsFunc(r.seats, (*seat).expected) {
+		if slices.ContainsFunc(r.seats.list, (*seat).expected) {
 			return r.holdUntil
 		}
 		return now

@@ -51,8 +51,8 @@ func (r *Room) sendParts(clients []*client, updates *world.Updates) {
 
 // entered lists the connections that have entered, in seat order.
 func (r *Room) entered() []*client {
-	clients := make([]*client, 0, len(r.seats))
-	for _, s := range r.seats {
+	clients := make([]*client, 0, len(r.seats.list))
+	for _, s := range r.seats.list {
 		if c := s.viewer(); c != nil {
 			clients = append(clients, c)
 		}

@@ -128,6 +128,9 @@ func (r *Router) createFor(ctx context.Context, req *roomdv1.CreateRoomRequest, 
 	if seats := spec.GetType().GetCapacity(); len(reserved) > int(seats) {
 		return "", apierr.New(apierr.Invalid, "%d actors are reserved, and a room of type %q has %d seats", len(reserved), req.GetType(), seats)
 	}
+	if len(reserved) > limits.Places {
+		return "", apierr.New(apierr.Invalid, "%d actors are reserved: the limit is %d", len(reserved), limits.Places)
+	}
 	first, err := rooms.FirstFor(spec, req, reserving)
 	if err != nil {
 		return "", invalid(err)
@@ -148,7 +151,8 @@ func (r *Router) createFor(ctx context.Context, req *roomdv1.CreateRoomRequest, 
 	if err := r.logs.Create(ctx, first); err != nil {
 		return "", apierr.New(apierr.Unavailable, "NATS cannot store a new room: %v", err)
 	}
-	id, revision, err := r.store.Create(ctx, record, &clusterpb.Roster{Properties: req.GetProperties(), Reserved: reserved}, gate)
+	roster := rooms.RosterFor(spec.GetType(), &clusterpb.Roster{Properties: req.GetProperties(), Reserved: reserved})
+	id, revision, err := r.store.Create(ctx, record, roster, gate)
 	if id == "" {
 		return "", unavailable(err) // the record may be stored, so the log must stay
 	}

@@ -79,7 +79,7 @@ func (s *playerTable) deliver(stream *link.Stream, d *clusterpb.Delivery) {
 		case clusterpb.DeliveryKind_DELIVERY_KIND_ENTERED:
 			at := m.attachment.Load()
 			at.entered.Store(true)
-			m.resume, m.epoch, m.lastDetail = true, at.epoch, ""
+			m.resume, m.stranger, m.epoch, m.lastDetail = true, false, at.epoch, ""
 		case clusterpb.DeliveryKind_DELIVERY_KIND_REFUSED:
 			s.remove(m, &apierr.Error{Detail: d.GetError()})
 			continue

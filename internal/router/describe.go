@@ -9,6 +9,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/invite"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -41,12 +42,7 @@ func description(who auth.Claims, record *clusterpb.RoomRecord, roster *clusterp
 	if code, ok := invite.Of(described.Key); ok {
 		described.Key, described.Code = "", code
 	}
-	described.Players = uint32(len(described.Reserved))
-	for _, seat := range described.Seats {
-		if !seat.GetSpectator() {
-			described.Players++
-		}
-	}
+	described.Players = rooms.Counts(roster).GetPlayers() + roster.GetCounts().GetReserved() + uint32(len(described.Reserved))
 	if who.Scope != auth.Player {
 		described.Build = record.GetLastBuild()
 		return described

@@ -13,6 +13,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -102,20 +103,16 @@ func (r *Router) describeDrain(fleet drain.Fleet, host *drain.Host) *roomdv1.Dra
 		default:
 			continue
 		}
-		for _, seat := range r.roster(room).GetSeats() {
-			if !seat.GetSpectator() {
-				players[room.ID()]++
-			}
-		}
+		players[room.ID()] = rooms.Counts(r.roster(room)).GetPlayers()
 	}
 	slices.SortFunc(staying, func(a, b *clusterpb.RoomRecord) int { return cmp.Compare(a.GetSpec().GetId(), b.GetSpec().GetId()) })
-	rooms := append(fleet.Preview(host, staying), leaving...)
-	slices.SortFunc(rooms, func(a, b *roomdv1.DrainRoom) int { return cmp.Compare(a.GetId(), b.GetId()) })
-	for _, room := range rooms {
+	listed := append(fleet.Preview(host, staying), leaving...)
+	slices.SortFunc(listed, func(a, b *roomdv1.DrainRoom) int { return cmp.Compare(a.GetId(), b.GetId()) })
+	for _, room := range listed {
 		room.Players = players[room.GetId()]
 	}
 	return &roomdv1.Drain{
 		Host: host.Name(), Incarnation: incarnation, Reason: words.Of(current.GetCause()), Deadline: current.GetDeadline(),
-		Rooms: rooms, Exits: host.Exits(),
+		Rooms: listed, Exits: host.Exits(),
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -57,6 +58,11 @@ func (r *Router) mayEnter(who auth.Claims, room *presence.Room) bool {
 	return !who.Guest || openTo(who.Subject, room.Record.GetSpec(), r.roster(room))
 }
 
+// hostDecides reports whether only a room's host knows if a guest has a seat or a reservation there.
+func (r *Router) hostDecides(room *presence.Room) bool {
+	return room.Record.GetSpec().GetType().GetHideRoster() && r.effectiveRecord(room).GetEnding() == nil
+}
+
 // findOpenRoom is findRoom for a room that the caller is to learn about.
 func (r *Router) findOpenRoom(ctx context.Context, id string) (*presence.Room, error) {
 	room, err := r.findRoom(ctx, id)
@@ -81,8 +87,7 @@ func (r *Router) turnAway(p *player, room *presence.Room, hello *roomdv1.Hello) 
 }
 
 func closedToGuests(room *presence.Room) error {
-	return apierr.New(apierr.Forbidden, `the room takes no guests: it must be created after its type %q declares "guests: true", `+
-		`or by a backend that reserves a seat for this guest`, room.Record.GetSpec().GetType().GetName())
+	return rooms.ClosedToGuests(room.Record.GetSpec().GetType())
 }
 
 func typeClosedToGuests(name string) error {

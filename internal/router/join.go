@@ -130,7 +130,8 @@ func (r *Router) seatByFilter(ctx context.Context, p *player, hello *roomdv1.Hel
 
 // seat checks that the room is open to the player and its limit of rooms, and then calls playerTable.seat.
 func (r *Router) seat(ctx context.Context, p *player, id string, hello *roomdv1.Hello) error {
-	if room := r.cache.Room(id); room != nil && !r.mayEnter(caller(ctx), room) {
+	room := r.cache.Room(id)
+	if p.stranger = room != nil && !r.mayEnter(caller(ctx), room); p.stranger && !r.hostDecides(room) {
 		return r.turnAway(p, room, hello)
 	}
 	if !hello.GetResume() {

@@ -39,6 +39,8 @@ type player struct {
 	sender
 	actor  string
 	claims string
+	// stranger is set for a guest that its room may not be open to, until it has entered.
+	stranger bool
 	// One of these is set for a backend or a room, which comes only to have it answered.
 	command    *roomdv1.SendCommandRequest
 	ask        *clusterpb.Ask

@@ -121,6 +121,9 @@ func (s *playerTable) reconcile(m *member, room *presence.Room) {
 	if owner.GetState() == clusterpb.ReportState_REPORT_STATE_CLOSED {
 		ending = owner.GetEnding() // it is stored, and etcd may be out of reach
 	}
+	if ending != nil && m.stranger {
+		ending = &roomdv1.Ending{Reason: ending.GetReason()}
+	}
 	switch phase := record.GetPhase(); {
 	case ending != nil && m.resume:
 		m.send(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Ended{

@@ -12,6 +12,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	"github.com/roomd-dev/roomd/internal/presence"
+	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -41,6 +42,7 @@ type bucket struct {
 type vacancy struct {
 	spec    *clusterpb.Spec
 	roster  *clusterpb.Roster
+	taken   *clusterpb.SeatCounts
 	buckets map[bucket]bool
 	// pending counts the searches that were sent here, and that the roster does not show yet.
 	pending map[searcher]int
@@ -94,7 +96,11 @@ func (v *vacancies) refresh(id string) {
 		entry = &vacancy{spec: room.Record.GetSpec(), pending: map[searcher]int{}}
 		v.byRoom[id] = entry
 	}
-	entry.roster = cmp.Or(v.links.Owner(room.Record).GetRoster(), room.Roster)
+	roster := cmp.Or(v.links.Owner(room.Record).GetRoster(), room.Roster)
+	if roster != entry.roster && roster.GetCounts() != nil {
+		clear(entry.pending) // counts do not say who has come, and too many tries do less harm than too few
+	}
+	entry.roster, entry.taken = roster, rooms.Counts(roster)
 	for _, seat := range entry.roster.GetSeats() {
 		delete(entry.pending, searcher{seat.GetActor(), seat.GetSpectator()})
 	}
@@ -128,20 +134,17 @@ func (e *vacancy) free(spectator bool) int {
 	if e.roster.GetLocked() {
 		return 0
 	}
-	free := int(e.spec.GetType().GetSpectators())
-	if !spectator {
-		free = int(e.spec.GetType().GetCapacity()) - len(e.roster.GetReserved())
+	if spectator {
+		return int(e.spec.GetType().GetSpectators()) - int(e.taken.GetSpectators())
 	}
-	for _, seat := range e.roster.GetSeats() {
-		if seat.GetSpectator() == spectator {
-			free--
-		}
-	}
-	return free
+	return int(e.spec.GetType().GetCapacity()) - int(e.taken.GetPlayers()+e.taken.GetReserved())
 }
 
 func (e *vacancy) hasSeat(who searcher) bool {
 	free := e.free(who.spectator)
+	if free > len(e.pending) {
+		return true
+	}
 	for other := range e.pending {
 		if other.spectator == who.spectator && other != who {
 			free--

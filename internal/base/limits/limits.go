@@ -65,10 +65,11 @@ const (
 	Entities              = 50_000
 	Fields                = 64 // of one entity
 	Timers                = 1000
-	Groups                = 16            // that one actor is in
-	Viewers               = 4 * Seats     // actors that have groups or a place to look from
-	Scale                 = 1_000_000_000 // steps of a field's precision in 1
-	Seats                 = 1000          // for players, and again for spectators
+	Groups                = 16              // that one actor is in
+	Viewers               = 4 * HiddenSeats // actors that have groups or a place to look from
+	Scale                 = 1_000_000_000   // steps of a field's precision in 1
+	Seats                 = 1000            // for players, and again for spectators
+	HiddenSeats           = 10_000          // for players, in a type that hides its roster
 	TickRate              = 240
 	InputsPerTick         = 8         // of one seat; the oldest are dropped
 	PendingCommands       = 256       // of one session

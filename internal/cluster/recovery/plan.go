@@ -81,7 +81,7 @@ func fromLog(now time.Time, id string, old *presence.Room, head snapshot.Head) s
 	if was.GetDetail() == recoveredDetail && was.GetHost() == nil && was.GetEpoch() > head.Epoch {
 		record.Epoch = was.GetEpoch() // an earlier run has raised it
 	}
-	s.next = &presence.Room{Record: record, Roster: roster(stored)}
+	s.next = &presence.Room{Record: record, Roster: rooms.RosterFor(record.GetSpec().GetType(), roster(stored))}
 	detail := fmt.Sprintf("it resumes from tick %d", stored.GetTick())
 	if old == nil {
 		return s.as(Rebuilt, detail)

@@ -84,7 +84,7 @@ func (c *checker) find(t *roomdv1.RoomType) []Problem {
 	c.name("game", t.GetGame())
 	c.choice("authority", t.GetAuthority(), optional)
 	c.count("tick_rate", t.GetTickRate(), 0, limits.TickRate)
-	c.count("capacity", t.GetCapacity(), 1, limits.Seats)
+	c.capacity(t)
 	c.count("spectators", t.GetSpectators(), 0, limits.Seats)
 	c.duration("snapshot_interval", t.GetSnapshotInterval(), required, 10*time.Millisecond, time.Hour)
 	c.duration("grace", t.GetGrace(), required, 0, 30*day)
@@ -99,6 +99,9 @@ func (c *checker) find(t *roomdv1.RoomType) []Problem {
 	c.duration("authority_grace", t.GetAuthorityGrace(), optional, 10*time.Millisecond, time.Hour)
 	c.duration("max_lifetime", t.GetMaxLifetime(), optional, 10*time.Millisecond, 365*day)
 	c.masterClaims(t)
+	if t.GetHideRoster() && PlayerRun(t) {
+		c.refuse("hide_roster", "cannot go with authority: player, since a master client learns of every seat")
+	}
 	return c.problems
 }
 
@@ -131,6 +134,17 @@ func (c *checker) name(key, name string) {
 func (c *checker) count(key string, n, least, most uint32) {
 	if n < least || n > most {
 		c.refuse(key, "%d is out of range: use %d to %d", n, least, most)
+	}
+}
+
+func (c *checker) capacity(t *roomdv1.RoomType) {
+	switch n := t.GetCapacity(); {
+	case t.GetHideRoster():
+		c.count("capacity", n, 1, limits.HiddenSeats)
+	case n > limits.Seats && n <= limits.HiddenSeats:
+		c.refuse("capacity", "%d is out of range: use 1 to %d, or up to %d with hide_roster", n, limits.Seats, limits.HiddenSeats)
+	default:
+		c.count("capacity", n, 1, limits.Seats)
 	}
 }
 
