@@ -29,6 +29,10 @@ func TestTypeScriptHasTheSameLimits(t *testing.T) {
 			"hookRequests": limits.HookRequests, "hookRequestBytes": limits.HookRequestBytes, "maxHold": int(limits.MaxHold.Milliseconds()),
 			"maxRequestTimeout": int(limits.MaxRequestTimeout.Milliseconds()), "maxProfileTimeout": int(limits.MaxProfileTimeout.Milliseconds()),
 		},
+		"testing/outgoing.ts": {
+			"timeout": int(limits.RequestTimeout.Milliseconds()), "hold": int(limits.Hold.Milliseconds()),
+			"profileTimeout": int(limits.ProfileTimeout.Milliseconds()), "sentRequests": limits.SentRequests, "sentBytes": limits.SentBytes,
+		},
 		"testing/calls.ts": {
 			"inputBody": limits.InputBody, "body": limits.Body, "params": limits.Params,
 			"clientNesting": limits.ClientNesting, "inputsPerTick": limits.InputsPerTick,

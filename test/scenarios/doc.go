@@ -9,7 +9,8 @@
 // A step may act, with the key do, and its other keys say what must then be so.
 // Unless it gives an error or faults, there must be none. An error is matched in
 // part, and all else in full. A room is created with no options, unless the first
-// step creates or loads one. The verbs and keys are in run_test.go.
+// step creates or loads one. A step is about that room, unless its key in gives the id of
+// another. The verbs and keys are in run_test.go and cluster_test.go.
 //
 // The game does what a script says: a list of operations, which are in game_test.go,
 // ships_test.go and requests_test.go. Commands, inputs and the room's parameters are scripts,

@@ -11,13 +11,13 @@ import (
 
 // asked is the third argument of the operation "ask", after the request's kind and name.
 type asked struct {
-	To              room.To
-	Backend         string
-	Body, Context   json.RawMessage
-	Actors          []string
-	Payloads        map[string]string // by actor
-	Timeout, Hold   int
-	KeepSeats, Mute bool // with Mute, the operation has no value
+	To            room.To
+	Backend       string
+	Body, Context json.RawMessage
+	Actors        []string
+	Payloads      map[string]string // by actor
+	Timeout, Hold int
+	KeepSeats     bool
 }
 
 // ask makes a request, whose id is the operation's value.
@@ -40,7 +40,7 @@ func ask(r *room.Room, op operation) any {
 		}
 		actors, places = append(actors, place.Actor), append(places, place)
 	}
-	id := map[string]func() string{
+	return map[string]func() string{
 		"create":  func() string { return r.CreateRoom(name, a.To, options) },
 		"reserve": func() string { return r.Reserve(name, a.To, places, options) },
 		"move":    func() string { return r.Move(name, a.To, places, options) },
@@ -48,10 +48,6 @@ func ask(r *room.Room, op operation) any {
 		"call":    func() string { return r.Call(name, a.Backend, body(0), options) },
 		"watch":   func() string { return r.Watch(name, a.To, actors, options) },
 	}[op.text(1)]()
-	if a.Mute {
-		return nil
-	}
-	return id
 }
 
 // withRequests adds the hooks about other rooms and backends.

@@ -70,7 +70,7 @@ func runScenarios(t *testing.T, builds map[string]engine.Game) {
 	for _, path := range paths {
 		for _, s := range readYAML[[]scenario](t, path) {
 			t.Run(s.Name, func(t *testing.T) {
-				r := &run{TB: t, builds: builds, declared: declare(t, s.Type), queued: map[string][]*roomtest.Result{}}
+				r := &run{TB: t, builds: builds, declared: declare(t, s.Type), queued: map[string][]*roomtest.Result{}, logged: map[string][]string{}}
 				for n, step := range s.Steps {
 					if err := r.check(step); err != nil {
 						t.Fatalf("%s, step %d: %v", path, n+1, err)
@@ -88,7 +88,8 @@ type run struct {
 	declared *roomdv1.RoomType
 	room     *roomtest.Room
 	queued   map[string][]*roomtest.Result
-	logged   []string // at the last look
+	logged   map[string][]string // by room, at the last look
+	calls    []any               // of the backend, since the last look
 }
 
 type fatal struct{ error }
@@ -121,6 +122,10 @@ func (r *run) check(step map[string]any) error {
 	if r.room == nil && (do == nil || do[0] != "create" && do[0] != "load") {
 		must(r.act("create", nil))
 	}
+	if id, ok := step["in"].(string); ok {
+		defer func(first *roomtest.Room) { r.room = first }(r.room)
+		r.room = r.room.Cluster().Room(id)
+	}
 	if do != nil {
 		answer, err = r.act(do[0].(string), do[1:])
 	}
@@ -130,7 +135,7 @@ func (r *run) check(step map[string]any) error {
 	wanted := map[string]any{"faults": []any{}}
 	maps.Copy(wanted, step)
 	for key, want := range wanted {
-		if key == "do" || key == "error" || r.room == nil && key == "faults" {
+		if key == "do" || key == "in" || key == "error" || r.room == nil && key == "faults" {
 			continue
 		}
 		if got, want := plain(r.observe(key, want, answer)), plain(want); !reflect.DeepEqual(got, want) {
@@ -215,7 +220,7 @@ func (r *run) act(verb string, args []any) (answer room.Body, err error) {
 	case "close":
 		r.room.Close()
 	default:
-		return r.play(verb, first.(string), args[1:])
+		return r.actInCluster(verb, args)
 	}
 	return nil, err
 }
@@ -240,6 +245,8 @@ func (r *run) play(verb, actor string, args []any) (answer room.Body, err error)
 		p.Drop()
 	case "return":
 		err = p.Return()
+	case "follow":
+		_, err = p.Follow()
 	case "leave":
 		p.Leave()
 	default:
@@ -258,11 +265,17 @@ func (r *run) observe(key string, want any, answer room.Body) any {
 	case "score":
 		return roomtest.Get[map[string]int](r.room.View(), "score")
 	case "log": // what is new since the last look
-		old, lines := r.logged, roomtest.Get[note](r.room.View(), "log").Lines
-		for r.logged = lines; len(old) > 0 && len(lines) > 0 && old[0] == lines[0]; {
+		old, lines := r.logged[r.room.ID()], roomtest.Get[note](r.room.View(), "log").Lines
+		for r.logged[r.room.ID()] = lines; len(old) > 0 && len(lines) > 0 && old[0] == lines[0]; {
 			old, lines = old[1:], lines[1:]
 		}
 		return lines
+	case "calls":
+		list, r.calls = append(list, r.calls...), nil
+	case "rooms":
+		for _, other := range r.room.Cluster().Rooms() {
+			list = append(list, other.ID())
+		}
 	case "clock":
 		return []any{r.room.Tick(), r.room.Now().Milliseconds()}
 	case "seats":
@@ -310,6 +323,11 @@ func (r *run) observePlayer(key, actor string) any {
 			found[id] = roomtest.Get[map[string]room.Body](p.View(), id)
 		}
 		return found
+	case "moving":
+		if to, ok := p.Moving(); ok {
+			return to.ID()
+		}
+		return nil
 	case "ended":
 		if why, ended := p.Ended(); ended {
 			return []any{why.Reason, why.Detail}

@@ -4,15 +4,27 @@ import type { Unchecked } from "./hooks.ts";
 export interface Ticket {
   readonly id: string;
   readonly actors: readonly string[];
+  /** The mean of its actors'. */
   readonly rating: number;
   readonly properties: Readonly<Record<string, string>>;
   readonly waitedMs: number;
 }
 
-/** A queue's declaration. */
+/** A queue's declaration, with the keys of its YAML. */
 export interface Queue {
   readonly name: string;
-  readonly [key: string]: Unchecked;
+  /** Of the rooms that it makes. */
+  readonly type: string;
+  readonly teams: number;
+  readonly team_size: number;
+  readonly min_players?: number;
+  readonly equal?: readonly string[];
+  readonly properties?: readonly string[];
+  readonly window?: number;
+  readonly window_growth?: number;
+  readonly max_window?: number;
+  readonly params?: Unchecked;
+  readonly [key: string]: unknown;
 }
 
 /** Tickets that are to play together. */
@@ -21,5 +33,5 @@ export interface Match {
   readonly teams: readonly (readonly string[])[];
 }
 
-/** Chooses matches among a queue's tickets. Those that it leaves out wait on. */
+/** Gets the waiting tickets, the oldest first, when they change and each second. Those that it leaves out go on waiting. */
 export type Pairing = (tickets: Ticket[], queue: Queue) => readonly Match[];

@@ -5,24 +5,37 @@ import { test } from "node:test";
 import { isDeepStrictEqual } from "node:util";
 import type { Unchecked } from "../src/hooks.ts";
 import * as sdk from "../src/index.ts";
-import { loadRoom, Refusal, type Result, type TestPlayer, type TestRoom, testRoom } from "../src/testing/index.ts";
+import {
+  loadRoom,
+  Refusal,
+  type Result,
+  type TestPlayer,
+  type TestRoom,
+  testRoom,
+  Unreachable,
+} from "../src/testing/index.ts";
 import { buildsOn, freshThing, words } from "./scripted.ts";
 import { shared, sharedFolder, sharedText } from "./shared.ts";
 
 interface Step extends Record<string, unknown> {
   do?: [verb: string, ...args: Unchecked[]];
+  in?: string;
   error?: string;
 }
 
 const builds = buildsOn(sdk);
 const build = (name: string) => builds[name] ?? assert.fail(`there is no build ${name}`);
 
+const aQueue = { room: "queue", type: "roomd.queue" };
+
 class Run {
   readonly #type: object;
   #room!: TestRoom<Unchecked>;
   readonly #queued: Record<string, Result[]> = {};
-  /** At the last look. */
-  #logged: string[] = [];
+  /** By room, at the last look. */
+  readonly #logged: Record<string, string[]> = {};
+  /** Of the backend, since the last look. */
+  readonly #calls: unknown[] = [];
 
   constructor(changes: object) {
     const entries = Object.entries({ ...shared<object>("type.yaml"), ...changes });
@@ -30,7 +43,14 @@ class Run {
     this.#type = Object.fromEntries(entries.map(([key, value]) => [camelCase(key), value]));
   }
 
-  check({ do: [verb, ...args] = [""], error = "", ...wanted }: Step, where: string): void {
+  check({ in: id, ...step }: Step, where: string): void {
+    const first = this.#room;
+    if (id) this.#room = first.cluster.room(id);
+    this.#check(step, where);
+    if (id) this.#room = first;
+  }
+
+  #check({ do: [verb, ...args] = [""], error = "", ...wanted }: Step, where: string): void {
     if (!this.#room && verb !== "create" && verb !== "load") this.#act("create", []);
     let answer: unknown;
     let thrown = "";
@@ -60,6 +80,22 @@ class Run {
       transfer: () => room.transfer(),
       upgrade: () => room.upgrade(build(first)),
       close: () => room.close(),
+      bank: () =>
+        room.cluster.backend("bank", ({ from, name, body }) => {
+          this.#calls.push([from.room, name, body]);
+          if (first === "refuses") throw new sdk.Reject("no funds");
+          if (first === "is down") throw new Unreachable();
+          return body;
+        }),
+      delay: () => room.cluster.setDelay(first),
+      noHost: () => room.cluster.setNoHost(first),
+      reserve: () =>
+        room.reserve(
+          first.map((actor: string) => ({ actor, payload: rest[0] })),
+          { from: aQueue },
+        ),
+      fromRoom: () => room.commandFrom(aQueue, "do", args),
+      follow: () => room.player(first).follow(),
       command: () => room.player(first).command("do", rest),
       rawCommand: () => room.player(first).command(rest[0], rest[1]),
       queue: () => (this.#queued[first] = [...(this.#queued[first] ?? []), room.player(first).queue("do", rest)]),
@@ -84,6 +120,9 @@ class Run {
       things: () => thingsIn(room),
       score: () => room.get("score", "score"),
       log: () => this.#newLines(),
+      calls: () => this.#calls.splice(0),
+      rooms: () => room.cluster.rooms().map(({ id }) => id),
+      moving: byActor(({ moving }) => moving?.roomId),
       clock: () => [room.tick, Math.floor(room.now)],
       seats: () => room.seats.map((seat) => seat.actor),
       values: () => [room.properties, room.locked, new TextDecoder().decode(room.blob)],
@@ -102,10 +141,11 @@ class Run {
   }
 
   #newLines(): string[] {
-    const old = this.#logged;
-    this.#logged = this.#room.get("note", "log").lines;
-    const first = this.#logged.findIndex((line, i) => line !== old[i]);
-    return first < 0 ? [] : this.#logged.slice(first);
+    const old = this.#logged[this.#room.id] ?? [];
+    const lines: string[] = this.#room.get("note", "log").lines;
+    this.#logged[this.#room.id] = lines;
+    const first = lines.findIndex((line, i) => line !== old[i]);
+    return first < 0 ? [] : lines.slice(first);
   }
 }
 

@@ -238,7 +238,7 @@ export function buildsOn({ defineGame, kind, Reject, RoomFull }: typeof SDK): Re
 }
 
 function ask(room: SDK.Room, kind: string, name: string, asked: Unchecked, expand: (arg: unknown) => Unchecked) {
-  const { to, backend, body, context, actors = [], payloads = {}, mute, ...rest } = asked;
+  const { to, backend, body, context, actors = [], payloads = {}, ...rest } = asked;
   const options = { ...rest, context: expand(context) };
   const places = actors.map((actor: string) =>
     actor in payloads ? { actor: expand(actor), payload: payloads[actor] } : expand(actor),
@@ -251,8 +251,7 @@ function ask(room: SDK.Room, kind: string, name: string, asked: Unchecked, expan
     call: () => room.call(name, backend, expand(body), options),
     watch: () => room.watch(name, to, expand(actors), options),
   };
-  const id = kinds[kind]?.();
-  return mute ? undefined : id;
+  return kinds[kind]?.();
 }
 
 function labelled(label: string, text: string | undefined): string {

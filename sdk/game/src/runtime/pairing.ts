@@ -1,6 +1,6 @@
 import type { Definition } from "../game.ts";
 import type { Hooks } from "../hooks.ts";
-import type { Pairing, Ticket } from "../pairing.ts";
+import type { Pairing } from "../pairing.ts";
 import { Reject } from "../reject.ts";
 import type { RoomType } from "../room-type.ts";
 import { finished } from "./check.ts";
@@ -21,7 +21,7 @@ export function typesOf(game: Definition): readonly RoomType[] {
     snapshotInterval: "1m",
     grace: "1s",
     onGraceEnd: "release_seat",
-    emptyTimeout: "10m",
+    emptyTimeout: "1d",
     onDrain: "transfer",
     onLoss: "replace",
   };
@@ -37,20 +37,16 @@ export function definitionFor(game: Definition, type: string): Definition {
 
 function hooksFor(pairing: Pairing): Hooks {
   return {
+    created(room) {
+      if (room.creator.scope === "player") throw new Reject("a player cannot create a pairing room");
+    },
     admit() {
-      throw new Reject("this room pairs a queue's tickets, and takes no players");
+      throw new Reject("a pairing room takes no players");
     },
     roomCommands: {
       pair(_room, { body }) {
         if (!body?.queue || !Array.isArray(body.tickets)) throw new Reject("pair takes a queue and its tickets");
-        // A queue leaves out what is empty.
-        const tickets = body.tickets.map((ticket: Partial<Ticket>) => ({
-          ...ticket,
-          rating: ticket.rating ?? 0,
-          properties: ticket.properties ?? {},
-          waitedMs: ticket.waitedMs ?? 0,
-        }));
-        const matches = finished("pairing", pairing(tickets, body.queue));
+        const matches = finished("pairing", pairing(body.tickets, body.queue));
         if (Array.isArray(matches)) return matches;
         throw new TypeError(`pairing returned ${describe(matches)}: return an array of { teams }, which may be empty`);
       },

@@ -61,7 +61,7 @@ export function sizeOf({ name, context, backend, body, places, to }: Request): n
   return limits.requestOverhead + byteLength(texts.join("")) + bodies + placesSize(places);
 }
 
-export function placesSize(places: Request["places"]): number {
+function placesSize(places: Request["places"]): number {
   const framing = 8;
   return places.reduce((sum, { actor, payload }) => sum + framing + byteLength(actor) + payload.length, 0);
 }

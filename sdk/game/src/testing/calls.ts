@@ -1,3 +1,4 @@
+import type { FailureCode } from "../request.ts";
 import { decode, encodeBody } from "../runtime/cbor.ts";
 import { checkText } from "../runtime/limits.ts";
 import { partsOf } from "../runtime/plain.ts";
@@ -11,10 +12,10 @@ export const clientLimits = {
   inputsPerTick: 8,
 } as const;
 
-/** What the room or its game said no to. The code is the one that a real client gets. */
+/** What the room or its game said no to. The code is the one that a real client, or another room, gets. */
 export class Refusal extends Error {
   override name = "Refusal";
-  readonly code: "rejected" | "refused" | "invalid" | "room_full" | "room_locked" | "room_closed";
+  readonly code: "rejected" | FailureCode;
 
   constructor(code: Refusal["code"], message: string) {
     super(message);

@@ -1,5 +1,6 @@
 import type { Definition } from "../game.ts";
 import type { Duration, RoomType } from "../room-type.ts";
+import { typesOf } from "../runtime/pairing.ts";
 
 /** A room type with nothing left out. Times are in microseconds. */
 export type Declared = ReturnType<typeof resolve>;
@@ -35,7 +36,7 @@ export function whole(what: string, count: number, least: number, most = Infinit
 export function declaredOf(game: Definition, asked: string | Partial<RoomType> = {}): Declared {
   const types = game.types ?? [];
   const name = typeof asked === "string" ? asked : asked.name;
-  const named = types.find((type) => (type.name ?? game.name) === name);
+  const named = typesOf(game).find((type) => (type.name ?? game.name) === name);
   if (typeof asked === "string" && !named) throw new Error(`game "${game.name}" has no room type "${asked}"`);
   return resolve({ name: game.name, ...(named ?? types[0] ?? plain), ...(typeof asked === "string" ? {} : asked) });
 }
@@ -46,8 +47,10 @@ export function resolve(type: RoomType & { name: string }) {
   return {
     name: type.name,
     tickRate: whole(what("tickRate"), type.tickRate, 0, 240),
-    capacity: whole(what("capacity"), type.capacity, 1, 1000),
+    capacity: whole(what("capacity"), type.capacity, 1, type.hideRoster ? 10_000 : 1000),
     spectators: whole(what("spectators"), type.spectators ?? 0, 0, 1000),
+    guests: type.guests ?? false,
+    hideRoster: type.hideRoster ?? false,
     seen: type.durability === "seen",
     onGraceEnd: type.onGraceEnd,
     onLoss: type.onLoss,

@@ -1,33 +1,38 @@
 import type { Definition } from "../game.ts";
-import type { Fault } from "../runtime/messages.ts";
+import type { Sender } from "../request.ts";
+import { noBytes } from "../runtime/bytes.ts";
+import type { Fault, Request } from "../runtime/messages.ts";
 import { Failure } from "../runtime/transactions.ts";
 import { Refusal } from "./calls.ts";
 import { second } from "./declared.ts";
+import type { Tried } from "./errands.ts";
 import { Host } from "./host.ts";
 import { copyOf, type Received, type Spec, type State } from "./model.ts";
+import type { Router } from "./router.ts";
 
 /** How much simulated time a room gets for something that takes a few ticks. */
 const patience = 3600 * second;
-/** How often a room may run with no time passing. */
-const maxSpins = 100_000;
 
-/** Runs a room's hosts, one after another, on a simulated wall clock in microseconds. */
+/** Runs a room's hosts, one after another. */
 export class Driver {
   host: Host;
-  now: number;
   /** The room's clock at the last tick. */
   tickTime: number;
   readonly events: Received[] = [];
   readonly faults: Fault[] = [];
-  readonly #allowFaults: boolean;
-  /** What stopped the room. */
-  #failure: unknown;
+  readonly allowFaults: boolean;
+  readonly #router: Router;
+  #asked = 0;
 
-  constructor(spec: Spec, game: Definition, state: State, allowFaults: boolean) {
-    this.now = this.tickTime = state.time;
-    this.#allowFaults = allowFaults;
+  constructor(router: Router, spec: Spec, game: Definition, state: State, allowFaults: boolean) {
+    this.#router = router;
+    this.tickTime = state.time;
+    this.allowFaults = allowFaults;
     this.host = this.start(spec, game, state);
-    this.switchTo(this.host);
+  }
+
+  get now(): number {
+    return this.#router.clock.now;
   }
 
   start(spec: Spec, game: Definition, state: State): Host {
@@ -38,11 +43,17 @@ export class Driver {
     }
   }
 
-  /** Runs a new host until connected players are back, and their commands since its snapshot have been applied again. */
   switchTo(host: Host): void {
-    if (host !== this.host) this.host.stop();
+    this.host.stop();
+    this.host.errands.keep(() => false);
     this.host = host;
     this.tickTime = host.state.time;
+    this.awaitStart();
+  }
+
+  /** Runs a new host until connected players are back, and their commands since its snapshot have been applied again. */
+  awaitStart(): void {
+    const { host } = this;
     const { seats } = host.state;
     for (const seat of seats) seat.session.sent = seat.applied;
     this.until("the room to start", () => host.started && seats.every((seat) => this.caughtUp(seat.actor)));
@@ -54,6 +65,12 @@ export class Driver {
   }
 
   failover(): void {
+    const { host } = this;
+    if (host.decided && host.lingers) {
+      // It has no game to resume, and all that it knows is stored.
+      if (host.spec.type.onLoss === "close") host.end(host.decided);
+      return;
+    }
     const { spec, game, stored, state } = this.open();
     if (spec.type.onLoss === "close") {
       this.host.end({ reason: "authority_lost", detail: "", result: undefined });
@@ -67,10 +84,11 @@ export class Driver {
   }
 
   transfer(build: Definition, reason: string): void {
+    if (this.host.lingers) return;
     const host = this.open();
     host.announceTransfer(reason);
     this.run(host.spec.type.notice + patience, () => host.noticeOver);
-    if (host.ending) return;
+    if (host.decided) return;
     host.storeSoon();
     host.store(this.now);
     let next: Host;
@@ -80,13 +98,14 @@ export class Driver {
       this.switchTo(this.start(host.spec, host.game, host.stored));
       throw refusal;
     }
+    this.#router.builds.set(build.name, build);
     this.switchTo(next);
   }
 
   /** Returns the host, unless the room has closed. */
   open(): Host {
-    const { ending, spec } = this.host;
-    if (this.#failure) throw this.#failure;
+    const { decided: ending, spec } = this.host;
+    this.#router.clock.check();
     if (ending?.reason === "refused")
       throw new Refusal("refused", `the game refused to create the room: ${ending.detail}`);
     if (ending) throw new Refusal("room_closed", `room ${spec.id} is closed (${ending.reason})`);
@@ -99,39 +118,40 @@ export class Driver {
     this.run(spec.type.tickRate > 0 ? 2 * ticks * second : 0, () => state.tick >= last);
   }
 
-  advance(time: number): void {
-    const end = this.now + time;
-    this.run(time, () => false);
-    this.now = end;
-    this.host.observe(end);
-  }
-
   until(what: string, done: () => boolean): void {
     this.run(patience, done);
-    if (!done() && !this.host.ending) throw new Error(`waited an hour of simulated time for ${what}`);
+    if (!done() && !this.host.decided) throw new Error(`waited an hour of simulated time for ${what}`);
   }
 
-  /** Runs the room until it is done, has closed, or has nothing more to do within the time. */
+  /** Runs the cluster until it is done, this room's game runs no more, or nothing more is due within the time. */
   run(within: number, done: () => boolean): void {
-    if (this.#failure) throw this.#failure;
+    this.#router.clock.run(within, () => done() || this.host.decided !== undefined);
+  }
+
+  /** Like `run`, but goes on while a closed room waits for those whom it is moving. */
+  runOn(within: number, done: () => boolean): void {
+    this.#router.clock.run(within, done);
+  }
+
+  /** Makes a request of this room as if from another, and runs until it is answered. A failure is thrown as a Refusal. */
+  ask(from: Sender, request: Request): Uint8Array {
+    const { trips, clock } = this.#router;
+    const heard: Tried[] = [];
+    const ask = { id: `test ${++this.#asked}`, from, request, reserved: false };
+    trips.send({ ask, wanted: () => true, done: (tried) => heard.push(tried) }, clock.now);
+    clock.run(patience, () => heard.length > 0);
+    const [got] = heard;
+    if (typeof got !== "object") throw new Error(got ?? "waited an hour of simulated time for the reply to a request");
+    if (got.failure) throw new Refusal(got.failure.code, got.failure.message);
+    return got.answer ?? noBytes;
+  }
+
+  turn(): void {
     const { host } = this;
-    const end = this.now + within;
-    this.flush();
-    for (let spins = 0; !done() && !host.ending; spins++) {
-      const next = host.next(this.now);
-      if (next > end) return;
-      if (next > this.now) [this.now, spins] = [next, 0];
-      if (spins > maxSpins) {
-        throw new Error(`the room ran ${maxSpins} times with no time passing: does a timer keep setting itself to 0?`);
-      }
-      host.observe(this.now);
-      try {
-        if (host.turn(this.now)) this.tickTime = host.state.time;
-      } catch (thrown) {
-        this.#failure = explained(thrown);
-        throw this.#failure;
-      }
-      this.flush();
+    try {
+      if (host.turn(this.now)) this.tickTime = host.state.time;
+    } catch (thrown) {
+      throw explained(thrown);
     }
   }
 
@@ -142,7 +162,7 @@ export class Driver {
     for (const event of host.events.splice(0)) this.events.push(event);
     for (const fault of host.faults.splice(0)) {
       const { actor, input, unreadable, cause, stack } = fault;
-      if (this.#allowFaults) this.faults.push(fault);
+      if (this.allowFaults) this.faults.push(fault);
       else if (unreadable) throw new Error(`the game cannot read the input "${input}" of "${actor}": ${cause}`);
       else throw gameError(cause, stack);
     }

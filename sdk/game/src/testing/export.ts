@@ -33,7 +33,7 @@ interface Entity {
 }
 
 /** Reads what `roomd rooms export` wrote. */
-export function readExport(text: string, game: string): { spec: Spec; state: State } {
+export function readExport(text: string, game: string): { spec: Omit<Spec, "created">; state: State } {
   const saved = parse(text);
   if (saved.type.game !== game) throw new Error(`the room runs game "${saved.type.game}", not "${game}"`);
   const type = resolve({
@@ -69,7 +69,10 @@ export function readExport(text: string, game: string): { spec: Spec; state: Sta
     })),
   };
   const creator = { scope: "backend", subject: "" } as const;
-  return { spec: { id: saved.roomId, type, creator, params: bytesOf(saved.params) }, state };
+  return {
+    spec: { id: saved.roomId, key: "", type, creator, reservedOnly: false, params: bytesOf(saved.params) },
+    state,
+  };
 }
 
 function parse(text: string): Snapshot {

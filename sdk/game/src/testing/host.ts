@@ -1,5 +1,6 @@
 import type { Definition } from "../game.ts";
 import type { CloseReason, Notice } from "../hooks.ts";
+import type { Sender } from "../request.ts";
 import { decode, notFinite } from "../runtime/cbor.ts";
 import { declarationOf, rewindOf } from "../runtime/check.ts";
 import { Instance } from "../runtime/instance.ts";
@@ -7,15 +8,20 @@ import { allowance, checkSize, limits } from "../runtime/limits.ts";
 import type { Changes, Fault, Message, Outcome, Start } from "../runtime/messages.ts";
 import type { Call } from "./calls.ts";
 import { second } from "./declared.ts";
+import { Errands } from "./errands.ts";
+import { Holds } from "./holds.ts";
+import { resumeCommands } from "./incoming.ts";
 import { Inputs, type Pace } from "./inputs.ts";
 import { applyTo, copyOf, type Ending, type HeldSeat, type Received, type Spec, type State, seatsOf } from "./model.ts";
-import { Queue } from "./queue.ts";
+import { Outgoing } from "./outgoing.ts";
+import { Queue, type Work } from "./queue.ts";
 import { Seats } from "./seats.ts";
 import { Sight } from "./sight.ts";
+import type { Trip } from "./trips.ts";
 
 /**
  * A model of the host that runs a room from one snapshot until its loss or a transfer. It follows the Go package
- * internal/rooms, and test/scenarios holds it to that. `now` is the wall clock, in microseconds since the room's creation.
+ * internal/rooms, and test/scenarios holds it to that. `now` is the wall clock, in microseconds.
  */
 export class Host {
   readonly spec: Spec;
@@ -23,13 +29,16 @@ export class Host {
   readonly state: State;
   readonly queue = new Queue();
   readonly seats = new Seats(this);
+  readonly holds = new Holds(this);
+  readonly outgoing = new Outgoing(this);
+  readonly errands = new Errands();
   readonly sight: Sight;
   readonly pace: Pace;
   /** The last snapshot. */
   stored: State;
+  /** Set once the game runs no more. The room closes when its moves are over, and then has its `ending`. */
+  decided: Ending | undefined;
   ending: Ending | undefined;
-  /** A request for a seat waits for the game. */
-  applying = false;
   /** Not yet taken by the test. */
   readonly faults: Fault[] = [];
   readonly events: Received[] = [];
@@ -70,6 +79,8 @@ export class Host {
     try {
       const changes = this.#instance.start(start);
       this.#early = changes.messages;
+      this.outgoing.resume();
+      resumeCommands(this);
       this.#apply({ ...changes, messages: [] });
     } catch (thrown) {
       this.stop();
@@ -83,6 +94,18 @@ export class Host {
     return this.#slot !== undefined;
   }
 
+  get lingers(): boolean {
+    return this.decided !== undefined && !this.ending;
+  }
+
+  get closingDown(): boolean {
+    return Boolean(this.decided ?? this.#closing);
+  }
+
+  get sender(): Sender {
+    return { room: this.spec.id, type: this.spec.type.name };
+  }
+
   stop(): void {
     this.#instance.close();
   }
@@ -91,19 +114,47 @@ export class Host {
     this.#changed = this.#urgent = true;
   };
 
+  noteChange(): void {
+    this.#changed = true;
+  }
+
+  /** Queues work that goes on without the game, if the room closes first. */
+  tellGame(work: Work): void {
+    if (this.decided) work.settle?.(undefined);
+    else this.queue.add({ ...work, outlivesGame: true });
+  }
+
+  /** Hands over the tries that are due, and tells players of their moves. */
+  dispatch(now: () => number): Trip[] {
+    const trips = this.errands.due(() => now() - this.#behind);
+    for (const { actor, session } of this.outgoing.anyMoving ? this.state.seats : []) {
+      if (session.connected) session.moved = this.outgoing.noteFor(actor) ?? session.moved;
+    }
+    if (this.lingers) this.#seeOff();
+    return trips;
+  }
+
   /** Brings the room's clock up to the present. */
   observe(now: number): void {
     if (!this.ending) this.state.time = now - this.#behind;
   }
 
-  /** When `turn` or `store` next has something to do. */
+  /** When `turn`, `store` or `dispatch` next has something to do. */
   next(now: number): number {
+    if (this.decided) return this.errands.deadline() + this.#behind;
     if (this.#slot === undefined) return now;
     const { tickRate } = this.spec.type;
     if (tickRate > 0) return Math.min(this.#slotTime(this.#slot), this.#nextWrite(now));
     if (this.#hasWork()) return now;
     const timer = Math.min(...this.state.timers.values());
-    const deadline = Math.min(timer, this.seats.deadline(), this.#noticeEnds, this.#emptyDeadline());
+    const deadline = Math.min(
+      timer,
+      this.seats.deadline(),
+      this.holds.deadline(),
+      this.errands.deadline(),
+      this.#noticeEnds,
+      this.#emptyDeadline(),
+    );
     return Math.min(deadline + this.#behind, this.#lifetimeDeadline(), this.#nextWrite(now));
   }
 
@@ -119,6 +170,7 @@ export class Host {
   turn(now: number): boolean {
     const { state } = this;
     const { tickRate } = this.spec.type;
+    if (this.decided) return false;
     if (this.#slot !== undefined && tickRate > 0 && now < this.#slotTime(this.#slot)) return false;
     this.#expire(now);
     if (this.started && tickRate === 0 && !this.#hasWork()) return false;
@@ -163,25 +215,44 @@ export class Host {
       // Nobody is connected yet during `resumed`, so the player only finds the seat gone.
       else if (seat) seats.remove(seat, "expired", "");
     }
+    this.outgoing.take(changes.requests);
     if (this.started) sight.update();
     if (changes.ending) {
       const { refusal, result } = changes.ending;
       const byGame = { reason: refusal ? "refused" : "finished", detail: refusal ?? "" } as const;
       const { reason, detail } = this.#closing?.handled ? this.#closing : byGame;
-      this.end({ reason, detail, result: decode(result) });
+      this.#decide({ reason, detail, result: decode(result) });
     }
   }
 
+  #decide(ending: Ending): void {
+    this.decided = ending;
+    this.queue.recall();
+    this.#seeOff();
+  }
+
+  /** Dismisses all but those who are being moved, and closes the room once there are none. */
+  #seeOff(): void {
+    for (const { actor, session } of this.state.seats) {
+      if (session.connected && !this.outgoing.moves(actor)) session.end(this.sight.viewOf(session), "room_closed");
+    }
+    if (this.decided && !this.outgoing.anyMoving) this.end(this.decided);
+  }
+
   end(ending: Ending): void {
-    this.ending = ending;
+    this.ending = this.decided = ending;
     for (const { session } of this.state.seats)
       if (session.connected) session.end(this.sight.viewOf(session), "room_closed");
+    // What has an effect without its reply still goes out.
+    this.errands.keep(
+      ({ id, request }) => this.state.sent.has(id) && request.kind !== "move" && request.kind !== "watch",
+    );
     this.stop();
   }
 
   /** Cuts a snapshot if one is due. */
   store(now: number): void {
-    if (now < this.#nextWrite(now)) return;
+    if (this.decided || now < this.#nextWrite(now)) return;
     this.stored = copyOf(this.state);
     this.#storedAt = now;
     this.#changed = this.#urgent = false;
@@ -197,7 +268,7 @@ export class Host {
 
   /** Queues the commands that connected players have yet to send. */
   takeCommands(): void {
-    for (const seat of this.started ? this.state.seats : []) {
+    for (const seat of this.started && !this.decided ? this.state.seats : []) {
       const { session } = seat;
       if (!this.seats.playing(session)) continue;
       for (const call of session.calls.slice(session.sent)) this.command(seat, call, ++session.sent);
@@ -246,6 +317,7 @@ export class Host {
   #expire(now: number): void {
     const { state } = this;
     this.seats.expire();
+    this.holds.expire();
     const due = [...state.timers].filter(([name, at]) => at <= state.time && !this.#firing.has(name));
     for (const [name, at] of due.sort(([a, aDue], [b, bDue]) => aDue - bDue || (a < b ? -1 : 1))) {
       this.#firing.add(name);
@@ -256,20 +328,20 @@ export class Host {
     if (state.time >= this.#emptyDeadline()) this.close("empty");
     if (now < this.#lifetimeDeadline()) return;
     if (this.#lifetimeNoted) this.close("max_lifetime");
-    else this.#notice("close", "max_lifetime", Math.max(this.spec.type.maxLifetime - now, 0));
+    else this.#notice("close", "max_lifetime", Math.max(this.spec.created + this.spec.type.maxLifetime - now, 0));
     this.#lifetimeNoted = true;
   }
 
   #emptyDeadline(): number {
-    const { seats, reserved, emptySince } = this.state;
-    const held = this.#closing || this.applying || reserved.length > 0 || seats.some((seat) => !seat.spectator);
+    const { seats, holds, emptySince } = this.state;
+    const held = this.#closing || this.seats.applicant || holds.size > 0 || seats.some((seat) => !seat.spectator);
     return held ? Infinity : emptySince + this.spec.type.emptyTimeout;
   }
 
   /** On the wall clock: first to warn, then to close. */
   #lifetimeDeadline(): number {
     const { maxLifetime, notice } = this.spec.type;
-    return this.#closing ? Infinity : maxLifetime - (this.#lifetimeNoted ? 0 : notice);
+    return this.#closing ? Infinity : this.spec.created + maxLifetime - (this.#lifetimeNoted ? 0 : notice);
   }
 }
 

@@ -3,9 +3,10 @@ import type { CloseReason, LeaveReason, Unchecked } from "../hooks.ts";
 import type { Creator, Seat } from "../room.ts";
 import { noBytes, Writer } from "../runtime/bytes.ts";
 import { decode, write } from "../runtime/cbor.ts";
-import type { Changes, Fingerprint, StoredEntity, Viewer } from "../runtime/messages.ts";
+import type { Changes, Fingerprint, HeldPlace, Request, StoredEntity, Viewer } from "../runtime/messages.ts";
 import { isBlank } from "../runtime/viewers.ts";
 import type { Declared } from "./declared.ts";
+import type { Answer, Ask } from "./errands.ts";
 import type { Session } from "./session.ts";
 
 /** How a room closed. */
@@ -23,6 +24,15 @@ export interface Departure {
   detail: string;
 }
 
+/** Where the game is sending a player. */
+export interface Moved {
+  /** The request's. */
+  id: string;
+  roomId: string;
+  name: string;
+  keepsSeat: boolean;
+}
+
 /** A message or an event. */
 export interface Received {
   name: string;
@@ -32,9 +42,14 @@ export interface Received {
 /** What a room is created with. */
 export interface Spec {
   id: string;
+  /** Empty for none. */
+  key: string;
   type: Declared;
   creator: Creator;
   params: Uint8Array;
+  reservedOnly: boolean;
+  /** On the wall clock. */
+  created: number;
 }
 
 /** An entity is replaced at each change, so that a copy of the map keeps them as they were. */
@@ -56,8 +71,39 @@ export interface State {
   blob: Uint8Array;
   locked: boolean;
   seats: HeldSeat[];
-  reserved: string[];
   emptySince: number;
+  /** By actor. */
+  holds: Map<string, Hold>;
+  /** This room's requests whose replies the game has yet to handle, and those of others. Each is by id. */
+  sent: Map<string, Sent>;
+  received: Map<string, Receipt>;
+}
+
+/** A player's seat that is reserved, and not yet taken. */
+export interface Hold extends Readonly<HeldPlace> {
+  /** The id of the request that made it, or empty if a backend did. */
+  readonly request: string;
+  readonly byCreator: boolean;
+  readonly ends: number;
+}
+
+export interface Sent {
+  readonly id: string;
+  readonly request: Request;
+  readonly deadline: number;
+  /** Set if it is never to go out. */
+  readonly refusal: Answer | undefined;
+  /** The rest is for a move. Whether its seats are reserved, and so its players are told. */
+  readonly reserved: boolean;
+  readonly arrived: readonly string[];
+  readonly missing: readonly string[];
+}
+
+export interface Receipt {
+  /** Set until the game has handled it, which gives the answer. */
+  readonly command?: Ask;
+  readonly answer?: Answer;
+  readonly arrived: readonly string[];
 }
 
 export interface HeldSeat {
@@ -74,7 +120,8 @@ export interface HeldSeat {
 export function newState(): State {
   const counts = { tick: 0, time: 0, emitted: 0, requested: 0, emptySince: 0 };
   const declared = { entities: new Map(), properties: {}, timers: new Map(), blob: noBytes, locked: false };
-  return { ...counts, ...declared, viewers: new Map(), schema: undefined, seats: [], reserved: [] };
+  const requests = { holds: new Map(), sent: new Map(), received: new Map() };
+  return { ...counts, ...declared, ...requests, viewers: new Map(), schema: undefined, seats: [] };
 }
 
 export function seatsOf({ seats }: State): Seat[] {
@@ -87,6 +134,9 @@ export function copyOf(state: State): State {
     entities: new Map(state.entities),
     viewers: new Map(state.viewers),
     timers: new Map(state.timers),
+    holds: new Map(state.holds),
+    sent: new Map(state.sent),
+    received: new Map(state.received),
     seats: state.seats.map(({ leaving: _, ...seat }) => seat),
   };
 }

@@ -1,4 +1,6 @@
-import type { Contract } from "../game.ts";
+import type { Contract, Game } from "../game.ts";
+import type { Sender } from "../request.ts";
+import type { Seat } from "../room.ts";
 import type { Duration } from "../room-type.ts";
 import { notFinite } from "../runtime/cbor.ts";
 import { checkText } from "../runtime/limits.ts";
@@ -6,7 +8,9 @@ import type { AnswerOf, BodyOf, Call, NameIn, Result } from "./calls.ts";
 import { answerOf, callOf, clientLimits, encodeSent } from "./calls.ts";
 import { micros, second } from "./declared.ts";
 import type { Driver } from "./driver.ts";
-import type { Departure, HeldSeat, Received } from "./model.ts";
+import { type Departure, type HeldSeat, type Moved, type Received, seatsOf } from "./model.ts";
+import { requestLimits } from "./outgoing.ts";
+import type { TestRoom } from "./room.ts";
 import type { Session } from "./session.ts";
 import { View } from "./view.ts";
 
@@ -15,6 +19,8 @@ export interface JoinOptions {
   /** The custom claims of the actor's token. */
   claims?: Record<string, unknown>;
   payload?: unknown;
+  /** Has `TestRoom.reserve` hold the seat first, so that the game gets this as `join.reservation`. */
+  reservation?: { payload?: unknown; from?: Sender };
 }
 
 type ViewsOf<C extends Contract> = C extends { views: infer Views } ? Views : C["entities"];
@@ -25,13 +31,15 @@ type ViewsOf<C extends Contract> = C extends { views: infer Views } ? Views : C[
  */
 export class TestPlayer<C extends Contract = Contract> extends View<ViewsOf<C>> {
   readonly actor: string;
+  readonly room: TestRoom<C>;
   readonly #driver: Driver;
   readonly #session: Session;
 
   /** @internal */
-  constructor(driver: Driver, session: Session) {
+  constructor(room: TestRoom<C>, driver: Driver, session: Session) {
     super(() => driver.host.sight.viewOf(session));
     this.actor = session.actor;
+    this.room = room;
     this.#driver = driver;
     this.#session = session;
   }
@@ -39,6 +47,36 @@ export class TestPlayer<C extends Contract = Contract> extends View<ViewsOf<C>> 
   /** Why the session ended, once the player has been told. */
   get ended(): Departure | undefined {
     return this.#session.ended;
+  }
+
+  /** The roster as a connected player has it: with `hideRoster`, only its own seat. */
+  get seats(): Seat[] {
+    const { state, spec } = this.#driver.host;
+    return seatsOf(state).filter(
+      ({ actor }) => this.#session.connected && (!spec.type.hideRoster || actor === this.actor),
+    );
+  }
+
+  /** Where the game has sent the player, unless the player has followed it there. */
+  get moving(): Moved | undefined {
+    const { moved, followed } = this.#session;
+    return moved?.id === followed ? undefined : moved;
+  }
+
+  /**
+   * Waits up to 10 s for a move, joins its room with the same claims, and runs until this room has heard of that. It throws
+   * a Refusal if the other room refuses. Give that room's game if it is another, for its types.
+   */
+  follow<G extends Contract = C>(game?: Game<G>): TestPlayer<G> {
+    const [driver, session, within] = [this.#driver, this.#session, requestLimits.timeout * 1000];
+    driver.runOn(within, () => this.moving !== undefined);
+    const { actor, moving } = this;
+    if (!moving) throw new Error(`"${actor}" was sent to no other room within 10 s`);
+    const to = this.room.cluster.room(moving.roomId, game);
+    session.followed = moving.id;
+    const there = to.join(actor, { claims: session.claims });
+    driver.runOn(within, () => !driver.host.outgoing.moves(actor) || this.moving !== undefined);
+    return there;
   }
 
   /** Returns those that have come since the last call. */

@@ -2,12 +2,14 @@ import type { Happening, Outcome, TurnEvent } from "../runtime/messages.ts";
 import type { HeldSeat } from "./model.ts";
 
 /** Something that the game must handle before the host acts on it. */
-interface Work {
+export interface Work {
   /** With none, it only keeps its place in the queue. */
   events: Happening[];
   seat?: HeldSeat | undefined;
   /** Names it in a way that play before and after a failover agree on. */
   cause?: string;
+  /** It is settled even if the room closes first. */
+  outlivesGame?: boolean;
   settle?(outcome: Outcome | undefined): void;
 }
 
@@ -27,6 +29,12 @@ export class Queue {
 
   withdraw(seat: HeldSeat): void {
     this.#unsent = this.#unsent.filter((work) => work.seat !== seat);
+  }
+
+  /** Empties the queue of a room whose game runs no more. */
+  recall(): void {
+    for (const work of [...this.#sent.splice(0), ...this.#unsent.splice(0)])
+      if (work.outlivesGame) work.settle?.(undefined);
   }
 
   send(): TurnEvent[] {

@@ -1,13 +1,17 @@
 import type { Contract, Game } from "../game.ts";
+import type { Unchecked } from "../hooks.ts";
+import type { Place, Sender } from "../request.ts";
 import type { Creator, Seat } from "../room.ts";
 import type { Duration, RoomType } from "../room-type.ts";
+import { decode } from "../runtime/cbor.ts";
 import { checkGame } from "../runtime/check.ts";
-import { checkProperties, checkText } from "../runtime/limits.ts";
+import { checkText } from "../runtime/limits.ts";
+import { requestOf } from "../runtime/request.ts";
 import { type AnswerOf, answerOf, type BodyOf, callOf, clientLimits, encodeSent, type NameIn } from "./calls.ts";
-import { declaredOf, micros, whole } from "./declared.ts";
-import { Driver } from "./driver.ts";
-import { readExport } from "./export.ts";
-import { type Ending, newState, type Received, seatsOf } from "./model.ts";
+import type { TestCluster } from "./cluster.ts";
+import { whole } from "./declared.ts";
+import type { Driver } from "./driver.ts";
+import { type Ending, type Received, seatsOf } from "./model.ts";
 import { type JoinOptions, TestPlayer } from "./player.ts";
 import { Session } from "./session.ts";
 import { View } from "./view.ts";
@@ -18,22 +22,26 @@ export interface Options {
    * ticks a second, 16 seats, a snapshot each second and 30 s of grace, and closes after a minute with no player.
    */
   type?: string | Partial<RoomType>;
+  /** By which requests can name it. */
+  key?: string;
   /** For the `created` hook. */
   params?: unknown;
   properties?: Record<string, string>;
   reserved?: readonly string[];
+  /** Players' seats go only to those for whom its creator reserves them. */
+  reservedOnly?: boolean;
   /** By default, a backend. */
   creator?: Creator;
   /**
    * Has the room play on, as a host does, after an input that the game cannot read or an error on one player's frame,
-   * and `faults` list them. Any other error in the game is still thrown.
+   * and `faults` list them. Any other error in the game is still thrown. Rooms that it creates take this from it.
    */
   allowFaults?: boolean;
 }
 
-/** A command, a join, a departure or an input that the room went on without. */
+/** A command, a join, a departure, a reply or an input that the room went on without. */
 export interface Fault {
-  /** Empty for a backend. */
+  /** Empty for a reply, or a backend's or a room's command. */
   actor: string;
   /** Its name, if it was an input. */
   input: string;
@@ -43,47 +51,29 @@ export interface Fault {
   stack: string;
 }
 
-/** Creates a room and runs its first tick. It throws a Refusal if the game refuses the parameters. */
-export function testRoom<C extends Contract>(game: Game<C>, options: Options = {}): TestRoom<C> {
-  checkGame(game);
-  const { properties = {}, reserved = [], creator = { scope: "backend", subject: "" } } = options;
-  const type = declaredOf(game, options.type);
-  const params = encodeSent("the parameters", options.params, clientLimits.params);
-  checkProperties(Object.entries(properties));
-  const state = { ...newState(), properties, reserved: [...new Set(reserved)] };
-  if (state.reserved.length > type.capacity) {
-    throw new RangeError(`${state.reserved.length} actors are reserved, and the room has ${type.capacity} seats`);
-  }
-  const driver = new Driver({ id: "test", type, creator, params }, game, state, options.allowFaults ?? false);
-  if (driver.host.ending?.reason === "refused") driver.open();
-  return new TestRoom(driver);
-}
-
-/**
- * Resumes a room from the text of a file that `roomd rooms export` wrote, as a host would: it migrates the state if need
- * be, and runs `resumed` and the first tick. `player` gives each seat's session. Those in grace have dropped.
- */
-export function loadRoom<C extends Contract>(
-  game: Game<C>,
-  text: string,
-  options: Pick<Options, "allowFaults"> = {},
-): TestRoom<C> {
-  checkGame(game);
-  const { spec, state } = readExport(text, game.name);
-  return new TestRoom(new Driver(spec, game, state, options.allowFaults ?? false));
-}
-
 /** A room under test. `get` and `all` give every entity, whoever may see it. Times are in milliseconds. */
 export class TestRoom<C extends Contract = Contract> extends View<C["entities"]> {
+  readonly cluster: TestCluster<C>;
   readonly #driver: Driver;
   readonly #players = new Map<string, TestPlayer<C>>();
   #backendCommands = 0;
 
   /** @internal */
-  constructor(driver: Driver) {
+  constructor(cluster: TestCluster<C>, driver: Driver) {
     super(() => driver.host.state.entities);
+    this.cluster = cluster;
     this.#driver = driver;
-    for (const { actor, session } of driver.host.state.seats) this.#players.set(actor, new TestPlayer(driver, session));
+    for (const { actor, session } of driver.host.state.seats)
+      this.#players.set(actor, new TestPlayer(this, driver, session));
+  }
+
+  get id(): string {
+    return this.#driver.host.spec.id;
+  }
+
+  /** The name of the room's type. */
+  get type(): string {
+    return this.#driver.host.spec.type.name;
   }
 
   /** The number of the last tick that ran. */
@@ -117,7 +107,7 @@ export class TestRoom<C extends Contract = Contract> extends View<C["entities"]>
     return [...this.#driver.events];
   }
 
-  /** Undefined while the room is open. */
+  /** Undefined while the room is open, or has closed and still waits for players whom it is moving. */
   get ending(): Ending | undefined {
     return this.#driver.host.ending;
   }
@@ -127,19 +117,45 @@ export class TestRoom<C extends Contract = Contract> extends View<C["entities"]>
     return this.#driver.faults.splice(0);
   }
 
-  /** Asks for a seat, which takes a tick, and throws a Refusal if there is none. A seated actor's old session is replaced. */
-  join(actor: string, { spectator = false, claims = {}, payload }: JoinOptions = {}): TestPlayer<C> {
+  /**
+   * Reserves seats as another room would, with no need of that room, and throws a Refusal if it cannot reserve them all.
+   * By default the sender is a queue, and is the room's creator if that is a room.
+   */
+  reserve(places: readonly Place[], { from = this.#queue(), ...options }: { from?: Sender; hold?: number } = {}): void {
+    this.#driver.ask(from, requestOf("reserve", "reserve", { to: { room: this.id }, places }, options));
+  }
+
+  #queue(): Sender {
+    const { scope, subject } = this.#driver.host.spec.creator;
+    return { room: scope === "room" ? subject : "queue", type: "roomd.queue" };
+  }
+
+  /** Sends a command as another room would, and returns the answer. A rejection is thrown as a Refusal. */
+  commandFrom(from: Sender, name: string, body?: unknown): Unchecked {
+    return decode(this.#driver.ask(from, requestOf("command", name, { to: { room: this.id }, body })));
+  }
+
+  /**
+   * Asks for a seat, which takes a tick and any call of the `profile` hook. It throws a Refusal if there is none. A seated
+   * actor's old session is replaced.
+   */
+  join(actor: string, { spectator = false, claims = {}, payload, reservation }: JoinOptions = {}): TestPlayer<C> {
     const driver = this.#driver;
     const session = new Session(checkText("the actor", actor));
+    session.claims = claims;
     const { seats } = driver.open();
     const encoded = encodeSent("the payload", payload, clientLimits.params);
     driver.until("the actor's last seat to be given up", () => !seats.find(actor)?.leaving);
+    if (reservation) {
+      const { payload, ...options } = reservation;
+      this.reserve([{ actor, payload }], options);
+    }
     seats.join(session, { spectator, claimsJSON: JSON.stringify(claims), payload: encoded });
     const decided = () => Boolean(session.refusal ?? session.ended ?? seats.playing(session));
     driver.until("a seat", decided);
     if (session.refusal) throw session.refusal;
     if (!decided()) driver.open();
-    const player = new TestPlayer<C>(driver, session);
+    const player = new TestPlayer<C>(this, driver, session);
     this.#players.set(actor, player);
     return player;
   }
@@ -168,9 +184,9 @@ export class TestRoom<C extends Contract = Contract> extends View<C["entities"]>
     this.#driver.step(whole("the number of ticks", ticks, 0));
   }
 
-  /** Lets time pass, with all the ticks, timers and deadlines in it. */
+  /** Lets time pass in the whole cluster, with all the ticks, timers and deadlines in it. */
   advance(time: Duration): void {
-    this.#driver.advance(micros("the time to advance", time));
+    this.cluster.advance(time);
   }
 
   /**

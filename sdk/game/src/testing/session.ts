@@ -2,20 +2,27 @@ import { decode } from "../runtime/cbor.ts";
 import type { Message } from "../runtime/messages.ts";
 import type { Call, Refusal, Result } from "./calls.ts";
 import { Inputs } from "./inputs.ts";
-import type { Departure, Entities, Received, State } from "./model.ts";
+import type { Departure, Entities, Moved, Received, State } from "./model.ts";
 
 interface Remembered {
   id: string;
   tick: number;
 }
 
+let lastID = 0;
+
 /** One client's use of a seat. Like a client, it outlives hosts. */
 export class Session {
+  readonly id = ++lastID;
   readonly actor: string;
+  claims: Record<string, unknown> = {};
   connected = true;
   /** What it saw last, while it is not connected. */
   lastView: Entities = new Map();
   refusal: Refusal | undefined;
+  /** The latest move that it has been told of, and the id of the last that it followed. */
+  moved: Moved | undefined;
+  followed = "";
   ended: Departure | undefined;
   readonly calls: Call[] = [];
   /** How many of them the current host has. */

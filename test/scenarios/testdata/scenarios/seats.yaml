@@ -21,7 +21,7 @@
     - do: [advance, 3000]
     - {do: [join, bob], error: "room_locked: room test is locked"}
     - do: [backend, [lock, false]]
-    - {do: [join, dan], log: [joined dan]}
+    - {do: [join, dan], log: [noShow bob, joined dan]}
 
 - name: a second session takes over the seat
   steps:
