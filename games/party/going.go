@@ -113,7 +113,7 @@ func (s state) queueRoom() room.To { return room.To{Key: "queue/" + s.Queue} }
 
 func (s state) move(id string) {
 	s.r.Move(s.Going, room.To{Room: id}, room.Places(s.Members...), room.RequestOptions{Context: s.Attempt, Hold: hold, KeepSeats: true})
-	s.Busy = true
+	s.Busy, s.Moved = true, s.Attempt
 }
 
 // stop ends the attempt, and takes out any ticket that it may have.
@@ -125,7 +125,7 @@ func (s state) stop(problem string) {
 }
 
 func (s state) finish(problem string) {
-	s.Going, s.Problem, s.Started, s.Properties, s.Room = "", problem, false, nil, ""
+	s.Going, s.Problem, s.Started, s.Properties = "", problem, false, nil
 }
 
 // membersChanged lets a move to a room go on, since its seats are reserved by then or soon.

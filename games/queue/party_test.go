@@ -92,4 +92,5 @@ func TestAMemberWhoComesAfterTheCancellationGetsNoTicketOfItsOwn(t *testing.T) {
 	g.cancel(g.follow(at[0])[0])
 	_, err := at[1].Follow()
 	g.wantError(err, "cancelled: the party is no longer in the queue")
+	g.wantRefused(roomtest.Join{Actor: "b", Payload: map[string]string{"party": at[1].Room().ID()}}, "the party is no longer in the queue")
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 
+var errPartyGone = errors.New("cancelled: the party is no longer in the queue")
+
 func isGuest(j room.Join) bool { return j.Claims["guest"] == true }
 
 func (q *queue) errGuests() error { return fmt.Errorf("queue %q takes no guests", q.Name) }
@@ -24,13 +26,19 @@ func (q *queue) entryFor(j room.Join) (e entry, err error) {
 	case isGuest(j) && !q.Guests:
 		return e, q.errGuests()
 	case from != nil && from.From.Type == partyType && (t == nil || t != q.parties[from.From.Room]):
-		return e, errors.New("cancelled: the party is no longer in the queue")
+		return e, errPartyGone
 	case t != nil:
 		return e, nil
 	}
-	var payload struct{ Properties map[string]string }
+	var payload struct {
+		Properties map[string]string
+		Party      string // set by a member who is following it, and whose reservation may have run out
+	}
 	if err := j.Payload.Decode(&payload); err != nil {
 		return e, fmt.Errorf("read the ticket: %w", err)
+	}
+	if payload.Party != "" {
+		return e, errPartyGone
 	}
 	if e.Properties, err = q.keep(payload.Properties); err != nil {
 		return e, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"strings"
 	"sync"
 )
 
@@ -194,7 +195,9 @@ func (p *Party) drop(session *Session) {
 
 // fail and emit are called under the session's lock.
 func (p *Party) fail(err error) {
-	if !errors.Is(err, ErrCancelled) && p.session.core.err == nil {
+	// A queue refuses a member who comes after the cancellation.
+	cancelled := errors.Is(err, ErrCancelled) || errors.Is(err, ErrRefused) && strings.Contains(err.Error(), "cancelled: ")
+	if !cancelled && p.session.core.err == nil {
 		p.emit(PartyFailed{err})
 	}
 }

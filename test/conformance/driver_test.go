@@ -8,7 +8,7 @@ import (
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
-// driver runs one SDK's clients. Each is on a device, and has one session at most.
+// driver runs one SDK's clients. Each is on a device, which has a session in each room that it has entered.
 type driver interface {
 	// addr is the address at which this SDK reaches a router.
 	addr(router *cluster.Process) string
@@ -25,9 +25,12 @@ type request struct {
 	Addrs []string `json:"addrs,omitempty"`
 	Token string   `json:"token,omitempty"`
 	// Tokens are what a token source gives in turn. The last one repeats.
-	Tokens  []string        `json:"tokens,omitempty"`
-	Name    string          `json:"name"`
-	Key     string          `json:"key,omitempty"`
+	Tokens []string `json:"tokens,omitempty"`
+	Name   string   `json:"name"`
+	Key    string   `json:"key,omitempty"`
+	Code   string   `json:"code,omitempty"`
+	// Session chooses among the device's sessions, from 1. The default is the newest.
+	Session int             `json:"session,omitempty"`
 	Filter  *filter         `json:"filter,omitempty"`
 	Body    json.RawMessage `json:"body,omitempty"`
 	Seq     uint64          `json:"seq,omitempty"`
@@ -47,29 +50,33 @@ type filter struct {
 }
 
 type options struct {
-	RequestID  string     `json:"requestId,omitempty"`
-	Params     any        `json:"params,omitempty"`
-	Properties properties `json:"properties,omitempty"`
-	Key        string     `json:"key,omitempty"`
-	Listed     bool       `json:"listed,omitempty"`
-	Unlisted   bool       `json:"unlisted,omitempty"`
-	Reserved   []string   `json:"reserved,omitempty"`
-	Type       string     `json:"type,omitempty"`
-	PageSize   uint32     `json:"pageSize,omitempty"`
-	Spectator  bool       `json:"spectator,omitempty"`
-	Payload    any        `json:"payload,omitempty"`
+	RequestID     string     `json:"requestId,omitempty"`
+	Params        any        `json:"params,omitempty"`
+	Properties    properties `json:"properties,omitempty"`
+	Key           string     `json:"key,omitempty"`
+	Listed        bool       `json:"listed,omitempty"`
+	Unlisted      bool       `json:"unlisted,omitempty"`
+	Reserved      []string   `json:"reserved,omitempty"`
+	ReservedForMs int        `json:"reservedForMs,omitempty"`
+	ReservedOnly  bool       `json:"reservedOnly,omitempty"`
+	Code          bool       `json:"code,omitempty"`
+	Limit         uint32     `json:"limit,omitempty"`
+	Type          string     `json:"type,omitempty"`
+	PageSize      uint32     `json:"pageSize,omitempty"`
+	Spectator     bool       `json:"spectator,omitempty"`
+	Payload       any        `json:"payload,omitempty"`
 }
 
 // What follows is read from an SDK's own types, as JSON, matching names in any case.
 
 type room struct {
-	ID, Type, Phase, Key string
-	Epoch, Capacity      int
-	Listed, Locked       bool
-	Properties           properties
-	Seats                []seat
-	Ending               *ending
-	Progress             *struct{ Protection string }
+	ID, Type, Phase, Key, Code string
+	Epoch, Capacity, Players   int
+	Listed, Locked, Existed    bool
+	Properties                 properties
+	Seats                      []seat
+	Ending                     *ending
+	Progress                   *struct{ Protection string }
 }
 
 type seat struct {
@@ -83,11 +90,23 @@ type ending struct {
 }
 
 type state struct {
-	RoomID, Actor, Protection string
-	Seats                     []seat
-	Properties                properties
-	Error                     *client.Error
-	TokensAsked               int
+	RoomID, Actor, Code, Protection string
+	Seats                           []seat
+	Properties                      properties
+	Error                           *client.Error
+	TokensAsked                     int
+}
+
+type ticket struct {
+	Queue          string
+	Size, WaitedMs int
+}
+
+type party struct {
+	Code, Leader, Going, Problem string
+	Members                      []string
+	Waiting                      bool   // it has a ticket
+	Match                        string // the room's id
 }
 
 // event has the fields of every type of event.
@@ -96,7 +115,7 @@ type event struct {
 	RoomID, Actor, Name, Rejection, Detail string
 	Reason, Cause, Action, Protection      string
 	Epoch, Seq                             uint64
-	Returned, Revised                      bool
+	Returned, Revised, KeepsSeat           bool
 	Deadline                               int64 // Unix milliseconds
 	Answer, Body                           json.RawMessage
 	Seat                                   seat
@@ -104,6 +123,7 @@ type event struct {
 	Properties                             properties
 	View                                   view
 	Changes                                []change
+	Rooms                                  []room
 	Ending                                 *ending
 	Error                                  *client.Error
 }

@@ -15,6 +15,7 @@ var faults = []scenario{
 	{"message-received-once", messageReceivedOnce},
 	{"slow-link-failover", slowLinkFailover},
 	{"store-stopped", storeStopped},
+	{"queue-and-list-through-failover", queueAndListThroughFailover},
 }
 
 // count sends the commands that count from one number to another, and returns the last one's own number.

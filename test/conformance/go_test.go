@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -38,12 +40,14 @@ type goDevice struct {
 	report      func(event)
 	reporter    sync.WaitGroup
 	client      *client.Client
-	session     *client.Session
 	commands    map[uint64]*client.Command
 	tokensAsked atomic.Int64
 
 	mu       sync.Mutex
 	progress []float64
+	sessions []*client.Session
+	ticket   *client.QueueTicket
+	party    *client.Party
 }
 
 func (d *goDevice) do(ctx context.Context, req request) (any, error) {
@@ -52,9 +56,18 @@ func (d *goDevice) do(ctx context.Context, req request) (any, error) {
 	case "dial":
 		return nil, d.dial(req)
 	case "create":
-		return d.client.Create(ctx, req.Name, client.CreateOptions{
-			RequestID: o.RequestID, Params: o.Params, Properties: o.Properties, Key: o.Key, Listed: o.Listed, Unlisted: o.Unlisted, Reserved: o.Reserved,
-		})
+		return d.client.Create(ctx, req.Name, o.create())
+	case "get_or_create":
+		room, existed, err := d.client.GetOrCreateRoom(ctx, req.Name, o.create())
+		return struct {
+			client.Room
+			Existed bool
+		}{room, existed}, err
+	case "watch_rooms":
+		d.watchRooms(client.WatchRoomsOptions{Type: o.Type, Properties: o.Properties, Limit: o.Limit})
+		return nil, nil
+	case "queue", "ticket", "match", "cancel":
+		return d.wait(ctx, req)
 	case "get":
 		return d.client.Get(ctx, req.Name)
 	case "list":
@@ -72,12 +85,26 @@ func (d *goDevice) do(ctx context.Context, req request) (any, error) {
 		d.reporter.Wait()
 		return nil, nil
 	}
+	if op, ok := strings.CutPrefix(req.Op, "party_"); ok {
+		return d.gather(ctx, op, req)
+	}
 	return d.play(ctx, req)
 }
 
+func (o options) create() client.CreateOptions {
+	return client.CreateOptions{
+		RequestID: o.RequestID, Params: o.Params, Properties: o.Properties, Key: o.Key, Code: o.Code, Listed: o.Listed, Unlisted: o.Unlisted,
+		Reserved: o.Reserved, ReservedFor: time.Duration(o.ReservedForMs) * time.Millisecond, ReservedOnly: o.ReservedOnly,
+	}
+}
+
 func (d *goDevice) play(ctx context.Context, req request) (any, error) {
-	s := d.session
+	d.mu.Lock()
+	s := d.sessions[cmp.Or(req.Session, len(d.sessions))-1]
+	d.mu.Unlock()
 	switch req.Op {
+	case "follow":
+		return d.adopt(s.Follow(ctx, client.JoinOptions{Payload: req.Options.Payload}))
 	case "input":
 		return s.Input(req.Name, req.Body)
 	case "command":
@@ -94,7 +121,7 @@ func (d *goDevice) play(ctx context.Context, req request) (any, error) {
 		return nil, d.commands[req.Seq].Durable(ctx)
 	case "state":
 		return map[string]any{
-			"roomId": s.RoomID(), "actor": s.Actor(), "seats": s.Seats(), "properties": s.Properties(),
+			"roomId": s.RoomID(), "actor": s.Actor(), "code": s.Code(), "seats": s.Seats(), "properties": s.Properties(),
 			"protection": s.Protection(), "error": s.Err(), "tokensAsked": d.tokensAsked.Load(),
 		}, nil
 	case "leave":
@@ -131,6 +158,10 @@ func (d *goDevice) enter(ctx context.Context, req request) (*client.Session, err
 		d.progress = append(d.progress, done)
 	}}
 	switch {
+	case req.Code != "":
+		return d.client.JoinCode(ctx, req.Code, opts)
+	case req.Options.Code:
+		return d.client.CreateWithCode(ctx, client.RoomFilter(*req.Filter), opts)
 	case req.Filter != nil:
 		return d.client.JoinOrCreate(ctx, client.RoomFilter(*req.Filter), opts)
 	case req.Key != "":
@@ -172,20 +203,29 @@ func (d *goDevice) enterTwice(ctx context.Context, earlier, later request) (*cli
 
 func (d *goDevice) join(ctx context.Context, req request) (err error) {
 	if req.Earlier != nil {
-		d.session, err = d.enterTwice(ctx, *req.Earlier, req)
+		_, err = d.adopt(d.enterTwice(ctx, *req.Earlier, req))
 	} else {
-		d.session, err = d.enter(ctx, req)
+		_, err = d.adopt(d.enter(ctx, req))
 	}
+	return err
+}
+
+// adopt reports a session's events from now on, and returns its number.
+func (d *goDevice) adopt(s *client.Session, err error) (int, error) {
 	if err != nil {
-		return err
+		return 0, err
 	}
-	events := d.session.Events(context.WithoutCancel(ctx))
-	d.reporter.Go(func() {
-		for e := range events {
-			d.report(eventOf(e))
-		}
-	})
-	return nil
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !slices.Contains(d.sessions, s) {
+		d.sessions = append(d.sessions, s)
+		d.reporter.Go(func() {
+			for e := range s.Events(context.Background()) {
+				d.report(eventOf(e))
+			}
+		})
+	}
+	return slices.Index(d.sessions, s) + 1, nil
 }
 
 var wordStart = regexp.MustCompile(`\B[A-Z]`)

@@ -44,7 +44,7 @@ func conform(t *testing.T, d driver, more ...scenario) {
 		})
 	}
 	shared := start(t)
-	for _, s := range slices.Concat(finding, playing, seats, links, more) {
+	for _, s := range slices.Concat(finding, playing, seats, links, moves, queues, lobbies, more) {
 		run(s, func(*testing.T) *cluster.Cluster { return shared })
 	}
 	for _, s := range faults {

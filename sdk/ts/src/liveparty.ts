@@ -249,7 +249,9 @@ export class LiveParty implements Party {
   }
 
   #fail(error: RoomdError): void {
-    if (error.code !== "cancelled" && !this.session.error) this.#emit("failed", error);
+    // A queue refuses a member who comes after the cancellation.
+    const cancelled = error.code === "cancelled" || (error.code === "refused" && error.message.includes("cancelled: "));
+    if (!cancelled && !this.session.error) this.#emit("failed", error);
   }
 
   #emit<T extends keyof PartyEvents>(type: T, value: PartyEvents[T]): void {

@@ -3,6 +3,7 @@
 
 import assert from "node:assert/strict";
 import { createInterface } from "node:readline";
+import { Backend } from "../src/backend/index.ts";
 import { binary } from "../src/binary/index.ts";
 import {
   Client,
@@ -10,9 +11,12 @@ import {
   type CreateOptions,
   type JoinOptions,
   type ListOptions,
+  type Party,
+  type QueueTicket,
   RoomdError,
   type RoomFilter,
   type Session,
+  type WatchRoomsOptions,
 } from "../src/index.ts";
 
 interface Request {
@@ -25,16 +29,24 @@ interface Request {
   tokens?: string[];
   name: string;
   key?: string;
+  code?: string;
+  session?: number;
   filter?: RoomFilter;
   body?: unknown;
   seq: number;
-  options: CreateOptions & JoinOptions & ListOptions;
+  options: CreateOptions & JoinOptions & ListOptions & WatchRoomsOptions;
   earlier?: Request;
 }
 
 interface Device {
+  id: number;
   client: Client;
+  backend?: Backend;
+  sessions: Session[];
+  /** The one that the request is for. */
   session: Session;
+  ticket: QueueTicket;
+  party: Party;
   commands: Map<number, Command>;
   tokensAsked: number;
   progress?: number[];
@@ -47,6 +59,7 @@ const operations = {
   dial(device: Device, { addrs, token, tokens }: Request) {
     const tokenSource = tokens && (() => tokens[Math.min(device.tokensAsked++, tokens.length - 1)] ?? "");
     device.client = new Client({ addrs: addrs.map((addr) => `http://${addr}`), token, tokenSource, transport });
+    if (token) device.backend = new Backend({ addrs: addrs.map((addr) => `http://${addr}`), token });
   },
   create: ({ client }: Device, { name, options }: Request) => client.create(name, options),
   get: ({ client }: Device, { name, options }: Request) => client.get(name, options),
@@ -60,8 +73,7 @@ const operations = {
     const left = (request.earlier && enter(device, request.earlier))
       ?.then((session) => session.leave())
       .catch((error) => assert.equal(error.code, "replaced"));
-    device.session = await enter(device, request);
-    device.session.on("*", (event) => print({ device: request.device, event }));
+    adopt(device, await enter(device, request));
     await left;
   },
   progress: ({ progress }: Device) => progress ?? [],
@@ -74,19 +86,88 @@ const operations = {
   answer: ({ commands }: Device, { seq }: Request) => (commands.get(seq) as Command).answer(),
   durable: ({ commands }: Device, { seq }: Request) => (commands.get(seq) as Command).durable(),
   state({ session, tokensAsked }: Device) {
-    const { roomId, actor, seats, properties, protection, error } = session;
-    return { roomId, actor, seats, properties, protection, error, tokensAsked };
+    const { roomId, actor, code, seats, properties, protection, error } = session;
+    return { roomId, actor, code, seats, properties, protection, error, tokensAsked };
   },
   leave: ({ session }: Device, { options }: Request) => session.leave(options),
   close: ({ client }: Device) => client?.close(),
+  follow: async (device: Device, { options }: Request) => adopt(device, await device.session.follow(options)),
+  get_or_create: ({ backend }: Device, { name, options }: Request) =>
+    backend?.getOrCreateRoom({ key: "", ...options, type: name }),
+  watch_rooms(device: Device, { options }: Request) {
+    const onError = (error: RoomdError) => report(device, { type: "rooms_failed", error });
+    device.client.watchRooms({ ...options, onError }, (rooms) => report(device, { type: "rooms", rooms }));
+  },
+  async queue(device: Device, { name, options }: Request) {
+    device.ticket = await device.client.queue(name, options);
+    return adopt(device, device.ticket.session);
+  },
+  ticket: ({ ticket }: Device) => ({ queue: ticket.queue, size: ticket.size, waitedMs: Math.floor(ticket.waitedMs()) }),
+  match: async (device: Device, { options }: Request) => adopt(device, await device.ticket.match(options)),
+  cancel: ({ ticket }: Device, { options }: Request) => ticket.cancel(options),
+  party_create: async (device: Device, { options }: Request) =>
+    gather(device, await device.client.createParty(options)),
+  party_join: async (device: Device, { code = "", options }: Request) =>
+    gather(device, await device.client.joinParty(code, options)),
+  async party_resume(device: Device, { options }: Request) {
+    const party = await device.client.resumeParty(options);
+    if (!party) throw new RoomdError("not_found", "the actor is in no party");
+    return gather(device, party);
+  },
+  party_state: ({ party }: Device) => describe(party),
+  party_queue: ({ party }: Device, { name, options }: Request) =>
+    party.queue(name, options).then(() => describe(party)),
+  party_follow: ({ party }: Device, { name, options }: Request) =>
+    party.follow(name, options).then(() => describe(party)),
+  party_promote: ({ party }: Device, { name, options }: Request) =>
+    party.promote(name, options).then(() => describe(party)),
+  party_remove: ({ party }: Device, { name, options }: Request) =>
+    party.remove(name, options).then(() => describe(party)),
+  party_cancel: ({ party }: Device, { options }: Request) => party.cancel(options),
+  party_leave: ({ party }: Device, { options }: Request) => party.leave(options).then(() => describe(party)),
 };
 
-function enter(device: Device, { name, key, filter, options }: Request): Promise<Session> {
+/** Reports a session's events from now on, and returns its number. */
+function adopt(device: Device, session: Session): number {
+  if (!device.sessions.includes(session)) {
+    device.sessions.push(session);
+    session.on("*", (event) => report(device, event));
+  }
+  return device.sessions.indexOf(session) + 1;
+}
+
+function gather(device: Device, party: Party): object {
+  device.party = party;
+  party.on("queued", (ticket) => {
+    device.ticket = ticket;
+    adopt(device, ticket.session);
+    report(device, { type: "party_queued" });
+  });
+  party.on("match", (session) => {
+    adopt(device, session);
+    report(device, { type: "party_match", roomId: session.roomId });
+  });
+  party.on("failed", (error) => report(device, { type: "party_failed", error }));
+  party.on("ended", ({ reason }) => report(device, { type: "party_ended", reason }));
+  return describe(party);
+}
+
+function describe({ code, leader, members, going, problem, ticket, match }: Party): object {
+  return { code, leader, members, going, problem, waiting: ticket !== undefined, match: match?.roomId };
+}
+
+function report({ id }: Device, event: object): void {
+  print({ device: id, event });
+}
+
+function enter(device: Device, { name, key, code, filter, options }: Request): Promise<Session> {
   const { client } = device;
   const onProgress = (done: number) => {
     device.progress = [...(device.progress ?? []), done];
   };
   const all = { ...options, onProgress };
+  if (code) return client.join({ code }, all);
+  if (filter && options.code) return client.createWithCode(filter, all);
   if (filter) return client.joinOrCreate(filter, all);
   return key ? client.joinKey(key, all) : client.join(name, all);
 }
@@ -105,7 +186,10 @@ function revive(_: string, value: unknown, { source = "" }: { source?: string } 
 }
 
 async function serve(request: Request): Promise<void> {
-  const device = devices.get(request.device) ?? ({ commands: new Map(), tokensAsked: 0 } as Device);
+  const device =
+    devices.get(request.device) ??
+    ({ id: request.device, sessions: [] as Session[], commands: new Map(), tokensAsked: 0 } as Device);
+  device.session = device.sessions.at((request.session ?? 0) - 1) as Session;
   devices.set(request.device, device);
   request.options = { ...request.options, signal: AbortSignal.timeout(request.timeoutMs) };
   try {

@@ -44,7 +44,7 @@ func mirror(r *room.Room, c room.Command) (any, error) {
 }
 
 func main() {
-	host.Main(probe.Game(false), shapes, room.Game{
+	host.Main(probe.Game(false), shapes, hall, room.Game{
 		Name: "mirror", Version: 1, Kinds: []room.AnyKind{samples},
 		New: func() room.Hooks { return room.Hooks{Command: mirror} },
 	})

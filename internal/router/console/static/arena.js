@@ -2204,7 +2204,8 @@ var LiveParty = class {
     else session.close();
   }
   #fail(error) {
-    if (error.code !== "cancelled" && !this.session.error) this.#emit("failed", error);
+    const cancelled = error.code === "cancelled" || error.code === "refused" && error.message.includes("cancelled: ");
+    if (!cancelled && !this.session.error) this.#emit("failed", error);
   }
   #emit(type, value) {
     for (const entry of [...this.#listeners]) {
