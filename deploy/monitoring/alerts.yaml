@@ -138,3 +138,35 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The webhook {{ $labels.webhook }} has lost events in the last day."
+      - alert: RoomdBackendFailing
+        expr: >-
+          sum by (backend) (rate(roomd_router_backend_calls_total{outcome=~"failed|unreadable|busy|paused"}[5m]))
+          / sum by (backend) (rate(roomd_router_backend_calls_total[5m])) > 0.1
+          or max by (backend) (roomd_cluster_backend_state{state="failing"}) > 0
+          and sum by (backend) (rate(roomd_router_backend_calls_total[5m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "Calls to the backend {{ $labels.backend }} are failing."
+      - alert: RoomdUnknownBackend
+        expr: sum(increase(roomd_router_unknown_backend_calls_total[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A game called a backend that no operator has added.
+      - alert: RoomdRequestsTimingOut
+        expr: sum by (kind) (increase(roomd_host_requests_total{kind=~"create|reserve|move|command|call",outcome="timed_out"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Rooms' requests ({{ $labels.kind }}) have timed out, so their games do not know whether those took effect."
+      - alert: RoomdQueueFailing
+        expr: max by (queue) (roomd_cluster_queue_problem) > 0 and max by (queue) (roomd_cluster_queue_tickets) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Players wait in the queue {{ $labels.queue }}, which cannot make their matches."
+      - alert: RoomdQueueSlow
+        expr: max by (queue) (roomd_cluster_queue_longest_wait_seconds) > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A ticket has waited {{ $value | humanizeDuration }} in the queue {{ $labels.queue }}."

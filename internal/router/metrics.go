@@ -117,7 +117,7 @@ func (m metrics) moved(move *roomdv1.Move) {
 func (r *Router) Metrics() []prometheus.Collector {
 	return []prometheus.Collector{
 		r.metrics.players, r.metrics.dropped, r.metrics.pauses, r.metrics.guests, r.perAddress.refused, r.metrics.tries, gaugeCollector{r}, webhookCollector{r},
-		backendCollector{r},
+		backendCollector{r}, queueCollector{r},
 		r.metrics.wrongCodes,
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "roomd_router_certificate_expiry_timestamp_seconds", Help: "When the certificate that the router serves expires, or +Inf if it has none.",

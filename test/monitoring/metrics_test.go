@@ -140,6 +140,8 @@ func TestRulesDashboardAndManualNameWhatIsExported(t *testing.T) {
 	}
 	plantBuilds(t, c, "planted")
 	plantWebhook(t, c)
+	addBackend(t, c)
+	addQueue(t, c, "duel", "tally")
 	exported := slices.Collect(maps.Keys(scrape(t, c.Routers[0], c.Hosts[0])))
 	doc := func(name string) string { return string(cluster.Must(os.ReadFile("../../docs/" + name))(t)) }
 

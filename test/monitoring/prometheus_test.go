@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/internal/process/child"
@@ -99,7 +100,9 @@ func deployGame(t *testing.T, c *cluster.Cluster) *client.Session {
 }
 
 func TestPrometheusRunsTheRulesAndTheDashboard(t *testing.T) {
-	c, _ := match(t, 1, 1)
+	c, session := match(t, 1, 1)
+	addBackend(t, c)
+	addQueue(t, c, "duel", "undeclared")
 	p := startPrometheus(t, c.Routers[0], c.Hosts[0])
 	deployed := deployGame(t, c)
 	for _, expr := range panelQueries(t) {
@@ -129,6 +132,14 @@ func TestPrometheusRunsTheRulesAndTheDashboard(t *testing.T) {
 	p.awaitAlerts(t, true, "RoomdWebhookFailing")
 	awaitSeries(t, c.Routers[0], `roomd_cluster_webhook_wait_seconds{webhook="shop"}`, above(0))
 	awaitSeries(t, c.Routers[0], `roomd_router_webhook_tries_total{result="failed"}`, above(0))
+
+	ofRequests := []string{"RoomdBackendFailing", "RoomdUnknownBackend", "RoomdRequestsTimingOut", "RoomdQueueFailing"}
+	p.awaitAlerts(t, false, append(ofRequests, "RoomdQueueSlow")...)
+	enqueue(t, c, "duel", "ann", "bob")
+	for _, call := range []probe.Call{{Backend: "bank", Timeout: time.Hour}, {Backend: "bank", Timeout: time.Millisecond}, {Backend: "bnak"}} {
+		cluster.Must(session.Command(probe.NameOf(call), call))(t)
+	}
+	p.awaitAlerts(t, true, ofRequests...)
 
 	c.NATS.Stop()
 	p.awaitAlerts(t, true, outage...)

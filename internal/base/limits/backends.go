@@ -14,6 +14,9 @@ const (
 	WebhookSkips   = 100                 // skipped events that an endpoint remembers
 )
 
+// MeteredQueues is how many queues have metrics.
+const MeteredQueues = 200
+
 // Named backends, whose URLs and secrets are bounded as webhooks' are.
 const (
 	Backends     = 32               // in a cluster

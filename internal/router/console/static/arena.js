@@ -204,6 +204,7 @@ function masthead(here, { dev, deployed }, ...tools) {
       "nav",
       { "aria-label": "Pages" },
       link("cluster", "../console/#/", "Cluster"),
+      link("queues", "../console/#/queues", "Queues"),
       (deployed || here === "builds") && link("builds", "../console/#/builds", "Builds"),
       link("timeline", "../console/#/timeline", "Timeline"),
       dev && link("arena", "../arena/", "Arena")

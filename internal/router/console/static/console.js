@@ -46,6 +46,9 @@ async function listBuilds(token) {
 async function listWebhooks(token) {
   return (await call("GET", "/v1/webhooks", token)).webhooks ?? [];
 }
+async function listBackends(token) {
+  return (await call("GET", "/v1/backends", token)).backends ?? [];
+}
 async function listMoves(token, room = "") {
   return (await call("GET", `/v1/moves?roomId=${encodeURIComponent(room)}`, token)).moves ?? [];
 }
@@ -187,8 +190,8 @@ var stat = (id, label, value, note) => h(
   note && h("dd", { class: "note" }, note)
 );
 var panel = (id, title, tools, ...content) => h("section", { id, class: "panel" }, h("header", {}, h("h2", {}, title), tools), content);
-function table(columns, rows) {
-  const head = columns.map((column) => h("th", { scope: "col" }, column));
+function table(columns2, rows) {
+  const head = columns2.map((column) => h("th", { scope: "col" }, column));
   return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, rows)));
 }
 var row = (key2, ...cells) => h(
@@ -217,6 +220,7 @@ function masthead(here, { dev, deployed }, ...tools) {
       "nav",
       { "aria-label": "Pages" },
       link("cluster", "../console/#/", "Cluster"),
+      link("queues", "../console/#/queues", "Queues"),
       (deployed || here === "builds") && link("builds", "../console/#/builds", "Builds"),
       link("timeline", "../console/#/timeline", "Timeline"),
       dev && link("arena", "../arena/", "Arena")
@@ -349,7 +353,7 @@ async function confirm(field) {
 }
 function drawDialog() {
   if (!open) return;
-  const { question, busy, failure } = open;
+  const { question, busy, failure: failure2 } = open;
   const unusable = (busy || !question.ready()) && "true";
   render(
     dialog,
@@ -358,7 +362,7 @@ function drawDialog() {
       { onsubmit: submitted(confirm) },
       h("h2", { id: "question" }, question.title),
       question.body(),
-      failure !== "" && banner("bad", failure),
+      failure2 !== "" && banner("bad", failure2),
       h(
         "footer",
         {},
@@ -503,6 +507,35 @@ function buildsPage(shell2) {
   };
 }
 
+// src/console/backends.ts
+function backendBanners(backends = []) {
+  return backends.map(
+    ({ name, state }) => state !== "active" && banner(state === "failing" ? "bad" : "warn", h("strong", {}, `Backend ${name}`), ` is ${state}.`)
+  );
+}
+var ago = (time) => time ? `${age(time)} ago` : "\u2013";
+var backendRow = ({ name, state, url, status = {} }) => row(
+  name,
+  name,
+  badge(state),
+  ago(status.answeredAt),
+  ago(status.failedAt),
+  h("span", { class: "clipped" }, userText(url))
+);
+var failure = ({ name, state, status = {} }) => state === "failing" && finding(name, "bad", `The latest call to ${name} failed`, [userText(status.error ?? "")]);
+function backendPanel({ value: backends = [], fault: fault2 }) {
+  if (backends.length === 0) return false;
+  const findings = backends.map(failure);
+  return panel(
+    "backends",
+    "Backends",
+    h("span", { class: "note" }, "Manage them with ", h("code", {}, "roomd backends")),
+    fault2 !== "" && banner("warn", `This is out of date: ${fault2}.`),
+    findings.some(Boolean) && h("ul", { class: "plan" }, findings),
+    table(["Name", "State", "Last answer", "Last failure", "URL"], backends.map(backendRow))
+  );
+}
+
 // src/console/drain.ts
 var drainCall = (method, host, body) => call(method, `/v1/hosts/${encodeURIComponent(host.name)}/drain`, operatorToken(), body);
 var worstFirst = ["bad", "warn", "good"];
@@ -547,11 +580,11 @@ function hasUnseenChanges(fresh, shown, askedAgain) {
 }
 function askToDrain(shell2, host) {
   let shown;
-  let failure = "";
+  let failure2 = "";
   let changedAt;
   const preview = async () => (await drainCall("POST", host, { dryRun: true })).drain;
   const planView = () => {
-    if (failure) return banner("bad", `There is no plan to show: ${failure}.`);
+    if (failure2) return banner("bad", `There is no plan to show: ${failure2}.`);
     if (!shown) return h("p", { class: "note" }, "Waiting for the plan\u2026");
     return [
       changedAt !== void 0 && banner("warn", "The plan has changed, so nothing was done. This is the new one."),
@@ -583,9 +616,9 @@ function askToDrain(shell2, host) {
   });
   const fetchPlan = async () => {
     try {
-      [shown, failure] = [await preview(), ""];
+      [shown, failure2] = [await preview(), ""];
     } catch (error) {
-      failure = messageOf(error);
+      failure2 = messageOf(error);
       setTimeout(() => asking() && fetchPlan(), retryMs);
     }
     drawDialog();
@@ -650,6 +683,99 @@ function hostCard(shell2, host, drain, chosen, choose) {
       killButton(shell2, host, "Kill host")
     )
   );
+}
+
+// src/console/queues.ts
+var queueType = "roomd.queue";
+var keyPrefix = "queue/";
+var maxQueues = 1e3;
+var isQueue = ({ type, phase, key: key2 = "", createdBy }) => type === queueType && phase !== "closed" && key2.startsWith(keyPrefix) && (createdBy === "operator" || createdBy === "backend");
+var nameOf = ({ key: key2 = "" }) => key2.slice(keyPrefix.length);
+var problemOf = (queue) => queue.properties?.problem ?? "";
+function figure(queue, property) {
+  const n = Number(queue.properties?.[property]);
+  return Number.isSafeInteger(n) ? n : 0;
+}
+function matchOf(queue) {
+  try {
+    const { teams, team_size: size2, type } = JSON.parse(queue.properties?.declaration ?? "");
+    const who = teams === 1 || size2 === 1 ? plural(teams * size2, "player") : `${count(teams)} teams of ${count(size2)}`;
+    return `${who} in ${type}`;
+  } catch {
+    return "\u2013";
+  }
+}
+var queueBanners = (rooms) => rooms.filter((room) => isQueue(room) && problemOf(room) !== "").map(
+  (queue) => banner(
+    "bad",
+    h("strong", {}, "Queue ", userText(nameOf(queue))),
+    " has a problem. ",
+    h("a", { href: "#/queues" }, "See the queues")
+  )
+);
+function queueRow(queue) {
+  const of = (property) => figure(queue, property);
+  return row(
+    queue.id,
+    h("a", { href: `#/rooms/${encodeURIComponent(queue.id)}` }, userText(nameOf(queue))),
+    queue.phase === "running" && problemOf(queue) !== "" ? badge("failing") : badge(queue.phase),
+    [count(of("players")), of("tickets") !== of("players") && `, on ${plural(of("tickets"), "ticket")}`],
+    of("tickets") > 0 ? span(of("longest_wait_ms") / 1e3) : "\u2013",
+    of("matched_total") > 0 ? span(of("typical_wait_ms") / 1e3) : "\u2013",
+    count(of("matches_total")),
+    count(of("cancelled_total")),
+    matchOf(queue)
+  );
+}
+function totals(queues) {
+  const sum = (property) => queues.reduce((total, queue) => total + figure(queue, property), 0);
+  const wait = (queue) => figure(queue, "longest_wait_ms");
+  const [slowest] = queues.filter((queue) => figure(queue, "tickets") > 0).sort((a, b) => wait(b) - wait(a));
+  return h(
+    "dl",
+    { class: "stats" },
+    stat("waiting-count", "Players waiting", count(sum("players")), `on ${plural(sum("tickets"), "ticket")}`),
+    slowest ? stat("longest-wait", "Longest wait", span(wait(slowest) / 1e3), ["in ", userText(nameOf(slowest))]) : stat("longest-wait", "Longest wait", "\u2013", "nobody is waiting"),
+    stat("match-count", "Matches", count(sum("matches_total")), `from ${plural(sum("matched_total"), "ticket")}`),
+    stat("cancelled-count", "Cancelled tickets", count(sum("cancelled_total")), "since the queues were made")
+  );
+}
+var noQueues = () => empty(
+  "No queues",
+  "A queue gathers players into matches. Put ",
+  h("code", {}, "{name: duel, type: TYPE, teams: 2, team_size: 1}"),
+  " in a YAML file, and run ",
+  h("code", {}, "roomd queues apply FILE"),
+  "."
+);
+var columns = ["Queue", "State", "Players waiting", "Longest wait", "Typical wait", "Matches", "Cancelled", "Makes"];
+function queuesPage(shell2) {
+  const pager = new Pager(shell2);
+  let queues = [];
+  let more = false;
+  const problems = () => queues.filter(problemOf).map((queue) => finding(queue.id, "bad", userText(nameOf(queue)), [userText(problemOf(queue))]));
+  return {
+    place: "queues",
+    title: "Queues",
+    async load() {
+      const path = `/v1/rooms?type=${queueType}&pageSize=${maxQueues}`;
+      const page2 = await call("GET", path, operatorToken());
+      queues = (page2.rooms ?? []).filter(isQueue).sort((a, b) => nameOf(a).localeCompare(nameOf(b)));
+      more = !!page2.nextPageToken;
+    },
+    view: () => [
+      h("h1", { tabindex: -1 }, "Queues"),
+      queues.length > 0 && totals(queues),
+      panel(
+        "queues",
+        "Matchmaking",
+        queues.length > 0 && h("span", { class: "note" }, "The typical wait is the median of the latest matched tickets"),
+        more && banner("warn", `This page counts only the first ${count(maxQueues)} queues.`),
+        queues.some(problemOf) && h("ul", { class: "plan" }, problems()),
+        queues.length === 0 ? noQueues() : pager.view(queues, (shown) => table(columns, shown.map(queueRow)))
+      )
+    ]
+  };
 }
 
 // src/console/stores.ts
@@ -781,6 +907,7 @@ var ClusterPage = class {
   warnings = [];
   drains = new BackgroundRead();
   webhooks = new BackgroundRead();
+  backends = new BackgroundRead();
   rooms = [];
   more = false;
   lastMove;
@@ -795,7 +922,8 @@ var ClusterPage = class {
       listRooms(this.filter.closed),
       listMoves(operatorToken()),
       this.drains.refresh(() => listDrains(hosts)),
-      this.webhooks.refresh(() => listWebhooks(operatorToken()))
+      this.webhooks.refresh(() => listWebhooks(operatorToken())),
+      this.backends.refresh(() => listBackends(operatorToken()))
     ]);
     [this.hosts, this.rooms, this.more] = [hosts, index(rooms, hosts), more];
     this.warnings = storeProblems.filter((problem) => !problem.failing);
@@ -808,9 +936,12 @@ var ClusterPage = class {
       this.warnings.map(storeBanner),
       deployBanners(this.shell.builds.value),
       webhookBanners(this.webhooks.value),
+      backendBanners(this.backends.value),
+      queueBanners(this.rooms.map(({ room }) => room)),
       this.totals(),
       this.hostCards(),
       webhookPanel(this.webhooks),
+      backendPanel(this.backends),
       this.roomTable()
     ];
   }
@@ -877,7 +1008,7 @@ var ClusterPage = class {
       ),
       searchBox("search", "Search id, type, actor or property", text, (text2) => this.narrow({ text: text2 }))
     ];
-    const columns = ["Room", "Type", "Phase", "Host", "Players", "Epoch", "Age", "Properties"];
+    const columns2 = ["Room", "Type", "Phase", "Host", "Players", "Epoch", "Age", "Properties"];
     const none = text.trim() || host ? empty("No room matches", "Clear the search, or show the rooms of all hosts.") : empty(
       "No open rooms",
       this.shell.dev ? [h("a", { href: "../arena/" }, "Play arena"), ", or make one with "] : "Make one with ",
@@ -889,7 +1020,7 @@ var ClusterPage = class {
       host ? ["Rooms on ", userText(host)] : "Rooms",
       tools,
       this.more && banner("warn", `This page counts and searches only the first ${count(this.rooms.length)} rooms.`),
-      found.length === 0 ? none : this.roomPager.view(found, (shown) => table(columns, shown.map(roomRow)))
+      found.length === 0 ? none : this.roomPager.view(found, (shown) => table(columns2, shown.map(roomRow)))
     );
   }
 };
@@ -1279,18 +1410,18 @@ async function poll() {
   draw();
   if (!operatorToken() || document.hidden && loaded) return;
   const started = performance.now();
-  const failure = await load(page).then(
+  const failure2 = await load(page).then(
     () => void 0,
     (error) => error
   );
   if (mine !== round || !operatorToken()) return;
-  if (deniesToken(failure)) return leave(messageOf(failure));
-  const first = !loaded && !failure;
-  fault = failure ? messageOf(failure) : "";
+  if (deniesToken(failure2)) return leave(messageOf(failure2));
+  const first = !loaded && !failure2;
+  fault = failure2 ? messageOf(failure2) : "";
   loaded ||= first;
   draw();
   if (first) find("h1", HTMLElement).focus({ preventScroll: true });
-  const restMs = failure || pingError ? 0 : restFactor * (performance.now() - started);
+  const restMs = failure2 || pingError ? 0 : restFactor * (performance.now() - started);
   timer = setTimeout(poll, Math.min(mostPollMs, Math.max(leastPollMs, restMs)));
 }
 async function ping() {
@@ -1309,6 +1440,7 @@ async function ping() {
 function pageAt(hash) {
   const room = /^#\/rooms\/(.+)/.exec(hash)?.[1];
   if (room) return new RoomPage(shell, room);
+  if (hash === "#/queues") return queuesPage(shell);
   if (hash === "#/builds") return buildsPage(shell);
   return hash === "#/timeline" ? timelinePage(shell) : cluster;
 }

@@ -47,6 +47,7 @@ export interface Room {
   gameFailed?: boolean;
   build?: string;
   createdAt: string;
+  createdBy?: string;
   detail?: string;
   ending?: { reason: string; detail?: string; result?: unknown };
 }
@@ -151,6 +152,13 @@ export interface Webhook {
   };
 }
 
+export interface Backend {
+  name: string;
+  url: string;
+  state: "active" | "failing" | "paused";
+  status?: { answeredAt?: string; failedAt?: string; error?: string };
+}
+
 export class Refusal extends Error {
   readonly code: string;
 
@@ -216,6 +224,10 @@ export async function listBuilds(token: string): Promise<Build[]> {
 
 export async function listWebhooks(token: string): Promise<Webhook[]> {
   return (await call<{ webhooks?: Webhook[] }>("GET", "/v1/webhooks", token)).webhooks ?? [];
+}
+
+export async function listBackends(token: string): Promise<Backend[]> {
+  return (await call<{ backends?: Backend[] }>("GET", "/v1/backends", token)).backends ?? [];
 }
 
 export async function listMoves(token: string, room = ""): Promise<Move[]> {

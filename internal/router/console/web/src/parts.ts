@@ -111,7 +111,7 @@ export const button = (id: string, label: Child, press: (() => void) | false, ki
     label,
   );
 
-export type Place = "cluster" | "builds" | "timeline" | "arena";
+export type Place = "cluster" | "queues" | "builds" | "timeline" | "arena";
 
 /** What a cluster has, and so which pages are offered. */
 export interface Features {
@@ -128,6 +128,7 @@ export function masthead(here: Place | undefined, { dev, deployed }: Features, .
       "nav",
       { "aria-label": "Pages" },
       link("cluster", "../console/#/", "Cluster"),
+      link("queues", "../console/#/queues", "Queues"),
       (deployed || here === "builds") && link("builds", "../console/#/builds", "Builds"),
       link("timeline", "../console/#/timeline", "Timeline"),
       dev && link("arena", "../arena/", "Arena"),

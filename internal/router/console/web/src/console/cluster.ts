@@ -1,8 +1,10 @@
 import {
+  type Backend,
   call,
   type Drain,
   type Fleet,
   type Host,
+  listBackends,
   listMoves,
   listWebhooks,
   type Move,
@@ -13,10 +15,12 @@ import {
 import { type Child, h, type Tag } from "../dom.ts";
 import { operatorToken } from "../operator.ts";
 import { badge, banner, count, empty, panel, row, span, stat, table, userText } from "../parts.ts";
+import { backendBanners, backendPanel } from "./backends.ts";
 import { deployBanners } from "./builds.ts";
 import { drainCall } from "./drain.ts";
 import { hostCard } from "./hosts.ts";
 import { age, BackgroundRead, matcher, type Page, Pager, roomLink, type Shell, searchBox } from "./page.ts";
+import { queueBanners } from "./queues.ts";
 import { storeBanner } from "./stores.ts";
 import { webhookBanners, webhookPanel } from "./webhooks.ts";
 
@@ -110,6 +114,7 @@ export class ClusterPage implements Page {
   private warnings: StoreProblem[] = [];
   private readonly drains = new BackgroundRead<Map<string, Drain | undefined>>();
   private readonly webhooks = new BackgroundRead<Webhook[]>();
+  private readonly backends = new BackgroundRead<Backend[]>();
   private rooms: Listed[] = [];
   private more = false;
   private lastMove: Move | undefined;
@@ -127,6 +132,7 @@ export class ClusterPage implements Page {
       listMoves(operatorToken()),
       this.drains.refresh(() => listDrains(hosts)),
       this.webhooks.refresh(() => listWebhooks(operatorToken())),
+      this.backends.refresh(() => listBackends(operatorToken())),
     ]);
     [this.hosts, this.rooms, this.more] = [hosts, index(rooms, hosts), more];
     this.warnings = storeProblems.filter((problem) => !problem.failing);
@@ -140,9 +146,12 @@ export class ClusterPage implements Page {
       this.warnings.map(storeBanner),
       deployBanners(this.shell.builds.value),
       webhookBanners(this.webhooks.value),
+      backendBanners(this.backends.value),
+      queueBanners(this.rooms.map(({ room }) => room)),
       this.totals(),
       this.hostCards(),
       webhookPanel(this.webhooks),
+      backendPanel(this.backends),
       this.roomTable(),
     ];
   }

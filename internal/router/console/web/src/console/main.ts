@@ -7,6 +7,7 @@ import { buildsPage } from "./builds.ts";
 import { ClusterPage } from "./cluster.ts";
 import { dismiss, drawDialog } from "./dialog.ts";
 import { BackgroundRead, hasBuilds, type Page, type Shell } from "./page.ts";
+import { queuesPage } from "./queues.ts";
 import { RoomPage } from "./room.ts";
 import { storeBanner } from "./stores.ts";
 import { timelinePage } from "./timeline.ts";
@@ -141,6 +142,7 @@ async function ping(): Promise<void> {
 function pageAt(hash: string): Page {
   const room = /^#\/rooms\/(.+)/.exec(hash)?.[1];
   if (room) return new RoomPage(shell, room);
+  if (hash === "#/queues") return queuesPage(shell);
   if (hash === "#/builds") return buildsPage(shell);
   return hash === "#/timeline" ? timelinePage(shell) : cluster;
 }
