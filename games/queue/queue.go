@@ -27,7 +27,7 @@ func Game() room.Game {
 		Name: Name, Version: 1,
 		Kinds: []room.AnyKind{shownTickets, entries, moves, runningMatches, ledgers},
 		Types: []room.Type{{
-			Name: Name, Capacity: 1000, HideRoster: true, Guests: true,
+			Name: Name, Capacity: 10_000, HideRoster: true, Guests: true,
 			Durability: room.DurabilitySeen, SnapshotInterval: 10 * time.Second,
 			Grace: maxGrace, OnGraceEnd: room.GraceEndReleaseSeat, EmptyTimeout: 100 * 365 * 24 * time.Hour,
 			OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,

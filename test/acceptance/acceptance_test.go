@@ -24,6 +24,7 @@ import (
 	"github.com/roomd-dev/roomd/test/acceptance/lobbies"
 	"github.com/roomd-dev/roomd/test/acceptance/lockstep"
 	"github.com/roomd-dev/roomd/test/acceptance/oncall"
+	"github.com/roomd-dev/roomd/test/acceptance/queues"
 	"github.com/roomd-dev/roomd/test/acceptance/seats"
 	"github.com/roomd-dev/roomd/test/acceptance/security"
 	"github.com/roomd-dev/roomd/test/acceptance/selfhost"
@@ -56,6 +57,7 @@ var topics = []struct {
 	{"binding", binding.Suite},
 	{"guests", guests.Suite},
 	{"lobbies", lobbies.Suite},
+	{"queues", queues.Suite},
 	{"load", load.Suite},
 	{"lockstep", lockstep.Suite},
 	{"webhooks", webhooks.Suite},

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/roomd-dev/roomd/games/queue"
 	userfiles "github.com/roomd-dev/roomd/internal/game/files"
 )
 
@@ -61,7 +62,11 @@ func TestEachRoomTypeParses(t *testing.T) {
 		}
 	}
 	for _, b := range declarations {
-		if _, err := userfiles.ParseTypes(b.where, []byte(b.text)); err != nil {
+		_, err := userfiles.ParseTypes(b.where, []byte(b.text))
+		if strings.Contains(b.text, "team_size:") {
+			_, err = userfiles.Parse[queue.Declaration]("queue", b.where, []byte(b.text))
+		}
+		if err != nil {
 			t.Error(err)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/roomd-dev/roomd/examples/duel/duel"
 	"github.com/roomd-dev/roomd/games/cards"
+	"github.com/roomd-dev/roomd/games/queue"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/sdk/fixed"
 	"github.com/roomd-dev/roomd/sdk/rollback"
@@ -242,4 +243,21 @@ func recording(session *rollback.Session, file []byte) {
 	replay, err := rollback.OpenReplay(newGame(), file)
 	err = replay.Verify() // or Step, frame by frame
 	use(err)
+}
+
+// docs/queues.md
+
+func pairingByRole() room.Game {
+	pairer := queue.Pairer("roles", func(tickets []queue.Ticket, _ queue.Declaration) (matches []queue.Match) {
+		byRole := map[string][]string{}
+		for _, ticket := range tickets {
+			role := ticket.Properties["role"]
+			byRole[role] = append(byRole[role], ticket.ID)
+		}
+		for i := range min(len(byRole["fox"]), len(byRole["hen"])) {
+			matches = append(matches, queue.Match{Teams: [][]string{{byRole["fox"][i]}, {byRole["hen"][i]}}})
+		}
+		return matches
+	})
+	return pairer
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/roomd-dev/roomd/internal/game/entity"
+	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -25,7 +26,9 @@ func Newest(name string, hosts []*roomdv1.Host) (*roomdv1.Game, error) {
 		for _, game := range host.GetGames() {
 			switch state := host.GetState(); {
 			case game.GetName() != name:
-				others = append(others, game.GetName())
+				if !roomtype.Platform(game.GetName()) {
+					others = append(others, game.GetName())
+				}
 			case state == roomdv1.HostState_HOST_STATE_DRAINING, state == roomdv1.HostState_HOST_STATE_UNREACHABLE:
 				leaving = append(leaving, offer{host, game})
 			default:
