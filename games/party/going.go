@@ -113,7 +113,7 @@ func (s state) queueRoom() room.To { return room.To{Key: "queue/" + s.Queue} }
 
 func (s state) move(id string) {
 	s.r.Move(s.Going, room.To{Room: id}, room.Places(s.Members...), room.RequestOptions{Context: s.Attempt, Hold: hold, KeepSeats: true})
-	s.Busy, s.Moved = true, s.Attempt
+	s.Busy, s.Moved, s.Room = true, s.Attempt, id
 }
 
 // stop ends the attempt, and takes out any ticket that it may have.

@@ -30,7 +30,7 @@ type Party struct {
 	Members []room.Actor `json:"members"` // in the order that they came
 	Going   string       `json:"going"`   // "queue" until its ticket ends, "room" until all have arrived, or ""
 	Queue   string       `json:"queue"`   // that the last attempt was for
-	Room    string       `json:"room"`    // or the room
+	Room    string       `json:"room"`    // that it led to: the queue's own, or the one followed
 	Problem string       `json:"problem"` // why the last attempt failed, or ""
 	Attempt uint64       `json:"attempt"` // counts the leader's queue and follow commands
 	Moved   uint64       `json:"moved"`   // the attempt that the latest move was for, which may have been replaced since

@@ -325,3 +325,26 @@ func TestAFrameFromALaterReleaseIsIgnored(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestTheLatestMoveComesOnceAndIsNeverDropped(t *testing.T) {
+	c := entered()
+	accept(c, frame(`moved{id:"a"}`))
+	accept(c, frame(`moved{id:"b"}`))
+	for range 2 * maxEvents {
+		accept(c, frame(`moved{id:"b"}`))
+		c.emit(Message{})
+	}
+	_, lagged := c.nextEvent().(Lagged)
+	if moved, _ := c.nextEvent().(Moved); !lagged || moved.ID != "b" || c.nextEvent() != nil {
+		t.Errorf("lagged is %v, and then came %+v", lagged, moved)
+	}
+}
+
+func TestAMoveThatIsFirstLearntFromTheEndComesBeforeIt(t *testing.T) {
+	c := entered()
+	_ = c.receive(frame(`ended{reason:LEAVE_REASON_MOVED moved{id:"a" room_id:"far"}}`), origin) // it returns the session's error
+	moved, _ := c.nextEvent().(Moved)
+	if ended, _ := c.nextEvent().(Ended); moved.RoomID != "far" || !errors.Is(ended.Err, ErrMoved) {
+		t.Errorf("got %+v, and then %+v", moved, ended)
+	}
+}

@@ -44,7 +44,6 @@ type partyFields struct {
 	Leader  string   `json:"leader"`
 	Members []string `json:"members"`
 	Going   string   `json:"going"`
-	Queue   string   `json:"queue"`
 	Room    string   `json:"room"`
 	Problem string   `json:"problem"`
 	Attempt uint64   `json:"attempt"`

@@ -33,16 +33,19 @@ func (c *Client) startParty(session *Session, seatedIn []Room, opts PartyOptions
 	session.change(func(*core) { p.look() })
 	p.events = nil
 	var resumed []entrance
-	resume := func(toQueue bool, fits func(Room) bool) {
-		if id := newest(seatedIn, fits); id != "" {
+	resume := func(toQueue bool, id string) {
+		if id != "" {
 			enter := func(ctx context.Context, opts JoinOptions) (*Session, error) { return c.reach(ctx, id, opts) }
 			resumed = append(resumed, entrance{toQueue: toQueue, back: true, enter: enter})
 		}
 	}
-	resume(false, func(r Room) bool {
+	resume(false, newest(seatedIn, func(r Room) bool {
 		return r.ID == p.fields.Room || r.CreatedBy == "room" && r.Properties["queue"] != ""
-	})
-	resume(true, func(r Room) bool { return r.Key == queueKey(p.fields.Queue) })
+	}))
+	// A queue hides its roster, so the only way to learn of a seat there is to ask for it.
+	if seatedIn != nil && p.fields.Going == "queue" {
+		resume(true, p.fields.Room)
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

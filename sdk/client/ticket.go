@@ -54,7 +54,7 @@ func (c *Client) Queue(ctx context.Context, name string, opts QueueOptions) (*Qu
 	if err := opts.check(name); err != nil {
 		return nil, err
 	}
-	session, err := c.JoinKey(ctx, queueKey(name), JoinOptions{Payload: map[string]any{"properties": opts.properties()}})
+	session, err := c.JoinKey(ctx, "queue/"+name, JoinOptions{Payload: map[string]any{"properties": opts.properties()}})
 	if errors.Is(err, ErrNotFound) {
 		return nil, refusal(ErrNotFound, "there is no queue %q", name)
 	}
@@ -63,8 +63,6 @@ func (c *Client) Queue(ctx context.Context, name string, opts QueueOptions) (*Qu
 	}
 	return newTicket(session), nil
 }
-
-func queueKey(name string) string { return "queue/" + name }
 
 func (o QueueOptions) check(name string) error {
 	return invalid(cmp.Or(limits.CheckText("the queue's name", name), limits.CheckProperties(o.Properties)))

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 var lobbies = []scenario{
 	{"invite-code", inviteCode},
 	{"room-by-key", roomByKey},
+	{"hidden-roster", hiddenRoster},
 	{"live-list", liveList},
 }
 
@@ -45,6 +47,18 @@ func roomByKey(r *rig) {
 	first, second := ask[room](backend, keyed), ask[room](backend, keyed)
 	r.equal("two calls", []any{first.Existed, second.Existed, second.ID}, []any{false, true, first.ID})
 	backend.refused(request{Op: "get_or_create", Name: r.roomType}, "invalid", "key")
+}
+
+func hiddenRoster(r *rig) {
+	id := r.room(func(t *roomdv1.RoomType) { t.HideRoster = true })
+	ann, bob := r.player("ann").join(id), r.player("bob").join(id)
+	r.equal("the seats", bob.state().Seats, []seat{{Actor: "bob"}})
+	cluster.Await(r, func() error {
+		if got := ask[room](ann, request{Op: "get", Name: id}); got.Players != 2 || len(got.Seats) > 0 {
+			return fmt.Errorf("the room is %+v, want 2 players and no seats", got)
+		}
+		return nil
+	})
 }
 
 // lists waits for a list of just these rooms.

@@ -35,6 +35,7 @@ func TestThePackageWorksAsItsManualSays(t *testing.T) {
 	p := newProject(t)
 	t.Run("in Node, with no other package", p.runInNode)
 	t.Run("counting down", p.countDown)
+	t.Run("finding a match", p.findMatch)
 	p.install(t, "@bufbuild/protobuf", "cborg", "esbuild")
 	t.Run("each fragment, as a guest", p.runFragments)
 	t.Run("under a strict compiler", p.typeCheck)
@@ -149,6 +150,22 @@ func (p *project) countDown(t *testing.T) {
 	token := func(actor string) string { return cluster.Must(p.dev.PlayerToken(actor))(t) }
 	p.write(t, "countdown.ts", p.block(t, "function countdown(")+fmt.Sprintf(script, token("ann"), token("bob"), "http://"+p.router))
 	run(t, p.dir, "node", "countdown.ts")
+}
+
+func (p *project) findMatch(t *testing.T) {
+	const script = `
+		import assert from "node:assert";
+		import { Client as Player } from "@roomd/client";
+		const players = [%q, %q].map((token) => new Player({ addrs: [%q], token }));
+		assert.equal(await findMatch(players[0], AbortSignal.abort()), undefined);
+		const [one, other] = await Promise.all(players.map((player) => findMatch(player, AbortSignal.timeout(60000))));
+		assert.equal(one.roomId, other.roomId);
+		for (const player of players) player.close();`
+	p.write(t, "duel.yaml", "{name: duel, type: tally, teams: 2, team_size: 1, equal: [region]}")
+	cluster.Must(p.dev.Run(t.Context(), "queues", "apply", filepath.Join(p.dir, "duel.yaml")))(t)
+	token := func(actor string) string { return cluster.Must(p.dev.PlayerToken(actor))(t) }
+	p.write(t, "match.ts", p.block(t, "function findMatch(")+fmt.Sprintf(script, token("cat"), token("dan"), "http://"+p.router))
+	run(t, p.dir, "node", "match.ts")
 }
 
 // runFragments runs each block that is no program by itself, with the clients and the session that it takes as given.

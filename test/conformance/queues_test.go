@@ -183,7 +183,7 @@ func partyToMatchAndBack(r *rig) {
 	r.equal("the leader has a ticket", ann.party("queue", r.roomType).Waiting, true)
 	bob.next("party_queued")
 	r.equal("the ticket's size", ask[ticket](bob, request{Op: "ticket"}).Size, 2)
-	bob = bob.reload("bob", 2, request{Op: "party_join", Code: code})
+	bob = bob.reload("bob", 1, request{Op: "party_join", Code: code})
 	bob.next("party_queued")
 
 	cat, dan := r.member("cat").enqueue(nil), r.member("dan").enqueue(nil)

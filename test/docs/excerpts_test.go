@@ -83,6 +83,12 @@ func watching(ctx context.Context, session *client.Session) {
 	}
 }
 
+func queueing(ctx context.Context, c *client.Client) {
+	ticket, err := c.Queue(ctx, "duel", client.QueueOptions{Properties: map[string]string{"region": "eu"}})
+	match, err := ticket.Match(ctx, client.JoinOptions{})
+	use(match, err)
+}
+
 func playing(ctx context.Context, c *client.Client) {
 	session, err := c.JoinOrCreate(ctx, client.RoomFilter{Type: "tally"}, client.JoinOptions{})
 	command, err := session.Command("add", map[string]int{"n": 2})

@@ -107,6 +107,15 @@ func TestTheGoExcerptsRun(t *testing.T) {
 			t.Errorf("the last view's total is %d (%v), want 2", total.Value, err)
 		}
 	})
+	run("queueing", func(t *testing.T, ctx context.Context, r *reader) {
+		duel := map[string]any{"name": "duel", "type": "tally", "teams": 2, "team_size": 1}
+		cluster.Must(backend.Create(ctx, "roomd.queue", client.CreateOptions{Key: "queue/duel", Params: duel}))(t)
+		cluster.Must(player(t, "bo", "tally").Queue(ctx, "duel", client.QueueOptions{}))(t)
+		queueing(ctx, player(t, "cy", "tally"))
+		if match, _ := r.used[0].(*client.Session); match == nil || match.Properties()["queue"] != "duel" {
+			t.Errorf("the excerpt got %v", r.used)
+		}
+	})
 	run("inviting, announcing, and paying once through a restore", func(t *testing.T, ctx context.Context, r *reader) {
 		inviting(ctx, backend, player(t, "ben", "cards"))
 		ben, _ := r.used[0].(*client.Session)

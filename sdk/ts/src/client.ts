@@ -11,7 +11,7 @@ import { type WatchRoomsOptions, watchRooms } from "./roomlist.ts";
 import { actorRooms, type CreateOptions, createRoom, getRoom, type ListOptions, listRooms } from "./rooms.ts";
 import type { FollowOptions, Session } from "./session.ts";
 import type { Properties } from "./terms.ts";
-import { LiveTicket, type QueueOptions, type QueueTicket, queueKey } from "./ticket.ts";
+import { LiveTicket, type QueueOptions, type QueueTicket } from "./ticket.ts";
 import { claimsOf } from "./tokens.ts";
 import { checkProperties, checkText, encode, limits } from "./value.ts";
 import type * as wire from "./wire.ts";
@@ -171,7 +171,7 @@ export class Client<Game = unknown> {
    * ticket there already, as after a page reload, this takes it over, and it keeps its place.
    */
   async queue(name: string, { properties = {}, signal }: QueueOptions = {}): Promise<QueueTicket<Game>> {
-    const key = queueKey(checkText("the queue's name", name));
+    const key = `queue/${checkText("the queue's name", name)}`;
     checkProperties(properties);
     const session = await this.#join({ key }, { payload: { properties }, signal }).catch((error: RoomdError) => {
       throw error.code === "not_found" ? new RoomdError("not_found", `there is no queue "${name}"`) : error;

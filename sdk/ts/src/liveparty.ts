@@ -7,7 +7,7 @@ import type { Party, PartyEvents } from "./party.ts";
 import { orGiveUp } from "./retry.ts";
 import { newest, type Room } from "./room.ts";
 import type { EventOf, FollowOptions, Session } from "./session.ts";
-import { LiveTicket, type QueueOptions, type QueueTicket, queueKey } from "./ticket.ts";
+import { LiveTicket, type QueueOptions, type QueueTicket } from "./ticket.ts";
 import { checkProperties, checkText } from "./value.ts";
 import { limited } from "./wait.ts";
 
@@ -18,7 +18,6 @@ interface Fields {
   leader: string;
   members: readonly string[];
   going: Party["going"];
-  queue: string;
   room: string;
   problem: string;
   attempt: number;
@@ -35,7 +34,7 @@ interface Hop {
 /** Follows the moves of a party's room, and then those of its queue. */
 export class LiveParty implements Party {
   readonly session: LiveSession;
-  #fields: Fields = { leader: "", members: [], going: "", queue: "", room: "", problem: "", attempt: 0, moved: 0 };
+  #fields: Fields = { leader: "", members: [], going: "", room: "", problem: "", attempt: 0, moved: 0 };
   #hop: Hop | undefined;
   #ticket: LiveTicket | undefined;
   #match: Session | undefined;
@@ -60,13 +59,13 @@ export class LiveParty implements Party {
 
   /** Begins to take back the seats that an earlier session of the actor had in the party's match and queue. */
   resume(seatedIn: readonly Room[], reach: Reach): void {
-    const { queue, room: followed } = this.#fields;
+    const { going, room } = this.#fields;
     const match = newest(
-      seatedIn.filter(({ id, createdBy, properties }) => id === followed || (createdBy === "room" && properties.queue)),
+      seatedIn.filter(({ id, createdBy, properties }) => id === room || (createdBy === "room" && properties.queue)),
     );
-    const waiting = seatedIn.find(({ key }) => key === queueKey(queue));
     if (match) void this.#go(false, (options) => reach(match.id, options), true);
-    if (waiting) void this.#go(true, (options) => reach(waiting.id, options), true);
+    // A queue hides its roster, so the only way to learn of a seat there is to ask for it.
+    if (going === "queue" && room) void this.#go(true, (options) => reach(room, options), true);
   }
 
   get code() {

@@ -38,11 +38,6 @@ export interface QueueTicket<Game = unknown> {
   cancel(options?: CallOptions): Promise<"cancelled" | "matched">;
 }
 
-/** The key of a queue's room. */
-export function queueKey(name: string): string {
-  return `queue/${name}`;
-}
-
 export class LiveTicket implements QueueTicket {
   readonly session: LiveSession;
   queue = "";

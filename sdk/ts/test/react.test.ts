@@ -7,7 +7,16 @@ import { act, createElement, type ReactNode, StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { renderToString } from "react-dom/server";
 import type { Client } from "../src/index.ts";
-import { type SessionState, useEntities, useEntity, useSession } from "../src/react/index.ts";
+import {
+  type SessionState,
+  useEntities,
+  useEntity,
+  useParty,
+  useRooms,
+  useSession,
+  useTicket,
+  useWaitedSeconds,
+} from "../src/react/index.ts";
 import type { Response as Frame, Request } from "../src/wire.ts";
 import { connect, entered, entry, Socket } from "./socket.ts";
 
@@ -152,4 +161,112 @@ test("a server renders the page as joining, and joins nothing", (t) => {
     return `${status} ${useEntities(session, "ship").length} ${useEntity(session, "ship", "a")}`;
   }
   assert.deepEqual([renderToString(createElement(Page)), mock.callCount()], ["joining 0 undefined", 0]);
+});
+
+test("a component follows a move without leaving the old room, and leaves the new one at its end", async (t) => {
+  const [{ log, seats }, { render }, client] = [rooms(), newRoot(t), connect(t)];
+  const states: SessionState[] = [];
+  function Player() {
+    states.push(useSession(client, { id: "r" }));
+    return null;
+  }
+  await render(createElement(Player));
+  await until(() => states.at(-1)?.session);
+  const moved = { id: "r/r1", roomId: "s" };
+  await act(async () => seats.get("r")?.receive({ moved }, { ended: { reason: "moved", moved } }));
+  await until(() => states.at(-1)?.session?.roomId === "s");
+  assert.ok(states.every(({ status, error }) => status !== "ended" && !error));
+  await render(null);
+  await until(() => !seats.has("s"));
+  assert.deepEqual(log, ["join r", "join s", "leave s"]);
+});
+
+/** Answers each Hello with an entry and one entity, and each Leave and cancel with the end. */
+function stockRoom(type: string, kind: string, fields: Record<string, string | number>) {
+  const [log, sockets] = [[] as string[], [] as Socket[]];
+  Socket.made = (socket) => {
+    sockets.push(socket);
+    const receive = (...frames: Frame[]) => setTimeout(() => socket.receive(...frames));
+    socket.onSend = (text) => {
+      const frame: Request = JSON.parse(text);
+      if ("ping" in frame) return;
+      log.push("command" in frame ? frame.command.name : String(Object.keys(frame)));
+      if (!("hello" in frame))
+        return receive({ ended: { reason: "leave" in frame ? "left" : "kicked", detail: "cancelled" } });
+      const roomId = "roomId" in frame.hello ? frame.hello.roomId : "stock";
+      const entered = {
+        roomId,
+        epoch: 1,
+        cause: "joined",
+        actor: "ann",
+        nextCommand: 1,
+        type: { name: type },
+      } as const;
+      return receive(
+        { entered },
+        { update: { full: true, timeMs: 7500, shown: [{ handle: 1, id: kind, kind, fields }] } },
+      );
+    };
+    socket.onopen?.();
+  };
+  return { log, sockets };
+}
+
+test("a component holds one ticket, which its end cancels, and then holds the match", async (t) => {
+  const { log, sockets } = stockRoom("roomd.queue", "ticket", { queue: "duel", sinceMs: 0, size: 1 });
+  const [{ render, element }, client] = [newRoot(t), connect(t)];
+  function Waiting({ region }: { region: string }) {
+    const { status, ticket, match } = useTicket(client, "duel", { properties: { region } });
+    return `${status} ${useWaitedSeconds(ticket) >= 7} ${match?.roomId}`;
+  }
+  await render(createElement(Waiting, { region: "eu" }));
+  await until(() => element.textContent === "waiting true undefined");
+  await render(createElement(Waiting, { region: "us" }));
+  await until(() => element.textContent === "waiting true undefined" && sockets.length === 2);
+  await act(async () => sockets[1]?.receive({ moved: { id: "m", roomId: "far" } }));
+  await until(() => element.textContent === "matched true far");
+  await render(null);
+  await until(() => log.includes("leave"));
+  assert.deepEqual(log, ["hello", "cancel", "hello", "hello", "leave"]);
+});
+
+test("a component makes one party, shows its changes, and leaves it at its end", async (t) => {
+  t.mock.method(globalThis, "fetch", async () => Response.json({}));
+  const { log, sockets } = stockRoom("roomd.party", "party", { leader: "ann" });
+  const [{ render, element }, client] = [newRoot(t), connect(t)];
+  await render(createElement(() => useParty(client).party?.leader));
+  await until(() => element.textContent === "ann");
+  await act(async () => sockets[0]?.receive({ update: { patched: [{ handle: 1, fields: { leader: "bob" } }] } }));
+  await until(() => element.textContent === "bob");
+  await render(null);
+  await until(() => log.length === 2);
+  assert.deepEqual(log, ["hello", "leave"]);
+});
+
+test("a component's list of rooms lasts through a lost stream, and stops at its end", async (t) => {
+  const streams: { body: ReadableStreamDefaultController; signal?: AbortSignal | null }[] = [];
+  t.mock.method(globalThis, "fetch", async (_: string, { signal }: RequestInit) => {
+    const stream = new ReadableStream({ start: (body) => void streams.push({ body, signal }) });
+    return new Response(stream, { headers: { "Content-Type": "text/event-stream" } });
+  });
+  const send = (at: number, ...ids: string[]) => {
+    const rooms = ids.map((id) => ({ id, createdAt: "2026-01-01T00:00:00Z" }));
+    streams[at]?.body.enqueue(new TextEncoder().encode(`data: ${JSON.stringify({ rooms })}\n\n`));
+  };
+  const [{ render, element }, client] = [newRoot(t), connect(t)];
+  function List() {
+    const { status, rooms } = useRooms(client, { properties: { map: "dust" } });
+    return `${status} ${rooms.map(({ id }) => id)}`;
+  }
+  await render(createElement(List));
+  await until(() => streams.length === 1);
+  send(0, "b", "a");
+  await until(() => element.textContent === "live a,b");
+  streams[0]?.body.close();
+  await until(() => element.textContent === "recovering a,b" && streams.length === 2);
+  send(1, "b");
+  await until(() => element.textContent === "live b");
+  await render(null);
+  await until(() => streams[1]?.signal?.aborted);
+  assert.equal(streams.length, 2);
 });

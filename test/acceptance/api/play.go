@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -117,4 +119,48 @@ func (suite) TestPlayPrintsAFailover(t *testing.T) {
 	play.event("recovering")
 	has(t, play.event("resumed"), object{"cause": "failover"})
 	has(t, play.event("state"), object{"epoch": 2.0})
+}
+
+func (suite) TestPlayWaitsInAQueueAndGoesOnInTheMatch(t *testing.T) {
+	ctx := begin(t)
+	name := unique("queued")
+	applyYAML(ctx, t, declaration(name, "tally", 2))
+	file := filepath.Join(t.TempDir(), "queue.yaml")
+	cluster.Check(t, os.WriteFile(file, fmt.Appendf(nil, "{name: %s, type: %[1]s, teams: 2, team_size: 1, equal: [region]}", name), 0o600))
+	cluster.Must(dev.Run(ctx, "queues", "apply", file))(t)
+	wait := func(actor string) *streaming {
+		play := stream(ctx, t, "play", "--queue", name, "--actor", actor, "--property", "region=eu")
+		has(t, play.event("queued"), object{"queue": name})
+		return play
+	}
+	cat := wait("cat")
+	cluster.Check(t, cat.cmd.Process.Signal(os.Interrupt))
+	has(t, cat.event("ended"), object{"detail": "cancelled: cat took the ticket out"})
+	cluster.Check(t, cat.wait())
+
+	ann := wait("ann")
+	cluster.Must(fmt.Fprintln(ann.in, `{"name":"add","body":{"n":4}}`))(t) // it waits for the match
+	bob := wait("bob")
+	id := ann.event("moved")["room"].(string)
+	has(t, ann.event("joined"), object{"room": id})
+	has(t, bob.event("joined"), object{"room": id})
+	has(t, ann.event("result"), object{"seq": 1.0, "answer": object{"value": 4.0}})
+	roomd[object](ctx, t, "rooms", "close", id)
+	ann.event("closed")
+	cluster.Check(t, ann.wait())
+}
+
+func (suite) TestPlayJoinsByCodeAndFollowsAMove(t *testing.T) {
+	ctx := begin(t)
+	name := unique("followed")
+	applyYAML(ctx, t, declaration(name, "tally", 2))
+	id := createRoom(ctx, t, name)
+	party := roomd[object](ctx, t, "rooms", "create", "roomd.party", "--code")
+	play := stream(ctx, t, "play", "--code", strings.ToLower(party["code"].(string)), "--actor", "ann")
+	has(t, play.event("joined"), object{"room": party["id"]})
+	cluster.Must(fmt.Fprintf(play.in, `{"name":"follow","body":{"room":%q}}`+"\n", id))(t)
+	has(t, play.event("moved"), object{"room": id, "keepsSeat": true})
+	cluster.Must(fmt.Fprintln(play.in, `{"name":"add","body":{"n":4}}`))(t)
+	has(t, play.event("joined"), object{"room": id})
+	has(t, play.event("result"), object{"seq": 1.0, "answer": object{"value": 4.0}})
 }

@@ -1927,9 +1927,6 @@ var LiveSession = class {
 
 // ../../../../sdk/ts/src/ticket.ts
 var windUpMs = 5e3;
-function queueKey(name2) {
-  return `queue/${name2}`;
-}
 var LiveTicket = class {
   session;
   queue = "";
@@ -2015,7 +2012,7 @@ var LiveTicket = class {
 var partyType = "roomd.party";
 var LiveParty = class {
   session;
-  #fields = { leader: "", members: [], going: "", queue: "", room: "", problem: "", attempt: 0, moved: 0 };
+  #fields = { leader: "", members: [], going: "", room: "", problem: "", attempt: 0, moved: 0 };
   #hop;
   #ticket;
   #match;
@@ -2038,13 +2035,12 @@ var LiveParty = class {
   }
   /** Begins to take back the seats that an earlier session of the actor had in the party's match and queue. */
   resume(seatedIn, reach) {
-    const { queue, room: followed } = this.#fields;
+    const { going, room } = this.#fields;
     const match2 = newest(
-      seatedIn.filter(({ id, createdBy, properties }) => id === followed || createdBy === "room" && properties.queue)
+      seatedIn.filter(({ id, createdBy, properties }) => id === room || createdBy === "room" && properties.queue)
     );
-    const waiting = seatedIn.find(({ key: key2 }) => key2 === queueKey(queue));
     if (match2) void this.#go(false, (options) => reach(match2.id, options), true);
-    if (waiting) void this.#go(true, (options) => reach(waiting.id, options), true);
+    if (going === "queue" && room) void this.#go(true, (options) => reach(room, options), true);
   }
   get code() {
     return this.session.code;
@@ -2450,7 +2446,7 @@ var Client = class _Client {
    * ticket there already, as after a page reload, this takes it over, and it keeps its place.
    */
   async queue(name2, { properties = {}, signal } = {}) {
-    const key2 = queueKey(checkText("the queue's name", name2));
+    const key2 = `queue/${checkText("the queue's name", name2)}`;
     checkProperties(properties);
     const session = await this.#join({ key: key2 }, { payload: { properties }, signal }).catch((error) => {
       throw error.code === "not_found" ? new RoomdError("not_found", `there is no queue "${name2}"`) : error;
