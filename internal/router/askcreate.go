@@ -13,7 +13,6 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/request"
-	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -52,14 +51,10 @@ func (r *Router) findKeyFor(ctx context.Context, to *roomdv1.Destination) (strin
 	case to.GetType() == "":
 	case room.Record.GetSpec().GetType().GetName() != to.GetType():
 		return "", apierr.New(apierr.KeyTaken, "the key %q is that of a room of another type", to.GetKey())
-	case r.isClosing(room):
+	case r.closing(room):
 		return "", apierr.New(apierr.Unavailable, "the room with the key %q is closing", to.GetKey())
 	}
 	return room.ID(), nil
-}
-
-func (r *Router) isClosing(room *presence.Room) bool {
-	return room.Record.GetClosing() != nil || r.effectiveRecord(room).GetEnding() != nil
 }
 
 func (r *Router) createAsked(ctx context.Context, ask *clusterpb.Ask) (string, error) {

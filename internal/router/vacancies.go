@@ -131,7 +131,7 @@ func (e *vacancy) wantedBuckets() map[bucket]bool {
 
 // free counts the seats that the roster leaves to anybody.
 func (e *vacancy) free(spectator bool) int {
-	if e.roster.GetLocked() {
+	if e.roster.GetLocked() || e.spec.GetReservedOnly() && !spectator {
 		return 0
 	}
 	if spectator {

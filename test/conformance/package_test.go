@@ -47,6 +47,7 @@ func TestThePackageWorksAsItsManualSays(t *testing.T) {
 			replace(t, quickStart, "{ storage:", "{ transport: binary, storage:"))
 	})
 	t.Run("as one guest in many frames", p.raceInBrowser)
+	t.Run("finding each other", p.runLobbies)
 }
 
 func newProject(t *testing.T) *project {

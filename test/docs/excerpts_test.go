@@ -3,7 +3,6 @@ package docs_test
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"log"
 	"net"
@@ -156,10 +155,9 @@ func announcing(ctx context.Context, c *client.Client, roomID string) {
 }
 
 func inviting(ctx context.Context, backend, friend *client.Client) {
-	code := rand.Text()[:10] // crypto/rand
-	_, err := backend.Create(ctx, "cards", client.CreateOptions{Key: code})
+	private, err := backend.Create(ctx, "cards", client.CreateOptions{Code: true})
 	// The friend who was sent the code:
-	session, err := friend.JoinKey(ctx, code, client.JoinOptions{})
+	session, err := friend.JoinCode(ctx, private.Code, client.JoinOptions{})
 	use(session, err)
 }
 

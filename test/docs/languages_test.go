@@ -34,6 +34,7 @@ var checks = []struct{ language, page, file, test string }{
 	{"ts", "docs/backends.md", "test/project/init_test.go", "TestANewProjectPassesItsChecksWithAndWithoutNpmInstall"},
 	{"ts", "docs/start.md", "test/docs/template_test.go", "TestTheFirstPageShowsTheProjectThatInitWrites"},
 	{"ts", "docs/players.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
+	{"ts", "docs/lobbies.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
 	{"html", "docs/clients.md", "test/conformance/package_test.go", "TestThePackageWorksAsItsManualSays"},
 }
 

@@ -15,7 +15,7 @@ type guestFlags struct {
 	AddressLimits         string   `help:"Whether the limits per address apply: ${enum}. With auto, they do with --guests." default:"auto" enum:"auto,on,off"`
 	SignupsPerAddress     int      `help:"The most new guests from one address at once, and again in each 10 minutes; 0 is no limit." default:"1000"`
 	RoomsPerAddress       int      `help:"The most rooms that players at one address may create at once, and again in each 10 minutes; 0 is no limit." default:"1000"`
-	WrongCodesPerAddress  int      `help:"The most wrong invite codes from one address at once, and again in each 10 minutes; 0 is no limit." default:"1000"`
+	WrongCodesPerAddress  int      `help:"The most wrong invite codes from one address at once, and again in each 10 minutes; 0 is no limit." default:"300"`
 	ConnectionsPerAddress int      `help:"The most open streams of players at one address; 0 is no limit." default:"2000"`
 	PendingPerAddress     int      `help:"The most connections from one address to one port that have shown no token yet; 0 is no limit." default:"2000"`
 	TrustedProxies        []string `help:"Addresses or networks of the proxies whose X-Forwarded-For is believed, separated by commas." placeholder:"CIDR"`
