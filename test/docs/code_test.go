@@ -38,7 +38,7 @@ func TestEachGoBlockIsAnExcerptOfCompiledCode(t *testing.T) {
 
 func TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode(t *testing.T) {
 	for page, sources := range map[string][]string{
-		"docs/typescript.md": {"sdk/game/examples/auction.ts", "sdk/game/test/auction.test.ts"},
+		"docs/typescript.md": {"sdk/game/examples/auction.ts", "sdk/game/test/auction.test.ts", "sdk/game/test/realm.test.ts"},
 		"docs/worlds.md":     {"sdk/game/examples/hunt.ts"},
 		"docs/requests.md":   {"sdk/game/examples/realm.ts"},
 		"docs/netcode.md":    {"sdk/ts/test/ships/step.ts", "sdk/ts/test/ships/game.ts", "sdk/ts/test/ships/page.ts"},

@@ -1,7 +1,7 @@
 // tsc checks this file, and nothing runs it.
 import * as v from "valibot";
 import { z } from "zod";
-import { defineGame, handler, kind, Reject } from "../src/index.ts";
+import { defineGame, handler, kind, Reject, replyHandler, roomHandler } from "../src/index.ts";
 import { testRoom } from "../src/testing/index.ts";
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
@@ -102,4 +102,41 @@ defineGame({
   version: 1,
   // @ts-expect-error: nor may a handler
   hooks: () => ({ commands: { async ask() {} } }),
+});
+
+defineGame({
+  name: "asking",
+  version: 1,
+  pairing: (tickets, queue) => [{ teams: [tickets.slice(0, queue.team_size).map(({ id }) => id)] }],
+  hooks: () => ({
+    profile: (_room, { actor, reservation }) => (reservation ? undefined : { backend: "profiles", body: { actor } }),
+    created(room) {
+      room.move("enter", { type: "dungeon", key: "k" }, ["ann", { actor: "bob", payload: 1 }], { keepSeats: true });
+      // @ts-expect-error: an id goes with nothing else
+      room.sendCommand("score", { room: "id", key: "k" });
+      // @ts-expect-error: only a room to create has parameters
+      room.sendCommand("score", { key: "k", params: 1 });
+      // @ts-expect-error: a room to create has a type
+      room.createRoom("new", { key: "k" });
+      // @ts-expect-error: only a move keeps seats
+      room.reserve("invite", { room: "id" }, ["ann"], { keepSeats: true });
+    },
+    roomCommands: {
+      score: roomHandler({ body: z.int(), run: (_room, { body }) => same<typeof body, number>(true) }),
+      hello: (_room, { from }) => from.type,
+    },
+    replies: {
+      loose: (_room, { answer, failure }) => failure?.code === "timed_out" || answer.anything,
+      payout: replyHandler({
+        answer: z.object({ coins: z.int() }),
+        context: v.string(),
+        run(_room, { failure, answer, context }) {
+          same<typeof context, string>(true);
+          // @ts-expect-error: there is no answer after a failure
+          answer.coins;
+          if (!failure) same<typeof answer, { coins: number }>(true);
+        },
+      }),
+    },
+  }),
 });

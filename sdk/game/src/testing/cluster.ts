@@ -84,7 +84,7 @@ export class TestCluster<C extends Contract = Contract> {
     const spec = { id: router.nextID(), key, type, creator, params, reservedOnly, created: router.clock.now };
     const driver = router.open(spec, game, state, options.allowFaults ?? false);
     driver.awaitStart();
-    if (driver.host.ending?.reason === "refused") driver.open();
+    if (driver.host.closing.ending?.reason === "refused") driver.open();
     return this.#wrap(driver);
   }
 

@@ -66,14 +66,14 @@ export class Driver {
 
   failover(): void {
     const { host } = this;
-    if (host.decided && host.lingers) {
+    if (host.closing.decided && host.closing.lingers) {
       // It has no game to resume, and all that it knows is stored.
-      if (host.spec.type.onLoss === "close") host.end(host.decided);
+      if (host.spec.type.onLoss === "close") host.closing.end(host.closing.decided);
       return;
     }
     const { spec, game, stored, state } = this.open();
     if (spec.type.onLoss === "close") {
-      this.host.end({ reason: "authority_lost", detail: "", result: undefined });
+      this.host.closing.end({ reason: "authority_lost", detail: "", result: undefined });
       Object.assign(state, copyOf(stored));
       this.tickTime = stored.time;
       return;
@@ -84,11 +84,11 @@ export class Driver {
   }
 
   transfer(build: Definition, reason: string): void {
-    if (this.host.lingers) return;
+    if (this.host.closing.lingers) return;
     const host = this.open();
     host.announceTransfer(reason);
     this.run(host.spec.type.notice + patience, () => host.noticeOver);
-    if (host.decided) return;
+    if (host.closing.decided) return;
     host.storeSoon();
     host.store(this.now);
     let next: Host;
@@ -104,7 +104,8 @@ export class Driver {
 
   /** Returns the host, unless the room has closed. */
   open(): Host {
-    const { decided: ending, spec } = this.host;
+    const { spec, closing } = this.host;
+    const ending = closing.decided;
     this.#router.clock.check();
     if (ending?.reason === "refused")
       throw new Refusal("refused", `the game refused to create the room: ${ending.detail}`);
@@ -120,12 +121,12 @@ export class Driver {
 
   until(what: string, done: () => boolean): void {
     this.run(patience, done);
-    if (!done() && !this.host.decided) throw new Error(`waited an hour of simulated time for ${what}`);
+    if (!done() && !this.host.closing.decided) throw new Error(`waited an hour of simulated time for ${what}`);
   }
 
   /** Runs the cluster until it is done, this room's game runs no more, or nothing more is due within the time. */
   run(within: number, done: () => boolean): void {
-    this.#router.clock.run(within, () => done() || this.host.decided !== undefined);
+    this.#router.clock.run(within, () => done() || this.host.closing.decided !== undefined);
   }
 
   /** Like `run`, but goes on while a closed room waits for those whom it is moving. */

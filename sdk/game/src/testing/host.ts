@@ -1,5 +1,5 @@
 import type { Definition } from "../game.ts";
-import type { CloseReason, Notice } from "../hooks.ts";
+import type { Notice } from "../hooks.ts";
 import type { Sender } from "../request.ts";
 import { decode, notFinite } from "../runtime/cbor.ts";
 import { declarationOf, rewindOf } from "../runtime/check.ts";
@@ -7,12 +7,13 @@ import { Instance } from "../runtime/instance.ts";
 import { allowance, checkSize, limits } from "../runtime/limits.ts";
 import type { Changes, Fault, Message, Outcome, Start } from "../runtime/messages.ts";
 import type { Call } from "./calls.ts";
+import { Closing } from "./closing.ts";
 import { second } from "./declared.ts";
 import { Errands } from "./errands.ts";
 import { Holds } from "./holds.ts";
 import { resumeCommands } from "./incoming.ts";
 import { Inputs, type Pace } from "./inputs.ts";
-import { applyTo, copyOf, type Ending, type HeldSeat, type Received, type Spec, type State, seatsOf } from "./model.ts";
+import { applyTo, copyOf, type HeldSeat, type Received, type Spec, type State, seatsOf } from "./model.ts";
 import { Outgoing } from "./outgoing.ts";
 import { Queue, type Work } from "./queue.ts";
 import { Seats } from "./seats.ts";
@@ -32,13 +33,11 @@ export class Host {
   readonly holds = new Holds(this);
   readonly outgoing = new Outgoing(this);
   readonly errands = new Errands();
+  readonly closing = new Closing(this);
   readonly sight: Sight;
   readonly pace: Pace;
   /** The last snapshot. */
   stored: State;
-  /** Set once the game runs no more. The room closes when its moves are over, and then has its `ending`. */
-  decided: Ending | undefined;
-  ending: Ending | undefined;
   /** Not yet taken by the test. */
   readonly faults: Fault[] = [];
   readonly events: Received[] = [];
@@ -57,8 +56,6 @@ export class Host {
   /** From `created` or `resumed`, before anyone was connected. */
   #early: Message[];
   readonly #firing = new Set<string>();
-  #closing: { reason: CloseReason; detail: string; handled: boolean } | undefined;
-  #lifetimeNoted = false;
 
   /** It throws if the game cannot start, and leaves the snapshot as it is. */
   constructor(spec: Spec, game: Definition, stored: State, now: number) {
@@ -94,14 +91,6 @@ export class Host {
     return this.#slot !== undefined;
   }
 
-  get lingers(): boolean {
-    return this.decided !== undefined && !this.ending;
-  }
-
-  get closingDown(): boolean {
-    return Boolean(this.decided ?? this.#closing);
-  }
-
   get sender(): Sender {
     return { room: this.spec.id, type: this.spec.type.name };
   }
@@ -120,7 +109,7 @@ export class Host {
 
   /** Queues work that goes on without the game, if the room closes first. */
   tellGame(work: Work): void {
-    if (this.decided) work.settle?.(undefined);
+    if (this.closing.decided) work.settle?.(undefined);
     else this.queue.add({ ...work, outlivesGame: true });
   }
 
@@ -130,18 +119,18 @@ export class Host {
     for (const { actor, session } of this.outgoing.anyMoving ? this.state.seats : []) {
       if (session.connected) session.moved = this.outgoing.noteFor(actor) ?? session.moved;
     }
-    if (this.lingers) this.#seeOff();
+    this.closing.seeOff();
     return trips;
   }
 
   /** Brings the room's clock up to the present. */
   observe(now: number): void {
-    if (!this.ending) this.state.time = now - this.#behind;
+    if (!this.closing.ending) this.state.time = now - this.#behind;
   }
 
   /** When `turn`, `store` or `dispatch` next has something to do. */
   next(now: number): number {
-    if (this.decided) return this.errands.deadline() + this.#behind;
+    if (this.closing.decided) return this.errands.deadline() + this.#behind;
     if (this.#slot === undefined) return now;
     const { tickRate } = this.spec.type;
     if (tickRate > 0) return Math.min(this.#slotTime(this.#slot), this.#nextWrite(now));
@@ -153,9 +142,9 @@ export class Host {
       this.holds.deadline(),
       this.errands.deadline(),
       this.#noticeEnds,
-      this.#emptyDeadline(),
+      this.closing.emptyDeadline(),
     );
-    return Math.min(deadline + this.#behind, this.#lifetimeDeadline(), this.#nextWrite(now));
+    return Math.min(deadline + this.#behind, this.closing.lifetimeDeadline(), this.#nextWrite(now));
   }
 
   #slotTime(slot: number): number {
@@ -170,7 +159,7 @@ export class Host {
   turn(now: number): boolean {
     const { state } = this;
     const { tickRate } = this.spec.type;
-    if (this.decided) return false;
+    if (this.closing.decided) return false;
     if (this.#slot !== undefined && tickRate > 0 && now < this.#slotTime(this.#slot)) return false;
     this.#expire(now);
     if (this.started && tickRate === 0 && !this.#hasWork()) return false;
@@ -217,42 +206,12 @@ export class Host {
     }
     this.outgoing.take(changes.requests);
     if (this.started) sight.update();
-    if (changes.ending) {
-      const { refusal, result } = changes.ending;
-      const byGame = { reason: refusal ? "refused" : "finished", detail: refusal ?? "" } as const;
-      const { reason, detail } = this.#closing?.handled ? this.#closing : byGame;
-      this.#decide({ reason, detail, result: decode(result) });
-    }
-  }
-
-  #decide(ending: Ending): void {
-    this.decided = ending;
-    this.queue.recall();
-    this.#seeOff();
-  }
-
-  /** Dismisses all but those who are being moved, and closes the room once there are none. */
-  #seeOff(): void {
-    for (const { actor, session } of this.state.seats) {
-      if (session.connected && !this.outgoing.moves(actor)) session.end(this.sight.viewOf(session), "room_closed");
-    }
-    if (this.decided && !this.outgoing.anyMoving) this.end(this.decided);
-  }
-
-  end(ending: Ending): void {
-    this.ending = this.decided = ending;
-    for (const { session } of this.state.seats)
-      if (session.connected) session.end(this.sight.viewOf(session), "room_closed");
-    // What has an effect without its reply still goes out.
-    this.errands.keep(
-      ({ id, request }) => this.state.sent.has(id) && request.kind !== "move" && request.kind !== "watch",
-    );
-    this.stop();
+    if (changes.ending) this.closing.decide(changes.ending);
   }
 
   /** Cuts a snapshot if one is due. */
   store(now: number): void {
-    if (this.decided || now < this.#nextWrite(now)) return;
+    if (this.closing.decided || now < this.#nextWrite(now)) return;
     this.stored = copyOf(this.state);
     this.#storedAt = now;
     this.#changed = this.#urgent = false;
@@ -268,7 +227,7 @@ export class Host {
 
   /** Queues the commands that connected players have yet to send. */
   takeCommands(): void {
-    for (const seat of this.started && !this.decided ? this.state.seats : []) {
+    for (const seat of this.started && !this.closing.decided ? this.state.seats : []) {
       const { session } = seat;
       if (!this.seats.playing(session)) continue;
       for (const call of session.calls.slice(session.sent)) this.command(seat, call, ++session.sent);
@@ -297,21 +256,13 @@ export class Host {
 
   announceTransfer(reason: string): void {
     const ends = this.state.time + this.spec.type.notice;
-    this.#notice("transfer", reason, this.spec.type.notice, () => {
+    this.notice("transfer", reason, this.spec.type.notice, () => {
       this.#noticeEnds = ends;
     });
   }
 
-  #notice(action: Notice["action"], reason: string, left: number, settle = () => {}): void {
+  notice(action: Notice["action"], reason: string, left: number, settle = () => {}): void {
     this.queue.add({ events: [{ type: "notice", action, reason, left }], settle });
-  }
-
-  close(reason: CloseReason, detail = ""): void {
-    if (this.#closing) return;
-    if (reason !== "max_lifetime") this.#notice("close", reason, 0);
-    const closing = { reason, detail, handled: false };
-    this.#closing = closing;
-    this.queue.add({ events: [{ type: "closing", reason }], settle: () => Object.assign(closing, { handled: true }) });
   }
 
   #expire(now: number): void {
@@ -325,23 +276,7 @@ export class Host {
       this.queue.add({ events: [{ type: "timer", name, due: at }], cause: `timer ${name}`, settle });
     }
     if (state.time >= this.#noticeEnds) [this.noticeOver, this.#noticeEnds] = [true, Infinity];
-    if (state.time >= this.#emptyDeadline()) this.close("empty");
-    if (now < this.#lifetimeDeadline()) return;
-    if (this.#lifetimeNoted) this.close("max_lifetime");
-    else this.#notice("close", "max_lifetime", Math.max(this.spec.created + this.spec.type.maxLifetime - now, 0));
-    this.#lifetimeNoted = true;
-  }
-
-  #emptyDeadline(): number {
-    const { seats, holds, emptySince } = this.state;
-    const held = this.#closing || this.seats.applicant || holds.size > 0 || seats.some((seat) => !seat.spectator);
-    return held ? Infinity : emptySince + this.spec.type.emptyTimeout;
-  }
-
-  /** On the wall clock: first to warn, then to close. */
-  #lifetimeDeadline(): number {
-    const { maxLifetime, notice } = this.spec.type;
-    return this.#closing ? Infinity : this.spec.created + maxLifetime - (this.#lifetimeNoted ? 0 : notice);
+    this.closing.expire(now);
   }
 }
 

@@ -6,12 +6,13 @@ import type { Host } from "./host.ts";
 import { holdOf } from "./outgoing.ts";
 
 export function receive(host: Host, ask: Ask): Tried {
-  const { state, spec, ending } = host;
+  const { state, spec } = host;
+  const { ending } = host.closing;
   const receipt = state.received.get(ask.id);
   const closed = ending && failed("room_closed", `room ${spec.id} is closed (${ending.reason})`);
   if (ask.reserved) return newsOfMovers(host, ask);
   if (ask.request.kind === "watch") return closed ?? newsOfWatched(host, ask);
-  if (receipt || closed || host.closingDown) return receipt?.answer ?? closed;
+  if (receipt || closed || host.closing.begun) return receipt?.answer ?? closed;
   if (ask.request.kind !== "command") return reserve(host, ask);
   state.received.set(ask.id, { command: ask, arrived: [] });
   host.storeSoon();
@@ -50,9 +51,9 @@ function reserve(host: Host, { id, from, request }: Ask): Tried {
   return refusal ?? {};
 }
 
-function newsOfMovers({ state, ending }: Host, { id, request }: Ask): Answer | undefined {
+function newsOfMovers({ state, closing }: Host, { id, request }: Ask): Answer | undefined {
   const came = state.received.get(id)?.arrived ?? [];
-  const settled = actorsOf(request).filter((actor) => ending || state.holds.get(actor)?.request !== id);
+  const settled = actorsOf(request).filter((actor) => closing.ending || state.holds.get(actor)?.request !== id);
   if (settled.length === 0) return undefined;
   return {
     arrived: settled.filter((actor) => came.includes(actor)),

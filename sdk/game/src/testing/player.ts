@@ -141,7 +141,8 @@ export class TestPlayer<C extends Contract = Contract> extends View<ViewsOf<C>> 
   /** Connects again after `drop`, which takes a tick. It throws if the seat is gone. */
   return(): void {
     const [driver, session] = [this.#driver, this.#session];
-    const { seats, ending } = driver.host;
+    const { seats } = driver.host;
+    const { ending } = driver.host.closing;
     const seat = seats.find(this.actor);
     if (ending || seat?.session !== session) {
       session.end(session.lastView, ending ? "room_closed" : seat ? "replaced" : "expired");

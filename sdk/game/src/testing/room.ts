@@ -109,7 +109,7 @@ export class TestRoom<C extends Contract = Contract> extends View<C["entities"]>
 
   /** Undefined while the room is open, or has closed and still waits for players whom it is moving. */
   get ending(): Ending | undefined {
-    return this.#driver.host.ending;
+    return this.#driver.host.closing.ending;
   }
 
   /** Returns those since the last call. It needs `allowFaults`. */
@@ -217,7 +217,7 @@ export class TestRoom<C extends Contract = Contract> extends View<C["entities"]>
 
   /** Closes the room as a backend or an operator would. */
   close(): void {
-    this.#driver.host.close("requested");
+    this.#driver.host.closing.ask("requested");
     this.#driver.until("the room to close", () => false);
   }
 }

@@ -46,7 +46,7 @@ export class Router {
   }
 
   keyed(key: string): Driver | undefined {
-    return this.rooms.find(({ host }) => host.spec.key === key && !host.ending);
+    return this.rooms.find(({ host }) => host.spec.key === key && !host.closing.ending);
   }
 
   nextID(): string {
@@ -101,7 +101,12 @@ export class Router {
   }
 }
 
-function outcomeOf({ host: { spec, ending } }: Driver): Answer {
+function outcomeOf({
+  host: {
+    spec,
+    closing: { ending },
+  },
+}: Driver): Answer {
   return ending?.reason === "refused"
     ? failed("refused", `the game refused to create the room: ${ending.detail}`)
     : { room: spec.id };

@@ -197,7 +197,7 @@ export class Seats {
       if (state.time < this.#expiry(seat)) continue;
       this.depart(seat, "expired");
       if (!seat.spectator && host.spec.type.onGraceEnd === "close_room") {
-        host.close("grace_expired", `${seat.actor} did not return`);
+        host.closing.ask("grace_expired", `${seat.actor} did not return`);
       }
     }
   }
