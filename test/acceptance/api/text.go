@@ -72,7 +72,7 @@ func natsSubjects(ctx context.Context, t *testing.T, c *cluster.Cluster) (subjec
 func checkEtcdKeys(ctx context.Context, t *testing.T, c *cluster.Cluster, roomType string) {
 	t.Helper()
 	etcd := c.ConnectEtcd(t)
-	plain := regexp.MustCompile(`^/roomd/[a-z-]+/([a-z2-7]{20}|[0-9a-f]{2}|[0-9a-f]{16}|[0-9a-f]{64}|host-1|supervisor|nats|arena|cards|lockstep|tally|` + roomType + `)$`)
+	plain := regexp.MustCompile(`^/roomd/[a-z-]+/([a-z2-7]{20}|[0-9a-f]{2}|[0-9a-f]{16}|[0-9a-f]{64}|host-1|supervisor|nats|arena|cards|lockstep|tally|roomd\.queue|roomd\.party|` + roomType + `)$`)
 	stored := cluster.Must(etcd.Get(ctx, "", clientv3.WithPrefix(), clientv3.WithKeysOnly()))(t).Kvs
 	if len(stored) < 2*len(oddTexts) {
 		t.Errorf("etcd holds %d keys, fewer than there are rooms", len(stored))
