@@ -1288,6 +1288,7 @@ var RoomPage = class {
         room.key !== void 0 && fact("Key", userText(room.key)),
         type && [
           fact("Guests", type.guests ? "allowed" : "only in reserved seats"),
+          fact("Roster", type.hideRoster ? "hidden" : "shown"),
           fact("Snapshots", `every ${duration(type.snapshotInterval ?? 0)}`),
           fact("Grace", duration(type.grace ?? 0)),
           fact("On drain", type.onDrain),

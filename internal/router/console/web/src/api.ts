@@ -87,6 +87,7 @@ export interface Snapshot {
     onLoss?: string;
     durability?: string;
     guests?: boolean;
+    hideRoster?: boolean;
   };
   tick?: number | string;
   writtenAt?: string;
