@@ -23,6 +23,7 @@ type benchmarks struct {
 	Scale      scale      `cmd:"" help:"How cost grows with rooms, players and entities. It needs Linux."`
 	Rooms      rooms      `cmd:"" help:"How fast rooms are created and resumed, and what idle ones cost. It needs Linux."`
 	Search     search     `cmd:"" help:"How fast join-or-create is among thousands of rooms. It needs Linux."`
+	Lobby      lobby      `cmd:"" help:"What a seat costs in a room of 1,000 and of 10,000, and how long such a room takes to change host. It needs Linux."`
 	Queue      queue      `cmd:"" help:"How fast a queue seats and pairs players, and whether kills lose any. It needs Linux."`
 	Commands   commands   `cmd:"" help:"What it costs that a command is a transaction. It needs no cluster."`
 	Durability durability `cmd:"" help:"What durability: seen adds to a command, to ticking rooms and to idle ones."`

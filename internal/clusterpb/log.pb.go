@@ -272,8 +272,10 @@ type Delta struct {
 	// Those that changed, as in Changes.
 	Viewers []*v1.Viewer `protobuf:"bytes,7,rep,name=viewers,proto3" json:"viewers,omitempty"`
 	// Ids of the requests that have left `sent`, and `received`.
-	Settled       []string `protobuf:"bytes,8,rep,name=settled,proto3" json:"settled,omitempty"`
-	Forgotten     []string `protobuf:"bytes,9,rep,name=forgotten,proto3" json:"forgotten,omitempty"`
+	Settled   []string `protobuf:"bytes,8,rep,name=settled,proto3" json:"settled,omitempty"`
+	Forgotten []string `protobuf:"bytes,9,rep,name=forgotten,proto3" json:"forgotten,omitempty"`
+	// If set, the frame holds only the seats that changed, new ones last, and no `reserved`.
+	SeatChanges   *SeatChanges `protobuf:"bytes,10,opt,name=seat_changes,json=seatChanges,proto3" json:"seat_changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -371,6 +373,67 @@ func (x *Delta) GetForgotten() []string {
 	return nil
 }
 
+func (x *Delta) GetSeatChanges() *SeatChanges {
+	if x != nil {
+		return x.SeatChanges
+	}
+	return nil
+}
+
+// SeatChanges is what has left a snapshot's seats and reservations, by actor.
+type SeatChanges struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// They go before the frame's seats are applied.
+	Gone          []string `protobuf:"bytes,1,rep,name=gone,proto3" json:"gone,omitempty"`
+	Unreserved    []string `protobuf:"bytes,2,rep,name=unreserved,proto3" json:"unreserved,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SeatChanges) Reset() {
+	*x = SeatChanges{}
+	mi := &file_clusterpb_log_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SeatChanges) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SeatChanges) ProtoMessage() {}
+
+func (x *SeatChanges) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_log_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SeatChanges.ProtoReflect.Descriptor instead.
+func (*SeatChanges) Descriptor() ([]byte, []int) {
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *SeatChanges) GetGone() []string {
+	if x != nil {
+		return x.Gone
+	}
+	return nil
+}
+
+func (x *SeatChanges) GetUnreserved() []string {
+	if x != nil {
+		return x.Unreserved
+	}
+	return nil
+}
+
 // FieldSplices is a change to part of a field's value.
 type FieldSplices struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -384,7 +447,7 @@ type FieldSplices struct {
 
 func (x *FieldSplices) Reset() {
 	*x = FieldSplices{}
-	mi := &file_clusterpb_log_proto_msgTypes[2]
+	mi := &file_clusterpb_log_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -396,7 +459,7 @@ func (x *FieldSplices) String() string {
 func (*FieldSplices) ProtoMessage() {}
 
 func (x *FieldSplices) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[2]
+	mi := &file_clusterpb_log_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -409,7 +472,7 @@ func (x *FieldSplices) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FieldSplices.ProtoReflect.Descriptor instead.
 func (*FieldSplices) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{2}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *FieldSplices) GetEntity() string {
@@ -482,7 +545,7 @@ type Snapshot struct {
 
 func (x *Snapshot) Reset() {
 	*x = Snapshot{}
-	mi := &file_clusterpb_log_proto_msgTypes[3]
+	mi := &file_clusterpb_log_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -494,7 +557,7 @@ func (x *Snapshot) String() string {
 func (*Snapshot) ProtoMessage() {}
 
 func (x *Snapshot) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[3]
+	mi := &file_clusterpb_log_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -507,7 +570,7 @@ func (x *Snapshot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Snapshot.ProtoReflect.Descriptor instead.
 func (*Snapshot) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{3}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Snapshot) GetTick() uint64 {
@@ -693,7 +756,7 @@ type SentRequest struct {
 
 func (x *SentRequest) Reset() {
 	*x = SentRequest{}
-	mi := &file_clusterpb_log_proto_msgTypes[4]
+	mi := &file_clusterpb_log_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +768,7 @@ func (x *SentRequest) String() string {
 func (*SentRequest) ProtoMessage() {}
 
 func (x *SentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[4]
+	mi := &file_clusterpb_log_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +781,7 @@ func (x *SentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SentRequest.ProtoReflect.Descriptor instead.
 func (*SentRequest) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{4}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SentRequest) GetId() string {
@@ -803,7 +866,7 @@ type ReceivedRequest struct {
 
 func (x *ReceivedRequest) Reset() {
 	*x = ReceivedRequest{}
-	mi := &file_clusterpb_log_proto_msgTypes[5]
+	mi := &file_clusterpb_log_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +878,7 @@ func (x *ReceivedRequest) String() string {
 func (*ReceivedRequest) ProtoMessage() {}
 
 func (x *ReceivedRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[5]
+	mi := &file_clusterpb_log_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +891,7 @@ func (x *ReceivedRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReceivedRequest.ProtoReflect.Descriptor instead.
 func (*ReceivedRequest) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{5}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ReceivedRequest) GetId() string {
@@ -926,7 +989,7 @@ type Undone struct {
 
 func (x *Undone) Reset() {
 	*x = Undone{}
-	mi := &file_clusterpb_log_proto_msgTypes[6]
+	mi := &file_clusterpb_log_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -938,7 +1001,7 @@ func (x *Undone) String() string {
 func (*Undone) ProtoMessage() {}
 
 func (x *Undone) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[6]
+	mi := &file_clusterpb_log_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -951,7 +1014,7 @@ func (x *Undone) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Undone.ProtoReflect.Descriptor instead.
 func (*Undone) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Undone) GetAfter() uint64 {
@@ -983,7 +1046,7 @@ type StoredRequest struct {
 
 func (x *StoredRequest) Reset() {
 	*x = StoredRequest{}
-	mi := &file_clusterpb_log_proto_msgTypes[7]
+	mi := &file_clusterpb_log_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -995,7 +1058,7 @@ func (x *StoredRequest) String() string {
 func (*StoredRequest) ProtoMessage() {}
 
 func (x *StoredRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[7]
+	mi := &file_clusterpb_log_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1008,7 +1071,7 @@ func (x *StoredRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredRequest.ProtoReflect.Descriptor instead.
 func (*StoredRequest) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *StoredRequest) GetRequestId() string {
@@ -1057,7 +1120,7 @@ type Grant struct {
 
 func (x *Grant) Reset() {
 	*x = Grant{}
-	mi := &file_clusterpb_log_proto_msgTypes[8]
+	mi := &file_clusterpb_log_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1069,7 +1132,7 @@ func (x *Grant) String() string {
 func (*Grant) ProtoMessage() {}
 
 func (x *Grant) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[8]
+	mi := &file_clusterpb_log_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1082,7 +1145,7 @@ func (x *Grant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Grant.ProtoReflect.Descriptor instead.
 func (*Grant) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{8}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Grant) GetId() uint32 {
@@ -1148,7 +1211,7 @@ type StoredSeat struct {
 
 func (x *StoredSeat) Reset() {
 	*x = StoredSeat{}
-	mi := &file_clusterpb_log_proto_msgTypes[9]
+	mi := &file_clusterpb_log_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1160,7 +1223,7 @@ func (x *StoredSeat) String() string {
 func (*StoredSeat) ProtoMessage() {}
 
 func (x *StoredSeat) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[9]
+	mi := &file_clusterpb_log_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1173,7 +1236,7 @@ func (x *StoredSeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredSeat.ProtoReflect.Descriptor instead.
 func (*StoredSeat) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{9}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StoredSeat) GetActor() string {
@@ -1247,7 +1310,7 @@ type StoredTicket struct {
 
 func (x *StoredTicket) Reset() {
 	*x = StoredTicket{}
-	mi := &file_clusterpb_log_proto_msgTypes[10]
+	mi := &file_clusterpb_log_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1259,7 +1322,7 @@ func (x *StoredTicket) String() string {
 func (*StoredTicket) ProtoMessage() {}
 
 func (x *StoredTicket) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_log_proto_msgTypes[10]
+	mi := &file_clusterpb_log_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1272,7 +1335,7 @@ func (x *StoredTicket) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoredTicket.ProtoReflect.Descriptor instead.
 func (*StoredTicket) Descriptor() ([]byte, []int) {
-	return file_clusterpb_log_proto_rawDescGZIP(), []int{10}
+	return file_clusterpb_log_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StoredTicket) GetSerial() uint32 {
@@ -1309,7 +1372,7 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\n" +
 	"written_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\twrittenAt\x12\x14\n" +
 	"\x05delta\x18\x06 \x01(\fR\x05delta\x12#\n" +
-	"\rsecond_format\x18\a \x01(\bR\fsecondFormat\"\xdf\x02\n" +
+	"\rsecond_format\x18\a \x01(\bR\fsecondFormat\"\x9e\x03\n" +
 	"\x05Delta\x12-\n" +
 	"\x05frame\x18\x01 \x01(\v2\x17.roomd.cluster.SnapshotR\x05frame\x12\x18\n" +
 	"\aremoved\x18\x02 \x03(\tR\aremoved\x122\n" +
@@ -1319,8 +1382,15 @@ const file_clusterpb_log_proto_rawDesc = "" +
 	"\aspliced\x18\x06 \x03(\v2\x1b.roomd.cluster.FieldSplicesR\aspliced\x12*\n" +
 	"\aviewers\x18\a \x03(\v2\x10.roomd.v1.ViewerR\aviewers\x12\x18\n" +
 	"\asettled\x18\b \x03(\tR\asettled\x12\x1c\n" +
-	"\tforgotten\x18\t \x03(\tR\tforgottenB\a\n" +
-	"\x05_blob\"V\n" +
+	"\tforgotten\x18\t \x03(\tR\tforgotten\x12=\n" +
+	"\fseat_changes\x18\n" +
+	" \x01(\v2\x1a.roomd.cluster.SeatChangesR\vseatChangesB\a\n" +
+	"\x05_blob\"A\n" +
+	"\vSeatChanges\x12\x12\n" +
+	"\x04gone\x18\x01 \x03(\tR\x04gone\x12\x1e\n" +
+	"\n" +
+	"unreserved\x18\x02 \x03(\tR\n" +
+	"unreserved\"V\n" +
 	"\fFieldSplices\x12\x16\n" +
 	"\x06entity\x18\x01 \x01(\tR\x06entity\x12\x14\n" +
 	"\x05field\x18\x02 \x01(\tR\x05field\x12\x18\n" +
@@ -1440,67 +1510,69 @@ func file_clusterpb_log_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_log_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_clusterpb_log_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_clusterpb_log_proto_goTypes = []any{
 	(EntryKind)(0),                // 0: roomd.cluster.EntryKind
 	(GrantState)(0),               // 1: roomd.cluster.GrantState
 	(*Entry)(nil),                 // 2: roomd.cluster.Entry
 	(*Delta)(nil),                 // 3: roomd.cluster.Delta
-	(*FieldSplices)(nil),          // 4: roomd.cluster.FieldSplices
-	(*Snapshot)(nil),              // 5: roomd.cluster.Snapshot
-	(*SentRequest)(nil),           // 6: roomd.cluster.SentRequest
-	(*ReceivedRequest)(nil),       // 7: roomd.cluster.ReceivedRequest
-	(*Undone)(nil),                // 8: roomd.cluster.Undone
-	(*StoredRequest)(nil),         // 9: roomd.cluster.StoredRequest
-	(*Grant)(nil),                 // 10: roomd.cluster.Grant
-	(*StoredSeat)(nil),            // 11: roomd.cluster.StoredSeat
-	(*StoredTicket)(nil),          // 12: roomd.cluster.StoredTicket
-	(*Spec)(nil),                  // 13: roomd.cluster.Spec
-	(*v1.Ending)(nil),             // 14: roomd.v1.Ending
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
-	(*v1.EntityChange)(nil),       // 16: roomd.v1.EntityChange
-	(*v1.Viewer)(nil),             // 17: roomd.v1.Viewer
-	(*v1.State)(nil),              // 18: roomd.v1.State
-	(*v1.Emit)(nil),               // 19: roomd.v1.Emit
-	(*v1.Request)(nil),            // 20: roomd.v1.Request
-	(*v1.Error)(nil),              // 21: roomd.v1.Error
-	(*v1.Sender)(nil),             // 22: roomd.v1.Sender
-	(*v1.Place)(nil),              // 23: roomd.v1.Place
-	(*v1.CommandResult)(nil),      // 24: roomd.v1.CommandResult
+	(*SeatChanges)(nil),           // 4: roomd.cluster.SeatChanges
+	(*FieldSplices)(nil),          // 5: roomd.cluster.FieldSplices
+	(*Snapshot)(nil),              // 6: roomd.cluster.Snapshot
+	(*SentRequest)(nil),           // 7: roomd.cluster.SentRequest
+	(*ReceivedRequest)(nil),       // 8: roomd.cluster.ReceivedRequest
+	(*Undone)(nil),                // 9: roomd.cluster.Undone
+	(*StoredRequest)(nil),         // 10: roomd.cluster.StoredRequest
+	(*Grant)(nil),                 // 11: roomd.cluster.Grant
+	(*StoredSeat)(nil),            // 12: roomd.cluster.StoredSeat
+	(*StoredTicket)(nil),          // 13: roomd.cluster.StoredTicket
+	(*Spec)(nil),                  // 14: roomd.cluster.Spec
+	(*v1.Ending)(nil),             // 15: roomd.v1.Ending
+	(*timestamppb.Timestamp)(nil), // 16: google.protobuf.Timestamp
+	(*v1.EntityChange)(nil),       // 17: roomd.v1.EntityChange
+	(*v1.Viewer)(nil),             // 18: roomd.v1.Viewer
+	(*v1.State)(nil),              // 19: roomd.v1.State
+	(*v1.Emit)(nil),               // 20: roomd.v1.Emit
+	(*v1.Request)(nil),            // 21: roomd.v1.Request
+	(*v1.Error)(nil),              // 22: roomd.v1.Error
+	(*v1.Sender)(nil),             // 23: roomd.v1.Sender
+	(*v1.Place)(nil),              // 24: roomd.v1.Place
+	(*v1.CommandResult)(nil),      // 25: roomd.v1.CommandResult
 }
 var file_clusterpb_log_proto_depIdxs = []int32{
 	0,  // 0: roomd.cluster.Entry.kind:type_name -> roomd.cluster.EntryKind
-	13, // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
-	14, // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
-	15, // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
-	5,  // 4: roomd.cluster.Delta.frame:type_name -> roomd.cluster.Snapshot
-	16, // 5: roomd.cluster.Delta.entities:type_name -> roomd.v1.EntityChange
-	4,  // 6: roomd.cluster.Delta.spliced:type_name -> roomd.cluster.FieldSplices
-	17, // 7: roomd.cluster.Delta.viewers:type_name -> roomd.v1.Viewer
-	18, // 8: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
-	11, // 9: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
-	10, // 10: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
-	19, // 11: roomd.cluster.Snapshot.outbox:type_name -> roomd.v1.Emit
-	11, // 12: roomd.cluster.Snapshot.backend:type_name -> roomd.cluster.StoredSeat
-	9,  // 13: roomd.cluster.Snapshot.requests:type_name -> roomd.cluster.StoredRequest
-	8,  // 14: roomd.cluster.Snapshot.undone:type_name -> roomd.cluster.Undone
-	6,  // 15: roomd.cluster.Snapshot.sent:type_name -> roomd.cluster.SentRequest
-	7,  // 16: roomd.cluster.Snapshot.received:type_name -> roomd.cluster.ReceivedRequest
-	11, // 17: roomd.cluster.Snapshot.rooms:type_name -> roomd.cluster.StoredSeat
-	14, // 18: roomd.cluster.Snapshot.ending:type_name -> roomd.v1.Ending
-	20, // 19: roomd.cluster.SentRequest.request:type_name -> roomd.v1.Request
-	21, // 20: roomd.cluster.SentRequest.refusal:type_name -> roomd.v1.Error
-	22, // 21: roomd.cluster.ReceivedRequest.from:type_name -> roomd.v1.Sender
-	21, // 22: roomd.cluster.ReceivedRequest.error:type_name -> roomd.v1.Error
-	23, // 23: roomd.cluster.ReceivedRequest.places:type_name -> roomd.v1.Place
-	1,  // 24: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
-	24, // 25: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
-	12, // 26: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
-	27, // [27:27] is the sub-list for method output_type
-	27, // [27:27] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	14, // 1: roomd.cluster.Entry.spec:type_name -> roomd.cluster.Spec
+	15, // 2: roomd.cluster.Entry.ending:type_name -> roomd.v1.Ending
+	16, // 3: roomd.cluster.Entry.written_at:type_name -> google.protobuf.Timestamp
+	6,  // 4: roomd.cluster.Delta.frame:type_name -> roomd.cluster.Snapshot
+	17, // 5: roomd.cluster.Delta.entities:type_name -> roomd.v1.EntityChange
+	5,  // 6: roomd.cluster.Delta.spliced:type_name -> roomd.cluster.FieldSplices
+	18, // 7: roomd.cluster.Delta.viewers:type_name -> roomd.v1.Viewer
+	4,  // 8: roomd.cluster.Delta.seat_changes:type_name -> roomd.cluster.SeatChanges
+	19, // 9: roomd.cluster.Snapshot.state:type_name -> roomd.v1.State
+	12, // 10: roomd.cluster.Snapshot.seats:type_name -> roomd.cluster.StoredSeat
+	11, // 11: roomd.cluster.Snapshot.grant:type_name -> roomd.cluster.Grant
+	20, // 12: roomd.cluster.Snapshot.outbox:type_name -> roomd.v1.Emit
+	12, // 13: roomd.cluster.Snapshot.backend:type_name -> roomd.cluster.StoredSeat
+	10, // 14: roomd.cluster.Snapshot.requests:type_name -> roomd.cluster.StoredRequest
+	9,  // 15: roomd.cluster.Snapshot.undone:type_name -> roomd.cluster.Undone
+	7,  // 16: roomd.cluster.Snapshot.sent:type_name -> roomd.cluster.SentRequest
+	8,  // 17: roomd.cluster.Snapshot.received:type_name -> roomd.cluster.ReceivedRequest
+	12, // 18: roomd.cluster.Snapshot.rooms:type_name -> roomd.cluster.StoredSeat
+	15, // 19: roomd.cluster.Snapshot.ending:type_name -> roomd.v1.Ending
+	21, // 20: roomd.cluster.SentRequest.request:type_name -> roomd.v1.Request
+	22, // 21: roomd.cluster.SentRequest.refusal:type_name -> roomd.v1.Error
+	23, // 22: roomd.cluster.ReceivedRequest.from:type_name -> roomd.v1.Sender
+	22, // 23: roomd.cluster.ReceivedRequest.error:type_name -> roomd.v1.Error
+	24, // 24: roomd.cluster.ReceivedRequest.places:type_name -> roomd.v1.Place
+	1,  // 25: roomd.cluster.Grant.state:type_name -> roomd.cluster.GrantState
+	25, // 26: roomd.cluster.StoredSeat.results:type_name -> roomd.v1.CommandResult
+	13, // 27: roomd.cluster.StoredSeat.ticket:type_name -> roomd.cluster.StoredTicket
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_log_proto_init() }
@@ -1510,15 +1582,15 @@ func file_clusterpb_log_proto_init() {
 	}
 	file_clusterpb_records_proto_init()
 	file_clusterpb_log_proto_msgTypes[1].OneofWrappers = []any{}
-	file_clusterpb_log_proto_msgTypes[9].OneofWrappers = []any{}
 	file_clusterpb_log_proto_msgTypes[10].OneofWrappers = []any{}
+	file_clusterpb_log_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_log_proto_rawDesc), len(file_clusterpb_log_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -139,6 +139,7 @@ func (r *Room) adoptTime(reading time.Duration) {
 	for _, s := range r.seats.list {
 		if s.expected() {
 			s.grace.ends, s.grace.quietUntil = s.grace.ends+ahead, s.grace.quietUntil+ahead
+			r.indexGrace(s)
 		}
 	}
 }
@@ -161,7 +162,7 @@ func (r *Room) adoptCommands(applied []*roomdv1.Applied) {
 		return lostOutcome
 	})
 	// The rest were applied under an earlier host.
-	for s := range r.sessions() {
+	for s := range r.sessions(r.seats.list) {
 		a := bySession[s.id]
 		for _, result := range a.GetResults() {
 			if result.GetSeq() > s.applied && result.GetSeq() <= a.GetSeq() {

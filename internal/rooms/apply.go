@@ -32,6 +32,7 @@ func (r *Room) applyUpTo(tick uint64, changes *roomdv1.Changes) error {
 	}
 	// Views go first, so that a client which has a command's result also sees its effect.
 	r.sendUpdates()
+	r.shedGarbage()
 	r.assignMessageIDs(changes.GetMessages())
 	for _, fault := range changes.GetFaults() {
 		r.noteFault(fault)

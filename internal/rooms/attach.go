@@ -9,8 +9,11 @@ import (
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
-// maxUnannounced bounds the announcements that joins can queue while the store is failing.
-const maxUnannounced = 10_000
+// tooMuchUnannounced bounds the announcements that joins can queue while the
+// store is failing. A crowd that fills the room during one write stays within it.
+func (r *Room) tooMuchUnannounced() bool {
+	return len(r.log.afterNext) >= max(10_000, 4*int(r.declared().GetCapacity()+r.declared().GetSpectators()))
+}
 
 // Attach connects an external authority, a backend's command, another room's request, or a player: to its seat if it has one,
 // or else to a request for one.
@@ -45,13 +48,13 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	case r.uninvited(c.actor):
 		r.log.inOrder(func() { r.conns.dismiss(c, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_EXPIRED}) })
 	case r.stage <= running && r.Lingers() && (s == nil || r.moving[c.actor] == nil):
-		r.log.inOrder(r.seeOff)
+		r.log.inOrder(func() { r.seeOffOne(c) })
 	case s != nil && s.session.id == hello.GetSession():
 		if r.conns.connect(s.session, c) {
 			r.returnFromGrace(s)
-			r.entering = true
+			r.seats.entering.Add(s)
 		}
-	case len(r.log.afterNext) >= maxUnannounced:
+	case r.tooMuchUnannounced():
 		r.conns.refuse(c, apierr.New(apierr.Unavailable, "room %s has too many joins that wait for its store", r.spec.GetId()))
 	case hello.GetResume():
 		reason := roomdv1.LeaveReason_LEAVE_REASON_EXPIRED
@@ -67,7 +70,7 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 		r.conns.refuse(c, apierr.New(apierr.Refused, "a seat cannot change between player and spectator: leave room %s first", r.spec.GetId()))
 	case s != nil && !s.departing():
 		r.endSession(s.session, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED})
-		s.session = &session{id: hello.GetSession()}
+		s.session = &session{id: hello.GetSession(), seat: s}
 		r.conns.connect(s.session, c)
 		r.returnFromGrace(s)
 		r.storeSession(s.session)
@@ -102,7 +105,7 @@ func (r *Room) detach(now time.Time, conn Conn, startGrace func(*seat)) {
 	if s := r.seatOf[c.actor]; s != nil && s.session == c.session {
 		startGrace(s)
 	} else if a := r.applicants[c.actor]; a != nil && a.session == c.session {
-		if a.work == nil || r.events.withdraw(func(w *work) bool { return w == a.work }) {
+		if a.work == nil || r.events.withdraw(a.work) {
 			r.dropApplicant(a)
 		}
 	}

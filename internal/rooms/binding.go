@@ -33,6 +33,7 @@ type binding struct {
 	serving      bool // it has accepted the latest offer, and is attached
 	savesWhenDue bool
 	unanswered   bool // its grant ended with the offer still open
+	holders      holders
 	unseated     bool // it is a master client, and has lost its seat
 
 	// clock runs while the authority could reach the room. The times below are its readings.

@@ -89,7 +89,10 @@ func (r *Room) finishCommand(s *session, seq uint64, outcome *roomdv1.Outcome) {
 func (r *Room) advance(s *session, seq uint64) {
 	s.applied, s.accepted = seq, max(s.accepted, seq)
 	s.fatal = slices.DeleteFunc(s.fatal, func(fatal uint64) bool { return fatal <= seq })
-	if r.binding == nil || !r.binding.savesWhenDue {
+	r.note(&r.seats.unlogged, s.seat)
+	if r.binding != nil && r.binding.savesWhenDue {
+		r.note(&r.seats.unsaved, s.seat)
+	} else {
 		s.saved = seq
 		if r.log.noteChange(); s == r.backend.session || s == r.received.session {
 			r.log.skipInterval() // its caller waits for the write
@@ -100,9 +103,10 @@ func (r *Room) advance(s *session, seq uint64) {
 // noteSaved notes that the declared state now shows every command applied, and every reply handled.
 func (r *Room) noteSaved() {
 	r.dropHeard()
-	for s := range r.sessions() {
+	for s := range r.sessions(r.seats.unsaved.Take()) {
 		if s.saved < s.applied {
 			s.saved = s.applied
+			r.note(&r.seats.unlogged, s.seat)
 			r.log.noteChange()
 		}
 	}

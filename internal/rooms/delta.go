@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/rooms/world"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -19,14 +20,39 @@ const (
 	maxTailBytes = 1 << 20
 	// maxRemovals keeps a delta, which also names what is gone, within what the store takes.
 	maxRemovals = 500
+	// Under a hidden roster, the deltas may be as many as the seats divided by this, and
+	// take any time. So each pays for this many seats of the next snapshot, in a room of any size.
+	seatsPerDelta = 16
 )
+
+// tail is the deltas since the last snapshot.
+type tail struct {
+	deltas   [][]byte
+	bytes    int
+	rolledAt time.Time
+}
+
+// appends reports whether the room's log takes deltas between its snapshots.
+func (r *Room) appends() bool { return r.seen.on || r.hidden() }
 
 // mayAppend reports whether the next entry can be a delta.
 func (r *Room) mayAppend(now time.Time) bool {
-	s := &r.seen
-	return s.on && r.stage == running && !r.state.wholeUnlogged && len(s.tail) < maxTail && s.tailBytes < maxTailBytes &&
-		r.state.world.Removals() <= maxRemovals &&
-		now.Sub(s.rolledAt) < r.declared().GetSnapshotInterval().AsDuration()
+	t := &r.tail
+	switch {
+	case !r.appends() || r.stage != running || r.state.wholeUnlogged || t.bytes >= maxTailBytes:
+		return false
+	case r.hidden():
+		return len(t.deltas) < max(maxTail, len(r.seats.list)/seatsPerDelta) && r.state.world.Removals()+len(r.seats.gone) <= maxRemovals
+	}
+	return len(t.deltas) < maxTail && r.state.world.Removals() <= maxRemovals && now.Sub(t.rolledAt) < r.declared().GetSnapshotInterval().AsDuration()
+}
+
+// shedGarbage gives up on a delta once that needs too much memory of removed entities. A `seen` room stands still instead.
+func (r *Room) shedGarbage() {
+	if !r.seen.on && r.state.world.Garbage() > limits.State {
+		r.state.world.MarkLogged()
+		r.state.wholeUnlogged = true
+	}
 }
 
 func (r *Room) cutDelta(entry *clusterpb.Entry) {
@@ -44,20 +70,20 @@ func (r *Room) cutDelta(entry *clusterpb.Entry) {
 	r.state.world.WriteDelta(delta)
 	data := encode(delta)
 	r.state.markLogged()
-	r.seen.tail, r.seen.tailBytes = append(r.seen.tail, data), r.seen.tailBytes+len(data)
+	r.tail.deltas, r.tail.bytes = append(r.tail.deltas, data), r.tail.bytes+len(data)
 	entry.Kind, entry.Spec, entry.Delta = clusterpb.EntryKind_ENTRY_KIND_CHANGES, nil, data
 	entry.SecondFormat = len(delta.GetSpliced())+len(delta.GetViewers()) > 0
 }
 
 // rollUpLastCut makes the last snapshot hold the deltas that were cut after it.
 func (r *Room) rollUpLastCut() {
-	if tail := r.seen.tail; len(tail) > 0 {
+	if deltas := r.tail.deltas; len(deltas) > 0 {
 		r.log.amendLastCut(func(snapshot *clusterpb.Snapshot) {
-			if err := replay(snapshot, tail); err != nil {
+			if err := replay(snapshot, deltas); err != nil {
 				panic(err) // cutDelta encoded them
 			}
 		})
-		r.seen.tail = nil
+		r.tail.deltas = nil
 	}
 }
 
@@ -114,6 +140,8 @@ func replay(snapshot *clusterpb.Snapshot, encoded [][]byte) error {
 	last.State.Schema, last.State.Blob, last.Params = snapshot.GetState().GetSchema(), blob, snapshot.GetParams()
 	last.Backend, last.Requests = snapshot.GetBackend(), snapshot.GetRequests()
 	last.Sent, last.Received = byID(sent.byID), byID(received.byID)
+	last.Seats, last.Reserved = ReplaySeats(snapshot, deltas...)
+	trimResults(last.GetSeats(), restoreOutbox(last).bytes)
 	proto.Reset(snapshot)
 	proto.Merge(snapshot, last)
 	return nil

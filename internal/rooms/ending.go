@@ -1,7 +1,6 @@
 package rooms
 
 import (
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -158,8 +157,7 @@ func Closed(id string, ending *roomdv1.Ending) *apierr.Error {
 }
 
 func (r *Room) emptyDeadline() time.Duration {
-	occupied := slices.ContainsFunc(r.seats.list, func(s *seat) bool { return !s.spectator })
-	if occupied || len(r.holds.list) > 0 || len(r.applicants) > 0 || r.end.closing != nil {
+	if r.seats.players > 0 || len(r.holds.list) > 0 || len(r.applicants) > 0 || r.end.closing != nil {
 		return never
 	}
 	return r.emptySince + r.declared().GetEmptyTimeout().AsDuration()

@@ -19,12 +19,11 @@ func (r *Room) showing() bool {
 // enterWaiting lets in every connection whose session is stored. They enter
 // together, so that the view which they share is sent once.
 func (r *Room) enterWaiting() {
-	if !r.entering || !r.showing() {
+	if len(r.seats.entering) == 0 || !r.showing() {
 		return
 	}
-	r.entering = false
 	var entering []*client
-	for _, s := range r.seats.list {
+	for _, s := range r.seats.entering.Take() {
 		if c := s.session.client; c != nil && !c.entered && s.session.stored {
 			c.view = world.View{Actor: c.actor, Spectator: s.spectator, Deltas: slices.Contains(c.hello.GetCapabilities(), limits.DeltasCapability)}
 			entering = append(entering, c)

@@ -69,10 +69,10 @@ func (r *Room) DroppedInputs() (n int) {
 // of the room's entities that have a position. If the game named an entity to look from,
 // from is its id. Some games mean it, so a room finds at most one, and only in development.
 func (r *Room) BlindSeat() (actor, from string, found bool) {
-	if !r.faults.development || r.faults.toldOfBlind {
+	if !r.faults.development || r.faults.toldOfBlind || !r.state.world.AnyPlaced() {
 		return "", "", false
 	}
-	for _, c := range r.entered() {
+	for _, c := range entered(r.seats.list) {
 		from, looks := r.state.world.Looks(c.actor)
 		c.hasLooked = c.hasLooked || looks
 		// A room with no tick rate may never have a later turn.
@@ -117,7 +117,7 @@ func (r *Room) countFailures(actor string, failures int) {
 	}
 	const kicked = roomdv1.LeaveReason_LEAVE_REASON_KICKED
 	s.leaving = kicked
-	r.events.withdraw(func(w *work) bool { return w.session == s.session })
+	r.events.withdrawOf(s, func(w *work) bool { return w.session == s.session })
 	r.events.add(s, func(*roomdv1.Outcome) { r.removeSeat(s, kicked, errBarred.Detail.GetMessage()) }, leftEvent(s, kicked))
 }
 
@@ -164,8 +164,9 @@ func (r *Room) Restart(cause string, id uint64, input *roomdv1.TurnInput) *roomd
 func (r *Room) Retake(turn *roomdv1.Turn) *roomdv1.Start {
 	r.takeBack()
 	for _, input := range slices.Backward(turn.GetInputs()) {
-		r.seatOf[input.GetActor()].session.inputs.putBack(input)
-		r.hasInputs = true
+		s := r.seatOf[input.GetActor()]
+		s.session.inputs.putBack(input)
+		r.noteInput(s)
 	}
 	return r.startFrom(r.state.store())
 }

@@ -1,10 +1,12 @@
 package rooms
 
 import (
+	"container/heap"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/roomd-dev/roomd/internal/base/ordered"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -35,6 +37,7 @@ func (s *seat) expected() bool { return s.grace.open && s.grace.quietUntil != 0 
 func (r *Room) resumeInGrace(s *seat, storedEnd *int64) {
 	if storedEnd != nil {
 		s.grace = grace{open: true, ends: micros(*storedEnd), known: true}
+		r.indexGrace(s)
 		return
 	}
 	r.startQuietGrace(s)
@@ -47,6 +50,7 @@ func (r *Room) startQuietGrace(s *seat) {
 	s.grace.open = true
 	s.grace.ends = r.clock.reading + max(r.declared().GetGrace().AsDuration(), leastResumeGrace)
 	s.grace.quietUntil = r.clock.reading + quietGrace
+	r.indexGrace(s)
 }
 
 func (r *Room) startGrace(s *seat) {
@@ -60,12 +64,14 @@ func (r *Room) startGrace(s *seat) {
 
 func (r *Room) announceGrace(s *seat) {
 	s.grace.quietUntil = 0
+	r.indexGrace(s)
 	ends := s.grace.ends
 	started := func() *roomdv1.GraceStarted {
 		return &roomdv1.GraceStarted{Actor: s.actor, Left: durationpb.New(max(0, ends-r.clock.reading))}
 	}
 	s.grace.start = r.events.add(s, func(*roomdv1.Outcome) {
 		s.grace.known = true
+		r.indexGrace(s)
 		r.log.inOrder(func() {
 			r.tellOf(s.actor, &roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_GraceStarted{GraceStarted: started()}})
 		})
@@ -77,14 +83,16 @@ func (r *Room) returnFromGrace(s *seat) {
 	if !s.grace.open || s.departing() || s.session.client == nil || s.session.ticket.GetDropped() {
 		return
 	}
-	unannounced := s.expected() || r.events.withdraw(func(w *work) bool { return w == s.grace.start })
+	unannounced := s.expected() || r.events.withdraw(s.grace.start)
 	s.grace.open, s.grace.quietUntil = false, 0
+	r.indexGrace(s)
 	if unannounced {
 		return
 	}
 	ended := &roomdv1.GraceEnded{Actor: s.actor, Returned: true}
 	r.events.add(s, func(*roomdv1.Outcome) {
 		s.grace.known = false
+		r.indexGrace(s)
 		r.announceGraceEnd(ended)
 	}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_GraceEnded{GraceEnded: ended}})
 }
@@ -98,16 +106,18 @@ func (r *Room) announceGraceEnd(ended *roomdv1.GraceEnded) {
 }
 
 func (r *Room) expireGrace() {
-	for _, s := range r.seats.list {
-		if !s.grace.open || s.departing() {
-			continue
-		}
+	var due []*seat
+	for r.nextGraceDeadline() <= r.clock.reading {
+		due = append(due, heap.Pop(&r.seats.windows).(*seat))
+	}
+	for _, s := range ordered.Of(due) {
 		if s.expected() && r.clock.reading >= s.grace.quietUntil {
 			r.announceGrace(s)
 		}
 		if r.clock.reading >= s.grace.ends && !r.inTransit(s.actor) {
 			r.expireSeat(s)
 		}
+		r.indexGrace(s)
 	}
 }
 
@@ -129,16 +139,26 @@ func (r *Room) expireSeat(s *seat) {
 	}
 }
 
-func (r *Room) nextGraceDeadline() time.Duration {
-	next := never
-	for _, s := range r.seats.list {
-		switch {
-		case !s.grace.open || s.departing():
-		case s.expected():
-			next = min(next, s.grace.quietUntil)
-		case !r.inTransit(s.actor):
-			next = min(next, s.grace.ends)
-		}
+// graceDue is when a seat's grace window next needs attention.
+func (r *Room) graceDue(s *seat) time.Duration {
+	switch {
+	case !s.grace.open || s.departing() || !r.seated(s):
+		return never
+	case s.expected():
+		return s.grace.quietUntil
+	case r.inTransit(s.actor):
+		return never
 	}
-	return next
+	return s.grace.ends
+}
+
+func (r *Room) nextGraceDeadline() time.Duration {
+	for len(r.seats.windows) > 0 {
+		s := r.seats.windows[0]
+		if s.indexed.due == r.graceDue(s) {
+			return s.indexed.due
+		}
+		r.indexGrace(s)
+	}
+	return never
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/ordered"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/request"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -14,20 +15,26 @@ import (
 
 // holds is the players' seats that are reserved, and not yet taken.
 type holds struct {
-	list    []*hold
-	byActor map[string]*hold
-	next    time.Duration // none ends before this
+	list       ordered.Set[*hold]
+	lastSerial uint64
+	byActor    map[string]*hold
+	next       time.Duration // none ends before this
 	// firstFor is how long those last that came with CreateRoom, if not for the type's grace.
-	firstFor time.Duration
+	firstFor  time.Duration
+	firstGone []string // the actors of those of them that have ended since the last cut
 }
 
 type hold struct {
 	*roomdv1.Reservation
+	serial    uint64
 	receipt   *receipt // nil if it came with CreateRoom
 	byCreator bool
 	ends      time.Duration
 	lapsed    bool // the game is being told
 }
+
+// Serial orders holds as they were made.
+func (h *hold) Serial() uint64 { return h.serial }
 
 // RoomCreator is Spec.creator for a room that this one has created.
 func RoomCreator(id string) string { return "room/" + id }
@@ -59,7 +66,10 @@ func (r *Room) addHold(h *hold) {
 	if r.dropHold(hs.byActor[h.GetActor()]); hs.byActor == nil {
 		hs.byActor = map[string]*hold{}
 	}
+	hs.lastSerial++
+	h.serial = hs.lastSerial
 	hs.list, hs.byActor[h.GetActor()], hs.next = append(hs.list, h), h, min(hs.next, h.ends)
+	r.recount(h.GetActor())
 }
 
 // dropHold does nothing to a hold that is nil, or has been replaced.
@@ -69,7 +79,11 @@ func (r *Room) dropHold(h *hold) {
 		return
 	}
 	delete(hs.byActor, h.GetActor())
-	hs.list = slices.DeleteFunc(hs.list, func(other *hold) bool { return other == h })
+	hs.list.Remove(h)
+	r.recount(h.GetActor())
+	if h.cameFirst() {
+		hs.firstGone = append(hs.firstGone, h.GetActor())
+	}
 	if got := h.receipt; got != nil {
 		i := slices.IndexFunc(got.GetPlaces(), func(place *roomdv1.Place) bool { return place.GetActor() == h.GetActor() })
 		r.received.bytes -= request.PlacesSize(got.Places[i : i+1])
@@ -111,7 +125,7 @@ func (r *Room) receiveReservation(ask *clusterpb.Ask) (*receipt, *apierr.Error) 
 }
 
 func (r *Room) refuseReservation(from *roomdv1.Sender, places []*roomdv1.Place) *apierr.Error {
-	id, needed := r.spec.GetId(), 0
+	id, needed, nameBytes := r.spec.GetId(), 0, 0
 	for _, place := range places {
 		actor := place.GetActor()
 		switch s := r.seatOf[actor]; {
@@ -125,13 +139,13 @@ func (r *Room) refuseReservation(from *roomdv1.Sender, places []*roomdv1.Place) 
 		case auth.IsGuest(actor) && !r.declared().GetGuests() && !r.createdBy(from):
 			return apierr.New(apierr.Forbidden, "room %s takes no guests", id)
 		case r.holds.byActor[actor] == nil:
-			needed++
+			needed, nameBytes = needed+1, nameBytes+len(actor)
 		}
 	}
 	if free := r.freeSeats(false); needed > free {
 		return apierr.New(apierr.RoomFull, "room %s has %d free seats, and %d are needed", id, max(free, 0), needed)
 	}
-	return nil
+	return r.refuseNames(nameBytes)
 }
 
 // reservationFor fills in what an actor's join rests on.
@@ -156,6 +170,7 @@ func (r *Room) noteArrival(h *hold) {
 // lapse tells the game that a seat was never taken.
 func (r *Room) lapse(h *hold) {
 	h.lapsed = true
+	r.recount(h.GetActor())
 	r.events.add(nil, func(*roomdv1.Outcome) { r.dropHold(h) }, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_NoShow{NoShow: h.Reservation}})
 }
 
@@ -167,10 +182,9 @@ func (r *Room) expireHolds() {
 	}
 	hs.next = never
 	for _, h := range hs.list {
-		switch a := r.applicants[h.GetActor()]; {
-		case h.ends > r.clock.reading:
+		if h.ends > r.clock.reading {
 			hs.next = min(hs.next, h.ends)
-		case !h.lapsed && (a == nil || a.hold != h):
+		} else if a := r.applicants[h.GetActor()]; !h.lapsed && (a == nil || a.hold != h) {
 			r.lapse(h)
 		}
 	}

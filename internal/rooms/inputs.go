@@ -50,11 +50,35 @@ func (r *Room) Input(conn Conn, input *roomdv1.Input) {
 		return
 	}
 	q := &s.session.inputs
-	q.latest, r.hasInputs = input.GetSeq(), true
+	q.latest = input.GetSeq()
+	r.noteInput(s)
 	q.waiting = append(q.waiting, waitingInput{
 		&roomdv1.TurnInput{Actor: s.actor, Name: input.GetName(), Body: input.GetBody()}, input.GetSeq(), input.GetSeenTick(),
 	})
 	r.faults.dropped += q.trim(step, limits.WaitingSteps(int(r.pace.rate)))
+}
+
+func (r *Room) noteInput(s *seat) {
+	if r.hasInputs = true; r.hidden() {
+		r.seats.sending.Add(s)
+	}
+}
+
+// senders lists at least the seats with inputs that wait, or that no update has confirmed.
+// Only a hidden roster has them picked out, since in most rooms all send at every tick.
+func (r *Room) senders() []*seat {
+	if r.hidden() {
+		return r.seats.sending
+	}
+	return r.seats.list
+}
+
+func (r *Room) pruneSenders() {
+	r.seats.sending = slices.DeleteFunc(r.seats.sending, func(s *seat) bool {
+		q := &s.session.inputs
+		q.appliedBy(r.tick)
+		return len(q.waiting)+len(q.taken) == 0
+	})
 }
 
 // trim drops the oldest of too many other inputs in a row, or else the oldest of
@@ -82,8 +106,8 @@ func (r *Room) takeInputs() []*roomdv1.TurnInput {
 		return nil
 	}
 	r.hasInputs = false
-	inputs := make([]*roomdv1.TurnInput, 0, len(r.seats.list))
-	for _, s := range r.seats.list {
+	inputs := make([]*roomdv1.TurnInput, 0, len(r.senders()))
+	for _, s := range r.senders() {
 		q := &s.session.inputs
 		n, waitingSteps := q.due(r.state.schema.GetSteppedInput())
 		if n == 0 {

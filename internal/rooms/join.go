@@ -41,6 +41,7 @@ func (r *Room) requestSeat(c *client, claims string) {
 	}
 	a := &applicant{join: join, hold: held, session: &session{id: c.hello.GetSession()}}
 	r.applicants[c.actor] = a
+	r.recount(c.actor)
 	r.conns.connect(a.session, c)
 	if r.seatOf[c.actor] == nil {
 		r.askGame(a)
@@ -61,8 +62,11 @@ func (r *Room) refusal(join *roomdv1.TurnJoin) *apierr.Error {
 	if r.spec.GetReservedOnly() && !join.GetSpectator() && !expected(join) {
 		return apierr.New(apierr.RoomLocked, "room %s takes only players for whom a seat is reserved", r.spec.GetId())
 	}
-	if r.freeSeats(join.GetSpectator()) > 0 || r.hasPlace(join.GetActor(), join.GetSpectator()) {
+	if r.hasPlace(join.GetActor(), join.GetSpectator()) {
 		return nil
+	}
+	if r.freeSeats(join.GetSpectator()) > 0 {
+		return r.refuseNames(len(join.GetActor()))
 	}
 	if join.GetSpectator() {
 		return apierr.New(apierr.RoomFull, "room %s is full: it has %d seats for spectators", r.spec.GetId(), r.declared().GetSpectators())
@@ -72,47 +76,8 @@ func (r *Room) refusal(join *roomdv1.TurnJoin) *apierr.Error {
 
 func expected(join *roomdv1.TurnJoin) bool { return join.GetReserved() || join.GetReservation() != nil }
 
-func (r *Room) sits(actor string, spectator bool) bool {
-	s := r.seatOf[actor]
-	return s != nil && s.spectator == spectator
-}
-
-// hasPlace reports whether an actor's seat or reservation counts against the seats of a kind.
-func (r *Room) hasPlace(actor string, spectator bool) bool {
-	return r.sits(actor, spectator) || !spectator && r.holds.byActor[actor] != nil
-}
-
-// freeSeats counts those of a kind that are not taken, reserved or asked for.
-func (r *Room) freeSeats(spectator bool) int {
-	free := int(r.declared().GetSpectators())
-	if !spectator {
-		free = int(r.declared().GetCapacity()) - len(r.holds.list)
-	}
-	for _, s := range r.seats.list {
-		if s.spectator == spectator {
-			free--
-		}
-	}
-	for actor, a := range r.applicants {
-		if a.join.GetSpectator() == spectator && !r.hasPlace(actor, spectator) {
-			free--
-		}
-	}
-	return free
-}
-
 func (r *Room) lockedError() *apierr.Error {
 	return apierr.New(apierr.RoomLocked, "room %s is locked", r.spec.GetId())
-}
-
-// awaited counts the reserved actors, besides this one, whose join has not been queued for the game.
-func (r *Room) awaited(besides string) (n uint32) {
-	for _, h := range r.holds.list {
-		if a := r.applicants[h.GetActor()]; h.GetActor() != besides && !h.lapsed && (a == nil || a.work == nil) {
-			n++
-		}
-	}
-	return n
 }
 
 func (r *Room) askGame(a *applicant) {
@@ -133,6 +98,7 @@ func (r *Room) askGame(a *applicant) {
 			r.turnAway(a, apierr.New(apierr.Refused, "%s", rejection))
 		}
 	}, &roomdv1.TurnEvent{Event: &roomdv1.TurnEvent_Join{Join: a.join}})
+	r.recount(a.join.GetActor())
 }
 
 // turnAway ends another room's reservation too, so that a move hears of it at once.
@@ -148,6 +114,7 @@ func (r *Room) turnAway(a *applicant, err *apierr.Error) {
 
 func (r *Room) dropApplicant(a *applicant) {
 	delete(r.applicants, a.join.GetActor())
+	r.recount(a.join.GetActor())
 	if a.lookup != nil {
 		a.lookup.over = true
 	}
@@ -177,5 +144,9 @@ func (r *Room) admit(a *applicant) {
 
 func (r *Room) storeSession(s *session) {
 	r.roster.joined = true
-	r.log.onceStored(func() { s.stored, r.entering = true, true })
+	r.seats.unlogged.Add(s.seat)
+	r.log.onceStored(func() {
+		s.stored = true
+		r.note(&r.seats.entering, s.seat)
+	})
 }

@@ -210,7 +210,16 @@ func (j *journal) describeGame() string {
 	for _, id := range j.order {
 		all = append(all, j.game.entities[id])
 	}
-	return describeDeclared(all, j.timers, strings.Join(j.game.ledger, " "), len(j.emitted))
+	return describeDeclared(all, j.timers, strings.Join(j.game.ledger, " "), len(j.emitted)) + describeSeats(j.room.AllSeats())
+}
+
+// describeSeats leaves out what a log need not follow: the results that a client has had, and what Fail adds.
+func describeSeats(snapshot *clusterpb.Snapshot) string {
+	lines := slices.Clone(snapshot.GetReserved())
+	for _, s := range snapshot.GetSeats() {
+		lines = append(lines, fmt.Sprintln(s.GetActor(), s.GetSpectator(), s.GetSession(), s.GetApplied(), s.GraceEndsUs != nil, s.GetGraceEndsUs()))
+	}
+	return fmt.Sprint(lines)
 }
 
 func describeDeclared(all []*roomdv1.Entity, timers map[string]int64, blob string, emitted int) string {
@@ -242,7 +251,7 @@ func (j *journal) land() {
 		timers[timer.GetName()] = timer.GetDueUs()
 	}
 	got := describeDeclared(stored.GetState().GetEntities(), timers, string(stored.GetState().GetBlob()), int(stored.GetEmitted()))
-	equal(j.t, "what the log amounts to", got, j.atCut)
+	equal(j.t, "what the log amounts to", got+describeSeats(stored), j.atCut)
 }
 
 func (j *journal) acknowledge() {
@@ -264,6 +273,7 @@ func (j *journal) unstallWrites() {
 // hand passes output on. As a router does, it drops what is for a connection that has ended.
 func (j *journal) hand() {
 	j.t.Helper()
+	j.must(j.room.CheckIndexes())
 	for _, d := range j.room.Output() {
 		for _, to := range d.To {
 			switch p, c := j.attached[to.Conn], j.calls[to.Conn]; {

@@ -18,7 +18,7 @@ func (r *Room) tellGame(s *seat, settle func(), events ...*roomdv1.TurnEvent) {
 		return
 	}
 	settle()
-	r.log.onceStored(r.seeOff)
+	r.log.storeSoon()
 }
 
 // decide fixes the room's ending.
@@ -44,12 +44,15 @@ func (r *Room) closeForGood() {
 
 // mustLinger also waits for the ids that are being looked up, since those must be stored.
 func (r *Room) mustLinger() bool {
+	if len(r.moving) > 0 {
+		return true
+	}
 	for _, s := range r.requests.byID {
 		if req := s.GetRequest(); s.GetRefusal() == nil && req.GetKind() != request.Watch && OnlyFinds(req) {
 			return true
 		}
 	}
-	return len(r.moving) > 0
+	return false
 }
 
 // Lingers reports whether the room has its ending, and so needs no game. The driver then calls Linger
@@ -97,13 +100,26 @@ func (r *Room) nextLinger(now time.Time) time.Time {
 // seeOff ends the connections of all but those who are being moved. The ending must be stored.
 func (r *Room) seeOff() {
 	for _, conn := range r.conns.sorted() {
-		switch c := r.conns.byConn[conn]; {
-		case r.stage != done && r.moving[c.actor] != nil && c.session != nil:
-		case c.entered || c.hello.GetResume():
-			r.conns.dismiss(c, r.closedFrame())
-		default:
-			r.conns.refuse(c, Closed(r.spec.GetId(), r.end.decided))
-		}
+		r.seeOffOne(r.conns.byConn[conn])
+	}
+}
+
+func (r *Room) seeOffActor(actor string) {
+	if s := r.seatOf[actor]; s != nil {
+		r.seeOffOne(s.session.client)
+	}
+	if a := r.applicants[actor]; a != nil {
+		r.seeOffOne(a.session.client)
+	}
+}
+
+func (r *Room) seeOffOne(c *client) {
+	switch {
+	case c == nil || r.stage != done && r.moving[c.actor] != nil && c.session != nil:
+	case c.entered || c.hello.GetResume():
+		r.conns.dismiss(c, r.closedFrame())
+	default:
+		r.conns.refuse(c, Closed(r.spec.GetId(), r.end.decided))
 	}
 }
 

@@ -185,6 +185,7 @@ func (m *match) does(changes *roomdv1.Changes) {
 
 func (m *match) deliver() {
 	m.t.Helper()
+	m.must(m.room.CheckIndexes())
 	for _, d := range m.room.Output() {
 		for _, to := range d.To {
 			p := m.attached[to.Conn]

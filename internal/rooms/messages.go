@@ -83,9 +83,14 @@ func (r *Room) sendMessages(messages []*roomdv1.OutgoingMessage) {
 	for _, outgoing := range messages {
 		frame := encode(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Message{Message: outgoing.GetMessage()}})
 		var to []Recipient
-		for _, s := range r.seats.list {
+		seats := r.seats.list
+		actors, known := r.state.world.Members(nil, outgoing.GetAudience())
+		if known {
+			seats = r.seatsOf(actors)
+		}
+		for _, s := range seats {
 			switch c := s.session.client; {
-			case c == nil || !r.state.world.Includes(outgoing.GetAudience(), s.actor, s.spectator):
+			case c == nil || !known && !r.state.world.Includes(outgoing.GetAudience(), s.actor, s.spectator):
 			case c.entered:
 				to = append(to, Recipient{Conn: c.conn})
 			case c.heldBytes < limits.MessageBytes:

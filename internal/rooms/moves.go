@@ -77,6 +77,12 @@ func (r *Room) releaseMovers(s *sent, actors []string) {
 	for _, actor := range actors {
 		if r.moving[actor] == s {
 			delete(r.moving, actor)
+			if seat := r.seatOf[actor]; seat != nil {
+				r.indexGrace(seat)
+			}
+			if r.Lingers() {
+				r.log.onceStored(func() { r.seeOffActor(actor) })
+			}
 		}
 	}
 }

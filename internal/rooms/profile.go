@@ -35,4 +35,5 @@ func (r *Room) holdJoin(a *applicant, call *roomdv1.Request) {
 			r.askGame(a)
 		}
 	})
+	r.recount(a.join.GetActor())
 }

@@ -21,13 +21,13 @@
 //
 // The files, by subject:
 //
-//	who is here         connections, attach, join, profile, holds, superseded, enter, seats, roster, grace, session
+//	who is here         connections, attach, join, profile, holds, demand, superseded, enter, seats, seatindex, roster, grace, session
 //	what they send      inputs, commands, backend
 //	what it asks        requests, errands, moves, linger
 //	what it is asked    askers, received
 //	the game's part     work, turn, apply, state, faults, and package world
 //	what they are sent  view, output, messages, notice
-//	what is stored      log, store, entry, protection, seen, delta, table, outbox, rewind, ending
+//	what is stored      log, store, entry, protection, seen, delta, seatlog, table, outbox, rewind, ending
 //	external authority  grant, binding, answers, tickets
 //	time                clock, pace, stall
 package rooms
@@ -81,14 +81,15 @@ type Room struct {
 	seatOf     map[string]*seat
 	applicants map[string]*applicant
 	holds      holds
+	demands    demands
 	moving     map[string]*sent // by actor
 	conns      connections
 	emptySince time.Duration
 	hasInputs  bool
-	entering   bool // some connection may be ready to enter
 
 	log      logState
 	seen     seenState
+	tail     tail
 	outbox   outbox
 	backend  backend
 	requests requests
@@ -135,8 +136,11 @@ func Open(entry *clusterpb.Entry, epoch uint32) (*Room, error) {
 		log:        logState{protection: protected},
 	}
 	r.seen.on = r.declared().GetDurability() == roomdv1.Durability_DURABILITY_SEEN
-	if r.conns.holds = r.seen.on; r.seen.on {
+	if r.conns.holds = r.seen.on; r.appends() {
 		r.state.world.TrackDeltas()
+	}
+	if r.hidden() {
+		r.state.world.Index()
 	}
 	r.restoreBackend(snapshot)
 	r.restoreHolds(snapshot)

@@ -2,7 +2,6 @@ package rooms
 
 import (
 	"cmp"
-	"slices"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -20,28 +19,10 @@ type seat struct {
 	grace     grace
 	leaving   roomdv1.LeaveReason // set while its departure waits for the game
 	announced bool                // the join is stored, so other players may be shown the seat
-}
-
-// seats is the room's seats, with what would otherwise take a pass over them.
-type seats struct {
-	list                []*seat // in the order taken
-	players, spectators uint32
-}
-
-func (ss *seats) count(spectators bool) *uint32 {
-	if spectators {
-		return &ss.spectators
-	}
-	return &ss.players
+	indexed   indexed
 }
 
 func (s *seat) departing() bool { return s.leaving != roomdv1.LeaveReason_LEAVE_REASON_UNSPECIFIED }
-
-func (r *Room) addSeat(s *seat) {
-	r.seats.list = append(r.seats.list, s)
-	r.seatOf[s.actor] = s
-	*r.seats.count(s.spectator)++
-}
 
 func (r *Room) restoreSeat(stored *clusterpb.StoredSeat) {
 	s := &seat{
@@ -50,8 +31,8 @@ func (r *Room) restoreSeat(stored *clusterpb.StoredSeat) {
 		session:   restoreSession(stored),
 		announced: true,
 	}
-	r.resumeInGrace(s, stored.GraceEndsUs)
 	r.addSeat(s)
+	r.resumeInGrace(s, stored.GraceEndsUs)
 }
 
 func (s *seat) store() *clusterpb.StoredSeat {
@@ -115,13 +96,14 @@ func (r *Room) applyKicks(kicks []*roomdv1.Kick) {
 }
 
 func (r *Room) removeSeat(s *seat, reason roomdv1.LeaveReason, detail string) {
-	if r.seatOf[s.actor] != s {
+	if !r.seated(s) {
 		return
 	}
-	delete(r.seatOf, s.actor)
-	*r.seats.count(s.spectator)--
-	r.seats.list = slices.DeleteFunc(r.seats.list, func(other *seat) bool { return other == s })
-	r.events.withdraw(func(w *work) bool { return w.seat == s })
+	r.dropSeat(s)
+	r.events.withdrawOf(s, func(w *work) bool { return w.seat == s })
+	if r.binding != nil {
+		r.binding.holders.forget(s)
+	}
 	if !s.spectator {
 		r.emptySince = r.clock.reading
 	}

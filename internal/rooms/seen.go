@@ -9,11 +9,6 @@ type seenState struct {
 	// The last cut's tick and clock.
 	tick    uint64
 	reading time.Duration
-
-	// The deltas since the last snapshot.
-	tail      [][]byte
-	tailBytes int
-	rolledAt  time.Time
 }
 
 // shown is the tick and clock that an update carries. Ticks that change

@@ -28,6 +28,9 @@ func TestTheLogAndItsEventsFollowWhatWasShownUnderRandomFaults(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := &storm{seen: seed%3 != 0, commands: map[*player][]string{}}
 			s.journal = newJournal(t, func(declared *setup) {
+				if declared.HideRoster = seed%4 >= 2; seed%7 < 3 {
+					declared.reserved = []string{"bob", "dee"}
+				}
 				if declared.TickRate, declared.EmptyTimeout.Seconds = uint32(seed%2*10), 3600; s.seen {
 					durabilitySeen(declared)
 					declared.SnapshotInterval.Seconds = int64(1 + seed%5*3)

@@ -13,6 +13,7 @@ import (
 // applied only while an external authority owes a blob.
 type session struct {
 	id     string
+	seat   *seat   // nil for a backend's or a room's, and until it has one
 	client *client // nil while it has no connection
 	stored bool
 
@@ -51,10 +52,10 @@ func (r *Room) playing(conn Conn) *seat {
 	return s
 }
 
-// sessions yields those of the seats, the backends' and the rooms'.
-func (r *Room) sessions() iter.Seq[*session] {
+// sessions yields those of some seats, the backends' and the rooms'.
+func (r *Room) sessions(seats []*seat) iter.Seq[*session] {
 	return func(yield func(*session) bool) {
-		for _, s := range r.seats.list {
+		for _, s := range seats {
 			if !yield(s.session) {
 				return
 			}

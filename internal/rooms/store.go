@@ -1,12 +1,10 @@
 package rooms
 
 import (
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
@@ -48,7 +46,7 @@ func (r *Room) cutSnapshot(now time.Time) []byte {
 	snapshot := r.cutFrame(nil)
 	snapshot.State, snapshot.Params, snapshot.Outbox = r.state.store(), r.params, r.outbox.events
 	r.state.markLogged()
-	r.seen.tail, r.seen.tailBytes, r.seen.rolledAt = nil, 0, now
+	r.tail = tail{rolledAt: now}
 	return encode(snapshot)
 }
 
@@ -61,7 +59,6 @@ func (r *Room) cutFrame(delta *clusterpb.Delta) *clusterpb.Snapshot {
 		LostWrites:    r.lostWrites,
 		Tick:          r.tick,
 		TimeUs:        r.clock.reading.Microseconds(),
-		Reserved:      r.holds.actors((*hold).cameFirst),
 		ReservedForUs: r.holds.firstFor.Microseconds(),
 		Ending:        r.end.decided,
 		FailoverEpoch: r.failoverEpoch,
@@ -80,18 +77,10 @@ func (r *Room) cutFrame(delta *clusterpb.Delta) *clusterpb.Snapshot {
 	}
 	r.outbox.cut = r.outbox.emitted
 	snapshot.Backend, snapshot.Requests = r.backend.store()
-	for s := range r.sessions() {
+	for s := range r.sessions(nil) {
 		s.cut = s.saved
 	}
-	resultBytes := r.outbox.bytes
-	for _, s := range r.seats.list {
-		stored := s.store()
-		// Kept results are optional, and must not make the entry too large to write.
-		if resultBytes += s.session.resultBytes + 8*len(s.session.results); resultBytes > limits.StoredResults {
-			stored.Results = nil
-		}
-		snapshot.Seats = append(snapshot.Seats, stored)
-	}
+	r.cutSeats(snapshot, delta)
 	r.cutRoster()
 	return snapshot
 }
@@ -114,7 +103,7 @@ func (r *Room) Stored(now time.Time) {
 		r.log.storeSoon() // it is not protected until that is stored too
 	}
 	r.syncClocks(now)
-	for s := range r.sessions() {
+	for s := range r.sessions(r.seats.cut.Take()) {
 		r.conns.markDurable(s, s.cut)
 	}
 	r.backend.answerCallers(&r.conns)
@@ -149,5 +138,5 @@ func (r *Room) nextWrite(now time.Time) time.Time {
 // countingDown reports whether the passing of time is itself worth storing.
 // Without that, a failover would restart a long timer or grace window.
 func (r *Room) countingDown() bool {
-	return len(r.state.timers) > 0 || slices.ContainsFunc(r.seats.list, func(s *seat) bool { return s.grace.known })
+	return len(r.state.timers) > 0 || r.seats.known > 0
 }

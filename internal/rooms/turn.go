@@ -1,7 +1,6 @@
 package rooms
 
 import (
-	"slices"
 	"time"
 
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -39,7 +38,7 @@ func (r *Room) dueTurn(now time.Time) *roomdv1.Turn {
 	case r.still():
 		return nil
 	case r.stage == holding:
-		if now.Before(r.holdUntil) && slices.ContainsFunc(r.seats.list, (*seat).expected) {
+		if now.Before(r.holdUntil) && r.seats.expected > 0 {
 			return nil
 		}
 		r.stage = running
@@ -101,14 +100,14 @@ func (r *Room) fireTimers() {
 
 func (r *Room) nextTurn(now time.Time) time.Time {
 	switch {
-	case r.entering && r.showing():
+	case len(r.seats.entering) > 0 && r.showing():
 		return now
 	case r.Lingers():
 		return r.nextLinger(now)
 	case r.still():
 		return time.Time{}
 	case r.stage == holding:
-		if slices.ContainsFunc(r.seats.list, (*seat).expected) {
+		if r.seats.expected > 0 {
 			return r.holdUntil
 		}
 		return now

@@ -13,7 +13,7 @@ import (
 // sendUpdates sends every client what has changed in its view. What all of
 // them share is encoded once.
 func (r *Room) sendUpdates() {
-	clients := r.entered()
+	clients := entered(r.affected())
 	if r.state.replaced {
 		r.state.world.Settle()
 		r.sendFullViews(clients)
@@ -25,6 +25,16 @@ func (r *Room) sendUpdates() {
 		}})
 	}
 	r.state.settle()
+	r.pruneSenders()
+}
+
+// affected lists at least the seats that have an update coming.
+func (r *Room) affected() []*seat {
+	actors, known := r.state.world.Affected(len(r.seats.list))
+	if !known || r.state.replaced {
+		return r.seats.list
+	}
+	return r.seatsOf(actors, r.senders()...)
 }
 
 func (r *Room) sendFullViews(clients []*client) {
@@ -49,10 +59,10 @@ func (r *Room) sendParts(clients []*client, updates *world.Updates) {
 	}
 }
 
-// entered lists the connections that have entered, in seat order.
-func (r *Room) entered() []*client {
-	clients := make([]*client, 0, len(r.seats.list))
-	for _, s := range r.seats.list {
+// entered lists those of some seats' connections that have entered.
+func entered(seats []*seat) []*client {
+	clients := make([]*client, 0, len(seats))
+	for _, s := range seats {
 		if c := s.viewer(); c != nil {
 			clients = append(clients, c)
 		}
@@ -83,7 +93,7 @@ func (c *client) recipient(tick uint64, own []byte) Recipient {
 func (r *Room) sendLastTick() {
 	r.log.noteChange() // the last entry holds that tick
 	var to []Recipient
-	for _, c := range r.entered() {
+	for _, c := range entered(r.seats.list) {
 		if c.sentTick < r.tick {
 			c.sentTick = r.tick
 			to = append(to, Recipient{Conn: c.conn, LastInput: c.sentInput})

@@ -2,6 +2,7 @@ package rooms
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -15,7 +16,9 @@ import (
 type work struct {
 	// events go to the authority. Work with none only keeps its place in the queue.
 	events []*roomdv1.TurnEvent
-	seat   *seat
+	// upTo is the id of its last event, or else of the last before it.
+	upTo uint64
+	seat *seat
 	// session and seq are set for a command.
 	session *session
 	seq     uint64
@@ -47,25 +50,45 @@ type eventQueue struct {
 }
 
 func (q *eventQueue) add(s *seat, settle func(*roomdv1.Outcome), events ...*roomdv1.TurnEvent) *work {
-	q.number(events)
 	w := &work{events: events, seat: s, settle: settle}
-	q.unsent = append(q.unsent, w)
+	q.push(w)
 	return w
 }
 
-func (q *eventQueue) number(events []*roomdv1.TurnEvent) {
-	for _, event := range events {
+// push gives work's events the next ids, and puts it last.
+func (q *eventQueue) push(w *work) {
+	for _, event := range w.events {
 		q.lastID++
 		event.Id = q.lastID
 	}
+	if w.upTo, q.unsent = q.lastID, append(q.unsent, w); w.seat != nil {
+		w.seat.indexed.lastQueued = w.upTo
+	}
 }
 
-// withdraw drops the matching work that the authority has not been given, and
-// reports whether there was any.
-func (q *eventQueue) withdraw(match func(*work) bool) bool {
-	before := len(q.unsent)
-	q.unsent = slices.DeleteFunc(q.unsent, match)
-	return len(q.unsent) < before
+// placeOf is where in a list the work with an event is, if it is there.
+func placeOf(list []*work, id uint64) int {
+	return sort.Search(len(list), func(i int) bool { return list[i].upTo >= id })
+}
+
+// withdraw drops work that has events, and reports true, unless the authority has been given it.
+func (q *eventQueue) withdraw(w *work) bool {
+	if w == nil {
+		return false
+	}
+	i := placeOf(q.unsent, w.upTo)
+	if i == len(q.unsent) || q.unsent[i] != w {
+		return false
+	}
+	q.unsent = slices.Delete(q.unsent, i, i+1)
+	return true
+}
+
+// withdrawOf drops the matching work of a seat that the authority has not been given.
+func (q *eventQueue) withdrawOf(s *seat, match func(*work) bool) {
+	if len(q.unsent) > 0 && q.unsent[0].upTo <= s.indexed.lastQueued {
+		q.unsent = slices.DeleteFunc(q.unsent, match)
+	}
 }
 
 // A turn takes events up to turnBytes, and none while unhandledBytes are with the authority.
@@ -103,9 +126,8 @@ func (q *eventQueue) recall(done func(*work) *roomdv1.Outcome) {
 			w.settle(outcome)
 			continue
 		}
-		q.number(w.events)
 		w.handleBy = 0
-		q.unsent = append(q.unsent, w)
+		q.push(w)
 	}
 }
 
@@ -130,10 +152,10 @@ func (q *eventQueue) settle(handled uint64, outcomes []*roomdv1.Outcome) {
 
 // find returns the event with this id, and its work, if the authority has it and has not handled it.
 func (q *eventQueue) find(id uint64) (*work, *roomdv1.TurnEvent) {
-	for _, w := range q.sent {
-		for _, event := range w.events {
+	if i := placeOf(q.sent, id); i < len(q.sent) {
+		for _, event := range q.sent[i].events {
 			if event.GetId() == id {
-				return w, event
+				return q.sent[i], event
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"container/list"
 	"context"
 	"maps"
 	"slices"
@@ -28,7 +29,7 @@ type playerTable struct {
 	vacant   *vacancies
 
 	mu       sync.RWMutex
-	byRoom   map[string][]*member // replaced, not changed, when a member goes
+	byRoom   map[string]*crowd
 	byConn   map[uint64]*member
 	lastConn uint64
 }
@@ -37,6 +38,7 @@ type playerTable struct {
 type member struct {
 	*player
 	room       string
+	place      *list.Element  // in its crowd; nil once it is removed
 	hello      *roomdv1.Hello // the client's
 	resume     bool
 	epoch      uint32
@@ -49,7 +51,7 @@ type member struct {
 func newPlayerTable(cache *presence.Cache, links *link.Pool, stopping <-chan struct{}) *playerTable {
 	return &playerTable{
 		cache: cache, links: links, stopping: stopping, vacant: newVacancies(cache, links),
-		byRoom: map[string][]*member{}, byConn: map[uint64]*member{},
+		byRoom: map[string]*crowd{}, byConn: map[uint64]*member{},
 	}
 }
 
@@ -61,7 +63,10 @@ func (s *playerTable) seat(ctx context.Context, p *player, id string, hello *roo
 		p.send(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Placed{Placed: &roomdv1.Placed{RoomId: id}}})
 	}
 	s.mu.Lock()
-	s.byRoom[id] = append(s.byRoom[id], m)
+	if s.byRoom[id] == nil {
+		s.byRoom[id] = new(crowd)
+	}
+	m.place = s.byRoom[id].members.PushBack(m)
 	s.reconcile(m, s.cache.Room(id))
 	s.mu.Unlock()
 	if err, done := task.Receive(ctx, m.done, task.Forever); done {
@@ -74,11 +79,15 @@ func (s *playerTable) seat(ctx context.Context, p *player, id string, hello *roo
 }
 
 func (s *playerTable) remove(m *member, err error) {
-	if !slices.Contains(s.byRoom[m.room], m) {
+	if m.place == nil {
 		return
 	}
 	s.detach(m)
-	without(s.byRoom, m.room, m)
+	c := s.byRoom[m.room]
+	if c.members.Remove(m.place); c.members.Len() == 0 {
+		delete(s.byRoom, m.room)
+	}
+	m.place = nil
 	m.done <- err
 }
 
@@ -87,9 +96,12 @@ func (s *playerTable) changed(change presence.Change) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	reconcileRoom := func(id string) {
-		if members := s.byRoom[id]; len(members) > 0 {
-			room := s.cache.Room(id)
-			for _, m := range members {
+		c := s.byRoom[id]
+		if c == nil {
+			return
+		}
+		if room := s.cache.Room(id); room == nil || !c.settled(s.links, room.Record) {
+			for m := range c.all {
 				s.reconcile(m, room)
 			}
 		}
@@ -158,6 +170,7 @@ func (s *playerTable) attach(m *member, owner link.Report, declared *roomdv1.Roo
 	m.unreachableFor = 0
 	at := &attachment{stream: owner.Stream, conn: s.lastConn, epoch: owner.GetEpoch()}
 	s.byConn[at.conn] = m
+	s.byRoom[m.room].count(at, 1)
 	m.attachment.Store(at)
 	if m.ask != nil {
 		attach := &clusterpb.Attach{RoomId: m.room, Epoch: at.epoch, Ask: m.ask}
@@ -176,6 +189,7 @@ func (s *playerTable) attach(m *member, owner link.Report, declared *roomdv1.Roo
 func (s *playerTable) detach(m *member) {
 	if at := m.attachment.Swap(nil); at != nil {
 		delete(s.byConn, at.conn)
+		s.byRoom[m.room].count(at, -1)
 		detach := new(clusterpb.Detach)
 		select {
 		case <-s.stopping:
@@ -204,12 +218,12 @@ func (s *playerTable) dropUnreachable(elapsed time.Duration, noEtcd bool) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for id, members := range s.byRoom {
-		if !waiting(members) {
+	for id, c := range s.byRoom {
+		if !c.waiting() {
 			continue
 		}
 		room := s.cache.Room(id)
-		for _, m := range members {
+		for m := range c.all {
 			if room == nil || m.attachment.Load() != nil || room.Record.GetPhase() != roomdv1.Phase_PHASE_RUNNING && !noEtcd {
 				m.unreachableFor = 0
 			} else if m.unreachableFor += elapsed; m.unreachableFor >= timeout {
@@ -219,15 +233,12 @@ func (s *playerTable) dropUnreachable(elapsed time.Duration, noEtcd bool) {
 	}
 }
 
-// waiting reports whether a room's members have no host. They are attached together.
-func waiting(members []*member) bool { return members[0].attachment.Load() == nil }
-
 // awaited lists, in order, the rooms for which a player waits. Another room's request keeps none open.
 func (s *playerTable) awaited() (ids []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for id, members := range s.byRoom {
-		if waiting(members) && slices.ContainsFunc(members, func(m *member) bool { return m.ask == nil }) {
+	for id, c := range s.byRoom {
+		if c.waiting() && c.hasPlayer() {
 			ids = append(ids, id)
 		}
 	}

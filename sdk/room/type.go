@@ -50,7 +50,8 @@ type Type struct {
 //
 // A room of DurabilitySeen appends each tick's changes to its log, and ticks that
 // pass during a write share the next one. A snapshot replaces those entries after
-// Type.SnapshotInterval, 64 entries or 1 MiB. While a timer or a grace window runs,
+// Type.SnapshotInterval, 64 entries or 1 MiB; with Type.HideRoster, only after 1 MiB
+// or an entry for every 16 seats, and at least 64. While a timer or a grace window runs,
 // the room is also written once each interval, and before it shows a clock more
 // than 250 ms ahead of the stored one. A failover can give such a countdown up to
 // that much time back.

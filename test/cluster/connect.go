@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -64,4 +66,26 @@ func LastLogMessage(ctx context.Context, addr, room string) ([]byte, error) {
 		return nil, err
 	}
 	return message.Data, nil
+}
+
+// CountLogBytes counts what is sent to a room's log at the NATS at an address, until ctx ends.
+func CountLogBytes(ctx context.Context, addr, room string) (count func() (int64, error), _ error) {
+	conn, err := nats.Connect(addr, nats.Timeout(Timeout))
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, conn.Close)
+	var total atomic.Int64
+	sub, err := conn.Subscribe("roomd.room."+room, func(m *nats.Msg) { total.Add(int64(len(m.Data))) })
+	if err != nil {
+		return nil, err
+	}
+	return func() (int64, error) {
+		counted := make(chan struct{})
+		if err := errors.Join(conn.Flush(), conn.Barrier(func() { close(counted) })); err != nil {
+			return 0, err
+		}
+		<-counted
+		return total.Load(), nil
+	}, errors.Join(sub.SetPendingLimits(-1, -1), conn.Flush())
 }

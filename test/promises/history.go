@@ -124,7 +124,8 @@ func (h *History) Stored(id string, message []byte) {
 	entry, epoch, counter, err := snapshot.Decode(message)
 	w := write{at: time.Now(), epoch: epoch, counter: counter, kind: entry.GetKind(), ending: entry.GetEnding()}
 	w.spoiled = bytes.Contains(slices.Concat(entry.GetSnapshot(), entry.GetDelta(), w.ending.GetResult()), []byte(probe.SpoiledText))
-	if delta := new(clusterpb.Delta); err == nil && w.kind == clusterpb.EntryKind_ENTRY_KIND_CHANGES {
+	delta := new(clusterpb.Delta)
+	if err == nil && w.kind == clusterpb.EntryKind_ENTRY_KIND_CHANGES {
 		err = proto.Unmarshal(entry.GetDelta(), delta)
 		w.frame = delta.GetFrame()
 	} else if err == nil {
@@ -135,6 +136,9 @@ func (h *History) Stored(id string, message []byte) {
 	if err != nil {
 		h.broken = append(h.broken, fmt.Errorf("room %s stored a message that cannot be read: %w", id, err))
 		return
+	}
+	if earlier := h.room(id).writes; delta.GetSeatChanges() != nil && len(earlier) > 0 {
+		w.frame.Seats, w.frame.Reserved = rooms.ReplaySeats(earlier[len(earlier)-1].frame, delta)
 	}
 	h.room(id).writes = append(h.room(id).writes, w)
 }

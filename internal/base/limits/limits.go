@@ -37,6 +37,8 @@ const (
 	Claims           = 4 << 10   // a token's custom claims
 	PropertyBytes    = 4 << 10   // all of a room's properties
 	State            = 4 << 20   // a room's declared state
+	SeatNames        = 640 << 10 // the actors that have or ask for seats in one room
+	LobbyRedeemID    = 40        // the request id that redeems a ticket, in a type of over Seats seats
 	KeptResults      = 64 << 10  // results kept for one session beyond the newest
 	StoredResults    = 1 << 20   // kept results in one snapshot
 	PendingBytes     = 1 << 20   // one session's commands that wait for a result

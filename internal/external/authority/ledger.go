@@ -104,8 +104,12 @@ func appendLatest[T any](list []T, item T) []T {
 // resync follows an offer's seats, and fills in why each seat that the game no longer has was removed.
 func (l *ledger) resync(seats []*roomdv1.Seat, kicks []*roomdv1.Kick) {
 	l.waiting = nil
+	seated := make(map[string]bool, len(seats))
+	for _, seat := range seats {
+		seated[seat.GetActor()] = true
+	}
 	for actor := range l.current {
-		if !strings.HasPrefix(actor, seatless) && !slices.ContainsFunc(seats, func(s *roomdv1.Seat) bool { return s.GetActor() == actor }) {
+		if !strings.HasPrefix(actor, seatless) && !seated[actor] {
 			l.retire(actor)
 		}
 	}

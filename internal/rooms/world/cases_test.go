@@ -211,7 +211,7 @@ func TestBadRulesAndViewersAreRefusedByName(t *testing.T) {
 		"radius is NaN":         viewer(&roomdv1.Viewer{Radius: math.NaN()}),
 		"17 groups":             viewer(&roomdv1.Viewer{Groups: make([]string, 17)}),
 		"name is empty":         viewer(&roomdv1.Viewer{Groups: []string{""}}),
-		"4001 viewers":          crowd,
+		"40001 viewers":         crowd,
 	} {
 		if err := new(world.World).Replace(state); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got the error %v, want one with %q", err, want)

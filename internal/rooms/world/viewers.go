@@ -88,6 +88,9 @@ func (w *World) setViewer(v viewer) {
 	w.bytes += entity.ViewerSize(vs.byActor[actor].Viewer) - entity.ViewerSize(old.Viewer)
 	vs.radiusChanged = vs.radiusChanged || v.GetRadius() != old.GetRadius()
 	w.unlogged.noteViewer(v.Viewer)
+	if w.index != nil {
+		w.index.setViewer(actor, old.GetGroups(), v.GetGroups())
+	}
 }
 
 // leaveFollowers has those who look from an entity that is being removed stay where it is.

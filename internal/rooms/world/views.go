@@ -8,7 +8,7 @@ import (
 )
 
 // View is what one client has of a world. It begins with [World.FullViews], and
-// must then be given to every call of [World.Changes].
+// must then be given to every call of [World.Changes], unless [World.Affected] leaves its actor out.
 type View struct {
 	Actor     string
 	Spectator bool
@@ -65,10 +65,10 @@ func (w *World) FullViews(views []*View) *Updates {
 	for _, v := range views {
 		v.has, v.layouts, v.sight, v.groups = nil, nil, blind, w.viewers.byActor[v.Actor].GetGroups()
 	}
-	for _, e := range w.ordered {
+	for _, e := range w.mayShow(views) {
 		if e.shared() {
 			r.share(e, false)
-		} else if !e.layout.placed {
+		} else if !e.layout.placed && !e.removed {
 			r.offer(e, noAudience)
 		}
 	}
@@ -166,14 +166,14 @@ func (r *round) finish() *Updates {
 // update brings a view up to date, and leaves what its client must be told in r.part.
 func (r *round) update(v *View) {
 	r.visits++
-	declared := r.viewers.byActor[v.Actor].Viewer
+	declared, wasIn := r.viewers.byActor[v.Actor].Viewer, v.groups
 	r.view, r.regrouped, v.groups = v, !slices.Equal(v.groups, declared.GetGroups()), declared.GetGroups()
 	if r.part.reset(); v.Deltas {
 		for _, l := range r.shared[withDeltas].layouts {
 			r.tell(l)
 		}
 	}
-	if r.regrouped {
+	if r.regrouped && r.index == nil {
 		r.considerAll(r.offered, r.groupedEntities())
 	} else if len(r.offered) > 0 {
 		r.considerAll(r.forAll, v.named)
@@ -182,6 +182,11 @@ func (r *round) update(v *View) {
 		}
 		if v.Spectator {
 			r.considerAll(r.byGroup[entity.Spectators])
+		}
+	}
+	if r.regrouped && r.index != nil {
+		for _, group := range slices.Concat(wasIn, v.groups) {
+			r.considerAll(r.byGroup[group], r.index.entities[addressee{name: group, group: true}])
 		}
 	}
 	if v.named = emptied(v.named); declared != nil || v.sight != blind {

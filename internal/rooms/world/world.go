@@ -22,7 +22,9 @@ import (
 // World is a room's entities and viewers, in encoded form, with what has happened
 // to them since clients were last updated. The zero value is empty.
 type World struct {
-	ordered []*record
+	ordered []*record // with some that are removed
+	spawns  uint64
+	index   *index // nil unless asked for
 	byID    map[string]*record
 	bytes   int
 	stored  bool // its changes come from the log, and were checked when they were made
@@ -45,6 +47,7 @@ type World struct {
 // record is one entity.
 type record struct {
 	*roomdv1.Entity
+	serial uint64
 	layout *layout
 	owner  string // if its kind shows the owner more
 	cell   *cell  // nil unless it is somewhere
@@ -81,6 +84,9 @@ type touch struct {
 // noAudience is the audience of an entity that does not exist.
 var noAudience = &roomdv1.Audience{}
 
+// forgotten takes the place of a removed entity, whose fields may be large, while its record stays in World.ordered.
+var forgotten = &roomdv1.Entity{Audience: noAudience}
+
 // Apply applies changes in order, and keeps parts of them. After an error the
 // world is half changed, and must not be stored or shown.
 func (w *World) Apply(changes []*roomdv1.EntityChange, viewers []*roomdv1.Viewer) error {
@@ -100,6 +106,9 @@ func (w *World) Replace(state *roomdv1.State) error {
 		}
 	}
 	w.leaveFollowersOfMissing(state.GetEntities())
+	if w.index != nil {
+		clear(w.index.entities)
+	}
 	for _, e := range w.ordered {
 		if !e.removed {
 			w.remove(e)
@@ -115,9 +124,11 @@ func (w *World) Replace(state *roomdv1.State) error {
 
 // Store puts a settled world's entities and viewers in a state. Later changes alter the entities in place.
 func (w *World) Store(state *roomdv1.State) {
-	state.Entities, state.Viewers = make([]*roomdv1.Entity, len(w.ordered)), w.viewers.list()
-	for i, e := range w.ordered {
-		state.Entities[i] = e.Entity
+	state.Entities, state.Viewers = make([]*roomdv1.Entity, 0, len(w.byID)), w.viewers.list()
+	for _, e := range w.ordered {
+		if !e.removed {
+			state.Entities = append(state.Entities, e.Entity)
+		}
 	}
 }
 
@@ -184,7 +195,8 @@ func (w *World) spawn(spawned *roomdv1.Entity) error {
 	}
 	fields := spawned.GetFields()
 	spawned.Fields = make([]*roomdv1.Field, 0, len(fields))
-	e := &record{Entity: spawned, handle: w.newHandle(), touch: int32(len(w.touched) + 1)}
+	w.spawns++
+	e := &record{Entity: spawned, serial: w.spawns, handle: w.newHandle(), touch: int32(len(w.touched) + 1)}
 	if w.byID == nil {
 		w.byID = map[string]*record{}
 	}
@@ -259,19 +271,21 @@ func (w *World) newHandle() uint32 {
 
 // Settle records that every client has been sent the changes so far.
 func (w *World) Settle() {
-	anyRemoved := false
+	if w.index != nil {
+		w.index.settle(w.touched)
+	}
 	w.lastTouched, w.expected = emptied(w.lastTouched), 0
 	for i := range w.touched {
 		e := w.touched[i].record
 		if e.touch = 0; e.removed {
-			anyRemoved = true
 			w.freeHandles = append(w.freeHandles, e.handle)
+			e.Entity = forgotten
 		} else {
 			e.lastTouch, w.lastTouched = int32(len(w.lastTouched)), append(w.lastTouched, e)
 		}
 	}
 	w.touched, w.oldFields = emptied(w.touched), emptied(w.oldFields)
-	if anyRemoved {
+	if len(w.ordered)-len(w.byID) > len(w.byID)/16 { // so that each removal pays for only a few steps
 		w.ordered = slices.DeleteFunc(w.ordered, func(e *record) bool { return e.removed })
 	}
 	w.grid.settle()
