@@ -855,7 +855,7 @@ async function listDrains(hosts) {
   }
   return drains;
 }
-var players = (room) => room.seats?.filter((seat) => !seat.spectator).length ?? 0;
+var players = (room) => (room.players ?? 0) - (room.reserved?.length ?? 0);
 var away = (room) => room.seats?.filter((seat) => seat.inGrace).length ?? 0;
 var guests = (room) => room.seats?.filter((seat) => !seat.spectator && /^guest-[a-z2-7]{30}$/.test(seat.actor)).length ?? 0;
 var properties = (room) => Object.entries(room.properties ?? {}).map((pair) => pair.join("="));
@@ -1250,7 +1250,11 @@ var RoomPage = class {
       ),
       ...reserved.map((actor) => row(`reserved ${actor}`, userText(actor), "player", badge("reserved"), ...sees("")))
     ];
-    const taken = seats.filter((seat) => !seat.spectator).length + reserved.length;
+    const taken = room.players ?? 0;
+    const nobody = taken > 0 ? empty("Its roster is hidden", "Only the room knows who is here. roomd rooms inspect lists them.") : empty(
+      "Nobody is here",
+      room.phase === "closed" ? "A closed room has no seats." : "Players show as they join."
+    );
     return panel(
       "seats",
       "Seats",
@@ -1260,10 +1264,7 @@ var RoomPage = class {
         `${taken} of ${capacity} taken`,
         reserved.length > 0 && `, ${reserved.length} by reservation`
       ),
-      rows.length === 0 ? empty(
-        "Nobody is here",
-        room.phase === "closed" ? "A closed room has no seats." : "Players show as they join."
-      ) : this.pagers.seats.view(
+      rows.length === 0 ? nobody : this.pagers.seats.view(
         rows,
         (shown) => table(["Actor", "Role", "Connection", ...viewers.size > 0 ? ["Sees"] : []], shown)
       )

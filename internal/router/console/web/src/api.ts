@@ -42,6 +42,8 @@ export interface Room {
   locked?: boolean;
   properties?: Record<string, string>;
   capacity?: number;
+  /** Taken or reserved. If its type hides its roster, this is all that is known of its seats. */
+  players?: number;
   seats?: Seat[];
   reserved?: string[];
   gameFailed?: boolean;

@@ -48,7 +48,7 @@ async function listDrains(hosts: Host[]): Promise<Map<string, Drain | undefined>
   return drains;
 }
 
-const players = (room: Room): number => room.seats?.filter((seat) => !seat.spectator).length ?? 0;
+const players = (room: Room): number => (room.players ?? 0) - (room.reserved?.length ?? 0);
 const away = (room: Room): number => room.seats?.filter((seat) => seat.inGrace).length ?? 0;
 const guests = (room: Room): number =>
   room.seats?.filter((seat) => !seat.spectator && /^guest-[a-z2-7]{30}$/.test(seat.actor)).length ?? 0;

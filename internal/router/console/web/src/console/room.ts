@@ -220,7 +220,14 @@ export class RoomPage implements Page {
       ),
       ...reserved.map((actor) => row(`reserved ${actor}`, userText(actor), "player", badge("reserved"), ...sees(""))),
     ];
-    const taken = seats.filter((seat) => !seat.spectator).length + reserved.length;
+    const taken = room.players ?? 0;
+    const nobody =
+      taken > 0
+        ? empty("Its roster is hidden", "Only the room knows who is here. roomd rooms inspect lists them.")
+        : empty(
+            "Nobody is here",
+            room.phase === "closed" ? "A closed room has no seats." : "Players show as they join.",
+          );
     return panel(
       "seats",
       "Seats",
@@ -231,10 +238,7 @@ export class RoomPage implements Page {
         reserved.length > 0 && `, ${reserved.length} by reservation`,
       ),
       rows.length === 0
-        ? empty(
-            "Nobody is here",
-            room.phase === "closed" ? "A closed room has no seats." : "Players show as they join.",
-          )
+        ? nobody
         : this.pagers.seats.view(rows, (shown) =>
             table(["Actor", "Role", "Connection", ...(viewers.size > 0 ? ["Sees"] : [])], shown),
           ),
