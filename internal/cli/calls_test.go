@@ -141,7 +141,7 @@ func TestRetryNamesItsRoom(t *testing.T) {
 func TestRoomsPrintExactly(t *testing.T) {
 	useScriptedRouter(t)
 	expectOutput(t, `{"id":"r","type":"t","phase":"running","epoch":2,"detail":"","key":"","listed":true,"locked":false,`+
-		`"properties":{},"capacity":8,"seats":[{"actor":"a\u001b\u009b\n","spectator":false,"inGrace":true},`+
+		`"properties":{},"capacity":8,"players":0,"seats":[{"actor":"a\u001b\u009b\n","spectator":false,"inGrace":true},`+
 		`{"actor":"b","spectator":true,"inGrace":false}],"reserved":["c","d"],"createdAt":"1970-01-01T00:01:00Z","createdBy":"backend","closeReason":"","closeDetail":"",`+
 		`"result":null,"tick":90,"snapshotAgeMs":250,"protection":"protected"}`+"\n", "rooms", "get", "r", "--json")
 	expectOutput(t, `id            r
