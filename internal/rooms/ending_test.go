@@ -40,6 +40,16 @@ func TestACloseIsSentOnlyOnceStoredWithOneReasonAndResult(t *testing.T) {
 	equal(t, "the next waking", m.room.Next(m.now), time.Time{})
 }
 
+func TestAReturnWhileTheTombstoneIsBeingWrittenLeavesNoWorkDue(t *testing.T) {
+	m := newMatch(t)
+	ann := m.seat("ann")[0]
+	m.stall()
+	m.does(&roomdv1.Changes{Close: new(roomdv1.Ending)})
+	ann.connect()
+	m.room.Turn(m.now)
+	equal(t, "whether the host may sleep", m.room.Next(m.now).After(m.now), true)
+}
+
 func TestTheGameSetsTheResultWhenThePlatformCloses(t *testing.T) {
 	eachPace(t, func(t *testing.T, m *match) {
 		ann := m.seat("ann")[0]

@@ -76,6 +76,7 @@ func (r *Room) linger(now time.Time) {
 		r.stage = running
 	}
 	if r.stage != running {
+		r.enterWaiting() // one who returns while the tombstone is being written
 		return
 	}
 	r.answered, r.notice.handled = true, r.notice.id != 0
