@@ -138,10 +138,12 @@ export class Client<Game = unknown> {
   }
 
   /**
-   * Takes a seat in the room with this id or invite code, and returns once the session has its first view. A code may
-   * be in any case, and have spaces or dashes. If the actor has a seat there already, as after a page reload, the new
-   * session takes it over. Of one client's joins, the later call wins.
+   * Takes a seat in the room with this id, and returns once the session has its first view. If the actor has a seat
+   * there already, as after a page reload, the new session takes it over. Of one client's joins, the later call wins.
    */
+  join(roomId: string, options?: JoinOptions): Promise<Session<Game>>;
+  /** Is `join` for the open room with an invite code, which may be in any case, and have spaces or dashes. */
+  join(room: string | { code: string }, options?: JoinOptions): Promise<Session<Game>>;
   async join(room: string | { code: string }, options: JoinOptions = {}): Promise<Session<Game>> {
     const byCode = typeof room === "object" && room !== null;
     const target = byCode ? codeOf(room.code) : { roomId: checkText("the room's id", room) };
@@ -154,6 +156,7 @@ export class Client<Game = unknown> {
   }
 
   /** Is `join` for any fitting room. If there is none it creates one, for which the token must be granted the type. */
+  joinOrCreate({ type, properties, params }: RoomFilter, options?: JoinOptions): Promise<Session<Game>>;
   async joinOrCreate(filter: RoomFilter, options: JoinOptions = {}): Promise<Session<Game>> {
     return typed(this.#join(filterOf(filter), options));
   }

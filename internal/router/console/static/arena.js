@@ -2416,11 +2416,6 @@ var Client = class _Client {
   async actorRooms(options = {}) {
     return actorRooms(this.#caller, "", options);
   }
-  /**
-   * Takes a seat in the room with this id or invite code, and returns once the session has its first view. A code may
-   * be in any case, and have spaces or dashes. If the actor has a seat there already, as after a page reload, the new
-   * session takes it over. Of one client's joins, the later call wins.
-   */
   async join(room, options = {}) {
     const byCode2 = typeof room === "object" && room !== null;
     const target = byCode2 ? codeOf(room.code) : { roomId: checkText("the room's id", room) };
@@ -2430,7 +2425,6 @@ var Client = class _Client {
   async joinKey(key2, options = {}) {
     return typed(this.#join({ key: checkText("the key", key2) }, options));
   }
-  /** Is `join` for any fitting room. If there is none it creates one, for which the token must be granted the type. */
   async joinOrCreate(filter, options = {}) {
     return typed(this.#join(filterOf(filter), options));
   }
