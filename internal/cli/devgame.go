@@ -34,6 +34,9 @@ type devGame struct {
 	env     *Env
 	logs    gameLog
 	watcher *watch.Watcher
+	queues  *gameQueues
+	// queueSaves is apart from watcher, so that a save of the queues deploys nothing.
+	queueSaves *watch.Watcher
 
 	// Set by start.
 	conn     *Conn
@@ -68,7 +71,12 @@ func newDevGame(ctx context.Context, env *Env, file string, inspect bool) (*devG
 	if err == nil {
 		dir, err = filepath.EvalSymlinks(dir)
 	}
-	return &devGame{file: file, options: bundle.Options{ForDebugger: inspect}, env: env, logs: newGameLog(dir), watcher: watch.New(watch.Options{})}, err
+	g := &devGame{
+		file: file, options: bundle.Options{ForDebugger: inspect}, env: env, logs: newGameLog(dir),
+		watcher: watch.New(watch.Options{}), queues: queuesBeside(file, ""), queueSaves: watch.New(watch.Options{}),
+	}
+	g.queueSaves.Add(g.queues.file)
+	return g, err
 }
 
 // start deploys the game for the first time, and returns its room types. A faulty game is no error, since a save may fix it.
@@ -84,8 +92,14 @@ func (g *devGame) start(ctx context.Context, file devfile.File, logf func(string
 // watch deploys each save until ctx ends. A save cuts short the deploy before it, which may be trying an endless loop.
 func (g *devGame) watch(ctx context.Context) {
 	defer g.conn.Close()
-	var running sync.WaitGroup
+	var running, applying sync.WaitGroup
 	defer running.Wait()
+	defer applying.Wait()
+	applying.Go(func() {
+		for g.queueSaves.Wait(ctx) != nil {
+			g.queues.apply(ctx, g.conn, g.logf)
+		}
+	})
 	deployCtx, abandon := context.WithCancel(ctx)
 	running.Go(func() { g.settle(deployCtx, g.first, g.firstErr, time.Time{}) })
 	for last := g.first; ; {
@@ -147,7 +161,9 @@ func (g *devGame) deploy(ctx context.Context, built bundled) error {
 	if err == nil {
 		err = g.ship(ctx, built.Code)
 	}
-	if err != nil && ctx.Err() == nil {
+	if err == nil {
+		g.queues.apply(ctx, g.conn, g.logf) // they may have lacked a room type of this build
+	} else if ctx.Err() == nil {
 		g.print(err.Error() + "\n" + g.wayOn(err))
 	}
 	return err

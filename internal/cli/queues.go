@@ -48,26 +48,36 @@ func (c *queuesApply) Run(ctx context.Context, env *Env) error {
 		return err
 	}
 	defer conn.Close()
-	types, err := call(ctx, conn, roomdv1.NewOperatorServiceClient, roomdv1.OperatorServiceClient.ListRoomTypes, &roomdv1.ListRoomTypesRequest{})
+	views, err := applyQueues(ctx, conn, declarations)
 	if err != nil {
 		return err
 	}
-	if err := checkQueueTypes(declarations, types); err != nil {
-		return err
-	}
-	var views []appliedQueue
 	var table [][]string
+	for _, view := range views {
+		table = append(table, []string{view.Outcome + " " + view.Name})
+	}
+	return env.print(views, table)
+}
+
+func applyQueues(ctx context.Context, conn *Conn, declarations []queue.Declaration) (views []appliedQueue, _ error) {
+	types, err := call(ctx, conn, roomdv1.NewOperatorServiceClient, roomdv1.OperatorServiceClient.ListRoomTypes, &roomdv1.ListRoomTypesRequest{})
+	if err != nil {
+		return nil, err
+	}
+	if err := checkQueueTypes(declarations, types); err != nil {
+		return nil, err
+	}
 	for i, d := range declarations {
 		view, err := applyQueue(ctx, conn, d)
 		if err != nil && i > 0 {
 			err = fmt.Errorf("%w\nthe %s before it in the file are applied, and it is safe to run this again", err, plural(i, "queue"))
 		}
 		if err != nil {
-			return fmt.Errorf("apply queue %q: %w", d.Name, err)
+			return nil, fmt.Errorf("apply queue %q: %w", d.Name, err)
 		}
-		views, table = append(views, view), append(table, []string{view.Outcome + " " + d.Name})
+		views = append(views, view)
 	}
-	return env.print(views, table)
+	return views, nil
 }
 
 func checkQueueTypes(declarations []queue.Declaration, listed *roomdv1.ListRoomTypesResponse) error {

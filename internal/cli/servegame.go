@@ -23,6 +23,7 @@ import (
 type serveGame struct {
 	file, absolute string
 	env            *Env
+	queues         *gameQueues
 }
 
 // lastDeploy is what a data folder remembers of that.
@@ -37,7 +38,7 @@ func newServeGame(ctx context.Context, env *Env, file, node string) (*serveGame,
 		return nil, err
 	}
 	absolute, err := filepath.Abs(file)
-	return &serveGame{file, absolute, env}, err
+	return &serveGame{file, absolute, env, queuesBeside(file, local.ServePath(env.Dir(), "queues.json"))}, err
 }
 
 // start fails only if that would leave the cluster with no game at all.
@@ -54,7 +55,10 @@ func (g *serveGame) start(ctx context.Context, file devfile.File, logf func(stri
 	build, err := g.deploy(ctx, conn, builds, logf)
 	if err != nil && len(builds) > 0 && ctx.Err() == nil {
 		g.printFailure(logf, err)
-		return nil, nil
+		build, err = nil, nil
+	}
+	if err == nil {
+		g.queues.apply(ctx, conn, logf)
 	}
 	return build.GetTypes(), err
 }
@@ -80,6 +84,7 @@ func (g *serveGame) reload(ctx context.Context, cluster *local.Cluster) {
 	} else {
 		cluster.Logf("%s", escape(deployed(build)))
 	}
+	g.queues.apply(ctx, conn, cluster.Logf)
 }
 
 func (g *serveGame) printFailure(logf func(string, ...any), err error) {
