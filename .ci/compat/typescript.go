@@ -34,13 +34,17 @@ func declarations() ([]string, error) {
 	}
 	var manifest struct {
 		Name    string
-		Exports map[string]string
+		Exports map[string]any
 	}
 	if err := json.Unmarshal(data, &manifest); err != nil {
 		return nil, fmt.Errorf("read package.json: %w", err)
 	}
 	lines := []string{"package " + manifest.Name}
-	for entry, script := range manifest.Exports {
+	for entry, target := range manifest.Exports {
+		if conditions, ok := target.(map[string]any); ok {
+			target = conditions["default"]
+		}
+		script, _ := target.(string)
 		found, err := exports(filepath.Join(folder, strings.TrimSuffix(script, ".js")+".d.ts"))
 		if err != nil {
 			return nil, err

@@ -17,6 +17,8 @@ var checks = []struct{ language, page, file, test string }{
 	{"ts", "docs/worlds.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
 	{"ts", "docs/requests.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
 	{"ts", "docs/netcode.md", "test/docs/code_test.go", "TestEachBlockOfATypeScriptGameIsAnExcerptOfCheckedCode"},
+	{"ts", "docs/matchmaking.md", "test/docs/recipe_test.go", "TestTheRecipeIsTheWholeExampleInUnder100Lines"},
+	{"html", "docs/matchmaking.md", "test/docs/recipe_test.go", "TestTheRecipeIsTheWholeExampleInUnder100Lines"},
 	{"yaml", everywhere, "test/docs/code_test.go", "TestEachRoomTypeParses"},
 	{"sh", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
 	{"console", everywhere, "test/docs/commands_test.go", "TestEachCommandLineAndFlagIsReal"},
