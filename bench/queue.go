@@ -53,9 +53,12 @@ func (c *queue) Run(ctx context.Context, results *report) error {
 	return nil
 }
 
-// declareQueue returns the id of the queue's room.
-func declareQueue(ctx context.Context, s *servers, d stock.Declaration) (string, error) {
-	d.Teams, d.TeamSize = matchSize/teamSize, teamSize
+func twoAgainstTwo(roomType string) stock.Declaration {
+	return stock.Declaration{Name: "pairs", Type: roomType, Teams: matchSize / teamSize, TeamSize: teamSize}
+}
+
+// createQueue returns the id of the queue's room.
+func createQueue(ctx context.Context, s *servers, d stock.Declaration) (string, error) {
 	created, err := s.backend.Create(ctx, stock.Name, client.CreateOptions{Key: stock.Key(d.Name), Params: d})
 	return created.ID, err
 }
@@ -72,7 +75,9 @@ func (c *queue) seating(ctx context.Context, results *report) (err error) {
 	defer func() { err = s.finish(ctx, err) }()
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(c.Seconds)*time.Second+2*cluster.Timeout)
 	defer cancel()
-	if _, err := declareQueue(ctx, s, stock.Declaration{Name: "pairs", Type: "paired", Equal: []string{"mode"}}); err != nil {
+	declared := twoAgainstTwo("paired")
+	declared.Equal = []string{"mode"}
+	if _, err := createQueue(ctx, s, declared); err != nil {
 		return err
 	}
 	players := make([]*client.Client, bystanders+c.Rate*c.Seconds/matchSize*matchSize)

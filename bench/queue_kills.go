@@ -19,7 +19,10 @@ import (
 
 const (
 	killEvery    = 1500 * time.Millisecond
-	roundTimeout = 3 * time.Minute
+	roundTimeout = 2 * time.Minute
+	// ratingGap is the mean distance from one player's rating to the next.
+	ratingGap = 20
+	narrowFor = 12 * time.Second
 )
 
 // queuer is a player who comes alone, or in a party of two.
@@ -41,7 +44,9 @@ func (c *queue) kills(ctx context.Context, results *report) (err error) {
 	if err := errors.Join(err, s.addHost(ctx), s.addHost(ctx)); err != nil {
 		return err
 	}
-	id, err := declareQueue(ctx, s, stock.Declaration{Name: "pairs", Type: "kept", RatingClaim: "rating", Window: new(0.0), WindowGrowth: float64(20_000 / c.Players)})
+	narrow := twoAgainstTwo("kept")
+	narrow.RatingClaim, narrow.Window, narrow.WindowGrowth = "rating", new(0.0), ratingGap/2
+	id, err := createQueue(ctx, s, narrow)
 	if err != nil {
 		return err
 	}
@@ -56,7 +61,10 @@ func (c *queue) kills(ctx context.Context, results *report) (err error) {
 	var failed atomic.Int64
 	for round := range c.Rounds {
 		progress("Round %d.", round+1)
-		if err := killer.during(ctx, func() { playRound(ctx, players, &failed) }); err != nil {
+		var group errgroup.Group
+		group.Go(func() error { return openLater(ctx, s, id, narrow) })
+		err := killer.during(ctx, func() { playRound(ctx, players, &failed) })
+		if err := errors.Join(err, group.Wait(), declare(ctx, s, id, narrow)); err != nil {
 			return err
 		}
 	}
@@ -68,13 +76,29 @@ func (c *queue) kills(ctx context.Context, results *report) (err error) {
 	return c.checkMatches(ctx, s, players, results)
 }
 
+// openLater lifts the limit on ratings, so that the round's last players need not wait for each other's windows.
+func openLater(ctx context.Context, s *servers, id string, d stock.Declaration) error {
+	if err := sleep(ctx, narrowFor); err != nil {
+		return err
+	}
+	d.Window, d.WindowGrowth = nil, 0
+	return declare(ctx, s, id, d)
+}
+
+func declare(ctx context.Context, s *servers, id string, d stock.Declaration) error {
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
+	defer cancel()
+	_, err := s.backend.SendCommand(ctx, id, "declare", d, client.SendOptions{})
+	return err
+}
+
 // gather puts half of the players in parties.
 func (c *queue) gather(ctx context.Context, s *servers) (players []*queuer, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, roundTimeout)
 	defer cancel()
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range c.Players {
-		dialled, err := dialPlayer(s, actorName(0, i), fmt.Appendf(nil, `{"rating":%d}`, random.IntN(20_000)))
+		dialled, err := dialPlayer(s, actorName(0, i), fmt.Appendf(nil, `{"rating":%d}`, random.IntN(ratingGap*c.Players)))
 		if err != nil {
 			return players, err
 		}
