@@ -45,10 +45,16 @@ func (r *run) callOperator(ctx context.Context, call func(context.Context, roomd
 	return r.callOperatorWithin(ctx, callTimeout, call)
 }
 
-func (r *run) callOperatorWithin(ctx context.Context, timeout time.Duration, call func(context.Context, roomdv1.OperatorServiceClient) error) (err error) {
+func (r *run) callOperatorWithin(ctx context.Context, timeout time.Duration, call func(context.Context, roomdv1.OperatorServiceClient) error) error {
+	return r.callOperatorConn(ctx, timeout, func(ctx context.Context, conn *grpc.ClientConn) error {
+		return call(ctx, roomdv1.NewOperatorServiceClient(conn))
+	})
+}
+
+func (r *run) callOperatorConn(ctx context.Context, timeout time.Duration, call func(context.Context, *grpc.ClientConn) error) (err error) {
 	for _, conn := range r.routers {
 		ctx, cancel := context.WithTimeout(auth.WithToken(ctx, r.token(auth.Operator, "chaos")), timeout)
-		err = call(ctx, roomdv1.NewOperatorServiceClient(conn))
+		err = call(ctx, conn)
 		cancel()
 		if err == nil {
 			break

@@ -25,7 +25,17 @@ type seat struct {
 	router int
 	// visit is how long each bot stays before it leaves. With 0 it stays for good.
 	visit time.Duration
+	part  part
 }
+
+// part is what a bot does beside counting.
+type part int
+
+const (
+	asker     part = iota + 1 // it has its room make requests
+	emigrant                  // it has its room move it
+	immigrant                 // it has been moved here
+)
 
 // bot is one actor's only session.
 type bot struct {
@@ -33,6 +43,9 @@ type bot struct {
 	seat
 	id, actor string
 	record    *promises.Session
+	// These two are a traveller's.
+	follow   func(client.Moved)
+	mayClose bool
 }
 
 // fill keeps a seat filled until the room closes.
@@ -113,7 +126,7 @@ func (b *bot) play(ctx context.Context, c *client.Client) error {
 
 func (b *bot) send(ctx context.Context, session *client.Session) {
 	for began := time.Now(); b.visit == 0 || time.Since(began) < b.visit; {
-		_, err := session.Command(probe.NameOf(probe.Count{}), probe.Count{N: b.record.Sent()})
+		_, err := session.Command(b.command())
 		if err != nil && session.Err() == nil {
 			b.fail(fmt.Errorf("%s in room %s: %w", b.actor, b.id, err))
 		}
@@ -136,10 +149,14 @@ func (b *bot) note(event client.Event) {
 		return
 	case client.Durable:
 		b.record.Durable(e.Seq)
-		b.durable.Store(true)
+		if b.follow == nil {
+			b.durable.Store(true)
+		}
 		return
 	case client.Result:
 		return
+	case client.Moved:
+		b.follow(e)
 	case client.Joined:
 		b.record.Entered(e.Epoch, roomdv1.EntryCause_ENTRY_CAUSE_JOINED)
 	case client.Resumed:

@@ -13,19 +13,20 @@ import (
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
-// kinds lists the room types of a run.
+func kind(name string, options ...probe.Option) *roomdv1.RoomType {
+	return probe.Type(name, append([]probe.Option{
+		probe.InWorld,
+		probe.TickRate(10), probe.Capacity(64, 0), probe.SnapshotInterval(500 * time.Millisecond),
+		probe.Notice(200 * time.Millisecond), probe.MaxUnprotected(3 * time.Second), probe.Grace(time.Minute),
+	}, options...)...)
+}
+
+// kinds lists the types of the rooms that the run creates.
 func kinds() []*roomdv1.RoomType {
 	seen := probe.DurabilitySeen
 	external, player := probe.Authority(roomdv1.Authority_AUTHORITY_EXTERNAL), probe.Authority(roomdv1.Authority_AUTHORITY_PLAYER)
 	typeScript := probe.OfGame(typeScriptGame)
 	idle, wait := probe.TickRate(0), probe.WaitOnLoss(8*time.Second)
-	kind := func(name string, options ...probe.Option) *roomdv1.RoomType {
-		return probe.Type(name, append([]probe.Option{
-			probe.InWorld,
-			probe.TickRate(10), probe.Capacity(64, 0), probe.SnapshotInterval(500 * time.Millisecond),
-			probe.Notice(200 * time.Millisecond), probe.MaxUnprotected(3 * time.Second), probe.Grace(time.Minute),
-		}, options...)...)
-	}
 	return []*roomdv1.RoomType{
 		kind("replace"),
 		kind("replace-idle", idle),
@@ -113,7 +114,10 @@ func (t *roomDriver) play(id string, enough func() bool) {
 	t.doing.Store("playing in room " + id)
 	players, masters := t.all(playersNode), t.all(mastersNode)
 	seats := []seat{{group: players[0]}, {group: players[1], router: 1}, {group: players[0], router: 1, visit: between(t.draw, 2*time.Second, 10*time.Second)}}
-	if t.declared.GetAuthority() == roomdv1.Authority_AUTHORITY_PLAYER {
+	asks := t.declared.GetAuthority() != roomdv1.Authority_AUTHORITY_PLAYER // a master client may not
+	if asks {
+		seats[0].part = asker
+	} else {
 		for i, group := range masters {
 			seats = append(seats, seat{group: group, router: i, visit: between(t.draw, 8*time.Second, 25*time.Second)})
 		}
@@ -126,6 +130,10 @@ func (t *roomDriver) play(id string, enough func() bool) {
 		bots.Go(func() { t.fill(id, s) })
 	}
 	closer.Go(func() { t.sabotage(open, id, seats[1]) })
+	if asks {
+		t.newest.Store(t, id)
+		closer.Go(func() { t.sendTravellers(open, id, seats[1]) })
+	}
 	closer.Go(func() {
 		for pause(open, pollInterval/5) {
 			if enough() {

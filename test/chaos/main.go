@@ -3,7 +3,8 @@
 //	go run ./test/chaos --seed 1 --duration 10m
 //
 // It starts three etcd nodes, three JetStream nodes, two routers, three hosts
-// and two dedicated servers, and has bots play every kind of room. About once a
+// and two dedicated servers, and has bots play every kind of room. The rooms
+// make requests of each other and of a backend, and move players. About once a
 // second it kills, freezes, isolates or drains a process, or breaks or slows a
 // link. Some rooms run a TypeScript game, so every few seconds it also deploys a
 // build and kills a Node process. Then it ends every fault, requires progress, and
@@ -102,6 +103,7 @@ func newReport(o options, t promises.Totals) report {
 	r := report{Seed: o.Seed, Seconds: o.Duration.Seconds(), ByKind: t.Faults, Traffic: map[string]int{
 		"rooms": t.Rooms, "closedRooms": t.Closed, "sessions": t.Sessions, "expiredSeats": t.Expired, "views": t.Views,
 		"writes": t.Writes, "durableCommands": t.Durable, "failoversSeen": t.Failovers, "transfersSeen": t.Transfers,
+		"requests": t.Requests, "requestsThatMetANewOwner": t.Disturbed, "requestsThatOutlivedTheirRooms": t.Bequeathed, "movedPlayers": t.Arrivals,
 	}}
 	for _, n := range t.Faults {
 		r.Faults += n

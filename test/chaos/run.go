@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"net/http/httptest"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -29,6 +31,9 @@ type run struct {
 	fail    func(error) // ignores nil
 	routers []*grpc.ClientConn
 	backend *client.Client
+	// asking is set while rooms are to make requests, and newest has each driver's newest room.
+	asking atomic.Bool
+	newest sync.Map
 }
 
 // execute is a whole run. It leaves logs and data in dir, and no process.
@@ -70,7 +75,10 @@ func execute(ctx context.Context, dir string, history *promises.History, seed ui
 // least is the traffic without which a run proves too little. It is a small part of what an idle machine gives.
 func least(duration time.Duration) promises.Totals {
 	seconds := int(duration.Seconds())
-	return promises.Totals{Views: 20 * seconds, Writes: 5 * seconds, Durable: 10 * seconds, Failovers: seconds / 20, Transfers: seconds / 60, Spoiled: seconds}
+	return promises.Totals{
+		Views: 20 * seconds, Writes: 5 * seconds, Durable: 10 * seconds, Failovers: seconds / 20, Transfers: seconds / 60, Spoiled: seconds,
+		Requests: 2 * seconds, Disturbed: seconds / 10, Arrivals: seconds / 5,
+	}
 }
 
 func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duration) error {
@@ -80,6 +88,12 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 	if err := r.await("start", func() error { return r.deploy(0) }); err != nil {
 		return err
 	}
+	studio := httptest.NewServer(r)
+	workers.Go(func() { <-r.life.Done(); studio.Close() })
+	if err := r.await("start", func() error { return r.addBackend(studio.URL) }); err != nil {
+		return err
+	}
+	r.asking.Store(true)
 	r.watch(workers)
 	var drivers []*roomDriver
 	for i, declared := range kinds() {
@@ -104,6 +118,7 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 	if r.injectFaults(faulting, seed); r.life.Err() != nil {
 		return context.Cause(r.life)
 	}
+	r.asking.Store(false)
 	r.history.Healed()
 	r.log.Info("healed")
 	for _, t := range drivers {
@@ -111,7 +126,7 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 	}
 	settled := func() error {
 		if !r.history.Settled() {
-			return errors.New("rooms or sessions are stuck")
+			return errors.New("rooms, sessions or requests are stuck")
 		}
 		return nil
 	}
@@ -151,7 +166,7 @@ func (r *run) await(stage string, check func() error) error {
 
 func (r *run) declare() error {
 	return r.callOperator(r.life, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
-		_, err := operator.ApplyRoomTypes(ctx, &roomdv1.ApplyRoomTypesRequest{Types: kinds()})
+		_, err := operator.ApplyRoomTypes(ctx, &roomdv1.ApplyRoomTypesRequest{Types: append(kinds(), farKinds()...)})
 		return err
 	})
 }

@@ -9,11 +9,11 @@ import (
 	"path/filepath"
 )
 
-//go:embed typescript/probe.ts typescript/harm.ts
+//go:embed typescript/probe.ts typescript/harm.ts typescript/asks.ts
 var typeScriptSource embed.FS
 
 // TypeScript is one build of the probe in TypeScript. It has the Go probe's
-// entities, and can take over its rooms. Of the commands it knows Count, Spoil,
+// entities, and can take over its rooms. Of the commands it knows Count, Request, Spoil,
 // Fail and Pad; typescript/probe.ts has a few more of its own.
 type TypeScript struct {
 	// Name is the game's.

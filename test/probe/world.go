@@ -11,6 +11,7 @@ const worldName = "world-probe"
 func InWorld(t *roomdv1.RoomType) { t.Game = worldName }
 
 // WorldGame is the probe with more secrets for each seat: those that a private field, a group and distance keep.
+// It also makes requests, and takes those of other rooms: see Request.
 func WorldGame() room.Game {
 	game := Game(false)
 	plain := game.New
@@ -30,7 +31,7 @@ func WorldGame() room.Game {
 			tick(r)
 			moveAgents(r, r.Tick())
 		}
-		return hooks
+		return withAsks(hooks)
 	}
 	return game
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 // checkers has one checker for each promise, under its name. Each returns the first breach that it finds.
@@ -23,6 +24,7 @@ var checkers = []struct {
 	{"private stays private", privateStaysPrivate},
 	{"self-healing", selfHealing},
 	{"contained", contained},
+	{"asked once", askedOnce},
 }
 
 // Totals is how much happened in a run.
@@ -33,7 +35,10 @@ type Totals struct {
 	Closed, Expired               int
 	// Spoiled counts the joins and commands that changed a room and then failed.
 	Spoiled int
-	Faults  map[string]int
+	// Requests counts those that rooms stored. Disturbed counts those during which either room had a new owner,
+	// and Bequeathed those that outlived their rooms. Arrivals counts moved players.
+	Requests, Disturbed, Bequeathed, Arrivals int
+	Faults                                    map[string]int
 }
 
 // Totals counts what has happened so far.
@@ -44,6 +49,21 @@ func (h *History) Totals() Totals {
 	for _, r := range h.rooms {
 		if t.Writes += len(r.writes); r.ending() != nil {
 			t.Closed++
+		}
+	}
+	requests, _ := h.requests() // Check reports a breach
+	t.Requests = len(requests)
+	for _, a := range requests {
+		if a.metFault() {
+			t.Disturbed++
+		}
+		if a.reply == nil && a.in.tombstone() != nil {
+			t.Bequeathed++
+		}
+		for _, n := range a.seen {
+			if n.What == probe.NoteArrived {
+				t.Arrivals++
+			}
 		}
 	}
 	for _, s := range h.sessions {
@@ -80,15 +100,16 @@ func (h *History) Check(least Totals) error {
 		errs = append(errs, errors.New("no fault fired"))
 	}
 	if t.Views < max(1, least.Views) || t.Writes < max(1, least.Writes) || t.Durable < max(1, least.Durable) ||
-		t.Failovers < least.Failovers || t.Transfers < least.Transfers || t.Spoiled < least.Spoiled {
+		t.Failovers < least.Failovers || t.Transfers < least.Transfers || t.Spoiled < least.Spoiled ||
+		t.Requests < least.Requests || t.Disturbed < least.Disturbed || t.Arrivals < least.Arrivals {
 		errs = append(errs, fmt.Errorf("too little traffic: %+v, of at least %+v", t, least))
 	}
 	return errors.Join(errs...)
 }
 
-// Settled reports whether the cluster has done, since Healed, all that self-healing asks.
+// Settled reports whether the cluster has done, since Healed, all that self-healing asks, and every request is done with.
 func (h *History) Settled() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return selfHealing(h) == nil
+	return selfHealing(h) == nil && askedOnce(h) == nil
 }

@@ -1,8 +1,8 @@
-// Package promises checks roomd's ten promises against the history of a run:
+// Package promises checks roomd's eleven promises against the history of a run:
 // what clients saw, and what was stored.
 //
 // The simulation and the fault run both record a [History], of rooms that run
-// the probe game. Each player's commands are probe.Count, numbered as they are sent.
+// the probe game. Each player's commands are probe.Count or probe.Request, numbered as they are sent.
 //
 // What each checker requires:
 //   - One owner: epochs and counters only rise, in each log and for each client,
@@ -15,7 +15,8 @@
 //   - Exactly once: in every view and snapshot the count of commands is whole, and
 //     lies between what is durable and what was sent.
 //   - Seats hold: a seat ends only after its grace has run on the room's clock,
-//     which a claim never moves. A room closes only as its type allows.
+//     which a claim never moves, or once its player has arrived where it was sent.
+//     A room closes only as its type allows.
 //   - One ending: nothing follows a tombstone, and every ending that anyone gets
 //     equals it.
 //   - No node names: no host's name or incarnation is among the bytes that players
@@ -27,12 +28,18 @@
 //   - Contained: saboteurs send joins, commands and inputs that change all that a
 //     hook can, and then fail. No write or frame holds any of it, or the panic's
 //     text, and no room goes back.
+//   - Asked once: every room, reservation, command and call comes from a request that
+//     was stored first, and none comes twice, except a call with the same id and body.
+//     Each request has one reply, which is true to what happened, or else its room has
+//     closed and it still went out. A player who is being moved has a seat in one of
+//     the two rooms, and its payload is given once.
 //
 // A run also fails if no fault fired, or if it had too little traffic.
 package promises
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -62,6 +69,8 @@ type History struct {
 	replies  []byte
 	faults   map[string]int
 	spoiled  int
+	calls    []call
+	now      moment
 	healed   time.Time
 	broken   []error // what could not be recorded
 }
@@ -73,16 +82,18 @@ type room struct {
 	reports  []report
 	mayClose bool
 	mayFail  bool
+	dealings
 }
 
 // write is one message of a log.
 type write struct {
 	at      time.Time
+	when    moment
 	epoch   uint32
 	counter uint64
 	kind    clusterpb.EntryKind
-	spoiled bool // it holds something that a probe.Spoil made
-	ending  *roomdv1.Ending
+	spoiled bool                // it holds something that a probe.Spoil made
+	ending  *roomdv1.Ending     // also of a room that stays only to see its moves through
 	frame   *clusterpb.Snapshot // with no entities, if the kind is CHANGES
 }
 
@@ -124,8 +135,9 @@ func (h *History) Stored(id string, message []byte) {
 	entry, epoch, counter, err := snapshot.Decode(message)
 	w := write{at: time.Now(), epoch: epoch, counter: counter, kind: entry.GetKind(), ending: entry.GetEnding()}
 	w.spoiled = bytes.Contains(slices.Concat(entry.GetSnapshot(), entry.GetDelta(), w.ending.GetResult()), []byte(probe.SpoiledText))
-	delta := new(clusterpb.Delta)
+	var delta *clusterpb.Delta
 	if err == nil && w.kind == clusterpb.EntryKind_ENTRY_KIND_CHANGES {
+		delta = new(clusterpb.Delta)
 		err = proto.Unmarshal(entry.GetDelta(), delta)
 		w.frame = delta.GetFrame()
 	} else if err == nil {
@@ -140,7 +152,13 @@ func (h *History) Stored(id string, message []byte) {
 	if earlier := h.room(id).writes; delta.GetSeatChanges() != nil && len(earlier) > 0 {
 		w.frame.Seats, w.frame.Reserved = rooms.ReplaySeats(earlier[len(earlier)-1].frame, delta)
 	}
-	h.room(id).writes = append(h.room(id).writes, w)
+	h.now++
+	r := h.room(id)
+	w.when, w.ending = h.now, cmp.Or(w.ending, w.frame.GetEnding())
+	r.writes = append(r.writes, w)
+	if err := r.noteDealings(w, entry.GetSpec(), delta); err != nil {
+		h.broken = append(h.broken, fmt.Errorf("asked once: room %s: %w", id, err))
+	}
 }
 
 // read decodes an entity of a write, and reports whether the write has it.

@@ -139,7 +139,7 @@ func continues(last, claim write) error {
 // ending is the first that anyone stored or reported.
 func (r *room) ending() *roomdv1.Ending {
 	for _, w := range r.writes {
-		if w.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
+		if w.ending != nil {
 			return w.ending
 		}
 	}
@@ -154,7 +154,7 @@ func (r *room) ending() *roomdv1.Ending {
 func oneEnding(h *History) error {
 	endings := map[*room]*roomdv1.Ending{}
 	agree := func(r *room, source string, ending *roomdv1.Ending) error {
-		stored := slices.ContainsFunc(r.writes, func(w write) bool { return w.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE })
+		stored := slices.ContainsFunc(r.writes, func(w write) bool { return w.ending != nil })
 		switch {
 		case ending == nil:
 		case h.Complete && !stored:
@@ -171,6 +171,9 @@ func oneEnding(h *History) error {
 		for i, w := range r.writes {
 			if w.kind == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE && i < len(r.writes)-1 {
 				return fmt.Errorf("room %s was written to after its tombstone", r.id)
+			}
+			if w.ending != nil && !proto.Equal(w.ending, endings[r]) {
+				return fmt.Errorf("room %s stored the ending %v, and then %v", r.id, endings[r], w.ending)
 			}
 		}
 		closedAt := map[string]bool{}

@@ -55,7 +55,7 @@ func (w write) seat(actor string) *clusterpb.StoredSeat {
 
 func seatsHold(h *History) error {
 	for _, r := range h.rooms {
-		if ending := r.ending(); ending != nil && r.declared != nil && !r.mayClose && !declares(r.declared, ending.GetReason()) {
+		if ending := r.ending(); ending != nil && r.declared != nil && !r.mayClose && !r.wasRefused() && !declares(r.declared, ending.GetReason()) {
 			return fmt.Errorf("room %s closed with %v, which its type does not allow", r.id, ending)
 		}
 		for i := 1; h.Complete && i < len(r.writes); i++ {
@@ -92,6 +92,8 @@ func (s *Session) keptSeat(complete bool) error {
 	grace := s.room.declared.GetGrace().AsDuration()
 	switch reason := s.ended.GetReason(); {
 	case s.ended == nil || reason == roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED:
+	case (reason == roomdv1.LeaveReason_LEAVE_REASON_MOVED || reason == roomdv1.LeaveReason_LEAVE_REASON_EXPIRED) && s.history.arrival(s.room, s.actor) != 0:
+		// A room keeps nothing of a seat that is gone, so a player who was out of contact at its arrival hears "expired".
 	case reason != roomdv1.LeaveReason_LEAVE_REASON_EXPIRED:
 		return fmt.Errorf("lost its seat as %s", words.Of(reason))
 	case s.endedAt.Sub(s.lastReachedOwner()) < grace:
@@ -115,6 +117,9 @@ func (s *Session) keptSeat(complete bool) error {
 		return nil
 	}
 	gone := writes[first+n]
+	if s.history.arrivedBy(gone.when, s.room, s.actor) {
+		return nil
+	}
 	if away := time.Duration(gone.frame.GetTimeUs())*time.Microsecond - s.lastThere(gone); away < grace {
 		return fmt.Errorf("lost its seat in epoch %d after %s of the room's time, within its grace of %s", gone.epoch, away, grace)
 	}

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"slices"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
@@ -127,7 +128,9 @@ func (s *Session) moves() (moves []move) {
 			from.warned = warned
 			m := move{&from, next, last.views[len(last.views)-1], next.views[0]}
 			// An external authority keeps its state when only the host changes, so its game never resumes.
-			if roomtype.Delegated(s.room.declared) && m.after.Clock.ResumedAt == m.before.Clock.ResumedAt {
+			// Nor does that of a room which has its ending.
+			ended := slices.ContainsFunc(s.room.writes, func(w write) bool { return w.ending != nil && (w.epoch < next.epoch || !s.history.Complete) })
+			if (ended || roomtype.Delegated(s.room.declared)) && m.after.Clock.ResumedAt == m.before.Clock.ResumedAt {
 				m.after.Clock.ResumedAt = m.after.Clock.Ticks
 			}
 			moves, warned = append(moves, m), next.warned

@@ -62,11 +62,15 @@ func (w *world) startJob(what string, run func()) {
 	})
 }
 
+func (w *world) declare(types ...*roomdv1.RoomType) {
+	retryRequest(w, func(n *node) func(context.Context, *roomdv1.ApplyRoomTypesRequest) (*roomdv1.ApplyRoomTypesResponse, error) {
+		return n.control.ApplyRoomTypes
+	}, &roomdv1.ApplyRoomTypesRequest{Types: types})
+}
+
 func (w *world) openRoom(i int, declared *roomdv1.RoomType) {
 	w.startJob("create a room", func() {
-		retryRequest(w, func(n *node) func(context.Context, *roomdv1.ApplyRoomTypesRequest) (*roomdv1.ApplyRoomTypesResponse, error) {
-			return n.control.ApplyRoomTypes
-		}, &roomdv1.ApplyRoomTypesRequest{Types: []*roomdv1.RoomType{declared}})
+		w.declare(declared)
 		resp, _ := retryRequest(w, func(n *node) func(context.Context, *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
 			return n.rooms.CreateRoom
 		}, &roomdv1.CreateRoomRequest{Type: declared.GetName(), RequestId: declared.GetName()})

@@ -31,12 +31,13 @@ type node struct {
 	// downFor is how long it stays away once it has exited.
 	downFor time.Duration
 
-	host    *host.Agent
-	router  *router.Router
-	rooms   roomdv1.RoomServiceServer
-	play    roomdv1.PlayServiceServer
-	control roomdv1.OperatorServiceServer
-	serving bool
+	host     *host.Agent
+	router   *router.Router
+	rooms    roomdv1.RoomServiceServer
+	play     roomdv1.PlayServiceServer
+	control  roomdv1.OperatorServiceServer
+	backends roomdv1.BackendServiceServer
+	serving  bool
 }
 
 // RegisterService implements grpc.ServiceRegistrar.
@@ -48,6 +49,8 @@ func (n *node) RegisterService(_ *grpc.ServiceDesc, service any) {
 		n.play = service
 	case roomdv1.OperatorServiceServer:
 		n.control = service
+	case roomdv1.BackendServiceServer:
+		n.backends = service
 	}
 }
 
@@ -74,7 +77,7 @@ func (w *world) boot(n *node, name string, isHost bool) {
 		w.must(err)
 		run = func() error { return n.host.RunOn(ctx, store, logs) }
 	} else {
-		n.router = router.New(router.Config{Name: name, Key: w.key, Retention: time.Hour, Log: log})
+		n.router = router.New(router.Config{Name: name, Key: w.key, Retention: time.Hour, BackendTransport: studio{w, p}, Log: log})
 		n.router.Register(n)
 	}
 	p.spawn(func() {

@@ -55,6 +55,20 @@ var plants = []struct{ bug, promise, file, before, statement string }{
 		"for _, undo := range slices.Backward(r.journal) {", "if len(r.journal) > 0 { r.journal = r.journal[1:] }"},
 	{"a panic at an input rewinds the room", "contained", "sdk/room/inputs.go",
 		"who := Actor(culprit.GetActor())", "r.reading.Store(nil); return failure"},
+	{"a request goes out before it is stored", "asked once", "internal/rooms/requests.go",
+		"r.log.onceStored(func() {\n\t\tq.stored =", "if r.stage == running { r.log.storeSoon(); r.step(s); return }"},
+	{"a room forgets the ids that it has taken", "asked once", "internal/rooms/askers.go",
+		"if as.byConn == nil {", "if ask.GetRequest().GetKind() == request.Command { got = nil }"},
+	{"a claim sends no request again", "asked once", "internal/rooms/requests.go",
+		"r.log.onceStored(func() {\n\t\tq.stored =", "if r.stage == claiming { return }"},
+	{"a seat is dropped before the arrival", "asked once", "internal/rooms/moves.go",
+		"r.startErrand(ask, micros(s.GetDeadlineUs())",
+		"for _, actor := range waiting { if seat := r.seatOf[actor]; seat != nil && !seat.departing() { const why = roomdv1.LeaveReason_LEAVE_REASON_LEFT; " +
+			"seat.leaving = why; r.tellGame(seat, func() { r.removeSeat(seat, why, \"\") }, leftEvent(seat, why)) } }"},
+	{"a closed room's requests are dropped", "asked once", "internal/cluster/supervisor/lastasks.go",
+		"j.sending.Add(1)", "return true"},
+	{"a closed room forgets what it has done", "asked once", "internal/router/ask.go",
+		"if reply := rooms.LastWord(", "return nil, closed"},
 }
 
 // TestPlantedBugsAreFound builds this package again, over product source with the bugs in it.

@@ -14,6 +14,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/game/replica"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/test/probe"
 	"github.com/roomd-dev/roomd/test/promises"
 )
@@ -39,6 +40,10 @@ type player struct {
 	inputs    uint32
 	awayUntil time.Duration
 	over      bool
+	// A traveller has a party, and may ask that many times for it to be moved.
+	party    []room.Actor
+	moves    int
+	followed bool // it was sent here
 }
 
 func (w *world) newPlayer(roomID, actor string, history *promises.History) *player {
@@ -48,7 +53,7 @@ func (w *world) newPlayer(roomID, actor string, history *promises.History) *play
 	}
 }
 
-func (w *world) addPlayer(roomID, actor string) {
+func (w *world) addPlayer(roomID, actor string) *player {
 	p := w.newPlayer(roomID, actor, w.history)
 	if w.players[roomID] = append(w.players[roomID], p); len(w.players[roomID])%2 == 0 {
 		p.hello.Capabilities = []string{limits.DeltasCapability}
@@ -61,6 +66,7 @@ func (w *world) addPlayer(roomID, actor string) {
 			task.Sleep(p.self.ctx, max(100*time.Millisecond, p.awayUntil-w.now))
 		}
 	})
+	return p
 }
 
 type playStream struct {
@@ -94,6 +100,9 @@ func (p *player) play() {
 			if refusal, ours := errors.AsType[*apierr.Error](err); ours && apierr.Is(refusal, apierr.RoomClosed) {
 				p.over = true
 				p.record.Ended(&roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_ROOM_CLOSED})
+			} else if ours && p.party != nil && !p.hello.GetResume() && (apierr.Is(refusal, apierr.Refused) || apierr.Is(refusal, apierr.RoomFull)) {
+				p.over = true
+				p.record.Leaving()
 			}
 			return
 		case p.now-lastReceived >= pingAfter:
@@ -105,7 +114,7 @@ func (p *player) play() {
 			}
 		}
 		for ; p.live && p.sent < p.made; p.sent++ {
-			command := &roomdv1.Command{Seq: p.sent + 1, Name: probe.NameOf(probe.Count{}), Body: p.encode(probe.Count{N: p.sent + 1})}
+			command := p.nextCommand(p.sent + 1)
 			_ = p.conn.Send(&roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Command{Command: command}})
 		}
 	}
@@ -131,6 +140,8 @@ func (p *player) receive(data []byte) {
 		protection = frame.Protection.GetProtection()
 	case *roomdv1.PlayResponse_Recovering:
 		p.live = false
+	case *roomdv1.PlayResponse_Moved:
+		p.follow(frame.Moved)
 	case *roomdv1.PlayResponse_Ended:
 		p.over = true
 		p.record.Ended(frame.Ended)

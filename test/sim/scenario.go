@@ -16,6 +16,8 @@ type Scenario struct {
 	Hosts  int
 	Rooms  []*roomdv1.RoomType
 	Faults []Fault
+	// Far is the types of the rooms that rooms create. With none, rooms make no requests.
+	Far []*roomdv1.RoomType
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -49,7 +51,24 @@ func FromSeed(seed uint64) Scenario {
 	}
 	// Faults can miss, as when their target is dead. This one cannot.
 	s.Faults = append(s.Faults, Fault{At: at, For: 200 * time.Millisecond, Kind: Slow, Target: Owner, Peer: NATS})
+	if seed%askingEvery == 0 {
+		s.Far = farTypes(random)
+	}
 	return s
+}
+
+// askingEvery is how many seeds there are for each in which rooms make requests, which cost more than all the rest.
+const askingEvery = 4
+
+// farTypes are for rooms that soon fill up, and close when they are empty, so that a key goes from room to room.
+func farTypes(random *rand.Rand) (types []*roomdv1.RoomType) {
+	for i := range 2 {
+		declared := randomType(random, 2+i)
+		probe.Capacity(6, 0)(declared)
+		probe.EmptyTimeout(pick(random, time.Second, 3*time.Second))(declared)
+		types = append(types, declared)
+	}
+	return types
 }
 
 func upTo(random *rand.Rand, most time.Duration) time.Duration {

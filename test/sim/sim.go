@@ -12,6 +12,7 @@ import (
 	"hash/fnv"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"testing/cryptotest"
 	"testing/synctest"
@@ -65,6 +66,7 @@ type world struct {
 	roomIDs               []string
 	players               map[string][]*player // by room
 	saboteurs             int
+	asking
 
 	history     *promises.History
 	seen        map[Symptom]int
@@ -119,6 +121,9 @@ func (w *world) play(s Scenario) {
 	for i, declared := range s.Rooms {
 		w.openRoom(i, declared)
 	}
+	if s.Far != nil {
+		w.startAsking(s.Far)
+	}
 	for _, f := range s.Faults {
 		w.faultsEnd = max(w.faultsEnd, f.At+f.For)
 		w.at(f.At, nil, func() {
@@ -135,11 +140,12 @@ func (w *world) play(s Scenario) {
 	}
 	w.log.Warn("HEALED")
 	w.history.Healed()
+	w.farTypes = nil
 	settled := false
 	w.backend.spawn(func() {
 		for ; !settled; settled = w.history.Settled() {
 			task.Sleep(w.backend.ctx, commandEvery)
-			for _, id := range w.roomIDs {
+			for _, id := range slices.Concat(w.roomIDs, w.history.Made()) {
 				w.pollRoom(id)
 			}
 		}

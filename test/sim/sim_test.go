@@ -73,6 +73,10 @@ func runSeeds(t *testing.T) tally {
 		counts["failovers seen by a player"] += result.Totals.Failovers
 		counts["transfers seen by a player"] += result.Totals.Transfers
 		counts["joins and commands that failed halfway"] += result.Totals.Spoiled
+		counts["requests"] += result.Totals.Requests
+		counts["requests during which a room had a new owner"] += result.Totals.Disturbed
+		counts["requests that outlived their rooms"] += result.Totals.Bequeathed
+		counts["players moved to another room"] += result.Totals.Arrivals
 		counts["rooms closed"] += result.Totals.Closed
 		counts["seats expired"] += result.Totals.Expired
 	}

@@ -6,6 +6,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { Worker } from "node:worker_threads";
 import { defineGame, type Game, type Handlers, kind, Reject, type Room } from "@roomd/game";
+import * as asks from "./asks.ts";
 import { harm } from "./harm.ts";
 
 /** What sets one build apart. */
@@ -81,14 +82,20 @@ function trespass(path: string): Record<string, string> {
   return Object.fromEntries(Object.entries(attempts).map(([name, attempt]) => [name, outcome(attempt)]));
 }
 
+function count(room: Room, actor: string, n: number) {
+  const ledger = must(ledgers.get(room, `ledger/${actor}`));
+  if (n !== ledger.Last + 1) ledger.Faults++;
+  ledger.Applied++;
+  ledger.Last = n;
+  return ledger;
+}
+
 function commandsOf(build: Build, fail: (how: string) => void): Handlers {
   return {
-    Count(room, { actor, body }) {
-      const ledger = must(ledgers.get(room, `ledger/${actor}`));
-      if (body.N !== ledger.Last + 1) ledger.Faults++;
-      ledger.Applied++;
-      ledger.Last = body.N;
-      return ledger;
+    Count: (room, { actor, body }) => count(room, actor, body.N),
+    Request(room, { actor, body }) {
+      asks.send(room, body);
+      return count(room, actor, body.N);
     },
     Spoil: (room, { actor, body }) => spoil(room, actor, body.How),
     Fail: (_room, { body }) => fail(body.How),
@@ -124,7 +131,9 @@ export function probe(build: Build): Game {
     hooks() {
       let age = 0;
       return {
-        created(room) {
+        ...asks.hooks,
+        created(room, params) {
+          asks.created(room, params);
           clocks.spawn(room, "clock");
           hookLogs.spawn(room, "hooks");
           items.spawn(room, "vault", { Text: "private-to-nobody" }, { audience: [] });
@@ -137,8 +146,9 @@ export function probe(build: Build): Game {
           clock.ResumedAt = clock.Ticks;
           note(room, "resumed");
         },
-        admit(room, { actor, payload }) {
-          if (payload?.Spoil) spoil(room, actor, payload.Spoil.How);
+        admit(room, join) {
+          if (join.payload?.Spoil) spoil(room, join.actor, join.payload.Spoil.How);
+          asks.admit(room, join);
         },
         joined(room, { actor }) {
           if (!ledgers.get(room, `ledger/${actor}`)) ledgers.spawn(room, `ledger/${actor}`);
@@ -148,6 +158,7 @@ export function probe(build: Build): Game {
         left(room, { actor }, reason) {
           items.remove(room, `secret/${actor}`);
           note(room, "left", actor, reason);
+          if (reason === "moved") asks.keep(room, { What: "moved", Actor: actor });
         },
         notice: (room, { action, reason }) => note(room, "notice", action, reason),
         commands,
