@@ -45,6 +45,7 @@ func TestAReturnWhileTheTombstoneIsBeingWrittenLeavesNoWorkDue(t *testing.T) {
 	ann := m.seat("ann")[0]
 	m.stall()
 	m.does(&roomdv1.Changes{Close: new(roomdv1.Ending)})
+	ann.drop()
 	ann.connect()
 	m.room.Turn(m.now)
 	equal(t, "whether the host may sleep", m.room.Next(m.now).After(m.now), true)
