@@ -33,6 +33,8 @@ type jobs struct {
 	logs   *snapshot.Logs
 	try    func(context.Context, *clusterpb.Ask) *roomdv1.Reply
 	log    *slog.Logger
+	// hadKey lists the closed rooms that had a key.
+	hadKey func(key string) []string
 	done   func(id string)
 	wg     task.Group
 	// sending counts the jobs that are in sendLast.
@@ -48,6 +50,7 @@ func newJobs(ctx context.Context, cfg Config, done func(id string)) *jobs {
 	ctx, cancel := context.WithCancel(ctx)
 	return &jobs{
 		ctx: ctx, cancel: cancel, logs: cfg.Logs, try: cfg.Try, log: cfg.Log, done: done,
+		hadKey:  func(key string) []string { return closedWithKey(cfg.Cache, key) },
 		running: map[string]bool{}, results: map[string]*clusterpb.Report{}, retryAt: map[string]time.Time{},
 	}
 }

@@ -2,12 +2,15 @@ package supervisor
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/request"
+	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -42,16 +45,34 @@ func (j *jobs) sendLast(asks []*clusterpb.Ask) bool {
 	return j.ctx.Err() == nil
 }
 
+func closedWithKey(cache *presence.Cache, key string) (ids []string) {
+	if key == "" {
+		return nil
+	}
+	closed, _ := cache.Rooms(func(room *presence.Room) bool {
+		return room.Record.GetSpec().GetKey() == key && room.Record.GetEnding() != nil
+	})
+	for _, room := range closed {
+		ids = append(ids, room.ID())
+	}
+	return slices.Sorted(slices.Values(ids))
+}
+
 func (j *jobs) send(ask *clusterpb.Ask) {
 	req := ask.GetRequest()
 	ctx, cancel := context.WithTimeout(j.ctx, request.Timeout(req))
 	defer cancel()
 	ask.WithinMs = uint32(lastAskTry.Milliseconds())
+	var next []string // the rooms to try, if this one is closed and never had the request
 	for failures := 0; ; {
 		reply := j.try(ctx, ask)
 		switch failure := reply.GetError(); {
 		case failure == nil && rooms.OnlyFinds(req):
-			req.To = &roomdv1.Destination{RoomId: reply.GetRoomId()}
+			// This id is stored nowhere, so an earlier supervisor may have found another room under the key.
+			next = append(j.hadKey(req.GetTo().GetKey()), reply.GetRoomId())
+			req.To, next = &roomdv1.Destination{RoomId: next[0]}, next[1:]
+		case len(next) > 0 && (failure.GetCode() == apierr.RoomClosed || failure.GetCode() == apierr.NotFound):
+			req.To, next = &roomdv1.Destination{RoomId: next[0]}, next[1:]
 		case failure == nil || j.ctx.Err() != nil:
 			return
 		case failure.GetRetryable() && task.Sleep(ctx, lastAskRetry.Pause(failures)):
