@@ -14,11 +14,13 @@ import (
 // scheduler runs events in order of time, and the tasks that they wake. It is
 // the only thing that lets the clock of its synctest bubble move.
 type scheduler struct {
-	random    *rand.Rand
-	now       time.Duration
-	steps     time.Duration
-	events    events
-	serial    uint64
+	random *rand.Rand
+	now    time.Duration
+	steps  time.Duration
+	events events
+	serial uint64
+	// atOnce counts the events since the clock last moved.
+	atOnce    int
 	running   *routine
 	processes []*process
 }
@@ -87,10 +89,10 @@ func (s *scheduler) runUntil(done func() bool) {
 // advance lands a nanosecond further past the millisecond each time. A context
 // made earlier then expires strictly before the landing, never in a race with it.
 func (s *scheduler) advance(to time.Duration) {
-	if to <= s.now {
+	if s.atOnce++; to <= s.now {
 		return
 	}
-	s.steps++
+	s.steps, s.atOnce = s.steps+1, 0
 	landing := to.Truncate(time.Millisecond) + s.steps
 	if landing < to {
 		landing += time.Millisecond

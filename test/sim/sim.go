@@ -133,7 +133,7 @@ func (w *world) play(s Scenario) {
 		})
 	}
 	w.runUntil(func() bool {
-		return w.failure != nil || w.now > w.faultsEnd && len(w.pendingJobs) == 0 || w.now > w.faultsEnd+recoveryTimeout
+		return w.failed() || w.now > w.faultsEnd && len(w.pendingJobs) == 0 || w.now > w.faultsEnd+recoveryTimeout
 	})
 	if len(w.pendingJobs) > 0 {
 		w.must(fmt.Errorf("self-healing: these never finished: %v", w.pendingJobs))
@@ -151,7 +151,16 @@ func (w *world) play(s Scenario) {
 		}
 	})
 	deadline := w.now + recoveryTimeout
-	w.runUntil(func() bool { return w.failure != nil || settled || w.now > deadline })
+	w.runUntil(func() bool { return w.failed() || settled || w.now > deadline })
+}
+
+// failed also notices a task that never waits, which would keep the clock from moving.
+func (w *world) failed() bool {
+	const most = 100_000
+	if w.atOnce > most && w.failure == nil {
+		w.must(fmt.Errorf("a task spins at %s", w.now))
+	}
+	return w.failure != nil
 }
 
 // must ends the run at its first error.
