@@ -92,9 +92,10 @@ type write struct {
 	epoch   uint32
 	counter uint64
 	kind    clusterpb.EntryKind
-	spoiled bool                // it holds something that a probe.Spoil made
-	ending  *roomdv1.Ending     // also of a room that stays only to see its moves through
-	frame   *clusterpb.Snapshot // with no entities, if the kind is CHANGES
+	spoiled bool                    // it holds something that a probe.Spoil made
+	ending  *roomdv1.Ending         // also of a room that stays only to see its moves through
+	frame   *clusterpb.Snapshot     // with no entities, if the kind is CHANGES
+	changes []*roomdv1.EntityChange // in their place
 }
 
 // report is a room's phase and ending according to one source.
@@ -139,7 +140,7 @@ func (h *History) Stored(id string, message []byte) {
 	if err == nil && w.kind == clusterpb.EntryKind_ENTRY_KIND_CHANGES {
 		delta = new(clusterpb.Delta)
 		err = proto.Unmarshal(entry.GetDelta(), delta)
-		w.frame = delta.GetFrame()
+		w.frame, w.changes = delta.GetFrame(), delta.GetEntities()
 	} else if err == nil {
 		w.frame, err = rooms.Decode(entry)
 	}
@@ -174,6 +175,16 @@ func (w write) read(id string, v any) bool {
 func (w write) ledger(actor string) (ledger probe.Ledger, found bool) {
 	found = w.read(probe.LedgerID(actor), &ledger)
 	return ledger, found
+}
+
+// changedLedger has only those fields of an actor's ledger that a write of changes sets.
+func (w write) changedLedger(actor string) (ledger probe.Ledger) {
+	for _, e := range w.changes {
+		if e.GetId() == probe.LedgerID(actor) {
+			_ = (&replica.Entity{ID: e.GetId(), Fields: e.GetFields()}).Decode(&ledger) // it then counts too little, which is a breach
+		}
+	}
+	return ledger
 }
 
 // Reported notes what a source, such as one run of a router, reported about a room. Each source is asked one question at a time.

@@ -30,6 +30,8 @@ func exactlyOnce(h *History) error {
 			if seat := w.seat(s.actor); seat != nil {
 				applied = seat.GetApplied()
 			} else if !whole {
+				// A seat's last command may be stored with its end.
+				stored = max(stored, w.changedLedger(s.actor).Applied)
 				continue
 			}
 			if whole && (!inOrder(ledger) || ledger.Applied != applied) || applied < stored {
