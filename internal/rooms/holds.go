@@ -51,7 +51,7 @@ func (r *Room) holdPlaces(got *receipt) {
 	r.received.bytes += request.PlacesSize(got.GetPlaces())
 	for _, place := range got.GetPlaces() {
 		r.addHold(&hold{
-			Reservation: &roomdv1.Reservation{Actor: place.GetActor(), From: got.GetFrom(), Payload: place.GetPayload()},
+			Reservation: &roomdv1.Reservation{Actor: place.GetActor(), From: got.GetFrom(), Payload: place.GetPayload(), RequestId: got.GetId()},
 			receipt:     got, byCreator: r.createdBy(got.GetFrom()), ends: micros(got.GetEndsUs()),
 		})
 	}

@@ -43,7 +43,7 @@ func (i *instance) handle(event *roomdv1.TurnEvent) {
 	case *roomdv1.TurnEvent_Reply:
 		i.reply(event)
 	case *roomdv1.TurnEvent_NoShow:
-		if i.hooks.NoShow != nil {
+		if i.hooks.NoShow != nil && i.noShows.add(e.NoShow) {
 			i.runContained(event, "", "NoShow", func() { i.hooks.NoShow(r, *reservationOf(e.NoShow)) })
 		}
 	case *roomdv1.TurnEvent_Left:

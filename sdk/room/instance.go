@@ -29,6 +29,7 @@ type instance struct {
 	unsaved  bool   // a hook has run since the entities were saved
 	overfull bool   // the last attempt failed on the size of the state
 	failure  error
+	noShows  noShows
 
 	waiting     []*roomdv1.TurnEvent // given, and not yet handled
 	handled     uint64

@@ -3,6 +3,7 @@ package room
 import (
 	"slices"
 
+	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/game/request"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -67,6 +68,22 @@ func reservationOf(held *roomdv1.Reservation) *Reservation {
 		return nil
 	}
 	return &Reservation{Actor(held.GetActor()), senderOf(held.GetFrom()), slices.Clone(held.GetPayload())}
+}
+
+// noShows is the latest that the game has handled. An external authority is sent one again if its answer was lost.
+type noShows struct{ newer, older map[[2]string]bool }
+
+// add reports whether a no-show is new.
+func (n *noShows) add(held *roomdv1.Reservation) bool {
+	key := [2]string{held.GetRequestId(), held.GetActor()}
+	if n.newer[key] || n.older[key] {
+		return false
+	}
+	if n.newer == nil || len(n.newer) >= limits.ReceivedRequests {
+		n.older, n.newer = n.newer, map[[2]string]bool{}
+	}
+	n.newer[key] = true
+	return true
 }
 
 func actorsOf(names []string) (actors []Actor) {

@@ -68,6 +68,17 @@ func TestEachTickReportsItsNetChange(t *testing.T) {
 	}
 }
 
+func TestANoShowThatIsSentAgainRunsOnce(t *testing.T) {
+	var ran string
+	instance := start(t, room.Hooks{NoShow: func(_ *room.Room, held room.Reservation) { ran += string(held.Actor) + " " }})
+	for i, held := range []string{`actor:"cy" request_id:"a/r1"`, `actor:"di" request_id:"a/r1"`, `actor:"cy" request_id:"a/r1"`, `actor:"cy" request_id:"a/r2"`} {
+		if _, err := instance.Turn(parse(t, new(roomdv1.Turn), fmt.Sprintf(`events{id:%d no_show{%s}}`, i+1, held))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	equal(t, "the no-shows", ran, "cy di cy ")
+}
+
 func TestALoopMaySpawnAndRemove(t *testing.T) {
 	var visited string
 	instance := start(t, room.Hooks{Tick: func(r *room.Room) {

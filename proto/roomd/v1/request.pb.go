@@ -560,7 +560,9 @@ type Reservation struct {
 	// The room that reserved it. Unset if it came with CreateRoom.
 	From *Sender `protobuf:"bytes,2,opt,name=from,proto3" json:"from,omitempty"`
 	// What that room sent along: one CBOR item, or empty.
-	Payload       []byte `protobuf:"bytes,3,opt,name=payload,proto3" json:"payload,omitempty"`
+	Payload []byte `protobuf:"bytes,3,opt,name=payload,proto3" json:"payload,omitempty"`
+	// The id of the request that reserved it. Empty if it came with CreateRoom.
+	RequestId     string `protobuf:"bytes,4,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -616,6 +618,13 @@ func (x *Reservation) GetPayload() []byte {
 	return nil
 }
 
+func (x *Reservation) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
 var File_roomd_v1_request_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_request_proto_rawDesc = "" +
@@ -663,11 +672,13 @@ const file_roomd_v1_request_proto_rawDesc = "" +
 	"\amissing\x18\b \x03(\tR\amissing\"5\n" +
 	"\x06Sender\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x12\n" +
-	"\x04type\x18\x02 \x01(\tR\x04type\"i\n" +
+	"\x04type\x18\x02 \x01(\tR\x04type\"\x88\x01\n" +
 	"\vReservation\x12\x14\n" +
 	"\x05actor\x18\x01 \x01(\tR\x05actor\x12$\n" +
 	"\x04from\x18\x02 \x01(\v2\x10.roomd.v1.SenderR\x04from\x12\x1e\n" +
-	"\apayload\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\apayload*\xbe\x01\n" +
+	"\apayload\x18\x03 \x01(\fB\x04\xe0\xda\x1a\x01R\apayload\x12\x1d\n" +
+	"\n" +
+	"request_id\x18\x04 \x01(\tR\trequestId*\xbe\x01\n" +
 	"\vRequestKind\x12\x1c\n" +
 	"\x18REQUEST_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13REQUEST_KIND_CREATE\x10\x01\x12\x18\n" +

@@ -554,7 +554,8 @@ type TurnEvent_Reply struct {
 }
 
 type TurnEvent_NoShow struct {
-	// A reservation has ended, and its actor never took the seat.
+	// A reservation has ended, and its actor never took the seat. An external
+	// authority ignores one whose actor and request it has had, as with a reply.
 	NoShow *Reservation `protobuf:"bytes,12,opt,name=no_show,json=noShow,proto3,oneof"`
 }
 
