@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	game "github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/test/probe"
@@ -43,12 +44,20 @@ func (a *asked) atMostOnce(*History) error {
 	}
 	for i, n := range a.seen {
 		// A payload goes to one arrival or to one no-show.
-		same := func(m note) bool { return m.Actor == n.Actor && (m.What == n.What || m.Actor != "") }
+		same := func(m note) bool {
+			return m.Actor == n.Actor && (m.What == n.What || m.Actor != "") && !a.mayBeUndone(m) && !a.mayBeUndone(n)
+		}
 		if j := slices.IndexFunc(a.seen[:i], same); j >= 0 {
 			return fmt.Errorf("took effect twice: %+v in room %s, and %+v in room %s", a.seen[j].Note, a.seen[j].in.id, n.Note, n.in.id)
 		}
 	}
 	return nil
+}
+
+// mayBeUndone reports whether a note is of an arrival whose seat may have been lost unstored with a host.
+// An external authority keeps its state then, and so its note of a join that has to be made again.
+func (a *asked) mayBeUndone(n note) bool {
+	return n.What == probe.NoteArrived && roomtype.Delegated(n.in.declared) && n.epoch > n.in.got[a.ID].epoch
 }
 
 func (r *room) wasRefused() bool {
@@ -124,7 +133,7 @@ func (a *asked) namedArrivals(h *History) error {
 			return fmt.Errorf("has %s in both lists of its reply, or in neither", who)
 		case arrived && (i < 0 || !h.before(a.seen[i].when, a.reply.when)):
 			return fmt.Errorf("said that %s had arrived, which the other room had not stored", who)
-		case !arrived && i >= 0 && a.reply.Failure != string(game.FailureTimedOut):
+		case !arrived && i >= 0 && !a.mayBeUndone(a.seen[i]) && a.reply.Failure != string(game.FailureTimedOut):
 			return fmt.Errorf("said that %s was missing, who arrived in room %s", who, a.seen[i].in.id)
 		}
 	}

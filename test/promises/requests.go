@@ -39,6 +39,7 @@ type note struct {
 
 type receipt struct {
 	when    moment
+	epoch   uint32
 	refused bool
 }
 
@@ -105,7 +106,7 @@ func (r *room) noteDealings(w write, spec *clusterpb.Spec, delta *clusterpb.Delt
 	}
 	for _, got := range w.frame.GetReceived() {
 		if _, known := r.got[got.GetId()]; !known {
-			r.got[got.GetId()] = receipt{w.when, got.GetError() != nil}
+			r.got[got.GetId()] = receipt{w.when, w.epoch, got.GetError() != nil}
 		}
 	}
 	for _, sent := range w.frame.GetSent() {
