@@ -9,7 +9,9 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
+	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
+	game "github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/test/probe"
 )
 
@@ -57,7 +59,7 @@ func (w write) seat(actor string) *clusterpb.StoredSeat {
 
 func seatsHold(h *History) error {
 	for _, r := range h.rooms {
-		if ending := r.ending(); ending != nil && r.declared != nil && !r.mayClose && !r.wasRefused() && !declares(r.declared, ending.GetReason()) {
+		if ending := r.ending(); ending != nil && r.declared != nil && !r.mayClose && !r.wasRefused() && !declares(r.declared, r.reasonOf(ending)) {
 			return fmt.Errorf("room %s closed with %v, which its type does not allow", r.id, ending)
 		}
 		for i := 1; h.Complete && i < len(r.writes); i++ {
@@ -75,6 +77,17 @@ func seatsHold(h *History) error {
 		}
 	}
 	return nil
+}
+
+// reasonOf is why a room closed. If a host is lost while it closes an external authority's room,
+// the next one learns of the close from that authority, and stores it as finished.
+func (r *room) reasonOf(ending *roomdv1.Ending) roomdv1.CloseReason {
+	var outcome probe.Outcome
+	if last := r.tombstone(); last != nil && last.epoch > 1 && roomtype.Delegated(r.declared) &&
+		ending.GetReason() == roomdv1.CloseReason_CLOSE_REASON_FINISHED && game.Body(ending.GetResult()).Decode(&outcome) == nil {
+		return words.Value[roomdv1.CloseReason](outcome.Why)
+	}
+	return ending.GetReason()
 }
 
 // declares reports whether a room of a type may close by itself for a reason.
