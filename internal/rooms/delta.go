@@ -39,7 +39,7 @@ func (r *Room) appends() bool { return r.seen.on || r.hidden() }
 func (r *Room) mayAppend(now time.Time) bool {
 	t := &r.tail
 	switch {
-	case !r.appends() || r.stage != running || r.state.wholeUnlogged || t.bytes >= maxTailBytes:
+	case !r.appends() || r.stage != running || r.state.wholeUnlogged || t.bytes >= maxTailBytes || !r.deltaFits():
 		return false
 	case r.hidden():
 		return len(t.deltas) < max(maxTail, len(r.seats.list)/seatsPerDelta) && r.state.world.Removals()+len(r.seats.gone) <= maxRemovals

@@ -69,6 +69,8 @@ func (r *Room) mayReceive(ask *clusterpb.Ask, size int) *apierr.Error {
 	case len(in.byID) >= limits.ReceivedRequests || in.bytes+size > limits.ReceivedBytes:
 		return apierr.New(apierr.Limit, "room %s has too many requests: the limit is %d in %s, or %d bytes that wait",
 			r.spec.GetId(), limits.ReceivedRequests, words.Duration(limits.RequestMemory), limits.ReceivedBytes)
+	case in.size()+size > limits.RememberedBytes || r.size()+size > limits.Entry-askersMargin:
+		return apierr.New(apierr.Limit, "room %s has no space to remember another request", r.spec.GetId())
 	}
 	return nil
 }
@@ -86,10 +88,16 @@ func (r *Room) touch(got *receipt) {
 	r.log.noteChange()
 }
 
+// crowded reports whether the room should keep only the requests that changed lately.
+func (r *Room) crowded() bool {
+	in := &r.received
+	return len(in.order) > limits.KeptRequests || in.size() > limits.RememberedBytes/2 || r.size() > limits.Entry-2*askersMargin
+}
+
 // forgetReceived goes past a few that are in use, so that those do not hold up the rest.
 func (r *Room) forgetReceived() {
 	in, before := &r.received, r.now.Add(-limits.RequestMemory).UnixMicro()
-	for passed := 0; len(in.order) > limits.KeptRequests && passed < 8 && in.order[0].GetChangedUs() < before; {
+	for passed := 0; len(in.order) > 0 && passed < 8 && in.order[0].GetChangedUs() < before && r.crowded(); {
 		got := in.order[0]
 		if in.order = in.order[1:]; got.GetFrom() != nil || got.GetMadeUs() >= before {
 			in.order, passed = append(in.order, got), passed+1

@@ -106,14 +106,7 @@ func TestARestoredRoomDoesNotReuseTheIDOfALostRequest(t *testing.T) {
 func TestABusyRoomTurnsRequestsAwayUntilItMayForgetOlderOnes(t *testing.T) {
 	m := newMatch(t, eventDriven, func(s *setup) { s.Capacity = 1 })
 	m.seat("ann")
-	ask := func(n int) bool {
-		conn := rooms.Conn{Link: 3, ID: uint64(n)}
-		m.room.Attach(m.now, conn, &clusterpb.Attach{Ask: &clusterpb.Ask{
-			Id: fmt.Sprint("other/r", n), MadeUs: m.now.UnixMicro(), Request: &roomdv1.Request{Kind: request.Reserve, Places: []*roomdv1.Place{{Actor: "bob"}}},
-		}})
-		m.room.Detach(m.now, conn)
-		return len(m.room.Output()) == 0
-	}
+	ask := func(n int) bool { return m.reserve(n, []string{"bob"}) }
 	for n := range limits.ReceivedRequests {
 		equal(t, "whether a request was taken", ask(n), true)
 	}

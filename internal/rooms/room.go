@@ -27,7 +27,7 @@
 //	what it is asked    askers, received
 //	the game's part     work, turn, apply, state, faults, and package world
 //	what they are sent  view, output, messages, notice
-//	what is stored      log, store, entry, protection, seen, delta, seatlog, table, outbox, rewind, ending
+//	what is stored      log, store, entry, protection, seen, delta, seatlog, table, size, outbox, rewind, ending
 //	external authority  grant, binding, answers, tickets
 //	time                clock, pace, stall
 package rooms
@@ -194,7 +194,7 @@ func (r *Room) Begin(changes *roomdv1.Changes) error {
 		return err
 	}
 	r.begin(changes)
-	return nil
+	return r.checkSize()
 }
 
 func (r *Room) adoptState(changes *roomdv1.Changes) error {

@@ -16,6 +16,7 @@ func (r *Room) Cut(now time.Time) *clusterpb.Entry {
 		return nil
 	}
 	r.stopIfDue()
+	r.failIfTooLarge()
 	r.releaseOrHoldOutput()
 	entry := &clusterpb.Entry{
 		Kind:      clusterpb.EntryKind_ENTRY_KIND_SNAPSHOT,

@@ -64,6 +64,13 @@ func (r *Room) sendTicket(s *seat) {
 	}
 }
 
+func (r *Room) longestRedeemID() int {
+	if r.declared().GetCapacity() > limits.Seats {
+		return limits.LobbyRedeemID
+	}
+	return limits.Text
+}
+
 func (r *Room) redeem(req *roomdv1.Redeem) {
 	answer := &roomdv1.Redeemed{RequestId: req.GetRequestId()}
 	reply := func() {
@@ -73,8 +80,8 @@ func (r *Room) redeem(req *roomdv1.Redeem) {
 	switch err := limits.CheckText("the request id", req.GetRequestId()); {
 	case err != nil:
 		answer.Refusal = err.Error()
-	case r.declared().GetCapacity() > limits.Seats && len(req.GetRequestId()) > limits.LobbyRedeemID:
-		answer.Refusal = limits.CheckSize("the request id", len(req.GetRequestId()), limits.LobbyRedeemID).Error()
+	case len(req.GetRequestId()) > r.longestRedeemID():
+		answer.Refusal = limits.CheckSize("the request id", len(req.GetRequestId()), r.longestRedeemID()).Error()
 	case s == nil:
 		answer.Refusal = "no seat in this room has that ticket"
 	case redeemed(s.session.ticket) && s.session.ticket.GetRedeemedBy() != req.GetRequestId():

@@ -7,14 +7,15 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roomd-dev/roomd/internal/base/limits"
 )
 
 const (
 	streamName    = "ROOMD_ROOMS"
 	subjectPrefix = "roomd.room."
 
-	// maxPayload holds the largest declared state, with its seats and timers.
-	maxPayload = 8 << 20
+	maxPayload = limits.Entry
 )
 
 // jetStream is a Store as a Medium.

@@ -37,6 +37,7 @@ const (
 	Claims           = 4 << 10   // a token's custom claims
 	PropertyBytes    = 4 << 10   // all of a room's properties
 	State            = 4 << 20   // a room's declared state
+	Entry            = 8 << 20   // all that a room stores at once, which is one message in NATS
 	SeatNames        = 640 << 10 // the actors that have or ask for seats in one room
 	LobbyRedeemID    = 40        // the request id that redeems a ticket, in a type of over Seats seats
 	KeptResults      = 64 << 10  // results kept for one session beyond the newest

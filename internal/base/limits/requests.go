@@ -33,6 +33,7 @@ const (
 	RequestMemory    = 30 * time.Second // and all that changed this lately
 	ReceivedRequests = 8192             // in all; more wait
 	ReceivedBytes    = 512 << 10        // of commands that wait, and of reservations
+	RememberedBytes  = 2 << 20          // in all; more wait. Past half of it, only those that changed lately are kept.
 	KeptAnswers      = 256 << 10
 )
 
