@@ -71,21 +71,29 @@ func (PartyMatch) partyEvent()   {}
 func (PartyFailed) partyEvent()  {}
 func (Ended) partyEvent()        {}
 
-// CreateParty makes a party, with the actor as its leader. Share [Party.Code].
+// CreateParty makes a party, with the actor as its leader, and leaves any other. Share [Party.Code].
 func (c *Client) CreateParty(ctx context.Context, opts PartyOptions) (*Party, error) {
+	seatedIn, err := c.ActorRooms(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	others := c.parties(seatedIn)
 	session, err := c.CreateWithCode(ctx, RoomFilter{Type: partyType}, JoinOptions{})
 	if err != nil {
 		return nil, err
 	}
+	c.leaveParties(ctx, others, session)
 	return c.startParty(session, nil, opts)
 }
 
-// JoinParty joins the party with this invite code. For an actor who is in it already, it is [Client.ResumeParty].
+// JoinParty joins the party with this invite code, and then leaves any other.
+// For an actor who is in it already, it is [Client.ResumeParty].
 func (c *Client) JoinParty(ctx context.Context, code string, opts PartyOptions) (*Party, error) {
 	seatedIn, err := c.ActorRooms(ctx, "")
 	if err != nil {
 		return nil, err
 	}
+	others := c.parties(seatedIn)
 	session, err := c.JoinCode(ctx, code, JoinOptions{})
 	if err != nil {
 		return nil, err
@@ -100,6 +108,7 @@ func (c *Client) JoinParty(ctx context.Context, code string, opts PartyOptions) 
 		session.Close()
 		return nil, refusal(ErrNotFound, "the code is that of a room of type %q, not of a party", found)
 	}
+	c.leaveParties(ctx, others, session)
 	return c.startParty(session, seatedIn, opts)
 }
 
@@ -111,7 +120,9 @@ func (c *Client) ResumeParty(ctx context.Context, opts PartyOptions) (*Party, er
 		return nil, err
 	}
 	if id := newest(seatedIn, func(r Room) bool { return r.Type == partyType }); id != "" {
+		others := c.parties(seatedIn)
 		if session, err := c.Join(ctx, id, JoinOptions{}); err == nil {
+			c.leaveParties(ctx, others, session)
 			return c.startParty(session, seatedIn, opts)
 		} else if !errors.Is(err, ErrRoomClosed) {
 			return nil, err

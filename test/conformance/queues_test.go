@@ -21,6 +21,7 @@ var queues = []scenario{
 	{"party-to-match-and-back", partyToMatchAndBack},
 	{"party-refused-and-cancelled", partyRefusedAndCancelled},
 	{"party-follows-to-room", partyFollowsToRoom},
+	{"one-party-at-a-time", onePartyAtATime},
 }
 
 // queue declares the type, and a queue of the same name for two teams. It returns the queue's room.
@@ -251,6 +252,21 @@ func partyFollowsToRoom(r *rig) {
 
 	cat.joinBy(request{Filter: &filter{Type: r.roomType}, Options: options{Code: true}})
 	r.member("dan").refused(request{Op: "party_join", Code: cat.state().Code}, "not_found", "not of a party")
+}
+
+func onePartyAtATime(r *rig) {
+	ann, bob, code := r.gather()
+	alone := func(p party) bool { return len(p.Members) == 1 }
+	bob.refused(request{Op: "party_join", Code: "CDFHJKMN"}, "not_found", "")
+	r.equal("the members after a wrong code", len(bob.party("state", "").Members), 2)
+	other := bob.party("create", "").Code
+	ann.partyIs("without the member who made another", alone)
+
+	cat := r.member("cat")
+	cat.must(request{Op: "party_join", Code: code}, nil)
+	ann.partyIs("of two again", func(p party) bool { return len(p.Members) == 2 })
+	cat.reload("cat", 1, request{Op: "party_join", Code: other})
+	ann.partyIs("without the member who reloaded into another", alone)
 }
 
 func queueAndListThroughFailover(r *rig) {

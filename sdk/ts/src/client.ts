@@ -182,12 +182,12 @@ export class Client<Game = unknown> {
     return new LiveTicket(session) as QueueTicket as QueueTicket<Game>;
   }
 
-  /** Makes a party, with the actor as its leader. Share its `code`. */
+  /** Makes a party, with the actor as its leader, and leaves any other. Share its `code`. */
   async createParty({ signal }: CallOptions = {}): Promise<Party<Game>> {
-    return this.#party(filterOf({ type: partyType }, true), [], signal);
+    return this.#party(filterOf({ type: partyType }, true), await this.actorRooms({ signal }), signal);
   }
 
-  /** Joins the party with this invite code. For an actor who is in it already, it is `resumeParty`. */
+  /** Joins the party with this invite code, and then leaves any other. For an actor who is in it already, it is `resumeParty`. */
   async joinParty(code: string, { signal }: CallOptions = {}): Promise<Party<Game>> {
     return this.#party(codeOf(code), await this.actorRooms({ signal }), signal);
   }
@@ -213,6 +213,9 @@ export class Client<Game = unknown> {
   }
 
   async #party(target: wire.Target, seatedIn: readonly Room[], signal: AbortSignal | undefined): Promise<Party<Game>> {
+    // Routers may not have heard of the newest seats yet.
+    const held = [...this.#sessions].filter((s) => s.core.type === partyType && s.canSend).map((s) => s.roomId);
+    const others = new Set([...held, ...seatedIn.filter(({ type }) => type === partyType).map(({ id }) => id)]);
     const session = await this.#join(target, { signal });
     const wasSeated = seatedIn.some(({ id }) => id === session.roomId);
     if (session.core.type !== partyType) {
@@ -220,6 +223,9 @@ export class Client<Game = unknown> {
       else await session.leave({ signal });
       throw new RoomdError("not_found", `the code is that of a room of type "${session.core.type}", not of a party`);
     }
+    // An absent member keeps a party from queueing. If leaving fails, the seat goes at the end of its grace.
+    others.delete(session.roomId);
+    void Promise.allSettled([...others].map(async (roomId) => (await this.#reach(roomId, {})).leave()));
     const party = new LiveParty(session);
     if (wasSeated) {
       party.resume(seatedIn, (roomId, options) => this.#reach(roomId, options));

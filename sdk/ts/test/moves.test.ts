@@ -89,6 +89,7 @@ test("an aborted wait cancels the ticket, and gives the match if that came first
 });
 
 test("a leader's call is not answered by the move of an attempt that it has replaced", async (t) => {
+  t.mock.method(globalThis, "fetch", async () => Response.json({ rooms: [] }));
   const [next, creating] = [dialled(), connect(t).createParty()];
   const { socket } = await next;
   const state = (fields: Record<string, string | number>) =>
