@@ -160,7 +160,11 @@ func (s state) step(reply room.Reply) {
 		s.await(reply.Room)
 	case reply.Name == asking && failure != nil && failure.Code == room.FailureNotFound:
 		s.finish(fmt.Sprintf("there is no queue %q", s.Queue))
-	case reply.Name == asking && failure != nil && failure.Code != room.FailureTimedOut:
+	case failure != nil && failure.Code == room.FailureTimedOut: // its message names a cause in the cluster, which is for the host's log
+		s.stop(fmt.Sprintf("the %s did not answer in time: try again", s.Going))
+	case failure != nil && failure.Code == room.FailureRoomClosed && s.Going == toQueue:
+		s.finish("cancelled: the queue was removed")
+	case reply.Name == asking && failure != nil:
 		s.finish(failure.Message)
 	case failure != nil:
 		s.stop(failure.Message)

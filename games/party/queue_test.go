@@ -191,3 +191,18 @@ func TestAPartyIsNeverLeftHalfInAQueue(t *testing.T) {
 		})
 	}
 }
+
+func TestMembersAreNotToldTheClustersCauses(t *testing.T) {
+	w := newWorld(t)
+	q, g := w.declare("twos", 2), w.gather("ann", "bob")
+	g.enqueue("twos")
+	q.Close()
+	g.is("", "cancelled: the queue was removed")
+
+	w.declare("twos", 2)
+	w.SetDelay(time.Minute)
+	g.lead("queue", party.Queue{Name: "twos"})
+	if w.Advance(11 * time.Second); g.state().Problem != "the queue did not answer in time: try again" {
+		t.Errorf("the party is %+v", g.state())
+	}
+}
