@@ -57,6 +57,7 @@ func TestADeployLosesNoTickSeatOrCommand(t *testing.T) {
 
 func TestRollouts(t *testing.T) {
 	r := newRig(t, 2)
+	r.run("a queue's tickets keep their places through a deploy of its pairing", checkPairing)
 	r.run("each rollback goes one build further back", func(t *testing.T, r rig) {
 		game := r.deployProbe()
 		r.deploy(labelled(t, game, "second"))
