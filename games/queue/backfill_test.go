@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/roomd-dev/roomd/games/queue"
 	"github.com/roomd-dev/roomd/sdk/room"
 	"github.com/roomd-dev/roomd/sdk/roomtest"
 )
@@ -51,7 +52,7 @@ func TestBackfillBacksOffFromALockedRoomAndForgetsAClosedOne(t *testing.T) {
 	e := g.Join("e")
 	g.Advance(10 * time.Second)
 	g.wantWaiting(e)
-	g.wantReport("problem", "")
+	g.wantReport(queue.ProblemProperty, "")
 	_, err = match.SendCommand("unlock", nil)
 	g.must(err)
 	g.Advance(5 * time.Second)

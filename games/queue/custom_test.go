@@ -64,7 +64,7 @@ func TestAFaultyMatchIsRefusedAndTheOthersStand(t *testing.T) {
 		g.Advance(2*time.Second - time.Millisecond)
 		g.enter(with("e", "region", "eu"))
 		g.Advance(time.Millisecond)
-		if got := g.Properties()["problem"]; want == "" && got != "" {
+		if got := g.Properties()[queue.ProblemProperty]; want == "" && got != "" {
 			t.Errorf("a ticket that has gone gives the problem %q", got)
 		} else if want != "" {
 			g.wantError(fmt.Errorf("%s", got), want)
@@ -78,9 +78,9 @@ func TestAFaultyMatchIsRefusedAndTheOthersStand(t *testing.T) {
 func TestAnAbsentOrFailingPairerLeavesTheTicketsInPlace(t *testing.T) {
 	g := newRig(t, `"pairing": "absent"`, gameOf("odd", room.Hooks{RoomCommand: func(*room.Room, room.Command) (any, error) { return "soon", nil }}))
 	players := g.singles("ann", "bob")
-	g.wantReport("problem", "pairing failed: unknown_type")
+	g.wantReport(queue.ProblemProperty, "pairing failed: unknown_type")
 	g.declare(`"pairing": "odd"`)
-	g.wantReport("problem", "pairing failed: ")
+	g.wantReport(queue.ProblemProperty, "pairing failed: ")
 	g.wantWaiting(players...)
 	g.declare("")
 	g.play("[[ann] [bob]]", players...)

@@ -60,6 +60,11 @@ func (q *queue) startMatch(r *room.Room, teams [][]*ticket) {
 	for _, name := range q.Equal {
 		to.Properties[name] = teams[0][0].Properties[name]
 	}
+	for _, t := range slices.Concat(teams...) {
+		for _, m := range t.Members {
+			q.allowances.spend(m.Actor, r.Now())
+		}
+	}
 	q.startMove(r, to, teams, make([][]room.Actor, len(teams)))
 }
 

@@ -32,16 +32,17 @@ func Game() room.Game {
 			Grace: maxGrace, OnGraceEnd: room.GraceEndReleaseSeat, EmptyTimeout: 100 * 365 * 24 * time.Hour,
 			OnDrain: room.DrainTransfer, OnLoss: room.LossReplace,
 		}},
-		New: func() room.Hooks {
-			q := &queue{}
-			return room.Hooks{
-				Created: q.created, Resumed: q.resumed, BackendCommand: q.backendCommand,
-				Profile: q.profile, Admit: q.admit, Joined: q.joined, Left: q.left, Command: q.command,
-				GraceStarted: q.graceStarted, GraceEnded: q.graceEnded,
-				RoomCommand: q.roomCommand, NoShow: q.noShow,
-				Replied: q.replied, Timer: q.timer, Tick: q.tick,
-			}
-		},
+		New: func() room.Hooks { return new(queue).hooks() },
+	}
+}
+
+func (q *queue) hooks() room.Hooks {
+	return room.Hooks{
+		Created: q.created, Resumed: q.resumed, BackendCommand: q.backendCommand,
+		Profile: q.profile, Admit: q.admit, Joined: q.joined, Left: q.left, Command: q.command,
+		GraceStarted: q.graceStarted, GraceEnded: q.graceEnded,
+		RoomCommand: q.roomCommand, NoShow: q.noShow,
+		Replied: q.replied, Timer: q.timer, Tick: q.tick,
 	}
 }
 
@@ -62,6 +63,8 @@ type queue struct {
 	stale []*pool // those that may have a match
 	pace  pace
 	asker asker
+
+	allowances allowances
 
 	stateBytes, moveBytes, watchBytes int
 	turnBytes                         int // of the moves that this turn has started
@@ -108,9 +111,19 @@ func (q *queue) created(r *room.Room, params room.Body) error {
 }
 
 func (q *queue) resumed(r *room.Room) {
+	q.load(r)
+	for _, seat := range r.Seats() {
+		if seat.InGrace {
+			q.graceStarted(r, seat.Actor, 0)
+		}
+	}
+	r.SetTimer(pairTimer, 0)
+}
+
+func (q *queue) load(r *room.Room) {
 	*q = queue{
 		tickets: map[uint64]*ticket{}, ticketOf: map[room.Actor]*ticket{}, parties: map[string]*ticket{}, away: map[room.Actor]time.Duration{},
-		moving: map[room.Actor]string{}, running: map[string]*runningMatch{}, pools: map[string]*pool{},
+		moving: map[room.Actor]string{}, running: map[string]*runningMatch{}, pools: map[string]*pool{}, allowances: allowances{},
 	}
 	if err := json.Unmarshal(r.Blob(), &q.Declaration); err != nil {
 		panic(err)
@@ -125,12 +138,6 @@ func (q *queue) resumed(r *room.Room) {
 	for _, stored := range runningMatches.All(r) {
 		q.indexRunning(&runningMatch{running: stored})
 	}
-	for _, seat := range r.Seats() {
-		if seat.InGrace {
-			q.graceStarted(r, seat.Actor, 0)
-		}
-	}
-	r.SetTimer(pairTimer, 0)
 }
 
 func (q *queue) backendCommand(r *room.Room, c room.Command) (any, error) {
@@ -179,6 +186,7 @@ func (q *queue) timer(r *room.Room, name string) {
 	case sweepTimer:
 		q.sweep(r)
 	case reportTimer:
+		q.allowances.prune(r.Now())
 		q.report(r)
 	}
 }

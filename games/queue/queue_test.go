@@ -20,7 +20,7 @@ func TestTwoPlayersAreMovedToARoomOfTheirOwnAtOnce(t *testing.T) {
 	g.Advance(5 * time.Second)
 	ann := g.Join("ann")
 	g.wantWaiting(ann)
-	if got, want := roomtest.Get[queue.Status](ann.View(), ann.View().IDs("ticket")[0]), (queue.Status{Queue: "duel", SinceMs: 5000, Size: 1}); got != want {
+	if got, want := roomtest.Get[queue.Status](ann.View(), ann.View().IDs("ticket")[0]), (queue.Status{Queue: "duel", SinceMs: 5000, Size: 1, Properties: map[string]string{}}); !reflect.DeepEqual(got, want) {
 		t.Errorf("ann sees %+v, want %+v", got, want)
 	}
 	g.Advance(3 * time.Second)
@@ -36,7 +36,7 @@ func TestTwoPlayersAreMovedToARoomOfTheirOwnAtOnce(t *testing.T) {
 		t.Error("a stranger got into the match")
 	}
 	g.wantReport("queue", "duel", "declaration", `{"name":"duel","type":"match","teams":2,"team_size":1}`, "tickets", "0",
-		"matches_total", "1", "matched_total", "2", "cancelled_total", "0", "waited_ms_total", "3000", "typical_wait_ms", "3000", "problem", "")
+		"matches_total", "1", "matched_total", "2", "cancelled_total", "0", "waited_ms_total", "3000", "typical_wait_ms", "3000", queue.ProblemProperty, "")
 }
 
 func TestOnlyAnOperatorOrABackendMakesAQueue(t *testing.T) {
@@ -232,18 +232,18 @@ func TestTicketsKeepTheirPlacesWhileNoHostCanTakeTheMatch(t *testing.T) {
 	players := g.singles("ann", "bob", "cat")
 	g.Advance(2 * time.Minute)
 	g.wantWaiting(players...)
-	g.wantReport("problem", "cannot make a match's room: timed_out", "tickets", "3")
+	g.wantReport(queue.ProblemProperty, "cannot make a match's room: timed_out", "tickets", "3")
 	g.cluster.SetNoHost(false)
 	g.Advance(12 * time.Second)
 	g.play("[[ann] [bob]]", players[:2]...)
-	g.wantReport("problem", "", "tickets", "1")
+	g.wantReport(queue.ProblemProperty, "", "tickets", "1")
 }
 
 func TestPropertiesThatTheGameRefusesHoldUpNobodyElse(t *testing.T) {
 	g := newRig(t, `"equal": ["map"]`)
 	stuck := []*roomtest.Player{g.enter(with("ann", "map", "void")), g.enter(with("bob", "map", "void"))}
 	g.Advance(time.Minute)
-	if g.wantReport("problem", "there is no such map"); len(g.cluster.Rooms()) > 12 {
+	if g.wantReport(queue.ProblemProperty, "there is no such map"); len(g.cluster.Rooms()) > 12 {
 		t.Errorf("%d rooms were tried in a minute", len(g.cluster.Rooms())-1)
 	}
 	g.play("[[cat] [dan]]", g.enter(with("cat", "map", "hill")), g.enter(with("dan", "map", "hill")))
@@ -303,5 +303,25 @@ func TestTheLargestMatchOfTheLongestNamesIsMade(t *testing.T) {
 	}
 	if g.play("[]", players[199]); g.placed[room.Actor(fmt.Sprintf("%256d", 199))].Team != 1 {
 		t.Error("the last player is not in the second team")
+	}
+}
+
+func TestPlayersWhoLeaveEachMatchAtOnceGetRoomsAtABoundedRate(t *testing.T) {
+	g := newRig(t, "")
+	play := func(tickets []*roomtest.Player) {
+		for _, p := range g.follow(tickets...) {
+			p.Leave()
+		}
+	}
+	for range 20 {
+		play(g.singles("ann", "bob"))
+	}
+	for range 3 {
+		held := g.singles("ann", "bob")
+		play(g.singles("cat", "dan"))
+		g.Advance(3*time.Second - time.Millisecond)
+		g.wantWaiting(held...)
+		g.Advance(time.Millisecond)
+		play(held)
 	}
 }

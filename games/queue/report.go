@@ -15,6 +15,9 @@ const (
 	maxProblem     = 500 // bytes
 )
 
+// ProblemProperty says what stops a queue's matches, or is empty. Its name keeps it from players.
+const ProblemProperty = "roomd.problem"
+
 // How each kind of problem begins. A success of its own kind clears it.
 const (
 	makingProblem  = "cannot make a match's room: "
@@ -70,7 +73,7 @@ func (q *queue) report(r *room.Room) {
 	}
 	r.SetProperty("queue", q.Name)
 	r.SetProperty("declaration", string(mustJSON(q.public())))
-	r.SetProperty("problem", l.Problem)
+	r.SetProperty(ProblemProperty, l.Problem)
 	r.CancelTimer(reportTimer)
 	q.reported, q.nextReport = l.summary(), r.Now()+reportInterval
 }

@@ -104,7 +104,8 @@ func (q *queue) joined(r *room.Room, j room.Join) {
 	rating, _ := q.ratingOf(j)
 	i := t.find(j.Actor)
 	t.setMember(r, i, member{j.Actor, seated, rating, isGuest(j)})
-	shownTickets.Set(r, t.shownID(i), Status{q.Name, t.SinceMs, len(t.Members)}, room.Only(j.Actor))
+	shownTickets.Set(r, t.shownID(i), Status{q.Name, t.SinceMs, len(t.Members), t.Properties}, room.Only(j.Actor))
+	q.restIfSpent(r, t, j.Actor)
 	q.touch(t.pool)
 }
 
@@ -155,9 +156,10 @@ func (q *queue) graceEnded(_ *room.Room, who room.Actor, returned bool) {
 
 const sweepInterval = time.Second
 
-// sweep cancels the tickets of those who have been away too long, and of parties that never gathered.
+// sweep cancels the tickets of those who have been away too long, and of parties that never gathered. It also ends rests.
 func (q *queue) sweep(r *room.Room) {
 	for _, t := range q.oldestFirst(r) {
+		q.endRest(r, t)
 		for _, m := range t.Members {
 			deadline, late := q.away[m.Actor]
 			why := "%s lost the connection"

@@ -15,6 +15,8 @@ type Status struct {
 	Queue   string `json:"queue"`
 	SinceMs int64  `json:"sinceMs"` // on the room's clock
 	Size    int    `json:"size"`    // of the party
+	// Properties are those that the queue has kept.
+	Properties map[string]string `json:"properties"`
 }
 
 // entry is a ticket as it is stored. The names are short since there may be 10,000.
@@ -55,6 +57,8 @@ type ticket struct {
 	matched bool   // a move has it
 	ended   bool   // and its pool has yet to drop it
 	refusal string // why a member was not let in
+
+	restsUntil time.Duration // 0 unless a member has lately had too many rooms
 }
 
 const entryPrefix = "e"
@@ -117,10 +121,10 @@ func (q *queue) bytes(e entry) int {
 		size += 64
 	}
 	for _, m := range e.Members {
-		size += 120 + 2*len(m.Actor) + len(q.Name)
+		size += 132 + 2*len(m.Actor) + len(q.Name)
 	}
 	for name, value := range e.Properties {
-		size += 4 + len(name) + len(value)
+		size += (1 + len(e.Members)) * (4 + len(name) + len(value))
 	}
 	return size
 }
@@ -166,7 +170,7 @@ func (q *queue) oldestFirst(r *room.Room) []*ticket {
 
 // ready reports whether a ticket may be paired now.
 func (q *queue) ready(t *ticket) bool {
-	return !t.matched && !t.ended && !slices.ContainsFunc(t.Members, func(m member) bool {
+	return !t.matched && !t.ended && t.restsUntil == 0 && !slices.ContainsFunc(t.Members, func(m member) bool {
 		_, away := q.away[m.Actor]
 		return m.State != seated || away || q.moving[m.Actor] != ""
 	})

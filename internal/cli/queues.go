@@ -64,7 +64,7 @@ func applyQueues(ctx context.Context, conn *Conn, declarations []queue.Declarati
 	if err != nil {
 		return nil, err
 	}
-	if err := checkQueueTypes(declarations, types); err != nil {
+	if err := errors.Join(checkQueueTypes(declarations, types), checkRatingBackends(ctx, conn, declarations)); err != nil {
 		return nil, err
 	}
 	for i, d := range declarations {
@@ -101,6 +101,23 @@ func checkQueueTypes(declarations []queue.Declaration, listed *roomdv1.ListRoomT
 		}
 		if d.Pairing != "" && types[d.Pairing] == nil {
 			faults = append(faults, fmt.Errorf("queue %q: unknown room type %q for its pairing: %s", d.Name, d.Pairing, hint))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func checkRatingBackends(ctx context.Context, conn *Conn, declarations []queue.Declaration) error {
+	if !slices.ContainsFunc(declarations, func(d queue.Declaration) bool { return d.RatingBackend != "" }) {
+		return nil
+	}
+	listed, err := call(ctx, conn, roomdv1.NewBackendServiceClient, roomdv1.BackendServiceClient.ListBackends, &roomdv1.ListBackendsRequest{})
+	if err != nil {
+		return err
+	}
+	var faults []error
+	for _, d := range declarations {
+		if d.RatingBackend != "" && !slices.ContainsFunc(listed.GetBackends(), func(b *roomdv1.Backend) bool { return b.GetName() == d.RatingBackend }) {
+			faults = append(faults, fmt.Errorf("queue %q: unknown backend %q for its ratings: run roomd backends add %s URL, and apply the file again", d.Name, d.RatingBackend, d.RatingBackend))
 		}
 	}
 	return errors.Join(faults...)
@@ -195,7 +212,7 @@ func viewQueue(r *roomdv1.Room) queueView {
 	view := queueView{
 		Name: strings.TrimPrefix(r.GetKey(), queue.Key("")), Room: r.GetId(), Phase: words.Of(r.GetPhase()),
 		Tickets: number("tickets"), Players: number("players"), LongestWaitMs: number("longest_wait_ms"), TypicalWaitMs: number("typical_wait_ms"),
-		MatchesTotal: number("matches_total"), MatchedTotal: number("matched_total"), CancelledTotal: number("cancelled_total"), Problem: properties["problem"],
+		MatchesTotal: number("matches_total"), MatchedTotal: number("matched_total"), CancelledTotal: number("cancelled_total"), Problem: properties[queue.ProblemProperty],
 	}
 	if declaration := []byte(properties["declaration"]); json.Valid(declaration) {
 		view.Declaration = declaration

@@ -48,7 +48,7 @@ const maxEnteredBytes = 1 << 20
 
 func (r *Room) sendEntered(entering []*client) {
 	shared := &roomdv1.Entered{
-		RoomId: r.spec.GetId(), Epoch: r.epoch, Properties: r.state.properties, Type: r.declared(), Protection: r.protection(),
+		RoomId: r.spec.GetId(), Epoch: r.epoch, Properties: PlayerProperties(r.state.properties), Type: r.declared(), Protection: r.protection(),
 		SteppedInput: r.state.schema.GetSteppedInput(),
 	}
 	if !r.hidden() {

@@ -120,3 +120,10 @@ func (r *Room) uninvited(actor string) bool {
 	h := r.holds.byActor[actor]
 	return h == nil || !h.invites() || strings.HasPrefix(r.spec.GetCreator(), string(auth.Player)+"/")
 }
+
+// PlayerProperties leaves out the properties whose names begin with "roomd.", in which stock games tell operators the causes of failures.
+func PlayerProperties(all map[string]string) map[string]string {
+	shown := maps.Clone(all)
+	maps.DeleteFunc(shown, func(name, _ string) bool { return strings.HasPrefix(name, "roomd.") })
+	return shown
+}

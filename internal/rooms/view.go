@@ -21,7 +21,7 @@ func (r *Room) sendUpdates() {
 	r.sendParts(clients, r.state.world.Changes(viewsOf(clients)))
 	if r.state.propertiesTouched {
 		r.broadcast(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Properties{
-			Properties: &roomdv1.Properties{Values: r.state.properties},
+			Properties: &roomdv1.Properties{Values: PlayerProperties(r.state.properties)},
 		}})
 	}
 	r.state.settle()

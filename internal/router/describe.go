@@ -47,7 +47,7 @@ func description(who auth.Claims, record *clusterpb.RoomRecord, roster *clusterp
 		described.Build = record.GetLastBuild()
 		return described
 	}
-	described.Ending = playerEnding(record.GetEnding())
+	described.Ending, described.Properties = playerEnding(record.GetEnding()), rooms.PlayerProperties(described.Properties)
 	if !seated(roster, who.Subject) {
 		hideActors(described, who.Subject)
 		if creator(who) != spec.GetCreator() {

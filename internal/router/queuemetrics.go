@@ -66,7 +66,7 @@ func (c queueCollector) Collect(out chan<- prometheus.Metric) {
 				out <- prometheus.MustNewConstMetric(figure.desc, figure.kind, float64(n)/figure.perUnit, name)
 			}
 		}
-		out <- prometheus.MustNewConstMetric(queueProblemDesc, prometheus.GaugeValue, float64(min(len(properties["problem"]), 1)), name)
+		out <- prometheus.MustNewConstMetric(queueProblemDesc, prometheus.GaugeValue, float64(min(len(properties["roomd.problem"]), 1)), name)
 	}
 }
 

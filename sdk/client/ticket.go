@@ -37,6 +37,8 @@ type ticketFields struct {
 	Queue   string `json:"queue"`
 	SinceMs int64  `json:"sinceMs"`
 	Size    int    `json:"size"`
+
+	Properties map[string]string `json:"properties"`
 }
 
 // CancelOutcome is what became of a ticket that was to be cancelled.
@@ -49,11 +51,27 @@ const (
 )
 
 // Queue enters a queue, and returns once the ticket waits there. ctx bounds only the
-// entering. If the actor has a ticket there already, this takes it over, and it keeps its place.
+// entering. If the actor has a ticket there already, this takes it over, and it keeps its place;
+// but one with another value for a property is cancelled first, unless it has been matched.
 func (c *Client) Queue(ctx context.Context, name string, opts QueueOptions) (*QueueTicket, error) {
 	if err := opts.check(name); err != nil {
 		return nil, err
 	}
+	ticket, err := c.enterQueue(ctx, name, opts)
+	if err != nil || !ticket.contradicts(opts.Properties) {
+		return ticket, err
+	}
+	switch outcome, err := ticket.Cancel(ctx); {
+	case err != nil:
+		ticket.session.Close()
+		return nil, err
+	case outcome == Matched:
+		return ticket, nil
+	}
+	return c.enterQueue(ctx, name, opts)
+}
+
+func (c *Client) enterQueue(ctx context.Context, name string, opts QueueOptions) (*QueueTicket, error) {
 	session, err := c.JoinKey(ctx, "queue/"+name, JoinOptions{Payload: map[string]any{"properties": opts.properties()}})
 	if errors.Is(err, ErrNotFound) {
 		return nil, refusal(ErrNotFound, "there is no queue %q", name)
@@ -80,6 +98,16 @@ func newTicket(session *Session) *QueueTicket {
 	t := &QueueTicket{session: session}
 	t.look()
 	return t
+}
+
+func (t *QueueTicket) contradicts(asked map[string]string) bool {
+	fields, _ := t.look()
+	for name, held := range fields.Properties {
+		if value, ok := asked[name]; ok && value != held {
+			return true
+		}
+	}
+	return false
 }
 
 // Session is the session in the queue's own room, which tells of [Recovering] and [Resumed].
@@ -150,6 +178,9 @@ func (t *QueueTicket) Match(ctx context.Context, opts JoinOptions) (*Session, er
 		return t.enter(late, move, opts)
 	}
 	ended := t.ended()
+	if ended.Ending != nil && ended.Ending.Reason == CloseRequested {
+		return nil, refusal(ErrCancelled, "the ticket for %q was cancelled: the queue was removed", t.Queue())
+	}
 	cancelled := ended.Reason == LeaveKicked && strings.HasPrefix(ended.Detail, "cancelled")
 	if !cancelled && ended.Reason != LeaveLeft {
 		return nil, ended.Err

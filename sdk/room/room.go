@@ -152,7 +152,8 @@ func (r *Room) SetLocked(locked bool) {
 func (r *Room) Properties() map[string]string { return maps.Clone(r.properties) }
 
 // SetProperty sets a property, which clients and listings see and join-or-create
-// filters on. It panics past 32 properties or 4 KiB in all.
+// filters on. One whose name begins with "roomd." is not sent to players. It panics
+// past 32 properties or 4 KiB in all.
 func (r *Room) SetProperty(name, value string) {
 	name, value = validText(name), validText(value)
 	if old, ok := r.properties[name]; ok && old == value {

@@ -17,6 +17,7 @@ import (
 var queues = []scenario{
 	{"queue-matched", queueMatched},
 	{"queue-cancelled", queueCancelled},
+	{"queue-changed-mind", queueChangedMind},
 	{"queue-match-refuses", queueMatchRefuses},
 	{"party-to-match-and-back", partyToMatchAndBack},
 	{"party-refused-and-cancelled", partyRefusedAndCancelled},
@@ -104,7 +105,7 @@ func queueMatched(r *rig) {
 }
 
 func queueCancelled(r *rig) {
-	r.queue(1)
+	id := r.queue(1)
 	ann := r.player("ann").enqueue(nil)
 	for range 2 {
 		r.equal("the outcome", ask[string](ann, request{Op: "cancel"}), "cancelled")
@@ -119,6 +120,19 @@ func queueCancelled(r *rig) {
 	tab.refused(request{Op: "match"}, "replaced", "")
 	tab.refused(request{Op: "cancel"}, "replaced", "")
 	r.equal("the match of the ticket that was taken over", r.player("bob").enqueue(nil).match(), ann.match())
+
+	ann.enqueue(nil)
+	cluster.Must(r.Rooms.CloseRoom(r.Context(), &roomdv1.CloseRoomRequest{Id: id}))(r)
+	ann.refused(request{Op: "match"}, "cancelled", "the queue was removed")
+}
+
+func queueChangedMind(r *rig) {
+	r.queue(1, "mode")
+	r.player("ann").enqueue(properties{"mode": "ranked"}).close()
+	ann := r.player("ann").enqueue(properties{"mode": "casual"})
+	r.player("cat").enqueue(properties{"mode": "ranked"})
+	bob := r.player("bob").enqueue(properties{"mode": "casual"})
+	r.equal("a reloaded page's match is of the mode that it now asks for", ann.match(), bob.match())
 }
 
 func queueMatchRefuses(r *rig) {

@@ -77,7 +77,7 @@ export interface Room {
   /** A whole number from 0 to `below - 1`, from the same source. */
   randomInt(below: number): number;
 
-  /** A room has up to 32 properties, of 4 KiB in all. */
+  /** A room has up to 32 properties, of 4 KiB in all. One whose name begins with `roomd.` is not sent to players. */
   setProperty(name: string, value: string): void;
   deleteProperty(name: string): void;
 

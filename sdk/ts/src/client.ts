@@ -171,15 +171,27 @@ export class Client<Game = unknown> {
 
   /**
    * Enters a queue, and returns once the ticket waits there. The signal bounds only the entering. If the actor has a
-   * ticket there already, as after a page reload, this takes it over, and it keeps its place.
+   * ticket there already, as after a page reload, this takes it over, and it keeps its place; but one with another
+   * value for a property is cancelled first, unless it has been matched.
    */
   async queue(name: string, { properties = {}, signal }: QueueOptions = {}): Promise<QueueTicket<Game>> {
     const key = `queue/${checkText("the queue's name", name)}`;
     checkProperties(properties);
-    const session = await this.#join({ key }, { payload: { properties }, signal }).catch((error: RoomdError) => {
-      throw error.code === "not_found" ? new RoomdError("not_found", `there is no queue "${name}"`) : error;
-    });
-    return new LiveTicket(session) as QueueTicket as QueueTicket<Game>;
+    const enter = async () => {
+      const session = await this.#join({ key }, { payload: { properties }, signal }).catch((error: RoomdError) => {
+        throw error.code === "not_found" ? new RoomdError("not_found", `there is no queue "${name}"`) : error;
+      });
+      return new LiveTicket(session);
+    };
+    let ticket = await enter();
+    if (ticket.contradicts(properties)) {
+      const outcome = await ticket.cancel({ signal }).catch((error: RoomdError) => {
+        ticket.session.close();
+        throw error;
+      });
+      if (outcome === "cancelled") ticket = await enter();
+    }
+    return ticket as QueueTicket as QueueTicket<Game>;
   }
 
   /** Makes a party, with the actor as its leader, and leaves any other. Share its `code`. */

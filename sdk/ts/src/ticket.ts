@@ -42,6 +42,7 @@ export class LiveTicket implements QueueTicket {
   readonly session: LiveSession;
   queue = "";
   size = 1;
+  #properties: Properties = {};
   #sinceMs = Infinity;
   #waitedMs = 0;
   #cancelSent = false;
@@ -58,11 +59,16 @@ export class LiveTicket implements QueueTicket {
       if (kind !== "ticket") continue;
       this.queue = String(fields.queue);
       this.size = Number(fields.size);
+      this.#properties = (fields.properties ?? {}) as Properties;
       this.#sinceMs = Number(fields.sinceMs);
     }
     // The room's clock may go back at a failover, and a player's waiting time should not.
     if (!core.moves.latest) this.#waitedMs = Math.max(this.#waitedMs, this.session.now() - this.#sinceMs);
     return this.#waitedMs;
+  }
+
+  contradicts(asked: Properties): boolean {
+    return Object.entries(this.#properties).some(([name, held]) => Object.hasOwn(asked, name) && asked[name] !== held);
   }
 
   async match(options: FollowOptions = {}): Promise<Session> {
@@ -122,7 +128,10 @@ export class LiveTicket implements QueueTicket {
         throw error;
       });
     }
-    const { reason, detail, error } = await this.session.done;
+    const { reason, detail, ending, error } = await this.session.done;
+    if (ending?.reason === "requested") {
+      throw new RoomdError("cancelled", `the ticket for "${this.queue}" was cancelled: the queue was removed`);
+    }
     const cancelled = reason === "kicked" && detail.startsWith("cancelled");
     if (!cancelled && reason !== "left") throw error;
     throw new RoomdError("cancelled", `the ticket for "${this.queue}" was ${detail || "cancelled"}`, { cause });

@@ -18,7 +18,7 @@ import (
 )
 
 type listed struct {
-	Name, Room            string
+	Name, Room, Problem   string
 	Tickets, MatchesTotal int
 }
 
@@ -64,8 +64,8 @@ func (suite) TestTicketsOutliveAHostADrainAndANewDeclaration(t *testing.T) {
 	}
 
 	const duel, four = "{name: duel, type: tally, teams: 2, team_size: 1}\n", "{name: duel, type: tally, teams: 2, team_size: 2}\n"
-	_, err := apply(duel + "---\n{name: a, type: taly, teams: 2, team_size: 1, pairing: mine}\n---\n{name: b, type: cards, teams: 20, team_size: 1}")
-	for _, want := range []string{`unknown room type "taly": choose from arena`, `"mine" for its pairing`, "a match has 20 players"} {
+	_, err := apply(duel + "---\n{name: a, type: taly, teams: 2, team_size: 1, pairing: mine}\n---\n{name: b, type: cards, teams: 20, team_size: 1, rating_backend: ranks}")
+	for _, want := range []string{`unknown room type "taly": choose from arena`, `"mine" for its pairing`, "a match has 20 players", `unknown backend "ranks"`} {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "roomd.queue") {
 			t.Fatalf("got %v, want %q", err, want)
 		}
@@ -82,7 +82,7 @@ func (suite) TestTicketsOutliveAHostADrainAndANewDeclaration(t *testing.T) {
 	draining := cluster.Must(c.HostOf(ctx, id))(t).Name
 	cluster.Must(roomd("drain", draining))(t)
 	last := enter("cat")
-	awaitListed(listed{"duel", id, 3, 0})
+	awaitListed(listed{"duel", id, "", 3, 0})
 
 	applied(duel, "changed duel")
 	rooms := map[string]bool{}
@@ -94,10 +94,33 @@ func (suite) TestTicketsOutliveAHostADrainAndANewDeclaration(t *testing.T) {
 			t.Fatalf("the two oldest are in %v", match)
 		}
 	}
-	awaitListed(listed{"duel", id, 1, 1})
+	awaitListed(listed{"duel", id, "", 1, 1})
+
+	t.Log("operators read the cause of a failure, and players do not")
+	applied(strings.Replace(duel, "}", ", pairing: cards}", 1), "changed duel")
+	cluster.Check(t, cluster.Eventually(ctx, func() error {
+		if got := list(); !strings.HasPrefix(got[0].Problem, "pairing failed") {
+			return fmt.Errorf("the list has %v", got)
+		}
+		return nil
+	}))
+	late := enter("dan")
+	entered := late.Session().Properties()
+	cluster.Check(t, cluster.Eventually(ctx, func() error {
+		if got := last.Session().Properties(); got["tickets"] != "2" {
+			return fmt.Errorf("a player has %v", got)
+		}
+		return nil
+	}))
+	described := cluster.Must(dial("eve").Get(ctx, id))(t)
+	for _, got := range []map[string]string{last.Session().Properties(), entered, described.Properties} {
+		if got["queue"] != "duel" || strings.Contains(fmt.Sprint(got), "pairing failed") {
+			t.Errorf("a player reads %v", got)
+		}
+	}
 
 	cluster.Must(roomd("queues", "remove", "duel"))(t)
-	if _, err := last.Match(ctx, client.JoinOptions{}); !errors.Is(err, client.ErrRoomClosed) || len(list()) > 0 {
+	if _, err := last.Match(ctx, client.JoinOptions{}); !errors.Is(err, client.ErrCancelled) || len(list()) > 0 {
 		t.Errorf("after the removal a ticket ends with %v, and the list has %v", err, list())
 	}
 }

@@ -1931,6 +1931,7 @@ var LiveTicket = class {
   session;
   queue = "";
   size = 1;
+  #properties = {};
   #sinceMs = Infinity;
   #waitedMs = 0;
   #cancelSent = false;
@@ -1945,10 +1946,14 @@ var LiveTicket = class {
       if (kind !== "ticket") continue;
       this.queue = String(fields.queue);
       this.size = Number(fields.size);
+      this.#properties = fields.properties ?? {};
       this.#sinceMs = Number(fields.sinceMs);
     }
     if (!core.moves.latest) this.#waitedMs = Math.max(this.#waitedMs, this.session.now() - this.#sinceMs);
     return this.#waitedMs;
+  }
+  contradicts(asked) {
+    return Object.entries(this.#properties).some(([name2, held]) => Object.hasOwn(asked, name2) && asked[name2] !== held);
   }
   async match(options = {}) {
     const { signal } = options;
@@ -2001,7 +2006,10 @@ var LiveTicket = class {
         throw error2;
       });
     }
-    const { reason, detail, error } = await this.session.done;
+    const { reason, detail, ending, error } = await this.session.done;
+    if (ending?.reason === "requested") {
+      throw new RoomdError("cancelled", `the ticket for "${this.queue}" was cancelled: the queue was removed`);
+    }
     const cancelled = reason === "kicked" && detail.startsWith("cancelled");
     if (!cancelled && reason !== "left") throw error;
     throw new RoomdError("cancelled", `the ticket for "${this.queue}" was ${detail || "cancelled"}`, { cause });
@@ -2437,15 +2445,27 @@ var Client = class _Client {
   }
   /**
    * Enters a queue, and returns once the ticket waits there. The signal bounds only the entering. If the actor has a
-   * ticket there already, as after a page reload, this takes it over, and it keeps its place.
+   * ticket there already, as after a page reload, this takes it over, and it keeps its place; but one with another
+   * value for a property is cancelled first, unless it has been matched.
    */
   async queue(name2, { properties = {}, signal } = {}) {
     const key2 = `queue/${checkText("the queue's name", name2)}`;
     checkProperties(properties);
-    const session = await this.#join({ key: key2 }, { payload: { properties }, signal }).catch((error) => {
-      throw error.code === "not_found" ? new RoomdError("not_found", `there is no queue "${name2}"`) : error;
-    });
-    return new LiveTicket(session);
+    const enter = async () => {
+      const session = await this.#join({ key: key2 }, { payload: { properties }, signal }).catch((error) => {
+        throw error.code === "not_found" ? new RoomdError("not_found", `there is no queue "${name2}"`) : error;
+      });
+      return new LiveTicket(session);
+    };
+    let ticket = await enter();
+    if (ticket.contradicts(properties)) {
+      const outcome = await ticket.cancel({ signal }).catch((error) => {
+        ticket.session.close();
+        throw error;
+      });
+      if (outcome === "cancelled") ticket = await enter();
+    }
+    return ticket;
   }
   /** Makes a party, with the actor as its leader. Share its `code`. */
   async createParty({ signal } = {}) {

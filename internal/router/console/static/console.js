@@ -691,7 +691,7 @@ var keyPrefix = "queue/";
 var maxQueues = 1e3;
 var isQueue = ({ type, phase, key: key2 = "", createdBy }) => type === queueType && phase !== "closed" && key2.startsWith(keyPrefix) && (createdBy === "operator" || createdBy === "backend");
 var nameOf = ({ key: key2 = "" }) => key2.slice(keyPrefix.length);
-var problemOf = (queue) => queue.properties?.problem ?? "";
+var problemOf = (queue) => queue.properties?.["roomd.problem"] ?? "";
 function figure(queue, property) {
   const n = Number(queue.properties?.[property]);
   return Number.isSafeInteger(n) ? n : 0;

@@ -17,7 +17,7 @@ const isQueue = ({ type, phase, key = "", createdBy }: Room): boolean =>
 
 const nameOf = ({ key = "" }: Room): string => key.slice(keyPrefix.length);
 
-const problemOf = (queue: Room): string => queue.properties?.problem ?? "";
+const problemOf = (queue: Room): string => queue.properties?.["roomd.problem"] ?? "";
 
 /** It is 0 until the queue has reported. */
 function figure(queue: Room, property: string): number {
