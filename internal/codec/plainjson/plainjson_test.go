@@ -118,7 +118,7 @@ func TestMessagesNestOnlySoDeep(t *testing.T) {
 // A bytes field is shown as CBOR only if it is marked so, and a new one needs that decision.
 // A Part's data is never written as JSON, where its text takes that place. Nor is an upload's chunk.
 func TestEveryBytesFieldIsAccountedFor(t *testing.T) {
-	known := []protoreflect.Name{"blob", "changed", "packed", "data", "chunk", "answer", "body", "params", "payload", "result", "value"}
+	known := []protoreflect.Name{"blob", "changed", "packed", "data", "chunk", "answer", "body", "params", "payload", "result", "value", "context", "profile"}
 	for file := range protoregistry.GlobalFiles.RangeFiles {
 		if file.Package() != "roomd.v1" {
 			continue
