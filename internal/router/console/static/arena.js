@@ -2467,11 +2467,11 @@ var Client = class _Client {
     }
     return ticket;
   }
-  /** Makes a party, with the actor as its leader. Share its `code`. */
+  /** Makes a party, with the actor as its leader, and leaves any other. Share its `code`. */
   async createParty({ signal } = {}) {
-    return this.#party(filterOf({ type: partyType }, true), [], signal);
+    return this.#party(filterOf({ type: partyType }, true), await this.actorRooms({ signal }), signal);
   }
-  /** Joins the party with this invite code. For an actor who is in it already, it is `resumeParty`. */
+  /** Joins the party with this invite code, and then leaves any other. For an actor who is in it already, it is `resumeParty`. */
   async joinParty(code, { signal } = {}) {
     return this.#party(codeOf(code), await this.actorRooms({ signal }), signal);
   }
@@ -2494,6 +2494,8 @@ var Client = class _Client {
     for (const session of this.#sessions) session.close();
   }
   async #party(target, seatedIn, signal) {
+    const held = [...this.#sessions].filter((s) => s.core.type === partyType && s.canSend).map((s) => s.roomId);
+    const others = /* @__PURE__ */ new Set([...held, ...seatedIn.filter(({ type }) => type === partyType).map(({ id }) => id)]);
     const session = await this.#join(target, { signal });
     const wasSeated = seatedIn.some(({ id }) => id === session.roomId);
     if (session.core.type !== partyType) {
@@ -2501,6 +2503,8 @@ var Client = class _Client {
       else await session.leave({ signal });
       throw new RoomdError("not_found", `the code is that of a room of type "${session.core.type}", not of a party`);
     }
+    others.delete(session.roomId);
+    void Promise.allSettled([...others].map(async (roomId) => (await this.#reach(roomId, {})).leave()));
     const party = new LiveParty(session);
     if (wasSeated) {
       party.resume(seatedIn, (roomId, options) => this.#reach(roomId, options));
