@@ -14,6 +14,7 @@ export interface Asked {
   places?: readonly Place[];
 }
 
+const codePrefix = "~~code:";
 const common = ["context", "timeout"];
 const optionsOf: Partial<Record<RequestKind, string[]>> = {
   reserve: [...common, "hold"],
@@ -99,6 +100,7 @@ function destinationOf(kind: RequestKind, to: To): Destination {
   if (kind === "create" && !type) throw new TypeError("it names no room type");
   if (!room && !key && !type) throw new TypeError("it names no room: give an id, a key or a type");
   if (room && (key || type)) throw new TypeError("it names a room by its id, and so takes no key or type");
+  if (key.startsWith(codePrefix)) throw new TypeError(`keys that begin with "${codePrefix}" are kept for invite codes`);
   if (!type && (params.length + properties.length > 0 || listed || reservedOnly)) {
     throw new TypeError("it describes a room to create, and names no type");
   }
