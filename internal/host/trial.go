@@ -96,7 +96,7 @@ func (a *Agent) startForTrial(ctx context.Context, id string) (*roomdv1.Start, e
 	case head.Entry.GetEnding() != nil:
 		return nil, nil
 	}
-	if core, err := rooms.Open(head.Entry, head.Epoch+1); err == nil && core.Start().GetResumed() {
+	if core, err := rooms.Open(head.Entry, head.Epoch+1); err == nil && core.Start().GetResumed() && !core.Lingers() {
 		return core.Start(), nil
 	}
 	return nil, nil

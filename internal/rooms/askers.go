@@ -1,6 +1,7 @@
 package rooms
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -42,6 +43,10 @@ func (r *Room) attachAsker(conn Conn, ask *clusterpb.Ask) {
 	case watches(ask):
 		r.watch(a)
 		return
+	case got == nil && r.Lingers():
+		refusal := cmp.Or(r.refuseForgotten(ask), Closed(r.spec.GetId(), r.end.decided))
+		r.log.onceStored(func() { r.answerAsker(a, Failed(refusal)) })
+		return
 	case got == nil && r.closingDown():
 		return
 	case got == nil:
@@ -55,7 +60,9 @@ func (r *Room) attachAsker(conn Conn, ask *clusterpb.Ask) {
 		r.log.onceStored(func() { r.answerAsker(a, a.outcome) })
 		return
 	}
-	as.commands = append(as.commands, a)
+	if as.commands = append(as.commands, a); r.Lingers() {
+		r.log.onceStored(r.refuseCommands)
+	}
 	r.answerCommands()
 }
 
@@ -96,6 +103,15 @@ func (r *Room) answerCommands() {
 		}
 		return r.askers.gone(a)
 	})
+}
+
+// refuseCommands answers those that the game will never get. The room's ending must be stored.
+func (r *Room) refuseCommands() {
+	for _, a := range r.askers.commands {
+		if a.seq > r.received.session.applied {
+			r.answerAsker(a, Failed(Closed(r.spec.GetId(), r.end.decided)))
+		}
+	}
 }
 
 func (r *Room) watch(a *asker) {

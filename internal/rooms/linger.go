@@ -1,6 +1,7 @@
 package rooms
 
 import (
+	"slices"
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
@@ -31,7 +32,11 @@ func (r *Room) decide(ending *roomdv1.Ending) {
 		return nil
 	})
 	if r.dropHeard(); r.mustLinger() {
+		for _, h := range slices.Clone(r.holds.list) {
+			r.dropHold(h) // nobody may take it, and its room may be one that this room waits for
+		}
 		r.log.onceStored(r.seeOff)
+		r.log.onceStored(r.refuseCommands)
 	} else {
 		r.closeForGood()
 	}

@@ -60,12 +60,20 @@ func commandSize(got *receipt) int {
 
 func answerLost() *roomdv1.Error { return &roomdv1.Error{Code: apierr.TimedOut} }
 
+// refuseForgotten refuses a request that the room may have taken, and forgotten since.
+func (r *Room) refuseForgotten(ask *clusterpb.Ask) *apierr.Error {
+	if upTo := r.received.forgottenUS; upTo == 0 || ask.GetMadeUs() > upTo {
+		return nil
+	}
+	return apierr.New(apierr.TimedOut, "the request is older than those that room %s remembers", r.spec.GetId())
+}
+
 // mayReceive returns why the room takes no request of this size now, or nil.
 func (r *Room) mayReceive(ask *clusterpb.Ask, size int) *apierr.Error {
 	in := &r.received
 	switch r.forgetReceived(); {
-	case in.forgottenUS != 0 && ask.GetMadeUs() <= in.forgottenUS:
-		return apierr.New(apierr.TimedOut, "the request is older than those that room %s remembers", r.spec.GetId())
+	case r.refuseForgotten(ask) != nil:
+		return r.refuseForgotten(ask)
 	case len(in.byID) >= limits.ReceivedRequests || in.bytes+size > limits.ReceivedBytes:
 		return apierr.New(apierr.Limit, "room %s has too many requests: the limit is %d in %s, or %d bytes that wait",
 			r.spec.GetId(), limits.ReceivedRequests, words.Duration(limits.RequestMemory), limits.ReceivedBytes)

@@ -59,7 +59,9 @@ func TestAMoveMayKeepTheOldSeats(t *testing.T) {
 	ann := a.Join("ann")
 	a.Join("bob")
 	b.Join("bob")
-	c.do(a, func(r *room.Room) { r.Move("go", to(b), room.Places("ann", "bob"), room.RequestOptions{KeepSeats: true}) })
+	c.do(a, func(r *room.Room) {
+		r.Move("go", to(b), room.Places("ann", "bob"), room.RequestOptions{KeepSeats: true})
+	})
 	c.follow(ann)
 	c.want(a, "go: done test-2 [ann bob] []")
 	if len(a.Seated()) != 2 {
@@ -133,6 +135,39 @@ func TestARoomClosesOnlyOnceItsPlayersHaveMoved(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestRoomsThatCloseWhileMovingPlayersToEachOtherDoNotWaitForEachOther(t *testing.T) {
+	c := newCouriers(t)
+	a, b := c.room(), c.room()
+	a.Join("ann")
+	b.Join("bob")
+	c.do(a, func(r *room.Room) { r.Move("go", to(b), room.Places("ann"), plain) })
+	c.do(b, func(r *room.Room) { r.Move("go", to(a), room.Places("bob"), plain) })
+	c.do(a, func(r *room.Room) { r.Close(nil) })
+	c.want(b, "go: done test [] [bob]")
+	c.do(b, func(r *room.Room) { r.Close(nil) })
+	for _, r := range c.Rooms() {
+		if _, closed := r.Ending(); !closed {
+			t.Errorf("room %s is still open", r.ID())
+		}
+	}
+}
+
+func TestARoomThatOnlyWaitsForItsMovesAnswersThatItIsClosed(t *testing.T) {
+	c := newCouriers(t)
+	a, b := c.room(), c.room()
+	b.Join("bob")
+	c.do(b, func(r *room.Room) { r.Move("go", room.To{Type: "other"}, room.Places("bob"), plain) })
+	c.SetDelay(time.Millisecond)
+	c.do(a, func(r *room.Room) {
+		r.SendCommand("close", to(b), nil, plain)
+		r.SendCommand("behind", to(b), nil, plain)
+	})
+	c.Advance(time.Second)
+	c.do(a, func(r *room.Room) { r.Reserve("late", to(b), room.Places("cy"), plain) })
+	c.Advance(time.Second)
+	c.want(a, "close: done test-2 thanks", "behind: room_closed test-2", "late: room_closed test-2")
 }
 
 func TestALostRoomKeepsTheEndingThatItsPlayersWereTold(t *testing.T) {

@@ -63,6 +63,29 @@ test("a room's command has its own handlers, and its schema", () => {
   assert.throws(() => testRoom(gameOf({})).commandFrom(queue, "score"), /the game takes none from rooms/);
 });
 
+test("a room that only waits for its moves is closed to other rooms", () => {
+  const heard: unknown[] = [];
+  const game = gameOf({
+    backendCommands: {
+      send: (room, { body }) => void room.move("go", { room: body.to }, [body.actor]),
+      greet: (room, { body }) => void room.sendCommand("go", { room: body }),
+      close: (room) => room.close(),
+    },
+    replies: { go: (_room, { failure, missing }) => void heard.push(failure?.code ?? missing) },
+  });
+  const cluster = testCluster(game);
+  const [a, b] = [cluster.create(game), cluster.create(game)];
+  a.join("ann");
+  b.join("bob");
+  a.command("send", { to: b.id, actor: "ann" });
+  b.command("send", { to: a.id, actor: "bob" });
+  cluster.advance(200);
+  a.command("close");
+  b.command("greet", a.id);
+  cluster.advance(200);
+  assert.deepEqual(heard, [["bob"], "room_closed"]);
+});
+
 test("a malformed request says what is wrong with it", () => {
   const wrong: [(room: Unchecked) => unknown, RegExp][] = [
     [(room) => room.move("go", "dungeon", ["ann"]), /move "go": got a string in place of \{ room, key, type/],
@@ -74,6 +97,7 @@ test("a malformed request says what is wrong with it", () => {
     [(room) => room.call("pay", "bank", { n: [NaN] }), /in its body, field "n\[0\]" must be a finite number/],
     [(room) => room.call("pay", { n: 1 }), /the backend's name is not a string/],
     [(room) => room.call("pay", "bank", 1, { timeout: "5s" }), /its time-out is 5s: give a number of milliseconds/],
+    [(room) => room.sendCommand("hi", { key: "~~code:ABCDEF" }), /are kept for invite codes/],
     [(room) => room.watch("gone", { key: "k" }, []), /it names 0 actors: give 1 to 1000/],
   ];
   for (const [ask, error] of wrong) assert.throws(() => workbench().run(ask), error);

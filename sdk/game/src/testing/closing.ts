@@ -41,6 +41,8 @@ export class Closing {
     const { reason, detail } = this.#asked?.handled ? this.#asked : byGame;
     this.decided = { reason, detail, result: decode(result) };
     this.#host.queue.recall();
+    // Nobody may take them, and their rooms may be ones that this room waits for.
+    if (this.#host.outgoing.anyMoving) this.#host.state.holds.clear();
     this.seeOff();
   }
 

@@ -7,11 +7,11 @@ import { holdOf } from "./outgoing.ts";
 
 export function receive(host: Host, ask: Ask): Tried {
   const { state, spec } = host;
-  const { ending } = host.closing;
+  const { decided } = host.closing;
   const receipt = state.received.get(ask.id);
-  const closed = ending && failed("room_closed", `room ${spec.id} is closed (${ending.reason})`);
+  const closed = decided && failed("room_closed", `room ${spec.id} is closed (${decided.reason})`);
   if (ask.reserved) return newsOfMovers(host, ask);
-  if (ask.request.kind === "watch") return closed ?? newsOfWatched(host, ask);
+  if (ask.request.kind === "watch") return host.closing.ending ? closed : newsOfWatched(host, ask);
   if (receipt || closed || host.closing.begun) return receipt?.answer ?? closed;
   if (ask.request.kind !== "command") return reserve(host, ask);
   state.received.set(ask.id, { command: ask, arrived: [] });
