@@ -102,6 +102,7 @@ func (r *Room) accept(now time.Time, accept *roomdv1.Accept) error {
 	r.adoptCommands(accept.GetApplied())
 	r.noteSaved()
 	r.begin(accept.GetChanges())
+	r.adoptReplies(accept.GetReplied()) // after the kicks, which tell those who have moved where to
 	b.acceptedAt = cmp.Or(b.acceptedAt, b.clock.reading)
 	b.grant.State, b.serving, b.answerBy = serving, true, never
 	b.saveAt = b.clock.reading + r.declared().GetSnapshotInterval().AsDuration()

@@ -54,6 +54,9 @@ func (r *Room) Asks(now time.Time) (asks []*clusterpb.Ask) {
 	if len(es.list) == 0 || r.stage == claiming || r.stage > running {
 		return nil
 	}
+	if r.binding != nil && !r.binding.serving && !r.Lingers() {
+		return nil // its authority has yet to say which replies it has had
+	}
 	if r.observe(now); r.clock.reading < es.next {
 		return nil
 	}

@@ -111,7 +111,7 @@ func (r *Room) sendMovers(s *sent, ask *clusterpb.Ask) {
 			}
 		}
 	}
-	r.startErrand(ask, micros(s.GetDeadlineUs()), func(reply *roomdv1.Reply) {
+	s.errand = r.startErrand(ask, micros(s.GetDeadlineUs()), func(reply *roomdv1.Reply) {
 		switch failure := reply.GetError(); {
 		case failure.GetCode() == apierr.TimedOut:
 			r.reply(s, reply)
@@ -143,7 +143,9 @@ func (r *Room) settleMovers(s *sent, arrived, missing []string) {
 		s.Arrived, s.Missing = append(s.Arrived, arrived...), append(s.Missing, missing...)
 		r.releaseMovers(s, arrived)
 		r.releaseMovers(s, missing)
-		r.requests.put(s)
-		r.log.noteChange()
+		if r.requests.byID[s.GetId()] == s {
+			r.requests.put(s)
+			r.log.noteChange()
+		}
 	})
 }

@@ -45,6 +45,7 @@ type remote struct {
 	holds    bool
 	applied  map[string]uint64
 	seated   map[string]bool
+	replied  []uint64
 	timeUs   int64
 	received []string // all but turns
 	revoked  *roomdv1.Revoked
@@ -265,6 +266,7 @@ func (b *bound) accept(offer *roomdv1.Offer) *roomdv1.Accept {
 	far.holds, far.seated = true, seated
 	changes.Tick, changes.State = b.game.tick, &roomdv1.State{Blob: b.blob()}
 	accept := &roomdv1.Accept{Offer: offer.GetId(), Changes: changes, TimeUs: far.timeUs, SavesWhenDue: b.savesWhenDue, Address: b.address}
+	accept.Replied = far.replied
 	for _, session := range slices.Sorted(maps.Keys(far.applied)) {
 		seq := far.applied[session]
 		accept.Applied = append(accept.Applied, &roomdv1.Applied{Session: session, Seq: seq, Results: []*roomdv1.CommandResult{{Seq: seq}}})
@@ -282,6 +284,8 @@ func (b *bound) answer(turn *roomdv1.Turn) *roomdv1.Changes {
 			b.far.applied[e.Command.GetSession()] = e.Command.GetSeq()
 		case *roomdv1.TurnEvent_Join:
 			b.far.seated[e.Join.GetActor()] = true
+		case *roomdv1.TurnEvent_Reply:
+			b.far.replied = append(b.far.replied, e.Reply.GetCounter())
 		case *roomdv1.TurnEvent_Left:
 			delete(b.far.seated, e.Left.GetActor())
 		}

@@ -29,7 +29,8 @@ type requests struct {
 // sent is one request.
 type sent struct {
 	*clusterpb.SentRequest
-	size int
+	size   int
+	errand *errand // of its latest step, or nil
 	move
 }
 
@@ -151,7 +152,7 @@ func (r *Room) storeStep(s *sent) {
 func (r *Room) step(s *sent) {
 	ask := s.ask()
 	switch {
-	case r.stage > running:
+	case r.stage > running || r.requests.byID[s.GetId()] != s:
 	case s.GetRefusal() != nil:
 		r.reply(s, &roomdv1.Reply{Error: s.GetRefusal()})
 	case s.GetRequest().GetKind() == request.Move && len(ask.GetRequest().GetPlaces()) == 0:
@@ -159,7 +160,7 @@ func (r *Room) step(s *sent) {
 	case s.GetReserved():
 		r.sendMovers(s, ask)
 	default:
-		r.startErrand(ask, micros(s.GetDeadlineUs()), func(reply *roomdv1.Reply) { r.stepDone(s, reply) })
+		s.errand = r.startErrand(ask, micros(s.GetDeadlineUs()), func(reply *roomdv1.Reply) { r.stepDone(s, reply) })
 	}
 }
 
@@ -216,10 +217,28 @@ func (r *Room) dropHeard() {
 	q := &r.requests
 	for _, s := range q.heard {
 		q.remove(s)
-		q.bytes -= s.size
+		q.bytes, s.size = q.bytes-s.size, 0
 		r.log.noteChange()
 	}
 	q.heard = nil
+}
+
+// adoptReplies ends the requests whose replies an authority's state shows. Sent again, one that it knows
+// as failed could take effect, and the next authority would get its reply a second time.
+func (r *Room) adoptReplies(counters []uint64) {
+	q := &r.requests
+	for _, counter := range counters {
+		s := q.byID[request.ID(r.spec.GetId(), counter)]
+		if s == nil {
+			continue
+		}
+		if s.errand != nil {
+			s.errand.over = true
+		}
+		r.releaseMovers(s, request.Actors(s.GetRequest().GetPlaces()))
+		q.heard = append(q.heard, s)
+		r.dropHeard()
+	}
 }
 
 func (r *Room) cutRequests(snapshot *clusterpb.Snapshot, whole bool) (gone []string) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/request"
@@ -53,6 +54,22 @@ func TestAnAuthorityThatRepeatsARequestSendsItOnce(t *testing.T) {
 	b.answerAsks("r1", "r2", "r3")
 	b.sendUp(changesFrame(calls(5)))
 	b.grantEnded(clusterpb.GrantState_GRANT_STATE_FAILED, "the next is 4")
+}
+
+// The game may have undone a request that failed, and its state outlives the host.
+func TestARequestWhoseReplyAnAuthorityHasHadIsOverForTheNextHost(t *testing.T) {
+	b, ann, bob := served(t)
+	b.sendUp(changesFrame(calls(1, 2)))
+	b.room.Answer(b.now, &clusterpb.Answer{Serial: b.room.Asks(b.now)[0].GetSerial(), Reply: rooms.Failed(apierr.New(apierr.NotFound, "no such backend"))})
+	b.stall()
+	b.run(2 * tick)
+	b.gameReceives("reply 1 not_found")
+
+	b.move(ann, bob)
+	b.answerAsks()
+	b.attach()
+	b.answerAsks("r2")
+	equal(t, "the replies that another authority would wait for", len(b.stored().GetSent()), 1)
 }
 
 func TestAReplyIsKeptUntilABlobShowsIt(t *testing.T) {

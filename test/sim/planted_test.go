@@ -62,7 +62,7 @@ var plants = []struct{ bug, promise, file, before, statement string }{
 	{"a claim sends no request again", "asked once", "internal/rooms/requests.go",
 		"r.log.onceStored(func() {\n\t\tq.stored =", "if r.stage == claiming { return }"},
 	{"a seat is dropped before the arrival", "asked once", "internal/rooms/moves.go",
-		"r.startErrand(ask, micros(s.GetDeadlineUs())",
+		"s.errand = r.startErrand(ask, micros(s.GetDeadlineUs())",
 		"for _, actor := range waiting { if seat := r.seatOf[actor]; seat != nil && !seat.departing() { const why = roomdv1.LeaveReason_LEAVE_REASON_LEFT; " +
 			"seat.leaving = why; r.tellGame(seat, func() { r.removeSeat(seat, why, \"\") }, leftEvent(seat, why)) } }"},
 	{"a closed room's requests are dropped", "asked once", "internal/cluster/supervisor/lastasks.go",

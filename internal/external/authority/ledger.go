@@ -23,6 +23,7 @@ type ledger struct {
 	kicks    []*roomdv1.Kick      // and the seats that left or expired
 	emitted  []*roomdv1.Emit      // not yet known to be stored
 	requests []*roomdv1.Request   // likewise
+	awaited  map[uint64]bool      // the counters of requests whose replies the game has not handled
 	waiting  []*roomdv1.TurnEvent // that the game has left for a later turn
 }
 
@@ -51,6 +52,8 @@ func (l *ledger) note(turn *roomdv1.Turn, changes *roomdv1.Changes) {
 			l.session(command).keep(&roomdv1.CommandResult{Seq: command.GetSeq(), Answer: outcome.GetAnswer(), Rejection: outcome.GetRejection()})
 		} else if left := event.GetLeft(); left != nil {
 			l.noteKicks([]*roomdv1.Kick{{Actor: left.GetActor(), Left: left.GetReason()}})
+		} else if reply := event.GetReply(); reply != nil {
+			delete(l.awaited, reply.GetCounter())
 		}
 	}
 	l.noteKicks(changes.GetKicks())
@@ -61,6 +64,23 @@ func (l *ledger) note(turn *roomdv1.Turn, changes *roomdv1.Changes) {
 func (l *ledger) noteOutput(turn *roomdv1.Turn, changes *roomdv1.Changes) {
 	l.emitted = append(after(l.emitted, turn.GetEmitted()), changes.GetEmit()...)
 	l.requests = append(after(l.requests, turn.GetRequested()), changes.GetRequests()...)
+	for _, req := range changes.GetRequests() {
+		l.await(req.GetCounter())
+	}
+}
+
+func (l *ledger) await(counters ...uint64) {
+	if l.awaited == nil {
+		l.awaited = map[uint64]bool{}
+	}
+	for _, counter := range counters {
+		l.awaited[counter] = true
+	}
+}
+
+// replied lists those of an offer's awaited replies that the game has handled.
+func (l *ledger) replied(offered []uint64) []uint64 {
+	return slices.DeleteFunc(slices.Clone(offered), func(counter uint64) bool { return l.awaited[counter] })
 }
 
 func after[T interface{ GetCounter() uint64 }](items []T, counter uint64) []T {

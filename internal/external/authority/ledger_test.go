@@ -2,6 +2,7 @@ package authority
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -32,6 +33,19 @@ func TestALedgerKeepsEndedSessionsAndSkipsWhatWasNotHandled(t *testing.T) {
 	repeated := &roomdv1.Kick{Actor: "bob"}
 	if l.resync([]*roomdv1.Seat{{Actor: "ann"}, {Actor: "bob"}}, []*roomdv1.Kick{repeated}); repeated.GetReason() != "rude" {
 		t.Errorf("the repeated kick is %v, want its first reason", repeated)
+	}
+}
+
+func TestALedgerKnowsWhichRepliesTheGameHasHad(t *testing.T) {
+	reply := func(counter uint64) *roomdv1.TurnEvent {
+		return &roomdv1.TurnEvent{Id: counter, Event: &roomdv1.TurnEvent_Reply{Reply: &roomdv1.Reply{Counter: counter}}}
+	}
+	var l ledger
+	l.await(1, 2)
+	l.note(new(roomdv1.Turn), &roomdv1.Changes{Requests: []*roomdv1.Request{{Counter: 3}, {Counter: 4}}})
+	l.note(&roomdv1.Turn{Events: []*roomdv1.TurnEvent{reply(1), reply(3), reply(4)}}, &roomdv1.Changes{Handled: 3})
+	if got := l.replied([]uint64{1, 2, 3, 4}); !slices.Equal(got, []uint64{1, 3}) {
+		t.Errorf("it has had the replies %v, want 1 and 3", got)
 	}
 }
 

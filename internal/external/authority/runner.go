@@ -109,6 +109,7 @@ func (r *runner) start(offer *roomdv1.Offer) error {
 	}
 	r.game, r.tick, r.timeUS = guard, offer.GetStart().GetTick(), offer.GetStart().GetTimeUs()
 	r.ledger.noteKicks(changes.GetKicks())
+	r.ledger.await(offer.GetStart().GetAwaitedReplies()...)
 	r.authority.noteServing(r)
 	return r.accept(offer, changes)
 }
@@ -133,6 +134,7 @@ func (r *runner) accept(offer *roomdv1.Offer, changes *roomdv1.Changes) error {
 	changes.Tick, changes.Emit, changes.Requests = r.tick, slices.Clone(r.ledger.emitted), slices.Clone(r.ledger.requests)
 	return r.send(&roomdv1.BindRequest{Frame: &roomdv1.BindRequest_Accept{Accept: &roomdv1.Accept{
 		Offer: offer.GetId(), Changes: changes, TimeUs: r.timeUS, Applied: r.ledger.applied(),
+		Replied: r.ledger.replied(offer.GetStart().GetAwaitedReplies()),
 	}}})
 }
 

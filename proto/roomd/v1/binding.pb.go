@@ -674,7 +674,10 @@ type Accept struct {
 	// then become durable only with a blob that follows them.
 	SavesWhenDue bool `protobuf:"varint,5,opt,name=saves_when_due,json=savesWhenDue,proto3" json:"saves_when_due,omitempty"`
 	// Where players reach it directly, if they do. Each seat then gets a ticket.
-	Address       string `protobuf:"bytes,6,opt,name=address,proto3" json:"address,omitempty"`
+	Address string `protobuf:"bytes,6,opt,name=address,proto3" json:"address,omitempty"`
+	// For a room that it already held, those of the Offer's `awaited_replies` that
+	// it has handled. Those requests are not sent again, nor are their replies.
+	Replied       []uint64 `protobuf:"varint,7,rep,packed,name=replied,proto3" json:"replied,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -749,6 +752,13 @@ func (x *Accept) GetAddress() string {
 		return x.Address
 	}
 	return ""
+}
+
+func (x *Accept) GetReplied() []uint64 {
+	if x != nil {
+		return x.Replied
+	}
+	return nil
 }
 
 // Applied is how far an authority has come with one session's commands.
@@ -1725,14 +1735,15 @@ const file_roomd_v1_binding_proto_rawDesc = "" +
 	"\tHeartbeat\"9\n" +
 	"\bShutdown\x12-\n" +
 	"\x04left\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x04left\"\t\n" +
-	"\aGoodbye\"\xd1\x01\n" +
+	"\aGoodbye\"\xeb\x01\n" +
 	"\x06Accept\x12\x14\n" +
 	"\x05offer\x18\x01 \x01(\tR\x05offer\x12+\n" +
 	"\achanges\x18\x02 \x01(\v2\x11.roomd.v1.ChangesR\achanges\x12\x17\n" +
 	"\atime_us\x18\x03 \x01(\x03R\x06timeUs\x12+\n" +
 	"\aapplied\x18\x04 \x03(\v2\x11.roomd.v1.AppliedR\aapplied\x12$\n" +
 	"\x0esaves_when_due\x18\x05 \x01(\bR\fsavesWhenDue\x12\x18\n" +
-	"\aaddress\x18\x06 \x01(\tR\aaddress\"h\n" +
+	"\aaddress\x18\x06 \x01(\tR\aaddress\x12\x18\n" +
+	"\areplied\x18\a \x03(\x04R\areplied\"h\n" +
 	"\aApplied\x12\x18\n" +
 	"\asession\x18\x01 \x01(\tR\asession\x12\x10\n" +
 	"\x03seq\x18\x02 \x01(\x04R\x03seq\x121\n" +
