@@ -29,8 +29,9 @@ type requests struct {
 // sent is one request.
 type sent struct {
 	*clusterpb.SentRequest
-	size   int
-	errand *errand // of its latest step, or nil
+	size     int
+	restored bool    // an earlier owner may have tried it
+	errand   *errand // of its latest step, or nil
 	move
 }
 
@@ -52,7 +53,7 @@ var errMasterAsks = apierr.New(apierr.Forbidden, "a master client may make no re
 func (r *Room) restoreRequests(snapshot *clusterpb.Snapshot) {
 	r.requests.last, r.requests.stored = snapshot.GetRequested(), snapshot.GetRequested()
 	for _, stored := range inOrderMade(snapshot.GetSent()) {
-		r.addRequest(stored)
+		r.addRequest(stored).restored = true
 	}
 }
 
@@ -184,6 +185,9 @@ func OnlyFinds(req *roomdv1.Request) bool {
 func (r *Room) stepDone(s *sent, reply *roomdv1.Reply) {
 	req := s.GetRequest()
 	switch {
+	case req.GetKind() == request.Call && reply.GetError().GetCode() == apierr.NotFound && (s.restored || s.errand.cause != ""):
+		// The backend may have had an earlier try, before an operator removed it.
+		r.reply(s, Failed(apierr.New(apierr.TimedOut, "%s", reply.GetError().GetMessage())))
 	case reply.GetError() != nil:
 		r.reply(s, reply)
 	case OnlyFinds(req):

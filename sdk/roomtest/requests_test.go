@@ -144,6 +144,16 @@ func TestATimeOutNamesItsCause(t *testing.T) {
 	}
 }
 
+func TestACallThatMayHaveArrivedNeverReadsNotFound(t *testing.T) {
+	c := newCouriers(t)
+	c.Backend("bank", func(roomtest.Call) (any, error) { return nil, roomtest.ErrUnreachable })
+	a := c.room()
+	c.do(a, func(r *room.Room) { r.Call("pay", "bank", nil, plain) })
+	c.Backend("bank", nil)
+	c.Advance(time.Second)
+	c.want(a, "pay: timed_out")
+}
+
 func TestAClosedRoomsRequestsStillGoOut(t *testing.T) {
 	c := newCouriers(t)
 	paid := 0
