@@ -9,9 +9,10 @@ const code = new URLSearchParams(location.search).get("code");
 const invited = code && (await client.joinParty(code).catch(say));
 const party = invited || (await client.resumeParty()) || (await client.createParty());
 party.on("failed", say);
+party.on("queued", () => say(""));
 party.on("match", (match) => match.on("ended", ({ ending, error }) => say(ending?.result ?? error)));
 $("code").textContent = `${party.session.actor}, your party's code is ${party.code}`;
-$("queue").onclick = () => party.queue("squads").then(() => say(""), say);
+$("queue").onclick = () => party.queue("squads").catch(say);
 $("cancel").onclick = () => party.cancel().catch(say);
 $("tap").onclick = () => party.match?.command("tap");
 

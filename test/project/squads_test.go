@@ -64,7 +64,7 @@ func openSquadTab(t *testing.T, address string) *squadTab {
 
 func (tab *squadTab) enter(code string) {
 	tab.Do(chromedp.SendKeys(chromedp.CSS("input"), code))
-	tab.Press("Enter")
+	tab.Click("#join button")
 }
 
 func (tab *squadTab) tap(times int) {
@@ -153,6 +153,9 @@ func TestTwoPartiesQueuePlayAndArePaidThroughKills(t *testing.T) {
 	ann.Click("#queue")
 	cy.Click("#queue")
 	allShow("Tap five times", everyone...)
+	if note := dee.Text("#note"); note != "" {
+		t.Errorf("a member still sees %q in the next match", note)
+	}
 	dee.tap(5)
 	wins(cy, dee)
 
