@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -18,7 +19,10 @@ import (
 )
 
 const (
-	killEvery    = 1500 * time.Millisecond
+	killEvery = 1500 * time.Millisecond
+	// queueLives is how long the queue's own host is spared. A room whose hosts keep dying
+	// within 10 s counts as their cause, and is resumed less and less often.
+	queueLives   = 11 * time.Second
 	roundTimeout = 2 * time.Minute
 	// ratingGap is the mean distance from one player's rating to the next.
 	ratingGap = 20
@@ -70,6 +74,7 @@ func (c *queue) kills(ctx context.Context, results *report) (err error) {
 	}
 	results.add(
 		figure{Name: "hosts_killed", Value: float64(killer.hosts), Unit: "times", AtLeast: float64(2 * c.Rounds)},
+		figure{Name: "queue_host_killed", Value: float64(killer.queues), Unit: "of those", AtLeast: float64(c.Rounds)},
 		figure{Name: "routers_killed", Value: float64(killer.routers), Unit: "times", AtLeast: float64(c.Rounds)},
 		figure{Name: "errors", Value: float64(failed.Load()), Unit: "players", None: true},
 	)
@@ -163,11 +168,12 @@ func (p *queuer) findMatch(ctx context.Context) (*client.Session, error) {
 	}
 }
 
-// killer kills by turns the queue's host, a router and any host, and starts each again.
+// killer kills two hosts for each router, and starts each again.
 type killer struct {
 	*servers
-	queue          string
-	hosts, routers int
+	queue                  string
+	hosts, routers, queues int
+	queueKilledAt          time.Time
 }
 
 func (k *killer) during(ctx context.Context, play func()) (err error) {
@@ -183,31 +189,39 @@ func (k *killer) during(ctx context.Context, play func()) (err error) {
 	return errors.Join(err, ctx.Err())
 }
 
-func (k *killer) kill(ctx context.Context) (err error) {
+func (k *killer) kill(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 	defer cancel()
-	victim := k.Host(fmt.Sprint("host-", 1+rand.IntN(3)))
-	switch (k.hosts + k.routers) % 3 {
-	case 0:
-		if victim, err = k.HostOf(ctx, k.queue); err != nil {
-			return err
-		}
-	case 1:
-		name := fmt.Sprint("router-", 1+k.routers%2)
-		for _, router := range k.Routers {
-			if router.Name == name && router.Running() {
-				router.Kill()
-			}
-		}
-		k.routers++
-		_, err = k.AddRouter(ctx, cluster.Spec{Name: name})
+	if (k.hosts+k.routers)%3 == 1 {
+		return k.killRouter(ctx)
+	}
+	victim, err := k.HostOf(ctx, k.queue)
+	if err != nil {
 		return err
+	}
+	if time.Since(k.queueKilledAt) >= queueLives {
+		k.queueKilledAt, k.queues = time.Now(), k.queues+1
+	} else {
+		others := slices.DeleteFunc(slices.Clone(k.Hosts), func(host *cluster.Process) bool { return host == victim || !host.Running() })
+		victim = others[rand.IntN(len(others))]
 	}
 	victim.Kill()
 	k.hosts++
 	spec := k.hostSpec
 	spec.Name = victim.Name
 	_, err = k.AddHost(ctx, spec)
+	return err
+}
+
+func (k *killer) killRouter(ctx context.Context) error {
+	name := fmt.Sprint("router-", 1+k.routers%2)
+	for _, router := range k.Routers {
+		if router.Name == name && router.Running() {
+			router.Kill()
+		}
+	}
+	k.routers++
+	_, err := k.AddRouter(ctx, cluster.Spec{Name: name})
 	return err
 }
 
