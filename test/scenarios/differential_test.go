@@ -143,7 +143,10 @@ func (g *generator) event() *roomdv1.TurnEvent {
 	case 0, 1, 2:
 		event.Event = &roomdv1.TurnEvent_Join{Join: g.join()}
 	case 7:
-		event.Event = &roomdv1.TurnEvent_NoShow{NoShow: g.reservation(g.actor())}
+		// Only an external authority is sent the same one twice, and TypeScript games are never that.
+		held := g.reservation(g.actor())
+		held.RequestId = fmt.Sprint("other/r", event.GetId())
+		event.Event = &roomdv1.TurnEvent_NoShow{NoShow: held}
 	case 8:
 		event.Event = &roomdv1.TurnEvent_Command{Command: &roomdv1.TurnCommand{Name: "do", Body: g.body(true), From: otherRoom}}
 	case 9, 10:
