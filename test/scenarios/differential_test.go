@@ -145,7 +145,7 @@ func (g *generator) event() *roomdv1.TurnEvent {
 	case 7:
 		// Only an external authority is sent the same one twice, and TypeScript games are never that.
 		held := g.reservation(g.actor())
-		held.RequestId = fmt.Sprint("other/r", event.GetId())
+		held.RequestId = fmt.Sprint("other/r", g.lastEvent)
 		event.Event = &roomdv1.TurnEvent_NoShow{NoShow: held}
 	case 8:
 		event.Event = &roomdv1.TurnEvent_Command{Command: &roomdv1.TurnCommand{Name: "do", Body: g.body(true), From: otherRoom}}
