@@ -34,7 +34,7 @@ type root struct {
 
 	Init     initCommand      `cmd:"" help:"Write a small TypeScript game to a folder, with its page and a test."`
 	Dev      devCommand       `cmd:"" help:"Run a whole cluster on this machine, for development."`
-	Serve    serveCommand     `cmd:"" help:"Run a game in production on this machine."`
+	Serve    serveCommand     `cmd:"" help:"Run a game in production, on this machine or on three."`
 	Console  consoleCommand   `cmd:"" help:"Print a link to the console. A dev cluster's also signs the browser in."`
 	Demo     demoCommand      `cmd:"" help:"Kill the host of a match that bots are playing, and measure the pause."`
 	Play     playCommand      `cmd:"" help:"Join a room, send commands and print its events."`
@@ -48,6 +48,7 @@ type root struct {
 	Events   eventsCommand    `cmd:"" help:"Follow what games emit, and how rooms end."`
 	Webhooks webhooksCommands `cmd:"" help:"Have the cluster post its events to your backends."`
 	Backends backendsCommands `cmd:"" help:"Name the servers that games may call."`
+	Peers    peersCommand     `cmd:"" help:"List the three machines of roomd serve --peers, and what each leads."`
 	Hosts    hostsCommands    `cmd:"" help:"Inspect hosts."`
 	Drain    drainCommand     `cmd:"" help:"Empty a host, and wait until it is empty."`
 	Undrain  undrainCommand   `cmd:"" help:"End a host's drain, so that it takes rooms again."`

@@ -29,20 +29,36 @@ func runCluster(ctx context.Context, env *Env, config local.Config, signals []os
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
 
+	// Some wrappers deliver one signal twice, so only a later one ends the process at once.
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, release) })()
+	for rested := false; ; rested = true {
+		err := runOnce(ctx, env, config, run)
+		if ctx.Err() != nil && (local.Passing(err) || rested && errors.Is(err, errInterrupted)) {
+			return nil // its rooms are saved
+		} else if !local.Passing(err) {
+			return err
+		}
+		_, _ = fmt.Fprintf(env.Stderr, "%s\nThis machine has saved its rooms, and starts again as soon as it can.\n", escapeLines(err.Error()))
+	}
+}
+
+func runOnce(ctx context.Context, env *Env, config local.Config, run func(context.Context, *local.Cluster) error) error {
 	cluster, err := local.Start(ctx, config)
 	if err != nil && ctx.Err() != nil {
 		return errInterrupted
 	} else if err != nil {
 		return err
 	}
-	ctx, cancel := cluster.UntilFailed(ctx)
+	running, cancel := cluster.UntilFailed(ctx)
 	defer cancel()
-	if err := run(ctx, cluster); err != nil || cluster.Failure() != nil {
+	if err := run(running, cluster); err != nil || cluster.Failure() != nil {
 		return errors.Join(cmp.Or(cluster.Failure(), err), cluster.Stop())
 	}
-	_, _ = fmt.Fprintln(env.Stderr, "Stopping. Open rooms are saved, and resume at the next start.")
-	// Some wrappers deliver one signal twice, so only a later one ends the process at once.
-	defer time.AfterFunc(time.Second, release).Stop()
+	if config.Production != nil && config.Production.Peers != nil {
+		_, _ = fmt.Fprintln(env.Stderr, "Stopping. Open rooms are saved, and resume on the other machines, or once two run again.")
+	} else {
+		_, _ = fmt.Fprintln(env.Stderr, "Stopping. Open rooms are saved, and resume at the next start.")
+	}
 	return cluster.Stop()
 }
 

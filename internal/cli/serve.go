@@ -39,6 +39,7 @@ type serveCommand struct {
 	PrintUnit bool   `help:"Only print a systemd unit that runs this command, as this user and in this folder."`
 
 	TLS    serveTLS        `embed:"" group:"Flags for certificates:"`
+	Peers  servePeers      `embed:"" group:"Flags for three machines:"`
 	Router routerd.Options `embed:"" group:"Flags for the router:"`
 	Node   hostd.NodeFlags `embed:"" group:"Flags for the hosts:"`
 
@@ -61,7 +62,7 @@ func (*serveCommand) Help() string {
 }
 
 func (c *serveCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) error {
-	config, err := c.configure(env, parsed)
+	config, err := c.configure(ctx, env, parsed)
 	if err != nil {
 		return err
 	}
@@ -73,12 +74,16 @@ func (c *serveCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) 
 		if game, err = newServeGame(ctx, env, c.Game, c.Node.Node); err != nil {
 			return err
 		}
+		game.shared = config.Production.Peers != nil
 		config.Game = &local.Game{File: game.absolute, Deploy: game.start}
 	}
 	if c.PrintUnit {
 		// systemd would start a faulty command again and again.
 		if err := cmp.Or(config.Check(), checkDefaultFolder(env, true)); err != nil {
 			return err
+		}
+		if config.Production.Peers != nil && c.Peers.SecretFile == "" {
+			_, _ = fmt.Fprintf(env.Stderr, "The unit does not hold the secret: put %s in /etc/roomd.env.\n", local.SecretVariable)
 		}
 		return printUnit(env.Stdout, parsed)
 	}
@@ -105,7 +110,7 @@ func (c *serveCommand) Run(ctx context.Context, env *Env, parsed *kong.Context) 
 }
 
 // configure checks the flags, and touches nothing.
-func (c *serveCommand) configure(env *Env, parsed *kong.Context) (config local.Config, err error) {
+func (c *serveCommand) configure(ctx context.Context, env *Env, parsed *kong.Context) (config local.Config, err error) {
 	if runtime.GOOS == "windows" {
 		return config, errors.New("roomd serve does not run on Windows: use Linux or macOS")
 	}
@@ -138,6 +143,9 @@ func (c *serveCommand) configure(env *Env, parsed *kong.Context) (config local.C
 		HostEnv:    append(variablesOf(parsed, "Flags for the hosts:"), c.stockTypes()),
 	}
 	if err := c.TLS.configure(production, c.HTTP); err != nil {
+		return config, err
+	}
+	if production.Peers, err = c.Peers.configure(ctx); err != nil {
 		return config, err
 	}
 	production.RouterEnv, err = c.siteVariables(env.Dir(), production.TLSDir)

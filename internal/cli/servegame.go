@@ -24,6 +24,8 @@ type serveGame struct {
 	file, absolute string
 	env            *Env
 	queues         *gameQueues
+	// shared means that other machines deploy too. One that has been away may have an older file than theirs.
+	shared bool
 }
 
 // lastDeploy is what a data folder remembers of that.
@@ -38,7 +40,7 @@ func newServeGame(ctx context.Context, env *Env, file, node string) (*serveGame,
 		return nil, err
 	}
 	absolute, err := filepath.Abs(file)
-	return &serveGame{file, absolute, env, queuesBeside(file, local.ServePath(env.Dir(), "queues.json"))}, err
+	return &serveGame{file: file, absolute: absolute, env: env, queues: queuesBeside(file, local.ServePath(env.Dir(), "queues.json"))}, err
 }
 
 // start fails only if that would leave the cluster with no game at all.
@@ -51,6 +53,10 @@ func (g *serveGame) start(ctx context.Context, file devfile.File, logf func(stri
 	builds, err := conn.builds(ctx, "")
 	if err != nil {
 		return nil, err
+	}
+	if _, err := os.Stat(g.recordFile()); err == nil && g.shared && len(builds) > 0 {
+		logf("the cluster's build stays current: to ship a change to %s, send SIGHUP or run roomd deploy", escape(g.file))
+		return nil, nil
 	}
 	build, err := g.deploy(ctx, conn, builds, logf)
 	if err != nil && len(builds) > 0 && ctx.Err() == nil {
@@ -87,6 +93,8 @@ func (g *serveGame) reload(ctx context.Context, cluster *local.Cluster) {
 	g.queues.apply(ctx, conn, cluster.Logf)
 }
 
+func (g *serveGame) recordFile() string { return local.ServePath(g.env.Dir(), "deployed.json") }
+
 func (g *serveGame) printFailure(logf func(string, ...any), err error) {
 	logf("%s\n%s is not deployed, and the current build plays on", escapeLines(err.Error()), escape(g.file))
 }
@@ -110,7 +118,7 @@ func (g *serveGame) deploy(ctx context.Context, conn *Conn, builds []*roomdv1.Bu
 		return nil
 	}
 	var last lastDeploy
-	record := local.ServePath(g.env.Dir(), "deployed.json")
+	record := g.recordFile()
 	data, err := os.ReadFile(record)
 	recorded := err == nil && json.Unmarshal(data, &last) == nil
 	if build := current(last.Game); build != nil && last.Source == source {
@@ -124,7 +132,7 @@ func (g *serveGame) deploy(ctx context.Context, conn *Conn, builds []*roomdv1.Bu
 	if err != nil {
 		return nil, err
 	}
-	// A folder with builds and no record was restored, and its builds may be newer than the file. A dry run names the game.
+	// A folder with builds and no record was restored or has joined a cluster, and its builds may be newer than the file. A dry run names the game.
 	resp, err := conn.deploy(ctx, &roomdv1.DeployRequest{Build: id, DryRun: !recorded && len(builds) > 0})
 	if err != nil {
 		return nil, err

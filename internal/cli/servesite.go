@@ -43,6 +43,9 @@ func (c *serveCommand) siteVariables(dataDir, tlsDir string) ([]string, error) {
 	if tlsDir != "" {
 		options.Private = append(options.Private, tlsDir)
 	}
+	if c.Peers.SecretFile != "" {
+		options.Private = append(options.Private, absolute(c.Peers.SecretFile))
+	}
 	if len(c.Command) > 0 && c.Game == "" {
 		program, _ := exec.LookPath(c.Command[0]) // configure has found it
 		options.Game = absolute(program)

@@ -41,6 +41,9 @@ func (c *serveCommand) printWelcome(env *Env, file devfile.File) error {
 		_, port, _ := net.SplitHostPort(file.Routers[0].GRPC)
 		say("From elsewhere", "roomd --addr %s --tls --token TOKEN rooms list", net.JoinHostPort(c.Domain, port))
 	}
+	if len(c.Peers.Peers) > 0 {
+		say("See the machines", "%s peers%s", roomd, dirFlag)
+	}
 	say("Back it up", "%s backup FILE%s", roomd, dirFlag)
 	if os.Getenv("INVOCATION_ID") == "" { // not under systemd
 		say("Start it at boot", "add --print-unit to this command")

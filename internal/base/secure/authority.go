@@ -1,6 +1,7 @@
 package secure
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -18,18 +19,23 @@ import (
 // Authority is a private certificate authority. Its key is never saved.
 type Authority struct {
 	cert *x509.Certificate
-	key  *ecdsa.PrivateKey
+	key  crypto.Signer
 }
 
 // NewAuthority makes an authority. It and all that it signs expire together.
 func NewAuthority(expires time.Time) (*Authority, error) {
 	a := new(Authority)
 	var err error
-	a.cert, a.key, err = a.sign(&x509.Certificate{
-		Subject: pkix.Name{CommonName: "roomd " + rand.Text()[:8]}, NotAfter: expires,
-		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
-	})
+	starts := time.Now().Add(-time.Hour) // clocks differ
+	a.cert, a.key, err = a.sign(authorityTemplate(pkix.Name{CommonName: "roomd " + rand.Text()[:8]}, starts, expires))
 	return a, err
+}
+
+func authorityTemplate(name pkix.Name, starts, expires time.Time) *x509.Certificate {
+	return &x509.Certificate{
+		Subject: name, NotBefore: starts, NotAfter: expires,
+		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
+	}
 }
 
 // sign certifies a new key. An authority that has no certificate yet signs its own.
@@ -42,7 +48,6 @@ func (a *Authority) sign(template *x509.Certificate) (*x509.Certificate, *ecdsa.
 	if parent == nil {
 		parent, signer = template, key
 	}
-	template.NotBefore = time.Now().Add(-time.Hour) // clocks differ
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), signer)
 	if err != nil {
 		return nil, nil, fmt.Errorf("make a certificate: %w", err)
@@ -54,7 +59,7 @@ func (a *Authority) sign(template *x509.Certificate) (*x509.Certificate, *ecdsa.
 // Issue fills dir as a Folder, with a new certificate for names or IP addresses, as server and client.
 func (a *Authority) Issue(dir, name string, more ...string) error {
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, NotAfter: a.cert.NotAfter, KeyUsage: x509.KeyUsageDigitalSignature,
+		Subject: pkix.Name{CommonName: name}, NotBefore: a.cert.NotBefore, NotAfter: a.cert.NotAfter, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}
 	for _, name := range append([]string{name}, more...) {

@@ -49,7 +49,9 @@ type Site struct {
 	URL string
 	// Storage holds the account and past certificates, and TLSDir the current one as a secure.Folder.
 	Storage, TLSDir string
-	Logf            func(format string, args ...any)
+	// Shared means that other machines serve the domain too. The Keeper then waits for Share.
+	Shared bool
+	Logf   func(format string, args ...any)
 }
 
 // Keeper keeps one certificate.
@@ -59,7 +61,8 @@ type Keeper struct {
 	cache    *certmagic.Cache
 	config   *certmagic.Config
 	issuer   *certmagic.ACMEIssuer
-	first    chan error // the outcome of the first write
+	shared   *sharedStorage // or nil
+	first    chan error     // the outcome of the first write
 }
 
 // New takes the HTTP port. The caller must then call Run, which frees it.
@@ -79,8 +82,13 @@ func New(options Options, site Site) (*Keeper, error) {
 	k.cache = certmagic.NewCache(certmagic.CacheOptions{
 		GetConfigForCert: func(certmagic.Certificate) (*certmagic.Config, error) { return k.config, nil }, Logger: quiet,
 	})
+	var storage certmagic.Storage = &certmagic.FileStorage{Path: site.Storage}
+	if site.Shared {
+		k.shared = &sharedStorage{ready: make(chan struct{})}
+		storage = k.shared
+	}
 	k.config = certmagic.New(k.cache, certmagic.Config{
-		Storage: &certmagic.FileStorage{Path: site.Storage}, OCSP: certmagic.OCSPConfig{DisableStapling: true}, OnEvent: k.report, Logger: quiet,
+		Storage: storage, OCSP: certmagic.OCSPConfig{DisableStapling: true}, OnEvent: k.report, Logger: quiet,
 	})
 	// certmagic finds this address taken, and leaves the challenge to the server on it.
 	host, _, _ := net.SplitHostPort(options.HTTP)
@@ -119,7 +127,11 @@ func (k *Keeper) Run(ctx context.Context) {
 		}
 	})
 	if err := k.config.ManageAsync(ctx, []string{k.site.Domain}); err != nil {
-		k.first <- fmt.Errorf("read the certificate in %s: %w: remove that folder to get a new one", k.site.Storage, err)
+		if k.shared != nil {
+			k.first <- fmt.Errorf("read the cluster's certificate: %w", err)
+		} else {
+			k.first <- fmt.Errorf("read the certificate in %s: %w: remove that folder to get a new one", k.site.Storage, err)
+		}
 		return
 	}
 	var written, failure string

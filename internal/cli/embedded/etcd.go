@@ -30,6 +30,8 @@ type Etcd struct {
 	grpc   chan *grpc.Server
 	closed sync.Once
 
+	replicated bool
+
 	full     atomic.Bool // set by Repair while the disk is
 	reserved int64       // the bytes of disk that Repair has secured for the database
 }
@@ -39,45 +41,67 @@ type Etcd struct {
 func StartEtcd(dir, addr string) (*Etcd, error) { return startEtcd(dir, addr, nil) }
 
 func startEtcd(dir, addr string, guard *Guard) (*Etcd, error) {
+	ctx, cancel := context.WithTimeoutCause(context.Background(), startTimeout, fmt.Errorf("not ready after %s", startTimeout))
+	defer cancel()
+	e := &Etcd{dir: dir}
+	if err := e.start(ctx, addr, guard.configureEtcd); err != nil {
+		return nil, err
+	}
+	if err := guard.enableEtcdAuth(e.server.Server); err != nil {
+		e.Close()
+		return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
+	}
+	return e, nil
+}
+
+// start returns once etcd serves, or when ctx ends.
+func (e *Etcd) start(ctx context.Context, addr string, configure func(*embed.Config)) error {
 	listen, err := Loopback(addr)
-	config := etcdConfig(dir, listen.String())
+	config := etcdConfig(e.dir, listen.String())
 	if path, ok := secure.Socket(addr); ok {
 		config.ListenClientUrls[0] = url.URL{Scheme: "unix", Path: path}
 	} else if err != nil {
-		return nil, fmt.Errorf("start etcd: %w", err)
+		return fmt.Errorf("start etcd: %w", err)
 	}
-	if err := prepareEtcd(dir); err != nil {
-		return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
+	if err := prepareEtcd(e.dir); err != nil {
+		return fmt.Errorf("start etcd in %s: %w", e.dir, err)
 	}
-	e := &Etcd{dir: dir, grpc: make(chan *grpc.Server, 1)}
 	// A lone node has no follower to catch up, and so needs no log older than its last snapshot.
 	config.SnapshotCount, config.SnapshotCatchUpEntries, config.MaxWalFiles, config.MaxSnapFiles = 2000, 10, 1, 1
 	config.GRPCAdditionalServerOptions = []grpc.ServerOption{grpc.ChainUnaryInterceptor(e.refuseWhileFull)}
-	guard.configureEtcd(config)
+	configure(config)
+	e.grpc = make(chan *grpc.Server, 1)
 	config.ServiceRegister = func(server *grpc.Server) { e.grpc <- server }
 	if e.server, err = embed.StartEtcd(config); err != nil {
-		return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
+		return fmt.Errorf("start etcd in %s: %w", e.dir, err)
 	}
-	starting, started := context.WithCancel(context.Background())
+	starting, started := context.WithCancel(ctx)
 	defer started()
-	go e.campaign(starting)
+	overtaken := make(chan struct{})
+	if !e.replicated {
+		go e.campaign(starting)
+	} else if !HasEtcd(e.dir) {
+		go e.watchJoin(starting, overtaken)
+	}
 	select {
 	case <-e.server.Server.ReadyNotify():
-		if err := errors.Join(guard.enableEtcdAuth(e.server.Server), keepEtcd(dir)); err != nil {
-			e.Close()
-			return nil, fmt.Errorf("start etcd in %s: %w", dir, err)
+		if err = keepEtcd(e.dir); err == nil {
+			e.setAlarm(ctx, false) // the last run may have ended on a full disk
+			return nil
 		}
-		e.setAlarm(context.Background(), false) // the last run may have ended on a full disk
-		return e, nil
+	case <-overtaken:
+		err = errOvertaken
 	case <-e.server.Server.StopNotify():
-		e.server.Close()
-		return nil, fmt.Errorf("start etcd in %s: it stopped while starting", dir)
-	case <-time.After(startTimeout):
-		e.server.Server.Stop()
-		e.server.Close()
-		return nil, fmt.Errorf("start etcd in %s: not ready after %s", dir, startTimeout)
+		err = errStoppedStarting
+	case <-ctx.Done():
+		err = context.Cause(ctx)
 	}
+	e.server.Server.HardStop()
+	e.Close()
+	return fmt.Errorf("start etcd in %s: %w", e.dir, err)
 }
+
+var errStoppedStarting = errors.New("it stopped while starting")
 
 // campaign has a starting node elect itself, which it would otherwise do only after its time-out.
 func (e *Etcd) campaign(ctx context.Context) {
@@ -117,6 +141,9 @@ func (e *Etcd) Close() {
 		case server := <-e.grpc:
 			server.Stop()
 		default:
+		}
+		if e.replicated {
+			e.server.Server.HardStop() // Close would spend 6 s on passing the lead to a replica that has stopped too
 		}
 		e.server.Close()
 	})

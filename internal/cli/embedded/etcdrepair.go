@@ -32,9 +32,13 @@ const (
 	defragmentEvery        = time.Minute
 )
 
+// ErrDiskFull means that a replica must stop until its disk has space. The others go on without it.
+var ErrDiskFull = errors.New("disk full")
+
 // Repair keeps disk set aside for etcd, which exits if a write fails. While the disk is nearly full, etcd refuses
 // writes as if it had outgrown its quota. Repair also gives back the space that compaction has freed.
-// It returns nil when ctx ends, and Close must wait for that. An error means that etcd has stopped.
+// It returns nil when ctx ends, and Close must wait for that. An error means that etcd has stopped,
+// or is ErrDiskFull.
 func (e *Etcd) Repair(ctx context.Context, logf func(format string, args ...any)) error {
 	return e.repair(ctx, logf, e.reserve)
 }
@@ -56,6 +60,10 @@ func (e *Etcd) repair(ctx context.Context, logf func(format string, args ...any)
 			}
 		}
 		err := reserve()
+		if err != nil && e.replicated {
+			// An alarm would stop the writes of every replica.
+			return fmt.Errorf("%w: %w", ErrDiskFull, err)
+		}
 		if was := e.full.Swap(err != nil); err != nil && !was {
 			logf("disk full: etcd takes no writes until there is space: %v", err)
 		} else if err == nil && was {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -28,8 +29,8 @@ var syncsAlways = map[string]string{"roomd_sync": "always"}
 // NATS is a running NATS server with JetStream.
 type NATS struct {
 	options *server.Options
-	server  *server.Server
-	socket  *socket // nil unless addr names one, and it is running
+	server  atomic.Pointer[server.Server] // Repair replaces it
+	socket  *socket                       // nil unless addr names one, and it is running
 	log     serverLog
 	addr    string
 }
@@ -41,7 +42,7 @@ func StartNATS(dir, addr string) (*NATS, error) { return startNATS(dir, addr, ni
 // StartSyncedNATS is StartNATS for a server that syncs every write to disk.
 func StartSyncedNATS(dir, addr string) (*NATS, error) { return startNATS(dir, addr, nil, true) }
 
-func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
+func natsOptions(dir string, synced bool) *server.Options {
 	options := &server.Options{
 		ServerName:        "roomd",
 		JetStreamMaxStore: maxStore,
@@ -54,6 +55,11 @@ func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
 	if synced {
 		options.Metadata, options.SyncInterval = syncsAlways, compactEvery
 	}
+	return options
+}
+
+func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
+	options := natsOptions(dir, synced)
 	if _, options.DontListen = secure.Socket(addr); !options.DontListen {
 		listen, err := Loopback(addr)
 		if err != nil {
@@ -69,8 +75,8 @@ func startNATS(dir, addr string, guard *Guard, synced bool) (*NATS, error) {
 		return nil, fmt.Errorf("start NATS in %s: %w", dir, err)
 	}
 	if !options.DontListen {
-		n.addr = n.server.Addr().String()
-		options.Port = n.server.Addr().(*net.TCPAddr).Port // for a restart
+		n.addr = n.server.Load().Addr().String()
+		options.Port = n.server.Load().Addr().(*net.TCPAddr).Port // for a restart
 	}
 	return n, nil
 }
@@ -83,7 +89,8 @@ func (n *NATS) start() error {
 	if err != nil {
 		return err
 	}
-	n.server, n.log = s, serverLog{fatal: make(chan string, 1), broken: make(chan string, 1)}
+	n.server.Store(s)
+	n.log = serverLog{fatal: make(chan string, 1), broken: make(chan string, 1)}
 	s.SetLogger(n.log, false, false)
 	s.Start()
 	for deadline := time.Now().Add(startTimeout); len(n.log.fatal) == 0 && !s.ReadyForConnections(50*time.Millisecond); {
@@ -108,8 +115,8 @@ func (n *NATS) Addr() string { return n.addr }
 
 // Close stops NATS and cuts its clients off. It may be called again.
 func (n *NATS) Close() {
-	n.server.Shutdown()
-	n.server.WaitForShutdown()
+	n.server.Load().Shutdown()
+	n.server.Load().WaitForShutdown()
 	if n.socket != nil {
 		n.socket.close()
 		n.socket = nil

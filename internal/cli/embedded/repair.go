@@ -26,7 +26,7 @@ func (n *NATS) Repair(ctx context.Context, logf func(format string, args ...any)
 	for ctx.Err() == nil {
 		if cause, broken := task.Receive(ctx, n.log.broken, 2*repairInterval); broken {
 			logf("NATS cannot write, and restarts when its disk has space: %s", cause)
-		} else if n.server.Running() && n.server.JetStreamEnabled() {
+		} else if s := n.server.Load(); s.Running() && s.JetStreamEnabled() {
 			continue
 		} else {
 			logf("JetStream has stopped, and NATS restarts")

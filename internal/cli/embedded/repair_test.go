@@ -146,7 +146,7 @@ func TestRepairRestartsAJetStreamThatHasStoppedOrSaysWhyNot(t *testing.T) {
 		nats, err := StartSyncedNATS(dir, "")
 		check(t, err)
 		t.Cleanup(nats.Close)
-		check(t, nats.server.ShutdownJetStream())
+		check(t, nats.server.Load().ShutdownJetStream())
 		if store := filepath.Join(dir, "jetstream"); blocked {
 			check(t, errors.Join(os.RemoveAll(store), os.WriteFile(store, nil, 0o600)))
 		}
@@ -157,7 +157,7 @@ func TestRepairRestartsAJetStreamThatHasStoppedOrSaysWhyNot(t *testing.T) {
 			}
 		})
 		cancel()
-		if blocked && (err == nil || !strings.Contains(err.Error(), "not a directory")) || !blocked && (err != nil || !nats.server.JetStreamEnabled()) {
+		if blocked && (err == nil || !strings.Contains(err.Error(), "not a directory")) || !blocked && (err != nil || !nats.server.Load().JetStreamEnabled()) {
 			t.Errorf("with its folder blocked (%t), Repair returned %v", blocked, err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/cli/peers"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
@@ -45,6 +46,7 @@ type member struct {
 	args    []string // follow the command, and stay out of the log, since a URL may hold a secret
 	env     []string
 	socket  string          // the path of its link, or ""
+	link    peers.Link      // or its port, on one of three machines
 	inspect string          // the address of its Node inspector, or ""
 	ctx     context.Context // ends when it is to stop
 	cancel  context.CancelFunc

@@ -3,7 +3,8 @@
 //
 // No child outlives the process. The stores have no authentication and one copy
 // of the data. A dev cluster has everything on loopback. In production the stores
-// and the links are on private Unix sockets, and only the router can be reached.
+// and the links are on private Unix sockets, and only the router can be reached;
+// or, as one of three machines, the stores' replicas and the links too, under mutual TLS.
 package local
 
 import (
@@ -16,7 +17,9 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/cli/acme"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/cli/peers"
 	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	"github.com/roomd-dev/roomd/internal/process"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
@@ -28,6 +31,8 @@ type Cluster struct {
 	folder     *folder
 	console    *console
 	key        auth.Key
+	machine    *peers.Machine // nil unless this is one of three
+	keeper     *acme.Keeper   // or nil
 	routers    *fleet
 	hosts      *fleet
 	inspectors []string // the address of each host's Node inspector, if they have one
@@ -91,16 +96,20 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := awaitFree(ctx, "--http", c.config.HTTP); err != nil {
 		return err
 	}
+	if err := c.startProduction(); err != nil {
+		return err
+	}
+	if err := c.startStores(ctx); err != nil {
+		return err
+	}
+	// A machine that joins others has their key by now.
 	if c.key, err = loadKey(c.keyFile()); err != nil {
 		return err
 	}
 	if c.token, err = c.signToken(); err != nil {
 		return err
 	}
-	if err := c.startProduction(ctx); err != nil {
-		return err
-	}
-	if err := c.startStores(ctx); err != nil {
+	if err := c.awaitCertificate(ctx); err != nil {
 		return err
 	}
 	if err := c.planRouters(); err != nil {
@@ -127,6 +136,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	c.upkeep.Go(c.renewToken)
 	c.upkeep.Go(process.ReturnMemory)
 	c.upkeep.Go(process.FollowLoad)
+	if c.machine != nil {
+		c.machine.SetUp()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.published = true
@@ -138,10 +150,22 @@ func (c *Cluster) startStores(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.folder.startStores(etcd, nats); err != nil {
+	if c.config.peers() != nil {
+		err = c.startReplicas(ctx, etcd, nats)
+	} else {
+		err = c.folder.startStores(etcd, nats)
+	}
+	if err != nil {
 		return err
 	}
 	c.folder.repairStores(ctx, c.Logf, c.fail)
+	if c.machine != nil {
+		return nil // the other machines' stores make good what this one's lack
+	}
+	return c.checkStores(ctx, etcd, nats)
+}
+
+func (c *Cluster) checkStores(ctx context.Context, etcd, nats string) error {
 	if c.config.CheckStores == nil {
 		return nil
 	}
@@ -212,8 +236,20 @@ func (c *Cluster) shutDown() error {
 	c.published = false
 	c.mu.Unlock()
 	err := c.folder.removeDevFile()
+	if c.machine != nil {
+		c.machine.Stop(c.stopChildren)
+		c.machine.Close()
+	} else {
+		c.stopChildren(false)
+	}
+	return errors.Join(err, c.folder.close())
+}
+
+func (c *Cluster) stopChildren(othersGoOn bool) {
+	if othersGoOn {
+		c.hosts.stop() // the router may be the supervisor, which moves their rooms
+	}
 	// With no router left, no supervisor moves a parked room to a host that is about to stop.
 	c.routers.stop()
 	c.hosts.stop()
-	return errors.Join(err, c.folder.close())
 }

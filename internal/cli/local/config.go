@@ -113,6 +113,9 @@ func (c *Config) normalize() (err error) {
 		c.HostCommand = debuggable(c.HostCommand)
 	}
 	c.DataDir = cmp.Or(c.DataDir, devfile.DefaultDir)
+	if err := c.checkPeers(); err != nil {
+		return err
+	}
 	c.LogLevel = cmp.Or(c.LogLevel, "warn")
 	if c.Executable == "" {
 		if c.Executable, err = os.Executable(); err != nil {

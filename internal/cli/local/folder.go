@@ -69,13 +69,17 @@ func (f *folder) close() error {
 	if f.stopRepairing != nil {
 		f.stopRepairing()
 	}
+	f.stopStores()
+	return errors.Join(os.RemoveAll(f.sockets), f.lock.Unlock())
+}
+
+func (f *folder) stopStores() {
 	if f.nats != nil {
 		f.nats.Close()
 	}
 	if f.etcd != nil {
 		f.etcd.Close()
 	}
-	return errors.Join(os.RemoveAll(f.sockets), f.lock.Unlock())
 }
 
 func (f *folder) path(names ...string) string { return filepath.Join(f.dir, filepath.Join(names...)) }

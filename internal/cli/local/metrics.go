@@ -32,7 +32,7 @@ func (c *Cluster) serveMetrics(addr string) error {
 		return err
 	}
 	own := prometheus.NewRegistry()
-	prometheus.WrapRegistererWith(prometheus.Labels{instanceLabel: c.console.name}, own).MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	prometheus.WrapRegistererWith(prometheus.Labels{instanceLabel: c.config.named(c.console.name)}, own).MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	all := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
 		c.mu.Lock()
 		children := slices.Concat(up(c.routers.children), up(c.hosts.children))

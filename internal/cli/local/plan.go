@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/cli/peers"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
 
@@ -28,7 +29,7 @@ func (c *Cluster) planRouters() (err error) {
 				return err
 			}
 		}
-		name := fmt.Sprintf("router-%d", i+1)
+		name := c.config.named(fmt.Sprintf("router-%d", i+1))
 		command, env := RouterCommand, []string{"ROOMD_GRPC=" + grpcAddr, "ROOMD_HTTP=" + httpAddr}
 		if p := c.config.Production; p != nil {
 			command, env = ServeRouterCommand, slices.Concat(env, p.RouterEnv, []string{"ROOMD_TLS_DIR=" + p.TLSDir})
@@ -42,7 +43,7 @@ func (c *Cluster) planRouters() (err error) {
 }
 
 // addHosts plans a set of hosts, whose names end in suffix.
-func (c *Cluster) addHosts(suffix string) (added []*member) {
+func (c *Cluster) addHosts(suffix string) (added []*member, err error) {
 	command := c.config.HostCommand
 	if len(command) == 0 {
 		command = []string{c.config.Executable, HostCommand}
@@ -53,26 +54,43 @@ func (c *Cluster) addHosts(suffix string) (added []*member) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for i := range c.config.Hosts {
-		name := fmt.Sprintf("host-%d%s", i+1, suffix)
+		name := c.config.named(fmt.Sprintf("host-%d%s", i+1, suffix))
 		env := c.environment(name, "ROOMD_LINK=127.0.0.1:0", "ROOMD_HTTP=127.0.0.1:0", fmt.Sprint("ROOMD_RESTARTS=", !c.config.NoRespawn))
 		host := c.hosts.add(name, command, env)
+		added = append(added, host)
 		if p := c.config.Production; p != nil {
-			host.socket = filepath.Join(c.folder.sockets, name)
-			host.env = slices.Concat(env, p.HostEnv, []string{"ROOMD_LINK=" + secure.SocketScheme + host.socket, fmt.Sprint("ROOMD_NODE_IDLE=", nodeIdle)})
+			link, err := c.planLink(host)
+			if err != nil {
+				return added, err
+			}
+			host.env = slices.Concat(env, p.HostEnv, link, []string{fmt.Sprint("ROOMD_NODE_IDLE=", nodeIdle)})
 		}
 		if i < len(c.inspectors) {
 			_, port, _ := net.SplitHostPort(c.inspectors[i])
 			host.inspect, host.env = c.inspectors[i], append(env, "ROOMD_INSPECT_PORT="+port)
 		}
-		added = append(added, host)
 	}
-	return added
+	return added, nil
+}
+
+// planLink settles where a host in production listens for routers, and returns what tells it.
+func (c *Cluster) planLink(host *member) (env []string, err error) {
+	if c.machine == nil {
+		host.socket = filepath.Join(c.folder.sockets, host.name)
+		return []string{"ROOMD_LINK=" + secure.SocketScheme + host.socket}, nil
+	}
+	host.link, err = c.freeLink()
+	return []string{"ROOMD_LINK=" + host.link.Listen, "ROOMD_ADVERTISE=" + host.link.Advertise}, err
 }
 
 // launchChildren starts the routers last. By then each host has replaced its record
 // of the last run, which a router would dial in vain, and no room's timer has run.
 func (c *Cluster) launchChildren(ctx context.Context) error {
-	if err := c.launchHosts(ctx, c.addHosts(c.reloader.suffix())); err != nil {
+	hosts, err := c.addHosts(c.reloader.suffix())
+	if err != nil {
+		return err
+	}
+	if err := c.launchHosts(ctx, hosts); err != nil {
 		return err
 	}
 	return c.launch(ctx, c.routers.children)
@@ -97,6 +115,7 @@ func (c *Cluster) environment(name string, own ...string) []string {
 		name, _, _ := strings.Cut(variable, "=")
 		// A shell may hold a real cluster's certificates and logins, which these stores would refuse.
 		return slices.Contains([]string{"ROOMD_DATA_DIR", "ROOMD_ADDR", "ROOMD_TOKEN", "ROOMD_ADVERTISE", "ROOMD_METRICS", "ROOMD_INSPECT_PORT", devfile.GameVariable}, name) ||
+			name == SecretVariable || name == "ROOMD_SECRET_FILE" ||
 			strings.HasPrefix(name, "ROOMD_") && (strings.Contains(name, "_TLS") || strings.Contains(name, "_LOGIN"))
 	})
 	if game := c.config.Game; game != nil {
@@ -105,12 +124,17 @@ func (c *Cluster) environment(name string, own ...string) []string {
 	if p := c.config.Production; p != nil && p.Metrics != "" {
 		own = append(own, "ROOMD_METRICS=127.0.0.1:0")
 	}
+	replicas := 1
+	if c.machine != nil {
+		// A store's election is no reason to give up.
+		replicas, own = peers.Count, append(own, "ROOMD_LINK_TLS_DIR="+peers.Folder(c.folder.dir).LinkTLS(), "ROOMD_STORE_WAIT=0s")
+	}
 	return slices.Concat(inherited, own, []string{
 		"ROOMD_NAME=" + name,
 		"ROOMD_ETCD=" + c.folder.etcd.Addr(),
 		"ROOMD_NATS=" + c.folder.nats.Addr(),
 		"ROOMD_KEY_FILE=" + c.keyFile(),
-		"ROOMD_REPLICAS=1",
+		fmt.Sprint("ROOMD_REPLICAS=", replicas),
 		fmt.Sprint("ROOMD_LOOPBACK=", c.config.Production == nil),
 		fmt.Sprint("ROOMD_DEBUGGING=", c.config.Inspect),
 		"ROOMD_LOG_LEVEL=" + c.config.LogLevel,

@@ -11,6 +11,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/cli/acme"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/cli/peers"
 )
 
 // Production is what the cluster of `roomd serve` has beyond a dev cluster.
@@ -21,6 +22,8 @@ type Production struct {
 	ACME     *acme.Options
 	TLSDir   string
 	TLSProxy bool
+	// Peers, if set, makes this one of three machines.
+	Peers *peers.Config
 	// Metrics is an address at which to serve the metrics of every child, or "".
 	Metrics string
 	// RouterArgs are further flags. Unlike a variable, a flag may be empty.
@@ -28,6 +31,9 @@ type Production struct {
 	// RouterEnv and HostEnv hold further settings, as NAME=VALUE.
 	RouterEnv, HostEnv []string
 }
+
+// SecretVariable may hold the secret of Production.Peers. No child inherits it.
+const SecretVariable = "ROOMD_SECRET"
 
 // ServePath names a file of a data folder that only `roomd serve` uses.
 func ServePath(dir, name string) string { return filepath.Join(dir, "serve", name) }
@@ -66,8 +72,8 @@ func dialable(addr string) string {
 	return addr
 }
 
-// startProduction serves the metrics, and waits for a certificate.
-func (c *Cluster) startProduction(ctx context.Context) error {
+// startProduction serves the metrics, and sets about getting a certificate.
+func (c *Cluster) startProduction() (err error) {
 	p := c.config.Production
 	if p == nil {
 		return nil
@@ -81,12 +87,26 @@ func (c *Cluster) startProduction(ctx context.Context) error {
 		return nil
 	}
 	p.TLSDir = ServePath(c.folder.dir, "tls")
-	keeper, err := acme.New(*p.ACME, acme.Site{
+	c.keeper, err = acme.New(*p.ACME, acme.Site{
 		Domain: p.Domain, URL: p.url(c.config.HTTP), Storage: ServePath(c.folder.dir, "acme"), TLSDir: p.TLSDir, Logf: c.Logf,
+		Shared: p.Peers != nil,
 	})
 	if err != nil {
 		return err
 	}
-	c.upkeep.Go(keeper.Run)
-	return keeper.Await(ctx)
+	c.upkeep.Go(c.keeper.Run)
+	return nil
+}
+
+// awaitCertificate follows the stores, in which three machines keep theirs.
+func (c *Cluster) awaitCertificate(ctx context.Context) error {
+	if c.keeper == nil {
+		return nil
+	}
+	if c.machine != nil {
+		if err := c.keeper.Share(ctx, c.machine.Shared()); err != nil {
+			return err
+		}
+	}
+	return c.keeper.Await(ctx)
 }

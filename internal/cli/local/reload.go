@@ -126,8 +126,11 @@ func (r *reloader) reload(buildCtx context.Context) {
 		return
 	}
 	r.attempts++
-	next := r.addHosts(r.suffix())
-	started, err := r.launchNext(buildCtx, next)
+	var started []process.Info
+	next, err := r.addHosts(r.suffix())
+	if err == nil {
+		started, err = r.launchNext(buildCtx, next)
+	}
 	if err != nil {
 		if buildCtx.Err() == nil {
 			r.console.logf("%v\nthe old build plays on", err)

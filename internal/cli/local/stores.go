@@ -15,6 +15,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
+	"github.com/roomd-dev/roomd/internal/cli/peers"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
 )
 
@@ -34,6 +35,9 @@ func WithStores(ctx context.Context, dir string, use func(etcd, nats string) err
 		return err
 	}
 	if err := CheckOwner(dir); err != nil {
+		return errors.Join(err, f.close())
+	}
+	if err := peers.Folder(dir).Check(nil); err != nil {
 		return errors.Join(err, f.close())
 	}
 	var etcd, nats string
@@ -62,7 +66,11 @@ func (f *folder) startStores(etcdAddr, natsAddr string) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	// The stores sync their files, but not the folders that lead to them.
+	return f.sync()
+}
+
+// sync is for the folders that lead to the stores, which sync only their files.
+func (f *folder) sync() error {
 	return errors.Join(secure.SyncDir(f.dir), secure.SyncDir(filepath.Dir(f.dir)))
 }
 
