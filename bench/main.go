@@ -22,6 +22,7 @@ type benchmarks struct {
 	World      world      `cmd:"" help:"What a big world with interest costs on roomd and on Colyseus, and how small deltas are. It needs Linux and Node 24."`
 	Scale      scale      `cmd:"" help:"How cost grows with rooms, players and entities. It needs Linux."`
 	Rooms      rooms      `cmd:"" help:"How fast rooms are created and resumed, and what idle ones cost. It needs Linux."`
+	Streams    streams    `cmd:"" help:"How many writes a second the logs take, by the number of streams and copies. It needs Linux."`
 	Search     search     `cmd:"" help:"How fast join-or-create is among thousands of rooms. It needs Linux."`
 	Lobby      lobby      `cmd:"" help:"What a seat costs in a room of 1,000 and of 10,000, and how long such a room takes to change host. It needs Linux."`
 	Queue      queue      `cmd:"" help:"How fast a queue seats and pairs players, and whether kills lose any. It needs Linux."`
@@ -34,7 +35,8 @@ type benchmarks struct {
 	Binding    binding    `cmd:"" help:"What a dedicated server adds to a command, and how long its loss stops play."`
 	Rollback   netcode    `cmd:"" help:"What the rollback library costs in rollbacks, bytes and time."`
 
-	Stores stores `cmd:"" hidden:""`
+	Stores   stores   `cmd:"" hidden:""`
+	NATSNode natsNode `cmd:"" hidden:"" name:"nats-node"`
 }
 
 func main() {

@@ -38,3 +38,5 @@ http:
     - {selector: roomd.v1.BackendService.ResumeBackend, post: "/v1/backends/{name}/resume", body: "*"}
     - {selector: roomd.v1.BackendService.SetBackendUrl, post: "/v1/backends/{name}/url", body: "*"}
     - {selector: roomd.v1.BackendService.RotateBackendSecret, post: "/v1/backends/{name}/rotate", body: "*"}
+    - {selector: roomd.v1.StreamService.ListStreams, get: /v1/streams}
+    - {selector: roomd.v1.StreamService.RaiseStreams, post: /v1/streams/raise, body: "*"}

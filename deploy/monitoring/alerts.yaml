@@ -21,6 +21,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot use {{ $labels.store }}."
+      - alert: RoomdStreamSick
+        expr: min by (stream) (roomd_router_stream_up) == 0 and on () max(roomd_router_stream_up) == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "The rooms in {{ $labels.stream }} cannot be stored."
       - alert: RoomdDiskFull
         expr: max by (store) (roomd_router_store_problem{code="disk_full"}) > 0
         labels: {severity: critical}

@@ -50,6 +50,7 @@ type root struct {
 	Backends backendsCommands `cmd:"" help:"Name the servers that games may call."`
 	Peers    peersCommand     `cmd:"" help:"List the three machines of roomd serve --peers, and what each leads."`
 	Hosts    hostsCommands    `cmd:"" help:"Inspect hosts."`
+	Streams  streamsCommands  `cmd:"" help:"List and add to the JetStream streams that hold the rooms' logs."`
 	Drain    drainCommand     `cmd:"" help:"Empty a host, and wait until it is empty."`
 	Undrain  undrainCommand   `cmd:"" help:"End a host's drain, so that it takes rooms again."`
 	Backup   backupCommand    `cmd:"" help:"Write the cluster's rooms, types, builds and events to one file."`

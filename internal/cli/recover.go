@@ -115,6 +115,13 @@ func (c *recoverCommand) print(env *Env, report recovery.Report) error {
 	if c.DryRun {
 		next = "This was a dry run: nothing was changed."
 	}
+	if len(report.OnlyStreams) > 0 {
+		only := "Routers are running, so this covers only the rooms in " + strings.Join(report.OnlyStreams, ", ") + "."
+		if c.DryRun {
+			only += " " + next
+		}
+		return env.printLines(strings.Join(totals, ", ")+".", only)
+	}
 	return env.printLines(strings.Join(totals, ", ")+".", next, fmt.Sprintf(
 		"etcd holds %s. Those lost with etcd, or applied since its copy was made, must be applied again: roomd types apply FILE",
 		plural(report.AppliedTypes, "applied room type")),

@@ -15,6 +15,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/codec/value"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -105,7 +106,9 @@ func (c *roomsGet) Run(ctx context.Context, env *Env) error {
 	if err != nil {
 		return err
 	}
-	return env.printRoom(viewRoom(resp.GetRoom(), resp.GetProgress()))
+	view := viewRoom(resp.GetRoom(), resp.GetProgress())
+	view.Stream = logstream.Of(view.ID).Name()
+	return env.printRoom(view)
 }
 
 type roomsClose struct {

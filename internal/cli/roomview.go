@@ -21,6 +21,7 @@ type roomView struct {
 	Phase       string            `json:"phase"`
 	Epoch       uint32            `json:"epoch"`
 	Build       string            `json:"build,omitempty"`
+	Stream      string            `json:"stream,omitempty"`
 	Detail      string            `json:"detail"`
 	Key         string            `json:"key"`
 	Code        string            `json:"code,omitempty"`
@@ -99,6 +100,7 @@ func (e *Env) printRoom(v roomView) error {
 		add("snapshot age", words.Duration(time.Duration(*v.SnapshotAgeMs)*time.Millisecond))
 	}
 	add("protection", v.Protection)
+	add("stream", v.Stream)
 	add("created", v.CreatedAt.Format(time.RFC3339))
 	add("created by", v.CreatedBy)
 	add("key", v.Key)

@@ -307,8 +307,10 @@ type Settings struct {
 	Retention      *durationpb.Duration `protobuf:"bytes,1,opt,name=retention,proto3" json:"retention,omitempty"`
 	EventRetention *durationpb.Duration `protobuf:"bytes,2,opt,name=event_retention,json=eventRetention,proto3" json:"event_retention,omitempty"`
 	EventBytes     int64                `protobuf:"varint,3,opt,name=event_bytes,json=eventBytes,proto3" json:"event_bytes,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// How many streams of logs there were. Unset for one.
+	Streams       uint32 `protobuf:"varint,4,opt,name=streams,proto3" json:"streams,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Settings) Reset() {
@@ -358,6 +360,13 @@ func (x *Settings) GetEventRetention() *durationpb.Duration {
 func (x *Settings) GetEventBytes() int64 {
 	if x != nil {
 		return x.EventBytes
+	}
+	return 0
+}
+
+func (x *Settings) GetStreams() uint32 {
+	if x != nil {
+		return x.Streams
 	}
 	return 0
 }
@@ -645,12 +654,13 @@ const file_clusterpb_backup_proto_rawDesc = "" +
 	"\fBackupHeader\x125\n" +
 	"\bbegan_at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\abeganAt\x123\n" +
 	"\bsettings\x18\x02 \x01(\v2\x17.roomd.cluster.SettingsR\bsettings\x12\x12\n" +
-	"\x04live\x18\x03 \x01(\bR\x04live\"\xa8\x01\n" +
+	"\x04live\x18\x03 \x01(\bR\x04live\"\xc2\x01\n" +
 	"\bSettings\x127\n" +
 	"\tretention\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\tretention\x12B\n" +
 	"\x0fevent_retention\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x0eeventRetention\x12\x1f\n" +
 	"\vevent_bytes\x18\x03 \x01(\x03R\n" +
-	"eventBytes\"\xd1\x01\n" +
+	"eventBytes\x12\x18\n" +
+	"\astreams\x18\x04 \x01(\rR\astreams\"\xd1\x01\n" +
 	"\n" +
 	"BackupRoom\x121\n" +
 	"\x06record\x18\x01 \x01(\v2\x19.roomd.cluster.RoomRecordR\x06record\x12-\n" +

@@ -1293,7 +1293,9 @@ type HostStatus struct {
 	// What it finds wrong with NATS.
 	StoreProblems []*v1.StoreProblem `protobuf:"bytes,4,rep,name=store_problems,json=storeProblems,proto3" json:"store_problems,omitempty"`
 	// The deployed builds that it has started, or has failed to, by id.
-	Builds        []*BuildStatus `protobuf:"bytes,5,rep,name=builds,proto3" json:"builds,omitempty"`
+	Builds []*BuildStatus `protobuf:"bytes,5,rep,name=builds,proto3" json:"builds,omitempty"`
+	// The numbers of the streams of logs that it cannot write to, in order. If that is all of them, cannot_write is set instead.
+	SickStreams   []uint32 `protobuf:"varint,10,rep,packed,name=sick_streams,json=sickStreams,proto3" json:"sick_streams,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1359,6 +1361,13 @@ func (x *HostStatus) GetStoreProblems() []*v1.StoreProblem {
 func (x *HostStatus) GetBuilds() []*BuildStatus {
 	if x != nil {
 		return x.Builds
+	}
+	return nil
+}
+
+func (x *HostStatus) GetSickStreams() []uint32 {
+	if x != nil {
+		return x.SickStreams
 	}
 	return nil
 }
@@ -1790,14 +1799,16 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"deliveries\x12/\n" +
 	"\areports\x18\x02 \x03(\v2\x15.roomd.cluster.ReportR\areports\x121\n" +
 	"\x06status\x18\x03 \x01(\v2\x19.roomd.cluster.HostStatusR\x06status\x12&\n" +
-	"\x04asks\x18\x04 \x03(\v2\x12.roomd.cluster.AskR\x04asks\"\xf4\x01\n" +
+	"\x04asks\x18\x04 \x03(\v2\x12.roomd.cluster.AskR\x04asks\"\x97\x02\n" +
 	"\n" +
 	"HostStatus\x12!\n" +
 	"\fcannot_write\x18\x01 \x01(\bR\vcannotWrite\x126\n" +
 	"\bshutdown\x18\x02 \x01(\v2\x1a.roomd.cluster.DrainRecordR\bshutdown\x12\x18\n" +
 	"\aparking\x18\x03 \x01(\bR\aparking\x12=\n" +
 	"\x0estore_problems\x18\x04 \x03(\v2\x16.roomd.v1.StoreProblemR\rstoreProblems\x122\n" +
-	"\x06builds\x18\x05 \x03(\v2\x1a.roomd.cluster.BuildStatusR\x06builds\"N\n" +
+	"\x06builds\x18\x05 \x03(\v2\x1a.roomd.cluster.BuildStatusR\x06builds\x12!\n" +
+	"\fsick_streams\x18\n" +
+	" \x03(\rR\vsickStreams\"N\n" +
 	"\vBuildStatus\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12\x19\n" +

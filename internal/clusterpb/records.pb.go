@@ -919,8 +919,10 @@ type HostRecord struct {
 	// Set for an external authority, whose record lives under its router's lease.
 	Binding *Binding `protobuf:"bytes,8,opt,name=binding,proto3" json:"binding,omitempty"`
 	// The version of Node with which it runs deployed builds, or else why it has none.
-	Node          string `protobuf:"bytes,9,opt,name=node,proto3" json:"node,omitempty"`
-	NodeProblem   string `protobuf:"bytes,10,opt,name=node_problem,json=nodeProblem,proto3" json:"node_problem,omitempty"`
+	Node        string `protobuf:"bytes,9,opt,name=node,proto3" json:"node,omitempty"`
+	NodeProblem string `protobuf:"bytes,10,opt,name=node_problem,json=nodeProblem,proto3" json:"node_problem,omitempty"`
+	// Whether it finds logs in streams after the first.
+	ManyStreams   bool `protobuf:"varint,15,opt,name=many_streams,json=manyStreams,proto3" json:"many_streams,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1023,6 +1025,13 @@ func (x *HostRecord) GetNodeProblem() string {
 		return x.NodeProblem
 	}
 	return ""
+}
+
+func (x *HostRecord) GetManyStreams() bool {
+	if x != nil {
+		return x.ManyStreams
+	}
+	return false
 }
 
 // Binding is how an external authority is attached.
@@ -1161,7 +1170,9 @@ func (x *DrainRecord) GetDeadline() *timestamppb.Timestamp {
 type RouterRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Recovering rooms for which a player waits at this router.
-	Awaited       []string `protobuf:"bytes,1,rep,name=awaited,proto3" json:"awaited,omitempty"`
+	Awaited []string `protobuf:"bytes,1,rep,name=awaited,proto3" json:"awaited,omitempty"`
+	// Whether it finds logs in streams after the first.
+	ManyStreams   bool `protobuf:"varint,10,opt,name=many_streams,json=manyStreams,proto3" json:"many_streams,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1203,6 +1214,13 @@ func (x *RouterRecord) GetAwaited() []string {
 	return nil
 }
 
+func (x *RouterRecord) GetManyStreams() bool {
+	if x != nil {
+		return x.ManyStreams
+	}
+	return false
+}
+
 // Ledger is what etcd remembers of JetStream, to detect when that is another
 // store or has lost writes.
 type Ledger struct {
@@ -1219,7 +1237,9 @@ type Ledger struct {
 	LostAt *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=lost_at,json=lostAt,proto3" json:"lost_at,omitempty"`
 	// The stream may end in a sequence up to this one that holds no message,
 	// since a log was removed or a loss has been counted.
-	Vacant        uint64 `protobuf:"varint,6,opt,name=vacant,proto3" json:"vacant,omitempty"`
+	Vacant uint64 `protobuf:"varint,6,opt,name=vacant,proto3" json:"vacant,omitempty"`
+	// The same for each stream after the first. A ledger that has any is stored in format 2.
+	Later         []*Ledger `protobuf:"bytes,7,rep,name=later,proto3" json:"later,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1294,6 +1314,13 @@ func (x *Ledger) GetVacant() uint64 {
 		return x.Vacant
 	}
 	return 0
+}
+
+func (x *Ledger) GetLater() []*Ledger {
+	if x != nil {
+		return x.Later
+	}
+	return nil
 }
 
 // Pointer is the value of a key that only names something else.
@@ -1434,7 +1461,7 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\n" +
 	"spectators\x18\x02 \x01(\rR\n" +
 	"spectators\x12\x1a\n" +
-	"\breserved\x18\x03 \x01(\rR\breserved\"\xdf\x02\n" +
+	"\breserved\x18\x03 \x01(\rR\breserved\"\x82\x03\n" +
 	"\n" +
 	"HostRecord\x12(\n" +
 	"\x03ref\x18\x01 \x01(\v2\x16.roomd.cluster.HostRefR\x03ref\x12\x18\n" +
@@ -1448,7 +1475,8 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\abinding\x18\b \x01(\v2\x16.roomd.cluster.BindingR\abinding\x12\x12\n" +
 	"\x04node\x18\t \x01(\tR\x04node\x12!\n" +
 	"\fnode_problem\x18\n" +
-	" \x01(\tR\vnodeProblem\"\x8e\x01\n" +
+	" \x01(\tR\vnodeProblem\x12!\n" +
+	"\fmany_streams\x18\x0f \x01(\bR\vmanyStreams\"\x8e\x01\n" +
 	"\aBinding\x12\x14\n" +
 	"\x05types\x18\x01 \x03(\tR\x05types\x12\x1b\n" +
 	"\tmaster_of\x18\x02 \x01(\tR\bmasterOf\x12\x18\n" +
@@ -1457,16 +1485,19 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\vDrainRecord\x12 \n" +
 	"\vincarnation\x18\x01 \x01(\tR\vincarnation\x12/\n" +
 	"\x05cause\x18\x02 \x01(\x0e2\x19.roomd.cluster.DrainCauseR\x05cause\x126\n" +
-	"\bdeadline\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\"(\n" +
+	"\bdeadline\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bdeadline\"K\n" +
 	"\fRouterRecord\x12\x18\n" +
-	"\aawaited\x18\x01 \x03(\tR\aawaited\"\xb7\x01\n" +
+	"\aawaited\x18\x01 \x03(\tR\aawaited\x12!\n" +
+	"\fmany_streams\x18\n" +
+	" \x01(\bR\vmanyStreams\"\xe4\x01\n" +
 	"\x06Ledger\x12\x1a\n" +
 	"\bidentity\x18\x01 \x01(\tR\bidentity\x12\x18\n" +
 	"\areached\x18\x02 \x01(\x04R\areached\x12\x16\n" +
 	"\x06losses\x18\x03 \x01(\rR\x06losses\x12\x12\n" +
 	"\x04kept\x18\x04 \x01(\x04R\x04kept\x123\n" +
 	"\alost_at\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06lostAt\x12\x16\n" +
-	"\x06vacant\x18\x06 \x01(\x04R\x06vacant\"\x19\n" +
+	"\x06vacant\x18\x06 \x01(\x04R\x06vacant\x12+\n" +
+	"\x05later\x18\a \x03(\v2\x15.roomd.cluster.LedgerR\x05later\"\x19\n" +
 	"\aPointer\x12\x0e\n" +
 	"\x02to\x18\x01 \x01(\tR\x02to*\xa8\x01\n" +
 	"\n" +
@@ -1549,11 +1580,12 @@ var file_clusterpb_records_proto_depIdxs = []int32{
 	0,  // 28: roomd.cluster.DrainRecord.cause:type_name -> roomd.cluster.DrainCause
 	17, // 29: roomd.cluster.DrainRecord.deadline:type_name -> google.protobuf.Timestamp
 	17, // 30: roomd.cluster.Ledger.lost_at:type_name -> google.protobuf.Timestamp
-	31, // [31:31] is the sub-list for method output_type
-	31, // [31:31] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	13, // 31: roomd.cluster.Ledger.later:type_name -> roomd.cluster.Ledger
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_records_proto_init() }

@@ -40,7 +40,7 @@ func (c *planning) draining(host *Host) Step {
 	switch {
 	case report.GetNoticeId() != id:
 		order.NoticeId, order.Action = id, &clusterpb.Order_Notice{Notice: notice}
-	case !report.GetNoticeOver() || host.Status.GetCannotWrite():
+	case !report.GetNoticeOver() || c.stuck(host):
 		return Step{Settled: true}
 	case !transfersIn(drain, c.declared()):
 		order.Action = &clusterpb.Order_Stop{Stop: true}
@@ -48,7 +48,7 @@ func (c *planning) draining(host *Host) Step {
 		if !c.mayMove(host) {
 			return Step{Queued: true}
 		}
-		if target, _ := c.Fleet.place(c.record, host.Name()); target == nil {
+		if target, _ := c.Fleet.place(c.record, host.Name()); target == nil || target.cannotStore(c.record) {
 			return Step{}
 		}
 		return c.release(host)
@@ -148,7 +148,7 @@ func (p *Planner) FailingDrains(world *World) map[*Host]*clusterpb.DrainRecord {
 	for _, host := range world.Fleet {
 		failing := host.Drained.GetCause() == clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING
 		// With no host ready, the fault is as likely to be the supervisor's or the store's.
-		if host.healthy() || !anyReady || !world.Steady {
+		if host.healthy() && !world.aloneCannotWrite(host) || !anyReady || !world.Steady {
 			if failing {
 				changes[host] = nil
 			}

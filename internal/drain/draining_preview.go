@@ -33,7 +33,7 @@ func (f Fleet) preview(host *Host, record *clusterpb.RoomRecord) *roomdv1.DrainR
 	switch {
 	case host.Contact != Up:
 		plan.Detail = "its host does not answer"
-	case host.Status.GetCannotWrite():
+	case host.cannotStore(record):
 		plan.Detail = "its host cannot write its final snapshot"
 	case !moves:
 		plan.Action, plan.Detail = roomdv1.DrainAction_DRAIN_ACTION_FINISH, "it plays on"

@@ -200,7 +200,7 @@ func (f Fleet) choose(record *clusterpb.RoomRecord, w wanted) (best *Host, why s
 	if len(able) == 0 {
 		return nil, nearest.text
 	}
-	able = able.readiest(record)
+	able = able.preferring(func(h *Host) bool { return !h.cannotStore(record) }).readiest(record)
 	if from := f.Host(w.leaving); from != nil {
 		able = able.ofNewBuild(from.Record)
 	}

@@ -24,6 +24,8 @@ type World struct {
 	// Steady is whether the supervisor has run, and reached both stores, for
 	// long enough that a host's silence is the host's own.
 	Steady bool
+	// SickStreams lists the streams of logs that the supervisor cannot use, while it can use others.
+	SickStreams []uint32
 	// Fleet is changed by Plan, which adds to a host's load the rooms that it assigns.
 	Fleet Fleet
 	// Servers is the dedicated servers, and is changed likewise.
@@ -96,6 +98,7 @@ type timers struct {
 	awaitedAt    time.Duration
 	epoch        uint32
 	epochSince   time.Duration
+	readAt       time.Duration // when they were last read
 }
 
 // NewPlanner makes a planner for the supervisor with this unique id.
@@ -162,9 +165,10 @@ func (c *planning) order() *clusterpb.Order {
 func (c *planning) timer() *timers {
 	t := c.timers[c.id()]
 	if t == nil {
-		t = &timers{waitingSince: c.Uptime, vacantSince: c.Uptime, awaitedAt: c.Uptime, epoch: c.record.GetEpoch(), epochSince: c.Uptime}
+		t = &timers{waitingSince: c.Uptime, vacantSince: c.Uptime, awaitedAt: c.Uptime, epoch: c.record.GetEpoch(), epochSince: c.Uptime, readAt: c.Uptime}
 		c.timers[c.id()] = t
 	}
+	c.holdIfSick(t)
 	if t.epoch != c.record.GetEpoch() {
 		t.epoch, t.epochSince = c.record.GetEpoch(), c.Uptime
 	}

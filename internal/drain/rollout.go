@@ -54,7 +54,7 @@ func (c *planning) redeploying(host *Host) Step {
 			Action: roomdv1.NoticeAction_NOTICE_ACTION_TRANSFER, Reason: words.Of(clusterpb.DrainCause_DRAIN_CAUSE_DEPLOY), Left: left,
 		}}
 		return Step{Order: order}
-	case !report.GetNoticeOver() || host.Status.GetCannotWrite() || !target.started(current):
+	case !report.GetNoticeOver() || c.stuck(host) || target.cannotStore(c.record) || !target.started(current):
 		return Step{Settled: true}
 	case !c.mayMove(host) || !c.admitted(d):
 		return Step{Queued: true}

@@ -100,6 +100,7 @@ func (a *Agent) newIncarnation(store *presence.Store) *presence.HostSession {
 		Node:        a.cfg.Node.Version(),
 		NodeProblem: a.cfg.NoNode,
 		Pid:         int32(os.Getpid()),
+		ManyStreams: true,
 	}, a.games.Types)
 	a.session.Store(session)
 	return session
@@ -131,7 +132,9 @@ func (a *Agent) status() *clusterpb.HostStatus {
 	builds := a.builds.status()
 	a.mu.RLock()
 	defer a.mu.RUnlock()
-	return &clusterpb.HostStatus{CannotWrite: !a.logs.Healthy(), Shutdown: a.shutdown, Parking: a.parking, StoreProblems: a.logs.Problems(), Builds: builds}
+	return &clusterpb.HostStatus{
+		CannotWrite: !a.logs.Healthy(), SickStreams: a.logs.Sick(), StoreProblems: a.logs.Problems(), Shutdown: a.shutdown, Parking: a.parking, Builds: builds,
+	}
 }
 
 // sendStatus sends the host's status without waiting for the next heartbeat.

@@ -64,7 +64,7 @@ const maxAwaited = 50_000
 // Await records, for the supervisor, the recovering rooms that players
 // wait for at this router. The ids must be sorted. Calls must not overlap.
 func (r *RouterSession) Await(ctx context.Context, ids []string) error {
-	value, id := encode(&clusterpb.RouterRecord{Awaited: ids[:min(len(ids), maxAwaited)]}), r.id.Load()
+	value, id := encode(&clusterpb.RouterRecord{Awaited: ids[:min(len(ids), maxAwaited)], ManyStreams: true}), r.id.Load()
 	if id == 0 || value == r.awaited && id == r.awaitedUnder {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
 	"github.com/roomd-dev/roomd/internal/cluster/backup"
+	"github.com/roomd-dev/roomd/internal/snapshot"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -74,7 +75,7 @@ func (s backupService) onStores(ctx context.Context, work func(context.Context, 
 		return errStopping
 	case errors.Is(err, backup.ErrBadFile):
 		return invalid(err)
-	case errors.Is(err, backup.ErrNotEmpty):
+	case errors.Is(err, backup.ErrNotEmpty), errors.Is(err, snapshot.ErrCannotRaise):
 		return apierr.New(apierr.Refused, "%v", err)
 	}
 	return unavailable(err)

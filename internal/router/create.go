@@ -2,7 +2,6 @@ package router
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,9 +23,6 @@ import (
 	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
-
-// roomIDLength gives 100 random bits.
-const roomIDLength = 20
 
 func (s roomService) CreateRoom(ctx context.Context, req *roomdv1.CreateRoomRequest) (*roomdv1.CreateRoomResponse, error) {
 	if !caller(ctx).Creates() {
@@ -148,7 +144,7 @@ func (r *Router) createFor(ctx context.Context, req *roomdv1.CreateRoomRequest, 
 	if err := r.cache.MarkKey(ctx, spec.GetKey()); err != nil {
 		return "", unavailable(err)
 	}
-	if err := r.logs.Create(ctx, first); err != nil {
+	if err := r.beginLog(ctx, first); err != nil {
 		return "", apierr.New(apierr.Unavailable, "NATS cannot store a new room: %v", err)
 	}
 	roster := rooms.RosterFor(spec.GetType(), &clusterpb.Roster{Properties: req.GetProperties(), Reserved: reserved})
@@ -171,6 +167,7 @@ func (r *Router) createFor(ctx context.Context, req *roomdv1.CreateRoomRequest, 
 	return id, nil
 }
 
+// newRecord leaves the id to beginLog.
 func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) (*clusterpb.RoomRecord, error) {
 	if err := checkCreate(req); err != nil {
 		return nil, invalid(err)
@@ -186,7 +183,6 @@ func (r *Router) newRecord(ctx context.Context, req *roomdv1.CreateRoomRequest) 
 	record := &clusterpb.RoomRecord{
 		Phase: roomdv1.Phase_PHASE_STARTING,
 		Spec: &clusterpb.Spec{
-			Id:        strings.ToLower(rand.Text()[:roomIDLength]),
 			Type:      declared,
 			Key:       req.GetKey(),
 			Listed:    req.GetListed() || !req.GetUnlisted() && req.GetKey() == "",

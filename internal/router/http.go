@@ -24,6 +24,7 @@ func (r *Router) API() http.Handler {
 	roomdv1.RegisterOperatorServiceServer(calls, operatorService{Router: r})
 	roomdv1.RegisterWebhookServiceServer(calls, webhookService{Router: r})
 	roomdv1.RegisterBackendServiceServer(calls, backendService{Router: r})
+	roomdv1.RegisterStreamServiceServer(calls, streamService{Router: r})
 	roomdv1.RegisterGuestServiceServer(calls, guestService{Router: r})
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		r.requests.Add(1)

@@ -150,6 +150,9 @@ func (gaugeCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- buildHostsDesc
 	descs <- stoppedDesc
 	descs <- backupDesc
+	descs <- streamUpDesc
+	descs <- streamRoomsDesc
+	descs <- streamBytesDesc
 }
 
 func (s gaugeCollector) Collect(out chan<- prometheus.Metric) {
@@ -179,6 +182,7 @@ func (s gaugeCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(roomsDesc, n, words.Of(phase))
 	}
 	s.collectBuilds(gauge)
+	s.collectStreams(gauge)
 	gauge(backupDesc, int(s.cache.LastBackup().GetSeconds()))
 	for kind, fleet := range map[string]drain.Fleet{"platform": s.fleet(), "external": s.servers()} {
 		states := map[int32]int{}

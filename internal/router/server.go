@@ -40,6 +40,7 @@ func (r *Router) Register(server grpc.ServiceRegistrar) {
 	roomdv1.RegisterOperatorServiceServer(server, operatorService{Router: r})
 	roomdv1.RegisterWebhookServiceServer(server, webhookService{Router: r})
 	roomdv1.RegisterBackendServiceServer(server, backendService{Router: r})
+	roomdv1.RegisterStreamServiceServer(server, streamService{Router: r})
 }
 
 // serve runs the gRPC API until ctx ends.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server" //nolint:depguard // internal/cli/embedded starts only a NATS that is set up rightly
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
@@ -34,6 +35,8 @@ func (m *slowMedium) carry(now, most *int, bytes int) {
 	*now -= bytes
 	m.mu.Unlock()
 }
+
+func (*slowMedium) Streams() logstream.Number { return 1 }
 
 func (m *slowMedium) Last(context.Context, string) (uint64, []byte, error) {
 	m.carry(&m.reading, &m.mostRead, len(m.log))

@@ -91,7 +91,7 @@ func (s *Logs) bundles(ctx context.Context) (jetstream.ObjectStore, error) {
 	if s.store == nil {
 		return nil, errors.ErrUnsupported
 	}
-	if _, err := s.store.checked(ctx); err != nil {
+	if _, err := s.store.anyChecked(ctx); err != nil {
 		return nil, err
 	}
 	return s.store.js.ObjectStore(ctx, bundleBucket)
@@ -99,7 +99,7 @@ func (s *Logs) bundles(ctx context.Context) (jetstream.ObjectStore, error) {
 
 // createBundles makes the object store. It settles for the copies that NATS has nodes for, and maintain asks for the rest.
 func (s *Logs) createBundles(ctx context.Context) (jetstream.ObjectStore, error) {
-	logs, err := s.store.js.Stream(ctx, streamName)
+	logs, err := s.store.logsConfig(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,7 @@ func (s *Logs) createBundles(ctx context.Context) (jetstream.ObjectStore, error)
 	// under which a replica that lags may answer that a new build does not exist.
 	config := jetstream.StreamConfig{
 		Name: bundleStream, Subjects: []string{"$O." + bundleBucket + ".C.>", "$O." + bundleBucket + ".M.>"},
-		Discard: jetstream.DiscardNew, AllowRollup: true, Replicas: logs.CachedInfo().Config.Replicas,
+		Discard: jetstream.DiscardNew, AllowRollup: true, Replicas: logs.Replicas,
 	}
 	for {
 		switch _, err := s.store.js.CreateStream(ctx, config); {

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 )
 
 const (
@@ -17,9 +20,10 @@ const (
 	recheckAfter = 100 * time.Millisecond
 	// fullFor is how long one refused write shows that the store is full. Writers try again sooner.
 	fullFor = 2 * time.Second
-	// unusedSubject is a subject that no room has, since no id is this short.
-	unusedSubject = subjectPrefix + "-"
 )
+
+// unusedSubject is a subject that no room has, since no id is this short.
+func unusedSubject(n logstream.Number) string { return n.Prefix() + "-" }
 
 // checkResult is what a check found.
 type checkResult struct {
@@ -33,38 +37,58 @@ type checkResult struct {
 // connNumber numbers the connections that the client has made. Each may be to another store.
 func (s *Store) connNumber() uint64 { return s.conn.Stats().Reconnects + 1 }
 
-// checked returns the stream of logs, once a check on this very connection has passed it.
-func (s *Store) checked(ctx context.Context) (jetstream.Stream, error) {
-	v := s.lastCheck.Load()
+// lastCheck is what the last check of a stream found. It is empty before the first.
+func (s *Store) lastCheck(n logstream.Number) *checkResult {
+	if v := s.lastChecks[n].Load(); v != nil {
+		return v
+	}
+	return new(checkResult)
+}
+
+// checked returns a stream of logs, once a check on this very connection has passed it.
+func (s *Store) checked(ctx context.Context, n logstream.Number) (jetstream.Stream, error) {
+	v := s.lastCheck(n)
 	if v.connNumber != s.connNumber() || v.stream == nil && time.Since(v.at) > recheckAfter {
-		err := s.check(ctx)
-		if v = s.lastCheck.Load(); v.connNumber != s.connNumber() {
+		err := s.check(ctx, n)
+		if v = s.lastCheck(n); v.connNumber != s.connNumber() {
 			return nil, errors.Join(err, nats.ErrConnectionReconnecting)
 		}
 	}
 	return v.stream, v.err
 }
 
-// check verifies all that must hold for the logs to be used. Concurrent callers share one run.
-func (s *Store) check(ctx context.Context) error {
-	done := s.checks.DoChan("", func() (any, error) {
-		connNumber, was := s.connNumber(), s.lastCheck.Load()
+// anyChecked is checked for the first stream that is well. Any one shows that this NATS is the cluster's.
+func (s *Store) anyChecked(ctx context.Context) (jetstream.Stream, error) {
+	for n := range logstream.UpTo(s.Streams()) {
+		if t := s.stream(n); !t.failedCheck() && t.problem() == nil {
+			return s.checked(ctx, n)
+		}
+	}
+	return s.checked(ctx, logstream.First)
+}
+
+// check verifies all that must hold for a stream of logs to be used. Concurrent callers share one run.
+func (s *Store) check(ctx context.Context, n logstream.Number) error {
+	done := s.checks.DoChan(n.Name(), func() (any, error) {
+		connNumber, was, t := s.connNumber(), s.lastCheck(n), s.stream(n)
 		fresh := was.connNumber != connNumber || was.stream == nil
-		stream, err := s.inspect(context.WithoutCancel(ctx), fresh)
+		stream, err := s.inspect(context.WithoutCancel(ctx), n, fresh)
 		// A request that gets no answer does not invalidate an earlier check that passed.
 		if fresh || err == nil || codeOf(err) != "" {
 			next := &checkResult{connNumber: connNumber, at: time.Now(), stream: stream}
 			if stream == nil {
 				next.err = err
 			}
-			s.lastCheck.Store(next)
+			s.lastChecks[n].Store(next)
 		}
-		if err != nil && codeOf(err) == "" && was.connNumber != 0 && time.Since(*s.reached.Load()) >= attemptTimeout {
-			s.findings.note("logs", unanswered(err))
-		}
-		// Open returns these two as its error.
-		if code := codeOf(err); was.connNumber != 0 || code != Unsupported && code != BadSetting {
-			s.findings.note("logs", err)
+		overdue := t.unansweredFor(sickAfter) || time.Since(*s.reached.Load()) >= attemptTimeout
+		switch code := codeOf(err); {
+		case errors.Is(err, errStoreFull):
+			t.findings.note("logs", nil) // that is no one stream's problem
+		case err != nil && code == "" && was.connNumber != 0 && overdue:
+			t.findings.note("logs", unanswered(err))
+		case was.connNumber != 0 || code != Unsupported && code != BadSetting: // Open returns these two as its error
+			t.findings.note("logs", err)
 		}
 		return nil, err
 	})
@@ -77,6 +101,9 @@ func (s *Store) check(ctx context.Context) error {
 }
 
 func unanswered(err error) error {
+	if errors.Is(err, errNoLeader) {
+		return problemf(Unreachable, "%v: most of the nodes that hold its copies must be up", err)
+	}
 	if errors.Is(err, nats.ErrNoResponders) || hasCode(err, errNotEnabled, errNotEnabledForAccount, errClusterNotAvailable) {
 		return problemf(Unreachable, "NATS answers, but JetStream does not (%v): if the log of NATS says \"out of resources\", "+
 			"the cause is a disk full, so free space and restart NATS", err)
@@ -85,7 +112,7 @@ func unanswered(err error) error {
 }
 
 // inspect returns the stream if it may be used, which a full one may.
-func (s *Store) inspect(ctx context.Context, fresh bool) (jetstream.Stream, error) {
+func (s *Store) inspect(ctx context.Context, n logstream.Number, fresh bool) (jetstream.Stream, error) {
 	version, payload := s.conn.ConnectedServerVersion(), s.conn.MaxPayload()
 	if version == "" {
 		return nil, nats.ErrConnectionReconnecting
@@ -99,58 +126,70 @@ func (s *Store) inspect(ctx context.Context, fresh bool) (jetstream.Stream, erro
 		}
 	}
 	// Read the ledger before querying the stream, or a write in between would look like a loss.
-	before := s.ledger.state()
+	before := s.ledger.state(n)
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	stream, err := s.openLogs(ctx, before)
+	stream, err := s.openLogs(ctx, n, before)
 	if err != nil {
 		return nil, err
 	}
 	if stream, err = s.repaired(ctx, stream); err != nil {
 		return nil, err
 	}
-	if err := s.auditWrites(ctx, stream, before, fresh); err != nil {
+	if err := s.auditWrites(ctx, n, stream, before, fresh); err != nil {
 		return nil, err
 	}
-	err = writeError(ctx, stream, unusedSubject)
-	if at := s.fullAt.Load(); err == nil && at != nil && time.Since(*at) < fullFor {
-		err = errStoreFull
+	err = writeError(ctx, stream, unusedSubject(n))
+	if at := s.fullAt.Load(); at != nil && time.Since(*at) < fullFor {
+		err = cmp.Or(err, errStoreFull)
+	} else {
+		s.findings.note("space", nil)
 	}
 	return stream, err
 }
 
-// openLogs finds this cluster's stream of logs, and creates it only for a new cluster.
-func (s *Store) openLogs(ctx context.Context, before ledgerState) (jetstream.Stream, error) {
-	stream, err := s.js.Stream(ctx, streamName)
+// openLogs finds one of this cluster's streams of logs. It creates only the first, and only for a new cluster.
+func (s *Store) openLogs(ctx context.Context, n logstream.Number, before ledgerState) (jetstream.Stream, error) {
+	name := n.Name()
+	if s.ledger.registry != nil && before.Ledger == nil {
+		return nil, fmt.Errorf("etcd's ledger does not name the JetStream stream %s", name)
+	}
+	stream, err := s.js.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if before.GetIdentity() != "" || before.hadRooms {
-			return nil, s.wrongStore("it has no stream " + streamName)
+		if before.GetIdentity() != "" || before.hadRooms || max(n, s.Streams()) > logstream.First {
+			return nil, s.wrongStore("it has no stream " + name)
 		}
-		stream, err = s.create(ctx, jetstream.StreamConfig{Name: streamName})
+		stream, err = s.create(ctx, jetstream.StreamConfig{Name: name})
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open the JetStream stream %s: %w", streamName, err)
+		return nil, fmt.Errorf("open the JetStream stream %s: %w", name, err)
 	}
 	info := stream.CachedInfo()
 	if info.Config.Replicas > 1 && (info.Cluster == nil || info.Cluster.Leader == "") {
-		return nil, fmt.Errorf("the JetStream stream %s has no leader", streamName)
+		return nil, fmt.Errorf("the JetStream stream %s %w", name, errNoLeader)
 	}
 	if err := checkFixedSettings(info.Config); err != nil {
 		return nil, err
 	}
 	if before.GetIdentity() == "" && before.hadRooms && info.State.LastSeq == 0 {
-		return nil, s.wrongStore("nothing was ever written to its stream " + streamName)
+		return nil, s.wrongStore("nothing was ever written to its stream " + name)
 	}
-	ours, err := s.ledger.register(ctx, identity(info), info.State.LastSeq)
+	ours, err := s.ledger.register(ctx, n, identity(info), info.State.LastSeq)
 	if err == nil && ours != identity(info) {
-		err = s.wrongStore(fmt.Sprintf("its stream %s was made at %s, and this cluster's at %s", streamName, identity(info), ours))
+		err = s.wrongStore(fmt.Sprintf("its stream %s was made at %s, and this cluster's at %s", name, identity(info), ours))
 	}
 	return stream, err
 }
 
+var errNoLeader = errors.New("has no leader")
+
 func (s *Store) wrongStore(sign string) error {
-	return problemf(WrongStore, "the NATS at %s is not the one that this cluster wrote to: %s. Rooms wait until its data is back. "+
-		"If that is gone for good, run `roomd recover --accept-loss`", redacted(s.options.Addrs), sign)
+	doubt := ""
+	if s.Streams() > logstream.First {
+		doubt = ", or has lost a stream"
+	}
+	return problemf(WrongStore, "the NATS at %s is not the one that this cluster wrote to%s: %s. Rooms wait until its data is back. "+
+		"If that is gone for good, run `roomd recover --accept-loss`", redacted(s.options.Addrs), doubt, sign)
 }
 
 var errStoreFull = problemf(DiskFull, "disk full: JetStream has used all the space that NATS allows it: "+
@@ -162,7 +201,7 @@ func (s *Store) noteRefusal(err error) error {
 		return err
 	}
 	s.fullAt.Store(new(time.Now()))
-	s.findings.note("logs", errStoreFull)
+	s.findings.note("space", errStoreFull)
 	return errStoreFull
 }
 

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/sweep"
 	"github.com/roomd-dev/roomd/internal/base/task"
@@ -49,9 +52,9 @@ type Store struct {
 	js      jetstream.JetStream
 	ledger  ledger
 
-	checks    singleflight.Group
-	lastCheck atomic.Pointer[checkResult]
-	fullAt    atomic.Pointer[time.Time] // when a write was last refused for want of space
+	checks     singleflight.Group
+	lastChecks [logstream.Max + 1]atomic.Pointer[checkResult] // by stream
+	fullAt     atomic.Pointer[time.Time]                      // when a write was last refused for want of space
 
 	// Only maintain uses these.
 	syncAsked  uint64 // the connection on which NATS was asked how it syncs
@@ -67,7 +70,8 @@ func Connect(ctx context.Context, addrs []string, access secure.Access, replicas
 // an old one. It keeps trying until ctx ends.
 //
 // A store that is full, or is not this cluster's, may come right with no change
-// here. Open returns such a store, and Problems lists what is wrong with it.
+// here. Open returns such a store, and Problems lists what is wrong with it. So it
+// does whatever is wrong with some streams of logs, if another is well.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	if err := checkLogins(options.Addrs); err != nil {
 		return nil, err
@@ -102,9 +106,8 @@ func open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{options: options, opened: time.Now(), conn: conn, raiseAfter: map[string]time.Time{}}
 	s.Logs = NewLogs(jetStream{s})
 	s.store, s.findings.log, s.ledger.registry = s, options.Log, options.Registry
-	s.lastCheck.Store(new(checkResult))
 	if s.js, err = jetstream.New(conn); err == nil {
-		err = s.check(ctx)
+		err = s.checkAll(ctx)
 	}
 	if err == nil {
 		err = s.maintain(ctx)
@@ -116,6 +119,23 @@ func open(ctx context.Context, options Options) (*Store, error) {
 	s.opened = time.Now()
 	s.reached.Store(new(time.Now()))
 	return s, nil
+}
+
+// checkAll returns nil if any stream passes its check, and else the first one's error.
+func (s *Store) checkAll(ctx context.Context) error {
+	if err := s.countStreams(ctx); err != nil {
+		return err
+	}
+	streams := s.streamsThat(anyStream)
+	errs := make([]error, len(streams))
+	var checks sync.WaitGroup
+	for i, t := range streams {
+		checks.Go(func() { errs[i] = s.checkStream(ctx, t) })
+	}
+	if checks.Wait(); slices.Contains(errs, nil) {
+		return nil
+	}
+	return errs[0]
 }
 
 func dial(options Options) (*nats.Conn, error) {

@@ -40,7 +40,7 @@ var (
 func (s *Store) openEvents(ctx context.Context) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	if _, err := s.checked(ctx); err != nil {
+	if _, err := s.anyChecked(ctx); err != nil {
 		return nil, err
 	}
 	stream, err := s.js.Stream(ctx, eventStream)
@@ -84,7 +84,7 @@ func (s *Logs) Publish(ctx context.Context, events []*roomdv1.Event) error {
 }
 
 func (s *Logs) publish(ctx context.Context, event *roomdv1.Event, data []byte) error {
-	return s.write(ctx, data, func(ctx context.Context) error { return s.medium.Publish(ctx, event.GetId(), data) })
+	return s.budgets[writing(data)].attempt(ctx, len(data), func(ctx context.Context) error { return s.medium.Publish(ctx, event.GetId(), data) })
 }
 
 // Cursor is a place in the event stream.
@@ -208,7 +208,7 @@ func (s *Store) fetchEvent(ctx context.Context, stream jetstream.Stream, cursor 
 }
 
 func (s *Store) getEvent(ctx context.Context, stream jetstream.Stream, cursor Cursor, options ...jetstream.GetMsgOpt) (msg *jetstream.RawStreamMsg, err error) {
-	err = s.reads.attempt(ctx, eventBytes, func(ctx context.Context) (err error) {
+	err = s.budgets[reading].attempt(ctx, eventBytes, func(ctx context.Context) (err error) {
 		msg, err = stream.GetMsg(ctx, cursor.seq, options...)
 		return err
 	})

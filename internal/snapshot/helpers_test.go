@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cli/embedded/storetest"
@@ -23,6 +24,7 @@ func TestMain(m *testing.M) {
 
 const (
 	room        = "room"
+	streamName  = "ROOMD_ROOMS"
 	testTimeout = 30 * time.Second
 )
 
@@ -127,7 +129,7 @@ func (b *bench) state() jetstream.StreamState {
 // plant puts any bytes at the end of the room's log.
 func (b *bench) plant(data []byte) {
 	b.Helper()
-	_, err := b.store.js.PublishMsg(b.ctx, &nats.Msg{Subject: subjectPrefix + room, Data: data})
+	_, err := b.store.js.PublishMsg(b.ctx, &nats.Msg{Subject: logstream.Subject(room), Data: data})
 	b.must(err)
 }
 

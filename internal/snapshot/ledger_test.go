@@ -73,7 +73,7 @@ func (k known) notifiedOnce(store *Store) {
 	if first, second := k.resume(store, 2), k.resume(k.start(), 3); !first || second {
 		k.Errorf("the next two claims were notified of a loss: %t, %t; want only the first", first, second)
 	}
-	if ledger := k.start().ledger.state(); ledger.GetLosses() != 1 || detail(k.start(), LostWrites) == "" {
+	if ledger := k.start().ledger.whole(); ledger.GetLosses() != 1 || detail(k.start(), LostWrites) == "" {
 		k.Errorf("the ledger is %v, want one loss that is shown", ledger)
 	}
 }
@@ -142,7 +142,7 @@ func TestRestartsAndRemovedLogsAreNoLoss(t *testing.T) {
 	k.server.Stop()
 	k.server.Start()
 	if k.resume(k.start(), 2) || k.resume(store, 3) || detail(k.start(), LostWrites) != "" {
-		t.Errorf("a loss was reported: %v", store.ledger.state())
+		t.Errorf("a loss was reported: %v", store.ledger.whole())
 	}
 }
 

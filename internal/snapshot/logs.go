@@ -1,6 +1,6 @@
 // Package snapshot keeps a room's state where another host can find it: in a
-// log, one JetStream subject for each room. A second stream holds the events
-// that rooms emit for backends.
+// log, one JetStream subject for each room. Logs are spread over one or more
+// streams, which fail apart. Another stream holds the events that rooms emit for backends.
 //
 // Every write is a compare-and-swap on the subject's last sequence. Once a
 // room is claimed at a later epoch, writes from an earlier one are refused, so
@@ -10,7 +10,7 @@
 // A Store uses NATS only once it has checked, on that connection, that it is the
 // one that the cluster wrote to and that its settings keep the promises.
 //
-// There are four signs that JetStream has lost acknowledged writes:
+// There are four signs that a stream has lost acknowledged writes:
 //   - The stream ends before a sequence that a router or host has seen. This works
 //     if any of them kept running.
 //   - It ends before the sequence in etcd's ledger, which the supervisor notes
@@ -26,10 +26,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
-	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
@@ -48,52 +49,33 @@ type Medium interface {
 	Last(ctx context.Context, id string) (seq uint64, data []byte, err error)
 	After(ctx context.Context, id string, after uint64) (seq uint64, data []byte, err error)
 	Purge(ctx context.Context, id string) error
-	List(ctx context.Context) (ids []string, err error)
+	List(ctx context.Context, n logstream.Number) (ids []string, err error)
 	// Publish adds a message to the event stream.
 	Publish(ctx context.Context, eventID string, data []byte) error
-	// Check asks whether writes can be made, and Connected reports, with no request, whether they might.
-	Check(ctx context.Context) error
+	// Check asks whether a stream takes writes. A thorough check may cost as much as one.
+	Check(ctx context.Context, n logstream.Number, thorough bool) error
+	// Connected reports whether writes might be made, and Streams to how many streams. Neither makes a request.
 	Connected() bool
+	Streams() logstream.Number
 }
 
 // Logs is the logs of all rooms.
 type Logs struct {
 	medium   Medium
-	store    *Store // nil unless the medium is JetStream
-	findings findings
+	store    *Store   // nil unless the medium is JetStream
+	findings findings // those that are no one stream's
 	reached  atomic.Pointer[time.Time]
-	failing  atomic.Int64 // writes that are being repeated
-
-	reads, smallWrites, largeWrites budget
+	budgets  budgets
+	streams  [logstream.Max]atomic.Pointer[stream]
+	created  atomic.Uint64 // how many ids it has made
 }
 
 // NewLogs keeps logs on a medium that has just answered.
 func NewLogs(medium Medium) *Logs {
-	s := &Logs{medium: medium, findings: findings{found: map[string]*problem{}}}
-	s.reads.free, s.smallWrites.free, s.largeWrites.free = readBytes, smallWriteBytes, largeWriteBytes
+	s := &Logs{medium: medium, findings: findings{log: slog.New(slog.DiscardHandler)}}
+	s.budgets.fill()
 	s.reached.Store(new(time.Now()))
 	return s
-}
-
-// Watch checks on the medium until ctx ends, so that Healthy and Problems stay
-// current and the streams' settings stay right.
-func (s *Logs) Watch(ctx context.Context) {
-	if s.store != nil {
-		var maintaining task.Group
-		defer maintaining.Wait(ctx)
-		maintaining.Go(ctx, func() {
-			for task.Sleep(ctx, maintainEvery) {
-				_ = s.store.maintain(ctx) // Problems lists any error that persists
-			}
-		})
-	}
-	for task.Sleep(ctx, 500*time.Millisecond) {
-		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-		if s.medium.Check(attempt) == nil {
-			s.reached.Store(new(time.Now()))
-		}
-		cancel()
-	}
 }
 
 // Create writes the first entry of a new room's log. Only Create and Put write with expected
@@ -109,6 +91,9 @@ func (s *Logs) begin(ctx context.Context, by stamp, entry *clusterpb.Entry) erro
 		_, err = s.swap(ctx, id, 0, data, true)
 	}
 	if err != nil {
+		if ctx.Err() == nil {
+			s.stream(logstream.Of(id)).avoid()
+		}
 		return fmt.Errorf("begin the log of room %s: %w", id, err)
 	}
 	return nil
@@ -145,24 +130,41 @@ func (s *Logs) Remove(ctx context.Context, id string) error {
 	return nil
 }
 
-// Rooms lists the rooms that have a log.
-func (s *Logs) Rooms(ctx context.Context) ([]string, error) {
-	ids, err := s.medium.List(ctx)
+// Rooms lists the rooms that have a log. It fails if any stream does.
+func (s *Logs) Rooms(ctx context.Context) (all []string, _ error) {
+	if s.store != nil {
+		if err := s.store.countStreams(ctx); err != nil {
+			return nil, err
+		}
+	}
+	for n := range logstream.UpTo(s.Streams()) {
+		ids, err := s.RoomsIn(ctx, n)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, ids...)
+	}
+	return all, nil
+}
+
+// RoomsIn lists the rooms that have a log in one stream.
+func (s *Logs) RoomsIn(ctx context.Context, n logstream.Number) ([]string, error) {
+	ids, err := s.medium.List(ctx, n)
 	if err != nil {
-		return nil, fmt.Errorf("list the rooms' logs: %w", err)
+		return nil, fmt.Errorf("list the rooms' logs in %s: %w", n.Name(), err)
 	}
 	return ids, nil
 }
 
 // last reads a log's last message, which is thought to have at most so many bytes.
 func (s *Logs) last(ctx context.Context, id string, bytes int) (stored, error) {
-	return s.get(ctx, bytes, func(ctx context.Context) (uint64, []byte, error) { return s.medium.Last(ctx, id) })
+	return s.get(ctx, id, bytes, func(ctx context.Context) (uint64, []byte, error) { return s.medium.Last(ctx, id) })
 }
 
-func (s *Logs) get(ctx context.Context, bytes int, fetch func(context.Context) (uint64, []byte, error)) (stored, error) {
+func (s *Logs) get(ctx context.Context, id string, bytes int, fetch func(context.Context) (uint64, []byte, error)) (stored, error) {
 	var seq uint64
 	var data []byte
-	err := s.reads.attempt(ctx, bytes, func(ctx context.Context) (err error) {
+	err := s.attempt(ctx, id, reading, bytes, func(ctx context.Context) (err error) {
 		seq, data, err = fetch(ctx)
 		return err
 	})
@@ -170,6 +172,9 @@ func (s *Logs) get(ctx context.Context, bytes int, fetch func(context.Context) (
 		return stored{}, fmt.Errorf("%w: it is empty", ErrMissing)
 	}
 	if err != nil {
+		if ctx.Err() == nil {
+			s.stream(logstream.Of(id)).doubt()
+		}
 		return stored{}, err
 	}
 	message, err := decode(seq, data)
@@ -178,16 +183,9 @@ func (s *Logs) get(ctx context.Context, bytes int, fetch func(context.Context) (
 }
 
 func (s *Logs) swap(ctx context.Context, id string, expected uint64, data []byte, rollup bool) (seq uint64, err error) {
-	err = s.write(ctx, data, func(ctx context.Context) (err error) {
+	err = s.attempt(ctx, id, writing(data), len(data), func(ctx context.Context) (err error) {
 		seq, err = s.medium.Swap(ctx, id, expected, data, rollup)
 		return err
 	})
 	return seq, err
-}
-
-func (s *Logs) write(ctx context.Context, data []byte, request func(context.Context) error) error {
-	if len(data) <= smallWrite {
-		return s.smallWrites.attempt(ctx, len(data), request)
-	}
-	return s.largeWrites.attempt(ctx, len(data), request)
 }

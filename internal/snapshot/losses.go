@@ -8,6 +8,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 )
 
@@ -23,26 +25,31 @@ import (
 // lossShownFor is how long a loss stays among the problems.
 const lossShownFor = time.Hour
 
-func (m ledgerState) recentLoss(now time.Time) error {
-	if m.GetLostAt() == nil || now.Sub(m.GetLostAt().AsTime()) > lossShownFor {
-		return nil
+// noteLosses shows the latest loss of any stream, for a while.
+func (s *Store) noteLosses() {
+	ledger, since := s.ledger.whole().Ledger, time.Now().Add(-lossShownFor)
+	var latest error
+	for n := range logstream.UpTo(Pages(ledger)) {
+		if at := Page(ledger, n).GetLostAt(); at != nil && at.AsTime().After(since) {
+			since, latest = at.AsTime(), problemf(LostWrites, "JetStream lost writes that it had acknowledged, as was found in %s at %s. Rooms resume from what is left, "+
+				"and their games are notified: check the disk and sync_interval of NATS", n.Name(), at.AsTime().Format(time.RFC3339))
+		}
 	}
-	return problemf(LostWrites, "JetStream lost writes that it had acknowledged, as was found at %s. Rooms resume from what is left, "+
-		"and their games are notified: check the disk and sync_interval of NATS", m.GetLostAt().AsTime().Format(time.RFC3339))
+	s.findings.note("losses", latest)
 }
 
 // auditWrites looks for the first two signs. On a fresh connection it runs
 // before this process writes, which would hide them.
-func (s *Store) auditWrites(ctx context.Context, stream jetstream.Stream, before ledgerState, fresh bool) error {
+func (s *Store) auditWrites(ctx context.Context, n logstream.Number, stream jetstream.Stream, before ledgerState, fresh bool) error {
 	if before.GetIdentity() == "" {
 		return nil
 	}
 	last := stream.CachedInfo().State.LastSeq
-	lost, err := s.seemsTruncated(ctx, stream, before, fresh)
+	lost, err := s.seemsTruncated(ctx, n, stream, before, fresh)
 	if lost && stream.CachedInfo().Config.Replicas > 1 {
-		if stream, err = s.afterBarrier(ctx, stream); err == nil {
+		if stream, err = s.afterBarrier(ctx, n, stream); err == nil {
 			last = stream.CachedInfo().State.LastSeq
-			lost, err = s.seemsTruncated(ctx, stream, before, fresh)
+			lost, err = s.seemsTruncated(ctx, n, stream, before, fresh)
 		}
 	}
 	if err != nil {
@@ -50,7 +57,7 @@ func (s *Store) auditWrites(ctx context.Context, stream jetstream.Stream, before
 	}
 	if lost {
 		shorter := last < max(before.high, before.GetReached())
-		s.recordLoss(ctx, func(l *clusterpb.Ledger) bool {
+		s.recordLoss(ctx, n, func(l *clusterpb.Ledger) bool {
 			// Another process may have found this loss first, or removed the newest log.
 			if !before.sameHistory(l) || !shorter && l.GetVacant() >= last {
 				return false
@@ -59,11 +66,11 @@ func (s *Store) auditWrites(ctx context.Context, stream jetstream.Stream, before
 			return true
 		})
 	}
-	s.ledger.saw(last)
+	s.ledger.saw(n, last)
 	return nil
 }
 
-func (s *Store) seemsTruncated(ctx context.Context, stream jetstream.Stream, before ledgerState, fresh bool) (bool, error) {
+func (s *Store) seemsTruncated(ctx context.Context, n logstream.Number, stream jetstream.Stream, before ledgerState, fresh bool) (bool, error) {
 	last := stream.CachedInfo().State.LastSeq
 	if last < max(before.high, before.GetReached()) {
 		return true, nil
@@ -72,7 +79,7 @@ func (s *Store) seemsTruncated(ctx context.Context, stream jetstream.Stream, bef
 		return false, nil
 	}
 	// This read is outside the budget, whose holders may be waiting for this very check.
-	found, err := reaches(ctx, stream, subjectPrefix+"*", last)
+	found, err := reaches(ctx, stream, n.Prefix()+"*", last)
 	return !found && err == nil, err
 }
 
@@ -85,45 +92,50 @@ func reaches(ctx context.Context, stream jetstream.Stream, subject string, seq u
 	return err == nil, err
 }
 
-// afterBarrier opens the stream again once a request has gone through its Raft
-// log, which a leader that is deposed or still catching up cannot answer.
-func (s *Store) afterBarrier(ctx context.Context, stream jetstream.Stream) (jetstream.Stream, error) {
-	if err := stream.Purge(ctx, jetstream.WithPurgeSubject(unusedSubject)); err != nil {
-		return nil, err
-	}
-	return s.js.Stream(ctx, streamName)
+// barrier sends a request through a stream's Raft log, which a leader that is deposed or still catching up cannot answer.
+func barrier(ctx context.Context, n logstream.Number, stream jetstream.Stream) error {
+	return stream.Purge(ctx, jetstream.WithPurgeSubject(unusedSubject(n)))
 }
 
-func (s *Store) recordLoss(ctx context.Context, edit func(*clusterpb.Ledger) (isNew bool)) {
+// afterBarrier opens the stream again after a barrier.
+func (s *Store) afterBarrier(ctx context.Context, n logstream.Number, stream jetstream.Stream) (jetstream.Stream, error) {
+	if err := barrier(ctx, n, stream); err != nil {
+		return nil, err
+	}
+	return s.js.Stream(ctx, n.Name())
+}
+
+func (s *Store) recordLoss(ctx context.Context, n logstream.Number, edit func(*clusterpb.Ledger) (isNew bool)) {
 	at := timestamppb.Now()
-	s.ledger.updateOrDefer(context.WithoutCancel(ctx), func(l *clusterpb.Ledger) {
+	s.ledger.updateOrDefer(context.WithoutCancel(ctx), onPage(n, func(l *clusterpb.Ledger) {
 		if edit(l) {
 			l.Losses, l.LostAt = l.GetLosses()+1, at
 		}
-	})
-	s.findings.note("losses", s.ledger.state().recentLoss(time.Now()))
+	}))
+	s.noteLosses()
 }
 
 // noteWentBack takes the third sign: a log that ends at kept, though a write at written was acknowledged.
 func (s *Logs) noteWentBack(ctx context.Context, id string, kept, written uint64) {
-	if s.store == nil || s.store.ledger.state().GetKept() >= kept {
+	n := logstream.Of(id)
+	if s.store == nil || s.store.ledger.state(n).GetKept() >= kept {
 		return
 	}
-	err := s.reads.attempt(ctx, maxPayload, func(ctx context.Context) error {
-		stream, err := s.store.checked(ctx)
+	err := s.attempt(ctx, id, reading, maxPayload, func(ctx context.Context) error {
+		stream, err := s.store.checked(ctx, n)
 		if err == nil {
-			stream, err = s.store.afterBarrier(ctx, stream)
+			stream, err = s.store.afterBarrier(ctx, n, stream)
 		}
 		if err != nil {
 			return err
 		}
-		if found, err := reaches(ctx, stream, subjectPrefix+id, written); found || err != nil {
+		if found, err := reaches(ctx, stream, logstream.Subject(id), written); found || err != nil {
 			return err
 		}
 		return errWentBack
 	})
 	if errors.Is(err, errWentBack) {
-		s.store.recordLoss(ctx, func(l *clusterpb.Ledger) bool {
+		s.store.recordLoss(ctx, n, func(l *clusterpb.Ledger) bool {
 			isNew := l.GetKept() < kept
 			l.Kept = max(l.GetKept(), kept)
 			return isNew
@@ -133,17 +145,17 @@ func (s *Logs) noteWentBack(ctx context.Context, id string, kept, written uint64
 
 // mayHaveLost reports whether a log that ends at a sequence may once have gone
 // further. The ledger is read after since, for another host may just have found that out.
-func (s *Logs) mayHaveLost(ctx context.Context, seq uint64, since time.Time) bool {
+func (s *Logs) mayHaveLost(ctx context.Context, id string, seq uint64, since time.Time) bool {
 	if s.store == nil {
 		return false
 	}
 	_ = s.store.ledger.refresh(ctx, since) // it has been read before
-	return seq <= s.store.ledger.state().GetKept()
+	return seq <= s.store.ledger.state(logstream.Of(id)).GetKept()
 }
 
 // MayHaveLost reports whether JetStream is known to have lost writes that may have followed a log's last entry.
-func (s *Logs) MayHaveLost(ctx context.Context, head Head) bool {
-	return s.mayHaveLost(ctx, head.seq, time.Time{})
+func (s *Logs) MayHaveLost(ctx context.Context, id string, head Head) bool {
+	return s.mayHaveLost(ctx, id, head.seq, time.Time{})
 }
 
 // notePurge records in the ledger that removing a room's log will leave the last
@@ -152,27 +164,38 @@ func (s *Store) notePurge(ctx context.Context, id string) error {
 	if s.ledger.registry == nil {
 		return nil
 	}
-	stream, err := s.js.Stream(ctx, streamName)
+	n := logstream.Of(id)
+	stream, err := s.js.Stream(ctx, n.Name())
 	if err != nil {
 		return err
 	}
 	last := stream.CachedInfo().State.LastSeq
-	if newest, err := reaches(ctx, stream, subjectPrefix+id, last); !newest {
+	if newest, err := reaches(ctx, stream, logstream.Subject(id), last); !newest {
 		return err
 	}
-	return s.ledger.update(ctx, func(l *clusterpb.Ledger) { l.Vacant = max(l.GetVacant(), last) })
+	return s.ledger.update(ctx, onPage(n, func(l *clusterpb.Ledger) { l.Vacant = max(l.GetVacant(), last) }))
 }
 
-// RecordSequence writes the stream's last sequence to the ledger, so that a loss shows even
-// after every process has restarted. One process calls it, whatever the number of rooms.
+// RecordSequence checks on every stream, and writes their last sequences to the ledger, so that a loss
+// shows even after every process has restarted. One process calls it, whatever the number of rooms.
 func (s *Logs) RecordSequence(ctx context.Context) {
-	if s.store == nil || s.store.check(ctx) != nil {
+	var checks task.Group
+	s.startChecks(ctx, &checks, s.streamsThat(func(t *stream) bool { return !t.suspect() })) // Watch has the others
+	if checks.Wait(ctx); s.store == nil {
 		return
 	}
-	if known := s.store.ledger.state(); known.high > known.GetReached() {
+	advanced := map[logstream.Number]ledgerState{}
+	for _, t := range s.streamsThat(func(t *stream) bool { return !t.failedCheck() }) {
+		if known := s.store.ledger.state(t.number); known.high > known.GetReached() {
+			advanced[t.number] = known
+		}
+	}
+	if len(advanced) > 0 {
 		_ = s.store.ledger.update(ctx, func(l *clusterpb.Ledger) { // the next call tries again
-			if known.sameHistory(l) {
-				l.Reached = max(l.GetReached(), known.high)
+			for n, known := range advanced {
+				if page := Page(l, n); page != nil && known.sameHistory(page) {
+					page.Reached = max(page.GetReached(), known.high)
+				}
 			}
 		})
 	}

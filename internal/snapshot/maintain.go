@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 )
 
 const (
@@ -51,7 +53,7 @@ func (s *Store) repaired(ctx context.Context, stream jetstream.Stream) (jetstrea
 	info := stream.CachedInfo()
 	config := info.Config
 	changed := repair(&config)
-	if labelled := config.Name == streamName && label(&config, identityKey, identity(info)); !labelled && len(changed) == 0 {
+	if labelled := holdsLogs(config.Name) && label(&config, identityKey, identity(info)); !labelled && len(changed) == 0 {
 		return stream, nil
 	}
 	updated, err := s.js.UpdateStream(ctx, config)
@@ -70,21 +72,46 @@ func (s *Store) repaired(ctx context.Context, stream jetstream.Stream) (jetstrea
 
 // maintain does the upkeep that can wait a moment. It runs apart from check, so that it never holds up a write.
 func (s *Store) maintain(ctx context.Context) error {
-	if _, err := s.checked(ctx); err != nil {
+	logs, err := s.anyChecked(ctx)
+	if err != nil {
 		return err
 	}
 	s.askSync(ctx)
 	_ = s.ledger.refresh(ctx, time.Now().Add(-maintainEvery)) // it has been read before
-	s.findings.note("losses", s.ledger.state().recentLoss(time.Now()))
+	s.noteLosses()
+	defer s.maintainBundles(ctx, logs.CachedInfo().Config.Replicas)
+	for _, t := range s.streamsThat(func(t *stream) bool { return !t.failedCheck() }) {
+		err = errors.Join(err, s.maintainLogs(ctx, t.number))
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	return errors.Join(err, s.maintainEvents(ctx))
+}
+
+// maintainLogs makes no request unless the stream's last check shows something to change.
+func (s *Store) maintainLogs(ctx context.Context, n logstream.Number) error {
+	stream := s.lastCheck(n).stream
+	if stream == nil {
+		return nil
+	}
+	info := stream.CachedInfo()
+	config := info.Config
+	reapplies := time.Since(s.opened) < reapplyFor && len(s.options.applyTo(&config)) > 0
+	if !reapplies && !s.lacksCopies(info, wantedCopies(config)) {
+		s.findings.note(copiesTopic(config.Name), offline(info))
+		return nil
+	}
+	if !reapplies && time.Now().Before(s.raiseAfter[config.Name]) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	// An update from an old view would undo what others have set since.
-	logs, err := s.js.Stream(ctx, streamName)
-	if err == nil {
-		defer s.maintainBundles(ctx, logs.CachedInfo().Config.Replicas)
-		err = s.adjust(ctx, logs.CachedInfo())
+	stream, err := s.js.Stream(ctx, config.Name)
+	if err != nil {
+		return err
 	}
-	return errors.Join(err, s.maintainEvents(ctx))
+	return s.adjust(ctx, stream.CachedInfo())
 }
 
 func (s *Store) maintainEvents(ctx context.Context) error {
@@ -99,7 +126,7 @@ func (s *Store) maintainEvents(ctx context.Context) error {
 		stream, err = s.repaired(ctx, stream)
 	}
 	if err == nil {
-		err = writeError(ctx, stream, unusedSubject)
+		err = writeError(ctx, stream, unusedSubject(logstream.First))
 	}
 	if s.findings.note("events", err); err != nil {
 		return err
@@ -120,7 +147,7 @@ func (s *Store) maintainBundles(ctx context.Context, copies int) {
 		info := stream.CachedInfo()
 		s.raise(ctx, info, info.Config, max(copies, info.Config.Replicas))
 	case errors.Is(err, jetstream.ErrStreamNotFound):
-		s.findings.note("copies of "+bundleStream, nil)
+		s.findings.note(copiesTopic(bundleStream), nil)
 	default:
 		s.raiseAfter[bundleStream] = time.Now().Add(raiseEvery)
 	}
@@ -142,12 +169,19 @@ func (s *Store) adjust(ctx context.Context, info *jetstream.StreamInfo) error {
 	return nil
 }
 
+func copiesTopic(stream string) string { return "copies of " + stream }
+
+// lacksCopies reports whether to ask NATS for so many copies of a stream.
+func (s *Store) lacksCopies(info *jetstream.StreamInfo, copies int) bool {
+	clustered := info.Cluster != nil && info.Cluster.Name != ""
+	return copies != info.Config.Replicas && (clustered || s.options.Replicas > 1)
+}
+
 // raise asks for the copies that a stream lacks, and notes those that are missing or offline.
 func (s *Store) raise(ctx context.Context, info *jetstream.StreamInfo, config jetstream.StreamConfig, copies int) {
-	has, topic := config.Replicas, "copies of "+config.Name
-	clustered := info.Cluster != nil && info.Cluster.Name != ""
+	has, topic := config.Replicas, copiesTopic(config.Name)
 	switch config.Replicas = copies; {
-	case config.Replicas == has || !clustered && s.options.Replicas <= 1:
+	case !s.lacksCopies(info, copies):
 		s.findings.note(topic, offline(info))
 	case time.Now().After(s.raiseAfter[config.Name]):
 		s.raiseAfter[config.Name] = time.Now().Add(raiseEvery)
@@ -203,12 +237,15 @@ func (s *Store) askSync(ctx context.Context) {
 }
 
 // Retention is how long the cluster keeps closed rooms, or 0 if no router was ever given --retention.
-func (s *Logs) Retention() (retention time.Duration) {
+func (s *Logs) Retention() time.Duration {
 	if s.store == nil {
 		return 0
 	}
-	if stream := s.store.lastCheck.Load().stream; stream != nil {
-		retention, _ = time.ParseDuration(stream.CachedInfo().Config.Metadata[retentionKey])
+	for n := range logstream.UpTo(s.Streams()) {
+		if stream := s.store.lastCheck(n).stream; stream != nil {
+			retention, _ := time.ParseDuration(stream.CachedInfo().Config.Metadata[retentionKey])
+			return retention
+		}
 	}
-	return retention
+	return 0
 }

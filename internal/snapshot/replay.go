@@ -24,7 +24,7 @@ func (s *Logs) readWhole(ctx context.Context, id string) (stored, error) {
 	var broken error
 	at := stored{}
 	for at.seq < last.seq {
-		next, err := s.get(ctx, maxPayload, func(ctx context.Context) (uint64, []byte, error) { return s.medium.After(ctx, id, at.seq) })
+		next, err := s.get(ctx, id, maxPayload, func(ctx context.Context) (uint64, []byte, error) { return s.medium.After(ctx, id, at.seq) })
 		switch {
 		case next.seq == 0:
 			return stored{}, err

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -33,17 +34,28 @@ func (s *Store) Settings(ctx context.Context) (*clusterpb.Settings, error) {
 	if retention := s.Retention(); retention != 0 {
 		settings.Retention = durationpb.New(retention)
 	}
+	if err := s.countStreams(ctx); err != nil {
+		return nil, err
+	}
+	if count := s.Streams(); count > logstream.First {
+		settings.Streams = uint32(count)
+	}
 	return settings, nil
 }
 
 // ErrNoSpace means that NATS cannot set aside the space that a backup's settings ask for.
 var ErrNoSpace = errors.New("NATS cannot set aside that much space")
 
-// ApplySettings makes a backup's settings the cluster's. After ErrNoSpace, all but the size of the event stream are.
+// ApplySettings makes a backup's settings the cluster's, except its number of streams. After ErrNoSpace, all but the size of the event stream are.
 func (s *Store) ApplySettings(ctx context.Context, settings *clusterpb.Settings) error {
 	options := Options{Retention: settings.GetRetention().AsDuration(), EventRetention: settings.GetEventRetention().AsDuration()}
 	apply := func(config *jetstream.StreamConfig) { options.applyTo(config) }
-	if err := errors.Join(s.reconfigure(ctx, streamName, apply), s.reconfigure(ctx, eventStream, apply)); err != nil {
+	for n := range logstream.UpTo(s.Streams()) {
+		if err := s.reconfigure(ctx, n.Name(), apply); err != nil {
+			return err
+		}
+	}
+	if err := s.reconfigure(ctx, eventStream, apply); err != nil {
 		return err
 	}
 	options.EventBytes = settings.GetEventBytes()

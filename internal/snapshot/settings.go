@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 )
 
 // What a cluster gets until a process is given another value.
@@ -41,6 +43,11 @@ func checkServer(version string, payload int64) error {
 	return nil
 }
 
+func holdsLogs(stream string) bool {
+	_, ok := logstream.Named(stream)
+	return ok
+}
+
 // checkFixedSettings refuses a setting that breaks a promise and that NATS lets nobody change.
 func checkFixedSettings(c jetstream.StreamConfig) error {
 	for _, fixed := range []struct {
@@ -53,7 +60,7 @@ func checkFixedSettings(c jetstream.StreamConfig) error {
 		{c.Sealed, "sealed: true", "it takes no writes"},
 		{c.Mirror != nil, "a mirror", "it takes no writes"},
 		{c.AllowMsgCounter, "allow_msg_counter: true", "it takes only counters"},
-		{c.DenyPurge && c.Name == streamName, "deny_purge: true", "no snapshot could replace the last"},
+		{c.DenyPurge && holdsLogs(c.Name), "deny_purge: true", "no snapshot could replace the last"},
 	} {
 		if fixed.bad {
 			return problemf(BadSetting, "the JetStream stream %s has %s, so %s, and that cannot be repaired: make the stream anew without it",
@@ -72,8 +79,8 @@ func repair(c *jetstream.StreamConfig) (changed []string) {
 		}
 	}
 	subjects := []string{eventSubject}
-	if c.Name == streamName {
-		subjects = []string{subjectPrefix + "*"}
+	if n, ok := logstream.Named(c.Name); ok {
+		subjects = []string{n.Prefix() + "*"}
 		// Dropping a room's newest entry loses the room, and makes an older sequence valid again.
 		fix("max_age", c.MaxAge != 0, func() { c.MaxAge = 0 })
 		fix("max_bytes", c.MaxBytes > 0, func() { c.MaxBytes = -1 })
@@ -113,7 +120,7 @@ func (o Options) applyTo(c *jetstream.StreamConfig) (changed []string) {
 	if o.Replicas >= max(c.Replicas, 1) && label(c, replicasKey, strconv.Itoa(o.Replicas)) {
 		changed = append(changed, "--replicas")
 	}
-	if c.Name == streamName {
+	if holdsLogs(c.Name) {
 		if o.Retention != 0 && label(c, retentionKey, o.Retention.String()) {
 			changed = append(changed, "--retention")
 		}
@@ -137,7 +144,7 @@ func wantedCopies(c jetstream.StreamConfig) int {
 	return max(c.Replicas, cmp.Or(chosen, defaultReplicas))
 }
 
-// identity names the stream of logs. It is the time of its creation, on which
+// identity names a stream of logs. It is the time of its creation, on which
 // all processes agree. Once that is in the metadata, it outlasts a backup.
 func identity(info *jetstream.StreamInfo) string {
 	return cmp.Or(info.Config.Metadata[identityKey], info.Created.UTC().Format(time.RFC3339Nano))

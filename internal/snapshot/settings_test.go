@@ -226,6 +226,19 @@ func TestAClusteredNATSKeepsThreeCopies(t *testing.T) {
 		t.Errorf("the builds have %d copies, want 3; a copy that lags may answer: %t", config.Replicas, config.AllowDirect)
 	}
 	b.holdsBundle(plain, build, "second")
+
+	// So do new streams, and their leaders are spread over the nodes.
+	b.until("there are three streams", func() bool { return plain.Raise(ctx, 3) == nil })
+	b.until("each node leads one, with all of its copies", func() bool {
+		leaders := map[string]bool{}
+		for _, stream := range plain.Describe(ctx) {
+			if stream.GetCurrentCopies() == 3 {
+				leaders[stream.GetLeader()] = true
+			}
+		}
+		plain.SpreadLeaders(ctx)
+		return len(leaders) == 3
+	})
 }
 
 func (b *bench) holdsBundle(store *Store, id, want string) {

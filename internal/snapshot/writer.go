@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -57,7 +58,7 @@ func (s *Logs) Resume(ctx context.Context, id string, epoch uint32, successor fu
 		case last.epoch >= epoch:
 			return nil, &FencedError{last.epoch}
 		}
-		entry, err := successor(last.entry, s.mayHaveLost(ctx, last.seq, began))
+		entry, err := successor(last.entry, s.mayHaveLost(ctx, id, last.seq, began))
 		if err != nil {
 			return nil, err
 		}
@@ -113,8 +114,9 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 		}
 		if !failing {
 			failing = true
-			w.logs.failing.Add(1)
-			defer w.logs.failing.Add(-1)
+			stream := w.logs.stream(logstream.Of(w.id))
+			stream.failing.Add(1)
+			defer stream.failing.Add(-1)
 		}
 		failed()
 		wait()

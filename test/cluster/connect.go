@@ -11,6 +11,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 )
 
 // Connect makes a gRPC connection that ends with the test. It has no TLS, and adds no token to its calls.
@@ -57,11 +59,11 @@ func LastLogMessage(ctx context.Context, addr, room string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	stream, err := js.Stream(ctx, "ROOMD_ROOMS")
+	stream, err := js.Stream(ctx, logstream.Of(room).Name())
 	if err != nil {
 		return nil, err
 	}
-	message, err := stream.GetLastMsgForSubject(ctx, "roomd.room."+room)
+	message, err := stream.GetLastMsgForSubject(ctx, logstream.Subject(room))
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +78,7 @@ func CountLogBytes(ctx context.Context, addr, room string) (count func() (int64,
 	}
 	context.AfterFunc(ctx, conn.Close)
 	var total atomic.Int64
-	sub, err := conn.Subscribe("roomd.room."+room, func(m *nats.Msg) { total.Add(int64(len(m.Data))) })
+	sub, err := conn.Subscribe(logstream.Subject(room), func(m *nats.Msg) { total.Add(int64(len(m.Data))) })
 	if err != nil {
 		return nil, err
 	}

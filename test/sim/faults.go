@@ -97,6 +97,8 @@ func (w *world) inject(f Fault) bool {
 		for _, r := range []*route{w.route(target, peer), w.route(peer, target)} {
 			r.slowUntil, r.delay = until, 50*time.Millisecond<<w.random.IntN(6)
 		}
+	case f.Kind == SickStream, f.Kind == RaiseStreams:
+		return w.nats.inject(f)
 	case f.Kind == StaleReads:
 		w.nats.staleUntil, w.nats.staleAsOf = until, w.now-time.Duration(w.random.Int64N(int64(5*time.Second)))
 	case f.Kind == PlayerAway && id != "":

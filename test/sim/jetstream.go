@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 )
 
@@ -14,11 +15,13 @@ const natsName = "nats"
 
 var errMismatch = errors.New("wrong last sequence")
 
-// jetStream is a model of the room stream. It forgets nothing, so that it can answer as of an earlier time.
+// jetStream is a model of the streams of logs. It forgets nothing, so that it can answer as of an earlier time.
 type jetStream struct {
 	*world
-	logs map[string][]message
-	seq  uint64
+	logs    map[string][]message
+	seq     uint64
+	streams logstream.Number
+	sick    map[logstream.Number]sickness
 	// Until staleUntil, a deposed leader answers most reads, and knows only what was stored by staleAsOf.
 	staleUntil, staleAsOf time.Duration
 }
@@ -68,8 +71,11 @@ func lastSeq(log []message) uint64 {
 // medium is one process's connection to the model.
 type medium struct {
 	*jetStream
-	from *process
+	from  *process
+	known *logstream.Number // how many streams the process knows of
 }
+
+func (j *jetStream) connect(from *process) medium { return medium{j, from, new(j.streams)} }
 
 func (m medium) roundTrip(ctx context.Context, request []byte, serve func(abandoned bool)) error {
 	return m.call(ctx, m.from, natsName, request, serve)
@@ -77,7 +83,7 @@ func (m medium) roundTrip(ctx context.Context, request []byte, serve func(abando
 
 func (m medium) Swap(ctx context.Context, id string, expected uint64, data []byte, rollup bool) (uint64, error) {
 	seq, refusal := uint64(0), errMismatch
-	err := m.roundTrip(ctx, data, func(abandoned bool) {
+	err := m.request(ctx, logstream.Of(id), true, data, func(abandoned bool) {
 		if lastSeq(m.log(id, m.now)) != expected {
 			m.seen[RefusedWrite]++
 			return
@@ -87,6 +93,7 @@ func (m medium) Swap(ctx context.Context, id string, expected uint64, data []byt
 		}
 		seq, refusal, m.logs[id] = m.seq, nil, append(m.logs[id], message{m.now, m.seq, data, rollup})
 		m.history.Stored(id, data)
+		m.noteStored(data)
 		if out := m.route(m.from.name, natsName); m.now >= out.cutUntil {
 			out.cutUntil = out.recutUntil
 		}
@@ -112,7 +119,7 @@ func (m medium) After(ctx context.Context, id string, after uint64) (uint64, []b
 
 func (m medium) get(ctx context.Context, id string, pick func([]message) int) (uint64, []byte, error) {
 	var log []message
-	if err := m.roundTrip(ctx, nil, func(bool) { log = m.read(id) }); err != nil {
+	if err := m.request(ctx, logstream.Of(id), false, nil, func(bool) { log = m.read(id) }); err != nil {
 		return 0, nil, err
 	}
 	if i := pick(log); i >= 0 {
@@ -122,21 +129,19 @@ func (m medium) get(ctx context.Context, id string, pick func([]message) int) (u
 }
 
 func (m medium) Purge(ctx context.Context, id string) error {
-	return m.roundTrip(ctx, nil, func(bool) { m.logs[id] = append(m.logs[id], message{at: m.now}) })
+	return m.request(ctx, logstream.Of(id), true, nil, func(bool) { m.logs[id] = append(m.logs[id], message{at: m.now}) })
 }
 
-func (m medium) List(ctx context.Context) ([]string, error) {
+func (m medium) List(ctx context.Context, n logstream.Number) ([]string, error) {
 	var ids []string
-	if err := m.roundTrip(ctx, nil, func(bool) { ids = slices.Sorted(maps.Keys(m.logs)) }); err != nil {
+	if err := m.request(ctx, n, false, nil, func(bool) { ids = slices.Sorted(maps.Keys(m.logs)) }); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(ids, func(id string) bool { return len(m.log(id, m.now)) == 0 }), nil
+	return slices.DeleteFunc(ids, func(id string) bool { return logstream.Of(id) != n || len(m.log(id, m.now)) == 0 }), nil
 }
 
 func (m medium) Publish(ctx context.Context, _ string, data []byte) error {
 	return m.roundTrip(ctx, data, func(bool) {})
 }
-
-func (m medium) Check(ctx context.Context) error { return m.roundTrip(ctx, nil, func(bool) {}) }
 
 func (medium) Connected() bool { return true }

@@ -62,7 +62,7 @@ func (w *world) boot(n *node, name string, isHost bool) {
 	p, log := n.process, w.log.With("node", name)
 	ctx, stop := context.WithCancel(p.ctx)
 	n.stop = stop
-	store, logs := presence.NewStore(w.etcd.client(p)), snapshot.NewLogs(medium{w.nats, p})
+	store, logs := presence.NewStore(w.etcd.client(p)), snapshot.NewLogs(w.nats.connect(p))
 	run := func() error {
 		return n.router.RunOn(ctx, store, logs, w.dialer(n), func(ctx context.Context) error {
 			n.serving = true

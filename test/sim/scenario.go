@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/test/probe"
 )
@@ -18,6 +19,8 @@ type Scenario struct {
 	Faults []Fault
 	// Far is the types of the rooms that rooms create. With none, rooms make no requests.
 	Far []*roomdv1.RoomType
+	// Streams is how many streams of logs the cluster begins with, if more than one.
+	Streams logstream.Number
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -54,6 +57,7 @@ func FromSeed(seed uint64) Scenario {
 	if seed%askingEvery == 0 {
 		s.Far = farTypes(random)
 	}
+	s.addStreams(random)
 	return s
 }
 

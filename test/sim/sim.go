@@ -21,6 +21,7 @@ import (
 	"go.etcd.io/etcd/api/v3/mvccpb"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/codec/value"
 	"github.com/roomd-dev/roomd/test/promises"
@@ -102,7 +103,7 @@ func newWorld(s Scenario, log *slog.Logger) *world {
 		history: &promises.History{Complete: true}, seen: map[Symptom]int{}, pendingJobs: map[string]int{},
 	}
 	w.etcd = &etcd{world: w, revision: 1, keys: map[string]*mvccpb.KeyValue{}}
-	w.nats = &jetStream{world: w, logs: map[string][]message{}}
+	w.nats = &jetStream{world: w, logs: map[string][]message{}, streams: max(s.Streams, 1), sick: map[logstream.Number]sickness{}}
 	w.backend, w.token = w.newProcess("backend"), w.sign(auth.Operator, "backend")
 	for i := range s.Hosts + 2 {
 		n, name := new(node), fmt.Sprint("router-", i-s.Hosts)

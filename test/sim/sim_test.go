@@ -66,7 +66,7 @@ func runSeeds(t *testing.T) tally {
 			counts["fault: "+kind] += n
 			counts["faults"] += n
 		}
-		for _, symptom := range []Symptom{StaleRead, LateWrite, UnacknowledgedWrite, RefusedWrite, DeposedOrder} {
+		for _, symptom := range []Symptom{StaleRead, LateWrite, UnacknowledgedWrite, RefusedWrite, DeposedOrder, BegunBesideSick, MovedBesideSick} {
 			counts[string(symptom)] += result.Seen[symptom]
 		}
 		counts["durable commands"] += result.Totals.Durable

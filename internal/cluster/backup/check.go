@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -36,6 +37,7 @@ type Contents struct {
 	header   *clusterpb.BackupHeader
 	trailer  *clusterpb.BackupTrailer
 	checksum string
+	streams  logstream.Number  // how many a cluster needs to hold it
 	rooms    map[string]uint64 // the highest counter among each one's events
 	keys     map[string]bool   // of open rooms
 }
@@ -90,11 +92,15 @@ func (c *Contents) take(item *clusterpb.BackupItem) error {
 	switch item := item.GetItem().(type) {
 	case *clusterpb.BackupItem_Header:
 		c.header, c.BeganAt = item.Header, item.Header.GetBeganAt().AsTime()
+		if c.streams = logstream.Number(item.Header.GetSettings().GetStreams()); c.streams > logstream.Max {
+			return badFile("it has %d streams, and the limit is %d", c.streams, logstream.Max)
+		}
 	case *clusterpb.BackupItem_ClusterKey:
 		c.ClusterKey = item.ClusterKey
 	case *clusterpb.BackupItem_Bundle:
 		c.Builds++
 	case *clusterpb.BackupItem_Room:
+		c.streams = max(c.streams, logstream.Of(item.Room.GetRecord().GetSpec().GetId())) // after a raise during the backup
 		return c.takeRoom(item.Room)
 	case *clusterpb.BackupItem_Type:
 		c.Types++

@@ -3,7 +3,7 @@
 // The file holds a state that the cluster could have been in, although rooms play on while it
 // is written. Each room is as of its own moment, and the events are those that it had emitted by then.
 //
-// A file is the line "roomd backup 1", and then a Zstandard stream of:
+// A file is the line "roomd backup 1", or "roomd backup 2" if the cluster has several streams of logs, and then a Zstandard stream of:
 //
 //	items     each a varint length and an encoded clusterpb.BackupItem
 //	end       one zero byte
@@ -34,8 +34,9 @@ import (
 )
 
 const (
-	magic  = "roomd backup "
-	format = 1
+	magic = "roomd backup "
+	// format 2 is format 1 with rooms in streams after the first, which an earlier release would restore to the wrong one.
+	format = 2
 
 	maxItem = limits.Bundle + 1<<20
 	// window is the history that compression uses, and so that a reader holds.
@@ -52,16 +53,14 @@ func badFile(text string, args ...any) error {
 // writer writes a file. It is safe for concurrent use.
 type writer struct {
 	mu     sync.Mutex
+	to     io.Writer // nil once the first line is written
 	packer *zstd.Encoder
 	sum    hash.Hash
 }
 
 func newWriter(to io.Writer) (*writer, error) {
-	if _, err := fmt.Fprintf(to, "%s%d\n", magic, format); err != nil {
-		return nil, err
-	}
 	packer, err := zstd.NewWriter(to, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window))
-	return &writer{packer: packer, sum: sha256.New()}, err
+	return &writer{to: to, packer: packer, sum: sha256.New()}, err
 }
 
 func (w *writer) add(item *clusterpb.BackupItem) error {
@@ -71,13 +70,32 @@ func (w *writer) add(item *clusterpb.BackupItem) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if err := w.begin(item.GetHeader()); err != nil {
+		return err
+	}
 	w.sum.Write(data)
 	_, err = w.packer.Write(data)
 	return err
 }
 
+// begin writes the first line, unless it has, with the oldest format whose readers get the file right.
+func (w *writer) begin(header *clusterpb.BackupHeader) (err error) {
+	if w.to != nil {
+		version := 1
+		if header.GetSettings().GetStreams() > 1 {
+			version = 2
+		}
+		_, err = fmt.Fprintf(w.to, "%s%d\n", magic, version)
+		w.to = nil
+	}
+	return err
+}
+
 // end makes the file whole.
 func (w *writer) end() error {
+	if err := w.begin(nil); err != nil {
+		return err
+	}
 	w.sum.Write([]byte{0})
 	if _, err := w.packer.Write(w.sum.Sum([]byte{0})); err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
@@ -96,7 +97,7 @@ func TestTheGoldenFileRestores(t *testing.T) {
 	}
 	expect(t, got.Types["duel"].GetName(), "duel")
 	expect(t, string(cluster.Must(s.Logs.Bundle(ctx, got.Deployments["probe"].GetBuilds()[0].GetId()))(t)), goldenBundle)
-	if _, _, err := s.Logs.Position(ctx); err != nil || !proto.Equal(cluster.Must(s.Logs.Settings(ctx))(t), contents.header.GetSettings()) {
+	if _, err := s.Logs.Position(ctx, logstream.First); err != nil || !proto.Equal(cluster.Must(s.Logs.Settings(ctx))(t), contents.header.GetSettings()) {
 		t.Errorf("the settings are not %v (%v)", contents.header.GetSettings(), err)
 	}
 
@@ -143,7 +144,7 @@ func TestABadFileIsRefusedWithItsCauseAndNothingIsWritten(t *testing.T) {
 	s := newSite(t)
 	for cause, bad := range map[string][]byte{
 		"not a backup":             []byte("name: duel\n"),
-		"format 2":                 bytes.Replace(file, []byte("backup 1"), []byte("backup 2"), 1),
+		"format 3":                 bytes.Replace(file, []byte("backup 1"), []byte("backup 3"), 1),
 		"cut short":                file[:len(file)-9],
 		"damaged":                  slices.Concat(file, file),
 		"out of order":             fileOf(t, trailer),

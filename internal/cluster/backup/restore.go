@@ -98,6 +98,13 @@ func (l *loading) begin(ctx context.Context, open func() (io.Reader, error)) err
 	if err != nil {
 		return err
 	}
+	// A room's id names its stream, so the cluster needs as many as the old one had.
+	if has := l.Logs.Streams(); has < l.checked.streams {
+		if err := l.Logs.Raise(ctx, l.checked.streams); err != nil {
+			return err
+		}
+		l.notes = append(l.notes, fmt.Sprintf("The number of streams is raised from %d to the old cluster's %d.", has, l.checked.streams))
+	}
 	if err := l.Records.BeginRestore(ctx); errors.Is(err, presence.ErrHasRooms) {
 		return fmt.Errorf("%w, and this one has rooms", ErrNotEmpty)
 	} else if err != nil {

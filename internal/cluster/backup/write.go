@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/deployment"
 	"github.com/roomd-dev/roomd/internal/presence"
@@ -31,7 +32,8 @@ type Stores struct {
 type saving struct {
 	Stores
 	file    *writer
-	bundles map[string]bool // those in the file
+	bundles map[string]bool           // those in the file
+	sick    map[logstream.Number]bool // the streams that cannot be read
 
 	mu sync.Mutex
 	// emitted holds, for each room that had a record, the last counter that its saved state accounts for.
@@ -54,7 +56,7 @@ func (s Stores) Write(ctx context.Context, to io.Writer, keys bool) error {
 	if err != nil {
 		return err
 	}
-	b := &saving{Stores: s, bundles: map[string]bool{}, emitted: map[string]uint64{}}
+	b := &saving{Stores: s, bundles: map[string]bool{}, sick: map[logstream.Number]bool{}, emitted: map[string]uint64{}}
 	if b.file, err = newWriter(to); err != nil {
 		return err
 	}
@@ -81,7 +83,7 @@ func (s Stores) Write(ctx context.Context, to io.Writer, keys bool) error {
 }
 
 func (b *saving) save(ctx context.Context, keys bool) ([]*clusterpb.CursorSpan, error) {
-	logged, err := b.Logs.Rooms(ctx)
+	logged, err := b.listLogs(ctx)
 	if err != nil {
 		return nil, err
 	}

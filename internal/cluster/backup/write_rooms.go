@@ -7,10 +7,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
@@ -26,6 +29,33 @@ const (
 	// allEvents stands for the counter of a room whose every event belongs in the file.
 	allEvents = math.MaxUint64
 )
+
+// listLogs lists the rooms that have a log. A stream that stays out of reach for
+// longer than an election is reported, so that it does not cost the others their backup.
+func (b *saving) listLogs(ctx context.Context) ([]string, error) {
+	count := b.Logs.Streams()
+	lists, errs := make([][]string, count), make([]error, count)
+	var listing sync.WaitGroup
+	for i := range count {
+		listing.Go(func() {
+			ctx, cancel := context.WithTimeout(ctx, readTimeout)
+			defer cancel()
+			for again := true; again; again = errs[i] != nil && count > 1 && !snapshot.NeedsRepair(errs[i]) && task.Sleep(ctx, readTimeout/100) {
+				lists[i], errs[i] = b.Logs.RoomsIn(ctx, logstream.First+i)
+			}
+		})
+	}
+	if listing.Wait(); !slices.Contains(errs, nil) {
+		return nil, errs[0]
+	}
+	for i, err := range errs {
+		if err != nil {
+			b.sick[logstream.First+logstream.Number(i)] = true
+			b.report("%v", err)
+		}
+	}
+	return slices.Concat(lists...), nil
+}
 
 // saveRooms saves the rooms of a survey. Logged lists those that had a log before it.
 func (b *saving) saveRooms(ctx context.Context, survey presence.Survey, logged []string) error {
@@ -59,7 +89,7 @@ func (b *saving) saveRoom(ctx context.Context, room *presence.Room) error {
 	case err != nil:
 		return fmt.Errorf("read the log of room %s: %w", room.ID(), err)
 	default:
-		saved.Entry, saved.Epoch, saved.LostWrites = head.Entry, head.Epoch, b.Logs.MayHaveLost(ctx, head)
+		saved.Entry, saved.Epoch, saved.LostWrites = head.Entry, head.Epoch, b.Logs.MayHaveLost(ctx, room.ID(), head)
 		if isOpen(saved) {
 			emitted = state.GetEmitted()
 		}
@@ -80,6 +110,9 @@ func unreadable(err error) bool {
 }
 
 func (b *saving) readRoom(ctx context.Context, room *presence.Room) (snapshot.Head, *clusterpb.Snapshot, error) {
+	if stream := logstream.Of(room.ID()); b.sick[stream] {
+		return snapshot.Head{}, nil, fmt.Errorf("%w: its stream, %s, is sick", snapshot.ErrUnreadable, stream.Name())
+	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	head, err := b.Logs.Read(ctx, room.ID())

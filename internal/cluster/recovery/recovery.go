@@ -13,12 +13,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/roomd-dev/roomd/internal/base/task"
-	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/snapshot"
 )
@@ -53,27 +53,21 @@ type Report struct {
 	Rooms []Room `json:"rooms"` // by id
 	// AppliedTypes counts the applied room types that etcd holds.
 	AppliedTypes int `json:"appliedTypes"`
+	// OnlyStreams names the streams that were lost, if the rooms of the others were left to play on.
+	OnlyStreams []string `json:"onlyStreams,omitempty"`
 }
 
 // Run brings etcd into line with the logs. After an error it may be run again.
 func Run(ctx context.Context, store *presence.Store, logs *snapshot.Store, options Options) (Report, error) {
-	identity, last, foreign, err := compare(ctx, store, logs)
-	switch {
-	case err != nil:
-		return Report{}, err
-	case foreign && !options.AcceptLoss:
-		return Report{}, ErrWrongStore
-	case !foreign && !options.Force && !options.DryRun: // on a foreign store no room runs
-		if err := awaitNoRouters(ctx, store, options.Waiting); err != nil {
-			return Report{}, err
-		}
-	}
-	// Records first: a log is begun before its record, so none can seem to be missing.
-	survey, err := store.Survey(ctx)
+	all, err := compare(ctx, store, logs)
 	if err != nil {
 		return Report{}, err
 	}
-	logged, err := logs.Rooms(ctx)
+	chosen, partly, err := choose(ctx, store, all, options)
+	if err != nil {
+		return Report{}, err
+	}
+	survey, logged, err := chosen.survey(ctx, store, logs, partly)
 	if err != nil {
 		return Report{}, err
 	}
@@ -89,42 +83,37 @@ func Run(ctx context.Context, store *presence.Store, logs *snapshot.Store, optio
 			return Report{}, err
 		}
 		// This comes last, since it lets routers and hosts that wait go on.
-		if err := adopt(ctx, store, identity, last); err != nil {
+		if err := chosen.adopt(ctx, store, logs); err != nil {
 			return Report{}, err
 		}
 	}
 	report := Report{Rooms: make([]Room, len(steps)), AppliedTypes: len(survey.Types)}
+	if partly {
+		report.OnlyStreams = chosen.names()
+	}
 	for i, s := range steps {
 		report.Rooms[i] = s.Room
 	}
 	return report, nil
 }
 
-// compare returns the log stream's identity and last sequence, and whether etcd records a different stream.
-func compare(ctx context.Context, store *presence.Store, logs *snapshot.Store) (identity string, last uint64, foreign bool, err error) {
-	ledger, hasRooms, err := store.UpdateLedger(ctx, func(*clusterpb.Ledger) {})
-	if err != nil {
-		return "", 0, false, fmt.Errorf("ask etcd which NATS is this cluster's: %w", err)
-	}
-	identity, last, err = logs.Position(ctx)
-	if ledger.GetIdentity() == "" {
-		return identity, last, hasRooms && last == 0, err
-	}
-	return identity, last, ledger.GetIdentity() != identity, err
-}
-
-// adopt makes the stream the cluster's. If it replaces another, any of its logs may be out of date.
-func adopt(ctx context.Context, store *presence.Store, identity string, last uint64) error {
-	_, _, err := store.UpdateLedger(ctx, func(l *clusterpb.Ledger) {
-		if l.GetIdentity() != "" && l.GetIdentity() != identity {
-			l.Reached, l.Kept, l.Losses = last, last, l.GetLosses()+1
+// choose returns the streams to recover, or refuses. No room runs on a foreign stream, so if
+// routers are running it partly recovers the cluster: only those streams, while the others play on.
+func choose(ctx context.Context, store *presence.Store, all streams, options Options) (chosen streams, partly bool, err error) {
+	switch foreign := all.foreign(); {
+	case len(foreign) == len(all) && !options.AcceptLoss:
+		return nil, false, ErrWrongStore
+	case len(foreign) > 0 && !options.AcceptLoss:
+		return nil, false, fmt.Errorf("%w, or has lost %s", ErrWrongStore, strings.Join(foreign.names(), ", "))
+	case len(foreign) == len(all) || options.Force:
+	case len(foreign) > 0:
+		if routers, err := store.Routers(ctx); routers > 0 || err != nil {
+			return foreign, true, err
 		}
-		l.Identity, l.Vacant = identity, last
-	})
-	if err != nil {
-		return fmt.Errorf("note which NATS is this cluster's: %w: it is safe to run this again", err)
+	case !options.DryRun:
+		err = awaitNoRouters(ctx, store, options.Waiting)
 	}
-	return nil
+	return all, false, err
 }
 
 func awaitNoRouters(ctx context.Context, store *presence.Store, waiting func()) error {
@@ -145,7 +134,6 @@ func awaitNoRouters(ctx context.Context, store *presence.Store, waiting func()) 
 }
 
 func plan(ctx context.Context, logs *snapshot.Store, survey presence.Survey, logged []string, acceptLoss bool) ([]step, error) {
-	slices.Sort(logged)
 	ids := slices.Concat(logged, slices.Collect(maps.Keys(survey.Rooms)), slices.Collect(maps.Keys(survey.Unreadable)))
 	slices.Sort(ids)
 	ids = slices.Compact(ids)

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
@@ -20,6 +21,7 @@ import (
 
 const (
 	// maxJobs is how many jobs run at once. The rest are asked for again in a later round.
+	// Those that hang on a sick stream do not count.
 	maxJobs    = 256
 	jobTimeout = 10 * time.Second
 	// missingRetryDelay keeps rooms whose logs are missing from taking every job.
@@ -40,10 +42,11 @@ type jobs struct {
 	// sending counts the jobs that are in sendLast.
 	sending atomic.Int64
 
-	mu      sync.Mutex
-	running map[string]bool
-	results map[string]*clusterpb.Report
-	retryAt map[string]time.Time
+	mu       sync.Mutex
+	running  map[string]bool
+	inStream map[logstream.Number]int // how many of those are on each stream
+	results  map[string]*clusterpb.Report
+	retryAt  map[string]time.Time
 }
 
 func newJobs(ctx context.Context, cfg Config, done func(id string)) *jobs {
@@ -51,7 +54,7 @@ func newJobs(ctx context.Context, cfg Config, done func(id string)) *jobs {
 	return &jobs{
 		ctx: ctx, cancel: cancel, logs: cfg.Logs, try: cfg.Try, log: cfg.Log, done: done,
 		hadKey:  func(key string) []string { return closedWithKey(cfg.Cache, key) },
-		running: map[string]bool{}, results: map[string]*clusterpb.Report{}, retryAt: map[string]time.Time{},
+		running: map[string]bool{}, inStream: map[logstream.Number]int{}, results: map[string]*clusterpb.Report{}, retryAt: map[string]time.Time{},
 	}
 }
 
@@ -64,11 +67,12 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 	id := record.GetSpec().GetId()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	busy := len(j.running)-int(min(j.sending.Load(), maxSending)) >= maxJobs
-	if j.running[id] || busy || !j.logs.Healthy() || time.Now().Before(j.retryAt[id]) && !requested(record.GetClosing()) {
+	stream := logstream.Of(id)
+	if j.running[id] || j.busy() || !j.logs.Usable(stream) || time.Now().Before(j.retryAt[id]) && !requested(record.GetClosing()) {
 		return
 	}
 	j.running[id] = true
+	j.inStream[stream]++
 	j.wg.Go(j.ctx, func() {
 		ctx, cancel := context.WithTimeout(j.ctx, jobTimeout)
 		defer cancel()
@@ -82,6 +86,7 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 		report := work(ctx, record)
 		j.mu.Lock()
 		delete(j.running, id)
+		j.inStream[stream]--
 		if report != nil {
 			report.Epoch = record.GetEpoch()
 			j.results[id] = report
@@ -94,6 +99,17 @@ func (j *jobs) start(job drain.Job, record *clusterpb.RoomRecord) {
 			j.done(id)
 		}
 	})
+}
+
+// busy is called with the lock held.
+func (j *jobs) busy() bool {
+	working := len(j.running) - int(min(j.sending.Load(), maxSending))
+	if working >= maxJobs {
+		for _, n := range j.logs.Sick() {
+			working -= j.inStream[logstream.Number(n)]
+		}
+	}
+	return working >= maxJobs
 }
 
 func (j *jobs) result(id string, epoch uint32) *clusterpb.Report {

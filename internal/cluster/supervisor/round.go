@@ -35,6 +35,8 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 		Fleet:   s.Links.Fleet(hosts),
 		Servers: link.Authorities(s.Cache.Servers()),
 	}
+	world.SickStreams = s.sickStreams
+	s.Logs.Doubt(world.Fleet.SickStreams()) // so that this router finds out whether the fault is the stream's or the host's
 	s.storeFull = slices.ContainsFunc(world.Fleet, FindsStoreFull)
 	s.forgetDeadHosts(ctx, world, hosts)
 	s.drainFailingHosts(ctx, world)

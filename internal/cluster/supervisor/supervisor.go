@@ -10,6 +10,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,6 +34,8 @@ const (
 	steadyAfter = 2 * time.Second
 	// markEvery bounds the span of lost writes that can go undetected if every process restarts.
 	markEvery = 500 * time.Millisecond
+	// spreadEvery is how often one stream may be given another leader.
+	spreadEvery = 10 * time.Second
 )
 
 // Config is what a supervisor works with.
@@ -64,7 +67,8 @@ type Supervisor struct {
 	uptime      time.Duration
 	lastRound   time.Time
 	steadySince time.Time
-	storeFull   bool  // as a host last reported
+	storeFull   bool // as a host last reported
+	sickStreams []uint32
 	term        *term // nil unless elected
 
 	newer map[string]bool // closed rooms whose logs are in a newer format; only sweepClosed uses it
@@ -111,6 +115,9 @@ func (s *Supervisor) Run(ctx context.Context) {
 	tasks.Go(ctx, func() {
 		s.sweep(ctx, markEvery, func(ctx context.Context, _ time.Time) error { s.Logs.RecordSequence(ctx); return nil })
 	})
+	tasks.Go(ctx, func() {
+		s.sweep(ctx, spreadEvery, func(ctx context.Context, _ time.Time) error { s.Logs.SpreadLeaders(ctx); return nil })
+	})
 	for nextReplan := time.Now().Add(replanEvery); ; {
 		if task.Receive(ctx, s.wake, time.Until(nextReplan)); ctx.Err() != nil {
 			return
@@ -121,6 +128,7 @@ func (s *Supervisor) Run(ctx context.Context) {
 			nextReplan = now.Add(replanEvery)
 		}
 		s.updateUptime(now)
+		s.updateSickStreams()
 		if s.Cache.Revision() == 0 || !s.Session.Elected(ctx) {
 			s.resign()
 			s.takeDirty()
@@ -138,6 +146,13 @@ func (s *Supervisor) updateUptime(now time.Time) {
 		s.steadySince = now
 	}
 	s.lastRound = now
+}
+
+func (s *Supervisor) updateSickStreams() {
+	if sick := s.Logs.Sick(); !slices.Equal(sick, s.sickStreams) {
+		s.sickStreams = sick
+		s.Changed(presence.Change{Fleet: true})
+	}
 }
 
 func (s *Supervisor) beginTerm(ctx context.Context) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
@@ -41,15 +42,21 @@ func (s *Supervisor) sweepClosed(ctx context.Context, now time.Time) (err error)
 	})
 	slices.SortFunc(rooms, func(a, b *presence.Room) int { return strings.Compare(a.ID(), b.ID()) })
 	var writes []presence.Write
+	failed := map[logstream.Number]bool{}
 	for _, room := range rooms {
-		if err = s.removeLog(ctx, room); errors.Is(err, snapshot.ErrNewerFormat) {
-			s.Log.Warn("leaving alone a closed room", "room", room.ID(), "error", err)
-			s.newer[room.ID()], err = true, nil
+		stream := logstream.Of(room.ID())
+		if failed[stream] || !s.Logs.Usable(stream) {
 			continue
-		} else if err != nil {
-			break
 		}
-		writes = append(writes, presence.Write{Room: room, Remove: true})
+		switch removal := s.removeLog(ctx, room); {
+		case errors.Is(removal, snapshot.ErrNewerFormat):
+			s.Log.Warn("leaving alone a closed room", "room", room.ID(), "error", removal)
+			s.newer[room.ID()] = true
+		case removal != nil:
+			failed[stream], err = true, cmp.Or(err, removal)
+		default:
+			writes = append(writes, presence.Write{Room: room, Remove: true})
+		}
 	}
 	_, commitErr := s.Store.Commit(ctx, writes)
 	return errors.Join(err, commitErr)
@@ -78,8 +85,17 @@ func (s *Supervisor) sweepOrphans(ctx context.Context, now time.Time) error {
 }
 
 // sweepLogs leaves a claimed log with no record alone: it is a match that etcd has lost.
-func (s *Supervisor) sweepLogs(ctx context.Context, now time.Time) error {
-	ids, err := s.Logs.Rooms(ctx)
+func (s *Supervisor) sweepLogs(ctx context.Context, now time.Time) (err error) {
+	for stream := range logstream.UpTo(s.Logs.Streams()) {
+		if s.Logs.Usable(stream) {
+			err = cmp.Or(s.sweepStream(ctx, stream, now), err)
+		}
+	}
+	return err
+}
+
+func (s *Supervisor) sweepStream(ctx context.Context, stream logstream.Number, now time.Time) error {
+	ids, err := s.Logs.RoomsIn(ctx, stream)
 	if err != nil {
 		return err
 	}

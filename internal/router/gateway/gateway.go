@@ -65,6 +65,7 @@ func New(interceptor grpc.UnaryServerInterceptor) *Gateway {
 	_ = routes.RegisterOperatorServiceHandlerClient(context.Background(), g.mux, roomdv1.NewOperatorServiceClient(loopback{g}))
 	_ = routes.RegisterWebhookServiceHandlerClient(context.Background(), g.mux, roomdv1.NewWebhookServiceClient(loopback{g}))
 	_ = routes.RegisterBackendServiceHandlerClient(context.Background(), g.mux, roomdv1.NewBackendServiceClient(loopback{g}))
+	_ = routes.RegisterStreamServiceHandlerClient(context.Background(), g.mux, roomdv1.NewStreamServiceClient(loopback{g}))
 	_ = routes.RegisterGuestServiceHandlerClient(context.Background(), g.mux, roomdv1.NewGuestServiceClient(loopback{g}))
 	_ = g.mux.HandlePath(http.MethodGet, "/v1/openapi.json", serveOpenAPI)
 	return g

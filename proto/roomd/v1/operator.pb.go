@@ -528,7 +528,7 @@ type StoreProblem struct {
 	Code string `protobuf:"bytes,2,opt,name=code,proto3" json:"code,omitempty"`
 	// The cause and the fix, for people.
 	Detail string `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
-	// True if it stops reads or writes now, false for a warning.
+	// True if it stops the store's reads or writes now. False for a warning, or if it stops only some rooms.
 	Failing       bool `protobuf:"varint,4,opt,name=failing,proto3" json:"failing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -36,7 +36,7 @@ func (suite) TestHealthAndReflectionNeedNoToken(t *testing.T) {
 	}
 	equal(t, "services", sorted(services...), []string{
 		"roomd.v1.BackendService", "roomd.v1.BackupService", "roomd.v1.BindingService", "roomd.v1.EventService", "roomd.v1.GuestService", "roomd.v1.OperatorService",
-		"roomd.v1.PlayService", "roomd.v1.RoomService", "roomd.v1.WebhookService",
+		"roomd.v1.PlayService", "roomd.v1.RoomService", "roomd.v1.StreamService", "roomd.v1.WebhookService",
 	})
 	for _, service := range append(services, "") {
 		health := cluster.Must(grpc_health_v1.NewHealthClient(conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{Service: service}))(t)

@@ -46,7 +46,7 @@ func methods(services ...grpc.ServiceDesc) (names []string) {
 
 var publicMethods = methods(roomdv1.RoomService_ServiceDesc, roomdv1.PlayService_ServiceDesc, roomdv1.BindingService_ServiceDesc,
 	roomdv1.OperatorService_ServiceDesc, roomdv1.EventService_ServiceDesc, roomdv1.WebhookService_ServiceDesc, roomdv1.BackupService_ServiceDesc,
-	roomdv1.BackendService_ServiceDesc)
+	roomdv1.BackendService_ServiceDesc, roomdv1.StreamService_ServiceDesc)
 
 // callEmpty sends an empty request to a method of any shape, and reads one response.
 func callEmpty(ctx context.Context, conn *grpc.ClientConn, method string) error {
@@ -110,7 +110,7 @@ func (suite) TestEveryCallTakesOnlyItsScopes(t *testing.T) {
 		roomdv1.OperatorService_ListBuilds_FullMethodName:     deployers,
 		roomdv1.OperatorService_RemoveGame_FullMethodName:     deployers,
 	}
-	for _, method := range methods(roomdv1.WebhookService_ServiceDesc, roomdv1.BackendService_ServiceDesc, roomdv1.BackupService_ServiceDesc) {
+	for _, method := range methods(roomdv1.WebhookService_ServiceDesc, roomdv1.BackendService_ServiceDesc, roomdv1.BackupService_ServiceDesc, roomdv1.StreamService_ServiceDesc) {
 		allowed[method] = operators
 	}
 	for _, method := range publicMethods {

@@ -70,6 +70,8 @@ var allowed = map[string]string{
 	"BackendService.ResumeBackend":       "operator",
 	"BackendService.SetBackendUrl":       "operator",
 	"BackendService.RotateBackendSecret": "operator",
+	"StreamService.ListStreams":          "operator",
+	"StreamService.RaiseStreams":         "operator",
 	"WebhookService.AddWebhook":          "operator",
 	"WebhookService.ListWebhooks":        "operator",
 	"WebhookService.RemoveWebhook":       "operator",
