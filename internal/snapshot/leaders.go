@@ -5,12 +5,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
 
 // NATS picks a new stream's leader at random, and a node that comes back leads none. A leader
 // does more of the work, and its death stops its streams for an election. So roomd evens them out.
+
+// handoverTimeout outlasts an election, which follows if the chosen node does not take over.
+const handoverTimeout = 10 * time.Second
 
 // placement is which node leads a stream, and which others could at once.
 type placement struct {
@@ -66,7 +70,7 @@ func (s *Store) placements() (all []placement) {
 }
 
 func (s *Store) handOver(ctx context.Context, stream, node string) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	ctx, cancel := context.WithTimeout(ctx, handoverTimeout)
 	defer cancel()
 	request, err := json.Marshal(map[string]any{"placement": map[string]string{"preferred": node}})
 	if err != nil {
@@ -80,10 +84,26 @@ func (s *Store) handOver(ctx context.Context, stream, node string) error {
 	if err == nil && reply.Error != nil {
 		err = reply.Error
 	}
+	if err == nil {
+		err = s.awaitLeader(ctx, stream)
+	}
 	if err != nil {
 		return fmt.Errorf("hand the JetStream stream %s over to %s: %w", stream, node, err)
 	}
 	return nil
+}
+
+// awaitLeader asks often, since a request that meets a change of leader gets no answer.
+func (s *Store) awaitLeader(ctx context.Context, name string) error {
+	for wait := range retry.Attempts(ctx) {
+		asking, cancel := context.WithTimeout(ctx, suspectAfter)
+		stream, err := s.js.Stream(asking, name)
+		if cancel(); err == nil && placementOf(stream.CachedInfo()).leader != "" {
+			return nil
+		}
+		wait()
+	}
+	return ctx.Err()
 }
 
 // spreadNew moves the leaders of streams that have no rooms yet, which costs nothing. SpreadLeaders finishes what it leaves.
