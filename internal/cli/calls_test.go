@@ -140,7 +140,7 @@ func TestRetryNamesItsRoom(t *testing.T) {
 
 func TestRoomsPrintExactly(t *testing.T) {
 	useScriptedRouter(t)
-	expectOutput(t, `{"id":"r","type":"t","phase":"running","epoch":2,"detail":"","key":"","listed":true,"locked":false,`+
+	expectOutput(t, `{"id":"r","type":"t","phase":"running","epoch":2,"stream":"ROOMD_ROOMS","detail":"","key":"","listed":true,"locked":false,`+
 		`"properties":{},"capacity":8,"players":0,"seats":[{"actor":"a\u001b\u009b\n","spectator":false,"inGrace":true},`+
 		`{"actor":"b","spectator":true,"inGrace":false}],"reserved":["c","d"],"createdAt":"1970-01-01T00:01:00Z","createdBy":"backend","closeReason":"","closeDetail":"",`+
 		`"result":null,"tick":90,"snapshotAgeMs":250,"protection":"protected"}`+"\n", "rooms", "get", "r", "--json")
@@ -151,6 +151,7 @@ epoch         2
 tick          90
 snapshot age  250ms
 protection    protected
+stream        ROOMD_ROOMS
 created       1970-01-01T00:01:00Z
 created by    backend
 players       3/8 (2 reserved)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strconv"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -24,11 +26,15 @@ func (*streamsListCommand) Run(ctx context.Context, env *Env) error {
 }
 
 type streamsRaiseCommand struct {
-	Count uint32 `arg:"" name:"n" help:"How many streams the cluster is to have, up to 256. The number is never lowered."`
+	Count string `arg:"" name:"n" help:"How many streams the cluster is to have, up to 256. The number is never lowered."`
 }
 
 func (c *streamsRaiseCommand) Run(ctx context.Context, env *Env) error {
-	resp, err := callOnce(ctx, env, roomdv1.NewStreamServiceClient, roomdv1.StreamServiceClient.RaiseStreams, &roomdv1.RaiseStreamsRequest{Count: c.Count})
+	count, err := strconv.ParseUint(c.Count, 10, 32)
+	if err != nil {
+		return fmt.Errorf("%q is not a number of streams: give 1 to %d", c.Count, logstream.Max)
+	}
+	resp, err := callOnce(ctx, env, roomdv1.NewStreamServiceClient, roomdv1.StreamServiceClient.RaiseStreams, &roomdv1.RaiseStreamsRequest{Count: uint32(count)})
 	if err != nil {
 		return err
 	}
