@@ -18,6 +18,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/redial"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
@@ -59,14 +60,15 @@ func (t Target) dial(timeout time.Duration) (_ *Conn, err error) {
 	}
 	routers := manual.NewBuilderWithScheme("roomd")
 	routers.InitialState(state)
-	redial := backoff.DefaultConfig
-	redial.BaseDelay, redial.MaxDelay = retryPause, time.Second
+	pauses := backoff.DefaultConfig
+	pauses.BaseDelay, pauses.MaxDelay = retryPause, time.Second
 
 	conn := &Conn{addrs: t.Addrs, timeout: timeout}
 	conn.ClientConn, err = grpc.NewClient("roomd:///routers",
 		grpc.WithResolvers(routers),
+		new(redial.Dialer).Option(t.Addrs...),
 		grpc.WithDefaultServiceConfig(`{"loadBalancingConfig":[{"round_robin":{}}]}`),
-		grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: connectTimeout}),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: pauses, MinConnectTimeout: connectTimeout}),
 		grpc.WithTransportCredentials(secure.Transport(t.TLS)),
 		grpc.WithPerRPCCredentials(bearer(t.Token)),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limits.Response)),

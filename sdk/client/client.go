@@ -21,7 +21,8 @@ import (
 // Options say where a cluster is and who is calling.
 type Options struct {
 	// Addrs holds the gRPC address, as host:port, of each router or of one
-	// balancer. The client uses the first until it fails, then the next.
+	// balancer. The client uses the first until it fails or falls silent, then
+	// the next. A name may have the addresses of several routers.
 	Addrs []string
 	// Token is a token that is never renewed. Set it or TokenSource.
 	Token string
@@ -61,11 +62,9 @@ func Dial(opts Options) (*Client, error) {
 	}
 	c := &Client{tokens: newTokens(opts.Token, opts.TokenSource), tls: opts.TLS, open: map[*Session]bool{}, id: rand.Text()}
 	for _, addr := range opts.Addrs {
-		r, err := newRouter(addr, opts.TLS)
-		if err != nil {
+		if err := c.addRouter(addr); err != nil {
 			return nil, err
 		}
-		c.routers = append(c.routers, r)
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	return c, nil

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/roomd-dev/roomd/internal/base/heartbeat"
+	"github.com/roomd-dev/roomd/internal/base/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -45,11 +46,14 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 			conn.abandon()
 		}
 	})
+	// This comes before the stream, whose opening waits for the router.
+	hello := read(s, (*core).connect)
+	helpers.Go(func() { s.keepVigil(ctx, conn) })
 	stream, err := roomdv1.NewPlayServiceClient(conn).Play(ctx)
 	if err != nil {
 		return err
 	}
-	helpers.Go(func() { s.write(ctx, stream) })
+	helpers.Go(func() { s.write(ctx, stream, hello) })
 
 	var parts assembly
 	opened := time.Now()
@@ -91,11 +95,29 @@ func (s *Session) play(ctx context.Context, conn *conn, retry *retrier) error {
 	}
 }
 
+// keepVigil has the connection overtaken when the core finds its router overdue.
+func (s *Session) keepVigil(ctx context.Context, conn *conn) {
+	for reads, pause := conn.Reads(), quietBeforePing/2; task.Sleep(ctx, pause); {
+		before := reads
+		reads = conn.Reads()
+		s.mu.Lock()
+		overdue := s.core.look(pause, reads != before)
+		if pause = s.core.untilLook(); s.core.pingDue {
+			s.sendable.Raise()
+		}
+		s.mu.Unlock()
+		if overdue {
+			conn.overtake(ctx, reads)
+		}
+	}
+}
+
 // ackPart acknowledges a part, and reports progress if it belongs to the awaited view.
 func (s *Session) ackPart(conn *conn, part *roomdv1.Part) {
 	done, ofView := float64(part.GetIndex()+1)/float64(part.GetCount()), false
 	s.change(func(c *core) {
 		c.unackedParts++
+		c.vigil.inParts = true
 		if ofView = c.live && c.awaitsView; ofView {
 			s.arrived = done
 		}
@@ -109,9 +131,9 @@ func (s *Session) ackPart(conn *conn, part *roomdv1.Part) {
 }
 
 // write sends frames until the stream fails. The reader learns the cause.
-func (s *Session) write(ctx context.Context, stream roomdv1.PlayService_PlayClient) {
+func (s *Session) write(ctx context.Context, stream roomdv1.PlayService_PlayClient, hello *roomdv1.PlayRequest) {
 	next := func(c *core) *roomdv1.PlayRequest { return c.next(time.Now()) }
-	for frame := read(s, (*core).connect); ; frame = read(s, next) {
+	for frame := hello; ; frame = read(s, next) {
 		if frame != nil {
 			if stream.Send(frame) != nil {
 				return

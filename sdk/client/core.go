@@ -45,6 +45,7 @@ type core struct {
 	view       *View
 	rtt        time.Duration
 	timing     timing
+	vigil      vigil
 
 	placedIn  string // the last room that wanted a master client
 	master    bool
@@ -68,6 +69,7 @@ func newCore(hello *roomdv1.Hello, now time.Time) *core {
 func (c *core) connect() *roomdv1.PlayRequest {
 	c.hello.Attempt++
 	c.pingDue, c.unackedParts = true, 0
+	c.vigil = vigil{quiet: quietBeforePing, asked: true, slowest: c.vigil.slowest}
 	return &roomdv1.PlayRequest{Frame: &roomdv1.PlayRequest_Hello{Hello: proto.CloneOf(c.hello)}}
 }
 
@@ -107,7 +109,7 @@ func (c *core) maySend() bool {
 }
 
 func (c *core) beat(now time.Time) {
-	c.pingDue = true
+	c.ping()
 	c.commands.beat(now)
 	if c.settled() {
 		c.emit(c.authority.beat()...)
@@ -135,6 +137,7 @@ func (c *core) input(name string, body []byte) (uint32, error) {
 		c.inputs = slices.Delete(c.inputs, 0, 1)
 	}
 	if c.live {
+		c.vigil.expects = true
 		c.inputs = append(c.inputs, &roomdv1.Input{Seq: c.inputSeq, Name: name, Body: body, SeenTick: c.seenTick()})
 	}
 	return c.inputSeq, nil
@@ -144,6 +147,7 @@ func (c *core) command(name string, body []byte) (*record, error) {
 	if err := c.mayAct(); err != nil {
 		return nil, err
 	}
+	c.vigil.expects = true
 	return c.commands.add(name, body)
 }
 

@@ -138,7 +138,11 @@ func (g *guest) signIn(ctx context.Context, credential string) (*roomdv1.SignInG
 	// This replaces the caller's metadata, which may hold another client's token.
 	ctx, cancel := context.WithTimeout(metadata.NewOutgoingContext(ctx, nil), answerTimeout)
 	defer cancel()
-	resp, err := roomdv1.NewGuestServiceClient(conn).SignInGuest(ctx, &roomdv1.SignInGuestRequest{Credential: credential})
+	var resp *roomdv1.SignInGuestResponse
+	err := conn.probing(ctx, func(ctx context.Context) (err error) {
+		resp, err = roomdv1.NewGuestServiceClient(conn).SignInGuest(ctx, &roomdv1.SignInGuestRequest{Credential: credential})
+		return err
+	})
 	if err != nil {
 		cause = router.explain(conn, err)
 		if !hasDetail(err) && !cause.Is(ErrWrongAddress) {

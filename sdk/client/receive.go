@@ -14,6 +14,9 @@ import (
 // receive takes one frame. An error ends the connection, and if it is not
 // retryable, the session.
 func (c *core) receive(resp *roomdv1.PlayResponse, now time.Time) *Error {
+	if resp.GetPong() == nil {
+		c.vigil.expects, c.vigil.inParts = true, false
+	}
 	switch frame := resp.GetFrame().(type) {
 	case *roomdv1.PlayResponse_Entered:
 		return c.enter(frame.Entered, now)
@@ -22,6 +25,7 @@ func (c *core) receive(resp *roomdv1.PlayResponse, now time.Time) *Error {
 	case *roomdv1.PlayResponse_Pong:
 		if rtt := now.Sub(c.started) - time.Duration(frame.Pong.GetNonce()); rtt >= 0 {
 			c.rtt = rtt
+			c.vigil.measured(rtt)
 		}
 	case *roomdv1.PlayResponse_Recovering:
 		c.recovering = c.recovering && c.recoveryDetail == frame.Recovering.GetDetail()

@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc/metadata"
@@ -26,6 +25,8 @@ type retrier struct {
 	answered bool   // whether last came from a router, not from the transport
 	wrong    int    // addresses in a row that were not a router's gRPC port
 	worked   bool   // a stream has worked, so a wrong address is a proxy's temporary fault
+	// successor is the router that overtook the last try's, if one did.
+	successor *router
 }
 
 // run tries until try succeeds, fails for good, or ctx ends.
@@ -52,6 +53,9 @@ func (r *retrier) run(ctx context.Context, try func(context.Context, *conn) erro
 			failed(r.last)
 		}
 		next := (at + 1) % int64(len(c.routers))
+		if r.successor != nil {
+			next, r.successor = int64(r.successor.index), nil
+		}
 		c.current.CompareAndSwap(at, next)
 		at = next
 		r.failures++
@@ -85,7 +89,7 @@ func (r *retrier) once(ctx context.Context, router *router, try func(context.Con
 	if err == nil {
 		return nil, true
 	}
-	cause = router.explain(conn, err)
+	cause, r.successor = router.explain(conn, err), conn.successor.Load()
 	if errors.Is(cause, ErrTokenExpired) && r.client.tokens.source != nil && r.refused == "" {
 		r.refused = token
 		return &Error{Code: cause.Code, Message: cause.Message, Retryable: true}, true
@@ -121,12 +125,7 @@ func (r *retrier) call(ctx context.Context, try func(context.Context, *conn) err
 	life := r.client.life
 	defer context.AfterFunc(life, func() { cancel(context.Cause(life)) })()
 	return r.run(ctx, func(ctx context.Context, conn *conn) error {
-		var prober sync.WaitGroup
-		defer prober.Wait()
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		prober.Go(func() { conn.probe(ctx) })
-		return try(ctx, conn)
+		return conn.probing(ctx, func(ctx context.Context) error { return try(ctx, conn) })
 	}, nil)
 }
 

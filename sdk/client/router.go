@@ -1,8 +1,6 @@
 package client
 
 import (
-	"context"
-	"crypto/tls"
 	"net"
 	"strings"
 	"sync"
@@ -12,14 +10,11 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
-	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/internal/base/redial"
 )
 
 const (
@@ -34,8 +29,10 @@ const (
 
 // router is one address and the connection that its calls and sessions share.
 type router struct {
-	addr  string
-	creds credentials.TransportCredentials
+	client *Client
+	index  int // among the client's routers
+	addr   string
+	dialer redial.Dialer
 
 	mu     sync.Mutex
 	conn   *conn
@@ -44,35 +41,38 @@ type router struct {
 
 // conn is a connection to a router.
 type conn struct {
-	*grpc.ClientConn
-	silent    atomic.Bool  // it was closed because the router stopped answering
-	viewParts atomic.Int64 // counts the parts of views that have come on it
+	*redial.Conn
+	router    *router
+	silent    atomic.Bool            // it was closed because the router stopped answering
+	searching atomic.Bool            // another router is being tried
+	successor atomic.Pointer[router] // the router that answered while this one did not
+	viewParts atomic.Int64           // counts the parts of views that have come on it
 }
 
-func newRouter(addr string, config *tls.Config) (*router, error) {
+func (c *Client) addRouter(addr string) error {
 	addr = strings.TrimSpace(addr)
 	if _, port, err := net.SplitHostPort(addr); err != nil || port == "" || strings.Contains(addr, "/") {
-		return nil, refusal(ErrInvalid, "dial: router address %q is not host:port: gRPC takes no scheme and no path", addr)
+		return refusal(ErrInvalid, "dial: router address %q is not host:port: gRPC takes no scheme and no path", addr)
 	}
-	r := &router{addr: addr, creds: insecure.NewCredentials()}
-	if config != nil {
-		r.creds = credentials.NewTLS(config)
-	}
-	return r, nil
+	c.routers = append(c.routers, &router{client: c, index: len(c.routers), addr: addr})
+	return nil
 }
 
-func (r *router) connect() (*conn, *Error) {
+// connect returns the shared connection.
+func (r *router) connect() (_ *conn, err *Error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
 		return nil, refusal(ErrClosed, "the client is closed")
 	}
-	if r.conn != nil && !r.conn.silent.Load() {
-		return r.conn, nil
+	if r.conn == nil || r.conn.silent.Load() {
+		r.conn, err = r.open()
 	}
-	// Passthrough looks the name up at each connect; gRPC's resolver would keep a stale answer for 30 s.
-	cc, err := grpc.NewClient("passthrough:///"+r.addr,
-		grpc.WithTransportCredentials(r.creds),
+	return r.conn, err
+}
+
+func (r *router) open() (*conn, *Error) {
+	cc, err := r.dialer.Open(r.addr, r.client.tls,
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: firstPause, Multiplier: 1.6, Jitter: 0.2, MaxDelay: longestPause / 2},
 			MinConnectTimeout: answerTimeout,
@@ -84,8 +84,7 @@ func (r *router) connect() (*conn, *Error) {
 	if err != nil {
 		return nil, refusal(ErrInvalid, "dial %s: %v", r.addr, err)
 	}
-	r.conn = &conn{ClientConn: cc}
-	return r.conn, nil
+	return &conn{Conn: cc, router: r}, nil
 }
 
 func (r *router) close() {
@@ -115,32 +114,6 @@ func (r *router) explain(c *conn, err error) *Error {
 		return refusal(ErrWrongAddress, "router %s: %v", r.addr, wrong)
 	}
 	return refusal(cause, "router %s: %s", r.addr, s.Message())
-}
-
-// abandon fails everything that waits on the connection. TCP alone would take
-// minutes to notice a frozen router or a black hole.
-func (c *conn) abandon() {
-	c.silent.Store(true)
-	_ = c.Close() // fails only if it is closed already
-}
-
-// probe abandons the connection if the router stops answering before ctx ends.
-// It tells a slow call from a dead one without a time limit on the call.
-func (c *conn) probe(ctx context.Context) {
-	for task.Sleep(ctx, beat) {
-		// A deadline would reach the router, whose own report of it would look like an answer.
-		check, giveUp := context.WithCancel(ctx)
-		parts := c.viewParts.Load()
-		late := time.AfterFunc(answerTimeout, func() {
-			// On a slow link, the answer may wait behind a session's view.
-			if giveUp(); c.viewParts.Load() == parts {
-				c.abandon()
-			}
-		})
-		_, _ = grpc_health_v1.NewHealthClient(c).Check(check, &grpc_health_v1.HealthCheckRequest{}) // a refusal is an answer too
-		late.Stop()
-		giveUp()
-	}
 }
 
 // hasDetail reports whether a router made err, as opposed to the transport.

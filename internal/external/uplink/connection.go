@@ -11,14 +11,13 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/redial"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
@@ -26,6 +25,8 @@ import (
 const (
 	// silence is how long a router may send nothing, and how long it gets to take the Goodbye.
 	silence = 2 * time.Second
+	// patience is how long it may send nothing before another is tried beside it. It sends at least every heartbeat.Interval.
+	patience = 3 * heartbeat.Interval
 	// window is fixed, which turns off gRPC's bandwidth pings.
 	window = 4 << 20
 )
@@ -35,10 +36,25 @@ var retry = task.Backoff{First: 25 * time.Millisecond, Max: 400 * time.Milliseco
 
 // connection is one Bind stream.
 type connection struct {
+	route
 	end      context.CancelCauseFunc
 	queue    *task.Queue[*roomdv1.BindRequest]
 	monitor  heartbeat.Monitor
 	attached atomic.Bool
+	// successor is a router that answered while this one was silent.
+	successor route
+}
+
+// route is a router, by its place in the list, and the connection to it if there is one yet.
+type route struct {
+	at int
+	cc *redial.Conn
+}
+
+func (r route) close() {
+	if r.cc != nil {
+		_ = r.cc.Close() // fails only if it is closed already
+	}
 }
 
 // Run keeps the authority attached, and calls handle with each frame but
@@ -52,9 +68,14 @@ func (u *Uplink[V]) Run(ctx context.Context, handle func(*roomdv1.BindResponse))
 		return errors.New("attach to the cluster: no router address is given")
 	}
 	failures, renewed, logged := 0, false, map[string]string{}
-	for at := 0; ctx.Err() == nil; at++ {
-		addr, opened := u.cfg.Addrs[at%len(u.cfg.Addrs)], time.Now()
-		attached, err := u.connect(ctx, addr, handle)
+	var next route
+	defer func() { next.close() }()
+	for ctx.Err() == nil {
+		addr, opened := u.cfg.Addrs[next.at], time.Now()
+		c := &connection{route: next, successor: route{at: (next.at + 1) % len(u.cfg.Addrs)}}
+		err := u.connect(ctx, c, handle)
+		attached := c.attached.Load()
+		next = c.successor
 		if ctx.Err() != nil {
 			break
 		}
@@ -90,31 +111,33 @@ func final(err error) bool {
 }
 
 // connect runs one connection, and returns why it ended.
-func (u *Uplink[V]) connect(life context.Context, addr string, handle func(*roomdv1.BindResponse)) (attached bool, err error) {
+func (u *Uplink[V]) connect(life context.Context, c *connection, handle func(*roomdv1.BindResponse)) error {
+	defer func() { c.close() }()
 	token, err := u.cfg.Token(life)
 	if err != nil {
-		return false, err
+		return err
 	}
-	cc, err := u.dial(addr)
-	if err != nil {
-		return false, apierr.New(apierr.Invalid, "%v", err)
+	if c.cc == nil {
+		if c.route, err = u.dial(c.at); err != nil {
+			return apierr.New(apierr.Invalid, "%v", err)
+		}
 	}
-	defer cc.Close()
 
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	// The stream stays open after life ends, to send the Goodbye.
 	ctx, end := context.WithCancelCause(metadata.NewOutgoingContext(context.WithoutCancel(life), metadata.Pairs("authorization", "Bearer "+token)))
 	defer end(nil)
-	c := &connection{end: end, queue: task.NewQueue[*roomdv1.BindRequest](backlog)}
+	c.end, c.queue = end, task.NewQueue[*roomdv1.BindRequest](backlog)
+	helpers.Go(func() { u.overtake(ctx, life, c) })
 	helpers.Go(func() { c.watch(ctx, life) })
 
 	stopDialling := context.AfterFunc(life, func() { end(nil) })
-	stream, err := roomdv1.NewBindingServiceClient(cc).Bind(ctx)
+	stream, err := roomdv1.NewBindingServiceClient(c.cc).Bind(ctx)
 	if stopDialling(); err == nil {
 		u.open(c)
 		helpers.Go(func() { c.write(ctx, life, stream) })
-		err = u.read(c, addr, stream, handle)
+		err = u.read(c, u.cfg.Addrs[c.at], stream, handle)
 		for _, frame := range u.close() {
 			handle(frame)
 		}
@@ -122,20 +145,48 @@ func (u *Uplink[V]) connect(life context.Context, addr string, handle func(*room
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return c.attached.Load(), err
+	return err
 }
 
-func (u *Uplink[V]) dial(addr string) (*grpc.ClientConn, error) {
-	creds := insecure.NewCredentials()
-	if u.cfg.TLS != nil {
-		creds = credentials.NewTLS(u.cfg.TLS)
-	}
-	return grpc.NewClient("passthrough:///"+addr,
-		grpc.WithTransportCredentials(creds),
+func (u *Uplink[V]) dial(at int) (route, error) {
+	cc, err := u.dialers[at].Open(u.cfg.Addrs[at], u.cfg.TLS,
 		grpc.WithStaticStreamWindowSize(window),
 		grpc.WithStaticConnWindowSize(window),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(limits.Response)),
 	)
+	if err != nil {
+		return route{at: at}, err
+	}
+	return route{at, cc}, nil
+}
+
+// overtake ends a silent connection early, if another router answers before it does.
+func (u *Uplink[V]) overtake(ctx, life context.Context, c *connection) {
+	others := redial.Others(c.at, len(u.cfg.Addrs))
+	for reads, quiet := c.cc.Reads(), time.Duration(0); task.Sleep(ctx, heartbeat.Interval) && life.Err() == nil; {
+		if quiet += heartbeat.Interval; c.cc.Reads() != reads {
+			reads, quiet = c.cc.Reads(), 0
+		}
+		if quiet != patience {
+			continue
+		}
+		search, cancel := context.WithTimeout(ctx, silence)
+		spare, err := redial.First(search, len(others), func(ctx context.Context, i int) (route, error) {
+			spare, err := u.dial(others[i])
+			if err == nil {
+				if err = spare.cc.Answers(ctx); err != nil {
+					spare.close()
+				}
+			}
+			return spare, err
+		}, route.close)
+		if cancel(); err == nil && c.cc.Reads() == reads {
+			c.successor = spare
+			c.end(apierr.New(apierr.Unavailable, "nothing came for %s, and %s answers", patience, u.cfg.Addrs[spare.at]))
+			return
+		}
+		spare.close()
+	}
 }
 
 // watch ends a connection whose router is silent, or slow to take the Goodbye.

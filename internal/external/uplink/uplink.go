@@ -18,6 +18,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/limits"
+	"github.com/roomd-dev/roomd/internal/base/redial"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -47,6 +48,7 @@ type Uplink[V any] struct {
 	cfg         Config
 	incarnation string
 	started     time.Time
+	dialers     []redial.Dialer // one for each address
 
 	mu       sync.Mutex
 	attempt  uint32
@@ -60,7 +62,7 @@ func New[V any](cfg Config) *Uplink[V] {
 	if cfg.Log == nil {
 		cfg.Log = slog.New(slog.DiscardHandler)
 	}
-	return &Uplink[V]{cfg: cfg, incarnation: rand.Text(), started: time.Now(), rooms: map[string]entry[V]{}}
+	return &Uplink[V]{cfg: cfg, incarnation: rand.Text(), started: time.Now(), dialers: make([]redial.Dialer, len(cfg.Addrs)), rooms: map[string]entry[V]{}}
 }
 
 // Send queues a frame about a room, which the caller must not change
