@@ -1,5 +1,6 @@
 import { RoomdError } from "./errors.ts";
 import { stringify } from "./json.ts";
+import { unlessSilent } from "./overtake.ts";
 import { type Cluster, Retrier } from "./retry.ts";
 import { type TokenSource, Tokens } from "./tokens.ts";
 import { bounded, defaultTimeoutMs } from "./wait.ts";
@@ -40,7 +41,11 @@ export class Caller {
     return this.bounded(options, (signal) =>
       new Retrier(this.cluster).run(signal, (router, token) => {
         const tryMs = Math.min(firstTryMs * 2 ** tries++, longestTryMs);
-        return bounded([signal], tryMs, async (limit) => (await request(router + path, token, text, limit)).json());
+        return bounded([signal], tryMs, (limit) =>
+          unlessSilent(this.cluster, router, limit, async (asking, heard) =>
+            (await request(router + path, token, text, asking).finally(heard)).json(),
+          ),
+        );
       }),
     );
   }

@@ -8,6 +8,7 @@ import type { EventOf, SessionEvent } from "./session.ts";
 import type { LeaveReason, Properties, Protection } from "./terms.ts";
 import { type Body, same } from "./value.ts";
 import { Replica } from "./view.ts";
+import { Vigil } from "./vigil.ts";
 import type * as wire from "./wire.ts";
 
 export const beatMs = 1000;
@@ -43,6 +44,7 @@ export class Core {
   readonly replica = new Replica();
   readonly roster = new Roster((event) => this.events.push(event));
   readonly moves: Moves;
+  readonly vigil = new Vigil();
   readonly #authority = new AuthorityGrace((event) => this.events.push(event));
   readonly #dedup = new MessageDedup();
 
@@ -81,6 +83,8 @@ export class Core {
   #pingedAt = 0;
   /** How many parts have yet to be acknowledged. */
   #unackedParts = 0;
+  /** Whether a large frame is on its way. */
+  #inParts = false;
   #inputSeq = 0;
   #inputs: (wire.Input & { seenTick?: number })[] = [];
   /** Whether the game wants to know what the player saw. */
@@ -140,14 +144,29 @@ export class Core {
   }
 
   beat(now: number): void {
-    this.#pingDue = true;
+    this.#ping();
     this.commands.beat(now);
     if (this.settled) this.#authority.beat();
+  }
+
+  /** Is called every lookMs, and returns whether to try another router. */
+  look(): boolean {
+    // A new connection would start the download again.
+    if (this.#inParts || (this.#live && this.#awaitsView)) return false;
+    const due = this.vigil.look(this.tickRate > 0 || this.roomId === "" || !this.commands.allApplied, this.tickRate);
+    if (due === "ping") this.#ping();
+    return due === "overdue";
+  }
+
+  #ping(): void {
+    this.#pingDue = true;
+    this.vigil.pinged();
   }
 
   input(name: string, body: Body): number {
     this.mayAct();
     const seq = ++this.#inputSeq;
+    this.vigil.expects ||= this.#live;
     const { view } = this.replica;
     const seen = this.drawn?.epoch === view.epoch ? this.drawn : view;
     const stamp = this.#stamps && view.epoch === this.#epoch && { seenTick: seen.tick };
@@ -157,6 +176,7 @@ export class Core {
 
   command(name: string, body: Body, size: number): Entry {
     this.mayAct();
+    this.vigil.expects = true;
     return this.commands.add(name, body, size);
   }
 
@@ -171,6 +191,7 @@ export class Core {
   interrupt(detail: string): void {
     this.#live = false;
     this.#inputs = [];
+    this.#inParts = false;
     this.arrived = 0;
     if (this.roomId === "" || this.#recovering || this.ended) return;
     this.#recovering = true;
@@ -189,6 +210,8 @@ export class Core {
   /** Takes one frame. What it throws ends the connection, and if it is not retryable, the session. */
   receive(frame: wire.Response, now: number): void {
     if (this.ended) return;
+    this.vigil.heard();
+    if (!frame.pong) [this.vigil.expects, this.#inParts] = [true, Boolean(frame.part)];
     // A hidden page gets few beats, and on a slow link the router's own pings wait behind its frames.
     if (!frame.pong && now - this.#pingedAt > 1.5 * beatMs) this.#pingDue = true;
     if (frame.part) {
@@ -198,6 +221,7 @@ export class Core {
       this.#enter(frame.entered, now);
     } else if (frame.pong) {
       this.rttMs = Math.max(0, now - (frame.pong.nonce ?? now));
+      this.vigil.measured(this.rttMs);
     } else if (frame.recovering) {
       const { detail = "" } = frame.recovering;
       this.#recovering &&= this.recoveryDetail === detail;

@@ -1,5 +1,6 @@
 import { request } from "./caller.ts";
 import { RoomdError } from "./errors.ts";
+import { unlessSilent } from "./overtake.ts";
 import type { Cluster } from "./retry.ts";
 import { claimsOf } from "./tokens.ts";
 
@@ -69,8 +70,10 @@ export class Guest {
 
   /** Asks the current router once. The call that needs the token retries through the others. */
   async #signIn(credential: string | undefined, signal: AbortSignal): Promise<Identity> {
-    const { routers, current } = this.#cluster;
-    return (await request(`${routers[current]}/v1/guests`, undefined, JSON.stringify({ credential }), signal)).json();
+    const router = this.#cluster.routers[this.#cluster.current] as string;
+    return unlessSilent(this.#cluster, router, signal, async (asking) =>
+      (await request(`${router}/v1/guests`, undefined, JSON.stringify({ credential }), asking)).json(),
+    );
   }
 
   /** Returns nothing if the credential is of no use. */

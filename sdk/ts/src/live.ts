@@ -7,6 +7,7 @@ import { stringify } from "./json.ts";
 import { callListener } from "./listener.ts";
 import type { Reach } from "./moves.ts";
 import type { Entry } from "./outbox.ts";
+import { Overtaken } from "./overtake.ts";
 import { type Cluster, gaveUp, orGiveUp, Retrier } from "./retry.ts";
 import type { Command, EventOf, FollowOptions, Session, SessionEvent } from "./session.ts";
 import { checkText, encode, limits, type Value } from "./value.ts";
@@ -31,6 +32,7 @@ export class LiveSession implements Session {
   readonly done: Promise<EventOf<"ended">>;
   readonly #request: JoinRequest;
   readonly #core: Core;
+  readonly #routers: readonly string[];
   readonly #retrier: Retrier;
   readonly #life = new AbortController();
   readonly #listeners = new Set<(event: SessionEvent) => void>();
@@ -48,6 +50,7 @@ export class LiveSession implements Session {
   constructor(cluster: Cluster, request: JoinRequest, reach: Reach) {
     this.#request = request;
     this.#core = new Core(request, reach);
+    this.#routers = cluster.routers;
     this.#retrier = new Retrier(cluster);
     this.done = this.until(() => this.#core.ended);
   }
@@ -248,11 +251,16 @@ export class LiveSession implements Session {
   async #run(transport: Transport, progress: (done: number) => void): Promise<void> {
     const core = this.#core;
     const diagnoses = new Map<string, Diagnosis>();
+    let spare: Overtaken | undefined;
     const connect = (router: string, token: string) => {
       this.#life.signal.throwIfAborted();
       const opened = Date.now();
       let reported = 0;
-      const connection = new Connection(router, token, transport, core, () => {
+      const usable = spare?.successor === router && spare.socket?.readyState === WebSocket.OPEN;
+      if (!usable) spare?.socket?.close();
+      const route = { router, routers: this.#routers, transport, socket: usable ? spare?.socket : undefined };
+      spare = undefined;
+      const connection = new Connection(route, token, core, () => {
         // A router that drops the session right after each entry must not cause a reconnect loop with no back-off.
         if (core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
         if (core.arrived && core.arrived !== reported) callListener(progress, core.arrived);
@@ -263,8 +271,9 @@ export class LiveSession implements Session {
       const diagnosis = diagnoses.get(router) ?? new Diagnosis(router);
       diagnoses.delete(router);
       return connection.lost.catch(async (cause) => {
+        if (cause instanceof Overtaken) spare = cause;
         // Asking takes time, which a session in its room should spend on the next router.
-        if (connection.opened || core.roomId || core.ended) throw cause;
+        if (spare || connection.opened || core.roomId || core.ended) throw cause;
         diagnoses.set(router, diagnosis);
         throw await diagnosis.explain(cause, this.#life.signal);
       });
@@ -275,6 +284,7 @@ export class LiveSession implements Session {
       this.#changed();
     };
     await this.#retrier.run(this.#life.signal, connect, failed).catch((error) => this.#core.end(error));
+    spare?.socket?.close();
     this.#changed();
   }
 

@@ -1,4 +1,5 @@
 import { messageOf, RoomdError } from "./errors.ts";
+import { Overtaken } from "./overtake.ts";
 import type { Tokens } from "./tokens.ts";
 import { sleep, within } from "./wait.ts";
 
@@ -41,6 +42,7 @@ export class Retrier {
     for (let at = cluster.current; !signal.aborted; await sleep(signal, this.#pauseMs())) {
       const router = cluster.routers[at] as string;
       let token: string | undefined;
+      let next = (at + 1) % cluster.routers.length;
       try {
         token = await within(signal, cluster.tokens.get(this.#refused));
         return await attempt(router, token);
@@ -48,8 +50,8 @@ export class Retrier {
         if (signal.aborted) break;
         const cause = this.#note(thrown, router, token);
         failed?.(cause);
+        if (thrown instanceof Overtaken) next = cluster.routers.indexOf(thrown.successor);
       }
-      const next = (at + 1) % cluster.routers.length;
       if (cluster.current === at) cluster.current = next;
       at = next;
     }

@@ -14,8 +14,10 @@ export class Socket {
   onopen?: () => void;
   onmessage?: (event: { data: string | ArrayBuffer }) => void;
   onSend: (frame: string) => void = () => {};
+  readonly url: string;
 
-  constructor() {
+  constructor(url: string) {
+    this.url = url;
     queueMicrotask(() => Socket.made(this));
   }
   send(frame: string) {

@@ -374,6 +374,52 @@ var json = new Transport("roomd.v1.json", () => ({
   decode: (data) => JSON.parse(String(data))
 }));
 
+// ../../../../sdk/ts/src/vigil.ts
+var lookMs = 125;
+var quietMs = 250;
+var patienceMs = 500;
+var idlePatienceMs = 2e3;
+var Vigil = class {
+  /** Whether there has been play since the last early ping. */
+  expects = false;
+  /** Since the last frame, but no more than quietMs of it from before the ping. */
+  #silentMs = 0;
+  /** Whether a ping has been due since the last frame. */
+  #asked = false;
+  /** The slowest of recent round trips. */
+  #slowestMs = 0;
+  /** A new connection is itself a question. */
+  dialled() {
+    this.#silentMs = quietMs;
+    this.#asked = true;
+  }
+  heard() {
+    this.#silentMs = -lookMs;
+    this.#asked = false;
+  }
+  measured(rttMs) {
+    this.#slowestMs = Math.max(rttMs, this.#slowestMs * 0.75);
+  }
+  pinged() {
+    if (!this.#asked) this.#silentMs = Math.min(this.#silentMs, quietMs);
+    this.#asked = true;
+  }
+  /** Returns what to do now, if anything. A session is hurried if its player would notice a pause. */
+  look(hurried, tickRate) {
+    this.#silentMs += lookMs;
+    if (!this.#asked) {
+      if (!this.expects || !hurried || this.#silentMs < Math.max(quietMs, tickRate && 2e3 / tickRate)) return;
+      this.expects = false;
+      return "ping";
+    }
+    const waitMs = Math.max(hurried ? patienceMs : idlePatienceMs, 3 * this.#slowestMs);
+    if (this.#silentMs < quietMs + waitMs) return;
+    this.#silentMs = quietMs;
+    this.#slowestMs = Math.min(waitMs, 1300);
+    return "overdue";
+  }
+};
+
 // ../../../../sdk/ts/src/wait.ts
 var defaultTimeoutMs = 3e4;
 function within(signal, promise) {
@@ -414,6 +460,61 @@ function sleep(signal, ms) {
   }));
 }
 
+// ../../../../sdk/ts/src/overtake.ts
+var staggerMs = 250;
+var Overtaken = class extends Error {
+  successor;
+  /** An open socket to the successor, on which nothing has been sent. */
+  socket;
+  constructor(successor, socket) {
+    super(`it fell silent, and ${successor} answers`);
+    this.successor = successor;
+    this.socket = socket;
+  }
+};
+async function firstOther(routers, silent, signal, attempt) {
+  const at = routers.indexOf(silent);
+  const others = routers.length > 1 ? [...routers.slice(at + 1), ...routers.slice(0, at)] : routers;
+  const won = new AbortController();
+  return bounded([signal, won.signal], void 0, async (racing) => {
+    const attempts = [];
+    for (const router2 of others) {
+      if (racing.aborted) break;
+      const trying = attempt(router2, racing).then((value) => {
+        won.abort();
+        return value;
+      });
+      attempts.push(trying);
+      await bounded([racing], staggerMs, (turn) => within(turn, trying)).catch(() => {
+      });
+    }
+    return await Promise.any(attempts);
+  });
+}
+async function unlessSilent(cluster, router2, signal, call2) {
+  const { routers } = cluster;
+  const watching = new AbortController();
+  const silent = new AbortController();
+  const heard = () => watching.abort();
+  const watch = async () => {
+    await sleep(watching.signal, quietMs);
+    watching.signal.throwIfAborted();
+    probe(router2, watching.signal).then(heard, heard);
+    await sleep(watching.signal, patienceMs);
+    const successor = await firstOther(routers, router2, watching.signal, probe);
+    watching.signal.throwIfAborted();
+    if (routers[cluster.current] === router2) cluster.current = routers.indexOf(successor);
+    silent.abort(new Overtaken(successor));
+  };
+  if (routers.length > 1) watch().catch(() => {
+  });
+  return bounded([signal, silent.signal], void 0, (limit) => call2(limit, heard)).finally(heard);
+}
+async function probe(router2, signal) {
+  await fetch(`${router2}/healthz`, { signal, mode: "no-cors", cache: "no-store" });
+  return router2;
+}
+
 // ../../../../sdk/ts/src/retry.ts
 var firstPauseMs = 50;
 var longestPauseMs = 2e3;
@@ -438,6 +539,7 @@ var Retrier = class {
     for (let at = cluster.current; !signal.aborted; await sleep(signal, this.#pauseMs())) {
       const router2 = cluster.routers[at];
       let token;
+      let next = (at + 1) % cluster.routers.length;
       try {
         token = await within(signal, cluster.tokens.get(this.#refused));
         return await attempt(router2, token);
@@ -445,8 +547,8 @@ var Retrier = class {
         if (signal.aborted) break;
         const cause = this.#note(thrown, router2, token);
         failed?.(cause);
+        if (thrown instanceof Overtaken) next = cluster.routers.indexOf(thrown.successor);
       }
-      const next = (at + 1) % cluster.routers.length;
       if (cluster.current === at) cluster.current = next;
       at = next;
     }
@@ -577,7 +679,16 @@ var Caller = class {
       options,
       (signal) => new Retrier(this.cluster).run(signal, (router2, token) => {
         const tryMs = Math.min(firstTryMs * 2 ** tries++, longestTryMs);
-        return bounded([signal], tryMs, async (limit) => (await request(router2 + path, token, text, limit)).json());
+        return bounded(
+          [signal],
+          tryMs,
+          (limit) => unlessSilent(
+            this.cluster,
+            router2,
+            limit,
+            async (asking, heard) => (await request(router2 + path, token, text, asking).finally(heard)).json()
+          )
+        );
       })
     );
   }
@@ -660,8 +771,13 @@ var Guest = class {
   }
   /** Asks the current router once. The call that needs the token retries through the others. */
   async #signIn(credential, signal) {
-    const { routers, current } = this.#cluster;
-    return (await request(`${routers[current]}/v1/guests`, void 0, JSON.stringify({ credential }), signal)).json();
+    const router2 = this.#cluster.routers[this.#cluster.current];
+    return unlessSilent(
+      this.#cluster,
+      router2,
+      signal,
+      async (asking) => (await request(`${router2}/v1/guests`, void 0, JSON.stringify({ credential }), asking)).json()
+    );
   }
   /** Returns nothing if the credential is of no use. */
   async #renew(credential, signal) {
@@ -1214,6 +1330,7 @@ var Core = class {
   replica = new Replica();
   roster = new Roster((event) => this.events.push(event));
   moves;
+  vigil = new Vigil();
   #authority = new AuthorityGrace((event) => this.events.push(event));
   #dedup = new MessageDedup();
   roomId = "";
@@ -1250,6 +1367,8 @@ var Core = class {
   #pingedAt = 0;
   /** How many parts have yet to be acknowledged. */
   #unackedParts = 0;
+  /** Whether a large frame is on its way. */
+  #inParts = false;
   #inputSeq = 0;
   #inputs = [];
   /** Whether the game wants to know what the player saw. */
@@ -1301,13 +1420,25 @@ var Core = class {
     return this.commands.next();
   }
   beat(now) {
-    this.#pingDue = true;
+    this.#ping();
     this.commands.beat(now);
     if (this.settled) this.#authority.beat();
+  }
+  /** Is called every lookMs, and returns whether to try another router. */
+  look() {
+    if (this.#inParts || this.#live && this.#awaitsView) return false;
+    const due = this.vigil.look(this.tickRate > 0 || this.roomId === "" || !this.commands.allApplied, this.tickRate);
+    if (due === "ping") this.#ping();
+    return due === "overdue";
+  }
+  #ping() {
+    this.#pingDue = true;
+    this.vigil.pinged();
   }
   input(name2, body) {
     this.mayAct();
     const seq = ++this.#inputSeq;
+    this.vigil.expects ||= this.#live;
     const { view } = this.replica;
     const seen = this.drawn?.epoch === view.epoch ? this.drawn : view;
     const stamp = this.#stamps && view.epoch === this.#epoch && { seenTick: seen.tick };
@@ -1316,6 +1447,7 @@ var Core = class {
   }
   command(name2, body, size2) {
     this.mayAct();
+    this.vigil.expects = true;
     return this.commands.add(name2, body, size2);
   }
   /** Throws why the session takes no inputs or commands, if it does not. */
@@ -1328,6 +1460,7 @@ var Core = class {
   interrupt(detail) {
     this.#live = false;
     this.#inputs = [];
+    this.#inParts = false;
     this.arrived = 0;
     if (this.roomId === "" || this.#recovering || this.ended) return;
     this.#recovering = true;
@@ -1344,6 +1477,8 @@ var Core = class {
   /** Takes one frame. What it throws ends the connection, and if it is not retryable, the session. */
   receive(frame, now) {
     if (this.ended) return;
+    this.vigil.heard();
+    if (!frame.pong) [this.vigil.expects, this.#inParts] = [true, Boolean(frame.part)];
     if (!frame.pong && now - this.#pingedAt > 1.5 * beatMs) this.#pingDue = true;
     if (frame.part) {
       this.#unackedParts++;
@@ -1352,6 +1487,7 @@ var Core = class {
       this.#enter(frame.entered, now);
     } else if (frame.pong) {
       this.rttMs = Math.max(0, now - (frame.pong.nonce ?? now));
+      this.vigil.measured(this.rttMs);
     } else if (frame.recovering) {
       const { detail = "" } = frame.recovering;
       this.#recovering &&= this.recoveryDetail === detail;
@@ -1494,32 +1630,41 @@ var Connection = class {
   #core;
   #changed;
   #beats;
+  #looks;
   #closed = new AbortController();
   #parts = new Assembly();
   #drain;
+  /** The latest search for another router, which any frame ends. */
+  #search;
   #beatsSinceFrame = 0;
   #helloSent = false;
-  constructor(router2, token, transport, core, changed) {
+  constructor(route, token, core, changed) {
     this.lost = new Promise((_, reject) => {
       this.#reject = reject;
     });
     this.#core = core;
     this.#changed = changed;
-    this.#codec = transport.open();
-    this.#socket = new WebSocket(`${router2.replace(/^http/, "ws")}/v1/play`, transport.subprotocol);
+    this.#codec = route.transport.open();
+    this.#socket = route.socket ?? dial(route.router, route.transport);
     this.#socket.binaryType = "arraybuffer";
-    this.#socket.onopen = () => {
+    const greet = () => {
+      this.#endSearch();
+      core.vigil.dialled();
       this.#socket.send(this.#codec.encode(core.connect(token)));
       this.#helloSent = true;
       this.flush();
     };
+    this.#socket.onopen = greet;
     this.#socket.onmessage = ({ data }) => this.#receive(data);
     this.#socket.onclose = this.#socket.onerror = () => {
       const unopened = "the router is down, or its --origins does not allow this page";
       this.close(new Error(this.#helloSent ? "the connection was lost" : unopened));
     };
     this.#beats = setInterval(() => this.#beat(), beatMs);
+    this.#looks = setInterval(() => core.look() ? this.#overtake(route) : this.flush(), lookMs);
     if (typeof document !== "undefined") this.#followPage();
+    if (route.socket) greet();
+    else core.vigil.dialled();
   }
   /** Whether the socket has been open. */
   get opened() {
@@ -1556,13 +1701,16 @@ var Connection = class {
     addEventListener("pagehide", left, options);
   }
   #closeSocket() {
+    this.#endSearch();
     clearInterval(this.#beats);
+    clearInterval(this.#looks);
     clearTimeout(this.#drain);
     this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = this.#socket.onerror = null;
     this.#socket.close();
   }
   #receive(data) {
     this.#beatsSinceFrame = 0;
+    this.#endSearch();
     try {
       const frame = this.#codec.decode(data);
       if (frame.error) throw errorOf(frame.error);
@@ -1578,6 +1726,19 @@ var Connection = class {
     }
     this.#changed();
   }
+  #overtake({ router: router2, routers, transport }) {
+    if (this.#search || routers.length === 1 && !this.#helloSent) return;
+    const search = new AbortController();
+    this.#search = search;
+    firstOther(routers, router2, search.signal, (other, signal) => openSpare(other, transport, signal)).then(
+      (overtaken) => search.signal.aborted ? overtaken.socket?.close() : this.close(overtaken),
+      () => this.#search === search && this.#endSearch()
+    );
+  }
+  #endSearch() {
+    this.#search?.abort();
+    this.#search = void 0;
+  }
   #beat() {
     if (++this.#beatsSinceFrame >= silentBeats) {
       this.close(new Error(`the router sent nothing for ${silentBeats * beatMs / 1e3} s`));
@@ -1587,6 +1748,29 @@ var Connection = class {
     this.#changed();
   }
 };
+function dial(router2, { subprotocol }) {
+  return new WebSocket(`${router2.replace(/^http/, "ws")}/v1/play`, subprotocol);
+}
+function openSpare(router2, transport, signal) {
+  return new Promise((resolve, reject) => {
+    const socket = dial(router2, transport);
+    const settle = () => {
+      signal.removeEventListener("abort", fail);
+      socket.onopen = socket.onclose = socket.onerror = null;
+    };
+    const fail = () => {
+      settle();
+      socket.close();
+      reject(new Error("no socket opened"));
+    };
+    signal.addEventListener("abort", fail);
+    socket.onclose = socket.onerror = fail;
+    socket.onopen = () => {
+      settle();
+      resolve(new Overtaken(router2, socket));
+    };
+  });
+}
 
 // ../../../../sdk/ts/src/diagnosis.ts
 var askMs = 2e3;
@@ -1663,6 +1847,7 @@ var LiveSession = class {
   done;
   #request;
   #core;
+  #routers;
   #retrier;
   #life = new AbortController();
   #listeners = /* @__PURE__ */ new Set();
@@ -1679,6 +1864,7 @@ var LiveSession = class {
   constructor(cluster, request2, reach) {
     this.#request = request2;
     this.#core = new Core(request2, reach);
+    this.#routers = cluster.routers;
     this.#retrier = new Retrier(cluster);
     this.done = this.until(() => this.#core.ended);
   }
@@ -1857,11 +2043,16 @@ var LiveSession = class {
   async #run(transport, progress) {
     const core = this.#core;
     const diagnoses = /* @__PURE__ */ new Map();
+    let spare;
     const connect = (router2, token) => {
       this.#life.signal.throwIfAborted();
       const opened = Date.now();
       let reported = 0;
-      const connection = new Connection(router2, token, transport, core, () => {
+      const usable = spare?.successor === router2 && spare.socket?.readyState === WebSocket.OPEN;
+      if (!usable) spare?.socket?.close();
+      const route = { router: router2, routers: this.#routers, transport, socket: usable ? spare?.socket : void 0 };
+      spare = void 0;
+      const connection = new Connection(route, token, core, () => {
         if (core.settled) this.#retrier.progressed(Date.now() - opened >= beatMs);
         if (core.arrived && core.arrived !== reported) callListener(progress, core.arrived);
         reported = core.arrived;
@@ -1871,7 +2062,8 @@ var LiveSession = class {
       const diagnosis = diagnoses.get(router2) ?? new Diagnosis(router2);
       diagnoses.delete(router2);
       return connection.lost.catch(async (cause) => {
-        if (connection.opened || core.roomId || core.ended) throw cause;
+        if (cause instanceof Overtaken) spare = cause;
+        if (spare || connection.opened || core.roomId || core.ended) throw cause;
         diagnoses.set(router2, diagnosis);
         throw await diagnosis.explain(cause, this.#life.signal);
       });
@@ -1882,6 +2074,7 @@ var LiveSession = class {
       this.#changed();
     };
     await this.#retrier.run(this.#life.signal, connect, failed).catch((error) => this.#core.end(error));
+    spare?.socket?.close();
     this.#changed();
   }
   /** Acts on whatever the core has become. */
