@@ -154,7 +154,11 @@ func (s *Store) openLogs(ctx context.Context, n logstream.Number, before ledgerS
 	if s.ledger.registry != nil && before.Ledger == nil {
 		return nil, fmt.Errorf("etcd's ledger does not name the JetStream stream %s", name)
 	}
-	stream, err := s.js.Stream(ctx, name)
+	open := func(ctx context.Context) (jetstream.Stream, error) { return s.js.Stream(ctx, name) }
+	stream, err := withinTerm(ctx, s, name, open)
+	if errors.Is(err, errNewLeader) {
+		stream, err = open(ctx)
+	}
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		if before.GetIdentity() != "" || before.hadRooms || max(n, s.Streams()) > logstream.First {
 			return nil, s.wrongStore("it has no stream " + name)

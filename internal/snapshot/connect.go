@@ -51,6 +51,7 @@ type Store struct {
 	conn    *nats.Conn
 	js      jetstream.JetStream
 	ledger  ledger
+	terms   terms
 
 	checks     singleflight.Group
 	lastChecks [logstream.Max + 1]atomic.Pointer[checkResult] // by stream
@@ -107,6 +108,9 @@ func open(ctx context.Context, options Options) (*Store, error) {
 	s.Logs = NewLogs(jetStream{s})
 	s.store, s.findings.log, s.ledger.registry = s, options.Log, options.Registry
 	if s.js, err = jetstream.New(conn); err == nil {
+		err = s.terms.follow(conn)
+	}
+	if err == nil {
 		err = s.checkAll(ctx)
 	}
 	if err == nil {

@@ -28,7 +28,7 @@ func (m jetStream) Check(ctx context.Context, n logstream.Number, thorough bool)
 	}
 	stream, err := m.store.checked(ctx, n)
 	if err == nil && stream.CachedInfo().Config.Replicas > 1 {
-		err = barrier(ctx, n, stream)
+		_, err = withinTerm(ctx, m.store, n.Name(), func(ctx context.Context) (any, error) { return nil, barrier(ctx, n, stream) })
 	}
 	return err
 }
@@ -44,7 +44,9 @@ func (m jetStream) Swap(ctx context.Context, id string, expected uint64, data []
 	if rollup {
 		msg.Header = nats.Header{jetstream.MsgRollup: {jetstream.MsgRollupSubject}}
 	}
-	ack, err := m.store.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequencePerSubject(expected), jetstream.WithRetryAttempts(0))
+	ack, err := withinTerm(ctx, m.store, n.Name(), func(ctx context.Context) (*jetstream.PubAck, error) {
+		return m.store.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequencePerSubject(expected), jetstream.WithRetryAttempts(0))
+	})
 	if err != nil {
 		return 0, m.store.noteRefusal(err)
 	}
@@ -57,7 +59,9 @@ func (m jetStream) Last(ctx context.Context, id string) (uint64, []byte, error) 
 	if err != nil {
 		return 0, nil, err
 	}
-	return seqAndData(stream.GetLastMsgForSubject(ctx, logstream.Subject(id)))
+	return seqAndData(withinTerm(ctx, m.store, logstream.Of(id).Name(), func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return stream.GetLastMsgForSubject(ctx, logstream.Subject(id))
+	}))
 }
 
 func (m jetStream) After(ctx context.Context, id string, after uint64) (uint64, []byte, error) {
@@ -65,7 +69,9 @@ func (m jetStream) After(ctx context.Context, id string, after uint64) (uint64, 
 	if err != nil {
 		return 0, nil, err
 	}
-	return seqAndData(stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(logstream.Subject(id))))
+	return seqAndData(withinTerm(ctx, m.store, logstream.Of(id).Name(), func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(logstream.Subject(id)))
+	}))
 }
 
 func seqAndData(msg *jetstream.RawStreamMsg, err error) (uint64, []byte, error) {
@@ -113,7 +119,9 @@ func (m jetStream) Publish(ctx context.Context, eventID string, data []byte) err
 	if _, err := m.store.anyChecked(ctx); err != nil {
 		return err
 	}
-	_, err := m.store.js.Publish(ctx, eventSubject, data, jetstream.WithMsgID(eventID), jetstream.WithRetryAttempts(0))
+	_, err := withinTerm(ctx, m.store, eventStream, func(ctx context.Context) (*jetstream.PubAck, error) {
+		return m.store.js.Publish(ctx, eventSubject, data, jetstream.WithMsgID(eventID), jetstream.WithRetryAttempts(0))
+	})
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {
 		_, _ = m.store.openEvents(ctx) // in case it is gone
 	}

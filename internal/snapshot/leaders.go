@@ -16,6 +16,9 @@ import (
 // handoverTimeout outlasts an election, which follows if the chosen node does not take over.
 const handoverTimeout = 10 * time.Second
 
+// maxLag is how many entries a copy may lack and yet be up to date. Under load NATS seldom calls any copy current.
+const maxLag = 100
+
 // placement is which node leads a stream, and which others could at once.
 type placement struct {
 	stream, leader string
@@ -34,7 +37,7 @@ func placementOf(info *jetstream.StreamInfo) placement {
 func followers(info *jetstream.StreamInfo) (names []string) {
 	if info.Cluster != nil {
 		for _, replica := range info.Cluster.Replicas {
-			if replica.Current && !replica.Offline {
+			if !replica.Offline && (replica.Current || replica.Active > 0 && replica.Active < time.Second && replica.Lag <= maxLag) {
 				names = append(names, replica.Name)
 			}
 		}

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server" //nolint:depguard // internal/cli/embedded starts only a NATS that is set up rightly
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
@@ -238,6 +240,18 @@ func TestAClusteredNATSKeepsThreeCopies(t *testing.T) {
 		}
 		plain.SpreadLeaders(ctx)
 		return len(leaders) == 3
+	})
+
+	// A request that a change of leader leaves unanswered does not wait for its time-out.
+	b.until("a request is given up", func() bool {
+		_, err := withinTerm(ctx, plain, streamName, func(asking context.Context) (any, error) {
+			plain.Describe(ctx)
+			if all := plain.placements(); len(all) == 3 && len(all[0].followers) > 0 && plain.handOver(ctx, streamName, all[0].followers[0]) == nil {
+				task.Sleep(asking, attemptTimeout)
+			}
+			return nil, asking.Err()
+		})
+		return errors.Is(err, errNewLeader)
 	})
 }
 
