@@ -84,7 +84,7 @@ func (d *Dev) Restart(ctx context.Context) error {
 		return err
 	}
 	d.Process, d.runs = run, append(d.runs, run)
-	file, err := d.awaitFile(ctx, stale)
+	file, err := run.AwaitDevFile(ctx, d.Dir, stale)
 	if err != nil {
 		return fmt.Errorf("start roomd %s: %w\n%s", name, err, d.Log())
 	}
@@ -101,20 +101,20 @@ func (d *Dev) Restart(ctx context.Context) error {
 	return nil
 }
 
-// awaitFile waits for a dev.json other than the one that a killed run left.
-func (d *Dev) awaitFile(ctx context.Context, stale devfile.File) (devfile.File, error) {
+// AwaitDevFile waits for a dev.json in dir other than the one that a killed run left.
+func (p *Process) AwaitDevFile(ctx context.Context, dir string, stale devfile.File) (devfile.File, error) {
 	// A host command may have to compile first.
 	ctx, cancel := context.WithTimeout(ctx, 5*Timeout)
 	defer cancel()
 	for {
-		if file, err := d.File(); err == nil && len(file.Routers) > 0 && !slices.Equal(file.Routers, stale.Routers) {
+		if file, err := devfile.Read(dir); err == nil && len(file.Routers) > 0 && !slices.Equal(file.Routers, stale.Routers) {
 			return file, nil
 		}
 		select {
 		case <-ctx.Done():
 			return devfile.File{}, ctx.Err()
-		case <-d.Done():
-			return devfile.File{}, errors.Join(errors.New("it ended before it was ready"), d.Wait())
+		case <-p.Done():
+			return devfile.File{}, errors.Join(errors.New("it ended before it was ready"), p.Wait())
 		case <-time.After(5 * time.Millisecond):
 		}
 	}
@@ -196,7 +196,10 @@ func Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
 
 // Run runs a roomd command to its end and returns its standard output. If it
 // fails, the error holds its standard error.
-func Run(ctx context.Context, args ...string) (string, error) {
+func Run(ctx context.Context, args ...string) (string, error) { return RunBehind(ctx, nil, args...) }
+
+// RunBehind is Run behind a wrapper such as nsenter.
+func RunBehind(ctx context.Context, wrapper []string, args ...string) (string, error) {
 	if _, err := Build("./cmd/roomd"); err != nil { // before the clock starts
 		return "", err
 	}
@@ -205,6 +208,10 @@ func Run(ctx context.Context, args ...string) (string, error) {
 	cmd, err := Command(ctx, args...)
 	if err != nil {
 		return "", err
+	}
+	if len(wrapper) > 0 {
+		cmd.Args = slices.Concat(wrapper, cmd.Args)
+		cmd.Path, cmd.Err = exec.LookPath(wrapper[0])
 	}
 	var stderr strings.Builder
 	cmd.Stderr = &stderr

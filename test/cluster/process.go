@@ -29,6 +29,11 @@ type Process struct {
 	log   logBuffer
 }
 
+// StartProgram starts any command, with more variables. The caller kills it.
+func StartProgram(name string, command, env []string) (*Process, error) {
+	return startProcess(name, child.Spec{Command: command, Env: env})
+}
+
 func startProcess(name string, spec child.Spec) (*Process, error) {
 	p := &Process{Info: process.Info{Name: name}}
 	spec.Env, spec.Output = environment(spec.Env), &p.log

@@ -4,6 +4,7 @@ package bots
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"sync"
 	"time"
@@ -30,6 +31,8 @@ type Report struct {
 	EpochBefore, Epoch uint32
 	// Updates counts those of the newest epoch.
 	Updates int
+	// Updated is when the newest came.
+	Updated time.Time
 	// LongestGap is the longest time between two updates.
 	LongestGap time.Duration
 	// MoveGap is the time between the last update of one epoch and the first of the newest.
@@ -52,7 +55,6 @@ type Bot struct {
 
 	mu      sync.Mutex
 	report  Report
-	updated time.Time
 	me      arena.Player
 	pickups []arena.Pickup
 	err     error
@@ -60,13 +62,19 @@ type Bot struct {
 
 // Join seats a bot, with a token that backend signs. It plays until Close.
 func Join(ctx context.Context, backend *client.Client, addrs []string, roomID, actor string) (*Bot, error) {
-	return join(ctx, backend, addrs, roomID, actor, fullSpeed)
+	return JoinTLS(ctx, backend, addrs, nil, roomID, actor)
 }
 
-func join(ctx context.Context, backend *client.Client, addrs []string, roomID, actor string, speed int32) (*Bot, error) {
-	player, err := client.Dial(client.Options{Addrs: addrs, TokenSource: func(ctx context.Context) (string, error) {
+// JoinTLS is Join for routers that have TLS.
+func JoinTLS(ctx context.Context, backend *client.Client, addrs []string, config *tls.Config, roomID, actor string) (*Bot, error) {
+	return join(ctx, backend, client.Options{Addrs: addrs, TLS: config}, roomID, actor, fullSpeed)
+}
+
+func join(ctx context.Context, backend *client.Client, where client.Options, roomID, actor string, speed int32) (*Bot, error) {
+	where.TokenSource = func(ctx context.Context) (string, error) {
 		return backend.PlayerToken(ctx, actor, client.TokenOptions{})
-	}})
+	}
+	player, err := client.Dial(where)
 	if err != nil {
 		return nil, err
 	}
@@ -167,17 +175,17 @@ func (b *Bot) watch() {
 
 func (b *Bot) measure(view *client.View, now time.Time) {
 	r := &b.report
-	if !b.updated.IsZero() {
-		r.LongestGap = max(r.LongestGap, now.Sub(b.updated))
+	if !r.Updated.IsZero() {
+		r.LongestGap = max(r.LongestGap, now.Sub(r.Updated))
 	}
 	if view.Epoch != r.Epoch {
-		r.Updates, r.MoveGap = 0, now.Sub(b.updated)
+		r.Updates, r.MoveGap = 0, now.Sub(r.Updated)
 	}
 	if view.Tick < r.Tick {
 		r.TicksLost += r.Tick - view.Tick
 	}
 	r.Updates++
-	r.Epoch, r.Tick, b.updated = view.Epoch, view.Tick, now
+	r.Epoch, r.Tick, r.Updated = view.Epoch, view.Tick, now
 }
 
 // readChanges decodes only what changed: hundreds of bots share the machine with the cluster that they measure.

@@ -64,7 +64,7 @@ func (o *Opponents) Add(ctx context.Context, roomID string) error {
 	var seated []*Bot
 	for i, speed := range opponentSpeeds {
 		var bot *Bot
-		if bot, err = join(ctx, o.backend, o.addrs, roomID, fmt.Sprint(opponentPrefix, i+1), speed); err != nil {
+		if bot, err = join(ctx, o.backend, client.Options{Addrs: o.addrs}, roomID, fmt.Sprint(opponentPrefix, i+1), speed); err != nil {
 			break
 		}
 		seated = append(seated, bot)

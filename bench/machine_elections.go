@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/roomd-dev/roomd/internal/base/task"
+	"github.com/roomd-dev/roomd/test/machines"
+)
+
+// elections notes when one machine's stores learn of a new leader.
+type elections struct {
+	stop func()
+
+	mu sync.Mutex
+	at map[string]time.Time // by store
+}
+
+func watchElections(ctx context.Context, m *machines.Machine) (*elections, error) {
+	etcd, err := m.Etcd()
+	if err != nil {
+		return nil, err
+	}
+	conn, err := m.NATS()
+	if err != nil {
+		return nil, errors.Join(err, etcd.Close())
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var polling sync.WaitGroup
+	e := &elections{at: map[string]time.Time{}, stop: func() {
+		cancel()
+		polling.Wait()
+		conn.Close()
+		_ = etcd.Close()
+	}}
+	// Only the streams of logs hold up a failover.
+	_, err = conn.Subscribe("$JS.EVENT.ADVISORY.STREAM.LEADER_ELECTED.*", func(msg *nats.Msg) {
+		if strings.Contains(msg.Subject, ".ROOMD_ROOMS") {
+			e.note("streams")
+		}
+	})
+	first, statusErr := etcd.Status(ctx, etcd.Endpoints()[0])
+	if err = errors.Join(err, statusErr, conn.Flush()); err != nil {
+		e.stop()
+		return nil, err
+	}
+	polling.Go(func() {
+		for leader := first.Leader; task.Sleep(ctx, 20*time.Millisecond); {
+			if status, err := etcd.Status(ctx, etcd.Endpoints()[0]); err == nil && status.Leader != 0 && status.Leader != leader {
+				leader = status.Leader
+				e.note("etcd")
+			}
+		}
+	})
+	return e, nil
+}
+
+func (e *elections) note(store string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.at[store] = time.Now()
+}
+
+func (e *elections) last(store string) time.Time {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.at[store]
+}

@@ -1,0 +1,15 @@
+//go:build !linux
+
+package machines
+
+import (
+	"errors"
+	"os"
+)
+
+var errLinuxOnly = errors.New("network namespaces need Linux")
+
+// Isolate fails on this system.
+func Isolate() error { return errLinuxOnly }
+
+func newNamespace() (*os.File, error) { return nil, errLinuxOnly }
