@@ -56,10 +56,17 @@ var faultKinds = func() (all []faultKind) {
 }()
 
 // injectFaults starts faults until ctx ends, and returns once all are undone.
-func (r *run) injectFaults(ctx context.Context, seed uint64) {
+func (r *run) injectFaults(seed uint64, duration time.Duration) {
 	var active sync.WaitGroup
 	defer active.Wait()
-	r.harmTypeScript(ctx, &active, seed)
+	ctx, stop := context.WithTimeout(r.life, duration+overtime)
+	defer stop()
+	awaitEach := r.harmTypeScript(ctx, &active, seed)
+	active.Go(func() {
+		pause(ctx, duration)
+		awaitEach()
+		stop()
+	})
 	schedule := rand.New(rand.NewPCG(seed, 0))
 	for due := time.Now(); ; {
 		for _, i := range schedule.Perm(len(faultKinds)) {
@@ -224,3 +231,6 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 	return ctx.Err() == nil
 }
+
+// overtime is how much longer faults go on while they have kept every deploy from getting through.
+const overtime = 2 * time.Minute

@@ -113,9 +113,7 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 		return err
 	}
 
-	faulting, cancel := context.WithTimeout(r.life, duration)
-	defer cancel()
-	if r.injectFaults(faulting, seed); r.life.Err() != nil {
+	if r.injectFaults(seed, duration); r.life.Err() != nil {
 		return context.Cause(r.life)
 	}
 	r.asking.Store(false)
