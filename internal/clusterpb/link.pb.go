@@ -390,7 +390,9 @@ type RouterBatch struct {
 	Frames  []*ConnFrame           `protobuf:"bytes,2,rep,name=frames,proto3" json:"frames,omitempty"`
 	Answers []*Answer              `protobuf:"bytes,3,rep,name=answers,proto3" json:"answers,omitempty"`
 	// Set in the first batch of a router that takes asks.
-	TakesAsks     bool `protobuf:"varint,4,opt,name=takes_asks,json=takesAsks,proto3" json:"takes_asks,omitempty"`
+	TakesAsks bool `protobuf:"varint,4,opt,name=takes_asks,json=takesAsks,proto3" json:"takes_asks,omitempty"`
+	// Set in the first batch, and whenever a host falls silent or is heard again.
+	Hearing       *Hearing `protobuf:"bytes,5,opt,name=hearing,proto3" json:"hearing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -453,6 +455,165 @@ func (x *RouterBatch) GetTakesAsks() bool {
 	return false
 }
 
+func (x *RouterBatch) GetHearing() *Hearing {
+	if x != nil {
+		return x.Hearing
+	}
+	return nil
+}
+
+// Hearing is which hosts a router does not hear.
+type Hearing struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Router        string                 `protobuf:"bytes,1,opt,name=router,proto3" json:"router,omitempty"`
+	Silences      []*Silence             `protobuf:"bytes,2,rep,name=silences,proto3" json:"silences,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hearing) Reset() {
+	*x = Hearing{}
+	mi := &file_clusterpb_link_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hearing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hearing) ProtoMessage() {}
+
+func (x *Hearing) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_link_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hearing.ProtoReflect.Descriptor instead.
+func (*Hearing) Descriptor() ([]byte, []int) {
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Hearing) GetRouter() string {
+	if x != nil {
+		return x.Router
+	}
+	return ""
+}
+
+func (x *Hearing) GetSilences() []*Silence {
+	if x != nil {
+		return x.Silences
+	}
+	return nil
+}
+
+// Silence is how long a host had been silent when the message was sent.
+type Silence struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Incarnation   string                 `protobuf:"bytes,1,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Ms            uint32                 `protobuf:"varint,2,opt,name=ms,proto3" json:"ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Silence) Reset() {
+	*x = Silence{}
+	mi := &file_clusterpb_link_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Silence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Silence) ProtoMessage() {}
+
+func (x *Silence) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_link_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Silence.ProtoReflect.Descriptor instead.
+func (*Silence) Descriptor() ([]byte, []int) {
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Silence) GetIncarnation() string {
+	if x != nil {
+		return x.Incarnation
+	}
+	return ""
+}
+
+func (x *Silence) GetMs() uint32 {
+	if x != nil {
+		return x.Ms
+	}
+	return 0
+}
+
+// RoutersHeard is what each router that a host hears has last told it. Routers
+// have no links to each other, and this is how they learn of one another.
+type RoutersHeard struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Routers       []*Hearing             `protobuf:"bytes,1,rep,name=routers,proto3" json:"routers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RoutersHeard) Reset() {
+	*x = RoutersHeard{}
+	mi := &file_clusterpb_link_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RoutersHeard) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RoutersHeard) ProtoMessage() {}
+
+func (x *RoutersHeard) ProtoReflect() protoreflect.Message {
+	mi := &file_clusterpb_link_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RoutersHeard.ProtoReflect.Descriptor instead.
+func (*RoutersHeard) Descriptor() ([]byte, []int) {
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *RoutersHeard) GetRouters() []*Hearing {
+	if x != nil {
+		return x.Routers
+	}
+	return nil
+}
+
 // Ask is one try at one step of a room's request. A router answers each.
 type Ask struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -475,7 +636,7 @@ type Ask struct {
 
 func (x *Ask) Reset() {
 	*x = Ask{}
-	mi := &file_clusterpb_link_proto_msgTypes[5]
+	mi := &file_clusterpb_link_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -487,7 +648,7 @@ func (x *Ask) String() string {
 func (*Ask) ProtoMessage() {}
 
 func (x *Ask) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[5]
+	mi := &file_clusterpb_link_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -500,7 +661,7 @@ func (x *Ask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ask.ProtoReflect.Descriptor instead.
 func (*Ask) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{5}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Ask) GetSerial() uint64 {
@@ -564,7 +725,7 @@ type Answer struct {
 
 func (x *Answer) Reset() {
 	*x = Answer{}
-	mi := &file_clusterpb_link_proto_msgTypes[6]
+	mi := &file_clusterpb_link_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -576,7 +737,7 @@ func (x *Answer) String() string {
 func (*Answer) ProtoMessage() {}
 
 func (x *Answer) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[6]
+	mi := &file_clusterpb_link_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -589,7 +750,7 @@ func (x *Answer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answer.ProtoReflect.Descriptor instead.
 func (*Answer) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{6}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Answer) GetSerial() uint64 {
@@ -629,15 +790,17 @@ type Order struct {
 	// With a claim, the external authority's id and name.
 	Grant *Grant `protobuf:"bytes,13,opt,name=grant,proto3" json:"grant,omitempty"`
 	// With a claim, the deployed build to run, and whether the game has lately failed in this room.
-	Build         string `protobuf:"bytes,14,opt,name=build,proto3" json:"build,omitempty"`
-	Suspect       bool   `protobuf:"varint,15,opt,name=suspect,proto3" json:"suspect,omitempty"`
+	Build   string `protobuf:"bytes,14,opt,name=build,proto3" json:"build,omitempty"`
+	Suspect bool   `protobuf:"varint,15,opt,name=suspect,proto3" json:"suspect,omitempty"`
+	// With a claim, the record's.
+	SmallLog      bool `protobuf:"varint,16,opt,name=small_log,json=smallLog,proto3" json:"small_log,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_clusterpb_link_proto_msgTypes[7]
+	mi := &file_clusterpb_link_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -649,7 +812,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[7]
+	mi := &file_clusterpb_link_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -662,7 +825,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{7}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Order) GetRoomId() string {
@@ -793,6 +956,13 @@ func (x *Order) GetSuspect() bool {
 	return false
 }
 
+func (x *Order) GetSmallLog() bool {
+	if x != nil {
+		return x.SmallLog
+	}
+	return false
+}
+
 type isOrder_Action interface {
 	isOrder_Action()
 }
@@ -875,7 +1045,7 @@ type ConnFrame struct {
 
 func (x *ConnFrame) Reset() {
 	*x = ConnFrame{}
-	mi := &file_clusterpb_link_proto_msgTypes[8]
+	mi := &file_clusterpb_link_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +1057,7 @@ func (x *ConnFrame) String() string {
 func (*ConnFrame) ProtoMessage() {}
 
 func (x *ConnFrame) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[8]
+	mi := &file_clusterpb_link_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +1070,7 @@ func (x *ConnFrame) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ConnFrame.ProtoReflect.Descriptor instead.
 func (*ConnFrame) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{8}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ConnFrame) GetConn() uint64 {
@@ -1058,7 +1228,7 @@ type Attach struct {
 
 func (x *Attach) Reset() {
 	*x = Attach{}
-	mi := &file_clusterpb_link_proto_msgTypes[9]
+	mi := &file_clusterpb_link_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +1240,7 @@ func (x *Attach) String() string {
 func (*Attach) ProtoMessage() {}
 
 func (x *Attach) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[9]
+	mi := &file_clusterpb_link_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +1253,7 @@ func (x *Attach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attach.ProtoReflect.Descriptor instead.
 func (*Attach) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{9}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Attach) GetRoomId() string {
@@ -1169,7 +1339,7 @@ type Detach struct {
 
 func (x *Detach) Reset() {
 	*x = Detach{}
-	mi := &file_clusterpb_link_proto_msgTypes[10]
+	mi := &file_clusterpb_link_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1351,7 @@ func (x *Detach) String() string {
 func (*Detach) ProtoMessage() {}
 
 func (x *Detach) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[10]
+	mi := &file_clusterpb_link_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1364,7 @@ func (x *Detach) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Detach.ProtoReflect.Descriptor instead.
 func (*Detach) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{10}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Detach) GetHandedOver() bool {
@@ -1218,15 +1388,17 @@ type HostBatch struct {
 	Deliveries []*Delivery            `protobuf:"bytes,1,rep,name=deliveries,proto3" json:"deliveries,omitempty"`
 	Reports    []*Report              `protobuf:"bytes,2,rep,name=reports,proto3" json:"reports,omitempty"`
 	// Set in the first batch and in heartbeats.
-	Status        *HostStatus `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
-	Asks          []*Ask      `protobuf:"bytes,4,rep,name=asks,proto3" json:"asks,omitempty"`
+	Status *HostStatus `protobuf:"bytes,3,opt,name=status,proto3" json:"status,omitempty"`
+	Asks   []*Ask      `protobuf:"bytes,4,rep,name=asks,proto3" json:"asks,omitempty"`
+	// Set in the first batch, and whenever it changes.
+	Heard         *RoutersHeard `protobuf:"bytes,5,opt,name=heard,proto3" json:"heard,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *HostBatch) Reset() {
 	*x = HostBatch{}
-	mi := &file_clusterpb_link_proto_msgTypes[11]
+	mi := &file_clusterpb_link_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1410,7 @@ func (x *HostBatch) String() string {
 func (*HostBatch) ProtoMessage() {}
 
 func (x *HostBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[11]
+	mi := &file_clusterpb_link_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1423,7 @@ func (x *HostBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostBatch.ProtoReflect.Descriptor instead.
 func (*HostBatch) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{11}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *HostBatch) GetDeliveries() []*Delivery {
@@ -1282,6 +1454,13 @@ func (x *HostBatch) GetAsks() []*Ask {
 	return nil
 }
 
+func (x *HostBatch) GetHeard() *RoutersHeard {
+	if x != nil {
+		return x.Heard
+	}
+	return nil
+}
+
 // HostStatus is a host's report on itself.
 type HostStatus struct {
 	state       protoimpl.MessageState `protogen:"open.v1"`
@@ -1302,7 +1481,7 @@ type HostStatus struct {
 
 func (x *HostStatus) Reset() {
 	*x = HostStatus{}
-	mi := &file_clusterpb_link_proto_msgTypes[12]
+	mi := &file_clusterpb_link_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1314,7 +1493,7 @@ func (x *HostStatus) String() string {
 func (*HostStatus) ProtoMessage() {}
 
 func (x *HostStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[12]
+	mi := &file_clusterpb_link_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1327,7 +1506,7 @@ func (x *HostStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostStatus.ProtoReflect.Descriptor instead.
 func (*HostStatus) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{12}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *HostStatus) GetCannotWrite() bool {
@@ -1386,7 +1565,7 @@ type BuildStatus struct {
 
 func (x *BuildStatus) Reset() {
 	*x = BuildStatus{}
-	mi := &file_clusterpb_link_proto_msgTypes[13]
+	mi := &file_clusterpb_link_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1577,7 @@ func (x *BuildStatus) String() string {
 func (*BuildStatus) ProtoMessage() {}
 
 func (x *BuildStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[13]
+	mi := &file_clusterpb_link_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1590,7 @@ func (x *BuildStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BuildStatus.ProtoReflect.Descriptor instead.
 func (*BuildStatus) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{13}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *BuildStatus) GetId() string {
@@ -1454,7 +1633,7 @@ type Delivery struct {
 
 func (x *Delivery) Reset() {
 	*x = Delivery{}
-	mi := &file_clusterpb_link_proto_msgTypes[14]
+	mi := &file_clusterpb_link_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1466,7 +1645,7 @@ func (x *Delivery) String() string {
 func (*Delivery) ProtoMessage() {}
 
 func (x *Delivery) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[14]
+	mi := &file_clusterpb_link_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1479,7 +1658,7 @@ func (x *Delivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivery.ProtoReflect.Descriptor instead.
 func (*Delivery) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{14}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Delivery) GetKind() DeliveryKind {
@@ -1562,13 +1741,15 @@ type Report struct {
 	StillFor *durationpb.Duration `protobuf:"bytes,20,opt,name=still_for,json=stillFor,proto3" json:"still_for,omitempty"`
 	// Whether its external authority has been lost, and may yet return.
 	AuthorityMissing bool `protobuf:"varint,21,opt,name=authority_missing,json=authorityMissing,proto3" json:"authority_missing,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Whether every entry written under this epoch was small. The next host can then read many such logs at once.
+	SmallLog      bool `protobuf:"varint,22,opt,name=small_log,json=smallLog,proto3" json:"small_log,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_clusterpb_link_proto_msgTypes[15]
+	mi := &file_clusterpb_link_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1580,7 +1761,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_clusterpb_link_proto_msgTypes[15]
+	mi := &file_clusterpb_link_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1593,7 +1774,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_clusterpb_link_proto_rawDescGZIP(), []int{15}
+	return file_clusterpb_link_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Report) GetRoomId() string {
@@ -1708,6 +1889,13 @@ func (x *Report) GetAuthorityMissing() bool {
 	return false
 }
 
+func (x *Report) GetSmallLog() bool {
+	if x != nil {
+		return x.SmallLog
+	}
+	return false
+}
+
 var File_clusterpb_link_proto protoreflect.FileDescriptor
 
 const file_clusterpb_link_proto_rawDesc = "" +
@@ -1726,13 +1914,22 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x05tried\x18\x02 \x01(\rR\x05tried\x12\x1a\n" +
 	"\brefusals\x18\x03 \x03(\tR\brefusals\"'\n" +
 	"\fProbeRequest\x12\x17\n" +
-	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"\xbd\x01\n" +
+	"\aroom_id\x18\x01 \x01(\tR\x06roomId\"\xef\x01\n" +
 	"\vRouterBatch\x12,\n" +
 	"\x06orders\x18\x01 \x03(\v2\x14.roomd.cluster.OrderR\x06orders\x120\n" +
 	"\x06frames\x18\x02 \x03(\v2\x18.roomd.cluster.ConnFrameR\x06frames\x12/\n" +
 	"\aanswers\x18\x03 \x03(\v2\x15.roomd.cluster.AnswerR\aanswers\x12\x1d\n" +
 	"\n" +
-	"takes_asks\x18\x04 \x01(\bR\ttakesAsks\"\xd2\x01\n" +
+	"takes_asks\x18\x04 \x01(\bR\ttakesAsks\x120\n" +
+	"\ahearing\x18\x05 \x01(\v2\x16.roomd.cluster.HearingR\ahearing\"U\n" +
+	"\aHearing\x12\x16\n" +
+	"\x06router\x18\x01 \x01(\tR\x06router\x122\n" +
+	"\bsilences\x18\x02 \x03(\v2\x16.roomd.cluster.SilenceR\bsilences\";\n" +
+	"\aSilence\x12 \n" +
+	"\vincarnation\x18\x01 \x01(\tR\vincarnation\x12\x0e\n" +
+	"\x02ms\x18\x02 \x01(\rR\x02ms\"@\n" +
+	"\fRoutersHeard\x120\n" +
+	"\arouters\x18\x01 \x03(\v2\x16.roomd.cluster.HearingR\arouters\"\xd2\x01\n" +
 	"\x03Ask\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12$\n" +
@@ -1743,7 +1940,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\twithin_ms\x18\a \x01(\rR\bwithinMs\"G\n" +
 	"\x06Answer\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x04R\x06serial\x12%\n" +
-	"\x05reply\x18\x02 \x01(\v2\x0f.roomd.v1.ReplyR\x05reply\"\xdd\x03\n" +
+	"\x05reply\x18\x02 \x01(\v2\x0f.roomd.v1.ReplyR\x05reply\"\xfa\x03\n" +
 	"\x05Order\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -1761,7 +1958,8 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	" \x01(\x03R\bnoticeId\x12*\n" +
 	"\x05grant\x18\r \x01(\v2\x14.roomd.cluster.GrantR\x05grant\x12\x14\n" +
 	"\x05build\x18\x0e \x01(\tR\x05build\x12\x18\n" +
-	"\asuspect\x18\x0f \x01(\bR\asuspectB\b\n" +
+	"\asuspect\x18\x0f \x01(\bR\asuspect\x12\x1b\n" +
+	"\tsmall_log\x18\x10 \x01(\bR\bsmallLogB\b\n" +
 	"\x06action\"\xef\x02\n" +
 	"\tConnFrame\x12\x12\n" +
 	"\x04conn\x18\x01 \x01(\x04R\x04conn\x12\x18\n" +
@@ -1792,14 +1990,15 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\x06Detach\x12\x1f\n" +
 	"\vhanded_over\x18\x01 \x01(\bR\n" +
 	"handedOver\x12\x12\n" +
-	"\x04gone\x18\x02 \x01(\bR\x04gone\"\xd0\x01\n" +
+	"\x04gone\x18\x02 \x01(\bR\x04gone\"\x83\x02\n" +
 	"\tHostBatch\x127\n" +
 	"\n" +
 	"deliveries\x18\x01 \x03(\v2\x17.roomd.cluster.DeliveryR\n" +
 	"deliveries\x12/\n" +
 	"\areports\x18\x02 \x03(\v2\x15.roomd.cluster.ReportR\areports\x121\n" +
 	"\x06status\x18\x03 \x01(\v2\x19.roomd.cluster.HostStatusR\x06status\x12&\n" +
-	"\x04asks\x18\x04 \x03(\v2\x12.roomd.cluster.AskR\x04asks\"\x97\x02\n" +
+	"\x04asks\x18\x04 \x03(\v2\x12.roomd.cluster.AskR\x04asks\x121\n" +
+	"\x05heard\x18\x05 \x01(\v2\x1b.roomd.cluster.RoutersHeardR\x05heard\"\x97\x02\n" +
 	"\n" +
 	"HostStatus\x12!\n" +
 	"\fcannot_write\x18\x01 \x01(\bR\vcannotWrite\x126\n" +
@@ -1822,7 +2021,7 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"\bprivates\x18\x05 \x03(\fR\bprivates\x12%\n" +
 	"\x05error\x18\x06 \x01(\v2\x0f.roomd.v1.ErrorR\x05error\x12 \n" +
 	"\fnext_tick_us\x18\a \x01(\rR\n" +
-	"nextTickUs\"\xd8\x04\n" +
+	"nextTickUs\"\xf5\x04\n" +
 	"\x06Report\x12\x17\n" +
 	"\aroom_id\x18\x01 \x01(\tR\x06roomId\x12\x14\n" +
 	"\x05epoch\x18\x02 \x01(\rR\x05epoch\x12\x1a\n" +
@@ -1845,7 +2044,8 @@ const file_clusterpb_link_proto_rawDesc = "" +
 	"unanswered\x18\x0e \x01(\bR\n" +
 	"unanswered\x126\n" +
 	"\tstill_for\x18\x14 \x01(\v2\x19.google.protobuf.DurationR\bstillFor\x12+\n" +
-	"\x11authority_missing\x18\x15 \x01(\bR\x10authorityMissing*\x90\x01\n" +
+	"\x11authority_missing\x18\x15 \x01(\bR\x10authorityMissing\x12\x1b\n" +
+	"\tsmall_log\x18\x16 \x01(\bR\bsmallLog*\x90\x01\n" +
 	"\fDeliveryKind\x12\x18\n" +
 	"\x14DELIVERY_KIND_UPDATE\x10\x00\x12\x17\n" +
 	"\x13DELIVERY_KIND_FRAME\x10\x01\x12\x19\n" +
@@ -1881,7 +2081,7 @@ func file_clusterpb_link_proto_rawDescGZIP() []byte {
 }
 
 var file_clusterpb_link_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_clusterpb_link_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_clusterpb_link_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_clusterpb_link_proto_goTypes = []any{
 	(DeliveryKind)(0),             // 0: roomd.cluster.DeliveryKind
 	(ReportState)(0),              // 1: roomd.cluster.ReportState
@@ -1890,83 +2090,90 @@ var file_clusterpb_link_proto_goTypes = []any{
 	(*TryResponse)(nil),           // 4: roomd.cluster.TryResponse
 	(*ProbeRequest)(nil),          // 5: roomd.cluster.ProbeRequest
 	(*RouterBatch)(nil),           // 6: roomd.cluster.RouterBatch
-	(*Ask)(nil),                   // 7: roomd.cluster.Ask
-	(*Answer)(nil),                // 8: roomd.cluster.Answer
-	(*Order)(nil),                 // 9: roomd.cluster.Order
-	(*ConnFrame)(nil),             // 10: roomd.cluster.ConnFrame
-	(*Attach)(nil),                // 11: roomd.cluster.Attach
-	(*Detach)(nil),                // 12: roomd.cluster.Detach
-	(*HostBatch)(nil),             // 13: roomd.cluster.HostBatch
-	(*HostStatus)(nil),            // 14: roomd.cluster.HostStatus
-	(*BuildStatus)(nil),           // 15: roomd.cluster.BuildStatus
-	(*Delivery)(nil),              // 16: roomd.cluster.Delivery
-	(*Report)(nil),                // 17: roomd.cluster.Report
-	(*DeployedBuild)(nil),         // 18: roomd.cluster.DeployedBuild
-	(*v1.Sender)(nil),             // 19: roomd.v1.Sender
-	(*v1.Request)(nil),            // 20: roomd.v1.Request
-	(*v1.Reply)(nil),              // 21: roomd.v1.Reply
-	(*Spec)(nil),                  // 22: roomd.cluster.Spec
-	(*v1.Ending)(nil),             // 23: roomd.v1.Ending
-	(*v1.Notice)(nil),             // 24: roomd.v1.Notice
-	(*Grant)(nil),                 // 25: roomd.cluster.Grant
-	(*v1.Command)(nil),            // 26: roomd.v1.Command
-	(*v1.BindRequest)(nil),        // 27: roomd.v1.BindRequest
-	(*v1.Hello)(nil),              // 28: roomd.v1.Hello
-	(*v1.SendCommandRequest)(nil), // 29: roomd.v1.SendCommandRequest
-	(*DrainRecord)(nil),           // 30: roomd.cluster.DrainRecord
-	(*v1.StoreProblem)(nil),       // 31: roomd.v1.StoreProblem
-	(*v1.Error)(nil),              // 32: roomd.v1.Error
-	(*Roster)(nil),                // 33: roomd.cluster.Roster
-	(GrantState)(0),               // 34: roomd.cluster.GrantState
-	(*durationpb.Duration)(nil),   // 35: google.protobuf.Duration
-	(*v1.Progress)(nil),           // 36: roomd.v1.Progress
+	(*Hearing)(nil),               // 7: roomd.cluster.Hearing
+	(*Silence)(nil),               // 8: roomd.cluster.Silence
+	(*RoutersHeard)(nil),          // 9: roomd.cluster.RoutersHeard
+	(*Ask)(nil),                   // 10: roomd.cluster.Ask
+	(*Answer)(nil),                // 11: roomd.cluster.Answer
+	(*Order)(nil),                 // 12: roomd.cluster.Order
+	(*ConnFrame)(nil),             // 13: roomd.cluster.ConnFrame
+	(*Attach)(nil),                // 14: roomd.cluster.Attach
+	(*Detach)(nil),                // 15: roomd.cluster.Detach
+	(*HostBatch)(nil),             // 16: roomd.cluster.HostBatch
+	(*HostStatus)(nil),            // 17: roomd.cluster.HostStatus
+	(*BuildStatus)(nil),           // 18: roomd.cluster.BuildStatus
+	(*Delivery)(nil),              // 19: roomd.cluster.Delivery
+	(*Report)(nil),                // 20: roomd.cluster.Report
+	(*DeployedBuild)(nil),         // 21: roomd.cluster.DeployedBuild
+	(*v1.Sender)(nil),             // 22: roomd.v1.Sender
+	(*v1.Request)(nil),            // 23: roomd.v1.Request
+	(*v1.Reply)(nil),              // 24: roomd.v1.Reply
+	(*Spec)(nil),                  // 25: roomd.cluster.Spec
+	(*v1.Ending)(nil),             // 26: roomd.v1.Ending
+	(*v1.Notice)(nil),             // 27: roomd.v1.Notice
+	(*Grant)(nil),                 // 28: roomd.cluster.Grant
+	(*v1.Command)(nil),            // 29: roomd.v1.Command
+	(*v1.BindRequest)(nil),        // 30: roomd.v1.BindRequest
+	(*v1.Hello)(nil),              // 31: roomd.v1.Hello
+	(*v1.SendCommandRequest)(nil), // 32: roomd.v1.SendCommandRequest
+	(*DrainRecord)(nil),           // 33: roomd.cluster.DrainRecord
+	(*v1.StoreProblem)(nil),       // 34: roomd.v1.StoreProblem
+	(*v1.Error)(nil),              // 35: roomd.v1.Error
+	(*Roster)(nil),                // 36: roomd.cluster.Roster
+	(GrantState)(0),               // 37: roomd.cluster.GrantState
+	(*durationpb.Duration)(nil),   // 38: google.protobuf.Duration
+	(*v1.Progress)(nil),           // 39: roomd.v1.Progress
 }
 var file_clusterpb_link_proto_depIdxs = []int32{
 	3,  // 0: roomd.cluster.TryRequest.rooms:type_name -> roomd.cluster.TrialRoom
-	18, // 1: roomd.cluster.TryResponse.build:type_name -> roomd.cluster.DeployedBuild
-	9,  // 2: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
-	10, // 3: roomd.cluster.RouterBatch.frames:type_name -> roomd.cluster.ConnFrame
-	8,  // 4: roomd.cluster.RouterBatch.answers:type_name -> roomd.cluster.Answer
-	19, // 5: roomd.cluster.Ask.from:type_name -> roomd.v1.Sender
-	20, // 6: roomd.cluster.Ask.request:type_name -> roomd.v1.Request
-	21, // 7: roomd.cluster.Answer.reply:type_name -> roomd.v1.Reply
-	22, // 8: roomd.cluster.Order.claim:type_name -> roomd.cluster.Spec
-	23, // 9: roomd.cluster.Order.close:type_name -> roomd.v1.Ending
-	24, // 10: roomd.cluster.Order.notice:type_name -> roomd.v1.Notice
-	25, // 11: roomd.cluster.Order.grant:type_name -> roomd.cluster.Grant
-	26, // 12: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
-	11, // 13: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
-	12, // 14: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
-	27, // 15: roomd.cluster.ConnFrame.bind:type_name -> roomd.v1.BindRequest
-	11, // 16: roomd.cluster.ConnFrame.attach_ask:type_name -> roomd.cluster.Attach
-	28, // 17: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
-	29, // 18: roomd.cluster.Attach.command:type_name -> roomd.v1.SendCommandRequest
-	7,  // 19: roomd.cluster.Attach.ask:type_name -> roomd.cluster.Ask
-	16, // 20: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
-	17, // 21: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
-	14, // 22: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
-	7,  // 23: roomd.cluster.HostBatch.asks:type_name -> roomd.cluster.Ask
-	30, // 24: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
-	31, // 25: roomd.cluster.HostStatus.store_problems:type_name -> roomd.v1.StoreProblem
-	15, // 26: roomd.cluster.HostStatus.builds:type_name -> roomd.cluster.BuildStatus
-	0,  // 27: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
-	32, // 28: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
-	1,  // 29: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
-	33, // 30: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
-	23, // 31: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
-	34, // 32: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
-	35, // 33: roomd.cluster.Report.still_for:type_name -> google.protobuf.Duration
-	6,  // 34: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
-	5,  // 35: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
-	2,  // 36: roomd.cluster.LinkService.Try:input_type -> roomd.cluster.TryRequest
-	13, // 37: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
-	36, // 38: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
-	4,  // 39: roomd.cluster.LinkService.Try:output_type -> roomd.cluster.TryResponse
-	37, // [37:40] is the sub-list for method output_type
-	34, // [34:37] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	21, // 1: roomd.cluster.TryResponse.build:type_name -> roomd.cluster.DeployedBuild
+	12, // 2: roomd.cluster.RouterBatch.orders:type_name -> roomd.cluster.Order
+	13, // 3: roomd.cluster.RouterBatch.frames:type_name -> roomd.cluster.ConnFrame
+	11, // 4: roomd.cluster.RouterBatch.answers:type_name -> roomd.cluster.Answer
+	7,  // 5: roomd.cluster.RouterBatch.hearing:type_name -> roomd.cluster.Hearing
+	8,  // 6: roomd.cluster.Hearing.silences:type_name -> roomd.cluster.Silence
+	7,  // 7: roomd.cluster.RoutersHeard.routers:type_name -> roomd.cluster.Hearing
+	22, // 8: roomd.cluster.Ask.from:type_name -> roomd.v1.Sender
+	23, // 9: roomd.cluster.Ask.request:type_name -> roomd.v1.Request
+	24, // 10: roomd.cluster.Answer.reply:type_name -> roomd.v1.Reply
+	25, // 11: roomd.cluster.Order.claim:type_name -> roomd.cluster.Spec
+	26, // 12: roomd.cluster.Order.close:type_name -> roomd.v1.Ending
+	27, // 13: roomd.cluster.Order.notice:type_name -> roomd.v1.Notice
+	28, // 14: roomd.cluster.Order.grant:type_name -> roomd.cluster.Grant
+	29, // 15: roomd.cluster.ConnFrame.command:type_name -> roomd.v1.Command
+	14, // 16: roomd.cluster.ConnFrame.attach:type_name -> roomd.cluster.Attach
+	15, // 17: roomd.cluster.ConnFrame.detach:type_name -> roomd.cluster.Detach
+	30, // 18: roomd.cluster.ConnFrame.bind:type_name -> roomd.v1.BindRequest
+	14, // 19: roomd.cluster.ConnFrame.attach_ask:type_name -> roomd.cluster.Attach
+	31, // 20: roomd.cluster.Attach.hello:type_name -> roomd.v1.Hello
+	32, // 21: roomd.cluster.Attach.command:type_name -> roomd.v1.SendCommandRequest
+	10, // 22: roomd.cluster.Attach.ask:type_name -> roomd.cluster.Ask
+	19, // 23: roomd.cluster.HostBatch.deliveries:type_name -> roomd.cluster.Delivery
+	20, // 24: roomd.cluster.HostBatch.reports:type_name -> roomd.cluster.Report
+	17, // 25: roomd.cluster.HostBatch.status:type_name -> roomd.cluster.HostStatus
+	10, // 26: roomd.cluster.HostBatch.asks:type_name -> roomd.cluster.Ask
+	9,  // 27: roomd.cluster.HostBatch.heard:type_name -> roomd.cluster.RoutersHeard
+	33, // 28: roomd.cluster.HostStatus.shutdown:type_name -> roomd.cluster.DrainRecord
+	34, // 29: roomd.cluster.HostStatus.store_problems:type_name -> roomd.v1.StoreProblem
+	18, // 30: roomd.cluster.HostStatus.builds:type_name -> roomd.cluster.BuildStatus
+	0,  // 31: roomd.cluster.Delivery.kind:type_name -> roomd.cluster.DeliveryKind
+	35, // 32: roomd.cluster.Delivery.error:type_name -> roomd.v1.Error
+	1,  // 33: roomd.cluster.Report.state:type_name -> roomd.cluster.ReportState
+	36, // 34: roomd.cluster.Report.roster:type_name -> roomd.cluster.Roster
+	26, // 35: roomd.cluster.Report.ending:type_name -> roomd.v1.Ending
+	37, // 36: roomd.cluster.Report.grant_state:type_name -> roomd.cluster.GrantState
+	38, // 37: roomd.cluster.Report.still_for:type_name -> google.protobuf.Duration
+	6,  // 38: roomd.cluster.LinkService.Link:input_type -> roomd.cluster.RouterBatch
+	5,  // 39: roomd.cluster.LinkService.Probe:input_type -> roomd.cluster.ProbeRequest
+	2,  // 40: roomd.cluster.LinkService.Try:input_type -> roomd.cluster.TryRequest
+	16, // 41: roomd.cluster.LinkService.Link:output_type -> roomd.cluster.HostBatch
+	39, // 42: roomd.cluster.LinkService.Probe:output_type -> roomd.v1.Progress
+	4,  // 43: roomd.cluster.LinkService.Try:output_type -> roomd.cluster.TryResponse
+	41, // [41:44] is the sub-list for method output_type
+	38, // [38:41] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_clusterpb_link_proto_init() }
@@ -1976,7 +2183,7 @@ func file_clusterpb_link_proto_init() {
 	}
 	file_clusterpb_log_proto_init()
 	file_clusterpb_records_proto_init()
-	file_clusterpb_link_proto_msgTypes[7].OneofWrappers = []any{
+	file_clusterpb_link_proto_msgTypes[10].OneofWrappers = []any{
 		(*Order_Claim)(nil),
 		(*Order_Drop)(nil),
 		(*Order_Close)(nil),
@@ -1986,7 +2193,7 @@ func file_clusterpb_link_proto_init() {
 		(*Order_AskRelease)(nil),
 		(*Order_Revoke)(nil),
 	}
-	file_clusterpb_link_proto_msgTypes[8].OneofWrappers = []any{
+	file_clusterpb_link_proto_msgTypes[11].OneofWrappers = []any{
 		(*ConnFrame_Inputs)(nil),
 		(*ConnFrame_Command)(nil),
 		(*ConnFrame_Attach)(nil),
@@ -2001,7 +2208,7 @@ func file_clusterpb_link_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_clusterpb_link_proto_rawDesc), len(file_clusterpb_link_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   16,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -300,9 +300,11 @@ type RoomRecord struct {
 	// What `build` was at the last claim.
 	LastBuild string `protobuf:"bytes,23,opt,name=last_build,json=lastBuild,proto3" json:"last_build,omitempty"`
 	// The deployed build on which the game began to fail in this room, when, and how.
-	FailingOn     string                 `protobuf:"bytes,24,opt,name=failing_on,json=failingOn,proto3" json:"failing_on,omitempty"`
-	FailingSince  *timestamppb.Timestamp `protobuf:"bytes,25,opt,name=failing_since,json=failingSince,proto3" json:"failing_since,omitempty"`
-	FailingCause  string                 `protobuf:"bytes,26,opt,name=failing_cause,json=failingCause,proto3" json:"failing_cause,omitempty"`
+	FailingOn    string                 `protobuf:"bytes,24,opt,name=failing_on,json=failingOn,proto3" json:"failing_on,omitempty"`
+	FailingSince *timestamppb.Timestamp `protobuf:"bytes,25,opt,name=failing_since,json=failingSince,proto3" json:"failing_since,omitempty"`
+	FailingCause string                 `protobuf:"bytes,26,opt,name=failing_cause,json=failingCause,proto3" json:"failing_cause,omitempty"`
+	// As its host last reported.
+	SmallLog      bool `protobuf:"varint,27,opt,name=small_log,json=smallLog,proto3" json:"small_log,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -517,6 +519,13 @@ func (x *RoomRecord) GetFailingCause() string {
 		return x.FailingCause
 	}
 	return ""
+}
+
+func (x *RoomRecord) GetSmallLog() bool {
+	if x != nil {
+		return x.SmallLog
+	}
+	return false
 }
 
 // Deployment is the builds of one TypeScript game.
@@ -1387,7 +1396,7 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\rreserved_only\x18\t \x01(\bR\freservedOnly\"?\n" +
 	"\aHostRef\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
-	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\xfd\a\n" +
+	"\vincarnation\x18\x02 \x01(\tR\vincarnation\"\x9a\b\n" +
 	"\n" +
 	"RoomRecord\x12'\n" +
 	"\x04spec\x18\x01 \x01(\v2\x13.roomd.cluster.SpecR\x04spec\x12%\n" +
@@ -1419,7 +1428,8 @@ const file_clusterpb_records_proto_rawDesc = "" +
 	"\n" +
 	"failing_on\x18\x18 \x01(\tR\tfailingOn\x12?\n" +
 	"\rfailing_since\x18\x19 \x01(\v2\x1a.google.protobuf.TimestampR\ffailingSince\x12#\n" +
-	"\rfailing_cause\x18\x1a \x01(\tR\ffailingCause\"\x96\x01\n" +
+	"\rfailing_cause\x18\x1a \x01(\tR\ffailingCause\x12\x1b\n" +
+	"\tsmall_log\x18\x1b \x01(\bR\bsmallLog\"\x96\x01\n" +
 	"\n" +
 	"Deployment\x124\n" +
 	"\x06builds\x18\x01 \x03(\v2\x1c.roomd.cluster.DeployedBuildR\x06builds\x129\n" +

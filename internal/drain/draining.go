@@ -48,7 +48,7 @@ func (c *planning) draining(host *Host) Step {
 		if !c.mayMove(host) {
 			return Step{Queued: true}
 		}
-		if target, _ := c.Fleet.place(c.record, host.Name()); target == nil || target.cannotStore(c.record) {
+		if target, _ := c.Fleet.place(c.record, host.Name()); !target.couldClaim(c.record) {
 			return Step{}
 		}
 		return c.release(host)

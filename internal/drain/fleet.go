@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/deployment"
@@ -28,6 +29,12 @@ type Host struct {
 	Leased  bool
 	Contact Contact
 	Status  *clusterpb.HostStatus // the last received
+	// HeardAt is when anything last came from it. Silence is 0 unless this router judges it to be silent.
+	HeardAt time.Time
+	Silence time.Duration
+	// Routers is what it said at RoutersAt of the routers that it hears, or nil if it cannot say yet.
+	Routers   *clusterpb.RoutersHeard
+	RoutersAt time.Time
 	// Drained is the drain stored for this incarnation, or nil.
 	Drained *clusterpb.DrainRecord
 	// Rooms counts its rooms, and Ticks adds up their tick rates.
@@ -200,7 +207,7 @@ func (f Fleet) choose(record *clusterpb.RoomRecord, w wanted) (best *Host, why s
 	if len(able) == 0 {
 		return nil, nearest.text
 	}
-	able = able.preferring(func(h *Host) bool { return !h.cannotStore(record) }).readiest(record)
+	able = able.preferring(func(h *Host) bool { return h.Silence == 0 }).preferring(func(h *Host) bool { return !h.cannotStore(record) }).readiest(record)
 	if from := f.Host(w.leaving); from != nil {
 		able = able.ofNewBuild(from.Record)
 	}
@@ -222,6 +229,11 @@ func (f Fleet) ofNewBuild(old *clusterpb.HostRecord) Fleet {
 // takesBack reports whether a host that released a room can have it again, draining or not.
 func (h *Host) takesBack(record *clusterpb.RoomRecord) bool {
 	return transfersIn(h.Drain(), record.GetSpec().GetType()) && h.healthy() && h.Leased && !h.Status.GetParking() && h.unfit(record, "") == nil
+}
+
+// couldClaim reports whether a host that was picked for a room, if any was, could take it at once.
+func (h *Host) couldClaim(record *clusterpb.RoomRecord) bool {
+	return h != nil && h.Silence == 0 && !h.cannotStore(record)
 }
 
 func (h *Host) healthy() bool { return h.Contact == Up && !h.Status.GetCannotWrite() }

@@ -53,7 +53,7 @@ func (c *planning) hosted() Step {
 		return c.failed(host, report.GetCause())
 	}
 	switch {
-	case c.lost(host):
+	case c.lost(host), c.silentTooLong(host):
 		c.countDeath()
 		return c.lose("its host was lost")
 	case host.Contact != Up:
@@ -61,7 +61,7 @@ func (c *planning) hosted() Step {
 	case report == nil:
 		order := c.order()
 		order.Action = &clusterpb.Order_Claim{Claim: c.record.GetSpec()}
-		order.Build, order.Suspect = c.record.GetBuild(), c.suspect()
+		order.Build, order.Suspect, order.SmallLog = c.record.GetBuild(), c.suspect(), c.record.GetSmallLog()
 		if authority := c.record.GetAuthority(); authority != nil {
 			order.Grant = &clusterpb.Grant{Id: c.record.GetGrant(), Authority: authority.GetName()}
 		}
@@ -86,12 +86,14 @@ func (c *planning) hosted() Step {
 	if !c.record.GetClaimed() {
 		return Step{}
 	}
+	c.noteSize()
 	mayFail := c.watchRetry()
 	if step := c.written(); step.Record != nil {
 		return step
 	}
 	step := c.draining(host)
-	step.Settled = step.Settled && !host.Dead() && !mayFail
+	_, early := roomtype.FailoverAfter(c.declared())
+	step.Settled = step.Settled && !host.Dead() && !mayFail && (host.Silence == 0 || !early)
 	return step
 }
 
@@ -121,6 +123,7 @@ func (c *planning) noteClaim(host *Host) {
 	if c.record.GetClaimed() || !c.served() {
 		return
 	}
+	c.noteSize()
 	record := c.edit()
 	record.Claimed, record.OwnedAt, record.Phase = true, timestamppb.New(c.Now), roomdv1.Phase_PHASE_RUNNING
 	record.Detail, record.WaitFor, record.LastBuild = "", "", record.GetBuild()
@@ -129,6 +132,12 @@ func (c *planning) noteClaim(host *Host) {
 	}
 	if host != nil {
 		record.Schema = host.assigned(record).game.GetSchema()
+	}
+}
+
+func (c *planning) noteSize() {
+	if small := c.room.Report.GetSmallLog(); small != c.record.GetSmallLog() {
+		c.edit().SmallLog = small
 	}
 }
 

@@ -89,6 +89,7 @@ type Planner struct {
 	unhealthy map[string]time.Duration
 	// unanswered holds, by incarnation, the Uptime at which a dedicated server last left an offer unanswered.
 	unanswered map[string]time.Duration
+	suspicion
 }
 
 // timers are readings of World.Uptime.
@@ -105,6 +106,7 @@ type timers struct {
 func NewPlanner(self string) *Planner {
 	return &Planner{
 		self: self, timers: map[string]*timers{}, moving: map[string]move{}, rollouts: map[string]*rollout{}, unanswered: map[string]time.Duration{},
+		suspicion: suspicion{guesses: map[string]guess{}},
 	}
 }
 

@@ -76,12 +76,13 @@ type Agent struct {
 	games  *engine.Set
 	builds builds
 
-	logs    *snapshot.Logs
-	session atomic.Pointer[presence.HostSession]
-	hangs   atomic.Int32
-	ticking atomic.Uint32 // rooms with a tick rate that it has claimed
-	asked   atomic.Uint64 // asks that it has sent
-	metrics metrics
+	logs       *snapshot.Logs
+	session    atomic.Pointer[presence.HostSession]
+	hangs      atomic.Int32
+	ticking    atomic.Uint32 // rooms with a tick rate that it has claimed
+	tickingNow atomic.Int32  // those that are claiming or playing
+	asked      atomic.Uint64 // asks that it has sent
+	metrics    metrics
 
 	roomsCtx context.Context
 	running  task.Group

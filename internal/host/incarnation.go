@@ -12,11 +12,14 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
+	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
+	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/rooms"
+	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
 // errFailing ends an incarnation that the supervisor has drained as failing.
@@ -57,20 +60,28 @@ func (a *Agent) runIncarnation(ctx context.Context, store *presence.Store) error
 
 // suspendIfCutOff holds rooms still while the host has no link: all of them if
 // it has no lease either, and else those whose authority cannot reach them.
+// While no router hears it, it also holds those whose writes would crowd out a claim.
 func (a *Agent) suspendIfCutOff(leased bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	linked := len(a.links) > 0
-	if linked && !a.cutOff {
+	linked, inTouch := len(a.links) > 0, a.inTouch()
+	if inTouch && !a.cutOff {
 		return
 	}
-	a.cutOff = !linked
+	a.cutOff = !inTouch
 	for _, r := range a.runners {
-		if suspended := !linked && (!leased || r.grant != nil); suspended != r.suspended {
+		if suspended := !linked && (!leased || r.grant != nil) || !inTouch && crowdsOutClaims(r.declared); suspended != r.suspended {
 			r.suspended = suspended
 			r.do(func(room *rooms.Room, now time.Time) { room.Suspend(now, suspended) })
 		}
 	}
+}
+
+// crowdsOutClaims reports whether a room may be given to another host while this one lives, and
+// is written so often that the other might never get its claim in between two writes.
+func crowdsOutClaims(declared *roomdv1.RoomType) bool {
+	_, early := roomtype.FailoverAfter(declared)
+	return early && (declared.GetDurability() == roomdv1.Durability_DURABILITY_SEEN || declared.GetSnapshotInterval().AsDuration() < heartbeat.Interval)
 }
 
 func (a *Agent) dropRooms() {

@@ -31,6 +31,7 @@ type routerLink struct {
 
 	takesAsks atomic.Bool
 	asks      openAsks
+	routerWord
 }
 
 // downstream is one thing for a router.
@@ -39,6 +40,7 @@ type downstream struct {
 	report   *clusterpb.Report
 	ask      *clusterpb.Ask
 	status   bool
+	heard    bool
 }
 
 func (l *routerLink) push(item downstream, size int) {
@@ -61,14 +63,12 @@ func (a *Agent) Serve(ctx context.Context, incarnation string, conn Conn) error 
 	}
 
 	// Send and Recv end only when this returns, so it cannot wait for them.
-	var monitor heartbeat.Monitor
-	task.Go(ctx, func() { cut(a.receive(conn, l, &monitor)) })
+	task.Go(ctx, func() { cut(a.receive(conn, l)) })
 	task.Go(ctx, func() { cut(a.send(ctx, conn, l, reports)) })
-	silence := link.RouterSilence
 	if a.cfg.Debugging {
-		silence = task.Forever // a debugger's steps may run the monitor and not the reader
+		task.Sleep(ctx, task.Forever) // a debugger's steps may run the watch and not the reader
 	}
-	cut(monitor.Watch(ctx, silence))
+	cut(a.watchRouter(ctx, l))
 	if errors.Is(context.Cause(ctx), link.ErrOverflow) {
 		a.cfg.Log.Warn("broke a router's link, whose players must enter again", "error", link.ErrOverflow, "limit", link.Backlog)
 	}
@@ -79,7 +79,7 @@ func (a *Agent) addLink(l *routerLink) []*clusterpb.Report {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.lastLink++
-	l.id = a.lastLink
+	l.id, l.openedAt = a.lastLink, time.Now()
 	a.links[l.id] = l
 	reports := make([]*clusterpb.Report, 0, len(a.runners))
 	for _, id := range slices.Sorted(maps.Keys(a.runners)) {
@@ -92,13 +92,14 @@ func (a *Agent) removeLink(l *routerLink) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.links, l.id)
+	a.sendHeard()
 }
 
 func (a *Agent) send(ctx context.Context, conn Conn, l *routerLink, reports []*clusterpb.Report) error {
-	if err := conn.Send(&clusterpb.HostBatch{Reports: reports, Status: a.status()}); err != nil {
+	if err := conn.Send(&clusterpb.HostBatch{Reports: reports, Status: a.status(), Heard: a.routersHeard()}); err != nil {
 		return err
 	}
-	return heartbeat.Pump(ctx, l.queue, func(items []downstream, withStatus bool) error {
+	return heartbeat.PumpWithin(ctx, l.queue, a.beat, func(items []downstream, withStatus bool) error {
 		batch := new(clusterpb.HostBatch)
 		for _, item := range items {
 			switch {
@@ -108,6 +109,8 @@ func (a *Agent) send(ctx context.Context, conn Conn, l *routerLink, reports []*c
 				batch.Reports = append(batch.Reports, item.report)
 			case item.ask != nil:
 				batch.Asks = append(batch.Asks, item.ask)
+			case item.heard && batch.Heard == nil:
+				batch.Heard = a.routersHeard()
 			}
 			withStatus = withStatus || item.status
 		}
@@ -119,7 +122,7 @@ func (a *Agent) send(ctx context.Context, conn Conn, l *routerLink, reports []*c
 }
 
 // receive hands a router's frames to the rooms. When the link ends, so do its players' connections.
-func (a *Agent) receive(conn Conn, l *routerLink, monitor *heartbeat.Monitor) error {
+func (a *Agent) receive(conn Conn, l *routerLink) error {
 	attached := map[uint64]*runner{}
 	defer func() {
 		for _, id := range slices.Sorted(maps.Keys(attached)) {
@@ -136,7 +139,7 @@ func (a *Agent) receive(conn Conn, l *routerLink, monitor *heartbeat.Monitor) er
 		if err != nil {
 			return err
 		}
-		if monitor.Received(); batch.GetTakesAsks() {
+		if a.heardFrom(l, batch.GetHearing()); batch.GetTakesAsks() {
 			l.takesAsks.Store(true)
 		}
 		for _, answer := range batch.GetAnswers() {

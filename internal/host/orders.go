@@ -45,7 +45,7 @@ func (a *Agent) handleOrder(order *clusterpb.Order) {
 		case *clusterpb.Order_Notice:
 			room.Notice(now, order.GetNoticeId(), action.Notice)
 		case *clusterpb.Order_Release:
-			room.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED)
+			r.release(now)
 		case *clusterpb.Order_AskRelease:
 			room.AskRelease()
 		case *clusterpb.Order_Revoke:
@@ -54,6 +54,18 @@ func (a *Agent) handleOrder(order *clusterpb.Order) {
 			room.Stop(clusterpb.EntryKind_ENTRY_KIND_STOPPED)
 		}
 	})
+}
+
+// releaseWait is the longest that a release waits for the room's next tick.
+const releaseWait = 40 * time.Millisecond
+
+// release stops the room straight after a tick if one is near, so that it moves while its players expect no update.
+func (r *runner) release(now time.Time) {
+	next := r.room.NextTick()
+	if r.releasing || r.grant != nil || next.IsZero() || next.Sub(now) > releaseWait {
+		r.room.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED)
+	}
+	r.releasing = true
 }
 
 // start is called with the lock held.
@@ -73,9 +85,22 @@ func (a *Agent) report(r *runner, report *clusterpb.Report) {
 	}
 }
 
+// noteSize tells routers when a room's log stops being small. Only the room's goroutine calls it, between writes.
+func (a *Agent) noteSize(r *runner) {
+	small := r.writer.Small()
+	if small == r.smallLog {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if r.smallLog = small; a.runners[r.id] == r && r.report.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING {
+		a.setReport(r, proto.CloneOf(r.report))
+	}
+}
+
 // setReport is called with the lock held.
 func (a *Agent) setReport(r *runner, report *clusterpb.Report) {
-	report.RoomId, report.Epoch, report.Revision = r.id, r.epoch, r.revision
+	report.RoomId, report.Epoch, report.Revision, report.SmallLog = r.id, r.epoch, r.revision, r.smallLog
 	r.report = report
 	size := proto.Size(report)
 	for _, l := range a.links {

@@ -34,10 +34,12 @@ type runner struct {
 	grant    *clusterpb.Grant // nil unless an external authority runs the room
 	build    string           // the id of a deployed build, or empty
 	suspect  bool             // its game has lately failed
+	logSize  snapshot.Size    // before its claim
 	ctx      context.Context
 	cancel   context.CancelFunc
-	// The agent's lock guards these two.
+	// The agent's lock guards these three.
 	report    *clusterpb.Report
+	smallLog  bool
 	suspended bool
 
 	ticks bool // it has a tick rate
@@ -49,6 +51,7 @@ type runner struct {
 	writer     *snapshot.Writer
 	writes     task.Group
 	publishing bool
+	releasing  bool  // after its next turn
 	fenced     error // why the last write was refused
 
 	failureLoggedAt time.Time // of a request
@@ -58,7 +61,12 @@ type runner struct {
 
 func newRunner(a *Agent, order *clusterpb.Order, spec *clusterpb.Spec) *runner {
 	ctx, cancel := context.WithCancel(a.roomsCtx)
+	size := snapshot.AnySize
+	if order.GetSmallLog() {
+		size = snapshot.Small
+	}
 	return &runner{
+		logSize:  size,
 		agent:    a,
 		id:       order.GetRoomId(),
 		epoch:    order.GetEpoch(),
@@ -78,6 +86,10 @@ func (r *runner) log() *slog.Logger { return r.agent.cfg.Log.With("room", r.id, 
 
 // run claims the room, unless it is waking from idle, and plays it.
 func (r *runner) run() {
+	if r.ticks {
+		r.agent.tickingNow.Add(1)
+		defer r.agent.tickingNow.Add(-1)
+	}
 	ctx, err := r.ctx, error(nil)
 	if r.writer == nil {
 		if err = r.findGame(ctx); err == nil {
@@ -121,7 +133,9 @@ func (r *runner) play(ctx context.Context) error {
 			if r.takeTurn(turn); ctx.Err() != nil {
 				break // a build may stop under a room that has been dropped
 			}
-			now = time.Now()
+			if now = time.Now(); r.releasing {
+				r.room.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED)
+			}
 			r.agent.metrics.tick(r.declared.GetTickRate(), next, began, now)
 		}
 		if entry := r.room.Cut(now); entry != nil {

@@ -30,7 +30,7 @@ func (r *runner) claim(ctx context.Context) error {
 // tryClaim restores the room and writes it under this epoch. That write is the fence.
 func (r *runner) tryClaim(ctx context.Context) (err error) {
 	var lost bool
-	r.writer, err = r.agent.logs.Resume(ctx, r.id, r.epoch, func(last *clusterpb.Entry, mayHaveLost bool) (_ *clusterpb.Entry, err error) {
+	r.writer, err = r.agent.logs.Resume(ctx, r.id, r.epoch, r.logSize, func(last *clusterpb.Entry, mayHaveLost bool) (_ *clusterpb.Entry, err error) {
 		// An external authority counts its own events, and may have played on.
 		if mayHaveLost && r.grant == nil {
 			err = rooms.Rewind(last, time.Now())
@@ -53,6 +53,7 @@ func (r *runner) tryClaim(ctx context.Context) (err error) {
 		return r.room.Cut(time.Now()), nil
 	})
 	if err == nil {
+		r.agent.noteSize(r)
 		r.room.Stored(time.Now())
 		r.log().Info("running a room", "type", r.declared.GetName())
 		if lost {
@@ -84,6 +85,7 @@ func (r *runner) write(ctx context.Context, entry *clusterpb.Entry) {
 	}
 	r.do(func(room *rooms.Room, now time.Time) {
 		if r.fenced = err; err == nil {
+			r.agent.noteSize(r)
 			room.Stored(now)
 		}
 	})

@@ -154,7 +154,7 @@ func (s *Store) Commit(ctx context.Context, writes []Write) (revision int64, err
 			op, n := writes[0].op()
 			ops, size = append(ops, op), size+n
 		}
-		resp, err := s.txn(ctx, nil, ops)
+		resp, err := s.swap(ctx, nil, ops)
 		if err != nil {
 			return revision, fmt.Errorf("update %d rooms: %w", len(ops), err)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -17,7 +18,11 @@ type RouterSession struct {
 	lease
 	name      string
 	cache     *Cache
-	displaced bool // it has had its one chance to displace its own predecessor
+	displaced bool  // it has had its one chance to displace its own predecessor
+	held      bool  // it was the last supervisor that it knows of
+	rival     int64 // the lease of the router that last took its place
+	seen      elected
+	seenAt    time.Time
 
 	awaited      string
 	awaitedUnder int64
@@ -46,16 +51,35 @@ func (r *RouterSession) Elected(ctx context.Context) bool {
 	}
 	holder := r.cache.supervisor()
 	if holder.lease == id {
-		r.displaced = true
+		r.displaced, r.held = true, true
 		return true
 	}
-	if r.Connected() && (holder.lease == 0 || holder.name == r.name && !r.displaced) {
-		resp, err := r.store.txn(ctx, []clientv3.Cmp{unchanged(supervisorKey, holder.revision)}, []clientv3.Op{
-			clientv3.OpPut(supervisorKey, encode(&clusterpb.Pointer{To: r.name}), clientv3.WithLease(clientv3.LeaseID(id))),
-		})
-		return err == nil && resp.Succeeded && r.cache.Reach(ctx, resp.Header.Revision) == nil
+	if r.held && holder.lease != 0 {
+		r.held, r.rival = false, holder.lease
 	}
-	return false
+	if holder.revision != r.seen.revision {
+		r.seen, r.seenAt = holder, time.Now()
+	}
+	return (holder.lease == 0 || holder.name == r.name && !r.displaced) && r.replace(ctx, holder)
+}
+
+// Holder describes the supervisor that the last call of Elected found: its name, for how
+// long this router has known of it, and whether it took the place from this router.
+func (r *RouterSession) Holder() (name string, known time.Duration, rival bool) {
+	return r.seen.name, time.Since(r.seenAt), r.seen.lease == r.rival
+}
+
+// Depose takes the place of the Holder, without waiting for its lease, and reports whether it has.
+func (r *RouterSession) Depose(ctx context.Context) bool { return r.replace(ctx, r.seen) }
+
+func (r *RouterSession) replace(ctx context.Context, holder elected) bool {
+	if !r.Connected() {
+		return false
+	}
+	resp, err := r.store.swap(ctx, []clientv3.Cmp{unchanged(supervisorKey, holder.revision)}, []clientv3.Op{
+		clientv3.OpPut(supervisorKey, encode(&clusterpb.Pointer{To: r.name}), clientv3.WithLease(clientv3.LeaseID(r.id.Load()))),
+	})
+	return err == nil && resp.Succeeded && r.cache.Reach(ctx, resp.Header.Revision) == nil
 }
 
 // maxAwaited keeps a router's record within what etcd takes in one request.

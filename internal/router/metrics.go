@@ -24,7 +24,8 @@ type metrics struct {
 	tries   *prometheus.CounterVec
 	calls   *callMetrics
 
-	wrongCodes *prometheus.CounterVec
+	wrongCodes   *prometheus.CounterVec
+	wrongGuesses prometheus.Counter
 }
 
 func newMetrics() metrics {
@@ -49,6 +50,9 @@ func newMetrics() metrics {
 		wrongCodes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "roomd_router_wrong_codes_total", Help: "Joins by an invite code that found no room, or were not allowed to look.",
 		}, []string{"reason"}),
+		wrongGuesses: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "roomd_router_false_alarms_total", Help: "Hosts that turned out to be alive after this router had failed rooms over for their silence.",
+		}),
 	}
 	// A series that begins at 1 hides that first increase from rate().
 	for _, transport := range []string{"grpc", "websocket"} {
@@ -118,7 +122,7 @@ func (r *Router) Metrics() []prometheus.Collector {
 	return []prometheus.Collector{
 		r.metrics.players, r.metrics.dropped, r.metrics.pauses, r.metrics.guests, r.perAddress.refused, r.metrics.tries, gaugeCollector{r}, webhookCollector{r},
 		backendCollector{r}, queueCollector{r},
-		r.metrics.wrongCodes,
+		r.metrics.wrongCodes, r.metrics.wrongGuesses,
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 			Name: "roomd_router_certificate_expiry_timestamp_seconds", Help: "When the certificate that the router serves expires, or +Inf if it has none.",
 		}, func() float64 {

@@ -32,6 +32,7 @@ type playerTable struct {
 	byRoom   map[string]*crowd
 	byConn   map[uint64]*member
 	lastConn uint64
+	untold   []*member // whose Recovering may not have been sent yet
 }
 
 // member is a player in one room. The playerTable's lock guards it.
@@ -147,21 +148,23 @@ func (s *playerTable) reconcile(m *member, room *presence.Room) {
 	case phase == roomdv1.Phase_PHASE_STARTING:
 		// Nobody enters before the record's phase is running: until then, any host may start the room afresh.
 		if record.GetHost() == nil && record.GetDetail() != "" {
-			m.recovering(playerDetail(record))
+			s.recovering(m, playerDetail(record))
 		}
 	case owner.GetState() == clusterpb.ReportState_REPORT_STATE_RUNNING && owner.GetEpoch() >= m.epoch:
 		s.attach(m, owner, record.GetSpec().GetType())
 	case phase == roomdv1.Phase_PHASE_RECOVERING && record.GetDetail() != "":
-		m.recovering(playerDetail(record))
+		s.recovering(m, playerDetail(record))
 	case phase == roomdv1.Phase_PHASE_RECOVERING || s.links.Stream(record.GetHost()) == nil:
-		m.recovering("its host does not answer")
+		s.recovering(m, "its host does not answer")
 	}
 }
 
-func (m *member) recovering(detail string) {
+// recovering leaves it to dropUnreachable to send the news. Most failovers are over by then, and
+// one write for both frames takes less from the failovers of other rooms.
+func (s *playerTable) recovering(m *member, detail string) {
 	if m.lastDetail != detail && !m.seatless() {
-		m.lastDetail = detail
-		m.send(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Recovering{Recovering: &roomdv1.Recovering{Detail: detail}}})
+		m.lastDetail, s.untold = detail, append(s.untold, m)
+		m.sendSoon(&roomdv1.PlayResponse{Frame: &roomdv1.PlayResponse_Recovering{Recovering: &roomdv1.Recovering{Detail: detail}}})
 	}
 }
 
@@ -218,6 +221,10 @@ func (s *playerTable) dropUnreachable(elapsed time.Duration, noEtcd bool) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, m := range s.untold {
+		m.queue.Wake()
+	}
+	s.untold = nil
 	for id, c := range s.byRoom {
 		if !c.waiting() {
 			continue

@@ -206,7 +206,7 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	r.links = link.NewPool(dial, r.cfg.Log, link.Handler{
 		Deliver: r.deliver, Changed: changed, Ask: func(stream *link.Stream, asks []*clusterpb.Ask) { r.takeAsks(ctx, stream, asks) },
 	})
-	if r.cfg.Debugging {
+	if r.links.Router = r.cfg.Name; r.cfg.Debugging {
 		r.links.HostSilence = task.Forever
 	}
 	r.players = newPlayerTable(r.cache, r.links, r.stopping.Done())
@@ -215,10 +215,10 @@ func (r *Router) start(ctx context.Context, dial link.Dialer) (wait func()) {
 	r.session = r.store.NewRouterSession(r.cfg.Name, r.cache)
 	super = supervisor.New(supervisor.Config{
 		Store: r.store, Cache: r.cache, Session: r.session, Logs: r.logs, Links: r.links, Try: r.try,
-		Retention: cmp.Or(r.cfg.Retention, defaultRetention), Debugging: r.cfg.Debugging, Log: r.cfg.Log,
+		Retention: cmp.Or(r.cfg.Retention, defaultRetention), Debugging: r.cfg.Debugging, WrongGuess: r.metrics.wrongGuesses.Inc, Log: r.cfg.Log,
 	})
 	var tasks task.Group
-	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, super.Run, r.reportAwaited, r.watchUnreachable, r.pruneQuotas} {
+	for _, run := range []func(context.Context){r.cache.Run, r.session.Run, r.logs.Watch, r.links.Listen, super.Run, r.reportAwaited, r.watchUnreachable, r.pruneQuotas} {
 		tasks.Go(ctx, func() { run(ctx) })
 	}
 	tasks.Go(ctx, func() { r.backends.Run(ctx, r.store, r.cache) })

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -54,6 +55,14 @@ func (s *sender) tooSlow() error {
 func (s *sender) push(o outgoing, size int) {
 	if s.unsent.Add(1); !s.queue.Push(o, size) {
 		s.end(s.tooSlow())
+	}
+}
+
+// sendSoon is send for a frame that waits for the next, or for a call of queue.Wake.
+func (s *sender) sendSoon(frame proto.Message) {
+	payload, err := proto.Marshal(frame)
+	if s.unsent.Add(1); err != nil || !s.queue.Add(outgoing{payload: payload}, len(payload)) {
+		s.end(cmp.Or(err, s.tooSlow()))
 	}
 }
 

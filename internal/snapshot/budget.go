@@ -11,14 +11,22 @@ import (
 // NATS cuts off a client for which 64 MiB wait, and a failover asks for
 // thousands of logs at once. So a process bounds the bytes that it has in flight.
 const (
-	// readBytes grows by a third on the wire. A log's size is not known until it
-	// is read, so such a read counts as the largest message.
+	// readBytes grows by a third on the wire.
 	readBytes = 4 * maxPayload
 	// Small writes have a budget of their own, so that a room which stores each
 	// tick does not wait behind a queue of large snapshots.
 	largeWriteBytes = 2 * maxPayload
 	smallWriteBytes = 4 << 20
 	smallWrite      = 64 << 10
+)
+
+// Size is the most bytes that a log's entries are thought to have. Each read counts as that many.
+type Size int
+
+// The sizes.
+const (
+	Small   Size = smallWrite
+	AnySize Size = maxPayload
 )
 
 // budget is a weighted semaphore that waits through package task. First come is first served.

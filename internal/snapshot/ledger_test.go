@@ -60,7 +60,7 @@ func (k known) cut(keepIndex bool) {
 
 func (k known) resume(store *Store, epoch uint32) (notified bool) {
 	k.Helper()
-	_, err := store.Resume(k.ctx, room, epoch, func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error) {
+	_, err := store.Resume(k.ctx, room, epoch, AnySize, func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error) {
 		notified = lost
 		return carryOn(last)
 	})

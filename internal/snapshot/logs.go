@@ -113,7 +113,7 @@ func (m stored) head() Head { return Head{Entry: m.entry, Epoch: m.epoch, seq: m
 // A deposed JetStream leader may answer with an older one: only a write proves
 // that what was read was current.
 func (s *Logs) Read(ctx context.Context, id string) (Head, error) {
-	last, err := s.readWhole(ctx, id)
+	last, err := s.readWhole(ctx, id, AnySize)
 	if err != nil {
 		return Head{}, fmt.Errorf("read the log of room %s: %w", id, err)
 	}

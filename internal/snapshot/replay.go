@@ -12,8 +12,8 @@ func (m stored) changes() bool { return m.entry.GetKind() == clusterpb.EntryKind
 
 // readWhole reads a log's last message. If that holds changes, its entry becomes
 // the snapshot that the log amounts to.
-func (s *Logs) readWhole(ctx context.Context, id string) (stored, error) {
-	last, err := s.last(ctx, id, maxPayload)
+func (s *Logs) readWhole(ctx context.Context, id string, size Size) (stored, error) {
+	last, err := s.last(ctx, id, int(size))
 	if err != nil || !last.changes() {
 		return last, err
 	}
@@ -24,7 +24,7 @@ func (s *Logs) readWhole(ctx context.Context, id string) (stored, error) {
 	var broken error
 	at := stored{}
 	for at.seq < last.seq {
-		next, err := s.get(ctx, id, maxPayload, func(ctx context.Context) (uint64, []byte, error) { return s.medium.After(ctx, id, at.seq) })
+		next, err := s.get(ctx, id, int(size), func(ctx context.Context) (uint64, []byte, error) { return s.medium.After(ctx, id, at.seq) })
 		switch {
 		case next.seq == 0:
 			return stored{}, err

@@ -41,14 +41,15 @@ func (d *badReads) confirmed(asked time.Time, err error) bool {
 }
 
 // readConfirmed reads until it has an entry, or a confirmed error.
-func (s *Logs) readConfirmed(ctx context.Context, id string) (stored, error) {
+func (s *Logs) readConfirmed(ctx context.Context, id string, size Size) (stored, error) {
 	var bad badReads
 	for wait := range retry.Attempts(ctx) {
 		asked := time.Now()
-		last, err := s.readWhole(ctx, id)
+		last, err := s.readWhole(ctx, id, size)
 		if err == nil || bad.confirmed(asked, err) {
 			return last, err
 		}
+		size = AnySize // too much in flight may be the cause
 		wait()
 	}
 	return stored{}, ctx.Err()
@@ -57,7 +58,7 @@ func (s *Logs) readConfirmed(ctx context.Context, id string) (stored, error) {
 // ReadOpen is Read, but tries until ctx ends, and calls the log unreadable
 // only once that has held for too long to be a stale read.
 func (s *Logs) ReadOpen(ctx context.Context, id string) (Head, error) {
-	last, err := s.readConfirmed(ctx, id)
+	last, err := s.readConfirmed(ctx, id, AnySize)
 	return last.head(), err
 }
 
@@ -68,7 +69,7 @@ func (s *Logs) ReadClosed(ctx context.Context, id string) (Head, error) {
 	var bad badReads
 	for wait := range retry.Attempts(ctx) {
 		asked := time.Now()
-		last, err := s.readWhole(ctx, id)
+		last, err := s.readWhole(ctx, id, AnySize)
 		suspect := err
 		if err == nil && last.entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
 			suspect = errWentBack
@@ -87,7 +88,7 @@ const missingPoll = 2 * time.Second
 // AwaitLog returns once a missing log is back, whatever is in it, or with ctx's error.
 func (s *Logs) AwaitLog(ctx context.Context, id string) error {
 	for task.Sleep(ctx, missingPoll) {
-		_, err := s.readWhole(ctx, id)
+		_, err := s.readWhole(ctx, id, AnySize)
 		if err == nil || errors.Is(err, ErrNewerFormat) || errors.Is(err, ErrUnreadable) && !errors.Is(err, ErrMissing) {
 			return nil
 		}

@@ -42,14 +42,14 @@ type Writer struct {
 // Its errors are successor's own, *FencedError, *ClosedError, ErrUnreadable and
 // ErrNewerFormat. After any of them the log is untouched.
 func (s *Logs) Claim(ctx context.Context, id string, epoch uint32, successor func(last *clusterpb.Entry) (*clusterpb.Entry, error)) (*Writer, error) {
-	return s.Resume(ctx, id, epoch, func(last *clusterpb.Entry, _ bool) (*clusterpb.Entry, error) { return successor(last) })
+	return s.Resume(ctx, id, epoch, AnySize, func(last *clusterpb.Entry, _ bool) (*clusterpb.Entry, error) { return successor(last) })
 }
 
 // Resume is Claim for a host. It also passes successor whether the store has lost
 // acknowledged writes that may have followed the last entry.
-func (s *Logs) Resume(ctx context.Context, id string, epoch uint32, successor func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error)) (*Writer, error) {
+func (s *Logs) Resume(ctx context.Context, id string, epoch uint32, size Size, successor func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error)) (*Writer, error) {
 	for began := time.Now(); ; {
-		last, err := s.readConfirmed(ctx, id)
+		last, err := s.readConfirmed(ctx, id, size)
 		switch {
 		case err != nil:
 			return nil, err
@@ -123,6 +123,9 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 	}
 	return ctx.Err()
 }
+
+// Small reports whether all that it has written was Small.
+func (w *Writer) Small() bool { return w.largest <= int(Small) }
 
 // ReportOf turns an error from Claim or Write into a report for the
 // supervisor. Any other error is the build's failure to restore the room.

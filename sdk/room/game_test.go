@@ -93,6 +93,7 @@ func TestAdviceOnADurationNeverOffersZero(t *testing.T) {
 		"grace -1s":                     {func(d *room.Type) { d.Grace = -time.Second }, none},
 		"notice -1s":                    {func(d *room.Type) { d.Notice = -time.Second }, none},
 		"max_unprotected -1s":           {func(d *room.Type) { d.MaxUnprotected = -time.Second }, none},
+		"failover_after 100ms":          {func(d *room.Type) { d.FailoverAfter = 100 * time.Millisecond }, "500ms to 1h"},
 		"snapshot_interval is required": {func(d *room.Type) { d.SnapshotInterval = 0 }, "from 10ms"},
 		"empty_timeout is required":     {func(d *room.Type) { d.EmptyTimeout = 0 }, "from 10ms"},
 	} {

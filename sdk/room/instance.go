@@ -41,11 +41,7 @@ type instance struct {
 	faults   []*roomdv1.Fault
 }
 
-func (g Game) start(s *roomdv1.Start) (engine.Instance, *roomdv1.Changes, error) {
-	build, err := g.describe()
-	if err != nil {
-		return nil, nil, err
-	}
+func (g Game) start(build *roomdv1.Game, s *roomdv1.Start) (engine.Instance, *roomdv1.Changes, error) {
 	i := &instance{schema: build.GetSchema(), newHooks: g.New}
 	i.room.open(g, s)
 	changes, err := i.start(g, build, s)

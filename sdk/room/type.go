@@ -39,6 +39,7 @@ type Type struct {
 
 	Notice         time.Duration // how far ahead a transfer is announced; 1 s by default
 	MaxUnprotected time.Duration // how long the room plays on while its writes fail; 10 s by default
+	FailoverAfter  time.Duration // how long its host may be silent before a ticking room with Replace fails over; 750 ms by default
 	MaxLifetime    time.Duration // the age at which the room is closed; no limit by default
 
 	Authority      Authority     // who runs the game; AuthorityPlatform by default
@@ -116,6 +117,7 @@ func (t Type) declaration(game string) (*roomdv1.RoomType, error) {
 		Wait:             unlessZero(t.Wait),
 		Notice:           unlessZero(t.Notice),
 		MaxUnprotected:   unlessZero(t.MaxUnprotected),
+		FailoverAfter:    unlessZero(t.FailoverAfter),
 		MaxLifetime:      unlessZero(t.MaxLifetime),
 		AuthorityGrace:   unlessZero(t.AuthorityGrace),
 		MasterClaims:     t.MasterClaims,

@@ -112,3 +112,8 @@ func Declare(t testing.TB, api *cluster.API, options ...Option) string {
 	cluster.Check(t, api.Apply(t.Context(), Type(name, options...)))
 	return name
 }
+
+// FailoverAfter sets failover_after.
+func FailoverAfter(d time.Duration) Option {
+	return func(t *roomdv1.RoomType) { t.FailoverAfter = durationpb.New(d) }
+}

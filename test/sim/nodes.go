@@ -127,6 +127,11 @@ func (c linkConn) Send(batch *clusterpb.RouterBatch) error {
 	if len(batch.GetOrders()) > 0 && c.world.etcd.supervisor() != c.owner.name {
 		c.world.seen[DeposedOrder]++
 	}
+	for _, order := range batch.GetOrders() {
+		if order.GetClaim() != nil && order.GetEpoch() > 1 && c.world.firstMove == 0 {
+			c.world.firstMove = c.world.now
+		}
+	}
 	return c.socket.Send(batch)
 }
 

@@ -40,7 +40,7 @@ var plants = []struct{ bug, promise, file, before, statement string }{
 	{"a close is sent before it is stored", "one ending", "internal/router/players.go",
 		"switch phase := record.GetPhase(); {", "if ending == nil { ending = record.GetClosing() }"},
 	{"a host's name in a message", "no node names", "internal/router/players.go",
-		`m.recovering("its host does not answer")`, "m.recovering(record.GetHost().GetName())"},
+		`s.recovering(m, "its host does not answer")`, "s.recovering(m, record.GetHost().GetName())"},
 	{"a leaked entity", "private stays private", "internal/rooms/world/viewers.go",
 		"if audience == nil || slices.Contains(", "return true"},
 	{"a leak to another group", "private stays private", "internal/rooms/world/viewers.go",
@@ -69,6 +69,13 @@ var plants = []struct{ bug, promise, file, before, statement string }{
 		"j.sending.Add(1)", "return true"},
 	{"a closed room forgets what it has done", "asked once", "internal/router/ask.go",
 		"if reply := rooms.LastWord(", "return nil, closed"},
+	// These break a row of silences.
+	{"no other router is asked", "the supervisor's broken path moves nothing", "internal/drain/suspicion.go",
+		"agreed := host.Silence", "return host.Silence"},
+	{"a router counts its own sleep", "a machine that sleeps with it all moves nothing", "internal/cluster/link/silence.go",
+		"wait, freshly := drain.SilentFrom, false", "p.attentiveSince = time.Time{}"},
+	{"a host that no router hears writes on", "a room that is written at every tick is taken from a host that only NATS hears", "internal/host/incarnation.go",
+		"_, early := roomtype.FailoverAfter(declared)", "return false"},
 }
 
 // TestPlantedBugsAreFound builds this package again, over product source with the bugs in it.
@@ -117,6 +124,12 @@ func TestPlantedBugsAreFound(t *testing.T) {
 
 // findViolation looks for a seed on which the checker of a promise fails.
 func findViolation(t *testing.T, promise string) {
+	if _, scripted := silences[promise]; scripted {
+		if err := checkSilence(t, promise); err == nil {
+			t.Fatalf("%q held", promise)
+		}
+		return
+	}
 	const most = 300
 	for seed := range uint64(most) {
 		for line := range strings.Lines(fmt.Sprint(run(t, FromSeed(seed)).Err)) {

@@ -28,18 +28,19 @@ const (
 // player implements the play protocol itself, so that no guard in an SDK can hide what the cluster sent.
 type player struct {
 	*world
-	self      *process
-	token     string
-	record    *promises.Session
-	hello     *roomdv1.Hello
-	conn      socket[*roomdv1.PlayResponse, *roomdv1.PlayRequest]
-	view      replica.View
-	live      bool
-	made      uint64 // commands
-	sent      uint64
-	inputs    uint32
-	awayUntil time.Duration
-	over      bool
+	self             *process
+	token            string
+	record           *promises.Session
+	hello            *roomdv1.Hello
+	conn             socket[*roomdv1.PlayResponse, *roomdv1.PlayRequest]
+	view             replica.View
+	live             bool
+	made             uint64 // commands
+	sent             uint64
+	inputs           uint32
+	awayUntil        time.Duration
+	over             bool
+	updatedAt, pause time.Duration // its last update, and its longest wait for one
 	// A traveller has a party, and may ask that many times for it to be moved.
 	party    []room.Actor
 	moves    int
@@ -152,6 +153,10 @@ func (p *player) receive(data []byte) {
 }
 
 func (p *player) applyUpdate(update *roomdv1.Update) {
+	if p.updatedAt != 0 {
+		p.pause = max(p.pause, p.now-p.updatedAt)
+	}
+	p.updatedAt = p.now
 	_, err := p.view.Apply(update)
 	p.must(err)
 	view := promises.View{Tick: update.GetTick(), Time: time.Duration(update.GetTimeMs()) * time.Millisecond}

@@ -87,7 +87,7 @@ func scriptedFaults(random *rand.Rand, at time.Duration) []Fault {
 		at += after
 		return Fault{At: at, For: length, Kind: kind, Target: target, Peer: peer, Room: room}
 	}
-	switch loss := pick(random, Kill, Kill, Terminate, Park, Drain, Freeze); random.IntN(5) {
+	switch loss := pick(random, Kill, Kill, Terminate, Park, Drain, Freeze); random.IntN(7) {
 	case 0: // a supervisor is deposed without knowing it, and then has work to do
 		return []Fault{
 			next(0, 4*second+first, pick(random, Cut, CutReplies), Supervisor, Etcd),
@@ -106,6 +106,12 @@ func scriptedFaults(random *rand.Rand, at time.Duration) []Fault {
 	case 3: // a player's grace runs out around a move
 		room = 1
 		return []Fault{next(0, 3*second+first, PlayerAway, "", ""), next(upTo(random, 5*second), first, loss, Owner, "")}
+	case 4: // a machine with a host and a router on it goes
+		gone, length := pick(random, PowerOff, PowerOff, Isolate, Freeze), pick(random, first/2, 3*first)
+		return []Fault{next(0, length, gone, Owner, ""), next(0, length, gone, pick(random, Supervisor, Supervisor, Follower), "")}
+	case 5: // the owner goes as its room is asked to close
+		room = 1
+		return []Fault{next(0, 0, CloseRoom, "", ""), next(upTo(random, 30*ms), first, loss, Owner, "")}
 	}
 	// an owner that has been replaced comes back with writes to make
 	return []Fault{next(0, 3*second+first, pick(random, Freeze, Isolate), Owner, "")}
@@ -118,6 +124,7 @@ func randomType(random *rand.Rand, i int) *roomdv1.RoomType {
 		probe.SnapshotInterval(pick(random, 300*time.Millisecond, time.Second)),
 		probe.MaxUnprotected(pick(random, 2*time.Second, 5*time.Second)),
 		probe.Notice(pick(random, 0, 300*time.Millisecond)),
+		pick(random, none, none, probe.FailoverAfter(500*time.Millisecond), probe.FailoverAfter(time.Hour)),
 		pick(random, none, none, probe.DurabilitySeen),
 		pick(random, none, none, probe.FinishOnDrain),
 	}

@@ -48,9 +48,19 @@ type Result struct {
 	Err    error
 	Totals promises.Totals
 	Seen   map[Symptom]int
+	// Rooms is what the players of each of the scenario's rooms saw.
+	Rooms []RoomResult
+	// FirstMove is when a host was first ordered to resume a room, or 0.
+	FirstMove time.Duration
 	// Trace is a hash of every message and its time.
 	Trace   uint64
 	Elapsed time.Duration
+}
+
+// RoomResult is the highest epoch that a room's players entered, and their longest wait for an update.
+type RoomResult struct {
+	Epoch uint32
+	Pause time.Duration
 }
 
 type world struct {
@@ -73,6 +83,7 @@ type world struct {
 	seen        map[Symptom]int
 	pendingJobs map[string]int
 	faultsEnd   time.Duration
+	firstMove   time.Duration
 	failure     error
 }
 
@@ -90,7 +101,14 @@ func Run(t *testing.T, s Scenario, log *slog.Logger) (result Result) {
 		w.play(s)
 		result = Result{
 			Err:    errors.Join(w.failure, w.history.Check(promises.Totals{Views: 4, Writes: 4, Durable: 2})),
-			Totals: w.history.Totals(), Seen: w.seen, Trace: w.trace.Sum64(), Elapsed: w.now,
+			Totals: w.history.Totals(), Seen: w.seen, Trace: w.trace.Sum64(), Elapsed: w.now, FirstMove: w.firstMove,
+		}
+		for _, id := range w.roomIDs {
+			var room RoomResult
+			for _, p := range w.players[id] {
+				room.Epoch, room.Pause = max(room.Epoch, p.hello.GetEpoch()), max(room.Pause, p.pause)
+			}
+			result.Rooms = append(result.Rooms, room)
 		}
 	})
 	return result

@@ -49,9 +49,15 @@ func (m *Monitor) WatchEvery(ctx context.Context, interval, timeout time.Duratio
 // Pump sends what is queued, in batches, until ctx ends or send fails. Every
 // Interval it sends a batch even if that is empty, with due set.
 func Pump[T any](ctx context.Context, queue *task.Queue[T], send func(items []T, due bool) error) error {
+	return PumpWithin(ctx, queue, func() time.Duration { return Interval }, send)
+}
+
+// PumpWithin is Pump, but also sends an empty batch whenever it has sent nothing for as long as most says.
+func PumpWithin[T any](ctx context.Context, queue *task.Queue[T], most func() time.Duration, send func(items []T, due bool) error) error {
 	var items []T
-	for next := time.Now().Add(Interval); ; {
-		if task.Receive(ctx, queue.Ready(), time.Until(next)); ctx.Err() != nil {
+	for next, sent := time.Now().Add(Interval), time.Now(); ; {
+		latest := sent.Add(most())
+		if task.Receive(ctx, queue.Ready(), min(time.Until(next), time.Until(latest))); ctx.Err() != nil {
 			return nil
 		}
 		runtime.Gosched() // others that were woken with the first sender are about to add to the batch
@@ -60,9 +66,10 @@ func Pump[T any](ctx context.Context, queue *task.Queue[T], send func(items []T,
 		if due {
 			next = now.Add(Interval)
 		}
-		if items = queue.Take(items[:0], batchBytes); len(items) == 0 && !due {
+		if items = queue.Take(items[:0], batchBytes); len(items) == 0 && !due && now.Before(latest) {
 			continue
 		}
+		sent = now
 		if err := send(items, due); err != nil {
 			return err
 		}

@@ -11,6 +11,10 @@ import (
 )
 
 const (
+	// Beat is the longest that a host with a ticking room goes without sending.
+	Beat = 100 * time.Millisecond
+	// RouterQuiet is how long a host goes on telling routers of one that it does not hear.
+	RouterQuiet = 600 * time.Millisecond
 	// HostSilence is how long a router waits for a frame from a host.
 	HostSilence = 2 * time.Second
 	// RouterSilence is how long a host waits for one from a router. It must stay below

@@ -40,6 +40,8 @@ type Report struct {
 type Pool struct {
 	// HostSilence starts as the constant of that name, and may be changed before the first Follow.
 	HostSilence time.Duration
+	// Router is the name that hosts are told. It too may be set before the first Follow.
+	Router string
 
 	dial    Dialer
 	log     *slog.Logger
@@ -49,6 +51,7 @@ type Pool struct {
 	mu      sync.RWMutex
 	peers   map[string]*peer    // by incarnation
 	reports map[string][]Report // by room
+	listener
 }
 
 type peer struct {
@@ -57,11 +60,16 @@ type peer struct {
 	contact drain.Contact
 	stream  *Stream // nil unless it is up
 	status  *clusterpb.HostStatus
+	upAt    time.Time
+	hearing
 }
 
 // NewPool makes a pool with no links.
 func NewPool(dial Dialer, log *slog.Logger, handler Handler) *Pool {
-	return &Pool{HostSilence: HostSilence, dial: dial, log: log, handler: handler, peers: map[string]*peer{}, reports: map[string][]Report{}}
+	return &Pool{
+		HostSilence: HostSilence, dial: dial, log: log, handler: handler, peers: map[string]*peer{}, reports: map[string][]Report{},
+		listener: listener{began: time.Now(), heardAgain: task.NewSignal()},
+	}
 }
 
 // Follow makes the pool keep links to these hosts and no others, until ctx ends.
@@ -74,7 +82,7 @@ func (p *Pool) Follow(ctx context.Context, hosts []presence.Host) {
 		listed[incarnation] = true
 		if p.peers[incarnation] == nil {
 			ctx, stop := context.WithCancel(ctx)
-			peer := &peer{stop: stop}
+			peer := &peer{stop: stop, hearing: hearing{followedAt: time.Now()}}
 			p.peers[incarnation] = peer
 			p.dialers.Go(ctx, func() { p.maintain(ctx, peer, host.Record) })
 		}
@@ -97,10 +105,13 @@ var redial = task.Backoff{First: 2 * time.Millisecond, Max: 2 * heartbeat.Interv
 func (p *Pool) maintain(ctx context.Context, peer *peer, host *clusterpb.HostRecord) {
 	failures, warned := 0, false
 	for ctx.Err() == nil {
-		stream := &Stream{Host: host.GetRef(), queue: task.NewQueue[upstream](Backlog)}
+		stream := &Stream{Host: host.GetRef(), queue: task.NewQueue[upstream](Backlog), hearing: p.hearing}
+		stream.tellHearing()
 		err := stream.run(ctx, p.dial, host, p.HostSilence, func(batch *clusterpb.HostBatch) {
 			failures, warned = 0, false
+			peer.reading.Store(true)
 			p.receive(peer, stream, batch)
+			p.noteHeard(peer)
 		})
 		contact := drain.Silent
 		switch {
@@ -114,7 +125,9 @@ func (p *Pool) maintain(ctx context.Context, peer *peer, host *clusterpb.HostRec
 			warned = true
 			p.log.Warn("a host does not answer", "host", host.GetRef().GetName(), "error", status.Convert(err).Message())
 		}
-		if failures++; failures > 1 {
+		if failures++; contact == drain.Refused && !p.heardAt(peer).IsZero() {
+			task.Sleep(ctx, redial.Max/2) // it has most likely died, and its rooms need the time
+		} else if failures > 1 {
 			task.Sleep(ctx, redial.Pause(failures-2))
 		}
 	}
@@ -135,14 +148,21 @@ func (p *Pool) receive(peer *peer, stream *Stream, batch *clusterpb.HostBatch) {
 	if asks := batch.GetAsks(); len(asks) > 0 {
 		p.handler.Ask(stream, asks)
 	}
-	if len(batch.GetReports()) == 0 && batch.GetStatus() == nil {
+	if len(batch.GetReports()) == 0 && batch.GetStatus() == nil && batch.GetHeard() == nil {
 		return
 	}
 	var change presence.Change
 	p.mu.Lock()
 	if hostStatus := batch.GetStatus(); hostStatus != nil {
 		change.Fleet = peer.stream != stream || !proto.Equal(hostStatus, peer.status)
+		if peer.stream != stream {
+			peer.upAt = time.Now()
+			stream.tellHearing() // it may have changed since the dial
+		}
 		peer.contact, peer.stream, peer.status = drain.Up, stream, hostStatus
+	}
+	if heard := batch.GetHeard(); heard != nil {
+		peer.routers, peer.routersAt = heard, time.Now()
 	}
 	for _, report := range batch.GetReports() {
 		p.forget(report.GetRoomId(), stream)
@@ -229,11 +249,12 @@ func (p *Pool) Stream(host *clusterpb.HostRef) *Stream {
 func (p *Pool) Fleet(hosts []presence.Host) drain.Fleet {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
-	fleet := make(drain.Fleet, len(hosts))
+	fleet, now := make(drain.Fleet, len(hosts)), time.Now()
 	for i, host := range hosts {
 		fleet[i] = &drain.Host{Record: host.Record, Leased: host.Leased, Drained: host.Drain, Rooms: host.Rooms, Ticks: host.Ticks, Deployed: host.Deployed}
 		if peer := p.peers[host.Record.GetRef().GetIncarnation()]; peer != nil {
 			fleet[i].Contact, fleet[i].Status = peer.contact, peer.status
+			p.describeHearing(now, peer, fleet[i])
 		}
 	}
 	return fleet

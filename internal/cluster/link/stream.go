@@ -37,16 +37,18 @@ type Stream struct {
 	cancel       context.CancelCauseFunc
 	lastReceived atomic.Int64 // in Unix nanoseconds
 	greeted      bool         // its first batch has been sent
+	hearing      func() *clusterpb.Hearing
 
 	wakeAt    atomic.Pointer[time.Time] // when inputs that wait are next sent
 	wakeAfter func(time.Duration)
 }
 
 type upstream struct {
-	order  *clusterpb.Order
-	frame  *clusterpb.ConnFrame
-	answer *clusterpb.Answer
-	input  Input // if it is none of those
+	order   *clusterpb.Order
+	frame   *clusterpb.ConnFrame
+	answer  *clusterpb.Answer
+	hearing bool
+	input   Input // if it is none of those
 }
 
 // LastReceived is when anything last arrived from the host.
@@ -62,6 +64,8 @@ func (s *Stream) Send(frame *clusterpb.ConnFrame, size int) { s.push(upstream{fr
 func (s *Stream) Answer(ask *clusterpb.Ask, reply *roomdv1.Reply) {
 	s.push(upstream{answer: &clusterpb.Answer{Serial: ask.GetSerial(), Reply: reply}}, len(reply.GetAnswer()))
 }
+
+func (s *Stream) tellHearing() { s.push(upstream{hearing: true}, 0) }
 
 // InputLead is how long before its tick an input is due. It covers a link's round trip, and late timers.
 const InputLead = 8 * time.Millisecond
@@ -135,6 +139,8 @@ func (s *Stream) send(items []upstream, _ bool) error {
 		switch {
 		case item.order != nil:
 			batch.Orders = append(batch.Orders, item.order)
+		case item.hearing:
+			batch.Hearing = s.hearing()
 		case item.answer != nil:
 			batch.Answers = append(batch.Answers, item.answer)
 		case item.frame != nil:

@@ -154,7 +154,7 @@ func requested(ending *roomdv1.Ending) bool {
 // missing is closed only on request: the log might show that it can resume.
 func (j *jobs) writeTombstone(ctx context.Context, record *clusterpb.RoomRecord) *clusterpb.Report {
 	ending := record.GetClosing()
-	_, err := j.logs.Resume(ctx, record.GetSpec().GetId(), record.GetEpoch(), func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error) {
+	_, err := j.logs.Resume(ctx, record.GetSpec().GetId(), record.GetEpoch(), snapshot.AnySize, func(last *clusterpb.Entry, lost bool) (*clusterpb.Entry, error) {
 		ending = cmp.Or(rooms.Decided(last), record.GetClosing())
 		if record.GetClosing().GetReason() == roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST && resumable(last) && !roomtype.Delegated(record.GetSpec().GetType()) {
 			return nil, errResumable

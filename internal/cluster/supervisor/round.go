@@ -38,6 +38,10 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 	world.SickStreams = s.sickStreams
 	s.Logs.Doubt(world.Fleet.SickStreams()) // so that this router finds out whether the fault is the stream's or the host's
 	s.storeFull = slices.ContainsFunc(world.Fleet, FindsStoreFull)
+	for _, host := range s.term.planner.Suspect(world) {
+		s.Log.Warn("a silent host whose rooms were moved is alive, and gets longer next time", "host", host.Name())
+		s.WrongGuess()
+	}
 	s.forgetDeadHosts(ctx, world, hosts)
 	s.drainFailingHosts(ctx, world)
 	if s.stopFailingBuilds(ctx, world) {
@@ -168,7 +172,9 @@ func (s *Supervisor) order(now time.Time, host *clusterpb.HostRef, order *cluste
 	if stream == nil || last.stream == stream && now.Sub(last.at) < repeatOrder && repeats(last.order, order) {
 		return
 	}
-	stream.Order(order)
+	if stream.Order(order); order.GetClaim() != nil && order.GetEpoch() > 1 {
+		s.term.resuming++
+	}
 	s.term.ordered[order.GetRoomId()] = sentOrder{order: order, stream: stream, at: now}
 }
 

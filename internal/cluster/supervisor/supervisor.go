@@ -27,6 +27,12 @@ import (
 const (
 	// replanEvery is how often rooms that are not settled are planned again.
 	replanEvery = 100 * time.Millisecond
+	// hurryEvery takes its place while a host's silence is new.
+	hurryEvery = 20 * time.Millisecond
+	// After ordering many rooms to be resumed, the supervisor rests so long for each, up to replanEvery.
+	// It then records their claims together, and does not compete with them.
+	restPerClaim = 300 * time.Microsecond
+	manyClaims   = 16
 	// A gap of stall between rounds means that this process was not running.
 	stall = time.Second
 	// steadyAfter is how long after a stall or an outage the supervisor trusts
@@ -51,7 +57,9 @@ type Config struct {
 	Retention time.Duration
 	// Debugging means that a host's silence proves nothing, since a debugger may hold it.
 	Debugging bool
-	Log       *slog.Logger
+	// WrongGuess is called when a host turns out to be alive, after rooms were taken from it for its silence.
+	WrongGuess func()
+	Log        *slog.Logger
 }
 
 // Supervisor keeps every room where its policies want it.
@@ -82,6 +90,7 @@ type term struct {
 	ordered   map[string]sentOrder
 	failing   map[string]bool // deployed games that have a failing room, and are yet to be judged
 	jobs      *jobs
+	resuming  int  // rooms that this round has ordered a new host to claim
 	refused   bool // etcd did not take the last round's writes
 }
 
@@ -127,16 +136,34 @@ func (s *Supervisor) Run(ctx context.Context) {
 		if replan {
 			nextReplan = now.Add(replanEvery)
 		}
+		if soon := now.Add(hurryEvery); s.Links.FreshSilence() && soon.Before(nextReplan) {
+			nextReplan = soon
+		}
 		s.updateUptime(now)
 		s.updateSickStreams()
-		if s.Cache.Revision() == 0 || !s.Session.Elected(ctx) {
+		if s.Cache.Revision() == 0 || !s.Session.Elected(ctx) && (!replan || !s.deposeSilent(ctx)) {
 			s.resign()
 			s.takeDirty()
 			continue
 		}
 		s.beginTerm(ctx)
-		s.round(ctx, s.due(replan))
+		s.term.resuming = 0
+		if s.round(ctx, s.due(replan)); s.term.resuming >= manyClaims {
+			task.Sleep(ctx, min(time.Duration(s.term.resuming)*restPerClaim, replanEvery))
+		}
 	}
+}
+
+// deposeSilent takes the place of a supervisor that no host hears, and reports whether it has.
+func (s *Supervisor) deposeSilent(ctx context.Context) bool {
+	// A router that has just started may be elected before it has dialled any host.
+	name, known, rival := s.Session.Holder()
+	if s.Debugging || name == "" || known < 2*link.RouterQuiet || !s.Links.Fleet(s.Cache.Hosts()).Unheard(time.Now(), name, rival) || !s.Session.Depose(ctx) {
+		return false
+	}
+	s.Log.Warn("taking over from a supervisor that no host hears", "supervisor", name)
+	s.updateUptime(time.Now()) // etcd may have been electing too
+	return true
 }
 
 func (s *Supervisor) updateUptime(now time.Time) {

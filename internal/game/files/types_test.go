@@ -42,6 +42,7 @@ func ranked() *roomdv1.RoomType {
 		Durability:       roomdv1.Durability_DURABILITY_SNAPSHOT,
 		Notice:           durationpb.New(time.Second),
 		MaxUnprotected:   durationpb.New(10 * time.Second),
+		FailoverAfter:    durationpb.New(750 * time.Millisecond),
 		AuthorityGrace:   durationpb.New(3 * time.Second),
 	}
 }

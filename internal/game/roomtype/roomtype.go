@@ -5,6 +5,7 @@
 package roomtype
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -22,7 +23,16 @@ import (
 // MaxPerApply is the most declarations that can be applied at once.
 const MaxPerApply = 100
 
-const day = 24 * time.Hour
+const (
+	day                  = 24 * time.Hour
+	defaultFailoverAfter = 750 * time.Millisecond
+)
+
+// FailoverAfter is how long a host may be silent before a room of the type fails over.
+// It reports false for a type whose rooms wait for the host's lease.
+func FailoverAfter(t *roomdv1.RoomType) (after time.Duration, early bool) {
+	return cmp.Or(t.GetFailoverAfter().AsDuration(), defaultFailoverAfter), t.GetTickRate() > 0 && t.GetOnLoss() == roomdv1.LossPolicy_LOSS_POLICY_REPLACE
+}
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
 
@@ -48,6 +58,9 @@ func Fill(t *roomdv1.RoomType) {
 	}
 	if t.MaxUnprotected == nil {
 		t.MaxUnprotected = durationpb.New(10 * time.Second)
+	}
+	if t.FailoverAfter == nil {
+		t.FailoverAfter = durationpb.New(defaultFailoverAfter)
 	}
 	if t.AuthorityGrace == nil {
 		t.AuthorityGrace = durationpb.New(3 * time.Second)
@@ -96,6 +109,7 @@ func (c *checker) find(t *roomdv1.RoomType) []Problem {
 	c.choice("durability", t.GetDurability(), optional)
 	c.duration("notice", t.GetNotice(), optional, 0, time.Hour)
 	c.duration("max_unprotected", t.GetMaxUnprotected(), optional, 0, day)
+	c.duration("failover_after", t.GetFailoverAfter(), optional, 500*time.Millisecond, time.Hour)
 	c.duration("authority_grace", t.GetAuthorityGrace(), optional, 10*time.Millisecond, time.Hour)
 	c.duration("max_lifetime", t.GetMaxLifetime(), optional, 10*time.Millisecond, 365*day)
 	c.masterClaims(t)

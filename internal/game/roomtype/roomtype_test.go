@@ -31,6 +31,7 @@ func TestFillSetsOnlyWhatIsMissing(t *testing.T) {
 	want.Authority = roomdv1.Authority_AUTHORITY_PLATFORM
 	want.Durability = roomdv1.Durability_DURABILITY_SNAPSHOT
 	want.MaxUnprotected = durationpb.New(10 * time.Second)
+	want.FailoverAfter = durationpb.New(750 * time.Millisecond)
 	want.AuthorityGrace = durationpb.New(3 * time.Second)
 	if err := Check(got); err != nil {
 		t.Errorf("before Fill: %v", err)

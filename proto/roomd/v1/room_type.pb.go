@@ -341,7 +341,10 @@ type RoomType struct {
 	// Whether guests may see and join its rooms, and create them by join-or-create.
 	Guests bool `protobuf:"varint,20,opt,name=guests,proto3" json:"guests,omitempty"`
 	// Keeps who has a seat from clients and listings, which get only counts.
-	HideRoster    bool `protobuf:"varint,21,opt,name=hide_roster,json=hideRoster,proto3" json:"hide_roster,omitempty"`
+	HideRoster bool `protobuf:"varint,21,opt,name=hide_roster,json=hideRoster,proto3" json:"hide_roster,omitempty"`
+	// How long a host may be silent before a room that ticks, with LOSS_POLICY_REPLACE,
+	// fails over. Defaults to 750 ms. Other rooms wait for the host's lease.
+	FailoverAfter *durationpb.Duration `protobuf:"bytes,22,opt,name=failover_after,json=failoverAfter,proto3" json:"failover_after,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -523,11 +526,18 @@ func (x *RoomType) GetHideRoster() bool {
 	return false
 }
 
+func (x *RoomType) GetFailoverAfter() *durationpb.Duration {
+	if x != nil {
+		return x.FailoverAfter
+	}
+	return nil
+}
+
 var File_roomd_v1_room_type_proto protoreflect.FileDescriptor
 
 const file_roomd_v1_room_type_proto_rawDesc = "" +
 	"\n" +
-	"\x18roomd/v1/room_type.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\"\xd0\a\n" +
+	"\x18roomd/v1/room_type.proto\x12\broomd.v1\x1a\x1egoogle/protobuf/duration.proto\"\x92\b\n" +
 	"\bRoomType\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04game\x18\x02 \x01(\tR\x04game\x121\n" +
@@ -556,7 +566,8 @@ const file_roomd_v1_room_type_proto_rawDesc = "" +
 	"\rmaster_claims\x18\x13 \x03(\tR\fmasterClaims\x12\x16\n" +
 	"\x06guests\x18\x14 \x01(\bR\x06guests\x12\x1f\n" +
 	"\vhide_roster\x18\x15 \x01(\bR\n" +
-	"hideRoster*l\n" +
+	"hideRoster\x12@\n" +
+	"\x0efailover_after\x18\x16 \x01(\v2\x19.google.protobuf.DurationR\rfailoverAfter*l\n" +
 	"\tAuthority\x12\x19\n" +
 	"\x15AUTHORITY_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12AUTHORITY_PLATFORM\x10\x01\x12\x16\n" +
@@ -619,11 +630,12 @@ var file_roomd_v1_room_type_proto_depIdxs = []int32{
 	6,  // 10: roomd.v1.RoomType.max_unprotected:type_name -> google.protobuf.Duration
 	6,  // 11: roomd.v1.RoomType.authority_grace:type_name -> google.protobuf.Duration
 	6,  // 12: roomd.v1.RoomType.max_lifetime:type_name -> google.protobuf.Duration
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	6,  // 13: roomd.v1.RoomType.failover_after:type_name -> google.protobuf.Duration
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_roomd_v1_room_type_proto_init() }

@@ -34,6 +34,8 @@ export interface RoomType {
   notice?: Duration;
   /** How long the room plays on while its writes fail; 10 s by default. */
   maxUnprotected?: Duration;
+  /** How long its host may be silent before a ticking room with `onLoss: "replace"` fails over; 750 ms by default. */
+  failoverAfter?: Duration;
   /** The age at which the room is closed; no limit by default. */
   maxLifetime?: Duration;
 }
