@@ -160,7 +160,8 @@ func (p *Planner) FailingDrains(world *World) map[*Host]*clusterpb.DrainRecord {
 			since = world.Uptime
 		}
 		unhealthy[incarnation] = since
-		if !failing && host.Leased && host.Rooms > 0 && world.Uptime-since >= unhealthyFor {
+		// Rooms that were taken from it early may still run there, and write to their logs.
+		if !failing && host.Leased && (host.Rooms > 0 || p.guesses[incarnation].open) && world.Uptime-since >= unhealthyFor {
 			changes[host] = &clusterpb.DrainRecord{
 				Incarnation: incarnation,
 				Cause:       clusterpb.DrainCause_DRAIN_CAUSE_HOST_FAILING,

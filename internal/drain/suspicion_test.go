@@ -166,3 +166,15 @@ func TestAClaimSaysWhetherTheLogWasSmall(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnreachableHostIsDrainedOfRoomsThatItHasLostAlready(t *testing.T) {
+	s := ticking(t, "b")
+	s.silent(time.Second, "a")
+	s.suspect()
+	a := s.Fleet.Host("a")
+	a.Contact = Silent
+	s.planner.FailingDrains(s.World)
+	if s.pass(unhealthyFor); a.Rooms != 0 || s.planner.FailingDrains(s.World)[a] == nil {
+		t.Errorf("it has %d rooms, and is left running", a.Rooms)
+	}
+}

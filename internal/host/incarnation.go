@@ -12,7 +12,6 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/base/apierr"
-	"github.com/roomd-dev/roomd/internal/base/heartbeat"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/drain"
@@ -78,10 +77,10 @@ func (a *Agent) suspendIfCutOff(leased bool) {
 }
 
 // crowdsOutClaims reports whether a room may be given to another host while this one lives, and
-// is written so often that the other might never get its claim in between two writes.
+// is written at every tick, so that the other would seldom get its claim in between two writes.
 func crowdsOutClaims(declared *roomdv1.RoomType) bool {
 	_, early := roomtype.FailoverAfter(declared)
-	return early && (declared.GetDurability() == roomdv1.Durability_DURABILITY_SEEN || declared.GetSnapshotInterval().AsDuration() < heartbeat.Interval)
+	return early && declared.GetDurability() == roomdv1.Durability_DURABILITY_SEEN
 }
 
 func (a *Agent) dropRooms() {

@@ -49,9 +49,11 @@ type Store struct {
 	options Options
 	opened  time.Time
 	conn    *nats.Conn
-	js      jetstream.JetStream
-	ledger  ledger
-	terms   terms
+	// down stands in for conn.IsConnected, which waits out a redial. A host's heartbeat must not.
+	down   *atomic.Bool
+	js     jetstream.JetStream
+	ledger ledger
+	terms  terms
 
 	checks     singleflight.Group
 	lastChecks [logstream.Max + 1]atomic.Pointer[checkResult] // by stream
@@ -96,7 +98,8 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 }
 
 func open(ctx context.Context, options Options) (*Store, error) {
-	conn, err := dial(options)
+	down := new(atomic.Bool)
+	conn, err := dial(options, down)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +107,7 @@ func open(ctx context.Context, options Options) (*Store, error) {
 		conn.Close()
 		return nil, errors.New("it asks for no login, so whoever reaches it can rewrite any room: set authorization in its configuration, or give --private-stores")
 	}
-	s := &Store{options: options, opened: time.Now(), conn: conn, raiseAfter: map[string]time.Time{}}
+	s := &Store{options: options, opened: time.Now(), conn: conn, down: down, raiseAfter: map[string]time.Time{}}
 	s.Logs = NewLogs(jetStream{s})
 	s.store, s.findings.log, s.ledger.registry = s, options.Log, options.Registry
 	if s.js, err = jetstream.New(conn); err == nil {
@@ -142,7 +145,7 @@ func (s *Store) checkAll(ctx context.Context) error {
 	return errs[0]
 }
 
-func dial(options Options) (*nats.Conn, error) {
+func dial(options Options, down *atomic.Bool) (*nats.Conn, error) {
 	var through dialer
 	addrs := strings.Join(options.Addrs, ",")
 	if _, ok := secure.Socket(addrs); ok {
@@ -162,10 +165,11 @@ func dial(options Options) (*nats.Conn, error) {
 		nats.FlusherTimeout(attemptTimeout),
 		nats.IgnoreAuthErrorAbort(),
 		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
-			if err != nil {
+			if down.Store(true); err != nil {
 				options.Log.Warn("lost the connection to NATS; dialling again", "error", err)
 			}
 		}),
+		nats.ReconnectHandler(func(*nats.Conn) { down.Store(false) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			options.Log.Warn("NATS reports an error", "error", err)
 		}),

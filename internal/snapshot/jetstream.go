@@ -17,7 +17,7 @@ const maxPayload = limits.Entry
 // jetStream is a Store as a Medium.
 type jetStream struct{ store *Store }
 
-func (m jetStream) Connected() bool { return m.store.conn.IsConnected() }
+func (m jetStream) Connected() bool { return !m.store.down.Load() }
 
 func (m jetStream) Streams() logstream.Number { return m.store.ledger.count() }
 

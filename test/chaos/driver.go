@@ -15,6 +15,7 @@ import (
 
 func kind(name string, options ...probe.Option) *roomdv1.RoomType {
 	return probe.Type(name, append([]probe.Option{
+		probe.FailsOverEarly,
 		probe.InWorld,
 		probe.TickRate(10), probe.Capacity(64, 0), probe.SnapshotInterval(500 * time.Millisecond),
 		probe.Notice(200 * time.Millisecond), probe.MaxUnprotected(3 * time.Second), probe.Grace(time.Minute),

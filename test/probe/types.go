@@ -25,6 +25,7 @@ func Type(name string, options ...Option) *roomdv1.RoomType {
 		SnapshotInterval: durationpb.New(100 * time.Millisecond),
 		Grace:            durationpb.New(5 * time.Minute),
 		EmptyTimeout:     durationpb.New(5 * time.Minute),
+		FailoverAfter:    durationpb.New(time.Hour),
 		OnGraceEnd:       roomdv1.GraceEndPolicy_GRACE_END_POLICY_RELEASE_SEAT,
 		OnDrain:          roomdv1.DrainPolicy_DRAIN_POLICY_TRANSFER,
 		OnLoss:           roomdv1.LossPolicy_LOSS_POLICY_REPLACE,
@@ -117,3 +118,6 @@ func Declare(t testing.TB, api *cluster.API, options ...Option) string {
 func FailoverAfter(d time.Duration) Option {
 	return func(t *roomdv1.RoomType) { t.FailoverAfter = durationpb.New(d) }
 }
+
+// FailsOverEarly leaves failover_after at roomd's default.
+func FailsOverEarly(t *roomdv1.RoomType) { t.FailoverAfter = nil }

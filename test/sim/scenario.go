@@ -124,7 +124,7 @@ func randomType(random *rand.Rand, i int) *roomdv1.RoomType {
 		probe.SnapshotInterval(pick(random, 300*time.Millisecond, time.Second)),
 		probe.MaxUnprotected(pick(random, 2*time.Second, 5*time.Second)),
 		probe.Notice(pick(random, 0, 300*time.Millisecond)),
-		pick(random, none, none, probe.FailoverAfter(500*time.Millisecond), probe.FailoverAfter(time.Hour)),
+		pick(random, probe.FailsOverEarly, probe.FailsOverEarly, probe.FailoverAfter(500*time.Millisecond), none),
 		pick(random, none, none, probe.DurabilitySeen),
 		pick(random, none, none, probe.FinishOnDrain),
 	}

@@ -63,7 +63,7 @@ var silences = map[string]struct {
 }
 
 func silenceScenario(seed uint64, hosts int, faults []Fault, options ...probe.Option) Scenario {
-	s := Scenario{Seed: seed, Hosts: hosts, Faults: slices.Clone(faults), Rooms: []*roomdv1.RoomType{probe.Type("room", append([]probe.Option{probe.TickRate(20)}, options...)...)}}
+	s := Scenario{Seed: seed, Hosts: hosts, Faults: slices.Clone(faults), Rooms: []*roomdv1.RoomType{probe.Type("room", append([]probe.Option{probe.FailsOverEarly}, options...)...)}}
 	for i := range s.Faults {
 		s.Faults[i].At += time.Duration(seed) * 37 * ms // against the heartbeats
 	}
