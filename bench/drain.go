@@ -19,7 +19,7 @@ const (
 	idleType = "idle"
 
 	emptyTargetMS = 10_000
-	gapTargetMS   = 100
+	gapTargetMS   = 67 // two ticks
 	drainPoll     = 100 * time.Millisecond
 )
 

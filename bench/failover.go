@@ -30,8 +30,8 @@ type loss struct {
 }
 
 var losses = []loss{
-	{"kill", "kill -9", func(p *cluster.Process) error { return p.Signal(os.Kill) }, 500},
-	{"freeze", "SIGSTOP", (*cluster.Process).Freeze, 4000},
+	{"kill", "kill -9", func(p *cluster.Process) error { return p.Signal(os.Kill) }, 100},
+	{"freeze", "SIGSTOP", (*cluster.Process).Freeze, 1000},
 }
 
 func (f *failover) Validate() error {

@@ -29,6 +29,7 @@ type benchmarks struct {
 	Commands   commands   `cmd:"" help:"What it costs that a command is a transaction. It needs no cluster."`
 	Durability durability `cmd:"" help:"What durability: seen adds to a command, to ticking rooms and to idle ones."`
 	Failover   failover   `cmd:"" help:"How long players wait when their host is killed or frozen."`
+	Busy       busy       `cmd:"" help:"Whether a machine with no CPU to spare sets off failovers. It takes 10 minutes."`
 	Machine    machine    `cmd:"" help:"How long players wait when one of three machines dies, by what it held. It needs Linux, ip and nsenter."`
 	Drain      drain      `cmd:"" help:"How long a host takes to empty, and how long its players wait."`
 	TypeScript typescript `cmd:"" help:"How long players of a TypeScript game wait in a deploy and after a kill, and what idle rooms cost. It needs Linux and Node." name:"typescript"`
@@ -37,6 +38,7 @@ type benchmarks struct {
 	Rollback   netcode    `cmd:"" help:"What the rollback library costs in rollbacks, bytes and time."`
 
 	Stores   stores   `cmd:"" hidden:""`
+	Spin     spin     `cmd:"" hidden:""`
 	NATSNode natsNode `cmd:"" hidden:"" name:"nats-node"`
 }
 
