@@ -49,7 +49,9 @@ func (s *Logs) readConfirmed(ctx context.Context, id string, size Size) (stored,
 		if err == nil || bad.confirmed(asked, err) {
 			return last, err
 		}
-		size = AnySize // too much in flight may be the cause
+		if !errors.Is(err, errNewLeader) {
+			size = AnySize // too much in flight may be the cause
+		}
 		wait()
 	}
 	return stored{}, ctx.Err()

@@ -87,12 +87,17 @@ func (w *Writer) Write(ctx context.Context, entry *clusterpb.Entry, failed func(
 	}
 	w.largest = max(w.largest, len(data), smallWrite)
 	var bad badReads
-	failing := false
+	failing, excused := false, false
 	for wait := range retry.Attempts(ctx) {
 		seq, err := w.logs.swap(ctx, w.id, w.seq, data, entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_CHANGES)
 		if err == nil {
 			w.last, w.seq = next, seq
 			return nil
+		}
+		// A failure would mark the host as unable to write, just when a dead machine's rooms need it.
+		if errors.Is(err, errNewLeader) && !excused {
+			excused = true
+			continue
 		}
 		// Even a mismatch may be this very write, stored by an attempt that timed out.
 		asked := time.Now()
