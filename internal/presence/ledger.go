@@ -75,7 +75,7 @@ func (s *Store) OneStreamOnly(ctx context.Context) (names []string, _ error) {
 	}
 	for _, kv := range resp.Responses[0].GetResponseRange().GetKvs() {
 		if host := new(clusterpb.HostRecord); decode(kv.Value, host) == nil && !host.GetManyStreams() && leased[key(leasesDir, host.GetRef().GetName())] {
-			names = append(names, "host "+host.GetRef().GetName())
+			names = append(names, host.GetRef().GetName())
 		}
 	}
 	outdated, routers := 0, resp.Responses[2].GetResponseRange().GetKvs()

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // NATS picks a new stream's leader at random, and a node that comes back leads none. A leader
@@ -122,9 +124,15 @@ func (s *Store) spreadNew(ctx context.Context, added []*jetstream.StreamInfo) {
 }
 
 // SpreadLeaders hands one stream to another node of NATS, if some node leads two
-// more than another and every stream is well. The process that calls RecordSequence calls it.
+// more than another and every stream is well. One process calls it.
 func (s *Logs) SpreadLeaders(ctx context.Context) {
-	if s.store == nil || slices.ContainsFunc(s.streamsThat(anyStream), (*stream).suspect) {
+	streams := s.streamsThat(anyStream)
+	if s.store == nil || len(streams) == 1 || s.store.conn.ConnectedClusterName() == "" {
+		return
+	}
+	var checks task.Group
+	s.startChecks(ctx, &checks, streams)
+	if checks.Wait(ctx); slices.ContainsFunc(streams, (*stream).suspect) {
 		return
 	}
 	all := s.store.placements()

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -176,11 +177,12 @@ func (s *Store) notePurge(ctx context.Context, id string) error {
 	return s.ledger.update(ctx, onPage(n, func(l *clusterpb.Ledger) { l.Vacant = max(l.GetVacant(), last) }))
 }
 
-// RecordSequence checks on every stream, and writes their last sequences to the ledger, so that a loss
-// shows even after every process has restarted. One process calls it, whatever the number of rooms.
-func (s *Logs) RecordSequence(ctx context.Context) {
+// RecordSequence checks on every stream but those that are vacant, and writes their last sequences to the ledger,
+// so that a loss shows even after every process has restarted. One process calls it, whatever the number of rooms.
+func (s *Logs) RecordSequence(ctx context.Context, vacant ...logstream.Number) {
 	var checks task.Group
-	s.startChecks(ctx, &checks, s.streamsThat(func(t *stream) bool { return !t.suspect() })) // Watch has the others
+	// Watch has the suspects, which might hang.
+	s.startChecks(ctx, &checks, s.streamsThat(func(t *stream) bool { return !slices.Contains(vacant, t.number) && !t.suspect() }))
 	if checks.Wait(ctx); s.store == nil {
 		return
 	}

@@ -80,7 +80,7 @@ func TestNoRaiseWhileAnEarlierReleaseRuns(t *testing.T) {
 	host := k.registry.NewHostSession(&clusterpb.HostRecord{Ref: &clusterpb.HostRef{Name: "old", Incarnation: "1"}}, nil)
 	running.Go(func() { _ = host.Run(ctx) })
 	k.until("the host is registered", func() bool { return len(cluster.Must(k.registry.OneStreamOnly(k.ctx))(t)) > 0 })
-	if err := store.Raise(k.ctx, 2); !errors.Is(err, ErrCannotRaise) || !strings.Contains(err.Error(), "host old") || k.start().Streams() != 1 {
+	if err := store.Raise(k.ctx, 2); !errors.Is(err, ErrCannotRaise) || !strings.Contains(err.Error(), "only one: old:") || k.start().Streams() != 1 {
 		t.Fatalf("got %v", err)
 	}
 	stop()

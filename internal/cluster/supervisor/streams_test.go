@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -86,5 +87,27 @@ func TestASickStreamStopsOnlyItsOwnSweep(t *testing.T) {
 	})
 	if b.Cache.Room(sick) == nil {
 		t.Error("a record was removed while its log could not be")
+	}
+}
+
+func TestAStreamIsVacantOnlyAWhileAfterItsLastRoomHasClosed(t *testing.T) {
+	b := newBench(t)
+	b.Logs = snapshot.NewLogs(halfFrozen{})
+	now, second := time.Now(), []logstream.Number{2}
+	if got := b.vacantStreams(now); !slices.Equal(got, second) {
+		t.Errorf("with no room, the vacant streams are %v", got)
+	}
+	add := func(record *clusterpb.RoomRecord) {
+		record.Spec = &clusterpb.Spec{Id: second[0].NewID()}
+		_, revision, err := b.Store.Create(t.Context(), record, new(clusterpb.Roster), nil)
+		b.reach(revision, err)
+	}
+	add(&clusterpb.RoomRecord{Phase: roomdv1.Phase_PHASE_CLOSED, Published: true, ClosedAt: timestamppb.New(now)})
+	if soon, later := b.vacantStreams(now), b.vacantStreams(now.Add(vacantAfter)); soon != nil || !slices.Equal(later, second) {
+		t.Errorf("after a close, the vacant streams are %v and then %v", soon, later)
+	}
+	add(&clusterpb.RoomRecord{Phase: roomdv1.Phase_PHASE_RUNNING})
+	if got := b.vacantStreams(now.Add(vacantAfter)); got != nil {
+		t.Errorf("with an open room, the vacant streams are %v", got)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -122,7 +121,10 @@ func (s *Supervisor) Run(ctx context.Context) {
 	tasks.Go(ctx, func() { s.sweep(ctx, orphanAge/2, s.sweepOrphans) })
 	tasks.Go(ctx, func() { s.sweep(ctx, sweepBuildsEvery, s.sweepBuilds) })
 	tasks.Go(ctx, func() {
-		s.sweep(ctx, markEvery, func(ctx context.Context, _ time.Time) error { s.Logs.RecordSequence(ctx); return nil })
+		s.sweep(ctx, markEvery, func(ctx context.Context, now time.Time) error {
+			s.Logs.RecordSequence(ctx, s.vacantStreams(now)...)
+			return nil
+		})
 	})
 	tasks.Go(ctx, func() {
 		s.sweep(ctx, spreadEvery, func(ctx context.Context, _ time.Time) error { s.Logs.SpreadLeaders(ctx); return nil })
@@ -173,13 +175,6 @@ func (s *Supervisor) updateUptime(now time.Time) {
 		s.steadySince = now
 	}
 	s.lastRound = now
-}
-
-func (s *Supervisor) updateSickStreams() {
-	if sick := s.Logs.Sick(); !slices.Equal(sick, s.sickStreams) {
-		s.sickStreams = sick
-		s.Changed(presence.Change{Fleet: true})
-	}
 }
 
 func (s *Supervisor) beginTerm(ctx context.Context) {
