@@ -72,7 +72,7 @@ func (c *planning) hosted() Step {
 		if build := c.record.GetBuild(); build != "" && host.CannotRun(build) != "" {
 			return c.vacate(c.record.GetPhase())
 		}
-		return Step{}
+		return c.awaitingClaim()
 	case !c.record.GetClaimed() && c.served():
 		delete(c.moving, c.id())
 		c.noteClaim(host)

@@ -59,3 +59,13 @@ func (c *planning) holdIfSick(t *timers) {
 	}
 	t.readAt = c.Uptime
 }
+
+const streamSickDetail = "the stream that holds its log is sick, and it waits for that"
+
+// awaitingClaim plans for a room whose host has yet to write its log.
+func (c *planning) awaitingClaim() Step {
+	if c.streamSick() && !c.record.GetClaimed() && c.record.GetDetail() != streamSickDetail {
+		c.edit().Detail = streamSickDetail
+	}
+	return c.written()
+}

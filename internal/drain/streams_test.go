@@ -79,3 +79,17 @@ func TestARoomsTimersStandStillWhileItsStreamIsSick(t *testing.T) {
 	s.plan()
 	s.wantTombstone(roomdv1.CloseReason_CLOSE_REASON_AUTHORITY_LOST)
 }
+
+func TestARoomThatCannotBeClaimedSaysThatItsStreamIsSick(t *testing.T) {
+	s := playing(t, replace, "b")
+	s.kill("a")
+	s.plan()
+	for sick := uint32(2); sick > 0; sick-- {
+		s.SickStreams = []uint32{sick}
+		if s.reports(clusterpb.ReportState_REPORT_STATE_CLAIMING); (s.record.GetDetail() == streamSickDetail) != (sick == 1) {
+			t.Errorf("with stream %d sick, the record is %v", sick, s.record)
+		}
+	}
+	s.report = nil
+	s.claim("b", 2)
+}
