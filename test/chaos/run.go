@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -111,6 +112,12 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 	}
 	if err := r.await("start", each((*roomDriver).playing)); err != nil {
 		return err
+	}
+	if err := r.await("start", r.raiseStreams); err != nil {
+		return err
+	}
+	for n := logstream.First + 1; n <= logStreams; n++ {
+		workers.Go(func() { r.followLogs(n) })
 	}
 
 	if r.injectFaults(seed, duration); r.life.Err() != nil {

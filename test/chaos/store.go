@@ -7,17 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
 )
 
 // storeVariable holds a embedded.Member as JSON, and makes this program that member.
 const storeVariable = "CHAOS_STORE"
-
-// The stream of room logs, and what its subjects begin with.
-const (
-	logStream  = "ROOMD_ROOMS"
-	logSubject = "roomd.room."
-)
 
 // leadFile exists while the member with this data folder takes itself for the leader.
 func leadFile(dir string) string { return filepath.Clean(dir) + ".leads" }
@@ -30,7 +25,7 @@ func serveStore(spec string) error {
 	}
 	start := member.StartEtcd
 	if strings.HasPrefix(member.Name, string(natsNode)) {
-		start = func() (func() bool, error) { return member.StartNATS(logStream) }
+		start = func() (func() bool, error) { return member.StartNATS(logstream.First.Name()) }
 	}
 	leads, err := start()
 	for led := false; err == nil; time.Sleep(100 * time.Millisecond) {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
+	"github.com/roomd-dev/roomd/internal/base/logstream"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -20,23 +21,33 @@ const pollInterval = 500 * time.Millisecond
 
 // watch records what is stored, what each router reports about the rooms, and what the hosts are called.
 func (r *run) watch(workers *sync.WaitGroup) {
-	workers.Go(r.followLogs)
+	workers.Go(func() { r.followLogs(logstream.First) })
 	workers.Go(r.followHosts)
 	for i, n := range r.all(routerNode) {
 		workers.Go(func() { r.followRooms(n, r.routers[i]) })
 	}
 }
 
-func (r *run) followLogs() {
+// logStreams is how many streams of logs there are once the first rooms play.
+const logStreams = 3
+
+func (r *run) raiseStreams() error {
+	return r.callOperatorConn(r.life, callTimeout, func(ctx context.Context, conn *grpc.ClientConn) error {
+		_, err := roomdv1.NewStreamServiceClient(conn).RaiseStreams(ctx, &roomdv1.RaiseStreamsRequest{Count: logStreams})
+		return err
+	})
+}
+
+func (r *run) followLogs(stream logstream.Number) {
 	for next := uint64(1); pause(r.life, pollInterval/5); {
-		if err := r.readLogs(&next); r.life.Err() == nil {
-			r.log.Info("the reader of logs starts again", "next", next, "error", err)
+		if err := r.readLogs(stream, &next); r.life.Err() == nil {
+			r.log.Info("the reader of logs starts again", "stream", stream.Name(), "next", next, "error", err)
 		}
 	}
 }
 
-// readLogs records the stream from a sequence on, until no message comes in time.
-func (r *run) readLogs(next *uint64) error {
+// readLogs records a stream from a sequence on, until no message comes in time.
+func (r *run) readLogs(stream logstream.Number, next *uint64) error {
 	conn, err := nats.Connect(strings.Join(r.addrsOf(natsNode), ","), nats.NoReconnect(), nats.Timeout(callTimeout/2))
 	if err != nil {
 		return err
@@ -48,7 +59,7 @@ func (r *run) readLogs(next *uint64) error {
 	}
 	ctx, cancel := context.WithTimeout(r.life, callTimeout)
 	defer cancel()
-	consumer, err := js.CreateConsumer(ctx, logStream, jetstream.ConsumerConfig{
+	consumer, err := js.CreateConsumer(ctx, stream.Name(), jetstream.ConsumerConfig{
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: *next, AckPolicy: jetstream.AckNonePolicy,
 		Replicas: 1, MemoryStorage: true, InactiveThreshold: 5 * time.Second,
 	})
@@ -71,7 +82,7 @@ func (r *run) readLogs(next *uint64) error {
 		}
 		if about.Sequence.Stream >= *next {
 			*next = about.Sequence.Stream + 1
-			r.history.Stored(strings.TrimPrefix(message.Subject(), logSubject), message.Data())
+			r.history.Stored(strings.TrimPrefix(message.Subject(), stream.Prefix()), message.Data())
 		}
 	}
 	return nil
