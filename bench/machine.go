@@ -25,6 +25,8 @@ const (
 	movedTargetMS, reroutedTargetMS, bystanderTargetMS = 1000, 1500, 200
 )
 
+var errLeadMoved = errors.New("a lead has moved before the machine's death, as happens on a busy computer")
+
 type machine struct {
 	Rooms   int      `help:"Rooms on all three machines together." default:"200"`
 	Players int      `help:"Players in each room, up to 8." default:"1"`
@@ -51,8 +53,12 @@ func (b *machine) Run(ctx context.Context, results *report) error {
 	results.Workload = fmt.Sprintf("%d arena rooms of %d players at %d Hz, on three machines of roomd serve --peers; all of one's traffic is dropped",
 		b.Rooms, b.Players, bots.TickRate)
 	for _, holds := range b.Holds {
-		progress("Losing a machine that holds: %s.", holds)
-		if err := b.measure(ctx, holding(holds), results); err != nil {
+		err := errLeadMoved
+		for try := 0; try < 3 && errors.Is(err, errLeadMoved); try++ {
+			progress("Losing a machine that holds: %s.", holds)
+			err = b.measure(ctx, holding(holds), results)
+		}
+		if err != nil {
 			return fmt.Errorf("lose a machine that holds %s: %w", holds, err)
 		}
 	}
@@ -80,7 +86,7 @@ func (b *machine) measure(ctx context.Context, holds holding, results *report) (
 	defer func() {
 		if b.Logs != "" {
 			err = errors.Join(err, os.WriteFile(filepath.Join(b.Logs, string(holds)+".log"), []byte(d.Logs()), 0o600))
-		} else if err != nil && ctx.Err() == nil {
+		} else if err != nil && ctx.Err() == nil && !errors.Is(err, errLeadMoved) {
 			progress("%s", d.Logs())
 		}
 		err = errors.Join(err, d.Close())
@@ -118,7 +124,7 @@ func (d *death) verify(ctx context.Context) (map[string]*machines.Machine, error
 	}
 	own := peers[slices.Index(d.Machines, d.victim)]
 	if own.Supervisor != d.holds.has("supervisor") || own.EtcdLeader != d.holds.has("etcd") || (len(own.Streams) > 0) != d.holds.has("streams") {
-		return nil, fmt.Errorf("a lead has moved before the machine's death: %+v", peers)
+		return nil, fmt.Errorf("%w: %+v", errLeadMoved, peers)
 	}
 	return d.victim.Rooms(ctx)
 }
@@ -174,13 +180,13 @@ func (d *death) play(ctx context.Context, length time.Duration) ([]bots.Report, 
 
 func (d *death) watch(ctx context.Context, results *report) error {
 	defer pauseGC()()
-	placed, err := d.verify(ctx)
-	if err != nil {
-		return err
-	}
 	before, err := d.play(ctx, 3*time.Second)
 	if err != nil {
 		return fmt.Errorf("warm up: %w", err)
+	}
+	placed, err := d.verify(ctx)
+	if err != nil {
+		return err
 	}
 	elections, err := watchElections(ctx, d.survivors[0])
 	if err != nil {
