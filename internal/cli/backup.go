@@ -14,6 +14,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/cli/local"
+	"github.com/roomd-dev/roomd/internal/cli/peers"
 	"github.com/roomd-dev/roomd/internal/cluster/backup"
 	"github.com/roomd-dev/roomd/internal/presence"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
@@ -58,8 +59,12 @@ func (c *backupCommand) Run(ctx context.Context, env *Env) error {
 			return err
 		})
 	}
-	err = env.onCluster(ctx,
+	err = env.onCluster(ctx, local.ReadStores,
 		func(stores backup.Stores) error {
+			if record, _ := peers.Folder(env.Dir()).Record(); record.Cluster != "" {
+				stores.Live = true
+				_, _ = fmt.Fprintln(env.Stderr, "This machine is stopped, so the backup lacks whatever the other two have done since.")
+			}
 			return piped(func(to io.Writer) error { return stores.Write(ctx, to, c.Keys) }, save)
 		},
 		func(conn *Conn) error { return c.download(ctx, conn, save) })
@@ -158,13 +163,16 @@ func (c *backupCommand) download(ctx context.Context, conn *Conn, save func(io.R
 	}))
 }
 
+// storesRunner is local.WithStores or local.ReadStores.
+type storesRunner func(ctx context.Context, dir string, use func(etcd, nats string) error) error
+
 // onCluster works on the stores of a data folder whose cluster is stopped, and else through a router.
-func (e *Env) onCluster(ctx context.Context, stopped func(backup.Stores) error, running func(*Conn) error) error {
+func (e *Env) onCluster(ctx context.Context, with storesRunner, stopped func(backup.Stores) error, running func(*Conn) error) error {
 	if len(e.Addr) == 0 {
 		if _, err := os.Stat(filepath.Join(e.Dir(), "nats")); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%s holds no cluster: give its --data-dir, or --addr", e.Dir())
 		}
-		err := local.WithStores(ctx, e.Dir(), func(etcd, nats string) error { return e.onStores(ctx, etcd, nats, stopped) })
+		err := with(ctx, e.Dir(), func(etcd, nats string) error { return e.onStores(ctx, etcd, nats, stopped) })
 		if !errors.Is(err, local.ErrRunning) {
 			return err
 		}

@@ -71,7 +71,7 @@ func (c *restoreCommand) Run(ctx context.Context, env *Env) error {
 		return io.NewSectionReader(file, 0, math.MaxInt64), nil
 	}
 	var notes []string
-	err = env.onCluster(ctx,
+	err = env.onCluster(ctx, local.WithStores,
 		func(stores backup.Stores) (err error) {
 			notes, err = stores.Restore(ctx, open, c.Moved)
 			return err

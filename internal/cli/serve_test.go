@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -21,6 +22,35 @@ func TestNoUnitIsPrintedForACommandThatCannotStart(t *testing.T) {
 		"--http=192.0.2.1:80":   "has no TLS",
 	} {
 		expectFailure(t, words, append([]string{"serve", "--print-unit"}, strings.Fields(args)...)...)
+	}
+}
+
+func TestServeSaysWhatIsWrongWithItsPeers(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const secret, three = "0123456789abcdef0123456789abcdef", "--peers=127.0.0.1,127.0.0.2,127.0.0.3 --self=127.0.0.1"
+	for name, text := range map[string]string{"good": secret + "\n", "short": secret[1:], "lines": secret + "\n" + secret, "killed/dev.json": "{}"} {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for args, words := range map[string]string{
+		"--secret-file=good":                            "need --peers",
+		"--peers=127.0.0.1,127.0.0.2":                   "--peers: a cluster has 3 machines",
+		three:                                           "--peers needs a secret",
+		three + " --secret-file=short":                  "the secret has 31 characters",
+		three + " --secret-file=lines":                  "more than one line",
+		three + " --secret-file=" + secret:              "its name is not shown",
+		three + " --secret-file=good --data-dir=killed": "is running, or was killed",
+	} {
+		expectFailure(t, words, append([]string{"serve", "--print-unit"}, strings.Fields(args)...)...)
+	}
+	expectFailure(t, "is of no cluster of three machines", "peers")
+
+	t.Setenv("ROOMD_SECRET", secret)
+	var out strings.Builder
+	Run(t.Context(), append([]string{"serve", "--print-unit"}, strings.Fields(three)...), nil, &out, &out)
+	if strings.Contains(out.String(), secret) || !strings.Contains(out.String(), "put ROOMD_SECRET in /etc/roomd.env") {
+		t.Errorf("with the secret in its variable, it prints:\n%s", &out)
 	}
 }
 

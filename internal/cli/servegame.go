@@ -63,7 +63,7 @@ func (g *serveGame) start(ctx context.Context, file devfile.File, logf func(stri
 		g.printFailure(logf, err)
 		build, err = nil, nil
 	}
-	if err == nil {
+	if err == nil && (!g.shared || len(builds) == 0) {
 		g.queues.apply(ctx, conn, logf)
 	}
 	return build.GetTypes(), err

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,6 +21,7 @@ import (
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 const domain = "play.roomd.test"
@@ -109,6 +111,17 @@ func TestACertificateOutlastsItsAuthoritysOutageAndIsRenewed(t *testing.T) {
 		return nil
 	})
 	cluster.Must(d.Run(t.Context(), "rooms", "create", "tally"))(t)
+
+	// It also outlasts the machine's growing into three, none of which can get another.
+	cluster.Check(t, cluster.Freeze(ca.PID()))
+	cluster.Check(t, d.Stop())
+	list, options := cluster.FreePeers(t), cluster.DevOptions{Flags: append(slices.Clone(ca.flags), "--acme-http=127.0.0.1:0")}
+	d.JoinPeers(list, 0)
+	joiner := cluster.NewPeer(t, list, 1, options)
+	cluster.RestartAll(t, d, joiner, cluster.NewPeer(t, list, 2, options))
+	if !ca.chain(t, cluster.Must(joiner.File())(t).Routers[0].HTTP)[0].Equal(ca.chain(t, file.Routers[0].HTTP)[0]) {
+		t.Error("the new machine has another certificate")
+	}
 }
 
 func TestAFailedChallengeIsExplained(t *testing.T) {
@@ -129,5 +142,46 @@ func TestAFailedChallengeIsExplained(t *testing.T) {
 	cluster.Check(t, cmd.Process.Signal(os.Interrupt))
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("an interrupt ended it with %v", err)
+	}
+}
+
+func TestThreeMachinesShareOneCertificateAndOneBuild(t *testing.T) {
+	ca, list := startPebble(t, 90*24*time.Hour), cluster.FreePeers(t)
+	var machines []*cluster.Dev
+	var games []string
+	for i := range list {
+		flags := slices.Clone(ca.flags)
+		// The authority reaches only the last machine, whichever asks it.
+		if i < len(list)-1 {
+			flags = append(flags, "--acme-http=127.0.0.1:0")
+		}
+		games = append(games, cluster.Must(probe.TypeScript{Name: "probe"}.Write(t.TempDir()))(t))
+		machines = append(machines, cluster.NewPeer(t, list, i, cluster.DevOptions{Flags: append(flags, games[i])}))
+	}
+	served := func(d *cluster.Dev) *x509.Certificate {
+		return ca.chain(t, cluster.Must(d.File())(t).Routers[0].HTTP)[0]
+	}
+	cluster.RestartAll(t, machines...)
+	first := served(machines[0])
+	if !served(machines[1]).Equal(first) || !served(machines[2]).Equal(first) {
+		t.Error("the machines have different certificates")
+	}
+
+	// One comes back with another file, and then an empty one does, while the authority is out.
+	cluster.Check(t, cluster.Freeze(ca.PID()))
+	builds := func() int {
+		return strings.Count(cluster.Must(machines[1].Run(t.Context(), "builds", "--json"))(t), `"build"`)
+	}
+	source := cluster.Must(os.ReadFile(games[0]))(t)
+	cluster.Check(t, os.WriteFile(games[0], append(source, "\nconsole.log('another');\n"...), 0o600))
+	for _, empty := range []bool{false, true} {
+		machines[0].CutPower(t)
+		if empty {
+			cluster.Check(t, os.RemoveAll(machines[0].Dir))
+		}
+		cluster.RestartAll(t, machines[0])
+		if n := builds(); n != 1 || !served(machines[0]).Equal(first) {
+			t.Errorf("after a start, empty (%t), there are %d builds, or the certificate is another", empty, n)
+		}
 	}
 }

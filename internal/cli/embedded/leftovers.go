@@ -50,10 +50,14 @@ func keepEtcd(dir string) error {
 
 func databasePath(dir string) string { return filepath.Join(dir, "member", "snap", "db") }
 
+func streamsPath(dir string) string {
+	return filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams")
+}
+
 // prepareNATS finishes any change of a stream's settings that a kill or a full disk cut short. NATS
 // replaces the settings and then their checksum, and if the two differ it starts without the stream.
 func prepareNATS(dir string) error {
-	dir = filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams")
+	dir = streamsPath(dir)
 	streams, _ := os.ReadDir(dir) // NATS reports a folder that it cannot read
 	for _, stream := range streams {
 		settings, err := os.ReadFile(filepath.Join(dir, stream.Name(), server.JetStreamMetaFile))

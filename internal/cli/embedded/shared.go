@@ -92,20 +92,31 @@ func (s *Shared) Names(ctx context.Context, prefix string) (names []string, _ er
 }
 
 // Lock waits for a lock. A machine that is cut off loses it without being told, so it can only save work.
-func (s *Shared) Lock(ctx context.Context, name string) (unlock func(), _ error) {
+func (s *Shared) Lock(ctx context.Context, name string) (unlock func(), err error) {
+	for {
+		// An election can fail any step.
+		if unlock, err = s.tryLock(ctx, name); err == nil {
+			return unlock, nil
+		} else if !task.Sleep(ctx, proposalTimeout) {
+			return nil, fmt.Errorf("lock %s in etcd: %w", name, err)
+		}
+	}
+}
+
+func (s *Shared) tryLock(ctx context.Context, name string) (unlock func(), _ error) {
 	// Closing the session frees the lock, also once ctx has ended.
 	lease, err := s.etcd.Grant(ctx, lockSeconds)
-	var session *concurrency.Session
-	if err == nil {
-		session, err = concurrency.NewSession(s.etcd, concurrency.WithLease(lease.ID), concurrency.WithTTL(lockSeconds))
-	}
 	if err != nil {
-		return nil, fmt.Errorf("lock %s in etcd: %w", name, err)
+		return nil, err
+	}
+	session, err := concurrency.NewSession(s.etcd, concurrency.WithLease(lease.ID), concurrency.WithTTL(lockSeconds))
+	if err != nil {
+		return nil, err
 	}
 	unlock = func() { _ = session.Close() } // it expires otherwise
 	if err := concurrency.NewMutex(session, sharedLocks+name).Lock(ctx); err != nil {
 		unlock()
-		return nil, fmt.Errorf("lock %s in etcd: %w", name, err)
+		return nil, err
 	}
 	return unlock, nil
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // copyStep bounds each request and each chunk of a copy.
@@ -99,6 +101,10 @@ func passChunk(ctx context.Context, chunks *nats.Subscription, to *nats.Conn, su
 	}
 	// An empty chunk ends both the snapshot and the restore.
 	reply, err := to.RequestWithContext(ctx, subject, chunk.Data)
+	// NATS names the subject before every replica knows who listens there.
+	for errors.Is(err, nats.ErrNoResponders) && task.Sleep(ctx, replicaPoll) {
+		reply, err = to.RequestWithContext(ctx, subject, chunk.Data)
+	}
 	if err == nil && len(reply.Data) > 0 {
 		err = refusalIn(reply)
 	}

@@ -153,7 +153,7 @@ func (c *Cluster) startStores(ctx context.Context) error {
 	if c.config.peers() != nil {
 		err = c.startReplicas(ctx, etcd, nats)
 	} else {
-		err = c.folder.startStores(etcd, nats)
+		err = c.folder.startStores(c.folder.dir, etcd, nats)
 	}
 	if err != nil {
 		return err

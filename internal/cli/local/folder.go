@@ -21,6 +21,9 @@ import (
 // releaseTimeout is how long a cluster that was just killed may still hold its lock and ports.
 const releaseTimeout = 500 * time.Millisecond
 
+// salvageDir holds the copy that ReadStores makes.
+const salvageDir = "salvage"
+
 var errLocked = errors.New("locked")
 
 // folder is a locked data folder, and the stores that run on it.
@@ -70,7 +73,7 @@ func (f *folder) close() error {
 		f.stopRepairing()
 	}
 	f.stopStores()
-	return errors.Join(os.RemoveAll(f.sockets), f.lock.Unlock())
+	return errors.Join(os.RemoveAll(f.sockets), os.RemoveAll(f.path(salvageDir)), f.lock.Unlock())
 }
 
 func (f *folder) stopStores() {
@@ -101,7 +104,7 @@ func (f *folder) removeDevFile() error {
 
 // removeLeftovers removes the files of the last run's children, and those that it was killed while writing.
 func (f *folder) removeLeftovers() error {
-	return errors.Join(secure.RemovePrefixed(f.path("ready"), ""), secure.RemoveUnfinished(f.dir),
+	return errors.Join(secure.RemovePrefixed(f.path("ready"), ""), secure.RemoveUnfinished(f.dir), os.RemoveAll(f.path(salvageDir)),
 		secure.RemoveUnfinished(ServePath(f.dir, "")), secure.RemoveUnfinished(ServePath(f.dir, "tls")))
 }
 

@@ -58,7 +58,7 @@ func (c *Cluster) startReplicas(ctx context.Context, etcd, nats string) (err err
 				return err
 			}
 			defer c.folder.stopStores()
-			if err := c.folder.startStores(etcd, nats); err != nil {
+			if err := c.folder.startStores(c.folder.dir, etcd, nats); err != nil {
 				return err
 			}
 			return c.checkStores(ctx, etcd, nats)

@@ -35,6 +35,14 @@ func (c *Cluster) deployGame(ctx context.Context) error {
 	if c.config.Game == nil {
 		return nil
 	}
+	if c.machine != nil {
+		// Of machines that start together one deploys, and the others find its build.
+		unlock, err := c.machine.Shared().Lock(ctx, "deploy")
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
 	types, err := c.config.Game.Deploy(ctx, c.File(), c.console.logf)
 	if err != nil {
 		return err

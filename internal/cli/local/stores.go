@@ -25,6 +25,16 @@ var ErrRunning = errors.New("is running")
 // WithStores runs only the stores of a stopped cluster, for as long as use takes.
 // They listen where no other user finds them, nor a router or host that was left running.
 func WithStores(ctx context.Context, dir string, use func(etcd, nats string) error) error {
+	return withStores(ctx, dir, false, use)
+}
+
+// ReadStores is WithStores for a use that changes nothing. It also takes the folder of one
+// of three machines, whose stores cannot run without the others, and then runs a copy.
+func ReadStores(ctx context.Context, dir string, use func(etcd, nats string) error) error {
+	return withStores(ctx, dir, true, use)
+}
+
+func withStores(ctx context.Context, dir string, onlyReads bool, use func(etcd, nats string) error) error {
 	if _, err := os.Stat(filepath.Join(dir, "nats")); err != nil {
 		return fmt.Errorf("%s holds no cluster's logs (%w): give its --data-dir, or --etcd and --nats", dir, err)
 	}
@@ -37,15 +47,18 @@ func WithStores(ctx context.Context, dir string, use func(etcd, nats string) err
 	if err := CheckOwner(dir); err != nil {
 		return errors.Join(err, f.close())
 	}
-	if err := peers.Folder(dir).Check(nil); err != nil {
-		return errors.Join(err, f.close())
-	}
 	var etcd, nats string
 	if runtime.GOOS != "windows" {
 		etcd, nats, err = f.storeSockets("alone-")
 	}
+	stores := f.dir
+	if refusal := peers.Folder(dir).Check(nil); err == nil && refusal != nil {
+		if stores, err = f.path(salvageDir), refusal; onlyReads {
+			err = peers.Folder(f.dir).Salvage(ctx, peers.Folder(stores), etcd)
+		}
+	}
 	if err == nil {
-		err = f.startStores(etcd, nats)
+		err = f.startStores(stores, etcd, nats)
 	}
 	if err == nil {
 		err = use(f.etcd.Addr(), f.nats.Addr())
@@ -53,14 +66,14 @@ func WithStores(ctx context.Context, dir string, use func(etcd, nats string) err
 	return errors.Join(err, f.close())
 }
 
-func (f *folder) startStores(etcdAddr, natsAddr string) error {
+func (f *folder) startStores(dir, etcdAddr, natsAddr string) error {
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		f.etcd, err = embedded.StartEtcd(f.path("etcd"), etcdAddr)
+		f.etcd, err = embedded.StartEtcd(filepath.Join(dir, "etcd"), etcdAddr)
 		return err
 	})
 	group.Go(func() (err error) {
-		f.nats, err = embedded.StartSyncedNATS(f.path("nats"), natsAddr)
+		f.nats, err = embedded.StartSyncedNATS(filepath.Join(dir, "nats"), natsAddr)
 		return err
 	})
 	if err := group.Wait(); err != nil {

@@ -1,12 +1,15 @@
 package peers
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/roomd-dev/roomd/internal/cli/embedded"
 )
 
 // Folder is a data folder of `roomd serve`.
@@ -51,6 +54,22 @@ func (f Folder) Record() (record Record, _ error) {
 		return record, fmt.Errorf("read %s: %w", f.recordFile(), err)
 	}
 	return record, nil
+}
+
+// Salvage copies the stores of a stopped member to the folder of a single machine. etcd listens at etcdAddr meanwhile.
+func (f Folder) Salvage(ctx context.Context, to Folder, etcdAddr string) error {
+	streams := f.nats()
+	if embedded.HasStreams(f.loneNATS()) {
+		streams = f.loneNATS() // it has not finished founding the cluster
+	}
+	err := embedded.SalvageEtcd(ctx, f.etcd(), to.etcd(), etcdAddr)
+	if err == nil {
+		err = embedded.SalvageStreams(streams, to.loneNATS())
+	}
+	if err != nil {
+		return fmt.Errorf("copy the stores in %s: %w", f, err)
+	}
+	return nil
 }
 
 // Check refuses a member's folder unless config, which may be nil, gives it the place that it had.

@@ -217,10 +217,13 @@ func (m *Machine) awaitFormed(ctx context.Context) error {
 		if err == nil {
 			err = m.shared.Write(ctx, formedFile, nil)
 		}
-		if err != nil {
-			return fmt.Sprintf("%v; trying again", err), nil
+		if err != nil && ctx.Err() == nil {
+			m.hooks.Logf("%v", err)
 		}
-		return "", nil
+		if err != nil && task.Sleep(ctx, quietFor) {
+			return "copying this machine's streams again", nil
+		}
+		return "", err
 	})
 }
 

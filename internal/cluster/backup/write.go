@@ -24,7 +24,7 @@ import (
 type Stores struct {
 	Records *presence.Store
 	Logs    *snapshot.Store
-	// Live says that they are a router's, and not those of a stopped cluster.
+	// Live says that rooms may be playing: they are a router's, or one machine's of three.
 	Live bool
 }
 

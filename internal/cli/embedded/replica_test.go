@@ -1,0 +1,139 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/roomd-dev/roomd/internal/base/secure"
+)
+
+// stockTimers is read before any test shortens them.
+var stockTimers = func() (found []time.Duration) {
+	for _, timer := range natsTimers {
+		found = append(found, *timer.value)
+	}
+	return found
+}()
+
+func TestTheTimersOfNATSAreWhereAndWhatTheyWere(t *testing.T) {
+	for i, timer := range natsTimers {
+		if stockTimers[i] != timer.stock {
+			t.Errorf("%s is %s, want %s: read NATS's raft.go again, and correct natstimers.go", timer.name, stockTimers[i], timer.stock)
+		}
+	}
+}
+
+func got[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func jetStreamOf(t *testing.T, n *NATS) jetstream.JetStream {
+	conn := got(nats.Connect("", nats.InProcessServer(n.server.Load()), nats.NoReconnect()))(t)
+	t.Cleanup(conn.Close)
+	return got(jetstream.New(conn))(t)
+}
+
+func TestStreamsGrowToThreeCopiesAndAnEmptyReplicaCostsNoWrite(t *testing.T) {
+	ctx, lone := t.Context(), t.TempDir()
+	single := got(StartSyncedNATS(lone, ""))(t)
+	js := jetStreamOf(t, single)
+	logs := got(js.CreateStream(ctx, jetstream.StreamConfig{Name: "LOGS", Subjects: []string{"log.*"}, Metadata: map[string]string{"identity": "first"}}))(t)
+	got(js.CreateStream(ctx, jetstream.StreamConfig{Name: "UNUSED"}))(t)
+	for _, subject := range []string{"log.gone", "log.a", "log.gone", "log.b", "log.gone"} {
+		got(js.Publish(ctx, subject, make([]byte, 1<<20)))(t)
+	}
+	check(t, logs.Purge(ctx, jetstream.WithPurgeSubject("log.gone")))
+	before := got(logs.GetMsg(ctx, 4))(t)
+	single.Close()
+
+	certificates, addrs, root := t.TempDir(), map[string]string{}, t.TempDir()
+	check(t, got(secure.NewAuthority(time.Now().Add(time.Hour)))(t).Issue(certificates, secure.LinkName))
+	replicas := map[string]*NATS{}
+	start := func(names ...string) {
+		for _, name := range names {
+			replicas[name] = got(Replica{name, addrs[name], addrs, certificates}.StartNATS(filepath.Join(root, name), ""))(t)
+			t.Cleanup(replicas[name].Close)
+		}
+	}
+	hold := func(want StreamCopy, names ...string) {
+		await(t, fmt.Sprint(names, " to hold ", want), func() bool {
+			return !slices.ContainsFunc(names, func(name string) bool {
+				return !slices.ContainsFunc(replicas[name].Streams(), func(c StreamCopy) bool { c.Leads = false; return c == want })
+			})
+		})
+	}
+	for _, name := range []string{"a", "b", "c"} {
+		addrs[name] = got(FreeAddr("127.0.0.1"))(t)
+	}
+	start("a", "b", "c")
+	// The first copy that gets as far is cut short, and the next replaces it.
+	cut := errors.New("cut short")
+	for _, outcome := range []error{cut, nil} {
+		await(t, "the streams to be copied", func() bool {
+			return replicas["a"].Joined() && errors.Is(replicas["a"].CopyStreams(ctx, lone, func(want StreamCopy) error {
+				want.Leads = false
+				hold(want, "a", "b", "c")
+				return outcome
+			}), outcome)
+		})
+	}
+	hold(StreamCopy{Name: "UNUSED"}, "a", "b", "c")
+	hold(StreamCopy{Name: "LOGS", Last: 5, Messages: 2}, "a", "b", "c")
+	js = jetStreamOf(t, replicas["a"])
+	await(t, "the copy to answer", func() bool {
+		logs, err := js.Stream(ctx, "LOGS")
+		if err != nil {
+			return false
+		}
+		after, err := logs.GetMsg(ctx, 4)
+		if config := logs.CachedInfo().Config; config.Replicas != 3 || config.Metadata["identity"] != "first" || err == nil && !after.Time.Equal(before.Time) {
+			t.Fatalf("the copy has the settings %+v, or a message of another time", config)
+		}
+		return err == nil
+	})
+
+	// Only a and b have a write. Then b loses its disk, and meets c while a is away.
+	replicas["c"].Close()
+	await(t, "a write to be stored", func() bool {
+		try, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		_, err := js.Publish(try, "log.a", nil, jetstream.WithExpectLastSequencePerSubject(2))
+		last, _ := js.Stream(try, "LOGS")
+		return err == nil || last != nil && last.CachedInfo().State.LastSeq == 6
+	})
+	replicas["a"].Close()
+	replicas["b"].Close()
+	check(t, os.RemoveAll(filepath.Join(root, "b")))
+	start("b", "c")
+	await(t, "b and c to meet", func() bool { return replicas["b"].server.Load().NumRemotes() > 0 })
+	for end := time.Now().Add(3 * natsMaxElection); time.Now().Before(end); time.Sleep(replicaPoll) {
+		if slices.ContainsFunc(append(replicas["b"].Streams(), replicas["c"].Streams()...), func(c StreamCopy) bool { return c.Leads }) {
+			t.Fatal("an empty replica and one that is behind elected a leader")
+		}
+	}
+	start("a")
+	hold(StreamCopy{Name: "LOGS", Last: 6, Messages: 3}, "a", "b", "c")
+}
+
+func TestAReplicaWithAFullDiskStopsAndRaisesNoAlarm(t *testing.T) {
+	etcd, _ := etcdIn(t, t.TempDir())
+	etcd.replicated = true
+	err := etcd.repair(t.Context(), t.Logf, func() error { return syscall.ENOSPC })
+	if alarms := etcd.server.Server.Alarms(); !errors.Is(err, ErrDiskFull) || len(alarms) > 0 {
+		t.Errorf("got %v, and the alarms %v", err, alarms)
+	}
+}
