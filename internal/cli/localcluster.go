@@ -38,7 +38,7 @@ func runCluster(ctx context.Context, env *Env, config local.Config, signals []os
 		} else if !local.Passing(err) {
 			return err
 		}
-		_, _ = fmt.Fprintf(env.Stderr, "%s\nThis machine has saved its rooms, and starts again as soon as it can.\n", escapeLines(err.Error()))
+		_, _ = fmt.Fprintf(env.Stderr, "%s\nThis machine has stopped its rooms, and starts again as soon as it can.\n", escapeLines(err.Error()))
 	}
 }
 

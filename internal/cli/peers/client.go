@@ -25,6 +25,8 @@ const (
 	maxMessage  = 1 << 20
 )
 
+var errSilent = errors.New("it is off or busy, or a firewall is in the way")
+
 // client calls other machines.
 type client struct{ http *http.Client }
 
@@ -54,7 +56,7 @@ func (c client) call(ctx context.Context, to Peer, path string, request, respons
 	} else if failed, ok := errors.AsType[*net.OpError](err); ok && !failed.Timeout() {
 		err = failed.Err
 	} else if err != nil && ctx.Err() != nil {
-		err = fmt.Errorf("it is off, or its ports %d-%d are closed", to.Port, to.Port+Ports-1)
+		err = errSilent
 	}
 	if err != nil {
 		return fmt.Errorf("%s does not answer: %w", to, err)

@@ -2,6 +2,7 @@ package peers
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -18,32 +19,47 @@ func (m *Machine) Stop(stopRooms func(othersGoOn bool)) {
 	ctx := context.Background()
 	// Of two machines that stop at once, at least one sees that the other does.
 	m.locked(func() { m.state = Stopping })
-	defer m.locked(func() { m.state = Leaving })
 	etcd, nats := m.Stores()
-	if nats == nil || !etcd.HasLeader() {
-		stopRooms(false) // it is in no majority, and so its going costs the others nothing
+	if nats == nil {
+		stopRooms(false) // it never was part of a majority, and so its going costs the others nothing
 		return
 	}
-	staying := slices.DeleteFunc(m.ask(ctx, m.others()...), func(a Answer) bool { return !a.stays() })
-	othersGoOn := len(staying) == Count-1
+	others := m.ask(ctx, m.others()...)
 	var telling sync.WaitGroup
-	if len(staying) == 1 {
-		// If this fails, that machine's rooms are no worse off than after a crash of this one.
-		telling.Go(func() { _ = m.client.call(ctx, staying[0].Peer, leavingPath, m.Self, new(any)) })
+	answered := make([]bool, len(others))
+	for i, other := range others {
+		// One that was silent may only be busy.
+		if answered[i] = other.Err == nil; !allStay(others) && (other.stays() || errors.Is(other.Err, errSilent)) {
+			telling.Go(func() {
+				answered[i] = m.client.call(ctx, other.Peer, leavingPath, m.Self, new(any)) == nil || other.Err == nil
+			})
+		}
 	}
-	stopRooms(othersGoOn)
+	stopRooms(allStay(others))
 	telling.Wait()
 	m.locked(func() { m.state = Leaving })
-
-	lingering, cancel := context.WithTimeout(ctx, lingerFor)
-	defer cancel()
-	others := m.ask(lingering, m.others()...)
-	for slices.ContainsFunc(others, func(a Answer) bool { return a.Err == nil && a.State == Stopping }) && task.Sleep(lingering, poll/2) {
-		others = m.ask(lingering, m.others()...)
-	}
-	if !slices.ContainsFunc(others, func(a Answer) bool { return !a.stays() }) {
+	if others = m.linger(ctx, answered); allStay(others) {
 		etcd.HandOver(ctx, others[0].Peer.addr(etcdOffset))
 		nats.HandOver(ctx)
+	}
+}
+
+func allStay(others []Answer) bool {
+	return !slices.ContainsFunc(others, func(a Answer) bool { return !a.stays() })
+}
+
+// linger waits while another machine may be saving its rooms, and returns the last answers.
+func (m *Machine) linger(ctx context.Context, answeredBefore []bool) []Answer {
+	ctx, cancel := context.WithTimeout(ctx, lingerFor)
+	defer cancel()
+	for {
+		others, saving := m.ask(ctx, m.others()...), false
+		for i, other := range others {
+			saving = saving || other.Err == nil && other.State == Stopping || answeredBefore[i] && errors.Is(other.Err, errSilent)
+		}
+		if !saving || !task.Sleep(ctx, poll/2) {
+			return others
+		}
 	}
 }
 

@@ -102,7 +102,7 @@ func (suite) TestOneMachineGrowsIntoThreeOfWhichAnyCanBeLost(t *testing.T) {
 	bob.CheckLedger()
 	// The second to stop takes the majority with it, so the last saves its rooms too.
 	cluster.Check(t, c.machines[second].Stop())
-	c.machines[last].AwaitLog(t, "This machine has saved its rooms")
+	c.machines[last].AwaitLog(t, "This machine has stopped its rooms")
 	cluster.RestartAll(t, c.machines[stopped], c.machines[second])
 	bob.CheckLedger()
 	bob.Do(probe.Close{})
