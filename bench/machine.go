@@ -197,6 +197,9 @@ func (d *death) watch(ctx context.Context, results *report) error {
 		return err
 	}
 	died := time.Now()
+	if err := d.victim.Freeze(); err != nil {
+		return err
+	}
 	progress("%s died at %s.", d.victim.Name, died.UTC().Format("15:04:05.000"))
 	after, err := d.play(ctx, aftermath)
 	if err != nil {

@@ -138,6 +138,20 @@ func (m *Machine) Kill() error {
 	return err
 }
 
+// Freeze stops the machine's processes until it is killed. After Cut, that changes
+// nothing for the others, except that it no longer takes their share of the cores.
+func (m *Machine) Freeze() error {
+	file, err := m.File()
+	err = errors.Join(err, m.runs[len(m.runs)-1].Freeze())
+	for _, router := range file.Routers {
+		err = errors.Join(err, cluster.Freeze(router.PID))
+	}
+	for _, host := range file.Hosts {
+		err = errors.Join(err, cluster.Freeze(host.PID))
+	}
+	return err
+}
+
 // Restart kills the machine if it runs, starts it on its folder, and waits until it serves, which needs one other machine.
 func (m *Machine) Restart(ctx context.Context) error {
 	c := m.cluster
