@@ -31,6 +31,7 @@ type Etcd struct {
 	closed sync.Once
 
 	replicated bool
+	admitting  sync.Mutex
 
 	full     atomic.Bool // set by Repair while the disk is
 	reserved int64       // the bytes of disk that Repair has secured for the database

@@ -138,13 +138,22 @@ func (r Replica) configureEtcd(config *embed.Config, members []string) {
 // earlier replica at addr has forgotten what it voted for, and so is removed, once confirmEmpty agrees.
 func (e *Etcd) Admit(ctx context.Context, addr string, confirmEmpty func() error) (members []string, _ error) {
 	s, u := e.server.Server, peerURL(addr)
+	e.admitting.Lock()
+	defer e.admitting.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, 2*proposalTimeout)
+	defer cancel()
+	if _, err := s.Range(ctx, &pb.RangeRequest{Key: []byte(sharedRoot)}); err != nil { // to be current
+		return nil, fmt.Errorf("read the members of etcd: %w", err)
+	}
 	// Read first, so that a request that was held up cannot remove a replica that has joined since.
 	before := s.Cluster().Members()
+	// etcd would log the change and then refuse it. A replica that replays such an entry dials that member for ever.
+	if slices.ContainsFunc(before, func(m *membership.Member) bool { return m.IsLearner && !slices.Contains(m.PeerURLs, u.String()) }) {
+		return nil, errors.New("another machine is joining")
+	}
 	if err := confirmEmpty(); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, proposalTimeout)
-	defer cancel()
 	for _, old := range before {
 		if slices.Contains(old.PeerURLs, u.String()) {
 			if _, err := s.RemoveMember(ctx, uint64(old.ID)); err != nil {

@@ -137,3 +137,20 @@ func TestAReplicaWithAFullDiskStopsAndRaisesNoAlarm(t *testing.T) {
 		t.Errorf("got %v, and the alarms %v", err, alarms)
 	}
 }
+
+func TestASecondJoinerLeavesNoRefusedEntryInTheLog(t *testing.T) {
+	ctx, dir, addrs := t.Context(), filepath.Join(t.TempDir(), "etcd"), map[string]string{}
+	for _, name := range []string{"a", "b", "c"} {
+		addrs[name] = got(FreeAddr("127.0.0.1"))(t)
+	}
+	founder := Replica{"a", addrs["a"], addrs, t.TempDir()}
+	check(t, got(secure.NewAuthority(time.Now().Add(time.Hour)))(t).Issue(founder.TLSDir, secure.LinkName))
+	check(t, founder.FoundEtcd(ctx, dir, ""))
+	etcd := got(founder.StartEtcd(ctx, dir, "", nil))(t)
+	defer etcd.Close()
+	empty := func() error { return nil }
+	await(t, "b to be admitted", func() bool { _, err := etcd.Admit(ctx, addrs["b"], empty); return err == nil })
+	if _, err := etcd.Admit(ctx, addrs["c"], empty); err == nil || err.Error() != "another machine is joining" {
+		t.Errorf("got %v, want a refusal that comes before etcd's own", err)
+	}
+}
