@@ -174,7 +174,7 @@ func (n *natsNode) Run(ctx context.Context) (err error) {
 	if len(n.Peers) == 1 {
 		_, err = embedded.StartSyncedNATS(n.Dir, n.Client)
 	} else {
-		_, err = embedded.Member{Name: n.Name, Dir: n.Dir, Client: n.Client, Peer: n.Peers[n.Name], Peers: n.Peers}.StartNATS("")
+		_, err = embedded.Member{Name: n.Name, Dir: n.Dir, Client: n.Client, Peer: n.Peers[n.Name], Peers: n.Peers}.StartNATS()
 	}
 	if err == nil {
 		<-ctx.Done()

@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/types/known/durationpb"
 
@@ -28,15 +29,19 @@ func (r *run) dial() (hangUp func(), err error) {
 		}
 	}
 	redial := backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, MaxDelay: 300 * time.Millisecond}
+	secured := insecure.NewCredentials()
+	if r.tls != nil {
+		secured = credentials.NewTLS(r.tls)
+	}
 	for _, addr := range r.addrsOf(routerNode) {
-		conn, err := grpc.NewClient("passthrough:///"+addr, grpc.WithNoProxy(), grpc.WithTransportCredentials(insecure.NewCredentials()),
+		conn, err := grpc.NewClient("passthrough:///"+addr, grpc.WithNoProxy(), grpc.WithTransportCredentials(secured),
 			grpc.WithConnectParams(grpc.ConnectParams{Backoff: redial, MinConnectTimeout: callTimeout}))
 		if err != nil {
 			return hangUp, err
 		}
 		r.routers = append(r.routers, conn)
 	}
-	r.backend, err = client.Dial(client.Options{Addrs: r.addrsOf(routerNode), Token: r.token(auth.Backend, "chaos")})
+	r.backend, err = client.Dial(client.Options{Addrs: r.addrsOf(routerNode), Token: r.token(auth.Backend, "chaos"), TLS: r.tls})
 	return hangUp, err
 }
 

@@ -61,7 +61,7 @@ func (r *run) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 
 func (r *run) addBackend(url string) error {
 	return r.callOperatorConn(r.life, callTimeout, func(ctx context.Context, conn *grpc.ClientConn) error {
-		_, err := roomdv1.NewBackendServiceClient(conn).AddBackend(ctx, &roomdv1.AddBackendRequest{Name: probe.BackendName, Url: url})
+		_, err := roomdv1.NewBackendServiceClient(conn).AddBackend(ctx, &roomdv1.AddBackendRequest{Name: probe.BackendName, Url: url, PrivateNetwork: true})
 		return err
 	})
 }

@@ -74,20 +74,25 @@ func (b *bot) joinAndPlay() error { return b.dial(b.life, b.play) }
 
 // dial runs use with a client that reaches the routers over the bot's links.
 func (b *bot) dial(ctx context.Context, use func(context.Context, *client.Client) error) error {
+	return b.dialAs(ctx, b.actor, b.seat, b.record.Received, use)
+}
+
+// dialAs is dial for any player. tap gets the bytes that the player is sent.
+func (r *run) dialAs(ctx context.Context, actor string, s seat, tap func([]byte), use func(context.Context, *client.Client) error) error {
 	life, end := context.WithCancel(ctx)
 	defer end()
 	var addrs []string
-	routers := b.all(routerNode)
+	routers := r.all(routerNode)
 	for i := range routers {
-		to := routers[(b.router+i)%len(routers)]
-		d := &proxy{network: b.network, life: life, addr: "127.0.0.1:0", target: to.addr, from: b.group, to: to, tap: b.record.Received}
+		to := routers[(s.router+i)%len(routers)]
+		d := &proxy{network: r.network, life: life, addr: "127.0.0.1:0", target: to.addr, tls: r.tls, from: s.group, to: to, tap: tap}
 		if err := d.open(); err != nil {
 			return err
 		}
 		defer d.close()
 		addrs = append(addrs, d.addr)
 	}
-	c, err := client.Dial(client.Options{Addrs: addrs, Token: b.token(auth.Player, b.actor)})
+	c, err := client.Dial(client.Options{Addrs: addrs, Token: r.token(auth.Player, actor)})
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func TestThePromisesHoldThroughAShortRun(t *testing.T) {
 		}
 		t.Fatalf("%v; the logs are in %s", err, r.Logs)
 	}
-	if r.Faults-r.ByKind[deployFault]-r.ByKind[killNodeFault] < 15 || r.Traffic["rooms"] < 2*len(kinds()) || r.ByKind[deployFault] == 0 || r.ByKind[killNodeFault] == 0 {
+	if r.Faults-r.ByKind[deployFault]-r.ByKind[killNodeFault]-r.ByKind[raiseFault] < 15 || r.Traffic["rooms"] < 2*len(kinds()) || r.ByKind[deployFault] == 0 || r.ByKind[killNodeFault] == 0 {
 		t.Errorf("the run did too little: %s", out)
 	}
 }

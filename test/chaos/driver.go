@@ -114,7 +114,7 @@ func (t *roomDriver) keepPlaying() {
 func (t *roomDriver) play(id string, enough func() bool) {
 	t.doing.Store("playing in room " + id)
 	players, masters := t.all(playersNode), t.all(mastersNode)
-	seats := []seat{{group: players[0]}, {group: players[1], router: 1}, {group: players[0], router: 1, visit: between(t.draw, 2*time.Second, 10*time.Second)}}
+	seats := []seat{{group: players[0]}, {group: players[1], router: 1}, {group: players[0], router: 2, visit: between(t.draw, 2*time.Second, 10*time.Second)}}
 	asks := t.declared.GetAuthority() != roomdv1.Authority_AUTHORITY_PLAYER // a master client may not
 	if asks {
 		seats[0].part = asker

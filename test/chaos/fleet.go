@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -13,56 +13,70 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/internal/process/child"
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
-// drainDeadline is how long a host or a server has after SIGTERM.
-const drainDeadline = 4 * time.Second
+const (
+	probeHost = "./test/probe/host"
+	// deadlineFlag says how long a host or a server has after SIGTERM.
+	deadlineFlag = "--drain-deadline=4s"
+)
+
+// site is where a fleet's stores, routers and hosts run.
+type site interface {
+	// start adds them to the fleet, with its key, and starts them.
+	start(ctx context.Context, f *fleet) error
+	// plans says which faults can happen there.
+	plans() []plan
+	// dialNATS connects to any one node, past all faults of the network.
+	dialNATS() (*nats.Conn, error)
+	// whole is nil once the site has nothing left to mend.
+	whole(ctx context.Context) error
+	// close ends what the fleet does not, and returns any crash that went unnoticed.
+	close() error
+}
 
 // fleet is every node of a run, and the network between them.
 type fleet struct {
+	site    site
 	dir     string
 	key     auth.Key
 	nodes   []*node
 	network *network
+	// tls is for dialling routers, if they have it. ownIP is where they reach the run.
+	tls   *tls.Config
+	ownIP string
 	// crashed is called when a process exits unexpectedly, or the network cannot work.
 	crashed func(error)
 
+	conns      context.Context // ends the proxies' connections
 	closeConns context.CancelFunc
 	watchers   sync.WaitGroup
 	logs       []*os.File
 }
 
-// startFleet starts every process, and waits for none. The caller closes the fleet, even after an error.
-func startFleet(dir string, crashed func(error)) (*fleet, error) {
-	f := &fleet{dir: dir, key: auth.NewKey(), crashed: crashed}
+// startFleet starts every process. The caller closes the fleet, even after an error.
+func startFleet(ctx context.Context, s site, dir string, crashed func(error)) (*fleet, error) {
+	f := &fleet{site: s, dir: dir, ownIP: "127.0.0.1", crashed: crashed}
 	f.network = newNetwork(f.caller)
-	var life context.Context
-	life, f.closeConns = context.WithCancel(context.Background())
-	for _, group := range []struct {
-		role         role
-		count, ports int
-	}{{etcdNode, 3, 2}, {natsNode, 3, 2}, {routerNode, 2, 1}, {hostNode, 3, 1}, {serverNode, 2, 0}, {playersNode, 2, 0}, {mastersNode, 2, 0}} {
-		for i := range group.count {
-			if err := f.add(life, group.role, i+1, group.ports); err != nil {
-				return f, err
-			}
-		}
-	}
-	if err := errors.Join(os.Mkdir(f.data(""), 0o700), f.key.Save(f.data("key"))); err != nil {
+	f.conns, f.closeConns = context.WithCancel(context.Background())
+	if err := os.Mkdir(f.data(""), 0o700); err != nil {
 		return f, err
 	}
-	processes := f.all(etcdNode, natsNode, routerNode, hostNode, serverNode)
-	for _, n := range processes {
-		if err := f.describe(n); err != nil {
-			return f, err
-		}
+	if err := s.start(ctx, f); err != nil {
+		return f, err
 	}
-	for _, n := range processes {
-		if err := f.start(n); err != nil {
+	for number := 1; number <= 2; number++ {
+		f.add(playersNode, number)
+		f.add(mastersNode, number)
+		n := f.add(serverNode, number)
+		args := []string{"bind", "--name", n.name, "--http=127.0.0.1:0", "--addr", f.proxyAddrs(routerNode), "--build=probe", deadlineFlag}
+		if err := f.launch(n, probeHost, args, "ROOMD_TOKEN="+f.token(auth.Authority, "studio")); err != nil {
 			return f, err
 		}
 	}
@@ -84,67 +98,36 @@ func (f *fleet) caller(to *node, conn net.Conn) *node {
 
 func (f *fleet) data(name string) string { return filepath.Join(f.dir, "data", name) }
 
-func (f *fleet) add(life context.Context, r role, number, ports int) error {
+func (f *fleet) add(r role, number int) *node {
 	n := &node{name: fmt.Sprintf("%s-%d", r, number), role: r}
 	f.nodes = append(f.nodes, n)
-	for range ports {
-		addr, err := embedded.FreeAddr("127.0.0.1")
-		if err != nil {
-			return err
-		}
-		target, err := embedded.FreeAddr("127.0.0.1")
-		if err != nil {
-			return err
-		}
-		n.proxies = append(n.proxies, &proxy{network: f.network, life: life, addr: addr, target: target, to: n})
-		n.addr = n.proxies[0].target
-	}
-	return nil
+	return n
 }
 
-// describe works out how a node's process is started.
-func (f *fleet) describe(n *node) error {
-	var binary string
-	var args []string
-	var err error
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ROOMD_") })
-	common := []string{"--name", n.name, "--http=127.0.0.1:0"}
-	member := slices.Concat(common, []string{
-		"--etcd", f.proxyAddrs(etcdNode), "--nats", f.proxyAddrs(natsNode), "--key-file", f.data("key"), "--replicas=3", "--store-wait=0s",
-	})
-	deadline := "--drain-deadline=" + drainDeadline.String()
-	switch n.role {
-	case routerNode:
-		binary, err = cluster.Build("./cmd/router")
-		args = append(member, "--grpc", n.addr)
-	case hostNode:
-		binary, err = cluster.Build("./test/probe/host")
-		args = append(member, "--link", n.addr, "--advertise", n.proxies[0].addr, "--build=probe", "--node-processes=1", deadline)
-		env = append(env, "TMPDIR="+f.data("")) // a kill may leave a build's folder behind
-	case serverNode:
-		binary, err = cluster.Build("./test/probe/host")
-		args = slices.Concat([]string{"bind"}, common, []string{"--addr", f.proxyAddrs(routerNode), "--build=probe", deadline})
-		env = append(env, "ROOMD_TOKEN="+f.token(auth.Authority, "studio"))
-	default:
-		binary, err = os.Executable()
-		n.data = f.data(n.name)
-		env = append(env, storeVariable+"="+f.member(n))
+// addProxy puts a proxy in front of a port of a node. Its first is the one for clients.
+func (f *fleet) addProxy(n *node, target string) error {
+	addr, err := embedded.FreeAddr("127.0.0.1")
+	n.proxies = append(n.proxies, &proxy{network: f.network, life: f.conns, addr: addr, target: target, tls: f.tls, to: n})
+	n.addr = n.proxies[0].target
+	return err
+}
+
+// launch starts a node's first run: of a package's program, or with none of this one.
+func (f *fleet) launch(n *node, pkg string, args []string, env ...string) error {
+	binary, err := os.Executable()
+	if pkg != "" {
+		binary, err = cluster.Build(pkg)
 	}
 	if err != nil {
 		return err
 	}
 	log, err := f.log(n.name)
-	n.spec = child.Spec{Command: append([]string{binary}, args...), Env: env, Output: log}
-	return err
-}
-
-func (f *fleet) member(n *node) string {
-	member := embedded.Member{Name: n.name, Dir: n.data, Client: n.addr, Peer: n.proxies[1].target, Peers: map[string]string{}}
-	for _, peer := range f.all(n.role) {
-		member.Peers[peer.name] = peer.proxies[1].addr
+	if err != nil {
+		return err
 	}
-	text, _ := json.Marshal(member) // it is all strings
-	return string(text)
+	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "ROOMD_") })
+	n.spec = child.Spec{Command: append([]string{binary}, args...), Env: append(inherited, env...), Output: log}
+	return f.start(n)
 }
 
 func (f *fleet) log(name string) (*os.File, error) {
@@ -188,16 +171,27 @@ func (f *fleet) addrsOf(r role) (addrs []string) {
 	return addrs
 }
 
-func (f *fleet) start(n *node) error { return n.start(&f.watchers, f.crashed) }
+// start starts a node, or each part of a machine.
+func (f *fleet) start(n *node) (err error) {
+	if n.role != machineNode {
+		return n.start(&f.watchers, f.crashed)
+	}
+	for _, part := range n.parts {
+		err = errors.Join(err, f.start(part))
+	}
+	return err
+}
 
-func (f *fleet) close() {
+func (f *fleet) close() error {
 	for _, n := range slices.Backward(f.nodes) {
 		n.kill()
 	}
+	err := f.site.close()
 	f.closeConns()
 	f.watchers.Wait()
 	f.network.workers.Wait()
 	for _, file := range f.logs {
 		_ = file.Close()
 	}
+	return err
 }

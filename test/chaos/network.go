@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"slices"
 	"sync"
 	"time"
 )
 
-// link is the way between two nodes, in both directions. With no b, it is every link of a.
+// link is the way between two nodes, in both directions. With no b, it is every link of a, or every link that leaves the machine a.
 type link struct{ a, b *node }
 
 // damage is what is wrong with a link. The zero value is nothing.
@@ -60,7 +61,11 @@ func (n *network) set(l link, d damage) {
 func (n *network) state(l link) (sum damage, changed <-chan struct{}) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, part := range []link{l, {l.b, l.a}, {a: l.a}, {a: l.b}} {
+	parts := []link{l, {l.b, l.a}, {a: l.a}, {a: l.b}}
+	if l.a.machine != l.b.machine {
+		parts = append(parts, link{a: l.a.machine}, link{a: l.b.machine})
+	}
+	for _, part := range parts {
 		d := n.damaged[part]
 		sum = damage{sum.reset || d.reset, sum.silent || d.silent, sum.delay + d.delay}
 	}
@@ -95,7 +100,9 @@ type proxy struct {
 	network      *network
 	life         context.Context // ends its connections
 	addr, target string
-	to           *node
+	// tls, if set, is spoken to the target, so that tap sees plain text.
+	tls *tls.Config
+	to  *node
 	// from is the only caller, if that is known. tap, if set, gets the bytes that are sent to the caller.
 	from *node
 	tap  func([]byte)
@@ -141,7 +148,7 @@ func (d *proxy) serve(client net.Conn) {
 	if !d.network.passes(ctx, l, time.Now()) {
 		return
 	}
-	server, err := net.Dial("tcp", d.target)
+	server, err := d.dial(ctx)
 	if err != nil {
 		return
 	}
@@ -158,6 +165,16 @@ func (d *proxy) serve(client net.Conn) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+func (d *proxy) dial(ctx context.Context) (net.Conn, error) {
+	if d.tls == nil {
+		return net.Dial("tcp", d.target)
+	}
+	config := d.tls.Clone()
+	config.NextProtos = []string{"h2"}
+	// The caller has given up by then, which nothing here can see before it reads.
+	return (&tls.Dialer{NetDialer: &net.Dialer{Timeout: 5 * time.Second}, Config: config}).DialContext(ctx, "tcp", d.target)
 }
 
 // carry copies one direction of a connection. Reads go on while earlier ones

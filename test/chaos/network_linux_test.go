@@ -60,3 +60,20 @@ func TestDamageReachesOneLinkAndNoOther(t *testing.T) {
 	}
 	cluster.Check(t, read(send(spared), cluster.Timeout))
 }
+
+func TestThePartsOfAnIsolatedMachineReachOnlyEachOther(t *testing.T) {
+	n, cut, other := newNetwork(nil), new(node), new(node)
+	host, router, farHost, players := new(node), new(node), new(node), new(node)
+	cut.include(host)
+	cut.include(router)
+	other.include(farHost)
+	n.harm(link{a: cut}, damage{silent: true})
+	for i, c := range []struct {
+		link
+		silent bool
+	}{{link{router, host}, false}, {link{router, farHost}, true}, {link{players, router}, true}, {link{players, farHost}, false}} {
+		if got, _ := n.state(c.link); got.silent != c.silent {
+			t.Errorf("link %d has %+v", i, got)
+		}
+	}
+}

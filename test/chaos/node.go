@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -20,6 +21,8 @@ const (
 	routerNode role = "router"
 	hostNode   role = "host"
 	serverNode role = "server" // an external authority
+	// A machine has one of each store, a router and hosts as its parts.
+	machineNode role = "machine"
 	// These two are groups of bots inside the run's own process: they have links, and no process.
 	playersNode role = "players"
 	mastersNode role = "masters"
@@ -37,12 +40,21 @@ type node struct {
 	data string
 	// busy is set while a fault has the node.
 	busy atomic.Bool
-	runs atomic.Int32
+	// machine is the one that has the node among its parts, if any does.
+	machine *node
+	parts   []*node
+	// findPID is set if the run does not start the process itself.
+	findPID func() int
 
 	mu           sync.Mutex
+	runs         int
 	process      *child.Process
 	exitExpected bool // the run has asked the process to end
 }
+
+func (n *node) include(part *node) { n.parts, part.machine = append(n.parts, part), n }
+func (n *node) withParts() []*node { return append([]*node{n}, n.parts...) }
+func (n *node) isBusy() bool       { return n.busy.Load() }
 
 // start starts the node's next run. If that exits unexpectedly, it calls crashed.
 func (n *node) start(watchers *sync.WaitGroup, crashed func(error)) error {
@@ -53,7 +65,8 @@ func (n *node) start(watchers *sync.WaitGroup, crashed func(error)) error {
 			return err
 		}
 	}
-	fmt.Fprintf(n.spec.Output, "--- run %d\n", n.runs.Add(1))
+	n.runs++
+	fmt.Fprintf(n.spec.Output, "--- run %d\n", n.runs)
 	process, err := child.Start(n.spec)
 	if err != nil {
 		return fmt.Errorf("start %s: %w", n.name, err)
@@ -95,6 +108,9 @@ func (n *node) kill() {
 
 // pid is 0 unless a process is running.
 func (n *node) pid() int {
+	if n.findPID != nil {
+		return n.findPID()
+	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.process == nil {
@@ -108,9 +124,15 @@ func (n *node) pid() int {
 	}
 }
 
-func (n *node) leads() bool {
-	_, err := os.Stat(leadFile(n.data))
-	return n.data != "" && err == nil
+// leads lists what the node or its parts take themselves for the leader of: etcd, and streams by name.
+func (n *node) leads() (led []string) {
+	for _, part := range n.withParts() {
+		if part.data != "" {
+			text, _ := os.ReadFile(leadFile(part.data)) // there is none at first
+			led = append(led, strings.Fields(string(text))...)
+		}
+	}
+	return led
 }
 
 // awaitEnd reports whether the process ended before ctx did.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"net"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"sync"
@@ -15,7 +17,6 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/roomd-dev/roomd/internal/base/auth"
-	"github.com/roomd-dev/roomd/internal/base/logstream"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
@@ -33,34 +34,36 @@ type run struct {
 	routers []*grpc.ClientConn
 	backend *client.Client
 	// asking is set while rooms are to make requests, and newest has each driver's newest room.
-	asking atomic.Bool
-	newest sync.Map
+	asking  atomic.Bool
+	newest  sync.Map
+	streams streams
+	tickets tickets
 }
 
-// execute is a whole run. It leaves logs and data in dir, and no process.
-func execute(ctx context.Context, dir string, history *promises.History, seed uint64, duration time.Duration) (err error) {
+// execute is a whole run, and returns what happened in it. It leaves logs and data in dir, and no process.
+func execute(ctx context.Context, s site, dir string, seed uint64, duration time.Duration) (did totals, err error) {
 	life, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	r := &run{history: history, life: life, fail: func(err error) {
+	r := &run{history: new(promises.History), life: life, fail: func(err error) {
 		if err != nil {
 			end(err)
 		}
 	}}
-	r.fleet, err = startFleet(dir, r.fail)
-	defer r.close()
+	r.fleet, err = startFleet(life, s, dir, r.fail)
+	defer func() { err = errors.Join(err, r.close()) }()
 	if err != nil {
-		return err
+		return did, err
 	}
 	log, err := r.fleet.log("run")
 	if err != nil {
-		return err
+		return did, err
 	}
 	r.log = slog.New(slog.NewTextHandler(log, nil))
 	slog.SetDefault(r.log) // where master clients log
 	hangUp, err := r.dial()
 	defer hangUp()
 	if err != nil {
-		return err
+		return did, err
 	}
 
 	var workers sync.WaitGroup
@@ -70,28 +73,35 @@ func execute(ctx context.Context, dir string, history *promises.History, seed ui
 	}
 	end(nil)
 	workers.Wait()
-	return errors.Join(err, history.Check(least(duration)))
+	did = r.totals()
+	return did, errors.Join(err, r.history.Check(promises.Totals{}), r.checkTickets(), did.enoughFor(duration))
 }
 
-// least is the traffic without which a run proves too little. It is a small part of what an idle machine gives.
-func least(duration time.Duration) promises.Totals {
-	seconds := int(duration.Seconds())
-	return promises.Totals{
-		Views: 20 * seconds, Writes: 5 * seconds, Durable: 10 * seconds, Failovers: seconds / 20, Transfers: seconds / 60, Spoiled: seconds,
-		Requests: 2 * seconds, Disturbed: seconds / 10, Arrivals: seconds / 5,
+// prepare waits for the fleet, and gives it all that the bots need.
+func (r *run) prepare(workers *sync.WaitGroup) error {
+	listener, err := net.Listen("tcp", net.JoinHostPort(r.ownIP, "0"))
+	if err != nil {
+		return err
 	}
+	studio := &httptest.Server{Listener: listener, Config: &http.Server{Handler: r, ReadHeaderTimeout: cluster.Timeout}}
+	studio.Start()
+	workers.Go(func() { <-r.life.Done(); studio.Close() })
+	for _, step := range []func() error{
+		r.declare, r.allReady,
+		func() error { return r.raise(firstStreams) },
+		func() error { return r.deploy(0) },
+		func() error { return r.addBackend(studio.URL) },
+		r.createQueue,
+	} {
+		if err := r.await("start", step); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duration) error {
-	if err := errors.Join(r.await("start", r.declare), r.await("start", r.allReady)); err != nil {
-		return err
-	}
-	if err := r.await("start", func() error { return r.deploy(0) }); err != nil {
-		return err
-	}
-	studio := httptest.NewServer(r)
-	workers.Go(func() { <-r.life.Done(); studio.Close() })
-	if err := r.await("start", func() error { return r.addBackend(studio.URL) }); err != nil {
+	if err := r.prepare(workers); err != nil {
 		return err
 	}
 	r.asking.Store(true)
@@ -102,6 +112,7 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 		drivers = append(drivers, t)
 		workers.Go(t.keepPlaying)
 	}
+	closeQueue := r.keepQueueing(workers)
 	each := func(check func(*roomDriver) error) func() error {
 		return func() (err error) {
 			for _, t := range drivers {
@@ -113,18 +124,13 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 	if err := r.await("start", each((*roomDriver).playing)); err != nil {
 		return err
 	}
-	if err := r.await("start", r.raiseStreams); err != nil {
-		return err
-	}
-	for n := logstream.First + 1; n <= logStreams; n++ {
-		workers.Go(func() { r.followLogs(n) })
-	}
 
-	if r.injectFaults(seed, duration); r.life.Err() != nil {
+	if r.injectFaults(seed, duration, func() error { return r.totals().enoughFor(duration) }); r.life.Err() != nil {
 		return context.Cause(r.life)
 	}
 	r.asking.Store(false)
 	r.history.Healed()
+	r.tickets.makeDue()
 	r.log.Info("healed")
 	for _, t := range drivers {
 		t.keepOpen.Store(true)
@@ -133,7 +139,10 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 		if !r.history.Settled() {
 			return errors.New("rooms, sessions or requests are stuck")
 		}
-		return nil
+		return r.checkTickets()
+	}
+	if err := r.site.whole(r.life); err != nil {
+		return fmt.Errorf("self-healing: %w", err)
 	}
 	if err := r.await("self-healing", r.allReady); err != nil {
 		return err
@@ -147,6 +156,9 @@ func (r *run) stages(workers *sync.WaitGroup, seed uint64, duration time.Duratio
 	r.log.Info("settled")
 	for _, t := range drivers {
 		close(t.lastRound)
+	}
+	if err := r.await("self-healing", closeQueue); err != nil {
+		return err
 	}
 	if err := r.await("self-healing", each((*roomDriver).finished)); err != nil {
 		return err
@@ -171,7 +183,7 @@ func (r *run) await(stage string, check func() error) error {
 
 func (r *run) declare() error {
 	return r.callOperator(r.life, func(ctx context.Context, operator roomdv1.OperatorServiceClient) error {
-		_, err := operator.ApplyRoomTypes(ctx, &roomdv1.ApplyRoomTypesRequest{Types: append(kinds(), farKinds()...)})
+		_, err := operator.ApplyRoomTypes(ctx, &roomdv1.ApplyRoomTypesRequest{Types: append(append(kinds(), farKinds()...), matchKind())})
 		return err
 	})
 }

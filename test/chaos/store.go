@@ -14,7 +14,7 @@ import (
 // storeVariable holds a embedded.Member as JSON, and makes this program that member.
 const storeVariable = "CHAOS_STORE"
 
-// leadFile exists while the member with this data folder takes itself for the leader.
+// leadFile lists what the member with this data folder takes itself for the leader of.
 func leadFile(dir string) string { return filepath.Clean(dir) + ".leads" }
 
 // serveStore runs until the process is killed.
@@ -23,19 +23,32 @@ func serveStore(spec string) error {
 	if err := json.Unmarshal([]byte(spec), &member); err != nil {
 		return err
 	}
-	start := member.StartEtcd
-	if strings.HasPrefix(member.Name, string(natsNode)) {
-		start = func() (func() bool, error) { return member.StartNATS(logstream.First.Name()) }
-	}
-	leads, err := start()
-	for led := false; err == nil; time.Sleep(100 * time.Millisecond) {
-		switch was := led; {
-		case leads() == was:
-		case was:
-			led, err = false, os.Remove(leadFile(member.Dir))
-		default:
-			led, err = true, os.WriteFile(leadFile(member.Dir), nil, 0o600)
+	leads, err := startStore(member)
+	for was := ""; err == nil; time.Sleep(100 * time.Millisecond) {
+		if led := strings.Join(leads(), " "); led != was {
+			was, err = led, os.WriteFile(leadFile(member.Dir), []byte(led), 0o600)
 		}
 	}
 	return err
+}
+
+func startStore(member embedded.Member) (leads func() []string, _ error) {
+	if strings.HasPrefix(member.Name, string(etcdNode)) {
+		isLeader, err := member.StartEtcd()
+		return func() (led []string) {
+			if isLeader() {
+				led = append(led, string(etcdNode))
+			}
+			return led
+		}, err
+	}
+	isLeader, err := member.StartNATS()
+	return func() (led []string) {
+		for stream := range logstream.UpTo(mostStreams) {
+			if isLeader(stream.Name()) {
+				led = append(led, stream.Name())
+			}
+		}
+		return led
+	}, err
 }

@@ -64,19 +64,13 @@ func (r *run) deploy(label int) error {
 }
 
 // harmTypeScript deploys builds and kills Node processes, among the other faults, until ctx ends.
-// It returns a function that waits until each has succeeded once, or ctx has ended.
-func (r *run) harmTypeScript(ctx context.Context, workers *sync.WaitGroup, seed uint64) (awaitEach func()) {
-	var untried sync.WaitGroup
+func (r *run) harmTypeScript(ctx context.Context, workers *sync.WaitGroup, seed uint64) {
 	repeat := func(stream uint64, gap time.Duration, fault string, apply func(*rand.Rand) error) {
-		untried.Add(1)
-		done := sync.OnceFunc(untried.Done)
 		workers.Go(func() {
-			defer done()
 			for draw := rand.New(rand.NewPCG(seed, ^stream)); pause(ctx, between(draw, gap/2, 3*gap/2)); {
 				err := apply(draw)
 				if r.log.Info("fault", "what", fault, "error", err); err == nil {
 					r.history.Fault(fault)
-					done()
 				}
 			}
 		})
@@ -84,7 +78,6 @@ func (r *run) harmTypeScript(ctx context.Context, workers *sync.WaitGroup, seed 
 	// Another fault may keep a deploy from getting through.
 	repeat(0, deployGap, deployFault, func(draw *rand.Rand) error { return r.deploy(draw.IntN(deployLabels)) })
 	repeat(1, nodeKillGap, killNodeFault, r.killNode)
-	return untried.Wait
 }
 
 // killNode kills a Node process of each host, since most have no room.

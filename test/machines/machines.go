@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -53,6 +54,7 @@ type Machine struct {
 
 	cluster *Cluster
 	runs    []*cluster.Process
+	newest  atomic.Pointer[cluster.Process]
 }
 
 // Start returns once all three machines are up. The caller closes the cluster.
@@ -129,11 +131,30 @@ func (c *Cluster) Close() (err error) {
 // File reads the machine's dev.json. The stores in it are Unix sockets, which can be reached even while it is cut off.
 func (m *Machine) File() (devfile.File, error) { return devfile.Read(m.Dir) }
 
+// Serve is the newest run of `roomd serve`. Any goroutine may call it.
+func (m *Machine) Serve() *cluster.Process { return m.newest.Load() }
+
+// PID finds the machine's router or one of its hosts by name, and is 0 unless that is up. Any goroutine may call it.
+func (m *Machine) PID(name string) int {
+	file, _ := m.File()
+	host, _ := file.Host(name)
+	pid := host.PID
+	if name == m.Name+"-router-1" && len(file.Routers) > 0 {
+		pid = file.Routers[0].PID
+	}
+	// A killed run leaves its file behind, with ids that other programs may have by now.
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if !strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", m.Serve().PID)) {
+		return 0
+	}
+	return pid
+}
+
 // Kill ends every process of the machine, and no peer is told. What they had written stays, synced or not.
 func (m *Machine) Kill() error {
 	err := m.unplug()
-	if len(m.runs) > 0 {
-		m.runs[len(m.runs)-1].Kill() // its router and hosts die with it
+	if serve := m.Serve(); serve != nil {
+		serve.Kill() // its router and hosts die with it
 	}
 	return err
 }
@@ -173,6 +194,7 @@ func (m *Machine) Restart(ctx context.Context) error {
 		return err
 	}
 	m.runs = append(m.runs, run)
+	m.newest.Store(run)
 	_, err = run.AwaitDevFile(ctx, m.Dir, stale)
 	return err
 }

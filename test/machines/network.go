@@ -23,6 +23,9 @@ func isolated() bool {
 	return err == nil && strings.HasPrefix(outer, "net:") && own != outer
 }
 
+// PlayersIP is the address at which the machines reach the calling program.
+func PlayersIP() string { return ipOf(players) }
+
 func ipOf(number int) string  { return fmt.Sprintf("10.74.0.%d", number) }
 func macOf(number int) string { return fmt.Sprintf("02:00:00:00:00:%02x", number) }
 

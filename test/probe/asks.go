@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/roomd-dev/roomd/games/queue"
 	"github.com/roomd-dev/roomd/sdk/room"
 )
 
@@ -56,6 +57,8 @@ type Note struct {
 	// Failure is a reply's code. Answer is also a held join's profile.
 	Failure, Answer  string       `json:",omitempty"`
 	Arrived, Missing []room.Actor `json:",omitempty"`
+	// Placement is what a queue sent with an arrival.
+	Placement *queue.Placement `json:",omitempty"`
 }
 
 // What a Note is of.
@@ -175,7 +178,11 @@ func withArrivals(plain room.Hooks) room.Hooks {
 	}
 	hooks.Admit = func(r *room.Room, j room.Join) error {
 		if held := j.Reservation; held != nil {
-			if _, err := (Note{What: NoteArrived, Room: held.From.Room, Actor: j.Actor}).take(r, held.Payload); err != nil {
+			arrived := Note{What: NoteArrived, Room: held.From.Room, Actor: j.Actor}
+			if held.From.Type == queue.Name {
+				arrived.Placement = new(decoded[queue.Placement](held.Payload))
+			}
+			if _, err := arrived.take(r, held.Payload); err != nil {
 				return err
 			}
 		}

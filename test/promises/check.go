@@ -99,12 +99,17 @@ func (h *History) Check(least Totals) error {
 	if len(t.Faults) == 0 {
 		errs = append(errs, errors.New("no fault fired"))
 	}
+	return errors.Join(append(errs, t.Reach(least))...)
+}
+
+// Reach returns an error if there was less traffic than least.
+func (t Totals) Reach(least Totals) error {
 	if t.Views < max(1, least.Views) || t.Writes < max(1, least.Writes) || t.Durable < max(1, least.Durable) ||
 		t.Failovers < least.Failovers || t.Transfers < least.Transfers || t.Spoiled < least.Spoiled ||
 		t.Requests < least.Requests || t.Disturbed < least.Disturbed || t.Arrivals < least.Arrivals {
-		errs = append(errs, fmt.Errorf("too little traffic: %+v, of at least %+v", t, least))
+		return fmt.Errorf("too little traffic: %+v, of at least %+v", t, least)
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 // Settled reports whether the cluster has done, since Healed, all that self-healing asks, and every request is done with.

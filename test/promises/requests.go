@@ -10,6 +10,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	"github.com/roomd-dev/roomd/internal/game/request"
+	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	"github.com/roomd-dev/roomd/internal/rooms"
 	"github.com/roomd-dev/roomd/test/probe"
 )
@@ -89,6 +90,22 @@ func (d *dealings) creator() string {
 	return ""
 }
 
+// isPlatforms reports whether the room is a queue or a party. Those keep no notes, so their requests cannot be traced.
+func (r *room) isPlatforms() bool { return r != nil && roomtype.Platform(r.spec.GetType().GetName()) }
+
+// Notes gives what the game of each room has stored, by the room's id.
+func (h *History) Notes() map[string][]probe.Note {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	notes := map[string][]probe.Note{}
+	for _, r := range h.rooms {
+		for _, n := range r.notes {
+			notes[r.id] = append(notes[r.id], n.Note)
+		}
+	}
+	return notes
+}
+
 // noteDealings takes a write, with its spec or its delta.
 func (r *room) noteDealings(w write, spec *clusterpb.Spec, delta *clusterpb.Delta) error {
 	if w.kind == clusterpb.EntryKind_ENTRY_KIND_CREATED {
@@ -100,6 +117,9 @@ func (r *room) noteDealings(w write, spec *clusterpb.Spec, delta *clusterpb.Delt
 	if delta == nil {
 		r.spec = spec
 		clear(r.waiting)
+	}
+	if r.isPlatforms() {
+		return nil
 	}
 	if r.creator() != "" {
 		r.declared = r.spec.GetType()

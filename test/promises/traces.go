@@ -82,6 +82,9 @@ func (t *tracer) cause(a *asked, when moment, where string, trace any) bool {
 }
 
 func (t *tracer) addTraces(r *room) {
+	if t.History.byID[r.creator()].isPlatforms() {
+		return
+	}
 	where := "room " + r.id
 	if id := r.spec.GetRequestId(); r.creator() != "" && t.cause(t.byID[id], r.claimed, where, "its origin in "+id) {
 		t.byID[id].made = append(t.byID[id].made, r)

@@ -47,8 +47,8 @@ func (m Member) StartEtcd() (leads func() bool, err error) {
 
 // StartNATS starts the member as a JetStream node that syncs every write, and
 // does not wait for a quorum. It advertises no other node to clients. leads reports
-// whether it takes itself for the leader of the stream.
-func (m Member) StartNATS(stream string) (leads func() bool, err error) {
+// whether it takes itself for the leader of a stream.
+func (m Member) StartNATS() (leads func(stream string) bool, err error) {
 	client, err := Loopback(m.Client)
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", m.Name, err)
@@ -75,5 +75,5 @@ func (m Member) StartNATS(stream string) (leads func() bool, err error) {
 	}
 	s.ConfigureLogger()
 	s.Start()
-	return func() bool { return s.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, stream) }, nil
+	return func(stream string) bool { return s.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, stream) }, nil
 }
