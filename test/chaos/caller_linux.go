@@ -6,25 +6,45 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync"
 	"syscall"
+	"time"
 )
 
-// callerAmong finds the node whose process made an accepted loopback connection,
-// or nil if it has hung up. A host or a store has one address for all who call
-// it, so only this tells its links apart.
-func callerAmong(nodes []*node, conn net.Conn) (*node, error) {
+// sockets knows which node holds each socket. A host or a store has one address
+// for all who call it, so only this tells its links apart.
+type sockets struct {
+	mu      sync.Mutex
+	holders map[string]*node
+	read    time.Time // when the last reading began
+}
+
+// caller finds the node whose process made an accepted loopback connection, or nil if it has hung up.
+//
+// One reading of /proc serves all who wait for it. With one each, a busy machine
+// falls behind, callers time out and dial again, and it never catches up.
+func (s *sockets) caller(nodes []*node, conn net.Conn) (*node, error) {
 	inode, err := socketInode(conn.RemoteAddr().(*net.TCPAddr), conn.LocalAddr().(*net.TCPAddr))
-	if errors.Is(err, syscall.ENOENT) {
+	if errors.Is(err, syscall.ENOENT) || err == nil && inode == 0 {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("ask the kernel who made a connection: %w", err)
 	}
-	for _, n := range nodes {
-		if pid := n.pid(); pid != 0 && holds(pid, fmt.Sprintf("socket:[%d]", inode)) {
-			return n, nil
+	socket, asked := fmt.Sprintf("socket:[%d]", inode), time.Now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.holders[socket] == nil && s.read.Before(asked) {
+		s.holders, s.read = map[string]*node{}, time.Now()
+		for _, n := range nodes {
+			dir := fmt.Sprintf("/proc/%d/fd/", n.pid())
+			files, _ := os.ReadDir(dir) // it may be down
+			for _, file := range files {
+				target, _ := os.Readlink(dir + file.Name())
+				s.holders[target] = n
+			}
 		}
 	}
-	return nil, nil
+	return s.holders[socket], nil
 }
 
 // socketInode looks one IPv4 socket up as sock_diag(7) describes. Reading
@@ -68,15 +88,4 @@ func socketInode(local, remote *net.TCPAddr) (uint32, error) {
 		return 0, syscall.Errno(-int32(native.Uint32(reply[header:])))
 	}
 	return native.Uint32(reply[header+inodeAt:]), nil
-}
-
-func holds(pid int, socket string) bool {
-	dir := fmt.Sprintf("/proc/%d/fd/", pid)
-	files, _ := os.ReadDir(dir)
-	for _, file := range files {
-		if target, _ := os.Readlink(dir + file.Name()); target == socket {
-			return true
-		}
-	}
-	return false
 }

@@ -7,4 +7,6 @@ import (
 	"net"
 )
 
-func callerAmong([]*node, net.Conn) (*node, error) { return nil, errors.ErrUnsupported }
+type sockets struct{}
+
+func (*sockets) caller([]*node, net.Conn) (*node, error) { return nil, errors.ErrUnsupported }

@@ -89,7 +89,7 @@ var callers = map[role][]role{
 }
 
 func (f *fleet) caller(to *node, conn net.Conn) *node {
-	n, err := callerAmong(f.all(callers[to.role]...), conn)
+	n, err := to.sockets.caller(f.all(callers[to.role]...), conn)
 	if err != nil {
 		f.crashed(err)
 	}

@@ -36,6 +36,7 @@ type node struct {
 	// addr is where it listens for clients, and proxies lead to all of its ports.
 	addr    string
 	proxies []*proxy
+	sockets sockets // of those who dial it
 	// data is a store's folder.
 	data string
 	// busy is set while a fault has the node.
