@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -22,6 +23,8 @@ import (
 const (
 	// travellerGap is the mean time between one room's travellers.
 	travellerGap = 6 * time.Second
+	// maxTravellers is how many of them may be under way. Or else they pile up in an outage, and their redials prolong it.
+	maxTravellers = 2
 	// A traveller leaves after homeVisit if it has not been moved, and after farVisit in the other room.
 	homeVisit, farVisit = 10 * time.Second, time.Second
 )
@@ -110,11 +113,12 @@ func (b *bot) command() (name string, body any) {
 
 // sendTravellers has one new player after another join a room and be moved, until ctx ends.
 func (t *roomDriver) sendTravellers(ctx context.Context, id string, s seat) {
-	var travellers sync.WaitGroup
-	defer travellers.Wait()
+	var travellers errgroup.Group
+	travellers.SetLimit(maxTravellers)
+	defer func() { _ = travellers.Wait() }() // each reports its own failure
 	for s.part, s.visit = emigrant, homeVisit; pause(ctx, rand.N(2*travellerGap)) && t.asking.Load(); {
 		actor := fmt.Sprintf("%s-%s-%d", t.declared.GetName(), probe.Traveller, t.actors.Add(1))
-		travellers.Go(func() { t.travel(id, actor, s) })
+		travellers.TryGo(func() error { t.travel(id, actor, s); return nil })
 	}
 }
 

@@ -8,8 +8,12 @@ import (
 	"time"
 )
 
-// overtime is how much longer faults go on while the run has done too little.
-const overtime = 2 * time.Minute
+const (
+	// overtime is how much longer faults go on while the run has done too little.
+	overtime = 2 * time.Minute
+	// They are then so much rarer, since on a busy machine they leave no time for play.
+	overtimeSlowdown = 5
+)
 
 // fault is one injected fault's random source and duration.
 type fault struct {
@@ -70,8 +74,16 @@ func (r *run) injectFaults(seed uint64, duration time.Duration, enough func() er
 		if err == nil {
 			return
 		}
+		r.inOvertime.Store(true)
 		r.log.Info("faults go on", "because", err)
 	}
+}
+
+func (r *run) paced(gap time.Duration) time.Duration {
+	if r.inOvertime.Load() {
+		return overtimeSlowdown * gap
+	}
+	return gap
 }
 
 func (r *run) follow(ctx context.Context, p plan, schedule *rand.Rand) {
@@ -79,7 +91,7 @@ func (r *run) follow(ctx context.Context, p plan, schedule *rand.Rand) {
 	defer active.Wait()
 	for due := time.Now(); ; {
 		for _, i := range schedule.Perm(len(p.kinds)) {
-			if due = due.Add(between(schedule, 0, 2*p.gap)); !pause(ctx, time.Until(due)) {
+			if due = due.Add(r.paced(between(schedule, 0, 2*p.gap))); !pause(ctx, time.Until(due)) {
 				return
 			}
 			draw := rand.New(rand.NewPCG(schedule.Uint64(), 0))

@@ -34,10 +34,12 @@ type run struct {
 	routers []*grpc.ClientConn
 	backend *client.Client
 	// asking is set while rooms are to make requests, and newest has each driver's newest room.
-	asking  atomic.Bool
-	newest  sync.Map
-	streams streams
-	tickets tickets
+	asking atomic.Bool
+	newest sync.Map
+
+	inOvertime atomic.Bool
+	streams    streams
+	tickets    tickets
 }
 
 // execute is a whole run, and returns what happened in it. It leaves logs and data in dir, and no process.

@@ -65,9 +65,9 @@ func (r *run) deploy(label int) error {
 
 // harmTypeScript deploys builds and kills Node processes, among the other faults, until ctx ends.
 func (r *run) harmTypeScript(ctx context.Context, workers *sync.WaitGroup, seed uint64) {
-	repeat := func(stream uint64, gap time.Duration, fault string, apply func(*rand.Rand) error) {
+	repeat := func(stream uint64, gap func() time.Duration, fault string, apply func(*rand.Rand) error) {
 		workers.Go(func() {
-			for draw := rand.New(rand.NewPCG(seed, ^stream)); pause(ctx, between(draw, gap/2, 3*gap/2)); {
+			for draw := rand.New(rand.NewPCG(seed, ^stream)); pause(ctx, between(draw, gap()/2, 3*gap()/2)); {
 				err := apply(draw)
 				if r.log.Info("fault", "what", fault, "error", err); err == nil {
 					r.history.Fault(fault)
@@ -76,8 +76,8 @@ func (r *run) harmTypeScript(ctx context.Context, workers *sync.WaitGroup, seed 
 		})
 	}
 	// Another fault may keep a deploy from getting through.
-	repeat(0, deployGap, deployFault, func(draw *rand.Rand) error { return r.deploy(draw.IntN(deployLabels)) })
-	repeat(1, nodeKillGap, killNodeFault, r.killNode)
+	repeat(0, func() time.Duration { return deployGap }, deployFault, func(draw *rand.Rand) error { return r.deploy(draw.IntN(deployLabels)) })
+	repeat(1, func() time.Duration { return r.paced(nodeKillGap) }, killNodeFault, r.killNode)
 }
 
 // killNode kills a Node process of each host, since most have no room.
