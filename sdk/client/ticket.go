@@ -182,7 +182,8 @@ func (t *QueueTicket) Match(ctx context.Context, opts JoinOptions) (*Session, er
 		return nil, refusal(ErrCancelled, "the ticket for %q was cancelled: the queue was removed", t.Queue())
 	}
 	cancelled := ended.Reason == LeaveKicked && strings.HasPrefix(ended.Detail, "cancelled")
-	if !cancelled && ended.Reason != LeaveLeft {
+	// A player who was out of contact at the cancellation hears only that the seat has expired.
+	if !cancelled && ended.Reason != LeaveLeft && ended.Reason != LeaveExpired {
 		return nil, ended.Err
 	}
 	err = refusal(ErrCancelled, "the ticket for %q was %s", t.Queue(), cmp.Or(ended.Detail, "cancelled"))

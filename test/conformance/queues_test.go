@@ -17,6 +17,7 @@ import (
 var queues = []scenario{
 	{"queue-matched", queueMatched},
 	{"queue-cancelled", queueCancelled},
+	{"queue-cancelled-out-of-contact", queueCancelledOutOfContact},
 	{"queue-changed-mind", queueChangedMind},
 	{"queue-match-refuses", queueMatchRefuses},
 	{"party-to-match-and-back", partyToMatchAndBack},
@@ -124,6 +125,19 @@ func queueCancelled(r *rig) {
 	ann.enqueue(nil)
 	cluster.Must(r.Rooms.CloseRoom(r.Context(), &roomdv1.CloseRoomRequest{Id: id}))(r)
 	ann.refused(request{Op: "match"}, "cancelled", "the queue was removed")
+}
+
+// The queue keeps nothing of a seat that is gone, so a player who missed the cancellation is only told "expired".
+func queueCancelledOutOfContact(r *rig) {
+	r.queue(1)
+	proxy := cluster.NewProxy(r, r.router)
+	ann := r.player("ann", proxy.Addr()).enqueue(nil)
+	proxy.Cut()
+	ann.next("recovering")
+	r.equal("the outcome in another tab", ask[string](r.player("ann").enqueue(nil), request{Op: "cancel"}), "cancelled")
+	proxy.Heal()
+	r.equal("the outcome", ask[string](ann, request{Op: "cancel"}), "cancelled")
+	ann.refused(request{Op: "match"}, "cancelled", r.roomType)
 }
 
 func queueChangedMind(r *rig) {

@@ -133,7 +133,8 @@ export class LiveTicket implements QueueTicket {
       throw new RoomdError("cancelled", `the ticket for "${this.queue}" was cancelled: the queue was removed`);
     }
     const cancelled = reason === "kicked" && detail.startsWith("cancelled");
-    if (!cancelled && reason !== "left") throw error;
+    // A player who was out of contact at the cancellation hears only that the seat has expired.
+    if (!cancelled && reason !== "left" && reason !== "expired") throw error;
     throw new RoomdError("cancelled", `the ticket for "${this.queue}" was ${detail || "cancelled"}`, { cause });
   }
 }

@@ -2204,7 +2204,7 @@ var LiveTicket = class {
       throw new RoomdError("cancelled", `the ticket for "${this.queue}" was cancelled: the queue was removed`);
     }
     const cancelled = reason === "kicked" && detail.startsWith("cancelled");
-    if (!cancelled && reason !== "left") throw error;
+    if (!cancelled && reason !== "left" && reason !== "expired") throw error;
     throw new RoomdError("cancelled", `the ticket for "${this.queue}" was ${detail || "cancelled"}`, { cause });
   }
 };
