@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/roomd-dev/roomd/games/queue"
 	"github.com/roomd-dev/roomd/internal/base/apierr"
 	"github.com/roomd-dev/roomd/internal/base/task"
 	"github.com/roomd-dev/roomd/internal/cluster/link"
@@ -54,7 +55,7 @@ func (n *node) RegisterService(_ *grpc.ServiceDesc, service any) {
 	}
 }
 
-var probeGame = []engine.Game{engine.Of(probe.Game(false)), engine.Of(probe.WorldGame())}
+var probeGame = []engine.Game{engine.Of(probe.Game(false)), engine.Of(probe.WorldGame()), engine.Of(queue.Game())}
 
 // boot starts a new run on a machine.
 func (w *world) boot(n *node, name string, isHost bool) {

@@ -19,6 +19,8 @@ type Scenario struct {
 	Faults []Fault
 	// Far is the types of the rooms that rooms create. With none, rooms make no requests.
 	Far []*roomdv1.RoomType
+	// Match is the type of the rooms that a queue creates. With none, there is no queue.
+	Match *roomdv1.RoomType
 	// Streams is how many streams of logs the cluster begins with, if more than one.
 	Streams logstream.Number
 }
@@ -57,12 +59,18 @@ func FromSeed(seed uint64) Scenario {
 	if seed%askingEvery == 0 {
 		s.Far = farTypes(random)
 	}
+	if seed%queueEvery == 1 {
+		s.Match = probe.Type("match", probe.InWorld, probe.TickRate(0), probe.SnapshotInterval(time.Second), probe.Capacity(2, 0))
+	}
 	s.addStreams(random)
 	return s
 }
 
 // askingEvery is how many seeds there are for each in which rooms make requests, which cost more than all the rest.
 const askingEvery = 4
+
+// queueEvery is the same for a queue.
+const queueEvery = 8
 
 // farTypes are for rooms that soon fill up, and close when they are empty, so that a key goes from room to room.
 func farTypes(random *rand.Rand) (types []*roomdv1.RoomType) {

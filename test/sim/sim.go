@@ -50,6 +50,8 @@ type Result struct {
 	Seen   map[Symptom]int
 	// Rooms is what the players of each of the scenario's rooms saw.
 	Rooms []RoomResult
+	// Matched counts the players who came from the queue.
+	Matched int
 	// FirstMove is when a host was first ordered to resume a room, or 0.
 	FirstMove time.Duration
 	// Trace is a hash of every message and its time.
@@ -77,6 +79,7 @@ type world struct {
 	roomIDs               []string
 	players               map[string][]*player // by room
 	saboteurs             int
+	matchOf               map[string]string // the room that each actor from the queue has entered
 	asking
 
 	history     *promises.History
@@ -100,8 +103,8 @@ func Run(t *testing.T, s Scenario, log *slog.Logger) (result Result) {
 		}()
 		w.play(s)
 		result = Result{
-			Err:    errors.Join(w.failure, w.history.Check(promises.Totals{Views: 4, Writes: 4, Durable: 2})),
-			Totals: w.history.Totals(), Seen: w.seen, Trace: w.trace.Sum64(), Elapsed: w.now, FirstMove: w.firstMove,
+			Err:    errors.Join(w.failure, w.checkMatches(), w.history.Check(promises.Totals{Views: 4, Writes: 4, Durable: 2})),
+			Totals: w.history.Totals(), Seen: w.seen, Trace: w.trace.Sum64(), Elapsed: w.now, FirstMove: w.firstMove, Matched: len(w.matchOf),
 		}
 		for _, id := range w.roomIDs {
 			var room RoomResult
@@ -142,6 +145,9 @@ func (w *world) play(s Scenario) {
 	}
 	if s.Far != nil {
 		w.startAsking(s.Far)
+	}
+	if s.Match != nil {
+		w.startQueue(s.Match)
 	}
 	for _, f := range s.Faults {
 		w.faultsEnd = max(w.faultsEnd, f.At+f.For)

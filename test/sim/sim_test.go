@@ -77,6 +77,7 @@ func runSeeds(t *testing.T) tally {
 		counts["requests during which a room had a new owner"] += result.Totals.Disturbed
 		counts["requests that outlived their rooms"] += result.Totals.Bequeathed
 		counts["players moved to another room"] += result.Totals.Arrivals
+		counts["players matched by a queue"] += result.Matched
 		counts["rooms closed"] += result.Totals.Closed
 		counts["seats expired"] += result.Totals.Expired
 	}
