@@ -188,11 +188,11 @@ func (d *death) watch(ctx context.Context, results *report) error {
 	if err != nil {
 		return err
 	}
-	elections, err := watchElections(ctx, d.survivors[0])
+	elections, err := d.survivors[0].WatchElections(ctx)
 	if err != nil {
 		return err
 	}
-	defer elections.stop()
+	defer elections.Stop()
 	if err := d.victim.Cut(); err != nil {
 		return err
 	}
@@ -209,7 +209,7 @@ func (d *death) watch(ctx context.Context, results *report) error {
 		return err
 	}
 	for _, store := range []string{"etcd", "streams"} {
-		switch at := elections.last(store); {
+		switch at := elections.Last(store); {
 		case at.IsZero() && d.holds.has(store):
 			return fmt.Errorf("no election of %s was seen", store)
 		case !at.IsZero():

@@ -1,4 +1,4 @@
-package main
+package machines
 
 import (
 	"context"
@@ -10,18 +10,19 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/roomd-dev/roomd/internal/base/task"
-	"github.com/roomd-dev/roomd/test/machines"
 )
 
-// elections notes when one machine's stores learn of a new leader.
-type elections struct {
-	stop func()
+// Elections notes when one machine's stores learn of a new leader.
+type Elections struct {
+	// Stop ends the watch.
+	Stop func()
 
 	mu sync.Mutex
 	at map[string]time.Time // by store
 }
 
-func watchElections(ctx context.Context, m *machines.Machine) (*elections, error) {
+// WatchElections begins to note them.
+func (m *Machine) WatchElections(ctx context.Context) (*Elections, error) {
 	etcd, err := m.Etcd()
 	if err != nil {
 		return nil, err
@@ -32,7 +33,7 @@ func watchElections(ctx context.Context, m *machines.Machine) (*elections, error
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var polling sync.WaitGroup
-	e := &elections{at: map[string]time.Time{}, stop: func() {
+	e := &Elections{at: map[string]time.Time{}, Stop: func() {
 		cancel()
 		polling.Wait()
 		conn.Close()
@@ -46,7 +47,7 @@ func watchElections(ctx context.Context, m *machines.Machine) (*elections, error
 	})
 	first, statusErr := etcd.Status(ctx, etcd.Endpoints()[0])
 	if err = errors.Join(err, statusErr, conn.Flush()); err != nil {
-		e.stop()
+		e.Stop()
 		return nil, err
 	}
 	polling.Go(func() {
@@ -60,13 +61,14 @@ func watchElections(ctx context.Context, m *machines.Machine) (*elections, error
 	return e, nil
 }
 
-func (e *elections) note(store string) {
+func (e *Elections) note(store string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.at[store] = time.Now()
 }
 
-func (e *elections) last(store string) time.Time {
+// Last is when "etcd" or "streams" last had a new leader, or zero.
+func (e *Elections) Last(store string) time.Time {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.at[store]
