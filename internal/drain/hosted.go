@@ -141,12 +141,14 @@ func (c *planning) noteSize() {
 	}
 }
 
-func (c *planning) countDeath() {
+func (c *planning) countDeath() { c.edit().QuickDeaths = c.deathsAfterLoss() }
+
+// deathsAfterLoss is the room's count of quick deaths, if its host is lost now.
+func (c *planning) deathsAfterLoss() uint32 {
 	if c.Now.Sub(c.record.GetOwnedAt().AsTime()) < quickDeath {
-		c.edit().QuickDeaths++
-	} else {
-		c.edit().QuickDeaths = 0
+		return c.record.GetQuickDeaths() + 1
 	}
+	return 0
 }
 
 func (c *planning) released() Step {

@@ -102,16 +102,22 @@ func (f Fleet) Unheard(now time.Time, router string, rival bool) bool {
 	if len(witnesses) == 0 || 2*len(witnesses) < len(expected) || rival && 2*len(witnesses) == len(expected) {
 		return false
 	}
-	return !slices.ContainsFunc(witnesses, func(h *Host) bool {
-		return slices.ContainsFunc(h.Routers.GetRouters(), func(r *clusterpb.Hearing) bool { return r.GetRouter() == router })
-	})
+	// A router of an older release gives no name, and so may be the one.
+	mayBeIt := func(r *clusterpb.Hearing) bool { return r.GetRouter() == router || r.GetRouter() == "" }
+	return !slices.ContainsFunc(witnesses, func(h *Host) bool { return slices.ContainsFunc(h.Routers.GetRouters(), mayBeIt) })
 }
 
 // silentTooLong reports whether to take the room from its host early, and if so notes the guess.
 // It never does so where that would close the room, or leave it without a host.
 func (c *planning) silentTooLong(host *Host) bool {
 	after, early := roomtype.FailoverAfter(c.declared())
-	if !early || c.silent[host.incarnation()] < after || c.overdue() != nil {
+	if !early || c.silent[host.incarnation()] < after {
+		return false
+	}
+	if c.timers[c.id()] == nil {
+		defer delete(c.timers, c.id()) // asking must not start those of a room that stays
+	}
+	if c.overdue() != nil || c.deathsAfterLoss() >= backOffFrom {
 		return false
 	}
 	if next, _ := c.pickHost(); !next.couldClaim(c.record) {

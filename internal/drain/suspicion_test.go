@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/roomd-dev/roomd/internal/clusterpb"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
@@ -61,6 +62,7 @@ func TestWhatKeepsARoomOnASilentHost(t *testing.T) {
 		"its lifetime is over":          func(s *scene) { s.record.Spec.Type.MaxLifetime = durationpb.New(time.Second) },
 		"its type is more patient":      func(s *scene) { s.record.Spec.Type.FailoverAfter = durationpb.New(2 * time.Second) },
 		"its resumes are backing off":   func(s *scene) { s.record.QuickDeaths = backOffFrom },
+		"it would begin to back off":    func(s *scene) { s.record.QuickDeaths, s.record.OwnedAt = backOffFrom-1, timestamppb.New(s.Now) },
 		"another router hears the host": func(s *scene) { other(s).Silences = nil },
 		"another router heard it later": func(s *scene) { other(s).Silences[0].Ms = 500 },
 		"this router never heard it":    func(s *scene) { s.Fleet.Host("a").Status = nil },
@@ -151,6 +153,27 @@ func TestOnlyARouterThatHearsHalfOfTheHostsDeposesAnother(t *testing.T) {
 			t.Errorf("%+v is wrong", c)
 		}
 	}
+}
+
+func TestARouterOfTheLastReleaseMayBeTheSupervisor(t *testing.T) {
+	s := ticking(t, "b")
+	s.silent(time.Second)
+	s.Fleet.Host("b").Routers.Routers[1].Router = "" // it tells hosts no name
+	if s.Fleet.Unheard(s.Now, "other", false) {
+		t.Error("it would be deposed")
+	}
+}
+
+func TestASilenceThatMovesNothingDoesNotStartTheEmptyTimeout(t *testing.T) {
+	s := ticking(t, "b")
+	s.Fleet.Host("a").Contact, s.Fleet.Host("b").Rooms, s.report = Silent, 100, nil
+	s.silent(2*time.Second, "a")
+	s.suspect()
+	s.silent(s.record.Spec.Type.GetEmptyTimeout().AsDuration()+awaitedLag, "a")
+	s.kill("a")
+	s.Fleet.Host("b").Rooms = 0
+	s.suspect()
+	s.wantOn("b", 2)
 }
 
 func TestAClaimSaysWhetherTheLogWasSmall(t *testing.T) {
