@@ -49,7 +49,7 @@ func (s *Logs) readConfirmed(ctx context.Context, id string, size Size) (stored,
 		if err == nil || bad.confirmed(asked, err) {
 			return last, err
 		}
-		if !errors.Is(err, errNewLeader) {
+		if !errors.Is(err, errNewLeader) && !hasCode(err, errClusterNotAvailable) {
 			size = AnySize // too much in flight may be the cause
 		}
 		wait()
