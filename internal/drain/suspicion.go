@@ -97,7 +97,8 @@ func (f Fleet) agreedSilence(now time.Time, host *Host) time.Duration {
 // Unheard reports whether this router hears at least half of the hosts, and none of those hears
 // the named one. With rival set it takes more than half, or two routers could depose each other in turn.
 func (f Fleet) Unheard(now time.Time, router string, rival bool) bool {
-	expected := f.expected()
+	// A host that refuses this router, and keeps its lease, may well hear the other.
+	expected := slices.DeleteFunc(slices.Clone(f), (*Host).Dead)
 	witnesses := expected.witnesses(now)
 	if len(witnesses) == 0 || 2*len(witnesses) < len(expected) || rival && 2*len(witnesses) == len(expected) {
 		return false

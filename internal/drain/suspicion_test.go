@@ -201,3 +201,12 @@ func TestAnUnreachableHostIsDrainedOfRoomsThatItHasLostAlready(t *testing.T) {
 		t.Errorf("it has %d rooms, and is left running", a.Rooms)
 	}
 }
+
+func TestHostsThatRefuseARouterCountAgainstItsMajority(t *testing.T) {
+	s := ticking(t, "b", "c")
+	s.silent(time.Second)
+	s.Fleet.Host("a").Contact, s.Fleet.Host("b").Contact = Refused, Refused
+	if s.Fleet.Unheard(s.Now, "gone", false) {
+		t.Error("a router that one of three hosts answers may depose another")
+	}
+}

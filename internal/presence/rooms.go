@@ -150,11 +150,18 @@ const (
 func (s *Store) Commit(ctx context.Context, writes []Write) (revision int64, err error) {
 	for len(writes) > 0 {
 		var ops []clientv3.Op
+		moves := false
 		for size := 0; len(writes) > 0 && len(ops) < batchWrites && size < batchBytes; writes = writes[1:] {
 			op, n := writes[0].op()
 			ops, size = append(ops, op), size+n
+			moves = moves || writes[0].Record.GetEpoch() > writes[0].Room.Record.GetEpoch()
 		}
-		resp, err := s.swap(ctx, nil, ops)
+		var resp *clientv3.TxnResponse
+		if moves {
+			resp, err = s.swap(ctx, nil, ops)
+		} else {
+			resp, err = s.txn(ctx, nil, ops)
+		}
 		if err != nil {
 			return revision, fmt.Errorf("update %d rooms: %w", len(ops), err)
 		}

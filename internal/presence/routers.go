@@ -22,6 +22,7 @@ type RouterSession struct {
 	held      bool  // it was the last supervisor that it knows of
 	rival     int64 // the lease of the router that last took its place
 	seen      elected
+	usurper   bool // it took the place from the one seen before
 	seenAt    time.Time
 
 	awaited      string
@@ -58,15 +59,16 @@ func (r *RouterSession) Elected(ctx context.Context) bool {
 		r.held, r.rival = false, holder.lease
 	}
 	if holder.revision != r.seen.revision {
+		r.usurper = r.seen.lease != 0 && r.seen.name != holder.name
 		r.seen, r.seenAt = holder, time.Now()
 	}
 	return (holder.lease == 0 || holder.name == r.name && !r.displaced) && r.replace(ctx, holder)
 }
 
 // Holder describes the supervisor that the last call of Elected found: its name, for how
-// long this router has known of it, and whether it took the place from this router.
+// long this router has known of it, and whether it took the place from this router, or lately from any.
 func (r *RouterSession) Holder() (name string, known time.Duration, rival bool) {
-	return r.seen.name, time.Since(r.seenAt), r.seen.lease == r.rival
+	return r.seen.name, time.Since(r.seenAt), r.seen.lease == r.rival || r.usurper && time.Since(r.seenAt) < time.Minute
 }
 
 // Depose takes the place of the Holder, without waiting for its lease, and reports whether it has.

@@ -100,7 +100,7 @@ func (f *fleet) dials() (n int32) {
 	return n
 }
 
-func entries(s *Session) int { return read(s, func(c *core) int { return int(c.timing.entries) }) }
+func entries(s *Session) int { return read(s, func(c *core) int { return c.timing.entries }) }
 
 func takes(t *testing.T, least, most time.Duration, wait func()) {
 	t.Helper()
@@ -113,7 +113,7 @@ func takes(t *testing.T, least, most time.Duration, wait func()) {
 func resumes(t *testing.T, s *Session, least, most time.Duration) {
 	t.Helper()
 	before := entries(s)
-	takes(t, least, most, func() { _ = s.wait(t.Context(), func() bool { return int(s.core.timing.entries) > before }) })
+	takes(t, least, most, func() { _ = s.wait(t.Context(), func() bool { return s.core.timing.entries > before }) })
 }
 
 const ms = time.Millisecond
