@@ -119,7 +119,8 @@ func (m *Machine) NATS() (*nats.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nats.Connect("", nats.SetCustomDialer(socket(strings.TrimPrefix(file.NATS[0], "unix://"))), nats.SkipHostLookup())
+	quiet := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}) // or else it prints each, when the machine fails
+	return nats.Connect("", quiet, nats.SetCustomDialer(socket(strings.TrimPrefix(file.NATS[0], "unix://"))), nats.SkipHostLookup())
 }
 
 // socket dials one Unix socket, whatever it is asked for.
