@@ -37,6 +37,10 @@ func (s *seat) expected() bool { return s.grace.open && s.grace.quietUntil != 0 
 func (r *Room) resumeInGrace(s *seat, storedEnd *int64) {
 	if storedEnd != nil {
 		s.grace = grace{open: true, ends: micros(*storedEnd), known: true}
+		if r.failoverEpoch == r.epoch {
+			// The player may have come back in what the failover has discarded.
+			s.grace.ends = max(s.grace.ends, r.clock.reading+leastResumeGrace)
+		}
 		r.indexGrace(s)
 		return
 	}
@@ -89,6 +93,8 @@ func (r *Room) returnFromGrace(s *seat) {
 	if unannounced {
 		return
 	}
+	// Snapshots show the window until the game has heard of the return, and the room may move before that.
+	s.grace.ends = r.clock.reading + leastResumeGrace
 	ended := &roomdv1.GraceEnded{Actor: s.actor, Returned: true}
 	r.events.add(s, func(*roomdv1.Outcome) {
 		s.grace.known = false

@@ -1,6 +1,7 @@
 package rooms_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -145,4 +146,18 @@ func TestASuspendedRoomDoesNotRunOutGraceOrWrite(t *testing.T) {
 		m.run(4 * tick)
 		m.gameReceives("expired bob", "left bob expired")
 	})
+}
+
+func TestAReturnThatAFailoverDiscardsCostsNoSeat(t *testing.T) {
+	m := newMatch(t)
+	ann, bob := m.pair()
+	bob.drop()
+	m.run(grace - 5*tick)
+	m.seat("cy")  // which stores the window, almost over
+	bob.connect() // and nothing is written after that
+	m.move(ann)
+	m.run(1500 * time.Millisecond)
+	bob.connect()
+	m.run(interval)
+	equal(t, "whether bob has a seat", slices.Contains(m.storedSeats(), "bob"), true)
 }
