@@ -9,7 +9,16 @@ import { isPlain } from "../runtime/plain.ts";
  */
 const protocol = 3;
 
-const durations = ["snapshotInterval", "grace", "emptyTimeout", "wait", "notice", "maxUnprotected", "failoverAfter", "maxLifetime"];
+const durations = [
+  "snapshotInterval",
+  "grace",
+  "emptyTimeout",
+  "wait",
+  "notice",
+  "maxUnprotected",
+  "failoverAfter",
+  "maxLifetime",
+];
 
 /** Checks what a game's file exports, and returns the hello: a Game in protobuf's JSON, and room types as YAML spells them. */
 export function describeGame(game: Definition): object {
