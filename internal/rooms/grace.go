@@ -37,10 +37,6 @@ func (s *seat) expected() bool { return s.grace.open && s.grace.quietUntil != 0 
 func (r *Room) resumeInGrace(s *seat, storedEnd *int64) {
 	if storedEnd != nil {
 		s.grace = grace{open: true, ends: micros(*storedEnd), known: true}
-		if r.failoverEpoch == r.epoch {
-			// The player may have come back in what the failover has discarded.
-			s.grace.ends = max(s.grace.ends, r.clock.reading+leastResumeGrace)
-		}
 		r.indexGrace(s)
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/roomd-dev/roomd/internal/clusterpb"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -148,15 +149,17 @@ func TestASuspendedRoomDoesNotRunOutGraceOrWrite(t *testing.T) {
 	})
 }
 
-func TestAReturnThatAFailoverDiscardsCostsNoSeat(t *testing.T) {
+func TestAReturnThatTheGameHasYetToHearOfHoldsThroughAMove(t *testing.T) {
 	m := newMatch(t)
 	ann, bob := m.pair()
 	bob.drop()
-	m.run(grace - 5*tick)
-	m.seat("cy")  // which stores the window, almost over
-	bob.connect() // and nothing is written after that
+	m.run(grace - 2*tick)
+	bob.connect()
+	m.room.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED)
+	m.run(0)
+	equal(t, "whether the window is stored", m.stored().GetSeats()[1].GraceEndsUs != nil, true)
 	m.move(ann)
-	m.run(1500 * time.Millisecond)
+	m.run(time.Second)
 	bob.connect()
 	m.run(interval)
 	equal(t, "whether bob has a seat", slices.Contains(m.storedSeats(), "bob"), true)

@@ -145,7 +145,7 @@ func findViolation(t *testing.T, promise string) {
 func TestARunThatProvesNothingFails(t *testing.T) {
 	noFaults, empty := FromSeed(1), FromSeed(1)
 	noFaults.Faults = nil
-	empty.Rooms, empty.Faults = nil, nil
+	empty.Rooms, empty.Match, empty.Faults = nil, nil, nil
 	for want, s := range map[string]Scenario{"no fault fired": noFaults, "too little traffic": empty} {
 		if err := run(t, s).Err; !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)

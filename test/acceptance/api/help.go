@@ -96,7 +96,7 @@ func (suite) TestEachVariableHasOneMeaning(t *testing.T) {
 
 func (suite) TestHelpSaysWhatGoesInEachFlag(t *testing.T) {
 	ctx := begin(t)
-	words := strings.Fields("ACTOR CIDR CODE CURSOR DIR DURATION EMAIL FILE HOST HOST:PORT ID JSON KEY N NAME NAME=VALUE ORIGIN TEXT TOKEN TYPE URL")
+	words := strings.Fields("ACTOR CIDR CODE CURSOR DIR DURATION EMAIL FILE HOST HOST:PORT HOST[:PORT] ID JSON KEY N NAME NAME=VALUE ORIGIN TEXT TOKEN TYPE URL")
 	for _, program := range []string{"roomd", "router", "hostagent"} {
 		for use, flag := range flagsOf(ctx, t, program) {
 			if flag.placeholder != "" && !slices.Contains(words, flag.placeholder) {

@@ -80,8 +80,6 @@ export class Driver {
     }
     const until = stored.time + spec.type.snapshotInterval + spec.type.maxUnprotected;
     if (!spec.type.seen) for (const { session } of state.seats) session.expectRepeats(stored.tick, until);
-    const least = stored.time + 2 * second;
-    for (const seat of stored.seats) if (seat.graceEnds !== undefined) seat.graceEnds = Math.max(seat.graceEnds, least);
     this.switchTo(this.start(spec, game, stored));
   }
 
