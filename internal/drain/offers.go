@@ -110,6 +110,18 @@ func (h *Host) started(build string) bool {
 	return status != nil && status.GetError() == ""
 }
 
+// Arriving reports whether a host is about to take rooms: it is being dialled, or is starting a game's current build.
+func (f Fleet) Arriving() bool {
+	return slices.ContainsFunc(f, func(h *Host) bool {
+		for _, d := range h.Deployed {
+			if h.State() == roomdv1.HostState_HOST_STATE_READY && h.Record.GetNode() != "" && h.buildStatus(deployment.Current(d).GetId()) == nil {
+				return true
+			}
+		}
+		return h.Leased && h.Contact == Dialing
+	})
+}
+
 func (h *Host) buildStatus(build string) *clusterpb.BuildStatus {
 	for _, status := range h.Status.GetBuilds() {
 		if status.GetId() == build {

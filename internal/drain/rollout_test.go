@@ -278,3 +278,23 @@ func TestARollbackCancelsTheNoticeOfARoomThatHasNotMoved(t *testing.T) {
 		t.Errorf("the notice is %v", notice)
 	}
 }
+
+func TestHostsAreArrivingUntilEachIsDialledAndHasTriedItsBuild(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*Host)
+		want   bool
+	}{
+		"ready":                    {func(*Host) {}, false},
+		"being dialled":            {func(h *Host) { h.Contact = Dialing }, true},
+		"of an earlier run":        {func(h *Host) { h.Contact, h.Leased = Dialing, false }, false},
+		"silent":                   {func(h *Host) { h.Contact, h.Status = Silent, nil }, false},
+		"starting its build":       {func(h *Host) { h.Status.Builds = nil }, true},
+		"failing to start it":      {func(h *Host) { h.Status.Builds[0].Error = "no" }, false},
+		"with no Node to start it": {func(h *Host) { h.Status.Builds, h.Record.Node = nil, "" }, false},
+	} {
+		s := deployed(t, "b")
+		if c.change(s.Fleet[1]); s.Fleet.Arriving() != c.want {
+			t.Errorf("with a host that is %s, want %t", name, c.want)
+		}
+	}
+}

@@ -37,6 +37,8 @@ const (
 	// steadyAfter is how long after a stall or an outage the supervisor trusts
 	// a host's silence. Hosts need that long to show that they are back.
 	steadyAfter = 2 * time.Second
+	// gatherFor bounds how long a router that has just started waits for hosts, before it will supervise.
+	gatherFor = time.Second
 	// markEvery bounds the span of lost writes that can go undetected if every process restarts.
 	markEvery = 500 * time.Millisecond
 	// spreadEvery is how often one stream may be given another leader.
@@ -71,6 +73,7 @@ type Supervisor struct {
 	dirty    map[string]bool
 	allDirty bool
 
+	gatherUntil time.Time // zero until the hosts are known
 	uptime      time.Duration
 	lastRound   time.Time
 	steadySince time.Time
@@ -143,7 +146,7 @@ func (s *Supervisor) Run(ctx context.Context) {
 		}
 		s.updateUptime(now)
 		s.updateSickStreams()
-		if s.Cache.Revision() == 0 || !s.Session.Elected(ctx) && (!replan || !s.deposeSilent(ctx)) {
+		if s.Cache.Revision() == 0 || s.gathering(now, s.fleet) || !s.Session.Elected(ctx) && (!replan || !s.deposeSilent(ctx)) {
 			s.resign()
 			s.takeDirty()
 			continue
@@ -154,6 +157,20 @@ func (s *Supervisor) Run(ctx context.Context) {
 			task.Sleep(ctx, min(time.Duration(s.term.resuming)*restPerClaim, replanEvery))
 		}
 	}
+}
+
+func (s *Supervisor) fleet() drain.Fleet { return s.Links.Fleet(s.Cache.Hosts()) }
+
+// gathering reports whether this router has yet to meet the hosts. After a
+// start of the whole cluster, the first one that it met would get every room.
+func (s *Supervisor) gathering(now time.Time, fleet func() drain.Fleet) bool {
+	if s.gatherUntil.IsZero() {
+		s.gatherUntil = now.Add(gatherFor)
+	}
+	if now.Before(s.gatherUntil) && !fleet().Arriving() {
+		s.gatherUntil = now
+	}
+	return now.Before(s.gatherUntil)
 }
 
 // deposeSilent takes the place of a supervisor that no host hears, and reports whether it has.
