@@ -22,9 +22,9 @@ type Secret struct {
 	text *string
 }
 
-// NewSecret takes one line of text, without the white space around it.
+// NewSecret takes one line of text, without a byte order mark or the white space around it.
 func NewSecret(text string) (Secret, error) {
-	text = strings.TrimSpace(text)
+	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 	if strings.ContainsAny(text, "\r\n") {
 		return Secret{}, errors.New("the secret has more than one line: make one with `roomd key`")
 	}

@@ -25,9 +25,15 @@ type sharedStorage struct {
 	unlocks sync.Map // by name
 }
 
-// Share gives a Keeper whose Site is Shared the cluster's files. It moves in those that the machine kept when it was alone.
-func (k *Keeper) Share(ctx context.Context, files *embedded.Shared) error {
-	own := os.DirFS(k.site.Storage)
+// Share gives a Keeper whose Site is Shared the cluster's files.
+func (k *Keeper) Share(files *embedded.Shared) {
+	k.shared.files = files
+	close(k.shared.ready)
+}
+
+// MoveIn moves what a single machine kept in its Site's Storage, if anything, to the cluster's files. It comes before any machine's Share.
+func MoveIn(ctx context.Context, storage string, files *embedded.Shared) error {
+	own := os.DirFS(storage)
 	err := fs.WalkDir(own, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || strings.HasPrefix(name, "locks/") {
 			return err
@@ -39,15 +45,11 @@ func (k *Keeper) Share(ctx context.Context, files *embedded.Shared) error {
 		return err
 	})
 	if err == nil {
-		// A crash must not leave a part, which would be moved in again over a newer certificate.
-		moved := k.site.Storage + ".moved"
-		err = errors.Join(os.RemoveAll(moved), os.Rename(k.site.Storage, moved), os.RemoveAll(moved))
+		err = os.RemoveAll(storage)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("share the certificate in %s: %w", k.site.Storage, err)
+		return fmt.Errorf("share the certificate in %s: %w", storage, err)
 	}
-	k.shared.files = files
-	close(k.shared.ready)
 	return nil
 }
 

@@ -4,15 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
 )
@@ -152,5 +158,32 @@ func TestASecondJoinerLeavesNoRefusedEntryInTheLog(t *testing.T) {
 	await(t, "b to be admitted", func() bool { _, err := etcd.Admit(ctx, addrs["b"], empty); return err == nil })
 	if _, err := etcd.Admit(ctx, addrs["c"], empty); err == nil || err.Error() != "another machine is joining" {
 		t.Errorf("got %v, want a refusal that comes before etcd's own", err)
+	}
+}
+
+func TestAReplicaThatHasForgottenEntriesIsToldWhatToDo(t *testing.T) {
+	node := got(raft.NewRawNode(&raft.Config{
+		ID: 1, ElectionTick: 2, HeartbeatTick: 1, MaxInflightMsgs: 1, Storage: raft.NewMemoryStorage(),
+		Logger: &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
+	}))(t)
+	defer func() {
+		if words := explainEnd(fmt.Sprintln(recover())); !strings.Contains(words, "move it away") {
+			t.Errorf("it says %q", words)
+		}
+	}()
+	_ = node.Step(&raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: new(uint64(2)), To: new(uint64(1)), Term: new(uint64(1)), Commit: new(uint64(5))})
+}
+
+func TestAStreamThatNATSLeavesOutFailsTheCopy(t *testing.T) {
+	lone := t.TempDir()
+	single := got(StartSyncedNATS(lone, ""))(t)
+	got(jetStreamOf(t, single).CreateStream(t.Context(), jetstream.StreamConfig{Name: "LOGS"}))(t)
+	single.Close()
+	damaged := filepath.Join(streamsPath(lone), "LOGS")
+	check(t, os.WriteFile(filepath.Join(damaged, server.JetStreamMetaFile), []byte("{"), 0o600))
+	to := got(StartNATS(t.TempDir(), ""))(t)
+	defer to.Close()
+	if err := to.CopyStreams(t.Context(), lone, func(StreamCopy) error { return nil }); err == nil || !strings.Contains(err.Error(), damaged) {
+		t.Errorf("got %v, want an error that names %s", err, damaged)
 	}
 }

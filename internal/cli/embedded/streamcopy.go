@@ -5,14 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/roomd-dev/roomd/internal/base/secure"
 	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
@@ -22,9 +25,33 @@ const copyStep = 30 * time.Second
 // HasStreams reports whether a lone NATS has run in dir.
 func HasStreams(dir string) bool { return exists(filepath.Join(dir, server.JetStreamStoreDir)) }
 
-// RemoveStreams removes what a lone NATS kept in dir.
+// RemoveStreams removes what a lone NATS kept in dir. A crash leaves no part that HasStreams would take for the whole.
 func RemoveStreams(dir string) error {
-	return os.RemoveAll(filepath.Join(dir, server.JetStreamStoreDir))
+	removed := filepath.Join(dir, "removed")
+	err := os.RemoveAll(removed)
+	if err == nil && HasStreams(dir) {
+		if err = os.Rename(filepath.Join(dir, server.JetStreamStoreDir), removed); err == nil {
+			err = errors.Join(secure.SyncDir(dir), os.RemoveAll(removed))
+		}
+	}
+	return err
+}
+
+// checkOpened fails if dir has a stream that NATS has left out, since the caller will remove dir once the others are copied.
+func checkOpened(dir string, opened []StreamCopy) error {
+	folders, err := os.ReadDir(streamsPath(dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, folder := range folders {
+		path := filepath.Join(streamsPath(dir), folder.Name())
+		// A folder with no settings was never a stream, and NATS puts a dot before one that it is deleting.
+		if exists(filepath.Join(path, server.JetStreamMetaFile)) && folder.Name()[0] != '.' &&
+			!slices.ContainsFunc(opened, func(stream StreamCopy) bool { return stream.Name == folder.Name() }) {
+			return fmt.Errorf("NATS cannot open the stream in %s: put back a good copy, or move it away to go on without it", path)
+		}
+	}
+	return err
 }
 
 // CopyStreams gives every replica each stream of the lone NATS that was in dir, with its sequences, times and
@@ -38,6 +65,10 @@ func (n *NATS) CopyStreams(ctx context.Context, dir string, verify func(StreamCo
 		return fmt.Errorf("start NATS in %s: %w", dir, err)
 	}
 	defer lone.Close()
+	streams := lone.Streams()
+	if err := checkOpened(dir, streams); err != nil {
+		return err
+	}
 	from, err := nats.Connect("", nats.InProcessServer(lone.server.Load()))
 	if err != nil {
 		return err
@@ -48,7 +79,7 @@ func (n *NATS) CopyStreams(ctx context.Context, dir string, verify func(StreamCo
 		return err
 	}
 	defer to.Close()
-	for _, stream := range lone.Streams() {
+	for _, stream := range streams {
 		expires, err := copyStream(ctx, from, to, stream.Name, len(n.options.Routes))
 		if expires {
 			stream.Messages = 0

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/roomd-dev/roomd/internal/cli/acme"
 	"github.com/roomd-dev/roomd/internal/cli/embedded"
 	"github.com/roomd-dev/roomd/internal/cli/peers"
 	"github.com/roomd-dev/roomd/internal/process/devfile"
@@ -53,6 +54,10 @@ func (c *Cluster) startReplicas(ctx context.Context, etcd, nats string) (err err
 	c.machine, err = peers.Listen(*c.config.peers(), peers.Folder(c.folder.dir), peers.Hooks{
 		Logf:    c.Logf,
 		LastOne: func() { c.fail(errLastOne) },
+		// A machine that found no certificate would ask for another.
+		BeforeFormed: func(ctx context.Context, files *embedded.Shared) error {
+			return acme.MoveIn(ctx, c.acmeStorage(), files)
+		},
 		BeforeFounding: func(ctx context.Context, hasData bool) error {
 			if _, err := loadKey(c.keyFile()); err != nil || !hasData {
 				return err

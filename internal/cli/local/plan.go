@@ -93,6 +93,9 @@ func (c *Cluster) launchChildren(ctx context.Context) error {
 	if err := c.launchHosts(ctx, hosts); err != nil {
 		return err
 	}
+	if c.machine != nil {
+		c.machine.AwaitHosts(ctx)
+	}
 	return c.launch(ctx, c.routers.children)
 }
 

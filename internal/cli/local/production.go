@@ -88,7 +88,7 @@ func (c *Cluster) startProduction() (err error) {
 	}
 	p.TLSDir = ServePath(c.folder.dir, "tls")
 	c.keeper, err = acme.New(*p.ACME, acme.Site{
-		Domain: p.Domain, URL: p.url(c.config.HTTP), Storage: ServePath(c.folder.dir, "acme"), TLSDir: p.TLSDir, Logf: c.Logf,
+		Domain: p.Domain, URL: p.url(c.config.HTTP), Storage: c.acmeStorage(), TLSDir: p.TLSDir, Logf: c.Logf,
 		Shared: p.Peers != nil,
 	})
 	if err != nil {
@@ -98,15 +98,15 @@ func (c *Cluster) startProduction() (err error) {
 	return nil
 }
 
+func (c *Cluster) acmeStorage() string { return ServePath(c.folder.dir, "acme") }
+
 // awaitCertificate follows the stores, in which three machines keep theirs.
 func (c *Cluster) awaitCertificate(ctx context.Context) error {
 	if c.keeper == nil {
 		return nil
 	}
 	if c.machine != nil {
-		if err := c.keeper.Share(ctx, c.machine.Shared()); err != nil {
-			return err
-		}
+		c.keeper.Share(c.machine.Shared())
 	}
 	return c.keeper.Await(ctx)
 }

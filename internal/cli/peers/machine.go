@@ -28,6 +28,8 @@ type Hooks struct {
 	Logf func(format string, args ...any)
 	// BeforeFounding makes sure that the folder has a cluster key, and may refuse its data.
 	BeforeFounding func(ctx context.Context, hasData bool) error
+	// BeforeFormed lets the founder store what the others must find there once they run. It may be called again.
+	BeforeFormed func(ctx context.Context, files *embedded.Shared) error
 	// LastOne is called when both other machines have stopped, or are stopping. This one
 	// must save its rooms now, while the stores still have a majority.
 	LastOne func()
@@ -41,12 +43,13 @@ type Machine struct {
 	client client
 	stop   func()
 
-	mu     sync.Mutex
-	record Record
-	state  State
-	etcd   *embedded.Etcd // nil until started, as are the next two
-	shared *embedded.Shared
-	nats   *embedded.NATS
+	mu               sync.Mutex
+	record           Record
+	state            State
+	formed, hasHosts bool
+	etcd             *embedded.Etcd // nil until started, as are the next two
+	shared           *embedded.Shared
+	nats             *embedded.NATS
 }
 
 // Listen begins to answer the other machines. The caller holds the folder's lock, and calls Close.
@@ -150,7 +153,9 @@ func (m *Machine) locked(do func()) {
 func (m *Machine) status() (status Status) {
 	// The folder comes first. Read later, it could show a joiner's new data beside its old record.
 	status.HasData = embedded.HasEtcd(m.folder.etcd())
-	m.locked(func() { status.Record, status.State = m.record, m.state })
+	m.locked(func() {
+		status.Record, status.State, status.Formed, status.HasHosts = m.record, m.state, m.formed, m.hasHosts
+	})
 	status.HasData = status.HasData || status.Cluster == "" && embedded.HasStreams(m.folder.loneNATS())
 	etcd, nats := m.Stores()
 	if etcd != nil {

@@ -4,7 +4,9 @@ package peers_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,6 +42,12 @@ func start(t *testing.T, list []string, self int, dir, secret string, logged fun
 		},
 		BeforeFounding: func(context.Context, bool) error {
 			return os.WriteFile(filepath.Join(dir, "serve", "key"), []byte("the founder's key\n"), 0o600)
+		},
+		BeforeFormed: func(ctx context.Context, files *embedded.Shared) error {
+			if _, err := files.Read(ctx, "formed"); !errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("the others may be running already: %w", err)
+			}
+			return files.Write(ctx, "note", []byte("kept"))
 		},
 	}))(t)
 	sockets := cluster.Must(os.MkdirTemp("", "roomd-"))(t) // a test's own folder has too long a name
@@ -94,7 +102,6 @@ func TestEmptyMachinesFormAClusterThroughCrashesAndKeepOutWrongOnes(t *testing.T
 			t.Errorf("machine %d has the key %q", i, key)
 		}
 	}
-	cluster.Check(t, a.Shared().Write(t.Context(), "note", []byte("kept")))
 
 	a.crash()
 	start(t, list, 0, t.TempDir(), cluster.PeerSecret+"!", nil).wantRefusal(t, list[1]+" has another secret than this machine")

@@ -23,7 +23,7 @@ const (
 
 // Status is what a machine tells the others.
 type Status struct {
-	// Record has no Cluster until the machine has founded one, or has begun to join one.
+	// Record has no Cluster until the machine has founded one, or has been admitted to one.
 	Record
 	// HasData is whether its stores hold anything: as a member, or else from running alone.
 	HasData bool  `json:"hasData"`
@@ -32,6 +32,10 @@ type Status struct {
 	Admits     bool `json:"admits"`
 	Joined     bool `json:"joined"`
 	EtcdLeader bool `json:"etcdLeader"`
+	// Formed is whether it knows that all three machines have had the founder's data.
+	Formed bool `json:"formed"`
+	// HasHosts is whether its hosts have started.
+	HasHosts bool `json:"hasHosts"`
 	// Behind says which of its copies is not current, if any.
 	Behind  string                `json:"behind"`
 	Streams []embedded.StreamCopy `json:"streams"`
@@ -115,13 +119,14 @@ func decide(own Status, others []Answer) (step, error) {
 	stopping, hasStopping := first(Answer.stops)
 	admitter, admits := first(func(a Answer) bool { return a.Admits && a.stays() })
 	founder, _, _ := strings.Cut(own.Peers, ",")
-	const twoHistories = "roomd cannot merge them: keep one, and start the other machine with an empty data folder"
 
 	switch {
 	case own.single() && clustered:
-		return step{}, fmt.Errorf("this data folder has a single machine's rooms, and %s is in a cluster already. %s", member.Peer, twoHistories)
+		return step{}, fmt.Errorf("this data folder has a single machine's rooms, and %s is in a cluster already. "+
+			"roomd cannot merge them: start this machine with an empty data folder, or else both of the others", member.Peer)
 	case own.single() && hasSingle:
-		return step{}, fmt.Errorf("this data folder and that of %s each have a single machine's rooms. %s", single.Peer, twoHistories)
+		return step{}, fmt.Errorf("this data folder and that of %s each have a single machine's rooms. "+
+			"roomd cannot merge them: keep one, and start the other machine with an empty data folder", single.Peer)
 	case hasStopping:
 		// It would make a majority with this one, and take that away again.
 		return waitFor("waiting for %s to stop", stopping.Peer)
@@ -129,10 +134,14 @@ func decide(own Status, others []Answer) (step, error) {
 		return step{action: resume}, nil
 	case own.Cluster != "" && own.HasData:
 		return waitFor("waiting for one of them, since a cluster needs two of its three machines")
+	case admits && admitter.Founder == own.Self && !admitter.Formed:
+		// The founder's own folder may have the only copy of the streams, and would be refused from then on.
+		return waitFor("waiting to join: this machine has not finished founding the cluster, and its data folder is empty. " +
+			"Start it with the folder that it had, or start all three with empty ones")
 	case admits:
 		return step{action: join, via: admitter}, nil
 	case clustered || own.Cluster != "":
-		return waitFor("waiting to join: that needs both other machines, with their data")
+		return waitFor("waiting to join: that needs both other machines, with their data. If two have lost theirs, restore a backup of the third")
 	case len(silent) > 0:
 		return waitFor("waiting for all three machines: a new cluster forms only once none can have other data")
 	case hasSingle:
@@ -141,4 +150,10 @@ func decide(own Status, others []Answer) (step, error) {
 		return step{action: found}, nil
 	}
 	return waitFor("waiting for %s to found the cluster", founder)
+}
+
+// hostsComing reports whether the whole cluster is starting, and another machine has yet to start its hosts.
+func hostsComing(others []Answer) bool {
+	return !slices.ContainsFunc(others, func(a Answer) bool { return a.Err == nil && a.State == Up }) &&
+		slices.ContainsFunc(others, func(a Answer) bool { return a.Err == nil && a.State == Starting && !a.HasHosts })
 }

@@ -22,6 +22,10 @@ func answerOf(host, words string) Answer {
 			"member":       func() { a.Cluster, a.HasData = "ours", true },
 			"foreign":      func() { a.Cluster, a.HasData = "theirs", true },
 			"admits":       func() { a.Admits = true },
+			"formed":       func() { a.Formed = true },
+			"founded-by-a": func() { a.Founder = "a:7410" },
+			"hosts":        func() { a.HasHosts = true },
+			"up":           func() { a.State = Up },
 			"stopping":     func() { a.State = Stopping },
 			"down":         func() { a.Err = errors.New(host + " does not answer") },
 			"other-secret": func() { a.Err = mismatch{errors.New(host + " has another secret")} },
@@ -56,6 +60,8 @@ func TestWhatAStartingMachineDoes(t *testing.T) {
 		{"empty", "empty", "member", "wait", "needs both other machines"},
 		{"empty", "down", "member admits", "join c", ""},
 		{"empty", "member admits stopping", "member admits", "wait", "b:7410 to stop"},
+		{"empty", "member admits founded-by-a", "member admits founded-by-a", "wait", "Start it with the folder that it had"},
+		{"empty", "member admits founded-by-a formed", "down", "join b", ""},
 		{"joining", "empty", "empty", "wait", "needs both other machines"},
 		{"joining", "foreign admits", "member admits", "join c", ""},
 		{"single", "empty", "empty", "found", ""},
@@ -102,6 +108,20 @@ func TestNoClusterIsFoundedTwiceOrOverAnothersData(t *testing.T) {
 	}
 	if founded != 1+Count {
 		t.Errorf("%d cases found a cluster, want that of all empty and that of each single machine", founded)
+	}
+}
+
+func TestOnlyAStartOfTheWholeClusterWaitsForOthersHosts(t *testing.T) {
+	for others, want := range map[[2]string]bool{
+		{"member", "member hosts"}:       true,
+		{"member", "down"}:               true,
+		{"member hosts", "member hosts"}: false,
+		{"member hosts", "down"}:         false,
+		{"member", "member hosts up"}:    false,
+	} {
+		if got := hostsComing([]Answer{answerOf("b", others[0]), answerOf("c", others[1])}); got != want {
+			t.Errorf("beside %q: got %t", others, got)
+		}
 	}
 }
 

@@ -24,6 +24,8 @@ const (
 	joinTimeout = 2 * time.Minute
 	// catchUpFor is how long a start waits for its copies to be current. Rooms can run without, since the other two are.
 	catchUpFor = 30 * time.Second
+	// gatherFor is how long a start of the whole cluster waits for the hosts of a slower machine.
+	gatherFor = 5 * time.Second
 	// verifyFor is how long the other machines get to fetch one stream of the founder's.
 	verifyFor = 10 * time.Minute
 	// formedFile is written once all three machines hold all the founder's data. No room runs before that.
@@ -48,6 +50,7 @@ func (m *Machine) Start(ctx context.Context, etcdAddr, natsAddr string) error {
 	if err := m.awaitFormed(ctx); err != nil {
 		return err
 	}
+	m.locked(func() { m.formed = true })
 	if err := embedded.RemoveStreams(m.folder.loneNATS()); err != nil {
 		return err
 	}
@@ -60,6 +63,16 @@ func (m *Machine) Start(ctx context.Context, etcdAddr, natsAddr string) error {
 		}
 		return "", nil
 	})
+}
+
+// AwaitHosts comes between the start of this machine's hosts and that of its router. The
+// first router shares out the saved rooms among the hosts that there are, and rooms stay where they land.
+func (m *Machine) AwaitHosts(ctx context.Context) {
+	m.locked(func() { m.hasHosts = true })
+	ctx, cancel := context.WithTimeout(ctx, gatherFor)
+	defer cancel()
+	for hostsComing(m.ask(ctx, m.others()...)) && task.Sleep(ctx, poll/2) {
+	}
 }
 
 // await calls try until it gives no reason to wait, or fails. It logs each reason that lasts.
@@ -146,12 +159,13 @@ func (m *Machine) join(ctx context.Context, via Answer, addr string) (why string
 	if why := m.fetchKey(ctx, via); why != "" {
 		return why, nil
 	}
-	if err := m.remember(via.Cluster, via.Founder); err != nil {
-		return "", err
-	}
 	var members []string
 	err := m.client.call(ctx, via.Peer, admitPath, m.Self, &members)
 	if err == nil {
+		// No sooner, or a cluster that has lost its majority would keep this machine from the one that replaces it.
+		if err := m.remember(via.Cluster, via.Founder); err != nil {
+			return "", err
+		}
 		m.hooks.Logf("joining the cluster through %s", via.Peer)
 		ctx, cancel := context.WithTimeout(ctx, joinTimeout)
 		defer cancel()
@@ -210,8 +224,8 @@ func (m *Machine) awaitFormed(ctx context.Context) error {
 				return "waiting for the stores of all three machines to reach each other", nil
 			}
 		}
-		var err error
-		if embedded.HasStreams(m.folder.loneNATS()) {
+		err := m.hooks.BeforeFormed(ctx, m.shared)
+		if err == nil && embedded.HasStreams(m.folder.loneNATS()) {
 			err = m.nats.CopyStreams(ctx, m.folder.loneNATS(), func(stream embedded.StreamCopy) error { return m.verify(ctx, stream) })
 		}
 		if err == nil {
