@@ -6,5 +6,5 @@
 //
 // It needs Linux, the programs ip and nsenter, and either root or user namespaces. To try it:
 //
-//	go test ./test/machines -namespaces
+//	go test -tags tools ./test/machines
 package machines

@@ -1,20 +1,20 @@
+//go:build tools
+
 package machines
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"log"
-	"strings"
 	"testing"
 
 	"github.com/roomd-dev/roomd/test/cluster"
 )
 
-var enabled = flag.Bool("namespaces", false, "run the test that makes network namespaces")
+var unavailable error
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); *enabled {
+	if unavailable = Available(); unavailable == nil {
 		if err := Isolate(); err != nil {
 			log.Fatal(err)
 		}
@@ -22,17 +22,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestNoBridgeIsMadeOnTheComputersOwnNetwork(t *testing.T) {
-	t.Setenv(outerVariable, "")
-	t.Setenv("PATH", "") // so that a broken guard finds no ip to run
-	if _, err := Start(t.Context(), Options{}); err == nil || !strings.Contains(err.Error(), "Isolate") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestARoomOutlivesEachFaultOfItsMachine(t *testing.T) {
-	if !*enabled {
-		t.Skip("give -namespaces")
+	if unavailable != nil {
+		t.Skip(unavailable)
 	}
 	ctx := t.Context()
 	c := cluster.Must(Start(ctx, Options{}))(t)

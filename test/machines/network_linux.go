@@ -34,12 +34,7 @@ func Isolate() error {
 		name, _, _ := strings.Cut(v, "=")
 		return strings.HasSuffix(strings.ToUpper(name), "_PROXY")
 	}), outerVariable+"="+outer)
-	again.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
-	if os.Geteuid() != 0 {
-		again.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
-		again.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-		again.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
-	}
+	again.SysProcAttr = ownNetwork()
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	defer signal.Stop(signals)
@@ -53,6 +48,28 @@ func Isolate() error {
 		return err
 	}
 	os.Exit(again.ProcessState.ExitCode())
+	return nil
+}
+
+// ownNetwork starts a process in a new network namespace.
+func ownNetwork() *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
+	if os.Geteuid() != 0 {
+		attr.Cloneflags |= syscall.CLONE_NEWUSER
+		attr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	}
+	return attr
+}
+
+// Available says why this computer cannot run the machines, or is nil.
+func Available() error {
+	try := exec.Command("nsenter", "--net=/proc/self/ns/net", "--", "ip", "-batch", "-")
+	try.Stdin = strings.NewReader("link add switch type bridge\nlink add port type veth peer name eth0\n")
+	try.SysProcAttr = ownNetwork()
+	if out, err := try.CombinedOutput(); err != nil {
+		return fmt.Errorf("make a bridge in a network namespace, which needs ip, nsenter, and root or user namespaces: %w: %s", err, out)
+	}
 	return nil
 }
 
