@@ -58,6 +58,7 @@ type Store struct {
 	checks     singleflight.Group
 	lastChecks [logstream.Max + 1]atomic.Pointer[checkResult] // by stream
 	fullAt     atomic.Pointer[time.Time]                      // when a write was last refused for want of space
+	sawEvents  atomic.Bool                                    // whether it has ever opened the event stream
 
 	// Only maintain uses these.
 	syncAsked  uint64 // the connection on which NATS was asked how it syncs

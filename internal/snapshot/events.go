@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/roomd-dev/roomd/internal/base/task"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -29,6 +30,9 @@ const (
 	eventBatch = 64
 	// eventBytes is what the read of one event counts as, which is more than any event takes.
 	eventBytes = 128 << 10
+	// remakeAfter is how long a deleted event stream stays so. NATS frees its name before it
+	// removes its folder, and a stream that is made in between loses its files and takes no writes.
+	remakeAfter = 500 * time.Millisecond
 )
 
 // Why a cursor is refused.
@@ -45,6 +49,9 @@ func (s *Store) openEvents(ctx context.Context) (jetstream.Stream, error) {
 	}
 	stream, err := s.js.Stream(ctx, eventStream)
 	if errors.Is(err, jetstream.ErrStreamNotFound) && !s.options.LeaveEvents {
+		if s.sawEvents.Load() && !task.Sleep(ctx, remakeAfter) {
+			return nil, fmt.Errorf("open the JetStream stream %s: %w", eventStream, err)
+		}
 		stream, err = s.create(ctx, jetstream.StreamConfig{
 			Name:       eventStream,
 			MaxAge:     defaultEventRetention,
@@ -59,6 +66,7 @@ func (s *Store) openEvents(ctx context.Context) (jetstream.Stream, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the JetStream stream %s: %w", eventStream, err)
 	}
+	s.sawEvents.Store(true)
 	return stream, nil
 }
 

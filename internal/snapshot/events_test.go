@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
@@ -120,4 +121,15 @@ func TestAMalformedCursorIsRefused(t *testing.T) {
 			t.Errorf("%q: got %v, want it refused", text, err)
 		}
 	}
+}
+
+func TestADeletedEventStreamIsNotMadeAnewAtOnce(t *testing.T) {
+	b := newBench(t)
+	b.must(b.store.js.DeleteStream(b.ctx, eventStream))
+	hasty, cancel := context.WithTimeout(b.ctx, remakeAfter/5)
+	defer cancel()
+	if _, _, err := b.store.EventBounds(hasty); err == nil {
+		t.Error("the stream was made while NATS might still have been removing its folder")
+	}
+	b.must(b.store.Publish(b.ctx, numbered(1, 1)))
 }

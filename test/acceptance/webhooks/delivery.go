@@ -98,7 +98,10 @@ func (suite) TestLostEventsAreShownAndDeliveryGoesOn(t *testing.T) {
 	r.run("resume", "shop")
 	e.await(5, room)
 
+	// However slowly NATS deletes the stream, the router must not make it anew meanwhile.
+	r.Routers[0].MustFreeze(t)
 	cluster.Check(t, js.DeleteStream(t.Context(), "ROOMD_EVENTS"))
+	cluster.Check(t, r.Routers[0].Thaw())
 	r.pay(1, room)
 	e.await(6, room)
 	r.await("shop", func(hook *roomdv1.Webhook) bool {
