@@ -99,7 +99,7 @@ type timers struct {
 	awaitedAt    time.Duration
 	epoch        uint32
 	epochSince   time.Duration
-	readAt       time.Duration // when they were last read
+	readAt       time.Duration // when the room was last planned
 }
 
 // NewPlanner makes a planner for the supervisor with this unique id.
@@ -119,6 +119,7 @@ func (p *Planner) Forget(id string) {
 // Plan gives the next step for a room.
 func (p *Planner) Plan(world *World, room Room) Step {
 	c := &planning{Planner: p, World: world, room: room, record: room.Record}
+	c.holdIfSick()
 	switch host := room.Record.GetHost(); {
 	case room.Record.GetPhase() == roomdv1.Phase_PHASE_CLOSED:
 		p.Forget(c.id())
@@ -170,7 +171,6 @@ func (c *planning) timer() *timers {
 		t = &timers{waitingSince: c.Uptime, vacantSince: c.Uptime, awaitedAt: c.Uptime, epoch: c.record.GetEpoch(), epochSince: c.Uptime, readAt: c.Uptime}
 		c.timers[c.id()] = t
 	}
-	c.holdIfSick(t)
 	if t.epoch != c.record.GetEpoch() {
 		t.epoch, t.epochSince = c.record.GetEpoch(), c.Uptime
 	}

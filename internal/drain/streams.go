@@ -50,7 +50,11 @@ func (c *planning) stuck(host *Host) bool {
 }
 
 // holdIfSick keeps a room's timers still while its stream is sick, as Uptime does for all rooms while a store is out.
-func (c *planning) holdIfSick(t *timers) {
+func (c *planning) holdIfSick() {
+	t := c.timers[c.id()]
+	if t == nil {
+		return
+	}
 	if held := c.Uptime - t.readAt; c.streamSick() {
 		t.waitingSince += held
 		t.vacantSince += held

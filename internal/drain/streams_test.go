@@ -93,3 +93,18 @@ func TestARoomThatCannotBeClaimedSaysThatItsStreamIsSick(t *testing.T) {
 	s.report = nil
 	s.claim("b", 2)
 }
+
+func TestTimeSpentClaimingInASickStreamDoesNotCloseARoom(t *testing.T) {
+	s := playing(t, replace, "b", "c")
+	s.kill("a")
+	s.plan()
+	owner := s.record.GetHost().GetName()
+	s.SickStreams = []uint32{1}
+	s.pass(time.Hour)
+	s.reports(clusterpb.ReportState_REPORT_STATE_CLAIMING)
+	s.SickStreams = nil
+	s.kill(owner)
+	if s.plan(); s.record.GetClosing() != nil || s.record.GetHost().GetName() == owner {
+		t.Errorf("the record is %v", s.record)
+	}
+}

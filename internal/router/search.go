@@ -101,7 +101,7 @@ func (s *search) pick(ctx context.Context) (id string, revision int64, err error
 	if err := s.players.vacant.catchUp(ctx); err != nil {
 		return "", 0, err
 	}
-	id, revision, s.done = s.players.vacant.pick(s.filter, s.searcher, s.refused)
+	id, revision, s.done = s.players.vacant.pick(s.filter, s.searcher, s.refused, s.logs.InSickStream)
 	return id, revision, nil
 }
 

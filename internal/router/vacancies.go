@@ -192,7 +192,8 @@ func (v *vacancies) catchUp(ctx context.Context) error {
 
 // pick returns the first fitting room that has a seat, or "", and the revision
 // at which it looked. The seat counts as taken until the roster shows it, or until done.
-func (v *vacancies) pick(filter *roomdv1.RoomFilter, who searcher, refused map[string]bool) (id string, revision int64, done func()) {
+// A shunned room is picked only for a seat that it holds for the actor.
+func (v *vacancies) pick(filter *roomdv1.RoomFilter, who searcher, refused map[string]bool, shunned func(id string) bool) (id string, revision int64, done func()) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	fits := func(e *vacancy) bool {
@@ -205,7 +206,7 @@ func (v *vacancies) pick(filter *roomdv1.RoomFilter, who searcher, refused map[s
 			shortest = v.buckets[name]
 		}
 	}
-	open := first(shortest, func(e *vacancy) bool { return fits(e) && e.hasSeat(who) })
+	open := first(shortest, func(e *vacancy) bool { return fits(e) && e.hasSeat(who) && !shunned(e.spec.GetId()) })
 	held := first(v.buckets[bucket{roomType: filter.GetType(), heldFor: who.actor, spectator: who.spectator}], fits)
 	switch {
 	case held != nil && (open == nil || byPrecedence(held, open) <= 0):

@@ -56,7 +56,7 @@ func TestSearchesAreSpreadOverTheFreeSeats(t *testing.T) {
 		t.Helper()
 		got := make([]string, len(actors))
 		for i, actor := range actors {
-			got[i], _, done[actor] = v.pick(&roomdv1.RoomFilter{Type: "t", Properties: eu}, searcher{actor: actor}, nil)
+			got[i], _, done[actor] = v.pick(&roomdv1.RoomFilter{Type: "t", Properties: eu}, searcher{actor: actor}, nil, func(string) bool { return false })
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%q are sent to %q, want %q", actors, got, want)

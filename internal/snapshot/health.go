@@ -143,8 +143,8 @@ func (s *Logs) startChecks(ctx context.Context, checks *task.Group, streams []*s
 }
 
 // Watch checks on the medium until ctx ends, so that Healthy, Sick and Problems stay
-// current and the streams' settings stay right. While all is well it checks one
-// stream at a time, in turn, so its cost does not grow with their number.
+// current and the streams' settings stay right. It checks the suspects and one
+// other stream at a time, in turn, so its cost does not grow with the number that are well.
 func (s *Logs) Watch(ctx context.Context) {
 	var tasks task.Group
 	defer tasks.Wait(ctx)
@@ -155,12 +155,16 @@ func (s *Logs) Watch(ctx context.Context) {
 			}
 		})
 	}
+	var before []*stream
 	for turn := 0; task.Sleep(ctx, checkEvery); turn++ {
-		due := s.streamsThat(anyStream)
-		if !slices.ContainsFunc(due, (*stream).suspect) {
-			due = due[turn%len(due):][:1]
+		suspects := s.streamsThat((*stream).suspect)
+		others := s.streamsThat(func(t *stream) bool { return !slices.Contains(suspects, t) })
+		// What has just befallen one stream, such as a node's death, may have befallen any other.
+		news := slices.ContainsFunc(suspects, func(t *stream) bool { return !slices.Contains(before, t) })
+		if before = suspects; !news && len(others) > 0 {
+			others = others[turn%len(others):][:1]
 		}
-		s.startChecks(ctx, &tasks, due)
+		s.startChecks(ctx, &tasks, slices.Concat(suspects, others))
 	}
 }
 
@@ -185,6 +189,9 @@ func (s *Logs) Healthy() bool {
 func (s *Logs) Usable(n logstream.Number) bool {
 	return s.answers() && !s.findings.failing() && !s.stream(n).sick()
 }
+
+// InSickStream reports whether a room's stream is sick, while others are usable.
+func (s *Logs) InSickStream(id string) bool { return s.stream(logstream.Of(id)).sick() && s.Healthy() }
 
 // Sick lists the streams that have a problem, or on which a write is failing, while others are usable.
 func (s *Logs) Sick() (numbers []uint32) {

@@ -237,15 +237,16 @@ func (s *Store) askSync(ctx context.Context) {
 }
 
 // Retention is how long the cluster keeps closed rooms, or 0 if no router was ever given --retention.
-func (s *Logs) Retention() time.Duration {
+// A stream that was sick then keeps the value from before, so the longest counts.
+func (s *Logs) Retention() (longest time.Duration) {
 	if s.store == nil {
 		return 0
 	}
 	for n := range logstream.UpTo(s.Streams()) {
 		if stream := s.store.lastCheck(n).stream; stream != nil {
 			retention, _ := time.ParseDuration(stream.CachedInfo().Config.Metadata[retentionKey])
-			return retention
+			longest = max(longest, retention)
 		}
 	}
-	return 0
+	return longest
 }

@@ -139,9 +139,5 @@ func (s *Logs) Problems() (problems []*roomdv1.StoreProblem) {
 }
 
 func sickStreams(names []string, of int, first *problem) *problem {
-	which := names[0]
-	if len(names) > 1 {
-		which += fmt.Sprintf(" and %d more", len(names)-1)
-	}
-	return &problem{SickStream, fmt.Sprintf("the rooms in %s, of %d streams, cannot be stored, and new rooms go to the others (see `roomd streams`): %s", which, of, first.detail)}
+	return &problem{SickStream, fmt.Sprintf("%d of %d streams cannot store rooms, and new rooms go to the others (see `roomd streams`). %s: %s", len(names), of, names[0], first.detail)}
 }

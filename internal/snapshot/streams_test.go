@@ -221,6 +221,32 @@ func TestIdleStreamsAddNoChecks(t *testing.T) {
 	})
 }
 
+func TestSickStreamsAreFoundTogetherAndAddNoChecksOfOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		medium := &frozenMedium{streams: logstream.Max, frozen: 20}
+		logs := NewLogs(medium)
+		go logs.Watch(ctx)
+		time.Sleep(2 * attemptTimeout)
+		found, before := logs.Sick(), medium.checks.Load()
+		time.Sleep(time.Minute)
+		checks, most := medium.checks.Load()-before, 2*int64(time.Minute/checkEvery+20*time.Minute/attemptTimeout)
+		if len(found) != 20 || checks > most || !logs.Healthy() {
+			t.Errorf("it found %v sick, and the next minute took %d checks, want at most %d", found, checks, most)
+		}
+	})
+}
+
+func TestAStreamThatMissedALongerRetentionDoesNotUndoIt(t *testing.T) {
+	k := newKnown(t)
+	k.must(k.open(Options{Registry: k.registry, Retention: 48 * time.Hour}).Raise(k.ctx, 2))
+	k.edit(streamName, func(c *jetstream.StreamConfig) { c.Metadata[retentionKey] = "1h" })
+	if got := k.start().Retention(); got != 48*time.Hour {
+		t.Errorf("closed rooms are kept for %s", got)
+	}
+}
+
 func TestHandoversEvenOutTheLeaders(t *testing.T) {
 	for leaders, want := range map[string]string{"a": "a", "ab": "ab", "aa": "ba", "aaa": "bca", "ababab": "ccabab", "abcab": "abcab"} {
 		var all []placement

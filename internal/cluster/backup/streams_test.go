@@ -3,6 +3,7 @@ package backup
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"testing"
 
@@ -56,13 +57,17 @@ func TestOnlyABackupOfSeveralStreamsIsInFormat2(t *testing.T) {
 	}
 }
 
+func (s site) loseSecondStream() {
+	conn := cluster.Must(nats.Connect(s.nats))(s)
+	defer conn.Close()
+	s.check(cluster.Must(jetstream.New(conn))(s).DeleteStream(s.Context(), "ROOMD_ROOMS_2"))
+	s.Logs.RecordSequence(s.Context())
+}
+
 func TestASickStreamCostsABackupOnlyItsOwnRooms(t *testing.T) {
 	t.Parallel()
 	s := withStreams(t)
-	conn := cluster.Must(nats.Connect(s.nats))(t)
-	defer conn.Close()
-	s.check(cluster.Must(jetstream.New(conn))(t).DeleteStream(t.Context(), "ROOMD_ROOMS_2"))
-	s.Logs.RecordSequence(t.Context())
+	s.loseSecondStream()
 	file := s.backup(false)
 	lacks := fmt.Sprint(cluster.Must(Check(bytes.NewReader(file)))(t).Unreadable)
 	expect(t, lacks, "it has no stream ROOMD_ROOMS_2")
@@ -70,4 +75,17 @@ func TestASickStreamCostsABackupOnlyItsOwnRooms(t *testing.T) {
 	if again := restored(t, file, false); again.state("first").GetTick() != 7 || again.state(third).GetTick() != 7 || !again.survey().Rooms[second].Closed() {
 		t.Errorf("the restored rooms are %v", again.survey().Rooms)
 	}
+}
+
+func TestAStreamThatFallsSickDuringABackupCostsOnlyItsOwnRooms(t *testing.T) {
+	t.Parallel()
+	s := withStreams(t)
+	b := &saving{Stores: s.Stores, file: cluster.Must(newWriter(io.Discard))(t), sick: map[logstream.Number]bool{}, emitted: map[string]uint64{}}
+	logged := cluster.Must(b.listLogs(t.Context()))(t)
+	s.loseSecondStream()
+	s.check(b.saveRooms(t.Context(), s.survey(), logged))
+	if len(b.unreadable) != 1 || len(b.emitted) != 3 {
+		t.Fatalf("it has saved %v, and lacks %q", b.emitted, b.unreadable)
+	}
+	expect(t, b.unreadable[0], "room "+second)
 }

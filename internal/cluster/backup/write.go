@@ -32,10 +32,10 @@ type Stores struct {
 type saving struct {
 	Stores
 	file    *writer
-	bundles map[string]bool           // those in the file
-	sick    map[logstream.Number]bool // the streams that cannot be read
+	bundles map[string]bool // those in the file
 
-	mu sync.Mutex
+	mu   sync.Mutex
+	sick map[logstream.Number]bool // the streams that cannot be read
 	// emitted holds, for each room that had a record, the last counter that its saved state accounts for.
 	emitted    map[string]uint64
 	unreadable []string

@@ -50,7 +50,7 @@ func (b *saving) listLogs(ctx context.Context) ([]string, error) {
 	}
 	for i, err := range errs {
 		if err != nil {
-			b.sick[logstream.First+logstream.Number(i)] = true
+			b.giveUp(logstream.First + logstream.Number(i))
 			b.report("%v", err)
 		}
 	}
@@ -109,16 +109,39 @@ func unreadable(err error) bool {
 	return errors.Is(err, snapshot.ErrUnreadable) || errors.Is(err, snapshot.ErrNewerFormat)
 }
 
+// readLog bounds the reads of a room's log. A stream that falls sick during the backup is given up, unless it is the last.
+func (b *saving) readLog(ctx context.Context, id string, read func(context.Context) (snapshot.Head, error)) (snapshot.Head, error) {
+	stream := logstream.Of(id)
+	b.mu.Lock()
+	sick := b.sick[stream]
+	b.mu.Unlock()
+	if !sick {
+		reading, cancel := context.WithTimeout(ctx, readTimeout)
+		defer cancel()
+		head, err := read(reading)
+		if err == nil || ctx.Err() != nil || reading.Err() == nil && !snapshot.NeedsRepair(err) || !b.giveUp(stream) {
+			return head, err
+		}
+	}
+	return snapshot.Head{}, fmt.Errorf("%w: its stream, %s, is sick", snapshot.ErrUnreadable, stream.Name())
+}
+
+// giveUp notes a sick stream, and reports whether any other is left.
+func (b *saving) giveUp(stream logstream.Number) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.sick[stream] = true
+	return len(b.sick) < int(b.Logs.Streams())
+}
+
 func (b *saving) readRoom(ctx context.Context, room *presence.Room) (snapshot.Head, *clusterpb.Snapshot, error) {
-	if stream := logstream.Of(room.ID()); b.sick[stream] {
-		return snapshot.Head{}, nil, fmt.Errorf("%w: its stream, %s, is sick", snapshot.ErrUnreadable, stream.Name())
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	head, err := b.Logs.Read(ctx, room.ID())
-	if err != nil || room.Closed() && head.Entry.GetKind() != clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE {
-		head, err = b.readAgain(ctx, room, err)
-	}
+	head, err := b.readLog(ctx, room.ID(), func(ctx context.Context) (snapshot.Head, error) {
+		head, err := b.Logs.Read(ctx, room.ID())
+		if snapshot.NeedsRepair(err) || err == nil && (!room.Closed() || head.Entry.GetKind() == clusterpb.EntryKind_ENTRY_KIND_TOMBSTONE) {
+			return head, err
+		}
+		return b.readAgain(ctx, room, err)
+	})
 	if err != nil {
 		return head, nil, err
 	}
@@ -157,7 +180,13 @@ func (b *saving) reportIfForgotten(ctx context.Context, id string) error {
 	if record != nil || err != nil {
 		return err
 	}
-	head, err := b.Logs.Read(ctx, id)
+	head, err := b.readLog(ctx, id, func(ctx context.Context) (snapshot.Head, error) {
+		head, err := b.Logs.Read(ctx, id)
+		if err == nil || unreadable(err) || snapshot.NeedsRepair(err) {
+			return head, err
+		}
+		return b.Logs.ReadOpen(ctx, id)
+	})
 	if unreadable(err) {
 		return nil
 	}

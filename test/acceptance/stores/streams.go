@@ -89,6 +89,14 @@ func (suite) TestStreamsAreRaisedUnderPlayAndOneIsLost(t *testing.T) {
 	awaitMetric(t, r.router.HTTP, `roomd_router_stream_up{stream="ROOMD_ROOMS_2"} 0`)
 	awaitMetric(t, r.router.HTTP, `roomd_router_store_up{store="nats"} 1`)
 
+	// The sick room has free seats, and join-or-create sends nobody there.
+	filter := client.RoomFilter{Type: cluster.Must(admin.Get(probe.Context(t), sick.RoomID()))(t).Type}
+	bob := cluster.Must(probe.DialAs(t, r.Cluster, "bob").JoinOrCreate(probe.Context(t), filter, client.JoinOptions{}))(t)
+	if logstream.Of(bob.RoomID()) == 2 {
+		t.Errorf("join-or-create chose %s", bob.RoomID())
+	}
+	cluster.Must(admin.CloseRoom(probe.Context(t), bob.RoomID(), ""))(t)
+
 	// A host starts, and the other streams' rooms move to it and back.
 	spare := cluster.Must(r.AddHost(t.Context(), probe.Host(t)))(t)
 	cluster.Must(r.Drain(t.Context(), r.host.Name, time.Hour))(t)
