@@ -157,6 +157,13 @@ func TestLeavingADeadRouter(t *testing.T) {
 		f.net[0].Silence(time.Hour)
 		resumes(t, s, 2000*ms, 2300*ms)
 	})
+	inFleet(t, "soon after a round trip that spanned a suspension", 30, "a:1 b:1", func(t *testing.T, f *fleet) {
+		s := f.join(t)
+		s.change(func(c *core) { c.vigil.measured(time.Minute) })
+		time.Sleep(8 * time.Second)
+		f.net[0].Silence(time.Hour)
+		resumes(t, s, 700*ms, 900*ms)
+	})
 	inFleet(t, "later the second time", 30, "a:1 b:1 c:1", func(t *testing.T, f *fleet) {
 		s := f.join(t)
 		f.net[0].Silence(time.Hour)
@@ -192,6 +199,15 @@ func TestStayingWithALiveRouter(t *testing.T) {
 			}
 		})
 	}
+	inFleet(t, "a command while a ping is on its way", 0, "a:1 b:1", func(t *testing.T, f *fleet) {
+		f.lag.Store(int64(150 * ms))
+		s := f.join(t)
+		f.net[0].Silence(200 * ms)
+		must(s.Command("add", nil))
+		if time.Sleep(5 * time.Second); entries(s) != 1 || f.dials() != 1 {
+			t.Errorf("%d entries and %d dials", entries(s), f.dials())
+		}
+	})
 	inFleet(t, "a slow call", 0, "a:1 b:1", func(t *testing.T, f *fleet) {
 		if must(f.client.Create(t.Context(), "slow", CreateOptions{})); f.creates.Load() != 1 || f.dials() != 1 {
 			t.Errorf("%d calls and %d dials", f.creates.Load(), f.dials())

@@ -18,16 +18,20 @@ const (
 type vigil struct {
 	quiet   time.Duration // since anything arrived, but no more than quietBeforePing of it from before the ping
 	asked   bool          // a ping has been due since anything arrived
+	recent  bool          // that ping came during the present pause
 	expects bool          // there has been play since the last early ping
 	inParts bool          // a large frame is on its way
 	slowest time.Duration // of recent round trips
 }
 
-func (v *vigil) measured(rtt time.Duration) { v.slowest = max(rtt, v.slowest*3/4) }
+// measured has a ceiling, since a round trip that spans a suspension would take long to forget.
+func (v *vigil) measured(rtt time.Duration) {
+	v.slowest = max(min(rtt, receiveTimeout/3), v.slowest*3/4)
+}
 
 func (c *core) ping() {
 	if c.pingDue = true; !c.vigil.asked {
-		c.vigil.asked, c.vigil.quiet = true, min(c.vigil.quiet, quietBeforePing)
+		c.vigil.asked, c.vigil.recent = true, true
 	}
 }
 
@@ -48,12 +52,15 @@ func (c *core) untilLook() time.Duration {
 func (c *core) look(pause time.Duration, heard bool) (overdue bool) {
 	v := &c.vigil
 	if heard {
-		v.quiet, v.asked = 0, false
+		v.quiet, v.asked, v.recent = 0, false, false
 		return false
 	}
 	if v.quiet += pause; v.expects && !v.asked && c.hurried() && v.quiet >= max(quietBeforePing, 2*c.timing.step) {
 		v.expects = false
 		c.ping()
+	}
+	if v.recent {
+		v.quiet, v.recent = min(v.quiet, quietBeforePing), false
 	}
 	// A new connection would start the download again.
 	if !v.asked || v.inParts || c.live && c.awaitsView {

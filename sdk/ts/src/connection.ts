@@ -51,7 +51,7 @@ export class Connection {
     this.#socket.binaryType = "arraybuffer";
     const greet = () => {
       this.#endSearch();
-      core.vigil.dialled();
+      core.vigil.ask();
       this.#socket.send(this.#codec.encode(core.connect(token)));
       this.#helloSent = true;
       this.flush();
@@ -67,7 +67,7 @@ export class Connection {
     this.#looks = setInterval(() => (core.look() ? this.#overtake(route) : this.flush()), lookMs);
     if (typeof document !== "undefined") this.#followPage();
     if (route.socket) greet();
-    else core.vigil.dialled();
+    else core.vigil.ask();
   }
 
   /** Whether the socket has been open. */

@@ -6,6 +6,8 @@ export const quietMs = 250;
 export const patienceMs = 500;
 /** That time for a session with nothing at stake. A queue has thousands, which would all move at once. */
 const idlePatienceMs = 2000;
+/** The most that a round trip counts as. One that spans a suspension would take long to forget. */
+const longestTripMs = 1300;
 
 /**
  * Decides when a session's router has been silent for too long.
@@ -21,8 +23,8 @@ export class Vigil {
   /** The slowest of recent round trips. */
   #slowestMs = 0;
 
-  /** A new connection is itself a question. */
-  dialled(): void {
+  /** Starts the wait for an answer. A new connection is itself a question. */
+  ask(): void {
     this.#silentMs = quietMs;
     this.#asked = true;
   }
@@ -34,11 +36,12 @@ export class Vigil {
   }
 
   measured(rttMs: number): void {
-    this.#slowestMs = Math.max(rttMs, this.#slowestMs * 0.75);
+    this.#slowestMs = Math.max(Math.min(rttMs, longestTripMs), this.#slowestMs * 0.75);
   }
 
+  /** Takes a ping between two looks, of which the next may come at once. */
   pinged(): void {
-    if (!this.#asked) this.#silentMs = Math.min(this.#silentMs, quietMs);
+    if (!this.#asked) this.#silentMs = Math.min(this.#silentMs, quietMs - lookMs);
     this.#asked = true;
   }
 
@@ -48,13 +51,14 @@ export class Vigil {
     if (!this.#asked) {
       if (!this.expects || !hurried || this.#silentMs < Math.max(quietMs, tickRate && 2000 / tickRate)) return;
       this.expects = false;
+      this.ask();
       return "ping";
     }
     const waitMs = Math.max(hurried ? patienceMs : idlePatienceMs, 3 * this.#slowestMs);
     if (this.#silentMs < quietMs + waitMs) return;
     // The silence counts as a round trip, so a session that moves in vain is slower to move again.
     this.#silentMs = quietMs;
-    this.#slowestMs = Math.min(waitMs, 1300);
+    this.#slowestMs = Math.min(waitMs, longestTripMs);
     return "overdue";
   }
 }

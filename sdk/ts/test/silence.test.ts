@@ -139,6 +139,30 @@ test("a command hurries an idle session", async (t) => {
   between(await fleet.until(session.command("c").answer()), 500, 950);
 });
 
+test("a ping has its whole time, although a command follows it", async (t) => {
+  const fleet = new Fleet(t, 0);
+  const { session } = await fleet.join();
+  for (const pings = fleet.pings; fleet.pings === pings; ) {
+    fleet.silent.clear();
+    await fleet.run(5);
+    fleet.silent.add(a);
+  }
+  session.command("c");
+  await fleet.run(450);
+  fleet.silent.clear();
+  await fleet.run(1000);
+  assert.deepEqual([fleet.events.includes("resumed"), fleet.sockets.length], [false, 1]);
+});
+
+test("a round trip that spanned a suspension is soon forgotten", async (t) => {
+  const fleet = new Fleet(t, 25);
+  const { resumed } = await fleet.join();
+  fleet.sockets[0]?.receive({ pong: { nonce: Date.now() - 60_000 } });
+  await fleet.run(8000);
+  fleet.silent.add(a);
+  between(await resumed(), 700, 950);
+});
+
 test("a session on a slow link waits longer", async (t) => {
   const fleet = new Fleet(t, 25);
   fleet.lagMs = 600;

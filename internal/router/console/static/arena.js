@@ -379,6 +379,7 @@ var lookMs = 125;
 var quietMs = 250;
 var patienceMs = 500;
 var idlePatienceMs = 2e3;
+var longestTripMs = 1300;
 var Vigil = class {
   /** Whether there has been play since the last early ping. */
   expects = false;
@@ -388,8 +389,8 @@ var Vigil = class {
   #asked = false;
   /** The slowest of recent round trips. */
   #slowestMs = 0;
-  /** A new connection is itself a question. */
-  dialled() {
+  /** Starts the wait for an answer. A new connection is itself a question. */
+  ask() {
     this.#silentMs = quietMs;
     this.#asked = true;
   }
@@ -398,10 +399,11 @@ var Vigil = class {
     this.#asked = false;
   }
   measured(rttMs) {
-    this.#slowestMs = Math.max(rttMs, this.#slowestMs * 0.75);
+    this.#slowestMs = Math.max(Math.min(rttMs, longestTripMs), this.#slowestMs * 0.75);
   }
+  /** Takes a ping between two looks, of which the next may come at once. */
   pinged() {
-    if (!this.#asked) this.#silentMs = Math.min(this.#silentMs, quietMs);
+    if (!this.#asked) this.#silentMs = Math.min(this.#silentMs, quietMs - lookMs);
     this.#asked = true;
   }
   /** Returns what to do now, if anything. A session is hurried if its player would notice a pause. */
@@ -410,12 +412,13 @@ var Vigil = class {
     if (!this.#asked) {
       if (!this.expects || !hurried || this.#silentMs < Math.max(quietMs, tickRate && 2e3 / tickRate)) return;
       this.expects = false;
+      this.ask();
       return "ping";
     }
     const waitMs = Math.max(hurried ? patienceMs : idlePatienceMs, 3 * this.#slowestMs);
     if (this.#silentMs < quietMs + waitMs) return;
     this.#silentMs = quietMs;
-    this.#slowestMs = Math.min(waitMs, 1300);
+    this.#slowestMs = Math.min(waitMs, longestTripMs);
     return "overdue";
   }
 };
@@ -1649,7 +1652,7 @@ var Connection = class {
     this.#socket.binaryType = "arraybuffer";
     const greet = () => {
       this.#endSearch();
-      core.vigil.dialled();
+      core.vigil.ask();
       this.#socket.send(this.#codec.encode(core.connect(token)));
       this.#helloSent = true;
       this.flush();
@@ -1664,7 +1667,7 @@ var Connection = class {
     this.#looks = setInterval(() => core.look() ? this.#overtake(route) : this.flush(), lookMs);
     if (typeof document !== "undefined") this.#followPage();
     if (route.socket) greet();
-    else core.vigil.dialled();
+    else core.vigil.ask();
   }
   /** Whether the socket has been open. */
   get opened() {
