@@ -12,6 +12,7 @@ import (
 
 	"github.com/roomd-dev/roomd/internal/base/words"
 	"github.com/roomd-dev/roomd/internal/game/files"
+	"github.com/roomd-dev/roomd/internal/game/roomtype"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 )
 
@@ -116,19 +117,23 @@ func (typesList) Run(ctx context.Context, env *Env) error {
 		return err
 	}
 	views := []map[string]any{}
-	table := [][]string{{"NAME", "GAME", "TICK RATE", "CAPACITY", "SNAPSHOT", "GRACE", "ON DRAIN", "ON LOSS", "GUESTS", "FROM"}}
+	table := [][]string{{"NAME", "GAME", "TICK RATE", "CAPACITY", "SNAPSHOT", "GRACE", "ON DRAIN", "ON LOSS", "FAILOVER", "GUESTS", "FROM"}}
 	for _, declared := range resp.GetTypes() {
 		view := viewType(declared.GetType())
 		view["applied"] = declared.GetApplied()
 		var row []string
-		for _, key := range []string{"name", "game", "tick_rate", "capacity", "snapshot_interval", "grace", "on_drain", "on_loss", "guests"} {
+		for _, key := range []string{"name", "game", "tick_rate", "capacity", "snapshot_interval", "grace", "on_drain", "on_loss"} {
 			row = append(row, fmt.Sprint(view[key]))
+		}
+		failover := "-"
+		if after, early := roomtype.FailoverAfter(declared.GetType()); early {
+			failover = words.Duration(after)
 		}
 		from := "game"
 		if declared.GetApplied() {
 			from = "applied"
 		}
-		views, table = append(views, view), append(table, append(row, from))
+		views, table = append(views, view), append(table, append(row, failover, fmt.Sprint(view["guests"]), from))
 	}
 	return env.print(views, table)
 }

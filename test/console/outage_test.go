@@ -122,3 +122,18 @@ func TestRetryResumesARoomThatItsGameStopped(t *testing.T) {
 	p.shows("#toast", "is being tried again")
 	p.Wait("a new epoch", func() bool { return p.number(".stats", `epoch (\d+)`) > epoch })
 }
+
+func TestASickStreamShowsOnEveryPage(t *testing.T) {
+	t.Parallel()
+	c, p, room := watchRoom(t)
+	p.shows("#details", "750 ms of silence")
+	cluster.Must(roomdv1.NewStreamServiceClient(c.Conn).RaiseStreams(t.Context(), &roomdv1.RaiseStreamsRequest{Count: 2}))(t)
+	cluster.Check(t, c.ConnectJetStream(t).DeleteStream(t.Context(), "ROOMD_ROOMS"))
+	p.shows("#alerts", "NATS: sick stream. 1 of 2 streams")
+	p.Screenshot("sick-stream-room")
+	p.goTo("#/")
+	p.shows("#rooms", room)
+	p.shows("#alerts", "NATS: sick stream")
+	p.screenshotBothSchemes("sick-stream")
+	p.ignoreOutageErrors()
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -87,6 +88,9 @@ func (suite) TestYAMLWinsOverGoEvenAfterAHostDeclaresAgain(t *testing.T) {
 	roomd[any](ctx, t, append(target, "types", "apply", writeYAML(t, declaration("arena", "arena", 3)))...)
 	cluster.Must(c.AddHost(ctx, cluster.Spec{}))(t)
 	has(t, arena(), object{"capacity": 3.0, "applied": true})
+	if table := cluster.Must(cluster.Run(ctx, append(target, "types", "list")...))(t); !regexp.MustCompile(`(?s)FAILOVER.*\narena [^\n]* replace +750ms `).MatchString(table) {
+		t.Errorf("the types are:\n%s", table)
+	}
 	has(t, roomd[object](ctx, t, append(target, "rooms", "create", "arena")...), object{"capacity": 3.0})
 }
 

@@ -780,10 +780,11 @@ function queuesPage(shell2) {
 
 // src/console/stores.ts
 var names = { nats: "NATS" };
-var storeBanner = ({ store, code, detail, failing }) => banner(
-  failing ? "bad" : "warn",
-  h("strong", {}, `${names[store] ?? store}: ${code.replaceAll("_", " ")}. `),
-  userText(detail)
+var isOutage = ({ failing, code }) => failing || code === "sick_stream";
+var storeBanner = (problem) => banner(
+  isOutage(problem) ? "bad" : "warn",
+  h("strong", {}, `${names[problem.store] ?? problem.store}: ${problem.code.replaceAll("_", " ")}. `),
+  userText(problem.detail)
 );
 
 // src/console/webhooks.ts
@@ -926,7 +927,7 @@ var ClusterPage = class {
       this.backends.refresh(() => listBackends(operatorToken()))
     ]);
     [this.hosts, this.rooms, this.more] = [hosts, index(rooms, hosts), more];
-    this.warnings = storeProblems.filter((problem) => !problem.failing);
+    this.warnings = storeProblems.filter((problem) => !isOutage(problem));
     this.lastMove = moves[0];
     if (!hosts.some((host) => host.name === this.filter.host)) this.filter.host = "";
   }
@@ -1293,7 +1294,9 @@ var RoomPage = class {
           fact("Snapshots", `every ${duration(type.snapshotInterval ?? 0)}`),
           fact("Grace", duration(type.grace ?? 0)),
           fact("On drain", type.onDrain),
-          fact("On loss", type.onLoss)
+          fact("On loss", type.onLoss),
+          // Other rooms wait for their host's lease.
+          !!(type.tickRate && type.onLoss === "replace" && type.failoverAfter) && fact("Fails over", `after ${duration(type.failoverAfter)} of silence`)
         ],
         Object.entries(room.properties ?? {}).map(
           ([name, value]) => fact(["Property ", h("code", {}, userText(name))], userText(value))
@@ -1403,7 +1406,7 @@ function notify(tone, text) {
 }
 async function load(shown) {
   const fleet = await listHosts(operatorToken());
-  outages = fleet.storeProblems.filter((problem) => problem.failing);
+  outages = fleet.storeProblems.filter(isOutage);
   await Promise.all([shown.load(fleet), shell.builds.refresh(() => listBuilds(operatorToken()))]);
 }
 async function poll() {

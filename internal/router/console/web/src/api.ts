@@ -87,6 +87,8 @@ export interface Snapshot {
     grace?: number;
     onDrain?: string;
     onLoss?: string;
+    tickRate?: number;
+    failoverAfter?: number;
     durability?: string;
     guests?: boolean;
     hideRoster?: boolean;

@@ -21,7 +21,7 @@ import { drainCall } from "./drain.ts";
 import { hostCard } from "./hosts.ts";
 import { age, BackgroundRead, matcher, type Page, Pager, roomLink, type Shell, searchBox } from "./page.ts";
 import { queueBanners } from "./queues.ts";
-import { storeBanner } from "./stores.ts";
+import { isOutage, storeBanner } from "./stores.ts";
 import { webhookBanners, webhookPanel } from "./webhooks.ts";
 
 const maxRooms = 20_000;
@@ -135,7 +135,7 @@ export class ClusterPage implements Page {
       this.backends.refresh(() => listBackends(operatorToken())),
     ]);
     [this.hosts, this.rooms, this.more] = [hosts, index(rooms, hosts), more];
-    this.warnings = storeProblems.filter((problem) => !problem.failing);
+    this.warnings = storeProblems.filter((problem) => !isOutage(problem));
     this.lastMove = moves[0];
     if (!hosts.some((host) => host.name === this.filter.host)) this.filter.host = "";
   }

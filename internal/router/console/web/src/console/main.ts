@@ -9,7 +9,7 @@ import { dismiss, drawDialog } from "./dialog.ts";
 import { BackgroundRead, hasBuilds, type Page, type Shell } from "./page.ts";
 import { queuesPage } from "./queues.ts";
 import { RoomPage } from "./room.ts";
-import { storeBanner } from "./stores.ts";
+import { isOutage, storeBanner } from "./stores.ts";
 import { timelinePage } from "./timeline.ts";
 
 const leastPollMs = 1000;
@@ -99,7 +99,7 @@ function notify(tone: Tone, text: string): void {
 
 async function load(shown: Page): Promise<void> {
   const fleet = await listHosts(operatorToken());
-  outages = fleet.storeProblems.filter((problem) => problem.failing);
+  outages = fleet.storeProblems.filter(isOutage);
   await Promise.all([shown.load(fleet), shell.builds.refresh(() => listBuilds(operatorToken()))]);
 }
 

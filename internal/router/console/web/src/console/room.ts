@@ -270,6 +270,9 @@ export class RoomPage implements Page {
           fact("Grace", duration(type.grace ?? 0)),
           fact("On drain", type.onDrain),
           fact("On loss", type.onLoss),
+          // Other rooms wait for their host's lease.
+          !!(type.tickRate && type.onLoss === "replace" && type.failoverAfter) &&
+            fact("Fails over", `after ${duration(type.failoverAfter)} of silence`),
         ],
         Object.entries(room.properties ?? {}).map(([name, value]) =>
           fact(["Property ", h("code", {}, userText(name))], userText(value)),

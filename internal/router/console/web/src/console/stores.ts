@@ -4,9 +4,12 @@ import { banner, userText } from "../parts.ts";
 
 const names: Record<string, string> = { nats: "NATS" };
 
-export const storeBanner = ({ store, code, detail, failing }: StoreProblem): Tag =>
+/** Whether a problem keeps all rooms, or some, from being stored. */
+export const isOutage = ({ failing, code }: StoreProblem): boolean => failing || code === "sick_stream";
+
+export const storeBanner = (problem: StoreProblem): Tag =>
   banner(
-    failing ? "bad" : "warn",
-    h("strong", {}, `${names[store] ?? store}: ${code.replaceAll("_", " ")}. `),
-    userText(detail),
+    isOutage(problem) ? "bad" : "warn",
+    h("strong", {}, `${names[problem.store] ?? problem.store}: ${problem.code.replaceAll("_", " ")}. `),
+    userText(problem.detail),
   );
