@@ -200,9 +200,10 @@ func TestStayingWithALiveRouter(t *testing.T) {
 		})
 	}
 	inFleet(t, "a command while a ping is on its way", 0, "a:1 b:1", func(t *testing.T, f *fleet) {
-		f.lag.Store(int64(150 * ms))
 		s := f.join(t)
-		f.net[0].Silence(200 * ms)
+		time.Sleep(beat - 20*ms)
+		f.net[0].Silence(450 * ms)
+		time.Sleep(20 * ms)
 		must(s.Command("add", nil))
 		if time.Sleep(5 * time.Second); entries(s) != 1 || f.dials() != 1 {
 			t.Errorf("%d entries and %d dials", entries(s), f.dials())

@@ -142,11 +142,9 @@ test("a command hurries an idle session", async (t) => {
 test("a ping has its whole time, although a command follows it", async (t) => {
   const fleet = new Fleet(t, 0);
   const { session } = await fleet.join();
-  for (const pings = fleet.pings; fleet.pings === pings; ) {
-    fleet.silent.clear();
-    await fleet.run(5);
-    fleet.silent.add(a);
-  }
+  await fleet.run(500);
+  fleet.silent.add(a);
+  for (const pings = fleet.pings; fleet.pings === pings; ) await fleet.run(5);
   session.command("c");
   await fleet.run(450);
   fleet.silent.clear();
