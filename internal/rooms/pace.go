@@ -16,13 +16,13 @@ type pace struct {
 	slot   int64
 }
 
-// align picks the first slot that is at least half a period away.
+// align picks the next slot, however near, so that players of a room that has just moved wait no longer than a period.
 func (p *pace) align(now time.Time) {
 	if p.rate == 0 {
 		return
 	}
 	p.origin = now.Add(p.shift - time.Second - time.Duration(now.Nanosecond()))
-	p.slot = p.slotAt(now.Add(time.Second/time.Duration(2*p.rate))) + 1
+	p.slot = p.slotAt(now) + 1
 }
 
 // Stagger puts the room in one of the groups whose ticks are spread evenly over a

@@ -50,7 +50,6 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 	}
 	var writes []presence.Write
 	for _, id := range s.withQueued(ids) {
-		delete(s.term.queued, id)
 		write, settled := s.step(ctx, world, id)
 		if write.Record != nil || write.Roster != nil {
 			writes, settled = append(writes, write), false
@@ -77,18 +76,17 @@ func (s *Supervisor) round(ctx context.Context, ids map[string]bool) {
 	s.term.refused = err != nil
 }
 
-// withQueued puts some of the rooms that wait to move after the others, whose
-// arrival may be what they wait for.
+// withQueued puts the first few rooms that wait to move after the others, whose
+// arrival may be what they wait for. Those that must still wait then queue again.
 func (s *Supervisor) withQueued(ids map[string]bool) []string {
 	ordered := slices.Sorted(maps.Keys(ids))
-	for _, id := range slices.Sorted(maps.Keys(s.term.queued)) {
-		if len(ordered) == len(ids)+4*drain.MaxMoving {
-			break
-		}
-		if !ids[id] {
+	few := min(len(s.term.queue), 4*drain.MaxMoving)
+	for _, id := range s.term.queue[:few] {
+		if delete(s.term.queued, id); !ids[id] {
 			ordered = append(ordered, id)
 		}
 	}
+	s.term.queue = s.term.queue[few:]
 	return ordered
 }
 
@@ -123,8 +121,8 @@ func (s *Supervisor) step(ctx context.Context, world *drain.World, id string) (w
 	if step.Order != nil {
 		s.order(world.Now, room.Record.GetHost(), step.Order)
 	}
-	if step.Queued {
-		s.term.queued[id] = true
+	if step.Queued && !s.term.queued[id] {
+		s.term.queue, s.term.queued[id] = append(s.term.queue, id), true
 	}
 	if step.Job != drain.NoJob {
 		s.term.jobs.start(step.Job, room.Record)

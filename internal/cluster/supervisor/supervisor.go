@@ -88,7 +88,8 @@ type Supervisor struct {
 type term struct {
 	planner   *drain.Planner
 	unsettled map[string]bool
-	queued    map[string]bool // the unsettled rooms that wait for their turn to move
+	queue     []string        // rooms that wait for their turn to move
+	queued    map[string]bool // the same
 	ordered   map[string]sentOrder
 	failing   map[string]bool // deployed games that have a failing room, and are yet to be judged
 	jobs      *jobs
