@@ -51,7 +51,7 @@ func (b *busy) Run(ctx context.Context, results *report) (err error) {
 	if err := s.addHost(ctx); err != nil {
 		return err
 	}
-	if err := s.fill(ctx, b.Rooms, 2); err != nil {
+	if err := s.fill(ctx, b.Rooms, 2, roomParams{}); err != nil {
 		return err
 	}
 	if _, err := s.warmUp(ctx); err != nil {

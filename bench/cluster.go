@@ -41,8 +41,14 @@ func startTestbed(ctx context.Context, options cluster.Options) (*testbed, error
 	return &testbed{Cluster: c, backend: backend}, nil
 }
 
+// roomParams is the parameters of a room of bench/host. Other hosts ignore them.
+type roomParams struct {
+	Tiles, Drifters, Blob int
+	Pulse                 bool
+}
+
 // fill creates arena rooms and seats bots in them.
-func (s *testbed) fill(ctx context.Context, rooms, playersEach int) error {
+func (s *testbed) fill(ctx context.Context, rooms, playersEach int, params roomParams) error {
 	addrs := s.Addrs()
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
@@ -51,7 +57,7 @@ func (s *testbed) fill(ctx context.Context, rooms, playersEach int) error {
 		group.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, cluster.Timeout)
 			defer cancel()
-			room, err := s.backend.Create(ctx, bots.RoomType, client.CreateOptions{})
+			room, err := s.backend.Create(ctx, bots.RoomType, client.CreateOptions{Params: params})
 			if err != nil {
 				return fmt.Errorf("create a room: %w", err)
 			}

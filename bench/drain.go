@@ -45,7 +45,7 @@ func (d *drain) Run(ctx context.Context, results *report) (err error) {
 	}
 	defer func() { err = s.finish(ctx, err) }()
 	progress("Filling a host.")
-	if err := errors.Join(s.fillIdle(ctx, d.Rooms-d.Busy), s.fill(ctx, d.Busy, d.Players)); err != nil {
+	if err := errors.Join(s.fillIdle(ctx, d.Rooms-d.Busy), s.fill(ctx, d.Busy, d.Players, roomParams{Tiles: 128, Pulse: true})); err != nil {
 		return err
 	}
 	// The target starts once the rooms exist, so that all of them are on the first host.

@@ -15,9 +15,6 @@ type scale struct {
 	Plot   string        `help:"Also draw the costs in this SVG file." placeholder:"FILE"`
 }
 
-// roomParams is the parameters of a room of bench/host.
-type roomParams struct{ Tiles, Drifters, Blob int }
-
 // size is a workload. One in ten of a room's drifters moves at each tick.
 type size struct{ rooms, players, entities int }
 

@@ -104,7 +104,7 @@ func (b *typescript) deploy(ctx context.Context, hosts int) (_ []figure, err err
 			return nil, err
 		}
 	}
-	if err := s.fill(ctx, b.Rooms, b.Players); err != nil {
+	if err := s.fill(ctx, b.Rooms, b.Players, roomParams{}); err != nil {
 		return nil, err
 	}
 	defer pauseGC()()

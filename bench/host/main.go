@@ -19,20 +19,26 @@ type roomParams struct {
 	Drifters int
 	// Blob is how many bytes to store that no player sees.
 	Blob int
+	// Pulse adds an entity that changes at every tick. Otherwise a tick that gets no input
+	// sends no update, which a player cannot tell from a pause.
+	Pulse bool
 }
 
 const tileBytes, driftEvery, driftRange = 128, 10, 1000
 
 type tile struct{ Data []byte }
 
+type pulse struct{ Beats int32 }
+
 var (
 	tiles    = room.NewKind[tile]("tile")
+	pulses   = room.NewKind[pulse]("pulse")
 	drifters = room.NewKind[arena.Pickup]("drifter")
 )
 
 func main() {
 	game := arena.Game()
-	game.Kinds = append(game.Kinds, tiles, drifters)
+	game.Kinds = append(game.Kinds, tiles, drifters, pulses)
 
 	idle, crowded := game.Types[0], game.Types[0]
 	idle.Name, idle.TickRate, idle.EmptyTimeout = "idle", 0, time.Hour
@@ -53,6 +59,9 @@ func main() {
 		}
 		hooks.Tick = func(r *room.Room) {
 			drift(r)
+			for _, p := range pulses.All(r) {
+				p.Beats++
+			}
 			plain.Tick(r)
 		}
 		return hooks
@@ -64,6 +73,9 @@ func populate(r *room.Room, wanted roomParams) {
 	blob := make([]byte, wanted.Blob)
 	rand.Read(blob)
 	r.SetBlob(blob)
+	if wanted.Pulse {
+		pulses.Spawn(r, "pulse", pulse{})
+	}
 	for i := range wanted.Tiles {
 		data := make([]byte, tileBytes)
 		rand.Read(data)
