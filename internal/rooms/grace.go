@@ -43,12 +43,17 @@ func (r *Room) resumeInGrace(s *seat, storedEnd *int64) {
 	r.startQuietGrace(s)
 }
 
+// resumeGrace is how long a player who was connected has to follow the room to its next host.
+func (r *Room) resumeGrace() time.Duration {
+	return max(r.declared().GetGrace().AsDuration(), leastResumeGrace)
+}
+
 func (r *Room) startQuietGrace(s *seat) {
 	if s.grace.open || s.departing() {
 		return
 	}
 	s.grace.open = true
-	s.grace.ends = r.clock.reading + max(r.declared().GetGrace().AsDuration(), leastResumeGrace)
+	s.grace.ends = r.clock.reading + r.resumeGrace()
 	s.grace.quietUntil = r.clock.reading + quietGrace
 	r.indexGrace(s)
 }
@@ -90,7 +95,7 @@ func (r *Room) returnFromGrace(s *seat) {
 		return
 	}
 	// Snapshots show the window until the game has heard of the return, and the room may move before that.
-	s.grace.ends = r.clock.reading + leastResumeGrace
+	s.grace.ends = r.clock.reading + r.resumeGrace()
 	ended := &roomdv1.GraceEnded{Actor: s.actor, Returned: true}
 	r.events.add(s, func(*roomdv1.Outcome) {
 		s.grace.known = false

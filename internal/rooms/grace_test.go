@@ -164,3 +164,16 @@ func TestAReturnThatTheGameHasYetToHearOfHoldsThroughAMove(t *testing.T) {
 	m.run(interval)
 	equal(t, "whether bob has a seat", slices.Contains(m.storedSeats(), "bob"), true)
 }
+
+func TestAReturnJustBeforeATransferEarnsAWholeNewWindow(t *testing.T) {
+	m := newMatch(t)
+	ann, bob := m.pair()
+	bob.drop()
+	m.run(interval)
+	bob.connect()
+	m.room.Stop(clusterpb.EntryKind_ENTRY_KIND_RELEASED) // before the game has heard of the return
+	m.step()
+	m.move(ann)
+	m.run(grace - 2*tick)
+	equal(t, "whether bob has a seat", slices.Contains(m.storedSeats(), "bob"), true)
+}
