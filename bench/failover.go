@@ -46,7 +46,7 @@ func (f *failover) Run(ctx context.Context, results *report) error {
 		f.Rooms, f.Players, bots.TickRate)
 	for _, loss := range losses {
 		progress("Losing a host to %s.", loss.signal)
-		if err := f.measure(ctx, setup{host: benchHost}, loss, results); err != nil {
+		if err := f.measure(ctx, setup{}, loss, results); err != nil {
 			return fmt.Errorf("lose a host to %s: %w", loss.signal, err)
 		}
 	}
@@ -63,7 +63,7 @@ func (f *failover) measure(ctx context.Context, how setup, loss loss, results *r
 		return err
 	}
 	defer func() { err = s.finish(ctx, err) }()
-	if err := s.fill(ctx, f.Rooms, f.Players, roomParams{Pulse: true}); err != nil {
+	if err := s.fill(ctx, f.Rooms, f.Players, roomParams{}); err != nil {
 		return err
 	}
 	if err := s.addHost(ctx); err != nil {
