@@ -67,9 +67,9 @@ func (e *Etcd) start(ctx context.Context, addr string, configure func(*embed.Con
 	if err := prepareEtcd(e.dir); err != nil {
 		return fmt.Errorf("start etcd in %s: %w", e.dir, err)
 	}
-	// A lone node has no follower to catch up, but etcd panics if it campaigns just after it has
-	// dropped entries that it replayed at its start. So it keeps more than it can have replayed.
-	config.SnapshotCount, config.SnapshotCatchUpEntries, config.MaxWalFiles, config.MaxSnapFiles = 500, 600, 1, 1
+	// A lone node has no follower to catch up, and so needs no log older than its last snapshot.
+	config.SnapshotCount, config.SnapshotCatchUpEntries, config.MaxWalFiles, config.MaxSnapFiles = 500, 10, 1, 1
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(lastWords{alone: !e.replicated}.logger())
 	config.GRPCAdditionalServerOptions = []grpc.ServerOption{grpc.ChainUnaryInterceptor(e.refuseWhileFull)}
 	configure(config)
 	e.grpc = make(chan *grpc.Server, 1)
@@ -128,7 +128,6 @@ func etcdConfig(dir, addr string) *embed.Config {
 	config.EnableGRPCGateway = false
 	config.CORS = nil
 	config.AutoCompactionMode, config.AutoCompactionRetention = embed.CompactorModePeriodic, "1m"
-	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(lastWords())
 	return config
 }
 

@@ -5,21 +5,29 @@ import (
 	"os"
 	"strings"
 
+	"go.etcd.io/raft/v3"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 )
 
-// lastWords is a logger that prints only the error for which etcd ends the process, with status 1.
-func lastWords() *zap.Logger {
-	format := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message", ConsoleSeparator: " "})
-	return zap.New(zapcore.NewCore(format, zapcore.AddSync(explainer{}), zapcore.PanicLevel), zap.WithPanicHook(zapcore.WriteThenFatal))
+// lastWords prints only the error for which etcd ends the process, with status 1.
+type lastWords struct{ alone bool }
+
+func (w lastWords) logger() *zap.Logger {
+	return zap.New(zapcore.NewNopCore(), zap.WithPanicHook(w), zap.WithFatalHook(w))
 }
 
-type explainer struct{}
-
-func (explainer) Write(line []byte) (int, error) {
-	_, err := fmt.Fprint(os.Stderr, explainEnd(string(line)))
-	return len(line), err
+// OnWrite comes in place of a panic or an exit.
+func (w lastWords) OnWrite(entry *zapcore.CheckedEntry, fields []zapcore.Field) {
+	// Before a campaign, raft looks for changes of members among the entries that it takes for unapplied. At a start
+	// etcd may have applied and dropped those before it has told raft. A lone node loses nothing by going on.
+	if w.alone && strings.HasPrefix(entry.Message, "error scanning unapplied entries") && strings.HasSuffix(entry.Message, raft.ErrCompacted.Error()) {
+		return
+	}
+	format := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message", ConsoleSeparator: " "})
+	line, _ := format.EncodeEntry(entry.Entry, fields) // never fails
+	_, _ = fmt.Fprint(os.Stderr, explainEnd(line.String()))
+	os.Exit(1)
 }
 
 // explainEnd adds the cause, if it is known, to etcd's last line.

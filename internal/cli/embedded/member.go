@@ -30,7 +30,7 @@ func (m Member) StartEtcd() (leads func() bool, err error) {
 	}
 	config, stock := etcdConfig(m.Dir, m.Client), embed.NewConfig()
 	config.Name, config.TickMs, config.ElectionMs = m.Name, stock.TickMs, stock.ElectionMs
-	config.ZapLoggerBuilder, config.LogLevel = nil, "error"
+	config.LogLevel = "error"
 	config.ListenPeerUrls = []url.URL{{Scheme: "http", Host: m.Peer}}
 	config.AdvertisePeerUrls = []url.URL{{Scheme: "http", Host: m.Peers[m.Name]}}
 	var members []string
