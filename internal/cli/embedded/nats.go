@@ -33,6 +33,7 @@ type NATS struct {
 	socket  *socket                       // nil unless addr names one, and it is running
 	log     serverLog
 	addr    string
+	lags    map[follower]lag // only Repair uses it
 }
 
 // StartNATS starts NATS with its streams in dir, and returns once it serves.

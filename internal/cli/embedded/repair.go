@@ -21,12 +21,15 @@ const (
 
 // Repair restarts NATS after its disk has refused a write, once the disk has space: until a restart NATS takes
 // no more writes. Meanwhile it stays up, so that its clients get the cause. Repair also restarts a JetStream that has
-// shut itself down. It returns nil when ctx ends, and Close must wait for that. An error means that NATS stays down.
+// shut itself down, and helps a replica that is stuck. It returns nil when ctx ends, and Close must wait for that. An error means that NATS stays down.
 func (n *NATS) Repair(ctx context.Context, logf func(format string, args ...any)) error {
 	for ctx.Err() == nil {
 		if cause, broken := task.Receive(ctx, n.log.broken, 2*repairInterval); broken {
 			logf("NATS cannot write, and restarts when its disk has space: %s", cause)
 		} else if s := n.server.Load(); s.Running() && s.JetStreamEnabled() {
+			if s.JetStreamIsClustered() {
+				n.helpStragglers()
+			}
 			continue
 		} else {
 			logf("JetStream has stopped, and NATS restarts")

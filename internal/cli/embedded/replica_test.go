@@ -21,6 +21,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/roomd-dev/roomd/internal/base/secure"
+	"github.com/roomd-dev/roomd/internal/base/task"
 )
 
 // stockTimers is read before any test shortens them.
@@ -186,4 +187,74 @@ func TestAStreamThatNATSLeavesOutFailsTheCopy(t *testing.T) {
 	if err := to.CopyStreams(t.Context(), lone, func(StreamCopy) error { return nil }); err == nil || !strings.Contains(err.Error(), damaged) {
 		t.Errorf("got %v, want an error that names %s", err, damaged)
 	}
+}
+
+func TestALeaderThatWasCutOffWithManyWritesCatchesUp(t *testing.T) {
+	ctx, certificates, root := t.Context(), t.TempDir(), t.TempDir()
+	check(t, got(secure.NewAuthority(time.Now().Add(time.Hour)))(t).Issue(certificates, secure.LinkName))
+	names, addrs, replicas := []string{"a", "b", "c"}, map[string]string{}, map[string]*NATS{}
+	for _, name := range names {
+		addrs[name] = got(FreeAddr("127.0.0.1"))(t)
+	}
+	start := func(names ...string) {
+		for _, name := range names {
+			replicas[name] = got(Replica{name, addrs[name], addrs, certificates}.StartNATS(filepath.Join(root, name), ""))(t)
+			t.Cleanup(replicas[name].Close)
+		}
+	}
+	briefly := func(call func(context.Context) error) bool {
+		try, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		return call(try) == nil
+	}
+	start(names...)
+	js, old := jetStreamOf(t, replicas["a"]), ""
+	await(t, "the stream to have a leader", func() bool {
+		return briefly(func(ctx context.Context) error {
+			stream, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "LOGS", Subjects: []string{"log"}, Replicas: 3})
+			if err == nil {
+				old = stream.CachedInfo().Cluster.Leader
+				_, err = js.Publish(ctx, "log", nil)
+			}
+			return err
+		}) && old != ""
+	})
+	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == old })
+	await(t, "all to vote", func() bool {
+		return !slices.ContainsFunc(names, func(name string) bool { c := replicas[name].Streams(); return len(c) == 0 || c[0].Last == 0 })
+	})
+
+	// The leader takes writes that it can never commit, each in an entry of its own.
+	const writes = 300
+	conn := jetStreamOf(t, replicas[old]).Conn()
+	replicas[others[0]].Close()
+	replicas[others[1]].Close()
+	for range writes {
+		check(t, errors.Join(conn.Publish("log", []byte("lost")), conn.Flush()))
+		task.Sleep(ctx, 2*time.Millisecond)
+	}
+	replicas[old].Close()
+	start(others...)
+	js = jetStreamOf(t, replicas[others[0]])
+	var last uint64
+	await(t, "the others to go further", func() bool {
+		for last < 2*writes && briefly(func(ctx context.Context) error {
+			ack, err := js.Publish(ctx, "log", []byte("kept"))
+			if err == nil {
+				last = ack.Sequence
+			}
+			return err
+		}) {
+		}
+		return last >= 2*writes
+	})
+
+	start(old)
+	for _, name := range others {
+		repairing(t, replicas[name].Repair)
+	}
+	await(t, "the old leader to catch up", func() bool {
+		copies := replicas[old].Streams()
+		return len(copies) > 0 && copies[0].Last == last && copies[0].Messages == last
+	})
 }
