@@ -42,6 +42,7 @@ func ip(wrapper []string, lines ...string) error {
 
 // bringUp gives a device its address. Its neighbours are fixed, or else a failed
 // look-up would report a machine that is cut off, which across a router nothing does.
+// A packet that arrives meanwhile may already have begun such a look-up.
 func bringUp(device string, number int) []string {
 	lines := []string{
 		"link set lo up",
@@ -50,7 +51,7 @@ func bringUp(device string, number int) []string {
 	}
 	for _, other := range []int{1, 2, 3, players} {
 		if other != number {
-			lines = append(lines, fmt.Sprintf("neighbour add %s lladdr %s dev %s nud permanent", ipOf(other), macOf(other), device))
+			lines = append(lines, fmt.Sprintf("neighbour replace %s lladdr %s dev %s nud permanent", ipOf(other), macOf(other), device))
 		}
 	}
 	return lines
