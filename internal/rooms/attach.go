@@ -39,7 +39,7 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 	hello := attach.GetHello()
 	c := &client{conn: conn, actor: attach.GetActor(), hello: hello}
 	r.conns.byConn[conn] = c
-	s := r.seatOf[c.actor]
+	s, superseded := r.seatOf[c.actor], r.superseded(c)
 	switch {
 	case r.end.kind == clusterpb.EntryKind_ENTRY_KIND_FAILED:
 		// What the room now holds is being discarded. Its router takes the connection to the next epoch.
@@ -64,8 +64,8 @@ func (r *Room) Attach(now time.Time, conn Conn, attach *clusterpb.Attach) {
 		r.log.inOrder(func() { r.conns.dismiss(c, &roomdv1.Ended{Reason: reason}) })
 	case r.stage >= ending || r.end.closing != nil:
 		// The client is sent the close once that is stored. After a release, its router takes it to the next host.
-	case r.superseded(c):
-		r.log.inOrder(func() { r.conns.dismiss(c, &roomdv1.Ended{Reason: roomdv1.LeaveReason_LEAVE_REASON_REPLACED}) })
+	case superseded != nil:
+		r.log.inOrder(func() { r.conns.dismiss(c, superseded) })
 	case s != nil && !s.departing() && s.spectator != hello.GetSpectator():
 		r.conns.refuse(c, apierr.New(apierr.Refused, "a seat cannot change between player and spectator: leave room %s first", r.spec.GetId()))
 	case s != nil && !s.departing():

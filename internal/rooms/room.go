@@ -80,6 +80,7 @@ type Room struct {
 	seats      seats
 	seatOf     map[string]*seat
 	applicants map[string]*applicant
+	ended      endedSessions
 	holds      holds
 	demands    demands
 	moving     map[string]*sent // by actor

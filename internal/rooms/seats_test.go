@@ -127,6 +127,36 @@ func TestASecondDeviceTakesTheSeatAndTheFirstIsRefused(t *testing.T) {
 	laptop.receives("entered failover")
 }
 
+func TestAHelloThatArrivesAfterItsSessionHasEndedTakesNoSeat(t *testing.T) {
+	m := newMatch(t)
+	join := func(session string) *player {
+		p := m.newPlayer("ann")
+		p.hello.Session = session
+		p.connect()
+		m.turn()
+		return p
+	}
+	join("phone#2").leave()
+	m.turn()
+	m.forgetReceived()
+	join("phone#2").receives("ended left")
+	join("phone#1").receives("ended replaced")
+	m.gameReceives()
+
+	join("phone#3")
+	join("laptop#1")
+	m.forgetReceived()
+	join("phone#3").receives("ended replaced")
+
+	// A client that never heard of its seat is still trying to join.
+	join("laptop#1").drop()
+	m.run(2 * grace)
+	m.turn()
+	same(t, "the log seats", m.storedSeats())
+	join("laptop#1")
+	same(t, "the log seats", m.storedSeats(), "ann")
+}
+
 func TestANewSessionNumbersItsCommandsFromOne(t *testing.T) {
 	m := newMatch(t)
 	phone := m.seat("ann")[0]

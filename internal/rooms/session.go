@@ -103,6 +103,7 @@ func resultSize(result *roomdv1.CommandResult) int {
 // endSession sends a session its Ended frame, once the end is stored. The same
 // write stores the effects of the commands applied so far.
 func (r *Room) endSession(s *session, ended *roomdv1.Ended) {
+	r.ended.note(s, ended)
 	saved := s.saved
 	r.log.onceStored(func() {
 		r.conns.markDurable(s, saved)
