@@ -29,8 +29,13 @@ func (r *Router) findOrCreate(ctx context.Context, ask *clusterpb.Ask) (id strin
 	if id == "" && err == nil {
 		id, err = r.createAsked(ctx, ask)
 	}
-	if err == nil {
-		_, err = r.awaitStart(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	room, err := r.awaitStart(ctx, id)
+	if err == nil && room.Record.GetPhase() == roomdv1.Phase_PHASE_CLOSED && ask.GetRequest().GetKind() == request.Move {
+		// The players have yet to be told, and would be sent to a room that has none of their seats.
+		return "", rooms.Closed(id, room.Record.GetEnding())
 	}
 	return id, err
 }

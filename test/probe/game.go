@@ -144,7 +144,7 @@ type game struct {
 
 func (g *game) hooks() room.Hooks {
 	return room.Hooks{
-		Created: created,
+		Created: g.created,
 		Resumed: resumed,
 		Profile: profile,
 		Replied: called,
@@ -166,18 +166,22 @@ func (g *game) hooks() room.Hooks {
 	}
 }
 
-func created(r *room.Room, body room.Body) error {
-	var params Params
+func (g *game) created(r *room.Room, body room.Body) error {
+	var params struct {
+		Params
+		AtCreation Failure // makes this hook fail, and is not stored
+	}
 	if err := body.Decode(&params); err != nil {
 		return err
 	}
 	if params.Refuse != "" {
 		return errors.New(params.Refuse)
 	}
+	g.fail(params.AtCreation)
 	clocks.Spawn(r, ClockID, Clock{})
 	hookLogs.Spawn(r, HooksID, HookLog{})
 	items.SpawnFor(r, VaultID, Item{Text: VaultText}, room.Nobody())
-	faults.SpawnFor(r, faultsID, params, room.Nobody())
+	faults.SpawnFor(r, faultsID, params.Params, room.Nobody())
 	pad(r, params.PadBytes)
 	note(r, "created")
 	return nil

@@ -10,11 +10,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/roomd-dev/roomd/games/queue"
 	"github.com/roomd-dev/roomd/internal/base/auth"
 	roomdv1 "github.com/roomd-dev/roomd/proto/roomd/v1"
 	"github.com/roomd-dev/roomd/sdk/client"
 	"github.com/roomd-dev/roomd/test/cluster"
+	"github.com/roomd-dev/roomd/test/probe"
 )
 
 type listed struct {
@@ -122,5 +125,31 @@ func (suite) TestTicketsOutliveAHostADrainAndANewDeclaration(t *testing.T) {
 	cluster.Must(roomd("queues", "remove", "duel"))(t)
 	if _, err := last.Match(ctx, client.JoinOptions{}); !errors.Is(err, client.ErrCancelled) || len(list()) > 0 {
 		t.Errorf("after the removal a ticket ends with %v, and the list has %v", err, list())
+	}
+}
+
+func (suite) TestAMatchWhoseRoomClosesUnstartedIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	ctx := probe.Context(t)
+	c := cluster.New(t, cluster.Options{Routers: 1, Hosts: 1, Host: probe.Host(t)})
+	cluster.Check(t, c.Apply(ctx, probe.Type("brief", probe.EmptyTimeout(10*time.Millisecond))))
+	declared := queue.Declaration{Name: "duel", Type: "brief", Teams: 2, TeamSize: 1, Params: json.RawMessage(`{"AtCreation":"panic"}`)}
+	cluster.Must(probe.Dial(t, c.AdminToken, c.Addrs()...).Create(ctx, queue.Name, client.CreateOptions{Key: queue.Key("duel"), Params: declared}))(t)
+
+	var tickets []*client.QueueTicket
+	for _, actor := range []string{"ann", "bob"} {
+		token := cluster.Must(c.Token(auth.Claims{Scope: auth.Player, Subject: actor, Types: []string{"*"}}))(t)
+		tickets = append(tickets, cluster.Must(probe.Dial(t, token, c.Addrs()...).Queue(ctx, "duel", client.QueueOptions{}))(t))
+	}
+	cluster.Check(t, cluster.Eventually(ctx, func() error {
+		listed, err := c.Rooms.ListRooms(ctx, &roomdv1.ListRoomsRequest{Type: "brief", IncludeClosed: true})
+		if !slices.ContainsFunc(listed.GetRooms(), func(r *roomdv1.Room) bool { return r.GetPhase() == roomdv1.Phase_PHASE_CLOSED }) {
+			return errors.Join(err, errors.New("no room has closed"))
+		}
+		return nil
+	}))
+	cluster.Must(c.AddHost(ctx, probe.FixedHost(t)))(t)
+	for _, ticket := range tickets {
+		cluster.Must(ticket.Match(ctx, client.JoinOptions{}))(t)
 	}
 }
