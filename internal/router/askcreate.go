@@ -34,8 +34,8 @@ func (r *Router) findOrCreate(ctx context.Context, ask *clusterpb.Ask) (id strin
 	}
 	room, err := r.awaitStart(ctx, id)
 	if err == nil && room.Record.GetPhase() == roomdv1.Phase_PHASE_CLOSED && ask.GetRequest().GetKind() == request.Move {
-		// The players have yet to be told, and would be sent to a room that has none of their seats.
-		return "", rooms.Closed(id, room.Record.GetEnding())
+		// The players have yet to be told, and need not be. The room was made, so room_closed would claim too much.
+		return "", apierr.New(apierr.TimedOut, "%v, and no player was sent there", rooms.Closed(id, room.Record.GetEnding()))
 	}
 	return id, err
 }
