@@ -69,8 +69,9 @@ const (
 	NoteCommand = "command"
 	NoteArrived = "arrived"
 	NoteNoShow  = "no_show"
-	NoteMoved   = "moved" // an actor has left for another room
-	NoteHeld    = "held"  // a traveller has joined
+	NoteMoved   = "moved"   // an actor has left for another room
+	NoteHeld    = "held"    // a traveller has joined
+	NoteExpired = "expired" // a traveller has lost its seat, or its join was undone
 )
 
 var errToldToRefuse = errors.New("the probe was told to refuse")
@@ -197,6 +198,8 @@ func withArrivals(plain room.Hooks) room.Hooks {
 	hooks.Left = func(r *room.Room, seat room.Seat, why room.LeaveReason) {
 		if plain.Left(r, seat, why); why == room.LeaveMoved {
 			Note{What: NoteMoved, Actor: seat.Actor}.keep(r)
+		} else if why == room.LeaveExpired && travels(seat.Actor) {
+			Note{What: NoteExpired, Actor: seat.Actor}.keep(r)
 		}
 	}
 	return hooks

@@ -54,10 +54,12 @@ func (a *asked) atMostOnce(*History) error {
 	return nil
 }
 
-// mayBeUndone reports whether a note is of an arrival whose seat may have been lost unstored with a host.
-// An external authority keeps its state then, and so its note of a join that has to be made again.
+// mayBeUndone reports whether a note is of an arrival whose seat may have been lost unstored, with a host or with the
+// authority's connection. An external authority keeps its state then, and so its note of a join that has to be made again.
 func (a *asked) mayBeUndone(n note) bool {
-	return n.What == probe.NoteArrived && roomtype.Delegated(n.in.declared) && n.epoch > n.in.got[a.ID].epoch
+	undoes := func(m note) bool { return m.What == probe.NoteExpired && m.Actor == n.Actor && m.when == n.when }
+	return n.What == probe.NoteArrived && roomtype.Delegated(n.in.declared) &&
+		(n.epoch > n.in.got[a.ID].epoch || slices.ContainsFunc(n.in.notes, undoes))
 }
 
 func (r *room) wasRefused() bool {
