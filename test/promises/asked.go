@@ -39,8 +39,10 @@ func (a *asked) atMostOnce(*History) error {
 	if len(a.made) > 1 {
 		return fmt.Errorf("created room %s and room %s", a.made[0].id, a.made[1].id)
 	}
-	if len(a.reached) > 1 {
-		return fmt.Errorf("went to room %s and to room %s", a.reached[0].id, a.reached[1].id)
+	// A command that a room closed without running is free to go to the next room with its key.
+	neverRan := func(r *room) bool { return r.ending() != nil && r.got[a.ID].seq > r.ran }
+	if reached := slices.DeleteFunc(slices.Clone(a.reached), neverRan); len(reached) > 1 {
+		return fmt.Errorf("went to room %s and to room %s", reached[0].id, reached[1].id)
 	}
 	for i, n := range a.seen {
 		// A payload goes to one arrival or to one no-show.

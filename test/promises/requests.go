@@ -27,6 +27,8 @@ type dealings struct {
 	// waiting is its own requests as last stored, and got is others' as first stored.
 	waiting map[string]*clusterpb.SentRequest
 	got     map[string]receipt
+	// ran is how many of the commands among those its game has had.
+	ran uint64
 	// unseated is when a player was first stored with no seat, during a move that must keep it one.
 	unseated map[string]moment
 }
@@ -42,6 +44,7 @@ type receipt struct {
 	when    moment
 	epoch   uint32
 	refused bool
+	seq     uint64 // of a command
 }
 
 // call is one that the backend got.
@@ -124,9 +127,10 @@ func (r *room) noteDealings(w write, spec *clusterpb.Spec, delta *clusterpb.Delt
 	if r.creator() != "" {
 		r.declared = r.spec.GetType()
 	}
+	r.ran = max(r.ran, w.frame.GetRooms().GetApplied())
 	for _, got := range w.frame.GetReceived() {
 		if _, known := r.got[got.GetId()]; !known {
-			r.got[got.GetId()] = receipt{w.when, w.epoch, got.GetError() != nil}
+			r.got[got.GetId()] = receipt{w.when, w.epoch, got.GetError() != nil, got.GetSeq()}
 		}
 	}
 	for _, sent := range w.frame.GetSent() {
